@@ -1,0 +1,103 @@
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)"' \
+	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
+ARFLAGS = cr
+libraries = $(CURSES_LIBS) $(PROC_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) -lm
+
+bin_PROGRAMS = pmtop
+pmtop_SOURCES = src/app/main.c
+pmtop_LDADD = libpmtop.a $(libraries)
+
+noinst_LIBRARIES = libpmtop.a
+nodist_libpmtop_a_SOURCES = generated/sets.c
+libpmtop_a_SOURCES = \
+	src/app/batch.c \
+	src/app/host.c \
+	src/app/options.c \
+	src/app/run.c \
+	src/app/screen.c \
+	src/app/setup.c \
+	src/app/worker.c \
+	src/base/alloc.c \
+	src/base/error.c \
+	src/base/number.c \
+	src/base/scrollback.c \
+	src/base/text.c \
+	src/collect/attach.c \
+	src/collect/budget.c \
+	src/collect/census.c \
+	src/collect/counters.c \
+	src/collect/deltas.c \
+	src/collect/fallback.c \
+	src/collect/harvest.c \
+	src/collect/meter.c \
+	src/collect/pertask.c \
+	src/collect/tree.c \
+	src/collect/watch.c \
+	src/config/config.c \
+	src/config/ini.c \
+	src/config/setkeys.c \
+	src/model/automatic.c \
+	src/model/eventlist.c \
+	src/model/eventset.c \
+	src/model/formula.c \
+	src/model/generic.c \
+	src/model/layout.c \
+	src/model/reading.c \
+	src/model/row.c \
+	src/model/selection.c \
+	src/model/setlist.c \
+	src/model/settings.c \
+	src/model/snapshot.c \
+	src/model/task.c \
+	src/output/json.c \
+	src/output/output.c \
+	src/output/text.c \
+	src/pmu/diagnose.c \
+	src/pmu/encode.c \
+	src/pmu/group.c \
+	src/pmu/plan.c \
+	src/pmu/probe.c \
+	src/pmu/sysfs.c \
+	src/pmu/vendor.c \
+	src/sys/child.c \
+	src/sys/clock.c \
+	src/sys/file.c \
+	src/sys/perf.c \
+	src/sys/proc.c \
+	src/sys/procinfo.c \
+	src/sys/self.c \
+	src/sys/signals.c \
+	src/tui/ask.c \
+	src/tui/details.c \
+	src/tui/header.c \
+	src/tui/help.c \
+	src/tui/keys.c \
+	src/tui/output.c \
+	src/tui/paint.c \
+	src/tui/prompt.c \
+	src/tui/tasks.c \
+	src/tui/terminal.c \
+	src/tui/tui.c \
+	src/view/caption.c \
+	src/view/cell.c \
+	src/view/column.c \
+	src/view/history.c \
+	src/view/order.c \
+	src/view/table.c
+
+builtin_sets = src/config/sets.ini
+
+generated/sets.c: $(builtin_sets) build-aux/embed
+	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
+		$(SHELL) build-aux/embed config_builtin_text $(builtin_sets)) >$@.tmp && mv $@.tmp $@
+
+CLEANFILES = generated/sets.c
+EXTRA_DIST = LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include
+
+lint: config.h $(BUILT_SOURCES)
+	$(SHELL) $(srcdir)/build-aux/lint $(srcdir) $(AM_CPPFLAGS)
+
+.PHONY: lint
+
+include tests/tests.am

@@ -1,0 +1,52 @@
+AC_PREREQ([2.69])
+AC_INIT([pmtop], [0.1.0])
+AC_CONFIG_SRCDIR([src/app/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+dnl PMTOP_MISSING(WHAT, DEBIAN-PACKAGE)
+AC_DEFUN([PMTOP_MISSING], [AC_MSG_ERROR([$1 is missing; install $2, or run ./bootstrap build])])
+
+PKG_CHECK_MODULES([CURSES], [ncursesw], [], [PMTOP_MISSING([ncursesw], [libncurses-dev])])
+PKG_CHECK_MODULES([PROC], [libproc2], [], [PMTOP_MISSING([libproc2], [libproc2-dev])])
+PKG_CHECK_MODULES([INIH], [inih], [], [PMTOP_MISSING([inih], [libinih-dev])])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [PMTOP_MISSING([jansson], [libjansson-dev])])
+AC_CHECK_LIB([pfm], [pfm_initialize], [PFM_LIBS=-lpfm], [PMTOP_MISSING([libpfm4], [libpfm4-dev])])
+AC_SUBST([PFM_LIBS])
+AC_CHECK_HEADER([uthash.h], [], [PMTOP_MISSING([uthash], [uthash-dev])])
+
+dnl ncurses' flags define feature macros that _GNU_SOURCE covers already.
+CURSES_CFLAGS=$(echo "$CURSES_CFLAGS" | sed 's/-D_[[A-Z]]*_SOURCE[[=0-9]]*//g')
+
+AC_CACHE_CHECK([whether PIDS_VAL takes four arguments], [pmtop_cv_pids_val_takes_info], [
+	saved_CPPFLAGS=$CPPFLAGS
+	CPPFLAGS="$CPPFLAGS $PROC_CFLAGS"
+	AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <libproc2/pids.h>
+		extern struct pids_stack *stack;]], [[return PIDS_VAL(0, s_int, stack, 0);]])],
+		[pmtop_cv_pids_val_takes_info=yes], [pmtop_cv_pids_val_takes_info=no])
+	CPPFLAGS=$saved_CPPFLAGS])
+AS_IF([test "$pmtop_cv_pids_val_takes_info" = yes],
+	[AC_DEFINE([PIDS_VAL_TAKES_INFO], [1], [Define for libproc2 before 4.0.5.])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+WARN_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes"
+WARN_CFLAGS="$WARN_CFLAGS -Wmissing-prototypes -Wwrite-strings -Wvla"
+dnl Text for the screen is cut to fit on purpose.
+$CC --version 2>/dev/null | grep -q clang || WARN_CFLAGS="$WARN_CFLAGS -Wno-format-truncation"
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
+AC_SUBST([WARN_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,14 @@
+/* From the options to the settings and the event set that a run starts with. */
+#ifndef PMTOP_APP_SETUP_H
+#define PMTOP_APP_SETUP_H
+
+#include "pmtop/app/options.h"
+#include "pmtop/config/config.h"
+
+/* Refuses options that contradict each other, and fills in the defaults that depend on others. */
+bool setup_settings(struct options *options, struct error *error);
+
+/* Names the starting set in the settings, adding it to the list if the flags made it. */
+bool setup_set(const struct options *options, struct config *config, struct error *error);
+
+#endif

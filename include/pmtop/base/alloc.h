@@ -1,0 +1,35 @@
+/* Allocation that ends the program instead of returning NULL. Free results with free(). */
+#ifndef PMTOP_BASE_ALLOC_H
+#define PMTOP_BASE_ALLOC_H
+
+#include "pmtop/base/util.h"
+
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+NEVER_NULL void *xcalloc(size_t count, size_t size);
+NEVER_NULL void *xresize(void *array, size_t count, size_t size);
+NEVER_NULL void *xmemdup(const void *data, size_t size);
+NEVER_NULL char *xstrndup(const char *text, size_t length);
+NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
+
+/* NULL is copied as NULL. */
+char *xstrdup(const char *text);
+
+/* Frees *slot and stores a copy of text, which may be NULL or *slot itself. */
+void xreplace(char **slot, const char *text);
+
+/* Makes room for element number `count` of an array that only this function has sized. */
+NEVER_NULL void *xgrow(void *array, size_t count, size_t size);
+
+/* Appends to a growing array. Its capacity follows from its count, so none is stored. */
+#define APPEND(array, count, ...)                                                                  \
+	do {                                                                                       \
+		(array) = xgrow((array), (count), sizeof(*(array)));                               \
+		(array)[(count)] = (__VA_ARGS__);                                                  \
+		(count)++;                                                                         \
+	} while (0)
+
+/* qsort that accepts an empty array at NULL. */
+void sort_array(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+#endif

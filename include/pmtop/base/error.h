@@ -1,0 +1,27 @@
+/* A failure, told as its cause and its remedy. */
+#ifndef PMTOP_BASE_ERROR_H
+#define PMTOP_BASE_ERROR_H
+
+#include "pmtop/base/util.h"
+
+/* The values are the exit statuses. */
+enum error_kind {
+	ERROR_NONE,
+	ERROR_FAILURE,
+	ERROR_USAGE
+};
+
+struct error {
+	enum error_kind kind;
+	char text[1024]; /* "cause; remedy", free of control characters */
+	size_t offset;	 /* of the mistake, where a parser reports one */
+};
+
+/* All return false, so that a caller can fail in one statement. */
+bool error_fail(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+bool error_usage(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+void error_print(const struct error *error);
+
+#endif

@@ -1,0 +1,40 @@
+/* Text that is safe to show. Strings are UTF-8 inside pmtop, whatever the locale. */
+#ifndef PMTOP_BASE_TEXT_H
+#define PMTOP_BASE_TEXT_H
+
+#include "pmtop/base/util.h"
+
+/*
+ * Replaces with '?', in place, all that a terminal or a parser could act on: control characters,
+ * direction overrides and invalid UTF-8. Every name from outside passes here once, on its way in.
+ */
+char *text_clean(char *text);
+
+/* Whether the locale's terminal takes UTF-8. */
+bool text_unicode(void);
+
+/*
+ * Decodes the character at *text, as the terminal can show it, and steps past it. What it can't
+ * show comes back as '?'. Sets *columns to the character's width.
+ */
+uint32_t text_next(const char **text, int *columns);
+
+int text_width(const char *text);
+
+/* Copies as much as fits in `columns`, as the terminal can show it. Returns the width used. */
+int text_fit(char *out, size_t size, const char *text, int columns);
+
+/* snprintf onto the end of a string. Both cut what doesn't fit. */
+void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
+void text_copy(char *out, size_t size, const char *text);
+
+/* Strips white space at both ends, in place. */
+char *text_trim(char *text);
+
+bool text_starts(const char *text, const char *prefix);
+bool text_ends(const char *text, const char *suffix);
+
+/* Equality in which NULL equals only NULL. */
+bool text_equal(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,42 @@
+/* Small helpers that every layer uses. */
+#ifndef PMTOP_BASE_UTIL_H
+#define PMTOP_BASE_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define UNUSED __attribute__((unused))
+
+#ifndef MIN
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#endif
+
+/* -1, 0 or 1, as qsort wants. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+/* a + b, stopping at INT64_MAX, the largest count that every output can carry. */
+static inline uint64_t add_capped(uint64_t a, uint64_t b)
+{
+	return a > INT64_MAX || b > INT64_MAX - a ? INT64_MAX : a + b;
+}
+
+/* a - b, stopping at 0. */
+static inline uint64_t subtract_capped(uint64_t a, uint64_t b)
+{
+	return a > b ? a - b : 0;
+}
+
+static inline double to_seconds(uint64_t ns)
+{
+	return (double)ns / 1e9;
+}
+
+#endif

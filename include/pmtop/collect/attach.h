@@ -1,0 +1,37 @@
+/* Puts counters on a running task so that each of its threads is counted exactly once. */
+#ifndef PMTOP_COLLECT_ATTACH_H
+#define PMTOP_COLLECT_ATTACH_H
+
+#include "pmtop/collect/counters.h"
+#include "pmtop/sys/proc.h"
+
+struct attachment {
+	struct counters *counters; /* NULL unless the status is ok */
+	enum status status;
+	enum caveat caveat;
+	size_t threads; /* that the process had, where they were listed */
+};
+
+struct attach_target {
+	pid_t pid;
+	pid_t tid;	    /* 0 for the whole process */
+	bool busy;	    /* it may be starting a thread at this moment */
+	size_t descriptors; /* that it may take */
+};
+
+struct attachment attach_task(const struct plan *plan, const struct attach_target *target);
+
+/* What to do to each thread of a process. Each returns 0 or -errno. */
+struct thread_visitor {
+	int (*start)(size_t threads, void *context); /* also undoes an earlier attempt */
+	int (*open)(pid_t tid, void *context);
+	void *context;
+};
+
+/*
+ * Opens inherited events on every thread of a process. A thread born meanwhile may or may not have
+ * inherited them, and nothing tells which, so it starts over. *raced is set if that never ended.
+ */
+int attach_threads(pid_t pid, bool busy, const struct thread_visitor *visitor, bool *raced);
+
+#endif

@@ -1,0 +1,27 @@
+/* A plan's groups, open on some threads, and read as one. The plan must outlive them. */
+#ifndef PMTOP_COLLECT_COUNTERS_H
+#define PMTOP_COLLECT_COUNTERS_H
+
+#include "pmtop/model/row.h"
+#include "pmtop/pmu/plan.h"
+
+struct counters;
+
+struct counters *counters_new(const struct plan *plan);
+void counters_free(struct counters *counters);
+
+/* Opens every group on one more thread, or none. Returns 0 or -errno. */
+int counters_add(struct counters *counters, pid_t tid, enum group_mode mode);
+
+/* What that result means for the task's cells. */
+enum status counters_status(int result);
+
+size_t counters_descriptors(const struct counters *counters);
+
+/*
+ * Fills the row's slots with what was counted since the last read that worked, and *cpu_ns with the
+ * CPU time that the counters saw. If it fails it touches neither.
+ */
+bool counters_read(struct counters *counters, struct row *row, uint64_t *cpu_ns);
+
+#endif

@@ -1,0 +1,30 @@
+/* One refresh of the per-task collector: a row for each task, at no cost for one that slept. */
+#ifndef PMTOP_COLLECT_HARVEST_H
+#define PMTOP_COLLECT_HARVEST_H
+
+#include "pmtop/collect/budget.h"
+#include "pmtop/collect/census.h"
+
+struct harvest {
+	struct census *census;
+	struct budget *budget;
+	struct snapshot *snapshot; /* gets the rows; its `threads` says which kind */
+	bool all_details;
+	const struct focus *focus;
+	struct watch **watches; /* for each row */
+	size_t stale;
+};
+
+/* Reads clocks and counters, and then the details that will be seen. */
+void harvest_read(struct harvest *harvest);
+
+/* Adds up totals, forgets the tasks that ended, and queues those that need attaching. */
+void harvest_finish(struct harvest *harvest);
+
+/* Rows with nothing counted, for before the first interval. */
+void harvest_list(struct harvest *harvest);
+
+/* Takes the meters from a process, and forgets its threads. */
+void harvest_release(struct budget *budget, struct watch *process);
+
+#endif

@@ -1,0 +1,29 @@
+/* The total of a launched command and all its descendants. */
+#ifndef PMTOP_COLLECT_TREE_H
+#define PMTOP_COLLECT_TREE_H
+
+#include "pmtop/collect/counters.h"
+#include "pmtop/model/snapshot.h"
+#include "pmtop/sys/child.h"
+
+struct tree;
+
+/* Opens the plan's groups on the held command, to start at its exec. Takes over the plan. */
+struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task);
+void tree_free(struct tree *tree);
+
+const struct plan *tree_plan(const struct tree *tree);
+
+/* Makes the totals in its rows start over. The summary goes on. */
+void tree_restart(struct tree *tree);
+
+/*
+ * The tree's row for the interval of `members`, whose rows are the tree's tasks. What its own
+ * groups don't count, because of /proc or of another set, is their sum: a lower bound if `churn`.
+ */
+struct row *tree_sample(struct tree *tree, const struct snapshot *members, bool churn);
+
+/* The whole run, once the command has been reaped. `survivors` tells if any descendant lives on. */
+struct snapshot *tree_summary(struct tree *tree, bool survivors);
+
+#endif

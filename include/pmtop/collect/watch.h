@@ -1,0 +1,61 @@
+/* A process or a thread that a collector knows of. */
+#ifndef PMTOP_COLLECT_WATCH_H
+#define PMTOP_COLLECT_WATCH_H
+
+#include "pmtop/model/row.h"
+#include "pmtop/sys/procinfo.h"
+
+struct meter;
+
+struct watch {
+	/* All that a refresh touches for a task that did not run comes first. */
+	pid_t pid;
+	pid_t tid;	  /* 0 for a process */
+	uint64_t cpu_ns;  /* its CPU clock at the last refresh */
+	struct row *idle; /* its row while it sleeps; dropped whenever that would change */
+	bool selected;
+	bool settled;	 /* it needs no attaching while it sleeps */
+	bool stale;	 /* it has run since its details were read */
+	bool ended;	 /* it is a zombie, or gone */
+	bool gone;	 /* its id is free, or another task's */
+	bool reported;	 /* its last row has been given */
+	bool newborn;	 /* it started in this interval, so all its counts belong there */
+	bool found_late; /* it is older than this interval, in which it may have run */
+	bool young;	 /* its command line and cgroup are due to be read again */
+	bool in_tree;
+	bool owner_known;
+	struct task *task;
+	struct {
+		char state;
+		uid_t owner;
+		size_t threads;
+		uint64_t rss_bytes, child_faults;
+	} details;
+	uint64_t last_ran;	/* the number of the refresh */
+	uint64_t last_used_ns;	/* CPU time in that interval */
+	struct meter *meter;	/* its collector's; NULL until needed */
+	struct watch **threads; /* by id, while thread rows are wanted */
+	size_t thread_count;
+};
+
+struct watch *watch_new(const struct task *fields, const struct proc_stat *stat);
+
+/* Frees its threads too. Meters must have been released. */
+void watch_free(struct watch *watch);
+
+/* Both drop the idle row if they change anything. */
+void watch_set_task(struct watch *watch, const struct task *fields);
+void watch_set_details(struct watch *watch, const struct proc_stat *stat);
+
+void watch_drop_idle(struct watch *watch);
+
+/* Reads its details again. Returns whether its name or user seems to have changed. */
+bool watch_refresh(struct watch *watch);
+
+/* Adds the process's new threads to its list. They are newborn unless the list is new. */
+void watch_list_threads(struct watch *process);
+
+/* Copies its identity and details to a row. */
+void watch_describe(const struct watch *watch, struct row *row);
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * An event set as a user writes it: events, groups and formulas, with no word on whether they can
+ * be counted. Edit one only before sharing it; after that, edit a copy.
+ */
+#ifndef PMTOP_MODEL_EVENTSET_H
+#define PMTOP_MODEL_EVENTSET_H
+
+#include <stdatomic.h>
+
+#include "pmtop/model/formula.h"
+
+#define METRICS_MAX 64
+#define GROUPS_MAX 128
+
+/* How the column of an event or a metric looks. */
+struct appearance {
+	char *label, *help; /* either may be NULL */
+	bool hidden;	    /* from the table; details and JSON still have it */
+};
+
+struct set_event {
+	char *name;   /* the key in every output */
+	char *spec;   /* in perf's syntax */
+	bool implied; /* only a formula asked for it */
+	struct appearance look;
+};
+
+/* A value beyond the limit deserves attention. */
+struct threshold {
+	int direction; /* 1 above, -1 below, 0 none */
+	double limit;
+};
+
+struct metric {
+	char *name, *text;
+	struct formula *formula;
+	bool automatic; /* appeared because its events did */
+	struct threshold warn, good;
+	char *words; /* comma-separated names for the values 0, 1, ...; or NULL */
+	struct appearance look;
+};
+
+struct eventset {
+	atomic_uint references;
+	char *name;
+	char *title, *sort; /* either may be NULL */
+	char *note;	    /* a line to show with it, or NULL */
+	struct set_event *events;
+	size_t event_count;
+	struct mask *groups; /* those written in braces */
+	size_t group_count;
+	struct metric *metrics;
+	size_t metric_count;
+};
+
+struct eventset *eventset_new(const char *name);
+struct eventset *eventset_copy(const struct eventset *set);
+struct eventset *eventset_ref(struct eventset *set);
+void eventset_unref(struct eventset *set);
+
+/* Indexes, or -1. A name in another letter case matches where no exact one does. */
+int eventset_find_event(const struct eventset *set, const char *name);
+int eventset_find_metric(const struct eventset *set, const char *name);
+
+/* Adds one event, unless it is there. Returns its index, or -1. */
+int eventset_add_event(struct eventset *set, const char *name, const char *spec,
+		       struct error *error);
+
+bool eventset_add_group(struct eventset *set, struct mask group, struct error *error);
+
+/* Adds a metric, and the events that it names. It replaces one of the same name. */
+bool eventset_add_metric(struct eventset *set, const char *name, const char *text,
+			 struct error *error);
+
+/* The same from "NAME=FORMULA". error->offset counts from the start of that. */
+bool eventset_define_metric(struct eventset *set, const char *definition, struct error *error);
+
+/* Adds ipc, cache_miss_percent and branch_miss_percent where their events are present. */
+void eventset_add_automatic(struct eventset *set);
+
+#endif

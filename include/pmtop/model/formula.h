@@ -1,0 +1,37 @@
+/* Arithmetic over event counts. A missing value is NaN, and spreads to the result. */
+#ifndef PMTOP_MODEL_FORMULA_H
+#define PMTOP_MODEL_FORMULA_H
+
+#include "pmtop/base/error.h"
+#include "pmtop/model/mask.h"
+
+#define FORMULA_DEPTH_MAX 64
+#define FORMULA_STEPS_MAX 2048 /* with the metrics that it names written out */
+
+struct formula;
+
+/* What a name stands for: an event by its index, or else another formula. */
+struct formula_name {
+	size_t event;
+	const struct formula *formula;
+};
+
+typedef bool formula_resolver(void *context, const char *name, struct formula_name *meaning,
+			      struct error *error);
+
+struct formula_inputs {
+	const double *events; /* by index */
+	double seconds, cpu_seconds;
+};
+
+/* On a mistake returns NULL, with its place in error->offset. */
+struct formula *formula_new(const char *text, formula_resolver *resolve, void *context,
+			    struct error *error);
+void formula_free(struct formula *formula);
+
+struct mask formula_events(const struct formula *formula);
+
+/* NaN where an input is missing or a divisor is 0. */
+double formula_evaluate(const struct formula *formula, const struct formula_inputs *inputs);
+
+#endif

@@ -1,0 +1,23 @@
+/* The events that the kernel names the same way on every CPU, as perf spells them. */
+#ifndef PMTOP_MODEL_GENERIC_H
+#define PMTOP_MODEL_GENERIC_H
+
+#include "pmtop/base/util.h"
+
+struct generic_event {
+	const char *name, *alias; /* the alias may be NULL */
+	uint32_t type;
+	uint64_t config;
+	const char *label, *help;
+};
+
+extern const struct generic_event generic_events[];
+extern const size_t generic_event_count;
+
+/* By name or alias, in any letter case, ignoring what follows a colon. NULL if there is none. */
+const struct generic_event *generic_find(const char *spec);
+
+/* The config of a cache event such as L1-dcache-load-misses. */
+bool generic_find_cache(const char *name, uint64_t *config);
+
+#endif

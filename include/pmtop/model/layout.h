@@ -1,0 +1,65 @@
+/*
+ * How an event set is being counted: which events can be, in what scope, and in which groups.
+ * Immutable once shared. A row has one reading for each slot.
+ */
+#ifndef PMTOP_MODEL_LAYOUT_H
+#define PMTOP_MODEL_LAYOUT_H
+
+#include "pmtop/model/eventset.h"
+#include "pmtop/model/reading.h"
+
+#define CORE_TYPES_MAX 8
+
+enum scope {
+	SCOPE_ALL,
+	SCOPE_USER,
+	SCOPE_KERNEL,
+	SCOPE_COUNT
+};
+
+struct layout_event {
+	enum status status; /* ok, or why no task has it */
+	char *reason;	    /* for a status that is not ok */
+	enum scope scope;
+	bool from_proc;
+	bool hardware; /* takes turns on a counter */
+	size_t slot;   /* its first */
+};
+
+/* An event in a group. One event can be in several groups. */
+struct slot {
+	size_t event, group;
+};
+
+struct layout {
+	atomic_uint references;
+	struct eventset *set;
+	struct layout_event *events; /* parallel to set->events */
+	struct slot *slots;
+	size_t slot_count;
+	size_t hardware_groups;
+	size_t counters; /* how many events fit at once, if not all do; else 0 */
+	bool user_only;	 /* by choice, or for want of permission */
+	char *note;	 /* what keeps this user from counting, or NULL */
+};
+
+/* Starts with no slots, and every event pending. */
+struct layout *layout_new(struct eventset *set);
+struct layout *layout_ref(struct layout *layout);
+void layout_unref(struct layout *layout);
+
+/* Returns the slot's index. */
+size_t layout_add_slot(struct layout *layout, size_t event, size_t group);
+
+/* A layout for a set that has not been planned yet: one pending slot for each event. */
+struct layout *layout_provisional(struct eventset *set);
+
+/* Picks each event's slot, from one group for the hardware events if some group has them all. */
+void layout_choose_slots(const struct layout *layout, struct mask events, size_t *slots);
+
+/* Why a reading of this slot is missing or inexact; NULL if it is neither. */
+const char *layout_reason(const struct layout *layout, size_t slot, const struct reading *reading);
+
+const char *scope_name(enum scope scope);
+
+#endif

@@ -1,0 +1,79 @@
+/* One event's count over one interval, or why there is none. */
+#ifndef PMTOP_MODEL_READING_H
+#define PMTOP_MODEL_READING_H
+
+#include "pmtop/base/util.h"
+
+/* In order of precedence: the first that applies wins. */
+enum status {
+	STATUS_UNSUPPORTED,
+	STATUS_DENIED,
+	STATUS_IDLE,
+	STATUS_OVER_BUDGET,
+	STATUS_PENDING,
+	STATUS_LOST,
+	STATUS_STARVED,
+	STATUS_OK,
+	STATUS_COUNT
+};
+
+/* Why a count that is ok is known to be inexact. */
+enum caveat {
+	CAVEAT_NONE,
+	CAVEAT_RACE,
+	CAVEAT_THREADS,
+	CAVEAT_MEMBERS,
+	CAVEAT_SHORT_LIVED,
+	CAVEAT_DETACHED,
+	CAVEAT_LATE_READ,
+	CAVEAT_ONE_CORE_TYPE,
+	CAVEAT_COUNT
+};
+
+/* No field is above INT64_MAX. */
+struct reading {
+	uint64_t raw;	     /* what the kernel counted */
+	uint64_t count;	     /* the estimate for all of enabled_ns */
+	uint64_t total;	     /* of the estimates since attaching */
+	uint64_t enabled_ns; /* CPU time while attached */
+	uint64_t running_ns; /* the part of it with a counter */
+	enum status status;
+	enum caveat caveat;
+};
+
+const char *status_name(enum status status);
+const char *status_reason(enum status status);
+const char *caveat_name(enum caveat caveat);
+const char *caveat_reason(enum caveat caveat);
+
+/* Whether the true count can only be higher. */
+bool caveat_is_lower_bound(enum caveat caveat);
+
+/* Whether `count` means anything. */
+static inline bool reading_has_count(const struct reading *reading)
+{
+	return reading->status == STATUS_OK || reading->status == STATUS_IDLE;
+}
+
+/* 0 to 1. */
+double reading_coverage(const struct reading *reading);
+
+/* count * enabled / running, never below count or above INT64_MAX. */
+uint64_t reading_scale(uint64_t count, uint64_t enabled_ns, uint64_t running_ns);
+
+/* A reading with its estimate worked out: ok, or starved where the event never ran. */
+struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns);
+
+/* Adds up the readings of several tasks. Start from all zeros. */
+struct tally {
+	struct reading sum; /* its count is of the tasks that ran long enough to scale alone */
+	uint64_t alone_ns;
+	uint64_t pool_raw, pool_enabled_ns, pool_running_ns; /* the other tasks */
+	unsigned statuses;				     /* a bit for each one seen */
+	bool denied_sleeper; /* matters only if there is nothing else */
+};
+
+void tally_add(struct tally *tally, const struct reading *reading);
+struct reading tally_finish(const struct tally *tally);
+
+#endif

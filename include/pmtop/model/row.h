@@ -1,0 +1,62 @@
+/* One task over one interval. Immutable once published, so snapshots share the rows of sleepers. */
+#ifndef PMTOP_MODEL_ROW_H
+#define PMTOP_MODEL_ROW_H
+
+#include "pmtop/model/layout.h"
+#include "pmtop/model/task.h"
+
+enum row_kind {
+	ROW_TASK,
+	ROW_TREE, /* a launched command with all its descendants */
+	ROW_SUM,  /* of other rows */
+	ROW_KIND_COUNT
+};
+
+struct row {
+	atomic_uint references;
+	enum row_kind kind;
+	bool ran, exited;
+	bool partial;	  /* counted for only part of the interval */
+	bool stale;	  /* it ran, and its state and memory have not been read since */
+	bool cpu_unknown; /* there is no interval yet, or it exited with no counter on it */
+	char state;
+	struct task *task;
+	uint64_t cpu_ns, rss_bytes;
+	size_t tasks; /* in a sum: how many processes ran */
+	size_t slot_count;
+	struct reading readings[];
+};
+
+/* Every reading has this status, unless the layout gives one of higher precedence. */
+struct row *row_new(const struct layout *layout, enum row_kind kind, struct task *task,
+		    enum status status);
+struct row *row_copy(const struct row *row);
+struct row *row_ref(struct row *row);
+void row_unref(struct row *row);
+
+void row_set_task(struct row *row, struct task *task);
+
+/* Gives a slot a status without a count, unless it has one of higher precedence. */
+void row_set_status(struct row *row, size_t slot, enum status status);
+
+/* Whether it ran with no counter on it. */
+bool row_uncounted(const struct row *row);
+
+/* Whether two rows, perhaps of different intervals, are about the same thing. */
+bool row_same(const struct row *a, const struct row *b);
+
+/* Adds rows up. */
+struct row_sum {
+	struct row *row;
+	struct tally *tallies;
+	pid_t last_pid;
+};
+
+void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
+		   struct task *task);
+
+/* The threads of a process must come together. */
+void row_sum_add(struct row_sum *sum, const struct row *row);
+struct row *row_sum_finish(struct row_sum *sum);
+
+#endif

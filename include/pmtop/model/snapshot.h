@@ -1,0 +1,44 @@
+/* One interval's raw counts, times and statuses. Immutable once published. */
+#ifndef PMTOP_MODEL_SNAPSHOT_H
+#define PMTOP_MODEL_SNAPSHOT_H
+
+#include "pmtop/model/row.h"
+
+struct snapshot {
+	atomic_uint references;
+	struct layout *layout;
+	unsigned generation; /* of the request that it answers */
+	uint64_t time_ns;    /* wall time at the interval's end */
+	uint64_t boot_ns;    /* wall time at boot */
+	uint64_t span_ns;    /* 0 for the list of tasks that comes before the first interval */
+	double load;
+	bool threads; /* its rows are threads */
+	size_t processes, ran;
+	size_t uncounted;   /* processes that ran without counters */
+	size_t over_budget; /* those of them that lacked descriptors */
+	struct row **rows;  /* tasks, by process and then thread id */
+	size_t row_count, rows_ran;
+	struct row *total; /* of the launched tree, or else of all the rows */
+	int exit_status;   /* -1, except in the summary of a launched command */
+};
+
+struct snapshot *snapshot_new(struct layout *layout);
+struct snapshot *snapshot_ref(struct snapshot *snapshot);
+void snapshot_unref(struct snapshot *snapshot);
+
+/* Takes over the caller's reference. */
+void snapshot_add(struct snapshot *snapshot, struct row *row);
+
+/* Counts the processes, and sums the rows unless there is a total already. */
+void snapshot_finish(struct snapshot *snapshot);
+
+/* The row about the same thing as one of any snapshot, or NULL. */
+const struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted);
+
+/* The same tasks with nothing counted yet, to show while another set is being attached. */
+struct snapshot *snapshot_blank(const struct snapshot *snapshot, struct layout *layout);
+
+/* Before publishing: adds the rows that had exited by the snapshot before, as idle ones. */
+void snapshot_keep_exited(struct snapshot *snapshot, const struct snapshot *before);
+
+#endif

@@ -1,0 +1,31 @@
+/* Who a row is about. Immutable and shared; all its text is clean. */
+#ifndef PMTOP_MODEL_TASK_H
+#define PMTOP_MODEL_TASK_H
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "pmtop/base/util.h"
+
+struct task {
+	atomic_uint references;
+	pid_t pid, ppid;
+	pid_t tid; /* 0 for a whole process */
+	uid_t uid;
+	uint64_t start_ns; /* since boot. With the ids, it tells one task from all others */
+	const char *command, *user;
+	const char *cmdline, *cgroup; /* NULL where not read */
+};
+
+/* A task's fields, to edit and pass to task_new(). The text is still the task's. */
+struct task task_fields(const struct task *task);
+
+/* Copies the fields and their text. */
+struct task *task_new(const struct task *fields);
+struct task *task_ref(struct task *task);
+void task_unref(struct task *task);
+
+/* The command line if it is wanted and known, or else the short name. */
+const char *task_title(const struct task *task, bool cmdline);
+
+#endif

@@ -1,0 +1,39 @@
+/* Tables written out, in one of several formats. */
+#ifndef PMTOP_OUTPUT_OUTPUT_H
+#define PMTOP_OUTPUT_OUTPUT_H
+
+#include <stdio.h>
+
+#include "pmtop/view/table.h"
+
+struct output;
+
+struct format {
+	const char *name;
+	bool for_programs; /* nothing else may share its stream */
+	void (*interval)(struct output *output, const struct table *table);
+	/* The table's snapshot is the whole run of a launched command. */
+	void (*summary)(struct output *output, const struct table *table);
+};
+
+struct output {
+	const struct format *format;
+	const char *path; /* NULL for standard output */
+	FILE *file;
+	size_t written; /* tables so far */
+	bool closed_by_reader;
+};
+
+extern const struct format format_text, format_json;
+
+const struct format *output_find_format(const char *name, struct error *error);
+
+bool output_open(struct output *output, const struct format *format, const char *path,
+		 struct error *error);
+
+/* Writes an interval or a summary, and flushes. */
+bool output_table(struct output *output, const struct table *table, struct error *error);
+
+bool output_close(struct output *output, struct error *error);
+
+#endif

@@ -1,0 +1,27 @@
+/* Why the kernel refused an event, and what would help. */
+#ifndef PMTOP_PMU_DIAGNOSE_H
+#define PMTOP_PMU_DIAGNOSE_H
+
+#include "pmtop/pmu/encode.h"
+
+#define REASON_MAX 512
+
+struct verdict {
+	enum status status;
+	char reason[REASON_MAX]; /* "cause; remedy", or "" */
+};
+
+/* `refusal` is the negative errno from opening the variant on pmtop itself. */
+void diagnose_refusal(const struct pmus *pmus, enum event_class class,
+		      const struct variant *variant, int refusal, struct verdict *verdict);
+
+/* One line on why a machine has no core PMU. */
+const char *diagnose_no_pmu(void);
+
+/* kernel.perf_event_paranoid, or INT_MIN where the kernel has no perf_event. */
+int diagnose_paranoid(void);
+
+/* Whether this process may watch the tasks of other users. */
+bool diagnose_may_watch_others(void);
+
+#endif

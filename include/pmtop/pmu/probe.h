@@ -1,0 +1,36 @@
+/* Finds out, by opening it on pmtop itself, whether and in what scope an event can be counted. */
+#ifndef PMTOP_PMU_PROBE_H
+#define PMTOP_PMU_PROBE_H
+
+#include "pmtop/pmu/diagnose.h"
+
+/* What /proc can tell in an event's place. */
+enum proc_counter {
+	PROC_NONE,
+	PROC_CPU_TIME,
+	PROC_FAULTS,
+	PROC_MINOR_FAULTS,
+	PROC_MAJOR_FAULTS,
+	PROC_SWITCHES,
+	PROC_MIGRATIONS,
+	PROC_COUNTER_COUNT
+};
+
+struct probe {
+	struct verdict verdict; /* of perf_event */
+	enum scope scope;
+	bool restricted;	/* to user mode, for want of permission */
+	enum proc_counter proc; /* stands in where the verdict is not ok */
+};
+
+/* Leaves the encoding with the variants that open, set to the scope that they open in. */
+void probe_event(const struct pmus *pmus, struct encoding *encoding, bool user_only,
+		 struct probe *probe);
+
+/* An event that counts nothing, and that anyone who may use perf_event may open. */
+union perf_attr probe_dummy(void);
+
+/* Opens and closes. Returns 0 or -errno. */
+int probe_open(const union perf_attr *attr, pid_t tid, int cpu);
+
+#endif

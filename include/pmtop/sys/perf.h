@@ -1,0 +1,28 @@
+/* The perf_event system calls. Failures are negative errno values. */
+#ifndef PMTOP_SYS_PERF_H
+#define PMTOP_SYS_PERF_H
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include "pmtop/base/util.h"
+
+/* An attribute with room for config3, which the headers of Linux before 6.3 lack. */
+union perf_attr {
+	struct perf_event_attr fields;
+	struct {
+		unsigned char before[128];
+		uint64_t config3;
+	};
+};
+
+/* Returns a descriptor that closes on exec. Thread 0 is the caller; -1 is any thread or CPU. */
+int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader);
+
+/* Returns how many words were read. */
+int perf_read(int fd, uint64_t *words, size_t count);
+
+int perf_enable(int fd);
+void perf_close(int fd);
+
+#endif

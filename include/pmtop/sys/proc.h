@@ -1,0 +1,63 @@
+/*
+ * The few facts about tasks that are read at every refresh, straight from /proc: libproc2 costs
+ * several times as much a task. Failures are negative errno values, and -ESRCH means gone.
+ * A tid of 0 stands for the whole process.
+ */
+#ifndef PMTOP_SYS_PROC_H
+#define PMTOP_SYS_PROC_H
+
+#include <sys/types.h>
+
+#include "pmtop/base/util.h"
+
+#define PROC_NAME_MAX 64
+
+struct proc_stat {
+	char name[PROC_NAME_MAX]; /* cleaned */
+	char state;
+	pid_t ppid;
+	uint64_t start_ns; /* since boot, in whole clock ticks */
+	uint64_t rss_bytes;
+	size_t threads;
+	/* The rest is left 0 by procinfo_read(). */
+	uid_t owner; /* of the file: changes when the task's user does */
+	uint64_t minor_faults, major_faults;
+	uint64_t child_faults; /* of the children it has reaped */
+};
+
+struct proc_sched {
+	uint64_t cpu_ns, switches, migrations;
+	size_t threads; /* in its process, or 0 if the kernel doesn't say */
+};
+
+struct proc_machine {
+	double load;
+	pid_t last_pid;	  /* the newest id given out in this namespace */
+	uint64_t forks;	  /* since boot, in every namespace */
+	uint64_t busy_ns; /* time in tasks since boot, over all CPUs */
+};
+
+struct pids {
+	pid_t *items; /* ascending; the caller frees it */
+	size_t count;
+};
+
+int proc_processes(struct pids *pids);
+int proc_threads(pid_t pid, struct pids *tids);
+int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
+int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
+int proc_machine(struct proc_machine *machine);
+
+/* CPU time used so far. A process's includes its dead threads, and takes no descriptor to read. */
+int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns);
+
+/* Whether this kernel tells migrations through proc_sched(). */
+bool proc_has_migrations(void);
+
+/* Whether /proc is mounted, and for this PID namespace. */
+bool proc_usable(void);
+
+/* Clock ticks, as /proc counts them, in nanoseconds. */
+uint64_t proc_ticks_to_ns(uint64_t ticks);
+
+#endif

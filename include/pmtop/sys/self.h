@@ -1,0 +1,21 @@
+/* What this process is and may do. */
+#ifndef PMTOP_SYS_SELF_H
+#define PMTOP_SYS_SELF_H
+
+#include <sys/types.h>
+
+#include "pmtop/base/util.h"
+
+uid_t self_uid(void);
+
+/* Whether a CAP_ constant is in the effective set. */
+bool self_capable(int capability);
+
+/* Raises the soft limit on descriptors to the hard one, and returns it. */
+size_t self_raise_descriptor_limit(void);
+
+/* Moves the calling thread to one CPU, until self_unpin(). Fails where it may not run there. */
+bool self_pin(int cpu);
+void self_unpin(void);
+
+#endif

@@ -1,0 +1,49 @@
+/* The interactive screen, as the event loop sees it. It never blocks, and starts no thread. */
+#ifndef PMTOP_TUI_TUI_H
+#define PMTOP_TUI_TUI_H
+
+#include "pmtop/base/scrollback.h"
+#include "pmtop/model/setlist.h"
+#include "pmtop/view/table.h"
+
+/* Which part of the table is in sight. */
+struct viewport {
+	size_t first, height;
+	struct row *followed; /* it is kept in sight; may be NULL */
+};
+
+/* What the screen needs done. Failures are shown, and the screen goes on. */
+struct tui_host {
+	void *context;
+	struct settings *settings; /* the screen edits these two, and then calls apply */
+	struct setlist *sets;
+	const struct scrollback *output; /* NULL without a launched command */
+
+	/* Returns the generation that snapshots will carry from now on. */
+	unsigned (*apply)(void *context, const struct viewport *viewport);
+
+	bool (*find_user)(const char *name, uid_t *uid);
+	bool (*signal)(const struct task *task, int number, struct error *error);
+
+	/* Ends pmtop, or first the launched command. */
+	void (*quit)(void *context);
+};
+
+struct tui;
+
+/* The terminal must be open. */
+struct tui *tui_new(const struct tui_host *host, struct snapshot *first);
+void tui_free(struct tui *tui);
+
+/* Ignores a snapshot of an earlier generation. */
+void tui_show(struct tui *tui, struct snapshot *snapshot);
+
+/* Handles all waiting keys. Returns whether there was any. */
+bool tui_read_keys(struct tui *tui);
+
+/* Whether the launched command's output is in sight. */
+bool tui_shows_output(const struct tui *tui);
+
+void tui_draw(struct tui *tui);
+
+#endif

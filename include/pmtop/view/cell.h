@@ -1,0 +1,62 @@
+/* One value of a table, with all that is known about how true it is. */
+#ifndef PMTOP_VIEW_CELL_H
+#define PMTOP_VIEW_CELL_H
+
+#include "pmtop/base/number.h"
+#include "pmtop/model/snapshot.h"
+
+enum level {
+	LEVEL_PLAIN,
+	LEVEL_GOOD,
+	LEVEL_WARN
+};
+
+struct cell {
+	enum status status;
+	double value;	  /* NaN if there is none */
+	const char *text; /* instead of the value, where a column holds words; borrowed */
+	size_t text_length;
+	double coverage;
+	enum caveat caveat;
+	bool estimate; /* scaled, or otherwise inexact */
+	bool lower_bound;
+	bool weak; /* from too little to trust */
+	enum level level;
+};
+
+/* An event's rate a second, from one slot. */
+struct cell cell_of_event(const struct snapshot *snapshot, const struct row *row, size_t slot);
+
+/* `slots` is by event, from layout_choose_slots(). */
+struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
+			   const struct metric *metric, const size_t *slots);
+
+/* The lowest coverage among the row's events, in percent. */
+struct cell cell_of_coverage(const struct row *row);
+
+struct cell cell_of_cpu(const struct snapshot *snapshot, const struct row *row);
+
+enum cell_style {
+	STYLE_TEXT,
+	STYLE_WHOLE,
+	STYLE_PERCENT,
+	STYLE_RATIO,
+	STYLE_RATE,
+	STYLE_BYTES
+};
+
+/* The value as a person reads it, or the sign of its status. Returns `out` or the cell's text. */
+const char *cell_format(const struct cell *cell, enum cell_style style, char out[NUMBER_TEXT]);
+
+/* What stands in a cell of this status. */
+const char *cell_sign(enum status status);
+
+/* What goes before a number to say that it is an estimate or a lower bound; or "". */
+const char *cell_mark(const struct cell *cell);
+
+bool cell_is_exact(double coverage);
+
+/* Coverage in percent. It reads 100 only if the count is exact. */
+double cell_percent(double coverage);
+
+#endif

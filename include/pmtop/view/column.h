@@ -1,0 +1,54 @@
+/* The columns of a table: those that every set has, and one for each event and metric. */
+#ifndef PMTOP_VIEW_COLUMN_H
+#define PMTOP_VIEW_COLUMN_H
+
+#include "pmtop/model/settings.h"
+#include "pmtop/view/cell.h"
+
+enum column_kind {
+	COLUMN_TASK,
+	COLUMN_EVENT,
+	COLUMN_METRIC
+};
+
+struct column;
+
+struct cell_source {
+	const struct snapshot *snapshot;
+	const struct settings *settings;
+	const struct column *column;
+	const struct row *row;
+};
+
+struct column {
+	const char *name; /* as --sort takes it */
+	char label[64];
+	const char *help;
+	enum cell_style style;
+	int width;
+	int priority;	/* on a narrow screen the highest numbers go first */
+	bool ascending; /* as names and ids sort; measurements don't */
+	unsigned rows;	/* a bit for each enum row_by that has it; 0 for all */
+	struct cell (*get)(const struct cell_source *source);
+	enum column_kind kind;
+	bool hidden;
+	size_t index;  /* of its event or metric in the set */
+	size_t *slots; /* a metric's, by event */
+};
+
+struct columns {
+	struct column *items; /* the last one names the row, and takes the width that is left */
+	size_t count;
+};
+
+/* They borrow from the layout. */
+void columns_build(struct columns *columns, const struct layout *layout, enum row_by by);
+void columns_free(struct columns *columns);
+
+/* In any letter case. NULL if there is none. */
+const struct column *columns_find(const struct columns *columns, const char *name);
+
+/* The columns that don't come from a set. */
+const struct column *columns_fixed(size_t *count);
+
+#endif

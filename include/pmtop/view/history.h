@@ -1,0 +1,21 @@
+/* The latest snapshots, in bounded memory. */
+#ifndef PMTOP_VIEW_HISTORY_H
+#define PMTOP_VIEW_HISTORY_H
+
+#include "pmtop/model/snapshot.h"
+
+#define HISTORY_MAX 600
+
+struct history {
+	struct snapshot *snapshots[HISTORY_MAX]; /* a ring */
+	size_t bytes[HISTORY_MAX];
+	size_t oldest, count, total_bytes;
+};
+
+void history_add(struct history *history, struct snapshot *snapshot);
+void history_clear(struct history *history);
+
+/* 0 is the newest. NULL past the oldest. */
+struct snapshot *history_at(const struct history *history, size_t age);
+
+#endif

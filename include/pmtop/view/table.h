@@ -1,0 +1,46 @@
+/* A snapshot, filtered and sorted. The screen and every output format show one of these. */
+#ifndef PMTOP_VIEW_TABLE_H
+#define PMTOP_VIEW_TABLE_H
+
+#include "pmtop/view/column.h"
+
+#define NO_INDEX SIZE_MAX
+
+struct line {
+	struct row *row;
+	size_t index; /* among the snapshot's rows, or NO_INDEX */
+	/* Where it hangs in a forest: its depth, and a bit for each level that has more to come. */
+	unsigned depth;
+	uint32_t open_levels;
+	/* Private: the sort key. */
+	int rank;
+	size_t place;
+	double value;
+	const char *text;
+};
+
+struct table {
+	struct snapshot *snapshot;
+	struct settings settings;
+	struct columns columns;
+	const struct column *sort;
+	struct line *lines;
+	size_t count;
+};
+
+struct table *table_new(struct snapshot *snapshot, const struct settings *settings);
+void table_free(struct table *table);
+
+struct cell table_cell(const struct table *table, const struct column *column,
+		       const struct row *row);
+
+/* The line about the same thing as a row of any snapshot, or NO_INDEX. */
+size_t table_find(const struct table *table, const struct row *row);
+
+/* The first line of a window of that height, moved as little as brings `line` into it. */
+size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line);
+
+/* Whether these settings look at the name or memory of rows that are out of sight. */
+bool table_needs_all_details(const struct settings *settings);
+
+#endif

@@ -1,0 +1,94 @@
+/* Printing at each refresh. */
+#include <signal.h>
+
+#include "pmtop/app/run.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/signals.h"
+
+struct batch {
+	struct run *run;
+	struct output output;
+	bool failed; /* to write */
+	struct error *error;
+};
+
+/* Waits out an interval. Returns false if the run ends first. */
+static bool wait_until(struct run *run, uint64_t deadline)
+{
+	struct signal_event event;
+
+	do {
+		bool more = run->source->prepare(run->source,
+						 MIN(deadline, clock_now() + 20 * NS_PER_MS));
+		uint64_t wake = more ? 0
+				: run->child.pid && run->request.members
+					? clock_now() + RUN_TREE_POLL_NS
+					: deadline;
+
+		if (signals_wait(run->signals, MIN(wake, deadline), &event) &&
+		    !run_handle_signal(run, &event))
+			return false;
+	} while (clock_now() < deadline);
+	return true;
+}
+
+static void print(struct batch *batch, struct table *table)
+{
+	if (!batch->failed)
+		batch->failed = !output_table(&batch->output, table, batch->error);
+	table_free(table);
+}
+
+static bool any_alive(const struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		if (!snapshot->rows[i]->exited)
+			return true;
+	return false;
+}
+
+static void refresh_until_done(struct batch *batch)
+{
+	struct run *run = batch->run;
+	const struct settings *settings = &run->config->settings;
+	uint64_t left = run->options->iterations ? run->options->iterations : UINT64_MAX;
+	uint64_t deadline = clock_now() + settings->interval_ns;
+
+	for (bool going = true; going;
+	     deadline = run_next_deadline(deadline, settings->interval_ns)) {
+		going = wait_until(run, deadline);
+		if (run->ending_signal)
+			return;
+
+		struct snapshot *snapshot = run_sample(run, NULL, settings->sticky);
+
+		if (left) {
+			print(batch, table_new(snapshot, settings));
+			left--;
+		}
+		/* A command is waited for, in silence, whatever becomes of the output. */
+		if (!run->child.pid)
+			going = left && !batch->failed &&
+				(!settings->selection.pid_count || any_alive(snapshot));
+	}
+}
+
+bool batch_run(struct run *run, struct error *error)
+{
+	struct batch batch = { .run = run, .error = error };
+	struct error closing;
+
+	if (!output_open(&batch.output, run->options->format, run->options->output_path, error))
+		return false;
+	batch.failed = !run_begin(run, error);
+	if (!batch.failed) {
+		refresh_until_done(&batch);
+		if (run->child.pid)
+			print(&batch, run_summarize(run));
+	}
+	if (!output_close(&batch.output, batch.failed ? &closing : error))
+		batch.failed = true;
+	if (batch.output.closed_by_reader && !run->child.pid)
+		run->ending_signal = SIGPIPE;
+	return !batch.failed || batch.output.closed_by_reader;
+}

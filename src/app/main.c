@@ -1,0 +1,83 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmtop/app/run.h"
+#include "pmtop/app/setup.h"
+#include "pmtop/sys/signals.h"
+
+#define STATUS_OWN_FAILURE 125 /* with a command, whose statuses the lower ones are */
+
+/* Otherwise a counter could land on descriptor 1, and be written to. */
+static void fill_standard_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+			_exit(ERROR_FAILURE);
+}
+
+static int fail(const struct options *options, const struct error *error)
+{
+	error_print(error);
+	return options->command ? STATUS_OWN_FAILURE : (int)error->kind;
+}
+
+static int monitor(struct options *options, struct config *config)
+{
+	struct error error;
+	struct run run;
+
+	if (!setup_settings(options, &error) || !setup_set(options, config, &error))
+		return fail(options, &error);
+
+	bool good = run_open(&run, options, config, &error) &&
+		    (options->batch ? batch_run(&run, &error) : screen_run(&run, &error));
+
+	run_close(&run);
+
+	int status = good ? run.child.status : fail(options, &error);
+
+	if (run.ending_signal)
+		signals_raise(run.ending_signal);
+	return run.exec_status ? run.exec_status : status;
+}
+
+static int dispatch(struct options *options, struct config *config)
+{
+	struct error error;
+
+	if (options->help)
+		options_print_help(stdout);
+	else if (options->version)
+		puts(PACKAGE_STRING);
+	else if (!options->words.count)
+		return monitor(options, config);
+	else if (!error_usage(&error, "'%s' is no option; to run a command, write: pmtop -- %s",
+			      options->words.items[0], options->words.items[0]))
+		return fail(options, &error);
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return 0;
+	error_fail(&error, "cannot write the output: %s; check where it goes", strerror(errno));
+	return fail(options, &error);
+}
+
+int main(int argc, char **argv)
+{
+	struct config config;
+	struct options options = { .settings = &config.settings };
+	struct error error;
+
+	fill_standard_descriptors();
+	/* Only the character set: numbers are written the same way everywhere. */
+	setlocale(LC_CTYPE, "");
+
+	bool ready =
+		config_load_builtin(&config, &error) && options_parse(&options, argc, argv, &error);
+	int status = ready ? dispatch(&options, &config) : fail(&options, &error);
+
+	options_free(&options);
+	config_free(&config);
+	return status;
+}

@@ -1,0 +1,125 @@
+#include "pmtop/app/run.h"
+
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/collect/pertask.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/signals.h"
+
+bool run_update_request(struct run *run)
+{
+	const struct settings *settings = &run->config->settings;
+	const struct setlist *sets = &run->config->sets;
+	struct request before = run->request, *request = &run->request;
+
+	request->set = eventset_ref(sets->items[MAX(setlist_find(sets, settings->set), 0)]);
+	request->user_only = settings->user_only;
+	request->threads = settings->by == BY_THREAD;
+	request->generation += request->set != before.set ||
+			       request->user_only != before.user_only ||
+			       request->threads != before.threads;
+	eventset_unref(before.set);
+	request->selection = settings->selection;
+	/* On the screen a filter comes and goes at each key, and totals should outlast it. */
+	if (!run->options->batch || request->threads)
+		request->selection.text[0] = '\0';
+	request->members = settings->by != BY_TREE;
+	request->cmdline = settings->selection.cmdline;
+	request->all_details = run->options->batch || table_needs_all_details(settings);
+	return request->generation != before.generation || request->members != before.members ||
+	       request->cmdline != before.cmdline || request->cgroup != before.cgroup ||
+	       request->all_details != before.all_details ||
+	       request->selection.by_user != before.selection.by_user ||
+	       request->selection.uid != before.selection.uid;
+}
+
+static enum child_output choose_output(const struct options *options)
+{
+	if (!options->batch)
+		return CHILD_OUTPUT_CAPTURED;
+	if (options->format->for_programs &&
+	    (!options->output_path || text_equal(options->output_path, "-")))
+		return CHILD_OUTPUT_TO_STDERR;
+	return CHILD_SHARES_OUTPUT;
+}
+
+bool run_open(struct run *run, const struct options *options, struct config *config,
+	      struct error *error)
+{
+	*run = (struct run){ .options = options, .config = config, .signals = -1 };
+	if (options->command &&
+	    !child_start(&run->child, options->command, choose_output(options), error))
+		return false;
+	run->signals = signals_open(!options->batch, error);
+	if (run->signals < 0)
+		return false;
+	run->source = pertask_new(options->command ? &run->child : NULL);
+	run_update_request(run);
+	return run->source->configure(run->source, &run->request, error);
+}
+
+void run_close(struct run *run)
+{
+	if (run->child.pid > 0)
+		child_reap(&run->child);
+	if (run->source)
+		run->source->free(run->source);
+	snapshot_unref(run->last);
+	eventset_unref(run->request.set);
+	if (run->signals >= 0)
+		close(run->signals);
+}
+
+bool run_begin(struct run *run, struct error *error)
+{
+	while (run->source->prepare(run->source, UINT64_MAX))
+		continue;
+	run->source->begin(run->source);
+	if (!run->child.pid || child_release(&run->child, error))
+		return true;
+	run->exec_status = run->child.status;
+	return false;
+}
+
+bool run_handle_signal(struct run *run, const struct signal_event *event)
+{
+	if (event->number == SIGCHLD)
+		return !run->child.pid || !child_poll(&run->child);
+	if (!run->child.pid)
+		run->ending_signal = event->number;
+	else if (!event->from_terminal || !run->options->batch)
+		child_signal(&run->child, event->number);
+	return !run->ending_signal;
+}
+
+struct snapshot *run_sample(struct run *run, const struct focus *focus, bool sticky)
+{
+	struct snapshot *snapshot = run->source->sample(run->source, focus);
+
+	if (sticky && run->last)
+		snapshot_keep_exited(snapshot, run->last);
+	snapshot_unref(run->last);
+	run->last = snapshot;
+	return snapshot;
+}
+
+struct table *run_summarize(struct run *run)
+{
+	child_reap(&run->child);
+
+	struct snapshot *summary = run->source->summarize(run->source);
+	struct table *table = table_new(summary, &run->config->settings);
+
+	snapshot_unref(summary);
+	return table;
+}
+
+uint64_t run_next_deadline(uint64_t previous, uint64_t interval_ns)
+{
+	uint64_t now = clock_now();
+
+	return (now > previous + interval_ns / 2 ? now : previous) + interval_ns;
+}

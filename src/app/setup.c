@@ -1,0 +1,142 @@
+#include "pmtop/app/setup.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/eventlist.h"
+#include "pmtop/pmu/plan.h"
+#include "pmtop/sys/proc.h"
+
+static bool check_pids(const struct selection *selection, struct error *error)
+{
+	for (size_t i = 0; i < selection->pid_count; i++) {
+		pid_t pid = selection->pids[i];
+		struct proc_stat stat;
+		uint64_t cpu_ns;
+		bool process = proc_cpu_time(pid, 0, &cpu_ns) == 0,
+		     visible = proc_stat(pid, 0, &stat) == 0;
+
+		if (process && !visible)
+			return error_fail(error,
+					  "process %d is hidden: /proc is mounted with hidepid; "
+					  "run: sudo pmtop",
+					  pid);
+		if (!process && visible)
+			return error_fail(error, "%d is a thread; give its process's PID, and -H",
+					  pid);
+		if (!process || (stat.state == 'Z' && stat.threads <= 1))
+			return error_fail(error, "no running process has PID %d; check it with ps",
+					  pid);
+	}
+	return true;
+}
+
+bool setup_settings(struct options *options, struct error *error)
+{
+	struct settings *settings = options->settings;
+
+	options->batch |= !isatty(STDOUT_FILENO);
+	if (options->command && settings->selection.pid_count)
+		return error_usage(error, "-p and a command exclude each other; give one of them");
+	if (options->events.count && options->set_given)
+		return error_usage(error, "-e and -S exclude each other; give one of them");
+	if (settings->by == BY_TREE && !options->command)
+		return error_usage(error, "--by tree needs a command; add: -- COMMAND");
+	if (options->command && options->batch && !options->by_given)
+		settings->by = BY_TREE;
+	if (options->batch)
+		settings->idle = options->idle;
+	else
+		settings->tree_on_top = true;
+	return check_pids(&settings->selection, error);
+}
+
+static bool add_adhoc_set(const struct options *options, struct config *config, struct error *error)
+{
+	struct eventset *set = eventset_new("custom");
+
+	setlist_put(&config->sets, set);
+	text_copy(config->settings.set, sizeof(config->settings.set), set->name);
+	for (size_t i = 0; i < options->events.count; i++)
+		if (!eventlist_parse(set, options->events.items[i], error))
+			return error_prefix(error, "-e %.200s: ", options->events.items[i]);
+	eventset_add_automatic(set);
+	return true;
+}
+
+/* IPC where it can be counted. Elsewhere a software set, with a line on why. */
+static void choose_default(struct config *config)
+{
+	static const char *const needed[] = { "cycles", "instructions" };
+	struct probe probe = { .verdict.status = STATUS_OK };
+	struct pmus pmus;
+
+	pmus_read(&pmus);
+	for (size_t i = 0; i < ARRAY_SIZE(needed) && probe.verdict.status == STATUS_OK; i++) {
+		struct encoding encoding;
+		struct error error;
+
+		if (encode_event(&pmus, needed[i], &encoding, &error))
+			probe_event(&pmus, &encoding, false, &probe);
+		encoding_free(&encoding);
+	}
+	pmus_free(&pmus);
+	text_copy(config->settings.set, sizeof(config->settings.set),
+		  probe.verdict.status == STATUS_OK ? "ipc" : "sched");
+	if (probe.verdict.status != STATUS_OK) {
+		struct eventset *set = config->sets.items[setlist_find(&config->sets, "sched")];
+
+		free(set->note);
+		set->note = xasprintf("No IPC: %s", probe.verdict.reason);
+	}
+}
+
+static bool check_sort(struct eventset *set, const struct settings *settings, struct error *error)
+{
+	struct layout *layout = layout_provisional(set);
+	struct columns columns;
+	char known[512] = "";
+
+	columns_build(&columns, layout, settings->by);
+	for (size_t i = 0; i < columns.count; i++)
+		text_append(known, sizeof(known), "%s%s", i ? ", " : "", columns.items[i].name);
+
+	bool found = columns_find(&columns, settings->sort);
+
+	columns_free(&columns);
+	layout_unref(layout);
+	return found || error_usage(error, "set %s has no column '%.100s'; sort by one of %s",
+				    set->name, settings->sort, known);
+}
+
+bool setup_set(const struct options *options, struct config *config, struct error *error)
+{
+	struct settings *settings = &config->settings;
+	char known[512] = "";
+
+	if (options->events.count && !add_adhoc_set(options, config, error))
+		return false;
+
+	bool chosen = settings->set[0] || options->set_given;
+
+	if (!chosen)
+		choose_default(config);
+
+	int index = setlist_find(&config->sets, settings->set);
+
+	for (size_t i = 0; i < config->sets.count; i++)
+		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
+			    config->sets.items[i]->name);
+	if (index < 0)
+		return error_usage(error, "no set is called '%s'; choose from %s", settings->set,
+				   known);
+
+	struct eventset *set = config->sets.items[index];
+	/* A script that sorts by IPC should run on a machine without it too. */
+	bool excused = !chosen && text_equal(settings->sort, "ipc");
+
+	return encode_check(set, error) &&
+	       (!options->sort_given || excused || check_sort(set, settings, error));
+}

@@ -1,0 +1,278 @@
+#include "pmtop/collect/pertask.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/collect/harvest.h"
+#include "pmtop/collect/tree.h"
+#include "pmtop/sys/clock.h"
+
+/* Where not every task can have counters: how long to watch for who is busy. */
+#define SURVEY_NS (120 * NS_PER_MS)
+
+struct collector {
+	struct source source;
+	struct request request;
+	struct plan *plan; /* NULL while the tree's plan serves */
+	struct census census;
+	struct budget budget;
+	bool begun, surveyed;
+	uint64_t sampled_at;
+
+	const struct child *child;
+	struct tree *tree;
+	bool tree_user_only;
+	bool branched; /* the tree has had more than one process */
+};
+
+static bool on_tree_plan(const struct collector *self)
+{
+	return self->tree && !self->plan;
+}
+
+/* Groups of its own would only take counters from the tree's, which are counting just that task. */
+static bool root_mirrors_tree(const struct collector *self)
+{
+	return on_tree_plan(self) && !self->branched && !self->request.threads;
+}
+
+static void update_counting(struct collector *self)
+{
+	self->budget.counting =
+		!on_tree_plan(self) || (self->request.members && !root_mirrors_tree(self));
+}
+
+/* Queues every selected task. Returns how many threads they have. */
+static size_t offer_all(struct collector *self)
+{
+	size_t threads = 0;
+
+	update_counting(self);
+	budget_clear(&self->budget);
+	for (size_t i = 0; i < self->census.count; i++) {
+		struct watch *process = self->census.items[i];
+
+		if (!process->selected || process->ended)
+			continue;
+		threads += process->details.threads;
+		if (!self->request.threads)
+			budget_offer(&self->budget, process);
+		else if (!process->threads || self->begun)
+			watch_list_threads(process);
+		for (size_t t = 0; t < process->thread_count; t++)
+			if (!process->threads[t]->ended)
+				budget_offer(&self->budget, process->threads[t]);
+	}
+	return threads;
+}
+
+static void release_all(struct collector *self)
+{
+	budget_clear(&self->budget);
+	for (size_t i = 0; i < self->census.count; i++)
+		harvest_release(&self->budget, self->census.items[i]);
+	plan_free(self->plan);
+	self->plan = NULL;
+}
+
+static bool replan(struct collector *self, struct error *error)
+{
+	const struct request *request = &self->request;
+	const struct watch *root =
+		self->child ? census_find(&self->census, self->child->pid) : NULL;
+
+	release_all(self);
+	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
+	    request->user_only != self->tree_user_only)
+		self->plan = plan_new(request->set,
+				      &(struct plan_options){ .user_only = request->user_only });
+	if (self->child && !self->tree) {
+		if (!root)
+			return error_fail(
+				error, "the command ended before it could be counted; try again");
+		budget_reserve(&self->budget, self->plan->descriptors);
+		self->tree = tree_new(self->plan, self->child, root->task);
+		self->tree_user_only = request->user_only;
+		self->plan = NULL;
+	}
+	self->budget.plan = self->plan ? self->plan : tree_plan(self->tree);
+	self->begun = self->surveyed = false;
+	return true;
+}
+
+static bool configure(struct source *source, const struct request *request, struct error *error)
+{
+	struct collector *self = (struct collector *)source;
+	bool restart = !self->budget.plan || request->generation != self->request.generation;
+
+	self->request = *request;
+	/* A tree's total is of all its tasks, whichever are shown. */
+	if (self->child)
+		self->request.selection = (struct selection){ 0 };
+	if (!census_configure(&self->census, &self->request, error) ||
+	    (restart && !replan(self, error)))
+		return false;
+	if (budget_covers(&self->budget, offer_all(self)))
+		self->surveyed = true;
+	return true;
+}
+
+static struct harvest start_harvest(struct collector *self, const struct focus *focus)
+{
+	struct snapshot *snapshot = snapshot_new(self->budget.plan->layout);
+
+	snapshot->generation = self->request.generation;
+	snapshot->threads = self->request.threads;
+	snapshot->time_ns = clock_wall();
+	snapshot->boot_ns = clock_boot();
+	snapshot->load = self->census.machine.load;
+	return (struct harvest){ .census = &self->census,
+				 .budget = &self->budget,
+				 .snapshot = snapshot,
+				 .all_details = self->request.all_details || self->child,
+				 .focus = focus };
+}
+
+static void note_branching(struct collector *self)
+{
+	for (size_t i = 0; !self->branched && i < self->census.count; i++) {
+		const struct watch *process = self->census.items[i];
+
+		self->branched = process->in_tree && (process->pid != self->child->pid ||
+						      process->details.child_faults);
+	}
+}
+
+static void sample_tree(struct collector *self, struct snapshot *snapshot)
+{
+	note_branching(self);
+	snapshot->total =
+		tree_sample(self->tree, snapshot,
+			    self->census.births && (self->branched || self->request.threads));
+
+	if (root_mirrors_tree(self) && snapshot->row_count && snapshot->rows[0]->ran)
+		for (size_t slot = 0; slot < snapshot->total->slot_count; slot++)
+			if (plan_counts(self->budget.plan, slot))
+				snapshot->rows[0]->readings[slot] = snapshot->total->readings[slot];
+	update_counting(self);
+}
+
+static struct snapshot *take(struct collector *self, const struct focus *focus)
+{
+	uint64_t started = clock_since_boot();
+
+	census_discover(&self->census);
+	census_patrol(&self->census);
+
+	struct harvest harvest = start_harvest(self, focus);
+	struct snapshot *snapshot = harvest.snapshot;
+	uint64_t now = clock_now();
+
+	snapshot->span_ns = MAX(now - self->sampled_at, 1);
+	self->sampled_at = now;
+	harvest_read(&harvest);
+	if (self->tree)
+		sample_tree(self, snapshot);
+	harvest_finish(&harvest);
+	census_end_interval(&self->census, started);
+	snapshot_finish(snapshot);
+	/* The tree's own groups have counted every task of it. */
+	if (on_tree_plan(self) && !row_uncounted(snapshot->total) && !self->request.members)
+		snapshot->uncounted = 0;
+	return snapshot;
+}
+
+static size_t see_nothing(UNUSED struct snapshot *snapshot, UNUSED size_t *rows,
+			  UNUSED void *context)
+{
+	return 0;
+}
+
+static void skip_interval(struct collector *self)
+{
+	snapshot_unref(take(self, &(struct focus){ see_nothing, NULL }));
+}
+
+static bool prepare(struct source *source, uint64_t deadline)
+{
+	struct collector *self = (struct collector *)source;
+
+	if (!self->surveyed) {
+		self->surveyed = true;
+		clock_pause(SURVEY_NS);
+		skip_interval(self);
+	}
+	/* A command's processes are often too short to wait for the next refresh. */
+	if (self->tree && self->begun && self->request.members) {
+		census_discover(&self->census);
+		note_branching(self);
+		offer_all(self);
+	}
+	return budget_work(&self->budget, self->census.items, self->census.count, deadline);
+}
+
+static void clear_totals(struct watch *const *watches, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (watches[i]->meter && meter_clear_totals(watches[i]->meter))
+			watch_drop_idle(watches[i]);
+		clear_totals(watches[i]->threads, watches[i]->thread_count);
+	}
+}
+
+static void begin(struct source *source)
+{
+	struct collector *self = (struct collector *)source;
+
+	skip_interval(self);
+	clear_totals(self->census.items, self->census.count);
+	if (self->tree)
+		tree_restart(self->tree);
+	self->begun = true;
+}
+
+static struct snapshot *sample(struct source *source, const struct focus *focus)
+{
+	struct collector *self = (struct collector *)source;
+
+	if (self->begun)
+		return take(self, focus);
+
+	struct harvest harvest = start_harvest(self, NULL);
+
+	harvest_list(&harvest);
+	snapshot_finish(harvest.snapshot);
+	return harvest.snapshot;
+}
+
+static struct snapshot *summarize(struct source *source)
+{
+	struct collector *self = (struct collector *)source;
+	bool survivors = false;
+
+	for (size_t i = 0; i < self->census.count; i++)
+		survivors |= self->census.items[i]->in_tree && !self->census.items[i]->ended;
+	return tree_summary(self->tree, survivors);
+}
+
+static void destroy(struct source *source)
+{
+	struct collector *self = (struct collector *)source;
+
+	release_all(self);
+	budget_free(&self->budget);
+	census_free(&self->census);
+	tree_free(self->tree);
+	free(self);
+}
+
+struct source *pertask_new(const struct child *child)
+{
+	struct collector *self = xcalloc(1, sizeof(*self));
+
+	self->source = (struct source){ configure, prepare, begin, sample, summarize, destroy };
+	self->child = child;
+	census_init(&self->census, child ? child->pid : 0);
+	budget_init(&self->budget);
+	return &self->source;
+}

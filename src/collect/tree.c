@@ -1,0 +1,198 @@
+#include "pmtop/collect/tree.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/sys/clock.h"
+
+#define LAST_READ_ATTEMPTS 50
+
+struct tree {
+	struct plan *plan;
+	const struct child *child;
+	struct task *task;
+	struct counters *counters;
+	enum status status; /* of opening them */
+	bool read_failed;   /* last time */
+	uint64_t started, cpu_ns;
+	struct tally *run; /* by slot of the plan */
+	uint64_t *totals;  /* by slot of the set being shown */
+};
+
+struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
+{
+	struct tree *tree = xcalloc(1, sizeof(*tree));
+
+	*tree = (struct tree){ .plan = plan,
+			       .child = child,
+			       .task = task_ref(task),
+			       .counters = counters_new(plan),
+			       .run = xcalloc(plan->layout->slot_count, sizeof(*tree->run)) };
+	tree->status = counters_status(counters_add(tree->counters, child->pid, GROUP_TREE));
+	return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+	if (!tree)
+		return;
+	counters_free(tree->counters);
+	plan_free(tree->plan);
+	task_unref(tree->task);
+	free(tree->run);
+	free(tree->totals);
+	free(tree);
+}
+
+const struct plan *tree_plan(const struct tree *tree)
+{
+	return tree->plan;
+}
+
+void tree_restart(struct tree *tree)
+{
+	free(tree->totals);
+	tree->totals = NULL;
+	if (!tree->started)
+		tree->started = clock_now();
+}
+
+/* Reads the tree's own groups, and adds them to the run. */
+static struct row *read_groups(struct tree *tree)
+{
+	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	bool read = tree->status == STATUS_OK && counters_read(tree->counters, row, &row->cpu_ns);
+
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		if (!plan_counts(tree->plan, slot))
+			continue;
+		if (!read) {
+			row_set_status(row, slot, MIN(tree->status, STATUS_LOST));
+			continue;
+		}
+		tally_add(&tree->run[slot], &row->readings[slot]);
+		if (tree->read_failed)
+			row->readings[slot].caveat = CAVEAT_LATE_READ;
+	}
+	tree->read_failed = !read;
+	tree->cpu_ns += row->cpu_ns;
+	return row;
+}
+
+static struct row *sum_members(struct tree *tree, const struct snapshot *members)
+{
+	struct row_sum sum;
+	char state = 'X';
+
+	row_sum_start(&sum, members->layout, ROW_TREE, tree->task);
+	for (size_t i = 0; i < members->row_count; i++) {
+		const struct row *member = members->rows[i];
+
+		row_sum_add(&sum, member);
+		if (member->task->pid == tree->child->pid && !member->task->tid) {
+			task_unref(tree->task);
+			tree->task = task_ref(member->task);
+		}
+		if (!member->exited && state != 'R')
+			state = member->state;
+	}
+
+	struct row *row = row_sum_finish(&sum);
+
+	row_set_task(row, tree->task);
+	row->state = state;
+	row->exited = state == 'X';
+	return row;
+}
+
+/* Work that the members' sum missed shows only in that the tree's own groups saw CPU time. */
+static void mark_missed(struct reading *reading, bool ran)
+{
+	if (reading->status == STATUS_OK && !reading->caveat)
+		reading->caveat = CAVEAT_SHORT_LIVED;
+	else if (reading->status == STATUS_IDLE && ran)
+		reading->status = STATUS_PENDING;
+}
+
+struct row *tree_sample(struct tree *tree, const struct snapshot *members, bool churn)
+{
+	bool own_set = members->layout == tree->plan->layout;
+	struct row *own = read_groups(tree);
+	struct row *row = sum_members(tree, members);
+
+	if (tree->plan->descriptors && !tree->read_failed) {
+		row->cpu_ns = own->cpu_ns;
+		row->ran |= own->cpu_ns > 0;
+	}
+	row->partial &= !own_set;
+	if (!tree->totals)
+		tree->totals = xcalloc(row->slot_count, sizeof(*tree->totals));
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		if (own_set && plan_counts(tree->plan, slot))
+			*reading = own->readings[slot];
+		else if (churn)
+			mark_missed(reading, row->ran);
+		if (own_set && tree->plan->procs[slot])
+			tally_add(&tree->run[slot], reading);
+		reading->total = tree->totals[slot] =
+			add_capped(tree->totals[slot], reading->count);
+	}
+	for (size_t slot = 0; !own_set && slot < own->slot_count; slot++)
+		if (tree->plan->procs[slot])
+			tally_add(&tree->run[slot], &(struct reading){ .status = STATUS_PENDING });
+	row_unref(own);
+	return row;
+}
+
+/* The kernel's account of reaped processes has all that /proc stood in for, but migrations. */
+static bool from_usage(const struct child_usage *usage, enum proc_counter counter,
+		       struct reading *reading)
+{
+	const uint64_t values[PROC_COUNTER_COUNT] = {
+		[PROC_CPU_TIME] = usage->cpu_ns,
+		[PROC_FAULTS] = usage->minor_faults + usage->major_faults,
+		[PROC_MINOR_FAULTS] = usage->minor_faults,
+		[PROC_MAJOR_FAULTS] = usage->major_faults,
+		[PROC_SWITCHES] = usage->switches,
+	};
+
+	if (counter == PROC_NONE || counter == PROC_MIGRATIONS)
+		return false;
+	*reading = reading_make(values[counter], usage->cpu_ns, usage->cpu_ns);
+	return true;
+}
+
+struct snapshot *tree_summary(struct tree *tree, bool survivors)
+{
+	struct snapshot *summary = snapshot_new(tree->plan->layout);
+	struct row *row = read_groups(tree);
+
+	for (int attempt = 0;
+	     tree->read_failed && tree->status == STATUS_OK && attempt < LAST_READ_ATTEMPTS;
+	     attempt++) {
+		row_unref(row);
+		row = read_groups(tree);
+	}
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		if (from_usage(&tree->child->usage, tree->plan->procs[slot], reading))
+			reading->caveat = survivors ? CAVEAT_MEMBERS : CAVEAT_NONE;
+		else if (tree->plan->procs[slot] ||
+			 (plan_counts(tree->plan, slot) && !tree->read_failed))
+			*reading = tally_finish(&tree->run[slot]);
+		reading->total = reading->count;
+	}
+	row->ran = row->exited = true;
+	row->cpu_ns = tree->cpu_ns ? tree->cpu_ns : tree->child->usage.cpu_ns;
+	summary->total = row;
+	summary->span_ns = clock_now() - tree->started;
+	summary->time_ns = clock_wall();
+	summary->boot_ns = clock_boot();
+	summary->exit_status = tree->child->status;
+	return summary;
+}

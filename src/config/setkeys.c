@@ -1,0 +1,138 @@
+#include "pmtop/config/setkeys.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/eventlist.h"
+
+static void store_text(char **slot, const char *value)
+{
+	free(*slot);
+	*slot = *value ? text_clean(xstrdup(value)) : NULL;
+}
+
+static struct metric *find_metric(struct eventset *set, const char *name, struct error *error)
+{
+	int index = eventset_find_metric(set, name);
+
+	if (index < 0)
+		error_usage(error, "no metric '%s' stands above this line; define it first", name);
+	return index < 0 ? NULL : &set->metrics[index];
+}
+
+static struct appearance *find_look(struct eventset *set, const char *name, struct error *error)
+{
+	int event = eventset_find_event(set, name), metric = eventset_find_metric(set, name);
+
+	if (event >= 0)
+		return &set->events[event].look;
+	if (metric >= 0)
+		return &set->metrics[metric].look;
+	error_usage(error, "no event or metric '%s' stands above this line; define it first", name);
+	return NULL;
+}
+
+static bool key_text(struct eventset *set, const struct ini_entry *entry,
+		     UNUSED struct error *error)
+{
+	store_text(text_equal(entry->key, "title")  ? &set->title
+		   : text_equal(entry->key, "sort") ? &set->sort
+						    : &set->note,
+		   entry->value);
+	return true;
+}
+
+static bool key_events(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	return eventlist_parse(set, entry->value, error);
+}
+
+static bool key_metric(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	if (eventset_find_metric(set, entry->key_name) >= 0)
+		return error_usage(error, "metric '%s' is defined twice; remove one",
+				   entry->key_name);
+	return eventset_add_metric(set, entry->key_name, entry->value, error);
+}
+
+static bool key_look(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	struct appearance *look = find_look(set, entry->key_name, error);
+
+	if (look)
+		store_text(text_equal(entry->key, "label") ? &look->label : &look->help,
+			   entry->value);
+	return look;
+}
+
+static bool key_hide(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	char *names = xstrdup(entry->value), *rest = names;
+	bool found = true;
+
+	while (found && rest) {
+		struct appearance *look = find_look(set, text_trim(strsep(&rest, ",")), error);
+
+		found = look;
+		if (look)
+			look->hidden = true;
+	}
+	free(names);
+	return found;
+}
+
+static bool key_threshold(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	struct metric *metric = find_metric(set, entry->key_name, error);
+	struct threshold threshold = { .direction =
+					       (*entry->value == '>') - (*entry->value == '<') };
+
+	if (!metric)
+		return false;
+	if (!threshold.direction || !number_parse_real(entry->value + 1, &threshold.limit))
+		return error_usage(error, "'%s' is no threshold; write, say, > 10 or < 0.5",
+				   entry->value);
+	*(text_equal(entry->key, "warn") ? &metric->warn : &metric->good) = threshold;
+	return true;
+}
+
+static bool key_words(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	struct metric *metric = find_metric(set, entry->key_name, error);
+
+	if (metric)
+		store_text(&metric->words, entry->value);
+	return metric;
+}
+
+static const struct {
+	const char *key;
+	bool named;
+	bool (*apply)(struct eventset *set, const struct ini_entry *entry, struct error *error);
+} keys[] = {
+	{ "title", false, key_text },	 { "sort", false, key_text },
+	{ "note", false, key_text },	 { "events", false, key_events },
+	{ "metric", true, key_metric },	 { "label", true, key_look },
+	{ "help", true, key_look },	 { "hide", false, key_hide },
+	{ "warn", true, key_threshold }, { "good", true, key_threshold },
+	{ "words", true, key_words },
+};
+
+bool setkeys_apply(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	char known[256] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		text_append(known, sizeof(known), "%s%s", i ? ", " : "", keys[i].key);
+		if (!text_equal(entry->key, keys[i].key))
+			continue;
+		if (keys[i].named != (*entry->key_name != '\0'))
+			return error_usage(error, "write this key as: %s%s = ...", entry->key,
+					   keys[i].named ? " NAME" : "");
+		return keys[i].apply(set, entry, error);
+	}
+	return error_usage(error, "a set has no key '%s'; its keys are %s", entry->key, known);
+}

@@ -1,0 +1,90 @@
+/* The ratios that appear whenever their events do. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/eventset.h"
+
+struct ratio {
+	const char *name, *label, *help, *factor;
+	const char *above, *below, *below_alias;
+	struct threshold warn;
+};
+
+static const struct ratio ratios[] = {
+	{ "ipc",
+	  "IPC",
+	  "Instructions per cycle; under 1 hints at memory stalls",
+	  "",
+	  "instructions",
+	  "cycles",
+	  "cpu-cycles",
+	  { -1, 1 } },
+	{ "cache_miss_percent",
+	  "CACHE%",
+	  "Cache references that missed",
+	  "100 * ",
+	  "cache-misses",
+	  "cache-references",
+	  "",
+	  { 0, 0 } },
+	{ "branch_miss_percent",
+	  "BRANCH%",
+	  "Branches that were mispredicted",
+	  "100 * ",
+	  "branch-misses",
+	  "branches",
+	  "branch-instructions",
+	  { 0, 0 } },
+};
+
+/* The modifiers with which an event spells `base`, or NULL if it is another event. */
+static const char *modifiers_of(const struct set_event *event, const char *base)
+{
+	size_t length = strcspn(event->spec, ":");
+
+	return length == strlen(base) && strncasecmp(event->spec, base, length) == 0
+		       ? event->spec + length
+		       : NULL;
+}
+
+static bool add_ratio(struct eventset *set, const struct ratio *ratio,
+		      const struct set_event *above, const struct set_event *below)
+{
+	const char *upper = modifiers_of(above, ratio->above);
+	const char *lower = modifiers_of(below, ratio->below);
+	struct error ignored;
+
+	if (!lower)
+		lower = modifiers_of(below, ratio->below_alias);
+	if (!upper || !lower || strcmp(upper, lower) != 0)
+		return false;
+
+	char *text = xasprintf("%s%s / %s", ratio->factor, above->name, below->name);
+	bool added = eventset_add_metric(set, ratio->name, text, &ignored);
+
+	free(text);
+	if (added) {
+		struct metric *metric = &set->metrics[set->metric_count - 1];
+
+		metric->automatic = true;
+		metric->warn = ratio->warn;
+		metric->look = (struct appearance){ xstrdup(ratio->label), xstrdup(ratio->help),
+						    above->implied && below->implied };
+	}
+	return added;
+}
+
+void eventset_add_automatic(struct eventset *set)
+{
+	size_t count = set->event_count;
+
+	for (size_t r = 0; r < ARRAY_SIZE(ratios); r++) {
+		bool present = eventset_find_metric(set, ratios[r].name) >= 0;
+
+		for (size_t pair = 0; !present && pair < count * count; pair++)
+			present = add_ratio(set, &ratios[r], &set->events[pair / count],
+					    &set->events[pair % count]);
+	}
+}

@@ -1,0 +1,111 @@
+#include "pmtop/model/eventlist.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+
+#define SPEC_MAX 1024
+#define BLANKS " \t"
+
+/* Commas between a PMU's slashes don't end an event. */
+static size_t spec_length(const char *text)
+{
+	bool in_terms = false;
+	size_t length = 0;
+
+	for (; text[length] && (in_terms || !strchr(",{}", text[length])); length++)
+		if (text[length] == '/')
+			in_terms = !in_terms;
+	return length;
+}
+
+/* Its name= term, or else its spelling. */
+static char *key_of(const char *spec)
+{
+	for (const char *at = strchr(spec, '/'); at; at = strchr(at + 1, ',')) {
+		const char *term = at + 1 + strspn(at + 1, BLANKS);
+
+		if (!text_starts(term, "name="))
+			continue;
+		term += strlen("name=");
+		term += *term == '\'';
+		if (strcspn(term, ",/'"))
+			return xstrndup(term, strcspn(term, ",/'"));
+	}
+	return xstrdup(spec);
+}
+
+/* Parses one event at *at, giving it its group's modifiers. Returns its index, or -1. */
+static int parse_event(struct eventset *set, const char **at, const char *modifiers,
+		       struct error *error)
+{
+	size_t length = spec_length(*at);
+	char *storage = xstrndup(*at, length);
+	const char *written = text_trim(storage);
+	const char *joint = !*modifiers || text_ends(written, "/") ? "" : ":";
+	char *spec = xasprintf("%s%s%s", written, joint, modifiers);
+	char *key = key_of(spec);
+	int index = -1;
+
+	if (!*written)
+		error_usage(error,
+			    "an event is missing from the list; check its commas and braces");
+	else if (length > SPEC_MAX)
+		error_usage(error, "an event is over %d bytes long; shorten it", SPEC_MAX);
+	else
+		index = eventset_add_event(set, key, spec, error);
+	*at += length;
+	free(storage);
+	free(spec);
+	free(key);
+	return index;
+}
+
+static bool parse_group(struct eventset *set, const char **at, struct error *error)
+{
+	const char *close = strchr(*at, '}');
+	struct mask group = { 0 };
+	int index;
+
+	if (!close)
+		return error_usage(error, "a group is not closed; add its '}'");
+
+	const char *after = close + 1 + (close[1] == ':');
+	size_t length = close[1] == ':' ? strcspn(after, "," BLANKS) : 0;
+	char *modifiers = xstrndup(after, length);
+
+	do {
+		(*at)++;
+		index = parse_event(set, at, modifiers, error);
+		if (index >= 0)
+			mask_add(&group, (size_t)index);
+	} while (index >= 0 && **at == ',');
+	free(modifiers);
+	if (index < 0)
+		return false;
+	if (*at != close)
+		return error_usage(error,
+				   "a group is malformed; write {a,b}, and don't nest groups");
+	*at = after + length;
+	return eventset_add_group(set, group, error);
+}
+
+bool eventlist_parse(struct eventset *set, const char *list, struct error *error)
+{
+	for (const char *at = list;; at++) {
+		at += strspn(at, BLANKS);
+		if (*at == '{' ? !parse_group(set, &at, error)
+			       : parse_event(set, &at, "", error) < 0)
+			return false;
+		at += strspn(at, BLANKS);
+		if (!*at)
+			return true;
+		if (*at != ',')
+			return error_usage(
+				error,
+				"unexpected '%c' in the event list; separate events with commas",
+				*at);
+	}
+}

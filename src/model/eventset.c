@@ -1,0 +1,274 @@
+#include "pmtop/model/eventset.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+
+struct eventset *eventset_new(const char *name)
+{
+	struct eventset *set = xcalloc(1, sizeof(*set));
+
+	set->references = 1;
+	set->name = text_clean(xstrdup(name));
+	return set;
+}
+
+struct eventset *eventset_ref(struct eventset *set)
+{
+	set->references++;
+	return set;
+}
+
+static void appearance_free(struct appearance *look)
+{
+	free(look->label);
+	free(look->help);
+}
+
+static void drop_events_from(struct eventset *set, size_t first)
+{
+	while (set->event_count > first) {
+		struct set_event *event = &set->events[--set->event_count];
+
+		free(event->name);
+		free(event->spec);
+		appearance_free(&event->look);
+	}
+}
+
+void eventset_unref(struct eventset *set)
+{
+	if (!set || --set->references)
+		return;
+	drop_events_from(set, 0);
+	for (size_t i = 0; i < set->metric_count; i++) {
+		struct metric *metric = &set->metrics[i];
+
+		free(metric->name);
+		free(metric->text);
+		free(metric->words);
+		formula_free(metric->formula);
+		appearance_free(&metric->look);
+	}
+	free(set->events);
+	free(set->groups);
+	free(set->metrics);
+	free(set->name);
+	free(set->title);
+	free(set->sort);
+	free(set->note);
+	free(set);
+}
+
+int eventset_find_event(const struct eventset *set, const char *name)
+{
+	int similar = -1;
+
+	for (size_t i = 0; i < set->event_count; i++) {
+		if (strcmp(set->events[i].name, name) == 0)
+			return (int)i;
+		if (strcasecmp(set->events[i].name, name) == 0)
+			similar = (int)i;
+	}
+	return similar;
+}
+
+int eventset_find_metric(const struct eventset *set, const char *name)
+{
+	for (size_t i = 0; i < set->metric_count; i++)
+		if (strcasecmp(set->metrics[i].name, name) == 0)
+			return (int)i;
+	return -1;
+}
+
+int eventset_add_event(struct eventset *set, const char *name, const char *spec,
+		       struct error *error)
+{
+	struct set_event added = { .name = text_clean(xstrdup(name)),
+				   .spec = text_clean(xstrdup(spec)) };
+	int index = eventset_find_event(set, added.name);
+
+	/* Letter case tells modifiers apart, as in :h and :H. */
+	if (index >= 0 && strcmp(set->events[index].name, added.name) != 0)
+		index = -1;
+	if (index < 0 && set->event_count < EVENTS_MAX) {
+		APPEND(set->events, set->event_count, added);
+		return (int)set->event_count - 1;
+	}
+	if (index < 0) {
+		error_usage(error, "a set holds at most %d events; split it into two sets",
+			    EVENTS_MAX);
+	} else if (strcmp(set->events[index].spec, added.spec) != 0) {
+		error_usage(error, "two different events are named '%s'; rename one", name);
+		index = -1;
+	} else if (set->events[index].implied) {
+		set->events[index].implied = set->events[index].look.hidden = false;
+	}
+	free(added.name);
+	free(added.spec);
+	return index;
+}
+
+bool eventset_add_group(struct eventset *set, struct mask group, struct error *error)
+{
+	if (set->group_count == GROUPS_MAX)
+		return error_usage(error, "a set holds at most %d groups; split it into two sets",
+				   GROUPS_MAX);
+	APPEND(set->groups, set->group_count, group);
+	return true;
+}
+
+struct scope {
+	struct eventset *set;
+	size_t metrics; /* how many of the first ones a formula may name, which rules out cycles */
+};
+
+static bool resolve(void *context, const char *name, struct formula_name *meaning,
+		    struct error *error)
+{
+	const struct scope *scope = context;
+	struct eventset *set = scope->set;
+	int event = eventset_find_event(set, name);
+	int metric = eventset_find_metric(set, name);
+
+	if (event < 0 && metric >= 0 && (size_t)metric < scope->metrics) {
+		meaning->formula = set->metrics[metric].formula;
+		return true;
+	}
+	if (event < 0) {
+		event = eventset_add_event(set, name, name, error);
+		if (event < 0)
+			return false;
+		set->events[event].implied = set->events[event].look.hidden = true;
+	}
+	meaning->event = (size_t)event;
+	return true;
+}
+
+static bool check_metric_name(const struct eventset *set, const char *name, struct error *error)
+{
+	static const char *const taken[] = { "pid",	   "tid",     "cpu",	  "rss",
+					     "user",	   "command", "coverage", "state",
+					     "tasks",	   "cgroup",  "seconds",  "cpu_seconds",
+					     "cpu_percent" };
+	bool in_use = eventset_find_event(set, name) >= 0;
+
+	error->offset = 0;
+	if (!*name || strlen(name) > 40)
+		return error_usage(
+			error, "a metric needs a name of 1 to 40 characters, as in NAME=FORMULA");
+	for (const char *at = name; *at; at++)
+		if ((unsigned char)*at >= 0x80 ||
+		    !(isalnum((unsigned char)*at) || strchr("_-.%/", *at)))
+			return error_usage(
+				error,
+				"'%s' can't name a metric; use letters, digits and _ - . %% /",
+				name);
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		in_use |= strcasecmp(name, taken[i]) == 0;
+	return !in_use ||
+	       error_usage(error, "'%s' already names a column; choose another name", name);
+}
+
+bool eventset_add_metric(struct eventset *set, const char *name, const char *text,
+			 struct error *error)
+{
+	int existing = eventset_find_metric(set, name);
+	struct scope scope = { set, existing < 0 ? set->metric_count : (size_t)existing };
+	size_t events_before = set->event_count;
+
+	if (!check_metric_name(set, name, error))
+		return false;
+	if (scope.metrics == METRICS_MAX)
+		return error_usage(error, "a set holds at most %d metrics; split it into two sets",
+				   METRICS_MAX);
+
+	struct formula *formula = formula_new(text, resolve, &scope, error);
+
+	if (!formula || !check_metric_name(set, name, error)) {
+		formula_free(formula);
+		drop_events_from(set, events_before);
+		return false;
+	}
+	if (existing < 0)
+		APPEND(set->metrics, set->metric_count, (struct metric){ .name = xstrdup(name) });
+
+	struct metric *metric = &set->metrics[scope.metrics];
+
+	formula_free(metric->formula);
+	metric->formula = formula;
+	metric->automatic = false;
+	xreplace(&metric->text, text);
+	for (char *at = metric->text; *at; at++)
+		if (isspace((unsigned char)*at))
+			*at = ' ';
+	return true;
+}
+
+bool eventset_define_metric(struct eventset *set, const char *definition, struct error *error)
+{
+	const char *equals = strchr(definition, '=');
+
+	error->offset = strlen(definition);
+	if (!equals)
+		return error_usage(
+			error, "expected NAME=FORMULA, as in mpki=1000*cache-misses/instructions");
+
+	char *storage = xstrndup(definition, (size_t)(equals - definition));
+	const char *name = text_trim(storage);
+	const char *text = equals + 1 + strspn(equals + 1, " \t");
+	bool added = check_metric_name(set, name, error);
+
+	if (added && !eventset_add_metric(set, name, text, error)) {
+		error->offset += (size_t)(text - definition);
+		added = false;
+	}
+	free(storage);
+	return added;
+}
+
+static struct appearance appearance_copy(const struct appearance *look)
+{
+	return (struct appearance){ xstrdup(look->label), xstrdup(look->help), look->hidden };
+}
+
+static void copy_metric(struct eventset *copy, const struct metric *metric)
+{
+	struct error ignored;
+
+	if (!eventset_add_metric(copy, metric->name, metric->text, &ignored))
+		return;
+
+	struct metric *twin = &copy->metrics[copy->metric_count - 1];
+
+	twin->automatic = metric->automatic;
+	twin->warn = metric->warn;
+	twin->good = metric->good;
+	twin->words = xstrdup(metric->words);
+	twin->look = appearance_copy(&metric->look);
+}
+
+struct eventset *eventset_copy(const struct eventset *set)
+{
+	struct eventset *copy = eventset_new(set->name);
+
+	copy->title = xstrdup(set->title);
+	copy->sort = xstrdup(set->sort);
+	copy->note = xstrdup(set->note);
+	for (size_t i = 0; i < set->event_count; i++) {
+		const struct set_event *event = &set->events[i];
+
+		APPEND(copy->events, copy->event_count,
+		       (struct set_event){ xstrdup(event->name), xstrdup(event->spec),
+					   event->implied, appearance_copy(&event->look) });
+	}
+	for (size_t i = 0; i < set->group_count; i++)
+		APPEND(copy->groups, copy->group_count, set->groups[i]);
+	for (size_t i = 0; i < set->metric_count; i++)
+		copy_metric(copy, &set->metrics[i]);
+	return copy;
+}

@@ -1,0 +1,100 @@
+#include "pmtop/model/layout.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+
+struct layout *layout_new(struct eventset *set)
+{
+	struct layout *layout = xcalloc(1, sizeof(*layout));
+
+	layout->references = 1;
+	layout->set = eventset_ref(set);
+	layout->events = xcalloc(set->event_count, sizeof(*layout->events));
+	for (size_t i = 0; i < set->event_count; i++)
+		layout->events[i] =
+			(struct layout_event){ .status = STATUS_PENDING, .slot = SIZE_MAX };
+	return layout;
+}
+
+struct layout *layout_ref(struct layout *layout)
+{
+	layout->references++;
+	return layout;
+}
+
+void layout_unref(struct layout *layout)
+{
+	if (!layout || --layout->references)
+		return;
+	for (size_t i = 0; i < layout->set->event_count; i++) {
+		free(layout->events[i].reason);
+	}
+	eventset_unref(layout->set);
+	free(layout->events);
+	free(layout->slots);
+	free(layout->note);
+	free(layout);
+}
+
+size_t layout_add_slot(struct layout *layout, size_t event, size_t group)
+{
+	size_t slot = layout->slot_count;
+
+	APPEND(layout->slots, layout->slot_count, (struct slot){ event, group });
+	layout->events[event].slot = MIN(layout->events[event].slot, slot);
+	return slot;
+}
+
+struct layout *layout_provisional(struct eventset *set)
+{
+	struct layout *layout = layout_new(set);
+
+	for (size_t i = 0; i < set->event_count; i++)
+		layout_add_slot(layout, i, i);
+	return layout;
+}
+
+void layout_choose_slots(const struct layout *layout, struct mask events, size_t *slots)
+{
+	struct mask hardware = { 0 };
+
+	mask_for_each(event, events) {
+		slots[event] = layout->events[event].slot;
+		if (layout->events[event].hardware)
+			mask_add(&hardware, event);
+	}
+	/* A group's slots are adjacent. */
+	for (size_t first = 0, end; first < layout->slot_count; first = end) {
+		struct mask members = { 0 };
+
+		for (end = first; end < layout->slot_count &&
+				  layout->slots[end].group == layout->slots[first].group;
+		     end++)
+			mask_add(&members, layout->slots[end].event);
+		if (!mask_within(hardware, members))
+			continue;
+		for (size_t slot = first; slot < end; slot++)
+			if (mask_has(hardware, layout->slots[slot].event))
+				slots[layout->slots[slot].event] = slot;
+		return;
+	}
+}
+
+const char *layout_reason(const struct layout *layout, size_t slot, const struct reading *reading)
+{
+	const struct layout_event *event = &layout->events[layout->slots[slot].event];
+
+	if (reading->status == STATUS_OK)
+		return reading->caveat ? caveat_reason(reading->caveat) : NULL;
+	if (reading->status == event->status && event->reason)
+		return event->reason;
+	return status_reason(reading->status);
+}
+
+const char *scope_name(enum scope scope)
+{
+	static const char *const names[SCOPE_COUNT] = { "all", "user", "kernel" };
+
+	return names[scope];
+}

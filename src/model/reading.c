@@ -1,0 +1,145 @@
+#include "pmtop/model/reading.h"
+
+/* A task that ran for less saw too few rotations of the counters for its own ratio to be fair. */
+#define SCALE_ALONE_NS (20 * NS_PER_MS)
+
+static const struct {
+	const char *name, *reason;
+} statuses[STATUS_COUNT] = {
+	[STATUS_UNSUPPORTED] = { "unsupported", "this machine can't count it" },
+	[STATUS_DENIED] = { "denied", "the task is another user's, or protected; run: sudo pmtop" },
+	[STATUS_IDLE] = { "idle", "the task did not run" },
+	[STATUS_OVER_BUDGET] = { "over-budget", "out of file descriptors; raise ulimit -Hn, or "
+						"narrow with -p or -u" },
+	[STATUS_PENDING] = { "pending", "not attached yet" },
+	[STATUS_LOST] = { "lost",
+			  "the read failed, or the kernel detached the counter at a setuid exec" },
+	[STATUS_STARVED] = { "starved", "the task ran, but the event never got a hardware counter; "
+					"count fewer events" },
+	[STATUS_OK] = { "ok", "counted" },
+};
+
+static const struct {
+	const char *name, *reason;
+	bool lower_bound;
+} caveats[CAVEAT_COUNT] = {
+	[CAVEAT_NONE] = { "", "", false },
+	[CAVEAT_RACE] = { "race", "a lower bound: attaching raced with new threads", true },
+	[CAVEAT_THREADS] = { "threads", "a lower bound: threads came and went between readings",
+			     true },
+	[CAVEAT_MEMBERS] = { "members", "a lower bound: some of its tasks ran uncounted", true },
+	[CAVEAT_SHORT_LIVED] = { "short-lived",
+				 "a lower bound: tasks may have come and gone between readings",
+				 true },
+	[CAVEAT_DETACHED] = { "detached",
+			      "a lower bound: the kernel detached a counter at a setuid exec",
+			      true },
+	[CAVEAT_LATE_READ] = { "late-read", "includes the interval before, whose read failed",
+			       false },
+	[CAVEAT_ONE_CORE_TYPE] = { "one-core-type",
+				   "a lower bound: it shares counters, and its time on that core "
+				   "type is unknown",
+				   true },
+};
+
+const char *status_name(enum status status)
+{
+	return statuses[status].name;
+}
+
+const char *status_reason(enum status status)
+{
+	return statuses[status].reason;
+}
+
+const char *caveat_name(enum caveat caveat)
+{
+	return caveats[caveat].name;
+}
+
+const char *caveat_reason(enum caveat caveat)
+{
+	return caveats[caveat].reason;
+}
+
+bool caveat_is_lower_bound(enum caveat caveat)
+{
+	return caveats[caveat].lower_bound;
+}
+
+double reading_coverage(const struct reading *reading)
+{
+	if (reading->running_ns >= reading->enabled_ns)
+		return reading->status == STATUS_OK;
+	return (double)reading->running_ns / (double)reading->enabled_ns;
+}
+
+uint64_t reading_scale(uint64_t count, uint64_t enabled_ns, uint64_t running_ns)
+{
+	if (!running_ns || running_ns >= enabled_ns)
+		return MIN(count, INT64_MAX);
+
+	double extra =
+		(double)count * ((double)(enabled_ns - running_ns) / (double)running_ns) + 0.5;
+
+	return add_capped(count, extra < (double)INT64_MAX ? (uint64_t)extra : INT64_MAX);
+}
+
+struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
+{
+	return (struct reading){
+		.raw = MIN(raw, INT64_MAX),
+		.count = reading_scale(raw, enabled_ns, running_ns),
+		.enabled_ns = MIN(MAX(enabled_ns, running_ns), INT64_MAX),
+		.running_ns = MIN(running_ns, INT64_MAX),
+		.status = enabled_ns && !running_ns ? STATUS_STARVED : STATUS_OK,
+	};
+}
+
+void tally_add(struct tally *tally, const struct reading *reading)
+{
+	struct reading *sum = &tally->sum;
+
+	tally->statuses |= 1U << reading->status;
+	sum->total = add_capped(sum->total, reading->total);
+	if (reading->status != STATUS_OK && reading->status != STATUS_STARVED)
+		return;
+	if (reading->caveat)
+		sum->caveat = reading->caveat;
+	sum->raw = add_capped(sum->raw, reading->raw);
+	sum->enabled_ns = add_capped(sum->enabled_ns, reading->enabled_ns);
+	sum->running_ns = add_capped(sum->running_ns, reading->running_ns);
+	if (reading->status == STATUS_OK && reading->enabled_ns >= SCALE_ALONE_NS) {
+		sum->count = add_capped(sum->count, reading->count);
+		tally->alone_ns = add_capped(tally->alone_ns, reading->enabled_ns);
+	} else {
+		tally->pool_raw = add_capped(tally->pool_raw, reading->raw);
+		tally->pool_enabled_ns = add_capped(tally->pool_enabled_ns, reading->enabled_ns);
+		tally->pool_running_ns = add_capped(tally->pool_running_ns, reading->running_ns);
+	}
+}
+
+struct reading tally_finish(const struct tally *tally)
+{
+	unsigned busy = tally->statuses & ~(1U << STATUS_IDLE);
+	struct reading sum = tally->sum;
+
+	if (!(busy & 1U << STATUS_OK)) {
+		sum.status = busy ? (enum status)__builtin_ctz(busy) : STATUS_IDLE;
+		if (!tally->statuses && tally->denied_sleeper)
+			sum.status = STATUS_DENIED;
+		return sum;
+	}
+	sum.status = STATUS_OK;
+	if (busy & ~(1U << STATUS_OK | 1U << STATUS_STARVED))
+		sum.caveat = CAVEAT_MEMBERS;
+	/* Tasks that never got a counter are taken to be like those that did. */
+	if (tally->pool_running_ns || !tally->pool_enabled_ns)
+		sum.count =
+			add_capped(sum.count, reading_scale(tally->pool_raw, tally->pool_enabled_ns,
+							    tally->pool_running_ns));
+	else
+		sum.count = reading_scale(add_capped(sum.count, tally->pool_raw), sum.enabled_ns,
+					  tally->alone_ns);
+	return sum;
+}

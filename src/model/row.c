@@ -1,0 +1,135 @@
+#include "pmtop/model/row.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+
+static struct row *allocate(size_t slot_count, enum row_kind kind, struct task *task)
+{
+	struct row *row = xcalloc(1, sizeof(*row) + slot_count * sizeof(*row->readings));
+
+	row->references = 1;
+	row->kind = kind;
+	row->task = task_ref(task);
+	row->slot_count = slot_count;
+	return row;
+}
+
+struct row *row_new(const struct layout *layout, enum row_kind kind, struct task *task,
+		    enum status status)
+{
+	struct row *row = allocate(layout->slot_count, kind, task);
+
+	for (size_t slot = 0; slot < layout->slot_count; slot++)
+		row->readings[slot].status =
+			MIN(status, layout->events[layout->slots[slot].event].status);
+	return row;
+}
+
+struct row *row_copy(const struct row *row)
+{
+	struct row *copy = allocate(row->slot_count, row->kind, row->task);
+	size_t start = offsetof(struct row, kind);
+
+	/* Another thread may be changing the reference count. */
+	memcpy((char *)copy + start, (const char *)row + start,
+	       sizeof(*row) - start + row->slot_count * sizeof(*row->readings));
+	return copy;
+}
+
+struct row *row_ref(struct row *row)
+{
+	row->references++;
+	return row;
+}
+
+void row_unref(struct row *row)
+{
+	if (!row || --row->references)
+		return;
+	task_unref(row->task);
+	free(row);
+}
+
+void row_set_task(struct row *row, struct task *task)
+{
+	struct task *old = row->task;
+
+	row->task = task_ref(task);
+	task_unref(old);
+}
+
+void row_set_status(struct row *row, size_t slot, enum status status)
+{
+	struct reading *reading = &row->readings[slot];
+
+	*reading =
+		(struct reading){ .status = MIN(reading->status, status), .total = reading->total };
+}
+
+bool row_uncounted(const struct row *row)
+{
+	for (size_t slot = 0; row->ran && slot < row->slot_count; slot++)
+		if (reading_has_count(&row->readings[slot]) ||
+		    row->readings[slot].status == STATUS_STARVED)
+			return false;
+	return row->ran;
+}
+
+bool row_same(const struct row *a, const struct row *b)
+{
+	const struct task *x = a->task, *y = b->task;
+
+	if (a->kind != b->kind || x->pid != y->pid || x->tid != y->tid ||
+	    x->start_ns != y->start_ns)
+		return false;
+	return x->pid || (text_equal(x->command, y->command) && text_equal(x->user, y->user) &&
+			  text_equal(x->cgroup, y->cgroup));
+}
+
+void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
+		   struct task *task)
+{
+	*sum = (struct row_sum){ .row = row_new(layout, kind, task, STATUS_OK),
+				 .tallies = xcalloc(layout->slot_count, sizeof(*sum->tallies)) };
+}
+
+void row_sum_add(struct row_sum *sum, const struct row *row)
+{
+	struct row *total = sum->row;
+
+	total->ran |= row->ran;
+	total->partial |= row->partial;
+	total->stale |= row->stale;
+	total->cpu_unknown |= row->cpu_unknown && !row->exited;
+	total->cpu_ns = add_capped(total->cpu_ns, row->cpu_ns);
+	if (row->task->tid == 0 || row->task->tid == row->task->pid)
+		total->rss_bytes = add_capped(total->rss_bytes, row->rss_bytes);
+	if (row->ran && row->kind == ROW_TASK &&
+	    (!row->task->tid || row->task->pid != sum->last_pid)) {
+		sum->last_pid = row->task->pid;
+		total->tasks++;
+	}
+	for (size_t slot = 0; slot < total->slot_count; slot++) {
+		struct reading reading = row->readings[slot];
+
+		/* A task that may not be counted leaves no gap while it sleeps. */
+		if (!row->ran && reading.status == STATUS_DENIED)
+			sum->tallies[slot].denied_sleeper = true;
+		else
+			tally_add(&sum->tallies[slot], &reading);
+	}
+}
+
+struct row *row_sum_finish(struct row_sum *sum)
+{
+	struct row *row = sum->row;
+
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (row->readings[slot].status == STATUS_OK)
+			row->readings[slot] = tally_finish(&sum->tallies[slot]);
+	free(sum->tallies);
+	return row;
+}

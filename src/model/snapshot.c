@@ -1,0 +1,160 @@
+#include "pmtop/model/snapshot.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+
+#define EXITED_MAX 10000
+
+struct snapshot *snapshot_new(struct layout *layout)
+{
+	struct snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+
+	snapshot->references = 1;
+	snapshot->layout = layout_ref(layout);
+	snapshot->exit_status = -1;
+	return snapshot;
+}
+
+struct snapshot *snapshot_ref(struct snapshot *snapshot)
+{
+	snapshot->references++;
+	return snapshot;
+}
+
+void snapshot_unref(struct snapshot *snapshot)
+{
+	if (!snapshot || --snapshot->references)
+		return;
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		row_unref(snapshot->rows[i]);
+	row_unref(snapshot->total);
+	layout_unref(snapshot->layout);
+	free(snapshot->rows);
+	free(snapshot);
+}
+
+void snapshot_add(struct snapshot *snapshot, struct row *row)
+{
+	APPEND(snapshot->rows, snapshot->row_count, row);
+}
+
+static bool lacks_descriptors(const struct row *row)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (row->readings[slot].status == STATUS_OVER_BUDGET)
+			return true;
+	return false;
+}
+
+/* Counts a process once, however many of its threads qualify. */
+static void count_once(size_t *count, pid_t *last, const struct row *row)
+{
+	if (!row->task->tid || row->task->pid != *last)
+		(*count)++;
+	*last = row->task->pid;
+}
+
+void snapshot_finish(struct snapshot *snapshot)
+{
+	struct task *nobody = task_new(&(struct task){ 0 });
+	pid_t listed = 0, uncounted = 0, over_budget = 0;
+	struct row_sum sum;
+
+	row_sum_start(&sum, snapshot->layout, ROW_SUM, nobody);
+	for (size_t i = 0; i < snapshot->row_count; i++) {
+		const struct row *row = snapshot->rows[i];
+
+		if (row->kind == ROW_TASK && !snapshot->threads)
+			snapshot->processes++;
+		else if (row->kind == ROW_TASK)
+			count_once(&snapshot->processes, &listed, row);
+		if (!row->ran && snapshot->span_ns)
+			continue;
+		row_sum_add(&sum, row);
+		snapshot->rows_ran++;
+		if (row->kind != ROW_TASK)
+			continue;
+
+		bool short_of_descriptors = lacks_descriptors(row);
+
+		if (short_of_descriptors || row_uncounted(row))
+			count_once(&snapshot->uncounted, &uncounted, row);
+		if (short_of_descriptors)
+			count_once(&snapshot->over_budget, &over_budget, row);
+	}
+
+	struct row *total = row_sum_finish(&sum);
+
+	snapshot->ran = total->tasks;
+	if (snapshot->total)
+		row_unref(total);
+	else
+		snapshot->total = total;
+	task_unref(nobody);
+}
+
+const struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted)
+{
+	if (wanted->kind == ROW_TREE)
+		return snapshot->total->kind == ROW_TREE ? snapshot->total : NULL;
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		if (row_same(snapshot->rows[i], wanted))
+			return snapshot->rows[i];
+	return NULL;
+}
+
+static struct row *blank_row(const struct row *row, const struct layout *layout, enum status status)
+{
+	struct row *blank = row_new(layout, row->kind, row->task, status);
+
+	blank->state = row->state;
+	blank->rss_bytes = row->rss_bytes;
+	blank->stale = row->stale;
+	blank->exited = row->exited;
+	blank->cpu_unknown = status == STATUS_PENDING;
+	return blank;
+}
+
+struct snapshot *snapshot_blank(const struct snapshot *snapshot, struct layout *layout)
+{
+	struct snapshot *blank = snapshot_new(layout);
+
+	blank->time_ns = snapshot->time_ns;
+	blank->boot_ns = snapshot->boot_ns;
+	blank->load = snapshot->load;
+	blank->threads = snapshot->threads;
+	blank->processes = snapshot->processes;
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		snapshot_add(blank, blank_row(snapshot->rows[i], layout, STATUS_PENDING));
+	blank->total = blank_row(snapshot->total, layout, STATUS_PENDING);
+	return blank;
+}
+
+void snapshot_keep_exited(struct snapshot *snapshot, const struct snapshot *before)
+{
+	bool same_counters =
+		before->generation == snapshot->generation && before->layout == snapshot->layout;
+	size_t kept = 0;
+
+	/* The latest to exit come first, so the oldest are the ones that the limit drops. */
+	for (size_t i = 0;
+	     before->threads == snapshot->threads && i < before->row_count && kept < EXITED_MAX;
+	     i++) {
+		struct row *row = before->rows[i];
+
+		if (!row->exited)
+			continue;
+		kept++;
+		if (same_counters && !row->ran) {
+			snapshot_add(snapshot, row_ref(row));
+			continue;
+		}
+
+		struct row *idle = blank_row(row, snapshot->layout, STATUS_IDLE);
+
+		for (size_t slot = 0; same_counters && slot < row->slot_count; slot++)
+			idle->readings[slot].total = row->readings[slot].total;
+		snapshot_add(snapshot, idle);
+	}
+}

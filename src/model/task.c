@@ -1,0 +1,65 @@
+#include "pmtop/model/task.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+
+struct task task_fields(const struct task *task)
+{
+	return (struct task){ .pid = task->pid,
+			      .ppid = task->ppid,
+			      .tid = task->tid,
+			      .uid = task->uid,
+			      .start_ns = task->start_ns,
+			      .command = task->command,
+			      .user = task->user,
+			      .cmdline = task->cmdline,
+			      .cgroup = task->cgroup };
+}
+
+struct task *task_new(const struct task *fields)
+{
+	const char *texts[] = { fields->command, fields->user, fields->cmdline, fields->cgroup };
+	size_t size = sizeof(struct task);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		size += texts[i] ? strlen(texts[i]) + 1 : 0;
+
+	struct task *task = xcalloc(1, size);
+	char *next = (char *)(task + 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		if (texts[i]) {
+			size_t length = strlen(texts[i]) + 1;
+
+			texts[i] = text_clean(memcpy(next, texts[i], length));
+			next += length;
+		}
+	}
+	*task = task_fields(fields);
+	task->references = 1;
+	task->command = texts[0] ? texts[0] : "";
+	task->user = texts[1] ? texts[1] : "";
+	task->cmdline = texts[2];
+	task->cgroup = texts[3];
+	return task;
+}
+
+struct task *task_ref(struct task *task)
+{
+	task->references++;
+	return task;
+}
+
+void task_unref(struct task *task)
+{
+	if (task && --task->references == 0)
+		free(task);
+}
+
+const char *task_title(const struct task *task, bool cmdline)
+{
+	return cmdline && task->cmdline ? task->cmdline : task->command;
+}

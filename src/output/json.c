@@ -1,0 +1,180 @@
+/* JSON Lines. The key names are a promise to scripts: add, but never change. */
+#include <jansson.h>
+#include <math.h>
+
+#include "pmtop/output/output.h"
+#include "pmtop/view/caption.h"
+
+#define SCHEMA 1
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new(object, key, value ? value : json_null());
+}
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+	put(object, key, json_integer((json_int_t)count));
+}
+
+static void put_time(json_t *object, const char *key, uint64_t ns)
+{
+	char text[NUMBER_TEXT];
+
+	put(object, key, json_string(number_utc(text, ns)));
+}
+
+static json_t *event_json(const struct layout *layout, size_t index, const struct row *row)
+{
+	const struct layout_event *event = &layout->events[index];
+	const struct reading *reading = &row->readings[event->slot];
+	const char *reason = layout_reason(layout, event->slot, reading);
+	bool counted = reading_has_count(reading);
+	json_t *object = json_object();
+
+	put(object, "status", json_string(status_name(reading->status)));
+	put(object, "count", counted ? json_integer((json_int_t)reading->count) : NULL);
+	if (counted) {
+		put_count(object, "raw", reading->raw);
+		put_count(object, "total", reading->total);
+	}
+	if (counted || reading->status == STATUS_STARVED) {
+		put(object, "coverage",
+		    reading->status == STATUS_IDLE ? NULL : json_real(reading_coverage(reading)));
+		put(object, "scope", json_string(scope_name(event->scope)));
+		put(object, "source", json_string(event->from_proc ? "proc" : "perf"));
+	}
+	if (reading->status == STATUS_OK && reading->caveat)
+		put(object, "approximate", json_true());
+	if (reason && reading->status != STATUS_IDLE)
+		put(object, "reason", json_string(reason));
+	return object;
+}
+
+static json_t *metric_json(const struct table *table, const struct column *column,
+			   const struct row *row)
+{
+	const struct eventset *set = table->snapshot->layout->set;
+	struct cell cell = table_cell(table, column, row);
+	json_t *object = json_object();
+
+	put(object, "value", json_real(cell.value));
+	if (isnan(cell.value))
+		return object;
+
+	json_t *inputs = json_object();
+
+	mask_for_each(event, formula_events(set->metrics[column->index].formula))
+		put_count(inputs, set->events[event].name,
+			  row->readings[column->slots[event]].count);
+	if (cell.text)
+		put(object, "text", json_stringn(cell.text, cell.text_length));
+	put(object, "coverage", json_real(cell.coverage));
+	put(object, "inputs", inputs);
+	if (cell.caveat) {
+		put(object, "approximate", json_true());
+		put(object, "reason", json_string(caveat_reason(cell.caveat)));
+	}
+	return object;
+}
+
+static void put_measurements(json_t *object, const struct table *table, const struct row *row)
+{
+	json_t *events = json_object(), *metrics = json_object();
+
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+
+		if (column->kind == COLUMN_EVENT)
+			put(events, column->name,
+			    event_json(table->snapshot->layout, column->index, row));
+		else if (column->kind == COLUMN_METRIC)
+			put(metrics, column->name, metric_json(table, column, row));
+	}
+	put(object, "events", events);
+	put(object, "metrics", metrics);
+}
+
+static void put_task(json_t *object, const struct table *table, const struct row *row)
+{
+	const struct task *task = row->task;
+
+	put(object, "pid", json_integer(task->pid));
+	if (task->tid)
+		put(object, "tid", json_integer(task->tid));
+	if (row->kind == ROW_TREE)
+		put(object, "tree", json_true());
+	put(object, "ppid", json_integer(task->ppid));
+	put_time(object, "started", table->snapshot->boot_ns + task->start_ns);
+	put(object, "command", json_string(task->command));
+	if (table->settings.selection.cmdline)
+		put(object, "cmdline", json_string(task_title(task, true)));
+	put_count(object, "uid", task->uid);
+	put(object, "user", json_string(task->user));
+	put(object, "state", row->stale ? NULL : json_stringn(&row->state, 1));
+	put(object, "rss_bytes", row->stale ? NULL : json_integer((json_int_t)row->rss_bytes));
+}
+
+static json_t *row_json(const struct table *table, const struct row *row)
+{
+	json_t *object = json_object();
+
+	put_task(object, table, row);
+	put(object, "cpu_percent", json_real(cell_of_cpu(table->snapshot, row).value));
+	put(object, "exited", json_boolean(row->exited));
+	put(object, "partial", json_boolean(row->partial));
+	put_measurements(object, table, row);
+	return object;
+}
+
+static json_t *start_line(const char *type, const struct snapshot *snapshot)
+{
+	json_t *line = json_pack("{s:s,s:i}", "type", type, "schema", SCHEMA);
+	json_t *notes = json_array();
+	char note[CAPTION_MAX];
+
+	put_time(line, "time", snapshot->time_ns);
+	put(line, "seconds", json_real(to_seconds(snapshot->span_ns)));
+	put(line, "set", json_string(snapshot->layout->set->name));
+	for (size_t i = 0; caption_note(snapshot, i, note); i++)
+		json_array_append_new(notes, json_string(note));
+	put(line, "notes", notes);
+	return line;
+}
+
+static void dump(struct output *output, json_t *value, size_t flags)
+{
+	json_dumpf(value, output->file, JSON_COMPACT | JSON_REAL_PRECISION(12) | flags);
+	json_decref(value);
+}
+
+/* A row at a time, so that memory doesn't grow with the table. */
+static void write_interval(struct output *output, const struct table *table)
+{
+	json_t *line = start_line("interval", table->snapshot);
+
+	put_count(line, "uncounted", table->snapshot->uncounted);
+	fputc('{', output->file);
+	dump(output, line, JSON_EMBED);
+	fputs(",\"rows\":[", output->file);
+	for (size_t i = 0; i < table->count; i++) {
+		fputs(i ? "," : "", output->file);
+		dump(output, row_json(table, table->lines[i].row), 0);
+	}
+	fputs("]}\n", output->file);
+}
+
+static void write_summary(struct output *output, const struct table *table)
+{
+	json_t *line = start_line("summary", table->snapshot);
+
+	put(line, "cpu_seconds", json_real(to_seconds(table->snapshot->total->cpu_ns)));
+	put(line, "exit_status", json_integer(table->snapshot->exit_status));
+	put_measurements(line, table, table->snapshot->total);
+	dump(output, line, 0);
+	fputc('\n', output->file);
+}
+
+const struct format format_json = {
+	.name = "json", .for_programs = true, .interval = write_interval, .summary = write_summary
+};

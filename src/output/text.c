@@ -1,0 +1,144 @@
+/* Tables for people. */
+#include "pmtop/base/text.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/output/output.h"
+#include "pmtop/view/caption.h"
+#include "pmtop/view/order.h"
+
+static void put_text(FILE *file, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *shown = xcalloc(size, 1);
+
+	text_fit(shown, size, text, INT_MAX);
+	fputs(shown, file);
+	free(shown);
+}
+
+static void put_field(FILE *file, const struct column *column, const char *text, bool last)
+{
+	int padding = last ? 0 : MAX(column->width - text_width(text), 0);
+
+	fprintf(file, "%*s", column->style == STYLE_TEXT ? 0 : padding, "");
+	put_text(file, text);
+	fprintf(file, "%*s%c", column->style == STYLE_TEXT ? padding : 0, "", last ? '\n' : ' ');
+}
+
+/* The headings where there is no row. */
+static void put_line(FILE *file, const struct table *table, const struct row *row)
+{
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		char buffer[NUMBER_TEXT];
+		const char *text = column->label;
+
+		if (column->hidden && column != table->sort)
+			continue;
+		if (row) {
+			struct cell cell = table_cell(table, column, row);
+
+			text = cell_format(&cell, column->style, buffer);
+		}
+		put_field(file, column, text, i + 1 == table->columns.count);
+	}
+}
+
+static const char *remark_on(const struct layout_event *event)
+{
+	return event->reason ? event->reason : event->from_proc ? caption_origin(event) : NULL;
+}
+
+/* One line for all the events that share a remark. */
+static void put_event_remarks(FILE *file, const struct layout *layout)
+{
+	struct mask told = { 0 };
+
+	for (size_t i = 0; i < layout->set->event_count; i++) {
+		const char *remark = remark_on(&layout->events[i]);
+
+		if (!remark || mask_has(told, i))
+			continue;
+		for (size_t same = i; same < layout->set->event_count; same++) {
+			if (text_equal(remark, remark_on(&layout->events[same]))) {
+				fprintf(file, "%s%s", same == i ? "" : ", ",
+					layout->set->events[same].name);
+				mask_add(&told, same);
+			}
+		}
+		fprintf(file, ": %s\n", remark);
+	}
+}
+
+static void write_interval(struct output *output, const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	char caption[CAPTION_MAX], time[NUMBER_TEXT];
+	FILE *file = output->file;
+
+	caption_census(snapshot, caption);
+	fprintf(file, "%spmtop %s  load %.2f  %s  %s  %.2fs  set %s\n", output->written ? "\n" : "",
+		number_local_time(time, snapshot->time_ns, false), snapshot->load, caption,
+		caption_scope(snapshot->layout), to_seconds(snapshot->span_ns),
+		snapshot->layout->set->name);
+	for (size_t i = 0; caption_note(snapshot, i, caption); i++)
+		fprintf(file, "%s\n", caption);
+	if (!output->written)
+		put_event_remarks(file, snapshot->layout);
+	put_line(file, table, NULL);
+	for (size_t i = 0; i < table->count; i++)
+		put_line(file, table, table->lines[i].row);
+}
+
+static void put_total(FILE *file, const struct table *table, const struct column *column)
+{
+	const struct layout *layout = table->snapshot->layout;
+	const struct layout_event *event = &layout->events[column->index];
+	const struct reading *reading = &table->snapshot->total->readings[event->slot];
+	const char *reason = layout_reason(layout, event->slot, reading);
+	struct cell cell = table_cell(table, column, table->snapshot->total);
+	char count[NUMBER_TEXT + 1], number[NUMBER_TEXT];
+
+	snprintf(count, sizeof(count), "%s%s", cell_mark(&cell),
+		 number_grouped(number, reading->count));
+	fprintf(file, "%22s  %-24s",
+		reading_has_count(reading) ? count : status_name(reading->status), column->name);
+	if (reading->status == STATUS_OK)
+		fprintf(file, " %7s/s  %3.0f%% counted%s%s", cell_format(&cell, STYLE_RATE, number),
+			cell_percent(cell.coverage), *caption_origin(event) ? ", " : "",
+			caption_origin(event));
+	fprintf(file, "%s%s\n", reason ? "  " : "", reason ? reason : "");
+}
+
+static void write_summary(struct output *output, const struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+	char buffer[CAPTION_MAX];
+	FILE *file = output->file;
+
+	fprintf(file, "%sSummary of ", output->written ? "\n" : "");
+	put_text(file, task_title(snapshot->total->task, table->settings.selection.cmdline));
+	fprintf(file, ": exit status %d, %.3f s elapsed, %.3f s of CPU\n", snapshot->exit_status,
+		to_seconds(snapshot->span_ns), to_seconds(snapshot->total->cpu_ns));
+	for (size_t i = 0; !output->written && caption_note(snapshot, i, buffer); i++)
+		fprintf(file, "%s\n", buffer);
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		struct cell cell = table_cell(table, column, snapshot->total);
+
+		if (column->kind == COLUMN_EVENT)
+			put_total(file, table, column);
+		else if (column->kind == COLUMN_METRIC)
+			fprintf(file, "%22s  %s\n", cell_format(&cell, column->style, buffer),
+				column->name);
+	}
+}
+
+const struct format format_text = { .name = "table",
+				    .interval = write_interval,
+				    .summary = write_summary };

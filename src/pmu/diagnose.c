@@ -1,0 +1,130 @@
+#include "pmtop/pmu/diagnose.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/sys/self.h"
+
+PRINTF_LIKE(3)
+static void conclude(struct verdict *verdict, enum status status, const char *format, ...)
+{
+	va_list arguments;
+
+	verdict->status = status;
+	va_start(arguments, format);
+	vsnprintf(verdict->reason, sizeof(verdict->reason), format, arguments);
+	va_end(arguments);
+}
+
+static bool file_contains(const char *path, const char *text)
+{
+	char content[8192];
+
+	return file_read(path, content, sizeof(content)) == 0 && strstr(content, text);
+}
+
+int diagnose_paranoid(void)
+{
+	char text[32];
+
+	if (file_read("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text)))
+		return INT_MIN;
+	return (int)strtol(text, NULL, 10);
+}
+
+bool diagnose_may_watch_others(void)
+{
+	return self_capable(CAP_PERFMON) || self_capable(CAP_SYS_ADMIN) ||
+	       self_capable(CAP_SYS_PTRACE);
+}
+
+const char *diagnose_no_pmu(void)
+{
+	if (file_contains("/proc/cpuinfo", " hypervisor"))
+		return "this VM has no PMU; enable its virtual PMU, or use bare metal";
+	return "this machine has no PMU driver; in a VM, enable its virtual PMU";
+}
+
+static void diagnose_permission(const struct perf_event_attr *attr, int refusal,
+				struct verdict *verdict)
+{
+	int paranoid = diagnose_paranoid();
+	bool admin = self_capable(CAP_SYS_ADMIN), perfmon = self_capable(CAP_PERFMON);
+	/* Capabilities held in a user namespace count for nothing here. */
+	bool contained = (admin || perfmon) && !file_contains("/proc/self/uid_map", " 4294967295");
+
+	if (contained)
+		admin = perfmon = false;
+	if (refusal != -EACCES && file_contains("/proc/self/status", "Seccomp:\t2"))
+		conclude(verdict, STATUS_DENIED,
+			 "a seccomp filter blocks perf_event; start the container with: docker run "
+			 "--cap-add PERFMON");
+	else if (paranoid > 2 && !admin)
+		conclude(verdict, STATUS_DENIED,
+			 "perf_event_paranoid is %d%s; run: sudo sysctl "
+			 "kernel.perf_event_paranoid=%d",
+			 paranoid, perfmon ? ", where CAP_PERFMON is not enough" : "",
+			 attr->exclude_kernel ? 2 : 1);
+	else if (paranoid > 1 && !attr->exclude_kernel && !admin && !perfmon)
+		conclude(verdict, STATUS_DENIED,
+			 "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: sudo "
+			 "sysctl kernel.perf_event_paranoid=1");
+	else if (!admin && !perfmon)
+		conclude(verdict, STATUS_DENIED, "it needs CAP_PERFMON%s; run: sudo pmtop",
+			 contained ? " outside this user namespace" : "");
+	else
+		conclude(verdict, STATUS_DENIED,
+			 "the kernel refuses it even to a privileged user (%s); check lockdown, "
+			 "SELinux and AppArmor in: sudo dmesg",
+			 strerror(-refusal));
+}
+
+static const char *unsupported_reason(int refusal)
+{
+	switch (-refusal) {
+	case ENOENT:
+		return "this CPU has no such event; see: pmtop list events";
+	case ENODEV:
+		return "its PMU is absent, or its CPUs are offline; see: lscpu";
+	case EOPNOTSUPP:
+		return "its PMU lacks a feature that it asks for; drop its modifiers";
+	case EINVAL:
+		return "its PMU rejects this encoding; check its terms and modifiers";
+	case ENOSPC:
+		return "its PMU has no slot left; stop debuggers and other counting tools";
+	case EBUSY:
+		return "another program holds its PMU exclusively; stop that program";
+	case E2BIG:
+		return "this kernel is too old for one of its fields; drop config3";
+	default:
+		return NULL;
+	}
+}
+
+void diagnose_refusal(const struct pmus *pmus, enum event_class class,
+		      const struct variant *variant, int refusal, struct verdict *verdict)
+{
+	bool forbidden = refusal == -EACCES || refusal == -EPERM;
+
+	if (refusal == -ENOSYS && diagnose_paranoid() == INT_MIN)
+		conclude(verdict, STATUS_UNSUPPORTED,
+			 "this kernel has no perf_event; boot one with CONFIG_PERF_EVENTS");
+	/* Permission is checked first, so a refusal hides that there is nothing to permit. */
+	else if (class == CLASS_CORE && !pmus->cores)
+		conclude(verdict, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
+	else if (forbidden || refusal == -ENOSYS)
+		diagnose_permission(&variant->attr.fields, refusal, verdict);
+	else if (refusal == -EMFILE || refusal == -ENFILE)
+		conclude(verdict, STATUS_OVER_BUDGET, "%s", status_reason(STATUS_OVER_BUDGET));
+	else if (unsupported_reason(refusal))
+		conclude(verdict, STATUS_UNSUPPORTED, "%s", unsupported_reason(refusal));
+	else
+		conclude(verdict, STATUS_LOST, "the kernel failed to open it (%s); see: sudo dmesg",
+			 strerror(-refusal));
+}

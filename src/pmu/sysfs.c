@@ -1,0 +1,90 @@
+#include "pmtop/pmu/sysfs.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/layout.h"
+
+#define CPUS_MAX 8192
+
+bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, size_t size)
+{
+	char path[PATH_MAX];
+
+	*out = '\0';
+	if (file && (!*file || *file == '.' || strchr(file, '/')))
+		return false;
+	snprintf(path, sizeof(path), PMU_ROOT "/%s/%s%s%s", pmu, folder, file ? "/" : "",
+		 file ? file : "");
+	return file_read(path, out, size) == 0;
+}
+
+struct cpu_list cpu_list_parse(const char *text)
+{
+	struct cpu_list list = { 0 };
+
+	for (char *end; isdigit((unsigned char)*text); text = end + (*end == ',')) {
+		long first = strtol(text, &end, 10);
+		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+		for (long cpu = first; cpu <= last && cpu < CPUS_MAX; cpu++)
+			APPEND(list.items, list.count, (int)cpu);
+	}
+	return list;
+}
+
+/* Intel's performance cores have the lowest type, and so come first. */
+static int compare_pmus(const void *left, const void *right)
+{
+	const struct pmu *a = left, *b = right;
+
+	if (a->core != b->core)
+		return b->core - a->core;
+	return a->core ? COMPARE(a->type, b->type) : strverscmp(a->name, b->name);
+}
+
+void pmus_read(struct pmus *pmus)
+{
+	struct names names;
+
+	*pmus = (struct pmus){ 0 };
+	file_list(PMU_ROOT, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i];
+		char text[4096];
+		uint64_t type;
+
+		if (!pmu_read(name, "type", NULL, text, sizeof(text)) ||
+		    !number_parse_unsigned(text, &type))
+			continue;
+
+		struct pmu pmu = { .name = xstrdup(name), .type = (uint32_t)type };
+		bool has_cpus = pmu_read(name, "cpus", NULL, text, sizeof(text));
+
+		pmu.core = (has_cpus || type == PERF_TYPE_RAW || text_equal(name, "cpu")) &&
+			   pmus->cores < CORE_TYPES_MAX;
+		pmu.machine_wide = !pmu.core && pmu_read(name, "cpumask", NULL, text, sizeof(text));
+		pmu.cpus = cpu_list_parse(text);
+		pmus->cores += pmu.core;
+		APPEND(pmus->items, pmus->count, pmu);
+	}
+	names_free(&names);
+	sort_array(pmus->items, pmus->count, sizeof(*pmus->items), compare_pmus);
+}
+
+void pmus_free(struct pmus *pmus)
+{
+	for (size_t i = 0; i < pmus->count; i++) {
+		free(pmus->items[i].name);
+		free(pmus->items[i].cpus.items);
+	}
+	free(pmus->items);
+	*pmus = (struct pmus){ 0 };
+}

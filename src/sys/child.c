@@ -1,0 +1,151 @@
+#include "pmtop/sys/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct child_usage reaped_usage(void)
+{
+	struct rusage used = { 0 };
+
+	getrusage(RUSAGE_CHILDREN, &used);
+	return (struct child_usage){
+		.cpu_ns = (uint64_t)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * NS_PER_S +
+			  (uint64_t)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * NS_PER_US,
+		.minor_faults = (uint64_t)used.ru_minflt,
+		.major_faults = (uint64_t)used.ru_majflt,
+		.switches = (uint64_t)(used.ru_nvcsw + used.ru_nivcsw),
+	};
+}
+
+static void redirect(enum child_output output, int capture)
+{
+	if (output == CHILD_OUTPUT_TO_STDERR)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (output != CHILD_OUTPUT_CAPTURED)
+		return;
+	setsid();
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	dup2(capture, STDOUT_FILENO);
+	dup2(capture, STDERR_FILENO);
+}
+
+static _Noreturn void await_release(char *const argv[], int channel)
+{
+	char go;
+
+	if (read(channel, &go, 1) != 1)
+		_exit(125);
+	execvp(argv[0], argv);
+
+	int cause = errno;
+
+	send(channel, &cause, sizeof(cause), MSG_NOSIGNAL);
+	_exit(cause == ENOENT ? 127 : 126);
+}
+
+bool child_start(struct child *child, char *const argv[], enum child_output output,
+		 struct error *error)
+{
+	bool captured = output == CHILD_OUTPUT_CAPTURED;
+	int channel[2], capture[2] = { -1, -1 };
+
+	*child = (struct child){ .name = argv[0],
+				 .own_session = captured,
+				 .earlier = reaped_usage() };
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) ||
+	    (captured && pipe2(capture, O_CLOEXEC)) || (child->pid = fork()) < 0)
+		return error_fail(error, "cannot start %s: %s; check ulimit -u and ulimit -n",
+				  argv[0], strerror(errno));
+	if (child->pid == 0) {
+		close(channel[0]);
+		redirect(output, capture[1]);
+		await_release(argv, channel[1]);
+	}
+	/* Orphans come to pmtop, so that they can still be told to be part of the tree. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	/* Where SIGCHLD is ignored, the kernel throws the exit status away. */
+	signal(SIGCHLD, SIG_DFL);
+	close(channel[1]);
+	child->channel = channel[0];
+	child->output = capture[0];
+	if (captured) {
+		close(capture[1]);
+		fcntl(child->output, F_SETFL, O_NONBLOCK);
+	}
+	return true;
+}
+
+bool child_release(struct child *child, struct error *error)
+{
+	int cause;
+
+	send(child->channel, "", 1, MSG_NOSIGNAL);
+
+	bool failed = read(child->channel, &cause, sizeof(cause)) == sizeof(cause);
+
+	close(child->channel);
+	child->channel = -1;
+	if (!failed)
+		return true;
+	child_reap(child);
+	if (cause == ENOENT)
+		return error_fail(error, "%s: command not found; check its spelling and PATH",
+				  child->name);
+	return error_fail(error, "cannot run %s: %s; check that it is an executable file",
+			  child->name, strerror(cause));
+}
+
+static void note_end(struct child *child, const siginfo_t *info)
+{
+	child->ended = true;
+	child->status = info->si_code == CLD_EXITED ? info->si_status : 128 + info->si_status;
+}
+
+bool child_poll(struct child *child)
+{
+	while (!child->ended) {
+		siginfo_t info = { 0 };
+
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) || !info.si_pid)
+			break;
+		if (info.si_pid == child->pid)
+			note_end(child, &info);
+		else
+			waitpid(info.si_pid, NULL, 0);
+	}
+	return child->ended;
+}
+
+void child_signal(const struct child *child, int signal_number)
+{
+	if (!child->reaped)
+		kill(child->own_session ? -child->pid : child->pid, signal_number);
+}
+
+void child_reap(struct child *child)
+{
+	struct child_usage *usage = &child->usage;
+	siginfo_t info = { 0 };
+
+	if (child->channel >= 0)
+		close(child->channel);
+	child->channel = -1;
+	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED) == 0)
+		note_end(child, &info);
+	child->reaped = true;
+	while (waitpid(-1, NULL, WNOHANG) > 0)
+		continue;
+
+	*usage = reaped_usage();
+	usage->cpu_ns -= child->earlier.cpu_ns;
+	usage->minor_faults -= child->earlier.minor_faults;
+	usage->major_faults -= child->earlier.major_faults;
+	usage->switches -= child->earlier.switches;
+}

@@ -1,0 +1,253 @@
+#include "pmtop/sys/proc.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+
+static int failure(void)
+{
+	return errno == ENOENT ? -ESRCH : -errno;
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+static int list_numbers(const char *path, struct pids *pids)
+{
+	DIR *directory = opendir(path);
+
+	*pids = (struct pids){ 0 };
+	if (!directory)
+		return failure();
+	for (const struct dirent *entry; (entry = readdir(directory));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			APPEND(pids->items, pids->count, (pid_t)strtol(entry->d_name, NULL, 10));
+	closedir(directory);
+	sort_array(pids->items, pids->count, sizeof(pid_t), compare_pids);
+	return pids->count ? 0 : -ESRCH;
+}
+
+int proc_processes(struct pids *pids)
+{
+	return list_numbers("/proc", pids);
+}
+
+int proc_threads(pid_t pid, struct pids *tids)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return list_numbers(path, tids);
+}
+
+/* These files come whole in one read. */
+static int read_task_file(pid_t pid, pid_t tid, const char *name, char *out, size_t size,
+			  uid_t *owner)
+{
+	char path[64];
+	struct stat status;
+
+	if (tid)
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, name);
+	else
+		snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	*out = '\0';
+	if (fd < 0)
+		return failure();
+
+	ssize_t got = read(fd, out, size - 1);
+	int result = got < 0 ? failure() : got ? 0 : -ESRCH;
+
+	out[MAX(got, 0)] = '\0';
+	if (owner && fstat(fd, &status) == 0)
+		*owner = status.st_uid;
+	close(fd);
+	return result;
+}
+
+uint64_t proc_ticks_to_ns(uint64_t ticks)
+{
+	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
+{
+	/* Numbered as in proc(5). */
+	enum {
+		PPID = 4,
+		MINFLT = 10,
+		CMINFLT,
+		MAJFLT,
+		THREADS = 20,
+		START = 22,
+		RSS = 24
+	};
+	uint64_t field[RSS + 1];
+	char text[1024];
+
+	*stat = (struct proc_stat){ 0 };
+
+	int result = read_task_file(pid, tid, "stat", text, sizeof(text), &stat->owner);
+	char *name = strchr(text, '(');
+	char *rest = strrchr(text, ')');
+
+	if (result)
+		return result;
+	if (!name || !rest || strlen(rest) < 4)
+		return -EIO;
+	*rest = '\0';
+	text_copy(stat->name, sizeof(stat->name), name + 1);
+	text_clean(stat->name);
+	stat->state = rest[2];
+	rest += 3;
+	for (int i = PPID; i <= RSS; i++)
+		field[i] = strtoull(rest, &rest, 10);
+	stat->ppid = (pid_t)field[PPID];
+	stat->minor_faults = field[MINFLT];
+	stat->child_faults = field[CMINFLT];
+	stat->major_faults = field[MAJFLT];
+	stat->threads = (size_t)field[THREADS];
+	stat->start_ns = proc_ticks_to_ns(field[START]);
+	stat->rss_bytes = field[RSS] * (uint64_t)getpagesize();
+	return 0;
+}
+
+/* The number after `key` and its colon. The last match is taken: a task's name comes first. */
+static const char *value_of(const char *text, const char *key)
+{
+	const char *found = NULL;
+
+	for (const char *at = text; (at = strstr(at, key)); at++)
+		found = at;
+	found = found ? strchr(found, ':') : NULL;
+	return found ? found + 1 : "0";
+}
+
+static uint64_t count_of(const char *text, const char *key)
+{
+	return strtoull(value_of(text, key), NULL, 10);
+}
+
+static int sched_from_status(pid_t pid, pid_t tid, struct proc_sched *sched)
+{
+	char text[16384];
+	int result = read_task_file(pid, tid, "status", text, sizeof(text), NULL);
+
+	sched->switches = count_of(text, "\nvoluntary_ctxt_switches") +
+			  count_of(text, "\nnonvoluntary_ctxt_switches");
+	return result ? result : proc_cpu_time(pid, tid, &sched->cpu_ns);
+}
+
+int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
+{
+	char text[4096];
+	char *fraction;
+
+	*sched = (struct proc_sched){ 0 };
+	/* Kernels without CONFIG_SCHED_DEBUG have no such file. */
+	if (read_task_file(pid, tid, "sched", text, sizeof(text), NULL))
+		return sched_from_status(pid, tid, sched);
+	sched->cpu_ns =
+		strtoull(value_of(text, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;
+	if (*fraction == '.')
+		sched->cpu_ns += strtoull(fraction + 1, NULL, 10);
+	sched->switches = count_of(text, "\nnr_switches");
+	sched->migrations = count_of(text, "\nse.nr_migrations");
+	sched->threads = (size_t)count_of(text, "#threads");
+	return 0;
+}
+
+bool proc_has_migrations(void)
+{
+	return access("/proc/self/sched", R_OK) == 0;
+}
+
+int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
+{
+	static _Thread_local pid_t own_tid;
+	struct timespec used;
+
+	/* The CPU clocks of another process's threads can't be read. */
+	if (tid) {
+		char text[96];
+		int result = read_task_file(pid, tid, "schedstat", text, sizeof(text), NULL);
+
+		*ns = strtoull(text, NULL, 10);
+		return result;
+	}
+	/* The kernel lets a thread name its own process by its own id. */
+	if (!own_tid)
+		own_tid = gettid();
+	if (pid == own_tid && pid != getpid())
+		return -ESRCH;
+	/* The id that clock_getcpuclockid() makes, without its extra system call. */
+	if (clock_gettime((clockid_t)(~(unsigned)pid << 3 | 2), &used))
+		return errno == EINVAL ? -ESRCH : -errno;
+	*ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+	return 0;
+}
+
+static int read_totals(struct proc_machine *machine)
+{
+	FILE *file = fopen("/proc/stat", "re");
+	char *line = NULL;
+	size_t size = 0;
+
+	if (!file)
+		return -errno;
+	while (getline(&line, &size, file) > 0) {
+		char *rest = line + strcspn(line, " ");
+
+		if (text_starts(line, "cpu ")) /* user, nice and system */
+			for (int i = 0; i < 3; i++)
+				machine->busy_ns += proc_ticks_to_ns(strtoull(rest, &rest, 10));
+		else if (text_starts(line, "processes "))
+			machine->forks = strtoull(rest, NULL, 10);
+	}
+	free(line);
+	fclose(file);
+	return 0;
+}
+
+int proc_machine(struct proc_machine *machine)
+{
+	char text[128] = "";
+	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+
+	*machine = (struct proc_machine){ 0 };
+	if (fd < 0)
+		return -errno;
+
+	ssize_t got = read(fd, text, sizeof(text) - 1);
+	const char *last = strrchr(text, ' ');
+
+	close(fd);
+	if (got <= 0 || !last)
+		return -EIO;
+	machine->load = strtod(text, NULL);
+	machine->last_pid = (pid_t)strtol(last, NULL, 10);
+	return read_totals(machine);
+}
+
+bool proc_usable(void)
+{
+	char target[32] = "";
+
+	return readlink("/proc/self", target, sizeof(target) - 1) > 0 &&
+	       strtol(target, NULL, 10) == getpid();
+}

@@ -1,0 +1,167 @@
+#include "pmtop/sys/procinfo.h"
+
+#include <errno.h>
+#include <libproc2/pids.h>
+#include <locale.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
+#include "pmtop/base/text.h"
+
+#define SELECT_MAX 255 /* libproc2 takes no more ids in one call */
+
+#if PIDS_VAL_TAKES_INFO
+#define VALUE(item, type) PIDS_VAL(item, type, stack, NULL)
+#else
+#define VALUE(item, type) PIDS_VAL(item, type, stack)
+#endif
+
+enum {
+	PID,
+	UID,
+	NAME,
+	STATE,
+	PPID,
+	START,
+	RSS,
+	THREADS,
+	CMDLINE,
+	CGROUP,
+	ITEM_COUNT
+};
+
+/* The unified hierarchy's path; where that is only the root, the path in a v1 hierarchy. */
+static char *choose_cgroup(char **lines)
+{
+	static const char *const hierarchies[] = { "0::", "cpuacct", "name=systemd" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++) {
+		for (char **line = lines; line && *line; line++) {
+			const char *name = strstr(*line, hierarchies[i]);
+			const char *path = strstr(*line, ":/");
+
+			if (name && path && name < path && path[2])
+				return xstrdup(path + 1);
+		}
+	}
+	return xstrdup("/");
+}
+
+static void report(const struct procinfo_query *query, const struct pids_stack *stack)
+{
+	char *cmdline = query->cmdline ? text_clean(xstrdup(VALUE(CMDLINE, str))) : NULL;
+	char *cgroup = query->cgroup ? text_clean(choose_cgroup(VALUE(CGROUP, strv))) : NULL;
+	struct procinfo info = {
+		.pid = VALUE(PID, s_int),
+		.uid = VALUE(UID, u_int),
+		.stat = { .state = VALUE(STATE, s_ch),
+			  .ppid = VALUE(PPID, s_int),
+			  .start_ns = proc_ticks_to_ns(VALUE(START, ull_int)),
+			  .rss_bytes = (uint64_t)VALUE(RSS, ul_int) * 1024,
+			  .threads = (size_t)VALUE(THREADS, s_int) },
+		.cmdline = cmdline,
+		.cgroup = cgroup,
+	};
+
+	text_copy(info.stat.name, sizeof(info.stat.name), VALUE(NAME, str));
+	text_clean(info.stat.name);
+	query->found(&info, query->context);
+	free(cmdline);
+	free(cgroup);
+}
+
+static int read_selected(const struct procinfo_query *query, struct pids_info *library)
+{
+	for (size_t done = 0; done < query->count; done += SELECT_MAX) {
+		size_t count = MIN(query->count - done, SELECT_MAX);
+		unsigned ids[SELECT_MAX];
+
+		for (size_t i = 0; i < count; i++)
+			ids[i] = (unsigned)query->pids[done + i];
+
+		const struct pids_fetch *fetched =
+			procps_pids_select(library, ids, (int)count, PIDS_SELECT_PID);
+
+		if (!fetched)
+			return errno ? -errno : -EIO;
+		for (int i = 0; i < fetched->counts->total; i++)
+			report(query, fetched->stacks[i]);
+	}
+	return 0;
+}
+
+int procinfo_read(const struct procinfo_query *query)
+{
+	static locale_t utf8;
+	struct pids_info *library = NULL;
+	enum pids_item items[ITEM_COUNT] = {
+		[PID] = PIDS_ID_PID,
+		[UID] = PIDS_ID_EUID,
+		[NAME] = PIDS_CMD,
+		[STATE] = PIDS_STATE,
+		[PPID] = PIDS_ID_PPID,
+		[START] = PIDS_TICS_BEGAN,
+		[RSS] = PIDS_MEM_RES,
+		[THREADS] = PIDS_NLWP,
+		[CMDLINE] = query->cmdline ? PIDS_CMDLINE : PIDS_noop,
+		[CGROUP] = query->cgroup ? PIDS_CGROUP_V : PIDS_noop,
+	};
+
+	/* The library blanks what its locale can't print, and output must not depend on that. */
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+
+	locale_t before = uselocale(utf8);
+
+	int result = procps_pids_new(&library, items, ITEM_COUNT);
+
+	if (!result && query->pids)
+		result = read_selected(query, library);
+	else if (!result)
+		for (const struct pids_stack *stack;
+		     (stack = procps_pids_get(library, PIDS_FETCH_TASKS_ONLY));)
+			report(query, stack);
+	uselocale(before);
+	procps_pids_unref(&library);
+	return result;
+}
+
+const char *procinfo_user_name(uid_t uid)
+{
+	static struct known_user {
+		uid_t uid;
+		char *name;
+	} * known;
+	static size_t count;
+	struct passwd entry, *found = NULL;
+	char storage[4096];
+
+	for (size_t i = 0; i < count; i++)
+		if (known[i].uid == uid)
+			return known[i].name;
+	getpwuid_r(uid, &entry, storage, sizeof(storage), &found);
+
+	char *name = found ? text_clean(xstrdup(found->pw_name)) : xasprintf("%u", uid);
+
+	APPEND(known, count, (struct known_user){ uid, name });
+	return name;
+}
+
+bool procinfo_find_user(const char *text, uid_t *uid)
+{
+	struct passwd entry, *found = NULL;
+	char storage[4096];
+	uint64_t number;
+
+	getpwnam_r(text, &entry, storage, sizeof(storage), &found);
+	if (found)
+		*uid = found->pw_uid;
+	else if (number_parse_unsigned(text, &number) && number < UINT32_MAX)
+		*uid = (uid_t)number;
+	else
+		return false;
+	return true;
+}

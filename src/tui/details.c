@@ -1,0 +1,168 @@
+/* All that is known about one row. */
+#include <math.h>
+#include <stdio.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/tui/state.h"
+#include "pmtop/view/caption.h"
+
+#define SPARK_MAX 60
+
+/* Lays lines out below a fixed top, skipping those scrolled away. */
+struct page {
+	const struct tui *tui;
+	const struct row *row;
+	int top, line;
+	int name_width;
+	struct snapshot *recent[SPARK_MAX];
+	const struct row *past[SPARK_MAX]; /* the same task in each; NULL where it was absent */
+	size_t count;
+};
+
+static void new_line(struct page *page)
+{
+	paint_line(page->line >= page->top && page->line < paint_height() - 1 ? page->line : -1);
+	page->line++;
+}
+
+static void draw_remark(struct page *page, unsigned ink, const char *text)
+{
+	for (int room = MAX(paint_width() - 4, 8); text && *text;) {
+		new_line(page);
+		paint_spaces(INK_PLAIN, 4);
+		text = paint_words(ink, text, room);
+	}
+}
+
+static void draw_history(const struct page *page, const struct column *column)
+{
+	size_t shown = MIN(page->count, (size_t)MAX(paint_width() - paint_column() - 1, 0));
+	double values[SPARK_MAX];
+
+	for (size_t i = 0; i < shown; i++) {
+		size_t at = page->count - shown + i;
+		struct cell cell = { .value = NAN };
+
+		if (page->past[at])
+			cell = column->get(&(struct cell_source){
+				page->recent[at], page->tui->settings, column, page->past[at] });
+		values[i] =
+			cell.status == STATUS_IDLE && column->kind == COLUMN_EVENT ? 0 : cell.value;
+	}
+	paint_spaces(INK_PLAIN, 1);
+	paint_sparkline(INK_ACCENT, values, shown);
+}
+
+static void draw_coverage(const struct cell *cell)
+{
+	char text[16] = "";
+
+	if (cell->status >= STATUS_STARVED)
+		snprintf(text, sizeof(text), "%.0f", cell_percent(cell->coverage));
+	paint_field(INK_PLAIN, text, 5);
+}
+
+static void draw_event(struct page *page, const struct column *column)
+{
+	const struct table *table = page->tui->table;
+	const struct layout *layout = table->snapshot->layout;
+	const struct layout_event *event = &layout->events[column->index];
+	const struct reading *reading = &page->row->readings[event->slot];
+	struct cell cell = table_cell(table, column, page->row);
+	char number[NUMBER_TEXT];
+
+	new_line(page);
+	paint_field(INK_BOLD, column->name, -page->name_width);
+	paint_field(paint_ink_of(&cell),
+		    reading_has_count(reading) ? number_grouped(number, reading->count)
+					       : status_name(reading->status),
+		    16);
+	paint_field(paint_ink_of(&cell), cell_format(&cell, STYLE_RATE, number), 8);
+	if (reading->total < 1000)
+		number_grouped(number, reading->total);
+	else
+		number_compact(number, (double)reading->total);
+	paint_field(INK_PLAIN, reading_has_count(reading) || reading->total ? number : "", 7);
+	draw_coverage(&cell);
+	draw_history(page, column);
+	if (reading->status != STATUS_IDLE)
+		draw_remark(page, INK_WARN, layout_reason(layout, event->slot, reading));
+	draw_remark(page, INK_DIM, caption_origin(event));
+}
+
+static void draw_metric(struct page *page, const struct column *column)
+{
+	struct cell cell = table_cell(page->tui->table, column, page->row);
+	char number[NUMBER_TEXT];
+
+	new_line(page);
+	paint_field(INK_BOLD, column->name, -page->name_width);
+	paint_field(paint_ink_of(&cell), cell_format(&cell, column->style, number), 16);
+	paint_spaces(INK_PLAIN, 15);
+	draw_coverage(&cell);
+	draw_history(page, column);
+	draw_remark(page, INK_DIM, column->help);
+}
+
+static void draw_identity(struct page *page)
+{
+	const struct table *table = page->tui->table;
+	char number[NUMBER_TEXT];
+
+	new_line(page);
+	paint_format(INK_BOLD, "%s  ", task_title(page->row->task, false));
+	for (size_t i = 0; i + 1 < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		struct cell cell = table_cell(table, column, page->row);
+
+		if (column->kind == COLUMN_TASK) {
+			paint_format(INK_DIM, "%s ", column->label);
+			paint_format(INK_PLAIN, "%s  ", cell_format(&cell, column->style, number));
+		}
+	}
+	draw_remark(page, INK_PLAIN, page->row->task->cmdline);
+	draw_remark(page, INK_WARN,
+		    page->row->partial ? "counted for only part of the interval" : "");
+}
+
+static void draw_measurements(struct page *page)
+{
+	const struct columns *columns = &page->tui->table->columns;
+
+	for (size_t i = 0; i < columns->count; i++)
+		page->name_width = MIN(MAX(page->name_width, text_width(columns->items[i].name)),
+				       MAX(paint_width() - 50, 10));
+	new_line(page);
+	new_line(page);
+	paint_field(INK_UNDERLINE, "EVENT", -page->name_width);
+	paint_format(INK_UNDERLINE, "%16s%8s%7s%5s HISTORY", "COUNT", "RATE/s", "TOTAL", "COV%");
+	for (size_t i = 0; i < columns->count; i++) {
+		if (columns->items[i].kind == COLUMN_EVENT)
+			draw_event(page, &columns->items[i]);
+		else if (columns->items[i].kind == COLUMN_METRIC)
+			draw_metric(page, &columns->items[i]);
+	}
+}
+
+static void draw(struct tui *tui)
+{
+	struct page page = { .tui = tui, .top = header_draw(tui) };
+	const struct row *wanted = tui->viewport.followed;
+
+	page.line = page.top - (int)tui->scroll;
+	page.count = tui_recent(tui, page.recent, SPARK_MAX);
+	for (size_t i = 0; wanted && i < page.count; i++)
+		page.past[i] = snapshot_find(page.recent[i], wanted);
+	page.row = page.past[page.count - 1];
+	if (page.row) {
+		draw_identity(&page);
+		draw_measurements(&page);
+	} else {
+		draw_remark(&page, INK_WARN, "This row is gone. Esc goes back to the table.");
+	}
+	tui->scroll_limit = (size_t)MAX(page.line + (int)tui->scroll - paint_height() + 2, 1);
+}
+
+const struct screen screen_details = { draw, tui_scroll_key, NULL,
+				       "Esc back  ←→ set  Up/Down scroll  k signal  q quit" };

@@ -1,0 +1,150 @@
+/* The lines above the table: status, set tabs, totals and notes. */
+#include <math.h>
+#include <stdio.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/tui/state.h"
+#include "pmtop/view/caption.h"
+
+#define TABS_LINE 1
+#define SPARK_MAX 40
+
+static void draw_status(const struct tui *tui)
+{
+	const struct snapshot *snapshot = tui->table->snapshot;
+	char census[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
+	double interval = to_seconds(tui->settings->interval_ns);
+
+	caption_census(snapshot, census);
+	snprintf(load, sizeof(load), "load %.2f  ", snapshot->load);
+	snprintf(tail, sizeof(tail), "  %s  %.*fs", caption_scope(snapshot->layout),
+		 fmod(interval * 10 + 1e-6, 1) < 1e-3 ? 1 : 2, interval);
+	paint_line(0);
+	paint_text(INK_BOLD, "pmtop ");
+	paint_format(INK_PLAIN, "%s  ", number_local_time(time, snapshot->time_ns, false));
+	if (tui->paused) {
+		paint_text(INK_REVERSE | INK_WARN, "PAUSED");
+		paint_text(INK_PLAIN, "  ");
+	}
+	if (paint_column() + text_width(load) + text_width(census) + text_width(tail) <=
+	    paint_width())
+		paint_text(INK_PLAIN, load);
+	paint_text(snapshot->uncounted ? INK_WARN : INK_PLAIN, census);
+	paint_text(INK_PLAIN, tail);
+}
+
+static int format_tab(const struct tui *tui, size_t index, char *out, size_t size)
+{
+	const struct eventset *set = tui->host->sets->items[index];
+	bool current = set == tui_current_set(tui);
+	char number[24] = "";
+
+	if (index < 9)
+		snprintf(number, sizeof(number), "%zu ", index + 1);
+	snprintf(out, size, "%s%s%s%s", current ? "[" : " ", number, set->name,
+		 current ? "]" : " ");
+	return text_width(out);
+}
+
+/* The first tab to draw so that the current one is in sight. */
+static size_t first_tab(const struct tui *tui)
+{
+	size_t first = (size_t)MAX(setlist_find(tui->host->sets, tui->settings->set), 0);
+	char tab[128];
+	int used = format_tab(tui, first, tab, sizeof(tab));
+
+	while (first && (used += format_tab(tui, first - 1, tab, sizeof(tab))) <= paint_width())
+		first--;
+	return first;
+}
+
+static void draw_tabs(const struct tui *tui)
+{
+	char tab[128];
+
+	paint_line(TABS_LINE);
+	for (size_t i = first_tab(tui); i < tui->host->sets->count; i++) {
+		format_tab(tui, i, tab, sizeof(tab));
+		paint_text(*tab == '[' ? INK_BOLD | INK_ACCENT : INK_PLAIN, tab);
+	}
+}
+
+int header_tab_at(const struct tui *tui, int line, int column)
+{
+	char tab[128];
+
+	for (size_t i = first_tab(tui); line == TABS_LINE && i < tui->host->sets->count; i++) {
+		column -= format_tab(tui, i, tab, sizeof(tab));
+		if (column < 0)
+			return (int)i;
+	}
+	return -1;
+}
+
+static const struct column *first_shown(const struct table *table, enum column_kind kind)
+{
+	for (size_t i = 0; i < table->columns.count; i++)
+		if (table->columns.items[i].kind == kind && !table->columns.items[i].hidden)
+			return &table->columns.items[i];
+	return NULL;
+}
+
+static void draw_total(const struct table *table, const struct column *column)
+{
+	struct cell cell = table_cell(table, column, table->snapshot->total);
+	char number[NUMBER_TEXT];
+
+	paint_format(INK_PLAIN, "%s ", column->label);
+	paint_text(paint_ink_of(&cell) | INK_BOLD, cell_format(&cell, column->style, number));
+	paint_text(INK_PLAIN, "   ");
+}
+
+/* The sparkline is of the last total: the sort column where that is a measurement. */
+static void draw_totals(const struct tui *tui)
+{
+	const struct table *table = tui->table;
+	const struct column *event =
+		table->sort->kind == COLUMN_EVENT ? table->sort : first_shown(table, COLUMN_EVENT);
+	const struct column *metric = table->sort->kind == COLUMN_METRIC
+					      ? table->sort
+					      : first_shown(table, COLUMN_METRIC);
+	const struct column *cpu = columns_find(&table->columns, "cpu");
+	const struct column *last = table->sort == metric || (metric && !event) ? metric
+				    : event					? event
+										: cpu;
+	struct snapshot *recent[SPARK_MAX];
+	double values[SPARK_MAX];
+
+	paint_line(2);
+	draw_total(table, cpu);
+	if (event && metric)
+		draw_total(table, last == event ? metric : event);
+	if (last != cpu)
+		draw_total(table, last);
+
+	size_t count = tui_recent(tui, recent,
+				  (size_t)MIN(MAX(paint_width() - paint_column(), 0), SPARK_MAX));
+
+	for (size_t i = 0; i < count; i++)
+		values[i] = last->get(&(struct cell_source){ recent[i], tui->settings, last,
+							     recent[i]->total })
+				    .value;
+	paint_sparkline(INK_ACCENT, values, count);
+}
+
+int header_draw(const struct tui *tui)
+{
+	char note[CAPTION_MAX];
+	int line = 3;
+
+	if (paint_height() < 8)
+		return 0;
+	draw_status(tui);
+	draw_tabs(tui);
+	draw_totals(tui);
+	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table->snapshot, i, note);
+	     i++)
+		line += paint_wrapped(INK_WARN, note, line, 2);
+	return MAX(line, 4);
+}

@@ -1,0 +1,191 @@
+#include "pmtop/tui/keys.h"
+
+#include "pmtop/base/text.h"
+
+void keys_choose_set(struct tui *tui, size_t index)
+{
+	if (index >= tui->host->sets->count)
+		return;
+	text_copy(tui->settings->set, sizeof(tui->settings->set),
+		  tui->host->sets->items[index]->name);
+	tui_apply(tui);
+}
+
+static void step_set(struct tui *tui, int key)
+{
+	const struct setlist *sets = tui->host->sets;
+	size_t current = (size_t)MAX(setlist_find(sets, tui->settings->set), 0);
+
+	keys_choose_set(tui,
+			(current + (key == K_LEFT || key == K_BACK_TAB ? sets->count - 1 : 1)) %
+				sets->count);
+}
+
+static void number_set(struct tui *tui, int key)
+{
+	keys_choose_set(tui, (size_t)(key - '1'));
+}
+
+static void set_sort(struct tui *tui, const char *name, bool reverse)
+{
+	text_copy(tui->settings->sort, sizeof(tui->settings->sort), name);
+	tui->settings->reverse = reverse;
+	tui_apply(tui);
+}
+
+void keys_sort_by(struct tui *tui, const struct column *column)
+{
+	set_sort(tui, column->name, column == tui->table->sort && !tui->settings->reverse);
+}
+
+static void step_sort(struct tui *tui, int key)
+{
+	const struct columns *columns = &tui->table->columns;
+	size_t index = (size_t)(tui->table->sort - columns->items);
+
+	do
+		index = (index + (key == '<' ? columns->count - 1 : 1)) % columns->count;
+	while (columns->items[index].hidden);
+	set_sort(tui, columns->items[index].name, false);
+}
+
+static void letter_sort(struct tui *tui, int key)
+{
+	const char *name = key == 'I' ? "ipc" : key == 'P' ? "cpu" : key == 'M' ? "rss" : "pid";
+
+	if (columns_find(&tui->table->columns, name))
+		set_sort(tui, name, false);
+	else
+		tui_say(tui, "There is no %s column here%s.", name,
+			key == 'I' ? "; the ipc set has one" : "");
+}
+
+static void toggle(struct tui *tui, int key)
+{
+	struct settings *settings = tui->settings;
+	const struct {
+		int key;
+		bool *flag;
+		const char *on, *off;
+	} flags[] = {
+		{ 'R', &settings->reverse, "", "" },
+		{ 't', &settings->forest, "", "" },
+		{ 'c', &settings->selection.cmdline, "", "" },
+		{ 'i', &settings->idle, "Showing idle rows.", "Hiding idle rows." },
+		{ 'S', &settings->sticky, "Keeping exited rows.", "Dropping exited rows." },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		if (flags[i].key == key) {
+			*flags[i].flag = !*flags[i].flag;
+			tui_say(tui, "%s", *flags[i].flag ? flags[i].on : flags[i].off);
+		}
+	}
+	tui_apply(tui);
+}
+
+static void toggle_threads(struct tui *tui, UNUSED int key)
+{
+	tui->settings->by = tui->settings->by == BY_THREAD ? BY_PROCESS : BY_THREAD;
+	tui_apply(tui);
+}
+
+static void toggle_kernel(struct tui *tui, UNUSED int key)
+{
+	if (tui->latest->layout->user_only && !tui->settings->user_only) {
+		tui_say(tui, "Kernel mode needs privilege; run: sudo sysctl "
+			     "kernel.perf_event_paranoid=1");
+		return;
+	}
+	tui->settings->user_only = !tui->settings->user_only;
+	tui_apply(tui);
+}
+
+static void toggle_pause(struct tui *tui, UNUSED int key)
+{
+	tui->paused = !tui->paused;
+	tui_apply(tui);
+}
+
+static void toggle_screen(struct tui *tui, const struct screen *screen)
+{
+	tui_open_screen(tui, tui->screen == screen ? &screen_tasks : screen);
+}
+
+static void open_details(struct tui *tui, UNUSED int key)
+{
+	if (tui->screen != &screen_details)
+		tui_select(tui, tui->selected);
+	if (tui->viewport.followed)
+		toggle_screen(tui, &screen_details);
+	tui_apply(tui);
+}
+
+static void open_output(struct tui *tui, UNUSED int key)
+{
+	if (tui->host->output)
+		toggle_screen(tui, &screen_output);
+	else
+		tui_say(tui, "No command was launched; start one with: pmtop -- COMMAND");
+}
+
+static void open_help(struct tui *tui, UNUSED int key)
+{
+	toggle_screen(tui, &screen_help);
+}
+
+static void go_back(struct tui *tui, UNUSED int key)
+{
+	if (tui->screen != &screen_tasks) {
+		tui_open_screen(tui, &screen_tasks);
+	} else if (tui->settings->selection.text[0]) {
+		tui->settings->selection.text[0] = '\0';
+		tui_apply(tui);
+	}
+}
+
+static void redraw(UNUSED struct tui *tui, UNUSED int key)
+{
+	terminal_reset();
+}
+
+const struct binding bindings[] = {
+	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB },
+	  "Left Right Tab",
+	  "previous or next set",
+	  step_set },
+	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' }, "1-9", "set by number", number_set },
+	{ { '<', '>' }, "< >", "move the sort column", step_sort },
+	{ { 'I', 'P', 'M', 'N' }, "I P M N", "by IPC, CPU, RSS, PID", letter_sort },
+	{ { 'R' }, "R", "reverse the order", toggle },
+	{ { 0 }, "Up Down", "select a row", NULL },
+	{ { 0 }, "PgUp PgDn", "a page at a time", NULL },
+	{ { 0 }, "Home End", "first or last row", NULL },
+	{ { K_ENTER }, "Enter", "details of the row", open_details },
+	{ { 'H' }, "H", "threads", toggle_threads },
+	{ { 't' }, "t", "process tree", toggle },
+	{ { '/' }, "/", "filter by name", ask_filter },
+	{ { 'u' }, "u", "filter by user", ask_user },
+	{ { 'i' }, "i", "hide idle rows", toggle },
+	{ { 'c' }, "c", "command lines", toggle },
+	{ { 'S' }, "S", "keep exited rows", toggle },
+	{ { 'K' }, "K", "count kernel mode too", toggle_kernel },
+	{ { 'd' }, "d", "refresh interval", ask_interval },
+	{ { ' ' }, "Space", "pause", toggle_pause },
+	{ { 'k' }, "k", "send a signal", ask_signal },
+	{ { 'o' }, "o", "the command's output", open_output },
+	{ { K_CONTROL('l') }, "Ctrl-L", "redraw", redraw },
+	{ { '?', 'h', K_F1 }, "? h F1", "this help", open_help },
+	{ { K_ESCAPE }, "Esc", "back; clear the filter", go_back },
+	{ { 'q', K_F10 }, "q F10", "quit", ask_quit },
+};
+
+const size_t binding_count = ARRAY_SIZE(bindings);
+
+void keys_dispatch(struct tui *tui, int key)
+{
+	for (size_t i = 0; i < binding_count; i++)
+		for (const int *bound = bindings[i].keys; *bound; bound++)
+			if (*bound == key)
+				bindings[i].act(tui, key);
+}

@@ -1,0 +1,127 @@
+#include "pmtop/tui/prompt.h"
+
+#include <limits.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/tui/state.h"
+
+void prompt_ask(struct tui *tui, const struct question *question, const char *label,
+		const char *initial)
+{
+	struct prompt *prompt = &tui->prompt;
+
+	*prompt = (struct prompt){ .question = question };
+	text_copy(prompt->label, sizeof(prompt->label), label);
+	text_copy(prompt->text, sizeof(prompt->text), initial);
+	text_copy(prompt->initial, sizeof(prompt->initial), initial);
+	prompt->cursor = strlen(prompt->text);
+}
+
+static size_t step(const char *text, size_t at, int direction)
+{
+	if (direction < 0 ? !at : !text[at])
+		return at;
+	do
+		at = direction < 0 ? at - 1 : at + 1;
+	while (at && (text[at] & 0xc0) == 0x80);
+	return at;
+}
+
+static void cut(struct prompt *prompt, size_t from, size_t to)
+{
+	memmove(prompt->text + from, prompt->text + to, strlen(prompt->text + to) + 1);
+	prompt->cursor = from;
+}
+
+static bool insert(struct prompt *prompt, int key)
+{
+	char bytes[MB_LEN_MAX];
+	char *at = prompt->text + prompt->cursor;
+
+	if (key < ' ' || key >= K_NONE || (key >= 0x7f && (key < 0xa0 || !text_unicode())))
+		return false;
+
+	size_t length = wcrtomb(bytes, (wchar_t)key, &(mbstate_t){ 0 });
+
+	if (length <= sizeof(bytes) && strlen(prompt->text) + length < sizeof(prompt->text)) {
+		memmove(at + length, at, strlen(at) + 1);
+		memcpy(at, bytes, length);
+		prompt->cursor += length;
+	}
+	return true;
+}
+
+bool prompt_edit(struct prompt *prompt, int key)
+{
+	prompt->mistaken = false;
+	if (key == K_LEFT || key == K_RIGHT)
+		prompt->cursor = step(prompt->text, prompt->cursor, key == K_LEFT ? -1 : 1);
+	else if (key == K_HOME || key == K_CONTROL('a'))
+		prompt->cursor = 0;
+	else if (key == K_END || key == K_CONTROL('e'))
+		prompt->cursor = strlen(prompt->text);
+	else if (key == K_BACKSPACE)
+		cut(prompt, step(prompt->text, prompt->cursor, -1), prompt->cursor);
+	else if (key == K_DELETE)
+		cut(prompt, prompt->cursor, step(prompt->text, prompt->cursor, 1));
+	else if (key == K_CONTROL('u'))
+		cut(prompt, 0, prompt->cursor);
+	else
+		return insert(prompt, key);
+	return true;
+}
+
+/* An answer may ask the next question. */
+static void submit(struct tui *tui)
+{
+	struct prompt asked = tui->prompt;
+	struct error error = { .offset = SIZE_MAX };
+
+	tui->prompt.question = NULL;
+	if (asked.question->accept(tui, asked.text, &error))
+		return;
+	tui_complain(tui, &error);
+	if (asked.question->yes_or_no)
+		return;
+	tui->prompt = asked;
+	tui->prompt.mistaken = error.offset <= strlen(asked.text);
+	if (tui->prompt.mistaken)
+		tui->prompt.cursor = error.offset;
+}
+
+void prompt_key(struct tui *tui, int key)
+{
+	struct prompt *prompt = &tui->prompt;
+	const struct question *question = prompt->question;
+
+	if (question->yes_or_no ? key == 'y' || key == 'Y' : key == K_ENTER) {
+		submit(tui);
+	} else if (question->yes_or_no || key == K_ESCAPE) {
+		prompt->question = NULL;
+		if (question->preview)
+			question->preview(tui, prompt->initial);
+	} else if (prompt_edit(prompt, key) && question->preview) {
+		question->preview(tui, prompt->text);
+	}
+}
+
+void prompt_draw(const struct prompt *prompt)
+{
+	size_t after = step(prompt->text, prompt->cursor, 1);
+	char before[PROMPT_MAX];
+	const char *shown = before;
+
+	paint_format(INK_BOLD, "%s ", prompt->label);
+	text_copy(before, prompt->cursor + 1, prompt->text);
+	for (int excess = paint_column() + text_width(before) + 2 - paint_width(), columns;
+	     excess > 0 && *shown; excess -= columns)
+		text_next(&shown, &columns);
+	paint_text(INK_PLAIN, shown);
+	paint_format(INK_REVERSE | (prompt->mistaken ? INK_FAULT : INK_PLAIN), "%.*s",
+		     (int)MAX(after - prompt->cursor, 1),
+		     after > prompt->cursor ? prompt->text + prompt->cursor : " ");
+	paint_text(INK_PLAIN, prompt->text + after);
+}

@@ -1,0 +1,241 @@
+#include "pmtop/tui/tui.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/tui/keys.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/tui/state.h"
+
+struct eventset *tui_current_set(const struct tui *tui)
+{
+	return tui->host->sets->items[MAX(setlist_find(tui->host->sets, tui->settings->set), 0)];
+}
+
+struct row *tui_selected_row(const struct tui *tui)
+{
+	return tui->selected < tui->table->count ? tui->table->lines[tui->selected].row : NULL;
+}
+
+void tui_select(struct tui *tui, size_t line)
+{
+	struct row *before = tui->viewport.followed;
+
+	tui->selected = MIN(line, subtract_capped(tui->table->count, 1));
+	tui->viewport.followed = tui_selected_row(tui) ? row_ref(tui_selected_row(tui)) : NULL;
+	row_unref(before);
+}
+
+void tui_present(struct tui *tui, struct snapshot *snapshot)
+{
+	struct table *before = tui->table;
+
+	tui->table = table_new(snapshot, tui->settings);
+	table_free(before);
+
+	size_t line = table_find(tui->table, tui->viewport.followed);
+
+	tui->selected =
+		line != NO_INDEX ? line : MIN(tui->selected, subtract_capped(tui->table->count, 1));
+}
+
+static void replace_latest(struct tui *tui, struct snapshot *snapshot)
+{
+	snapshot_unref(tui->latest);
+	tui->latest = snapshot;
+}
+
+void tui_apply(struct tui *tui)
+{
+	unsigned generation = tui->host->apply(tui->host->context, &tui->viewport);
+
+	/* Nothing counted under the old set or scope may stand under the new one's name. */
+	if (generation != tui->generation) {
+		struct layout *layout = layout_provisional(tui_current_set(tui));
+
+		layout->user_only = tui->settings->user_only ||
+				    (tui->latest->layout->user_only && !tui->chose_user_only);
+		layout->note = xstrdup(tui->latest->layout->note);
+		replace_latest(tui, snapshot_blank(tui->latest, layout));
+		layout_unref(layout);
+		tui->latest->generation = tui->generation = generation;
+		tui->paused = false;
+	}
+	tui->chose_user_only = tui->settings->user_only;
+	tui_present(tui, tui->paused ? tui->table->snapshot : tui->latest);
+}
+
+struct tui *tui_new(const struct tui_host *host, struct snapshot *first)
+{
+	struct tui *tui = xcalloc(1, sizeof(*tui));
+
+	tui->host = host;
+	tui->settings = host->settings;
+	tui->screen = &screen_tasks;
+	tui->generation = first->generation;
+	tui->chose_user_only = host->settings->user_only;
+	tui_show(tui, first);
+	return tui;
+}
+
+void tui_free(struct tui *tui)
+{
+	tui_open_screen(tui, &screen_tasks);
+	table_free(tui->table);
+	snapshot_unref(tui->latest);
+	history_clear(&tui->history);
+	row_unref(tui->viewport.followed);
+	row_unref(tui->signal_target);
+	free(tui);
+}
+
+void tui_show(struct tui *tui, struct snapshot *snapshot)
+{
+	if (snapshot->generation != tui->generation)
+		return;
+	replace_latest(tui, snapshot_ref(snapshot));
+	if (snapshot->span_ns)
+		history_add(&tui->history, snapshot);
+	if (!tui->paused)
+		tui_present(tui, snapshot);
+}
+
+size_t tui_recent(const struct tui *tui, struct snapshot **snapshots, size_t limit)
+{
+	struct snapshot *shown = tui->table->snapshot, *older;
+	size_t age = 0, count = 1;
+
+	if (!limit)
+		return 0;
+	while (age < tui->history.count && history_at(&tui->history, age) != shown)
+		age++;
+	while (count < limit && (older = history_at(&tui->history, age + count)) &&
+	       older->layout == shown->layout)
+		count++;
+	snapshots[count - 1] = shown;
+	for (size_t i = 1; i < count; i++)
+		snapshots[count - 1 - i] = history_at(&tui->history, age + i);
+	return count;
+}
+
+void tui_open_screen(struct tui *tui, const struct screen *screen)
+{
+	if (tui->screen->leave)
+		tui->screen->leave(tui);
+	tui->screen = screen;
+	tui->scroll = 0;
+}
+
+bool tui_move(size_t *position, size_t count, size_t page, int key)
+{
+	size_t step = key == K_PAGE_UP || key == K_PAGE_DOWN	 ? MAX(page, 1)
+		      : key == K_WHEEL_UP || key == K_WHEEL_DOWN ? 3
+		      : key == K_HOME || key == K_END		 ? count
+								 : 1;
+
+	if (key == K_UP || key == K_PAGE_UP || key == K_WHEEL_UP || key == K_HOME)
+		*position = subtract_capped(*position, step);
+	else if (key == K_DOWN || key == K_PAGE_DOWN || key == K_WHEEL_DOWN || key == K_END)
+		*position = MIN(*position + step, subtract_capped(count, 1));
+	else
+		return false;
+	return true;
+}
+
+bool tui_scroll_key(struct tui *tui, const struct input *input)
+{
+	return tui_move(&tui->scroll, tui->scroll_limit, (size_t)paint_height() / 2, input->key);
+}
+
+void tui_say(struct tui *tui, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(tui->message, sizeof(tui->message), format, arguments);
+	va_end(arguments);
+	tui->message_is_error = false;
+}
+
+void tui_complain(struct tui *tui, const struct error *error)
+{
+	tui_say(tui, "%s", error->text);
+	tui->message_is_error = true;
+}
+
+bool tui_read_keys(struct tui *tui)
+{
+	struct input input;
+	bool any = false;
+
+	while (terminal_read(&input)) {
+		any = true;
+		if (input.key == K_NONE)
+			continue;
+		tui->message[0] = '\0';
+		if (tui->prompt.question)
+			prompt_key(tui, input.key);
+		else if (!tui->screen->key || !tui->screen->key(tui, &input))
+			keys_dispatch(tui, input.key);
+	}
+	return any;
+}
+
+bool tui_shows_output(const struct tui *tui)
+{
+	return tui->screen == &screen_output;
+}
+
+static void draw_hints(const struct tui *tui)
+{
+	char hints[256];
+
+	snprintf(hints, sizeof(hints), "%s%s", tui->screen->hints,
+		 tui->host->output && tui->screen == &screen_tasks ? "  o output" : "");
+	for (char *hint = hints, *end; *hint; hint = end) {
+		char *action = strchrnul(hint, ' ');
+
+		end = strstr(action, "  ");
+		if (end)
+			*end = '\0';
+		end = end ? end + 2 : strchr(action, '\0');
+		if (paint_column() + text_width(hint) > paint_width())
+			return;
+		if (text_starts(hint, "←→"))
+			paint_text(INK_BOLD | INK_ACCENT, paint_glyph("←→", "Tab"));
+		else
+			paint_format(INK_BOLD | INK_ACCENT, "%.*s", (int)(action - hint), hint);
+		paint_format(INK_PLAIN, "%s  ", action);
+	}
+}
+
+void tui_draw(struct tui *tui)
+{
+	struct viewport before = tui->viewport;
+	int last = paint_height() - 1;
+
+	paint_begin_frame();
+	tui->screen->draw(tui);
+	if (tui->message[0]) {
+		int lines = MIN(text_width(tui->message) / MAX(paint_width() - 10, 1) + 1, 4);
+
+		for (int i = 1; i <= lines; i++)
+			paint_line(last - i);
+		paint_wrapped(tui->message_is_error ? INK_FAULT : INK_BOLD, tui->message,
+			      last - lines, lines);
+	}
+	if (tui->prompt.question) {
+		paint_line(last);
+		prompt_draw(&tui->prompt);
+	} else if (last > 2) {
+		paint_line(last);
+		draw_hints(tui);
+	}
+	paint_end_frame();
+	if (before.first != tui->viewport.first || before.height != tui->viewport.height)
+		tui->host->apply(tui->host->context, &tui->viewport);
+}

@@ -1,0 +1,113 @@
+#include "pmtop/view/caption.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "pmtop/base/text.h"
+
+void caption_census(const struct snapshot *snapshot, char out[CAPTION_MAX])
+{
+	snprintf(out, CAPTION_MAX, "%zu process%s", snapshot->processes,
+		 snapshot->processes == 1 ? "" : "es");
+	if (!snapshot->span_ns)
+		text_append(out, CAPTION_MAX, ", attaching");
+	else if (snapshot->uncounted)
+		text_append(out, CAPTION_MAX, ", %zu ran, %zu uncounted", snapshot->ran,
+			    snapshot->uncounted);
+	else
+		text_append(out, CAPTION_MAX, ", %zu ran, all counted", snapshot->ran);
+}
+
+const char *caption_scope(const struct layout *layout)
+{
+	return layout->note ? "from /proc" : layout->user_only ? "user only" : "user+kernel";
+}
+
+bool caption_note(const struct snapshot *snapshot, size_t number, char out[CAPTION_MAX])
+{
+	const struct layout *layout = snapshot->layout;
+	const char *set_note = layout->set->note;
+
+	*out = '\0';
+	if (set_note && !number--)
+		text_copy(out, CAPTION_MAX, set_note);
+	else if (layout->note && !(set_note && strstr(set_note, layout->note)) && !number--)
+		text_copy(out, CAPTION_MAX, layout->note);
+	else if (snapshot->over_budget && !number--)
+		snprintf(out, CAPTION_MAX, "%zu left out: %s", snapshot->over_budget,
+			 status_reason(STATUS_OVER_BUDGET));
+	return *out;
+}
+
+static void explain_coverage(const struct layout *layout, size_t slot, double coverage, char *out)
+{
+	snprintf(out, CAPTION_MAX, "%s was counted %.0f%% of the time",
+		 layout->set->events[layout->slots[slot].event].name, cell_percent(coverage));
+	if (layout->counters)
+		text_append(out, CAPTION_MAX, ": %zu groups share %zu counters",
+			    layout->hardware_groups, layout->counters);
+	else
+		text_append(out, CAPTION_MAX, ": other groups or programs share the counters");
+}
+
+/* What is wrong with this task comes before what is wrong with the machine. */
+static int urgency(const struct layout *layout, size_t slot, const struct reading *reading)
+{
+	if (reading->status == STATUS_OK)
+		return reading->caveat ? 4 : cell_is_exact(reading_coverage(reading)) ? 0 : 3;
+	if (reading->status == layout->events[layout->slots[slot].event].status)
+		return 2;
+	return reading->status == STATUS_IDLE ? 1 : 5;
+}
+
+static void list_proc_events(const struct layout *layout, char *out)
+{
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		if (layout->events[i].from_proc && !layout->set->events[i].look.hidden)
+			text_append(out, CAPTION_MAX, "%s%s",
+				    *out ? ", " : "from /proc, with kernel mode: ",
+				    layout->set->events[i].name);
+}
+
+void caption_row(const struct snapshot *snapshot, const struct row *row, char out[CAPTION_MAX])
+{
+	const struct layout *layout = snapshot->layout;
+	size_t worst = 0;
+	int most = 0;
+
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		int now = urgency(layout, slot, &row->readings[slot]);
+
+		if (now > most || (now == 3 && most == 3 &&
+				   reading_coverage(&row->readings[slot]) <
+					   reading_coverage(&row->readings[worst]))) {
+			most = now;
+			worst = slot;
+		}
+	}
+	*out = '\0';
+	if (most < 4 && row->partial) {
+		text_copy(out, CAPTION_MAX, "counted for only part of the interval");
+	} else if (most == 3) {
+		explain_coverage(layout, worst, reading_coverage(&row->readings[worst]), out);
+	} else if (most) {
+		const struct reading *reading = &row->readings[worst];
+		bool whole_row = most == 1 || (most == 5 && reading->status != STATUS_STARVED);
+
+		snprintf(out, CAPTION_MAX, "%s: %s",
+			 whole_row ? status_name(reading->status)
+				   : layout->set->events[layout->slots[worst].event].name,
+			 layout_reason(layout, worst, reading));
+	} else {
+		list_proc_events(layout, out);
+	}
+}
+
+const char *caption_origin(const struct layout_event *event)
+{
+	if (event->from_proc)
+		return "from /proc";
+	return event->scope == SCOPE_USER     ? "user mode only"
+	       : event->scope == SCOPE_KERNEL ? "kernel mode only"
+					      : "";
+}

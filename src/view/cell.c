@@ -1,0 +1,199 @@
+#include "pmtop/view/cell.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "pmtop/base/text.h"
+
+#define EXACT_COVERAGE 0.9995 /* two core types are read a moment apart */
+#define SOLID_NS NS_PER_MS
+
+bool cell_is_exact(double coverage)
+{
+	return coverage >= EXACT_COVERAGE;
+}
+
+double cell_percent(double coverage)
+{
+	return cell_is_exact(coverage) ? 100 : MIN(100 * coverage, 99);
+}
+
+const char *cell_mark(const struct cell *cell)
+{
+	return cell->status != STATUS_OK ? "" : cell->lower_bound ? ">" : cell->estimate ? "~" : "";
+}
+
+static void merge_reading(struct cell *cell, const struct row *row, const struct reading *reading)
+{
+	cell->status = MIN(cell->status, reading->status);
+	cell->coverage = MIN(cell->coverage, reading_coverage(reading));
+	if (reading->caveat)
+		cell->caveat = reading->caveat;
+	cell->estimate |= !cell_is_exact(cell->coverage) || reading->caveat;
+	cell->lower_bound |=
+		caveat_is_lower_bound(reading->caveat) ||
+		(row->partial && reading->enabled_ns < row->cpu_ns - row->cpu_ns / 100);
+}
+
+static struct cell empty_cell(void)
+{
+	return (struct cell){ .status = STATUS_OK, .value = NAN, .coverage = 1 };
+}
+
+struct cell cell_of_event(const struct snapshot *snapshot, const struct row *row, size_t slot)
+{
+	struct cell cell = empty_cell();
+
+	merge_reading(&cell, row, &row->readings[slot]);
+	if (cell.status == STATUS_OK && snapshot->span_ns)
+		cell.value = (double)row->readings[slot].count / to_seconds(snapshot->span_ns);
+	return cell;
+}
+
+static bool beyond(const struct threshold *threshold, double value)
+{
+	return threshold->direction && COMPARE(value, threshold->limit) == threshold->direction;
+}
+
+static void choose_word(struct cell *cell, const char *words)
+{
+	for (int index = 0; words; index++) {
+		words += strspn(words, " ");
+		if (index == cell->value) {
+			cell->text = words;
+			cell->text_length = strcspn(words, ",");
+			return;
+		}
+		words = strchr(words, ',');
+		words = words ? words + 1 : NULL;
+	}
+}
+
+struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
+			   const struct metric *metric, const size_t *slots)
+{
+	double counts[EVENTS_MAX];
+	struct cell cell = empty_cell();
+	uint64_t cpu_ns = row->cpu_ns;
+	struct mask events = formula_events(metric->formula);
+
+	mask_for_each(event, events) {
+		const struct reading *reading = &row->readings[slots[event]];
+
+		merge_reading(&cell, row, reading);
+		counts[event] = (double)reading->count;
+		if (row->partial)
+			cpu_ns = MIN(cpu_ns, reading->enabled_ns);
+	}
+	if (!mask_any(events) && !row->ran)
+		cell.status = snapshot->span_ns ? STATUS_IDLE : STATUS_PENDING;
+	/* A bound on an input is no bound on a ratio. */
+	cell.estimate |= cell.lower_bound;
+	cell.lower_bound = false;
+	if (cell.status != STATUS_OK)
+		return cell;
+	cell.value = formula_evaluate(
+		metric->formula,
+		&(struct formula_inputs){ counts, to_seconds(snapshot->span_ns),
+					  row->cpu_unknown ? NAN : to_seconds(cpu_ns) });
+	cell.weak = cpu_ns < SOLID_NS;
+	if (!cell.weak && !isnan(cell.value))
+		cell.level = beyond(&metric->warn, cell.value)	 ? LEVEL_WARN
+			     : beyond(&metric->good, cell.value) ? LEVEL_GOOD
+								 : LEVEL_PLAIN;
+	choose_word(&cell, metric->words);
+	return cell;
+}
+
+struct cell cell_of_coverage(const struct row *row)
+{
+	struct cell cell = { .status = STATUS_UNSUPPORTED, .value = NAN, .coverage = 1 };
+
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		const struct reading *reading = &row->readings[slot];
+
+		cell.status = MAX(cell.status, reading->status);
+		if (reading->status >= STATUS_STARVED)
+			cell.coverage = MIN(cell.coverage, reading_coverage(reading));
+	}
+	if (cell.status >= STATUS_STARVED) {
+		cell.status = STATUS_OK;
+		cell.value = cell_percent(cell.coverage);
+	} else if (strlen(cell_sign(cell.status)) > 4) {
+		cell.text = "-"; /* the other cells say why, and this one is narrow */
+	}
+	return cell;
+}
+
+struct cell cell_of_cpu(const struct snapshot *snapshot, const struct row *row)
+{
+	struct cell cell = empty_cell();
+
+	if (row->cpu_unknown || !snapshot->span_ns)
+		cell.status = snapshot->span_ns ? STATUS_LOST : STATUS_PENDING;
+	else
+		cell.value = 100 * (double)row->cpu_ns / (double)snapshot->span_ns;
+	return cell;
+}
+
+const char *cell_sign(enum status status)
+{
+	static const char *const signs[STATUS_COUNT][2] = {
+		[STATUS_UNSUPPORTED] = { "n/a", "n/a" },
+		[STATUS_DENIED] = { "denied", "denied" },
+		[STATUS_IDLE] = { ".", "·" },
+		[STATUS_OVER_BUDGET] = { "no-fd", "no-fd" },
+		[STATUS_PENDING] = { "...", "…" },
+		[STATUS_LOST] = { "lost", "lost" },
+		[STATUS_STARVED] = { "no-ctr", "no-ctr" },
+		[STATUS_OK] = { "-", "-" }, /* counted, but a divisor was 0 */
+	};
+
+	return signs[status][text_unicode()];
+}
+
+static const char *format_bytes(char out[NUMBER_TEXT], double bytes)
+{
+	const char *unit = "KMGTPE";
+
+	for (bytes /= 1024; bytes >= 999.5 && unit[1]; unit++)
+		bytes /= 1024;
+	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes && bytes < 99.95 ? 1 : 0, bytes, *unit);
+	return out;
+}
+
+static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_style style)
+{
+	switch (style) {
+	case STYLE_PERCENT:
+		return number_fixed(out, value, 1);
+	case STYLE_RATIO:
+		return value && fabs(value) < 0.005
+			       ? number_compact(out, value)
+			       : number_fixed(out, value, fabs(value) < 99.995 ? 2 : 1);
+	case STYLE_RATE:
+		return number_compact(out, value);
+	case STYLE_BYTES:
+		return format_bytes(out, value);
+	default:
+		snprintf(out, NUMBER_TEXT, "%.0f", value);
+		return out;
+	}
+}
+
+const char *cell_format(const struct cell *cell, enum cell_style style, char out[NUMBER_TEXT])
+{
+	char number[NUMBER_TEXT];
+
+	if (cell->text && !cell->text_length)
+		return cell->text;
+	if (isnan(cell->value))
+		return cell_sign(cell->status);
+	text_copy(out, NUMBER_TEXT, cell_mark(cell));
+	if (cell->text)
+		text_append(out, NUMBER_TEXT, "%.*s", (int)cell->text_length, cell->text);
+	else
+		text_append(out, NUMBER_TEXT, "%s", format_number(number, cell->value, style));
+	return out;
+}

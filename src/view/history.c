@@ -1,0 +1,49 @@
+#include "pmtop/view/history.h"
+
+#define BYTES_MAX ((size_t)2 << 20)
+#define KEPT_MIN 8 /* however large they are */
+
+/* The rows of sleepers are shared, so they cost only a pointer. */
+static size_t size_of(const struct snapshot *snapshot)
+{
+	size_t row = sizeof(struct row) + snapshot->layout->slot_count * sizeof(struct reading);
+
+	return sizeof(*snapshot) + snapshot->row_count * sizeof(struct row *) +
+	       (snapshot->rows_ran + 1) * row * 2;
+}
+
+static void drop_oldest(struct history *history)
+{
+	snapshot_unref(history->snapshots[history->oldest]);
+	history->total_bytes -= history->bytes[history->oldest];
+	history->oldest = (history->oldest + 1) % HISTORY_MAX;
+	history->count--;
+}
+
+void history_add(struct history *history, struct snapshot *snapshot)
+{
+	size_t bytes = size_of(snapshot);
+
+	while (history->count == HISTORY_MAX ||
+	       (history->count >= KEPT_MIN && history->total_bytes + bytes > BYTES_MAX))
+		drop_oldest(history);
+
+	size_t place = (history->oldest + history->count++) % HISTORY_MAX;
+
+	history->snapshots[place] = snapshot_ref(snapshot);
+	history->bytes[place] = bytes;
+	history->total_bytes += bytes;
+}
+
+void history_clear(struct history *history)
+{
+	while (history->count)
+		drop_oldest(history);
+}
+
+struct snapshot *history_at(const struct history *history, size_t age)
+{
+	if (age >= history->count)
+		return NULL;
+	return history->snapshots[(history->oldest + history->count - 1 - age) % HISTORY_MAX];
+}

@@ -1,0 +1,100 @@
+#include "pmtop/view/table.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/view/order.h"
+
+static void add_line(struct table *table, struct row *row, size_t index)
+{
+	table->lines[table->count++] = (struct line){ .row = row, .index = index };
+}
+
+static void add_tasks(struct table *table)
+{
+	const struct settings *settings = &table->settings;
+	bool all = selection_is_all(&settings->selection);
+
+	for (size_t i = 0; i < table->snapshot->row_count; i++) {
+		struct row *row = table->snapshot->rows[i];
+		bool shown = settings->idle || row->ran || row->exited ||
+			     selection_names(&settings->selection, row->task->pid);
+
+		if (shown && (all || selection_matches(&settings->selection, row->task)))
+			add_line(table, row, i);
+	}
+}
+
+static const struct column *choose_sort(const struct table *table)
+{
+	const struct column *sort = columns_find(&table->columns, table->settings.sort);
+
+	if (!sort)
+		sort = columns_find(&table->columns, table->snapshot->layout->set->sort);
+	return sort ? sort : columns_find(&table->columns, "cpu");
+}
+
+struct table *table_new(struct snapshot *snapshot, const struct settings *settings)
+{
+	struct table *table = xcalloc(1, sizeof(*table));
+	bool tree = snapshot->total && snapshot->total->kind == ROW_TREE;
+
+	table->snapshot = snapshot_ref(snapshot);
+	table->settings = *settings;
+	table->lines = xresize(NULL, snapshot->row_count + 1, sizeof(*table->lines));
+	columns_build(&table->columns, snapshot->layout, settings->by);
+	table->sort = choose_sort(table);
+	if (tree && (settings->by == BY_TREE || settings->tree_on_top))
+		add_line(table, snapshot->total, NO_INDEX);
+
+	size_t first = table->count;
+
+	if (!tree || settings->by != BY_TREE)
+		add_tasks(table);
+	order_sort(table, first);
+	if (settings->forest)
+		order_forest(table, first);
+	return table;
+}
+
+void table_free(struct table *table)
+{
+	if (!table)
+		return;
+	columns_free(&table->columns);
+	snapshot_unref(table->snapshot);
+	free(table->lines);
+	free(table);
+}
+
+struct cell table_cell(const struct table *table, const struct column *column,
+		       const struct row *row)
+{
+	return column->get(&(struct cell_source){ table->snapshot, &table->settings, column, row });
+}
+
+size_t table_find(const struct table *table, const struct row *row)
+{
+	for (size_t i = 0; row && i < table->count; i++)
+		if (row_same(table->lines[i].row, row))
+			return i;
+	return NO_INDEX;
+}
+
+size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line)
+{
+	if (line != NO_INDEX)
+		first = MIN(MAX(first, subtract_capped(line + 1, height)), line);
+	return MIN(first, subtract_capped(table->count, height));
+}
+
+bool table_needs_all_details(const struct settings *settings)
+{
+	static const char *const from_details[] = { "user", "state", "rss", "command" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(from_details); i++)
+		if (strcasecmp(settings->sort, from_details[i]) == 0)
+			return true;
+	return !selection_is_all(&settings->selection) || settings->by > BY_TREE;
+}

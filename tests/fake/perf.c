@@ -1,0 +1,180 @@
+/* The scripted kernel's perf_event: a PMU with a number of counters, shared fairly. */
+#include "pmtop/sys/perf.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "pmtop/sys/self.h"
+#include "script.h"
+
+#define EVENTS 32768
+
+static struct event {
+	bool open, enabled;
+	struct perf_event_attr attr;
+	const struct script_task *task;
+	int leader;
+	double since;
+} events[EVENTS];
+static int highest;
+
+static const struct script_task self = { .share = 1, .exits = INFINITY, .sleeps = INFINITY };
+
+static bool is_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+}
+
+/* The type of the core PMU that it counts on. */
+static uint32_t pmu_of(const struct perf_event_attr *attr)
+{
+	bool generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+
+	return !generic		    ? attr->type
+	       : attr->config >> 32 ? (uint32_t)(attr->config >> 32)
+				    : PERF_TYPE_RAW;
+}
+
+/* Counters that a group needs, or with no leader all the task's groups on that PMU. */
+static int demand(const struct script_task *task, uint32_t pmu, int leader)
+{
+	int count = 0;
+
+	for (int fd = 0; fd <= highest; fd++)
+		count += events[fd].open && events[fd].task == task &&
+			 is_hardware(&events[fd].attr) && pmu_of(&events[fd].attr) == pmu &&
+			 (leader < 0 || events[fd].leader == leader);
+	return count;
+}
+
+static int check(const struct perf_event_attr *attr, const struct script_task *task, int leader)
+{
+	const double *refusal = script_fact("refuse", 2, attr->type, (double)attr->config, 0);
+	const double *for_task = task ? script_fact("open-error", 1, task->pid, 0, 0) : NULL;
+	double paranoid = self_uid() ? script_value("paranoid", 2) : -1;
+
+	if (paranoid > 2 || (paranoid > 1 && !attr->exclude_kernel))
+		return -EACCES;
+	if (attr->inherit_thread && script_value("before-5.13", 0))
+		return -EINVAL;
+	if (!task)
+		return -ESRCH;
+	if (refusal || for_task)
+		return -(int)(refusal ? *refusal : *for_task);
+	if (!is_hardware(attr))
+		return 0;
+	if (!script_value("counters", 0))
+		return -ENOENT;
+	/* As on x86, a group is checked against an empty PMU. */
+	if (leader >= 0 && (pmu_of(attr) != pmu_of(&events[leader].attr) ||
+			    demand(task, pmu_of(attr), leader) >= script_value("counters", 0)))
+		return -EINVAL;
+	return 0;
+}
+
+static void check_leaks(void)
+{
+	for (int fd = 0; fd <= highest; fd++) {
+		if (events[fd].open) {
+			fputs("scripted kernel: an event was never closed\n", stderr);
+			abort();
+		}
+	}
+}
+
+int perf_open(const union perf_attr *attr, pid_t tid, UNUSED int cpu, int leader)
+{
+	const struct script_task *task = tid > 0 ? script_task(tid) : &self;
+	int result = script_call(), fd = 3;
+
+	if (result || (result = check(&attr->fields, task, leader)))
+		return result;
+	while (events[fd].open)
+		fd++;
+	if (fd >= script_value("nofile", EVENTS - 1))
+		return -EMFILE;
+	if (!highest)
+		atexit(check_leaks);
+	highest = MAX(highest, fd);
+	events[fd] = (struct event){ true, !attr->fields.disabled,   attr->fields,
+				     task, leader < 0 ? fd : leader, script_now() };
+	return fd;
+}
+
+static double running_share(int leader)
+{
+	const struct event *event = &events[leader];
+	uint32_t pmu = pmu_of(&event->attr);
+	double available = script_value("counters", 0) - script_value("watchdog", 0);
+	const double *on_core = script_fact("core-share", 2, event->task->pid, pmu, 0);
+
+	if (!is_hardware(&event->attr))
+		return 1;
+	if (demand(event->task, pmu, leader) > available ||
+	    script_fact("starve", 1, event->task->pid, 0, 0))
+		return 0;
+	return fmin(1, available / demand(event->task, pmu, -1)) * (on_core ? *on_core : 1);
+}
+
+int perf_read(int fd, uint64_t *words, size_t count)
+{
+	const struct event *leader = &events[fd];
+	const double *failure = script_fact("read-error", 1, leader->task->pid, 0, 0);
+	const double *detached = script_fact("detach", 1, leader->task->pid, 0, 0);
+	double until = detached && *detached > leader->since ? fmin(*detached, script_now())
+							     : script_now();
+	size_t used = 3;
+	int result = script_call();
+
+	if (result)
+		return result;
+	if (failure && script_now() >= failure[1] && script_now() < failure[2])
+		return -(int)failure[0];
+	words[1] = leader->enabled ? script_cpu_ns(leader->task, until) -
+					     script_cpu_ns(leader->task, leader->since)
+				   : 0;
+	words[2] = (uint64_t)llround((double)words[1] * running_share(fd));
+	/* Descriptors are reused, so a group's order is only roughly theirs. */
+	for (int member = fd; member <= highest; member++) {
+		const struct event *event = &events[member];
+		const double *rate =
+			event->open && event->leader == fd
+				? script_fact("rate", 3, leader->task->pid, event->attr.type,
+					      (double)event->attr.config)
+				: NULL;
+
+		if (!event->open || event->leader != fd)
+			continue;
+		if (used == count)
+			return -ENOSPC;
+		if (event->attr.type == PERF_TYPE_SOFTWARE &&
+		    event->attr.config == PERF_COUNT_SW_TASK_CLOCK)
+			words[used++] = words[2];
+		else
+			words[used++] = rate ? (uint64_t)llround(*rate * to_seconds(words[2])) : 0;
+	}
+	words[0] = used - 3;
+	return (int)used;
+}
+
+int perf_enable(int fd)
+{
+	int result = script_call();
+
+	events[fd].enabled = !result;
+	events[fd].since = script_now();
+	return result;
+}
+
+void perf_close(int fd)
+{
+	if (fd < 0)
+		return;
+	if (!events[fd].open) {
+		fputs("scripted kernel: an event was closed twice\n", stderr);
+		abort();
+	}
+	events[fd].open = false;
+}

@@ -1,0 +1,151 @@
+/* The scripted kernel's /proc, and libproc2 on top of it. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
+#include "pmtop/base/text.h"
+#include "pmtop/sys/procinfo.h"
+#include "script.h"
+
+#define SWITCHES_A_SECOND 100
+
+static int find(pid_t pid, const struct script_task **task)
+{
+	int result = script_call();
+
+	*task = script_task(pid);
+	return result ? result : *task ? 0 : -ESRCH;
+}
+
+int proc_processes(struct pids *pids)
+{
+	int result = script_call();
+
+	*pids = (struct pids){ 0 };
+	for (size_t i = 0; !result && i < script()->task_count; i++)
+		if (script_task(script()->tasks[i].pid) == &script()->tasks[i])
+			APPEND(pids->items, pids->count, script()->tasks[i].pid);
+	return result;
+}
+
+int proc_threads(pid_t pid, struct pids *tids)
+{
+	const struct script_task *task;
+	int result = find(pid, &task);
+
+	*tids = (struct pids){ 0 };
+	if (!result)
+		APPEND(tids->items, tids->count, pid);
+	return result;
+}
+
+static struct proc_stat stat_of(const struct script_task *task)
+{
+	const double *rate = script_fact("rate", 3, task->pid, 1, 2);
+	struct proc_stat stat = {
+		.state = 'S',
+		.ppid = 1,
+		.threads = 1,
+		.owner = task->uid,
+		.rss_bytes = (uint64_t)task->pid << 20,
+		.start_ns = (uint64_t)((double)SCRIPT_EPOCH_NS + task->born * 1e9),
+		.minor_faults =
+			rate ? (uint64_t)(*rate * to_seconds(script_cpu_ns(task, script_now())) +
+					  0.5)
+			     : 0
+	};
+
+	text_copy(stat.name, sizeof(stat.name), task->name);
+	text_clean(stat.name);
+	return stat;
+}
+
+int proc_stat(pid_t pid, UNUSED pid_t tid, struct proc_stat *stat)
+{
+	const struct script_task *task;
+	int result = find(pid, &task);
+
+	*stat = result ? (struct proc_stat){ 0 } : stat_of(task);
+	return result;
+}
+
+int proc_cpu_time(pid_t pid, UNUSED pid_t tid, uint64_t *ns)
+{
+	const struct script_task *task;
+	int result = find(pid, &task);
+
+	if (!result)
+		*ns = script_cpu_ns(task, script_now());
+	return result;
+}
+
+int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
+{
+	*sched = (struct proc_sched){ .threads = 1 };
+
+	int result = proc_cpu_time(pid, tid, &sched->cpu_ns);
+
+	sched->switches = sched->cpu_ns * SWITCHES_A_SECOND / NS_PER_S;
+	return result;
+}
+
+int proc_machine(struct proc_machine *machine)
+{
+	double newest = -1e9;
+
+	*machine = (struct proc_machine){ .load = 1 };
+	for (size_t i = 0; i < script()->task_count; i++) {
+		const struct script_task *task = &script()->tasks[i];
+
+		machine->busy_ns += script_cpu_ns(task, script_now());
+		machine->forks += task->born <= script_now();
+		if (task->born <= script_now() && task->born >= newest) {
+			newest = task->born;
+			machine->last_pid = task->pid;
+		}
+	}
+	return script_call();
+}
+
+bool proc_has_migrations(void)
+{
+	return true;
+}
+
+bool proc_usable(void)
+{
+	return !script_call();
+}
+
+int procinfo_read(const struct procinfo_query *query)
+{
+	int result = script_call();
+
+	for (size_t i = 0; !result && i < (query->pids ? query->count : script()->task_count);
+	     i++) {
+		const struct script_task *task =
+			script_task(query->pids ? query->pids[i] : script()->tasks[i].pid);
+
+		if (task)
+			query->found(&(struct procinfo){ task->pid, task->uid, stat_of(task),
+							 query->cmdline ? task->name : NULL,
+							 query->cgroup ? "/" : NULL },
+				     query->context);
+	}
+	return result;
+}
+
+const char *procinfo_user_name(uid_t uid)
+{
+	return uid ? "user" : "root";
+}
+
+bool procinfo_find_user(const char *text, uid_t *uid)
+{
+	uint64_t number = 0;
+	bool found = number_parse_unsigned(text, &number);
+
+	*uid = (uid_t)number;
+	return found;
+}

@@ -1,0 +1,12 @@
+# shellcheck shell=sh
+# Read by every script that runs in the guest.
+PATH=/payload:$PATH
+
+section() {
+	echo =====
+}
+
+# Starts a process that retires instructions for as long as the guest lives. Its id is $!.
+spinner() {
+	known-loop 1000000000000 &
+}

@@ -1,0 +1,132 @@
+"""Workloads of known rate, on this machine's kernel."""
+import json
+import re
+import shutil
+import signal
+
+import pytest
+
+from support.common import (AS_USER, CROWD, PMTOP, WORK, lines_of, need, needs_paranoid_2,
+                            needs_perf, needs_root, perf_counts, pmtop, rate, row_of, run)
+
+pytestmark = needs_perf
+FAULTS = ["-e", "page-faults", "-d", 0.5]
+
+
+def follow(spawn, *arguments):
+    """Starts pmtop, and yields its intervals as they come."""
+    return map(json.loads, spawn(PMTOP, "-j", *arguments).stdout)
+
+
+@pytest.mark.parametrize("workload", [("faults", 20000, 4), ("churn", 20000)])
+def test_every_thread_is_counted_once(spawn, workload):
+    work = spawn(WORK, *workload, ready=True)
+    intervals = pmtop(*FAULTS, "-n", 3, "-p", work.pid)
+    assert rate(intervals, work.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    cells = [interval["rows"][0]["events"]["page-faults"] for interval in intervals]
+    assert cells[-1]["total"] == sum(cell["count"] for cell in cells)
+    assert not any("approximate" in cell for cell in cells)
+
+
+def test_thread_rows(spawn):
+    work = spawn(WORK, "faults", 20000, 4, ready=True)
+    (interval,) = pmtop("-e", "page-faults", "-n", 1, "-d", 1.5, "-H", "-p", work.pid)
+    rates = {row["tid"]: row["events"]["page-faults"]["count"] / interval["seconds"]
+             for row in interval["rows"]}
+    assert rates.pop(work.pid) == 0
+    assert list(rates.values()) == pytest.approx([5000] * 4, rel=0.03)
+
+
+@pytest.mark.parametrize("mode, exits", [("burst", False), ("last", True)])
+def test_a_sleepers_one_burst_is_counted_whole(spawn, mode, exits):
+    work = spawn(WORK, mode, 10000, ready=True)
+    intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 5, "-p", work.pid)
+    assert next(intervals)["rows"][0]["events"]["page-faults"]["status"] == "idle"
+    work.send_signal(signal.SIGUSR1)
+    rows = [interval["rows"][0] for interval in intervals]
+    assert sum(row["events"]["page-faults"]["count"] for row in rows) == pytest.approx(
+        10000, rel=0.03)
+    assert rows[-1]["exited"] == exits
+
+
+def test_a_parent_and_its_child_are_each_counted_once(spawn):
+    parent = spawn(WORK, "family", 10000, 30000, ready=True)
+    intervals = follow(spawn, *FAULTS, "-n", 5, "--filter", "work")
+    next(intervals)
+    parent.send_signal(signal.SIGUSR1)
+    first, *settled = intervals
+    (child,) = [row for row in first["rows"] if row["ppid"] == parent.pid]
+    assert child["events"]["page-faults"]["status"] == "pending" and first["uncounted"] == 1
+    assert rate(settled, parent.pid, "page-faults") == pytest.approx(10000, rel=0.03)
+    assert rate(settled, child["pid"], "page-faults") == pytest.approx(30000, rel=0.03)
+
+
+@needs_root
+def test_far_too_few_descriptors(spawn):
+    spawn(CROWD, 60, 1, 100, ready=True)
+    limited = ["prlimit", "--nofile=48:48"]
+    for interval in pmtop("-S", "sched", "-n", 2, "-d", 0.3, "--filter", "crowd", prefix=limited):
+        found = [row["events"]["page-faults"]["status"] for row in interval["rows"]]
+        assert found.count("ok") >= 4
+        assert found.count("over-budget") == interval["uncounted"] == 60 - found.count("ok")
+    text = run([*limited, PMTOP, "-S", "sched", "-n1", "-d", 0.3]).stdout
+    assert re.search(r"\d+ left out: .*ulimit", text) and "no-fd" in text
+    raised = pmtop("-n", 1, "-d", 0.3, prefix=["prlimit", "--nofile=48:4096"])
+    assert raised[0]["uncounted"] == 0
+
+
+@needs_paranoid_2
+def test_an_ordinary_user(spawn):
+    steady = spawn(*AS_USER, WORK, "naps", 100, 3, ready=True)
+    churning = spawn(*AS_USER, WORK, "churn", 20000, ready=True)
+    foreign = spawn(WORK, "burst", 1, ready=True)
+    intervals = pmtop("-S", "sched", "-n", 2, "-d", 0.7, "--idle", prefix=AS_USER)
+    events = row_of(intervals[1], steady.pid)["events"]
+    assert events["page-faults"]["scope"] == "user"
+    assert events["context-switches"]["source"] == "proc"
+    assert "approximate" not in events["context-switches"]
+    assert rate(intervals, steady.pid, "context-switches") == pytest.approx(300, rel=0.05)
+    assert rate(intervals, churning.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    bound = row_of(intervals[1], churning.pid)["events"]["context-switches"]
+    assert bound["approximate"] and "lower bound" in bound["reason"]
+    assert {cell["status"] for cell in row_of(intervals[1], foreign.pid)["events"].values()} == {
+        "denied"}
+
+
+@needs_paranoid_2
+def test_a_setuid_exec_is_never_a_false_zero(spawn, home):
+    shutil.copy(WORK, home / "setuid")
+    (home / "setuid").chmod(0o4755)
+    shell = spawn(*AS_USER, "sh", "-c", f"echo ready; read x; exec {home}/setuid faults 20000 1",
+                  stdin=-1, ready=True)
+    intervals = follow(spawn, *FAULTS, "-n", 4, "-p", shell.pid)
+    next(intervals)
+    shell.stdin.close()
+    hit, *later = intervals
+    cell = hit["rows"][0]["events"]["page-faults"]
+    assert cell["status"] == "lost" or cell.get("approximate")
+    assert rate(later, shell.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+
+
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_a_name_is_untrusted(spawn, home, locale, monkeypatch):
+    shutil.copy(WORK, home / "a) \x1b[2J\n\"é")
+    work = spawn(home / "a) \x1b[2J\n\"é", "spin", ready=True)
+    monkeypatch.setenv("LC_ALL", locale)
+    (row,) = pmtop("-n1", "-d", 0.1, "-c", "-p", work.pid)[0]["rows"]
+    assert row["command"] == "a) ?[2J?\"é" and row["cmdline"].endswith("\"é spin")
+    assert "\x1b" not in run([PMTOP, "-n1", "-d", 0.1, "-c", "-p", work.pid]).stdout
+
+
+def test_physical_counters_agree_with_perf_stat():
+    need("perf")
+    names = ["cycles:u", "instructions:u", "branch-misses:u", "cache-misses:u"]
+    command = ["-e", "{%s}" % ",".join(names), "--", WORK, "chase", 20_000_000]
+    theirs = perf_counts(run(["perf", "stat", "-x,", *command], status=None).stderr)
+    if not all(theirs.get(name) for name in names):
+        pytest.skip("perf stat counts no cycles, instructions and misses on this machine")
+    summary = lines_of(run([PMTOP, "-j", *command]).stdout)[-1]
+    for name, tolerance in zip(names, [0.25, 0.001, 0.1, 0.25]):
+        assert summary["events"][name]["count"] == pytest.approx(theirs[name], rel=tolerance)
+    assert summary["metrics"]["ipc"]["value"] == pytest.approx(
+        theirs["instructions:u"] / theirs["cycles:u"], rel=0.25)

@@ -1,0 +1,106 @@
+"""pmtop -- COMMAND, and how pmtop ends."""
+import json
+import signal
+import subprocess
+
+import pytest
+
+from support.common import (AS_USER, PMTOP, WORK, lines_of, needs_paranoid_2, needs_perf,
+                            needs_private, pmtop, run)
+
+pytestmark = needs_private
+TREE = ["--", "sh", "-c", f"{WORK} touch 20000; sleep 0.3; {WORK} touch 30000; true"]
+
+
+@needs_perf
+def test_the_whole_tree_is_counted():
+    *intervals, summary = pmtop("-e", "{task-clock,minor-faults,page-faults}", "-d", 0.1, *TREE)
+    count = summary["events"]["page-faults"]["count"]
+    assert count == pytest.approx(50000, rel=0.03)
+    assert count == sum(i["rows"][0]["events"]["page-faults"]["count"] for i in intervals)
+    assert all(len(i["rows"]) == 1 and i["rows"][0]["tree"] for i in intervals)
+    assert intervals[-1]["rows"][0]["exited"] and summary["exit_status"] == 0
+    assert {interval["uncounted"] for interval in intervals} == {0}
+
+
+@needs_paranoid_2
+def test_an_ordinary_users_summary_has_true_switches():
+    summary = pmtop("-S", "sched", "--", "sh", "-c", "for i in 1 2 3 4 5; do sleep 0.01; done",
+                    prefix=AS_USER)[-1]
+    assert summary["events"]["context-switches"]["count"] >= 10
+    assert summary["events"]["cpu-migrations"]["approximate"]
+
+
+@needs_perf
+def test_process_rows_include_orphans_and_nothing_else(spawn):
+    spawn(WORK, "spin", ready=True)
+    script = f"(timeout 1 {WORK} faults 10000 1 &); sleep 1.2"
+    interval = pmtop("-S", "sched", "-d", 0.3, "--by", "process", "--", "sh", "-c", script)[1]
+    (row,) = interval["rows"]
+    assert row["events"]["page-faults"]["count"] == pytest.approx(3000, rel=0.1)
+
+
+@pytest.mark.parametrize("command, status", [
+    (["true"], 0), (["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill -SEGV $$"], 139),
+    (["/etc/passwd"], 126), (["no-such-command"], 127)])
+def test_exit_status(command, status):
+    done = run([PMTOP, "--", *command], status=status)
+    assert ("Summary" in done.stdout) == (status not in (126, 127)) == (not done.stderr)
+
+
+@pytest.mark.parametrize("flags", [["--nope"], ["-e", "nope"], ["-o", "/no/such/file"], ["-p1"]])
+def test_own_failure_is_125_and_runs_nothing(flags, home):
+    assert run([PMTOP, *flags, "--", "touch", home / "ran"], status=125).stderr
+    assert not (home / "ran").exists()
+
+
+def test_the_command_inherits_nothing_of_pmtops():
+    probe = ["sh", "-c", "ls /proc/$$/fd; ulimit -Sn; exec grep ^Sig[BI] /proc/self/status"]
+    outer = ["prlimit", "--nofile=500:", "env", "--block-signal=USR2", "--ignore-signal=HUP"]
+    assert run([*outer, PMTOP, "-o", "/dev/null", "--", *probe]).stdout == run(
+        [*outer, *probe]).stdout
+
+
+def test_streams():
+    done = run([PMTOP, "-j", "--", "cat"], input="hello\n")
+    assert done.stderr == "hello\n" and [json.loads(line) for line in done.stdout.splitlines()]
+    assert "hello\n" in run([PMTOP, "--", "cat"], input="hello\n").stdout
+
+
+def test_after_n_refreshes_it_waits_in_silence():
+    lines = pmtop("-n", 1, "-d", 0.05, "--", "sh", "-c", "sleep 0.4; exit 4", status=4)
+    assert [line["type"] for line in lines] == ["interval", "summary"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
+def test_signals_pass_through(spawn, number):
+    for command, status in ([], -number), (["--", "sleep", 60], 128 + number):
+        process = spawn("env", "--default-signal", PMTOP, "-j", "-d", 0.05, *command)
+        process.stdout.readline()
+        process.send_signal(number)
+        rest = lines_of(process.stdout.read())
+        assert process.wait() == status
+        assert not command or rest[-1]["exit_status"] == status
+
+
+@pytest.mark.parametrize("flags, status, words", [
+    (["--nope"], 2, "--nope is not a valid option"), (["-Z"], 2, "-Z"), (["-d"], 2, "needs a"),
+    (["-d", "0"], 2, "0.05"), (["-d", "nan"], 2, "0.05"), (["-n", "-1"], 2, "whole number"),
+    (["-p", "1,x"], 2, "'x' is no PID"), (["-u", "no such"], 2, "no user"),
+    (["-S", "nope"], 2, "choose from ipc"), (["-e", "cycels"], 2, "cycels"),
+    (["-e", "{cs"], 2, "not closed"), (["-s", "nope"], 2, "sort by one of"),
+    (["--by", "tree"], 2, "needs a command"), (["--format", "xml"], 2, "json"),
+    (["ls"], 2, "pmtop -- ls"), (["--"], 2, "no command"),
+    (["-p", "4000000"], 1, "no running process has PID 4000000"),
+    (["-n1", "-d.05", "-o", "/dev/full"], 1, "No space left"),
+])
+def test_wrong_use(flags, status, words):
+    done = run([PMTOP, *flags], status=status)
+    assert words in done.stderr and not done.stdout
+
+
+def test_a_closed_pipe_ends_it_quietly(spawn):
+    process = spawn(PMTOP, "-d", 0.05, stderr=subprocess.PIPE)
+    process.stdout.readline()
+    process.stdout.close()
+    assert (process.wait(), process.stderr.read()) == (-signal.SIGPIPE, "")

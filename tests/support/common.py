@@ -1,0 +1,80 @@
+"""Where things are, how to run them, and what a test may need."""
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+
+SOURCE = pathlib.Path(__file__).resolve().parents[2]
+BUILD = pathlib.Path(os.environ["PMTOP_BUILD"])
+BIN = BUILD / "tests/bin"
+PUBLIC = pathlib.Path(tempfile.gettempdir()) / f"pmtop-programs-{os.urandom(6).hex()}"
+PMTOP, WORK, CROWD = PUBLIC / "pmtop", PUBLIC / "work", PUBLIC / "crowd"
+USER_ID = 65534
+AS_USER = ["setpriv", f"--reuid={USER_ID}", f"--regid={USER_ID}", "--clear-groups"]
+OWN_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+PARANOID = int(pathlib.Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+SANITIZED = "-fsanitize" in (BUILD / "Makefile").read_text().split("\nCFLAGS =")[1].split("\n")[0]
+PRIVATE = "PMTOP_PRIVATE" in os.environ
+ROOT = os.geteuid() == 0
+
+needs_private = pytest.mark.skipif(not PRIVATE, reason="no private PID namespace can be made here")
+needs_root = pytest.mark.skipif(not (ROOT and PRIVATE), reason="needs root and a PID namespace")
+needs_perf = pytest.mark.skipif(
+    not PRIVATE or (not ROOT and PARANOID > 2), reason="needs perf_event and a PID namespace")
+needs_paranoid_2 = pytest.mark.skipif(
+    not (ROOT and PRIVATE) or PARANOID != 2,
+    reason="needs root on a machine with perf_event_paranoid 2; the guest covers other levels")
+
+
+def need(*programs):
+    """Skips without these programs, unless ./bootstrap should have installed them."""
+    missing = [name for name in programs if not shutil.which(name)]
+    assert not (missing and "PMTOP_COMPLETE" in os.environ), f"{missing} not installed"
+    if missing:
+        pytest.skip(f"{', '.join(missing)} not installed; run ./bootstrap check")
+
+
+def run(command, status=0, timeout=120, **options):
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options.setdefault("stdout", subprocess.PIPE)
+    done = subprocess.run([str(word) for word in command], stderr=subprocess.PIPE, text=True,
+                          timeout=timeout, **options)
+    assert status is None or done.returncode == status, (
+        f"status {done.returncode}\n{(done.stdout or '')[-3000:]}\n{done.stderr[-3000:]}")
+    return done
+
+
+def lines_of(text):
+    return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+
+
+def pmtop(*arguments, prefix=(), **options):
+    """The JSON lines of one run."""
+    return lines_of(run([*prefix, PMTOP, "-j", *arguments], **options).stdout)
+
+
+def row_of(interval, pid):
+    (row,) = [row for row in interval["rows"] if row.get("pid") == pid]
+    return row
+
+
+def rate(intervals, pid, event):
+    counts = [row_of(interval, pid)["events"][event]["count"] for interval in intervals]
+    return sum(counts) / sum(interval["seconds"] for interval in intervals)
+
+
+def perf_counts(text):
+    """The counts in the output of perf stat -x,"""
+    fields = [line.split(",") for line in text.splitlines()]
+    return {f[2]: int(f[0]) for f in fields if len(f) > 3 and f[0].isdigit()}
+
+
+def write_tree(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{content}\n")

@@ -1,0 +1,12 @@
+"""Runs the cmocka programs."""
+import pytest
+
+from support.common import BIN, run
+
+
+@pytest.mark.parametrize("name", ["model", "contract", "contract-scripted"])
+def test_program(name):
+    done = run([BIN / name])
+    if "SKIPPED" in done.stdout + done.stderr:
+        pytest.skip("perf_event is forbidden to this user")
+    assert "PASSED" in done.stderr

@@ -1,0 +1,213 @@
+/*
+ * work MODE [NUMBER...]: workloads of known size. Those that run until killed print "ready".
+ *
+ *   faults RATE THREADS  RATE page faults a second, over THREADS lasting threads
+ *   churn RATE           the same, from threads that live about a millisecond
+ *   family RATE RATE     a parent at the first rate; on SIGUSR1 it forks a child at the second
+ *   burst N              sleeps, and makes N page faults at each SIGUSR1
+ *   last N               sleeps, makes N page faults at SIGUSR1, and exits
+ *   touch N              makes N page faults and exits
+ *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
+ *   spin                 stays on the CPU
+ *   chase N              N steps that miss the caches and the branch predictor
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REGION_PAGES 256
+#define TICKS_PER_S 500
+
+static long first, second;
+
+static void ready(void)
+{
+	puts("ready");
+	fflush(stdout);
+}
+
+static char *new_region(void)
+{
+	size_t size = REGION_PAGES * (size_t)getpagesize();
+	char *region = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (region == MAP_FAILED)
+		exit(1);
+	madvise(region, size, MADV_NOHUGEPAGE);
+	return region;
+}
+
+__attribute__((noinline)) static void touch_pages(char *region, long count)
+{
+	long page = getpagesize();
+
+	for (long done = 0; done < count; done++) {
+		((volatile char *)region)[done % REGION_PAGES * page] = 1;
+		if (done % REGION_PAGES == REGION_PAGES - 1 || done == count - 1)
+			madvise(region, (size_t)(REGION_PAGES * page), MADV_DONTNEED);
+	}
+}
+
+/* Missed ticks are made up for, so the long-run rate is exact. */
+static void await_tick(struct timespec *due, long per_second)
+{
+	if (!due->tv_sec)
+		clock_gettime(CLOCK_MONOTONIC, due);
+	due->tv_nsec += 1000000000 / per_second;
+	due->tv_sec += due->tv_nsec / 1000000000;
+	due->tv_nsec %= 1000000000;
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, due, NULL);
+}
+
+static void *fault_steadily(void *rate)
+{
+	char *region = new_region();
+
+	for (struct timespec due = { 0 };; await_tick(&due, TICKS_PER_S))
+		touch_pages(region, *(long *)rate / TICKS_PER_S);
+	return NULL;
+}
+
+static void *nap(void *rate)
+{
+	for (struct timespec due = { 0 };;)
+		await_tick(&due, *(long *)rate);
+	return NULL;
+}
+
+static pthread_t start(void *(*body)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, 256 << 10);
+	if (pthread_create(&thread, &attributes, body, argument))
+		exit(1);
+	return thread;
+}
+
+static void run_threads(void *(*body)(void *), long count)
+{
+	for (long i = 0; i < count; i++)
+		start(body, &first);
+	ready();
+	for (;;)
+		pause();
+}
+
+static void await_signal(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	ready();
+	while (sigwaitinfo(&set, NULL) < 0)
+		continue;
+}
+
+static void faults(void)
+{
+	first /= second;
+	run_threads(fault_steadily, second);
+}
+
+static void naps(void)
+{
+	run_threads(nap, second);
+}
+
+static void *fault_once(void *region)
+{
+	touch_pages(region, first / TICKS_PER_S);
+	return NULL;
+}
+
+static void churn(void)
+{
+	char *region = new_region();
+
+	ready();
+	for (struct timespec due = { 0 };; await_tick(&due, TICKS_PER_S))
+		pthread_join(start(fault_once, region), NULL);
+}
+
+static void family(void)
+{
+	await_signal();
+	if (fork() == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		first = second;
+	}
+	fault_steadily(&first);
+}
+
+static void burst(void)
+{
+	for (char *region = new_region();; touch_pages(region, first))
+		await_signal();
+}
+
+static void touch(void)
+{
+	touch_pages(new_region(), first);
+}
+
+static void last(void)
+{
+	await_signal();
+	touch();
+}
+
+static void chase(void)
+{
+	const uint32_t size = 1 << 28;
+	volatile char *memory = memset(malloc(size), 1, size);
+	uint32_t random = 1;
+
+	for (long i = 0; i < first; i++) {
+		random = random * 1664525 + 1013904223;
+		if (random >> 31)
+			memory[random % size]++;
+	}
+	free((void *)memory);
+}
+
+static void spin(void)
+{
+	ready();
+	for (;;)
+		__asm__ volatile("");
+}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} modes[] = {
+	{ "faults", faults }, { "churn", churn }, { "family", family },
+	{ "burst", burst },   { "last", last },	  { "touch", touch },
+	{ "naps", naps },     { "spin", spin },	  { "chase", chase },
+};
+
+int main(int argc, char **argv)
+{
+	first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
+	second = argc > 3 ? strtol(argv[3], NULL, 10) : 1;
+	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {
+		if (strcmp(argv[1], modes[i].name) == 0) {
+			modes[i].run();
+			return 0;
+		}
+	}
+	fputs("work: unknown mode\n", stderr);
+	return 2;
+}
