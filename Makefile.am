@@ -92,6 +92,9 @@ generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
 		$(SHELL) build-aux/embed config_builtin_text $(builtin_sets)) >$@.tmp && mv $@.tmp $@
 
+dist_man_MANS = doc/pmtop.1
+dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
+
 CLEANFILES = generated/sets.c
 EXTRA_DIST = LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 
@@ -148,8 +147,6 @@ static void refresh_row(struct harvest *harvest, size_t index)
 {
 	struct watch *watch = harvest->watches[index];
 	struct row **row = &harvest->snapshot->rows[index];
-	struct task *before = task_ref(watch->task);
-	uid_t owner = watch->owner_known ? watch->details.owner : before->uid;
 
 	/* An idle row is shared with earlier snapshots. */
 	if (!(*row)->ran) {
@@ -162,14 +159,12 @@ static void refresh_row(struct harvest *harvest, size_t index)
 	if ((*row)->ran && watch->gone) {
 		use_counted_time(watch, *row);
 	} else if ((*row)->ran && !watch->ended) {
-		bool renamed = strcmp(before->command, watch->task->command) != 0;
 
-		if (!check_threads(watch, *row) ||
-		    !meter_judge(watch->meter, renamed, owner != watch->details.owner, *row))
+		if (!check_threads(watch, *row) || !meter_judge(watch->meter, watch, *row))
 			budget_detach(harvest->budget, watch, STATUS_PENDING);
 	}
 	watch_describe(watch, *row);
-	task_unref(before);
+	watch->renamed = watch->new_owner = false;
 }
 
 static void read_details(struct harvest *harvest)

@@ -62,7 +62,7 @@ void meter_attach(struct meter *meter, struct watch *watch, bool busy, size_t de
 
 	meter->attachment = attach_task(meter->plan, &target);
 	meter->denied_as = watch->task;
-	meter->froze = false;
+	meter->froze = watch->renamed = watch->new_owner = false;
 	if (!meter->attachment.counters)
 		return;
 	/* Events bind to tasks, not to ids. If the clock has moved, the id may have. */
@@ -165,9 +165,10 @@ bool meter_suspicious(const struct meter *meter)
 }
 
 /* A setuid exec detaches counters without a word, even root's. They just stop. */
-bool meter_judge(struct meter *meter, bool renamed, bool new_owner, struct row *row)
+bool meter_judge(struct meter *meter, const struct watch *watch, struct row *row)
 {
-	if (!meter_suspicious(meter) && !(renamed && new_owner && meter->seen_ns))
+	bool renamed = watch->renamed;
+	if (!meter_suspicious(meter) && !(renamed && watch->new_owner && meter->seen_ns))
 		return true;
 	if (meter->seen_ns) {
 		if (renamed)

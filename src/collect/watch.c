@@ -86,8 +86,8 @@ bool watch_refresh(struct watch *watch)
 		return false;
 
 	struct task fields = task_fields(watch->task);
-	bool changed = !text_equal(stat.name, fields.command) ||
-		       stat.owner != (watch->owner_known ? watch->details.owner : fields.uid);
+	bool renamed = !text_equal(stat.name, fields.command);
+	bool new_owner = stat.owner != (watch->owner_known ? watch->details.owner : fields.uid);
 
 	fields.command = stat.name;
 	fields.ppid = stat.ppid;
@@ -96,7 +96,9 @@ bool watch_refresh(struct watch *watch)
 	watch->details.owner = stat.owner;
 	watch->details.child_faults = stat.child_faults;
 	watch->owner_known = true;
-	return changed && !watch->ended;
+	watch->renamed |= renamed;
+	watch->new_owner |= new_owner;
+	return (renamed || new_owner) && !watch->ended;
 }
 
 static struct watch *new_thread(const struct watch *process, pid_t tid, bool newborn)

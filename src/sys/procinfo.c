@@ -57,7 +57,7 @@ static void report(const struct procinfo_query *query, const struct pids_stack *
 	struct procinfo info = {
 		.pid = VALUE(PID, s_int),
 		.uid = VALUE(UID, u_int),
-		.stat = { .state = VALUE(STATE, s_ch),
+		.stat = { .state = (char)VALUE(STATE, s_ch),
 			  .ppid = VALUE(PPID, s_int),
 			  .start_ns = proc_ticks_to_ns(VALUE(START, ull_int)),
 			  .rss_bytes = (uint64_t)VALUE(RSS, ul_int) * 1024,
@@ -93,9 +93,28 @@ static int read_selected(const struct procinfo_query *query, struct pids_info *l
 	return 0;
 }
 
+/*
+ * The library blanks what the locale can't print, and output must not depend on that. Each thread
+ * remembers the locale of the first name it reads, so the first is pmtop's own, under UTF-8.
+ */
+static void settle_escaping(void)
+{
+	static _Thread_local bool settled;
+	locale_t utf8 = settled ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+
+	settled = true;
+	if (utf8) {
+		locale_t before = uselocale(utf8);
+
+		fatal_proc_unmounted(NULL, 0);
+		uselocale(before);
+		freelocale(utf8);
+	}
+}
+
 int procinfo_read(const struct procinfo_query *query)
 {
-	static locale_t utf8;
+
 	struct pids_info *library = NULL;
 	enum pids_item items[ITEM_COUNT] = {
 		[PID] = PIDS_ID_PID,
@@ -110,11 +129,7 @@ int procinfo_read(const struct procinfo_query *query)
 		[CGROUP] = query->cgroup ? PIDS_CGROUP_V : PIDS_noop,
 	};
 
-	/* The library blanks what its locale can't print, and output must not depend on that. */
-	if (!utf8)
-		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-
-	locale_t before = uselocale(utf8);
+	settle_escaping();
 
 	int result = procps_pids_new(&library, items, ITEM_COUNT);
 
@@ -124,7 +139,7 @@ int procinfo_read(const struct procinfo_query *query)
 		for (const struct pids_stack *stack;
 		     (stack = procps_pids_get(library, PIDS_FETCH_TASKS_ONLY));)
 			report(query, stack);
-	uselocale(before);
+
 	procps_pids_unref(&library);
 	return result;
 }

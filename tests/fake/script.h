@@ -31,7 +31,7 @@ struct script {
 	char root[512]; /* stands for / */
 	struct script_task tasks[4096];
 	size_t task_count;
-	struct script_fact facts[1024];
+	struct script_fact facts[8192];
 	size_t fact_count;
 	uint64_t now_ns;
 };

@@ -28,7 +28,8 @@ def payload():
         folders = [f"{sysroot}/usr/lib/aarch64-linux-gnu", f"{sysroot}/lib/aarch64-linux-gnu"]
         run(["../source/configure", "--host=aarch64-linux-gnu", "--enable-werror",
              f"CC=aarch64-linux-gnu-gcc --sysroot={sysroot}",
-             f"CPPFLAGS=-isystem {sysroot}/usr/include/aarch64-linux-gnu",
+             f"CPPFLAGS=-isystem {sysroot}/usr/include/aarch64-linux-gnu "
+             f"-isystem {sysroot}/usr/include",
              "LDFLAGS=" + " ".join(f"-L{path} -Wl,-rpath-link,{path}" for path in folders),
              f"PKG_CONFIG_LIBDIR={folders[0]}/pkgconfig:{sysroot}/usr/share/pkgconfig",
              f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={sysroot} pkg-config"],

@@ -96,7 +96,7 @@ static void sums_scale_long_tasks_alone_and_keep_starved_ones(UNUSED void **stat
 
 static void text_is_cleaned_and_measured(UNUSED void **state)
 {
-	char text[] = "a\033[m\n\xc2\x9b\xff\xe2\x80\xae\xed\xa0\x80é";
+	char text[] = "a\033[m\n\xc2\x9b\xff\xe2\x80\x8f\xed\xa0\x80é";
 	char out[16];
 
 	assert_string_equal(text_clean(text), "a?[m???????é");

@@ -36,7 +36,7 @@ bool meter_read(struct meter *meter, const struct watch *watch, uint64_t cpu_ns,
 bool meter_suspicious(const struct meter *meter);
 
 /* Judges such a row once the task's details are fresh. Fails if the counters are dead. */
-bool meter_judge(struct meter *meter, bool renamed, bool new_owner, struct row *row);
+bool meter_judge(struct meter *meter, const struct watch *watch, struct row *row);
 
 /* Adds a finished row to the totals, and the totals to the row. */
 void meter_account(struct meter *meter, struct row *row);

@@ -24,6 +24,7 @@ struct watch {
 	bool young;	 /* its command line and cgroup are due to be read again */
 	bool in_tree;
 	bool owner_known;
+	bool renamed, new_owner; /* seen in its details since a collector last cleared these */
 	struct task *task;
 	struct {
 		char state;
