@@ -12,14 +12,20 @@ noinst_LIBRARIES = libpmtop.a
 nodist_libpmtop_a_SOURCES = generated/sets.c
 libpmtop_a_SOURCES = \
 	src/app/batch.c \
+	src/app/doctor.c \
+	src/app/explain.c \
 	src/app/host.c \
+	src/app/librarian.c \
+	src/app/list.c \
 	src/app/options.c \
 	src/app/run.c \
 	src/app/screen.c \
 	src/app/setup.c \
+	src/app/userconfig.c \
 	src/app/worker.c \
 	src/base/alloc.c \
 	src/base/error.c \
+	src/base/files.c \
 	src/base/number.c \
 	src/base/scrollback.c \
 	src/base/text.c \
@@ -36,8 +42,12 @@ libpmtop_a_SOURCES = \
 	src/collect/watch.c \
 	src/config/config.c \
 	src/config/ini.c \
+	src/config/save.c \
 	src/config/setkeys.c \
+	src/config/settingkeys.c \
+	src/config/setwrite.c \
 	src/model/automatic.c \
+	src/model/catalog.c \
 	src/model/eventlist.c \
 	src/model/eventset.c \
 	src/model/formula.c \
@@ -56,9 +66,12 @@ libpmtop_a_SOURCES = \
 	src/pmu/diagnose.c \
 	src/pmu/encode.c \
 	src/pmu/group.c \
+	src/pmu/inventory.c \
 	src/pmu/plan.c \
 	src/pmu/probe.c \
 	src/pmu/sysfs.c \
+	src/pmu/terms.c \
+	src/pmu/tracepoint.c \
 	src/pmu/vendor.c \
 	src/sys/child.c \
 	src/sys/clock.c \
@@ -70,6 +83,7 @@ libpmtop_a_SOURCES = \
 	src/sys/signals.c \
 	src/tui/ask.c \
 	src/tui/details.c \
+	src/tui/events.c \
 	src/tui/header.c \
 	src/tui/help.c \
 	src/tui/keys.c \
@@ -86,13 +100,13 @@ libpmtop_a_SOURCES = \
 	src/view/order.c \
 	src/view/table.c
 
-builtin_sets = src/config/sets.ini
+builtin_sets = src/config/labels.ini src/config/sets.ini src/config/topdown.ini
 
 generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
 		$(SHELL) build-aux/embed config_builtin_text $(builtin_sets)) >$@.tmp && mv $@.tmp $@
 
-dist_man_MANS = doc/pmtop.1
+dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c

@@ -1,7 +1,10 @@
 /* What the screen asks the rest of pmtop to do. */
 #include <signal.h>
+#include <stdlib.h>
 
 #include "pmtop/app/screen.h"
+#include "pmtop/app/userconfig.h"
+#include "pmtop/pmu/inventory.h"
 #include "pmtop/sys/procinfo.h"
 #include "pmtop/sys/signals.h"
 
@@ -11,6 +14,36 @@ static unsigned apply(void *context, const struct viewport *viewport)
 
 	worker_update(self->worker, viewport, run_update_request(self->run));
 	return self->run->request.generation;
+}
+
+static bool complete_set(void *context, struct eventset *set, struct error *error)
+{
+	const struct interactive *self = context;
+
+	config_complete_set(self->run->config, set);
+	return inventory_check_set(set, error);
+}
+
+static struct catalog *catalog(void *context)
+{
+	struct interactive *self = context;
+
+	if (!self->librarian)
+		self->librarian = librarian_start(self->run->config, self->wake);
+	return librarian_catalog(self->librarian);
+}
+
+static char *save(void *context, struct error *error)
+{
+	const struct run *run = ((struct interactive *)context)->run;
+	char *path = userconfig_path(run->options);
+
+	if (!path)
+		error_fail(error, "Not saved: HOME is not set; start pmtop with --config FILE");
+	else if (userconfig_save(run->config, run->options, path, error))
+		return path;
+	free(path);
+	return NULL;
 }
 
 static bool send_signal(const struct task *task, int number, struct error *error)
@@ -41,6 +74,9 @@ void host_init(struct interactive *self)
 		.sets = &run->config->sets,
 		.output = run->child.pid ? &self->output : NULL,
 		.apply = apply,
+		.complete_set = complete_set,
+		.catalog = catalog,
+		.save = save,
 		.find_user = procinfo_find_user,
 		.signal = send_signal,
 		.quit = quit,

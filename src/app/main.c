@@ -4,8 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmtop/app/commands.h"
 #include "pmtop/app/run.h"
 #include "pmtop/app/setup.h"
+#include "pmtop/app/userconfig.h"
+#include "pmtop/base/text.h"
 #include "pmtop/sys/signals.h"
 
 #define STATUS_OWN_FAILURE 125 /* with a command, whose statuses the lower ones are */
@@ -44,6 +47,41 @@ static int monitor(struct options *options, struct config *config)
 	return run.exec_status ? run.exec_status : status;
 }
 
+static bool run_subcommand(const struct options *options, const struct config *config,
+			   struct error *error)
+{
+	static const struct {
+		const char *name;
+		bool (*run)(const struct options *options, const struct config *config,
+			    struct error *error);
+	} commands[] = { { "list", command_list },
+			 { "explain", command_explain },
+			 { "doctor", command_doctor } };
+	const char *word = options->words.items[0];
+
+	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++)
+		if (text_equal(word, commands[i].name))
+			return commands[i].run(options, config, error);
+	return error_usage(error,
+			   "'%s' is no option or subcommand; to run a command, write: pmtop -- %s",
+			   word, word);
+}
+
+/* Flags are laid over the configuration, but one of them says where that is. So they are read
+ * twice. */
+static bool load(struct options *options, struct config *config, int argc, char **argv,
+		 struct error *error)
+{
+	struct settings scratch = config->settings;
+	struct options first = { .settings = &scratch };
+	bool loaded = options_parse(&first, argc, argv, error) &&
+		      (first.help || first.version || userconfig_load(config, &first, error));
+
+	options->command = first.command;
+	options_free(&first);
+	return loaded && options_parse(options, argc, argv, error);
+}
+
 static int dispatch(struct options *options, struct config *config)
 {
 	struct error error;
@@ -54,8 +92,7 @@ static int dispatch(struct options *options, struct config *config)
 		puts(PACKAGE_STRING);
 	else if (!options->words.count)
 		return monitor(options, config);
-	else if (!error_usage(&error, "'%s' is no option; to run a command, write: pmtop -- %s",
-			      options->words.items[0], options->words.items[0]))
+	else if (!run_subcommand(options, config, &error))
 		return fail(options, &error);
 	if (fflush(stdout) == 0 && !ferror(stdout))
 		return 0;
@@ -73,8 +110,9 @@ int main(int argc, char **argv)
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 
-	bool ready =
-		config_load_builtin(&config, &error) && options_parse(&options, argc, argv, &error);
+	config_init(&config);
+
+	bool ready = load(&options, &config, argc, argv, &error);
 	int status = ready ? dispatch(&options, &config) : fail(&options, &error);
 
 	options_free(&options);

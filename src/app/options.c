@@ -16,7 +16,8 @@ enum {
 	OPTION_IDLE,
 	OPTION_STICKY,
 	OPTION_REVERSE,
-	OPTION_FORMAT
+	OPTION_FORMAT,
+	OPTION_CONFIG
 };
 
 static const struct flag {
@@ -26,6 +27,8 @@ static const struct flag {
 	{ 0, NULL, NULL, "What to count" },
 	{ 'S', "set", "SET", "start in this event set" },
 	{ 'e', "events", "EVENT,...", "count these events, in perf's syntax; may repeat" },
+	{ 'm', "metric", "NAME=FORMULA", "add a column; may repeat" },
+	{ OPTION_CONFIG, "config", "FILE", "read this instead of the usual pmtop.conf files" },
 	{ 'd', "delay", "SECONDS", "refresh interval, 0.05 to 3600; default 1" },
 	{ 'I', "interval-ms", "MS", "the same in milliseconds" },
 	{ 'n', "iterations", "N", "stop after N refreshes" },
@@ -52,7 +55,10 @@ static const struct flag {
 void options_print_help(FILE *file)
 {
 	fputs("Usage: pmtop [OPTION...]                      watch every process you may watch\n"
-	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n",
+	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n"
+	      "       pmtop list events|sets|columns [TEXT]  what this machine offers\n"
+	      "       pmtop explain [-j] EVENT               how EVENT encodes, and if it opens\n"
+	      "       pmtop doctor [-p PID]                  what works here, and how to fix it\n",
 	      file);
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
 		char letter[] = { '-', (char)flag->code, ',', '\0' }, usage[64];
@@ -111,6 +117,7 @@ static bool apply_setting(struct options *options, int code, const char *value, 
 		return store_text(settings->set, sizeof(settings->set), value, error);
 	case 's':
 		options->sort_given = true;
+		settings->reverse = options->reverse_given;
 		return store_text(settings->sort, sizeof(settings->sort), value, error);
 	case OPTION_FILTER:
 		return store_text(settings->selection.text, sizeof(settings->selection.text), value,
@@ -132,7 +139,8 @@ static bool apply_setting(struct options *options, int code, const char *value, 
 	default:
 		settings->selection.cmdline |= code == 'c';
 		settings->sticky |= code == OPTION_STICKY;
-		settings->reverse |= code == OPTION_REVERSE;
+		options->reverse_given |= code == OPTION_REVERSE;
+		settings->reverse |= options->reverse_given;
 		return true;
 	}
 }
@@ -149,6 +157,12 @@ static bool apply(struct options *options, int code, const char *value, struct e
 		return true;
 	case 'e':
 		APPEND(options->events.items, options->events.count, value);
+		return true;
+	case 'm':
+		APPEND(options->metrics.items, options->metrics.count, value);
+		return true;
+	case OPTION_CONFIG:
+		options->config_path = value;
 		return true;
 	case 'n':
 		return parse_count(value, INT64_MAX, "number of refreshes", &options->iterations,

@@ -15,7 +15,7 @@ bool run_update_request(struct run *run)
 	const struct setlist *sets = &run->config->sets;
 	struct request before = run->request, *request = &run->request;
 
-	request->set = eventset_ref(sets->items[MAX(setlist_find(sets, settings->set), 0)]);
+	request->set = eventset_ref(setlist_choose(sets, settings->set));
 	request->user_only = settings->user_only;
 	request->threads = settings->by == BY_THREAD;
 	request->generation += request->set != before.set ||

@@ -189,6 +189,7 @@ bool screen_run(struct run *run, struct error *error)
 		tui_free(self.tui);
 	terminal_close();
 	worker_stop(self.worker);
+	librarian_stop(self.librarian);
 	if (started && launching) {
 		await_command(&self);
 		print_summary(&self);

@@ -6,7 +6,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
-#include "pmtop/pmu/plan.h"
+#include "pmtop/pmu/inventory.h"
 #include "pmtop/sys/proc.h"
 
 static bool check_pids(const struct selection *selection, struct error *error)
@@ -62,7 +62,18 @@ static bool add_adhoc_set(const struct options *options, struct config *config, 
 	for (size_t i = 0; i < options->events.count; i++)
 		if (!eventlist_parse(set, options->events.items[i], error))
 			return error_prefix(error, "-e %.200s: ", options->events.items[i]);
-	eventset_add_automatic(set);
+	return true;
+}
+
+static bool add_metrics(const struct options *options, struct eventset *set, struct error *error)
+{
+	for (size_t i = 0; i < options->metrics.count; i++) {
+		const char *text = options->metrics.items[i];
+
+		if (!eventset_define_metric(set, text, error))
+			return error_prefix(error, "-m '%.100s', at character %zu: ", text,
+					    error->offset + 1);
+	}
 	return true;
 }
 
@@ -76,21 +87,15 @@ static void choose_default(struct config *config)
 	pmus_read(&pmus);
 	for (size_t i = 0; i < ARRAY_SIZE(needed) && probe.verdict.status == STATUS_OK; i++) {
 		struct encoding encoding;
-		struct error error;
-
-		if (encode_event(&pmus, needed[i], &encoding, &error))
-			probe_event(&pmus, &encoding, false, &probe);
+		probe_spec(&pmus, needed[i], &(struct probe_options){ 0 }, &encoding, &probe);
 		encoding_free(&encoding);
 	}
 	pmus_free(&pmus);
 	text_copy(config->settings.set, sizeof(config->settings.set),
 		  probe.verdict.status == STATUS_OK ? "ipc" : "sched");
-	if (probe.verdict.status != STATUS_OK) {
-		struct eventset *set = config->sets.items[setlist_find(&config->sets, "sched")];
-
-		free(set->note);
-		set->note = xasprintf("No IPC: %s", probe.verdict.reason);
-	}
+	if (probe.verdict.status != STATUS_OK)
+		setlist_choose(&config->sets, "sched")->excuse =
+			xasprintf("No IPC: %s", probe.verdict.reason);
 }
 
 static bool check_sort(struct eventset *set, const struct settings *settings, struct error *error)
@@ -130,13 +135,16 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
 			    config->sets.items[i]->name);
 	if (index < 0)
-		return error_usage(error, "no set is called '%s'; choose from %s", settings->set,
+		return error_usage(error, "no set is called '%s'%s; choose from %s", settings->set,
+				   options->set_given ? "" : ", which the configuration starts in",
 				   known);
 
 	struct eventset *set = config->sets.items[index];
 	/* A script that sorts by IPC should run on a machine without it too. */
 	bool excused = !chosen && text_equal(settings->sort, "ipc");
 
-	return encode_check(set, error) &&
-	       (!options->sort_given || excused || check_sort(set, settings, error));
+	if (!add_metrics(options, set, error) || !inventory_check_set(set, error))
+		return false;
+	config_complete_set(config, set);
+	return (!options->sort_given || excused || check_sort(set, settings, error));
 }

@@ -52,6 +52,11 @@ char *xasprintf(const char *format, ...)
 	return checked(length < 0 ? NULL : text);
 }
 
+FILE *xmemstream(char **text, size_t *length)
+{
+	return checked(open_memstream(text, length));
+}
+
 void xreplace(char **slot, const char *text)
 {
 	char *copy = xstrdup(text);

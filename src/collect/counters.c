@@ -139,7 +139,7 @@ bool counters_read(struct counters *counters, struct row *row, uint64_t *cpu_ns)
 	}
 	*cpu_ns = 0;
 	for (size_t thread = 0; thread < counters->threads; thread++)
-		*cpu_ns += deltas_tally(plan, now + thread * words, tallies);
+		*cpu_ns += deltas_tally(plan, now + thread * words, tallies, row);
 	deltas_store(plan, tallies, row);
 	free(tallies);
 	free(now);

@@ -86,7 +86,7 @@ static void mark_counted(const struct meter *meter, struct row *row, enum status
 			continue;
 		if (status != STATUS_OK)
 			*reading = (struct reading){ .status = status };
-		else if (caveat && reading->status == STATUS_OK)
+		else if (!reading->caveat && reading->status == STATUS_OK)
 			reading->caveat = caveat;
 	}
 }

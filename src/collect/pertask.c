@@ -85,7 +85,7 @@ static bool replan(struct collector *self, struct error *error)
 	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
 	    request->user_only != self->tree_user_only)
 		self->plan = plan_new(request->set,
-				      &(struct plan_options){ .user_only = request->user_only });
+				      &(struct probe_options){ .user_only = request->user_only });
 	if (self->child && !self->tree) {
 		if (!root)
 			return error_fail(
@@ -153,7 +153,7 @@ static void sample_tree(struct collector *self, struct snapshot *snapshot)
 	if (root_mirrors_tree(self) && snapshot->row_count && snapshot->rows[0]->ran)
 		for (size_t slot = 0; slot < snapshot->total->slot_count; slot++)
 			if (plan_counts(self->budget.plan, slot))
-				snapshot->rows[0]->readings[slot] = snapshot->total->readings[slot];
+				row_copy_slot(snapshot->rows[0], snapshot->total, slot);
 	update_counting(self);
 }
 

@@ -17,19 +17,18 @@ struct tree {
 	enum status status; /* of opening them */
 	bool read_failed;   /* last time */
 	uint64_t started, cpu_ns;
-	struct tally *run; /* by slot of the plan */
-	uint64_t *totals;  /* by slot of the set being shown */
+	struct row_sum run; /* its tallies and core shares, by slot of the plan */
+	uint64_t *totals;   /* by slot of the set being shown */
 };
 
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
 {
 	struct tree *tree = xcalloc(1, sizeof(*tree));
 
-	*tree = (struct tree){ .plan = plan,
-			       .child = child,
-			       .task = task_ref(task),
-			       .counters = counters_new(plan),
-			       .run = xcalloc(plan->layout->slot_count, sizeof(*tree->run)) };
+	*tree = (struct tree){
+		.plan = plan, .child = child, .task = task_ref(task), .counters = counters_new(plan)
+	};
+	row_sum_start(&tree->run, plan->layout, ROW_TREE, task);
 	tree->status = counters_status(counters_add(tree->counters, child->pid, GROUP_TREE));
 	return tree;
 }
@@ -41,7 +40,7 @@ void tree_free(struct tree *tree)
 	counters_free(tree->counters);
 	plan_free(tree->plan);
 	task_unref(tree->task);
-	free(tree->run);
+	row_unref(row_sum_finish(&tree->run));
 	free(tree->totals);
 	free(tree);
 }
@@ -72,7 +71,7 @@ static struct row *read_groups(struct tree *tree)
 			row_set_status(row, slot, MIN(tree->status, STATUS_LOST));
 			continue;
 		}
-		tally_add(&tree->run[slot], &row->readings[slot]);
+		row_sum_add_slot(&tree->run, row, slot);
 		if (tree->read_failed)
 			row->readings[slot].caveat = CAVEAT_LATE_READ;
 	}
@@ -133,17 +132,18 @@ struct row *tree_sample(struct tree *tree, const struct snapshot *members, bool 
 		struct reading *reading = &row->readings[slot];
 
 		if (own_set && plan_counts(tree->plan, slot))
-			*reading = own->readings[slot];
+			row_copy_slot(row, own, slot);
 		else if (churn)
 			mark_missed(reading, row->ran);
 		if (own_set && tree->plan->procs[slot])
-			tally_add(&tree->run[slot], reading);
+			row_sum_add_slot(&tree->run, row, slot);
 		reading->total = tree->totals[slot] =
 			add_capped(tree->totals[slot], reading->count);
 	}
 	for (size_t slot = 0; !own_set && slot < own->slot_count; slot++)
 		if (tree->plan->procs[slot])
-			tally_add(&tree->run[slot], &(struct reading){ .status = STATUS_PENDING });
+			tally_add(&tree->run.tallies[slot],
+				  &(struct reading){ .status = STATUS_PENDING });
 	row_unref(own);
 	return row;
 }
@@ -180,11 +180,13 @@ struct snapshot *tree_summary(struct tree *tree, bool survivors)
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		struct reading *reading = &row->readings[slot];
 
+		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
+		       row->core_count * sizeof(struct core_share));
 		if (from_usage(&tree->child->usage, tree->plan->procs[slot], reading))
 			reading->caveat = survivors ? CAVEAT_MEMBERS : CAVEAT_NONE;
 		else if (tree->plan->procs[slot] ||
 			 (plan_counts(tree->plan, slot) && !tree->read_failed))
-			*reading = tally_finish(&tree->run[slot]);
+			*reading = tally_finish(&tree->run.tallies[slot]);
 		reading->total = reading->count;
 	}
 	row->ran = row->exited = true;

@@ -1,5 +1,6 @@
 #include "pmtop/config/config.h"
 
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,79 +8,233 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/config/setkeys.h"
+#include "pmtop/config/settingkeys.h"
+#include "pmtop/model/generic.h"
 
 #define SETS_MAX 256
-
-/* Generated from sets.ini. */
-extern const char config_builtin_text[];
+#define PATTERN_MAX 256
 
 struct parser {
 	struct config *config;
-	struct eventset *set; /* being read */
-	int set_line;
+	const struct machine_facts *facts;
+	struct error *error;
+	int line; /* of what is being applied */
 };
 
-static bool finish_set(struct parser *parser, struct error *error)
-{
-	struct eventset *set = parser->set;
-
-	if (!set)
-		return true;
-	if (!set->event_count)
-		return error_usage(error, "set '%s', from line %d, has no events; add events = ...",
-				   set->name, parser->set_line);
-	eventset_add_automatic(set);
-	setlist_put(&parser->config->sets, set);
-	parser->set = NULL;
-	return true;
-}
-
-static bool start_section(struct parser *parser, const struct ini_entry *entry, struct error *error)
-{
-	if (!finish_set(parser, error))
-		return false;
-	if (!text_equal(entry->section, "set") || !*entry->section_name)
-		return error_usage(error, "no section is called [%s]; write [set NAME]",
-				   entry->section);
-	if (parser->config->sets.count >= SETS_MAX)
-		return error_usage(error, "there are over %d sets; remove some", SETS_MAX);
-	parser->set = eventset_new(entry->section_name);
-	parser->set_line = entry->line;
-	return true;
-}
-
-static bool visit(void *context, const struct ini_entry *entry, struct error *error)
-{
-	struct parser *parser = context;
-
-	if (!entry->key)
-		return start_section(parser, entry, error);
-	if (!parser->set)
-		return error_usage(error, "'%s' is outside any section; put [set NAME] above it",
-				   entry->key);
-	return setkeys_apply(parser->set, entry, error);
-}
-
-bool config_parse(struct config *config, const char *path, const char *text, size_t length,
-		  struct error *error)
-{
-	struct parser parser = { .config = config };
-	bool parsed = ini_read(path, text, length, visit, &parser, error) &&
-		      (finish_set(&parser, error) ||
-		       error_prefix(error, "%s:%d: ", path, parser.set_line));
-
-	eventset_unref(parser.set);
-	return parsed;
-}
-
-bool config_load_builtin(struct config *config, struct error *error)
+void config_init(struct config *config)
 {
 	*config = (struct config){ .settings = { .interval_ns = NS_PER_S, .idle = true } };
-	return config_parse(config, "sets.ini", config_builtin_text, strlen(config_builtin_text),
-			    error);
 }
 
 void config_free(struct config *config)
 {
 	setlist_free(&config->sets);
+	ini_free_sections(config->templates, config->template_count);
+	ini_free_entries(config->labels, config->label_count);
+	config_init(config);
+}
+
+static void apply_labels(const struct config *config, const char *name, struct appearance *look)
+{
+	for (size_t i = 0; i < config->label_count; i++) {
+		const struct ini_entry *entry = &config->labels[i];
+
+		if (strcasecmp(entry->name, name) == 0)
+			xreplace(text_equal(entry->key, "label") ? &look->stock_label
+								 : &look->stock_help,
+				 entry->value);
+	}
+}
+
+void config_complete_set(const struct config *config, struct eventset *set)
+{
+	eventset_add_automatic(set);
+	for (size_t i = 0; i < set->event_count; i++) {
+		const struct generic_event *generic = generic_find(set->events[i].spec);
+
+		apply_labels(config, generic ? generic->name : set->events[i].name,
+			     &set->events[i].look);
+	}
+	for (size_t i = 0; i < set->metric_count; i++)
+		apply_labels(config, set->metrics[i].name, &set->metrics[i].look);
+}
+
+void config_describe_events(const struct config *config, struct catalog *catalog)
+{
+	for (const struct ini_entry *entry = config->labels;
+	     entry < config->labels + config->label_count; entry++)
+		for (size_t i = 0; text_equal(entry->key, "help") && i < catalog->count; i++)
+			if (strcasecmp(entry->name, catalog->entries[i].name) == 0)
+				xreplace(&catalog->entries[i].help, entry->value);
+}
+
+static bool match_cpu(struct parser *parser, const char *pattern, bool *matches)
+{
+	regex_t compiled;
+	char *anchored = xasprintf("^(%s)($|-)", pattern);
+	/* Counted repeats and back-references can take the matcher exponential time and memory. */
+	bool valid = strlen(pattern) <= PATTERN_MAX && !strpbrk(pattern, "{\\") &&
+		     !strstr(pattern, "++") &&
+		     regcomp(&compiled, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
+
+	free(anchored);
+	if (!valid)
+		return error_usage(
+			parser->error,
+			"'%.100s' is no pattern for a CPU; write, say, GenuineIntel-6-(55|8F)",
+			pattern);
+	*matches = regexec(&compiled, parser->facts->cpu_id, 0, NULL, 0) == 0;
+	regfree(&compiled);
+	return true;
+}
+
+static bool is_condition(const struct ini_entry *entry)
+{
+	return !*entry->name && (text_equal(entry->key, "cpu") || text_equal(entry->key, "needs"));
+}
+
+static bool test_conditions(struct parser *parser, const struct ini_section *section, bool *holds)
+{
+	*holds = true;
+	for (size_t i = 0; *holds && i < section->count; i++) {
+		const struct ini_entry *entry = &section->entries[i];
+
+		parser->line = entry->line;
+		if (is_condition(entry) && text_equal(entry->key, "needs"))
+			*holds = parser->facts->has_event(entry->value);
+		else if (is_condition(entry) && !match_cpu(parser, entry->value, holds))
+			return false;
+	}
+	return true;
+}
+
+static const struct ini_section *find_template(struct parser *parser, const char *name)
+{
+	for (size_t i = parser->config->template_count; i--;)
+		if (strcasecmp(parser->config->templates[i].name, name) == 0)
+			return &parser->config->templates[i];
+	error_usage(parser->error, "no [template %s] stands above this line; define it first",
+		    name);
+	return NULL;
+}
+
+static bool apply_key(struct parser *parser, struct eventset *set, const struct ini_entry *entry,
+		      enum phase phase)
+{
+	size_t known = set->event_count;
+	bool valid = setkeys_apply(set, entry, phase, parser->error);
+
+	for (; valid && parser->facts->check_event && known < set->event_count; known++)
+		valid = parser->facts->check_event(set->events[known].spec, parser->error);
+	return valid;
+}
+
+static bool apply_phase(struct parser *parser, struct eventset *set,
+			const struct ini_section *section, enum phase phase)
+{
+	bool valid = true;
+
+	for (size_t i = 0; valid && i < section->count; i++) {
+		const struct ini_entry *entry = &section->entries[i];
+		bool use = text_equal(entry->key, "use");
+
+		parser->line = entry->line;
+
+		const struct ini_section *template =
+			use ? find_template(parser, entry->value) : NULL;
+
+		valid = use ? template != NULL
+			    : is_condition(entry) || apply_key(parser, set, entry, phase);
+		for (size_t t = 0; valid && template && t < template->count; t++)
+			valid = apply_key(parser, set, &template->entries[t], phase);
+	}
+	return valid;
+}
+
+static bool read_set(struct parser *parser, const struct ini_section *section)
+{
+	struct eventset *set = eventset_new(section->name);
+	bool valid = true;
+
+	for (enum phase phase = 0; valid && phase < PHASE_COUNT; phase++)
+		valid = apply_phase(parser, set, section, phase);
+	if (valid)
+		parser->line = section->line;
+	if (valid && !set->event_count)
+		valid = error_usage(parser->error, "set '%s' has no events; add events = ...",
+				    set->name);
+	if (valid && parser->config->sets.count >= SETS_MAX)
+		valid = error_usage(parser->error, "there are over %d sets; remove some", SETS_MAX);
+	if (valid)
+		setlist_put(&parser->config->sets, set);
+	else
+		eventset_unref(set);
+	return valid;
+}
+
+static bool read_plain_keys(struct parser *parser, const struct ini_section *section)
+{
+	struct config *config = parser->config;
+
+	for (size_t i = 0; i < section->count; i++) {
+		const struct ini_entry *entry = &section->entries[i];
+
+		parser->line = entry->line;
+		if (is_condition(entry))
+			continue;
+		if (text_equal(section->kind, "settings")) {
+			if (!settingkeys_apply(&config->settings, entry, parser->error))
+				return false;
+		} else if (*entry->name &&
+			   (text_equal(entry->key, "label") || text_equal(entry->key, "help"))) {
+			APPEND(config->labels, config->label_count, ini_copy_entry(entry));
+		} else {
+			return error_usage(parser->error,
+					   "[labels] has no key '%s'; write label NAME = ... or "
+					   "help NAME = ...",
+					   entry->key);
+		}
+	}
+	return true;
+}
+
+static bool read_section(struct parser *parser, struct ini_section *section)
+{
+	bool named = text_equal(section->kind, "set") || text_equal(section->kind, "template");
+	bool holds;
+
+	parser->line = section->line;
+	if (named != (*section->name != '\0') ||
+	    (!named && !text_equal(section->kind, "settings") &&
+	     !text_equal(section->kind, "labels")))
+		return error_usage(parser->error,
+				   "[%s%s%s] is no section; there are [settings], [set NAME], "
+				   "[template NAME] and [labels]",
+				   section->kind, *section->name ? " " : "", section->name);
+	if (!test_conditions(parser, section, &holds))
+		return false;
+	if (!holds)
+		return true;
+	if (!text_equal(section->kind, "template"))
+		return named ? read_set(parser, section) : read_plain_keys(parser, section);
+	APPEND(parser->config->templates, parser->config->template_count, *section);
+	*section = (struct ini_section){ 0 };
+	return true;
+}
+
+bool config_parse(struct config *config, const struct machine_facts *facts, const char *path,
+		  const char *text, size_t length, struct error *error)
+{
+	struct parser parser = { config, facts, error, 0 };
+	struct ini_section *sections;
+	size_t count;
+	bool valid = ini_read(path, text, length, &sections, &count, error);
+
+	for (size_t i = 0; valid && i < count; i++)
+		valid = read_section(&parser, &sections[i]) ||
+			error_prefix(error, "%s:%d: ", path, parser.line);
+	ini_free_sections(sections, count);
+	for (size_t i = 0; valid && i < config->sets.count; i++)
+		config_complete_set(config, config->sets.items[i]);
+	return valid;
 }

@@ -20,26 +20,44 @@ struct reader {
 	const char
 		*value; /* of the current line; NULL on the probe that follows a section's line */
 	bool probe_due, failed;
-	ini_visitor *visit;
-	void *context;
+	struct ini_section *sections;
+	size_t count, entries;
 	struct error *error;
 };
+
+size_t ini_line_length(const char *text, size_t *with_ending)
+{
+	size_t length = strcspn(text, "\r\n");
+
+	*with_ending = length + (text_starts(text + length, "\r\n") ? 2 : text[length] != '\0');
+	return length;
+}
+
+size_t ini_comment_start(const char *line, size_t length)
+{
+	size_t at = 0;
+
+	while (at < length && !((line[at] == '#' || line[at] == ';') &&
+				(!at || isspace((unsigned char)line[at - 1]))))
+		at++;
+	return at;
+}
 
 static char *take_line(struct reader *reader)
 {
 	char *line = reader->next;
-	char *end = line + strcspn(line, "\r\n");
+	size_t step, length = ini_line_length(line, &step);
 
-	reader->next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-	reader->line++;
-	*end = '\0';
-	for (char *at = line; *at; at++) {
-		if ((*at == '#' || *at == ';') && (at == line || isspace((unsigned char)at[-1]))) {
-			/* A semicolon inside a sentence has no space before it. */
-			*at = '\0';
-			break;
-		}
+	/* Editors and web pages leave tabs, and no-break spaces. */
+	for (size_t i = 0; i < length; i++) {
+		if (text_starts(line + i, "\xc2\xa0"))
+			line[i] = line[i + 1] = ' ';
+		else if (line[i] == '\t')
+			line[i] = ' ';
 	}
+	reader->next += step;
+	reader->line++;
+	line[ini_comment_start(line, length)] = '\0';
 	return text_trim(line);
 }
 
@@ -87,35 +105,86 @@ static char *feed(char *out, int size, void *stream)
 	return out;
 }
 
-static const char *split_words(char *text, const char **name)
+/* Copies the first word in lower case, and the rest as it is. */
+static void split_words(const char *text, char **word, char **name)
 {
-	char *word = text_trim(text), *at = word;
+	text += strspn(text, " ");
 
-	for (; *at && !isspace((unsigned char)*at); at++)
+	size_t length = strcspn(text, " ");
+	char *rest = xstrdup(text + length);
+
+	*word = text_clean(xstrndup(text, length));
+	*name = text_clean(xstrdup(text_trim(rest)));
+	for (char *at = *word; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	*name = text_trim(at);
-	*at = '\0';
-	return word;
+	free(rest);
+}
+
+/* In a formula, quotes mark an event. */
+static char *unquote(const struct ini_entry *entry, const char *value)
+{
+	const char *close =
+		*value == '"' && !text_equal(entry->key, "metric") ? strchr(value + 1, '"') : NULL;
+
+	return close && !close[1] ? xstrndup(value + 1, (size_t)(close - value - 1))
+				  : xstrdup(value);
 }
 
 static int handle(void *user, const char *section, const char *key, UNUSED const char *value)
 {
 	struct reader *reader = user;
-	char *section_words = xstrdup(section), *key_words = xstrdup(key);
-	struct ini_entry entry = { .line = reader->line, .value = reader->value };
+	struct ini_section added = { .line = reader->line };
+	struct ini_entry entry = { .line = reader->line };
 
-	entry.section = split_words(section_words, &entry.section_name);
-	if (reader->value)
-		entry.key = split_words(key_words, &entry.key_name);
-	reader->failed = !reader->visit(reader->context, &entry, reader->error);
-	free(section_words);
-	free(key_words);
+	if (++reader->entries > INI_ENTRIES_MAX) {
+		refuse(reader, "there are over 20000 keys; remove some");
+	} else if (!reader->value) {
+		split_words(section, &added.kind, &added.name);
+		APPEND(reader->sections, reader->count, added);
+	} else if (!reader->count) {
+		refuse(reader,
+		       "this key is outside any section; put [settings] or [set NAME] above it");
+	} else {
+		struct ini_section *last = &reader->sections[reader->count - 1];
+
+		split_words(key, &entry.key, &entry.name);
+		entry.value = text_clean(unquote(&entry, reader->value));
+		APPEND(last->entries, last->count, entry);
+	}
 	return !reader->failed;
 }
 
-bool ini_read(const char *path, const char *text, size_t length, ini_visitor *visit, void *context,
-	      struct error *error)
+struct ini_entry ini_copy_entry(const struct ini_entry *entry)
 {
+	return (struct ini_entry){ entry->line, xstrdup(entry->key), xstrdup(entry->name),
+				   xstrdup(entry->value) };
+}
+
+void ini_free_entries(struct ini_entry *entries, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(entries[i].key);
+		free(entries[i].name);
+		free(entries[i].value);
+	}
+	free(entries);
+}
+
+void ini_free_sections(struct ini_section *sections, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		free(sections[i].kind);
+		free(sections[i].name);
+		ini_free_entries(sections[i].entries, sections[i].count);
+	}
+	free(sections);
+}
+
+bool ini_read(const char *path, const char *text, size_t length, struct ini_section **sections,
+	      size_t *count, struct error *error)
+{
+	*sections = NULL;
+	*count = 0;
 	if (length > INI_SIZE_MAX)
 		return error_usage(error, "%s is over 1 MiB; is it a pmtop configuration?", path);
 	if (memchr(text, '\0', length))
@@ -123,12 +192,14 @@ bool ini_read(const char *path, const char *text, size_t length, ini_visitor *vi
 			error, "%s:1: the file is binary or UTF-16; save it as UTF-8 text", path);
 
 	char *copy = xstrndup(text, length);
-	struct reader reader = { .next = copy, .visit = visit, .context = context, .error = error };
+	struct reader reader = { .next = copy, .error = error };
 
 	if (text_starts(copy, "\xef\xbb\xbf"))
 		reader.next += 3;
 	if (ini_parse_stream(feed, &reader, handle, &reader) && !reader.failed)
 		refuse(&reader, "this is not an INI file; see pmtop.conf(5)");
 	free(copy);
+	*sections = reader.sections;
+	*count = reader.count;
 	return !reader.failed || error_prefix(error, "%s:%d: ", path, reader.line);
 }

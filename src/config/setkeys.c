@@ -19,7 +19,7 @@ static struct metric *find_metric(struct eventset *set, const char *name, struct
 	int index = eventset_find_metric(set, name);
 
 	if (index < 0)
-		error_usage(error, "no metric '%s' stands above this line; define it first", name);
+		error_usage(error, "the set has no metric '%s'; check the name", name);
 	return index < 0 ? NULL : &set->metrics[index];
 }
 
@@ -31,7 +31,7 @@ static struct appearance *find_look(struct eventset *set, const char *name, stru
 		return &set->events[event].look;
 	if (metric >= 0)
 		return &set->metrics[metric].look;
-	error_usage(error, "no event or metric '%s' stands above this line; define it first", name);
+	error_usage(error, "the set has no event or metric '%s'; check the name", name);
 	return NULL;
 }
 
@@ -50,17 +50,21 @@ static bool key_events(struct eventset *set, const struct ini_entry *entry, stru
 	return eventlist_parse(set, entry->value, error);
 }
 
+static bool key_event(struct eventset *set, const struct ini_entry *entry, struct error *error)
+{
+	return eventset_add_event(set, entry->name, entry->value, error) >= 0;
+}
+
 static bool key_metric(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
-	if (eventset_find_metric(set, entry->key_name) >= 0)
-		return error_usage(error, "metric '%s' is defined twice; remove one",
-				   entry->key_name);
-	return eventset_add_metric(set, entry->key_name, entry->value, error);
+	if (eventset_find_metric(set, entry->name) >= 0)
+		return error_usage(error, "metric '%s' is defined twice; remove one", entry->name);
+	return eventset_add_metric(set, entry->name, entry->value, error);
 }
 
 static bool key_look(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
-	struct appearance *look = find_look(set, entry->key_name, error);
+	struct appearance *look = find_look(set, entry->name, error);
 
 	if (look)
 		store_text(text_equal(entry->key, "label") ? &look->label : &look->help,
@@ -70,23 +74,24 @@ static bool key_look(struct eventset *set, const struct ini_entry *entry, struct
 
 static bool key_hide(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
-	char *names = xstrdup(entry->value), *rest = names;
-	bool found = true;
+	/* An event's name can hold commas, so these are split as events are. */
+	struct eventset *names = eventset_new("");
+	bool found = eventlist_parse(names, entry->value, error);
 
-	while (found && rest) {
-		struct appearance *look = find_look(set, text_trim(strsep(&rest, ",")), error);
+	for (size_t i = 0; found && i < names->event_count; i++) {
+		struct appearance *look = find_look(set, names->events[i].name, error);
 
 		found = look;
 		if (look)
 			look->hidden = true;
 	}
-	free(names);
+	eventset_unref(names);
 	return found;
 }
 
 static bool key_threshold(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
-	struct metric *metric = find_metric(set, entry->key_name, error);
+	struct metric *metric = find_metric(set, entry->name, error);
 	struct threshold threshold = { .direction =
 					       (*entry->value == '>') - (*entry->value == '<') };
 
@@ -101,7 +106,7 @@ static bool key_threshold(struct eventset *set, const struct ini_entry *entry, s
 
 static bool key_words(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
-	struct metric *metric = find_metric(set, entry->key_name, error);
+	struct metric *metric = find_metric(set, entry->name, error);
 
 	if (metric)
 		store_text(&metric->words, entry->value);
@@ -111,17 +116,25 @@ static bool key_words(struct eventset *set, const struct ini_entry *entry, struc
 static const struct {
 	const char *key;
 	bool named;
+	enum phase phase;
 	bool (*apply)(struct eventset *set, const struct ini_entry *entry, struct error *error);
 } keys[] = {
-	{ "title", false, key_text },	 { "sort", false, key_text },
-	{ "note", false, key_text },	 { "events", false, key_events },
-	{ "metric", true, key_metric },	 { "label", true, key_look },
-	{ "help", true, key_look },	 { "hide", false, key_hide },
-	{ "warn", true, key_threshold }, { "good", true, key_threshold },
-	{ "words", true, key_words },
+	{ "title", false, PHASE_LOOKS, key_text },
+	{ "sort", false, PHASE_LOOKS, key_text },
+	{ "note", false, PHASE_LOOKS, key_text },
+	{ "event", true, PHASE_NAMED_EVENTS, key_event },
+	{ "events", false, PHASE_EVENTS, key_events },
+	{ "metric", true, PHASE_METRICS, key_metric },
+	{ "label", true, PHASE_LOOKS, key_look },
+	{ "help", true, PHASE_LOOKS, key_look },
+	{ "hide", false, PHASE_LOOKS, key_hide },
+	{ "warn", true, PHASE_LOOKS, key_threshold },
+	{ "good", true, PHASE_LOOKS, key_threshold },
+	{ "words", true, PHASE_LOOKS, key_words },
 };
 
-bool setkeys_apply(struct eventset *set, const struct ini_entry *entry, struct error *error)
+bool setkeys_apply(struct eventset *set, const struct ini_entry *entry, enum phase phase,
+		   struct error *error)
 {
 	char known[256] = "";
 
@@ -129,10 +142,11 @@ bool setkeys_apply(struct eventset *set, const struct ini_entry *entry, struct e
 		text_append(known, sizeof(known), "%s%s", i ? ", " : "", keys[i].key);
 		if (!text_equal(entry->key, keys[i].key))
 			continue;
-		if (keys[i].named != (*entry->key_name != '\0'))
+		if (keys[i].named != (*entry->name != '\0'))
 			return error_usage(error, "write this key as: %s%s = ...", entry->key,
 					   keys[i].named ? " NAME" : "");
-		return keys[i].apply(set, entry, error);
+		return keys[i].phase != phase || keys[i].apply(set, entry, error);
 	}
-	return error_usage(error, "a set has no key '%s'; its keys are %s", entry->key, known);
+	return error_usage(error, "a set has no key '%s'; its keys are %s, use, cpu, needs",
+			   entry->key, known);
 }

@@ -7,31 +7,28 @@
 #include "pmtop/model/eventset.h"
 
 struct ratio {
-	const char *name, *label, *help, *factor;
+	const char *name, *factor;
 	const char *above, *below, *below_alias;
 	struct threshold warn;
 };
 
 static const struct ratio ratios[] = {
 	{ "ipc",
-	  "IPC",
-	  "Instructions per cycle; under 1 hints at memory stalls",
+
 	  "",
 	  "instructions",
 	  "cycles",
 	  "cpu-cycles",
 	  { -1, 1 } },
 	{ "cache_miss_percent",
-	  "CACHE%",
-	  "Cache references that missed",
+
 	  "100 * ",
 	  "cache-misses",
 	  "cache-references",
 	  "",
 	  { 0, 0 } },
 	{ "branch_miss_percent",
-	  "BRANCH%",
-	  "Branches that were mispredicted",
+
 	  "100 * ",
 	  "branch-misses",
 	  "branches",
@@ -70,8 +67,7 @@ static bool add_ratio(struct eventset *set, const struct ratio *ratio,
 
 		metric->automatic = true;
 		metric->warn = ratio->warn;
-		metric->look = (struct appearance){ xstrdup(ratio->label), xstrdup(ratio->help),
-						    above->implied && below->implied };
+		metric->look.hidden = above->implied && below->implied;
 	}
 	return added;
 }

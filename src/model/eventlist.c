@@ -21,8 +21,7 @@ static size_t spec_length(const char *text)
 	return length;
 }
 
-/* Its name= term, or else its spelling. */
-static char *key_of(const char *spec)
+char *eventlist_key(const char *spec)
 {
 	for (const char *at = strchr(spec, '/'); at; at = strchr(at + 1, ',')) {
 		const char *term = at + 1 + strspn(at + 1, BLANKS);
@@ -46,7 +45,7 @@ static int parse_event(struct eventset *set, const char **at, const char *modifi
 	const char *written = text_trim(storage);
 	const char *joint = !*modifiers || text_ends(written, "/") ? "" : ":";
 	char *spec = xasprintf("%s%s%s", written, joint, modifiers);
-	char *key = key_of(spec);
+	char *key = eventlist_key(spec);
 	int index = -1;
 
 	if (!*written)

@@ -27,6 +27,8 @@ static void appearance_free(struct appearance *look)
 {
 	free(look->label);
 	free(look->help);
+	free(look->stock_label);
+	free(look->stock_help);
 }
 
 static void drop_events_from(struct eventset *set, size_t first)
@@ -61,6 +63,7 @@ void eventset_unref(struct eventset *set)
 	free(set->title);
 	free(set->sort);
 	free(set->note);
+	free(set->excuse);
 	free(set);
 }
 
@@ -102,7 +105,7 @@ int eventset_add_event(struct eventset *set, const char *name, const char *spec,
 	if (index < 0) {
 		error_usage(error, "a set holds at most %d events; split it into two sets",
 			    EVENTS_MAX);
-	} else if (strcmp(set->events[index].spec, added.spec) != 0) {
+	} else if (strcmp(set->events[index].spec, added.spec) != 0 && strcmp(name, spec) != 0) {
 		error_usage(error, "two different events are named '%s'; rename one", name);
 		index = -1;
 	} else if (set->events[index].implied) {
@@ -233,7 +236,9 @@ bool eventset_define_metric(struct eventset *set, const char *definition, struct
 
 static struct appearance appearance_copy(const struct appearance *look)
 {
-	return (struct appearance){ xstrdup(look->label), xstrdup(look->help), look->hidden };
+	return (struct appearance){ xstrdup(look->label), xstrdup(look->help),
+				    xstrdup(look->stock_label), xstrdup(look->stock_help),
+				    look->hidden };
 }
 
 static void copy_metric(struct eventset *copy, const struct metric *metric)
@@ -252,23 +257,51 @@ static void copy_metric(struct eventset *copy, const struct metric *metric)
 	twin->look = appearance_copy(&metric->look);
 }
 
-struct eventset *eventset_copy(const struct eventset *set)
+static struct mask renumber(struct mask group, size_t removed)
+{
+	struct mask kept = { 0 };
+
+	mask_for_each(event, group)
+		if (event != removed)
+			mask_add(&kept, event - (event > removed));
+	return kept;
+}
+
+struct eventset *eventset_without(const struct eventset *set, size_t removed)
 {
 	struct eventset *copy = eventset_new(set->name);
+	bool removing = removed < set->event_count;
 
 	copy->title = xstrdup(set->title);
 	copy->sort = xstrdup(set->sort);
 	copy->note = xstrdup(set->note);
+	copy->excuse = xstrdup(set->excuse);
 	for (size_t i = 0; i < set->event_count; i++) {
 		const struct set_event *event = &set->events[i];
 
-		APPEND(copy->events, copy->event_count,
-		       (struct set_event){ xstrdup(event->name), xstrdup(event->spec),
-					   event->implied, appearance_copy(&event->look) });
+		if (i != removed)
+			APPEND(copy->events, copy->event_count,
+			       (struct set_event){ xstrdup(event->name), xstrdup(event->spec),
+						   event->implied, appearance_copy(&event->look) });
 	}
 	for (size_t i = 0; i < set->group_count; i++)
-		APPEND(copy->groups, copy->group_count, set->groups[i]);
+		if (mask_any(renumber(set->groups[i], removed)))
+			APPEND(copy->groups, copy->group_count, renumber(set->groups[i], removed));
 	for (size_t i = 0; i < set->metric_count; i++)
-		copy_metric(copy, &set->metrics[i]);
+		if (!removing || !mask_has(formula_events(set->metrics[i].formula), removed))
+			copy_metric(copy, &set->metrics[i]);
+
+	/* An event that only a removed metric asked for now stands for itself. */
+	struct mask needed = { 0 };
+
+	for (size_t i = 0; i < copy->metric_count; i++)
+		needed = mask_or(needed, formula_events(copy->metrics[i].formula));
+	for (size_t i = 0; removing && i < copy->event_count; i++)
+		copy->events[i].implied &= mask_has(needed, i);
 	return copy;
+}
+
+struct eventset *eventset_copy(const struct eventset *set)
+{
+	return eventset_without(set, SIZE_MAX);
 }

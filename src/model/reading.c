@@ -37,8 +37,8 @@ static const struct {
 	[CAVEAT_LATE_READ] = { "late-read", "includes the interval before, whose read failed",
 			       false },
 	[CAVEAT_ONE_CORE_TYPE] = { "one-core-type",
-				   "a lower bound: it shares counters, and its time on that core "
-				   "type is unknown",
+				   "a lower bound: not every core type counts it, so it is not "
+				   "scaled",
 				   true },
 };
 
@@ -109,7 +109,8 @@ void tally_add(struct tally *tally, const struct reading *reading)
 	sum->raw = add_capped(sum->raw, reading->raw);
 	sum->enabled_ns = add_capped(sum->enabled_ns, reading->enabled_ns);
 	sum->running_ns = add_capped(sum->running_ns, reading->running_ns);
-	if (reading->status == STATUS_OK && reading->enabled_ns >= SCALE_ALONE_NS) {
+	if (reading->caveat == CAVEAT_ONE_CORE_TYPE ||
+	    (reading->status == STATUS_OK && reading->enabled_ns >= SCALE_ALONE_NS)) {
 		sum->count = add_capped(sum->count, reading->count);
 		tally->alone_ns = add_capped(tally->alone_ns, reading->enabled_ns);
 	} else {

@@ -6,21 +6,29 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-static struct row *allocate(size_t slot_count, enum row_kind kind, struct task *task)
+static size_t size_for(size_t slot_count, size_t core_count)
 {
-	struct row *row = xcalloc(1, sizeof(*row) + slot_count * sizeof(*row->readings));
+	return sizeof(struct row) +
+	       slot_count * (sizeof(struct reading) + core_count * sizeof(struct core_share));
+}
+
+static struct row *allocate(size_t slot_count, size_t core_count, enum row_kind kind,
+			    struct task *task)
+{
+	struct row *row = xcalloc(1, size_for(slot_count, core_count));
 
 	row->references = 1;
 	row->kind = kind;
 	row->task = task_ref(task);
 	row->slot_count = slot_count;
+	row->core_count = core_count;
 	return row;
 }
 
 struct row *row_new(const struct layout *layout, enum row_kind kind, struct task *task,
 		    enum status status)
 {
-	struct row *row = allocate(layout->slot_count, kind, task);
+	struct row *row = allocate(layout->slot_count, layout->core_count, kind, task);
 
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		row->readings[slot].status =
@@ -30,12 +38,12 @@ struct row *row_new(const struct layout *layout, enum row_kind kind, struct task
 
 struct row *row_copy(const struct row *row)
 {
-	struct row *copy = allocate(row->slot_count, row->kind, row->task);
+	struct row *copy = allocate(row->slot_count, row->core_count, row->kind, row->task);
 	size_t start = offsetof(struct row, kind);
 
 	/* Another thread may be changing the reference count. */
 	memcpy((char *)copy + start, (const char *)row + start,
-	       sizeof(*row) - start + row->slot_count * sizeof(*row->readings));
+	       size_for(row->slot_count, row->core_count) - start);
 	return copy;
 }
 
@@ -59,6 +67,13 @@ void row_set_task(struct row *row, struct task *task)
 
 	row->task = task_ref(task);
 	task_unref(old);
+}
+
+void row_copy_slot(struct row *row, const struct row *from, size_t slot)
+{
+	row->readings[slot] = from->readings[slot];
+	memcpy(row_shares(row, slot), row_shares(from, slot),
+	       row->core_count * sizeof(struct core_share));
 }
 
 void row_set_status(struct row *row, size_t slot, enum status status)
@@ -96,6 +111,23 @@ void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_ki
 				 .tallies = xcalloc(layout->slot_count, sizeof(*sum->tallies)) };
 }
 
+void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
+{
+	struct core_share *shares = row_shares(sum->row, slot);
+	const struct core_share *added = row_shares(row, slot);
+
+	for (size_t core = 0; core < row->core_count; core++) {
+		shares[core].raw = add_capped(shares[core].raw, added[core].raw);
+		shares[core].running_ns =
+			add_capped(shares[core].running_ns, added[core].running_ns);
+	}
+	/* A task that may not be counted leaves no gap while it sleeps. */
+	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
+		sum->tallies[slot].denied_sleeper = true;
+	else
+		tally_add(&sum->tallies[slot], &row->readings[slot]);
+}
+
 void row_sum_add(struct row_sum *sum, const struct row *row)
 {
 	struct row *total = sum->row;
@@ -112,15 +144,8 @@ void row_sum_add(struct row_sum *sum, const struct row *row)
 		sum->last_pid = row->task->pid;
 		total->tasks++;
 	}
-	for (size_t slot = 0; slot < total->slot_count; slot++) {
-		struct reading reading = row->readings[slot];
-
-		/* A task that may not be counted leaves no gap while it sleeps. */
-		if (!row->ran && reading.status == STATUS_DENIED)
-			sum->tallies[slot].denied_sleeper = true;
-		else
-			tally_add(&sum->tallies[slot], &reading);
-	}
+	for (size_t slot = 0; slot < total->slot_count; slot++)
+		row_sum_add_slot(sum, row, slot);
 }
 
 struct row *row_sum_finish(struct row_sum *sum)

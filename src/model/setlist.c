@@ -13,6 +13,11 @@ int setlist_find(const struct setlist *list, const char *name)
 	return -1;
 }
 
+struct eventset *setlist_choose(const struct setlist *list, const char *name)
+{
+	return list->items[MAX(setlist_find(list, name), 0)];
+}
+
 size_t setlist_put(struct setlist *list, struct eventset *set)
 {
 	int index = setlist_find(list, set->name);

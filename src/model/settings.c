@@ -38,3 +38,8 @@ const char *settings_by_name(enum row_by by)
 {
 	return by_names[by];
 }
+
+bool settings_by_needs_flag(enum row_by by)
+{
+	return by == BY_TREE;
+}

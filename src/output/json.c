@@ -24,6 +24,17 @@ static void put_time(json_t *object, const char *key, uint64_t ns)
 	put(object, key, json_string(number_utc(text, ns)));
 }
 
+static json_t *cores_json(const struct layout *layout, const struct core_share *shares)
+{
+	json_t *cores = json_object();
+
+	for (size_t i = 0; i < layout->core_count; i++)
+		put(cores, layout->cores[i],
+		    json_pack("{s:I,s:f}", "raw", (json_int_t)shares[i].raw, "seconds",
+			      to_seconds(shares[i].running_ns)));
+	return cores;
+}
+
 static json_t *event_json(const struct layout *layout, size_t index, const struct row *row)
 {
 	const struct layout_event *event = &layout->events[index];
@@ -44,6 +55,12 @@ static json_t *event_json(const struct layout *layout, size_t index, const struc
 		put(object, "scope", json_string(scope_name(event->scope)));
 		put(object, "source", json_string(event->from_proc ? "proc" : "perf"));
 	}
+	if (counted && (event->scale || *event->unit)) {
+		put(object, "value", json_real(layout_value(event, reading->count)));
+		put(object, "unit", json_string(event->unit));
+	}
+	if (reading->status == STATUS_OK && event->hardware && row->core_count)
+		put(object, "cores", cores_json(layout, row_shares(row, event->slot)));
 	if (reading->status == STATUS_OK && reading->caveat)
 		put(object, "approximate", json_true());
 	if (reason && reading->status != STATUS_IDLE)

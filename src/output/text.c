@@ -105,7 +105,7 @@ static void put_total(FILE *file, const struct table *table, const struct column
 	char count[NUMBER_TEXT + 1], number[NUMBER_TEXT];
 
 	snprintf(count, sizeof(count), "%s%s", cell_mark(&cell),
-		 number_grouped(number, reading->count));
+		 cell_count(event, reading->count, number));
 	fprintf(file, "%22s  %-24s",
 		reading_has_count(reading) ? count : status_name(reading->status), column->name);
 	if (reading->status == STATUS_OK)

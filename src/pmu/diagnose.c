@@ -1,6 +1,7 @@
 #include "pmtop/pmu/diagnose.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <stdarg.h>
@@ -89,7 +90,7 @@ static const char *unsupported_reason(int refusal)
 {
 	switch (-refusal) {
 	case ENOENT:
-		return "this CPU has no such event; see: pmtop list events";
+		return "this CPU or kernel has no such event; see: pmtop list events";
 	case ENODEV:
 		return "its PMU is absent, or its CPUs are offline; see: lscpu";
 	case EOPNOTSUPP:
@@ -127,4 +128,30 @@ void diagnose_refusal(const struct pmus *pmus, enum event_class class,
 	else
 		conclude(verdict, STATUS_LOST, "the kernel failed to open it (%s); see: sudo dmesg",
 			 strerror(-refusal));
+}
+
+bool diagnose_locked_memory(char *out, size_t size)
+{
+	const uint64_t wanted_kb = 68; /* a ring of 64 KiB, and its header */
+	struct cpu_list cpus = cpu_list_online();
+	char text[32];
+
+	file_read("/proc/sys/kernel/perf_event_mlock_kb", text, sizeof(text));
+
+	uint64_t allowance_kb = strtoull(text, NULL, 10),
+		 limit_kb = self_locked_memory_limit() >> 10;
+	bool exempt = self_capable(CAP_IPC_LOCK) || diagnose_paranoid() == -1;
+	bool enough = exempt || allowance_kb * cpus.count + limit_kb >= wanted_kb * cpus.count;
+
+	free(cpus.items);
+	if (exempt)
+		text_copy(out, size, "no limit applies to sample rings");
+	else
+		snprintf(out, size,
+			 "the locked-memory limit is %" PRIu64
+			 " KiB a CPU (perf_event_mlock_kb, for all your programs) plus %" PRIu64
+			 " KiB (ulimit -l)%s",
+			 allowance_kb, limit_kb,
+			 enough ? "" : "; run: sudo sysctl kernel.perf_event_mlock_kb=516");
+	return enough;
 }

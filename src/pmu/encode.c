@@ -1,12 +1,16 @@
 #include "pmtop/pmu/encode.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/pmu/terms.h"
+#include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
 
 #define MODIFIERS "ukhHGIpPSDWe"
@@ -53,7 +57,7 @@ static bool parse_raw(const char *name, uint64_t *config)
 	return true;
 }
 
-static bool encode_builtin(const char *name, struct perf_event_attr *attr)
+bool encode_builtin(const char *name, struct perf_event_attr *attr)
 {
 	const struct generic_event *generic = strchr(name, ':') ? NULL : generic_find(name);
 	uint64_t config = generic ? generic->config : 0;
@@ -70,18 +74,216 @@ static bool encode_builtin(const char *name, struct perf_event_attr *attr)
 	return true;
 }
 
+static bool is_generic_hardware(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+}
+
+void encode_bind(const struct pmus *pmus, const struct pmu *pmu, struct perf_event_attr *attr)
+{
+	if (!is_generic_hardware(attr))
+		attr->type = pmu->type;
+	else if (pmus->cores > 1)
+		attr->config |= (uint64_t)pmu->type << 32;
+}
+
+bool encode_native(const struct pmus *pmus, struct variant *variant)
+{
+	static const char *const natives[][2] = {
+		{ "cycles", "cpu_cycles" },
+		{ "instructions", "inst_retired" },
+		{ "cache-references", "l1d_cache" },
+		{ "cache-misses", "l1d_cache_refill" },
+		{ "branches", "br_retired" },
+		{ "branches", "pc_write_retired" },
+		{ "branch-misses", "br_mis_pred" },
+		{ "bus-cycles", "bus_cycles" },
+		{ "stalled-cycles-frontend", "stall_frontend" },
+		{ "stalled-cycles-backend", "stall_backend" },
+		{ "L1-dcache-loads", "l1d_cache" },
+		{ "L1-dcache-load-misses", "l1d_cache_refill" },
+		{ "L1-icache-loads", "l1i_cache" },
+		{ "L1-icache-load-misses", "l1i_cache_refill" },
+		{ "dTLB-loads", "l1d_tlb" },
+		{ "dTLB-load-misses", "l1d_tlb_refill" },
+		{ "iTLB-loads", "l1i_tlb" },
+		{ "iTLB-load-misses", "l1i_tlb_refill" },
+	};
+	struct perf_event_attr *attr = &variant->attr.fields, generic;
+	struct encoding own = { 0 };
+	struct error ignored;
+	char alias[64];
+
+	for (size_t i = 0; pmus->cores > 1 && variant->pmu && !own.count && i < ARRAY_SIZE(natives);
+	     i++)
+		if (encode_builtin(natives[i][0], &generic) && generic.type == attr->type &&
+		    generic.config == (attr->config & UINT32_MAX) &&
+		    terms_find_alias(variant->pmu, natives[i][1], alias, sizeof(alias)))
+			terms_encode(pmus, variant->pmu, alias, &own, &ignored);
+
+	bool found = own.count;
+
+	if (found) {
+		attr->type = own.variants[0].attr.fields.type;
+		attr->config = own.variants[0].attr.fields.config;
+	}
+	encoding_free(&own);
+	return found;
+}
+
+/* A core event goes on the first `cores` core PMUs. */
+static void add_variants(const struct pmus *pmus, size_t cores, const union perf_attr *attr,
+			 struct encoding *encoding)
+{
+	bool core = is_generic_hardware(&attr->fields) || attr->fields.type == PERF_TYPE_RAW;
+
+	for (size_t i = 0; i < (core ? MAX(cores, 1) : 1); i++) {
+		struct variant variant = { *attr,
+					   core && cores ? &pmus->items[i]
+							 : pmus_find_type(pmus, attr->fields.type),
+					   false };
+
+		if (core && pmus->cores > 1)
+			encode_bind(pmus, variant.pmu, &variant.attr.fields);
+		APPEND(encoding->variants, encoding->count, variant);
+	}
+}
+
+static bool obstruct(struct encoding *encoding, enum status status, const char *reason)
+{
+	encoding->obstacle.status = status;
+	text_copy(encoding->obstacle.reason, sizeof(encoding->obstacle.reason), reason);
+	return true;
+}
+
 static bool encode_name(const struct pmus *pmus, const char *name, struct encoding *encoding,
 			struct error *error)
 {
-	struct variant variant = { .pmu = pmus->cores ? &pmus->items[0] : NULL };
+	union perf_attr attr = PERF_ATTR_ZERO;
+	uint64_t id;
+	char alias[256];
 
-	if (!encode_builtin(name, &variant.attr.fields) && !vendor_encode(name, &variant.attr))
-		return error_usage(error, "no event is called '%s'; see pmtop(1) for the names",
+	if (encode_builtin(name, &attr.fields)) {
+		add_variants(pmus, pmus->cores, &attr, encoding);
+		return true;
+	}
+	if (generic_find(name))
+		return error_usage(error,
+				   "'%s' has an unknown modifier; there are u, k, h, H, G, I and p",
 				   name);
-	encoding->class =
-		variant.attr.fields.type == PERF_TYPE_SOFTWARE ? CLASS_SOFTWARE : CLASS_CORE;
-	APPEND(encoding->variants, encoding->count, variant);
-	return true;
+
+	int traced = tracepoint_find(name, &id);
+
+	if (!traced) {
+		attr.fields.type = PERF_TYPE_TRACEPOINT;
+		attr.fields.config = id;
+		add_variants(pmus, 0, &attr, encoding);
+		/* Those of system calls fire with the user's registers. */
+		encoding->kernel_only = !text_starts(name, "syscalls:");
+		return true;
+	}
+	for (size_t i = 0; i < pmus->count && !(i == pmus->cores && encoding->count); i++)
+		if (terms_find_alias(&pmus->items[i], name, alias, sizeof(alias)) &&
+		    !terms_encode(pmus, &pmus->items[i], alias, encoding, error))
+			return false;
+	/* libpfm4 describes the first core type. Only Arm's common events mean the same on all. */
+	if (!encoding->count && vendor_encode(name, &attr))
+		add_variants(pmus,
+			     pmus_find_type(pmus, PERF_TYPE_RAW) || attr.fields.config >= 0x40
+				     ? MIN(pmus->cores, 1)
+				     : pmus->cores,
+			     &attr, encoding);
+	if (encoding->count)
+		return true;
+	if (traced != -ENOENT)
+		return obstruct(encoding, traced == -EACCES ? STATUS_DENIED : STATUS_UNSUPPORTED,
+				tracepoint_reason(traced));
+	encoding->unknown_name = xstrdup(name);
+	return error_usage(error, "no event is called '%s'; search with: pmtop list events TEXT",
+			   name);
+}
+
+/* uncore_imc and imc stand for uncore_imc_0, uncore_imc_1..., and cpu for every core PMU. */
+static bool stands_for(const char *name, const struct pmu *pmu)
+{
+	const char *full = pmu->name;
+
+	if (text_equal(name, "cpu"))
+		return pmu->core;
+	if (!text_starts(full, name) && text_starts(full, "uncore_"))
+		full += strlen("uncore_");
+	if (!text_starts(full, name))
+		return false;
+	full += strlen(name);
+	return !*full || (*full == '_' && full[1] && !full[1 + strspn(full + 1, "0123456789")]);
+}
+
+/* A PMU that other machines have is spelt right, and only unsupported here. */
+static bool lacks_pmu(const struct pmus *pmus, const char *name, struct encoding *encoding,
+		      struct error *error)
+{
+	static const char *const families[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower",
+						"msr", "power",	   "cs_etm" };
+	static const char *const prefixes[] = { "armv",	   "arm_", "uncore_", "amd_",  "intel_",
+						"cstate_", "ibs_", "power_",  "hisi_", "apple_" };
+	char text[REASON_MAX] = "";
+	bool known = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		known |= text_equal(name, families[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		known |= text_starts(name, prefixes[i]);
+	for (size_t i = 0; i < pmus->count; i++)
+		text_append(text, sizeof(text), "%s%s", i ? ", " : "", pmus->items[i].name);
+	error_usage(error, "this machine has no PMU called '%s'; it has: %s", name,
+		    *text ? text : "none");
+	return known && obstruct(encoding, STATUS_UNSUPPORTED, error->text);
+}
+
+static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, size_t size,
+			 struct encoding *encoding, struct error *error)
+{
+	const char *name = strsep(&spec, "/"), *terms = strsep(&spec, "/");
+	bool exact = false, matched = false;
+
+	if (!spec)
+		return error_usage(error, "%s/%s lacks its closing slash; write %s/%s/", name,
+				   terms, name, terms);
+	spec += *spec == ':';
+	if (spec[strspn(spec, MODIFIERS)])
+		return error_usage(error, "'%s' is no modifier; there are u, k, h, H, G, I and p",
+				   spec);
+	text_append(modifiers, size, "%s", spec);
+	for (size_t i = 0; i < pmus->count; i++)
+		exact |= text_equal(pmus->items[i].name, name);
+	for (const struct pmu *pmu = pmus->items; pmu < pmus->items + pmus->count; pmu++) {
+		if (exact ? !text_equal(pmu->name, name) : !stands_for(name, pmu))
+			continue;
+		matched = true;
+		if (!terms_encode(pmus, pmu, terms, encoding, error))
+			return false;
+	}
+	return matched || lacks_pmu(pmus, name, encoding, error);
+}
+
+static void classify(struct encoding *encoding)
+{
+	const struct perf_event_attr *attr = &encoding->variants[0].attr.fields;
+	const struct pmu *pmu = encoding->variants[0].pmu;
+
+	if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+		encoding->class = CLASS_SOFTWARE;
+	else if (!pmu || pmu->core)
+		encoding->class = CLASS_CORE;
+	else
+		encoding->class = pmu->machine_wide ? CLASS_MACHINE : CLASS_OTHER;
+	if (pmu && pmu->trace_only)
+		obstruct(encoding, STATUS_UNSUPPORTED,
+			 "its PMU only writes a trace, and can't count per task; use perf record");
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		encoding->kernel_only = attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+					attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+					attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
 bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *encoding,
@@ -90,10 +292,15 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 	char *name = xstrdup(spec);
 	char modifiers[64] = "";
 
-	*encoding = (struct encoding){ 0 };
+	*encoding = (struct encoding){ .obstacle.status = STATUS_OK };
 	cut_modifiers(name, modifiers, sizeof(modifiers));
 
-	bool encoded = encode_name(pmus, name, encoding, error);
+	bool encoded = strchr(name, '/') ? encode_terms(pmus, name, modifiers, sizeof(modifiers),
+							encoding, error)
+					 : encode_name(pmus, name, encoding, error);
+
+	if (encoding->count)
+		classify(encoding);
 
 	for (size_t i = 0; i < encoding->count; i++) {
 		struct perf_event_attr *attr = &encoding->variants[i].attr.fields;
@@ -111,21 +318,6 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 void encoding_free(struct encoding *encoding)
 {
 	free(encoding->variants);
+	free(encoding->unknown_name);
 	*encoding = (struct encoding){ 0 };
-}
-
-bool encode_check(const struct eventset *set, struct error *error)
-{
-	struct pmus pmus;
-	bool valid = true;
-
-	pmus_read(&pmus);
-	for (size_t i = 0; valid && i < set->event_count; i++) {
-		struct encoding encoding;
-
-		valid = encode_event(&pmus, set->events[i].spec, &encoding, error);
-		encoding_free(&encoding);
-	}
-	pmus_free(&pmus);
-	return valid;
 }

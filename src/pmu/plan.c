@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -18,18 +19,17 @@ struct planner {
 	size_t next_group; /* in the layout */
 };
 
-static void survey_event(struct planner *planner, size_t index, const struct plan_options *options)
+static void survey_event(struct planner *planner, size_t index, const struct probe_options *options)
 {
 	struct layout *layout = planner->plan->layout;
 	struct layout_event *event = &layout->events[index];
 	struct encoding *encoding = &planner->encodings[index];
-	struct probe probe = { .verdict.status = STATUS_UNSUPPORTED };
-	struct error error;
+	struct probe probe;
 
-	if (encode_event(&planner->plan->pmus, planner->set->events[index].spec, encoding, &error))
-		probe_event(&planner->plan->pmus, encoding, options->user_only, &probe);
-	else
-		text_copy(probe.verdict.reason, sizeof(probe.verdict.reason), error.text);
+	probe_spec(&planner->plan->pmus, planner->set->events[index].spec, options, encoding,
+		   &probe);
+	event->scale = encoding->scale;
+	text_copy(event->unit, sizeof(event->unit), encoding->unit);
 	event->scope = probe.scope;
 	event->from_proc = probe.proc != PROC_NONE;
 	event->status = event->from_proc ? STATUS_OK : probe.verdict.status;
@@ -39,6 +39,7 @@ static void survey_event(struct planner *planner, size_t index, const struct pla
 		event->reason = xstrdup(probe.verdict.reason);
 	} else if (!event->from_proc) {
 		event->hardware = encoding->class == CLASS_CORE;
+		event->some_cores = event->hardware && encoding->count < layout->core_count;
 		mask_add(event->hardware		     ? &planner->hardware
 			 : encoding->class == CLASS_SOFTWARE ? &planner->software
 							     : &planner->others,
@@ -46,21 +47,45 @@ static void survey_event(struct planner *planner, size_t index, const struct pla
 	}
 }
 
+/* Moves Intel's slots event to the front, adding it if the group lacks it. */
+static void lead_with_slots(struct group *group, const union perf_attr *like)
+{
+	struct group_member leader = { *like, NO_SLOT };
+	size_t at = 0;
+
+	leader.attr.fields.config = SLOTS_CONFIG;
+	while (at < group->count && (group->members[at].attr.fields.config != SLOTS_CONFIG ||
+				     group->members[at].attr.fields.type != like->fields.type))
+		at++;
+	if (at == group->count)
+		APPEND(group->members, group->count, leader);
+	leader = group->members[at];
+	memmove(group->members + 1, group->members, at * sizeof(leader));
+	group->members[0] = leader;
+}
+
 /* The part of a group that is on one PMU. `slots` is by event, and may be NULL. */
 static struct group build_group(const struct planner *planner, struct mask events,
 				const struct pmu *pmu, const size_t *slots)
 {
 	struct group group = { .pmu = pmu };
+	const union perf_attr *under_slots = NULL;
 
 	mask_for_each(event, events) {
 		const struct encoding *encoding = &planner->encodings[event];
 
-		for (size_t i = 0; i < encoding->count; i++)
-			if (!pmu || encoding->variants[i].pmu == pmu)
-				APPEND(group.members, group.count,
-				       (struct group_member){ encoding->variants[i].attr,
-							      slots ? slots[event] : NO_SLOT });
+		for (const struct variant *variant = encoding->variants;
+		     variant < encoding->variants + encoding->count; variant++) {
+			if (pmu && variant->pmu != pmu)
+				continue;
+			APPEND(group.members, group.count,
+			       (struct group_member){ variant->attr,
+						      slots ? slots[event] : NO_SLOT });
+			under_slots = variant->under_slots ? &variant->attr : under_slots;
+		}
 	}
+	if (under_slots)
+		lead_with_slots(&group, under_slots);
 	return group;
 }
 
@@ -133,7 +158,9 @@ static void add_ratio(struct planner *planner, struct mask events, size_t first_
 			return;
 		}
 	}
-	add_split(planner, events);
+	/* Splitting it would only count its events twice. */
+	if (!mask_within(events, planner->grouped) || fits(planner, events))
+		add_split(planner, events);
 }
 
 static void choose_groups(struct planner *planner)
@@ -218,7 +245,7 @@ static void survey_kernel(struct plan *plan)
 	plan->inherit_thread = probe_open(&dummy.attr, 0, -1) != -EINVAL;
 }
 
-struct plan *plan_new(struct eventset *set, const struct plan_options *options)
+struct plan *plan_new(struct eventset *set, const struct probe_options *options)
 {
 	struct plan *plan = xcalloc(1, sizeof(*plan));
 	struct planner planner = { .plan = plan, .set = set };
@@ -227,6 +254,9 @@ struct plan *plan_new(struct eventset *set, const struct plan_options *options)
 	plan->layout->user_only = options->user_only;
 	pmus_read(&plan->pmus);
 	survey_kernel(plan);
+	for (size_t i = 0; plan->pmus.cores > 1 && i < plan->pmus.cores; i++)
+		text_copy(plan->layout->cores[plan->layout->core_count++],
+			  sizeof(plan->layout->cores[0]), plan->pmus.items[i].name);
 	for (size_t i = 0; i < set->event_count; i++)
 		survey_event(&planner, i, options);
 	choose_groups(&planner);

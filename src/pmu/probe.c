@@ -7,7 +7,7 @@
 
 union perf_attr probe_dummy(void)
 {
-	union perf_attr attr = { .config3 = 0 };
+	union perf_attr attr = PERF_ATTR_ZERO;
 
 	attr.fields = (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
 						.config = PERF_COUNT_SW_DUMMY,
@@ -39,14 +39,6 @@ static bool is_clock(const struct perf_event_attr *attr)
 	       is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
 }
 
-/* These happen in the kernel, so in user mode they would read a false 0. */
-static bool needs_kernel(const struct perf_event_attr *attr)
-{
-	return is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-	       is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-	       is_software(attr, PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
 static enum proc_counter stand_in(const struct encoding *encoding)
 {
 	const struct perf_event_attr *attr = &encoding->variants[0].attr.fields;
@@ -67,28 +59,48 @@ static enum proc_counter stand_in(const struct encoding *encoding)
 	return is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ? PROC_FAULTS : PROC_NONE;
 }
 
-static int open_in_scope(const struct encoding *encoding, struct variant *variant, bool user_only,
-			 struct probe *probe)
+static int open_variant(const struct variant *variant)
+{
+	if (!variant->under_slots)
+		return probe_open(&variant->attr, 0, -1);
+
+	union perf_attr slots = variant->attr;
+
+	slots.fields.config = SLOTS_CONFIG;
+	slots.fields.disabled = 1;
+
+	int leader = perf_open(&slots, 0, -1, -1);
+	int member = leader < 0 ? leader : perf_open(&variant->attr, 0, -1, leader);
+
+	perf_close(member);
+	perf_close(leader);
+	return MIN(member, 0);
+}
+
+static int open_in_scope(const struct pmus *pmus, const struct encoding *encoding,
+			 struct variant *variant, bool user_only, struct probe *probe)
 {
 	struct perf_event_attr *attr = &variant->attr.fields;
 	bool may_narrow =
-		!encoding->scoped && !needs_kernel(attr) && encoding->class != CLASS_OTHER;
+		!encoding->scoped && !encoding->kernel_only && encoding->class <= CLASS_SOFTWARE;
 
-	if (needs_kernel(attr))
+	if (encoding->kernel_only)
 		attr->exclude_kernel = 0;
 	if (may_narrow && user_only)
 		attr->exclude_kernel = attr->exclude_hv = 1;
 
-	int result = probe_open(&variant->attr, 0, -1);
+	int result = open_variant(variant);
 
 	if ((result == -EACCES || result == -EPERM) && may_narrow && !user_only) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
-		result = probe_open(&variant->attr, 0, -1);
-		probe->restricted = result == 0;
+		result = open_variant(variant);
+		probe->restricted = result != -EACCES && result != -EPERM;
 	}
+	if (result == -ENOENT && encode_native(pmus, variant))
+		result = open_variant(variant);
 	if (result == -EINVAL && attr->exclude_guest) {
 		attr->exclude_guest = 0;
-		result = probe_open(&variant->attr, 0, -1);
+		result = open_variant(variant);
 	}
 	return result;
 }
@@ -101,15 +113,22 @@ static enum scope scope_of(const struct perf_event_attr *attr)
 	return attr->exclude_kernel ? SCOPE_USER : SCOPE_KERNEL;
 }
 
-void probe_event(const struct pmus *pmus, struct encoding *encoding, bool user_only,
-		 struct probe *probe)
+void probe_event(const struct pmus *pmus, struct encoding *encoding,
+		 const struct probe_options *options, struct probe *probe)
 {
 	size_t opened = 0;
 
-	*probe = (struct probe){ 0 };
+	*probe = (struct probe){ .verdict = encoding->obstacle };
+	if (encoding->class == CLASS_MACHINE && probe->verdict.status == STATUS_OK)
+		probe->verdict = (struct verdict){
+			STATUS_UNSUPPORTED,
+			"its PMU counts for the whole machine, not per task; use -a"
+		};
+	if (probe->verdict.status != STATUS_OK)
+		return;
 	for (size_t i = 0; i < encoding->count; i++) {
 		struct variant *variant = &encoding->variants[i];
-		int result = open_in_scope(encoding, variant, user_only, probe);
+		int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
 
 		if (result)
 			diagnose_refusal(pmus, encoding->class, variant, result, &probe->verdict);
@@ -118,9 +137,22 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding, bool user_o
 	}
 	if (!opened) {
 		probe->proc = stand_in(encoding);
+		probe->restricted = false;
 		return;
 	}
 	encoding->count = opened;
 	probe->verdict = (struct verdict){ .status = STATUS_OK };
 	probe->scope = scope_of(&encoding->variants[0].attr.fields);
+}
+
+void probe_spec(const struct pmus *pmus, const char *spec, const struct probe_options *options,
+		struct encoding *encoding, struct probe *probe)
+{
+	struct error error;
+
+	*probe = (struct probe){ .verdict.status = STATUS_UNSUPPORTED };
+	if (encode_event(pmus, spec, encoding, &error))
+		probe_event(pmus, encoding, options, probe);
+	else
+		text_copy(probe->verdict.reason, sizeof(probe->verdict.reason), error.text);
 }

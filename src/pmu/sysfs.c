@@ -40,6 +40,14 @@ struct cpu_list cpu_list_parse(const char *text)
 	return list;
 }
 
+struct cpu_list cpu_list_online(void)
+{
+	char text[4096];
+
+	file_read("/sys/devices/system/cpu/online", text, sizeof(text));
+	return cpu_list_parse(text);
+}
+
 /* Intel's performance cores have the lowest type, and so come first. */
 static int compare_pmus(const void *left, const void *right)
 {
@@ -48,6 +56,26 @@ static int compare_pmus(const void *left, const void *right)
 	if (a->core != b->core)
 		return b->core - a->core;
 	return a->core ? COMPARE(a->type, b->type) : strverscmp(a->name, b->name);
+}
+
+/* Nothing in sysfs marks these. */
+static bool is_tracer(const char *name)
+{
+	static const char *const tracers[] = { "cs_etm", "intel_pt", "intel_bts", "arm_spe",
+					       "hisi_ptt" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++)
+		if (text_starts(name, tracers[i]))
+			return true;
+	return false;
+}
+
+const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type)
+{
+	for (size_t i = 0; i < pmus->count; i++)
+		if (pmus->items[i].type == type)
+			return &pmus->items[i];
+	return NULL;
 }
 
 void pmus_read(struct pmus *pmus)
@@ -72,6 +100,7 @@ void pmus_read(struct pmus *pmus)
 			   pmus->cores < CORE_TYPES_MAX;
 		pmu.machine_wide = !pmu.core && pmu_read(name, "cpumask", NULL, text, sizeof(text));
 		pmu.cpus = cpu_list_parse(text);
+		pmu.trace_only = is_tracer(name);
 		pmus->cores += pmu.core;
 		APPEND(pmus->items, pmus->count, pmu);
 	}

@@ -32,6 +32,14 @@ size_t self_raise_descriptor_limit(void)
 	return (size_t)MIN(limit.rlim_cur, INT32_MAX);
 }
 
+uint64_t self_locked_memory_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	return MIN(limit.rlim_cur, INT64_MAX);
+}
+
 bool self_pin(int cpu)
 {
 	cpu_set_t one;

@@ -27,6 +27,45 @@ void ask_filter(struct tui *tui, UNUSED int key)
 	prompt_ask(tui, &question, "Filter:", tui->settings->selection.text);
 }
 
+/* Where in the text an event that it brought in is named. */
+static size_t locate_culprit(const struct eventset *set, const char *text,
+			     const struct error *error)
+{
+	const char *formula = strchr(text, '=');
+
+	for (size_t i = set->event_count; formula && i--;) {
+		const char *at = strstr(formula, set->events[i].name);
+		char name[64];
+
+		snprintf(name, sizeof(name), "'%.*s", (int)strcspn(set->events[i].name, ":"),
+			 set->events[i].name);
+		if (at && (strstr(error->text, name) || strchr(set->events[i].name, '/')))
+			return (size_t)(at - text);
+	}
+	return SIZE_MAX;
+}
+
+static bool accept_metric(struct tui *tui, const char *text, struct error *error)
+{
+	struct eventset *set = eventset_copy(tui_current_set(tui));
+	bool valid = !*text || eventset_define_metric(set, text, error);
+
+	if (*text && valid && !tui_replace_set(tui, set, error)) {
+		error->offset = locate_culprit(set, text, error);
+		valid = false;
+	}
+	eventset_unref(set);
+	return valid;
+}
+
+void ask_metric(struct tui *tui, UNUSED int key)
+{
+	static const struct question question = { .accept = accept_metric };
+
+	prompt_ask(tui, &question, "NAME=FORMULA:", "");
+	tui_say(tui, "For example: faults_per_ms = page-faults / (1000 * cpu_seconds)");
+}
+
 static bool accept_user(struct tui *tui, const char *text, struct error *error)
 {
 	struct selection *selection = &tui->settings->selection;

@@ -63,6 +63,25 @@ static void draw_coverage(const struct cell *cell)
 	paint_field(INK_PLAIN, text, 5);
 }
 
+static void draw_cores(struct page *page, const struct layout *layout, size_t slot)
+{
+	const struct core_share *shares = row_shares(page->row, slot);
+	double enabled_ns = (double)MAX(page->row->readings[slot].enabled_ns, 1);
+	char number[NUMBER_TEXT];
+
+	for (size_t core = 0; core < layout->core_count; core++) {
+		new_line(page);
+		paint_spaces(INK_PLAIN, 2);
+		paint_field(INK_PLAIN, layout->cores[core], 2 - page->name_width);
+		paint_field(INK_PLAIN,
+			    shares[core].running_ns ? number_grouped(number, shares[core].raw)
+						    : cell_sign(STATUS_IDLE),
+			    16);
+		paint_format(INK_DIM, "  counted in %.0f%% of the CPU time",
+			     100 * (double)shares[core].running_ns / enabled_ns);
+	}
+}
+
 static void draw_event(struct page *page, const struct column *column)
 {
 	const struct table *table = page->tui->table;
@@ -75,17 +94,20 @@ static void draw_event(struct page *page, const struct column *column)
 	new_line(page);
 	paint_field(INK_BOLD, column->name, -page->name_width);
 	paint_field(paint_ink_of(&cell),
-		    reading_has_count(reading) ? number_grouped(number, reading->count)
+		    reading_has_count(reading) ? cell_count(event, reading->count, number)
 					       : status_name(reading->status),
 		    16);
 	paint_field(paint_ink_of(&cell), cell_format(&cell, STYLE_RATE, number), 8);
-	if (reading->total < 1000)
+	if (reading->total < 1000 && !event->scale)
 		number_grouped(number, reading->total);
 	else
-		number_compact(number, (double)reading->total);
+		number_compact(number, layout_value(event, reading->total));
 	paint_field(INK_PLAIN, reading_has_count(reading) || reading->total ? number : "", 7);
 	draw_coverage(&cell);
 	draw_history(page, column);
+	if (reading->status == STATUS_OK && event->hardware)
+		draw_cores(page, layout, event->slot);
+	draw_remark(page, INK_DIM, appearance_help(&layout->set->events[column->index].look));
 	if (reading->status != STATUS_IDLE)
 		draw_remark(page, INK_WARN, layout_reason(layout, event->slot, reading));
 	draw_remark(page, INK_DIM, caption_origin(event));
@@ -130,6 +152,7 @@ static void draw_measurements(struct page *page)
 {
 	const struct columns *columns = &page->tui->table->columns;
 
+	page->name_width = page->row->core_count ? 20 : 0;
 	for (size_t i = 0; i < columns->count; i++)
 		page->name_width = MIN(MAX(page->name_width, text_width(columns->items[i].name)),
 				       MAX(paint_width() - 50, 10));

@@ -1,5 +1,7 @@
 #include "pmtop/tui/keys.h"
 
+#include <stdlib.h>
+
 #include "pmtop/base/text.h"
 
 void keys_choose_set(struct tui *tui, size_t index)
@@ -144,6 +146,19 @@ static void go_back(struct tui *tui, UNUSED int key)
 	}
 }
 
+static void save(struct tui *tui, UNUSED int key)
+{
+	struct error error;
+	char *path = tui->host->save(tui->host->context, &error);
+
+	if (path)
+		tui_say(tui, "Saved set %s and the settings to %s", tui_current_set(tui)->name,
+			path);
+	else
+		tui_complain(tui, &error);
+	free(path);
+}
+
 static void redraw(UNUSED struct tui *tui, UNUSED int key)
 {
 	terminal_reset();
@@ -155,6 +170,9 @@ const struct binding bindings[] = {
 	  "previous or next set",
 	  step_set },
 	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' }, "1-9", "set by number", number_set },
+	{ { 'e' }, "e", "add or remove events", edit_events },
+	{ { 'm' }, "m", "add a formula", ask_metric },
+	{ { 'W' }, "W", "save set and settings", save },
 	{ { '<', '>' }, "< >", "move the sort column", step_sort },
 	{ { 'I', 'P', 'M', 'N' }, "I P M N", "by IPC, CPU, RSS, PID", letter_sort },
 	{ { 'R' }, "R", "reverse the order", toggle },

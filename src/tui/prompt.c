@@ -108,7 +108,7 @@ void prompt_key(struct tui *tui, int key)
 	}
 }
 
-void prompt_draw(const struct prompt *prompt)
+int prompt_draw(const struct prompt *prompt)
 {
 	size_t after = step(prompt->text, prompt->cursor, 1);
 	char before[PROMPT_MAX];
@@ -120,8 +120,11 @@ void prompt_draw(const struct prompt *prompt)
 	     excess > 0 && *shown; excess -= columns)
 		text_next(&shown, &columns);
 	paint_text(INK_PLAIN, shown);
+
+	int cursor = paint_column();
 	paint_format(INK_REVERSE | (prompt->mistaken ? INK_FAULT : INK_PLAIN), "%.*s",
 		     (int)MAX(after - prompt->cursor, 1),
 		     after > prompt->cursor ? prompt->text + prompt->cursor : " ");
 	paint_text(INK_PLAIN, prompt->text + after);
+	return cursor;
 }

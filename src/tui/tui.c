@@ -13,7 +13,16 @@
 
 struct eventset *tui_current_set(const struct tui *tui)
 {
-	return tui->host->sets->items[MAX(setlist_find(tui->host->sets, tui->settings->set), 0)];
+	return setlist_choose(tui->host->sets, tui->settings->set);
+}
+
+bool tui_replace_set(struct tui *tui, struct eventset *set, struct error *error)
+{
+	if (!tui->host->complete_set(tui->host->context, set, error))
+		return false;
+	setlist_put(tui->host->sets, eventset_ref(set));
+	tui_apply(tui);
+	return true;
 }
 
 struct row *tui_selected_row(const struct tui *tui)
@@ -217,20 +226,25 @@ void tui_draw(struct tui *tui)
 {
 	struct viewport before = tui->viewport;
 	int last = paint_height() - 1;
+	bool pointing = tui->prompt.question && tui->prompt.mistaken;
 
 	paint_begin_frame();
 	tui->screen->draw(tui);
 	if (tui->message[0]) {
 		int lines = MIN(text_width(tui->message) / MAX(paint_width() - 10, 1) + 1, 4);
 
-		for (int i = 1; i <= lines; i++)
+		for (int i = 1; i <= lines + pointing; i++)
 			paint_line(last - i);
 		paint_wrapped(tui->message_is_error ? INK_FAULT : INK_BOLD, tui->message,
-			      last - lines, lines);
+			      last - lines - pointing, lines);
 	}
 	if (tui->prompt.question) {
 		paint_line(last);
-		prompt_draw(&tui->prompt);
+		int cursor = prompt_draw(&tui->prompt);
+
+		paint_line(pointing ? last - 1 : -1);
+		paint_spaces(INK_PLAIN, cursor);
+		paint_text(INK_FAULT | INK_BOLD, "v");
 	} else if (last > 2) {
 		paint_line(last);
 		draw_hints(tui);

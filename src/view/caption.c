@@ -26,12 +26,14 @@ const char *caption_scope(const struct layout *layout)
 bool caption_note(const struct snapshot *snapshot, size_t number, char out[CAPTION_MAX])
 {
 	const struct layout *layout = snapshot->layout;
-	const char *set_note = layout->set->note;
+	const char *excuse = layout->set->excuse;
 
 	*out = '\0';
-	if (set_note && !number--)
-		text_copy(out, CAPTION_MAX, set_note);
-	else if (layout->note && !(set_note && strstr(set_note, layout->note)) && !number--)
+	if (excuse && !number--)
+		text_copy(out, CAPTION_MAX, excuse);
+	else if (layout->set->note && !number--)
+		text_copy(out, CAPTION_MAX, layout->set->note);
+	else if (layout->note && !(excuse && strstr(excuse, layout->note)) && !number--)
 		text_copy(out, CAPTION_MAX, layout->note);
 	else if (snapshot->over_budget && !number--)
 		snprintf(out, CAPTION_MAX, "%zu left out: %s", snapshot->over_budget,

@@ -43,11 +43,14 @@ static struct cell empty_cell(void)
 
 struct cell cell_of_event(const struct snapshot *snapshot, const struct row *row, size_t slot)
 {
+	const struct layout *layout = snapshot->layout;
 	struct cell cell = empty_cell();
 
 	merge_reading(&cell, row, &row->readings[slot]);
 	if (cell.status == STATUS_OK && snapshot->span_ns)
-		cell.value = (double)row->readings[slot].count / to_seconds(snapshot->span_ns);
+		cell.value = layout_value(&layout->events[layout->slots[slot].event],
+					  row->readings[slot].count) /
+			     to_seconds(snapshot->span_ns);
 	return cell;
 }
 
@@ -82,7 +85,7 @@ struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *ro
 		const struct reading *reading = &row->readings[slots[event]];
 
 		merge_reading(&cell, row, reading);
-		counts[event] = (double)reading->count;
+		counts[event] = layout_value(&snapshot->layout->events[event], reading->count);
 		if (row->partial)
 			cpu_ns = MIN(cpu_ns, reading->enabled_ns);
 	}
@@ -195,5 +198,15 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 		text_append(out, NUMBER_TEXT, "%.*s", (int)cell->text_length, cell->text);
 	else
 		text_append(out, NUMBER_TEXT, "%s", format_number(number, cell->value, style));
+	return out;
+}
+
+const char *cell_count(const struct layout_event *event, uint64_t count, char out[NUMBER_TEXT])
+{
+	if (event->scale)
+		number_compact(out, layout_value(event, count));
+	else
+		number_grouped(out, count);
+	text_append(out, NUMBER_TEXT, "%s%s", *event->unit ? " " : "", event->unit);
 	return out;
 }

@@ -116,10 +116,18 @@ const struct column *columns_fixed(size_t *count)
 
 static void set_label(struct column *column, const char *text, const char *suffix)
 {
-	int width = text_fit(column->label, sizeof(column->label) - 8, text, LABEL_WIDTH_MAX);
+	int width = text_fit(column->label, sizeof(column->label) - 32, text, LABEL_WIDTH_MAX);
 
 	text_append(column->label, sizeof(column->label), "%s", suffix);
 	column->width = MAX(width + text_width(suffix), (int)strlen(cell_sign(STATUS_STARVED)));
+}
+
+const char *column_event_help(const struct set_event *event)
+{
+	const struct generic_event *generic = generic_find(event->spec);
+
+	return appearance_help(&event->look) || !generic ? appearance_help(&event->look)
+							 : generic->help;
 }
 
 static struct column event_column(const struct layout *layout, size_t index)
@@ -127,25 +135,26 @@ static struct column event_column(const struct layout *layout, size_t index)
 	const struct set_event *event = &layout->set->events[index];
 	const struct generic_event *generic =
 		text_equal(event->name, event->spec) ? generic_find(event->spec) : NULL;
+	const char *unit = layout->events[index].unit;
 	struct column column = { .name = event->name,
-				 .help = event->look.help,
+				 .help = column_event_help(event),
 				 .style = STYLE_RATE,
 				 .priority = 200 + (int)index,
 				 .get = get_event,
 				 .kind = COLUMN_EVENT,
 				 .hidden = event->look.hidden,
 				 .index = index };
-	char label[64];
+	char label[64], suffix[32];
 
-	if (generic)
-		snprintf(label, sizeof(label), "%s%s", generic->label, strchrnul(event->spec, ':'));
-	if (generic && !column.help)
-		column.help = generic->help;
-	set_label(&column,
-		  event->look.label ? event->look.label
-		  : generic	    ? label
-				    : event->name,
-		  "/s");
+	if (generic && !event->look.label)
+		snprintf(label, sizeof(label), "%s%s",
+			 event->look.stock_label ? event->look.stock_label : generic->label,
+			 strchrnul(event->spec, ':'));
+	else
+		text_copy(label, sizeof(label),
+			  event->look.label ? event->look.label : event->name);
+	snprintf(suffix, sizeof(suffix), "%s%s/s", *unit ? " " : "", unit);
+	set_label(&column, label, suffix);
 	return column;
 }
 
@@ -154,10 +163,12 @@ static struct column metric_column(const struct layout *layout, size_t index)
 	const struct metric *metric = &layout->set->metrics[index];
 	struct column column = {
 		.name = metric->name,
-		.help = metric->look.help ? metric->look.help : metric->text,
+		.help = appearance_help(&metric->look) ? appearance_help(&metric->look)
+						       : metric->text,
 		.style = text_ends(metric->name, "percent") ? STYLE_PERCENT : STYLE_RATIO,
 		/* The user's own come last and must not be the first to go. */
-		.priority = metric->look.label ? 100 + (int)index : 99 - (int)index,
+		.priority = appearance_label(&metric->look) && !metric->words ? 100 + (int)index
+									      : 99 - (int)index,
 		.get = get_metric,
 		.kind = COLUMN_METRIC,
 		.hidden = metric->look.hidden,
@@ -166,7 +177,9 @@ static struct column metric_column(const struct layout *layout, size_t index)
 	};
 
 	layout_choose_slots(layout, formula_events(metric->formula), column.slots);
-	set_label(&column, metric->look.label ? metric->look.label : metric->name, "");
+	set_label(&column,
+		  appearance_label(&metric->look) ? appearance_label(&metric->look) : metric->name,
+		  "");
 	for (const char *word = metric->words; word; word = strchr(word + 1, ','))
 		column.width = MIN(MAX(column.width, (int)strcspn(word + (*word == ','), ",") + 1),
 				   LABEL_WIDTH_MAX);

@@ -56,6 +56,11 @@ size_t self_raise_descriptor_limit(void)
 	return (size_t)script_value("limit", script_value("nofile", 20000));
 }
 
+uint64_t self_locked_memory_limit(void)
+{
+	return 8 << 20;
+}
+
 bool self_pin(UNUSED int cpu)
 {
 	return !script_call();

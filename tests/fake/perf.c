@@ -67,6 +67,9 @@ static int check(const struct perf_event_attr *attr, const struct script_task *t
 		return 0;
 	if (!script_value("counters", 0))
 		return -ENOENT;
+	if (script_value("slots-lead", 0) == attr->type && (attr->config & 0xf0ff) == 0x8000 &&
+	    (leader < 0 || events[leader].attr.config != 0x400))
+		return -EINVAL;
 	/* As on x86, a group is checked against an empty PMU. */
 	if (leader >= 0 && (pmu_of(attr) != pmu_of(&events[leader].attr) ||
 			    demand(task, pmu_of(attr), leader) >= script_value("counters", 0)))

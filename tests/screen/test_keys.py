@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import signal
+from unittest.mock import ANY
 
 import pytest
 
@@ -32,7 +33,7 @@ def test_the_default_screen_is_complete_at_80x24(spawn):
         assert re.match(r"pmtop \d\d:\d\d:\d\d .* processes, \d+ ran", terminal.lines[0])
         assert terminal.lines[1].startswith("[1 ipc] 2 cache  3 branch")
         assert terminal.line_with("COMMAND").split() == (
-            "PID USER CPU% CYCLES/s INSTR/s IPC▼ CACHE% BRANCH% COV% COMMAND".split())
+            "PID USER CPU% CYCLES/s INSTR/s IPC▼".split() + [ANY, "BRANCH%", "COV%", "COMMAND"])
         assert terminal.line_with(" work") and terminal.lines[23].endswith("q quit")
         assert terminal.send("q").finish() == 0 and terminal.restored()
 

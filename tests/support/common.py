@@ -78,3 +78,8 @@ def write_tree(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"{content}\n")
+
+
+def mounted(command):
+    """A prefix that runs a program in a mount namespace of its own, after this command."""
+    return ["unshare", "--mount", "sh", "-ec", f'{command}; exec "$@"', "sh"]

@@ -15,11 +15,12 @@ NEVER = 1e9
 
 
 class Kernel:
-    def __init__(self, folder, counters=8, paranoid=2, uid=0, pmus=None):
+    def __init__(self, folder, counters=8, paranoid=2, uid=0, pmus=None, cpuinfo=""):
         self.root = folder / "root"
         self.lines = [f"root {self.root}"]
         self.fact("counters", counters).fact("paranoid", paranoid).fact("uid", uid)
         write_tree(self.root, {"proc/sys/kernel/perf_event_paranoid": paranoid,
+                               "proc/cpuinfo": cpuinfo, "sys/devices/system/cpu/online": "0-1",
                                "proc/self/uid_map": "0 0 4294967295"})
         write_tree(self.root / DEVICES, pmus or ({"cpu/type": 4} if counters else {}))
 

@@ -9,9 +9,16 @@
  *   touch N              makes N page faults and exits
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
  *   spin                 stays on the CPU
+ *   calls N              N getppid system calls
+ *   hop N M              N instructions on CPU 0, then M on CPU 1
+ *   confine COMMAND...   runs a command with perf_event_open refused, as Docker does
  *   chase N              N steps that miss the caches and the branch predictor
  */
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -19,13 +26,18 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#define KNOWN_LOOP_NO_MAIN
+#include "known-loop.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define REGION_PAGES 256
 #define TICKS_PER_S 500
 
 static long first, second;
+static char **arguments;
 
 static void ready(void)
 {
@@ -182,6 +194,45 @@ static void chase(void)
 	free((void *)memory);
 }
 
+static void calls(void)
+{
+	for (long i = 0; i < first; i++)
+		syscall(SYS_getppid);
+}
+
+static void move_to(long cpu)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		exit(1);
+}
+
+static void hop(void)
+{
+	move_to(0);
+	known_loop((uint64_t)first / KNOWN_LOOP_INSNS);
+	move_to(1);
+	known_loop((uint64_t)second / KNOWN_LOOP_INSNS);
+}
+
+static void confine(void)
+{
+	struct sock_filter program[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	if (!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, program }))
+		execvp(arguments[0], arguments);
+	exit(1);
+}
+
 static void spin(void)
 {
 	ready();
@@ -193,13 +244,14 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults }, { "churn", churn }, { "family", family },
-	{ "burst", burst },   { "last", last },	  { "touch", touch },
-	{ "naps", naps },     { "spin", spin },	  { "chase", chase },
+	{ "faults", faults }, { "churn", churn }, { "family", family },	  { "burst", burst },
+	{ "last", last },     { "touch", touch }, { "naps", naps },	  { "spin", spin },
+	{ "calls", calls },   { "hop", hop },	  { "confine", confine }, { "chase", chase },
 };
 
 int main(int argc, char **argv)
 {
+	arguments = argv + 2;
 	first = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	second = argc > 3 ? strtol(argv[3], NULL, 10) : 1;
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {

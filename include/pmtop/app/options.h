@@ -14,10 +14,10 @@ struct options {
 	struct settings *settings; /* flags are laid over these */
 	bool help, version;
 	bool batch, idle;
-	bool set_given, by_given, sort_given;
+	bool set_given, by_given, sort_given, reverse_given;
 	uint64_t iterations; /* 0 for no limit */
 	const struct format *format;
-	const char *output_path;
+	const char *output_path, *config_path;
 	struct strings events, metrics;
 	pid_t *pids;
 	struct strings words; /* a subcommand and its arguments */

@@ -3,11 +3,13 @@
 #ifndef PMTOP_APP_SCREEN_H
 #define PMTOP_APP_SCREEN_H
 
+#include "pmtop/app/librarian.h"
 #include "pmtop/app/worker.h"
 
 struct interactive {
 	struct run *run;
 	struct worker *worker;
+	struct librarian *librarian; /* NULL until the event list is first opened */
 	struct tui_host host;
 	struct tui *tui;
 	struct scrollback output;

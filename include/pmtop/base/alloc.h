@@ -2,6 +2,8 @@
 #ifndef PMTOP_BASE_ALLOC_H
 #define PMTOP_BASE_ALLOC_H
 
+#include <stdio.h>
+
 #include "pmtop/base/util.h"
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
@@ -11,6 +13,9 @@ NEVER_NULL void *xresize(void *array, size_t count, size_t size);
 NEVER_NULL void *xmemdup(const void *data, size_t size);
 NEVER_NULL char *xstrndup(const char *text, size_t length);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
+
+/* A stream into *text, which the caller frees after fclose(). */
+NEVER_NULL FILE *xmemstream(char **text, size_t *length);
 
 /* NULL is copied as NULL. */
 char *xstrdup(const char *text);

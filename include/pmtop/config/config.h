@@ -1,22 +1,44 @@
-/* Event sets, read from INI text. pmtop.conf(5) gives the format. */
+/* Event sets, labels and settings, read from INI text. pmtop.conf(5) gives the format. */
 #ifndef PMTOP_CONFIG_CONFIG_H
 #define PMTOP_CONFIG_CONFIG_H
 
+#include "pmtop/config/ini.h"
+#include "pmtop/model/catalog.h"
 #include "pmtop/model/setlist.h"
 #include "pmtop/model/settings.h"
+
+/* What a section's `cpu` and `needs` are tested against. */
+struct machine_facts {
+	const char *cpu_id;
+	bool (*has_event)(const char *name);
+	bool (*check_event)(const char *spec, struct error *error); /* may be NULL */
+};
 
 struct config {
 	struct setlist sets;
 	struct settings settings;
+	/* Private. */
+	struct ini_section *templates;
+	size_t template_count;
+	struct ini_entry *labels; /* the later ones win */
+	size_t label_count;
 };
 
-/* Reads the sets that are compiled in. */
-bool config_load_builtin(struct config *config, struct error *error);
-
-/* Adds the sets of one file's text. A set replaces an earlier one of the same name. */
-bool config_parse(struct config *config, const char *path, const char *text, size_t length,
-		  struct error *error);
-
+/* The default settings, and no sets. */
+void config_init(struct config *config);
 void config_free(struct config *config);
+
+/* The INI text that is compiled in. */
+extern const char config_builtin_text[];
+
+/* Lays one file over what is there. A set replaces an earlier one of the same name. */
+bool config_parse(struct config *config, const struct machine_facts *facts, const char *path,
+		  const char *text, size_t length, struct error *error);
+
+/* Adds a set's automatic metrics, and labels its columns for this CPU. */
+void config_complete_set(const struct config *config, struct eventset *set);
+
+/* Gives generic events the descriptions that hold on this CPU. */
+void config_describe_events(const struct config *config, struct catalog *catalog);
 
 #endif

@@ -5,19 +5,34 @@
 #include "pmtop/base/error.h"
 
 #define INI_SIZE_MAX ((size_t)1 << 20)
+#define INI_ENTRIES_MAX 20000
 
-/* Sections and keys are "word" or "word name". The word is in lower case; a name may be "". */
+/* "key name = value". The key is in lower case, the name may be "", and all text is clean. */
 struct ini_entry {
 	int line;
-	const char *section, *section_name;
-	const char *key, *key_name; /* NULL for the section's own line */
-	const char *value;
+	char *key, *name, *value;
 };
 
-typedef bool ini_visitor(void *context, const struct ini_entry *entry, struct error *error);
+/* "[kind name]", likewise. */
+struct ini_section {
+	int line;
+	char *kind, *name;
+	struct ini_entry *entries;
+	size_t count;
+};
 
-/* Stops at the first failure, and puts the path and the line before its cause. */
-bool ini_read(const char *path, const char *text, size_t length, ini_visitor *visit, void *context,
-	      struct error *error);
+/* An error starts with the path and the line. Free the sections either way. */
+bool ini_read(const char *path, const char *text, size_t length, struct ini_section **sections,
+	      size_t *count, struct error *error);
+
+struct ini_entry ini_copy_entry(const struct ini_entry *entry);
+void ini_free_entries(struct ini_entry *entries, size_t count);
+void ini_free_sections(struct ini_section *sections, size_t count);
+
+/* How much of `text` is its first line: without its ending, and with it. */
+size_t ini_line_length(const char *text, size_t *with_ending);
+
+/* Where a line's comment starts: at a # or ; after white space. Its length if it has none. */
+size_t ini_comment_start(const char *line, size_t length);
 
 #endif

@@ -7,4 +7,7 @@
 /* Adds a list's events and groups to a set. On a mistake, those before it have been added. */
 bool eventlist_parse(struct eventset *set, const char *list, struct error *error);
 
+/* The name that a list gives an event: its name= term, or else its spelling. Free it. */
+char *eventlist_key(const char *spec);
+
 #endif

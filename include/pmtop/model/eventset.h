@@ -14,9 +14,20 @@
 
 /* How the column of an event or a metric looks. */
 struct appearance {
-	char *label, *help; /* either may be NULL */
-	bool hidden;	    /* from the table; details and JSON still have it */
+	char *label, *help;		/* the set's own. Any of these may be NULL */
+	char *stock_label, *stock_help; /* what goes with its name on this CPU */
+	bool hidden;			/* from the table; details and JSON still have it */
 };
+
+static inline const char *appearance_label(const struct appearance *look)
+{
+	return look->label ? look->label : look->stock_label;
+}
+
+static inline const char *appearance_help(const struct appearance *look)
+{
+	return look->help ? look->help : look->stock_help;
+}
 
 struct set_event {
 	char *name;   /* the key in every output */
@@ -45,6 +56,7 @@ struct eventset {
 	char *name;
 	char *title, *sort; /* either may be NULL */
 	char *note;	    /* a line to show with it, or NULL */
+	char *excuse;	    /* why it stands in for the default set, or NULL. Never saved */
 	struct set_event *events;
 	size_t event_count;
 	struct mask *groups; /* those written in braces */
@@ -55,6 +67,9 @@ struct eventset {
 
 struct eventset *eventset_new(const char *name);
 struct eventset *eventset_copy(const struct eventset *set);
+/* A copy without one event, and without the metrics that need it. */
+struct eventset *eventset_without(const struct eventset *set, size_t removed);
+
 struct eventset *eventset_ref(struct eventset *set);
 void eventset_unref(struct eventset *set);
 

@@ -22,8 +22,12 @@ struct layout_event {
 	char *reason;	    /* for a status that is not ok */
 	enum scope scope;
 	bool from_proc;
-	bool hardware; /* takes turns on a counter */
-	size_t slot;   /* its first */
+	bool hardware;	 /* takes turns on a counter */
+	size_t slot;	 /* its first */
+	bool some_cores; /* not every core type counts it, so time on the others isn't made up for
+			  */
+	double scale;	 /* from counts to its unit; 0 if it has none */
+	char unit[24];
 };
 
 /* An event in a group. One event can be in several groups. */
@@ -38,9 +42,11 @@ struct layout {
 	struct slot *slots;
 	size_t slot_count;
 	size_t hardware_groups;
-	size_t counters; /* how many events fit at once, if not all do; else 0 */
-	bool user_only;	 /* by choice, or for want of permission */
-	char *note;	 /* what keeps this user from counting, or NULL */
+	size_t counters;		/* how many events fit at once, if not all do; else 0 */
+	char cores[CORE_TYPES_MAX][32]; /* the PMUs of a hybrid CPU */
+	size_t core_count;		/* 0 on any other */
+	bool user_only;			/* by choice, or for want of permission */
+	char *note;			/* what keeps this user from counting, or NULL */
 };
 
 /* Starts with no slots, and every event pending. */
@@ -61,5 +67,11 @@ void layout_choose_slots(const struct layout *layout, struct mask events, size_t
 const char *layout_reason(const struct layout *layout, size_t slot, const struct reading *reading);
 
 const char *scope_name(enum scope scope);
+
+/* A count in the event's unit. */
+static inline double layout_value(const struct layout_event *event, uint64_t count)
+{
+	return (double)count * (event->scale ? event->scale : 1);
+}
 
 #endif

@@ -23,9 +23,20 @@ struct row {
 	struct task *task;
 	uint64_t cpu_ns, rss_bytes;
 	size_t tasks; /* in a sum: how many processes ran */
-	size_t slot_count;
-	struct reading readings[];
+	size_t slot_count, core_count;
+	struct reading readings[]; /* followed by the core shares */
 };
+
+/* What one core type of a hybrid CPU added to a reading. */
+struct core_share {
+	uint64_t raw, running_ns;
+};
+
+/* A slot's shares, one for each of the layout's core types. */
+static inline struct core_share *row_shares(const struct row *row, size_t slot)
+{
+	return (struct core_share *)(row->readings + row->slot_count) + slot * row->core_count;
+}
 
 /* Every reading has this status, unless the layout gives one of higher precedence. */
 struct row *row_new(const struct layout *layout, enum row_kind kind, struct task *task,
@@ -35,6 +46,9 @@ struct row *row_ref(struct row *row);
 void row_unref(struct row *row);
 
 void row_set_task(struct row *row, struct task *task);
+
+/* From a row of the same layout. */
+void row_copy_slot(struct row *row, const struct row *from, size_t slot);
 
 /* Gives a slot a status without a count, unless it has one of higher precedence. */
 void row_set_status(struct row *row, size_t slot, enum status status);
@@ -57,6 +71,7 @@ void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_ki
 
 /* The threads of a process must come together. */
 void row_sum_add(struct row_sum *sum, const struct row *row);
+void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot);
 struct row *row_sum_finish(struct row_sum *sum);
 
 #endif

@@ -12,6 +12,9 @@ struct setlist {
 /* An index, or -1. */
 int setlist_find(const struct setlist *list, const char *name);
 
+/* The set of that name, or else the first. */
+struct eventset *setlist_choose(const struct setlist *list, const char *name);
+
 /* Takes over the caller's reference, replacing a set of the same name. Returns the index. */
 size_t setlist_put(struct setlist *list, struct eventset *set);
 

@@ -34,4 +34,7 @@ bool settings_parse_by(const char *text, enum row_by *by, struct error *error);
 
 const char *settings_by_name(enum row_by by);
 
+/* Whether such rows exist only in some kinds of run. */
+bool settings_by_needs_flag(enum row_by by);
+
 #endif

@@ -4,13 +4,6 @@
 
 #include "pmtop/pmu/encode.h"
 
-#define REASON_MAX 512
-
-struct verdict {
-	enum status status;
-	char reason[REASON_MAX]; /* "cause; remedy", or "" */
-};
-
 /* `refusal` is the negative errno from opening the variant on pmtop itself. */
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
 		      const struct variant *variant, int refusal, struct verdict *verdict);
@@ -23,5 +16,8 @@ int diagnose_paranoid(void);
 
 /* Whether this process may watch the tasks of other users. */
 bool diagnose_may_watch_others(void);
+
+/* Whether there is locked memory for a small sample ring on each CPU. Explains either way. */
+bool diagnose_locked_memory(char *out, size_t size);
 
 #endif

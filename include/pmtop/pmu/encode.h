@@ -11,19 +11,34 @@ enum event_class {
 	CLASS_CORE,	/* needs one of a core's counters */
 	CLASS_SOFTWARE, /* always runs, so all can share one group */
 	CLASS_OTHER,	/* another PMU that counts for a task */
+	CLASS_MACHINE,	/* counts for a package or a device */
+};
+
+#define SLOTS_CONFIG 0x400 /* Intel's TOPDOWN.SLOTS */
+#define REASON_MAX 512
+
+struct verdict {
+	enum status status;
+	char reason[REASON_MAX]; /* "cause; remedy", or "" */
 };
 
 /* The event on one PMU. */
 struct variant {
 	union perf_attr attr;
 	const struct pmu *pmu; /* NULL where sysfs lists none for it */
+	bool under_slots;      /* it counts only in a group that SLOTS_CONFIG leads */
 };
 
 struct encoding {
 	struct variant *variants;
 	size_t count;
 	enum event_class class;
-	bool scoped; /* its spelling chose user or kernel mode */
+	bool scoped;	  /* its spelling chose user or kernel mode */
+	bool kernel_only; /* it happens in the kernel, so in user mode it would read a false 0 */
+	double scale;	  /* 0 if it has none */
+	char unit[24];
+	struct verdict obstacle; /* ok, or why it can't even be tried */
+	char *unknown_name;	 /* set where the failure is a name that nothing here has */
 };
 
 /* Fails only for a wrong spelling. The encoding borrows from `pmus`. Free it either way. */
@@ -31,7 +46,13 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 		  struct error *error);
 void encoding_free(struct encoding *encoding);
 
-/* Checks the spelling of all a set's events. */
-bool encode_check(const struct eventset *set, struct error *error);
+/* A generic, cache or raw name. */
+bool encode_builtin(const char *name, struct perf_event_attr *attr);
+
+/* Points such an event at one PMU. */
+void encode_bind(const struct pmus *pmus, const struct pmu *pmu, struct perf_event_attr *attr);
+
+/* Swaps a generic event for the PMU's own. Arm's hybrids need that before Linux 6.6. */
+bool encode_native(const struct pmus *pmus, struct variant *variant);
 
 #endif

@@ -16,12 +16,8 @@ struct plan {
 	struct pmus pmus;
 };
 
-struct plan_options {
-	bool user_only;
-};
-
 /* Never fails: the layout says why an event can't be counted. */
-struct plan *plan_new(struct eventset *set, const struct plan_options *options);
+struct plan *plan_new(struct eventset *set, const struct probe_options *options);
 void plan_free(struct plan *plan);
 
 /* Whether a slot is filled by a kernel group. */

@@ -23,9 +23,17 @@ struct probe {
 	enum proc_counter proc; /* stands in where the verdict is not ok */
 };
 
+struct probe_options {
+	bool user_only;
+};
+
 /* Leaves the encoding with the variants that open, set to the scope that they open in. */
-void probe_event(const struct pmus *pmus, struct encoding *encoding, bool user_only,
-		 struct probe *probe);
+void probe_event(const struct pmus *pmus, struct encoding *encoding,
+		 const struct probe_options *options, struct probe *probe);
+
+/* Encodes first; a wrong spelling is unsupported. The caller frees the encoding. */
+void probe_spec(const struct pmus *pmus, const char *spec, const struct probe_options *options,
+		struct encoding *encoding, struct probe *probe);
 
 /* An event that counts nothing, and that anyone who may use perf_event may open. */
 union perf_attr probe_dummy(void);

@@ -12,9 +12,14 @@ union perf_attr {
 	struct perf_event_attr fields;
 	struct {
 		unsigned char before[128];
-		uint64_t config3;
+		__u64 config3;
 	};
 };
+
+#define PERF_ATTR_ZERO                                                                             \
+	{                                                                                          \
+		.before = { 0 }, .config3 = 0                                                      \
+	}
 
 /* Returns a descriptor that closes on exec. Thread 0 is the caller; -1 is any thread or CPU. */
 int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader);

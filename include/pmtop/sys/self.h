@@ -14,6 +14,9 @@ bool self_capable(int capability);
 /* Raises the soft limit on descriptors to the hard one, and returns it. */
 size_t self_raise_descriptor_limit(void);
 
+/* RLIMIT_MEMLOCK, in bytes. */
+uint64_t self_locked_memory_limit(void);
+
 /* Moves the calling thread to one CPU, until self_unpin(). Fails where it may not run there. */
 bool self_pin(int cpu);
 void self_unpin(void);

@@ -20,6 +20,8 @@ void keys_sort_by(struct tui *tui, const struct column *column);
 void keys_choose_set(struct tui *tui, size_t index);
 
 /* Actions that ask something first. */
+void edit_events(struct tui *tui, int unused);
+void ask_metric(struct tui *tui, int key);
 void ask_filter(struct tui *tui, int key);
 void ask_user(struct tui *tui, int key);
 void ask_interval(struct tui *tui, int key);

@@ -27,7 +27,8 @@ struct prompt {
 void prompt_ask(struct tui *tui, const struct question *question, const char *label,
 		const char *initial);
 void prompt_key(struct tui *tui, int key);
-void prompt_draw(const struct prompt *prompt);
+/* Returns the cursor's column. */
+int prompt_draw(const struct prompt *prompt);
 
 /* Applies an editing key to the text. Returns false for other keys. */
 bool prompt_edit(struct prompt *prompt, int key);

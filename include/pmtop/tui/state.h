@@ -38,6 +38,9 @@ struct tui {
 	struct prompt prompt;
 	char message[sizeof(((struct error *)0)->text)]; /* shown until the next key */
 	bool message_is_error;
+	struct prompt search; /* these three are the event list's */
+	size_t choice;
+	double coverage_before;
 	struct row *signal_target;
 	int signal_number;
 };
@@ -50,6 +53,9 @@ void tui_present(struct tui *tui, struct snapshot *snapshot);
 
 /* The set that is being counted, or is about to be. */
 struct eventset *tui_current_set(const struct tui *tui);
+
+/* Puts an edited copy in its place, if the copy's events are spelt right. */
+bool tui_replace_set(struct tui *tui, struct eventset *set, struct error *error);
 
 /* NULL if the table is empty. */
 struct row *tui_selected_row(const struct tui *tui);

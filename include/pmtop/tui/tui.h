@@ -3,6 +3,7 @@
 #define PMTOP_TUI_TUI_H
 
 #include "pmtop/base/scrollback.h"
+#include "pmtop/model/catalog.h"
 #include "pmtop/model/setlist.h"
 #include "pmtop/view/table.h"
 
@@ -21,6 +22,16 @@ struct tui_host {
 
 	/* Returns the generation that snapshots will carry from now on. */
 	unsigned (*apply)(void *context, const struct viewport *viewport);
+
+	/* Checks the spelling of an edited set's events, and adds its automatic metrics and labels.
+	 */
+	bool (*complete_set)(void *context, struct eventset *set, struct error *error);
+
+	/* NULL until it is ready. Each call has the entries that are marked as wanted tried. */
+	struct catalog *(*catalog)(void *context);
+
+	/* Returns the path, which the caller frees; or NULL. */
+	char *(*save)(void *context, struct error *error);
 
 	bool (*find_user)(const char *name, uid_t *uid);
 	bool (*signal)(const struct task *task, int number, struct error *error);

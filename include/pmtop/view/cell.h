@@ -59,4 +59,7 @@ bool cell_is_exact(double coverage);
 /* Coverage in percent. It reads 100 only if the count is exact. */
 double cell_percent(double coverage);
 
+/* A whole count with separators, or its value with its unit. */
+const char *cell_count(const struct layout_event *event, uint64_t count, char out[NUMBER_TEXT]);
+
 #endif

@@ -22,7 +22,7 @@ struct cell_source {
 
 struct column {
 	const char *name; /* as --sort takes it */
-	char label[64];
+	char label[96];
 	const char *help;
 	enum cell_style style;
 	int width;
@@ -50,5 +50,8 @@ const struct column *columns_find(const struct columns *columns, const char *nam
 
 /* The columns that don't come from a set. */
 const struct column *columns_fixed(size_t *count);
+
+/* May be NULL. */
+const char *column_event_help(const struct set_event *event);
 
 #endif

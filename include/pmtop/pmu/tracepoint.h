@@ -1,0 +1,16 @@
+/* Tracepoints, from tracefs. */
+#ifndef PMTOP_PMU_TRACEPOINT_H
+#define PMTOP_PMU_TRACEPOINT_H
+
+#include "pmtop/sys/file.h"
+
+/* Returns 0, -ENOENT for no such tracepoint, -ENODEV without tracefs, or -EACCES. */
+int tracepoint_find(const char *name, uint64_t *id);
+
+/* Each as system:event. Fails like tracepoint_find(). */
+int tracepoint_list(struct names *names);
+
+/* The cause and remedy of a failure other than -ENOENT. */
+const char *tracepoint_reason(int failure);
+
+#endif

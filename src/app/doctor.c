@@ -1,0 +1,205 @@
+/* pmtop doctor: what works here, what doesn't, and the command that fixes it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/app/commands.h"
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/tracepoint.h"
+#include "pmtop/pmu/vendor.h"
+#include "pmtop/sys/procinfo.h"
+#include "pmtop/sys/self.h"
+
+#define DESCRIPTORS_A_THREAD 6 /* the ipc set */
+#define MOUNTS_MAX ((size_t)1 << 20)
+
+/* A text of the form "cause; remedy" is printed on two lines. */
+PRINTF_LIKE(3) static void report(bool good, const char *topic, const char *format, ...)
+{
+	char text[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	char *remedy = good ? NULL : strstr(text, "; ");
+
+	if (remedy)
+		*remedy = '\0';
+	printf("%-4s%-18s%s\n", good ? "ok" : "NO", topic, text);
+	if (remedy)
+		printf("%22s%s\n", "fix: ", remedy + 2);
+}
+
+static bool check_event(const struct pmus *pmus, const char *topic, const char *spec,
+			const char *good)
+{
+	struct encoding encoding;
+	struct probe probe;
+
+	probe_spec(pmus, spec, &(struct probe_options){ 0 }, &encoding, &probe);
+	encoding_free(&encoding);
+
+	bool opens = probe.verdict.status == STATUS_OK;
+
+	report(opens, topic, "%s", opens ? good : probe.verdict.reason);
+	return opens;
+}
+
+static void check_counting(const struct pmus *pmus)
+{
+	char text[256], cpu[CPU_ID_MAX];
+
+	snprintf(text, sizeof(text), "allowed, at perf_event_paranoid %d", diagnose_paranoid());
+	if (check_event(pmus, "perf_event", "page-faults:u", text))
+		check_event(pmus, "kernel mode", "page-faults:k", "can be counted");
+	inventory_cpu_id(cpu);
+	snprintf(text, sizeof(text), "CPU %s, with PMU", cpu);
+	for (size_t i = 0; i < pmus->cores; i++)
+		text_append(text, sizeof(text), "%s %s", i ? " and" : "", pmus->items[i].name);
+	check_event(pmus, "hardware events", "cycles", text);
+	if (vendor_model())
+		report(true, "vendor events", "libpfm4 knows this CPU as %s", vendor_model());
+	else
+		report(false, "vendor events",
+		       "libpfm4 doesn't know CPU %s; use generic names, rNNNN or pmu/terms/", cpu);
+}
+
+static void check_tracepoints(void)
+{
+	uint64_t id;
+	int result = tracepoint_find("sched:sched_switch", &id);
+	bool readable = !result || result == -ENOENT;
+
+	report(readable, "tracepoints", "%s",
+	       readable ? "tracefs can be read" : tracepoint_reason(result));
+}
+
+static bool proc_hides_tasks(void)
+{
+	char *mounts = xcalloc(MOUNTS_MAX, 1), *rest = mounts;
+	bool hides = false;
+
+	file_read("/proc/self/mounts", mounts, MOUNTS_MAX);
+	/* The last mount on a path is the one in sight. */
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		if (strstr(line, " /proc proc "))
+			hides = strstr(line, "hidepid=");
+	free(mounts);
+	/* Its gid= option, or a capability, may exempt this user. */
+	return hides && proc_stat(1, 0, &(struct proc_stat){ 0 }) != 0;
+}
+
+static void check_visibility(void)
+{
+	bool others = diagnose_may_watch_others(), hidden = proc_hides_tasks();
+
+	report(others, "other users", "%s",
+	       others ? "their tasks can be watched"
+		      : "another user's task needs CAP_PERFMON, which pmtop lacks; run: sudo "
+			"pmtop, or once: sudo setcap cap_perfmon=ep $(command -v pmtop)");
+	report(!hidden, "/proc", "%s",
+	       hidden ? "hidepid hides other users' processes; run: sudo mount -o "
+			"remount,hidepid=0 /proc"
+		      : "lists every process");
+}
+
+static void check_task(pid_t pid)
+{
+	union perf_attr dummy = probe_dummy();
+	int result = probe_open(&dummy, pid, -1);
+	struct proc_stat stat = { .owner = self_uid() };
+	char topic[32];
+
+	snprintf(topic, sizeof(topic), "process %d", pid);
+	proc_stat(pid, 0, &stat);
+	if (!result)
+		report(true, topic, "can be counted");
+	else if (result == -ESRCH)
+		report(false, topic, "is not running; check the PID with ps");
+	else if (probe_open(&dummy, 0, -1))
+		report(false, topic, "nothing can be counted; see perf_event above");
+	else
+		report(false, topic,
+		       "is another user's task, or protected from tracing (its files are %s's); "
+		       "run: sudo pmtop -p %d",
+		       procinfo_user_name(stat.owner), pid);
+}
+
+static void check_watchdog(const struct pmus *pmus)
+{
+	char text[16];
+
+	if (!file_read("/proc/sys/kernel/nmi_watchdog", text, sizeof(text)) && *text == '1' &&
+	    pmus->cores)
+		report(false, "NMI watchdog",
+		       "holds a counter, so large groups are split; run: sudo sysctl "
+		       "kernel.nmi_watchdog=0");
+	else
+		report(true, "NMI watchdog", "holds no counter");
+}
+
+static void count_threads(const struct procinfo *info, void *threads)
+{
+	if (info->uid == self_uid() || diagnose_may_watch_others())
+		*(size_t *)threads += info->stat.threads;
+}
+
+static void check_descriptors(void)
+{
+	size_t limit = self_raise_descriptor_limit(), threads = 0;
+
+	procinfo_read(&(struct procinfo_query){ .found = count_threads, .context = &threads });
+
+	size_t needed = threads * DESCRIPTORS_A_THREAD * 4 / 3 + 256;
+
+	if (limit >= needed)
+		report(true, "descriptors", "the limit of %zu covers all %zu threads", limit,
+		       threads);
+	else
+		report(false, "descriptors",
+		       "the descriptor limit of %zu is too low for %zu threads; run: sudo prlimit "
+		       "--pid $$ --nofile=%zu",
+		       limit, threads, MAX(2 * needed, 65536));
+}
+
+static void check_locked_memory(void)
+{
+	char text[REASON_MAX];
+	bool enough = diagnose_locked_memory(text, sizeof(text));
+
+	report(enough, "locked memory", "%s", text);
+}
+
+bool command_doctor(const struct options *options, const struct config *config, struct error *error)
+{
+	const struct selection *selection = &config->settings.selection;
+	const struct eventset *topdown = setlist_choose(&config->sets, "topdown");
+	bool slots = eventset_find_metric(topdown, "bottleneck") >= 0;
+	struct pmus pmus;
+
+	if (options->words.count > 1)
+		return error_usage(error,
+				   "doctor takes no argument; to check a process, give -p PID");
+	pmus_read(&pmus);
+	check_counting(&pmus);
+	report(slots, "top-down", "%s",
+	       slots	       ? "level 1 is known for this CPU"
+	       : topdown->note ? topdown->note
+			       : "the set has been redefined");
+	check_watchdog(&pmus);
+	check_tracepoints();
+	check_visibility();
+	for (size_t i = 0; i < selection->pid_count; i++)
+		check_task(selection->pids[i]);
+	check_descriptors();
+	check_locked_memory();
+	pmus_free(&pmus);
+	return true;
+}

@@ -1,0 +1,190 @@
+#include "pmtop/pmu/inventory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
+#include "pmtop/pmu/terms.h"
+#include "pmtop/pmu/tracepoint.h"
+#include "pmtop/pmu/vendor.h"
+
+static const char *field(const char *cpuinfo, const char *key)
+{
+	const char *line = strstr(cpuinfo, key), *colon = line ? strchr(line, ':') : NULL;
+
+	return colon ? colon + 1 + strspn(colon + 1, " ") : "";
+}
+
+static unsigned long number(const char *cpuinfo, const char *key)
+{
+	return strtoul(field(cpuinfo, key), NULL, 0);
+}
+
+void inventory_cpu_id(char out[CPU_ID_MAX])
+{
+	char text[4096];
+
+	file_read("/proc/cpuinfo", text, sizeof(text));
+
+	const char *vendor = field(text, "vendor_id");
+
+	if (*vendor)
+		snprintf(out, CPU_ID_MAX, "%.*s-%lu-%lX-%lX", (int)strcspn(vendor, "\n"), vendor,
+			 number(text, "cpu family"), number(text, "\nmodel\t"),
+			 number(text, "\nstepping"));
+	else if (*field(text, "CPU implementer"))
+		snprintf(out, CPU_ID_MAX, "0x%02lx-0x%03lx-r%lup%lu",
+			 number(text, "CPU implementer"), number(text, "CPU part"),
+			 number(text, "CPU variant"), number(text, "CPU revision"));
+	else
+		text_copy(out, CPU_ID_MAX, "unknown");
+	text_clean(out);
+}
+
+static void add_generic(struct catalog *catalog)
+{
+	/* Each cache, with how many of the operations it has. */
+	static const struct {
+		const char *name, *help;
+		size_t operations;
+	} caches[] = {
+		{ "L1-dcache", "Level 1 data cache", 3 },
+		{ "L1-icache", "Level 1 instruction cache", 1 },
+		{ "LLC", "Last-level cache", 3 },
+		{ "dTLB", "Data TLB", 3 },
+		{ "iTLB", "Instruction TLB", 1 },
+		{ "branch", "Branch predictor", 1 },
+		{ "node", "Local memory", 3 },
+	};
+	static const char *const counts[] = { "loads",	      "load-misses", "stores",
+					      "store-misses", "prefetches",  "prefetch-misses" };
+	char name[64], help[160];
+
+	for (const struct generic_event *event = generic_events;
+	     event < generic_events + generic_event_count; event++) {
+		snprintf(help, sizeof(help), "%s%s%s", event->help,
+			 event->alias ? "; also called " : "", event->alias ? event->alias : "");
+		catalog_add(catalog, event->name,
+			    event->type == PERF_TYPE_SOFTWARE ? "software" : "hardware", help);
+	}
+	for (size_t c = 0; c < ARRAY_SIZE(caches); c++) {
+		for (size_t i = 0; i < 2 * caches[c].operations; i++) {
+			snprintf(name, sizeof(name), "%s-%s", caches[c].name, counts[i]);
+			snprintf(help, sizeof(help), "%s: %s", caches[c].help, counts[i]);
+			catalog_add(catalog, name, "cache", help);
+		}
+	}
+}
+
+static void add_aliases(const struct pmu *pmu, struct catalog *catalog)
+{
+	struct names aliases;
+	char name[512], terms[256];
+
+	terms_list(pmu, "events", &aliases);
+	for (size_t i = 0; i < aliases.count; i++) {
+		snprintf(name, sizeof(name), "%s/%s/", pmu->name, aliases.items[i]);
+		pmu_read(pmu->name, "events", aliases.items[i], terms, sizeof(terms));
+		catalog_add(catalog, name, "pmu", terms);
+	}
+	names_free(&aliases);
+}
+
+static void add_vendor(const char *name, const char *help, void *catalog)
+{
+	catalog_add(catalog, name, "vendor", help);
+}
+
+void inventory_read(const struct pmus *pmus, struct catalog *catalog)
+{
+	struct names tracepoints;
+
+	*catalog = (struct catalog){ 0 };
+	add_generic(catalog);
+	for (size_t i = 0; i < pmus->count; i++)
+		add_aliases(&pmus->items[i], catalog);
+	vendor_list(add_vendor, catalog);
+	tracepoint_list(&tracepoints);
+	for (size_t i = 0; i < tracepoints.count; i++)
+		catalog_add(catalog, tracepoints.items[i], "tracepoint", "");
+	names_free(&tracepoints);
+}
+
+static struct verdict try_spec(const struct pmus *pmus, const char *spec)
+{
+	struct encoding encoding;
+	struct probe probe;
+
+	probe_spec(pmus, spec, &(struct probe_options){ 0 }, &encoding, &probe);
+	encoding_free(&encoding);
+	if (probe.proc)
+		probe.verdict.status = STATUS_OK;
+	return probe.verdict;
+}
+
+void inventory_try(const struct pmus *pmus, struct catalog_entry *entry)
+{
+	struct verdict verdict = try_spec(pmus, entry->name);
+
+	if (verdict.status != STATUS_OK)
+		entry->reason = xstrdup(verdict.reason);
+	entry->status = (int)verdict.status;
+}
+
+bool inventory_has(const char *name)
+{
+	struct pmus pmus;
+	char alias[256];
+	bool has = false;
+
+	pmus_read(&pmus);
+	if (generic_find(name))
+		has = try_spec(&pmus, name).status != STATUS_UNSUPPORTED;
+	else
+		for (size_t i = 0; !has && i < pmus.count; i++)
+			has = terms_find_alias(&pmus.items[i], name, alias, sizeof(alias));
+	pmus_free(&pmus);
+	return has;
+}
+
+static void suggest(const struct pmus *pmus, const char *name, struct error *error)
+{
+	struct catalog catalog;
+	char nearest[400];
+
+	inventory_read(pmus, &catalog);
+	for (size_t i = 0; i < generic_event_count; i++)
+		if (generic_events[i].alias)
+			catalog_add(&catalog, generic_events[i].alias, "", "");
+	catalog_nearest(&catalog, name, nearest, sizeof(nearest));
+	catalog_free(&catalog);
+	if (*nearest)
+		error_usage(error, "no event is called '%s'; did you mean %s?", name, nearest);
+}
+
+bool inventory_check(const char *spec, struct error *error)
+{
+	struct encoding encoding;
+	struct pmus pmus;
+
+	pmus_read(&pmus);
+
+	bool valid = encode_event(&pmus, spec, &encoding, error);
+
+	if (encoding.unknown_name)
+		suggest(&pmus, encoding.unknown_name, error);
+	encoding_free(&encoding);
+	pmus_free(&pmus);
+	return valid;
+}
+
+bool inventory_check_set(const struct eventset *set, struct error *error)
+{
+	for (size_t i = 0; i < set->event_count; i++)
+		if (!inventory_check(set->events[i].spec, error))
+			return false;
+	return true;
+}

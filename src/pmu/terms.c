@@ -1,0 +1,291 @@
+#include "pmtop/pmu/terms.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
+#include "pmtop/base/text.h"
+#include "pmtop/pmu/vendor.h"
+
+#define TERMS_MAX 64
+
+struct term {
+	const char *name, *value; /* the value is NULL without '=' */
+	bool used;
+};
+
+struct job {
+	const struct pmus *pmus;
+	struct variant variant;
+	struct encoding *encoding;
+	struct term terms[TERMS_MAX];
+	size_t count;
+	struct error *error;
+};
+
+static bool is_attribute_file(const char *name)
+{
+	return text_ends(name, ".scale") || text_ends(name, ".unit") ||
+	       text_ends(name, ".per-pkg") || text_ends(name, ".snapshot");
+}
+
+void terms_list(const struct pmu *pmu, const char *folder, struct names *names)
+{
+	char path[PATH_MAX];
+	size_t kept = 0;
+
+	snprintf(path, sizeof(path), PMU_ROOT "/%s/%s", pmu->name, folder);
+	file_list(path, names);
+	for (size_t i = 0; i < names->count; i++) {
+		if (is_attribute_file(names->items[i]))
+			free(names->items[i]);
+		else
+			names->items[kept++] = names->items[i];
+	}
+	names->count = kept;
+}
+
+bool terms_find_alias(const struct pmu *pmu, const char *name, char *out, size_t size)
+{
+	struct names aliases;
+
+	*out = '\0';
+	terms_list(pmu, "events", &aliases);
+	for (size_t i = 0; i < aliases.count; i++)
+		if (strcasecmp(aliases.items[i], name) == 0)
+			text_copy(out, size, aliases.items[i]);
+	names_free(&aliases);
+	return *out;
+}
+
+static const char *listing(const struct pmu *pmu, const char *folder, char *out, size_t size)
+{
+	struct names names;
+
+	terms_list(pmu, folder, &names);
+	*out = '\0';
+	for (size_t i = 0; i < names.count; i++) {
+		bool room = strlen(out) + strlen(names.items[i]) + 8 < size;
+
+		text_append(out, size, "%s%s", i ? ", " : "", room ? names.items[i] : "...");
+		if (!room)
+			break;
+	}
+	names_free(&names);
+	return *out ? out : "none";
+}
+
+static __u64 *config_word(union perf_attr *attr, const char *name)
+{
+	__u64 *words[] = { &attr->fields.config, &attr->fields.config1, &attr->fields.config2,
+			   &attr->config3 };
+
+	if (!text_starts(name, "config") ||
+	    (name[6] && (name[6] < '1' || name[6] > '3' || name[7])))
+		return NULL;
+	return words[name[6] ? name[6] - '0' : 0];
+}
+
+/* A format such as config:0-7,32-35 spreads a value over bits, low ones first. */
+static bool set_field(struct job *job, const char *name, char *format, uint64_t value)
+{
+	char *ranges = format;
+	__u64 *word = config_word(&job->variant.attr, strsep(&ranges, ":"));
+	struct cpu_list bits = cpu_list_parse(ranges ? ranges : "");
+	uint64_t mask = 0, rest = value;
+
+	for (size_t i = 0; i < bits.count; i++)
+		mask |= bits.items[i] < 64 ? UINT64_C(1) << bits.items[i] : 0;
+	free(bits.items);
+	if (!word || !mask)
+		return error_usage(job->error,
+				   "the kernel describes term '%s' in a form that pmtop doesn't "
+				   "know; use config=",
+				   name);
+	*word &= ~mask;
+	for (uint64_t bit = 1; bit; bit <<= 1) {
+		if (mask & bit) {
+			*word |= rest & 1 ? bit : 0;
+			rest >>= 1;
+		}
+	}
+	return !rest || error_usage(job->error,
+				    "0x%" PRIx64
+				    " is too big for term '%s'; its largest value is 0x%" PRIx64,
+				    value, name, UINT64_MAX >> (64 - __builtin_popcountll(mask)));
+}
+
+/* A sink's id goes in the low half of config2. The kernel would only fail later, at mmap. */
+static bool set_sink(struct job *job, const char *name)
+{
+	const struct pmu *pmu = job->variant.pmu;
+	__u64 *word = &job->variant.attr.fields.config2;
+	char text[400];
+
+	if (!pmu_read(pmu->name, "sinks", name, text, sizeof(text)))
+		return error_usage(job->error, "PMU %s has no sink '%s'; its sinks: %s", pmu->name,
+				   name, listing(pmu, "sinks", text, sizeof(text)));
+	*word = (*word & ~(__u64)UINT32_MAX) | (strtoull(text, NULL, 16) & UINT32_MAX);
+	return true;
+}
+
+/* These are perf's own, and say nothing about what is counted. */
+static bool is_remark(const char *name)
+{
+	return text_equal(name, "name") || text_equal(name, "period") || text_equal(name, "freq") ||
+	       text_equal(name, "metric-id");
+}
+
+static bool apply_term(struct job *job, const struct term *term)
+{
+	const struct pmu *pmu = job->variant.pmu;
+	__u64 *word = config_word(&job->variant.attr, term->name);
+	char format[256], aliases[400];
+	uint64_t value = 1;
+
+	if (*term->name == '@')
+		return set_sink(job, term->name + 1);
+	if (is_remark(term->name))
+		return true;
+	if (!word && !pmu_read(pmu->name, "format", term->name, format, sizeof(format)))
+		return error_usage(job->error,
+				   "PMU %s has no term or event '%s'; its terms: %s, config, "
+				   "config1, config2, config3, name; its events: %s",
+				   pmu->name, term->name,
+				   listing(pmu, "format", format, sizeof(format)),
+				   listing(pmu, "events", aliases, sizeof(aliases)));
+	if (term->value && !number_parse_unsigned(term->value, &value))
+		return error_usage(job->error,
+				   "term '%s' needs a number, not '%s'; write, say, %s=0x1f",
+				   term->name, term->value, term->name);
+	if (!word)
+		return set_field(job, term->name, format, value);
+	*word = value;
+	return true;
+}
+
+static bool split(char *text, struct term *terms, size_t *count, struct error *error)
+{
+	for (char *rest = *text_trim(text) ? text : NULL; rest;) {
+		char *value = strsep(&rest, ",");
+		const char *name = text_trim(strsep(&value, "="));
+
+		if (*count == TERMS_MAX || !*name)
+			return error_usage(
+				error, "a term is empty, or there are over %d; check the commas",
+				TERMS_MAX);
+		terms[(*count)++] = (struct term){ name, value ? text_trim(value) : NULL, false };
+	}
+	return true;
+}
+
+static bool given(const struct job *job, const char *name)
+{
+	for (size_t i = 0; i < job->count; i++)
+		if (text_equal(job->terms[i].name, name))
+			return true;
+	return false;
+}
+
+static bool read_attribute(const struct pmu *pmu, const char *alias, const char *suffix, char *out,
+			   size_t size)
+{
+	char file[NAME_MAX + 16];
+
+	snprintf(file, sizeof(file), "%s.%s", alias, suffix);
+	return pmu_read(pmu->name, "events", file, out, size);
+}
+
+static bool apply_alias(struct job *job, const char *alias)
+{
+	const struct pmu *pmu = job->variant.pmu;
+	struct encoding *encoding = job->encoding;
+	struct term terms[TERMS_MAX];
+	size_t count = 0;
+	char text[1024];
+	double scale;
+
+	if (read_attribute(pmu, alias, "scale", text, sizeof(text)) &&
+	    number_parse_real(text_trim(text), &scale) && scale > 0)
+		encoding->scale = scale;
+	read_attribute(pmu, alias, "unit", encoding->unit, sizeof(encoding->unit));
+	text_clean(encoding->unit);
+	if (!pmu_read(pmu->name, "events", alias, text, sizeof(text)))
+		return error_usage(job->error,
+				   "cannot read %s/%s/ in sysfs; check that /sys is mounted",
+				   pmu->name, alias);
+
+	bool valid = split(text, terms, &count, job->error);
+
+	for (size_t i = 0; valid && i < count; i++) {
+		if (!text_equal(terms[i].value, "?"))
+			valid = apply_term(job, &terms[i]);
+		else if (!given(job, terms[i].name))
+			valid = error_usage(job->error,
+					    "event '%s' needs a value for '%s'; add ,%s=N", alias,
+					    terms[i].name, terms[i].name);
+	}
+	return valid;
+}
+
+/* A term that names a whole event: the PMU's own, or on a core PMU any other. */
+static bool apply_event(struct job *job, struct term *term)
+{
+	const struct pmu *pmu = job->variant.pmu;
+	struct perf_event_attr *attr = &job->variant.attr.fields;
+	const char *name =
+		term->value && text_equal(term->name, "event") ? term->value : term->name;
+	char text[NAME_MAX + 1];
+
+	if ((term->value && name == term->name) || *name == '@' || (*name >= '0' && *name <= '9') ||
+	    is_remark(name) || pmu_read(pmu->name, "format", name, text, sizeof(text)))
+		return true;
+	term->used = true;
+	if (terms_find_alias(pmu, name, text, sizeof(text)))
+		return apply_alias(job, text);
+	if (encode_builtin(name, attr)
+		    ? attr->type == PERF_TYPE_RAW || (pmu->core && attr->type != PERF_TYPE_SOFTWARE)
+		    : pmu->core && vendor_encode(name, &job->variant.attr))
+		encode_bind(job->pmus, pmu, attr);
+	else
+		term->used = false;
+	return true;
+}
+
+/* Intel's top-down metrics are event 0 with a unit mask from 0x80, and count only under slots. */
+static void find_leader(struct job *job)
+{
+	const struct perf_event_attr *attr = &job->variant.attr.fields;
+	char text[64];
+
+	job->variant.under_slots =
+		job->variant.pmu->core && attr->type == job->variant.pmu->type &&
+		(attr->config & 0xf0ff) == 0x8000 &&
+		pmu_read(job->variant.pmu->name, "events", "slots", text, sizeof(text));
+}
+
+bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *terms,
+		  struct encoding *encoding, struct error *error)
+{
+	struct job job = { .pmus = pmus, .variant.pmu = pmu, .encoding = encoding, .error = error };
+	char *copy = xstrdup(terms);
+	bool valid = split(copy, job.terms, &job.count, error);
+
+	job.variant.attr.fields.type = pmu->type;
+	/* Events first, so that a term beside one overrides it wherever it stands. */
+	for (size_t i = 0; valid && i < job.count; i++)
+		valid = apply_event(&job, &job.terms[i]);
+	for (size_t i = 0; valid && i < job.count; i++)
+		valid = job.terms[i].used || apply_term(&job, &job.terms[i]);
+	free(copy);
+	if (valid) {
+		find_leader(&job);
+		APPEND(encoding->variants, encoding->count, job.variant);
+	}
+	return valid;
+}

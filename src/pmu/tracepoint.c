@@ -1,0 +1,79 @@
+#include "pmtop/pmu/tracepoint.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
+#include "pmtop/base/text.h"
+
+static int find_root(const char **root)
+{
+	static const char *const roots[] = { "/sys/kernel/tracing/events",
+					     "/sys/kernel/debug/tracing/events" };
+	char path[PATH_MAX], text[8];
+	int result = -ENODEV;
+
+	for (size_t i = 0; result == -ENODEV && i < ARRAY_SIZE(roots); i++) {
+		*root = roots[i];
+		snprintf(path, sizeof(path), "%s/header_page", roots[i]);
+		result = file_read(path, text, sizeof(text));
+		/* debugfs is closed to users whether or not it has tracefs in it. */
+		if (result)
+			result = result == -EACCES && !i ? -EACCES : -ENODEV;
+	}
+	return result;
+}
+
+int tracepoint_find(const char *name, uint64_t *id)
+{
+	const char *colon = strchr(name, ':'), *root;
+	char path[PATH_MAX], text[32];
+
+	if (!colon || colon == name || !colon[1] || strchr(colon + 1, ':') ||
+	    strpbrk(name, "/.*? "))
+		return -ENOENT;
+
+	int result = find_root(&root);
+
+	if (result)
+		return result;
+	snprintf(path, sizeof(path), "%s/%.*s/%s/id", root, (int)(colon - name), name, colon + 1);
+	result = file_read(path, text, sizeof(text));
+	return result == -EACCES			    ? result
+	       : !result && number_parse_unsigned(text, id) ? 0
+							    : -ENOENT;
+}
+
+int tracepoint_list(struct names *names)
+{
+	struct names systems = { 0 }, events;
+	char path[PATH_MAX];
+	const char *root;
+	int result = find_root(&root);
+
+	*names = (struct names){ 0 };
+	if (!result)
+		file_list(root, &systems);
+	for (size_t s = 0; s < systems.count; s++) {
+		snprintf(path, sizeof(path), "%s/%s", root, systems.items[s]);
+		file_list(path, &events);
+		for (size_t e = 0; e < events.count; e++)
+			if (!text_equal(events.items[e], "enable") &&
+			    !text_equal(events.items[e], "filter"))
+				APPEND(names->items, names->count,
+				       xasprintf("%s:%s", systems.items[s], events.items[e]));
+		names_free(&events);
+	}
+	names_free(&systems);
+	return result;
+}
+
+const char *tracepoint_reason(int failure)
+{
+	return failure == -EACCES ? "only root may read tracefs; run: sudo pmtop"
+				  : "tracefs is not mounted; run: sudo mount -t tracefs nodev "
+				    "/sys/kernel/tracing";
+}

@@ -1,0 +1,203 @@
+/* Searching this machine's events, and adding them to the current set or removing them. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/eventlist.h"
+#include "pmtop/tui/keys.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/view/caption.h"
+
+#define FOOTER_LINES 3
+
+struct choice {
+	const char *name;
+	struct catalog_entry *entry; /* NULL for what is in the set, or only typed */
+	int event;		     /* its index in the set, or -1 */
+};
+
+struct choices {
+	struct choice *items;
+	size_t count;
+};
+
+static void add_choice(struct choices *choices, const struct eventset *set, const char *name,
+		       struct catalog_entry *entry)
+{
+	APPEND(choices->items, choices->count,
+	       (struct choice){ name, entry, eventset_find_event(set, name) });
+}
+
+/* With no search, the set's own events come first. With one, the closest names do. */
+static struct choices find_choices(const struct tui *tui, struct catalog *catalog)
+{
+	const struct eventset *set = tui_current_set(tui);
+	const char *text = tui->search.text;
+	struct choices choices = { 0 };
+
+	for (size_t i = 0; i < set->event_count; i++)
+		if (!*text || strcasecmp(set->events[i].name, text) == 0)
+			add_choice(&choices, set, set->events[i].name, NULL);
+	for (int closeness = 3; catalog && closeness; closeness--) {
+		for (struct catalog_entry *entry = catalog->entries;
+		     entry < catalog->entries + catalog->count; entry++) {
+			int close = strcasecmp(entry->name, text) == 0 ? 3
+				    : strcasestr(entry->name, text)    ? 2
+								       : 1;
+			bool listed = (!*text || close == 3) &&
+				      eventset_find_event(set, entry->name) >= 0;
+
+			entry->wanted = false;
+			if (close == closeness && !listed && catalog_matches(entry, text))
+				add_choice(&choices, set, entry->name, entry);
+		}
+	}
+	if (!choices.count)
+		add_choice(&choices, set, text, NULL);
+	return choices;
+}
+
+/* What is known of a choice. Returns its status. */
+static enum status describe(const struct tui *tui, const struct choice *choice, const char **help,
+			    const char **reason)
+{
+	const struct layout *layout = tui->latest->layout;
+
+	*help = choice->entry ? choice->entry->help : "Enter adds it as typed";
+	*reason = NULL;
+	if (choice->event >= 0 && layout->set == tui_current_set(tui)) {
+		const struct set_event *event = &layout->set->events[choice->event];
+
+		*help = column_event_help(event) ? column_event_help(event)
+			: choice->entry		 ? *help
+						 : event->spec;
+		*reason = layout->events[choice->event].reason;
+		return layout->events[choice->event].status;
+	}
+	if (!choice->entry)
+		return STATUS_PENDING;
+	choice->entry->wanted = true;
+
+	enum status status = (enum status)choice->entry->status;
+
+	*reason = status == STATUS_PENDING ? NULL : choice->entry->reason;
+	return status;
+}
+
+static void draw_choice(const struct tui *tui, const struct choice *choice, bool selected)
+{
+	unsigned base = selected ? INK_REVERSE : INK_PLAIN;
+	const char *help, *reason;
+	enum status status = describe(tui, choice, &help, &reason);
+
+	paint_text(base | INK_BOLD, choice->event >= 0 ? "[x] " : "[ ] ");
+	paint_field(
+		base, choice->name,
+		-MAX(paint_width() * 2 / 5, MIN(text_width(choice->name) + 1, paint_width() - 12)));
+	paint_field(base | (selected		  ? INK_PLAIN
+			    : status == STATUS_OK ? INK_GOOD
+						  : INK_DIM),
+		    status == STATUS_OK ? "opens" : cell_sign(status), -7);
+	paint_field(base, help, -MAX(paint_width() - paint_column(), 0));
+	if (selected) {
+		paint_line(paint_height() - FOOTER_LINES);
+		paint_wrapped(reason ? INK_WARN : INK_PLAIN, reason ? reason : help,
+			      paint_height() - FOOTER_LINES, 2);
+	}
+}
+
+static void draw_coverage(const struct tui *tui)
+{
+	const struct layout *layout = tui->latest->layout;
+	struct cell coverage = cell_of_coverage(tui->latest->total);
+	char number[NUMBER_TEXT];
+
+	paint_format(INK_BOLD, "Set %s: ", layout->set->name);
+	paint_format(INK_PLAIN, "%zu event%s, coverage %s%s", layout->set->event_count,
+		     layout->set->event_count == 1 ? "" : "s",
+		     cell_format(&coverage, STYLE_WHOLE, number), isnan(coverage.value) ? "" : "%");
+	if (tui->coverage_before > 0)
+		paint_format(INK_PLAIN, " (was %.0f%%)", tui->coverage_before);
+	if (layout->counters)
+		paint_format(INK_WARN, "; %zu groups share %zu counters", layout->hardware_groups,
+			     layout->counters);
+}
+
+static size_t page(void)
+{
+	return (size_t)MAX(paint_height() - FOOTER_LINES - 3, 1);
+}
+
+static void draw(struct tui *tui)
+{
+	struct choices choices = find_choices(tui, tui->host->catalog(tui->host->context));
+
+	tui->choice = MIN(tui->choice, choices.count - 1);
+	tui->scroll = MIN(MAX(tui->scroll, subtract_capped(tui->choice + 1, page())), tui->choice);
+	paint_line(0);
+	draw_coverage(tui);
+	paint_line(1);
+	prompt_draw(&tui->search);
+	for (size_t i = tui->scroll; i < MIN(choices.count, tui->scroll + page()); i++) {
+		paint_line(3 + (int)(i - tui->scroll));
+		draw_choice(tui, &choices.items[i], i == tui->choice);
+	}
+	free(choices.items);
+	/* Has the entries now in sight tried. */
+	tui->host->catalog(tui->host->context);
+}
+
+static void toggle(struct tui *tui, const struct choice *choice)
+{
+	const struct eventset *current = tui_current_set(tui);
+	struct eventset *set = choice->event >= 0 ? eventset_without(current, (size_t)choice->event)
+						  : eventset_copy(current);
+	double coverage = cell_of_coverage(tui->latest->total).value;
+	char message[sizeof(tui->message)];
+	struct error error;
+
+	snprintf(message, sizeof(message), "%s %s", choice->event >= 0 ? "Removed" : "Added",
+		 choice->name);
+	for (size_t i = 0; i < current->metric_count; i++)
+		if (eventset_find_metric(set, current->metrics[i].name) < 0)
+			text_append(message, sizeof(message), ", and %s", current->metrics[i].name);
+	if (!set->event_count) {
+		tui_say(tui, "A set needs an event; add another first.");
+	} else if ((choice->event < 0 && !eventlist_parse(set, choice->name, &error)) ||
+		   !tui_replace_set(tui, set, &error)) {
+		tui_complain(tui, &error);
+	} else {
+		tui->coverage_before = coverage;
+		tui_say(tui, "%s.", message);
+	}
+	eventset_unref(set);
+}
+
+static bool key(struct tui *tui, const struct input *input)
+{
+	struct choices choices = find_choices(tui, tui->host->catalog(tui->host->context));
+
+	if (input->key == K_ENTER) {
+		toggle(tui, &choices.items[MIN(tui->choice, choices.count - 1)]);
+	} else if (!tui_move(&tui->choice, choices.count, page(), input->key) &&
+		   prompt_edit(&tui->search, input->key)) {
+		tui->choice = 0;
+	}
+	free(choices.items);
+	return input->key != K_ESCAPE && input->key != K_F1 && input->key != K_F10;
+}
+
+static const struct screen screen_events = {
+	draw, key, NULL, "Esc back  Enter add or remove  Up/Down select  Ctrl-U clear"
+};
+
+void edit_events(struct tui *tui, UNUSED int unused)
+{
+	tui_open_screen(tui, &screen_events);
+	tui->search = (struct prompt){ .label = "Search, or type an event:" };
+	tui->choice = 0;
+	tui->coverage_before = 0;
+}

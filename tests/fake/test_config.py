@@ -1,0 +1,87 @@
+"""Configuration files, and formulas on the command line."""
+import pytest
+
+from support.common import write_tree
+from support.scripted import Kernel
+
+CLEAN = """[settings]
+set = mine
+interval = 2
+[set mine]
+event work = instructions
+events = {cycles, work}, page-faults
+metric cpi = cycles / work
+metric double = 2 * cpi
+"""
+
+
+@pytest.fixture
+def kernel(tmp_path):
+    return Kernel(tmp_path).task(10, rates={"cycles": 3e9, "instructions": 1e9, "branches": 1e8})
+
+
+def load(kernel, content, status=0):
+    path = kernel.root / "test.conf"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return kernel.run("-j", "-n1", "--config", path, status=status)
+
+
+@pytest.mark.parametrize("change", [
+    lambda text: text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r"),
+    lambda text: "\ufeff" + text, lambda text: text.rstrip(),
+    lambda text: text.replace("[set ", "[ SET ").replace("metric", "Metric").replace(
+        "set = mine", "Set = MINE"),
+    lambda text: text.replace("\n", "  \n\n \t").replace(" = ", "\t=\u00a0 "),
+    lambda text: text.replace("interval = 2", 'interval = "2"'),
+    lambda text: "; top\n" + text.replace("\n", " # why\n"),
+    lambda text: "#" * 5000 + "\n" + text.replace("cycles / work", "cycles" + " " * 5000 + "/work"),
+], ids=["CRLF", "CR", "BOM", "no last newline", "case", "spaces", "quotes", "comments",
+        "long lines"])
+def test_a_file_as_people_save_it(kernel, change):
+    clean = load(kernel, CLEAN).stdout
+    assert '"double":{"value":6.0' in clean and '"seconds":2.0' in clean
+    assert load(kernel, change(CLEAN)).stdout == clean
+
+
+@pytest.mark.parametrize("content, words", [
+    ("x = 1", ":1: this key is outside"), ("[settings]\n\nintervall = 1", ":3: [settings] has no"),
+    ("[settings]\ninterval = 1,5", ":2: '1,5' is no interval"), ("[sets a]", ":1: [sets a] is no"),
+    ("[set a]\nevents = cylces", ":2: no event is called 'cylces'; did you mean cycles"),
+    ("[set a]\n[set b]\nevents = cs", ":1: set 'a' has no events"), ("[set a", ":1: expected ']'"),
+    ("[set a]\nevents cs", ":2: expected KEY = VALUE"), ("[set a]\nuse = b", ":2: no [template b]"),
+    ("[set a]\nmetric m = (cs", ":2: expected ')'"), ("[set a]\ncpu = (", ":2: '(' is no pattern"),
+    ("[set a]\nmetric m = " + "(" * 100000, ":2: the formula is nested over 64"),
+    ("[set a]\nevents = " + ",".join(f"r{i}" for i in range(129)), ":2: a set holds at most 128"),
+    ("[set a]\nmetric m0 = cs\n" + "".join(f"metric m{i + 1} = m{i}+m{i}\n" for i in range(50)),
+     "over 2048 terms"),
+    ("#\n" * 600000, "over 1 MiB"), (CLEAN.encode("utf-16"), "UTF-16"),
+], ids=range(16))
+def test_a_wrong_file(kernel, content, words):
+    message = load(kernel, content, status=2).stderr
+    assert "test.conf" in message and words in message
+
+
+def test_where_it_is_read_from(kernel, home, monkeypatch):
+    write_tree(home, {"pmtop/pmtop.conf": CLEAN, "pmtop.conf": CLEAN})
+    assert kernel.json()[0]["set"] == "mine"
+    assert kernel.json("-d", 1)[0]["seconds"] == 1
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("XDG_CONFIG_HOME", ".")
+    monkeypatch.setenv("HOME", "")
+    assert kernel.json()[0]["set"] == "ipc"
+    assert "No such file" in kernel.run("--config", "missing", status=1).stderr
+
+
+def test_a_formulas_events_are_added_and_grouped(tmp_path):
+    kernel = Kernel(tmp_path, 2).task(10, rates={"cycles": 4e9, "instructions": 1e9, (0, 4): 1e8})
+    (row,) = kernel.json("-e", "cycles", "-m", "bpki = 1000*branches/instructions", "-m",
+                         "ghz=cycles/cpu_seconds/1e9", "-s", "bpki")[0]["rows"]
+    assert row["metrics"]["bpki"]["value"] == pytest.approx(100)
+    assert row["metrics"]["ghz"]["value"] == pytest.approx(4)
+    assert set(row["metrics"]["bpki"]["inputs"]) == {"branches", "instructions"}
+    assert "at character 10" in kernel.run("-m", "x=cycles+*2", status=2).stderr
+
+
+def test_doctor_names_the_watchdog(kernel):
+    write_tree(kernel.root, {"proc/sys/kernel/nmi_watchdog": 1})
+    assert "sudo sysctl kernel.nmi_watchdog=0" in kernel.run("doctor").stdout

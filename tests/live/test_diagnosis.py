@@ -1,0 +1,71 @@
+"""Tracepoints, and what doctor says in situations that a namespace can set up."""
+import glob
+import re
+
+import pytest
+
+from support.common import (AS_USER, CROWD, PMTOP, WORK, mounted, needs_paranoid_2, needs_root,
+                            pmtop, run)
+
+pytestmark = needs_root
+TRACEFS = mounted("mount -t tracefs nodev /sys/kernel/tracing")
+
+
+def complaints(*prefix, flags=()):
+    text = run([*prefix, PMTOP, "doctor", *flags]).stdout
+    return dict(re.findall(r"^NO  (.+?) {2,}(.*(?:\n +fix.*)?)", text, re.M))
+
+
+def test_system_calls_are_counted_exactly():
+    event = "syscalls:sys_enter_getppid"
+    summary = pmtop("-e", event, "--", WORK, "calls", 12345, prefix=TRACEFS)[-1]
+    assert summary["events"][event]["count"] == 12345
+    assert f"did you mean {event}" in run(
+        [*TRACEFS, PMTOP, "explain", "syscalls:sys_enter_getpppid"], status=2).stderr
+
+
+def test_a_tracepoint_without_tracefs():
+    hidden = mounted("mount -t tmpfs none /sys/kernel")
+    assert "sudo mount -t tracefs" in run([*hidden, PMTOP, "explain", "sched:sched_switch"]).stdout
+    assert "only root may read tracefs" in complaints(*TRACEFS, *AS_USER)["tracepoints"]
+
+
+def test_root_has_no_complaint_about_permission():
+    assert not {"perf_event", "kernel mode", "other users", "/proc", "tracepoints",
+                "locked memory"} & set(complaints(*TRACEFS))
+
+
+def test_no_pmu():
+    if glob.glob("/sys/bus/event_source/devices/cpu*") + glob.glob("/sys/devices/armv*"):
+        pytest.skip("this machine has a PMU")
+    assert "no PMU" in complaints()["hardware events"]
+
+
+def test_seccomp():
+    assert "--cap-add PERFMON" in complaints(WORK, "confine")["perf_event"]
+
+
+@needs_paranoid_2
+def test_a_missing_capability():
+    assert "CAP_PERFMON" in complaints("setpriv", "--bounding-set=-all")["kernel mode"]
+    assert "setcap cap_perfmon" in complaints(*AS_USER)["other users"]
+    granted = complaints(*AS_USER, "--inh-caps=+perfmon", "--ambient-caps=+perfmon")
+    assert not {"kernel mode", "other users"} & set(granted)
+
+
+@needs_paranoid_2
+def test_another_users_task(spawn):
+    work = spawn(WORK, "burst", ready=True)
+    found = complaints(*AS_USER, flags=["-p", work.pid])[f"process {work.pid}"]
+    assert "another user's task" in found and f"sudo pmtop -p {work.pid}" in found
+
+
+def test_hidepid():
+    hiding = [*mounted("mount -t proc -o hidepid=2 proc /proc"), *AS_USER]
+    assert "remount,hidepid=0" in complaints(*hiding)["/proc"]
+    assert "hidepid" in run([*hiding, PMTOP, "-p", 1], status=1).stderr
+
+
+def test_the_descriptor_limit(spawn):
+    spawn(CROWD, 20, 5, 0, ready=True)
+    assert "--nofile=" in complaints("prlimit", "--nofile=300:300")["descriptors"]
