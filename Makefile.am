@@ -1,8 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)"' \
-	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS)
+	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS) \
+	$(DW_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 ARFLAGS = cr
-libraries = $(CURSES_LIBS) $(PROC_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) -lm
+libraries = $(CURSES_LIBS) $(PROC_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) \
+	$(DW_LIBS) $(IBERTY_LIBS) -lm
 
 bin_PROGRAMS = pmtop
 pmtop_SOURCES = src/app/main.c
@@ -18,7 +20,9 @@ libpmtop_a_SOURCES = \
 	src/app/librarian.c \
 	src/app/list.c \
 	src/app/options.c \
+	src/app/profile.c \
 	src/app/run.c \
+	src/app/sampling.c \
 	src/app/screen.c \
 	src/app/setup.c \
 	src/app/userconfig.c \
@@ -53,6 +57,7 @@ libpmtop_a_SOURCES = \
 	src/model/formula.c \
 	src/model/generic.c \
 	src/model/layout.c \
+	src/model/profile.c \
 	src/model/reading.c \
 	src/model/row.c \
 	src/model/selection.c \
@@ -71,8 +76,20 @@ libpmtop_a_SOURCES = \
 	src/pmu/probe.c \
 	src/pmu/sysfs.c \
 	src/pmu/terms.c \
+	src/pmu/threads.c \
 	src/pmu/tracepoint.c \
 	src/pmu/vendor.c \
+	src/profile/demangle.c \
+	src/profile/elf.c \
+	src/profile/hits.c \
+	src/profile/object.c \
+	src/profile/profiler.c \
+	src/profile/record.c \
+	src/profile/ring.c \
+	src/profile/rings.c \
+	src/profile/sampler.c \
+	src/profile/spaces.c \
+	src/profile/symtab.c \
 	src/sys/child.c \
 	src/sys/clock.c \
 	src/sys/file.c \
@@ -89,6 +106,7 @@ libpmtop_a_SOURCES = \
 	src/tui/keys.c \
 	src/tui/output.c \
 	src/tui/paint.c \
+	src/tui/profile.c \
 	src/tui/prompt.c \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
@@ -97,6 +115,7 @@ libpmtop_a_SOURCES = \
 	src/view/cell.c \
 	src/view/column.c \
 	src/view/history.c \
+	src/view/hotlist.c \
 	src/view/order.c \
 	src/view/table.c
 

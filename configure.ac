@@ -37,6 +37,24 @@ AC_CACHE_CHECK([whether PIDS_VAL takes four arguments], [pmtop_cv_pids_val_takes
 AS_IF([test "$pmtop_cv_pids_val_takes_info" = yes],
 	[AC_DEFINE([PIDS_VAL_TAKES_INFO], [1], [Define for libproc2 before 4.0.5.])])
 
+dnl PMTOP_OPTIONAL(NAME, MACRO, HELP, TEST, DEBIAN-PACKAGES): TEST sets found=yes.
+AC_DEFUN([PMTOP_OPTIONAL], [
+	AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [$3])])
+	found=no
+	AS_IF([test "$with_$1" != no], [$4])
+	AS_IF([test "$found" = yes], [AC_DEFINE([$2], [1], [Define when built with $1.])],
+		[test "$with_$1" = yes], [PMTOP_MISSING([$1], [$5])],
+		[AC_MSG_NOTICE([building without $1])])
+	AM_CONDITIONAL([$2], [test "$found" = yes])])
+
+PMTOP_OPTIONAL([libdw], [HAVE_LIBDW], [profiles show offsets, not function names],
+	[PKG_CHECK_MODULES([DW], [libdw libelf], [found=yes], [:])], [libdw-dev])
+PMTOP_OPTIONAL([libiberty], [HAVE_DEMANGLER], [profiles show C++ and Rust names mangled],
+	[AC_CHECK_LIB([iberty], [cplus_demangle],
+		[AC_CHECK_HEADER([libiberty/demangle.h], [found=yes IBERTY_LIBS=-liberty])])],
+	[libiberty-dev])
+AC_SUBST([IBERTY_LIBS])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -46,6 +46,30 @@ static char *save(void *context, struct error *error)
 	return NULL;
 }
 
+static void profile_start(void *context, const struct profile_target *target)
+{
+	struct interactive *self = context;
+	struct profiler_options options = sampling_options(self->run->options, self->run->config);
+
+	self->sampling = sampling_start(target, &options, self->run->config->settings.interval_ns,
+					self->wake, self->sampling);
+}
+
+static struct profile *profile_latest(void *context, struct error *error)
+{
+	return sampling_latest(((struct interactive *)context)->sampling, error);
+}
+
+static void profile_rate(void *context, bool faster)
+{
+	sampling_change_rate(((struct interactive *)context)->sampling, faster);
+}
+
+static void profile_stop(void *context)
+{
+	sampling_stop(((struct interactive *)context)->sampling);
+}
+
 static bool send_signal(const struct task *task, int number, struct error *error)
 {
 	return signals_send(task->pid, task->tid, task->start_ns, number, error);
@@ -77,6 +101,10 @@ void host_init(struct interactive *self)
 		.complete_set = complete_set,
 		.catalog = catalog,
 		.save = save,
+		.profile_start = profile_start,
+		.profile_latest = profile_latest,
+		.profile_rate = profile_rate,
+		.profile_stop = profile_stop,
 		.find_user = procinfo_find_user,
 		.signal = send_signal,
 		.quit = quit,

@@ -36,7 +36,9 @@ static int monitor(struct options *options, struct config *config)
 		return fail(options, &error);
 
 	bool good = run_open(&run, options, config, &error) &&
-		    (options->batch ? batch_run(&run, &error) : screen_run(&run, &error));
+		    (options->profile ? profile_run
+		     : options->batch ? batch_run
+				      : screen_run)(&run, &error);
 
 	run_close(&run);
 

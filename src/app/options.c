@@ -17,7 +17,9 @@ enum {
 	OPTION_STICKY,
 	OPTION_REVERSE,
 	OPTION_FORMAT,
-	OPTION_CONFIG
+	OPTION_CONFIG,
+	OPTION_PROFILE,
+	OPTION_PERIOD
 };
 
 static const struct flag {
@@ -43,6 +45,10 @@ static const struct flag {
 	{ 'c', "command-line", NULL, "show full command lines" },
 	{ 's', "sort", "COLUMN", "sort by a column, an event or a metric" },
 	{ OPTION_REVERSE, "reverse", NULL, "reverse the order" },
+	{ 0, NULL, NULL, "Profiling" },
+	{ OPTION_PROFILE, "profile", NULL, "sample -p or COMMAND, and print its functions" },
+	{ 'F', "frequency", "HZ", "samples a second of CPU time; default 997" },
+	{ OPTION_PERIOD, "period", "N", "instead, one sample every N events" },
 	{ 0, NULL, NULL, "Output" },
 	{ 'b', "batch", NULL, "print instead of drawing" },
 	{ OPTION_FORMAT, "format", "FORMAT", "table or json" },
@@ -164,6 +170,14 @@ static bool apply(struct options *options, int code, const char *value, struct e
 	case OPTION_CONFIG:
 		options->config_path = value;
 		return true;
+	case OPTION_PROFILE:
+		options->profile = options->batch = true;
+		return true;
+	case 'F':
+		return parse_count(value, 1000000, "frequency", &options->rate.frequency, error);
+	case OPTION_PERIOD:
+		return parse_count(value, UINT64_C(1) << 40, "period", &options->rate.period,
+				   error);
 	case 'n':
 		return parse_count(value, INT64_MAX, "number of refreshes", &options->iterations,
 				   error);

@@ -54,8 +54,8 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 	    !child_start(&run->child, options->command, choose_output(options), error))
 		return false;
 	run->signals = signals_open(!options->batch, error);
-	if (run->signals < 0)
-		return false;
+	if (run->signals < 0 || options->profile)
+		return run->signals >= 0;
 	run->source = pertask_new(options->command ? &run->child : NULL);
 	run_update_request(run);
 	return run->source->configure(run->source, &run->request, error);
@@ -78,6 +78,11 @@ bool run_begin(struct run *run, struct error *error)
 	while (run->source->prepare(run->source, UINT64_MAX))
 		continue;
 	run->source->begin(run->source);
+	return run_release(run, error);
+}
+
+bool run_release(struct run *run, struct error *error)
+{
 	if (!run->child.pid || child_release(&run->child, error))
 		return true;
 	run->exec_status = run->child.status;

@@ -190,6 +190,7 @@ bool screen_run(struct run *run, struct error *error)
 	terminal_close();
 	worker_stop(self.worker);
 	librarian_stop(self.librarian);
+	sampling_free(self.sampling);
 	if (started && launching) {
 		await_command(&self);
 		print_summary(&self);

@@ -42,6 +42,13 @@ bool setup_settings(struct options *options, struct error *error)
 		return error_usage(error, "-p and a command exclude each other; give one of them");
 	if (options->events.count && options->set_given)
 		return error_usage(error, "-e and -S exclude each other; give one of them");
+	if (options->rate.frequency && options->rate.period)
+		return error_usage(error, "-F and --period exclude each other; give one of them");
+	if (options->profile && !options->command && !settings->selection.pid_count)
+		return error_usage(error, "--profile needs a target; add -p PID, or -- COMMAND");
+	if (options->profile && !options->format->profile)
+		return error_usage(error, "a profile has no %s form; use table or json",
+				   options->format->name);
 	if (settings->by == BY_TREE && !options->command)
 		return error_usage(error, "--by tree needs a command; add: -- COMMAND");
 	if (options->command && options->batch && !options->by_given)

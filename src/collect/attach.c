@@ -1,85 +1,8 @@
 #include "pmtop/collect/attach.h"
 
 #include <errno.h>
-#include <stdlib.h>
 
-#include "pmtop/sys/clock.h"
-
-#define ATTEMPTS_MAX 40
-#define ATTEMPTS_MIN 3
-#define THREAD_OPENS_MAX 2000 /* over all attempts, beyond the minimum */
-
-/* A thread that copied its parent's events before ours were there shows in /proc only later. */
-#define CLONE_PAUSE_NS (40 * NS_PER_US)
-
-static bool has_newcomer(const struct pids *before, const struct pids *after)
-{
-	size_t old = 0;
-
-	for (size_t i = 0; i < after->count; i++) {
-		while (old < before->count && before->items[old] < after->items[i])
-			old++;
-		if (old == before->count || before->items[old] != after->items[i])
-			return true;
-	}
-	return false;
-}
-
-static int open_listed(const struct pids *tids, bool anchored, const struct thread_visitor *visitor)
-{
-	union perf_attr dummy = probe_dummy();
-	int result = visitor->start(tids->count, visitor->context);
-	size_t opened = 0;
-
-	for (size_t i = 0; !result && i < tids->count; i++) {
-		/*
-		 * The scheduler swaps identical event contexts between related threads, which can
-		 * take a leader away from under its next sibling. An event that is not inherited
-		 * keeps the contexts different while the group is built.
-		 */
-		int anchor = anchored ? perf_open(&dummy, tids->items[i], -1, -1) : -1;
-
-		result = visitor->open(tids->items[i], visitor->context);
-		perf_close(anchor);
-		opened += !result;
-		/* The thread has exited, or is a leader that its threads outlive. */
-		if (result == -ESRCH || result == -ENODEV)
-			result = 0;
-	}
-	return result || opened ? result : -ESRCH;
-}
-
-int attach_threads(pid_t pid, bool busy, const struct thread_visitor *visitor, bool *raced)
-{
-	struct pids before, after = { 0 };
-	int result = proc_threads(pid, &before);
-	size_t opens = 0;
-
-	*raced = false;
-	for (int attempt = 1; !result; attempt++) {
-		result = open_listed(&before, attempt > 1, visitor);
-		opens += before.count;
-
-		bool swapped = attempt == 1 && (result == -EINVAL || result == -ESRCH);
-
-		if (result && !swapped)
-			break;
-		if (busy)
-			clock_pause(CLONE_PAUSE_NS);
-		/* If it has ended since, what was opened still holds its last counts. */
-		if (proc_threads(pid, &after))
-			break;
-		result = 0;
-		*raced = has_newcomer(&before, &after);
-		free(before.items);
-		before = after;
-		if (!swapped && (!*raced || attempt == ATTEMPTS_MAX ||
-				 (attempt >= ATTEMPTS_MIN && opens > THREAD_OPENS_MAX)))
-			break;
-	}
-	free(before.items);
-	return result;
-}
+#include "pmtop/pmu/threads.h"
 
 struct job {
 	const struct plan *plan;
@@ -111,7 +34,7 @@ struct attachment attach_task(const struct plan *plan, const struct attach_targe
 	struct thread_visitor visitor = { start, open_thread, &job };
 	bool raced = false;
 	int result = target->tid ? start(1, &job)
-				 : attach_threads(target->pid, target->busy, &visitor, &raced);
+				 : threads_open(target->pid, target->busy, &visitor, &raced);
 
 	if (target->tid && !result)
 		result = open_thread(target->tid, &job);

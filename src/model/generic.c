@@ -22,7 +22,7 @@ const struct generic_event generic_events[] = {
 	  "BESTALL", "Cycles in which the back end stalled" },
 	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES), "REFCYC",
 	  "Cycles at the fixed reference rate" },
-	{ "cpu-clock", NULL, SOFTWARE(CPU_CLOCK), "CPU-NS",
+	{ "cpu-clock", NULL, SOFTWARE(CPU_CLOCK), "CLOCK",
 	  "Nanoseconds on a CPU, by the CPU's timer" },
 	{ "task-clock", NULL, SOFTWARE(TASK_CLOCK), "TASK-NS", "Nanoseconds on a CPU" },
 	{ "page-faults", "faults", SOFTWARE(PAGE_FAULTS), "FAULTS", "Page faults" },
@@ -56,6 +56,15 @@ const struct generic_event *generic_find(const char *spec)
 				return &generic_events[i];
 	}
 	return NULL;
+}
+
+bool generic_measures_time(const char *spec)
+{
+	const struct generic_event *event = generic_find(spec);
+
+	return event &&
+	       event->config <= (event->type == PERF_TYPE_SOFTWARE ? PERF_COUNT_SW_TASK_CLOCK
+								   : PERF_COUNT_HW_CPU_CYCLES);
 }
 
 /* Each line holds the spellings of one value, in the order of the kernel's enums. */

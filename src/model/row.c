@@ -84,6 +84,11 @@ void row_set_status(struct row *row, size_t slot, enum status status)
 		(struct reading){ .status = MIN(reading->status, status), .total = reading->total };
 }
 
+const char *row_title(const struct row *row, bool cmdline)
+{
+	return task_title(row->task, cmdline);
+}
+
 bool row_uncounted(const struct row *row)
 {
 	for (size_t slot = 0; row->ran && slot < row->slot_count; slot++)

@@ -4,6 +4,7 @@
 
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
+#include "pmtop/view/hotlist.h"
 
 #define SCHEMA 1
 
@@ -192,6 +193,81 @@ static void write_summary(struct output *output, const struct table *table)
 	fputc('\n', output->file);
 }
 
-const struct format format_json = {
-	.name = "json", .for_programs = true, .interval = write_interval, .summary = write_summary
-};
+static json_t *function_json(const struct profile *profile, const struct columns *columns,
+			     const struct profile_function *function)
+{
+	json_t *events = json_object(), *metrics = json_object();
+
+	for (const struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		struct cell cell = hotlist_cell(profile, column, function);
+
+		if (column->kind == COLUMN_METRIC)
+			put(metrics, column->name,
+			    json_pack("{s:o?,s:b}", "value", json_real(cell.value), "few_samples",
+				      cell.weak));
+		else
+			put(events, column->name,
+			    json_pack("{s:I,s:o?}", "samples",
+				      (json_int_t)function
+					      ->counts[profile->layout->events[column->index].slot]
+					      .samples,
+				      "share", json_real(cell.value / 100)));
+	}
+	return json_pack("{s:s,s:s,s:o,s:o}", "symbol", function->symbol, "object",
+			 function->object, "events", events, "metrics", metrics);
+}
+
+static json_t *sampled_event_json(const struct profile *profile, const struct layout_event *event)
+{
+	const struct reading *reading = &profile->readings[event->slot];
+	json_t *object = json_pack("{s:s,s:I,s:s}", "status", status_name(reading->status),
+				   "samples", (json_int_t)profile->totals[event->slot].samples,
+				   "scope", scope_name(event->scope));
+
+	put(object, "coverage",
+	    reading->status >= STATUS_STARVED ? json_real(reading_coverage(reading)) : NULL);
+	if (reading->status != STATUS_OK)
+		put(object, "reason",
+		    json_string(layout_reason(profile->layout, event->slot, reading)));
+	return object;
+}
+
+static void write_profile(struct output *output, const struct profile *profile)
+{
+	const struct layout *layout = profile->layout;
+	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", SCHEMA, "seconds",
+				 to_seconds(profile->span_ns));
+	json_t *events = json_object(), *functions = json_array();
+	struct columns columns;
+
+	put(line, "cpu_seconds", json_real(to_seconds(profile->cpu_ns)));
+	put_count(line, "lost", profile->lost);
+	put_count(line, "throttled", profile->throttled);
+	put_count(line, profile->rate.period ? "period" : "frequency",
+		  profile->rate.period ? profile->rate.period : profile->rate.frequency);
+	put_count(line, "backoffs", profile->backoffs);
+	put_count(line, "rings", profile->rings);
+	if (profile->raced)
+		put(line, "approximate", json_true());
+	if (profile->exit_status >= 0)
+		put(line, "exit_status", json_integer(profile->exit_status));
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		put(events, layout->set->events[i].name,
+		    sampled_event_json(profile, &layout->events[i]));
+	hotlist_columns(profile, &columns, true);
+	for (size_t i = 0; i < profile->count; i++)
+		json_array_append_new(functions,
+				      function_json(profile, &columns, &profile->functions[i]));
+	columns_free(&columns);
+	put(line, "events", events);
+	put(line, "functions", functions);
+	dump(output, line, 0);
+	fputc('\n', output->file);
+}
+
+const struct format format_json = { .name = "json",
+				    .for_programs = true,
+				    .interval = write_interval,
+				    .summary = write_summary,
+				    .profile = write_profile };

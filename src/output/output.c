@@ -52,6 +52,12 @@ bool output_table(struct output *output, const struct table *table, struct error
 	return flush(output, error);
 }
 
+bool output_profile(struct output *output, const struct profile *profile, struct error *error)
+{
+	output->format->profile(output, profile);
+	return flush(output, error);
+}
+
 bool output_close(struct output *output, struct error *error)
 {
 	FILE *file = output->file;

@@ -9,6 +9,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
+#include "pmtop/view/hotlist.h"
 #include "pmtop/view/order.h"
 
 static void put_text(FILE *file, const char *text)
@@ -139,6 +140,49 @@ static void write_summary(struct output *output, const struct table *table)
 	}
 }
 
+/* The headings where there is no function. */
+static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
+			 const struct profile_function *function)
+{
+	for (const struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		char number[NUMBER_TEXT], text[sizeof(column->label)];
+
+		text_copy(text, sizeof(text), column->label);
+		if (function) {
+			struct cell cell = hotlist_cell(profile, column, function);
+			bool doubtful =
+				cell.weak && column->kind == COLUMN_METRIC && !isnan(cell.value);
+
+			snprintf(text, sizeof(text), "%s%s",
+				 cell_format(&cell, column->style, number), doubtful ? "?" : "");
+		}
+		put_field(file, column, text, false);
+	}
+	fputc(' ', file);
+	put_text(file, function ? function->symbol : "FUNCTION");
+	fputs("  ", file);
+	put_text(file, function ? function->object : "OBJECT");
+	fputc('\n', file);
+}
+
+static void write_profile(struct output *output, const struct profile *profile)
+{
+	char text[CAPTION_MAX];
+	struct columns columns;
+
+	hotlist_status(profile, text);
+	fprintf(output->file, "Profile: %s\n", text);
+	for (size_t i = 0; hotlist_note(profile, i, text); i++)
+		fprintf(output->file, "%s\n", text);
+	hotlist_columns(profile, &columns, false);
+	put_function(output->file, profile, &columns, NULL);
+	for (size_t i = 0; i < profile->count; i++)
+		put_function(output->file, profile, &columns, &profile->functions[i]);
+	columns_free(&columns);
+}
+
 const struct format format_text = { .name = "table",
 				    .interval = write_interval,
-				    .summary = write_summary };
+				    .summary = write_summary,
+				    .profile = write_profile };

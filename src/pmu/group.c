@@ -19,8 +19,10 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 	for (size_t i = 0; i < group->count; i++) {
 		union perf_attr attr = group->members[i].attr;
 
-		attr.fields.read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-					   PERF_FORMAT_TOTAL_TIME_RUNNING;
+		if (!attr.fields.read_format)
+			attr.fields.read_format = PERF_FORMAT_GROUP |
+						  PERF_FORMAT_TOTAL_TIME_ENABLED |
+						  PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attr.fields.inherit = mode != GROUP_ALONE;
 		attr.fields.inherit_thread = mode == GROUP_THREADS;
 		/* Only the leader waits: a disabled sibling would read 0 at full coverage. */

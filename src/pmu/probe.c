@@ -5,6 +5,8 @@
 #include "pmtop/base/text.h"
 #include "pmtop/sys/proc.h"
 
+#define TRIAL_PERIOD 100000000
+
 union perf_attr probe_dummy(void)
 {
 	union perf_attr attr = PERF_ATTR_ZERO;
@@ -126,17 +128,24 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 		};
 	if (probe->verdict.status != STATUS_OK)
 		return;
+	for (size_t i = 0; options->sampling && i < encoding->count; i++)
+		encoding->variants[i].attr.fields.sample_period = TRIAL_PERIOD;
 	for (size_t i = 0; i < encoding->count; i++) {
 		struct variant *variant = &encoding->variants[i];
 		int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
 
-		if (result)
+		if (options->sampling && (result == -EINVAL || result == -EOPNOTSUPP))
+			probe->verdict = (struct verdict){
+				STATUS_UNSUPPORTED,
+				"its PMU can't sample it; count it without profiling"
+			};
+		else if (result)
 			diagnose_refusal(pmus, encoding->class, variant, result, &probe->verdict);
 		else
 			encoding->variants[opened++] = *variant;
 	}
 	if (!opened) {
-		probe->proc = stand_in(encoding);
+		probe->proc = options->sampling ? PROC_NONE : stand_in(encoding);
 		probe->restricted = false;
 		return;
 	}

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -36,4 +37,31 @@ void perf_close(int fd)
 {
 	if (fd >= 0)
 		close(fd);
+}
+
+int perf_id(int fd, uint64_t *id)
+{
+	return outcome(ioctl(fd, PERF_EVENT_IOC_ID, id));
+}
+
+int perf_redirect(int fd, int ring_fd)
+{
+	return outcome(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd));
+}
+
+int perf_set_period(int fd, uint64_t period)
+{
+	return outcome(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
+}
+
+int perf_map(int fd, size_t data_size, void **map)
+{
+	*map = mmap(NULL, (size_t)getpagesize() + data_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
+		    0);
+	return *map == MAP_FAILED ? -errno : 0;
+}
+
+void perf_unmap(void *map, size_t data_size)
+{
+	munmap(map, (size_t)getpagesize() + data_size);
 }

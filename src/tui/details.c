@@ -187,5 +187,6 @@ static void draw(struct tui *tui)
 	tui->scroll_limit = (size_t)MAX(page.line + (int)tui->scroll - paint_height() + 2, 1);
 }
 
-const struct screen screen_details = { draw, tui_scroll_key, NULL,
-				       "Esc back  ←→ set  Up/Down scroll  k signal  q quit" };
+const struct screen screen_details = {
+	draw, tui_scroll_key, NULL, "Esc back  ←→ set  Up/Down scroll  p profile  k signal  q quit"
+};

@@ -180,6 +180,8 @@ const struct binding bindings[] = {
 	{ { 0 }, "PgUp PgDn", "a page at a time", NULL },
 	{ { 0 }, "Home End", "first or last row", NULL },
 	{ { K_ENTER }, "Enter", "details of the row", open_details },
+	{ { 'p' }, "p", "profile the row", open_profile },
+	{ { 0 }, "+ -", "more or fewer samples", NULL },
 	{ { 'H' }, "H", "threads", toggle_threads },
 	{ { 't' }, "t", "process tree", toggle },
 	{ { '/' }, "/", "filter by name", ask_filter },

@@ -185,5 +185,6 @@ static bool key(struct tui *tui, const struct input *input)
 }
 
 const struct screen screen_tasks = {
-	draw, key, NULL, "? help  ←→ set  e events  <> sort  I ipc  / filter  Enter details  q quit"
+	draw, key, NULL,
+	"? help  ←→ set  e events  <> sort  / filter  Enter details  p profile  q quit"
 };

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "pmtop/sys/self.h"
 #include "script.h"
@@ -180,4 +181,36 @@ void perf_close(int fd)
 		abort();
 	}
 	events[fd].open = false;
+}
+
+/* Rings can be set up, or refused, but nothing is ever written to them. */
+int perf_id(int fd, uint64_t *id)
+{
+	*id = (uint64_t)fd;
+	return script_call();
+}
+
+int perf_redirect(UNUSED int fd, UNUSED int ring_fd)
+{
+	return script_call();
+}
+
+int perf_set_period(UNUSED int fd, UNUSED uint64_t period)
+{
+	return script_call();
+}
+
+int perf_map(UNUSED int fd, size_t data_size, void **map)
+{
+	int result = script_call();
+
+	if (!result && (double)data_size > script_value("largest-ring", INFINITY))
+		result = -ENOMEM;
+	*map = result ? NULL : calloc(1, (size_t)getpagesize() + data_size);
+	return result;
+}
+
+void perf_unmap(void *map, UNUSED size_t data_size)
+{
+	free(map);
 }

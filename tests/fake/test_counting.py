@@ -154,3 +154,8 @@ def test_a_missing_pmu_outranks_a_missing_permission(tmp_path):
 def test_a_kernel_without_inherit_thread(tmp_path):
     (interval,) = Kernel(tmp_path).fact("before-5.13", 1).task(10, rates=RATES).json()
     assert interval["rows"][0]["metrics"]["ipc"]["value"] == pytest.approx(1.5)
+
+
+def test_a_ring_that_cannot_be_mapped_names_the_limits(tmp_path):
+    kernel = Kernel(tmp_path).task(10).fact("largest-ring", 0)
+    assert "ulimit -v" in kernel.run("--profile", "-p", 10, status=1).stderr

@@ -2,9 +2,11 @@
 import json
 import os
 import pathlib
+import re
 import shutil
 import subprocess
 import tempfile
+import time
 
 import pytest
 
@@ -83,3 +85,29 @@ def write_tree(root, files):
 def mounted(command):
     """A prefix that runs a program in a mount namespace of its own, after this command."""
     return ["unshare", "--mount", "sh", "-ec", f'{command}; exec "$@"', "sh"]
+
+
+def built_with(feature):
+    return f"#define HAVE_{feature} 1" in (BUILD / "config.h").read_text()
+
+
+def until(condition, timeout=20):
+    limit = time.monotonic() + timeout
+    while not (found := condition()):
+        assert time.monotonic() < limit, "it never happened"
+        time.sleep(0.01)
+    return found
+
+
+def rings_of(pid):
+    return pathlib.Path(f"/proc/{pid}/maps").read_text().count("[perf_event]")
+
+
+def shares(profile, event="cpu-clock"):
+    return {f["symbol"]: f["events"][event]["share"] for f in profile["functions"]}
+
+
+def perf_shares(text):
+    """The shares in the output of perf report."""
+    return {name: float(share) / 100
+            for share, name in re.findall(r"([\d.]+)% +\[.\] (\S+)", text)}

@@ -9,6 +9,10 @@
  *   touch N              makes N page faults and exits
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
  *   spin                 stays on the CPU
+ *   split THREADS ROUNDS threads that spend 75% in one function and 25% in another; 0 never ends
+ *   later THREADS        starts such threads at SIGUSR1
+ *   time, jit            spin in the vdso, or in generated code
+ *   plugin FILE FUNCTION calls into a library that it loads at SIGUSR1
  *   calls N              N getppid system calls
  *   hop N M              N instructions on CPU 0, then M on CPU 1
  *   confine COMMAND...   runs a command with perf_event_open refused, as Docker does
@@ -31,6 +35,8 @@
 #include <unistd.h>
 
 #define KNOWN_LOOP_NO_MAIN
+#include <dlfcn.h>
+
 #include "known-loop.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define REGION_PAGES 256
@@ -233,6 +239,89 @@ static void confine(void)
 	exit(1);
 }
 
+#define BURN(iterations)                                                                           \
+	for (long i = 0; i < (iterations); i++)                                                    \
+	__asm__ volatile("")
+
+/* The same loop at the same alignment, so that only their lengths differ. */
+__attribute__((noinline, aligned(64))) static void three_quarters(void)
+{
+	BURN(3 * 100003);
+}
+
+__attribute__((noinline, aligned(64))) static void one_quarter(void)
+{
+	BURN(100003);
+}
+
+static void *split_work(void *unused)
+{
+	for (long round = 0; !second || round < second; round++) {
+		three_quarters();
+		one_quarter();
+	}
+	return NULL;
+}
+
+static void split(void)
+{
+	pthread_t *threads = calloc((size_t)first, sizeof(*threads));
+
+	for (long i = 0; i < first; i++)
+		threads[i] = start(split_work, NULL);
+	if (!second)
+		ready();
+	for (long i = 0; i < first; i++)
+		pthread_join(threads[i], NULL);
+	free(threads);
+}
+
+static void later(void)
+{
+	await_signal();
+	second = 0;
+	run_threads(split_work, first);
+}
+
+static void tell_time(void)
+{
+	ready();
+	for (struct timespec now;;)
+		clock_getres(CLOCK_MONOTONIC, &now);
+}
+
+/* Runs a copy of spin_forever from anonymous memory, and names it as a JIT would. */
+static void jit(void)
+{
+#if defined(__x86_64__)
+	static const unsigned char spin_forever[] = { 0xeb, 0xfe };
+#else
+	static const unsigned char spin_forever[] = { 0, 0, 0, 0x14 };
+#endif
+	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+
+	FILE *map = fopen(path, "w");
+
+	fprintf(map, "garbage\n%lx 10 old\nzz 1 x\n%lx 10 LazyCompile:*hot \033[2J\n12", (long)code,
+		(long)code);
+	fclose(map);
+	memcpy(code, spin_forever, sizeof(spin_forever));
+	__builtin___clear_cache(code, code + sizeof(spin_forever));
+	ready();
+	((void (*)(void))code)();
+}
+
+/* At SIGUSR1, loads a library and calls a function of it. */
+static void plugin(void)
+{
+	await_signal();
+	((void (*)(void))dlsym(dlopen(arguments[0], RTLD_NOW), arguments[1]))();
+}
+
 static void spin(void)
 {
 	ready();
@@ -244,9 +333,11 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults }, { "churn", churn }, { "family", family },	  { "burst", burst },
-	{ "last", last },     { "touch", touch }, { "naps", naps },	  { "spin", spin },
-	{ "calls", calls },   { "hop", hop },	  { "confine", confine }, { "chase", chase },
+	{ "faults", faults }, { "churn", churn }, { "family", family },	 { "burst", burst },
+	{ "last", last },     { "touch", touch }, { "naps", naps },	 { "spin", spin },
+	{ "split", split },   { "later", later }, { "time", tell_time }, { "jit", jit },
+	{ "plugin", plugin }, { "calls", calls }, { "hop", hop },	 { "confine", confine },
+	{ "chase", chase },
 };
 
 int main(int argc, char **argv)

@@ -15,6 +15,8 @@ struct options {
 	bool help, version;
 	bool batch, idle;
 	bool set_given, by_given, sort_given, reverse_given;
+	bool profile;
+	struct profile_rate rate;
 	uint64_t iterations; /* 0 for no limit */
 	const struct format *format;
 	const char *output_path, *config_path;

@@ -28,6 +28,9 @@ void run_close(struct run *run);
 /* Brings run->request in line with the settings. Returns whether the source must hear of it. */
 bool run_update_request(struct run *run);
 
+/* Lets the command go, if there is one. */
+bool run_release(struct run *run, struct error *error);
+
 /* Attaches, starts the first interval, and lets the command go. */
 bool run_begin(struct run *run, struct error *error);
 
@@ -46,7 +49,8 @@ uint64_t run_next_deadline(uint64_t previous, uint64_t interval_ns);
 /* How often a launched tree is searched for new processes. */
 #define RUN_TREE_POLL_NS (50 * NS_PER_MS)
 
-/* The two ways to run. */
+/* The ways to run. */
+bool profile_run(struct run *run, struct error *error);
 bool batch_run(struct run *run, struct error *error);
 bool screen_run(struct run *run, struct error *error);
 

@@ -4,12 +4,14 @@
 #define PMTOP_APP_SCREEN_H
 
 #include "pmtop/app/librarian.h"
+#include "pmtop/app/sampling.h"
 #include "pmtop/app/worker.h"
 
 struct interactive {
 	struct run *run;
 	struct worker *worker;
 	struct librarian *librarian; /* NULL until the event list is first opened */
+	struct sampling *sampling;   /* the latest, which may have been stopped; or NULL */
 	struct tui_host host;
 	struct tui *tui;
 	struct scrollback output;

@@ -21,17 +21,4 @@ struct attach_target {
 
 struct attachment attach_task(const struct plan *plan, const struct attach_target *target);
 
-/* What to do to each thread of a process. Each returns 0 or -errno. */
-struct thread_visitor {
-	int (*start)(size_t threads, void *context); /* also undoes an earlier attempt */
-	int (*open)(pid_t tid, void *context);
-	void *context;
-};
-
-/*
- * Opens inherited events on every thread of a process. A thread born meanwhile may or may not have
- * inherited them, and nothing tells which, so it starts over. *raced is set if that never ended.
- */
-int attach_threads(pid_t pid, bool busy, const struct thread_visitor *visitor, bool *raced);
-
 #endif

@@ -20,4 +20,7 @@ const struct generic_event *generic_find(const char *spec);
 /* The config of a cache event such as L1-dcache-load-misses. */
 bool generic_find_cache(const char *name, uint64_t *config);
 
+/* Whether it is cycles or a clock. */
+bool generic_measures_time(const char *spec);
+
 #endif

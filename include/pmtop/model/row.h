@@ -53,6 +53,9 @@ void row_copy_slot(struct row *row, const struct row *from, size_t slot);
 /* Gives a slot a status without a count, unless it has one of higher precedence. */
 void row_set_status(struct row *row, size_t slot, enum status status);
 
+/* What it is called. */
+const char *row_title(const struct row *row, bool cmdline);
+
 /* Whether it ran with no counter on it. */
 bool row_uncounted(const struct row *row);
 

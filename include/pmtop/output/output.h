@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "pmtop/model/profile.h"
 #include "pmtop/view/table.h"
 
 struct output;
@@ -14,6 +15,7 @@ struct format {
 	void (*interval)(struct output *output, const struct table *table);
 	/* The table's snapshot is the whole run of a launched command. */
 	void (*summary)(struct output *output, const struct table *table);
+	void (*profile)(struct output *output, const struct profile *profile); /* may be NULL */
 };
 
 struct output {
@@ -34,6 +36,7 @@ bool output_open(struct output *output, const struct format *format, const char 
 /* Writes an interval or a summary, and flushes. */
 bool output_table(struct output *output, const struct table *table, struct error *error);
 
+bool output_profile(struct output *output, const struct profile *profile, struct error *error);
 bool output_close(struct output *output, struct error *error);
 
 #endif

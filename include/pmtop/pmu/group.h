@@ -18,12 +18,13 @@ struct group {
 };
 
 enum group_mode {
-	GROUP_ALONE,   /* one thread or CPU */
-	GROUP_THREADS, /* and the threads that it starts */
-	GROUP_TREE,    /* and all descendants, from its next exec */
+	GROUP_ALONE,	   /* one thread or CPU */
+	GROUP_THREADS,	   /* and the threads that it starts */
+	GROUP_DESCENDANTS, /* and all that it starts */
+	GROUP_TREE,	   /* the same, from its next exec */
 };
 
-/* What reading a leader gives: these words, and then a value for each member. */
+/* What a leader reads, unless it has a read_format: these words, then each member's value. */
 enum {
 	GROUP_WORD_COUNT,
 	GROUP_WORD_ENABLED,

@@ -25,6 +25,7 @@ struct probe {
 
 struct probe_options {
 	bool user_only;
+	bool sampling; /* it must be able to interrupt, and /proc can't stand in */
 };
 
 /* Leaves the encoding with the variants that open, set to the scope that they open in. */

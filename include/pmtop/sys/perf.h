@@ -30,4 +30,17 @@ int perf_read(int fd, uint64_t *words, size_t count);
 int perf_enable(int fd);
 void perf_close(int fd);
 
+/* PERF_FORMAT_LOST, from Linux 6.0. */
+#define PERF_FORMAT_LOST_RECORDS (1U << 4)
+
+int perf_id(int fd, uint64_t *id);
+int perf_redirect(int fd, int ring_fd);
+
+/* In hertz, for an event opened by frequency. */
+int perf_set_period(int fd, uint64_t period);
+
+/* A header page, and then that many bytes of data. */
+int perf_map(int fd, size_t data_size, void **map);
+void perf_unmap(void *map, size_t data_size);
+
 #endif

@@ -21,6 +21,7 @@ void keys_choose_set(struct tui *tui, size_t index);
 
 /* Actions that ask something first. */
 void edit_events(struct tui *tui, int unused);
+void open_profile(struct tui *tui, int unused);
 void ask_metric(struct tui *tui, int key);
 void ask_filter(struct tui *tui, int key);
 void ask_user(struct tui *tui, int key);

@@ -38,8 +38,8 @@ struct tui {
 	struct prompt prompt;
 	char message[sizeof(((struct error *)0)->text)]; /* shown until the next key */
 	bool message_is_error;
-	struct prompt search; /* these three are the event list's */
-	size_t choice;
+	size_t choice; /* in the list of events, or the one that a profile is sorted by */
+	struct prompt search;
 	double coverage_before;
 	struct row *signal_target;
 	int signal_number;

@@ -4,6 +4,7 @@
 
 #include "pmtop/base/scrollback.h"
 #include "pmtop/model/catalog.h"
+#include "pmtop/model/profile.h"
 #include "pmtop/model/setlist.h"
 #include "pmtop/view/table.h"
 
@@ -32,6 +33,12 @@ struct tui_host {
 
 	/* Returns the path, which the caller frees; or NULL. */
 	char *(*save)(void *context, struct error *error);
+
+	/* Starting takes over the target's tasks. A report lasts until the next is asked for. */
+	void (*profile_start)(void *context, const struct profile_target *target);
+	struct profile *(*profile_latest)(void *context, struct error *error);
+	void (*profile_rate)(void *context, bool faster);
+	void (*profile_stop)(void *context);
 
 	bool (*find_user)(const char *name, uid_t *uid);
 	bool (*signal)(const struct task *task, int number, struct error *error);

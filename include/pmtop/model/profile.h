@@ -1,0 +1,57 @@
+/* Where a target's samples fell, since profiling began. Immutable once published. */
+#ifndef PMTOP_MODEL_PROFILE_H
+#define PMTOP_MODEL_PROFILE_H
+
+#include <sys/types.h>
+
+#include "pmtop/model/layout.h"
+
+/* Whom to sample. */
+struct profile_target {
+	struct profile_task {
+		pid_t pid, tid;	   /* tid 0 for the whole process */
+		uint64_t start_ns; /* 0 to take whichever task has the id */
+	} * tasks;
+	size_t count;
+	bool descendants;
+	bool held; /* a command that has yet to exec */
+};
+
+/* How often. With a period, the frequency is unused. */
+struct profile_rate {
+	uint64_t frequency, period;
+};
+
+struct profile_count {
+	uint64_t samples;
+	uint64_t weight; /* the sum of the periods that they were taken with */
+};
+
+struct profile_function {
+	char *symbol, *object;
+	struct profile_count *counts; /* by slot */
+};
+
+struct profile {
+	struct layout *layout;
+	uint64_t span_ns, cpu_ns;
+	uint64_t lost, throttled;
+	unsigned backoffs; /* times the rate was halved because of those */
+	struct profile_rate rate;
+	size_t rings;
+	bool ended;		      /* the target has exited */
+	bool raced;		      /* some threads may have been missed */
+	int exit_status;	      /* of a launched command, or -1 */
+	size_t lead;		      /* the event to rank by */
+	struct reading *readings;     /* by slot: what the counters behind the samples counted */
+	struct profile_count *totals; /* by slot */
+	struct profile_function *functions; /* the lead's hottest first */
+	size_t count;
+};
+
+/* Orders the functions by an event's weight. */
+void profile_sort(struct profile *profile, size_t event);
+
+void profile_free(struct profile *profile);
+
+#endif

@@ -1,0 +1,20 @@
+/* Opens events on a running process so that each of its threads has them exactly once. */
+#ifndef PMTOP_PMU_THREADS_H
+#define PMTOP_PMU_THREADS_H
+
+#include "pmtop/sys/proc.h"
+
+/* What to do to each thread of a process. Each returns 0 or -errno. */
+struct thread_visitor {
+	int (*start)(size_t threads, void *context); /* also undoes an earlier attempt */
+	int (*open)(pid_t tid, void *context);
+	void *context;
+};
+
+/*
+ * Opens inherited events on every thread of a process. A thread born meanwhile may or may not have
+ * inherited them, and nothing tells which, so it starts over. *raced is set if that never ended.
+ */
+int threads_open(pid_t pid, bool busy, const struct thread_visitor *visitor, bool *raced);
+
+#endif

@@ -1,0 +1,35 @@
+/* Samples a target, and reports its functions. Plain steps, for one thread. */
+#ifndef PMTOP_PROFILE_PROFILER_H
+#define PMTOP_PROFILE_PROFILER_H
+
+#include "pmtop/base/error.h"
+#include "pmtop/model/profile.h"
+
+#define PROFILER_FREQUENCY 997 /* a prime, so as not to beat with a program's timers */
+
+struct profiler;
+
+struct profiler_options {
+	struct eventset *set;
+	bool exact_set; /* add no clock to it unless none of it can be sampled */
+	bool user_only;
+	struct profile_rate rate; /* all zeros for the default */
+};
+
+/* The target must outlive it. */
+struct profiler *profiler_new(const struct profile_target *target,
+			      const struct profiler_options *options, struct error *error);
+void profiler_free(struct profiler *profiler);
+
+/* Gathers samples for a moment: at most until the deadline, or until `other` can be read. */
+void profiler_gather(struct profiler *profiler, int other, uint64_t deadline);
+
+/* Doubles or halves the rate of samples, keeping those so far. */
+void profiler_change_rate(struct profiler *profiler, bool faster);
+
+bool profiler_target_alive(const struct profiler *profiler);
+
+/* All that has been gathered. The caller frees it. */
+struct profile *profiler_report(struct profiler *profiler);
+
+#endif

@@ -1,0 +1,37 @@
+/* The ring records that the profiler asks for, decoded. */
+#ifndef PMTOP_PROFILE_RECORD_H
+#define PMTOP_PROFILE_RECORD_H
+
+#include "pmtop/sys/perf.h"
+
+/* Every event has these, with sample_id_all. Some add PERF_SAMPLE_PERIOD. */
+#define RECORD_SAMPLE_TYPE                                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+enum record_kind {
+	RECORD_SAMPLE,
+	RECORD_MAP,
+	RECORD_EXEC,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_LOST,
+	RECORD_THROTTLE
+};
+
+struct record {
+	enum record_kind kind;
+	uint64_t time;
+	pid_t pid, parent;
+	bool kernel;		 /* a sample in kernel mode */
+	uint64_t id, period;	 /* of a sample; the period is 0 where the record has none */
+	uint64_t address;	 /* of a sample or a map */
+	uint64_t length, offset; /* of a map */
+	uint64_t inode;
+	uint64_t lost;
+	char *path; /* of a map; the caller frees it */
+};
+
+/* Returns false for a record that is of no interest, or too short. */
+bool record_decode(const struct perf_event_header *header, struct record *record);
+
+#endif

@@ -1,0 +1,34 @@
+/* A plan's groups, sampling on every thread of a target and every CPU, into shared rings. */
+#ifndef PMTOP_PROFILE_SAMPLER_H
+#define PMTOP_PROFILE_SAMPLER_H
+
+#include "pmtop/model/profile.h"
+#include "pmtop/pmu/plan.h"
+#include "pmtop/profile/rings.h"
+#include "pmtop/sys/proc.h"
+
+struct sampler;
+
+/* The plan, the target and the rings must outlive it. */
+struct sampler *sampler_new(const struct plan *plan, const struct profile_target *target,
+			    const struct rings *rings, struct profile_rate rate,
+			    struct error *error);
+void sampler_free(struct sampler *sampler);
+
+/* The processes that it is open on. */
+const struct pids *sampler_processes(const struct sampler *sampler);
+
+/* Returns false if the target has gone meanwhile, or can't be opened again. */
+bool sampler_set_rate(struct sampler *sampler, struct profile_rate rate);
+
+/* The slot of a sample, and its period. False for an id that isn't ours. */
+bool sampler_identify(const struct sampler *sampler, const struct record *sample, size_t *slot,
+		      uint64_t *period);
+
+/* Fills in the readings, the CPU time, `raced` and what the kernel says was lost. */
+void sampler_read(const struct sampler *sampler, struct profile *profile);
+
+/* Whether any task of the target still runs. */
+bool sampler_alive(const struct sampler *sampler);
+
+#endif

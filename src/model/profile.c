@@ -1,0 +1,36 @@
+#include "pmtop/model/profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_functions(const void *left, const void *right, void *slot)
+{
+	const struct profile_function *a = left, *b = right;
+	int order = COMPARE(b->counts[*(size_t *)slot].weight, a->counts[*(size_t *)slot].weight);
+
+	order = order ? order : strcmp(a->symbol, b->symbol);
+	return order ? order : strcmp(a->object, b->object);
+}
+
+void profile_sort(struct profile *profile, size_t event)
+{
+	if (profile->count)
+		qsort_r(profile->functions, profile->count, sizeof(*profile->functions),
+			compare_functions, &profile->layout->events[event].slot);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	for (size_t i = 0; i < profile->count; i++) {
+		free(profile->functions[i].symbol);
+		free(profile->functions[i].object);
+		free(profile->functions[i].counts);
+	}
+	layout_unref(profile->layout);
+	free(profile->functions);
+	free(profile->readings);
+	free(profile->totals);
+	free(profile);
+}

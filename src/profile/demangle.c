@@ -1,0 +1,25 @@
+#include "pmtop/profile/demangle.h"
+
+#include "pmtop/base/util.h"
+
+#if HAVE_DEMANGLER
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+char *demangle(const char *name)
+{
+	/* Rust's older names are valid C++ ones too, so it goes first. */
+	char *plain = rust_demangle(name, DMGL_NO_OPTS);
+
+	return plain ? plain : cplus_demangle_v3(name, DMGL_NO_OPTS);
+}
+
+#else
+
+char *demangle(UNUSED const char *name)
+{
+	return NULL;
+}
+
+#endif

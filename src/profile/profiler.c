@@ -1,0 +1,233 @@
+#include "pmtop/profile/profiler.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
+#include "pmtop/profile/hits.h"
+#include "pmtop/profile/sampler.h"
+#include "pmtop/profile/spaces.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/self.h"
+
+#define DRAIN_NS (100 * NS_PER_MS)	   /* a quiet target never reaches the watermark */
+#define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
+#define PERIOD_MAX (UINT64_C(1) << 40)
+
+struct profiler {
+	struct plan *plan;
+	struct rings rings;
+	struct sampler *sampler;
+	struct spaces spaces;
+	struct hits hits;
+	struct record *waiting;
+	size_t waiting_count;
+	struct profile_rate rate;
+	uint64_t started, changed_at, ended_at;
+	uint64_t lost, throttled;
+	bool troubled; /* since the last change of rate */
+	unsigned backoffs;
+};
+
+/* The first event that can be sampled and that measures time; or -1. */
+static int find_time_event(const struct layout *layout)
+{
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		if (layout->events[i].status == STATUS_OK &&
+		    generic_measures_time(layout->set->events[i].spec))
+			return (int)i;
+	return -1;
+}
+
+static size_t find_lead(const struct layout *layout)
+{
+	size_t first = 0;
+
+	while (first + 1 < layout->set->event_count && layout->events[first].status != STATUS_OK)
+		first++;
+	return find_time_event(layout) >= 0 ? (size_t)find_time_event(layout) : first;
+}
+
+/* Where time goes is the first question, so cpu-clock stands in where cycles can't be sampled. */
+static struct plan *make_plan(const struct profiler_options *options)
+{
+	struct probe_options probe = { .user_only = options->user_only, .sampling = true };
+	int task_clock = options->exact_set ? -1 : eventset_find_event(options->set, "task-clock");
+	struct eventset *set =
+		eventset_without(options->set, task_clock < 0 ? SIZE_MAX : (size_t)task_clock);
+	struct plan *plan = plan_new(set, &probe);
+	struct error ignored;
+
+	if (!plan->descriptors || (!options->exact_set && find_time_event(plan->layout) < 0)) {
+		plan_free(plan);
+		eventset_add_event(set, "cpu-clock", "cpu-clock", &ignored);
+		plan = plan_new(set, &probe);
+	}
+	eventset_unref(set);
+	return plan;
+}
+
+static uint64_t highest_frequency(void)
+{
+	char text[32];
+
+	file_read("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text));
+	return *text ? MAX(strtoull(text, NULL, 10), 1) : PROFILER_FREQUENCY;
+}
+
+static void read_maps(struct profiler *self)
+{
+	const struct pids *processes = sampler_processes(self->sampler);
+
+	for (size_t i = 0; i < processes->count; i++)
+		spaces_read(&self->spaces, processes->items[i]);
+}
+
+struct profiler *profiler_new(const struct profile_target *target,
+			      const struct profiler_options *options, struct error *error)
+{
+	struct profiler *self = xcalloc(1, sizeof(*self));
+
+	self_raise_descriptor_limit();
+	self->plan = make_plan(options);
+	self->rate = options->rate;
+	self->rate.frequency = MIN(self->rate.frequency ? self->rate.frequency : PROFILER_FREQUENCY,
+				   highest_frequency());
+	self->hits.slot_count = self->plan->layout->slot_count;
+	if (!self->plan->descriptors)
+		error_fail(error, "cannot sample: %s",
+			   self->plan->layout->note ? self->plan->layout->note
+						    : self->plan->layout->events[0].reason);
+	else if (rings_open(&self->rings, error))
+		self->sampler = sampler_new(self->plan, target, &self->rings, self->rate, error);
+	if (!self->sampler) {
+		profiler_free(self);
+		return NULL;
+	}
+	read_maps(self);
+	self->started = clock_now();
+	return self;
+}
+
+void profiler_free(struct profiler *self)
+{
+	if (!self)
+		return;
+	sampler_free(self->sampler);
+	rings_close(&self->rings);
+	for (size_t i = 0; i < self->waiting_count; i++)
+		free(self->waiting[i].path);
+	free(self->waiting);
+	hits_free(&self->hits);
+	spaces_free(&self->spaces);
+	plan_free(self->plan);
+	free(self);
+}
+
+static void apply(struct profiler *self, const struct record *record)
+{
+	uint64_t period, place;
+	size_t slot;
+
+	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
+		self->lost += record->lost;
+		self->throttled += record->kind == RECORD_THROTTLE;
+		self->troubled |= record->time > self->changed_at;
+	} else if (record->kind != RECORD_SAMPLE) {
+		spaces_follow(&self->spaces, record);
+	} else if (sampler_identify(self->sampler, record, &slot, &period)) {
+		const struct object *object = spaces_locate(&self->spaces, record, &place);
+
+		hits_add(&self->hits, object, place, slot, period);
+	}
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(((const struct record *)a)->time, ((const struct record *)b)->time);
+}
+
+/* A sample's map may be in another CPU's ring, so records wait until every ring has passed them. */
+static void drain(struct profiler *self)
+{
+	uint64_t settled = clock_now();
+	size_t kept = 0;
+
+	rings_drain(&self->rings, &self->waiting, &self->waiting_count);
+	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
+	for (size_t i = 0; i < self->waiting_count; i++) {
+		if (self->waiting[i].time > settled) {
+			self->waiting[kept++] = self->waiting[i];
+		} else {
+			apply(self, &self->waiting[i]);
+			free(self->waiting[i].path);
+		}
+	}
+	self->waiting_count = kept;
+}
+
+void profiler_change_rate(struct profiler *self, bool faster)
+{
+	struct profile_rate *rate = &self->rate;
+
+	drain(self);
+	if (rate->period)
+		rate->period =
+			faster ? MAX(rate->period / 2, 1) : MIN(rate->period * 2, PERIOD_MAX);
+	else
+		rate->frequency = faster ? MIN(rate->frequency * 2, highest_frequency())
+					 : MAX(rate->frequency / 2, 1);
+	if (!sampler_set_rate(self->sampler, *rate))
+		self->ended_at = clock_now();
+	/* Records of maps may have been lost too, or missed while the events were reopened. */
+	read_maps(self);
+	self->changed_at = clock_now();
+	self->troubled = false;
+}
+
+void profiler_gather(struct profiler *self, int other, uint64_t deadline)
+{
+	rings_wait(&self->rings, other, MIN(deadline, clock_now() + DRAIN_NS));
+	drain(self);
+	if (self->troubled && !self->ended_at &&
+	    clock_now() > self->changed_at + BACKOFF_PAUSE_NS && profiler_target_alive(self)) {
+		profiler_change_rate(self, false);
+		self->backoffs++;
+	}
+}
+
+bool profiler_target_alive(const struct profiler *self)
+{
+	return !self->ended_at && sampler_alive(self->sampler);
+}
+
+struct profile *profiler_report(struct profiler *self)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct layout *layout = self->plan->layout;
+
+	if (!self->ended_at && !profiler_target_alive(self))
+		self->ended_at = clock_now();
+	*profile = (struct profile){
+		.layout = layout_ref(layout),
+		.span_ns = (self->ended_at ? self->ended_at : clock_now()) - self->started,
+		.backoffs = self->backoffs,
+		.rate = self->rate,
+		.rings = self->rings.count,
+		.ended = self->ended_at,
+		.exit_status = -1,
+		.lead = find_lead(layout),
+		.readings = xcalloc(layout->slot_count, sizeof(*profile->readings)),
+		.totals = xcalloc(layout->slot_count, sizeof(*profile->totals))
+	};
+	sampler_read(self->sampler, profile);
+	drain(self);
+	/* A record of loss needs a later write, and the kernel's own count needs Linux 6.0. */
+	profile->lost = MAX(profile->lost, self->lost) + self->rings.damaged;
+	profile->throttled = self->throttled;
+	spaces_update(&self->spaces);
+	hits_report(&self->hits, profile);
+	profile_sort(profile, profile->lead);
+	return profile;
+}

@@ -1,0 +1,437 @@
+#include "pmtop/profile/sampler.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/pmu/threads.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/procinfo.h"
+
+enum {
+	WORD_VALUE,
+	WORD_ENABLED,
+	WORD_RUNNING,
+	WORD_LOST,
+	WORD_COUNT
+};
+
+#define CLOCK_SLOT (NO_SLOT - 1) /* the thread's CPU time, which coverage is measured against */
+
+struct open_event {
+	int fd;
+	size_t slot; /* NO_SLOT for an anchor */
+	bool clock;
+};
+
+/* Ids only grow, so these stay sorted. They outlive their events, as samples may be waiting. */
+struct identity {
+	uint64_t id;
+	size_t slot;
+	uint64_t period, earlier_period, changed_at;
+};
+
+struct sums {
+	uint64_t *values, *running_ns; /* by slot */
+	uint64_t cpu_ns, lost;
+};
+
+struct sampler {
+	const struct plan *plan;
+	const struct profile_target *target;
+	const struct rings *rings;
+	struct profile_rate rate;
+	bool held, counts_lost, raced;
+	struct open_event *events;
+	size_t event_count, first_of_process;
+	struct identity *identities;
+	size_t identity_count;
+	struct pids processes, threads; /* the threads are not sorted */
+	size_t first_thread;
+	struct sums closed; /* what the events that are no longer open had counted */
+	enum group_mode mode;
+};
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+/* A clock opened by frequency takes later changes as nanoseconds, so it gets a period always. */
+static uint64_t rate_value(struct profile_rate rate, bool clock)
+{
+	const uint64_t shortest_timer_ns = 10000;
+
+	if (clock)
+		return MAX(rate.period ? rate.period : NS_PER_S / rate.frequency,
+			   shortest_timer_ns);
+	return rate.period ? rate.period : rate.frequency;
+}
+
+static void make_sampling(const struct sampler *self, struct perf_event_attr *attr)
+{
+	rings_conform(attr);
+	attr->freq = !self->rate.period && !is_clock(attr);
+	attr->sample_period = rate_value(self->rate, is_clock(attr));
+	/* With this flag and a fixed period, other software events would sample every time. */
+	if (attr->freq || is_clock(attr) ||
+	    (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	/* Not as a group: that format gives one inheritor's losses, not their sum. */
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			    (self->counts_lost ? PERF_FORMAT_LOST_RECORDS : 0);
+}
+
+static bool counts_on(const struct group *group, int cpu)
+{
+	const struct cpu_list *cpus = group->pmu ? &group->pmu->cpus : NULL;
+
+	for (size_t i = 0; cpus && i < cpus->count; i++)
+		if (cpus->items[i] == cpu)
+			return true;
+	return !cpus || !cpus->count;
+}
+
+static int open_group(struct sampler *self, const struct group *planned, pid_t tid,
+		      const struct cpu_ring *ring, bool tracks)
+{
+	struct group group = { xmemdup(planned->members,
+				       planned->count * sizeof(*planned->members)),
+			       planned->count, planned->pmu };
+	struct perf_event_attr *leader = &group.members[0].attr.fields;
+	int fds[EVENTS_MAX + 1];
+
+	for (size_t i = 0; i < group.count; i++)
+		make_sampling(self, &group.members[i].attr.fields);
+	leader->mmap = leader->mmap2 = leader->comm = leader->comm_exec = leader->task = tracks;
+
+	int result = group_open(&group, tid, ring->cpu, self->mode, fds);
+
+	for (size_t i = 0, opened = result ? 0 : group.count; i < opened; i++) {
+		const struct group_member *member = &group.members[i];
+		struct identity identity = { .slot = member->slot,
+					     .period = member->attr.fields.sample_period };
+
+		APPEND(self->events, self->event_count,
+		       (struct open_event){ fds[i], member->slot, is_clock(&member->attr.fields) });
+		if (!result && !(result = perf_redirect(fds[i], ring->fd)) &&
+		    !(result = perf_id(fds[i], &identity.id)))
+			APPEND(self->identities, self->identity_count, identity);
+	}
+	free(group.members);
+	return result;
+}
+
+static int open_helper(struct sampler *self, pid_t tid, size_t slot)
+{
+	struct group_member member = { probe_dummy(), slot };
+	int fd;
+
+	member.attr.fields.read_format =
+		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+	int result = group_open(&(struct group){ &member, 1, NULL }, tid, -1,
+				slot == CLOCK_SLOT ? self->mode : GROUP_ALONE, &fd);
+
+	if (!result)
+		APPEND(self->events, self->event_count, (struct open_event){ fd, slot, false });
+	return result;
+}
+
+static int open_thread(pid_t tid, void *context)
+{
+	struct sampler *self = context;
+	/* The anchor stays, so that these events never move to an inheritor that a change can't
+	 * reach. */
+	int result = open_helper(self, tid, NO_SLOT);
+
+	result = result ? result : open_helper(self, tid, CLOCK_SLOT);
+	for (size_t r = 0; !result && r < self->rings->count; r++) {
+		bool tracks = true;
+
+		for (size_t g = 0; !result && g < self->plan->group_count; g++) {
+			if (counts_on(&self->plan->groups[g], self->rings->items[r].cpu)) {
+				result = open_group(self, &self->plan->groups[g], tid,
+						    &self->rings->items[r], tracks);
+				tracks = false;
+			}
+		}
+	}
+	if (!result)
+		APPEND(self->threads.items, self->threads.count, tid);
+	return result;
+}
+
+static void add_up(const struct sampler *self, size_t first, struct sums *sums)
+{
+	for (const struct open_event *event = self->events + first;
+	     event < self->events + self->event_count; event++) {
+		uint64_t words[WORD_COUNT] = { 0 };
+
+		if (event->slot == NO_SLOT ||
+		    perf_read(event->fd, words, WORD_COUNT) <= WORD_RUNNING)
+			continue;
+		sums->lost += words[WORD_LOST];
+		if (event->slot == CLOCK_SLOT) {
+			sums->cpu_ns += words[WORD_ENABLED];
+		} else {
+			sums->values[event->slot] += words[WORD_VALUE];
+			sums->running_ns[event->slot] += words[WORD_RUNNING];
+		}
+	}
+}
+
+static void close_from(struct sampler *self, size_t first)
+{
+	if (self->event_count > first)
+		add_up(self, first, &self->closed);
+	while (self->event_count > first)
+		perf_close(self->events[--self->event_count].fd);
+}
+
+static int start_over(UNUSED size_t threads, void *context)
+{
+	struct sampler *self = context;
+
+	close_from(self, self->first_of_process);
+	self->threads.count = self->first_thread;
+	return 0;
+}
+
+static bool is_running(const struct profile_task *task)
+{
+	struct proc_stat stat;
+
+	return !proc_stat(task->pid, task->tid, &stat) &&
+	       (!task->start_ns || task->start_ns == stat.start_ns) &&
+	       (stat.state != 'Z' || (!task->tid && stat.threads > 1));
+}
+
+/* The target's tasks that run now. The caller frees them. */
+static struct profile_target resolve(const struct sampler *self)
+{
+	struct profile_target now = { 0 };
+	struct pids below = { 0 };
+
+	for (size_t i = 0; i < self->target->count; i++)
+		if (is_running(&self->target->tasks[i]))
+			APPEND(now.tasks, now.count, self->target->tasks[i]);
+	if (self->target->descendants && !self->held)
+		procinfo_launched(&below);
+	for (size_t i = 0; i < below.count; i++)
+		if (below.items[i] != self->target->tasks[0].pid)
+			APPEND(now.tasks, now.count,
+			       (struct profile_task){ .pid = below.items[i] });
+	free(below.items);
+	return now;
+}
+
+/* Succeeds if any task could be opened, unless descriptors ran out. */
+static int open_all(struct sampler *self)
+{
+	struct profile_target now = resolve(self);
+	int failure = -ESRCH;
+
+	self->processes.count = self->threads.count = 0;
+	for (size_t i = 0; i < now.count && failure != -EMFILE; i++) {
+		const struct profile_task *task = &now.tasks[i];
+		bool raced = false;
+
+		self->mode = self->held					? GROUP_TREE
+			     : self->target->descendants		? GROUP_DESCENDANTS
+			     : task->tid || !self->plan->inherit_thread ? GROUP_ALONE
+									: GROUP_THREADS;
+		self->first_of_process = self->event_count;
+		self->first_thread = self->threads.count;
+
+		int result = task->tid ? open_thread(task->tid, self)
+				       : threads_open(task->pid, true,
+						      &(struct thread_visitor){ start_over,
+										open_thread, self },
+						      &raced);
+
+		self->raced |= raced || (result && result != -ESRCH);
+		if (result)
+			failure = start_over(0, self) + result;
+		else
+			APPEND(self->processes.items, self->processes.count, task->pid);
+	}
+	free(now.tasks);
+	self->held = false;
+	return self->processes.count && failure != -EMFILE ? 0 : failure;
+}
+
+static void explain(const struct sampler *self, int failure, struct error *error)
+{
+	if (failure == -EMFILE || failure == -ENFILE)
+		error_fail(error,
+			   "out of file descriptors: each thread takes %zu; raise ulimit -Hn, or "
+			   "sample fewer events",
+			   self->plan->descriptors * self->rings->count + 2);
+	else if (failure == -EACCES || failure == -EPERM)
+		error_fail(error, "cannot sample it: %s", status_reason(STATUS_DENIED));
+	else if (failure == -ESRCH)
+		error_fail(error, "the task has exited; choose another");
+	else
+		error_fail(error,
+			   "the kernel refuses to sample these events (%s); try another rate, or "
+			   "-e cpu-clock",
+			   strerror(-failure));
+}
+
+static struct sums new_sums(size_t slots)
+{
+	return (struct sums){ xcalloc(slots, sizeof(uint64_t)), xcalloc(slots, sizeof(uint64_t)), 0,
+			      0 };
+}
+
+struct sampler *sampler_new(const struct plan *plan, const struct profile_target *target,
+			    const struct rings *rings, struct profile_rate rate,
+			    struct error *error)
+{
+	struct sampler *self = xcalloc(1, sizeof(*self));
+	union perf_attr trial = probe_dummy();
+
+	trial.fields.read_format = PERF_FORMAT_LOST_RECORDS;
+	*self = (struct sampler){ .plan = plan,
+				  .target = target,
+				  .rings = rings,
+				  .rate = rate,
+				  .held = target->held,
+				  .counts_lost = probe_open(&trial, 0, -1) == 0,
+				  .closed = new_sums(plan->layout->slot_count) };
+
+	int result = open_all(self);
+
+	if (!result)
+		return self;
+	explain(self, result, error);
+	sampler_free(self);
+	return NULL;
+}
+
+void sampler_free(struct sampler *self)
+{
+	if (!self)
+		return;
+	close_from(self, 0);
+	free(self->events);
+	free(self->identities);
+	free(self->processes.items);
+	free(self->threads.items);
+	free(self->closed.values);
+	free(self->closed.running_ns);
+	free(self);
+}
+
+const struct pids *sampler_processes(const struct sampler *self)
+{
+	return &self->processes;
+}
+
+static bool is_open_on(const struct sampler *self, pid_t tid)
+{
+	for (size_t i = 0; i < self->threads.count; i++)
+		if (self->threads.items[i] == tid)
+			return true;
+	return false;
+}
+
+static bool has_inheritors(const struct sampler *self)
+{
+	struct profile_target now = resolve(self);
+	bool found = false;
+
+	for (size_t i = 0; i < now.count && !found; i++) {
+		struct pids tids = { 0 };
+
+		if (!now.tasks[i].tid)
+			proc_threads(now.tasks[i].pid, &tids);
+		for (size_t t = 0; t < tids.count && !found; t++)
+			found = !is_open_on(self, tids.items[t]);
+		free(tids.items);
+	}
+	free(now.tasks);
+	return found;
+}
+
+bool sampler_set_rate(struct sampler *self, struct profile_rate rate)
+{
+	bool changed = true;
+	uint64_t now = clock_now();
+
+	self->rate = rate;
+	for (const struct open_event *event = self->events;
+	     event < self->events + self->event_count; event++)
+		if (event->slot < CLOCK_SLOT)
+			changed &= perf_set_period(event->fd, rate_value(rate, event->clock)) == 0;
+	/* The change reaches the opened events and their future copies, never the existing copies.
+	 */
+	if (!changed || has_inheritors(self)) {
+		close_from(self, 0);
+		return open_all(self) == 0;
+	}
+	for (struct identity *identity = self->identities;
+	     identity < self->identities + self->identity_count; identity++)
+		*identity = (struct identity){ identity->id, identity->slot, rate.period,
+					       identity->period, now };
+	return true;
+}
+
+static int compare_identities(const void *a, const void *b)
+{
+	return COMPARE(((const struct identity *)a)->id, ((const struct identity *)b)->id);
+}
+
+bool sampler_identify(const struct sampler *self, const struct record *sample, size_t *slot,
+		      uint64_t *period)
+{
+	const struct identity *identity =
+		bsearch(&(struct identity){ .id = sample->id }, self->identities,
+			self->identity_count, sizeof(*identity), compare_identities);
+
+	if (!identity || identity->slot == NO_SLOT)
+		return false;
+	*slot = identity->slot;
+	*period = sample->period			? sample->period
+		  : sample->time < identity->changed_at ? identity->earlier_period
+							: identity->period;
+	return true;
+}
+
+void sampler_read(const struct sampler *self, struct profile *profile)
+{
+	const struct layout *layout = self->plan->layout;
+	struct sums sums = new_sums(layout->slot_count);
+
+	add_up(self, 0, &sums);
+	profile->cpu_ns = sums.cpu_ns + self->closed.cpu_ns;
+	profile->lost = sums.lost + self->closed.lost;
+	profile->raced = self->raced;
+	/* An event tied to one CPU has no useful enabled time of its own. */
+	for (size_t slot = 0; slot < layout->slot_count; slot++) {
+		const struct layout_event *event = &layout->events[layout->slots[slot].event];
+		uint64_t running_ns =
+			event->hardware ? sums.running_ns[slot] + self->closed.running_ns[slot]
+					: profile->cpu_ns;
+
+		profile->readings[slot] = reading_make(
+			sums.values[slot] + self->closed.values[slot], profile->cpu_ns, running_ns);
+		if (event->some_cores)
+			profile->readings[slot].count = profile->readings[slot].raw;
+		if (event->status != STATUS_OK || !profile->cpu_ns)
+			profile->readings[slot] =
+				(struct reading){ .status = MIN(event->status, STATUS_IDLE) };
+	}
+	free(sums.values);
+	free(sums.running_ns);
+}
+
+bool sampler_alive(const struct sampler *self)
+{
+	for (size_t i = 0; i < self->target->count; i++)
+		if (is_running(&self->target->tasks[i]))
+			return true;
+	return false;
+}

@@ -1,0 +1,42 @@
+"""Sampling on a real PMU driver."""
+import pytest
+
+from support.common import lines_of, perf_shares, shares
+from support.guest import guest, guest_json, sections
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_a_known_split_on_cycles(kernel):
+    ours, theirs = sections(guest("""
+        pmtop -j --profile -e cycles:u,instructions:u --period 499979 -- work split 20 30; section
+        perf record -q -N -e cycles:u -c 499979 work split 20 30; perf report -q -s sym | cat""",
+                                  "--tools", kernel=kernel))
+    (profile,) = lines_of(ours)
+    for symbol, share in ("three_quarters", 0.75), ("one_quarter", 0.25):
+        assert shares(profile, "cycles:u")[symbol] == pytest.approx(share, abs=0.03)
+        assert shares(profile, "cycles:u")[symbol] == pytest.approx(
+            perf_shares(theirs)[symbol], abs=0.03)
+    assert profile["functions"][0]["metrics"]["ipc"]["value"] == pytest.approx(0.5, rel=0.15)
+
+
+def test_two_groups_too_big_to_fit_together_both_deliver():
+    events = "{cycles,r01,r02,r03,r04},{r11,r05,r06,r07,r09}"
+    (profile,) = guest_json(
+        f"pmtop -j --profile -e '{events}' --period 500000 -- known-loop 500000000")
+    first, second = profile["events"]["cycles"], profile["events"]["r11"]
+    assert first["samples"] == pytest.approx(second["samples"], rel=0.1) and first["samples"] > 500
+    assert [first["coverage"], second["coverage"]] == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+def test_locked_memory_and_throttling():
+    small, none, throttled = sections(guest("""
+        sysctl -qw kernel.perf_event_paranoid=2 kernel.perf_event_mlock_kb=20
+        profile='ulimit -l 0; /payload/pmtop -j --profile -- /payload/known-loop'
+        su lab -c "$profile"; section
+        sysctl -qw kernel.perf_event_mlock_kb=0; su lab -c "$profile" || echo status $?; section
+        sysctl -qw kernel.perf_event_max_sample_rate=1000
+        pmtop -j --profile -e cycles --period 100000 -- known-loop 600000000"""))
+    assert lines_of(small)[0]["events"]["cycles"]["samples"] > 50, "a smaller ring serves"
+    assert "perf_event_mlock_kb" in none and "ulimit -l" in none and "status 125" in none
+    (profile,) = lines_of(throttled)
+    assert profile["throttled"] and profile["period"] > 100000

@@ -1,0 +1,157 @@
+"""--profile, on software events."""
+import json
+import os
+import pathlib
+import shutil
+import signal
+import time
+
+import pytest
+
+from support.common import (AS_USER, PMTOP, WORK, built_with, mounted, need, needs_paranoid_2,
+                            needs_perf, needs_root, perf_shares, pmtop, rings_of, run, shares,
+                            until)
+
+pytestmark = needs_perf
+needs_libdw = pytest.mark.skipif(not built_with("LIBDW"), reason="built without libdw")
+CLOCK = ["--profile", "-e", "cpu-clock"]
+SPLIT = {"three_quarters": 0.75, "one_quarter": 0.25}
+
+
+def hottest(pid, prefix=()):
+    return pmtop(*CLOCK, "-n1", "-d", 0.3, "-p", pid, prefix=prefix)[0]["functions"][0]
+
+
+def start(spawn, *arguments):
+    """Returns once it is sampling."""
+    process = spawn(PMTOP, "-j", *arguments)
+    until(lambda: rings_of(process.pid))
+    time.sleep(0.1)
+    return process
+
+
+@needs_libdw
+def test_a_known_split_agrees_with_perf_report(home):
+    need("perf")
+    command = ["--", WORK, "split", 40, 400]
+    (profile,) = pmtop(*CLOCK, "-F", 4001, *command)
+    run(["perf", "record", "-N", "-e", "cpu-clock", "-F", 4001, "-o", home / "data", *command])
+    theirs = perf_shares(run(["perf", "report", "-i", home / "data", "-q", "-s", "sym"]).stdout)
+    for symbol, share in SPLIT.items():
+        assert shares(profile)[symbol] == pytest.approx(share, abs=0.03)
+        assert shares(profile)[symbol] == pytest.approx(theirs[symbol], abs=0.03)
+    assert (profile["exit_status"], profile["lost"]) == (0, 0)
+
+
+@needs_libdw
+@needs_paranoid_2
+def test_an_ordinary_user_profiles_200_threads_in_one_ring_a_cpu(spawn):
+    work = spawn(*AS_USER, WORK, "split", 200, 0, ready=True)
+    process = spawn("nice", "-n-20", "prlimit", "--memlock=0", *AS_USER, PMTOP, "-j", "--profile",
+                    "-S", "sched", "-n2", "-p", work.pid)
+    until(lambda: rings_of(process.pid) == os.cpu_count())
+    profile = json.loads(process.stdout.read())
+    assert profile["rings"] == os.cpu_count()
+    assert shares(profile)["three_quarters"] == pytest.approx(0.75, abs=0.03)
+    assert profile["events"]["context-switches"]["status"] == "denied"
+
+
+@needs_libdw
+def test_threads_born_later_and_a_target_that_exits(spawn):
+    work = spawn(WORK, "later", 4, ready=True)
+    process = start(spawn, *CLOCK, "-p", work.pid)
+    work.send_signal(signal.SIGUSR1)
+    time.sleep(0.5)
+    work.kill()
+    profile = json.loads(process.stdout.read())
+    assert profile["functions"][0]["symbol"] == "three_quarters" and process.wait() == 0
+    assert profile["events"]["cpu-clock"]["samples"] == pytest.approx(
+        997 * profile["cpu_seconds"], rel=0.1)
+
+
+@needs_libdw
+def test_page_faults_by_function_with_a_ratio():
+    (profile,) = pmtop("--profile", "-e", "page-faults:u,minor-faults:u", "--period", 50, "-m",
+                       "one=page-faults:u/minor-faults:u", "--", WORK, "touch", 50000)
+    top = profile["functions"][0]
+    assert top["symbol"].startswith("touch_pages")
+    assert top["events"]["page-faults:u"]["samples"] == pytest.approx(1000, rel=0.01)
+    assert top["metrics"]["one"] == {"value": pytest.approx(1, rel=0.02), "few_samples": False}
+
+
+def test_forced_loss_is_reported_and_backed_off_from(spawn):
+    work = spawn(WORK, "faults", 100000, 1, ready=True)
+    process = start(spawn, "--profile", "-e", "page-faults", "--period", 1, "-n2", "-p", work.pid)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(0.8)
+    process.send_signal(signal.SIGCONT)
+    profile = json.loads(process.stdout.read())
+    assert profile["lost"] > 10000 and profile["backoffs"] >= 1 and profile["period"] >= 2
+
+
+@needs_libdw
+@pytest.mark.skipif(not built_with("DEMANGLER"), reason="built without libiberty")
+@pytest.mark.parametrize("mangled, name", [
+    ("_ZN5space3hotEi", "space::hot"), ("_RNvCs1234_5crate3hot", "crate::hot"),
+    ("_ZN5crate3hot17h0123456789abcdefE", "crate::hot")])
+def test_a_library_loaded_later(spawn, home, mangled, name):
+    run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", home / "late.so"],
+        input=f"void {mangled}(void) {{ for (;;); }}")
+    work = spawn(WORK, "plugin", home / "late.so", mangled, ready=True)
+    process = start(spawn, *CLOCK, "-n1", "-d", 0.6, "-p", work.pid)
+    work.send_signal(signal.SIGUSR1)
+    top = json.loads(process.stdout.read())["functions"][0]
+    assert (top["symbol"], top["object"]) == (name, str(home / "late.so"))
+
+
+@needs_libdw
+def test_separate_stale_and_malformed_debug_files(spawn, home):
+    run(["objcopy", "--only-keep-debug", WORK, home / "work.debug"])
+    run(["objcopy", "--strip-all", f"--add-gnu-debuglink={home}/work.debug", WORK, home / "work"])
+    work = spawn(home / "work", "split", 1, 0, ready=True)
+    assert hottest(work.pid)["symbol"] == "three_quarters"
+    for content in PMTOP.read_bytes(), (home / "work.debug").read_bytes()[:2000]:
+        (home / "work.debug").write_bytes(content)
+        top = hottest(work.pid)
+        assert (top["symbol"], top["object"]) == ("[unknown]", str(home / "work"))
+        assert top["events"]["cpu-clock"]["share"] > 0.9
+
+
+@needs_libdw
+@needs_paranoid_2
+def test_a_binary_that_is_deleted_or_in_another_namespace(spawn, home):
+    shutil.copy(WORK, home / "gone")
+    deleted = spawn(*AS_USER, home / "gone", "split", 1, 0, ready=True)
+    (home / "gone").unlink()
+    contained = spawn(*mounted(f"mount -t tmpfs none {home}; cp {WORK} {home}/inner"), *AS_USER,
+                      home / "inner", "split", 1, 0, ready=True)
+    for work in deleted, contained:
+        assert hottest(work.pid, AS_USER)["symbol"] == "three_quarters"
+
+
+@needs_libdw
+@needs_root
+def test_the_vdso_and_the_kernel(spawn):
+    top = hottest(spawn(WORK, "time", ready=True).pid)
+    functions = pmtop(*CLOCK, "-n1", "-d", 0.3, "--", "timeout", 0.3, WORK, "time",
+                      status=124)[0]["functions"]
+    assert any("clock_getres" in f["symbol"] for f in [top, *functions] if f["object"] == "[vdso]")
+    top = pmtop(*CLOCK, "--", WORK, "touch", 200000)[0]["functions"][0]
+    assert top["object"] == "[kernel]"
+    assert f" {top['symbol']}\n" in pathlib.Path("/proc/kallsyms").read_text()
+
+
+def test_a_jits_map_file(spawn):
+    work = spawn(WORK, "jit", ready=True)
+    try:
+        assert hottest(work.pid)["symbol"] == "LazyCompile:*hot ?[2J"
+    finally:
+        os.unlink(f"/tmp/perf-{work.pid}.map")
+
+
+def test_the_table(spawn):
+    work = spawn(WORK, "split", 1, 0, ready=True)
+    lines = run([PMTOP, *CLOCK, "-n1", "-d", 0.3, "-p", work.pid]).stdout.splitlines()
+    assert lines[1].split() == ["CLOCK%", "FUNCTION", "OBJECT"] and lines[2].endswith("/work")
+    assert lines[2].split()[1].startswith("three_quarters" if built_with("LIBDW") else "+0x")
+    assert "needs a target" in run([PMTOP, "--profile"], status=2).stderr

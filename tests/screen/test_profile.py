@@ -1,0 +1,59 @@
+"""The live list of functions."""
+import os
+import re
+import signal
+import time
+
+import pytest
+
+from support.common import PMTOP, WORK, built_with, needs_perf, rings_of, until
+from support.terminal import ESCAPE, Terminal
+
+pytestmark = [needs_perf, pytest.mark.skipif(not built_with("LIBDW"), reason="no libdw")]
+
+
+def samples_a_cpu_second(terminal, pid):
+    def reading():
+        status = terminal.lines[0]
+        terminal.wait(lambda: terminal.lines[0] != status)
+        samples = re.search(r"([\d,]+) samples", terminal.lines[0]).group(1).replace(",", "")
+        tasks = f"/proc/{pid}/task"
+        return int(samples), sum(int(open(f"{tasks}/{tid}/schedstat").read().split()[0])
+                                 for tid in os.listdir(tasks))
+
+    before = reading()
+    limit = time.monotonic() + 1.5
+    terminal.wait(lambda: time.monotonic() > limit)
+    after = reading()
+    return (after[0] - before[0]) / (after[1] - before[1]) * 1e9
+
+
+@pytest.mark.parametrize("inherited", [False, True])
+def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherited):
+    work = spawn(WORK, *(["later", 3] if inherited else ["split", 3, 0]), ready=True)
+    with Terminal(PMTOP, "-e", "cpu-clock", "--period", 1000000, "-d", 0.1, "-p",
+                  work.pid) as terminal:
+        terminal.wait(" ran, ")
+        descriptors = len(os.listdir(f"/proc/{terminal.process.pid}/fd"))
+        terminal.send("p").wait(" samples")
+        if inherited:
+            work.send_signal(signal.SIGUSR1)
+        terminal.wait("one_quarter")
+        slow = samples_a_cpu_second(terminal, work.pid)
+        terminal.send("+").wait("period 500000")
+        assert samples_a_cpu_second(terminal, work.pid) == pytest.approx(2 * slow, rel=0.1)
+        share = float(terminal.line_with("three_quarters").split()[0])
+        assert share == pytest.approx(75, abs=3)
+        terminal.send(ESCAPE).wait("COMMAND")
+        until(lambda: not rings_of(terminal.process.pid)
+              and len(os.listdir(f"/proc/{terminal.process.pid}/fd")) == descriptors)
+
+
+def test_the_list_outlasts_its_target(spawn):
+    work = spawn(WORK, "split", 1, 0, ready=True)
+    with Terminal(PMTOP, "-d", 0.1, "-p", work.pid) as terminal:
+        terminal.wait(" work")
+        terminal.send("p").wait("three_quarters")
+        work.kill()
+        terminal.wait("exited")
+        terminal.send("+->").wait("three_quarters")

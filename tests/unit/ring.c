@@ -1,0 +1,75 @@
+/* Reading a sample ring. */
+#include "pmtop/profile/ring.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/profile/record.h"
+#include "unit.h"
+
+#define SIZE 256
+
+static struct perf_event_mmap_page page;
+static char data[SIZE];
+static struct record records[4];
+static size_t count;
+
+static void write_record(uint32_t type, uint16_t size, const uint64_t *words)
+{
+	char bytes[SIZE];
+
+	memcpy(bytes, &(struct perf_event_header){ type, PERF_RECORD_MISC_USER, size }, 8);
+	memcpy(bytes + 8, words, size - 8U);
+	for (size_t i = 0; i < size; i++)
+		data[page.data_head++ % SIZE] = bytes[i];
+}
+
+static void keep(const struct perf_event_header *header, UNUSED void *context)
+{
+	count += record_decode(header, &records[count]);
+}
+
+static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
+{
+	uint64_t map[13] = { 7, 0x1000, 0x2000, 0x30, 0, 99, [11] = 1234 };
+
+	memcpy(&map[8], "/a/long/path", 13);
+	/* The positions wrap too. */
+	for (uint64_t start = -(uint64_t)SIZE; start != SIZE; start += 8) {
+		page.data_head = page.data_tail = start;
+		count = 0;
+		write_record(PERF_RECORD_SAMPLE, 48, (uint64_t[]){ 5, 0xabc, 7, 1000, 250 });
+		write_record(PERF_RECORD_MMAP2, 8 + sizeof(map), map);
+		write_record(PERF_RECORD_LOST, 48, (uint64_t[]){ 5, 42, 7, 1300, 5 });
+		assert_true(ring_drain(&page, data, SIZE, keep, NULL));
+		assert_int_equal(page.data_tail, page.data_head);
+		assert_int_equal(count, 3);
+		assert_true(records[0].id == 5 && records[0].address == 0xabc &&
+			    records[0].period == 250);
+		assert_true(records[1].time == 1234 && records[1].inode == 99 &&
+			    records[1].offset == 0x30);
+		assert_string_equal(records[1].path, "/a/long/path");
+		assert_int_equal(records[2].lost, 42);
+		free(records[1].path);
+	}
+}
+
+static void damage_is_skipped_and_told(UNUSED void **state)
+{
+	memset(data, 0, SIZE);
+	page.data_tail = count = 0;
+	page.data_head = 64;
+	assert_false(ring_drain(&page, data, SIZE, keep, NULL));
+	assert_int_equal(page.data_tail, 64);
+	assert_int_equal(count, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(records_decode_whole_wherever_they_wrap),
+		cmocka_unit_test(damage_is_skipped_and_told),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
