@@ -1,10 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS) \
-	$(DW_CFLAGS)
+	$(DW_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 ARFLAGS = cr
 libraries = $(CURSES_LIBS) $(PROC_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) \
-	$(DW_LIBS) $(IBERTY_LIBS) -lm
+	$(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
 
 bin_PROGRAMS = pmtop
 pmtop_SOURCES = src/app/main.c
@@ -40,9 +40,12 @@ libpmtop_a_SOURCES = \
 	src/collect/deltas.c \
 	src/collect/fallback.c \
 	src/collect/harvest.c \
+	src/collect/machine.c \
 	src/collect/meter.c \
+	src/collect/percpu.c \
 	src/collect/pertask.c \
 	src/collect/tree.c \
+	src/collect/uncore.c \
 	src/collect/watch.c \
 	src/config/config.c \
 	src/config/ini.c \
@@ -90,8 +93,10 @@ libpmtop_a_SOURCES = \
 	src/profile/sampler.c \
 	src/profile/spaces.c \
 	src/profile/symtab.c \
+	src/sys/cgroups.c \
 	src/sys/child.c \
 	src/sys/clock.c \
+	src/sys/credit.c \
 	src/sys/file.c \
 	src/sys/perf.c \
 	src/sys/proc.c \
@@ -114,6 +119,7 @@ libpmtop_a_SOURCES = \
 	src/view/caption.c \
 	src/view/cell.c \
 	src/view/column.c \
+	src/view/groups.c \
 	src/view/history.c \
 	src/view/hotlist.c \
 	src/view/order.c \
@@ -125,14 +131,29 @@ generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
 		$(SHELL) build-aux/embed config_builtin_text $(builtin_sets)) >$@.tmp && mv $@.tmp $@
 
+bpf_flags = -target $(BPF_TARGET) -I$(srcdir)/include $(BPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH)
+
+if HAVE_BPF
+nodist_libpmtop_a_SOURCES += generated/credit.c
+endif
+
+# -g makes the BTF that lets one build run on any kernel.
+generated/credit.c: src/sys/credit.bpf.c include/pmtop/sys/credit_abi.h build-aux/embed
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+		$(BPF_CC) $(bpf_flags) -Wall -O2 -g -fdebug-prefix-map=$(abs_builddir)=. \
+			-c $(srcdir)/src/sys/credit.bpf.c -o generated/credit.bpf.o && \
+		$(SHELL) $(srcdir)/build-aux/embed credit_object generated/credit.bpf.o >$@.tmp && \
+		mv $@.tmp $@
+
 dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
-CLEANFILES = generated/sets.c
-EXTRA_DIST = LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include
+CLEANFILES = generated/sets.c generated/credit.c generated/credit.bpf.o
+EXTRA_DIST = LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include \
+	src/sys/credit.bpf.c
 
 lint: config.h $(BUILT_SOURCES)
-	$(SHELL) $(srcdir)/build-aux/lint $(srcdir) $(AM_CPPFLAGS)
+	BPF_FLAGS='$(bpf_flags)' $(SHELL) $(srcdir)/build-aux/lint $(srcdir) $(AM_CPPFLAGS)
 
 .PHONY: lint
 

@@ -55,6 +55,15 @@ PMTOP_OPTIONAL([libiberty], [HAVE_DEMANGLER], [profiles show C++ and Rust names 
 	[libiberty-dev])
 AC_SUBST([IBERTY_LIBS])
 
+AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF program])
+AC_CHECK_PROGS([BPF_CC], [clang clang-20 clang-19 clang-18 clang-17 clang-16 clang-15 clang-14])
+PMTOP_OPTIONAL([libbpf], [HAVE_BPF], [no whole-machine counting with -a],
+	[AS_IF([test -n "$BPF_CC"], [PKG_CHECK_MODULES([BPF], [libbpf >= 1.0], [found=yes], [:])])],
+	[libbpf-dev and clang])
+AC_C_BIGENDIAN([BPF_TARGET=bpfeb], [BPF_TARGET=bpfel])
+AC_SUBST([BPF_TARGET])
+AC_SUBST([MULTIARCH], [$(gcc -print-multiarch 2>/dev/null || $CC -print-multiarch 2>/dev/null)])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

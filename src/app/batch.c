@@ -39,10 +39,11 @@ static void print(struct batch *batch, struct table *table)
 	table_free(table);
 }
 
-static bool any_alive(const struct snapshot *snapshot)
+static bool any_alive(const struct snapshot *snapshot, const struct selection *selection)
 {
 	for (size_t i = 0; i < snapshot->row_count; i++)
-		if (!snapshot->rows[i]->exited)
+		if (!snapshot->rows[i]->exited &&
+		    selection_names(selection, snapshot->rows[i]->task->pid))
 			return true;
 	return false;
 }
@@ -69,7 +70,8 @@ static void refresh_until_done(struct batch *batch)
 		/* A command is waited for, in silence, whatever becomes of the output. */
 		if (!run->child.pid)
 			going = left && !batch->failed &&
-				(!settings->selection.pid_count || any_alive(snapshot));
+				(!settings->selection.pid_count ||
+				 any_alive(snapshot, &settings->selection));
 	}
 }
 

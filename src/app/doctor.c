@@ -9,6 +9,7 @@
 #include "pmtop/app/commands.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/collect/machine.h"
 #include "pmtop/pmu/inventory.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
@@ -177,6 +178,14 @@ static void check_locked_memory(void)
 	report(enough, "locked memory", "%s", text);
 }
 
+static void check_whole_machine(void)
+{
+	struct error error;
+	bool works = machine_check(&error);
+
+	report(works, "whole machine", "%s", works ? "-a works" : error.text);
+}
+
 bool command_doctor(const struct options *options, const struct config *config, struct error *error)
 {
 	const struct selection *selection = &config->settings.selection;
@@ -200,6 +209,7 @@ bool command_doctor(const struct options *options, const struct config *config, 
 		check_task(selection->pids[i]);
 	check_descriptors();
 	check_locked_memory();
+	check_whole_machine();
 	pmus_free(&pmus);
 	return true;
 }

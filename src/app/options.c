@@ -31,14 +31,16 @@ static const struct flag {
 	{ 'e', "events", "EVENT,...", "count these events, in perf's syntax; may repeat" },
 	{ 'm', "metric", "NAME=FORMULA", "add a column; may repeat" },
 	{ OPTION_CONFIG, "config", "FILE", "read this instead of the usual pmtop.conf files" },
+	{ 'a', "all-cpus", NULL, "count the whole machine, every task however short" },
 	{ 'd', "delay", "SECONDS", "refresh interval, 0.05 to 3600; default 1" },
 	{ 'I', "interval-ms", "MS", "the same in milliseconds" },
 	{ 'n', "iterations", "N", "stop after N refreshes" },
 	{ 0, NULL, NULL, "Which rows" },
 	{ 'p', "pid", "PID,...", "only these processes" },
 	{ 'u', "user", "USER", "only this user's processes" },
+	{ 'G', "cgroup", "CGROUP", "only this cgroup and those below it" },
 	{ OPTION_FILTER, "filter", "TEXT", "only names that contain TEXT" },
-	{ OPTION_BY, "by", "KIND", "a row is a process, thread or tree" },
+	{ OPTION_BY, "by", "KIND", "process, thread, tree, command, user, cgroup or cpu" },
 	{ 'H', "threads", NULL, "the same as --by thread" },
 	{ OPTION_IDLE, "idle", NULL, "also print the rows that did not run" },
 	{ OPTION_STICKY, "sticky", NULL, "keep exited rows" },
@@ -178,6 +180,12 @@ static bool apply(struct options *options, int code, const char *value, struct e
 	case OPTION_PERIOD:
 		return parse_count(value, UINT64_C(1) << 40, "period", &options->rate.period,
 				   error);
+	case 'a':
+		options->all_cpus = true;
+		return true;
+	case 'G':
+		options->cgroup_given = value;
+		return true;
 	case 'n':
 		return parse_count(value, INT64_MAX, "number of refreshes", &options->iterations,
 				   error);

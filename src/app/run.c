@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/collect/machine.h"
 #include "pmtop/collect/pertask.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/signals.h"
@@ -28,6 +29,8 @@ bool run_update_request(struct run *run)
 		request->selection.text[0] = '\0';
 	request->members = settings->by != BY_TREE;
 	request->cmdline = settings->selection.cmdline;
+	request->cgroup = request->follow_cgroup =
+		settings->by == BY_CGROUP || settings->selection.cgroup;
 	request->all_details = run->options->batch || table_needs_all_details(settings);
 	return request->generation != before.generation || request->members != before.members ||
 	       request->cmdline != before.cmdline || request->cgroup != before.cgroup ||
@@ -56,7 +59,8 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 	run->signals = signals_open(!options->batch, error);
 	if (run->signals < 0 || options->profile)
 		return run->signals >= 0;
-	run->source = pertask_new(options->command ? &run->child : NULL);
+	run->source = (options->all_cpus ? machine_new : pertask_new)(options->command ? &run->child
+										       : NULL);
 	run_update_request(run);
 	return run->source->configure(run->source, &run->request, error);
 }

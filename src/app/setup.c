@@ -7,6 +7,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/pmu/inventory.h"
+#include "pmtop/sys/cgroups.h"
 #include "pmtop/sys/proc.h"
 
 static bool check_pids(const struct selection *selection, struct error *error)
@@ -51,7 +52,22 @@ bool setup_settings(struct options *options, struct error *error)
 				   options->format->name);
 	if (settings->by == BY_TREE && !options->command)
 		return error_usage(error, "--by tree needs a command; add: -- COMMAND");
-	if (options->command && options->batch && !options->by_given)
+	if (settings->by == BY_TREE && options->all_cpus)
+		return error_usage(error, "-a has no tree rows; drop -a, or use --by command");
+	if (settings->by == BY_CPU && !options->all_cpus)
+		return error_usage(error, "--by cpu needs whole-machine counting; add -a");
+	if (options->profile && options->all_cpus)
+		return error_usage(error, "--profile samples only -p or a command; drop -a");
+	if (options->cgroup_given) {
+		settings->selection.cgroup = options->cgroup;
+		if (!cgroups_resolve(options->cgroup_given, options->cgroup,
+				     sizeof(options->cgroup)))
+			return error_fail(
+				error,
+				"no cgroup is called %s; list them with: pmtop --by cgroup -j -n1",
+				options->cgroup);
+	}
+	if (options->command && options->batch && !options->by_given && !options->all_cpus)
 		settings->by = BY_TREE;
 	if (options->batch)
 		settings->idle = options->idle;

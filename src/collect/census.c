@@ -55,6 +55,14 @@ struct watch *census_find(const struct census *census, pid_t pid)
 	return watch && watch->pid == pid && !watch->gone ? watch : NULL;
 }
 
+struct watch *census_find_started(const struct census *census, pid_t pid, uint64_t start_ns)
+{
+	for (size_t i = after(census, pid); i-- && census->items[i]->pid == pid;)
+		if (census->items[i]->task->start_ns == start_ns)
+			return census->items[i];
+	return census_find(census, pid);
+}
+
 static void select_one(const struct census *census, struct watch *watch)
 {
 	bool selected = (!census->root || watch->in_tree) &&
@@ -134,6 +142,7 @@ bool census_configure(struct census *census, const struct request *request, stru
 	census->selection = request->selection;
 	census->cmdline = request->cmdline;
 	census->cgroup = request->cgroup;
+	census->follow_cgroup = request->follow_cgroup;
 	if (!census->listed) {
 		if (!proc_usable())
 			return error_fail(error, "/proc is missing, or is another PID namespace's; "
@@ -260,7 +269,8 @@ void census_refresh(struct census *census, struct watch *watch)
 	if (watch->tid)
 		return;
 	/* A new process is often about to exec, or to move to its cgroup. */
-	if (changed || (!watch->ended && (census->cmdline || census->cgroup) && watch->young))
+	if (changed || (!watch->ended && (census->cmdline || census->cgroup) &&
+			(watch->young || census->follow_cgroup)))
 		doubt(census, watch);
 	watch->young = watch->newborn;
 }

@@ -4,9 +4,35 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/sys/clock.h"
 
 /* With no more stale rows than this, finding the visible ones would save nothing. */
 #define FEW_STALE 64
+
+static size_t see_nothing(UNUSED struct snapshot *snapshot, UNUSED size_t *rows,
+			  UNUSED void *context)
+{
+	return 0;
+}
+
+const struct focus focus_nothing = { see_nothing, NULL };
+
+struct harvest harvest_start(struct census *census, struct budget *budget,
+			     const struct request *request, const struct focus *focus)
+{
+	struct snapshot *snapshot = snapshot_new(budget->plan->layout);
+
+	snapshot->generation = request->generation;
+	snapshot->threads = request->threads;
+	snapshot->time_ns = clock_wall();
+	snapshot->boot_ns = clock_boot();
+	snapshot->load = census->machine.load;
+	return (struct harvest){ .census = census,
+				 .budget = budget,
+				 .snapshot = snapshot,
+				 .all_details = request->all_details,
+				 .focus = focus };
+}
 
 static void add_row(struct harvest *harvest, struct watch *watch, struct row *row)
 {
@@ -101,6 +127,43 @@ static void read_task(struct harvest *harvest, struct watch *watch, uint64_t cpu
 	add_row(harvest, watch, row);
 }
 
+static void take_credit(struct harvest *harvest, struct watch *watch)
+{
+	struct row *row = watch->credit;
+
+	watch->credit = NULL;
+	if (!row && !harvest->credit_failed && !watch->ended) {
+		add_row(harvest, watch, idle_row(harvest, watch));
+		return;
+	}
+	if (!row) {
+		row = new_row(harvest, watch, harvest->credit_failed ? STATUS_LOST : STATUS_IDLE);
+		row->cpu_unknown = harvest->credit_failed;
+	}
+	budget_meter(harvest->budget, watch);
+	note_run(harvest, watch, watch->cpu_ns + row->cpu_ns);
+	watch_describe(watch, row);
+	add_row(harvest, watch, row);
+}
+
+static void take_credits(struct harvest *harvest, struct watch *process)
+{
+	if (process->reported)
+		return;
+	if (!harvest->snapshot->threads) {
+		take_credit(harvest, process);
+		return;
+	}
+	if (process->threads_credited)
+		census_refresh(harvest->census, process);
+	if (!process->threads)
+		watch_list_threads(process);
+	process->threads_credited = false;
+	process->last_ran = harvest->budget->round;
+	for (size_t i = 0; i < process->thread_count; i++)
+		take_credit(harvest, process->threads[i]);
+}
+
 static void read_threads(struct harvest *harvest, struct watch *process, bool ran)
 {
 	if (ran || !process->threads)
@@ -143,6 +206,15 @@ static void read_process(struct harvest *harvest, struct watch *process)
 		read_threads(harvest, process, ran);
 }
 
+static void judge(struct harvest *harvest, struct watch *watch, struct row *row)
+{
+	if (watch->gone)
+		use_counted_time(watch, row);
+	else if (!watch->ended &&
+		 (!check_threads(watch, row) || !meter_judge(watch->meter, watch, row)))
+		budget_detach(harvest->budget, watch, STATUS_PENDING);
+}
+
 static void refresh_row(struct harvest *harvest, size_t index)
 {
 	struct watch *watch = harvest->watches[index];
@@ -156,13 +228,8 @@ static void refresh_row(struct harvest *harvest, size_t index)
 		*row = copy;
 	}
 	census_refresh(harvest->census, watch);
-	if ((*row)->ran && watch->gone) {
-		use_counted_time(watch, *row);
-	} else if ((*row)->ran && !watch->ended) {
-
-		if (!check_threads(watch, *row) || !meter_judge(watch->meter, watch, *row))
-			budget_detach(harvest->budget, watch, STATUS_PENDING);
-	}
+	if ((*row)->ran && !harvest->credited)
+		judge(harvest, watch, *row);
 	watch_describe(watch, *row);
 	watch->renamed = watch->new_owner = false;
 }
@@ -196,7 +263,7 @@ void harvest_read(struct harvest *harvest)
 	budget_clear(harvest->budget);
 	harvest->budget->round++;
 	for (size_t i = 0; i < census->count; i++)
-		read_process(harvest, census->items[i]);
+		(harvest->credited ? take_credits : read_process)(harvest, census->items[i]);
 	read_details(harvest);
 	census_settle(census);
 }
@@ -290,8 +357,19 @@ static void list_task(struct harvest *harvest, struct watch *watch)
 	snapshot_add(harvest->snapshot, row);
 }
 
-void harvest_list(struct harvest *harvest)
+void harvest_clear_totals(struct watch *const *watches, size_t count)
 {
+	for (size_t i = 0; i < count; i++) {
+		if (watches[i]->meter && meter_clear_totals(watches[i]->meter))
+			watch_drop_idle(watches[i]);
+		harvest_clear_totals(watches[i]->threads, watches[i]->thread_count);
+	}
+}
+
+struct snapshot *harvest_list(struct census *census, struct budget *budget,
+			      const struct request *request)
+{
+	struct harvest started = harvest_start(census, budget, request, NULL), *harvest = &started;
 	for (size_t i = 0; i < harvest->census->count; i++) {
 		struct watch *process = harvest->census->items[i];
 
@@ -302,4 +380,6 @@ void harvest_list(struct harvest *harvest)
 		for (size_t t = 0; t < process->thread_count; t++)
 			list_task(harvest, process->threads[t]);
 	}
+	snapshot_finish(harvest->snapshot);
+	return harvest->snapshot;
 }

@@ -188,11 +188,7 @@ bool meter_judge(struct meter *meter, const struct watch *watch, struct row *row
 void meter_account(struct meter *meter, struct row *row)
 {
 	mark_denied(meter, row);
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		struct reading *reading = &row->readings[slot];
-		meter->totals[slot] = add_capped(meter->totals[slot], reading->count);
-		reading->total = meter->totals[slot];
-	}
+	row_account(row, meter->totals);
 }
 
 bool meter_clear_totals(struct meter *meter)

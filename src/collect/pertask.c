@@ -117,22 +117,6 @@ static bool configure(struct source *source, const struct request *request, stru
 	return true;
 }
 
-static struct harvest start_harvest(struct collector *self, const struct focus *focus)
-{
-	struct snapshot *snapshot = snapshot_new(self->budget.plan->layout);
-
-	snapshot->generation = self->request.generation;
-	snapshot->threads = self->request.threads;
-	snapshot->time_ns = clock_wall();
-	snapshot->boot_ns = clock_boot();
-	snapshot->load = self->census.machine.load;
-	return (struct harvest){ .census = &self->census,
-				 .budget = &self->budget,
-				 .snapshot = snapshot,
-				 .all_details = self->request.all_details || self->child,
-				 .focus = focus };
-}
-
 static void note_branching(struct collector *self)
 {
 	for (size_t i = 0; !self->branched && i < self->census.count; i++) {
@@ -157,14 +141,24 @@ static void sample_tree(struct collector *self, struct snapshot *snapshot)
 	update_counting(self);
 }
 
+/* The machine's busy time is sampled at ticks, so a small difference means nothing. */
+static void note_unseen(struct snapshot *snapshot, uint64_t busy_ns)
+{
+	uint64_t unseen_ns = subtract_capped(busy_ns, snapshot->total->cpu_ns);
+
+	if (unseen_ns > 40 * NS_PER_MS + snapshot->span_ns / 5 + busy_ns / 20)
+		snapshot->unseen_ns = unseen_ns;
+}
+
 static struct snapshot *take(struct collector *self, const struct focus *focus)
 {
-	uint64_t started = clock_since_boot();
+	uint64_t started = clock_since_boot(), busy_ns = self->census.machine.busy_ns;
 
 	census_discover(&self->census);
 	census_patrol(&self->census);
 
-	struct harvest harvest = start_harvest(self, focus);
+	struct harvest harvest = harvest_start(&self->census, &self->budget, &self->request,
+					       self->child ? NULL : focus);
 	struct snapshot *snapshot = harvest.snapshot;
 	uint64_t now = clock_now();
 
@@ -176,21 +170,17 @@ static struct snapshot *take(struct collector *self, const struct focus *focus)
 	harvest_finish(&harvest);
 	census_end_interval(&self->census, started);
 	snapshot_finish(snapshot);
+	if (!self->child && selection_is_all(&self->request.selection))
+		note_unseen(snapshot, subtract_capped(self->census.machine.busy_ns, busy_ns));
 	/* The tree's own groups have counted every task of it. */
 	if (on_tree_plan(self) && !row_uncounted(snapshot->total) && !self->request.members)
 		snapshot->uncounted = 0;
 	return snapshot;
 }
 
-static size_t see_nothing(UNUSED struct snapshot *snapshot, UNUSED size_t *rows,
-			  UNUSED void *context)
-{
-	return 0;
-}
-
 static void skip_interval(struct collector *self)
 {
-	snapshot_unref(take(self, &(struct focus){ see_nothing, NULL }));
+	snapshot_unref(take(self, &focus_nothing));
 }
 
 static bool prepare(struct source *source, uint64_t deadline)
@@ -211,21 +201,12 @@ static bool prepare(struct source *source, uint64_t deadline)
 	return budget_work(&self->budget, self->census.items, self->census.count, deadline);
 }
 
-static void clear_totals(struct watch *const *watches, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (watches[i]->meter && meter_clear_totals(watches[i]->meter))
-			watch_drop_idle(watches[i]);
-		clear_totals(watches[i]->threads, watches[i]->thread_count);
-	}
-}
-
 static void begin(struct source *source)
 {
 	struct collector *self = (struct collector *)source;
 
 	skip_interval(self);
-	clear_totals(self->census.items, self->census.count);
+	harvest_clear_totals(self->census.items, self->census.count);
 	if (self->tree)
 		tree_restart(self->tree);
 	self->begun = true;
@@ -235,14 +216,8 @@ static struct snapshot *sample(struct source *source, const struct focus *focus)
 {
 	struct collector *self = (struct collector *)source;
 
-	if (self->begun)
-		return take(self, focus);
-
-	struct harvest harvest = start_harvest(self, NULL);
-
-	harvest_list(&harvest);
-	snapshot_finish(harvest.snapshot);
-	return harvest.snapshot;
+	return self->begun ? take(self, focus)
+			   : harvest_list(&self->census, &self->budget, &self->request);
 }
 
 static struct snapshot *summarize(struct source *source)

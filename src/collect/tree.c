@@ -137,9 +137,8 @@ struct row *tree_sample(struct tree *tree, const struct snapshot *members, bool 
 			mark_missed(reading, row->ran);
 		if (own_set && tree->plan->procs[slot])
 			row_sum_add_slot(&tree->run, row, slot);
-		reading->total = tree->totals[slot] =
-			add_capped(tree->totals[slot], reading->count);
 	}
+	row_account(row, tree->totals);
 	for (size_t slot = 0; !own_set && slot < own->slot_count; slot++)
 		if (tree->plan->procs[slot])
 			tally_add(&tree->run.tallies[slot],

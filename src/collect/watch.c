@@ -70,6 +70,16 @@ void watch_set_details(struct watch *watch, const struct proc_stat *stat)
 		(stat->state == 'Z' || stat->state == 'X') && (watch->tid || stat->threads <= 1);
 }
 
+void watch_set_last_name(struct watch *watch, const char *name)
+{
+	struct task fields = task_fields(watch->task);
+
+	fields.command = name;
+	watch_set_task(watch, &fields);
+	watch->gone = true;
+	watch_refresh(watch);
+}
+
 bool watch_refresh(struct watch *watch)
 {
 	struct proc_stat stat;

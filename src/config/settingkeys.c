@@ -40,8 +40,9 @@ bool settingkeys_apply(struct settings *settings, const struct ini_entry *entry,
 					       error);
 	if (text_equal(key, "by"))
 		return settings_parse_by(entry->value, &settings->by, error) &&
-		       (settings->by != BY_TREE ||
-			error_usage(error, "by = tree needs a command; give --by tree there"));
+		       (!settings_by_needs_flag(settings->by) ||
+			error_usage(error, "rows by %s exist only in some runs; give --by there",
+				    entry->value));
 	if (text_equal(key, "set") || text_equal(key, "sort")) {
 		bool set = text_equal(key, "set");
 

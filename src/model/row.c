@@ -84,9 +84,19 @@ void row_set_status(struct row *row, size_t slot, enum status status)
 		(struct reading){ .status = MIN(reading->status, status), .total = reading->total };
 }
 
-const char *row_title(const struct row *row, bool cmdline)
+void row_account(struct row *row, uint64_t *totals)
 {
-	return task_title(row->task, cmdline);
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		row->readings[slot].total = totals[slot] =
+			add_capped(totals[slot], row->readings[slot].count);
+}
+
+const char *row_kind_name(enum row_kind kind)
+{
+	static const char *const names[ROW_KIND_COUNT] = { "task", "tree",    "sum",	  "cpu",
+							   "idle", "outside", "remainder" };
+
+	return names[kind];
 }
 
 bool row_uncounted(const struct row *row)

@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "pmtop/base/text.h"
+
 bool selection_is_all(const struct selection *selection)
 {
-	return !selection->pid_count && !selection->by_user && !selection->text[0];
+	return !selection->pid_count && !selection->by_user && !selection->text[0] &&
+	       !selection->cgroup;
 }
 
 bool selection_names(const struct selection *selection, pid_t pid)
@@ -15,11 +18,18 @@ bool selection_names(const struct selection *selection, pid_t pid)
 	return false;
 }
 
+static bool in_subtree(const char *path, const char *top)
+{
+	return path && text_starts(path, top) && (!top[1] || strchr("/", path[strlen(top)]));
+}
+
 bool selection_matches(const struct selection *selection, const struct task *task)
 {
+	if (selection->cgroup && !in_subtree(task->cgroup, selection->cgroup))
+		return false;
 	if (selection->pid_count && !selection_names(selection, task->pid))
 		return false;
-	if (selection->by_user && selection->uid != task->uid)
+	if (selection->by_user && (selection->uid != task->uid || !task->pid))
 		return false;
 	return !selection->text[0] || strcasestr(task->command, selection->text) ||
 	       strcasestr(task_title(task, selection->cmdline), selection->text);

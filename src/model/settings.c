@@ -5,7 +5,8 @@
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 
-static const char *const by_names[BY_COUNT] = { "process", "thread", "tree" };
+static const char *const by_names[BY_COUNT] = { "process", "thread", "tree", "command",
+						"user",	   "cgroup", "cpu" };
 
 bool settings_parse_interval(const char *text, uint64_t unit_ns, uint64_t *ns, struct error *error)
 {
@@ -41,5 +42,5 @@ const char *settings_by_name(enum row_by by)
 
 bool settings_by_needs_flag(enum row_by by)
 {
-	return by == BY_TREE;
+	return by == BY_TREE || by == BY_CPU;
 }

@@ -28,6 +28,10 @@ void snapshot_unref(struct snapshot *snapshot)
 		return;
 	for (size_t i = 0; i < snapshot->row_count; i++)
 		row_unref(snapshot->rows[i]);
+	for (size_t i = 0; i < snapshot->cpu_count; i++)
+		row_unref(snapshot->cpus[i]);
+	free(snapshot->cpus);
+	row_unref(snapshot->machine);
 	row_unref(snapshot->total);
 	layout_unref(snapshot->layout);
 	free(snapshot->rows);
@@ -37,6 +41,21 @@ void snapshot_unref(struct snapshot *snapshot)
 void snapshot_add(struct snapshot *snapshot, struct row *row)
 {
 	APPEND(snapshot->rows, snapshot->row_count, row);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct task *a = (*(struct row *const *)left)->task,
+			  *b = (*(struct row *const *)right)->task;
+
+	return a->pid != b->pid	  ? COMPARE(a->pid, b->pid)
+	       : a->tid != b->tid ? COMPARE(a->tid, b->tid)
+				  : COMPARE(a->start_ns, b->start_ns);
+}
+
+void snapshot_sort(struct snapshot *snapshot)
+{
+	sort_array(snapshot->rows, snapshot->row_count, sizeof(struct row *), compare_rows);
 }
 
 static bool lacks_descriptors(const struct row *row)
@@ -69,8 +88,9 @@ void snapshot_finish(struct snapshot *snapshot)
 			snapshot->processes++;
 		else if (row->kind == ROW_TASK)
 			count_once(&snapshot->processes, &listed, row);
-		if (!row->ran && snapshot->span_ns)
+		if ((!row->ran && snapshot->span_ns) || row->kind == ROW_IDLE)
 			continue;
+		snapshot->overflowed |= row->kind == ROW_REMAINDER;
 		row_sum_add(&sum, row);
 		snapshot->rows_ran++;
 		if (row->kind != ROW_TASK)
@@ -94,13 +114,16 @@ void snapshot_finish(struct snapshot *snapshot)
 	task_unref(nobody);
 }
 
-const struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted)
+struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted)
 {
+	bool cpu = wanted->kind == ROW_CPU;
+	struct row *const *rows = cpu ? snapshot->cpus : snapshot->rows;
+
 	if (wanted->kind == ROW_TREE)
 		return snapshot->total->kind == ROW_TREE ? snapshot->total : NULL;
-	for (size_t i = 0; i < snapshot->row_count; i++)
-		if (row_same(snapshot->rows[i], wanted))
-			return snapshot->rows[i];
+	for (size_t i = 0; i < (cpu ? snapshot->cpu_count : snapshot->row_count); i++)
+		if (row_same(rows[i], wanted))
+			return rows[i];
 	return NULL;
 }
 
@@ -125,6 +148,7 @@ struct snapshot *snapshot_blank(const struct snapshot *snapshot, struct layout *
 	blank->load = snapshot->load;
 	blank->threads = snapshot->threads;
 	blank->processes = snapshot->processes;
+	blank->whole_machine = snapshot->whole_machine;
 	for (size_t i = 0; i < snapshot->row_count; i++)
 		snapshot_add(blank, blank_row(snapshot->rows[i], layout, STATUS_PENDING));
 	blank->total = blank_row(snapshot->total, layout, STATUS_PENDING);

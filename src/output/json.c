@@ -4,6 +4,7 @@
 
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
+#include "pmtop/view/groups.h"
 #include "pmtop/view/hotlist.h"
 
 #define SCHEMA 1
@@ -133,11 +134,36 @@ static void put_task(json_t *object, const struct table *table, const struct row
 	put(object, "rss_bytes", row->stale ? NULL : json_integer((json_int_t)row->rss_bytes));
 }
 
+static void put_group(json_t *object, const struct table *table, const struct row *row)
+{
+	enum row_by by = table->settings.by;
+
+	put(object, settings_by_name(by),
+	    by == BY_CPU ? json_integer(row->cpu) : json_string(groups_key(row, by)));
+	if (by == BY_USER && row->kind == ROW_SUM)
+		put_count(object, "uid", row->task->uid);
+	if (by == BY_CGROUP)
+		put(object, "label", json_string(row->task->command));
+	put_count(object, "tasks", row->tasks);
+	if (row->kind == ROW_SUM)
+		put(object, "rss_bytes",
+		    row->stale ? NULL : json_integer((json_int_t)row->rss_bytes));
+}
+
 static json_t *row_json(const struct table *table, const struct row *row)
 {
 	json_t *object = json_object();
 
-	put_task(object, table, row);
+	if (row->kind > ROW_CPU)
+		put(object, "kind", json_string(row_kind_name(row->kind)));
+	if (table->settings.by >= BY_COMMAND) {
+		put_group(object, table, row);
+	} else if (row->kind > ROW_CPU) {
+		put_count(object, "pid", 0);
+		put(object, "command", json_string(row->task->command));
+	} else {
+		put_task(object, table, row);
+	}
 	put(object, "cpu_percent", json_real(cell_of_cpu(table->snapshot, row).value));
 	put(object, "exited", json_boolean(row->exited));
 	put(object, "partial", json_boolean(row->partial));
@@ -166,12 +192,28 @@ static void dump(struct output *output, json_t *value, size_t flags)
 	json_decref(value);
 }
 
+static json_t *machine_json(const struct snapshot *snapshot)
+{
+	const struct layout *layout = snapshot->layout;
+	json_t *events = json_object();
+
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		if (layout->events[i].machine_wide)
+			put(events, layout->set->events[i].name,
+			    event_json(layout, i, snapshot->machine));
+	return events;
+}
+
 /* A row at a time, so that memory doesn't grow with the table. */
 static void write_interval(struct output *output, const struct table *table)
 {
 	json_t *line = start_line("interval", table->snapshot);
 
 	put_count(line, "uncounted", table->snapshot->uncounted);
+	if (table->snapshot->unseen_ns)
+		put(line, "unseen_cpu_seconds", json_real(to_seconds(table->snapshot->unseen_ns)));
+	if (table->snapshot->machine)
+		put(line, "machine", machine_json(table->snapshot));
 	fputc('{', output->file);
 	dump(output, line, JSON_EMBED);
 	fputs(",\"rows\":[", output->file);

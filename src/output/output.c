@@ -45,6 +45,10 @@ static bool flush(struct output *output, struct error *error)
 
 bool output_table(struct output *output, const struct table *table, struct error *error)
 {
+	for (size_t i = 0; i < table->sum_count; i++)
+		if (table->sums[i]->kind == ROW_SUM)
+			ledger_account(&output->ledger, table->snapshot->layout, table->sums[i],
+				       table->settings.by);
 	if (table->snapshot->exit_status >= 0)
 		output->format->summary(output, table);
 	else
@@ -63,5 +67,6 @@ bool output_close(struct output *output, struct error *error)
 	FILE *file = output->file;
 
 	output->file = NULL;
+	ledger_free(&output->ledger);
 	return !file || file == stdout || fclose(file) == 0 || write_failure(output, error);
 }

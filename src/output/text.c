@@ -89,6 +89,8 @@ static void write_interval(struct output *output, const struct table *table)
 		snapshot->layout->set->name);
 	for (size_t i = 0; caption_note(snapshot, i, caption); i++)
 		fprintf(file, "%s\n", caption);
+	caption_machine(snapshot, caption);
+	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
 	if (!output->written)
 		put_event_remarks(file, snapshot->layout);
 	put_line(file, table, NULL);

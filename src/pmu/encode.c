@@ -140,7 +140,9 @@ static void add_variants(const struct pmus *pmus, size_t cores, const union perf
 	for (size_t i = 0; i < (core ? MAX(cores, 1) : 1); i++) {
 		struct variant variant = { *attr,
 					   core && cores ? &pmus->items[i]
-							 : pmus_find_type(pmus, attr->fields.type),
+					   : attr->fields.type < PERF_TYPE_MAX
+						   ? NULL
+						   : pmus_find_type(pmus, attr->fields.type),
 					   false };
 
 		if (core && pmus->cores > 1)
@@ -271,12 +273,12 @@ static void classify(struct encoding *encoding)
 	const struct perf_event_attr *attr = &encoding->variants[0].attr.fields;
 	const struct pmu *pmu = encoding->variants[0].pmu;
 
-	if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+	if (pmu && pmu->machine_wide)
+		encoding->class = CLASS_MACHINE;
+	else if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
 		encoding->class = CLASS_SOFTWARE;
-	else if (!pmu || pmu->core)
-		encoding->class = CLASS_CORE;
 	else
-		encoding->class = pmu->machine_wide ? CLASS_MACHINE : CLASS_OTHER;
+		encoding->class = !pmu || pmu->core ? CLASS_CORE : CLASS_OTHER;
 	if (pmu && pmu->trace_only)
 		obstruct(encoding, STATUS_UNSUPPORTED,
 			 "its PMU only writes a trace, and can't count per task; use perf record");

@@ -23,7 +23,7 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 			attr.fields.read_format = PERF_FORMAT_GROUP |
 						  PERF_FORMAT_TOTAL_TIME_ENABLED |
 						  PERF_FORMAT_TOTAL_TIME_RUNNING;
-		attr.fields.inherit = mode != GROUP_ALONE;
+		attr.fields.inherit = mode >= GROUP_THREADS;
 		attr.fields.inherit_thread = mode == GROUP_THREADS;
 		/* Only the leader waits: a disabled sibling would read 0 at full coverage. */
 		attr.fields.disabled = i == 0;
@@ -35,7 +35,9 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 		}
 	}
 
-	int result = mode == GROUP_TREE || !group->count ? 0 : perf_enable(fds[0]);
+	int result = mode == GROUP_WAITING || mode == GROUP_TREE || !group->count
+			     ? 0
+			     : perf_enable(fds[0]);
 
 	if (result)
 		group_close(fds, group->count);

@@ -35,7 +35,12 @@ static void survey_event(struct planner *planner, size_t index, const struct pro
 	event->status = event->from_proc ? STATUS_OK : probe.verdict.status;
 	planner->procs[index] = probe.proc;
 	layout->user_only |= probe.restricted;
-	if (event->status != STATUS_OK) {
+	event->machine_wide = event->status == STATUS_OK && encoding->class == CLASS_MACHINE;
+	if (event->machine_wide) {
+		event->status = STATUS_UNSUPPORTED;
+		event->reason = xstrdup(
+			"it is counted for the whole machine only, and shown in the header");
+	} else if (event->status != STATUS_OK) {
 		event->reason = xstrdup(probe.verdict.reason);
 	} else if (!event->from_proc) {
 		event->hardware = encoding->class == CLASS_CORE;
@@ -204,6 +209,21 @@ static void commit_group(struct planner *planner, struct mask events)
 	}
 }
 
+static void commit_wide(struct planner *planner, size_t event)
+{
+	const struct encoding *encoding = &planner->encodings[event];
+	struct plan *plan = planner->plan;
+
+	for (size_t i = 0; plan->layout->events[event].machine_wide && i < encoding->count; i++) {
+		struct group_member member = { encoding->variants[i].attr,
+					       plan->layout->events[event].slot };
+
+		APPEND(plan->wide, plan->wide_count,
+		       (struct group){ xmemdup(&member, sizeof(member)), 1,
+				       encoding->variants[i].pmu });
+	}
+}
+
 static void commit(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
@@ -217,6 +237,8 @@ static void commit(struct planner *planner)
 	for (size_t event = 0; event < planner->set->event_count; event++)
 		if (layout->events[event].slot == NO_SLOT)
 			layout_add_slot(layout, event, planner->next_group++);
+	for (size_t event = 0; event < planner->set->event_count; event++)
+		commit_wide(planner, event);
 	plan->procs = xcalloc(layout->slot_count, sizeof(*plan->procs));
 	for (size_t slot = 0; slot < layout->slot_count; slot++) {
 		plan->procs[slot] = planner->procs[layout->slots[slot].event];
@@ -273,6 +295,9 @@ void plan_free(struct plan *plan)
 		return;
 	for (size_t i = 0; i < plan->group_count; i++)
 		free(plan->groups[i].members);
+	for (size_t i = 0; i < plan->wide_count; i++)
+		free(plan->wide[i].members);
+	free(plan->wide);
 	layout_unref(plan->layout);
 	pmus_free(&plan->pmus);
 	free(plan->groups);

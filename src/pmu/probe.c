@@ -63,6 +63,9 @@ static enum proc_counter stand_in(const struct encoding *encoding)
 
 static int open_variant(const struct variant *variant)
 {
+	if (variant->pmu && variant->pmu->machine_wide)
+		return probe_open(&variant->attr, -1,
+				  variant->pmu->cpus.count ? variant->pmu->cpus.items[0] : 0);
 	if (!variant->under_slots)
 		return probe_open(&variant->attr, 0, -1);
 
@@ -121,7 +124,8 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 	size_t opened = 0;
 
 	*probe = (struct probe){ .verdict = encoding->obstacle };
-	if (encoding->class == CLASS_MACHINE && probe->verdict.status == STATUS_OK)
+	if (encoding->class == CLASS_MACHINE && !options->machine &&
+	    probe->verdict.status == STATUS_OK)
 		probe->verdict = (struct verdict){
 			STATUS_UNSUPPORTED,
 			"its PMU counts for the whole machine, not per task; use -a"
@@ -145,7 +149,8 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 			encoding->variants[opened++] = *variant;
 	}
 	if (!opened) {
-		probe->proc = options->sampling ? PROC_NONE : stand_in(encoding);
+		probe->proc =
+			options->sampling || options->machine ? PROC_NONE : stand_in(encoding);
 		probe->restricted = false;
 		return;
 	}

@@ -48,6 +48,27 @@ struct cpu_list cpu_list_online(void)
 	return cpu_list_parse(text);
 }
 
+size_t cpu_possible_count(void)
+{
+	char text[4096];
+
+	file_read("/sys/devices/system/cpu/possible", text, sizeof(text));
+
+	struct cpu_list cpus = cpu_list_parse(text);
+	size_t count = cpus.count ? (size_t)cpus.items[cpus.count - 1] + 1 : 1;
+
+	free(cpus.items);
+	return count;
+}
+
+bool pmu_counts_on(const struct pmu *pmu, int cpu)
+{
+	for (size_t i = 0; pmu && i < pmu->cpus.count; i++)
+		if (pmu->cpus.items[i] == cpu)
+			return true;
+	return !pmu || !pmu->cpus.count;
+}
+
 /* Intel's performance cores have the lowest type, and so come first. */
 static int compare_pmus(const void *left, const void *right)
 {

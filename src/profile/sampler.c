@@ -83,16 +83,6 @@ static void make_sampling(const struct sampler *self, struct perf_event_attr *at
 			    (self->counts_lost ? PERF_FORMAT_LOST_RECORDS : 0);
 }
 
-static bool counts_on(const struct group *group, int cpu)
-{
-	const struct cpu_list *cpus = group->pmu ? &group->pmu->cpus : NULL;
-
-	for (size_t i = 0; cpus && i < cpus->count; i++)
-		if (cpus->items[i] == cpu)
-			return true;
-	return !cpus || !cpus->count;
-}
-
 static int open_group(struct sampler *self, const struct group *planned, pid_t tid,
 		      const struct cpu_ring *ring, bool tracks)
 {
@@ -151,7 +141,7 @@ static int open_thread(pid_t tid, void *context)
 		bool tracks = true;
 
 		for (size_t g = 0; !result && g < self->plan->group_count; g++) {
-			if (counts_on(&self->plan->groups[g], self->rings->items[r].cpu)) {
+			if (pmu_counts_on(self->plan->groups[g].pmu, self->rings->items[r].cpu)) {
 				result = open_group(self, &self->plan->groups[g], tid,
 						    &self->rings->items[r], tracks);
 				tracks = false;

@@ -16,7 +16,7 @@ struct page {
 	int top, line;
 	int name_width;
 	struct snapshot *recent[SPARK_MAX];
-	const struct row *past[SPARK_MAX]; /* the same task in each; NULL where it was absent */
+	struct row *past[SPARK_MAX]; /* the same task in each; NULL where it was absent */
 	size_t count;
 };
 
@@ -144,8 +144,50 @@ static void draw_identity(struct page *page)
 		}
 	}
 	draw_remark(page, INK_PLAIN, page->row->task->cmdline);
+	draw_remark(page, INK_PLAIN, page->row->task->cgroup);
 	draw_remark(page, INK_WARN,
 		    page->row->partial ? "counted for only part of the interval" : "");
+}
+
+/* The headings where there is no row. */
+static void draw_member(struct page *page, const struct table *members, const struct row *row)
+{
+	char number[NUMBER_TEXT];
+
+	new_line(page);
+	for (size_t i = 0; i < members->columns.count; i++) {
+		const struct column *column = &members->columns.items[i];
+		bool last = i + 1 == members->columns.count;
+		struct cell cell =
+			row ? table_cell(members, column, row)
+			    : (struct cell){ .status = STATUS_OK, .text = column->label };
+
+		if (!last && (column->hidden || column->style == STYLE_TEXT ||
+			      paint_column() + column->width + 16 > paint_width()))
+			continue;
+		paint_field(row ? paint_ink_of(&cell) : INK_UNDERLINE,
+			    cell_format(&cell, column->style, number),
+			    last ? paint_column() - paint_width() : column->width);
+		paint_spaces(row ? INK_PLAIN : INK_UNDERLINE, 1);
+	}
+}
+
+static void draw_members(struct page *page)
+{
+	const struct table *table = page->tui->table;
+	struct settings settings = table->settings;
+
+	settings.by = BY_PROCESS;
+	settings.forest = settings.tree_on_top = false;
+
+	struct table *members = table_new(table->snapshot, &settings);
+
+	new_line(page);
+	draw_member(page, members, NULL);
+	for (size_t i = 0; i < members->count; i++)
+		if (table_is_member(table, page->row, members->lines[i].row))
+			draw_member(page, members, members->lines[i].row);
+	table_free(members);
 }
 
 static void draw_measurements(struct page *page)
@@ -176,14 +218,18 @@ static void draw(struct tui *tui)
 	page.line = page.top - (int)tui->scroll;
 	page.count = tui_recent(tui, page.recent, SPARK_MAX);
 	for (size_t i = 0; wanted && i < page.count; i++)
-		page.past[i] = snapshot_find(page.recent[i], wanted);
+		page.past[i] = table_row_in(tui->table, page.recent[i], wanted);
 	page.row = page.past[page.count - 1];
 	if (page.row) {
 		draw_identity(&page);
+		if (page.row->kind == ROW_SUM)
+			draw_members(&page);
 		draw_measurements(&page);
 	} else {
 		draw_remark(&page, INK_WARN, "This row is gone. Esc goes back to the table.");
 	}
+	for (size_t i = 0; i < page.count; i++)
+		row_unref(page.past[i]);
 	tui->scroll_limit = (size_t)MAX(page.line + (int)tui->scroll - paint_height() + 2, 1);
 }
 

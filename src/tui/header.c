@@ -143,6 +143,8 @@ int header_draw(const struct tui *tui)
 	draw_status(tui);
 	draw_tabs(tui);
 	draw_totals(tui);
+	caption_machine(tui->table->snapshot, note);
+	line += paint_wrapped(INK_PLAIN, note, line, 2);
 	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table->snapshot, i, note);
 	     i++)
 		line += paint_wrapped(INK_WARN, note, line, 2);

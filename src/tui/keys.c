@@ -92,6 +92,18 @@ static void toggle_threads(struct tui *tui, UNUSED int key)
 	tui_apply(tui);
 }
 
+static void step_grouping(struct tui *tui, UNUSED int key)
+{
+	enum row_by by = tui->settings->by < BY_COMMAND ? BY_COMMAND : tui->settings->by + 1;
+
+	tui->settings->by =
+		by == BY_COUNT || (by == BY_CPU && !tui->latest->whole_machine) ? BY_PROCESS : by;
+	tui_open_screen(tui, &screen_tasks);
+	tui_say(tui, "A row for each %s.", settings_by_name(tui->settings->by));
+	tui->selected = 0;
+	tui_apply(tui);
+}
+
 static void toggle_kernel(struct tui *tui, UNUSED int key)
 {
 	if (tui->latest->layout->user_only && !tui->settings->user_only) {
@@ -184,6 +196,7 @@ const struct binding bindings[] = {
 	{ { 0 }, "+ -", "more or fewer samples", NULL },
 	{ { 'H' }, "H", "threads", toggle_threads },
 	{ { 't' }, "t", "process tree", toggle },
+	{ { 'g' }, "g", "by command, user...", step_grouping },
 	{ { '/' }, "/", "filter by name", ask_filter },
 	{ { 'u' }, "u", "filter by user", ask_user },
 	{ { 'i' }, "i", "hide idle rows", toggle },

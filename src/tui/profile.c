@@ -78,7 +78,7 @@ static void draw(struct tui *tui)
 	struct profile *profile = tui->host->profile_latest(tui->host->context, &error);
 
 	paint_line(0);
-	paint_format(INK_BOLD, "Profile of %s", row_title(tui->viewport.followed, false));
+	paint_format(INK_BOLD, "Profile of %s", task->command);
 	paint_format(INK_BOLD, task->pid ? " (%d): " : ": ", task->tid ? task->tid : task->pid);
 	if (profile)
 		draw_list(tui, profile);
@@ -141,7 +141,16 @@ void open_profile(struct tui *tui, UNUSED int unused)
 		APPEND(target.tasks, target.count,
 		       (struct profile_task){ row->task->pid, row->task->tid,
 					      row->task->start_ns });
-	if (!target.count) {
+	for (size_t i = 0; row && row->kind == ROW_SUM && i < tui->latest->row_count; i++) {
+		const struct row *member = tui->latest->rows[i];
+
+		if (member->task->pid && !member->exited &&
+		    table_is_member(tui->table, row, member))
+			APPEND(target.tasks, target.count,
+			       (struct profile_task){ member->task->pid, member->task->tid,
+						      member->task->start_ns });
+	}
+	if (!row || !target.count) {
 		tui_say(tui, "Select a process first.");
 		return;
 	}

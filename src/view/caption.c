@@ -38,7 +38,33 @@ bool caption_note(const struct snapshot *snapshot, size_t number, char out[CAPTI
 	else if (snapshot->over_budget && !number--)
 		snprintf(out, CAPTION_MAX, "%zu left out: %s", snapshot->over_budget,
 			 status_reason(STATUS_OVER_BUDGET));
+	else if (snapshot->overflowed && !number--)
+		text_copy(out, CAPTION_MAX,
+			  "The kernel's map of tasks filled up, so some are in [remainder]; "
+			  "shorten the interval");
+	else if (snapshot->unseen_ns && !number--)
+		snprintf(out, CAPTION_MAX,
+			 "%.0f%% CPU is in no row: short-lived or hidden tasks; see: sudo pmtop -a",
+			 100 * (double)snapshot->unseen_ns / (double)MAX(snapshot->span_ns, 1));
 	return *out;
+}
+
+void caption_machine(const struct snapshot *snapshot, char out[CAPTION_MAX])
+{
+	const struct layout *layout = snapshot->layout;
+	char number[NUMBER_TEXT];
+
+	*out = '\0';
+	for (size_t i = 0; snapshot->machine && i < layout->set->event_count; i++) {
+		const struct layout_event *event = &layout->events[i];
+		struct cell cell = cell_of_event(snapshot, snapshot->machine, event->slot);
+
+		if (event->machine_wide)
+			text_append(out, CAPTION_MAX, "%s%s %s%s%s/s", *out ? "   " : "",
+				    layout->set->events[i].name,
+				    cell_format(&cell, STYLE_RATE, number), *event->unit ? " " : "",
+				    event->unit);
+	}
 }
 
 static void explain_coverage(const struct layout *layout, size_t slot, double coverage, char *out)
@@ -55,6 +81,8 @@ static void explain_coverage(const struct layout *layout, size_t slot, double co
 /* What is wrong with this task comes before what is wrong with the machine. */
 static int urgency(const struct layout *layout, size_t slot, const struct reading *reading)
 {
+	if (layout->events[layout->slots[slot].event].machine_wide)
+		return 0;
 	if (reading->status == STATUS_OK)
 		return reading->caveat ? 4 : cell_is_exact(reading_coverage(reading)) ? 0 : 3;
 	if (reading->status == layout->events[layout->slots[slot].event].status)

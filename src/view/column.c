@@ -38,6 +38,13 @@ static struct cell get_tid(const struct cell_source *source)
 	return number(source->row->task->tid ? (double)source->row->task->tid : NAN);
 }
 
+static struct cell get_tasks(const struct cell_source *source)
+{
+	return number(source->row->kind > ROW_CPU || !source->snapshot->span_ns
+			      ? NAN
+			      : (double)source->row->tasks);
+}
+
 static struct cell get_user(const struct cell_source *source)
 {
 	return words(source->row->task->user);
@@ -99,8 +106,10 @@ static const struct column fixed[] = {
 	  .get = get_user },
 	{ "state", "S", "State: R running, S sleeping, D in I/O, T stopped, Z or X exited",
 	  STYLE_TEXT, 1, 700, true, SINGLE_TASKS, .get = get_state },
-	{ "rss", "RSS", "Resident memory", STYLE_BYTES, 5, 600, false, SINGLE_TASKS,
+	{ "rss", "RSS", "Resident memory", STYLE_BYTES, 5, 600, false, ~ONLY(BY_CPU),
 	  .get = get_rss },
+	{ "tasks", "TASKS", "Processes of the group that ran", STYLE_WHOLE, 7, 3, false,
+	  ~SINGLE_TASKS, .get = get_tasks },
 	{ "cpu", "CPU%", "CPU time, as a share of one CPU", STYLE_PERCENT, 5, 2, .get = get_cpu },
 	{ "coverage", "COV%", "The least share of the CPU time in which an event was counted",
 	  STYLE_WHOLE, 4, 4, .get = get_coverage },
@@ -142,7 +151,7 @@ static struct column event_column(const struct layout *layout, size_t index)
 				 .priority = 200 + (int)index,
 				 .get = get_event,
 				 .kind = COLUMN_EVENT,
-				 .hidden = event->look.hidden,
+				 .hidden = event->look.hidden || layout->events[index].machine_wide,
 				 .index = index };
 	char label[64], suffix[32];
 
@@ -198,6 +207,11 @@ void columns_build(struct columns *columns, const struct layout *layout, enum ro
 		if (!column->rows || column->rows & ONLY(by))
 			APPEND(columns->items, columns->count, *column);
 	}
+	if (by > BY_COMMAND)
+		text_copy(columns->items[columns->count - 1].label, sizeof(fixed->label),
+			  by == BY_USER	    ? "USER"
+			  : by == BY_CGROUP ? "CGROUP"
+					    : "CPU");
 }
 
 void columns_free(struct columns *columns)
@@ -211,6 +225,10 @@ void columns_free(struct columns *columns)
 const struct column *columns_find(const struct columns *columns, const char *name)
 {
 	const struct column *similar = NULL;
+
+	/* A group's key is in its last column, whatever that is called. */
+	if (name && strcasecmp(name, columns->items[columns->count - 1].label) == 0)
+		similar = &columns->items[columns->count - 1];
 
 	for (size_t i = 0; name && i < columns->count; i++) {
 		if (strcmp(columns->items[i].name, name) == 0)

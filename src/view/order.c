@@ -42,7 +42,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 {
 	const struct table *table = context;
 	const struct line *a = left, *b = right;
-	int order = a->text && b->text ? strcmp(a->text, b->text) : COMPARE(a->value, b->value);
+	int order = a->text && b->text ? strverscmp(a->text, b->text) : COMPARE(a->value, b->value);
 
 	if (a->rank != b->rank)
 		return a->rank - b->rank;

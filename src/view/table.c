@@ -4,11 +4,18 @@
 #include <strings.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/view/groups.h"
 #include "pmtop/view/order.h"
 
 static void add_line(struct table *table, struct row *row, size_t index)
 {
 	table->lines[table->count++] = (struct line){ .row = row, .index = index };
+}
+
+static bool is_shown(const struct settings *settings, const struct row *row)
+{
+	return settings->idle || row->ran || row->exited ||
+	       selection_names(&settings->selection, row->task->pid);
 }
 
 static void add_tasks(struct table *table)
@@ -18,12 +25,70 @@ static void add_tasks(struct table *table)
 
 	for (size_t i = 0; i < table->snapshot->row_count; i++) {
 		struct row *row = table->snapshot->rows[i];
-		bool shown = settings->idle || row->ran || row->exited ||
-			     selection_names(&settings->selection, row->task->pid);
 
-		if (shown && (all || selection_matches(&settings->selection, row->task)))
+		if (is_shown(settings, row) &&
+		    (all || selection_matches(&settings->selection, row->task)))
 			add_line(table, row, i);
 	}
+}
+
+bool table_is_member(const struct table *table, const struct row *sum, const struct row *row)
+{
+	return groups_contains(sum, row, table->settings.by) &&
+	       selection_matches(&table->settings.selection, row->task);
+}
+
+/* Of every group, or only of one. */
+static struct row **sum_groups(const struct table *table, const struct snapshot *snapshot,
+			       const struct row *only, size_t *count)
+{
+	struct row **members = xresize(NULL, snapshot->row_count, sizeof(struct row *));
+	size_t member_count = 0;
+
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		if (table_is_member(table, only ? only : snapshot->rows[i], snapshot->rows[i]))
+			members[member_count++] = snapshot->rows[i];
+
+	struct row **sums =
+		groups_sum(snapshot->layout, members, member_count, table->settings.by, count);
+
+	free(members);
+	return sums;
+}
+
+static void add_rows(struct table *table)
+{
+	const struct snapshot *snapshot = table->snapshot;
+
+	if (table->settings.by == BY_CPU) {
+		for (size_t i = 0; i < snapshot->cpu_count; i++)
+			add_line(table, snapshot->cpus[i], NO_INDEX);
+	} else if (groups_apply(snapshot, table->settings.by)) {
+		table->sums = sum_groups(table, snapshot, NULL, &table->sum_count);
+		for (size_t i = 0; i < table->sum_count; i++)
+			if (is_shown(&table->settings, table->sums[i]))
+				add_line(table, table->sums[i], NO_INDEX);
+	} else {
+		add_tasks(table);
+	}
+}
+
+struct row *table_row_in(const struct table *table, const struct snapshot *snapshot,
+			 const struct row *row)
+{
+	struct row *found;
+	size_t count;
+
+	if (row->kind == ROW_TREE || !groups_apply(snapshot, table->settings.by)) {
+		found = snapshot_find(snapshot, row);
+		return found ? row_ref(found) : NULL;
+	}
+
+	struct row **sums = sum_groups(table, snapshot, row, &count);
+
+	found = count ? sums[0] : NULL;
+	free(sums);
+	return found;
 }
 
 static const struct column *choose_sort(const struct table *table)
@@ -42,7 +107,8 @@ struct table *table_new(struct snapshot *snapshot, const struct settings *settin
 
 	table->snapshot = snapshot_ref(snapshot);
 	table->settings = *settings;
-	table->lines = xresize(NULL, snapshot->row_count + 1, sizeof(*table->lines));
+	table->lines =
+		xresize(NULL, snapshot->row_count + snapshot->cpu_count + 1, sizeof(*table->lines));
 	columns_build(&table->columns, snapshot->layout, settings->by);
 	table->sort = choose_sort(table);
 	if (tree && (settings->by == BY_TREE || settings->tree_on_top))
@@ -51,7 +117,7 @@ struct table *table_new(struct snapshot *snapshot, const struct settings *settin
 	size_t first = table->count;
 
 	if (!tree || settings->by != BY_TREE)
-		add_tasks(table);
+		add_rows(table);
 	order_sort(table, first);
 	if (settings->forest)
 		order_forest(table, first);
@@ -63,6 +129,9 @@ void table_free(struct table *table)
 	if (!table)
 		return;
 	columns_free(&table->columns);
+	for (size_t i = 0; i < table->sum_count; i++)
+		row_unref(table->sums[i]);
+	free(table->sums);
 	snapshot_unref(table->snapshot);
 	free(table->lines);
 	free(table);

@@ -154,3 +154,8 @@ bool procinfo_find_user(const char *text, uid_t *uid)
 	*uid = (uid_t)number;
 	return found;
 }
+
+uint64_t proc_ticks_to_ns(uint64_t ticks)
+{
+	return ticks * 10 * NS_PER_MS;
+}

@@ -111,3 +111,7 @@ def perf_shares(text):
     """The shares in the output of perf report."""
     return {name: float(share) / 100
             for share, name in re.findall(r"([\d.]+)% +\[.\] (\S+)", text)}
+
+
+def counts(rows, event, key="count"):
+    return sum(row["events"][event].get(key) or 0 for row in rows)

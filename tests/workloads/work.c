@@ -9,6 +9,8 @@
  *   touch N              makes N page faults and exits
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
  *   spin                 stays on the CPU
+ *   loaded ID            succeeds if that BPF program is loaded
+ *   spawn N [COMMAND...] starts N processes, one after the other
  *   split THREADS ROUNDS threads that spend 75% in one function and 25% in another; 0 never ends
  *   later THREADS        starts such threads at SIGUSR1
  *   time, jit            spin in the vdso, or in generated code
@@ -36,6 +38,8 @@
 
 #define KNOWN_LOOP_NO_MAIN
 #include <dlfcn.h>
+#include <linux/bpf.h>
+#include <sys/wait.h>
 
 #include "known-loop.c" /* NOLINT(bugprone-suspicious-include) */
 
@@ -322,6 +326,27 @@ static void plugin(void)
 	((void (*)(void))dlsym(dlopen(arguments[0], RTLD_NOW), arguments[1]))();
 }
 
+static void spawn(void)
+{
+	for (long i = 0; i < first; i++) {
+		if (fork() == 0) {
+			if (arguments[1])
+				execv(arguments[1], arguments + 1);
+			_exit(0);
+		}
+		wait(NULL);
+	}
+}
+
+static void loaded(void)
+{
+	union bpf_attr attr;
+
+	memset(&attr, 0, sizeof(attr));
+	attr.prog_id = (__u32)first;
+	exit(syscall(SYS_bpf, BPF_PROG_GET_FD_BY_ID, &attr, sizeof(attr)) < 0);
+}
+
 static void spin(void)
 {
 	ready();
@@ -333,11 +358,11 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults }, { "churn", churn }, { "family", family },	 { "burst", burst },
-	{ "last", last },     { "touch", touch }, { "naps", naps },	 { "spin", spin },
-	{ "split", split },   { "later", later }, { "time", tell_time }, { "jit", jit },
-	{ "plugin", plugin }, { "calls", calls }, { "hop", hop },	 { "confine", confine },
-	{ "chase", chase },
+	{ "faults", faults },  { "churn", churn },     { "family", family }, { "burst", burst },
+	{ "last", last },      { "touch", touch },     { "naps", naps },     { "spin", spin },
+	{ "loaded", loaded },  { "spawn", spawn },     { "split", split },   { "later", later },
+	{ "time", tell_time }, { "jit", jit },	       { "plugin", plugin }, { "calls", calls },
+	{ "hop", hop },	       { "confine", confine }, { "chase", chase },
 };
 
 int main(int argc, char **argv)

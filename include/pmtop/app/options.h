@@ -15,7 +15,9 @@ struct options {
 	bool help, version;
 	bool batch, idle;
 	bool set_given, by_given, sort_given, reverse_given;
-	bool profile;
+	bool all_cpus, profile;
+	const char *cgroup_given;
+	char cgroup[4096]; /* as a path in its hierarchy */
 	struct profile_rate rate;
 	uint64_t iterations; /* 0 for no limit */
 	const struct format *format;

@@ -13,7 +13,7 @@ struct census {
 	bool unsure; /* any id may have been reused, so all who ran need checking */
 	/* Private. */
 	struct selection selection;
-	bool cmdline, cgroup, listed;
+	bool cmdline, cgroup, follow_cgroup, listed;
 	pid_t root, reaper;
 	struct pids recheck;  /* ids to look at once more */
 	struct pids doubtful; /* processes whose user, command line or cgroup to read again */
@@ -46,5 +46,8 @@ void census_sweep(struct census *census);
 
 /* The process that has this id now, or NULL. */
 struct watch *census_find(const struct census *census, pid_t pid);
+
+/* The process that had this id and start, even if it is gone; or else census_find(). */
+struct watch *census_find_started(const struct census *census, pid_t pid, uint64_t start_ns);
 
 #endif

@@ -10,9 +10,11 @@ struct meter;
 struct watch {
 	/* All that a refresh touches for a task that did not run comes first. */
 	pid_t pid;
-	pid_t tid;	  /* 0 for a process */
-	uint64_t cpu_ns;  /* its CPU clock at the last refresh */
-	struct row *idle; /* its row while it sleeps; dropped whenever that would change */
+	pid_t tid;	       /* 0 for a process */
+	uint64_t cpu_ns;       /* its CPU clock at the last refresh */
+	struct row *idle;      /* its row while it sleeps; dropped whenever that would change */
+	struct row *credit;    /* with -a: its row for this interval, until the harvest takes it */
+	bool threads_credited; /* likewise, some thread has one */
 	bool selected;
 	bool settled;	 /* it needs no attaching while it sleeps */
 	bool stale;	 /* it has run since its details were read */
@@ -47,6 +49,9 @@ void watch_free(struct watch *watch);
 /* Both drop the idle row if they change anything. */
 void watch_set_task(struct watch *watch, const struct task *fields);
 void watch_set_details(struct watch *watch, const struct proc_stat *stat);
+
+/* For a task that is known to have exited under this name. */
+void watch_set_last_name(struct watch *watch, const char *name);
 
 void watch_drop_idle(struct watch *watch);
 

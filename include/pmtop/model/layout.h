@@ -22,11 +22,12 @@ struct layout_event {
 	char *reason;	    /* for a status that is not ok */
 	enum scope scope;
 	bool from_proc;
-	bool hardware;	 /* takes turns on a counter */
-	size_t slot;	 /* its first */
-	bool some_cores; /* not every core type counts it, so time on the others isn't made up for
-			  */
-	double scale;	 /* from counts to its unit; 0 if it has none */
+	bool machine_wide; /* no task has it, but the snapshot's machine row does */
+	bool hardware;	   /* takes turns on a counter */
+	size_t slot;	   /* its first */
+	bool some_cores;   /* not every core type counts it, so time on the others isn't made up for
+			    */
+	double scale;	   /* from counts to its unit; 0 if it has none */
 	char unit[24];
 };
 

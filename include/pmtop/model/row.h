@@ -9,6 +9,11 @@ enum row_kind {
 	ROW_TASK,
 	ROW_TREE, /* a launched command with all its descendants */
 	ROW_SUM,  /* of other rows */
+	/* The rest are of no task, and come only from counting the whole machine. */
+	ROW_CPU,
+	ROW_IDLE,
+	ROW_OUTSIDE,   /* of this PID namespace */
+	ROW_REMAINDER, /* tasks that the kernel's map had no room for */
 	ROW_KIND_COUNT
 };
 
@@ -20,6 +25,7 @@ struct row {
 	bool stale;	  /* it ran, and its state and memory have not been read since */
 	bool cpu_unknown; /* there is no interval yet, or it exited with no counter on it */
 	char state;
+	int cpu; /* the number of a CPU's row */
 	struct task *task;
 	uint64_t cpu_ns, rss_bytes;
 	size_t tasks; /* in a sum: how many processes ran */
@@ -53,8 +59,10 @@ void row_copy_slot(struct row *row, const struct row *from, size_t slot);
 /* Gives a slot a status without a count, unless it has one of higher precedence. */
 void row_set_status(struct row *row, size_t slot, enum status status);
 
-/* What it is called. */
-const char *row_title(const struct row *row, bool cmdline);
+/* Adds its counts to totals, which are by slot, and stores those in it. */
+void row_account(struct row *row, uint64_t *totals);
+
+const char *row_kind_name(enum row_kind kind);
 
 /* Whether it ran with no counter on it. */
 bool row_uncounted(const struct row *row);

@@ -1,4 +1,4 @@
-/* Which tasks to show: -p, -u and --filter. All zeros selects everything. */
+/* Which tasks to show: -p, -u, -G and --filter. All zeros selects everything. */
 #ifndef PMTOP_MODEL_SELECTION_H
 #define PMTOP_MODEL_SELECTION_H
 
@@ -11,6 +11,7 @@ struct selection {
 	uid_t uid;
 	char text[128]; /* part of the name, or of the command line where that is shown */
 	bool cmdline;
+	const char *cgroup; /* a subtree, or NULL; borrowed for the whole run */
 };
 
 bool selection_is_all(const struct selection *selection);

@@ -11,6 +11,10 @@ enum row_by {
 	BY_PROCESS,
 	BY_THREAD,
 	BY_TREE,
+	BY_COMMAND,
+	BY_USER,
+	BY_CGROUP,
+	BY_CPU,
 	BY_COUNT
 };
 

@@ -18,8 +18,14 @@ struct snapshot {
 	size_t over_budget; /* those of them that lacked descriptors */
 	struct row **rows;  /* tasks, by process and then thread id */
 	size_t row_count, rows_ran;
-	struct row *total; /* of the launched tree, or else of all the rows */
-	int exit_status;   /* -1, except in the summary of a launched command */
+	struct row *total;  /* of the launched tree, or else of all the rows */
+	uint64_t unseen_ns; /* CPU time that belongs to no row, where that is much */
+	bool overflowed;    /* it has a remainder row */
+	bool whole_machine; /* only then are there the next two */
+	struct row **cpus;
+	size_t cpu_count;
+	struct row *machine; /* the machine-wide events, if the set has any */
+	int exit_status;     /* -1, except in the summary of a launched command */
 };
 
 struct snapshot *snapshot_new(struct layout *layout);
@@ -29,11 +35,14 @@ void snapshot_unref(struct snapshot *snapshot);
 /* Takes over the caller's reference. */
 void snapshot_add(struct snapshot *snapshot, struct row *row);
 
+/* Puts rows that were added out of order in their place. */
+void snapshot_sort(struct snapshot *snapshot);
+
 /* Counts the processes, and sums the rows unless there is a total already. */
 void snapshot_finish(struct snapshot *snapshot);
 
 /* The row about the same thing as one of any snapshot, or NULL. */
-const struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted);
+struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted);
 
 /* The same tasks with nothing counted yet, to show while another set is being attached. */
 struct snapshot *snapshot_blank(const struct snapshot *snapshot, struct layout *layout);

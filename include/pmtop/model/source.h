@@ -19,7 +19,8 @@ struct request {
 	struct selection selection;
 	bool members; /* a launched tree's single processes need rows */
 	bool cmdline, cgroup;
-	bool all_details; /* no row may be stale */
+	bool follow_cgroup; /* read it again whenever a process runs */
+	bool all_details;   /* no row may be stale */
 };
 
 #define FOCUS_MAX 512

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "pmtop/model/profile.h"
+#include "pmtop/view/groups.h"
 #include "pmtop/view/table.h"
 
 struct output;
@@ -24,6 +25,7 @@ struct output {
 	FILE *file;
 	size_t written; /* tables so far */
 	bool closed_by_reader;
+	struct ledger ledger;
 };
 
 extern const struct format format_text, format_json;

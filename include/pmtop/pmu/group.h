@@ -19,6 +19,7 @@ struct group {
 
 enum group_mode {
 	GROUP_ALONE,	   /* one thread or CPU */
+	GROUP_WAITING,	   /* the same, left for the caller to enable */
 	GROUP_THREADS,	   /* and the threads that it starts */
 	GROUP_DESCENDANTS, /* and all that it starts */
 	GROUP_TREE,	   /* the same, from its next exec */

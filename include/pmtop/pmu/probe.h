@@ -25,6 +25,7 @@ struct probe {
 
 struct probe_options {
 	bool user_only;
+	bool machine;  /* it will be counted on CPUs, not on tasks */
 	bool sampling; /* it must be able to interrupt, and /proc can't stand in */
 };
 

@@ -38,4 +38,10 @@ struct cpu_list cpu_list_parse(const char *text);
 
 struct cpu_list cpu_list_online(void);
 
+/* One more than the highest number that a CPU can ever have. */
+size_t cpu_possible_count(void);
+
+/* NULL counts everywhere. */
+bool pmu_counts_on(const struct pmu *pmu, int cpu);
+
 #endif

@@ -21,4 +21,7 @@ void caption_row(const struct snapshot *snapshot, const struct row *row, char ou
 /* How an event is counted, where that isn't perf_event in both modes; or "". */
 const char *caption_origin(const struct layout_event *event);
 
+/* The machine-wide events, as "power/energy-pkg/ 31.2 Joules/s"; or "". */
+void caption_machine(const struct snapshot *snapshot, char out[CAPTION_MAX]);
+
 #endif

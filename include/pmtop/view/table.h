@@ -26,6 +26,8 @@ struct table {
 	const struct column *sort;
 	struct line *lines;
 	size_t count;
+	struct row **sums; /* the rows that it made itself */
+	size_t sum_count;
 };
 
 struct table *table_new(struct snapshot *snapshot, const struct settings *settings);
@@ -36,6 +38,13 @@ struct cell table_cell(const struct table *table, const struct column *column,
 
 /* The line about the same thing as a row of any snapshot, or NO_INDEX. */
 size_t table_find(const struct table *table, const struct row *row);
+
+/* The row that a table of another snapshot would have about the same thing, or NULL. Unref it. */
+struct row *table_row_in(const struct table *table, const struct snapshot *snapshot,
+			 const struct row *row);
+
+/* Whether a row of the snapshot is one of those that a sum is of. */
+bool table_is_member(const struct table *table, const struct row *sum, const struct row *row);
 
 /* The first line of a window of that height, moved as little as brings `line` into it. */
 size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line);

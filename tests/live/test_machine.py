@@ -1,0 +1,142 @@
+"""-a on software events, inside the tests' PID namespace; and rows that are sums."""
+import json
+import os
+import pathlib
+import shutil
+import signal
+
+import pytest
+
+from support.common import (AS_USER, CROWD, PMTOP, USER_ID, WORK, built_with, counts, lines_of,
+                            mounted, needs_root, pmtop, rate, run, until)
+from support.terminal import Terminal
+
+pytestmark = needs_root
+needs_bpf = pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")
+FAULTS = ["-e", "page-faults,task-clock"]
+
+
+def keyed(interval, key):
+    return {row[key]: row for row in interval["rows"]}
+
+
+@needs_bpf
+def test_short_processes_are_counted_under_the_name_they_ran_as(home):
+    shutil.copy(WORK, home / "brief")
+    interval, summary = pmtop("-a", *FAULTS, "-d", 60, "--by", "command", "--",
+                              WORK, "spawn", 100, home / "brief", "touch", 1000)
+    row = keyed(interval, "command")["brief"]
+    assert row["tasks"] == 100 and "pid" not in row
+    one = pmtop(*FAULTS, "--", home / "brief", "touch", 1000)[-1]["events"]["page-faults"]["count"]
+    assert counts([row], "page-faults") == pytest.approx(100 * one, rel=0.03)
+    # The summary comes from the CPUs' own counters.
+    for event in "page-faults", "task-clock":
+        assert counts(interval["rows"], event) == pytest.approx(counts([summary], event), rel=0.005)
+    assert counts([summary], "task-clock") == pytest.approx(
+        os.cpu_count() * interval["seconds"] * 1e9, rel=0.02)
+
+
+@needs_bpf
+def test_rates_agree_and_a_spinner_is_up_to_date(spawn):
+    spinner = spawn("nice", "-n-20", "taskset", "-c", os.cpu_count() - 1, WORK, "spin", ready=True)
+    work = spawn("taskset", "-c", 0, WORK, "churn", 20000, ready=True)
+    intervals = pmtop("-a", *FAULTS, "-n", 4, "-d", 0.4)
+    assert rate(intervals, work.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    for interval in intervals:
+        assert keyed(interval, "pid")[spinner.pid]["cpu_percent"] == pytest.approx(100, abs=5)
+        assert interval["uncounted"] == 0
+    threads = pmtop("-a", *FAULTS, "-n", 1, "-d", 0.4, "-H", "-p", work.pid)[0]["rows"]
+    assert len(threads) == pytest.approx(200, rel=0.1)
+    assert counts(threads, "page-faults") == pytest.approx(8000, rel=0.1)
+
+
+@needs_bpf
+def test_tasks_outside_the_namespace_are_one_anonymous_row(spawn):
+    spawn(WORK, "faults", 20000, 2, ready=True)
+    (interval,) = pmtop("-a", *FAULTS, "-n1", "--idle",
+                        prefix=["unshare", "--pid", "--fork", "--mount-proc"])
+    rows = keyed(interval, "command")
+    assert set(rows) == {"pmtop", "[idle]", "[outside]"}
+    assert rows["[outside]"]["kind"] == "outside"
+    assert counts([rows["[outside]"]], "page-faults") > 19000
+
+
+@needs_bpf
+def test_a_full_map_is_reported_and_nothing_is_dropped():
+    interval, summary = pmtop("-a", *FAULTS, "-d", 600, "--by", "command", "--", WORK, "spawn",
+                              17000)
+    assert "[remainder]" in interval["notes"][0]
+    assert counts([keyed(interval, "command")["[remainder]"]], "page-faults") > 600
+    assert counts(interval["rows"], "page-faults") == counts([summary], "page-faults")
+
+
+@needs_bpf
+def test_descriptors_dont_grow_with_tasks_and_nothing_outlives_sigkill(spawn):
+    spawn(CROWD, 200, 1, 100, ready=True)
+    process = spawn(PMTOP, "-a", "-j", *FAULTS, "-d", 0.2, "--by", "cpu")
+    cpus = json.loads(process.stdout.readline())["rows"]
+    assert sorted(row["cpu"] for row in cpus) == list(range(os.cpu_count()))
+    assert sum(row["tasks"] for row in cpus) >= 200
+    infos = [path.read_text() for path in pathlib.Path(f"/proc/{process.pid}/fdinfo").iterdir()]
+    assert len(infos) < 24 + 2 * os.cpu_count()
+    programs = {info.split("prog_id:")[1].split()[0] for info in infos if "prog_id:" in info}
+    assert len(programs) == 3
+    run([WORK, "loaded", min(programs)])
+    process.send_signal(signal.SIGKILL)
+    until(lambda: all(run([WORK, "loaded", id], status=None).returncode for id in programs))
+
+
+@needs_bpf
+def test_machine_wide_events_show_in_the_header(home):
+    """A synthetic energy PMU that is really the software clock: 1e9 counts a second."""
+    folder = "/sys/bus/event_source/devices"
+    fake = mounted(f"mount -t tmpfs none {folder}; cd {folder}; mkdir -p power/events;"
+                   "echo 0 > power/cpumask; cd power/events;"
+                   f"echo {pathlib.Path(folder, 'software/type').read_text().strip()} > ../type;"
+                   "echo config=0 > pkg; echo 5e-9 > pkg.scale; echo Joules > pkg.unit")
+    flags = ["-a", "-e", "power/pkg/,cs", "-n1", "-d", 0.3]
+    (interval,) = pmtop(*flags, prefix=fake)
+    energy = interval["machine"]["power/pkg/"]
+    assert energy["value"] == pytest.approx(5 * interval["seconds"], rel=0.03)
+    assert interval["rows"][0]["events"]["power/pkg/"]["status"] == "unsupported"
+    assert " Joules/s" in run([*fake, PMTOP, *flags]).stdout
+
+
+def test_refusals():
+    for prefix, words in (AS_USER, "sudo pmtop -a"), (
+            mounted("mount -t tmpfs none /sys/kernel/btf"), "CONFIG_DEBUG_INFO_BTF"):
+        words = words if built_with("BPF") else "libbpf-dev"
+        assert words in run([*prefix, PMTOP, "-a"], status=1).stderr
+        assert words in run([*prefix, PMTOP, "doctor"]).stdout
+    assert "add -a" in run([PMTOP, "--by", "cpu"], status=2).stderr
+    assert "no cgroup" in run([PMTOP, "-G", "no/such"], status=1).stderr
+
+
+def test_sums_without_a(spawn):
+    for prefix in [], AS_USER, AS_USER:
+        spawn(*prefix, WORK, "faults", 10000, 2, ready=True)
+    for by, key, tasks in ("command", "work", 3), ("user", "nobody", 2):
+        intervals = pmtop(*FAULTS, "-n2", "-d", 0.5, "--by", by)
+        rows = [keyed(interval, by)[key] for interval in intervals]
+        assert rows[1]["tasks"] == tasks and rows[1].get("uid", USER_ID) == USER_ID
+        assert counts(rows, "page-faults") == pytest.approx(10000 * tasks, rel=0.03)
+        assert counts(rows, "page-faults") == rows[1]["events"]["page-faults"]["total"]
+
+
+def test_the_default_mode_points_to_a(spawn):
+    spawn(WORK, "spawn", 10**9, "/bin/true")
+    (interval,) = lines_of(run([PMTOP, "-j", "-n1"]).stdout)
+    assert interval["unseen_cpu_seconds"] > 0.3 and "sudo pmtop -a" in interval["notes"][-1]
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=needs_bpf)])
+def test_grouping_on_the_screen(spawn, flags):
+    members = [spawn(WORK, "naps", 100, 1, ready=True).pid for _ in range(2)]
+    with Terminal(PMTOP, *flags, "-d", 0.2, "--filter", "work") as terminal:
+        terminal.wait(" ran, ")
+        terminal.send("g").wait(lambda: terminal.line_with(" work").split()[:1] == ["2"]
+                                or " 2 " in terminal.line_with(" work"))
+        terminal.send("\r").wait(lambda: all(f" {pid} " in terminal.text for pid in members))
+        for heading in " USER", " CGROUP", "cpu0" if flags else " PID":
+            terminal.send("g").wait(heading)
+        terminal.send("\tH").wait(lambda: terminal.text.count("100 work") == 2)
