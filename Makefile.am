@@ -1,10 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(INIH_CFLAGS) $(JANSSON_CFLAGS) \
-	$(DW_CFLAGS) $(BPF_CFLAGS)
+	$(ZSTD_CFLAGS) $(DW_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 ARFLAGS = cr
 libraries = $(CURSES_LIBS) $(PROC_LIBS) $(INIH_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) \
-	$(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
+	$(ZSTD_LIBS) $(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
 
 bin_PROGRAMS = pmtop
 pmtop_SOURCES = src/app/main.c
@@ -21,6 +21,7 @@ libpmtop_a_SOURCES = \
 	src/app/list.c \
 	src/app/options.c \
 	src/app/profile.c \
+	src/app/replay.c \
 	src/app/run.c \
 	src/app/sampling.c \
 	src/app/screen.c \
@@ -30,6 +31,7 @@ libpmtop_a_SOURCES = \
 	src/base/alloc.c \
 	src/base/error.c \
 	src/base/files.c \
+	src/base/moment.c \
 	src/base/number.c \
 	src/base/scrollback.c \
 	src/base/text.c \
@@ -68,8 +70,10 @@ libpmtop_a_SOURCES = \
 	src/model/settings.c \
 	src/model/snapshot.c \
 	src/model/task.c \
+	src/output/csv.c \
 	src/output/json.c \
 	src/output/output.c \
+	src/output/prometheus.c \
 	src/output/text.c \
 	src/pmu/diagnose.c \
 	src/pmu/encode.c \
@@ -93,6 +97,11 @@ libpmtop_a_SOURCES = \
 	src/profile/sampler.c \
 	src/profile/spaces.c \
 	src/profile/symtab.c \
+	src/store/decode.c \
+	src/store/encode.c \
+	src/store/frames.c \
+	src/store/reader.c \
+	src/store/recorder.c \
 	src/sys/cgroups.c \
 	src/sys/child.c \
 	src/sys/clock.c \
@@ -145,11 +154,18 @@ generated/credit.c: src/sys/credit.bpf.c include/pmtop/sys/credit_abi.h build-au
 		$(SHELL) $(srcdir)/build-aux/embed credit_object generated/credit.bpf.o >$@.tmp && \
 		mv $@.tmp $@
 
+systemdunitdir = $(prefix)/lib/systemd/system
+nodist_systemdunit_DATA = generated/pmtop.service
+
+generated/pmtop.service: build-aux/pmtop.service.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) generated && \
+		sed 's|[@]bindir@|$(bindir)|' $(srcdir)/build-aux/pmtop.service.in >$@
+
 dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
-CLEANFILES = generated/sets.c generated/credit.c generated/credit.bpf.o
-EXTRA_DIST = LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include \
+CLEANFILES = generated/sets.c generated/credit.c generated/credit.bpf.o generated/pmtop.service
+EXTRA_DIST = build-aux/pmtop.service.in \ LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include \
 	src/sys/credit.bpf.c
 
 lint: config.h $(BUILT_SOURCES)

@@ -2,19 +2,22 @@
 #include <signal.h>
 
 #include "pmtop/app/run.h"
+#include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/signals.h"
 
 struct batch {
 	struct run *run;
 	struct output output;
-	bool failed; /* to write */
+	bool failed;
+	size_t set_steps; /* asked for by SIGUSR1, and taken when the interval ends */
 	struct error *error;
 };
 
 /* Waits out an interval. Returns false if the run ends first. */
-static bool wait_until(struct run *run, uint64_t deadline)
+static bool wait_until(struct batch *batch, uint64_t deadline)
 {
+	struct run *run = batch->run;
 	struct signal_event event;
 
 	do {
@@ -25,11 +28,28 @@ static bool wait_until(struct run *run, uint64_t deadline)
 					? clock_now() + RUN_TREE_POLL_NS
 					: deadline;
 
-		if (signals_wait(run->signals, MIN(wake, deadline), &event) &&
-		    !run_handle_signal(run, &event))
+		if (!signals_wait(run->signals, MIN(wake, deadline), &event))
+			continue;
+		if (event.number == SIGUSR1 && !run->child.pid)
+			batch->set_steps++;
+		else if (!run_handle_signal(run, &event))
 			return false;
 	} while (clock_now() < deadline);
 	return true;
+}
+
+static bool change_set(struct batch *batch)
+{
+	struct run *run = batch->run;
+	struct config *config = run->config;
+	size_t index = (size_t)setlist_find(&config->sets, config->settings.set) + batch->set_steps;
+
+	batch->set_steps = 0;
+	text_copy(config->settings.set, sizeof(config->settings.set),
+		  config->sets.items[index % config->sets.count]->name);
+	run_update_request(run);
+	return run->source->configure(run->source, &run->request, batch->error) &&
+	       run_begin(run, batch->error);
 }
 
 static void print(struct batch *batch, struct table *table)
@@ -57,11 +77,17 @@ static void refresh_until_done(struct batch *batch)
 
 	for (bool going = true; going;
 	     deadline = run_next_deadline(deadline, settings->interval_ns)) {
-		going = wait_until(run, deadline);
+		if (batch->set_steps) {
+			batch->failed = !change_set(batch);
+			deadline = clock_now() + settings->interval_ns;
+		}
+		if (batch->failed && !run->child.pid)
+			return;
+		going = wait_until(batch, deadline);
 		if (run->ending_signal)
 			return;
 
-		struct snapshot *snapshot = run_sample(run, NULL, settings->sticky);
+		struct snapshot *snapshot = run_sample(run, NULL, settings);
 
 		if (left) {
 			print(batch, table_new(snapshot, settings));
@@ -69,7 +95,7 @@ static void refresh_until_done(struct batch *batch)
 		}
 		/* A command is waited for, in silence, whatever becomes of the output. */
 		if (!run->child.pid)
-			going = left && !batch->failed &&
+			going = left && !batch->failed && !run->recording_failure.kind &&
 				(!settings->selection.pid_count ||
 				 any_alive(snapshot, &settings->selection));
 	}
@@ -80,6 +106,8 @@ bool batch_run(struct run *run, struct error *error)
 	struct batch batch = { .run = run, .error = error };
 	struct error closing;
 
+	if (run->options->read_path)
+		return replay_print(&run->replay, run->options, error);
 	if (!output_open(&batch.output, run->options->format, run->options->output_path, error))
 		return false;
 	batch.failed = !run_begin(run, error);

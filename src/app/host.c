@@ -5,6 +5,7 @@
 #include "pmtop/app/screen.h"
 #include "pmtop/app/userconfig.h"
 #include "pmtop/pmu/inventory.h"
+#include "pmtop/sys/clock.h"
 #include "pmtop/sys/procinfo.h"
 #include "pmtop/sys/signals.h"
 
@@ -12,7 +13,8 @@ static unsigned apply(void *context, const struct viewport *viewport)
 {
 	struct interactive *self = context;
 
-	worker_update(self->worker, viewport, run_update_request(self->run));
+	if (self->worker)
+		worker_update(self->worker, viewport, run_update_request(self->run));
 	return self->run->request.generation;
 }
 
@@ -70,6 +72,42 @@ static void profile_stop(void *context)
 	sampling_stop(((struct interactive *)context)->sampling);
 }
 
+static void jump(void *context, uint64_t time_ns)
+{
+	struct interactive *self = context;
+
+	replay_jump(&self->run->replay, self->tui, time_ns);
+	self->frame_shown_at = clock_now();
+}
+
+void host_step(void *context, bool forward)
+{
+	struct interactive *self = context;
+	struct replay *replay = &self->run->replay;
+	struct snapshot *snapshot = replay_step(replay, forward);
+	struct error warning;
+
+	self->frame_shown_at = clock_now();
+	if (!snapshot || snapshot->exit_status >= 0)
+		tui_pause(self->tui);
+	else if (forward)
+		tui_show(self->tui, snapshot);
+	else
+		jump(self, snapshot->time_ns);
+	if (reader_warning(replay->reader, &warning))
+		tui_complain(self->tui, &warning);
+}
+
+static bool add_metric(void *context, const char *definition, struct error *error)
+{
+	struct replay *replay = &((struct interactive *)context)->run->replay;
+
+	if (!replay->current || !replay_add_metric(replay, definition, error))
+		return !replay->current;
+	jump(context, replay->current->time_ns);
+	return true;
+}
+
 static bool send_signal(const struct task *task, int number, struct error *error)
 {
 	return signals_send(task->pid, task->tid, task->start_ns, number, error);
@@ -105,6 +143,10 @@ void host_init(struct interactive *self)
 		.profile_latest = profile_latest,
 		.profile_rate = profile_rate,
 		.profile_stop = profile_stop,
+		.timeline = run->replay.reader ? &run->replay.timeline : NULL,
+		.step = host_step,
+		.jump = jump,
+		.add_metric = add_metric,
 		.find_user = procinfo_find_user,
 		.signal = send_signal,
 		.quit = quit,

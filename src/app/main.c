@@ -32,7 +32,8 @@ static int monitor(struct options *options, struct config *config)
 	struct error error;
 	struct run run;
 
-	if (!setup_settings(options, &error) || !setup_set(options, config, &error))
+	if (!setup_settings(options, &error) ||
+	    (!options->read_path && !setup_set(options, config, &error)))
 		return fail(options, &error);
 
 	bool good = run_open(&run, options, config, &error) &&
@@ -41,6 +42,10 @@ static int monitor(struct options *options, struct config *config)
 				      : screen_run)(&run, &error);
 
 	run_close(&run);
+	if (good && run.recording_failure.kind) {
+		error = run.recording_failure;
+		good = false;
+	}
 
 	int status = good ? run.child.status : fail(options, &error);
 

@@ -1,5 +1,6 @@
 #include "pmtop/app/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -19,7 +20,11 @@ enum {
 	OPTION_FORMAT,
 	OPTION_CONFIG,
 	OPTION_PROFILE,
-	OPTION_PERIOD
+	OPTION_PERIOD,
+	OPTION_APPEND,
+	OPTION_MAX_SIZE,
+	OPTION_KEEP,
+	OPTION_FROM
 };
 
 static const struct flag {
@@ -51,9 +56,16 @@ static const struct flag {
 	{ OPTION_PROFILE, "profile", NULL, "sample -p or COMMAND, and print its functions" },
 	{ 'F', "frequency", "HZ", "samples a second of CPU time; default 997" },
 	{ OPTION_PERIOD, "period", "N", "instead, one sample every N events" },
+	{ 0, NULL, NULL, "Recording" },
+	{ 'w', "write", "FILE", "record to a new file" },
+	{ OPTION_APPEND, "append", NULL, "continue the recording if it exists" },
+	{ OPTION_MAX_SIZE, "max-size", "SIZE", "start a new file at this size, such as 500M" },
+	{ OPTION_KEEP, "keep", "N", "full files to keep, as FILE.1 and on; default 1" },
+	{ 'r', "read", "FILE", "replay a recording" },
+	{ OPTION_FROM, "from", "TIME", "start at 03:00, +5m or 50%" },
 	{ 0, NULL, NULL, "Output" },
 	{ 'b', "batch", NULL, "print instead of drawing" },
-	{ OPTION_FORMAT, "format", "FORMAT", "table or json" },
+	{ OPTION_FORMAT, "format", "FORMAT", "table, csv, json or prometheus" },
 	{ 'j', "json", NULL, "the same as --format json" },
 	{ 'o', "output", "FILE", "print to FILE" },
 	{ 'h', "help", NULL, "show this help" },
@@ -153,6 +165,51 @@ static bool apply_setting(struct options *options, int code, const char *value, 
 	}
 }
 
+static bool parse_size(const char *text, uint64_t *size, struct error *error)
+{
+	static const char units[] = "KMGT";
+	char *end;
+	double value = strtod(text, &end);
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+	value *= (double)(UINT64_C(1) << (unit ? 10 * (unit - units + 1) : 0));
+	if (!(value >= 4096 && value < 1e18) || end[unit != NULL])
+		return error_usage(error, "'%s' is no size; give 4K or more, with K, M, G or T",
+				   text);
+	*size = (uint64_t)value;
+	return true;
+}
+
+static bool apply_recording(struct options *options, int code, const char *value,
+			    struct error *error)
+{
+	uint64_t keep;
+
+	switch (code) {
+	case 'w':
+		options->record.path = value;
+		return true;
+	case OPTION_APPEND:
+		options->record.append = true;
+		return true;
+	case OPTION_MAX_SIZE:
+		return parse_size(value, &options->record.max_size, error);
+	case OPTION_KEEP:
+		if (!parse_count(value, 1000, "number of files", &keep, error))
+			return false;
+		options->record.keep = (unsigned)keep;
+		return true;
+	case 'r':
+		options->read_path = value;
+		return true;
+	case OPTION_FROM:
+		options->from = value;
+		return true;
+	default:
+		return apply_setting(options, code, value, error);
+	}
+}
+
 static bool apply(struct options *options, int code, const char *value, struct error *error)
 {
 	options->batch |= code == 'b' || code == 'j' || code == 'o' || code == OPTION_FORMAT;
@@ -197,7 +254,7 @@ static bool apply(struct options *options, int code, const char *value, struct e
 		options->output_path = value;
 		return true;
 	default:
-		return apply_setting(options, code, value, error);
+		return apply_recording(options, code, value, error);
 	}
 }
 

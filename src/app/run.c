@@ -28,12 +28,15 @@ bool run_update_request(struct run *run)
 	if (!run->options->batch || request->threads)
 		request->selection.text[0] = '\0';
 	request->members = settings->by != BY_TREE;
-	request->cmdline = settings->selection.cmdline;
-	request->cgroup = request->follow_cgroup =
-		settings->by == BY_CGROUP || settings->selection.cgroup;
-	request->all_details = run->options->batch || table_needs_all_details(settings);
+	/* A recording must serve views that nobody has asked for yet. */
+	request->follow_cgroup = settings->by == BY_CGROUP || settings->selection.cgroup;
+	request->cmdline = settings->selection.cmdline || run->recorder;
+	request->cgroup = request->follow_cgroup || run->recorder;
+	request->all_details =
+		run->options->batch || run->recorder || table_needs_all_details(settings);
 	return request->generation != before.generation || request->members != before.members ||
-	       request->cmdline != before.cmdline || request->cgroup != before.cgroup ||
+	       request->cmdline != before.cmdline ||
+	       request->follow_cgroup != before.follow_cgroup ||
 	       request->all_details != before.all_details ||
 	       request->selection.by_user != before.selection.by_user ||
 	       request->selection.uid != before.selection.uid;
@@ -56,9 +59,23 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 	if (options->command &&
 	    !child_start(&run->child, options->command, choose_output(options), error))
 		return false;
+	if (options->read_path && !replay_open(&run->replay, options, error))
+		return false;
+	/* A printed replay waits for nothing, so signals may simply end it. */
+	if (options->read_path && options->batch)
+		return true;
 	run->signals = signals_open(!options->batch, error);
-	if (run->signals < 0 || options->profile)
+	if (run->signals < 0 || options->profile || options->read_path)
 		return run->signals >= 0;
+	if (options->record.path) {
+		struct recorder_options record = options->record;
+
+		inventory_cpu_id(run->cpu_id);
+		record.cpu_id = run->cpu_id;
+		run->recorder = recorder_new(&record, error);
+		if (!run->recorder)
+			return false;
+	}
 	run->source = (options->all_cpus ? machine_new : pertask_new)(options->command ? &run->child
 										       : NULL);
 	run_update_request(run);
@@ -71,6 +88,8 @@ void run_close(struct run *run)
 		child_reap(&run->child);
 	if (run->source)
 		run->source->free(run->source);
+	recorder_free(run->recorder);
+	replay_close(&run->replay);
 	snapshot_unref(run->last);
 	eventset_unref(run->request.set);
 	if (run->signals >= 0)
@@ -104,12 +123,29 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 	return !run->ending_signal;
 }
 
-struct snapshot *run_sample(struct run *run, const struct focus *focus, bool sticky)
+static void record(struct run *run, const struct snapshot *snapshot,
+		   const struct settings *settings)
+{
+	struct settings view = *settings;
+
+	if (!run->recorder || !snapshot->span_ns || run->recording_failure.kind)
+		return;
+	/* Sleepers would be most of the file. What is typed on the screen only narrows the screen.
+	 */
+	view.idle = run->options->idle || (view.selection.pid_count && view.by < BY_COMMAND);
+	if (!run->options->batch)
+		view.selection.text[0] = '\0';
+	recorder_write(run->recorder, snapshot, &view, &run->recording_failure);
+}
+
+struct snapshot *run_sample(struct run *run, const struct focus *focus,
+			    const struct settings *settings)
 {
 	struct snapshot *snapshot = run->source->sample(run->source, focus);
 
-	if (sticky && run->last)
+	if (settings->sticky && run->last)
 		snapshot_keep_exited(snapshot, run->last);
+	record(run, snapshot, settings);
 	snapshot_unref(run->last);
 	run->last = snapshot;
 	return snapshot;
@@ -122,6 +158,7 @@ struct table *run_summarize(struct run *run)
 	struct snapshot *summary = run->source->summarize(run->source);
 	struct table *table = table_new(summary, &run->config->settings);
 
+	record(run, summary, &run->config->settings);
 	snapshot_unref(summary);
 	return table;
 }

@@ -78,6 +78,24 @@ static bool take_snapshot(struct interactive *self, uint64_t *refreshes, struct 
 	return working;
 }
 
+/* Plays a replay on. Returns how many milliseconds poll() may wait for that. */
+static int play(struct interactive *self, uint64_t *refreshes, bool *changed)
+{
+	uint64_t interval_ns = self->run->config->settings.interval_ns;
+
+	if (!self->host.timeline || tui_paused(self->tui))
+		return -1;
+	if (clock_now() >= self->frame_shown_at + interval_ns) {
+		host_step(self, true);
+		self->done = ++*refreshes == self->run->options->iterations;
+		*changed = true;
+	}
+	return self->done ? 0
+			  : (int)(subtract_capped(self->frame_shown_at + interval_ns, clock_now()) /
+				  NS_PER_MS) +
+				    1;
+}
+
 static bool loop(struct interactive *self, struct error *error)
 {
 	struct run *run = self->run;
@@ -92,13 +110,15 @@ static bool loop(struct interactive *self, struct error *error)
 	struct signal_event event;
 
 	while (!self->done) {
+		int timeout = play(self, &refreshes, &changed);
+
 		if (changed || (output_waits && clock_now() >= painted_at + OUTPUT_PAINT_NS)) {
 			tui_draw(self->tui);
 			painted_at = clock_now();
 			output_waits = false;
 		}
 		if (poll(watched, WATCH_COUNT,
-			 output_waits ? (int)(OUTPUT_PAINT_NS / NS_PER_MS) : -1) < 0 &&
+			 output_waits ? (int)(OUTPUT_PAINT_NS / NS_PER_MS) : timeout) < 0 &&
 		    errno != EINTR)
 			return error_fail(error, "cannot wait for keys: %s; raise ulimit -n",
 					  strerror(errno));
@@ -149,7 +169,7 @@ static void print_summary(struct interactive *self)
 	struct output output;
 	struct error ignored; /* the terminal may have hung up */
 
-	run_sample(self->run, NULL, false);
+	run_sample(self->run, NULL, &self->run->config->settings);
 
 	struct table *table = run_summarize(self->run);
 
@@ -166,32 +186,50 @@ static void print_summary(struct interactive *self)
 	table_free(table);
 }
 
+static bool show_replay(struct interactive *self, struct error *error)
+{
+	struct replay *replay = &self->run->replay;
+
+	if (!replay_step(replay, true) && !replay_step(replay, false))
+		return error_fail(error, "the recording has changed; open it again");
+	self->tui = tui_new(&self->host, replay->current);
+	self->host.jump(self, replay->current->time_ns);
+	return loop(self, error);
+}
+
+/* *started is set once a launched command runs. */
+static bool show_live(struct interactive *self, bool *started, struct error *error)
+{
+	struct run *run = self->run;
+
+	self->tui = tui_new(&self->host, run_sample(run, NULL, &run->config->settings));
+	if (run->child.pid && !run_begin(run, error))
+		return false;
+	*started = run->child.pid;
+	self->worker = worker_start(run, *started, self->wake, error);
+	return self->worker && loop(self, error);
+}
+
 bool screen_run(struct run *run, struct error *error)
 {
 	struct interactive self = { .run = run, .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
-	bool launching = run->child.pid;
+	bool started = false;
 
 	if (self.wake < 0)
 		return error_fail(error, "cannot open a descriptor: %s; raise ulimit -n",
 				  strerror(errno));
 	host_init(&self);
 
-	bool good = terminal_open(error);
-
-	if (good)
-		self.tui = tui_new(&self.host, run_sample(run, NULL, false));
-
-	bool started = good && (!launching || run_begin(run, error));
-
-	self.worker = started ? worker_start(run, launching, self.wake, error) : NULL;
-	good = self.worker && loop(&self, error);
+	bool good =
+		terminal_open(error) && (self.host.timeline ? show_replay(&self, error)
+							    : show_live(&self, &started, error));
 	if (self.tui)
 		tui_free(self.tui);
 	terminal_close();
 	worker_stop(self.worker);
 	librarian_stop(self.librarian);
 	sampling_free(self.sampling);
-	if (started && launching) {
+	if (started) {
 		await_command(&self);
 		print_summary(&self);
 	}

@@ -1,6 +1,7 @@
 #include "pmtop/app/setup.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
@@ -34,46 +35,88 @@ static bool check_pids(const struct selection *selection, struct error *error)
 	return true;
 }
 
+static bool same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return a && b &&
+	       (text_equal(a, b) ||
+		(!stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino));
+}
+
+static bool check_combination(const struct options *options, struct error *error)
+{
+	const struct settings *settings = options->settings;
+	const struct recorder_options *record = &options->record;
+	bool live = !options->read_path;
+	const struct {
+		bool wrong;
+		const char *text;
+	} rules[] = {
+		{ options->command && settings->selection.pid_count,
+		  "-p and a command exclude each other; give one of them" },
+		{ options->events.count && options->set_given,
+		  "-e and -S exclude each other; give one of them" },
+		{ options->rate.frequency && options->rate.period,
+		  "-F and --period exclude each other; give one of them" },
+		{ options->profile && !options->command && !settings->selection.pid_count,
+		  "--profile needs a target; add -p PID, or -- COMMAND" },
+		{ options->profile && !options->format->profile,
+		  "a profile has no such format; use table or json" },
+		{ options->profile && (options->all_cpus || record->path || !live),
+		  "--profile doesn't go with -a, -w or -r; drop one" },
+		{ live && settings->by == BY_TREE && !options->command,
+		  "--by tree needs a command; add: -- COMMAND" },
+		{ settings->by == BY_TREE && options->all_cpus,
+		  "-a has no tree rows; drop -a, or use --by command" },
+		{ live && settings->by == BY_CPU && !options->all_cpus,
+		  "--by cpu needs whole-machine counting; add -a" },
+		{ !live && (options->command || options->all_cpus || record->path ||
+			    options->events.count || options->set_given),
+		  "a replay counts nothing; drop -a, -e, -S, -w and the command, or drop -r" },
+		{ live && options->from, "--from needs a recording; add -r FILE" },
+		{ !record->path && (record->append || record->max_size),
+		  "--append and --max-size need a recording; add -w FILE" },
+		{ record->keep && !record->max_size, "--keep needs rotation; add --max-size" },
+		{ same_file(options->output_path, live ? record->path : options->read_path),
+		  "-o would overwrite the recording; choose another name" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		if (rules[i].wrong)
+			return error_usage(error, "%s", rules[i].text);
+	return true;
+}
+
 bool setup_settings(struct options *options, struct error *error)
 {
 	struct settings *settings = options->settings;
 
 	options->batch |= !isatty(STDOUT_FILENO);
-	if (options->command && settings->selection.pid_count)
-		return error_usage(error, "-p and a command exclude each other; give one of them");
-	if (options->events.count && options->set_given)
-		return error_usage(error, "-e and -S exclude each other; give one of them");
-	if (options->rate.frequency && options->rate.period)
-		return error_usage(error, "-F and --period exclude each other; give one of them");
-	if (options->profile && !options->command && !settings->selection.pid_count)
-		return error_usage(error, "--profile needs a target; add -p PID, or -- COMMAND");
-	if (options->profile && !options->format->profile)
-		return error_usage(error, "a profile has no %s form; use table or json",
-				   options->format->name);
-	if (settings->by == BY_TREE && !options->command)
-		return error_usage(error, "--by tree needs a command; add: -- COMMAND");
-	if (settings->by == BY_TREE && options->all_cpus)
-		return error_usage(error, "-a has no tree rows; drop -a, or use --by command");
-	if (settings->by == BY_CPU && !options->all_cpus)
-		return error_usage(error, "--by cpu needs whole-machine counting; add -a");
-	if (options->profile && options->all_cpus)
-		return error_usage(error, "--profile samples only -p or a command; drop -a");
+	if (!check_combination(options, error))
+		return false;
 	if (options->cgroup_given) {
 		settings->selection.cgroup = options->cgroup;
 		if (!cgroups_resolve(options->cgroup_given, options->cgroup,
-				     sizeof(options->cgroup)))
+				     sizeof(options->cgroup)) &&
+		    !options->read_path)
 			return error_fail(
 				error,
 				"no cgroup is called %s; list them with: pmtop --by cgroup -j -n1",
 				options->cgroup);
 	}
-	if (options->command && options->batch && !options->by_given && !options->all_cpus)
+	if (options->format == &format_prometheus && !options->by_given) {
+		settings->by = options->command && !options->all_cpus ? BY_TREE : BY_COMMAND;
+		options->by_given = true;
+	} else if (options->command && options->batch && !options->by_given && !options->all_cpus) {
 		settings->by = BY_TREE;
+	}
 	if (options->batch)
 		settings->idle = options->idle;
 	else
 		settings->tree_on_top = true;
-	return check_pids(&settings->selection, error);
+	options->record.keep = MAX(options->record.keep, 1);
+	return options->read_path || check_pids(&settings->selection, error);
 }
 
 static bool add_adhoc_set(const struct options *options, struct config *config, struct error *error)
@@ -121,7 +164,7 @@ static void choose_default(struct config *config)
 			xasprintf("No IPC: %s", probe.verdict.reason);
 }
 
-static bool check_sort(struct eventset *set, const struct settings *settings, struct error *error)
+bool setup_check_sort(struct eventset *set, const struct settings *settings, struct error *error)
 {
 	struct layout *layout = layout_provisional(set);
 	struct columns columns;
@@ -169,5 +212,5 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	if (!add_metrics(options, set, error) || !inventory_check_set(set, error))
 		return false;
 	config_complete_set(config, set);
-	return (!options->sort_given || excused || check_sort(set, settings, error));
+	return (!options->sort_given || excused || setup_check_sort(set, settings, error));
 }

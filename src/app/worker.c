@@ -73,13 +73,14 @@ static void publish(struct worker *worker)
 {
 	struct focus focus = { find_visible, &worker->orders };
 	struct snapshot *snapshot =
-		snapshot_ref(run_sample(worker->run, &focus, worker->orders.settings.sticky));
+		snapshot_ref(run_sample(worker->run, &focus, &worker->orders.settings));
 
 	pthread_mutex_lock(&worker->lock);
 
 	struct snapshot *missed = worker->ready;
 
 	worker->ready = snapshot;
+	worker->failure = worker->run->recording_failure;
 	pthread_mutex_unlock(&worker->lock);
 	eventfd_write(worker->wake, 1);
 	snapshot_unref(missed);

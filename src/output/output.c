@@ -1,12 +1,16 @@
 #include "pmtop/output/output.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 
-static const struct format *const formats[] = { &format_text, &format_json };
+static const struct format *const formats[] = { &format_text, &format_csv, &format_json,
+						&format_prometheus };
 
 const struct format *output_find_format(const char *name, struct error *error)
 {
@@ -33,6 +37,9 @@ bool output_open(struct output *output, const struct format *format, const char 
 		 struct error *error)
 {
 	*output = (struct output){ .format = format, .path = text_equal(path, "-") ? NULL : path };
+	/* It stays as it is until there is something to replace it with. */
+	if (output->path && format->replaces_file)
+		return true;
 	output->file = output->path ? fopen(path, "we") : stdout;
 	return output->file || write_failure(output, error);
 }
@@ -43,13 +50,36 @@ static bool flush(struct output *output, struct error *error)
 	return (fflush(output->file) == 0 && !ferror(output->file)) || write_failure(output, error);
 }
 
+static bool replace_file(struct output *output, const struct table *table, struct error *error)
+{
+	char *text;
+	size_t length;
+
+	output->file = xmemstream(&text, &length);
+	output->format->interval(output, table);
+	fclose(output->file);
+	output->file = NULL;
+
+	int result = files_replace(output->path, text, length, 0666, false);
+
+	free(text);
+	errno = -result;
+	return !result || write_failure(output, error);
+}
+
 bool output_table(struct output *output, const struct table *table, struct error *error)
 {
+	bool summary = table->snapshot->exit_status >= 0;
+
+	if (summary && !output->format->summary)
+		return true;
+	if (!output->file)
+		return replace_file(output, table, error);
 	for (size_t i = 0; i < table->sum_count; i++)
 		if (table->sums[i]->kind == ROW_SUM)
 			ledger_account(&output->ledger, table->snapshot->layout, table->sums[i],
 				       table->settings.by);
-	if (table->snapshot->exit_status >= 0)
+	if (summary)
 		output->format->summary(output, table);
 	else
 		output->format->interval(output, table);
@@ -68,5 +98,8 @@ bool output_close(struct output *output, struct error *error)
 
 	output->file = NULL;
 	ledger_free(&output->ledger);
+	if (output->state)
+		output->format->free_state(output->state);
+	output->state = NULL;
 	return !file || file == stdout || fclose(file) == 0 || write_failure(output, error);
 }

@@ -47,6 +47,8 @@ static size_t locate_culprit(const struct eventset *set, const char *text,
 
 static bool accept_metric(struct tui *tui, const char *text, struct error *error)
 {
+	if (tui->host->timeline)
+		return !*text || tui->host->add_metric(tui->host->context, text, error);
 	struct eventset *set = eventset_copy(tui_current_set(tui));
 	bool valid = !*text || eventset_define_metric(set, text, error);
 
@@ -64,6 +66,29 @@ void ask_metric(struct tui *tui, UNUSED int key)
 
 	prompt_ask(tui, &question, "NAME=FORMULA:", "");
 	tui_say(tui, "For example: faults_per_ms = page-faults / (1000 * cpu_seconds)");
+}
+
+static bool accept_time(struct tui *tui, const char *text, struct error *error)
+{
+	struct timespan span = tui->host->timeline->span;
+	uint64_t time_ns;
+
+	span.now = tui->table->snapshot->time_ns;
+	if (!moment_parse(text, &span, &time_ns, error))
+		return false;
+	tui->host->jump(tui->host->context, time_ns);
+	return true;
+}
+
+void ask_time(struct tui *tui, UNUSED int key)
+{
+	static const struct question question = { .accept = accept_time };
+
+	if (tui->host->timeline)
+		prompt_ask(tui, &question, "Jump to (03:00, +5m, 50%):", "");
+	else
+		tui_say(tui, "Jumping needs a recording (-w, then -r); [ and ] step through recent "
+			     "intervals.");
 }
 
 static bool accept_user(struct tui *tui, const char *text, struct error *error)

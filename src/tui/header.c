@@ -1,6 +1,7 @@
 /* The lines above the table: status, set tabs, totals and notes. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
@@ -37,7 +38,7 @@ static void draw_status(const struct tui *tui)
 static int format_tab(const struct tui *tui, size_t index, char *out, size_t size)
 {
 	const struct eventset *set = tui->host->sets->items[index];
-	bool current = set == tui_current_set(tui);
+	bool current = text_equal(set->name, tui->table->snapshot->layout->set->name);
 	char number[24] = "";
 
 	if (index < 9)
@@ -80,6 +81,52 @@ int header_tab_at(const struct tui *tui, int line, int column)
 			return (int)i;
 	}
 	return -1;
+}
+
+/* Its bar lies between the first time and the last, which have dates if the days differ. */
+static int timeline_ends(const struct tui *tui, char first[NUMBER_TEXT], char last[NUMBER_TEXT],
+			 int *left)
+{
+	const struct timespan *span = &tui->host->timeline->span;
+
+	number_local_time(first, span->first, true);
+	number_local_time(last, span->last, true);
+	number_local_time(last, span->last, strncmp(first, last, strcspn(first, " ")) != 0);
+	*left = text_width(first) + 1;
+	return MAX(paint_width() - *left - text_width(last) - 1, 2);
+}
+
+static void draw_timeline(const struct tui *tui)
+{
+	const struct timespan *span = &tui->host->timeline->span;
+	char first[NUMBER_TEXT], last[NUMBER_TEXT];
+	int left, width = timeline_ends(tui, first, last, &left);
+	double share = (double)subtract_capped(tui->table->snapshot->time_ns, span->first) /
+		       (double)MAX(subtract_capped(span->last, span->first), 1);
+	int at = (int)(fmin(share, 1) * (width - 1));
+
+	paint_line(TABS_LINE);
+	paint_format(INK_PLAIN, "%s ", first);
+	for (int i = 0; i < width; i++)
+		paint_text(i <= at ? INK_ACCENT : INK_DIM, i == at  ? paint_glyph("●", "O")
+							   : i < at ? paint_glyph("━", "=")
+								    : paint_glyph("─", "-"));
+	paint_format(INK_PLAIN, " %s", last);
+}
+
+uint64_t header_time_at(const struct tui *tui, int line, int column)
+{
+	char first[NUMBER_TEXT], last[NUMBER_TEXT];
+	int left;
+
+	if (!tui->host->timeline || line != TABS_LINE)
+		return 0;
+
+	const struct timespan *span = &tui->host->timeline->span;
+	int width = timeline_ends(tui, first, last, &left);
+
+	return span->first + subtract_capped(span->last, span->first) / (uint64_t)(width - 1) *
+				     (uint64_t)MIN(MAX(column - left, 0), width - 1);
 }
 
 static const struct column *first_shown(const struct table *table, enum column_kind kind)
@@ -141,8 +188,15 @@ int header_draw(const struct tui *tui)
 	if (paint_height() < 8)
 		return 0;
 	draw_status(tui);
-	draw_tabs(tui);
 	draw_totals(tui);
+	if (tui->host->timeline) {
+		draw_timeline(tui);
+		paint_line(line++);
+		paint_format(INK_ACCENT, "Replay of set %s  %s",
+			     tui->table->snapshot->layout->set->name, tui->host->timeline->machine);
+	} else {
+		draw_tabs(tui);
+	}
 	caption_machine(tui->table->snapshot, note);
 	line += paint_wrapped(INK_PLAIN, note, line, 2);
 	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table->snapshot, i, note);

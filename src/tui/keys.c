@@ -6,7 +6,7 @@
 
 void keys_choose_set(struct tui *tui, size_t index)
 {
-	if (index >= tui->host->sets->count)
+	if (index >= tui->host->sets->count || tui->host->timeline)
 		return;
 	text_copy(tui->settings->set, sizeof(tui->settings->set),
 		  tui->host->sets->items[index]->name);
@@ -88,6 +88,10 @@ static void toggle(struct tui *tui, int key)
 
 static void toggle_threads(struct tui *tui, UNUSED int key)
 {
+	if (tui->host->timeline && !tui->latest->threads && tui->settings->by != BY_THREAD) {
+		tui_say(tui, "This recording has no threads; record with -H.");
+		return;
+	}
 	tui->settings->by = tui->settings->by == BY_THREAD ? BY_PROCESS : BY_THREAD;
 	tui_apply(tui);
 }
@@ -119,6 +123,29 @@ static void toggle_pause(struct tui *tui, UNUSED int key)
 {
 	tui->paused = !tui->paused;
 	tui_apply(tui);
+}
+
+static void step_time(struct tui *tui, int key)
+{
+	size_t age = tui_shown_age(tui);
+	struct snapshot *snapshot =
+		history_at(&tui->history, key == ']'			  ? age - 1
+					  : tui->table->snapshot->span_ns ? age + 1
+									  : 0);
+
+	if (tui->host->timeline) {
+		tui->paused = true;
+		tui->host->step(tui->host->context, key == ']');
+	} else if (key == ']' && (!tui->paused || age <= 1)) {
+		tui->paused = false;
+		tui_present(tui, tui->latest);
+	} else if (snapshot) {
+		tui->paused = true;
+		tui_present(tui, snapshot);
+	} else {
+		tui_say(tui,
+			"This is the oldest interval kept; to keep more, record with -w FILE.");
+	}
 }
 
 static void toggle_screen(struct tui *tui, const struct screen *screen)
@@ -180,45 +207,57 @@ const struct binding bindings[] = {
 	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB },
 	  "Left Right Tab",
 	  "previous or next set",
-	  step_set },
-	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' }, "1-9", "set by number", number_set },
-	{ { 'e' }, "e", "add or remove events", edit_events },
-	{ { 'm' }, "m", "add a formula", ask_metric },
-	{ { 'W' }, "W", "save set and settings", save },
-	{ { '<', '>' }, "< >", "move the sort column", step_sort },
-	{ { 'I', 'P', 'M', 'N' }, "I P M N", "by IPC, CPU, RSS, PID", letter_sort },
-	{ { 'R' }, "R", "reverse the order", toggle },
-	{ { 0 }, "Up Down", "select a row", NULL },
-	{ { 0 }, "PgUp PgDn", "a page at a time", NULL },
-	{ { 0 }, "Home End", "first or last row", NULL },
-	{ { K_ENTER }, "Enter", "details of the row", open_details },
-	{ { 'p' }, "p", "profile the row", open_profile },
-	{ { 0 }, "+ -", "more or fewer samples", NULL },
-	{ { 'H' }, "H", "threads", toggle_threads },
-	{ { 't' }, "t", "process tree", toggle },
-	{ { 'g' }, "g", "by command, user...", step_grouping },
-	{ { '/' }, "/", "filter by name", ask_filter },
-	{ { 'u' }, "u", "filter by user", ask_user },
-	{ { 'i' }, "i", "hide idle rows", toggle },
-	{ { 'c' }, "c", "command lines", toggle },
-	{ { 'S' }, "S", "keep exited rows", toggle },
-	{ { 'K' }, "K", "count kernel mode too", toggle_kernel },
-	{ { 'd' }, "d", "refresh interval", ask_interval },
-	{ { ' ' }, "Space", "pause", toggle_pause },
-	{ { 'k' }, "k", "send a signal", ask_signal },
-	{ { 'o' }, "o", "the command's output", open_output },
-	{ { K_CONTROL('l') }, "Ctrl-L", "redraw", redraw },
-	{ { '?', 'h', K_F1 }, "? h F1", "this help", open_help },
-	{ { K_ESCAPE }, "Esc", "back; clear the filter", go_back },
-	{ { 'q', K_F10 }, "q F10", "quit", ask_quit },
+	  step_set,
+	  true },
+	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' },
+	  "1-9",
+	  "set by number",
+	  number_set,
+	  true },
+	{ { 'e' }, "e", "add or remove events", edit_events, true },
+	{ { 'm' }, "m", "add a formula", ask_metric, false },
+	{ { 'W' }, "W", "save set and settings", save, true },
+	{ { '<', '>' }, "< >", "move the sort column", step_sort, false },
+	{ { 'I', 'P', 'M', 'N' }, "I P M N", "by IPC, CPU, RSS, PID", letter_sort, false },
+	{ { 'R' }, "R", "reverse the order", toggle, false },
+	{ { 0 }, "Up Down", "select a row", NULL, false },
+	{ { 0 }, "PgUp PgDn", "a page at a time", NULL, false },
+	{ { 0 }, "Home End", "first or last row", NULL, false },
+	{ { K_ENTER }, "Enter", "details of the row", open_details, false },
+	{ { 'p' }, "p", "profile the row", open_profile, true },
+	{ { 0 }, "+ -", "more or fewer samples", NULL, false },
+	{ { 'H' }, "H", "threads", toggle_threads, false },
+	{ { 't' }, "t", "process tree", toggle, false },
+	{ { 'g' }, "g", "by command, user...", step_grouping, false },
+	{ { '/' }, "/", "filter by name", ask_filter, false },
+	{ { 'u' }, "u", "filter by user", ask_user, false },
+	{ { 'i' }, "i", "hide idle rows", toggle, false },
+	{ { 'c' }, "c", "command lines", toggle, false },
+	{ { 'S' }, "S", "keep exited rows", toggle, false },
+	{ { 'K' }, "K", "count kernel mode too", toggle_kernel, true },
+	{ { 'd' }, "d", "refresh interval", ask_interval, false },
+	{ { ' ' }, "Space", "pause", toggle_pause, false },
+	{ { '[', ']' }, "[ ]", "back or on in time", step_time, false },
+	{ { 'j' }, "j", "jump, in a replay", ask_time, false },
+	{ { 'k' }, "k", "send a signal", ask_signal, true },
+	{ { 'o' }, "o", "the command's output", open_output, false },
+	{ { K_CONTROL('l') }, "Ctrl-L", "redraw", redraw, false },
+	{ { '?', 'h', K_F1 }, "? h F1", "this help", open_help, false },
+	{ { K_ESCAPE }, "Esc", "back; clear the filter", go_back, false },
+	{ { 'q', K_F10 }, "q F10", "quit", ask_quit, false },
 };
 
 const size_t binding_count = ARRAY_SIZE(bindings);
 
 void keys_dispatch(struct tui *tui, int key)
 {
-	for (size_t i = 0; i < binding_count; i++)
-		for (const int *bound = bindings[i].keys; *bound; bound++)
-			if (*bound == key)
-				bindings[i].act(tui, key);
+	for (const struct binding *binding = bindings; binding < bindings + binding_count;
+	     binding++) {
+		for (const int *bound = binding->keys; *bound; bound++) {
+			if (*bound == key && binding->live_only && tui->host->timeline)
+				tui_say(tui, "That key works on a live machine, not in a replay.");
+			else if (*bound == key)
+				binding->act(tui, key);
+		}
+	}
 }

@@ -162,7 +162,11 @@ static void click(struct tui *tui, const struct input *input)
 	int tab = tui->headings_line ? header_tab_at(tui, input->line, input->column) : -1;
 	int below = input->line - tui->headings_line - 1;
 
-	if (tab >= 0)
+	uint64_t time_ns = tui->headings_line ? header_time_at(tui, input->line, input->column) : 0;
+
+	if (time_ns)
+		tui->host->jump(tui->host->context, time_ns);
+	else if (tab >= 0)
 		keys_choose_set(tui, (size_t)tab);
 	else if (below == -1)
 		click_heading(tui, input->column);

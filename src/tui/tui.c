@@ -109,19 +109,42 @@ void tui_show(struct tui *tui, struct snapshot *snapshot)
 	replace_latest(tui, snapshot_ref(snapshot));
 	if (snapshot->span_ns)
 		history_add(&tui->history, snapshot);
-	if (!tui->paused)
+	if (!tui->paused || tui->host->timeline)
 		tui_present(tui, snapshot);
+}
+
+void tui_forget(struct tui *tui)
+{
+	history_clear(&tui->history);
+}
+
+bool tui_paused(const struct tui *tui)
+{
+	return tui->paused;
+}
+
+void tui_pause(struct tui *tui)
+{
+	tui->paused = true;
+}
+
+size_t tui_shown_age(const struct tui *tui)
+{
+	size_t age = 0;
+
+	while (age < tui->history.count && history_at(&tui->history, age) != tui->table->snapshot)
+		age++;
+	return age;
 }
 
 size_t tui_recent(const struct tui *tui, struct snapshot **snapshots, size_t limit)
 {
 	struct snapshot *shown = tui->table->snapshot, *older;
-	size_t age = 0, count = 1;
+	size_t age = tui_shown_age(tui), count = 1;
 
 	if (!limit)
 		return 0;
-	while (age < tui->history.count && history_at(&tui->history, age) != shown)
-		age++;
+
 	while (count < limit && (older = history_at(&tui->history, age + count)) &&
 	       older->layout == shown->layout)
 		count++;
@@ -203,8 +226,15 @@ static void draw_hints(const struct tui *tui)
 {
 	char hints[256];
 
-	snprintf(hints, sizeof(hints), "%s%s", tui->screen->hints,
-		 tui->host->output && tui->screen == &screen_tasks ? "  o output" : "");
+	snprintf(hints, sizeof(hints), "%s", tui->screen->hints);
+	if (tui->screen == &screen_tasks && tui->host->timeline)
+		text_copy(hints, sizeof(hints),
+			  "? help  Space play  [] step  j jump  <> sort  g group  Enter details  q "
+			  "quit");
+	else if (tui->screen == &screen_tasks && tui->host->output)
+		text_copy(hints, sizeof(hints),
+			  "? help  ←→ set  o output  <> sort  / filter  Enter details  p profile  "
+			  "q quit");
 	for (char *hint = hints, *end; *hint; hint = end) {
 		char *action = strchrnul(hint, ' ');
 

@@ -91,11 +91,11 @@ def built_with(feature):
     return f"#define HAVE_{feature} 1" in (BUILD / "config.h").read_text()
 
 
-def until(condition, timeout=20):
+def until(condition, timeout=20, pause=0.01):
     limit = time.monotonic() + timeout
     while not (found := condition()):
         assert time.monotonic() < limit, "it never happened"
-        time.sleep(0.01)
+        time.sleep(pause)
     return found
 
 

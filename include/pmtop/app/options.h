@@ -4,6 +4,7 @@
 
 #include "pmtop/model/settings.h"
 #include "pmtop/output/output.h"
+#include "pmtop/store/recorder.h"
 
 struct strings {
 	const char **items;
@@ -22,6 +23,8 @@ struct options {
 	uint64_t iterations; /* 0 for no limit */
 	const struct format *format;
 	const char *output_path, *config_path;
+	struct recorder_options record; /* its path is NULL without -w */
+	const char *read_path, *from;
 	struct strings events, metrics;
 	pid_t *pids;
 	struct strings words; /* a subcommand and its arguments */

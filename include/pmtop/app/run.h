@@ -3,8 +3,10 @@
 #define PMTOP_APP_RUN_H
 
 #include "pmtop/app/options.h"
+#include "pmtop/app/replay.h"
 #include "pmtop/config/config.h"
 #include "pmtop/model/source.h"
+#include "pmtop/pmu/inventory.h"
 #include "pmtop/sys/child.h"
 #include "pmtop/sys/signals.h"
 
@@ -16,8 +18,12 @@ struct run {
 	struct source *source;
 	struct request request; /* the latest made. It holds a reference to its set */
 	struct snapshot *last;	/* the latest sampled */
-	int ending_signal;	/* to die of, after tidying up */
-	int exec_status;	/* 126 or 127 if the command never ran */
+	struct replay replay;	/* with -r, in place of the source */
+	struct recorder *recorder;
+	char cpu_id[CPU_ID_MAX];
+	struct error recording_failure; /* its kind is set once recording has stopped */
+	int ending_signal;		/* to die of, after tidying up */
+	int exec_status;		/* 126 or 127 if the command never ran */
 };
 
 /* Starts the command, held, and lists the tasks. Call run_close() even if it fails. */
@@ -37,8 +43,9 @@ bool run_begin(struct run *run, struct error *error);
 /* Passes a signal on to the command, or else takes it as the end. Returns whether to go on. */
 bool run_handle_signal(struct run *run, const struct signal_event *event);
 
-/* Ends an interval. The run keeps the snapshot until the next call. */
-struct snapshot *run_sample(struct run *run, const struct focus *focus, bool sticky);
+/* Ends an interval, and records it. The run keeps the snapshot until the next call. */
+struct snapshot *run_sample(struct run *run, const struct focus *focus,
+			    const struct settings *settings);
 
 /* Reaps the command that has ended. The caller frees the table. */
 struct table *run_summarize(struct run *run);

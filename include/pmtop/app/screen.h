@@ -15,12 +15,16 @@ struct interactive {
 	struct tui_host host;
 	struct tui *tui;
 	struct scrollback output;
-	int wake; /* an eventfd, written by other threads */
+	int wake;		 /* an eventfd, written by other threads */
+	uint64_t frame_shown_at; /* in a replay */
 	bool done;
 	bool asked_to_end; /* the command has had its SIGTERM */
 };
 
 /* Fills in self->host. */
 void host_init(struct interactive *self);
+
+/* Shows a replay's next snapshot, or the one before. At an end it pauses. */
+void host_step(void *context, bool forward);
 
 #endif

@@ -11,4 +11,7 @@ bool setup_settings(struct options *options, struct error *error);
 /* Names the starting set in the settings, adding it to the list if the flags made it. */
 bool setup_set(const struct options *options, struct config *config, struct error *error);
 
+/* Whether the settings' sort column exists under this set. */
+bool setup_check_sort(struct eventset *set, const struct settings *settings, struct error *error);
+
 #endif

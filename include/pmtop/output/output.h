@@ -12,11 +12,13 @@ struct output;
 
 struct format {
 	const char *name;
-	bool for_programs; /* nothing else may share its stream */
+	bool for_programs;  /* nothing else may share its stream */
+	bool replaces_file; /* each interval is a whole file */
 	void (*interval)(struct output *output, const struct table *table);
-	/* The table's snapshot is the whole run of a launched command. */
+	/* The table's snapshot is the whole run of a launched command. The rest may be NULL. */
 	void (*summary)(struct output *output, const struct table *table);
-	void (*profile)(struct output *output, const struct profile *profile); /* may be NULL */
+	void (*profile)(struct output *output, const struct profile *profile);
+	void (*free_state)(void *state);
 };
 
 struct output {
@@ -26,9 +28,10 @@ struct output {
 	size_t written; /* tables so far */
 	bool closed_by_reader;
 	struct ledger ledger;
+	void *state; /* the format's own */
 };
 
-extern const struct format format_text, format_json;
+extern const struct format format_text, format_json, format_csv, format_prometheus;
 
 const struct format *output_find_format(const char *name, struct error *error);
 

@@ -8,6 +8,7 @@ struct binding {
 	int keys[10]; /* ends at the first 0 */
 	const char *label, *help;
 	void (*act)(struct tui *tui, int key); /* NULL where a screen handles it */
+	bool live_only;
 };
 
 extern const struct binding bindings[];
@@ -24,6 +25,7 @@ void edit_events(struct tui *tui, int unused);
 void open_profile(struct tui *tui, int unused);
 void ask_metric(struct tui *tui, int key);
 void ask_filter(struct tui *tui, int key);
+void ask_time(struct tui *tui, int key);
 void ask_user(struct tui *tui, int key);
 void ask_interval(struct tui *tui, int key);
 void ask_signal(struct tui *tui, int key);

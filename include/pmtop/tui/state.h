@@ -72,13 +72,18 @@ bool tui_move(size_t *position, size_t count, size_t page, int key);
 bool tui_scroll_key(struct tui *tui, const struct input *input);
 
 void tui_say(struct tui *tui, const char *format, ...) PRINTF_LIKE(2);
-void tui_complain(struct tui *tui, const struct error *error);
 
 /* The header that the table and the details share. Returns its height. */
 int header_draw(const struct tui *tui);
 
+/* The time at this place on a replay's timeline, or 0. */
+uint64_t header_time_at(const struct tui *tui, int line, int column);
+
 /* The set whose tab is at this place, or -1. */
 int header_tab_at(const struct tui *tui, int line, int column);
+
+/* How far back in the history the shown snapshot is; the history's length if it has left it. */
+size_t tui_shown_age(const struct tui *tui);
 
 /* The shown snapshot and those before it of the same set, oldest first. Returns how many. */
 size_t tui_recent(const struct tui *tui, struct snapshot **snapshots, size_t limit);

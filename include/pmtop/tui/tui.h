@@ -2,6 +2,7 @@
 #ifndef PMTOP_TUI_TUI_H
 #define PMTOP_TUI_TUI_H
 
+#include "pmtop/base/moment.h"
 #include "pmtop/base/scrollback.h"
 #include "pmtop/model/catalog.h"
 #include "pmtop/model/profile.h"
@@ -12,6 +13,12 @@
 struct viewport {
 	size_t first, height;
 	struct row *followed; /* it is kept in sight; may be NULL */
+};
+
+/* The extent of a recording that is being replayed. */
+struct timeline {
+	struct timespan span;
+	const char *machine;
 };
 
 /* What the screen needs done. Failures are shown, and the screen goes on. */
@@ -40,6 +47,12 @@ struct tui_host {
 	void (*profile_rate)(void *context, bool faster);
 	void (*profile_stop)(void *context);
 
+	/* NULL unless replaying. Then these take the place of all that needs a live machine. */
+	const struct timeline *timeline;
+	void (*step)(void *context, bool forward);
+	void (*jump)(void *context, uint64_t time_ns);
+	bool (*add_metric)(void *context, const char *definition, struct error *error);
+
 	bool (*find_user)(const char *name, uid_t *uid);
 	bool (*signal)(const struct task *task, int number, struct error *error);
 
@@ -55,6 +68,15 @@ void tui_free(struct tui *tui);
 
 /* Ignores a snapshot of an earlier generation. */
 void tui_show(struct tui *tui, struct snapshot *snapshot);
+
+/* Empties the history, after a jump in time. */
+void tui_forget(struct tui *tui);
+
+bool tui_paused(const struct tui *tui);
+void tui_pause(struct tui *tui);
+
+/* Shows a message until the next key. */
+void tui_complain(struct tui *tui, const struct error *error);
 
 /* Handles all waiting keys. Returns whether there was any. */
 bool tui_read_keys(struct tui *tui);

@@ -1,0 +1,28 @@
+/* Writes a recording: one frame, in one write, for each snapshot. */
+#ifndef PMTOP_STORE_RECORDER_H
+#define PMTOP_STORE_RECORDER_H
+
+#include "pmtop/model/settings.h"
+#include "pmtop/model/snapshot.h"
+
+struct recorder_options {
+	const char *path;
+	bool append;	   /* to a recording that is there, instead of refusing */
+	uint64_t max_size; /* of one file; 0 for no limit */
+	unsigned keep;	   /* full files, as PATH.1 and on */
+	const char *cpu_id;
+};
+
+struct recorder;
+
+/* The options' text must outlive it. */
+struct recorder *recorder_new(const struct recorder_options *options, struct error *error);
+
+/* A new file that got no snapshot is removed. */
+void recorder_free(struct recorder *recorder);
+
+/* Keeps the rows that the view selects; sleepers only if it shows them or sums them. */
+bool recorder_write(struct recorder *recorder, const struct snapshot *snapshot,
+		    const struct settings *view, struct error *error);
+
+#endif

@@ -1,0 +1,111 @@
+/* CSV: one line for each row and event or metric, so that the columns never change. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/output/output.h"
+
+/* A spreadsheet takes a cell that starts with one of these for a formula. */
+static bool looks_like_formula(const char *text)
+{
+	text += strspn(text, " ");
+	return *text && strchr("=+-@", *text);
+}
+
+static void put_text(FILE *file, const char *text)
+{
+	/* Some spreadsheets split at semicolons. */
+	bool quoted = strpbrk(text, "\",;");
+
+	fputs(quoted ? "\"" : "", file);
+	fputs(looks_like_formula(text) ? "'" : "", file);
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', file);
+		fputc(*text, file);
+	}
+	fputs(quoted ? "\"," : ",", file);
+}
+
+static void put_id(FILE *file, int id, bool present)
+{
+	fprintf(file, present ? "%d," : ",", id);
+}
+
+static void put_real(FILE *file, double value)
+{
+	fprintf(file, isnan(value) ? "," : "%.12g,", value);
+}
+
+static void put_keys(FILE *file, const struct table *table, const struct row *row, const char *name)
+{
+	const struct task *task = row->task;
+	enum row_by by = row == table->snapshot->machine ? BY_COMMAND : table->settings.by;
+	char time[NUMBER_TEXT];
+
+	fprintf(file, "%s,", number_utc(time, table->snapshot->time_ns));
+	put_real(file, to_seconds(table->snapshot->span_ns));
+	put_text(file, table->snapshot->layout->set->name);
+	put_id(file, task->pid, task->pid);
+	put_id(file, task->tid, task->tid);
+	put_text(file, by == BY_USER ? groups_key(row, by) : task->user);
+	put_text(file, by <= BY_COMMAND ? task_title(task, table->settings.selection.cmdline) : "");
+	put_text(file, by == BY_CGROUP ? groups_key(row, by) : "");
+	put_id(file, row->cpu, by == BY_CPU);
+	put_text(file, name);
+}
+
+static void put_event(FILE *file, const struct table *table, const struct row *row,
+		      const struct column *column)
+{
+	const struct reading *reading =
+		&row->readings[table->snapshot->layout->events[column->index].slot];
+
+	put_keys(file, table, row, column->name);
+	fprintf(file, reading_has_count(reading) ? "%" PRIu64 "," : ",", reading->count);
+	put_real(file, reading->status >= STATUS_STARVED ? reading_coverage(reading) : NAN);
+	fprintf(file, "%s\n", status_name(reading->status));
+}
+
+static void put_metric(FILE *file, const struct table *table, const struct row *row,
+		       const char *name, struct cell cell)
+{
+	put_keys(file, table, row, name);
+	put_real(file, cell.value);
+	put_real(file, isnan(cell.value) ? NAN : cell.coverage);
+	fprintf(file, "%s\n", status_name(cell.status));
+}
+
+static void put_row(FILE *file, const struct table *table, const struct row *row)
+{
+	bool machine = row == table->snapshot->machine;
+
+	if (!machine)
+		put_metric(file, table, row, "cpu_percent", cell_of_cpu(table->snapshot, row));
+	for (const struct column *column = table->columns.items;
+	     column < table->columns.items + table->columns.count; column++) {
+		if (column->kind == COLUMN_EVENT &&
+		    table->snapshot->layout->events[column->index].machine_wide == machine)
+			put_event(file, table, row, column);
+		else if (column->kind == COLUMN_METRIC && !machine)
+			put_metric(file, table, row, column->name, table_cell(table, column, row));
+	}
+}
+
+static void write_interval(struct output *output, const struct table *table)
+{
+	if (!output->written)
+		fputs("time,seconds,set,pid,tid,user,command,cgroup,cpu,name,value,coverage,"
+		      "status\n",
+		      output->file);
+	for (size_t i = 0; i < table->count; i++)
+		put_row(output->file, table, table->lines[i].row);
+	if (table->snapshot->machine)
+		put_row(output->file, table, table->snapshot->machine);
+}
+
+/* It has no summary, which would count everything twice in a column's sum. */
+const struct format format_csv = { .name = "csv",
+				   .for_programs = true,
+				   .interval = write_interval };

@@ -1,0 +1,297 @@
+/* Snapshots from JSON. A recording may come from anyone, so nothing in it is trusted. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/store/codec.h"
+
+#define SLOTS_MAX 4096
+
+static uint64_t count_of(const json_t *value)
+{
+	return (uint64_t)MAX(json_integer_value(value), 0);
+}
+
+static uint64_t get_count(const json_t *object, const char *key)
+{
+	return count_of(json_object_get(object, key));
+}
+
+static int get_small(const json_t *object, const char *key)
+{
+	return (int)MIN(get_count(object, key), INT32_MAX);
+}
+
+static bool get_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}
+
+static const char *get_text(const json_t *object, const char *key)
+{
+	return json_string_value(json_object_get(object, key));
+}
+
+static char *copy_text(const json_t *object, const char *key)
+{
+	return get_text(object, key) ? text_clean(xstrdup(get_text(object, key))) : NULL;
+}
+
+static void store_text(char *out, size_t size, const char *text)
+{
+	text_copy(out, size, text ? text : "");
+	text_clean(out);
+}
+
+static enum status status_of(const char *name)
+{
+	for (enum status status = 0; status < STATUS_COUNT; status++)
+		if (text_equal(name, status_name(status)))
+			return status;
+	return STATUS_LOST;
+}
+
+static struct appearance look_of(const json_t *object)
+{
+	return (struct appearance){ .label = copy_text(object, "label"),
+				    .stock_label = copy_text(object, "stock_label"),
+				    .help = copy_text(object, "help"),
+				    .hidden = get_flag(object, "hidden") };
+}
+
+static struct threshold threshold_of(const json_t *pair)
+{
+	return (struct threshold){ COMPARE(json_integer_value(json_array_get(pair, 0)), 0),
+				   json_number_value(json_array_get(pair, 1)) };
+}
+
+static bool decode_set(const json_t *json, struct eventset *set)
+{
+	struct error ignored;
+	const json_t *item;
+	size_t i;
+
+	set->sort = copy_text(json, "sort");
+	set->note = copy_text(json, "note");
+	set->excuse = copy_text(json, "excuse");
+	json_array_foreach(json_object_get(json, "events"), i, item) {
+		if (!get_text(item, "name") || !get_text(item, "spec") ||
+		    eventset_add_event(set, get_text(item, "name"), get_text(item, "spec"),
+				       &ignored) != (int)i)
+			return false;
+		set->events[i].look = look_of(item);
+	}
+	json_array_foreach(json_object_get(json, "metrics"), i, item) {
+		if (!get_text(item, "name") || !get_text(item, "formula") ||
+		    !eventset_add_metric(set, get_text(item, "name"), get_text(item, "formula"),
+					 &ignored) ||
+		    set->metric_count != i + 1)
+			return false;
+		text_clean(set->metrics[i].text);
+		set->metrics[i].look = look_of(item);
+		set->metrics[i].words = copy_text(item, "words");
+		set->metrics[i].warn = threshold_of(json_object_get(item, "warn"));
+		set->metrics[i].good = threshold_of(json_object_get(item, "good"));
+	}
+	return set->event_count;
+}
+
+static void decode_event(const json_t *item, struct layout_event *event)
+{
+	event->status = item ? status_of(get_text(item, "status")) : STATUS_UNSUPPORTED;
+	event->reason = item ? copy_text(item, "reason")
+			     : xstrdup("it is not in this part of the recording");
+	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+		if (text_equal(get_text(item, "scope"), scope_name(scope)))
+			event->scope = scope;
+	event->from_proc = get_flag(item, "from_proc");
+	event->hardware = get_flag(item, "hardware");
+	event->some_cores = get_flag(item, "some_cores");
+	event->machine_wide = get_flag(item, "machine_wide");
+	event->scale = json_number_value(json_object_get(item, "scale"));
+	store_text(event->unit, sizeof(event->unit), get_text(item, "unit"));
+}
+
+static bool decode_slots(const json_t *json, struct layout *layout)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(json, "slots"), i, item) {
+		if (i == SLOTS_MAX || count_of(json_array_get(item, 0)) >= layout->set->event_count)
+			return false;
+		layout_add_slot(layout, (size_t)count_of(json_array_get(item, 0)),
+				(size_t)count_of(json_array_get(item, 1)));
+	}
+	for (i = 0; i < layout->set->event_count; i++) {
+		decode_event(json_array_get(json_object_get(json, "events"), i),
+			     &layout->events[i]);
+		if (layout->events[i].slot == SIZE_MAX)
+			layout_add_slot(layout, i, SIZE_MAX - i);
+	}
+	return true;
+}
+
+struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count)
+{
+	struct eventset *set = eventset_new(get_text(json, "name") ? get_text(json, "name") : "");
+	const json_t *cores = json_object_get(json, "cores");
+	bool valid = decode_set(json, set);
+	struct error ignored;
+
+	for (size_t i = 0; valid && i < metric_count; i++)
+		eventset_define_metric(set, metrics[i], &ignored);
+
+	struct layout *layout = layout_new(set);
+
+	eventset_unref(set);
+	layout->note = copy_text(json, "obstacle");
+	layout->user_only = get_flag(json, "user_only");
+	layout->hardware_groups = (size_t)get_small(json, "hardware_groups");
+	layout->counters = (size_t)get_small(json, "counters");
+	layout->core_count = MIN(json_array_size(cores), CORE_TYPES_MAX);
+	for (size_t i = 0; i < layout->core_count; i++)
+		store_text(layout->cores[i], sizeof(layout->cores[i]),
+			   json_string_value(json_array_get(cores, i)));
+	if (valid && decode_slots(json, layout))
+		return layout;
+	layout_unref(layout);
+	return NULL;
+}
+
+static void decode_reading(const json_t *array, struct row *row, size_t slot)
+{
+	enum {
+		STATUS,
+		TOTAL,
+		RAW,
+		SCALED_BY,
+		ENABLED,
+		MISSED,
+		CAVEAT,
+		SHARES
+	};
+	struct reading *reading = &row->readings[slot];
+
+	reading->status = status_of(json_string_value(json_array_get(array, STATUS)));
+	reading->total = count_of(json_array_get(array, TOTAL));
+	reading->raw = count_of(json_array_get(array, RAW));
+	reading->count = add_capped(reading->raw, count_of(json_array_get(array, SCALED_BY)));
+	reading->enabled_ns = count_of(json_array_get(array, ENABLED));
+	reading->running_ns =
+		subtract_capped(reading->enabled_ns, count_of(json_array_get(array, MISSED)));
+	for (enum caveat caveat = 0; json_array_size(array) > CAVEAT && caveat < CAVEAT_COUNT;
+	     caveat++)
+		if (text_equal(json_string_value(json_array_get(array, CAVEAT)),
+			       caveat_name(caveat)))
+			reading->caveat = caveat;
+	for (size_t core = 0; core < row->core_count; core++) {
+		const json_t *share = json_array_get(array, SHARES + core);
+
+		row_shares(row, slot)[core] =
+			(struct core_share){ count_of(json_array_get(share, 0)),
+					     count_of(json_array_get(share, 1)) };
+	}
+}
+
+static struct row *decode_row(const json_t *json, const struct layout *layout)
+{
+	struct task *task = task_new(&(struct task){ .pid = get_small(json, "pid"),
+						     .tid = get_small(json, "tid"),
+						     .ppid = get_small(json, "ppid"),
+						     .uid = (uid_t)get_count(json, "uid"),
+						     .start_ns = get_count(json, "start_ns"),
+						     .command = get_text(json, "command"),
+						     .user = get_text(json, "user"),
+						     .cmdline = get_text(json, "cmdline"),
+						     .cgroup = get_text(json, "cgroup") });
+	struct row *row = row_new(layout, ROW_TASK, task, STATUS_LOST);
+	const json_t *counts = json_object_get(json, "counts");
+	const char *state = get_text(json, "state"), *kind = get_text(json, "kind");
+
+	task_unref(task);
+	for (enum row_kind known = 0; kind && known < ROW_KIND_COUNT; known++)
+		if (text_equal(kind, row_kind_name(known)))
+			row->kind = known;
+	row->state =
+		(char)(state && isalpha((unsigned char)*state) && isascii(*state) ? *state : '?');
+	row->rss_bytes = get_count(json, "rss_bytes");
+	row->ran = get_flag(json, "ran");
+	row->exited = get_flag(json, "exited");
+	row->partial = get_flag(json, "partial");
+	row->stale = get_flag(json, "stale");
+	row->cpu_unknown = get_flag(json, "cpu_unknown");
+	row->cpu = get_small(json, "cpu");
+	row->tasks = (size_t)get_small(json, "tasks");
+	row->cpu_ns = get_count(json, "cpu_ns");
+	for (size_t slot = 0; slot < MIN(row->slot_count, json_array_size(counts)); slot++)
+		decode_reading(json_array_get(counts, slot), row, slot);
+	return row;
+}
+
+/* Otherwise a few bytes of rows could each claim the memory of thousands of slots. */
+static bool has_all_counts(const json_t *rows, size_t slots)
+{
+	const json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row)
+		if (json_array_size(json_object_get(row, "counts")) != slots)
+			return false;
+	return true;
+}
+
+struct snapshot *decode_snapshot(const json_t *line, struct layout *layout)
+{
+	const json_t *rows = json_object_get(line, "rows"), *cpus = json_object_get(line, "cpus"),
+		     *row;
+	size_t slots = json_array_size(json_object_get(json_object_get(line, "set"), "slots")), i;
+
+	if (!slots || !get_count(line, "span_ns") ||
+	    !json_is_object(json_object_get(line, "total")) || !has_all_counts(rows, slots) ||
+	    !has_all_counts(cpus, slots))
+		return NULL;
+
+	struct snapshot *snapshot = snapshot_new(layout);
+
+	snapshot->time_ns = get_count(line, "time_ns");
+	snapshot->boot_ns = get_count(line, "boot_ns");
+	snapshot->span_ns = get_count(line, "span_ns");
+	snapshot->exit_status =
+		text_equal(get_text(line, "type"), "summary") ? get_small(line, "exit_status") : -1;
+	snapshot->load = json_number_value(json_object_get(line, "load"));
+	snapshot->threads = get_flag(line, "threads");
+	snapshot->whole_machine = get_flag(line, "whole_machine");
+	snapshot->overflowed = get_flag(line, "overflowed");
+	snapshot->processes = (size_t)get_small(line, "processes");
+	snapshot->ran = (size_t)get_small(line, "ran");
+	snapshot->uncounted = (size_t)get_small(line, "uncounted");
+	snapshot->over_budget = (size_t)get_small(line, "over_budget");
+	snapshot->unseen_ns = get_count(line, "unseen_ns");
+	snapshot->total = decode_row(json_object_get(line, "total"), layout);
+	snapshot->machine = json_object_get(line, "machine")
+				    ? decode_row(json_object_get(line, "machine"), layout)
+				    : NULL;
+	json_array_foreach(rows, i, row)
+		snapshot_add(snapshot, decode_row(row, layout));
+	json_array_foreach(cpus, i, row)
+		APPEND(snapshot->cpus, snapshot->cpu_count, decode_row(row, layout));
+	snapshot->rows_ran = snapshot->row_count; /* none is shared with another snapshot */
+	return snapshot;
+}
+
+void decode_view(const json_t *line, struct settings *view)
+{
+	const json_t *json = json_object_get(line, "view");
+	struct error ignored;
+
+	if (get_text(json, "by"))
+		settings_parse_by(get_text(json, "by"), &view->by, &ignored);
+	store_text(view->sort, sizeof(view->sort), get_text(json, "sort"));
+	view->reverse = get_flag(json, "reverse");
+	view->forest = get_flag(json, "tree");
+	view->idle = get_flag(json, "idle");
+	view->sticky = get_flag(json, "sticky");
+	view->selection.cmdline = get_flag(json, "command_line");
+}

@@ -1,0 +1,209 @@
+/* Snapshots as JSON. What is false, 0 or absent is left out, and reads back as that. */
+#include "pmtop/store/codec.h"
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+	if (value)
+		json_object_set_new_nocheck(object, key, value);
+}
+
+static void put_count(json_t *object, const char *key, uint64_t count)
+{
+	put(object, key, count ? json_integer((json_int_t)count) : NULL);
+}
+
+static void put_real(json_t *object, const char *key, double value)
+{
+	put(object, key, value ? json_real(value) : NULL);
+}
+
+static void put_text(json_t *object, const char *key, const char *text)
+{
+	put(object, key, text ? json_string(text) : NULL);
+}
+
+static void put_flag(json_t *object, const char *key, bool flag)
+{
+	put(object, key, flag ? json_true() : NULL);
+}
+
+static json_t *named(const char *name, const struct appearance *look)
+{
+	json_t *object = json_object();
+
+	put_text(object, "name", name);
+	put_text(object, "label", look->label);
+	put_text(object, "stock_label", look->stock_label);
+	put_text(object, "help", appearance_help(look));
+	put_flag(object, "hidden", look->hidden);
+	return object;
+}
+
+static json_t *encode_event(const struct set_event *asked, const struct layout_event *event)
+{
+	json_t *object = named(asked->name, &asked->look);
+
+	put_text(object, "spec", asked->spec);
+	put_text(object, "status", status_name(event->status));
+	put_text(object, "reason", event->reason);
+	put_text(object, "scope", scope_name(event->scope));
+	put_flag(object, "from_proc", event->from_proc);
+	put_flag(object, "hardware", event->hardware);
+	put_flag(object, "some_cores", event->some_cores);
+	put_flag(object, "machine_wide", event->machine_wide);
+	put_real(object, "scale", event->scale);
+	put_text(object, "unit", *event->unit ? event->unit : NULL);
+	return object;
+}
+
+static json_t *encode_threshold(const struct threshold *threshold)
+{
+	return threshold->direction ? json_pack("[i,f]", threshold->direction, threshold->limit)
+				    : NULL;
+}
+
+static json_t *encode_metric(const struct metric *metric)
+{
+	json_t *object = named(metric->name, &metric->look);
+
+	put_text(object, "formula", metric->text);
+	put_text(object, "words", metric->words);
+	put(object, "warn", encode_threshold(&metric->warn));
+	put(object, "good", encode_threshold(&metric->good));
+	return object;
+}
+
+static json_t *encode_layout(const struct layout *layout)
+{
+	const struct eventset *set = layout->set;
+	json_t *object = json_object(), *events = json_array(), *metrics = json_array(),
+	       *slots = json_array(), *cores = json_array();
+
+	for (size_t i = 0; i < set->event_count; i++)
+		json_array_append_new(events, encode_event(&set->events[i], &layout->events[i]));
+	for (size_t i = 0; i < set->metric_count; i++)
+		json_array_append_new(metrics, encode_metric(&set->metrics[i]));
+	for (size_t i = 0; i < layout->slot_count; i++)
+		json_array_append_new(slots, json_pack("[i,i]", (int)layout->slots[i].event,
+						       (int)layout->slots[i].group));
+	for (size_t i = 0; i < layout->core_count; i++)
+		json_array_append_new(cores, json_string(layout->cores[i]));
+	put_text(object, "name", set->name);
+	put_text(object, "sort", set->sort);
+	put_text(object, "note", set->note);
+	put_text(object, "excuse", set->excuse);
+	put_text(object, "obstacle", layout->note);
+	put_flag(object, "user_only", layout->user_only);
+	put_count(object, "hardware_groups", layout->hardware_groups);
+	put_count(object, "counters", layout->counters);
+	put(object, "events", events);
+	put(object, "metrics", metrics);
+	put(object, "slots", slots);
+	put(object, "cores", cores);
+	return object;
+}
+
+static json_t *encode_reading(const struct row *row, size_t slot)
+{
+	const struct reading *reading = &row->readings[slot];
+	const uint64_t numbers[] = { reading->total, reading->raw,
+				     reading->count - MIN(reading->raw, reading->count),
+				     reading->enabled_ns,
+				     reading->enabled_ns -
+					     MIN(reading->running_ns, reading->enabled_ns) };
+	size_t count = ARRAY_SIZE(numbers);
+	json_t *array = json_array();
+
+	while (count && !numbers[count - 1] && !reading->caveat && !row->core_count)
+		count--;
+	json_array_append_new(array, json_string_nocheck(status_name(reading->status)));
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(array, json_integer((json_int_t)numbers[i]));
+	if (reading->caveat || row->core_count)
+		json_array_append_new(array, json_string_nocheck(caveat_name(reading->caveat)));
+	for (size_t core = 0; core < row->core_count; core++)
+		json_array_append_new(
+			array, json_pack("[I,I]", (json_int_t)row_shares(row, slot)[core].raw,
+					 (json_int_t)row_shares(row, slot)[core].running_ns));
+	return array;
+}
+
+static json_t *encode_row(const struct row *row)
+{
+	const struct task *task = row->task;
+	json_t *object = json_object(), *counts = json_array();
+
+	put_text(object, "kind", row->kind == ROW_TASK ? NULL : row_kind_name(row->kind));
+	put_count(object, "pid", (uint64_t)task->pid);
+	put_count(object, "tid", (uint64_t)task->tid);
+	put_count(object, "ppid", (uint64_t)task->ppid);
+	put_count(object, "start_ns", task->start_ns);
+	put_count(object, "uid", task->uid);
+	put_text(object, "user", task->user);
+	put_text(object, "command", task->command);
+	put_text(object, "cmdline", task->cmdline);
+	put_text(object, "cgroup", task->cgroup);
+	put(object, "state", row->state ? json_stringn(&row->state, 1) : NULL);
+	put_count(object, "rss_bytes", row->rss_bytes);
+	put_flag(object, "ran", row->ran);
+	put_flag(object, "exited", row->exited);
+	put_flag(object, "partial", row->partial);
+	put_flag(object, "stale", row->stale);
+	put_flag(object, "cpu_unknown", row->cpu_unknown);
+	put_count(object, "cpu", (uint64_t)row->cpu);
+	put_count(object, "tasks", row->tasks);
+	put_count(object, "cpu_ns", row->cpu_ns);
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		json_array_append_new(counts, encode_reading(row, slot));
+	put(object, "counts", counts);
+	return object;
+}
+
+static json_t *encode_view(const struct settings *view)
+{
+	json_t *object = json_object();
+
+	put_text(object, "by", settings_by_name(view->by));
+	put_text(object, "sort", view->sort);
+	put_flag(object, "reverse", view->reverse);
+	put_flag(object, "tree", view->forest);
+	put_flag(object, "idle", view->idle);
+	put_flag(object, "sticky", view->sticky);
+	put_flag(object, "command_line", view->selection.cmdline);
+	return object;
+}
+
+json_t *encode_snapshot(const struct snapshot *snapshot, const struct settings *view,
+			bool (*keep)(const struct row *row, const void *context),
+			const void *context)
+{
+	json_t *line = json_object(), *rows = json_array(), *cpus = json_array();
+
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		if (keep(snapshot->rows[i], context))
+			json_array_append_new(rows, encode_row(snapshot->rows[i]));
+	for (size_t i = 0; i < snapshot->cpu_count; i++)
+		json_array_append_new(cpus, encode_row(snapshot->cpus[i]));
+	put_text(line, "type", snapshot->exit_status >= 0 ? "summary" : "interval");
+	put_count(line, "version", RECORDING_VERSION);
+	put_count(line, "time_ns", snapshot->time_ns);
+	put_count(line, "boot_ns", snapshot->boot_ns);
+	put_count(line, "span_ns", snapshot->span_ns);
+	put_count(line, "exit_status", (uint64_t)MAX(snapshot->exit_status, 0));
+	put_real(line, "load", snapshot->load);
+	put_flag(line, "threads", snapshot->threads);
+	put_flag(line, "whole_machine", snapshot->whole_machine);
+	put_flag(line, "overflowed", snapshot->overflowed);
+	put_count(line, "processes", snapshot->processes);
+	put_count(line, "ran", snapshot->ran);
+	put_count(line, "uncounted", snapshot->uncounted);
+	put_count(line, "over_budget", snapshot->over_budget);
+	put_count(line, "unseen_ns", snapshot->unseen_ns);
+	put(line, "view", encode_view(view));
+	put(line, "set", encode_layout(snapshot->layout));
+	put(line, "total", encode_row(snapshot->total));
+	put(line, "machine", snapshot->machine ? encode_row(snapshot->machine) : NULL);
+	put(line, "cpus", cpus);
+	put(line, "rows", rows);
+	return line;
+}

@@ -1,0 +1,72 @@
+/* day FILE FRAMES: writes a recording of 100 active rows a second, with counts that vary. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "pmtop/model/eventlist.h"
+#include "pmtop/store/recorder.h"
+
+#define ROWS 100
+
+static struct row *make_row(struct layout *layout, int index, uint64_t *totals)
+{
+	char name[32], cmdline[96];
+
+	snprintf(name, sizeof(name), "worker-%d", index % 17);
+	snprintf(cmdline, sizeof(cmdline), "/usr/bin/%s --config /etc/worker/%d.conf", name, index);
+
+	struct task *task = task_new(&(struct task){ .pid = 1000 + 7 * index,
+						     .ppid = 1,
+						     .uid = 33,
+						     .start_ns = (uint64_t)index * 130 * NS_PER_MS,
+						     .command = name,
+						     .user = "www-data",
+						     .cmdline = cmdline,
+						     .cgroup = "/system.slice/worker.service" });
+	struct row *row = row_new(layout, ROW_TASK, task, STATUS_OK);
+
+	task_unref(task);
+	row->ran = true;
+	row->state = 'S';
+	row->rss_bytes = (uint64_t)(5000 + index * 31) * 4096;
+	row->cpu_ns = 1 + (uint64_t)random() % (100 * NS_PER_MS);
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		row->readings[slot] =
+			reading_make((uint64_t)random() % (slot == 3 ? row->cpu_ns : 2000),
+				     row->cpu_ns + 1234, row->cpu_ns + 1234);
+	row_account(row, totals);
+	return row;
+}
+
+int main(int argc, char **argv)
+{
+	static uint64_t totals[ROWS][4];
+	struct error error;
+	struct eventset *set = eventset_new("sched");
+	struct recorder *recorder =
+		argc == 3 ? recorder_new(&(struct recorder_options){ .path = argv[1],
+								     .cpu_id = "synthetic" },
+					 &error)
+			  : NULL;
+	bool good = recorder &&
+		    eventlist_parse(set, "context-switches,cpu-migrations,page-faults,task-clock",
+				    &error);
+	struct layout *layout = layout_provisional(set);
+
+	for (size_t i = 0; i < set->event_count; i++)
+		layout->events[i].status = STATUS_OK;
+	for (long frame = 0; good && frame < strtol(argv[2], NULL, 10); frame++) {
+		struct snapshot *snapshot = snapshot_new(layout);
+
+		snapshot->span_ns = NS_PER_S;
+		snapshot->time_ns = (uint64_t)(1800000000 + frame) * NS_PER_S;
+		for (int i = 0; i < ROWS; i++)
+			snapshot_add(snapshot, make_row(layout, i, totals[i]));
+		snapshot_finish(snapshot);
+		good = recorder_write(recorder, snapshot, &(struct settings){ 0 }, &error);
+		snapshot_unref(snapshot);
+	}
+	recorder_free(recorder);
+	layout_unref(layout);
+	eventset_unref(set);
+	return !good;
+}
