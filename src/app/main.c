@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -114,6 +115,12 @@ int main(int argc, char **argv)
 	struct error error;
 
 	fill_standard_descriptors();
+#ifdef M_TRIM_THRESHOLD
+	/* Each refresh frees about what the next one needs; giving it back costs page faults. */
+	mallopt(M_TRIM_THRESHOLD, 4 << 20);
+	mallopt(M_MMAP_THRESHOLD, 512 << 10);
+	mallopt(M_ARENA_MAX, 1);
+#endif
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 

@@ -16,6 +16,16 @@ static void *checked(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
+	const size_t small = 1024;
+
+	/* glibc's calloc passes over its per-thread cache, and rows are made by the thousand. */
+	if (count && size && count <= small && size <= small / count) {
+		void *memory = xresize(NULL, count, size);
+
+		/* Not memset, which the compiler would turn back into calloc. */
+		explicit_bzero(memory, count * size);
+		return memory;
+	}
 	return checked(calloc(MAX(count, 1), MAX(size, 1)));
 }
 

@@ -91,8 +91,12 @@ int text_width(const char *text)
 {
 	int total = 0;
 
-	for (int columns; *text; total += columns)
-		text_next(&text, &columns);
+	for (int columns = 1; *text; total += columns, columns = 1) {
+		if ((unsigned char)*text < 0x80)
+			text++;
+		else
+			text_next(&text, &columns);
+	}
 	return total;
 }
 

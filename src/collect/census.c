@@ -8,7 +8,7 @@
 #include "pmtop/sys/clock.h"
 
 #define RESCAN_ROUNDS 64 /* for ids given out of turn, as checkpoint and restore does */
-#define PATROL_SIZE 4
+#define PATROL_SIZE 2
 #define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
 
 void census_end_interval(struct census *census, uint64_t since_boot_ns)

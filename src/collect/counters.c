@@ -7,13 +7,29 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/collect/deltas.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/proc.h"
 
 /* A group can't be read while a thread's copy of it is being built or torn down. */
 #define RETRIES 60
 #define RETRIES_AT_ONCE 10
 #define RETRY_PAUSE_NS (300 * NS_PER_US)
 
+/* With fewer threads, finding out which ones slept costs as much as reading them. */
+#define MANY_THREADS 4
+
+/*
+ * Often one thread does all of a process's running. The process's clock is the sum of its threads',
+ * so while the clock less that thread's stays the same, to the nanosecond, no other thread has run.
+ */
+struct soloist {
+	size_t thread;
+	int clock; /* -1 while there is none */
+	uint64_t others_ns;
+};
+
 struct counters {
+	pid_t *tids;
+	struct soloist soloist;
 	const struct plan *plan;
 	size_t threads;
 	size_t descriptors; /* a thread; kept here so that closing needs no plan */
@@ -26,6 +42,7 @@ struct counters *counters_new(const struct plan *plan)
 	struct counters *counters = xcalloc(1, sizeof(*counters));
 
 	counters->plan = plan;
+	counters->soloist.clock = -1;
 	counters->descriptors = plan->descriptors;
 	return counters;
 }
@@ -34,7 +51,9 @@ void counters_free(struct counters *counters)
 {
 	if (!counters)
 		return;
-	group_close(counters->fds, counters_descriptors(counters));
+	group_close(counters->fds, counters->threads * counters->descriptors);
+	proc_clock_close(counters->soloist.clock);
+	free(counters->tids);
 	free(counters->fds);
 	free(counters->last);
 	free(counters);
@@ -42,7 +61,9 @@ void counters_free(struct counters *counters)
 
 size_t counters_descriptors(const struct counters *counters)
 {
-	return counters ? counters->threads * counters->descriptors : 0;
+	return counters ? counters->threads * counters->descriptors +
+				  (counters->threads >= MANY_THREADS)
+			: 0;
 }
 
 int counters_add(struct counters *counters, pid_t tid, enum group_mode mode)
@@ -55,7 +76,7 @@ int counters_add(struct counters *counters, pid_t tid, enum group_mode mode)
 	counters->last = xresize(counters->last, counters->threads + 1, words * sizeof(uint64_t));
 	memset(counters->last + counters->threads * words, 0, words * sizeof(uint64_t));
 
-	int *fds = counters->fds + counters_descriptors(counters);
+	int *fds = counters->fds + counters->threads * plan->descriptors;
 
 	for (size_t g = 0; g < plan->group_count; g++) {
 		int result = group_open(&plan->groups[g], tid, -1, mode, fds + opened);
@@ -66,7 +87,7 @@ int counters_add(struct counters *counters, pid_t tid, enum group_mode mode)
 		}
 		opened += plan->groups[g].count;
 	}
-	counters->threads++;
+	APPEND(counters->tids, counters->threads, tid);
 	return 0;
 }
 
@@ -100,11 +121,12 @@ static bool read_group(int leader, uint64_t *words, size_t count)
 	return got == (int)count;
 }
 
-static bool read_all(const struct counters *counters, uint64_t *words)
+static bool read_threads(const struct counters *counters, size_t first, size_t count,
+			 uint64_t *words)
 {
-	const int *leader = counters->fds;
+	const int *leader = counters->fds + first * counters->descriptors;
 
-	for (size_t thread = 0; thread < counters->threads; thread++) {
+	for (size_t thread = 0; thread < count; thread++) {
 		for (size_t g = 0; g < counters->plan->group_count; g++) {
 			size_t members = counters->plan->groups[g].count;
 
@@ -117,13 +139,41 @@ static bool read_all(const struct counters *counters, uint64_t *words)
 	return true;
 }
 
-bool counters_read(struct counters *counters, struct row *row, uint64_t *cpu_ns)
+static bool only_soloist_ran(struct soloist *soloist, const struct process_clock *clock)
+{
+	uint64_t before = soloist->others_ns, own_ns;
+
+	soloist->others_ns = UINT64_MAX;
+	if (!clock || soloist->clock < 0 || proc_clock_read(soloist->clock, &own_ns))
+		return false;
+	soloist->others_ns = clock->ns - own_ns;
+	return before != UINT64_MAX && soloist->others_ns == before;
+}
+
+/* Its clock is compared only after one more full read, which the comparison then starts from. */
+static void choose_soloist(struct counters *counters, pid_t pid, size_t thread)
+{
+	struct soloist *soloist = &counters->soloist;
+
+	if (counters->threads < MANY_THREADS || (soloist->clock >= 0 && soloist->thread == thread))
+		return;
+	proc_clock_close(soloist->clock);
+	*soloist = (struct soloist){ thread, proc_clock_open(pid, counters->tids[thread]),
+				     UINT64_MAX };
+}
+
+bool counters_read(struct counters *counters, const struct process_clock *clock, struct row *row,
+		   uint64_t *cpu_ns)
 {
 	const struct plan *plan = counters->plan;
-	size_t words = deltas_words(plan), total = counters->threads * words;
-	uint64_t *now = xresize(NULL, total, sizeof(*now));
+	bool solo = only_soloist_ran(&counters->soloist, clock);
+	size_t first = solo ? counters->soloist.thread : 0, count = solo ? 1 : counters->threads;
+	size_t words = deltas_words(plan), runners = 0, runner = 0;
+	uint64_t *now = xresize(NULL, count * words, sizeof(*now)),
+		 *last = counters->last + first * words;
 
-	if (!read_all(counters, now)) {
+	if (!read_threads(counters, first, count, now)) {
+		counters->soloist.others_ns = UINT64_MAX;
 		free(now);
 		return false;
 	}
@@ -131,15 +181,20 @@ bool counters_read(struct counters *counters, struct row *row, uint64_t *cpu_ns)
 	struct tally *tallies = xcalloc(row->slot_count, sizeof(*tallies));
 
 	/* RESET would leave the times and the dead threads' counts standing, so subtract. */
-	for (size_t i = 0; i < total; i++) {
-		uint64_t delta = subtract_capped(now[i], counters->last[i]);
-
-		counters->last[i] += delta;
-		now[i] = delta;
+	for (size_t i = 0; i < count * words; i++) {
+		now[i] = subtract_capped(now[i], last[i]);
+		last[i] += now[i];
 	}
 	*cpu_ns = 0;
-	for (size_t thread = 0; thread < counters->threads; thread++)
-		*cpu_ns += deltas_tally(plan, now + thread * words, tallies, row);
+	for (size_t thread = 0; thread < count; thread++) {
+		uint64_t ran_ns = deltas_tally(plan, now + thread * words, tallies, row);
+
+		*cpu_ns += ran_ns;
+		runners += ran_ns > 0;
+		runner = ran_ns ? first + thread : runner;
+	}
+	if (clock && runners == 1)
+		choose_soloist(counters, clock->pid, runner);
 	deltas_store(plan, tallies, row);
 	free(tallies);
 	free(now);

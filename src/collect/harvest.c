@@ -256,14 +256,33 @@ static void read_details(struct harvest *harvest)
 			refresh_row(harvest, visible[i]);
 }
 
+/* After a second's sleep all of this is out of the caches, and the misses cost more than the work.
+ */
+static void prefetch_ahead(const struct census *census, size_t index)
+{
+	const size_t far = 8, near = 4;
+
+	if (index + far >= census->count)
+		return;
+
+	const struct watch *soon = census->items[index + near];
+
+	__builtin_prefetch(census->items[index + far]);
+	__builtin_prefetch(&census->items[index + far]->meter);
+	__builtin_prefetch(soon->idle ? (const void *)soon->idle : soon->meter, 1);
+	__builtin_prefetch(soon->idle ? (const void *)soon->idle->readings : soon->task, 1);
+}
+
 void harvest_read(struct harvest *harvest)
 {
 	struct census *census = harvest->census;
 
 	budget_clear(harvest->budget);
 	harvest->budget->round++;
-	for (size_t i = 0; i < census->count; i++)
+	for (size_t i = 0; i < census->count; i++) {
+		prefetch_ahead(census, i);
 		(harvest->credited ? take_credits : read_process)(harvest, census->items[i]);
+	}
 	read_details(harvest);
 	census_settle(census);
 }

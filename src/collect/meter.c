@@ -137,7 +137,10 @@ bool meter_read(struct meter *meter, const struct watch *watch, uint64_t cpu_ns,
 	if (mark_denied(meter, row))
 		return true;
 	row->partial = meter->attached_at_ns > watch->cpu_ns;
-	if (attachment->counters && !counters_read(attachment->counters, row, &meter->seen_ns)) {
+	if (attachment->counters &&
+	    !counters_read(attachment->counters,
+			   watch->gone ? NULL : &(struct process_clock){ watch->pid, cpu_ns }, row,
+			   &meter->seen_ns)) {
 		mark_counted(meter, row, STATUS_LOST, CAVEAT_NONE);
 		read_fallback(meter, watch, cpu_ns, row);
 		return false;

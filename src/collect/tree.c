@@ -62,7 +62,8 @@ void tree_restart(struct tree *tree)
 static struct row *read_groups(struct tree *tree)
 {
 	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
-	bool read = tree->status == STATUS_OK && counters_read(tree->counters, row, &row->cpu_ns);
+	bool read =
+		tree->status == STATUS_OK && counters_read(tree->counters, NULL, row, &row->cpu_ns);
 
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		if (!plan_counts(tree->plan, slot))

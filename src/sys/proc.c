@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -196,10 +197,41 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 	if (pid == own_tid && pid != getpid())
 		return -ESRCH;
 	/* The id that clock_getcpuclockid() makes, without its extra system call. */
-	if (clock_gettime((clockid_t)(~(unsigned)pid << 3 | 2), &used))
+	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
+
+	/* The vdso can't serve it, so where the structures agree it is not asked. */
+	if (sizeof(long) == 8 ? syscall(SYS_clock_gettime, clock, &used)
+			      : clock_gettime(clock, &used))
 		return errno == EINVAL ? -ESRCH : -errno;
 	*ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
 	return 0;
+}
+
+int proc_clock_open(pid_t pid, pid_t tid)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, tid);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? failure() : fd;
+}
+
+int proc_clock_read(int fd, uint64_t *ns)
+{
+	char text[96];
+	ssize_t got = pread(fd, text, sizeof(text) - 1, 0);
+
+	text[MAX(got, 0)] = '\0';
+	*ns = strtoull(text, NULL, 10);
+	return got > 0 ? 0 : -ESRCH;
+}
+
+void proc_clock_close(int fd)
+{
+	if (fd >= 0)
+		close(fd);
 }
 
 static int read_totals(struct proc_machine *machine)

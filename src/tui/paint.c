@@ -100,12 +100,15 @@ static void send_line(int line, const struct piece *pieces, size_t length)
 	set_ink(INK_PLAIN);
 	move(line, 0);
 	clrtoeol();
-	for (size_t i = 0; i < length; i++) {
-		wchar_t code = (wchar_t)pieces[i].code;
+	for (size_t i = 0; i < length;) {
+		wchar_t run[256];
+		int count = 0;
+		unsigned ink = pieces[i].ink;
 
-		if (!i || pieces[i].ink != pieces[i - 1].ink)
-			set_ink(pieces[i].ink);
-		addnwstr(&code, 1);
+		while (i < length && pieces[i].ink == ink && count < (int)ARRAY_SIZE(run))
+			run[count++] = (wchar_t)pieces[i++].code;
+		set_ink(ink);
+		addnwstr(run, count);
 	}
 }
 
@@ -157,8 +160,9 @@ static int put_text(unsigned ink, const char *text, int limit)
 	int used = 0;
 
 	while (*text && at_column < width) {
-		int columns;
-		uint32_t code = text_next(&text, &columns);
+		int columns = 1;
+		uint32_t code = *text >= ' ' && *text <= '~' ? (uint32_t)*text++
+							     : text_next(&text, &columns);
 
 		if (used + columns > limit)
 			break;

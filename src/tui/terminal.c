@@ -84,6 +84,10 @@ bool terminal_open(struct error *error)
 	screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
 	if (!screen)
 		return error_fail(error, "cannot read keys from a terminal; print tables with -b");
+	/* Until it has once been suspended and resumed, ncurses 6 makes a write of every cursor
+	 * move. */
+	endwin();
+	refresh();
 	cbreak();
 	noecho();
 	nonl();

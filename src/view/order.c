@@ -16,7 +16,7 @@ enum rank {
 	RANK_IDLE
 };
 
-static void make_key(const struct table *table, struct line *line)
+static void make_key(const struct table *table, bool by_cpu, struct line *line)
 {
 	const struct column *sort = table->sort;
 
@@ -24,6 +24,10 @@ static void make_key(const struct table *table, struct line *line)
 		line->rank = RANK_IDLE;
 		return;
 	}
+
+	/* The usual case, which the zeros in a new line already describe. */
+	if (by_cpu && !line->row->cpu_ns && !line->row->cpu_unknown)
+		return;
 
 	struct cell cell = table_cell(table, sort, line->row);
 
@@ -58,11 +62,13 @@ void order_sort(struct table *table, size_t first)
 	size_t count = table->count - first, ordered = 0, loose = 0;
 	struct line *others = NULL;
 
+	bool by_cpu = text_equal(table->sort->name, "cpu") && table->sort->kind == COLUMN_TASK;
+
 	for (size_t i = 0; i < count; i++) {
 		struct line line = lines[i];
 
 		line.place = i;
-		make_key(table, &line);
+		make_key(table, by_cpu, &line);
 		if (!line.row->ran &&
 		    (!ordered || compare_lines(&lines[ordered - 1], &line, table) < 0))
 			lines[ordered++] = line;

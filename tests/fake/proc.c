@@ -159,3 +159,19 @@ uint64_t proc_ticks_to_ns(uint64_t ticks)
 {
 	return ticks * 10 * NS_PER_MS;
 }
+
+/* Only processes of several threads use these, and the script has none. */
+int proc_clock_open(UNUSED pid_t pid, UNUSED pid_t tid)
+{
+	return -ENOSYS;
+}
+
+int proc_clock_read(UNUSED int fd, uint64_t *ns)
+{
+	*ns = 0;
+	return -EBADF;
+}
+
+void proc_clock_close(UNUSED int fd)
+{
+}

@@ -49,6 +49,16 @@ def test_a_sleepers_one_burst_is_counted_whole(spawn, mode, exits):
     assert rows[-1]["exited"] == exits
 
 
+def test_a_sleeping_threads_burst_is_not_passed_over_for_a_busy_sibling(spawn):
+    work = spawn(WORK, "soloist", 3000, ready=True)
+    intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 7, "-p", work.pid)
+    for _ in range(4):
+        next(intervals)
+    work.send_signal(signal.SIGUSR1)
+    found = [interval["rows"][0]["events"]["page-faults"]["count"] for interval in intervals]
+    assert found[0] == pytest.approx(3000, rel=0.03) and found[1:] == [0, 0]
+
+
 def test_a_parent_and_its_child_are_each_counted_once(spawn):
     parent = spawn(WORK, "family", 10000, 30000, ready=True)
     intervals = follow(spawn, *FAULTS, "-n", 5, "--filter", "work")

@@ -9,15 +9,16 @@
  *   touch N              makes N page faults and exits
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
  *   spin                 stays on the CPU
- *   loaded ID            succeeds if that BPF program is loaded
- *   spawn N [COMMAND...] starts N processes, one after the other
- *   split THREADS ROUNDS threads that spend 75% in one function and 25% in another; 0 never ends
- *   later THREADS        starts such threads at SIGUSR1
- *   time, jit            spin in the vdso, or in generated code
- *   plugin FILE FUNCTION calls into a library that it loads at SIGUSR1
- *   calls N              N getppid system calls
- *   hop N M              N instructions on CPU 0, then M on CPU 1
- *   confine COMMAND...   runs a command with perf_event_open refused, as Docker does
+ *   soloist N            one busy thread among sleepers, one of which bursts as above
+ *   births RATE          starts RATE processes a second, each to live 0.1 s
+ *   threads N            starts N threads, one after the other
+ *   timed N MODE         at SIGUSR1, prints the seconds that N rounds take: pingpong, spawn,
+ * threads loaded ID            succeeds if that BPF program is loaded spawn N [COMMAND...] starts N
+ * processes, one after the other split THREADS ROUNDS threads that spend 75% in one function and
+ * 25% in another; 0 never ends later THREADS        starts such threads at SIGUSR1 time, jit spin
+ * in the vdso, or in generated code plugin FILE FUNCTION calls into a library that it loads at
+ * SIGUSR1 calls N              N getppid system calls hop N M              N instructions on CPU 0,
+ * then M on CPU 1 confine COMMAND...   runs a command with perf_event_open refused, as Docker does
  *   chase N              N steps that miss the caches and the branch predictor
  */
 #include <errno.h>
@@ -354,15 +355,104 @@ static void spin(void)
 		__asm__ volatile("");
 }
 
+static void *burst_thread(void *unused)
+{
+	burst();
+	return unused;
+}
+
+static void *sleep_thread(void *unused)
+{
+	for (;;)
+		pause();
+	return unused;
+}
+
+static void soloist(void)
+{
+	static long rate = 100;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	for (int i = 0; i < 5; i++)
+		start(sleep_thread, NULL);
+	start(burst_thread, NULL);
+	nap(&rate);
+}
+
+static void births(void)
+{
+	signal(SIGCHLD, SIG_IGN);
+	ready();
+	for (struct timespec due = { 0 };; await_tick(&due, first)) {
+		if (fork() == 0) {
+			usleep(100000);
+			_exit(0);
+		}
+	}
+}
+
+static void *nothing(void *unused)
+{
+	return unused;
+}
+
+static void threads(void)
+{
+	for (long i = 0; i < first; i++)
+		pthread_join(start(nothing, NULL), NULL);
+}
+
+static void *echo(void *pipes)
+{
+	char byte;
+
+	while (read(((int *)pipes)[0], &byte, 1) == 1 && write(((int *)pipes)[3], &byte, 1) == 1)
+		continue;
+	return NULL;
+}
+
+static void pingpong(void)
+{
+	static int pipes[4];
+	char byte = 0;
+
+	if (pipe(pipes) || pipe(pipes + 2))
+		exit(1);
+	start(echo, pipes);
+	for (long i = 0; i < first; i++)
+		if (write(pipes[1], &byte, 1) != 1 || read(pipes[2], &byte, 1) != 1)
+			exit(1);
+}
+
+static void timed(void)
+{
+	void (*body)(void) = *arguments[1] == 'p'   ? pingpong
+			     : *arguments[1] == 't' ? threads
+						    : spawn;
+	struct timespec from, to;
+
+	arguments[1] = NULL;
+	await_signal();
+	clock_gettime(CLOCK_MONOTONIC, &from);
+	body();
+	clock_gettime(CLOCK_MONOTONIC, &to);
+	printf("%f\n",
+	       (double)(to.tv_sec - from.tv_sec) + (double)(to.tv_nsec - from.tv_nsec) / 1e9);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults },  { "churn", churn },     { "family", family }, { "burst", burst },
-	{ "last", last },      { "touch", touch },     { "naps", naps },     { "spin", spin },
-	{ "loaded", loaded },  { "spawn", spawn },     { "split", split },   { "later", later },
-	{ "time", tell_time }, { "jit", jit },	       { "plugin", plugin }, { "calls", calls },
-	{ "hop", hop },	       { "confine", confine }, { "chase", chase },
+	{ "faults", faults },	{ "churn", churn },	{ "family", family },	{ "burst", burst },
+	{ "last", last },	{ "touch", touch },	{ "naps", naps },	{ "spin", spin },
+	{ "soloist", soloist }, { "births", births },	{ "threads", threads }, { "timed", timed },
+	{ "loaded", loaded },	{ "spawn", spawn },	{ "split", split },	{ "later", later },
+	{ "time", tell_time },	{ "jit", jit },		{ "plugin", plugin },	{ "calls", calls },
+	{ "hop", hop },		{ "confine", confine }, { "chase", chase },
 };
 
 int main(int argc, char **argv)

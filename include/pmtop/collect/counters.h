@@ -18,10 +18,17 @@ enum status counters_status(int result);
 
 size_t counters_descriptors(const struct counters *counters);
 
+/* A process's CPU clock, read just now. It lets sleeping threads be passed over. */
+struct process_clock {
+	pid_t pid;
+	uint64_t ns;
+};
+
 /*
  * Fills the row's slots with what was counted since the last read that worked, and *cpu_ns with the
- * CPU time that the counters saw. If it fails it touches neither.
+ * CPU time that the counters saw. If it fails it touches neither. `clock` may be NULL.
  */
-bool counters_read(struct counters *counters, struct row *row, uint64_t *cpu_ns);
+bool counters_read(struct counters *counters, const struct process_clock *clock, struct row *row,
+		   uint64_t *cpu_ns);
 
 #endif

@@ -51,6 +51,11 @@ int proc_machine(struct proc_machine *machine);
 /* CPU time used so far. A process's includes its dead threads, and takes no descriptor to read. */
 int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns);
 
+/* A thread's CPU time through a descriptor that stays open, which is several times cheaper. */
+int proc_clock_open(pid_t pid, pid_t tid);
+int proc_clock_read(int fd, uint64_t *ns);
+void proc_clock_close(int fd);
+
 /* Whether this kernel tells migrations through proc_sched(). */
 bool proc_has_migrations(void);
 

@@ -1,0 +1,196 @@
+"""make bench: pmtop beside top, htop and perf stat. Arguments choose cases by name."""
+import contextlib
+import json
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from statistics import median
+
+from measure import (AS_USER, BUILD, CROWD, ENVIRONMENT, HOME, LIMITED, PMTOP, WORK, Monitor,
+                     drain, running)
+
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
+REFRESHES = 3
+OURS = [PMTOP, "-S", "sched"]
+TOP, HTOP = ["top", "-d", 1], ["htop", "-d", 10]
+PERF = ["perf", "stat", "-e", "context-switches,cpu-migrations,page-faults,task-clock"]
+
+
+def report(case, ours, theirs, unit, peer, goal=None):
+    verdict = "" if goal is None else f"{goal:g}, {'met' if ours / theirs <= goal else 'MISSED'}"
+    print(f"| {case} | {ours:.3g} {unit} | {peer} {theirs:.3g} {unit} | {ours / theirs:.3f} "
+          f"| {verdict} |", flush=True)
+
+
+def costs(**commands):
+    """Milliseconds of CPU a refresh, and peak MiB, of monitors that run side by side."""
+    with contextlib.ExitStack() as stack:
+        monitors = {}
+        for name, command in commands.items():
+            monitors[name] = stack.enter_context(Monitor(*command))
+            drain(list(monitors.values()), 0.23)
+        drain(list(monitors.values()), 3)
+        rounds = []
+        for _ in range(ROUNDS):
+            before = {name: monitor.cpu_seconds() for name, monitor in monitors.items()}
+            drain(list(monitors.values()), REFRESHES)
+            rounds.append({name: monitor.cpu_seconds() - before[name]
+                           for name, monitor in monitors.items()})
+        return ({name: median(r[name] for r in rounds) * 1000 / REFRESHES for name in monitors},
+                {name: monitor.peak_mib() for name, monitor in monitors.items()})
+
+
+def uncounted():
+    lines = subprocess.run([*LIMITED, *OURS, "-j", "-n2", "--filter", "crowd"], check=True,
+                           stdout=subprocess.PIPE, env=ENVIRONMENT).stdout.splitlines()
+    return max(json.loads(line)["uncounted"] for line in lines)
+
+
+def quiet():
+    case = "2,000 processes, 2% active"
+    with running(CROWD, 2000, 1, 2, ready=True) as crowd:
+        pids = pathlib.Path(f"/proc/{crowd.pid}/task/{crowd.pid}/children").read_text().split()
+        cpu, peak = costs(ours=OURS, top=TOP, perf=[*PERF, "-I", 1000, "-p", ",".join(pids)])
+        report(f"{case} ({uncounted()} uncounted)", cpu["ours"], cpu["top"], "ms", "top", 0.1)
+        report(case, cpu["ours"], cpu["perf"], "ms", "perf stat -I", 0.5)
+        report("Peak resident memory, the same", peak["ours"], peak["top"], "MiB", "top", 2)
+
+
+def whole():
+    with running(CROWD, 2000, 1, 2, ready=True):
+        cpu, peak = costs(ours=[*OURS, "-a"], top=TOP)
+        report("2,000 processes, 2% active, `-a`", cpu["ours"], cpu["top"], "ms", "top", 0.05)
+        report("Peak resident memory, `-a`", peak["ours"], peak["top"], "MiB", "top")
+
+
+def busy():
+    with running(CROWD, 2000, 1, 100, ready=True):
+        cpu, _ = costs(ours=OURS, top=TOP)
+        report(f"2,000 processes, all active ({uncounted()} uncounted)", cpu["ours"], cpu["top"],
+               "ms", "top", 0.25)
+
+
+def threads():
+    case = "1,000 processes of 10 threads, 2% active"
+    with running(CROWD, 1000, 10, 2, ready=True):
+        cpu, _ = costs(ours=OURS, top=TOP, htop=HTOP)
+        report(f"{case} ({uncounted()} uncounted)", cpu["ours"], cpu["top"], "ms", "top", 0.35)
+        report(case, cpu["ours"], cpu["htop"], "ms", "htop", 0.04)
+
+
+def births():
+    with running(CROWD, 2000, 1, 0, ready=True), running(WORK, "births", 200, ready=True):
+        cpu, _ = costs(ours=OURS, top=TOP)
+        report("2,000 sleepers, 200 born a second", cpu["ours"], cpu["top"], "ms", "top", 1)
+
+
+def user():
+    for percent, goal in (2, 0.15), (100, 1):
+        with running(*AS_USER, CROWD, 2000, 1, percent, ready=True):
+            cpu, _ = costs(ours=[*AS_USER, *OURS], top=[*AS_USER, *TOP])
+            report(f"Ordinary user, 2,000 processes, {percent}% active", cpu["ours"], cpu["top"],
+                   "ms", "top", goal)
+
+
+def start():
+    def first_frame(command):
+        with Monitor(*command) as monitor:
+            return (monitor.wait_for(b"crowd") - monitor.started) * 1000
+
+    with running(CROWD, 2000, 1, 2, ready=True):
+        ours, top = (median(first_frame(command) for _ in range(ROUNDS)) for command in (OURS, TOP))
+        report("First frame, 2,000 processes", ours, top, "ms", "top", 1)
+
+
+def keys():
+    """Every third key changes set, so that it is attaching all the while."""
+    delays = []
+    with running(CROWD, 1000, 10, 2, ready=True), Monitor(*OURS) as monitor:
+        monitor.wait_for(b"crowd")
+        for round_ in range(100):
+            for key, drawn in ((b"?", b"this help"), (b"?", b"COMMAND"),
+                               [(b"7", b"INFLT"), (b"6", b"CSW")][round_ % 2]):
+                sent = time.monotonic()
+                os.write(monitor.master, key)
+                delays.append((monitor.wait_for(drawn) - sent) * 1000)
+                drain([monitor], 0.015)
+    report("Key to paint, attaching to 10,000 threads, 99th percentile",
+           sorted(delays)[len(delays) * 99 // 100], 50, "ms", "limit", 1)
+
+
+def scale():
+    found = []
+    for processes in 200, 2000:
+        with running(CROWD, processes, 10, 2, ready=True):
+            found.append(costs(ours=OURS))
+    for index, name, unit in (0, "CPU", "ms"), (1, "Memory", "MiB"):
+        report(f"{name} at 20,000 threads, past the descriptor limit", found[1][index]["ours"],
+               found[0][index]["ours"], unit, "at 2,000", 10)
+
+
+def slowdown():
+    def timed(mode, count, watcher):
+        with running("taskset", "-c", 0, WORK, "timed", count, mode, ready=True) as work:
+            with running(*[word or work.pid for word in watcher]):
+                time.sleep(0.25)
+                work.send_signal(signal.SIGUSR1)
+                return float(work.stdout.readline()) / count * 1e6
+
+    watchers = {"ours": [*OURS, "-p", None], "perf": [*PERF, "-I", 1000, "-p", None],
+                "-a": [*OURS, "-a"], "none": ["true"]}
+    for name, mode, count in [("Pipe ping-pong", "pingpong", 50000), ("Fork loop", "spawn", 1500),
+                              ("Thread loop", "threads", 8000)]:
+        rounds = [{key: timed(mode, count, watcher) for key, watcher in watchers.items()}
+                  for _ in range(ROUNDS)]
+        took = {key: median(r[key] for r in rounds) for key in watchers}
+        report(f"{name}, watched", took["ours"], took["perf"], "µs", "under perf stat", 1.05)
+        report(f"{name}, watched", took["ours"], took["none"], "µs", "unwatched")
+        report(f"{name}, under `-a`", took["-a"], took["none"], "µs", "unwatched")
+
+
+def recording():
+    def run(*command):
+        """Milliseconds, and peak MiB."""
+        began = time.monotonic()
+        peak = subprocess.run(["time", "-f", "%M", *map(str, command)], stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, check=True).stderr
+        return (time.monotonic() - began) * 1000, int(peak) / 1024
+
+    day, hour = BUILD / "bench-day.zst", HOME / "hour.zst"
+    for path, frames in (day, 86400), (hour, 3600):
+        if not path.exists():
+            subprocess.run([BUILD / "tests/bin/day", path, str(frames)], check=True)
+    long, short = ([run(PMTOP, "-r", path, "--from", "73%", "-n1") for _ in range(ROUNDS)]
+                   for path in (day, hour))
+    report("Open and seek in a day's recording", median(ms for ms, _ in long),
+           run("zstd", "-qt", day)[0], "ms", "zstd -t")
+    report("Memory for that", long[0][1], short[0][1], "MiB", "for an hour's")
+    print(f"| Bytes a recorded row | {day.stat().st_size / 8640000:.1f} | | | |")
+
+
+CASES = [quiet, busy, threads, whole, births, user, start, keys, scale, slowdown, recording]
+
+
+def main():
+    if os.geteuid() or "PMTOP_PRIVATE" not in os.environ:
+        sys.exit("make bench needs root, for a private PID namespace")
+    missing = [tool for tool in ("top", "htop", "perf", "zstd", "time") if not shutil.which(tool)]
+    if missing:
+        sys.exit(f"make bench needs {', '.join(missing)}; run ./bootstrap bench")
+    HOME.chmod(0o755)
+    for program in "pmtop", "tests/bin/work", "tests/bin/crowd":
+        shutil.copy(BUILD / program, HOME)
+    print("| Case | pmtop | Peer | Ratio | Goal |\n|---|---|---|---|---|")
+    for case in CASES:
+        if case.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            case()
+
+
+try:
+    main()
+finally:
+    shutil.rmtree(HOME)
