@@ -238,6 +238,7 @@ static void destroy(struct source *source)
 	budget_free(&self->budget);
 	census_free(&self->census);
 	tree_free(self->tree);
+	proc_allow_keeping(false);
 	free(self);
 }
 
@@ -249,5 +250,9 @@ struct source *pertask_new(const struct child *child)
 	self->child = child;
 	census_init(&self->census, child ? child->pid : 0);
 	budget_init(&self->budget);
+	if (self->budget.capacity > 16 * PROC_KEPT_MAX) {
+		budget_reserve(&self->budget, PROC_KEPT_MAX);
+		proc_allow_keeping(true);
+	}
 	return &self->source;
 }

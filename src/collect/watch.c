@@ -83,7 +83,7 @@ void watch_set_last_name(struct watch *watch, const char *name)
 bool watch_refresh(struct watch *watch)
 {
 	struct proc_stat stat;
-	int result = watch->gone ? -ESRCH : proc_stat(watch->pid, watch->tid, &stat);
+	int result = watch->gone ? -ESRCH : proc_stat_again(watch->pid, watch->tid, &stat);
 
 	if (result == -ESRCH || (!result && stat.start_ns != watch->task->start_ns)) {
 		watch->ended = watch->gone = true;

@@ -53,19 +53,24 @@ int proc_threads(pid_t pid, struct pids *tids)
 	return list_numbers(path, tids);
 }
 
+#define TASK_PATH_MAX 64
+
+static const char *task_path(char path[TASK_PATH_MAX], pid_t pid, pid_t tid, const char *name)
+{
+	if (tid)
+		snprintf(path, TASK_PATH_MAX, "/proc/%d/task/%d/%s", pid, tid, name);
+	else
+		snprintf(path, TASK_PATH_MAX, "/proc/%d/%s", pid, name);
+	return path;
+}
+
 /* These files come whole in one read. */
 static int read_task_file(pid_t pid, pid_t tid, const char *name, char *out, size_t size,
 			  uid_t *owner)
 {
-	char path[64];
+	char path[TASK_PATH_MAX];
 	struct stat status;
-
-	if (tid)
-		snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", pid, tid, name);
-	else
-		snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(task_path(path, pid, tid, name), O_RDONLY | O_CLOEXEC);
 
 	*out = '\0';
 	if (fd < 0)
@@ -86,7 +91,9 @@ uint64_t proc_ticks_to_ns(uint64_t ticks)
 	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
+#define STAT_TEXT_MAX 1024
+
+static int parse_stat(char *text, struct proc_stat *stat)
 {
 	/* Numbered as in proc(5). */
 	enum {
@@ -99,16 +106,10 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		RSS = 24
 	};
 	uint64_t field[RSS + 1];
-	char text[1024];
 
-	*stat = (struct proc_stat){ 0 };
-
-	int result = read_task_file(pid, tid, "stat", text, sizeof(text), &stat->owner);
 	char *name = strchr(text, '(');
 	char *rest = strrchr(text, ')');
 
-	if (result)
-		return result;
 	if (!name || !rest || strlen(rest) < 4)
 		return -EIO;
 	*rest = '\0';
@@ -126,6 +127,62 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	stat->start_ns = proc_ticks_to_ns(field[START]);
 	stat->rss_bytes = field[RSS] * (uint64_t)getpagesize();
 	return 0;
+}
+
+int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
+{
+	char text[STAT_TEXT_MAX];
+
+	*stat = (struct proc_stat){ 0 };
+
+	int result = read_task_file(pid, tid, "stat", text, sizeof(text), &stat->owner);
+
+	return result ? result : parse_stat(text, stat);
+}
+
+static struct kept {
+	pid_t pid, tid;
+	int fd; /* 0 until the task is asked for twice running */
+} kept_files[PROC_KEPT_MAX];
+static bool keeping;
+
+static void forget(struct kept *kept)
+{
+	if (kept->fd > 0)
+		close(kept->fd);
+	*kept = (struct kept){ 0 };
+}
+
+void proc_allow_keeping(bool allowed)
+{
+	keeping = allowed;
+	for (size_t i = 0; i < PROC_KEPT_MAX; i++)
+		forget(&kept_files[i]);
+}
+
+int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
+{
+	struct kept *kept = &kept_files[(tid ? tid : pid) % PROC_KEPT_MAX];
+	char path[TASK_PATH_MAX], text[STAT_TEXT_MAX];
+	struct stat status;
+
+	task_path(path, pid, tid, "stat");
+	if (keeping && kept->pid == pid && kept->tid == tid && kept->fd <= 0)
+		kept->fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	ssize_t got = kept->fd > 0 && kept->pid == pid && kept->tid == tid
+			      ? pread(kept->fd, text, sizeof(text) - 1, 0)
+			      : -1;
+
+	/* Only a lookup brings the file's owner up to date. */
+	if (got > 0 && stat(path, &status) == 0) {
+		text[got] = '\0';
+		*out = (struct proc_stat){ .owner = status.st_uid };
+		return parse_stat(text, out);
+	}
+	forget(kept);
+	*kept = (struct kept){ pid, tid, 0 };
+	return proc_stat(pid, tid, out);
 }
 
 /* The number after `key` and its colon. The last match is taken: a task's name comes first. */
@@ -209,11 +266,8 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 
 int proc_clock_open(pid_t pid, pid_t tid)
 {
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", pid, tid);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char path[TASK_PATH_MAX];
+	int fd = open(task_path(path, pid, tid, "schedstat"), O_RDONLY | O_CLOEXEC);
 
 	return fd < 0 ? failure() : fd;
 }

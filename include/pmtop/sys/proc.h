@@ -45,6 +45,14 @@ struct pids {
 int proc_processes(struct pids *pids);
 int proc_threads(pid_t pid, struct pids *tids);
 int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
+/*
+ * The same for one thread's use, at about half the cost: once allowed, it keeps the files of the
+ * last few tasks open.
+ */
+#define PROC_KEPT_MAX 127
+void proc_allow_keeping(bool allowed);
+int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out);
+
 int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
 int proc_machine(struct proc_machine *machine);
 
