@@ -108,6 +108,7 @@ libpmtop_a_SOURCES = \
 	src/sys/credit.c \
 	src/sys/file.c \
 	src/sys/perf.c \
+	src/sys/privilege.c \
 	src/sys/proc.c \
 	src/sys/procinfo.c \
 	src/sys/self.c \
@@ -154,7 +155,9 @@ generated/credit.c: src/sys/credit.bpf.c include/pmtop/sys/credit_abi.h build-au
 		$(SHELL) $(srcdir)/build-aux/embed credit_object generated/credit.bpf.o >$@.tmp && \
 		mv $@.tmp $@
 
-systemdunitdir = $(prefix)/lib/systemd/system
+bashdir = $(datadir)/bash-completion/completions
+dist_bash_DATA = build-aux/pmtop.bash
+dist_zsh_DATA = build-aux/_pmtop
 nodist_systemdunit_DATA = generated/pmtop.service
 
 generated/pmtop.service: build-aux/pmtop.service.in Makefile
@@ -165,12 +168,15 @@ dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c generated/credit.c generated/credit.bpf.o generated/pmtop.service
-EXTRA_DIST = build-aux/pmtop.service.in \ LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include \
+EXTRA_DIST = build-aux/pmtop.service.in build-aux/debian build-aux/make-deb \ LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include \
 	src/sys/credit.bpf.c
 
 lint: config.h $(BUILT_SOURCES)
 	BPF_FLAGS='$(bpf_flags)' $(SHELL) $(srcdir)/build-aux/lint $(srcdir) $(AM_CPPFLAGS)
 
-.PHONY: lint
+deb: dist
+	$(SHELL) $(srcdir)/build-aux/make-deb $(distdir).tar.gz $(VERSION)
+
+.PHONY: lint deb
 
 include tests/tests.am

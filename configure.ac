@@ -65,6 +65,13 @@ AC_C_BIGENDIAN([BPF_TARGET=bpfeb], [BPF_TARGET=bpfel])
 AC_SUBST([BPF_TARGET])
 AC_SUBST([MULTIARCH], [$(gcc -print-multiarch 2>/dev/null || $CC -print-multiarch 2>/dev/null)])
 
+AC_ARG_WITH([systemdunitdir], [AS_HELP_STRING([--with-systemdunitdir=DIR], [where the unit goes])],
+	[systemdunitdir=$withval], [systemdunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([systemdunitdir])
+AC_ARG_WITH([zshdir], [AS_HELP_STRING([--with-zshdir=DIR], [where zsh's completion goes])],
+	[zshdir=$withval], [zshdir='${datadir}/zsh/site-functions'])
+AC_SUBST([zshdir])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

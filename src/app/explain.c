@@ -77,7 +77,7 @@ static json_t *examine(const struct pmus *pmus, const struct set_event *event)
 			  !counted     ? NULL
 			  : probe.proc ? "proc"
 				       : "perf",
-			  "scale", encoding.scale ? json_real(encoding.scale) : NULL, "unit",
+			  "scale", encoding.scale != 0 ? json_real(encoding.scale) : NULL, "unit",
 			  *encoding.unit ? encoding.unit : NULL, "attrs", attrs);
 
 	encoding_free(&encoding);

@@ -10,6 +10,7 @@
 #include "pmtop/app/setup.h"
 #include "pmtop/app/userconfig.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/privilege.h"
 #include "pmtop/sys/signals.h"
 
 #define STATUS_OWN_FAILURE 125 /* with a command, whose statuses the lower ones are */
@@ -126,7 +127,7 @@ int main(int argc, char **argv)
 
 	config_init(&config);
 
-	bool ready = load(&options, &config, argc, argv, &error);
+	bool ready = privilege_init(&error) && load(&options, &config, argc, argv, &error);
 	int status = ready ? dispatch(&options, &config) : fail(&options, &error);
 
 	options_free(&options);

@@ -57,7 +57,7 @@ static json_t *event_json(const struct layout *layout, size_t index, const struc
 		put(object, "scope", json_string(scope_name(event->scope)));
 		put(object, "source", json_string(event->from_proc ? "proc" : "perf"));
 	}
-	if (counted && (event->scale || *event->unit)) {
+	if (counted && (event->scale != 0 || *event->unit)) {
 		put(object, "value", json_real(layout_value(event, reading->count)));
 		put(object, "unit", json_string(event->unit));
 	}

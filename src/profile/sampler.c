@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
-#include "pmtop/sys/procinfo.h"
 
 enum {
 	WORD_VALUE,
@@ -198,6 +198,30 @@ static bool is_running(const struct profile_task *task)
 	       (stat.state != 'Z' || (!task->tid && stat.threads > 1));
 }
 
+/* pmtop's own descendants: the command's tree, with the orphans that pmtop has adopted. */
+static struct pids launched_tree(void)
+{
+	struct pids all, tree = { 0 };
+	struct proc_stat stat;
+
+	proc_processes(&all);
+
+	pid_t *parents = xcalloc(all.count, sizeof(*parents));
+
+	for (size_t i = 0; i < all.count; i++)
+		parents[i] = proc_stat(all.items[i], 0, &stat) ? 0 : stat.ppid;
+	for (size_t done = 0; done <= tree.count && done <= all.count; done++) {
+		pid_t parent = done ? tree.items[done - 1] : getpid();
+
+		for (size_t i = 0; i < all.count; i++)
+			if (parents[i] == parent)
+				APPEND(tree.items, tree.count, all.items[i]);
+	}
+	free(parents);
+	free(all.items);
+	return tree;
+}
+
 /* The target's tasks that run now. The caller frees them. */
 static struct profile_target resolve(const struct sampler *self)
 {
@@ -208,7 +232,7 @@ static struct profile_target resolve(const struct sampler *self)
 		if (is_running(&self->target->tasks[i]))
 			APPEND(now.tasks, now.count, self->target->tasks[i]);
 	if (self->target->descendants && !self->held)
-		procinfo_launched(&below);
+		below = launched_tree();
 	for (size_t i = 0; i < below.count; i++)
 		if (below.items[i] != self->target->tasks[0].pid)
 			APPEND(now.tasks, now.count,

@@ -76,15 +76,11 @@ static void add_mapping(struct spaces *spaces, const struct record *map)
 	APPEND(space->mappings, space->count, added);
 }
 
-void spaces_read(struct spaces *spaces, pid_t pid)
+void spaces_parse(struct spaces *spaces, pid_t pid, FILE *file)
 {
-	char path[32], line[PATH_MAX + 128];
+	char line[PATH_MAX + 128];
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-
-	FILE *file = fopen(path, "re");
-
-	while (file && fgets(line, sizeof(line), file)) {
+	while (fgets(line, sizeof(line), file)) {
 		struct record map = { .kind = RECORD_MAP, .pid = pid };
 		char *at = line;
 
@@ -98,8 +94,20 @@ void spaces_read(struct spaces *spaces, pid_t pid)
 		map.path = text_trim(at);
 		add_mapping(spaces, &map);
 	}
-	if (file)
+}
+
+void spaces_read(struct spaces *spaces, pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+
+	FILE *file = fopen(path, "re");
+
+	if (file) {
+		spaces_parse(spaces, pid, file);
 		fclose(file);
+	}
 }
 
 void spaces_follow(struct spaces *spaces, const struct record *record)

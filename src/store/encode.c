@@ -14,7 +14,7 @@ static void put_count(json_t *object, const char *key, uint64_t count)
 
 static void put_real(json_t *object, const char *key, double value)
 {
-	put(object, key, value ? json_real(value) : NULL);
+	put(object, key, value != 0 ? json_real(value) : NULL);
 }
 
 static void put_text(json_t *object, const char *key, const char *text)

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "pmtop/sys/privilege.h"
+
 static struct child_usage reaped_usage(void)
 {
 	struct rusage used = { 0 };
@@ -64,6 +66,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 		return error_fail(error, "cannot start %s: %s; check ulimit -u and ulimit -n",
 				  argv[0], strerror(errno));
 	if (child->pid == 0) {
+		privilege_drop();
 		close(channel[0]);
 		redirect(output, capture[1]);
 		await_release(argv, channel[1]);

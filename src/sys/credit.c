@@ -12,6 +12,8 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "pmtop/sys/privilege.h"
+
 #define BATCH 256
 
 /* Generated from credit.bpf.c. */
@@ -91,7 +93,11 @@ static int command(const struct credit *credit, int cpu, enum credit_operation o
 	options.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU;
 	options.cpu = (__u32)MAX(cpu, 0);
 
+	privilege_raise();
+
 	int result = bpf_prog_test_run_opts(credit->command, &options);
+
+	privilege_lower();
 
 	return result ? result : options.retval ? -EIO : 0;
 }
@@ -114,7 +120,11 @@ struct credit *credit_new(struct credit_settings *settings, size_t cpus, size_t 
 	credit->batch = xcalloc(1, BATCH * credit->task_size + sizeof(struct credit_task));
 	credit->object = bpf_object__open_mem(image, credit_object_size, NULL);
 
+	privilege_raise();
+
 	int result = credit->object ? load(credit, settings, cpus, tasks) : -errno;
+
+	privilege_lower();
 
 	free(image);
 	if (!result && !(result = command(credit, -1, CREDIT_LEARN, 0)))
@@ -132,8 +142,10 @@ bool credit_attach(struct credit *credit, struct error *error)
 	static const char *const programs[] = { "on_exit", "on_switch" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		privilege_raise();
 		credit->links[i] = bpf_program__attach(
 			bpf_object__find_program_by_name(credit->object, programs[i]));
+		privilege_lower();
 		if (!credit->links[i])
 			return refused(-errno, error);
 	}
@@ -155,14 +167,21 @@ int credit_set_counter(struct credit *credit, int cpu, size_t counter, int fd)
 {
 	__u32 index = (__u32)((size_t)cpu * CREDIT_EVENTS(credit->counters) + counter);
 
-	return fd < 0 ? bpf_map_delete_elem(credit->events, &index)
-		      : bpf_map_update_elem(credit->events, &index, &fd, BPF_ANY);
+	privilege_raise();
+
+	int result = fd < 0 ? bpf_map_delete_elem(credit->events, &index)
+			    : bpf_map_update_elem(credit->events, &index, &fd, BPF_ANY);
+
+	privilege_lower();
+	return result;
 }
 
 int credit_run(struct credit *credit, int cpu, enum credit_operation operation, unsigned side,
 	       struct credit_cpu *state)
 {
 	int result = command(credit, cpu, operation, side);
+	privilege_raise();
+
 	int found = bpf_map_lookup_elem(credit->cpus, &cpu, state);
 
 	if (result == -ENXIO && !found) {
@@ -170,6 +189,7 @@ int credit_run(struct credit *credit, int cpu, enum credit_operation operation, 
 		memcpy(state->published, state->live, sizeof(state->published));
 		bpf_map_update_elem(credit->cpus, &cpu, state, BPF_ANY);
 	}
+	privilege_lower();
 	return found ? found : result;
 }
 
@@ -183,8 +203,10 @@ int credit_drain(struct credit *credit, unsigned side,
 	for (__u32 *from = NULL; !result; from = &position) {
 		__u32 count = BATCH;
 
+		privilege_raise();
 		result = bpf_map_lookup_and_delete_batch(credit->tasks[side], from, &position, keys,
 							 credit->batch, &count, NULL);
+		privilege_lower();
 		for (size_t i = 0; (!result || result == -ENOENT) && i < count; i++)
 			take((const void *)(credit->batch + i * credit->task_size), context);
 	}

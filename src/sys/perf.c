@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "pmtop/sys/privilege.h"
+
 static int outcome(long result)
 {
 	return result < 0 ? -errno : (int)result;
@@ -17,8 +19,12 @@ int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader)
 
 	/* A kernel accepts a longer attribute than it knows while the excess is zero. */
 	sized.fields.size = sizeof(sized);
-	return outcome(
-		syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC));
+	privilege_raise();
+
+	long fd = syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+
+	privilege_lower();
+	return outcome(fd);
 }
 
 int perf_read(int fd, uint64_t *words, size_t count)
@@ -56,8 +62,10 @@ int perf_set_period(int fd, uint64_t period)
 
 int perf_map(int fd, size_t data_size, void **map)
 {
+	privilege_raise();
 	*map = mmap(NULL, (size_t)getpagesize() + data_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
 		    0);
+	privilege_lower();
 	return *map == MAP_FAILED ? -errno : 0;
 }
 

@@ -6,7 +6,6 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
@@ -143,36 +142,6 @@ int procinfo_read(const struct procinfo_query *query)
 
 	procps_pids_unref(&library);
 	return result;
-}
-
-struct lineage {
-	pid_t (*links)[2]; /* a process and its parent */
-	size_t count;
-};
-
-static void note_parent(const struct procinfo *info, void *context)
-{
-	struct lineage *lineage = context;
-
-	lineage->links = xgrow(lineage->links, lineage->count, sizeof(*lineage->links));
-	lineage->links[lineage->count][0] = info->pid;
-	lineage->links[lineage->count++][1] = info->stat.ppid;
-}
-
-void procinfo_launched(struct pids *pids)
-{
-	struct lineage lineage = { 0 };
-
-	*pids = (struct pids){ 0 };
-	procinfo_read(&(struct procinfo_query){ .found = note_parent, .context = &lineage });
-	for (size_t done = 0; done <= pids->count && done <= lineage.count; done++) {
-		pid_t parent = done ? pids->items[done - 1] : getpid();
-
-		for (size_t i = 0; i < lineage.count; i++)
-			if (lineage.links[i][1] == parent)
-				APPEND(pids->items, pids->count, lineage.links[i][0]);
-	}
-	free(lineage.links);
 }
 
 const char *procinfo_user_name(uid_t uid)

@@ -1,10 +1,10 @@
 #include "pmtop/sys/self.h"
 
-#include <linux/capability.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "pmtop/sys/privilege.h"
 
 static _Thread_local cpu_set_t home_cpus;
 
@@ -15,11 +15,7 @@ uid_t self_uid(void)
 
 bool self_capable(int capability)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return syscall(SYS_capget, &header, sets) == 0 &&
-	       sets[capability / 32].effective >> capability % 32 & 1;
+	return privilege_has(capability);
 }
 
 size_t self_raise_descriptor_limit(void)

@@ -98,7 +98,7 @@ static void draw_event(struct page *page, const struct column *column)
 					       : status_name(reading->status),
 		    16);
 	paint_field(paint_ink_of(&cell), cell_format(&cell, STYLE_RATE, number), 8);
-	if (reading->total < 1000 && !event->scale)
+	if (reading->total < 1000 && event->scale == 0)
 		number_grouped(number, reading->total);
 	else
 		number_compact(number, layout_value(event, reading->total));

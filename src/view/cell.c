@@ -162,7 +162,7 @@ static const char *format_bytes(char out[NUMBER_TEXT], double bytes)
 
 	for (bytes /= 1024; bytes >= 999.5 && unit[1]; unit++)
 		bytes /= 1024;
-	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes && bytes < 99.95 ? 1 : 0, bytes, *unit);
+	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes > 0 && bytes < 99.95 ? 1 : 0, bytes, *unit);
 	return out;
 }
 
@@ -172,7 +172,7 @@ static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_
 	case STYLE_PERCENT:
 		return number_fixed(out, value, 1);
 	case STYLE_RATIO:
-		return value && fabs(value) < 0.005
+		return value != 0 && fabs(value) < 0.005
 			       ? number_compact(out, value)
 			       : number_fixed(out, value, fabs(value) < 99.995 ? 2 : 1);
 	case STYLE_RATE:
@@ -203,7 +203,7 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 
 const char *cell_count(const struct layout_event *event, uint64_t count, char out[NUMBER_TEXT])
 {
-	if (event->scale)
+	if (event->scale != 0)
 		number_compact(out, layout_value(event, count));
 	else
 		number_grouped(out, count);

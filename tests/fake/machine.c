@@ -99,4 +99,8 @@ bool __wrap_signals_wait(UNUSED int fd, uint64_t deadline, UNUSED struct signal_
 	script()->now_ns = MAX(script()->now_ns, deadline);
 	return false;
 }
+void __wrap_rings_wait(UNUSED const void *rings, UNUSED int other, uint64_t deadline)
+{
+	script()->now_ns = MAX(script()->now_ns, deadline);
+}
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -145,11 +145,6 @@ int procinfo_read(const struct procinfo_query *query)
 	return result;
 }
 
-void procinfo_launched(struct pids *pids)
-{
-	*pids = (struct pids){ 0 };
-}
-
 const char *procinfo_user_name(uid_t uid)
 {
 	return uid ? "user" : "root";

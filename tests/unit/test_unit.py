@@ -4,7 +4,8 @@ import pytest
 from support.common import BIN, run
 
 
-@pytest.mark.parametrize("name", ["model", "ring", "contract", "contract-scripted"])
+@pytest.mark.parametrize("name", [
+    "model", "properties", "ring", "contract", "contract-scripted"])
 def test_program(name):
     done = run([BIN / name])
     if "SKIPPED" in done.stdout + done.stderr:

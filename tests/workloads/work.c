@@ -9,6 +9,7 @@
  *   touch N              makes N page faults and exits
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
  *   spin                 stays on the CPU
+ *   reuse PID            starts a sleeper with that id, and waits for it
  *   soloist N            one busy thread among sleepers, one of which bursts as above
  *   births RATE          starts RATE processes a second, each to live 0.1 s
  *   threads N            starts N threads, one after the other
@@ -40,6 +41,7 @@
 #define KNOWN_LOOP_NO_MAIN
 #include <dlfcn.h>
 #include <linux/bpf.h>
+#include <linux/sched.h>
 #include <sys/wait.h>
 
 #include "known-loop.c" /* NOLINT(bugprone-suspicious-include) */
@@ -382,6 +384,23 @@ static void soloist(void)
 	nap(&rate);
 }
 
+static void reuse(void)
+{
+	pid_t wanted = (pid_t)first;
+	struct clone_args request = { .exit_signal = SIGCHLD,
+				      .set_tid = (uintptr_t)&wanted,
+				      .set_tid_size = 1 };
+
+	/* Start times are in ticks of 10 ms. */
+	usleep(20000);
+
+	long child = syscall(SYS_clone3, &request, sizeof(request));
+
+	if (child == 0)
+		await_signal();
+	wait(NULL);
+}
+
 static void births(void)
 {
 	signal(SIGCHLD, SIG_IGN);
@@ -447,11 +466,13 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults },	{ "churn", churn },	{ "family", family },	{ "burst", burst },
-	{ "last", last },	{ "touch", touch },	{ "naps", naps },	{ "spin", spin },
-	{ "soloist", soloist }, { "births", births },	{ "threads", threads }, { "timed", timed },
-	{ "loaded", loaded },	{ "spawn", spawn },	{ "split", split },	{ "later", later },
-	{ "time", tell_time },	{ "jit", jit },		{ "plugin", plugin },	{ "calls", calls },
+	{ "faults", faults },	{ "churn", churn },	{ "family", family },
+	{ "burst", burst },	{ "last", last },	{ "touch", touch },
+	{ "naps", naps },	{ "spin", spin },	{ "reuse", reuse },
+	{ "soloist", soloist }, { "births", births },	{ "threads", threads },
+	{ "timed", timed },	{ "loaded", loaded },	{ "spawn", spawn },
+	{ "split", split },	{ "later", later },	{ "time", tell_time },
+	{ "jit", jit },		{ "plugin", plugin },	{ "calls", calls },
 	{ "hop", hop },		{ "confine", confine }, { "chase", chase },
 };
 

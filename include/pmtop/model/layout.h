@@ -72,7 +72,7 @@ const char *scope_name(enum scope scope);
 /* A count in the event's unit. */
 static inline double layout_value(const struct layout_event *event, uint64_t count)
 {
-	return (double)count * (event->scale ? event->scale : 1);
+	return (double)count * (event->scale != 0 ? event->scale : 1);
 }
 
 #endif

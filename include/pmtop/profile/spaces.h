@@ -16,6 +16,9 @@ void spaces_free(struct spaces *spaces);
 /* Takes what a process had mapped before its records began. */
 void spaces_read(struct spaces *spaces, pid_t pid);
 
+/* The same from the text of a maps file. */
+void spaces_parse(struct spaces *spaces, pid_t pid, FILE *file);
+
 /* Follows a map, an exec, a fork or an exit. */
 void spaces_follow(struct spaces *spaces, const struct record *record);
 

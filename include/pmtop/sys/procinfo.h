@@ -1,4 +1,4 @@
-/* Who a process is, through libproc2. For one thread at a time. */
+/* Who a process is, through libproc2. It never frees the buffers of a thread that has used it. */
 #ifndef PMTOP_SYS_PROCINFO_H
 #define PMTOP_SYS_PROCINFO_H
 
@@ -23,9 +23,6 @@ struct procinfo_query {
 
 /* Returns 0 or -errno. */
 int procinfo_read(const struct procinfo_query *query);
-
-/* pmtop's own descendants: a launched command's tree, with the orphans that pmtop has adopted. */
-void procinfo_launched(struct pids *pids);
 
 /* The name of a user, or the number where there is none. The result is never freed. */
 const char *procinfo_user_name(uid_t uid);

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Completion for pmtop(1). Options, sets, columns and events come from pmtop itself.
+
+_pmtop_names() {
+	"${COMP_WORDS[0]}" list "$1" 2>/dev/null | awk '/^[^ ]/ { print $1 }'
+}
+
+_pmtop() {
+	# bash splits words at colons and equals signs, so they are taken from the line.
+	local line=${COMP_LINE:0:COMP_POINT} names='' head='' before word previous
+	word=${line##* }
+	read -ra before <<<"${line%"$word"}"
+	previous=${before[${#before[@]} - 1]}
+	COMPREPLY=()
+	if [[ $word == --*=* ]]; then
+		previous=${word%%=*} word=${word#*=}
+	fi
+	case $previous in
+	--) mapfile -t COMPREPLY < <(compgen -c -- "$word") && return ;;
+	-S | --set) names=$(_pmtop_names sets) ;;
+	-s | --sort) names=$(_pmtop_names columns) ;;
+	-e | --events | explain)
+		head=${word%"${word##*[,\{]}"}
+		names=$(_pmtop_names events)
+		;;
+	--by) names='process thread tree command user cgroup cpu' ;;
+	--format) names='table csv json prometheus' ;;
+	-u | --user) names=$(compgen -u) ;;
+	list) names='events sets columns' ;;
+	-*) [[ $word == -* ]] || return ;;&
+	*)
+		[[ $line != *' -- '* ]] || return
+		names="list explain doctor $("${COMP_WORDS[0]}" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)"
+		;;
+	esac
+	mapfile -t COMPREPLY < <(compgen -P "$head" -W "$names" -- "${word#"$head"}")
+	COMPREPLY=("${COMPREPLY[@]#"${word%"${word##*[:=]}"}"}")
+}
+
+complete -o default -F _pmtop pmtop

@@ -1,0 +1,24 @@
+/*
+ * File capabilities. A pmtop that has them is lent them for counting, not for its caller's other
+ * ends, so they are in effect only inside the calls that count. Root and capabilities that the
+ * caller already had are left alone.
+ */
+#ifndef PMTOP_SYS_PRIVILEGE_H
+#define PMTOP_SYS_PRIVILEGE_H
+
+#include "pmtop/base/error.h"
+
+/* Call it first. Fails for a setuid or setgid pmtop. */
+bool privilege_init(struct error *error);
+
+/* For the calling thread. They keep errno, and don't nest. */
+void privilege_raise(void);
+void privilege_lower(void);
+
+/* For good, in a child that is about to exec. */
+void privilege_drop(void);
+
+/* Whether a CAP_ constant is in effect while raised. */
+bool privilege_has(int capability);
+
+#endif

@@ -1,0 +1,83 @@
+"""The manual, the completions and the layers keep up with the code."""
+import os
+import re
+
+import pytest
+
+from support.common import PMTOP, PUBLIC, SOURCE, need, run
+from support.terminal import Terminal
+
+
+def tags(page):
+    """The heads of a manual's list items, as written."""
+    lines = re.findall(r"^\.It (.*)", (SOURCE / "doc" / page).read_text(), re.M)
+    return [line.replace("\\&", "") for line in lines]
+
+
+def names(kind):
+    return re.findall(r"^(\S+)", run([PMTOP, "list", kind]).stdout, re.M)
+
+
+def test_the_manual_has_every_option():
+    options = re.findall(r"^ +(?:-(\w), )?--([\w-]+)", run([PMTOP, "--help"]).stdout, re.M)
+    assert len(options) > 30
+    for letter, name in options:
+        wanted = f"Fl {letter} , Fl -{name}" if letter else f"Fl -{name}"
+        assert any(f"{tag} ".startswith(f"{wanted} ") for tag in tags("pmtop.1")), name
+
+
+def test_the_manual_has_every_key():
+    labels = re.findall(r'\},\s*"([^"]+)",\s*"', (SOURCE / "src/tui/keys.c").read_text())
+    assert len(labels) > 25
+    assert not {f"Ic {label}" for label in labels} - set(tags("pmtop.1"))
+
+
+def test_the_manual_has_every_column_and_set():
+    documented = {word for tag in tags("pmtop.1") if tag.startswith("Cm ") for word in tag.split()}
+    assert not {*names("columns"), *names("sets")} - documented
+
+
+def test_the_manual_has_every_configuration_key():
+    source = "".join((SOURCE / "src/config" / name).read_text()
+                     for name in ("setkeys.c", "settingkeys.c"))
+    keys = re.findall(r'\{ "([a-z-]+)", (?:true|false|offsetof)', source)
+    assert len(keys) > 15
+    assert not set(keys) - {word for tag in tags("pmtop.conf.5") for word in tag.split()}
+
+
+def test_the_manuals_are_well_formed():
+    need("mandoc")
+    # From there, each page finds the other that it refers to.
+    assert not run(["mandoc", "-Tlint", "pmtop.1", "pmtop.conf.5"], cwd=SOURCE / "doc").stdout
+
+
+def test_the_readme_lists_every_page():
+    for page in (SOURCE / "doc").iterdir():
+        assert f"(doc/{page.name})" in (SOURCE / "README.md").read_text()
+
+
+def test_includes_run_as_the_architecture_says():
+    table = re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$",
+                       (SOURCE / "doc/architecture.md").read_text().split("## Counting")[0], re.M)
+    allowed = {layer: {layer, *re.findall(r"`(\w+)`", rest)} for layer, rest in table}
+    assert set(allowed) == {path.name for path in (SOURCE / "src").iterdir()}
+    allowed["app"] = set(allowed)
+    for path in [*SOURCE.glob("src/*/*.c"), *SOURCE.glob("include/pmtop/*/*.h")]:
+        text = path.read_text()
+        assert set(re.findall(r'#include "pmtop/(\w+)/', text)) <= allowed[path.parent.name], path
+        assert "curses.h" not in text or path.parent.name == "tui"
+
+
+@pytest.mark.parametrize("shell, setup", [
+    (["bash", "--norc"], f". {SOURCE}/build-aux/pmtop.bash"),
+    (["zsh", "-f"], f"fpath+={SOURCE}/build-aux; autoload -U compinit; compinit -uD"),
+], ids=["bash", "zsh"])
+def test_completion(shell, setup, home):
+    need(shell[0])
+    with Terminal(*shell, width=200, HOME=str(home),
+                  PATH=f"{PUBLIC}:{os.environ['PATH']}") as terminal:
+        terminal.send(f"{setup}; echo re''ady\r").wait("ready")
+        for typed, whole in [("--rev", "--reverse"), ("-S topd", "-S topdown"),
+                             ("-s cover", "-s coverage"), ("--by cg", "--by cgroup"),
+                             ("-e cs,minor", "-e cs,minor-faults"), ("list ev", "list events")]:
+            terminal.send(f"\x15pmtop {typed}\t").wait(f"pmtop {whole}")

@@ -1,0 +1,216 @@
+/* What must hold for any input, tried on many from a fixed seed. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/model/eventlist.h"
+#include "pmtop/store/codec.h"
+#include "pmtop/view/groups.h"
+#include "pmtop/view/table.h"
+#include "unit.h"
+
+#define ROUNDS 200
+
+/* Of any magnitude, with the extremes often. */
+static uint64_t any_number(void)
+{
+	uint64_t bits = (uint64_t)random() << 33 ^ (uint64_t)random() << 11 ^ (uint64_t)random();
+
+	return random() % 8 == 0 ? UINT64_MAX * (random() % 2) : bits >> random() % 64;
+}
+
+static void scaling_never_overflows_or_shrinks(UNUSED void **state)
+{
+	for (int round = 0; round < 100 * ROUNDS; round++) {
+		struct tally tally = { 0 };
+
+		for (long i = random() % 4; i >= 0; i--) {
+			struct reading reading =
+				reading_make(any_number(), any_number(), any_number());
+
+			assert_in_range(reading.count, reading.raw, INT64_MAX);
+			assert_true(reading_coverage(&reading) >= 0 &&
+				    reading_coverage(&reading) <= 1);
+			tally_add(&tally, &reading);
+		}
+
+		struct reading sum = tally_finish(&tally);
+
+		assert_in_range(sum.count, sum.status == STATUS_OK ? sum.raw : 0, INT64_MAX);
+	}
+}
+
+static struct row *any_row(const struct layout *layout, pid_t pid)
+{
+	static const char *const names[] = { "a", "b", "a2", "a10", "é\"" };
+	struct task *task = task_new(&(struct task){ .pid = pid,
+						     .ppid = (pid_t)(random() % 40),
+						     .command = names[random() % 5],
+						     .user = names[random() % 2],
+						     .cgroup = names[random() % 3] });
+	bool ran = random() % 3;
+	struct row *row = row_new(layout, ROW_TASK, task, ran ? STATUS_PENDING : STATUS_IDLE);
+
+	task_unref(task);
+	row->ran = ran;
+	row->state = 'S';
+	row->rss_bytes = (uint64_t)random() % 3;
+	row->cpu_ns = ran ? (uint64_t)(random() % 4) * NS_PER_MS / 2 : 0;
+	for (size_t slot = 0; ran && slot < row->slot_count; slot++)
+		if (random() % 5)
+			row->readings[slot] = reading_make((uint64_t)random() % 4, 100,
+							   50 * (uint64_t)(1 + random() % 2));
+	return row;
+}
+
+static struct snapshot *any_snapshot(void)
+{
+	struct eventset *set = eventset_new("test");
+	struct error error;
+
+	eventlist_parse(set, "cycles,instructions", &error);
+	eventset_add_automatic(set);
+
+	struct layout *layout = layout_provisional(set);
+	struct snapshot *snapshot = snapshot_new(layout);
+
+	layout->events[0].status = layout->events[1].status = STATUS_OK;
+	snapshot->span_ns = 1 + any_number() % INT64_MAX;
+	snapshot->time_ns = any_number() % INT64_MAX;
+	for (pid_t pid = 1, count = (pid_t)(random() % 40); pid <= count; pid++)
+		snapshot_add(snapshot, any_row(layout, pid));
+	snapshot_finish(snapshot);
+	layout_unref(layout);
+	eventset_unref(set);
+	return snapshot;
+}
+
+/* Whether `a` comes first in a table of only these two. */
+static bool comes_first(const struct table *table, struct row *a, struct row *b)
+{
+	struct snapshot *pair = snapshot_new(table->snapshot->layout);
+
+	pair->span_ns = table->snapshot->span_ns;
+	snapshot_add(pair, row_ref(a));
+	snapshot_add(pair, row_ref(b));
+	snapshot_sort(pair);
+
+	struct table *small = table_new(pair, &table->settings);
+	bool first = small->lines[0].row == a;
+
+	table_free(small);
+	snapshot_unref(pair);
+	return first;
+}
+
+static void sorting_is_a_total_order(UNUSED void **state)
+{
+	static const char *const columns[] = { "ipc",	  "cycles",   "cpu", "rss",
+					       "command", "coverage", "pid" };
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct snapshot *snapshot = any_snapshot();
+		struct settings settings = { .idle = true, .reverse = random() % 2 };
+
+		strcpy(settings.sort, columns[round % (int)ARRAY_SIZE(columns)]);
+
+		struct table *table = table_new(snapshot, &settings);
+
+		assert_int_equal(table->count, snapshot->row_count);
+		for (size_t i = 0; i < table->count; i++)
+			for (size_t j = i + 1; j < table->count; j++)
+				assert_true(comes_first(table, table->lines[i].row,
+							table->lines[j].row));
+		table_free(table);
+		/* A forest loses no row either, though these parents form rings. */
+		settings.forest = true;
+		table = table_new(snapshot, &settings);
+		for (size_t i = 0; i < snapshot->row_count; i++)
+			assert_int_not_equal(table_find(table, snapshot->rows[i]), NO_INDEX);
+		table_free(table);
+		snapshot_unref(snapshot);
+	}
+}
+
+static void groups_sum_to_their_members(UNUSED void **state)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		struct snapshot *snapshot = any_snapshot();
+		struct table *table = table_new(
+			snapshot, &(struct settings){ .by = BY_COMMAND + round % 3, .idle = true });
+		size_t members = 0;
+
+		for (const struct line *line = table->lines; line < table->lines + table->count;
+		     line++) {
+			uint64_t raw = 0, cpu_ns = 0, ran = 0;
+
+			for (size_t i = 0; i < snapshot->row_count; i++) {
+				const struct row *row = snapshot->rows[i];
+
+				if (strcmp(groups_key(row, table->settings.by),
+					   groups_key(line->row, table->settings.by)) != 0)
+					continue;
+				members++;
+				raw += row->readings[1].raw;
+				cpu_ns += row->cpu_ns;
+				ran += row->ran;
+			}
+			assert_true(line->row->readings[1].raw == raw &&
+				    line->row->cpu_ns == cpu_ns && line->row->tasks == ran);
+		}
+		assert_int_equal(members, snapshot->row_count);
+		table_free(table);
+		snapshot_unref(snapshot);
+	}
+}
+
+static bool keep_all(UNUSED const struct row *row, UNUSED const void *context)
+{
+	return true;
+}
+
+static void a_recording_round_trips(UNUSED void **state)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		struct snapshot *snapshot = any_snapshot();
+
+		for (size_t i = 0; i < snapshot->row_count; i++) {
+			snapshot->rows[i]->readings[0] =
+				reading_make(any_number(), any_number(), any_number());
+			snapshot->rows[i]->readings[0].caveat =
+				(enum caveat)(random() % CAVEAT_COUNT);
+		}
+
+		json_t *line = encode_snapshot(snapshot, &(struct settings){ 0 }, keep_all, NULL);
+		struct layout *layout = decode_layout(json_object_get(line, "set"), NULL, 0);
+		struct snapshot *copy = decode_snapshot(line, layout);
+
+		assert_true(copy->row_count == snapshot->row_count &&
+			    copy->time_ns == snapshot->time_ns &&
+			    copy->span_ns == snapshot->span_ns);
+		for (size_t i = 0; i < copy->row_count; i++) {
+			assert_true(row_same(copy->rows[i], snapshot->rows[i]));
+			assert_string_equal(copy->rows[i]->task->command,
+					    snapshot->rows[i]->task->command);
+			assert_memory_equal(copy->rows[i]->readings, snapshot->rows[i]->readings,
+					    2 * sizeof(struct reading));
+		}
+		json_decref(line);
+		layout_unref(layout);
+		snapshot_unref(copy);
+		snapshot_unref(snapshot);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(scaling_never_overflows_or_shrinks),
+		cmocka_unit_test(sorting_is_a_total_order),
+		cmocka_unit_test(groups_sum_to_their_members),
+		cmocka_unit_test(a_recording_round_trips),
+	};
+
+	srandom(1);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
