@@ -168,8 +168,8 @@ dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c generated/credit.c generated/credit.bpf.o generated/pmtop.service
-EXTRA_DIST = build-aux/pmtop.service.in build-aux/debian build-aux/make-deb \ LICENSE README.md bootstrap build-aux/embed build-aux/lint $(builtin_sets) include \
-	src/sys/credit.bpf.c
+EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) src/sys/credit.bpf.c build-aux/debian \
+	build-aux/embed build-aux/lint build-aux/make-deb build-aux/pmtop.service.in
 
 lint: config.h $(BUILT_SOURCES)
 	BPF_FLAGS='$(bpf_flags)' $(SHELL) $(srcdir)/build-aux/lint $(srcdir) $(AM_CPPFLAGS)

@@ -97,7 +97,8 @@ static void found(const struct procinfo *info, void *context)
 	watch = watch_new(&fields, &info->stat);
 	watch->newborn =
 		census->listed && fields.start_ns + START_SLACK_NS >= census->interval_start_ns;
-	watch->found_late = census->listed && !watch->newborn;
+	/* Found late, it may have run in this interval. */
+	watch->unclocked = census->listed && !watch->newborn;
 	watch->reported = watch->ended && !watch->newborn;
 	watch->in_tree = !census->listed && watch->pid == census->root;
 	if (watch->in_tree)

@@ -68,13 +68,15 @@ static bool poll_clock(struct watch *watch, uint64_t *cpu_ns)
 {
 	int result = watch->gone ? -ESRCH : proc_cpu_time(watch->pid, watch->tid, cpu_ns);
 
-	if (!result && *cpu_ns == watch->cpu_ns && !watch->newborn && !watch->found_late)
+	if (!result && *cpu_ns == watch->cpu_ns && !watch->newborn && !watch->unclocked)
 		return watch->ended && !watch->reported;
 	/* A clock that has gone back is another task's. */
 	if (result == -ESRCH || (!result && *cpu_ns < watch->cpu_ns)) {
 		watch->gone = true;
 		watch_refresh(watch);
 	}
+	if (result && !watch->gone)
+		watch->unclocked = 2;
 	if (result || watch->gone)
 		*cpu_ns = watch->cpu_ns;
 	return true;
@@ -86,6 +88,8 @@ static void note_run(struct harvest *harvest, struct watch *watch, uint64_t cpu_
 	watch->last_ran = harvest->budget->round;
 	watch->cpu_ns = cpu_ns;
 	watch->stale = !watch->gone;
+	if (watch->unclocked)
+		watch->unclocked--;
 	watch_drop_idle(watch);
 }
 
@@ -117,7 +121,9 @@ static void read_task(struct harvest *harvest, struct watch *watch, uint64_t cpu
 
 	row->ran = true;
 	row->cpu_ns = cpu_ns - watch->cpu_ns;
-	row->cpu_unknown = watch->found_late;
+	row->cpu_unknown = watch->unclocked;
+	if (watch->unclocked)
+		meter_drop_fallback(meter);
 	if (!meter_read(meter, watch, cpu_ns, row))
 		budget_detach(harvest->budget, watch, STATUS_LOST);
 	if (watch->gone)
@@ -132,6 +138,7 @@ static void take_credit(struct harvest *harvest, struct watch *watch)
 	struct row *row = watch->credit;
 
 	watch->credit = NULL;
+	watch->unclocked = 0;
 	if (!row && !harvest->credit_failed && !watch->ended) {
 		add_row(harvest, watch, idle_row(harvest, watch));
 		return;
@@ -325,7 +332,7 @@ static bool retire(struct harvest *harvest)
 			process->ended &&
 			(process->last_ran == harvest->budget->round || !process->selected);
 
-		process->newborn = process->found_late = false;
+		process->newborn = false;
 		process->reported |= last_row_given;
 		any_gone |= process->gone;
 		if ((process->reported || !process->selected) &&

@@ -39,6 +39,12 @@ struct counters *meter_free(struct meter *meter)
 	return counters;
 }
 
+void meter_drop_fallback(struct meter *meter)
+{
+	fallback_free(meter->fallback);
+	meter->fallback = NULL;
+}
+
 void meter_prime(struct meter *meter, const struct watch *watch)
 {
 	struct fallback_counts since_birth;
@@ -49,10 +55,8 @@ void meter_prime(struct meter *meter, const struct watch *watch)
 		return;
 	meter->fallback = fallback_new(watch->pid, watch->tid, meter->plan->proc_mask);
 	meter->attached_at_ns = cpu_ns;
-	if (!fallback_read(meter->fallback, cpu_ns, &since_birth)) {
-		fallback_free(meter->fallback);
-		meter->fallback = NULL;
-	}
+	if (!fallback_read(meter->fallback, cpu_ns, &since_birth))
+		meter_drop_fallback(meter);
 }
 
 void meter_attach(struct meter *meter, struct watch *watch, bool busy, size_t descriptors)
@@ -113,11 +117,8 @@ static void read_fallback(struct meter *meter, const struct watch *watch, uint64
 		if (counts.threads_missed && counter >= PROC_SWITCHES)
 			row->readings[slot].caveat = CAVEAT_THREADS;
 	}
-	/* The next read would hold two intervals. */
-	if (!read) {
-		fallback_free(meter->fallback);
-		meter->fallback = NULL;
-	}
+	if (!read)
+		meter_drop_fallback(meter);
 }
 
 static bool mark_denied(const struct meter *meter, struct row *row)

@@ -27,6 +27,9 @@ struct counters *meter_free(struct meter *meter);
 /* Makes the /proc fallback count from now. */
 void meter_prime(struct meter *meter, const struct watch *watch);
 
+/* When its next reading would hold more than one interval. */
+void meter_drop_fallback(struct meter *meter);
+
 void meter_attach(struct meter *meter, struct watch *watch, bool busy, size_t descriptors);
 
 /* Fills in a row for a task that ran. `cpu_ns` is its CPU clock now. Fails if a read did. */

@@ -16,14 +16,14 @@ struct watch {
 	struct row *credit;    /* with -a: its row for this interval, until the harvest takes it */
 	bool threads_credited; /* likewise, some thread has one */
 	bool selected;
-	bool settled;	 /* it needs no attaching while it sleeps */
-	bool stale;	 /* it has run since its details were read */
-	bool ended;	 /* it is a zombie, or gone */
-	bool gone;	 /* its id is free, or another task's */
-	bool reported;	 /* its last row has been given */
-	bool newborn;	 /* it started in this interval, so all its counts belong there */
-	bool found_late; /* it is older than this interval, in which it may have run */
-	bool young;	 /* its command line and cgroup are due to be read again */
+	bool settled;	   /* it needs no attaching while it sleeps */
+	bool stale;	   /* it has run since its details were read */
+	bool ended;	   /* it is a zombie, or gone */
+	bool gone;	   /* its id is free, or another task's */
+	bool reported;	   /* its last row has been given */
+	bool newborn;	   /* it started in this interval, so all its counts belong there */
+	uint8_t unclocked; /* rows to come whose CPU time is unknown, as a reading was missed */
+	bool young;	   /* its command line and cgroup are due to be read again */
 	bool in_tree;
 	bool owner_known;
 	bool renamed, new_owner; /* seen in its details since a collector last cleared these */
