@@ -66,6 +66,15 @@ static json_t *examine(const struct pmus *pmus, const struct set_event *event)
 	const char *reason = probe.restricted ? "kernel mode needs privilege; run: sudo sysctl "
 						"kernel.perf_event_paranoid=1"
 					      : probe.verdict.reason;
+	char note[REASON_MAX + 64];
+
+	if (probe.proc) {
+		snprintf(note, sizeof(note), "taken from /proc, as %s", reason);
+		reason = note;
+	} else if (counted && encoding.scoped && probe.scope == SCOPE_ALL) {
+		reason = "user mode alone can't be told apart for it, so both modes are counted";
+	}
+
 	json_t *report =
 		json_pack("{s:s,s:s,s:s*,s:s*,s:s*,s:s*,s:o*,s:s*,s:o}", "event", event->spec,
 			  "status", status_name(counted ? STATUS_OK : probe.verdict.status),

@@ -24,8 +24,9 @@ static bool parse_relative(const char *text, const struct timespan *span, uint64
 			 value * seconds[unit - units] * 1e9;
 	else
 		return false;
-	*time_ns = span->first + (uint64_t)fmin(fmax(target, 0),
-						(double)subtract_capped(span->last, span->first));
+	*time_ns = *end == '%' && value == 100
+			   ? span->last
+			   : add_capped(span->first, (uint64_t)fmin(fmax(target, 0), 1e18));
 	return true;
 }
 

@@ -57,10 +57,14 @@ struct watch *census_find(const struct census *census, pid_t pid)
 
 struct watch *census_find_started(const struct census *census, pid_t pid, uint64_t start_ns)
 {
-	for (size_t i = after(census, pid); i-- && census->items[i]->pid == pid;)
+	struct watch *latest = NULL;
+
+	for (size_t i = after(census, pid); i-- && census->items[i]->pid == pid;) {
 		if (census->items[i]->task->start_ns == start_ns)
 			return census->items[i];
-	return census_find(census, pid);
+		latest = latest ? latest : census->items[i];
+	}
+	return latest;
 }
 
 static void select_one(const struct census *census, struct watch *watch)

@@ -173,6 +173,9 @@ static void take_credits(struct harvest *harvest, struct watch *process)
 
 static void read_threads(struct harvest *harvest, struct watch *process, bool ran)
 {
+	/* Its threads' clocks are first read now, so what they did in this interval is unknown. */
+	bool late = ran && !process->threads && !process->newborn;
+
 	if (ran || !process->threads)
 		watch_list_threads(process);
 	for (size_t i = 0; i < process->thread_count; i++) {
@@ -180,6 +183,8 @@ static void read_threads(struct harvest *harvest, struct watch *process, bool ra
 		uint64_t cpu_ns;
 
 		thread->gone |= process->gone;
+		if (late)
+			thread->unclocked = 1;
 		if (thread->reported)
 			continue;
 		if (ran && poll_clock(thread, &cpu_ns))

@@ -113,7 +113,7 @@ static uint64_t start_of(const struct credit_identity *who)
 static bool is_watch_of(const struct watch *watch, const struct credit_identity *who)
 {
 	return watch && !watch->credit && !watch->reported &&
-	       (watch->task->start_ns == start_of(who) || !who->exited);
+	       (watch->task->start_ns == start_of(who) || (!who->exited && !watch->gone));
 }
 
 static struct watch *find_watch(struct machine *self, const struct credit_identity *who,

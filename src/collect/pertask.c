@@ -82,6 +82,8 @@ static bool replan(struct collector *self, struct error *error)
 		self->child ? census_find(&self->census, self->child->pid) : NULL;
 
 	release_all(self);
+	if (self->tree)
+		tree_restart(self->tree);
 	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
 	    request->user_only != self->tree_user_only)
 		self->plan = plan_new(request->set,

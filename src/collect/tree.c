@@ -123,7 +123,8 @@ struct row *tree_sample(struct tree *tree, const struct snapshot *members, bool 
 	struct row *row = sum_members(tree, members);
 
 	if (tree->plan->descriptors && !tree->read_failed) {
-		row->cpu_ns = own->cpu_ns;
+		/* Counters miss the context switch itself, which the members' clocks include. */
+		row->cpu_ns = MAX(row->cpu_ns, own->cpu_ns);
 		row->ran |= own->cpu_ns > 0;
 	}
 	row->partial &= !own_set;
@@ -149,8 +150,8 @@ struct row *tree_sample(struct tree *tree, const struct snapshot *members, bool 
 }
 
 /* The kernel's account of reaped processes has all that /proc stood in for, but migrations. */
-static bool from_usage(const struct child_usage *usage, enum proc_counter counter,
-		       struct reading *reading)
+static void prefer_usage(const struct child_usage *usage, enum proc_counter counter, bool survivors,
+			 struct reading *reading)
 {
 	const uint64_t values[PROC_COUNTER_COUNT] = {
 		[PROC_CPU_TIME] = usage->cpu_ns,
@@ -161,9 +162,14 @@ static bool from_usage(const struct child_usage *usage, enum proc_counter counte
 	};
 
 	if (counter == PROC_NONE || counter == PROC_MIGRATIONS)
-		return false;
-	*reading = reading_make(values[counter], usage->cpu_ns, usage->cpu_ns);
-	return true;
+		return;
+
+	/* It lacks the processes that live on, or that nobody waited for. */
+	bool short_of_seen = reading->count > values[counter] + values[counter] / 100;
+
+	*reading = reading_make(short_of_seen ? reading->count : values[counter], usage->cpu_ns,
+				usage->cpu_ns);
+	reading->caveat = survivors || short_of_seen ? CAVEAT_SHORT_LIVED : CAVEAT_NONE;
 }
 
 struct snapshot *tree_summary(struct tree *tree, bool survivors)
@@ -182,11 +188,10 @@ struct snapshot *tree_summary(struct tree *tree, bool survivors)
 
 		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
 		       row->core_count * sizeof(struct core_share));
-		if (from_usage(&tree->child->usage, tree->plan->procs[slot], reading))
-			reading->caveat = survivors ? CAVEAT_MEMBERS : CAVEAT_NONE;
-		else if (tree->plan->procs[slot] ||
-			 (plan_counts(tree->plan, slot) && !tree->read_failed))
+		if (tree->plan->procs[slot] ||
+		    (plan_counts(tree->plan, slot) && !tree->read_failed))
 			*reading = tally_finish(&tree->run.tallies[slot]);
+		prefer_usage(&tree->child->usage, tree->plan->procs[slot], survivors, reading);
 		reading->total = reading->count;
 	}
 	row->ran = row->exited = true;

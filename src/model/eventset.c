@@ -7,6 +7,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
 
 struct eventset *eventset_new(const char *name)
 {
@@ -125,6 +126,18 @@ bool eventset_add_group(struct eventset *set, struct mask group, struct error *e
 	return true;
 }
 
+/* The event that is there under another of its generic names, such as cs; or -1. */
+static int find_alias(const struct eventset *set, const char *name)
+{
+	const struct generic_event *generic = generic_find(name);
+
+	for (size_t i = 0; generic && i < set->event_count; i++)
+		if (generic_find(set->events[i].spec) == generic &&
+		    text_equal(strchr(set->events[i].spec, ':'), strchr(name, ':')))
+			return (int)i;
+	return -1;
+}
+
 struct scope {
 	struct eventset *set;
 	size_t metrics; /* how many of the first ones a formula may name, which rules out cycles */
@@ -142,6 +155,8 @@ static bool resolve(void *context, const char *name, struct formula_name *meanin
 		meaning->formula = set->metrics[metric].formula;
 		return true;
 	}
+	if (event < 0)
+		event = find_alias(set, name);
 	if (event < 0) {
 		event = eventset_add_event(set, name, name, error);
 		if (event < 0)

@@ -89,6 +89,8 @@ const char *layout_reason(const struct layout *layout, size_t slot, const struct
 		return reading->caveat ? caveat_reason(reading->caveat) : NULL;
 	if (reading->status == event->status && event->reason)
 		return event->reason;
+	if (reading->status == STATUS_LOST && event->from_proc)
+		return "/proc could not be read, as happens once a task has exited";
 	if (reading->status == STATUS_STARVED && event->some_cores)
 		return "the task ran on a core type that doesn't count it, or it never got a "
 		       "counter";

@@ -159,7 +159,10 @@ void snapshot_keep_exited(struct snapshot *snapshot, const struct snapshot *befo
 {
 	bool same_counters =
 		before->generation == snapshot->generation && before->layout == snapshot->layout;
-	size_t kept = 0;
+	size_t kept = 0, own = 0;
+
+	while (own < snapshot->row_count && snapshot->rows[own]->kind == ROW_TASK)
+		own++;
 
 	/* The latest to exit come first, so the oldest are the ones that the limit drops. */
 	for (size_t i = 0;
@@ -167,7 +170,10 @@ void snapshot_keep_exited(struct snapshot *snapshot, const struct snapshot *befo
 	     i++) {
 		struct row *row = before->rows[i];
 
-		if (!row->exited)
+		/* With -a, a task's last moments can fall in the interval after its exit. */
+		if (!row->exited ||
+		    (row->ran && own &&
+		     bsearch(&row, snapshot->rows, own, sizeof(struct row *), compare_rows)))
 			continue;
 		kept++;
 		if (same_counters && !row->ran) {
@@ -177,8 +183,14 @@ void snapshot_keep_exited(struct snapshot *snapshot, const struct snapshot *befo
 
 		struct row *idle = blank_row(row, snapshot->layout, STATUS_IDLE);
 
-		for (size_t slot = 0; same_counters && slot < row->slot_count; slot++)
-			idle->readings[slot].total = row->readings[slot].total;
+		for (size_t slot = 0; same_counters && slot < row->slot_count; slot++) {
+			const struct reading *last = &row->readings[slot];
+
+			idle->readings[slot].total = last->total;
+			/* As idle, what was never counted would have a total of 0. */
+			if (!reading_has_count(last) && !last->total)
+				idle->readings[slot].status = last->status;
+		}
 		snapshot_add(snapshot, idle);
 	}
 }

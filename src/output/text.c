@@ -76,6 +76,26 @@ static void put_event_remarks(FILE *file, const struct layout *layout)
 	}
 }
 
+/* Explains each sign that a single task can get, the first time that one does. */
+static void put_row_remarks(struct output *output, const struct table *table)
+{
+	const struct layout *layout = table->snapshot->layout;
+
+	for (size_t i = 0; i < table->count; i++) {
+		for (size_t slot = 0; slot < layout->slot_count; slot++) {
+			const struct reading *reading = &table->lines[i].row->readings[slot];
+
+			if (reading_has_count(reading) ||
+			    layout->events[layout->slots[slot].event].reason ||
+			    output->explained >> reading->status & 1)
+				continue;
+			output->explained |= 1U << reading->status;
+			fprintf(output->file, "%s: %s\n", cell_sign(reading->status),
+				layout_reason(layout, slot, reading));
+		}
+	}
+}
+
 static void write_interval(struct output *output, const struct table *table)
 {
 	const struct snapshot *snapshot = table->snapshot;
@@ -96,6 +116,7 @@ static void write_interval(struct output *output, const struct table *table)
 	put_line(file, table, NULL);
 	for (size_t i = 0; i < table->count; i++)
 		put_line(file, table, table->lines[i].row);
+	put_row_remarks(output, table);
 }
 
 static void put_total(FILE *file, const struct table *table, const struct column *column)
@@ -112,10 +133,12 @@ static void put_total(FILE *file, const struct table *table, const struct column
 	fprintf(file, "%22s  %-24s",
 		reading_has_count(reading) ? count : status_name(reading->status), column->name);
 	if (reading->status == STATUS_OK)
-		fprintf(file, " %7s/s  %3.0f%% counted%s%s", cell_format(&cell, STYLE_RATE, number),
-			cell_percent(cell.coverage), *caption_origin(event) ? ", " : "",
-			caption_origin(event));
-	fprintf(file, "%s%s\n", reason ? "  " : "", reason ? reason : "");
+		fprintf(file, " %7s/s  %3.0f%% counted", cell_format(&cell, STYLE_RATE, number),
+			cell_percent(cell.coverage));
+	fputc('\n', file);
+	if (reason || (reading->status == STATUS_OK && *caption_origin(event)))
+		fprintf(file, "%24s%s%s%s\n", "", caption_origin(event),
+			reason && *caption_origin(event) ? "; " : "", reason ? reason : "");
 }
 
 static void write_summary(struct output *output, const struct table *table)

@@ -163,6 +163,9 @@ static void suggest(const struct pmus *pmus, const char *name, struct error *err
 	catalog_free(&catalog);
 	if (*nearest)
 		error_usage(error, "no event is called '%s'; did you mean %s?", name, nearest);
+	else if (strchr(name, '-'))
+		text_append(error->text, sizeof(error->text),
+			    " (in a formula, a minus takes spaces)");
 }
 
 bool inventory_check(const char *spec, struct error *error)

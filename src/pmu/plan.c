@@ -34,7 +34,7 @@ static void survey_event(struct planner *planner, size_t index, const struct pro
 	event->from_proc = probe.proc != PROC_NONE;
 	event->status = event->from_proc ? STATUS_OK : probe.verdict.status;
 	planner->procs[index] = probe.proc;
-	layout->user_only |= probe.restricted;
+
 	event->machine_wide = event->status == STATUS_OK && encoding->class == CLASS_MACHINE;
 	if (event->machine_wide) {
 		event->status = STATUS_UNSUPPORTED;
@@ -265,6 +265,9 @@ static void survey_kernel(struct plan *plan)
 	}
 	dummy.attr.fields.inherit = dummy.attr.fields.inherit_thread = 1;
 	plan->inherit_thread = probe_open(&dummy.attr, 0, -1) != -EINVAL;
+	dummy.attr = probe_dummy();
+	dummy.attr.fields.exclude_kernel = 0;
+	plan->layout->user_only |= !result && probe_open(&dummy.attr, 0, -1) == -EACCES;
 }
 
 struct plan *plan_new(struct eventset *set, const struct probe_options *options)

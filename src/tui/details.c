@@ -139,7 +139,7 @@ static void draw_identity(struct page *page)
 		struct cell cell = table_cell(table, column, page->row);
 
 		if (column->kind == COLUMN_TASK) {
-			paint_format(INK_DIM, "%s ", column->label);
+			paint_format(INK_DIM, "%s ", column->label[1] ? column->label : "STATE");
 			paint_format(INK_PLAIN, "%s  ", cell_format(&cell, column->style, number));
 		}
 	}

@@ -15,7 +15,8 @@ static void draw_status(const struct tui *tui)
 {
 	const struct snapshot *snapshot = tui->table->snapshot;
 	char census[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
-	double interval = to_seconds(tui->settings->interval_ns);
+	double interval = tui->host->timeline ? round(to_seconds(snapshot->span_ns) * 100) / 100
+					      : to_seconds(tui->settings->interval_ns);
 
 	caption_census(snapshot, census);
 	snprintf(load, sizeof(load), "load %.2f  ", snapshot->load);

@@ -118,15 +118,14 @@ void hotlist_columns(const struct profile *profile, struct columns *columns, boo
 
 void hotlist_status(const struct profile *profile, char out[CAPTION_MAX])
 {
+	uint64_t samples = profile->totals[profile->layout->events[profile->lead].slot].samples;
 	char number[NUMBER_TEXT];
 
-	snprintf(out, CAPTION_MAX, "%.1fs at %s%" PRIu64 "%s, %s samples",
+	snprintf(out, CAPTION_MAX, "%.1fs at %s%" PRIu64 "%s, %s sample%s",
 		 to_seconds(profile->span_ns), profile->rate.period ? "period " : "",
 		 profile->rate.period ? profile->rate.period : profile->rate.frequency,
-		 profile->rate.period ? "" : " Hz",
-		 number_grouped(
-			 number,
-			 profile->totals[profile->layout->events[profile->lead].slot].samples));
+		 profile->rate.period ? "" : " Hz", number_grouped(number, samples),
+		 samples == 1 ? "" : "s");
 	text_append(out, CAPTION_MAX, "%s%s", profile->layout->user_only ? ", user only" : "",
 		    profile->ended ? ", exited" : "");
 }

@@ -82,6 +82,11 @@ def test_a_formulas_events_are_added_and_grouped(tmp_path):
     assert "at character 10" in kernel.run("-m", "x=cycles+*2", status=2).stderr
 
 
+def test_an_alias_in_a_formula_is_the_event_that_is_there(kernel):
+    (row,) = kernel.json("-e", "cycles", "-m", "x=cpu-cycles/1e9")[0]["rows"]
+    assert list(row["events"]) == ["cycles"] and row["metrics"]["x"]["value"] == 3
+
+
 def test_doctor_names_the_watchdog(kernel):
     write_tree(kernel.root, {"proc/sys/kernel/nmi_watchdog": 1})
     assert "sudo sysctl kernel.nmi_watchdog=0" in kernel.run("doctor").stdout

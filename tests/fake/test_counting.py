@@ -105,6 +105,11 @@ def test_a_life_from_birth_to_exit(tmp_path):
     assert len(kernel.json("--sticky", count=6)[5]["rows"]) == 3
 
 
+def test_a_kept_row_that_was_never_counted_stays_so(tmp_path):
+    kernel = Kernel(tmp_path, uid=7).task(10, rates=RATES, exits=0.5)
+    assert statuses(kernel.json("--sticky", count=3), 10) == ["denied"] * 3
+
+
 def test_a_reused_pid_is_another_task(tmp_path):
     kernel = Kernel(tmp_path).task(10, "old", RATES, born=-0.1, share=0.1, exits=1.2)
     intervals = kernel.task(10, "new", born=1.3).task(11, born=1.4).json(count=3)

@@ -15,9 +15,11 @@ CASES = [(INTEL, spec) for spec in [
     "cpu/event=0x3c/u", "cpu/event=0xa3,umask=0x14,cmask=20,inv,edge=0/", "cpu/mem-loads/",
     "cpu/mem-loads,ldlat=31/", "cpu/event=0xd1,umask=0x2f01/k", "cpu/config=0x1234,config1=7/",
     "cpu/event=0xb7,umask=1,offcore_rsp=0x3fbc008fff,name=x/", "power/energy-pkg/", "mem-loads"]]
-CASES += [(AMD, spec) for spec in ["cpu/event=0x1a0,umask=0x1e/", "cpu/event=0xfff/", "r1000001a0"]]
+CASES += [(AMD, spec) for spec in [
+    "cpu/event=0x1a0,umask=0x1e/", "cpu/event=0xfff/", "r1000001a0"]]
 CASES += [(HYBRID, spec) for spec in [
-    "cycles", "LLC-loads", "instructions:u", "r3c", "cpu_atom/event=0x71/", "cpu_core/event=0xc0/u"]]
+    "cycles", "LLC-loads", "instructions:u", "r3c",
+    "cpu_atom/event=0x71/", "cpu_core/event=0xc0/u"]]
 CASES += [(ARM, spec) for spec in [
     "armv8_pmuv3_0/inst_retired,long/", "armv8_pmuv3_0/event=0x4005/u", "inst_retired", "r3f",
     "cs_etm/cycacc,sinkid=64/"]]

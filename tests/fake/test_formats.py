@@ -64,7 +64,8 @@ def test_a_replay_takes_new_views_and_formulas(recording):
     assert "not in this part" in row["events"]["cs"]["reason"]
     assert interval["time"] == json.loads(recording[1][1])["time"]
     assert replay(path, "-j", "--from", interval["time"]).stdout.splitlines() == recording[1][1:]
-    for flags in ["-m", "x=cylces"], ["-H"], ["-S", "ipc"], ["--from", "noon"], ["-s", "nope"]:
+    for flags in ["-m", "x=cylces"], ["-H"], ["-S", "ipc"], ["--from", "noon"], ["-s", "nope"], [
+            "--from", "+5m"]:
         replay(path, *flags, status=2)
 
 

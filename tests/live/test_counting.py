@@ -93,6 +93,7 @@ def test_an_ordinary_user(spawn):
     intervals = pmtop("-S", "sched", "-n", 2, "-d", 0.7, "--idle", prefix=AS_USER)
     events = row_of(intervals[1], steady.pid)["events"]
     assert events["page-faults"]["scope"] == "user"
+    assert " user only " in run([*AS_USER, PMTOP, "-n1", "-d", 0.05, "-e", "cs:k"]).stdout
     assert events["context-switches"]["source"] == "proc"
     assert "approximate" not in events["context-switches"]
     assert rate(intervals, steady.pid, "context-switches") == pytest.approx(300, rel=0.05)

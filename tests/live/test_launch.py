@@ -31,6 +31,16 @@ def test_an_ordinary_users_summary_has_true_switches():
     assert summary["events"]["cpu-migrations"]["approximate"]
 
 
+@needs_paranoid_2
+def test_a_summary_is_no_less_than_its_intervals():
+    *intervals, summary = pmtop("-S", "sched", "-d", 0.2, "--", "sh", "-c",
+                                f"timeout 1 {WORK} naps 200 1 >/dev/null 2>&1 & sleep 0.7",
+                                prefix=AS_USER)
+    seen = sum(i["rows"][0]["events"]["context-switches"]["count"] or 0 for i in intervals)
+    cell = summary["events"]["context-switches"]
+    assert cell["count"] >= seen > 50 and cell["approximate"]
+
+
 @needs_perf
 def test_process_rows_include_orphans_and_nothing_else(spawn):
     spawn(WORK, "spin", ready=True)

@@ -34,7 +34,8 @@ def test_add_an_event_and_a_formula_save_and_find_them_again(spawn, home):
         terminal.send(">>>").wait("three▼")
         terminal.send("W").wait("Saved set mine")
     saved = (home / "pmtop/pmtop.conf").read_bytes().decode()
-    assert saved.startswith("# my notes\r\n[Settings]\r\n  Interval = 0.2 ; quick\r\nset = mine\r\n")
+    assert saved.startswith(
+        "# my notes\r\n[Settings]\r\n  Interval = 0.2 ; quick\r\nset = mine\r\n")
     assert ("[set other]\r\nevents = cs\r\n[set mine]\r\n# why these\r\n"
             "events = minor-faults, page-faults # both\r\n") in saved
     with Terminal(PMTOP, "-p", work.pid) as terminal:

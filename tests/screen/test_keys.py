@@ -203,6 +203,7 @@ def test_a_launched_command():
             "tree")
         terminal.send("o").wait("noise")
         terminal.send("o\t").wait(lambda: "MINFLT" in terminal.text and " ran, " in terminal.text)
+        terminal.send("1").wait(lambda: "CYCLES" in terminal.text and " ran, " in terminal.text)
         terminal.send("q").wait("End the command")
         assert terminal.send("nqy").finish() == 128 + signal.SIGTERM
         summary = terminal.raw[terminal.raw.rfind(b"\x1b[?1049l"):].decode()

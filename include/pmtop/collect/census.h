@@ -47,7 +47,7 @@ void census_sweep(struct census *census);
 /* The process that has this id now, or NULL. */
 struct watch *census_find(const struct census *census, pid_t pid);
 
-/* The process that had this id and start, even if it is gone; or else census_find(). */
+/* The process that had this id and start, even if it is gone; or else the last to have the id. */
 struct watch *census_find_started(const struct census *census, pid_t pid, uint64_t start_ns);
 
 #endif

@@ -25,7 +25,8 @@ struct output {
 	const struct format *format;
 	const char *path; /* NULL for standard output */
 	FILE *file;
-	size_t written; /* tables so far */
+	size_t written;	    /* tables so far */
+	unsigned explained; /* a bit for each status that a table has given the reason for */
 	bool closed_by_reader;
 	struct ledger ledger;
 	void *state; /* the format's own */
