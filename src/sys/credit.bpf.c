@@ -268,7 +268,7 @@ static __always_inline void credit(struct credit_cpu *cpu, __u32 number)
 }
 
 SEC("raw_tp/sched_switch")
-int on_switch(void *context)
+int on_switch(void)
 {
 	__u32 number = bpf_get_smp_processor_id();
 	struct credit_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
@@ -279,7 +279,7 @@ int on_switch(void *context)
 }
 
 SEC("raw_tp/sched_process_exit")
-int on_exit(void *context)
+int on_exit(void)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	struct credit_key key = thread_key(task);

@@ -47,7 +47,6 @@ def test_the_manual_has_every_configuration_key():
 
 def test_the_manuals_are_well_formed():
     need("mandoc")
-    # From there, each page finds the other that it refers to.
     assert not run(["mandoc", "-Tlint", "pmtop.1", "pmtop.conf.5"], cwd=SOURCE / "doc").stdout
 
 

@@ -9,9 +9,9 @@ struct librarian;
 
 /* It writes to the eventfd `wake` as it learns things. The labels in `config` must not change. */
 struct librarian *librarian_start(const struct config *config, int wake);
-void librarian_stop(struct librarian *librarian);
+void librarian_stop(struct librarian *self);
 
 /* NULL until it is ready. Also has it try the entries that are now marked as wanted. */
-struct catalog *librarian_catalog(struct librarian *librarian);
+struct catalog *librarian_catalog(struct librarian *self);
 
 #endif

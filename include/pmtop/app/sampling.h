@@ -20,15 +20,15 @@ struct sampling *sampling_start(const struct profile_target *target,
 				const struct profiler_options *options, uint64_t interval_ns,
 				int wake, struct sampling *earlier);
 
-void sampling_change_rate(struct sampling *sampling, bool faster);
+void sampling_change_rate(struct sampling *self, bool faster);
 
 /* The latest report, which lasts until the next call; or NULL, and perhaps a failure. */
-struct profile *sampling_latest(struct sampling *sampling, struct error *error);
+struct profile *sampling_latest(struct sampling *self, struct error *error);
 
 /* Has the thread close everything and end. It doesn't wait, as symbols may be loading. */
-void sampling_stop(struct sampling *sampling);
+void sampling_stop(struct sampling *self);
 
 /* Stops it, and waits. */
-void sampling_free(struct sampling *sampling);
+void sampling_free(struct sampling *self);
 
 #endif

@@ -10,10 +10,10 @@ struct percpu;
 
 /* The plan must outlive it. Counting starts at once. */
 struct percpu *percpu_new(const struct plan *plan, bool by_thread, struct error *error);
-void percpu_free(struct percpu *percpu);
+void percpu_free(struct percpu *self);
 
 /* Makes the totals of the rows that it fills start over. */
-void percpu_clear_totals(struct percpu *percpu);
+void percpu_clear_totals(struct percpu *self);
 
 /* A task that ran. Its row has counts and CPU time, but no identity yet. */
 struct credited {
@@ -32,7 +32,6 @@ struct percpu_interval {
 };
 
 /* Ends an interval. Gives the snapshot its CPU rows, and reopens CPUs that have come back. */
-void percpu_read(struct percpu *percpu, struct snapshot *snapshot,
-		 struct percpu_interval *interval);
+void percpu_read(struct percpu *self, struct snapshot *snapshot, struct percpu_interval *interval);
 
 #endif

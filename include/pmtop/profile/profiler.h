@@ -19,17 +19,17 @@ struct profiler_options {
 /* The target must outlive it. */
 struct profiler *profiler_new(const struct profile_target *target,
 			      const struct profiler_options *options, struct error *error);
-void profiler_free(struct profiler *profiler);
+void profiler_free(struct profiler *self);
 
 /* Gathers samples for a moment: at most until the deadline, or until `other` can be read. */
-void profiler_gather(struct profiler *profiler, int other, uint64_t deadline);
+void profiler_gather(struct profiler *self, int other, uint64_t deadline);
 
 /* Doubles or halves the rate of samples, keeping those so far. */
-void profiler_change_rate(struct profiler *profiler, bool faster);
+void profiler_change_rate(struct profiler *self, bool faster);
 
-bool profiler_target_alive(const struct profiler *profiler);
+bool profiler_target_alive(const struct profiler *self);
 
 /* All that has been gathered. The caller frees it. */
-struct profile *profiler_report(struct profiler *profiler);
+struct profile *profiler_report(struct profiler *self);
 
 #endif

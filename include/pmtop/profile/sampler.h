@@ -13,22 +13,22 @@ struct sampler;
 struct sampler *sampler_new(const struct plan *plan, const struct profile_target *target,
 			    const struct rings *rings, struct profile_rate rate,
 			    struct error *error);
-void sampler_free(struct sampler *sampler);
+void sampler_free(struct sampler *self);
 
 /* The processes that it is open on. */
-const struct pids *sampler_processes(const struct sampler *sampler);
+const struct pids *sampler_processes(const struct sampler *self);
 
 /* Returns false if the target has gone meanwhile, or can't be opened again. */
-bool sampler_set_rate(struct sampler *sampler, struct profile_rate rate);
+bool sampler_set_rate(struct sampler *self, struct profile_rate rate);
 
 /* The slot of a sample, and its period. False for an id that isn't ours. */
-bool sampler_identify(const struct sampler *sampler, const struct record *sample, size_t *slot,
+bool sampler_identify(const struct sampler *self, const struct record *sample, size_t *slot,
 		      uint64_t *period);
 
 /* Fills in the readings, the CPU time, `raced` and what the kernel says was lost. */
-void sampler_read(const struct sampler *sampler, struct profile *profile);
+void sampler_read(const struct sampler *self, struct profile *profile);
 
 /* Whether any task of the target still runs. */
-bool sampler_alive(const struct sampler *sampler);
+bool sampler_alive(const struct sampler *self);
 
 #endif

@@ -19,10 +19,10 @@ struct recorder;
 struct recorder *recorder_new(const struct recorder_options *options, struct error *error);
 
 /* A new file that got no snapshot is removed. */
-void recorder_free(struct recorder *recorder);
+void recorder_free(struct recorder *self);
 
 /* Keeps the rows that the view selects; sleepers only if it shows them or sums them. */
-bool recorder_write(struct recorder *recorder, const struct snapshot *snapshot,
+bool recorder_write(struct recorder *self, const struct snapshot *snapshot,
 		    const struct settings *view, struct error *error);
 
 #endif
