@@ -89,7 +89,7 @@ static struct group build_group(const struct planner *planner, struct mask event
 			under_slots = variant->under_slots ? &variant->attr : under_slots;
 		}
 	}
-	if (under_slots)
+	if (under_slots && group.members)
 		lead_with_slots(&group, under_slots);
 	return group;
 }

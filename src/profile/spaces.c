@@ -127,7 +127,7 @@ void spaces_follow(struct spaces *spaces, const struct record *record)
 
 static void forget(struct spaces *spaces, struct space *space)
 {
-	HASH_DEL(spaces->by_pid, space);
+	HASH_DEL(spaces->by_pid, space); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	free(space->mappings);
 	free(space);
 }

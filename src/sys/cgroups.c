@@ -23,6 +23,7 @@ static const char *find(const struct cgroups *cgroups, bool v1, uint64_t id)
 	uint64_t key[2] = { v1, id };
 	struct cgroup_name *name;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, cgroups->names, key, sizeof(key), name);
 	return name ? name->path : NULL;
 }

@@ -164,6 +164,7 @@ void ledger_account(struct ledger *ledger, struct layout *layout, struct row *gr
 	if (!entry) {
 		entry = xcalloc(1, sizeof(*entry) + group->slot_count * sizeof(uint64_t) + length);
 		key = memcpy(entry->totals + group->slot_count, key, length);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it can't follow uthash's deletion */
 		HASH_ADD_KEYPTR(hh, ledger->entries, key, length, entry);
 	}
 	row_account(group, entry->totals);

@@ -267,7 +267,7 @@ static void *split_work(void *unused)
 		three_quarters();
 		one_quarter();
 	}
-	return NULL;
+	return unused;
 }
 
 static void split(void)
