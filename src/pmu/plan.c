@@ -89,7 +89,7 @@ static struct group build_group(const struct planner *planner, struct mask event
 			under_slots = variant->under_slots ? &variant->attr : under_slots;
 		}
 	}
-	if (under_slots && group.members)
+	if (under_slots)
 		lead_with_slots(&group, under_slots);
 	return group;
 }
@@ -99,8 +99,10 @@ static bool next_pmu(const struct planner *planner, struct mask events, size_t *
 		     const struct pmu **pmu)
 {
 	const struct pmus *pmus = &planner->plan->pmus;
-	bool anywhere = mask_within(events, planner->software) ||
-			!planner->encodings[mask_next(events, 0)].variants[0].pmu;
+	const struct variant *first = mask_within(events, planner->software)
+					      ? NULL
+					      : planner->encodings[mask_next(events, 0)].variants;
+	bool anywhere = !first || !first->pmu;
 
 	*pmu = anywhere || *at >= pmus->count ? NULL : &pmus->items[*at];
 	return (*at)++ < (anywhere ? 1 : pmus->count);
