@@ -183,14 +183,14 @@ void profiler_change_rate(struct profiler *self, bool faster)
 	/* Records of maps may have been lost too, or missed while the events were reopened. */
 	read_maps(self);
 	self->changed_at = clock_now();
-	self->troubled = false;
+	self->troubled = self->rings.filled = false;
 }
 
 void profiler_gather(struct profiler *self, int other, uint64_t deadline)
 {
 	rings_wait(&self->rings, other, MIN(deadline, clock_now() + DRAIN_NS));
 	drain(self);
-	if (self->troubled && !self->ended_at &&
+	if ((self->troubled || self->rings.filled) && !self->ended_at &&
 	    clock_now() > self->changed_at + BACKOFF_PAUSE_NS && profiler_target_alive(self)) {
 		profiler_change_rate(self, false);
 		self->backoffs++;

@@ -15,6 +15,8 @@
 /* With its header page, what perf_event_mlock_kb gives each CPU by default. */
 #define DATA_SIZE_MAX ((size_t)512 << 10)
 
+#define FULL_SLACK 128 /* about a record */
+
 void rings_conform(struct perf_event_attr *attr)
 {
 	attr->sample_type |= RECORD_SAMPLE_TYPE;
@@ -121,10 +123,16 @@ void rings_drain(struct rings *rings, struct record **records, size_t *count)
 {
 	struct batch batch = { *records, *count };
 
-	for (size_t i = 0; i < rings->count; i++)
-		rings->damaged += !ring_drain(rings->items[i].map,
-					      (char *)rings->items[i].map + getpagesize(),
-					      rings->data_size, keep, &batch);
+	for (size_t i = 0; i < rings->count; i++) {
+		struct perf_event_mmap_page *page = rings->items[i].map;
+		uint64_t used =
+			__atomic_load_n(&page->data_head, __ATOMIC_RELAXED) - page->data_tail;
+
+		/* No record of the loss comes if the target has since moved to another CPU. */
+		rings->filled |= used + FULL_SLACK > rings->data_size;
+		rings->damaged += !ring_drain(page, (char *)page + getpagesize(), rings->data_size,
+					      keep, &batch);
+	}
 	*records = batch.records;
 	*count = batch.count;
 }

@@ -2,13 +2,15 @@
 import pytest
 
 from support.common import lines_of
-from support.guest import guest, sections
+from support.guest import guest, sections, two_cpus
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+@two_cpus
 def test_two_core_types_add_up(kernel):
-    summary = lines_of(guest("pmtop -j -e instructions:u,cycles:u -- work hop 300000000 700000000",
-                             "--hybrid", kernel=kernel))[-1]
+    summary = lines_of(guest(
+        "sleep 3; pmtop -j -e instructions:u,cycles:u -- work hop 300000000 700000000",
+        "--hybrid", kernel=kernel))[-1]
     cell = summary["events"]["instructions:u"]
     assert cell["count"] == pytest.approx(1e9, rel=0.005) and cell["coverage"] > 0.99
     assert sorted(core["raw"] for core in cell["cores"].values()) == pytest.approx(

@@ -2,7 +2,7 @@
 import pytest
 
 from support.common import counts, lines_of, perf_counts, row_of
-from support.guest import guest, guest_json, sections
+from support.guest import guest, guest_json, sections, two_cpus
 
 EVENT = "instructions:u"
 TWELVE = f"{EVENT},r01,r02,r03,r04,r05,r06,r07,r09,r0a,r0b,r0c"
@@ -35,8 +35,10 @@ def test_a_spinner_agrees_with_the_default_mode(kernel):
         f"spinner; pmtop -a {flags}; section; pmtop {flags}", kernel=kernel)))
     assert len(ours) == len(default) == 4
     for a, b in zip(ours, default):
-        assert counts(a["rows"], EVENT) / a["seconds"] == pytest.approx(
-            counts(b["rows"], EVENT) / b["seconds"], rel=0.01)
+        # By CPU time: on one CPU, the kernel's own chores take some of the wall time.
+        a_rate, b_rate = (counts(i["rows"], EVENT) / i["seconds"] / i["rows"][0]["cpu_percent"]
+                          for i in (a, b))
+        assert a_rate == pytest.approx(b_rate, rel=0.01)
         assert a["rows"][0]["metrics"]["ipc"]["value"] == pytest.approx(
             b["rows"][0]["metrics"]["ipc"]["value"], rel=0.01)
 
@@ -64,9 +66,11 @@ END
 
 
 @kernels
+@two_cpus
 def test_two_core_types(kernel):
     interval, summary = guest_json(
-        f"pmtop -a -j -d 60 -e {EVENT} -- work hop 300000000 700000000", "--hybrid", kernel=kernel)
+        f"sleep 3; pmtop -a -j -d 60 -e {EVENT} -- work hop 300000000 700000000", "--hybrid",
+        kernel=kernel)
     cell = keyed(interval, "command")["work"]["events"][EVENT]
     assert cell["count"] == pytest.approx(1e9, rel=0.005) and cell["coverage"] > 0.99
     assert counts(interval["rows"], EVENT) == pytest.approx(counts([summary], EVENT), rel=0.005)
@@ -74,6 +78,7 @@ def test_two_core_types(kernel):
 
 @kernels
 @pytest.mark.parametrize("away", [0, 0.5], ids=["within an interval", "over several"])
+@two_cpus
 def test_a_cpu_that_returns_is_counted_again(kernel, away):
     *intervals, _ = guest_json(f"""
         cat >plug <<END

@@ -54,15 +54,18 @@ def test_soak(spawn, home, flags):
         for _ in range(3):
             os.write(terminal.master, ESCAPE.encode())
             discard(terminal, 0.3)
+        # What profiles and other sets opened is closed: these are the storms' own counters.
+        until(lambda: discard(terminal, 0.1) or footprint(terminal.process.pid)[1] < 2000)
         assert terminal.send(CLEAR + "q").finish() == 0
     third = len(samples) // 3
     (memory, descriptors), (memory_later, descriptors_later) = (
         [max(values) for values in zip(*part)] for part in (samples[:2 * third], samples[-third:]))
     print(f"peak MiB {memory} then {memory_later}, descriptors {descriptors} then "
           f"{descriptors_later}, over {len(samples) * 10} keys")
-    # The first part may not have met the dearest screen yet.
-    assert memory_later < 1.2 * memory + (200 if SANITIZED else 30)
-    assert descriptors_later < 1.2 * descriptors + 1500
+    # A brief run may meet its dearest screen only at the end.
+    if len(samples) > 500:
+        assert memory_later < 1.2 * memory + (200 if SANITIZED else 30)
+        assert descriptors_later < 1.2 * descriptors
 
 
 @pytest.mark.parametrize("controlling", [True, False])

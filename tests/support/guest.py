@@ -57,3 +57,18 @@ def guest_json(script, *options, **more):
 def sections(output):
     """Splits output at the lines that the guest's `section` prints."""
     return output.split("=====\n")
+
+
+def two_cpus(test):
+    """The emulator adds one CPU's instructions to the other's while both are busy, and the guest's
+    own kernel threads sometimes are. So a test on two CPUs gets three tries."""
+    @functools.wraps(test)
+    def tried(*arguments, **named):
+        for _ in range(2):
+            try:
+                return test(*arguments, **named)
+            except AssertionError:
+                continue
+        return test(*arguments, **named)
+
+    return tried

@@ -15,6 +15,7 @@ struct rings {
 	} * items;
 	size_t count;
 	size_t data_size;
+	bool filled;	  /* one was found full; for the caller to clear */
 	uint64_t damaged; /* times that unreadable data was skipped */
 };
 
