@@ -51,8 +51,8 @@ def test_saving_every_built_in_set_with_a_change_loads_again(home):
         terminal.wait("COMMAND")
         terminal.send("1W").wait("Saved set ipc")
         assert "[set " not in (home / "new/file.conf").read_text(), "unchanged, so not pinned"
-        for number in range(1, 8):
-            terminal.send(f"{number}mx=cs\rW").wait("Saved set")
+        for number, name in enumerate("ipc cache branch tlb topdown sched memory".split(), 1):
+            terminal.send(f"{number}mx=cs\rW").wait(f"Saved set {name}")
     assert (home / "new/file.conf").read_text().count("metric x = cs\n") == 7
 
 
