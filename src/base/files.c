@@ -55,32 +55,95 @@ static int fill(int fd, const struct stat *old, const char *text, size_t length,
 	return !result && durable && fsync(fd) ? -errno : result;
 }
 
-int files_replace(const char *path, const char *text, size_t length, mode_t mode, bool durable)
+/* Writes a draft beside `name`, which is relative to `folder`, and renames it over that. */
+static int replace_at(int folder, const char *name, const struct stat *old, const char *text,
+		      size_t length, mode_t mode, bool durable)
 {
-	struct stat old;
-	bool exists = stat(path, &old) == 0;
 	unsigned salt = 0;
 
-	/* Renaming over a device or a pipe would destroy it. */
-	if (exists && !S_ISREG(old.st_mode))
-		return S_ISDIR(old.st_mode) ? -EISDIR : -EINVAL;
 	if (getrandom(&salt, sizeof(salt), GRND_NONBLOCK) < 0)
 		salt = (unsigned)getpid();
 
-	char *resolved = realpath(path, NULL);
-	const char *target = resolved ? resolved : path;
-	char *draft = xasprintf("%s.%08x.tmp", target, salt);
-	int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? 0600 : mode);
-	int result = fd < 0 ? -errno : fill(fd, exists ? &old : NULL, text, length, durable);
+	char *draft = xasprintf("%s.%08x.tmp", name, salt);
+	int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : mode);
+	int result = fd < 0 ? -errno : fill(fd, old, text, length, durable);
 
 	if (fd >= 0 && close(fd) && !result)
 		result = -errno;
-	if (!result && rename(draft, target))
+	if (!result && renameat(folder, draft, folder, name))
 		result = -errno;
 	if (result && fd >= 0)
-		unlink(draft);
+		unlinkat(folder, draft, 0);
 	free(draft);
+	return result;
+}
+
+/*
+ * Opens the folder of the file that a link leads to, and gives the file's name in it. realpath()
+ * reads links itself, without the kernel's checks, and a link can be changed at any time. So its
+ * answer counts only if it is `target`, the file that the kernel reached.
+ */
+static int open_target_folder(const char *link, const struct stat *target, char **name)
+{
+	char *resolved = realpath(link, NULL);
+	struct stat found;
+
+	if (!resolved)
+		return -errno;
+
+	char *base = strrchr(resolved, '/') + 1;
+
+	*name = xstrdup(base);
+	*base = '\0';
+
+	int folder = open(resolved, O_PATH | O_DIRECTORY | O_CLOEXEC), cause = errno;
+
 	free(resolved);
+	if (folder < 0)
+		return -cause;
+	if (!fstatat(folder, *name, &found, AT_SYMLINK_NOFOLLOW) &&
+	    found.st_dev == target->st_dev && found.st_ino == target->st_ino)
+		return folder;
+	close(folder);
+	return -ESTALE;
+}
+
+static int replace_open_file(const char *path, int fd, const char *text, size_t length,
+			     bool durable)
+{
+	struct stat old, link;
+
+	if (fstat(fd, &old) || lstat(path, &link))
+		return -errno;
+	/* Renaming over a device or a pipe would destroy it. */
+	if (!S_ISREG(old.st_mode))
+		return S_ISDIR(old.st_mode) ? -EISDIR : -EINVAL;
+	if (!S_ISLNK(link.st_mode))
+		return replace_at(AT_FDCWD, path, &old, text, length, 0, durable);
+
+	char *name = NULL;
+	int folder = open_target_folder(path, &old, &name);
+	int result = folder < 0 ? folder : replace_at(folder, name, &old, text, length, 0, durable);
+
+	if (folder >= 0)
+		close(folder);
+	free(name);
+	return result;
+}
+
+int files_replace(const char *path, const char *text, size_t length, mode_t mode, bool durable)
+{
+	/* The kernel follows the links, so fs.protected_symlinks and nosymfollow apply. */
+	int fd = open(path, O_PATH | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ENOENT
+			       ? replace_at(AT_FDCWD, path, NULL, text, length, mode, durable)
+			       : -errno;
+
+	int result = replace_open_file(path, fd, text, length, durable);
+
+	close(fd);
 	return result;
 }
 

@@ -10,8 +10,9 @@
 int files_load(const char *path, size_t limit, char **text, size_t *length);
 
 /*
- * Replaces a file in one step, through a symbolic link, keeping its mode and owner. A new one gets
- * `mode` less the umask. With `durable` it reaches the disk first. Returns 0 or -errno.
+ * Replaces a file in one step, keeping its mode and owner. It follows a symbolic link only where
+ * the kernel would. A new file gets `mode` less the umask. With `durable` it reaches the disk
+ * first. Returns 0 or -errno.
  */
 int files_replace(const char *path, const char *text, size_t length, mode_t mode, bool durable);
 
