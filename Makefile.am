@@ -39,13 +39,13 @@ libpmtop_a_SOURCES = \
 	src/collect/budget.c \
 	src/collect/census.c \
 	src/collect/counters.c \
-	src/collect/deltas.c \
 	src/collect/fallback.c \
 	src/collect/harvest.c \
 	src/collect/machine.c \
 	src/collect/meter.c \
 	src/collect/percpu.c \
 	src/collect/pertask.c \
+	src/collect/spacers.c \
 	src/collect/tree.c \
 	src/collect/uncore.c \
 	src/collect/watch.c \
@@ -75,16 +75,22 @@ libpmtop_a_SOURCES = \
 	src/output/output.c \
 	src/output/prometheus.c \
 	src/output/text.c \
+	src/pmu/cpu.c \
+	src/pmu/deltas.c \
 	src/pmu/diagnose.c \
 	src/pmu/encode.c \
 	src/pmu/group.c \
+	src/pmu/grouping.c \
 	src/pmu/inventory.c \
 	src/pmu/plan.c \
 	src/pmu/probe.c \
+	src/pmu/replan.c \
 	src/pmu/sysfs.c \
 	src/pmu/terms.c \
 	src/pmu/threads.c \
+	src/pmu/topdown.c \
 	src/pmu/tracepoint.c \
+	src/pmu/trial.c \
 	src/pmu/vendor.c \
 	src/profile/demangle.c \
 	src/profile/elf.c \
@@ -135,7 +141,8 @@ libpmtop_a_SOURCES = \
 	src/view/order.c \
 	src/view/table.c
 
-builtin_sets = src/config/labels.ini src/config/sets.ini src/config/topdown.ini
+builtin_sets = src/config/labels.ini src/config/events.ini src/config/sets.ini \
+	src/config/topdown.ini
 
 generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \

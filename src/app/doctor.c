@@ -11,6 +11,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/collect/machine.h"
 #include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/plan.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
 #include "pmtop/sys/procinfo.h"
@@ -60,7 +61,7 @@ static void check_counting(const struct pmus *pmus)
 	snprintf(text, sizeof(text), "allowed, at perf_event_paranoid %d", diagnose_paranoid());
 	if (check_event(pmus, "perf_event", "page-faults:u", text))
 		check_event(pmus, "kernel mode", "page-faults:k", "can be counted");
-	inventory_cpu_id(cpu);
+	cpu_read_id(cpu);
 	snprintf(text, sizeof(text), "CPU %s, with PMU", cpu);
 	for (size_t i = 0; i < pmus->cores; i++)
 		text_append(text, sizeof(text), "%s %s", i ? " and" : "", pmus->items[i].name);
@@ -135,15 +136,48 @@ static void check_task(pid_t pid)
 
 static void check_watchdog(const struct pmus *pmus)
 {
-	char text[16];
-
-	if (!file_read("/proc/sys/kernel/nmi_watchdog", text, sizeof(text)) && *text == '1' &&
-	    pmus->cores)
+	if (pmus->cores && cpu_watchdog_on())
 		report(false, "NMI watchdog",
 		       "holds a counter, so large groups are split; run: sudo sysctl "
 		       "kernel.nmi_watchdog=0");
 	else
 		report(true, "NMI watchdog", "holds no counter");
+}
+
+static void check_other_programs(const struct pmus *pmus)
+{
+	size_t held = trial_counters_held(pmus, TRIAL_FLEXIBLE_PATIENT);
+
+	if (held)
+		report(false, "other programs",
+		       "their CPU-wide events hold %zu hardware counter%s, which no task's events "
+		       "can use; stop them (perf stat -a, or a monitoring agent), or take turns "
+		       "with them: sudo pmtop -a",
+		       held, held == 1 ? "" : "s");
+	else
+		report(true, "other programs", "hold no hardware counter CPU-wide");
+}
+
+/* The set's events must count too, which a hypervisor may prevent. */
+static void check_topdown(struct eventset *set)
+{
+	struct plan *plan = eventset_find_metric(set, "bottleneck") >= 0
+				    ? plan_new(set, &(struct probe_options){ 0 })
+				    : NULL;
+	size_t missing = 0;
+
+	while (plan && missing < set->event_count &&
+	       plan->layout->events[missing].status == STATUS_OK)
+		missing++;
+	if (!plan)
+		report(false, "top-down", "%s",
+		       set->note ? set->note : "the set has been redefined");
+	else if (missing < set->event_count)
+		report(false, "top-down", "needs %s: %s", set->events[missing].name,
+		       plan->layout->events[missing].reason);
+	else
+		report(true, "top-down", "level 1 is known for this CPU");
+	plan_free(plan);
 }
 
 static void count_threads(const struct procinfo *info, void *threads)
@@ -189,8 +223,6 @@ static void check_whole_machine(void)
 bool command_doctor(const struct options *options, const struct config *config, struct error *error)
 {
 	const struct selection *selection = &config->settings.selection;
-	const struct eventset *topdown = setlist_choose(&config->sets, "topdown");
-	bool slots = eventset_find_metric(topdown, "bottleneck") >= 0;
 	struct pmus pmus;
 
 	if (options->words.count > 1)
@@ -198,11 +230,10 @@ bool command_doctor(const struct options *options, const struct config *config, 
 				   "doctor takes no argument; to check a process, give -p PID");
 	pmus_read(&pmus);
 	check_counting(&pmus);
-	report(slots, "top-down", "%s",
-	       slots	       ? "level 1 is known for this CPU"
-	       : topdown->note ? topdown->note
-			       : "the set has been redefined");
+	check_topdown(setlist_choose(&config->sets, "topdown"));
 	check_watchdog(&pmus);
+	if (pmus.cores)
+		check_other_programs(&pmus);
 	check_tracepoints();
 	check_visibility();
 	for (size_t i = 0; i < selection->pid_count; i++)

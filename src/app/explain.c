@@ -71,6 +71,11 @@ static json_t *examine(const struct pmus *pmus, const struct set_event *event)
 	if (probe.proc) {
 		snprintf(note, sizeof(note), "taken from /proc, as %s", reason);
 		reason = note;
+	} else if (counted && probe.slots && !probe.restricted) {
+		reason = encoding.variants[0].under_slots
+				 ? caveat_reason(CAVEAT_PERF_METRICS)
+				 : "counted with ordinary events instead, as these stay exact for "
+				   "a task that sleeps";
 	} else if (counted && encoding.scoped && probe.scope == SCOPE_ALL) {
 		reason = "user mode alone can't be told apart for it, so both modes are counted";
 	}

@@ -70,7 +70,7 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 	if (options->record.path) {
 		struct recorder_options record = options->record;
 
-		inventory_cpu_id(run->cpu_id);
+		cpu_read_id(run->cpu_id);
 		record.cpu_id = run->cpu_id;
 		run->recorder = recorder_new(&record, error);
 		if (!run->recorder)

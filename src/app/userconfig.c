@@ -54,11 +54,12 @@ static bool parse(struct config *config, const char *path, const char *text, siz
 {
 	char cpu_id[CPU_ID_MAX];
 	struct machine_facts facts = { cpu_id, inventory_has,
-				       text == config_builtin_text ? NULL : inventory_check };
+				       text == config_builtin_text ? NULL : inventory_check,
+				       cpu_smt_active() };
 
 	if (!length)
 		return true;
-	inventory_cpu_id(cpu_id);
+	cpu_read_id(cpu_id);
 	return config_parse(config, &facts, path, text, length, error);
 }
 

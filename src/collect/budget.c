@@ -47,6 +47,11 @@ void budget_reserve(struct budget *budget, size_t descriptors)
 	budget->capacity = subtract_capped(budget->capacity, descriptors);
 }
 
+void budget_unreserve(struct budget *budget, size_t descriptors)
+{
+	budget->capacity += descriptors;
+}
+
 /* Sleepers leave a quarter free, so that a task that wakes seldom has to evict one. */
 static size_t share(const struct budget *budget, bool busy)
 {
@@ -93,6 +98,21 @@ void budget_release(struct budget *budget, struct watch *watch)
 {
 	discard(budget, watch, watch->meter ? meter_free(watch->meter) : NULL);
 	watch->meter = NULL;
+}
+
+void budget_change_plan(struct budget *budget, struct watch *const *watches, size_t count,
+			const struct plan *plan)
+{
+	budget->plan = plan;
+	for (size_t i = 0; i < count; i++) {
+		struct meter *meter = watches[i]->meter;
+
+		budget_change_plan(budget, watches[i]->threads, watches[i]->thread_count, plan);
+		if (meter && meter->attachment.counters)
+			budget_detach(budget, watches[i], STATUS_PENDING);
+		if (meter)
+			meter->plan = plan;
+	}
 }
 
 void budget_clear(struct budget *budget)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/collect/deltas.h"
+#include "pmtop/pmu/deltas.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc.h"
 
@@ -89,6 +89,16 @@ int counters_add(struct counters *counters, pid_t tid, enum group_mode mode)
 	}
 	APPEND(counters->tids, counters->threads, tid);
 	return 0;
+}
+
+void counters_enable(const struct counters *counters, bool enable)
+{
+	const struct plan *plan = counters->plan;
+	const int *leader = counters->fds;
+
+	for (size_t thread = 0; thread < counters->threads; thread++)
+		for (size_t g = 0; g < plan->group_count; leader += plan->groups[g++].count)
+			(enable ? perf_enable : perf_disable)(*leader);
 }
 
 enum status counters_status(int result)
@@ -187,7 +197,7 @@ bool counters_read(struct counters *counters, const struct process_clock *clock,
 	}
 	*cpu_ns = 0;
 	for (size_t thread = 0; thread < count; thread++) {
-		uint64_t ran_ns = deltas_tally(plan, now + thread * words, tallies, row);
+		uint64_t ran_ns = deltas_tally(plan, now + thread * words, NULL, tallies, row);
 
 		*cpu_ns += ran_ns;
 		runners += ran_ns > 0;

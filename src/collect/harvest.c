@@ -22,6 +22,7 @@ struct harvest harvest_start(struct census *census, struct budget *budget,
 {
 	struct snapshot *snapshot = snapshot_new(budget->plan->layout);
 
+	snapshot->multiplexing = budget->plan->trials.multiplexing;
 	snapshot->generation = request->generation;
 	snapshot->threads = request->threads;
 	snapshot->time_ns = clock_wall();

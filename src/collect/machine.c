@@ -8,6 +8,7 @@
 #include "pmtop/collect/harvest.h"
 #include "pmtop/collect/percpu.h"
 #include "pmtop/collect/uncore.h"
+#include "pmtop/pmu/replan.h"
 #include "pmtop/sys/cgroups.h"
 #include "pmtop/sys/clock.h"
 
@@ -16,6 +17,9 @@ struct station {
 	struct plan *plan;
 	struct percpu *percpu;
 	struct uncore *uncore;
+	struct replan replan;
+	bool threads;
+	struct row *first_cpu; /* its row of the last interval, where trials run; or NULL */
 };
 
 struct machine {
@@ -39,6 +43,7 @@ static void close_station(struct station *station)
 	percpu_free(station->percpu);
 	uncore_free(station->uncore);
 	plan_free(station->plan);
+	row_unref(station->first_cpu);
 	*station = (struct station){ 0 };
 }
 
@@ -48,6 +53,7 @@ static bool open_station(struct station *station, const struct request *request,
 	station->plan =
 		plan_new(request->set, &(struct probe_options){ .user_only = request->user_only,
 								.machine = true });
+	station->threads = request->threads;
 	station->percpu = percpu_new(station->plan, request->threads, error);
 	station->uncore = station->percpu ? uncore_new(station->plan) : NULL;
 	return station->percpu;
@@ -56,7 +62,7 @@ static bool open_station(struct station *station, const struct request *request,
 bool machine_check(struct error *error)
 {
 	struct request request = { .set = eventset_new("") };
-	struct station station;
+	struct station station = { 0 };
 	bool works = open_station(&station, &request, error);
 
 	close_station(&station);
@@ -84,10 +90,11 @@ static bool configure(struct source *source, const struct request *request, stru
 	if (!restart)
 		return true;
 	release_tasks(self);
-	if (self->started && !self->first.plan)
+	if (self->started && !self->first.plan) {
 		self->first = self->shown;
-	else
-		close_station(&self->shown);
+		self->shown = (struct station){ 0 };
+	}
+	close_station(&self->shown);
 	self->begun = false;
 
 	bool opened = open_station(&self->shown, request, error);
@@ -201,19 +208,71 @@ static void add_to_run(struct machine *self, const struct snapshot *snapshot)
 		tally_add(&self->run_wide.tallies[slot], &snapshot->machine->readings[slot]);
 }
 
+/* For an interval whose tasks nobody wants. */
+static void drop_tasks(struct percpu_interval *interval)
+{
+	for (size_t i = 0; i < interval->count; i++)
+		row_unref(interval->tasks[i].row);
+	for (size_t i = 0; i < CREDIT_CPU; i++)
+		row_unref(interval->accounts[i]);
+	free(interval->tasks);
+}
+
+/* Makes counters that have been running for a moment count from now. */
+static void skip_interval(struct percpu *percpu, struct layout *layout)
+{
+	struct snapshot *snapshot = snapshot_new(layout);
+	struct percpu_interval interval;
+
+	percpu_read(percpu, snapshot, &interval);
+	drop_tasks(&interval);
+	snapshot_unref(snapshot);
+}
+
+/* Ends an interval. Where the plan no longer suits the counters, a new one counts the next. */
+static void read_station(struct machine *self, struct station *station, struct snapshot *snapshot,
+			 struct percpu_interval *interval)
+{
+	struct plan *better =
+		self->begun && replan_is_due(&station->replan, station->plan, station->first_cpu)
+			? replan_try(&station->replan, station->plan)
+			: NULL;
+	struct error ignored; /* the old counters go on */
+	struct percpu *next = better ? percpu_new(better, station->threads, &ignored) : NULL;
+
+	if (station == &self->shown) {
+		uint64_t now = clock_now();
+
+		snapshot->span_ns = MAX(now - self->sampled_at, 1);
+		self->sampled_at = now;
+	}
+	percpu_read(station->percpu, snapshot, interval);
+	snapshot->machine = uncore_read(station->uncore, !self->begun);
+	snapshot->multiplexing = station->plan->trials.multiplexing;
+	row_unref(station->first_cpu);
+	station->first_cpu = snapshot->cpu_count ? row_ref(snapshot->cpus[0]) : NULL;
+	if (!next) {
+		plan_free(better);
+		return;
+	}
+	skip_interval(next, better->layout);
+	percpu_take_totals(next, station->percpu);
+	percpu_free(station->percpu);
+	if (station == &self->shown)
+		budget_change_plan(&self->budget, self->census.items, self->census.count, better);
+	plan_free(station->plan);
+	station->plan = better;
+	station->percpu = next;
+}
+
 static void read_for_summary(struct machine *self, struct station *station)
 {
 	struct snapshot *snapshot = snapshot_new(station->plan->layout);
 	struct percpu_interval interval;
 
-	percpu_read(station->percpu, snapshot, &interval);
-	snapshot->machine = uncore_read(station->uncore, false);
+	read_station(self, station, snapshot, &interval);
 	add_to_run(self, snapshot);
-	for (size_t i = 0; i < interval.count; i++)
-		row_unref(interval.tasks[i].row);
-	for (size_t i = 0; i < CREDIT_CPU; i++)
-		row_unref(interval.accounts[i]);
-	free(interval.tasks);
+	drop_tasks(&interval);
 	snapshot_unref(snapshot);
 }
 
@@ -221,14 +280,11 @@ static struct snapshot *take(struct machine *self, const struct focus *focus)
 {
 	struct harvest harvest = harvest_start(&self->census, &self->budget, &self->request, focus);
 	struct snapshot *snapshot = harvest.snapshot;
-	uint64_t now = clock_now(), started = clock_since_boot();
+	uint64_t started = clock_since_boot();
 	struct percpu_interval interval;
 
-	snapshot->span_ns = MAX(now - self->sampled_at, 1);
 	snapshot->whole_machine = true;
-	self->sampled_at = now;
-	percpu_read(self->shown.percpu, snapshot, &interval);
-	snapshot->machine = uncore_read(self->shown.uncore, !self->begun);
+	read_station(self, &self->shown, snapshot, &interval);
 	census_discover(&self->census);
 	census_patrol(&self->census);
 	hand_out(self, &interval);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/collect/deltas.h"
+#include "pmtop/collect/spacers.h"
+#include "pmtop/pmu/deltas.h"
 
 /* Tasks that can run in one interval. The maps are allocated whole, at about 400 bytes each. */
 #define PROCESSES_MAX 16384
@@ -14,9 +15,14 @@
 
 #define FROZEN_SLACK_NS NS_PER_MS
 
+/* A task that ran this long has met every group, unless it is in step with their rotation. */
+#define LOCKSTEP_NS (100 * NS_PER_MS)
+
 struct cpu {
 	bool open;
 	int fds[CREDIT_EVENTS(CREDIT_COUNTERS_MAX)];
+	struct spacers spacers;
+	unsigned spacing; /* the level of those */
 	struct credit_sums before[CREDIT_ACCOUNTS];
 	uint64_t *totals;
 	struct task *name;
@@ -44,6 +50,7 @@ static void close_cpu(struct percpu *self, int number)
 			credit_set_counter(self->credit, number, i, -1);
 		perf_close(cpu->fds[i]);
 	}
+	spacers_close(&cpu->spacers);
 	cpu->open = false;
 }
 
@@ -55,6 +62,22 @@ static int open_clock(int number, int leader, int *fd)
 	clock.fields.config = PERF_COUNT_SW_CPU_CLOCK;
 	*fd = perf_open(&clock, -1, number, leader);
 	return MIN(*fd, 0);
+}
+
+static void open_spacers(struct percpu *self, int number, const struct group *group)
+{
+	const struct plan *plan = self->plan;
+	size_t index = 0, total = 0;
+
+	if (plan_core_type(plan, group) < 0)
+		return;
+	for (const struct group *other = plan->groups; other < plan->groups + plan->group_count;
+	     other++) {
+		index += other->pmu == group->pmu && other < group;
+		total += other->pmu == group->pmu;
+	}
+	spacers_open(&self->cpus[number].spacers, number, group, index, total,
+		     self->cpus[number].spacing);
 }
 
 static int open_cpu(struct percpu *self, int number)
@@ -73,6 +96,7 @@ static int open_cpu(struct percpu *self, int number)
 	     first += group++->count) {
 		if (group->pmu && !pmu_counts_on(pmus_find_type(&pmus, group->pmu->type), number))
 			continue;
+		open_spacers(self, number, group);
 		result = group_open(group, -1, number, GROUP_WAITING, cpu->fds + first);
 		if (result)
 			memset(cpu->fds + first, -1, group->count * sizeof(int));
@@ -159,6 +183,7 @@ struct percpu *percpu_new(const struct plan *plan, bool by_thread, struct error 
 
 		snprintf(name, sizeof(name), "cpu%zu", i);
 		self->cpus[i].name = name_task(name);
+		self->cpus[i].spacing = plan->trials.multiplexing.counters > 0;
 		self->cpus[i].totals = xcalloc(slots, sizeof(uint64_t));
 	}
 	for (size_t i = 0; i < CREDIT_CPU; i++) {
@@ -193,6 +218,16 @@ void percpu_free(struct percpu *self)
 	free(self);
 }
 
+void percpu_take_totals(struct percpu *self, const struct percpu *from)
+{
+	size_t size = self->plan->layout->slot_count * sizeof(uint64_t);
+
+	for (size_t i = 0; i < MIN(self->cpu_count, from->cpu_count); i++)
+		memcpy(self->cpus[i].totals, from->cpus[i].totals, size);
+	for (size_t i = 0; i < CREDIT_CPU; i++)
+		memcpy(self->totals[i], from->totals[i], size);
+}
+
 void percpu_clear_totals(struct percpu *self)
 {
 	size_t size = self->plan->layout->slot_count * sizeof(uint64_t);
@@ -205,25 +240,32 @@ void percpu_clear_totals(struct percpu *self)
 
 /*
  * A CPU's groups see only the time on their own core type, where a task's groups see all of it.
- * This is the time on every type.
+ * Stores the share of the time on each type, and returns the time on all.
  */
-static uint64_t time_on_cores(const struct plan *plan, const struct credit_sums *sums)
+static uint64_t time_on_cores(const struct plan *plan, const struct credit_sums *sums,
+			      double *time_shares)
 {
 	uint64_t by_type[CORE_TYPES_MAX] = { 0 }, total = 0;
 	size_t first = 0, types = 0;
 
 	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
 	     first += group++->count) {
-		if (group->pmu && group->pmu->core) {
-			size_t type = (size_t)(group->pmu - plan->pmus.items);
+		int type = plan_core_type(plan, group);
 
+		if (type >= 0) {
 			by_type[type] = MAX(by_type[type], sums->counters[first].enabled_ns);
 			types |= (size_t)1 << type;
 		}
 	}
 	for (size_t type = 0; type < plan->pmus.cores; type++)
 		total += by_type[type];
-	return types + 1 == (size_t)1 << plan->pmus.cores ? total : MAX(total, sums->cpu_ns);
+	/* The clock and the counters are read a moment apart, which must not pass for another type.
+	 */
+	if (types + 1 != (size_t)1 << plan->pmus.cores && sums->cpu_ns > total + total / 100)
+		total = sums->cpu_ns;
+	for (size_t type = 0; total && type < plan->pmus.cores; type++)
+		time_shares[type] = (double)by_type[type] / (double)total;
+	return total;
 }
 
 static struct row *make_row(const struct percpu *self, enum row_kind kind, struct task *task,
@@ -231,18 +273,21 @@ static struct row *make_row(const struct percpu *self, enum row_kind kind, struc
 {
 	const struct plan *plan = self->plan;
 	struct row *row = row_new(plan->layout, kind, task, STATUS_OK);
-	struct tally tallies[CREDIT_COUNTERS_MAX + EVENTS_MAX];
+	struct tally *tallies = xcalloc(row->slot_count, sizeof(*tallies));
 	uint64_t words[(GROUP_WORDS + 1) * CREDIT_COUNTERS_MAX], *next = words;
 	const struct credit_counter *counter = sums->counters;
+	double time_shares[CORE_TYPES_MAX] = { 0 };
+	uint64_t all_ns = row->core_count ? time_on_cores(plan, sums, time_shares) : 0;
 
 	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
 	     group++) {
-		next[GROUP_WORD_ENABLED] = row->core_count && group->pmu && group->pmu->core
-						   ? time_on_cores(plan, sums)
+		next[GROUP_WORD_ENABLED] = row->core_count && plan_core_type(plan, group) >= 0
+						   ? all_ns
 						   : counter->enabled_ns;
 		next[GROUP_WORD_RUNNING] = counter->running_ns;
 		/* Two clocks are read a moment apart, which must not pass for multiplexing. */
-		if (self->own_clocks && counter->running_ns && !plan->layout->counters &&
+		if (self->own_clocks && counter->running_ns &&
+		    !plan->trials.multiplexing.counters &&
 		    subtract_capped(counter->enabled_ns, counter->running_ns) <
 			    counter->enabled_ns / 100 + 2 * NS_PER_US)
 			next[GROUP_WORD_RUNNING] = counter->enabled_ns;
@@ -250,9 +295,9 @@ static struct row *make_row(const struct percpu *self, enum row_kind kind, struc
 		for (size_t i = 0; i < group->count; i++)
 			*next++ = counter++->value;
 	}
-	memset(tallies, 0, row->slot_count * sizeof(*tallies));
-	deltas_tally(plan, words, tallies, row);
+	deltas_tally(plan, words, time_shares, tallies, row);
 	deltas_store(plan, tallies, row);
+	free(tallies);
 	row->ran = true;
 	row->cpu_ns = sums->cpu_ns;
 	row->partial = blind;
@@ -352,16 +397,38 @@ static int compare_credited(const void *left, const void *right)
 				  : COMPARE(a->start_ns, b->start_ns);
 }
 
-static void count_tasks(const struct percpu_interval *interval, struct row *cpu)
+static bool in_lockstep(const struct row *task, const struct row *cpu)
 {
+	for (size_t slot = 0; slot < task->slot_count; slot++) {
+		const struct reading *reading = &task->readings[slot];
+
+		if (reading->enabled_ns >= LOCKSTEP_NS && reading->caveat != CAVEAT_ONE_CORE_TYPE &&
+		    reading_coverage(reading) < reading_coverage(&cpu->readings[slot]) / 3)
+			return true;
+	}
+	return false;
+}
+
+/* Counts the tasks that ran on a CPU, and changes its rotation if any of them was in step with it.
+ */
+static void review_cpu(struct percpu *self, const struct percpu_interval *interval, struct row *row)
+{
+	struct cpu *cpu = &self->cpus[row->cpu];
+	bool lockstep = false;
 	__u32 last = 0;
 
 	for (const struct credited *task = interval->tasks;
 	     task < interval->tasks + interval->count; task++) {
-		if (task->cpus[cpu->cpu / 64 % CREDIT_CPU_WORDS] >> cpu->cpu % 64 & 1) {
-			cpu->tasks += !task->who.tid || task->who.pid != last;
+		if (task->cpus[row->cpu / 64 % CREDIT_CPU_WORDS] >> row->cpu % 64 & 1) {
+			row->tasks += !task->who.tid || task->who.pid != last;
 			last = task->who.pid;
+			lockstep |= in_lockstep(task->row, row);
 		}
+	}
+	if (lockstep && cpu->open && cpu->spacing < SPACING_LEVEL_MAX) {
+		cpu->spacing++;
+		close_cpu(self, row->cpu);
+		open_cpu(self, row->cpu);
 	}
 }
 
@@ -380,7 +447,7 @@ void percpu_read(struct percpu *self, struct snapshot *snapshot, struct percpu_i
 	interval->failed |= credit_drain(self->credit, !self->side, take_task, self) != 0;
 	sort_array(interval->tasks, interval->count, sizeof(*interval->tasks), compare_credited);
 	for (size_t i = 0; i < snapshot->cpu_count; i++) {
-		count_tasks(interval, snapshot->cpus[i]);
+		review_cpu(self, interval, snapshot->cpus[i]);
 		blind |= snapshot->cpus[i]->partial;
 	}
 	for (size_t i = 0; i < CREDIT_CPU; i++) {

@@ -1,10 +1,12 @@
 #include "pmtop/collect/pertask.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/collect/harvest.h"
 #include "pmtop/collect/tree.h"
+#include "pmtop/pmu/replan.h"
 #include "pmtop/sys/clock.h"
 
 /* Where not every task can have counters: how long to watch for who is busy. */
@@ -14,6 +16,7 @@ struct collector {
 	struct source source;
 	struct request request;
 	struct plan *plan; /* NULL while the tree's plan serves */
+	struct replan replan, tree_replan;
 	struct census census;
 	struct budget budget;
 	bool begun, surveyed;
@@ -66,6 +69,23 @@ static size_t offer_all(struct collector *self)
 	return threads;
 }
 
+static void enable_counters_of(const struct watch *watch, bool enable)
+{
+	if (watch->meter && watch->meter->attachment.counters)
+		counters_enable(watch->meter->attachment.counters, enable);
+	for (size_t i = 0; i < watch->thread_count; i++)
+		enable_counters_of(watch->threads[i], enable);
+}
+
+/* Trials run on pmtop itself, where its own row's counters would be in their way. */
+static void enable_own_counters(const struct collector *self, bool enable)
+{
+	const struct watch *own = census_find(&self->census, getpid());
+
+	if (own)
+		enable_counters_of(own, enable);
+}
+
 static void release_all(struct collector *self)
 {
 	budget_clear(&self->budget);
@@ -75,13 +95,15 @@ static void release_all(struct collector *self)
 	self->plan = NULL;
 }
 
-static bool replan(struct collector *self, struct error *error)
+static bool start_over(struct collector *self, struct error *error)
 {
 	const struct request *request = &self->request;
 	const struct watch *root =
 		self->child ? census_find(&self->census, self->child->pid) : NULL;
 
+	enable_own_counters(self, false);
 	release_all(self);
+	self->replan = (struct replan){ 0 };
 	if (self->tree)
 		tree_restart(self->tree);
 	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
@@ -112,7 +134,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	if (self->child)
 		self->request.selection = (struct selection){ 0 };
 	if (!census_configure(&self->census, &self->request, error) ||
-	    (restart && !replan(self, error)))
+	    (restart && !start_over(self, error)))
 		return false;
 	if (budget_covers(&self->budget, offer_all(self)))
 		self->surveyed = true;
@@ -214,12 +236,68 @@ static void begin(struct source *source)
 	self->begun = true;
 }
 
+static struct plan *better_plan(struct collector *self, struct replan *replan, struct plan *plan,
+				const struct row *total)
+{
+	if (!replan_is_due(replan, plan, total))
+		return NULL;
+	enable_own_counters(self, false);
+
+	struct plan *better = replan_try(replan, plan);
+
+	enable_own_counters(self, true);
+	return better;
+}
+
+static void move_tasks_to(struct collector *self, const struct plan *plan)
+{
+	budget_change_plan(&self->budget, self->census.items, self->census.count, plan);
+	offer_all(self);
+}
+
+static void review_tree_plan(struct collector *self, const struct row *total)
+{
+	struct plan *better = better_plan(self, &self->tree_replan, tree_plan(self->tree), total);
+	size_t descriptors = tree_descriptors(self->tree);
+	struct plan *old = better ? tree_change_plan(self->tree, better, &self->census) : NULL;
+
+	if (old) {
+		budget_unreserve(&self->budget, descriptors);
+		budget_reserve(&self->budget, tree_descriptors(self->tree));
+		if (on_tree_plan(self))
+			move_tasks_to(self, better);
+	}
+	plan_free(old ? old : better);
+}
+
+/* Just after a refresh every counter has been read, so they can be replaced at no loss. */
+static void review_plans(struct collector *self, struct snapshot *snapshot)
+{
+	struct plan *better =
+		self->plan ? better_plan(self, &self->replan, self->plan, snapshot->total) : NULL;
+
+	if (better) {
+		move_tasks_to(self, better);
+		plan_free(self->plan);
+		self->plan = better;
+	}
+	if (self->tree)
+		review_tree_plan(self, snapshot->total);
+	if (self->budget.plan->trials.multiplexing.held && !snapshot->multiplexing.held)
+		snapshot_mark_counters_held(snapshot);
+}
+
 static struct snapshot *sample(struct source *source, const struct focus *focus)
 {
 	struct collector *self = (struct collector *)source;
 
-	return self->begun ? take(self, focus)
-			   : harvest_list(&self->census, &self->budget, &self->request);
+	if (!self->begun)
+		return harvest_list(&self->census, &self->budget, &self->request);
+
+	struct snapshot *snapshot = take(self, focus);
+
+	review_plans(self, snapshot);
+	return snapshot;
 }
 
 static struct snapshot *summarize(struct source *source)

@@ -5,17 +5,20 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
 
 #define LAST_READ_ATTEMPTS 50
+#define REOPEN_ATTEMPTS 5
 
 struct tree {
 	struct plan *plan;
 	const struct child *child;
 	struct task *task;
 	struct counters *counters;
-	enum status status; /* of opening them */
-	bool read_failed;   /* last time */
+	struct row *carried; /* what earlier counters saw of this interval, or NULL */
+	enum status status;  /* of opening them */
+	bool read_failed;    /* last time */
 	uint64_t started, cpu_ns;
 	struct row_sum run; /* its tallies and core shares, by slot of the plan */
 	uint64_t *totals;   /* by slot of the set being shown */
@@ -38,6 +41,7 @@ void tree_free(struct tree *tree)
 	if (!tree)
 		return;
 	counters_free(tree->counters);
+	row_unref(tree->carried);
 	plan_free(tree->plan);
 	task_unref(tree->task);
 	row_unref(row_sum_finish(&tree->run));
@@ -45,9 +49,121 @@ void tree_free(struct tree *tree)
 	free(tree);
 }
 
-const struct plan *tree_plan(const struct tree *tree)
+struct plan *tree_plan(const struct tree *tree)
 {
 	return tree->plan;
+}
+
+size_t tree_descriptors(const struct tree *tree)
+{
+	return counters_descriptors(tree->counters);
+}
+
+/* What the counters saw since their last read, with any carried row added. NULL if the read fails.
+ */
+static struct row *read_counters(struct tree *tree, struct counters *counters,
+				 const struct row *carried)
+{
+	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	struct row_sum sum;
+
+	if (!counters_read(counters, NULL, row, &row->cpu_ns)) {
+		row_unref(row);
+		return NULL;
+	}
+	if (!carried)
+		return row;
+	row_sum_start(&sum, tree->plan->layout, ROW_TREE, tree->task);
+	row_sum_add(&sum, carried);
+	row_sum_add(&sum, row);
+	row_unref(row);
+	return row_sum_finish(&sum);
+}
+
+struct reopening {
+	struct counters *counters;
+	bool started;
+};
+
+/* A second start means that a thread was born meanwhile. */
+static int start_once(UNUSED size_t threads, void *context)
+{
+	struct reopening *job = context;
+	bool again = job->started;
+
+	job->started = true;
+	return again ? -EAGAIN : 0;
+}
+
+static int open_thread(pid_t tid, void *context)
+{
+	return counters_add(((struct reopening *)context)->counters, tid, GROUP_DESCENDANTS);
+}
+
+static size_t count_members(const struct census *census)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < census->count; i++)
+		count += census->items[i]->in_tree;
+	return count;
+}
+
+/* A process born meanwhile may or may not have inherited them, so then it gives NULL. */
+static struct counters *open_on_members(const struct plan *plan, struct census *census)
+{
+	struct counters *counters = counters_new(plan);
+	bool whole = true, raced;
+
+	census_discover(census);
+
+	size_t members = count_members(census);
+
+	for (size_t i = 0; whole && i < census->count; i++) {
+		const struct watch *process = census->items[i];
+		struct reopening job = { .counters = counters };
+
+		if (!process->in_tree || process->ended)
+			continue;
+
+		int result = threads_open(process->pid, true,
+					  &(struct thread_visitor){ start_once, open_thread, &job },
+					  &raced);
+
+		/* The old counters lost a setuid process too. */
+		whole = !result || result == -ESRCH || result == -EACCES;
+	}
+	census_discover(census);
+	if (whole && count_members(census) == members)
+		return counters;
+	counters_free(counters);
+	return NULL;
+}
+
+struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct census *census)
+{
+	struct plan *old = tree->plan;
+	struct counters *counters = NULL;
+
+	for (int attempt = 0; !counters && attempt < REOPEN_ATTEMPTS; attempt++)
+		counters = open_on_members(plan, census);
+
+	/* Both have been counting for a moment, so the new ones' first read is dropped. */
+	struct row *dropped = counters ? read_counters(tree, counters, NULL) : NULL;
+	struct row *carried = dropped ? read_counters(tree, tree->counters, tree->carried) : NULL;
+
+	row_unref(dropped);
+	if (!carried) {
+		counters_free(counters);
+		return NULL;
+	}
+	counters_free(tree->counters);
+	row_unref(tree->carried);
+	tree->plan = plan;
+	tree->counters = counters;
+	tree->carried = carried;
+	tree->status = STATUS_OK;
+	return old;
 }
 
 void tree_restart(struct tree *tree)
@@ -61,10 +177,17 @@ void tree_restart(struct tree *tree)
 /* Reads the tree's own groups, and adds them to the run. */
 static struct row *read_groups(struct tree *tree)
 {
-	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
-	bool read =
-		tree->status == STATUS_OK && counters_read(tree->counters, NULL, row, &row->cpu_ns);
+	struct row *row = tree->status == STATUS_OK
+				  ? read_counters(tree, tree->counters, tree->carried)
+				  : NULL;
+	bool read = row;
 
+	if (read) {
+		row_unref(tree->carried);
+		tree->carried = NULL;
+	} else {
+		row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	}
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		if (!plan_counts(tree->plan, slot))
 			continue;
@@ -190,13 +313,14 @@ struct snapshot *tree_summary(struct tree *tree, bool survivors)
 		       row->core_count * sizeof(struct core_share));
 		if (tree->plan->procs[slot] ||
 		    (plan_counts(tree->plan, slot) && !tree->read_failed))
-			*reading = tally_finish(&tree->run.tallies[slot]);
+			row_store_tally(row, slot, &tree->run.tallies[slot]);
 		prefer_usage(&tree->child->usage, tree->plan->procs[slot], survivors, reading);
 		reading->total = reading->count;
 	}
 	row->ran = row->exited = true;
 	row->cpu_ns = tree->cpu_ns ? tree->cpu_ns : tree->child->usage.cpu_ns;
 	summary->total = row;
+	summary->multiplexing = tree->plan->trials.multiplexing;
 	summary->span_ns = clock_now() - tree->started;
 	summary->time_ns = clock_wall();
 	summary->boot_ns = clock_boot();

@@ -7,13 +7,14 @@
 
 /* One event, on one of the CPUs that its PMU is read through. */
 struct part {
-	const struct group *group;
+	union perf_attr attr;
+	size_t slot;
 	int cpu, fd;
 	uint64_t last[GROUP_WORDS + 1];
 };
 
 struct uncore {
-	const struct plan *plan;
+	struct layout *layout;
 	struct task *name;
 	struct part *parts;
 	size_t count;
@@ -23,7 +24,8 @@ struct uncore {
 static void open_part(struct part *part)
 {
 	memset(part->last, 0, sizeof(part->last));
-	if (group_open(part->group, -1, part->cpu, GROUP_ALONE, &part->fd))
+	if (group_open(&(struct group){ .members = &part->attr, .count = 1 }, -1, part->cpu,
+		       GROUP_ALONE, &part->fd))
 		part->fd = -1;
 }
 
@@ -34,14 +36,16 @@ struct uncore *uncore_new(const struct plan *plan)
 
 	struct uncore *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct uncore){ .plan = plan,
+	*self = (struct uncore){ .layout = layout_ref(plan->layout),
 				 .name = task_new(&(struct task){ .command = "[machine]" }),
 				 .totals = xcalloc(plan->layout->slot_count, sizeof(uint64_t)) };
 	for (const struct group *group = plan->wide; group < plan->wide + plan->wide_count;
 	     group++) {
 		for (size_t i = 0; i < group->pmu->cpus.count; i++) {
 			APPEND(self->parts, self->count,
-			       (struct part){ .group = group, .cpu = group->pmu->cpus.items[i] });
+			       (struct part){ .attr = group->members[0],
+					      .slot = group->outputs[0].slot,
+					      .cpu = group->pmu->cpus.items[i] });
 			open_part(&self->parts[self->count - 1]);
 		}
 	}
@@ -54,6 +58,7 @@ void uncore_free(struct uncore *self)
 		return;
 	for (size_t i = 0; i < self->count; i++)
 		perf_close(self->parts[i].fd);
+	layout_unref(self->layout);
 	task_unref(self->name);
 	free(self->parts);
 	free(self->totals);
@@ -87,14 +92,14 @@ struct row *uncore_read(struct uncore *self, bool restart_totals)
 	if (!self)
 		return NULL;
 
-	const struct layout *layout = self->plan->layout;
+	const struct layout *layout = self->layout;
 	struct row *row = row_new(layout, ROW_SUM, self->name, STATUS_UNSUPPORTED);
 	struct tally *tallies = xcalloc(layout->slot_count, sizeof(*tallies));
 
 	for (size_t i = 0; i < self->count; i++) {
 		struct reading reading = read_part(&self->parts[i]);
 
-		tally_add(&tallies[self->parts[i].group->members[0].slot], &reading);
+		tally_add(&tallies[self->parts[i].slot], &reading);
 	}
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		if (tallies[slot].statuses)

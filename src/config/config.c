@@ -88,9 +88,20 @@ static bool match_cpu(struct parser *parser, const char *pattern, bool *matches)
 	return true;
 }
 
-static bool is_condition(const struct ini_entry *entry)
+static bool test_condition(struct parser *parser, const struct ini_entry *entry, bool *holds)
 {
-	return !*entry->name && (text_equal(entry->key, "cpu") || text_equal(entry->key, "needs"));
+	bool smt;
+
+	if (text_equal(entry->key, "cpu"))
+		return match_cpu(parser, entry->value, holds);
+	if (text_equal(entry->key, "needs")) {
+		*holds = parser->facts->has_event(entry->value);
+		return true;
+	}
+	if (!ini_parse_switch(entry->value, &smt, parser->error))
+		return false;
+	*holds = smt == parser->facts->smt;
+	return true;
 }
 
 static bool test_conditions(struct parser *parser, const struct ini_section *section, bool *holds)
@@ -100,9 +111,7 @@ static bool test_conditions(struct parser *parser, const struct ini_section *sec
 		const struct ini_entry *entry = &section->entries[i];
 
 		parser->line = entry->line;
-		if (is_condition(entry) && text_equal(entry->key, "needs"))
-			*holds = parser->facts->has_event(entry->value);
-		else if (is_condition(entry) && !match_cpu(parser, entry->value, holds))
+		if (ini_is_condition(entry) && !test_condition(parser, entry, holds))
 			return false;
 	}
 	return true;
@@ -122,7 +131,7 @@ static bool apply_key(struct parser *parser, struct eventset *set, const struct 
 		      enum phase phase)
 {
 	size_t known = set->event_count;
-	bool valid = setkeys_apply(set, entry, phase, parser->error);
+	bool valid = ini_is_condition(entry) || setkeys_apply(set, entry, phase, parser->error);
 
 	for (; valid && parser->facts->check_event && known < set->event_count; known++)
 		valid = parser->facts->check_event(set->events[known].spec, parser->error);
@@ -143,8 +152,7 @@ static bool apply_phase(struct parser *parser, struct eventset *set,
 		const struct ini_section *template =
 			use ? find_template(parser, entry->value) : NULL;
 
-		valid = use ? template != NULL
-			    : is_condition(entry) || apply_key(parser, set, entry, phase);
+		valid = use ? template != NULL : apply_key(parser, set, entry, phase);
 		for (size_t t = 0; valid && template && t < template->count; t++)
 			valid = apply_key(parser, set, &template->entries[t], phase);
 	}
@@ -180,7 +188,7 @@ static bool read_plain_keys(struct parser *parser, const struct ini_section *sec
 		const struct ini_entry *entry = &section->entries[i];
 
 		parser->line = entry->line;
-		if (is_condition(entry))
+		if (ini_is_condition(entry))
 			continue;
 		if (text_equal(section->kind, "settings")) {
 			if (!settingkeys_apply(&config->settings, entry, parser->error))

@@ -24,12 +24,10 @@ static bool same_key(const struct ini_entry *a, const struct ini_entry *b)
 /* A section for some other CPU, or built on a template, is left alone, and overridden. */
 static bool editable(const struct ini_section *section)
 {
-	for (size_t i = 0; i < section->count; i++) {
-		const char *key = section->entries[i].key;
-
-		if (text_equal(key, "cpu") || text_equal(key, "needs") || text_equal(key, "use"))
+	for (size_t i = 0; i < section->count; i++)
+		if (ini_is_condition(&section->entries[i]) ||
+		    text_equal(section->entries[i].key, "use"))
 			return false;
-	}
 	return true;
 }
 

@@ -23,6 +23,15 @@ static struct metric *find_metric(struct eventset *set, const char *name, struct
 	return index < 0 ? NULL : &set->metrics[index];
 }
 
+static struct set_event *find_event(struct eventset *set, const char *name, struct error *error)
+{
+	int index = eventset_find_event(set, name);
+
+	if (index < 0)
+		error_usage(error, "the set has no event '%s'; check the name", name);
+	return index < 0 ? NULL : &set->events[index];
+}
+
 static struct appearance *find_look(struct eventset *set, const char *name, struct error *error)
 {
 	int event = eventset_find_event(set, name), metric = eventset_find_metric(set, name);
@@ -72,21 +81,47 @@ static bool key_look(struct eventset *set, const struct ini_entry *entry, struct
 	return look;
 }
 
-static bool key_hide(struct eventset *set, const struct ini_entry *entry, struct error *error)
+/* The flag that a key sets for each name in its list. */
+static bool *find_flag(struct eventset *set, const char *key, const char *name, struct error *error)
+{
+	if (text_equal(key, "hide")) {
+		struct appearance *look = find_look(set, name, error);
+
+		return look ? &look->hidden : NULL;
+	}
+
+	struct set_event *event = find_event(set, name, error);
+
+	if (!event)
+		return NULL;
+	return text_equal(key, "nonzero") ? &event->nonzero : &event->zero_elsewhere;
+}
+
+static bool key_flags(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
 	/* An event's name can hold commas, so these are split as events are. */
 	struct eventset *names = eventset_new("");
 	bool found = eventlist_parse(names, entry->value, error);
 
 	for (size_t i = 0; found && i < names->event_count; i++) {
-		struct appearance *look = find_look(set, names->events[i].name, error);
+		bool *flag = find_flag(set, entry->key, names->events[i].name, error);
 
-		found = look;
-		if (look)
-			look->hidden = true;
+		found = flag;
+		if (flag)
+			*flag = true;
 	}
 	eventset_unref(names);
 	return found;
+}
+
+static bool key_unsupported(struct eventset *set, const struct ini_entry *entry,
+			    struct error *error)
+{
+	struct set_event *event = find_event(set, entry->name, error);
+
+	if (event)
+		store_text(&event->unsupported, entry->value);
+	return event;
 }
 
 static bool key_threshold(struct eventset *set, const struct ini_entry *entry, struct error *error)
@@ -127,7 +162,10 @@ static const struct {
 	{ "metric", true, PHASE_METRICS, key_metric },
 	{ "label", true, PHASE_LOOKS, key_look },
 	{ "help", true, PHASE_LOOKS, key_look },
-	{ "hide", false, PHASE_LOOKS, key_hide },
+	{ "hide", false, PHASE_LOOKS, key_flags },
+	{ "nonzero", false, PHASE_LOOKS, key_flags },
+	{ "zero-elsewhere", false, PHASE_LOOKS, key_flags },
+	{ "unsupported", true, PHASE_LOOKS, key_unsupported },
 	{ "warn", true, PHASE_LOOKS, key_threshold },
 	{ "good", true, PHASE_LOOKS, key_threshold },
 	{ "words", true, PHASE_LOOKS, key_words },
@@ -147,6 +185,6 @@ bool setkeys_apply(struct eventset *set, const struct ini_entry *entry, enum pha
 					   keys[i].named ? " NAME" : "");
 		return keys[i].phase != phase || keys[i].apply(set, entry, error);
 	}
-	return error_usage(error, "a set has no key '%s'; its keys are %s, use, cpu, needs",
+	return error_usage(error, "a set has no key '%s'; its keys are %s, use, cpu, needs, smt",
 			   entry->key, known);
 }

@@ -1,7 +1,5 @@
 #include "pmtop/config/settingkeys.h"
 
-#include <strings.h>
-
 #include "pmtop/base/text.h"
 
 static const struct {
@@ -15,19 +13,6 @@ static const struct {
 	{ "user-only", offsetof(struct settings, user_only) },
 	{ "command-line", offsetof(struct settings, selection.cmdline) },
 };
-
-static bool parse_switch(const char *text, bool *value, struct error *error)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*value = i % 2;
-			return true;
-		}
-	}
-	return error_usage(error, "'%s' is neither yes nor no; write one of those", text);
-}
 
 bool settingkeys_apply(struct settings *settings, const struct ini_entry *entry,
 		       struct error *error)
@@ -52,8 +37,9 @@ bool settingkeys_apply(struct settings *settings, const struct ini_entry *entry,
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
 		if (text_equal(key, switches[i].key))
-			return parse_switch(entry->value,
-					    (bool *)((char *)settings + switches[i].offset), error);
+			return ini_parse_switch(entry->value,
+						(bool *)((char *)settings + switches[i].offset),
+						error);
 		text_append(known, sizeof(known), ", %s", switches[i].key);
 	}
 	return error_usage(error, "[settings] has no key '%s%s%s'; its keys are %s", entry->key,

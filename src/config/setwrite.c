@@ -94,8 +94,14 @@ void setkeys_write(const struct eventset *set, FILE *file)
 	put_text(file, "note", "", set->note);
 	put_text(file, "sort", "", set->sort);
 	put_events(file, set);
-	for (size_t i = 0; i < set->event_count; i++)
-		put_look(file, set->events[i].name, &set->events[i].look);
+	for (size_t i = 0; i < set->event_count; i++) {
+		const struct set_event *event = &set->events[i];
+
+		put_look(file, event->name, &event->look);
+		put_text(file, "nonzero", "", event->nonzero ? event->name : NULL);
+		put_text(file, "zero-elsewhere", "", event->zero_elsewhere ? event->name : NULL);
+		put_text(file, "unsupported", event->name, event->unsupported);
+	}
 	for (size_t i = 0; i < set->metric_count; i++) {
 		const struct metric *metric = &set->metrics[i];
 

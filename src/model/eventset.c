@@ -39,6 +39,7 @@ static void drop_events_from(struct eventset *set, size_t first)
 
 		free(event->name);
 		free(event->spec);
+		free(event->unsupported);
 		appearance_free(&event->look);
 	}
 }
@@ -256,6 +257,17 @@ static struct appearance appearance_copy(const struct appearance *look)
 				    look->hidden };
 }
 
+static struct set_event event_copy(const struct set_event *event)
+{
+	struct set_event copy = *event;
+
+	copy.name = xstrdup(event->name);
+	copy.spec = xstrdup(event->spec);
+	copy.unsupported = xstrdup(event->unsupported);
+	copy.look = appearance_copy(&event->look);
+	return copy;
+}
+
 static void copy_metric(struct eventset *copy, const struct metric *metric)
 {
 	struct error ignored;
@@ -291,14 +303,9 @@ struct eventset *eventset_without(const struct eventset *set, size_t removed)
 	copy->sort = xstrdup(set->sort);
 	copy->note = xstrdup(set->note);
 	copy->excuse = xstrdup(set->excuse);
-	for (size_t i = 0; i < set->event_count; i++) {
-		const struct set_event *event = &set->events[i];
-
+	for (size_t i = 0; i < set->event_count; i++)
 		if (i != removed)
-			APPEND(copy->events, copy->event_count,
-			       (struct set_event){ xstrdup(event->name), xstrdup(event->spec),
-						   event->implied, appearance_copy(&event->look) });
-	}
+			APPEND(copy->events, copy->event_count, event_copy(&set->events[i]));
 	for (size_t i = 0; i < set->group_count; i++)
 		if (mask_any(renumber(set->groups[i], removed)))
 			APPEND(copy->groups, copy->group_count, renumber(set->groups[i], removed));

@@ -91,7 +91,9 @@ const char *layout_reason(const struct layout *layout, size_t slot, const struct
 		return event->reason;
 	if (reading->status == STATUS_LOST && event->from_proc)
 		return "/proc could not be read, as happens once a task has exited";
-	if (reading->status == STATUS_STARVED && event->some_cores)
+	if (reading->status == STATUS_STARVED && reading->caveat == CAVEAT_COUNTERS_HELD)
+		return caveat_reason(reading->caveat);
+	if (reading->status == STATUS_STARVED && reading->caveat == CAVEAT_ONE_CORE_TYPE)
 		return "the task ran on a core type that doesn't count it, or it never got a "
 		       "counter";
 	return status_reason(reading->status);

@@ -30,7 +30,7 @@ void profile_free(struct profile *profile)
 	}
 	layout_unref(profile->layout);
 	free(profile->functions);
-	free(profile->readings);
+	row_unref(profile->total);
 	free(profile->totals);
 	free(profile);
 }

@@ -14,8 +14,9 @@ static const struct {
 	[STATUS_PENDING] = { "pending", "not attached yet" },
 	[STATUS_LOST] = { "lost",
 			  "the read failed, or the kernel detached the counter at a setuid exec" },
-	[STATUS_STARVED] = { "starved", "the task ran, but the event never got a hardware counter; "
-					"count fewer events" },
+	[STATUS_STARVED] = { "starved", "the event had a hardware counter for too little of the "
+					"task's time; count fewer events, or check for other "
+					"programs that hold counters: pmtop doctor" },
 	[STATUS_OK] = { "ok", "counted" },
 };
 
@@ -40,6 +41,18 @@ static const struct {
 				   "a lower bound: not every core type counts it, so it is not "
 				   "scaled",
 				   true },
+	[CAVEAT_SHARED_CORE_TYPES] = { "shared-core-types",
+				       "only of the time on the core types that count all of its "
+				       "events",
+				       false },
+	[CAVEAT_PERF_METRICS] = { "perf-metrics",
+				  "the CPU keeps it as an 8-bit share of slots, which lags behind "
+				  "a task that sleeps; count it with -a",
+				  false },
+	[CAVEAT_COUNTERS_HELD] = { "counters-held",
+				   "another program's CPU-wide events hold the counters; stop that "
+				   "program, or see: pmtop doctor",
+				   false },
 };
 
 const char *status_name(enum status status)
@@ -85,14 +98,27 @@ uint64_t reading_scale(uint64_t count, uint64_t enabled_ns, uint64_t running_ns)
 	return add_capped(count, extra < (double)INT64_MAX ? (uint64_t)extra : INT64_MAX);
 }
 
+/*
+ * A group's fair share of the counters is never under 2%, and at under 10% it takes a few rotations
+ * for that to be typical of the task. Less comes from the edges of the task's time slices.
+ */
+bool reading_can_scale(uint64_t enabled_ns, uint64_t running_ns)
+{
+	if (!running_ns)
+		return !enabled_ns;
+	return running_ns >= enabled_ns / (running_ns < SCALE_ALONE_NS ? 10 : 50);
+}
+
 struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns)
 {
+	bool scalable = reading_can_scale(enabled_ns, running_ns);
+
 	return (struct reading){
 		.raw = MIN(raw, INT64_MAX),
-		.count = reading_scale(raw, enabled_ns, running_ns),
+		.count = reading_scale(raw, scalable ? enabled_ns : 0, running_ns),
 		.enabled_ns = MIN(MAX(enabled_ns, running_ns), INT64_MAX),
 		.running_ns = MIN(running_ns, INT64_MAX),
-		.status = enabled_ns && !running_ns ? STATUS_STARVED : STATUS_OK,
+		.status = scalable ? STATUS_OK : STATUS_STARVED,
 	};
 }
 
@@ -106,6 +132,7 @@ void tally_add(struct tally *tally, const struct reading *reading)
 		return;
 	if (reading->caveat)
 		sum->caveat = reading->caveat;
+	tally->one_core_type |= reading->caveat == CAVEAT_ONE_CORE_TYPE;
 	sum->raw = add_capped(sum->raw, reading->raw);
 	sum->enabled_ns = add_capped(sum->enabled_ns, reading->enabled_ns);
 	sum->running_ns = add_capped(sum->running_ns, reading->running_ns);
@@ -120,27 +147,36 @@ void tally_add(struct tally *tally, const struct reading *reading)
 	}
 }
 
+static bool has_estimate(const struct tally *tally)
+{
+	if (tally->one_core_type || !tally->sum.enabled_ns)
+		return tally->statuses & 1U << STATUS_OK;
+	return reading_can_scale(tally->sum.enabled_ns, tally->sum.running_ns);
+}
+
 struct reading tally_finish(const struct tally *tally)
 {
 	unsigned busy = tally->statuses & ~(1U << STATUS_IDLE);
 	struct reading sum = tally->sum;
 
-	if (!(busy & 1U << STATUS_OK)) {
-		sum.status = busy ? (enum status)__builtin_ctz(busy) : STATUS_IDLE;
+	if (!has_estimate(tally)) {
+		sum.status = busy ? (enum status)__builtin_ctz(busy | 1U << STATUS_STARVED)
+				  : STATUS_IDLE;
 		if (!tally->statuses && tally->denied_sleeper)
 			sum.status = STATUS_DENIED;
+		sum.count = sum.raw;
 		return sum;
 	}
 	sum.status = STATUS_OK;
 	if (busy & ~(1U << STATUS_OK | 1U << STATUS_STARVED))
 		sum.caveat = CAVEAT_MEMBERS;
-	/* Tasks that never got a counter are taken to be like those that did. */
-	if (tally->pool_running_ns || !tally->pool_enabled_ns)
+	/* Tasks that hardly got a counter are taken to be like those that did. */
+	if (reading_can_scale(tally->pool_enabled_ns, tally->pool_running_ns))
 		sum.count =
 			add_capped(sum.count, reading_scale(tally->pool_raw, tally->pool_enabled_ns,
 							    tally->pool_running_ns));
 	else
 		sum.count = reading_scale(add_capped(sum.count, tally->pool_raw), sum.enabled_ns,
-					  tally->alone_ns);
+					  add_capped(tally->alone_ns, tally->pool_running_ns));
 	return sum;
 }

@@ -76,6 +76,64 @@ void row_copy_slot(struct row *row, const struct row *from, size_t slot)
 	       row->core_count * sizeof(struct core_share));
 }
 
+void core_share_add(struct core_share *sum, const struct core_share *added)
+{
+	sum->raw = add_capped(sum->raw, added->raw);
+	sum->running_ns = add_capped(sum->running_ns, added->running_ns);
+	sum->enabled_ns = add_capped(sum->enabled_ns, added->enabled_ns);
+}
+
+struct core_share core_shares_estimate(const struct core_share *shares, size_t core_count,
+				       unsigned types, uint64_t *count)
+{
+	struct core_share sum = { 0 };
+	uint64_t known = 0, known_ns = 0;
+
+	for (size_t core = 0; core < core_count; core++) {
+		const struct core_share *share = &shares[core];
+		struct reading part =
+			reading_make(share->raw, share->enabled_ns, share->running_ns);
+
+		if (!(types >> core & 1))
+			continue;
+		core_share_add(&sum, share);
+		known = add_capped(known, part.count);
+		known_ns = add_capped(known_ns,
+				      part.status == STATUS_OK ? part.enabled_ns : part.running_ns);
+	}
+	/* A core type on which the event was starved is taken to be like the others. */
+	*count = reading_scale(known, sum.enabled_ns, known_ns);
+	return sum;
+}
+
+void row_store_tally(struct row *row, size_t slot, const struct tally *tally)
+{
+	struct reading *reading = &row->readings[slot];
+	uint64_t count;
+
+	*reading = tally_finish(tally);
+	if (!row->core_count || reading->status != STATUS_OK || !tally->pool_enabled_ns)
+		return;
+
+	/* The tally pooled brief tasks whatever core type they ran on, but the shares did not. */
+	struct core_share sum =
+		core_shares_estimate(row_shares(row, slot), row->core_count, ~0U, &count);
+
+	if (sum.enabled_ns)
+		reading->count = tally->one_core_type ? count
+						      : reading_scale(count, reading->enabled_ns,
+								      sum.enabled_ns);
+}
+
+void row_mark_counters_held(struct row *row)
+{
+	for (struct reading *reading = row->readings; reading < row->readings + row->slot_count;
+	     reading++)
+		if (!reading->caveat &&
+		    reading->running_ns < reading->enabled_ns - reading->enabled_ns / 100)
+			reading->caveat = CAVEAT_COUNTERS_HELD;
+}
+
 void row_set_status(struct row *row, size_t slot, enum status status)
 {
 	struct reading *reading = &row->readings[slot];
@@ -131,11 +189,8 @@ void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
 	struct core_share *shares = row_shares(sum->row, slot);
 	const struct core_share *added = row_shares(row, slot);
 
-	for (size_t core = 0; core < row->core_count; core++) {
-		shares[core].raw = add_capped(shares[core].raw, added[core].raw);
-		shares[core].running_ns =
-			add_capped(shares[core].running_ns, added[core].running_ns);
-	}
+	for (size_t core = 0; core < row->core_count; core++)
+		core_share_add(&shares[core], &added[core]);
 	/* A task that may not be counted leaves no gap while it sleeps. */
 	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
 		sum->tallies[slot].denied_sleeper = true;
@@ -169,7 +224,7 @@ struct row *row_sum_finish(struct row_sum *sum)
 
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		if (row->readings[slot].status == STATUS_OK)
-			row->readings[slot] = tally_finish(&sum->tallies[slot]);
+			row_store_tally(row, slot, &sum->tallies[slot]);
 	free(sum->tallies);
 	return row;
 }

@@ -114,6 +114,15 @@ void snapshot_finish(struct snapshot *snapshot)
 	task_unref(nobody);
 }
 
+void snapshot_mark_counters_held(struct snapshot *snapshot)
+{
+	snapshot->multiplexing.held = true;
+	for (size_t i = 0; i < snapshot->row_count; i++)
+		if (snapshot->rows[i]->ran)
+			row_mark_counters_held(snapshot->rows[i]);
+	row_mark_counters_held(snapshot->total);
+}
+
 struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted)
 {
 	bool cpu = wanted->kind == ROW_CPU;

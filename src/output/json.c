@@ -81,11 +81,13 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	if (isnan(cell.value))
 		return object;
 
+	const struct metric *metric = &set->metrics[column->index];
 	json_t *inputs = json_object();
+	struct metric_inputs used;
 
-	mask_for_each(event, formula_events(set->metrics[column->index].formula))
-		put_count(inputs, set->events[event].name,
-			  row->readings[column->slots[event]].count);
+	cell_metric_inputs(table->snapshot->layout, row, metric, column->slots, &used);
+	mask_for_each(event, formula_events(metric->formula))
+		put_count(inputs, set->events[event].name, used.counts[event]);
 	if (cell.text)
 		put(object, "text", json_stringn(cell.text, cell.text_length));
 	put(object, "coverage", json_real(cell.coverage));
@@ -246,8 +248,10 @@ static json_t *function_json(const struct profile *profile, const struct columns
 
 		if (column->kind == COLUMN_METRIC)
 			put(metrics, column->name,
-			    json_pack("{s:o?,s:b}", "value", json_real(cell.value), "few_samples",
-				      cell.weak));
+			    json_pack("{s:o?,s:b,s:o*,s:s*}", "value", json_real(cell.value),
+				      "few_samples", cell.weak, "approximate",
+				      cell.caveat ? json_true() : NULL, "reason",
+				      cell.caveat ? caveat_reason(cell.caveat) : NULL));
 		else
 			put(events, column->name,
 			    json_pack("{s:I,s:o?}", "samples",
@@ -262,7 +266,7 @@ static json_t *function_json(const struct profile *profile, const struct columns
 
 static json_t *sampled_event_json(const struct profile *profile, const struct layout_event *event)
 {
-	const struct reading *reading = &profile->readings[event->slot];
+	const struct reading *reading = &profile->total->readings[event->slot];
 	json_t *object = json_pack("{s:s,s:I,s:s}", "status", status_name(reading->status),
 				   "samples", (json_int_t)profile->totals[event->slot].samples,
 				   "scope", scope_name(event->scope));

@@ -10,6 +10,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/pmu/terms.h"
+#include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
 
@@ -114,8 +115,7 @@ bool encode_native(const struct pmus *pmus, struct variant *variant)
 	struct error ignored;
 	char alias[64];
 
-	for (size_t i = 0; pmus->cores > 1 && variant->pmu && !own.count && i < ARRAY_SIZE(natives);
-	     i++)
+	for (size_t i = 0; variant->pmu && !own.count && i < ARRAY_SIZE(natives); i++)
 		if (encode_builtin(natives[i][0], &generic) && generic.type == attr->type &&
 		    generic.config == (attr->config & UINT32_MAX) &&
 		    terms_find_alias(variant->pmu, natives[i][1], alias, sizeof(alias)))
@@ -138,12 +138,12 @@ static void add_variants(const struct pmus *pmus, size_t cores, const union perf
 	bool core = is_generic_hardware(&attr->fields) || attr->fields.type == PERF_TYPE_RAW;
 
 	for (size_t i = 0; i < (core ? MAX(cores, 1) : 1); i++) {
-		struct variant variant = { *attr,
-					   core && cores ? &pmus->items[i]
-					   : attr->fields.type < PERF_TYPE_MAX
-						   ? NULL
-						   : pmus_find_type(pmus, attr->fields.type),
-					   false };
+		struct variant variant = { .attr = *attr,
+					   .pmu = core && cores ? &pmus->items[i]
+						  : attr->fields.type < PERF_TYPE_MAX
+							  ? NULL
+							  : pmus_find_type(pmus,
+									   attr->fields.type) };
 
 		if (core && pmus->cores > 1)
 			encode_bind(pmus, variant.pmu, &variant.attr.fields);
@@ -162,7 +162,7 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 			struct error *error)
 {
 	union perf_attr attr = PERF_ATTR_ZERO;
-	uint64_t id;
+	uint64_t id, config;
 	char alias[256];
 
 	if (encode_builtin(name, &attr.fields)) {
@@ -188,6 +188,11 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 		if (terms_find_alias(&pmus->items[i], name, alias, sizeof(alias)) &&
 		    !terms_encode(pmus, &pmus->items[i], alias, encoding, error))
 			return false;
+	if (!encoding->count && topdown_encode(name, &config)) {
+		attr.fields.type = PERF_TYPE_RAW;
+		attr.fields.config = config;
+		add_variants(pmus, MIN(pmus->cores, 1), &attr, encoding);
+	}
 	/* libpfm4 describes the first core type. Only Arm's common events mean the same on all. */
 	if (!encoding->count && vendor_encode(name, &attr))
 		add_variants(pmus,
@@ -307,12 +312,14 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 	for (size_t i = 0; i < encoding->count; i++) {
 		struct perf_event_attr *attr = &encoding->variants[i].attr.fields;
 
-		/* As perf does. Some core PMUs insist on it, and the other PMUs refuse it. */
-		attr->exclude_guest = encoding->class == CLASS_CORE;
+		/* Precise sampling writes to a buffer that a guest can't reach. */
+		attr->exclude_guest = encoding->class == CLASS_CORE && strchr(modifiers, 'p');
 		apply_modifiers(modifiers, attr);
+		encoding->variants[i].under_slots = topdown_is_perf_metric(&encoding->variants[i]);
 		encoding->scoped |=
 			strpbrk(modifiers, "ukh") || attr->exclude_user || attr->exclude_kernel;
 	}
+	encoding->guests_chosen = strpbrk(modifiers, "HG");
 	free(name);
 	return encoded;
 }

@@ -1,11 +1,91 @@
 #include "pmtop/pmu/group.h"
 
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/self.h"
+#include <stdlib.h>
+#include <string.h>
 
-/* Long enough for the kernel to rotate another program's events off the counters. */
-#define TRIAL_STEPS 8
-#define TRIAL_FIRST_STEP_NS (50 * NS_PER_US)
+#include "pmtop/base/alloc.h"
+#include "pmtop/pmu/topdown.h"
+
+static bool same_attr(const union perf_attr *a, const union perf_attr *b)
+{
+	return memcmp(a->before, b->before, sizeof(a->before)) == 0 && a->config3 == b->config3;
+}
+
+static size_t add_member(struct group *group, union perf_attr attr, uint64_t config)
+{
+	attr.fields.config = config;
+	for (size_t i = 0; i < group->count; i++)
+		if (same_attr(&group->members[i], &attr))
+			return i;
+	APPEND(group->members, group->count, attr);
+	return group->count - 1;
+}
+
+/* PERF_METRICS events count in the modes of their leader, whatever they ask for. */
+static bool lead_with_slots(struct group *group, const union perf_attr *like)
+{
+	bool led = false;
+
+	for (size_t i = 0; i < group->output_count; i++)
+		led |= group->outputs[i].perf_metric;
+
+	size_t at = add_member(group, *like, SLOTS_CONFIG);
+	union perf_attr slots = group->members[at];
+
+	if (led)
+		return at == 0;
+	group->members[at] = group->members[0];
+	group->members[0] = slots;
+	for (struct group_output *output = group->outputs;
+	     output < group->outputs + group->output_count; output++)
+		output->member = output->member == at ? 0 : output->member ? output->member : at;
+	return true;
+}
+
+bool group_add_event(struct group *group, const struct variant *variant, size_t slot)
+{
+	bool possible = !variant->under_slots || lead_with_slots(group, &variant->attr);
+
+	for (size_t i = 0; i <= variant->subtracted_count; i++) {
+		size_t member =
+			add_member(group, variant->attr,
+				   i ? variant->subtracted[i - 1] : variant->attr.fields.config);
+
+		APPEND(group->outputs, group->output_count,
+		       (struct group_output){ member, slot, i ? -1 : 1, variant->under_slots });
+	}
+	return possible && group->count <= GROUP_MEMBERS_MAX;
+}
+
+struct group group_copy(const struct group *group)
+{
+	struct group copy = { .pmu = group->pmu };
+
+	for (size_t i = 0; i < group->count; i++)
+		APPEND(copy.members, copy.count, group->members[i]);
+	for (size_t i = 0; i < group->output_count; i++)
+		APPEND(copy.outputs, copy.output_count, group->outputs[i]);
+	return copy;
+}
+
+void group_free(struct group *group)
+{
+	free(group->members);
+	free(group->outputs);
+	*group = (struct group){ 0 };
+}
+
+bool group_equal(const struct group *a, const struct group *b)
+{
+	bool equal = a->count == b->count && a->output_count == b->output_count;
+
+	for (size_t i = 0; equal && i < a->count; i++)
+		equal = same_attr(&a->members[i], &b->members[i]);
+	for (size_t i = 0; equal && i < a->output_count; i++)
+		equal = a->outputs[i].member == b->outputs[i].member &&
+			a->outputs[i].slot == b->outputs[i].slot;
+	return equal;
+}
 
 void group_close(const int *fds, size_t count)
 {
@@ -17,7 +97,7 @@ void group_close(const int *fds, size_t count)
 int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mode, int *fds)
 {
 	for (size_t i = 0; i < group->count; i++) {
-		union perf_attr attr = group->members[i].attr;
+		union perf_attr attr = group->members[i];
 
 		if (!attr.fields.read_format)
 			attr.fields.read_format = PERF_FORMAT_GROUP |
@@ -27,7 +107,7 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 		attr.fields.inherit_thread = mode == GROUP_THREADS;
 		/* Only the leader waits: a disabled sibling would read 0 at full coverage. */
 		attr.fields.disabled = i == 0;
-		attr.fields.enable_on_exec = i == 0 && mode == GROUP_TREE;
+		attr.fields.enable_on_exec |= i == 0 && mode == GROUP_TREE;
 		fds[i] = perf_open(&attr, tid, cpu, i ? fds[0] : -1);
 		if (fds[i] < 0) {
 			group_close(fds, i);
@@ -42,36 +122,4 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 	if (result)
 		group_close(fds, group->count);
 	return result;
-}
-
-static bool move_to(const struct cpu_list *cpus)
-{
-	for (size_t i = 0; i < cpus->count; i++)
-		if (self_pin(cpus->items[i]))
-			return true;
-	return false;
-}
-
-bool group_runs(const struct group *group)
-{
-	uint64_t words[GROUP_WORDS_MAX];
-	int fds[EVENTS_MAX + 1] = { -1 };
-	bool confined = group->pmu && group->pmu->cpus.count;
-
-	if (group_open(group, 0, -1, GROUP_ALONE, fds))
-		return false;
-
-	bool moved = confined && move_to(&group->pmu->cpus);
-	/* Where pmtop may not run on that core type, opening is all that can be tried. */
-	bool runs = confined && !moved;
-
-	for (unsigned step = 0; !runs && step < TRIAL_STEPS; step++) {
-		clock_spin(TRIAL_FIRST_STEP_NS << step);
-		runs = perf_read(fds[0], words, ARRAY_SIZE(words)) > GROUP_WORDS &&
-		       words[GROUP_WORD_RUNNING];
-	}
-	if (moved)
-		self_unpin();
-	group_close(fds, group->count);
-	return runs;
 }

@@ -8,41 +8,9 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/pmu/terms.h"
+#include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
-
-static const char *field(const char *cpuinfo, const char *key)
-{
-	const char *line = strstr(cpuinfo, key), *colon = line ? strchr(line, ':') : NULL;
-
-	return colon ? colon + 1 + strspn(colon + 1, " ") : "";
-}
-
-static unsigned long number(const char *cpuinfo, const char *key)
-{
-	return strtoul(field(cpuinfo, key), NULL, 0);
-}
-
-void inventory_cpu_id(char out[CPU_ID_MAX])
-{
-	char text[4096];
-
-	file_read("/proc/cpuinfo", text, sizeof(text));
-
-	const char *vendor = field(text, "vendor_id");
-
-	if (*vendor)
-		snprintf(out, CPU_ID_MAX, "%.*s-%lu-%lX-%lX", (int)strcspn(vendor, "\n"), vendor,
-			 number(text, "cpu family"), number(text, "\nmodel\t"),
-			 number(text, "\nstepping"));
-	else if (*field(text, "CPU implementer"))
-		snprintf(out, CPU_ID_MAX, "0x%02lx-0x%03lx-r%lup%lu",
-			 number(text, "CPU implementer"), number(text, "CPU part"),
-			 number(text, "CPU variant"), number(text, "CPU revision"));
-	else
-		text_copy(out, CPU_ID_MAX, "unknown");
-	text_clean(out);
-}
 
 static void add_generic(struct catalog *catalog)
 {
@@ -136,16 +104,22 @@ void inventory_try(const struct pmus *pmus, struct catalog_entry *entry)
 
 bool inventory_has(const char *name)
 {
+	struct encoding encoding = { 0 };
 	struct pmus pmus;
+	struct error ignored;
 	char alias[256];
 	bool has = false;
 
 	pmus_read(&pmus);
 	if (generic_find(name))
 		has = try_spec(&pmus, name).status != STATUS_UNSUPPORTED;
+	else if (strchr(name, '/'))
+		has = encode_event(&pmus, name, &encoding, &ignored) && encoding.count;
 	else
-		for (size_t i = 0; !has && i < pmus.count; i++)
-			has = terms_find_alias(&pmus.items[i], name, alias, sizeof(alias));
+		has = pmus.cores && topdown_encode(name, &(uint64_t){ 0 });
+	for (size_t i = 0; !has && !generic_find(name) && i < pmus.count; i++)
+		has = terms_find_alias(&pmus.items[i], name, alias, sizeof(alias));
+	encoding_free(&encoding);
 	pmus_free(&pmus);
 	return has;
 }

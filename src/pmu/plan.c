@@ -2,35 +2,39 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/pmu/grouping.h"
 
 struct planner {
 	struct plan *plan;
 	const struct eventset *set;
 	struct encoding encodings[EVENTS_MAX];
 	enum proc_counter procs[EVENTS_MAX];
-	struct mask hardware, software, others; /* the events that open */
-	struct mask *groups;			/* of hardware events */
-	size_t group_count;
-	struct mask grouped;
-	size_t next_group; /* in the layout */
+	struct mask software, others; /* the events that open, and need no core's counter */
+	struct grouping hardware;
+	enum trial_kind trial;
 };
 
-static void survey_event(struct planner *planner, size_t index, const struct probe_options *options)
+static void survey_event(struct planner *planner, size_t index)
 {
+	const struct set_event *asked = &planner->set->events[index];
 	struct layout *layout = planner->plan->layout;
 	struct layout_event *event = &layout->events[index];
 	struct encoding *encoding = &planner->encodings[index];
-	struct probe probe;
+	struct probe_options options = planner->plan->options;
+	struct probe probe = { .verdict.status = STATUS_UNSUPPORTED };
 
-	probe_spec(&planner->plan->pmus, planner->set->events[index].spec, options, encoding,
-		   &probe);
+	options.nonzero = asked->nonzero;
+	if (asked->unsupported)
+		text_copy(probe.verdict.reason, sizeof(probe.verdict.reason), asked->unsupported);
+	else
+		probe_spec(&planner->plan->pmus, asked->spec, &options, encoding, &probe);
 	event->scale = encoding->scale;
 	text_copy(event->unit, sizeof(event->unit), encoding->unit);
 	event->scope = probe.scope;
+	event->host_only = probe.host_only;
 	event->from_proc = probe.proc != PROC_NONE;
 	event->status = event->from_proc ? STATUS_OK : probe.verdict.status;
 	planner->procs[index] = probe.proc;
@@ -44,214 +48,14 @@ static void survey_event(struct planner *planner, size_t index, const struct pro
 		event->reason = xstrdup(probe.verdict.reason);
 	} else if (!event->from_proc) {
 		event->hardware = encoding->class == CLASS_CORE;
-		event->some_cores = event->hardware && encoding->count < layout->core_count;
-		mask_add(event->hardware		     ? &planner->hardware
+		event->some_cores = event->hardware && !asked->zero_elsewhere &&
+				    encoding->count + probe.offline < layout->core_count;
+		mask_add(event->hardware		     ? &planner->hardware.events
 			 : encoding->class == CLASS_SOFTWARE ? &planner->software
 							     : &planner->others,
 			 index);
-	}
-}
-
-/* Moves Intel's slots event to the front, adding it if the group lacks it. */
-static void lead_with_slots(struct group *group, const union perf_attr *like)
-{
-	struct group_member leader = { *like, NO_SLOT };
-	size_t at = 0;
-
-	leader.attr.fields.config = SLOTS_CONFIG;
-	while (at < group->count && (group->members[at].attr.fields.config != SLOTS_CONFIG ||
-				     group->members[at].attr.fields.type != like->fields.type))
-		at++;
-	if (at == group->count)
-		APPEND(group->members, group->count, leader);
-	leader = group->members[at];
-	memmove(group->members + 1, group->members, at * sizeof(leader));
-	group->members[0] = leader;
-}
-
-/* The part of a group that is on one PMU. `slots` is by event, and may be NULL. */
-static struct group build_group(const struct planner *planner, struct mask events,
-				const struct pmu *pmu, const size_t *slots)
-{
-	struct group group = { .pmu = pmu };
-	const union perf_attr *under_slots = NULL;
-
-	mask_for_each(event, events) {
-		const struct encoding *encoding = &planner->encodings[event];
-
-		for (const struct variant *variant = encoding->variants;
-		     variant < encoding->variants + encoding->count; variant++) {
-			if (pmu && variant->pmu != pmu)
-				continue;
-			APPEND(group.members, group.count,
-			       (struct group_member){ variant->attr,
-						      slots ? slots[event] : NO_SLOT });
-			under_slots = variant->under_slots ? &variant->attr : under_slots;
-		}
-	}
-	if (under_slots)
-		lead_with_slots(&group, under_slots);
-	return group;
-}
-
-/* A group can't span PMUs. Steps through those it may have a part on; NULL stands for any. */
-static bool next_pmu(const struct planner *planner, struct mask events, size_t *at,
-		     const struct pmu **pmu)
-{
-	const struct pmus *pmus = &planner->plan->pmus;
-	const struct variant *first = mask_within(events, planner->software)
-					      ? NULL
-					      : planner->encodings[mask_next(events, 0)].variants;
-	bool anywhere = !first || !first->pmu;
-
-	*pmu = anywhere || *at >= pmus->count ? NULL : &pmus->items[*at];
-	return (*at)++ < (anywhere ? 1 : pmus->count);
-}
-
-static bool fits(const struct planner *planner, struct mask events)
-{
-	const struct pmu *pmu;
-	bool runs = true;
-
-	for (size_t at = 0; runs && next_pmu(planner, events, &at, &pmu);) {
-		struct group group = build_group(planner, events, pmu, NULL);
-
-		runs = !group.count || group_runs(&group);
-		free(group.members);
-	}
-	return runs;
-}
-
-/* The longest run from the start of `events` that fits, and at least one event. */
-static struct mask fitting_part(const struct planner *planner, struct mask events)
-{
-	struct mask part = { 0 };
-
-	if (mask_count(events) == 1 || fits(planner, events))
-		return events;
-	mask_for_each(event, events) {
-		struct mask wider = mask_or(part, mask_of(event));
-
-		if (mask_any(part) && (mask_within(events, wider) || !fits(planner, wider)))
-			break;
-		part = wider;
-	}
-	return part;
-}
-
-static void add_split(struct planner *planner, struct mask events)
-{
-	planner->grouped = mask_or(planner->grouped, events);
-	while (mask_any(events)) {
-		struct mask part = fitting_part(planner, events);
-
-		APPEND(planner->groups, planner->group_count, part);
-		events = mask_without(events, part);
-	}
-}
-
-/* Groups from `first_open` on may take in a ratio that shares an event with them. */
-static void add_ratio(struct planner *planner, struct mask events, size_t first_open)
-{
-	for (size_t i = 0; i < planner->group_count; i++)
-		if (mask_within(events, planner->groups[i]))
-			return;
-	for (size_t i = first_open; i < planner->group_count; i++) {
-		struct mask merged = mask_or(events, planner->groups[i]);
-
-		if (mask_any(mask_and(events, planner->groups[i])) && fits(planner, merged)) {
-			planner->groups[i] = merged;
-			planner->grouped = mask_or(planner->grouped, events);
-			return;
-		}
-	}
-	/* Splitting it would only count its events twice. */
-	if (!mask_within(events, planner->grouped) || fits(planner, events))
-		add_split(planner, events);
-}
-
-static void choose_groups(struct planner *planner)
-{
-	const struct eventset *set = planner->set;
-
-	for (size_t i = 0; i < set->group_count; i++)
-		add_split(planner, mask_and(set->groups[i], planner->hardware));
-
-	size_t written = planner->group_count;
-	struct mask placed = planner->grouped;
-
-	for (size_t i = 0; i < set->metric_count; i++) {
-		struct mask events =
-			mask_and(formula_events(set->metrics[i].formula), planner->hardware);
-
-		/* A ratio that nobody asked for must not cost the written groups coverage. */
-		if (mask_count(events) > 1 &&
-		    !(set->metrics[i].automatic && mask_any(mask_and(events, placed))))
-			add_ratio(planner, events, written);
-	}
-	mask_for_each(event, mask_without(planner->hardware, planner->grouped))
-		APPEND(planner->groups, planner->group_count, mask_of(event));
-}
-
-static void commit_group(struct planner *planner, struct mask events)
-{
-	struct plan *plan = planner->plan;
-	size_t slots[EVENTS_MAX];
-	const struct pmu *pmu;
-
-	mask_for_each(event, events)
-		slots[event] = layout_add_slot(plan->layout, event, planner->next_group);
-	planner->next_group++;
-	for (size_t at = 0; mask_any(events) && next_pmu(planner, events, &at, &pmu);) {
-		struct group group = build_group(planner, events, pmu, slots);
-
-		plan->descriptors += group.count;
-		if (group.count)
-			APPEND(plan->groups, plan->group_count, group);
-	}
-}
-
-static void commit_wide(struct planner *planner, size_t event)
-{
-	const struct encoding *encoding = &planner->encodings[event];
-	struct plan *plan = planner->plan;
-
-	for (size_t i = 0; plan->layout->events[event].machine_wide && i < encoding->count; i++) {
-		struct group_member member = { encoding->variants[i].attr,
-					       plan->layout->events[event].slot };
-
-		APPEND(plan->wide, plan->wide_count,
-		       (struct group){ xmemdup(&member, sizeof(member)), 1,
-				       encoding->variants[i].pmu });
-	}
-}
-
-static void commit(struct planner *planner)
-{
-	struct plan *plan = planner->plan;
-	struct layout *layout = plan->layout;
-
-	for (size_t i = 0; i < planner->group_count; i++)
-		commit_group(planner, planner->groups[i]);
-	commit_group(planner, planner->software);
-	mask_for_each(event, planner->others)
-		commit_group(planner, mask_of(event));
-	for (size_t event = 0; event < planner->set->event_count; event++)
-		if (layout->events[event].slot == NO_SLOT)
-			layout_add_slot(layout, event, planner->next_group++);
-	for (size_t event = 0; event < planner->set->event_count; event++)
-		commit_wide(planner, event);
-	plan->procs = xcalloc(layout->slot_count, sizeof(*plan->procs));
-	for (size_t slot = 0; slot < layout->slot_count; slot++) {
-		plan->procs[slot] = planner->procs[layout->slots[slot].event];
-		if (plan->procs[slot])
-			plan->proc_mask |= 1U << plan->procs[slot];
-	}
-	layout->hardware_groups = planner->group_count;
-	if (planner->group_count > 1) {
-		size_t fitting = mask_count(fitting_part(planner, planner->hardware));
-
-		layout->counters = fitting < mask_count(planner->hardware) ? fitting : 0;
+		if (probe.slots)
+			mask_add(&planner->hardware.sharing, index);
 	}
 }
 
@@ -272,26 +76,411 @@ static void survey_kernel(struct plan *plan)
 	plan->layout->user_only |= !result && probe_open(&dummy.attr, 0, -1) == -EACCES;
 }
 
-struct plan *plan_new(struct eventset *set, const struct probe_options *options)
+/* Adds an event's variant for the group's PMU, if it has one. Returns false if it can't be added.
+ */
+static bool add_event(const struct planner *planner, struct group *group, size_t event, size_t slot)
+{
+	const struct encoding *encoding = &planner->encodings[event];
+	bool added = true;
+
+	for (size_t i = 0; i < encoding->count; i++)
+		if (!group->pmu || encoding->variants[i].pmu == group->pmu)
+			added &= group_add_event(group, &encoding->variants[i], slot);
+	return added;
+}
+
+/* A group can't span PMUs. Steps through those it may have a part on; NULL stands for any. */
+static bool next_pmu(const struct planner *planner, struct mask events, size_t *at,
+		     const struct pmu **pmu)
+{
+	const struct pmus *pmus = &planner->plan->pmus;
+	const struct variant *first = mask_within(events, planner->software)
+					      ? NULL
+					      : planner->encodings[mask_next(events, 0)].variants;
+	bool anywhere = !first || !first->pmu;
+
+	*pmu = anywhere || *at >= pmus->count ? NULL : &pmus->items[*at];
+	return (*at)++ < (anywhere ? 1 : pmus->count);
+}
+
+static bool runs(const struct planner *planner, const struct group *group)
+{
+	struct plan_trials *trials = &planner->plan->trials;
+	enum trial_result result = trial_run(group, planner->trial);
+
+	if (result != TRIAL_NO_ROOM)
+		return result == TRIAL_RAN;
+	if (!trials->unplaced.count || group->count <= trials->unplaced.count) {
+		group_free(&trials->unplaced);
+		trials->unplaced = group_copy(group);
+		trials->unplaced_in = planner->trial;
+	}
+	trials->multiplexing.held |= planner->trial == TRIAL_FLEXIBLE_PATIENT;
+	return false;
+}
+
+static bool fits(struct mask events, void *context)
+{
+	const struct planner *planner = context;
+	const struct pmu *pmu;
+	bool fitting = true;
+
+	for (size_t at = 0; fitting && next_pmu(planner, events, &at, &pmu);) {
+		struct group group = { .pmu = pmu };
+
+		mask_for_each(event, events)
+			fitting &= add_event(planner, &group, event, 0);
+		fitting = fitting && (!group.count || runs(planner, &group));
+		group_free(&group);
+	}
+	return fitting;
+}
+
+static void choose_groups(struct planner *planner, enum trial_kind trial)
+{
+	struct grouping *hardware = &planner->hardware;
+
+	planner->trial = trial;
+	hardware->count = 0;
+	hardware->grouped = (struct mask){ 0 };
+	if (planner->plan->options.ungrouped)
+		grouping_separate(hardware);
+	else
+		grouping_choose(hardware);
+}
+
+/* What is pinned seldom changes, so the layout is made for that. */
+static void choose_groups_beside_pinned(struct planner *planner)
+{
+	choose_groups(planner,
+		      planner->plan->options.machine ? TRIAL_PINNED_CPU_WIDE : TRIAL_PINNED);
+}
+
+static bool all_groups_fit(struct planner *planner, enum trial_kind trial)
+{
+	planner->trial = trial;
+	for (size_t i = 0; i < planner->hardware.count; i++)
+		if (!fits(planner->hardware.groups[i], planner))
+			return false;
+	return true;
+}
+
+/* A task's groups never get a turn on the counters that CPU-wide events have. */
+static void make_way_for_cpu_wide(struct planner *planner)
+{
+	enum trial_kind pinned = planner->trial;
+
+	if (all_groups_fit(planner,
+			   planner->plan->options.machine ? pinned : TRIAL_FLEXIBLE_PATIENT) ||
+	    planner->plan->options.machine) {
+		planner->trial = pinned;
+		return;
+	}
+	choose_groups(planner, TRIAL_FLEXIBLE);
+	/* Grouping doesn't try single events, and those may find no room either. */
+	all_groups_fit(planner, TRIAL_FLEXIBLE);
+}
+
+static void add_slots(struct layout *layout, struct mask events, size_t *group)
+{
+	mask_for_each(event, events)
+		layout_add_slot(layout, event, *group);
+	(*group)++;
+}
+
+static void lay_out(const struct planner *planner)
+{
+	struct layout *layout = planner->plan->layout;
+	size_t group = 0;
+
+	for (size_t i = 0; i < planner->hardware.count; i++)
+		add_slots(layout, planner->hardware.groups[i], &group);
+	if (!planner->plan->options.ungrouped)
+		add_slots(layout, planner->software, &group);
+	for (size_t event = 0; event < planner->set->event_count; event++)
+		if (layout->events[event].slot == SIZE_MAX)
+			add_slots(layout, mask_of(event), &group);
+}
+
+static struct mask events_beside(const struct layout *layout, size_t slot)
+{
+	struct mask events = { 0 };
+
+	for (size_t i = 0; i < layout->slot_count; i++)
+		if (layout->slots[i].group == layout->slots[slot].group)
+			mask_add(&events, layout->slots[i].event);
+	return events;
+}
+
+/* Of the groups that have a slot's event, the one most like the slot's group in the layout. */
+static size_t group_for_slot(const struct planner *planner, size_t slot)
+{
+	const struct layout *layout = planner->plan->layout;
+	struct mask wanted = events_beside(layout, slot);
+	size_t best = SIZE_MAX, most = 0;
+
+	for (size_t i = 0; i < planner->hardware.count; i++) {
+		struct mask group = planner->hardware.groups[i];
+		size_t likeness =
+			2 * mask_count(mask_and(group, wanted)) + mask_within(group, wanted);
+
+		if (mask_has(group, layout->slots[slot].event) && likeness > most) {
+			best = i;
+			most = likeness;
+		}
+	}
+	return best;
+}
+
+/* Builds the kernel groups that count these events into the slots whose `owners` entry is `owner`.
+ */
+static bool build_groups(struct planner *planner, struct mask events, const size_t *owners,
+			 size_t owner)
+{
+	struct plan *plan = planner->plan;
+	size_t before = plan->group_count;
+	const struct pmu *pmu;
+
+	for (size_t at = 0; mask_any(events) && next_pmu(planner, events, &at, &pmu);) {
+		struct group group = { .pmu = pmu };
+
+		for (size_t slot = 0; slot < plan->layout->slot_count; slot++)
+			if (owners[slot] == owner &&
+			    mask_has(events, plan->layout->slots[slot].event))
+				add_event(planner, &group, plan->layout->slots[slot].event, slot);
+		plan->descriptors += group.count;
+		if (group.count)
+			APPEND(plan->groups, plan->group_count, group);
+	}
+	return plan->group_count > before;
+}
+
+static bool has_variant_on(const struct encoding *encoding, const struct pmu *pmu)
+{
+	for (size_t i = 0; i < encoding->count; i++)
+		if (encoding->variants[i].pmu == pmu)
+			return true;
+	return false;
+}
+
+/* On each core type that lacks such an event, it counts 0 for as long as the first group runs. */
+static void add_zeros(const struct planner *planner, size_t slot)
+{
+	struct plan *plan = planner->plan;
+	size_t event = plan->layout->slots[slot].event;
+	unsigned done = 0;
+
+	for (struct group *group = plan->groups; group < plan->groups + plan->group_count;
+	     group++) {
+		int type = plan_core_type(plan, group);
+
+		if (type < 0 || done >> type & 1 ||
+		    has_variant_on(&planner->encodings[event], group->pmu))
+			continue;
+		done |= 1U << type;
+		APPEND(group->outputs, group->output_count, (struct group_output){ .slot = slot });
+	}
+}
+
+static void build_wide(struct planner *planner, size_t event)
+{
+	const struct encoding *encoding = &planner->encodings[event];
+	struct plan *plan = planner->plan;
+
+	for (size_t i = 0; plan->layout->events[event].machine_wide && i < encoding->count; i++) {
+		struct group group = { .pmu = encoding->variants[i].pmu };
+
+		group_add_event(&group, &encoding->variants[i], plan->layout->events[event].slot);
+		APPEND(plan->wide, plan->wide_count, group);
+	}
+}
+
+static void build(struct planner *planner)
+{
+	struct plan *plan = planner->plan;
+	const struct layout *layout = plan->layout;
+	size_t *owners = xcalloc(layout->slot_count, sizeof(*owners));
+	struct mask alone = planner->others;
+
+	plan->procs = xcalloc(layout->slot_count, sizeof(*plan->procs));
+	for (size_t slot = 0; slot < layout->slot_count; slot++) {
+		owners[slot] = group_for_slot(planner, slot);
+		plan->procs[slot] = planner->procs[layout->slots[slot].event];
+		if (plan->procs[slot])
+			plan->proc_mask |= 1U << plan->procs[slot];
+	}
+	for (size_t i = 0; i < planner->hardware.count; i++)
+		plan->trials.multiplexing.groups +=
+			build_groups(planner, planner->hardware.groups[i], owners, i);
+	if (plan->options.ungrouped)
+		alone = mask_or(alone, planner->software);
+	else
+		build_groups(planner, planner->software, owners, SIZE_MAX);
+	mask_for_each(event, alone)
+		build_groups(planner, mask_of(event), owners, SIZE_MAX);
+	for (size_t slot = 0; slot < layout->slot_count; slot++)
+		if (planner->set->events[layout->slots[slot].event].zero_elsewhere &&
+		    owners[slot] != SIZE_MAX)
+			add_zeros(planner, slot);
+	for (size_t event = 0; event < planner->set->event_count; event++)
+		build_wide(planner, event);
+	free(owners);
+}
+
+/* Whether `count` of the groups, from `first` on and round the list, run at the same time. */
+static bool run_together(const struct planner *planner, const struct group **groups, size_t total,
+			 size_t first, size_t count)
+{
+	struct group all = { .pmu = groups[0]->pmu };
+
+	for (size_t i = first; i < first + count; i++)
+		for (size_t member = 0; member < groups[i % total]->count; member++)
+			APPEND(all.members, all.count, groups[i % total]->members[member]);
+
+	bool together = runs(planner, &all);
+
+	group_free(&all);
+	return together;
+}
+
+/*
+ * The kernel runs a PMU's groups in order until one doesn't fit, and at each rotation moves the
+ * first to the end. Returns how many then run at once, on average; and in *all whether that is all.
+ */
+static double measure_concurrency(const struct planner *planner, int type, bool *all)
+{
+	const struct plan *plan = planner->plan;
+	const struct group **groups = NULL;
+	size_t total = 0, sum = 0;
+
+	for (size_t i = 0; i < plan->group_count; i++)
+		if (plan_core_type(plan, &plan->groups[i]) == type)
+			APPEND(groups, total, &plan->groups[i]);
+	*all = total < 2 || run_together(planner, groups, total, 0, total);
+	for (size_t first = 0, count = 1; !*all && plan->layout->core_count && first < total;
+	     first++) {
+		while (count + 1 < total && run_together(planner, groups, total, first, count + 1))
+			count++;
+		sum += count;
+		count = MAX(count - 1, 1);
+	}
+	free(groups);
+	return sum ? (double)sum / (double)total : (double)total;
+}
+
+static void measure_multiplexing(struct planner *planner)
+{
+	struct plan_trials *trials = &planner->plan->trials;
+	bool all, multiplexed = false;
+
+	for (size_t type = 0; type < planner->plan->pmus.cores; type++) {
+		trials->concurrent_groups[type] = measure_concurrency(planner, (int)type, &all);
+		multiplexed |= !all;
+	}
+	if (trials->unplaced.count && !trials->multiplexing.held)
+		trials->multiplexing.held = trial_counters_held(&planner->plan->pmus, TRIAL_PINNED);
+	if (multiplexed)
+		trials->multiplexing.counters = mask_count(
+			grouping_fitting_part(&planner->hardware, planner->hardware.events));
+}
+
+unsigned plan_offline_types(const struct pmus *pmus)
+{
+	unsigned types = 0;
+
+	for (size_t i = 0; i < pmus->cores; i++)
+		types |= (unsigned)pmus->items[i].offline << i;
+	return types;
+}
+
+/* Finds out what opens, and describes that in a new layout that has no slots yet. */
+static void start(struct planner *planner, struct eventset *set,
+		  const struct probe_options *options)
 {
 	struct plan *plan = xcalloc(1, sizeof(*plan));
-	struct planner planner = { .plan = plan, .set = set };
 
+	*planner = (struct planner){ .plan = plan,
+				     .set = set,
+				     .hardware = { .set = set, .fits = fits, .context = planner } };
+	plan->options = *options;
 	plan->layout = layout_new(set);
 	plan->layout->user_only = options->user_only;
 	pmus_read(&plan->pmus);
+	plan->trials.watchdog = plan->pmus.cores && cpu_watchdog_on();
+	plan->trials.offline_types = plan_offline_types(&plan->pmus);
 	survey_kernel(plan);
 	for (size_t i = 0; plan->pmus.cores > 1 && i < plan->pmus.cores; i++)
 		text_copy(plan->layout->cores[plan->layout->core_count++],
 			  sizeof(plan->layout->cores[0]), plan->pmus.items[i].name);
 	for (size_t i = 0; i < set->event_count; i++)
-		survey_event(&planner, i, options);
-	choose_groups(&planner);
-	commit(&planner);
-	for (size_t i = 0; i < set->event_count; i++)
-		encoding_free(&planner.encodings[i]);
-	free(planner.groups);
-	return plan;
+		survey_event(planner, i);
+}
+
+static struct plan *finish(struct planner *planner)
+{
+	make_way_for_cpu_wide(planner);
+	build(planner);
+	measure_multiplexing(planner);
+	for (size_t i = 0; i < planner->set->event_count; i++)
+		encoding_free(&planner->encodings[i]);
+	free(planner->hardware.groups);
+	return planner->plan;
+}
+
+struct plan *plan_new(struct eventset *set, const struct probe_options *options)
+{
+	struct planner planner;
+
+	start(&planner, set, options);
+	choose_groups_beside_pinned(&planner);
+	lay_out(&planner);
+	return finish(&planner);
+}
+
+/* Limits the planner to what the old layout counts. Returns whether all of that still can be. */
+static bool keep_layout(struct planner *planner, struct layout *old)
+{
+	struct plan *plan = planner->plan;
+	struct mask counted = { 0 };
+	bool same = plan->layout->core_count == old->core_count;
+
+	for (size_t i = 0; i < planner->set->event_count; i++) {
+		const struct layout_event *was = &old->events[i], *is = &plan->layout->events[i];
+		bool went_offline = was->hardware && is->status == STATUS_UNSUPPORTED &&
+				    plan->trials.offline_types;
+
+		if (was->status != STATUS_OK) {
+			planner->procs[i] = PROC_NONE;
+			continue;
+		}
+		mask_add(&counted, i);
+		same &= went_offline || (is->status == STATUS_OK && is->scope == was->scope &&
+					 is->from_proc == was->from_proc);
+	}
+	planner->hardware.events = mask_and(planner->hardware.events, counted);
+	planner->software = mask_and(planner->software, counted);
+	planner->others = mask_and(planner->others, counted);
+	layout_unref(plan->layout);
+	plan->layout = layout_ref(old);
+	return same;
+}
+
+struct plan *plan_regroup(const struct plan *old)
+{
+	struct planner planner;
+
+	start(&planner, old->layout->set, &old->options);
+
+	bool same = keep_layout(&planner, old->layout);
+
+	choose_groups_beside_pinned(&planner);
+
+	struct plan *plan = finish(&planner);
+
+	if (same && plan->descriptors)
+		return plan;
+	plan_free(plan);
+	return NULL;
 }
 
 void plan_free(struct plan *plan)
@@ -299,9 +488,10 @@ void plan_free(struct plan *plan)
 	if (!plan)
 		return;
 	for (size_t i = 0; i < plan->group_count; i++)
-		free(plan->groups[i].members);
+		group_free(&plan->groups[i]);
 	for (size_t i = 0; i < plan->wide_count; i++)
-		free(plan->wide[i].members);
+		group_free(&plan->wide[i]);
+	group_free(&plan->trials.unplaced);
 	free(plan->wide);
 	layout_unref(plan->layout);
 	pmus_free(&plan->pmus);
@@ -315,4 +505,14 @@ bool plan_counts(const struct plan *plan, size_t slot)
 	const struct layout *layout = plan->layout;
 
 	return !plan->procs[slot] && layout->events[layout->slots[slot].event].status == STATUS_OK;
+}
+
+int plan_core_type(const struct plan *plan, const struct group *group)
+{
+	return group->pmu && group->pmu->core ? (int)(group->pmu - plan->pmus.items) : -1;
+}
+
+enum trial_kind plan_trial_kind(const struct plan *plan)
+{
+	return plan->options.machine ? TRIAL_PINNED_CPU_WIDE : TRIAL_FLEXIBLE;
 }

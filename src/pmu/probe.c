@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/pmu/topdown.h"
+#include "pmtop/pmu/trial.h"
 #include "pmtop/sys/proc.h"
 
 #define TRIAL_PERIOD 100000000
@@ -103,11 +105,71 @@ static int open_in_scope(const struct pmus *pmus, const struct encoding *encodin
 	}
 	if (result == -ENOENT && encode_native(pmus, variant))
 		result = open_variant(variant);
-	if (result == -EINVAL && attr->exclude_guest) {
-		attr->exclude_guest = 0;
+	/* Some core PMUs insist on leaving guests out, and most other PMUs refuse to. */
+	if ((result == -EINVAL || result == -EOPNOTSUPP) &&
+	    (attr->exclude_guest || (encoding->class == CLASS_CORE && !encoding->guests_chosen))) {
+		attr->exclude_guest = !attr->exclude_guest;
 		result = open_variant(variant);
+		probe->host_only |= !result && attr->exclude_guest;
 	}
 	return result;
+}
+
+/* Returns whether the variant can be counted. If not, the probe's verdict says why. */
+static bool try_variant(const struct pmus *pmus, const struct encoding *encoding,
+			struct variant *variant, const struct probe_options *options,
+			struct probe *probe)
+{
+	int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
+
+	if (options->sampling && (result == -EINVAL || result == -EOPNOTSUPP))
+		probe->verdict =
+			(struct verdict){ STATUS_UNSUPPORTED,
+					  "its PMU can't sample it; count it without profiling" };
+	else if (result)
+		diagnose_refusal(pmus, encoding->class, variant, result, &probe->verdict);
+	else if (encoding->class == CLASS_CORE &&
+		 trial_never_counts(pmus, variant, options->nonzero))
+		probe->verdict = (struct verdict){
+			STATUS_UNSUPPORTED,
+			"it opens, but counted nothing in a trial, so the hypervisor filters it or "
+			"the CPU lacks it; use a VM with a full PMU, or bare metal"
+		};
+	else
+		return true;
+	return false;
+}
+
+/* Prefers ordinary events to Intel's PERF_METRICS, unless only that counts. */
+static bool choose_variant(const struct pmus *pmus, const struct encoding *encoding,
+			   struct variant *variant, const struct probe_options *options,
+			   struct probe *probe)
+{
+	struct variant ordinary = *variant;
+	struct probe_options strict = *options;
+
+	if (variant->pmu && variant->pmu->offline) {
+		probe->offline++;
+		if (probe->verdict.status == STATUS_OK)
+			diagnose_refusal(pmus, encoding->class, variant, -ENODEV, &probe->verdict);
+		return false;
+	}
+	probe->slots |= variant->under_slots;
+	if (!topdown_use_ordinary_events(&ordinary))
+		return try_variant(pmus, encoding, variant, options, probe);
+	probe->slots = strict.nonzero = true;
+	if (try_variant(pmus, encoding, &ordinary, &strict, probe)) {
+		*variant = ordinary;
+		return true;
+	}
+
+	struct verdict first = probe->verdict;
+	char text[64];
+	bool works = pmu_read(variant->pmu->name, "events", "slots", text, sizeof(text)) &&
+		     try_variant(pmus, encoding, variant, &strict, probe);
+
+	probe->verdict = first;
+	return works;
 }
 
 static enum scope scope_of(const struct perf_event_attr *attr)
@@ -134,20 +196,9 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 		return;
 	for (size_t i = 0; options->sampling && i < encoding->count; i++)
 		encoding->variants[i].attr.fields.sample_period = TRIAL_PERIOD;
-	for (size_t i = 0; i < encoding->count; i++) {
-		struct variant *variant = &encoding->variants[i];
-		int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
-
-		if (options->sampling && (result == -EINVAL || result == -EOPNOTSUPP))
-			probe->verdict = (struct verdict){
-				STATUS_UNSUPPORTED,
-				"its PMU can't sample it; count it without profiling"
-			};
-		else if (result)
-			diagnose_refusal(pmus, encoding->class, variant, result, &probe->verdict);
-		else
-			encoding->variants[opened++] = *variant;
-	}
+	for (size_t i = 0; i < encoding->count; i++)
+		if (choose_variant(pmus, encoding, &encoding->variants[i], options, probe))
+			encoding->variants[opened++] = encoding->variants[i];
 	if (!opened) {
 		probe->proc =
 			options->sampling || options->machine ? PROC_NONE : stand_in(encoding);

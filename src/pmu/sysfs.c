@@ -1,6 +1,5 @@
 #include "pmtop/pmu/sysfs.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -11,8 +10,6 @@
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/layout.h"
-
-#define CPUS_MAX 8192
 
 bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, size_t size)
 {
@@ -26,47 +23,12 @@ bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, 
 	return file_read(path, out, size) == 0;
 }
 
-struct cpu_list cpu_list_parse(const char *text)
-{
-	struct cpu_list list = { 0 };
-
-	for (char *end; isdigit((unsigned char)*text); text = end + (*end == ',')) {
-		long first = strtol(text, &end, 10);
-		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
-
-		for (long cpu = first; cpu <= last && cpu < CPUS_MAX; cpu++)
-			APPEND(list.items, list.count, (int)cpu);
-	}
-	return list;
-}
-
-struct cpu_list cpu_list_online(void)
-{
-	char text[4096];
-
-	file_read("/sys/devices/system/cpu/online", text, sizeof(text));
-	return cpu_list_parse(text);
-}
-
-size_t cpu_possible_count(void)
-{
-	char text[4096];
-
-	file_read("/sys/devices/system/cpu/possible", text, sizeof(text));
-
-	struct cpu_list cpus = cpu_list_parse(text);
-	size_t count = cpus.count ? (size_t)cpus.items[cpus.count - 1] + 1 : 1;
-
-	free(cpus.items);
-	return count;
-}
-
 bool pmu_counts_on(const struct pmu *pmu, int cpu)
 {
 	for (size_t i = 0; pmu && i < pmu->cpus.count; i++)
 		if (pmu->cpus.items[i] == cpu)
 			return true;
-	return !pmu || !pmu->cpus.count;
+	return !pmu || (!pmu->cpus.count && !pmu->offline);
 }
 
 /* Intel's performance cores have the lowest type, and so come first. */
@@ -121,6 +83,7 @@ void pmus_read(struct pmus *pmus)
 			   pmus->cores < CORE_TYPES_MAX;
 		pmu.machine_wide = !pmu.core && pmu_read(name, "cpumask", NULL, text, sizeof(text));
 		pmu.cpus = cpu_list_parse(text);
+		pmu.offline = pmu.core && has_cpus && !pmu.cpus.count;
 		pmu.trace_only = is_tracer(name);
 		pmus->cores += pmu.core;
 		APPEND(pmus->items, pmus->count, pmu);

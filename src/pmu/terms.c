@@ -257,18 +257,6 @@ static bool apply_event(struct job *job, struct term *term)
 	return true;
 }
 
-/* Intel's top-down metrics are event 0 with a unit mask from 0x80, and count only under slots. */
-static void find_leader(struct job *job)
-{
-	const struct perf_event_attr *attr = &job->variant.attr.fields;
-	char text[64];
-
-	job->variant.under_slots =
-		job->variant.pmu->core && attr->type == job->variant.pmu->type &&
-		(attr->config & 0xf0ff) == 0x8000 &&
-		pmu_read(job->variant.pmu->name, "events", "slots", text, sizeof(text));
-}
-
 bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *terms,
 		  struct encoding *encoding, struct error *error)
 {
@@ -283,9 +271,7 @@ bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *te
 	for (size_t i = 0; valid && i < job.count; i++)
 		valid = job.terms[i].used || apply_term(&job, &job.terms[i]);
 	free(copy);
-	if (valid) {
-		find_leader(&job);
+	if (valid)
 		APPEND(encoding->variants, encoding->count, job.variant);
-	}
 	return valid;
 }

@@ -4,8 +4,43 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <perfmon/pfmlib_perf_event.h>
+
+#define CODE_BITS UINT64_C(0xffff) /* the event and its unit mask */
+#define CMASK_BITS UINT64_C(0xff000000)
+
+/*
+ * Where libpfm 4.13 disagrees with Intel's perfmon tables, or gives a fixed counter's event a code
+ * that Linux doesn't know. A correction applies only while libpfm4 gives the wrong code.
+ */
+static const struct correction {
+	const char *models, *name;
+	uint64_t wrong, right, config1;
+} corrections[] = {
+	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:L2_PF_MISS", 0x3824, 0x3024, 0 },
+	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:L2_PF_HIT", 0xd824, 0xd024, 0 },
+	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:DEMAND_DATA_RD_HIT", 0x4124, 0xc124, 0 },
+	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:RFO_HIT", 0x4224, 0xc224, 0 },
+	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:CODE_RD_HIT", 0x4424, 0xc424, 0 },
+	{ "hsw hsw_ep bdw bdw_ep", "UOPS_RETIRED:TOTAL_CYCLES", 0x0a0001c2, 0x100001c2, 0 },
+	{ "skl skx clx", "UOPS_RETIRED:TOTAL_CYCLES", 0x0a0001c2, 0x100002c2, 0 },
+	{ "skl skx clx", "UOPS_RETIRED:STALL_CYCLES", 0x01c2, 0x02c2, 0 },
+	{ "icl icx", "INST_RETIRED:ANY", 0x0100, 0x00c0, 0 },
+	{ "icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x04c4, 0x04d4, 0 },
+	{ "icl icx spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x0200, 0x02a4, 0 },
+	{ "icl icx spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x0800, 0x08a4, 0 },
+	{ "spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x0400, 0x04a4, 0 },
+	{ "spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x1000, 0x10a4, 0 },
+	{ "spr", "INST_RETIRED:ANY", 0x01c0, 0x00c0, 0 },
+	{ "spr", "CPU_CLK_UNHALTED:THREAD", 0x0200, 0x003c, 0 },
+	{ "spr", "INT_MISC:UNKNOWN_BRANCH_CYCLES", 0x07ad, 0x40ad, 0x7 },
+	{ "spr", "UOPS_RETIRED:MS", 0x08c2, 0x04c2, 0x8 },
+	{ "spr", "ARITH:IDIV_ACTIVE", 0x08b0, 0x010008b0, 0 },
+	{ "spr", "EXE:AMX_BUSY", 0x02b7, 0x02b7, 0 },
+	{ "spr", "MEM_TRANS_RETIRED:STORE_SAMPLE", 0x03cd, 0x02cd, 0 },
+};
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -16,10 +51,50 @@ static void start(void)
 	usable = pfm_initialize() == PFM_SUCCESS;
 }
 
+/* Whether a name, in either case and with any model and modifiers, is EVENT:UMASK. */
+static bool is_name_of(const char *name, const char *event)
+{
+	name = strstr(name, "::") ? strstr(name, "::") + 2 : name;
+	for (; *event; name++, event++)
+		if ((*name == '.' ? ':' : toupper((unsigned char)*name)) != *event)
+			return false;
+	return !*name || *name == ':' || *name == '.';
+}
+
+/* `full_name` is libpfm4's spelling of `name`, which starts with the model and expands aliases. */
+static bool applies(const struct correction *correction, const char *name, const char *full_name)
+{
+	char models[64], model[64];
+
+	snprintf(models, sizeof(models), " %s ", correction->models);
+	snprintf(model, sizeof(model), " %.*s ", (int)strcspn(full_name, ":"), full_name);
+	return strstr(models, model) &&
+	       (is_name_of(name, correction->name) || is_name_of(full_name, correction->name));
+}
+
+static void correct(const char *name, const char *full_name, struct perf_event_attr *attr)
+{
+	for (const struct correction *fix = corrections;
+	     fix < corrections + ARRAY_SIZE(corrections); fix++) {
+		/* A counter mask that the user gave stays. */
+		uint64_t bits =
+			CODE_BITS | ((attr->config ^ fix->wrong) & CMASK_BITS ? 0 : CMASK_BITS);
+
+		if ((attr->config ^ fix->wrong) & CODE_BITS || !applies(fix, name, full_name))
+			continue;
+		attr->config = (attr->config & ~bits) | (fix->right & bits);
+		attr->config1 = fix->config1;
+		return;
+	}
+}
+
 bool vendor_encode(const char *name, union perf_attr *attr)
 {
 	struct perf_event_attr encoded = { .size = sizeof(encoded) };
-	pfm_perf_encode_arg_t argument = { .attr = &encoded, .size = sizeof(argument) };
+	char *full_name = NULL;
+	pfm_perf_encode_arg_t argument = { .attr = &encoded,
+					   .fstr = &full_name,
+					   .size = sizeof(argument) };
 
 	pthread_once(&once, start);
 	pthread_mutex_lock(&lock);
@@ -30,6 +105,7 @@ bool vendor_encode(const char *name, union perf_attr *attr)
 
 	pthread_mutex_unlock(&lock);
 	if (found) {
+		correct(name, full_name, &encoded);
 		attr->fields.type = encoded.type;
 		attr->fields.config = encoded.config;
 		attr->fields.config1 = encoded.config1;
@@ -37,6 +113,7 @@ bool vendor_encode(const char *name, union perf_attr *attr)
 		attr->fields.exclude_user = encoded.exclude_user;
 		attr->fields.exclude_kernel = encoded.exclude_kernel;
 	}
+	free(full_name);
 	return found;
 }
 

@@ -16,10 +16,12 @@ struct key {
 struct hit {
 	struct key key;
 	UT_hash_handle hh;
-	struct profile_count counts[];
+	struct sum {
+		uint64_t samples, added, subtracted;
+	} sums[];
 };
 
-static struct hit *hit_at(struct hit **table, size_t slot_count, const struct object *object,
+static struct hit *hit_at(struct hit **table, size_t length, const struct object *object,
 			  uint64_t place)
 {
 	struct key key;
@@ -30,24 +32,26 @@ static struct hit *hit_at(struct hit **table, size_t slot_count, const struct ob
 	key.place = place;
 	HASH_FIND(hh, *table, &key, sizeof(key), hit);
 	if (!hit) {
-		hit = xcalloc(1, sizeof(*hit) + slot_count * sizeof(*hit->counts));
+		hit = xcalloc(1, sizeof(*hit) + length * sizeof(*hit->sums));
 		memcpy(&hit->key, &key, sizeof(key));
 		HASH_ADD(hh, *table, key, sizeof(key), hit);
 	}
 	return hit;
 }
 
-static void add_count(struct profile_count *sum, struct profile_count added)
+static void add_sum(struct sum *sum, struct sum more)
 {
-	sum->samples += added.samples;
-	sum->weight = add_capped(sum->weight, added.weight);
+	sum->samples += more.samples;
+	sum->added = add_capped(sum->added, more.added);
+	sum->subtracted = add_capped(sum->subtracted, more.subtracted);
 }
 
-void hits_add(struct hits *hits, const struct object *object, uint64_t place, size_t slot,
-	      uint64_t period)
+void hits_add(struct hits *hits, const struct object *object, uint64_t place, size_t index,
+	      int64_t weight)
 {
-	add_count(&hit_at(&hits->by_place, hits->slot_count, object, place)->counts[slot],
-		  (struct profile_count){ 1, period });
+	add_sum(&hit_at(&hits->by_place, hits->length, object, place)->sums[index],
+		weight < 0 ? (struct sum){ 0, 0, (uint64_t)-weight }
+			   : (struct sum){ 1, (uint64_t)weight, 0 });
 }
 
 #define UNKNOWN_PLACE UINT64_MAX
@@ -69,6 +73,24 @@ static char *name_of(const struct key *key)
 	return text_clean(plain ? plain : xstrdup(symbol ? symbol->name : "[unknown]"));
 }
 
+static void add_function(struct profile *profile, const struct hit *function, size_t length)
+{
+	struct profile_count *counts = xcalloc(length, sizeof(*counts));
+
+	for (size_t i = 0; i < length; i++) {
+		const struct sum *sum = &function->sums[i];
+
+		counts[i] = (struct profile_count){ sum->samples,
+						    subtract_capped(sum->added, sum->subtracted) };
+		profile->totals[i].samples += counts[i].samples;
+		profile->totals[i].weight = add_capped(profile->totals[i].weight, counts[i].weight);
+	}
+	APPEND(profile->functions, profile->count,
+	       (struct profile_function){ name_of(&function->key),
+					  text_clean(xstrdup(function->key.object->path)),
+					  counts });
+}
+
 void hits_report(const struct hits *hits, struct profile *profile)
 {
 	struct hit *functions = NULL;
@@ -76,23 +98,16 @@ void hits_report(const struct hits *hits, struct profile *profile)
 	for (const struct hit *hit = hits->by_place; hit; hit = hit->hh.next) {
 		const struct object *object = hit->key.object;
 		const struct symbol *symbol = symtab_find(&object->symbols, hit->key.place);
-		struct hit *function = hit_at(&functions, hits->slot_count, object,
+		struct hit *function = hit_at(&functions, hits->length, object,
 					      symbol		      ? symbol->start
 					      : shows_offsets(object) ? hit->key.place
 								      : UNKNOWN_PLACE);
 
-		for (size_t slot = 0; slot < hits->slot_count; slot++) {
-			add_count(&function->counts[slot], hit->counts[slot]);
-			add_count(&profile->totals[slot], hit->counts[slot]);
-		}
+		for (size_t i = 0; i < hits->length; i++)
+			add_sum(&function->sums[i], hit->sums[i]);
 	}
 	for (const struct hit *function = functions; function; function = function->hh.next)
-		APPEND(profile->functions, profile->count,
-		       (struct profile_function){
-			       name_of(&function->key),
-			       text_clean(xstrdup(function->key.object->path)),
-			       xmemdup(function->counts,
-				       hits->slot_count * sizeof(*function->counts)) });
+		add_function(profile, function, hits->length);
 	HASH_FREE(functions);
 }
 

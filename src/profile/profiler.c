@@ -52,7 +52,14 @@ static size_t find_lead(const struct layout *layout)
 /* Where time goes is the first question, so cpu-clock stands in where cycles can't be sampled. */
 static struct plan *make_plan(const struct profiler_options *options)
 {
-	struct probe_options probe = { .user_only = options->user_only, .sampling = true };
+	/*
+	 * To hold a frequency, the kernel corrects each leader's period at every tick, but a
+	 * sibling's only when two of its samples come close together. A sibling whose event gets
+	 * rarer never recovers.
+	 */
+	struct probe_options probe = { .user_only = options->user_only,
+				       .sampling = true,
+				       .ungrouped = !options->rate.period };
 	int task_clock = options->exact_set ? -1 : eventset_find_event(options->set, "task-clock");
 	struct eventset *set =
 		eventset_without(options->set, task_clock < 0 ? SIZE_MAX : (size_t)task_clock);
@@ -94,7 +101,7 @@ struct profiler *profiler_new(const struct profile_target *target,
 	self->rate = options->rate;
 	self->rate.frequency = MIN(self->rate.frequency ? self->rate.frequency : PROFILER_FREQUENCY,
 				   highest_frequency());
-	self->hits.slot_count = self->plan->layout->slot_count;
+	self->hits.length = profile_counts_length(self->plan->layout);
 	if (!self->plan->descriptors)
 		error_fail(error, "cannot sample: %s",
 			   self->plan->layout->note ? self->plan->layout->note
@@ -125,21 +132,42 @@ void profiler_free(struct profiler *self)
 	free(self);
 }
 
+static void add_sample(struct profiler *self, const struct record *sample)
+{
+	const struct layout *layout = self->plan->layout;
+	struct sample_origin origin;
+	uint64_t place;
+
+	if (!sampler_identify(self->sampler, sample, &origin))
+		return;
+
+	const struct group *group = origin.group;
+	const struct object *object = spaces_locate(&self->spaces, sample, &place);
+	int type = layout->core_count ? plan_core_type(self->plan, group) : -1;
+
+	for (const struct group_output *output = group->outputs;
+	     output < group->outputs + group->output_count; output++) {
+		int64_t weight = output->sign * (int64_t)MIN(origin.period, INT64_MAX);
+
+		if (output->member != origin.member || !output->sign)
+			continue;
+		hits_add(&self->hits, object, place, output->slot, weight);
+		if (type >= 0)
+			hits_add(&self->hits, object, place,
+				 profile_core_index(layout, output->slot, (size_t)type), weight);
+	}
+}
+
 static void apply(struct profiler *self, const struct record *record)
 {
-	uint64_t period, place;
-	size_t slot;
-
 	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
 		self->lost += record->lost;
 		self->throttled += record->kind == RECORD_THROTTLE;
 		self->troubled |= record->time > self->changed_at;
 	} else if (record->kind != RECORD_SAMPLE) {
 		spaces_follow(&self->spaces, record);
-	} else if (sampler_identify(self->sampler, record, &slot, &period)) {
-		const struct object *object = spaces_locate(&self->spaces, record, &place);
-
-		hits_add(&self->hits, object, place, slot, period);
+	} else {
+		add_sample(self, record);
 	}
 }
 
@@ -218,8 +246,7 @@ struct profile *profiler_report(struct profiler *self)
 		.ended = self->ended_at,
 		.exit_status = -1,
 		.lead = find_lead(layout),
-		.readings = xcalloc(layout->slot_count, sizeof(*profile->readings)),
-		.totals = xcalloc(layout->slot_count, sizeof(*profile->totals))
+		.totals = xcalloc(profile_counts_length(layout), sizeof(*profile->totals))
 	};
 	sampler_read(self->sampler, profile);
 	drain(self);

@@ -16,6 +16,19 @@ static pid_t half(const uint64_t *word, size_t which)
 	return (pid_t)ids[which];
 }
 
+static enum record_mode mode_of(const struct perf_event_header *header)
+{
+	switch (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_USER:
+		return MODE_USER;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+	case PERF_RECORD_MISC_GUEST_USER:
+		return MODE_GUEST;
+	default:
+		return MODE_KERNEL;
+	}
+}
+
 static bool decode_sample(const struct perf_event_header *header, const uint64_t *words,
 			  size_t count, struct record *record)
 {
@@ -27,8 +40,7 @@ static bool decode_sample(const struct perf_event_header *header, const uint64_t
 				   .pid = half(&words[2], 0),
 				   .time = words[3],
 				   .period = count > 4 ? words[4] : 0,
-				   .kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
-					     PERF_RECORD_MISC_USER };
+				   .mode = mode_of(header) };
 	return true;
 }
 

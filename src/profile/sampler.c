@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/pmu/deltas.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
 
@@ -17,23 +18,29 @@ enum {
 	WORD_COUNT
 };
 
-#define CLOCK_SLOT (NO_SLOT - 1) /* the thread's CPU time, which coverage is measured against */
+enum role {
+	ROLE_SAMPLING,
+	ROLE_CPU_TIME, /* the thread's, which coverage is measured against */
+	ROLE_ANCHOR,
+};
 
 struct open_event {
 	int fd;
-	size_t slot; /* NO_SLOT for an anchor */
+	enum role role;
+	size_t words,
+		member; /* where its group's words start among the plan's, and its place in that */
 	bool clock;
 };
 
 /* Ids only grow, so these stay sorted. They outlive their events, as samples may be waiting. */
 struct identity {
 	uint64_t id;
-	size_t slot;
-	uint64_t period, earlier_period, changed_at;
+	struct sample_origin origin;
+	uint64_t earlier_period, changed_at;
 };
 
 struct sums {
-	uint64_t *values, *running_ns; /* by slot */
+	uint64_t *words; /* as deltas_tally() takes them, but for the enabled times */
 	uint64_t cpu_ns, lost;
 };
 
@@ -83,49 +90,46 @@ static void make_sampling(const struct sampler *self, struct perf_event_attr *at
 			    (self->counts_lost ? PERF_FORMAT_LOST_RECORDS : 0);
 }
 
-static int open_group(struct sampler *self, const struct group *planned, pid_t tid,
+static int open_group(struct sampler *self, const struct group *planned, size_t words, pid_t tid,
 		      const struct cpu_ring *ring, bool tracks)
 {
-	struct group group = { xmemdup(planned->members,
-				       planned->count * sizeof(*planned->members)),
-			       planned->count, planned->pmu };
-	struct perf_event_attr *leader = &group.members[0].attr.fields;
-	int fds[EVENTS_MAX + 1];
+	struct group group = group_copy(planned);
+	struct perf_event_attr *leader = &group.members[0].fields;
+	int fds[GROUP_MEMBERS_MAX];
 
 	for (size_t i = 0; i < group.count; i++)
-		make_sampling(self, &group.members[i].attr.fields);
+		make_sampling(self, &group.members[i].fields);
 	leader->mmap = leader->mmap2 = leader->comm = leader->comm_exec = leader->task = tracks;
 
 	int result = group_open(&group, tid, ring->cpu, self->mode, fds);
 
 	for (size_t i = 0, opened = result ? 0 : group.count; i < opened; i++) {
-		const struct group_member *member = &group.members[i];
-		struct identity identity = { .slot = member->slot,
-					     .period = member->attr.fields.sample_period };
+		const struct perf_event_attr *attr = &group.members[i].fields;
+		struct identity identity = { .origin = { planned, i, attr->sample_period } };
 
 		APPEND(self->events, self->event_count,
-		       (struct open_event){ fds[i], member->slot, is_clock(&member->attr.fields) });
+		       (struct open_event){ fds[i], ROLE_SAMPLING, words, i, is_clock(attr) });
 		if (!result && !(result = perf_redirect(fds[i], ring->fd)) &&
 		    !(result = perf_id(fds[i], &identity.id)))
 			APPEND(self->identities, self->identity_count, identity);
 	}
-	free(group.members);
+	group_free(&group);
 	return result;
 }
 
-static int open_helper(struct sampler *self, pid_t tid, size_t slot)
+static int open_helper(struct sampler *self, pid_t tid, enum role role)
 {
-	struct group_member member = { probe_dummy(), slot };
+	union perf_attr dummy = probe_dummy();
 	int fd;
 
-	member.attr.fields.read_format =
-		PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	dummy.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
-	int result = group_open(&(struct group){ &member, 1, NULL }, tid, -1,
-				slot == CLOCK_SLOT ? self->mode : GROUP_ALONE, &fd);
+	int result = group_open(&(struct group){ .members = &dummy, .count = 1 }, tid, -1,
+				role == ROLE_CPU_TIME ? self->mode : GROUP_ALONE, &fd);
 
 	if (!result)
-		APPEND(self->events, self->event_count, (struct open_event){ fd, slot, false });
+		APPEND(self->events, self->event_count,
+		       (struct open_event){ .fd = fd, .role = role });
 	return result;
 }
 
@@ -134,15 +138,16 @@ static int open_thread(pid_t tid, void *context)
 	struct sampler *self = context;
 	/* The anchor stays, so that these events never move to an inheritor that a change can't
 	 * reach. */
-	int result = open_helper(self, tid, NO_SLOT);
+	int result = open_helper(self, tid, ROLE_ANCHOR);
 
-	result = result ? result : open_helper(self, tid, CLOCK_SLOT);
+	result = result ? result : open_helper(self, tid, ROLE_CPU_TIME);
 	for (size_t r = 0; !result && r < self->rings->count; r++) {
 		bool tracks = true;
 
-		for (size_t g = 0; !result && g < self->plan->group_count; g++) {
+		for (size_t g = 0, words = 0; !result && g < self->plan->group_count;
+		     words += GROUP_WORDS + self->plan->groups[g++].count) {
 			if (pmu_counts_on(self->plan->groups[g].pmu, self->rings->items[r].cpu)) {
-				result = open_group(self, &self->plan->groups[g], tid,
+				result = open_group(self, &self->plan->groups[g], words, tid,
 						    &self->rings->items[r], tracks);
 				tracks = false;
 			}
@@ -159,16 +164,17 @@ static void add_up(const struct sampler *self, size_t first, struct sums *sums)
 	     event < self->events + self->event_count; event++) {
 		uint64_t words[WORD_COUNT] = { 0 };
 
-		if (event->slot == NO_SLOT ||
+		if (event->role == ROLE_ANCHOR ||
 		    perf_read(event->fd, words, WORD_COUNT) <= WORD_RUNNING)
 			continue;
 		sums->lost += words[WORD_LOST];
-		if (event->slot == CLOCK_SLOT) {
+		if (event->role == ROLE_CPU_TIME) {
 			sums->cpu_ns += words[WORD_ENABLED];
-		} else {
-			sums->values[event->slot] += words[WORD_VALUE];
-			sums->running_ns[event->slot] += words[WORD_RUNNING];
+			continue;
 		}
+		sums->words[event->words + GROUP_WORDS + event->member] += words[WORD_VALUE];
+		if (!event->member)
+			sums->words[event->words + GROUP_WORD_RUNNING] += words[WORD_RUNNING];
 	}
 }
 
@@ -294,12 +300,6 @@ static void explain(const struct sampler *self, int failure, struct error *error
 			   strerror(-failure));
 }
 
-static struct sums new_sums(size_t slots)
-{
-	return (struct sums){ xcalloc(slots, sizeof(uint64_t)), xcalloc(slots, sizeof(uint64_t)), 0,
-			      0 };
-}
-
 struct sampler *sampler_new(const struct plan *plan, const struct profile_target *target,
 			    const struct rings *rings, struct profile_rate rate,
 			    struct error *error)
@@ -314,7 +314,7 @@ struct sampler *sampler_new(const struct plan *plan, const struct profile_target
 				  .rate = rate,
 				  .held = target->held,
 				  .counts_lost = probe_open(&trial, 0, -1) == 0,
-				  .closed = new_sums(plan->layout->slot_count) };
+				  .closed.words = xcalloc(deltas_words(plan), sizeof(uint64_t)) };
 
 	int result = open_all(self);
 
@@ -334,8 +334,7 @@ void sampler_free(struct sampler *self)
 	free(self->identities);
 	free(self->processes.items);
 	free(self->threads.items);
-	free(self->closed.values);
-	free(self->closed.running_ns);
+	free(self->closed.words);
 	free(self);
 }
 
@@ -378,7 +377,7 @@ bool sampler_set_rate(struct sampler *self, struct profile_rate rate)
 	self->rate = rate;
 	for (const struct open_event *event = self->events;
 	     event < self->events + self->event_count; event++)
-		if (event->slot < CLOCK_SLOT)
+		if (event->role == ROLE_SAMPLING)
 			changed &= perf_set_period(event->fd, rate_value(rate, event->clock)) == 0;
 	/* The change reaches the opened events and their future copies, never the existing copies.
 	 */
@@ -387,9 +386,11 @@ bool sampler_set_rate(struct sampler *self, struct profile_rate rate)
 		return open_all(self) == 0;
 	}
 	for (struct identity *identity = self->identities;
-	     identity < self->identities + self->identity_count; identity++)
-		*identity = (struct identity){ identity->id, identity->slot, rate.period,
-					       identity->period, now };
+	     identity < self->identities + self->identity_count; identity++) {
+		identity->earlier_period = identity->origin.period;
+		identity->origin.period = rate.period;
+		identity->changed_at = now;
+	}
 	return true;
 }
 
@@ -398,48 +399,47 @@ static int compare_identities(const void *a, const void *b)
 	return COMPARE(((const struct identity *)a)->id, ((const struct identity *)b)->id);
 }
 
-bool sampler_identify(const struct sampler *self, const struct record *sample, size_t *slot,
-		      uint64_t *period)
+bool sampler_identify(const struct sampler *self, const struct record *sample,
+		      struct sample_origin *origin)
 {
 	const struct identity *identity =
 		bsearch(&(struct identity){ .id = sample->id }, self->identities,
 			self->identity_count, sizeof(*identity), compare_identities);
 
-	if (!identity || identity->slot == NO_SLOT)
+	if (!identity)
 		return false;
-	*slot = identity->slot;
-	*period = sample->period			? sample->period
-		  : sample->time < identity->changed_at ? identity->earlier_period
-							: identity->period;
+	*origin = identity->origin;
+	if (sample->period)
+		origin->period = sample->period;
+	else if (sample->time < identity->changed_at)
+		origin->period = identity->earlier_period;
 	return true;
 }
 
 void sampler_read(const struct sampler *self, struct profile *profile)
 {
-	const struct layout *layout = self->plan->layout;
-	struct sums sums = new_sums(layout->slot_count);
+	const struct plan *plan = self->plan;
+	struct sums sums = self->closed;
+	struct task *nobody = task_new(&(struct task){ 0 });
+	struct tally *tallies = xcalloc(plan->layout->slot_count, sizeof(*tallies));
+	uint64_t *words = sums.words = xmemdup(sums.words, deltas_words(plan) * sizeof(uint64_t));
 
 	add_up(self, 0, &sums);
-	profile->cpu_ns = sums.cpu_ns + self->closed.cpu_ns;
-	profile->lost = sums.lost + self->closed.lost;
+	profile->cpu_ns = sums.cpu_ns;
+	profile->lost = sums.lost;
 	profile->raced = self->raced;
 	/* An event tied to one CPU has no useful enabled time of its own. */
-	for (size_t slot = 0; slot < layout->slot_count; slot++) {
-		const struct layout_event *event = &layout->events[layout->slots[slot].event];
-		uint64_t running_ns =
-			event->hardware ? sums.running_ns[slot] + self->closed.running_ns[slot]
-					: profile->cpu_ns;
-
-		profile->readings[slot] = reading_make(
-			sums.values[slot] + self->closed.values[slot], profile->cpu_ns, running_ns);
-		if (event->some_cores)
-			profile->readings[slot].count = profile->readings[slot].raw;
-		if (event->status != STATUS_OK || !profile->cpu_ns)
-			profile->readings[slot] =
-				(struct reading){ .status = MIN(event->status, STATUS_IDLE) };
+	for (size_t g = 0; g < plan->group_count; words += GROUP_WORDS + plan->groups[g++].count) {
+		words[GROUP_WORD_ENABLED] = sums.cpu_ns;
+		if (plan_core_type(plan, &plan->groups[g]) < 0)
+			words[GROUP_WORD_RUNNING] = sums.cpu_ns;
 	}
-	free(sums.values);
-	free(sums.running_ns);
+	profile->total = row_new(plan->layout, ROW_SUM, nobody, STATUS_OK);
+	deltas_tally(plan, sums.words, NULL, tallies, profile->total);
+	deltas_store(plan, tallies, profile->total);
+	task_unref(nobody);
+	free(tallies);
+	free(sums.words);
 }
 
 bool sampler_alive(const struct sampler *self)

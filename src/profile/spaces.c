@@ -160,7 +160,7 @@ struct object *spaces_locate(struct spaces *spaces, const struct record *sample,
 {
 	const struct space *space = space_of(spaces, sample->pid);
 
-	for (size_t i = sample->kernel ? 0 : space->count; i--;) {
+	for (size_t i = sample->mode == MODE_USER ? space->count : 0; i--;) {
 		const struct mapping *mapping = &space->mappings[i];
 
 		if (sample->address >= mapping->start && sample->address < mapping->end) {
@@ -170,12 +170,14 @@ struct object *spaces_locate(struct spaces *spaces, const struct record *sample,
 		}
 	}
 
-	struct object *object =
-		sample->kernel
-			? object_of(spaces, (struct object){ .kind = OBJECT_KERNEL }, "[kernel]")
-			: object_of(spaces, (struct object){ .kind = OBJECT_UNKNOWN }, "[unknown]");
+	bool kernel = sample->mode == MODE_KERNEL;
+	struct object *object = object_of(
+		spaces, (struct object){ .kind = kernel ? OBJECT_KERNEL : OBJECT_UNKNOWN },
+		kernel			     ? "[kernel]"
+		: sample->mode == MODE_GUEST ? "[guest]"
+					     : "[unknown]");
 
-	*place = sample->kernel ? sample->address : 0;
+	*place = kernel ? sample->address : 0;
 	object_load(object, sample->pid, 0, 0);
 	return object;
 }

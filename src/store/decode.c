@@ -106,6 +106,7 @@ static void decode_event(const json_t *item, struct layout_event *event)
 		if (text_equal(get_text(item, "scope"), scope_name(scope)))
 			event->scope = scope;
 	event->from_proc = get_flag(item, "from_proc");
+	event->host_only = get_flag(item, "host_only");
 	event->hardware = get_flag(item, "hardware");
 	event->some_cores = get_flag(item, "some_cores");
 	event->machine_wide = get_flag(item, "machine_wide");
@@ -148,8 +149,6 @@ struct layout *decode_layout(const json_t *json, char *const *metrics, size_t me
 	eventset_unref(set);
 	layout->note = copy_text(json, "obstacle");
 	layout->user_only = get_flag(json, "user_only");
-	layout->hardware_groups = (size_t)get_small(json, "hardware_groups");
-	layout->counters = (size_t)get_small(json, "counters");
 	layout->core_count = MIN(json_array_size(cores), CORE_TYPES_MAX);
 	for (size_t i = 0; i < layout->core_count; i++)
 		store_text(layout->cores[i], sizeof(layout->cores[i]),
@@ -188,10 +187,12 @@ static void decode_reading(const json_t *array, struct row *row, size_t slot)
 			reading->caveat = caveat;
 	for (size_t core = 0; core < row->core_count; core++) {
 		const json_t *share = json_array_get(array, SHARES + core);
+		uint64_t running_ns = count_of(json_array_get(share, 1));
 
 		row_shares(row, slot)[core] =
-			(struct core_share){ count_of(json_array_get(share, 0)),
-					     count_of(json_array_get(share, 1)) };
+			(struct core_share){ count_of(json_array_get(share, 0)), running_ns,
+					     add_capped(running_ns,
+							count_of(json_array_get(share, 2))) };
 	}
 }
 
@@ -242,6 +243,17 @@ static bool has_all_counts(const json_t *rows, size_t slots)
 	return true;
 }
 
+/* Some recordings have these in the set. */
+static struct multiplexing decode_multiplexing(const json_t *line)
+{
+	const json_t *json =
+		json_object_get(line, "hardware_groups") ? line : json_object_get(line, "set");
+
+	return (struct multiplexing){ (size_t)get_small(json, "hardware_groups"),
+				      (size_t)get_small(json, "counters"),
+				      get_flag(json, "counters_held") };
+}
+
 struct snapshot *decode_snapshot(const json_t *line, struct layout *layout)
 {
 	const json_t *rows = json_object_get(line, "rows"), *cpus = json_object_get(line, "cpus"),
@@ -269,6 +281,7 @@ struct snapshot *decode_snapshot(const json_t *line, struct layout *layout)
 	snapshot->uncounted = (size_t)get_small(line, "uncounted");
 	snapshot->over_budget = (size_t)get_small(line, "over_budget");
 	snapshot->unseen_ns = get_count(line, "unseen_ns");
+	snapshot->multiplexing = decode_multiplexing(line);
 	snapshot->total = decode_row(json_object_get(line, "total"), layout);
 	snapshot->machine = json_object_get(line, "machine")
 				    ? decode_row(json_object_get(line, "machine"), layout)

@@ -48,6 +48,7 @@ static json_t *encode_event(const struct set_event *asked, const struct layout_e
 	put_text(object, "reason", event->reason);
 	put_text(object, "scope", scope_name(event->scope));
 	put_flag(object, "from_proc", event->from_proc);
+	put_flag(object, "host_only", event->host_only);
 	put_flag(object, "hardware", event->hardware);
 	put_flag(object, "some_cores", event->some_cores);
 	put_flag(object, "machine_wide", event->machine_wide);
@@ -94,8 +95,6 @@ static json_t *encode_layout(const struct layout *layout)
 	put_text(object, "excuse", set->excuse);
 	put_text(object, "obstacle", layout->note);
 	put_flag(object, "user_only", layout->user_only);
-	put_count(object, "hardware_groups", layout->hardware_groups);
-	put_count(object, "counters", layout->counters);
 	put(object, "events", events);
 	put(object, "metrics", metrics);
 	put(object, "slots", slots);
@@ -121,10 +120,15 @@ static json_t *encode_reading(const struct row *row, size_t slot)
 		json_array_append_new(array, json_integer((json_int_t)numbers[i]));
 	if (reading->caveat || row->core_count)
 		json_array_append_new(array, json_string_nocheck(caveat_name(reading->caveat)));
-	for (size_t core = 0; core < row->core_count; core++)
-		json_array_append_new(
-			array, json_pack("[I,I]", (json_int_t)row_shares(row, slot)[core].raw,
-					 (json_int_t)row_shares(row, slot)[core].running_ns));
+	for (size_t core = 0; core < row->core_count; core++) {
+		const struct core_share *share = &row_shares(row, slot)[core];
+
+		json_array_append_new(array,
+				      json_pack("[I,I,I]", (json_int_t)share->raw,
+						(json_int_t)share->running_ns,
+						(json_int_t)subtract_capped(share->enabled_ns,
+									    share->running_ns)));
+	}
 	return array;
 }
 
@@ -199,6 +203,9 @@ json_t *encode_snapshot(const struct snapshot *snapshot, const struct settings *
 	put_count(line, "uncounted", snapshot->uncounted);
 	put_count(line, "over_budget", snapshot->over_budget);
 	put_count(line, "unseen_ns", snapshot->unseen_ns);
+	put_count(line, "hardware_groups", snapshot->multiplexing.groups);
+	put_count(line, "counters", snapshot->multiplexing.counters);
+	put_flag(line, "counters_held", snapshot->multiplexing.held);
 	put(line, "view", encode_view(view));
 	put(line, "set", encode_layout(snapshot->layout));
 	put(line, "total", encode_row(snapshot->total));

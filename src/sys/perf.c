@@ -39,6 +39,11 @@ int perf_enable(int fd)
 	return outcome(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
 }
 
+int perf_disable(int fd)
+{
+	return outcome(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+}
+
 void perf_close(int fd)
 {
 	if (fd >= 0)

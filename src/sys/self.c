@@ -1,6 +1,7 @@
 #include "pmtop/sys/self.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -49,4 +50,28 @@ bool self_pin(int cpu)
 void self_unpin(void)
 {
 	sched_setaffinity(0, sizeof(home_cpus), &home_cpus);
+}
+
+void self_exercise(void)
+{
+	const size_t size = 256 << 10, line = 64; /* more than any level 1 cache holds */
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+	volatile char sink = 0;
+	uint32_t random = 1;
+
+	if (memory == MAP_FAILED)
+		return;
+#ifdef __x86_64__
+	for (size_t at = 0; at < size / 64; at += line)
+		__builtin_ia32_clflush(memory + at);
+	__builtin_ia32_mfence();
+#endif
+	for (size_t at = 0; at < size; at += line) {
+		random = random * 1664525 + 1013904223;
+		if (random >> 31)
+			sink = memory[at];
+	}
+	(void)sink;
+	munmap(memory, size);
 }

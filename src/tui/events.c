@@ -121,9 +121,9 @@ static void draw_coverage(const struct tui *tui)
 		     cell_format(&coverage, STYLE_WHOLE, number), isnan(coverage.value) ? "" : "%");
 	if (tui->coverage_before > 0)
 		paint_format(INK_PLAIN, " (was %.0f%%)", tui->coverage_before);
-	if (layout->counters)
-		paint_format(INK_WARN, "; %zu groups share %zu counters", layout->hardware_groups,
-			     layout->counters);
+	if (tui->latest->multiplexing.counters)
+		paint_format(INK_WARN, "; %zu groups share %zu counters",
+			     tui->latest->multiplexing.groups, tui->latest->multiplexing.counters);
 }
 
 static size_t page(void)

@@ -35,6 +35,10 @@ bool caption_note(const struct snapshot *snapshot, size_t number, char out[CAPTI
 		text_copy(out, CAPTION_MAX, layout->set->note);
 	else if (layout->note && !(excuse && strstr(excuse, layout->note)) && !number--)
 		text_copy(out, CAPTION_MAX, layout->note);
+	else if (snapshot->multiplexing.held && !number--)
+		text_copy(out, CAPTION_MAX,
+			  "Another program's CPU-wide events hold hardware counters; see: pmtop "
+			  "doctor");
 	else if (snapshot->over_budget && !number--)
 		snprintf(out, CAPTION_MAX, "%zu left out: %s", snapshot->over_budget,
 			 status_reason(STATUS_OVER_BUDGET));
@@ -67,13 +71,16 @@ void caption_machine(const struct snapshot *snapshot, char out[CAPTION_MAX])
 	}
 }
 
-static void explain_coverage(const struct layout *layout, size_t slot, double coverage, char *out)
+static void explain_coverage(const struct snapshot *snapshot, size_t slot, double coverage,
+			     char *out)
 {
+	const struct layout *layout = snapshot->layout;
+
 	snprintf(out, CAPTION_MAX, "%s was counted %.0f%% of the time",
 		 layout->set->events[layout->slots[slot].event].name, cell_percent(coverage));
-	if (layout->counters)
+	if (snapshot->multiplexing.counters)
 		text_append(out, CAPTION_MAX, ": %zu groups share %zu counters",
-			    layout->hardware_groups, layout->counters);
+			    snapshot->multiplexing.groups, snapshot->multiplexing.counters);
 	else
 		text_append(out, CAPTION_MAX, ": other groups or programs share the counters");
 }
@@ -119,7 +126,7 @@ void caption_row(const struct snapshot *snapshot, const struct row *row, char ou
 	if (most < 4 && row->partial) {
 		text_copy(out, CAPTION_MAX, "counted for only part of the interval");
 	} else if (most == 3) {
-		explain_coverage(layout, worst, reading_coverage(&row->readings[worst]), out);
+		explain_coverage(snapshot, worst, reading_coverage(&row->readings[worst]), out);
 	} else if (most) {
 		const struct reading *reading = &row->readings[worst];
 		bool whole_row = most == 1 || (most == 5 && reading->status != STATUS_STARVED);
@@ -139,5 +146,6 @@ const char *caption_origin(const struct layout_event *event)
 		return "from /proc";
 	return event->scope == SCOPE_USER     ? "user mode only"
 	       : event->scope == SCOPE_KERNEL ? "kernel mode only"
+	       : event->host_only	      ? "without guests, which this PMU can't count"
 					      : "";
 }

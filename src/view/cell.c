@@ -73,22 +73,87 @@ static void choose_word(struct cell *cell, const char *words)
 	}
 }
 
-struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
-			   const struct metric *metric, const size_t *slots)
+/* A bit for each core type that the row ran on and that counts the event. */
+static unsigned core_types_of(const struct row *row, size_t slot)
 {
-	double counts[EVENTS_MAX];
-	struct cell cell = empty_cell();
-	uint64_t cpu_ns = row->cpu_ns;
+	unsigned types = 0;
+
+	for (size_t core = 0; core < row->core_count; core++)
+		types |= (unsigned)(row_shares(row, slot)[core].enabled_ns > 0) << core;
+	return types;
+}
+
+/*
+ * One core type's event over all types' would be wrong, so all inputs are cut down to the types
+ * that they share. A formula whose events share none adds up core types on purpose, and is left
+ * alone.
+ */
+static void keep_shared_core_types(const struct layout *layout, const struct row *row,
+				   struct mask events, const size_t *slots,
+				   struct metric_inputs *inputs)
+{
+	unsigned shared = ~0U, any = 0;
+	bool ran_elsewhere = false;
+
+	mask_for_each(event, events) {
+		if (!layout->events[event].hardware)
+			continue;
+		shared &= core_types_of(row, slots[event]);
+		any |= core_types_of(row, slots[event]);
+		ran_elsewhere |= row->readings[slots[event]].caveat == CAVEAT_ONE_CORE_TYPE;
+	}
+	if (!(shared & any) || (shared == any && !ran_elsewhere))
+		return;
+	inputs->cell.caveat = CAVEAT_SHARED_CORE_TYPES;
+	mask_for_each(event, events) {
+		struct core_share sum =
+			core_shares_estimate(row_shares(row, slots[event]), row->core_count, shared,
+					     &inputs->counts[event]);
+
+		inputs->cpu_ns = sum.enabled_ns;
+		/* A software event can't be split by core type. */
+		if (!layout->events[event].hardware)
+			inputs->cell.status = STATUS_UNSUPPORTED;
+		else if (!reading_can_scale(row->readings[slots[event]].enabled_ns, sum.running_ns))
+			inputs->cell.status = MIN(inputs->cell.status, STATUS_STARVED);
+	}
+}
+
+void cell_metric_inputs(const struct layout *layout, const struct row *row,
+			const struct metric *metric, const size_t *slots,
+			struct metric_inputs *inputs)
+{
 	struct mask events = formula_events(metric->formula);
 
+	inputs->cell = empty_cell();
+	inputs->cpu_ns = row->cpu_ns;
 	mask_for_each(event, events) {
 		const struct reading *reading = &row->readings[slots[event]];
 
-		merge_reading(&cell, row, reading);
-		counts[event] = layout_value(&snapshot->layout->events[event], reading->count);
+		merge_reading(&inputs->cell, row, reading);
+		inputs->counts[event] = reading->count;
 		if (row->partial)
-			cpu_ns = MIN(cpu_ns, reading->enabled_ns);
+			inputs->cpu_ns = MIN(inputs->cpu_ns, reading->enabled_ns);
 	}
+	if (row->core_count && inputs->cell.status == STATUS_OK)
+		keep_shared_core_types(layout, row, events, slots, inputs);
+}
+
+struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
+			   const struct metric *metric, const size_t *slots)
+{
+	struct mask events = formula_events(metric->formula);
+	struct metric_inputs inputs;
+	double counts[EVENTS_MAX];
+
+	cell_metric_inputs(snapshot->layout, row, metric, slots, &inputs);
+
+	struct cell cell = inputs.cell;
+	uint64_t cpu_ns = inputs.cpu_ns;
+
+	mask_for_each(event, events)
+		counts[event] =
+			layout_value(&snapshot->layout->events[event], inputs.counts[event]);
 	if (!mask_any(events) && !row->ran)
 		cell.status = snapshot->span_ns ? STATUS_IDLE : STATUS_PENDING;
 	/* A bound on an input is no bound on a ratio. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,11 +13,34 @@
 #define SOLID_SAMPLES 30 /* fewer leave a ratio uncertain by a fifth or more */
 
 static double share_of(const struct profile *profile, const struct profile_function *function,
-		       size_t slot)
+		       size_t index)
 {
-	const struct profile_count *total = &profile->totals[slot];
+	const struct profile_count *total = &profile->totals[index];
 
-	return total->weight ? (double)function->counts[slot].weight / (double)total->weight : NAN;
+	return total->weight ? (double)function->counts[index].weight / (double)total->weight : NAN;
+}
+
+static uint64_t part_of(uint64_t whole, double share)
+{
+	return isnan(share) ? 0 : (uint64_t)(share * (double)whole);
+}
+
+/* Cuts a slot of a copy of the profile's total down to one function's part of it. */
+static void take_part(const struct profile *profile, const struct profile_function *function,
+		      size_t slot, struct row *row)
+{
+	struct reading *reading = &row->readings[slot];
+	struct core_share *shares = row_shares(row, slot);
+
+	for (size_t core = 0; core < row->core_count; core++)
+		shares[core].raw =
+			part_of(shares[core].raw,
+				share_of(profile, function,
+					 profile_core_index(profile->layout, slot, core)));
+	if (row->core_count && profile->layout->events[profile->layout->slots[slot].event].hardware)
+		core_shares_estimate(shares, row->core_count, ~0U, &reading->count);
+	else
+		reading->count = part_of(reading->count, share_of(profile, function, slot));
 }
 
 /* Samples give a function's share, and the counter behind them the whole that it is a share of. */
@@ -25,8 +49,7 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 {
 	const struct layout *layout = profile->layout;
 	const struct metric *metric = &layout->set->metrics[column->index];
-	struct task *nobody = task_new(&(struct task){ 0 });
-	struct row *row = row_new(layout, ROW_SUM, nobody, STATUS_OK);
+	struct row *row = row_copy(profile->total);
 	double time_share =
 		generic_measures_time(layout->set->events[profile->lead].spec)
 			? share_of(profile, function, layout->events[profile->lead].slot)
@@ -39,14 +62,13 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 				       : (uint64_t)(time_share * (double)profile->cpu_ns);
 	mask_for_each(event, formula_events(metric->formula)) {
 		size_t slot = column->slots[event];
-		double share = share_of(profile, function, slot);
 
-		row->readings[slot] = profile->readings[slot];
-		row->readings[slot].count =
-			isnan(share) ? 0
-				     : (uint64_t)(share * (double)profile->readings[slot].count);
-		unsampled |= isnan(share) && profile->readings[slot].count;
-		weak |= function->counts[slot].samples < SOLID_SAMPLES;
+		take_part(profile, function, slot, row);
+		unsampled |= !profile->totals[slot].weight && profile->total->readings[slot].count;
+		/* An event that can't happen where the function ran is known to be 0 without
+		 * samples. */
+		weak |= function->counts[slot].samples < SOLID_SAMPLES &&
+			!layout->set->events[event].zero_elsewhere;
 	}
 
 	struct cell cell = cell_of_metric(
@@ -56,9 +78,9 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 	if (unsampled)
 		cell = (struct cell){ .status = MIN(cell.status, STATUS_PENDING), .value = NAN };
 	cell.weak |= weak;
-	cell.estimate = false; /* all of a profile is */
+	/* All of a profile is an estimate, so only one that leaves out a core type is marked. */
+	cell.estimate = cell.caveat == CAVEAT_SHARED_CORE_TYPES;
 	row_unref(row);
-	task_unref(nobody);
 	return cell;
 }
 
@@ -70,7 +92,7 @@ struct cell hotlist_cell(const struct profile *profile, const struct column *col
 
 	size_t slot = profile->layout->events[column->index].slot;
 
-	return (struct cell){ .status = profile->readings[slot].status,
+	return (struct cell){ .status = profile->total->readings[slot].status,
 			      .value = 100 * share_of(profile, function, slot),
 			      .weak = !function->counts[slot].samples };
 }
@@ -85,6 +107,28 @@ static bool can_have_value(const struct layout *layout, const struct column *col
 		if (layout->events[event].status != STATUS_OK)
 			return false;
 	return true;
+}
+
+static bool label_is_taken(const struct columns *columns, const struct column *column)
+{
+	for (size_t i = 0; i < columns->count; i++)
+		if (&columns->items[i] != column &&
+		    text_equal(columns->items[i].label, column->label))
+			return true;
+	return false;
+}
+
+/* The share of branches would be BRANCH%, as their miss rate is. Names differ, so it takes its own.
+ */
+static void part_same_labels(struct columns *columns)
+{
+	for (struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		if (column->kind != COLUMN_EVENT || !label_is_taken(columns, column))
+			continue;
+		snprintf(column->label, sizeof(column->label), "%s%%", column->name);
+		column->width = MAX(column->width, text_width(column->label));
+	}
 }
 
 void hotlist_columns(const struct profile *profile, struct columns *columns, bool everything)
@@ -114,6 +158,7 @@ void hotlist_columns(const struct profile *profile, struct columns *columns, boo
 		}
 	}
 	columns_free(&all);
+	part_same_labels(columns);
 }
 
 void hotlist_status(const struct profile *profile, char out[CAPTION_MAX])
@@ -130,37 +175,56 @@ void hotlist_status(const struct profile *profile, char out[CAPTION_MAX])
 		    profile->ended ? ", exited" : "");
 }
 
-static void describe_group(const struct profile *profile, size_t first, size_t end, char *out)
+/* Why an event gave no samples; "" for one that took turns on the counters; else NULL. */
+static const char *remark_on(const struct profile *profile, size_t event)
 {
-	const struct layout *layout = profile->layout;
-	const struct reading *reading = &profile->readings[first];
+	const struct layout_event *info = &profile->layout->events[event];
+	const struct reading *reading = &profile->total->readings[info->slot];
 
-	if (reading->status == STATUS_IDLE ||
-	    (reading->status == STATUS_OK && !layout->events[layout->slots[first].event].hardware))
-		return;
-	for (size_t slot = first; slot < end; slot++)
-		text_append(out, CAPTION_MAX, "%s%s", slot > first ? ", " : "",
-			    layout->set->events[layout->slots[slot].event].name);
-	if (reading->status == STATUS_OK)
-		text_append(out, CAPTION_MAX, ": sampled %.0f%% of the time",
-			    cell_percent(reading_coverage(reading)));
-	else
-		text_append(out, CAPTION_MAX, ": %s: %s", status_name(reading->status),
-			    layout_reason(layout, first, reading));
+	if (reading->status == STATUS_IDLE || (reading->status == STATUS_OK && !info->hardware))
+		return NULL;
+
+	const char *reason = layout_reason(profile->layout, info->slot, reading);
+
+	return reason ? reason : "";
 }
 
-/* Events that can't be sampled for the same reason are told together. */
-static bool told_together(const struct layout *layout, size_t a, size_t b)
+/* One line for all the events that have the same remark as this one. It adds them to *told. */
+static void describe_events(const struct profile *profile, size_t first, struct mask *told,
+			    char *out)
 {
-	const char *reason = layout->events[layout->slots[a].event].reason;
+	const struct layout *layout = profile->layout;
+	const char *remark = remark_on(profile, first);
+	enum status status = profile->total->readings[layout->events[first].slot].status;
+	double least = 100, most = 0;
 
-	return layout->slots[a].group == layout->slots[b].group ||
-	       (reason && text_equal(reason, layout->events[layout->slots[b].event].reason));
+	*out = '\0';
+	for (size_t event = first; event < layout->set->event_count; event++) {
+		const struct reading *reading =
+			&profile->total->readings[layout->events[event].slot];
+
+		if (reading->status != status || !text_equal(remark, remark_on(profile, event)))
+			continue;
+		mask_add(told, event);
+		text_append(out, CAPTION_MAX, "%s%s", *out ? ", " : "",
+			    layout->set->events[event].name);
+		least = fmin(least, round(cell_percent(reading_coverage(reading))));
+		most = fmax(most, round(cell_percent(reading_coverage(reading))));
+	}
+	if (status != STATUS_OK) {
+		text_append(out, CAPTION_MAX, ": %s: %s", status_name(status), remark);
+		return;
+	}
+	text_append(out, CAPTION_MAX, ": sampled %.0f", least);
+	if (most > least)
+		text_append(out, CAPTION_MAX, " to %.0f", most);
+	text_append(out, CAPTION_MAX, "%% of the time%s%s", *remark ? "; " : "", remark);
 }
 
 bool hotlist_note(const struct profile *profile, size_t number, char out[CAPTION_MAX])
 {
 	const struct layout *layout = profile->layout;
+	struct mask told = { 0 };
 
 	if ((profile->lost || profile->throttled) && !number--)
 		return snprintf(out, CAPTION_MAX,
@@ -172,12 +236,11 @@ bool hotlist_note(const struct profile *profile, size_t number, char out[CAPTION
 		return snprintf(
 			out, CAPTION_MAX,
 			"some threads may be missing: they were denied, or born while attaching");
-	for (size_t first = 0, end = 0; first < layout->slot_count; first = end) {
-		while (end < layout->slot_count && told_together(layout, first, end))
-			end++;
-		*out = '\0';
-		describe_group(profile, first, end, out);
-		if (*out && !number--)
+	for (size_t event = 0; event < layout->set->event_count; event++) {
+		if (mask_has(told, event) || !remark_on(profile, event))
+			continue;
+		describe_events(profile, event, &told, out);
+		if (!number--)
 			return true;
 	}
 	return false;

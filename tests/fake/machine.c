@@ -70,6 +70,11 @@ void self_unpin(void)
 {
 }
 
+void self_exercise(void)
+{
+	clock_pause(NS_PER_US);
+}
+
 /* The linker's --wrap dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
 int __real_file_read(const char *path, char *out, size_t size);
 int __real_file_list(const char *path, struct names *names);

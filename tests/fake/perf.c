@@ -17,7 +17,7 @@ static struct event {
 	struct perf_event_attr attr;
 	const struct script_task *task;
 	int leader;
-	double since;
+	double since, disabled_at;
 } events[EVENTS];
 static int highest;
 
@@ -68,6 +68,8 @@ static int check(const struct perf_event_attr *attr, const struct script_task *t
 		return 0;
 	if (!script_value("counters", 0))
 		return -ENOENT;
+	if (script_value("host-only", 0) && !attr->exclude_guest)
+		return -EOPNOTSUPP;
 	if (script_value("slots-lead", 0) == attr->type && (attr->config & 0xf0ff) == 0x8000 &&
 	    (leader < 0 || events[leader].attr.config != 0x400))
 		return -EINVAL;
@@ -103,7 +105,8 @@ int perf_open(const union perf_attr *attr, pid_t tid, UNUSED int cpu, int leader
 		atexit(check_leaks);
 	highest = MAX(highest, fd);
 	events[fd] = (struct event){ true, !attr->fields.disabled,   attr->fields,
-				     task, leader < 0 ? fd : leader, script_now() };
+				     task, leader < 0 ? fd : leader, script_now(),
+				     0 };
 	return fd;
 }
 
@@ -113,13 +116,26 @@ static double running_share(int leader)
 	uint32_t pmu = pmu_of(&event->attr);
 	double available = script_value("counters", 0) - script_value("watchdog", 0);
 	const double *on_core = script_fact("core-share", 2, event->task->pid, pmu, 0);
+	const double *share = script_fact("running-share", 1, event->task->pid, 0, 0);
 
 	if (!is_hardware(&event->attr))
 		return 1;
 	if (demand(event->task, pmu, leader) > available ||
 	    script_fact("starve", 1, event->task->pid, 0, 0))
 		return 0;
-	return fmin(1, available / demand(event->task, pmu, -1)) * (on_core ? *on_core : 1);
+	return (share ? *share : fmin(1, available / demand(event->task, pmu, -1))) *
+	       (on_core ? *on_core : 1);
+}
+
+/* Events a second. On pmtop itself, every hardware event counts unless it is filtered. */
+static double rate_of(const struct event *event)
+{
+	const double *rate = script_fact("rate", 3, event->task->pid, event->attr.type,
+					 (double)event->attr.config);
+
+	if (script_fact("filter", 2, event->attr.type, (double)event->attr.config, 0))
+		return 0;
+	return rate ? *rate : event->task == &self && is_hardware(&event->attr) ? 1e9 : 0;
 }
 
 int perf_read(int fd, uint64_t *words, size_t count)
@@ -143,11 +159,6 @@ int perf_read(int fd, uint64_t *words, size_t count)
 	/* Descriptors are reused, so a group's order is only roughly theirs. */
 	for (int member = fd; member <= highest; member++) {
 		const struct event *event = &events[member];
-		const double *rate =
-			event->open && event->leader == fd
-				? script_fact("rate", 3, leader->task->pid, event->attr.type,
-					      (double)event->attr.config)
-				: NULL;
 
 		if (!event->open || event->leader != fd)
 			continue;
@@ -157,7 +168,7 @@ int perf_read(int fd, uint64_t *words, size_t count)
 		    event->attr.config == PERF_COUNT_SW_TASK_CLOCK)
 			words[used++] = words[2];
 		else
-			words[used++] = rate ? (uint64_t)llround(*rate * to_seconds(words[2])) : 0;
+			words[used++] = (uint64_t)llround(rate_of(event) * to_seconds(words[2]));
 	}
 	words[0] = used - 3;
 	return (int)used;
@@ -168,8 +179,15 @@ int perf_enable(int fd)
 	int result = script_call();
 
 	events[fd].enabled = !result;
-	events[fd].since = script_now();
+	events[fd].since = script_now() -
+			   (events[fd].disabled_at ? events[fd].disabled_at - events[fd].since : 0);
 	return result;
+}
+
+int perf_disable(int fd)
+{
+	events[fd].disabled_at = script_now();
+	return script_call();
 }
 
 void perf_close(int fd)

@@ -17,13 +17,15 @@ def statuses(intervals, pid, event="cycles"):
 
 
 @pytest.mark.parametrize("counters", [8, 4, 2])
-@pytest.mark.parametrize("name, expected", [
-    ("ipc", {"ipc": 1.5, "cache_miss_percent": 25, "branch_miss_percent": 2}),
-    ("cache", {"cache_mpki": 25 / 3, "l1d_mpki": 20, "l1i_mpki": 1, "l1d_miss_percent": 6}),
-    ("branch", {"branch_miss_percent": 2, "branch_mpki": 10 / 3, "ipc": 1.5}),
-    ("tlb", {"dtlb_mpki": 2, "itlb_mpki": 0.1, "dtlb_miss_percent": 0.6}),
+@pytest.mark.parametrize("name, needed, expected", [
+    ("ipc", {8: 6, 4: 6, 2: 6}, {"ipc": 1.5, "cache_miss_percent": 25, "branch_miss_percent": 2}),
+    ("cache", {8: 6, 4: 8, 2: 10},
+     {"cache_mpki": 25 / 3, "l1d_mpki": 20, "l1i_mpki": 1, "l1d_miss_percent": 6}),
+    ("branch", {8: 4, 4: 4, 2: 6}, {"branch_miss_percent": 2, "branch_mpki": 10 / 3, "ipc": 1.5}),
+    ("tlb", {8: 4, 4: 4, 2: 6}, {"dtlb_mpki": 2, "itlb_mpki": 0.1, "dtlb_miss_percent": 0.6}),
 ])
-def test_miss_rates_hold_under_multiplexing(tmp_path, counters, name, expected):
+def test_miss_rates_hold_under_multiplexing(tmp_path, counters, name, needed, expected):
+    """`needed` is how many counters the set's groups take in all, by the number that there are."""
     (interval,) = Kernel(tmp_path, counters).task(10, rates=RATES, share=0.5).json("-S", name)
     (row,) = interval["rows"]
     for metric, value in expected.items():
@@ -31,12 +33,31 @@ def test_miss_rates_hold_under_multiplexing(tmp_path, counters, name, expected):
     for event, cell in row["events"].items():
         assert cell["count"] == pytest.approx(RATES[event] / 2, rel=1e-4)
         assert cell["raw"] == pytest.approx(cell["count"] * cell["coverage"], rel=1e-4)
-        assert cell["coverage"] == 1 if counters == 8 else counters == 4 or cell["coverage"] < 1
+        assert cell["coverage"] == pytest.approx(min(1, counters / needed[counters]), rel=1e-4)
 
 
 def test_an_estimate_looks_different(tmp_path):
     assert " 2.00G " in Kernel(tmp_path, 8).task(10, rates=RATES).run("-n1").stdout
     assert " ~2.00G " in Kernel(tmp_path, 4).task(10, rates=RATES).run("-n1").stdout
+
+
+@pytest.mark.parametrize("share, running, status", [
+    (1, 0.01, "starved"), (1, 0.03, "ok"), (0.1, 0.08, "starved"), (0.1, 0.12, "ok")])
+def test_an_estimate_from_too_little_time_is_no_number(tmp_path, share, running, status):
+    kernel = Kernel(tmp_path).task(10, rates=RATES, share=share).fact("running-share", 10, running)
+    (row,) = kernel.json()[0]["rows"]
+    assert row["events"]["cycles"]["status"] == status
+    assert row["metrics"]["ipc"]["value"] == (pytest.approx(1.5) if status == "ok" else None)
+
+
+def test_a_pmu_that_cannot_count_guests_still_counts(tmp_path):
+    kernel = Kernel(tmp_path).fact("host-only", 1).task(10, rates=RATES)
+    assert kernel.json()[0]["rows"][0]["metrics"]["ipc"]["value"] == pytest.approx(1.5)
+
+
+def test_cycles_that_never_count_are_unsupported(tmp_path):
+    (interval,) = Kernel(tmp_path).fact("filter", *EVENTS["cycles"]).task(10, rates=RATES).json()
+    assert interval["set"] == "sched" and "hypervisor" in interval["notes"][0]
 
 
 def test_sorting_by_ipc(tmp_path):

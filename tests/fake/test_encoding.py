@@ -89,13 +89,19 @@ def test_scale_and_unit_reach_the_output(tmp_path):
 
 @pytest.mark.parametrize("spec, config", [
     ("skl::INST_RETIRED.ANY_P", 0xc0), ("skl::uops_issued:any:u", 0x10e),
-    ("amd64_fam19h_zen4::retired_ops", 0xc1)])
+    ("amd64_fam19h_zen4::retired_ops", 0xc1),
+    # libpfm 4.13 has most of these wrong. The codes are from Intel's perfmon tables.
+    ("spr::cpu_clk_unhalted.thread", 0x3c), ("icx::topdown.backend_bound_slots", 0x2a4),
+    ("spr::topdown.bad_spec_slots:u", 0x4a4), ("spr::topdown.memory_bound_slots", 0x10a4),
+    ("spr::arith.int_divider_active", 0x10008b0), ("spr::arith.idiv_active:c=2", 0x20008b0),
+    ("skx::uops_retired.stall_cycles", 0x18002c2), ("bdw_ep::l2_rqsts.rfo_hit", 0xc224),
+    ("skl::l2_rqsts.rfo_hit", 0xc224), ("hsw::uops_retired.stall_cycles", 0x18001c2)])
 def test_vendor_names(tmp_path, monkeypatch, spec, config):
     if os.uname().machine != "x86_64":
         pytest.skip("only an x86 libpfm4 has these tables")
     monkeypatch.setenv("LIBPFM_ENCODE_INACTIVE", "1")
     (attr,) = explain(Kernel(tmp_path, pmus=INTEL), spec)["attrs"]
-    assert int(attr["config"], 16) & 0xffff == config
+    assert int(attr["config"], 16) & 0xff84ffff == config
     assert attr["exclude_kernel"] == spec.endswith(":u")
 
 
@@ -112,7 +118,8 @@ def test_a_wrong_event_is_refused_with_the_right_ones(tmp_path, spec, words):
 @pytest.mark.parametrize("pmus, cpuinfo, label", [
     (INTEL, intel(0x55), "LLC%"), (AMD, x86("AuthenticAMD", 25, 0x11), "L2%"), (ARM, "", "L1D%")])
 def test_generic_events_are_labelled_for_the_cpu(tmp_path, pmus, cpuinfo, label):
-    assert f" {label} " in Kernel(tmp_path, pmus=pmus, cpuinfo=cpuinfo).run("-n1").stdout
+    assert f" {label} " in Kernel(tmp_path, pmus=pmus, cpuinfo=cpuinfo).run(
+        "-n1", "-e", "cache-references,cache-misses").stdout
 
 
 def test_hybrid_counts_are_added_before_scaling(tmp_path):

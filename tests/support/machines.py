@@ -54,6 +54,12 @@ def intel(model):
     return x86("GenuineIntel", 6, model)
 
 
-def arm(part, revision=0):
-    return (f"processor\t: 0\nCPU implementer\t: 0x41\nCPU variant\t: 0x0\nCPU part\t: {part:#x}\n"
-            f"CPU revision\t: {revision}")
+def arm_with(**codes):
+    """An Arm PMU that also has these events."""
+    return {**ARM, **pmu("armv8_pmuv3_0", 8, events={
+        name: f"event={code:#x}" for name, code in codes.items()})}
+
+
+def arm(part, revision=0, implementer=0x41):
+    return (f"processor\t: 0\nCPU implementer\t: {implementer:#x}\nCPU variant\t: 0x0\n"
+            f"CPU part\t: {part:#x}\nCPU revision\t: {revision}")

@@ -9,14 +9,14 @@
 
 #define NO_SUCH_PID 0x3ffffff
 
-static struct group_member members[2];
-static struct group group = { members, 2, NULL };
+static union perf_attr members[2];
+static struct group group = { .members = members, .count = 2 };
 
 static void need_perf(void)
 {
-	members[0].attr = members[1].attr = probe_dummy();
-	members[1].attr.fields.config = PERF_COUNT_SW_TASK_CLOCK;
-	if (probe_open(&members[0].attr, 0, -1)) {
+	members[0] = members[1] = probe_dummy();
+	members[1].fields.config = PERF_COUNT_SW_TASK_CLOCK;
+	if (probe_open(&members[0], 0, -1)) {
 		print_message("perf_event is forbidden to this user\n");
 		skip();
 	}
@@ -63,7 +63,7 @@ static void a_missing_task_is_esrch_everywhere(UNUSED void **state)
 	assert_int_equal(proc_stat(NO_SUCH_PID, 0, &stat), -ESRCH);
 	assert_int_equal(proc_threads(NO_SUCH_PID, &tids), -ESRCH);
 	need_perf();
-	assert_int_equal(probe_open(&members[0].attr, NO_SUCH_PID, -1), -ESRCH);
+	assert_int_equal(probe_open(&members[0], NO_SUCH_PID, -1), -ESRCH);
 }
 
 int main(void)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "pmtop/profile/record.h"
+#include "pmtop/profile/spaces.h"
 #include "unit.h"
 
 #define SIZE 256
@@ -54,6 +55,35 @@ static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
 	}
 }
 
+static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
+{
+	static const struct {
+		uint16_t mode;
+		const char *object;
+	} cases[] = { { PERF_RECORD_MISC_USER, "/bin/qemu" },
+		      { PERF_RECORD_MISC_KERNEL, "[kernel]" },
+		      { PERF_RECORD_MISC_GUEST_USER, "[guest]" },
+		      { PERF_RECORD_MISC_GUEST_KERNEL, "[guest]" } };
+	struct spaces spaces = { 0 };
+	char path[] = "/bin/qemu";
+	uint64_t place;
+
+	spaces_follow(
+		&spaces,
+		&(struct record){ .kind = RECORD_MAP, .length = 0x1000, .inode = 1, .path = path });
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct {
+			struct perf_event_header header;
+			uint64_t words[4];
+		} sample = { { PERF_RECORD_SAMPLE, cases[i].mode, sizeof(sample) },
+			     { 5, 0xabc, 0, 1000 } };
+
+		assert_true(record_decode(&sample.header, records));
+		assert_string_equal(spaces_locate(&spaces, records, &place)->path, cases[i].object);
+	}
+	spaces_free(&spaces);
+}
+
 static void damage_is_skipped_and_told(UNUSED void **state)
 {
 	memset(data, 0, SIZE);
@@ -68,6 +98,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_decode_whole_wherever_they_wrap),
+		cmocka_unit_test(a_guests_samples_are_not_taken_for_the_hosts),
 		cmocka_unit_test(damage_is_skipped_and_told),
 	};
 

@@ -27,6 +27,7 @@ void budget_free(struct budget *budget);
 
 /* For descriptors that are held elsewhere. */
 void budget_reserve(struct budget *budget, size_t descriptors);
+void budget_unreserve(struct budget *budget, size_t descriptors);
 
 /* Whether that many threads can all be attached. */
 bool budget_covers(const struct budget *budget, size_t threads);
@@ -37,6 +38,10 @@ struct meter *budget_meter(struct budget *budget, struct watch *watch);
 /* Counters are closed later, by budget_work(). These pass over the watch's threads. */
 void budget_detach(struct budget *budget, struct watch *watch, enum status why);
 void budget_release(struct budget *budget, struct watch *watch);
+
+/* Moves every meter to a plan with the same layout. Their totals stay, and their counters go. */
+void budget_change_plan(struct budget *budget, struct watch *const *watches, size_t count,
+			const struct plan *plan);
 
 /* Empties the queue. Call it before freeing any watch. */
 void budget_clear(struct budget *budget);

@@ -13,7 +13,10 @@ void counters_free(struct counters *counters);
 /* Opens every group on one more thread, or none. Returns 0 or -errno. */
 int counters_add(struct counters *counters, pid_t tid, enum group_mode mode);
 
-/* What that result means for the task's cells. */
+/* Stops or resumes counting. The time between counts as neither enabled nor running. */
+void counters_enable(const struct counters *counters, bool enable);
+
+/* What a result of counters_add() means for the task's cells. */
 enum status counters_status(int result);
 
 size_t counters_descriptors(const struct counters *counters);

@@ -12,6 +12,9 @@ struct percpu;
 struct percpu *percpu_new(const struct plan *plan, bool by_thread, struct error *error);
 void percpu_free(struct percpu *self);
 
+/* Goes on with the totals of another that has the same layout. */
+void percpu_take_totals(struct percpu *self, const struct percpu *from);
+
 /* Makes the totals of the rows that it fills start over. */
 void percpu_clear_totals(struct percpu *self);
 

@@ -2,6 +2,7 @@
 #ifndef PMTOP_COLLECT_TREE_H
 #define PMTOP_COLLECT_TREE_H
 
+#include "pmtop/collect/census.h"
 #include "pmtop/collect/counters.h"
 #include "pmtop/model/snapshot.h"
 #include "pmtop/sys/child.h"
@@ -12,7 +13,15 @@ struct tree;
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task);
 void tree_free(struct tree *tree);
 
-const struct plan *tree_plan(const struct tree *tree);
+struct plan *tree_plan(const struct tree *tree);
+size_t tree_descriptors(const struct tree *tree);
+
+/*
+ * Opens a plan with the same layout on the tree's live processes, and counts with that from now on.
+ * Returns the old plan for the caller to free; or NULL, with nothing changed, if the tree kept
+ * growing meanwhile, which would have left some tasks out.
+ */
+struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct census *census);
 
 /* Makes the totals in its rows start over. The summary goes on. */
 void tree_restart(struct tree *tree);

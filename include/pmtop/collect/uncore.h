@@ -7,7 +7,7 @@
 
 struct uncore;
 
-/* NULL if the plan has none. The plan must outlive it. */
+/* NULL if the plan has none. */
 struct uncore *uncore_new(const struct plan *plan);
 void uncore_free(struct uncore *self);
 

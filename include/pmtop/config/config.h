@@ -7,11 +7,12 @@
 #include "pmtop/model/setlist.h"
 #include "pmtop/model/settings.h"
 
-/* What a section's `cpu` and `needs` are tested against. */
+/* What a section's `cpu`, `needs` and `smt` are tested against. */
 struct machine_facts {
 	const char *cpu_id;
 	bool (*has_event)(const char *name);
 	bool (*check_event)(const char *spec, struct error *error); /* may be NULL */
+	bool smt;
 };
 
 struct config {

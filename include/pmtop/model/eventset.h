@@ -30,9 +30,12 @@ static inline const char *appearance_help(const struct appearance *look)
 }
 
 struct set_event {
-	char *name;   /* the key in every output */
-	char *spec;   /* in perf's syntax */
-	bool implied; /* only a formula asked for it */
+	char *name;	     /* the key in every output */
+	char *spec;	     /* in perf's syntax */
+	bool implied;	     /* only a formula asked for it */
+	bool nonzero;	     /* any running code makes it count */
+	bool zero_elsewhere; /* it can't happen on the core types that lack it */
+	char *unsupported;   /* why it would mislead on this machine, or NULL */
 	struct appearance look;
 };
 

@@ -23,6 +23,7 @@ struct layout_event {
 	enum scope scope;
 	bool from_proc;
 	bool machine_wide; /* no task has it, but the snapshot's machine row does */
+	bool host_only;	   /* its driver can't count the time in virtual machines */
 	bool hardware;	   /* takes turns on a counter */
 	size_t slot;	   /* its first */
 	bool some_cores;   /* not every core type counts it, so time on the others isn't made up for
@@ -36,14 +37,19 @@ struct slot {
 	size_t event, group;
 };
 
+/* How the hardware events share the counters. Unlike the layout, this can change while counting. */
+struct multiplexing {
+	size_t groups;
+	size_t counters; /* how many events fit at once, if not all do; else 0 */
+	bool held;	 /* another program's CPU-wide events hold counters that are needed */
+};
+
 struct layout {
 	atomic_uint references;
 	struct eventset *set;
 	struct layout_event *events; /* parallel to set->events */
 	struct slot *slots;
 	size_t slot_count;
-	size_t hardware_groups;
-	size_t counters;		/* how many events fit at once, if not all do; else 0 */
 	char cores[CORE_TYPES_MAX][32]; /* the PMUs of a hybrid CPU */
 	size_t core_count;		/* 0 on any other */
 	bool user_only;			/* by choice, or for want of permission */

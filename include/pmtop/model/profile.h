@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "pmtop/model/layout.h"
+#include "pmtop/model/row.h"
 
 /* Whom to sample. */
 struct profile_target {
@@ -27,9 +27,23 @@ struct profile_count {
 	uint64_t weight; /* the sum of the periods that they were taken with */
 };
 
+/*
+ * Arrays of counts have one for each slot. On a hybrid CPU these are followed by one for each slot
+ * and core type, at this index.
+ */
+static inline size_t profile_core_index(const struct layout *layout, size_t slot, size_t core)
+{
+	return layout->slot_count + slot * layout->core_count + core;
+}
+
+static inline size_t profile_counts_length(const struct layout *layout)
+{
+	return layout->slot_count * (1 + layout->core_count);
+}
+
 struct profile_function {
 	char *symbol, *object;
-	struct profile_count *counts; /* by slot */
+	struct profile_count *counts;
 };
 
 struct profile {
@@ -39,12 +53,12 @@ struct profile {
 	unsigned backoffs; /* times the rate was halved because of those */
 	struct profile_rate rate;
 	size_t rings;
-	bool ended;		      /* the target has exited */
-	bool raced;		      /* some threads may have been missed */
-	int exit_status;	      /* of a launched command, or -1 */
-	size_t lead;		      /* the event to rank by */
-	struct reading *readings;     /* by slot: what the counters behind the samples counted */
-	struct profile_count *totals; /* by slot */
+	bool ended;	   /* the target has exited */
+	bool raced;	   /* some threads may have been missed */
+	int exit_status;   /* of a launched command, or -1 */
+	size_t lead;	   /* the event to rank by */
+	struct row *total; /* what the counters behind the samples counted */
+	struct profile_count *totals;
 	struct profile_function *functions; /* the lead's hottest first */
 	size_t count;
 };

@@ -17,7 +17,7 @@ enum status {
 	STATUS_COUNT
 };
 
-/* Why a count that is ok is known to be inexact. */
+/* Why a count that is ok is known to be inexact. CAVEAT_COUNTERS_HELD explains starved ones too. */
 enum caveat {
 	CAVEAT_NONE,
 	CAVEAT_RACE,
@@ -27,6 +27,9 @@ enum caveat {
 	CAVEAT_DETACHED,
 	CAVEAT_LATE_READ,
 	CAVEAT_ONE_CORE_TYPE,
+	CAVEAT_SHARED_CORE_TYPES,
+	CAVEAT_PERF_METRICS,
+	CAVEAT_COUNTERS_HELD,
 	CAVEAT_COUNT
 };
 
@@ -61,7 +64,10 @@ double reading_coverage(const struct reading *reading);
 /* count * enabled / running, never below count or above INT64_MAX. */
 uint64_t reading_scale(uint64_t count, uint64_t enabled_ns, uint64_t running_ns);
 
-/* A reading with its estimate worked out: ok, or starved where the event never ran. */
+/* Whether an event had a counter for long enough that an estimate for the rest means anything. */
+bool reading_can_scale(uint64_t enabled_ns, uint64_t running_ns);
+
+/* A reading with its estimate worked out: ok, or starved where it can't be scaled. */
 struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns);
 
 /* Adds up the readings of several tasks. Start from all zeros. */
@@ -70,6 +76,7 @@ struct tally {
 	uint64_t alone_ns;
 	uint64_t pool_raw, pool_enabled_ns, pool_running_ns; /* the other tasks */
 	unsigned statuses;				     /* a bit for each one seen */
+	bool one_core_type;  /* some of the time was on cores that lack the event */
 	bool denied_sleeper; /* matters only if there is nothing else */
 };
 

@@ -36,7 +36,17 @@ struct row {
 /* What one core type of a hybrid CPU added to a reading. */
 struct core_share {
 	uint64_t raw, running_ns;
+	uint64_t enabled_ns; /* CPU time on this core type; 0 if the type lacks the event */
 };
+
+void core_share_add(struct core_share *sum, const struct core_share *added);
+
+/*
+ * Scales each of the core types whose bit is set in `types` by its own coverage, and adds them up.
+ * Returns the sum of their shares, and the estimate in *count.
+ */
+struct core_share core_shares_estimate(const struct core_share *shares, size_t core_count,
+				       unsigned types, uint64_t *count);
 
 /* A slot's shares, one for each of the layout's core types. */
 static inline struct core_share *row_shares(const struct row *row, size_t slot)
@@ -55,6 +65,12 @@ void row_set_task(struct row *row, struct task *task);
 
 /* From a row of the same layout. */
 void row_copy_slot(struct row *row, const struct row *from, size_t slot);
+
+/* Gives a slot the sum of the readings that the tally and the row's core shares were made from. */
+void row_store_tally(struct row *row, size_t slot, const struct tally *tally);
+
+/* Blames another program's CPU-wide events for the time that its events were not counted. */
+void row_mark_counters_held(struct row *row);
 
 /* Gives a slot a status without a count, unless it has one of higher precedence. */
 void row_set_status(struct row *row, size_t slot, enum status status);

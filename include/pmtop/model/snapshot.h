@@ -7,6 +7,7 @@
 struct snapshot {
 	atomic_uint references;
 	struct layout *layout;
+	struct multiplexing multiplexing;
 	unsigned generation; /* of the request that it answers */
 	uint64_t time_ns;    /* wall time at the interval's end */
 	uint64_t boot_ns;    /* wall time at boot */
@@ -40,6 +41,9 @@ void snapshot_sort(struct snapshot *snapshot);
 
 /* Counts the processes, and sums the rows unless there is a total already. */
 void snapshot_finish(struct snapshot *snapshot);
+
+/* Before publishing: blames another program's CPU-wide events for what was not counted. */
+void snapshot_mark_counters_held(struct snapshot *snapshot);
 
 /* The row about the same thing as one of any snapshot, or NULL. */
 struct row *snapshot_find(const struct snapshot *snapshot, const struct row *wanted);

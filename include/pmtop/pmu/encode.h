@@ -14,7 +14,7 @@ enum event_class {
 	CLASS_MACHINE,	/* counts for a package or a device */
 };
 
-#define SLOTS_CONFIG 0x400 /* Intel's TOPDOWN.SLOTS */
+#define SUBTRACTED_MAX 3
 #define REASON_MAX 512
 
 struct verdict {
@@ -26,16 +26,20 @@ struct verdict {
 struct variant {
 	union perf_attr attr;
 	const struct pmu *pmu; /* NULL where sysfs lists none for it */
-	bool under_slots;      /* it counts only in a group that SLOTS_CONFIG leads */
+	bool under_slots;      /* it counts only in a group that Intel's slots event leads */
+	/* The configs of events, otherwise like it, whose counts are taken from its own. */
+	uint64_t subtracted[SUBTRACTED_MAX];
+	size_t subtracted_count;
 };
 
 struct encoding {
 	struct variant *variants;
 	size_t count;
 	enum event_class class;
-	bool scoped;	  /* its spelling chose user or kernel mode */
-	bool kernel_only; /* it happens in the kernel, so in user mode it would read a false 0 */
-	double scale;	  /* 0 if it has none */
+	bool scoped;	    /* its spelling chose user or kernel mode */
+	bool guests_chosen; /* its spelling chose the host or guests */
+	bool kernel_only;   /* it happens in the kernel, so in user mode it would read a false 0 */
+	double scale;	    /* 0 if it has none */
 	char unit[24];
 	struct verdict obstacle; /* ok, or why it can't even be tried */
 	char *unknown_name;	 /* set where the failure is a name that nothing here has */
@@ -52,7 +56,8 @@ bool encode_builtin(const char *name, struct perf_event_attr *attr);
 /* Points such an event at one PMU. */
 void encode_bind(const struct pmus *pmus, const struct pmu *pmu, struct perf_event_attr *attr);
 
-/* Swaps a generic event for the PMU's own. Arm's hybrids need that before Linux 6.6. */
+/* Swaps a generic event for an Arm PMU's own. Before Linux 6.6, hybrids need that for all of them,
+ * and cores without pc_write_retired for branches. */
 bool encode_native(const struct pmus *pmus, struct variant *variant);
 
 #endif

@@ -4,18 +4,30 @@
 
 #include "pmtop/pmu/encode.h"
 
-#define NO_SLOT SIZE_MAX
-
-struct group_member {
-	union perf_attr attr;
-	size_t slot; /* or NO_SLOT for a leader that is there only because the PMU wants it */
+/* How a member's count reaches a slot of the layout. */
+struct group_output {
+	size_t member, slot;
+	int sign;	  /* 1 or -1; or 0 for an event that is always 0 on this PMU */
+	bool perf_metric; /* see topdown.h */
 };
 
+/* Start from all zeros but the PMU. */
 struct group {
-	struct group_member *members; /* the leader first */
+	union perf_attr *members; /* the leader first */
 	size_t count;
-	const struct pmu *pmu; /* may be NULL */
+	const struct pmu *pmu;	      /* may be NULL */
+	struct group_output *outputs; /* what a slot adds comes before what it subtracts */
+	size_t output_count;
 };
+
+/*
+ * Adds what it takes to count an event into a slot, sharing the members that are there already.
+ * Returns false if the event can't be in this group.
+ */
+bool group_add_event(struct group *group, const struct variant *variant, size_t slot);
+struct group group_copy(const struct group *group);
+void group_free(struct group *group);
+bool group_equal(const struct group *a, const struct group *b);
 
 enum group_mode {
 	GROUP_ALONE,	   /* one thread or CPU */
@@ -33,16 +45,11 @@ enum {
 	GROUP_WORDS
 };
 
-#define GROUP_WORDS_MAX (GROUP_WORDS + EVENTS_MAX + 1)
+#define GROUP_MEMBERS_MAX (EVENTS_MAX + 8) /* top-down events bring a few others along */
+#define GROUP_WORDS_MAX (GROUP_WORDS + GROUP_MEMBERS_MAX)
 
 /* Stores group->count descriptors. On failure returns -errno, with none left open. */
 int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mode, int *fds);
 void group_close(const int *fds, size_t count);
-
-/*
- * Whether the group ever gets the counters it needs. Opening is no proof: the kernel checks a
- * group against an empty PMU, while the NMI watchdog may hold a counter.
- */
-bool group_runs(const struct group *group);
 
 #endif

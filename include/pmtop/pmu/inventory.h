@@ -1,14 +1,9 @@
-/* What this machine has: its CPU and its events. */
+/* The events that this machine has. */
 #ifndef PMTOP_PMU_INVENTORY_H
 #define PMTOP_PMU_INVENTORY_H
 
 #include "pmtop/model/catalog.h"
 #include "pmtop/pmu/probe.h"
-
-#define CPU_ID_MAX 64
-
-/* As GenuineIntel-6-55-4 (family in decimal, then hexadecimal), or 0x41-0xd49-r0p3 on Arm. */
-void inventory_cpu_id(char out[CPU_ID_MAX]);
 
 /* Lists every event, untried. */
 void inventory_read(const struct pmus *pmus, struct catalog *catalog);
@@ -16,7 +11,8 @@ void inventory_read(const struct pmus *pmus, struct catalog *catalog);
 /* Opens it, and stores the verdict. Closing a tracepoint takes the kernel tens of milliseconds. */
 void inventory_try(const struct pmus *pmus, struct catalog_entry *entry);
 
-/* Whether a generic or sysfs event exists here, even if this user may not count it. */
+/* Whether a generic event, a sysfs event or a PMU/EVENT/ exists here, even if this user may not
+ * count it. */
 bool inventory_has(const char *name);
 
 /* Checks an event's spelling. The error names the nearest events. */

@@ -20,13 +20,18 @@ struct probe {
 	struct verdict verdict; /* of perf_event */
 	enum scope scope;
 	bool restricted;	/* to user mode, for want of permission */
+	bool host_only;		/* the driver refuses to count guests */
+	bool slots;		/* it is one of Intel's top-down events, on some core type */
+	size_t offline;		/* core types on which it can't be tried yet */
 	enum proc_counter proc; /* stands in where the verdict is not ok */
 };
 
 struct probe_options {
 	bool user_only;
-	bool machine;  /* it will be counted on CPUs, not on tasks */
-	bool sampling; /* it must be able to interrupt, and /proc can't stand in */
+	bool machine;	/* it will be counted on CPUs, not on tasks */
+	bool sampling;	/* it must be able to interrupt, and /proc can't stand in */
+	bool ungrouped; /* each event must lead a group of its own */
+	bool nonzero;	/* any running code makes it count */
 };
 
 /* Leaves the encoding with the variants that open, set to the scope that they open in. */

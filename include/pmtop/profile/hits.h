@@ -7,11 +7,12 @@
 
 struct hits {
 	struct hit *by_place;
-	size_t slot_count;
+	size_t length; /* of each array of counts */
 };
 
-void hits_add(struct hits *hits, const struct object *object, uint64_t place, size_t slot,
-	      uint64_t period);
+/* A negative weight is of an event that is subtracted from another, and counts as no sample. */
+void hits_add(struct hits *hits, const struct object *object, uint64_t place, size_t index,
+	      int64_t weight);
 
 /* Fills in the profile's functions and totals. */
 void hits_report(const struct hits *hits, struct profile *profile);

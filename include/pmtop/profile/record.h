@@ -18,11 +18,17 @@ enum record_kind {
 	RECORD_THROTTLE
 };
 
+enum record_mode {
+	MODE_USER,
+	MODE_KERNEL,
+	MODE_GUEST /* in a virtual machine that the task runs; the address is the guest's */
+};
+
 struct record {
 	enum record_kind kind;
 	uint64_t time;
 	pid_t pid, parent;
-	bool kernel;		 /* a sample in kernel mode */
+	enum record_mode mode;	 /* of a sample */
 	uint64_t id, period;	 /* of a sample; the period is 0 where the record has none */
 	uint64_t address;	 /* of a sample or a map */
 	uint64_t length, offset; /* of a map */

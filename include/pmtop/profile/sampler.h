@@ -21,11 +21,18 @@ const struct pids *sampler_processes(const struct sampler *self);
 /* Returns false if the target has gone meanwhile, or can't be opened again. */
 bool sampler_set_rate(struct sampler *self, struct profile_rate rate);
 
-/* The slot of a sample, and its period. False for an id that isn't ours. */
-bool sampler_identify(const struct sampler *self, const struct record *sample, size_t *slot,
-		      uint64_t *period);
+/* The event that took a sample. */
+struct sample_origin {
+	const struct group *group; /* of the plan */
+	size_t member;
+	uint64_t period;
+};
 
-/* Fills in the readings, the CPU time, `raced` and what the kernel says was lost. */
+/* False for an id that isn't ours. */
+bool sampler_identify(const struct sampler *self, const struct record *sample,
+		      struct sample_origin *origin);
+
+/* Fills in the total, the CPU time, `raced` and what the kernel says was lost. */
 void sampler_read(const struct sampler *self, struct profile *profile);
 
 /* Whether any task of the target still runs. */

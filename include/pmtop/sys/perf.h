@@ -28,6 +28,7 @@ int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader);
 int perf_read(int fd, uint64_t *words, size_t count);
 
 int perf_enable(int fd);
+int perf_disable(int fd);
 void perf_close(int fd);
 
 /* PERF_FORMAT_LOST, from Linux 6.0. */

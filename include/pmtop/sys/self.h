@@ -21,4 +21,7 @@ uint64_t self_locked_memory_limit(void);
 bool self_pin(int cpu);
 void self_unpin(void);
 
+/* Some tens of microseconds of work that mispredicts branches and misses the caches and the TLB. */
+void self_exercise(void);
+
 #endif

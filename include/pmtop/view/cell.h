@@ -27,7 +27,17 @@ struct cell {
 /* An event's rate a second, from one slot. */
 struct cell cell_of_event(const struct snapshot *snapshot, const struct row *row, size_t slot);
 
-/* `slots` is by event, from layout_choose_slots(). */
+/* What a metric's formula is evaluated on. */
+struct metric_inputs {
+	uint64_t counts[EVENTS_MAX]; /* by event; only the formula's are set */
+	uint64_t cpu_ns;
+	struct cell cell; /* how true they are, with no value yet */
+};
+
+/* For both, `slots` is by event, from layout_choose_slots(). */
+void cell_metric_inputs(const struct layout *layout, const struct row *row,
+			const struct metric *metric, const size_t *slots,
+			struct metric_inputs *inputs);
 struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
 			   const struct metric *metric, const size_t *slots);
 

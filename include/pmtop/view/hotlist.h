@@ -15,7 +15,7 @@ void hotlist_columns(const struct profile *profile, struct columns *columns, boo
 /* "5.0s at 997 Hz, 4,985 samples" */
 void hotlist_status(const struct profile *profile, char out[CAPTION_MAX]);
 
-/* Each group's coverage, and each event that gave no samples and why, by number. */
+/* The events' coverage, and each event that gave no samples and why, by number. */
 bool hotlist_note(const struct profile *profile, size_t number, char out[CAPTION_MAX]);
 
 #endif

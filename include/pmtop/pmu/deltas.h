@@ -1,6 +1,6 @@
 /* From what one task's kernel groups counted in an interval to a reading for each slot. */
-#ifndef PMTOP_COLLECT_DELTAS_H
-#define PMTOP_COLLECT_DELTAS_H
+#ifndef PMTOP_PMU_DELTAS_H
+#define PMTOP_PMU_DELTAS_H
 
 #include "pmtop/model/row.h"
 #include "pmtop/pmu/plan.h"
@@ -10,10 +10,11 @@ size_t deltas_words(const struct plan *plan);
 
 /*
  * Adds one task to the tallies, which are by slot, and to the row's core shares. Returns its CPU
- * time as the groups saw it.
+ * time as the groups saw it. `time_shares` is the part of that on each core type of a hybrid CPU,
+ * or NULL to have it worked out from the groups' running times.
  */
-uint64_t deltas_tally(const struct plan *plan, const uint64_t *words, struct tally *tallies,
-		      struct row *row);
+uint64_t deltas_tally(const struct plan *plan, const uint64_t *words, const double *time_shares,
+		      struct tally *tallies, struct row *row);
 
 /* Stores the tallies of the slots that groups count. */
 void deltas_store(const struct plan *plan, const struct tally *tallies, struct row *row);

@@ -1,0 +1,31 @@
+/* This machine's CPUs: their model, and which of them are online. */
+#ifndef PMTOP_PMU_CPU_H
+#define PMTOP_PMU_CPU_H
+
+#include "pmtop/base/util.h"
+
+#define CPU_ID_MAX 64
+
+/* As GenuineIntel-6-55-4 (family in decimal, then hexadecimal), or 0x41-0xd49-r0p3 on Arm. */
+void cpu_read_id(char out[CPU_ID_MAX]);
+
+/* Whether any core runs two threads. */
+bool cpu_smt_active(void);
+
+/* Whether the NMI watchdog is on. It holds a counter on every CPU. */
+bool cpu_watchdog_on(void);
+
+struct cpu_list {
+	int *items; /* the caller frees it */
+	size_t count;
+};
+
+/* Parses the form 0-3,8. */
+struct cpu_list cpu_list_parse(const char *text);
+
+struct cpu_list cpu_list_online(void);
+
+/* One more than the highest number that a CPU can ever have. */
+size_t cpu_possible_count(void);
+
+#endif
