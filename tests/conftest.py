@@ -9,7 +9,8 @@ import pytest
 
 from support import common
 
-pytest.register_assert_rewrite("support.scripted", "support.terminal", "support.guest")
+pytest.register_assert_rewrite("support.scripted", "support.terminal", "support.guest",
+                               "support.sampling", "support.x86")
 
 
 @pytest.fixture(autouse=True)

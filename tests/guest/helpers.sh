@@ -10,3 +10,11 @@ section() {
 spinner() {
 	known-loop 1000000000000 &
 }
+
+# Passes on this many lines, so that the next command runs right after a given refresh.
+lines() {
+	for _ in $(seq "$1"); do
+		read -r line
+		printf '%s\n' "$line"
+	done
+}

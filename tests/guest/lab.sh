@@ -16,7 +16,8 @@ interactive() { [[ -t 0 && -t 1 ]]; }
 
 # write_init PORT HALT VARIABLES CMD...: the guest's /init, and /job, which it reads.  CMD talks
 # to the serial device PORT, which is our stdio.  The kernel log and the exit status go to the
-# console, so they never mix with its output.  VARIABLES sets user, paranoid and watchdog.
+# console, so they never mix with its output.  VARIABLES sets user, paranoid, watchdog, and
+# prepare, a command for root to run first.
 # shellcheck disable=SC2154 # $work
 write_init() {
 	local term=dumb modes='-opost -echo' input=/dev/null rows cols
@@ -44,6 +45,7 @@ chmod 755 / && chmod 1777 /tmp
 . /job
 [ -z "$paranoid" ] || echo "$paranoid" >/proc/sys/kernel/perf_event_paranoid || $halt -f
 [ -z "$watchdog" ] || echo "$watchdog" >/proc/sys/kernel/nmi_watchdog || $halt -f
+eval "$prepare"
 [ "$user" = root ] || chown -R "$user:$user" /payload "$port"
 exec 3<>"$port"
 stty $tty_modes <&3

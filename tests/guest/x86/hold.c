@@ -1,6 +1,6 @@
 /*
  * Another program that counts CPU-wide, as `perf stat -a` does. It takes COUNTERS general counters
- * on every CPU, and keeps them for SECONDS in the background.
+ * on every CPU, and keeps them for SECONDS in a background process, whose PID it prints.
  *
  * usage: hold COUNTERS SECONDS [pinned]
  */
@@ -29,7 +29,14 @@ int main(int argc, char **argv)
 			}
 		}
 	}
-	if (!fork())
-		usleep((useconds_t)(strtod(argv[2], NULL) * 1e6));
+
+	pid_t holder = fork();
+
+	if (holder) {
+		printf("%d\n", holder);
+		return holder < 0;
+	}
+	close(STDOUT_FILENO);
+	usleep((useconds_t)(strtod(argv[2], NULL) * 1e6));
 	return 0;
 }
