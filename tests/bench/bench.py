@@ -15,12 +15,15 @@ from measure import (AS_USER, BUILD, CROWD, ENVIRONMENT, HOME, LIMITED, PMTOP, W
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 REFRESHES = 3
+MISSED = []
 OURS = [PMTOP, "-S", "sched"]
 TOP, HTOP = ["top", "-d", 1], ["htop", "-d", 10]
 PERF = ["perf", "stat", "-e", "context-switches,cpu-migrations,page-faults,task-clock"]
 
 
 def report(case, ours, theirs, unit, peer, goal=None):
+    if goal is not None and ours / theirs > goal:
+        MISSED.append(case)
     verdict = "" if goal is None else f"{goal:g}, {'met' if ours / theirs <= goal else 'MISSED'}"
     print(f"| {case} | {ours:.3g} {unit} | {peer} {theirs:.3g} {unit} | {ours / theirs:.3f} "
           f"| {verdict} |", flush=True)
@@ -184,10 +187,16 @@ def main():
     HOME.chmod(0o755)
     for program in "pmtop", "tests/bin/work", "tests/bin/crowd":
         shutil.copy(BUILD / program, HOME)
+    unknown = set(sys.argv[1:]) - {case.__name__ for case in CASES}
+    if unknown:
+        sys.exit(f"no case is called {unknown.pop()}; there are "
+                 + ", ".join(case.__name__ for case in CASES))
     print("| Case | pmtop | Peer | Ratio | Goal |\n|---|---|---|---|---|")
     for case in CASES:
         if case.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             case()
+    if MISSED:
+        sys.exit(f"missed the goal: {'; '.join(MISSED)}")
 
 
 try:

@@ -1,21 +1,22 @@
 """Sampling on a real PMU driver."""
 import pytest
 
-from support.common import lines_of, perf_shares, shares
+from support.common import lines_of
 from support.guest import guest, guest_json, sections
+from support.sampling import perf_samples, sampled_share, samples_by_function, split_of
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
 def test_a_known_split_on_cycles(kernel):
     ours, theirs = sections(guest("""
         pmtop -j --profile -e cycles:u,instructions:u --period 499979 -- work split 20 30; section
-        perf record -q -N -e cycles:u -c 499979 work split 20 30; perf report -q -s sym | cat""",
+        perf record -q -N -e cycles:u -c 499979 work split 20 30; perf report -nq -s sym | cat""",
                                   "--tools", kernel=kernel))
     (profile,) = lines_of(ours)
-    for symbol, share in ("three_quarters", 0.75), ("one_quarter", 0.25):
-        assert shares(profile, "cycles:u")[symbol] == pytest.approx(share, abs=0.03)
-        assert shares(profile, "cycles:u")[symbol] == pytest.approx(
-            perf_shares(theirs)[symbol], abs=0.03)
+    share, samples = split_of(samples_by_function(profile, "cycles:u"))
+    perf_share, perf_count = split_of(perf_samples(theirs))
+    assert share == sampled_share(0.75, samples)
+    assert share == sampled_share(perf_share, samples, perf_count)
     assert profile["functions"][0]["metrics"]["ipc"]["value"] == pytest.approx(0.5, rel=0.15)
 
 

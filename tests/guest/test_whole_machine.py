@@ -1,7 +1,7 @@
 """-a on a real PMU driver."""
 import pytest
 
-from support.common import counts, lines_of, perf_counts, row_of
+from support.common import counts, lines_of, perf_counts
 from support.guest import guest, guest_json, sections, two_cpus
 
 EVENT = "instructions:u"
@@ -77,16 +77,13 @@ def test_two_core_types(kernel):
 
 
 @kernels
-@pytest.mark.parametrize("away", [0, 0.5], ids=["within an interval", "over several"])
+@pytest.mark.parametrize("away", [0, 2], ids=["within an interval", "over several"])
 @two_cpus
 def test_a_cpu_that_returns_is_counted_again(kernel, away):
-    *intervals, _ = guest_json(f"""
-        cat >plug <<END
-        sleep 0.3; echo 0 >/sys/devices/system/cpu/cpu1/online; sleep {away}
-        echo 1 >/sys/devices/system/cpu/cpu1/online; sleep 0.5
-        exec taskset 2 known-loop 200000000
-END
-        pmtop -a -j -d 0.2 -e {EVENT} -- sh plug""", "--smp", 2, kernel=kernel)
-    pid = keyed(intervals[-1], "command")["known-loop"]["pid"]
-    # With two CPUs busy, the emulator adds pmtop's own instructions to the other's count.
-    assert 2e8 <= row_of(intervals[-1], pid)["events"][EVENT]["total"] < 3e8
+    """The loop runs between two refreshes, so that only its CPU is busy."""
+    *_, last = guest_json(f"""
+        online=/sys/devices/system/cpu/cpu1/online
+        sleep 3; pmtop -a -j -n {4 + away} -e {EVENT} --filter known-loop | (
+            lines 1; echo 0 >$online; lines {away}; echo 1 >$online; lines 2
+            taskset 2 known-loop 100000000; cat)""", "--smp", 2, kernel=kernel)
+    assert counts(last["rows"], EVENT) == pytest.approx(1e8, rel=0.005)

@@ -9,7 +9,7 @@ import pytest
 
 from support.common import (AS_USER, CROWD, PMTOP, USER_ID, WORK, built_with, counts, lines_of,
                             mounted, needs_root, pmtop, rate, run, until)
-from support.terminal import Terminal
+from support.terminal import LEFT, RIGHT, Terminal
 
 pytestmark = needs_root
 needs_bpf = pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")
@@ -140,3 +140,15 @@ def test_grouping_on_the_screen(spawn, flags):
         for heading in " USER", " CGROUP", "cpu0" if flags else " PID":
             terminal.send("g").wait(heading)
         terminal.send("\tH").wait(lambda: terminal.text.count("100 work") == 2)
+
+
+@needs_bpf
+def test_changing_sets_while_a_command_runs():
+    with Terminal(PMTOP, "-a", "-d", 0.1, "-S", "sched", "--", "sleep", 600) as terminal:
+        terminal.wait(" ran, ")
+        for heading in "FAULTS/s", "CSW/s":
+            terminal.send(RIGHT if heading == "FAULTS/s" else LEFT).wait(" ran, ")
+            terminal.pump(0.4)
+            assert heading in terminal.text
+        assert terminal.send("qy").finish() == 128 + signal.SIGTERM
+        assert "context-switches" in terminal.text

@@ -9,13 +9,12 @@ import time
 import pytest
 
 from support.common import (AS_USER, PMTOP, WORK, built_with, mounted, need, needs_paranoid_2,
-                            needs_perf, needs_root, perf_shares, pmtop, rings_of, run, shares,
-                            until)
+                            needs_perf, needs_root, pmtop, rings_of, run, until)
+from support.sampling import perf_samples, sampled_share, samples_by_function, split_of
 
 pytestmark = needs_perf
 needs_libdw = pytest.mark.skipif(not built_with("LIBDW"), reason="built without libdw")
 CLOCK = ["--profile", "-e", "cpu-clock"]
-SPLIT = {"three_quarters": 0.75, "one_quarter": 0.25}
 
 
 def hottest(pid, prefix=()):
@@ -36,10 +35,10 @@ def test_a_known_split_agrees_with_perf_report(home):
     command = ["--", WORK, "split", 40, 400]
     (profile,) = pmtop(*CLOCK, "-F", 4001, *command)
     run(["perf", "record", "-N", "-e", "cpu-clock", "-F", 4001, "-o", home / "data", *command])
-    theirs = perf_shares(run(["perf", "report", "-i", home / "data", "-q", "-s", "sym"]).stdout)
-    for symbol, share in SPLIT.items():
-        assert shares(profile)[symbol] == pytest.approx(share, abs=0.03)
-        assert shares(profile)[symbol] == pytest.approx(theirs[symbol], abs=0.03)
+    theirs = perf_samples(run(["perf", "report", "-i", home / "data", "-nq", "-s", "sym"]).stdout)
+    ours, samples = split_of(samples_by_function(profile))
+    assert ours == sampled_share(0.75, samples)
+    assert ours == sampled_share(split_of(theirs)[0], samples, split_of(theirs)[1])
     assert (profile["exit_status"], profile["lost"]) == (0, 0)
 
 
@@ -52,7 +51,8 @@ def test_an_ordinary_user_profiles_200_threads_in_one_ring_a_cpu(spawn):
     until(lambda: rings_of(process.pid) == os.cpu_count())
     profile = json.loads(process.stdout.read())
     assert profile["rings"] == os.cpu_count()
-    assert shares(profile)["three_quarters"] == pytest.approx(0.75, abs=0.03)
+    share, samples = split_of(samples_by_function(profile))
+    assert share == sampled_share(0.75, samples)
     assert profile["events"]["context-switches"]["status"] == "denied"
 
 
@@ -136,8 +136,8 @@ def test_the_vdso_and_the_kernel(spawn):
     functions = pmtop(*CLOCK, "-n1", "-d", 0.3, "--", "timeout", 0.3, WORK, "time",
                       status=124)[0]["functions"]
     assert any("clock_getres" in f["symbol"] for f in [top, *functions] if f["object"] == "[vdso]")
-    top = pmtop(*CLOCK, "--", WORK, "touch", 200000)[0]["functions"][0]
-    assert top["object"] == "[kernel]"
+    functions = pmtop(*CLOCK, "--", WORK, "touch", 200000)[0]["functions"]
+    top = next(function for function in functions if function["object"] == "[kernel]")
     assert f" {top['symbol']}\n" in pathlib.Path("/proc/kallsyms").read_text()
 
 

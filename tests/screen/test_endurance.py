@@ -1,4 +1,5 @@
 """A long run, a terminal that goes away, and a PID that is reused."""
+import contextlib
 import os
 import pathlib
 import random
@@ -13,6 +14,10 @@ from support.common import (CROWD, PMTOP, ROOT, SANITIZED, WORK, built_with, nee
 from support.terminal import CLEAR, DOWN, END, ESCAPE, HOME, LEFT, RIGHT, UP, Terminal
 
 pytestmark = needs_perf
+modes = pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=pytest.mark.skipif(
+    not (ROOT and built_with("BPF")), reason="-a needs root and libbpf"))],
+    ids=["per task", "whole machine"])
+SECONDS = float(os.environ.get("SOAK_SECONDS", 6))  # of the soak; also the number of tours
 # Every key but those that quit or send a signal.
 KEYS = [*"1234567<>IPMNRHtgicSK []pp+-?oWej/um\r\r\t", UP, DOWN, DOWN, LEFT, RIGHT, HOME, END,
         ESCAPE, ESCAPE, ESCAPE, "mx=cs/faults\r", "é語", "\x1b[M %%"]
@@ -27,45 +32,70 @@ def discard(terminal, seconds):
     assert terminal.process.poll() is None, terminal.raw.decode(errors="replace")
 
 
-def footprint(pid):
-    status = pathlib.Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("VmRSS:")[1].split()[0]) // 1024, len(os.listdir(f"/proc/{pid}/fd"))
+def descriptors(terminal):
+    """Without the few files in /proc that it keeps open for whichever tasks ran last."""
+    targets = []
+    for link in pathlib.Path(f"/proc/{terminal.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(link))
+    kept = sum(target.startswith("/proc/") for target in targets)
+    assert kept < 200
+    return len(targets) - kept
 
 
-@pytest.mark.parametrize("flags", [[], ["-a"]], ids=["per task", "whole machine"])
+def resident_mib(terminal):
+    status = pathlib.Path(f"/proc/{terminal.process.pid}/status").read_text()
+    return int(status.split("VmRSS:")[1].split()[0]) / 1024
+
+
+def tour(terminal):
+    """Goes through the screens and sets that take the most, and ends where it began."""
+    for keys, shown in [("7", "[7 memory]"), ("H", " TID "), ("H6", "[6 sched]"),
+                        ("", " ran, "), ("\r", "HISTORY"), ("p", " sample"), (ESCAPE, "COMMAND"),
+                        ("e", "task-clock"), (ESCAPE, "COMMAND")]:
+        terminal.send(keys).wait(shown)
+
+
+@modes
+def test_going_round_the_screens_takes_no_more_each_time(spawn, flags):
+    spawn(CROWD, 30, 5, 100, ready=True)
+    with Terminal(PMTOP, *flags, "-S", "sched", "-d", 0.05, "--filter", "crowd") as terminal:
+        at_rest = terminal.wait(lambda: " ran, " in terminal.text and descriptors(terminal))
+        at_rest += 2 * 4  # the counters on two more threads of its own
+        memory = []
+        while len(memory) < SECONDS:
+            tour(terminal)
+            memory.append(resident_mib(terminal))
+        terminal.wait(lambda: descriptors(terminal) <= at_rest)
+    # After two tours, only the history may still grow, to its 2 MiB. Sanitizers look for leaks
+    # themselves, and hold on to what is freed.
+    assert SANITIZED or max(memory[2:]) < max(memory[:2]) + 4, memory
+
+
+@modes
 def test_soak(spawn, home, flags):
-    """$SOAK_SECONDS of random keys and resizes, under fork and thread storms."""
-    if flags and not (ROOT and built_with("BPF")):
-        pytest.skip("-a needs root and libbpf")
+    """Random keys and resizes, under fork and thread storms."""
     chance = random.Random(1)
-    for storm in [WORK, "births", 200], [WORK, "churn", 1000], [CROWD, 30, 5, 10]:
-        spawn(*storm, ready=True)
-    samples = []
-    with Terminal(PMTOP, *flags, "-d", 0.1, "-w", home / "r", "--max-size", "1M",
+    storms = [spawn(*storm, ready=True)
+              for storm in ([WORK, "births", 200], [WORK, "churn", 1000], [CROWD, 30, 5, 10])]
+    with Terminal(PMTOP, *flags, "-S", "sched", "-d", 0.1, "-w", home / "r", "--max-size", "1M",
                   ASAN_OPTIONS="quarantine_size_mb=4") as terminal:
-        terminal.wait("COMMAND")
-        end = time.monotonic() + float(os.environ.get("SOAK_SECONDS", 6))
+        terminal.wait(" ran, ")
+        at_start = descriptors(terminal)
+        end = time.monotonic() + SECONDS
         while time.monotonic() < end:
             for _ in range(10):
                 os.write(terminal.master, chance.choice(KEYS).encode())
                 discard(terminal, chance.choice([0, 0.03, 0.1]))
             terminal.resize(chance.randint(1, 200), chance.randint(1, 60))
-            samples.append(footprint(terminal.process.pid))
+        for storm in storms:
+            storm.kill()
         for _ in range(3):
             os.write(terminal.master, ESCAPE.encode())
             discard(terminal, 0.3)
-        # What profiles and other sets opened is closed: these are the storms' own counters.
-        until(lambda: discard(terminal, 0.1) or footprint(terminal.process.pid)[1] < 2000)
+        # What the storms, profiles and other sets took is given back.
+        until(lambda: discard(terminal, 0.1) or descriptors(terminal) <= at_start)
         assert terminal.send(CLEAR + "q").finish() == 0
-    third = len(samples) // 3
-    (memory, descriptors), (memory_later, descriptors_later) = (
-        [max(values) for values in zip(*part)] for part in (samples[:2 * third], samples[-third:]))
-    print(f"peak MiB {memory} then {memory_later}, descriptors {descriptors} then "
-          f"{descriptors_later}, over {len(samples) * 10} keys")
-    # A brief run may meet its dearest screen only at the end.
-    if len(samples) > 500:
-        assert memory_later < 1.2 * memory + (200 if SANITIZED else 30)
-        assert descriptors_later < 1.2 * descriptors
 
 
 @pytest.mark.parametrize("controlling", [True, False])

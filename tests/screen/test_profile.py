@@ -7,19 +7,23 @@ import time
 import pytest
 
 from support.common import PMTOP, WORK, built_with, needs_perf, rings_of, until
+from support.sampling import sampled_share, split_of
 from support.terminal import ESCAPE, Terminal
 
 pytestmark = [needs_perf, pytest.mark.skipif(not built_with("LIBDW"), reason="no libdw")]
+
+
+def samples_on(terminal):
+    return int(re.search(r"([\d,]+) samples", terminal.lines[0]).group(1).replace(",", ""))
 
 
 def samples_a_cpu_second(terminal, pid):
     def reading():
         status = terminal.lines[0]
         terminal.wait(lambda: terminal.lines[0] != status)
-        samples = re.search(r"([\d,]+) samples", terminal.lines[0]).group(1).replace(",", "")
         tasks = f"/proc/{pid}/task"
-        return int(samples), sum(int(open(f"{tasks}/{tid}/schedstat").read().split()[0])
-                                 for tid in os.listdir(tasks))
+        return samples_on(terminal), sum(
+            int(open(f"{tasks}/{tid}/schedstat").read().split()[0]) for tid in os.listdir(tasks))
 
     before = reading()
     limit = time.monotonic() + 1.5
@@ -42,8 +46,11 @@ def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherit
         slow = samples_a_cpu_second(terminal, work.pid)
         terminal.send("+").wait("period 500000")
         assert samples_a_cpu_second(terminal, work.pid) == pytest.approx(2 * slow, rel=0.1)
-        share = float(terminal.line_with("three_quarters").split()[0])
-        assert share == pytest.approx(75, abs=3)
+        share, samples = split_of({
+            name: samples_on(terminal) * float(terminal.line_with(name).split()[0]) / 100
+            for name in ("three_quarters", "one_quarter")})
+        # Those from before the change weigh twice as much, which costs at most a ninth of them.
+        assert share == sampled_share(0.75, samples * 8 / 9)
         terminal.send(ESCAPE).wait("COMMAND")
         until(lambda: not rings_of(terminal.process.pid)
               and len(os.listdir(f"/proc/{terminal.process.pid}/fd")) == descriptors)

@@ -2,7 +2,6 @@
 import json
 import os
 import pathlib
-import re
 import shutil
 import subprocess
 import tempfile
@@ -101,16 +100,6 @@ def until(condition, timeout=20, pause=0.01):
 
 def rings_of(pid):
     return pathlib.Path(f"/proc/{pid}/maps").read_text().count("[perf_event]")
-
-
-def shares(profile, event="cpu-clock"):
-    return {f["symbol"]: f["events"][event]["share"] for f in profile["functions"]}
-
-
-def perf_shares(text):
-    """The shares in the output of perf report."""
-    return {name: float(share) / 100
-            for share, name in re.findall(r"([\d.]+)% +\[.\] (\S+)", text)}
 
 
 def counts(rows, event, key="count"):

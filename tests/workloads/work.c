@@ -13,13 +13,16 @@
  *   soloist N            one busy thread among sleepers, one of which bursts as above
  *   births RATE          starts RATE processes a second, each to live 0.1 s
  *   threads N            starts N threads, one after the other
- *   timed N MODE         at SIGUSR1, prints the seconds that N rounds take: pingpong, spawn,
- * threads loaded ID            succeeds if that BPF program is loaded spawn N [COMMAND...] starts N
- * processes, one after the other split THREADS ROUNDS threads that spend 75% in one function and
- * 25% in another; 0 never ends later THREADS        starts such threads at SIGUSR1 time, jit spin
- * in the vdso, or in generated code plugin FILE FUNCTION calls into a library that it loads at
- * SIGUSR1 calls N              N getppid system calls hop N M              N instructions on CPU 0,
- * then M on CPU 1 confine COMMAND...   runs a command with perf_event_open refused, as Docker does
+ *   timed N MODE         at SIGUSR1, prints the seconds for N of pingpong, spawn or threads
+ *   loaded ID            succeeds if that BPF program is loaded
+ *   spawn N [COMMAND...] starts N processes, one after the other
+ *   split THREADS ROUNDS 75% in one function and 25% in another; 0 rounds never end
+ *   later THREADS        starts such threads at SIGUSR1
+ *   time, jit            spin in the vdso, or in generated code
+ *   plugin FILE FUNCTION calls into a library that it loads at SIGUSR1
+ *   calls N              N getppid system calls
+ *   hop N M              N instructions on CPU 0, then M on CPU 1
+ *   confine COMMAND...   runs a command with perf_event_open refused, as Docker does
  *   chase N              N steps that miss the caches and the branch predictor
  */
 #include <errno.h>
@@ -474,6 +477,7 @@ static const struct {
 	{ "split", split },	{ "later", later },	{ "time", tell_time },
 	{ "jit", jit },		{ "plugin", plugin },	{ "calls", calls },
 	{ "hop", hop },		{ "confine", confine }, { "chase", chase },
+
 };
 
 int main(int argc, char **argv)
