@@ -1,0 +1,25 @@
+"""Recordings replay to the very text that the pmtop which made them printed.
+
+Each data/replay/NAME.zst has a NAME.expected.zst: a JSON object of outputs, keyed by their flags.
+The hybrid recording is of the scripted kernel; the others are of a real one.
+"""
+import json
+import os
+import subprocess
+
+import pytest
+
+from support.common import PMTOP, SOURCE, need, run
+
+DATA = SOURCE / "tests/data/replay"
+
+
+@pytest.mark.parametrize("name", ["per-task", "threads", "all-cpus", "launched", "hybrid"])
+def test_every_format_and_kind_of_row(name):
+    need("zstd")
+    expected = json.loads(subprocess.check_output(["zstd", "-dc", DATA / f"{name}.expected.zst"]))
+    assert len(expected) >= 24
+    for flags, text in expected.items():
+        done = run([PMTOP, "-r", DATA / f"{name}.zst", *flags.split()],
+                   env={**os.environ, "TZ": "UTC", "LC_ALL": "C.UTF-8"})
+        assert (done.stdout, done.stderr) == (text, ""), flags
