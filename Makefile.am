@@ -14,45 +14,31 @@ noinst_LIBRARIES = libpmtop.a
 nodist_libpmtop_a_SOURCES = generated/sets.c
 libpmtop_a_SOURCES = \
 	src/app/batch.c \
-	src/app/doctor.c \
-	src/app/explain.c \
+	src/app/event_prober.c \
 	src/app/host.c \
-	src/app/librarian.c \
-	src/app/list.c \
-	src/app/options.c \
 	src/app/profile.c \
 	src/app/replay.c \
 	src/app/run.c \
 	src/app/sampling.c \
 	src/app/screen.c \
-	src/app/setup.c \
-	src/app/userconfig.c \
 	src/app/worker.c \
 	src/base/alloc.c \
 	src/base/error.c \
 	src/base/files.c \
-	src/base/moment.c \
 	src/base/number.c \
 	src/base/scrollback.c \
 	src/base/text.c \
-	src/collect/attach.c \
-	src/collect/budget.c \
-	src/collect/census.c \
-	src/collect/counters.c \
-	src/collect/fallback.c \
-	src/collect/harvest.c \
-	src/collect/machine.c \
-	src/collect/meter.c \
-	src/collect/percpu.c \
-	src/collect/pertask.c \
-	src/collect/spacers.c \
-	src/collect/tree.c \
-	src/collect/uncore.c \
-	src/collect/watch.c \
+	src/base/time_spec.c \
+	src/cli/options.c \
+	src/cli/setup.c \
+	src/cli/userconfig.c \
+	src/commands/doctor.c \
+	src/commands/explain.c \
+	src/commands/list.c \
 	src/config/config.c \
 	src/config/ini.c \
 	src/config/save.c \
-	src/config/setkeys.c \
+	src/config/set_section.c \
 	src/config/settingkeys.c \
 	src/config/setwrite.c \
 	src/model/automatic.c \
@@ -60,6 +46,7 @@ libpmtop_a_SOURCES = \
 	src/model/eventlist.c \
 	src/model/eventset.c \
 	src/model/formula.c \
+	src/model/frame.c \
 	src/model/generic.c \
 	src/model/layout.c \
 	src/model/profile.c \
@@ -68,13 +55,24 @@ libpmtop_a_SOURCES = \
 	src/model/selection.c \
 	src/model/setlist.c \
 	src/model/settings.c \
-	src/model/snapshot.c \
 	src/model/task.c \
 	src/output/csv.c \
 	src/output/json.c \
 	src/output/output.c \
 	src/output/prometheus.c \
 	src/output/text.c \
+	src/percpu/cpu_counters.c \
+	src/percpu/percpu.c \
+	src/percpu/spacers.c \
+	src/percpu/uncore.c \
+	src/pertask/attach.c \
+	src/pertask/descriptor_budget.c \
+	src/pertask/harvest.c \
+	src/pertask/perf_counters.c \
+	src/pertask/pertask.c \
+	src/pertask/proc_counters.c \
+	src/pertask/task_counters.c \
+	src/pertask/tree.c \
 	src/pmu/cpu.c \
 	src/pmu/deltas.c \
 	src/pmu/diagnose.c \
@@ -92,33 +90,35 @@ libpmtop_a_SOURCES = \
 	src/pmu/tracepoint.c \
 	src/pmu/trial.c \
 	src/pmu/vendor.c \
+	src/profile/address_maps.c \
+	src/profile/cpu_rings.c \
 	src/profile/demangle.c \
 	src/profile/elf.c \
-	src/profile/hits.c \
+	src/profile/histogram.c \
 	src/profile/object.c \
+	src/profile/perf_record.c \
 	src/profile/profiler.c \
-	src/profile/record.c \
-	src/profile/ring.c \
-	src/profile/rings.c \
-	src/profile/sampler.c \
-	src/profile/spaces.c \
+	src/profile/ring_buffer.c \
+	src/profile/sampling_events.c \
 	src/profile/symtab.c \
 	src/store/decode.c \
 	src/store/encode.c \
-	src/store/frames.c \
 	src/store/reader.c \
 	src/store/recorder.c \
+	src/store/zstd_file.c \
+	src/sys/accounting.c \
 	src/sys/cgroups.c \
 	src/sys/child.c \
 	src/sys/clock.c \
-	src/sys/credit.c \
-	src/sys/file.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \
 	src/sys/procinfo.c \
+	src/sys/pseudofile.c \
 	src/sys/self.c \
 	src/sys/signals.c \
+	src/tasks/process_table.c \
+	src/tasks/task_entry.c \
 	src/tui/ask.c \
 	src/tui/details.c \
 	src/tui/events.c \
@@ -132,12 +132,12 @@ libpmtop_a_SOURCES = \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
 	src/tui/tui.c \
+	src/view/aggregate.c \
 	src/view/caption.c \
 	src/view/cell.c \
 	src/view/column.c \
-	src/view/groups.c \
+	src/view/function_list.c \
 	src/view/history.c \
-	src/view/hotlist.c \
 	src/view/order.c \
 	src/view/table.c
 
@@ -151,15 +151,15 @@ generated/sets.c: $(builtin_sets) build-aux/embed
 bpf_flags = -target $(BPF_TARGET) -I$(srcdir)/include $(BPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH)
 
 if HAVE_BPF
-nodist_libpmtop_a_SOURCES += generated/credit.c
+nodist_libpmtop_a_SOURCES += generated/accounting.c
 endif
 
 # -g makes the BTF that lets one build run on any kernel.
-generated/credit.c: src/sys/credit.bpf.c include/pmtop/sys/credit_abi.h build-aux/embed
+generated/accounting.c: src/sys/accounting.bpf.c include/pmtop/sys/accounting_abi.h build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && \
 		$(BPF_CC) $(bpf_flags) -Wall -O2 -g -fdebug-prefix-map=$(abs_builddir)=. \
-			-c $(srcdir)/src/sys/credit.bpf.c -o generated/credit.bpf.o && \
-		$(SHELL) $(srcdir)/build-aux/embed credit_object generated/credit.bpf.o >$@.tmp && \
+			-c $(srcdir)/src/sys/accounting.bpf.c -o generated/accounting.bpf.o && \
+		$(SHELL) $(srcdir)/build-aux/embed accounting_object generated/accounting.bpf.o >$@.tmp && \
 		mv $@.tmp $@
 
 bashdir = $(datadir)/bash-completion/completions
@@ -174,8 +174,8 @@ generated/pmtop.service: build-aux/pmtop.service.in Makefile
 dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
-CLEANFILES = generated/sets.c generated/credit.c generated/credit.bpf.o generated/pmtop.service
-EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) src/sys/credit.bpf.c build-aux/debian \
+CLEANFILES = generated/sets.c generated/accounting.c generated/accounting.bpf.o generated/pmtop.service
+EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) src/sys/accounting.bpf.c build-aux/debian \
 	build-aux/embed build-aux/lint build-aux/make-deb build-aux/pmtop.service.in
 
 lint: config.h $(BUILT_SOURCES)

@@ -59,11 +59,11 @@ static void print(struct batch *batch, struct table *table)
 	table_free(table);
 }
 
-static bool any_alive(const struct snapshot *snapshot, const struct selection *selection)
+static bool any_alive(const struct frame *frame, const struct selection *selection)
 {
-	for (size_t i = 0; i < snapshot->row_count; i++)
-		if (!snapshot->rows[i]->exited &&
-		    selection_names(selection, snapshot->rows[i]->task->pid))
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (!frame->rows[i]->exited &&
+		    selection_names(selection, frame->rows[i]->task->pid))
 			return true;
 	return false;
 }
@@ -87,17 +87,17 @@ static void refresh_until_done(struct batch *batch)
 		if (run->ending_signal)
 			return;
 
-		struct snapshot *snapshot = run_sample(run, NULL, settings);
+		struct frame *frame = run_sample(run, NULL, settings);
 
 		if (left) {
-			print(batch, table_new(snapshot, settings));
+			print(batch, table_new(frame, settings));
 			left--;
 		}
 		/* A command is waited for, in silence, whatever becomes of the output. */
 		if (!run->child.pid)
 			going = left && !batch->failed && !run->recording_failure.kind &&
 				(!settings->selection.pid_count ||
-				 any_alive(snapshot, &settings->selection));
+				 any_alive(frame, &settings->selection));
 	}
 }
 

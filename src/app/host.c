@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/app/screen.h"
-#include "pmtop/app/userconfig.h"
+#include "pmtop/cli/userconfig.h"
 #include "pmtop/pmu/inventory.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/procinfo.h"
@@ -30,9 +30,9 @@ static struct catalog *catalog(void *context)
 {
 	struct interactive *self = context;
 
-	if (!self->librarian)
-		self->librarian = librarian_start(self->run->config, self->wake);
-	return librarian_catalog(self->librarian);
+	if (!self->event_prober)
+		self->event_prober = event_prober_start(self->run->config, self->wake);
+	return event_prober_catalog(self->event_prober);
 }
 
 static char *save(void *context, struct error *error)
@@ -84,16 +84,16 @@ void host_step(void *context, bool forward)
 {
 	struct interactive *self = context;
 	struct replay *replay = &self->run->replay;
-	struct snapshot *snapshot = replay_step(replay, forward);
+	struct frame *frame = replay_step(replay, forward);
 	struct error warning;
 
 	self->frame_shown_at = clock_now();
-	if (!snapshot || snapshot->exit_status >= 0)
+	if (!frame || frame->exit_status >= 0)
 		tui_pause(self->tui);
 	else if (forward)
-		tui_show(self->tui, snapshot);
+		tui_show(self->tui, frame);
 	else
-		jump(self, snapshot->time_ns);
+		jump(self, frame->time_ns);
 	if (reader_warning(replay->reader, &warning))
 		tui_complain(self->tui, &warning);
 }

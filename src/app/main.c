@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pmtop/app/commands.h"
 #include "pmtop/app/run.h"
-#include "pmtop/app/setup.h"
-#include "pmtop/app/userconfig.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/setup.h"
+#include "pmtop/cli/userconfig.h"
+#include "pmtop/commands/commands.h"
 #include "pmtop/sys/privilege.h"
 #include "pmtop/sys/signals.h"
 

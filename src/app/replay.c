@@ -1,32 +1,32 @@
 #include "pmtop/app/replay.h"
 
-#include "pmtop/app/setup.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/setup.h"
 #include "pmtop/pmu/inventory.h"
 #include "pmtop/sys/clock.h"
 
 #define HISTORY_STEPS 60
 #define HISTORY_BUDGET_NS (20 * NS_PER_MS)
 
-struct snapshot *replay_step(struct replay *replay, bool forward)
+struct frame *replay_step(struct replay *replay, bool forward)
 {
-	struct snapshot *snapshot = reader_step(replay->reader, forward);
+	struct frame *frame = reader_step(replay->reader, forward);
 
-	if (!snapshot)
+	if (!frame)
 		return NULL;
 	if (forward && replay->current && replay->settings->sticky && !replay->recorded_sticky)
-		snapshot_keep_exited(snapshot, replay->current);
-	snapshot_unref(replay->current);
-	replay->current = snapshot;
+		frame_keep_exited(frame, replay->current);
+	frame_unref(replay->current);
+	replay->current = frame;
 	/* It may still be being recorded. */
-	replay->timeline.span.last = MAX(replay->timeline.span.last, snapshot->time_ns);
-	return snapshot;
+	replay->timeline.span.last = MAX(replay->timeline.span.last, frame->time_ns);
+	return frame;
 }
 
 static void seek(struct replay *replay, uint64_t time_ns)
 {
 	reader_seek(replay->reader, time_ns);
-	snapshot_unref(replay->current);
+	frame_unref(replay->current);
 	replay->current = NULL;
 }
 
@@ -68,20 +68,20 @@ static void adopt_view(struct replay *replay, const struct options *options)
 	settings->selection.cmdline |= recorded.selection.cmdline;
 }
 
-static bool check_rows(const struct snapshot *snapshot, const struct options *options,
+static bool check_rows(const struct frame *frame, const struct options *options,
 		       struct error *error)
 {
 	enum row_by by = options->settings->by;
-	const char *flag = by == BY_THREAD && !snapshot->threads		? "-H"
-			   : by == BY_CPU && !snapshot->whole_machine		? "-a"
-			   : by == BY_TREE && snapshot->total->kind != ROW_TREE ? "-- COMMAND"
-										: NULL;
+	const char *flag = by == BY_THREAD && !frame->threads		     ? "-H"
+			   : by == BY_CPU && !frame->whole_machine	     ? "-a"
+			   : by == BY_TREE && frame->total->kind != ROW_TREE ? "-- COMMAND"
+									     : NULL;
 
 	return !flag || error_usage(error, "the recording has no rows by %s; record with %s",
 				    settings_by_name(by), flag);
 }
 
-/* Whether the flags make sense for the snapshot that the replay is at. */
+/* Whether the flags make sense for the frame that the replay is at. */
 static bool check_flags(const struct replay *replay, const struct options *options,
 			struct error *error)
 {
@@ -122,7 +122,7 @@ bool replay_open(struct replay *replay, const struct options *options, struct er
 	valid = (replay_step(replay, false) && check_flags(replay, options, error)) || valid;
 	for (size_t i = 0; i < options->metrics.count; i++)
 		reader_add_metric(replay->reader, options->metrics.items[i]);
-	if (!valid || (options->from && !moment_parse(options->from, span, &from, error)))
+	if (!valid || (options->from && !time_spec_parse(options->from, span, &from, error)))
 		return false;
 	if (from > span->last)
 		return error_usage(error, "the recording ends before %s; give an earlier time",
@@ -133,13 +133,13 @@ bool replay_open(struct replay *replay, const struct options *options, struct er
 
 void replay_close(struct replay *replay)
 {
-	snapshot_unref(replay->current);
+	frame_unref(replay->current);
 	reader_free(replay->reader);
 }
 
 void replay_jump(struct replay *replay, struct tui *tui, uint64_t time_ns)
 {
-	struct snapshot *earlier[HISTORY_STEPS];
+	struct frame *earlier[HISTORY_STEPS];
 	uint64_t deadline = clock_now() + HISTORY_BUDGET_NS;
 	size_t count = 0;
 
@@ -151,7 +151,7 @@ void replay_jump(struct replay *replay, struct tui *tui, uint64_t time_ns)
 	tui_forget(tui);
 	while (count--) {
 		tui_show(tui, earlier[count]);
-		snapshot_unref(earlier[count]);
+		frame_unref(earlier[count]);
 	}
 	seek(replay, time_ns);
 	/* A summary has no rows to show. */
@@ -167,14 +167,14 @@ bool replay_print(struct replay *replay, const struct options *options, struct e
 	struct error other;
 	bool good = output_open(&output, options->format, options->output_path, error);
 
-	for (struct snapshot *snapshot = NULL; good && left; left -= snapshot->exit_status < 0) {
-		snapshot = replay_step(replay, true);
+	for (struct frame *frame = NULL; good && left; left -= frame->exit_status < 0) {
+		frame = replay_step(replay, true);
 		if (reader_warning(replay->reader, &other))
 			error_print(&other);
-		if (!snapshot)
+		if (!frame)
 			break;
 
-		struct table *table = table_new(snapshot, replay->settings);
+		struct table *table = table_new(frame, replay->settings);
 
 		good = output_table(&output, table, error);
 		table_free(table);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/collect/machine.h"
-#include "pmtop/collect/pertask.h"
+#include "pmtop/percpu/percpu.h"
+#include "pmtop/pertask/pertask.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/signals.h"
 
@@ -76,8 +76,8 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 		if (!run->recorder)
 			return false;
 	}
-	run->source = (options->all_cpus ? machine_new : pertask_new)(options->command ? &run->child
-										       : NULL);
+	run->source = (options->all_cpus ? percpu_new : pertask_new)(options->command ? &run->child
+										      : NULL);
 	run_update_request(run);
 	return run->source->configure(run->source, &run->request, error);
 }
@@ -90,7 +90,7 @@ void run_close(struct run *run)
 		run->source->free(run->source);
 	recorder_free(run->recorder);
 	replay_close(&run->replay);
-	snapshot_unref(run->last);
+	frame_unref(run->last);
 	eventset_unref(run->request.set);
 	if (run->signals >= 0)
 		close(run->signals);
@@ -123,43 +123,42 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 	return !run->ending_signal;
 }
 
-static void record(struct run *run, const struct snapshot *snapshot,
-		   const struct settings *settings)
+static void record(struct run *run, const struct frame *frame, const struct settings *settings)
 {
 	struct settings view = *settings;
 
-	if (!run->recorder || !snapshot->span_ns || run->recording_failure.kind)
+	if (!run->recorder || !frame->span_ns || run->recording_failure.kind)
 		return;
 	/* Sleepers would be most of the file. What is typed on the screen only narrows the screen.
 	 */
 	view.idle = run->options->idle || (view.selection.pid_count && view.by < BY_COMMAND);
 	if (!run->options->batch)
 		view.selection.text[0] = '\0';
-	recorder_write(run->recorder, snapshot, &view, &run->recording_failure);
+	recorder_write(run->recorder, frame, &view, &run->recording_failure);
 }
 
-struct snapshot *run_sample(struct run *run, const struct focus *focus,
-			    const struct settings *settings)
+struct frame *run_sample(struct run *run, const struct focus *focus,
+			 const struct settings *settings)
 {
-	struct snapshot *snapshot = run->source->sample(run->source, focus);
+	struct frame *frame = run->source->sample(run->source, focus);
 
 	if (settings->sticky && run->last)
-		snapshot_keep_exited(snapshot, run->last);
-	record(run, snapshot, settings);
-	snapshot_unref(run->last);
-	run->last = snapshot;
-	return snapshot;
+		frame_keep_exited(frame, run->last);
+	record(run, frame, settings);
+	frame_unref(run->last);
+	run->last = frame;
+	return frame;
 }
 
 struct table *run_summarize(struct run *run)
 {
 	child_reap(&run->child);
 
-	struct snapshot *summary = run->source->summarize(run->source);
+	struct frame *summary = run->source->summarize(run->source);
 	struct table *table = table_new(summary, &run->config->settings);
 
 	record(run, summary, &run->config->settings);
-	snapshot_unref(summary);
+	frame_unref(summary);
 	return table;
 }
 

@@ -60,21 +60,21 @@ static bool read_output(struct interactive *self)
 	return true;
 }
 
-static bool take_snapshot(struct interactive *self, uint64_t *refreshes, struct error *error)
+static bool take_frame(struct interactive *self, uint64_t *refreshes, struct error *error)
 {
-	struct snapshot *snapshot;
+	struct frame *frame;
 	eventfd_t count;
 
 	eventfd_read(self->wake, &count);
 
-	bool working = worker_take(self->worker, &snapshot, error);
+	bool working = worker_take(self->worker, &frame, error);
 
-	if (snapshot) {
-		tui_show(self->tui, snapshot);
-		if (snapshot->span_ns && ++*refreshes == self->run->options->iterations)
+	if (frame) {
+		tui_show(self->tui, frame);
+		if (frame->span_ns && ++*refreshes == self->run->options->iterations)
 			self->done = true;
 	}
-	snapshot_unref(snapshot);
+	frame_unref(frame);
 	return working;
 }
 
@@ -131,7 +131,7 @@ static bool loop(struct interactive *self, struct error *error)
 		changed = watched[WATCH_WAKE].revents || watched[WATCH_SIGNALS].revents;
 		if (watched[WATCH_SIGNALS].revents && signals_wait(run->signals, 0, &event))
 			handle_signal(self, &event);
-		if (watched[WATCH_WAKE].revents && !take_snapshot(self, &refreshes, error))
+		if (watched[WATCH_WAKE].revents && !take_frame(self, &refreshes, error))
 			return false;
 		if (watched[WATCH_KEYS].revents)
 			changed |= tui_read_keys(self->tui);
@@ -227,7 +227,7 @@ bool screen_run(struct run *run, struct error *error)
 		tui_free(self.tui);
 	terminal_close();
 	worker_stop(self.worker);
-	librarian_stop(self.librarian);
+	event_prober_stop(self.event_prober);
 	sampling_free(self.sampling);
 	if (started) {
 		await_command(&self);

@@ -29,7 +29,7 @@ struct worker {
 	pthread_cond_t changed;
 	struct orders posted;
 	bool urgent; /* the posted orders can't wait for the next refresh */
-	struct snapshot *ready;
+	struct frame *ready;
 	struct error failure;
 
 	struct orders orders; /* the thread's own copy */
@@ -52,11 +52,11 @@ static void copy_orders(struct orders *to, const struct orders *from)
 	*to = *from;
 }
 
-static size_t find_visible(struct snapshot *snapshot, size_t *rows, void *context)
+static size_t find_visible(struct frame *frame, size_t *rows, void *context)
 {
 	const struct orders *orders = context;
 	const struct viewport *viewport = &orders->viewport;
-	struct table *table = table_new(snapshot, &orders->settings);
+	struct table *table = table_new(frame, &orders->settings);
 	size_t first = table_scroll(table, viewport->first, viewport->height,
 				    table_find(table, viewport->followed));
 	size_t count = 0;
@@ -72,18 +72,17 @@ static size_t find_visible(struct snapshot *snapshot, size_t *rows, void *contex
 static void publish(struct worker *worker)
 {
 	struct focus focus = { find_visible, &worker->orders };
-	struct snapshot *snapshot =
-		snapshot_ref(run_sample(worker->run, &focus, &worker->orders.settings));
+	struct frame *frame = frame_ref(run_sample(worker->run, &focus, &worker->orders.settings));
 
 	pthread_mutex_lock(&worker->lock);
 
-	struct snapshot *missed = worker->ready;
+	struct frame *missed = worker->ready;
 
-	worker->ready = snapshot;
+	worker->ready = frame;
 	worker->failure = worker->run->recording_failure;
 	pthread_mutex_unlock(&worker->lock);
 	eventfd_write(worker->wake, 1);
-	snapshot_unref(missed);
+	frame_unref(missed);
 }
 
 static void fail(struct worker *worker, const struct error *error)
@@ -188,7 +187,7 @@ static void destroy(struct worker *worker)
 {
 	release_orders(&worker->posted);
 	release_orders(&worker->orders);
-	snapshot_unref(worker->ready);
+	frame_unref(worker->ready);
 	free(worker);
 }
 
@@ -227,13 +226,13 @@ void worker_stop(struct worker *worker)
 	destroy(worker);
 }
 
-bool worker_take(struct worker *worker, struct snapshot **snapshot, struct error *error)
+bool worker_take(struct worker *worker, struct frame **frame, struct error *error)
 {
 	pthread_mutex_lock(&worker->lock);
 
 	bool failed = worker->failure.kind != ERROR_NONE;
 
-	*snapshot = worker->ready;
+	*frame = worker->ready;
 	worker->ready = NULL;
 	if (failed)
 		*error = worker->failure;

@@ -7,7 +7,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/config/setkeys.h"
+#include "pmtop/config/set_section.h"
 #include "pmtop/config/settingkeys.h"
 #include "pmtop/model/generic.h"
 
@@ -131,7 +131,7 @@ static bool apply_key(struct parser *parser, struct eventset *set, const struct 
 		      enum phase phase)
 {
 	size_t known = set->event_count;
-	bool valid = ini_is_condition(entry) || setkeys_apply(set, entry, phase, parser->error);
+	bool valid = ini_is_condition(entry) || set_section_apply(set, entry, phase, parser->error);
 
 	for (; valid && parser->facts->check_event && known < set->event_count; known++)
 		valid = parser->facts->check_event(set->events[known].spec, parser->error);

@@ -6,7 +6,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/config/setkeys.h"
+#include "pmtop/config/set_section.h"
 #include "pmtop/config/settingkeys.h"
 
 /* What becomes of one line of the old text. */
@@ -132,7 +132,7 @@ char *save_set_text(const struct eventset *set)
 	FILE *file = xmemstream(&text, &size);
 
 	fprintf(file, "[set %s]\n", set->name);
-	setkeys_write(set, file);
+	set_section_write(set, file);
 	fclose(file);
 	return text;
 }

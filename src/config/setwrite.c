@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/config/setkeys.h"
+#include "pmtop/config/set_section.h"
 #include "pmtop/model/eventlist.h"
 
 static void put_text(FILE *file, const char *key, const char *name, const char *value)
@@ -88,7 +88,7 @@ static void put_hidden(FILE *file, const struct eventset *set)
 	fputs(count ? "\n" : "", file);
 }
 
-void setkeys_write(const struct eventset *set, FILE *file)
+void set_section_write(const struct eventset *set, FILE *file)
 {
 	put_text(file, "title", "", set->title);
 	put_text(file, "note", "", set->note);

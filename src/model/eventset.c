@@ -65,7 +65,7 @@ void eventset_unref(struct eventset *set)
 	free(set->title);
 	free(set->sort);
 	free(set->note);
-	free(set->excuse);
+	free(set->fallback_reason);
 	free(set);
 }
 
@@ -302,7 +302,7 @@ struct eventset *eventset_without(const struct eventset *set, size_t removed)
 	copy->title = xstrdup(set->title);
 	copy->sort = xstrdup(set->sort);
 	copy->note = xstrdup(set->note);
-	copy->excuse = xstrdup(set->excuse);
+	copy->fallback_reason = xstrdup(set->fallback_reason);
 	for (size_t i = 0; i < set->event_count; i++)
 		if (i != removed)
 			APPEND(copy->events, copy->event_count, event_copy(&set->events[i]));

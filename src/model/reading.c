@@ -122,47 +122,49 @@ struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_
 	};
 }
 
-void tally_add(struct tally *tally, const struct reading *reading)
+void accumulator_add(struct accumulator *accumulator, const struct reading *reading)
 {
-	struct reading *sum = &tally->sum;
+	struct reading *sum = &accumulator->sum;
 
-	tally->statuses |= 1U << reading->status;
+	accumulator->statuses |= 1U << reading->status;
 	sum->total = add_capped(sum->total, reading->total);
 	if (reading->status != STATUS_OK && reading->status != STATUS_STARVED)
 		return;
 	if (reading->caveat)
 		sum->caveat = reading->caveat;
-	tally->one_core_type |= reading->caveat == CAVEAT_ONE_CORE_TYPE;
+	accumulator->one_core_type |= reading->caveat == CAVEAT_ONE_CORE_TYPE;
 	sum->raw = add_capped(sum->raw, reading->raw);
 	sum->enabled_ns = add_capped(sum->enabled_ns, reading->enabled_ns);
 	sum->running_ns = add_capped(sum->running_ns, reading->running_ns);
 	if (reading->caveat == CAVEAT_ONE_CORE_TYPE ||
 	    (reading->status == STATUS_OK && reading->enabled_ns >= SCALE_ALONE_NS)) {
 		sum->count = add_capped(sum->count, reading->count);
-		tally->alone_ns = add_capped(tally->alone_ns, reading->enabled_ns);
+		accumulator->alone_ns = add_capped(accumulator->alone_ns, reading->enabled_ns);
 	} else {
-		tally->pool_raw = add_capped(tally->pool_raw, reading->raw);
-		tally->pool_enabled_ns = add_capped(tally->pool_enabled_ns, reading->enabled_ns);
-		tally->pool_running_ns = add_capped(tally->pool_running_ns, reading->running_ns);
+		accumulator->pool_raw = add_capped(accumulator->pool_raw, reading->raw);
+		accumulator->pool_enabled_ns =
+			add_capped(accumulator->pool_enabled_ns, reading->enabled_ns);
+		accumulator->pool_running_ns =
+			add_capped(accumulator->pool_running_ns, reading->running_ns);
 	}
 }
 
-static bool has_estimate(const struct tally *tally)
+static bool has_estimate(const struct accumulator *accumulator)
 {
-	if (tally->one_core_type || !tally->sum.enabled_ns)
-		return tally->statuses & 1U << STATUS_OK;
-	return reading_can_scale(tally->sum.enabled_ns, tally->sum.running_ns);
+	if (accumulator->one_core_type || !accumulator->sum.enabled_ns)
+		return accumulator->statuses & 1U << STATUS_OK;
+	return reading_can_scale(accumulator->sum.enabled_ns, accumulator->sum.running_ns);
 }
 
-struct reading tally_finish(const struct tally *tally)
+struct reading accumulator_finish(const struct accumulator *accumulator)
 {
-	unsigned busy = tally->statuses & ~(1U << STATUS_IDLE);
-	struct reading sum = tally->sum;
+	unsigned busy = accumulator->statuses & ~(1U << STATUS_IDLE);
+	struct reading sum = accumulator->sum;
 
-	if (!has_estimate(tally)) {
+	if (!has_estimate(accumulator)) {
 		sum.status = busy ? (enum status)__builtin_ctz(busy | 1U << STATUS_STARVED)
 				  : STATUS_IDLE;
-		if (!tally->statuses && tally->denied_sleeper)
+		if (!accumulator->statuses && accumulator->denied_sleeper)
 			sum.status = STATUS_DENIED;
 		sum.count = sum.raw;
 		return sum;
@@ -171,12 +173,13 @@ struct reading tally_finish(const struct tally *tally)
 	if (busy & ~(1U << STATUS_OK | 1U << STATUS_STARVED))
 		sum.caveat = CAVEAT_MEMBERS;
 	/* Tasks that hardly got a counter are taken to be like those that did. */
-	if (reading_can_scale(tally->pool_enabled_ns, tally->pool_running_ns))
-		sum.count =
-			add_capped(sum.count, reading_scale(tally->pool_raw, tally->pool_enabled_ns,
-							    tally->pool_running_ns));
+	if (reading_can_scale(accumulator->pool_enabled_ns, accumulator->pool_running_ns))
+		sum.count = add_capped(sum.count, reading_scale(accumulator->pool_raw,
+								accumulator->pool_enabled_ns,
+								accumulator->pool_running_ns));
 	else
-		sum.count = reading_scale(add_capped(sum.count, tally->pool_raw), sum.enabled_ns,
-					  add_capped(tally->alone_ns, tally->pool_running_ns));
+		sum.count = reading_scale(
+			add_capped(sum.count, accumulator->pool_raw), sum.enabled_ns,
+			add_capped(accumulator->alone_ns, accumulator->pool_running_ns));
 	return sum;
 }

@@ -106,23 +106,25 @@ struct core_share core_shares_estimate(const struct core_share *shares, size_t c
 	return sum;
 }
 
-void row_store_tally(struct row *row, size_t slot, const struct tally *tally)
+void row_store_sum(struct row *row, size_t slot, const struct accumulator *accumulator)
 {
 	struct reading *reading = &row->readings[slot];
 	uint64_t count;
 
-	*reading = tally_finish(tally);
-	if (!row->core_count || reading->status != STATUS_OK || !tally->pool_enabled_ns)
+	*reading = accumulator_finish(accumulator);
+	if (!row->core_count || reading->status != STATUS_OK || !accumulator->pool_enabled_ns)
 		return;
 
-	/* The tally pooled brief tasks whatever core type they ran on, but the shares did not. */
+	/* The accumulator pooled brief tasks whatever core type they ran on, but the shares did
+	 * not. */
 	struct core_share sum =
 		core_shares_estimate(row_shares(row, slot), row->core_count, ~0U, &count);
 
 	if (sum.enabled_ns)
-		reading->count = tally->one_core_type ? count
-						      : reading_scale(count, reading->enabled_ns,
-								      sum.enabled_ns);
+		reading->count =
+			accumulator->one_core_type
+				? count
+				: reading_scale(count, reading->enabled_ns, sum.enabled_ns);
 }
 
 void row_mark_counters_held(struct row *row)
@@ -181,7 +183,8 @@ void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_ki
 		   struct task *task)
 {
 	*sum = (struct row_sum){ .row = row_new(layout, kind, task, STATUS_OK),
-				 .tallies = xcalloc(layout->slot_count, sizeof(*sum->tallies)) };
+				 .accumulators =
+					 xcalloc(layout->slot_count, sizeof(*sum->accumulators)) };
 }
 
 void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
@@ -193,9 +196,9 @@ void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
 		core_share_add(&shares[core], &added[core]);
 	/* A task that may not be counted leaves no gap while it sleeps. */
 	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
-		sum->tallies[slot].denied_sleeper = true;
+		sum->accumulators[slot].denied_sleeper = true;
 	else
-		tally_add(&sum->tallies[slot], &row->readings[slot]);
+		accumulator_add(&sum->accumulators[slot], &row->readings[slot]);
 }
 
 void row_sum_add(struct row_sum *sum, const struct row *row)
@@ -224,7 +227,7 @@ struct row *row_sum_finish(struct row_sum *sum)
 
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		if (row->readings[slot].status == STATUS_OK)
-			row_store_tally(row, slot, &sum->tallies[slot]);
-	free(sum->tallies);
+			row_store_sum(row, slot, &sum->accumulators[slot]);
+	free(sum->accumulators);
 	return row;
 }

@@ -41,17 +41,17 @@ static void put_real(FILE *file, double value)
 static void put_keys(FILE *file, const struct table *table, const struct row *row, const char *name)
 {
 	const struct task *task = row->task;
-	enum row_by by = row == table->snapshot->machine ? BY_COMMAND : table->settings.by;
+	enum row_by by = row == table->frame->machine ? BY_COMMAND : table->settings.by;
 	char time[NUMBER_TEXT];
 
-	fprintf(file, "%s,", number_utc(time, table->snapshot->time_ns));
-	put_real(file, to_seconds(table->snapshot->span_ns));
-	put_text(file, table->snapshot->layout->set->name);
+	fprintf(file, "%s,", number_utc(time, table->frame->time_ns));
+	put_real(file, to_seconds(table->frame->span_ns));
+	put_text(file, table->frame->layout->set->name);
 	put_id(file, task->pid, task->pid);
 	put_id(file, task->tid, task->tid);
-	put_text(file, by == BY_USER ? groups_key(row, by) : task->user);
+	put_text(file, by == BY_USER ? aggregate_key(row, by) : task->user);
 	put_text(file, by <= BY_COMMAND ? task_title(task, table->settings.selection.cmdline) : "");
-	put_text(file, by == BY_CGROUP ? groups_key(row, by) : "");
+	put_text(file, by == BY_CGROUP ? aggregate_key(row, by) : "");
 	put_id(file, row->cpu, by == BY_CPU);
 	put_text(file, name);
 }
@@ -60,7 +60,7 @@ static void put_event(FILE *file, const struct table *table, const struct row *r
 		      const struct column *column)
 {
 	const struct reading *reading =
-		&row->readings[table->snapshot->layout->events[column->index].slot];
+		&row->readings[table->frame->layout->events[column->index].slot];
 
 	put_keys(file, table, row, column->name);
 	fprintf(file, reading_has_count(reading) ? "%" PRIu64 "," : ",", reading->count);
@@ -79,14 +79,14 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 
 static void put_row(FILE *file, const struct table *table, const struct row *row)
 {
-	bool machine = row == table->snapshot->machine;
+	bool machine = row == table->frame->machine;
 
 	if (!machine)
-		put_metric(file, table, row, "cpu_percent", cell_of_cpu(table->snapshot, row));
+		put_metric(file, table, row, "cpu_percent", cell_of_cpu(table->frame, row));
 	for (const struct column *column = table->columns.items;
 	     column < table->columns.items + table->columns.count; column++) {
 		if (column->kind == COLUMN_EVENT &&
-		    table->snapshot->layout->events[column->index].machine_wide == machine)
+		    table->frame->layout->events[column->index].machine_wide == machine)
 			put_event(file, table, row, column);
 		else if (column->kind == COLUMN_METRIC && !machine)
 			put_metric(file, table, row, column->name, table_cell(table, column, row));
@@ -101,8 +101,8 @@ static void write_interval(struct output *output, const struct table *table)
 		      output->file);
 	for (size_t i = 0; i < table->count; i++)
 		put_row(output->file, table, table->lines[i].row);
-	if (table->snapshot->machine)
-		put_row(output->file, table, table->snapshot->machine);
+	if (table->frame->machine)
+		put_row(output->file, table, table->frame->machine);
 }
 
 /* It has no summary, which would count everything twice in a column's sum. */

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "pmtop/output/output.h"
+#include "pmtop/view/aggregate.h"
 #include "pmtop/view/caption.h"
-#include "pmtop/view/groups.h"
-#include "pmtop/view/hotlist.h"
+#include "pmtop/view/function_list.h"
 
 #define SCHEMA 1
 
@@ -73,7 +73,7 @@ static json_t *event_json(const struct layout *layout, size_t index, const struc
 static json_t *metric_json(const struct table *table, const struct column *column,
 			   const struct row *row)
 {
-	const struct eventset *set = table->snapshot->layout->set;
+	const struct eventset *set = table->frame->layout->set;
 	struct cell cell = table_cell(table, column, row);
 	json_t *object = json_object();
 
@@ -85,7 +85,7 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	json_t *inputs = json_object();
 	struct metric_inputs used;
 
-	cell_metric_inputs(table->snapshot->layout, row, metric, column->slots, &used);
+	cell_metric_inputs(table->frame->layout, row, metric, column->slots, &used);
 	mask_for_each(event, formula_events(metric->formula))
 		put_count(inputs, set->events[event].name, used.counts[event]);
 	if (cell.text)
@@ -108,7 +108,7 @@ static void put_measurements(json_t *object, const struct table *table, const st
 
 		if (column->kind == COLUMN_EVENT)
 			put(events, column->name,
-			    event_json(table->snapshot->layout, column->index, row));
+			    event_json(table->frame->layout, column->index, row));
 		else if (column->kind == COLUMN_METRIC)
 			put(metrics, column->name, metric_json(table, column, row));
 	}
@@ -126,7 +126,7 @@ static void put_task(json_t *object, const struct table *table, const struct row
 	if (row->kind == ROW_TREE)
 		put(object, "tree", json_true());
 	put(object, "ppid", json_integer(task->ppid));
-	put_time(object, "started", table->snapshot->boot_ns + task->start_ns);
+	put_time(object, "started", table->frame->boot_ns + task->start_ns);
 	put(object, "command", json_string(task->command));
 	if (table->settings.selection.cmdline)
 		put(object, "cmdline", json_string(task_title(task, true)));
@@ -141,7 +141,7 @@ static void put_group(json_t *object, const struct table *table, const struct ro
 	enum row_by by = table->settings.by;
 
 	put(object, settings_by_name(by),
-	    by == BY_CPU ? json_integer(row->cpu) : json_string(groups_key(row, by)));
+	    by == BY_CPU ? json_integer(row->cpu) : json_string(aggregate_key(row, by)));
 	if (by == BY_USER && row->kind == ROW_SUM)
 		put_count(object, "uid", row->task->uid);
 	if (by == BY_CGROUP)
@@ -166,23 +166,23 @@ static json_t *row_json(const struct table *table, const struct row *row)
 	} else {
 		put_task(object, table, row);
 	}
-	put(object, "cpu_percent", json_real(cell_of_cpu(table->snapshot, row).value));
+	put(object, "cpu_percent", json_real(cell_of_cpu(table->frame, row).value));
 	put(object, "exited", json_boolean(row->exited));
 	put(object, "partial", json_boolean(row->partial));
 	put_measurements(object, table, row);
 	return object;
 }
 
-static json_t *start_line(const char *type, const struct snapshot *snapshot)
+static json_t *start_line(const char *type, const struct frame *frame)
 {
 	json_t *line = json_pack("{s:s,s:i}", "type", type, "schema", SCHEMA);
 	json_t *notes = json_array();
 	char note[CAPTION_MAX];
 
-	put_time(line, "time", snapshot->time_ns);
-	put(line, "seconds", json_real(to_seconds(snapshot->span_ns)));
-	put(line, "set", json_string(snapshot->layout->set->name));
-	for (size_t i = 0; caption_note(snapshot, i, note); i++)
+	put_time(line, "time", frame->time_ns);
+	put(line, "seconds", json_real(to_seconds(frame->span_ns)));
+	put(line, "set", json_string(frame->layout->set->name));
+	for (size_t i = 0; caption_note(frame, i, note); i++)
 		json_array_append_new(notes, json_string(note));
 	put(line, "notes", notes);
 	return line;
@@ -194,28 +194,28 @@ static void dump(struct output *output, json_t *value, size_t flags)
 	json_decref(value);
 }
 
-static json_t *machine_json(const struct snapshot *snapshot)
+static json_t *machine_json(const struct frame *frame)
 {
-	const struct layout *layout = snapshot->layout;
+	const struct layout *layout = frame->layout;
 	json_t *events = json_object();
 
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		if (layout->events[i].machine_wide)
 			put(events, layout->set->events[i].name,
-			    event_json(layout, i, snapshot->machine));
+			    event_json(layout, i, frame->machine));
 	return events;
 }
 
 /* A row at a time, so that memory doesn't grow with the table. */
 static void write_interval(struct output *output, const struct table *table)
 {
-	json_t *line = start_line("interval", table->snapshot);
+	json_t *line = start_line("interval", table->frame);
 
-	put_count(line, "uncounted", table->snapshot->uncounted);
-	if (table->snapshot->unseen_ns)
-		put(line, "unseen_cpu_seconds", json_real(to_seconds(table->snapshot->unseen_ns)));
-	if (table->snapshot->machine)
-		put(line, "machine", machine_json(table->snapshot));
+	put_count(line, "uncounted", table->frame->uncounted);
+	if (table->frame->unseen_ns)
+		put(line, "unseen_cpu_seconds", json_real(to_seconds(table->frame->unseen_ns)));
+	if (table->frame->machine)
+		put(line, "machine", machine_json(table->frame));
 	fputc('{', output->file);
 	dump(output, line, JSON_EMBED);
 	fputs(",\"rows\":[", output->file);
@@ -228,11 +228,11 @@ static void write_interval(struct output *output, const struct table *table)
 
 static void write_summary(struct output *output, const struct table *table)
 {
-	json_t *line = start_line("summary", table->snapshot);
+	json_t *line = start_line("summary", table->frame);
 
-	put(line, "cpu_seconds", json_real(to_seconds(table->snapshot->total->cpu_ns)));
-	put(line, "exit_status", json_integer(table->snapshot->exit_status));
-	put_measurements(line, table, table->snapshot->total);
+	put(line, "cpu_seconds", json_real(to_seconds(table->frame->total->cpu_ns)));
+	put(line, "exit_status", json_integer(table->frame->exit_status));
+	put_measurements(line, table, table->frame->total);
 	dump(output, line, 0);
 	fputc('\n', output->file);
 }
@@ -244,7 +244,7 @@ static json_t *function_json(const struct profile *profile, const struct columns
 
 	for (const struct column *column = columns->items; column < columns->items + columns->count;
 	     column++) {
-		struct cell cell = hotlist_cell(profile, column, function);
+		struct cell cell = function_list_cell(profile, column, function);
 
 		if (column->kind == COLUMN_METRIC)
 			put(metrics, column->name,
@@ -301,7 +301,7 @@ static void write_profile(struct output *output, const struct profile *profile)
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		put(events, layout->set->events[i].name,
 		    sampled_event_json(profile, &layout->events[i]));
-	hotlist_columns(profile, &columns, true);
+	function_list_columns(profile, &columns, true);
 	for (size_t i = 0; i < profile->count; i++)
 		json_array_append_new(functions,
 				      function_json(profile, &columns, &profile->functions[i]));

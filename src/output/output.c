@@ -69,7 +69,7 @@ static bool replace_file(struct output *output, const struct table *table, struc
 
 bool output_table(struct output *output, const struct table *table, struct error *error)
 {
-	bool summary = table->snapshot->exit_status >= 0;
+	bool summary = table->frame->exit_status >= 0;
 
 	if (summary && !output->format->summary)
 		return true;
@@ -77,7 +77,7 @@ bool output_table(struct output *output, const struct table *table, struct error
 		return replace_file(output, table, error);
 	for (size_t i = 0; i < table->sum_count; i++)
 		if (table->sums[i]->kind == ROW_SUM)
-			ledger_account(&output->ledger, table->snapshot->layout, table->sums[i],
+			ledger_account(&output->ledger, table->frame->layout, table->sums[i],
 				       table->settings.by);
 	if (summary)
 		output->format->summary(output, table);

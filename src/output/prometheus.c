@@ -12,7 +12,7 @@ struct counter {
 	char *event;
 	enum scope scope;
 	double total;
-	struct tally interval; /* for its coverage */
+	struct accumulator interval; /* for its coverage */
 };
 
 /* All the series of one row's key. */
@@ -44,7 +44,7 @@ static void put_label(FILE *file, const char *name, const char *value)
 /* With no row, those of the overflow. The caller frees them. */
 static char *labels_of(const struct row *row, enum row_by by)
 {
-	const char *key = row ? groups_key(row, by) : "other";
+	const char *key = row ? aggregate_key(row, by) : "other";
 	char *labels, number[16] = "other";
 	size_t size;
 	FILE *file = xmemstream(&labels, &size);
@@ -99,7 +99,7 @@ static struct family *family_of(struct state *state, const struct table *table,
 	struct family *family;
 
 	HASH_FIND(hh, state->families, labels, strlen(labels), family);
-	if (!family && (!row || has_room(state, table->snapshot->time_ns))) {
+	if (!family && (!row || has_room(state, table->frame->time_ns))) {
 		family = xcalloc(1, sizeof(*family));
 		family->labels = xstrdup(labels);
 		HASH_ADD_KEYPTR(hh, state->families, family->labels, strlen(labels), family);
@@ -126,7 +126,7 @@ static void add_events(struct family *family, const struct layout *layout, const
 						 .scope = event->scope });
 		if (at < family->count) {
 			family->counters[at].total += layout_value(event, reading->count);
-			tally_add(&family->counters[at].interval, reading);
+			accumulator_add(&family->counters[at].interval, reading);
 		}
 	}
 }
@@ -140,12 +140,12 @@ static void add_table(struct state *state, const struct table *table)
 
 		if (!family)
 			continue;
-		family->seen_ns = table->snapshot->time_ns;
+		family->seen_ns = table->frame->time_ns;
 		family->cpu_seconds += to_seconds(row->cpu_ns);
-		add_events(family, table->snapshot->layout, row);
+		add_events(family, table->frame->layout, row);
 	}
-	if (table->snapshot->machine)
-		add_events(&state->machine, table->snapshot->layout, table->snapshot->machine);
+	if (table->frame->machine)
+		add_events(&state->machine, table->frame->layout, table->frame->machine);
 }
 
 static void put_heading(FILE *file, const char *name, const char *help)
@@ -175,9 +175,9 @@ static void put_coverage(FILE *file, struct family *family)
 {
 	for (struct counter *counter = family->counters; counter < family->counters + family->count;
 	     counter++) {
-		struct reading reading = tally_finish(&counter->interval);
+		struct reading reading = accumulator_finish(&counter->interval);
 
-		counter->interval = (struct tally){ 0 };
+		counter->interval = (struct accumulator){ 0 };
 		if (reading.status >= STATUS_STARVED) {
 			start_sample(file, "pmtop_coverage_ratio", family, counter);
 			fprintf(file, "} %.6g\n", reading_coverage(&reading));
@@ -210,7 +210,7 @@ static void write_interval(struct output *output, const struct table *table)
 	put_totals(file, "pmtop_machine_events_total", &state->machine);
 	put_heading(file, "pmtop_uncounted_processes",
 		    "Processes that ran without counters in the last interval.");
-	fprintf(file, "pmtop_uncounted_processes %zu\n", table->snapshot->uncounted);
+	fprintf(file, "pmtop_uncounted_processes %zu\n", table->frame->uncounted);
 }
 
 static void free_state(void *context)

@@ -9,7 +9,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
-#include "pmtop/view/hotlist.h"
+#include "pmtop/view/function_list.h"
 #include "pmtop/view/order.h"
 
 static void put_text(FILE *file, const char *text)
@@ -79,7 +79,7 @@ static void put_event_remarks(FILE *file, const struct layout *layout)
 /* Explains each sign that a single task can get, the first time that one does. */
 static void put_row_remarks(struct output *output, const struct table *table)
 {
-	const struct layout *layout = table->snapshot->layout;
+	const struct layout *layout = table->frame->layout;
 
 	for (size_t i = 0; i < table->count; i++) {
 		for (size_t slot = 0; slot < layout->slot_count; slot++) {
@@ -98,21 +98,20 @@ static void put_row_remarks(struct output *output, const struct table *table)
 
 static void write_interval(struct output *output, const struct table *table)
 {
-	const struct snapshot *snapshot = table->snapshot;
+	const struct frame *frame = table->frame;
 	char caption[CAPTION_MAX], time[NUMBER_TEXT];
 	FILE *file = output->file;
 
-	caption_census(snapshot, caption);
+	caption_counts(frame, caption);
 	fprintf(file, "%spmtop %s  load %.2f  %s  %s  %.2fs  set %s\n", output->written ? "\n" : "",
-		number_local_time(time, snapshot->time_ns, false), snapshot->load, caption,
-		caption_scope(snapshot->layout), to_seconds(snapshot->span_ns),
-		snapshot->layout->set->name);
-	for (size_t i = 0; caption_note(snapshot, i, caption); i++)
+		number_local_time(time, frame->time_ns, false), frame->load, caption,
+		caption_scope(frame->layout), to_seconds(frame->span_ns), frame->layout->set->name);
+	for (size_t i = 0; caption_note(frame, i, caption); i++)
 		fprintf(file, "%s\n", caption);
-	caption_machine(snapshot, caption);
+	caption_machine(frame, caption);
 	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
 	if (!output->written)
-		put_event_remarks(file, snapshot->layout);
+		put_event_remarks(file, frame->layout);
 	put_line(file, table, NULL);
 	for (size_t i = 0; i < table->count; i++)
 		put_line(file, table, table->lines[i].row);
@@ -121,11 +120,11 @@ static void write_interval(struct output *output, const struct table *table)
 
 static void put_total(FILE *file, const struct table *table, const struct column *column)
 {
-	const struct layout *layout = table->snapshot->layout;
+	const struct layout *layout = table->frame->layout;
 	const struct layout_event *event = &layout->events[column->index];
-	const struct reading *reading = &table->snapshot->total->readings[event->slot];
+	const struct reading *reading = &table->frame->total->readings[event->slot];
 	const char *reason = layout_reason(layout, event->slot, reading);
-	struct cell cell = table_cell(table, column, table->snapshot->total);
+	struct cell cell = table_cell(table, column, table->frame->total);
 	char count[NUMBER_TEXT + 1], number[NUMBER_TEXT];
 
 	snprintf(count, sizeof(count), "%s%s", cell_mark(&cell),
@@ -143,19 +142,19 @@ static void put_total(FILE *file, const struct table *table, const struct column
 
 static void write_summary(struct output *output, const struct table *table)
 {
-	const struct snapshot *snapshot = table->snapshot;
+	const struct frame *frame = table->frame;
 	char buffer[CAPTION_MAX];
 	FILE *file = output->file;
 
 	fprintf(file, "%sSummary of ", output->written ? "\n" : "");
-	put_text(file, task_title(snapshot->total->task, table->settings.selection.cmdline));
-	fprintf(file, ": exit status %d, %.3f s elapsed, %.3f s of CPU\n", snapshot->exit_status,
-		to_seconds(snapshot->span_ns), to_seconds(snapshot->total->cpu_ns));
-	for (size_t i = 0; !output->written && caption_note(snapshot, i, buffer); i++)
+	put_text(file, task_title(frame->total->task, table->settings.selection.cmdline));
+	fprintf(file, ": exit status %d, %.3f s elapsed, %.3f s of CPU\n", frame->exit_status,
+		to_seconds(frame->span_ns), to_seconds(frame->total->cpu_ns));
+	for (size_t i = 0; !output->written && caption_note(frame, i, buffer); i++)
 		fprintf(file, "%s\n", buffer);
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];
-		struct cell cell = table_cell(table, column, snapshot->total);
+		struct cell cell = table_cell(table, column, frame->total);
 
 		if (column->kind == COLUMN_EVENT)
 			put_total(file, table, column);
@@ -175,7 +174,7 @@ static void put_function(FILE *file, const struct profile *profile, const struct
 
 		text_copy(text, sizeof(text), column->label);
 		if (function) {
-			struct cell cell = hotlist_cell(profile, column, function);
+			struct cell cell = function_list_cell(profile, column, function);
 			bool doubtful =
 				cell.weak && column->kind == COLUMN_METRIC && !isnan(cell.value);
 
@@ -196,11 +195,11 @@ static void write_profile(struct output *output, const struct profile *profile)
 	char text[CAPTION_MAX];
 	struct columns columns;
 
-	hotlist_status(profile, text);
+	function_list_status(profile, text);
 	fprintf(output->file, "Profile: %s\n", text);
-	for (size_t i = 0; hotlist_note(profile, i, text); i++)
+	for (size_t i = 0; function_list_note(profile, i, text); i++)
 		fprintf(output->file, "%s\n", text);
-	hotlist_columns(profile, &columns, false);
+	function_list_columns(profile, &columns, false);
 	put_function(output->file, profile, &columns, NULL);
 	for (size_t i = 0; i < profile->count; i++)
 		put_function(output->file, profile, &columns, &profile->functions[i]);

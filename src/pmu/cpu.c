@@ -7,7 +7,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/sys/file.h"
+#include "pmtop/sys/pseudofile.h"
 
 #define CPUS_MAX 8192
 
@@ -27,7 +27,7 @@ void cpu_read_id(char out[CPU_ID_MAX])
 {
 	char text[4096];
 
-	file_read("/proc/cpuinfo", text, sizeof(text));
+	pseudofile_read("/proc/cpuinfo", text, sizeof(text));
 
 	const char *vendor = field(text, "vendor_id");
 
@@ -48,7 +48,7 @@ static bool switch_is_on(const char *path)
 {
 	char text[16];
 
-	return !file_read(path, text, sizeof(text)) && *text == '1';
+	return !pseudofile_read(path, text, sizeof(text)) && *text == '1';
 }
 
 bool cpu_smt_active(void)
@@ -79,7 +79,7 @@ struct cpu_list cpu_list_online(void)
 {
 	char text[4096];
 
-	file_read("/sys/devices/system/cpu/online", text, sizeof(text));
+	pseudofile_read("/sys/devices/system/cpu/online", text, sizeof(text));
 	return cpu_list_parse(text);
 }
 
@@ -87,7 +87,7 @@ size_t cpu_possible_count(void)
 {
 	char text[4096];
 
-	file_read("/sys/devices/system/cpu/possible", text, sizeof(text));
+	pseudofile_read("/sys/devices/system/cpu/possible", text, sizeof(text));
 
 	struct cpu_list cpus = cpu_list_parse(text);
 	size_t count = cpus.count ? (size_t)cpus.items[cpus.count - 1] + 1 : 1;

@@ -116,9 +116,9 @@ static struct reading hybrid_reading(const struct set_event *event, const struct
 	return reading;
 }
 
-static void tally_slot(const struct plan *plan, size_t slot, const struct sum *sum,
-		       const struct core_share *shares, struct tally *tally,
-		       struct core_share *row_total)
+static void accumulate_slot(const struct plan *plan, size_t slot, const struct sum *sum,
+			    const struct core_share *shares, struct accumulator *accumulator,
+			    struct core_share *row_total)
 {
 	size_t cores = sum->core_types ? plan->layout->core_count : 0;
 	struct reading reading =
@@ -130,7 +130,7 @@ static void tally_slot(const struct plan *plan, size_t slot, const struct sum *s
 	if (sum->perf_metric && !plan->options.machine && !reading.caveat)
 		reading.caveat = CAVEAT_PERF_METRICS;
 	if (reading.enabled_ns)
-		tally_add(tally, &reading);
+		accumulator_add(accumulator, &reading);
 	for (size_t core = 0; core < cores; core++)
 		core_share_add(&row_total[core], &shares[core]);
 }
@@ -144,8 +144,9 @@ static uint64_t longest_enabled(const struct plan *plan, const uint64_t *words)
 	return longest;
 }
 
-uint64_t deltas_tally(const struct plan *plan, const uint64_t *words, const double *time_shares,
-		      struct tally *tallies, struct row *row)
+uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
+			   const double *time_shares, struct accumulator *accumulators,
+			   struct row *row)
 {
 	uint64_t cpu_ns = longest_enabled(plan, words);
 	double estimated[CORE_TYPES_MAX] = { 0 };
@@ -169,18 +170,18 @@ uint64_t deltas_tally(const struct plan *plan, const uint64_t *words, const doub
 			sums[slot].enabled_ns = cpu_ns;
 		divide_time(&sums[slot], time_shares ? time_shares : estimated,
 			    &shares[slot * width]);
-		tally_slot(plan, slot, &sums[slot], &shares[slot * width], &tallies[slot],
-			   row_shares(row, slot));
+		accumulate_slot(plan, slot, &sums[slot], &shares[slot * width], &accumulators[slot],
+				row_shares(row, slot));
 	}
 	free(sums);
 	return cpu_ns;
 }
 
-void deltas_store(const struct plan *plan, const struct tally *tallies, struct row *row)
+void deltas_store(const struct plan *plan, const struct accumulator *accumulators, struct row *row)
 {
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		if (plan_counts(plan, slot))
-			row_store_tally(row, slot, &tallies[slot]);
+			row_store_sum(row, slot, &accumulators[slot]);
 	if (plan->trials.multiplexing.held)
 		row_mark_counters_held(row);
 }

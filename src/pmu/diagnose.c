@@ -13,13 +13,13 @@
 #include "pmtop/sys/self.h"
 
 PRINTF_LIKE(3)
-static void conclude(struct verdict *verdict, enum status status, const char *format, ...)
+static void conclude(struct probe_result *probe_result, enum status status, const char *format, ...)
 {
 	va_list arguments;
 
-	verdict->status = status;
+	probe_result->status = status;
 	va_start(arguments, format);
-	vsnprintf(verdict->reason, sizeof(verdict->reason), format, arguments);
+	vsnprintf(probe_result->reason, sizeof(probe_result->reason), format, arguments);
 	va_end(arguments);
 }
 
@@ -27,14 +27,14 @@ static bool file_contains(const char *path, const char *text)
 {
 	char content[8192];
 
-	return file_read(path, content, sizeof(content)) == 0 && strstr(content, text);
+	return pseudofile_read(path, content, sizeof(content)) == 0 && strstr(content, text);
 }
 
 int diagnose_paranoid(void)
 {
 	char text[32];
 
-	if (file_read("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text)))
+	if (pseudofile_read("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text)))
 		return INT_MIN;
 	return (int)strtol(text, NULL, 10);
 }
@@ -53,7 +53,7 @@ const char *diagnose_no_pmu(void)
 }
 
 static void diagnose_permission(const struct perf_event_attr *attr, int refusal,
-				struct verdict *verdict)
+				struct probe_result *probe_result)
 {
 	int paranoid = diagnose_paranoid();
 	bool admin = self_capable(CAP_SYS_ADMIN), perfmon = self_capable(CAP_PERFMON);
@@ -63,24 +63,24 @@ static void diagnose_permission(const struct perf_event_attr *attr, int refusal,
 	if (contained)
 		admin = perfmon = false;
 	if (refusal != -EACCES && file_contains("/proc/self/status", "Seccomp:\t2"))
-		conclude(verdict, STATUS_DENIED,
+		conclude(probe_result, STATUS_DENIED,
 			 "a seccomp filter blocks perf_event; start the container with: docker run "
 			 "--cap-add PERFMON");
 	else if (paranoid > 2 && !admin)
-		conclude(verdict, STATUS_DENIED,
+		conclude(probe_result, STATUS_DENIED,
 			 "perf_event_paranoid is %d%s; run: sudo sysctl "
 			 "kernel.perf_event_paranoid=%d",
 			 paranoid, perfmon ? ", where CAP_PERFMON is not enough" : "",
 			 attr->exclude_kernel ? 2 : 1);
 	else if (paranoid > 1 && !attr->exclude_kernel && !admin && !perfmon)
-		conclude(verdict, STATUS_DENIED,
+		conclude(probe_result, STATUS_DENIED,
 			 "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: sudo "
 			 "sysctl kernel.perf_event_paranoid=1");
 	else if (!admin && !perfmon)
-		conclude(verdict, STATUS_DENIED, "it needs CAP_PERFMON%s; run: sudo pmtop",
+		conclude(probe_result, STATUS_DENIED, "it needs CAP_PERFMON%s; run: sudo pmtop",
 			 contained ? " outside this user namespace" : "");
 	else
-		conclude(verdict, STATUS_DENIED,
+		conclude(probe_result, STATUS_DENIED,
 			 "the kernel refuses it even to a privileged user (%s); check lockdown, "
 			 "SELinux and AppArmor in: sudo dmesg",
 			 strerror(-refusal));
@@ -109,25 +109,25 @@ static const char *unsupported_reason(int refusal)
 }
 
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
-		      const struct variant *variant, int refusal, struct verdict *verdict)
+		      const struct variant *variant, int refusal, struct probe_result *probe_result)
 {
 	bool forbidden = refusal == -EACCES || refusal == -EPERM;
 
 	if (refusal == -ENOSYS && diagnose_paranoid() == INT_MIN)
-		conclude(verdict, STATUS_UNSUPPORTED,
+		conclude(probe_result, STATUS_UNSUPPORTED,
 			 "this kernel has no perf_event; boot one with CONFIG_PERF_EVENTS");
 	/* Permission is checked first, so a refusal hides that there is nothing to permit. */
 	else if (class == CLASS_CORE && !pmus->cores)
-		conclude(verdict, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
+		conclude(probe_result, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
 	else if (forbidden || refusal == -ENOSYS)
-		diagnose_permission(&variant->attr.fields, refusal, verdict);
+		diagnose_permission(&variant->attr.fields, refusal, probe_result);
 	else if (refusal == -EMFILE || refusal == -ENFILE)
-		conclude(verdict, STATUS_OVER_BUDGET, "%s", status_reason(STATUS_OVER_BUDGET));
+		conclude(probe_result, STATUS_OVER_BUDGET, "%s", status_reason(STATUS_OVER_BUDGET));
 	else if (unsupported_reason(refusal))
-		conclude(verdict, STATUS_UNSUPPORTED, "%s", unsupported_reason(refusal));
+		conclude(probe_result, STATUS_UNSUPPORTED, "%s", unsupported_reason(refusal));
 	else
-		conclude(verdict, STATUS_LOST, "the kernel failed to open it (%s); see: sudo dmesg",
-			 strerror(-refusal));
+		conclude(probe_result, STATUS_LOST,
+			 "the kernel failed to open it (%s); see: sudo dmesg", strerror(-refusal));
 }
 
 bool diagnose_locked_memory(char *out, size_t size)
@@ -136,7 +136,7 @@ bool diagnose_locked_memory(char *out, size_t size)
 	struct cpu_list cpus = cpu_list_online();
 	char text[32];
 
-	file_read("/proc/sys/kernel/perf_event_mlock_kb", text, sizeof(text));
+	pseudofile_read("/proc/sys/kernel/perf_event_mlock_kb", text, sizeof(text));
 
 	uint64_t allowance_kb = strtoull(text, NULL, 10),
 		 limit_kb = self_locked_memory_limit() >> 10;

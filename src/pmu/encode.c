@@ -153,8 +153,8 @@ static void add_variants(const struct pmus *pmus, size_t cores, const union perf
 
 static bool obstruct(struct encoding *encoding, enum status status, const char *reason)
 {
-	encoding->obstacle.status = status;
-	text_copy(encoding->obstacle.reason, sizeof(encoding->obstacle.reason), reason);
+	encoding->open_error.status = status;
+	text_copy(encoding->open_error.reason, sizeof(encoding->open_error.reason), reason);
 	return true;
 }
 
@@ -299,7 +299,7 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 	char *name = xstrdup(spec);
 	char modifiers[64] = "";
 
-	*encoding = (struct encoding){ .obstacle.status = STATUS_OK };
+	*encoding = (struct encoding){ .open_error.status = STATUS_OK };
 	cut_modifiers(name, modifiers, sizeof(modifiers));
 
 	bool encoded = strchr(name, '/') ? encode_terms(pmus, name, modifiers, sizeof(modifiers),

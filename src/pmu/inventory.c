@@ -81,7 +81,7 @@ void inventory_read(const struct pmus *pmus, struct catalog *catalog)
 	names_free(&tracepoints);
 }
 
-static struct verdict try_spec(const struct pmus *pmus, const char *spec)
+static struct probe_result try_spec(const struct pmus *pmus, const char *spec)
 {
 	struct encoding encoding;
 	struct probe probe;
@@ -89,17 +89,17 @@ static struct verdict try_spec(const struct pmus *pmus, const char *spec)
 	probe_spec(pmus, spec, &(struct probe_options){ 0 }, &encoding, &probe);
 	encoding_free(&encoding);
 	if (probe.proc)
-		probe.verdict.status = STATUS_OK;
-	return probe.verdict;
+		probe.result.status = STATUS_OK;
+	return probe.result;
 }
 
 void inventory_try(const struct pmus *pmus, struct catalog_entry *entry)
 {
-	struct verdict verdict = try_spec(pmus, entry->name);
+	struct probe_result result = try_spec(pmus, entry->name);
 
-	if (verdict.status != STATUS_OK)
-		entry->reason = xstrdup(verdict.reason);
-	entry->status = (int)verdict.status;
+	if (result.status != STATUS_OK)
+		entry->reason = xstrdup(result.reason);
+	entry->status = (int)result.status;
 }
 
 bool inventory_has(const char *name)

@@ -24,11 +24,11 @@ static void survey_event(struct planner *planner, size_t index)
 	struct layout_event *event = &layout->events[index];
 	struct encoding *encoding = &planner->encodings[index];
 	struct probe_options options = planner->plan->options;
-	struct probe probe = { .verdict.status = STATUS_UNSUPPORTED };
+	struct probe probe = { .result.status = STATUS_UNSUPPORTED };
 
 	options.nonzero = asked->nonzero;
 	if (asked->unsupported)
-		text_copy(probe.verdict.reason, sizeof(probe.verdict.reason), asked->unsupported);
+		text_copy(probe.result.reason, sizeof(probe.result.reason), asked->unsupported);
 	else
 		probe_spec(&planner->plan->pmus, asked->spec, &options, encoding, &probe);
 	event->scale = encoding->scale;
@@ -36,7 +36,7 @@ static void survey_event(struct planner *planner, size_t index)
 	event->scope = probe.scope;
 	event->host_only = probe.host_only;
 	event->from_proc = probe.proc != PROC_NONE;
-	event->status = event->from_proc ? STATUS_OK : probe.verdict.status;
+	event->status = event->from_proc ? STATUS_OK : probe.result.status;
 	planner->procs[index] = probe.proc;
 
 	event->machine_wide = event->status == STATUS_OK && encoding->class == CLASS_MACHINE;
@@ -45,7 +45,7 @@ static void survey_event(struct planner *planner, size_t index)
 		event->reason = xstrdup(
 			"it is counted for the whole machine only, and shown in the header");
 	} else if (event->status != STATUS_OK) {
-		event->reason = xstrdup(probe.verdict.reason);
+		event->reason = xstrdup(probe.result.reason);
 	} else if (!event->from_proc) {
 		event->hardware = encoding->class == CLASS_CORE;
 		event->some_cores = event->hardware && !asked->zero_elsewhere &&
@@ -63,11 +63,11 @@ static void survey_kernel(struct plan *plan)
 {
 	struct variant dummy = { .attr = probe_dummy() };
 	int result = probe_open(&dummy.attr, 0, -1);
-	struct verdict verdict;
+	struct probe_result probe_result;
 
 	if (result) {
-		diagnose_refusal(&plan->pmus, CLASS_SOFTWARE, &dummy, result, &verdict);
-		plan->layout->note = xstrdup(verdict.reason);
+		diagnose_refusal(&plan->pmus, CLASS_SOFTWARE, &dummy, result, &probe_result);
+		plan->layout->note = xstrdup(probe_result.reason);
 	}
 	dummy.attr.fields.inherit = dummy.attr.fields.inherit_thread = 1;
 	plan->inherit_thread = probe_open(&dummy.attr, 0, -1) != -EINVAL;
@@ -282,7 +282,7 @@ static void add_zeros(const struct planner *planner, size_t slot)
 	}
 }
 
-static void build_wide(struct planner *planner, size_t event)
+static void build_uncore(struct planner *planner, size_t event)
 {
 	const struct encoding *encoding = &planner->encodings[event];
 	struct plan *plan = planner->plan;
@@ -291,7 +291,7 @@ static void build_wide(struct planner *planner, size_t event)
 		struct group group = { .pmu = encoding->variants[i].pmu };
 
 		group_add_event(&group, &encoding->variants[i], plan->layout->events[event].slot);
-		APPEND(plan->wide, plan->wide_count, group);
+		APPEND(plan->uncore, plan->uncore_count, group);
 	}
 }
 
@@ -323,7 +323,7 @@ static void build(struct planner *planner)
 		    owners[slot] != SIZE_MAX)
 			add_zeros(planner, slot);
 	for (size_t event = 0; event < planner->set->event_count; event++)
-		build_wide(planner, event);
+		build_uncore(planner, event);
 	free(owners);
 }
 
@@ -489,10 +489,10 @@ void plan_free(struct plan *plan)
 		return;
 	for (size_t i = 0; i < plan->group_count; i++)
 		group_free(&plan->groups[i]);
-	for (size_t i = 0; i < plan->wide_count; i++)
-		group_free(&plan->wide[i]);
+	for (size_t i = 0; i < plan->uncore_count; i++)
+		group_free(&plan->uncore[i]);
 	group_free(&plan->trials.unplaced);
-	free(plan->wide);
+	free(plan->uncore);
 	layout_unref(plan->layout);
 	pmus_free(&plan->pmus);
 	free(plan->groups);

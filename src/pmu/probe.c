@@ -115,7 +115,7 @@ static int open_in_scope(const struct pmus *pmus, const struct encoding *encodin
 	return result;
 }
 
-/* Returns whether the variant can be counted. If not, the probe's verdict says why. */
+/* Returns whether the variant can be counted. If not, the probe's result says why. */
 static bool try_variant(const struct pmus *pmus, const struct encoding *encoding,
 			struct variant *variant, const struct probe_options *options,
 			struct probe *probe)
@@ -123,14 +123,14 @@ static bool try_variant(const struct pmus *pmus, const struct encoding *encoding
 	int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
 
 	if (options->sampling && (result == -EINVAL || result == -EOPNOTSUPP))
-		probe->verdict =
-			(struct verdict){ STATUS_UNSUPPORTED,
-					  "its PMU can't sample it; count it without profiling" };
+		probe->result = (struct probe_result){
+			STATUS_UNSUPPORTED, "its PMU can't sample it; count it without profiling"
+		};
 	else if (result)
-		diagnose_refusal(pmus, encoding->class, variant, result, &probe->verdict);
+		diagnose_refusal(pmus, encoding->class, variant, result, &probe->result);
 	else if (encoding->class == CLASS_CORE &&
 		 trial_never_counts(pmus, variant, options->nonzero))
-		probe->verdict = (struct verdict){
+		probe->result = (struct probe_result){
 			STATUS_UNSUPPORTED,
 			"it opens, but counted nothing in a trial, so the hypervisor filters it or "
 			"the CPU lacks it; use a VM with a full PMU, or bare metal"
@@ -150,8 +150,8 @@ static bool choose_variant(const struct pmus *pmus, const struct encoding *encod
 
 	if (variant->pmu && variant->pmu->offline) {
 		probe->offline++;
-		if (probe->verdict.status == STATUS_OK)
-			diagnose_refusal(pmus, encoding->class, variant, -ENODEV, &probe->verdict);
+		if (probe->result.status == STATUS_OK)
+			diagnose_refusal(pmus, encoding->class, variant, -ENODEV, &probe->result);
 		return false;
 	}
 	probe->slots |= variant->under_slots;
@@ -163,12 +163,12 @@ static bool choose_variant(const struct pmus *pmus, const struct encoding *encod
 		return true;
 	}
 
-	struct verdict first = probe->verdict;
+	struct probe_result first = probe->result;
 	char text[64];
 	bool works = pmu_read(variant->pmu->name, "events", "slots", text, sizeof(text)) &&
 		     try_variant(pmus, encoding, variant, &strict, probe);
 
-	probe->verdict = first;
+	probe->result = first;
 	return works;
 }
 
@@ -185,14 +185,14 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 {
 	size_t opened = 0;
 
-	*probe = (struct probe){ .verdict = encoding->obstacle };
+	*probe = (struct probe){ .result = encoding->open_error };
 	if (encoding->class == CLASS_MACHINE && !options->machine &&
-	    probe->verdict.status == STATUS_OK)
-		probe->verdict = (struct verdict){
+	    probe->result.status == STATUS_OK)
+		probe->result = (struct probe_result){
 			STATUS_UNSUPPORTED,
 			"its PMU counts for the whole machine, not per task; use -a"
 		};
-	if (probe->verdict.status != STATUS_OK)
+	if (probe->result.status != STATUS_OK)
 		return;
 	for (size_t i = 0; options->sampling && i < encoding->count; i++)
 		encoding->variants[i].attr.fields.sample_period = TRIAL_PERIOD;
@@ -206,7 +206,7 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 		return;
 	}
 	encoding->count = opened;
-	probe->verdict = (struct verdict){ .status = STATUS_OK };
+	probe->result = (struct probe_result){ .status = STATUS_OK };
 	probe->scope = scope_of(&encoding->variants[0].attr.fields);
 }
 
@@ -215,9 +215,9 @@ void probe_spec(const struct pmus *pmus, const char *spec, const struct probe_op
 {
 	struct error error;
 
-	*probe = (struct probe){ .verdict.status = STATUS_UNSUPPORTED };
+	*probe = (struct probe){ .result.status = STATUS_UNSUPPORTED };
 	if (encode_event(pmus, spec, encoding, &error))
 		probe_event(pmus, encoding, options, probe);
 	else
-		text_copy(probe->verdict.reason, sizeof(probe->verdict.reason), error.text);
+		text_copy(probe->result.reason, sizeof(probe->result.reason), error.text);
 }

@@ -20,7 +20,7 @@ bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, 
 		return false;
 	snprintf(path, sizeof(path), PMU_ROOT "/%s/%s%s%s", pmu, folder, file ? "/" : "",
 		 file ? file : "");
-	return file_read(path, out, size) == 0;
+	return pseudofile_read(path, out, size) == 0;
 }
 
 bool pmu_counts_on(const struct pmu *pmu, int cpu)
@@ -66,7 +66,7 @@ void pmus_read(struct pmus *pmus)
 	struct names names;
 
 	*pmus = (struct pmus){ 0 };
-	file_list(PMU_ROOT, &names);
+	pseudofile_list(PMU_ROOT, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 		char text[4096];

@@ -40,7 +40,7 @@ void terms_list(const struct pmu *pmu, const char *folder, struct names *names)
 	size_t kept = 0;
 
 	snprintf(path, sizeof(path), PMU_ROOT "/%s/%s", pmu->name, folder);
-	file_list(path, names);
+	pseudofile_list(path, names);
 	for (size_t i = 0; i < names->count; i++) {
 		if (is_attribute_file(names->items[i]))
 			free(names->items[i]);

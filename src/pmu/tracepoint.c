@@ -19,7 +19,7 @@ static int find_root(const char **root)
 	for (size_t i = 0; result == -ENODEV && i < ARRAY_SIZE(roots); i++) {
 		*root = roots[i];
 		snprintf(path, sizeof(path), "%s/header_page", roots[i]);
-		result = file_read(path, text, sizeof(text));
+		result = pseudofile_read(path, text, sizeof(text));
 		/* debugfs is closed to users whether or not it has tracefs in it. */
 		if (result)
 			result = result == -EACCES && !i ? -EACCES : -ENODEV;
@@ -41,7 +41,7 @@ int tracepoint_find(const char *name, uint64_t *id)
 	if (result)
 		return result;
 	snprintf(path, sizeof(path), "%s/%.*s/%s/id", root, (int)(colon - name), name, colon + 1);
-	result = file_read(path, text, sizeof(text));
+	result = pseudofile_read(path, text, sizeof(text));
 	return result == -EACCES			    ? result
 	       : !result && number_parse_unsigned(text, id) ? 0
 							    : -ENOENT;
@@ -56,10 +56,10 @@ int tracepoint_list(struct names *names)
 
 	*names = (struct names){ 0 };
 	if (!result)
-		file_list(root, &systems);
+		pseudofile_list(root, &systems);
 	for (size_t s = 0; s < systems.count; s++) {
 		snprintf(path, sizeof(path), "%s/%s", root, systems.items[s]);
-		file_list(path, &events);
+		pseudofile_list(path, &events);
 		for (size_t e = 0; e < events.count; e++)
 			if (!text_equal(events.items[e], "enable") &&
 			    !text_equal(events.items[e], "filter"))

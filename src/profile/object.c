@@ -13,7 +13,7 @@
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/profile/elf.h"
-#include "pmtop/sys/file.h"
+#include "pmtop/sys/pseudofile.h"
 #include "pmtop/sys/self.h"
 
 #define JIT_FILE_MAX ((off_t)1 << 30)
@@ -88,7 +88,7 @@ static long inner_pid(pid_t pid)
 	char path[64], status[4096];
 
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	file_read(path, status, sizeof(status));
+	pseudofile_read(path, status, sizeof(status));
 
 	char *line = strstr(status, "\nNSpid:");
 

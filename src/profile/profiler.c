@@ -5,9 +5,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
-#include "pmtop/profile/hits.h"
-#include "pmtop/profile/sampler.h"
-#include "pmtop/profile/spaces.h"
+#include "pmtop/profile/address_maps.h"
+#include "pmtop/profile/histogram.h"
+#include "pmtop/profile/sampling_events.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/self.h"
 
@@ -17,11 +17,11 @@
 
 struct profiler {
 	struct plan *plan;
-	struct rings rings;
-	struct sampler *sampler;
-	struct spaces spaces;
-	struct hits hits;
-	struct record *waiting;
+	struct cpu_rings rings;
+	struct sampling_events *events;
+	struct address_maps maps;
+	struct histogram histogram;
+	struct perf_record *waiting;
 	size_t waiting_count;
 	struct profile_rate rate;
 	uint64_t started, changed_at, ended_at;
@@ -79,16 +79,16 @@ static uint64_t highest_frequency(void)
 {
 	char text[32];
 
-	file_read("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text));
+	pseudofile_read("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text));
 	return *text ? MAX(strtoull(text, NULL, 10), 1) : PROFILER_FREQUENCY;
 }
 
 static void read_maps(struct profiler *self)
 {
-	const struct pids *processes = sampler_processes(self->sampler);
+	const struct pids *processes = sampling_events_processes(self->events);
 
 	for (size_t i = 0; i < processes->count; i++)
-		spaces_read(&self->spaces, processes->items[i]);
+		address_maps_read(&self->maps, processes->items[i]);
 }
 
 struct profiler *profiler_new(const struct profile_target *target,
@@ -101,14 +101,15 @@ struct profiler *profiler_new(const struct profile_target *target,
 	self->rate = options->rate;
 	self->rate.frequency = MIN(self->rate.frequency ? self->rate.frequency : PROFILER_FREQUENCY,
 				   highest_frequency());
-	self->hits.length = profile_counts_length(self->plan->layout);
+	self->histogram.length = profile_counts_length(self->plan->layout);
 	if (!self->plan->descriptors)
 		error_fail(error, "cannot sample: %s",
 			   self->plan->layout->note ? self->plan->layout->note
 						    : self->plan->layout->events[0].reason);
-	else if (rings_open(&self->rings, error))
-		self->sampler = sampler_new(self->plan, target, &self->rings, self->rate, error);
-	if (!self->sampler) {
+	else if (cpu_rings_open(&self->rings, error))
+		self->events =
+			sampling_events_new(self->plan, target, &self->rings, self->rate, error);
+	if (!self->events) {
 		profiler_free(self);
 		return NULL;
 	}
@@ -121,28 +122,28 @@ void profiler_free(struct profiler *self)
 {
 	if (!self)
 		return;
-	sampler_free(self->sampler);
-	rings_close(&self->rings);
+	sampling_events_free(self->events);
+	cpu_rings_close(&self->rings);
 	for (size_t i = 0; i < self->waiting_count; i++)
 		free(self->waiting[i].path);
 	free(self->waiting);
-	hits_free(&self->hits);
-	spaces_free(&self->spaces);
+	histogram_free(&self->histogram);
+	address_maps_free(&self->maps);
 	plan_free(self->plan);
 	free(self);
 }
 
-static void add_sample(struct profiler *self, const struct record *sample)
+static void add_sample(struct profiler *self, const struct perf_record *sample)
 {
 	const struct layout *layout = self->plan->layout;
 	struct sample_origin origin;
-	uint64_t place;
+	uint64_t offset;
 
-	if (!sampler_identify(self->sampler, sample, &origin))
+	if (!sampling_events_identify(self->events, sample, &origin))
 		return;
 
 	const struct group *group = origin.group;
-	const struct object *object = spaces_locate(&self->spaces, sample, &place);
+	const struct object *object = address_maps_locate(&self->maps, sample, &offset);
 	int type = layout->core_count ? plan_core_type(self->plan, group) : -1;
 
 	for (const struct group_output *output = group->outputs;
@@ -151,21 +152,22 @@ static void add_sample(struct profiler *self, const struct record *sample)
 
 		if (output->member != origin.member || !output->sign)
 			continue;
-		hits_add(&self->hits, object, place, output->slot, weight);
+		histogram_add(&self->histogram, object, offset, output->slot, weight);
 		if (type >= 0)
-			hits_add(&self->hits, object, place,
-				 profile_core_index(layout, output->slot, (size_t)type), weight);
+			histogram_add(&self->histogram, object, offset,
+				      profile_core_index(layout, output->slot, (size_t)type),
+				      weight);
 	}
 }
 
-static void apply(struct profiler *self, const struct record *record)
+static void apply(struct profiler *self, const struct perf_record *record)
 {
 	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
 		self->lost += record->lost;
 		self->throttled += record->kind == RECORD_THROTTLE;
 		self->troubled |= record->time > self->changed_at;
 	} else if (record->kind != RECORD_SAMPLE) {
-		spaces_follow(&self->spaces, record);
+		address_maps_follow(&self->maps, record);
 	} else {
 		add_sample(self, record);
 	}
@@ -173,7 +175,8 @@ static void apply(struct profiler *self, const struct record *record)
 
 static int compare_times(const void *a, const void *b)
 {
-	return COMPARE(((const struct record *)a)->time, ((const struct record *)b)->time);
+	return COMPARE(((const struct perf_record *)a)->time,
+		       ((const struct perf_record *)b)->time);
 }
 
 /* A sample's map may be in another CPU's ring, so records wait until every ring has passed them. */
@@ -182,7 +185,7 @@ static void drain(struct profiler *self)
 	uint64_t settled = clock_now();
 	size_t kept = 0;
 
-	rings_drain(&self->rings, &self->waiting, &self->waiting_count);
+	cpu_rings_drain(&self->rings, &self->waiting, &self->waiting_count);
 	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
 	for (size_t i = 0; i < self->waiting_count; i++) {
 		if (self->waiting[i].time > settled) {
@@ -206,7 +209,7 @@ void profiler_change_rate(struct profiler *self, bool faster)
 	else
 		rate->frequency = faster ? MIN(rate->frequency * 2, highest_frequency())
 					 : MAX(rate->frequency / 2, 1);
-	if (!sampler_set_rate(self->sampler, *rate))
+	if (!sampling_events_set_rate(self->events, *rate))
 		self->ended_at = clock_now();
 	/* Records of maps may have been lost too, or missed while the events were reopened. */
 	read_maps(self);
@@ -216,7 +219,7 @@ void profiler_change_rate(struct profiler *self, bool faster)
 
 void profiler_gather(struct profiler *self, int other, uint64_t deadline)
 {
-	rings_wait(&self->rings, other, MIN(deadline, clock_now() + DRAIN_NS));
+	cpu_rings_wait(&self->rings, other, MIN(deadline, clock_now() + DRAIN_NS));
 	drain(self);
 	if ((self->troubled || self->rings.filled) && !self->ended_at &&
 	    clock_now() > self->changed_at + BACKOFF_PAUSE_NS && profiler_target_alive(self)) {
@@ -227,7 +230,7 @@ void profiler_gather(struct profiler *self, int other, uint64_t deadline)
 
 bool profiler_target_alive(const struct profiler *self)
 {
-	return !self->ended_at && sampler_alive(self->sampler);
+	return !self->ended_at && sampling_events_alive(self->events);
 }
 
 struct profile *profiler_report(struct profiler *self)
@@ -248,13 +251,13 @@ struct profile *profiler_report(struct profiler *self)
 		.lead = find_lead(layout),
 		.totals = xcalloc(profile_counts_length(layout), sizeof(*profile->totals))
 	};
-	sampler_read(self->sampler, profile);
+	sampling_events_read(self->events, profile);
 	drain(self);
 	/* A record of loss needs a later write, and the kernel's own count needs Linux 6.0. */
 	profile->lost = MAX(profile->lost, self->lost) + self->rings.damaged;
 	profile->throttled = self->throttled;
-	spaces_update(&self->spaces);
-	hits_report(&self->hits, profile);
+	address_maps_update(&self->maps);
+	histogram_report(&self->histogram, profile);
 	profile_sort(profile, profile->lead);
 	return profile;
 }

@@ -1,4 +1,4 @@
-/* Snapshots from JSON. A recording may come from anyone, so nothing in it is trusted. */
+/* Frames from JSON. A recording may come from anyone, so nothing in it is trusted. */
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -74,7 +74,7 @@ static bool decode_set(const json_t *json, struct eventset *set)
 
 	set->sort = copy_text(json, "sort");
 	set->note = copy_text(json, "note");
-	set->excuse = copy_text(json, "excuse");
+	set->fallback_reason = copy_text(json, "excuse");
 	json_array_foreach(json_object_get(json, "events"), i, item) {
 		if (!get_text(item, "name") || !get_text(item, "spec") ||
 		    eventset_add_event(set, get_text(item, "name"), get_text(item, "spec"),
@@ -254,7 +254,7 @@ static struct multiplexing decode_multiplexing(const json_t *line)
 				      get_flag(json, "counters_held") };
 }
 
-struct snapshot *decode_snapshot(const json_t *line, struct layout *layout)
+struct frame *decode_frame(const json_t *line, struct layout *layout)
 {
 	const json_t *rows = json_object_get(line, "rows"), *cpus = json_object_get(line, "cpus"),
 		     *row;
@@ -265,33 +265,33 @@ struct snapshot *decode_snapshot(const json_t *line, struct layout *layout)
 	    !has_all_counts(cpus, slots))
 		return NULL;
 
-	struct snapshot *snapshot = snapshot_new(layout);
+	struct frame *frame = frame_new(layout);
 
-	snapshot->time_ns = get_count(line, "time_ns");
-	snapshot->boot_ns = get_count(line, "boot_ns");
-	snapshot->span_ns = get_count(line, "span_ns");
-	snapshot->exit_status =
+	frame->time_ns = get_count(line, "time_ns");
+	frame->boot_ns = get_count(line, "boot_ns");
+	frame->span_ns = get_count(line, "span_ns");
+	frame->exit_status =
 		text_equal(get_text(line, "type"), "summary") ? get_small(line, "exit_status") : -1;
-	snapshot->load = json_number_value(json_object_get(line, "load"));
-	snapshot->threads = get_flag(line, "threads");
-	snapshot->whole_machine = get_flag(line, "whole_machine");
-	snapshot->overflowed = get_flag(line, "overflowed");
-	snapshot->processes = (size_t)get_small(line, "processes");
-	snapshot->ran = (size_t)get_small(line, "ran");
-	snapshot->uncounted = (size_t)get_small(line, "uncounted");
-	snapshot->over_budget = (size_t)get_small(line, "over_budget");
-	snapshot->unseen_ns = get_count(line, "unseen_ns");
-	snapshot->multiplexing = decode_multiplexing(line);
-	snapshot->total = decode_row(json_object_get(line, "total"), layout);
-	snapshot->machine = json_object_get(line, "machine")
-				    ? decode_row(json_object_get(line, "machine"), layout)
-				    : NULL;
+	frame->load = json_number_value(json_object_get(line, "load"));
+	frame->threads = get_flag(line, "threads");
+	frame->whole_machine = get_flag(line, "whole_machine");
+	frame->overflowed = get_flag(line, "overflowed");
+	frame->processes = (size_t)get_small(line, "processes");
+	frame->ran = (size_t)get_small(line, "ran");
+	frame->uncounted = (size_t)get_small(line, "uncounted");
+	frame->over_budget = (size_t)get_small(line, "over_budget");
+	frame->unseen_ns = get_count(line, "unseen_ns");
+	frame->multiplexing = decode_multiplexing(line);
+	frame->total = decode_row(json_object_get(line, "total"), layout);
+	frame->machine = json_object_get(line, "machine")
+				 ? decode_row(json_object_get(line, "machine"), layout)
+				 : NULL;
 	json_array_foreach(rows, i, row)
-		snapshot_add(snapshot, decode_row(row, layout));
+		frame_add(frame, decode_row(row, layout));
 	json_array_foreach(cpus, i, row)
-		APPEND(snapshot->cpus, snapshot->cpu_count, decode_row(row, layout));
-	snapshot->rows_ran = snapshot->row_count; /* none is shared with another snapshot */
-	return snapshot;
+		APPEND(frame->cpus, frame->cpu_count, decode_row(row, layout));
+	frame->rows_ran = frame->row_count; /* none is shared with another frame */
+	return frame;
 }
 
 void decode_view(const json_t *line, struct settings *view)

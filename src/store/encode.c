@@ -1,4 +1,4 @@
-/* Snapshots as JSON. What is false, 0 or absent is left out, and reads back as that. */
+/* Frames as JSON. What is false, 0 or absent is left out, and reads back as that. */
 #include "pmtop/store/codec.h"
 
 static void put(json_t *object, const char *key, json_t *value)
@@ -92,7 +92,7 @@ static json_t *encode_layout(const struct layout *layout)
 	put_text(object, "name", set->name);
 	put_text(object, "sort", set->sort);
 	put_text(object, "note", set->note);
-	put_text(object, "excuse", set->excuse);
+	put_text(object, "excuse", set->fallback_reason);
 	put_text(object, "obstacle", layout->note);
 	put_flag(object, "user_only", layout->user_only);
 	put(object, "events", events);
@@ -177,39 +177,38 @@ static json_t *encode_view(const struct settings *view)
 	return object;
 }
 
-json_t *encode_snapshot(const struct snapshot *snapshot, const struct settings *view,
-			bool (*keep)(const struct row *row, const void *context),
-			const void *context)
+json_t *encode_frame(const struct frame *frame, const struct settings *view,
+		     bool (*keep)(const struct row *row, const void *context), const void *context)
 {
 	json_t *line = json_object(), *rows = json_array(), *cpus = json_array();
 
-	for (size_t i = 0; i < snapshot->row_count; i++)
-		if (keep(snapshot->rows[i], context))
-			json_array_append_new(rows, encode_row(snapshot->rows[i]));
-	for (size_t i = 0; i < snapshot->cpu_count; i++)
-		json_array_append_new(cpus, encode_row(snapshot->cpus[i]));
-	put_text(line, "type", snapshot->exit_status >= 0 ? "summary" : "interval");
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (keep(frame->rows[i], context))
+			json_array_append_new(rows, encode_row(frame->rows[i]));
+	for (size_t i = 0; i < frame->cpu_count; i++)
+		json_array_append_new(cpus, encode_row(frame->cpus[i]));
+	put_text(line, "type", frame->exit_status >= 0 ? "summary" : "interval");
 	put_count(line, "version", RECORDING_VERSION);
-	put_count(line, "time_ns", snapshot->time_ns);
-	put_count(line, "boot_ns", snapshot->boot_ns);
-	put_count(line, "span_ns", snapshot->span_ns);
-	put_count(line, "exit_status", (uint64_t)MAX(snapshot->exit_status, 0));
-	put_real(line, "load", snapshot->load);
-	put_flag(line, "threads", snapshot->threads);
-	put_flag(line, "whole_machine", snapshot->whole_machine);
-	put_flag(line, "overflowed", snapshot->overflowed);
-	put_count(line, "processes", snapshot->processes);
-	put_count(line, "ran", snapshot->ran);
-	put_count(line, "uncounted", snapshot->uncounted);
-	put_count(line, "over_budget", snapshot->over_budget);
-	put_count(line, "unseen_ns", snapshot->unseen_ns);
-	put_count(line, "hardware_groups", snapshot->multiplexing.groups);
-	put_count(line, "counters", snapshot->multiplexing.counters);
-	put_flag(line, "counters_held", snapshot->multiplexing.held);
+	put_count(line, "time_ns", frame->time_ns);
+	put_count(line, "boot_ns", frame->boot_ns);
+	put_count(line, "span_ns", frame->span_ns);
+	put_count(line, "exit_status", (uint64_t)MAX(frame->exit_status, 0));
+	put_real(line, "load", frame->load);
+	put_flag(line, "threads", frame->threads);
+	put_flag(line, "whole_machine", frame->whole_machine);
+	put_flag(line, "overflowed", frame->overflowed);
+	put_count(line, "processes", frame->processes);
+	put_count(line, "ran", frame->ran);
+	put_count(line, "uncounted", frame->uncounted);
+	put_count(line, "over_budget", frame->over_budget);
+	put_count(line, "unseen_ns", frame->unseen_ns);
+	put_count(line, "hardware_groups", frame->multiplexing.groups);
+	put_count(line, "counters", frame->multiplexing.counters);
+	put_flag(line, "counters_held", frame->multiplexing.held);
 	put(line, "view", encode_view(view));
-	put(line, "set", encode_layout(snapshot->layout));
-	put(line, "total", encode_row(snapshot->total));
-	put(line, "machine", snapshot->machine ? encode_row(snapshot->machine) : NULL);
+	put(line, "set", encode_layout(frame->layout));
+	put(line, "total", encode_row(frame->total));
+	put(line, "machine", frame->machine ? encode_row(frame->machine) : NULL);
 	put(line, "cpus", cpus);
 	put(line, "rows", rows);
 	return line;

@@ -10,16 +10,16 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/store/codec.h"
-#include "pmtop/store/frames.h"
+#include "pmtop/store/zstd_file.h"
 
 #define FIRST_FRAME_WITHIN ((off_t)1 << 20)
 
 struct reader {
 	const char *path;
-	struct frames *frames;
-	struct frame frame;
-	size_t line, line_end; /* in the frame. They are equal between two lines */
-	json_t *json;	       /* of the last snapshot */
+	struct zstd_file *file;
+	struct zstd_frame current;
+	size_t line, line_end; /* in the zstd frame. They are equal between two lines */
+	json_t *json;	       /* of the last frame */
 	struct layout *layout; /* shared while the set stays the same */
 	char **metrics;
 	size_t metric_count;
@@ -28,11 +28,11 @@ struct reader {
 	off_t warned_up_to;
 };
 
-static void enter(struct reader *self, struct frame frame, bool at_start)
+static void enter(struct reader *self, struct zstd_frame zstd_frame, bool at_start)
 {
-	free(self->frame.text);
-	self->frame = frame;
-	self->line = self->line_end = at_start ? 0 : frame.length;
+	free(self->current.text);
+	self->current = zstd_frame;
+	self->line = self->line_end = at_start ? 0 : zstd_frame.length;
 }
 
 static void warn_of_gap(struct reader *self, off_t from, off_t to, bool oversized)
@@ -48,46 +48,47 @@ static void warn_of_gap(struct reader *self, off_t from, off_t to, bool oversize
 
 static bool next_line(struct reader *self)
 {
-	while (self->line_end >= self->frame.length) {
-		off_t size = frames_size(self->frames);
-		struct frame frame;
-		bool oversized = false,
-		     found = frames_after(self->frames, self->frame.end, size, &frame, &oversized);
+	while (self->line_end >= self->current.length) {
+		off_t size = zstd_file_size(self->file);
+		struct zstd_frame zstd_frame;
+		bool oversized = false, found = zstd_file_after(self->file, self->current.end, size,
+								&zstd_frame, &oversized);
 
-		warn_of_gap(self, self->frame.end, found ? frame.start : size, oversized);
+		warn_of_gap(self, self->current.end, found ? zstd_frame.start : size, oversized);
 		if (!found)
 			return false;
-		enter(self, frame, true);
+		enter(self, zstd_frame, true);
 	}
 
-	const char *newline = memchr(self->frame.text + self->line_end, '\n',
-				     self->frame.length - self->line_end);
+	const char *newline = memchr(self->current.text + self->line_end, '\n',
+				     self->current.length - self->line_end);
 
 	self->line = self->line_end;
-	self->line_end = newline ? (size_t)(newline + 1 - self->frame.text) : self->frame.length;
+	self->line_end =
+		newline ? (size_t)(newline + 1 - self->current.text) : self->current.length;
 	return true;
 }
 
 static bool previous_line(struct reader *self)
 {
-	struct frame frame;
+	struct zstd_frame zstd_frame;
 
 	while (!self->line) {
-		if (!frames_before(self->frames, self->frame.start, &frame))
+		if (!zstd_file_before(self->file, self->current.start, &zstd_frame))
 			return false;
-		enter(self, frame, false);
+		enter(self, zstd_frame, false);
 	}
 
-	const char *newline = memrchr(self->frame.text, '\n', self->line - 1);
+	const char *newline = memrchr(self->current.text, '\n', self->line - 1);
 
 	self->line_end = self->line;
-	self->line = newline ? (size_t)(newline + 1 - self->frame.text) : 0;
+	self->line = newline ? (size_t)(newline + 1 - self->current.text) : 0;
 	return true;
 }
 
 static json_t *parse_line(const struct reader *self)
 {
-	return json_loadb(self->frame.text + self->line, self->line_end - self->line, 0, NULL);
+	return json_loadb(self->current.text + self->line, self->line_end - self->line, 0, NULL);
 }
 
 static json_int_t version_of(const json_t *line)
@@ -100,73 +101,73 @@ static bool is_type(const json_t *line, const char *type)
 	return text_equal(json_string_value(json_object_get(line, "type")), type);
 }
 
-static bool holds_snapshot(const json_t *line)
+static bool holds_frame(const json_t *line)
 {
 	return is_type(line, "interval") || is_type(line, "summary");
 }
 
 /* Takes over the line. */
-static struct snapshot *to_snapshot(struct reader *self, json_t *line)
+static struct frame *to_frame(struct reader *self, json_t *line)
 {
 	const json_t *set = json_object_get(line, "set");
 	struct layout *layout = NULL;
 
-	if (version_of(line) == RECORDING_VERSION && holds_snapshot(line))
+	if (version_of(line) == RECORDING_VERSION && holds_frame(line))
 		layout = self->layout && json_equal(set, json_object_get(self->json, "set"))
 				 ? layout_ref(self->layout)
 				 : decode_layout(set, self->metrics, self->metric_count);
 
-	struct snapshot *snapshot = layout ? decode_snapshot(line, layout) : NULL;
+	struct frame *frame = layout ? decode_frame(line, layout) : NULL;
 
-	if (!snapshot && !is_type(line, "header"))
+	if (!frame && !is_type(line, "header"))
 		error_fail(&self->warning, "%s: skipped a line in the frame at offset %lld: %s",
-			   self->path, (long long)self->frame.start,
+			   self->path, (long long)self->current.start,
 			   version_of(line) > RECORDING_VERSION ? "it is of a newer version"
 								: "it is not a snapshot");
-	json_decref(snapshot ? self->json : line);
-	layout_unref(snapshot ? self->layout : layout);
-	if (snapshot) {
+	json_decref(frame ? self->json : line);
+	layout_unref(frame ? self->layout : layout);
+	if (frame) {
 		self->json = line;
 		self->layout = layout;
 	}
-	return snapshot;
+	return frame;
 }
 
-struct snapshot *reader_step(struct reader *self, bool forward)
+struct frame *reader_step(struct reader *self, bool forward)
 {
-	off_t start = self->frame.start;
+	off_t start = self->current.start;
 	size_t line = self->line, line_end = self->line_end;
-	bool placed = self->frame.text, ignored;
-	struct frame frame;
+	bool placed = self->current.text, ignored;
+	struct zstd_frame zstd_frame;
 
 	while (forward ? next_line(self) : previous_line(self)) {
-		struct snapshot *snapshot = to_snapshot(self, parse_line(self));
+		struct frame *frame = to_frame(self, parse_line(self));
 
-		if (snapshot)
-			return snapshot;
+		if (frame)
+			return frame;
 	}
 	if (!placed) {
-		enter(self, (struct frame){ .start = start, .end = start }, true);
-	} else if (frames_after(self->frames, start, start + 1, &frame, &ignored)) {
-		enter(self, frame, true);
-		self->line = MIN(line, frame.length);
-		self->line_end = MIN(line_end, frame.length);
+		enter(self, (struct zstd_frame){ .start = start, .end = start }, true);
+	} else if (zstd_file_after(self->file, start, start + 1, &zstd_frame, &ignored)) {
+		enter(self, zstd_frame, true);
+		self->line = MIN(line, zstd_frame.length);
+		self->line_end = MIN(line_end, zstd_frame.length);
 	}
 	return NULL;
 }
 
 static void stand_at(struct reader *self, off_t offset)
 {
-	enter(self, (struct frame){ .start = offset, .end = offset }, true);
+	enter(self, (struct zstd_frame){ .start = offset, .end = offset }, true);
 }
 
-/* Moves on to the next snapshot's line, and gives its time. */
+/* Moves on to the next frame's line, and gives its time. */
 static bool next_time(struct reader *self, uint64_t *time_ns)
 {
 	for (bool found = false; next_line(self);) {
 		json_t *line = parse_line(self);
 
-		found = holds_snapshot(line);
+		found = holds_frame(line);
 		*time_ns = (uint64_t)json_integer_value(json_object_get(line, "time_ns"));
 		json_decref(line);
 		if (found)
@@ -175,19 +176,19 @@ static bool next_time(struct reader *self, uint64_t *time_ns)
 	return false;
 }
 
-/* Bisects the file itself: any offset leads to the next frame. */
+/* Bisects the file itself: any offset leads to the next zstd frame. */
 void reader_seek(struct reader *self, uint64_t time_ns)
 {
 	struct error warning = self->warning;
-	off_t low = 0, high = frames_size(self->frames), warned_up_to = self->warned_up_to;
+	off_t low = 0, high = zstd_file_size(self->file), warned_up_to = self->warned_up_to;
 	uint64_t found_ns;
 
 	while (time_ns && high - low > 1) {
 		off_t middle = low + (high - low) / 2;
 
 		stand_at(self, middle);
-		if (next_time(self, &found_ns) && self->frame.start < high && found_ns < time_ns)
-			low = self->frame.start;
+		if (next_time(self, &found_ns) && self->current.start < high && found_ns < time_ns)
+			low = self->current.start;
 		else
 			high = middle;
 	}
@@ -207,18 +208,18 @@ void reader_seek(struct reader *self, uint64_t time_ns)
 static bool check_start(struct reader *self, struct error *error)
 {
 	const char *host = "", *kernel = "", *cpu = "";
-	struct frame frame;
+	struct zstd_frame zstd_frame;
 	bool oversized = false;
 
-	if (!frames_after(self->frames, 0, FIRST_FRAME_WITHIN, &frame, &oversized))
+	if (!zstd_file_after(self->file, 0, FIRST_FRAME_WITHIN, &zstd_frame, &oversized))
 		return error_fail(
 			error, "%s is not a pmtop recording%s; make one with pmtop -w FILE",
 			self->path,
 			oversized ? ": its frame decodes beyond the limit of 64 MiB" : "");
-	enter(self, frame, true);
+	enter(self, zstd_frame, true);
 
 	json_t *line = next_line(self) ? parse_line(self) : NULL;
-	json_int_t version = is_type(line, "header") || holds_snapshot(line) ? version_of(line) : 0;
+	json_int_t version = is_type(line, "header") || holds_frame(line) ? version_of(line) : 0;
 
 	if (!json_unpack(line, "{s:{s:s,s:s,s:s}}", "machine", "host", &host, "kernel", &kernel,
 			 "cpu", &cpu))
@@ -251,7 +252,7 @@ struct reader *reader_new(const char *path, struct error *error)
 	struct reader *self = xcalloc(1, sizeof(*self));
 
 	self->path = path;
-	self->frames = frames_new(fd);
+	self->file = zstd_file_new(fd);
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
 		error_fail(
 			error,
@@ -269,10 +270,10 @@ void reader_free(struct reader *self)
 		return;
 	for (size_t i = 0; i < self->metric_count; i++)
 		free(self->metrics[i]);
-	frames_free(self->frames);
+	zstd_file_free(self->file);
 	json_decref(self->json);
 	layout_unref(self->layout);
-	free(self->frame.text);
+	free(self->current.text);
 	free(self->metrics);
 	free(self);
 }

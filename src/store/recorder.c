@@ -15,8 +15,8 @@
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/store/codec.h"
-#include "pmtop/store/frames.h"
 #include "pmtop/store/reader.h"
+#include "pmtop/store/zstd_file.h"
 
 #define COMPRESSION_LEVEL 1
 
@@ -37,28 +37,28 @@ static bool failed(const struct recorder *self, int cause, struct error *error)
 }
 
 /* Takes over the line. Returns NULL if no reader would accept it. */
-static char *make_frame(struct recorder *self, json_t *line, size_t *size)
+static char *compress_line(struct recorder *self, json_t *line, size_t *size)
 {
-	char *text = json_dumps(line, JSON_COMPACT), *frame = NULL;
+	char *text = json_dumps(line, JSON_COMPACT), *compressed = NULL;
 	size_t length = text ? strlen(text) : 0;
 
 	json_decref(line);
-	if (length && length < FRAME_TEXT_MAX) {
+	if (length && length < ZSTD_FRAME_TEXT_MAX) {
 		text[length++] = '\n';
-		frame = xresize(NULL, ZSTD_compressBound(length), 1);
-		*size = ZSTD_compress2(self->encoder, frame, ZSTD_compressBound(length), text,
+		compressed = xresize(NULL, ZSTD_compressBound(length), 1);
+		*size = ZSTD_compress2(self->encoder, compressed, ZSTD_compressBound(length), text,
 				       length);
 	}
 	free(text);
-	if (frame && !ZSTD_isError(*size))
-		return frame;
-	free(frame);
+	if (compressed && !ZSTD_isError(*size))
+		return compressed;
+	free(compressed);
 	return NULL;
 }
 
-static bool append(struct recorder *self, const char *frame, size_t size, struct error *error)
+static bool append(struct recorder *self, const char *compressed, size_t size, struct error *error)
 {
-	int result = frame ? files_write(self->fd, frame, size) : -EMSGSIZE;
+	int result = compressed ? files_write(self->fd, compressed, size) : -EMSGSIZE;
 
 	if (!result) {
 		self->size += size;
@@ -77,7 +77,7 @@ static bool write_header(struct recorder *self, struct error *error)
 
 	uname(&system);
 
-	char *frame = make_frame(
+	char *compressed = compress_line(
 		self,
 		json_pack("{s:s,s:s,s:i,s:s,s:{s:s,s:s,s:s,s:s,s:i}}", "type", "header", "format",
 			  "pmtop-recording", "version", RECORDING_VERSION, "pmtop", PACKAGE_VERSION,
@@ -85,9 +85,9 @@ static bool write_header(struct recorder *self, struct error *error)
 			  text_clean(system.release), "architecture", text_clean(system.machine),
 			  "cpu", self->options.cpu_id, "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN)),
 		&size);
-	bool written = append(self, frame, size, error);
+	bool written = append(self, compressed, size, error);
 
-	free(frame);
+	free(compressed);
 	return written;
 }
 
@@ -198,16 +198,16 @@ static bool keeps(const struct row *row, const void *context)
 	       selection_matches(&view->selection, row->task);
 }
 
-bool recorder_write(struct recorder *self, const struct snapshot *snapshot,
-		    const struct settings *view, struct error *error)
+bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view,
+		    struct error *error)
 {
 	size_t size = 0;
-	char *frame = make_frame(self, encode_snapshot(snapshot, view, keeps, view), &size);
+	char *compressed = compress_line(self, encode_frame(frame, view, keeps, view), &size);
 	bool full = self->options.max_size && !self->unused &&
 		    self->size + size > self->options.max_size;
-	bool written = (!full || rotate(self, error)) && append(self, frame, size, error);
+	bool written = (!full || rotate(self, error)) && append(self, compressed, size, error);
 
 	self->unused &= !written;
-	free(frame);
+	free(compressed);
 	return written;
 }

@@ -73,8 +73,8 @@ static bool accept_time(struct tui *tui, const char *text, struct error *error)
 	struct timespan span = tui->host->timeline->span;
 	uint64_t time_ns;
 
-	span.now = tui->table->snapshot->time_ns;
-	if (!moment_parse(text, &span, &time_ns, error))
+	span.now = tui->table->frame->time_ns;
+	if (!time_spec_parse(text, &span, &time_ns, error))
 		return false;
 	tui->host->jump(tui->host->context, time_ns);
 	return true;

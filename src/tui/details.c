@@ -15,7 +15,7 @@ struct page {
 	const struct row *row;
 	int top, line;
 	int name_width;
-	struct snapshot *recent[SPARK_MAX];
+	struct frame *recent[SPARK_MAX];
 	struct row *past[SPARK_MAX]; /* the same task in each; NULL where it was absent */
 	size_t count;
 };
@@ -26,12 +26,12 @@ static void new_line(struct page *page)
 	page->line++;
 }
 
-static void draw_remark(struct page *page, unsigned ink, const char *text)
+static void draw_remark(struct page *page, unsigned attributes, const char *text)
 {
 	for (int room = MAX(paint_width() - 4, 8); text && *text;) {
 		new_line(page);
-		paint_spaces(INK_PLAIN, 4);
-		text = paint_words(ink, text, room);
+		paint_spaces(ATTR_PLAIN, 4);
+		text = paint_words(attributes, text, room);
 	}
 }
 
@@ -50,8 +50,8 @@ static void draw_history(const struct page *page, const struct column *column)
 		values[i] =
 			cell.status == STATUS_IDLE && column->kind == COLUMN_EVENT ? 0 : cell.value;
 	}
-	paint_spaces(INK_PLAIN, 1);
-	paint_sparkline(INK_ACCENT, values, shown);
+	paint_spaces(ATTR_PLAIN, 1);
+	paint_sparkline(ATTR_ACCENT, values, shown);
 }
 
 static void draw_coverage(const struct cell *cell)
@@ -60,7 +60,7 @@ static void draw_coverage(const struct cell *cell)
 
 	if (cell->status >= STATUS_STARVED)
 		snprintf(text, sizeof(text), "%.0f", cell_percent(cell->coverage));
-	paint_field(INK_PLAIN, text, 5);
+	paint_field(ATTR_PLAIN, text, 5);
 }
 
 static void draw_cores(struct page *page, const struct layout *layout, size_t slot)
@@ -71,13 +71,13 @@ static void draw_cores(struct page *page, const struct layout *layout, size_t sl
 
 	for (size_t core = 0; core < layout->core_count; core++) {
 		new_line(page);
-		paint_spaces(INK_PLAIN, 2);
-		paint_field(INK_PLAIN, layout->cores[core], 2 - page->name_width);
-		paint_field(INK_PLAIN,
+		paint_spaces(ATTR_PLAIN, 2);
+		paint_field(ATTR_PLAIN, layout->cores[core], 2 - page->name_width);
+		paint_field(ATTR_PLAIN,
 			    shares[core].running_ns ? number_grouped(number, shares[core].raw)
 						    : cell_sign(STATUS_IDLE),
 			    16);
-		paint_format(INK_DIM, "  counted in %.0f%% of the CPU time",
+		paint_format(ATTR_DIM, "  counted in %.0f%% of the CPU time",
 			     100 * (double)shares[core].running_ns / enabled_ns);
 	}
 }
@@ -85,32 +85,32 @@ static void draw_cores(struct page *page, const struct layout *layout, size_t sl
 static void draw_event(struct page *page, const struct column *column)
 {
 	const struct table *table = page->tui->table;
-	const struct layout *layout = table->snapshot->layout;
+	const struct layout *layout = table->frame->layout;
 	const struct layout_event *event = &layout->events[column->index];
 	const struct reading *reading = &page->row->readings[event->slot];
 	struct cell cell = table_cell(table, column, page->row);
 	char number[NUMBER_TEXT];
 
 	new_line(page);
-	paint_field(INK_BOLD, column->name, -page->name_width);
-	paint_field(paint_ink_of(&cell),
+	paint_field(ATTR_BOLD, column->name, -page->name_width);
+	paint_field(paint_attributes_of(&cell),
 		    reading_has_count(reading) ? cell_count(event, reading->count, number)
 					       : status_name(reading->status),
 		    16);
-	paint_field(paint_ink_of(&cell), cell_format(&cell, STYLE_RATE, number), 8);
+	paint_field(paint_attributes_of(&cell), cell_format(&cell, STYLE_RATE, number), 8);
 	if (reading->total < 1000 && event->scale == 0)
 		number_grouped(number, reading->total);
 	else
 		number_compact(number, layout_value(event, reading->total));
-	paint_field(INK_PLAIN, reading_has_count(reading) || reading->total ? number : "", 7);
+	paint_field(ATTR_PLAIN, reading_has_count(reading) || reading->total ? number : "", 7);
 	draw_coverage(&cell);
 	draw_history(page, column);
 	if (reading->status == STATUS_OK && event->hardware)
 		draw_cores(page, layout, event->slot);
-	draw_remark(page, INK_DIM, appearance_help(&layout->set->events[column->index].look));
+	draw_remark(page, ATTR_DIM, appearance_help(&layout->set->events[column->index].look));
 	if (reading->status != STATUS_IDLE)
-		draw_remark(page, INK_WARN, layout_reason(layout, event->slot, reading));
-	draw_remark(page, INK_DIM, caption_origin(event));
+		draw_remark(page, ATTR_WARN, layout_reason(layout, event->slot, reading));
+	draw_remark(page, ATTR_DIM, caption_origin(event));
 }
 
 static void draw_metric(struct page *page, const struct column *column)
@@ -119,12 +119,12 @@ static void draw_metric(struct page *page, const struct column *column)
 	char number[NUMBER_TEXT];
 
 	new_line(page);
-	paint_field(INK_BOLD, column->name, -page->name_width);
-	paint_field(paint_ink_of(&cell), cell_format(&cell, column->style, number), 16);
-	paint_spaces(INK_PLAIN, 15);
+	paint_field(ATTR_BOLD, column->name, -page->name_width);
+	paint_field(paint_attributes_of(&cell), cell_format(&cell, column->style, number), 16);
+	paint_spaces(ATTR_PLAIN, 15);
 	draw_coverage(&cell);
 	draw_history(page, column);
-	draw_remark(page, INK_DIM, column->help);
+	draw_remark(page, ATTR_DIM, column->help);
 }
 
 static void draw_identity(struct page *page)
@@ -133,19 +133,19 @@ static void draw_identity(struct page *page)
 	char number[NUMBER_TEXT];
 
 	new_line(page);
-	paint_format(INK_BOLD, "%s  ", task_title(page->row->task, false));
+	paint_format(ATTR_BOLD, "%s  ", task_title(page->row->task, false));
 	for (size_t i = 0; i + 1 < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];
 		struct cell cell = table_cell(table, column, page->row);
 
 		if (column->kind == COLUMN_TASK) {
-			paint_format(INK_DIM, "%s ", column->label[1] ? column->label : "STATE");
-			paint_format(INK_PLAIN, "%s  ", cell_format(&cell, column->style, number));
+			paint_format(ATTR_DIM, "%s ", column->label[1] ? column->label : "STATE");
+			paint_format(ATTR_PLAIN, "%s  ", cell_format(&cell, column->style, number));
 		}
 	}
-	draw_remark(page, INK_PLAIN, page->row->task->cmdline);
-	draw_remark(page, INK_PLAIN, page->row->task->cgroup);
-	draw_remark(page, INK_WARN,
+	draw_remark(page, ATTR_PLAIN, page->row->task->cmdline);
+	draw_remark(page, ATTR_PLAIN, page->row->task->cgroup);
+	draw_remark(page, ATTR_WARN,
 		    page->row->partial ? "counted for only part of the interval" : "");
 }
 
@@ -165,10 +165,10 @@ static void draw_member(struct page *page, const struct table *members, const st
 		if (!last && (column->hidden || column->style == STYLE_TEXT ||
 			      paint_column() + column->width + 16 > paint_width()))
 			continue;
-		paint_field(row ? paint_ink_of(&cell) : INK_UNDERLINE,
+		paint_field(row ? paint_attributes_of(&cell) : ATTR_UNDERLINE,
 			    cell_format(&cell, column->style, number),
 			    last ? paint_column() - paint_width() : column->width);
-		paint_spaces(row ? INK_PLAIN : INK_UNDERLINE, 1);
+		paint_spaces(row ? ATTR_PLAIN : ATTR_UNDERLINE, 1);
 	}
 }
 
@@ -180,7 +180,7 @@ static void draw_members(struct page *page)
 	settings.by = BY_PROCESS;
 	settings.forest = settings.tree_on_top = false;
 
-	struct table *members = table_new(table->snapshot, &settings);
+	struct table *members = table_new(table->frame, &settings);
 
 	new_line(page);
 	draw_member(page, members, NULL);
@@ -200,8 +200,8 @@ static void draw_measurements(struct page *page)
 				       MAX(paint_width() - 50, 10));
 	new_line(page);
 	new_line(page);
-	paint_field(INK_UNDERLINE, "EVENT", -page->name_width);
-	paint_format(INK_UNDERLINE, "%16s%8s%7s%5s HISTORY", "COUNT", "RATE/s", "TOTAL", "COV%");
+	paint_field(ATTR_UNDERLINE, "EVENT", -page->name_width);
+	paint_format(ATTR_UNDERLINE, "%16s%8s%7s%5s HISTORY", "COUNT", "RATE/s", "TOTAL", "COV%");
 	for (size_t i = 0; i < columns->count; i++) {
 		if (columns->items[i].kind == COLUMN_EVENT)
 			draw_event(page, &columns->items[i]);
@@ -226,7 +226,7 @@ static void draw(struct tui *tui)
 			draw_members(&page);
 		draw_measurements(&page);
 	} else {
-		draw_remark(&page, INK_WARN, "This row is gone. Esc goes back to the table.");
+		draw_remark(&page, ATTR_WARN, "This row is gone. Esc goes back to the table.");
 	}
 	for (size_t i = 0; i < page.count; i++)
 		row_unref(page.past[i]);

@@ -89,22 +89,22 @@ static enum status describe(const struct tui *tui, const struct choice *choice, 
 
 static void draw_choice(const struct tui *tui, const struct choice *choice, bool selected)
 {
-	unsigned base = selected ? INK_REVERSE : INK_PLAIN;
+	unsigned base = selected ? ATTR_REVERSE : ATTR_PLAIN;
 	const char *help, *reason;
 	enum status status = describe(tui, choice, &help, &reason);
 
-	paint_text(base | INK_BOLD, choice->event >= 0 ? "[x] " : "[ ] ");
+	paint_text(base | ATTR_BOLD, choice->event >= 0 ? "[x] " : "[ ] ");
 	paint_field(
 		base, choice->name,
 		-MAX(paint_width() * 2 / 5, MIN(text_width(choice->name) + 1, paint_width() - 12)));
-	paint_field(base | (selected		  ? INK_PLAIN
-			    : status == STATUS_OK ? INK_GOOD
-						  : INK_DIM),
+	paint_field(base | (selected		  ? ATTR_PLAIN
+			    : status == STATUS_OK ? ATTR_GOOD
+						  : ATTR_DIM),
 		    status == STATUS_OK ? "opens" : cell_sign(status), -7);
 	paint_field(base, help, -MAX(paint_width() - paint_column(), 0));
 	if (selected) {
 		paint_line(paint_height() - FOOTER_LINES);
-		paint_wrapped(reason ? INK_WARN : INK_PLAIN, reason ? reason : help,
+		paint_wrapped(reason ? ATTR_WARN : ATTR_PLAIN, reason ? reason : help,
 			      paint_height() - FOOTER_LINES, 2);
 	}
 }
@@ -115,14 +115,14 @@ static void draw_coverage(const struct tui *tui)
 	struct cell coverage = cell_of_coverage(tui->latest->total);
 	char number[NUMBER_TEXT];
 
-	paint_format(INK_BOLD, "Set %s: ", layout->set->name);
-	paint_format(INK_PLAIN, "%zu event%s, coverage %s%s", layout->set->event_count,
+	paint_format(ATTR_BOLD, "Set %s: ", layout->set->name);
+	paint_format(ATTR_PLAIN, "%zu event%s, coverage %s%s", layout->set->event_count,
 		     layout->set->event_count == 1 ? "" : "s",
 		     cell_format(&coverage, STYLE_WHOLE, number), isnan(coverage.value) ? "" : "%");
 	if (tui->coverage_before > 0)
-		paint_format(INK_PLAIN, " (was %.0f%%)", tui->coverage_before);
+		paint_format(ATTR_PLAIN, " (was %.0f%%)", tui->coverage_before);
 	if (tui->latest->multiplexing.counters)
-		paint_format(INK_WARN, "; %zu groups share %zu counters",
+		paint_format(ATTR_WARN, "; %zu groups share %zu counters",
 			     tui->latest->multiplexing.groups, tui->latest->multiplexing.counters);
 }
 

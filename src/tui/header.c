@@ -13,33 +13,33 @@
 
 static void draw_status(const struct tui *tui)
 {
-	const struct snapshot *snapshot = tui->table->snapshot;
-	char census[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
-	double interval = tui->host->timeline ? round(to_seconds(snapshot->span_ns) * 100) / 100
+	const struct frame *frame = tui->table->frame;
+	char counts[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
+	double interval = tui->host->timeline ? round(to_seconds(frame->span_ns) * 100) / 100
 					      : to_seconds(tui->settings->interval_ns);
 
-	caption_census(snapshot, census);
-	snprintf(load, sizeof(load), "load %.2f  ", snapshot->load);
-	snprintf(tail, sizeof(tail), "  %s  %.*fs", caption_scope(snapshot->layout),
+	caption_counts(frame, counts);
+	snprintf(load, sizeof(load), "load %.2f  ", frame->load);
+	snprintf(tail, sizeof(tail), "  %s  %.*fs", caption_scope(frame->layout),
 		 fmod(interval * 10 + 1e-6, 1) < 1e-3 ? 1 : 2, interval);
 	paint_line(0);
-	paint_text(INK_BOLD, "pmtop ");
-	paint_format(INK_PLAIN, "%s  ", number_local_time(time, snapshot->time_ns, false));
+	paint_text(ATTR_BOLD, "pmtop ");
+	paint_format(ATTR_PLAIN, "%s  ", number_local_time(time, frame->time_ns, false));
 	if (tui->paused) {
-		paint_text(INK_REVERSE | INK_WARN, "PAUSED");
-		paint_text(INK_PLAIN, "  ");
+		paint_text(ATTR_REVERSE | ATTR_WARN, "PAUSED");
+		paint_text(ATTR_PLAIN, "  ");
 	}
-	if (paint_column() + text_width(load) + text_width(census) + text_width(tail) <=
+	if (paint_column() + text_width(load) + text_width(counts) + text_width(tail) <=
 	    paint_width())
-		paint_text(INK_PLAIN, load);
-	paint_text(snapshot->uncounted ? INK_WARN : INK_PLAIN, census);
-	paint_text(INK_PLAIN, tail);
+		paint_text(ATTR_PLAIN, load);
+	paint_text(frame->uncounted ? ATTR_WARN : ATTR_PLAIN, counts);
+	paint_text(ATTR_PLAIN, tail);
 }
 
 static int format_tab(const struct tui *tui, size_t index, char *out, size_t size)
 {
 	const struct eventset *set = tui->host->sets->items[index];
-	bool current = text_equal(set->name, tui->table->snapshot->layout->set->name);
+	bool current = text_equal(set->name, tui->table->frame->layout->set->name);
 	char number[24] = "";
 
 	if (index < 9)
@@ -68,7 +68,7 @@ static void draw_tabs(const struct tui *tui)
 	paint_line(TABS_LINE);
 	for (size_t i = first_tab(tui); i < tui->host->sets->count; i++) {
 		format_tab(tui, i, tab, sizeof(tab));
-		paint_text(*tab == '[' ? INK_BOLD | INK_ACCENT : INK_PLAIN, tab);
+		paint_text(*tab == '[' ? ATTR_BOLD | ATTR_ACCENT : ATTR_PLAIN, tab);
 	}
 }
 
@@ -102,17 +102,17 @@ static void draw_timeline(const struct tui *tui)
 	const struct timespan *span = &tui->host->timeline->span;
 	char first[NUMBER_TEXT], last[NUMBER_TEXT];
 	int left, width = timeline_ends(tui, first, last, &left);
-	double share = (double)subtract_capped(tui->table->snapshot->time_ns, span->first) /
+	double share = (double)subtract_capped(tui->table->frame->time_ns, span->first) /
 		       (double)MAX(subtract_capped(span->last, span->first), 1);
 	int at = (int)(fmin(share, 1) * (width - 1));
 
 	paint_line(TABS_LINE);
-	paint_format(INK_PLAIN, "%s ", first);
+	paint_format(ATTR_PLAIN, "%s ", first);
 	for (int i = 0; i < width; i++)
-		paint_text(i <= at ? INK_ACCENT : INK_DIM, i == at  ? paint_glyph("●", "O")
-							   : i < at ? paint_glyph("━", "=")
-								    : paint_glyph("─", "-"));
-	paint_format(INK_PLAIN, " %s", last);
+		paint_text(i <= at ? ATTR_ACCENT : ATTR_DIM, i == at  ? paint_glyph("●", "O")
+							     : i < at ? paint_glyph("━", "=")
+								      : paint_glyph("─", "-"));
+	paint_format(ATTR_PLAIN, " %s", last);
 }
 
 uint64_t header_time_at(const struct tui *tui, int line, int column)
@@ -140,12 +140,13 @@ static const struct column *first_shown(const struct table *table, enum column_k
 
 static void draw_total(const struct table *table, const struct column *column)
 {
-	struct cell cell = table_cell(table, column, table->snapshot->total);
+	struct cell cell = table_cell(table, column, table->frame->total);
 	char number[NUMBER_TEXT];
 
-	paint_format(INK_PLAIN, "%s ", column->label);
-	paint_text(paint_ink_of(&cell) | INK_BOLD, cell_format(&cell, column->style, number));
-	paint_text(INK_PLAIN, "   ");
+	paint_format(ATTR_PLAIN, "%s ", column->label);
+	paint_text(paint_attributes_of(&cell) | ATTR_BOLD,
+		   cell_format(&cell, column->style, number));
+	paint_text(ATTR_PLAIN, "   ");
 }
 
 /* The sparkline is of the last total: the sort column where that is a measurement. */
@@ -161,7 +162,7 @@ static void draw_totals(const struct tui *tui)
 	const struct column *last = table->sort == metric || (metric && !event) ? metric
 				    : event					? event
 										: cpu;
-	struct snapshot *recent[SPARK_MAX];
+	struct frame *recent[SPARK_MAX];
 	double values[SPARK_MAX];
 
 	paint_line(2);
@@ -178,7 +179,7 @@ static void draw_totals(const struct tui *tui)
 		values[i] = last->get(&(struct cell_source){ recent[i], tui->settings, last,
 							     recent[i]->total })
 				    .value;
-	paint_sparkline(INK_ACCENT, values, count);
+	paint_sparkline(ATTR_ACCENT, values, count);
 }
 
 int header_draw(const struct tui *tui)
@@ -193,15 +194,15 @@ int header_draw(const struct tui *tui)
 	if (tui->host->timeline) {
 		draw_timeline(tui);
 		paint_line(line++);
-		paint_format(INK_ACCENT, "Replay of set %s  %s",
-			     tui->table->snapshot->layout->set->name, tui->host->timeline->machine);
+		paint_format(ATTR_ACCENT, "Replay of set %s  %s",
+			     tui->table->frame->layout->set->name, tui->host->timeline->machine);
 	} else {
 		draw_tabs(tui);
 	}
-	caption_machine(tui->table->snapshot, note);
-	line += paint_wrapped(INK_PLAIN, note, line, 2);
-	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table->snapshot, i, note);
+	caption_machine(tui->table->frame, note);
+	line += paint_wrapped(ATTR_PLAIN, note, line, 2);
+	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table->frame, i, note);
 	     i++)
-		line += paint_wrapped(INK_WARN, note, line, 2);
+		line += paint_wrapped(ATTR_WARN, note, line, 2);
 	return MAX(line, 4);
 }

@@ -15,8 +15,8 @@ static void help_line(const struct tui *tui, int *line)
 static void draw_sign(const struct tui *tui, int *line, const char *sign, const char *meaning)
 {
 	help_line(tui, line);
-	paint_field(INK_BOLD, sign, -8);
-	paint_text(INK_PLAIN, meaning);
+	paint_field(ATTR_BOLD, sign, -8);
+	paint_text(ATTR_PLAIN, meaning);
 }
 
 static void draw(struct tui *tui)
@@ -26,13 +26,13 @@ static void draw(struct tui *tui)
 	int line = 0;
 
 	help_line(tui, &line);
-	paint_text(INK_BOLD, PACKAGE_STRING ": keys");
-	paint_text(INK_PLAIN, "   A click on a heading sorts. The manual is pmtop(1).");
+	paint_text(ATTR_BOLD, PACKAGE_STRING ": keys");
+	paint_text(ATTR_PLAIN, "   A click on a heading sorts. The manual is pmtop(1).");
 	for (size_t first = 0; first < down; first++) {
 		help_line(tui, &line);
 		for (size_t i = first; i < binding_count; i += down) {
-			paint_field(INK_BOLD | INK_ACCENT, bindings[i].label, -LABEL_WIDTH);
-			paint_field(INK_PLAIN, bindings[i].help, LABEL_WIDTH - ENTRY_WIDTH);
+			paint_field(ATTR_BOLD | ATTR_ACCENT, bindings[i].label, -LABEL_WIDTH);
+			paint_field(ATTR_PLAIN, bindings[i].help, LABEL_WIDTH - ENTRY_WIDTH);
 		}
 	}
 	help_line(tui, &line);

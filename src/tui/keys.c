@@ -128,10 +128,9 @@ static void toggle_pause(struct tui *tui, UNUSED int key)
 static void step_time(struct tui *tui, int key)
 {
 	size_t age = tui_shown_age(tui);
-	struct snapshot *snapshot =
-		history_at(&tui->history, key == ']'			  ? age - 1
-					  : tui->table->snapshot->span_ns ? age + 1
-									  : 0);
+	struct frame *frame = history_at(&tui->history, key == ']'		     ? age - 1
+							: tui->table->frame->span_ns ? age + 1
+										     : 0);
 
 	if (tui->host->timeline) {
 		tui->paused = true;
@@ -139,9 +138,9 @@ static void step_time(struct tui *tui, int key)
 	} else if (key == ']' && (!tui->paused || age <= 1)) {
 		tui->paused = false;
 		tui_present(tui, tui->latest);
-	} else if (snapshot) {
+	} else if (frame) {
 		tui->paused = true;
-		tui_present(tui, snapshot);
+		tui_present(tui, frame);
 	} else {
 		tui_say(tui,
 			"This is the oldest interval kept; to keep more, record with -w FILE.");

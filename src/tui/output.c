@@ -18,10 +18,10 @@ static void draw(struct tui *tui)
 	for (size_t line = MIN(lines, height);
 	     line && scrollback_previous(output, &end, text, sizeof(text)); line--) {
 		paint_line((int)line);
-		paint_text(INK_PLAIN, text);
+		paint_text(ATTR_PLAIN, text);
 	}
 	paint_line(0);
-	paint_field(INK_BOLD | INK_UNDERLINE,
+	paint_field(ATTR_BOLD | ATTR_UNDERLINE,
 		    output->length ? "Output of the command" : "Output of the command: none yet",
 		    -paint_width());
 }

@@ -13,42 +13,42 @@
 
 /* A character and its ink. */
 struct piece {
-	uint32_t code : 24, ink : 8;
+	uint32_t code : 24, attributes : 8;
 };
 
 /* Going through curses is the dearest part of a refresh, so lines that stay the same never do. */
-struct frame {
+struct page {
 	struct piece *pieces;
 	size_t *lengths;
 };
 
-static struct frame frames[2], *next = &frames[0], *shown = &frames[1];
+static struct page pages[2], *next = &pages[0], *shown = &pages[1];
 static int width, height, at_line, at_column;
 static bool coloured;
 
 void paint_start(void)
 {
-	static const short colours[] = { [INK_GOOD] = COLOR_GREEN,
-					 [INK_WARN] = COLOR_YELLOW,
-					 [INK_FAULT] = COLOR_RED,
-					 [INK_ACCENT] = COLOR_CYAN };
+	static const short colours[] = { [ATTR_GOOD] = COLOR_GREEN,
+					 [ATTR_WARN] = COLOR_YELLOW,
+					 [ATTR_FAULT] = COLOR_RED,
+					 [ATTR_ACCENT] = COLOR_CYAN };
 	const char *no_colour = getenv("NO_COLOR");
 
 	coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK;
 
 	short background = coloured && use_default_colors() == OK ? -1 : COLOR_BLACK;
 
-	for (short pair = INK_GOOD; coloured && pair <= INK_ACCENT; pair++)
+	for (short pair = ATTR_GOOD; coloured && pair <= ATTR_ACCENT; pair++)
 		init_pair(pair, colours[pair], background);
 	paint_forget();
 }
 
 void paint_stop(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
-		free(frames[i].pieces);
-		free(frames[i].lengths);
-		frames[i] = (struct frame){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
+		free(pages[i].pieces);
+		free(pages[i].lengths);
+		pages[i] = (struct page){ 0 };
 	}
 }
 
@@ -61,10 +61,10 @@ void paint_forget(void)
 {
 	paint_stop();
 	getmaxyx(stdscr, height, width);
-	for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
-		frames[i] =
-			(struct frame){ xcalloc((size_t)height * capacity(), sizeof(struct piece)),
-					xcalloc((size_t)height, sizeof(size_t)) };
+	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
+		pages[i] =
+			(struct page){ xcalloc((size_t)height * capacity(), sizeof(struct piece)),
+				       xcalloc((size_t)height, sizeof(size_t)) };
 	erase();
 }
 
@@ -78,43 +78,45 @@ int paint_height(void)
 	return height;
 }
 
-void paint_begin_frame(void)
+void paint_begin(void)
 {
 	memset(next->lengths, 0, (size_t)height * sizeof(size_t));
 }
 
-static void set_ink(unsigned ink)
+static void set_attributes(unsigned attributes)
 {
-	unsigned colour = ink & INK_COLOURS;
-	attr_t attributes = (ink & INK_BOLD ? A_BOLD : 0) | (ink & INK_DIM ? A_DIM : 0) |
-			    (ink & INK_REVERSE ? A_REVERSE : 0) |
-			    (ink & INK_UNDERLINE ? A_UNDERLINE : 0);
+	unsigned colour = attributes & ATTR_COLOURS;
+	attr_t curses = (attributes & ATTR_BOLD ? A_BOLD : 0) |
+			(attributes & ATTR_DIM ? A_DIM : 0) |
+			(attributes & ATTR_REVERSE ? A_REVERSE : 0) |
+			(attributes & ATTR_UNDERLINE ? A_UNDERLINE : 0);
 
-	if (!coloured && (colour == INK_WARN || colour == INK_FAULT) && !(ink & INK_DIM))
-		attributes |= A_BOLD;
-	attr_set(attributes, (short)(coloured ? colour : 0), NULL);
+	if (!coloured && (colour == ATTR_WARN || colour == ATTR_FAULT) && !(attributes & ATTR_DIM))
+		curses |= A_BOLD;
+	attr_set(curses, (short)(coloured ? colour : 0), NULL);
 }
 
 static void send_line(int line, const struct piece *pieces, size_t length)
 {
-	set_ink(INK_PLAIN);
+	set_attributes(ATTR_PLAIN);
 	move(line, 0);
 	clrtoeol();
 	for (size_t i = 0; i < length;) {
 		wchar_t run[256];
 		int count = 0;
-		unsigned ink = pieces[i].ink;
+		unsigned attributes = pieces[i].attributes;
 
-		while (i < length && pieces[i].ink == ink && count < (int)ARRAY_SIZE(run))
+		while (i < length && pieces[i].attributes == attributes &&
+		       count < (int)ARRAY_SIZE(run))
 			run[count++] = (wchar_t)pieces[i++].code;
-		set_ink(ink);
+		set_attributes(attributes);
 		addnwstr(run, count);
 	}
 }
 
-void paint_end_frame(void)
+void paint_end(void)
 {
-	struct frame *older = shown;
+	struct page *older = shown;
 
 	for (int line = 0; line < height; line++) {
 		size_t start = (size_t)line * capacity(), length = next->lengths[line];
@@ -144,18 +146,18 @@ int paint_column(void)
 	return at_column;
 }
 
-static void put(unsigned ink, uint32_t code, int columns)
+static void put(unsigned attributes, uint32_t code, int columns)
 {
 	size_t *length = &next->lengths[at_line];
 
 	if (at_column + MAX(columns, 1) <= width && *length < capacity())
 		next->pieces[(size_t)at_line * capacity() + (*length)++] =
-			(struct piece){ code & 0xffffff, ink & 0xff };
+			(struct piece){ code & 0xffffff, attributes & 0xff };
 	at_column += columns;
 }
 
 /* Returns the columns used. */
-static int put_text(unsigned ink, const char *text, int limit)
+static int put_text(unsigned attributes, const char *text, int limit)
 {
 	int used = 0;
 
@@ -166,18 +168,18 @@ static int put_text(unsigned ink, const char *text, int limit)
 
 		if (used + columns > limit)
 			break;
-		put(ink, code, columns);
+		put(attributes, code, columns);
 		used += columns;
 	}
 	return used;
 }
 
-void paint_text(unsigned ink, const char *text)
+void paint_text(unsigned attributes, const char *text)
 {
-	put_text(ink, text, width);
+	put_text(attributes, text, width);
 }
 
-void paint_format(unsigned ink, const char *format, ...)
+void paint_format(unsigned attributes, const char *format, ...)
 {
 	char text[2048];
 	va_list arguments;
@@ -185,25 +187,25 @@ void paint_format(unsigned ink, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	paint_text(ink, text);
+	paint_text(attributes, text);
 }
 
-void paint_spaces(unsigned ink, int count)
+void paint_spaces(unsigned attributes, int count)
 {
 	while (count-- > 0)
-		put(ink, ' ', 1);
+		put(attributes, ' ', 1);
 }
 
-void paint_field(unsigned ink, const char *text, int field_width)
+void paint_field(unsigned attributes, const char *text, int field_width)
 {
 	int room = abs(field_width);
 	int before = field_width > 0 ? MAX(room - text_width(text), 0) : 0;
 
-	paint_spaces(ink, before);
-	paint_spaces(ink, room - before - put_text(ink, text, room - before));
+	paint_spaces(attributes, before);
+	paint_spaces(attributes, room - before - put_text(attributes, text, room - before));
 }
 
-const char *paint_words(unsigned ink, const char *text, int room)
+const char *paint_words(unsigned attributes, const char *text, int room)
 {
 	const char *end = text, *space = NULL;
 
@@ -219,22 +221,22 @@ const char *paint_words(unsigned ink, const char *text, int room)
 	}
 	if (*end && space)
 		end = space;
-	paint_format(ink, "%.*s", (int)(end - text), text);
+	paint_format(attributes, "%.*s", (int)(end - text), text);
 	return end + (*end == ' ');
 }
 
-int paint_wrapped(unsigned ink, const char *text, int line, int lines)
+int paint_wrapped(unsigned attributes, const char *text, int line, int lines)
 {
 	int used = 0;
 
 	for (; *text && used < lines; used++) {
 		paint_line(line + used);
-		text = paint_words(ink, text, width);
+		text = paint_words(attributes, text, width);
 	}
 	return used;
 }
 
-void paint_sparkline(unsigned ink, const double *values, size_t count)
+void paint_sparkline(unsigned attributes, const double *values, size_t count)
 {
 	double top = 0;
 
@@ -244,7 +246,7 @@ void paint_sparkline(unsigned ink, const double *values, size_t count)
 		unsigned step =
 			top > 0 && values[i] > 0 ? (unsigned)(values[i] / top * 7 + 0.5) : 0;
 
-		put(ink,
+		put(attributes,
 		    isnan(values[i]) ? ' '
 		    : text_unicode() ? 0x2581 + step
 				     : (uint32_t) "_.-:=+*#"[step],
@@ -252,16 +254,16 @@ void paint_sparkline(unsigned ink, const double *values, size_t count)
 	}
 }
 
-unsigned paint_ink_of(const struct cell *cell)
+unsigned paint_attributes_of(const struct cell *cell)
 {
 	if (cell->status == STATUS_OVER_BUDGET || cell->status == STATUS_LOST ||
 	    cell->status == STATUS_STARVED)
-		return INK_FAULT;
+		return ATTR_FAULT;
 	if (cell->status != STATUS_OK || cell->weak)
-		return INK_DIM;
-	return cell->level == LEVEL_WARN   ? INK_WARN
-	       : cell->level == LEVEL_GOOD ? INK_GOOD
-					   : INK_PLAIN;
+		return ATTR_DIM;
+	return cell->level == LEVEL_WARN   ? ATTR_WARN
+	       : cell->level == LEVEL_GOOD ? ATTR_GOOD
+					   : ATTR_PLAIN;
 }
 
 const char *paint_glyph(const char *unicode, const char *ascii)

@@ -6,7 +6,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/tui/keys.h"
 #include "pmtop/tui/paint.h"
-#include "pmtop/view/hotlist.h"
+#include "pmtop/view/function_list.h"
 
 #define NAME_WIDTH_MIN 24
 
@@ -23,25 +23,26 @@ static void draw_function(const struct profile *profile, const struct columns *c
 		    paint_column() + width + NAME_WIDTH_MIN > paint_width())
 			break;
 		if (function) {
-			struct cell cell = hotlist_cell(profile, column, function);
+			struct cell cell = function_list_cell(profile, column, function);
 
-			paint_field(paint_ink_of(&cell), cell_format(&cell, column->style, number),
-				    width);
+			paint_field(paint_attributes_of(&cell),
+				    cell_format(&cell, column->style, number), width);
 		} else {
-			paint_field(INK_UNDERLINE | INK_BOLD |
+			paint_field(ATTR_UNDERLINE | ATTR_BOLD |
 					    (column->kind == COLUMN_EVENT && column->index == sort
-						     ? INK_ACCENT
-						     : INK_PLAIN),
+						     ? ATTR_ACCENT
+						     : ATTR_PLAIN),
 				    column->label, width);
 		}
 	}
 	if (function) {
-		paint_format(INK_PLAIN, "  %s  ", function->symbol);
-		paint_text(INK_DIM, strrchr(function->object, '/')
-					    ? strrchr(function->object, '/') + 1
-					    : function->object);
+		paint_format(ATTR_PLAIN, "  %s  ", function->symbol);
+		paint_text(ATTR_DIM, strrchr(function->object, '/')
+					     ? strrchr(function->object, '/') + 1
+					     : function->object);
 	} else {
-		paint_field(INK_UNDERLINE | INK_BOLD, "  FUNCTION", paint_column() - paint_width());
+		paint_field(ATTR_UNDERLINE | ATTR_BOLD, "  FUNCTION",
+			    paint_column() - paint_width());
 	}
 }
 
@@ -52,12 +53,12 @@ static void draw_list(struct tui *tui, struct profile *profile)
 	struct columns columns;
 	int line = 1;
 
-	hotlist_status(profile, text);
-	paint_text(INK_PLAIN, text);
-	for (size_t i = 0; line < paint_height() / 2 && hotlist_note(profile, i, text); i++)
-		line += paint_wrapped(INK_WARN, text, line, 2);
+	function_list_status(profile, text);
+	paint_text(ATTR_PLAIN, text);
+	for (size_t i = 0; line < paint_height() / 2 && function_list_note(profile, i, text); i++)
+		line += paint_wrapped(ATTR_WARN, text, line, 2);
 	profile_sort(profile, sort);
-	hotlist_columns(profile, &columns, false);
+	function_list_columns(profile, &columns, false);
 	paint_line(++line);
 	draw_function(profile, &columns, sort, NULL);
 	tui->scroll_limit =
@@ -67,7 +68,7 @@ static void draw_list(struct tui *tui, struct profile *profile)
 		draw_function(profile, &columns, sort, &profile->functions[i]);
 	}
 	if (!profile->count)
-		paint_wrapped(INK_DIM, "No samples yet: the task has not run.", line + 1, 1);
+		paint_wrapped(ATTR_DIM, "No samples yet: the task has not run.", line + 1, 1);
 	columns_free(&columns);
 }
 
@@ -78,14 +79,14 @@ static void draw(struct tui *tui)
 	struct profile *profile = tui->host->profile_latest(tui->host->context, &error);
 
 	paint_line(0);
-	paint_format(INK_BOLD, "Profile of %s", task->command);
-	paint_format(INK_BOLD, task->pid ? " (%d): " : ": ", task->tid ? task->tid : task->pid);
+	paint_format(ATTR_BOLD, "Profile of %s", task->command);
+	paint_format(ATTR_BOLD, task->pid ? " (%d): " : ": ", task->tid ? task->tid : task->pid);
 	if (profile)
 		draw_list(tui, profile);
 	else if (error.kind)
-		paint_wrapped(INK_FAULT, error.text, 2, 6);
+		paint_wrapped(ATTR_FAULT, error.text, 2, 6);
 	else
-		paint_text(INK_DIM, "attaching");
+		paint_text(ATTR_DIM, "attaching");
 }
 
 static void step_sort(struct tui *tui, bool forward)

@@ -114,17 +114,17 @@ int prompt_draw(const struct prompt *prompt)
 	char before[PROMPT_MAX];
 	const char *shown = before;
 
-	paint_format(INK_BOLD, "%s ", prompt->label);
+	paint_format(ATTR_BOLD, "%s ", prompt->label);
 	text_copy(before, prompt->cursor + 1, prompt->text);
 	for (int excess = paint_column() + text_width(before) + 2 - paint_width(), columns;
 	     excess > 0 && *shown; excess -= columns)
 		text_next(&shown, &columns);
-	paint_text(INK_PLAIN, shown);
+	paint_text(ATTR_PLAIN, shown);
 
 	int cursor = paint_column();
-	paint_format(INK_REVERSE | (prompt->mistaken ? INK_FAULT : INK_PLAIN), "%.*s",
+	paint_format(ATTR_REVERSE | (prompt->mistaken ? ATTR_FAULT : ATTR_PLAIN), "%.*s",
 		     (int)MAX(after - prompt->cursor, 1),
 		     after > prompt->cursor ? prompt->text + prompt->cursor : " ");
-	paint_text(INK_PLAIN, prompt->text + after);
+	paint_text(ATTR_PLAIN, prompt->text + after);
 	return cursor;
 }

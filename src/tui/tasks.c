@@ -42,9 +42,10 @@ static int *fit_columns(const struct table *table)
 	return widths;
 }
 
-static void draw_field(const struct column *column, int width, unsigned ink, const char *text)
+static void draw_field(const struct column *column, int width, unsigned attributes,
+		       const char *text)
 {
-	paint_field(ink, text, column->style == STYLE_TEXT ? -width : width);
+	paint_field(attributes, text, column->style == STYLE_TEXT ? -width : width);
 }
 
 static void draw_headings(const struct table *table, const int *widths)
@@ -61,19 +62,19 @@ static void draw_headings(const struct table *table, const int *widths)
 			 : rising	       ? paint_glyph("▲", "^")
 					       : paint_glyph("▼", "v"));
 		draw_field(column, widths[i],
-			   INK_UNDERLINE | INK_BOLD |
-				   (column == table->sort ? INK_ACCENT : INK_PLAIN),
+			   ATTR_UNDERLINE | ATTR_BOLD |
+				   (column == table->sort ? ATTR_ACCENT : ATTR_PLAIN),
 			   label);
-		paint_spaces(INK_UNDERLINE, 1);
+		paint_spaces(ATTR_UNDERLINE, 1);
 	}
 }
 
 static void draw_line(const struct table *table, const struct line *line, const int *widths,
 		      bool selected)
 {
-	unsigned base = (selected ? INK_REVERSE : 0) |
-			(line->row->kind == ROW_TREE ? INK_BOLD : 0) |
-			(line->row->exited && !selected ? INK_DIM : 0);
+	unsigned base = (selected ? ATTR_REVERSE : 0) |
+			(line->row->kind == ROW_TREE ? ATTR_BOLD : 0) |
+			(line->row->exited && !selected ? ATTR_DIM : 0);
 
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];
@@ -83,18 +84,18 @@ static void draw_line(const struct table *table, const struct line *line, const 
 			continue;
 
 		struct cell cell = table_cell(table, column, line->row);
-		unsigned ink = base | (selected ? 0 : paint_ink_of(&cell));
+		unsigned attributes = base | (selected ? 0 : paint_attributes_of(&cell));
 
 		if (i + 1 < table->columns.count) {
-			draw_field(column, widths[i], ink,
+			draw_field(column, widths[i], attributes,
 				   cell_format(&cell, column->style, buffer));
-			paint_spaces(ink, 1);
+			paint_spaces(attributes, 1);
 			continue;
 		}
 		order_branches(line, buffer, sizeof(buffer));
-		paint_text(ink, buffer);
-		paint_text(ink, cell_format(&cell, column->style, buffer));
-		paint_text(ink, line->row->exited ? " (exited)" : "");
+		paint_text(attributes, buffer);
+		paint_text(attributes, cell_format(&cell, column->style, buffer));
+		paint_text(attributes, line->row->exited ? " (exited)" : "");
 	}
 	if (selected)
 		paint_spaces(base, paint_width() - paint_column());
@@ -113,14 +114,14 @@ static void draw_footer(const struct tui *tui, const int *widths)
 			   table->columns.items[i].kind != COLUMN_TASK;
 	paint_line(paint_height() - FOOTER_LINES);
 	if (selection->text[0])
-		paint_format(INK_ACCENT, "[/%s] ", selection->text);
+		paint_format(ATTR_ACCENT, "[/%s] ", selection->text);
 	if (selection->by_user)
-		paint_format(INK_ACCENT, "[uid %u] ", selection->uid);
+		paint_format(ATTR_ACCENT, "[uid %u] ", selection->uid);
 	if (dropped)
-		paint_format(INK_ACCENT, "[%zu more in details] ", dropped);
+		paint_format(ATTR_ACCENT, "[%zu more in details] ", dropped);
 	if (row)
-		caption_row(table->snapshot, row, caption);
-	paint_text(INK_PLAIN, row ? caption : "No task to show.");
+		caption_row(table->frame, row, caption);
+	paint_text(ATTR_PLAIN, row ? caption : "No task to show.");
 }
 
 static void draw(struct tui *tui)

@@ -39,11 +39,11 @@ void tui_select(struct tui *tui, size_t line)
 	row_unref(before);
 }
 
-void tui_present(struct tui *tui, struct snapshot *snapshot)
+void tui_present(struct tui *tui, struct frame *frame)
 {
 	struct table *before = tui->table;
 
-	tui->table = table_new(snapshot, tui->settings);
+	tui->table = table_new(frame, tui->settings);
 	table_free(before);
 
 	size_t line = table_find(tui->table, tui->viewport.followed);
@@ -52,10 +52,10 @@ void tui_present(struct tui *tui, struct snapshot *snapshot)
 		line != NO_INDEX ? line : MIN(tui->selected, subtract_capped(tui->table->count, 1));
 }
 
-static void replace_latest(struct tui *tui, struct snapshot *snapshot)
+static void replace_latest(struct tui *tui, struct frame *frame)
 {
-	snapshot_unref(tui->latest);
-	tui->latest = snapshot;
+	frame_unref(tui->latest);
+	tui->latest = frame;
 }
 
 void tui_apply(struct tui *tui)
@@ -69,16 +69,16 @@ void tui_apply(struct tui *tui)
 		layout->user_only = tui->settings->user_only ||
 				    (tui->latest->layout->user_only && !tui->chose_user_only);
 		layout->note = xstrdup(tui->latest->layout->note);
-		replace_latest(tui, snapshot_blank(tui->latest, layout));
+		replace_latest(tui, frame_blank(tui->latest, layout));
 		layout_unref(layout);
 		tui->latest->generation = tui->generation = generation;
 		tui->paused = false;
 	}
 	tui->chose_user_only = tui->settings->user_only;
-	tui_present(tui, tui->paused ? tui->table->snapshot : tui->latest);
+	tui_present(tui, tui->paused ? tui->table->frame : tui->latest);
 }
 
-struct tui *tui_new(const struct tui_host *host, struct snapshot *first)
+struct tui *tui_new(const struct tui_host *host, struct frame *first)
 {
 	struct tui *tui = xcalloc(1, sizeof(*tui));
 
@@ -95,22 +95,22 @@ void tui_free(struct tui *tui)
 {
 	tui_open_screen(tui, &screen_tasks);
 	table_free(tui->table);
-	snapshot_unref(tui->latest);
+	frame_unref(tui->latest);
 	history_clear(&tui->history);
 	row_unref(tui->viewport.followed);
 	row_unref(tui->signal_target);
 	free(tui);
 }
 
-void tui_show(struct tui *tui, struct snapshot *snapshot)
+void tui_show(struct tui *tui, struct frame *frame)
 {
-	if (snapshot->generation != tui->generation)
+	if (frame->generation != tui->generation)
 		return;
-	replace_latest(tui, snapshot_ref(snapshot));
-	if (snapshot->span_ns)
-		history_add(&tui->history, snapshot);
+	replace_latest(tui, frame_ref(frame));
+	if (frame->span_ns)
+		history_add(&tui->history, frame);
 	if (!tui->paused || tui->host->timeline)
-		tui_present(tui, snapshot);
+		tui_present(tui, frame);
 }
 
 void tui_forget(struct tui *tui)
@@ -132,14 +132,14 @@ size_t tui_shown_age(const struct tui *tui)
 {
 	size_t age = 0;
 
-	while (age < tui->history.count && history_at(&tui->history, age) != tui->table->snapshot)
+	while (age < tui->history.count && history_at(&tui->history, age) != tui->table->frame)
 		age++;
 	return age;
 }
 
-size_t tui_recent(const struct tui *tui, struct snapshot **snapshots, size_t limit)
+size_t tui_recent(const struct tui *tui, struct frame **frames, size_t limit)
 {
-	struct snapshot *shown = tui->table->snapshot, *older;
+	struct frame *shown = tui->table->frame, *older;
 	size_t age = tui_shown_age(tui), count = 1;
 
 	if (!limit)
@@ -148,9 +148,9 @@ size_t tui_recent(const struct tui *tui, struct snapshot **snapshots, size_t lim
 	while (count < limit && (older = history_at(&tui->history, age + count)) &&
 	       older->layout == shown->layout)
 		count++;
-	snapshots[count - 1] = shown;
+	frames[count - 1] = shown;
 	for (size_t i = 1; i < count; i++)
-		snapshots[count - 1 - i] = history_at(&tui->history, age + i);
+		frames[count - 1 - i] = history_at(&tui->history, age + i);
 	return count;
 }
 
@@ -245,10 +245,10 @@ static void draw_hints(const struct tui *tui)
 		if (paint_column() + text_width(hint) > paint_width())
 			return;
 		if (text_starts(hint, "←→"))
-			paint_text(INK_BOLD | INK_ACCENT, paint_glyph("←→", "Tab"));
+			paint_text(ATTR_BOLD | ATTR_ACCENT, paint_glyph("←→", "Tab"));
 		else
-			paint_format(INK_BOLD | INK_ACCENT, "%.*s", (int)(action - hint), hint);
-		paint_format(INK_PLAIN, "%s  ", action);
+			paint_format(ATTR_BOLD | ATTR_ACCENT, "%.*s", (int)(action - hint), hint);
+		paint_format(ATTR_PLAIN, "%s  ", action);
 	}
 }
 
@@ -258,14 +258,14 @@ void tui_draw(struct tui *tui)
 	int last = paint_height() - 1;
 	bool pointing = tui->prompt.question && tui->prompt.mistaken;
 
-	paint_begin_frame();
+	paint_begin();
 	tui->screen->draw(tui);
 	if (tui->message[0]) {
 		int lines = MIN(text_width(tui->message) / MAX(paint_width() - 10, 1) + 1, 4);
 
 		for (int i = 1; i <= lines + pointing; i++)
 			paint_line(last - i);
-		paint_wrapped(tui->message_is_error ? INK_FAULT : INK_BOLD, tui->message,
+		paint_wrapped(tui->message_is_error ? ATTR_FAULT : ATTR_BOLD, tui->message,
 			      last - lines - pointing, lines);
 	}
 	if (tui->prompt.question) {
@@ -273,13 +273,13 @@ void tui_draw(struct tui *tui)
 		int cursor = prompt_draw(&tui->prompt);
 
 		paint_line(pointing ? last - 1 : -1);
-		paint_spaces(INK_PLAIN, cursor);
-		paint_text(INK_FAULT | INK_BOLD, "v");
+		paint_spaces(ATTR_PLAIN, cursor);
+		paint_text(ATTR_FAULT | ATTR_BOLD, "v");
 	} else if (last > 2) {
 		paint_line(last);
 		draw_hints(tui);
 	}
-	paint_end_frame();
+	paint_end();
 	if (before.first != tui->viewport.first || before.height != tui->viewport.height)
 		tui->host->apply(tui->host->context, &tui->viewport);
 }

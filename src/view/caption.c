@@ -5,17 +5,17 @@
 
 #include "pmtop/base/text.h"
 
-void caption_census(const struct snapshot *snapshot, char out[CAPTION_MAX])
+void caption_counts(const struct frame *frame, char out[CAPTION_MAX])
 {
-	snprintf(out, CAPTION_MAX, "%zu process%s", snapshot->processes,
-		 snapshot->processes == 1 ? "" : "es");
-	if (!snapshot->span_ns)
+	snprintf(out, CAPTION_MAX, "%zu process%s", frame->processes,
+		 frame->processes == 1 ? "" : "es");
+	if (!frame->span_ns)
 		text_append(out, CAPTION_MAX, ", attaching");
-	else if (snapshot->uncounted)
-		text_append(out, CAPTION_MAX, ", %zu ran, %zu uncounted", snapshot->ran,
-			    snapshot->uncounted);
+	else if (frame->uncounted)
+		text_append(out, CAPTION_MAX, ", %zu ran, %zu uncounted", frame->ran,
+			    frame->uncounted);
 	else
-		text_append(out, CAPTION_MAX, ", %zu ran, all counted", snapshot->ran);
+		text_append(out, CAPTION_MAX, ", %zu ran, all counted", frame->ran);
 }
 
 const char *caption_scope(const struct layout *layout)
@@ -23,45 +23,46 @@ const char *caption_scope(const struct layout *layout)
 	return layout->note ? "from /proc" : layout->user_only ? "user only" : "user+kernel";
 }
 
-bool caption_note(const struct snapshot *snapshot, size_t number, char out[CAPTION_MAX])
+bool caption_note(const struct frame *frame, size_t number, char out[CAPTION_MAX])
 {
-	const struct layout *layout = snapshot->layout;
-	const char *excuse = layout->set->excuse;
+	const struct layout *layout = frame->layout;
+	const char *fallback_reason = layout->set->fallback_reason;
 
 	*out = '\0';
-	if (excuse && !number--)
-		text_copy(out, CAPTION_MAX, excuse);
+	if (fallback_reason && !number--)
+		text_copy(out, CAPTION_MAX, fallback_reason);
 	else if (layout->set->note && !number--)
 		text_copy(out, CAPTION_MAX, layout->set->note);
-	else if (layout->note && !(excuse && strstr(excuse, layout->note)) && !number--)
+	else if (layout->note && !(fallback_reason && strstr(fallback_reason, layout->note)) &&
+		 !number--)
 		text_copy(out, CAPTION_MAX, layout->note);
-	else if (snapshot->multiplexing.held && !number--)
+	else if (frame->multiplexing.held && !number--)
 		text_copy(out, CAPTION_MAX,
 			  "Another program's CPU-wide events hold hardware counters; see: pmtop "
 			  "doctor");
-	else if (snapshot->over_budget && !number--)
-		snprintf(out, CAPTION_MAX, "%zu left out: %s", snapshot->over_budget,
+	else if (frame->over_budget && !number--)
+		snprintf(out, CAPTION_MAX, "%zu left out: %s", frame->over_budget,
 			 status_reason(STATUS_OVER_BUDGET));
-	else if (snapshot->overflowed && !number--)
+	else if (frame->overflowed && !number--)
 		text_copy(out, CAPTION_MAX,
 			  "The kernel's map of tasks filled up, so some are in [remainder]; "
 			  "shorten the interval");
-	else if (snapshot->unseen_ns && !number--)
+	else if (frame->unseen_ns && !number--)
 		snprintf(out, CAPTION_MAX,
 			 "%.0f%% CPU is in no row: short-lived or hidden tasks; see: sudo pmtop -a",
-			 100 * (double)snapshot->unseen_ns / (double)MAX(snapshot->span_ns, 1));
+			 100 * (double)frame->unseen_ns / (double)MAX(frame->span_ns, 1));
 	return *out;
 }
 
-void caption_machine(const struct snapshot *snapshot, char out[CAPTION_MAX])
+void caption_machine(const struct frame *frame, char out[CAPTION_MAX])
 {
-	const struct layout *layout = snapshot->layout;
+	const struct layout *layout = frame->layout;
 	char number[NUMBER_TEXT];
 
 	*out = '\0';
-	for (size_t i = 0; snapshot->machine && i < layout->set->event_count; i++) {
+	for (size_t i = 0; frame->machine && i < layout->set->event_count; i++) {
 		const struct layout_event *event = &layout->events[i];
-		struct cell cell = cell_of_event(snapshot, snapshot->machine, event->slot);
+		struct cell cell = cell_of_event(frame, frame->machine, event->slot);
 
 		if (event->machine_wide)
 			text_append(out, CAPTION_MAX, "%s%s %s%s%s/s", *out ? "   " : "",
@@ -71,16 +72,15 @@ void caption_machine(const struct snapshot *snapshot, char out[CAPTION_MAX])
 	}
 }
 
-static void explain_coverage(const struct snapshot *snapshot, size_t slot, double coverage,
-			     char *out)
+static void explain_coverage(const struct frame *frame, size_t slot, double coverage, char *out)
 {
-	const struct layout *layout = snapshot->layout;
+	const struct layout *layout = frame->layout;
 
 	snprintf(out, CAPTION_MAX, "%s was counted %.0f%% of the time",
 		 layout->set->events[layout->slots[slot].event].name, cell_percent(coverage));
-	if (snapshot->multiplexing.counters)
+	if (frame->multiplexing.counters)
 		text_append(out, CAPTION_MAX, ": %zu groups share %zu counters",
-			    snapshot->multiplexing.groups, snapshot->multiplexing.counters);
+			    frame->multiplexing.groups, frame->multiplexing.counters);
 	else
 		text_append(out, CAPTION_MAX, ": other groups or programs share the counters");
 }
@@ -106,9 +106,9 @@ static void list_proc_events(const struct layout *layout, char *out)
 				    layout->set->events[i].name);
 }
 
-void caption_row(const struct snapshot *snapshot, const struct row *row, char out[CAPTION_MAX])
+void caption_row(const struct frame *frame, const struct row *row, char out[CAPTION_MAX])
 {
-	const struct layout *layout = snapshot->layout;
+	const struct layout *layout = frame->layout;
 	size_t worst = 0;
 	int most = 0;
 
@@ -126,7 +126,7 @@ void caption_row(const struct snapshot *snapshot, const struct row *row, char ou
 	if (most < 4 && row->partial) {
 		text_copy(out, CAPTION_MAX, "counted for only part of the interval");
 	} else if (most == 3) {
-		explain_coverage(snapshot, worst, reading_coverage(&row->readings[worst]), out);
+		explain_coverage(frame, worst, reading_coverage(&row->readings[worst]), out);
 	} else if (most) {
 		const struct reading *reading = &row->readings[worst];
 		bool whole_row = most == 1 || (most == 5 && reading->status != STATUS_STARVED);

@@ -41,16 +41,16 @@ static struct cell empty_cell(void)
 	return (struct cell){ .status = STATUS_OK, .value = NAN, .coverage = 1 };
 }
 
-struct cell cell_of_event(const struct snapshot *snapshot, const struct row *row, size_t slot)
+struct cell cell_of_event(const struct frame *frame, const struct row *row, size_t slot)
 {
-	const struct layout *layout = snapshot->layout;
+	const struct layout *layout = frame->layout;
 	struct cell cell = empty_cell();
 
 	merge_reading(&cell, row, &row->readings[slot]);
-	if (cell.status == STATUS_OK && snapshot->span_ns)
+	if (cell.status == STATUS_OK && frame->span_ns)
 		cell.value = layout_value(&layout->events[layout->slots[slot].event],
 					  row->readings[slot].count) /
-			     to_seconds(snapshot->span_ns);
+			     to_seconds(frame->span_ns);
 	return cell;
 }
 
@@ -139,23 +139,22 @@ void cell_metric_inputs(const struct layout *layout, const struct row *row,
 		keep_shared_core_types(layout, row, events, slots, inputs);
 }
 
-struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
+struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 			   const struct metric *metric, const size_t *slots)
 {
 	struct mask events = formula_events(metric->formula);
 	struct metric_inputs inputs;
 	double counts[EVENTS_MAX];
 
-	cell_metric_inputs(snapshot->layout, row, metric, slots, &inputs);
+	cell_metric_inputs(frame->layout, row, metric, slots, &inputs);
 
 	struct cell cell = inputs.cell;
 	uint64_t cpu_ns = inputs.cpu_ns;
 
 	mask_for_each(event, events)
-		counts[event] =
-			layout_value(&snapshot->layout->events[event], inputs.counts[event]);
+		counts[event] = layout_value(&frame->layout->events[event], inputs.counts[event]);
 	if (!mask_any(events) && !row->ran)
-		cell.status = snapshot->span_ns ? STATUS_IDLE : STATUS_PENDING;
+		cell.status = frame->span_ns ? STATUS_IDLE : STATUS_PENDING;
 	/* A bound on an input is no bound on a ratio. */
 	cell.estimate |= cell.lower_bound;
 	cell.lower_bound = false;
@@ -163,7 +162,7 @@ struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *ro
 		return cell;
 	cell.value = formula_evaluate(
 		metric->formula,
-		&(struct formula_inputs){ counts, to_seconds(snapshot->span_ns),
+		&(struct formula_inputs){ counts, to_seconds(frame->span_ns),
 					  row->cpu_unknown ? NAN : to_seconds(cpu_ns) });
 	cell.weak = cpu_ns < SOLID_NS;
 	if (!cell.weak && !isnan(cell.value))
@@ -194,14 +193,14 @@ struct cell cell_of_coverage(const struct row *row)
 	return cell;
 }
 
-struct cell cell_of_cpu(const struct snapshot *snapshot, const struct row *row)
+struct cell cell_of_cpu(const struct frame *frame, const struct row *row)
 {
 	struct cell cell = empty_cell();
 
-	if (row->cpu_unknown || !snapshot->span_ns)
-		cell.status = snapshot->span_ns ? STATUS_LOST : STATUS_PENDING;
+	if (row->cpu_unknown || !frame->span_ns)
+		cell.status = frame->span_ns ? STATUS_LOST : STATUS_PENDING;
 	else
-		cell.value = 100 * (double)row->cpu_ns / (double)snapshot->span_ns;
+		cell.value = 100 * (double)row->cpu_ns / (double)frame->span_ns;
 	return cell;
 }
 

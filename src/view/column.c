@@ -40,7 +40,7 @@ static struct cell get_tid(const struct cell_source *source)
 
 static struct cell get_tasks(const struct cell_source *source)
 {
-	return number(source->row->kind > ROW_CPU || !source->snapshot->span_ns
+	return number(source->row->kind > ROW_CPU || !source->frame->span_ns
 			      ? NAN
 			      : (double)source->row->tasks);
 }
@@ -71,7 +71,7 @@ static struct cell get_rss(const struct cell_source *source)
 
 static struct cell get_cpu(const struct cell_source *source)
 {
-	return cell_of_cpu(source->snapshot, source->row);
+	return cell_of_cpu(source->frame, source->row);
 }
 
 static struct cell get_coverage(const struct cell_source *source)
@@ -86,16 +86,15 @@ static struct cell get_command(const struct cell_source *source)
 
 static struct cell get_event(const struct cell_source *source)
 {
-	return cell_of_event(source->snapshot, source->row,
-			     source->snapshot->layout->events[source->column->index].slot);
+	return cell_of_event(source->frame, source->row,
+			     source->frame->layout->events[source->column->index].slot);
 }
 
 static struct cell get_metric(const struct cell_source *source)
 {
-	const struct metric *metric =
-		&source->snapshot->layout->set->metrics[source->column->index];
+	const struct metric *metric = &source->frame->layout->set->metrics[source->column->index];
 
-	return cell_of_metric(source->snapshot, source->row, metric, source->column->slots);
+	return cell_of_metric(source->frame, source->row, metric, source->column->slots);
 }
 
 /* A set's own columns go before coverage. */

@@ -4,25 +4,25 @@
 #define KEPT_MIN 8 /* however large they are */
 
 /* The rows of sleepers are shared, so they cost only a pointer. */
-static size_t size_of(const struct snapshot *snapshot)
+static size_t size_of(const struct frame *frame)
 {
-	size_t row = sizeof(struct row) + snapshot->layout->slot_count * sizeof(struct reading);
+	size_t row = sizeof(struct row) + frame->layout->slot_count * sizeof(struct reading);
 
-	return sizeof(*snapshot) + snapshot->row_count * sizeof(struct row *) +
-	       (snapshot->rows_ran + 1) * row * 2;
+	return sizeof(*frame) + frame->row_count * sizeof(struct row *) +
+	       (frame->rows_ran + 1) * row * 2;
 }
 
 static void drop_oldest(struct history *history)
 {
-	snapshot_unref(history->snapshots[history->oldest]);
+	frame_unref(history->frames[history->oldest]);
 	history->total_bytes -= history->bytes[history->oldest];
 	history->oldest = (history->oldest + 1) % HISTORY_MAX;
 	history->count--;
 }
 
-void history_add(struct history *history, struct snapshot *snapshot)
+void history_add(struct history *history, struct frame *frame)
 {
-	size_t bytes = size_of(snapshot);
+	size_t bytes = size_of(frame);
 
 	while (history->count == HISTORY_MAX ||
 	       (history->count >= KEPT_MIN && history->total_bytes + bytes > BYTES_MAX))
@@ -30,7 +30,7 @@ void history_add(struct history *history, struct snapshot *snapshot)
 
 	size_t place = (history->oldest + history->count++) % HISTORY_MAX;
 
-	history->snapshots[place] = snapshot_ref(snapshot);
+	history->frames[place] = frame_ref(frame);
 	history->bytes[place] = bytes;
 	history->total_bytes += bytes;
 }
@@ -41,9 +41,9 @@ void history_clear(struct history *history)
 		drop_oldest(history);
 }
 
-struct snapshot *history_at(const struct history *history, size_t age)
+struct frame *history_at(const struct history *history, size_t age)
 {
 	if (age >= history->count)
 		return NULL;
-	return history->snapshots[(history->oldest + history->count - 1 - age) % HISTORY_MAX];
+	return history->frames[(history->oldest + history->count - 1 - age) % HISTORY_MAX];
 }

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/view/groups.h"
+#include "pmtop/view/aggregate.h"
 #include "pmtop/view/order.h"
 
 static void add_line(struct table *table, struct row *row, size_t index)
@@ -23,8 +23,8 @@ static void add_tasks(struct table *table)
 	const struct settings *settings = &table->settings;
 	bool all = selection_is_all(&settings->selection);
 
-	for (size_t i = 0; i < table->snapshot->row_count; i++) {
-		struct row *row = table->snapshot->rows[i];
+	for (size_t i = 0; i < table->frame->row_count; i++) {
+		struct row *row = table->frame->rows[i];
 
 		if (is_shown(settings, row) &&
 		    (all || selection_matches(&settings->selection, row->task)))
@@ -34,23 +34,23 @@ static void add_tasks(struct table *table)
 
 bool table_is_member(const struct table *table, const struct row *sum, const struct row *row)
 {
-	return groups_contains(sum, row, table->settings.by) &&
+	return aggregate_contains(sum, row, table->settings.by) &&
 	       selection_matches(&table->settings.selection, row->task);
 }
 
 /* Of every group, or only of one. */
-static struct row **sum_groups(const struct table *table, const struct snapshot *snapshot,
+static struct row **sum_groups(const struct table *table, const struct frame *frame,
 			       const struct row *only, size_t *count)
 {
-	struct row **members = xresize(NULL, snapshot->row_count, sizeof(struct row *));
+	struct row **members = xresize(NULL, frame->row_count, sizeof(struct row *));
 	size_t member_count = 0;
 
-	for (size_t i = 0; i < snapshot->row_count; i++)
-		if (table_is_member(table, only ? only : snapshot->rows[i], snapshot->rows[i]))
-			members[member_count++] = snapshot->rows[i];
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (table_is_member(table, only ? only : frame->rows[i], frame->rows[i]))
+			members[member_count++] = frame->rows[i];
 
 	struct row **sums =
-		groups_sum(snapshot->layout, members, member_count, table->settings.by, count);
+		aggregate_rows(frame->layout, members, member_count, table->settings.by, count);
 
 	free(members);
 	return sums;
@@ -58,13 +58,13 @@ static struct row **sum_groups(const struct table *table, const struct snapshot 
 
 static void add_rows(struct table *table)
 {
-	const struct snapshot *snapshot = table->snapshot;
+	const struct frame *frame = table->frame;
 
 	if (table->settings.by == BY_CPU) {
-		for (size_t i = 0; i < snapshot->cpu_count; i++)
-			add_line(table, snapshot->cpus[i], NO_INDEX);
-	} else if (groups_apply(snapshot, table->settings.by)) {
-		table->sums = sum_groups(table, snapshot, NULL, &table->sum_count);
+		for (size_t i = 0; i < frame->cpu_count; i++)
+			add_line(table, frame->cpus[i], NO_INDEX);
+	} else if (aggregate_applies(frame, table->settings.by)) {
+		table->sums = sum_groups(table, frame, NULL, &table->sum_count);
 		for (size_t i = 0; i < table->sum_count; i++)
 			if (is_shown(&table->settings, table->sums[i]))
 				add_line(table, table->sums[i], NO_INDEX);
@@ -73,18 +73,18 @@ static void add_rows(struct table *table)
 	}
 }
 
-struct row *table_row_in(const struct table *table, const struct snapshot *snapshot,
+struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row)
 {
 	struct row *found;
 	size_t count;
 
-	if (row->kind == ROW_TREE || !groups_apply(snapshot, table->settings.by)) {
-		found = snapshot_find(snapshot, row);
+	if (row->kind == ROW_TREE || !aggregate_applies(frame, table->settings.by)) {
+		found = frame_find(frame, row);
 		return found ? row_ref(found) : NULL;
 	}
 
-	struct row **sums = sum_groups(table, snapshot, row, &count);
+	struct row **sums = sum_groups(table, frame, row, &count);
 
 	found = count ? sums[0] : NULL;
 	free(sums);
@@ -96,23 +96,23 @@ static const struct column *choose_sort(const struct table *table)
 	const struct column *sort = columns_find(&table->columns, table->settings.sort);
 
 	if (!sort)
-		sort = columns_find(&table->columns, table->snapshot->layout->set->sort);
+		sort = columns_find(&table->columns, table->frame->layout->set->sort);
 	return sort ? sort : columns_find(&table->columns, "cpu");
 }
 
-struct table *table_new(struct snapshot *snapshot, const struct settings *settings)
+struct table *table_new(struct frame *frame, const struct settings *settings)
 {
 	struct table *table = xcalloc(1, sizeof(*table));
-	bool tree = snapshot->total && snapshot->total->kind == ROW_TREE;
+	bool tree = frame->total && frame->total->kind == ROW_TREE;
 
-	table->snapshot = snapshot_ref(snapshot);
+	table->frame = frame_ref(frame);
 	table->settings = *settings;
 	table->lines =
-		xresize(NULL, snapshot->row_count + snapshot->cpu_count + 1, sizeof(*table->lines));
-	columns_build(&table->columns, snapshot->layout, settings->by);
+		xresize(NULL, frame->row_count + frame->cpu_count + 1, sizeof(*table->lines));
+	columns_build(&table->columns, frame->layout, settings->by);
 	table->sort = choose_sort(table);
 	if (tree && (settings->by == BY_TREE || settings->tree_on_top))
-		add_line(table, snapshot->total, NO_INDEX);
+		add_line(table, frame->total, NO_INDEX);
 
 	size_t first = table->count;
 
@@ -132,7 +132,7 @@ void table_free(struct table *table)
 	for (size_t i = 0; i < table->sum_count; i++)
 		row_unref(table->sums[i]);
 	free(table->sums);
-	snapshot_unref(table->snapshot);
+	frame_unref(table->frame);
 	free(table->lines);
 	free(table);
 }
@@ -140,7 +140,7 @@ void table_free(struct table *table)
 struct cell table_cell(const struct table *table, const struct column *column,
 		       const struct row *row)
 {
-	return column->get(&(struct cell_source){ table->snapshot, &table->settings, column, row });
+	return column->get(&(struct cell_source){ table->frame, &table->settings, column, row });
 }
 
 size_t table_find(const struct table *table, const struct row *row)

@@ -54,16 +54,16 @@ int main(int argc, char **argv)
 
 	for (size_t i = 0; i < set->event_count; i++)
 		layout->events[i].status = STATUS_OK;
-	for (long frame = 0; good && frame < strtol(argv[2], NULL, 10); frame++) {
-		struct snapshot *snapshot = snapshot_new(layout);
+	for (long number = 0; good && number < strtol(argv[2], NULL, 10); number++) {
+		struct frame *frame = frame_new(layout);
 
-		snapshot->span_ns = NS_PER_S;
-		snapshot->time_ns = (uint64_t)(1800000000 + frame) * NS_PER_S;
+		frame->span_ns = NS_PER_S;
+		frame->time_ns = (uint64_t)(1800000000 + number) * NS_PER_S;
 		for (int i = 0; i < ROWS; i++)
-			snapshot_add(snapshot, make_row(layout, i, totals[i]));
-		snapshot_finish(snapshot);
-		good = recorder_write(recorder, snapshot, &(struct settings){ 0 }, &error);
-		snapshot_unref(snapshot);
+			frame_add(frame, make_row(layout, i, totals[i]));
+		frame_finish(frame);
+		good = recorder_write(recorder, frame, &(struct settings){ 0 }, &error);
+		frame_unref(frame);
 	}
 	recorder_free(recorder);
 	layout_unref(layout);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "pmtop/sys/clock.h"
-#include "pmtop/sys/file.h"
+#include "pmtop/sys/pseudofile.h"
 #include "pmtop/sys/self.h"
 #include "pmtop/sys/signals.h"
 #include "script.h"
@@ -76,27 +76,27 @@ void self_exercise(void)
 }
 
 /* The linker's --wrap dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
-int __real_file_read(const char *path, char *out, size_t size);
-int __real_file_list(const char *path, struct names *names);
+int __real_pseudofile_read(const char *path, char *out, size_t size);
+int __real_pseudofile_list(const char *path, struct names *names);
 
-int __wrap_file_read(const char *path, char *out, size_t size)
+int __wrap_pseudofile_read(const char *path, char *out, size_t size)
 {
 	char moved[PATH_MAX];
 	int result = script_call();
 
 	*out = '\0';
 	snprintf(moved, sizeof(moved), "%s%s", script()->root, path);
-	return result ? result : __real_file_read(moved, out, size);
+	return result ? result : __real_pseudofile_read(moved, out, size);
 }
 
-int __wrap_file_list(const char *path, struct names *names)
+int __wrap_pseudofile_list(const char *path, struct names *names)
 {
 	char moved[PATH_MAX];
 	int result = script_call();
 
 	*names = (struct names){ 0 };
 	snprintf(moved, sizeof(moved), "%s%s", script()->root, path);
-	return result ? result : __real_file_list(moved, names);
+	return result ? result : __real_pseudofile_list(moved, names);
 }
 
 bool __wrap_signals_wait(UNUSED int fd, uint64_t deadline, UNUSED struct signal_event *event)
@@ -104,7 +104,7 @@ bool __wrap_signals_wait(UNUSED int fd, uint64_t deadline, UNUSED struct signal_
 	script()->now_ns = MAX(script()->now_ns, deadline);
 	return false;
 }
-void __wrap_rings_wait(UNUSED const void *rings, UNUSED int other, uint64_t deadline)
+void __wrap_cpu_rings_wait(UNUSED const void *rings, UNUSED int other, uint64_t deadline)
 {
 	script()->now_ns = MAX(script()->now_ns, deadline);
 }

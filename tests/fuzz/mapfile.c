@@ -1,13 +1,13 @@
 /* perf-PID.map, kallsyms and /proc/PID/maps. */
 #include "fuzz.h"
-#include "pmtop/profile/spaces.h"
+#include "pmtop/profile/address_maps.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = fuzz_text(data, size);
 	FILE *file = fmemopen(text, size + 1, "r");
 	struct symtab table = { 0 };
-	struct spaces spaces = { 0 };
+	struct address_maps maps = { 0 };
 
 	symtab_read_jit(&table, file);
 	rewind(file);
@@ -19,8 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	}
 	rewind(file);
-	spaces_parse(&spaces, 1, file);
-	spaces_free(&spaces);
+	address_maps_parse(&maps, 1, file);
+	address_maps_free(&maps);
 	symtab_free(&table);
 	fclose(file);
 	free(text);

@@ -8,11 +8,11 @@
 #include "pmtop/output/output.h"
 #include "pmtop/store/reader.h"
 
-static void print(struct snapshot *snapshot, const struct settings *view)
+static void print(struct frame *frame, const struct settings *view)
 {
 	const struct format *formats[] = { &format_text, &format_json, &format_csv,
 					   &format_prometheus };
-	struct table *table = table_new(snapshot, view);
+	struct table *table = table_new(frame, view);
 	struct error error;
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
@@ -26,14 +26,14 @@ static void print(struct snapshot *snapshot, const struct settings *view)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	char *frame = xcalloc(ZSTD_compressBound(size), 1), path[32];
+	char *compressed = xcalloc(ZSTD_compressBound(size), 1), path[32];
 	int fd = memfd_create("recording", 0);
 	struct settings view = { 0 };
 	struct error error;
 
 	if (size && *data == '{')
-		files_write(fd, frame,
-			    ZSTD_compress(frame, ZSTD_compressBound(size), data, size, 1));
+		files_write(fd, compressed,
+			    ZSTD_compress(compressed, ZSTD_compressBound(size), data, size, 1));
 	else
 		files_write(fd, data, size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -41,17 +41,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct reader *reader = reader_new(path, &error);
 
 	for (int forward = 1; reader && forward >= 0; forward--) {
-		for (struct snapshot *snapshot; (snapshot = reader_step(reader, forward));) {
+		for (struct frame *frame; (frame = reader_step(reader, forward));) {
 			reader_view(reader, &view);
 			view.by = forward ? view.by : size % BY_COUNT;
-			print(snapshot, &view);
-			snapshot_unref(snapshot);
+			print(frame, &view);
+			frame_unref(frame);
 		}
 		reader_add_metric(reader, "x=cycles/other");
 		reader_seek(reader, UINT64_MAX);
 	}
 	reader_free(reader);
 	close(fd);
-	free(frame);
+	free(compressed);
 	return 0;
 }

@@ -50,7 +50,7 @@ def test_a_sleepers_one_burst_is_counted_whole(spawn, mode, exits):
 
 
 def test_a_sleeping_threads_burst_is_not_passed_over_for_a_busy_sibling(spawn):
-    work = spawn(WORK, "soloist", 3000, ready=True)
+    work = spawn(WORK, "one-busy", 3000, ready=True)
     intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 7, "-p", work.pid)
     for _ in range(4):
         next(intervals)

@@ -39,7 +39,7 @@ def test_the_manual_has_every_column_and_set():
 
 def test_the_manual_has_every_configuration_key():
     source = "".join((SOURCE / "src/config" / name).read_text()
-                     for name in ("setkeys.c", "settingkeys.c"))
+                     for name in ("set_section.c", "settingkeys.c"))
     keys = re.findall(r'\{ "([a-z-]+)", (?:true|false|offsetof)', source)
     assert len(keys) > 15
     assert not set(keys) - {word for tag in tags("pmtop.conf.5") for word in tag.split()}

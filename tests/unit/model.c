@@ -1,4 +1,4 @@
-/* Formulas, event lists, tallies and text. */
+/* Formulas, event lists, accumulators and text. */
 #include <locale.h>
 #include <math.h>
 #include <string.h>
@@ -73,11 +73,11 @@ static void lists_hold_groups_terms_and_names(UNUSED void **state)
 
 static struct reading sum_of(struct reading a, struct reading b)
 {
-	struct tally tally = { 0 };
+	struct accumulator accumulator = { 0 };
 
-	tally_add(&tally, &a);
-	tally_add(&tally, &b);
-	return tally_finish(&tally);
+	accumulator_add(&accumulator, &a);
+	accumulator_add(&accumulator, &b);
+	return accumulator_finish(&accumulator);
 }
 
 static void sums_scale_long_tasks_alone_and_keep_starved_ones(UNUSED void **state)

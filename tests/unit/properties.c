@@ -5,7 +5,7 @@
 
 #include "pmtop/model/eventlist.h"
 #include "pmtop/store/codec.h"
-#include "pmtop/view/groups.h"
+#include "pmtop/view/aggregate.h"
 #include "pmtop/view/table.h"
 #include "unit.h"
 
@@ -22,7 +22,7 @@ static uint64_t any_number(void)
 static void scaling_never_overflows_or_shrinks(UNUSED void **state)
 {
 	for (int round = 0; round < 100 * ROUNDS; round++) {
-		struct tally tally = { 0 };
+		struct accumulator accumulator = { 0 };
 
 		for (long i = random() % 4; i >= 0; i--) {
 			struct reading reading =
@@ -31,10 +31,10 @@ static void scaling_never_overflows_or_shrinks(UNUSED void **state)
 			assert_in_range(reading.count, reading.raw, INT64_MAX);
 			assert_true(reading_coverage(&reading) >= 0 &&
 				    reading_coverage(&reading) <= 1);
-			tally_add(&tally, &reading);
+			accumulator_add(&accumulator, &reading);
 		}
 
-		struct reading sum = tally_finish(&tally);
+		struct reading sum = accumulator_finish(&accumulator);
 
 		assert_in_range(sum.count, sum.status == STATUS_OK ? sum.raw : 0, INT64_MAX);
 	}
@@ -63,7 +63,7 @@ static struct row *any_row(const struct layout *layout, pid_t pid)
 	return row;
 }
 
-static struct snapshot *any_snapshot(void)
+static struct frame *any_frame(void)
 {
 	struct eventset *set = eventset_new("test");
 	struct error error;
@@ -72,34 +72,34 @@ static struct snapshot *any_snapshot(void)
 	eventset_add_automatic(set);
 
 	struct layout *layout = layout_provisional(set);
-	struct snapshot *snapshot = snapshot_new(layout);
+	struct frame *frame = frame_new(layout);
 
 	layout->events[0].status = layout->events[1].status = STATUS_OK;
-	snapshot->span_ns = 1 + any_number() % INT64_MAX;
-	snapshot->time_ns = any_number() % INT64_MAX;
+	frame->span_ns = 1 + any_number() % INT64_MAX;
+	frame->time_ns = any_number() % INT64_MAX;
 	for (pid_t pid = 1, count = (pid_t)(random() % 40); pid <= count; pid++)
-		snapshot_add(snapshot, any_row(layout, pid));
-	snapshot_finish(snapshot);
+		frame_add(frame, any_row(layout, pid));
+	frame_finish(frame);
 	layout_unref(layout);
 	eventset_unref(set);
-	return snapshot;
+	return frame;
 }
 
 /* Whether `a` comes first in a table of only these two. */
 static bool comes_first(const struct table *table, struct row *a, struct row *b)
 {
-	struct snapshot *pair = snapshot_new(table->snapshot->layout);
+	struct frame *pair = frame_new(table->frame->layout);
 
-	pair->span_ns = table->snapshot->span_ns;
-	snapshot_add(pair, row_ref(a));
-	snapshot_add(pair, row_ref(b));
-	snapshot_sort(pair);
+	pair->span_ns = table->frame->span_ns;
+	frame_add(pair, row_ref(a));
+	frame_add(pair, row_ref(b));
+	frame_sort(pair);
 
 	struct table *small = table_new(pair, &table->settings);
 	bool first = small->lines[0].row == a;
 
 	table_free(small);
-	snapshot_unref(pair);
+	frame_unref(pair);
 	return first;
 }
 
@@ -109,14 +109,14 @@ static void sorting_is_a_total_order(UNUSED void **state)
 					       "command", "coverage", "pid" };
 
 	for (int round = 0; round < ROUNDS; round++) {
-		struct snapshot *snapshot = any_snapshot();
+		struct frame *frame = any_frame();
 		struct settings settings = { .idle = true, .reverse = random() % 2 };
 
 		strcpy(settings.sort, columns[round % (int)ARRAY_SIZE(columns)]);
 
-		struct table *table = table_new(snapshot, &settings);
+		struct table *table = table_new(frame, &settings);
 
-		assert_int_equal(table->count, snapshot->row_count);
+		assert_int_equal(table->count, frame->row_count);
 		for (size_t i = 0; i < table->count; i++)
 			for (size_t j = i + 1; j < table->count; j++)
 				assert_true(comes_first(table, table->lines[i].row,
@@ -124,31 +124,31 @@ static void sorting_is_a_total_order(UNUSED void **state)
 		table_free(table);
 		/* A forest loses no row either, though these parents form rings. */
 		settings.forest = true;
-		table = table_new(snapshot, &settings);
-		for (size_t i = 0; i < snapshot->row_count; i++)
-			assert_int_not_equal(table_find(table, snapshot->rows[i]), NO_INDEX);
+		table = table_new(frame, &settings);
+		for (size_t i = 0; i < frame->row_count; i++)
+			assert_int_not_equal(table_find(table, frame->rows[i]), NO_INDEX);
 		table_free(table);
-		snapshot_unref(snapshot);
+		frame_unref(frame);
 	}
 }
 
 static void groups_sum_to_their_members(UNUSED void **state)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		struct snapshot *snapshot = any_snapshot();
+		struct frame *frame = any_frame();
 		struct table *table = table_new(
-			snapshot, &(struct settings){ .by = BY_COMMAND + round % 3, .idle = true });
+			frame, &(struct settings){ .by = BY_COMMAND + round % 3, .idle = true });
 		size_t members = 0;
 
 		for (const struct line *line = table->lines; line < table->lines + table->count;
 		     line++) {
 			uint64_t raw = 0, cpu_ns = 0, ran = 0;
 
-			for (size_t i = 0; i < snapshot->row_count; i++) {
-				const struct row *row = snapshot->rows[i];
+			for (size_t i = 0; i < frame->row_count; i++) {
+				const struct row *row = frame->rows[i];
 
-				if (strcmp(groups_key(row, table->settings.by),
-					   groups_key(line->row, table->settings.by)) != 0)
+				if (strcmp(aggregate_key(row, table->settings.by),
+					   aggregate_key(line->row, table->settings.by)) != 0)
 					continue;
 				members++;
 				raw += row->readings[1].raw;
@@ -158,9 +158,9 @@ static void groups_sum_to_their_members(UNUSED void **state)
 			assert_true(line->row->readings[1].raw == raw &&
 				    line->row->cpu_ns == cpu_ns && line->row->tasks == ran);
 		}
-		assert_int_equal(members, snapshot->row_count);
+		assert_int_equal(members, frame->row_count);
 		table_free(table);
-		snapshot_unref(snapshot);
+		frame_unref(frame);
 	}
 }
 
@@ -172,33 +172,31 @@ static bool keep_all(UNUSED const struct row *row, UNUSED const void *context)
 static void a_recording_round_trips(UNUSED void **state)
 {
 	for (int round = 0; round < ROUNDS; round++) {
-		struct snapshot *snapshot = any_snapshot();
+		struct frame *frame = any_frame();
 
-		for (size_t i = 0; i < snapshot->row_count; i++) {
-			snapshot->rows[i]->readings[0] =
+		for (size_t i = 0; i < frame->row_count; i++) {
+			frame->rows[i]->readings[0] =
 				reading_make(any_number(), any_number(), any_number());
-			snapshot->rows[i]->readings[0].caveat =
-				(enum caveat)(random() % CAVEAT_COUNT);
+			frame->rows[i]->readings[0].caveat = (enum caveat)(random() % CAVEAT_COUNT);
 		}
 
-		json_t *line = encode_snapshot(snapshot, &(struct settings){ 0 }, keep_all, NULL);
+		json_t *line = encode_frame(frame, &(struct settings){ 0 }, keep_all, NULL);
 		struct layout *layout = decode_layout(json_object_get(line, "set"), NULL, 0);
-		struct snapshot *copy = decode_snapshot(line, layout);
+		struct frame *copy = decode_frame(line, layout);
 
-		assert_true(copy->row_count == snapshot->row_count &&
-			    copy->time_ns == snapshot->time_ns &&
-			    copy->span_ns == snapshot->span_ns);
+		assert_true(copy->row_count == frame->row_count &&
+			    copy->time_ns == frame->time_ns && copy->span_ns == frame->span_ns);
 		for (size_t i = 0; i < copy->row_count; i++) {
-			assert_true(row_same(copy->rows[i], snapshot->rows[i]));
+			assert_true(row_same(copy->rows[i], frame->rows[i]));
 			assert_string_equal(copy->rows[i]->task->command,
-					    snapshot->rows[i]->task->command);
-			assert_memory_equal(copy->rows[i]->readings, snapshot->rows[i]->readings,
+					    frame->rows[i]->task->command);
+			assert_memory_equal(copy->rows[i]->readings, frame->rows[i]->readings,
 					    2 * sizeof(struct reading));
 		}
 		json_decref(line);
 		layout_unref(layout);
-		snapshot_unref(copy);
-		snapshot_unref(snapshot);
+		frame_unref(copy);
+		frame_unref(frame);
 	}
 }
 

@@ -1,18 +1,17 @@
 /* Reading a sample ring. */
-#include "pmtop/profile/ring.h"
-
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/profile/record.h"
-#include "pmtop/profile/spaces.h"
+#include "pmtop/profile/address_maps.h"
+#include "pmtop/profile/perf_record.h"
+#include "pmtop/profile/ring_buffer.h"
 #include "unit.h"
 
 #define SIZE 256
 
 static struct perf_event_mmap_page page;
 static char data[SIZE];
-static struct record records[4];
+static struct perf_record records[4];
 static size_t count;
 
 static void write_record(uint32_t type, uint16_t size, const uint64_t *words)
@@ -27,7 +26,7 @@ static void write_record(uint32_t type, uint16_t size, const uint64_t *words)
 
 static void keep(const struct perf_event_header *header, UNUSED void *context)
 {
-	count += record_decode(header, &records[count]);
+	count += perf_record_decode(header, &records[count]);
 }
 
 static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
@@ -42,7 +41,7 @@ static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
 		write_record(PERF_RECORD_SAMPLE, 48, (uint64_t[]){ 5, 0xabc, 7, 1000, 250 });
 		write_record(PERF_RECORD_MMAP2, 8 + sizeof(map), map);
 		write_record(PERF_RECORD_LOST, 48, (uint64_t[]){ 5, 42, 7, 1300, 5 });
-		assert_true(ring_drain(&page, data, SIZE, keep, NULL));
+		assert_true(ring_buffer_drain(&page, data, SIZE, keep, NULL));
 		assert_int_equal(page.data_tail, page.data_head);
 		assert_int_equal(count, 3);
 		assert_true(records[0].id == 5 && records[0].address == 0xabc &&
@@ -64,13 +63,13 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 		      { PERF_RECORD_MISC_KERNEL, "[kernel]" },
 		      { PERF_RECORD_MISC_GUEST_USER, "[guest]" },
 		      { PERF_RECORD_MISC_GUEST_KERNEL, "[guest]" } };
-	struct spaces spaces = { 0 };
+	struct address_maps maps = { 0 };
 	char path[] = "/bin/qemu";
-	uint64_t place;
+	uint64_t offset;
 
-	spaces_follow(
-		&spaces,
-		&(struct record){ .kind = RECORD_MAP, .length = 0x1000, .inode = 1, .path = path });
+	address_maps_follow(
+		&maps, &(struct perf_record){
+			       .kind = RECORD_MAP, .length = 0x1000, .inode = 1, .path = path });
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct {
 			struct perf_event_header header;
@@ -78,10 +77,11 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 		} sample = { { PERF_RECORD_SAMPLE, cases[i].mode, sizeof(sample) },
 			     { 5, 0xabc, 0, 1000 } };
 
-		assert_true(record_decode(&sample.header, records));
-		assert_string_equal(spaces_locate(&spaces, records, &place)->path, cases[i].object);
+		assert_true(perf_record_decode(&sample.header, records));
+		assert_string_equal(address_maps_locate(&maps, records, &offset)->path,
+				    cases[i].object);
 	}
-	spaces_free(&spaces);
+	address_maps_free(&maps);
 }
 
 static void damage_is_skipped_and_told(UNUSED void **state)
@@ -89,7 +89,7 @@ static void damage_is_skipped_and_told(UNUSED void **state)
 	memset(data, 0, SIZE);
 	page.data_tail = count = 0;
 	page.data_head = 64;
-	assert_false(ring_drain(&page, data, SIZE, keep, NULL));
+	assert_false(ring_buffer_drain(&page, data, SIZE, keep, NULL));
 	assert_int_equal(page.data_tail, 64);
 	assert_int_equal(count, 0);
 }

@@ -10,7 +10,7 @@
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
  *   spin                 stays on the CPU
  *   reuse PID            starts a sleeper with that id, and waits for it
- *   soloist N            one busy thread among sleepers, one of which bursts as above
+ *   one-busy N           one busy thread among sleepers, one of which bursts as above
  *   births RATE          starts RATE processes a second, each to live 0.1 s
  *   threads N            starts N threads, one after the other
  *   timed N MODE         at SIGUSR1, prints the seconds for N of pingpong, spawn or threads
@@ -373,7 +373,7 @@ static void *sleep_thread(void *unused)
 	return unused;
 }
 
-static void soloist(void)
+static void one_busy(void)
 {
 	static long rate = 100;
 	sigset_t set;
@@ -469,14 +469,14 @@ static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults },	{ "churn", churn },	{ "family", family },
-	{ "burst", burst },	{ "last", last },	{ "touch", touch },
-	{ "naps", naps },	{ "spin", spin },	{ "reuse", reuse },
-	{ "soloist", soloist }, { "births", births },	{ "threads", threads },
-	{ "timed", timed },	{ "loaded", loaded },	{ "spawn", spawn },
-	{ "split", split },	{ "later", later },	{ "time", tell_time },
-	{ "jit", jit },		{ "plugin", plugin },	{ "calls", calls },
-	{ "hop", hop },		{ "confine", confine }, { "chase", chase },
+	{ "faults", faults },	  { "churn", churn },	  { "family", family },
+	{ "burst", burst },	  { "last", last },	  { "touch", touch },
+	{ "naps", naps },	  { "spin", spin },	  { "reuse", reuse },
+	{ "one-busy", one_busy }, { "births", births },	  { "threads", threads },
+	{ "timed", timed },	  { "loaded", loaded },	  { "spawn", spawn },
+	{ "split", split },	  { "later", later },	  { "time", tell_time },
+	{ "jit", jit },		  { "plugin", plugin },	  { "calls", calls },
+	{ "hop", hop },		  { "confine", confine }, { "chase", chase },
 
 };
 

@@ -2,8 +2,8 @@
 #ifndef PMTOP_APP_REPLAY_H
 #define PMTOP_APP_REPLAY_H
 
-#include "pmtop/app/options.h"
-#include "pmtop/base/moment.h"
+#include "pmtop/base/time_spec.h"
+#include "pmtop/cli/options.h"
 #include "pmtop/store/reader.h"
 #include "pmtop/tui/tui.h"
 
@@ -11,7 +11,7 @@ struct replay {
 	struct reader *reader;
 	struct settings *settings;
 	struct timeline timeline;
-	struct snapshot *current; /* NULL before the first */
+	struct frame *current; /* NULL before the first */
 	bool recorded_sticky;
 };
 
@@ -19,10 +19,10 @@ struct replay {
 bool replay_open(struct replay *replay, const struct options *options, struct error *error);
 void replay_close(struct replay *replay);
 
-/* The next snapshot or the one before, which the replay keeps until the next call; or NULL. */
-struct snapshot *replay_step(struct replay *replay, bool forward);
+/* The next frame or the one before, which the replay keeps until the next call; or NULL. */
+struct frame *replay_step(struct replay *replay, bool forward);
 
-/* Shows the snapshot at a time, after those before it that its sparklines need. */
+/* Shows the frame at a time, after those before it that its sparklines need. */
 void replay_jump(struct replay *replay, struct tui *tui, uint64_t time_ns);
 
 /* Checks a formula against the set being shown, and adds it. */

@@ -2,8 +2,8 @@
 #ifndef PMTOP_APP_RUN_H
 #define PMTOP_APP_RUN_H
 
-#include "pmtop/app/options.h"
 #include "pmtop/app/replay.h"
+#include "pmtop/cli/options.h"
 #include "pmtop/config/config.h"
 #include "pmtop/model/source.h"
 #include "pmtop/pmu/inventory.h"
@@ -17,7 +17,7 @@ struct run {
 	int signals;
 	struct source *source;
 	struct request request; /* the latest made. It holds a reference to its set */
-	struct snapshot *last;	/* the latest sampled */
+	struct frame *last;	/* the latest sampled */
 	struct replay replay;	/* with -r, in place of the source */
 	struct recorder *recorder;
 	char cpu_id[CPU_ID_MAX];
@@ -43,9 +43,9 @@ bool run_begin(struct run *run, struct error *error);
 /* Passes a signal on to the command, or else takes it as the end. Returns whether to go on. */
 bool run_handle_signal(struct run *run, const struct signal_event *event);
 
-/* Ends an interval, and records it. The run keeps the snapshot until the next call. */
-struct snapshot *run_sample(struct run *run, const struct focus *focus,
-			    const struct settings *settings);
+/* Ends an interval, and records it. The run keeps the frame until the next call. */
+struct frame *run_sample(struct run *run, const struct focus *focus,
+			 const struct settings *settings);
 
 /* Reaps the command that has ended. The caller frees the table. */
 struct table *run_summarize(struct run *run);

@@ -2,7 +2,7 @@
 #ifndef PMTOP_APP_SAMPLING_H
 #define PMTOP_APP_SAMPLING_H
 
-#include "pmtop/app/options.h"
+#include "pmtop/cli/options.h"
 #include "pmtop/config/config.h"
 #include "pmtop/profile/profiler.h"
 

@@ -3,15 +3,15 @@
 #ifndef PMTOP_APP_SCREEN_H
 #define PMTOP_APP_SCREEN_H
 
-#include "pmtop/app/librarian.h"
+#include "pmtop/app/event_prober.h"
 #include "pmtop/app/sampling.h"
 #include "pmtop/app/worker.h"
 
 struct interactive {
 	struct run *run;
 	struct worker *worker;
-	struct librarian *librarian; /* NULL until the event list is first opened */
-	struct sampling *sampling;   /* the latest, which may have been stopped; or NULL */
+	struct event_prober *event_prober; /* NULL until the event list is first opened */
+	struct sampling *sampling;	   /* the latest, which may have been stopped; or NULL */
 	struct tui_host host;
 	struct tui *tui;
 	struct scrollback output;
@@ -24,7 +24,7 @@ struct interactive {
 /* Fills in self->host. */
 void host_init(struct interactive *self);
 
-/* Shows a replay's next snapshot, or the one before. At an end it pauses. */
+/* Shows a replay's next frame, or the one before. At an end it pauses. */
 void host_step(void *context, bool forward);
 
 #endif

@@ -17,7 +17,7 @@ void worker_stop(struct worker *worker);
 /* Passes on the run's settings, and its request if `reconfigure`. */
 void worker_update(struct worker *worker, const struct viewport *viewport, bool reconfigure);
 
-/* Hands over the newest snapshot, or NULL. Returns false once the source has failed. */
-bool worker_take(struct worker *worker, struct snapshot **snapshot, struct error *error);
+/* Hands over the newest frame, or NULL. Returns false once the source has failed. */
+bool worker_take(struct worker *worker, struct frame **frame, struct error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The events that a machine offers. One thread may try them while another reads the verdicts. */
+/* The events that a machine offers. One thread may try them while another reads the results. */
 #ifndef PMTOP_MODEL_CATALOG_H
 #define PMTOP_MODEL_CATALOG_H
 
@@ -9,7 +9,7 @@
 struct catalog_entry {
 	char *name, *help;
 	const char *kind;
-	atomic_bool wanted; /* someone is waiting for its verdict */
+	atomic_bool wanted; /* someone is waiting for its result */
 	atomic_int status;  /* an enum status; pending until it has been tried */
 	char *reason;	    /* set before a status other than ok */
 };

@@ -57,9 +57,9 @@ struct metric {
 struct eventset {
 	atomic_uint references;
 	char *name;
-	char *title, *sort; /* either may be NULL */
-	char *note;	    /* a line to show with it, or NULL */
-	char *excuse;	    /* why it stands in for the default set, or NULL. Never saved */
+	char *title, *sort;    /* either may be NULL */
+	char *note;	       /* a line to show with it, or NULL */
+	char *fallback_reason; /* why it stands in for the default set, or NULL. Never saved */
 	struct set_event *events;
 	size_t event_count;
 	struct mask *groups; /* those written in braces */

@@ -22,7 +22,7 @@ struct layout_event {
 	char *reason;	    /* for a status that is not ok */
 	enum scope scope;
 	bool from_proc;
-	bool machine_wide; /* no task has it, but the snapshot's machine row does */
+	bool machine_wide; /* no task has it, but the frame's machine row does */
 	bool host_only;	   /* its driver can't count the time in virtual machines */
 	bool hardware;	   /* takes turns on a counter */
 	size_t slot;	   /* its first */

@@ -71,7 +71,7 @@ bool reading_can_scale(uint64_t enabled_ns, uint64_t running_ns);
 struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns);
 
 /* Adds up the readings of several tasks. Start from all zeros. */
-struct tally {
+struct accumulator {
 	struct reading sum; /* its count is of the tasks that ran long enough to scale alone */
 	uint64_t alone_ns;
 	uint64_t pool_raw, pool_enabled_ns, pool_running_ns; /* the other tasks */
@@ -80,7 +80,7 @@ struct tally {
 	bool denied_sleeper; /* matters only if there is nothing else */
 };
 
-void tally_add(struct tally *tally, const struct reading *reading);
-struct reading tally_finish(const struct tally *tally);
+void accumulator_add(struct accumulator *accumulator, const struct reading *reading);
+struct reading accumulator_finish(const struct accumulator *accumulator);
 
 #endif

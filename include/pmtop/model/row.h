@@ -1,4 +1,4 @@
-/* One task over one interval. Immutable once published, so snapshots share the rows of sleepers. */
+/* One task over one interval. Immutable once published, so frames share the rows of sleepers. */
 #ifndef PMTOP_MODEL_ROW_H
 #define PMTOP_MODEL_ROW_H
 
@@ -66,8 +66,9 @@ void row_set_task(struct row *row, struct task *task);
 /* From a row of the same layout. */
 void row_copy_slot(struct row *row, const struct row *from, size_t slot);
 
-/* Gives a slot the sum of the readings that the tally and the row's core shares were made from. */
-void row_store_tally(struct row *row, size_t slot, const struct tally *tally);
+/* Gives a slot the sum of the readings that the accumulator and the row's core shares were made
+ * from. */
+void row_store_sum(struct row *row, size_t slot, const struct accumulator *accumulator);
 
 /* Blames another program's CPU-wide events for the time that its events were not counted. */
 void row_mark_counters_held(struct row *row);
@@ -89,7 +90,7 @@ bool row_same(const struct row *a, const struct row *b);
 /* Adds rows up. */
 struct row_sum {
 	struct row *row;
-	struct tally *tallies;
+	struct accumulator *accumulators;
 	pid_t last_pid;
 };
 

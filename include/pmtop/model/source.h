@@ -1,13 +1,13 @@
 /*
- * Something that counts, and yields snapshots. Its operations are plain steps that start no thread;
+ * Something that counts, and yields frames. Its operations are plain steps that start no thread;
  * call them from one thread at a time. After configure, the order is: prepare until it is done,
  * begin, and then sample and prepare in turn.
  */
 #ifndef PMTOP_MODEL_SOURCE_H
 #define PMTOP_MODEL_SOURCE_H
 
+#include "pmtop/model/frame.h"
 #include "pmtop/model/selection.h"
-#include "pmtop/model/snapshot.h"
 
 struct request {
 	/* A change to any of these first four takes a new generation, and counting starts over. */
@@ -28,7 +28,7 @@ struct request {
 /* Tells a source which rows will be seen, so that it reads only their state and memory. */
 struct focus {
 	/* Stores the indexes of at most FOCUS_MAX rows, and returns how many. */
-	size_t (*find)(struct snapshot *snapshot, size_t *rows, void *context);
+	size_t (*find)(struct frame *frame, size_t *rows, void *context);
 	void *context;
 };
 
@@ -44,10 +44,10 @@ struct source {
 
 	/* Ends an interval and starts the next. Before begin, it only lists tasks. No focus is all.
 	 */
-	struct snapshot *(*sample)(struct source *source, const struct focus *focus);
+	struct frame *(*sample)(struct source *source, const struct focus *focus);
 
 	/* Once a launched command has been reaped: one total for its whole run. */
-	struct snapshot *(*summarize)(struct source *source);
+	struct frame *(*summarize)(struct source *source);
 
 	void (*free)(struct source *source);
 };

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "pmtop/model/profile.h"
-#include "pmtop/view/groups.h"
+#include "pmtop/view/aggregate.h"
 #include "pmtop/view/table.h"
 
 struct output;
@@ -15,7 +15,7 @@ struct format {
 	bool for_programs;  /* nothing else may share its stream */
 	bool replaces_file; /* each interval is a whole file */
 	void (*interval)(struct output *output, const struct table *table);
-	/* The table's snapshot is the whole run of a launched command. The rest may be NULL. */
+	/* The table's frame is the whole run of a launched command. The rest may be NULL. */
 	void (*summary)(struct output *output, const struct table *table);
 	void (*profile)(struct output *output, const struct profile *profile);
 	void (*free_state)(void *state);

@@ -9,14 +9,15 @@
 size_t deltas_words(const struct plan *plan);
 
 /*
- * Adds one task to the tallies, which are by slot, and to the row's core shares. Returns its CPU
- * time as the groups saw it. `time_shares` is the part of that on each core type of a hybrid CPU,
- * or NULL to have it worked out from the groups' running times.
+ * Adds one task to the accumulators, which are by slot, and to the row's core shares. Returns its
+ * CPU time as the groups saw it. `time_shares` is the part of that on each core type of a hybrid
+ * CPU, or NULL to have it worked out from the groups' running times.
  */
-uint64_t deltas_tally(const struct plan *plan, const uint64_t *words, const double *time_shares,
-		      struct tally *tallies, struct row *row);
+uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
+			   const double *time_shares, struct accumulator *accumulators,
+			   struct row *row);
 
-/* Stores the tallies of the slots that groups count. */
-void deltas_store(const struct plan *plan, const struct tally *tallies, struct row *row);
+/* Stores the accumulators of the slots that groups count. */
+void deltas_store(const struct plan *plan, const struct accumulator *accumulators, struct row *row);
 
 #endif

@@ -6,7 +6,7 @@
 
 /* `refusal` is the negative errno from opening the variant on pmtop itself. */
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
-		      const struct variant *variant, int refusal, struct verdict *verdict);
+		      const struct variant *variant, int refusal, struct probe_result *result);
 
 /* One line on why a machine has no core PMU. */
 const char *diagnose_no_pmu(void);

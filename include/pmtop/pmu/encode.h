@@ -17,7 +17,7 @@ enum event_class {
 #define SUBTRACTED_MAX 3
 #define REASON_MAX 512
 
-struct verdict {
+struct probe_result {
 	enum status status;
 	char reason[REASON_MAX]; /* "cause; remedy", or "" */
 };
@@ -41,8 +41,8 @@ struct encoding {
 	bool kernel_only;   /* it happens in the kernel, so in user mode it would read a false 0 */
 	double scale;	    /* 0 if it has none */
 	char unit[24];
-	struct verdict obstacle; /* ok, or why it can't even be tried */
-	char *unknown_name;	 /* set where the failure is a name that nothing here has */
+	struct probe_result open_error; /* ok, or why it can't even be tried */
+	char *unknown_name;		/* set where the failure is a name that nothing here has */
 };
 
 /* Fails only for a wrong spelling. The encoding borrows from `pmus`. Free it either way. */

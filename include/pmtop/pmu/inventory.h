@@ -8,7 +8,7 @@
 /* Lists every event, untried. */
 void inventory_read(const struct pmus *pmus, struct catalog *catalog);
 
-/* Opens it, and stores the verdict. Closing a tracepoint takes the kernel tens of milliseconds. */
+/* Opens it, and stores the result. Closing a tracepoint takes the kernel tens of milliseconds. */
 void inventory_try(const struct pmus *pmus, struct catalog_entry *entry);
 
 /* Whether a generic event, a sysfs event or a PMU/EVENT/ exists here, even if this user may not

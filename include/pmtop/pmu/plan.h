@@ -22,8 +22,8 @@ struct plan {
 	struct probe_options options;
 	struct group *groups;
 	size_t group_count;
-	struct group *wide; /* of one machine-wide event each */
-	size_t wide_count;
+	struct group *uncore; /* of one machine-wide event each */
+	size_t uncore_count;
 	size_t descriptors;	  /* for one thread */
 	enum proc_counter *procs; /* for each slot */
 	unsigned proc_mask;	  /* a bit for each one in use */

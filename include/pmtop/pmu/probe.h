@@ -17,13 +17,13 @@ enum proc_counter {
 };
 
 struct probe {
-	struct verdict verdict; /* of perf_event */
+	struct probe_result result; /* of perf_event */
 	enum scope scope;
 	bool restricted;	/* to user mode, for want of permission */
 	bool host_only;		/* the driver refuses to count guests */
 	bool slots;		/* it is one of Intel's top-down events, on some core type */
 	size_t offline;		/* core types on which it can't be tried yet */
-	enum proc_counter proc; /* stands in where the verdict is not ok */
+	enum proc_counter proc; /* stands in where the result is not ok */
 };
 
 struct probe_options {

@@ -3,7 +3,7 @@
 #define PMTOP_PMU_SYSFS_H
 
 #include "pmtop/pmu/cpu.h"
-#include "pmtop/sys/file.h"
+#include "pmtop/sys/pseudofile.h"
 
 #define PMU_ROOT "/sys/bus/event_source/devices"
 

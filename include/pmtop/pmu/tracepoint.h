@@ -2,7 +2,7 @@
 #ifndef PMTOP_PMU_TRACEPOINT_H
 #define PMTOP_PMU_TRACEPOINT_H
 
-#include "pmtop/sys/file.h"
+#include "pmtop/sys/pseudofile.h"
 
 /* Returns 0, -ENOENT for no such tracepoint, -ENODEV without tracefs, or -EACCES. */
 int tracepoint_find(const char *name, uint64_t *id);

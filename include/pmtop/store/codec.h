@@ -1,25 +1,24 @@
-/* Snapshots to and from the JSON of a recording. doc/recording.md gives the format. */
+/* Frames to and from the JSON of a recording. doc/recording.md gives the format. */
 #ifndef PMTOP_STORE_CODEC_H
 #define PMTOP_STORE_CODEC_H
 
 #include <jansson.h>
 
+#include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
-#include "pmtop/model/snapshot.h"
 
 #define RECORDING_VERSION 1
 
-/* Of the snapshot's rows, it keeps those that `keep` accepts. */
-json_t *encode_snapshot(const struct snapshot *snapshot, const struct settings *view,
-			bool (*keep)(const struct row *row, const void *context),
-			const void *context);
+/* Of the frame's rows, it keeps those that `keep` accepts. */
+json_t *encode_frame(const struct frame *frame, const struct settings *view,
+		     bool (*keep)(const struct row *row, const void *context), const void *context);
 
 /*
- * Both return NULL for JSON that is not what encode_snapshot() writes. `metrics` are more
+ * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more
  * NAME=FORMULA to add; events that they name and the recording lacks become unsupported.
  */
 struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count);
-struct snapshot *decode_snapshot(const json_t *line, struct layout *layout);
+struct frame *decode_frame(const json_t *line, struct layout *layout);
 
 /* Lays what the recording run showed over these settings. */
 void decode_view(const json_t *line, struct settings *view);

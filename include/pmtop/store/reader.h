@@ -2,28 +2,28 @@
 #ifndef PMTOP_STORE_READER_H
 #define PMTOP_STORE_READER_H
 
+#include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
-#include "pmtop/model/snapshot.h"
 
 struct reader;
 
-/* It stands before the first snapshot. The path must outlive it. */
+/* It stands before the first frame. The path must outlive it. */
 struct reader *reader_new(const char *path, struct error *error);
 void reader_free(struct reader *self);
 
 /* "host, Linux 6.1.0, GenuineIntel-6-55-4", or "" if the header is lost. */
 const char *reader_machine(const struct reader *self);
 
-/* Adds NAME=FORMULA to each snapshot read from now on. */
+/* Adds NAME=FORMULA to each frame read from now on. */
 void reader_add_metric(struct reader *self, const char *definition);
 
-/* Moves on or back, and returns the snapshot there. At either end it stays, and returns NULL. */
-struct snapshot *reader_step(struct reader *self, bool forward);
+/* Moves on or back, and returns the frame there. At either end it stays, and returns NULL. */
+struct frame *reader_step(struct reader *self, bool forward);
 
-/* Moves to just before the first snapshot at or after a wall time; or to the end. */
+/* Moves to just before the first frame at or after a wall time; or to the end. */
 void reader_seek(struct reader *self, uint64_t time_ns);
 
-/* What the recording run showed at the last snapshot read, laid over these settings. */
+/* What the recording run showed at the last frame read, laid over these settings. */
 void reader_view(const struct reader *self, struct settings *view);
 
 /* Takes the news of what reading forward has skipped since the last call, if anything. */

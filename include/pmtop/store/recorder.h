@@ -1,9 +1,9 @@
-/* Writes a recording: one frame, in one write, for each snapshot. */
+/* Writes a recording: one zstd frame, in one write, for each frame. */
 #ifndef PMTOP_STORE_RECORDER_H
 #define PMTOP_STORE_RECORDER_H
 
+#include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
-#include "pmtop/model/snapshot.h"
 
 struct recorder_options {
 	const char *path;
@@ -18,11 +18,11 @@ struct recorder;
 /* The options' text must outlive it. */
 struct recorder *recorder_new(const struct recorder_options *options, struct error *error);
 
-/* A new file that got no snapshot is removed. */
+/* A new file that got no frame is removed. */
 void recorder_free(struct recorder *self);
 
 /* Keeps the rows that the view selects; sleepers only if it shows them or sums them. */
-bool recorder_write(struct recorder *self, const struct snapshot *snapshot,
-		    const struct settings *view, struct error *error);
+bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view,
+		    struct error *error);
 
 #endif

@@ -8,17 +8,17 @@
 #include "pmtop/view/cell.h"
 
 /* What a piece of text means. At most one colour, with any of the flags. */
-enum ink {
-	INK_PLAIN,
-	INK_GOOD,
-	INK_WARN,
-	INK_FAULT,
-	INK_ACCENT,
-	INK_COLOURS = 7,
-	INK_BOLD = 8,
-	INK_DIM = 16,
-	INK_REVERSE = 32,
-	INK_UNDERLINE = 64,
+enum attributes {
+	ATTR_PLAIN,
+	ATTR_GOOD,
+	ATTR_WARN,
+	ATTR_FAULT,
+	ATTR_ACCENT,
+	ATTR_COLOURS = 7,
+	ATTR_BOLD = 8,
+	ATTR_DIM = 16,
+	ATTR_REVERSE = 32,
+	ATTR_UNDERLINE = 64,
 };
 
 void paint_start(void);
@@ -30,31 +30,31 @@ void paint_forget(void);
 int paint_width(void);
 int paint_height(void);
 
-void paint_begin_frame(void);
-void paint_end_frame(void);
+void paint_begin(void);
+void paint_end(void);
 
 /* Moves to the start of a line, and blanks it. */
 void paint_line(int line);
 int paint_column(void);
 
-void paint_text(unsigned ink, const char *text);
-void paint_format(unsigned ink, const char *format, ...) PRINTF_LIKE(2);
+void paint_text(unsigned attributes, const char *text);
+void paint_format(unsigned attributes, const char *format, ...) PRINTF_LIKE(2);
 
 /* Exactly `width` columns, cut or padded. A negative width aligns left. */
-void paint_field(unsigned ink, const char *text, int width);
+void paint_field(unsigned attributes, const char *text, int width);
 
-void paint_spaces(unsigned ink, int count);
+void paint_spaces(unsigned attributes, int count);
 
 /* As many whole words as fit in `room` columns. Returns the rest. */
-const char *paint_words(unsigned ink, const char *text, int room);
+const char *paint_words(unsigned attributes, const char *text, int room);
 
 /* Breaks at spaces, over at most `lines` lines. Returns how many it used. */
-int paint_wrapped(unsigned ink, const char *text, int line, int lines);
+int paint_wrapped(unsigned attributes, const char *text, int line, int lines);
 
 /* Oldest first, scaled from 0 to the largest. NaN leaves a gap. */
-void paint_sparkline(unsigned ink, const double *values, size_t count);
+void paint_sparkline(unsigned attributes, const double *values, size_t count);
 
-unsigned paint_ink_of(const struct cell *cell);
+unsigned paint_attributes_of(const struct cell *cell);
 
 /* The first where the terminal takes UTF-8. */
 const char *paint_glyph(const char *unicode, const char *ascii);

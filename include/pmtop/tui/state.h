@@ -29,9 +29,9 @@ struct tui {
 	unsigned generation;
 	bool chose_user_only; /* in that generation */
 	struct history history;
-	struct snapshot *latest;
+	struct frame *latest;
 	bool paused;
-	struct table *table; /* of the latest snapshot, or of the one paused on */
+	struct table *table; /* of the latest frame, or of the one paused on */
 	struct viewport viewport;
 	size_t selected; /* a line of the table */
 
@@ -48,8 +48,8 @@ struct tui {
 /* Tells the host of changed settings, and rebuilds the table. */
 void tui_apply(struct tui *tui);
 
-/* Shows this snapshot. */
-void tui_present(struct tui *tui, struct snapshot *snapshot);
+/* Shows this frame. */
+void tui_present(struct tui *tui, struct frame *frame);
 
 /* The set that is being counted, or is about to be. */
 struct eventset *tui_current_set(const struct tui *tui);
@@ -82,10 +82,10 @@ uint64_t header_time_at(const struct tui *tui, int line, int column);
 /* The set whose tab is at this place, or -1. */
 int header_tab_at(const struct tui *tui, int line, int column);
 
-/* How far back in the history the shown snapshot is; the history's length if it has left it. */
+/* How far back in the history the shown frame is; the history's length if it has left it. */
 size_t tui_shown_age(const struct tui *tui);
 
-/* The shown snapshot and those before it of the same set, oldest first. Returns how many. */
-size_t tui_recent(const struct tui *tui, struct snapshot **snapshots, size_t limit);
+/* The shown frame and those before it of the same set, oldest first. Returns how many. */
+size_t tui_recent(const struct tui *tui, struct frame **frames, size_t limit);
 
 #endif

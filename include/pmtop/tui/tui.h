@@ -2,8 +2,8 @@
 #ifndef PMTOP_TUI_TUI_H
 #define PMTOP_TUI_TUI_H
 
-#include "pmtop/base/moment.h"
 #include "pmtop/base/scrollback.h"
+#include "pmtop/base/time_spec.h"
 #include "pmtop/model/catalog.h"
 #include "pmtop/model/profile.h"
 #include "pmtop/model/setlist.h"
@@ -28,7 +28,7 @@ struct tui_host {
 	struct setlist *sets;
 	const struct scrollback *output; /* NULL without a launched command */
 
-	/* Returns the generation that snapshots will carry from now on. */
+	/* Returns the generation that frames will carry from now on. */
 	unsigned (*apply)(void *context, const struct viewport *viewport);
 
 	/* Checks the spelling of an edited set's events, and adds its automatic metrics and labels.
@@ -63,11 +63,11 @@ struct tui_host {
 struct tui;
 
 /* The terminal must be open. */
-struct tui *tui_new(const struct tui_host *host, struct snapshot *first);
+struct tui *tui_new(const struct tui_host *host, struct frame *first);
 void tui_free(struct tui *tui);
 
-/* Ignores a snapshot of an earlier generation. */
-void tui_show(struct tui *tui, struct snapshot *snapshot);
+/* Ignores a frame of an earlier generation. */
+void tui_show(struct tui *tui, struct frame *frame);
 
 /* Empties the history, after a jump in time. */
 void tui_forget(struct tui *tui);

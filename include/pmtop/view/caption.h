@@ -7,21 +7,21 @@
 #define CAPTION_MAX 1600
 
 /* "412 processes, 9 ran, all counted" */
-void caption_census(const struct snapshot *snapshot, char out[CAPTION_MAX]);
+void caption_counts(const struct frame *frame, char out[CAPTION_MAX]);
 
 /* Which modes are counted. */
 const char *caption_scope(const struct layout *layout);
 
 /* Lines about the whole machine that a user should see, by number. False past the last. */
-bool caption_note(const struct snapshot *snapshot, size_t number, char out[CAPTION_MAX]);
+bool caption_note(const struct frame *frame, size_t number, char out[CAPTION_MAX]);
 
 /* The most important reason why a row's numbers are missing or inexact; "" if they aren't. */
-void caption_row(const struct snapshot *snapshot, const struct row *row, char out[CAPTION_MAX]);
+void caption_row(const struct frame *frame, const struct row *row, char out[CAPTION_MAX]);
 
 /* How an event is counted, where that isn't perf_event in both modes; or "". */
 const char *caption_origin(const struct layout_event *event);
 
 /* The machine-wide events, as "power/energy-pkg/ 31.2 Joules/s"; or "". */
-void caption_machine(const struct snapshot *snapshot, char out[CAPTION_MAX]);
+void caption_machine(const struct frame *frame, char out[CAPTION_MAX]);
 
 #endif

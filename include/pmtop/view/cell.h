@@ -3,7 +3,7 @@
 #define PMTOP_VIEW_CELL_H
 
 #include "pmtop/base/number.h"
-#include "pmtop/model/snapshot.h"
+#include "pmtop/model/frame.h"
 
 enum level {
 	LEVEL_PLAIN,
@@ -25,7 +25,7 @@ struct cell {
 };
 
 /* An event's rate a second, from one slot. */
-struct cell cell_of_event(const struct snapshot *snapshot, const struct row *row, size_t slot);
+struct cell cell_of_event(const struct frame *frame, const struct row *row, size_t slot);
 
 /* What a metric's formula is evaluated on. */
 struct metric_inputs {
@@ -38,13 +38,13 @@ struct metric_inputs {
 void cell_metric_inputs(const struct layout *layout, const struct row *row,
 			const struct metric *metric, const size_t *slots,
 			struct metric_inputs *inputs);
-struct cell cell_of_metric(const struct snapshot *snapshot, const struct row *row,
+struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 			   const struct metric *metric, const size_t *slots);
 
 /* The lowest coverage among the row's events, in percent. */
 struct cell cell_of_coverage(const struct row *row);
 
-struct cell cell_of_cpu(const struct snapshot *snapshot, const struct row *row);
+struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
 
 enum cell_style {
 	STYLE_TEXT,

@@ -14,7 +14,7 @@ enum column_kind {
 struct column;
 
 struct cell_source {
-	const struct snapshot *snapshot;
+	const struct frame *frame;
 	const struct settings *settings;
 	const struct column *column;
 	const struct row *row;

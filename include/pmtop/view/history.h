@@ -1,21 +1,21 @@
-/* The latest snapshots, in bounded memory. */
+/* The latest frames, in bounded memory. */
 #ifndef PMTOP_VIEW_HISTORY_H
 #define PMTOP_VIEW_HISTORY_H
 
-#include "pmtop/model/snapshot.h"
+#include "pmtop/model/frame.h"
 
 #define HISTORY_MAX 600
 
 struct history {
-	struct snapshot *snapshots[HISTORY_MAX]; /* a ring */
+	struct frame *frames[HISTORY_MAX]; /* a ring */
 	size_t bytes[HISTORY_MAX];
 	size_t oldest, count, total_bytes;
 };
 
-void history_add(struct history *history, struct snapshot *snapshot);
+void history_add(struct history *history, struct frame *frame);
 void history_clear(struct history *history);
 
 /* 0 is the newest. NULL past the oldest. */
-struct snapshot *history_at(const struct history *history, size_t age);
+struct frame *history_at(const struct history *history, size_t age);
 
 #endif

@@ -1,4 +1,4 @@
-/* A snapshot, filtered and sorted. The screen and every output format show one of these. */
+/* A frame, filtered and sorted. The screen and every output format show one of these. */
 #ifndef PMTOP_VIEW_TABLE_H
 #define PMTOP_VIEW_TABLE_H
 
@@ -8,7 +8,7 @@
 
 struct line {
 	struct row *row;
-	size_t index; /* among the snapshot's rows, or NO_INDEX */
+	size_t index; /* among the frame's rows, or NO_INDEX */
 	/* Where it hangs in a forest: its depth, and a bit for each level that has more to come. */
 	unsigned depth;
 	uint32_t open_levels;
@@ -20,7 +20,7 @@ struct line {
 };
 
 struct table {
-	struct snapshot *snapshot;
+	struct frame *frame;
 	struct settings settings;
 	struct columns columns;
 	const struct column *sort;
@@ -30,20 +30,20 @@ struct table {
 	size_t sum_count;
 };
 
-struct table *table_new(struct snapshot *snapshot, const struct settings *settings);
+struct table *table_new(struct frame *frame, const struct settings *settings);
 void table_free(struct table *table);
 
 struct cell table_cell(const struct table *table, const struct column *column,
 		       const struct row *row);
 
-/* The line about the same thing as a row of any snapshot, or NO_INDEX. */
+/* The line about the same thing as a row of any frame, or NO_INDEX. */
 size_t table_find(const struct table *table, const struct row *row);
 
-/* The row that a table of another snapshot would have about the same thing, or NULL. Unref it. */
-struct row *table_row_in(const struct table *table, const struct snapshot *snapshot,
+/* The row that a table of another frame would have about the same thing, or NULL. Unref it. */
+struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row);
 
-/* Whether a row of the snapshot is one of those that a sum is of. */
+/* Whether a row of the frame is one of those that a sum is of. */
 bool table_is_member(const struct table *table, const struct row *sum, const struct row *row);
 
 /* The first line of a window of that height, moved as little as brings `line` into it. */

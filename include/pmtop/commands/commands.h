@@ -1,0 +1,14 @@
+/* The subcommands. Each prints to standard output. */
+#ifndef PMTOP_COMMANDS_COMMANDS_H
+#define PMTOP_COMMANDS_COMMANDS_H
+
+#include "pmtop/cli/options.h"
+#include "pmtop/config/config.h"
+
+bool command_list(const struct options *options, const struct config *config, struct error *error);
+bool command_explain(const struct options *options, const struct config *config,
+		     struct error *error);
+bool command_doctor(const struct options *options, const struct config *config,
+		    struct error *error);
+
+#endif

@@ -1,0 +1,57 @@
+/* One interval's raw counts, times and statuses. Immutable once published. */
+#ifndef PMTOP_MODEL_FRAME_H
+#define PMTOP_MODEL_FRAME_H
+
+#include "pmtop/model/row.h"
+
+struct frame {
+	atomic_uint references;
+	struct layout *layout;
+	struct multiplexing multiplexing;
+	unsigned generation; /* of the request that it answers */
+	uint64_t time_ns;    /* wall time at the interval's end */
+	uint64_t boot_ns;    /* wall time at boot */
+	uint64_t span_ns;    /* 0 for the list of tasks that comes before the first interval */
+	double load;
+	bool threads; /* its rows are threads */
+	size_t processes, ran;
+	size_t uncounted;   /* processes that ran without counters */
+	size_t over_budget; /* those of them that lacked descriptors */
+	struct row **rows;  /* tasks, by process and then thread id */
+	size_t row_count, rows_ran;
+	struct row *total;  /* of the launched tree, or else of all the rows */
+	uint64_t unseen_ns; /* CPU time that belongs to no row, where that is much */
+	bool overflowed;    /* it has a remainder row */
+	bool whole_machine; /* only then are there the next two */
+	struct row **cpus;
+	size_t cpu_count;
+	struct row *machine; /* the machine-wide events, if the set has any */
+	int exit_status;     /* -1, except in the summary of a launched command */
+};
+
+struct frame *frame_new(struct layout *layout);
+struct frame *frame_ref(struct frame *frame);
+void frame_unref(struct frame *frame);
+
+/* Takes over the caller's reference. */
+void frame_add(struct frame *frame, struct row *row);
+
+/* Puts rows that were added out of order in their place. */
+void frame_sort(struct frame *frame);
+
+/* Counts the processes, and sums the rows unless there is a total already. */
+void frame_finish(struct frame *frame);
+
+/* Before publishing: blames another program's CPU-wide events for what was not counted. */
+void frame_mark_counters_held(struct frame *frame);
+
+/* The row about the same thing as one of any frame, or NULL. */
+struct row *frame_find(const struct frame *frame, const struct row *wanted);
+
+/* The same tasks with nothing counted yet, to show while another set is being attached. */
+struct frame *frame_blank(const struct frame *frame, struct layout *layout);
+
+/* Before publishing: adds the rows that had exited by the frame before, as idle ones. */
+void frame_keep_exited(struct frame *frame, const struct frame *before);
+
+#endif

@@ -1,0 +1,41 @@
+/* One set of counters on each CPU, shared out among tasks by the BPF program. */
+#ifndef PMTOP_PERCPU_CPU_COUNTERS_H
+#define PMTOP_PERCPU_CPU_COUNTERS_H
+
+#include "pmtop/model/frame.h"
+#include "pmtop/pmu/plan.h"
+#include "pmtop/sys/accounting.h"
+
+struct cpu_counters;
+
+/* The plan must outlive it. Counting starts at once. */
+struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error);
+void cpu_counters_free(struct cpu_counters *self);
+
+/* Goes on with the totals of another that has the same layout. */
+void cpu_counters_take_totals(struct cpu_counters *self, const struct cpu_counters *from);
+
+/* Makes the totals of the rows that it fills start over. */
+void cpu_counters_clear_totals(struct cpu_counters *self);
+
+/* A task that ran. Its row has counts and CPU time, but no identity yet. */
+struct accounted_task {
+	struct accounting_identity who;
+	struct row *row;
+	uint64_t cpus[ACCOUNTING_CPU_WORDS];
+};
+
+struct cpu_interval {
+	struct accounted_task
+		*tasks; /* by process, start and thread. The caller takes these and the rows */
+	size_t count;
+	struct row *accounts[ACCOUNTING_CPU]; /* idle, outside and remainder; NULL where there was
+						 none */
+	bool failed;			      /* tasks may have run that aren't listed */
+};
+
+/* Ends an interval. Gives the frame its CPU rows, and reopens CPUs that have come back. */
+void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
+		       struct cpu_interval *interval);
+
+#endif

@@ -1,0 +1,17 @@
+/* The events that exist only for the whole machine, such as energy. */
+#ifndef PMTOP_PERCPU_UNCORE_H
+#define PMTOP_PERCPU_UNCORE_H
+
+#include "pmtop/model/row.h"
+#include "pmtop/pmu/plan.h"
+
+struct uncore;
+
+/* NULL if the plan has none. */
+struct uncore *uncore_new(const struct plan *plan);
+void uncore_free(struct uncore *self);
+
+/* A row with what those events counted since the last read; NULL for no uncore. */
+struct row *uncore_read(struct uncore *self, bool restart_totals);
+
+#endif

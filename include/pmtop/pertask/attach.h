@@ -1,0 +1,24 @@
+/* Puts counters on a running task so that each of its threads is counted exactly once. */
+#ifndef PMTOP_PERTASK_ATTACH_H
+#define PMTOP_PERTASK_ATTACH_H
+
+#include "pmtop/pertask/perf_counters.h"
+#include "pmtop/sys/proc.h"
+
+struct attachment {
+	struct perf_counters *perf; /* NULL unless the status is ok */
+	enum status status;
+	enum caveat caveat;
+	size_t threads; /* that the process had, where they were listed */
+};
+
+struct attach_target {
+	pid_t pid;
+	pid_t tid;	    /* 0 for the whole process */
+	bool busy;	    /* it may be starting a thread at this moment */
+	size_t descriptors; /* that it may take */
+};
+
+struct attachment attach_task(const struct plan *plan, const struct attach_target *target);
+
+#endif

@@ -1,0 +1,22 @@
+/* Counts from /proc, for the events that perf_event won't give this user. */
+#ifndef PMTOP_PERTASK_PROC_COUNTERS_H
+#define PMTOP_PERTASK_PROC_COUNTERS_H
+
+#include "pmtop/pmu/probe.h"
+#include "pmtop/sys/proc.h"
+
+struct proc_counters;
+
+struct proc_counts {
+	uint64_t values[PROC_COUNTER_COUNT];
+	bool threads_missed; /* then switches and migrations are lower bounds */
+};
+
+/* Its first read gives the counts since the task was born. `wanted` has a bit for each counter. */
+struct proc_counters *proc_counters_new(pid_t pid, pid_t tid, unsigned wanted);
+void proc_counters_free(struct proc_counters *proc);
+
+/* The counts since the last read that worked. `cpu_ns` is the task's CPU clock, just read. */
+bool proc_counters_read(struct proc_counters *proc, uint64_t cpu_ns, struct proc_counts *counts);
+
+#endif

@@ -1,0 +1,38 @@
+/* The total of a launched command and all its descendants. */
+#ifndef PMTOP_PERTASK_TREE_H
+#define PMTOP_PERTASK_TREE_H
+
+#include "pmtop/model/frame.h"
+#include "pmtop/pertask/perf_counters.h"
+#include "pmtop/sys/child.h"
+#include "pmtop/tasks/process_table.h"
+
+struct tree;
+
+/* Opens the plan's groups on the held command, to start at its exec. Takes over the plan. */
+struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task);
+void tree_free(struct tree *tree);
+
+struct plan *tree_plan(const struct tree *tree);
+size_t tree_descriptors(const struct tree *tree);
+
+/*
+ * Opens a plan with the same layout on the tree's live processes, and counts with that from now on.
+ * Returns the old plan for the caller to free; or NULL, with nothing changed, if the tree kept
+ * growing meanwhile, which would have left some tasks out.
+ */
+struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct process_table *table);
+
+/* Makes the totals in its rows start over. The summary goes on. */
+void tree_restart(struct tree *tree);
+
+/*
+ * The tree's row for the interval of `members`, whose rows are the tree's tasks. What its own
+ * groups don't count, because of /proc or of another set, is their sum: a lower bound if `churn`.
+ */
+struct row *tree_sample(struct tree *tree, const struct frame *members, bool churn);
+
+/* The whole run, once the command has been reaped. `survivors` tells if any descendant lives on. */
+struct frame *tree_summary(struct tree *tree, bool survivors);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * One ring for each CPU, however many threads write to it. Each belongs to an event of pmtop's own
+ * that counts nothing, so it outlives the target.
+ */
+#ifndef PMTOP_PROFILE_CPU_RINGS_H
+#define PMTOP_PROFILE_CPU_RINGS_H
+
+#include "pmtop/base/error.h"
+#include "pmtop/profile/perf_record.h"
+
+struct cpu_rings {
+	struct cpu_ring {
+		int cpu, fd;
+		void *map;
+	} * items;
+	size_t count;
+	size_t data_size;
+	bool filled;	  /* one was found full; for the caller to clear */
+	uint64_t damaged; /* times that unreadable data was skipped */
+};
+
+/* Tries smaller and smaller rings before it fails. Close them either way. */
+bool cpu_rings_open(struct cpu_rings *rings, struct error *error);
+void cpu_rings_close(struct cpu_rings *rings);
+
+/* Gives an event the clock and record layout of the rings. Its CPU must be its ring's too. */
+void cpu_rings_conform(struct perf_event_attr *attr);
+
+/* Waits for a watermark, the deadline, or the other descriptor, which may be -1. */
+void cpu_rings_wait(const struct cpu_rings *rings, int other, uint64_t deadline);
+
+/* Appends what has been written, unsorted. */
+void cpu_rings_drain(struct cpu_rings *rings, struct perf_record **records, size_t *count);
+
+#endif

@@ -1,0 +1,22 @@
+/* Samples counted by place, so that a name can be found for them at any later time. */
+#ifndef PMTOP_PROFILE_HISTOGRAM_H
+#define PMTOP_PROFILE_HISTOGRAM_H
+
+#include "pmtop/model/profile.h"
+#include "pmtop/profile/object.h"
+
+struct histogram {
+	struct bin *by_offset;
+	size_t length; /* of each array of counts */
+};
+
+/* A negative weight is of an event that is subtracted from another, and counts as no sample. */
+void histogram_add(struct histogram *histogram, const struct object *object, uint64_t offset,
+		   size_t index, int64_t weight);
+
+/* Fills in the profile's functions and totals. */
+void histogram_report(const struct histogram *histogram, struct profile *profile);
+
+void histogram_free(struct histogram *histogram);
+
+#endif

@@ -1,0 +1,14 @@
+/* Reading a perf_event ring: a header page, then a power of two of data bytes. */
+#ifndef PMTOP_PROFILE_RING_BUFFER_H
+#define PMTOP_PROFILE_RING_BUFFER_H
+
+#include "pmtop/sys/perf.h"
+
+/* Gets each record whole, in aligned memory that lasts until it returns. */
+typedef void ring_consumer(const struct perf_event_header *record, void *context);
+
+/* Consumes all that has been written. Returns false if it had to skip damaged data. */
+bool ring_buffer_drain(struct perf_event_mmap_page *page, const char *data, size_t size,
+		       ring_consumer *consume, void *context);
+
+#endif

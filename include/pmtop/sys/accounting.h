@@ -1,0 +1,38 @@
+/* Loads and drives credit.bpf.c. Nothing is pinned, so all of it goes when pmtop's descriptors do.
+ */
+#ifndef PMTOP_SYS_ACCOUNTING_H
+#define PMTOP_SYS_ACCOUNTING_H
+
+#include <linux/types.h>
+
+#include "pmtop/base/error.h"
+#include "pmtop/sys/accounting_abi.h"
+
+struct accounting;
+
+/* Checks the build and the kernel's BTF, without loading anything. */
+bool accounting_available(struct error *error);
+
+/* Loads the program, setting own_clocks if it must. It credits nothing before accounting_attach().
+ */
+struct accounting *accounting_new(struct accounting_settings *settings, size_t cpus, size_t tasks,
+				  struct error *error);
+bool accounting_attach(struct accounting *accounting, struct error *error);
+void accounting_free(struct accounting *accounting);
+
+/* Gives the program one of a CPU's events, or takes it away with -1. Returns 0 or -errno. */
+int accounting_set_counter(struct accounting *accounting, int cpu, size_t counter, int fd);
+
+/*
+ * Has a CPU publish its sums and write to this side from now on. For an offline CPU it returns
+ * -ENXIO, with the sums that the CPU had when it stopped.
+ */
+int accounting_run(struct accounting *accounting, int cpu, enum accounting_operation operation,
+		   unsigned side, struct accounting_cpu *state);
+
+/* Empties a side that no CPU writes to. The entries last until the callback returns. */
+int accounting_drain(struct accounting *accounting, unsigned side,
+		     void (*take)(const struct accounting_task *task, void *context),
+		     void *context);
+
+#endif

@@ -1,0 +1,216 @@
+#include "pmtop/cli/setup.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/eventlist.h"
+#include "pmtop/pmu/inventory.h"
+#include "pmtop/sys/cgroups.h"
+#include "pmtop/sys/proc.h"
+
+static bool check_pids(const struct selection *selection, struct error *error)
+{
+	for (size_t i = 0; i < selection->pid_count; i++) {
+		pid_t pid = selection->pids[i];
+		struct proc_stat stat;
+		uint64_t cpu_ns;
+		bool process = proc_cpu_time(pid, 0, &cpu_ns) == 0,
+		     visible = proc_stat(pid, 0, &stat) == 0;
+
+		if (process && !visible)
+			return error_fail(error,
+					  "process %d is hidden: /proc is mounted with hidepid; "
+					  "run: sudo pmtop",
+					  pid);
+		if (!process && visible)
+			return error_fail(error, "%d is a thread; give its process's PID, and -H",
+					  pid);
+		if (!process || (stat.state == 'Z' && stat.threads <= 1))
+			return error_fail(error, "no running process has PID %d; check it with ps",
+					  pid);
+	}
+	return true;
+}
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return a && b &&
+	       (text_equal(a, b) ||
+		(!stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino));
+}
+
+static bool check_combination(const struct options *options, struct error *error)
+{
+	const struct settings *settings = options->settings;
+	const struct recorder_options *record = &options->record;
+	bool live = !options->read_path;
+	const struct {
+		bool wrong;
+		const char *text;
+	} rules[] = {
+		{ options->command && settings->selection.pid_count,
+		  "-p and a command exclude each other; give one of them" },
+		{ options->events.count && options->set_given,
+		  "-e and -S exclude each other; give one of them" },
+		{ options->rate.frequency && options->rate.period,
+		  "-F and --period exclude each other; give one of them" },
+		{ options->profile && !options->command && !settings->selection.pid_count,
+		  "--profile needs a target; add -p PID, or -- COMMAND" },
+		{ options->profile && !options->format->profile,
+		  "a profile has no such format; use table or json" },
+		{ options->profile && (options->all_cpus || record->path || !live),
+		  "--profile doesn't go with -a, -w or -r; drop one" },
+		{ live && settings->by == BY_TREE && !options->command,
+		  "--by tree needs a command; add: -- COMMAND" },
+		{ settings->by == BY_TREE && options->all_cpus,
+		  "-a has no tree rows; drop -a, or use --by command" },
+		{ live && settings->by == BY_CPU && !options->all_cpus,
+		  "--by cpu needs whole-machine counting; add -a" },
+		{ !live && (options->command || options->all_cpus || record->path ||
+			    options->events.count || options->set_given),
+		  "a replay counts nothing; drop -a, -e, -S, -w and the command, or drop -r" },
+		{ live && options->from, "--from needs a recording; add -r FILE" },
+		{ !record->path && (record->append || record->max_size),
+		  "--append and --max-size need a recording; add -w FILE" },
+		{ record->keep && !record->max_size, "--keep needs rotation; add --max-size" },
+		{ same_file(options->output_path, live ? record->path : options->read_path),
+		  "-o would overwrite the recording; choose another name" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		if (rules[i].wrong)
+			return error_usage(error, "%s", rules[i].text);
+	return true;
+}
+
+bool setup_settings(struct options *options, struct error *error)
+{
+	struct settings *settings = options->settings;
+
+	options->batch |= !isatty(STDOUT_FILENO);
+	if (!check_combination(options, error))
+		return false;
+	if (options->cgroup_given) {
+		settings->selection.cgroup = options->cgroup;
+		if (!cgroups_resolve(options->cgroup_given, options->cgroup,
+				     sizeof(options->cgroup)) &&
+		    !options->read_path)
+			return error_fail(
+				error,
+				"no cgroup is called %s; list them with: pmtop --by cgroup -j -n1",
+				options->cgroup);
+	}
+	if (options->format == &format_prometheus && !options->by_given) {
+		settings->by = options->command && !options->all_cpus ? BY_TREE : BY_COMMAND;
+		options->by_given = true;
+	} else if (options->command && options->batch && !options->by_given && !options->all_cpus) {
+		settings->by = BY_TREE;
+	}
+	if (options->batch)
+		settings->idle = options->idle;
+	else
+		settings->tree_on_top = true;
+	options->record.keep = MAX(options->record.keep, 1);
+	return options->read_path || check_pids(&settings->selection, error);
+}
+
+static bool add_adhoc_set(const struct options *options, struct config *config, struct error *error)
+{
+	struct eventset *set = eventset_new("custom");
+
+	setlist_put(&config->sets, set);
+	text_copy(config->settings.set, sizeof(config->settings.set), set->name);
+	for (size_t i = 0; i < options->events.count; i++)
+		if (!eventlist_parse(set, options->events.items[i], error))
+			return error_prefix(error, "-e %.200s: ", options->events.items[i]);
+	return true;
+}
+
+static bool add_metrics(const struct options *options, struct eventset *set, struct error *error)
+{
+	for (size_t i = 0; i < options->metrics.count; i++) {
+		const char *text = options->metrics.items[i];
+
+		if (!eventset_define_metric(set, text, error))
+			return error_prefix(error, "-m '%.100s', at character %zu: ", text,
+					    error->offset + 1);
+	}
+	return true;
+}
+
+/* IPC where it can be counted. Elsewhere a software set, with a line on why. */
+static void choose_default(struct config *config)
+{
+	static const char *const needed[] = { "cycles", "instructions" };
+	struct probe probe = { .result.status = STATUS_OK };
+	struct pmus pmus;
+
+	pmus_read(&pmus);
+	for (size_t i = 0; i < ARRAY_SIZE(needed) && probe.result.status == STATUS_OK; i++) {
+		struct encoding encoding;
+		probe_spec(&pmus, needed[i], &(struct probe_options){ 0 }, &encoding, &probe);
+		encoding_free(&encoding);
+	}
+	pmus_free(&pmus);
+	text_copy(config->settings.set, sizeof(config->settings.set),
+		  probe.result.status == STATUS_OK ? "ipc" : "sched");
+	if (probe.result.status != STATUS_OK)
+		setlist_choose(&config->sets, "sched")->fallback_reason =
+			xasprintf("No IPC: %s", probe.result.reason);
+}
+
+bool setup_check_sort(struct eventset *set, const struct settings *settings, struct error *error)
+{
+	struct layout *layout = layout_provisional(set);
+	struct columns columns;
+	char known[512] = "";
+
+	columns_build(&columns, layout, settings->by);
+	for (size_t i = 0; i < columns.count; i++)
+		text_append(known, sizeof(known), "%s%s", i ? ", " : "", columns.items[i].name);
+
+	bool found = columns_find(&columns, settings->sort);
+
+	columns_free(&columns);
+	layout_unref(layout);
+	return found || error_usage(error, "set %s has no column '%.100s'; sort by one of %s",
+				    set->name, settings->sort, known);
+}
+
+bool setup_set(const struct options *options, struct config *config, struct error *error)
+{
+	struct settings *settings = &config->settings;
+	char known[512] = "";
+
+	if (options->events.count && !add_adhoc_set(options, config, error))
+		return false;
+
+	bool chosen = settings->set[0] || options->set_given;
+
+	if (!chosen)
+		choose_default(config);
+
+	int index = setlist_find(&config->sets, settings->set);
+
+	for (size_t i = 0; i < config->sets.count; i++)
+		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
+			    config->sets.items[i]->name);
+	if (index < 0)
+		return error_usage(error, "no set is called '%s'%s; choose from %s", settings->set,
+				   options->set_given ? "" : ", which the configuration starts in",
+				   known);
+
+	struct eventset *set = config->sets.items[index];
+	/* A script that sorts by IPC should run on a machine without it too. */
+	bool ipc_unavailable = !chosen && text_equal(settings->sort, "ipc");
+
+	if (!add_metrics(options, set, error) || !inventory_check_set(set, error))
+		return false;
+	config_complete_set(config, set);
+	return (!options->sort_given || ipc_unavailable || setup_check_sort(set, settings, error));
+}

@@ -1,0 +1,204 @@
+#include "pmtop/model/frame.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+
+#define EXITED_MAX 10000
+
+struct frame *frame_new(struct layout *layout)
+{
+	struct frame *frame = xcalloc(1, sizeof(*frame));
+
+	frame->references = 1;
+	frame->layout = layout_ref(layout);
+	frame->exit_status = -1;
+	return frame;
+}
+
+struct frame *frame_ref(struct frame *frame)
+{
+	frame->references++;
+	return frame;
+}
+
+void frame_unref(struct frame *frame)
+{
+	if (!frame || --frame->references)
+		return;
+	for (size_t i = 0; i < frame->row_count; i++)
+		row_unref(frame->rows[i]);
+	for (size_t i = 0; i < frame->cpu_count; i++)
+		row_unref(frame->cpus[i]);
+	free(frame->cpus);
+	row_unref(frame->machine);
+	row_unref(frame->total);
+	layout_unref(frame->layout);
+	free(frame->rows);
+	free(frame);
+}
+
+void frame_add(struct frame *frame, struct row *row)
+{
+	APPEND(frame->rows, frame->row_count, row);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct task *a = (*(struct row *const *)left)->task,
+			  *b = (*(struct row *const *)right)->task;
+
+	return a->pid != b->pid	  ? COMPARE(a->pid, b->pid)
+	       : a->tid != b->tid ? COMPARE(a->tid, b->tid)
+				  : COMPARE(a->start_ns, b->start_ns);
+}
+
+void frame_sort(struct frame *frame)
+{
+	sort_array(frame->rows, frame->row_count, sizeof(struct row *), compare_rows);
+}
+
+static bool lacks_descriptors(const struct row *row)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (row->readings[slot].status == STATUS_OVER_BUDGET)
+			return true;
+	return false;
+}
+
+/* Counts a process once, however many of its threads qualify. */
+static void count_once(size_t *count, pid_t *last, const struct row *row)
+{
+	if (!row->task->tid || row->task->pid != *last)
+		(*count)++;
+	*last = row->task->pid;
+}
+
+void frame_finish(struct frame *frame)
+{
+	struct task *nobody = task_new(&(struct task){ 0 });
+	pid_t listed = 0, uncounted = 0, over_budget = 0;
+	struct row_sum sum;
+
+	row_sum_start(&sum, frame->layout, ROW_SUM, nobody);
+	for (size_t i = 0; i < frame->row_count; i++) {
+		const struct row *row = frame->rows[i];
+
+		if (row->kind == ROW_TASK && !frame->threads)
+			frame->processes++;
+		else if (row->kind == ROW_TASK)
+			count_once(&frame->processes, &listed, row);
+		if ((!row->ran && frame->span_ns) || row->kind == ROW_IDLE)
+			continue;
+		frame->overflowed |= row->kind == ROW_REMAINDER;
+		row_sum_add(&sum, row);
+		frame->rows_ran++;
+		if (row->kind != ROW_TASK)
+			continue;
+
+		bool short_of_descriptors = lacks_descriptors(row);
+
+		if (short_of_descriptors || row_uncounted(row))
+			count_once(&frame->uncounted, &uncounted, row);
+		if (short_of_descriptors)
+			count_once(&frame->over_budget, &over_budget, row);
+	}
+
+	struct row *total = row_sum_finish(&sum);
+
+	frame->ran = total->tasks;
+	if (frame->total)
+		row_unref(total);
+	else
+		frame->total = total;
+	task_unref(nobody);
+}
+
+void frame_mark_counters_held(struct frame *frame)
+{
+	frame->multiplexing.held = true;
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (frame->rows[i]->ran)
+			row_mark_counters_held(frame->rows[i]);
+	row_mark_counters_held(frame->total);
+}
+
+struct row *frame_find(const struct frame *frame, const struct row *wanted)
+{
+	bool cpu = wanted->kind == ROW_CPU;
+	struct row *const *rows = cpu ? frame->cpus : frame->rows;
+
+	if (wanted->kind == ROW_TREE)
+		return frame->total->kind == ROW_TREE ? frame->total : NULL;
+	for (size_t i = 0; i < (cpu ? frame->cpu_count : frame->row_count); i++)
+		if (row_same(rows[i], wanted))
+			return rows[i];
+	return NULL;
+}
+
+static struct row *blank_row(const struct row *row, const struct layout *layout, enum status status)
+{
+	struct row *blank = row_new(layout, row->kind, row->task, status);
+
+	blank->state = row->state;
+	blank->rss_bytes = row->rss_bytes;
+	blank->stale = row->stale;
+	blank->exited = row->exited;
+	blank->cpu_unknown = status == STATUS_PENDING;
+	return blank;
+}
+
+struct frame *frame_blank(const struct frame *frame, struct layout *layout)
+{
+	struct frame *blank = frame_new(layout);
+
+	blank->time_ns = frame->time_ns;
+	blank->boot_ns = frame->boot_ns;
+	blank->load = frame->load;
+	blank->threads = frame->threads;
+	blank->processes = frame->processes;
+	blank->whole_machine = frame->whole_machine;
+	for (size_t i = 0; i < frame->row_count; i++)
+		frame_add(blank, blank_row(frame->rows[i], layout, STATUS_PENDING));
+	blank->total = blank_row(frame->total, layout, STATUS_PENDING);
+	return blank;
+}
+
+void frame_keep_exited(struct frame *frame, const struct frame *before)
+{
+	bool same_counters =
+		before->generation == frame->generation && before->layout == frame->layout;
+	size_t kept = 0, own = 0;
+
+	while (own < frame->row_count && frame->rows[own]->kind == ROW_TASK)
+		own++;
+
+	/* The latest to exit come first, so the oldest are the ones that the limit drops. */
+	for (size_t i = 0;
+	     before->threads == frame->threads && i < before->row_count && kept < EXITED_MAX; i++) {
+		struct row *row = before->rows[i];
+
+		/* With -a, a task's last moments can fall in the interval after its exit. */
+		if (!row->exited ||
+		    (row->ran && own &&
+		     bsearch(&row, frame->rows, own, sizeof(struct row *), compare_rows)))
+			continue;
+		kept++;
+		if (same_counters && !row->ran) {
+			frame_add(frame, row_ref(row));
+			continue;
+		}
+
+		struct row *idle = blank_row(row, frame->layout, STATUS_IDLE);
+
+		for (size_t slot = 0; same_counters && slot < row->slot_count; slot++) {
+			const struct reading *last = &row->readings[slot];
+
+			idle->readings[slot].total = last->total;
+			/* As idle, what was never counted would have a total of 0. */
+			if (!reading_has_count(last) && !last->total)
+				idle->readings[slot].status = last->status;
+		}
+		frame_add(frame, idle);
+	}
+}

@@ -1,0 +1,463 @@
+#include "pmtop/percpu/cpu_counters.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/percpu/spacers.h"
+#include "pmtop/pmu/deltas.h"
+
+/* Tasks that can run in one interval. The maps are allocated whole, at about 400 bytes each. */
+#define PROCESSES_MAX 16384
+#define THREADS_MAX 32768
+
+#define FROZEN_SLACK_NS NS_PER_MS
+
+/* A task that ran this long has met every group, unless it is in step with their rotation. */
+#define LOCKSTEP_NS (100 * NS_PER_MS)
+
+struct cpu {
+	bool open;
+	int fds[ACCOUNTING_EVENTS(ACCOUNTING_COUNTERS_MAX)];
+	struct spacers spacers;
+	unsigned spacing; /* the level of those */
+	struct accounting_sums before[ACCOUNTING_BUCKETS];
+	uint64_t *totals;
+	struct task *name;
+};
+
+struct cpu_counters {
+	const struct plan *plan;
+	struct accounting *accounting;
+	struct cpu *cpus;
+	size_t cpu_count;
+	unsigned side;
+	bool own_clocks;
+	uint64_t blind[ACCOUNTING_CPU_WORDS]; /* CPUs that ran without counters in this interval */
+	uint64_t *totals[ACCOUNTING_CPU];
+	struct task *names[ACCOUNTING_CPU], *nobody;
+	struct cpu_interval *interval; /* being filled */
+};
+
+static void close_cpu(struct cpu_counters *self, int number)
+{
+	struct cpu *cpu = &self->cpus[number];
+
+	for (size_t i = ACCOUNTING_EVENTS(self->plan->descriptors); cpu->open && i--;) {
+		if (cpu->fds[i] >= 0)
+			accounting_set_counter(self->accounting, number, i, -1);
+		perf_close(cpu->fds[i]);
+	}
+	spacers_close(&cpu->spacers);
+	cpu->open = false;
+}
+
+/* In the group that `leader` leads, or alone. */
+static int open_clock(int number, int leader, int *fd)
+{
+	union perf_attr clock = probe_dummy();
+
+	clock.fields.config = PERF_COUNT_SW_CPU_CLOCK;
+	*fd = perf_open(&clock, -1, number, leader);
+	return MIN(*fd, 0);
+}
+
+static void open_spacers(struct cpu_counters *self, int number, const struct group *group)
+{
+	const struct plan *plan = self->plan;
+	size_t index = 0, total = 0;
+
+	if (plan_core_type(plan, group) < 0)
+		return;
+	for (const struct group *other = plan->groups; other < plan->groups + plan->group_count;
+	     other++) {
+		index += other->pmu == group->pmu && other < group;
+		total += other->pmu == group->pmu;
+	}
+	spacers_open(&self->cpus[number].spacers, number, group, index, total,
+		     self->cpus[number].spacing);
+}
+
+static int open_cpu(struct cpu_counters *self, int number)
+{
+	struct cpu *cpu = &self->cpus[number];
+	struct accounting_cpu state;
+	struct pmus pmus; /* an offline CPU is missing from its PMU's list */
+	size_t first = 0, counters = self->plan->descriptors;
+	int result = 0;
+
+	pmus_read(&pmus);
+	memset(cpu->fds, -1, sizeof(cpu->fds));
+	cpu->open = true;
+	for (const struct group *group = self->plan->groups;
+	     !result && group < self->plan->groups + self->plan->group_count;
+	     first += group++->count) {
+		if (group->pmu && !pmu_counts_on(pmus_find_type(&pmus, group->pmu->type), number))
+			continue;
+		open_spacers(self, number, group);
+		result = group_open(group, -1, number, GROUP_WAITING, cpu->fds + first);
+		if (result)
+			memset(cpu->fds + first, -1, group->count * sizeof(int));
+		else if (self->own_clocks)
+			result = open_clock(number, cpu->fds[first], &cpu->fds[counters + first]);
+		result = result ? result : perf_enable(cpu->fds[first]);
+	}
+
+	if (!result && self->own_clocks)
+		result = open_clock(number, -1, &cpu->fds[ACCOUNTING_EVENTS(counters) - 1]);
+	for (size_t i = 0; !result && i < ACCOUNTING_EVENTS(counters); i++)
+		if (cpu->fds[i] >= 0)
+			result = accounting_set_counter(self->accounting, number, i, cpu->fds[i]);
+	pmus_free(&pmus);
+	if (!result && !(result = accounting_run(self->accounting, number, ACCOUNTING_REBASE,
+						 self->side, &state)))
+		cpu->before[ACCOUNTING_CPU] = state.published[ACCOUNTING_CPU];
+	if (result)
+		close_cpu(self, number);
+	return result;
+}
+
+static struct task *name_task(const char *name)
+{
+	return task_new(&(struct task){ .command = name });
+}
+
+static bool open_all(struct cpu_counters *self, struct error *error)
+{
+	for (size_t number = 0; number < self->cpu_count; number++) {
+		int result = open_cpu(self, (int)number);
+
+		if (result && result != -ENODEV && result != -ENXIO)
+			return error_fail(error,
+					  "cannot count on CPU %zu: %s; check ulimit -n, and see: "
+					  "pmtop doctor",
+					  number, strerror(-result));
+	}
+	return accounting_attach(self->accounting, error);
+}
+
+static bool check_permission(const struct plan *plan, struct error *error)
+{
+	union perf_attr dummy = probe_dummy();
+	struct cpu_list online = cpu_list_online();
+	int result = probe_open(&dummy, -1, online.count ? online.items[0] : 0);
+
+	free(online.items);
+	if (result == -EACCES)
+		return error_fail(error, "-a needs CAP_PERFMON and CAP_BPF%s; run: sudo pmtop -a",
+				  diagnose_paranoid() > 2
+					  ? ", and at this perf_event_paranoid CAP_SYS_ADMIN"
+					  : "");
+	if (result && plan->layout->note)
+		return error_fail(error, "-a cannot count: %s", plan->layout->note);
+	return plan->descriptors <= ACCOUNTING_COUNTERS_MAX ||
+	       error_usage(error,
+			   "-a takes at most %d counters a CPU, and this set needs %zu; count "
+			   "fewer events",
+			   ACCOUNTING_COUNTERS_MAX, plan->descriptors);
+}
+
+struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error)
+{
+	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
+							      "[remainder]" };
+	struct accounting_settings settings = { .by_thread = by_thread };
+	size_t slots = plan->layout->slot_count;
+
+	if (!accounting_available(error) || !check_permission(plan, error))
+		return NULL;
+	for (size_t g = 0; g < plan->group_count; g++) {
+		settings.leaders |= 1U << settings.counters;
+		settings.counters += (__u32)plan->groups[g].count;
+	}
+
+	struct cpu_counters *self = xcalloc(1, sizeof(*self));
+
+	*self = (struct cpu_counters){ .plan = plan,
+				       .cpu_count = cpu_possible_count(),
+				       .nobody = name_task("") };
+	self->cpus = xcalloc(self->cpu_count, sizeof(*self->cpus));
+	for (size_t i = 0; i < self->cpu_count; i++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "cpu%zu", i);
+		self->cpus[i].name = name_task(name);
+		self->cpus[i].spacing = plan->trials.multiplexing.counters > 0;
+		self->cpus[i].totals = xcalloc(slots, sizeof(uint64_t));
+	}
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
+		self->names[i] = name_task(accounts[i]);
+		self->totals[i] = xcalloc(slots, sizeof(uint64_t));
+	}
+	self->accounting = accounting_new(&settings, self->cpu_count,
+					  by_thread ? THREADS_MAX : PROCESSES_MAX, error);
+	self->own_clocks = settings.own_clocks;
+	if (self->accounting && open_all(self, error))
+		return self;
+	cpu_counters_free(self);
+	return NULL;
+}
+
+void cpu_counters_free(struct cpu_counters *self)
+{
+	if (!self)
+		return;
+	for (size_t i = 0; i < self->cpu_count; i++) {
+		close_cpu(self, (int)i);
+		task_unref(self->cpus[i].name);
+		free(self->cpus[i].totals);
+	}
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
+		task_unref(self->names[i]);
+		free(self->totals[i]);
+	}
+	accounting_free(self->accounting);
+	task_unref(self->nobody);
+	free(self->cpus);
+	free(self);
+}
+
+void cpu_counters_take_totals(struct cpu_counters *self, const struct cpu_counters *from)
+{
+	size_t size = self->plan->layout->slot_count * sizeof(uint64_t);
+
+	for (size_t i = 0; i < MIN(self->cpu_count, from->cpu_count); i++)
+		memcpy(self->cpus[i].totals, from->cpus[i].totals, size);
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
+		memcpy(self->totals[i], from->totals[i], size);
+}
+
+void cpu_counters_clear_totals(struct cpu_counters *self)
+{
+	size_t size = self->plan->layout->slot_count * sizeof(uint64_t);
+
+	for (size_t i = 0; i < self->cpu_count; i++)
+		memset(self->cpus[i].totals, 0, size);
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
+		memset(self->totals[i], 0, size);
+}
+
+/*
+ * A CPU's groups see only the time on their own core type, where a task's groups see all of it.
+ * Stores the share of the time on each type, and returns the time on all.
+ */
+static uint64_t time_on_cores(const struct plan *plan, const struct accounting_sums *sums,
+			      double *time_shares)
+{
+	uint64_t by_type[CORE_TYPES_MAX] = { 0 }, total = 0;
+	size_t first = 0, types = 0;
+
+	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
+	     first += group++->count) {
+		int type = plan_core_type(plan, group);
+
+		if (type >= 0) {
+			by_type[type] = MAX(by_type[type], sums->counters[first].enabled_ns);
+			types |= (size_t)1 << type;
+		}
+	}
+	for (size_t type = 0; type < plan->pmus.cores; type++)
+		total += by_type[type];
+	/* The clock and the counters are read a moment apart, which must not pass for another type.
+	 */
+	if (types + 1 != (size_t)1 << plan->pmus.cores && sums->cpu_ns > total + total / 100)
+		total = sums->cpu_ns;
+	for (size_t type = 0; total && type < plan->pmus.cores; type++)
+		time_shares[type] = (double)by_type[type] / (double)total;
+	return total;
+}
+
+static struct row *make_row(const struct cpu_counters *self, enum row_kind kind, struct task *task,
+			    const struct accounting_sums *sums, bool blind)
+{
+	const struct plan *plan = self->plan;
+	struct row *row = row_new(plan->layout, kind, task, STATUS_OK);
+	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
+	uint64_t words[(GROUP_WORDS + 1) * ACCOUNTING_COUNTERS_MAX], *next = words;
+	const struct accounting_counter *counter = sums->counters;
+	double time_shares[CORE_TYPES_MAX] = { 0 };
+	uint64_t all_ns = row->core_count ? time_on_cores(plan, sums, time_shares) : 0;
+
+	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
+	     group++) {
+		next[GROUP_WORD_ENABLED] = row->core_count && plan_core_type(plan, group) >= 0
+						   ? all_ns
+						   : counter->enabled_ns;
+		next[GROUP_WORD_RUNNING] = counter->running_ns;
+		/* Two clocks are read a moment apart, which must not pass for multiplexing. */
+		if (self->own_clocks && counter->running_ns &&
+		    !plan->trials.multiplexing.counters &&
+		    subtract_capped(counter->enabled_ns, counter->running_ns) <
+			    counter->enabled_ns / 100 + 2 * NS_PER_US)
+			next[GROUP_WORD_RUNNING] = counter->enabled_ns;
+		next += GROUP_WORDS;
+		for (size_t i = 0; i < group->count; i++)
+			*next++ = counter++->value;
+	}
+	deltas_accumulate(plan, words, time_shares, accumulators, row);
+	deltas_store(plan, accumulators, row);
+	free(accumulators);
+	row->ran = true;
+	row->cpu_ns = sums->cpu_ns;
+	row->partial = blind;
+	for (size_t slot = 0; blind && slot < row->slot_count; slot++)
+		if (row->readings[slot].status == STATUS_IDLE)
+			row->readings[slot].status = STATUS_PENDING;
+	return row;
+}
+
+/* Adds now - before to the sum. */
+static void add_gain(struct accounting_sums *sum, const struct accounting_sums *now,
+		     const struct accounting_sums *before)
+{
+	sum->cpu_ns += subtract_capped(now->cpu_ns, before->cpu_ns);
+	for (size_t i = 0; i < ACCOUNTING_COUNTERS_MAX; i++) {
+		sum->counters[i].value +=
+			subtract_capped(now->counters[i].value, before->counters[i].value);
+		sum->counters[i].enabled_ns += subtract_capped(now->counters[i].enabled_ns,
+							       before->counters[i].enabled_ns);
+		sum->counters[i].running_ns += subtract_capped(now->counters[i].running_ns,
+							       before->counters[i].running_ns);
+	}
+}
+
+/* After a CPU has been offline, however briefly, its events never count again. */
+static bool is_frozen(const struct cpu_counters *self, const struct cpu *cpu,
+		      const struct accounting_sums *gain)
+{
+	uint64_t enabled_ns = 0;
+	bool any = false;
+
+	for (size_t i = 0; i < self->plan->descriptors; i++) {
+		any |= cpu->fds[i] >= 0;
+		enabled_ns = MAX(enabled_ns, gain->counters[i].enabled_ns);
+	}
+	return any && enabled_ns + FROZEN_SLACK_NS + gain->cpu_ns / 200 < gain->cpu_ns;
+}
+
+static void read_cpu(struct cpu_counters *self, int number, struct accounting_sums *accounts,
+		     struct frame *frame)
+{
+	struct cpu *cpu = &self->cpus[number];
+	struct accounting_sums gain = { 0 };
+	struct accounting_cpu state;
+	int result = accounting_run(self->accounting, number, ACCOUNTING_FLUSH, self->side, &state);
+
+	if (result && result != -ENXIO) {
+		self->interval->failed = true;
+		return;
+	}
+
+	uint64_t idle_ns = subtract_capped(state.published[ACCOUNTING_IDLE].cpu_ns,
+					   cpu->before[ACCOUNTING_IDLE].cpu_ns);
+
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
+		add_gain(&accounts[i], &state.published[i], &cpu->before[i]);
+	add_gain(&gain, &state.published[ACCOUNTING_CPU], &cpu->before[ACCOUNTING_CPU]);
+	memcpy(cpu->before, state.published, sizeof(cpu->before));
+
+	bool blind = !result && (!cpu->open || is_frozen(self, cpu, &gain));
+
+	self->blind[number / 64 % ACCOUNTING_CPU_WORDS] |= (uint64_t)blind << number % 64;
+	if (gain.cpu_ns) {
+		struct row *row = make_row(self, ROW_CPU, cpu->name, &gain, blind || result);
+
+		row->cpu = number;
+		row->cpu_ns = subtract_capped(gain.cpu_ns, idle_ns);
+		row_account(row, cpu->totals);
+		APPEND(frame->cpus, frame->cpu_count, row);
+	}
+	if (blind || result)
+		close_cpu(self, number);
+	if (blind)
+		open_cpu(self, number);
+}
+
+static void take_task(const struct accounting_task *task, void *context)
+{
+	struct cpu_counters *self = context;
+	struct accounted_task accounted = { .who = task->who };
+	bool blind = false;
+
+	for (size_t i = 0; i < ACCOUNTING_CPU_WORDS; i++) {
+		accounted.cpus[i] = task->cpus[i];
+		blind |= (task->cpus[i] & self->blind[i]) != 0;
+	}
+	accounted.row = make_row(self, ROW_TASK, self->nobody, &task->sums, blind);
+	APPEND(self->interval->tasks, self->interval->count, accounted);
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct accounting_identity *a = left, *b = right;
+
+	return a->pid != b->pid	  ? COMPARE(a->pid, b->pid)
+	       : a->tid != b->tid ? COMPARE(a->tid, b->tid)
+				  : COMPARE(a->start_ns, b->start_ns);
+}
+
+static bool in_lockstep(const struct row *task, const struct row *cpu)
+{
+	for (size_t slot = 0; slot < task->slot_count; slot++) {
+		const struct reading *reading = &task->readings[slot];
+
+		if (reading->enabled_ns >= LOCKSTEP_NS && reading->caveat != CAVEAT_ONE_CORE_TYPE &&
+		    reading_coverage(reading) < reading_coverage(&cpu->readings[slot]) / 3)
+			return true;
+	}
+	return false;
+}
+
+/* Counts the tasks that ran on a CPU, and changes its rotation if any of them was in step with it.
+ */
+static void review_cpu(struct cpu_counters *self, const struct cpu_interval *interval,
+		       struct row *row)
+{
+	struct cpu *cpu = &self->cpus[row->cpu];
+	bool lockstep = false;
+	__u32 last = 0;
+
+	for (const struct accounted_task *task = interval->tasks;
+	     task < interval->tasks + interval->count; task++) {
+		if (task->cpus[row->cpu / 64 % ACCOUNTING_CPU_WORDS] >> row->cpu % 64 & 1) {
+			row->tasks += !task->who.tid || task->who.pid != last;
+			last = task->who.pid;
+			lockstep |= in_lockstep(task->row, row);
+		}
+	}
+	if (lockstep && cpu->open && cpu->spacing < SPACING_LEVEL_MAX) {
+		cpu->spacing++;
+		close_cpu(self, row->cpu);
+		open_cpu(self, row->cpu);
+	}
+}
+
+void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
+		       struct cpu_interval *interval)
+{
+	static const enum row_kind kinds[ACCOUNTING_CPU] = { ROW_IDLE, ROW_OUTSIDE, ROW_REMAINDER };
+	struct accounting_sums accounts[ACCOUNTING_CPU] = { 0 };
+	bool blind = false;
+
+	*interval = (struct cpu_interval){ 0 };
+	self->interval = interval;
+	self->side = !self->side;
+	memset(self->blind, 0, sizeof(self->blind));
+	for (size_t number = 0; number < self->cpu_count; number++)
+		read_cpu(self, (int)number, accounts, frame);
+	interval->failed |= accounting_drain(self->accounting, !self->side, take_task, self) != 0;
+	sort_array(interval->tasks, interval->count, sizeof(*interval->tasks), compare_tasks);
+	for (size_t i = 0; i < frame->cpu_count; i++) {
+		review_cpu(self, interval, frame->cpus[i]);
+		blind |= frame->cpus[i]->partial;
+	}
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
+		if (accounts[i].cpu_ns) {
+			interval->accounts[i] =
+				make_row(self, kinds[i], self->names[i], &accounts[i], blind);
+			row_account(interval->accounts[i], self->totals[i]);
+		}
+	}
+}

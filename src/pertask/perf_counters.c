@@ -1,0 +1,217 @@
+#include "pmtop/pertask/perf_counters.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/pmu/deltas.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/proc.h"
+
+/* A group can't be read while a thread's copy of it is being built or torn down. */
+#define RETRIES 60
+#define RETRIES_AT_ONCE 10
+#define RETRY_PAUSE_NS (300 * NS_PER_US)
+
+/* With fewer threads, finding out which ones slept costs as much as reading them. */
+#define MANY_THREADS 4
+
+/*
+ * Often one thread does all of a process's running. The process's clock is the sum of its threads',
+ * so while the clock less that thread's stays the same, to the nanosecond, no other thread has run.
+ */
+struct only_running_thread {
+	size_t thread;
+	int clock; /* -1 while there is none */
+	uint64_t others_ns;
+};
+
+struct perf_counters {
+	pid_t *tids;
+	struct only_running_thread only_running;
+	const struct plan *plan;
+	size_t threads;
+	size_t descriptors; /* a thread; kept here so that closing needs no plan */
+	int *fds;
+	uint64_t *last; /* each thread's words, as last read */
+};
+
+struct perf_counters *perf_counters_new(const struct plan *plan)
+{
+	struct perf_counters *counters = xcalloc(1, sizeof(*counters));
+
+	counters->plan = plan;
+	counters->only_running.clock = -1;
+	counters->descriptors = plan->descriptors;
+	return counters;
+}
+
+void perf_counters_free(struct perf_counters *counters)
+{
+	if (!counters)
+		return;
+	group_close(counters->fds, counters->threads * counters->descriptors);
+	proc_clock_close(counters->only_running.clock);
+	free(counters->tids);
+	free(counters->fds);
+	free(counters->last);
+	free(counters);
+}
+
+size_t perf_counters_descriptors(const struct perf_counters *counters)
+{
+	return counters ? counters->threads * counters->descriptors +
+				  (counters->threads >= MANY_THREADS)
+			: 0;
+}
+
+int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode mode)
+{
+	const struct plan *plan = counters->plan;
+	size_t words = deltas_words(plan), opened = 0;
+
+	counters->fds =
+		xresize(counters->fds, counters->threads + 1, plan->descriptors * sizeof(int));
+	counters->last = xresize(counters->last, counters->threads + 1, words * sizeof(uint64_t));
+	memset(counters->last + counters->threads * words, 0, words * sizeof(uint64_t));
+
+	int *fds = counters->fds + counters->threads * plan->descriptors;
+
+	for (size_t g = 0; g < plan->group_count; g++) {
+		int result = group_open(&plan->groups[g], tid, -1, mode, fds + opened);
+
+		if (result) {
+			group_close(fds, opened);
+			return result;
+		}
+		opened += plan->groups[g].count;
+	}
+	APPEND(counters->tids, counters->threads, tid);
+	return 0;
+}
+
+void perf_counters_enable(const struct perf_counters *counters, bool enable)
+{
+	const struct plan *plan = counters->plan;
+	const int *leader = counters->fds;
+
+	for (size_t thread = 0; thread < counters->threads; thread++)
+		for (size_t g = 0; g < plan->group_count; leader += plan->groups[g++].count)
+			(enable ? perf_enable : perf_disable)(*leader);
+}
+
+enum status perf_counters_status(int result)
+{
+	switch (-result) {
+	case 0:
+		return STATUS_OK;
+	case EACCES:
+	case EPERM:
+		return STATUS_DENIED;
+	case EMFILE:
+	case ENFILE:
+		return STATUS_OVER_BUDGET;
+	case ESRCH:
+		return STATUS_PENDING;
+	default:
+		return STATUS_LOST;
+	}
+}
+
+static bool read_group(int leader, uint64_t *words, size_t count)
+{
+	int got = perf_read(leader, words, count);
+
+	for (int retry = 0; got == -ECHILD && retry < RETRIES; retry++) {
+		if (retry >= RETRIES_AT_ONCE)
+			clock_pause(RETRY_PAUSE_NS);
+		got = perf_read(leader, words, count);
+	}
+	return got == (int)count;
+}
+
+static bool read_threads(const struct perf_counters *counters, size_t first, size_t count,
+			 uint64_t *words)
+{
+	const int *leader = counters->fds + first * counters->descriptors;
+
+	for (size_t thread = 0; thread < count; thread++) {
+		for (size_t g = 0; g < counters->plan->group_count; g++) {
+			size_t members = counters->plan->groups[g].count;
+
+			if (!read_group(*leader, words, GROUP_WORDS + members))
+				return false;
+			leader += members;
+			words += GROUP_WORDS + members;
+		}
+	}
+	return true;
+}
+
+static bool only_one_thread_ran(struct only_running_thread *only_running,
+				const struct process_clock *clock)
+{
+	uint64_t before = only_running->others_ns, own_ns;
+
+	only_running->others_ns = UINT64_MAX;
+	if (!clock || only_running->clock < 0 || proc_clock_read(only_running->clock, &own_ns))
+		return false;
+	only_running->others_ns = clock->ns - own_ns;
+	return before != UINT64_MAX && only_running->others_ns == before;
+}
+
+/* Its clock is compared only after one more full read, which the comparison then starts from. */
+static void note_only_running_thread(struct perf_counters *counters, pid_t pid, size_t thread)
+{
+	struct only_running_thread *only_running = &counters->only_running;
+
+	if (counters->threads < MANY_THREADS ||
+	    (only_running->clock >= 0 && only_running->thread == thread))
+		return;
+	proc_clock_close(only_running->clock);
+	*only_running =
+		(struct only_running_thread){ thread, proc_clock_open(pid, counters->tids[thread]),
+					      UINT64_MAX };
+}
+
+bool perf_counters_read(struct perf_counters *counters, const struct process_clock *clock,
+			struct row *row, uint64_t *cpu_ns)
+{
+	const struct plan *plan = counters->plan;
+	bool only_one = only_one_thread_ran(&counters->only_running, clock);
+	size_t first = only_one ? counters->only_running.thread : 0,
+	       count = only_one ? 1 : counters->threads;
+	size_t words = deltas_words(plan), runners = 0, runner = 0;
+	uint64_t *now = xresize(NULL, count * words, sizeof(*now)),
+		 *last = counters->last + first * words;
+
+	if (!read_threads(counters, first, count, now)) {
+		counters->only_running.others_ns = UINT64_MAX;
+		free(now);
+		return false;
+	}
+
+	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
+
+	/* RESET would leave the times and the dead threads' counts standing, so subtract. */
+	for (size_t i = 0; i < count * words; i++) {
+		now[i] = subtract_capped(now[i], last[i]);
+		last[i] += now[i];
+	}
+	*cpu_ns = 0;
+	for (size_t thread = 0; thread < count; thread++) {
+		uint64_t ran_ns =
+			deltas_accumulate(plan, now + thread * words, NULL, accumulators, row);
+
+		*cpu_ns += ran_ns;
+		runners += ran_ns > 0;
+		runner = ran_ns ? first + thread : runner;
+	}
+	if (clock && runners == 1)
+		note_only_running_thread(counters, clock->pid, runner);
+	deltas_store(plan, accumulators, row);
+	free(accumulators);
+	free(now);
+	return true;
+}

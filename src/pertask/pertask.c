@@ -1,0 +1,337 @@
+#include "pmtop/pertask/pertask.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/pertask/harvest.h"
+#include "pmtop/pertask/tree.h"
+#include "pmtop/pmu/replan.h"
+#include "pmtop/sys/clock.h"
+
+/* Where not every task can have counters: how long to watch for who is busy. */
+#define SURVEY_NS (120 * NS_PER_MS)
+
+struct pertask {
+	struct source source;
+	struct request request;
+	struct plan *plan; /* NULL while the tree's plan serves */
+	struct replan replan, tree_replan;
+	struct process_table table;
+	struct descriptor_budget budget;
+	bool begun, surveyed;
+	uint64_t sampled_at;
+
+	const struct child *child;
+	struct tree *tree;
+	bool tree_user_only;
+	bool branched; /* the tree has had more than one process */
+};
+
+static bool on_tree_plan(const struct pertask *self)
+{
+	return self->tree && !self->plan;
+}
+
+/* Groups of its own would only take counters from the tree's, which are counting just that task. */
+static bool root_mirrors_tree(const struct pertask *self)
+{
+	return on_tree_plan(self) && !self->branched && !self->request.threads;
+}
+
+static void update_counting(struct pertask *self)
+{
+	self->budget.counting =
+		!on_tree_plan(self) || (self->request.members && !root_mirrors_tree(self));
+}
+
+/* Queues every selected task. Returns how many threads they have. */
+static size_t offer_all(struct pertask *self)
+{
+	size_t threads = 0;
+
+	update_counting(self);
+	budget_clear(&self->budget);
+	for (size_t i = 0; i < self->table.count; i++) {
+		struct task_entry *process = self->table.items[i];
+
+		if (!process->selected || process->ended)
+			continue;
+		threads += process->details.threads;
+		if (!self->request.threads)
+			budget_offer(&self->budget, process);
+		else if (!process->threads || self->begun)
+			task_entry_list_threads(process);
+		for (size_t t = 0; t < process->thread_count; t++)
+			if (!process->threads[t]->ended)
+				budget_offer(&self->budget, process->threads[t]);
+	}
+	return threads;
+}
+
+static void enable_counters_of(const struct task_entry *entry, bool enable)
+{
+	if (entry->counters && entry->counters->attachment.perf)
+		perf_counters_enable(entry->counters->attachment.perf, enable);
+	for (size_t i = 0; i < entry->thread_count; i++)
+		enable_counters_of(entry->threads[i], enable);
+}
+
+/* Trials run on pmtop itself, where its own row's counters would be in their way. */
+static void enable_own_counters(const struct pertask *self, bool enable)
+{
+	const struct task_entry *own = process_table_find(&self->table, getpid());
+
+	if (own)
+		enable_counters_of(own, enable);
+}
+
+static void release_all(struct pertask *self)
+{
+	budget_clear(&self->budget);
+	for (size_t i = 0; i < self->table.count; i++)
+		harvest_release(&self->budget, self->table.items[i]);
+	plan_free(self->plan);
+	self->plan = NULL;
+}
+
+static bool start_over(struct pertask *self, struct error *error)
+{
+	const struct request *request = &self->request;
+	const struct task_entry *root =
+		self->child ? process_table_find(&self->table, self->child->pid) : NULL;
+
+	enable_own_counters(self, false);
+	release_all(self);
+	self->replan = (struct replan){ 0 };
+	if (self->tree)
+		tree_restart(self->tree);
+	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
+	    request->user_only != self->tree_user_only)
+		self->plan = plan_new(request->set,
+				      &(struct probe_options){ .user_only = request->user_only });
+	if (self->child && !self->tree) {
+		if (!root)
+			return error_fail(
+				error, "the command ended before it could be counted; try again");
+		budget_reserve(&self->budget, self->plan->descriptors);
+		self->tree = tree_new(self->plan, self->child, root->task);
+		self->tree_user_only = request->user_only;
+		self->plan = NULL;
+	}
+	self->budget.plan = self->plan ? self->plan : tree_plan(self->tree);
+	self->begun = self->surveyed = false;
+	return true;
+}
+
+static bool configure(struct source *source, const struct request *request, struct error *error)
+{
+	struct pertask *self = (struct pertask *)source;
+	bool restart = !self->budget.plan || request->generation != self->request.generation;
+
+	self->request = *request;
+	/* A tree's total is of all its tasks, whichever are shown. */
+	if (self->child)
+		self->request.selection = (struct selection){ 0 };
+	if (!process_table_configure(&self->table, &self->request, error) ||
+	    (restart && !start_over(self, error)))
+		return false;
+	if (budget_covers(&self->budget, offer_all(self)))
+		self->surveyed = true;
+	return true;
+}
+
+static void note_branching(struct pertask *self)
+{
+	for (size_t i = 0; !self->branched && i < self->table.count; i++) {
+		const struct task_entry *process = self->table.items[i];
+
+		self->branched = process->in_tree && (process->pid != self->child->pid ||
+						      process->details.child_faults);
+	}
+}
+
+static void sample_tree(struct pertask *self, struct frame *frame)
+{
+	note_branching(self);
+	frame->total = tree_sample(self->tree, frame,
+				   self->table.births && (self->branched || self->request.threads));
+
+	if (root_mirrors_tree(self) && frame->row_count && frame->rows[0]->ran)
+		for (size_t slot = 0; slot < frame->total->slot_count; slot++)
+			if (plan_counts(self->budget.plan, slot))
+				row_copy_slot(frame->rows[0], frame->total, slot);
+	update_counting(self);
+}
+
+/* The machine's busy time is sampled at ticks, so a small difference means nothing. */
+static void note_unseen(struct frame *frame, uint64_t busy_ns)
+{
+	uint64_t unseen_ns = subtract_capped(busy_ns, frame->total->cpu_ns);
+
+	if (unseen_ns > 40 * NS_PER_MS + frame->span_ns / 5 + busy_ns / 20)
+		frame->unseen_ns = unseen_ns;
+}
+
+static struct frame *take(struct pertask *self, const struct focus *focus)
+{
+	uint64_t started = clock_since_boot(), busy_ns = self->table.machine.busy_ns;
+
+	process_table_discover(&self->table);
+	process_table_rescan(&self->table);
+
+	struct harvest harvest = harvest_start(&self->table, &self->budget, &self->request,
+					       self->child ? NULL : focus);
+	struct frame *frame = harvest.frame;
+	uint64_t now = clock_now();
+
+	frame->span_ns = MAX(now - self->sampled_at, 1);
+	self->sampled_at = now;
+	harvest_read(&harvest);
+	if (self->tree)
+		sample_tree(self, frame);
+	harvest_finish(&harvest);
+	process_table_end_interval(&self->table, started);
+	frame_finish(frame);
+	if (!self->child && selection_is_all(&self->request.selection))
+		note_unseen(frame, subtract_capped(self->table.machine.busy_ns, busy_ns));
+	/* The tree's own groups have counted every task of it. */
+	if (on_tree_plan(self) && !row_uncounted(frame->total) && !self->request.members)
+		frame->uncounted = 0;
+	return frame;
+}
+
+static void skip_interval(struct pertask *self)
+{
+	frame_unref(take(self, &focus_nothing));
+}
+
+static bool prepare(struct source *source, uint64_t deadline)
+{
+	struct pertask *self = (struct pertask *)source;
+
+	if (!self->surveyed) {
+		self->surveyed = true;
+		clock_pause(SURVEY_NS);
+		skip_interval(self);
+	}
+	/* A command's processes are often too short to wait for the next refresh. */
+	if (self->tree && self->begun && self->request.members) {
+		process_table_discover(&self->table);
+		note_branching(self);
+		offer_all(self);
+	}
+	return budget_work(&self->budget, self->table.items, self->table.count, deadline);
+}
+
+static void begin(struct source *source)
+{
+	struct pertask *self = (struct pertask *)source;
+
+	skip_interval(self);
+	harvest_clear_totals(self->table.items, self->table.count);
+	if (self->tree)
+		tree_restart(self->tree);
+	self->begun = true;
+}
+
+static struct plan *better_plan(struct pertask *self, struct replan *replan, struct plan *plan,
+				const struct row *total)
+{
+	if (!replan_is_due(replan, plan, total))
+		return NULL;
+	enable_own_counters(self, false);
+
+	struct plan *better = replan_try(replan, plan);
+
+	enable_own_counters(self, true);
+	return better;
+}
+
+static void move_tasks_to(struct pertask *self, const struct plan *plan)
+{
+	budget_change_plan(&self->budget, self->table.items, self->table.count, plan);
+	offer_all(self);
+}
+
+static void review_tree_plan(struct pertask *self, const struct row *total)
+{
+	struct plan *better = better_plan(self, &self->tree_replan, tree_plan(self->tree), total);
+	size_t descriptors = tree_descriptors(self->tree);
+	struct plan *old = better ? tree_change_plan(self->tree, better, &self->table) : NULL;
+
+	if (old) {
+		budget_unreserve(&self->budget, descriptors);
+		budget_reserve(&self->budget, tree_descriptors(self->tree));
+		if (on_tree_plan(self))
+			move_tasks_to(self, better);
+	}
+	plan_free(old ? old : better);
+}
+
+/* Just after a refresh every counter has been read, so they can be replaced at no loss. */
+static void review_plans(struct pertask *self, struct frame *frame)
+{
+	struct plan *better =
+		self->plan ? better_plan(self, &self->replan, self->plan, frame->total) : NULL;
+
+	if (better) {
+		move_tasks_to(self, better);
+		plan_free(self->plan);
+		self->plan = better;
+	}
+	if (self->tree)
+		review_tree_plan(self, frame->total);
+	if (self->budget.plan->trials.multiplexing.held && !frame->multiplexing.held)
+		frame_mark_counters_held(frame);
+}
+
+static struct frame *sample(struct source *source, const struct focus *focus)
+{
+	struct pertask *self = (struct pertask *)source;
+
+	if (!self->begun)
+		return harvest_list(&self->table, &self->budget, &self->request);
+
+	struct frame *frame = take(self, focus);
+
+	review_plans(self, frame);
+	return frame;
+}
+
+static struct frame *summarize(struct source *source)
+{
+	struct pertask *self = (struct pertask *)source;
+	bool survivors = false;
+
+	for (size_t i = 0; i < self->table.count; i++)
+		survivors |= self->table.items[i]->in_tree && !self->table.items[i]->ended;
+	return tree_summary(self->tree, survivors);
+}
+
+static void destroy(struct source *source)
+{
+	struct pertask *self = (struct pertask *)source;
+
+	release_all(self);
+	budget_free(&self->budget);
+	process_table_free(&self->table);
+	tree_free(self->tree);
+	proc_allow_keeping(false);
+	free(self);
+}
+
+struct source *pertask_new(const struct child *child)
+{
+	struct pertask *self = xcalloc(1, sizeof(*self));
+
+	self->source = (struct source){ configure, prepare, begin, sample, summarize, destroy };
+	self->child = child;
+	process_table_init(&self->table, child ? child->pid : 0);
+	budget_init(&self->budget);
+	if (self->budget.capacity > 16 * PROC_KEPT_MAX) {
+		budget_reserve(&self->budget, PROC_KEPT_MAX);
+		proc_allow_keeping(true);
+	}
+	return &self->source;
+}

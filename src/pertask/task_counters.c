@@ -1,0 +1,213 @@
+#include "pmtop/pertask/task_counters.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/sys/self.h"
+
+/* A CPU clock trails the counters by up to a scheduler tick. */
+#define TICK_SLACK_NS (20 * NS_PER_MS)
+
+struct task_counters *task_counters_new(const struct plan *plan, const struct task_entry *entry,
+					bool privileged)
+{
+	struct task_counters *counters =
+		xcalloc(1, sizeof(*counters) + plan->layout->slot_count * sizeof(uint64_t));
+	bool allowed = privileged || entry->task->uid == self_uid();
+
+	counters->plan = plan;
+	counters->attachment.status = allowed ? STATUS_PENDING : STATUS_DENIED;
+	counters->denied_as = entry->task;
+	if (allowed && plan->proc_mask && entry->newborn)
+		counters->proc = proc_counters_new(entry->pid, entry->tid, plan->proc_mask);
+	return counters;
+}
+
+struct perf_counters *task_counters_detach(struct task_counters *counters, enum status why)
+{
+	struct perf_counters *perf = counters->attachment.perf;
+
+	counters->attachment = (struct attachment){ .status = why };
+	return perf;
+}
+
+struct perf_counters *task_counters_free(struct task_counters *counters)
+{
+	struct perf_counters *perf = counters->attachment.perf;
+
+	proc_counters_free(counters->proc);
+	free(counters);
+	return perf;
+}
+
+void task_counters_drop_proc(struct task_counters *counters)
+{
+	proc_counters_free(counters->proc);
+	counters->proc = NULL;
+}
+
+void task_counters_start_proc(struct task_counters *counters, const struct task_entry *entry)
+{
+	struct proc_counts since_birth;
+	uint64_t cpu_ns;
+
+	if (counters->proc || !counters->plan->proc_mask ||
+	    proc_cpu_time(entry->pid, entry->tid, &cpu_ns))
+		return;
+	counters->proc = proc_counters_new(entry->pid, entry->tid, counters->plan->proc_mask);
+	counters->attached_at_ns = cpu_ns;
+	if (!proc_counters_read(counters->proc, cpu_ns, &since_birth))
+		task_counters_drop_proc(counters);
+}
+
+void task_counters_attach(struct task_counters *counters, struct task_entry *entry, bool busy,
+			  size_t descriptors)
+{
+	struct attach_target target = { entry->pid, entry->tid, busy, descriptors };
+	uint64_t cpu_ns = 0;
+
+	counters->attachment = attach_task(counters->plan, &target);
+	counters->denied_as = entry->task;
+	counters->froze = entry->renamed = entry->new_owner = false;
+	if (!counters->attachment.perf)
+		return;
+	/* Events bind to tasks, not to ids. If the clock has moved, the id may have. */
+	if (proc_cpu_time(entry->pid, entry->tid, &cpu_ns) || cpu_ns != entry->cpu_ns) {
+		struct proc_stat stat;
+
+		if (!proc_stat(entry->pid, entry->tid, &stat) &&
+		    stat.start_ns != entry->task->start_ns)
+			perf_counters_free(task_counters_detach(counters, STATUS_PENDING));
+	}
+	counters->attached_at_ns = MAX(cpu_ns, entry->cpu_ns);
+}
+
+static void mark_counted(const struct task_counters *counters, struct row *row, enum status status,
+			 enum caveat caveat)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		if (!plan_counts(counters->plan, slot))
+			continue;
+		if (status != STATUS_OK)
+			*reading = (struct reading){ .status = status };
+		else if (!reading->caveat && reading->status == STATUS_OK)
+			reading->caveat = caveat;
+	}
+}
+
+static void read_proc(struct task_counters *counters, const struct task_entry *entry,
+		      uint64_t cpu_ns, struct row *row)
+{
+	struct proc_counts counts;
+	bool read = counters->proc && !entry->gone &&
+		    proc_counters_read(counters->proc, cpu_ns, &counts);
+
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		enum proc_counter counter = counters->plan->procs[slot];
+
+		if (!counter)
+			continue;
+		if (!read) {
+			row_set_status(row, slot, counters->proc ? STATUS_LOST : STATUS_PENDING);
+			continue;
+		}
+		row->readings[slot] =
+			reading_make(counts.values[counter], counts.values[PROC_CPU_TIME],
+				     counts.values[PROC_CPU_TIME]);
+		if (counts.threads_missed && counter >= PROC_SWITCHES)
+			row->readings[slot].caveat = CAVEAT_THREADS;
+	}
+	if (!read)
+		task_counters_drop_proc(counters);
+}
+
+static bool mark_denied(const struct task_counters *counters, struct row *row)
+{
+	bool denied = counters->attachment.status == STATUS_DENIED;
+
+	for (size_t slot = 0; denied && slot < row->slot_count; slot++)
+		row_set_status(row, slot, STATUS_DENIED);
+	return denied;
+}
+
+bool task_counters_read(struct task_counters *counters, const struct task_entry *entry,
+			uint64_t cpu_ns, struct row *row)
+{
+	struct attachment *attachment = &counters->attachment;
+
+	counters->seen_ns = counters->unseen_ns = 0;
+	if (mark_denied(counters, row))
+		return true;
+	row->partial = counters->attached_at_ns > entry->cpu_ns;
+	if (attachment->perf &&
+	    !perf_counters_read(attachment->perf,
+				entry->gone ? NULL : &(struct process_clock){ entry->pid, cpu_ns },
+				row, &counters->seen_ns)) {
+		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
+		read_proc(counters, entry, cpu_ns, row);
+		return false;
+	}
+	if (counters->plan->proc_mask)
+		read_proc(counters, entry, cpu_ns, row);
+	if (!attachment->perf) {
+		mark_counted(counters, row, attachment->status, CAVEAT_NONE);
+		return true;
+	}
+	counters->unseen_ns = subtract_capped(cpu_ns, MAX(entry->cpu_ns, counters->attached_at_ns) +
+							      counters->seen_ns);
+	/* It ran, but only before the counters were there. */
+	if (row->partial && !counters->seen_ns)
+		mark_counted(counters, row, STATUS_PENDING, CAVEAT_NONE);
+	else
+		mark_counted(counters, row, STATUS_OK, attachment->caveat);
+	counters->froze &= !counters->seen_ns;
+	return true;
+}
+
+bool task_counters_missed_time(const struct task_counters *counters)
+{
+	return counters->unseen_ns >
+	       (counters->seen_ns ? TICK_SLACK_NS + counters->seen_ns / 16 : 0);
+}
+
+/* A setuid exec detaches counters without a word, even root's. They just stop. */
+bool task_counters_check_alive(struct task_counters *counters, const struct task_entry *entry,
+			       struct row *row)
+{
+	bool renamed = entry->renamed;
+	if (!task_counters_missed_time(counters) &&
+	    !(renamed && entry->new_owner && counters->seen_ns))
+		return true;
+	if (counters->seen_ns) {
+		if (renamed)
+			mark_counted(counters, row, STATUS_OK, CAVEAT_DETACHED);
+		return !renamed;
+	}
+	if (renamed || counters->froze || counters->unseen_ns > TICK_SLACK_NS) {
+		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
+		return false;
+	}
+	/* Only the clock catching up: the counters gave this time to the interval before. */
+	counters->froze = true;
+	row->ran = counters->plan->proc_mask || row->partial;
+	return true;
+}
+
+void task_counters_account(struct task_counters *counters, struct row *row)
+{
+	mark_denied(counters, row);
+	row_account(row, counters->totals);
+}
+
+bool task_counters_clear_totals(struct task_counters *counters)
+{
+	bool any = false;
+
+	for (size_t slot = 0; slot < counters->plan->layout->slot_count; slot++) {
+		any |= counters->totals[slot] != 0;
+		counters->totals[slot] = 0;
+	}
+	return any;
+}

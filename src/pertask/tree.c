@@ -1,0 +1,331 @@
+#include "pmtop/pertask/tree.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/pmu/threads.h"
+#include "pmtop/sys/clock.h"
+
+#define LAST_READ_ATTEMPTS 50
+#define REOPEN_ATTEMPTS 5
+
+struct tree {
+	struct plan *plan;
+	const struct child *child;
+	struct task *task;
+	struct perf_counters *counters;
+	struct row *carried; /* what earlier counters saw of this interval, or NULL */
+	enum status status;  /* of opening them */
+	bool read_failed;    /* last time */
+	uint64_t started, cpu_ns;
+	struct row_sum run; /* its accumulators and core shares, by slot of the plan */
+	uint64_t *totals;   /* by slot of the set being shown */
+};
+
+struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
+{
+	struct tree *tree = xcalloc(1, sizeof(*tree));
+
+	*tree = (struct tree){ .plan = plan,
+			       .child = child,
+			       .task = task_ref(task),
+			       .counters = perf_counters_new(plan) };
+	row_sum_start(&tree->run, plan->layout, ROW_TREE, task);
+	tree->status =
+		perf_counters_status(perf_counters_add(tree->counters, child->pid, GROUP_TREE));
+	return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+	if (!tree)
+		return;
+	perf_counters_free(tree->counters);
+	row_unref(tree->carried);
+	plan_free(tree->plan);
+	task_unref(tree->task);
+	row_unref(row_sum_finish(&tree->run));
+	free(tree->totals);
+	free(tree);
+}
+
+struct plan *tree_plan(const struct tree *tree)
+{
+	return tree->plan;
+}
+
+size_t tree_descriptors(const struct tree *tree)
+{
+	return perf_counters_descriptors(tree->counters);
+}
+
+/* What the counters saw since their last read, with any carried row added. NULL if the read fails.
+ */
+static struct row *read_counters(struct tree *tree, struct perf_counters *counters,
+				 const struct row *carried)
+{
+	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	struct row_sum sum;
+
+	if (!perf_counters_read(counters, NULL, row, &row->cpu_ns)) {
+		row_unref(row);
+		return NULL;
+	}
+	if (!carried)
+		return row;
+	row_sum_start(&sum, tree->plan->layout, ROW_TREE, tree->task);
+	row_sum_add(&sum, carried);
+	row_sum_add(&sum, row);
+	row_unref(row);
+	return row_sum_finish(&sum);
+}
+
+struct reopening {
+	struct perf_counters *counters;
+	bool started;
+};
+
+/* A second start means that a thread was born meanwhile. */
+static int start_once(UNUSED size_t threads, void *context)
+{
+	struct reopening *job = context;
+	bool again = job->started;
+
+	job->started = true;
+	return again ? -EAGAIN : 0;
+}
+
+static int open_thread(pid_t tid, void *context)
+{
+	return perf_counters_add(((struct reopening *)context)->counters, tid, GROUP_DESCENDANTS);
+}
+
+static size_t count_members(const struct process_table *table)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < table->count; i++)
+		count += table->items[i]->in_tree;
+	return count;
+}
+
+/* A process born meanwhile may or may not have inherited them, so then it gives NULL. */
+static struct perf_counters *open_on_members(const struct plan *plan, struct process_table *table)
+{
+	struct perf_counters *counters = perf_counters_new(plan);
+	bool whole = true, raced;
+
+	process_table_discover(table);
+
+	size_t members = count_members(table);
+
+	for (size_t i = 0; whole && i < table->count; i++) {
+		const struct task_entry *process = table->items[i];
+		struct reopening job = { .counters = counters };
+
+		if (!process->in_tree || process->ended)
+			continue;
+
+		int result = threads_open(process->pid, true,
+					  &(struct thread_visitor){ start_once, open_thread, &job },
+					  &raced);
+
+		/* The old counters lost a setuid process too. */
+		whole = !result || result == -ESRCH || result == -EACCES;
+	}
+	process_table_discover(table);
+	if (whole && count_members(table) == members)
+		return counters;
+	perf_counters_free(counters);
+	return NULL;
+}
+
+struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct process_table *table)
+{
+	struct plan *old = tree->plan;
+	struct perf_counters *counters = NULL;
+
+	for (int attempt = 0; !counters && attempt < REOPEN_ATTEMPTS; attempt++)
+		counters = open_on_members(plan, table);
+
+	/* Both have been counting for a moment, so the new ones' first read is dropped. */
+	struct row *dropped = counters ? read_counters(tree, counters, NULL) : NULL;
+	struct row *carried = dropped ? read_counters(tree, tree->counters, tree->carried) : NULL;
+
+	row_unref(dropped);
+	if (!carried) {
+		perf_counters_free(counters);
+		return NULL;
+	}
+	perf_counters_free(tree->counters);
+	row_unref(tree->carried);
+	tree->plan = plan;
+	tree->counters = counters;
+	tree->carried = carried;
+	tree->status = STATUS_OK;
+	return old;
+}
+
+void tree_restart(struct tree *tree)
+{
+	free(tree->totals);
+	tree->totals = NULL;
+	if (!tree->started)
+		tree->started = clock_now();
+}
+
+/* Reads the tree's own groups, and adds them to the run. */
+static struct row *read_groups(struct tree *tree)
+{
+	struct row *row = tree->status == STATUS_OK
+				  ? read_counters(tree, tree->counters, tree->carried)
+				  : NULL;
+	bool read = row;
+
+	if (read) {
+		row_unref(tree->carried);
+		tree->carried = NULL;
+	} else {
+		row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	}
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		if (!plan_counts(tree->plan, slot))
+			continue;
+		if (!read) {
+			row_set_status(row, slot, MIN(tree->status, STATUS_LOST));
+			continue;
+		}
+		row_sum_add_slot(&tree->run, row, slot);
+		if (tree->read_failed)
+			row->readings[slot].caveat = CAVEAT_LATE_READ;
+	}
+	tree->read_failed = !read;
+	tree->cpu_ns += row->cpu_ns;
+	return row;
+}
+
+static struct row *sum_members(struct tree *tree, const struct frame *members)
+{
+	struct row_sum sum;
+	char state = 'X';
+
+	row_sum_start(&sum, members->layout, ROW_TREE, tree->task);
+	for (size_t i = 0; i < members->row_count; i++) {
+		const struct row *member = members->rows[i];
+
+		row_sum_add(&sum, member);
+		if (member->task->pid == tree->child->pid && !member->task->tid) {
+			task_unref(tree->task);
+			tree->task = task_ref(member->task);
+		}
+		if (!member->exited && state != 'R')
+			state = member->state;
+	}
+
+	struct row *row = row_sum_finish(&sum);
+
+	row_set_task(row, tree->task);
+	row->state = state;
+	row->exited = state == 'X';
+	return row;
+}
+
+/* Work that the members' sum missed shows only in that the tree's own groups saw CPU time. */
+static void mark_missed(struct reading *reading, bool ran)
+{
+	if (reading->status == STATUS_OK && !reading->caveat)
+		reading->caveat = CAVEAT_SHORT_LIVED;
+	else if (reading->status == STATUS_IDLE && ran)
+		reading->status = STATUS_PENDING;
+}
+
+struct row *tree_sample(struct tree *tree, const struct frame *members, bool churn)
+{
+	bool own_set = members->layout == tree->plan->layout;
+	struct row *own = read_groups(tree);
+	struct row *row = sum_members(tree, members);
+
+	if (tree->plan->descriptors && !tree->read_failed) {
+		/* Counters miss the context switch itself, which the members' clocks include. */
+		row->cpu_ns = MAX(row->cpu_ns, own->cpu_ns);
+		row->ran |= own->cpu_ns > 0;
+	}
+	row->partial &= !own_set;
+	if (!tree->totals)
+		tree->totals = xcalloc(row->slot_count, sizeof(*tree->totals));
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		if (own_set && plan_counts(tree->plan, slot))
+			row_copy_slot(row, own, slot);
+		else if (churn)
+			mark_missed(reading, row->ran);
+		if (own_set && tree->plan->procs[slot])
+			row_sum_add_slot(&tree->run, row, slot);
+	}
+	row_account(row, tree->totals);
+	for (size_t slot = 0; !own_set && slot < own->slot_count; slot++)
+		if (tree->plan->procs[slot])
+			accumulator_add(&tree->run.accumulators[slot],
+					&(struct reading){ .status = STATUS_PENDING });
+	row_unref(own);
+	return row;
+}
+
+/* The kernel's account of reaped processes has all that /proc stood in for, but migrations. */
+static void prefer_usage(const struct child_usage *usage, enum proc_counter counter, bool survivors,
+			 struct reading *reading)
+{
+	const uint64_t values[PROC_COUNTER_COUNT] = {
+		[PROC_CPU_TIME] = usage->cpu_ns,
+		[PROC_FAULTS] = usage->minor_faults + usage->major_faults,
+		[PROC_MINOR_FAULTS] = usage->minor_faults,
+		[PROC_MAJOR_FAULTS] = usage->major_faults,
+		[PROC_SWITCHES] = usage->switches,
+	};
+
+	if (counter == PROC_NONE || counter == PROC_MIGRATIONS)
+		return;
+
+	/* It lacks the processes that live on, or that nobody waited for. */
+	bool short_of_seen = reading->count > values[counter] + values[counter] / 100;
+
+	*reading = reading_make(short_of_seen ? reading->count : values[counter], usage->cpu_ns,
+				usage->cpu_ns);
+	reading->caveat = survivors || short_of_seen ? CAVEAT_SHORT_LIVED : CAVEAT_NONE;
+}
+
+struct frame *tree_summary(struct tree *tree, bool survivors)
+{
+	struct frame *summary = frame_new(tree->plan->layout);
+	struct row *row = read_groups(tree);
+
+	for (int attempt = 0;
+	     tree->read_failed && tree->status == STATUS_OK && attempt < LAST_READ_ATTEMPTS;
+	     attempt++) {
+		row_unref(row);
+		row = read_groups(tree);
+	}
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
+		       row->core_count * sizeof(struct core_share));
+		if (tree->plan->procs[slot] ||
+		    (plan_counts(tree->plan, slot) && !tree->read_failed))
+			row_store_sum(row, slot, &tree->run.accumulators[slot]);
+		prefer_usage(&tree->child->usage, tree->plan->procs[slot], survivors, reading);
+		reading->total = reading->count;
+	}
+	row->ran = row->exited = true;
+	row->cpu_ns = tree->cpu_ns ? tree->cpu_ns : tree->child->usage.cpu_ns;
+	summary->total = row;
+	summary->multiplexing = tree->plan->trials.multiplexing;
+	summary->span_ns = clock_now() - tree->started;
+	summary->time_ns = clock_wall();
+	summary->boot_ns = clock_boot();
+	summary->exit_status = tree->child->status;
+	return summary;
+}

@@ -1,0 +1,88 @@
+#include "pmtop/profile/perf_record.h"
+
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+
+#define TRAILER_WORDS 3 /* the ids, the time and the event, after every record but a sample */
+#define MAP_WORDS 8	/* before the path */
+
+/* A word that holds two ids. */
+static pid_t half(const uint64_t *word, size_t which)
+{
+	uint32_t ids[2];
+
+	memcpy(ids, word, sizeof(ids));
+	return (pid_t)ids[which];
+}
+
+static enum record_mode mode_of(const struct perf_event_header *header)
+{
+	switch (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) {
+	case PERF_RECORD_MISC_USER:
+		return MODE_USER;
+	case PERF_RECORD_MISC_GUEST_KERNEL:
+	case PERF_RECORD_MISC_GUEST_USER:
+		return MODE_GUEST;
+	default:
+		return MODE_KERNEL;
+	}
+}
+
+static bool decode_sample(const struct perf_event_header *header, const uint64_t *words,
+			  size_t count, struct perf_record *record)
+{
+	if (count < 4)
+		return false;
+	*record = (struct perf_record){ .kind = RECORD_SAMPLE,
+					.id = words[0],
+					.address = words[1],
+					.pid = half(&words[2], 0),
+					.time = words[3],
+					.period = count > 4 ? words[4] : 0,
+					.mode = mode_of(header) };
+	return true;
+}
+
+bool perf_record_decode(const struct perf_event_header *header, struct perf_record *record)
+{
+	const uint64_t *words = (const uint64_t *)(header + 1);
+	size_t count = (header->size - sizeof(*header)) / sizeof(*words);
+
+	if (header->type == PERF_RECORD_SAMPLE)
+		return decode_sample(header, words, count, record);
+	if (count < TRAILER_WORDS + 2)
+		return false;
+	*record = (struct perf_record){ .time = words[count - 2], .pid = half(words, 0) };
+	count -= TRAILER_WORDS;
+	switch (header->type) {
+	case PERF_RECORD_MMAP2:
+		if (count <= MAP_WORDS)
+			return false;
+		record->kind = RECORD_MAP;
+		record->address = words[1];
+		record->length = words[2];
+		record->offset = words[3];
+		record->inode = words[5];
+		record->path = xstrndup((const char *)(words + MAP_WORDS),
+					(count - MAP_WORDS) * sizeof(*words));
+		return true;
+	case PERF_RECORD_COMM:
+		record->kind = RECORD_EXEC;
+		return header->misc & PERF_RECORD_MISC_COMM_EXEC;
+	case PERF_RECORD_FORK:
+		record->kind = RECORD_FORK;
+		record->parent = half(words, 1);
+		return record->pid != record->parent;
+	case PERF_RECORD_EXIT:
+		record->kind = RECORD_EXIT;
+		return record->pid == half(&words[1], 0);
+	case PERF_RECORD_LOST:
+		record->kind = RECORD_LOST;
+		record->lost = words[1];
+		return true;
+	default:
+		record->kind = RECORD_THROTTLE;
+		return header->type == PERF_RECORD_THROTTLE;
+	}
+}

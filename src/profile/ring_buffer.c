@@ -1,0 +1,34 @@
+#include "pmtop/profile/ring_buffer.h"
+
+#include <string.h>
+
+static void copy_out(void *out, const char *data, size_t size, uint64_t position, size_t length)
+{
+	size_t start = (size_t)(position & (size - 1)), first = MIN(length, size - start);
+
+	memcpy(out, data + start, first);
+	memcpy((char *)out + first, data, length - first);
+}
+
+bool ring_buffer_drain(struct perf_event_mmap_page *page, const char *data, size_t size,
+		       ring_consumer *consume, void *context)
+{
+	/* Acquire: the records must not be read before the head that covers them. */
+	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
+	union {
+		struct perf_event_header header;
+		uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	} record;
+
+	while (head - tail >= sizeof(record.header) && head - tail <= size) {
+		copy_out(&record, data, size, tail, sizeof(record.header));
+		if (record.header.size < sizeof(record.header) || record.header.size > head - tail)
+			break;
+		copy_out(&record, data, size, tail, record.header.size);
+		tail += record.header.size;
+		consume(&record.header, context);
+	}
+	/* Release: the kernel must not overwrite them before they have been read. */
+	__atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+	return tail == head;
+}

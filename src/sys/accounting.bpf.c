@@ -1,0 +1,321 @@
+/* At each context switch, credits what this CPU's counters have gained to the outgoing task. */
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "pmtop/sys/accounting_abi.h"
+
+/* The kernel lets only programs under a GPL-compatible licence read counters. */
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/* The few kernel fields that are needed. libbpf finds their offsets in the running kernel's BTF. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct upid {
+	int nr;
+	void *ns;
+};
+struct pid {
+	unsigned level;
+	struct upid numbers[1];
+};
+struct kernfs_node {
+	__u64 id;
+};
+struct cgroup {
+	struct kernfs_node *kn;
+};
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+};
+struct css_set {
+	struct cgroup_subsys_state *subsys[1];
+};
+struct signal_struct {
+	struct {
+		int counter;
+	} live;
+};
+struct cred {
+	struct {
+		__u32 val;
+	} euid;
+};
+struct task_struct {
+	unsigned flags;
+	char comm[16];
+	__u64 start_boottime;
+	struct task_struct *group_leader, *real_parent;
+	struct pid *thread_pid;
+	struct signal_struct *signal;
+	struct cred *real_cred;
+	struct css_set *cgroups;
+};
+#pragma clang attribute pop
+enum cgroup_subsys_id {
+	cpuacct_cgrp_id
+};
+
+#define PF_EXITING 4
+
+const volatile struct accounting_settings settings = { 0 };
+
+/* pmtop's PID namespace. */
+static __u64 own_level;
+static void *own_namespace;
+
+static struct accounting_task empty_task;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} events SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct accounting_cpu);
+} cpus SEC(".maps");
+
+/* One is written while pmtop empties the other. The loader sets their sizes. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(key_size, sizeof(struct accounting_key));
+	__uint(value_size, sizeof(struct accounting_task));
+} tasks0 SEC(".maps"), tasks1 SEC(".maps");
+
+/* By its last switch a task may have lost its ids, so they are noted as it exits. */
+struct exit_record {
+	struct accounting_key key;
+	struct accounting_identity who;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, struct accounting_key);
+	__type(value, struct exit_record);
+} exit_records SEC(".maps");
+
+static __always_inline struct upid *number_at(struct pid *pid, __u64 level)
+{
+	return (void *)((char *)pid + bpf_core_field_offset(pid->numbers) +
+			level * bpf_core_type_size(struct upid));
+}
+
+/* 0 for a task that pmtop's namespace can't see. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *number = number_at(pid, own_level);
+
+	if (!pid || BPF_CORE_READ(pid, level) < own_level ||
+	    BPF_CORE_READ(number, ns) != own_namespace)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline __u64 cpuacct_cgroup(struct task_struct *task)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgroup_subsys_state *state = 0;
+
+	if (bpf_core_enum_value_exists(enum cgroup_subsys_id, cpuacct_cgrp_id))
+		bpf_probe_read_kernel(
+			&state, sizeof(state),
+			(char *)set + bpf_core_field_offset(set->subsys) +
+				bpf_core_enum_value(enum cgroup_subsys_id, cpuacct_cgrp_id) *
+					sizeof(state));
+	return BPF_CORE_READ(state, cgroup, kn, id);
+}
+
+/* The task whose row it is: the running thread, or its leader. */
+static __always_inline struct task_struct *subject_of(struct task_struct *task,
+						      struct accounting_key *key)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+	struct task_struct *subject = settings.by_thread ? task : BPF_CORE_READ(task, group_leader);
+
+	key->id = settings.by_thread ? (__u32)ids : ids >> 32;
+	key->start_ns = BPF_CORE_READ(subject, start_boottime);
+	return subject;
+}
+
+static __always_inline void describe(struct task_struct *task, struct task_struct *subject,
+				     struct accounting_identity *who)
+{
+	who->start_ns = BPF_CORE_READ(subject, start_boottime);
+	who->pid = visible_id(BPF_CORE_READ(task, group_leader));
+	who->tid = settings.by_thread ? visible_id(task) : 0;
+	who->ppid = visible_id(BPF_CORE_READ(task, real_parent, group_leader));
+	who->uid = BPF_CORE_READ(task, real_cred, euid.val);
+	who->cgroup2 = bpf_get_current_cgroup_id();
+	who->cgroup1 = cpuacct_cgroup(task);
+	BPF_CORE_READ_INTO(&who->name, subject, comm);
+}
+
+static __always_inline struct accounting_key thread_key(struct task_struct *task)
+{
+	return (struct accounting_key){ BPF_CORE_READ(task, start_boottime),
+					(__u32)bpf_get_current_pid_tgid() };
+}
+
+/* The running task's entry; or NULL, with the account that takes its counts instead. */
+static __always_inline struct accounting_task *find_entry(void *tasks, __u32 *account)
+{
+	struct task_struct *task = (void *)bpf_get_current_task(), *subject;
+	struct exit_record *exit_record = 0;
+	struct accounting_key key;
+
+	*account = ACCOUNTING_IDLE;
+	if (!(__u32)bpf_get_current_pid_tgid())
+		return 0;
+	if (BPF_CORE_READ(task, flags) & PF_EXITING) {
+		key = thread_key(task);
+		exit_record = bpf_map_lookup_elem(&exit_records, &key);
+	}
+	subject = subject_of(task, &key);
+	if (exit_record)
+		key = exit_record->key;
+	*account = ACCOUNTING_OUTSIDE;
+	if (exit_record ? !exit_record->who.pid : own_level && !visible_id(task))
+		return 0;
+	*account = ACCOUNTING_REMAINDER;
+
+	struct accounting_task *entry = bpf_map_lookup_elem(tasks, &key);
+
+	if (!entry) {
+		bpf_map_update_elem(tasks, &key, &empty_task, BPF_NOEXIST);
+		entry = bpf_map_lookup_elem(tasks, &key);
+	}
+	if (!entry)
+		return 0;
+	if (exit_record && !entry->who.exited)
+		entry->who = exit_record->who;
+	else if (!exit_record && !entry->who.pid)
+		describe(task, subject, &entry->who);
+	return entry;
+}
+
+/* Threads of one process can be credited on several CPUs at once. */
+static __always_inline void move(__u64 *sum, __u64 *last, __u64 now)
+{
+	if (sum && now > *last)
+		__sync_fetch_and_add(sum, now - *last);
+	*last = now;
+}
+
+static __always_inline int read_counter(__u32 number, __u32 counter, __u64 enabled_ns,
+					struct bpf_perf_event_value *now)
+{
+	__u32 index = number * ACCOUNTING_EVENTS(settings.counters) + counter;
+
+	if (!settings.own_clocks)
+		return (int)bpf_perf_event_read_value(&events, index, now, sizeof(*now));
+	now->counter = bpf_perf_event_read(&events, index);
+	now->enabled = enabled_ns;
+	now->running = settings.leaders >> counter & 1
+			       ? bpf_perf_event_read(&events, index + settings.counters)
+			       : 0;
+	return (__s64)(now->counter | now->enabled | now->running) < 0;
+}
+
+/* With no sums, it only takes the counters' present values as the base. */
+static __always_inline void advance(struct accounting_cpu *cpu, __u32 number,
+				    struct accounting_sums *sums)
+{
+	struct accounting_sums *last = &cpu->live[ACCOUNTING_CPU];
+	struct bpf_perf_event_value now;
+	__u64 enabled_ns =
+		settings.own_clocks
+			? bpf_perf_event_read(
+				  &events, (number + 1) * ACCOUNTING_EVENTS(settings.counters) - 1)
+			: 0;
+
+	move(sums ? &sums->cpu_ns : 0, &last->cpu_ns, bpf_ktime_get_ns());
+	for (__u32 i = 0; i < ACCOUNTING_COUNTERS_MAX && i < settings.counters; i++) {
+		/* It fails for the counters of another core type. */
+		if (read_counter(number, i, enabled_ns, &now))
+			continue;
+		move(sums ? &sums->counters[i].value : 0, &last->counters[i].value, now.counter);
+		if (settings.leaders >> i & 1) {
+			move(sums ? &sums->counters[i].enabled_ns : 0,
+			     &last->counters[i].enabled_ns, now.enabled);
+			move(sums ? &sums->counters[i].running_ns : 0,
+			     &last->counters[i].running_ns, now.running);
+		}
+	}
+}
+
+static __always_inline void accounting(struct accounting_cpu *cpu, __u32 number)
+{
+	__u32 account;
+	struct accounting_task *entry =
+		cpu->side ? find_entry(&tasks1, &account) : find_entry(&tasks0, &account);
+	__u64 bit = 1ULL << number % 64;
+
+	if (!entry) {
+		advance(cpu, number, &cpu->live[account & 3]);
+		return;
+	}
+	advance(cpu, number, &entry->sums);
+
+	__u64 *word = &entry->cpus[number / 64 % ACCOUNTING_CPU_WORDS];
+
+	/* Only this CPU sets this bit, so adding is as good as the OR that older kernels lack. */
+	if (!(*word & bit))
+		__sync_fetch_and_add(word, bit);
+}
+
+SEC("raw_tp/sched_switch")
+int on_switch(void)
+{
+	__u32 number = bpf_get_smp_processor_id();
+	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
+
+	if (cpu)
+		accounting(cpu, number);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_exit(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct accounting_key key = thread_key(task);
+	struct exit_record exit_record = { 0 };
+
+	describe(task, subject_of(task, &exit_record.key), &exit_record.who);
+	exit_record.who.exited = settings.by_thread || !BPF_CORE_READ(task, signal, live.counter);
+	bpf_map_update_elem(&exit_records, &key, &exit_record, BPF_ANY);
+	return 0;
+}
+
+/* Run by pmtop on each CPU in turn, so that a task that never leaves its CPU is up to date. */
+SEC("raw_tp")
+int on_command(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 number = bpf_get_smp_processor_id();
+	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
+
+	if (context->args[0] == ACCOUNTING_LEARN) {
+		struct task_struct *task = (void *)bpf_get_current_task();
+		struct pid *pid = BPF_CORE_READ(task, thread_pid);
+
+		own_level = BPF_CORE_READ(pid, level);
+
+		struct upid *own = number_at(pid, own_level);
+
+		own_namespace = BPF_CORE_READ(own, ns);
+		return 0;
+	}
+	if (!cpu)
+		return 1;
+	if (context->args[0] == ACCOUNTING_FLUSH)
+		accounting(cpu, number);
+	else
+		advance(cpu, number, 0);
+	cpu->side = context->args[1];
+	return bpf_probe_read_kernel(cpu->published, sizeof(cpu->published), cpu->live) != 0;
+}

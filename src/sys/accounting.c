@@ -1,0 +1,265 @@
+#include "pmtop/sys/accounting.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+
+#if HAVE_BPF
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "pmtop/sys/privilege.h"
+
+#define BATCH 256
+
+/* Generated from credit.bpf.c. */
+extern const char accounting_object[];
+extern const unsigned long accounting_object_size;
+
+struct accounting {
+	struct bpf_object *object;
+	struct bpf_link *links[2];
+	int events, cpus, tasks[2], command;
+	size_t counters, task_size;
+	char *batch;
+};
+
+bool accounting_available(struct error *error)
+{
+	return access("/sys/kernel/btf/vmlinux", R_OK) == 0 ||
+	       error_fail(error, "-a needs the kernel's BTF, and /sys/kernel/btf/vmlinux is "
+				 "missing; boot a kernel with CONFIG_DEBUG_INFO_BTF, or drop -a");
+}
+
+static bool refused(int result, struct error *error)
+{
+	if (result == -EPERM)
+		return error_fail(error, "-a needs CAP_BPF and CAP_PERFMON, with no seccomp filter "
+					 "or lockdown against BPF; run: sudo pmtop -a");
+	return error_fail(
+		error,
+		"the kernel refused the BPF program of -a (%s); it needs Linux 5.10, "
+		"BPF_EVENTS and free descriptors, and LIBBPF_LOG_LEVEL=warn shows its log",
+		strerror(-result));
+}
+
+static struct bpf_map *map_named(const struct accounting *accounting, const char *name)
+{
+	return bpf_object__find_map_by_name(accounting->object, name);
+}
+
+static int load(struct accounting *accounting, const struct accounting_settings *settings,
+		size_t cpus, size_t tasks)
+{
+	struct bpf_map *sides[] = { map_named(accounting, "tasks0"),
+				    map_named(accounting, "tasks1") };
+
+	bpf_map__set_max_entries(map_named(accounting, "events"),
+				 (__u32)cpus * ACCOUNTING_EVENTS(settings->counters));
+	bpf_map__set_max_entries(map_named(accounting, "cpus"), (__u32)cpus);
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		bpf_map__set_max_entries(sides[i], (__u32)tasks);
+		bpf_map__set_value_size(sides[i], (__u32)accounting->task_size);
+	}
+
+	int result = bpf_map__set_initial_value(map_named(accounting, ".rodata"), settings,
+						sizeof(*settings));
+
+	if (result || (result = bpf_object__load(accounting->object)))
+		return result;
+	accounting->events = bpf_map__fd(map_named(accounting, "events"));
+	accounting->cpus = bpf_map__fd(map_named(accounting, "cpus"));
+	accounting->tasks[0] = bpf_map__fd(sides[0]);
+	accounting->tasks[1] = bpf_map__fd(sides[1]);
+	accounting->command =
+		bpf_program__fd(bpf_object__find_program_by_name(accounting->object, "on_command"));
+	return 0;
+}
+
+/* On the caller's CPU if `cpu` is -1. */
+static int command(const struct accounting *accounting, int cpu,
+		   enum accounting_operation operation, unsigned side)
+{
+	__u64 arguments[] = { operation, side };
+	struct bpf_test_run_opts options;
+
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.ctx_in = arguments;
+	options.ctx_size_in = sizeof(arguments);
+	options.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU;
+	options.cpu = (__u32)MAX(cpu, 0);
+
+	privilege_raise();
+
+	int result = bpf_prog_test_run_opts(accounting->command, &options);
+
+	privilege_lower();
+
+	return result ? result : options.retval ? -EIO : 0;
+}
+
+struct accounting *accounting_new(struct accounting_settings *settings, size_t cpus, size_t tasks,
+				  struct error *error)
+{
+	if (!accounting_available(error))
+		return NULL;
+
+	struct accounting *accounting = xcalloc(1, sizeof(*accounting));
+	void *image =
+		xmemdup(accounting_object, accounting_object_size); /* aligned, as libelf wants */
+
+	if (!getenv("LIBBPF_LOG_LEVEL"))
+		libbpf_set_print(NULL);
+	accounting->counters = settings->counters;
+	accounting->task_size = offsetof(struct accounting_task, sums.counters) +
+				settings->counters * sizeof(struct accounting_counter);
+	/* The last entry is handed out as a whole struct. */
+	accounting->batch =
+		xcalloc(1, BATCH * accounting->task_size + sizeof(struct accounting_task));
+	accounting->object = bpf_object__open_mem(image, accounting_object_size, NULL);
+
+	privilege_raise();
+
+	int result = accounting->object ? load(accounting, settings, cpus, tasks) : -errno;
+
+	privilege_lower();
+
+	free(image);
+	if (!result && !(result = command(accounting, -1, ACCOUNTING_LEARN, 0)))
+		return accounting;
+	refused(result, error);
+	accounting_free(accounting);
+	if (result != -EINVAL || settings->own_clocks)
+		return NULL;
+	settings->own_clocks = true;
+	return accounting_new(settings, cpus, tasks, error);
+}
+
+bool accounting_attach(struct accounting *accounting, struct error *error)
+{
+	static const char *const programs[] = { "on_exit", "on_switch" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		privilege_raise();
+		accounting->links[i] = bpf_program__attach(
+			bpf_object__find_program_by_name(accounting->object, programs[i]));
+		privilege_lower();
+		if (!accounting->links[i])
+			return refused(-errno, error);
+	}
+	return true;
+}
+
+void accounting_free(struct accounting *accounting)
+{
+	if (!accounting)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(accounting->links); i++)
+		bpf_link__destroy(accounting->links[i]);
+	bpf_object__close(accounting->object);
+	free(accounting->batch);
+	free(accounting);
+}
+
+int accounting_set_counter(struct accounting *accounting, int cpu, size_t counter, int fd)
+{
+	__u32 index = (__u32)((size_t)cpu * ACCOUNTING_EVENTS(accounting->counters) + counter);
+
+	privilege_raise();
+
+	int result = fd < 0 ? bpf_map_delete_elem(accounting->events, &index)
+			    : bpf_map_update_elem(accounting->events, &index, &fd, BPF_ANY);
+
+	privilege_lower();
+	return result;
+}
+
+int accounting_run(struct accounting *accounting, int cpu, enum accounting_operation operation,
+		   unsigned side, struct accounting_cpu *state)
+{
+	int result = command(accounting, cpu, operation, side);
+	privilege_raise();
+
+	int found = bpf_map_lookup_elem(accounting->cpus, &cpu, state);
+
+	if (result == -ENXIO && !found) {
+		state->side = side;
+		memcpy(state->published, state->live, sizeof(state->published));
+		bpf_map_update_elem(accounting->cpus, &cpu, state, BPF_ANY);
+	}
+	privilege_lower();
+	return found ? found : result;
+}
+
+int accounting_drain(struct accounting *accounting, unsigned side,
+		     void (*take)(const struct accounting_task *task, void *context), void *context)
+{
+	struct accounting_key keys[BATCH];
+	__u32 position;
+	int result = 0;
+
+	for (__u32 *from = NULL; !result; from = &position) {
+		__u32 count = BATCH;
+
+		privilege_raise();
+		result = bpf_map_lookup_and_delete_batch(accounting->tasks[side], from, &position,
+							 keys, accounting->batch, &count, NULL);
+		privilege_lower();
+		for (size_t i = 0; (!result || result == -ENOENT) && i < count; i++)
+			take((const void *)(accounting->batch + i * accounting->task_size),
+			     context);
+	}
+	return result == -ENOENT ? 0 : result;
+}
+
+#else
+
+bool accounting_available(struct error *error)
+{
+	return error_fail(error, "this pmtop was built without libbpf, which -a needs; install "
+				 "libbpf-dev and clang, and build it again");
+}
+
+struct accounting *accounting_new(UNUSED struct accounting_settings *settings, UNUSED size_t cpus,
+				  UNUSED size_t tasks, struct error *error)
+{
+	accounting_available(error);
+	return NULL;
+}
+
+/* With no credit to pass, nothing can call the rest. */
+bool accounting_attach(UNUSED struct accounting *accounting, struct error *error)
+{
+	return accounting_available(error);
+}
+
+void accounting_free(UNUSED struct accounting *accounting)
+{
+}
+
+int accounting_set_counter(UNUSED struct accounting *accounting, UNUSED int cpu,
+			   UNUSED size_t counter, UNUSED int fd)
+{
+	return -ENOSYS;
+}
+
+int accounting_run(UNUSED struct accounting *accounting, UNUSED int cpu,
+		   UNUSED enum accounting_operation operation, UNUSED unsigned side,
+		   UNUSED struct accounting_cpu *state)
+{
+	return -ENOSYS;
+}
+
+int accounting_drain(UNUSED struct accounting *accounting, UNUSED unsigned side,
+		     UNUSED void (*take)(const struct accounting_task *task, void *context),
+		     UNUSED void *context)
+{
+	return -ENOSYS;
+}
+
+#endif

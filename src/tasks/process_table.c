@@ -1,0 +1,320 @@
+#include "pmtop/tasks/process_table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/sys/clock.h"
+
+#define LIST_ALL_EVERY 64 /* for ids given out of turn, as checkpoint and restore does */
+#define RESCAN_SIZE 2
+#define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
+
+void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns)
+{
+	table->interval_start_ns = since_boot_ns;
+	table->births = table->unsure = false;
+}
+
+void process_table_init(struct process_table *table, pid_t root)
+{
+	*table = (struct process_table){ .root = root };
+}
+
+void process_table_free(struct process_table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		task_entry_free(table->items[i]);
+	free(table->items);
+	free(table->recheck.items);
+	free(table->dirty.items);
+}
+
+/* The index of the first process with a higher id. */
+static size_t after(const struct process_table *table, pid_t pid)
+{
+	size_t low = 0, high = table->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (table->items[middle]->pid <= pid)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct task_entry *process_table_find(const struct process_table *table, pid_t pid)
+{
+	size_t index = after(table, pid);
+	struct task_entry *entry = index ? table->items[index - 1] : NULL;
+
+	return entry && entry->pid == pid && !entry->gone ? entry : NULL;
+}
+
+struct task_entry *process_table_find_started(const struct process_table *table, pid_t pid,
+					      uint64_t start_ns)
+{
+	struct task_entry *latest = NULL;
+
+	for (size_t i = after(table, pid); i-- && table->items[i]->pid == pid;) {
+		if (table->items[i]->task->start_ns == start_ns)
+			return table->items[i];
+		latest = latest ? latest : table->items[i];
+	}
+	return latest;
+}
+
+static void select_one(const struct process_table *table, struct task_entry *entry)
+{
+	bool selected = (!table->root || entry->in_tree) &&
+			selection_matches(&table->selection, entry->task);
+
+	if (selected != entry->selected)
+		entry->settled = false;
+	entry->selected = selected;
+}
+
+static void found(const struct procinfo *info, void *context)
+{
+	struct process_table *table = context;
+	struct task_entry *entry = process_table_find(table, info->pid);
+	struct task fields = { .pid = info->pid,
+			       .ppid = info->stat.ppid,
+			       .uid = info->uid,
+			       .start_ns = info->stat.start_ns,
+			       .command = info->stat.name,
+			       .user = procinfo_user_name(info->uid),
+			       .cmdline = info->cmdline,
+			       .cgroup = info->cgroup };
+
+	if (entry && entry->task->start_ns == fields.start_ns) {
+		if (info->stat.state != 'Z')
+			task_entry_set_task(entry, &fields);
+		select_one(table, entry);
+		return;
+	}
+	if (entry)
+		task_entry_refresh(entry);
+	entry = task_entry_new(&fields, &info->stat);
+	entry->newborn =
+		table->listed && fields.start_ns + START_SLACK_NS >= table->interval_start_ns;
+	/* Found late, it may have run in this interval. */
+	entry->unclocked = table->listed && !entry->newborn;
+	entry->reported = entry->ended && !entry->newborn;
+	entry->in_tree = !table->listed && entry->pid == table->root;
+	if (entry->in_tree)
+		table->reaper = fields.ppid;
+	if (!entry->newborn)
+		proc_cpu_time(entry->pid, 0, &entry->cpu_ns);
+	select_one(table, entry);
+
+	size_t index = after(table, entry->pid);
+
+	table->items = xgrow(table->items, table->count, sizeof(struct task_entry *));
+	memmove(table->items + index + 1, table->items + index,
+		(table->count++ - index) * sizeof(struct task_entry *));
+	table->items[index] = entry;
+}
+
+static int describe(struct process_table *table, const pid_t *pids, size_t count)
+{
+	return procinfo_read(&(struct procinfo_query){ pids, count, table->cmdline, table->cgroup,
+						       found, table });
+}
+
+/* With -p or a launched command, nothing else that exists at the start is ever wanted. */
+static int describe_everything(struct process_table *table)
+{
+	if (table->root && !table->listed)
+		return describe(table, &table->root, 1);
+	return describe(table, table->selection.pid_count ? table->selection.pids : NULL,
+			table->selection.pid_count);
+}
+
+static void mark_dirty(struct process_table *table, const struct task_entry *entry)
+{
+	APPEND(table->dirty.items, table->dirty.count, entry->pid);
+}
+
+bool process_table_configure(struct process_table *table, const struct request *request,
+			     struct error *error)
+{
+	bool wants_more =
+		(request->cmdline && !table->cmdline) || (request->cgroup && !table->cgroup);
+
+	table->selection = request->selection;
+	table->cmdline = request->cmdline;
+	table->cgroup = request->cgroup;
+	table->follow_cgroup = request->follow_cgroup;
+	if (!table->listed) {
+		if (!proc_usable())
+			return error_fail(error, "/proc is missing, or is another PID namespace's; "
+						 "run: mount -t proc proc /proc");
+
+		process_table_end_interval(table, clock_since_boot());
+
+		int result = proc_machine(&table->machine);
+
+		if (result || (result = describe_everything(table)))
+			return error_fail(error,
+					  "cannot read /proc: %s; check ulimit -n and the mount",
+					  strerror(-result));
+		table->listed = true;
+
+		return true;
+	}
+	for (size_t i = 0; i < table->count; i++) {
+		select_one(table, table->items[i]);
+		if (wants_more)
+			mark_dirty(table, table->items[i]);
+	}
+	process_table_reread_dirty(table);
+	return true;
+}
+
+/* A process is of the tree if its parent is, or if pmtop has adopted it. */
+static void adopt(struct process_table *table)
+{
+	for (bool grew = true; grew;) {
+		grew = false;
+		for (size_t i = 0; i < table->count; i++) {
+			struct task_entry *entry = table->items[i];
+			const struct task_entry *parent =
+				process_table_find(table, entry->task->ppid);
+			const struct task_entry *root = process_table_find(table, table->root);
+
+			if (entry->in_tree ||
+			    (root && entry->task->start_ns < root->task->start_ns) ||
+			    !(entry->task->ppid == table->reaper || (parent && parent->in_tree)))
+				continue;
+			grew = entry->in_tree = true;
+			select_one(table, entry);
+		}
+	}
+}
+
+static void consider(struct process_table *table, pid_t pid, struct pids *unknown)
+{
+	uint64_t cpu_ns;
+
+	/* The clock answers for processes only, which sets threads and dead ids aside cheaply. */
+	if (!process_table_find(table, pid) && !proc_cpu_time(pid, 0, &cpu_ns))
+		APPEND(unknown->items, unknown->count, pid);
+}
+
+static void consider_listed(struct process_table *table, struct pids *unknown)
+{
+	struct pids all;
+
+	proc_processes(&all);
+	for (size_t i = 0; i < all.count; i++)
+		consider(table, all.items[i], unknown);
+	free(all.items);
+}
+
+/*
+ * Ids are given out in order, so the newborn are among those between the last one then and the last
+ * one now. Each is tried twice, because a process gets its id a moment before it can be seen.
+ */
+static void consider_range(struct process_table *table, pid_t first, pid_t last,
+			   struct pids *unknown)
+{
+	struct pids earlier = table->recheck;
+
+	table->recheck = (struct pids){ 0 };
+	for (size_t i = 0; i < earlier.count; i++)
+		consider(table, earlier.items[i], unknown);
+	free(earlier.items);
+	for (pid_t pid = first; pid <= last; pid++) {
+		struct task_entry *known = process_table_find(table, pid);
+
+		if (known)
+			task_entry_refresh(known);
+		consider(table, pid, unknown);
+		APPEND(table->recheck.items, table->recheck.count, pid);
+	}
+}
+
+void process_table_discover(struct process_table *table)
+{
+	struct proc_machine before = table->machine, now;
+	struct pids unknown = { 0 };
+
+	if (proc_machine(&now))
+		return;
+	table->machine = now;
+	table->births |= now.last_pid != before.last_pid;
+
+	/* Beyond this, reading the directory is cheaper, and the ids may have wrapped. */
+	size_t many = MAX(table->count, 256);
+	bool scattered = now.last_pid < before.last_pid ||
+			 (size_t)(now.last_pid - before.last_pid) > many ||
+			 now.forks - before.forks > many;
+
+	table->unsure |= scattered;
+	if (table->selection.pid_count)
+		return;
+	if (scattered || (!table->root && ++table->rounds % LIST_ALL_EVERY == 0))
+		consider_listed(table, &unknown);
+	if (scattered)
+		before.last_pid = MAX(now.last_pid - 16, 0);
+	consider_range(table, before.last_pid + 1, now.last_pid, &unknown);
+	if (unknown.count)
+		describe(table, unknown.items, unknown.count);
+	if (unknown.count && table->root)
+		adopt(table);
+	free(unknown.items);
+}
+
+void process_table_refresh(struct process_table *table, struct task_entry *entry)
+{
+
+	bool changed = task_entry_refresh(entry);
+
+	if (entry->tid)
+		return;
+	/* A new process is often about to exec, or to move to its cgroup. */
+	if (changed || (!entry->ended && (table->cmdline || table->cgroup) &&
+			(entry->young || table->follow_cgroup)))
+		mark_dirty(table, entry);
+	entry->young = entry->newborn;
+}
+
+void process_table_reread_dirty(struct process_table *table)
+{
+	if (table->dirty.count)
+		describe(table, table->dirty.items, table->dirty.count);
+	table->dirty.count = 0;
+}
+
+void process_table_rescan(struct process_table *table)
+{
+	for (size_t i = 0; i < MIN(RESCAN_SIZE, table->count); i++) {
+		struct task_entry *entry = table->items[table->turn++ % table->count];
+
+		entry->young = true;
+		process_table_refresh(table, entry);
+	}
+}
+
+void process_table_sweep(struct process_table *table)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct task_entry *entry = table->items[i];
+
+		if (!entry->gone || !entry->reported) {
+			table->items[kept++] = entry;
+			continue;
+		}
+		/* It may have been found gone because another process has its id. */
+		APPEND(table->recheck.items, table->recheck.count, entry->pid);
+		task_entry_free(entry);
+	}
+	table->count = kept;
+}

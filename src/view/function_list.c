@@ -1,0 +1,247 @@
+#include "pmtop/view/function_list.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
+
+#define SOLID_SAMPLES 30 /* fewer leave a ratio uncertain by a fifth or more */
+
+static double share_of(const struct profile *profile, const struct profile_function *function,
+		       size_t index)
+{
+	const struct profile_count *total = &profile->totals[index];
+
+	return total->weight ? (double)function->counts[index].weight / (double)total->weight : NAN;
+}
+
+static uint64_t part_of(uint64_t whole, double share)
+{
+	return isnan(share) ? 0 : (uint64_t)(share * (double)whole);
+}
+
+/* Cuts a slot of a copy of the profile's total down to one function's part of it. */
+static void take_part(const struct profile *profile, const struct profile_function *function,
+		      size_t slot, struct row *row)
+{
+	struct reading *reading = &row->readings[slot];
+	struct core_share *shares = row_shares(row, slot);
+
+	for (size_t core = 0; core < row->core_count; core++)
+		shares[core].raw =
+			part_of(shares[core].raw,
+				share_of(profile, function,
+					 profile_core_index(profile->layout, slot, core)));
+	if (row->core_count && profile->layout->events[profile->layout->slots[slot].event].hardware)
+		core_shares_estimate(shares, row->core_count, ~0U, &reading->count);
+	else
+		reading->count = part_of(reading->count, share_of(profile, function, slot));
+}
+
+/* Samples give a function's share, and the counter behind them the whole that it is a share of. */
+static struct cell metric_cell(const struct profile *profile, const struct column *column,
+			       const struct profile_function *function)
+{
+	const struct layout *layout = profile->layout;
+	const struct metric *metric = &layout->set->metrics[column->index];
+	struct row *row = row_copy(profile->total);
+	double time_share =
+		generic_measures_time(layout->set->events[profile->lead].spec)
+			? share_of(profile, function, layout->events[profile->lead].slot)
+			: NAN;
+	bool weak = false, unsampled = false;
+
+	row->ran = true;
+	row->cpu_unknown = isnan(time_share);
+	row->cpu_ns = row->cpu_unknown ? profile->cpu_ns
+				       : (uint64_t)(time_share * (double)profile->cpu_ns);
+	mask_for_each(event, formula_events(metric->formula)) {
+		size_t slot = column->slots[event];
+
+		take_part(profile, function, slot, row);
+		unsampled |= !profile->totals[slot].weight && profile->total->readings[slot].count;
+		/* An event that can't happen where the function ran is known to be 0 without
+		 * samples. */
+		weak |= function->counts[slot].samples < SOLID_SAMPLES &&
+			!layout->set->events[event].zero_elsewhere;
+	}
+
+	struct cell cell = cell_of_metric(
+		&(struct frame){ .layout = profile->layout, .span_ns = profile->span_ns }, row,
+		metric, column->slots);
+
+	if (unsampled)
+		cell = (struct cell){ .status = MIN(cell.status, STATUS_PENDING), .value = NAN };
+	cell.weak |= weak;
+	/* All of a profile is an estimate, so only one that leaves out a core type is marked. */
+	cell.estimate = cell.caveat == CAVEAT_SHARED_CORE_TYPES;
+	row_unref(row);
+	return cell;
+}
+
+struct cell function_list_cell(const struct profile *profile, const struct column *column,
+			       const struct profile_function *function)
+{
+	if (column->kind == COLUMN_METRIC)
+		return metric_cell(profile, column, function);
+
+	size_t slot = profile->layout->events[column->index].slot;
+
+	return (struct cell){ .status = profile->total->readings[slot].status,
+			      .value = 100 * share_of(profile, function, slot),
+			      .weak = !function->counts[slot].samples };
+}
+
+static bool can_have_value(const struct layout *layout, const struct column *column)
+{
+	struct mask events = column->kind == COLUMN_EVENT
+				     ? mask_of(column->index)
+				     : formula_events(layout->set->metrics[column->index].formula);
+
+	mask_for_each(event, events)
+		if (layout->events[event].status != STATUS_OK)
+			return false;
+	return true;
+}
+
+static bool label_is_taken(const struct columns *columns, const struct column *column)
+{
+	for (size_t i = 0; i < columns->count; i++)
+		if (&columns->items[i] != column &&
+		    text_equal(columns->items[i].label, column->label))
+			return true;
+	return false;
+}
+
+/* The share of branches would be BRANCH%, as their miss rate is. Names differ, so it takes its own.
+ */
+static void part_same_labels(struct columns *columns)
+{
+	for (struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		if (column->kind != COLUMN_EVENT || !label_is_taken(columns, column))
+			continue;
+		snprintf(column->label, sizeof(column->label), "%s%%", column->name);
+		column->width = MAX(column->width, text_width(column->label));
+	}
+}
+
+void function_list_columns(const struct profile *profile, struct columns *columns, bool everything)
+{
+	struct columns all;
+
+	columns_build(&all, profile->layout, BY_PROCESS);
+	*columns = (struct columns){ 0 };
+	/* The lead, then the ratios, so that a narrow screen cuts only other shares. */
+	for (int place = 0; place < 3; place++) {
+		for (struct column *column = all.items; column < all.items + all.count; column++) {
+			bool metric = column->kind == COLUMN_METRIC;
+
+			if (column->kind == COLUMN_TASK ||
+			    place != (metric			       ? 1
+				      : column->index == profile->lead ? 0
+								       : 2) ||
+			    (!everything && ((metric && column->hidden) ||
+					     !can_have_value(profile->layout, column))))
+				continue;
+			if (!metric) {
+				text_copy(strrchr(column->label, '/'), 2, "%");
+				column->style = STYLE_PERCENT;
+			}
+			APPEND(columns->items, columns->count, *column);
+			column->slots = NULL;
+		}
+	}
+	columns_free(&all);
+	part_same_labels(columns);
+}
+
+void function_list_status(const struct profile *profile, char out[CAPTION_MAX])
+{
+	uint64_t samples = profile->totals[profile->layout->events[profile->lead].slot].samples;
+	char number[NUMBER_TEXT];
+
+	snprintf(out, CAPTION_MAX, "%.1fs at %s%" PRIu64 "%s, %s sample%s",
+		 to_seconds(profile->span_ns), profile->rate.period ? "period " : "",
+		 profile->rate.period ? profile->rate.period : profile->rate.frequency,
+		 profile->rate.period ? "" : " Hz", number_grouped(number, samples),
+		 samples == 1 ? "" : "s");
+	text_append(out, CAPTION_MAX, "%s%s", profile->layout->user_only ? ", user only" : "",
+		    profile->ended ? ", exited" : "");
+}
+
+/* Why an event gave no samples; "" for one that took turns on the counters; else NULL. */
+static const char *remark_on(const struct profile *profile, size_t event)
+{
+	const struct layout_event *info = &profile->layout->events[event];
+	const struct reading *reading = &profile->total->readings[info->slot];
+
+	if (reading->status == STATUS_IDLE || (reading->status == STATUS_OK && !info->hardware))
+		return NULL;
+
+	const char *reason = layout_reason(profile->layout, info->slot, reading);
+
+	return reason ? reason : "";
+}
+
+/* One line for all the events that have the same remark as this one. It adds them to *told. */
+static void describe_events(const struct profile *profile, size_t first, struct mask *told,
+			    char *out)
+{
+	const struct layout *layout = profile->layout;
+	const char *remark = remark_on(profile, first);
+	enum status status = profile->total->readings[layout->events[first].slot].status;
+	double least = 100, most = 0;
+
+	*out = '\0';
+	for (size_t event = first; event < layout->set->event_count; event++) {
+		const struct reading *reading =
+			&profile->total->readings[layout->events[event].slot];
+
+		if (reading->status != status || !text_equal(remark, remark_on(profile, event)))
+			continue;
+		mask_add(told, event);
+		text_append(out, CAPTION_MAX, "%s%s", *out ? ", " : "",
+			    layout->set->events[event].name);
+		least = fmin(least, round(cell_percent(reading_coverage(reading))));
+		most = fmax(most, round(cell_percent(reading_coverage(reading))));
+	}
+	if (status != STATUS_OK) {
+		text_append(out, CAPTION_MAX, ": %s: %s", status_name(status), remark);
+		return;
+	}
+	text_append(out, CAPTION_MAX, ": sampled %.0f", least);
+	if (most > least)
+		text_append(out, CAPTION_MAX, " to %.0f", most);
+	text_append(out, CAPTION_MAX, "%% of the time%s%s", *remark ? "; " : "", remark);
+}
+
+bool function_list_note(const struct profile *profile, size_t number, char out[CAPTION_MAX])
+{
+	const struct layout *layout = profile->layout;
+	struct mask told = { 0 };
+
+	if ((profile->lost || profile->throttled) && !number--)
+		return snprintf(out, CAPTION_MAX,
+				"%" PRIu64 " records lost, %" PRIu64
+				" throttled; the rate was halved %u time%s",
+				profile->lost, profile->throttled, profile->backoffs,
+				profile->backoffs == 1 ? "" : "s");
+	if (profile->raced && !number--)
+		return snprintf(
+			out, CAPTION_MAX,
+			"some threads may be missing: they were denied, or born while attaching");
+	for (size_t event = 0; event < layout->set->event_count; event++) {
+		if (mask_has(told, event) || !remark_on(profile, event))
+			continue;
+		describe_events(profile, event, &told, out);
+		if (!number--)
+			return true;
+	}
+	return false;
+}
