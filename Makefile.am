@@ -16,12 +16,8 @@ libpmtop_a_SOURCES = \
 	src/app/batch.c \
 	src/app/event_prober.c \
 	src/app/host.c \
-	src/app/profile.c \
-	src/app/replay.c \
+	src/app/interactive.c \
 	src/app/run.c \
-	src/app/sampling.c \
-	src/app/screen.c \
-	src/app/worker.c \
 	src/base/alloc.c \
 	src/base/error.c \
 	src/base/files.c \
@@ -30,6 +26,7 @@ libpmtop_a_SOURCES = \
 	src/base/text.c \
 	src/base/time_spec.c \
 	src/cli/options.c \
+	src/cli/replay_setup.c \
 	src/cli/setup.c \
 	src/cli/userconfig.c \
 	src/commands/doctor.c \
@@ -39,19 +36,27 @@ libpmtop_a_SOURCES = \
 	src/config/ini.c \
 	src/config/save.c \
 	src/config/set_section.c \
-	src/config/settingkeys.c \
+	src/config/settings_section.c \
 	src/config/setwrite.c \
+	src/engine/engine.c \
+	src/engine/orders.c \
+	src/engine/totals.c \
+	src/engine/worker.c \
+	src/model/aggregate.c \
 	src/model/automatic.c \
 	src/model/catalog.c \
 	src/model/eventlist.c \
 	src/model/eventset.c \
+	src/model/field.c \
 	src/model/formula.c \
 	src/model/frame.c \
 	src/model/generic.c \
+	src/model/history.c \
 	src/model/layout.c \
 	src/model/profile.c \
 	src/model/reading.c \
 	src/model/row.c \
+	src/model/row_sum.c \
 	src/model/selection.c \
 	src/model/setlist.c \
 	src/model/settings.c \
@@ -61,16 +66,17 @@ libpmtop_a_SOURCES = \
 	src/output/output.c \
 	src/output/prometheus.c \
 	src/output/text.c \
+	src/percpu/bpf_rows.c \
 	src/percpu/cpu_counters.c \
 	src/percpu/percpu.c \
 	src/percpu/spacers.c \
 	src/percpu/uncore.c \
 	src/pertask/attach.c \
 	src/pertask/descriptor_budget.c \
-	src/pertask/harvest.c \
 	src/pertask/perf_counters.c \
 	src/pertask/pertask.c \
 	src/pertask/proc_counters.c \
+	src/pertask/read_tasks.c \
 	src/pertask/task_counters.c \
 	src/pertask/tree.c \
 	src/pmu/cpu.c \
@@ -97,14 +103,17 @@ libpmtop_a_SOURCES = \
 	src/profile/histogram.c \
 	src/profile/object.c \
 	src/profile/perf_record.c \
+	src/profile/profile_source.c \
 	src/profile/profiler.c \
 	src/profile/ring_buffer.c \
 	src/profile/sampling_events.c \
 	src/profile/symtab.c \
+	src/settings/setting.c \
 	src/store/decode.c \
 	src/store/encode.c \
 	src/store/reader.c \
 	src/store/recorder.c \
+	src/store/replay.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
 	src/sys/cgroups.c \
@@ -117,7 +126,9 @@ libpmtop_a_SOURCES = \
 	src/sys/pseudofile.c \
 	src/sys/self.c \
 	src/sys/signals.c \
+	src/sys/wait.c \
 	src/tasks/process_table.c \
+	src/tasks/refresh.c \
 	src/tasks/task_entry.c \
 	src/tui/ask.c \
 	src/tui/details.c \
@@ -129,15 +140,16 @@ libpmtop_a_SOURCES = \
 	src/tui/paint.c \
 	src/tui/profile.c \
 	src/tui/prompt.c \
+	src/tui/question.c \
+	src/tui/screen.c \
+	src/tui/state.c \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
 	src/tui/tui.c \
-	src/view/aggregate.c \
 	src/view/caption.c \
 	src/view/cell.c \
 	src/view/column.c \
 	src/view/function_list.c \
-	src/view/history.c \
 	src/view/order.c \
 	src/view/table.c
 

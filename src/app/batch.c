@@ -1,10 +1,9 @@
-/* Printing at each refresh. */
+#include "pmtop/app/batch.h"
+
 #include <signal.h>
 
-#include "pmtop/app/run.h"
 #include "pmtop/base/text.h"
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/signals.h"
+#include "pmtop/sys/wait.h"
 
 struct batch {
 	struct run *run;
@@ -14,27 +13,20 @@ struct batch {
 	struct error *error;
 };
 
-/* Waits out an interval. Returns false if the run ends first. */
-static bool wait_until(struct batch *batch, uint64_t deadline)
+/* Returns false if the run ends first. */
+static bool wait_for_frame(struct batch *batch)
 {
 	struct run *run = batch->run;
 	struct signal_event event;
 
-	do {
-		bool more = run->source->prepare(run->source,
-						 MIN(deadline, clock_now() + 20 * NS_PER_MS));
-		uint64_t wake = more ? 0
-				: run->child.pid && run->request.members
-					? clock_now() + RUN_TREE_POLL_NS
-					: deadline;
-
-		if (!signals_wait(run->signals, MIN(wake, deadline), &event))
+	while (engine_wait(run->engine, run->signals)) {
+		if (!signals_read(run->signals, &event))
 			continue;
-		if (event.number == SIGUSR1 && !run->child.pid)
+		if (event.number == SIGUSR1 && !run->child.pid && !run->options->profile)
 			batch->set_steps++;
 		else if (!run_handle_signal(run, &event))
 			return false;
-	} while (clock_now() < deadline);
+	}
 	return true;
 }
 
@@ -47,8 +39,8 @@ static bool change_set(struct batch *batch)
 	batch->set_steps = 0;
 	text_copy(config->settings.set, sizeof(config->settings.set),
 		  config->sets.items[index % config->sets.count]->name);
-	run_update_request(run);
-	return run->source->configure(run->source, &run->request, batch->error) &&
+	run_update_orders(run);
+	return engine_configure(run->engine, &run->orders, batch->error) &&
 	       run_begin(run, batch->error);
 }
 
@@ -59,66 +51,99 @@ static void print(struct batch *batch, struct table *table)
 	table_free(table);
 }
 
-static bool any_alive(const struct frame *frame, const struct selection *selection)
+/* Live counting with -p ends with the last of those processes. */
+static bool targets_have_exited(const struct run *run, const struct frame *frame)
 {
+	const struct selection *selection = &run->config->settings.selection;
+
+	if (!selection->pid_count || run->options->read_path)
+		return false;
 	for (size_t i = 0; i < frame->row_count; i++)
 		if (!frame->rows[i]->exited &&
 		    selection_names(selection, frame->rows[i]->task->pid))
-			return true;
-	return false;
+			return false;
+	return true;
 }
 
-static void refresh_until_done(struct batch *batch)
+static void print_tables(struct batch *batch)
 {
 	struct run *run = batch->run;
-	const struct settings *settings = &run->config->settings;
 	uint64_t left = run->options->iterations ? run->options->iterations : UINT64_MAX;
-	uint64_t deadline = clock_now() + settings->interval_ns;
+	struct error warning;
 
-	for (bool going = true; going;
-	     deadline = run_next_deadline(deadline, settings->interval_ns)) {
-		if (batch->set_steps) {
-			batch->failed = !change_set(batch);
-			deadline = clock_now() + settings->interval_ns;
-		}
-		if (batch->failed && !run->child.pid)
+	for (bool going = true; going;) {
+		if (batch->set_steps && !change_set(batch)) {
+			batch->failed = true;
 			return;
-		going = wait_until(batch, deadline);
+		}
+		going = wait_for_frame(batch);
 		if (run->ending_signal)
 			return;
 
-		struct frame *frame = run_sample(run, NULL, settings);
+		struct frame *frame = engine_next(run->engine);
 
+		if (engine_take_warning(run->engine, &warning))
+			error_print(&warning);
+		if (!frame)
+			return;
 		if (left) {
-			print(batch, table_new(frame, settings));
-			left--;
+			print(batch, table_new(frame, &run->config->settings));
+			left -= frame->exit_status < 0;
 		}
 		/* A command is waited for, in silence, whatever becomes of the output. */
 		if (!run->child.pid)
-			going = left && !batch->failed && !run->recording_failure.kind &&
-				(!settings->selection.pid_count ||
-				 any_alive(frame, &settings->selection));
+			going = left && !batch->failed && !engine_recording_failure(run->engine) &&
+				!targets_have_exited(run, frame);
 	}
+	if (run->child.pid)
+		print(batch, run_summarize(run));
+}
+
+static void print_profile(struct batch *batch)
+{
+	struct run *run = batch->run;
+	const struct settings *settings = &run->config->settings;
+	struct signal_event event;
+
+	wait_for_frame(batch);
+	/* Ctrl-C is how a profile without -n is meant to end. */
+	if (run->ending_signal == SIGINT)
+		run->ending_signal = 0;
+
+	struct frame *frame = frame_ref(engine_next(run->engine));
+
+	/* Sampling stops now, though the command may go on. */
+	engine_free(run->engine);
+	run->engine = NULL;
+	while (run->child.pid && !child_poll(&run->child))
+		if (wait_readable(run->signals, NULL, 0, UINT64_MAX) &&
+		    signals_read(run->signals, &event))
+			run_handle_signal(run, &event);
+	if (run->child.pid)
+		frame->profile->exit_status = run->child.status;
+
+	struct function_order order = { OPTIONS_GAVE(run->options, sort) ? settings->sort : NULL,
+					OPTIONS_GAVE(run->options, reverse) };
+
+	batch->failed = !output_profile(&batch->output, frame->profile, &order, batch->error);
+	frame_unref(frame);
 }
 
 bool batch_run(struct run *run, struct error *error)
 {
+	const struct options *options = run->options;
 	struct batch batch = { .run = run, .error = error };
 	struct error closing;
 
-	if (run->options->read_path)
-		return replay_print(&run->replay, run->options, error);
-	if (!output_open(&batch.output, run->options->format, run->options->output_path, error))
+	if (!output_open(&batch.output, options->format, options->output_path, error))
 		return false;
 	batch.failed = !run_begin(run, error);
-	if (!batch.failed) {
-		refresh_until_done(&batch);
-		if (run->child.pid)
-			print(&batch, run_summarize(run));
-	}
+	if (!batch.failed)
+		(options->profile ? print_profile : print_tables)(&batch);
 	if (!output_close(&batch.output, batch.failed ? &closing : error))
 		batch.failed = true;
-	if (batch.output.closed_by_reader && !run->child.pid)
+	if (batch.output.closed_by_reader && !run->child.pid && !options->profile &&
+	    !options->read_path)
 		run->ending_signal = SIGPIPE;
 	return !batch.failed || batch.output.closed_by_reader;
 }

@@ -1,26 +1,35 @@
-/* What the screen asks the rest of pmtop to do. */
+#include "pmtop/app/host.h"
+
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "pmtop/app/screen.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/cli/userconfig.h"
-#include "pmtop/pmu/inventory.h"
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/procinfo.h"
-#include "pmtop/sys/signals.h"
+#include "pmtop/profile/profile_source.h"
 
-static unsigned apply(void *context, const struct viewport *viewport)
+/* A profile's first report comes soon, and later ones at least this often, whatever -d says. */
+#define PROFILE_FIRST_INTERVAL_NS (200 * NS_PER_MS)
+#define PROFILE_INTERVAL_MAX_NS NS_PER_S
+
+static unsigned apply(void *context, const struct viewport *viewport, bool paused)
 {
-	struct interactive *self = context;
+	struct host *self = context;
+	struct run *run = self->run;
+	struct orders orders = run->orders;
 
+	orders.viewport = *viewport;
+	orders.paused = paused;
+	orders_copy(&run->orders, &orders);
+	run_update_orders(run);
 	if (self->worker)
-		worker_update(self->worker, viewport, run_update_request(self->run));
-	return self->run->request.generation;
+		worker_order(self->worker, &run->orders);
+	return run->orders.request.generation;
 }
 
 static bool complete_set(void *context, struct eventset *set, struct error *error)
 {
-	const struct interactive *self = context;
+	const struct host *self = context;
 
 	config_complete_set(self->run->config, set);
 	return inventory_check_set(set, error);
@@ -28,16 +37,16 @@ static bool complete_set(void *context, struct eventset *set, struct error *erro
 
 static struct catalog *catalog(void *context)
 {
-	struct interactive *self = context;
+	struct host *self = context;
 
-	if (!self->event_prober)
-		self->event_prober = event_prober_start(self->run->config, self->wake);
-	return event_prober_catalog(self->event_prober);
+	if (!self->prober)
+		self->prober = event_prober_start(self->run->config, self->wake);
+	return event_prober_catalog(self->prober);
 }
 
 static char *save(void *context, struct error *error)
 {
-	const struct run *run = ((struct interactive *)context)->run;
+	const struct run *run = ((struct host *)context)->run;
 	char *path = userconfig_path(run->options);
 
 	if (!path)
@@ -48,64 +57,88 @@ static char *save(void *context, struct error *error)
 	return NULL;
 }
 
+/* Loading symbols can take seconds, so a profile has an engine and a worker of its own. */
 static void profile_start(void *context, const struct profile_target *target)
 {
-	struct interactive *self = context;
-	struct profiler_options options = sampling_options(self->run->options, self->run->config);
+	struct host *self = context;
+	struct orders *orders = &self->profile.orders;
+	struct engine *engine = engine_new(
+		profile_source_new(target, self->run->options->rate, false),
+		&(struct engine_options){ .first_interval_ns = PROFILE_FIRST_INTERVAL_NS });
 
-	self->sampling = sampling_start(target, &options, self->run->config->settings.interval_ns,
-					self->wake, self->sampling);
+	orders_copy(orders, &self->run->orders);
+	orders->settings.interval_ns = MIN(orders->settings.interval_ns, PROFILE_INTERVAL_MAX_NS);
+	frame_unref(self->profile.frame);
+	self->profile.frame = NULL;
+	self->profile.failure.kind = ERROR_NONE;
+	/* The earlier one must be gone first, as its rings count against the limit on locked
+	 * memory. */
+	self->profile.worker =
+		worker_start(engine, orders,
+			     &(struct worker_options){ self->wake, .owns_engine = true,
+						       .earlier = self->profile.worker });
 }
 
-static struct profile *profile_latest(void *context, struct error *error)
+static const struct profile *profile_latest(void *context, struct error *error)
 {
-	return sampling_latest(((struct interactive *)context)->sampling, error);
+	struct host *self = context;
+	struct update update = worker_take(self->profile.worker);
+
+	if (update.frame) {
+		frame_unref(self->profile.frame);
+		self->profile.frame = update.frame;
+	}
+	if (update.failure.kind)
+		self->profile.failure = update.failure;
+	*error = self->profile.failure;
+	return self->profile.frame ? self->profile.frame->profile : NULL;
 }
 
 static void profile_rate(void *context, bool faster)
 {
-	sampling_change_rate(((struct interactive *)context)->sampling, faster);
+	struct host *self = context;
+
+	self->profile.orders.request.rate_steps += faster ? 1 : -1;
+	worker_order(self->profile.worker, &self->profile.orders);
 }
 
 static void profile_stop(void *context)
 {
-	sampling_stop(((struct interactive *)context)->sampling);
+	worker_stop(((struct host *)context)->profile.worker);
+}
+
+static void step(void *context, bool forward)
+{
+	worker_move(((struct host *)context)->worker,
+		    (struct move){ .kind = forward ? MOVE_FORWARD : MOVE_BACK });
 }
 
 static void jump(void *context, uint64_t time_ns)
 {
-	struct interactive *self = context;
+	struct host *self = context;
 
-	replay_jump(&self->run->replay, self->tui, time_ns);
-	self->frame_shown_at = clock_now();
+	worker_move(self->worker,
+		    (struct move){ MOVE_TO, MIN(time_ns, self->timeline.span.last), NULL });
 }
 
-void host_step(void *context, bool forward)
+static bool add_metric(void *context, const struct frame *shown, const char *definition,
+		       struct error *error)
 {
-	struct interactive *self = context;
-	struct replay *replay = &self->run->replay;
-	struct frame *frame = replay_step(replay, forward);
-	struct error warning;
-
-	self->frame_shown_at = clock_now();
-	if (!frame || frame->exit_status >= 0)
-		tui_pause(self->tui);
-	else if (forward)
-		tui_show(self->tui, frame);
-	else
-		jump(self, frame->time_ns);
-	if (reader_warning(replay->reader, &warning))
-		tui_complain(self->tui, &warning);
-}
-
-static bool add_metric(void *context, const char *definition, struct error *error)
-{
-	struct replay *replay = &((struct interactive *)context)->run->replay;
-
-	if (!replay->current || !replay_add_metric(replay, definition, error))
-		return !replay->current;
-	jump(context, replay->current->time_ns);
+	if (!replay_setup_check_metric(shown->layout->set, definition, error))
+		return false;
+	worker_move(((struct host *)context)->worker,
+		    (struct move){ MOVE_TO, shown->time_ns, xstrdup(definition) });
 	return true;
+}
+
+static bool is_gone(const struct task *task)
+{
+	struct proc_stat stat;
+	int result = proc_stat(task->pid, task->tid, &stat);
+
+	if (result)
+		return result == -ESRCH;
+	return stat.start_ns != task->start_ns || (stat.state == 'Z' && stat.threads <= 1);
 }
 
 static bool send_signal(const struct task *task, int number, struct error *error)
@@ -115,10 +148,10 @@ static bool send_signal(const struct task *task, int number, struct error *error
 
 static void quit(void *context)
 {
-	struct interactive *self = context;
+	struct host *self = context;
 	const struct child *child = &self->run->child;
 
-	self->done = !child->pid;
+	self->quit = !child->pid;
 	if (child->pid) {
 		child_signal(child, self->asked_to_end ? SIGKILL : SIGTERM);
 		child_signal(child, SIGCONT);
@@ -126,11 +159,13 @@ static void quit(void *context)
 	self->asked_to_end = true;
 }
 
-void host_init(struct interactive *self)
+void host_init(struct host *self, struct run *run, int wake)
 {
-	struct run *run = self->run;
-
-	self->host = (struct tui_host){
+	*self = (struct host){ .run = run, .wake = wake };
+	if (run->replay.reader)
+		self->timeline =
+			(struct timeline){ run->replay.span, reader_machine(run->replay.reader) };
+	self->calls = (struct tui_host){
 		.context = self,
 		.settings = &run->config->settings,
 		.sets = &run->config->sets,
@@ -143,12 +178,21 @@ void host_init(struct interactive *self)
 		.profile_latest = profile_latest,
 		.profile_rate = profile_rate,
 		.profile_stop = profile_stop,
-		.timeline = run->replay.reader ? &run->replay.timeline : NULL,
-		.step = host_step,
+		.timeline = run->replay.reader ? &self->timeline : NULL,
+		.step = step,
 		.jump = jump,
 		.add_metric = add_metric,
-		.find_user = procinfo_find_user,
+		.is_gone = is_gone,
 		.signal = send_signal,
 		.quit = quit,
 	};
+}
+
+void host_stop(struct host *self)
+{
+	worker_free(self->worker);
+	event_prober_stop(self->prober);
+	worker_free(self->profile.worker);
+	orders_free(&self->profile.orders);
+	frame_unref(self->profile.frame);
 }

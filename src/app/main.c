@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "pmtop/app/run.h"
+#include "pmtop/app/batch.h"
+#include "pmtop/app/interactive.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/setup.h"
 #include "pmtop/cli/userconfig.h"
@@ -13,7 +14,7 @@
 #include "pmtop/sys/privilege.h"
 #include "pmtop/sys/signals.h"
 
-#define STATUS_OWN_FAILURE 125 /* with a command, whose statuses the lower ones are */
+#define STATUS_OWN_FAILURE 125 /* with a command, as the lower statuses are the command's */
 
 /* Otherwise a counter could land on descriptor 1, and be written to. */
 static void fill_standard_descriptors(void)
@@ -39,15 +40,13 @@ static int monitor(struct options *options, struct config *config)
 		return fail(options, &error);
 
 	bool good = run_open(&run, options, config, &error) &&
-		    (options->profile ? profile_run
-		     : options->batch ? batch_run
-				      : screen_run)(&run, &error);
+		    (options->batch ? batch_run : interactive_run)(&run, &error);
 
-	run_close(&run);
-	if (good && run.recording_failure.kind) {
-		error = run.recording_failure;
+	if (good && run.engine && engine_recording_failure(run.engine)) {
+		error = *engine_recording_failure(run.engine);
 		good = false;
 	}
+	run_close(&run);
 
 	int status = good ? run.child.status : fail(options, &error);
 
@@ -76,8 +75,7 @@ static bool run_subcommand(const struct options *options, const struct config *c
 			   word, word);
 }
 
-/* Flags are laid over the configuration, but one of them says where that is. So they are read
- * twice. */
+/* Flags override the configuration, but --config says where that is, so they are read twice. */
 static bool load(struct options *options, struct config *config, int argc, char **argv,
 		 struct error *error)
 {

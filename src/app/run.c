@@ -4,42 +4,77 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/percpu/percpu.h"
 #include "pmtop/pertask/pertask.h"
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/signals.h"
+#include "pmtop/profile/profile_source.h"
+#include "pmtop/settings/setting.h"
+#include "pmtop/store/replay.h"
 
-bool run_update_request(struct run *run)
+/* On the screen, numbers should appear soon, even where attaching every sleeper takes long. */
+#define SCREEN_FIRST_INTERVAL_NS (250 * NS_PER_MS)
+#define SCREEN_ATTACH_LIMIT_NS NS_PER_S
+
+/* The tasks that the source must count. The view may show fewer. */
+static struct selection counted_selection(const struct run *run)
+{
+	struct selection selection = run->config->settings.selection;
+	const struct selection *recorded = &run->recorded_selection;
+
+	/*
+	 * On the screen, the filter changes with every key typed, and totals should outlast that.
+	 * With threads, it applies to their names, and the source knows only those of processes.
+	 */
+	if (!run->options->batch || run->config->settings.by == BY_THREAD)
+		selection.text[0] = '\0';
+	if (run->recorder && (!recorded->by_user || recorded->uid != selection.uid))
+		selection.by_user = false;
+	return selection;
+}
+
+static void update_request(struct run *run, struct request *request)
 {
 	const struct settings *settings = &run->config->settings;
-	const struct setlist *sets = &run->config->sets;
-	struct request before = run->request, *request = &run->request;
+	struct eventset *set = setlist_choose(&run->config->sets, settings->set);
+	bool threads = settings->by == BY_THREAD;
 
-	request->set = eventset_ref(setlist_choose(sets, settings->set));
+	request->generation += set != request->set ||
+			       settings_need_restart(settings, &run->orders.settings) ||
+			       threads != request->threads;
+	request->set = set;
 	request->user_only = settings->user_only;
-	request->threads = settings->by == BY_THREAD;
-	request->generation += request->set != before.set ||
-			       request->user_only != before.user_only ||
-			       request->threads != before.threads;
-	eventset_unref(before.set);
-	request->selection = settings->selection;
-	/* On the screen a filter comes and goes at each key, and totals should outlast it. */
-	if (!run->options->batch || request->threads)
-		request->selection.text[0] = '\0';
+	request->threads = threads;
+	request->selection = counted_selection(run);
 	request->members = settings->by != BY_TREE;
-	/* A recording must serve views that nobody has asked for yet. */
 	request->follow_cgroup = settings->by == BY_CGROUP || settings->selection.cgroup;
+	/* A recording may be replayed with any flags, so it needs everything. */
 	request->cmdline = settings->selection.cmdline || run->recorder;
 	request->cgroup = request->follow_cgroup || run->recorder;
 	request->all_details =
-		run->options->batch || run->recorder || table_needs_all_details(settings);
-	return request->generation != before.generation || request->members != before.members ||
-	       request->cmdline != before.cmdline ||
-	       request->follow_cgroup != before.follow_cgroup ||
-	       request->all_details != before.all_details ||
-	       request->selection.by_user != before.selection.by_user ||
-	       request->selection.uid != before.selection.uid;
+		run->options->batch || run->recorder || table_needs_all_details(set, settings);
+}
+
+/* A replay is printed without pause, and a profile once, after -n intervals. */
+static uint64_t batch_interval(const struct options *options)
+{
+	uint64_t interval_ns = options->settings->interval_ns, count = options->iterations;
+
+	if (options->profile)
+		return count && count < INT64_MAX / interval_ns ? count * interval_ns : INT64_MAX;
+	return options->read_path ? 0 : interval_ns;
+}
+
+void run_update_orders(struct run *run)
+{
+	struct orders orders = run->orders;
+
+	orders.settings = run->config->settings;
+	if (run->options->batch)
+		orders.settings.interval_ns = batch_interval(run->options);
+	if (!run->options->read_path)
+		update_request(run, &orders.request);
+	orders_copy(&run->orders, &orders);
 }
 
 static enum child_output choose_output(const struct options *options)
@@ -52,6 +87,69 @@ static enum child_output choose_output(const struct options *options)
 	return CHILD_SHARES_OUTPUT;
 }
 
+static struct source *new_profile_source(const struct run *run)
+{
+	const struct selection *selection = &run->config->settings.selection;
+	struct profile_target target = { .descendants = run->child.pid, .held = run->child.pid };
+
+	for (size_t i = 0; i < (target.held ? 1 : selection->pid_count); i++)
+		APPEND(target.tasks, target.count,
+		       (struct profile_task){ .pid = target.held ? run->child.pid
+								 : selection->pids[i] });
+	return profile_source_new(&target, run->options->rate, run->options->events.count);
+}
+
+/* Nothing is counted beside --profile, as that would compete for its counters. */
+static struct source *new_source(struct run *run, struct error *error)
+{
+	const struct options *options = run->options;
+	const struct child *child = options->command ? &run->child : NULL;
+
+	if (options->profile)
+		return new_profile_source(run);
+	if (!options->read_path)
+		return options->all_cpus ? percpu_new(child) : pertask_new(child);
+	if (replay_setup_open(&run->replay, options, error))
+		return replay_new(run->replay.reader);
+	reader_free(run->replay.reader);
+	return NULL;
+}
+
+static bool open_recorder(struct run *run, struct error *error)
+{
+	struct recorder_options record = run->options->record;
+
+	run->recorded_selection = run->config->settings.selection;
+	/* On the screen, --filter is only the first text of the / key. */
+	if (!run->options->batch)
+		run->recorded_selection.text[0] = '\0';
+	cpu_read_id(run->cpu_id);
+	record.cpu_id = run->cpu_id;
+	run->recorder = recorder_new(&record, error);
+	return run->recorder;
+}
+
+static bool open_engine(struct run *run, struct error *error)
+{
+	struct source *source = new_source(run, error);
+	bool screen = !run->options->batch;
+
+	if (!source)
+		return false;
+	run->engine = engine_new(
+		source,
+		&(struct engine_options){
+			.first_interval_ns = screen && !source->seek ? SCREEN_FIRST_INTERVAL_NS : 0,
+			.attach_limit_ns = screen ? SCREEN_ATTACH_LIMIT_NS : 0,
+			.keep_history = screen,
+			.source_keeps_exited = run->replay.recorded_sticky,
+			.recorder = run->recorder,
+			.recorded_selection = run->recorded_selection,
+			.record_idle = OPTIONS_GAVE(run->options, idle) });
+	run_update_orders(run);
+	return engine_configure(run->engine, &run->orders, error);
+}
+
 bool run_open(struct run *run, const struct options *options, struct config *config,
 	      struct error *error)
 {
@@ -59,53 +157,29 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 	if (options->command &&
 	    !child_start(&run->child, options->command, choose_output(options), error))
 		return false;
-	if (options->read_path && !replay_open(&run->replay, options, error))
-		return false;
-	/* A printed replay waits for nothing, so signals may simply end it. */
-	if (options->read_path && options->batch)
-		return true;
-	run->signals = signals_open(!options->batch, error);
-	if (run->signals < 0 || options->profile || options->read_path)
-		return run->signals >= 0;
-	if (options->record.path) {
-		struct recorder_options record = options->record;
-
-		cpu_read_id(run->cpu_id);
-		record.cpu_id = run->cpu_id;
-		run->recorder = recorder_new(&record, error);
-		if (!run->recorder)
+	/* A printed replay has nothing to tidy up, so signals may simply end it. */
+	if (!options->read_path || !options->batch) {
+		run->signals = signals_open(!options->batch, error);
+		if (run->signals < 0)
 			return false;
 	}
-	run->source = (options->all_cpus ? percpu_new : pertask_new)(options->command ? &run->child
-										      : NULL);
-	run_update_request(run);
-	return run->source->configure(run->source, &run->request, error);
+	return (!options->record.path || open_recorder(run, error)) && open_engine(run, error);
 }
 
 void run_close(struct run *run)
 {
 	if (run->child.pid > 0)
 		child_reap(&run->child);
-	if (run->source)
-		run->source->free(run->source);
+	engine_free(run->engine);
 	recorder_free(run->recorder);
-	replay_close(&run->replay);
-	frame_unref(run->last);
-	eventset_unref(run->request.set);
+	orders_free(&run->orders);
 	if (run->signals >= 0)
 		close(run->signals);
 }
 
 bool run_begin(struct run *run, struct error *error)
 {
-	while (run->source->prepare(run->source, UINT64_MAX))
-		continue;
-	run->source->begin(run->source);
-	return run_release(run, error);
-}
-
-bool run_release(struct run *run, struct error *error)
-{
+	engine_begin(run->engine);
 	if (!run->child.pid || child_release(&run->child, error))
 		return true;
 	run->exec_status = run->child.status;
@@ -123,48 +197,8 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 	return !run->ending_signal;
 }
 
-static void record(struct run *run, const struct frame *frame, const struct settings *settings)
-{
-	struct settings view = *settings;
-
-	if (!run->recorder || !frame->span_ns || run->recording_failure.kind)
-		return;
-	/* Sleepers would be most of the file. What is typed on the screen only narrows the screen.
-	 */
-	view.idle = run->options->idle || (view.selection.pid_count && view.by < BY_COMMAND);
-	if (!run->options->batch)
-		view.selection.text[0] = '\0';
-	recorder_write(run->recorder, frame, &view, &run->recording_failure);
-}
-
-struct frame *run_sample(struct run *run, const struct focus *focus,
-			 const struct settings *settings)
-{
-	struct frame *frame = run->source->sample(run->source, focus);
-
-	if (settings->sticky && run->last)
-		frame_keep_exited(frame, run->last);
-	record(run, frame, settings);
-	frame_unref(run->last);
-	run->last = frame;
-	return frame;
-}
-
 struct table *run_summarize(struct run *run)
 {
 	child_reap(&run->child);
-
-	struct frame *summary = run->source->summarize(run->source);
-	struct table *table = table_new(summary, &run->config->settings);
-
-	record(run, summary, &run->config->settings);
-	frame_unref(summary);
-	return table;
-}
-
-uint64_t run_next_deadline(uint64_t previous, uint64_t interval_ns)
-{
-	uint64_t now = clock_now();
-
-	return (now > previous + interval_ns / 2 ? now : previous) + interval_ns;
+	return table_new(engine_summarize(run->engine), &run->config->settings);
 }

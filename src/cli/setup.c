@@ -1,12 +1,14 @@
 #include "pmtop/cli/setup.h"
 
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/pmu/inventory.h"
 #include "pmtop/sys/cgroups.h"
 #include "pmtop/sys/proc.h"
@@ -55,7 +57,7 @@ static bool check_combination(const struct options *options, struct error *error
 	} rules[] = {
 		{ options->command && settings->selection.pid_count,
 		  "-p and a command exclude each other; give one of them" },
-		{ options->events.count && options->set_given,
+		{ options->events.count && OPTIONS_GAVE(options, set),
 		  "-e and -S exclude each other; give one of them" },
 		{ options->rate.frequency && options->rate.period,
 		  "-F and --period exclude each other; give one of them" },
@@ -72,7 +74,7 @@ static bool check_combination(const struct options *options, struct error *error
 		{ live && settings->by == BY_CPU && !options->all_cpus,
 		  "--by cpu needs whole-machine counting; add -a" },
 		{ !live && (options->command || options->all_cpus || record->path ||
-			    options->events.count || options->set_given),
+			    options->events.count || OPTIONS_GAVE(options, set)),
 		  "a replay counts nothing; drop -a, -e, -S, -w and the command, or drop -r" },
 		{ live && options->from, "--from needs a recording; add -r FILE" },
 		{ !record->path && (record->append || record->max_size),
@@ -105,14 +107,14 @@ bool setup_settings(struct options *options, struct error *error)
 				"no cgroup is called %s; list them with: pmtop --by cgroup -j -n1",
 				options->cgroup);
 	}
-	if (options->format == &format_prometheus && !options->by_given) {
+	if (options->format == &format_prometheus && !OPTIONS_GAVE(options, by)) {
 		settings->by = options->command && !options->all_cpus ? BY_TREE : BY_COMMAND;
-		options->by_given = true;
-	} else if (options->command && options->batch && !options->by_given && !options->all_cpus) {
+	} else if (options->command && options->batch && !OPTIONS_GAVE(options, by) &&
+		   !options->all_cpus) {
 		settings->by = BY_TREE;
 	}
 	if (options->batch)
-		settings->idle = options->idle;
+		settings->idle = OPTIONS_GAVE(options, idle);
 	else
 		settings->tree_on_top = true;
 	options->record.keep = MAX(options->record.keep, 1);
@@ -182,6 +184,26 @@ bool setup_check_sort(struct eventset *set, const struct settings *settings, str
 				    set->name, settings->sort, known);
 }
 
+/* Functions have only events and metrics, and CPU time wherever a profile samples that. */
+static bool check_profile_sort(const struct options *options, const struct eventset *set,
+			       struct error *error)
+{
+	const char *sort = options->settings->sort;
+	bool has_time = !options->events.count;
+	char known[512] = "";
+
+	for (size_t i = 0; i < set->event_count; i++) {
+		has_time |= generic_measures_time(set->events[i].spec);
+		text_append(known, sizeof(known), "%s%s", i ? ", " : "", set->events[i].name);
+	}
+	for (size_t i = 0; i < set->metric_count; i++)
+		text_append(known, sizeof(known), ", %s", set->metrics[i].name);
+	return eventset_find_event(set, sort) >= 0 || eventset_find_metric(set, sort) >= 0 ||
+	       (has_time && (!strcasecmp(sort, "cpu") || !strcasecmp(sort, "cpu-clock"))) ||
+	       error_usage(error, "a profile of set %s has no column '%.100s'; sort by one of %s%s",
+			   set->name, sort, has_time ? "cpu, " : "", known);
+}
+
 bool setup_set(const struct options *options, struct config *config, struct error *error)
 {
 	struct settings *settings = &config->settings;
@@ -190,7 +212,7 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	if (options->events.count && !add_adhoc_set(options, config, error))
 		return false;
 
-	bool chosen = settings->set[0] || options->set_given;
+	bool chosen = settings->set[0] || OPTIONS_GAVE(options, set);
 
 	if (!chosen)
 		choose_default(config);
@@ -201,9 +223,10 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
 			    config->sets.items[i]->name);
 	if (index < 0)
-		return error_usage(error, "no set is called '%s'%s; choose from %s", settings->set,
-				   options->set_given ? "" : ", which the configuration starts in",
-				   known);
+		return error_usage(
+			error, "no set is called '%s'%s; choose from %s", settings->set,
+			OPTIONS_GAVE(options, set) ? "" : ", which the configuration starts in",
+			known);
 
 	struct eventset *set = config->sets.items[index];
 	/* A script that sorts by IPC should run on a machine without it too. */
@@ -212,5 +235,8 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	if (!add_metrics(options, set, error) || !inventory_check_set(set, error))
 		return false;
 	config_complete_set(config, set);
-	return (!options->sort_given || ipc_unavailable || setup_check_sort(set, settings, error));
+	if (!OPTIONS_GAVE(options, sort) || ipc_unavailable)
+		return true;
+	return options->profile ? check_profile_sort(options, set, error)
+				: setup_check_sort(set, settings, error);
 }

@@ -85,11 +85,13 @@ static bool listed_before(const struct config *config, size_t set, const char *m
 
 static size_t list_columns(const struct config *config, const char *text)
 {
-	size_t count, shown = 0;
-	const struct column *fixed = columns_fixed(&count);
+	struct columns fixed;
+	size_t shown = 0;
 
-	for (size_t i = 0; i < count; i++)
-		shown += show(fixed[i].name, fixed[i].help, text);
+	columns_build_fields(&fixed);
+	for (size_t i = 0; i < fixed.count; i++)
+		shown += show(fixed.items[i].name, fixed.items[i].help, text);
+	columns_free(&fixed);
 	for (size_t i = 0; i < config->sets.count; i++) {
 		const struct eventset *set = config->sets.items[i];
 

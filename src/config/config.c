@@ -8,8 +8,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/config/set_section.h"
-#include "pmtop/config/settingkeys.h"
+#include "pmtop/config/settings_section.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/settings/setting.h"
 
 #define SETS_MAX 256
 #define PATTERN_MAX 256
@@ -98,7 +99,7 @@ static bool test_condition(struct parser *parser, const struct ini_entry *entry,
 		*holds = parser->facts->has_event(entry->value);
 		return true;
 	}
-	if (!ini_parse_switch(entry->value, &smt, parser->error))
+	if (!setting_parse_switch(entry->value, &smt, parser->error))
 		return false;
 	*holds = smt == parser->facts->smt;
 	return true;
@@ -191,7 +192,7 @@ static bool read_plain_keys(struct parser *parser, const struct ini_section *sec
 		if (ini_is_condition(entry))
 			continue;
 		if (text_equal(section->kind, "settings")) {
-			if (!settingkeys_apply(&config->settings, entry, parser->error))
+			if (!settings_section_apply(&config->settings, entry, parser->error))
 				return false;
 		} else if (*entry->name &&
 			   (text_equal(entry->key, "label") || text_equal(entry->key, "help"))) {

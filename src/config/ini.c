@@ -4,7 +4,6 @@
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -153,19 +152,6 @@ static int handle(void *user, const char *section, const char *key, UNUSED const
 		APPEND(last->entries, last->count, entry);
 	}
 	return !reader->failed;
-}
-
-bool ini_parse_switch(const char *text, bool *value, struct error *error)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (strcasecmp(text, words[i]) == 0) {
-			*value = i % 2;
-			return true;
-		}
-	}
-	return error_usage(error, "'%s' is neither yes nor no; write one of those", text);
 }
 
 bool ini_is_condition(const struct ini_entry *entry)

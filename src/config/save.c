@@ -7,7 +7,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/config/set_section.h"
-#include "pmtop/config/settingkeys.h"
+#include "pmtop/config/settings_section.h"
 
 /* What becomes of one line of the old text. */
 struct edit {
@@ -146,7 +146,7 @@ char *save_merge(const char *path, const char *text, size_t length, const struct
 	FILE *file = xmemstream(&fresh, &size);
 
 	fputs("[settings]\n", file);
-	settingkeys_write(settings, file);
+	settings_section_write(settings, file);
 	fputs(set_text ? set_text : "", file);
 	fclose(file);
 	if (ini_read(path, text, length, &old, &old_count, error) &&

@@ -168,6 +168,7 @@ static bool resolve(void *context, const char *name, struct formula_name *meanin
 	return true;
 }
 
+/* This list must not grow, or a saved metric would stop loading. See `optional` in field.h. */
 static bool check_metric_name(const struct eventset *set, const char *name, struct error *error)
 {
 	static const char *const taken[] = { "pid",	   "tid",     "cpu",	  "rss",
@@ -191,6 +192,39 @@ static bool check_metric_name(const struct eventset *set, const char *name, stru
 		in_use |= strcasecmp(name, taken[i]) == 0;
 	return !in_use ||
 	       error_usage(error, "'%s' already names a column; choose another name", name);
+}
+
+/*
+ * A formula holds a copy of each metric that it names, so those after a metric that has changed
+ * are compiled again. Nothing is replaced unless they all compile.
+ */
+static bool replace_formula(struct eventset *set, size_t index, struct formula *formula,
+			    struct error *error)
+{
+	struct formula *replaced[METRICS_MAX];
+	size_t end = index;
+
+	while (formula) {
+		replaced[end] = set->metrics[end].formula;
+		set->metrics[end++].formula = formula;
+		formula = end == set->metric_count
+				  ? NULL
+				  : formula_new(set->metrics[end].text, resolve,
+						&(struct scope){ set, end }, error);
+	}
+
+	bool compiled = end == set->metric_count;
+
+	for (size_t i = index; i < end; i++) {
+		formula_free(compiled ? replaced[i] : set->metrics[i].formula);
+		if (!compiled)
+			set->metrics[i].formula = replaced[i];
+	}
+	if (!compiled) {
+		error_prefix(error, "in %s, which uses it: ", set->metrics[end].name);
+		error->offset = 0;
+	}
+	return compiled;
 }
 
 bool eventset_add_metric(struct eventset *set, const char *name, const char *text,
@@ -218,8 +252,10 @@ bool eventset_add_metric(struct eventset *set, const char *name, const char *tex
 
 	struct metric *metric = &set->metrics[scope.metrics];
 
-	formula_free(metric->formula);
-	metric->formula = formula;
+	if (!replace_formula(set, scope.metrics, formula, error)) {
+		drop_events_from(set, events_before);
+		return false;
+	}
 	metric->automatic = false;
 	xreplace(&metric->text, text);
 	for (char *at = metric->text; *at; at++)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/model/row_sum.h"
 
 #define EXITED_MAX 10000
 
@@ -31,6 +32,10 @@ void frame_unref(struct frame *frame)
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		row_unref(frame->cpus[i]);
 	free(frame->cpus);
+	if (frame->aggregate_totals)
+		row_list_free(&frame->aggregate_totals->rows);
+	free(frame->aggregate_totals);
+	profile_free(frame->profile);
 	row_unref(frame->machine);
 	row_unref(frame->total);
 	layout_unref(frame->layout);
@@ -43,14 +48,18 @@ void frame_add(struct frame *frame, struct row *row)
 	APPEND(frame->rows, frame->row_count, row);
 }
 
-static int compare_rows(const void *left, const void *right)
+int frame_compare_rows(const struct row *a, const struct row *b)
 {
-	const struct task *a = (*(struct row *const *)left)->task,
-			  *b = (*(struct row *const *)right)->task;
+	const struct task *x = a->task, *y = b->task;
 
-	return a->pid != b->pid	  ? COMPARE(a->pid, b->pid)
-	       : a->tid != b->tid ? COMPARE(a->tid, b->tid)
-				  : COMPARE(a->start_ns, b->start_ns);
+	return x->pid != y->pid	  ? COMPARE(x->pid, y->pid)
+	       : x->tid != y->tid ? COMPARE(x->tid, y->tid)
+				  : COMPARE(x->start_ns, y->start_ns);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+	return frame_compare_rows(*(struct row *const *)a, *(struct row *const *)b);
 }
 
 void frame_sort(struct frame *frame)
@@ -106,7 +115,7 @@ void frame_finish(struct frame *frame)
 
 	struct row *total = row_sum_finish(&sum);
 
-	frame->ran = total->tasks;
+	frame->ran = (size_t)total->tasks;
 	if (frame->total)
 		row_unref(total);
 	else
@@ -141,7 +150,7 @@ static struct row *blank_row(const struct row *row, const struct layout *layout,
 	struct row *blank = row_new(layout, row->kind, row->task, status);
 
 	blank->state = row->state;
-	blank->rss_bytes = row->rss_bytes;
+	blank->stat = row->stat;
 	blank->stale = row->stale;
 	blank->exited = row->exited;
 	blank->cpu_unknown = status == STATUS_PENDING;

@@ -4,20 +4,24 @@
 #define SCALE_ALONE_NS (20 * NS_PER_MS)
 
 static const struct {
+	int precedence; /* the lowest wins */
 	const char *name, *reason;
 } statuses[STATUS_COUNT] = {
-	[STATUS_UNSUPPORTED] = { "unsupported", "this machine can't count it" },
-	[STATUS_DENIED] = { "denied", "the task is another user's, or protected; run: sudo pmtop" },
-	[STATUS_IDLE] = { "idle", "the task did not run" },
-	[STATUS_OVER_BUDGET] = { "over-budget", "out of file descriptors; raise ulimit -Hn, or "
-						"narrow with -p or -u" },
-	[STATUS_PENDING] = { "pending", "not attached yet" },
-	[STATUS_LOST] = { "lost",
+	[STATUS_UNSUPPORTED] = { 1, "unsupported", "this machine can't count it" },
+	[STATUS_DENIED] = { 2, "denied",
+			    "the task is another user's, or protected; run: sudo pmtop" },
+	[STATUS_IDLE] = { 3, "idle", "the task did not run" },
+	[STATUS_OVER_BUDGET] = { 4, "over-budget",
+				 "out of file descriptors; raise ulimit -Hn, or "
+				 "narrow with -p or -u" },
+	[STATUS_PENDING] = { 5, "pending", "not attached yet" },
+	[STATUS_LOST] = { 6, "lost",
 			  "the read failed, or the kernel detached the counter at a setuid exec" },
-	[STATUS_STARVED] = { "starved", "the event had a hardware counter for too little of the "
-					"task's time; count fewer events, or check for other "
-					"programs that hold counters: pmtop doctor" },
-	[STATUS_OK] = { "ok", "counted" },
+	[STATUS_STARVED] = { 7, "starved",
+			     "the event had a hardware counter for too little of the "
+			     "task's time; count fewer events, or check for other "
+			     "programs that hold counters: pmtop doctor" },
+	[STATUS_OK] = { 8, "ok", "counted" },
 };
 
 static const struct {
@@ -63,6 +67,16 @@ const char *status_name(enum status status)
 const char *status_reason(enum status status)
 {
 	return statuses[status].reason;
+}
+
+enum status status_first(enum status a, enum status b)
+{
+	return statuses[a].precedence < statuses[b].precedence ? a : b;
+}
+
+enum status status_last(enum status a, enum status b)
+{
+	return status_first(a, b) == a ? b : a;
 }
 
 const char *caveat_name(enum caveat caveat)
@@ -162,8 +176,10 @@ struct reading accumulator_finish(const struct accumulator *accumulator)
 	struct reading sum = accumulator->sum;
 
 	if (!has_estimate(accumulator)) {
-		sum.status = busy ? (enum status)__builtin_ctz(busy | 1U << STATUS_STARVED)
-				  : STATUS_IDLE;
+		sum.status = busy ? STATUS_STARVED : STATUS_IDLE;
+		for (enum status status = 0; status < STATUS_COUNT; status++)
+			if (busy >> status & 1)
+				sum.status = status_first(sum.status, status);
 		if (!accumulator->statuses && accumulator->denied_sleeper)
 			sum.status = STATUS_DENIED;
 		sum.count = sum.raw;

@@ -32,7 +32,7 @@ struct row *row_new(const struct layout *layout, enum row_kind kind, struct task
 
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		row->readings[slot].status =
-			MIN(status, layout->events[layout->slots[slot].event].status);
+			status_first(status, layout->events[layout->slots[slot].event].status);
 	return row;
 }
 
@@ -140,23 +140,31 @@ void row_set_status(struct row *row, size_t slot, enum status status)
 {
 	struct reading *reading = &row->readings[slot];
 
-	*reading =
-		(struct reading){ .status = MIN(reading->status, status), .total = reading->total };
+	*reading = (struct reading){ .status = status_first(reading->status, status),
+				     .total = reading->total };
 }
 
-void row_account(struct row *row, uint64_t *totals)
-{
-	for (size_t slot = 0; slot < row->slot_count; slot++)
-		row->readings[slot].total = totals[slot] =
-			add_capped(totals[slot], row->readings[slot].count);
-}
+static const struct {
+	const char *name;
+	bool pseudo;
+} kinds[ROW_KIND_COUNT] = {
+	[ROW_TASK] = { "task", false },
+	[ROW_TREE] = { "tree", false },
+	[ROW_SUM] = { "sum", false },
+	[ROW_CPU] = { "cpu", false },
+	[ROW_IDLE] = { "idle", true },
+	[ROW_OUTSIDE] = { "outside", true },
+	[ROW_REMAINDER] = { "remainder", true },
+};
 
 const char *row_kind_name(enum row_kind kind)
 {
-	static const char *const names[ROW_KIND_COUNT] = { "task", "tree",    "sum",	  "cpu",
-							   "idle", "outside", "remainder" };
+	return kinds[kind].name;
+}
 
-	return names[kind];
+bool row_is_pseudo(const struct row *row)
+{
+	return kinds[row->kind].pseudo;
 }
 
 bool row_uncounted(const struct row *row)
@@ -179,55 +187,10 @@ bool row_same(const struct row *a, const struct row *b)
 			  text_equal(x->cgroup, y->cgroup));
 }
 
-void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
-		   struct task *task)
+void row_list_free(struct row_list *list)
 {
-	*sum = (struct row_sum){ .row = row_new(layout, kind, task, STATUS_OK),
-				 .accumulators =
-					 xcalloc(layout->slot_count, sizeof(*sum->accumulators)) };
-}
-
-void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
-{
-	struct core_share *shares = row_shares(sum->row, slot);
-	const struct core_share *added = row_shares(row, slot);
-
-	for (size_t core = 0; core < row->core_count; core++)
-		core_share_add(&shares[core], &added[core]);
-	/* A task that may not be counted leaves no gap while it sleeps. */
-	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
-		sum->accumulators[slot].denied_sleeper = true;
-	else
-		accumulator_add(&sum->accumulators[slot], &row->readings[slot]);
-}
-
-void row_sum_add(struct row_sum *sum, const struct row *row)
-{
-	struct row *total = sum->row;
-
-	total->ran |= row->ran;
-	total->partial |= row->partial;
-	total->stale |= row->stale;
-	total->cpu_unknown |= row->cpu_unknown && !row->exited;
-	total->cpu_ns = add_capped(total->cpu_ns, row->cpu_ns);
-	if (row->task->tid == 0 || row->task->tid == row->task->pid)
-		total->rss_bytes = add_capped(total->rss_bytes, row->rss_bytes);
-	if (row->ran && row->kind == ROW_TASK &&
-	    (!row->task->tid || row->task->pid != sum->last_pid)) {
-		sum->last_pid = row->task->pid;
-		total->tasks++;
-	}
-	for (size_t slot = 0; slot < total->slot_count; slot++)
-		row_sum_add_slot(sum, row, slot);
-}
-
-struct row *row_sum_finish(struct row_sum *sum)
-{
-	struct row *row = sum->row;
-
-	for (size_t slot = 0; slot < row->slot_count; slot++)
-		if (row->readings[slot].status == STATUS_OK)
-			row_store_sum(row, slot, &sum->accumulators[slot]);
-	free(sum->accumulators);
-	return row;
+	for (size_t i = 0; i < list->count; i++)
+		row_unref(list->items[i]);
+	free(list->items);
+	*list = (struct row_list){ 0 };
 }

@@ -34,3 +34,10 @@ bool selection_matches(const struct selection *selection, const struct task *tas
 	return !selection->text[0] || strcasestr(task->command, selection->text) ||
 	       strcasestr(task_title(task, selection->cmdline), selection->text);
 }
+
+bool selection_equal(const struct selection *a, const struct selection *b)
+{
+	return a->pids == b->pids && a->cgroup == b->cgroup && a->by_user == b->by_user &&
+	       (!a->by_user || a->uid == b->uid) && strcmp(a->text, b->text) == 0 &&
+	       (!*a->text || a->cmdline == b->cmdline);
+}

@@ -50,7 +50,9 @@ static void put_keys(FILE *file, const struct table *table, const struct row *ro
 	put_id(file, task->pid, task->pid);
 	put_id(file, task->tid, task->tid);
 	put_text(file, by == BY_USER ? aggregate_key(row, by) : task->user);
-	put_text(file, by <= BY_COMMAND ? task_title(task, table->settings.selection.cmdline) : "");
+	put_text(file, row_by_kinds[by].heading
+			       ? ""
+			       : task_title(task, table->settings.selection.cmdline));
 	put_text(file, by == BY_CGROUP ? aggregate_key(row, by) : "");
 	put_id(file, row->cpu, by == BY_CPU);
 	put_text(file, name);
@@ -64,7 +66,7 @@ static void put_event(FILE *file, const struct table *table, const struct row *r
 
 	put_keys(file, table, row, column->name);
 	fprintf(file, reading_has_count(reading) ? "%" PRIu64 "," : ",", reading->count);
-	put_real(file, reading->status >= STATUS_STARVED ? reading_coverage(reading) : NAN);
+	put_real(file, status_has_coverage(reading->status) ? reading_coverage(reading) : NAN);
 	fprintf(file, "%s\n", status_name(reading->status));
 }
 
@@ -77,12 +79,24 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 	fprintf(file, "%s\n", status_name(cell.status));
 }
 
+static void put_field(FILE *file, const struct table *table, const struct row *row,
+		      const struct column *column)
+{
+	const struct field *field = column->field;
+
+	if (!field->csv_name || (field->optional && !field_number(field, row)))
+		return;
+
+	struct cell cell = table_cell(table, column, row);
+
+	cell.coverage = 1;
+	put_metric(file, table, row, field->csv_name, cell);
+}
+
 static void put_row(FILE *file, const struct table *table, const struct row *row)
 {
 	bool machine = row == table->frame->machine;
 
-	if (!machine)
-		put_metric(file, table, row, "cpu_percent", cell_of_cpu(table->frame, row));
 	for (const struct column *column = table->columns.items;
 	     column < table->columns.items + table->columns.count; column++) {
 		if (column->kind == COLUMN_EVENT &&
@@ -90,6 +104,8 @@ static void put_row(FILE *file, const struct table *table, const struct row *row
 			put_event(file, table, row, column);
 		else if (column->kind == COLUMN_METRIC && !machine)
 			put_metric(file, table, row, column->name, table_cell(table, column, row));
+		else if (column->kind == COLUMN_FIELD && !machine)
+			put_field(file, table, row, column);
 	}
 }
 

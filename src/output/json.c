@@ -2,8 +2,8 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "pmtop/model/aggregate.h"
 #include "pmtop/output/output.h"
-#include "pmtop/view/aggregate.h"
 #include "pmtop/view/caption.h"
 #include "pmtop/view/function_list.h"
 
@@ -116,59 +116,77 @@ static void put_measurements(json_t *object, const struct table *table, const st
 	put(object, "metrics", metrics);
 }
 
-static void put_task(json_t *object, const struct table *table, const struct row *row)
+static bool has_field(const struct table *table, const struct field *field, const struct row *row)
 {
-	const struct task *task = row->task;
+	bool of_task = field->in_task || field_is_from_stat(field);
 
-	put(object, "pid", json_integer(task->pid));
-	if (task->tid)
-		put(object, "tid", json_integer(task->tid));
-	if (row->kind == ROW_TREE)
-		put(object, "tree", json_true());
-	put(object, "ppid", json_integer(task->ppid));
-	put_time(object, "started", table->frame->boot_ns + task->start_ns);
-	put(object, "command", json_string(task->command));
-	if (table->settings.selection.cmdline)
-		put(object, "cmdline", json_string(task_title(task, true)));
-	put_count(object, "uid", task->uid);
-	put(object, "user", json_string(task->user));
-	put(object, "state", row->stale ? NULL : json_stringn(&row->state, 1));
-	put(object, "rss_bytes", row->stale ? NULL : json_integer((json_int_t)row->rss_bytes));
+	if (!field->json_key || !field_applies(field, table->settings.by) ||
+	    (of_task && row_is_pseudo(row)))
+		return false;
+	if (field->type == FIELD_CMDLINE && !table->settings.selection.cmdline)
+		return false;
+	/* The task of an aggregate holds only its key. */
+	if (field->in_task)
+		return row_by_kinds[table->settings.by].single_task;
+	return !field->optional || field_number(field, row);
 }
 
-static void put_group(json_t *object, const struct table *table, const struct row *row)
+static json_t *field_json(const struct frame *frame, const struct field *field,
+			  const struct row *row)
 {
-	enum row_by by = table->settings.by;
+	char time[NUMBER_TEXT];
 
-	put(object, settings_by_name(by),
+	if (row->stale && !field->in_task && field_is_from_stat(field))
+		return NULL;
+	switch (field->type) {
+	case FIELD_TEXT:
+	case FIELD_COMMAND:
+		return json_string(field_text(field, row));
+	case FIELD_CMDLINE:
+		return json_string(task_title(row->task, true));
+	case FIELD_STATE:
+		return json_stringn(&row->state, 1);
+	case FIELD_START:
+		return json_string(number_utc(time, frame->boot_ns + field_number(field, row)));
+	case FIELD_CPU_TIME:
+		return json_real(cell_of_cpu(frame, row).value);
+	case FIELD_FLAG:
+		return json_boolean(field_number(field, row));
+	default:
+		return json_integer((json_int_t)field_number(field, row));
+	}
+}
+
+/* The keys that say what a row is. They come first, even those that are fields too. */
+static void put_identity(json_t *object, enum row_by by, const struct row *row)
+{
+	if (row_is_pseudo(row))
+		put(object, "kind", json_string(row_kind_name(row->kind)));
+	if (row_by_kinds[by].single_task) {
+		put(object, "pid", json_integer(row->task->pid));
+		if (row->kind == ROW_TREE)
+			put(object, "tree", json_true());
+		if (row_is_pseudo(row))
+			put(object, "command", json_string(row->task->command));
+		return;
+	}
+	put(object, row_by_kinds[by].name,
 	    by == BY_CPU ? json_integer(row->cpu) : json_string(aggregate_key(row, by)));
 	if (by == BY_USER && row->kind == ROW_SUM)
 		put_count(object, "uid", row->task->uid);
 	if (by == BY_CGROUP)
 		put(object, "label", json_string(row->task->command));
 	put_count(object, "tasks", row->tasks);
-	if (row->kind == ROW_SUM)
-		put(object, "rss_bytes",
-		    row->stale ? NULL : json_integer((json_int_t)row->rss_bytes));
 }
 
 static json_t *row_json(const struct table *table, const struct row *row)
 {
 	json_t *object = json_object();
 
-	if (row->kind > ROW_CPU)
-		put(object, "kind", json_string(row_kind_name(row->kind)));
-	if (table->settings.by >= BY_COMMAND) {
-		put_group(object, table, row);
-	} else if (row->kind > ROW_CPU) {
-		put_count(object, "pid", 0);
-		put(object, "command", json_string(row->task->command));
-	} else {
-		put_task(object, table, row);
-	}
-	put(object, "cpu_percent", json_real(cell_of_cpu(table->frame, row).value));
-	put(object, "exited", json_boolean(row->exited));
-	put(object, "partial", json_boolean(row->partial));
+	put_identity(object, table->settings.by, row);
+	fields_for_each(field)
+		if (has_field(table, field, row))
+			put(object, field->json_key, field_json(table->frame, field, row));
 	put_measurements(object, table, row);
 	return object;
 }
@@ -272,14 +290,15 @@ static json_t *sampled_event_json(const struct profile *profile, const struct la
 				   "scope", scope_name(event->scope));
 
 	put(object, "coverage",
-	    reading->status >= STATUS_STARVED ? json_real(reading_coverage(reading)) : NULL);
+	    status_has_coverage(reading->status) ? json_real(reading_coverage(reading)) : NULL);
 	if (reading->status != STATUS_OK)
 		put(object, "reason",
 		    json_string(layout_reason(profile->layout, event->slot, reading)));
 	return object;
 }
 
-static void write_profile(struct output *output, const struct profile *profile)
+static void write_profile(struct output *output, const struct profile *profile,
+			  const struct profile_function *const *sorted)
 {
 	const struct layout *layout = profile->layout;
 	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", SCHEMA, "seconds",
@@ -303,8 +322,7 @@ static void write_profile(struct output *output, const struct profile *profile)
 		    sampled_event_json(profile, &layout->events[i]));
 	function_list_columns(profile, &columns, true);
 	for (size_t i = 0; i < profile->count; i++)
-		json_array_append_new(functions,
-				      function_json(profile, &columns, &profile->functions[i]));
+		json_array_append_new(functions, function_json(profile, &columns, sorted[i]));
 	columns_free(&columns);
 	put(line, "events", events);
 	put(line, "functions", functions);

@@ -75,10 +75,6 @@ bool output_table(struct output *output, const struct table *table, struct error
 		return true;
 	if (!output->file)
 		return replace_file(output, table, error);
-	for (size_t i = 0; i < table->sum_count; i++)
-		if (table->sums[i]->kind == ROW_SUM)
-			ledger_account(&output->ledger, table->frame->layout, table->sums[i],
-				       table->settings.by);
 	if (summary)
 		output->format->summary(output, table);
 	else
@@ -86,9 +82,13 @@ bool output_table(struct output *output, const struct table *table, struct error
 	return flush(output, error);
 }
 
-bool output_profile(struct output *output, const struct profile *profile, struct error *error)
+bool output_profile(struct output *output, const struct profile *profile,
+		    const struct function_order *order, struct error *error)
 {
-	output->format->profile(output, profile);
+	const struct profile_function **sorted = function_list_sort(profile, order);
+
+	output->format->profile(output, profile, sorted);
+	free(sorted);
 	return flush(output, error);
 }
 
@@ -97,7 +97,6 @@ bool output_close(struct output *output, struct error *error)
 	FILE *file = output->file;
 
 	output->file = NULL;
-	ledger_free(&output->ledger);
 	if (output->state)
 		output->format->free_state(output->state);
 	output->state = NULL;

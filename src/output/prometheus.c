@@ -54,11 +54,12 @@ static char *labels_of(const struct row *row, enum row_by by)
 			 by == BY_CPU	   ? row->cpu
 			 : by == BY_THREAD ? row->task->tid
 					   : row->task->pid);
-	if (by <= BY_THREAD) {
+	if (by == BY_PROCESS || by == BY_THREAD) {
 		put_label(file, by == BY_THREAD ? "tid" : "pid", number);
 		fputc(',', file);
 	}
-	put_label(file, settings_by_name(MAX(by, BY_COMMAND)), by == BY_CPU ? number : key);
+	put_label(file, row_by_kinds[by].single_task ? "command" : row_by_kinds[by].name,
+		  by == BY_CPU ? number : key);
 	if (by == BY_CGROUP) {
 		fputc(',', file);
 		put_label(file, "unit", row ? row->task->command : key);
@@ -178,7 +179,7 @@ static void put_coverage(FILE *file, struct family *family)
 		struct reading reading = accumulator_finish(&counter->interval);
 
 		counter->interval = (struct accumulator){ 0 };
-		if (reading.status >= STATUS_STARVED) {
+		if (status_has_coverage(reading.status)) {
 			start_sample(file, "pmtop_coverage_ratio", family, counter);
 			fprintf(file, "} %.6g\n", reading_coverage(&reading));
 		}

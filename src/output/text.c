@@ -39,7 +39,8 @@ static void put_line(FILE *file, const struct table *table, const struct row *ro
 		char buffer[NUMBER_TEXT];
 		const char *text = column->label;
 
-		if (column->hidden && column != table->sort)
+		if ((column->hidden || (column->field && column->field->optional)) &&
+		    column != table->sort)
 			continue;
 		if (row) {
 			struct cell cell = table_cell(table, column, row);
@@ -190,7 +191,8 @@ static void put_function(FILE *file, const struct profile *profile, const struct
 	fputc('\n', file);
 }
 
-static void write_profile(struct output *output, const struct profile *profile)
+static void write_profile(struct output *output, const struct profile *profile,
+			  const struct profile_function *const *sorted)
 {
 	char text[CAPTION_MAX];
 	struct columns columns;
@@ -202,7 +204,7 @@ static void write_profile(struct output *output, const struct profile *profile)
 	function_list_columns(profile, &columns, false);
 	put_function(output->file, profile, &columns, NULL);
 	for (size_t i = 0; i < profile->count; i++)
-		put_function(output->file, profile, &columns, &profile->functions[i]);
+		put_function(output->file, profile, &columns, sorted[i]);
 	columns_free(&columns);
 }
 

@@ -24,7 +24,6 @@ struct cpu {
 	struct spacers spacers;
 	unsigned spacing; /* the level of those */
 	struct accounting_sums before[ACCOUNTING_BUCKETS];
-	uint64_t *totals;
 	struct task *name;
 };
 
@@ -36,7 +35,6 @@ struct cpu_counters {
 	unsigned side;
 	bool own_clocks;
 	uint64_t blind[ACCOUNTING_CPU_WORDS]; /* CPUs that ran without counters in this interval */
-	uint64_t *totals[ACCOUNTING_CPU];
 	struct task *names[ACCOUNTING_CPU], *nobody;
 	struct cpu_interval *interval; /* being filled */
 };
@@ -164,7 +162,6 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, s
 	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
 							      "[remainder]" };
 	struct accounting_settings settings = { .by_thread = by_thread };
-	size_t slots = plan->layout->slot_count;
 
 	if (!accounting_available(error) || !check_permission(plan, error))
 		return NULL;
@@ -185,12 +182,9 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, s
 		snprintf(name, sizeof(name), "cpu%zu", i);
 		self->cpus[i].name = name_task(name);
 		self->cpus[i].spacing = plan->trials.multiplexing.counters > 0;
-		self->cpus[i].totals = xcalloc(slots, sizeof(uint64_t));
 	}
-	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
 		self->names[i] = name_task(accounts[i]);
-		self->totals[i] = xcalloc(slots, sizeof(uint64_t));
-	}
 	self->accounting = accounting_new(&settings, self->cpu_count,
 					  by_thread ? THREADS_MAX : PROCESSES_MAX, error);
 	self->own_clocks = settings.own_clocks;
@@ -207,36 +201,13 @@ void cpu_counters_free(struct cpu_counters *self)
 	for (size_t i = 0; i < self->cpu_count; i++) {
 		close_cpu(self, (int)i);
 		task_unref(self->cpus[i].name);
-		free(self->cpus[i].totals);
 	}
-	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
 		task_unref(self->names[i]);
-		free(self->totals[i]);
-	}
 	accounting_free(self->accounting);
 	task_unref(self->nobody);
 	free(self->cpus);
 	free(self);
-}
-
-void cpu_counters_take_totals(struct cpu_counters *self, const struct cpu_counters *from)
-{
-	size_t size = self->plan->layout->slot_count * sizeof(uint64_t);
-
-	for (size_t i = 0; i < MIN(self->cpu_count, from->cpu_count); i++)
-		memcpy(self->cpus[i].totals, from->cpus[i].totals, size);
-	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
-		memcpy(self->totals[i], from->totals[i], size);
-}
-
-void cpu_counters_clear_totals(struct cpu_counters *self)
-{
-	size_t size = self->plan->layout->slot_count * sizeof(uint64_t);
-
-	for (size_t i = 0; i < self->cpu_count; i++)
-		memset(self->cpus[i].totals, 0, size);
-	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
-		memset(self->totals[i], 0, size);
 }
 
 /*
@@ -366,7 +337,6 @@ static void read_cpu(struct cpu_counters *self, int number, struct accounting_su
 
 		row->cpu = number;
 		row->cpu_ns = subtract_capped(gain.cpu_ns, idle_ns);
-		row_account(row, cpu->totals);
 		APPEND(frame->cpus, frame->cpu_count, row);
 	}
 	if (blind || result)
@@ -454,10 +424,8 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 		blind |= frame->cpus[i]->partial;
 	}
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
-		if (accounts[i].cpu_ns) {
+		if (accounts[i].cpu_ns)
 			interval->accounts[i] =
 				make_row(self, kinds[i], self->names[i], &accounts[i], blind);
-			row_account(interval->accounts[i], self->totals[i]);
-		}
 	}
 }

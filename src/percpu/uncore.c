@@ -18,7 +18,6 @@ struct uncore {
 	struct task *name;
 	struct part *parts;
 	size_t count;
-	uint64_t *totals;
 };
 
 static void open_part(struct part *part)
@@ -37,8 +36,7 @@ struct uncore *uncore_new(const struct plan *plan)
 	struct uncore *self = xcalloc(1, sizeof(*self));
 
 	*self = (struct uncore){ .layout = layout_ref(plan->layout),
-				 .name = task_new(&(struct task){ .command = "[machine]" }),
-				 .totals = xcalloc(plan->layout->slot_count, sizeof(uint64_t)) };
+				 .name = task_new(&(struct task){ .command = "[machine]" }) };
 	for (const struct group *group = plan->uncore; group < plan->uncore + plan->uncore_count;
 	     group++) {
 		for (size_t i = 0; i < group->pmu->cpus.count; i++) {
@@ -61,7 +59,6 @@ void uncore_free(struct uncore *self)
 	layout_unref(self->layout);
 	task_unref(self->name);
 	free(self->parts);
-	free(self->totals);
 	free(self);
 }
 
@@ -87,7 +84,7 @@ static struct reading read_part(struct part *part)
 	return reading;
 }
 
-struct row *uncore_read(struct uncore *self, bool restart_totals)
+struct row *uncore_read(struct uncore *self)
 {
 	if (!self)
 		return NULL;
@@ -105,9 +102,6 @@ struct row *uncore_read(struct uncore *self, bool restart_totals)
 		if (accumulators[slot].statuses)
 			row->readings[slot] = accumulator_finish(&accumulators[slot]);
 	row->ran = true;
-	row_account(row, self->totals);
-	if (restart_totals)
-		memset(self->totals, 0, layout->slot_count * sizeof(uint64_t));
 	free(accumulators);
 	return row;
 }

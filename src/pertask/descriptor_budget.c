@@ -86,7 +86,7 @@ static void discard(struct descriptor_budget *budget, struct task_entry *entry,
 {
 	if (perf)
 		APPEND(budget->discarded, budget->discarded_count, perf);
-	entry->settled = false;
+	entry->attach_done = false;
 	task_entry_drop_idle(entry);
 }
 
@@ -146,9 +146,9 @@ void budget_offer(struct descriptor_budget *budget, struct task_entry *entry)
 	const struct task_counters *counters = budget_counters_of(budget, entry);
 	bool wants_proc = budget->plan->proc_mask && !counters->proc;
 
-	entry->settled = counters->attachment.status == STATUS_DENIED ||
-			 (!wants_proc && !wants_counters(budget, counters));
-	if (entry->settled)
+	entry->attach_done = counters->attachment.status == STATUS_DENIED ||
+			     (!wants_proc && !wants_counters(budget, counters));
+	if (entry->attach_done)
 		return;
 	if (wants_proc || is_busy(budget, entry) || demand(budget, entry) <= room(budget, false) ||
 	    counters->attachment.status != STATUS_OVER_BUDGET)

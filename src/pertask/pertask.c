@@ -4,13 +4,17 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/pertask/harvest.h"
+#include "pmtop/pertask/read_tasks.h"
 #include "pmtop/pertask/tree.h"
 #include "pmtop/pmu/replan.h"
 #include "pmtop/sys/clock.h"
 
-/* Where not every task can have counters: how long to watch for who is busy. */
+/* When there are too few descriptors for all tasks, it first watches this long to find the busy
+ * ones. */
 #define SURVEY_NS (120 * NS_PER_MS)
+
+/* How often a launched tree is searched for new processes. */
+#define TREE_POLL_NS (50 * NS_PER_MS)
 
 struct pertask {
 	struct source source;
@@ -20,7 +24,7 @@ struct pertask {
 	struct process_table table;
 	struct descriptor_budget budget;
 	bool begun, surveyed;
-	uint64_t sampled_at;
+	uint64_t read_at;
 
 	const struct child *child;
 	struct tree *tree;
@@ -33,7 +37,10 @@ static bool on_tree_plan(const struct pertask *self)
 	return self->tree && !self->plan;
 }
 
-/* Groups of its own would only take counters from the tree's, which are counting just that task. */
+/*
+ * While the launched command is a single process, its row is a copy of the tree's. Groups of its
+ * own would count the same thing, and compete for the counters.
+ */
 static bool root_mirrors_tree(const struct pertask *self)
 {
 	return on_tree_plan(self) && !self->branched && !self->request.threads;
@@ -55,7 +62,7 @@ static size_t offer_all(struct pertask *self)
 	for (size_t i = 0; i < self->table.count; i++) {
 		struct task_entry *process = self->table.items[i];
 
-		if (!process->selected || process->ended)
+		if (!process->selected || task_has_exited(process))
 			continue;
 		threads += process->details.threads;
 		if (!self->request.threads)
@@ -63,7 +70,7 @@ static size_t offer_all(struct pertask *self)
 		else if (!process->threads || self->begun)
 			task_entry_list_threads(process);
 		for (size_t t = 0; t < process->thread_count; t++)
-			if (!process->threads[t]->ended)
+			if (!task_has_exited(process->threads[t]))
 				budget_offer(&self->budget, process->threads[t]);
 	}
 	return threads;
@@ -89,8 +96,7 @@ static void enable_own_counters(const struct pertask *self, bool enable)
 static void release_all(struct pertask *self)
 {
 	budget_clear(&self->budget);
-	for (size_t i = 0; i < self->table.count; i++)
-		harvest_release(&self->budget, self->table.items[i]);
+	process_table_release_all(&self->table);
 	plan_free(self->plan);
 	self->plan = NULL;
 }
@@ -104,8 +110,6 @@ static bool start_over(struct pertask *self, struct error *error)
 	enable_own_counters(self, false);
 	release_all(self);
 	self->replan = (struct replan){ 0 };
-	if (self->tree)
-		tree_restart(self->tree);
 	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
 	    request->user_only != self->tree_user_only)
 		self->plan = plan_new(request->set,
@@ -130,9 +134,11 @@ static bool configure(struct source *source, const struct request *request, stru
 	bool restart = !self->budget.plan || request->generation != self->request.generation;
 
 	self->request = *request;
-	/* A tree's total is of all its tasks, whichever are shown. */
-	if (self->child)
+	/* The tree's row adds up all its tasks, whichever of them are shown. */
+	if (self->child) {
 		self->request.selection = (struct selection){ 0 };
+		self->request.all_details = true;
+	}
 	if (!process_table_configure(&self->table, &self->request, error) ||
 	    (restart && !start_over(self, error)))
 		return false;
@@ -151,11 +157,11 @@ static void note_branching(struct pertask *self)
 	}
 }
 
-static void sample_tree(struct pertask *self, struct frame *frame)
+static void read_tree(struct pertask *self, struct frame *frame)
 {
 	note_branching(self);
-	frame->total = tree_sample(self->tree, frame,
-				   self->table.births && (self->branched || self->request.threads));
+	frame->total = tree_read(self->tree, frame,
+				 self->table.births && (self->branched || self->request.threads));
 
 	if (root_mirrors_tree(self) && frame->row_count && frame->rows[0]->ran)
 		for (size_t slot = 0; slot < frame->total->slot_count; slot++)
@@ -173,25 +179,49 @@ static void note_unseen(struct frame *frame, uint64_t busy_ns)
 		frame->unseen_ns = unseen_ns;
 }
 
-static struct frame *take(struct pertask *self, const struct focus *focus)
+static void queue_task(void *context, struct task_entry *entry)
 {
-	uint64_t started = clock_since_boot(), busy_ns = self->table.machine.busy_ns;
+	budget_offer(&((struct pertask *)context)->budget, entry);
+}
 
-	process_table_discover(&self->table);
-	process_table_rescan(&self->table);
+static void release_counters(void *context, struct task_entry *entry)
+{
+	budget_release(&((struct pertask *)context)->budget, entry);
+}
 
-	struct harvest harvest = harvest_start(&self->table, &self->budget, &self->request,
-					       self->child ? NULL : focus);
-	struct frame *frame = harvest.frame;
+static enum status status_before_counting(void *context, struct task_entry *entry)
+{
+	struct pertask *self = context;
+
+	return status_first(budget_counters_of(&self->budget, entry)->attachment.status,
+			    STATUS_PENDING);
+}
+
+static struct refresh start_refresh(struct pertask *self)
+{
+	const struct plan *plan = self->budget.plan;
+	struct refresh refresh = refresh_start(&self->table, plan->layout, &self->request);
+
+	refresh.frame->multiplexing = plan->trials.multiplexing;
+	return refresh;
+}
+
+static struct frame *end_interval(struct pertask *self)
+{
+	uint64_t busy_ns = self->table.machine.busy_ns;
+	struct refresh refresh = start_refresh(self);
+	struct frame *frame = refresh.frame;
+
+	refresh_discover(&refresh);
+
 	uint64_t now = clock_now();
 
-	frame->span_ns = MAX(now - self->sampled_at, 1);
-	self->sampled_at = now;
-	harvest_read(&harvest);
+	frame->span_ns = MAX(now - self->read_at, 1);
+	self->read_at = now;
+	read_tasks(&refresh, &self->budget, &self->request);
 	if (self->tree)
-		sample_tree(self, frame);
-	harvest_finish(&harvest);
-	process_table_end_interval(&self->table, started);
+		read_tree(self, frame);
+	refresh_finish(&refresh, queue_task);
 	frame_finish(frame);
 	if (!self->child && selection_is_all(&self->request.selection))
 		note_unseen(frame, subtract_capped(self->table.machine.busy_ns, busy_ns));
@@ -203,12 +233,13 @@ static struct frame *take(struct pertask *self, const struct focus *focus)
 
 static void skip_interval(struct pertask *self)
 {
-	frame_unref(take(self, &focus_nothing));
+	frame_unref(end_interval(self));
 }
 
-static bool prepare(struct source *source, uint64_t deadline)
+static uint64_t work(struct source *source, uint64_t deadline)
 {
 	struct pertask *self = (struct pertask *)source;
+	bool polls_tree = self->tree && self->begun && self->request.members;
 
 	if (!self->surveyed) {
 		self->surveyed = true;
@@ -216,12 +247,14 @@ static bool prepare(struct source *source, uint64_t deadline)
 		skip_interval(self);
 	}
 	/* A command's processes are often too short to wait for the next refresh. */
-	if (self->tree && self->begun && self->request.members) {
+	if (polls_tree) {
 		process_table_discover(&self->table);
 		note_branching(self);
 		offer_all(self);
 	}
-	return budget_work(&self->budget, self->table.items, self->table.count, deadline);
+	if (budget_work(&self->budget, self->table.items, self->table.count, deadline))
+		return WORK_LEFT;
+	return polls_tree ? clock_now() + TREE_POLL_NS : WORK_DONE;
 }
 
 static void begin(struct source *source)
@@ -229,9 +262,8 @@ static void begin(struct source *source)
 	struct pertask *self = (struct pertask *)source;
 
 	skip_interval(self);
-	harvest_clear_totals(self->table.items, self->table.count);
 	if (self->tree)
-		tree_restart(self->tree);
+		tree_begin(self->tree);
 	self->begun = true;
 }
 
@@ -286,17 +318,26 @@ static void review_plans(struct pertask *self, struct frame *frame)
 		frame_mark_counters_held(frame);
 }
 
-static struct frame *sample(struct source *source, const struct focus *focus)
+static struct frame *next(struct source *source)
 {
 	struct pertask *self = (struct pertask *)source;
 
-	if (!self->begun)
-		return harvest_list(&self->table, &self->budget, &self->request);
+	if (!self->begun) {
+		struct refresh refresh = start_refresh(self);
 
-	struct frame *frame = take(self, focus);
+		return refresh_list_tasks(&refresh, status_before_counting);
+	}
+
+	struct frame *frame = end_interval(self);
 
 	review_plans(self, frame);
 	return frame;
+}
+
+static void read_details(struct source *source, struct frame *frame, const size_t *rows,
+			 size_t count)
+{
+	refresh_read_late_details(&((struct pertask *)source)->table, frame, rows, count);
 }
 
 static struct frame *summarize(struct source *source)
@@ -305,7 +346,8 @@ static struct frame *summarize(struct source *source)
 	bool survivors = false;
 
 	for (size_t i = 0; i < self->table.count; i++)
-		survivors |= self->table.items[i]->in_tree && !self->table.items[i]->ended;
+		survivors |=
+			self->table.items[i]->in_tree && !task_has_exited(self->table.items[i]);
 	return tree_summary(self->tree, survivors);
 }
 
@@ -325,9 +367,17 @@ struct source *pertask_new(const struct child *child)
 {
 	struct pertask *self = xcalloc(1, sizeof(*self));
 
-	self->source = (struct source){ configure, prepare, begin, sample, summarize, destroy };
+	self->source = (struct source){ .configure = configure,
+					.work = work,
+					.begin = begin,
+					.next = next,
+					.free = destroy,
+					.read_details = read_details,
+					.summarize = summarize };
 	self->child = child;
 	process_table_init(&self->table, child ? child->pid : 0);
+	self->table.release_counters = release_counters;
+	self->table.context = self;
 	budget_init(&self->budget);
 	if (self->budget.capacity > 16 * PROC_KEPT_MAX) {
 		budget_reserve(&self->budget, PROC_KEPT_MAX);

@@ -11,14 +11,13 @@
 struct task_counters *task_counters_new(const struct plan *plan, const struct task_entry *entry,
 					bool privileged)
 {
-	struct task_counters *counters =
-		xcalloc(1, sizeof(*counters) + plan->layout->slot_count * sizeof(uint64_t));
+	struct task_counters *counters = xcalloc(1, sizeof(*counters));
 	bool allowed = privileged || entry->task->uid == self_uid();
 
 	counters->plan = plan;
 	counters->attachment.status = allowed ? STATUS_PENDING : STATUS_DENIED;
 	counters->denied_as = entry->task;
-	if (allowed && plan->proc_mask && entry->newborn)
+	if (allowed && plan->proc_mask && task_is_new(entry))
 		counters->proc = proc_counters_new(entry->pid, entry->tid, plan->proc_mask);
 	return counters;
 }
@@ -101,7 +100,7 @@ static void read_proc(struct task_counters *counters, const struct task_entry *e
 		      uint64_t cpu_ns, struct row *row)
 {
 	struct proc_counts counts;
-	bool read = counters->proc && !entry->gone &&
+	bool read = counters->proc && !task_is_gone(entry) &&
 		    proc_counters_read(counters->proc, cpu_ns, &counts);
 
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
@@ -110,20 +109,23 @@ static void read_proc(struct task_counters *counters, const struct task_entry *e
 		if (!counter)
 			continue;
 		if (!read) {
-			row_set_status(row, slot, counters->proc ? STATUS_LOST : STATUS_PENDING);
+			row_set_status(row, slot,
+				       counters->proc || task_is_gone(entry) ? STATUS_LOST
+									     : STATUS_PENDING);
 			continue;
 		}
 		row->readings[slot] =
 			reading_make(counts.values[counter], counts.values[PROC_CPU_TIME],
 				     counts.values[PROC_CPU_TIME]);
-		if (counts.threads_missed && counter >= PROC_SWITCHES)
+		if (counts.threads_missed &&
+		    (counter == PROC_SWITCHES || counter == PROC_MIGRATIONS))
 			row->readings[slot].caveat = CAVEAT_THREADS;
 	}
 	if (!read)
 		task_counters_drop_proc(counters);
 }
 
-static bool mark_denied(const struct task_counters *counters, struct row *row)
+bool task_counters_mark_denied(const struct task_counters *counters, struct row *row)
 {
 	bool denied = counters->attachment.status == STATUS_DENIED;
 
@@ -138,12 +140,13 @@ bool task_counters_read(struct task_counters *counters, const struct task_entry 
 	struct attachment *attachment = &counters->attachment;
 
 	counters->seen_ns = counters->unseen_ns = 0;
-	if (mark_denied(counters, row))
+	if (task_counters_mark_denied(counters, row))
 		return true;
 	row->partial = counters->attached_at_ns > entry->cpu_ns;
 	if (attachment->perf &&
 	    !perf_counters_read(attachment->perf,
-				entry->gone ? NULL : &(struct process_clock){ entry->pid, cpu_ns },
+				task_is_gone(entry) ? NULL
+						    : &(struct process_clock){ entry->pid, cpu_ns },
 				row, &counters->seen_ns)) {
 		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
 		read_proc(counters, entry, cpu_ns, row);
@@ -193,21 +196,4 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 	counters->froze = true;
 	row->ran = counters->plan->proc_mask || row->partial;
 	return true;
-}
-
-void task_counters_account(struct task_counters *counters, struct row *row)
-{
-	mark_denied(counters, row);
-	row_account(row, counters->totals);
-}
-
-bool task_counters_clear_totals(struct task_counters *counters)
-{
-	bool any = false;
-
-	for (size_t slot = 0; slot < counters->plan->layout->slot_count; slot++) {
-		any |= counters->totals[slot] != 0;
-		counters->totals[slot] = 0;
-	}
-	return any;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/model/row_sum.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
 
@@ -21,7 +22,6 @@ struct tree {
 	bool read_failed;    /* last time */
 	uint64_t started, cpu_ns;
 	struct row_sum run; /* its accumulators and core shares, by slot of the plan */
-	uint64_t *totals;   /* by slot of the set being shown */
 };
 
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
@@ -47,7 +47,6 @@ void tree_free(struct tree *tree)
 	plan_free(tree->plan);
 	task_unref(tree->task);
 	row_unref(row_sum_finish(&tree->run));
-	free(tree->totals);
 	free(tree);
 }
 
@@ -125,7 +124,7 @@ static struct perf_counters *open_on_members(const struct plan *plan, struct pro
 		const struct task_entry *process = table->items[i];
 		struct reopening job = { .counters = counters };
 
-		if (!process->in_tree || process->ended)
+		if (!process->in_tree || task_has_exited(process))
 			continue;
 
 		int result = threads_open(process->pid, true,
@@ -168,10 +167,8 @@ struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct proce
 	return old;
 }
 
-void tree_restart(struct tree *tree)
+void tree_begin(struct tree *tree)
 {
-	free(tree->totals);
-	tree->totals = NULL;
 	if (!tree->started)
 		tree->started = clock_now();
 }
@@ -194,7 +191,7 @@ static struct row *read_groups(struct tree *tree)
 		if (!plan_counts(tree->plan, slot))
 			continue;
 		if (!read) {
-			row_set_status(row, slot, MIN(tree->status, STATUS_LOST));
+			row_set_status(row, slot, status_first(tree->status, STATUS_LOST));
 			continue;
 		}
 		row_sum_add_slot(&tree->run, row, slot);
@@ -241,7 +238,7 @@ static void mark_missed(struct reading *reading, bool ran)
 		reading->status = STATUS_PENDING;
 }
 
-struct row *tree_sample(struct tree *tree, const struct frame *members, bool churn)
+struct row *tree_read(struct tree *tree, const struct frame *members, bool churn)
 {
 	bool own_set = members->layout == tree->plan->layout;
 	struct row *own = read_groups(tree);
@@ -253,8 +250,6 @@ struct row *tree_sample(struct tree *tree, const struct frame *members, bool chu
 		row->ran |= own->cpu_ns > 0;
 	}
 	row->partial &= !own_set;
-	if (!tree->totals)
-		tree->totals = xcalloc(row->slot_count, sizeof(*tree->totals));
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		struct reading *reading = &row->readings[slot];
 
@@ -265,7 +260,6 @@ struct row *tree_sample(struct tree *tree, const struct frame *members, bool chu
 		if (own_set && tree->plan->procs[slot])
 			row_sum_add_slot(&tree->run, row, slot);
 	}
-	row_account(row, tree->totals);
 	for (size_t slot = 0; !own_set && slot < own->slot_count; slot++)
 		if (tree->plan->procs[slot])
 			accumulator_add(&tree->run.accumulators[slot],
@@ -317,7 +311,6 @@ struct frame *tree_summary(struct tree *tree, bool survivors)
 		    (plan_counts(tree->plan, slot) && !tree->read_failed))
 			row_store_sum(row, slot, &tree->run.accumulators[slot]);
 		prefer_usage(&tree->child->usage, tree->plan->procs[slot], survivors, reading);
-		reading->total = reading->count;
 	}
 	row->ran = row->exited = true;
 	row->cpu_ns = tree->cpu_ns ? tree->cpu_ns : tree->child->usage.cpu_ns;

@@ -1,7 +1,6 @@
 #include "pmtop/profile/cpu_rings.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -92,18 +91,6 @@ bool cpu_rings_open(struct cpu_rings *rings, struct error *error)
 			  "cannot lock a sample ring of even %zu KiB a CPU: %.*s; raise ulimit -l, "
 			  "or run: sudo sysctl kernel.perf_event_mlock_kb=1024",
 			  size >> 10, (int)strcspn(limits, ";"), limits);
-}
-
-void cpu_rings_wait(const struct cpu_rings *rings, int other, uint64_t deadline)
-{
-	struct pollfd *watched = xcalloc(rings->count + 1, sizeof(*watched));
-
-	for (size_t i = 0; i <= rings->count; i++)
-		watched[i] =
-			(struct pollfd){ i < rings->count ? rings->items[i].fd : other, POLLIN, 0 };
-	poll(watched, rings->count + 1,
-	     (int)((subtract_capped(deadline, clock_now()) + NS_PER_MS - 1) / NS_PER_MS));
-	free(watched);
 }
 
 struct batch {

@@ -11,7 +11,6 @@
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/self.h"
 
-#define DRAIN_NS (100 * NS_PER_MS)	   /* a quiet target never reaches the watermark */
 #define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
 #define PERIOD_MAX (UINT64_C(1) << 40)
 
@@ -217,9 +216,18 @@ void profiler_change_rate(struct profiler *self, bool faster)
 	self->troubled = self->rings.filled = false;
 }
 
-void profiler_gather(struct profiler *self, int other, uint64_t deadline)
+int *profiler_descriptors(const struct profiler *self, size_t *count)
 {
-	cpu_rings_wait(&self->rings, other, MIN(deadline, clock_now() + DRAIN_NS));
+	int *descriptors = NULL;
+
+	*count = 0;
+	for (size_t i = 0; i < self->rings.count; i++)
+		APPEND(descriptors, *count, self->rings.items[i].fd);
+	return descriptors;
+}
+
+void profiler_gather(struct profiler *self)
+{
 	drain(self);
 	if ((self->troubled || self->rings.filled) && !self->ended_at &&
 	    clock_now() > self->changed_at + BACKOFF_PAUSE_NS && profiler_target_alive(self)) {

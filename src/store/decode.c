@@ -4,6 +4,8 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/field.h"
+#include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 
 #define SLOTS_MAX 4096
@@ -196,36 +198,45 @@ static void decode_reading(const json_t *array, struct row *row, size_t slot)
 	}
 }
 
+/* Fills in a struct task if `in_task`, and otherwise a struct row. */
+static void decode_fields(const json_t *json, bool in_task, void *owner)
+{
+	fields_for_each(field) {
+		if (!field->recording_key || field->in_task != in_task)
+			continue;
+
+		const json_t *value = json_object_get(json, field->recording_key);
+		const char *text = json_string_value(value);
+
+		if (field_is_text(field))
+			field_set_text(field, owner, text);
+		else if (field->type == FIELD_STATE)
+			field_set_number(field, owner,
+					 text && isascii(*text) && isalpha(*text) ? (uint64_t)*text
+										  : '?');
+		else if (field->type == FIELD_FLAG)
+			field_set_number(field, owner, json_is_true(value));
+		else
+			field_set_number(field, owner, count_of(value));
+	}
+}
+
 static struct row *decode_row(const json_t *json, const struct layout *layout)
 {
-	struct task *task = task_new(&(struct task){ .pid = get_small(json, "pid"),
-						     .tid = get_small(json, "tid"),
-						     .ppid = get_small(json, "ppid"),
-						     .uid = (uid_t)get_count(json, "uid"),
-						     .start_ns = get_count(json, "start_ns"),
-						     .command = get_text(json, "command"),
-						     .user = get_text(json, "user"),
-						     .cmdline = get_text(json, "cmdline"),
-						     .cgroup = get_text(json, "cgroup") });
-	struct row *row = row_new(layout, ROW_TASK, task, STATUS_LOST);
 	const json_t *counts = json_object_get(json, "counts");
-	const char *state = get_text(json, "state"), *kind = get_text(json, "kind");
+	const char *kind = get_text(json, "kind");
+	struct task identity = { 0 };
+
+	decode_fields(json, true, &identity);
+
+	struct task *task = task_new(&identity);
+	struct row *row = row_new(layout, ROW_TASK, task, STATUS_LOST);
 
 	task_unref(task);
+	decode_fields(json, false, row);
 	for (enum row_kind known = 0; kind && known < ROW_KIND_COUNT; known++)
 		if (text_equal(kind, row_kind_name(known)))
 			row->kind = known;
-	row->state =
-		(char)(state && isalpha((unsigned char)*state) && isascii(*state) ? *state : '?');
-	row->rss_bytes = get_count(json, "rss_bytes");
-	row->ran = get_flag(json, "ran");
-	row->exited = get_flag(json, "exited");
-	row->partial = get_flag(json, "partial");
-	row->stale = get_flag(json, "stale");
-	row->cpu_unknown = get_flag(json, "cpu_unknown");
-	row->cpu = get_small(json, "cpu");
-	row->tasks = (size_t)get_small(json, "tasks");
-	row->cpu_ns = get_count(json, "cpu_ns");
 	for (size_t slot = 0; slot < MIN(row->slot_count, json_array_size(counts)); slot++)
 		decode_reading(json_array_get(counts, slot), row, slot);
 	return row;
@@ -297,14 +308,15 @@ struct frame *decode_frame(const json_t *line, struct layout *layout)
 void decode_view(const json_t *line, struct settings *view)
 {
 	const json_t *json = json_object_get(line, "view");
+	char text[SETTING_TEXT_MAX];
 	struct error ignored;
 
-	if (get_text(json, "by"))
-		settings_parse_by(get_text(json, "by"), &view->by, &ignored);
-	store_text(view->sort, sizeof(view->sort), get_text(json, "sort"));
-	view->reverse = get_flag(json, "reverse");
-	view->forest = get_flag(json, "tree");
-	view->idle = get_flag(json, "idle");
-	view->sticky = get_flag(json, "sticky");
-	view->selection.cmdline = get_flag(json, "command_line");
+	settings_for_each(setting) {
+		if (setting->recording_key && setting->format) {
+			store_text(text, sizeof(text), get_text(json, setting->recording_key));
+			setting_parse(setting, view, text, &ignored);
+		} else if (setting->recording_key) {
+			setting_turn(setting, view, get_flag(json, setting->recording_key));
+		}
+	}
 }

@@ -1,4 +1,8 @@
 /* Frames as JSON. What is false, 0 or absent is left out, and reads back as that. */
+#include <stdlib.h>
+
+#include "pmtop/model/field.h"
+#include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 
 static void put(json_t *object, const char *key, json_t *value)
@@ -132,31 +136,28 @@ static json_t *encode_reading(const struct row *row, size_t slot)
 	return array;
 }
 
+static void encode_field(json_t *object, const struct field *field, const struct row *row)
+{
+	const char *key = field->recording_key;
+
+	if (field_is_text(field))
+		put_text(object, key, field_text(field, row));
+	else if (field->type == FIELD_STATE)
+		put(object, key, row->state ? json_stringn(&row->state, 1) : NULL);
+	else if (field->type == FIELD_FLAG)
+		put_flag(object, key, field_number(field, row));
+	else
+		put_count(object, key, field_number(field, row));
+}
+
 static json_t *encode_row(const struct row *row)
 {
-	const struct task *task = row->task;
 	json_t *object = json_object(), *counts = json_array();
 
 	put_text(object, "kind", row->kind == ROW_TASK ? NULL : row_kind_name(row->kind));
-	put_count(object, "pid", (uint64_t)task->pid);
-	put_count(object, "tid", (uint64_t)task->tid);
-	put_count(object, "ppid", (uint64_t)task->ppid);
-	put_count(object, "start_ns", task->start_ns);
-	put_count(object, "uid", task->uid);
-	put_text(object, "user", task->user);
-	put_text(object, "command", task->command);
-	put_text(object, "cmdline", task->cmdline);
-	put_text(object, "cgroup", task->cgroup);
-	put(object, "state", row->state ? json_stringn(&row->state, 1) : NULL);
-	put_count(object, "rss_bytes", row->rss_bytes);
-	put_flag(object, "ran", row->ran);
-	put_flag(object, "exited", row->exited);
-	put_flag(object, "partial", row->partial);
-	put_flag(object, "stale", row->stale);
-	put_flag(object, "cpu_unknown", row->cpu_unknown);
-	put_count(object, "cpu", (uint64_t)row->cpu);
-	put_count(object, "tasks", row->tasks);
-	put_count(object, "cpu_ns", row->cpu_ns);
+	fields_for_each(field)
+		if (field->recording_key)
+			encode_field(object, field, row);
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		json_array_append_new(counts, encode_reading(row, slot));
 	put(object, "counts", counts);
@@ -166,25 +167,23 @@ static json_t *encode_row(const struct row *row)
 static json_t *encode_view(const struct settings *view)
 {
 	json_t *object = json_object();
+	char text[SETTING_TEXT_MAX];
 
-	put_text(object, "by", settings_by_name(view->by));
-	put_text(object, "sort", view->sort);
-	put_flag(object, "reverse", view->reverse);
-	put_flag(object, "tree", view->forest);
-	put_flag(object, "idle", view->idle);
-	put_flag(object, "sticky", view->sticky);
-	put_flag(object, "command_line", view->selection.cmdline);
+	settings_for_each(setting) {
+		if (setting->recording_key && setting->format)
+			put_text(object, setting->recording_key,
+				 setting_format(setting, view, text));
+		else if (setting->recording_key)
+			put_flag(object, setting->recording_key, setting_is_on(setting, view));
+	}
 	return object;
 }
 
-json_t *encode_frame(const struct frame *frame, const struct settings *view,
-		     bool (*keep)(const struct row *row, const void *context), const void *context)
+/* All but its rows. */
+static json_t *encode_interval(const struct frame *frame, const struct settings *view)
 {
-	json_t *line = json_object(), *rows = json_array(), *cpus = json_array();
+	json_t *line = json_object(), *cpus = json_array();
 
-	for (size_t i = 0; i < frame->row_count; i++)
-		if (keep(frame->rows[i], context))
-			json_array_append_new(rows, encode_row(frame->rows[i]));
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		json_array_append_new(cpus, encode_row(frame->cpus[i]));
 	put_text(line, "type", frame->exit_status >= 0 ? "summary" : "interval");
@@ -210,6 +209,33 @@ json_t *encode_frame(const struct frame *frame, const struct settings *view,
 	put(line, "total", encode_row(frame->total));
 	put(line, "machine", frame->machine ? encode_row(frame->machine) : NULL);
 	put(line, "cpus", cpus);
-	put(line, "rows", rows);
 	return line;
+}
+
+static void dump(FILE *file, json_t *value, size_t flags)
+{
+	char *text = json_dumps(value, JSON_COMPACT | flags);
+
+	fputs(text ? text : "", file);
+	free(text);
+	json_decref(value);
+}
+
+/* A row at a time, because jansson's tree of a row takes 3 KB. */
+void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
+		  bool (*keep)(const struct row *row, const struct settings *view))
+{
+	const char *separator = "";
+
+	fputc('{', file);
+	dump(file, encode_interval(frame, view), JSON_EMBED);
+	fputs(",\"rows\":[", file);
+	for (size_t i = 0; i < frame->row_count; i++) {
+		if (keep(frame->rows[i], view)) {
+			fputs(separator, file);
+			dump(file, encode_row(frame->rows[i]), 0);
+			separator = ",";
+		}
+	}
+	fputs("]}\n", file);
 }

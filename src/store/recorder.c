@@ -36,20 +36,15 @@ static bool failed(const struct recorder *self, int cause, struct error *error)
 		self->options.path, strerror(cause));
 }
 
-/* Takes over the line. Returns NULL if no reader would accept it. */
-static char *compress_line(struct recorder *self, json_t *line, size_t *size)
+/* Takes over the line. Returns NULL if it is too long for a reader to accept. */
+static char *compress_line(struct recorder *self, char *line, size_t *size)
 {
-	char *text = json_dumps(line, JSON_COMPACT), *compressed = NULL;
-	size_t length = text ? strlen(text) : 0;
+	size_t length = strlen(line), bound = ZSTD_compressBound(length);
+	char *compressed = length <= ZSTD_FRAME_TEXT_MAX ? xresize(NULL, bound, 1) : NULL;
 
-	json_decref(line);
-	if (length && length < ZSTD_FRAME_TEXT_MAX) {
-		text[length++] = '\n';
-		compressed = xresize(NULL, ZSTD_compressBound(length), 1);
-		*size = ZSTD_compress2(self->encoder, compressed, ZSTD_compressBound(length), text,
-				       length);
-	}
-	free(text);
+	if (compressed)
+		*size = ZSTD_compress2(self->encoder, compressed, bound, line, length);
+	free(line);
 	if (compressed && !ZSTD_isError(*size))
 		return compressed;
 	free(compressed);
@@ -77,14 +72,21 @@ static bool write_header(struct recorder *self, struct error *error)
 
 	uname(&system);
 
-	char *compressed = compress_line(
-		self,
+	json_t *header =
 		json_pack("{s:s,s:s,s:i,s:s,s:{s:s,s:s,s:s,s:s,s:i}}", "type", "header", "format",
 			  "pmtop-recording", "version", RECORDING_VERSION, "pmtop", PACKAGE_VERSION,
 			  "machine", "host", text_clean(system.nodename), "kernel",
 			  text_clean(system.release), "architecture", text_clean(system.machine),
-			  "cpu", self->options.cpu_id, "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN)),
-		&size);
+			  "cpu", self->options.cpu_id, "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN));
+	char *line;
+	FILE *file = xmemstream(&line, &size);
+
+	json_dumpf(header, file, JSON_COMPACT);
+	json_decref(header);
+	fputc('\n', file);
+	fclose(file);
+
+	char *compressed = compress_line(self, line, &size);
 	bool written = append(self, compressed, size, error);
 
 	free(compressed);
@@ -190,11 +192,9 @@ static bool rotate(struct recorder *self, struct error *error)
 	return open_file(self, false, error);
 }
 
-static bool keeps(const struct row *row, const void *context)
+static bool keeps(const struct row *row, const struct settings *view)
 {
-	const struct settings *view = context;
-
-	return (row->ran || row->exited || view->idle || view->by >= BY_COMMAND) &&
+	return (row->ran || row->exited || view->idle || !row_by_kinds[view->by].single_task) &&
 	       selection_matches(&view->selection, row->task);
 }
 
@@ -202,7 +202,13 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 		    struct error *error)
 {
 	size_t size = 0;
-	char *compressed = compress_line(self, encode_frame(frame, view, keeps, view), &size);
+	char *line;
+	FILE *file = xmemstream(&line, &size);
+
+	encode_frame(file, frame, view, keeps);
+	fclose(file);
+
+	char *compressed = compress_line(self, line, &size);
 	bool full = self->options.max_size && !self->unused &&
 		    self->size + size > self->options.max_size;
 	bool written = (!full || rotate(self, error)) && append(self, compressed, size, error);

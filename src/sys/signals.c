@@ -1,14 +1,12 @@
 #include "pmtop/sys/signals.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc.h"
 
 /* A signal that the caller ignores, as nohup does, stays ignored. */
@@ -46,14 +44,11 @@ int signals_open(bool screen, struct error *error)
 	return fd;
 }
 
-bool signals_wait(int fd, uint64_t deadline, struct signal_event *event)
+bool signals_read(int fd, struct signal_event *event)
 {
-	uint64_t left = MIN(subtract_capped(deadline, clock_now()), 86400 * NS_PER_S);
-	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
 	struct signalfd_siginfo info;
 
-	if (ppoll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, &timeout, NULL) <= 0 ||
-	    read(fd, &info, sizeof(info)) != sizeof(info))
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
 		return false;
 	event->number = (int)info.ssi_signo;
 	/* A hangup reaches only the session's leader. */

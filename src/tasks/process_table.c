@@ -7,19 +7,19 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/sys/clock.h"
 
-#define LIST_ALL_EVERY 64 /* for ids given out of turn, as checkpoint and restore does */
+#define LIST_ALL_EVERY 64 /* discoveries. Checkpoint and restore gives out ids out of order */
 #define RESCAN_SIZE 2
 #define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
 
 void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns)
 {
 	table->interval_start_ns = since_boot_ns;
-	table->births = table->unsure = false;
+	table->births = table->ids_suspect = false;
 }
 
 void process_table_init(struct process_table *table, pid_t root)
 {
-	*table = (struct process_table){ .root = root };
+	*table = (struct process_table){ .root = root, .round = 1 };
 }
 
 void process_table_free(struct process_table *table)
@@ -32,7 +32,7 @@ void process_table_free(struct process_table *table)
 }
 
 /* The index of the first process with a higher id. */
-static size_t after(const struct process_table *table, pid_t pid)
+static size_t index_after(const struct process_table *table, pid_t pid)
 {
 	size_t low = 0, high = table->count;
 
@@ -49,10 +49,10 @@ static size_t after(const struct process_table *table, pid_t pid)
 
 struct task_entry *process_table_find(const struct process_table *table, pid_t pid)
 {
-	size_t index = after(table, pid);
+	size_t index = index_after(table, pid);
 	struct task_entry *entry = index ? table->items[index - 1] : NULL;
 
-	return entry && entry->pid == pid && !entry->gone ? entry : NULL;
+	return entry && entry->pid == pid && !task_is_gone(entry) ? entry : NULL;
 }
 
 struct task_entry *process_table_find_started(const struct process_table *table, pid_t pid,
@@ -60,7 +60,7 @@ struct task_entry *process_table_find_started(const struct process_table *table,
 {
 	struct task_entry *latest = NULL;
 
-	for (size_t i = after(table, pid); i-- && table->items[i]->pid == pid;) {
+	for (size_t i = index_after(table, pid); i-- && table->items[i]->pid == pid;) {
 		if (table->items[i]->task->start_ns == start_ns)
 			return table->items[i];
 		latest = latest ? latest : table->items[i];
@@ -74,11 +74,11 @@ static void select_one(const struct process_table *table, struct task_entry *ent
 			selection_matches(&table->selection, entry->task);
 
 	if (selected != entry->selected)
-		entry->settled = false;
+		entry->attach_done = false;
 	entry->selected = selected;
 }
 
-static void found(const struct procinfo *info, void *context)
+static void add_or_update(const struct procinfo *info, void *context)
 {
 	struct process_table *table = context;
 	struct task_entry *entry = process_table_find(table, info->pid);
@@ -99,20 +99,24 @@ static void found(const struct procinfo *info, void *context)
 	}
 	if (entry)
 		task_entry_refresh(entry);
-	entry = task_entry_new(&fields, &info->stat);
-	entry->newborn =
-		table->listed && fields.start_ns + START_SLACK_NS >= table->interval_start_ns;
-	/* Found late, it may have run in this interval. */
-	entry->unclocked = table->listed && !entry->newborn;
-	entry->reported = entry->ended && !entry->newborn;
+
+	bool is_new = table->listed && fields.start_ns + START_SLACK_NS >= table->interval_start_ns;
+
+	entry = task_entry_new(&fields, &info->stat, is_new);
+	/* A process that is found late may have run in this interval, for a time that is unknown.
+	 */
+	entry->unknown_rows = table->listed && !is_new;
+	/* One that exited before this interval gets no row. */
+	if (entry->life == LIFE_ZOMBIE)
+		task_entry_advance(entry, EXIT_REPORTED);
 	entry->in_tree = !table->listed && entry->pid == table->root;
 	if (entry->in_tree)
 		table->reaper = fields.ppid;
-	if (!entry->newborn)
+	if (!task_is_new(entry))
 		proc_cpu_time(entry->pid, 0, &entry->cpu_ns);
 	select_one(table, entry);
 
-	size_t index = after(table, entry->pid);
+	size_t index = index_after(table, entry->pid);
 
 	table->items = xgrow(table->items, table->count, sizeof(struct task_entry *));
 	memmove(table->items + index + 1, table->items + index,
@@ -120,19 +124,19 @@ static void found(const struct procinfo *info, void *context)
 	table->items[index] = entry;
 }
 
-static int describe(struct process_table *table, const pid_t *pids, size_t count)
+static int read_processes(struct process_table *table, const pid_t *pids, size_t count)
 {
 	return procinfo_read(&(struct procinfo_query){ pids, count, table->cmdline, table->cgroup,
-						       found, table });
+						       add_or_update, table });
 }
 
 /* With -p or a launched command, nothing else that exists at the start is ever wanted. */
-static int describe_everything(struct process_table *table)
+static int read_all_processes(struct process_table *table)
 {
 	if (table->root && !table->listed)
-		return describe(table, &table->root, 1);
-	return describe(table, table->selection.pid_count ? table->selection.pids : NULL,
-			table->selection.pid_count);
+		return read_processes(table, &table->root, 1);
+	return read_processes(table, table->selection.pid_count ? table->selection.pids : NULL,
+			      table->selection.pid_count);
 }
 
 static void mark_dirty(struct process_table *table, const struct task_entry *entry)
@@ -159,12 +163,11 @@ bool process_table_configure(struct process_table *table, const struct request *
 
 		int result = proc_machine(&table->machine);
 
-		if (result || (result = describe_everything(table)))
+		if (result || (result = read_all_processes(table)))
 			return error_fail(error,
 					  "cannot read /proc: %s; check ulimit -n and the mount",
 					  strerror(-result));
 		table->listed = true;
-
 		return true;
 	}
 	for (size_t i = 0; i < table->count; i++) {
@@ -176,8 +179,8 @@ bool process_table_configure(struct process_table *table, const struct request *
 	return true;
 }
 
-/* A process is of the tree if its parent is, or if pmtop has adopted it. */
-static void adopt(struct process_table *table)
+/* A process is in the launched tree if its parent is, or if it is an orphan that pmtop adopted. */
+static void extend_tree(struct process_table *table)
 {
 	for (bool grew = true; grew;) {
 		grew = false;
@@ -201,7 +204,8 @@ static void consider(struct process_table *table, pid_t pid, struct pids *unknow
 {
 	uint64_t cpu_ns;
 
-	/* The clock answers for processes only, which sets threads and dead ids aside cheaply. */
+	/* Only a process has a process CPU clock, so this cheaply rules out threads and unused ids.
+	 */
 	if (!process_table_find(table, pid) && !proc_cpu_time(pid, 0, &cpu_ns))
 		APPEND(unknown->items, unknown->count, pid);
 }
@@ -217,8 +221,9 @@ static void consider_listed(struct process_table *table, struct pids *unknown)
 }
 
 /*
- * Ids are given out in order, so the newborn are among those between the last one then and the last
- * one now. Each is tried twice, because a process gets its id a moment before it can be seen.
+ * Ids are given out in order, so new processes have ids between the last one that was given
+ * out at the previous call and the last one now. Each is tried twice, because a process gets its id
+ * a moment before it can be seen.
  */
 static void consider_range(struct process_table *table, pid_t first, pid_t last,
 			   struct pids *unknown)
@@ -255,50 +260,92 @@ void process_table_discover(struct process_table *table)
 			 (size_t)(now.last_pid - before.last_pid) > many ||
 			 now.forks - before.forks > many;
 
-	table->unsure |= scattered;
+	table->ids_suspect |= scattered;
 	if (table->selection.pid_count)
 		return;
-	if (scattered || (!table->root && ++table->rounds % LIST_ALL_EVERY == 0))
+	if (scattered || (!table->root && ++table->discoveries % LIST_ALL_EVERY == 0))
 		consider_listed(table, &unknown);
 	if (scattered)
 		before.last_pid = MAX(now.last_pid - 16, 0);
 	consider_range(table, before.last_pid + 1, now.last_pid, &unknown);
 	if (unknown.count)
-		describe(table, unknown.items, unknown.count);
+		read_processes(table, unknown.items, unknown.count);
 	if (unknown.count && table->root)
-		adopt(table);
+		extend_tree(table);
 	free(unknown.items);
 }
 
 void process_table_refresh(struct process_table *table, struct task_entry *entry)
 {
-
 	bool changed = task_entry_refresh(entry);
 
 	if (entry->tid)
 		return;
 	/* A new process is often about to exec, or to move to its cgroup. */
-	if (changed || (!entry->ended && (table->cmdline || table->cgroup) &&
-			(entry->young || table->follow_cgroup)))
+	if (changed || (!task_has_exited(entry) && (table->cmdline || table->cgroup) &&
+			(entry->reread_due || table->follow_cgroup)))
 		mark_dirty(table, entry);
-	entry->young = entry->newborn;
+	entry->reread_due = task_is_new(entry);
 }
 
 void process_table_reread_dirty(struct process_table *table)
 {
 	if (table->dirty.count)
-		describe(table, table->dirty.items, table->dirty.count);
+		read_processes(table, table->dirty.items, table->dirty.count);
 	table->dirty.count = 0;
 }
 
 void process_table_rescan(struct process_table *table)
 {
 	for (size_t i = 0; i < MIN(RESCAN_SIZE, table->count); i++) {
-		struct task_entry *entry = table->items[table->turn++ % table->count];
+		struct task_entry *entry = table->items[table->next_rescan++ % table->count];
 
-		entry->young = true;
+		entry->reread_due = true;
 		process_table_refresh(table, entry);
 	}
+}
+
+static void release_counters(struct process_table *table, struct task_entry *entry)
+{
+	if (entry->counters)
+		table->release_counters(table->context, entry);
+}
+
+static void free_threads(struct process_table *table, struct task_entry *process, bool all)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < process->thread_count; i++) {
+		struct task_entry *thread = process->threads[i];
+
+		if (all || task_is_reported(thread)) {
+			release_counters(table, thread);
+			task_entry_free(thread);
+		} else {
+			process->threads[kept++] = thread;
+		}
+	}
+	process->thread_count = kept;
+}
+
+void process_table_sweep_threads(struct process_table *table, struct task_entry *process)
+{
+	free_threads(table, process, false);
+}
+
+void process_table_release(struct process_table *table, struct task_entry *process)
+{
+	free_threads(table, process, true);
+	free(process->threads);
+	process->threads = NULL;
+	release_counters(table, process);
+	task_entry_drop_idle(process);
+}
+
+void process_table_release_all(struct process_table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		process_table_release(table, table->items[i]);
 }
 
 void process_table_sweep(struct process_table *table)
@@ -308,7 +355,7 @@ void process_table_sweep(struct process_table *table)
 	for (size_t i = 0; i < table->count; i++) {
 		struct task_entry *entry = table->items[i];
 
-		if (!entry->gone || !entry->reported) {
+		if (entry->life != LIFE_FINISHED) {
 			table->items[kept++] = entry;
 			continue;
 		}

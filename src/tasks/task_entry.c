@@ -2,18 +2,68 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/field.h"
 
-struct task_entry *task_entry_new(const struct task *fields, const struct proc_stat *stat)
+/*
+ * The state after each event. A zombie can be seen alive again: when another thread calls exec, it
+ * takes over the id of the leader, which has exited.
+ */
+#define AFTER(alive, zombie, gone, ended, reported)                                                \
+	{                                                                                          \
+		[SEEN_ALIVE] = LIFE_##alive, [SEEN_ZOMBIE] = LIFE_##zombie,                        \
+		[SEEN_GONE] = LIFE_##gone, [INTERVAL_ENDED] = LIFE_##ended,                        \
+		[EXIT_REPORTED] = LIFE_##reported                                                  \
+	}
+
+/* clang-format off */
+static const enum task_life transitions[LIFE_COUNT][LIFE_EVENT_COUNT] = {
+	/*                             alive     zombie           gone      interval ended   exit reported */
+	[LIFE_NEW]             = AFTER(NEW,      NEW_ZOMBIE,      GONE,     LIVE,            NEW),
+	[LIFE_NEW_ZOMBIE]      = AFTER(NEW,      NEW_ZOMBIE,      GONE,     ZOMBIE,          REPORTED_ZOMBIE),
+	[LIFE_LIVE]            = AFTER(LIVE,     ZOMBIE,          GONE,     LIVE,            LIVE),
+	[LIFE_ZOMBIE]          = AFTER(LIVE,     ZOMBIE,          GONE,     ZOMBIE,          REPORTED_ZOMBIE),
+	[LIFE_GONE]            = AFTER(GONE,     GONE,            GONE,     GONE,            FINISHED),
+	[LIFE_REPORTED_ZOMBIE] = AFTER(LIVE,     REPORTED_ZOMBIE, FINISHED, REPORTED_ZOMBIE, REPORTED_ZOMBIE),
+	[LIFE_FINISHED]        = AFTER(FINISHED, FINISHED,        FINISHED, FINISHED,        FINISHED),
+};
+/* clang-format on */
+
+void task_entry_advance(struct task_entry *entry, enum life_event event)
+{
+	entry->life = transitions[entry->life][event];
+}
+
+static void set_details(struct task_entry *entry, const struct proc_stat *stat)
+{
+	struct stat_values values = fields_read(stat);
+	/* A leader that has exited shows as a zombie while the process's other threads run on. */
+	bool exited =
+		(stat->state == 'Z' || stat->state == 'X') && (entry->tid || stat->threads <= 1);
+
+	if (entry->stale || entry->details.state != stat->state ||
+	    memcmp(&entry->details.values, &values, sizeof(values)) != 0)
+		task_entry_drop_idle(entry);
+	entry->stale = false;
+	entry->details.state = stat->state;
+	entry->details.threads = stat->threads;
+	entry->details.values = values;
+	task_entry_advance(entry, exited ? SEEN_ZOMBIE : SEEN_ALIVE);
+}
+
+struct task_entry *task_entry_new(const struct task *fields, const struct proc_stat *stat,
+				  bool is_new)
 {
 	struct task_entry *entry = xcalloc(1, sizeof(*entry));
 
 	entry->pid = fields->pid;
 	entry->tid = fields->tid;
+	entry->life = is_new ? LIFE_NEW : LIFE_LIVE;
 	entry->task = task_new(fields);
-	task_entry_set_details(entry, stat);
+	set_details(entry, stat);
 	return entry;
 }
 
@@ -56,18 +106,12 @@ void task_entry_set_task(struct task_entry *entry, const struct task *fields)
 	task_unref(old);
 }
 
-void task_entry_set_details(struct task_entry *entry, const struct proc_stat *stat)
+void task_entry_mark_gone(struct task_entry *entry)
 {
-	if (entry->stale || entry->details.state != stat->state ||
-	    entry->details.rss_bytes != stat->rss_bytes)
-		task_entry_drop_idle(entry);
+	task_entry_advance(entry, SEEN_GONE);
 	entry->stale = false;
-	entry->details.state = stat->state;
-	entry->details.rss_bytes = stat->rss_bytes;
-	entry->details.threads = stat->threads;
-	/* A leader that has exited is a zombie while its threads run on. */
-	entry->ended =
-		(stat->state == 'Z' || stat->state == 'X') && (entry->tid || stat->threads <= 1);
+	entry->details.state = 'X';
+	entry->details.values = (struct stat_values){ 0 };
 }
 
 void task_entry_set_last_name(struct task_entry *entry, const char *name)
@@ -76,20 +120,16 @@ void task_entry_set_last_name(struct task_entry *entry, const char *name)
 
 	fields.command = name;
 	task_entry_set_task(entry, &fields);
-	entry->gone = true;
-	task_entry_refresh(entry);
+	task_entry_mark_gone(entry);
 }
 
 bool task_entry_refresh(struct task_entry *entry)
 {
 	struct proc_stat stat;
-	int result = entry->gone ? -ESRCH : proc_stat_again(entry->pid, entry->tid, &stat);
+	int result = task_is_gone(entry) ? -ESRCH : proc_stat_again(entry->pid, entry->tid, &stat);
 
 	if (result == -ESRCH || (!result && stat.start_ns != entry->task->start_ns)) {
-		entry->ended = entry->gone = true;
-		entry->stale = false;
-		entry->details.state = 'X';
-		entry->details.rss_bytes = 0;
+		task_entry_mark_gone(entry);
 		return false;
 	}
 	if (result)
@@ -102,16 +142,16 @@ bool task_entry_refresh(struct task_entry *entry)
 	fields.command = stat.name;
 	fields.ppid = stat.ppid;
 	task_entry_set_task(entry, &fields);
-	task_entry_set_details(entry, &stat);
+	set_details(entry, &stat);
 	entry->details.owner = stat.owner;
 	entry->details.child_faults = stat.child_faults;
 	entry->owner_known = true;
 	entry->renamed |= renamed;
 	entry->new_owner |= new_owner;
-	return (renamed || new_owner) && !entry->ended;
+	return (renamed || new_owner) && !task_has_exited(entry);
 }
 
-static struct task_entry *new_thread(const struct task_entry *process, pid_t tid, bool newborn)
+static struct task_entry *new_thread(const struct task_entry *process, pid_t tid, bool is_new)
 {
 	struct task fields = task_fields(process->task);
 	struct proc_stat stat;
@@ -122,12 +162,11 @@ static struct task_entry *new_thread(const struct task_entry *process, pid_t tid
 	fields.start_ns = stat.start_ns;
 	fields.command = stat.name;
 
-	struct task_entry *thread = task_entry_new(&fields, &stat);
+	struct task_entry *thread = task_entry_new(&fields, &stat, is_new);
 
 	thread->selected = true;
-	thread->newborn = newborn;
 	thread->last_ran = process->last_ran;
-	if (!newborn && proc_cpu_time(process->pid, tid, &thread->cpu_ns)) {
+	if (!is_new && proc_cpu_time(process->pid, tid, &thread->cpu_ns)) {
 		task_entry_free(thread);
 		return NULL;
 	}
@@ -136,12 +175,12 @@ static struct task_entry *new_thread(const struct task_entry *process, pid_t tid
 
 void task_entry_list_threads(struct task_entry *process)
 {
-	bool newborn = process->newborn || process->threads;
+	bool is_new = task_is_new(process) || process->threads;
 	struct task_entry **merged = NULL;
 	size_t count = 0, old = 0;
 	struct pids tids;
 
-	if (process->gone || proc_threads(process->pid, &tids))
+	if (task_is_gone(process) || proc_threads(process->pid, &tids))
 		return;
 	for (size_t i = 0; i < tids.count; i++) {
 		bool known = false;
@@ -153,7 +192,7 @@ void task_entry_list_threads(struct task_entry *process)
 		}
 
 		struct task_entry *thread =
-			known ? NULL : new_thread(process, tids.items[i], newborn);
+			known ? NULL : new_thread(process, tids.items[i], is_new);
 
 		if (thread)
 			APPEND(merged, count, thread);
@@ -170,7 +209,7 @@ void task_entry_describe(const struct task_entry *entry, struct row *row)
 {
 	row_set_task(row, entry->task);
 	row->state = entry->details.state;
-	row->rss_bytes = entry->details.rss_bytes;
+	row->stat = entry->details.values;
 	row->stale = entry->stale;
-	row->exited = entry->ended;
+	row->exited = task_has_exited(entry);
 }

@@ -1,35 +1,47 @@
-/* The keys that ask a question. */
+#include "pmtop/tui/ask.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/tui/keys.h"
+#include "pmtop/settings/setting.h"
+#include "pmtop/tui/question.h"
+#include "pmtop/tui/screen.h"
 
-static void preview_filter(struct tui *tui, const char *text)
+static bool accept_setting(struct tui *tui, const char *text, struct error *error)
 {
-	text_copy(tui->settings->selection.text, sizeof(tui->settings->selection.text), text);
+	bool valid = !*text || setting_parse(tui->asked_setting, tui->settings, text, error);
+
+	if (!*text)
+		setting_clear(tui->asked_setting, tui->settings);
 	tui_apply(tui);
+	return valid;
 }
 
-static bool accept_filter(struct tui *tui, const char *text, UNUSED struct error *error)
+static void preview_setting(struct tui *tui, const char *text)
 {
-	preview_filter(tui, text);
-	return true;
+	struct error ignored; /* Enter reports it */
+
+	accept_setting(tui, text, &ignored);
 }
 
-void ask_filter(struct tui *tui, UNUSED int key)
+void ask_setting(struct tui *tui, const struct setting *setting)
 {
-	static const struct question question = { .accept = accept_filter,
-						  .preview = preview_filter };
+	static const struct question plain = { .accept = accept_setting };
+	static const struct question as_typed = { .accept = accept_setting,
+						  .preview = preview_setting };
+	char text[SETTING_TEXT_MAX];
 
-	prompt_ask(tui, &question, "Filter:", tui->settings->selection.text);
+	tui->asked_setting = setting;
+	question_ask(tui, setting->as_typed ? &as_typed : &plain, setting->prompt,
+		     setting->as_typed ? setting_format(setting, tui->settings, text) : "");
 }
 
-/* Where in the text an event that it brought in is named. */
-static size_t locate_culprit(const struct eventset *set, const char *text,
-			     const struct error *error)
+/* Where a formula names the event that an error is about; or SIZE_MAX. */
+static size_t locate_wrong_event(const struct eventset *set, const char *text,
+				 const struct error *error)
 {
 	const char *formula = strchr(text, '=');
 
@@ -48,12 +60,14 @@ static size_t locate_culprit(const struct eventset *set, const char *text,
 static bool accept_metric(struct tui *tui, const char *text, struct error *error)
 {
 	if (tui->host->timeline)
-		return !*text || tui->host->add_metric(tui->host->context, text, error);
+		return !*text ||
+		       tui->host->add_metric(tui->host->context, tui->table->frame, text, error);
+
 	struct eventset *set = eventset_copy(tui_current_set(tui));
 	bool valid = !*text || eventset_define_metric(set, text, error);
 
 	if (*text && valid && !tui_replace_set(tui, set, error)) {
-		error->offset = locate_culprit(set, text, error);
+		error->offset = locate_wrong_event(set, text, error);
 		valid = false;
 	}
 	eventset_unref(set);
@@ -64,7 +78,7 @@ void ask_metric(struct tui *tui, UNUSED int key)
 {
 	static const struct question question = { .accept = accept_metric };
 
-	prompt_ask(tui, &question, "NAME=FORMULA:", "");
+	question_ask(tui, &question, "NAME=FORMULA:", "");
 	tui_say(tui, "For example: faults_per_ms = page-faults / (1000 * cpu_seconds)");
 }
 
@@ -85,43 +99,10 @@ void ask_time(struct tui *tui, UNUSED int key)
 	static const struct question question = { .accept = accept_time };
 
 	if (tui->host->timeline)
-		prompt_ask(tui, &question, "Jump to (03:00, +5m, 50%):", "");
+		question_ask(tui, &question, "Jump to (03:00, +5m, 50%):", "");
 	else
 		tui_say(tui, "Jumping needs a recording (-w, then -r); [ and ] step through recent "
 			     "intervals.");
-}
-
-static bool accept_user(struct tui *tui, const char *text, struct error *error)
-{
-	struct selection *selection = &tui->settings->selection;
-
-	if (*text && !tui->host->find_user(text, &selection->uid))
-		return error_usage(error, "no user is called '%s'; give a name or a number", text);
-	selection->by_user = *text;
-	tui_apply(tui);
-	return true;
-}
-
-void ask_user(struct tui *tui, UNUSED int key)
-{
-	static const struct question question = { .accept = accept_user };
-
-	prompt_ask(tui, &question, "User (empty for all):", "");
-}
-
-static bool accept_interval(struct tui *tui, const char *text, struct error *error)
-{
-	if (*text && !settings_parse_interval(text, NS_PER_S, &tui->settings->interval_ns, error))
-		return false;
-	tui_apply(tui);
-	return true;
-}
-
-void ask_interval(struct tui *tui, UNUSED int key)
-{
-	static const struct question question = { .accept = accept_interval };
-
-	prompt_ask(tui, &question, "Seconds between refreshes:", "");
 }
 
 static bool send_signal(struct tui *tui, UNUSED const char *text, struct error *error)
@@ -160,19 +141,23 @@ static bool accept_signal(struct tui *tui, const char *text, struct error *error
 			error, "no signal is called '%s'; try TERM, KILL, STOP or a number", text);
 	snprintf(label, sizeof(label), "Send SIG%s to %d (%s)? [y/N]",
 		 sigabbrev_np(tui->signal_number), task->pid, task->command);
-	prompt_ask(tui, &confirmation, label, "");
+	question_ask(tui, &confirmation, label, "");
 	return true;
 }
 
 void ask_signal(struct tui *tui, UNUSED int key)
 {
 	static const struct question question = { .accept = accept_signal };
-	struct row *row =
-		tui->screen == &screen_details ? tui->viewport.followed : tui_selected_row(tui);
+	struct row *row = screen_subject(tui);
 	char label[sizeof(tui->prompt.label)];
 
 	if (!row || !row->task->pid) {
 		tui_say(tui, "Select a process first.");
+		return;
+	}
+	if (tui->host->is_gone(row->task)) {
+		tui_say(tui, "Process %d (%s) has exited; nothing was sent.", row->task->pid,
+			row->task->command);
 		return;
 	}
 	/* The table moves on while the question is open. */
@@ -180,7 +165,7 @@ void ask_signal(struct tui *tui, UNUSED int key)
 	tui->signal_target = row_ref(row);
 	snprintf(label, sizeof(label), "Signal for %d (%s) [TERM]:", row->task->pid,
 		 row->task->command);
-	prompt_ask(tui, &question, label, "");
+	question_ask(tui, &question, label, "");
 }
 
 static bool quit(struct tui *tui, UNUSED const char *text, UNUSED struct error *error)
@@ -191,14 +176,12 @@ static bool quit(struct tui *tui, UNUSED const char *text, UNUSED struct error *
 	return true;
 }
 
-void ask_quit(struct tui *tui, int key)
+void ask_quit(struct tui *tui, UNUSED int key)
 {
 	static const struct question question = { .accept = quit, .yes_or_no = true };
 
-	if (key == 'q' && tui->screen == &screen_help)
-		tui_open_screen(tui, &screen_tasks);
-	else if (tui->host->output)
-		prompt_ask(tui, &question, "End the command and quit? [y/N]", "");
+	if (tui->host->output)
+		question_ask(tui, &question, "End the command and quit? [y/N]", "");
 	else
 		quit(tui, "", NULL);
 }

@@ -1,10 +1,12 @@
-/* All that is known about one row. */
+#include "pmtop/tui/details.h"
+
 #include <math.h>
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/aggregate.h"
+#include "pmtop/tui/header.h"
 #include "pmtop/tui/paint.h"
-#include "pmtop/tui/state.h"
 #include "pmtop/view/caption.h"
 
 #define SPARK_MAX 60
@@ -58,7 +60,7 @@ static void draw_coverage(const struct cell *cell)
 {
 	char text[16] = "";
 
-	if (cell->status >= STATUS_STARVED)
+	if (status_has_coverage(cell->status))
 		snprintf(text, sizeof(text), "%.0f", cell_percent(cell->coverage));
 	paint_field(ATTR_PLAIN, text, 5);
 }
@@ -138,7 +140,7 @@ static void draw_identity(struct page *page)
 		const struct column *column = &table->columns.items[i];
 		struct cell cell = table_cell(table, column, page->row);
 
-		if (column->kind == COLUMN_TASK) {
+		if (column->kind == COLUMN_FIELD) {
 			paint_format(ATTR_DIM, "%s ", column->label[1] ? column->label : "STATE");
 			paint_format(ATTR_PLAIN, "%s  ", cell_format(&cell, column->style, number));
 		}
@@ -185,7 +187,7 @@ static void draw_members(struct page *page)
 	new_line(page);
 	draw_member(page, members, NULL);
 	for (size_t i = 0; i < members->count; i++)
-		if (table_is_member(table, page->row, members->lines[i].row))
+		if (aggregate_contains(page->row, members->lines[i].row, &table->settings))
 			draw_member(page, members, members->lines[i].row);
 	table_free(members);
 }
@@ -210,14 +212,14 @@ static void draw_measurements(struct page *page)
 	}
 }
 
-static void draw(struct tui *tui)
+static void draw(struct tui *tui, struct screen *screen)
 {
 	struct page page = { .tui = tui, .top = header_draw(tui) };
-	const struct row *wanted = tui->viewport.followed;
+	const struct row *wanted = screen->subject;
 
-	page.line = page.top - (int)tui->scroll;
+	page.line = page.top - (int)screen->scroll;
 	page.count = tui_recent(tui, page.recent, SPARK_MAX);
-	for (size_t i = 0; wanted && i < page.count; i++)
+	for (size_t i = 0; i < page.count; i++)
 		page.past[i] = table_row_in(tui->table, page.recent[i], wanted);
 	page.row = page.past[page.count - 1];
 	if (page.row) {
@@ -230,9 +232,22 @@ static void draw(struct tui *tui)
 	}
 	for (size_t i = 0; i < page.count; i++)
 		row_unref(page.past[i]);
-	tui->scroll_limit = (size_t)MAX(page.line + (int)tui->scroll - paint_height() + 2, 1);
+	screen->scroll_limit = (size_t)MAX(page.line + (int)screen->scroll - paint_height() + 2, 1);
 }
 
-const struct screen screen_details = {
-	draw, tui_scroll_key, NULL, "Esc back  ←→ set  Up/Down scroll  p profile  k signal  q quit"
+static const struct screen_type details_screen = {
+	.draw = draw,
+	.key = screen_scroll_key,
+	.hints = "Esc back  ←→ set  Up/Down scroll  p profile  k signal  q quit",
 };
+
+void details_toggle(struct tui *tui, UNUSED int key)
+{
+	struct row *row = screen_subject(tui);
+
+	if (screen_is(tui, &details_screen))
+		screen_pop(tui);
+	else if (row)
+		screen_open(tui, &details_screen, row);
+	tui_apply(tui);
+}

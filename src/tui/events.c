@@ -1,4 +1,5 @@
-/* Searching this machine's events, and adding them to the current set or removing them. */
+#include "pmtop/tui/events.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,11 +8,17 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
-#include "pmtop/tui/keys.h"
 #include "pmtop/tui/paint.h"
 #include "pmtop/view/caption.h"
 
 #define FOOTER_LINES 3
+
+struct events_screen {
+	struct screen screen;
+	struct prompt search;
+	size_t choice;		/* the selected line */
+	double coverage_before; /* in percent, before the last change to the set; or 0 */
+};
 
 struct choice {
 	const char *name;
@@ -32,10 +39,10 @@ static void add_choice(struct choices *choices, const struct eventset *set, cons
 }
 
 /* With no search, the set's own events come first. With one, the closest names do. */
-static struct choices find_choices(const struct tui *tui, struct catalog *catalog)
+static struct choices find_choices(const struct tui *tui, const char *text)
 {
+	struct catalog *catalog = tui->host->catalog(tui->host->context);
 	const struct eventset *set = tui_current_set(tui);
-	const char *text = tui->search.text;
 	struct choices choices = { 0 };
 
 	for (size_t i = 0; i < set->event_count; i++)
@@ -109,7 +116,7 @@ static void draw_choice(const struct tui *tui, const struct choice *choice, bool
 	}
 }
 
-static void draw_coverage(const struct tui *tui)
+static void draw_coverage(const struct tui *tui, const struct events_screen *self)
 {
 	const struct layout *layout = tui->latest->layout;
 	struct cell coverage = cell_of_coverage(tui->latest->total);
@@ -119,8 +126,8 @@ static void draw_coverage(const struct tui *tui)
 	paint_format(ATTR_PLAIN, "%zu event%s, coverage %s%s", layout->set->event_count,
 		     layout->set->event_count == 1 ? "" : "s",
 		     cell_format(&coverage, STYLE_WHOLE, number), isnan(coverage.value) ? "" : "%");
-	if (tui->coverage_before > 0)
-		paint_format(ATTR_PLAIN, " (was %.0f%%)", tui->coverage_before);
+	if (self->coverage_before > 0)
+		paint_format(ATTR_PLAIN, " (was %.0f%%)", self->coverage_before);
 	if (tui->latest->multiplexing.counters)
 		paint_format(ATTR_WARN, "; %zu groups share %zu counters",
 			     tui->latest->multiplexing.groups, tui->latest->multiplexing.counters);
@@ -131,26 +138,28 @@ static size_t page(void)
 	return (size_t)MAX(paint_height() - FOOTER_LINES - 3, 1);
 }
 
-static void draw(struct tui *tui)
+static void draw(struct tui *tui, struct screen *screen)
 {
-	struct choices choices = find_choices(tui, tui->host->catalog(tui->host->context));
+	struct events_screen *self = (struct events_screen *)screen;
+	struct choices choices = find_choices(tui, self->search.text);
 
-	tui->choice = MIN(tui->choice, choices.count - 1);
-	tui->scroll = MIN(MAX(tui->scroll, subtract_capped(tui->choice + 1, page())), tui->choice);
+	self->choice = MIN(self->choice, choices.count - 1);
+	screen->scroll =
+		MIN(MAX(screen->scroll, subtract_capped(self->choice + 1, page())), self->choice);
 	paint_line(0);
-	draw_coverage(tui);
+	draw_coverage(tui, self);
 	paint_line(1);
-	prompt_draw(&tui->search);
-	for (size_t i = tui->scroll; i < MIN(choices.count, tui->scroll + page()); i++) {
-		paint_line(3 + (int)(i - tui->scroll));
-		draw_choice(tui, &choices.items[i], i == tui->choice);
+	prompt_draw(&self->search);
+	for (size_t i = screen->scroll; i < MIN(choices.count, screen->scroll + page()); i++) {
+		paint_line(3 + (int)(i - screen->scroll));
+		draw_choice(tui, &choices.items[i], i == self->choice);
 	}
 	free(choices.items);
-	/* Has the entries now in sight tried. */
+	/* Drawing marked the entries on the screen as wanted; this call has them probed. */
 	tui->host->catalog(tui->host->context);
 }
 
-static void toggle(struct tui *tui, const struct choice *choice)
+static void toggle(struct tui *tui, struct events_screen *self, const struct choice *choice)
 {
 	const struct eventset *current = tui_current_set(tui);
 	struct eventset *set = choice->event >= 0 ? eventset_without(current, (size_t)choice->event)
@@ -170,34 +179,37 @@ static void toggle(struct tui *tui, const struct choice *choice)
 		   !tui_replace_set(tui, set, &error)) {
 		tui_complain(tui, &error);
 	} else {
-		tui->coverage_before = coverage;
+		self->coverage_before = coverage;
 		tui_say(tui, "%s.", message);
 	}
 	eventset_unref(set);
 }
 
-static bool key(struct tui *tui, const struct input *input)
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
-	struct choices choices = find_choices(tui, tui->host->catalog(tui->host->context));
+	struct events_screen *self = (struct events_screen *)screen;
+	struct choices choices = find_choices(tui, self->search.text);
 
 	if (input->key == K_ENTER) {
-		toggle(tui, &choices.items[MIN(tui->choice, choices.count - 1)]);
-	} else if (!tui_move(&tui->choice, choices.count, page(), input->key) &&
-		   prompt_edit(&tui->search, input->key)) {
-		tui->choice = 0;
+		toggle(tui, self, &choices.items[MIN(self->choice, choices.count - 1)]);
+	} else if (!screen_move(&self->choice, choices.count, page(), input->key) &&
+		   prompt_edit(&self->search, input->key)) {
+		self->choice = 0;
 	}
 	free(choices.items);
 	return input->key != K_ESCAPE && input->key != K_F1 && input->key != K_F10;
 }
 
-static const struct screen screen_events = {
-	draw, key, NULL, "Esc back  Enter add or remove  Up/Down select  Ctrl-U clear"
+static const struct screen_type events_screen = {
+	.size = sizeof(struct events_screen),
+	.draw = draw,
+	.key = key,
+	.hints = "Esc back  Enter add or remove  Up/Down select  Ctrl-U clear",
 };
 
-void edit_events(struct tui *tui, UNUSED int unused)
+void events_open(struct tui *tui, UNUSED int unused)
 {
-	tui_open_screen(tui, &screen_events);
-	tui->search = (struct prompt){ .label = "Search, or type an event:" };
-	tui->choice = 0;
-	tui->coverage_before = 0;
+	struct events_screen *self = (struct events_screen *)screen_open(tui, &events_screen, NULL);
+
+	self->search = (struct prompt){ .label = "Search, or type an event:" };
 }

@@ -1,11 +1,11 @@
-/* The lines above the table: status, set tabs, totals and notes. */
+#include "pmtop/tui/header.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
-#include "pmtop/tui/state.h"
 #include "pmtop/view/caption.h"
 
 #define TABS_LINE 1

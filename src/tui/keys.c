@@ -2,42 +2,35 @@
 
 #include <stdlib.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/settings/setting.h"
+#include "pmtop/tui/ask.h"
+#include "pmtop/tui/details.h"
+#include "pmtop/tui/events.h"
+#include "pmtop/tui/help.h"
+#include "pmtop/tui/output.h"
+#include "pmtop/tui/profile.h"
 
-void keys_choose_set(struct tui *tui, size_t index)
-{
-	if (index >= tui->host->sets->count || tui->host->timeline)
-		return;
-	text_copy(tui->settings->set, sizeof(tui->settings->set),
-		  tui->host->sets->items[index]->name);
-	tui_apply(tui);
-}
+struct binding {
+	int keys[10]; /* ends at the first 0 */
+	const char *label, *help;
+	void (*act)(struct tui *tui, int key); /* NULL where a screen handles the key */
+	bool live_only;
+};
 
 static void step_set(struct tui *tui, int key)
 {
 	const struct setlist *sets = tui->host->sets;
 	size_t current = (size_t)MAX(setlist_find(sets, tui->settings->set), 0);
 
-	keys_choose_set(tui,
-			(current + (key == K_LEFT || key == K_BACK_TAB ? sets->count - 1 : 1)) %
-				sets->count);
+	tui_choose_set(tui, (current + (key == K_LEFT || key == K_BACK_TAB ? sets->count - 1 : 1)) %
+				    sets->count);
 }
 
 static void number_set(struct tui *tui, int key)
 {
-	keys_choose_set(tui, (size_t)(key - '1'));
-}
-
-static void set_sort(struct tui *tui, const char *name, bool reverse)
-{
-	text_copy(tui->settings->sort, sizeof(tui->settings->sort), name);
-	tui->settings->reverse = reverse;
-	tui_apply(tui);
-}
-
-void keys_sort_by(struct tui *tui, const struct column *column)
-{
-	set_sort(tui, column->name, column == tui->table->sort && !tui->settings->reverse);
+	tui_choose_set(tui, (size_t)(key - '1'));
 }
 
 static void step_sort(struct tui *tui, int key)
@@ -48,7 +41,7 @@ static void step_sort(struct tui *tui, int key)
 	do
 		index = (index + (key == '<' ? columns->count - 1 : 1)) % columns->count;
 	while (columns->items[index].hidden);
-	set_sort(tui, columns->items[index].name, false);
+	tui_sort(tui, columns->items[index].name, false);
 }
 
 static void letter_sort(struct tui *tui, int key)
@@ -56,34 +49,10 @@ static void letter_sort(struct tui *tui, int key)
 	const char *name = key == 'I' ? "ipc" : key == 'P' ? "cpu" : key == 'M' ? "rss" : "pid";
 
 	if (columns_find(&tui->table->columns, name))
-		set_sort(tui, name, false);
+		tui_sort(tui, name, false);
 	else
 		tui_say(tui, "There is no %s column here%s.", name,
 			key == 'I' ? "; the ipc set has one" : "");
-}
-
-static void toggle(struct tui *tui, int key)
-{
-	struct settings *settings = tui->settings;
-	const struct {
-		int key;
-		bool *flag;
-		const char *on, *off;
-	} flags[] = {
-		{ 'R', &settings->reverse, "", "" },
-		{ 't', &settings->forest, "", "" },
-		{ 'c', &settings->selection.cmdline, "", "" },
-		{ 'i', &settings->idle, "Showing idle rows.", "Hiding idle rows." },
-		{ 'S', &settings->sticky, "Keeping exited rows.", "Dropping exited rows." },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
-		if (flags[i].key == key) {
-			*flags[i].flag = !*flags[i].flag;
-			tui_say(tui, "%s", *flags[i].flag ? flags[i].on : flags[i].off);
-		}
-	}
-	tui_apply(tui);
 }
 
 static void toggle_threads(struct tui *tui, UNUSED int key)
@@ -96,26 +65,14 @@ static void toggle_threads(struct tui *tui, UNUSED int key)
 	tui_apply(tui);
 }
 
-static void step_grouping(struct tui *tui, UNUSED int key)
+static void step_row_kind(struct tui *tui, UNUSED int key)
 {
-	enum row_by by = tui->settings->by < BY_COMMAND ? BY_COMMAND : tui->settings->by + 1;
+	enum row_by by = row_by_kinds[tui->settings->by].next;
 
-	tui->settings->by =
-		by == BY_COUNT || (by == BY_CPU && !tui->latest->whole_machine) ? BY_PROCESS : by;
-	tui_open_screen(tui, &screen_tasks);
-	tui_say(tui, "A row for each %s.", settings_by_name(tui->settings->by));
+	tui->settings->by = by == BY_CPU && !tui->latest->whole_machine ? BY_PROCESS : by;
+	screen_return_to_tasks(tui);
+	tui_say(tui, "A row for each %s.", row_by_kinds[tui->settings->by].name);
 	tui->selected = 0;
-	tui_apply(tui);
-}
-
-static void toggle_kernel(struct tui *tui, UNUSED int key)
-{
-	if (tui->latest->layout->user_only && !tui->settings->user_only) {
-		tui_say(tui, "Kernel mode needs privilege; run: sudo sysctl "
-			     "kernel.perf_event_paranoid=1");
-		return;
-	}
-	tui->settings->user_only = !tui->settings->user_only;
 	tui_apply(tui);
 }
 
@@ -128,12 +85,13 @@ static void toggle_pause(struct tui *tui, UNUSED int key)
 static void step_time(struct tui *tui, int key)
 {
 	size_t age = tui_shown_age(tui);
-	struct frame *frame = history_at(&tui->history, key == ']'		     ? age - 1
-							: tui->table->frame->span_ns ? age + 1
-										     : 0);
+	struct frame *frame = history_at(tui->history, key == ']'		    ? age - 1
+						       : tui->table->frame->span_ns ? age + 1
+										    : 0);
 
 	if (tui->host->timeline) {
 		tui->paused = true;
+		tui_tell_host(tui);
 		tui->host->step(tui->host->context, key == ']');
 	} else if (key == ']' && (!tui->paused || age <= 1)) {
 		tui->paused = false;
@@ -147,37 +105,30 @@ static void step_time(struct tui *tui, int key)
 	}
 }
 
-static void toggle_screen(struct tui *tui, const struct screen *screen)
+static void toggle_output(struct tui *tui, UNUSED int key)
 {
-	tui_open_screen(tui, tui->screen == screen ? &screen_tasks : screen);
-}
-
-static void open_details(struct tui *tui, UNUSED int key)
-{
-	if (tui->screen != &screen_details)
-		tui_select(tui, tui->selected);
-	if (tui->viewport.followed)
-		toggle_screen(tui, &screen_details);
-	tui_apply(tui);
-}
-
-static void open_output(struct tui *tui, UNUSED int key)
-{
-	if (tui->host->output)
-		toggle_screen(tui, &screen_output);
-	else
+	if (!tui->host->output)
 		tui_say(tui, "No command was launched; start one with: pmtop -- COMMAND");
+	else if (screen_is(tui, &output_screen))
+		screen_pop(tui);
+	else
+		screen_open(tui, &output_screen, NULL);
 }
 
-static void open_help(struct tui *tui, UNUSED int key)
+static void toggle_help(struct tui *tui, int key);
+
+static void quit(struct tui *tui, int key)
 {
-	toggle_screen(tui, &screen_help);
+	if (key == 'q' && screen_is(tui, &help_screen))
+		screen_pop(tui);
+	else
+		ask_quit(tui, key);
 }
 
 static void go_back(struct tui *tui, UNUSED int key)
 {
-	if (tui->screen != &screen_tasks) {
-		tui_open_screen(tui, &screen_tasks);
+	if (tui->screen->below) {
+		screen_pop(tui);
 	} else if (tui->settings->selection.text[0]) {
 		tui->settings->selection.text[0] = '\0';
 		tui_apply(tui);
@@ -202,7 +153,7 @@ static void redraw(UNUSED struct tui *tui, UNUSED int key)
 	terminal_reset();
 }
 
-const struct binding bindings[] = {
+static const struct binding bindings[] = {
 	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB },
 	  "Left Right Tab",
 	  "previous or next set",
@@ -213,50 +164,88 @@ const struct binding bindings[] = {
 	  "set by number",
 	  number_set,
 	  true },
-	{ { 'e' }, "e", "add or remove events", edit_events, true },
+	{ { 'e' }, "e", "add or remove events", events_open, true },
 	{ { 'm' }, "m", "add a formula", ask_metric, false },
 	{ { 'W' }, "W", "save set and settings", save, true },
 	{ { '<', '>' }, "< >", "move the sort column", step_sort, false },
 	{ { 'I', 'P', 'M', 'N' }, "I P M N", "by IPC, CPU, RSS, PID", letter_sort, false },
-	{ { 'R' }, "R", "reverse the order", toggle, false },
 	{ { 0 }, "Up Down", "select a row", NULL, false },
 	{ { 0 }, "PgUp PgDn", "a page at a time", NULL, false },
 	{ { 0 }, "Home End", "first or last row", NULL, false },
-	{ { K_ENTER }, "Enter", "details of the row", open_details, false },
-	{ { 'p' }, "p", "profile the row", open_profile, true },
+	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
+	{ { 'p' }, "p", "profile the row", profile_open, true },
 	{ { 0 }, "+ -", "more or fewer samples", NULL, false },
 	{ { 'H' }, "H", "threads", toggle_threads, false },
-	{ { 't' }, "t", "process tree", toggle, false },
-	{ { 'g' }, "g", "by command, user...", step_grouping, false },
-	{ { '/' }, "/", "filter by name", ask_filter, false },
-	{ { 'u' }, "u", "filter by user", ask_user, false },
-	{ { 'i' }, "i", "hide idle rows", toggle, false },
-	{ { 'c' }, "c", "command lines", toggle, false },
-	{ { 'S' }, "S", "keep exited rows", toggle, false },
-	{ { 'K' }, "K", "count kernel mode too", toggle_kernel, true },
-	{ { 'd' }, "d", "refresh interval", ask_interval, false },
+	{ { 'g' }, "g", "by command, user...", step_row_kind, false },
+	{ .label = NULL }, /* in the help, the keys of the settings come here */
 	{ { ' ' }, "Space", "pause", toggle_pause, false },
 	{ { '[', ']' }, "[ ]", "back or on in time", step_time, false },
 	{ { 'j' }, "j", "jump, in a replay", ask_time, false },
 	{ { 'k' }, "k", "send a signal", ask_signal, true },
-	{ { 'o' }, "o", "the command's output", open_output, false },
+	{ { 'o' }, "o", "the command's output", toggle_output, false },
 	{ { K_CONTROL('l') }, "Ctrl-L", "redraw", redraw, false },
-	{ { '?', 'h', K_F1 }, "? h F1", "this help", open_help, false },
+	{ { '?', 'h', K_F1 }, "? h F1", "this help", toggle_help, false },
 	{ { K_ESCAPE }, "Esc", "back; clear the filter", go_back, false },
-	{ { 'q', K_F10 }, "q F10", "quit", ask_quit, false },
+	{ { 'q', K_F10 }, "q F10", "quit", quit, false },
 };
 
-const size_t binding_count = ARRAY_SIZE(bindings);
+static void toggle_help(struct tui *tui, UNUSED int key)
+{
+	struct key_help *keys = NULL;
+	size_t count = 0;
+
+	if (screen_is(tui, &help_screen)) {
+		screen_pop(tui);
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
+		if (bindings[i].label) {
+			APPEND(keys, count, (struct key_help){ .help = bindings[i].help });
+			text_copy(keys[count - 1].label, sizeof(keys->label), bindings[i].label);
+			continue;
+		}
+		settings_for_each(setting)
+			if (setting->key)
+				APPEND(keys, count,
+				       (struct key_help){ { (char)setting->key },
+							  setting->key_help });
+	}
+	help_open(tui, keys, count);
+}
+
+static bool works_here(struct tui *tui, bool live_only)
+{
+	if (live_only && tui->host->timeline)
+		tui_say(tui, "That key works on a live machine, not in a replay.");
+	return !live_only || !tui->host->timeline;
+}
+
+static void change_setting(struct tui *tui, const struct setting *setting)
+{
+	bool kernel_refused = tui->latest->layout->user_only && !tui->settings->user_only;
+
+	if (setting->prompt) {
+		ask_setting(tui, setting);
+	} else if (setting->offset == offsetof(struct settings, user_only) && kernel_refused) {
+		tui_say(tui, "Kernel mode needs privilege; run: sudo sysctl "
+			     "kernel.perf_event_paranoid=1");
+	} else {
+		bool on = !setting_is_on(setting, tui->settings);
+
+		setting_turn(setting, tui->settings, on);
+		if (setting->on)
+			tui_say(tui, "%s", on ? setting->on : setting->off);
+		tui_apply(tui);
+	}
+}
 
 void keys_dispatch(struct tui *tui, int key)
 {
-	for (const struct binding *binding = bindings; binding < bindings + binding_count;
-	     binding++) {
-		for (const int *bound = binding->keys; *bound; bound++) {
-			if (*bound == key && binding->live_only && tui->host->timeline)
-				tui_say(tui, "That key works on a live machine, not in a replay.");
-			else if (*bound == key)
-				binding->act(tui, key);
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
+		for (const int *bound = bindings[i].keys; *bound; bound++)
+			if (*bound == key && works_here(tui, bindings[i].live_only))
+				bindings[i].act(tui, key);
+	settings_for_each(setting)
+		if (key && setting->key == key && works_here(tui, setting->restarts))
+			change_setting(tui, setting);
 }

@@ -1,19 +1,20 @@
-/* The launched command's output. It scrolls from the end. */
-#include "pmtop/tui/paint.h"
-#include "pmtop/tui/state.h"
+#include "pmtop/tui/output.h"
 
-static void draw(struct tui *tui)
+#include "pmtop/tui/paint.h"
+
+/* It scrolls from the end. */
+static void draw(struct tui *tui, struct screen *screen)
 {
 	const struct scrollback *output = tui->host->output;
 	size_t height = (size_t)MAX(paint_height() - 2, 0), end = output->length, lines = 0;
 	char text[2048];
 
 	/* Counting first puts a short output at the top. */
-	while (lines <= tui->scroll + height && scrollback_previous(output, &end, text, 1))
+	while (lines <= screen->scroll + height && scrollback_previous(output, &end, text, 1))
 		lines++;
-	tui->scroll = MIN(tui->scroll, subtract_capped(lines, height));
+	screen->scroll = MIN(screen->scroll, subtract_capped(lines, height));
 	end = output->length;
-	for (size_t i = 0; i < tui->scroll; i++)
+	for (size_t i = 0; i < screen->scroll; i++)
 		scrollback_previous(output, &end, text, 1);
 	for (size_t line = MIN(lines, height);
 	     line && scrollback_previous(output, &end, text, sizeof(text)); line--) {
@@ -26,15 +27,18 @@ static void draw(struct tui *tui)
 		    -paint_width());
 }
 
-static bool key(struct tui *tui, const struct input *input)
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
 	size_t count = tui->host->output->length + 1;
-	size_t from_top = subtract_capped(count - 1, tui->scroll);
-	bool moved = tui_move(&from_top, count, (size_t)MAX(paint_height() - 2, 1), input->key);
+	size_t from_top = subtract_capped(count - 1, screen->scroll);
+	bool moved = screen_move(&from_top, count, (size_t)MAX(paint_height() - 2, 1), input->key);
 
-	tui->scroll = count - 1 - from_top;
+	screen->scroll = count - 1 - from_top;
 	return moved;
 }
 
-const struct screen screen_output = { draw, key, NULL,
-				      "Esc back  Up/Down scroll  End follow  q quit" };
+const struct screen_type output_screen = {
+	.draw = draw,
+	.key = key,
+	.hints = "Esc back  Up/Down scroll  End follow  q quit",
+};

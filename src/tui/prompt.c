@@ -6,19 +6,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
-#include "pmtop/tui/state.h"
-
-void prompt_ask(struct tui *tui, const struct question *question, const char *label,
-		const char *initial)
-{
-	struct prompt *prompt = &tui->prompt;
-
-	*prompt = (struct prompt){ .question = question };
-	text_copy(prompt->label, sizeof(prompt->label), label);
-	text_copy(prompt->text, sizeof(prompt->text), initial);
-	text_copy(prompt->initial, sizeof(prompt->initial), initial);
-	prompt->cursor = strlen(prompt->text);
-}
+#include "pmtop/tui/terminal.h"
 
 static size_t step(const char *text, size_t at, int direction)
 {
@@ -72,40 +60,6 @@ bool prompt_edit(struct prompt *prompt, int key)
 	else
 		return insert(prompt, key);
 	return true;
-}
-
-/* An answer may ask the next question. */
-static void submit(struct tui *tui)
-{
-	struct prompt asked = tui->prompt;
-	struct error error = { .offset = SIZE_MAX };
-
-	tui->prompt.question = NULL;
-	if (asked.question->accept(tui, asked.text, &error))
-		return;
-	tui_complain(tui, &error);
-	if (asked.question->yes_or_no)
-		return;
-	tui->prompt = asked;
-	tui->prompt.mistaken = error.offset <= strlen(asked.text);
-	if (tui->prompt.mistaken)
-		tui->prompt.cursor = error.offset;
-}
-
-void prompt_key(struct tui *tui, int key)
-{
-	struct prompt *prompt = &tui->prompt;
-	const struct question *question = prompt->question;
-
-	if (question->yes_or_no ? key == 'y' || key == 'Y' : key == K_ENTER) {
-		submit(tui);
-	} else if (question->yes_or_no || key == K_ESCAPE) {
-		prompt->question = NULL;
-		if (question->preview)
-			question->preview(tui, prompt->initial);
-	} else if (prompt_edit(prompt, key) && question->preview) {
-		question->preview(tui, prompt->text);
-	}
 }
 
 int prompt_draw(const struct prompt *prompt)

@@ -1,15 +1,21 @@
-/* The table of tasks. */
+#include "pmtop/tui/tasks.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/tui/keys.h"
+#include "pmtop/tui/header.h"
 #include "pmtop/tui/paint.h"
 #include "pmtop/view/caption.h"
 #include "pmtop/view/order.h"
 
 #define FOOTER_LINES 2
+
+struct tasks_screen {
+	struct screen screen;
+	int headings_line; /* where it was last drawn; 0 if there is no room for the header */
+};
 
 /* Each column's width, or 0 for one that there is no room for. The caller frees it. */
 static int *fit_columns(const struct table *table)
@@ -111,7 +117,7 @@ static void draw_footer(const struct tui *tui, const int *widths)
 
 	for (size_t i = 0; i < table->columns.count; i++)
 		dropped += !widths[i] && !table->columns.items[i].hidden &&
-			   table->columns.items[i].kind != COLUMN_TASK;
+			   table->columns.items[i].kind != COLUMN_FIELD;
 	paint_line(paint_height() - FOOTER_LINES);
 	if (selection->text[0])
 		paint_format(ATTR_ACCENT, "[/%s] ", selection->text);
@@ -124,7 +130,7 @@ static void draw_footer(const struct tui *tui, const int *widths)
 	paint_text(ATTR_PLAIN, row ? caption : "No task to show.");
 }
 
-static void draw(struct tui *tui)
+static void draw(struct tui *tui, struct screen *screen)
 {
 	const struct table *table = tui->table;
 	struct viewport *viewport = &tui->viewport;
@@ -132,7 +138,7 @@ static void draw(struct tui *tui)
 	int top = header_draw(tui);
 	int footer = paint_height() < 6 ? paint_height() > 3 : FOOTER_LINES;
 
-	tui->headings_line = top;
+	((struct tasks_screen *)screen)->headings_line = top;
 	viewport->height = (size_t)MAX(paint_height() - top - 1 - footer, 0);
 	viewport->first = table_scroll(table, viewport->first, viewport->height, tui->selected);
 	paint_line(top);
@@ -155,41 +161,57 @@ static void click_heading(struct tui *tui, int x)
 	while (i + 1 < tui->table->columns.count && (!widths[i] || (x -= widths[i] + 1) >= 0))
 		i++;
 	free(widths);
-	keys_sort_by(tui, &tui->table->columns.items[i]);
+
+	const struct column *column = &tui->table->columns.items[i];
+
+	tui_sort(tui, column->name, column == tui->table->sort && !tui->settings->reverse);
 }
 
-static void click(struct tui *tui, const struct input *input)
+static void click(struct tui *tui, int headings_line, const struct input *input)
 {
-	int tab = tui->headings_line ? header_tab_at(tui, input->line, input->column) : -1;
-	int below = input->line - tui->headings_line - 1;
-
-	uint64_t time_ns = tui->headings_line ? header_time_at(tui, input->line, input->column) : 0;
+	int tab = headings_line ? header_tab_at(tui, input->line, input->column) : -1;
+	int below = input->line - headings_line - 1;
+	uint64_t time_ns = headings_line ? header_time_at(tui, input->line, input->column) : 0;
 
 	if (time_ns)
 		tui->host->jump(tui->host->context, time_ns);
 	else if (tab >= 0)
-		keys_choose_set(tui, (size_t)tab);
+		tui_choose_set(tui, (size_t)tab);
 	else if (below == -1)
 		click_heading(tui, input->column);
 	else if (below >= 0 && (size_t)below < tui->viewport.height)
 		tui_select(tui, tui->viewport.first + (size_t)below);
 }
 
-static bool key(struct tui *tui, const struct input *input)
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
 	size_t line = tui->selected;
 
 	if (input->key == K_CLICK)
-		click(tui, input);
-	else if (tui_move(&line, tui->table->count, tui->viewport.height, input->key))
+		click(tui, ((struct tasks_screen *)screen)->headings_line, input);
+	else if (screen_move(&line, tui->table->count, tui->viewport.height, input->key))
 		tui_select(tui, line);
 	else
 		return false;
-	tui->host->apply(tui->host->context, &tui->viewport);
+	tui_tell_host(tui);
 	return true;
 }
 
-const struct screen screen_tasks = {
-	draw, key, NULL,
-	"? help  ←→ set  e events  <> sort  / filter  Enter details  p profile  q quit"
+static const struct screen_type tasks_screen = {
+	.size = sizeof(struct tasks_screen),
+	.draw = draw,
+	.key = key,
+	.hints = "? help  ←→ set  e events  <> sort  / filter  Enter details  p profile  q quit",
 };
+
+void tasks_open(struct tui *tui)
+{
+	struct screen *screen = screen_push(tui, &tasks_screen);
+
+	if (tui->host->timeline)
+		screen->hints = "? help  Space play  [] step  j jump  <> sort  g group  Enter "
+				"details  q quit";
+	else if (tui->host->output)
+		screen->hints = "? help  ←→ set  o output  <> sort  / filter  Enter details  p "
+				"profile  q quit";
+}

@@ -26,7 +26,7 @@ const char *cell_mark(const struct cell *cell)
 
 static void merge_reading(struct cell *cell, const struct row *row, const struct reading *reading)
 {
-	cell->status = MIN(cell->status, reading->status);
+	cell->status = status_first(cell->status, reading->status);
 	cell->coverage = MIN(cell->coverage, reading_coverage(reading));
 	if (reading->caveat)
 		cell->caveat = reading->caveat;
@@ -115,7 +115,7 @@ static void keep_shared_core_types(const struct layout *layout, const struct row
 		if (!layout->events[event].hardware)
 			inputs->cell.status = STATUS_UNSUPPORTED;
 		else if (!reading_can_scale(row->readings[slots[event]].enabled_ns, sum.running_ns))
-			inputs->cell.status = MIN(inputs->cell.status, STATUS_STARVED);
+			inputs->cell.status = status_first(inputs->cell.status, STATUS_STARVED);
 	}
 }
 
@@ -180,11 +180,11 @@ struct cell cell_of_coverage(const struct row *row)
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		const struct reading *reading = &row->readings[slot];
 
-		cell.status = MAX(cell.status, reading->status);
-		if (reading->status >= STATUS_STARVED)
+		cell.status = status_last(cell.status, reading->status);
+		if (status_has_coverage(reading->status))
 			cell.coverage = MIN(cell.coverage, reading_coverage(reading));
 	}
-	if (cell.status >= STATUS_STARVED) {
+	if (status_has_coverage(cell.status)) {
 		cell.status = STATUS_OK;
 		cell.value = cell_percent(cell.coverage);
 	} else if (strlen(cell_sign(cell.status)) > 4) {

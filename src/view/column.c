@@ -11,8 +11,6 @@
 #include "pmtop/model/generic.h"
 
 #define LABEL_WIDTH_MAX 24
-#define ONLY(by) (1U << (by))
-#define SINGLE_TASKS (ONLY(BY_PROCESS) | ONLY(BY_THREAD) | ONLY(BY_TREE))
 
 static struct cell number(double value)
 {
@@ -24,64 +22,59 @@ static struct cell words(const char *text)
 	return (struct cell){ .status = STATUS_OK, .value = NAN, .text = text ? text : "" };
 }
 
-static struct cell get_pid(const struct cell_source *source)
+static struct cell no_value(enum status status)
 {
-	struct cell cell = number(source->row->task->pid ? (double)source->row->task->pid : NAN);
+	return (struct cell){ .status = status, .value = NAN };
+}
 
-	if (source->row->kind == ROW_TREE)
+static struct cell get_id(const struct field *field, const struct row *row)
+{
+	uint64_t id = field_number(field, row);
+	struct cell cell = id ? number((double)id) : no_value(STATUS_OK);
+
+	if (row->kind == ROW_TREE && id)
 		cell.text = "tree";
 	return cell;
 }
 
-static struct cell get_tid(const struct cell_source *source)
+static struct cell get_count(const struct field *field, const struct row *row)
 {
-	return number(source->row->task->tid ? (double)source->row->task->tid : NAN);
+	uint64_t count = field_number(field, row);
+
+	if (row->stale && field_is_from_stat(field))
+		return no_value(STATUS_PENDING);
+	if (count || (row->task->pid && !field->optional))
+		return number((double)count);
+	return no_value(row->task->pid && !row->exited ? STATUS_UNSUPPORTED : STATUS_OK);
 }
 
-static struct cell get_tasks(const struct cell_source *source)
-{
-	return number(source->row->kind > ROW_CPU || !source->frame->span_ns
-			      ? NAN
-			      : (double)source->row->tasks);
-}
-
-static struct cell get_user(const struct cell_source *source)
-{
-	return words(source->row->task->user);
-}
-
-static struct cell unless_stale(const struct cell_source *source, struct cell cell)
-{
-	return source->row->stale ? (struct cell){ .status = STATUS_PENDING, .value = NAN } : cell;
-}
-
-static struct cell get_state(const struct cell_source *source)
+static struct cell get_field(const struct cell_source *source)
 {
 	static const char states[] = "R\0S\0D\0T\0t\0Z\0X\0I\0P\0";
+	const struct field *field = source->column->field;
+	const struct row *row = source->row;
 
-	return unless_stale(source, words(memchr(states, source->row->state, sizeof(states))));
-}
-
-static struct cell get_rss(const struct cell_source *source)
-{
-	return unless_stale(source, number(source->row->task->pid || source->row->rss_bytes
-						   ? (double)source->row->rss_bytes
-						   : NAN));
-}
-
-static struct cell get_cpu(const struct cell_source *source)
-{
-	return cell_of_cpu(source->frame, source->row);
-}
-
-static struct cell get_coverage(const struct cell_source *source)
-{
-	return cell_of_coverage(source->row);
-}
-
-static struct cell get_command(const struct cell_source *source)
-{
-	return words(task_title(source->row->task, source->settings->selection.cmdline));
+	switch (field->type) {
+	case FIELD_ID:
+		return get_id(field, row);
+	case FIELD_TEXT:
+	case FIELD_CMDLINE:
+		return words(field_text(field, row));
+	case FIELD_COMMAND:
+		return words(task_title(row->task, source->settings->selection.cmdline));
+	case FIELD_STATE:
+		return row->stale ? no_value(STATUS_PENDING)
+				  : words(memchr(states, row->state, sizeof(states)));
+	case FIELD_CPU_TIME:
+		return cell_of_cpu(source->frame, row);
+	case FIELD_TASKS:
+		return row_is_pseudo(row) || !source->frame->span_ns ? no_value(STATUS_OK)
+								     : number((double)row->tasks);
+	case FIELD_COVERAGE:
+		return cell_of_coverage(row);
+	default:
+		return get_count(field, row);
+	}
 }
 
 static struct cell get_event(const struct cell_source *source)
@@ -95,31 +88,6 @@ static struct cell get_metric(const struct cell_source *source)
 	const struct metric *metric = &source->frame->layout->set->metrics[source->column->index];
 
 	return cell_of_metric(source->frame, source->row, metric, source->column->slots);
-}
-
-/* A set's own columns go before coverage. */
-static const struct column fixed[] = {
-	{ "pid", "PID", "Process id", STYLE_WHOLE, 7, 1, true, SINGLE_TASKS, .get = get_pid },
-	{ "tid", "TID", "Thread id", STYLE_WHOLE, 7, 0, true, ONLY(BY_THREAD), .get = get_tid },
-	{ "user", "USER", "Effective user", STYLE_TEXT, 8, 500, true, SINGLE_TASKS,
-	  .get = get_user },
-	{ "state", "S", "State: R running, S sleeping, D in I/O, T stopped, Z or X exited",
-	  STYLE_TEXT, 1, 700, true, SINGLE_TASKS, .get = get_state },
-	{ "rss", "RSS", "Resident memory", STYLE_BYTES, 5, 600, false, ~ONLY(BY_CPU),
-	  .get = get_rss },
-	{ "tasks", "TASKS", "Processes of the group that ran", STYLE_WHOLE, 7, 3, false,
-	  ~SINGLE_TASKS, .get = get_tasks },
-	{ "cpu", "CPU%", "CPU time, as a share of one CPU", STYLE_PERCENT, 5, 2, .get = get_cpu },
-	{ "coverage", "COV%", "The least share of the CPU time in which an event was counted",
-	  STYLE_WHOLE, 4, 4, .get = get_coverage },
-	{ "command", "COMMAND", "Name, or command line", STYLE_TEXT, 12, 0, true,
-	  .get = get_command },
-};
-
-const struct column *columns_fixed(size_t *count)
-{
-	*count = ARRAY_SIZE(fixed);
-	return fixed;
 }
 
 static void set_label(struct column *column, const char *text, const char *suffix)
@@ -194,23 +162,62 @@ static struct column metric_column(const struct layout *layout, size_t index)
 	return column;
 }
 
+static void add_field(struct columns *columns, const struct field *field, const char *heading)
+{
+	struct column column = { .name = field->name,
+				 .help = field->help,
+				 .style = field->style,
+				 .width = field->width,
+				 .priority = field->priority,
+				 .ascending = field->ascending,
+				 .get = get_field,
+				 .kind = COLUMN_FIELD,
+				 .field = field };
+
+	text_copy(column.label, sizeof(column.label), heading ? heading : field->heading);
+	APPEND(columns->items, columns->count, column);
+}
+
+static bool set_uses_name(const struct eventset *set, const char *name)
+{
+	return name &&
+	       (eventset_find_event(set, name) >= 0 || eventset_find_metric(set, name) >= 0);
+}
+
+static void add_fields(struct columns *columns, const struct eventset *set, enum row_by by,
+		       enum field_position position)
+{
+	fields_for_each(field) {
+		if (!field->name || field->position != position || !field_applies(field, by) ||
+		    (field->optional &&
+		     (set_uses_name(set, field->name) || set_uses_name(set, field->csv_name))))
+			continue;
+		add_field(columns, field,
+			  position == LAST_COLUMN ? row_by_kinds[by].heading : NULL);
+	}
+}
+
 void columns_build(struct columns *columns, const struct layout *layout, enum row_by by)
 {
 	*columns = (struct columns){ 0 };
-	for (const struct column *column = fixed; column < fixed + ARRAY_SIZE(fixed); column++) {
-		for (size_t i = 0; column->get == get_coverage && i < layout->set->event_count; i++)
-			APPEND(columns->items, columns->count, event_column(layout, i));
-		for (size_t i = 0; column->get == get_coverage && i < layout->set->metric_count;
-		     i++)
-			APPEND(columns->items, columns->count, metric_column(layout, i));
-		if (!column->rows || column->rows & ONLY(by))
-			APPEND(columns->items, columns->count, *column);
-	}
-	if (by > BY_COMMAND)
-		text_copy(columns->items[columns->count - 1].label, sizeof(fixed->label),
-			  by == BY_USER	    ? "USER"
-			  : by == BY_CGROUP ? "CGROUP"
-					    : "CPU");
+	add_fields(columns, layout->set, by, BEFORE_SET);
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		APPEND(columns->items, columns->count, event_column(layout, i));
+	for (size_t i = 0; i < layout->set->metric_count; i++)
+		APPEND(columns->items, columns->count, metric_column(layout, i));
+	add_fields(columns, layout->set, by, AFTER_SET);
+	add_fields(columns, layout->set, by, LAST_COLUMN);
+}
+
+void columns_build_fields(struct columns *columns)
+{
+	static const enum field_position positions[] = { BEFORE_SET, AFTER_SET, LAST_COLUMN };
+
+	*columns = (struct columns){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(positions); i++)
+		fields_for_each(field)
+			if (field->name && field->position == positions[i])
+				add_field(columns, field, NULL);
 }
 
 void columns_free(struct columns *columns)
@@ -225,7 +232,7 @@ const struct column *columns_find(const struct columns *columns, const char *nam
 {
 	const struct column *similar = NULL;
 
-	/* A group's key is in its last column, whatever that is called. */
+	/* An aggregate's key is in its last column, whatever that is called. */
 	if (name && strcasecmp(name, columns->items[columns->count - 1].label) == 0)
 		similar = &columns->items[columns->count - 1];
 

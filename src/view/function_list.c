@@ -76,7 +76,8 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 		metric, column->slots);
 
 	if (unsampled)
-		cell = (struct cell){ .status = MIN(cell.status, STATUS_PENDING), .value = NAN };
+		cell = (struct cell){ .status = status_first(cell.status, STATUS_PENDING),
+				      .value = NAN };
 	cell.weak |= weak;
 	/* All of a profile is an estimate, so only one that leaves out a core type is marked. */
 	cell.estimate = cell.caveat == CAVEAT_SHARED_CORE_TYPES;
@@ -142,7 +143,7 @@ void function_list_columns(const struct profile *profile, struct columns *column
 		for (struct column *column = all.items; column < all.items + all.count; column++) {
 			bool metric = column->kind == COLUMN_METRIC;
 
-			if (column->kind == COLUMN_TASK ||
+			if (column->kind == COLUMN_FIELD ||
 			    place != (metric			       ? 1
 				      : column->index == profile->lead ? 0
 								       : 2) ||
@@ -159,6 +160,52 @@ void function_list_columns(const struct profile *profile, struct columns *column
 	}
 	columns_free(&all);
 	part_same_labels(columns);
+}
+
+struct ranked {
+	const struct profile_function *function;
+	int rank; /* solid values come first, then weak ones, then none */
+	double value;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	if (a->rank != b->rank)
+		return a->rank - b->rank;
+	return a->value != b->value ? COMPARE(b->value, a->value)
+				    : COMPARE(a->function, b->function);
+}
+
+const struct profile_function **function_list_sort(const struct profile *profile,
+						   const struct function_order *order)
+{
+	const struct profile_function **sorted = xcalloc(profile->count, sizeof(void *));
+	struct ranked *ranked = xcalloc(profile->count, sizeof(*ranked));
+	struct columns columns;
+
+	columns_build(&columns, profile->layout, BY_PROCESS);
+
+	const struct column *column = columns_find(&columns, order->column);
+
+	if (!column || column->kind == COLUMN_FIELD)
+		column = columns_find(&columns, profile->layout->set->events[profile->lead].name);
+	for (size_t i = 0; i < profile->count; i++) {
+		struct cell cell = function_list_cell(profile, column, &profile->functions[i]);
+		bool weak = cell.weak && column->kind == COLUMN_METRIC;
+
+		ranked[i] = isnan(cell.value)
+				    ? (struct ranked){ &profile->functions[i], 2, 0 }
+				    : (struct ranked){ &profile->functions[i], weak,
+						       order->reverse ? -cell.value : cell.value };
+	}
+	sort_array(ranked, profile->count, sizeof(*ranked), compare_ranked);
+	for (size_t i = 0; i < profile->count; i++)
+		sorted[i] = ranked[i].function;
+	columns_free(&columns);
+	free(ranked);
+	return sorted;
 }
 
 void function_list_status(const struct profile *profile, char out[CAPTION_MAX])

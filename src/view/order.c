@@ -9,18 +9,17 @@
 
 #define DEPTH_DRAWN_MAX 31
 
-enum rank {
-	RANK_SOLID,
-	RANK_WEAK,
-	RANK_NO_VALUE,
-	RANK_IDLE
-};
+/* Lines are sorted by these first, whichever way the column is sorted. */
+#define RANK_SOLID 0
+#define RANK_WEAK 1
+#define RANK_NO_VALUE 2
+#define RANK_IDLE 3
 
-static void make_key(const struct table *table, bool by_cpu, struct line *line)
+static void make_key(const struct cell_source *by, bool by_cpu, struct line *line)
 {
-	const struct column *sort = table->sort;
+	const struct column *sort = by->column;
 
-	if (!line->row->ran && sort->kind != COLUMN_TASK) {
+	if (!line->row->ran && sort->kind != COLUMN_FIELD) {
 		line->rank = RANK_IDLE;
 		return;
 	}
@@ -29,7 +28,8 @@ static void make_key(const struct table *table, bool by_cpu, struct line *line)
 	if (by_cpu && !line->row->cpu_ns && !line->row->cpu_unknown)
 		return;
 
-	struct cell cell = table_cell(table, sort, line->row);
+	struct cell cell =
+		sort->get(&(struct cell_source){ by->frame, by->settings, sort, line->row });
 
 	if (sort->style == STYLE_TEXT && cell.text) {
 		line->text = cell.text;
@@ -44,41 +44,40 @@ static void make_key(const struct table *table, bool by_cpu, struct line *line)
 
 static int compare_lines(const void *left, const void *right, void *context)
 {
-	const struct table *table = context;
+	const struct cell_source *by = context;
 	const struct line *a = left, *b = right;
 	int order = a->text && b->text ? strverscmp(a->text, b->text) : COMPARE(a->value, b->value);
 
 	if (a->rank != b->rank)
 		return a->rank - b->rank;
-	if (a->rank >= RANK_NO_VALUE || table->sort->ascending == table->settings.reverse)
+	if (a->rank >= RANK_NO_VALUE || by->column->ascending == by->settings->reverse)
 		order = -order;
 	return order ? order : COMPARE(a->place, b->place);
 }
 
 /* Most lines are sleepers that are in order already. Only the others need sorting. */
-void order_sort(struct table *table, size_t first)
+void order_sort(struct line *lines, size_t count, const struct cell_source *by)
 {
-	struct line *lines = table->lines + first;
-	size_t count = table->count - first, ordered = 0, loose = 0;
+	struct cell_source context = *by;
 	struct line *others = NULL;
-
-	bool by_cpu = text_equal(table->sort->name, "cpu") && table->sort->kind == COLUMN_TASK;
+	size_t ordered = 0, loose = 0;
+	bool by_cpu = by->column->field && by->column->field->type == FIELD_CPU_TIME;
 
 	for (size_t i = 0; i < count; i++) {
 		struct line line = lines[i];
 
 		line.place = i;
-		make_key(table, by_cpu, &line);
+		make_key(by, by_cpu, &line);
 		if (!line.row->ran &&
-		    (!ordered || compare_lines(&lines[ordered - 1], &line, table) < 0))
+		    (!ordered || compare_lines(&lines[ordered - 1], &line, &context) < 0))
 			lines[ordered++] = line;
 		else
 			APPEND(others, loose, line);
 	}
 	if (loose)
-		qsort_r(others, loose, sizeof(*others), compare_lines, table);
+		qsort_r(others, loose, sizeof(*others), compare_lines, &context);
 	while (loose) {
-		if (ordered && compare_lines(&lines[ordered - 1], &others[loose - 1], table) > 0)
+		if (ordered && compare_lines(&lines[ordered - 1], &others[loose - 1], &context) > 0)
 			lines[--count] = lines[--ordered];
 		else
 			lines[--count] = others[--loose];
@@ -160,10 +159,9 @@ static size_t place_tree(const struct line *from, struct node *nodes, size_t roo
 	}
 }
 
-void order_forest(struct table *table, size_t first)
+void order_forest(struct line *lines, size_t count)
 {
-	size_t count = table->count - first, placed = 0;
-	struct line *lines = table->lines + first;
+	size_t placed = 0;
 	struct line *sorted = xmemdup(lines, count * sizeof(*lines));
 	struct node *nodes = link_nodes(sorted, count);
 

@@ -1,11 +1,9 @@
 #include "pmtop/view/table.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/view/aggregate.h"
-#include "pmtop/view/order.h"
+#include "pmtop/model/aggregate.h"
 
 static void add_line(struct table *table, struct row *row, size_t index)
 {
@@ -32,30 +30,6 @@ static void add_tasks(struct table *table)
 	}
 }
 
-bool table_is_member(const struct table *table, const struct row *sum, const struct row *row)
-{
-	return aggregate_contains(sum, row, table->settings.by) &&
-	       selection_matches(&table->settings.selection, row->task);
-}
-
-/* Of every group, or only of one. */
-static struct row **sum_groups(const struct table *table, const struct frame *frame,
-			       const struct row *only, size_t *count)
-{
-	struct row **members = xresize(NULL, frame->row_count, sizeof(struct row *));
-	size_t member_count = 0;
-
-	for (size_t i = 0; i < frame->row_count; i++)
-		if (table_is_member(table, only ? only : frame->rows[i], frame->rows[i]))
-			members[member_count++] = frame->rows[i];
-
-	struct row **sums =
-		aggregate_rows(frame->layout, members, member_count, table->settings.by, count);
-
-	free(members);
-	return sums;
-}
-
 static void add_rows(struct table *table)
 {
 	const struct frame *frame = table->frame;
@@ -64,10 +38,10 @@ static void add_rows(struct table *table)
 		for (size_t i = 0; i < frame->cpu_count; i++)
 			add_line(table, frame->cpus[i], NO_INDEX);
 	} else if (aggregate_applies(frame, table->settings.by)) {
-		table->sums = sum_groups(table, frame, NULL, &table->sum_count);
-		for (size_t i = 0; i < table->sum_count; i++)
-			if (is_shown(&table->settings, table->sums[i]))
-				add_line(table, table->sums[i], NO_INDEX);
+		table->aggregates = aggregate_frame(frame, &table->settings, NULL);
+		for (size_t i = 0; i < table->aggregates.count; i++)
+			if (is_shown(&table->settings, table->aggregates.items[i]))
+				add_line(table, table->aggregates.items[i], NO_INDEX);
 	} else {
 		add_tasks(table);
 	}
@@ -77,27 +51,28 @@ struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row)
 {
 	struct row *found;
-	size_t count;
 
 	if (row->kind == ROW_TREE || !aggregate_applies(frame, table->settings.by)) {
 		found = frame_find(frame, row);
 		return found ? row_ref(found) : NULL;
 	}
 
-	struct row **sums = sum_groups(table, frame, row, &count);
+	struct row_list sums = aggregate_frame(frame, &table->settings, row);
 
-	found = count ? sums[0] : NULL;
-	free(sums);
+	found = sums.count ? row_ref(sums.items[0]) : NULL;
+	row_list_free(&sums);
 	return found;
 }
 
-static const struct column *choose_sort(const struct table *table)
+/* The user's choice, or else the set's, or else CPU time. */
+static const struct column *choose_sort(const struct columns *columns, const struct eventset *set,
+					const struct settings *settings)
 {
-	const struct column *sort = columns_find(&table->columns, table->settings.sort);
+	const struct column *sort = columns_find(columns, settings->sort);
 
 	if (!sort)
-		sort = columns_find(&table->columns, table->frame->layout->set->sort);
-	return sort ? sort : columns_find(&table->columns, "cpu");
+		sort = columns_find(columns, set->sort);
+	return sort ? sort : columns_find(columns, "cpu");
 }
 
 struct table *table_new(struct frame *frame, const struct settings *settings)
@@ -110,7 +85,7 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 	table->lines =
 		xresize(NULL, frame->row_count + frame->cpu_count + 1, sizeof(*table->lines));
 	columns_build(&table->columns, frame->layout, settings->by);
-	table->sort = choose_sort(table);
+	table->sort = choose_sort(&table->columns, frame->layout->set, settings);
 	if (tree && (settings->by == BY_TREE || settings->tree_on_top))
 		add_line(table, frame->total, NO_INDEX);
 
@@ -118,9 +93,10 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 
 	if (!tree || settings->by != BY_TREE)
 		add_rows(table);
-	order_sort(table, first);
+	order_sort(table->lines + first, table->count - first,
+		   &(struct cell_source){ frame, settings, table->sort, NULL });
 	if (settings->forest)
-		order_forest(table, first);
+		order_forest(table->lines + first, table->count - first);
 	return table;
 }
 
@@ -129,9 +105,7 @@ void table_free(struct table *table)
 	if (!table)
 		return;
 	columns_free(&table->columns);
-	for (size_t i = 0; i < table->sum_count; i++)
-		row_unref(table->sums[i]);
-	free(table->sums);
+	row_list_free(&table->aggregates);
 	frame_unref(table->frame);
 	free(table->lines);
 	free(table);
@@ -158,12 +132,33 @@ size_t table_scroll(const struct table *table, size_t first, size_t height, size
 	return MIN(first, subtract_capped(table->count, height));
 }
 
-bool table_needs_all_details(const struct settings *settings)
+size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
+			   const struct viewport *viewport, size_t *count)
 {
-	static const char *const from_details[] = { "user", "state", "rss", "command" };
+	struct table *table = table_new(frame, settings);
+	size_t first = table_scroll(table, viewport->first, viewport->height,
+				    table_find(table, viewport->followed));
+	size_t *rows = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(from_details); i++)
-		if (strcasecmp(settings->sort, from_details[i]) == 0)
-			return true;
-	return !selection_is_all(&settings->selection) || settings->by > BY_TREE;
+	*count = 0;
+	for (size_t i = first; i < MIN(table->count, first + viewport->height); i++)
+		if (table->lines[i].index != NO_INDEX)
+			APPEND(rows, *count, table->lines[i].index);
+	table_free(table);
+	return rows;
+}
+
+bool table_needs_all_details(struct eventset *set, const struct settings *settings)
+{
+	struct layout *layout = layout_provisional(set);
+	struct columns columns;
+
+	columns_build(&columns, layout, settings->by);
+
+	const struct field *sort = choose_sort(&columns, set, settings)->field;
+
+	columns_free(&columns);
+	layout_unref(layout);
+	return (sort && field_is_from_stat(sort)) || !selection_is_all(&settings->selection) ||
+	       !row_by_kinds[settings->by].single_task;
 }

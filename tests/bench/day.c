@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/model/eventlist.h"
+#include "pmtop/model/field.h"
 #include "pmtop/store/recorder.h"
 
 #define ROWS 100
@@ -27,13 +28,14 @@ static struct row *make_row(struct layout *layout, int index, uint64_t *totals)
 	task_unref(task);
 	row->ran = true;
 	row->state = 'S';
-	row->rss_bytes = (uint64_t)(5000 + index * 31) * 4096;
+	field_set_number(field_find("rss"), row, (uint64_t)(5000 + index * 31) * 4096);
 	row->cpu_ns = 1 + (uint64_t)random() % (100 * NS_PER_MS);
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		row->readings[slot] =
 			reading_make((uint64_t)random() % (slot == 3 ? row->cpu_ns : 2000),
 				     row->cpu_ns + 1234, row->cpu_ns + 1234);
-	row_account(row, totals);
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		row->readings[slot].total = totals[slot] += row->readings[slot].count;
 	return row;
 }
 

@@ -99,13 +99,10 @@ int __wrap_pseudofile_list(const char *path, struct names *names)
 	return result ? result : __real_pseudofile_list(moved, names);
 }
 
-bool __wrap_signals_wait(UNUSED int fd, uint64_t deadline, UNUSED struct signal_event *event)
+bool __wrap_wait_readable(UNUSED int interrupt, UNUSED const int *others, UNUSED size_t count,
+			  uint64_t deadline)
 {
 	script()->now_ns = MAX(script()->now_ns, deadline);
 	return false;
-}
-void __wrap_cpu_rings_wait(UNUSED const void *rings, UNUSED int other, uint64_t deadline)
-{
-	script()->now_ns = MAX(script()->now_ns, deadline);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

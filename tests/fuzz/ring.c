@@ -11,7 +11,8 @@ static void consume(const struct perf_event_header *header, void *maps)
 
 	if (!perf_record_decode(header, &record))
 		return;
-	if (record.kind >= RECORD_MAP && record.kind <= RECORD_EXIT)
+	if (record.kind != RECORD_SAMPLE && record.kind != RECORD_LOST &&
+	    record.kind != RECORD_THROTTLE)
 		address_maps_follow(maps, &record);
 	free(record.path);
 }

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/aggregate.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/store/codec.h"
-#include "pmtop/view/aggregate.h"
 #include "pmtop/view/table.h"
 #include "unit.h"
 
@@ -54,7 +55,7 @@ static struct row *any_row(const struct layout *layout, pid_t pid)
 	task_unref(task);
 	row->ran = ran;
 	row->state = 'S';
-	row->rss_bytes = (uint64_t)random() % 3;
+	field_set_number(field_find("rss"), row, (uint64_t)random() % 3);
 	row->cpu_ns = ran ? (uint64_t)(random() % 4) * NS_PER_MS / 2 : 0;
 	for (size_t slot = 0; ran && slot < row->slot_count; slot++)
 		if (random() % 5)
@@ -132,7 +133,7 @@ static void sorting_is_a_total_order(UNUSED void **state)
 	}
 }
 
-static void groups_sum_to_their_members(UNUSED void **state)
+static void aggregates_sum_to_their_members(UNUSED void **state)
 {
 	for (int round = 0; round < ROUNDS; round++) {
 		struct frame *frame = any_frame();
@@ -164,9 +165,24 @@ static void groups_sum_to_their_members(UNUSED void **state)
 	}
 }
 
-static bool keep_all(UNUSED const struct row *row, UNUSED const void *context)
+static bool keep_all(UNUSED const struct row *row, UNUSED const struct settings *view)
 {
 	return true;
+}
+
+static json_t *encode(const struct frame *frame)
+{
+	char *text;
+	size_t length;
+	FILE *file = xmemstream(&text, &length);
+
+	encode_frame(file, frame, &(struct settings){ 0 }, keep_all);
+	fclose(file);
+
+	json_t *line = json_loadb(text, length, 0, NULL);
+
+	free(text);
+	return line;
 }
 
 static void a_recording_round_trips(UNUSED void **state)
@@ -180,7 +196,7 @@ static void a_recording_round_trips(UNUSED void **state)
 			frame->rows[i]->readings[0].caveat = (enum caveat)(random() % CAVEAT_COUNT);
 		}
 
-		json_t *line = encode_frame(frame, &(struct settings){ 0 }, keep_all, NULL);
+		json_t *line = encode(frame);
 		struct layout *layout = decode_layout(json_object_get(line, "set"), NULL, 0);
 		struct frame *copy = decode_frame(line, layout);
 
@@ -205,7 +221,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(scaling_never_overflows_or_shrinks),
 		cmocka_unit_test(sorting_is_a_total_order),
-		cmocka_unit_test(groups_sum_to_their_members),
+		cmocka_unit_test(aggregates_sum_to_their_members),
 		cmocka_unit_test(a_recording_round_trips),
 	};
 

@@ -1,10 +1,11 @@
-/* The command line. One table drives both parsing and --help. */
+/* The command line. Its flags and --help come from the table of settings and one of its own. */
 #ifndef PMTOP_CLI_OPTIONS_H
 #define PMTOP_CLI_OPTIONS_H
 
 #include "pmtop/model/settings.h"
 #include "pmtop/output/output.h"
 #include "pmtop/store/recorder.h"
+#include "pmtop/sys/proc.h"
 
 struct strings {
 	const char **items;
@@ -14,8 +15,8 @@ struct strings {
 struct options {
 	struct settings *settings; /* flags are laid over these */
 	bool help, version;
-	bool batch, idle;
-	bool set_given, by_given, sort_given, reverse_given;
+	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
+	bool batch;
 	bool all_cpus, profile;
 	const char *cgroup_given;
 	char cgroup[4096]; /* as a path in its hierarchy */
@@ -26,7 +27,7 @@ struct options {
 	struct recorder_options record; /* its path is NULL without -w */
 	const char *read_path, *from;
 	struct strings events, metrics;
-	pid_t *pids;
+	struct pids pids;
 	struct strings words; /* a subcommand and its arguments */
 	char **command;	      /* what follows --, or NULL */
 };
@@ -34,6 +35,10 @@ struct options {
 /* options->settings must be set. `command` is filled in even on failure. */
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);
+
+/* Whether a flag set this member of struct settings, rather than the configuration or a default. */
+#define OPTIONS_GAVE(options, member) options_gave(options, offsetof(struct settings, member))
+bool options_gave(const struct options *options, size_t offset);
 
 void options_print_help(FILE *file);
 

@@ -25,9 +25,6 @@ struct ini_section {
 bool ini_read(const char *path, const char *text, size_t length, struct ini_section **sections,
 	      size_t *count, struct error *error);
 
-/* Takes yes and no, true and false, on and off, or 1 and 0. */
-bool ini_parse_switch(const char *text, bool *value, struct error *error);
-
 /* Whether it is one of the keys that limit a section to some machines. */
 bool ini_is_condition(const struct ini_entry *entry);
 

@@ -1,8 +1,19 @@
-/* One interval's raw counts, times and statuses. Immutable once published. */
+/*
+ * One interval: raw counts, times and statuses, or a profile. It never changes once the engine has
+ * given it out, so any thread may read it and hold a reference.
+ */
 #ifndef PMTOP_MODEL_FRAME_H
 #define PMTOP_MODEL_FRAME_H
 
-#include "pmtop/model/row.h"
+#include "pmtop/model/profile.h"
+#include "pmtop/model/settings.h"
+
+/* The running totals of the aggregates that were being shown when a frame was made. */
+struct aggregate_totals {
+	enum row_by by;
+	struct selection selection;
+	struct row_list rows; /* by key. Each is of the last interval in which a member ran */
+};
 
 struct frame {
 	atomic_uint references;
@@ -25,7 +36,10 @@ struct frame {
 	bool whole_machine; /* only then are there the next two */
 	struct row **cpus;
 	size_t cpu_count;
-	struct row *machine; /* the machine-wide events, if the set has any */
+	struct row *machine;			   /* the machine-wide events, if the set has any */
+	struct aggregate_totals *aggregate_totals; /* NULL unless rows were being summed */
+	struct profile *profile; /* only in a frame of samples, which has no rows */
+	bool details_unread; /* the source left some rows stale, for the engine to choose among */
 	int exit_status;     /* -1, except in the summary of a launched command */
 };
 
@@ -35,6 +49,9 @@ void frame_unref(struct frame *frame);
 
 /* Takes over the caller's reference. */
 void frame_add(struct frame *frame, struct row *row);
+
+/* Orders the rows of tasks by process, thread and start time. */
+int frame_compare_rows(const struct row *a, const struct row *b);
 
 /* Puts rows that were added out of order in their place. */
 void frame_sort(struct frame *frame);

@@ -4,7 +4,7 @@
 
 #include "pmtop/base/util.h"
 
-/* In order of precedence: the first that applies wins. */
+/* Where several apply, status_first() says which one a cell shows. */
 enum status {
 	STATUS_UNSUPPORTED,
 	STATUS_DENIED,
@@ -37,7 +37,7 @@ enum caveat {
 struct reading {
 	uint64_t raw;	     /* what the kernel counted */
 	uint64_t count;	     /* the estimate for all of enabled_ns */
-	uint64_t total;	     /* of the estimates since attaching */
+	uint64_t total;	     /* of the estimates since counting began. The engine keeps it */
 	uint64_t enabled_ns; /* CPU time while attached */
 	uint64_t running_ns; /* the part of it with a counter */
 	enum status status;
@@ -48,6 +48,16 @@ const char *status_name(enum status status);
 const char *status_reason(enum status status);
 const char *caveat_name(enum caveat caveat);
 const char *caveat_reason(enum caveat caveat);
+
+/* Of two statuses, the one that takes precedence; and the other one. */
+enum status status_first(enum status a, enum status b);
+enum status status_last(enum status a, enum status b);
+
+/* Whether the event was open on a running task, so that it has a coverage. */
+static inline bool status_has_coverage(enum status status)
+{
+	return status == STATUS_OK || status == STATUS_STARVED;
+}
 
 /* Whether the true count can only be higher. */
 bool caveat_is_lower_bound(enum caveat caveat);

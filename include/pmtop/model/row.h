@@ -1,4 +1,7 @@
-/* One task over one interval. Immutable once published, so frames share the rows of sleepers. */
+/*
+ * One task over one interval. It never changes once the engine has given out a frame with it, so
+ * the row of a sleeping task is shared by all frames until the task runs.
+ */
 #ifndef PMTOP_MODEL_ROW_H
 #define PMTOP_MODEL_ROW_H
 
@@ -17,6 +20,11 @@ enum row_kind {
 	ROW_KIND_COUNT
 };
 
+/* What the field table reads from /proc/PID/stat. Reach the values through model/field.h. */
+struct stat_values {
+	uint64_t items[4];
+};
+
 struct row {
 	atomic_uint references;
 	enum row_kind kind;
@@ -27,8 +35,9 @@ struct row {
 	char state;
 	int cpu; /* the number of a CPU's row */
 	struct task *task;
-	uint64_t cpu_ns, rss_bytes;
-	size_t tasks; /* in a sum: how many processes ran */
+	uint64_t cpu_ns;
+	struct stat_values stat;
+	uint64_t tasks; /* in a sum: how many processes ran */
 	size_t slot_count, core_count;
 	struct reading readings[]; /* followed by the core shares */
 };
@@ -76,10 +85,10 @@ void row_mark_counters_held(struct row *row);
 /* Gives a slot a status without a count, unless it has one of higher precedence. */
 void row_set_status(struct row *row, size_t slot, enum status status);
 
-/* Adds its counts to totals, which are by slot, and stores those in it. */
-void row_account(struct row *row, uint64_t *totals);
-
 const char *row_kind_name(enum row_kind kind);
+
+/* Whether it stands in a table of tasks for time that is no task's, as [idle] does. */
+bool row_is_pseudo(const struct row *row);
 
 /* Whether it ran with no counter on it. */
 bool row_uncounted(const struct row *row);
@@ -87,19 +96,12 @@ bool row_uncounted(const struct row *row);
 /* Whether two rows, perhaps of different intervals, are about the same thing. */
 bool row_same(const struct row *a, const struct row *b);
 
-/* Adds rows up. */
-struct row_sum {
-	struct row *row;
-	struct accumulator *accumulators;
-	pid_t last_pid;
+/* Some rows, with a reference to each. */
+struct row_list {
+	struct row **items;
+	size_t count;
 };
 
-void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
-		   struct task *task);
-
-/* The threads of a process must come together. */
-void row_sum_add(struct row_sum *sum, const struct row *row);
-void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot);
-struct row *row_sum_finish(struct row_sum *sum);
+void row_list_free(struct row_list *list);
 
 #endif

@@ -15,6 +15,7 @@ struct selection {
 };
 
 bool selection_is_all(const struct selection *selection);
+bool selection_equal(const struct selection *a, const struct selection *b);
 bool selection_names(const struct selection *selection, pid_t pid);
 bool selection_matches(const struct selection *selection, const struct task *task);
 

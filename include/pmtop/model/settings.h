@@ -1,8 +1,7 @@
-/* What a user chooses with flags and keys. A plain value: copy it freely. */
+/* What a user chooses with flags and keys: a plain value. settings/setting.c describes each. */
 #ifndef PMTOP_MODEL_SETTINGS_H
 #define PMTOP_MODEL_SETTINGS_H
 
-#include "pmtop/base/error.h"
 #include "pmtop/model/selection.h"
 
 #define COLUMN_NAME_MAX 1088 /* an event's spelling can name its column */
@@ -18,6 +17,20 @@ enum row_by {
 	BY_COUNT
 };
 
+#define BY_BIT(by) (1U << (by))
+
+/* What is particular to each value of --by. */
+struct row_by_kind {
+	const char *name;
+	const char *heading; /* of the last column, where that is not the command */
+	bool single_task;    /* a row is one process, thread or launched tree */
+	bool aggregate;	     /* a row is a sum of tasks that have the same key */
+	bool needs_flag;     /* such rows exist only with -a, or with a command */
+	enum row_by next;    /* what the g key changes to */
+};
+
+extern const struct row_by_kind row_by_kinds[BY_COUNT];
+
 struct settings {
 	char set[64];		    /* "" for the default */
 	char sort[COLUMN_NAME_MAX]; /* "", or a column that the set lacks, gives the set's own */
@@ -31,14 +44,5 @@ struct settings {
 	uint64_t interval_ns;
 	struct selection selection;
 };
-
-/* Both explain a wrong value. `unit_ns` is what the number counts. */
-bool settings_parse_interval(const char *text, uint64_t unit_ns, uint64_t *ns, struct error *error);
-bool settings_parse_by(const char *text, enum row_by *by, struct error *error);
-
-const char *settings_by_name(enum row_by by);
-
-/* Whether such rows exist only in some kinds of run. */
-bool settings_by_needs_flag(enum row_by by);
 
 #endif

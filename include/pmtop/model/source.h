@@ -1,55 +1,81 @@
 /*
- * Something that counts, and yields frames. Its operations are plain steps that start no thread;
- * call them from one thread at a time. After configure, the order is: prepare until it is done,
- * begin, and then sample and prepare in turn.
+ * Where frames come from: per-task counters, per-CPU counters, the profiler or a recording.
+ *
+ * Only the engine calls a source, from one thread at a time, and a source never starts a thread or
+ * sleeps between frames. The order is: configure, work until nothing is left, begin, and then work
+ * and next in turn. Only `next` and `free` are required; the rest may be NULL.
  */
 #ifndef PMTOP_MODEL_SOURCE_H
 #define PMTOP_MODEL_SOURCE_H
 
 #include "pmtop/model/frame.h"
-#include "pmtop/model/selection.h"
 
+/* What a source is asked for. */
 struct request {
-	/* A change to any of these first four takes a new generation, and counting starts over. */
+	/* Whoever changes one of the next three raises the generation, and counting starts over. */
 	unsigned generation;
 	struct eventset *set;
 	bool user_only;
 	bool threads;
 
 	struct selection selection;
-	bool members; /* a launched tree's single processes need rows */
-	bool cmdline, cgroup;
-	bool follow_cgroup; /* read it again whenever a process runs */
-	bool all_details;   /* no row may be stale */
+	bool members;	    /* each process of a launched tree needs a row of its own */
+	bool cmdline;	    /* read command lines */
+	bool cgroup;	    /* read cgroups */
+	bool follow_cgroup; /* read a process's cgroup again whenever it runs */
+	bool all_details;   /* read the state and memory of every task that ran */
+	int rate_steps;	    /* how many times to double the rate of samples; negative halves it */
 };
 
-#define FOCUS_MAX 512
-
-/* Tells a source which rows will be seen, so that it reads only their state and memory. */
-struct focus {
-	/* Stores the indexes of at most FOCUS_MAX rows, and returns how many. */
-	size_t (*find)(struct frame *frame, size_t *rows, void *context);
-	void *context;
-};
+/* Results of work(), besides a time. */
+#define WORK_LEFT 0
+#define WORK_DONE UINT64_MAX
 
 struct source {
 	bool (*configure)(struct source *source, const struct request *request,
 			  struct error *error);
 
-	/* Opens and closes counters until the monotonic deadline. Returns whether work is left. */
-	bool (*prepare)(struct source *source, uint64_t deadline);
+	/*
+	 * Does what is needed between frames, such as opening counters, until the deadline at most.
+	 * Returns when it wants to be called again. Both times are those of clock_now().
+	 */
+	uint64_t (*work)(struct source *source, uint64_t deadline);
 
 	/* Starts the first interval. */
 	void (*begin)(struct source *source);
 
-	/* Ends an interval and starts the next. Before begin, it only lists tasks. No focus is all.
+	/*
+	 * Ends an interval and starts the next. Before begin, the frame only lists the tasks. The
+	 * caller gets the reference. Returns NULL at the end of a recording.
 	 */
-	struct frame *(*sample)(struct source *source, const struct focus *focus);
+	struct frame *(*next)(struct source *source);
+
+	void (*free)(struct source *source);
+
+	/* Reads the state and memory of these rows of the last frame, if it has details_unread. */
+	void (*read_details)(struct source *source, struct frame *frame, const size_t *rows,
+			     size_t count);
 
 	/* Once a launched command has been reaped: one total for its whole run. */
 	struct frame *(*summarize)(struct source *source);
 
-	void (*free)(struct source *source);
+	/* Whether the next frame should come at once, as when a profile's target has exited. */
+	bool (*has_news)(struct source *source);
+
+	/* Takes a problem that did not stop the source, if one has come up since the last call. */
+	bool (*take_warning)(struct source *source, struct error *warning);
+
+	/* Only a recording has these three. After a seek, `next` is the first frame from that time.
+	 */
+	void (*seek)(struct source *source, uint64_t time_ns);
+	struct frame *(*previous)(struct source *source);
+	void (*add_metric)(struct source *source, const char *definition);
+
+	bool has_totals; /* its rows come with their running totals */
+
+	/* work() is also due whenever one of these can be read. */
+	int *descriptors;
+	size_t descriptor_count;
 };
 
 #endif

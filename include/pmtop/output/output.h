@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "pmtop/model/profile.h"
-#include "pmtop/view/aggregate.h"
+#include "pmtop/model/aggregate.h"
+#include "pmtop/view/function_list.h"
 #include "pmtop/view/table.h"
 
 struct output;
@@ -17,7 +17,8 @@ struct format {
 	void (*interval)(struct output *output, const struct table *table);
 	/* The table's frame is the whole run of a launched command. The rest may be NULL. */
 	void (*summary)(struct output *output, const struct table *table);
-	void (*profile)(struct output *output, const struct profile *profile);
+	void (*profile)(struct output *output, const struct profile *profile,
+			const struct profile_function *const *sorted);
 	void (*free_state)(void *state);
 };
 
@@ -28,7 +29,6 @@ struct output {
 	size_t written;	    /* tables so far */
 	unsigned explained; /* a bit for each status that a table has given the reason for */
 	bool closed_by_reader;
-	struct ledger ledger;
 	void *state; /* the format's own */
 };
 
@@ -42,7 +42,8 @@ bool output_open(struct output *output, const struct format *format, const char 
 /* Writes an interval or a summary, and flushes. */
 bool output_table(struct output *output, const struct table *table, struct error *error);
 
-bool output_profile(struct output *output, const struct profile *profile, struct error *error);
+bool output_profile(struct output *output, const struct profile *profile,
+		    const struct function_order *order, struct error *error);
 bool output_close(struct output *output, struct error *error);
 
 #endif

@@ -12,12 +12,6 @@ struct cpu_counters;
 struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error);
 void cpu_counters_free(struct cpu_counters *self);
 
-/* Goes on with the totals of another that has the same layout. */
-void cpu_counters_take_totals(struct cpu_counters *self, const struct cpu_counters *from);
-
-/* Makes the totals of the rows that it fills start over. */
-void cpu_counters_clear_totals(struct cpu_counters *self);
-
 /* A task that ran. Its row has counts and CPU time, but no identity yet. */
 struct accounted_task {
 	struct accounting_identity who;

@@ -5,7 +5,8 @@
 #include "pmtop/model/source.h"
 #include "pmtop/sys/child.h"
 
-/* A held command, which must outlive it, only bounds the summary. It may be NULL. */
+/* A held command only sets when the summary starts and ends. It must outlive the source, or be
+ * NULL. */
 struct source *percpu_new(const struct child *child);
 
 /* Whether -a would work, found by trying it. */

@@ -12,6 +12,6 @@ struct uncore *uncore_new(const struct plan *plan);
 void uncore_free(struct uncore *self);
 
 /* A row with what those events counted since the last read; NULL for no uncore. */
-struct row *uncore_read(struct uncore *self, bool restart_totals);
+struct row *uncore_read(struct uncore *self);
 
 #endif

@@ -14,7 +14,6 @@ struct task_counters {
 	uint64_t attached_at_ns;      /* the task's CPU clock then */
 	uint64_t seen_ns, unseen_ns;  /* of the last interval's CPU time while attached */
 	bool froze;		      /* in the interval before, the counters saw none of it */
-	uint64_t totals[];	      /* by slot */
 };
 
 /* A task of another user is denied from the start unless `privileged`. */
@@ -45,10 +44,7 @@ bool task_counters_missed_time(const struct task_counters *counters);
 bool task_counters_check_alive(struct task_counters *counters, const struct task_entry *entry,
 			       struct row *row);
 
-/* Adds a finished row to the totals, and the totals to the row. */
-void task_counters_account(struct task_counters *counters, struct row *row);
-
-/* Returns whether any was not 0. */
-bool task_counters_clear_totals(struct task_counters *counters);
+/* If the task may not be counted, says so in every slot of a row, and returns true. */
+bool task_counters_mark_denied(const struct task_counters *counters, struct row *row);
 
 #endif

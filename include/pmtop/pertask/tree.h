@@ -23,14 +23,14 @@ size_t tree_descriptors(const struct tree *tree);
  */
 struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct process_table *table);
 
-/* Makes the totals in its rows start over. The summary goes on. */
-void tree_restart(struct tree *tree);
+/* The elapsed time in the summary starts at the first call. */
+void tree_begin(struct tree *tree);
 
 /*
  * The tree's row for the interval of `members`, whose rows are the tree's tasks. What its own
  * groups don't count, because of /proc or of another set, is their sum: a lower bound if `churn`.
  */
-struct row *tree_sample(struct tree *tree, const struct frame *members, bool churn);
+struct row *tree_read(struct tree *tree, const struct frame *members, bool churn);
 
 /* The whole run, once the command has been reaped. `survivors` tells if any descendant lives on. */
 struct frame *tree_summary(struct tree *tree, bool survivors);

@@ -26,9 +26,6 @@ void cpu_rings_close(struct cpu_rings *rings);
 /* Gives an event the clock and record layout of the rings. Its CPU must be its ring's too. */
 void cpu_rings_conform(struct perf_event_attr *attr);
 
-/* Waits for a watermark, the deadline, or the other descriptor, which may be -1. */
-void cpu_rings_wait(const struct cpu_rings *rings, int other, uint64_t deadline);
-
 /* Appends what has been written, unsorted. */
 void cpu_rings_drain(struct cpu_rings *rings, struct perf_record **records, size_t *count);
 

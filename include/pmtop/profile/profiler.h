@@ -21,8 +21,11 @@ struct profiler *profiler_new(const struct profile_target *target,
 			      const struct profiler_options *options, struct error *error);
 void profiler_free(struct profiler *self);
 
-/* Gathers samples for a moment: at most until the deadline, or until `other` can be read. */
-void profiler_gather(struct profiler *self, int other, uint64_t deadline);
+/* Each can be read when its ring is filling up. The caller frees the array. */
+int *profiler_descriptors(const struct profiler *self, size_t *count);
+
+/* Takes the samples that are in the rings, and halves the rate if any were lost. */
+void profiler_gather(struct profiler *self);
 
 /* Doubles or halves the rate of samples, keeping those so far. */
 void profiler_change_rate(struct profiler *self, bool faster);

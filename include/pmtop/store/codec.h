@@ -9,9 +9,9 @@
 
 #define RECORDING_VERSION 1
 
-/* Of the frame's rows, it keeps those that `keep` accepts. */
-json_t *encode_frame(const struct frame *frame, const struct settings *view,
-		     bool (*keep)(const struct row *row, const void *context), const void *context);
+/* Prints a frame as one line, with the rows that `keep` accepts. */
+void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
+		  bool (*keep)(const struct row *row, const struct settings *view));
 
 /*
  * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more

@@ -8,22 +8,7 @@
 
 #include <sys/types.h>
 
-#include "pmtop/base/util.h"
-
-#define PROC_NAME_MAX 64
-
-struct proc_stat {
-	char name[PROC_NAME_MAX]; /* cleaned */
-	char state;
-	pid_t ppid;
-	uint64_t start_ns; /* since boot, in whole clock ticks */
-	uint64_t rss_bytes;
-	size_t threads;
-	/* The rest is left 0 by procinfo_read(). */
-	uid_t owner; /* of the file: changes when the task's user does */
-	uint64_t minor_faults, major_faults;
-	uint64_t child_faults; /* of the children it has reaped */
-};
+#include "pmtop/base/proc_stat.h"
 
 struct proc_sched {
 	uint64_t cpu_ns, switches, migrations;

@@ -17,8 +17,8 @@ struct signal_event {
 	bool from_terminal; /* then the whole foreground process group got it */
 };
 
-/* Waits for a signal until clock_now() reaches the deadline. Returns whether one came. */
-bool signals_wait(int fd, uint64_t deadline, struct signal_event *event);
+/* Takes a pending signal, if there is one. It never waits. */
+bool signals_read(int fd, struct signal_event *event);
 
 /* Takes the default action of a signal that signals_open() blocked. */
 void signals_raise(int number);

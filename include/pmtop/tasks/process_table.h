@@ -1,4 +1,7 @@
-/* The list of processes, kept up to date without reading /proc for those that are known. */
+/*
+ * Which processes exist. It is kept up to date without reading /proc for those that it knows. Both
+ * ways of counting have one, and only the engine's thread touches it.
+ */
 #ifndef PMTOP_TASKS_PROCESS_TABLE_H
 #define PMTOP_TASKS_PROCESS_TABLE_H
 
@@ -6,18 +9,24 @@
 #include "pmtop/tasks/task_entry.h"
 
 struct process_table {
-	struct task_entry **items; /* by id */
+	struct task_entry **items; /* by id, and then by start time */
 	size_t count;
 	struct proc_machine machine;
-	bool births; /* an id has been given out in this interval */
-	bool unsure; /* any id may have been reused, so all who ran need checking */
+	uint64_t round;	  /* the number of the last refresh */
+	bool births;	  /* an id has been given out in this interval */
+	bool ids_suspect; /* any id may have been reused, so every task that ran needs checking */
+
+	/* Frees an entry's counters. It may be NULL. */
+	void (*release_counters)(void *context, struct task_entry *entry);
+	void *context;
+
 	/* Private. */
 	struct selection selection;
 	bool cmdline, cgroup, follow_cgroup, listed;
 	pid_t root, reaper;
 	struct pids recheck; /* ids to look at once more */
 	struct pids dirty;   /* processes whose user, command line or cgroup to read again */
-	size_t rounds, turn;
+	size_t discoveries, next_rescan;
 	uint64_t interval_start_ns; /* since boot */
 };
 
@@ -29,20 +38,30 @@ void process_table_free(struct process_table *table);
 bool process_table_configure(struct process_table *table, const struct request *request,
 			     struct error *error);
 
-/* Adds the processes born since the last call. */
+/* Adds the processes that have started since the last call. */
 void process_table_discover(struct process_table *table);
 
-/* Reads a task's details again. What needs libproc2 is left for process_table_reread_dirty(). */
+/*
+ * Reads a task's details again. If its user, command line or cgroup may have changed, it is marked
+ * dirty: libproc2 reads those, and is cheaper for many processes at once.
+ */
 void process_table_refresh(struct process_table *table, struct task_entry *entry);
 void process_table_reread_dirty(struct process_table *table);
 
-/* Checks a few processes in turn: parent, memory and cgroup can change in their sleep. */
+/* Reads a few processes again, in turn, as parent, memory and cgroup can change in their sleep. */
 void process_table_rescan(struct process_table *table);
 
-/* Processes found from now on are newborn only if they started after this. */
+/* Processes that are found from now on are new only if they started after this time. */
 void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns);
 
-/* Frees the processes that are gone and have been reported. */
+/* Frees a process's threads whose exit has been reported. */
+void process_table_sweep_threads(struct process_table *table, struct task_entry *process);
+
+/* Frees a process's counters and idle row, and all of its threads. */
+void process_table_release(struct process_table *table, struct task_entry *process);
+void process_table_release_all(struct process_table *table);
+
+/* Frees the processes that are finished. They must have been released. */
 void process_table_sweep(struct process_table *table);
 
 /* The process that has this id now, or NULL. */

@@ -1,64 +1,113 @@
-/* A process or a thread that a collector knows of. */
+/* A process or a thread in the process table. Only the engine's thread touches one. */
 #ifndef PMTOP_TASKS_TASK_ENTRY_H
 #define PMTOP_TASKS_TASK_ENTRY_H
 
 #include "pmtop/model/row.h"
 #include "pmtop/sys/procinfo.h"
 
+/* Where a task is in its life. The table in task_entry.c gives every change of state. */
+enum task_life {
+	LIFE_NEW,	      /* started in this interval, so all that it has done belongs there */
+	LIFE_NEW_ZOMBIE,      /* started and exited in this interval */
+	LIFE_LIVE,	      /* running or sleeping */
+	LIFE_ZOMBIE,	      /* exited; /proc still has its last figures */
+	LIFE_GONE,	      /* exited and reaped; its id is free, or another task's */
+	LIFE_REPORTED_ZOMBIE, /* a zombie whose last row has been given */
+	LIFE_FINISHED,	      /* gone, and its last row has been given; the entry can be freed */
+	LIFE_COUNT
+};
+
+enum life_event {
+	SEEN_ALIVE,
+	SEEN_ZOMBIE,
+	SEEN_GONE,
+	INTERVAL_ENDED,
+	EXIT_REPORTED,
+	LIFE_EVENT_COUNT
+};
+
 struct task_counters;
 
 struct task_entry {
-	/* All that a refresh touches for a task that did not run comes first. */
+	/* What a refresh touches for a task that did not run comes first, in one cache line. */
 	pid_t pid;
-	pid_t tid;		/* 0 for a process */
-	uint64_t cpu_ns;	/* its CPU clock at the last refresh */
-	struct row *idle;	/* its row while it sleeps; dropped whenever that would change */
-	struct row *bpf_row;	/* with -a: its row for this interval, until the harvest takes it */
-	bool threads_accounted; /* likewise, some thread has one */
-	bool selected;
-	bool settled;	   /* it needs no attaching while it sleeps */
-	bool stale;	   /* it has run since its details were read */
-	bool ended;	   /* it is a zombie, or gone */
-	bool gone;	   /* its id is free, or another task's */
-	bool reported;	   /* its last row has been given */
-	bool newborn;	   /* it started in this interval, so all its counts belong there */
-	uint8_t unclocked; /* rows to come whose CPU time is unknown, as a reading was missed */
-	bool young;	   /* its command line and cgroup are due to be read again */
-	bool in_tree;
+	pid_t tid;	     /* 0 for a process */
+	uint64_t cpu_ns;     /* its CPU clock at the last refresh */
+	struct row *idle;    /* its row while it sleeps; dropped whenever that row would change */
+	struct row *bpf_row; /* with -a: its row for this interval, until the frame takes it */
+	enum task_life life;
+	bool threads_ran;     /* with -a: some thread of this process has a bpf_row */
+	bool selected;	      /* it passes -p, -u, -G and --filter */
+	bool attach_done;     /* there is nothing to open on it while it sleeps */
+	bool stale;	      /* it has run since its details were read */
+	uint8_t unknown_rows; /* rows to come whose CPU time is unknown, as a reading was missed */
+	bool reread_due;      /* its command line and cgroup are to be read again */
+	bool in_tree;	      /* it is the launched command, or one of its descendants */
 	bool owner_known;
-	bool renamed, new_owner; /* seen in its details since a collector last cleared these */
+	bool renamed, new_owner; /* seen in its details, and not yet acted on */
 	struct task *task;
+
+	/* From /proc/PID/stat. */
 	struct {
 		char state;
 		uid_t owner;
 		size_t threads;
-		uint64_t rss_bytes, child_faults;
+		uint64_t child_faults;
+		struct stat_values values;
 	} details;
-	uint64_t last_ran;		/* the number of the refresh */
-	uint64_t last_used_ns;		/* CPU time in that interval */
-	struct task_counters *counters; /* its collector's; NULL until needed */
+
+	uint64_t last_ran;		/* the number of the last refresh in which it had run */
+	uint64_t last_used_ns;		/* its CPU time in that interval */
+	struct task_counters *counters; /* the per-task source's; NULL until needed */
 	struct task_entry **threads;	/* by id, while thread rows are wanted */
 	size_t thread_count;
 };
 
-struct task_entry *task_entry_new(const struct task *fields, const struct proc_stat *stat);
+static inline bool task_is_new(const struct task_entry *entry)
+{
+	return entry->life == LIFE_NEW || entry->life == LIFE_NEW_ZOMBIE;
+}
 
-/* Frees its threads too. Meters must have been released. */
+static inline bool task_has_exited(const struct task_entry *entry)
+{
+	return entry->life != LIFE_NEW && entry->life != LIFE_LIVE;
+}
+
+static inline bool task_is_gone(const struct task_entry *entry)
+{
+	return entry->life == LIFE_GONE || entry->life == LIFE_FINISHED;
+}
+
+static inline bool task_is_reported(const struct task_entry *entry)
+{
+	return entry->life == LIFE_REPORTED_ZOMBIE || entry->life == LIFE_FINISHED;
+}
+
+/* `is_new` says that it started in this interval. */
+struct task_entry *task_entry_new(const struct task *fields, const struct proc_stat *stat,
+				  bool is_new);
+
+/* Frees its threads too. Its counters and theirs must have been released. */
 void task_entry_free(struct task_entry *entry);
 
-/* Both drop the idle row if they change anything. */
-void task_entry_set_task(struct task_entry *entry, const struct task *fields);
-void task_entry_set_details(struct task_entry *entry, const struct proc_stat *stat);
+/* Moves it on in its life. Nothing else changes entry->life. */
+void task_entry_advance(struct task_entry *entry, enum life_event event);
 
-/* For a task that is known to have exited under this name. */
+/* For a task whose id no longer exists, or is another task's. */
+void task_entry_mark_gone(struct task_entry *entry);
+
+/* The same, for one that is known to have exited under this name. */
 void task_entry_set_last_name(struct task_entry *entry, const char *name);
+
+/* Drops the idle row if that changes anything. */
+void task_entry_set_task(struct task_entry *entry, const struct task *fields);
 
 void task_entry_drop_idle(struct task_entry *entry);
 
 /* Reads its details again. Returns whether its name or user seems to have changed. */
 bool task_entry_refresh(struct task_entry *entry);
 
-/* Adds the process's new threads to its list. They are newborn unless the list is new. */
+/* Adds the process's new threads to its list. On the first call, only a new process's are new. */
 void task_entry_list_threads(struct task_entry *process);
 
 /* Copies its identity and details to a row. */

@@ -3,6 +3,7 @@
 #define PMTOP_VIEW_CELL_H
 
 #include "pmtop/base/number.h"
+#include "pmtop/model/field.h"
 #include "pmtop/model/frame.h"
 
 enum level {
@@ -45,15 +46,6 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 struct cell cell_of_coverage(const struct row *row);
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
-
-enum cell_style {
-	STYLE_TEXT,
-	STYLE_WHOLE,
-	STYLE_PERCENT,
-	STYLE_RATIO,
-	STYLE_RATE,
-	STYLE_BYTES
-};
 
 /* The value as a person reads it, or the sign of its status. Returns `out` or the cell's text. */
 const char *cell_format(const struct cell *cell, enum cell_style style, char out[NUMBER_TEXT]);

@@ -1,4 +1,4 @@
-/* The columns of a table: those that every set has, and one for each event and metric. */
+/* The columns of a table: one for each field, event and metric. */
 #ifndef PMTOP_VIEW_COLUMN_H
 #define PMTOP_VIEW_COLUMN_H
 
@@ -6,7 +6,7 @@
 #include "pmtop/view/cell.h"
 
 enum column_kind {
-	COLUMN_TASK,
+	COLUMN_FIELD,
 	COLUMN_EVENT,
 	COLUMN_METRIC
 };
@@ -28,9 +28,9 @@ struct column {
 	int width;
 	int priority;	/* on a narrow screen the highest numbers go first */
 	bool ascending; /* as names and ids sort; measurements don't */
-	unsigned rows;	/* a bit for each enum row_by that has it; 0 for all */
 	struct cell (*get)(const struct cell_source *source);
 	enum column_kind kind;
+	const struct field *field; /* only of a COLUMN_FIELD */
 	bool hidden;
 	size_t index;  /* of its event or metric in the set */
 	size_t *slots; /* a metric's, by event */
@@ -48,8 +48,8 @@ void columns_free(struct columns *columns);
 /* In any letter case. NULL if there is none. */
 const struct column *columns_find(const struct columns *columns, const char *name);
 
-/* The columns that don't come from a set. */
-const struct column *columns_fixed(size_t *count);
+/* Every column of the field table, whichever kinds of row have it. */
+void columns_build_fields(struct columns *columns);
 
 /* May be NULL. */
 const char *column_event_help(const struct set_event *event);

@@ -1,14 +1,29 @@
-/* The order of a table's lines. */
+/* The lines of a table, and their order. */
 #ifndef PMTOP_VIEW_ORDER_H
 #define PMTOP_VIEW_ORDER_H
 
-#include "pmtop/view/table.h"
+#include "pmtop/view/column.h"
 
-/* Sorts the lines from `first` on. Ties go by id, so that the order is total. */
-void order_sort(struct table *table, size_t first);
+#define NO_INDEX SIZE_MAX
 
-/* Then moves each process under its parent, keeping the order among siblings. */
-void order_forest(struct table *table, size_t first);
+struct line {
+	struct row *row;
+	size_t index; /* among the frame's rows, or NO_INDEX */
+	/* In a forest: its depth, and a bit for each level at which more siblings follow. */
+	unsigned depth;
+	uint32_t open_levels;
+	/* Private: the sort key. */
+	int rank;
+	size_t place;
+	double value;
+	const char *text;
+};
+
+/* Sorts by a column, whose `row` is ignored. Lines that tie stay in the order of their ids. */
+void order_sort(struct line *lines, size_t count, const struct cell_source *by);
+
+/* Moves each process of sorted lines under its parent, and keeps the order among siblings. */
+void order_forest(struct line *lines, size_t count);
 
 /* The branches to draw before a line's name. */
 void order_branches(const struct line *line, char *out, size_t size);

@@ -2,21 +2,12 @@
 #ifndef PMTOP_VIEW_TABLE_H
 #define PMTOP_VIEW_TABLE_H
 
-#include "pmtop/view/column.h"
+#include "pmtop/view/order.h"
 
-#define NO_INDEX SIZE_MAX
-
-struct line {
-	struct row *row;
-	size_t index; /* among the frame's rows, or NO_INDEX */
-	/* Where it hangs in a forest: its depth, and a bit for each level that has more to come. */
-	unsigned depth;
-	uint32_t open_levels;
-	/* Private: the sort key. */
-	int rank;
-	size_t place;
-	double value;
-	const char *text;
+/* The part of a table that is on the screen. */
+struct viewport {
+	size_t first, height;
+	struct row *followed; /* the selected row, which is kept on the screen; may be NULL */
 };
 
 struct table {
@@ -26,8 +17,7 @@ struct table {
 	const struct column *sort;
 	struct line *lines;
 	size_t count;
-	struct row **sums; /* the rows that it made itself */
-	size_t sum_count;
+	struct row_list aggregates; /* the rows that it made itself */
 };
 
 struct table *table_new(struct frame *frame, const struct settings *settings);
@@ -43,13 +33,14 @@ size_t table_find(const struct table *table, const struct row *row);
 struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row);
 
-/* Whether a row of the frame is one of those that a sum is of. */
-bool table_is_member(const struct table *table, const struct row *sum, const struct row *row);
-
 /* The first line of a window of that height, moved as little as brings `line` into it. */
 size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line);
 
-/* Whether these settings look at the name or memory of rows that are out of sight. */
-bool table_needs_all_details(const struct settings *settings);
+/* Which of the frame's rows a viewport would show, by index. The caller frees the array. */
+size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
+			   const struct viewport *viewport, size_t *count);
+
+/* Whether choosing or ordering the rows takes details, such as memory, of those off the screen. */
+bool table_needs_all_details(struct eventset *set, const struct settings *settings);
 
 #endif

@@ -1,4 +1,8 @@
-#include "pmtop/view/history.h"
+#include "pmtop/model/history.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
 
 #define BYTES_MAX ((size_t)2 << 20)
 #define KEPT_MIN 8 /* however large they are */
@@ -7,8 +11,9 @@
 static size_t size_of(const struct frame *frame)
 {
 	size_t row = sizeof(struct row) + frame->layout->slot_count * sizeof(struct reading);
+	size_t aggregates = frame->aggregate_totals ? frame->aggregate_totals->rows.count : 0;
 
-	return sizeof(*frame) + frame->row_count * sizeof(struct row *) +
+	return sizeof(*frame) + (frame->row_count + aggregates) * sizeof(struct row *) +
 	       (frame->rows_ran + 1) * row * 2;
 }
 
@@ -46,4 +51,23 @@ struct frame *history_at(const struct history *history, size_t age)
 	if (age >= history->count)
 		return NULL;
 	return history->frames[(history->oldest + history->count - 1 - age) % HISTORY_MAX];
+}
+
+struct history *history_new(void)
+{
+	return xcalloc(1, sizeof(struct history));
+}
+
+void history_free(struct history *history)
+{
+	if (history)
+		history_clear(history);
+	free(history);
+}
+
+struct history *history_copy(const struct history *history)
+{
+	for (size_t age = 0; history && age < history->count; age++)
+		frame_ref(history_at(history, age));
+	return history ? xmemdup(history, sizeof(*history)) : NULL;
 }

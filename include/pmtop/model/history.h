@@ -1,6 +1,6 @@
 /* The latest frames, in bounded memory. */
-#ifndef PMTOP_VIEW_HISTORY_H
-#define PMTOP_VIEW_HISTORY_H
+#ifndef PMTOP_MODEL_HISTORY_H
+#define PMTOP_MODEL_HISTORY_H
 
 #include "pmtop/model/frame.h"
 
@@ -11,6 +11,12 @@ struct history {
 	size_t bytes[HISTORY_MAX];
 	size_t oldest, count, total_bytes;
 };
+
+struct history *history_new(void);
+void history_free(struct history *history);
+
+/* The copy shares the frames. NULL gives NULL. */
+struct history *history_copy(const struct history *history);
 
 void history_add(struct history *history, struct frame *frame);
 void history_clear(struct history *history);

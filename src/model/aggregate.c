@@ -1,51 +1,51 @@
-#include "pmtop/view/aggregate.h"
+#include "pmtop/model/aggregate.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/base/hash.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/row_sum.h"
 
 #define CONTAINER_ID_LENGTH 64
-#define LEDGER_MAX 65536 /* beyond it, the oldest group's totals start over */
 
 bool aggregate_applies(const struct frame *frame, enum row_by by)
 {
-	return by == BY_PROCESS ? frame->threads : by >= BY_COMMAND && by <= BY_CGROUP;
-}
-
-static bool is_nobody(const struct row *row)
-{
-	return row->kind >= ROW_CPU;
+	return by == BY_PROCESS ? frame->threads : row_by_kinds[by].aggregate;
 }
 
 const char *aggregate_key(const struct row *row, enum row_by by)
 {
 	const struct task *task = row->task;
 
-	if (is_nobody(row) || (by != BY_USER && by != BY_CGROUP))
+	if (row_is_pseudo(row) || (by != BY_USER && by != BY_CGROUP))
 		return task->command;
 	return by == BY_USER ? task->user : task->cgroup ? task->cgroup : "[unknown]";
 }
 
-/* A task can't join the idle row by taking its name. */
-static int compare_keys(const struct row *a, const struct row *b, enum row_by by)
+int aggregate_compare(const struct row *a, const struct row *b, enum row_by by)
 {
-	if (is_nobody(a) || is_nobody(b))
+	/* A task that calls itself [idle] must not be added to the idle row. */
+	if (row_is_pseudo(a) && row_is_pseudo(b))
 		return COMPARE(a->kind, b->kind);
+	if (row_is_pseudo(a) || row_is_pseudo(b))
+		return row_is_pseudo(a) ? 1 : -1;
 	return by == BY_PROCESS ? COMPARE(a->task->pid, b->task->pid)
 				: strcmp(aggregate_key(a, by), aggregate_key(b, by));
 }
 
-bool aggregate_contains(const struct row *group, const struct row *row, enum row_by by)
+bool aggregate_contains(const struct row *aggregate, const struct row *row,
+			const struct settings *settings)
 {
-	return compare_keys(group, row, by) == 0;
+	return aggregate_compare(aggregate, row, settings->by) == 0 &&
+	       selection_matches(&settings->selection, row->task);
 }
 
 static int compare_rows(const void *left, const void *right, void *by)
 {
 	const struct row *a = *(struct row *const *)left, *b = *(struct row *const *)right;
-	int order = compare_keys(a, b, *(enum row_by *)by);
+	int order = aggregate_compare(a, b, *(enum row_by *)by);
 
 	return order ? order
 	       : a->task->pid != b->task->pid
@@ -76,7 +76,7 @@ void aggregate_cgroup_label(const char *path, char *out, size_t size)
 	}
 }
 
-static struct task *group_task(const struct row *first, enum row_by by)
+static struct task *name_aggregate(const struct row *first, enum row_by by)
 {
 	struct task fields = { .command = aggregate_key(first, by) };
 	char label[512];
@@ -98,7 +98,7 @@ static struct task *group_task(const struct row *first, enum row_by by)
 static struct row *sum_members(const struct layout *layout, struct row *const *members,
 			       size_t count, enum row_by by)
 {
-	struct task *task = group_task(members[0], by);
+	struct task *task = name_aggregate(members[0], by);
 	struct row_sum sum;
 	bool exited = by == BY_PROCESS;
 
@@ -113,59 +113,59 @@ static struct row *sum_members(const struct layout *layout, struct row *const *m
 	return row_sum_finish(&sum);
 }
 
-struct row **aggregate_rows(const struct layout *layout, struct row *const *rows, size_t count,
-			    enum row_by by, size_t *group_count)
+struct row_list aggregate_rows(const struct layout *layout, struct row *const *rows, size_t count,
+			       enum row_by by)
 {
-	struct row **sorted = xmemdup(rows, count * sizeof(struct row *)), **groups = NULL;
+	struct row **sorted = xmemdup(rows, count * sizeof(struct row *));
+	struct row_list sums = { 0 };
 
-	*group_count = 0;
 	qsort_r(sorted, count, sizeof(struct row *), compare_rows, &by);
 	for (size_t first = 0, end = 1; first < count; first = end++) {
-		while (end < count && compare_keys(sorted[first], sorted[end], by) == 0)
+		while (end < count && aggregate_compare(sorted[first], sorted[end], by) == 0)
 			end++;
-		APPEND(groups, *group_count,
-		       is_nobody(sorted[first])
+		APPEND(sums.items, sums.count,
+		       row_is_pseudo(sorted[first])
 			       ? row_ref(sorted[first])
 			       : sum_members(layout, sorted + first, end - first, by));
 	}
 	free(sorted);
-	return groups;
+	return sums;
 }
 
-struct ledger_entry {
-	UT_hash_handle hh;
-	uint64_t totals[]; /* and then the key */
-};
-
-void ledger_free(struct ledger *ledger)
+/* The sum of the members' own totals would fall whenever one of them exits. */
+static void use_running_totals(const struct row_list *sums, const struct aggregate_totals *totals)
 {
-	HASH_FREE(ledger->entries);
-	layout_unref(ledger->layout);
-	ledger->layout = NULL;
+	const struct row_list *kept = &totals->rows;
+
+	for (size_t i = 0, at = 0; i < sums->count; i++) {
+		struct row *sum = sums->items[i];
+		int order = 1;
+
+		while (at < kept->count &&
+		       (order = aggregate_compare(kept->items[at], sum, totals->by)) < 0)
+			at++;
+		for (size_t slot = 0; !row_is_pseudo(sum) && slot < sum->slot_count; slot++)
+			sum->readings[slot].total =
+				order ? 0 : kept->items[at]->readings[slot].total;
+	}
 }
 
-void ledger_account(struct ledger *ledger, struct layout *layout, struct row *group, enum row_by by)
+struct row_list aggregate_frame(const struct frame *frame, const struct settings *settings,
+				const struct row *only)
 {
-	const char *key = aggregate_key(group, by);
-	struct ledger_entry *entry;
-	size_t length = strlen(key);
+	const struct aggregate_totals *totals = frame->aggregate_totals;
+	struct row **members = xresize(NULL, frame->row_count, sizeof(struct row *));
+	size_t count = 0;
 
-	if (ledger->layout != layout) {
-		ledger_free(ledger);
-		ledger->layout = layout_ref(layout);
-	}
-	HASH_FIND(hh, ledger->entries, key, length, entry);
-	if (!entry && HASH_COUNT(ledger->entries) == LEDGER_MAX) {
-		struct ledger_entry *oldest = ledger->entries;
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (aggregate_contains(only ? only : frame->rows[i], frame->rows[i], settings))
+			members[count++] = frame->rows[i];
 
-		HASH_DEL(ledger->entries, oldest);
-		free(oldest);
-	}
-	if (!entry) {
-		entry = xcalloc(1, sizeof(*entry) + group->slot_count * sizeof(uint64_t) + length);
-		key = memcpy(entry->totals + group->slot_count, key, length);
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it can't follow uthash's deletion */
-		HASH_ADD_KEYPTR(hh, ledger->entries, key, length, entry);
-	}
-	row_account(group, entry->totals);
+	struct row_list sums = aggregate_rows(frame->layout, members, count, settings->by);
+
+	if (totals && totals->by == settings->by &&
+	    selection_equal(&totals->selection, &settings->selection))
+		use_running_totals(&sums, totals);
+	free(members);
+	return sums;
 }

@@ -1,5 +1,4 @@
-/* The event loop of the interactive screen. */
-#include "pmtop/app/screen.h"
+#include "pmtop/app/interactive.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,9 +8,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "pmtop/app/host.h"
 #include "pmtop/sys/clock.h"
-#include "pmtop/sys/signals.h"
 #include "pmtop/tui/terminal.h"
+#include "pmtop/tui/tui.h"
 
 #define OUTPUT_PAINT_NS (50 * NS_PER_MS)
 #define OUTPUT_READS_MAX 32 /* at one time, so that a flood can't keep the keys waiting */
@@ -22,6 +22,14 @@ enum {
 	WATCH_WAKE,
 	WATCH_OUTPUT,
 	WATCH_COUNT
+};
+
+struct interactive {
+	struct run *run;
+	struct host host;
+	struct tui *tui;
+	uint64_t intervals; /* so far, for -n */
+	bool done;
 };
 
 static void suspend(const struct run *run)
@@ -55,45 +63,37 @@ static bool read_output(struct interactive *self)
 
 		if (got <= 0)
 			return got < 0 && errno == EAGAIN;
-		scrollback_add(&self->output, bytes, (size_t)got);
+		scrollback_add(&self->host.output, bytes, (size_t)got);
 	}
 	return true;
 }
 
-static bool take_frame(struct interactive *self, uint64_t *refreshes, struct error *error)
+/* Returns false if counting has failed. */
+static bool take_update(struct interactive *self, struct error *error)
 {
-	struct frame *frame;
+	struct timespan *span = &self->host.timeline.span;
+	uint64_t iterations = self->run->options->iterations;
 	eventfd_t count;
 
-	eventfd_read(self->wake, &count);
+	eventfd_read(self->host.wake, &count);
 
-	bool working = worker_take(self->worker, &frame, error);
+	struct update update = worker_take(self->host.worker);
 
-	if (frame) {
-		tui_show(self->tui, frame);
-		if (frame->span_ns && ++*refreshes == self->run->options->iterations)
-			self->done = true;
+	if (update.frame) {
+		/* A recording may still be growing while it is replayed. */
+		span->last = MAX(span->last, update.frame->time_ns);
+		tui_show(self->tui, update.frame, update.history);
+		frame_unref(update.frame);
 	}
-	frame_unref(frame);
-	return working;
-}
-
-/* Plays a replay on. Returns how many milliseconds poll() may wait for that. */
-static int play(struct interactive *self, uint64_t *refreshes, bool *changed)
-{
-	uint64_t interval_ns = self->run->config->settings.interval_ns;
-
-	if (!self->host.timeline || tui_paused(self->tui))
-		return -1;
-	if (clock_now() >= self->frame_shown_at + interval_ns) {
-		host_step(self, true);
-		self->done = ++*refreshes == self->run->options->iterations;
-		*changed = true;
-	}
-	return self->done ? 0
-			  : (int)(subtract_capped(self->frame_shown_at + interval_ns, clock_now()) /
-				  NS_PER_MS) +
-				    1;
+	if (update.at_end)
+		tui_pause(self->tui);
+	if (update.warning.kind)
+		tui_warn(self->tui, &update.warning);
+	self->intervals += update.intervals;
+	self->done |= iterations && self->intervals >= iterations;
+	if (update.failure.kind)
+		*error = update.failure;
+	return !update.failure.kind;
 }
 
 static bool loop(struct interactive *self, struct error *error)
@@ -102,36 +102,33 @@ static bool loop(struct interactive *self, struct error *error)
 	struct pollfd watched[WATCH_COUNT] = {
 		[WATCH_KEYS] = { terminal_input(), POLLIN, 0 },
 		[WATCH_SIGNALS] = { run->signals, POLLIN, 0 },
-		[WATCH_WAKE] = { self->wake, POLLIN, 0 },
+		[WATCH_WAKE] = { self->host.wake, POLLIN, 0 },
 		[WATCH_OUTPUT] = { run->child.pid ? run->child.output : -1, POLLIN, 0 },
 	};
-	uint64_t refreshes = 0, painted_at = 0;
+	uint64_t painted_at = 0;
 	bool changed = true, output_waits = false;
 	struct signal_event event;
 
-	while (!self->done) {
-		int timeout = play(self, &refreshes, &changed);
-
+	while (!self->done && !self->host.quit) {
 		if (changed || (output_waits && clock_now() >= painted_at + OUTPUT_PAINT_NS)) {
 			tui_draw(self->tui);
 			painted_at = clock_now();
 			output_waits = false;
 		}
 		if (poll(watched, WATCH_COUNT,
-			 output_waits ? (int)(OUTPUT_PAINT_NS / NS_PER_MS) : timeout) < 0 &&
+			 output_waits ? (int)(OUTPUT_PAINT_NS / NS_PER_MS) : -1) < 0 &&
 		    errno != EINTR)
 			return error_fail(error, "cannot wait for keys: %s; raise ulimit -n",
 					  strerror(errno));
-		/* No SIGHUP comes where it is ignored, or the terminal isn't the controlling one.
-		 */
+		/* A hangup brings no SIGHUP if that is ignored, or on another terminal. */
 		if (watched[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL)) {
 			run_handle_signal(run, &(struct signal_event){ .number = SIGHUP });
 			return true;
 		}
 		changed = watched[WATCH_WAKE].revents || watched[WATCH_SIGNALS].revents;
-		if (watched[WATCH_SIGNALS].revents && signals_wait(run->signals, 0, &event))
+		if (watched[WATCH_SIGNALS].revents && signals_read(run->signals, &event))
 			handle_signal(self, &event);
-		if (watched[WATCH_WAKE].revents && !take_frame(self, &refreshes, error))
+		if (watched[WATCH_WAKE].revents && !take_update(self, error))
 			return false;
 		if (watched[WATCH_KEYS].revents)
 			changed |= tui_read_keys(self->tui);
@@ -153,7 +150,7 @@ static void await_command(struct interactive *self)
 		poll(watched, ARRAY_SIZE(watched), -1);
 		if (watched[1].revents && !read_output(self))
 			watched[1].fd = -1;
-		if (!signals_wait(run->signals, 0, &event))
+		if (!signals_read(run->signals, &event))
 			continue;
 		if (event.number == SIGTSTP)
 			signals_raise(SIGTSTP);
@@ -165,11 +162,12 @@ static void await_command(struct interactive *self)
 
 static void print_summary(struct interactive *self)
 {
-	const struct scrollback *captured = &self->output;
+	const struct scrollback *captured = &self->host.output;
 	struct output output;
 	struct error ignored; /* the terminal may have hung up */
 
-	run_sample(self->run, NULL, &self->run->config->settings);
+	/* The last part of an interval belongs in the summary too. */
+	engine_next(self->run->engine);
 
 	struct table *table = run_summarize(self->run);
 
@@ -186,54 +184,50 @@ static void print_summary(struct interactive *self)
 	table_free(table);
 }
 
-static bool show_replay(struct interactive *self, struct error *error)
-{
-	struct replay *replay = &self->run->replay;
-
-	if (!replay_step(replay, true) && !replay_step(replay, false))
-		return error_fail(error, "the recording has changed; open it again");
-	self->tui = tui_new(&self->host, replay->current);
-	self->host.jump(self, replay->current->time_ns);
-	return loop(self, error);
-}
-
-/* *started is set once a launched command runs. */
-static bool show_live(struct interactive *self, bool *started, struct error *error)
+/* Shows the first frame, and then hands the engine to a worker. */
+static bool start(struct interactive *self, struct error *error)
 {
 	struct run *run = self->run;
+	struct frame *first;
 
-	self->tui = tui_new(&self->host, run_sample(run, NULL, &run->config->settings));
+	if (self->host.calls.timeline) {
+		engine_begin(run->engine);
+		first = engine_seek(run->engine, MAX(run->replay.from_ns, run->replay.span.first));
+	} else {
+		first = engine_next(run->engine);
+	}
+	if (!first)
+		return error_fail(error, "the recording has changed; open it again");
+	self->tui = tui_new(&self->host.calls, first, history_copy(engine_history(run->engine)));
 	if (run->child.pid && !run_begin(run, error))
 		return false;
-	*started = run->child.pid;
-	self->worker = worker_start(run, *started, self->wake, error);
-	return self->worker && loop(self, error);
+	self->host.worker = worker_start(run->engine, &run->orders,
+					 &(struct worker_options){ .wake = self->host.wake });
+	return true;
 }
 
-bool screen_run(struct run *run, struct error *error)
+bool interactive_run(struct run *run, struct error *error)
 {
-	struct interactive self = { .run = run, .wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
-	bool started = false;
+	struct interactive self = { .run = run };
+	int wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-	if (self.wake < 0)
+	if (wake < 0)
 		return error_fail(error, "cannot open a descriptor: %s; raise ulimit -n",
 				  strerror(errno));
-	host_init(&self);
+	host_init(&self.host, run, wake);
 
-	bool good =
-		terminal_open(error) && (self.host.timeline ? show_replay(&self, error)
-							    : show_live(&self, &started, error));
+	bool started = terminal_open(error) && start(&self, error);
+	bool good = started && loop(&self, error);
+
 	if (self.tui)
 		tui_free(self.tui);
 	terminal_close();
-	worker_stop(self.worker);
-	event_prober_stop(self.event_prober);
-	sampling_free(self.sampling);
-	if (started) {
+	host_stop(&self.host);
+	if (started && run->child.pid) {
 		await_command(&self);
 		print_summary(&self);
 	}
-	scrollback_free(&self.output);
-	close(self.wake);
+	scrollback_free(&self.host.output);
+	close(wake);
 	return good;
 }

@@ -1,0 +1,37 @@
+/* Does what the screen asks of the rest of pmtop, and owns the threads that that takes. */
+#ifndef PMTOP_APP_HOST_H
+#define PMTOP_APP_HOST_H
+
+#include "pmtop/app/event_prober.h"
+#include "pmtop/app/run.h"
+#include "pmtop/engine/worker.h"
+#include "pmtop/tui/host.h"
+
+/* It belongs to the main thread. */
+struct host {
+	struct tui_host calls;
+	struct run *run;
+	int wake;		     /* an eventfd, which the other threads write to */
+	struct worker *worker;	     /* counts or replays; NULL until the screen is open */
+	struct event_prober *prober; /* NULL until the list of events is first opened */
+	struct timeline timeline;    /* of a replay */
+	struct scrollback output;    /* of a launched command */
+
+	/* The latest profile, which may have been stopped. Its worker is NULL before the first. */
+	struct {
+		struct worker *worker;
+		struct orders orders;
+		struct frame *frame;
+		struct error failure;
+	} profile;
+
+	bool quit;	   /* the user has asked to */
+	bool asked_to_end; /* the command has had its SIGTERM */
+};
+
+void host_init(struct host *self, struct run *run, int wake);
+
+/* Ends every thread, which gives the run its engine back. */
+void host_stop(struct host *self);
+
+#endif

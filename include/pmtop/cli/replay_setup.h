@@ -1,0 +1,25 @@
+/* Opens the recording of -r, and checks the other flags against what it holds. */
+#ifndef PMTOP_CLI_REPLAY_SETUP_H
+#define PMTOP_CLI_REPLAY_SETUP_H
+
+#include "pmtop/base/time_spec.h"
+#include "pmtop/cli/options.h"
+#include "pmtop/store/reader.h"
+
+struct replay_setup {
+	struct reader *reader; /* the caller's, even on failure. It stands at `from_ns` */
+	struct timespan span;
+	uint64_t from_ns;
+	bool recorded_sticky;
+};
+
+/* The settings become those that the recording was made with, except where a flag says otherwise.
+ */
+bool replay_setup_open(struct replay_setup *setup, const struct options *options,
+		       struct error *error);
+
+/* Whether NAME=FORMULA can be added to a recorded set. */
+bool replay_setup_check_metric(const struct eventset *recorded, const char *definition,
+			       struct error *error);
+
+#endif

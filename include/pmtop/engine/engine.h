@@ -1,0 +1,66 @@
+/*
+ * Drives a source. It decides when a frame is due, keeps running totals, exited rows and history,
+ * and records. One thread at a time may call it: the main thread in batch mode, and a worker on
+ * the screen.
+ */
+#ifndef PMTOP_ENGINE_ENGINE_H
+#define PMTOP_ENGINE_ENGINE_H
+
+#include "pmtop/engine/orders.h"
+#include "pmtop/model/history.h"
+#include "pmtop/store/recorder.h"
+
+struct engine_options {
+	uint64_t first_interval_ns; /* if shorter than the rest; or 0 */
+	uint64_t attach_limit_ns; /* begin after this long, even with tasks left to attach; or 0 */
+	bool keep_history;
+	bool source_keeps_exited; /* as a recording that was made with --sticky does */
+
+	struct recorder *recorder;	     /* borrowed; NULL for none */
+	struct selection recorded_selection; /* keys narrow the screen, but never this */
+	bool record_idle;
+};
+
+struct engine;
+
+/* Takes over the source. */
+struct engine *engine_new(struct source *source, const struct engine_options *options);
+void engine_free(struct engine *engine);
+
+/* Call it first, and again whenever the orders change. */
+bool engine_configure(struct engine *engine, const struct orders *orders, struct error *error);
+
+/* Attaches every task, and starts the first interval. Otherwise engine_wait() does so in steps. */
+void engine_begin(struct engine *engine);
+
+/* Works and sleeps until a frame is due, or until `interrupt` can be read. Returns true for that.
+ */
+bool engine_wait(struct engine *engine, int interrupt);
+bool engine_is_due(const struct engine *engine);
+
+/*
+ * These return a frame that the engine keeps until the next such call; or NULL at either end of a
+ * recording. Before the first interval has begun, engine_next() only lists the tasks.
+ */
+struct frame *engine_next(struct engine *engine);
+
+/* The whole run of a launched command, which must have been reaped. */
+struct frame *engine_summarize(struct engine *engine);
+
+/* For a recording. Both read the history anew, from the frames before the one that they return. */
+struct frame *engine_seek(struct engine *engine, uint64_t time_ns);
+struct frame *engine_step_back(struct engine *engine);
+
+/* For a recording: adds NAME=FORMULA to the frames that are read from now on. */
+void engine_add_metric(struct engine *engine, const char *definition);
+
+/* NULL unless it keeps one. */
+const struct history *engine_history(const struct engine *engine);
+
+/* Takes a problem that did not stop the source, if there is a new one. */
+bool engine_take_warning(struct engine *engine, struct error *warning);
+
+/* Why recording has stopped, or NULL. */
+const struct error *engine_recording_failure(const struct engine *engine);
+
+#endif

@@ -1,0 +1,23 @@
+/* Adds rows up: start, add each row, and finish. */
+#ifndef PMTOP_MODEL_ROW_SUM_H
+#define PMTOP_MODEL_ROW_SUM_H
+
+#include "pmtop/model/row.h"
+
+struct row_sum {
+	struct row *row;
+	struct accumulator *accumulators; /* by slot */
+	pid_t last_pid;
+};
+
+void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
+		   struct task *task);
+
+/* The threads of a process must be added one after the other. */
+void row_sum_add(struct row_sum *sum, const struct row *row);
+void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot);
+
+/* The caller gets the reference to the row. */
+struct row *row_sum_finish(struct row_sum *sum);
+
+#endif

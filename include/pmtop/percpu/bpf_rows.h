@@ -1,0 +1,16 @@
+/* The -a part of a refresh: the BPF program's rows are matched with the process table's tasks. */
+#ifndef PMTOP_PERCPU_BPF_ROWS_H
+#define PMTOP_PERCPU_BPF_ROWS_H
+
+#include "pmtop/percpu/cpu_counters.h"
+#include "pmtop/sys/cgroups.h"
+#include "pmtop/tasks/refresh.h"
+
+/*
+ * Takes over the interval's rows, and finishes the refresh. A task that /proc never showed is named
+ * from what the BPF program noted, and its cgroup is looked up in `cgroups`.
+ */
+void bpf_rows_add(struct refresh *refresh, struct cpu_interval *interval, struct cgroups *cgroups,
+		  const struct request *request);
+
+#endif

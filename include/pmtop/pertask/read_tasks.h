@@ -1,0 +1,12 @@
+/* The per-task part of a refresh: CPU clocks tell which tasks ran, and their counters are read. */
+#ifndef PMTOP_PERTASK_READ_TASKS_H
+#define PMTOP_PERTASK_READ_TASKS_H
+
+#include "pmtop/pertask/descriptor_budget.h"
+#include "pmtop/tasks/refresh.h"
+
+/* Adds a row for each selected task. Counters that have failed go back to the budget. */
+void read_tasks(struct refresh *refresh, struct descriptor_budget *budget,
+		const struct request *request);
+
+#endif

@@ -1,0 +1,11 @@
+/* The source of -r: a recording in place of the kernel. */
+#ifndef PMTOP_STORE_REPLAY_H
+#define PMTOP_STORE_REPLAY_H
+
+#include "pmtop/model/source.h"
+#include "pmtop/store/reader.h"
+
+/* Takes over the reader, and goes on from where that stands. */
+struct source *replay_new(struct reader *reader);
+
+#endif

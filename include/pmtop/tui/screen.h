@@ -1,0 +1,55 @@
+/* The stack of screens. The table of tasks is at the bottom; only the top one draws and gets keys.
+ */
+#ifndef PMTOP_TUI_SCREEN_H
+#define PMTOP_TUI_SCREEN_H
+
+#include "pmtop/tui/state.h"
+#include "pmtop/tui/terminal.h"
+
+struct screen_type {
+	/* Of its own state: a struct that starts with a struct screen. 0 if it has no more than
+	 * that. */
+	size_t size;
+	/* Draws all but the last line. */
+	void (*draw)(struct tui *tui, struct screen *screen);
+	/* Returns false to leave the key to the table of keys. */
+	bool (*key)(struct tui *tui, struct screen *screen, const struct input *input);
+	/* May be NULL. */
+	void (*close)(struct tui *tui, struct screen *screen);
+	/* For the last line: "key action" pairs, two spaces apart. */
+	const char *hints;
+};
+
+struct screen {
+	const struct screen_type *type;
+	struct screen *below;
+	struct row *subject; /* the row that it is about, or NULL */
+	const char *hints;   /* its type's, unless it sets others */
+	size_t scroll, scroll_limit;
+};
+
+/* Returns the new top, whose own state is all zeros. */
+struct screen *screen_push(struct tui *tui, const struct screen_type *type);
+void screen_pop(struct tui *tui);
+
+/* Closes every screen above the table of tasks. */
+void screen_return_to_tasks(struct tui *tui);
+
+/* Pushes a screen right on top of the table of tasks. It takes its own reference to the subject. */
+struct screen *screen_open(struct tui *tui, const struct screen_type *type, struct row *subject);
+
+bool screen_is(const struct tui *tui, const struct screen_type *type);
+
+/*
+ * The row that keys act on: the subject of the topmost screen that has one, or else the selected
+ * row, which is followed from then on. NULL if there is neither.
+ */
+struct row *screen_subject(struct tui *tui);
+
+/* Moves *position, below `count`, by an arrow, page or wheel key. Returns false for other keys. */
+bool screen_move(size_t *position, size_t count, size_t page, int key);
+
+/* The key handler of a screen that only scrolls. */
+bool screen_scroll_key(struct tui *tui, struct screen *screen, const struct input *input);
+
+#endif

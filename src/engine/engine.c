@@ -1,0 +1,292 @@
+#include "pmtop/engine/engine.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/engine/totals.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/wait.h"
+
+/* How long a source may work before the engine looks for keys and signals again. */
+#define WORK_SLICE_NS (10 * NS_PER_MS)
+
+/* How much history a seek reads: a sparkline's worth, unless that takes too long. */
+#define SEEK_HISTORY_FRAMES 60
+#define SEEK_HISTORY_NS (20 * NS_PER_MS)
+
+struct engine {
+	struct source *source;
+	struct engine_options options;
+	struct orders orders;
+	bool configured, begun;
+
+	uint64_t interval_start; /* these two are times of clock_now() */
+	uint64_t deadline;	 /* of the interval; before the first, of attaching */
+	bool due;
+
+	struct frame *last;
+	struct totals totals;
+	struct history *history;
+	struct error recording_failure;
+};
+
+struct engine *engine_new(struct source *source, const struct engine_options *options)
+{
+	struct engine *self = xcalloc(1, sizeof(*self));
+
+	self->source = source;
+	self->options = *options;
+	self->history = options->keep_history ? history_new() : NULL;
+	return self;
+}
+
+void engine_free(struct engine *self)
+{
+	if (!self)
+		return;
+	self->source->free(self->source);
+	orders_free(&self->orders);
+	frame_unref(self->last);
+	totals_clear(&self->totals, false);
+	history_free(self->history);
+	free(self);
+}
+
+static uint64_t after(uint64_t time, uint64_t limit_ns)
+{
+	return limit_ns ? time + limit_ns : UINT64_MAX;
+}
+
+bool engine_configure(struct engine *self, const struct orders *orders, struct error *error)
+{
+	struct source *source = self->source;
+	bool first = !self->configured;
+	bool restart = first || orders->request.generation != self->orders.request.generation;
+	bool new_request = first || !orders_same_request(orders, &self->orders);
+	bool new_interval = orders->settings.interval_ns != self->orders.settings.interval_ns;
+
+	orders_copy(&self->orders, orders);
+	self->configured = true;
+	if (new_request && source->configure &&
+	    !source->configure(source, &self->orders.request, error))
+		return false;
+	if (restart) {
+		self->begun = self->due = false;
+		self->deadline = after(clock_now(), self->options.attach_limit_ns);
+	} else if (self->begun && new_interval) {
+		self->deadline = MAX(add_capped(self->interval_start, orders->settings.interval_ns),
+				     clock_now());
+	}
+	return true;
+}
+
+static uint64_t work(const struct engine *self, uint64_t deadline)
+{
+	return self->source->work ? self->source->work(self->source, deadline) : WORK_DONE;
+}
+
+static void start_first_interval(struct engine *self)
+{
+	if (self->source->begin)
+		self->source->begin(self->source);
+	self->begun = true;
+	self->interval_start = clock_now();
+	self->deadline = MIN(add_capped(self->interval_start, self->orders.settings.interval_ns),
+			     after(self->interval_start, self->options.first_interval_ns));
+}
+
+void engine_begin(struct engine *self)
+{
+	while (work(self, UINT64_MAX) == WORK_LEFT)
+		continue;
+	start_first_interval(self);
+}
+
+/* Intervals keep to a fixed beat, but one that ends early or very late starts a new beat. */
+static void start_next_interval(struct engine *self)
+{
+	uint64_t now = clock_now(), interval_ns = self->orders.settings.interval_ns;
+	bool on_time = now >= self->deadline && now - self->deadline <= interval_ns / 2;
+
+	self->deadline = add_capped(on_time ? self->deadline : now, interval_ns);
+	self->interval_start = now;
+	self->due = false;
+}
+
+static bool is_paused(const struct engine *self)
+{
+	return self->orders.paused && self->source->seek;
+}
+
+bool engine_is_due(const struct engine *self)
+{
+	return self->due && !is_paused(self);
+}
+
+bool engine_wait(struct engine *self, int interrupt)
+{
+	struct source *source = self->source;
+
+	while (!engine_is_due(self)) {
+		uint64_t again = work(self, MIN(self->deadline, clock_now() + WORK_SLICE_NS));
+
+		if (!self->begun && (again != WORK_LEFT || clock_now() >= self->deadline)) {
+			start_first_interval(self);
+			continue;
+		}
+
+		bool news = self->begun && source->has_news && source->has_news(source);
+		uint64_t wake = news		  ? 0
+				: is_paused(self) ? UINT64_MAX
+						  : MIN(again, self->deadline);
+		bool interrupted = wait_readable(interrupt, source->descriptors,
+						 source->descriptor_count, wake);
+
+		self->due = news || (self->begun && clock_now() >= self->deadline);
+		if (interrupted)
+			return true;
+	}
+	return false;
+}
+
+static void read_visible_details(const struct engine *self, struct frame *frame)
+{
+	size_t count;
+	size_t *rows =
+		table_visible_rows(frame, &self->orders.settings, &self->orders.viewport, &count);
+
+	self->source->read_details(self->source, frame, rows, count);
+	free(rows);
+}
+
+static void record(struct engine *self, const struct frame *frame)
+{
+	if (!self->options.recorder || !frame->span_ns || self->recording_failure.kind)
+		return;
+
+	struct settings view = self->orders.settings;
+
+	view.selection = self->options.recorded_selection;
+	view.selection.cmdline = self->orders.settings.selection.cmdline;
+	/* Sleepers would be most of the file, so they are left out unless they were asked for. */
+	view.idle = self->options.record_idle ||
+		    (view.selection.pid_count && row_by_kinds[view.by].single_task);
+	recorder_write(self->options.recorder, frame, &view, &self->recording_failure);
+}
+
+static bool is_summary(const struct frame *frame)
+{
+	return frame->exit_status >= 0;
+}
+
+/* Makes the last changes to a frame, after which it may be shared. Takes over the reference. */
+static struct frame *publish(struct engine *self, struct frame *frame)
+{
+	const struct settings *settings = &self->orders.settings;
+	bool counts_interval = frame->span_ns && !is_summary(frame) && !frame->profile;
+
+	if (frame->details_unread)
+		read_visible_details(self, frame);
+	if (counts_interval)
+		totals_add_frame(&self->totals, frame, settings, self->source->has_totals);
+	if (settings->sticky && self->last && !is_summary(frame) &&
+	    !self->options.source_keeps_exited)
+		frame_keep_exited(frame, self->last);
+	record(self, frame);
+	if (counts_interval && self->history)
+		history_add(self->history, frame);
+	frame_unref(self->last);
+	self->last = frame;
+	return frame;
+}
+
+struct frame *engine_next(struct engine *self)
+{
+	struct frame *frame = self->source->next(self->source);
+
+	if (self->begun)
+		start_next_interval(self);
+	return frame ? publish(self, frame) : NULL;
+}
+
+struct frame *engine_summarize(struct engine *self)
+{
+	struct frame *summary = self->source->summarize(self->source);
+
+	totals_start_row(summary->total);
+	return publish(self, summary);
+}
+
+static void read_history_before(struct engine *self, uint64_t time_ns)
+{
+	struct frame *earlier[SEEK_HISTORY_FRAMES];
+	uint64_t deadline = clock_now() + SEEK_HISTORY_NS;
+	size_t count = 0;
+
+	self->source->seek(self->source, time_ns);
+	while (count < ARRAY_SIZE(earlier) && (!count || clock_now() < deadline)) {
+		struct frame *frame = self->source->previous(self->source);
+
+		if (!frame)
+			break;
+		if (is_summary(frame))
+			frame_unref(frame);
+		else
+			earlier[count++] = frame;
+	}
+	while (count)
+		publish(self, earlier[--count]);
+}
+
+struct frame *engine_seek(struct engine *self, uint64_t time_ns)
+{
+	struct source *source = self->source;
+
+	frame_unref(self->last);
+	self->last = NULL;
+	totals_clear(&self->totals, true);
+	if (self->history)
+		history_clear(self->history);
+	read_history_before(self, time_ns);
+	source->seek(source, time_ns);
+
+	struct frame *frame = source->next(source);
+
+	start_next_interval(self);
+	if (frame && !is_summary(frame))
+		return publish(self, frame);
+	/* A summary has no rows to show, so the interval before it stands in. */
+	frame_unref(frame);
+	frame_unref(source->previous(source));
+	return self->last;
+}
+
+struct frame *engine_step_back(struct engine *self)
+{
+	struct frame *earlier = self->source->previous(self->source);
+	struct frame *frame =
+		earlier && !is_summary(earlier) ? engine_seek(self, earlier->time_ns) : NULL;
+
+	frame_unref(earlier);
+	return frame;
+}
+
+void engine_add_metric(struct engine *self, const char *definition)
+{
+	self->source->add_metric(self->source, definition);
+}
+
+const struct history *engine_history(const struct engine *self)
+{
+	return self->history;
+}
+
+bool engine_take_warning(struct engine *self, struct error *warning)
+{
+	return self->source->take_warning && self->source->take_warning(self->source, warning);
+}
+
+const struct error *engine_recording_failure(const struct engine *self)
+{
+	return self->recording_failure.kind ? &self->recording_failure : NULL;
+}

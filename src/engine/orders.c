@@ -1,0 +1,27 @@
+#include "pmtop/engine/orders.h"
+
+void orders_free(struct orders *orders)
+{
+	eventset_unref(orders->request.set);
+	row_unref(orders->viewport.followed);
+}
+
+void orders_copy(struct orders *to, const struct orders *from)
+{
+	if (from->request.set)
+		eventset_ref(from->request.set);
+	if (from->viewport.followed)
+		row_ref(from->viewport.followed);
+	orders_free(to);
+	*to = *from;
+}
+
+bool orders_same_request(const struct orders *a, const struct orders *b)
+{
+	const struct request *x = &a->request, *y = &b->request;
+
+	return x->generation == y->generation && selection_equal(&x->selection, &y->selection) &&
+	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
+	       x->follow_cgroup == y->follow_cgroup && x->all_details == y->all_details &&
+	       x->rate_steps == y->rate_steps;
+}

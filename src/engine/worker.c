@@ -1,0 +1,237 @@
+#include "pmtop/engine/worker.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+
+struct inbox {
+	struct orders orders;
+	struct move *moves;
+	size_t move_count;
+	bool stop;
+};
+
+struct worker {
+	struct engine *engine;
+	struct worker_options options;
+	pthread_t thread;
+	bool has_thread;
+	unsigned first_generation;
+
+	pthread_mutex_t lock; /* guards the rest */
+	int interrupt; /* an eventfd, for when the inbox can't wait. The thread closes it as it ends
+			*/
+	struct inbox inbox;
+	struct update update;
+};
+
+static void report_failure(struct worker *self, const struct error *error)
+{
+	pthread_mutex_lock(&self->lock);
+	self->update.failure = *error;
+	pthread_mutex_unlock(&self->lock);
+	eventfd_write(self->options.wake, 1);
+}
+
+/* A frame that the screen has not taken yet is replaced. The history still has it. */
+static void report_frame(struct worker *self, struct frame *frame, bool ends_interval)
+{
+	bool at_end = !frame || frame->exit_status >= 0;
+	struct frame *shown = at_end ? NULL : frame_ref(frame);
+	struct history *history = at_end ? NULL : history_copy(engine_history(self->engine));
+	struct update *update = &self->update;
+	struct error warning;
+	bool warns = engine_take_warning(self->engine, &warning);
+
+	pthread_mutex_lock(&self->lock);
+	if (!at_end) {
+		frame_unref(update->frame);
+		history_free(update->history);
+		update->frame = shown;
+		update->history = history;
+	}
+	update->intervals += ends_interval;
+	update->at_end |= at_end;
+	if (warns)
+		update->warning = warning;
+	if (engine_recording_failure(self->engine))
+		update->failure = *engine_recording_failure(self->engine);
+	pthread_mutex_unlock(&self->lock);
+	eventfd_write(self->options.wake, 1);
+}
+
+static void make_move(struct worker *self, const struct move *move)
+{
+	struct engine *engine = self->engine;
+
+	if (move->metric)
+		engine_add_metric(engine, move->metric);
+	report_frame(self,
+		     move->kind == MOVE_FORWARD ? engine_next(engine)
+		     : move->kind == MOVE_BACK	? engine_step_back(engine)
+						: engine_seek(engine, move->time_ns),
+		     false);
+}
+
+static void drop_moves(struct inbox *inbox)
+{
+	for (size_t i = 0; i < inbox->move_count; i++)
+		free(inbox->moves[i].metric);
+	free(inbox->moves);
+	inbox->moves = NULL;
+	inbox->move_count = 0;
+}
+
+/* `taken` is the thread's own copy. Returns false if the thread is to end. */
+static bool take_inbox(struct worker *self, struct inbox *taken)
+{
+	unsigned generation = taken->orders.request.generation;
+	struct error error;
+
+	drop_moves(taken);
+	pthread_mutex_lock(&self->lock);
+	orders_copy(&taken->orders, &self->inbox.orders);
+	taken->moves = self->inbox.moves;
+	taken->move_count = self->inbox.move_count;
+	taken->stop = self->inbox.stop;
+	self->inbox.moves = NULL;
+	self->inbox.move_count = 0;
+	pthread_mutex_unlock(&self->lock);
+	if (taken->stop)
+		return false;
+	if (!engine_configure(self->engine, &taken->orders, &error)) {
+		report_failure(self, &error);
+		return false;
+	}
+	/* Counting starts over, and until it has, the screen shows the list of tasks. */
+	if (generation != taken->orders.request.generation)
+		report_frame(self, engine_next(self->engine), false);
+	for (size_t i = 0; i < taken->move_count; i++)
+		make_move(self, &taken->moves[i]);
+	return true;
+}
+
+static void interrupt(struct worker *self)
+{
+	pthread_mutex_lock(&self->lock);
+	if (self->interrupt >= 0)
+		eventfd_write(self->interrupt, 1);
+	pthread_mutex_unlock(&self->lock);
+}
+
+static void clean_up(struct worker *self)
+{
+	pthread_mutex_lock(&self->lock);
+	if (self->interrupt >= 0)
+		close(self->interrupt);
+	self->interrupt = -1;
+	pthread_mutex_unlock(&self->lock);
+	if (self->options.owns_engine)
+		engine_free(self->engine);
+}
+
+static void *run(void *argument)
+{
+	struct worker *self = argument;
+	struct inbox taken = { .orders.request.generation = self->first_generation };
+	eventfd_t count;
+
+	worker_free(self->options.earlier);
+	while (take_inbox(self, &taken)) {
+		if (engine_is_due(self->engine))
+			report_frame(self, engine_next(self->engine), true);
+		if (engine_wait(self->engine, self->interrupt))
+			eventfd_read(self->interrupt, &count);
+	}
+	drop_moves(&taken);
+	orders_free(&taken.orders);
+	clean_up(self);
+	return NULL;
+}
+
+struct worker *worker_start(struct engine *engine, const struct orders *orders,
+			    const struct worker_options *options)
+{
+	struct worker *self = xcalloc(1, sizeof(*self));
+
+	self->engine = engine;
+	self->options = *options;
+	self->first_generation = orders->request.generation;
+	self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	orders_copy(&self->inbox.orders, orders);
+	self->interrupt = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	int cause = self->interrupt < 0 ? errno : pthread_create(&self->thread, NULL, run, self);
+	struct error error;
+
+	self->has_thread = !cause;
+	if (self->has_thread)
+		return self;
+	error_fail(&error, "cannot start a thread: %s; check ulimit -u and ulimit -n",
+		   strerror(cause));
+	report_failure(self, &error);
+	worker_free(options->earlier);
+	clean_up(self);
+	return self;
+}
+
+void worker_stop(struct worker *self)
+{
+	pthread_mutex_lock(&self->lock);
+	self->inbox.stop = true;
+	pthread_mutex_unlock(&self->lock);
+	interrupt(self);
+}
+
+void worker_free(struct worker *self)
+{
+	if (!self)
+		return;
+	worker_stop(self);
+	if (self->has_thread)
+		pthread_join(self->thread, NULL);
+	drop_moves(&self->inbox);
+	orders_free(&self->inbox.orders);
+	frame_unref(self->update.frame);
+	history_free(self->update.history);
+	free(self);
+}
+
+void worker_order(struct worker *self, const struct orders *orders)
+{
+	const struct orders *before = &self->inbox.orders;
+
+	pthread_mutex_lock(&self->lock);
+
+	bool urgent = !orders_same_request(orders, before) || orders->paused != before->paused ||
+		      orders->settings.interval_ns != before->settings.interval_ns;
+
+	orders_copy(&self->inbox.orders, orders);
+	pthread_mutex_unlock(&self->lock);
+	if (urgent)
+		interrupt(self);
+}
+
+void worker_move(struct worker *self, struct move move)
+{
+	pthread_mutex_lock(&self->lock);
+	APPEND(self->inbox.moves, self->inbox.move_count, move);
+	pthread_mutex_unlock(&self->lock);
+	interrupt(self);
+}
+
+struct update worker_take(struct worker *self)
+{
+	pthread_mutex_lock(&self->lock);
+
+	struct update update = self->update;
+
+	self->update = (struct update){ 0 };
+	pthread_mutex_unlock(&self->lock);
+	return update;
+}

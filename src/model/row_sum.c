@@ -1,0 +1,54 @@
+#include "pmtop/model/row_sum.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/field.h"
+
+void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
+		   struct task *task)
+{
+	*sum = (struct row_sum){ .row = row_new(layout, kind, task, STATUS_OK),
+				 .accumulators =
+					 xcalloc(layout->slot_count, sizeof(*sum->accumulators)) };
+}
+
+void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
+{
+	struct core_share *shares = row_shares(sum->row, slot);
+	const struct core_share *added = row_shares(row, slot);
+
+	for (size_t core = 0; core < row->core_count; core++)
+		core_share_add(&shares[core], &added[core]);
+	/* A task that may not be counted leaves no gap while it sleeps. */
+	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
+		sum->accumulators[slot].denied_sleeper = true;
+	else
+		accumulator_add(&sum->accumulators[slot], &row->readings[slot]);
+}
+
+void row_sum_add(struct row_sum *sum, const struct row *row)
+{
+	struct row *total = sum->row;
+
+	fields_add(total, row);
+	total->cpu_unknown |= row->cpu_unknown && !row->exited;
+	if (row->ran && row->kind == ROW_TASK &&
+	    (!row->task->tid || row->task->pid != sum->last_pid)) {
+		sum->last_pid = row->task->pid;
+		total->tasks++;
+	}
+	for (size_t slot = 0; slot < total->slot_count; slot++)
+		row_sum_add_slot(sum, row, slot);
+}
+
+struct row *row_sum_finish(struct row_sum *sum)
+{
+	struct row *row = sum->row;
+
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (row->readings[slot].status == STATUS_OK)
+			row_store_sum(row, slot, &sum->accumulators[slot]);
+	free(sum->accumulators);
+	return row;
+}

@@ -1,0 +1,158 @@
+#include "pmtop/percpu/bpf_rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* /proc gives start times in whole ticks. */
+static uint64_t start_of(const struct accounting_identity *who)
+{
+	return who->start_ns - who->start_ns % proc_ticks_to_ns(1);
+}
+
+/* A PID can be reused only after its task exits, so a live task needs no start-time check. */
+static bool is_entry_of(const struct task_entry *entry, const struct accounting_identity *who)
+{
+	return entry && !entry->bpf_row && !task_is_reported(entry) &&
+	       (entry->task->start_ns == start_of(who) || (!who->exited && !task_is_gone(entry)));
+}
+
+static struct task_entry *find_entry(const struct process_table *table,
+				     const struct accounting_identity *who, pid_t *listed)
+{
+	struct task_entry *process =
+		process_table_find_started(table, (pid_t)who->pid, start_of(who));
+
+	if (!who->tid || !process)
+		return is_entry_of(process, who) ? process : NULL;
+	if (*listed != process->pid)
+		task_entry_list_threads(process);
+	*listed = process->pid;
+	for (size_t i = 0; !task_is_reported(process) && i < process->thread_count; i++) {
+		if (process->threads[i]->tid == (pid_t)who->tid &&
+		    is_entry_of(process->threads[i], who)) {
+			process->threads_ran = true;
+			return process->threads[i];
+		}
+	}
+	return NULL;
+}
+
+/* A task that /proc never showed has only what the BPF program noted. `cgroups` may be NULL. */
+static void name_untracked(const struct process_table *table, struct cgroups *cgroups,
+			   const struct accounting_identity *who, struct row *row)
+{
+	const struct task_entry *process =
+		who->tid ? process_table_find(table, (pid_t)who->pid) : NULL;
+	const char *cgroup = cgroups ? cgroups_path(cgroups, who->cgroup2, who->cgroup1) : NULL;
+	char name[sizeof(who->name) + 1] = "";
+
+	memcpy(name, who->name, sizeof(who->name));
+
+	struct task *task =
+		task_new(&(struct task){ .pid = (pid_t)who->pid,
+					 .tid = (pid_t)who->tid,
+					 .ppid = (pid_t)who->ppid,
+					 .uid = who->uid,
+					 .start_ns = start_of(who),
+					 .command = name,
+					 .user = procinfo_user_name(who->uid),
+					 .cmdline = process ? process->task->cmdline : NULL,
+					 .cgroup = cgroup });
+
+	row_set_task(row, task);
+	task_unref(task);
+	row->exited = who->exited;
+	row->state = who->exited ? 'X' : 'R';
+	row->stale = !who->exited;
+}
+
+/* Leaves in the interval only the rows of untracked tasks, which have no entry. */
+static void assign_to_entries(const struct process_table *table, struct cgroups *cgroups,
+			      struct cpu_interval *interval)
+{
+	size_t untracked = 0;
+	pid_t listed = 0;
+
+	for (struct accounted_task *task = interval->tasks;
+	     task < interval->tasks + interval->count; task++) {
+		struct task_entry *entry = find_entry(table, &task->who, &listed);
+
+		if (!entry) {
+			name_untracked(table, cgroups, &task->who, task->row);
+			interval->tasks[untracked++].row = task->row;
+			continue;
+		}
+		entry->bpf_row = task->row;
+		/* It may have called exec since /proc was read, and it can't be read again. */
+		if (task->who.exited) {
+			name_untracked(table, cgroups, &task->who, task->row);
+			task_entry_set_last_name(entry, task->row->task->command);
+		}
+	}
+	interval->count = untracked;
+}
+
+static void add_task(struct refresh *refresh, struct task_entry *entry, bool read_failed)
+{
+	struct row *row = entry->bpf_row;
+
+	entry->bpf_row = NULL;
+	entry->unknown_rows = 0;
+	if (!row && !read_failed && !task_has_exited(entry)) {
+		refresh_add_idle_row(refresh, entry);
+		return;
+	}
+	if (!row) {
+		row = refresh_new_row(refresh, entry, read_failed ? STATUS_LOST : STATUS_IDLE);
+		row->cpu_unknown = read_failed;
+	}
+	refresh_note_run(refresh, entry, entry->cpu_ns + row->cpu_ns);
+	task_entry_describe(entry, row);
+	refresh_add_row(refresh, entry, row);
+}
+
+static void add_process(struct refresh *refresh, struct task_entry *process, bool read_failed)
+{
+	if (task_is_reported(process))
+		return;
+	if (!refresh->frame->threads) {
+		add_task(refresh, process, read_failed);
+		return;
+	}
+	if (process->threads_ran)
+		process_table_refresh(refresh->table, process);
+	if (!process->threads)
+		task_entry_list_threads(process);
+	process->threads_ran = false;
+	process->last_ran = refresh->table->round;
+	for (size_t i = 0; i < process->thread_count; i++)
+		add_task(refresh, process->threads[i], read_failed);
+}
+
+void bpf_rows_add(struct refresh *refresh, struct cpu_interval *interval, struct cgroups *cgroups,
+		  const struct request *request)
+{
+	struct process_table *table = refresh->table;
+	struct frame *frame = refresh->frame;
+
+	cgroups->fresh = false;
+	assign_to_entries(table, request->cgroup ? cgroups : NULL, interval);
+	for (size_t i = 0; i < table->count; i++)
+		add_process(refresh, table->items[i], interval->failed);
+
+	bool all = refresh_needs_all_details(refresh, request);
+
+	for (size_t i = 0; all && refresh->stale && i < frame->row_count; i++)
+		if (refresh->entries[i]->stale)
+			refresh_read_details(refresh, i);
+	process_table_reread_dirty(table);
+	refresh_finish(refresh, NULL);
+	for (size_t i = 0; i < interval->count; i++)
+		frame_add(frame, interval->tasks[i].row);
+	if (interval->count)
+		frame_sort(frame);
+	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
+		if (interval->accounts[i])
+			frame_add(frame, interval->accounts[i]);
+	free(interval->tasks);
+}

@@ -1,0 +1,97 @@
+#include "pmtop/profile/profile_source.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/profile/profiler.h"
+#include "pmtop/sys/clock.h"
+
+/* A quiet target never fills a ring to its watermark, so the rings are also read this often. */
+#define DRAIN_NS (100 * NS_PER_MS)
+
+struct profile_source {
+	struct source source;
+	struct profile_target target;
+	struct profiler_options options;
+	struct profiler *profiler; /* NULL until the first request */
+	int rate_steps;		   /* those that have been made */
+	bool rate_changed;	   /* since the last frame */
+	bool end_reported;
+};
+
+static bool configure(struct source *source, const struct request *request, struct error *error)
+{
+	struct profile_source *self = (struct profile_source *)source;
+
+	if (!self->profiler) {
+		self->options.set = request->set;
+		self->options.user_only = request->user_only;
+		self->profiler = profiler_new(&self->target, &self->options, error);
+		if (!self->profiler)
+			return false;
+		source->descriptors =
+			profiler_descriptors(self->profiler, &source->descriptor_count);
+	}
+	while (self->rate_steps != request->rate_steps) {
+		bool faster = request->rate_steps > self->rate_steps;
+
+		profiler_change_rate(self->profiler, faster);
+		self->rate_steps += faster ? 1 : -1;
+		self->rate_changed = true;
+	}
+	return true;
+}
+
+static uint64_t work(struct source *source, UNUSED uint64_t deadline)
+{
+	profiler_gather(((struct profile_source *)source)->profiler);
+	return clock_now() + DRAIN_NS;
+}
+
+/* The end of a held command is known by its SIGCHLD instead. */
+static bool has_news(struct source *source)
+{
+	const struct profile_source *self = (struct profile_source *)source;
+
+	return self->rate_changed || (!self->target.held && !self->end_reported &&
+				      !profiler_target_alive(self->profiler));
+}
+
+static struct frame *next(struct source *source)
+{
+	struct profile_source *self = (struct profile_source *)source;
+	struct profile *profile = profiler_report(self->profiler);
+	struct frame *frame = frame_new(profile->layout);
+
+	frame->profile = profile;
+	frame->time_ns = clock_wall();
+	frame->span_ns = profile->span_ns;
+	self->rate_changed = false;
+	self->end_reported = profile->ended;
+	return frame;
+}
+
+static void destroy(struct source *source)
+{
+	struct profile_source *self = (struct profile_source *)source;
+
+	profiler_free(self->profiler);
+	free(source->descriptors);
+	free(self->target.tasks);
+	free(self);
+}
+
+struct source *profile_source_new(const struct profile_target *target, struct profile_rate rate,
+				  bool exact_set)
+{
+	struct profile_source *self = xcalloc(1, sizeof(*self));
+
+	self->source = (struct source){ .configure = configure,
+					.work = work,
+					.next = next,
+					.free = destroy,
+					.has_news = has_news };
+	self->target = *target;
+	self->options = (struct profiler_options){ .exact_set = exact_set, .rate = rate };
+	return &self->source;
+}
