@@ -13,6 +13,7 @@
 #if HAVE_LIBDW
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
+#include <zlib.h>
 #endif
 
 int elf_open_regular(const char *path)
@@ -43,17 +44,12 @@ struct wanted {
 static uint32_t checksum_of(int fd)
 {
 	unsigned char bytes[16384];
-	uint32_t sum = UINT32_MAX;
+	uLong sum = 0;
 	off_t at = 0;
 
-	for (ssize_t got; (got = pread(fd, bytes, sizeof(bytes), at)) > 0; at += got) {
-		for (ssize_t i = 0; i < got; i++) {
-			sum ^= bytes[i];
-			for (int bit = 0; bit < 8; bit++)
-				sum = sum >> 1 ^ (sum & 1 ? 0xedb88320 : 0);
-		}
-	}
-	return ~sum;
+	for (ssize_t got; (got = pread(fd, bytes, sizeof(bytes), at)) > 0; at += got)
+		sum = crc32(sum, bytes, (uInt)got);
+	return (uint32_t)sum;
 }
 
 /* A stale debug file would give wrong names, which is worse than none. */

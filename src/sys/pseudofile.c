@@ -30,23 +30,30 @@ int pseudofile_read(const char *path, char *out, size_t size)
 	return result;
 }
 
-static int compare_names(const void *a, const void *b)
+static int is_visible(const struct dirent *entry)
 {
-	return strcmp(*(char *const *)a, *(char *const *)b);
+	return entry->d_name[0] != '.';
+}
+
+/* alphasort() would make the order depend on the locale. */
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 int pseudofile_list(const char *path, struct names *names)
 {
-	DIR *directory = opendir(path);
+	struct dirent **entries;
+	int count = scandir(path, &entries, is_visible, compare_names);
 
 	*names = (struct names){ 0 };
-	if (!directory)
+	if (count < 0)
 		return -errno;
-	for (const struct dirent *entry; (entry = readdir(directory));)
-		if (entry->d_name[0] != '.')
-			APPEND(names->items, names->count, xstrdup(entry->d_name));
-	closedir(directory);
-	sort_array(names->items, names->count, sizeof(*names->items), compare_names);
+	for (int i = 0; i < count; i++) {
+		APPEND(names->items, names->count, xstrdup(entries[i]->d_name));
+		free(entries[i]);
+	}
+	free(entries);
 	return 0;
 }
 
