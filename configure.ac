@@ -19,7 +19,6 @@ AC_DEFUN([PMTOP_MISSING], [AC_MSG_ERROR([$1 is missing; install $2, or run ./boo
 PKG_CHECK_MODULES([CURSES], [ncursesw], [], [PMTOP_MISSING([ncursesw], [libncurses-dev])])
 PKG_CHECK_MODULES([PROC], [libproc2], [], [PMTOP_MISSING([libproc2], [libproc2-dev])])
 PKG_CHECK_MODULES([CAP], [libcap], [], [PMTOP_MISSING([libcap], [libcap-dev])])
-PKG_CHECK_MODULES([INIH], [inih], [], [PMTOP_MISSING([inih], [libinih-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [PMTOP_MISSING([jansson], [libjansson-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [], [PMTOP_MISSING([zstd], [libzstd-dev])])
 AC_CHECK_LIB([pfm], [pfm_initialize], [PFM_LIBS=-lpfm], [PMTOP_MISSING([libpfm4], [libpfm4-dev])])

@@ -1,27 +1,23 @@
 #include "pmtop/config/ini.h"
 
 #include <ctype.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-#define NAME_MAX_BYTES 48 /* inih cuts longer section names silently */
+#define NAME_MAX_BYTES 48
+#define KEY_MAX_BYTES 197
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/*
- * inih also cuts long lines silently, and takes an indented line to continue the one before. So it
- * is fed each line trimmed and without its value, which the handler takes from here.
- */
 struct reader {
-	char *next;
+	char *next; /* the text that is still to be read */
 	int line;
-	const char
-		*value; /* of the current line; NULL on the probe that follows a section's line */
-	bool probe_due, failed;
+	bool malformed; /* the first line is bad, which is reported if no other line is */
 	struct ini_section *sections;
-	size_t count, entries;
+	size_t count;
+	size_t entries; /* keys and section headings */
 	struct error *error;
 };
 
@@ -61,50 +57,6 @@ static char *take_line(struct reader *reader)
 	return text_trim(line);
 }
 
-static char *refuse(struct reader *reader, const char *cause)
-{
-	reader->failed = true;
-	error_usage(reader->error, "%s", cause);
-	return NULL;
-}
-
-static char *feed(char *out, int size, void *stream)
-{
-	struct reader *reader = stream;
-
-	reader->value = NULL;
-	if (reader->failed || (!reader->probe_due && !*reader->next))
-		return NULL;
-	/* inih reports keys only, so a made-up one makes it report the section. */
-	if (reader->probe_due) {
-		reader->probe_due = false;
-		text_copy(out, (size_t)size, "probe=");
-		return out;
-	}
-
-	char *line = take_line(reader);
-	char *equals = strchr(line, '=');
-
-	if (*line == '[') {
-		if (!text_ends(line, "]") || strchr(line, ']')[1])
-			return refuse(reader,
-				      "expected ']' at the end of the line, as in [set NAME]");
-		if (strlen(line) > NAME_MAX_BYTES + 2)
-			return refuse(reader, "the section's name is over 48 bytes; shorten it");
-		reader->probe_due = true;
-	} else if (*line) {
-		if (!equals || equals == line || memchr(line, ':', (size_t)(equals - line)))
-			return refuse(reader, "expected KEY = VALUE, [SECTION] or a # comment");
-		*equals = '\0';
-		reader->value = text_trim(equals + 1);
-		line = text_trim(line);
-		if (strlen(line) + 3 > (size_t)size)
-			return refuse(reader, "the key is too long; shorten it");
-	}
-	snprintf(out, (size_t)size, "%s%s", line, reader->value ? "=" : "");
-	return out;
-}
-
 /* Copies the first word in lower case, and the rest as it is. */
 static void split_words(const char *text, char **word, char **name)
 {
@@ -130,28 +82,87 @@ static char *unquote(const struct ini_entry *entry, const char *value)
 				  : xstrdup(value);
 }
 
-static int handle(void *user, const char *section, const char *key, UNUSED const char *value)
+static bool count_entry(struct reader *reader)
 {
-	struct reader *reader = user;
-	struct ini_section added = { .line = reader->line };
+	return ++reader->entries <= INI_ENTRIES_MAX ||
+	       error_usage(reader->error, "there are over 20000 keys; remove some");
+}
+
+static bool read_section(struct reader *reader, char *line)
+{
+	struct ini_section section = { .line = reader->line };
+	char *close = strchr(line, ']');
+
+	if (!close || close[1])
+		return error_usage(reader->error,
+				   "expected ']' at the end of the line, as in [set NAME]");
+	*close = '\0';
+	if (strlen(line + 1) > NAME_MAX_BYTES)
+		return error_usage(reader->error,
+				   "the section's name is over 48 bytes; shorten it");
+	if (!count_entry(reader))
+		return false;
+	split_words(line + 1, &section.kind, &section.name);
+	APPEND(reader->sections, reader->count, section);
+	return true;
+}
+
+/*
+ * A second byte order mark makes a comment or a section heading on the first line look like a key,
+ * if the line has an '='. Returns whether this is such a line, which is then ignored.
+ */
+static bool skip_false_key(struct reader *reader, char *key)
+{
+	if (reader->line != 1 || !text_starts(key, BYTE_ORDER_MARK))
+		return false;
+	key = text_trim(key + strlen(BYTE_ORDER_MARK));
+	reader->malformed = *key == '[' && !strchr(key, ']');
+	return *key == '#' || *key == ';' || *key == '[';
+}
+
+static bool read_entry(struct reader *reader, char *line)
+{
 	struct ini_entry entry = { .line = reader->line };
+	char *equals = strchr(line, '=');
 
-	if (++reader->entries > INI_ENTRIES_MAX) {
-		refuse(reader, "there are over 20000 keys; remove some");
-	} else if (!reader->value) {
-		split_words(section, &added.kind, &added.name);
-		APPEND(reader->sections, reader->count, added);
-	} else if (!reader->count) {
-		refuse(reader,
-		       "this key is outside any section; put [settings] or [set NAME] above it");
-	} else {
-		struct ini_section *last = &reader->sections[reader->count - 1];
+	if (!equals || equals == line || memchr(line, ':', (size_t)(equals - line)))
+		return error_usage(reader->error, "expected KEY = VALUE, [SECTION] or a # comment");
+	*equals = '\0';
 
-		split_words(key, &entry.key, &entry.name);
-		entry.value = text_clean(unquote(&entry, reader->value));
-		APPEND(last->entries, last->count, entry);
+	char *key = text_trim(line);
+
+	if (strlen(key) > KEY_MAX_BYTES)
+		return error_usage(reader->error, "the key is too long; shorten it");
+	if (skip_false_key(reader, key))
+		return true;
+	if (!count_entry(reader))
+		return false;
+	if (!reader->count)
+		return error_usage(
+			reader->error,
+			"this key is outside any section; put [settings] or [set NAME] above it");
+
+	struct ini_section *last = &reader->sections[reader->count - 1];
+
+	split_words(key, &entry.key, &entry.name);
+	entry.value = text_clean(unquote(&entry, text_trim(equals + 1)));
+	APPEND(last->entries, last->count, entry);
+	return true;
+}
+
+static bool read_lines(struct reader *reader)
+{
+	if (text_starts(reader->next, BYTE_ORDER_MARK))
+		reader->next += strlen(BYTE_ORDER_MARK);
+	while (*reader->next) {
+		char *line = take_line(reader);
+
+		if (*line &&
+		    !(*line == '[' ? read_section(reader, line) : read_entry(reader, line)))
+			return false;
 	}
-	return !reader->failed;
+	return !reader->malformed ||
+	       error_usage(reader->error, "this is not an INI file; see pmtop.conf(5)");
 }
 
 bool ini_is_condition(const struct ini_entry *entry)
@@ -199,13 +210,10 @@ bool ini_read(const char *path, const char *text, size_t length, struct ini_sect
 
 	char *copy = xstrndup(text, length);
 	struct reader reader = { .next = copy, .error = error };
+	bool valid = read_lines(&reader);
 
-	if (text_starts(copy, "\xef\xbb\xbf"))
-		reader.next += 3;
-	if (ini_parse_stream(feed, &reader, handle, &reader) && !reader.failed)
-		refuse(&reader, "this is not an INI file; see pmtop.conf(5)");
 	free(copy);
 	*sections = reader.sections;
 	*count = reader.count;
-	return !reader.failed || error_prefix(error, "%s:%d: ", path, reader.line);
+	return valid || error_prefix(error, "%s:%d: ", path, reader.line);
 }

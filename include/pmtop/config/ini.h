@@ -1,4 +1,4 @@
-/* INI text, through inih, as people really save it. */
+/* Parses INI text, with any line endings, indentation, no-break spaces or byte order mark. */
 #ifndef PMTOP_CONFIG_INI_H
 #define PMTOP_CONFIG_INI_H
 
