@@ -79,6 +79,7 @@ libpmtop_a_SOURCES = \
 	src/pertask/read_tasks.c \
 	src/pertask/task_counters.c \
 	src/pertask/tree.c \
+	src/pmu/builtin.c \
 	src/pmu/cpu.c \
 	src/pmu/deltas.c \
 	src/pmu/diagnose.c \

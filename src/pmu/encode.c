@@ -9,6 +9,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/pmu/builtin.h"
 #include "pmtop/pmu/terms.h"
 #include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/tracepoint.h"
@@ -45,47 +46,6 @@ static void apply_modifiers(const char *modifiers, struct perf_event_attr *attr)
 	for (const char *at = modifiers; *at; at++)
 		precision += *at == 'p';
 	attr->precise_ip = MIN(precision, 3) & 3;
-}
-
-static bool parse_raw(const char *name, uint64_t *config)
-{
-	const char *digits = name + (text_starts(name, "r0x") ? 3 : 1);
-
-	if (*name != 'r' || !*digits || strlen(digits) > 16 ||
-	    digits[strspn(digits, "0123456789abcdefABCDEF")])
-		return false;
-	*config = strtoull(digits, NULL, 16);
-	return true;
-}
-
-bool encode_builtin(const char *name, struct perf_event_attr *attr)
-{
-	const struct generic_event *generic = strchr(name, ':') ? NULL : generic_find(name);
-	uint64_t config = generic ? generic->config : 0;
-
-	if (generic)
-		attr->type = generic->type;
-	else if (generic_find_cache(name, &config))
-		attr->type = PERF_TYPE_HW_CACHE;
-	else if (parse_raw(name, &config))
-		attr->type = PERF_TYPE_RAW;
-	else
-		return false;
-	attr->config = config;
-	return true;
-}
-
-static bool is_generic_hardware(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
-}
-
-void encode_bind(const struct pmus *pmus, const struct pmu *pmu, struct perf_event_attr *attr)
-{
-	if (!is_generic_hardware(attr))
-		attr->type = pmu->type;
-	else if (pmus->cores > 1)
-		attr->config |= (uint64_t)pmu->type << 32;
 }
 
 bool encode_native(const struct pmus *pmus, struct variant *variant)
@@ -135,7 +95,8 @@ bool encode_native(const struct pmus *pmus, struct variant *variant)
 static void add_variants(const struct pmus *pmus, size_t cores, const union perf_attr *attr,
 			 struct encoding *encoding)
 {
-	bool core = is_generic_hardware(&attr->fields) || attr->fields.type == PERF_TYPE_RAW;
+	bool core =
+		builtin_is_generic_hardware(&attr->fields) || attr->fields.type == PERF_TYPE_RAW;
 
 	for (size_t i = 0; i < (core ? MAX(cores, 1) : 1); i++) {
 		struct variant variant = { .attr = *attr,

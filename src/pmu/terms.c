@@ -10,6 +10,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
+#include "pmtop/pmu/builtin.h"
 #include "pmtop/pmu/vendor.h"
 
 #define TERMS_MAX 64

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/pmu/builtin.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/self.h"
 

@@ -2,7 +2,7 @@
 #ifndef PMTOP_PMU_DIAGNOSE_H
 #define PMTOP_PMU_DIAGNOSE_H
 
-#include "pmtop/pmu/encode.h"
+#include "pmtop/pmu/event.h"
 
 /* `refusal` is the negative errno from opening the variant on pmtop itself. */
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,

@@ -2,7 +2,7 @@
 #ifndef PMTOP_PMU_GROUP_H
 #define PMTOP_PMU_GROUP_H
 
-#include "pmtop/pmu/encode.h"
+#include "pmtop/pmu/event.h"
 
 /* How a member's count reaches a slot of the layout. */
 struct group_output {

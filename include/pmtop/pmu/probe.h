@@ -3,6 +3,7 @@
 #define PMTOP_PMU_PROBE_H
 
 #include "pmtop/pmu/diagnose.h"
+#include "pmtop/pmu/encode.h"
 
 /* What /proc can tell in an event's place. */
 enum proc_counter {

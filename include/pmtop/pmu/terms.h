@@ -2,7 +2,8 @@
 #ifndef PMTOP_PMU_TERMS_H
 #define PMTOP_PMU_TERMS_H
 
-#include "pmtop/pmu/encode.h"
+#include "pmtop/base/error.h"
+#include "pmtop/pmu/event.h"
 
 /* The names in one of a PMU's folders, without the files that only describe an event. */
 void terms_list(const struct pmu *pmu, const char *folder, struct names *names);

@@ -9,7 +9,7 @@
 #ifndef PMTOP_PMU_TOPDOWN_H
 #define PMTOP_PMU_TOPDOWN_H
 
-#include "pmtop/pmu/encode.h"
+#include "pmtop/pmu/event.h"
 
 #define SLOTS_CONFIG 0x400 /* the fixed counter, which must lead a group of PERF_METRICS events */
 
