@@ -94,6 +94,17 @@ void group_close(const int *fds, size_t count)
 		perf_close(fds[--count]);
 }
 
+/* The attributes that each mode sets, and whether group_open() enables the group itself. */
+static const struct {
+	bool inherit, inherit_thread, enable_on_exec, enable_now;
+} modes[] = {
+	[GROUP_ALONE] = { .enable_now = true },
+	[GROUP_WAITING] = { .enable_now = false },
+	[GROUP_THREADS] = { .inherit = true, .inherit_thread = true, .enable_now = true },
+	[GROUP_DESCENDANTS] = { .inherit = true, .enable_now = true },
+	[GROUP_TREE] = { .inherit = true, .enable_on_exec = true },
+};
+
 int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mode, int *fds)
 {
 	for (size_t i = 0; i < group->count; i++) {
@@ -103,11 +114,11 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 			attr.fields.read_format = PERF_FORMAT_GROUP |
 						  PERF_FORMAT_TOTAL_TIME_ENABLED |
 						  PERF_FORMAT_TOTAL_TIME_RUNNING;
-		attr.fields.inherit = mode >= GROUP_THREADS;
-		attr.fields.inherit_thread = mode == GROUP_THREADS;
+		attr.fields.inherit = modes[mode].inherit;
+		attr.fields.inherit_thread = modes[mode].inherit_thread;
 		/* Only the leader waits: a disabled sibling would read 0 at full coverage. */
 		attr.fields.disabled = i == 0;
-		attr.fields.enable_on_exec |= i == 0 && mode == GROUP_TREE;
+		attr.fields.enable_on_exec |= i == 0 && modes[mode].enable_on_exec;
 		fds[i] = perf_open(&attr, tid, cpu, i ? fds[0] : -1);
 		if (fds[i] < 0) {
 			group_close(fds, i);
@@ -115,9 +126,7 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 		}
 	}
 
-	int result = mode == GROUP_WAITING || mode == GROUP_TREE || !group->count
-			     ? 0
-			     : perf_enable(fds[0]);
+	int result = modes[mode].enable_now && group->count ? perf_enable(fds[0]) : 0;
 
 	if (result)
 		group_close(fds, group->count);

@@ -88,8 +88,8 @@ static int open_in_scope(const struct pmus *pmus, const struct encoding *encodin
 			 struct variant *variant, bool user_only, struct probe *probe)
 {
 	struct perf_event_attr *attr = &variant->attr.fields;
-	bool may_narrow =
-		!encoding->scoped && !encoding->kernel_only && encoding->class <= CLASS_SOFTWARE;
+	bool may_narrow = !encoding->scoped && !encoding->kernel_only &&
+			  (encoding->class == CLASS_CORE || encoding->class == CLASS_SOFTWARE);
 
 	if (encoding->kernel_only)
 		attr->exclude_kernel = 0;

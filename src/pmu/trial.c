@@ -159,7 +159,7 @@ static bool filters_events(const struct pmus *pmus)
 		NO,
 		YES
 	};
-	static atomic_int answer;
+	static atomic_int answer = UNKNOWN;
 
 	if (answer == UNKNOWN) {
 		struct variant loads = generic_variant(pmus, pmus->items, "L1-dcache-loads");

@@ -39,10 +39,10 @@ enum group_mode {
 
 /* What a leader reads, unless it has a read_format: these words, then each member's value. */
 enum {
-	GROUP_WORD_COUNT,
-	GROUP_WORD_ENABLED,
-	GROUP_WORD_RUNNING,
-	GROUP_WORDS
+	GROUP_WORD_COUNT = 0,
+	GROUP_WORD_ENABLED = 1,
+	GROUP_WORD_RUNNING = 2,
+	GROUP_WORDS = 3
 };
 
 #define GROUP_MEMBERS_MAX (EVENTS_MAX + 8) /* top-down events bring a few others along */
