@@ -10,13 +10,13 @@ size_t deltas_words(const struct plan *plan)
 	return plan->group_count * GROUP_WORDS + plan->descriptors;
 }
 
-/* A rotation more or less changes a core type's estimated time by up to this. */
+/* One multiplexing rotation more or fewer changes a core type's estimated time by up to this. */
 #define ROTATION_NS (10 * NS_PER_MS)
 
 /*
- * Stores the share of a task's time that it spent on each core type. Its groups are enabled on
- * every type, and run only on their own, so the kernel doesn't say. But the plan knows how many of
- * a type's groups run at once.
+ * Estimates the fraction of a task's time that it spent on each core type. The kernel doesn't
+ * report this: a group is enabled on every core type, but runs only on its own. The estimate uses
+ * the groups' running times, and how many of a type's groups the plan found to run at once.
  */
 static void estimate_time_shares(const struct plan *plan, const uint64_t *words, double *shares)
 {
@@ -38,8 +38,11 @@ static void estimate_time_shares(const struct plan *plan, const uint64_t *words,
 		sum += shares[type];
 		types += plan->trials.concurrent_groups[type] > 0;
 	}
-	/* Time that is left over was lost to other users of the counters, unless a type has no
-	 * group. */
+	/*
+	 * Any time that is left over was lost to other users of the counters, so the fractions are
+	 * scaled to add up to 1. The exception is when a core type has no group, as the task may
+	 * have spent that time there.
+	 */
 	if (sum > 0 && (types == plan->layout->core_count || sum + rotation >= 1))
 		for (size_t type = 0; type < plan->layout->core_count; type++)
 			shares[type] /= sum;
@@ -47,14 +50,18 @@ static void estimate_time_shares(const struct plan *plan, const uint64_t *words,
 
 /* What the groups counted for one slot. */
 struct sum {
-	/* Groups are read one after another, so their times differ. These are of the one that ran
-	 * most. */
+	/*
+	 * Groups are read one after another, so their times differ. These are the times of the
+	 * group that ran longest.
+	 */
 	uint64_t enabled_ns, running_ns;
-	unsigned core_types; /* a bit for each one that counts it */
+	unsigned core_types; /* a bit for each core type that counts the slot */
 	bool perf_metric;
 };
 
-/* `shares` has a slot's core types in a row; on a CPU that is no hybrid, one for each slot. */
+/*
+ * For each slot, `shares` has one element for each core type, or just one if the CPU is not hybrid.
+ */
 static void add_group(const struct plan *plan, const struct group *group, const uint64_t *words,
 		      struct sum *sums, struct core_share *shares)
 {
@@ -99,14 +106,19 @@ static struct reading hybrid_reading(const struct set_event *event, const struct
 	uint64_t count;
 	struct core_share all = core_shares_estimate(shares, cores, ~0U, &count);
 	struct reading reading = reading_make(all.raw, sum->enabled_ns, all.running_ns);
-	/* The groups of two core types are read a moment apart. */
+	/*
+	 * The margin is there because the groups of two core types are read at slightly different
+	 * times.
+	 */
 	bool ran_elsewhere = sum->core_types + 1 != 1U << cores &&
 			     all.enabled_ns < sum->enabled_ns - sum->enabled_ns / 2000;
 
 	if (ran_elsewhere) {
 		reading.caveat = CAVEAT_ONE_CORE_TYPE;
-		/* One that names its PMU asks for just that core type, however briefly the task was
-		 * on it. */
+		/*
+		 * An event that names its PMU asks for only that core type, so its count is valid
+		 * however briefly the task ran there.
+		 */
 		if (strchr(event->spec, '/') && all.running_ns &&
 		    reading_can_scale(all.enabled_ns, all.running_ns))
 			reading.status = STATUS_OK;
@@ -126,7 +138,10 @@ static void accumulate_slot(const struct plan *plan, size_t slot, const struct s
 				       sum, shares, cores)
 		      : reading_make(shares->raw, sum->enabled_ns, shares->running_ns);
 
-	/* With -a they are read, and so reset, at each context switch. */
+	/*
+	 * With -a, PERF_METRICS is read at each context switch. That resets it, so it doesn't
+	 * freeze.
+	 */
 	if (sum->perf_metric && !plan->options.machine && !reading.caveat)
 		reading.caveat = CAVEAT_PERF_METRICS;
 	if (reading.enabled_ns)
@@ -164,7 +179,7 @@ uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
 	for (size_t g = 0; g < plan->group_count; words += GROUP_WORDS + plan->groups[g++].count)
 		add_group(plan, &plan->groups[g], words, sums, shares);
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		/* Its only core type has gone offline, so it has no group. */
+		/* The event's only core type has gone offline, so the slot has no group. */
 		if (!sums[slot].enabled_ns && plan->trials.offline_types &&
 		    plan->layout->events[plan->layout->slots[slot].event].hardware)
 			sums[slot].enabled_ns = cpu_ns;

@@ -13,7 +13,8 @@
 #include "pmtop/sys/self.h"
 
 PRINTF_LIKE(3)
-static void conclude(struct probe_result *probe_result, enum status status, const char *format, ...)
+static void set_result(struct probe_result *probe_result, enum status status, const char *format,
+		       ...)
 {
 	va_list arguments;
 
@@ -52,43 +53,45 @@ const char *diagnose_no_pmu(void)
 	return "this machine has no PMU driver; in a VM, enable its virtual PMU";
 }
 
-static void diagnose_permission(const struct perf_event_attr *attr, int refusal,
+static void diagnose_permission(const struct perf_event_attr *attr, int open_error,
 				struct probe_result *probe_result)
 {
 	int paranoid = diagnose_paranoid();
 	bool admin = self_capable(CAP_SYS_ADMIN), perfmon = self_capable(CAP_PERFMON);
-	/* Capabilities held in a user namespace count for nothing here. */
-	bool contained = (admin || perfmon) && !file_contains("/proc/self/uid_map", " 4294967295");
+	/* perf_event ignores capabilities that are held only in a user namespace. */
+	bool in_user_namespace =
+		(admin || perfmon) && !file_contains("/proc/self/uid_map", " 4294967295");
 
-	if (contained)
+	if (in_user_namespace)
 		admin = perfmon = false;
-	if (refusal != -EACCES && file_contains("/proc/self/status", "Seccomp:\t2"))
-		conclude(probe_result, STATUS_DENIED,
-			 "a seccomp filter blocks perf_event; start the container with: docker run "
-			 "--cap-add PERFMON");
+	if (open_error != -EACCES && file_contains("/proc/self/status", "Seccomp:\t2"))
+		set_result(
+			probe_result, STATUS_DENIED,
+			"a seccomp filter blocks perf_event; start the container with: docker run "
+			"--cap-add PERFMON");
 	else if (paranoid > 2 && !admin)
-		conclude(probe_result, STATUS_DENIED,
-			 "perf_event_paranoid is %d%s; run: sudo sysctl "
-			 "kernel.perf_event_paranoid=%d",
-			 paranoid, perfmon ? ", where CAP_PERFMON is not enough" : "",
-			 attr->exclude_kernel ? 2 : 1);
+		set_result(probe_result, STATUS_DENIED,
+			   "perf_event_paranoid is %d%s; run: sudo sysctl "
+			   "kernel.perf_event_paranoid=%d",
+			   paranoid, perfmon ? ", where CAP_PERFMON is not enough" : "",
+			   attr->exclude_kernel ? 2 : 1);
 	else if (paranoid > 1 && !attr->exclude_kernel && !admin && !perfmon)
-		conclude(probe_result, STATUS_DENIED,
-			 "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: sudo "
-			 "sysctl kernel.perf_event_paranoid=1");
+		set_result(probe_result, STATUS_DENIED,
+			   "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: sudo "
+			   "sysctl kernel.perf_event_paranoid=1");
 	else if (!admin && !perfmon)
-		conclude(probe_result, STATUS_DENIED, "it needs CAP_PERFMON%s; run: sudo pmtop",
-			 contained ? " outside this user namespace" : "");
+		set_result(probe_result, STATUS_DENIED, "it needs CAP_PERFMON%s; run: sudo pmtop",
+			   in_user_namespace ? " outside this user namespace" : "");
 	else
-		conclude(probe_result, STATUS_DENIED,
-			 "the kernel refuses it even to a privileged user (%s); check lockdown, "
-			 "SELinux and AppArmor in: sudo dmesg",
-			 strerror(-refusal));
+		set_result(probe_result, STATUS_DENIED,
+			   "the kernel refuses it even to a privileged user (%s); check lockdown, "
+			   "SELinux and AppArmor in: sudo dmesg",
+			   strerror(-open_error));
 }
 
-static const char *unsupported_reason(int refusal)
+static const char *unsupported_reason(int open_error)
 {
-	switch (-refusal) {
+	switch (-open_error) {
 	case ENOENT:
 		return "this CPU or kernel has no such event; see: pmtop list events";
 	case ENODEV:
@@ -109,25 +112,30 @@ static const char *unsupported_reason(int refusal)
 }
 
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
-		      const struct variant *variant, int refusal, struct probe_result *probe_result)
+		      const struct variant *variant, int open_error,
+		      struct probe_result *probe_result)
 {
-	bool forbidden = refusal == -EACCES || refusal == -EPERM;
+	bool forbidden = open_error == -EACCES || open_error == -EPERM;
 
-	if (refusal == -ENOSYS && diagnose_paranoid() == INT_MIN)
-		conclude(probe_result, STATUS_UNSUPPORTED,
-			 "this kernel has no perf_event; boot one with CONFIG_PERF_EVENTS");
-	/* Permission is checked first, so a refusal hides that there is nothing to permit. */
+	if (open_error == -ENOSYS && diagnose_paranoid() == INT_MIN)
+		set_result(probe_result, STATUS_UNSUPPORTED,
+			   "this kernel has no perf_event; boot one with CONFIG_PERF_EVENTS");
+	/*
+	 * The kernel checks permission first, so a permission error can hide that there is no PMU.
+	 */
 	else if (class == CLASS_CORE && !pmus->cores)
-		conclude(probe_result, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
-	else if (forbidden || refusal == -ENOSYS)
-		diagnose_permission(&variant->attr.fields, refusal, probe_result);
-	else if (refusal == -EMFILE || refusal == -ENFILE)
-		conclude(probe_result, STATUS_OVER_BUDGET, "%s", status_reason(STATUS_OVER_BUDGET));
-	else if (unsupported_reason(refusal))
-		conclude(probe_result, STATUS_UNSUPPORTED, "%s", unsupported_reason(refusal));
+		set_result(probe_result, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
+	else if (forbidden || open_error == -ENOSYS)
+		diagnose_permission(&variant->attr.fields, open_error, probe_result);
+	else if (open_error == -EMFILE || open_error == -ENFILE)
+		set_result(probe_result, STATUS_OVER_BUDGET, "%s",
+			   status_reason(STATUS_OVER_BUDGET));
+	else if (unsupported_reason(open_error))
+		set_result(probe_result, STATUS_UNSUPPORTED, "%s", unsupported_reason(open_error));
 	else
-		conclude(probe_result, STATUS_LOST,
-			 "the kernel failed to open it (%s); see: sudo dmesg", strerror(-refusal));
+		set_result(probe_result, STATUS_LOST,
+			   "the kernel failed to open it (%s); see: sudo dmesg",
+			   strerror(-open_error));
 }
 
 bool diagnose_locked_memory(char *out, size_t size)

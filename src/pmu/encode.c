@@ -28,7 +28,7 @@ static void cut_modifiers(char *name, char *out, size_t size)
 	}
 }
 
-/* P, S, D, W and e ask for scheduling that the planner decides for itself. */
+/* P, S, D, W and e are accepted but ignored, as the planner decides how events are scheduled. */
 static void apply_modifiers(const char *modifiers, struct perf_event_attr *attr)
 {
 	unsigned precision = 0;
@@ -91,7 +91,7 @@ bool encode_native(const struct pmus *pmus, struct variant *variant)
 	return found;
 }
 
-/* A core event goes on the first `cores` core PMUs. */
+/* Adds a variant on each of the first `cores` core PMUs for a core event, or one for any other. */
 static void add_variants(const struct pmus *pmus, size_t cores, const union perf_attr *attr,
 			 struct encoding *encoding)
 {
@@ -112,7 +112,7 @@ static void add_variants(const struct pmus *pmus, size_t cores, const union perf
 	}
 }
 
-static bool obstruct(struct encoding *encoding, enum status status, const char *reason)
+static bool set_open_error(struct encoding *encoding, enum status status, const char *reason)
 {
 	encoding->open_error.status = status;
 	text_copy(encoding->open_error.reason, sizeof(encoding->open_error.reason), reason);
@@ -135,13 +135,16 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 				   "'%s' has an unknown modifier; there are u, k, h, H, G, I and p",
 				   name);
 
-	int traced = tracepoint_find(name, &id);
+	int tracepoint_error = tracepoint_find(name, &id);
 
-	if (!traced) {
+	if (!tracepoint_error) {
 		attr.fields.type = PERF_TYPE_TRACEPOINT;
 		attr.fields.config = id;
 		add_variants(pmus, 0, &attr, encoding);
-		/* Those of system calls fire with the user's registers. */
+		/*
+		 * System call tracepoints fire with the user's registers, so they count in user
+		 * mode too.
+		 */
 		encoding->kernel_only = !text_starts(name, "syscalls:");
 		return true;
 	}
@@ -163,16 +166,20 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 			     &attr, encoding);
 	if (encoding->count)
 		return true;
-	if (traced != -ENOENT)
-		return obstruct(encoding, traced == -EACCES ? STATUS_DENIED : STATUS_UNSUPPORTED,
-				tracepoint_reason(traced));
+	if (tracepoint_error != -ENOENT)
+		return set_open_error(
+			encoding, tracepoint_error == -EACCES ? STATUS_DENIED : STATUS_UNSUPPORTED,
+			tracepoint_reason(tracepoint_error));
 	encoding->unknown_name = xstrdup(name);
 	return error_usage(error, "no event is called '%s'; search with: pmtop list events TEXT",
 			   name);
 }
 
-/* uncore_imc and imc stand for uncore_imc_0, uncore_imc_1..., and cpu for every core PMU. */
-static bool stands_for(const char *name, const struct pmu *pmu)
+/*
+ * Whether a name is short for this PMU: uncore_imc and imc match uncore_imc_0, uncore_imc_1 and so
+ * on, and cpu matches every core PMU.
+ */
+static bool pmu_name_matches(const char *name, const struct pmu *pmu)
 {
 	const char *full = pmu->name;
 
@@ -186,9 +193,12 @@ static bool stands_for(const char *name, const struct pmu *pmu)
 	return !*full || (*full == '_' && full[1] && !full[1 + strspn(full + 1, "0123456789")]);
 }
 
-/* A PMU that other machines have is spelt right, and only unsupported here. */
-static bool lacks_pmu(const struct pmus *pmus, const char *name, struct encoding *encoding,
-		      struct error *error)
+/*
+ * Reports a PMU that this machine lacks. If other machines have it, the event is unsupported rather
+ * than misspelt, and the result is true.
+ */
+static bool report_missing_pmu(const struct pmus *pmus, const char *name, struct encoding *encoding,
+			       struct error *error)
 {
 	static const char *const families[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower",
 						"msr", "power",	   "cs_etm" };
@@ -205,7 +215,7 @@ static bool lacks_pmu(const struct pmus *pmus, const char *name, struct encoding
 		text_append(text, sizeof(text), "%s%s", i ? ", " : "", pmus->items[i].name);
 	error_usage(error, "this machine has no PMU called '%s'; it has: %s", name,
 		    *text ? text : "none");
-	return known && obstruct(encoding, STATUS_UNSUPPORTED, error->text);
+	return known && set_open_error(encoding, STATUS_UNSUPPORTED, error->text);
 }
 
 static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, size_t size,
@@ -225,13 +235,13 @@ static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, s
 	for (size_t i = 0; i < pmus->count; i++)
 		exact |= text_equal(pmus->items[i].name, name);
 	for (const struct pmu *pmu = pmus->items; pmu < pmus->items + pmus->count; pmu++) {
-		if (exact ? !text_equal(pmu->name, name) : !stands_for(name, pmu))
+		if (exact ? !text_equal(pmu->name, name) : !pmu_name_matches(name, pmu))
 			continue;
 		matched = true;
 		if (!terms_encode(pmus, pmu, terms, encoding, error))
 			return false;
 	}
-	return matched || lacks_pmu(pmus, name, encoding, error);
+	return matched || report_missing_pmu(pmus, name, encoding, error);
 }
 
 static void classify(struct encoding *encoding)
@@ -246,8 +256,9 @@ static void classify(struct encoding *encoding)
 	else
 		encoding->class = !pmu || pmu->core ? CLASS_CORE : CLASS_OTHER;
 	if (pmu && pmu->trace_only)
-		obstruct(encoding, STATUS_UNSUPPORTED,
-			 "its PMU only writes a trace, and can't count per task; use perf record");
+		set_open_error(
+			encoding, STATUS_UNSUPPORTED,
+			"its PMU only writes a trace, and can't count per task; use perf record");
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		encoding->kernel_only = attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 					attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||

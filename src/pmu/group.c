@@ -21,7 +21,10 @@ static size_t add_member(struct group *group, union perf_attr attr, uint64_t con
 	return group->count - 1;
 }
 
-/* PERF_METRICS events count in the modes of their leader, whatever they ask for. */
+/*
+ * Makes the slots event the leader. PERF_METRICS events count in their leader's modes, whatever
+ * they ask for, so this fails if a slots event with other attributes already leads.
+ */
 static bool lead_with_slots(struct group *group, const union perf_attr *like)
 {
 	bool led = false;
@@ -89,7 +92,7 @@ bool group_equal(const struct group *a, const struct group *b)
 
 void group_close(const int *fds, size_t count)
 {
-	/* Leader last, or its siblings would each become a group for a moment. */
+	/* The leader is closed last, or each of its siblings would briefly become a group. */
 	while (count)
 		perf_close(fds[--count]);
 }
@@ -116,7 +119,10 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 						  PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attr.fields.inherit = modes[mode].inherit;
 		attr.fields.inherit_thread = modes[mode].inherit_thread;
-		/* Only the leader waits: a disabled sibling would read 0 at full coverage. */
+		/*
+		 * Only the leader starts disabled. A disabled sibling would read 0 and yet seem to
+		 * have run all the time.
+		 */
 		attr.fields.disabled = i == 0;
 		attr.fields.enable_on_exec |= i == 0 && modes[mode].enable_on_exec;
 		fds[i] = perf_open(&attr, tid, cpu, i ? fds[0] : -1);

@@ -34,7 +34,10 @@ static void add_split(struct grouping *grouping, struct mask events)
 	}
 }
 
-/* Groups from `first_open` on may take in a ratio that shares an event with them. */
+/*
+ * Puts a ratio's events in one group if they fit. They may be merged into a group that has one of
+ * them already, but only into a group at index `first_open` or later.
+ */
 static void add_ratio(struct grouping *grouping, struct mask events, size_t first_open)
 {
 	for (size_t i = 0; i < grouping->count; i++)
@@ -49,12 +52,18 @@ static void add_ratio(struct grouping *grouping, struct mask events, size_t firs
 			return;
 		}
 	}
-	/* Splitting it would only count its events twice. */
+	/*
+	 * If the events all have groups and don't fit together, more groups would only count them
+	 * twice.
+	 */
 	if (!mask_within(events, grouping->grouped) || fits(grouping, events))
 		add_split(grouping, events);
 }
 
-/* Even written groups are merged for this, as they would only take counters from each other. */
+/*
+ * Merges the groups that have events from `sharing`. Even groups that the user wrote are merged,
+ * because apart they would only compete for the same counters.
+ */
 static void merge_sharing(struct grouping *grouping)
 {
 	size_t kept = 0;
@@ -88,17 +97,20 @@ void grouping_choose(struct grouping *grouping)
 	for (size_t i = 0; i < set->group_count; i++)
 		add_split(grouping, mask_and(set->groups[i], grouping->events));
 
-	size_t written = grouping->count;
-	struct mask placed = grouping->grouped;
+	size_t user_group_count = grouping->count;
+	struct mask in_user_groups = grouping->grouped;
 
 	for (size_t i = 0; i < set->metric_count; i++) {
 		struct mask events =
 			mask_and(formula_events(set->metrics[i].formula), grouping->events);
 
-		/* A ratio that nobody asked for must not cost the written groups coverage. */
+		/*
+		 * An automatic ratio must not reduce the running time of groups that the user
+		 * wrote.
+		 */
 		if (mask_count(events) > 1 &&
-		    !(set->metrics[i].automatic && mask_any(mask_and(events, placed))))
-			add_ratio(grouping, events, written);
+		    !(set->metrics[i].automatic && mask_any(mask_and(events, in_user_groups))))
+			add_ratio(grouping, events, user_group_count);
 	}
 	grouping_separate(grouping);
 	merge_sharing(grouping);

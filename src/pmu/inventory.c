@@ -14,7 +14,7 @@
 
 static void add_generic(struct catalog *catalog)
 {
-	/* Each cache, with how many of the operations it has. */
+	/* `operations` says how many of loads, stores and prefetches a cache has, in that order. */
 	static const struct {
 		const char *name, *help;
 		size_t operations;

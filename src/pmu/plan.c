@@ -12,12 +12,12 @@ struct planner {
 	const struct eventset *set;
 	struct encoding encodings[EVENTS_MAX];
 	enum proc_counter procs[EVENTS_MAX];
-	struct mask software, others; /* the events that open, and need no core's counter */
+	struct mask software, others; /* These events open, and need no core counter. */
 	struct grouping hardware;
 	enum trial_kind trial;
 };
 
-static void survey_event(struct planner *planner, size_t index)
+static void probe_set_event(struct planner *planner, size_t index)
 {
 	const struct set_event *asked = &planner->set->events[index];
 	struct layout *layout = planner->plan->layout;
@@ -59,7 +59,7 @@ static void survey_event(struct planner *planner, size_t index)
 	}
 }
 
-static void survey_kernel(struct plan *plan)
+static void probe_kernel(struct plan *plan)
 {
 	struct variant dummy = { .attr = probe_dummy() };
 	int result = probe_open(&dummy.attr, 0, -1);
@@ -76,8 +76,7 @@ static void survey_kernel(struct plan *plan)
 	plan->layout->user_only |= !result && probe_open(&dummy.attr, 0, -1) == -EACCES;
 }
 
-/* Adds an event's variant for the group's PMU, if it has one. Returns false if it can't be added.
- */
+/* Adds an event's variant for the group's PMU, if it has one. Returns false if that fails. */
 static bool add_event(const struct planner *planner, struct group *group, size_t event, size_t slot)
 {
 	const struct encoding *encoding = &planner->encodings[event];
@@ -89,7 +88,10 @@ static bool add_event(const struct planner *planner, struct group *group, size_t
 	return added;
 }
 
-/* A group can't span PMUs. Steps through those it may have a part on; NULL stands for any. */
+/*
+ * A group can't span PMUs, so a list of events needs a group on each PMU that they use. This
+ * iterates over the possible PMUs. A NULL *pmu means any PMU.
+ */
 static bool next_pmu(const struct planner *planner, struct mask events, size_t *at,
 		     const struct pmu **pmu)
 {
@@ -103,17 +105,17 @@ static bool next_pmu(const struct planner *planner, struct mask events, size_t *
 	return (*at)++ < (anywhere ? 1 : pmus->count);
 }
 
-static bool runs(const struct planner *planner, const struct group *group)
+static bool group_runs(const struct planner *planner, const struct group *group)
 {
 	struct plan_trials *trials = &planner->plan->trials;
 	enum trial_result result = trial_run(group, planner->trial);
 
 	if (result != TRIAL_NO_ROOM)
 		return result == TRIAL_RAN;
-	if (!trials->unplaced.count || group->count <= trials->unplaced.count) {
-		group_free(&trials->unplaced);
-		trials->unplaced = group_copy(group);
-		trials->unplaced_in = planner->trial;
+	if (!trials->unscheduled.count || group->count <= trials->unscheduled.count) {
+		group_free(&trials->unscheduled);
+		trials->unscheduled = group_copy(group);
+		trials->unscheduled_in = planner->trial;
 	}
 	trials->multiplexing.held |= planner->trial == TRIAL_FLEXIBLE_PATIENT;
 	return false;
@@ -130,7 +132,7 @@ static bool fits(struct mask events, void *context)
 
 		mask_for_each(event, events)
 			fitting &= add_event(planner, &group, event, 0);
-		fitting = fitting && (!group.count || runs(planner, &group));
+		fitting = fitting && (!group.count || group_runs(planner, &group));
 		group_free(&group);
 	}
 	return fitting;
@@ -149,7 +151,10 @@ static void choose_groups(struct planner *planner, enum trial_kind trial)
 		grouping_choose(hardware);
 }
 
-/* What is pinned seldom changes, so the layout is made for that. */
+/*
+ * Chooses groups that fit beside the pinned events. Those seldom change, so the layout is based on
+ * these groups.
+ */
 static void choose_groups_beside_pinned(struct planner *planner)
 {
 	choose_groups(planner,
@@ -165,8 +170,11 @@ static bool all_groups_fit(struct planner *planner, enum trial_kind trial)
 	return true;
 }
 
-/* A task's groups never get a turn on the counters that CPU-wide events have. */
-static void make_way_for_cpu_wide(struct planner *planner)
+/*
+ * Chooses the groups again if they don't fit beside CPU-wide events. A task's groups never get a
+ * turn on the counters that CPU-wide events hold.
+ */
+static void regroup_beside_cpu_wide(struct planner *planner)
 {
 	enum trial_kind pinned = planner->trial;
 
@@ -177,7 +185,7 @@ static void make_way_for_cpu_wide(struct planner *planner)
 		return;
 	}
 	choose_groups(planner, TRIAL_FLEXIBLE);
-	/* Grouping doesn't try single events, and those may find no room either. */
+	/* Grouping doesn't try single events, and those may get no counter either. */
 	all_groups_fit(planner, TRIAL_FLEXIBLE);
 }
 
@@ -188,7 +196,7 @@ static void add_slots(struct layout *layout, struct mask events, size_t *group)
 	(*group)++;
 }
 
-static void lay_out(const struct planner *planner)
+static void add_layout_slots(const struct planner *planner)
 {
 	struct layout *layout = planner->plan->layout;
 	size_t group = 0;
@@ -202,7 +210,7 @@ static void lay_out(const struct planner *planner)
 			add_slots(layout, mask_of(event), &group);
 }
 
-static struct mask events_beside(const struct layout *layout, size_t slot)
+static struct mask events_in_same_group(const struct layout *layout, size_t slot)
 {
 	struct mask events = { 0 };
 
@@ -212,28 +220,30 @@ static struct mask events_beside(const struct layout *layout, size_t slot)
 	return events;
 }
 
-/* Of the groups that have a slot's event, the one most like the slot's group in the layout. */
+/*
+ * Among the groups that have a slot's event, finds the one most like the slot's group in the
+ * layout.
+ */
 static size_t group_for_slot(const struct planner *planner, size_t slot)
 {
 	const struct layout *layout = planner->plan->layout;
-	struct mask wanted = events_beside(layout, slot);
+	struct mask wanted = events_in_same_group(layout, slot);
 	size_t best = SIZE_MAX, most = 0;
 
 	for (size_t i = 0; i < planner->hardware.count; i++) {
 		struct mask group = planner->hardware.groups[i];
-		size_t likeness =
+		size_t similarity =
 			2 * mask_count(mask_and(group, wanted)) + mask_within(group, wanted);
 
-		if (mask_has(group, layout->slots[slot].event) && likeness > most) {
+		if (mask_has(group, layout->slots[slot].event) && similarity > most) {
 			best = i;
-			most = likeness;
+			most = similarity;
 		}
 	}
 	return best;
 }
 
-/* Builds the kernel groups that count these events into the slots whose `owners` entry is `owner`.
- */
+/* Builds the groups that count these events into the slots whose `owners` entry is `owner`. */
 static bool build_groups(struct planner *planner, struct mask events, const size_t *owners,
 			 size_t owner)
 {
@@ -263,7 +273,10 @@ static bool has_variant_on(const struct encoding *encoding, const struct pmu *pm
 	return false;
 }
 
-/* On each core type that lacks such an event, it counts 0 for as long as the first group runs. */
+/*
+ * For a zero_elsewhere event. On each core type that lacks the event, its slot counts 0 for as long
+ * as that type's first group runs.
+ */
 static void add_zeros(const struct planner *planner, size_t slot)
 {
 	struct plan *plan = planner->plan;
@@ -295,7 +308,7 @@ static void build_uncore(struct planner *planner, size_t event)
 	}
 }
 
-static void build(struct planner *planner)
+static void build_all_groups(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
 	const struct layout *layout = plan->layout;
@@ -327,7 +340,7 @@ static void build(struct planner *planner)
 	free(owners);
 }
 
-/* Whether `count` of the groups, from `first` on and round the list, run at the same time. */
+/* Whether `count` groups run at the same time, starting at `first` and wrapping round the list. */
 static bool run_together(const struct planner *planner, const struct group **groups, size_t total,
 			 size_t first, size_t count)
 {
@@ -337,15 +350,16 @@ static bool run_together(const struct planner *planner, const struct group **gro
 		for (size_t member = 0; member < groups[i % total]->count; member++)
 			APPEND(all.members, all.count, groups[i % total]->members[member]);
 
-	bool together = runs(planner, &all);
+	bool together = group_runs(planner, &all);
 
 	group_free(&all);
 	return together;
 }
 
 /*
- * The kernel runs a PMU's groups in order until one doesn't fit, and at each rotation moves the
- * first to the end. Returns how many then run at once, on average; and in *all whether that is all.
+ * The kernel schedules a PMU's groups in order until one doesn't fit, and at each rotation moves
+ * the first to the end. Returns how many run at once, on average. Sets *all if they all run at
+ * once.
  */
 static double measure_concurrency(const struct planner *planner, int type, bool *all)
 {
@@ -377,7 +391,7 @@ static void measure_multiplexing(struct planner *planner)
 		trials->concurrent_groups[type] = measure_concurrency(planner, (int)type, &all);
 		multiplexed |= !all;
 	}
-	if (trials->unplaced.count && !trials->multiplexing.held)
+	if (trials->unscheduled.count && !trials->multiplexing.held)
 		trials->multiplexing.held = trial_counters_held(&planner->plan->pmus, TRIAL_PINNED);
 	if (multiplexed)
 		trials->multiplexing.counters = mask_count(
@@ -394,8 +408,8 @@ unsigned plan_offline_types(const struct pmus *pmus)
 }
 
 /* Finds out what opens, and describes that in a new layout that has no slots yet. */
-static void start(struct planner *planner, struct eventset *set,
-		  const struct probe_options *options)
+static void planner_start(struct planner *planner, struct eventset *set,
+			  const struct probe_options *options)
 {
 	struct plan *plan = xcalloc(1, sizeof(*plan));
 
@@ -408,18 +422,18 @@ static void start(struct planner *planner, struct eventset *set,
 	pmus_read(&plan->pmus);
 	plan->trials.watchdog = plan->pmus.cores && cpu_watchdog_on();
 	plan->trials.offline_types = plan_offline_types(&plan->pmus);
-	survey_kernel(plan);
+	probe_kernel(plan);
 	for (size_t i = 0; plan->pmus.cores > 1 && i < plan->pmus.cores; i++)
 		text_copy(plan->layout->cores[plan->layout->core_count++],
 			  sizeof(plan->layout->cores[0]), plan->pmus.items[i].name);
 	for (size_t i = 0; i < set->event_count; i++)
-		survey_event(planner, i);
+		probe_set_event(planner, i);
 }
 
-static struct plan *finish(struct planner *planner)
+static struct plan *planner_finish(struct planner *planner)
 {
-	make_way_for_cpu_wide(planner);
-	build(planner);
+	regroup_beside_cpu_wide(planner);
+	build_all_groups(planner);
 	measure_multiplexing(planner);
 	for (size_t i = 0; i < planner->set->event_count; i++)
 		encoding_free(&planner->encodings[i]);
@@ -431,13 +445,16 @@ struct plan *plan_new(struct eventset *set, const struct probe_options *options)
 {
 	struct planner planner;
 
-	start(&planner, set, options);
+	planner_start(&planner, set, options);
 	choose_groups_beside_pinned(&planner);
-	lay_out(&planner);
-	return finish(&planner);
+	add_layout_slots(&planner);
+	return planner_finish(&planner);
 }
 
-/* Limits the planner to what the old layout counts. Returns whether all of that still can be. */
+/*
+ * Limits the planner to the events that the old layout counts. Returns whether all of them can
+ * still be counted in the same way.
+ */
 static bool keep_layout(struct planner *planner, struct layout *old)
 {
 	struct plan *plan = planner->plan;
@@ -469,13 +486,13 @@ struct plan *plan_regroup(const struct plan *old)
 {
 	struct planner planner;
 
-	start(&planner, old->layout->set, &old->options);
+	planner_start(&planner, old->layout->set, &old->options);
 
 	bool same = keep_layout(&planner, old->layout);
 
 	choose_groups_beside_pinned(&planner);
 
-	struct plan *plan = finish(&planner);
+	struct plan *plan = planner_finish(&planner);
 
 	if (same && plan->descriptors)
 		return plan;
@@ -491,7 +508,7 @@ void plan_free(struct plan *plan)
 		group_free(&plan->groups[i]);
 	for (size_t i = 0; i < plan->uncore_count; i++)
 		group_free(&plan->uncore[i]);
-	group_free(&plan->trials.unplaced);
+	group_free(&plan->trials.unscheduled);
 	free(plan->uncore);
 	layout_unref(plan->layout);
 	pmus_free(&plan->pmus);

@@ -7,7 +7,7 @@
 #include "pmtop/pmu/trial.h"
 #include "pmtop/sys/proc.h"
 
-#define TRIAL_PERIOD 100000000
+#define PROBE_SAMPLE_PERIOD 100000000
 
 union perf_attr probe_dummy(void)
 {
@@ -43,7 +43,7 @@ static bool is_clock(const struct perf_event_attr *attr)
 	       is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
 }
 
-static enum proc_counter stand_in(const struct encoding *encoding)
+static enum proc_counter proc_fallback(const struct encoding *encoding)
 {
 	const struct perf_event_attr *attr = &encoding->variants[0].attr.fields;
 
@@ -53,7 +53,7 @@ static enum proc_counter stand_in(const struct encoding *encoding)
 		return PROC_SWITCHES;
 	if (is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) && proc_has_migrations())
 		return PROC_MIGRATIONS;
-	/* /proc can't tell the modes apart. */
+	/* /proc doesn't separate faults in user mode from those in kernel mode. */
 	if (encoding->scoped)
 		return PROC_NONE;
 	if (is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MIN))
@@ -88,24 +88,25 @@ static int open_in_scope(const struct pmus *pmus, const struct encoding *encodin
 			 struct variant *variant, bool user_only, struct probe *probe)
 {
 	struct perf_event_attr *attr = &variant->attr.fields;
-	bool may_narrow = !encoding->scoped && !encoding->kernel_only &&
-			  (encoding->class == CLASS_CORE || encoding->class == CLASS_SOFTWARE);
+	bool may_exclude_kernel =
+		!encoding->scoped && !encoding->kernel_only &&
+		(encoding->class == CLASS_CORE || encoding->class == CLASS_SOFTWARE);
 
 	if (encoding->kernel_only)
 		attr->exclude_kernel = 0;
-	if (may_narrow && user_only)
+	if (may_exclude_kernel && user_only)
 		attr->exclude_kernel = attr->exclude_hv = 1;
 
 	int result = open_variant(variant);
 
-	if ((result == -EACCES || result == -EPERM) && may_narrow && !user_only) {
+	if ((result == -EACCES || result == -EPERM) && may_exclude_kernel && !user_only) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		result = open_variant(variant);
 		probe->restricted = result != -EACCES && result != -EPERM;
 	}
 	if (result == -ENOENT && encode_native(pmus, variant))
 		result = open_variant(variant);
-	/* Some core PMUs insist on leaving guests out, and most other PMUs refuse to. */
+	/* Some core PMUs require exclude_guest, and most other PMUs reject it. */
 	if ((result == -EINVAL || result == -EOPNOTSUPP) &&
 	    (attr->exclude_guest || (encoding->class == CLASS_CORE && !encoding->guests_chosen))) {
 		attr->exclude_guest = !attr->exclude_guest;
@@ -140,7 +141,7 @@ static bool try_variant(const struct pmus *pmus, const struct encoding *encoding
 	return false;
 }
 
-/* Prefers ordinary events to Intel's PERF_METRICS, unless only that counts. */
+/* Like try_variant(), but uses ordinary events in place of Intel's PERF_METRICS if they work. */
 static bool choose_variant(const struct pmus *pmus, const struct encoding *encoding,
 			   struct variant *variant, const struct probe_options *options,
 			   struct probe *probe)
@@ -174,7 +175,7 @@ static bool choose_variant(const struct pmus *pmus, const struct encoding *encod
 
 static enum scope scope_of(const struct perf_event_attr *attr)
 {
-	/* The clocks run on in the kernel, whatever they are told. */
+	/* The clock events count time in the kernel too, whatever their exclude flags say. */
 	if (is_clock(attr) || attr->exclude_user == attr->exclude_kernel)
 		return SCOPE_ALL;
 	return attr->exclude_kernel ? SCOPE_USER : SCOPE_KERNEL;
@@ -195,13 +196,13 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 	if (probe->result.status != STATUS_OK)
 		return;
 	for (size_t i = 0; options->sampling && i < encoding->count; i++)
-		encoding->variants[i].attr.fields.sample_period = TRIAL_PERIOD;
+		encoding->variants[i].attr.fields.sample_period = PROBE_SAMPLE_PERIOD;
 	for (size_t i = 0; i < encoding->count; i++)
 		if (choose_variant(pmus, encoding, &encoding->variants[i], options, probe))
 			encoding->variants[opened++] = encoding->variants[i];
 	if (!opened) {
 		probe->proc =
-			options->sampling || options->machine ? PROC_NONE : stand_in(encoding);
+			options->sampling || options->machine ? PROC_NONE : proc_fallback(encoding);
 		probe->restricted = false;
 		return;
 	}

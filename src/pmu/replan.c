@@ -4,11 +4,17 @@
 
 #define CHECK_NS (400 * NS_PER_MS)
 
-/* Reopening every task's counters is costly, so plans that follow each other get further apart. */
+/*
+ * Reopening every task's counters is costly, so the pause doubles while new plans keep coming. It
+ * goes back to its minimum after BACKOFF_RESET_NS without one.
+ */
 #define PAUSE_MAX_NS (32 * NS_PER_S)
-#define CALM_NS (10 * NS_PER_S)
+#define BACKOFF_RESET_NS (10 * NS_PER_S)
 
-/* Another program may be counting pmtop itself, and then only a patient trial can succeed. */
+/*
+ * Another program may be counting pmtop itself, and then only TRIAL_FLEXIBLE_PATIENT can succeed.
+ * So one check in this many uses it.
+ */
 #define PATIENT_EVERY 32
 
 static bool is_starved(const struct row *total)
@@ -45,27 +51,31 @@ bool replan_is_due(struct replan *self, const struct plan *plan, const struct ro
 	self->starved = is_starved(total);
 	self->machine_changed =
 		cpu_watchdog_on() != plan->trials.watchdog || core_types_changed(plan);
-	return self->starved || self->machine_changed || plan->trials.unplaced.count;
+	return self->starved || self->machine_changed || plan->trials.unscheduled.count;
 }
 
 static bool has_more_room(struct replan *self, const struct plan_trials *trials)
 {
-	enum trial_kind kind = trials->unplaced_in;
+	enum trial_kind kind = trials->unscheduled_in;
 
 	if (kind == TRIAL_FLEXIBLE || kind == TRIAL_FLEXIBLE_PATIENT)
 		kind = ++self->checks % PATIENT_EVERY ? TRIAL_FLEXIBLE : TRIAL_FLEXIBLE_PATIENT;
-	return trials->unplaced.count && trial_run(&trials->unplaced, kind) == TRIAL_RAN;
+	return trials->unscheduled.count && trial_run(&trials->unscheduled, kind) == TRIAL_RAN;
 }
 
-/* Where it is known that even single events find no room, trying them again tells nothing. */
+/*
+ * Whether a group no longer gets counters. A group of one event is skipped if single events are
+ * already known to get none, as trying it again would show nothing new.
+ */
 static bool has_less_room(const struct plan *plan)
 {
-	const struct group *unplaced = &plan->trials.unplaced;
+	const struct group *unscheduled = &plan->trials.unscheduled;
 
 	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
 	     group++)
 		if (plan_core_type(plan, group) >= 0 &&
-		    (!plan->trials.multiplexing.held || group->count > 1 || unplaced->count != 1) &&
+		    (!plan->trials.multiplexing.held || group->count > 1 ||
+		     unscheduled->count != 1) &&
 		    trial_run(group, plan_trial_kind(plan)) == TRIAL_NO_ROOM)
 			return true;
 	return false;
@@ -81,13 +91,13 @@ static bool same_groups(const struct plan *a, const struct plan *b)
 	return same;
 }
 
-static void take_trials(struct plan *plan, struct plan *from)
+static void swap_trials(struct plan *plan, struct plan *from)
 {
-	int type = plan_core_type(from, &from->trials.unplaced);
+	int type = plan_core_type(from, &from->trials.unscheduled);
 	struct plan_trials old = plan->trials;
 
 	plan->trials = from->trials;
-	plan->trials.unplaced.pmu = type < 0 ? NULL : &plan->pmus.items[type];
+	plan->trials.unscheduled.pmu = type < 0 ? NULL : &plan->pmus.items[type];
 	from->trials = old;
 }
 
@@ -99,14 +109,15 @@ struct plan *replan_try(struct replan *self, struct plan *plan)
 
 	struct plan *next = plan_regroup(plan);
 	uint64_t now = clock_now();
-	bool calm = !self->last_plan || now > self->last_plan + self->pause_ns + CALM_NS;
+	bool reset_backoff =
+		!self->last_plan || now > self->last_plan + self->pause_ns + BACKOFF_RESET_NS;
 
-	self->pause_ns = calm ? CHECK_NS : MIN(2 * self->pause_ns, PAUSE_MAX_NS);
+	self->pause_ns = reset_backoff ? CHECK_NS : MIN(2 * self->pause_ns, PAUSE_MAX_NS);
 	self->last_plan = now;
 	self->next_check = now + self->pause_ns;
 	if (!next || !same_groups(plan, next))
 		return next;
-	take_trials(plan, next);
+	swap_trials(plan, next);
 	plan_free(next);
 	return NULL;
 }

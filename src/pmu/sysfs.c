@@ -31,7 +31,9 @@ bool pmu_counts_on(const struct pmu *pmu, int cpu)
 	return !pmu || (!pmu->cpus.count && !pmu->offline);
 }
 
-/* Intel's performance cores have the lowest type, and so come first. */
+/*
+ * Core PMUs come first, by type. That puts Intel's performance cores, with the lowest type, first.
+ */
 static int compare_pmus(const void *left, const void *right)
 {
 	const struct pmu *a = left, *b = right;
@@ -41,7 +43,7 @@ static int compare_pmus(const void *left, const void *right)
 	return a->core ? COMPARE(a->type, b->type) : strverscmp(a->name, b->name);
 }
 
-/* Nothing in sysfs marks these. */
+/* PMUs that only write traces are recognized by name, because nothing in sysfs marks them. */
 static bool is_tracer(const char *name)
 {
 	static const char *const tracers[] = { "cs_etm", "intel_pt", "intel_bts", "arm_spe",

@@ -20,7 +20,7 @@ struct term {
 	bool used;
 };
 
-struct job {
+struct encoder {
 	const struct pmus *pmus;
 	struct variant variant;
 	struct encoding *encoding;
@@ -64,7 +64,7 @@ bool terms_find_alias(const struct pmu *pmu, const char *name, char *out, size_t
 	return *out;
 }
 
-static const char *listing(const struct pmu *pmu, const char *folder, char *out, size_t size)
+static const char *join_names(const struct pmu *pmu, const char *folder, char *out, size_t size)
 {
 	struct names names;
 
@@ -93,10 +93,10 @@ static __u64 *config_word(union perf_attr *attr, const char *name)
 }
 
 /* A format such as config:0-7,32-35 spreads a value over bits, low ones first. */
-static bool set_field(struct job *job, const char *name, char *format, uint64_t value)
+static bool set_field(struct encoder *encoder, const char *name, char *format, uint64_t value)
 {
 	char *ranges = format;
-	__u64 *word = config_word(&job->variant.attr, strsep(&ranges, ":"));
+	__u64 *word = config_word(&encoder->variant.attr, strsep(&ranges, ":"));
 	struct cpu_list bits = cpu_list_parse(ranges ? ranges : "");
 	uint64_t mask = 0, rest = value;
 
@@ -104,7 +104,7 @@ static bool set_field(struct job *job, const char *name, char *format, uint64_t 
 		mask |= bits.items[i] < 64 ? UINT64_C(1) << bits.items[i] : 0;
 	free(bits.items);
 	if (!word || !mask)
-		return error_usage(job->error,
+		return error_usage(encoder->error,
 				   "the kernel describes term '%s' in a form that pmtop doesn't "
 				   "know; use config=",
 				   name);
@@ -115,62 +115,65 @@ static bool set_field(struct job *job, const char *name, char *format, uint64_t 
 			rest >>= 1;
 		}
 	}
-	return !rest || error_usage(job->error,
+	return !rest || error_usage(encoder->error,
 				    "0x%" PRIx64
 				    " is too big for term '%s'; its largest value is 0x%" PRIx64,
 				    value, name, UINT64_MAX >> (64 - __builtin_popcountll(mask)));
 }
 
-/* A sink's id goes in the low half of config2. The kernel would only fail later, at mmap. */
-static bool set_sink(struct job *job, const char *name)
+/*
+ * A trace sink's id goes in the low half of config2. The name is checked here, because the kernel
+ * would reject a bad sink only later, at mmap.
+ */
+static bool set_sink(struct encoder *encoder, const char *name)
 {
-	const struct pmu *pmu = job->variant.pmu;
-	__u64 *word = &job->variant.attr.fields.config2;
+	const struct pmu *pmu = encoder->variant.pmu;
+	__u64 *word = &encoder->variant.attr.fields.config2;
 	char text[400];
 
 	if (!pmu_read(pmu->name, "sinks", name, text, sizeof(text)))
-		return error_usage(job->error, "PMU %s has no sink '%s'; its sinks: %s", pmu->name,
-				   name, listing(pmu, "sinks", text, sizeof(text)));
+		return error_usage(encoder->error, "PMU %s has no sink '%s'; its sinks: %s",
+				   pmu->name, name, join_names(pmu, "sinks", text, sizeof(text)));
 	*word = (*word & ~(__u64)UINT32_MAX) | (strtoull(text, NULL, 16) & UINT32_MAX);
 	return true;
 }
 
-/* These are perf's own, and say nothing about what is counted. */
-static bool is_remark(const char *name)
+/* These terms are for the perf tool itself, and don't change what is counted. */
+static bool is_perf_tool_term(const char *name)
 {
 	return text_equal(name, "name") || text_equal(name, "period") || text_equal(name, "freq") ||
 	       text_equal(name, "metric-id");
 }
 
-static bool apply_term(struct job *job, const struct term *term)
+static bool apply_term(struct encoder *encoder, const struct term *term)
 {
-	const struct pmu *pmu = job->variant.pmu;
-	__u64 *word = config_word(&job->variant.attr, term->name);
+	const struct pmu *pmu = encoder->variant.pmu;
+	__u64 *word = config_word(&encoder->variant.attr, term->name);
 	char format[256], aliases[400];
 	uint64_t value = 1;
 
 	if (*term->name == '@')
-		return set_sink(job, term->name + 1);
-	if (is_remark(term->name))
+		return set_sink(encoder, term->name + 1);
+	if (is_perf_tool_term(term->name))
 		return true;
 	if (!word && !pmu_read(pmu->name, "format", term->name, format, sizeof(format)))
-		return error_usage(job->error,
+		return error_usage(encoder->error,
 				   "PMU %s has no term or event '%s'; its terms: %s, config, "
 				   "config1, config2, config3, name; its events: %s",
 				   pmu->name, term->name,
-				   listing(pmu, "format", format, sizeof(format)),
-				   listing(pmu, "events", aliases, sizeof(aliases)));
+				   join_names(pmu, "format", format, sizeof(format)),
+				   join_names(pmu, "events", aliases, sizeof(aliases)));
 	if (term->value && !number_parse_unsigned(term->value, &value))
-		return error_usage(job->error,
+		return error_usage(encoder->error,
 				   "term '%s' needs a number, not '%s'; write, say, %s=0x1f",
 				   term->name, term->value, term->name);
 	if (!word)
-		return set_field(job, term->name, format, value);
+		return set_field(encoder, term->name, format, value);
 	*word = value;
 	return true;
 }
 
-static bool split(char *text, struct term *terms, size_t *count, struct error *error)
+static bool split_terms(char *text, struct term *terms, size_t *count, struct error *error)
 {
 	for (char *rest = *text_trim(text) ? text : NULL; rest;) {
 		char *value = strsep(&rest, ",");
@@ -185,10 +188,10 @@ static bool split(char *text, struct term *terms, size_t *count, struct error *e
 	return true;
 }
 
-static bool given(const struct job *job, const char *name)
+static bool has_term(const struct encoder *encoder, const char *name)
 {
-	for (size_t i = 0; i < job->count; i++)
-		if (text_equal(job->terms[i].name, name))
+	for (size_t i = 0; i < encoder->count; i++)
+		if (text_equal(encoder->terms[i].name, name))
 			return true;
 	return false;
 }
@@ -202,10 +205,10 @@ static bool read_attribute(const struct pmu *pmu, const char *alias, const char 
 	return pmu_read(pmu->name, "events", file, out, size);
 }
 
-static bool apply_alias(struct job *job, const char *alias)
+static bool apply_alias(struct encoder *encoder, const char *alias)
 {
-	const struct pmu *pmu = job->variant.pmu;
-	struct encoding *encoding = job->encoding;
+	const struct pmu *pmu = encoder->variant.pmu;
+	struct encoding *encoding = encoder->encoding;
 	struct term terms[TERMS_MAX];
 	size_t count = 0;
 	char text[1024];
@@ -217,42 +220,45 @@ static bool apply_alias(struct job *job, const char *alias)
 	read_attribute(pmu, alias, "unit", encoding->unit, sizeof(encoding->unit));
 	text_clean(encoding->unit);
 	if (!pmu_read(pmu->name, "events", alias, text, sizeof(text)))
-		return error_usage(job->error,
+		return error_usage(encoder->error,
 				   "cannot read %s/%s/ in sysfs; check that /sys is mounted",
 				   pmu->name, alias);
 
-	bool valid = split(text, terms, &count, job->error);
+	bool valid = split_terms(text, terms, &count, encoder->error);
 
 	for (size_t i = 0; valid && i < count; i++) {
 		if (!text_equal(terms[i].value, "?"))
-			valid = apply_term(job, &terms[i]);
-		else if (!given(job, terms[i].name))
-			valid = error_usage(job->error,
+			valid = apply_term(encoder, &terms[i]);
+		else if (!has_term(encoder, terms[i].name))
+			valid = error_usage(encoder->error,
 					    "event '%s' needs a value for '%s'; add ,%s=N", alias,
 					    terms[i].name, terms[i].name);
 	}
 	return valid;
 }
 
-/* A term that names a whole event: the PMU's own, or on a core PMU any other. */
-static bool apply_event(struct job *job, struct term *term)
+/*
+ * Applies a term if it names a whole event. That can be one of the PMU's aliases or a raw code, and
+ * on a core PMU also a generic or vendor event.
+ */
+static bool apply_event(struct encoder *encoder, struct term *term)
 {
-	const struct pmu *pmu = job->variant.pmu;
-	struct perf_event_attr *attr = &job->variant.attr.fields;
+	const struct pmu *pmu = encoder->variant.pmu;
+	struct perf_event_attr *attr = &encoder->variant.attr.fields;
 	const char *name =
 		term->value && text_equal(term->name, "event") ? term->value : term->name;
 	char text[NAME_MAX + 1];
 
 	if ((term->value && name == term->name) || *name == '@' || (*name >= '0' && *name <= '9') ||
-	    is_remark(name) || pmu_read(pmu->name, "format", name, text, sizeof(text)))
+	    is_perf_tool_term(name) || pmu_read(pmu->name, "format", name, text, sizeof(text)))
 		return true;
 	term->used = true;
 	if (terms_find_alias(pmu, name, text, sizeof(text)))
-		return apply_alias(job, text);
+		return apply_alias(encoder, text);
 	if (encode_builtin(name, attr)
 		    ? attr->type == PERF_TYPE_RAW || (pmu->core && attr->type != PERF_TYPE_SOFTWARE)
-		    : pmu->core && vendor_encode(name, &job->variant.attr))
-		encode_bind(job->pmus, pmu, attr);
+		    : pmu->core && vendor_encode(name, &encoder->variant.attr))
+		encode_bind(encoder->pmus, pmu, attr);
 	else
 		term->used = false;
 	return true;
@@ -261,18 +267,23 @@ static bool apply_event(struct job *job, struct term *term)
 bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *terms,
 		  struct encoding *encoding, struct error *error)
 {
-	struct job job = { .pmus = pmus, .variant.pmu = pmu, .encoding = encoding, .error = error };
+	struct encoder encoder = {
+		.pmus = pmus, .variant.pmu = pmu, .encoding = encoding, .error = error
+	};
 	char *copy = xstrdup(terms);
-	bool valid = split(copy, job.terms, &job.count, error);
+	bool valid = split_terms(copy, encoder.terms, &encoder.count, error);
 
-	job.variant.attr.fields.type = pmu->type;
-	/* Events first, so that a term beside one overrides it wherever it stands. */
-	for (size_t i = 0; valid && i < job.count; i++)
-		valid = apply_event(&job, &job.terms[i]);
-	for (size_t i = 0; valid && i < job.count; i++)
-		valid = job.terms[i].used || apply_term(&job, &job.terms[i]);
+	encoder.variant.attr.fields.type = pmu->type;
+	/*
+	 * Event names are applied first, so that other terms override them in whatever order they
+	 * come.
+	 */
+	for (size_t i = 0; valid && i < encoder.count; i++)
+		valid = apply_event(&encoder, &encoder.terms[i]);
+	for (size_t i = 0; valid && i < encoder.count; i++)
+		valid = encoder.terms[i].used || apply_term(&encoder, &encoder.terms[i]);
 	free(copy);
 	if (valid)
-		APPEND(encoding->variants, encoding->count, job.variant);
+		APPEND(encoding->variants, encoding->count, encoder.variant);
 	return valid;
 }

@@ -8,12 +8,15 @@
 
 #define ATTEMPTS_MAX 40
 #define ATTEMPTS_MIN 3
-#define THREAD_OPENS_MAX 2000 /* over all attempts, beyond the minimum */
+#define THREAD_OPENS_MAX 2000 /* This limits the total once ATTEMPTS_MIN attempts are made. */
 
-/* A thread that copied its parent's events before ours were there shows in /proc only later. */
+/*
+ * A new thread may have copied its parent's events before ours were opened, and yet appear in /proc
+ * only later. This pause gives it time to appear.
+ */
 #define CLONE_PAUSE_NS (40 * NS_PER_US)
 
-static bool has_newcomer(const struct pids *before, const struct pids *after)
+static bool has_new_thread(const struct pids *before, const struct pids *after)
 {
 	size_t old = 0;
 
@@ -26,7 +29,8 @@ static bool has_newcomer(const struct pids *before, const struct pids *after)
 	return false;
 }
 
-static int open_listed(const struct pids *tids, bool anchored, const struct thread_visitor *visitor)
+static int open_listed(const struct pids *tids, bool prevent_swap,
+		       const struct thread_visitor *visitor)
 {
 	union perf_attr dummy = probe_dummy();
 	int result = visitor->start(tids->count, visitor->context);
@@ -34,16 +38,17 @@ static int open_listed(const struct pids *tids, bool anchored, const struct thre
 
 	for (size_t i = 0; !result && i < tids->count; i++) {
 		/*
-		 * The scheduler swaps identical event contexts between related threads, which can
-		 * take a leader away from under its next sibling. An event that is not inherited
-		 * keeps the contexts different while the group is built.
+		 * The scheduler swaps identical event contexts between related threads. That can
+		 * move a group's leader to another thread before its next sibling is opened. An
+		 * event that is not inherited keeps the contexts different while the group is
+		 * built.
 		 */
-		int anchor = anchored ? perf_open(&dummy, tids->items[i], -1, -1) : -1;
+		int dummy_fd = prevent_swap ? perf_open(&dummy, tids->items[i], -1, -1) : -1;
 
 		result = visitor->open(tids->items[i], visitor->context);
-		perf_close(anchor);
+		perf_close(dummy_fd);
 		opened += !result;
-		/* The thread has exited, or is a leader that its threads outlive. */
+		/* The thread has exited. It may be a main thread whose other threads still run. */
 		if (result == -ESRCH || result == -ENODEV)
 			result = 0;
 	}
@@ -67,11 +72,11 @@ int threads_open(pid_t pid, bool busy, const struct thread_visitor *visitor, boo
 			break;
 		if (busy)
 			clock_pause(CLONE_PAUSE_NS);
-		/* If it has ended since, what was opened still holds its last counts. */
+		/* If the process has exited since, the open events still hold its last counts. */
 		if (proc_threads(pid, &after))
 			break;
 		result = 0;
-		*raced = has_newcomer(&before, &after);
+		*raced = has_new_thread(&before, &after);
 		free(before.items);
 		before = after;
 		if (!swapped && (!*raced || attempt == ATTEMPTS_MAX ||

@@ -20,7 +20,7 @@ static const struct {
 } level_1[] = {
 	{ "slots", SLOTS_CONFIG, TOPDOWN_SLOTS_P, { 0 } },
 	{ "topdown-retiring", 0x8000, UOPS_RETIRED_SLOTS, { 0 } },
-	/* Not every core has an event for this, so it is the slots that are left. */
+	/* Not every core has an event for this, so it is all slots minus the other three kinds. */
 	{ "topdown-bad-spec",
 	  0x8100,
 	  TOPDOWN_SLOTS_P,
@@ -67,7 +67,7 @@ static bool has_slots(const struct variant *variant)
 
 bool topdown_is_perf_metric(const struct variant *variant)
 {
-	/* Event 0, with a unit mask from 0x80. */
+	/* PERF_METRICS events have event code 0 and a unit mask from 0x80 to 0x8f. */
 	return (variant->attr.fields.config & 0xf0ff) == 0x8000 && has_slots(variant);
 }
 

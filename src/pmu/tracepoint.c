@@ -20,7 +20,10 @@ static int find_root(const char **root)
 		*root = roots[i];
 		snprintf(path, sizeof(path), "%s/header_page", roots[i]);
 		result = pseudofile_read(path, text, sizeof(text));
-		/* debugfs is closed to users whether or not it has tracefs in it. */
+		/*
+		 * Ordinary users can't read debugfs, so EACCES there doesn't show that it has
+		 * tracefs.
+		 */
 		if (result)
 			result = result == -EACCES && !i ? -EACCES : -ENODEV;
 	}

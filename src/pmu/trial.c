@@ -8,7 +8,7 @@
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/self.h"
 
-#define PATIENCE_STEPS 50
+#define WAIT_MAX_MS 50
 #define COUNTERS_MAX 64
 
 /* The events that a pinned group evicted get their counters back only at the next rotation. */
@@ -19,7 +19,7 @@ struct trial {
 	const struct group *group;
 	enum trial_kind kind;
 	void (*work)(void);
-	bool measured; /* it ran here, and these are its words */
+	bool measured; /* The group ran here, and `words` has what was read. */
 	uint64_t words[GROUP_WORDS_MAX];
 };
 
@@ -28,8 +28,8 @@ static void spin_briefly(void)
 	clock_spin(NS_PER_US);
 }
 
-/* Returns the CPU, or -1 if pmtop may run on none of them. */
-static int move_to(const struct cpu_list *cpus)
+/* Pins this thread to one of the CPUs. Returns that CPU, or -1 if pmtop may run on none of them. */
+static int pin_to_any(const struct cpu_list *cpus)
 {
 	for (size_t i = 0; i < cpus->count; i++)
 		if (self_pin(cpus->items[i]))
@@ -37,7 +37,7 @@ static int move_to(const struct cpu_list *cpus)
 	return -1;
 }
 
-/* A pinned group that found no room reads as empty. */
+/* Reading a pinned group that got no counters returns no data. */
 static bool has_run(struct trial *trial, int leader)
 {
 	return perf_read(leader, trial->words, ARRAY_SIZE(trial->words)) > GROUP_WORDS &&
@@ -62,7 +62,7 @@ static enum trial_result open_and_run(struct trial *trial, int cpu, bool pinned,
 	trial->work();
 	trial->measured = has_run(trial, fds[0]);
 	for (int step = 0; !trial->measured && !only_open &&
-			   trial->kind == TRIAL_FLEXIBLE_PATIENT && step < PATIENCE_STEPS;
+			   trial->kind == TRIAL_FLEXIBLE_PATIENT && step < WAIT_MAX_MS;
 	     step++) {
 		clock_spin(NS_PER_MS);
 		trial->measured = has_run(trial, fds[0]);
@@ -80,7 +80,10 @@ static enum trial_result run_here(struct trial *trial, int cpu, bool only_open)
 		evicted = false;
 	}
 
-	/* What runs as a flexible group would run as a pinned one, and disturbs nobody. */
+	/*
+	 * A flexible group is tried first because it evicts nothing. If it runs, a pinned one would
+	 * too.
+	 */
 	enum trial_result result = open_and_run(trial, cpu, false, only_open);
 
 	if (result != TRIAL_NO_ROOM || !pinned)
@@ -93,13 +96,16 @@ static enum trial_result run_here(struct trial *trial, int cpu, bool only_open)
 static enum trial_result run(struct trial *trial)
 {
 	const struct pmu *pmu = trial->group->pmu;
-	bool confined = pmu && pmu->cpus.count, cpu_wide = trial->kind == TRIAL_PINNED_CPU_WIDE;
-	/* A pinned CPU-wide group could evict another task's pinned events, so it runs beside
-	 * pmtop. */
-	struct cpu_list online = cpu_wide && !confined ? cpu_list_online() : (struct cpu_list){ 0 };
-	int cpu = move_to(confined ? &pmu->cpus : &online);
+	bool has_cpu_list = pmu && pmu->cpus.count, cpu_wide = trial->kind == TRIAL_PINNED_CPU_WIDE;
+	/*
+	 * A pinned CPU-wide group could evict another task's pinned events, so it is opened on the
+	 * CPU that pmtop itself is running on.
+	 */
+	struct cpu_list online =
+		cpu_wide && !has_cpu_list ? cpu_list_online() : (struct cpu_list){ 0 };
+	int cpu = pin_to_any(has_cpu_list ? &pmu->cpus : &online);
 	/* Where pmtop may not run on that core type, opening is all that can be tried. */
-	enum trial_result result = run_here(trial, cpu_wide ? cpu : -1, confined && cpu < 0);
+	enum trial_result result = run_here(trial, cpu_wide ? cpu : -1, has_cpu_list && cpu < 0);
 
 	if (cpu >= 0)
 		self_unpin();
@@ -114,7 +120,7 @@ enum trial_result trial_run(const struct group *group, enum trial_kind kind)
 	return run(&(struct trial){ .group = group, .kind = kind, .work = spin_briefly });
 }
 
-/* The event as any user may count it on pmtop itself. */
+/* Returns the event limited to user mode, in which any user may count it on pmtop itself. */
 static struct variant in_user_mode(struct variant variant)
 {
 	struct perf_event_attr *attr = &variant.attr.fields;
@@ -151,7 +157,10 @@ static struct variant generic_variant(const struct pmus *pmus, const struct pmu 
 	return in_user_mode(variant);
 }
 
-/* A cloud's partial PMU keeps the architectural events, and these two are not among them. */
+/*
+ * Whether a hypervisor filters events. The partial PMU of a cloud VM keeps only the architectural
+ * events, and the two that are tried here are not among them.
+ */
 static bool filters_events(const struct pmus *pmus)
 {
 	enum {
@@ -195,7 +204,9 @@ bool trial_never_counts(const struct pmus *pmus, const struct variant *variant, 
 	       reads_zero(variant);
 }
 
-/* How many copies of an event, up to `most`, open as one group; or with `must_run`, also run. */
+/*
+ * How many copies of an event, up to `most`, open as one group. With `must_run` they must also run.
+ */
 static size_t count_copies(const struct variant *variant, size_t most, enum trial_kind kind,
 			   bool must_run)
 {

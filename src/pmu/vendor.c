@@ -12,8 +12,9 @@
 #define CMASK_BITS UINT64_C(0xff000000)
 
 /*
- * Where libpfm 4.13 disagrees with Intel's perfmon tables, or gives a fixed counter's event a code
- * that Linux doesn't know. A correction applies only while libpfm4 gives the wrong code.
+ * These are the events for which libpfm 4.13 disagrees with Intel's perfmon tables, or gives a
+ * fixed counter's event a code that Linux doesn't know. A correction applies only while libpfm4
+ * gives the wrong code.
  */
 static const struct correction {
 	const char *models, *name;
@@ -76,7 +77,7 @@ static void correct(const char *name, const char *full_name, struct perf_event_a
 {
 	for (const struct correction *fix = corrections;
 	     fix < corrections + ARRAY_SIZE(corrections); fix++) {
-		/* A counter mask that the user gave stays. */
+		/* A counter mask that the user gave is kept. */
 		uint64_t bits =
 			CODE_BITS | ((attr->config ^ fix->wrong) & CMASK_BITS ? 0 : CMASK_BITS);
 
@@ -117,7 +118,7 @@ bool vendor_encode(const char *name, union perf_attr *attr)
 	return found;
 }
 
-/* The next model from `pmu` on that describes this machine's cores. */
+/* Advances *pmu to the next libpfm4 model that describes this machine's cores, if there is one. */
 static bool next_model(int *pmu, pfm_pmu_info_t *info)
 {
 	pthread_once(&once, start);

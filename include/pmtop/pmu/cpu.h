@@ -6,7 +6,10 @@
 
 #define CPU_ID_MAX 64
 
-/* As GenuineIntel-6-55-4 (family in decimal, then hexadecimal), or 0x41-0xd49-r0p3 on Arm. */
+/*
+ * Writes the CPU's model, such as GenuineIntel-6-55-4 (the family is decimal, and the model and
+ * stepping are hexadecimal), or 0x41-0xd49-r0p3 on Arm.
+ */
 void cpu_read_id(char out[CPU_ID_MAX]);
 
 /* Whether any core runs two threads. */
@@ -20,7 +23,7 @@ struct cpu_list {
 	size_t count;
 };
 
-/* Parses the form 0-3,8. */
+/* Parses a list such as 0-3,8. */
 struct cpu_list cpu_list_parse(const char *text);
 
 struct cpu_list cpu_list_online(void);

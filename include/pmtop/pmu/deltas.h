@@ -1,23 +1,27 @@
-/* From what one task's kernel groups counted in an interval to a reading for each slot. */
+/* Turns what one task's perf_event groups counted in an interval into a reading for each slot. */
 #ifndef PMTOP_PMU_DELTAS_H
 #define PMTOP_PMU_DELTAS_H
 
 #include "pmtop/model/row.h"
 #include "pmtop/pmu/plan.h"
 
-/* How many words a task takes: for each group of the plan in turn, what reading it gives. */
+/*
+ * How many 64-bit words hold one task's counts. They are the results of reading each of the plan's
+ * groups, one after another.
+ */
 size_t deltas_words(const struct plan *plan);
 
 /*
- * Adds one task to the accumulators, which are by slot, and to the row's core shares. Returns its
- * CPU time as the groups saw it. `time_shares` is the part of that on each core type of a hybrid
- * CPU, or NULL to have it worked out from the groups' running times.
+ * Adds one task's counts to the accumulators (one for each slot) and to the row's counts by core
+ * type. Returns the task's CPU time as its groups measured it. `time_shares` is the fraction of
+ * that time spent on each core type of a hybrid CPU. If it is NULL, the fractions are estimated
+ * from the groups' running times.
  */
 uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
 			   const double *time_shares, struct accumulator *accumulators,
 			   struct row *row);
 
-/* Stores the accumulators of the slots that groups count. */
+/* Stores the accumulated counts in the row, for the slots that perf_event groups count. */
 void deltas_store(const struct plan *plan, const struct accumulator *accumulators, struct row *row);
 
 #endif

@@ -4,9 +4,11 @@
 
 #include "pmtop/pmu/event.h"
 
-/* `refusal` is the negative errno from opening the variant on pmtop itself. */
+/*
+ * Fills in the result. `open_error` is the negative errno from opening the variant on pmtop itself.
+ */
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
-		      const struct variant *variant, int refusal, struct probe_result *result);
+		      const struct variant *variant, int open_error, struct probe_result *result);
 
 /* One line on why a machine has no core PMU. */
 const char *diagnose_no_pmu(void);
@@ -17,7 +19,10 @@ int diagnose_paranoid(void);
 /* Whether this process may watch the tasks of other users. */
 bool diagnose_may_watch_others(void);
 
-/* Whether there is locked memory for a small sample ring on each CPU. Explains either way. */
+/*
+ * Whether there is enough locked memory for a small sample ring buffer on each CPU. Writes an
+ * explanation to `out` in both cases.
+ */
 bool diagnose_locked_memory(char *out, size_t size);
 
 #endif

@@ -1,17 +1,22 @@
-/* From an event in perf's syntax to the attributes that the kernel takes. */
+/* Turns an event in perf's syntax into the attributes that perf_event_open takes. */
 #ifndef PMTOP_PMU_ENCODE_H
 #define PMTOP_PMU_ENCODE_H
 
 #include "pmtop/base/error.h"
 #include "pmtop/pmu/event.h"
 
-/* Fails only for a wrong spelling. The encoding borrows from `pmus`. Free it either way. */
+/*
+ * Fails only if the event is misspelt. The encoding borrows from `pmus`. Free it even on failure.
+ */
 bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *encoding,
 		  struct error *error);
 void encoding_free(struct encoding *encoding);
 
-/* Swaps a generic event for an Arm PMU's own. Before Linux 6.6, hybrids need that for all of them,
- * and cores without pc_write_retired for branches. */
+/*
+ * Replaces a generic event with an Arm PMU's own equivalent, and returns whether there is one.
+ * Before Linux 6.6, hybrid CPUs need this for every generic event, and cores without
+ * pc_write_retired need it for branches.
+ */
 bool encode_native(const struct pmus *pmus, struct variant *variant);
 
 #endif

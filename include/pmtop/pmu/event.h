@@ -7,10 +7,10 @@
 #include "pmtop/sys/perf.h"
 
 enum event_class {
-	CLASS_CORE,	/* needs one of a core's counters */
-	CLASS_SOFTWARE, /* always runs, so all can share one group */
-	CLASS_OTHER,	/* another PMU that counts for a task */
-	CLASS_MACHINE,	/* counts for a package or a device */
+	CLASS_CORE,	/* It needs one of a core's hardware counters. */
+	CLASS_SOFTWARE, /* It always runs, so all such events can share one group. */
+	CLASS_OTHER,	/* It is on another PMU that can count for a task. */
+	CLASS_MACHINE,	/* It counts for a whole package or device. */
 };
 
 #define SUBTRACTED_MAX 3
@@ -21,12 +21,15 @@ struct probe_result {
 	char reason[REASON_MAX]; /* "cause; remedy", or "" */
 };
 
-/* The event on one PMU. */
+/* An event as encoded for one PMU. On a hybrid CPU, an event has a variant for each core type. */
 struct variant {
 	union perf_attr attr;
 	const struct pmu *pmu; /* NULL where sysfs lists none for it */
-	bool under_slots;      /* it counts only in a group that Intel's slots event leads */
-	/* The configs of events, otherwise like it, whose counts are taken from its own. */
+	bool under_slots;      /* It counts only in a group led by Intel's slots event. */
+	/*
+	 * The counts of these events are subtracted from this one's. They differ from it only in
+	 * their config.
+	 */
 	uint64_t subtracted[SUBTRACTED_MAX];
 	size_t subtracted_count;
 };
@@ -35,13 +38,13 @@ struct encoding {
 	struct variant *variants;
 	size_t count;
 	enum event_class class;
-	bool scoped;	    /* its spelling chose user or kernel mode */
-	bool guests_chosen; /* its spelling chose the host or guests */
-	bool kernel_only;   /* it happens in the kernel, so in user mode it would read a false 0 */
-	double scale;	    /* 0 if it has none */
+	bool scoped;	    /* Its modifiers or terms chose user or kernel mode. */
+	bool guests_chosen; /* Its modifiers chose the host or guests. */
+	bool kernel_only;   /* It occurs in the kernel, so user mode would read a false 0. */
+	double scale;	    /* The factor that sysfs gives for its counts, or 0. */
 	char unit[24];
-	struct probe_result open_error; /* ok, or why it can't even be tried */
-	char *unknown_name;		/* set where the failure is a name that nothing here has */
+	struct probe_result open_error; /* STATUS_OK, or why opening it can't even be tried. */
+	char *unknown_name;		/* The name, if encoding failed because no event has it. */
 };
 
 #endif

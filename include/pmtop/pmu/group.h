@@ -1,28 +1,29 @@
-/* One kernel group: events that are scheduled together, on one PMU. */
+/* A perf_event group: events that the kernel schedules together, on one PMU. */
 #ifndef PMTOP_PMU_GROUP_H
 #define PMTOP_PMU_GROUP_H
 
 #include "pmtop/pmu/event.h"
 
-/* How a member's count reaches a slot of the layout. */
+/* Says which slot of the layout a member's count is added to, or subtracted from. */
 struct group_output {
 	size_t member, slot;
-	int sign;	  /* 1 or -1; or 0 for an event that is always 0 on this PMU */
-	bool perf_metric; /* see topdown.h */
+	/* 1 adds and -1 subtracts. 0 is for an event that is always 0 on this PMU. */
+	int sign;
+	bool perf_metric; /* It comes from Intel's PERF_METRICS register; see topdown.h. */
 };
 
-/* Start from all zeros but the PMU. */
+/* To make one, set `pmu` and zero the rest. */
 struct group {
-	union perf_attr *members; /* the leader first */
+	union perf_attr *members; /* The leader is first. */
 	size_t count;
 	const struct pmu *pmu;	      /* may be NULL */
-	struct group_output *outputs; /* what a slot adds comes before what it subtracts */
+	struct group_output *outputs; /* A slot's additions come before its subtractions. */
 	size_t output_count;
 };
 
 /*
- * Adds what it takes to count an event into a slot, sharing the members that are there already.
- * Returns false if the event can't be in this group.
+ * Adds the members needed to count an event into a slot, reusing identical members that the group
+ * already has. Returns false if the event can't be in this group.
  */
 bool group_add_event(struct group *group, const struct variant *variant, size_t slot);
 struct group group_copy(const struct group *group);
@@ -30,14 +31,17 @@ void group_free(struct group *group);
 bool group_equal(const struct group *a, const struct group *b);
 
 enum group_mode {
-	GROUP_ALONE,	   /* one thread or CPU */
-	GROUP_WAITING,	   /* the same, left for the caller to enable */
-	GROUP_THREADS,	   /* and the threads that it starts */
-	GROUP_DESCENDANTS, /* and all that it starts */
-	GROUP_TREE,	   /* the same, from its next exec */
+	GROUP_ALONE,	   /* Counts one thread or one CPU. */
+	GROUP_WAITING,	   /* Like GROUP_ALONE, but the caller enables it. */
+	GROUP_THREADS,	   /* Also counts the threads that the thread starts. */
+	GROUP_DESCENDANTS, /* Also counts the threads and processes that it starts. */
+	GROUP_TREE,	   /* Like GROUP_DESCENDANTS, but begins at the next exec. */
 };
 
-/* What a leader reads, unless it has a read_format: these words, then each member's value. */
+/*
+ * Reading a leader gives these words and then each member's value, unless the leader sets its own
+ * read_format.
+ */
 enum {
 	GROUP_WORD_COUNT = 0,
 	GROUP_WORD_ENABLED = 1,
@@ -45,7 +49,7 @@ enum {
 	GROUP_WORDS = 3
 };
 
-#define GROUP_MEMBERS_MAX (EVENTS_MAX + 8) /* top-down events bring a few others along */
+#define GROUP_MEMBERS_MAX (EVENTS_MAX + 8) /* Top-down events need a few extra members. */
 #define GROUP_WORDS_MAX (GROUP_WORDS + GROUP_MEMBERS_MAX)
 
 /* Stores group->count descriptors. On failure returns -errno, with none left open. */

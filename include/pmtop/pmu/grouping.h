@@ -5,13 +5,13 @@
 #include "pmtop/model/eventset.h"
 
 struct grouping {
-	/* Given. */
+	/* The caller sets these. */
 	const struct eventset *set;
 	struct mask events;
-	struct mask sharing; /* those that use fewer counters together than apart */
+	struct mask sharing; /* These events use fewer counters together than apart. */
 	bool (*fits)(struct mask events, void *context);
 	void *context;
-	/* Chosen. An event can be in several groups. The caller frees them. */
+	/* These are the result. An event can be in several groups. The caller frees `groups`. */
 	struct mask *groups;
 	size_t count;
 	struct mask grouped;
@@ -22,7 +22,7 @@ void grouping_choose(struct grouping *grouping);
 /* Puts each event in a group of its own. */
 void grouping_separate(struct grouping *grouping);
 
-/* The longest run from the start of `events` that fits, and at least one event. */
+/* Returns the longest prefix of `events` that fits in one group, and at least one event. */
 struct mask grouping_fitting_part(const struct grouping *grouping, struct mask events);
 
 #endif

@@ -5,17 +5,20 @@
 #include "pmtop/model/catalog.h"
 #include "pmtop/pmu/probe.h"
 
-/* Lists every event, untried. */
+/* Lists every event, without trying to open any. */
 void inventory_read(const struct pmus *pmus, struct catalog *catalog);
 
-/* Opens it, and stores the result. Closing a tracepoint takes the kernel tens of milliseconds. */
+/*
+ * Tries to open the entry's event, and stores the result in the entry. This can be slow, as the
+ * kernel takes tens of milliseconds to close a tracepoint.
+ */
 void inventory_try(const struct pmus *pmus, struct catalog_entry *entry);
 
 /* Whether a generic event, a sysfs event or a PMU/EVENT/ exists here, even if this user may not
  * count it. */
 bool inventory_has(const char *name);
 
-/* Checks an event's spelling. The error names the nearest events. */
+/* Checks an event's spelling. The error suggests events with similar names. */
 bool inventory_check(const char *spec, struct error *error);
 bool inventory_check_set(const struct eventset *set, struct error *error);
 

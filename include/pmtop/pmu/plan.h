@@ -1,18 +1,24 @@
-/* An event set turned into kernel groups that have been seen to run. */
+/* A plan is an event set divided into perf_event groups that ran in a trial (see trial.h). */
 #ifndef PMTOP_PMU_PLAN_H
 #define PMTOP_PMU_PLAN_H
 
 #include "pmtop/pmu/probe.h"
 #include "pmtop/pmu/trial.h"
 
-/* What trials showed of the counters. It holds only for as long as their other users stay. */
+/*
+ * What the trials showed about the hardware counters. It is valid only until other users of the
+ * counters come or go.
+ */
 struct plan_trials {
 	struct multiplexing multiplexing;
 	/* On a hybrid CPU, how many of a core type's groups run at once, on average. */
 	double concurrent_groups[CORE_TYPES_MAX];
-	/* The smallest group that opened and found no room. It has no members if there was none. */
-	struct group unplaced;
-	enum trial_kind unplaced_in;
+	/*
+	 * The smallest group that opened but got no counters, and the kind of trial in which that
+	 * happened. The group has no members if there was no such group.
+	 */
+	struct group unscheduled;
+	enum trial_kind unscheduled_in;
 	bool watchdog;
 	unsigned offline_types; /* a bit for each core type */
 };
@@ -22,12 +28,12 @@ struct plan {
 	struct probe_options options;
 	struct group *groups;
 	size_t group_count;
-	struct group *uncore; /* of one machine-wide event each */
+	struct group *uncore; /* Each of these has one machine-wide event. */
 	size_t uncore_count;
-	size_t descriptors;	  /* for one thread */
-	enum proc_counter *procs; /* for each slot */
-	unsigned proc_mask;	  /* a bit for each one in use */
-	bool inherit_thread;	  /* the kernel has it (Linux 5.13) */
+	size_t descriptors;	  /* How many file descriptors one thread needs. */
+	enum proc_counter *procs; /* For each slot, the /proc counter that fills it, if any. */
+	unsigned proc_mask;	  /* a bit for each /proc counter in use */
+	bool inherit_thread;	  /* The kernel supports inherit_thread (Linux 5.13). */
 	struct pmus pmus;
 	struct plan_trials trials;
 };
@@ -36,20 +42,20 @@ struct plan {
 struct plan *plan_new(struct eventset *set, const struct probe_options *options);
 
 /*
- * Plans the same set for the counters that are free now. The layout stays the same, so totals and
- * history go on. Returns NULL if events that opened before can't be opened at the moment.
+ * Plans the same set again, for the counters that are free now. The layout stays the same, so
+ * totals and history continue. Returns NULL if events that opened before can't be opened now.
  */
 struct plan *plan_regroup(const struct plan *old);
 
 void plan_free(struct plan *plan);
 
-/* Whether a slot is filled by a kernel group. */
+/* Whether a slot is filled by a perf_event group. */
 bool plan_counts(const struct plan *plan, size_t slot);
 
-/* A group's place among the core PMUs, or -1 if it takes no core's counter. */
+/* The index of a group's PMU among the core PMUs, or -1 if the group uses no core counter. */
 int plan_core_type(const struct plan *plan, const struct group *group);
 
-/* The trial that shows whether one of its groups would run now. */
+/* The kind of trial that shows whether one of the plan's groups would run now. */
 enum trial_kind plan_trial_kind(const struct plan *plan);
 
 /* A bit for each core type that has no CPU online. */

@@ -1,11 +1,11 @@
-/* Finds out, by opening it on pmtop itself, whether and in what scope an event can be counted. */
+/* Opens an event on pmtop itself to find out whether it can be counted, and in which modes. */
 #ifndef PMTOP_PMU_PROBE_H
 #define PMTOP_PMU_PROBE_H
 
 #include "pmtop/pmu/diagnose.h"
 #include "pmtop/pmu/encode.h"
 
-/* What /proc can tell in an event's place. */
+/* The counters in /proc that can replace an event that perf_event can't count. */
 enum proc_counter {
 	PROC_NONE,
 	PROC_CPU_TIME,
@@ -18,35 +18,38 @@ enum proc_counter {
 };
 
 struct probe {
-	struct probe_result result; /* of perf_event */
+	struct probe_result result; /* Whether perf_event can count it. */
 	enum scope scope;
-	bool restricted;	/* to user mode, for want of permission */
-	bool host_only;		/* the driver refuses to count guests */
-	bool slots;		/* it is one of Intel's top-down events, on some core type */
-	size_t offline;		/* core types on which it can't be tried yet */
-	enum proc_counter proc; /* stands in where the result is not ok */
+	bool restricted;	/* It is limited to user mode for lack of permission. */
+	bool host_only;		/* The driver refuses to count guests. */
+	bool slots;		/* It is an Intel top-down event on some core type. */
+	size_t offline;		/* How many core types are offline, and so untried. */
+	enum proc_counter proc; /* The fallback if the result is not STATUS_OK. */
 };
 
 struct probe_options {
 	bool user_only;
-	bool machine;	/* it will be counted on CPUs, not on tasks */
-	bool sampling;	/* it must be able to interrupt, and /proc can't stand in */
-	bool ungrouped; /* each event must lead a group of its own */
-	bool nonzero;	/* any running code makes it count */
+	bool machine;	/* The event will be counted on CPUs, not on tasks. */
+	bool sampling;	/* It must be able to interrupt, and /proc can't replace it. */
+	bool ungrouped; /* Each event must lead a group of its own. */
+	bool nonzero;	/* Any running code makes it count, so 0 means it doesn't work. */
 };
 
-/* Leaves the encoding with the variants that open, set to the scope that they open in. */
+/*
+ * Keeps only the encoding's variants that open, and sets each to the modes (user, kernel or both)
+ * in which it opened.
+ */
 void probe_event(const struct pmus *pmus, struct encoding *encoding,
 		 const struct probe_options *options, struct probe *probe);
 
-/* Encodes first; a wrong spelling is unsupported. The caller frees the encoding. */
+/* Encodes and then probes. A misspelt event is unsupported. The caller frees the encoding. */
 void probe_spec(const struct pmus *pmus, const char *spec, const struct probe_options *options,
 		struct encoding *encoding, struct probe *probe);
 
 /* An event that counts nothing, and that anyone who may use perf_event may open. */
 union perf_attr probe_dummy(void);
 
-/* Opens and closes. Returns 0 or -errno. */
+/* Opens the event and closes it again. Returns 0 or -errno. */
 int probe_open(const union perf_attr *attr, pid_t tid, int cpu);
 
 #endif

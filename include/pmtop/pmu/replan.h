@@ -1,6 +1,7 @@
 /*
- * Notices that a plan no longer suits the machine: the NMI watchdog was turned on or off, another
- * program took or freed counters, or a core type came online or went offline. Start from all zeros.
+ * Notices when a plan no longer suits the machine: the NMI watchdog was turned on or off, another
+ * program took or freed counters, or a core type came online or went offline. A struct replan
+ * starts zeroed.
  */
 #ifndef PMTOP_PMU_REPLAN_H
 #define PMTOP_PMU_REPLAN_H
@@ -14,13 +15,12 @@ struct replan {
 	bool starved, machine_changed;
 };
 
-/* Whether there is reason to call replan_try(). `total` is of the last interval, and may be NULL.
- */
+/* Whether replan_try() should be called now. `total` is the last interval's total, or NULL. */
 bool replan_is_due(struct replan *self, const struct plan *plan, const struct row *total);
 
 /*
- * Runs trials, and returns a better plan with the same layout; or NULL, having brought what the
- * plan says of its trials up to date. Disable pmtop's counters on itself first.
+ * Runs trials, and returns a better plan with the same layout. If there is none, it returns NULL
+ * and updates the trial results in `plan`. First disable the counters that pmtop has on itself.
  */
 struct plan *replan_try(struct replan *self, struct plan *plan);
 

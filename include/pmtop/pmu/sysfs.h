@@ -10,11 +10,11 @@
 struct pmu {
 	char *name;
 	uint32_t type;
-	bool core;	      /* counts for a kind of CPU core */
-	bool machine_wide;    /* counts for a package or a device, never for a task */
-	bool trace_only;      /* writes a trace, and counts nothing */
-	bool offline;	      /* all the cores of its type are */
-	struct cpu_list cpus; /* where it counts; unless offline, empty for everywhere */
+	bool core;	      /* It counts for one type of CPU core. */
+	bool machine_wide;    /* It counts for a package or a device, never for a task. */
+	bool trace_only;      /* It writes a trace, and counts nothing. */
+	bool offline;	      /* All the cores of its type are offline. */
+	struct cpu_list cpus; /* Where it counts. Empty means every CPU, unless offline. */
 };
 
 struct pmus {
@@ -27,10 +27,13 @@ void pmus_free(struct pmus *pmus);
 
 const struct pmu *pmus_find_type(const struct pmus *pmus, uint32_t type);
 
-/* Reads a file below a PMU's folder. `file` may be NULL, and may not leave `folder`. */
+/*
+ * Reads PMU_ROOT/pmu/folder/file, or PMU_ROOT/pmu/folder if `file` is NULL. A `file` that could
+ * lead out of `folder` is refused.
+ */
 bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, size_t size);
 
-/* NULL counts everywhere. */
+/* Whether the PMU counts on this CPU. A NULL PMU counts on every CPU. */
 bool pmu_counts_on(const struct pmu *pmu, int cpu);
 
 #endif

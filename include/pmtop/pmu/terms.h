@@ -1,4 +1,4 @@
-/* The terms between a PMU's slashes, as sysfs defines them. */
+/* Encodes the terms between the slashes in pmu/term=value,.../, using their formats in sysfs. */
 #ifndef PMTOP_PMU_TERMS_H
 #define PMTOP_PMU_TERMS_H
 
@@ -8,10 +8,13 @@
 /* The names in one of a PMU's folders, without the files that only describe an event. */
 void terms_list(const struct pmu *pmu, const char *folder, struct names *names);
 
-/* Copies the name of the PMU's alias, in its own letter case. */
+/*
+ * Looks for an alias (a named event in the PMU's sysfs folder), ignoring case, and copies its name
+ * as sysfs spells it.
+ */
 bool terms_find_alias(const struct pmu *pmu, const char *name, char *out, size_t size);
 
-/* Adds a variant for this PMU, and takes the scale and unit of its alias. */
+/* Adds a variant for this PMU to the encoding. An alias also sets the scale and unit. */
 bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *terms,
 		  struct encoding *encoding, struct error *error);
 

@@ -6,14 +6,15 @@
 
 /* What to do to each thread of a process. Each returns 0 or -errno. */
 struct thread_visitor {
-	int (*start)(size_t threads, void *context); /* also undoes an earlier attempt */
+	int (*start)(size_t threads, void *context); /* It must also undo any earlier attempt. */
 	int (*open)(pid_t tid, void *context);
 	void *context;
 };
 
 /*
- * Opens inherited events on every thread of a process. A thread born meanwhile may or may not have
- * inherited them, and nothing tells which, so it starts over. *raced is set if that never ended.
+ * Opens inherited events on every thread of a process. A thread that starts meanwhile may or may
+ * not have inherited them, and there is no way to tell, so the work is started again. *raced is set
+ * if new threads were still appearing at the last attempt.
  */
 int threads_open(pid_t pid, bool busy, const struct thread_visitor *visitor, bool *raced);
 

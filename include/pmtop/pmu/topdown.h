@@ -11,9 +11,11 @@
 
 #include "pmtop/pmu/event.h"
 
-#define SLOTS_CONFIG 0x400 /* the fixed counter, which must lead a group of PERF_METRICS events */
+#define SLOTS_CONFIG 0x400 /* The fixed counter. It must lead any PERF_METRICS events. */
 
-/* The kernel's config for slots or a level 1 event, on a CPU that has them even if sysfs doesn't.
+/*
+ * Finds the kernel's config for slots or a level 1 event. It works on a CPU that has these events,
+ * even if sysfs doesn't list them.
  */
 bool topdown_encode(const char *name, uint64_t *config);
 

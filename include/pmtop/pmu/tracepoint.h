@@ -7,7 +7,7 @@
 /* Returns 0, -ENOENT for no such tracepoint, -ENODEV without tracefs, or -EACCES. */
 int tracepoint_find(const char *name, uint64_t *id);
 
-/* Each as system:event. Fails like tracepoint_find(). */
+/* Lists every tracepoint as system:event. Fails like tracepoint_find(). */
 int tracepoint_list(struct names *names);
 
 /* The cause and remedy of a failure other than -ENOENT. */

@@ -1,6 +1,7 @@
 /*
- * Runs events briefly, on the calling thread, to see what opening them can't show. The kernel
- * checks a group against an empty PMU, and doesn't know which events a hypervisor filters out.
+ * A trial runs events briefly on the calling thread, to find problems that opening them doesn't
+ * show. On opening, the kernel checks a group only against an empty PMU, and it doesn't know which
+ * events a hypervisor filters out.
  */
 #ifndef PMTOP_PMU_TRIAL_H
 #define PMTOP_PMU_TRIAL_H
@@ -13,12 +14,19 @@
  * flexible events of the same kind take turns.
  */
 enum trial_kind {
-	/* Is there room beside the pinned events? That is all that counting CPU-wide needs. */
+	/*
+	 * These test for room beside the pinned events, which is all that CPU-wide counting needs.
+	 */
 	TRIAL_PINNED,
 	TRIAL_PINNED_CPU_WIDE,
-	/* Is there room now, beside all other events? Disable pmtop's own on this thread first. */
+	/*
+	 * This tests for room now, beside all other events. First disable pmtop's own events on
+	 * this thread.
+	 */
 	TRIAL_FLEXIBLE,
-	/* The same, but it spins for up to 50 ms while this thread's other events take their turns.
+	/*
+	 * This is like TRIAL_FLEXIBLE, but spins for up to 50 ms while this thread's other events
+	 * take their turns.
 	 */
 	TRIAL_FLEXIBLE_PATIENT,
 };
@@ -26,19 +34,21 @@ enum trial_kind {
 enum trial_result {
 	TRIAL_RAN,
 	TRIAL_NO_ROOM,
-	TRIAL_REFUSED, /* it doesn't even open */
+	TRIAL_REFUSED, /* The group doesn't even open. */
 };
 
 enum trial_result trial_run(const struct group *group, enum trial_kind kind);
 
 /*
- * Whether a core event opens and runs, and yet can't count. That is so if it reads 0 over work that
- * must make it count, or reads 0 on a PMU that filters events. `nonzero` says that it is of the
- * first kind, as some generic events are known to be.
+ * Whether a core event opens and runs, but doesn't work. That is so if it reads 0 over work that
+ * must make it count, or if it reads 0 on a PMU that filters events. `nonzero` says that any work
+ * must make it count; some generic events are known to be like that without being told.
  */
 bool trial_never_counts(const struct pmus *pmus, const struct variant *variant, bool nonzero);
 
-/* How many counters the CPU-wide events of other programs keep from a trial of this kind, at least.
+/*
+ * A lower bound on how many counters are unavailable to this kind of trial because other programs'
+ * CPU-wide events hold them.
  */
 size_t trial_counters_held(const struct pmus *pmus, enum trial_kind kind);
 

@@ -1,4 +1,4 @@
-/* Vendors' event names, through libpfm4, which is started at first use. Thread-safe. */
+/* Encodes vendors' event names with libpfm4, which is initialized at first use. Thread-safe. */
 #ifndef PMTOP_PMU_VENDOR_H
 #define PMTOP_PMU_VENDOR_H
 
