@@ -18,7 +18,7 @@ void *xcalloc(size_t count, size_t size)
 {
 	const size_t small = 1024;
 
-	/* glibc's calloc passes over its per-thread cache, and rows are made by the thousand. */
+	/* glibc's calloc bypasses its per-thread cache, and pmtop allocates thousands of rows. */
 	if (count && size && count <= small && size <= small / count) {
 		void *memory = xresize(NULL, count, size);
 

@@ -42,9 +42,10 @@ int files_write(int fd, const void *bytes, size_t length)
 	return 0;
 }
 
-static int fill(int fd, const struct stat *old, const char *text, size_t length, bool durable)
+static int write_contents(int fd, const struct stat *old, const char *text, size_t length,
+			  bool durable)
 {
-	/* Only root may give a file away; anyone else's copy is simply their own. */
+	/* Only root may change a file's owner. For anyone else, the new file stays their own. */
 	if (old && fchown(fd, old->st_uid, old->st_gid) && errno != EPERM && errno != EINVAL)
 		return -errno;
 	if (old && fchmod(fd, old->st_mode & 0777))
@@ -55,7 +56,9 @@ static int fill(int fd, const struct stat *old, const char *text, size_t length,
 	return !result && durable && fsync(fd) ? -errno : result;
 }
 
-/* Writes a draft beside `name`, which is relative to `folder`, and renames it over that. */
+/*
+ * Writes a temporary file beside `name`, which is relative to `folder`, and renames it to `name`.
+ */
 static int replace_at(int folder, const char *name, const struct stat *old, const char *text,
 		      size_t length, mode_t mode, bool durable)
 {
@@ -64,24 +67,25 @@ static int replace_at(int folder, const char *name, const struct stat *old, cons
 	if (getrandom(&salt, sizeof(salt), GRND_NONBLOCK) < 0)
 		salt = (unsigned)getpid();
 
-	char *draft = xasprintf("%s.%08x.tmp", name, salt);
-	int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : mode);
-	int result = fd < 0 ? -errno : fill(fd, old, text, length, durable);
+	char *temporary = xasprintf("%s.%08x.tmp", name, salt);
+	int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			old ? 0600 : mode);
+	int result = fd < 0 ? -errno : write_contents(fd, old, text, length, durable);
 
 	if (fd >= 0 && close(fd) && !result)
 		result = -errno;
-	if (!result && renameat(folder, draft, folder, name))
+	if (!result && renameat(folder, temporary, folder, name))
 		result = -errno;
 	if (result && fd >= 0)
-		unlinkat(folder, draft, 0);
-	free(draft);
+		unlinkat(folder, temporary, 0);
+	free(temporary);
 	return result;
 }
 
 /*
- * Opens the folder of the file that a link leads to, and gives the file's name in it. realpath()
- * reads links itself, without the kernel's checks, and a link can be changed at any time. So its
- * answer counts only if it is `target`, the file that the kernel reached.
+ * Opens the folder of the file that a link points to, and gives the file's name in that folder.
+ * realpath() reads links itself, without the kernel's checks, and a link can be changed at any
+ * time. So its result is accepted only if it is `target`, the file that the kernel reached.
  */
 static int open_target_folder(const char *link, const struct stat *target, char **name)
 {

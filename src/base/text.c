@@ -9,7 +9,7 @@
 
 #define INVALID UINT32_MAX
 
-/* Returns the length of the character at text, or 1 with INVALID. */
+/* Returns the length in bytes of the first character. For a bad one, returns 1 with INVALID. */
 static size_t decode(const char *text, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };

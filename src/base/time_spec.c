@@ -30,7 +30,7 @@ static bool parse_relative(const char *text, const struct timespan *span, uint64
 	return true;
 }
 
-/* A time without a date is the first such time in the recording. */
+/* A time without a date means its first occurrence in the recording. */
 static bool parse_absolute(const char *text, const struct timespan *span, uint64_t *time_ns)
 {
 	static const char *const forms[] = { "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S",

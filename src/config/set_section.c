@@ -81,7 +81,7 @@ static bool key_look(struct eventset *set, const struct ini_entry *entry, struct
 	return look;
 }
 
-/* The flag that a key sets for each name in its list. */
+/* Returns the flag that a key such as `hide` sets for one name in its list. */
 static bool *find_flag(struct eventset *set, const char *key, const char *name, struct error *error)
 {
 	if (text_equal(key, "hide")) {
@@ -99,7 +99,7 @@ static bool *find_flag(struct eventset *set, const char *key, const char *name, 
 
 static bool key_flags(struct eventset *set, const struct ini_entry *entry, struct error *error)
 {
-	/* An event's name can hold commas, so these are split as events are. */
+	/* An event's name can contain commas, so split the names with the event list parser. */
 	struct eventset *names = eventset_new("");
 	bool found = eventlist_parse(names, entry->value, error);
 

@@ -1,4 +1,4 @@
-/* A set, written as the keys that make it. */
+/* Writes an event set as the keys of a [set NAME] section. */
 #include <stdlib.h>
 
 #include "pmtop/base/text.h"
@@ -11,7 +11,7 @@ static void put_text(FILE *file, const char *key, const char *name, const char *
 		fprintf(file, "%s%s%s = %s\n", key, *name ? " " : "", name, value);
 }
 
-/* Whether a list can't give it its name. */
+/* Whether the event needs an `event NAME =` key, as an event list would name it differently. */
 static bool needs_own_key(const struct set_event *event)
 {
 	char *key = eventlist_key(event->spec);
@@ -32,7 +32,7 @@ static void put_members(FILE *file, const struct eventset *set, struct mask even
 	}
 }
 
-/* Each group stands where its first member does, which keeps the order of the columns. */
+/* Each group is written at the position of its first member, which keeps the columns in order. */
 static void put_events(FILE *file, const struct eventset *set)
 {
 	const char *separator = "events = ";

@@ -1,4 +1,4 @@
-/* The ratios that appear whenever their events do. */
+/* The ratios, such as IPC, that are added to any set that has their events. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -8,27 +8,14 @@
 
 struct ratio {
 	const char *name, *factor;
-	const char *above, *below, *below_alias;
+	const char *numerator, *denominator, *denominator_alias;
 	struct threshold warn;
 };
 
 static const struct ratio ratios[] = {
-	{ "ipc",
-
-	  "",
-	  "instructions",
-	  "cycles",
-	  "cpu-cycles",
-	  { -1, 1 } },
-	{ "cache_miss_percent",
-
-	  "100 * ",
-	  "cache-misses",
-	  "cache-references",
-	  "",
-	  { 0, 0 } },
+	{ "ipc", "", "instructions", "cycles", "cpu-cycles", { -1, 1 } },
+	{ "cache_miss_percent", "100 * ", "cache-misses", "cache-references", "", { 0, 0 } },
 	{ "branch_miss_percent",
-
 	  "100 * ",
 	  "branch-misses",
 	  "branches",
@@ -36,7 +23,7 @@ static const struct ratio ratios[] = {
 	  { 0, 0 } },
 };
 
-/* The modifiers with which an event spells `base`, or NULL if it is another event. */
+/* If the event is `base`, returns its modifiers, which may be "". Otherwise returns NULL. */
 static const char *modifiers_of(const struct set_event *event, const char *base)
 {
 	size_t length = strcspn(event->spec, ":");
@@ -47,18 +34,18 @@ static const char *modifiers_of(const struct set_event *event, const char *base)
 }
 
 static bool add_ratio(struct eventset *set, const struct ratio *ratio,
-		      const struct set_event *above, const struct set_event *below)
+		      const struct set_event *numerator, const struct set_event *denominator)
 {
-	const char *upper = modifiers_of(above, ratio->above);
-	const char *lower = modifiers_of(below, ratio->below);
+	const char *upper = modifiers_of(numerator, ratio->numerator);
+	const char *lower = modifiers_of(denominator, ratio->denominator);
 	struct error ignored;
 
 	if (!lower)
-		lower = modifiers_of(below, ratio->below_alias);
+		lower = modifiers_of(denominator, ratio->denominator_alias);
 	if (!upper || !lower || strcmp(upper, lower) != 0)
 		return false;
 
-	char *text = xasprintf("%s%s / %s", ratio->factor, above->name, below->name);
+	char *text = xasprintf("%s%s / %s", ratio->factor, numerator->name, denominator->name);
 	bool added = eventset_add_metric(set, ratio->name, text, &ignored);
 
 	free(text);
@@ -67,7 +54,7 @@ static bool add_ratio(struct eventset *set, const struct ratio *ratio,
 
 		metric->automatic = true;
 		metric->warn = ratio->warn;
-		metric->look.hidden = above->implied && below->implied;
+		metric->look.hidden = numerator->implied && denominator->implied;
 	}
 	return added;
 }

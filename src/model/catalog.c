@@ -51,7 +51,7 @@ static int fold(char letter)
 	return strchr("_.:", letter) ? '-' : tolower((unsigned char)letter);
 }
 
-/* Edits from one to the other, with a swap of neighbours as one. */
+/* The edit distance between two names. Swapping two adjacent letters counts as one edit. */
 static size_t distance(const char *a, const char *b)
 {
 	size_t rows[3][COMPARED_MAX + 1], height = strnlen(a, COMPARED_MAX),

@@ -17,9 +17,9 @@ enum operation {
 	SUBTRACT,
 	MULTIPLY,
 	DIVIDE,
-	SMALLEST,
-	LARGEST,
-	WHICH
+	MINIMUM,
+	MAXIMUM,
+	ARGMAX
 };
 
 /* Postfix: each step pops its operands and pushes one value. */
@@ -47,7 +47,7 @@ struct parser {
 
 static bool parse_sum(struct parser *parser);
 
-static bool mistake(struct parser *parser, const char *what)
+static bool syntax_error(struct parser *parser, const char *what)
 {
 	parser->error->offset = (size_t)(parser->at - parser->text);
 	return error_usage(parser->error, "%s", what);
@@ -58,7 +58,7 @@ static bool emit(struct parser *parser, struct step step)
 	struct formula *formula = parser->formula;
 
 	if (formula->count == FORMULA_STEPS_MAX)
-		return mistake(parser, "the formula has over 2048 terms; shorten it");
+		return syntax_error(parser, "the formula has over 2048 terms; shorten it");
 	if (step.operation == EVENT)
 		mask_add(&formula->events, step.event);
 	APPEND(formula->steps, formula->count, step);
@@ -120,11 +120,11 @@ static bool parse_call(struct parser *parser, const char *name)
 	struct step step = { 0 };
 
 	if (strcasecmp(name, "min") == 0)
-		step.operation = SMALLEST;
+		step.operation = MINIMUM;
 	else if (strcasecmp(name, "max") == 0)
-		step.operation = LARGEST;
+		step.operation = MAXIMUM;
 	else if (strcasecmp(name, "argmax") == 0)
-		step.operation = WHICH;
+		step.operation = ARGMAX;
 	else
 		return error_usage(parser->error, "no function '%s'; there are min, max and argmax",
 				   name);
@@ -133,7 +133,7 @@ static bool parse_call(struct parser *parser, const char *name)
 			return false;
 		step.operands++;
 	} while (take(parser, ','));
-	return take(parser, ')') ? emit(parser, step) : mistake(parser, "expected ',' or ')'");
+	return take(parser, ')') ? emit(parser, step) : syntax_error(parser, "expected ',' or ')'");
 }
 
 static bool parse_name(struct parser *parser)
@@ -143,7 +143,7 @@ static bool parse_name(struct parser *parser)
 	size_t length = quoted ? strcspn(start, "\"") : name_length(start);
 
 	if (quoted && (!length || !start[length]))
-		return mistake(parser, "expected an event and a closing quote");
+		return syntax_error(parser, "expected an event and a closing quote");
 	parser->error->offset = (size_t)(parser->at - parser->text);
 	parser->at = start + length + quoted;
 
@@ -161,7 +161,7 @@ static bool parse_number(struct parser *parser)
 	double number = strtod(parser->at, &end);
 
 	if (end == parser->at || !isfinite(number))
-		return mistake(parser, "expected a finite number");
+		return syntax_error(parser, "expected a finite number");
 	parser->at = end;
 	return emit(parser, (struct step){ .operation = NUMBER, .number = number });
 }
@@ -172,19 +172,19 @@ static bool parse_operand(struct parser *parser)
 	bool parsed;
 
 	if (++parser->depth > FORMULA_DEPTH_MAX)
-		return mistake(parser, "the formula is nested over 64 deep; flatten it");
+		return syntax_error(parser, "the formula is nested over 64 deep; flatten it");
 	if (take(parser, '-'))
 		parsed = emit(parser, (struct step){ .operation = NUMBER }) &&
 			 parse_operand(parser) && emit_binary(parser, SUBTRACT);
 	else if (take(parser, '('))
-		parsed =
-			parse_sum(parser) && (take(parser, ')') || mistake(parser, "expected ')'"));
+		parsed = parse_sum(parser) &&
+			 (take(parser, ')') || syntax_error(parser, "expected ')'"));
 	else if (isdigit(next) || next == '.')
 		parsed = parse_number(parser);
 	else if (isalpha(next) || next == '_' || next == '"')
 		parsed = parse_name(parser);
 	else
-		parsed = mistake(parser, "expected an event, a number or '('");
+		parsed = syntax_error(parser, "expected an event, a number or '('");
 	parser->depth--;
 	return parsed;
 }
@@ -219,7 +219,8 @@ struct formula *formula_new(const char *text, formula_resolver *resolve, void *c
 	struct formula *formula = xcalloc(1, sizeof(*formula));
 	struct parser parser = { text, text, 0, formula, resolve, context, error };
 
-	if (parse_sum(&parser) && (!peek(&parser) || mistake(&parser, "expected +, -, * or /")))
+	if (parse_sum(&parser) &&
+	    (!peek(&parser) || syntax_error(&parser, "expected +, -, * or /")))
 		return formula;
 	formula_free(formula);
 	return NULL;
@@ -244,11 +245,11 @@ static double choose(const struct step *step, const double *operands)
 	for (size_t i = 0; i < step->operands; i++) {
 		if (isnan(operands[i]))
 			return NAN;
-		if (step->operation == SMALLEST ? operands[i] < operands[best]
-						: operands[i] > operands[best])
+		if (step->operation == MINIMUM ? operands[i] < operands[best]
+					       : operands[i] > operands[best])
 			best = i;
 	}
-	return step->operation == WHICH ? (double)best : operands[best];
+	return step->operation == ARGMAX ? (double)best : operands[best];
 }
 
 static double apply(const struct step *step, const double *operands,
@@ -286,6 +287,6 @@ double formula_evaluate(const struct formula *formula, const struct formula_inpu
 		stack[depth] = apply(&formula->steps[i], &stack[depth], inputs);
 		depth++;
 	}
-	/* Adding 0 turns a negative zero into a plain one. */
+	/* Adding 0 turns -0.0 into 0.0. */
 	return isfinite(stack[0]) ? stack[0] + 0.0 : NAN;
 }

@@ -4,7 +4,9 @@
 
 static size_t ticks_in_rotation(size_t groups, unsigned level)
 {
-	/* Few CPUs have seven busy tasks, and a longer rotation would be slow to cover brief ones.
+	/*
+	 * Start at 7: few CPUs have that many busy tasks, and a longer rotation would be slow to
+	 * cover short-lived ones.
 	 */
 	static const size_t primes[] = { 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43 };
 
@@ -14,7 +16,9 @@ static size_t ticks_in_rotation(size_t groups, unsigned level)
 	return groups;
 }
 
-/* A software event in a hardware group joins that PMU's rotation, and stays when the leader goes.
+/*
+ * A software event in a hardware group joins that PMU's rotation, and stays in it after the leader
+ * is closed.
  */
 static int open_spacer(int cpu, const struct group *group)
 {

@@ -9,7 +9,7 @@
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc.h"
 
-/* A group can't be read while a thread's copy of it is being built or torn down. */
+/* Reading a group fails with ECHILD while a thread's inherited copy is being created or removed. */
 #define RETRIES 60
 #define RETRIES_AT_ONCE 10
 #define RETRY_PAUSE_NS (300 * NS_PER_US)
@@ -18,12 +18,13 @@
 #define MANY_THREADS 4
 
 /*
- * Often one thread does all of a process's running. The process's clock is the sum of its threads',
- * so while the clock less that thread's stays the same, to the nanosecond, no other thread has run.
+ * Often only one thread of a process runs. The process's CPU time is the sum of its threads'. So as
+ * long as the process's time minus that thread's stays the same, to the nanosecond, no other thread
+ * has run, and their counters need not be read.
  */
 struct only_running_thread {
 	size_t thread;
-	int clock; /* -1 while there is none */
+	int clock; /* from proc_clock_open(), or -1 if no such thread is known */
 	uint64_t others_ns;
 };
 
@@ -32,7 +33,7 @@ struct perf_counters {
 	struct only_running_thread only_running;
 	const struct plan *plan;
 	size_t threads;
-	size_t descriptors; /* a thread; kept here so that closing needs no plan */
+	size_t descriptors; /* for each thread; copied here so that closing needs no plan */
 	int *fds;
 	uint64_t *last; /* each thread's words, as last read */
 };
@@ -161,7 +162,7 @@ static bool only_one_thread_ran(struct only_running_thread *only_running,
 	return before != UINT64_MAX && only_running->others_ns == before;
 }
 
-/* Its clock is compared only after one more full read, which the comparison then starts from. */
+/* The other threads are skipped only after one more full read, which sets the baseline. */
 static void note_only_running_thread(struct perf_counters *counters, pid_t pid, size_t thread)
 {
 	struct only_running_thread *only_running = &counters->only_running;
@@ -194,7 +195,7 @@ bool perf_counters_read(struct perf_counters *counters, const struct process_clo
 
 	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
 
-	/* RESET would leave the times and the dead threads' counts standing, so subtract. */
+	/* Subtract, as PERF_EVENT_IOC_RESET clears neither the times nor exited threads' counts. */
 	for (size_t i = 0; i < count * words; i++) {
 		now[i] = subtract_capped(now[i], last[i]);
 		last[i] += now[i];

@@ -16,9 +16,9 @@ struct proc_counters {
 	pid_t pid, tid;
 	unsigned wanted;
 	uint64_t cpu_ns, minor_faults, major_faults;
-	struct thread *threads; /* ascending */
+	struct thread *threads; /* sorted by tid */
 	size_t thread_count;
-	uint64_t dead_ns; /* no less than the CPU time of the threads that had exited */
+	uint64_t dead_ns; /* an upper bound on the CPU time of the threads that had exited */
 };
 
 struct proc_counters *proc_counters_new(pid_t pid, pid_t tid, unsigned wanted)
@@ -36,7 +36,10 @@ void proc_counters_free(struct proc_counters *proc)
 	free(proc);
 }
 
-/* /proc keeps these for each live thread only, even in the files of the whole process. */
+/*
+ * /proc gives switches and migrations only for each live thread. Even the files of the whole
+ * process have no totals.
+ */
 static size_t read_threads(const struct proc_counters *proc, struct thread **threads)
 {
 	struct thread one = { .tid = proc->tid ? proc->tid : proc->pid };
@@ -84,8 +87,9 @@ static bool read_sched(struct proc_counters *proc, uint64_t cpu_ns, struct proc_
 		live_ns += now->cpu_ns;
 	}
 	/*
-	 * A thread that came and went unseen leaves only its CPU time, as the process's clock less
-	 * the live threads'. Reading the clock before and after them brackets that figure.
+	 * A thread that started and exited between two reads shows only in the CPU time: the
+	 * process's minus the live threads'. Reading the process's time before and after the
+	 * threads' gives a lower and an upper bound on that difference.
 	 */
 	counts->threads_missed = survivors < proc->thread_count ||
 				 (!proc->tid && subtract_capped(cpu_ns, live_ns) > proc->dead_ns);

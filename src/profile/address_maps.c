@@ -16,9 +16,9 @@ struct mapping {
 
 struct address_space {
 	pid_t pid;
-	struct mapping *mappings; /* the later ones win */
+	struct mapping *mappings; /* where they overlap, the later one applies */
 	size_t count;
-	int exited; /* for how many updates */
+	int exited; /* 0 while it runs; from its exit record on, it counts updates */
 	UT_hash_handle hh;
 };
 
@@ -137,7 +137,10 @@ void address_maps_update(struct address_maps *maps)
 	struct address_space *space, *next;
 	uint64_t cpu_ns;
 
-	/* The record is the leader's: other threads may run on, and their samples be on the way. */
+	/*
+	 * An exit record means only that the main thread has exited. Other threads may still run,
+	 * and their samples may not have been read yet.
+	 */
 	HASH_ITER(hh, maps->by_pid, space, next)
 		if (space->exited && proc_cpu_time(space->pid, 0, &cpu_ns) && space->exited++ > 1)
 			forget(maps, space);

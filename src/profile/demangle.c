@@ -9,7 +9,7 @@
 
 char *demangle(const char *name)
 {
-	/* Rust's older names are valid C++ ones too, so it goes first. */
+	/* Rust's older mangled names are also valid C++ ones, so try Rust first. */
 	char *plain = rust_demangle(name, DMGL_NO_OPTS);
 
 	return plain ? plain : cplus_demangle_v3(name, DMGL_NO_OPTS);

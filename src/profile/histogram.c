@@ -54,7 +54,7 @@ void histogram_add(struct histogram *histogram, const struct object *object, uin
 			   : (struct sum){ 1, (uint64_t)weight, 0 });
 }
 
-#define UNKNOWN_PLACE UINT64_MAX
+#define UNKNOWN_OFFSET UINT64_MAX
 
 static bool shows_offsets(const struct object *object)
 {
@@ -63,7 +63,7 @@ static bool shows_offsets(const struct object *object)
 
 static char *name_of(const struct key *key)
 {
-	const struct symbol *symbol = key->offset == UNKNOWN_PLACE
+	const struct symbol *symbol = key->offset == UNKNOWN_OFFSET
 					      ? NULL
 					      : symtab_find(&key->object->symbols, key->offset);
 
@@ -102,7 +102,7 @@ void histogram_report(const struct histogram *histogram, struct profile *profile
 		struct bin *function = bin_at(&functions, histogram->length, object,
 					      symbol		      ? symbol->start
 					      : shows_offsets(object) ? bin->key.offset
-								      : UNKNOWN_PLACE);
+								      : UNKNOWN_OFFSET);
 
 		for (size_t i = 0; i < histogram->length; i++)
 			add_sum(&function->sums[i], bin->sums[i]);

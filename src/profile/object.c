@@ -18,7 +18,10 @@
 
 #define JIT_FILE_MAX ((off_t)1 << 30)
 
-/* The file that is mapped, which the path may no longer name, or name only in another namespace. */
+/*
+ * Opens the file that is mapped. Its path may now name another file, or be valid only in another
+ * mount namespace.
+ */
 static int open_mapped(const struct object *object, pid_t pid, uint64_t start, uint64_t end)
 {
 	char paths[4][PATH_MAX + 64];
@@ -40,7 +43,7 @@ static int open_mapped(const struct object *object, pid_t pid, uint64_t start, u
 	return -1;
 }
 
-/* Every process of pmtop's word size has the same one. */
+/* Copies pmtop's own vDSO to a file. Every process of the same word size has the same vDSO. */
 static int open_own_vdso(void)
 {
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
@@ -82,7 +85,7 @@ void object_load(struct object *object, pid_t pid, uint64_t start, uint64_t end)
 	object_update(object);
 }
 
-/* A JIT names the file by the id that it has in its own namespace. */
+/* A JIT names its map file after its PID in its own namespace. */
 static long inner_pid(pid_t pid)
 {
 	char path[64], status[4096];
@@ -98,7 +101,7 @@ static long inner_pid(pid_t pid)
 	return strrchr(line, '\t') ? strtol(strrchr(line, '\t'), NULL, 10) : pid;
 }
 
-/* Anyone can write to /tmp, so only the process's own user, or root, is believed. */
+/* Anyone can write to /tmp, so trust the file only if root or the process's user owns it. */
 static FILE *open_jit_file(pid_t pid)
 {
 	struct stat process = { .st_uid = self_uid() }, status;
@@ -129,7 +132,7 @@ void object_update(struct object *object)
 	if (!object->jit_file || fstat(fileno(object->jit_file), &status) ||
 	    status.st_size > JIT_FILE_MAX || status.st_size == object->jit_size)
 		return;
-	/* A line may have been half written last time, so a file that grew is read afresh. */
+	/* A line may have been half written last time, so reread a grown file from its start. */
 	if (status.st_size > object->jit_size)
 		symtab_free(&object->symbols);
 	object->jit_size = status.st_size;

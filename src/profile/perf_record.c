@@ -4,11 +4,11 @@
 
 #include "pmtop/base/alloc.h"
 
-#define TRAILER_WORDS 3 /* the ids, the time and the event, after every record but a sample */
-#define MAP_WORDS 8	/* before the path */
+#define TRAILER_WORDS 3 /* pid and tid, time, and event id; they end every record but a sample */
+#define MAP_WORDS 8	/* the words of an mmap record before its path */
 
-/* A word that holds two ids. */
-static pid_t half(const uint64_t *word, size_t which)
+/* Returns one of the two 32-bit ids that a word holds. */
+static pid_t id_in_word(const uint64_t *word, size_t which)
 {
 	uint32_t ids[2];
 
@@ -37,7 +37,7 @@ static bool decode_sample(const struct perf_event_header *header, const uint64_t
 	*record = (struct perf_record){ .kind = RECORD_SAMPLE,
 					.id = words[0],
 					.address = words[1],
-					.pid = half(&words[2], 0),
+					.pid = id_in_word(&words[2], 0),
 					.time = words[3],
 					.period = count > 4 ? words[4] : 0,
 					.mode = mode_of(header) };
@@ -53,7 +53,7 @@ bool perf_record_decode(const struct perf_event_header *header, struct perf_reco
 		return decode_sample(header, words, count, record);
 	if (count < TRAILER_WORDS + 2)
 		return false;
-	*record = (struct perf_record){ .time = words[count - 2], .pid = half(words, 0) };
+	*record = (struct perf_record){ .time = words[count - 2], .pid = id_in_word(words, 0) };
 	count -= TRAILER_WORDS;
 	switch (header->type) {
 	case PERF_RECORD_MMAP2:
@@ -72,11 +72,11 @@ bool perf_record_decode(const struct perf_event_header *header, struct perf_reco
 		return header->misc & PERF_RECORD_MISC_COMM_EXEC;
 	case PERF_RECORD_FORK:
 		record->kind = RECORD_FORK;
-		record->parent = half(words, 1);
+		record->parent = id_in_word(words, 1);
 		return record->pid != record->parent;
 	case PERF_RECORD_EXIT:
 		record->kind = RECORD_EXIT;
-		return record->pid == half(&words[1], 0);
+		return record->pid == id_in_word(&words[1], 0);
 	case PERF_RECORD_LOST:
 		record->kind = RECORD_LOST;
 		record->lost = words[1];

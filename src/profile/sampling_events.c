@@ -20,19 +20,22 @@ enum {
 
 enum role {
 	ROLE_SAMPLING,
-	ROLE_CPU_TIME, /* the thread's, which coverage is measured against */
+	ROLE_CPU_TIME, /* measures the thread's CPU time, which coverage is relative to */
 	ROLE_ANCHOR,
 };
 
 struct open_event {
 	int fd;
 	enum role role;
-	size_t words,
-		member; /* where its group's words start among the plan's, and its place in that */
+	size_t words;  /* where its group's words start among the plan's */
+	size_t member; /* its index in that group */
 	bool clock;
 };
 
-/* Ids only grow, so these stay sorted. They outlive their events, as samples may be waiting. */
+/*
+ * The kernel's event ids only increase, so an array of these stays sorted. They are kept after
+ * their events are closed, because unread samples may still refer to them.
+ */
 struct identity {
 	uint64_t id;
 	struct sample_origin origin;
@@ -40,7 +43,7 @@ struct identity {
 };
 
 struct sums {
-	uint64_t *words; /* as deltas_accumulate() takes them, but for the enabled times */
+	uint64_t *words; /* laid out for deltas_accumulate(), without the enabled times */
 	uint64_t cpu_ns, lost;
 };
 
@@ -65,7 +68,10 @@ static bool is_clock(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
-/* A clock opened by frequency takes later changes as nanoseconds, so it gets a period always. */
+/*
+ * The kernel reads a later rate change on a clock event as nanoseconds, even if the event was
+ * opened with a frequency. So clocks always get a period.
+ */
 static uint64_t rate_value(struct profile_rate rate, bool clock)
 {
 	const uint64_t shortest_timer_ns = 10000;
@@ -81,17 +87,20 @@ static void make_sampling(const struct sampling_events *self, struct perf_event_
 	cpu_rings_conform(attr);
 	attr->freq = !self->rate.period && !is_clock(attr);
 	attr->sample_period = rate_value(self->rate, is_clock(attr));
-	/* With this flag and a fixed period, other software events would sample every time. */
+	/*
+	 * With PERF_SAMPLE_PERIOD and a fixed period, software events other than the clocks would
+	 * take a sample at every occurrence.
+	 */
 	if (attr->freq || is_clock(attr) ||
 	    (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
-	/* Not as a group: that format gives one inheritor's losses, not their sum. */
+	/* Avoid PERF_FORMAT_GROUP: it gives the lost count of one inherited copy, not the sum. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			    (self->counts_lost ? PERF_FORMAT_LOST_RECORDS : 0);
 }
 
 static int open_group(struct sampling_events *self, const struct group *planned, size_t words,
-		      pid_t tid, const struct cpu_ring *ring, bool tracks)
+		      pid_t tid, const struct cpu_ring *ring, bool tracks_maps)
 {
 	struct group group = group_copy(planned);
 	struct perf_event_attr *leader = &group.members[0].fields;
@@ -99,7 +108,8 @@ static int open_group(struct sampling_events *self, const struct group *planned,
 
 	for (size_t i = 0; i < group.count; i++)
 		make_sampling(self, &group.members[i].fields);
-	leader->mmap = leader->mmap2 = leader->comm = leader->comm_exec = leader->task = tracks;
+	leader->mmap = leader->mmap2 = leader->comm = leader->comm_exec = leader->task =
+		tracks_maps;
 
 	int result = group_open(&group, tid, ring->cpu, self->mode, fds);
 
@@ -136,20 +146,22 @@ static int open_helper(struct sampling_events *self, pid_t tid, enum role role)
 static int open_thread(pid_t tid, void *context)
 {
 	struct sampling_events *self = context;
-	/* The anchor stays, so that these events never move to an inheritor that a change can't
-	 * reach. */
+	/*
+	 * The anchor is an event that is not inherited. It stops the kernel from swapping this
+	 * thread's events with a child's inherited copies, which a rate change can't reach.
+	 */
 	int result = open_helper(self, tid, ROLE_ANCHOR);
 
 	result = result ? result : open_helper(self, tid, ROLE_CPU_TIME);
 	for (size_t r = 0; !result && r < self->rings->count; r++) {
-		bool tracks = true;
+		bool tracks_maps = true;
 
 		for (size_t g = 0, words = 0; !result && g < self->plan->group_count;
 		     words += GROUP_WORDS + self->plan->groups[g++].count) {
 			if (pmu_counts_on(self->plan->groups[g].pmu, self->rings->items[r].cpu)) {
 				result = open_group(self, &self->plan->groups[g], words, tid,
-						    &self->rings->items[r], tracks);
-				tracks = false;
+						    &self->rings->items[r], tracks_maps);
+				tracks_maps = false;
 			}
 		}
 	}
@@ -204,7 +216,7 @@ static bool is_running(const struct profile_task *task)
 	       (stat.state != 'Z' || (!task->tid && stat.threads > 1));
 }
 
-/* pmtop's own descendants: the command's tree, with the orphans that pmtop has adopted. */
+/* Lists pmtop's descendants: the command's tree, including the orphans that pmtop has adopted. */
 static struct pids launched_tree(void)
 {
 	struct pids all, tree = { 0 };
@@ -228,8 +240,8 @@ static struct pids launched_tree(void)
 	return tree;
 }
 
-/* The target's tasks that run now. The caller frees them. */
-static struct profile_target resolve(const struct sampling_events *self)
+/* Lists the target's tasks that are running now. The caller frees the array. */
+static struct profile_target running_tasks(const struct sampling_events *self)
 {
 	struct profile_target now = { 0 };
 	struct pids below = { 0 };
@@ -250,7 +262,7 @@ static struct profile_target resolve(const struct sampling_events *self)
 /* Succeeds if any task could be opened, unless descriptors ran out. */
 static int open_all(struct sampling_events *self)
 {
-	struct profile_target now = resolve(self);
+	struct profile_target now = running_tasks(self);
 	int failure = -ESRCH;
 
 	self->processes.count = self->threads.count = 0;
@@ -353,9 +365,9 @@ static bool is_open_on(const struct sampling_events *self, pid_t tid)
 	return false;
 }
 
-static bool has_inheritors(const struct sampling_events *self)
+static bool has_inherited_copies(const struct sampling_events *self)
 {
-	struct profile_target now = resolve(self);
+	struct profile_target now = running_tasks(self);
 	bool found = false;
 
 	for (size_t i = 0; i < now.count && !found; i++) {
@@ -381,9 +393,11 @@ bool sampling_events_set_rate(struct sampling_events *self, struct profile_rate 
 	     event < self->events + self->event_count; event++)
 		if (event->role == ROLE_SAMPLING)
 			changed &= perf_set_period(event->fd, rate_value(rate, event->clock)) == 0;
-	/* The change reaches the opened events and their future copies, never the existing copies.
+	/*
+	 * A new period applies to the opened events and to copies inherited from now on, but not to
+	 * copies that already exist.
 	 */
-	if (!changed || has_inheritors(self)) {
+	if (!changed || has_inherited_copies(self)) {
 		close_from(self, 0);
 		return open_all(self) == 0;
 	}
@@ -422,7 +436,7 @@ void sampling_events_read(const struct sampling_events *self, struct profile *pr
 {
 	const struct plan *plan = self->plan;
 	struct sums sums = self->closed;
-	struct task *nobody = task_new(&(struct task){ 0 });
+	struct task *placeholder = task_new(&(struct task){ 0 });
 	struct accumulator *accumulators = xcalloc(plan->layout->slot_count, sizeof(*accumulators));
 	uint64_t *words = sums.words = xmemdup(sums.words, deltas_words(plan) * sizeof(uint64_t));
 
@@ -436,10 +450,10 @@ void sampling_events_read(const struct sampling_events *self, struct profile *pr
 		if (plan_core_type(plan, &plan->groups[g]) < 0)
 			words[GROUP_WORD_RUNNING] = sums.cpu_ns;
 	}
-	profile->total = row_new(plan->layout, ROW_SUM, nobody, STATUS_OK);
+	profile->total = row_new(plan->layout, ROW_SUM, placeholder, STATUS_OK);
 	deltas_accumulate(plan, sums.words, NULL, accumulators, profile->total);
 	deltas_store(plan, accumulators, profile->total);
-	task_unref(nobody);
+	task_unref(placeholder);
 	free(accumulators);
 	free(sums.words);
 }

@@ -101,7 +101,7 @@ void symtab_read_kallsyms(struct symtab *table, FILE *file)
 	char line[LINE_MAX_BYTES], *at;
 	uint64_t start;
 
-	/* Addresses read as 0 to a user who may not know them. */
+	/* The kernel shows every address as 0 to a user who may not see them. */
 	while (next_line(file, at = line)) {
 		if (take_hexadecimal(&at, &start) && start && *at && strchr("tTwW", *at) &&
 		    at[1] == ' ') {

@@ -19,26 +19,26 @@ struct zstd_file {
 
 struct zstd_file *zstd_file_new(int fd)
 {
-	struct zstd_file *zstd_file = xcalloc(1, sizeof(*zstd_file));
+	struct zstd_file *file = xcalloc(1, sizeof(*file));
 
-	*zstd_file = (struct zstd_file){ fd, ZSTD_createDCtx() };
-	return zstd_file;
+	*file = (struct zstd_file){ fd, ZSTD_createDCtx() };
+	return file;
 }
 
-void zstd_file_free(struct zstd_file *zstd_file)
+void zstd_file_free(struct zstd_file *file)
 {
-	if (!zstd_file)
+	if (!file)
 		return;
-	ZSTD_freeDCtx(zstd_file->decoder);
-	close(zstd_file->fd);
-	free(zstd_file);
+	ZSTD_freeDCtx(file->decoder);
+	close(file->fd);
+	free(file);
 }
 
-off_t zstd_file_size(const struct zstd_file *zstd_file)
+off_t zstd_file_size(const struct zstd_file *file)
 {
 	struct stat status;
 
-	return fstat(zstd_file->fd, &status) ? 0 : status.st_size;
+	return fstat(file->fd, &status) ? 0 : status.st_size;
 }
 
 static bool claims_too_much(const ZSTD_inBuffer *in)
@@ -48,8 +48,7 @@ static bool claims_too_much(const ZSTD_inBuffer *in)
 	return size < ZSTD_CONTENTSIZE_ERROR && size > ZSTD_FRAME_TEXT_MAX;
 }
 
-static bool decode(struct zstd_file *zstd_file, off_t start, struct zstd_frame *zstd_frame,
-		   bool *oversized)
+static bool decode(struct zstd_file *file, off_t start, struct zstd_frame *frame, bool *oversized)
 {
 	char chunk[CHUNK];
 	ZSTD_inBuffer in = { chunk, 0, 0 };
@@ -57,10 +56,10 @@ static bool decode(struct zstd_file *zstd_file, off_t start, struct zstd_frame *
 	off_t next = start;
 	size_t left = 1;
 
-	ZSTD_DCtx_reset(zstd_file->decoder, ZSTD_reset_session_only);
+	ZSTD_DCtx_reset(file->decoder, ZSTD_reset_session_only);
 	while (left && !ZSTD_isError(left)) {
 		if (in.pos == in.size && (out.pos < out.size || !out.size)) {
-			ssize_t got = pread(zstd_file->fd, chunk, sizeof(chunk), next);
+			ssize_t got = pread(file->fd, chunk, sizeof(chunk), next);
 
 			if (got <= 0)
 				break;
@@ -75,47 +74,46 @@ static bool decode(struct zstd_file *zstd_file, off_t start, struct zstd_frame *
 			out.size = MIN(MAX(out.size * 4, CHUNK), ZSTD_FRAME_TEXT_MAX + 1);
 			out.dst = xresize(out.dst, out.size + 1, 1);
 		}
-		left = ZSTD_decompressStream(zstd_file->decoder, &out, &in);
+		left = ZSTD_decompressStream(file->decoder, &out, &in);
 	}
 	if (left) {
 		free(out.dst);
 		return false;
 	}
-	*zstd_frame =
-		(struct zstd_frame){ start, next - (off_t)(in.size - in.pos), out.dst, out.pos };
-	zstd_frame->text[out.pos] = '\0';
+	*frame = (struct zstd_frame){ start, next - (off_t)(in.size - in.pos), out.dst, out.pos };
+	frame->text[out.pos] = '\0';
 	return true;
 }
 
-/* Frames are found by their magic number, and proved by their checksum. */
-bool zstd_file_after(struct zstd_file *zstd_file, off_t from, off_t limit,
-		     struct zstd_frame *zstd_frame, bool *oversized)
+/* Frames are found by their magic number, and verified by their checksum. */
+bool zstd_file_after(struct zstd_file *file, off_t from, off_t limit, struct zstd_frame *frame,
+		     bool *oversized)
 {
 	char chunk[CHUNK];
 
 	for (ssize_t got;
-	     from < limit && (got = pread(zstd_file->fd, chunk, sizeof(chunk), from)) >= MAGIC_SIZE;
+	     from < limit && (got = pread(file->fd, chunk, sizeof(chunk), from)) >= MAGIC_SIZE;
 	     from += got - MAGIC_SIZE + 1)
 		for (const char *at = chunk;
 		     (at = memmem(at, (size_t)(chunk + got - at), MAGIC, MAGIC_SIZE)); at++)
 			if (from + (at - chunk) < limit &&
-			    decode(zstd_file, from + (at - chunk), zstd_frame, oversized))
+			    decode(file, from + (at - chunk), frame, oversized))
 				return true;
 	return false;
 }
 
-bool zstd_file_before(struct zstd_file *zstd_file, off_t offset, struct zstd_frame *zstd_frame)
+bool zstd_file_before(struct zstd_file *file, off_t offset, struct zstd_frame *frame)
 {
 	char chunk[CHUNK + MAGIC_SIZE - 1];
 	bool ignored;
 
 	while (offset > 0) {
 		off_t from = MAX(offset - CHUNK, 0);
-		ssize_t got = pread(zstd_file->fd, chunk, sizeof(chunk), from);
+		ssize_t got = pread(file->fd, chunk, sizeof(chunk), from);
 
 		for (off_t at = MIN(offset - from - 1, got - MAGIC_SIZE); at >= 0; at--)
 			if (memcmp(chunk + at, MAGIC, MAGIC_SIZE) == 0 &&
-			    decode(zstd_file, from + at, zstd_frame, &ignored))
+			    decode(file, from + at, frame, &ignored))
 				return true;
 		offset = from;
 	}

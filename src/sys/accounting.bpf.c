@@ -1,4 +1,4 @@
-/* At each context switch, credits what this CPU's counters have gained to the outgoing task. */
+/* At each context switch, adds the increase in this CPU's counters to the outgoing task. */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_core_read.h>
@@ -78,14 +78,14 @@ struct {
 	__type(value, struct accounting_cpu);
 } cpus SEC(".maps");
 
-/* One is written while pmtop empties the other. The loader sets their sizes. */
+/* The CPUs write to one map while pmtop empties the other. The loader sets their sizes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(key_size, sizeof(struct accounting_key));
 	__uint(value_size, sizeof(struct accounting_task));
 } tasks0 SEC(".maps"), tasks1 SEC(".maps");
 
-/* By its last switch a task may have lost its ids, so they are noted as it exits. */
+/* By its last context switch a task may have lost its ids, so they are saved when it exits. */
 struct exit_record {
 	struct accounting_key key;
 	struct accounting_identity who;
@@ -104,7 +104,7 @@ static __always_inline struct upid *number_at(struct pid *pid, __u64 level)
 			level * bpf_core_type_size(struct upid));
 }
 
-/* 0 for a task that pmtop's namespace can't see. */
+/* Returns the task's id in pmtop's PID namespace, or 0 if it is not visible there. */
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
@@ -130,29 +130,29 @@ static __always_inline __u64 cpuacct_cgroup(struct task_struct *task)
 	return BPF_CORE_READ(state, cgroup, kn, id);
 }
 
-/* The task whose row it is: the running thread, or its leader. */
-static __always_inline struct task_struct *subject_of(struct task_struct *task,
-						      struct accounting_key *key)
+/* Returns the task that the counts belong to: the running thread, or its process's main thread. */
+static __always_inline struct task_struct *owner_of(struct task_struct *task,
+						    struct accounting_key *key)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
-	struct task_struct *subject = settings.by_thread ? task : BPF_CORE_READ(task, group_leader);
+	struct task_struct *owner = settings.by_thread ? task : BPF_CORE_READ(task, group_leader);
 
 	key->id = settings.by_thread ? (__u32)ids : ids >> 32;
-	key->start_ns = BPF_CORE_READ(subject, start_boottime);
-	return subject;
+	key->start_ns = BPF_CORE_READ(owner, start_boottime);
+	return owner;
 }
 
-static __always_inline void describe(struct task_struct *task, struct task_struct *subject,
-				     struct accounting_identity *who)
+static __always_inline void read_identity(struct task_struct *task, struct task_struct *owner,
+					  struct accounting_identity *who)
 {
-	who->start_ns = BPF_CORE_READ(subject, start_boottime);
+	who->start_ns = BPF_CORE_READ(owner, start_boottime);
 	who->pid = visible_id(BPF_CORE_READ(task, group_leader));
 	who->tid = settings.by_thread ? visible_id(task) : 0;
 	who->ppid = visible_id(BPF_CORE_READ(task, real_parent, group_leader));
 	who->uid = BPF_CORE_READ(task, real_cred, euid.val);
 	who->cgroup2 = bpf_get_current_cgroup_id();
 	who->cgroup1 = cpuacct_cgroup(task);
-	BPF_CORE_READ_INTO(&who->name, subject, comm);
+	BPF_CORE_READ_INTO(&who->name, owner, comm);
 }
 
 static __always_inline struct accounting_key thread_key(struct task_struct *task)
@@ -161,27 +161,27 @@ static __always_inline struct accounting_key thread_key(struct task_struct *task
 					(__u32)bpf_get_current_pid_tgid() };
 }
 
-/* The running task's entry; or NULL, with the account that takes its counts instead. */
-static __always_inline struct accounting_task *find_entry(void *tasks, __u32 *account)
+/* Returns the running task's entry, or NULL with *bucket set to where its counts go instead. */
+static __always_inline struct accounting_task *find_entry(void *tasks, __u32 *bucket)
 {
-	struct task_struct *task = (void *)bpf_get_current_task(), *subject;
+	struct task_struct *task = (void *)bpf_get_current_task(), *owner;
 	struct exit_record *exit_record = 0;
 	struct accounting_key key;
 
-	*account = ACCOUNTING_IDLE;
+	*bucket = ACCOUNTING_IDLE;
 	if (!(__u32)bpf_get_current_pid_tgid())
 		return 0;
 	if (BPF_CORE_READ(task, flags) & PF_EXITING) {
 		key = thread_key(task);
 		exit_record = bpf_map_lookup_elem(&exit_records, &key);
 	}
-	subject = subject_of(task, &key);
+	owner = owner_of(task, &key);
 	if (exit_record)
 		key = exit_record->key;
-	*account = ACCOUNTING_OUTSIDE;
+	*bucket = ACCOUNTING_OUTSIDE;
 	if (exit_record ? !exit_record->who.pid : own_level && !visible_id(task))
 		return 0;
-	*account = ACCOUNTING_REMAINDER;
+	*bucket = ACCOUNTING_REMAINDER;
 
 	struct accounting_task *entry = bpf_map_lookup_elem(tasks, &key);
 
@@ -194,12 +194,12 @@ static __always_inline struct accounting_task *find_entry(void *tasks, __u32 *ac
 	if (exit_record && !entry->who.exited)
 		entry->who = exit_record->who;
 	else if (!exit_record && !entry->who.pid)
-		describe(task, subject, &entry->who);
+		read_identity(task, owner, &entry->who);
 	return entry;
 }
 
-/* Threads of one process can be credited on several CPUs at once. */
-static __always_inline void move(__u64 *sum, __u64 *last, __u64 now)
+/* The add is atomic because threads of one process can be charged on several CPUs at once. */
+static __always_inline void add_increase(__u64 *sum, __u64 *last, __u64 now)
 {
 	if (sum && now > *last)
 		__sync_fetch_and_add(sum, now - *last);
@@ -221,7 +221,7 @@ static __always_inline int read_counter(__u32 number, __u32 counter, __u64 enabl
 	return (__s64)(now->counter | now->enabled | now->running) < 0;
 }
 
-/* With no sums, it only takes the counters' present values as the base. */
+/* Adds the counters' increase to `sums`. If that is NULL, it only saves their current values. */
 static __always_inline void advance(struct accounting_cpu *cpu, __u32 number,
 				    struct accounting_sums *sums)
 {
@@ -233,37 +233,38 @@ static __always_inline void advance(struct accounting_cpu *cpu, __u32 number,
 				  &events, (number + 1) * ACCOUNTING_EVENTS(settings.counters) - 1)
 			: 0;
 
-	move(sums ? &sums->cpu_ns : 0, &last->cpu_ns, bpf_ktime_get_ns());
+	add_increase(sums ? &sums->cpu_ns : 0, &last->cpu_ns, bpf_ktime_get_ns());
 	for (__u32 i = 0; i < ACCOUNTING_COUNTERS_MAX && i < settings.counters; i++) {
-		/* It fails for the counters of another core type. */
+		/* Reading fails for the counters of another core type. */
 		if (read_counter(number, i, enabled_ns, &now))
 			continue;
-		move(sums ? &sums->counters[i].value : 0, &last->counters[i].value, now.counter);
+		add_increase(sums ? &sums->counters[i].value : 0, &last->counters[i].value,
+			     now.counter);
 		if (settings.leaders >> i & 1) {
-			move(sums ? &sums->counters[i].enabled_ns : 0,
-			     &last->counters[i].enabled_ns, now.enabled);
-			move(sums ? &sums->counters[i].running_ns : 0,
-			     &last->counters[i].running_ns, now.running);
+			add_increase(sums ? &sums->counters[i].enabled_ns : 0,
+				     &last->counters[i].enabled_ns, now.enabled);
+			add_increase(sums ? &sums->counters[i].running_ns : 0,
+				     &last->counters[i].running_ns, now.running);
 		}
 	}
 }
 
-static __always_inline void accounting(struct accounting_cpu *cpu, __u32 number)
+static __always_inline void charge_running_task(struct accounting_cpu *cpu, __u32 number)
 {
-	__u32 account;
+	__u32 bucket;
 	struct accounting_task *entry =
-		cpu->side ? find_entry(&tasks1, &account) : find_entry(&tasks0, &account);
+		cpu->side ? find_entry(&tasks1, &bucket) : find_entry(&tasks0, &bucket);
 	__u64 bit = 1ULL << number % 64;
 
 	if (!entry) {
-		advance(cpu, number, &cpu->live[account & 3]);
+		advance(cpu, number, &cpu->live[bucket & 3]);
 		return;
 	}
 	advance(cpu, number, &entry->sums);
 
 	__u64 *word = &entry->cpus[number / 64 % ACCOUNTING_CPU_WORDS];
 
-	/* Only this CPU sets this bit, so adding is as good as the OR that older kernels lack. */
+	/* Older kernels lack an atomic OR. Only this CPU sets this bit, so an add does the same. */
 	if (!(*word & bit))
 		__sync_fetch_and_add(word, bit);
 }
@@ -275,7 +276,7 @@ int on_switch(void)
 	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
 
 	if (cpu)
-		accounting(cpu, number);
+		charge_running_task(cpu, number);
 	return 0;
 }
 
@@ -286,13 +287,13 @@ int on_exit(void)
 	struct accounting_key key = thread_key(task);
 	struct exit_record exit_record = { 0 };
 
-	describe(task, subject_of(task, &exit_record.key), &exit_record.who);
+	read_identity(task, owner_of(task, &exit_record.key), &exit_record.who);
 	exit_record.who.exited = settings.by_thread || !BPF_CORE_READ(task, signal, live.counter);
 	bpf_map_update_elem(&exit_records, &key, &exit_record, BPF_ANY);
 	return 0;
 }
 
-/* Run by pmtop on each CPU in turn, so that a task that never leaves its CPU is up to date. */
+/* pmtop runs this on each CPU in turn, to update the counts of tasks that never leave their CPU. */
 SEC("raw_tp")
 int on_command(struct bpf_raw_tracepoint_args *context)
 {
@@ -313,7 +314,7 @@ int on_command(struct bpf_raw_tracepoint_args *context)
 	if (!cpu)
 		return 1;
 	if (context->args[0] == ACCOUNTING_FLUSH)
-		accounting(cpu, number);
+		charge_running_task(cpu, number);
 	else
 		advance(cpu, number, 0);
 	cpu->side = context->args[1];

@@ -16,7 +16,7 @@
 
 #define BATCH 256
 
-/* Generated from credit.bpf.c. */
+/* Generated from accounting.bpf.c. */
 extern const char accounting_object[];
 extern const unsigned long accounting_object_size;
 
@@ -35,7 +35,7 @@ bool accounting_available(struct error *error)
 				 "missing; boot a kernel with CONFIG_DEBUG_INFO_BTF, or drop -a");
 }
 
-static bool refused(int result, struct error *error)
+static bool explain_failure(int result, struct error *error)
 {
 	if (result == -EPERM)
 		return error_fail(error, "-a needs CAP_BPF and CAP_PERFMON, with no seccomp filter "
@@ -80,7 +80,7 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 	return 0;
 }
 
-/* On the caller's CPU if `cpu` is -1. */
+/* Runs the BPF program on_command() on a CPU, or on the caller's CPU if `cpu` is -1. */
 static int command(const struct accounting *accounting, int cpu,
 		   enum accounting_operation operation, unsigned side)
 {
@@ -111,14 +111,14 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 
 	struct accounting *accounting = xcalloc(1, sizeof(*accounting));
 	void *image =
-		xmemdup(accounting_object, accounting_object_size); /* aligned, as libelf wants */
+		xmemdup(accounting_object, accounting_object_size); /* libelf needs it aligned */
 
 	if (!getenv("LIBBPF_LOG_LEVEL"))
 		libbpf_set_print(NULL);
 	accounting->counters = settings->counters;
 	accounting->task_size = offsetof(struct accounting_task, sums.counters) +
 				settings->counters * sizeof(struct accounting_counter);
-	/* The last entry is handed out as a whole struct. */
+	/* Entries are shorter than the struct, so leave room to read the last as a whole one. */
 	accounting->batch =
 		xcalloc(1, BATCH * accounting->task_size + sizeof(struct accounting_task));
 	accounting->object = bpf_object__open_mem(image, accounting_object_size, NULL);
@@ -132,7 +132,7 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 	free(image);
 	if (!result && !(result = command(accounting, -1, ACCOUNTING_LEARN, 0)))
 		return accounting;
-	refused(result, error);
+	explain_failure(result, error);
 	accounting_free(accounting);
 	if (result != -EINVAL || settings->own_clocks)
 		return NULL;
@@ -150,7 +150,7 @@ bool accounting_attach(struct accounting *accounting, struct error *error)
 			bpf_object__find_program_by_name(accounting->object, programs[i]));
 		privilege_lower();
 		if (!accounting->links[i])
-			return refused(-errno, error);
+			return explain_failure(-errno, error);
 	}
 	return true;
 }
@@ -232,7 +232,7 @@ struct accounting *accounting_new(UNUSED struct accounting_settings *settings, U
 	return NULL;
 }
 
-/* With no credit to pass, nothing can call the rest. */
+/* accounting_new() always fails in this build, so the functions below are never called. */
 bool accounting_attach(UNUSED struct accounting *accounting, struct error *error)
 {
 	return accounting_available(error);

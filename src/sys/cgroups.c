@@ -13,7 +13,7 @@
 #define NAMES_MAX 65536 /* removed cgroups are remembered until there are this many */
 
 struct cgroup_name {
-	uint64_t key[2]; /* whether it is of v1, and its id */
+	uint64_t key[2]; /* 1 for cgroup v1 or 0 for v2, then the cgroup's id */
 	UT_hash_handle hh;
 	char path[];
 };

@@ -71,7 +71,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 		redirect(output, capture[1]);
 		await_release(argv, channel[1]);
 	}
-	/* Orphans come to pmtop, so that they can still be told to be part of the tree. */
+	/* pmtop adopts the orphans, so that it can still tell that they belong to the tree. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	/* Where SIGCHLD is ignored, the kernel throws the exit status away. */
 	signal(SIGCHLD, SIG_DFL);

@@ -8,7 +8,7 @@
 
 #include "pmtop/sys/privilege.h"
 
-static int outcome(long result)
+static int result_or_errno(long result)
 {
 	return result < 0 ? -errno : (int)result;
 }
@@ -17,14 +17,14 @@ int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader)
 {
 	union perf_attr sized = *attr;
 
-	/* A kernel accepts a longer attribute than it knows while the excess is zero. */
+	/* The kernel accepts a larger struct than it knows, as long as the extra bytes are zero. */
 	sized.fields.size = sizeof(sized);
 	privilege_raise();
 
 	long fd = syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 
 	privilege_lower();
-	return outcome(fd);
+	return result_or_errno(fd);
 }
 
 int perf_read(int fd, uint64_t *words, size_t count)
@@ -36,12 +36,12 @@ int perf_read(int fd, uint64_t *words, size_t count)
 
 int perf_enable(int fd)
 {
-	return outcome(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
+	return result_or_errno(ioctl(fd, PERF_EVENT_IOC_ENABLE, 0));
 }
 
 int perf_disable(int fd)
 {
-	return outcome(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
+	return result_or_errno(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0));
 }
 
 void perf_close(int fd)
@@ -52,17 +52,17 @@ void perf_close(int fd)
 
 int perf_id(int fd, uint64_t *id)
 {
-	return outcome(ioctl(fd, PERF_EVENT_IOC_ID, id));
+	return result_or_errno(ioctl(fd, PERF_EVENT_IOC_ID, id));
 }
 
 int perf_redirect(int fd, int ring_fd)
 {
-	return outcome(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd));
+	return result_or_errno(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd));
 }
 
 int perf_set_period(int fd, uint64_t period)
 {
-	return outcome(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
+	return result_or_errno(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
 }
 
 int perf_map(int fd, size_t data_size, void **map)

@@ -64,7 +64,7 @@ static const char *task_path(char path[TASK_PATH_MAX], pid_t pid, pid_t tid, con
 	return path;
 }
 
-/* These files come whole in one read. */
+/* One read returns the whole of such a file. */
 static int read_task_file(pid_t pid, pid_t tid, const char *name, char *out, size_t size,
 			  uid_t *owner)
 {
@@ -142,7 +142,7 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 
 static struct kept {
 	pid_t pid, tid;
-	int fd; /* 0 until the task is asked for twice running */
+	int fd; /* 0 until the task is asked for twice in a row */
 } kept_files[PROC_KEPT_MAX];
 static bool keeping;
 
@@ -174,7 +174,7 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 			      ? pread(kept->fd, text, sizeof(text) - 1, 0)
 			      : -1;
 
-	/* Only a lookup brings the file's owner up to date. */
+	/* The kernel updates the file's owner only on a path lookup, so fstat() would not do. */
 	if (got > 0 && stat(path, &status) == 0) {
 		text[got] = '\0';
 		*out = (struct proc_stat){ .owner = status.st_uid };
@@ -185,7 +185,10 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 	return proc_stat(pid, tid, out);
 }
 
-/* The number after `key` and its colon. The last match is taken: a task's name comes first. */
+/*
+ * Returns the text after `key` and its colon. It uses the last match, because the file starts with
+ * the task's name, which could contain the key.
+ */
 static const char *value_of(const char *text, const char *key)
 {
 	const char *found = NULL;
@@ -248,15 +251,15 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 		*ns = strtoull(text, NULL, 10);
 		return result;
 	}
-	/* The kernel lets a thread name its own process by its own id. */
+	/* The kernel takes the calling thread's own tid to mean its process, so reject that. */
 	if (!own_tid)
 		own_tid = gettid();
 	if (pid == own_tid && pid != getpid())
 		return -ESRCH;
-	/* The id that clock_getcpuclockid() makes, without its extra system call. */
+	/* This is the id that clock_getcpuclockid() returns, without its extra system call. */
 	clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
 
-	/* The vdso can't serve it, so where the structures agree it is not asked. */
+	/* The vDSO can't read this clock, so skip it where libc's timespec is the kernel's. */
 	if (sizeof(long) == 8 ? syscall(SYS_clock_gettime, clock, &used)
 			      : clock_gettime(clock, &used))
 		return errno == EINVAL ? -ESRCH : -errno;

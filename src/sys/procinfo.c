@@ -11,7 +11,7 @@
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 
-#define SELECT_MAX 255 /* libproc2 takes no more ids in one call */
+#define SELECT_MAX 255 /* the most PIDs that libproc2 accepts in one call */
 
 #if PIDS_VAL_TAKES_INFO
 #define VALUE(item, type) PIDS_VAL(item, type, stack, NULL)
@@ -33,7 +33,7 @@ enum {
 	ITEM_COUNT
 };
 
-/* The unified hierarchy's path; where that is only the root, the path in a v1 hierarchy. */
+/* Returns the cgroup v2 path or, if that is only the root, the path in a v1 hierarchy. */
 static char *choose_cgroup(char **lines)
 {
 	static const char *const hierarchies[] = { "0::", "cpuacct", "name=systemd" };
@@ -94,15 +94,16 @@ static int read_selected(const struct procinfo_query *query, struct pids_info *l
 }
 
 /*
- * The library blanks what the locale can't print, and output must not depend on that. Each thread
- * remembers the locale of the first name it reads, so the first is pmtop's own, under UTF-8.
+ * libproc2 blanks the characters that the locale can't print, and pmtop's output must not depend on
+ * the locale. In each thread, the library remembers the locale in which it read its first name. So
+ * make it read pmtop's own name first, in a UTF-8 locale.
  */
-static void settle_escaping(void)
+static void force_utf8_escaping(void)
 {
-	static _Thread_local bool settled;
-	locale_t utf8 = settled ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	static _Thread_local bool done;
+	locale_t utf8 = done ? (locale_t)0 : newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 
-	settled = true;
+	done = true;
 	if (utf8) {
 		locale_t before = uselocale(utf8);
 
@@ -114,7 +115,6 @@ static void settle_escaping(void)
 
 int procinfo_read(const struct procinfo_query *query)
 {
-
 	struct pids_info *library = NULL;
 	enum pids_item items[ITEM_COUNT] = {
 		[PID] = PIDS_ID_PID,
@@ -129,7 +129,7 @@ int procinfo_read(const struct procinfo_query *query)
 		[CGROUP] = query->cgroup ? PIDS_CGROUP_V : PIDS_noop,
 	};
 
-	settle_escaping();
+	force_utf8_escaping();
 
 	int result = procps_pids_new(&library, items, ITEM_COUNT);
 

@@ -7,7 +7,7 @@
 
 #include "pmtop/sys/privilege.h"
 
-static _Thread_local cpu_set_t home_cpus;
+static _Thread_local cpu_set_t saved_affinity;
 
 uid_t self_uid(void)
 {
@@ -43,13 +43,13 @@ bool self_pin(int cpu)
 
 	CPU_ZERO(&one);
 	CPU_SET((size_t)cpu, &one);
-	return sched_getaffinity(0, sizeof(home_cpus), &home_cpus) == 0 &&
+	return sched_getaffinity(0, sizeof(saved_affinity), &saved_affinity) == 0 &&
 	       sched_setaffinity(0, sizeof(one), &one) == 0;
 }
 
 void self_unpin(void)
 {
-	sched_setaffinity(0, sizeof(home_cpus), &home_cpus);
+	sched_setaffinity(0, sizeof(saved_affinity), &saved_affinity);
 }
 
 void self_exercise(void)

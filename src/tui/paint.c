@@ -9,16 +9,19 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-#define PIECES_A_COLUMN 2 /* leaves room for combining marks */
+#define CHARACTERS_PER_COLUMN 2 /* leaves room for combining marks */
 
-/* A character and its ink. */
-struct piece {
+/* A character and its attributes. */
+struct character {
 	uint32_t code : 24, attributes : 8;
 };
 
-/* Going through curses is the dearest part of a refresh, so lines that stay the same never do. */
+/*
+ * The text of one whole screen. Calling curses is the most expensive part of a refresh, so each
+ * page is compared with the one before, and only the lines that changed are sent.
+ */
 struct page {
-	struct piece *pieces;
+	struct character *characters;
 	size_t *lengths;
 };
 
@@ -46,7 +49,7 @@ void paint_start(void)
 void paint_stop(void)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
-		free(pages[i].pieces);
+		free(pages[i].characters);
 		free(pages[i].lengths);
 		pages[i] = (struct page){ 0 };
 	}
@@ -54,7 +57,7 @@ void paint_stop(void)
 
 static size_t capacity(void)
 {
-	return (size_t)width * PIECES_A_COLUMN;
+	return (size_t)width * CHARACTERS_PER_COLUMN;
 }
 
 void paint_forget(void)
@@ -62,9 +65,9 @@ void paint_forget(void)
 	paint_stop();
 	getmaxyx(stdscr, height, width);
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
-		pages[i] =
-			(struct page){ xcalloc((size_t)height * capacity(), sizeof(struct piece)),
-				       xcalloc((size_t)height, sizeof(size_t)) };
+		pages[i] = (struct page){ xcalloc((size_t)height * capacity(),
+						  sizeof(struct character)),
+					  xcalloc((size_t)height, sizeof(size_t)) };
 	erase();
 }
 
@@ -96,7 +99,7 @@ static void set_attributes(unsigned attributes)
 	attr_set(curses, (short)(coloured ? colour : 0), NULL);
 }
 
-static void send_line(int line, const struct piece *pieces, size_t length)
+static void send_line(int line, const struct character *characters, size_t length)
 {
 	set_attributes(ATTR_PLAIN);
 	move(line, 0);
@@ -104,11 +107,11 @@ static void send_line(int line, const struct piece *pieces, size_t length)
 	for (size_t i = 0; i < length;) {
 		wchar_t run[256];
 		int count = 0;
-		unsigned attributes = pieces[i].attributes;
+		unsigned attributes = characters[i].attributes;
 
-		while (i < length && pieces[i].attributes == attributes &&
+		while (i < length && characters[i].attributes == attributes &&
 		       count < (int)ARRAY_SIZE(run))
-			run[count++] = (wchar_t)pieces[i++].code;
+			run[count++] = (wchar_t)characters[i++].code;
 		set_attributes(attributes);
 		addnwstr(run, count);
 	}
@@ -122,9 +125,9 @@ void paint_end(void)
 		size_t start = (size_t)line * capacity(), length = next->lengths[line];
 
 		if (length != shown->lengths[line] ||
-		    memcmp(next->pieces + start, shown->pieces + start,
-			   length * sizeof(struct piece)) != 0)
-			send_line(line, next->pieces + start, length);
+		    memcmp(next->characters + start, shown->characters + start,
+			   length * sizeof(struct character)) != 0)
+			send_line(line, next->characters + start, length);
 	}
 	shown = next;
 	next = older;
@@ -151,8 +154,8 @@ static void put(unsigned attributes, uint32_t code, int columns)
 	size_t *length = &next->lengths[at_line];
 
 	if (at_column + MAX(columns, 1) <= width && *length < capacity())
-		next->pieces[(size_t)at_line * capacity() + (*length)++] =
-			(struct piece){ code & 0xffffff, attributes & 0xff };
+		next->characters[(size_t)at_line * capacity() + (*length)++] =
+			(struct character){ code & 0xffffff, attributes & 0xff };
 	at_column += columns;
 }
 

@@ -11,27 +11,27 @@
 #include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
 
-/* Last, as it defines macros with names such as `lines` and `columns`. */
+/* This comes last, as it defines macros with names such as `lines` and `columns`. */
 #include <term.h>
 
 static SCREEN *screen;
 static FILE *keyboard;
 static struct termios shell_modes;
-static char farewell[256];
+static char restore_sequence[256];
 
-static const int crashes[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
-static struct sigaction earlier_actions[ARRAY_SIZE(crashes)];
+static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
+static struct sigaction earlier_actions[ARRAY_SIZE(crash_signals)];
 
 static void restore_actions(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
-		sigaction(crashes[i], &earlier_actions[i], NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(crash_signals); i++)
+		sigaction(crash_signals[i], &earlier_actions[i], NULL);
 }
 
-/* curses can't be called from a handler, so this sends what endwin() would. */
+/* curses can't be called from a signal handler, so this sends what endwin() would. */
 static void on_crash(int number)
 {
-	if (write(STDOUT_FILENO, farewell, strlen(farewell)) >= 0)
+	if (write(STDOUT_FILENO, restore_sequence, strlen(restore_sequence)) >= 0)
 		tcsetattr(STDOUT_FILENO, TCSANOW, &shell_modes);
 	restore_actions();
 	raise(number);
@@ -41,20 +41,21 @@ static void guard_against_crashes(void)
 {
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
-	text_copy(farewell, sizeof(farewell), has_mouse() ? "\033[?1006;1000l" : "");
+	text_copy(restore_sequence, sizeof(restore_sequence),
+		  has_mouse() ? "\033[?1006;1000l" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
 		const char *sequence = tigetstr(capabilities[i]);
 
 		if (sequence)
-			text_append(farewell, sizeof(farewell), "%.*s", (int)strcspn(sequence, "$"),
-				    sequence);
+			text_append(restore_sequence, sizeof(restore_sequence), "%.*s",
+				    (int)strcspn(sequence, "$"), sequence);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(crashes); i++)
-		sigaction(crashes[i], &(struct sigaction){ .sa_handler = on_crash },
+	for (size_t i = 0; i < ARRAY_SIZE(crash_signals); i++)
+		sigaction(crash_signals[i], &(struct sigaction){ .sa_handler = on_crash },
 			  &earlier_actions[i]);
 }
 
-static bool check_description(struct error *error)
+static bool check_terminfo(struct error *error)
 {
 	const char *name = getenv("TERM");
 	int found;
@@ -77,15 +78,17 @@ static bool check_description(struct error *error)
 
 bool terminal_open(struct error *error)
 {
-	if (!check_description(error))
+	if (!check_terminfo(error))
 		return false;
 	keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
 	tcgetattr(STDOUT_FILENO, &shell_modes);
 	screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
 	if (!screen)
 		return error_fail(error, "cannot read keys from a terminal; print tables with -b");
-	/* Until it has once been suspended and resumed, ncurses 6 makes a write of every cursor
-	 * move. */
+	/*
+	 * Until it has been suspended and resumed once, ncurses 6 makes a separate write() for
+	 * every cursor movement.
+	 */
 	endwin();
 	refresh();
 	cbreak();

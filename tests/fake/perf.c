@@ -38,7 +38,7 @@ static uint32_t pmu_of(const struct perf_event_attr *attr)
 				    : PERF_TYPE_RAW;
 }
 
-/* Counters that a group needs, or with no leader all the task's groups on that PMU. */
+/* How many counters a group needs or, if `leader` is -1, all the task's groups on that PMU. */
 static int demand(const struct script_task *task, uint32_t pmu, int leader)
 {
 	int count = 0;
@@ -127,7 +127,7 @@ static double running_share(int leader)
 	       (on_core ? *on_core : 1);
 }
 
-/* Events a second. On pmtop itself, every hardware event counts unless it is filtered. */
+/* Events per second. On pmtop itself, every hardware event counts unless it is filtered. */
 static double rate_of(const struct event *event)
 {
 	const double *rate = script_fact("rate", 3, event->task->pid, event->attr.type,
@@ -156,7 +156,10 @@ int perf_read(int fd, uint64_t *words, size_t count)
 					     script_cpu_ns(leader->task, leader->since)
 				   : 0;
 	words[2] = (uint64_t)llround((double)words[1] * running_share(fd));
-	/* Descriptors are reused, so a group's order is only roughly theirs. */
+	/*
+	 * Members are listed in descriptor order. As descriptors are reused, that is only roughly
+	 * the order in which they were opened.
+	 */
 	for (int member = fd; member <= highest; member++) {
 		const struct event *event = &events[member];
 

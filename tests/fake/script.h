@@ -11,24 +11,24 @@
 
 #define SCRIPT_EPOCH_NS (1000 * NS_PER_S) /* the clock at the script's time 0 */
 
-/* A process with one thread. Times are seconds. */
+/* A process with one thread. Times are in seconds. */
 struct script_task {
 	pid_t pid;
 	uid_t uid;
 	char name[16];
 	double share;	    /* of a CPU, while awake */
-	double born, exits; /* it is reaped at once */
+	double born, exits; /* it leaves no zombie when it exits */
 	double wakes, sleeps;
 };
 
-/* "WORD NUMBER...": any other fact. */
+/* Any other line of the script, in the form "WORD NUMBER...". */
 struct script_fact {
 	char word[32];
 	double numbers[4];
 };
 
 struct script {
-	char root[512]; /* stands for / */
+	char root[512]; /* the folder that stands in for / */
 	struct script_task tasks[4096];
 	size_t task_count;
 	struct script_fact facts[8192];
@@ -39,7 +39,10 @@ struct script {
 struct script *script(void);
 double script_now(void);
 
-/* The numbers after the first `count`, of the fact that starts with these; or NULL. */
+/*
+ * Finds the fact with this word whose first `count` numbers equal a, b and c. Returns the numbers
+ * after those, or NULL if there is no such fact.
+ */
 const double *script_fact(const char *word, size_t count, double a, double b, double c);
 double script_value(const char *word, double otherwise);
 
@@ -47,7 +50,7 @@ double script_value(const char *word, double otherwise);
 const struct script_task *script_task(pid_t pid);
 uint64_t script_cpu_ns(const struct script_task *task, double until);
 
-/* Every call at the seam passes here. Returns -errno for the one that the script fails, or 0. */
+/* The fake system calls call this. It returns -errno for the one that the script fails, or 0. */
 int script_call(void);
 
 #endif

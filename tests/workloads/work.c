@@ -253,7 +253,7 @@ static void confine(void)
 	for (long i = 0; i < (iterations); i++)                                                    \
 	__asm__ volatile("")
 
-/* The same loop at the same alignment, so that only their lengths differ. */
+/* Both run the same loop at the same alignment, so only their iteration counts differ. */
 __attribute__((noinline, aligned(64))) static void three_quarters(void)
 {
 	BURN(3 * 100003);

@@ -14,7 +14,7 @@ NEVER_NULL void *xmemdup(const void *data, size_t size);
 NEVER_NULL char *xstrndup(const char *text, size_t length);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
 
-/* A stream into *text, which the caller frees after fclose(). */
+/* Opens a stream that writes to *text. The caller frees *text after fclose(). */
 NEVER_NULL FILE *xmemstream(char **text, size_t *length);
 
 /* NULL is copied as NULL. */
@@ -23,10 +23,10 @@ char *xstrdup(const char *text);
 /* Frees *slot and stores a copy of text, which may be NULL or *slot itself. */
 void xreplace(char **slot, const char *text);
 
-/* Makes room for element number `count` of an array that only this function has sized. */
+/* Makes room for the element at index `count`. No other function may have sized the array. */
 NEVER_NULL void *xgrow(void *array, size_t count, size_t size);
 
-/* Appends to a growing array. Its capacity follows from its count, so none is stored. */
+/* Appends to a growing array. The capacity is derived from the count, so it is not stored. */
 #define APPEND(array, count, ...)                                                                  \
 	do {                                                                                       \
 		(array) = xgrow((array), (count), sizeof(*(array)));                               \
@@ -34,7 +34,7 @@ NEVER_NULL void *xgrow(void *array, size_t count, size_t size);
 		(count)++;                                                                         \
 	} while (0)
 
-/* qsort that accepts an empty array at NULL. */
+/* Like qsort(), but an empty array may be NULL. */
 void sort_array(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 #endif

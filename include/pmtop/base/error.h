@@ -1,4 +1,4 @@
-/* A failure, told as its cause and its remedy. */
+/* An error message that gives the cause of a failure and its remedy. */
 #ifndef PMTOP_BASE_ERROR_H
 #define PMTOP_BASE_ERROR_H
 
@@ -14,7 +14,7 @@ enum error_kind {
 struct error {
 	enum error_kind kind;
 	char text[1024]; /* "cause; remedy", free of control characters */
-	size_t offset;	 /* of the mistake, where a parser reports one */
+	size_t offset;	 /* where in its input a parser found the mistake, in bytes */
 };
 
 /* All return false, so that a caller can fail in one statement. */

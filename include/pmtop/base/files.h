@@ -1,4 +1,4 @@
-/* Whole files that a user names. */
+/* Reading and writing whole files whose paths come from the user. */
 #ifndef PMTOP_BASE_FILES_H
 #define PMTOP_BASE_FILES_H
 
@@ -6,20 +6,23 @@
 
 #include "pmtop/base/util.h"
 
-/* Reads at most limit + 1 bytes, so that the caller can tell too many. Returns 0 or -errno. */
+/*
+ * Reads at most limit + 1 bytes, so that the caller can tell that a file is too long. The caller
+ * frees *text. Returns 0 or -errno.
+ */
 int files_load(const char *path, size_t limit, char **text, size_t *length);
 
 /*
- * Replaces a file in one step, keeping its mode and owner. It follows a symbolic link only where
- * the kernel would. A new file gets `mode` less the umask. With `durable` it reaches the disk
- * first. Returns 0 or -errno.
+ * Replaces a file atomically, keeping its mode and owner. It follows a symbolic link only where the
+ * kernel would. A new file gets `mode` less the umask. With `durable`, the new contents are synced
+ * to disk before they replace the old. Returns 0 or -errno.
  */
 int files_replace(const char *path, const char *text, size_t length, mode_t mode, bool durable);
 
-/* Makes the folders above a path. */
+/* Creates the parent folders of a path. */
 void files_make_parents(const char *path);
 
-/* Writes all of it. Returns 0 or -errno. */
+/* Writes all the bytes, continuing after a short write. Returns 0 or -errno. */
 int files_write(int fd, const void *bytes, size_t length);
 
 #endif

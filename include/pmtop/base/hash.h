@@ -1,4 +1,4 @@
-/* uthash, failing as the other allocations do. */
+/* uthash, set up to end the program when memory runs out, as base/alloc.h does. */
 #ifndef PMTOP_BASE_HASH_H
 #define PMTOP_BASE_HASH_H
 

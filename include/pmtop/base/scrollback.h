@@ -1,4 +1,4 @@
-/* The latest part of a program's output, in bounded memory. Start from all zeros. */
+/* The most recent output of a program, kept in bounded memory. Zero-initialize the struct. */
 #ifndef PMTOP_BASE_SCROLLBACK_H
 #define PMTOP_BASE_SCROLLBACK_H
 
@@ -14,8 +14,9 @@ void scrollback_add(struct scrollback *scrollback, const char *bytes, size_t len
 void scrollback_free(struct scrollback *scrollback);
 
 /*
- * Steps *end, which starts at the length, back over one line, and copies it cleaned of escape
- * sequences. Returns false at the top.
+ * Reads the lines from last to first. Start with *end at the scrollback's length. Each call moves
+ * *end back by one line and copies that line without its escape sequences. Returns false when no
+ * line is left.
  */
 bool scrollback_previous(const struct scrollback *scrollback, size_t *end, char *out, size_t size);
 

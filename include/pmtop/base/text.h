@@ -5,8 +5,9 @@
 #include "pmtop/base/util.h"
 
 /*
- * Replaces with '?', in place, all that a terminal or a parser could act on: control characters,
- * direction overrides and invalid UTF-8. Every name from outside passes here once, on its way in.
+ * Replaces with '?', in place, anything that a terminal or a parser could act on: control
+ * characters, direction overrides and invalid UTF-8. Every name that comes from outside pmtop is
+ * cleaned once, when it is read.
  */
 char *text_clean(char *text);
 
@@ -14,8 +15,8 @@ char *text_clean(char *text);
 bool text_unicode(void);
 
 /*
- * Decodes the character at *text, as the terminal can show it, and steps past it. What it can't
- * show comes back as '?'. Sets *columns to the character's width.
+ * Decodes the character at *text and advances past it. A character that the terminal can't show is
+ * returned as '?'. Sets *columns to the character's width.
  */
 uint32_t text_next(const char **text, int *columns);
 
@@ -24,7 +25,7 @@ int text_width(const char *text);
 /* Copies as much as fits in `columns`, as the terminal can show it. Returns the width used. */
 int text_fit(char *out, size_t size, const char *text, int columns);
 
-/* snprintf onto the end of a string. Both cut what doesn't fit. */
+/* text_append() is snprintf() onto the end of a string. Both truncate what doesn't fit. */
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void text_copy(char *out, size_t size, const char *text);
 
@@ -34,7 +35,7 @@ char *text_trim(char *text);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 
-/* Equality in which NULL equals only NULL. */
+/* Compares two strings, either of which may be NULL. NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 
 #endif

@@ -7,7 +7,10 @@
 #include "pmtop/config/ini.h"
 #include "pmtop/model/eventset.h"
 
-/* Each key is applied in one phase, so that their order in a section hardly matters. */
+/*
+ * A section is read once for each phase, and each key is applied in one of them. So the order of
+ * the keys in a section hardly matters.
+ */
 enum phase {
 	PHASE_NAMED_EVENTS,
 	PHASE_EVENTS,
@@ -19,7 +22,7 @@ enum phase {
 bool set_section_apply(struct eventset *set, const struct ini_entry *entry, enum phase phase,
 		       struct error *error);
 
-/* Prints the keys that make this set, a line each. */
+/* Writes the keys that define this set, one on each line. */
 void set_section_write(const struct eventset *set, FILE *file);
 
 #endif

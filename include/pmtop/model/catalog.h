@@ -1,4 +1,4 @@
-/* The events that a machine offers. One thread may try them while another reads the results. */
+/* The events that a machine offers. One thread may probe them while another reads the results. */
 #ifndef PMTOP_MODEL_CATALOG_H
 #define PMTOP_MODEL_CATALOG_H
 
@@ -10,8 +10,8 @@ struct catalog_entry {
 	char *name, *help;
 	const char *kind;
 	atomic_bool wanted; /* someone is waiting for its result */
-	atomic_int status;  /* an enum status; pending until it has been tried */
-	char *reason;	    /* set before a status other than ok */
+	atomic_int status;  /* an enum status; pending until the event has been probed */
+	char *reason;	    /* written before `status` is set to a failure */
 };
 
 struct catalog {
@@ -22,10 +22,13 @@ struct catalog {
 void catalog_add(struct catalog *catalog, const char *name, const char *kind, const char *help);
 void catalog_free(struct catalog *catalog);
 
-/* Whether each word of the text is in its name, kind or description. */
+/* Whether every word of the text occurs in the entry's name, kind or description. */
 bool catalog_matches(const struct catalog_entry *entry, const char *text);
 
-/* Up to three names within a few typing mistakes of this one, with commas; or "". */
+/*
+ * Writes up to three names that are within a few typing mistakes of `name`, separated by commas.
+ * Writes "" if there are none.
+ */
 void catalog_nearest(const struct catalog *catalog, const char *name, char *out, size_t size);
 
 #endif

@@ -1,13 +1,16 @@
-/* perf's list syntax: a,b:u,{c,pmu/x=1,name=y/}:k. What each event means is for pmu/ to say. */
+/*
+ * Parses perf's event list syntax: a,b:u,{c,pmu/x=1,name=y/}:k. The code in pmu/ works out what
+ * each event means.
+ */
 #ifndef PMTOP_MODEL_EVENTLIST_H
 #define PMTOP_MODEL_EVENTLIST_H
 
 #include "pmtop/model/eventset.h"
 
-/* Adds a list's events and groups to a set. On a mistake, those before it have been added. */
+/* Adds a list's events and groups to a set. On an error, those before it remain in the set. */
 bool eventlist_parse(struct eventset *set, const char *list, struct error *error);
 
-/* The name that a list gives an event: its name= term, or else its spelling. Free it. */
+/* Returns an event's name: its name= term, or else the whole spec. The caller frees it. */
 char *eventlist_key(const char *spec);
 
 #endif

@@ -1,4 +1,4 @@
-/* Arithmetic over event counts. A missing value is NaN, and spreads to the result. */
+/* Arithmetic over event counts. A missing value is NaN, and makes the result NaN. */
 #ifndef PMTOP_MODEL_FORMULA_H
 #define PMTOP_MODEL_FORMULA_H
 
@@ -6,7 +6,7 @@
 #include "pmtop/model/mask.h"
 
 #define FORMULA_DEPTH_MAX 64
-#define FORMULA_STEPS_MAX 2048 /* with the metrics that it names written out */
+#define FORMULA_STEPS_MAX 2048 /* after expanding the metrics that it refers to */
 
 struct formula;
 
@@ -24,7 +24,7 @@ struct formula_inputs {
 	double seconds, cpu_seconds;
 };
 
-/* On a mistake returns NULL, with its place in error->offset. */
+/* On an error, returns NULL and sets error->offset to where the error is in the text. */
 struct formula *formula_new(const char *text, formula_resolver *resolve, void *context,
 			    struct error *error);
 void formula_free(struct formula *formula);

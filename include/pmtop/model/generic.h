@@ -14,13 +14,13 @@ struct generic_event {
 extern const struct generic_event generic_events[];
 extern const size_t generic_event_count;
 
-/* By name or alias, in any letter case, ignoring what follows a colon. NULL if there is none. */
+/* Finds an event by name or alias, ignoring case and anything after a colon. May return NULL. */
 const struct generic_event *generic_find(const char *spec);
 
 /* The config of a cache event such as L1-dcache-load-misses. */
 bool generic_find_cache(const char *name, uint64_t *config);
 
-/* Whether it is cycles or a clock. */
+/* Whether the event is cycles, cpu-clock or task-clock. */
 bool generic_measures_time(const char *spec);
 
 #endif

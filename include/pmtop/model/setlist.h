@@ -9,10 +9,10 @@ struct setlist {
 	size_t count;
 };
 
-/* An index, or -1. */
+/* Returns the set's index, or -1. */
 int setlist_find(const struct setlist *list, const char *name);
 
-/* The set of that name, or else the first. */
+/* Returns the set of that name, or the first set if there is none. */
 struct eventset *setlist_choose(const struct setlist *list, const char *name);
 
 /* Takes over the caller's reference, replacing a set of the same name. Returns the index. */

@@ -9,14 +9,14 @@ struct attachment {
 	struct perf_counters *perf; /* NULL unless the status is ok */
 	enum status status;
 	enum caveat caveat;
-	size_t threads; /* that the process had, where they were listed */
+	size_t threads; /* how many threads the process had, if they were listed */
 };
 
 struct attach_target {
 	pid_t pid;
 	pid_t tid;	    /* 0 for the whole process */
-	bool busy;	    /* it may be starting a thread at this moment */
-	size_t descriptors; /* that it may take */
+	bool busy;	    /* it may be starting a thread right now */
+	size_t descriptors; /* the most descriptors that its counters may use */
 };
 
 struct attachment attach_task(const struct plan *plan, const struct attach_target *target);

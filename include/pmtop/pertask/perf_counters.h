@@ -1,4 +1,6 @@
-/* A plan's groups, open on some threads, and read as one. The plan must outlive them. */
+/*
+ * A plan's groups, opened on one or more threads and read as one sum. The plan must outlive them.
+ */
 #ifndef PMTOP_PERTASK_PERF_COUNTERS_H
 #define PMTOP_PERTASK_PERF_COUNTERS_H
 
@@ -10,26 +12,26 @@ struct perf_counters;
 struct perf_counters *perf_counters_new(const struct plan *plan);
 void perf_counters_free(struct perf_counters *counters);
 
-/* Opens every group on one more thread, or none. Returns 0 or -errno. */
+/* Opens all the groups on one more thread, or none of them on failure. Returns 0 or -errno. */
 int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode mode);
 
-/* Stops or resumes counting. The time between counts as neither enabled nor running. */
+/* Stops or resumes counting. Time spent stopped counts as neither enabled nor running. */
 void perf_counters_enable(const struct perf_counters *counters, bool enable);
 
-/* What a result of perf_counters_add() means for the task's cells. */
+/* Converts a result of perf_counters_add() to the status that the task's cells show. */
 enum status perf_counters_status(int result);
 
 size_t perf_counters_descriptors(const struct perf_counters *counters);
 
-/* A process's CPU clock, read just now. It lets sleeping threads be passed over. */
+/* A process's CPU time, read just now. With it, a read can skip the threads that have not run. */
 struct process_clock {
 	pid_t pid;
 	uint64_t ns;
 };
 
 /*
- * Fills the row's slots with what was counted since the last read that worked, and *cpu_ns with the
- * CPU time that the counters saw. If it fails it touches neither. `clock` may be NULL.
+ * Fills the row's slots with the counts since the last successful read, and *cpu_ns with the CPU
+ * time that the counters saw. On failure it changes neither. `clock` may be NULL.
  */
 bool perf_counters_read(struct perf_counters *counters, const struct process_clock *clock,
 			struct row *row, uint64_t *cpu_ns);

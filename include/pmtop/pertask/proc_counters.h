@@ -9,14 +9,14 @@ struct proc_counters;
 
 struct proc_counts {
 	uint64_t values[PROC_COUNTER_COUNT];
-	bool threads_missed; /* then switches and migrations are lower bounds */
+	bool threads_missed; /* if set, switches and migrations are lower bounds */
 };
 
-/* Its first read gives the counts since the task was born. `wanted` has a bit for each counter. */
+/* The first read gives the counts since the task started. `wanted` has a bit for each counter. */
 struct proc_counters *proc_counters_new(pid_t pid, pid_t tid, unsigned wanted);
 void proc_counters_free(struct proc_counters *proc);
 
-/* The counts since the last read that worked. `cpu_ns` is the task's CPU clock, just read. */
+/* Gives the counts since the last successful read. `cpu_ns` is the task's CPU time, just read. */
 bool proc_counters_read(struct proc_counters *proc, uint64_t cpu_ns, struct proc_counts *counts);
 
 #endif

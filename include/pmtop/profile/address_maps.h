@@ -1,4 +1,7 @@
-/* The code that each process has mapped, followed through its records. Start from all zeros. */
+/*
+ * The executable mappings of each process, kept up to date from perf records. Zero-initialize the
+ * struct.
+ */
 #ifndef PMTOP_PROFILE_ADDRESS_MAPS_H
 #define PMTOP_PROFILE_ADDRESS_MAPS_H
 
@@ -13,19 +16,22 @@ struct address_maps {
 
 void address_maps_free(struct address_maps *maps);
 
-/* Takes what a process had mapped before its records began. */
+/* Reads /proc/PID/maps, to learn what a process had mapped before profiling began. */
 void address_maps_read(struct address_maps *maps, pid_t pid);
 
-/* The same from the text of a maps file. */
+/* Does the same from an open file in that format. */
 void address_maps_parse(struct address_maps *maps, pid_t pid, FILE *file);
 
-/* Follows a map, an exec, a fork or an exit. */
+/* Applies an mmap, exec, fork or exit record. */
 void address_maps_follow(struct address_maps *maps, const struct perf_record *record);
 
-/* Forgets the processes that have gone, and rereads the files of JITs. */
+/* Forgets the processes that have exited, and rereads the JITs' perf-PID.map files. */
 void address_maps_update(struct address_maps *maps);
 
-/* A sample's object, with its symbols loaded, and the sample's place in it. */
+/*
+ * Returns the object that a sample hit, with its symbols loaded, and sets *offset to the sample's
+ * offset in it. The object belongs to `maps`.
+ */
 struct object *address_maps_locate(struct address_maps *maps, const struct perf_record *sample,
 				   uint64_t *offset);
 

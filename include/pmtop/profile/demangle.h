@@ -1,4 +1,7 @@
-/* C++ and Rust names, through libiberty, whose header clashes with base/alloc.h. */
+/*
+ * Demangles C++ and Rust names. It is a separate file, as libiberty's header clashes with
+ * base/alloc.h.
+ */
 #ifndef PMTOP_PROFILE_DEMANGLE_H
 #define PMTOP_PROFILE_DEMANGLE_H
 

@@ -1,4 +1,4 @@
-/* Samples counted by place, so that a name can be found for them at any later time. */
+/* Counts samples by object and offset, so that their symbols can be looked up at any later time. */
 #ifndef PMTOP_PROFILE_HISTOGRAM_H
 #define PMTOP_PROFILE_HISTOGRAM_H
 
@@ -7,10 +7,13 @@
 
 struct histogram {
 	struct bin *by_offset;
-	size_t length; /* of each array of counts */
+	size_t length; /* how many counts are kept for each offset */
 };
 
-/* A negative weight is of an event that is subtracted from another, and counts as no sample. */
+/*
+ * A negative weight is for an event that is subtracted from another. It does not increase the
+ * number of samples.
+ */
 void histogram_add(struct histogram *histogram, const struct object *object, uint64_t offset,
 		   size_t index, int64_t weight);
 

@@ -18,14 +18,16 @@ struct object {
 	enum object_kind kind;
 	char *path;
 	uint64_t inode;
-	pid_t pid; /* of generated code */
+	pid_t pid; /* the process that generated the code, for OBJECT_JIT */
 	bool loaded;
 	struct symtab symbols; /* by file offset; by address for the kernel and generated code */
 	off_t jit_size;
 	FILE *jit_file; /* kept open, as it goes on growing and may be deleted */
 };
 
-/* Reads its symbols once, through a process that has it mapped at that range. */
+/*
+ * Loads the symbols, on the first call only. Process `pid` has the object mapped at [start, end).
+ */
 void object_load(struct object *object, pid_t pid, uint64_t start, uint64_t end);
 
 /* Reads what a JIT has added to its perf-PID.map. */

@@ -1,10 +1,10 @@
-/* The ring records that the profiler asks for, decoded. */
+/* Decodes the ring buffer records that the profiler asks the kernel for. */
 #ifndef PMTOP_PROFILE_PERF_RECORD_H
 #define PMTOP_PROFILE_PERF_RECORD_H
 
 #include "pmtop/sys/perf.h"
 
-/* Every event has these, with sample_id_all. Some add PERF_SAMPLE_PERIOD. */
+/* Every event has this sample_type, and sample_id_all. Some add PERF_SAMPLE_PERIOD. */
 #define RECORD_SAMPLE_TYPE                                                                         \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 

@@ -1,10 +1,10 @@
-/* Reading a perf_event ring: a header page, then a power of two of data bytes. */
+/* Reads a perf_event ring buffer: a header page, then a data area whose size is a power of two. */
 #ifndef PMTOP_PROFILE_RING_BUFFER_H
 #define PMTOP_PROFILE_RING_BUFFER_H
 
 #include "pmtop/sys/perf.h"
 
-/* Gets each record whole, in aligned memory that lasts until it returns. */
+/* Receives each record whole, in aligned memory that is valid only during the call. */
 typedef void ring_consumer(const struct perf_event_header *record, void *context);
 
 /* Consumes all that has been written. Returns false if it had to skip damaged data. */

@@ -1,4 +1,7 @@
-/* A plan's groups, sampling on every thread of a target and every CPU, into shared rings. */
+/*
+ * Opens a plan's groups for sampling, on every thread of a target and on every CPU. The events on
+ * one CPU share a ring buffer.
+ */
 #ifndef PMTOP_PROFILE_SAMPLING_EVENTS_H
 #define PMTOP_PROFILE_SAMPLING_EVENTS_H
 
@@ -9,17 +12,17 @@
 
 struct sampling_events;
 
-/* The plan, the target and the rings must outlive it. */
+/* The plan, the target and the rings must outlive the result. */
 struct sampling_events *sampling_events_new(const struct plan *plan,
 					    const struct profile_target *target,
 					    const struct cpu_rings *rings, struct profile_rate rate,
 					    struct error *error);
 void sampling_events_free(struct sampling_events *self);
 
-/* The processes that it is open on. */
+/* The processes that the events are open on. */
 const struct pids *sampling_events_processes(const struct sampling_events *self);
 
-/* Returns false if the target has gone meanwhile, or can't be opened again. */
+/* Returns false if the events had to be reopened, and the target has exited or that failed. */
 bool sampling_events_set_rate(struct sampling_events *self, struct profile_rate rate);
 
 /* The event that took a sample. */
@@ -29,11 +32,11 @@ struct sample_origin {
 	uint64_t period;
 };
 
-/* False for an id that isn't ours. */
+/* Finds the event that took a sample. Returns false if the sample's id is none of these events'. */
 bool sampling_events_identify(const struct sampling_events *self, const struct perf_record *sample,
 			      struct sample_origin *origin);
 
-/* Fills in the total, the CPU time, `raced` and what the kernel says was lost. */
+/* Fills in the profile's total, its CPU time, `raced`, and the kernel's count of lost records. */
 void sampling_events_read(const struct sampling_events *self, struct profile *profile);
 
 /* Whether any task of the target still runs. */

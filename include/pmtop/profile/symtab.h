@@ -1,4 +1,4 @@
-/* Named ranges of addresses, and the text files that list them. Start from all zeros. */
+/* A symbol table, and readers for the text files that list symbols. Zero-initialize the struct. */
 #ifndef PMTOP_PROFILE_SYMTAB_H
 #define PMTOP_PROFILE_SYMTAB_H
 
@@ -7,9 +7,9 @@
 #include "pmtop/base/util.h"
 
 struct symbol {
-	uint64_t start, size; /* a size of 0 reaches to the next symbol */
+	uint64_t start, size; /* a size of 0 extends to the next symbol */
 	char *name;
-	size_t rank; /* among those that start together, the highest wins */
+	size_t rank; /* among symbols with the same start, the highest rank is used */
 };
 
 struct symtab {
@@ -19,13 +19,16 @@ struct symtab {
 
 void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name, size_t rank);
 
-/* Call it after adding, and before finding. */
+/* Call this after symtab_add() and before symtab_find(). */
 void symtab_sort(struct symtab *table);
 
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 void symtab_free(struct symtab *table);
 
-/* Both skip the lines that they can't read, and sort. A JIT's later lines win. */
+/*
+ * Both skip malformed lines and sort the table. In a JIT's file, a later line overrides an earlier
+ * one with the same address.
+ */
 void symtab_read_jit(struct symtab *table, FILE *file);
 void symtab_read_kallsyms(struct symtab *table, FILE *file);
 

@@ -1,4 +1,6 @@
-/* Loads and drives credit.bpf.c. Nothing is pinned, so all of it goes when pmtop's descriptors do.
+/*
+ * Loads and controls the BPF program in accounting.bpf.c. Nothing is pinned, so the kernel removes
+ * the program and its maps when pmtop's descriptors are closed.
  */
 #ifndef PMTOP_SYS_ACCOUNTING_H
 #define PMTOP_SYS_ACCOUNTING_H
@@ -13,7 +15,9 @@ struct accounting;
 /* Checks the build and the kernel's BTF, without loading anything. */
 bool accounting_available(struct error *error);
 
-/* Loads the program, setting own_clocks if it must. It credits nothing before accounting_attach().
+/*
+ * Loads the program, and sets settings->own_clocks if this kernel needs that. Context switches are
+ * not accounted for until accounting_attach() is called.
  */
 struct accounting *accounting_new(struct accounting_settings *settings, size_t cpus, size_t tasks,
 				  struct error *error);
@@ -24,13 +28,16 @@ void accounting_free(struct accounting *accounting);
 int accounting_set_counter(struct accounting *accounting, int cpu, size_t counter, int fd);
 
 /*
- * Has a CPU publish its sums and write to this side from now on. For an offline CPU it returns
- * -ENXIO, with the sums that the CPU had when it stopped.
+ * Makes a CPU publish its sums and write to task map `side` (0 or 1) from now on. For an offline
+ * CPU it returns -ENXIO, and *state has the sums that the CPU had when it stopped.
  */
 int accounting_run(struct accounting *accounting, int cpu, enum accounting_operation operation,
 		   unsigned side, struct accounting_cpu *state);
 
-/* Empties a side that no CPU writes to. The entries last until the callback returns. */
+/*
+ * Empties task map `side`, which no CPU may be writing to, and calls `take` for each entry. An
+ * entry is valid only during that call.
+ */
 int accounting_drain(struct accounting *accounting, unsigned side,
 		     void (*take)(const struct accounting_task *task, void *context),
 		     void *context);

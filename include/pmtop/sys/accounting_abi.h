@@ -1,14 +1,14 @@
-/* What the BPF program and its loader share. The including file provides __u32 and __u64. */
+/* Definitions shared by the BPF program and its loader. Define __u32 and __u64 before this file. */
 #ifndef PMTOP_SYS_ACCOUNTING_ABI_H
 #define PMTOP_SYS_ACCOUNTING_ABI_H
 
 #define ACCOUNTING_COUNTERS_MAX 32
-#define ACCOUNTING_CPU_WORDS 16 /* of a bitmap */
+#define ACCOUNTING_CPU_WORDS 16 /* the length of a CPU bitmap, in 64-bit words */
 
 enum accounting_operation {
-	ACCOUNTING_LEARN,  /* the caller's PID namespace */
-	ACCOUNTING_FLUSH,  /* credit the running task, publish this CPU's sums, and change side */
-	ACCOUNTING_REBASE, /* the same without crediting, for counters that are new */
+	ACCOUNTING_LEARN,  /* record the caller's PID namespace */
+	ACCOUNTING_FLUSH,  /* charge the running task, publish this CPU's sums, switch maps */
+	ACCOUNTING_REBASE, /* the same without charging a task, for newly opened counters */
 };
 
 struct accounting_counter {
@@ -20,7 +20,7 @@ struct accounting_sums {
 	struct accounting_counter counters[ACCOUNTING_COUNTERS_MAX];
 };
 
-/* Ids are those of pmtop's namespace. */
+/* Process and thread ids are as seen from pmtop's PID namespace. */
 struct accounting_identity {
 	__u64 start_ns; /* since boot */
 	__u64 cgroup2, cgroup1;
@@ -29,10 +29,10 @@ struct accounting_identity {
 	char name[16];
 };
 
-/* A map holds only as many of the counters as are in use. */
+/* A task map's entry. The map stores only as many of the counters as are in use. */
 struct accounting_task {
 	struct accounting_identity who;
-	__u64 cpus[ACCOUNTING_CPU_WORDS]; /* on which it ran */
+	__u64 cpus[ACCOUNTING_CPU_WORDS]; /* a bitmap of the CPUs that it ran on */
 	struct accounting_sums sums;
 };
 
@@ -48,24 +48,31 @@ enum accounting_bucket {
 	ACCOUNTING_BUCKETS
 };
 
-/* All only ever grow. ACCOUNTING_CPU holds the clock and the counters themselves, as last read. */
+/*
+ * The sums only ever increase. The ACCOUNTING_CPU bucket holds the values of the clock and of the
+ * counters themselves, as last read.
+ */
 struct accounting_cpu {
-	__u64 side; /* which of the two maps of tasks it writes to */
+	__u64 side; /* which of the two task maps this CPU writes to */
 	struct accounting_sums live[ACCOUNTING_BUCKETS], published[ACCOUNTING_BUCKETS];
 };
 
 struct accounting_settings {
 	__u32 counters;
-	__u32 leaders; /* a bit for each counter */
+	__u32 leaders; /* a bit for each counter, set if it leads a group */
 	__u32 by_thread;
 	/*
-	 * Some 6.12 kernels lack the helper that gives a counter's times. There each group also
-	 * holds a clock, which runs only while the group does, and one more clock runs alone.
+	 * Some 6.12 kernels lack the BPF helper that reads a counter's enabled and running times.
+	 * On those, each group also holds a clock event, which gives its running time, and one more
+	 * clock outside any group gives the enabled time.
 	 */
 	__u32 own_clocks;
 };
 
-/* A CPU's events are its counters, then a place for each leader's clock, then the lone clock. */
+/*
+ * Each CPU's part of the event map holds its counters, then one slot for each counter (used for the
+ * group's clock if the counter is a leader), then the clock that is outside any group.
+ */
 #define ACCOUNTING_EVENTS(counters) (2 * (counters) + 1)
 
 #endif

@@ -1,4 +1,4 @@
-/* The paths of cgroups by their ids, for tasks that are gone. Start from all zeros. */
+/* Finds a cgroup's path from its id, for tasks that have exited. Zero-initialize the struct. */
 #ifndef PMTOP_SYS_CGROUPS_H
 #define PMTOP_SYS_CGROUPS_H
 
@@ -6,14 +6,21 @@
 
 struct cgroups {
 	struct cgroup_name *names;
-	bool fresh; /* clear it to allow one more search of the file systems */
+	/* Set after the cgroup file systems are searched; clear it to allow another search. */
+	bool fresh;
 };
 
-/* Chooses between the two hierarchies as procinfo_read() does. NULL if neither id is known. */
+/*
+ * Chooses between cgroup v2 and v1 as procinfo_read() does. Returns NULL if no cgroup with the
+ * chosen id is found. The string belongs to `cgroups`.
+ */
 const char *cgroups_path(struct cgroups *cgroups, uint64_t unified_id, uint64_t cpuacct_id);
 void cgroups_free(struct cgroups *cgroups);
 
-/* Takes a path in a hierarchy, or below its mount point. False if no hierarchy has it. */
+/*
+ * Turns a cgroup path, given with or without its mount point, into a path within the hierarchy.
+ * Returns false if no hierarchy has it.
+ */
 bool cgroups_resolve(const char *given, char *out, size_t size);
 
 #endif

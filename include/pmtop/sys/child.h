@@ -1,4 +1,4 @@
-/* A launched command, held before its exec until counters are on it. */
+/* A launched command. It waits before its exec until the counters have been opened on it. */
 #ifndef PMTOP_SYS_CHILD_H
 #define PMTOP_SYS_CHILD_H
 
@@ -9,20 +9,20 @@
 enum child_output {
 	CHILD_SHARES_OUTPUT,
 	CHILD_OUTPUT_TO_STDERR,
-	CHILD_OUTPUT_CAPTURED, /* also reads /dev/null, in a session of its own */
+	CHILD_OUTPUT_CAPTURED, /* it also gets its own session, and /dev/null as its input */
 };
 
-/* What the command and every descendant that has been reaped used. */
+/* The resources used by the command and by all its descendants that have been reaped. */
 struct child_usage {
 	uint64_t cpu_ns, minor_faults, major_faults, switches;
 };
 
 struct child {
 	pid_t pid;
-	int output; /* the read end, which never blocks; -1 unless captured */
+	int output; /* the non-blocking read end of its output; -1 unless captured */
 	bool ended;
-	int status;		  /* as a shell gives it, once ended */
-	struct child_usage usage; /* once reaped */
+	int status;		  /* the exit status as a shell reports it, once ended */
+	struct child_usage usage; /* valid once reaped */
 	/* Private. */
 	const char *name;
 	int channel;
@@ -37,18 +37,18 @@ struct child {
 bool child_start(struct child *child, char *const argv[], enum child_output output,
 		 struct error *error);
 
-/* Lets it exec. On failure the child has ended, with status 126 or 127. */
+/* Lets the command exec. On failure the child has ended, with status 126 or 127. */
 bool child_release(struct child *child, struct error *error);
 
 /*
- * Reaps orphans of the tree, and tells whether the command has ended. The command itself stays a
- * zombie, so that its id is safe to signal and its last figures can be read.
+ * Reaps the tree's orphans, and returns whether the command has ended. The command itself stays a
+ * zombie, so that its PID is safe to signal and its final counts can be read.
  */
 bool child_poll(struct child *child);
 
 void child_signal(const struct child *child, int signal_number);
 
-/* Waits for the command. One that was never released ends without running. */
+/* Waits for the command to end. If it was never released, it exits without running. */
 void child_reap(struct child *child);
 
 #endif

@@ -9,12 +9,12 @@ uint64_t clock_wall(void); /* since the epoch */
 
 uint64_t clock_since_boot(void);
 
-/* The wall time at which the machine booted, steady across calls. */
+/* The wall time at which the machine booted. Every call returns the same value. */
 uint64_t clock_boot(void);
 
 void clock_pause(uint64_t ns);
 
-/* Stays on the CPU, which a counter on trial needs. */
+/* Busy-waits. A trial run needs this, as a task's counters advance only while it is on a CPU. */
 void clock_spin(uint64_t ns);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "pmtop/base/util.h"
 
-/* An attribute with room for config3, which the headers of Linux before 6.3 lack. */
+/* A perf_event_attr with room for config3, which the headers of Linux before 6.3 lack. */
 union perf_attr {
 	struct perf_event_attr fields;
 	struct {
@@ -21,7 +21,7 @@ union perf_attr {
 		.before = { 0 }, .config3 = 0                                                      \
 	}
 
-/* Returns a descriptor that closes on exec. Thread 0 is the caller; -1 is any thread or CPU. */
+/* Returns a close-on-exec descriptor. A tid of 0 is the caller; -1 means any thread or any CPU. */
 int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader);
 
 /* Returns how many words were read. */
@@ -37,10 +37,10 @@ void perf_close(int fd);
 int perf_id(int fd, uint64_t *id);
 int perf_redirect(int fd, int ring_fd);
 
-/* In hertz, for an event opened by frequency. */
+/* For an event that was opened with a frequency, `period` is the new frequency in hertz. */
 int perf_set_period(int fd, uint64_t period);
 
-/* A header page, and then that many bytes of data. */
+/* Maps an event's ring buffer: a header page, followed by `data_size` bytes of data. */
 int perf_map(int fd, size_t data_size, void **map);
 void perf_unmap(void *map, size_t data_size);
 

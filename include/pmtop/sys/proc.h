@@ -1,7 +1,7 @@
 /*
- * The few facts about tasks that are read at every refresh, straight from /proc: libproc2 costs
- * several times as much a task. Failures are negative errno values, and -ESRCH means gone.
- * A tid of 0 stands for the whole process.
+ * Reads the few facts about tasks that every refresh needs, directly from /proc, because libproc2
+ * costs several times as much for each task. Failures are negative errno values, and -ESRCH means
+ * that the task no longer exists. A tid of 0 stands for the whole process.
  */
 #ifndef PMTOP_SYS_PROC_H
 #define PMTOP_SYS_PROC_H
@@ -17,7 +17,7 @@ struct proc_sched {
 
 struct proc_machine {
 	double load;
-	pid_t last_pid;	  /* the newest id given out in this namespace */
+	pid_t last_pid;	  /* the last PID allocated in this namespace */
 	uint64_t forks;	  /* since boot, in every namespace */
 	uint64_t busy_ns; /* time in tasks since boot, over all CPUs */
 };
@@ -31,8 +31,8 @@ int proc_processes(struct pids *pids);
 int proc_threads(pid_t pid, struct pids *tids);
 int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 /*
- * The same for one thread's use, at about half the cost: once allowed, it keeps the files of the
- * last few tasks open.
+ * proc_stat_again() is proc_stat() at about half the cost. After proc_allow_keeping(true), it keeps
+ * the stat files of up to PROC_KEPT_MAX recent tasks open. Only one thread may use these two.
  */
 #define PROC_KEPT_MAX 127
 void proc_allow_keeping(bool allowed);
@@ -41,21 +41,27 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out);
 int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
 int proc_machine(struct proc_machine *machine);
 
-/* CPU time used so far. A process's includes its dead threads, and takes no descriptor to read. */
+/*
+ * The CPU time used so far. For a process this includes its exited threads, and reading it needs no
+ * descriptor.
+ */
 int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns);
 
-/* A thread's CPU time through a descriptor that stays open, which is several times cheaper. */
+/*
+ * These read a thread's CPU time through a descriptor that stays open, which is several times
+ * cheaper than proc_cpu_time().
+ */
 int proc_clock_open(pid_t pid, pid_t tid);
 int proc_clock_read(int fd, uint64_t *ns);
 void proc_clock_close(int fd);
 
-/* Whether this kernel tells migrations through proc_sched(). */
+/* Whether proc_sched() can report migrations on this kernel. */
 bool proc_has_migrations(void);
 
-/* Whether /proc is mounted, and for this PID namespace. */
+/* Whether /proc is mounted and belongs to this PID namespace. */
 bool proc_usable(void);
 
-/* Clock ticks, as /proc counts them, in nanoseconds. */
+/* Converts the clock ticks that /proc uses to nanoseconds. */
 uint64_t proc_ticks_to_ns(uint64_t ticks);
 
 #endif

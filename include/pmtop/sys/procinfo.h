@@ -1,4 +1,7 @@
-/* Who a process is, through libproc2. It never frees the buffers of a thread that has used it. */
+/*
+ * A process's name, user, command line and cgroup, read through libproc2. The library never frees
+ * the buffers that it allocates for a calling thread.
+ */
 #ifndef PMTOP_SYS_PROCINFO_H
 #define PMTOP_SYS_PROCINFO_H
 
@@ -8,7 +11,8 @@ struct procinfo {
 	pid_t pid;
 	uid_t uid;
 	struct proc_stat stat;
-	const char *cmdline; /* these two are cleaned, and NULL unless asked for */
+	/* These two have been through text_clean(), and are NULL unless the query asks for them. */
+	const char *cmdline;
 	const char *cgroup;
 };
 
@@ -24,10 +28,10 @@ struct procinfo_query {
 /* Returns 0 or -errno. */
 int procinfo_read(const struct procinfo_query *query);
 
-/* The name of a user, or the number where there is none. The result is never freed. */
+/* The name of a user, or the number if there is no name. The result is never freed. */
 const char *procinfo_user_name(uid_t uid);
 
-/* Takes a name or a number. */
+/* Accepts a user name or a numeric id. */
 bool procinfo_find_user(const char *text, uid_t *uid);
 
 #endif

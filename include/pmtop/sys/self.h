@@ -1,4 +1,4 @@
-/* What this process is and may do. */
+/* pmtop's own process: its user, capabilities, limits and CPU affinity. */
 #ifndef PMTOP_SYS_SELF_H
 #define PMTOP_SYS_SELF_H
 
@@ -17,7 +17,7 @@ size_t self_raise_descriptor_limit(void);
 /* RLIMIT_MEMLOCK, in bytes. */
 uint64_t self_locked_memory_limit(void);
 
-/* Moves the calling thread to one CPU, until self_unpin(). Fails where it may not run there. */
+/* Pins the calling thread to one CPU until self_unpin(). Fails if it may not run on that CPU. */
 bool self_pin(int cpu);
 void self_unpin(void);
 

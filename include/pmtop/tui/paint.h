@@ -1,5 +1,5 @@
 /*
- * Drawing text. A frame is built line by line, left to right, and whatever falls outside the
+ * Draws text. The screen is built line by line, from left to right. Whatever falls outside the
  * terminal is dropped, so callers need not check its size.
  */
 #ifndef PMTOP_TUI_PAINT_H
@@ -7,7 +7,7 @@
 
 #include "pmtop/view/cell.h"
 
-/* What a piece of text means. At most one colour, with any of the flags. */
+/* How text is shown: at most one colour, named for its meaning, with any of the flags. */
 enum attributes {
 	ATTR_PLAIN,
 	ATTR_GOOD,
@@ -24,7 +24,7 @@ enum attributes {
 void paint_start(void);
 void paint_stop(void);
 
-/* After the terminal has changed behind our back. */
+/* Forgets what is on the screen. Call it after the terminal was resized or written to by others. */
 void paint_forget(void);
 
 int paint_width(void);
@@ -40,23 +40,23 @@ int paint_column(void);
 void paint_text(unsigned attributes, const char *text);
 void paint_format(unsigned attributes, const char *format, ...) PRINTF_LIKE(2);
 
-/* Exactly `width` columns, cut or padded. A negative width aligns left. */
+/* Draws exactly `width` columns, truncated or padded. A negative width aligns left. */
 void paint_field(unsigned attributes, const char *text, int width);
 
 void paint_spaces(unsigned attributes, int count);
 
-/* As many whole words as fit in `room` columns. Returns the rest. */
+/* Draws as many whole words as fit in `room` columns. Returns the rest of the text. */
 const char *paint_words(unsigned attributes, const char *text, int room);
 
-/* Breaks at spaces, over at most `lines` lines. Returns how many it used. */
+/* Draws text wrapped at spaces, on at most `lines` lines. Returns how many it used. */
 int paint_wrapped(unsigned attributes, const char *text, int line, int lines);
 
-/* Oldest first, scaled from 0 to the largest. NaN leaves a gap. */
+/* Draws the values, oldest first, scaled from 0 to the largest. NaN leaves a gap. */
 void paint_sparkline(unsigned attributes, const double *values, size_t count);
 
 unsigned paint_attributes_of(const struct cell *cell);
 
-/* The first where the terminal takes UTF-8. */
+/* Returns `unicode` if the terminal supports UTF-8, and `ascii` otherwise. */
 const char *paint_glyph(const char *unicode, const char *ascii);
 
 #endif

@@ -42,13 +42,13 @@ void terminal_close(void);
 /* The descriptor to poll for keys. */
 int terminal_input(void);
 
-/* Never waits. Returns false when no key is left. */
+/* Reads a key without blocking. Returns false when no key is left. */
 bool terminal_read(struct input *input);
 
-/* Gives the terminal back for a while. The next drawing takes it again. */
+/* Leaves curses mode for a while. The next drawing enters it again. */
 void terminal_suspend(void);
 
-/* Reads the size again, and makes the next drawing a full one. */
+/* Reads the terminal's size again, and makes the next drawing redraw everything. */
 void terminal_reset(void);
 
 #endif
