@@ -62,9 +62,12 @@ bool generic_measures_time(const char *spec)
 {
 	const struct generic_event *event = generic_find(spec);
 
-	return event &&
-	       event->config <= (event->type == PERF_TYPE_SOFTWARE ? PERF_COUNT_SW_TASK_CLOCK
-								   : PERF_COUNT_HW_CPU_CYCLES);
+	if (!event)
+		return false;
+	if (event->type == PERF_TYPE_SOFTWARE)
+		return event->config == PERF_COUNT_SW_CPU_CLOCK ||
+		       event->config == PERF_COUNT_SW_TASK_CLOCK;
+	return event->config == PERF_COUNT_HW_CPU_CYCLES;
 }
 
 /* Each line holds the spellings of one value, in the order of the kernel's enums. */

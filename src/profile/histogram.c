@@ -58,7 +58,7 @@ void histogram_add(struct histogram *histogram, const struct object *object, uin
 
 static bool shows_offsets(const struct object *object)
 {
-	return !elf_supported() && object->kind <= OBJECT_VDSO;
+	return !elf_supported() && (object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO);
 }
 
 static char *name_of(const struct key *key)

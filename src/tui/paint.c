@@ -31,18 +31,22 @@ static bool coloured;
 
 void paint_start(void)
 {
-	static const short colours[] = { [ATTR_GOOD] = COLOR_GREEN,
-					 [ATTR_WARN] = COLOR_YELLOW,
-					 [ATTR_FAULT] = COLOR_RED,
-					 [ATTR_ACCENT] = COLOR_CYAN };
+	static const struct {
+		short pair, foreground;
+	} colours[] = {
+		{ ATTR_GOOD, COLOR_GREEN },
+		{ ATTR_WARN, COLOR_YELLOW },
+		{ ATTR_FAULT, COLOR_RED },
+		{ ATTR_ACCENT, COLOR_CYAN },
+	};
 	const char *no_colour = getenv("NO_COLOR");
 
 	coloured = !(no_colour && *no_colour) && has_colors() && start_color() == OK;
 
 	short background = coloured && use_default_colors() == OK ? -1 : COLOR_BLACK;
 
-	for (short pair = ATTR_GOOD; coloured && pair <= ATTR_ACCENT; pair++)
-		init_pair(pair, colours[pair], background);
+	for (size_t i = 0; coloured && i < ARRAY_SIZE(colours); i++)
+		init_pair(colours[i].pair, colours[i].foreground, background);
 	paint_forget();
 }
 
