@@ -37,7 +37,7 @@ def load(kernel, content, status=0):
     lambda text: "#" * 5000 + "\n" + text.replace("cycles / work", "cycles" + " " * 5000 + "/work"),
 ], ids=["CRLF", "CR", "BOM", "no last newline", "case", "spaces", "quotes", "comments",
         "long lines"])
-def test_a_file_as_people_save_it(kernel, change):
+def test_line_endings_case_spacing_and_comments_change_nothing(kernel, change):
     clean = load(kernel, CLEAN).stdout
     assert '"double":{"value":6.0' in clean and '"seconds":2.0' in clean
     assert load(kernel, change(CLEAN)).stdout == clean
@@ -56,12 +56,12 @@ def test_a_file_as_people_save_it(kernel, change):
      "over 2048 terms"),
     ("#\n" * 600000, "over 1 MiB"), (CLEAN.encode("utf-16"), "UTF-16"),
 ], ids=range(16))
-def test_a_wrong_file(kernel, content, words):
+def test_a_bad_file_is_refused_with_its_name_and_the_mistake(kernel, content, words):
     message = load(kernel, content, status=2).stderr
     assert "test.conf" in message and words in message
 
 
-def test_where_it_is_read_from(kernel, home, monkeypatch):
+def test_the_default_file_is_found_only_through_an_absolute_path(kernel, home, monkeypatch):
     write_tree(home, {"pmtop/pmtop.conf": CLEAN, "pmtop.conf": CLEAN})
     assert kernel.json()[0]["set"] == "mine"
     assert kernel.json("-d", 1)[0]["seconds"] == 1
@@ -82,7 +82,7 @@ def test_a_formulas_events_are_added_and_grouped(tmp_path):
     assert "at character 10" in kernel.run("-m", "x=cycles+*2", status=2).stderr
 
 
-def test_an_alias_in_a_formula_is_the_event_that_is_there(kernel):
+def test_an_alias_in_a_formula_reuses_the_event_already_in_the_set(kernel):
     (row,) = kernel.json("-e", "cycles", "-m", "x=cpu-cycles/1e9")[0]["rows"]
     assert list(row["events"]) == ["cycles"] and row["metrics"]["x"]["value"] == 3
 

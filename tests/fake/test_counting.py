@@ -25,7 +25,7 @@ def statuses(intervals, pid, event="cycles"):
     ("tlb", {8: 4, 4: 4, 2: 6}, {"dtlb_mpki": 2, "itlb_mpki": 0.1, "dtlb_miss_percent": 0.6}),
 ])
 def test_miss_rates_hold_under_multiplexing(tmp_path, counters, name, needed, expected):
-    """`needed` is how many counters the set's groups take in all, by the number that there are."""
+    """`needed` maps the PMU's number of counters to how many the set's groups then use in all."""
     (interval,) = Kernel(tmp_path, counters).task(10, rates=RATES, share=0.5).json("-S", name)
     (row,) = interval["rows"]
     for metric, value in expected.items():
@@ -36,14 +36,14 @@ def test_miss_rates_hold_under_multiplexing(tmp_path, counters, name, needed, ex
         assert cell["coverage"] == pytest.approx(min(1, counters / needed[counters]), rel=1e-4)
 
 
-def test_an_estimate_looks_different(tmp_path):
+def test_a_scaled_count_is_marked_with_a_tilde(tmp_path):
     assert " 2.00G " in Kernel(tmp_path, 8).task(10, rates=RATES).run("-n1").stdout
     assert " ~2.00G " in Kernel(tmp_path, 4).task(10, rates=RATES).run("-n1").stdout
 
 
 @pytest.mark.parametrize("share, running, status", [
     (1, 0.01, "starved"), (1, 0.03, "ok"), (0.1, 0.08, "starved"), (0.1, 0.12, "ok")])
-def test_an_estimate_from_too_little_time_is_no_number(tmp_path, share, running, status):
+def test_too_little_running_time_gives_starved_and_no_value(tmp_path, share, running, status):
     kernel = Kernel(tmp_path).task(10, rates=RATES, share=share).fact("running-share", 10, running)
     (row,) = kernel.json()[0]["rows"]
     assert row["events"]["cycles"]["status"] == status
@@ -89,7 +89,7 @@ def test_a_group_that_the_watchdog_blocks_is_split(tmp_path):
     ("EPERM", "denied", "lockdown"), ("EMFILE", "over-budget", "ulimit"),
     ("ENOMEM", "lost", "dmesg"),
 ])
-def test_a_refused_event_says_why_and_spares_its_group(tmp_path, cause, status, words):
+def test_a_refused_event_says_why_and_its_group_still_counts(tmp_path, cause, status, words):
     kernel = Kernel(tmp_path).task(10, rates=RATES)
     kernel.fact("refuse", *EVENTS["branches"], getattr(errno, cause))
     (row,) = kernel.json("-e", "{branches,branch-misses,cycles,instructions}")[0]["rows"]
@@ -110,7 +110,7 @@ def test_a_refused_task_is_uncounted(tmp_path, cause, status):
     assert intervals[0]["uncounted"] == 1
 
 
-def test_a_life_from_birth_to_exit(tmp_path):
+def test_a_task_goes_from_pending_to_ok_to_idle_to_exited(tmp_path):
     kernel = Kernel(tmp_path).task(10).task(11, rates=RATES, born=0.5, sleeps=2, exits=4.5)
     kernel.task(12, rates=RATES, exits=1.25)
     intervals = kernel.json("--idle", count=6)
@@ -126,7 +126,7 @@ def test_a_life_from_birth_to_exit(tmp_path):
     assert len(kernel.json("--sticky", count=6)[5]["rows"]) == 3
 
 
-def test_a_kept_row_that_was_never_counted_stays_so(tmp_path):
+def test_a_denied_sticky_row_stays_denied_after_it_exits(tmp_path):
     kernel = Kernel(tmp_path, uid=7).task(10, rates=RATES, exits=0.5)
     assert statuses(kernel.json("--sticky", count=3), 10) == ["denied"] * 3
 
@@ -140,7 +140,7 @@ def test_a_reused_pid_is_another_task(tmp_path):
     assert new["command"] == "new" and new["started"] > rows["old"]["started"]
 
 
-def test_starved_and_lost(tmp_path):
+def test_starved_and_lost_counters_are_reported_and_lost_ones_recover(tmp_path):
     kernel = Kernel(tmp_path)
     for pid in range(10, 14):
         kernel.task(pid, rates=RATES)
@@ -168,7 +168,7 @@ def test_without_a_pmu_it_starts_in_a_software_set(tmp_path):
     assert interval["rows"][0]["events"]["page-faults"]["count"] == 1000
 
 
-def test_a_missing_pmu_outranks_a_missing_permission(tmp_path):
+def test_a_missing_pmu_is_reported_before_a_missing_permission(tmp_path):
     kernel = Kernel(tmp_path, counters=0, paranoid=3, uid=7).task(10, rates=RATES, uid=7)
     intervals = kernel.task(11).json("-e", "cycles,page-faults")
     assert statuses(intervals, 10) == ["unsupported"]
@@ -177,7 +177,7 @@ def test_a_missing_pmu_outranks_a_missing_permission(tmp_path):
     assert "perf_event_paranoid=2" in intervals[0]["notes"][0]
 
 
-def test_a_kernel_without_inherit_thread(tmp_path):
+def test_a_kernel_without_inherit_thread_still_counts(tmp_path):
     (interval,) = Kernel(tmp_path).fact("before-5.13", 1).task(10, rates=RATES).json()
     assert interval["rows"][0]["metrics"]["ipc"]["value"] == pytest.approx(1.5)
 

@@ -1,4 +1,4 @@
-"""perf's event syntax, on synthetic sysfs trees."""
+"""perf's event syntax, on synthetic sysfs folders."""
 import json
 import os
 import re
@@ -29,12 +29,12 @@ def explain(kernel, spec):
     return json.loads(kernel.run("explain", "-j", spec).stdout)
 
 
-def ours(report):
+def pmtop_attrs(report):
     return {(a["type"], int(a["config"], 16), int(a["config1"], 16), int(a["config2"], 16),
              a["exclude_user"], a["exclude_kernel"]) for a in report["attrs"]}
 
 
-def perfs(kernel, spec):
+def perf_attrs(kernel, spec):
     """The attributes that perf first tries."""
     text = run(["perf", "stat", "-vv", "-e", spec, "true"], status=None,
                env={**os.environ, "SYSFS_PATH": str(kernel.root / "sys")}).stderr
@@ -49,27 +49,28 @@ def perfs(kernel, spec):
 
 
 @pytest.mark.parametrize("pmus, spec", CASES, ids=[case[1] for case in CASES])
-def test_encodings_equal_perfs(tmp_path, pmus, spec):
+def test_events_are_encoded_as_perf_encodes_them(tmp_path, pmus, spec):
     need("perf")
     kernel = Kernel(tmp_path, pmus=pmus)
-    assert ours(explain(kernel, spec)) == perfs(kernel, spec) != set()
+    assert pmtop_attrs(explain(kernel, spec)) == perf_attrs(kernel, spec) != set()
 
 
-def test_a_term_overrides_an_alias_wherever_it_stands(tmp_path):
+def test_a_term_overrides_an_alias_in_either_order(tmp_path):
     """Not compared with perf 6.1, which ORs the two values."""
     for spec in "cpu/ldlat=4,mem-loads,umask=2/", "cpu/MEM-LOADS,umask=2,ldlat=4/":
-        assert ours(explain(Kernel(tmp_path, pmus=INTEL), spec)) == {(4, 0x2cd, 4, 0, False, False)}
+        assert pmtop_attrs(explain(Kernel(tmp_path, pmus=INTEL), spec)) == {
+            (4, 0x2cd, 4, 0, False, False)}
 
 
-def test_sinks_and_config3(tmp_path):
+def test_coresight_sinks_and_config3_are_encoded(tmp_path):
     kernel = Kernel(tmp_path, pmus=ARM)
     report = explain(kernel, "cs_etm/@tmc_etr0,cycacc/")
-    assert ours(report) == {(9, 0x1000, 0, 0x1a2b3c4d, False, False)}
+    assert pmtop_attrs(report) == {(9, 0x1000, 0, 0x1a2b3c4d, False, False)}
     assert report["status"] == "unsupported" and "can't count per task" in report["reason"]
     assert explain(kernel, "arm_spe_0/inv_event_filter=6/")["attrs"][0]["config3"] == "0x6"
 
 
-def test_machine_wide_pmus_say_so(tmp_path):
+def test_uncore_events_are_explained_as_not_per_task(tmp_path):
     kernel = Kernel(tmp_path, pmus=INTEL)
     energy = explain(kernel, "power/energy-pkg/")
     assert (energy["scale"], energy["unit"]) == (2 ** -32, "Joules")
@@ -96,7 +97,7 @@ def test_scale_and_unit_reach_the_output(tmp_path):
     ("spr::arith.int_divider_active", 0x10008b0), ("spr::arith.idiv_active:c=2", 0x20008b0),
     ("skx::uops_retired.stall_cycles", 0x18002c2), ("bdw_ep::l2_rqsts.rfo_hit", 0xc224),
     ("skl::l2_rqsts.rfo_hit", 0xc224), ("hsw::uops_retired.stall_cycles", 0x18001c2)])
-def test_vendor_names(tmp_path, monkeypatch, spec, config):
+def test_vendor_names_give_the_published_codes(tmp_path, monkeypatch, spec, config):
     if os.uname().machine != "x86_64":
         pytest.skip("only an x86 libpfm4 has these tables")
     monkeypatch.setenv("LIBPFM_ENCODE_INACTIVE", "1")
@@ -111,7 +112,7 @@ def test_vendor_names(tmp_path, monkeypatch, spec, config):
     ("armv8_pmuv3_0/event=0x10000/", "largest value is 0xffff"), ("cpu/event=1", "closing slash"),
     ("nope/event=1/", "it has: armv8_pmuv3_0"), ("cycles:z", "modifier"),
     ("instrcutions", "did you mean instructions"), ("cache_miss", "cache-misses")])
-def test_a_wrong_event_is_refused_with_the_right_ones(tmp_path, spec, words):
+def test_a_bad_event_is_refused_with_suggestions(tmp_path, spec, words):
     assert words in Kernel(tmp_path, pmus=ARM).run("-n1", "-e", spec, status=2).stderr
 
 
@@ -138,7 +139,7 @@ def test_hybrid_counts_are_added_before_scaling(tmp_path):
     assert one_type["count"] == pytest.approx(0.9e9) and one_type["approximate"]
 
 
-def test_list(tmp_path):
+def test_list_shows_events_sets_and_columns(tmp_path):
     kernel = Kernel(tmp_path, pmus=INTEL).fact("refuse", 0, 3, 2)
     listed = {line.split()[0]: line.split()[1]
               for line in kernel.run("list", "events").stdout.splitlines()}

@@ -1,4 +1,4 @@
-"""Fails each call at the seam in turn. The scripted kernel aborts on a leaked event."""
+"""Makes each system call fail in turn. The scripted kernel aborts on a leaked event."""
 import errno
 
 import pytest
@@ -29,7 +29,7 @@ def check_row(row, seconds):
     (0, COUNTING), (7, COUNTING), (0, [*COUNTING, "-H"]),
     (0, ["--profile", "-n1", "-d", 0.05, "-p", 10, "-e", "cycles"]),
 ], ids=["root", "user", "threads", "profile"])
-def test_no_crash_leak_or_false_number(tmp_path, uid, flags):
+def test_a_failed_call_causes_no_crash_leak_or_wrong_number(tmp_path, uid, flags):
     kernel = Kernel(tmp_path, counters=2, uid=uid)
     kernel.task(10, rates=RATES, uid=uid).task(11, rates=RATES, uid=uid)
     calls = int(kernel.run("-j", *flags, more=["report-calls 1"]).stderr.split("calls=")[1])

@@ -23,7 +23,7 @@ def kernel(tmp_path):
 
 @pytest.fixture
 def recording(kernel, tmp_path):
-    """Its path, and the lines that the live run printed."""
+    """The path of a recording, and the lines that the live run printed."""
     live = kernel.run("-j", "-n4", "-e", "cycles", "-w", tmp_path / "r.zst").stdout
     return tmp_path / "r.zst", live.splitlines()
 
@@ -70,7 +70,7 @@ def test_a_replay_takes_new_views_and_formulas(recording):
 
 
 @pytest.mark.parametrize("version", [1])
-def test_each_format_version_still_opens_whole(version):
+def test_each_format_version_still_replays_in_full(version):
     data = SOURCE / "tests/data"
     theirs = lines_of((data / f"version-{version}.jsonl").read_text())
     ours = lines_of(replay(data / f"version-{version}.zst", "-j").stdout)
@@ -90,7 +90,7 @@ def frame_starts(data):
     return [match.start() for match in re.finditer(rb"\x28\xb5\x2f\xfd", data)] + [len(data)]
 
 
-def test_a_cut_at_every_byte_of_the_last_frames(recording, tmp_path):
+def test_truncation_at_every_byte_keeps_the_complete_frames(recording, tmp_path):
     path, live = recording
     data = path.read_bytes()
     starts = frame_starts(data)
@@ -116,7 +116,7 @@ def test_a_flipped_byte_loses_only_its_frame(recording, tmp_path):
         assert "skipped" in done.stderr or done.stdout.splitlines() == live
 
 
-def test_refusals(recording, tmp_path):
+def test_replay_refusals_say_what_is_wrong_with_the_file(recording, tmp_path):
     path, live = recording
     text = subprocess.run(["zstd", "-dc", path], stdout=subprocess.PIPE, check=True).stdout
     assert json.loads(text.splitlines()[0])["machine"]["kernel"]
@@ -148,7 +148,7 @@ def test_nothing_is_overwritten_and_rotation_caps_the_size(kernel, recording, tm
     assert "log.1 exists" in kernel.run(*rotating, status=1).stderr
 
 
-def test_csv(kernel):
+def test_csv_has_a_line_for_each_value_with_its_status(kernel):
     text = kernel.run("--format", "csv", "-n2", "-e", "cycles,instructions").stdout
     assert text.startswith(
         "time,seconds,set,pid,tid,user,command,cgroup,cpu,name,value,coverage,status\n")

@@ -1,4 +1,7 @@
-"""A metric means one thing on every CPU, or has no value there. Arm's codes are its common ones."""
+"""A metric means the same on every CPU, or has no value there.
+
+The raw codes are those of Arm's common events.
+"""
 import pytest
 
 from support.machines import AMD, arm_with, x86
@@ -27,12 +30,12 @@ def metrics(kernel, *arguments):
      {"dtlb_mpki": 2, "itlb_mpki": 0.5, "dtlb_miss_percent": 0.5}),
     ({"br_retired": 0x21, "br_mis_pred_retired": 0x22}, "branch", {"branch_miss_percent": 2}),
 ])
-def test_on_arm(tmp_path, events, name, expected):
+def test_arm_metrics_use_the_matching_event_or_have_no_value(tmp_path, events, name, expected):
     found = metrics(Kernel(tmp_path, pmus=arm_with(**events)), "-S", name)
     assert {metric: found[metric] for metric in expected} == expected
 
 
-def test_branches_on_a_neoverse_under_linux_6_1(tmp_path):
+def test_branches_falls_back_to_br_retired_on_neoverse_under_linux_6_1(tmp_path):
     kernel = Kernel(tmp_path, pmus=arm_with(br_retired=0x21)).fact("refuse", *EVENTS["branches"], 2)
     assert metrics(kernel, "-e", "branches,branch-misses")["branch_miss_percent"] == 3
 

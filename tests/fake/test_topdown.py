@@ -43,7 +43,7 @@ def neoverse(stalled, front, back):
     (ARM, arm(0xd84), neoverse(800, 300, 500), [18, 4, 28, 50], "back end"),
 ], ids=["Haswell", "Skylake", "Ice Lake", "Sapphire Rapids", "later Intel", "Zen 4", "Zen 5",
         "V1", "V2", "N2 r0p3", "N2 r0p0", "Cobalt 100", "N3", "V3"])
-def test_level_1(tmp_path, counters, pmus, cpuinfo, rates, shares, bottleneck):
+def test_level_1_shares_are_right(tmp_path, counters, pmus, cpuinfo, rates, shares, bottleneck):
     kernel = Kernel(tmp_path, counters, pmus=pmus, cpuinfo=cpuinfo).fact("slots-lead", 4)
     kernel.task(10, rates={event: rate * 1e7 for event, rate in rates.items()})
     metrics = kernel.json("-S", "topdown")[0]["rows"][0]["metrics"]
@@ -59,7 +59,7 @@ STALL_KEYS = {"stalled-cycles-frontend", "stalled-cycles-backend", "frontend_sta
     (SKYLAKE, intel(0x3f), set()), (ARM, arm(0xd49, 0, 0x6d), STALL_KEYS),
     (ARM, arm(0xd8e), STALL_KEYS), (ARM, arm(0xd84), STALL_KEYS),
 ], ids=["Haswell", "Cobalt 100", "N3", "V3"])
-def test_released_keys_stay_beside_the_shares(tmp_path, pmus, cpuinfo, more):
+def test_json_keys_of_earlier_releases_are_kept(tmp_path, pmus, cpuinfo, more):
     kernel = Kernel(tmp_path, pmus=pmus, cpuinfo=cpuinfo).task(10, rates={"cycles": 1e9})
     (row,) = kernel.json("-S", "topdown")[0]["rows"]
     assert {"cycles", "instructions", "ipc", "bottleneck", *more} <= {*row["events"],
@@ -79,7 +79,7 @@ def test_a_hybrid_adds_the_slots_of_both_core_types(tmp_path):
     (ARM, arm(0xd0c), 20, 30), (AMD, x86("AuthenticAMD", 25, 1), 5, None),
     (AMD, x86("AuthenticAMD", 23, 0x31), 5, None), (AMD, x86("AuthenticAMD", 23, 1), None, None),
 ], ids=["N1", "Zen 3", "Zen 2", "Zen 1"])
-def test_elsewhere_stall_ratios(tmp_path, pmus, cpuinfo, front, back):
+def test_cpus_without_topdown_show_stall_ratios(tmp_path, pmus, cpuinfo, front, back):
     """As under Linux 6.1, both generic events open on Zen, and count something else there."""
     kernel = Kernel(tmp_path, pmus=pmus, cpuinfo=cpuinfo)
     kernel.task(10, rates={"cycles": 1e9, (0, 7): 2e8, (0, 8): 3e8, code(0xa9): 5e7})
@@ -89,13 +89,13 @@ def test_elsewhere_stall_ratios(tmp_path, pmus, cpuinfo, front, back):
     assert "No top-down" in interval["notes"][0]
 
 
-def test_perf_metrics_serve_where_ordinary_events_are_filtered(tmp_path):
+def test_perf_metrics_are_used_where_ordinary_events_are_filtered(tmp_path):
     kernel = Kernel(tmp_path, pmus=INTEL, cpuinfo=intel(0x8f)).fact("slots-lead", 4)
     kernel.fact("filter", *code(0xc2, 2)).task(10, rates={code(0, 0x80): 3e9})
     cell = kernel.json("-e", "topdown-retiring")[0]["rows"][0]["events"]["topdown-retiring"]
     assert cell["count"] == pytest.approx(3e9) and "8-bit" in cell["reason"]
 
 
-def test_or_a_word_that_there_are_none(tmp_path):
+def test_a_note_says_when_there_are_no_slot_or_stall_events(tmp_path):
     (interval,) = Kernel(tmp_path).fact("refuse", 0, 7, 2).json("-S", "topdown")
     assert "no slot or stall events" in interval["notes"][0]

@@ -10,7 +10,7 @@ FILLERS = ["r01", "r02", "r03", "r04", "r05", "r06", "r07", "r09", "r0a", "r0b",
 
 @pytest.mark.parametrize("shift", [1, 2])
 @pytest.mark.parametrize("who, scope", [([], "all"), (["--user", "--paranoid", 2], "user")])
-def test_ipc(shift, who, scope):
+def test_ipc_matches_the_emulators(shift, who, scope):
     intervals = guest_json("spinner; pmtop -j -n 2 -d 0.2 -p $!", "--shift", shift, *who)
     assert len(intervals) == 2
     for interval in intervals:
@@ -19,7 +19,7 @@ def test_ipc(shift, who, scope):
         assert row["metrics"]["ipc"]["value"] == pytest.approx(2 ** -shift, rel=0.005)
         assert row["events"]["instructions"]["scope"] == scope
         assert row["events"]["instructions"]["coverage"] == 1
-        # Its neighbours in the set are not taken with an event that this PMU lacks.
+        # This PMU lacks this event, which must not stop the others in the set from counting.
         assert row["events"]["branch-misses"]["status"] == "unsupported"
 
 
@@ -54,7 +54,7 @@ def test_launched_tree_agrees_with_perf_stat(kernel):
     "{instructions:u,%s,%s},{%s,%s,%s},{%s,%s,%s},{%s,%s,%s}" % tuple(FILLERS),
     "{instructions:u,%s}" % ",".join(FILLERS),
 ], ids=["singly", "in groups", "in a group that must be split"])
-def test_twelve_events_on_seven_counters(events):
+def test_twelve_events_on_seven_counters_are_scaled_correctly(events):
     summary = guest_json(f"pmtop -j -e '{events}' -- known-loop {LOOP}")[-1]
     assert len(summary["events"]) == 12
     for cell in summary["events"].values():
@@ -64,7 +64,7 @@ def test_twelve_events_on_seven_counters(events):
     assert cell["raw"] < 0.6 * LOOP
 
 
-def test_a_lone_command_keeps_full_coverage_with_process_rows():
+def test_a_single_process_command_keeps_full_coverage_with_process_rows():
     events = "{instructions:u,%s}" % ",".join(FILLERS[:4])
     *intervals, summary = guest_json(
         f"pmtop -j -d 0.2 --by process -e '{events}' -- known-loop {LOOP}")

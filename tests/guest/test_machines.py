@@ -8,7 +8,7 @@ from support.guest import guest, sections, two_cpus
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
 @two_cpus
 def test_two_core_types_add_up(kernel):
-    """In one interval: a read from the other CPU spins, and the emulator counts that too."""
+    """Uses one interval, as a read from the other CPU spins and the emulator counts that too."""
     summary = lines_of(guest(
         "sleep 3; pmtop -j -d 60 -e instructions:u,cycles:u -- work hop 300000000 700000000",
         "--hybrid", kernel=kernel))[-1]

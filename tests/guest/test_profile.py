@@ -7,7 +7,7 @@ from support.sampling import perf_samples, sampled_share, samples_by_function, s
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-def test_a_known_split_on_cycles(kernel):
+def test_a_known_split_of_cycles_agrees_with_perf_report(kernel):
     ours, theirs = sections(guest("""
         pmtop -j --profile -e cycles:u,instructions:u --period 499979 -- work split 20 30; section
         perf record -q -N -e cycles:u -c 499979 work split 20 30; perf report -nq -s sym | cat""",
@@ -20,7 +20,7 @@ def test_a_known_split_on_cycles(kernel):
     assert profile["functions"][0]["metrics"]["ipc"]["value"] == pytest.approx(0.5, rel=0.15)
 
 
-def test_two_groups_too_big_to_fit_together_both_deliver():
+def test_two_groups_too_big_to_fit_together_both_take_samples():
     events = "{cycles,r01,r02,r03,r04},{r11,r05,r06,r07,r09}"
     (profile,) = guest_json(
         f"pmtop -j --profile -e '{events}' --period 500000 -- known-loop 500000000")
@@ -29,7 +29,7 @@ def test_two_groups_too_big_to_fit_together_both_deliver():
     assert [first["coverage"], second["coverage"]] == pytest.approx([0.5, 0.5], abs=0.05)
 
 
-def test_locked_memory_and_throttling():
+def test_locked_memory_limits_and_throttling_are_handled():
     small, none, throttled = sections(guest("""
         sysctl -qw kernel.perf_event_paranoid=2 kernel.perf_event_mlock_kb=20
         profile='ulimit -l 0; /payload/pmtop -j --profile -- /payload/known-loop'

@@ -1,4 +1,4 @@
-"""-a on a real PMU driver."""
+"""Whole-machine mode (-a) on a real PMU driver."""
 import pytest
 
 from support.common import counts, lines_of, perf_counts
@@ -14,7 +14,7 @@ def keyed(interval, key):
 
 
 @kernels
-def test_100_short_processes(kernel):
+def test_100_short_processes_are_all_counted(kernel):
     spawner = "--by command -d 60 -- work spawn 100 ./known-loop 500000"
     one, alone, shared = sections(guest(f"""
         perf stat -x, -e {EVENT} ./known-loop 500000; section
@@ -35,7 +35,7 @@ def test_a_spinner_agrees_with_the_default_mode(kernel):
         f"spinner; pmtop -a {flags}; section; pmtop {flags}", kernel=kernel)))
     assert len(ours) == len(default) == 4
     for a, b in zip(ours, default):
-        # By CPU time: on one CPU, the kernel's own chores take some of the wall time.
+        # Compare by CPU time: with one CPU, the kernel's own work takes some of the wall time.
         a_rate, b_rate = (counts(i["rows"], EVENT) / i["seconds"] / i["rows"][0]["cpu_percent"]
                           for i in (a, b))
         assert a_rate == pytest.approx(b_rate, rel=0.01)
@@ -45,7 +45,7 @@ def test_a_spinner_agrees_with_the_default_mode(kernel):
 
 @pytest.mark.parametrize("mount", ["", "umount $top; mount -t cgroup -o cpuacct none $top"],
                          ids=["v2", "v1"])
-def test_two_cgroups_split_as_known(mount):
+def test_counts_are_split_correctly_between_two_cgroups(mount):
     container = "docker-" + "0123456789abcdef" * 4 + ".scope"
     whole, subtree = map(lines_of, sections(guest(f"""
         top=/sys/fs/cgroup; {mount}
@@ -67,7 +67,7 @@ END
 
 @kernels
 @two_cpus
-def test_two_core_types(kernel):
+def test_two_core_types_add_up(kernel):
     interval, summary = guest_json(
         f"sleep 3; pmtop -a -j -d 60 -e {EVENT} -- work hop 300000000 700000000", "--hybrid",
         kernel=kernel)
@@ -79,7 +79,7 @@ def test_two_core_types(kernel):
 @kernels
 @pytest.mark.parametrize("away", [0, 2], ids=["within an interval", "over several"])
 @two_cpus
-def test_a_cpu_that_returns_is_counted_again(kernel, away):
+def test_a_cpu_that_comes_back_online_is_counted_again(kernel, away):
     """The loop runs between two refreshes, so that only its CPU is busy."""
     *_, last = guest_json(f"""
         online=/sys/devices/system/cpu/cpu1/online

@@ -46,7 +46,7 @@ def test_one_filtered_event_spoils_only_its_own_shares(cpu, code, metric):
                                      absent=[metric, "backend_bound_percent"])
 
 
-def test_filtered_last_level_misses_are_no_zero():
+def test_filtered_last_level_misses_are_not_shown_as_zero():
     guest = Guest("skylake", "memory 9 & pmtop -j -n 1 -d 0.3 -S cache -p $!", "--filter", "0x412e")
     absent = ["cache-misses", "cache_miss_percent", "cache_mpki"]
     (interval,) = guest.reports[0]

@@ -9,7 +9,7 @@ MANY = ("branches,branch-misses,cache-references,cache-misses,L1-dcache-loads,dT
         "L1-icache-load-misses,iTLB-load-misses,rc5,rc4")
 
 
-def test_a_ratio_is_of_the_core_types_that_count_all_its_events():
+def test_a_ratio_uses_only_the_core_types_that_count_all_its_events():
     guest = Guest("alderlake", f"""
         pmtop -j -d 10 -S cache -- {BOTH}; section
         pmtop -j -d 10 -S cache -a -- {BOTH}; section
@@ -35,7 +35,7 @@ def test_each_core_type_is_scaled_by_itself(flags):
     assert cores["cpu_core"]["seconds"] != pytest.approx(cores["cpu_atom"]["seconds"], rel=0.1)
 
 
-def test_topdown_adds_up_both_and_corrects_only_the_p_cores():
+def test_topdown_adds_both_core_types_and_corrects_only_the_p_cores():
     guest = Guest("alderlake", f"pmtop -j -d 10 -S topdown -- {BOTH}")
     summary = guest.reports[0][1]
     assert not guest.truth.faults(summary, workload="branchy", cores=[0, 1])

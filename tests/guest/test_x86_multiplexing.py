@@ -6,7 +6,8 @@ from support.x86 import Guest, coverage, workload_rows
 
 FOUR = "-e '{branches,branch-misses,cache-references,cache-misses}'"
 WITH_CYCLES = "-e '{cycles,branches,branch-misses,cache-references,cache-misses}'"
-WATCH = "-j -d 0.5"  # every task, as pmtop's counters on itself must spoil no trial
+# No -p, so that pmtop counts itself too. Those counters must not disturb its trial runs.
+ALL_TASKS = "-j -d 0.5"
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 
 
@@ -15,7 +16,7 @@ def coverages(intervals):
 
 
 @pytest.mark.parametrize("tasks", [2, 4])
-def test_rotation_with_a_is_out_of_step_with_the_scheduler(tasks):
+def test_whole_machine_rotation_is_out_of_step_with_the_scheduler(tasks):
     guest = Guest("skylake", f"""
         for _ in $(seq {tasks // 2}); do compute 9 & memory 9 & done
         pmtop -a -j -S topdown -n 2""")
@@ -24,7 +25,7 @@ def test_rotation_with_a_is_out_of_step_with_the_scheduler(tasks):
         assert min(map(coverage, workload_rows(interval))) > 0.3
 
 
-def test_tasks_that_match_the_rotation_change_it():
+def test_the_rotation_changes_when_tasks_fall_into_step_with_it():
     guest = Guest("skylake", "for _ in $(seq 7); do memory 9 & done; pmtop -a -j -S topdown -n 3")
     assert not guest.truth.faults_in(guest.reports[0][-1], 7)
 
@@ -40,10 +41,10 @@ def test_a_change_of_set_plans_as_a_fresh_start_does():
 
 
 @pytest.mark.parametrize("flags, pinned", [("", ""), ("", "pinned"), ("-a", "pinned")])
-def test_groups_are_whole_again_when_another_program_ends(flags, pinned):
+def test_split_groups_are_rejoined_when_another_program_ends(flags, pinned):
     guest = Guest("skylake", f"""
         compute 9 & holder=$(hold 2 9 {pinned})
-        pmtop {flags} {WATCH} {FOUR} -n 4 | (lines 1; kill $holder; cat)""")
+        pmtop {flags} {ALL_TASKS} {FOUR} -n 4 | (lines 1; kill $holder; cat)""")
     first, *_, last = intervals = guest.reports[0]
     assert not guest.truth.faults_in(first, 1) + guest.truth.faults_in(last, 1)
     assert coverages([first])[0] < 0.6 and coverages([last])[0] > 0.999
@@ -55,16 +56,16 @@ def test_groups_are_whole_again_when_another_program_ends(flags, pinned):
 
 def test_groups_make_way_for_a_program_that_starts_later():
     guest = Guest("skylake", f"""
-        compute 9 & pmtop {WATCH} {FOUR} -n 5 | (lines 1; hold 2 9 >/dev/null; cat)""")
+        compute 9 & pmtop {ALL_TASKS} {FOUR} -n 5 | (lines 1; hold 2 9 >/dev/null; cat)""")
     _, _, starved, _, last = guest.reports[0]
     assert "another program's CPU-wide" in workload_rows(starved)[0]["events"]["branches"]["reason"]
     assert not guest.truth.faults_in(last, 1)
 
 
 @pytest.mark.parametrize("flags", ["", "-a"])
-def test_the_watchdog_is_turned_on_and_off(flags):
+def test_counts_stay_right_as_the_watchdog_is_turned_on_and_off(flags):
     guest = Guest("skylake", f"""
-        compute 9 & pmtop {flags} {WATCH} {WITH_CYCLES} -n 6 |
+        compute 9 & pmtop {flags} {ALL_TASKS} {WITH_CYCLES} -n 6 |
             (lines 1; echo 1 >{WATCHDOG}; lines 2; echo 0 >{WATCHDOG}; cat)""", "--watchdog", 0)
     before, _, during, *_, after = guest.reports[0]
     assert [guest.truth.faults_in(each, 1) for each in (before, during, after)] == [[], [], []]

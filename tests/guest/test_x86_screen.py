@@ -21,7 +21,7 @@ BOTTLENECKS = {"compute": "retiring", "memory": "back end", "branchy": "bad spec
 
 def table(terminal, name, heading):
     """Each workload's cells by heading, in the screen's order, once all four have numbers."""
-    terminal.pump(0.3)  # a serial line takes a while to bring the whole frame
+    terminal.pump(0.3)  # a serial line takes a while to send the whole screen
     headings = re.sub("[▼▲]", "", terminal.line_with("COMMAND")).split()
     rows = {words[-1]: dict(zip(headings, words)) for words in map(str.split, terminal.lines)
             if words and words[0].isdigit() and words[-1] in WORKLOADS}
@@ -29,7 +29,7 @@ def table(terminal, name, heading):
     return rows if ready and all(row[heading][-1].isdigit() for row in rows.values()) else None
 
 
-def test_sorting_by_ipc_and_going_through_every_set():
+def test_every_set_shows_true_values_and_ipc_sorts_the_rows():
     truth = Guest("sapphirerapids", "").truth
     script = "for name in " + " ".join(WORKLOADS) + "; do $name 10000 & done; exec pmtop"
     with Terminal(*lab_command("sapphirerapids", script), width=130, TERM="screen") as terminal:

@@ -11,7 +11,7 @@ SLEEPER = "taskset 1 compute 2 1 2137 8311 memory 9 1 2137 8311 &"
 @pytest.mark.parametrize("cpu, options", [
     ("icelake", []), ("sapphirerapids", []), ("alderlake", []),
     ("sapphirerapids", ["--no-perf-metrics"])], ids=str)
-def test_it_follows_a_task_that_sleeps_at_full_coverage(cpu, options):
+def test_topdown_follows_a_task_that_sleeps_at_full_coverage(cpu, options):
     guest = Guest(cpu, f"{SLEEPER} pmtop -j -n 4 -S topdown -p $!", *options)
     first, *_, last = guest.reports[0]
     assert not guest.truth.faults_in(first, 1) + guest.truth.faults_in(last, 1)
@@ -52,10 +52,10 @@ def test_a_thread_is_measured_against_its_own_slots(cpu, options):
     assert not guest.truth.faults_in(guest.reports[0][0], 2)
 
 
-def test_it_can_be_sampled():
+def test_topdown_can_be_sampled():
     guest = Guest("sapphirerapids", "pmtop -j --profile -S topdown -- memory 1")
     metrics = guest.reports[0][0]["functions"][0]["metrics"]
     assert metrics["bottleneck"]["value"] == 3
-    # A share of 1,000 samples, of which the hottest function has nearly all.
+    # The share comes from about 1,000 samples, nearly all in the hottest function.
     assert metrics["backend_bound_percent"]["value"] == pytest.approx(
         guest.truth.metric("memory", "backend_bound_percent").expected, abs=3)

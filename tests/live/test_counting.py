@@ -28,7 +28,7 @@ def test_every_thread_is_counted_once(spawn, workload):
     assert not any("approximate" in cell for cell in cells)
 
 
-def test_thread_rows(spawn):
+def test_each_thread_row_has_its_own_rate(spawn):
     work = spawn(WORK, "faults", 20000, 4, ready=True)
     (interval,) = pmtop("-e", "page-faults", "-n", 1, "-d", 1.5, "-H", "-p", work.pid)
     rates = {row["tid"]: row["events"]["page-faults"]["count"] / interval["seconds"]
@@ -38,7 +38,7 @@ def test_thread_rows(spawn):
 
 
 @pytest.mark.parametrize("mode, exits", [("burst", False), ("last", True)])
-def test_a_sleepers_one_burst_is_counted_whole(spawn, mode, exits):
+def test_a_sleeping_tasks_burst_is_counted_in_full(spawn, mode, exits):
     work = spawn(WORK, mode, 10000, ready=True)
     intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 5, "-p", work.pid)
     assert next(intervals)["rows"][0]["events"]["page-faults"]["status"] == "idle"
@@ -49,7 +49,7 @@ def test_a_sleepers_one_burst_is_counted_whole(spawn, mode, exits):
     assert rows[-1]["exited"] == exits
 
 
-def test_a_sleeping_threads_burst_is_not_passed_over_for_a_busy_sibling(spawn):
+def test_a_sleeping_threads_burst_is_counted_beside_a_busy_thread(spawn):
     work = spawn(WORK, "one-busy", 3000, ready=True)
     intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 7, "-p", work.pid)
     for _ in range(4):
@@ -64,15 +64,15 @@ def test_a_parent_and_its_child_are_each_counted_once(spawn):
     intervals = follow(spawn, *FAULTS, "-n", 5, "--filter", "work")
     next(intervals)
     parent.send_signal(signal.SIGUSR1)
-    first, *settled = intervals
+    first, *later = intervals
     (child,) = [row for row in first["rows"] if row["ppid"] == parent.pid]
     assert child["events"]["page-faults"]["status"] == "pending" and first["uncounted"] == 1
-    assert rate(settled, parent.pid, "page-faults") == pytest.approx(10000, rel=0.03)
-    assert rate(settled, child["pid"], "page-faults") == pytest.approx(30000, rel=0.03)
+    assert rate(later, parent.pid, "page-faults") == pytest.approx(10000, rel=0.03)
+    assert rate(later, child["pid"], "page-faults") == pytest.approx(30000, rel=0.03)
 
 
 @needs_root
-def test_far_too_few_descriptors(spawn):
+def test_tasks_beyond_the_descriptor_limit_are_reported_as_left_out(spawn):
     spawn(CROWD, 60, 1, 100, ready=True)
     limited = ["prlimit", "--nofile=48:48"]
     for interval in pmtop("-S", "sched", "-n", 2, "-d", 0.3, "--filter", "crowd", prefix=limited):
@@ -86,7 +86,7 @@ def test_far_too_few_descriptors(spawn):
 
 
 @needs_paranoid_2
-def test_an_ordinary_user(spawn):
+def test_an_ordinary_user_counts_only_their_own_tasks(spawn):
     steady = spawn(*AS_USER, WORK, "naps", 100, 3, ready=True)
     churning = spawn(*AS_USER, WORK, "churn", 20000, ready=True)
     foreign = spawn(WORK, "burst", 1, ready=True)
@@ -120,7 +120,7 @@ def test_a_setuid_exec_is_never_a_false_zero(spawn, home):
 
 
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
-def test_a_name_is_untrusted(spawn, home, locale, monkeypatch):
+def test_control_characters_in_a_name_are_replaced(spawn, home, locale, monkeypatch):
     shutil.copy(WORK, home / "a) \x1b[2J\n\"é")
     work = spawn(home / "a) \x1b[2J\n\"é", "spin", ready=True)
     monkeypatch.setenv("LC_ALL", locale)

@@ -24,7 +24,7 @@ def test_system_calls_are_counted_exactly():
         [*TRACEFS, PMTOP, "explain", "syscalls:sys_enter_getpppid"], status=2).stderr
 
 
-def test_a_tracepoint_without_tracefs():
+def test_a_missing_or_unreadable_tracefs_is_explained():
     hidden = mounted("mount -t tmpfs none /sys/kernel")
     assert "sudo mount -t tracefs" in run([*hidden, PMTOP, "explain", "sched:sched_switch"]).stdout
     assert "only root may read tracefs" in complaints(*TRACEFS, *AS_USER)["tracepoints"]
@@ -35,18 +35,18 @@ def test_root_has_no_complaint_about_permission():
                 "locked memory"} & set(complaints(*TRACEFS))
 
 
-def test_no_pmu():
+def test_doctor_reports_a_missing_pmu():
     if glob.glob("/sys/bus/event_source/devices/cpu*") + glob.glob("/sys/devices/armv*"):
         pytest.skip("this machine has a PMU")
     assert "no PMU" in complaints()["hardware events"]
 
 
-def test_seccomp():
+def test_doctor_reports_a_seccomp_filter():
     assert "--cap-add PERFMON" in complaints(WORK, "confine")["perf_event"]
 
 
 @needs_paranoid_2
-def test_a_missing_capability():
+def test_doctor_reports_a_missing_capability():
     assert "CAP_PERFMON" in complaints("setpriv", "--bounding-set=-all")["kernel mode"]
     assert "setcap cap_perfmon" in complaints(*AS_USER)["other users"]
     granted = complaints(*AS_USER, "--inh-caps=+perfmon", "--ambient-caps=+perfmon")
@@ -54,18 +54,18 @@ def test_a_missing_capability():
 
 
 @needs_paranoid_2
-def test_another_users_task(spawn):
+def test_doctor_reports_another_users_task(spawn):
     work = spawn(WORK, "burst", ready=True)
     found = complaints(*AS_USER, flags=["-p", work.pid])[f"process {work.pid}"]
     assert "another user's task" in found and f"sudo pmtop -p {work.pid}" in found
 
 
-def test_hidepid():
+def test_doctor_reports_hidepid():
     hiding = [*mounted("mount -t proc -o hidepid=2 proc /proc"), *AS_USER]
     assert "remount,hidepid=0" in complaints(*hiding)["/proc"]
     assert "hidepid" in run([*hiding, PMTOP, "-p", 1], status=1).stderr
 
 
-def test_the_descriptor_limit(spawn):
+def test_doctor_reports_a_low_descriptor_limit(spawn):
     spawn(CROWD, 20, 5, 0, ready=True)
     assert "--nofile=" in complaints("prlimit", "--nofile=300:300")["descriptors"]

@@ -46,7 +46,7 @@ def test_killing_the_recorder_loses_nothing_that_it_printed(spawn, home):
 
 
 @needs_root
-def test_a_full_disk(home):
+def test_a_full_disk_ends_the_run_and_leaves_a_valid_recording(home):
     done = run([*mounted(f"mount -t tmpfs -o size=8k none {home}"), "sh", "-c",
                 f"{PMTOP} -j -d 0.05 -w {home}/r; echo status $?; {PMTOP} -j -r {home}/r"])
     live, replayed = done.stdout.split("status 1\n")
@@ -57,7 +57,7 @@ def test_a_full_disk(home):
 
 @pytest.mark.parametrize("name, shown", [
     (b'a"b,c\\d', 'a"b,c\\d'), (b"x\ny\x1b[2J", "x?y?[2J"), (b"=1+\xff\xc2\x9b", "=1+??")])
-def test_hostile_names_in_every_format(spawn, home, name, shown):
+def test_hostile_names_are_safe_in_every_format(spawn, home, name, shown):
     need("promtool")
     shutil.copy(WORK, home / os.fsdecode(name))
     work = spawn(home / os.fsdecode(name), "spin", ready=True)
@@ -113,7 +113,7 @@ def test_a_real_prometheus_answers_with_the_known_rate(spawn, home):
 
 @needs_paranoid_2
 @pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")
-def test_the_units_capabilities_are_enough_and_each_is_needed(home):
+def test_the_systemd_units_capabilities_are_enough_and_each_is_needed(home):
     unit = dict(re.findall(r"^(\w+)=(.*)$", (SOURCE / "build-aux/pmtop.service.in").read_text(),
                            re.M))
     command = unit["ExecStart"].replace("/run/pmtop", str(home)).split()[1:]

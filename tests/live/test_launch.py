@@ -24,7 +24,7 @@ def test_the_whole_tree_is_counted():
 
 
 @needs_paranoid_2
-def test_an_ordinary_users_summary_has_true_switches():
+def test_an_ordinary_users_summary_counts_context_switches():
     summary = pmtop("-S", "sched", "--", "sh", "-c", "for i in 1 2 3 4 5; do sleep 0.01; done",
                     prefix=AS_USER)[-1]
     assert summary["events"]["context-switches"]["count"] >= 10
@@ -53,7 +53,7 @@ def test_process_rows_include_orphans_and_nothing_else(spawn):
 @pytest.mark.parametrize("command, status", [
     (["true"], 0), (["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill -SEGV $$"], 139),
     (["/etc/passwd"], 126), (["no-such-command"], 127)])
-def test_exit_status(command, status):
+def test_the_commands_exit_status_is_passed_on(command, status):
     done = run([PMTOP, "--", *command], status=status)
     assert ("Summary" in done.stdout) == (status not in (126, 127)) == (not done.stderr)
 
@@ -64,20 +64,20 @@ def test_own_failure_is_125_and_runs_nothing(flags, home):
     assert not (home / "ran").exists()
 
 
-def test_the_command_inherits_nothing_of_pmtops():
+def test_the_command_does_not_inherit_pmtops_descriptors_limits_or_signal_state():
     probe = ["sh", "-c", "ls /proc/$$/fd; ulimit -Sn; exec grep ^Sig[BI] /proc/self/status"]
     outer = ["prlimit", "--nofile=500:", "env", "--block-signal=USR2", "--ignore-signal=HUP"]
     assert run([*outer, PMTOP, "-o", "/dev/null", "--", *probe]).stdout == run(
         [*outer, *probe]).stdout
 
 
-def test_streams():
+def test_the_commands_output_goes_to_stderr_only_with_json():
     done = run([PMTOP, "-j", "--", "cat"], input="hello\n")
     assert done.stderr == "hello\n" and [json.loads(line) for line in done.stdout.splitlines()]
     assert "hello\n" in run([PMTOP, "--", "cat"], input="hello\n").stdout
 
 
-def test_after_n_refreshes_it_waits_in_silence():
+def test_after_n_refreshes_only_the_summary_is_printed():
     lines = pmtop("-n", 1, "-d", 0.05, "--", "sh", "-c", "sleep 0.4; exit 4", status=4)
     assert [line["type"] for line in lines] == ["interval", "summary"]
 
@@ -104,7 +104,7 @@ def test_signals_pass_through(spawn, number):
     (["-p", "4000000"], 1, "no running process has PID 4000000"),
     (["-n1", "-d.05", "-o", "/dev/full"], 1, "No space left"),
 ])
-def test_wrong_use(flags, status, words):
+def test_bad_arguments_are_explained_on_stderr(flags, status, words):
     done = run([PMTOP, *flags], status=status)
     assert words in done.stderr and not done.stdout
 

@@ -17,7 +17,7 @@ def target(home):
 
 @pytest.fixture
 def refusing(home, target):
-    """A prefix under which shared/file and shared/folder are links that the kernel won't follow."""
+    """A command prefix that makes shared/file and shared/folder links that the kernel refuses."""
     (home / "shared").mkdir()
     return mounted(f"mount -t tmpfs -o nosymfollow none {home}/shared; "
                    f"ln -s {target} {home}/shared/file; ln -s {target.parent} {home}/shared/folder")

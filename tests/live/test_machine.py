@@ -1,4 +1,4 @@
-"""-a on software events, inside the tests' PID namespace; and rows that are sums."""
+"""Whole-machine mode (-a) on software events, in the tests' PID namespace, and summed rows."""
 import json
 import os
 import pathlib
@@ -71,7 +71,7 @@ def test_a_full_map_is_reported_and_nothing_is_dropped():
 
 
 @needs_bpf
-def test_descriptors_dont_grow_with_tasks_and_nothing_outlives_sigkill(spawn):
+def test_descriptors_do_not_grow_with_tasks_and_sigkill_unloads_bpf(spawn):
     spawn(CROWD, 200, 1, 100, ready=True)
     process = spawn(PMTOP, "-a", "-j", *FAULTS, "-d", 0.2, "--by", "cpu")
     cpus = json.loads(process.stdout.readline())["rows"]
@@ -102,7 +102,7 @@ def test_machine_wide_events_show_in_the_header(home):
     assert " Joules/s" in run([*fake, PMTOP, *flags]).stdout
 
 
-def test_refusals():
+def test_refusals_of_whole_machine_options_give_a_remedy():
     for prefix, words in (AS_USER, "sudo pmtop -a"), (
             mounted("mount -t tmpfs none /sys/kernel/btf"), "CONFIG_DEBUG_INFO_BTF"):
         words = words if built_with("BPF") else "libbpf-dev"
@@ -112,7 +112,7 @@ def test_refusals():
     assert "no cgroup" in run([PMTOP, "-G", "no/such"], status=1).stderr
 
 
-def test_sums_without_a(spawn):
+def test_rows_sum_by_command_and_user_in_per_task_mode(spawn):
     for prefix in [], AS_USER, AS_USER:
         spawn(*prefix, WORK, "faults", 10000, 2, ready=True)
     for by, key, tasks in ("command", "work", 3), ("user", "nobody", 2):
@@ -123,14 +123,14 @@ def test_sums_without_a(spawn):
         assert counts(rows, "page-faults") == rows[1]["events"]["page-faults"]["total"]
 
 
-def test_the_default_mode_points_to_a(spawn):
+def test_per_task_mode_suggests_whole_machine_mode_for_unseen_time(spawn):
     spawn(WORK, "spawn", 10**9, "/bin/true")
     (interval,) = lines_of(run([PMTOP, "-j", "-n1"]).stdout)
     assert interval["unseen_cpu_seconds"] > 0.3 and "sudo pmtop -a" in interval["notes"][-1]
 
 
 @pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=needs_bpf)])
-def test_grouping_on_the_screen(spawn, flags):
+def test_the_g_key_sums_rows_and_enter_lists_their_tasks(spawn, flags):
     members = [spawn(WORK, "naps", 100, 1, ready=True).pid for _ in range(2)]
     with Terminal(PMTOP, *flags, "-d", 0.2, "--filter", "work") as terminal:
         terminal.wait(" ran, ")
@@ -143,7 +143,7 @@ def test_grouping_on_the_screen(spawn, flags):
 
 
 @needs_bpf
-def test_changing_sets_while_a_command_runs():
+def test_the_set_can_be_changed_while_a_command_runs():
     with Terminal(PMTOP, "-a", "-d", 0.1, "-S", "sched", "--", "sleep", 600) as terminal:
         terminal.wait(" ran, ")
         for heading in "FAULTS/s", "CSW/s":

@@ -32,7 +32,7 @@ def test_a_command_gets_no_capability(capable):
     assert text.count("\t0000000000000000\n") == 4 and "user+kernel" in text
 
 
-def test_no_file_is_read_or_written_with_them(capable, home):
+def test_no_file_is_read_or_written_with_the_capabilities(capable, home):
     secret = home / "closed/secret"
     secret.parent.mkdir(mode=0o755)
     run([PMTOP, "-n1", "-d", 0.05, "-w", secret])

@@ -22,7 +22,7 @@ def hottest(pid, prefix=()):
 
 
 def start(spawn, *arguments):
-    """Returns once it is sampling."""
+    """Starts pmtop, and returns once it is sampling."""
     process = spawn(PMTOP, "-j", *arguments)
     until(lambda: rings_of(process.pid))
     time.sleep(0.1)
@@ -44,7 +44,7 @@ def test_a_known_split_agrees_with_perf_report(home):
 
 @needs_libdw
 @needs_paranoid_2
-def test_an_ordinary_user_profiles_200_threads_in_one_ring_a_cpu(spawn):
+def test_an_ordinary_user_profiles_200_threads_with_one_ring_per_cpu(spawn):
     work = spawn(*AS_USER, WORK, "split", 200, 0, ready=True)
     process = spawn("nice", "-n-20", "prlimit", "--memlock=0", *AS_USER, PMTOP, "-j", "--profile",
                     "-S", "sched", "-n2", "-p", work.pid)
@@ -57,7 +57,7 @@ def test_an_ordinary_user_profiles_200_threads_in_one_ring_a_cpu(spawn):
 
 
 @needs_libdw
-def test_threads_born_later_and_a_target_that_exits(spawn):
+def test_new_threads_are_sampled_until_the_target_exits(spawn):
     work = spawn(WORK, "later", 4, ready=True)
     process = start(spawn, *CLOCK, "-p", work.pid)
     work.send_signal(signal.SIGUSR1)
@@ -70,7 +70,7 @@ def test_threads_born_later_and_a_target_that_exits(spawn):
 
 
 @needs_libdw
-def test_page_faults_by_function_with_a_ratio():
+def test_page_faults_and_their_ratio_are_given_by_function():
     (profile,) = pmtop("--profile", "-e", "page-faults:u,minor-faults:u", "--period", 50, "-m",
                        "one=page-faults:u/minor-faults:u", "--", WORK, "touch", 50000)
     top = profile["functions"][0]
@@ -79,7 +79,7 @@ def test_page_faults_by_function_with_a_ratio():
     assert top["metrics"]["one"] == {"value": pytest.approx(1, rel=0.02), "few_samples": False}
 
 
-def test_forced_loss_is_reported_and_backed_off_from(spawn):
+def test_lost_samples_are_reported_and_lower_the_rate(spawn):
     work = spawn(WORK, "faults", 100000, 1, ready=True)
     process = start(spawn, "--profile", "-e", "page-faults", "--period", 1, "-n2", "-p", work.pid)
     process.send_signal(signal.SIGSTOP)
@@ -94,7 +94,7 @@ def test_forced_loss_is_reported_and_backed_off_from(spawn):
 @pytest.mark.parametrize("mangled, name", [
     ("_ZN5space3hotEi", "space::hot"), ("_RNvCs1234_5crate3hot", "crate::hot"),
     ("_ZN5crate3hot17h0123456789abcdefE", "crate::hot")])
-def test_a_library_loaded_later(spawn, home, mangled, name):
+def test_a_library_loaded_later_gets_demangled_symbols(spawn, home, mangled, name):
     run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", home / "late.so"],
         input=f"void {mangled}(void) {{ for (;;); }}")
     work = spawn(WORK, "plugin", home / "late.so", mangled, ready=True)
@@ -105,7 +105,7 @@ def test_a_library_loaded_later(spawn, home, mangled, name):
 
 
 @needs_libdw
-def test_separate_stale_and_malformed_debug_files(spawn, home):
+def test_a_debug_file_is_used_unless_stale_or_malformed(spawn, home):
     run(["objcopy", "--only-keep-debug", WORK, home / "work.debug"])
     run(["objcopy", "--strip-all", f"--add-gnu-debuglink={home}/work.debug", WORK, home / "work"])
     work = spawn(home / "work", "split", 1, 0, ready=True)
@@ -119,7 +119,7 @@ def test_separate_stale_and_malformed_debug_files(spawn, home):
 
 @needs_libdw
 @needs_paranoid_2
-def test_a_binary_that_is_deleted_or_in_another_namespace(spawn, home):
+def test_symbols_are_found_for_a_binary_deleted_or_in_another_namespace(spawn, home):
     shutil.copy(WORK, home / "gone")
     deleted = spawn(*AS_USER, home / "gone", "split", 1, 0, ready=True)
     (home / "gone").unlink()
@@ -131,7 +131,7 @@ def test_a_binary_that_is_deleted_or_in_another_namespace(spawn, home):
 
 @needs_libdw
 @needs_root
-def test_the_vdso_and_the_kernel(spawn):
+def test_vdso_and_kernel_functions_are_named(spawn):
     top = hottest(spawn(WORK, "time", ready=True).pid)
     functions = pmtop(*CLOCK, "-n1", "-d", 0.3, "--", "timeout", 0.3, WORK, "time",
                       status=124)[0]["functions"]
@@ -141,7 +141,7 @@ def test_the_vdso_and_the_kernel(spawn):
     assert f" {top['symbol']}\n" in pathlib.Path("/proc/kallsyms").read_text()
 
 
-def test_a_jits_map_file(spawn):
+def test_jit_functions_are_named_from_the_perf_map_file(spawn):
     work = spawn(WORK, "jit", ready=True)
     try:
         assert hottest(work.pid)["symbol"] == "LazyCompile:*hot ?[2J"
@@ -149,7 +149,7 @@ def test_a_jits_map_file(spawn):
         os.unlink(f"/tmp/perf-{work.pid}.map")
 
 
-def test_the_table(spawn):
+def test_the_table_lists_share_function_and_object(spawn):
     work = spawn(WORK, "split", 1, 0, ready=True)
     lines = run([PMTOP, *CLOCK, "-n1", "-d", 0.3, "-p", work.pid]).stdout.splitlines()
     assert lines[1].split() == ["CLOCK%", "FUNCTION", "OBJECT"] and lines[2].endswith("/work")

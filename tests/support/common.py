@@ -1,4 +1,4 @@
-"""Where things are, how to run them, and what a test may need."""
+"""Paths of the built programs, helpers that run them, and markers that skip tests."""
 import json
 import os
 import pathlib
@@ -32,7 +32,7 @@ needs_paranoid_2 = pytest.mark.skipif(
 
 
 def need(*programs):
-    """Skips without these programs, unless ./bootstrap should have installed them."""
+    """Skips the test if a program is missing, or fails if ./bootstrap should have installed it."""
     missing = [name for name in programs if not shutil.which(name)]
     assert not (missing and "PMTOP_COMPLETE" in os.environ), f"{missing} not installed"
     if missing:
@@ -55,7 +55,7 @@ def lines_of(text):
 
 
 def pmtop(*arguments, prefix=(), **options):
-    """The JSON lines of one run."""
+    """Runs pmtop -j, and returns its parsed JSON lines."""
     return lines_of(run([*prefix, PMTOP, "-j", *arguments], **options).stdout)
 
 

@@ -22,7 +22,7 @@ def payload():
              if not key.startswith(("MAKE", "MFLAGS"))}
     for name in ("build", "payload"):
         (top / name).mkdir(parents=True, exist_ok=True)
-    # From a copy, as a source tree that was configured in place can't be configured again.
+    # Build from a copy, as sources that were configured in place can't be configured again.
     run(["make", "-C", BUILD, "distdir", "distdir=guest/source"], env=clean)
     if not (top / "build/Makefile").exists():
         folders = [f"{sysroot}/usr/lib/aarch64-linux-gnu", f"{sysroot}/lib/aarch64-linux-gnu"]
@@ -60,10 +60,10 @@ def sections(output):
 
 
 def two_cpus(test):
-    """The emulator adds one CPU's instructions to the other's while both are busy, and the guest's
-    own kernel threads sometimes are. So a test on two CPUs gets three tries."""
+    """Gives a test on two CPUs three tries. The emulator adds one CPU's instructions to the
+    other's while both are busy, and the guest's kernel threads sometimes make them so."""
     @functools.wraps(test)
-    def tried(*arguments, **named):
+    def with_retries(*arguments, **named):
         for _ in range(2):
             try:
                 return test(*arguments, **named)
@@ -71,4 +71,4 @@ def two_cpus(test):
                 continue
         return test(*arguments, **named)
 
-    return tried
+    return with_retries

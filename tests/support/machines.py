@@ -1,4 +1,4 @@
-"""Synthetic sysfs trees and /proc/cpuinfo texts. None was read off real hardware."""
+"""Synthetic sysfs folders and /proc/cpuinfo texts. None was read off real hardware."""
 
 
 def pmu(name, number, formats=None, events=None, **files):

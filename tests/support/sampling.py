@@ -13,19 +13,20 @@ def samples_by_function(profile, event="cpu-clock"):
 
 
 def perf_samples(text):
-    """The same from the output of perf report -n."""
+    """The samples of each function, from the output of perf report -n."""
     return {name: int(count) for count, name in re.findall(r"% +(\d+) +\[.\] (\S+)", text)}
 
 
 def split_of(samples):
-    """The larger function's share in `work split`, and of how many samples. A busy machine adds
-    time in the kernel, which is no part of the split."""
+    """The larger function's share in `work split`, and the number of samples in both functions.
+    Other samples are left out, as a busy machine adds time in the kernel."""
     both = samples["three_quarters"] + samples["one_quarter"]
     return samples["three_quarters"] / both, both
 
 
 def sampled_share(share, *samples):
-    """A share as measured by so many samples; or with two numbers, as two profiles agree on it."""
+    """Matches `share` within the sampling error for that many samples. To compare two profiles,
+    pass the number of samples in each."""
     assert min(samples) >= SAMPLES_MIN
     variance = sum(share * (1 - share) / count for count in samples)
     return pytest.approx(share, abs=STANDARD_ERRORS * math.sqrt(variance))

@@ -30,7 +30,7 @@ class Kernel:
 
     def task(self, pid, name="task", rates=None, uid=0, share=1, born=-10, exits=NEVER,
              wakes=-NEVER, sleeps=NEVER):
-        """Rates are events a second of CPU time, by name or by (type, config)."""
+        """Rates are events per second of CPU time, keyed by name or by (type, config)."""
         self.fact("task", pid, uid, share, born, exits, wakes, sleeps, name)
         for event, rate in (rates or {}).items():
             self.fact("rate", pid, *EVENTS.get(event, event), rate)

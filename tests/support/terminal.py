@@ -15,7 +15,7 @@ ESCAPE, CLEAR = "\x1b", "\x15"
 
 
 class Emulator(pyte.Screen):
-    """With the scrolling sequences that pyte lacks."""
+    """A pyte screen with the scrolling sequences that pyte lacks."""
 
     def scroll(self, count, step, edge):
         before = self.cursor.y
@@ -70,7 +70,7 @@ class Terminal:
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))
 
     def pump(self, seconds=0.02):
-        """Reads until the program has been quiet for a moment."""
+        """Reads until the program has been briefly quiet."""
         limit = time.monotonic() + seconds + 0.2
         while select.select([self.master], [], [], seconds)[0] and time.monotonic() < limit:
             data = os.read(self.master, 65536)
@@ -93,7 +93,7 @@ class Terminal:
         return "\n".join(self.lines)
 
     def wait(self, wanted, timeout=20):
-        """For some text, or for a function to return something true, which is returned."""
+        """Waits until some text appears, or a function returns a true value. Returns that value."""
         limit = time.monotonic() + timeout
         while not (found := wanted() if callable(wanted) else wanted in self.text):
             assert time.monotonic() < limit, f"never saw {wanted!r} in:\n{self.text}"

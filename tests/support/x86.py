@@ -76,7 +76,7 @@ class Truth:
         self.modes = [] if user_only else ["kernel"]
 
     def rate(self, workload, quantity, cores=(0,)):
-        """Events a CPU second, for a task that spends as long on each of these core types."""
+        """Events per CPU second, for a task that spends equal time on each of these core types."""
         return sum(self.rates[core, mode][quantity] for core in cores
                    for mode in [workload, *self.modes]) / len(cores)
 
@@ -87,7 +87,7 @@ class Truth:
         return pytest.approx(value, abs=SHARE_TOLERANCE if above in SHARES else TOLERANCE * value)
 
     def faults(self, report, row=None, workload=None, cores=(0,), absent=()):
-        """Each figure of a row, or of a summary, that is wrong. Those in `absent` must be null."""
+        """Lists the wrong figures of a row or a summary. Those in `absent` must be null."""
         seconds = row["cpu_percent"] / 100 * report["seconds"] if row else report["cpu_seconds"]
         row, workload = row or report, workload or row["command"]
         pairs = {name: (cell["count"], pytest.approx(
@@ -101,14 +101,14 @@ class Truth:
                 if (shown is not None if name in absent else shown is None or shown != true)]
 
     def faults_in(self, interval, count, **options):
-        """The same for every workload in an interval, of which there must be `count`."""
+        """Lists the wrong figures of all workloads in an interval, which must have `count`."""
         rows = workload_rows(interval)
         assert len(rows) == count
         return [fault for row in rows for fault in self.faults(interval, row, **options)]
 
 
 def seconds_of(cell, row_seconds):
-    """The CPU time that a count is of. The emulator runs two CPUs in turns, so on a hybrid a
+    """The CPU time that a count covers. The emulator runs two CPUs in turns, so on a hybrid a
     task's clock and its groups are read milliseconds apart, and only their own times agree."""
     if "cores" not in cell:
         return row_seconds
@@ -122,5 +122,5 @@ def workload_rows(interval):
 
 
 def coverage(row):
-    """The least of any event."""
+    """The lowest coverage among the row's events."""
     return min(cell["coverage"] for cell in row["events"].values() if "coverage" in cell)
