@@ -156,7 +156,7 @@ static bool choose_variant(const struct pmus *pmus, const struct encoding *encod
 		return false;
 	}
 	probe->slots |= variant->under_slots;
-	if (!topdown_use_ordinary_events(&ordinary))
+	if (!variant->pmu || !topdown_use_ordinary_events(&ordinary))
 		return try_variant(pmus, encoding, variant, options, probe);
 	probe->slots = strict.nonzero = true;
 	if (try_variant(pmus, encoding, &ordinary, &strict, probe)) {
