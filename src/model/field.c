@@ -13,6 +13,11 @@ static uint64_t read_rss(const struct proc_stat *stat)
 	return stat->rss_bytes;
 }
 
+static uint64_t read_threads(const struct proc_stat *stat)
+{
+	return stat->threads;
+}
+
 /* Columns and JSON keys come in this order. */
 /* clang-format off */
 const struct field field_table[] = {
@@ -44,6 +49,10 @@ const struct field field_table[] = {
 	{ "rss", "RSS", "Resident memory", STYLE_BYTES, .width = 5, .priority = 600,
 	  .rows = ~BY_BIT(BY_CPU), .read = read_rss, .sum = SUM_PER_PROCESS,
 	  .json_key = "rss_bytes", .recording_key = "rss_bytes" },
+	{ "threads", "THR", "Threads of the process", STYLE_WHOLE, .width = 4, .priority = 800,
+	  .rows = ~(BY_BIT(BY_THREAD) | BY_BIT(BY_CPU)), .read = read_threads,
+	  .sum = SUM_PER_PROCESS, .optional = true,
+	  .json_key = "thread_count", .csv_name = "thread_count", .recording_key = "thread_count" },
 	{ "tasks", "TASKS", "Processes of the row that ran", STYLE_WHOLE, .width = 7, .priority = 3,
 	  .rows = ~SINGLE_TASKS, .type = FIELD_TASKS, IN_ROW(tasks),
 	  .json_key = "tasks", .recording_key = "tasks" },
