@@ -179,3 +179,13 @@ def test_prometheus_counters_only_rise_and_series_are_bounded(kernel):
     assert sum(faults.values()) == pytest.approx(5250 + 4000 + 2000 + 1200, abs=5)
     assert refreshes[1]["pmtop_uncounted_processes"] == "1"
     assert last['pmtop_coverage_ratio{command="other",event="page-faults"}'] == "1"
+
+
+def test_a_metric_follows_a_later_redefinition_live_and_in_the_replay(kernel, tmp_path):
+    live = kernel.run("-j", "-n1", "-e", "page-faults", "-p", 10, "-w", tmp_path / "r", "-m",
+                      "a=page-faults", "-m", "b=2*a", "-m", "c=b+1", "-m", "a=1000*page-faults")
+    (row,) = lines_of(live.stdout)[0]["rows"]
+    assert [row["metrics"][name]["value"] for name in "abc"] == [1e6, 2e6, 2e6 + 1]
+    assert replay(tmp_path / "r", "-j").stdout == live.stdout
+    (row,) = lines_of(replay(tmp_path / "r", "-j", "-m", "a=5").stdout)[0]["rows"]
+    assert [row["metrics"][name]["value"] for name in "abc"] == [5, 10, 11]

@@ -155,3 +155,20 @@ def test_the_table_lists_share_function_and_object(spawn):
     assert lines[1].split() == ["CLOCK%", "FUNCTION", "OBJECT"] and lines[2].endswith("/work")
     assert lines[2].split()[1].startswith("three_quarters" if built_with("LIBDW") else "+0x")
     assert "needs a target" in run([PMTOP, "--profile"], status=2).stderr
+
+
+@needs_libdw
+@pytest.mark.parametrize("flags, key, descending", [
+    (["-s", "page-faults"], lambda function: function["events"]["page-faults"]["share"], True),
+    (["-s", "cpu", "--reverse"], lambda function: function["events"]["cpu-clock"]["share"], False),
+], ids=["an event", "reversed"])
+def test_functions_come_in_the_order_asked_for(flags, key, descending):
+    (profile,) = pmtop("--profile", "-e", "cpu-clock,page-faults", *flags, "--", "sh", "-c",
+                       f"{WORK} split 1 100; {WORK} touch 20000")
+    shares = [key(function) for function in profile["functions"]]
+    assert len(set(shares)) > 1 and shares == sorted(shares, reverse=descending)
+
+
+def test_a_column_that_functions_lack_is_refused():
+    done = run([PMTOP, *CLOCK, "-s", "rss", "--", "true"], status=125)
+    assert "no column 'rss'; sort by one of cpu, cpu-clock" in done.stderr

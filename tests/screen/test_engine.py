@@ -1,0 +1,91 @@
+"""What the engine keeps and records does not depend on what the screen shows."""
+import signal
+import sys
+import time
+
+from support.common import AS_USER, CROWD, PMTOP, WORK, needs_perf, needs_root, pmtop
+from support.terminal import ESCAPE, Terminal
+
+pytestmark = needs_perf
+FAST = [PMTOP, "-S", "sched", "-d", 0.1]
+LARGE_AND_QUIET = """
+import time
+memory = b"x" * (200 << 20)
+print("ready", flush=True)
+while True:
+    time.sleep(0.1)
+"""
+
+
+def let_refresh(terminal, seconds):
+    end = time.monotonic() + seconds
+    terminal.wait(lambda: time.monotonic() > end)
+
+
+def test_a_sets_own_sort_by_memory_sees_every_process(spawn, home):
+    (home / "conf").write_text("[set big]\nevents = page-faults\nsort = rss\n")
+    spawn(CROWD, 100, 1, 100, ready=True)
+    for _ in range(8):  # busier than the large one, and enough to fill the screen
+        spawn(WORK, "naps", 500, 1, ready=True)
+    large = spawn(sys.executable, "-c", LARGE_AND_QUIET, ready=True)
+    with Terminal(PMTOP, "--config", home / "conf", "-S", "big", "-d", 0.3, height=12) as terminal:
+        terminal.wait(" ran, ")
+        let_refresh(terminal, 0.7)
+        first = terminal.lines[terminal.lines.index(terminal.line_with("COMMAND")) + 1]
+        assert first.split()[0] == str(large.pid), terminal.text
+
+
+@needs_root
+def test_filtering_the_screen_leaves_the_recording_whole(spawn, home):
+    ours = spawn(WORK, "naps", 200, 1, ready=True)
+    theirs = spawn(*AS_USER, WORK, "naps", 200, 1, ready=True)
+    with Terminal(*FAST, "-w", home / "r") as terminal:
+        terminal.wait(" ran, ")
+        terminal.send("uroot\r").wait(lambda: f" {theirs.pid} " not in terminal.text)
+        let_refresh(terminal.send("/nothing\r"), 0.6)
+        assert terminal.send("q").finish() == 0
+    intervals = pmtop("-r", home / "r")
+    assert len(intervals) > 3
+    assert all({ours.pid, theirs.pid} <= {row["pid"] for row in interval["rows"]}
+               for interval in intervals)
+
+
+def test_k_on_a_profile_is_about_its_process_even_after_that_exits(spawn):
+    target, other = (spawn(WORK, *mode, ready=True) for mode in (["spin"], ["naps", 100, 1]))
+    with Terminal(*FAST, "-p", f"{target.pid},{other.pid}") as terminal:
+        terminal.wait(" ran, ")
+        terminal.wait(lambda: f" {target.pid} " in terminal.selected())
+        terminal.send("p").wait(" sample")
+        terminal.send("?").wait(": keys")
+        terminal.send("k").wait(f"Signal for {target.pid} ")
+        terminal.send(ESCAPE).send(ESCAPE).wait(f"Profile of work ({target.pid})")
+        target.kill()
+        target.wait()
+        terminal.wait(", exited")
+        let_refresh(terminal, 0.4)
+        terminal.send("k").wait(f"Process {target.pid} (work) has exited")
+        assert "Signal for" not in terminal.text
+
+
+def total_on(terminal):
+    line = terminal.line_with("page-faults")
+    return line[:terminal.line_with("TOTAL").index("TOTAL") + 5].split()[-1] if line else None
+
+
+def test_an_aggregates_total_outlasts_its_members(spawn, home):
+    stays = spawn(WORK, "burst", 1, ready=True)
+    leaves = spawn(WORK, "burst", 500, ready=True)
+    with Terminal(PMTOP, "-e", "page-faults", "-d", 0.1, "--by", "command", "-w", home / "r",
+                  "-p", f"{stays.pid},{leaves.pid}") as terminal:
+        terminal.wait(" ran, ")
+        terminal.send("\r").wait("TOTAL")
+        leaves.send_signal(signal.SIGUSR1)
+        terminal.wait(lambda: int(total_on(terminal)) >= 500)
+        leaves.kill()
+        leaves.wait()
+        terminal.wait(lambda: f" {leaves.pid} " not in terminal.text)
+        let_refresh(terminal, 0.3)
+        shown = int(total_on(terminal))
+        assert terminal.send("q").finish() == 0
+    (row,) = pmtop("-r", home / "r", "--idle")[-1]["rows"]
+    assert shown == row["events"]["page-faults"]["total"] >= 500
