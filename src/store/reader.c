@@ -123,7 +123,7 @@ static struct frame *to_frame(struct reader *self, json_t *line)
 		error_fail(&self->warning, "%s: skipped a line in the frame at offset %lld: %s",
 			   self->path, (long long)self->current.start,
 			   version_of(line) > RECORDING_VERSION ? "it is of a newer version"
-								: "it is not a snapshot");
+								: "it is not an interval");
 	json_decref(frame ? self->json : line);
 	layout_unref(frame ? self->layout : layout);
 	if (frame) {

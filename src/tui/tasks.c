@@ -209,7 +209,7 @@ void tasks_open(struct tui *tui)
 	struct screen *screen = screen_push(tui, &tasks_screen);
 
 	if (tui->host->timeline)
-		screen->hints = "? help  Space play  [] step  j jump  <> sort  g group  Enter "
+		screen->hints = "? help  Space play  [] step  j jump  <> sort  g sum  Enter "
 				"details  q quit";
 	else if (tui->host->output)
 		screen->hints = "? help  ←→ set  o output  <> sort  / filter  Enter details  p "

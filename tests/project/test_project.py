@@ -1,4 +1,5 @@
 """The manual, the completions and the layers keep up with the code."""
+import graphlib
 import os
 import re
 
@@ -28,7 +29,8 @@ def test_the_manual_has_every_option():
 
 def test_the_manual_has_every_key():
     labels = re.findall(r'\},\s*"([^"]+)",\s*"', (SOURCE / "src/tui/keys.c").read_text())
-    assert len(labels) > 25
+    labels += re.findall(r"\.key = '(.)'", (SOURCE / "src/settings/setting.c").read_text())
+    assert len(labels) > 30
     assert not {f"Ic {label}" for label in labels} - set(tags("pmtop.1"))
 
 
@@ -38,10 +40,10 @@ def test_the_manual_has_every_column_and_set():
 
 
 def test_the_manual_has_every_configuration_key():
-    source = "".join((SOURCE / "src/config" / name).read_text()
-                     for name in ("set_section.c", "settingkeys.c"))
-    keys = re.findall(r'\{ "([a-z-]+)", (?:true|false|offsetof)', source)
-    assert len(keys) > 15
+    keys = re.findall(r'\{ "([a-z-]+)", (?:true|false)',
+                      (SOURCE / "src/config/set_section.c").read_text())
+    keys += re.findall(r'config_key = "(.*?)"', (SOURCE / "src/settings/setting.c").read_text())
+    assert len(keys) > 20
     assert not set(keys) - {word for tag in tags("pmtop.conf.5") for word in tag.split()}
 
 
@@ -57,7 +59,7 @@ def test_the_readme_lists_every_page():
 
 def test_includes_run_as_the_architecture_says():
     table = re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$",
-                       (SOURCE / "doc/architecture.md").read_text().split("## Counting")[0], re.M)
+                       (SOURCE / "doc/architecture.md").read_text().split("## Threads")[0], re.M)
     allowed = {layer: {layer, *re.findall(r"`(\w+)`", rest)} for layer, rest in table}
     assert set(allowed) == {path.name for path in (SOURCE / "src").iterdir()}
     allowed["app"] = set(allowed)
@@ -65,6 +67,17 @@ def test_includes_run_as_the_architecture_says():
         text = path.read_text()
         assert set(re.findall(r'#include "pmtop/(\w+)/', text)) <= allowed[path.parent.name], path
         assert "curses.h" not in text or path.parent.name == "tui"
+
+
+def test_no_modules_include_each_other():
+    """A module is a header with its source file."""
+    includes = {}
+    for path in [*SOURCE.glob("src/*/*.c"), *SOURCE.glob("include/pmtop/*/*.h")]:
+        module = f"{path.parent.name}/{path.stem}"
+        includes.setdefault(module, set()).update(
+            set(re.findall(r'#include "pmtop/(.*)\.h"', path.read_text())) - {module})
+    assert len(includes) > 100
+    graphlib.TopologicalSorter(includes).prepare()  # raises an error that names a cycle
 
 
 @pytest.mark.parametrize("shell, setup", [
