@@ -90,7 +90,7 @@ static void print_tables(struct batch *batch)
 			print(batch, table_new(frame, &run->config->settings));
 			left -= frame->exit_status < 0;
 		}
-		/* A command is waited for, in silence, whatever becomes of the output. */
+		/* With a launched command, keep waiting for it even if the output fails. */
 		if (!run->child.pid)
 			going = left && !batch->failed && !engine_recording_failure(run->engine) &&
 				!targets_have_exited(run, frame);

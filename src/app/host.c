@@ -71,8 +71,10 @@ static void profile_start(void *context, const struct profile_target *target)
 	frame_unref(self->profile.frame);
 	self->profile.frame = NULL;
 	self->profile.failure.kind = ERROR_NONE;
-	/* The earlier one must be gone first, as its rings count against the limit on locked
-	 * memory. */
+	/*
+	 * The earlier worker must be freed first, because its rings count against the limit on
+	 * locked memory.
+	 */
 	self->profile.worker =
 		worker_start(engine, orders,
 			     &(struct worker_options){ self->wake, .owns_engine = true,

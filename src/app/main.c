@@ -16,7 +16,7 @@
 
 #define STATUS_OWN_FAILURE 125 /* with a command, as the lower statuses are the command's */
 
-/* Otherwise a counter could land on descriptor 1, and be written to. */
+/* Keeps descriptors 0 to 2 open. Otherwise a counter could get descriptor 1, and be written to. */
 static void fill_standard_descriptors(void)
 {
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)

@@ -145,7 +145,7 @@ static bool add_metrics(const struct options *options, struct eventset *set, str
 	return true;
 }
 
-/* IPC where it can be counted. Elsewhere a software set, with a line on why. */
+/* Chooses the ipc set if it can be counted, or else a software set with a note that says why. */
 static void choose_default(struct config *config)
 {
 	static const char *const needed[] = { "cycles", "instructions" };
@@ -184,7 +184,7 @@ bool setup_check_sort(struct eventset *set, const struct settings *settings, str
 				    set->name, settings->sort, known);
 }
 
-/* Functions have only events and metrics, and CPU time wherever a profile samples that. */
+/* A profile can be sorted only by an event, a metric, or CPU time if it samples that. */
 static bool check_profile_sort(const struct options *options, const struct eventset *set,
 			       struct error *error)
 {

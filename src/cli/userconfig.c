@@ -74,7 +74,7 @@ static bool load_file(struct config *config, const char *path, bool required, st
 	return loaded;
 }
 
-/* All that lies under the user's own file. */
+/* Loads all the configuration that the user's own file overrides. */
 static bool load_base(struct config *config, const struct options *options, struct error *error)
 {
 	return parse(config, "built-in sets", config_builtin_text, strlen(config_builtin_text),
@@ -85,7 +85,7 @@ static bool load_base(struct config *config, const struct options *options, stru
 bool userconfig_load(struct config *config, const struct options *options, struct error *error)
 {
 	char *path = userconfig_path(options);
-	/* On the screen, W may be about to create it. */
+	/* On the screen the file may be missing, because the W key can create it. */
 	bool required = options->config_path &&
 			(options->batch || options->words.count || !isatty(STDOUT_FILENO));
 	bool loaded = load_base(config, options, error) &&

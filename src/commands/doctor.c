@@ -89,7 +89,7 @@ static bool proc_hides_tasks(void)
 	bool hides = false;
 
 	pseudofile_read("/proc/self/mounts", mounts, MOUNTS_MAX);
-	/* The last mount on a path is the one in sight. */
+	/* The last mount on a path hides the earlier ones. */
 	for (const char *line; (line = strsep(&rest, "\n"));)
 		if (strstr(line, " /proc proc "))
 			hides = strstr(line, "hidepid=");

@@ -57,7 +57,7 @@ static json_t *examine(const struct pmus *pmus, const struct set_event *event)
 
 	encode_event(pmus, event->spec, &encoding, &ignored);
 
-	/* As it is spelt, before trying it narrows its scope or drops a PMU. */
+	/* Take the attributes as written, before probing narrows the scope or drops a PMU. */
 	json_t *attrs = attrs_json(&encoding);
 
 	probe_event(pmus, &encoding, &(struct probe_options){ 0 }, &probe);

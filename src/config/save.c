@@ -31,7 +31,10 @@ static bool editable(const struct ini_section *section)
 	return true;
 }
 
-/* Placed entries get line 0. Returns whether the old text has the section. */
+/*
+ * Sets `line` to 0 in each wanted entry that has a place in the old text. Returns whether the old
+ * text has the section.
+ */
 static bool plan_edits(const struct ini_section *old, size_t count, struct ini_section *wanted,
 		       struct edit *edits)
 {

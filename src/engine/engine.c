@@ -102,7 +102,7 @@ void engine_begin(struct engine *self)
 	start_first_interval(self);
 }
 
-/* Intervals keep to a fixed beat, but one that ends early or very late starts a new beat. */
+/* Intervals follow a fixed schedule, which restarts when one ends early or very late. */
 static void start_next_interval(struct engine *self)
 {
 	uint64_t now = clock_now(), interval_ns = self->orders.settings.interval_ns;
@@ -168,7 +168,7 @@ static void record(struct engine *self, const struct frame *frame)
 
 	view.selection = self->options.recorded_selection;
 	view.selection.cmdline = self->orders.settings.selection.cmdline;
-	/* Sleepers would be most of the file, so they are left out unless they were asked for. */
+	/* Sleeping tasks would be most of the file, so they are recorded only on request. */
 	view.idle = self->options.record_idle ||
 		    (view.selection.pid_count && row_by_kinds[view.by].single_task);
 	recorder_write(self->options.recorder, frame, &view, &self->recording_failure);
@@ -255,7 +255,7 @@ struct frame *engine_seek(struct engine *self, uint64_t time_ns)
 	start_next_interval(self);
 	if (frame && !is_summary(frame))
 		return publish(self, frame);
-	/* A summary has no rows to show, so the interval before it stands in. */
+	/* A summary has no rows to show, so stay on the interval before it. */
 	frame_unref(frame);
 	frame_unref(source->previous(source));
 	return self->last;

@@ -8,7 +8,7 @@
 /* Beyond this many aggregates, those that did not run lose their totals. */
 #define AGGREGATES_MAX 65536
 
-/* `before` is the same thing's row of an earlier frame, or NULL. */
+/* `before` is the row for the same task or CPU in an earlier frame, or NULL. */
 static void carry(struct row *row, const struct row *before)
 {
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
@@ -33,7 +33,7 @@ static void carry_latest(struct row *row, struct row **latest)
 	*latest = row_ref(row);
 }
 
-/* Both frames are in order. A sleeper has the very same row in both, which is not even read. */
+/* Both frames are in order. A sleeping task has the same row in both, which is skipped unread. */
 static void add_tasks(const struct totals *totals, struct frame *frame, size_t count)
 {
 	struct row *const *before = totals->previous ? totals->previous->rows : NULL;
@@ -43,8 +43,10 @@ static void add_tasks(const struct totals *totals, struct frame *frame, size_t c
 		struct row *row = frame->rows[i];
 		int order = 1;
 
-		/* The threads of an exited process can be out of order with those that reuse its
-		 * id. */
+		/*
+		 * The threads of an exited process can be out of order with those of a new process
+		 * that reuses its PID.
+		 */
 		for (; at < before_count; at++) {
 			order = before[at] == row ? 0 : frame_compare_rows(before[at], row);
 			if (!order || (order > 0 && !before[at]->exited))
@@ -123,8 +125,8 @@ static struct row_list merge(const struct row_list *kept, struct row_list fresh,
 }
 
 /*
- * An aggregate's total is the sum of its own counts, so it outlasts its members. Only when the user
- * changes to other aggregates midway do these start from what their members have so far.
+ * An aggregate's total is the sum of its own counts, so it does not drop when a member exits. Only
+ * when the user switches to other aggregates during a run do they start from their members' totals.
  */
 static void add_aggregates(const struct totals *totals, struct frame *frame,
 			   const struct settings *settings)

@@ -24,8 +24,8 @@ struct worker {
 	unsigned first_generation;
 
 	pthread_mutex_t lock; /* guards the rest */
-	int interrupt; /* an eventfd, for when the inbox can't wait. The thread closes it as it ends
-			*/
+	/* An eventfd that wakes the thread for urgent orders. The thread closes it as it ends. */
+	int interrupt;
 	struct inbox inbox;
 	struct update update;
 };

@@ -132,7 +132,7 @@ struct row_list aggregate_rows(const struct layout *layout, struct row *const *r
 	return sums;
 }
 
-/* The sum of the members' own totals would fall whenever one of them exits. */
+/* Uses the engine's totals, because a sum of the members' totals would drop when one exits. */
 static void use_running_totals(const struct row_list *sums, const struct aggregate_totals *totals)
 {
 	const struct row_list *kept = &totals->rows;

@@ -349,7 +349,7 @@ struct eventset *eventset_without(const struct eventset *set, size_t removed)
 		if (!removing || !mask_has(formula_events(set->metrics[i].formula), removed))
 			copy_metric(copy, &set->metrics[i]);
 
-	/* An event that only a removed metric asked for now stands for itself. */
+	/* An event that only a removed metric needed stays in the set, and is no longer implied. */
 	struct mask needed = { 0 };
 
 	for (size_t i = 0; i < copy->metric_count; i++)

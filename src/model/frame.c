@@ -204,7 +204,7 @@ void frame_keep_exited(struct frame *frame, const struct frame *before)
 			const struct reading *last = &row->readings[slot];
 
 			idle->readings[slot].total = last->total;
-			/* As idle, what was never counted would have a total of 0. */
+			/* An uncounted event keeps its status, as idle would show 0. */
 			if (!reading_has_count(last) && !last->total)
 				idle->readings[slot].status = last->status;
 		}

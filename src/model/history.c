@@ -7,7 +7,7 @@
 #define BYTES_MAX ((size_t)2 << 20)
 #define KEPT_MIN 8 /* however large they are */
 
-/* The rows of sleepers are shared, so they cost only a pointer. */
+/* The rows of sleeping tasks are shared between frames, so each costs only a pointer. */
 static size_t size_of(const struct frame *frame)
 {
 	size_t row = sizeof(struct row) + frame->layout->slot_count * sizeof(struct reading);

@@ -1,6 +1,6 @@
 #include "pmtop/model/reading.h"
 
-/* A task that ran for less saw too few rotations of the counters for its own ratio to be fair. */
+/* A task that ran for less than this saw too few counter rotations to be scaled on its own. */
 #define SCALE_ALONE_NS (20 * NS_PER_MS)
 
 static const struct {

@@ -101,7 +101,7 @@ struct core_share core_shares_estimate(const struct core_share *shares, size_t c
 		known_ns = add_capped(known_ns,
 				      part.status == STATUS_OK ? part.enabled_ns : part.running_ns);
 	}
-	/* A core type on which the event was starved is taken to be like the others. */
+	/* Where the event was starved on a core type, assume the same rate as on the others. */
 	*count = reading_scale(known, sum.enabled_ns, known_ns);
 	return sum;
 }
@@ -115,8 +115,10 @@ void row_store_sum(struct row *row, size_t slot, const struct accumulator *accum
 	if (!row->core_count || reading->status != STATUS_OK || !accumulator->pool_enabled_ns)
 		return;
 
-	/* The accumulator pooled brief tasks whatever core type they ran on, but the shares did
-	 * not. */
+	/*
+	 * The accumulator pooled briefly running tasks regardless of core type. The shares keep the
+	 * types apart, so estimate from those.
+	 */
 	struct core_share sum =
 		core_shares_estimate(row_shares(row, slot), row->core_count, ~0U, &count);
 

@@ -20,7 +20,7 @@ void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
 
 	for (size_t core = 0; core < row->core_count; core++)
 		core_share_add(&shares[core], &added[core]);
-	/* A task that may not be counted leaves no gap while it sleeps. */
+	/* A denied task that slept had nothing to count, so the sum is still complete. */
 	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
 		sum->accumulators[slot].denied_sleeper = true;
 	else

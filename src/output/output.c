@@ -37,7 +37,7 @@ bool output_open(struct output *output, const struct format *format, const char 
 		 struct error *error)
 {
 	*output = (struct output){ .format = format, .path = text_equal(path, "-") ? NULL : path };
-	/* It stays as it is until there is something to replace it with. */
+	/* The existing file is left alone until there is something to replace it with. */
 	if (output->path && format->replaces_file)
 		return true;
 	output->file = output->path ? fopen(path, "we") : stdout;

@@ -41,7 +41,9 @@ static void put_label(FILE *file, const char *name, const char *value)
 	fputc('"', file);
 }
 
-/* With no row, those of the overflow. The caller frees them. */
+/*
+ * Returns a row's labels, or those of the "other" series if `row` is NULL. The caller frees them.
+ */
 static char *labels_of(const struct row *row, enum row_by by)
 {
 	const char *key = row ? aggregate_key(row, by) : "other";

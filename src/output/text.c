@@ -31,7 +31,7 @@ static void put_field(FILE *file, const struct column *column, const char *text,
 	fprintf(file, "%*s%c", column->style == STYLE_TEXT ? padding : 0, "", last ? '\n' : ' ');
 }
 
-/* The headings where there is no row. */
+/* Prints a row, or the headings if no row is given. */
 static void put_line(FILE *file, const struct table *table, const struct row *row)
 {
 	for (size_t i = 0; i < table->columns.count; i++) {
@@ -165,7 +165,7 @@ static void write_summary(struct output *output, const struct table *table)
 	}
 }
 
-/* The headings where there is no function. */
+/* Prints a function, or the headings if no function is given. */
 static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
 			 const struct profile_function *function)
 {

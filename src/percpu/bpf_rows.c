@@ -66,7 +66,7 @@ static void name_untracked(const struct process_table *table, struct cgroups *cg
 	row->stale = !who->exited;
 }
 
-/* Leaves in the interval only the rows of untracked tasks, which have no entry. */
+/* Gives each row to its task's entry. Only the rows of untracked tasks stay in the interval. */
 static void assign_to_entries(const struct process_table *table, struct cgroups *cgroups,
 			      struct cpu_interval *interval)
 {

@@ -15,14 +15,17 @@
 
 #define FROZEN_SLACK_NS NS_PER_MS
 
-/* A task that ran this long has met every group, unless it is in step with their rotation. */
+/*
+ * A task that ran this long has been counted by every group, unless it is scheduled in step with
+ * the rotation of the groups.
+ */
 #define LOCKSTEP_NS (100 * NS_PER_MS)
 
 struct cpu {
 	bool open;
 	int fds[ACCOUNTING_EVENTS(ACCOUNTING_COUNTERS_MAX)];
 	struct spacers spacers;
-	unsigned spacing; /* the level of those */
+	unsigned spacing; /* the level of the spacers */
 	struct accounting_sums before[ACCOUNTING_BUCKETS];
 	struct task *name;
 };
@@ -52,7 +55,7 @@ static void close_cpu(struct cpu_counters *self, int number)
 	cpu->open = false;
 }
 
-/* In the group that `leader` leads, or alone. */
+/* Opens a cpu-clock event in the group of `leader`, or alone if that is -1. */
 static int open_clock(int number, int leader, int *fd)
 {
 	union perf_attr clock = probe_dummy();
@@ -231,7 +234,9 @@ static uint64_t time_on_cores(const struct plan *plan, const struct accounting_s
 	}
 	for (size_t type = 0; type < plan->pmus.cores; type++)
 		total += by_type[type];
-	/* The clock and the counters are read a moment apart, which must not pass for another type.
+	/*
+	 * The clock and the counters are read a moment apart. That small difference must not be
+	 * taken for time on another core type.
 	 */
 	if (types + 1 != (size_t)1 << plan->pmus.cores && sums->cpu_ns > total + total / 100)
 		total = sums->cpu_ns;
@@ -257,7 +262,7 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 						   ? all_ns
 						   : counter->enabled_ns;
 		next[GROUP_WORD_RUNNING] = counter->running_ns;
-		/* Two clocks are read a moment apart, which must not pass for multiplexing. */
+		/* The two clocks are read a moment apart, which must not look like multiplexing. */
 		if (self->own_clocks && counter->running_ns &&
 		    !plan->trials.multiplexing.counters &&
 		    subtract_capped(counter->enabled_ns, counter->running_ns) <
@@ -380,7 +385,9 @@ static bool in_lockstep(const struct row *task, const struct row *cpu)
 	return false;
 }
 
-/* Counts the tasks that ran on a CPU, and changes its rotation if any of them was in step with it.
+/*
+ * Counts the tasks that ran on a CPU. If any of them was scheduled in step with the rotation of the
+ * groups, reopens the CPU's counters with a different rotation.
  */
 static void review_cpu(struct cpu_counters *self, const struct cpu_interval *interval,
 		       struct row *row)

@@ -19,7 +19,7 @@ struct counter_set {
 	struct uncore *uncore;
 	struct replan replan;
 	bool threads;
-	struct row *first_cpu; /* its row of the last interval, where trials run; or NULL */
+	struct row *first_cpu; /* last interval's row for the CPU that trials run on; or NULL */
 };
 
 struct percpu {
@@ -104,7 +104,7 @@ static void add_to_run(struct percpu *self, const struct frame *frame)
 				&frame->machine->readings[slot]);
 }
 
-/* For an interval whose tasks nobody wants. */
+/* Frees the task rows of an interval that will not be shown. */
 static void drop_tasks(struct cpu_interval *interval)
 {
 	for (size_t i = 0; i < interval->count; i++)
@@ -125,7 +125,7 @@ static void skip_interval(struct cpu_counters *cpus, struct layout *layout)
 	frame_unref(frame);
 }
 
-/* Ends an interval. Where the plan no longer suits the counters, a new one counts the next. */
+/* Ends an interval. If the plan no longer suits the machine, a new plan counts the next one. */
 static void read_counter_set(struct percpu *self, struct counter_set *set, struct frame *frame,
 			     struct cpu_interval *interval)
 {

@@ -52,7 +52,10 @@ void budget_unreserve(struct descriptor_budget *budget, size_t descriptors)
 	budget->capacity += descriptors;
 }
 
-/* Sleepers leave a quarter free, so that a task that wakes seldom has to evict one. */
+/*
+ * Sleeping tasks leave a quarter of the budget free, so that a task that wakes up seldom has to
+ * evict one of them.
+ */
 static size_t share(const struct descriptor_budget *budget, bool busy)
 {
 	return busy ? budget->capacity : budget->capacity - budget->capacity / 4;
@@ -155,7 +158,7 @@ void budget_offer(struct descriptor_budget *budget, struct task_entry *entry)
 		APPEND(budget->queue, budget->queued, entry);
 }
 
-/* The latest to run first; among them, those that used the most CPU time. */
+/* Tasks that ran most recently come first. Among those, more CPU time comes first. */
 static int compare_urgency(const void *left, const void *right)
 {
 	const struct task_entry *a = *(struct task_entry *const *)left,

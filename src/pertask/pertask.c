@@ -9,8 +9,10 @@
 #include "pmtop/pmu/replan.h"
 #include "pmtop/sys/clock.h"
 
-/* When there are too few descriptors for all tasks, it first watches this long to find the busy
- * ones. */
+/*
+ * When there are too few descriptors for all tasks, the source first waits this long to see which
+ * tasks are busy.
+ */
 #define SURVEY_NS (120 * NS_PER_MS)
 
 /* How often a launched tree is searched for new processes. */
@@ -19,7 +21,7 @@
 struct pertask {
 	struct source source;
 	struct request request;
-	struct plan *plan; /* NULL while the tree's plan serves */
+	struct plan *plan; /* NULL while the tasks use the tree's plan */
 	struct replan replan, tree_replan;
 	struct process_table table;
 	struct descriptor_budget budget;
@@ -84,7 +86,7 @@ static void enable_counters_of(const struct task_entry *entry, bool enable)
 		enable_counters_of(entry->threads[i], enable);
 }
 
-/* Trials run on pmtop itself, where its own row's counters would be in their way. */
+/* Trial groups are opened on pmtop itself, where its own row's counters would compete with them. */
 static void enable_own_counters(const struct pertask *self, bool enable)
 {
 	const struct task_entry *own = process_table_find(&self->table, getpid());
@@ -170,7 +172,7 @@ static void read_tree(struct pertask *self, struct frame *frame)
 	update_counting(self);
 }
 
-/* The machine's busy time is sampled at ticks, so a small difference means nothing. */
+/* The kernel measures the machine's busy time in ticks, so a small difference means nothing. */
 static void note_unseen(struct frame *frame, uint64_t busy_ns)
 {
 	uint64_t unseen_ns = subtract_capped(busy_ns, frame->total->cpu_ns);
@@ -225,7 +227,7 @@ static struct frame *end_interval(struct pertask *self)
 	frame_finish(frame);
 	if (!self->child && selection_is_all(&self->request.selection))
 		note_unseen(frame, subtract_capped(self->table.machine.busy_ns, busy_ns));
-	/* The tree's own groups have counted every task of it. */
+	/* No task is uncounted, because the tree's own groups count all of them. */
 	if (on_tree_plan(self) && !row_uncounted(frame->total) && !self->request.members)
 		frame->uncounted = 0;
 	return frame;
@@ -246,7 +248,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 		clock_pause(SURVEY_NS);
 		skip_interval(self);
 	}
-	/* A command's processes are often too short to wait for the next refresh. */
+	/* A command's processes often exit before the next refresh, so look for them sooner. */
 	if (polls_tree) {
 		process_table_discover(&self->table);
 		note_branching(self);

@@ -70,7 +70,10 @@ void task_counters_attach(struct task_counters *counters, struct task_entry *ent
 	counters->froze = entry->renamed = entry->new_owner = false;
 	if (!counters->attachment.perf)
 		return;
-	/* Events bind to tasks, not to ids. If the clock has moved, the id may have. */
+	/*
+	 * If the CPU clock has moved, the PID may have been reused and the events opened on another
+	 * task, so check the start time.
+	 */
 	if (proc_cpu_time(entry->pid, entry->tid, &cpu_ns) || cpu_ns != entry->cpu_ns) {
 		struct proc_stat stat;
 
@@ -175,7 +178,7 @@ bool task_counters_missed_time(const struct task_counters *counters)
 	       (counters->seen_ns ? TICK_SLACK_NS + counters->seen_ns / 16 : 0);
 }
 
-/* A setuid exec detaches counters without a word, even root's. They just stop. */
+/* A setuid exec detaches counters, even root's. There is no error: they just stop counting. */
 bool task_counters_check_alive(struct task_counters *counters, const struct task_entry *entry,
 			       struct row *row)
 {
@@ -192,7 +195,7 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
 		return false;
 	}
-	/* Only the clock catching up: the counters gave this time to the interval before. */
+	/* The CPU clock is only catching up. The counters gave this time to the last interval. */
 	counters->froze = true;
 	row->ran = counters->plan->proc_mask || row->partial;
 	return true;

@@ -18,10 +18,10 @@ struct tree {
 	struct task *task;
 	struct perf_counters *counters;
 	struct row *carried; /* what earlier counters saw of this interval, or NULL */
-	enum status status;  /* of opening them */
-	bool read_failed;    /* last time */
+	enum status status;  /* the result of opening the counters */
+	bool read_failed;    /* the last read failed */
 	uint64_t started, cpu_ns;
-	struct row_sum run; /* its accumulators and core shares, by slot of the plan */
+	struct row_sum run; /* the whole run's accumulators and core shares, by slot of the plan */
 };
 
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
@@ -60,7 +60,8 @@ size_t tree_descriptors(const struct tree *tree)
 	return perf_counters_descriptors(tree->counters);
 }
 
-/* What the counters saw since their last read, with any carried row added. NULL if the read fails.
+/*
+ * Returns what the counters saw since their last read, plus `carried`; or NULL if the read fails.
  */
 static struct row *read_counters(struct tree *tree, struct perf_counters *counters,
 				 const struct row *carried)
@@ -86,7 +87,7 @@ struct reopening {
 	bool started;
 };
 
-/* A second start means that a thread was born meanwhile. */
+/* A second call means that a thread was created while the counters were being opened. */
 static int start_once(UNUSED size_t threads, void *context)
 {
 	struct reopening *job = context;
@@ -110,7 +111,10 @@ static size_t count_members(const struct process_table *table)
 	return count;
 }
 
-/* A process born meanwhile may or may not have inherited them, so then it gives NULL. */
+/*
+ * Opens counters on every process of the tree. Returns NULL if that fails, or if a task was created
+ * meanwhile, because it may or may not have inherited them.
+ */
 static struct perf_counters *open_on_members(const struct plan *plan, struct process_table *table)
 {
 	struct perf_counters *counters = perf_counters_new(plan);
@@ -131,7 +135,7 @@ static struct perf_counters *open_on_members(const struct plan *plan, struct pro
 					  &(struct thread_visitor){ start_once, open_thread, &job },
 					  &raced);
 
-		/* The old counters lost a setuid process too. */
+		/* EACCES is accepted, because the old counters lost a setuid process too. */
 		whole = !result || result == -ESRCH || result == -EACCES;
 	}
 	process_table_discover(table);
@@ -149,7 +153,7 @@ struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct proce
 	for (int attempt = 0; !counters && attempt < REOPEN_ATTEMPTS; attempt++)
 		counters = open_on_members(plan, table);
 
-	/* Both have been counting for a moment, so the new ones' first read is dropped. */
+	/* The old and new counters overlapped for a moment, so drop the new ones' first read. */
 	struct row *dropped = counters ? read_counters(tree, counters, NULL) : NULL;
 	struct row *carried = dropped ? read_counters(tree, tree->counters, tree->carried) : NULL;
 
@@ -173,7 +177,7 @@ void tree_begin(struct tree *tree)
 		tree->started = clock_now();
 }
 
-/* Reads the tree's own groups, and adds them to the run. */
+/* Reads the tree's own groups, and adds their counts to those of the whole run. */
 static struct row *read_groups(struct tree *tree)
 {
 	struct row *row = tree->status == STATUS_OK
@@ -229,7 +233,10 @@ static struct row *sum_members(struct tree *tree, const struct frame *members)
 	return row;
 }
 
-/* Work that the members' sum missed shows only in that the tree's own groups saw CPU time. */
+/*
+ * Marks a sum over the tree's tasks that may have missed short-lived ones. If the sum is idle, the
+ * only sign of missed work is that the tree's own groups saw CPU time.
+ */
 static void mark_missed(struct reading *reading, bool ran)
 {
 	if (reading->status == STATUS_OK && !reading->caveat)
@@ -268,7 +275,10 @@ struct row *tree_read(struct tree *tree, const struct frame *members, bool churn
 	return row;
 }
 
-/* The kernel's account of reaped processes has all that /proc stood in for, but migrations. */
+/*
+ * Uses the kernel's resource usage of the reaped processes in place of a /proc counter. It has
+ * every such counter except migrations.
+ */
 static void prefer_usage(const struct child_usage *usage, enum proc_counter counter, bool survivors,
 			 struct reading *reading)
 {
@@ -283,7 +293,7 @@ static void prefer_usage(const struct child_usage *usage, enum proc_counter coun
 	if (counter == PROC_NONE || counter == PROC_MIGRATIONS)
 		return;
 
-	/* It lacks the processes that live on, or that nobody waited for. */
+	/* The usage leaves out processes that are still alive, or that nobody waited for. */
 	bool short_of_seen = reading->count > values[counter] + values[counter] / 100;
 
 	*reading = reading_make(short_of_seen ? reading->count : values[counter], usage->cpu_ns,

@@ -20,7 +20,7 @@ int elf_open_regular(const char *path)
 {
 	struct stat status;
 
-	/* The path is the target's choice, and merely opening a device can act on it. */
+	/* The target chooses the path, and merely opening a device can have side effects. */
 	if (stat(path, &status) || !S_ISREG(status.st_mode))
 		return -1;
 	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);

@@ -48,7 +48,7 @@ static size_t find_lead(const struct layout *layout)
 	return find_time_event(layout) >= 0 ? (size_t)find_time_event(layout) : first;
 }
 
-/* Where time goes is the first question, so cpu-clock stands in where cycles can't be sampled. */
+/* A profile should show where time goes, so cpu-clock is used if cycles can't be sampled. */
 static struct plan *make_plan(const struct profiler_options *options)
 {
 	/*
@@ -178,7 +178,10 @@ static int compare_times(const void *a, const void *b)
 		       ((const struct perf_record *)b)->time);
 }
 
-/* A sample's map may be in another CPU's ring, so records wait until every ring has passed them. */
+/*
+ * The mmap record that a sample needs may be in another CPU's ring, so a record is handled only
+ * once every ring has been read past its time.
+ */
 static void drain(struct profiler *self)
 {
 	uint64_t settled = clock_now();
@@ -261,7 +264,10 @@ struct profile *profiler_report(struct profiler *self)
 	};
 	sampling_events_read(self->events, profile);
 	drain(self);
-	/* A record of loss needs a later write, and the kernel's own count needs Linux 6.0. */
+	/*
+	 * The kernel reports a loss in a ring only with a later write, and its own count of lost
+	 * samples needs Linux 6.0, so take the larger.
+	 */
 	profile->lost = MAX(profile->lost, self->lost) + self->rings.damaged;
 	profile->throttled = self->throttled;
 	address_maps_update(&self->maps);

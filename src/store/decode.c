@@ -254,7 +254,7 @@ static bool has_all_counts(const json_t *rows, size_t slots)
 	return true;
 }
 
-/* Some recordings have these in the set. */
+/* Some recordings keep the multiplexing keys in the set instead of the frame's line. */
 static struct multiplexing decode_multiplexing(const json_t *line)
 {
 	const json_t *json =

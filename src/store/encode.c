@@ -179,7 +179,7 @@ static json_t *encode_view(const struct settings *view)
 	return object;
 }
 
-/* All but its rows. */
+/* Encodes everything in a frame except its rows. */
 static json_t *encode_interval(const struct frame *frame, const struct settings *view)
 {
 	json_t *line = json_object(), *cpus = json_array();
@@ -221,7 +221,7 @@ static void dump(FILE *file, json_t *value, size_t flags)
 	json_decref(value);
 }
 
-/* A row at a time, because jansson's tree of a row takes 3 KB. */
+/* Encodes a row at a time, because jansson needs 3 KB of memory for each row. */
 void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
 		  bool (*keep)(const struct row *row, const struct settings *view))
 {

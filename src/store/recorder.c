@@ -59,7 +59,7 @@ static bool append(struct recorder *self, const char *compressed, size_t size, s
 		self->size += size;
 		return true;
 	}
-	/* If the torn end can't be cut off either, readers skip it. */
+	/* Cut off the partly written frame. If that fails too, readers skip it. */
 	if (ftruncate(self->fd, (off_t)self->size))
 		self->unused = false;
 	return failed(self, -result, error);

@@ -32,7 +32,7 @@ int signals_open(bool screen, struct error *error)
 		sigaddset(&set, SIGCONT);
 		sigaddset(&set, SIGWINCH);
 	}
-	/* A failed write reports these better. */
+	/* Ignore these signals: the error from the failed write gives a better message. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	pthread_sigmask(SIG_BLOCK, &set, NULL);

@@ -7,7 +7,11 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/sys/clock.h"
 
-#define LIST_ALL_EVERY 64 /* discoveries. Checkpoint and restore gives out ids out of order */
+/*
+ * List all of /proc once in this many discoveries, because checkpoint and restore gives out PIDs
+ * out of order.
+ */
+#define LIST_ALL_EVERY 64
 #define RESCAN_SIZE 2
 #define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
 
@@ -103,8 +107,7 @@ static void add_or_update(const struct procinfo *info, void *context)
 	bool is_new = table->listed && fields.start_ns + START_SLACK_NS >= table->interval_start_ns;
 
 	entry = task_entry_new(&fields, &info->stat, is_new);
-	/* A process that is found late may have run in this interval, for a time that is unknown.
-	 */
+	/* A process that is found late may have run in this interval, for an unknown time. */
 	entry->unknown_rows = table->listed && !is_new;
 	/* One that exited before this interval gets no row. */
 	if (entry->life == LIFE_ZOMBIE)
@@ -204,8 +207,7 @@ static void consider(struct process_table *table, pid_t pid, struct pids *unknow
 {
 	uint64_t cpu_ns;
 
-	/* Only a process has a process CPU clock, so this cheaply rules out threads and unused ids.
-	 */
+	/* Only a process has this clock, so it cheaply rules out threads and unused ids. */
 	if (!process_table_find(table, pid) && !proc_cpu_time(pid, 0, &cpu_ns))
 		APPEND(unknown->items, unknown->count, pid);
 }

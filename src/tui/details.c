@@ -151,7 +151,7 @@ static void draw_identity(struct page *page)
 		    page->row->partial ? "counted for only part of the interval" : "");
 }
 
-/* The headings where there is no row. */
+/* Draws a member's row, or the headings if no row is given. */
 static void draw_member(struct page *page, const struct table *members, const struct row *row)
 {
 	char number[NUMBER_TEXT];

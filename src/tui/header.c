@@ -49,7 +49,7 @@ static int format_tab(const struct tui *tui, size_t index, char *out, size_t siz
 	return text_width(out);
 }
 
-/* The first tab to draw so that the current one is in sight. */
+/* Returns the first tab to draw so that the current tab is visible. */
 static size_t first_tab(const struct tui *tui)
 {
 	size_t first = (size_t)MAX(setlist_find(tui->host->sets, tui->settings->set), 0);
@@ -149,7 +149,9 @@ static void draw_total(const struct table *table, const struct column *column)
 	paint_text(ATTR_PLAIN, "   ");
 }
 
-/* The sparkline is of the last total: the sort column where that is a measurement. */
+/*
+ * The sparkline shows the last total on the line: the sort column, if that is an event or metric.
+ */
 static void draw_totals(const struct tui *tui)
 {
 	const struct table *table = tui->table;

@@ -2,14 +2,14 @@
 
 #include "pmtop/tui/paint.h"
 
-/* It scrolls from the end. */
+/* The scroll position counts lines back from the end of the output. */
 static void draw(struct tui *tui, struct screen *screen)
 {
 	const struct scrollback *output = tui->host->output;
 	size_t height = (size_t)MAX(paint_height() - 2, 0), end = output->length, lines = 0;
 	char text[2048];
 
-	/* Counting first puts a short output at the top. */
+	/* Count the lines first, so that a short output starts at the top of the screen. */
 	while (lines <= screen->scroll + height && scrollback_previous(output, &end, text, 1))
 		lines++;
 	screen->scroll = MIN(screen->scroll, subtract_capped(lines, height));

@@ -84,9 +84,9 @@ static unsigned core_types_of(const struct row *row, size_t slot)
 }
 
 /*
- * One core type's event over all types' would be wrong, so all inputs are cut down to the types
- * that they share. A formula whose events share none adds up core types on purpose, and is left
- * alone.
+ * Dividing an event of one core type by an event of all types would be wrong, so all inputs are
+ * restricted to the core types that they share. If they share none, the formula adds up core types
+ * on purpose, and is left alone.
  */
 static void keep_shared_core_types(const struct layout *layout, const struct row *row,
 				   struct mask events, const size_t *slots,
@@ -155,7 +155,7 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 		counts[event] = layout_value(&frame->layout->events[event], inputs.counts[event]);
 	if (!mask_any(events) && !row->ran)
 		cell.status = frame->span_ns ? STATUS_IDLE : STATUS_PENDING;
-	/* A bound on an input is no bound on a ratio. */
+	/* A lower bound on an input does not bound a ratio, so the result is only an estimate. */
 	cell.estimate |= cell.lower_bound;
 	cell.lower_bound = false;
 	if (cell.status != STATUS_OK)

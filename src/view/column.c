@@ -142,7 +142,7 @@ static struct column metric_column(const struct layout *layout, size_t index)
 		.help = appearance_help(&metric->look) ? appearance_help(&metric->look)
 						       : metric->text,
 		.style = text_ends(metric->name, "percent") ? STYLE_PERCENT : STYLE_RATIO,
-		/* The user's own come last and must not be the first to go. */
+		/* The user's metrics come last, but must not be the first to be dropped. */
 		.priority = appearance_label(&metric->look) && !metric->words ? 100 + (int)index
 									      : 99 - (int)index,
 		.get = get_metric,

@@ -25,7 +25,7 @@ static uint64_t part_of(uint64_t whole, double share)
 	return isnan(share) ? 0 : (uint64_t)(share * (double)whole);
 }
 
-/* Cuts a slot of a copy of the profile's total down to one function's part of it. */
+/* `row` is a copy of the profile's total. Reduces one of its slots to the function's share. */
 static void take_part(const struct profile *profile, const struct profile_function *function,
 		      size_t slot, struct row *row)
 {
@@ -43,7 +43,7 @@ static void take_part(const struct profile *profile, const struct profile_functi
 		reading->count = part_of(reading->count, share_of(profile, function, slot));
 }
 
-/* Samples give a function's share, and the counter behind them the whole that it is a share of. */
+/* A function's count of an event is its share of the samples times the event's total count. */
 static struct cell metric_cell(const struct profile *profile, const struct column *column,
 			       const struct profile_function *function)
 {
@@ -65,8 +65,7 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 
 		take_part(profile, function, slot, row);
 		unsampled |= !profile->totals[slot].weight && profile->total->readings[slot].count;
-		/* An event that can't happen where the function ran is known to be 0 without
-		 * samples. */
+		/* If an event can't happen where the function ran, it is 0 and needs no samples. */
 		weak |= function->counts[slot].samples < SOLID_SAMPLES &&
 			!layout->set->events[event].zero_elsewhere;
 	}
@@ -79,7 +78,9 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 		cell = (struct cell){ .status = status_first(cell.status, STATUS_PENDING),
 				      .value = NAN };
 	cell.weak |= weak;
-	/* All of a profile is an estimate, so only one that leaves out a core type is marked. */
+	/*
+	 * Every value in a profile is an estimate, so mark only those that leave out a core type.
+	 */
 	cell.estimate = cell.caveat == CAVEAT_SHARED_CORE_TYPES;
 	row_unref(row);
 	return cell;
@@ -119,7 +120,9 @@ static bool label_is_taken(const struct columns *columns, const struct column *c
 	return false;
 }
 
-/* The share of branches would be BRANCH%, as their miss rate is. Names differ, so it takes its own.
+/*
+ * The column for the share of branches would be labelled BRANCH%, like their miss rate. Names are
+ * unique, so an event whose label is taken uses its name instead.
  */
 static void part_same_labels(struct columns *columns)
 {
@@ -138,7 +141,9 @@ void function_list_columns(const struct profile *profile, struct columns *column
 
 	columns_build(&all, profile->layout, BY_PROCESS);
 	*columns = (struct columns){ 0 };
-	/* The lead, then the ratios, so that a narrow screen cuts only other shares. */
+	/*
+	 * The lead event comes first, then the metrics, so a narrow screen cuts the other events.
+	 */
 	for (int place = 0; place < 3; place++) {
 		for (struct column *column = all.items; column < all.items + all.count; column++) {
 			bool metric = column->kind == COLUMN_METRIC;

@@ -55,7 +55,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 	return order ? order : COMPARE(a->place, b->place);
 }
 
-/* Most lines are sleepers that are in order already. Only the others need sorting. */
+/* Most lines are sleeping tasks that are already in order. Only the others need sorting. */
 void order_sort(struct line *lines, size_t count, const struct cell_source *by)
 {
 	struct cell_source context = *by;
@@ -130,7 +130,7 @@ static struct node *link_nodes(const struct line *lines, size_t count)
 	return nodes;
 }
 
-/* Walks one tree without recursion, as a chain of processes can be very deep. */
+/* Places a process and its descendants. It avoids recursion, as the chain can be very deep. */
 static size_t place_tree(const struct line *from, struct node *nodes, size_t root, struct line *to)
 {
 	size_t placed = 0, at = root;
@@ -168,7 +168,7 @@ void order_forest(struct line *lines, size_t count)
 	for (size_t i = 0; i < count; i++)
 		if (nodes[i].parent == NO_INDEX)
 			placed += place_tree(sorted, nodes, i, lines + placed);
-	/* Reused ids can make a ring of parents. */
+	/* Reused PIDs can make a cycle of parents. */
 	for (size_t i = 0; i < count; i++)
 		if (!nodes[i].placed)
 			lines[placed++] = sorted[i];

@@ -55,7 +55,7 @@ class Monitor:
         return self.master
 
     def cpu_seconds(self):
-        """Of all its threads."""
+        """The sum over all its threads."""
         return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def peak_mib(self):

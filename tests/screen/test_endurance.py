@@ -33,7 +33,7 @@ def discard(terminal, seconds):
 
 
 def descriptors(terminal):
-    """Without the few files in /proc that it keeps open for whichever tasks ran last."""
+    """Counts open descriptors, except the few /proc files kept for the tasks that ran last."""
     targets = []
     for link in pathlib.Path(f"/proc/{terminal.process.pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
@@ -49,7 +49,7 @@ def resident_mib(terminal):
 
 
 def tour(terminal):
-    """Goes through the screens and sets that take the most, and ends where it began."""
+    """Goes through the screens and sets that use the most resources, and ends where it began."""
     for keys, shown in [("7", "[7 memory]"), ("H", " TID "), ("H6", "[6 sched]"),
                         ("", " ran, "), ("\r", "HISTORY"), ("p", " sample"), (ESCAPE, "COMMAND"),
                         ("e", "task-clock"), (ESCAPE, "COMMAND")]:

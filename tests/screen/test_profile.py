@@ -49,7 +49,7 @@ def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherit
         share, samples = split_of({
             name: samples_on(terminal) * float(terminal.line_with(name).split()[0]) / 100
             for name in ("three_quarters", "one_quarter")})
-        # Those from before the change weigh twice as much, which costs at most a ninth of them.
+        # Samples from before the change weigh double, so the effective count is at least 8/9.
         assert share == sampled_share(0.75, samples * 8 / 9)
         terminal.send(ESCAPE).wait("COMMAND")
         until(lambda: not rings_of(terminal.process.pid)

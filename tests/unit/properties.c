@@ -12,7 +12,7 @@
 
 #define ROUNDS 200
 
-/* Of any magnitude, with the extremes often. */
+/* Returns a number of any magnitude, and often an extreme one. */
 static uint64_t any_number(void)
 {
 	uint64_t bits = (uint64_t)random() << 33 ^ (uint64_t)random() << 11 ^ (uint64_t)random();
@@ -123,7 +123,7 @@ static void sorting_is_a_total_order(UNUSED void **state)
 				assert_true(comes_first(table, table->lines[i].row,
 							table->lines[j].row));
 		table_free(table);
-		/* A forest loses no row either, though these parents form rings. */
+		/* A forest loses no row either, though these parents form cycles. */
 		settings.forest = true;
 		table = table_new(frame, &settings);
 		for (size_t i = 0; i < frame->row_count; i++)

@@ -1,4 +1,4 @@
-/* Does what the screen asks of the rest of pmtop, and owns the threads that that takes. */
+/* Does what the screen asks of the rest of pmtop, and owns the threads needed for that. */
 #ifndef PMTOP_APP_HOST_H
 #define PMTOP_APP_HOST_H
 
@@ -25,7 +25,7 @@ struct host {
 		struct error failure;
 	} profile;
 
-	bool quit;	   /* the user has asked to */
+	bool quit;	   /* the user has asked to quit */
 	bool asked_to_end; /* the command has had its SIGTERM */
 };
 

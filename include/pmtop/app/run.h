@@ -21,11 +21,11 @@ struct run {
 	struct selection recorded_selection;
 	struct replay_setup replay; /* with -r. Its reader is the engine's */
 	char cpu_id[CPU_ID_MAX];
-	int ending_signal; /* to die of, after tidying up */
+	int ending_signal; /* the signal that pmtop raises on itself after cleaning up */
 	int exec_status;   /* 126 or 127 if the command never ran */
 };
 
-/* Starts the command, held, and configures the engine. Call run_close() even if it fails. */
+/* Starts the held command and configures the engine. Call run_close() even if this fails. */
 bool run_open(struct run *run, const struct options *options, struct config *config,
 	      struct error *error);
 void run_close(struct run *run);

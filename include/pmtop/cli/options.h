@@ -13,7 +13,7 @@ struct strings {
 };
 
 struct options {
-	struct settings *settings; /* flags are laid over these */
+	struct settings *settings; /* flags override these */
 	bool help, version;
 	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
 	bool batch;

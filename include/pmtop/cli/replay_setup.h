@@ -7,14 +7,13 @@
 #include "pmtop/store/reader.h"
 
 struct replay_setup {
-	struct reader *reader; /* the caller's, even on failure. It stands at `from_ns` */
+	struct reader *reader; /* the caller's, even on failure; positioned at `from_ns` */
 	struct timespan span;
 	uint64_t from_ns;
 	bool recorded_sticky;
 };
 
-/* The settings become those that the recording was made with, except where a flag says otherwise.
- */
+/* Restores the settings that the recording was made with, except those that a flag overrides. */
 bool replay_setup_open(struct replay_setup *setup, const struct options *options,
 		       struct error *error);
 

@@ -32,7 +32,7 @@ void config_free(struct config *config);
 /* The INI text that is compiled in. */
 extern const char config_builtin_text[];
 
-/* Lays one file over what is there. A set replaces an earlier one of the same name. */
+/* Applies one file on top of the configuration. A set replaces an earlier one of the same name. */
 bool config_parse(struct config *config, const struct machine_facts *facts, const char *path,
 		  const char *text, size_t length, struct error *error);
 

@@ -33,7 +33,9 @@ bool engine_configure(struct engine *engine, const struct orders *orders, struct
 /* Attaches every task, and starts the first interval. Otherwise engine_wait() does so in steps. */
 void engine_begin(struct engine *engine);
 
-/* Works and sleeps until a frame is due, or until `interrupt` can be read. Returns true for that.
+/*
+ * Lets the source work, and sleeps, until a frame is due or `interrupt` becomes readable. Returns
+ * true if it was interrupted.
  */
 bool engine_wait(struct engine *engine, int interrupt);
 bool engine_is_due(const struct engine *engine);

@@ -9,14 +9,15 @@ struct totals {
 	size_t task_count; /* of its first rows, which are its source's tasks, in order */
 	bool after_seek;
 
-	/* The latest of each row that is no task's. A frame leaves out those that had no time. */
+	/* The latest of each row that is not a task, since a frame omits those that had no time. */
 	struct row *by_kind[ROW_KIND_COUNT], *machine;
 	struct row_list cpus; /* by number; NULL for one not seen yet */
 };
 
 /*
- * Stores the totals in a frame that nobody else has yet. They start over with another layout or
- * generation. With `recorded`, its rows have theirs, and only the aggregates' are worked out.
+ * Stores the running totals in a frame that is not shared yet. They start over when the layout or
+ * generation changes. With `recorded`, the rows already have totals, and only those of the
+ * aggregates are computed.
  */
 void totals_add_frame(struct totals *totals, struct frame *frame, const struct settings *settings,
 		      bool recorded);

@@ -1,6 +1,6 @@
 /*
- * An event set as a user writes it: events, groups and formulas, with no word on whether they can
- * be counted. Edit one only before sharing it; after that, edit a copy.
+ * An event set as a user writes it: events, groups and formulas. It does not say whether they can
+ * be counted. Edit a set only before sharing it; after that, edit a copy.
  */
 #ifndef PMTOP_MODEL_EVENTSET_H
 #define PMTOP_MODEL_EVENTSET_H
@@ -15,7 +15,7 @@
 /* How the column of an event or a metric looks. */
 struct appearance {
 	char *label, *help;		/* the set's own. Any of these may be NULL */
-	char *stock_label, *stock_help; /* what goes with its name on this CPU */
+	char *stock_label, *stock_help; /* the defaults for its name on this CPU */
 	bool hidden;			/* from the table; details and JSON still have it */
 };
 

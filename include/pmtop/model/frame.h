@@ -31,9 +31,9 @@ struct frame {
 	struct row **rows;  /* tasks, by process and then thread id */
 	size_t row_count, rows_ran;
 	struct row *total;  /* of the launched tree, or else of all the rows */
-	uint64_t unseen_ns; /* CPU time that belongs to no row, where that is much */
+	uint64_t unseen_ns; /* CPU time that belongs to no row; 0 unless it is large */
 	bool overflowed;    /* it has a remainder row */
-	bool whole_machine; /* only then are there the next two */
+	bool whole_machine; /* the frame has CPU rows and a machine row only if this is set */
 	struct row **cpus;
 	size_t cpu_count;
 	struct row *machine;			   /* the machine-wide events, if the set has any */
@@ -62,7 +62,7 @@ void frame_finish(struct frame *frame);
 /* Before publishing: blames another program's CPU-wide events for what was not counted. */
 void frame_mark_counters_held(struct frame *frame);
 
-/* The row about the same thing as one of any frame, or NULL. */
+/* Given a row of any frame, returns this frame's row for the same task or CPU, or NULL. */
 struct row *frame_find(const struct frame *frame, const struct row *wanted);
 
 /* The same tasks with nothing counted yet, to show while another set is being attached. */

@@ -24,11 +24,11 @@ struct layout_event {
 	bool from_proc;
 	bool machine_wide; /* no task has it, but the frame's machine row does */
 	bool host_only;	   /* its driver can't count the time in virtual machines */
-	bool hardware;	   /* takes turns on a counter */
-	size_t slot;	   /* its first */
-	bool some_cores;   /* not every core type counts it, so time on the others isn't made up for
-			    */
-	double scale;	   /* from counts to its unit; 0 if it has none */
+	bool hardware;	   /* it needs a hardware counter, and may be multiplexed */
+	size_t slot;	   /* its first slot */
+	/* Only some core types count it. Its count is not scaled up for time on the others. */
+	bool some_cores;
+	double scale; /* from counts to its unit; 0 if it has none */
 	char unit[24];
 };
 
@@ -51,7 +51,7 @@ struct layout {
 	struct slot *slots;
 	size_t slot_count;
 	char cores[CORE_TYPES_MAX][32]; /* the PMUs of a hybrid CPU */
-	size_t core_count;		/* 0 on any other */
+	size_t core_count;		/* 0 if the CPU is not hybrid */
 	bool user_only;			/* by choice, or for want of permission */
 	char *note;			/* what keeps this user from counting, or NULL */
 };

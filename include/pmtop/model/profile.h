@@ -6,7 +6,7 @@
 
 #include "pmtop/model/row.h"
 
-/* Whom to sample. */
+/* The tasks to sample. */
 struct profile_target {
 	struct profile_task {
 		pid_t pid, tid;	   /* tid 0 for the whole process */
@@ -17,7 +17,7 @@ struct profile_target {
 	bool held; /* a command that has yet to exec */
 };
 
-/* How often. With a period, the frequency is unused. */
+/* How often to sample. If a period is given, the frequency is unused. */
 struct profile_rate {
 	uint64_t frequency, period;
 };
@@ -50,16 +50,16 @@ struct profile {
 	struct layout *layout;
 	uint64_t span_ns, cpu_ns;
 	uint64_t lost, throttled;
-	unsigned backoffs; /* times the rate was halved because of those */
+	unsigned backoffs; /* times the rate was halved after loss or throttling */
 	struct profile_rate rate;
 	size_t rings;
 	bool ended;	   /* the target has exited */
 	bool raced;	   /* some threads may have been missed */
 	int exit_status;   /* of a launched command, or -1 */
 	size_t lead;	   /* the event to rank by */
-	struct row *total; /* what the counters behind the samples counted */
+	struct row *total; /* the counts of the events that were sampled */
 	struct profile_count *totals;
-	struct profile_function *functions; /* the lead's hottest first */
+	struct profile_function *functions; /* sorted by the lead event, hottest first */
 	size_t count;
 };
 

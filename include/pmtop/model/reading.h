@@ -37,9 +37,9 @@ enum caveat {
 struct reading {
 	uint64_t raw;	     /* what the kernel counted */
 	uint64_t count;	     /* the estimate for all of enabled_ns */
-	uint64_t total;	     /* of the estimates since counting began. The engine keeps it */
+	uint64_t total;	     /* the sum of `count` since counting began; see engine/totals.h */
 	uint64_t enabled_ns; /* CPU time while attached */
-	uint64_t running_ns; /* the part of it with a counter */
+	uint64_t running_ns; /* the part of enabled_ns in which it had a counter */
 	enum status status;
 	enum caveat caveat;
 };
@@ -68,7 +68,7 @@ static inline bool reading_has_count(const struct reading *reading)
 	return reading->status == STATUS_OK || reading->status == STATUS_IDLE;
 }
 
-/* 0 to 1. */
+/* The share of the time in which the event was counted, from 0 to 1. */
 double reading_coverage(const struct reading *reading);
 
 /* count * enabled / running, never below count or above INT64_MAX. */

@@ -12,10 +12,10 @@ enum row_kind {
 	ROW_TASK,
 	ROW_TREE, /* a launched command with all its descendants */
 	ROW_SUM,  /* of other rows */
-	/* The rest are of no task, and come only from counting the whole machine. */
+	/* The remaining kinds are not tasks. They come only from counting the whole machine. */
 	ROW_CPU,
 	ROW_IDLE,
-	ROW_OUTSIDE,   /* of this PID namespace */
+	ROW_OUTSIDE,   /* tasks outside this PID namespace */
 	ROW_REMAINDER, /* tasks that the kernel's map had no room for */
 	ROW_KIND_COUNT
 };
@@ -75,8 +75,10 @@ void row_set_task(struct row *row, struct task *task);
 /* From a row of the same layout. */
 void row_copy_slot(struct row *row, const struct row *from, size_t slot);
 
-/* Gives a slot the sum of the readings that the accumulator and the row's core shares were made
- * from. */
+/*
+ * Stores a sum of readings in a slot. The accumulator and the row's core shares must have been made
+ * from the same readings.
+ */
 void row_store_sum(struct row *row, size_t slot, const struct accumulator *accumulator);
 
 /* Blames another program's CPU-wide events for the time that its events were not counted. */
@@ -87,7 +89,7 @@ void row_set_status(struct row *row, size_t slot, enum status status);
 
 const char *row_kind_name(enum row_kind kind);
 
-/* Whether it stands in a table of tasks for time that is no task's, as [idle] does. */
+/* Whether the row is listed among the tasks but stands for no task, as [idle] does. */
 bool row_is_pseudo(const struct row *row);
 
 /* Whether it ran with no counter on it. */

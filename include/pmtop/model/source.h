@@ -65,13 +65,12 @@ struct source {
 	/* Takes a problem that did not stop the source, if one has come up since the last call. */
 	bool (*take_warning)(struct source *source, struct error *warning);
 
-	/* Only a recording has these three. After a seek, `next` is the first frame from that time.
-	 */
+	/* Only a recording has these three. After a seek, `next` continues from that time. */
 	void (*seek)(struct source *source, uint64_t time_ns);
 	struct frame *(*previous)(struct source *source);
 	void (*add_metric)(struct source *source, const char *definition);
 
-	bool has_totals; /* its rows come with their running totals */
+	bool has_totals; /* a recording: its rows already hold their running totals */
 
 	/* work() is also due whenever one of these can be read. */
 	int *descriptors;

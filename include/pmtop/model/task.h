@@ -1,4 +1,4 @@
-/* Who a row is about. Immutable and shared; all its text is clean. */
+/* The identity of a row's task. It is immutable and shared, and all its text is safe to print. */
 #ifndef PMTOP_MODEL_TASK_H
 #define PMTOP_MODEL_TASK_H
 

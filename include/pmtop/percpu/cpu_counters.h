@@ -1,4 +1,4 @@
-/* One set of counters on each CPU, shared out among tasks by the BPF program. */
+/* One set of counters on each CPU. The BPF program divides their counts among the tasks. */
 #ifndef PMTOP_PERCPU_CPU_COUNTERS_H
 #define PMTOP_PERCPU_CPU_COUNTERS_H
 
@@ -23,9 +23,9 @@ struct cpu_interval {
 	struct accounted_task
 		*tasks; /* by process, start and thread. The caller takes these and the rows */
 	size_t count;
-	struct row *accounts[ACCOUNTING_CPU]; /* idle, outside and remainder; NULL where there was
-						 none */
-	bool failed;			      /* tasks may have run that aren't listed */
+	/* The idle, outside and remainder rows. Each is NULL if it had no time. */
+	struct row *accounts[ACCOUNTING_CPU];
+	bool failed; /* tasks may have run that aren't listed */
 };
 
 /* Ends an interval. Gives the frame its CPU rows, and reopens CPUs that have come back. */

@@ -5,8 +5,10 @@
 #include "pmtop/model/source.h"
 #include "pmtop/sys/child.h"
 
-/* A held command only sets when the summary starts and ends. It must outlive the source, or be
- * NULL. */
+/*
+ * A launched command only decides when the summary starts and ends. `child` may be NULL; otherwise
+ * it must outlive the source.
+ */
 struct source *percpu_new(const struct child *child);
 
 /* Whether -a would work, found by trying it. */

@@ -11,7 +11,7 @@ struct uncore;
 struct uncore *uncore_new(const struct plan *plan);
 void uncore_free(struct uncore *self);
 
-/* A row with what those events counted since the last read; NULL for no uncore. */
+/* Returns a row with the counts since the last read, or NULL if `self` is NULL. */
 struct row *uncore_read(struct uncore *self);
 
 #endif

@@ -1,4 +1,7 @@
-/* Decides which tasks get descriptors: those that ran first, then sleepers while there is room. */
+/*
+ * Decides which tasks get file descriptors for their counters. Tasks that ran come first, and
+ * sleeping tasks get descriptors while there is room.
+ */
 #ifndef PMTOP_PERTASK_DESCRIPTOR_BUDGET_H
 #define PMTOP_PERTASK_DESCRIPTOR_BUDGET_H
 
@@ -6,8 +9,8 @@
 
 struct descriptor_budget {
 	const struct plan *plan;
-	bool privileged; /* may watch other users' tasks */
-	bool counting;	 /* if not, tasks get only the /proc fallback */
+	bool privileged; /* pmtop may count other users' tasks */
+	bool counting;	 /* if false, tasks get only the /proc counters */
 	uint64_t round;	 /* the number of the last refresh */
 	/* Private. */
 	size_t capacity, used;
@@ -16,7 +19,8 @@ struct descriptor_budget {
 	bool sorted;
 	struct perf_counters **discarded;
 	size_t discarded_count;
-	struct task_entry **sleepers; /* that hold descriptors, the longest asleep last */
+	struct task_entry *
+		*sleepers; /* sleeping tasks that hold descriptors; the longest asleep is last */
 	size_t sleeper_count, sleeper_descriptors;
 	bool sleepers_known;
 };
@@ -25,32 +29,41 @@ struct descriptor_budget {
 void budget_init(struct descriptor_budget *budget);
 void budget_free(struct descriptor_budget *budget);
 
-/* For descriptors that are held elsewhere. */
+/* These take descriptors that are held elsewhere out of the budget, and put them back. */
 void budget_reserve(struct descriptor_budget *budget, size_t descriptors);
 void budget_unreserve(struct descriptor_budget *budget, size_t descriptors);
 
 /* Whether that many threads can all be attached. */
 bool budget_covers(const struct descriptor_budget *budget, size_t threads);
 
-/* The watch's meter, made on first use. */
+/* Returns the entry's task counters, which are created on first use. */
 struct task_counters *budget_counters_of(struct descriptor_budget *budget,
 					 struct task_entry *entry);
 
-/* Counters are closed later, by budget_work(). These pass over the watch's threads. */
+/*
+ * Detaching takes away an entry's perf counters, and releasing frees all its task counters. Neither
+ * touches the entry's threads. The descriptors are closed later, by budget_work().
+ */
 void budget_detach(struct descriptor_budget *budget, struct task_entry *entry, enum status why);
 void budget_release(struct descriptor_budget *budget, struct task_entry *entry);
 
-/* Moves every meter to a plan with the same layout. Their totals stay, and their counters go. */
+/*
+ * Moves the entries and their threads to a plan with the same layout. Their perf counters are
+ * detached, and have to be attached again.
+ */
 void budget_change_plan(struct descriptor_budget *budget, struct task_entry *const *entries,
 			size_t count, const struct plan *plan);
 
-/* Empties the queue. Call it before freeing any watch. */
+/* Empties the queue. Call it before freeing any task entry. */
 void budget_clear(struct descriptor_budget *budget);
 
-/* Queues a task, if it has anything to gain. */
+/* Queues a task to be attached, if it lacks counters that it could get. */
 void budget_offer(struct descriptor_budget *budget, struct task_entry *entry);
 
-/* Closes and attaches until the deadline, evicting among `processes`. True if work is left. */
+/*
+ * Closes discarded counters and attaches queued tasks until the deadline. To make room, it may take
+ * the counters of sleeping tasks among `processes`. Returns true if work is left.
+ */
 bool budget_work(struct descriptor_budget *budget, struct task_entry *const *processes,
 		 size_t count, uint64_t deadline);
 

@@ -5,7 +5,10 @@
 #include "pmtop/model/source.h"
 #include "pmtop/sys/child.h"
 
-/* With a held command, which must outlive it, it watches only that command's tree. */
+/*
+ * Given a command that is held before its exec, the source counts only that command's tree. The
+ * command must outlive the source.
+ */
 struct source *pertask_new(const struct child *child);
 
 #endif

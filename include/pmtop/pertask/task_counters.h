@@ -1,4 +1,4 @@
-/* All that measures one task under one plan: counters, the /proc fallback, and totals. */
+/* The perf counters and the /proc counters that measure one task under one plan. */
 #ifndef PMTOP_PERTASK_TASK_COUNTERS_H
 #define PMTOP_PERTASK_TASK_COUNTERS_H
 
@@ -10,37 +10,47 @@ struct task_counters {
 	const struct plan *plan;
 	struct attachment attachment;
 	struct proc_counters *proc;
-	const struct task *denied_as; /* compared only: another identity is worth another try */
-	uint64_t attached_at_ns;      /* the task's CPU clock then */
-	uint64_t seen_ns, unseen_ns;  /* of the last interval's CPU time while attached */
-	bool froze;		      /* in the interval before, the counters saw none of it */
+	/* The task's identity when it was denied. It is only compared: if it changes, try again. */
+	const struct task *denied_as;
+	uint64_t attached_at_ns; /* the task's CPU clock when it was attached */
+	/*
+	 * The last interval's CPU time while attached: what the counters saw, and what they missed.
+	 */
+	uint64_t seen_ns, unseen_ns;
+	bool froze; /* the counters saw none of the previous interval's CPU time */
 };
 
 /* A task of another user is denied from the start unless `privileged`. */
 struct task_counters *task_counters_new(const struct plan *plan, const struct task_entry *entry,
 					bool privileged);
 
-/* Hands over the counters, for the caller to close. May return NULL. */
+/* Both return the perf counters for the caller to close, or NULL if there are none. */
 struct perf_counters *task_counters_detach(struct task_counters *counters, enum status why);
 struct perf_counters *task_counters_free(struct task_counters *counters);
 
-/* Makes the /proc fallback count from now. */
+/* Starts the /proc counters from now, if the plan needs them and they are not running. */
 void task_counters_start_proc(struct task_counters *counters, const struct task_entry *entry);
 
-/* When its next reading would hold more than one interval. */
+/* Drops the /proc counters. Call it when their next reading would span more than one interval. */
 void task_counters_drop_proc(struct task_counters *counters);
 
 void task_counters_attach(struct task_counters *counters, struct task_entry *entry, bool busy,
 			  size_t descriptors);
 
-/* Fills in a row for a task that ran. `cpu_ns` is its CPU clock now. Fails if a read did. */
+/*
+ * Fills in the row of a task that ran. `cpu_ns` is its CPU clock now. Returns false if the perf
+ * counters could not be read.
+ */
 bool task_counters_read(struct task_counters *counters, const struct task_entry *entry,
 			uint64_t cpu_ns, struct row *row);
 
-/* Whether the last read saw so little of the CPU time that the task should be looked at. */
+/* Whether the last read missed so much CPU time that the counters may have stopped. */
 bool task_counters_missed_time(const struct task_counters *counters);
 
-/* Judges such a row once the task's details are fresh. Fails if the counters are dead. */
+/*
+ * Checks whether the counters have stopped, and marks the row if so. The task's details must be
+ * fresh. Returns false if they have stopped.
+ */
 bool task_counters_check_alive(struct task_counters *counters, const struct task_entry *entry,
 			       struct row *row);
 

@@ -9,7 +9,10 @@
 
 struct tree;
 
-/* Opens the plan's groups on the held command, to start at its exec. Takes over the plan. */
+/*
+ * Opens the plan's groups on the command, which is held before its exec. They start counting at the
+ * exec. Takes over the plan.
+ */
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task);
 void tree_free(struct tree *tree);
 
@@ -27,12 +30,17 @@ struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct proce
 void tree_begin(struct tree *tree);
 
 /*
- * The tree's row for the interval of `members`, whose rows are the tree's tasks. What its own
- * groups don't count, because of /proc or of another set, is their sum: a lower bound if `churn`.
+ * Returns the tree's row for the interval of `members`, whose rows are the tree's tasks. Events
+ * that the tree's own groups don't count, because they come from /proc or belong to another set,
+ * are summed over those rows. With `churn`, short-lived tasks may have been missed, so such a sum
+ * is marked as a lower bound.
  */
 struct row *tree_read(struct tree *tree, const struct frame *members, bool churn);
 
-/* The whole run, once the command has been reaped. `survivors` tells if any descendant lives on. */
+/*
+ * Returns the totals of the whole run. The command must have been reaped. `survivors` says whether
+ * any of its descendants is still alive.
+ */
 struct frame *tree_summary(struct tree *tree, bool survivors);
 
 #endif

@@ -1,11 +1,11 @@
-/* Samples a target, and reports its functions. Plain steps, for one thread. */
+/* Samples a target, and reports its functions. One thread calls it, a step at a time. */
 #ifndef PMTOP_PROFILE_PROFILER_H
 #define PMTOP_PROFILE_PROFILER_H
 
 #include "pmtop/base/error.h"
 #include "pmtop/model/profile.h"
 
-#define PROFILER_FREQUENCY 997 /* a prime, so as not to beat with a program's timers */
+#define PROFILER_FREQUENCY 997 /* a prime, to stay out of step with a program's timers */
 
 struct profiler;
 
@@ -21,7 +21,7 @@ struct profiler *profiler_new(const struct profile_target *target,
 			      const struct profiler_options *options, struct error *error);
 void profiler_free(struct profiler *self);
 
-/* Each can be read when its ring is filling up. The caller frees the array. */
+/* Each descriptor becomes readable when its ring is filling up. The caller frees the array. */
 int *profiler_descriptors(const struct profiler *self, size_t *count);
 
 /* Takes the samples that are in the rings, and halves the rate if any were lost. */

@@ -20,7 +20,7 @@ enum help_section {
 	HELP_SECTION_COUNT
 };
 
-/* Each name and key may be left out. Flags that are no settings are rows of this type too. */
+/* Any name or key may be left out. Flags that are not settings use this type too. */
 struct setting {
 	size_t offset, size; /* of the value */
 

@@ -20,7 +20,7 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count);
 struct frame *decode_frame(const json_t *line, struct layout *layout);
 
-/* Lays what the recording run showed over these settings. */
+/* Overrides these settings with the view that was shown when the line was recorded. */
 void decode_view(const json_t *line, struct settings *view);
 
 #endif

@@ -7,7 +7,7 @@
 
 struct reader;
 
-/* It stands before the first frame. The path must outlive it. */
+/* The reader starts before the first frame. The path must outlive it. */
 struct reader *reader_new(const char *path, struct error *error);
 void reader_free(struct reader *self);
 
@@ -23,10 +23,10 @@ struct frame *reader_step(struct reader *self, bool forward);
 /* Moves to just before the first frame at or after a wall time; or to the end. */
 void reader_seek(struct reader *self, uint64_t time_ns);
 
-/* What the recording run showed at the last frame read, laid over these settings. */
+/* Overrides these settings with the view that was recorded with the last frame read. */
 void reader_view(const struct reader *self, struct settings *view);
 
-/* Takes the news of what reading forward has skipped since the last call, if anything. */
+/* Takes a warning about data that was skipped while reading forward since the last call, if any. */
 bool reader_warning(struct reader *self, struct error *warning);
 
 #endif

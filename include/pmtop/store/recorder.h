@@ -21,7 +21,10 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 /* A new file that got no frame is removed. */
 void recorder_free(struct recorder *self);
 
-/* Keeps the rows that the view selects; sleepers only if it shows them or sums them. */
+/*
+ * Writes the rows that the view selects. Sleeping tasks are written only if the view shows them or
+ * adds them up.
+ */
 bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view,
 		    struct error *error);
 

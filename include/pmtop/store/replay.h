@@ -5,7 +5,7 @@
 #include "pmtop/model/source.h"
 #include "pmtop/store/reader.h"
 
-/* Takes over the reader, and goes on from where that stands. */
+/* Takes over the reader, and continues from its current position. */
 struct source *replay_new(struct reader *reader);
 
 #endif

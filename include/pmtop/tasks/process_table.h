@@ -1,6 +1,6 @@
 /*
- * Which processes exist. It is kept up to date without reading /proc for those that it knows. Both
- * ways of counting have one, and only the engine's thread touches it.
+ * The processes that exist. The table is kept up to date without rereading /proc for those that it
+ * already knows. Each counting source has one, and only the engine's thread touches it.
  */
 #ifndef PMTOP_TASKS_PROCESS_TABLE_H
 #define PMTOP_TASKS_PROCESS_TABLE_H
@@ -48,7 +48,9 @@ void process_table_discover(struct process_table *table);
 void process_table_refresh(struct process_table *table, struct task_entry *entry);
 void process_table_reread_dirty(struct process_table *table);
 
-/* Reads a few processes again, in turn, as parent, memory and cgroup can change in their sleep. */
+/*
+ * Rereads a few processes in turn, because parent, memory and cgroup can change while they sleep.
+ */
 void process_table_rescan(struct process_table *table);
 
 /* Processes that are found from now on are new only if they started after this time. */
@@ -67,7 +69,10 @@ void process_table_sweep(struct process_table *table);
 /* The process that has this id now, or NULL. */
 struct task_entry *process_table_find(const struct process_table *table, pid_t pid);
 
-/* The process that had this id and start, even if it is gone; or else the last to have the id. */
+/*
+ * Returns the process with this PID and start time, even if it is gone. If there is none, returns
+ * the last process to have the PID.
+ */
 struct task_entry *process_table_find_started(const struct process_table *table, pid_t pid,
 					      uint64_t start_ns);
 

@@ -49,8 +49,8 @@ void refresh_read_late_details(struct process_table *table, struct frame *frame,
 			       size_t count);
 
 /*
- * In place of all the rest: a frame of the tasks with nothing counted, for before the first
- * interval. `status_of` gets the table's context. Without it, every row is pending.
+ * Replaces the other steps before the first interval: returns a frame that lists the tasks with
+ * nothing counted. `status_of` gets the table's context. If it is NULL, every row is pending.
  */
 struct frame *refresh_list_tasks(struct refresh *refresh,
 				 enum status (*status_of)(void *context, struct task_entry *entry));

@@ -29,7 +29,7 @@ enum life_event {
 struct task_counters;
 
 struct task_entry {
-	/* What a refresh touches for a task that did not run comes first, in one cache line. */
+	/* The members that a refresh touches for a sleeping task come first, in one cache line. */
 	pid_t pid;
 	pid_t tid;	     /* 0 for a process */
 	uint64_t cpu_ns;     /* its CPU clock at the last refresh */
@@ -90,16 +90,16 @@ struct task_entry *task_entry_new(const struct task *fields, const struct proc_s
 /* Frees its threads too. Its counters and theirs must have been released. */
 void task_entry_free(struct task_entry *entry);
 
-/* Moves it on in its life. Nothing else changes entry->life. */
+/* Changes its state according to the event. Nothing else changes entry->life. */
 void task_entry_advance(struct task_entry *entry, enum life_event event);
 
-/* For a task whose id no longer exists, or is another task's. */
+/* Call it when the task's id no longer exists, or now belongs to another task. */
 void task_entry_mark_gone(struct task_entry *entry);
 
 /* The same, for one that is known to have exited under this name. */
 void task_entry_set_last_name(struct task_entry *entry, const char *name);
 
-/* Drops the idle row if that changes anything. */
+/* Replaces the task's identity, and drops the idle row if the identity has changed. */
 void task_entry_set_task(struct task_entry *entry, const struct task *fields);
 
 void task_entry_drop_idle(struct task_entry *entry);
@@ -107,7 +107,10 @@ void task_entry_drop_idle(struct task_entry *entry);
 /* Reads its details again. Returns whether its name or user seems to have changed. */
 bool task_entry_refresh(struct task_entry *entry);
 
-/* Adds the process's new threads to its list. On the first call, only a new process's are new. */
+/*
+ * Adds the process's new threads to its list. On the first call, they count as started in this
+ * interval only if the process did.
+ */
 void task_entry_list_threads(struct task_entry *process);
 
 /* Copies its identity and details to a row. */

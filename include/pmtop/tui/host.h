@@ -27,21 +27,27 @@ struct tui_host {
 	/* Checks an edited set's events, and adds its automatic metrics and labels. */
 	bool (*complete_set)(void *context, struct eventset *set, struct error *error);
 
-	/* NULL until it is ready. Each call also has the entries marked as wanted opened on trial.
+	/*
+	 * Returns NULL until the catalog is ready. Each call also asks for the entries that are
+	 * marked as wanted to be probed.
 	 */
 	struct catalog *(*catalog)(void *context);
 
 	/* Returns the path, which the caller frees; or NULL. */
 	char *(*save)(void *context, struct error *error);
 
-	/* Starting takes over the target's array. A profile lasts until profile_latest is next
-	 * called. */
+	/*
+	 * profile_start takes over the target's array. The profile that profile_latest returns is
+	 * valid until its next call.
+	 */
 	void (*profile_start)(void *context, const struct profile_target *target);
 	const struct profile *(*profile_latest)(void *context, struct error *error);
 	void (*profile_rate)(void *context, bool faster);
 	void (*profile_stop)(void *context);
 
-	/* NULL unless replaying. The calls below it are only for a replay, and bring a frame later.
+	/*
+	 * NULL unless replaying. The three calls below it are only for a replay, and the frame that
+	 * they ask for arrives later.
 	 */
 	const struct timeline *timeline;
 	void (*step)(void *context, bool forward);

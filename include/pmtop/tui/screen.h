@@ -1,5 +1,4 @@
-/* The stack of screens. The table of tasks is at the bottom; only the top one draws and gets keys.
- */
+/* The stack of screens, with the table of tasks at the bottom. The top one draws and gets keys. */
 #ifndef PMTOP_TUI_SCREEN_H
 #define PMTOP_TUI_SCREEN_H
 
@@ -7,8 +6,10 @@
 #include "pmtop/tui/terminal.h"
 
 struct screen_type {
-	/* Of its own state: a struct that starts with a struct screen. 0 if it has no more than
-	 * that. */
+	/*
+	 * The size of the screen's state, a struct that starts with a struct screen. It is 0 if the
+	 * screen needs nothing more.
+	 */
 	size_t size;
 	/* Draws all but the last line. */
 	void (*draw)(struct tui *tui, struct screen *screen);

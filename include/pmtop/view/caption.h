@@ -12,7 +12,9 @@ void caption_counts(const struct frame *frame, char out[CAPTION_MAX]);
 /* Which modes are counted. */
 const char *caption_scope(const struct layout *layout);
 
-/* Lines about the whole machine that a user should see, by number. False past the last. */
+/*
+ * Gives the note with this number, of those about the whole machine. Returns false past the last.
+ */
 bool caption_note(const struct frame *frame, size_t number, char out[CAPTION_MAX]);
 
 /* The most important reason why a row's numbers are missing or inexact; "" if they aren't. */

@@ -1,4 +1,4 @@
-/* One value of a table, with all that is known about how true it is. */
+/* One value of a table, with what is known about its accuracy. */
 #ifndef PMTOP_VIEW_CELL_H
 #define PMTOP_VIEW_CELL_H
 
@@ -21,7 +21,7 @@ struct cell {
 	enum caveat caveat;
 	bool estimate; /* scaled, or otherwise inexact */
 	bool lower_bound;
-	bool weak; /* from too little to trust */
+	bool weak; /* based on too little data to trust */
 	enum level level;
 };
 
@@ -32,7 +32,7 @@ struct cell cell_of_event(const struct frame *frame, const struct row *row, size
 struct metric_inputs {
 	uint64_t counts[EVENTS_MAX]; /* by event; only the formula's are set */
 	uint64_t cpu_ns;
-	struct cell cell; /* how true they are, with no value yet */
+	struct cell cell; /* the accuracy of the inputs; it has no value yet */
 };
 
 /* For both, `slots` is by event, from layout_choose_slots(). */
@@ -50,7 +50,7 @@ struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
 /* The value as a person reads it, or the sign of its status. Returns `out` or the cell's text. */
 const char *cell_format(const struct cell *cell, enum cell_style style, char out[NUMBER_TEXT]);
 
-/* What stands in a cell of this status. */
+/* The sign that a cell with this status shows in place of a number. */
 const char *cell_sign(enum status status);
 
 /* What goes before a number to say that it is an estimate or a lower bound; or "". */

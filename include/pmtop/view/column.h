@@ -27,7 +27,7 @@ struct column {
 	enum cell_style style;
 	int width;
 	int priority;	/* on a narrow screen the highest numbers go first */
-	bool ascending; /* as names and ids sort; measurements don't */
+	bool ascending; /* names and ids sort upward, measurements downward */
 	struct cell (*get)(const struct cell_source *source);
 	enum column_kind kind;
 	const struct field *field; /* only of a COLUMN_FIELD */
@@ -41,7 +41,7 @@ struct columns {
 	size_t count;
 };
 
-/* They borrow from the layout. */
+/* The columns borrow from the layout, so it must outlive them. */
 void columns_build(struct columns *columns, const struct layout *layout, enum row_by by);
 void columns_free(struct columns *columns);
 

@@ -29,11 +29,14 @@ struct cell table_cell(const struct table *table, const struct column *column,
 /* The line about the same thing as a row of any frame, or NO_INDEX. */
 size_t table_find(const struct table *table, const struct row *row);
 
-/* The row that a table of another frame would have about the same thing, or NULL. Unref it. */
+/*
+ * Returns the row that a table of another frame would have for the same task or aggregate, or NULL.
+ * The caller must unref it.
+ */
 struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row);
 
-/* The first line of a window of that height, moved as little as brings `line` into it. */
+/* Returns the first line of a window of that height, scrolled just enough to show `line`. */
 size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line);
 
 /* Which of the frame's rows a viewport would show, by index. The caller frees the array. */
