@@ -17,11 +17,11 @@
 #define OUTPUT_READS_MAX 32 /* at one time, so that a flood can't keep the keys waiting */
 
 enum {
-	WATCH_KEYS,
-	WATCH_SIGNALS,
-	WATCH_WAKE,
-	WATCH_OUTPUT,
-	WATCH_COUNT
+	POLL_KEYS,
+	POLL_SIGNALS,
+	POLL_WAKE,
+	POLL_OUTPUT,
+	POLL_COUNT
 };
 
 struct interactive {
@@ -99,11 +99,11 @@ static bool take_update(struct interactive *self, struct error *error)
 static bool loop(struct interactive *self, struct error *error)
 {
 	struct run *run = self->run;
-	struct pollfd watched[WATCH_COUNT] = {
-		[WATCH_KEYS] = { terminal_input(), POLLIN, 0 },
-		[WATCH_SIGNALS] = { run->signals, POLLIN, 0 },
-		[WATCH_WAKE] = { self->host.wake, POLLIN, 0 },
-		[WATCH_OUTPUT] = { run->child.pid ? run->child.output : -1, POLLIN, 0 },
+	struct pollfd watched[POLL_COUNT] = {
+		[POLL_KEYS] = { terminal_input(), POLLIN, 0 },
+		[POLL_SIGNALS] = { run->signals, POLLIN, 0 },
+		[POLL_WAKE] = { self->host.wake, POLLIN, 0 },
+		[POLL_OUTPUT] = { run->child.pid ? run->child.output : -1, POLLIN, 0 },
 	};
 	uint64_t painted_at = 0;
 	bool changed = true, output_waits = false;
@@ -115,26 +115,26 @@ static bool loop(struct interactive *self, struct error *error)
 			painted_at = clock_now();
 			output_waits = false;
 		}
-		if (poll(watched, WATCH_COUNT,
+		if (poll(watched, POLL_COUNT,
 			 output_waits ? (int)(OUTPUT_PAINT_NS / NS_PER_MS) : -1) < 0 &&
 		    errno != EINTR)
 			return error_fail(error, "cannot wait for keys: %s; raise ulimit -n",
 					  strerror(errno));
 		/* A hangup brings no SIGHUP if that is ignored, or on another terminal. */
-		if (watched[WATCH_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL)) {
+		if (watched[POLL_KEYS].revents & (POLLHUP | POLLERR | POLLNVAL)) {
 			run_handle_signal(run, &(struct signal_event){ .number = SIGHUP });
 			return true;
 		}
-		changed = watched[WATCH_WAKE].revents || watched[WATCH_SIGNALS].revents;
-		if (watched[WATCH_SIGNALS].revents && signals_read(run->signals, &event))
+		changed = watched[POLL_WAKE].revents || watched[POLL_SIGNALS].revents;
+		if (watched[POLL_SIGNALS].revents && signals_read(run->signals, &event))
 			handle_signal(self, &event);
-		if (watched[WATCH_WAKE].revents && !take_update(self, error))
+		if (watched[POLL_WAKE].revents && !take_update(self, error))
 			return false;
-		if (watched[WATCH_KEYS].revents)
+		if (watched[POLL_KEYS].revents)
 			changed |= tui_read_keys(self->tui);
-		if (watched[WATCH_OUTPUT].revents && !read_output(self))
-			watched[WATCH_OUTPUT].fd = -1;
-		output_waits |= watched[WATCH_OUTPUT].revents && tui_shows_output(self->tui);
+		if (watched[POLL_OUTPUT].revents && !read_output(self))
+			watched[POLL_OUTPUT].fd = -1;
+		output_waits |= watched[POLL_OUTPUT].revents && tui_shows_output(self->tui);
 	}
 	return true;
 }

@@ -188,10 +188,12 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 	if (frame->details_unread)
 		read_visible_details(self, frame);
 	if (counts_interval)
-		totals_add_frame(&self->totals, frame, settings, self->source->has_totals);
+		totals_add_rows(&self->totals, frame, self->source->has_totals);
 	if (settings->sticky && self->last && !is_summary(frame) &&
 	    !self->options.source_keeps_exited)
 		frame_keep_exited(frame, self->last);
+	if (counts_interval)
+		totals_finish_frame(&self->totals, frame, settings);
 	record(self, frame);
 	if (counts_interval && self->history)
 		history_add(self->history, frame);

@@ -145,8 +145,7 @@ static void add_aggregates(const struct totals *totals, struct frame *frame,
 			sizeof(struct aggregate_totals));
 }
 
-void totals_add_frame(struct totals *totals, struct frame *frame, const struct settings *settings,
-		      bool recorded)
+void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded)
 {
 	const struct frame *previous = totals->previous;
 
@@ -155,6 +154,11 @@ void totals_add_frame(struct totals *totals, struct frame *frame, const struct s
 		totals_clear(totals, false);
 	if (!recorded)
 		add_rows(totals, frame);
+}
+
+void totals_finish_frame(struct totals *totals, struct frame *frame,
+			 const struct settings *settings)
+{
 	if (row_by_kinds[settings->by].aggregate)
 		add_aggregates(totals, frame, settings);
 	frame_unref(totals->previous);

@@ -222,7 +222,7 @@ static struct frame *next(struct source *source)
 static void read_details(struct source *source, struct frame *frame, const size_t *rows,
 			 size_t count)
 {
-	refresh_read_late_details(&((struct percpu *)source)->table, frame, rows, count);
+	refresh_read_late_details(&((struct percpu *)source)->table, frame, rows, count, NULL);
 }
 
 static struct frame *summarize(struct source *source)

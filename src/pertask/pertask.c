@@ -336,10 +336,16 @@ static struct frame *next(struct source *source)
 	return frame;
 }
 
+static void check_counters(void *context, struct task_entry *entry, struct row *row)
+{
+	read_tasks_check(&((struct pertask *)context)->budget, entry, row);
+}
+
 static void read_details(struct source *source, struct frame *frame, const size_t *rows,
 			 size_t count)
 {
-	refresh_read_late_details(&((struct pertask *)source)->table, frame, rows, count);
+	refresh_read_late_details(&((struct pertask *)source)->table, frame, rows, count,
+				  check_counters);
 }
 
 static struct frame *summarize(struct source *source)

@@ -129,15 +129,15 @@ static bool check_threads(const struct task_entry *entry, struct row *row)
 	return false;
 }
 
-/* Fresh details tell whether the counters still cover the task. If not, it is attached again. */
-static void check_counters(const struct reader *reader, struct task_entry *entry, struct row *row)
+void read_tasks_check(struct descriptor_budget *budget, struct task_entry *entry, struct row *row)
 {
-	if (task_is_gone(entry))
+	if (row->ran && task_is_gone(entry))
 		use_counted_time(entry, row);
-	else if (!task_has_exited(entry) &&
+	else if (row->ran && entry->counters && !task_has_exited(entry) &&
 		 (!check_threads(entry, row) ||
 		  !task_counters_check_alive(entry->counters, entry, row)))
-		budget_detach(reader->budget, entry, STATUS_PENDING);
+		budget_detach(budget, entry, STATUS_PENDING);
+	entry->renamed = entry->new_owner = false;
 }
 
 static void read_details(const struct reader *reader, const struct request *request)
@@ -154,9 +154,7 @@ static void read_details(const struct reader *reader, const struct request *requ
 		    !(all || (rows[i]->ran && task_counters_missed_time(entry->counters))))
 			continue;
 		refresh_read_details(refresh, i);
-		if (rows[i]->ran)
-			check_counters(reader, entry, rows[i]);
-		entry->renamed = entry->new_owner = false;
+		read_tasks_check(reader->budget, entry, rows[i]);
 	}
 }
 

@@ -184,13 +184,13 @@ static int compare_times(const void *a, const void *b)
  */
 static void drain(struct profiler *self)
 {
-	uint64_t settled = clock_now();
+	uint64_t complete_until = clock_now();
 	size_t kept = 0;
 
 	cpu_rings_drain(&self->rings, &self->waiting, &self->waiting_count);
 	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
 	for (size_t i = 0; i < self->waiting_count; i++) {
-		if (self->waiting[i].time > settled) {
+		if (self->waiting[i].time > complete_until) {
 			self->waiting[kept++] = self->waiting[i];
 		} else {
 			apply(self, &self->waiting[i]);

@@ -101,19 +101,28 @@ static struct task_entry *find_entry(const struct process_table *table, const st
 }
 
 void refresh_read_late_details(struct process_table *table, struct frame *frame, const size_t *rows,
-			       size_t count)
+			       size_t count, details_checker *check)
 {
+	struct task_entry **entries = xcalloc(count, sizeof(struct task_entry *));
+
 	for (size_t i = 0; i < count; i++) {
 		struct row **row = &frame->rows[rows[i]];
-		struct task_entry *entry = (*row)->stale ? find_entry(table, (*row)->task) : NULL;
+		bool exited = (*row)->exited;
 
-		if (!entry)
+		entries[i] = (*row)->stale ? find_entry(table, (*row)->task) : NULL;
+		if (!entries[i])
 			continue;
-		read_details(table, entry, row);
-		/* If it has just exited, the next frame has its last counts, and says so. */
-		(*row)->exited = false;
+		read_details(table, entries[i], row);
+		/* If it has exited just now, the next frame has its last counts, and says so. */
+		(*row)->exited = exited;
+		if (check && !task_has_exited(entries[i]))
+			check(table->context, entries[i], *row);
 	}
 	process_table_reread_dirty(table);
+	for (size_t i = 0; i < count; i++)
+		if (entries[i])
+			row_set_task(frame->rows[rows[i]], entries[i]->task);
+	free(entries);
 }
 
 /* Whether the entry outlasts this refresh. A thread goes with its process. */

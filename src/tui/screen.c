@@ -36,6 +36,9 @@ struct screen *screen_open(struct tui *tui, const struct screen_type *type, stru
 	/* A screen that is about to close may hold the last reference. */
 	struct row *held = subject ? row_ref(subject) : NULL;
 
+	/* Back on the table, the row is still selected, wherever it has moved to. */
+	if (held && held == tui_selected_row(tui))
+		tui_select(tui, tui->selected);
 	screen_return_to_tasks(tui);
 	screen_push(tui, type)->subject = held;
 	return tui->screen;
@@ -46,13 +49,12 @@ bool screen_is(const struct tui *tui, const struct screen_type *type)
 	return tui->screen->type == type;
 }
 
-struct row *screen_subject(struct tui *tui)
+struct row *screen_subject(const struct tui *tui)
 {
 	for (const struct screen *screen = tui->screen; screen; screen = screen->below)
 		if (screen->subject)
 			return screen->subject;
-	tui_select(tui, tui->selected);
-	return tui->viewport.followed;
+	return tui_selected_row(tui);
 }
 
 bool screen_move(size_t *position, size_t count, size_t page, int key)

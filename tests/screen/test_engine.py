@@ -89,3 +89,17 @@ def test_an_aggregates_total_outlasts_its_members(spawn, home):
         assert terminal.send("q").finish() == 0
     (row,) = pmtop("-r", home / "r", "--idle")[-1]["rows"]
     assert shown == row["events"]["page-faults"]["total"] >= 500
+
+
+def test_a_new_aggregate_starts_with_the_exited_rows_that_are_kept(spawn):
+    stays = spawn(WORK, "burst", 1, ready=True)
+    leaves = spawn(WORK, "last", 500, ready=True)
+    with Terminal(PMTOP, "-e", "page-faults", "-d", 0.1, "--sticky", "-p",
+                  f"{stays.pid},{leaves.pid}") as terminal:
+        terminal.wait(" ran, ")
+        leaves.send_signal(signal.SIGUSR1)
+        terminal.wait("(exited)")
+        let_refresh(terminal, 0.3)
+        terminal.send("g\r").wait("TOTAL")
+        let_refresh(terminal, 0.3)
+        assert int(total_on(terminal)) >= 500

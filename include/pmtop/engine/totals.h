@@ -15,12 +15,14 @@ struct totals {
 };
 
 /*
- * Stores the running totals in a frame that is not shared yet. They start over when the layout or
- * generation changes. With `recorded`, the rows already have totals, and only those of the
- * aggregates are computed.
+ * Stores the totals in the rows of a frame that nobody else has yet, unless they are `recorded`
+ * with theirs. Totals start over with another layout or generation.
  */
-void totals_add_frame(struct totals *totals, struct frame *frame, const struct settings *settings,
-		      bool recorded);
+void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded);
+
+/* Then, once any exited rows have been added, gives the frame the totals of its aggregates. */
+void totals_finish_frame(struct totals *totals, struct frame *frame,
+			 const struct settings *settings);
 
 /* Gives a row its own counts as totals. */
 void totals_start_row(struct row *row);

@@ -9,4 +9,10 @@
 void read_tasks(struct refresh *refresh, struct descriptor_budget *budget,
 		const struct request *request);
 
+/*
+ * Uses a task's fresh details to tell whether its counters still cover it. If they don't, the row
+ * is marked, and the task will be attached again.
+ */
+void read_tasks_check(struct descriptor_budget *budget, struct task_entry *entry, struct row *row);
+
 #endif

@@ -44,9 +44,12 @@ void refresh_read_details(struct refresh *refresh, size_t index);
 void refresh_finish(struct refresh *refresh,
 		    void (*attach)(void *context, struct task_entry *entry));
 
-/* The read_details of a source, for a frame whose refresh is finished. */
+/* Gets the table's context, and a live task whose details have just been read. */
+typedef void details_checker(void *context, struct task_entry *entry, struct row *row);
+
+/* A source's read_details, for a frame whose refresh is finished. `check` may be NULL. */
 void refresh_read_late_details(struct process_table *table, struct frame *frame, const size_t *rows,
-			       size_t count);
+			       size_t count, details_checker *check);
 
 /*
  * Replaces the other steps before the first interval: returns a frame that lists the tasks with

@@ -41,11 +41,8 @@ struct screen *screen_open(struct tui *tui, const struct screen_type *type, stru
 
 bool screen_is(const struct tui *tui, const struct screen_type *type);
 
-/*
- * The row that keys act on: the subject of the topmost screen that has one, or else the selected
- * row, which is followed from then on. NULL if there is neither.
- */
-struct row *screen_subject(struct tui *tui);
+/* The row that keys act on: the topmost screen's subject, or else the selected row; or NULL. */
+struct row *screen_subject(const struct tui *tui);
 
 /* Moves *position, below `count`, by an arrow, page or wheel key. Returns false for other keys. */
 bool screen_move(size_t *position, size_t count, size_t page, int key);
