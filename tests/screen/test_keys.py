@@ -48,7 +48,8 @@ def test_sorting_and_selecting(spawn):
         terminal.send("R").wait("PID▼")
         assert pids(terminal) == sorted(pids(terminal), reverse=True)
         terminal.send(END).wait(lambda: terminal.selected().split()[:1] == ["1"])
-        for keys, heading in ("M", "RSS▼"), (">", "CPU%▼"), (">", "CSW/s▼"), ("P<", "RSS▼"):
+        for keys, heading in [("M", "RSS▼"), (">", "THR▼"), (">", "CPU%▼"), (">", "CSW/s▼"),
+                              ("P<<", "RSS▼")]:
             terminal.send(keys).wait(heading)
         terminal.send("I").wait("no ipc column")
         y = terminal.lines.index(terminal.line_with("COMMAND"))
