@@ -25,44 +25,44 @@ struct engine;
 
 /* Takes over the source. */
 struct engine *engine_new(struct source *source, const struct engine_options *options);
-void engine_free(struct engine *engine);
+void engine_free(struct engine *self);
 
 /* Call it first, and again whenever the orders change. */
-bool engine_configure(struct engine *engine, const struct orders *orders, struct error *error);
+bool engine_configure(struct engine *self, const struct orders *orders, struct error *error);
 
 /* Attaches every task, and starts the first interval. Otherwise engine_wait() does so in steps. */
-void engine_begin(struct engine *engine);
+void engine_begin(struct engine *self);
 
 /*
  * Lets the source work, and sleeps, until a frame is due or `interrupt` becomes readable. Returns
  * true if it was interrupted.
  */
-bool engine_wait(struct engine *engine, int interrupt);
-bool engine_is_due(const struct engine *engine);
+bool engine_wait(struct engine *self, int interrupt);
+bool engine_is_due(const struct engine *self);
 
 /*
  * These return a frame that the engine keeps until the next such call; or NULL at either end of a
  * recording. Before the first interval has begun, engine_next() only lists the tasks.
  */
-struct frame *engine_next(struct engine *engine);
+struct frame *engine_next(struct engine *self);
 
 /* The whole run of a launched command, which must have been reaped. */
-struct frame *engine_summarize(struct engine *engine);
+struct frame *engine_summarize(struct engine *self);
 
 /* For a recording. Both read the history anew, from the frames before the one that they return. */
-struct frame *engine_seek(struct engine *engine, uint64_t time_ns);
-struct frame *engine_step_back(struct engine *engine);
+struct frame *engine_seek(struct engine *self, uint64_t time_ns);
+struct frame *engine_step_back(struct engine *self);
 
 /* For a recording: adds NAME=FORMULA to the frames that are read from now on. */
-void engine_add_metric(struct engine *engine, const char *definition);
+void engine_add_metric(struct engine *self, const char *definition);
 
 /* NULL unless it keeps one. */
-const struct history *engine_history(const struct engine *engine);
+const struct history *engine_history(const struct engine *self);
 
 /* Takes a problem that did not stop the source, if there is a new one. */
-bool engine_take_warning(struct engine *engine, struct error *warning);
+bool engine_take_warning(struct engine *self, struct error *warning);
 
 /* Why recording has stopped, or NULL. */
-const struct error *engine_recording_failure(const struct engine *engine);
+const struct error *engine_recording_failure(const struct engine *self);
 
 #endif

@@ -20,13 +20,13 @@ struct worker *worker_start(struct engine *engine, const struct orders *orders,
 			    const struct worker_options *options);
 
 /* Asks it to stop, and returns at once. */
-void worker_stop(struct worker *worker);
+void worker_stop(struct worker *self);
 
 /* Stops it, and waits for that. */
-void worker_free(struct worker *worker);
+void worker_free(struct worker *self);
 
 /* Replaces any orders that it has not taken yet. */
-void worker_order(struct worker *worker, const struct orders *orders);
+void worker_order(struct worker *self, const struct orders *orders);
 
 /* A move within a recording. Moves are made in order, and none is skipped. */
 struct move {
@@ -39,7 +39,7 @@ struct move {
 	char *metric;	  /* a NAME=FORMULA to add first, which the worker frees; or NULL */
 };
 
-void worker_move(struct worker *worker, struct move move);
+void worker_move(struct worker *self, struct move move);
 
 /* What has happened since the last update was taken. */
 struct update {
@@ -52,6 +52,6 @@ struct update {
 };
 
 /* The caller takes over the frame and the history. */
-struct update worker_take(struct worker *worker);
+struct update worker_take(struct worker *self);
 
 #endif

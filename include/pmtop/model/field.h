@@ -80,8 +80,10 @@ struct field {
 extern const struct field field_table[];
 extern const size_t field_count;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define fields_for_each(field)                                                                     \
 	for (const struct field *field = field_table; field < field_table + field_count; field++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* By its column's name. NULL if there is none. */
 const struct field *field_find(const char *name);

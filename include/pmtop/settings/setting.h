@@ -52,9 +52,11 @@ struct setting {
 extern const struct setting settings_table[];
 extern const size_t settings_count;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define settings_for_each(setting)                                                                 \
 	for (const struct setting *setting = settings_table;                                       \
 	     setting < settings_table + settings_count; setting++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* `owner` is the struct that the row's offset is in. A switch takes yes or no. */
 bool setting_parse(const struct setting *setting, void *owner, const char *text,
