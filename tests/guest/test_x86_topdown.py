@@ -2,7 +2,7 @@
 import pytest
 
 from support.common import counts
-from support.x86 import Guest, coverage
+from support.x86 import Guest, coverage, workload_rows
 
 SHARES = "topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
 SLEEPER = "taskset 1 compute 2 1 2137 8311 memory 9 1 2137 8311 &"
@@ -49,7 +49,10 @@ def test_each_event_of_a_group_keeps_its_own_mode():
     ("skylake", ["--smt"]), ("broadwell", ["--smt"]), ("broadwell", [])], ids=str)
 def test_a_thread_is_measured_against_its_own_slots(cpu, options):
     guest = Guest(cpu, "compute 9 & frontend 9 & pmtop -j -n 1 -S topdown", *options)
-    assert not guest.truth.faults_in(guest.reports[0][0], 2)
+    (interval,) = guest.reports[0]
+    assert not guest.truth.faults_in(interval, 2)
+    assert {row["command"]: row["metrics"]["bottleneck"]["text"]
+            for row in workload_rows(interval)} == {"compute": "retiring", "frontend": "front end"}
 
 
 def test_topdown_can_be_sampled():
