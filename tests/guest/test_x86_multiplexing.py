@@ -65,9 +65,11 @@ def test_groups_make_way_for_a_program_that_starts_later():
 @pytest.mark.parametrize("flags", ["", "-a"])
 def test_counts_stay_right_as_the_watchdog_is_turned_on_and_off(flags):
     guest = Guest("skylake", f"""
-        compute 9 & pmtop {flags} {ALL_TASKS} {WITH_CYCLES} -n 6 |
-            (lines 1; echo 1 >{WATCHDOG}; lines 2; echo 0 >{WATCHDOG}; cat)""", "--watchdog", 0)
-    before, _, during, *_, after = guest.reports[0]
+        compute 9 & pmtop {flags} {ALL_TASKS} {WITH_CYCLES} -n 7 |
+            (lines 1; echo 1 >{WATCHDOG}; lines 3; echo 0 >{WATCHDOG}; cat)""", "--watchdog", 0)
+    # Each change takes two intervals: one to notice it, and a partial one as counters reopen.
+    before, _, _, during, _, _, after = guest.reports[0]
+    assert not any(workload_rows(each)[0]["partial"] for each in (before, during, after))
     assert [guest.truth.faults_in(each, 1) for each in (before, during, after)] == [[], [], []]
     assert coverages([before, during, after]) == pytest.approx([1, 0.5, 1], abs=0.1)
     assert not during["notes"]
