@@ -40,7 +40,7 @@ static void apply_labels(const struct config *config, const char *name, struct a
 	for (size_t i = 0; i < config->label_count; i++) {
 		const struct ini_entry *entry = &config->labels[i];
 
-		if (strcasecmp(entry->name, name) == 0)
+		if (strcasecmp(entry->name, name) == 0 && !text_equal(entry->key, "rename"))
 			xreplace(text_equal(entry->key, "label") ? &look->stock_label
 								 : &look->stock_help,
 				 entry->value);
@@ -50,6 +50,10 @@ static void apply_labels(const struct config *config, const char *name, struct a
 void config_complete_set(const struct config *config, struct eventset *set)
 {
 	eventset_add_automatic(set);
+	for (size_t i = 0; i < config->label_count; i++)
+		if (text_equal(config->labels[i].key, "rename"))
+			eventset_rename_automatic(set, config->labels[i].name,
+						  config->labels[i].value);
 	for (size_t i = 0; i < set->event_count; i++) {
 		const struct generic_event *generic = generic_find(set->events[i].spec);
 
@@ -195,7 +199,8 @@ static bool read_plain_keys(struct parser *parser, const struct ini_section *sec
 			if (!settings_section_apply(&config->settings, entry, parser->error))
 				return false;
 		} else if (*entry->name &&
-			   (text_equal(entry->key, "label") || text_equal(entry->key, "help"))) {
+			   (text_equal(entry->key, "label") || text_equal(entry->key, "help") ||
+			    text_equal(entry->key, "rename"))) {
 			APPEND(config->labels, config->label_count, ini_copy_entry(entry));
 		} else {
 			return error_usage(parser->error,

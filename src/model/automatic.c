@@ -71,3 +71,23 @@ void eventset_add_automatic(struct eventset *set)
 					    &set->events[pair % count]);
 	}
 }
+
+void eventset_rename_automatic(struct eventset *set, const char *name, const char *true_name)
+{
+	int index = eventset_find_metric(set, name);
+	struct error ignored;
+
+	if (index < 0 || !set->metrics[index].automatic || set->metrics[index].unsupported)
+		return;
+	mask_for_each(event, formula_events(set->metrics[index].formula))
+		if (set->events[event].unsupported)
+			return;
+	if (eventset_find_metric(set, true_name) < 0 &&
+	    eventset_add_metric(set, true_name, set->metrics[index].text, &ignored)) {
+		set->metrics[set->metric_count - 1].automatic = true;
+		set->metrics[set->metric_count - 1].look.hidden = set->metrics[index].look.hidden;
+	}
+	set->metrics[index].unsupported =
+		xasprintf("on this CPU, its events measure %s instead", true_name);
+	set->metrics[index].look.hidden = true;
+}

@@ -55,6 +55,7 @@ void eventset_unref(struct eventset *set)
 		free(metric->name);
 		free(metric->text);
 		free(metric->words);
+		free(metric->unsupported);
 		formula_free(metric->formula);
 		appearance_free(&metric->look);
 	}
@@ -256,6 +257,9 @@ bool eventset_add_metric(struct eventset *set, const char *name, const char *tex
 		drop_events_from(set, events_before);
 		return false;
 	}
+	if (metric->unsupported)
+		metric->look.hidden = false;
+	xreplace(&metric->unsupported, NULL);
 	metric->automatic = false;
 	xreplace(&metric->text, text);
 	for (char *at = metric->text; *at; at++)
@@ -317,6 +321,7 @@ static void copy_metric(struct eventset *copy, const struct metric *metric)
 	twin->warn = metric->warn;
 	twin->good = metric->good;
 	twin->words = xstrdup(metric->words);
+	twin->unsupported = xstrdup(metric->unsupported);
 	twin->look = appearance_copy(&metric->look);
 }
 

@@ -74,14 +74,16 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 			   const struct row *row)
 {
 	const struct eventset *set = table->frame->layout->set;
+	const struct metric *metric = &set->metrics[column->index];
 	struct cell cell = table_cell(table, column, row);
 	json_t *object = json_object();
 
 	put(object, "value", json_real(cell.value));
+	if (metric->unsupported)
+		put(object, "reason", json_string(metric->unsupported));
 	if (isnan(cell.value))
 		return object;
 
-	const struct metric *metric = &set->metrics[column->index];
 	json_t *inputs = json_object();
 	struct metric_inputs used;
 

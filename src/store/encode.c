@@ -73,6 +73,7 @@ static json_t *encode_metric(const struct metric *metric)
 
 	put_text(object, "formula", metric->text);
 	put_text(object, "words", metric->words);
+	put_text(object, "unsupported", metric->unsupported);
 	put(object, "warn", encode_threshold(&metric->warn));
 	put(object, "good", encode_threshold(&metric->good));
 	return object;

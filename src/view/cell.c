@@ -153,7 +153,9 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 
 	mask_for_each(event, events)
 		counts[event] = layout_value(&frame->layout->events[event], inputs.counts[event]);
-	if (!mask_any(events) && !row->ran)
+	if (metric->unsupported)
+		cell.status = STATUS_UNSUPPORTED;
+	else if (!mask_any(events) && !row->ran)
 		cell.status = frame->span_ns ? STATUS_IDLE : STATUS_PENDING;
 	/* A lower bound on an input does not bound a ratio, so the result is only an estimate. */
 	cell.estimate |= cell.lower_bound;

@@ -139,8 +139,9 @@ static struct column metric_column(const struct layout *layout, size_t index)
 	const struct metric *metric = &layout->set->metrics[index];
 	struct column column = {
 		.name = metric->name,
-		.help = appearance_help(&metric->look) ? appearance_help(&metric->look)
-						       : metric->text,
+		.help = metric->unsupported		 ? metric->unsupported
+			: appearance_help(&metric->look) ? appearance_help(&metric->look)
+							 : metric->text,
 		.style = text_ends(metric->name, "percent") ? STYLE_PERCENT : STYLE_RATIO,
 		/* The user's metrics come last, but must not be the first to be dropped. */
 		.priority = appearance_label(&metric->look) && !metric->words ? 100 + (int)index

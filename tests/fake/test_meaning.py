@@ -35,6 +35,17 @@ def test_arm_metrics_use_the_matching_event_or_have_no_value(tmp_path, events, n
     assert {metric: found[metric] for metric in expected} == expected
 
 
+def test_arms_generic_cache_events_give_the_level_1_metric(tmp_path):
+    kernel = Kernel(tmp_path, pmus=arm_with(**LEVEL_2))
+    flags = ["-e", "cache-misses,cache-references"]
+    assert metrics(kernel, *flags, "-w", tmp_path / "r") == {
+        "cache_miss_percent": None, "l1d_miss_percent": 5}
+    replayed = kernel.json("-r", tmp_path / "r")[0]["rows"][0]["metrics"]["cache_miss_percent"]
+    assert replayed["value"] is None and "l1d_miss_percent" in replayed["reason"]
+    table = kernel.run("-n1", *flags).stdout
+    assert " L1D% " in table and "n/a" not in table
+
+
 def test_branches_falls_back_to_br_retired_on_neoverse_under_linux_6_1(tmp_path):
     kernel = Kernel(tmp_path, pmus=arm_with(br_retired=0x21)).fact("refuse", *EVENTS["branches"], 2)
     assert metrics(kernel, "-e", "branches,branch-misses")["branch_miss_percent"] == 3

@@ -50,7 +50,8 @@ struct metric {
 	struct formula *formula;
 	bool automatic; /* appeared because its events did */
 	struct threshold warn, good;
-	char *words; /* comma-separated names for the values 0, 1, ...; or NULL */
+	char *words;	   /* comma-separated names for the values 0, 1, ...; or NULL */
+	char *unsupported; /* why it has no value on this machine, or NULL */
 	struct appearance look;
 };
 
@@ -95,5 +96,11 @@ bool eventset_define_metric(struct eventset *set, const char *definition, struct
 
 /* Adds ipc, cache_miss_percent and branch_miss_percent where their events are present. */
 void eventset_add_automatic(struct eventset *set);
+
+/*
+ * For a CPU on which the events of an automatic metric measure something else. The ratio appears as
+ * `true_name`, and the metric stays, hidden and without a value, for scripts that ask for it.
+ */
+void eventset_rename_automatic(struct eventset *set, const char *name, const char *true_name);
 
 #endif
