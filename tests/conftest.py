@@ -61,5 +61,5 @@ def spawn():
 def pytest_terminal_summary(terminalreporter):
     counts = [sum(len(terminalreporter.stats.get(kind, [])) for kind in kinds)
               for kinds in (["passed"], ["failed", "error"], ["skipped"])]
-    with open(os.environ.get("PMTOP_TALLY", os.devnull), "a") as tally:
-        print(*counts, file=tally)
+    with open(os.environ.get("PMTOP_TEST_COUNTS", os.devnull), "a") as file:
+        print(*counts, file=file)

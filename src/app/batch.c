@@ -88,7 +88,7 @@ static void print_tables(struct batch *batch)
 			return;
 		if (left) {
 			print(batch, table_new(frame, &run->config->settings));
-			left -= frame->exit_status < 0;
+			left -= !frame_is_summary(frame);
 		}
 		/* With a launched command, keep waiting for it even if the output fails. */
 		if (!run->child.pid)

@@ -174,22 +174,17 @@ static void record(struct engine *self, const struct frame *frame)
 	recorder_write(self->options.recorder, frame, &view, &self->recording_failure);
 }
 
-static bool is_summary(const struct frame *frame)
-{
-	return frame->exit_status >= 0;
-}
-
 /* Makes the last changes to a frame, after which it may be shared. Takes over the reference. */
 static struct frame *publish(struct engine *self, struct frame *frame)
 {
 	const struct settings *settings = &self->orders.settings;
-	bool counts_interval = frame->span_ns && !is_summary(frame) && !frame->profile;
+	bool counts_interval = frame->span_ns && !frame_is_summary(frame) && !frame->profile;
 
 	if (frame->details_unread)
 		read_visible_details(self, frame);
 	if (counts_interval)
 		totals_add_rows(&self->totals, frame, self->source->has_totals);
-	if (settings->sticky && self->last && !is_summary(frame) &&
+	if (settings->sticky && self->last && !frame_is_summary(frame) &&
 	    !self->options.source_keeps_exited)
 		frame_keep_exited(frame, self->last);
 	if (counts_interval)
@@ -231,7 +226,7 @@ static void read_history_before(struct engine *self, uint64_t time_ns)
 
 		if (!frame)
 			break;
-		if (is_summary(frame))
+		if (frame_is_summary(frame))
 			frame_unref(frame);
 		else
 			earlier[count++] = frame;
@@ -255,7 +250,7 @@ struct frame *engine_seek(struct engine *self, uint64_t time_ns)
 	struct frame *frame = source->next(source);
 
 	start_next_interval(self);
-	if (frame && !is_summary(frame))
+	if (frame && !frame_is_summary(frame))
 		return publish(self, frame);
 	/* A summary has no rows to show, so stay on the interval before it. */
 	frame_unref(frame);
@@ -267,7 +262,7 @@ struct frame *engine_step_back(struct engine *self)
 {
 	struct frame *earlier = self->source->previous(self->source);
 	struct frame *frame =
-		earlier && !is_summary(earlier) ? engine_seek(self, earlier->time_ns) : NULL;
+		earlier && !frame_is_summary(earlier) ? engine_seek(self, earlier->time_ns) : NULL;
 
 	frame_unref(earlier);
 	return frame;

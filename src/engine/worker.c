@@ -41,7 +41,7 @@ static void report_failure(struct worker *self, const struct error *error)
 /* A frame that the screen has not taken yet is replaced. The history still has it. */
 static void report_frame(struct worker *self, struct frame *frame, bool ends_interval)
 {
-	bool at_end = !frame || frame->exit_status >= 0;
+	bool at_end = !frame || frame_is_summary(frame);
 	struct frame *shown = at_end ? NULL : frame_ref(frame);
 	struct history *history = at_end ? NULL : history_copy(engine_history(self->engine));
 	struct update *update = &self->update;

@@ -69,7 +69,7 @@ static bool replace_file(struct output *output, const struct table *table, struc
 
 bool output_table(struct output *output, const struct table *table, struct error *error)
 {
-	bool summary = table->frame->exit_status >= 0;
+	bool summary = frame_is_summary(table->frame);
 
 	if (summary && !output->format->summary)
 		return true;

@@ -11,7 +11,7 @@ static void copy_out(void *out, const char *data, size_t size, uint64_t position
 }
 
 bool ring_buffer_drain(struct perf_event_mmap_page *page, const char *data, size_t size,
-		       ring_consumer *consume, void *context)
+		       ring_buffer_consumer *consume, void *context)
 {
 	/* Acquire: the records must not be read before the head that covers them. */
 	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;

@@ -187,7 +187,7 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		json_array_append_new(cpus, encode_row(frame->cpus[i]));
-	put_text(line, "type", frame->exit_status >= 0 ? "summary" : "interval");
+	put_text(line, "type", frame_is_summary(frame) ? "summary" : "interval");
 	put_count(line, "version", RECORDING_VERSION);
 	put_count(line, "time_ns", frame->time_ns);
 	put_count(line, "boot_ns", frame->boot_ns);

@@ -24,9 +24,9 @@ PERF = ["perf", "stat", "-e", "context-switches,cpu-migrations,page-faults,task-
 def report(case, ours, theirs, unit, peer, goal=None):
     if goal is not None and ours / theirs > goal:
         MISSED.append(case)
-    verdict = "" if goal is None else f"{goal:g}, {'met' if ours / theirs <= goal else 'MISSED'}"
+    outcome = "" if goal is None else f"{goal:g}, {'met' if ours / theirs <= goal else 'MISSED'}"
     print(f"| {case} | {ours:.3g} {unit} | {peer} {theirs:.3g} {unit} | {ours / theirs:.3f} "
-          f"| {verdict} |", flush=True)
+          f"| {outcome} |", flush=True)
 
 
 def costs(**commands):

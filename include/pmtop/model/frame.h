@@ -71,4 +71,10 @@ struct frame *frame_blank(const struct frame *frame, struct layout *layout);
 /* Before publishing: adds the rows that had exited by the frame before, as idle ones. */
 void frame_keep_exited(struct frame *frame, const struct frame *before);
 
+/* Whether it is the whole run of a launched command, rather than one interval. */
+static inline bool frame_is_summary(const struct frame *frame)
+{
+	return frame->exit_status >= 0;
+}
+
 #endif
