@@ -22,6 +22,7 @@ libpmtop_a_SOURCES = \
 	src/base/error.c \
 	src/base/files.c \
 	src/base/number.c \
+	src/base/quantity.c \
 	src/base/scrollback.c \
 	src/base/text.c \
 	src/base/time_spec.c \

@@ -1,3 +1,4 @@
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -13,6 +14,7 @@
 #include "pmtop/commands/commands.h"
 #include "pmtop/sys/privilege.h"
 #include "pmtop/sys/signals.h"
+#include "pmtop/tui/terminal.h"
 
 #define STATUS_OWN_FAILURE 125 /* with a command, as the lower statuses are the command's */
 
@@ -35,6 +37,9 @@ static int monitor(struct options *options, struct config *config)
 	struct error error;
 	struct run run;
 
+	/* The command must run wherever it would without pmtop, as in an editor's shell window. */
+	if (options->command && !options->batch && !terminal_is_usable())
+		options->batch = true;
 	if (!setup_settings(options, &error) ||
 	    (!options->read_path && !setup_set(options, config, &error)))
 		return fail(options, &error);
@@ -70,6 +75,9 @@ static bool run_subcommand(const struct options *options, const struct config *c
 	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++)
 		if (text_equal(word, commands[i].name))
 			return commands[i].run(options, config, error);
+	if (options->pids.count && isdigit((unsigned char)*word))
+		return error_usage(error, "-p takes its PIDs as one word; join them with commas, "
+					  "or quote them, as in: -p \"$(pidof NAME)\"");
 	return error_usage(error,
 			   "'%s' is no option or subcommand; to run a command, write: pmtop -- %s",
 			   word, word);

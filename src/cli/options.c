@@ -1,12 +1,12 @@
 #include "pmtop/cli/options.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/quantity.h"
 #include "pmtop/base/text.h"
 #include "pmtop/settings/setting.h"
 
@@ -48,30 +48,31 @@ static bool parse_keep(void *value, UNUSED size_t size, const char *text, struct
 
 static bool parse_size(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
-	static const char units[] = "KMGT";
-	char *end;
-	double bytes = strtod(text, &end);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	double bytes;
 
-	bytes *= (double)(UINT64_C(1) << (unit ? 10 * (unit - units + 1) : 0));
-	if (!(bytes >= 4096 && bytes < 1e18) || end[unit != NULL])
-		return error_usage(error, "'%s' is no size; give 4K or more, with K, M, G or T",
-				   text);
+	if (!quantity_parse_size(text, &bytes) || bytes < 4096 || bytes >= 1e18)
+		return error_usage(error,
+				   "'%s' is no size%s; give 4K or more, as 500M, 500MiB or 2GB",
+				   text, quantity_remark(text));
 	*(uint64_t *)value = (uint64_t)bytes;
 	return true;
 }
 
+/* pidof separates ids with spaces, and pgrep with newlines. */
 static bool parse_pids(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
+	static const char separators[] = ", \t\r\n";
 	struct pids *pids = value;
-	char *copy = xstrdup(text), *rest = copy;
-	bool valid = true;
+	char *copy = xstrdup(text), *rest;
+	const char *word = strtok_r(copy, separators, &rest);
+	bool valid = word || error_usage(error, "-p was given no PID; if it came from pidof or "
+						"pgrep, check that the process is running");
 
-	while (valid && rest) {
+	for (; valid && word; word = strtok_r(NULL, separators, &rest)) {
 		struct selection given = { .pids = pids->items, .pid_count = pids->count };
 		uint64_t pid;
 
-		valid = parse_count(text_trim(strsep(&rest, ",")), INT_MAX / 8, "PID", &pid, error);
+		valid = parse_count(word, INT_MAX / 8, "PID", &pid, error);
 		if (valid && !selection_names(&given, (pid_t)pid))
 			APPEND(pids->items, pids->count, (pid_t)pid);
 	}

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "pmtop/base/number.h"
+#include "pmtop/base/quantity.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/procinfo.h"
 
@@ -25,28 +25,30 @@ static void clear_text(void *value)
 	*(char *)value = '\0';
 }
 
-static bool parse_interval(uint64_t *ns, uint64_t unit_ns, const char *text)
+static bool parse_interval(uint64_t *interval_ns, uint64_t plain_ns, const char *text)
 {
-	double number;
+	double ns;
 
-	if (!number_parse_real(text, &number) || number * (double)unit_ns < 49.999e6 ||
-	    number * (double)unit_ns > 3600e9)
+	if (!quantity_parse_duration(text, plain_ns, &ns) || ns < 49.999e6 || ns > 3600e9)
 		return false;
-	*ns = (uint64_t)(number * (double)unit_ns + 0.5);
+	*interval_ns = (uint64_t)(ns + 0.5);
 	return true;
 }
 
 static bool parse_seconds(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
 	return parse_interval(value, NS_PER_S, text) ||
-	       error_usage(error, "'%s' is no interval; give 0.05 to 3600 seconds", text);
+	       error_usage(error,
+			   "'%s' is no interval%s; give 0.05 to 3600 seconds, as 0.5 or 500ms",
+			   text, quantity_remark(text));
 }
 
 static bool parse_milliseconds(void *value, UNUSED size_t size, const char *text,
 			       struct error *error)
 {
 	return parse_interval(value, NS_PER_MS, text) ||
-	       error_usage(error, "'%s' is no interval; give 50 to 3600000 milliseconds", text);
+	       error_usage(error, "'%s' is no interval%s; give 50 to 3600000 milliseconds", text,
+			   quantity_remark(text));
 }
 
 static void format_seconds(const void *value, char out[SETTING_TEXT_MAX])

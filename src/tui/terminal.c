@@ -76,11 +76,27 @@ static bool check_terminfo(struct error *error)
 	       error_fail(error, "terminal '%s' can't move its cursor; print tables with -b", name);
 }
 
+static FILE *open_keyboard(void)
+{
+	return isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+}
+
+bool terminal_is_usable(void)
+{
+	struct error ignored;
+	FILE *keys = isatty(STDOUT_FILENO) && check_terminfo(&ignored) ? open_keyboard() : NULL;
+	bool usable = keys;
+
+	if (keys && keys != stdin)
+		fclose(keys);
+	return usable;
+}
+
 bool terminal_open(struct error *error)
 {
 	if (!check_terminfo(error))
 		return false;
-	keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	keyboard = open_keyboard();
 	tcgetattr(STDOUT_FILENO, &shell_modes);
 	screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
 	if (!screen)

@@ -7,6 +7,7 @@ import pytest
 
 from support.common import (AS_USER, PMTOP, WORK, lines_of, needs_paranoid_2, needs_perf,
                             needs_private, pmtop, run)
+from support.terminal import Terminal
 
 pytestmark = needs_private
 TREE = ["--", "sh", "-c", f"{WORK} touch 20000; sleep 0.3; {WORK} touch 30000; true"]
@@ -107,6 +108,13 @@ def test_signals_pass_through(spawn, number):
 def test_bad_arguments_are_explained_on_stderr(flags, status, words):
     done = run([PMTOP, *flags], status=status)
     assert words in done.stderr and not done.stdout
+
+
+@pytest.mark.parametrize("name", ["dumb", "", "no-such-terminal"])
+def test_a_command_runs_in_batch_on_a_terminal_that_cannot_show_the_screen(name):
+    with Terminal(PMTOP, "--", "sh", "-c", "echo it ran; exit 3", TERM=name) as terminal:
+        assert terminal.finish() == 3
+        assert "it ran" in terminal.text and "Summary of sh" in terminal.text
 
 
 def test_a_closed_pipe_ends_it_quietly(spawn):

@@ -35,6 +35,9 @@ struct input {
 	int line, column; /* of a click */
 };
 
+/* Whether standard output is a terminal that can show the screen, and keys can be read. */
+bool terminal_is_usable(void);
+
 /* From here until terminal_close(), a crash also restores the terminal. */
 bool terminal_open(struct error *error);
 void terminal_close(void);
