@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* /proc gives start times in whole ticks. */
 static uint64_t start_of(const struct accounting_identity *who)
 {
-	return who->start_ns - who->start_ns % proc_ticks_to_ns(1);
+	return proc_round_start(who->start_ns);
 }
 
 /* A PID can be reused only after its task exits, so a live task needs no start-time check. */

@@ -1,9 +1,54 @@
 #include "pmtop/sys/clock.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
+#include "pmtop/sys/pseudofile.h"
+
 static uint64_t boot_time;
+
+struct namespace_offsets {
+	uint64_t monotonic, since_boot;
+};
+
+static struct namespace_offsets offsets;
+
+/* A line has a clock's name, seconds that may be negative, and nanoseconds. */
+static uint64_t parse_offset(const char *text, const char *clock)
+{
+	char *rest = strstr(text, clock);
+
+	if (!rest)
+		return 0;
+
+	uint64_t seconds = (uint64_t)strtoll(rest + strlen(clock), &rest, 10);
+
+	return seconds * NS_PER_S + strtoull(rest, NULL, 10);
+}
+
+static void read_offsets(void)
+{
+	char text[256];
+
+	pseudofile_read("/proc/self/timens_offsets", text, sizeof(text));
+	offsets.monotonic = parse_offset(text, "monotonic");
+	offsets.since_boot = parse_offset(text, "boottime");
+}
+
+static const struct namespace_offsets *namespace_offsets(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, read_offsets);
+	return &offsets;
+}
+
+uint64_t clock_boot_offset(void)
+{
+	return namespace_offsets()->since_boot;
+}
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -15,7 +60,7 @@ static uint64_t read_clock(clockid_t clock)
 
 uint64_t clock_now(void)
 {
-	return read_clock(CLOCK_MONOTONIC);
+	return read_clock(CLOCK_MONOTONIC) - namespace_offsets()->monotonic;
 }
 
 uint64_t clock_wall(void)
@@ -25,7 +70,7 @@ uint64_t clock_wall(void)
 
 uint64_t clock_since_boot(void)
 {
-	return read_clock(CLOCK_BOOTTIME);
+	return read_clock(CLOCK_BOOTTIME) - clock_boot_offset();
 }
 
 static void find_boot_time(void)

@@ -4,16 +4,20 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/pseudofile.h"
 
 static int failure(void)
 {
@@ -86,9 +90,22 @@ static int read_task_file(pid_t pid, pid_t tid, const char *name, char *out, siz
 	return result;
 }
 
-uint64_t proc_ticks_to_ns(uint64_t ticks)
+static uint64_t ticks_to_ns(uint64_t ticks)
 {
 	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint64_t proc_start_from_ticks(uint64_t ticks)
+{
+	uint64_t start_ns = ticks_to_ns(ticks) - clock_boot_offset();
+
+	/* Rounding can take the first tasks to just before boot. */
+	return start_ns > INT64_MAX ? 0 : start_ns;
+}
+
+uint64_t proc_round_start(uint64_t start_ns)
+{
+	return proc_start_from_ticks((start_ns + clock_boot_offset()) / ticks_to_ns(1));
 }
 
 #define STAT_TEXT_MAX 1024
@@ -124,7 +141,7 @@ static int parse_stat(char *text, struct proc_stat *stat)
 	stat->child_faults = field[CMINFLT];
 	stat->major_faults = field[MAJFLT];
 	stat->threads = (size_t)field[THREADS];
-	stat->start_ns = proc_ticks_to_ns(field[START]);
+	stat->start_ns = proc_start_from_ticks(field[START]);
 	stat->rss_bytes = field[RSS] * (uint64_t)getpagesize();
 	return 0;
 }
@@ -304,13 +321,23 @@ static int read_totals(struct proc_machine *machine)
 
 		if (text_starts(line, "cpu ")) /* user, nice and system */
 			for (int i = 0; i < 3; i++)
-				machine->busy_ns += proc_ticks_to_ns(strtoull(rest, &rest, 10));
+				machine->busy_ns += ticks_to_ns(strtoull(rest, &rest, 10));
 		else if (text_starts(line, "processes "))
 			machine->forks = strtoull(rest, NULL, 10);
 	}
 	free(line);
 	fclose(file);
 	return 0;
+}
+
+/* Only kernels with checkpoint and restore have this file. */
+static pid_t read_ns_last_pid(void)
+{
+	char text[32];
+
+	return pseudofile_read("/proc/sys/kernel/ns_last_pid", text, sizeof(text)) || !*text
+		       ? -1
+		       : (pid_t)strtol(text, NULL, 10);
 }
 
 int proc_machine(struct proc_machine *machine)
@@ -324,12 +351,15 @@ int proc_machine(struct proc_machine *machine)
 
 	ssize_t got = read(fd, text, sizeof(text) - 1);
 	const char *last = strrchr(text, ' ');
+	struct statfs system;
+	/* lxcfs mounts a file of its own there, with the host's last PID. */
+	bool replaced = fstatfs(fd, &system) || system.f_type != PROC_SUPER_MAGIC;
 
 	close(fd);
 	if (got <= 0 || !last)
 		return -EIO;
 	machine->load = strtod(text, NULL);
-	machine->last_pid = (pid_t)strtol(last, NULL, 10);
+	machine->last_pid = replaced ? read_ns_last_pid() : (pid_t)strtol(last, NULL, 10);
 	return read_totals(machine);
 }
 

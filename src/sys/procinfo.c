@@ -59,7 +59,7 @@ static void report(const struct procinfo_query *query, const struct pids_stack *
 		.uid = VALUE(UID, u_int),
 		.stat = { .state = (char)VALUE(STATE, s_ch),
 			  .ppid = VALUE(PPID, s_int),
-			  .start_ns = proc_ticks_to_ns(VALUE(START, ull_int)),
+			  .start_ns = proc_start_from_ticks(VALUE(START, ull_int)),
 			  .rss_bytes = (uint64_t)VALUE(RSS, ul_int) * 1024,
 			  .threads = (size_t)VALUE(THREADS, s_int) },
 		.cmdline = cmdline,

@@ -254,13 +254,13 @@ void process_table_discover(struct process_table *table)
 	if (proc_machine(&now))
 		return;
 	table->machine = now;
-	table->births |= now.last_pid != before.last_pid;
+	table->births |= now.last_pid != before.last_pid || now.last_pid < 0;
 
 	/* Beyond this, reading the directory is cheaper, and the ids may have wrapped. */
 	size_t many = MAX(table->count, 256);
-	bool scattered = now.last_pid < before.last_pid ||
-			 (size_t)(now.last_pid - before.last_pid) > many ||
-			 now.forks - before.forks > many;
+	bool scattered =
+		now.last_pid < 0 || before.last_pid < 0 || now.last_pid < before.last_pid ||
+		(size_t)(now.last_pid - before.last_pid) > many || now.forks - before.forks > many;
 
 	table->ids_suspect |= scattered;
 	if (table->selection.pid_count)

@@ -159,9 +159,9 @@ bool procinfo_find_user(const char *text, uid_t *uid)
 	return found;
 }
 
-uint64_t proc_ticks_to_ns(uint64_t ticks)
+uint64_t proc_round_start(uint64_t start_ns)
 {
-	return ticks * 10 * NS_PER_MS;
+	return start_ns;
 }
 
 /* Only processes of several threads use these, and the script has none. */

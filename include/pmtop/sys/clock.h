@@ -1,4 +1,7 @@
-/* Clocks, in nanoseconds. */
+/*
+ * Clocks, in nanoseconds. perf_event and BPF know nothing of time namespaces, so these give the
+ * host's time too.
+ */
 #ifndef PMTOP_SYS_CLOCK_H
 #define PMTOP_SYS_CLOCK_H
 
@@ -11,6 +14,9 @@ uint64_t clock_since_boot(void);
 
 /* The wall time at which the machine booted. Every call returns the same value. */
 uint64_t clock_boot(void);
+
+/* What this time namespace adds to a time since boot, modulo 2^64. */
+uint64_t clock_boot_offset(void);
 
 void clock_pause(uint64_t ns);
 

@@ -17,7 +17,7 @@ struct proc_sched {
 
 struct proc_machine {
 	double load;
-	pid_t last_pid;	  /* the last PID allocated in this namespace */
+	pid_t last_pid;	  /* the last PID allocated in this namespace; -1 if unknown */
 	uint64_t forks;	  /* since boot, in every namespace */
 	uint64_t busy_ns; /* time in tasks since boot, over all CPUs */
 };
@@ -61,7 +61,10 @@ bool proc_has_migrations(void);
 /* Whether /proc is mounted and belongs to this PID namespace. */
 bool proc_usable(void);
 
-/* Converts the clock ticks that /proc uses to nanoseconds. */
-uint64_t proc_ticks_to_ns(uint64_t ticks);
+/* Converts a task's start time, as /proc gives it, to the time of clock_since_boot(). */
+uint64_t proc_start_from_ticks(uint64_t ticks);
+
+/* Rounds an exact start time as /proc does. */
+uint64_t proc_round_start(uint64_t start_ns);
 
 #endif
