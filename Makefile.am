@@ -19,6 +19,7 @@ libpmtop_a_SOURCES = \
 	src/app/interactive.c \
 	src/app/run.c \
 	src/base/alloc.c \
+	src/base/cgroup_name.c \
 	src/base/error.c \
 	src/base/files.c \
 	src/base/number.c \
@@ -118,9 +119,11 @@ libpmtop_a_SOURCES = \
 	src/store/replay.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
+	src/sys/cgroup_mounts.c \
 	src/sys/cgroups.c \
 	src/sys/child.c \
 	src/sys/clock.c \
+	src/sys/cmdlines.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \

@@ -10,7 +10,7 @@ import pytest
 from support import common
 
 pytest.register_assert_rewrite("support.scripted", "support.terminal", "support.guest",
-                               "support.sampling", "support.x86")
+                               "support.cgroups", "support.sampling", "support.x86")
 
 
 @pytest.fixture(autouse=True)

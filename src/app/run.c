@@ -19,7 +19,7 @@
 /* The tasks that the source must count. The view may show fewer. */
 static struct selection counted_selection(const struct run *run)
 {
-	struct selection selection = run->config->settings.selection;
+	struct selection selection = settings_selection(&run->config->settings);
 	const struct selection *recorded = &run->recorded_selection;
 
 	/*
@@ -47,10 +47,14 @@ static void update_request(struct run *run, struct request *request)
 	request->threads = threads;
 	request->selection = counted_selection(run);
 	request->members = settings->by != BY_TREE;
-	request->follow_cgroup = settings->by == BY_CGROUP || settings->selection.cgroup;
-	/* A recording may be replayed with any flags, so it needs everything. */
-	request->cmdline = settings->selection.cmdline || run->recorder;
-	request->cgroup = request->follow_cgroup || run->recorder;
+
+	/*
+	 * A recording may be replayed with any flags, so it needs everything. A filter finds names
+	 * over 15 bytes long in command lines.
+	 */
+	request->cmdline =
+		settings->selection.cmdline || *settings->selection.text || run->recorder;
+	request->cgroup = settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
 	request->all_details =
 		run->options->batch || run->recorder || table_needs_all_details(set, settings);
 }
@@ -119,7 +123,7 @@ static bool open_recorder(struct run *run, struct error *error)
 {
 	struct recorder_options record = run->options->record;
 
-	run->recorded_selection = run->config->settings.selection;
+	run->recorded_selection = settings_selection(&run->config->settings);
 	/* On the screen, --filter is only the first text of the / key. */
 	if (!run->options->batch)
 		run->recorded_selection.text[0] = '\0';

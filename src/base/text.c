@@ -162,5 +162,5 @@ bool text_ends(const char *text, const char *suffix)
 
 bool text_equal(const char *a, const char *b)
 {
-	return a && b ? strcmp(a, b) == 0 : a == b;
+	return a == b || (a && b && strcmp(a, b) == 0);
 }

@@ -10,7 +10,7 @@
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/pmu/inventory.h"
-#include "pmtop/sys/cgroups.h"
+#include "pmtop/sys/cgroup_mounts.h"
 #include "pmtop/sys/proc.h"
 
 static bool check_pids(const struct selection *selection, struct error *error)
@@ -99,8 +99,8 @@ bool setup_settings(struct options *options, struct error *error)
 		return false;
 	if (options->cgroup_given) {
 		settings->selection.cgroup = options->cgroup;
-		if (!cgroups_resolve(options->cgroup_given, options->cgroup,
-				     sizeof(options->cgroup)) &&
+		if (!cgroup_mounts_resolve(options->cgroup_given, options->cgroup,
+					   sizeof(options->cgroup)) &&
 		    !options->read_path)
 			return error_fail(
 				error,

@@ -22,6 +22,5 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 
 	return x->generation == y->generation && selection_equal(&x->selection, &y->selection) &&
 	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
-	       x->follow_cgroup == y->follow_cgroup && x->all_details == y->all_details &&
-	       x->rate_steps == y->rate_steps;
+	       x->all_details == y->all_details && x->rate_steps == y->rate_steps;
 }

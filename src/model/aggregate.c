@@ -5,10 +5,9 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/row_sum.h"
-
-#define CONTAINER_ID_LENGTH 64
 
 bool aggregate_applies(const struct frame *frame, enum row_by by)
 {
@@ -38,8 +37,10 @@ int aggregate_compare(const struct row *a, const struct row *b, enum row_by by)
 bool aggregate_contains(const struct row *aggregate, const struct row *row,
 			const struct settings *settings)
 {
+	struct selection selection = settings_selection(settings);
+
 	return aggregate_compare(aggregate, row, settings->by) == 0 &&
-	       selection_matches(&settings->selection, row->task);
+	       selection_matches(&selection, row->task);
 }
 
 static int compare_rows(const void *left, const void *right, void *by)
@@ -53,33 +54,10 @@ static int compare_rows(const void *left, const void *right, void *by)
 		       : COMPARE(a->task->tid != a->task->pid, b->task->tid != b->task->pid);
 }
 
-void aggregate_cgroup_label(const char *path, char *out, size_t size)
-{
-	bool container = false;
-
-	text_copy(out, size, path);
-	for (size_t length; (length = strcspn(path += strspn(path, "/"), "/")); path += length) {
-		char part[256];
-
-		text_copy(part, MIN(length + 1, sizeof(part)), path);
-
-		/* docker-ID.scope, cri-containerd-ID.scope, or the id alone. */
-		const char *id = strrchr(part, '-') ? strrchr(part, '-') + 1 : part;
-
-		if (strspn(id, "0123456789abcdef") == CONTAINER_ID_LENGTH) {
-			snprintf(out, size, "%.12s", id);
-			container = true;
-		} else if (!container && (text_ends(part, ".service") ||
-					  text_ends(part, ".scope") || text_ends(part, ".slice"))) {
-			text_copy(out, size, part);
-		}
-	}
-}
-
 static struct task *name_aggregate(const struct row *first, enum row_by by)
 {
 	struct task fields = { .command = aggregate_key(first, by) };
-	char label[512];
+	char label[CGROUP_LABEL_MAX];
 
 	if (by == BY_PROCESS) {
 		fields = task_fields(first->task);
@@ -89,8 +67,7 @@ static struct task *name_aggregate(const struct row *first, enum row_by by)
 		fields.uid = first->task->uid;
 	} else if (by == BY_CGROUP) {
 		fields.cgroup = fields.command;
-		aggregate_cgroup_label(fields.cgroup, label, sizeof(label));
-		fields.command = label;
+		fields.command = cgroup_label(fields.cgroup, label);
 	}
 	return task_new(&fields);
 }

@@ -1,7 +1,10 @@
 #include "pmtop/model/selection.h"
 
+#include <limits.h>
 #include <string.h>
+#include <strings.h>
 
+#include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/text.h"
 
 bool selection_is_all(const struct selection *selection)
@@ -18,26 +21,65 @@ bool selection_names(const struct selection *selection, pid_t pid)
 	return false;
 }
 
-static bool in_subtree(const char *path, const char *top)
+/*
+ * The kernel keeps only the start of a long name. The whole name is usually in the command line, as
+ * the program or as a script. If it isn't, any text that starts with the short name matches.
+ */
+static bool matches_long_name(const char *text, const struct task *task)
 {
-	return path && text_starts(path, top) && (!top[1] || strchr("/", path[strlen(top)]));
+	char start[TASK_NAME_MAX + 1], whole[NAME_MAX + 1];
+
+	if (strlen(task->command) != TASK_NAME_MAX)
+		return false;
+	text_copy(start, sizeof(start), task->command);
+	/* A character that was cut in two has become question marks. */
+	while (start[1] && text_ends(start, "?"))
+		start[strlen(start) - 1] = '\0';
+	for (const char *at = task->cmdline; at && (at = strstr(at, start)); at++) {
+		size_t length = strlen(start) + strcspn(at + strlen(start), " /");
+
+		if ((at == task->cmdline || at[-1] == '/' || at[-1] == ' ') && at[length] != '/') {
+			text_copy(whole, MIN(length + 1, sizeof(whole)), at);
+			return strcasestr(whole, text);
+		}
+	}
+	return strncasecmp(text, start, strlen(start)) == 0;
+}
+
+bool selection_matches_row_name(const struct selection *selection, const struct task *task)
+{
+	const char *text = selection->text;
+	char label[CGROUP_LABEL_MAX];
+
+	if (selection->row_name == NAMED_BY_TASK)
+		return strcasestr(task->command, text);
+	if (selection->row_name == NAMED_BY_USER)
+		return strcasestr(task->user, text);
+	if (!task->cgroup)
+		return false;
+	cgroup_label(task->cgroup, label);
+	/* A container's whole id is longer than its label. */
+	return strcasestr(label, text) ||
+	       (strcasestr(text, label) && strcasestr(task->cgroup, text));
 }
 
 bool selection_matches(const struct selection *selection, const struct task *task)
 {
-	if (selection->cgroup && !in_subtree(task->cgroup, selection->cgroup))
+	if (selection->cgroup && !cgroup_is_within(task->cgroup, selection->cgroup))
 		return false;
 	if (selection->pid_count && !selection_names(selection, task->pid))
 		return false;
 	if (selection->by_user && (selection->uid != task->uid || !task->pid))
 		return false;
 	return !selection->text[0] || strcasestr(task->command, selection->text) ||
-	       strcasestr(task_title(task, selection->cmdline), selection->text);
+	       strcasestr(task_title(task, selection->cmdline), selection->text) ||
+	       matches_long_name(selection->text, task) ||
+	       selection_matches_row_name(selection, task);
 }
 
 bool selection_equal(const struct selection *a, const struct selection *b)
 {
 	return a->pids == b->pids && a->cgroup == b->cgroup && a->by_user == b->by_user &&
 	       (!a->by_user || a->uid == b->uid) && strcmp(a->text, b->text) == 0 &&
-	       (!*a->text || a->cmdline == b->cmdline);
+	       (!*a->text || (a->cmdline == b->cmdline && a->row_name == b->row_name));
 }

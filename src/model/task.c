@@ -6,7 +6,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-struct task task_fields(const struct task *task)
+struct task task_fields(struct task *task)
 {
 	return (struct task){ .pid = task->pid,
 			      .ppid = task->ppid,
@@ -16,12 +16,16 @@ struct task task_fields(const struct task *task)
 			      .command = task->command,
 			      .user = task->user,
 			      .cmdline = task->cmdline,
-			      .cgroup = task->cgroup };
+			      .cgroup = task->cgroup,
+			      .cmdline_owner = task->cmdline_owner ? task->cmdline_owner : task };
 }
 
 struct task *task_new(const struct task *fields)
 {
-	const char *texts[] = { fields->command, fields->user, fields->cmdline, fields->cgroup };
+	struct task *owner = fields->cmdline_owner;
+	bool shared = fields->cmdline && owner && fields->cmdline == owner->cmdline;
+	const char *texts[] = { fields->command, fields->user, shared ? NULL : fields->cmdline,
+				fields->cgroup };
 	size_t size = sizeof(struct task);
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
@@ -38,11 +42,12 @@ struct task *task_new(const struct task *fields)
 			next += length;
 		}
 	}
-	*task = task_fields(fields);
+	*task = *fields;
 	task->references = 1;
 	task->command = texts[0] ? texts[0] : "";
 	task->user = texts[1] ? texts[1] : "";
-	task->cmdline = texts[2];
+	task->cmdline = shared ? fields->cmdline : texts[2];
+	task->cmdline_owner = shared ? task_ref(owner) : NULL;
 	task->cgroup = texts[3];
 	return task;
 }
@@ -55,8 +60,10 @@ struct task *task_ref(struct task *task)
 
 void task_unref(struct task *task)
 {
-	if (task && --task->references == 0)
-		free(task);
+	if (!task || --task->references)
+		return;
+	task_unref(task->cmdline_owner);
+	free(task);
 }
 
 const char *task_title(const struct task *task, bool cmdline)

@@ -36,30 +36,37 @@ static struct task_entry *find_entry(const struct process_table *table,
 	return NULL;
 }
 
-/* A task that /proc never showed has only what the BPF program noted. `cgroups` may be NULL. */
-static void name_untracked(const struct process_table *table, struct cgroups *cgroups,
-			   const struct accounting_identity *who, struct row *row)
+/*
+ * Names a row from what the BPF program noted. `known` is the task or its process, if /proc ever
+ * showed it. That and `cgroups` may be NULL.
+ */
+static void name_from_bpf(const struct process_table *table, struct cgroups *cgroups,
+			  const struct accounting_identity *who, const struct task_entry *known,
+			  struct row *row)
 {
-	const struct task_entry *process =
-		who->tid ? process_table_find(table, (pid_t)who->pid) : NULL;
-	const char *cgroup = cgroups ? cgroups_path(cgroups, who->cgroup2, who->cgroup1) : NULL;
+	const struct task_entry *relative =
+		known ? known : process_table_find(table, (pid_t)who->ppid);
+	struct task fields = known ? task_fields(known->task) : (struct task){ 0 };
+	char *cgroup =
+		cgroups ? cgroups_path(cgroups, who, relative ? relative->task->cgroup : NULL)
+			: NULL;
 	char name[sizeof(who->name) + 1] = "";
 
 	memcpy(name, who->name, sizeof(who->name));
+	fields.pid = (pid_t)who->pid;
+	fields.tid = (pid_t)who->tid;
+	fields.ppid = (pid_t)who->ppid;
+	fields.uid = who->uid;
+	fields.start_ns = start_of(who);
+	fields.command = name;
+	fields.user = procinfo_user_name(who->uid);
+	fields.cgroup = cgroup ? cgroup : fields.cgroup;
 
-	struct task *task =
-		task_new(&(struct task){ .pid = (pid_t)who->pid,
-					 .tid = (pid_t)who->tid,
-					 .ppid = (pid_t)who->ppid,
-					 .uid = who->uid,
-					 .start_ns = start_of(who),
-					 .command = name,
-					 .user = procinfo_user_name(who->uid),
-					 .cmdline = process ? process->task->cmdline : NULL,
-					 .cgroup = cgroup });
+	struct task *task = task_new(&fields);
 
 	row_set_task(row, task);
 	task_unref(task);
+	free(cgroup);
 	row->exited = who->exited;
 	row->state = who->exited ? 'X' : 'R';
 	row->stale = !who->exited;
@@ -77,15 +84,24 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 		struct task_entry *entry = find_entry(table, &task->who, &listed);
 
 		if (!entry) {
-			name_untracked(table, cgroups, &task->who, task->row);
+			name_from_bpf(table, cgroups, &task->who,
+				      task->who.tid
+					      ? process_table_find(table, (pid_t)task->who.pid)
+					      : NULL,
+				      task->row);
 			interval->tasks[untracked++].row = task->row;
 			continue;
 		}
 		entry->bpf_row = task->row;
-		/* It may have called exec since /proc was read, and it can't be read again. */
+		/* It may have called exec or moved since /proc was read, and can't be read again.
+		 */
 		if (task->who.exited) {
-			name_untracked(table, cgroups, &task->who, task->row);
-			task_entry_set_last_name(entry, task->row->task->command);
+			name_from_bpf(table, cgroups, &task->who, entry, task->row);
+
+			struct task last = task_fields(task->row->task);
+
+			task_entry_set_task(entry, &last);
+			task_entry_mark_gone(entry);
 		}
 	}
 	interval->count = untracked;

@@ -213,6 +213,11 @@ void cpu_counters_free(struct cpu_counters *self)
 	free(self);
 }
 
+struct accounting *cpu_counters_accounting(const struct cpu_counters *self)
+{
+	return self->accounting;
+}
+
 /*
  * A CPU's groups see only the time on their own core type, where a task's groups see all of it.
  * Stores the share of the time on each type, and returns the time on all.

@@ -179,6 +179,7 @@ static struct frame *end_interval(struct percpu *self)
 	frame->whole_machine = true;
 	read_counter_set(self, &self->shown, frame, &interval);
 	refresh_discover(&refresh);
+	self->cgroups.accounting = cpu_counters_accounting(self->shown.cpus);
 	bpf_rows_add(&refresh, &interval, &self->cgroups, &self->request);
 	frame_finish(frame);
 	if (self->first.plan)

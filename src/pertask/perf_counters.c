@@ -193,6 +193,12 @@ bool perf_counters_read(struct perf_counters *counters, const struct process_clo
 		return false;
 	}
 
+	/* A thread that calls exec takes over the leader's clock, but not its counters. */
+	if (only_one && memcmp(now, last, words * sizeof(*now)) == 0) {
+		free(now);
+		return perf_counters_read(counters, NULL, row, cpu_ns);
+	}
+
 	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
 
 	/* Subtract, as PERF_EVENT_IOC_RESET clears neither the times nor exited threads' counts. */

@@ -25,8 +25,11 @@ static bool poll_clock(struct task_entry *entry, uint64_t *cpu_ns)
 
 	if (!result && *cpu_ns == entry->cpu_ns && !task_is_new(entry) && !entry->unknown_rows)
 		return entry->life == LIFE_ZOMBIE;
-	/* A clock that has gone back belongs to another task, which has reused the id. */
-	if (result == -ESRCH || (!result && *cpu_ns < entry->cpu_ns))
+	/*
+	 * A clock that has gone back belongs to another task, which has reused the id. A leader's
+	 * id passes to another thread of the same process; see follow_exec().
+	 */
+	if (result == -ESRCH || (!result && *cpu_ns < entry->cpu_ns && entry->tid != entry->pid))
 		task_entry_mark_gone(entry);
 	/* After a failed read, the next one spans two intervals. */
 	if (result && !task_is_gone(entry))
@@ -40,16 +43,18 @@ static bool poll_clock(struct task_entry *entry, uint64_t *cpu_ns)
 static void use_counted_time(const struct task_entry *entry, struct row *row)
 {
 	row->cpu_ns = entry->counters->seen_ns;
-	row->cpu_unknown = !entry->counters->attachment.perf;
+	row->cpu_unknown = !entry->counters->attachment.perf || (row->partial && !row->cpu_ns);
+	row->cpu_lower_bound = row->partial;
 }
 
-static void read_task(const struct reader *reader, struct task_entry *entry, uint64_t cpu_ns)
+/* Returns the row, which belongs to the frame. */
+static struct row *read_task(const struct reader *reader, struct task_entry *entry, uint64_t cpu_ns)
 {
 	struct task_counters *counters = budget_counters_of(reader->budget, entry);
 	struct row *row = refresh_new_row(reader->refresh, entry, STATUS_OK);
 
 	row->ran = true;
-	row->cpu_ns = cpu_ns - entry->cpu_ns;
+	row->cpu_ns = subtract_capped(cpu_ns, entry->cpu_ns);
 	row->cpu_unknown = entry->unknown_rows;
 	if (entry->unknown_rows)
 		task_counters_drop_proc(counters);
@@ -60,6 +65,45 @@ static void read_task(const struct reader *reader, struct task_entry *entry, uin
 	refresh_note_run(reader->refresh, entry, cpu_ns);
 	row->stale = entry->stale;
 	refresh_add_row(reader->refresh, entry, row);
+	return row;
+}
+
+/*
+ * A thread that calls exec takes over the leader's id and start time, but keeps its own clock and
+ * counters. So after an exec the leader's clock may be another thread's, and its counters dead.
+ */
+static void follow_exec(const struct reader *reader, const struct task_entry *process,
+			struct task_entry *leader, uint64_t cpu_ns)
+{
+	bool replaced = process->thread_count > 1 || cpu_ns < leader->cpu_ns;
+
+	if (replaced)
+		task_counters_drop_proc(budget_counters_of(reader->budget, leader));
+
+	struct row *row = read_task(reader, leader, cpu_ns);
+
+	if (replaced || task_counters_missed_time(leader->counters)) {
+		use_counted_time(leader, row);
+		row->cpu_lower_bound = true;
+		task_counters_mark_incomplete(leader->counters, row);
+	}
+	leader->details.stack = process->details.stack;
+	if (leader->counters->attachment.perf)
+		budget_detach(reader->budget, leader, STATUS_PENDING);
+}
+
+static void read_thread(const struct reader *reader, const struct task_entry *process,
+			struct task_entry *thread)
+{
+	uint64_t cpu_ns, before = thread->details.stack, now = process->details.stack;
+
+	if (!poll_clock(thread, &cpu_ns))
+		add_idle_row(reader, thread);
+	else if (thread->tid == thread->pid &&
+		 (cpu_ns < thread->cpu_ns || (before && now && before != now)))
+		follow_exec(reader, process, thread, cpu_ns);
+	else
+		read_task(reader, thread, cpu_ns);
 }
 
 static void read_threads(const struct reader *reader, struct task_entry *process, bool ran)
@@ -71,7 +115,6 @@ static void read_threads(const struct reader *reader, struct task_entry *process
 		task_entry_list_threads(process);
 	for (size_t i = 0; i < process->thread_count; i++) {
 		struct task_entry *thread = process->threads[i];
-		uint64_t cpu_ns;
 
 		if (task_is_gone(process))
 			task_entry_mark_gone(thread);
@@ -79,8 +122,8 @@ static void read_threads(const struct reader *reader, struct task_entry *process
 			thread->unknown_rows = 1;
 		if (task_is_reported(thread))
 			continue;
-		if (ran && poll_clock(thread, &cpu_ns))
-			read_task(reader, thread, cpu_ns);
+		if (ran)
+			read_thread(reader, process, thread);
 		else
 			add_idle_row(reader, thread);
 	}
@@ -107,7 +150,7 @@ static void read_process(const struct reader *reader, struct task_entry *process
 		if (process->selected || !table->root || process->in_tree)
 			process_table_refresh(table, process);
 	}
-	if (process->selected)
+	if (process->selected && reader->refresh->frame->threads)
 		read_threads(reader, process, ran);
 }
 
@@ -137,7 +180,7 @@ void read_tasks_check(struct descriptor_budget *budget, struct task_entry *entry
 		 (!check_threads(entry, row) ||
 		  !task_counters_check_alive(entry->counters, entry, row)))
 		budget_detach(budget, entry, STATUS_PENDING);
-	entry->renamed = entry->new_owner = false;
+	entry->new_program = entry->new_owner = false;
 }
 
 static void read_details(const struct reader *reader, const struct request *request)

@@ -67,7 +67,7 @@ void task_counters_attach(struct task_counters *counters, struct task_entry *ent
 
 	counters->attachment = attach_task(counters->plan, &target);
 	counters->denied_as = entry->task;
-	counters->froze = entry->renamed = entry->new_owner = false;
+	counters->froze = entry->new_program = entry->new_owner = false;
 	if (!counters->attachment.perf)
 		return;
 	/*
@@ -182,16 +182,16 @@ bool task_counters_missed_time(const struct task_counters *counters)
 bool task_counters_check_alive(struct task_counters *counters, const struct task_entry *entry,
 			       struct row *row)
 {
-	bool renamed = entry->renamed;
+	bool new_program = entry->new_program;
 	if (!task_counters_missed_time(counters) &&
-	    !(renamed && entry->new_owner && counters->seen_ns))
+	    !(new_program && entry->new_owner && counters->seen_ns))
 		return true;
 	if (counters->seen_ns) {
-		if (renamed)
+		if (new_program)
 			mark_counted(counters, row, STATUS_OK, CAVEAT_DETACHED);
-		return !renamed;
+		return !new_program;
 	}
-	if (renamed || counters->froze || counters->unseen_ns > TICK_SLACK_NS) {
+	if (new_program || counters->froze || counters->unseen_ns > TICK_SLACK_NS) {
 		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
 		return false;
 	}
@@ -199,4 +199,11 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 	counters->froze = true;
 	row->ran = counters->plan->proc_mask || row->partial;
 	return true;
+}
+
+void task_counters_mark_incomplete(const struct task_counters *counters, struct row *row)
+{
+	if (counters->attachment.perf)
+		mark_counted(counters, row, counters->seen_ns ? STATUS_OK : STATUS_LOST,
+			     CAVEAT_THREADS);
 }

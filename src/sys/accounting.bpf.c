@@ -21,12 +21,20 @@ struct pid {
 };
 struct kernfs_node {
 	__u64 id;
-};
-struct cgroup {
-	struct kernfs_node *kn;
+	const char *name;
 };
 struct cgroup_subsys_state {
 	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+struct cgroup_root {
+	unsigned subsys_mask;
+	int hierarchy_id;
+};
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+	struct cgroup_root *root;
 };
 struct css_set {
 	struct cgroup_subsys_state *subsys[1];
@@ -97,6 +105,14 @@ struct {
 	__type(key, struct accounting_key);
 	__type(value, struct exit_record);
 } exit_records SEC(".maps");
+
+/* A service can start and end between two refreshes, and its cgroup's name goes with it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 8192);
+	__type(key, struct accounting_cgroup_key);
+	__type(value, struct accounting_removed_cgroup);
+} removed_cgroups SEC(".maps");
 
 static __always_inline struct upid *number_at(struct pid *pid, __u64 level)
 {
@@ -290,6 +306,31 @@ int on_exit(void)
 	read_identity(task, owner_of(task, &exit_record.key), &exit_record.who);
 	exit_record.who.exited = settings.by_thread || !BPF_CORE_READ(task, signal, live.counter);
 	bpf_map_update_elem(&exit_records, &key, &exit_record, BPF_ANY);
+	return 0;
+}
+
+static __always_inline int has_cpuacct(struct cgroup *cgroup)
+{
+	return bpf_core_enum_value_exists(enum cgroup_subsys_id, cpuacct_cgrp_id) &&
+	       BPF_CORE_READ(cgroup, root, subsys_mask) >>
+			       bpf_core_enum_value(enum cgroup_subsys_id, cpuacct_cgrp_id) &
+		       1;
+}
+
+SEC("raw_tp/cgroup_rmdir")
+int on_rmdir(struct bpf_raw_tracepoint_args *context)
+{
+	struct cgroup *cgroup = (void *)context->args[0];
+	struct accounting_cgroup_key key = { BPF_CORE_READ(cgroup, root, hierarchy_id) != 0,
+					     BPF_CORE_READ(cgroup, kn, id) };
+	struct accounting_removed_cgroup removed = { .parent = BPF_CORE_READ(cgroup, self.parent,
+									     cgroup, kn, id) };
+
+	if (key.v1 && !has_cpuacct(cgroup))
+		return 0;
+	bpf_probe_read_kernel_str(removed.name, sizeof(removed.name),
+				  BPF_CORE_READ(cgroup, kn, name));
+	bpf_map_update_elem(&removed_cgroups, &key, &removed, BPF_ANY);
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "pmtop/base/text.h"
 #include "pmtop/sys/privilege.h"
 
 #define BATCH 256
@@ -22,8 +23,8 @@ extern const unsigned long accounting_object_size;
 
 struct accounting {
 	struct bpf_object *object;
-	struct bpf_link *links[2];
-	int events, cpus, tasks[2], command;
+	struct bpf_link *links[3];
+	int events, cpus, tasks[2], removed_cgroups, command;
 	size_t counters, task_size;
 	char *batch;
 };
@@ -73,6 +74,7 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 		return result;
 	accounting->events = bpf_map__fd(map_named(accounting, "events"));
 	accounting->cpus = bpf_map__fd(map_named(accounting, "cpus"));
+	accounting->removed_cgroups = bpf_map__fd(map_named(accounting, "removed_cgroups"));
 	accounting->tasks[0] = bpf_map__fd(sides[0]);
 	accounting->tasks[1] = bpf_map__fd(sides[1]);
 	accounting->command =
@@ -142,14 +144,15 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 
 bool accounting_attach(struct accounting *accounting, struct error *error)
 {
-	static const char *const programs[] = { "on_exit", "on_switch" };
+	static const char *const programs[] = { "on_exit", "on_rmdir", "on_switch" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
 		privilege_raise();
 		accounting->links[i] = bpf_program__attach(
 			bpf_object__find_program_by_name(accounting->object, programs[i]));
 		privilege_lower();
-		if (!accounting->links[i])
+		/* A kernel without cgroups lacks that tracepoint. */
+		if (!accounting->links[i] && !text_equal(programs[i], "on_rmdir"))
 			return explain_failure(-errno, error);
 	}
 	return true;
@@ -217,6 +220,19 @@ int accounting_drain(struct accounting *accounting, unsigned side,
 	return result == -ENOENT ? 0 : result;
 }
 
+bool accounting_find_removed_cgroup(struct accounting *accounting, bool v1, uint64_t id,
+				    struct accounting_removed_cgroup *cgroup)
+{
+	struct accounting_cgroup_key key = { v1, id };
+
+	privilege_raise();
+
+	int result = bpf_map_lookup_elem(accounting->removed_cgroups, &key, cgroup);
+
+	privilege_lower();
+	return result == 0;
+}
+
 #else
 
 bool accounting_available(struct error *error)
@@ -260,6 +276,13 @@ int accounting_drain(UNUSED struct accounting *accounting, UNUSED unsigned side,
 		     UNUSED void *context)
 {
 	return -ENOSYS;
+}
+
+bool accounting_find_removed_cgroup(UNUSED struct accounting *accounting, UNUSED bool v1,
+				    UNUSED uint64_t id,
+				    UNUSED struct accounting_removed_cgroup *cgroup)
+{
+	return false;
 }
 
 #endif

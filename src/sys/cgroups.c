@@ -2,15 +2,17 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <mntent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/cgroup_mounts.h"
 
-#define NAMES_MAX 65536 /* removed cgroups are remembered until there are this many */
+#define ROOT_ID 1
 
 struct cgroup_name {
 	uint64_t key[2]; /* 1 for cgroup v1 or 0 for v2, then the cgroup's id */
@@ -29,106 +31,89 @@ static const char *find(const struct cgroups *cgroups, bool v1, uint64_t id)
 }
 
 /* A cgroup's id is its folder's inode number. */
-static void walk(struct cgroups *cgroups, bool v1, char path[PATH_MAX], size_t root)
+static void walk(struct cgroups *cgroups, const struct cgroup_mount *mount, char path[PATH_MAX])
 {
+	char folder[PATH_MAX];
 	size_t length = strlen(path);
 	struct stat status;
 
-	if (stat(path, &status) == 0 && !find(cgroups, v1, status.st_ino)) {
-		struct cgroup_name *name = xcalloc(1, sizeof(*name) + length - root + 2);
+	if (!cgroup_mount_locate(mount, path, folder) || stat(folder, &status))
+		return;
 
-		name->key[0] = v1;
-		name->key[1] = status.st_ino;
-		text_copy(name->path, length - root + 2, length > root ? path + root : "/");
-		HASH_ADD(hh, cgroups->names, key, sizeof(name->key), name);
-	}
+	struct cgroup_name *name = xcalloc(1, sizeof(*name) + length + 1);
+	DIR *directory = opendir(folder);
 
-	DIR *folder = opendir(path);
-
-	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+	name->key[0] = mount->options != NULL;
+	name->key[1] = status.st_ino;
+	text_copy(name->path, length + 1, path);
+	HASH_ADD(hh, cgroups->names, key, sizeof(name->key), name);
+	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
 		if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") ||
 		    text_equal(entry->d_name, "..") ||
 		    length + strlen(entry->d_name) + 2 > PATH_MAX)
 			continue;
-		text_append(path, PATH_MAX, "/%s", entry->d_name);
-		walk(cgroups, v1, path, root);
+		text_append(path, PATH_MAX, "%s%s", length > 1 ? "/" : "", entry->d_name);
+		walk(cgroups, mount, path);
 		path[length] = '\0';
 	}
-	if (folder)
-		closedir(folder);
+	if (directory)
+		closedir(directory);
 }
 
-struct mounts {
-	FILE *file;
-	struct mntent entry;
-	char storage[2 * PATH_MAX];
-};
-
-static bool next_mount(struct mounts *mounts)
-{
-	if (!mounts->file)
-		mounts->file = setmntent("/proc/self/mounts", "re");
-	while (mounts->file &&
-	       getmntent_r(mounts->file, &mounts->entry, mounts->storage, sizeof(mounts->storage)))
-		if (text_starts(mounts->entry.mnt_type, "cgroup"))
-			return true;
-	if (mounts->file)
-		endmntent(mounts->file);
-	return false;
-}
-
+/* Starts over, so that the table holds only the cgroups that exist. */
 static void search(struct cgroups *cgroups)
 {
+	const struct cgroup_mount *mounts[] = { cgroup_mount_find(NULL),
+						cgroup_mount_find("cpuacct") };
 	char path[PATH_MAX];
 
-	if (HASH_COUNT(cgroups->names) > NAMES_MAX)
-		cgroups_free(cgroups);
+	cgroups_free(cgroups);
 	cgroups->fresh = true;
-	for (struct mounts mounts = { 0 }; next_mount(&mounts);) {
-		bool v1 = text_equal(mounts.entry.mnt_type, "cgroup");
-
-		text_copy(path, sizeof(path), mounts.entry.mnt_dir);
-		if (!v1 || hasmntopt(&mounts.entry, "cpuacct"))
-			walk(cgroups, v1, path, strlen(path));
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
+		if (mounts[i]) {
+			text_copy(path, sizeof(path), mounts[i]->top);
+			walk(cgroups, mounts[i], path);
+		}
 	}
 }
 
-const char *cgroups_path(struct cgroups *cgroups, uint64_t unified_id, uint64_t cpuacct_id)
+static char *path_of(struct cgroups *cgroups, bool v1, uint64_t id)
 {
-	const uint64_t root_id = 1;
-	bool v1 = unified_id <= root_id && cpuacct_id > root_id;
-	uint64_t id = v1 ? cpuacct_id : unified_id;
+	const char *known = id <= ROOT_ID ? "/" : find(cgroups, v1, id);
+	struct accounting_removed_cgroup removed;
 
-	if (!find(cgroups, v1, id) && !cgroups->fresh && id > root_id)
-		search(cgroups);
-	return id > root_id ? find(cgroups, v1, id) : "/";
+	if (known)
+		return xstrdup(known);
+	if (accounting_find_removed_cgroup(cgroups->accounting, v1, id, &removed)) {
+		char *parent = path_of(cgroups, v1, removed.parent);
+		char *path =
+			parent ? xasprintf("%s/%s", parent[1] ? parent : "", removed.name) : NULL;
+
+		free(parent);
+		return path;
+	}
+	if (cgroups->fresh)
+		return NULL;
+	search(cgroups);
+	return path_of(cgroups, v1, id);
+}
+
+char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *who,
+		   const char *earlier)
+{
+	char *unified = path_of(cgroups, false, who->cgroup2),
+	     *cpuacct = path_of(cgroups, true, who->cgroup1);
+	/* BPF doesn't see systemd's own v1 hierarchy, which matters only where there is no v2. */
+	const char *chosen = cgroup_choose(&(struct cgroup_paths){
+		unified, cpuacct, cgroup_mount_find(NULL) ? NULL : earlier });
+	char *path = (unified && cpuacct) || chosen[1] ? xstrdup(chosen) : NULL;
+
+	free(unified);
+	free(cpuacct);
+	return path;
 }
 
 void cgroups_free(struct cgroups *cgroups)
 {
 	HASH_FREE(cgroups->names);
-}
-
-bool cgroups_resolve(const char *given, char *out, size_t size)
-{
-	char path[2 * PATH_MAX];
-	struct stat status;
-	bool found = false;
-
-	snprintf(out, size, "/%s", given + strspn(given, "/"));
-	for (struct mounts mounts = { 0 }; next_mount(&mounts);) {
-		const char *folder = mounts.entry.mnt_dir;
-		const char *rest = text_starts(given, folder) && strchr("/", given[strlen(folder)])
-					   ? given + strlen(folder)
-					   : given;
-
-		snprintf(path, sizeof(path), "%s/%s", folder, rest);
-		if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-			snprintf(out, size, "/%s", rest + strspn(rest, "/"));
-			found = true;
-		}
-	}
-	while (out[1] && text_ends(out, "/"))
-		out[strlen(out) - 1] = '\0';
-	return found;
 }

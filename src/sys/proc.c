@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/pseudofile.h"
@@ -118,11 +120,14 @@ static int parse_stat(char *text, struct proc_stat *stat)
 		MINFLT = 10,
 		CMINFLT,
 		MAJFLT,
+		CUTIME = 16,
+		CSTIME,
 		THREADS = 20,
 		START = 22,
-		RSS = 24
+		RSS = 24,
+		STACK = 28
 	};
-	uint64_t field[RSS + 1];
+	uint64_t field[STACK + 1];
 
 	char *name = strchr(text, '(');
 	char *rest = strrchr(text, ')');
@@ -134,11 +139,13 @@ static int parse_stat(char *text, struct proc_stat *stat)
 	text_clean(stat->name);
 	stat->state = rest[2];
 	rest += 3;
-	for (int i = PPID; i <= RSS; i++)
+	for (int i = PPID; i <= STACK; i++)
 		field[i] = strtoull(rest, &rest, 10);
 	stat->ppid = (pid_t)field[PPID];
 	stat->minor_faults = field[MINFLT];
 	stat->child_faults = field[CMINFLT];
+	stat->child_cpu_ns = ticks_to_ns(field[CUTIME] + field[CSTIME]);
+	stat->stack = field[STACK];
 	stat->major_faults = field[MAJFLT];
 	stat->threads = (size_t)field[THREADS];
 	stat->start_ns = proc_start_from_ticks(field[START]);
@@ -248,6 +255,32 @@ int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
 	sched->migrations = count_of(text, "\nse.nr_migrations");
 	sched->threads = (size_t)count_of(text, "#threads");
 	return 0;
+}
+
+char *proc_cgroup(pid_t pid, pid_t tid)
+{
+	char text[16 * PATH_MAX], *rest = text; /* a line for each hierarchy: ID:CONTROLLERS:PATH */
+	struct cgroup_paths paths = { 0 };
+
+	if (read_task_file(pid, tid, "cgroup", text, sizeof(text), NULL))
+		return NULL;
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		strsep(&line, ":");
+
+		const char *controllers = strsep(&line, ":");
+
+		if (!line || *line != '/')
+			continue;
+		if (text_ends(line, " (deleted)"))
+			line[strlen(line) - strlen(" (deleted)")] = '\0';
+		if (!*controllers)
+			paths.unified = line;
+		else if (strstr(controllers, "cpuacct"))
+			paths.cpuacct = line;
+		else if (strstr(controllers, "name=systemd"))
+			paths.systemd = line;
+	}
+	return text_clean(xstrdup(cgroup_choose(&paths)));
 }
 
 bool proc_has_migrations(void)

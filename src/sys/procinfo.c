@@ -28,32 +28,11 @@ enum {
 	START,
 	RSS,
 	THREADS,
-	CMDLINE,
-	CGROUP,
 	ITEM_COUNT
 };
 
-/* Returns the cgroup v2 path or, if that is only the root, the path in a v1 hierarchy. */
-static char *choose_cgroup(char **lines)
-{
-	static const char *const hierarchies[] = { "0::", "cpuacct", "name=systemd" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(hierarchies); i++) {
-		for (char **line = lines; line && *line; line++) {
-			const char *name = strstr(*line, hierarchies[i]);
-			const char *path = strstr(*line, ":/");
-
-			if (name && path && name < path && path[2])
-				return xstrdup(path + 1);
-		}
-	}
-	return xstrdup("/");
-}
-
 static void report(const struct procinfo_query *query, const struct pids_stack *stack)
 {
-	char *cmdline = query->cmdline ? text_clean(xstrdup(VALUE(CMDLINE, str))) : NULL;
-	char *cgroup = query->cgroup ? text_clean(choose_cgroup(VALUE(CGROUP, strv))) : NULL;
 	struct procinfo info = {
 		.pid = VALUE(PID, s_int),
 		.uid = VALUE(UID, u_int),
@@ -62,15 +41,12 @@ static void report(const struct procinfo_query *query, const struct pids_stack *
 			  .start_ns = proc_start_from_ticks(VALUE(START, ull_int)),
 			  .rss_bytes = (uint64_t)VALUE(RSS, ul_int) * 1024,
 			  .threads = (size_t)VALUE(THREADS, s_int) },
-		.cmdline = cmdline,
-		.cgroup = cgroup,
+
 	};
 
 	text_copy(info.stat.name, sizeof(info.stat.name), VALUE(NAME, str));
 	text_clean(info.stat.name);
 	query->found(&info, query->context);
-	free(cmdline);
-	free(cgroup);
 }
 
 static int read_selected(const struct procinfo_query *query, struct pids_info *library)
@@ -117,16 +93,9 @@ int procinfo_read(const struct procinfo_query *query)
 {
 	struct pids_info *library = NULL;
 	enum pids_item items[ITEM_COUNT] = {
-		[PID] = PIDS_ID_PID,
-		[UID] = PIDS_ID_EUID,
-		[NAME] = PIDS_CMD,
-		[STATE] = PIDS_STATE,
-		[PPID] = PIDS_ID_PPID,
-		[START] = PIDS_TICS_BEGAN,
-		[RSS] = PIDS_MEM_RES,
-		[THREADS] = PIDS_NLWP,
-		[CMDLINE] = query->cmdline ? PIDS_CMDLINE : PIDS_noop,
-		[CGROUP] = query->cgroup ? PIDS_CGROUP_V : PIDS_noop,
+		[PID] = PIDS_ID_PID,  [UID] = PIDS_ID_EUID,  [NAME] = PIDS_CMD,
+		[STATE] = PIDS_STATE, [PPID] = PIDS_ID_PPID, [START] = PIDS_TICS_BEGAN,
+		[RSS] = PIDS_MEM_RES, [THREADS] = PIDS_NLWP,
 	};
 
 	force_utf8_escaping();

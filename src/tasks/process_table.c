@@ -1,11 +1,14 @@
 #include "pmtop/tasks/process_table.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/cmdlines.h"
 
 /*
  * List all of /proc once in this many discoveries, because checkpoint and restore gives out PIDs
@@ -82,23 +85,30 @@ static void select_one(const struct process_table *table, struct task_entry *ent
 	entry->selected = selected;
 }
 
+/* The processes that one call to libproc2 has described. */
+struct batch {
+	struct process_table *table;
+	struct task_entry **entries;
+	size_t count;
+};
+
 static void add_or_update(const struct procinfo *info, void *context)
 {
-	struct process_table *table = context;
+	struct batch *batch = context;
+	struct process_table *table = batch->table;
 	struct task_entry *entry = process_table_find(table, info->pid);
-	struct task fields = { .pid = info->pid,
-			       .ppid = info->stat.ppid,
-			       .uid = info->uid,
-			       .start_ns = info->stat.start_ns,
-			       .command = info->stat.name,
-			       .user = procinfo_user_name(info->uid),
-			       .cmdline = info->cmdline,
-			       .cgroup = info->cgroup };
+	bool known = entry && entry->task->start_ns == info->stat.start_ns;
+	struct task fields =
+		known ? task_fields(entry->task)
+		      : (struct task){ .pid = info->pid, .start_ns = info->stat.start_ns };
 
-	if (entry && entry->task->start_ns == fields.start_ns) {
-		if (info->stat.state != 'Z')
-			task_entry_set_task(entry, &fields);
-		select_one(table, entry);
+	fields.ppid = info->stat.ppid;
+	fields.uid = info->uid;
+	fields.command = info->stat.name;
+	fields.user = procinfo_user_name(info->uid);
+	if (known) {
+		task_entry_set_task(entry, &fields);
+		APPEND(batch->entries, batch->count, entry);
 		return;
 	}
 	if (entry)
@@ -117,7 +127,7 @@ static void add_or_update(const struct procinfo *info, void *context)
 		table->reaper = fields.ppid;
 	if (!task_is_new(entry))
 		proc_cpu_time(entry->pid, 0, &entry->cpu_ns);
-	select_one(table, entry);
+	APPEND(batch->entries, batch->count, entry);
 
 	size_t index = index_after(table, entry->pid);
 
@@ -127,10 +137,81 @@ static void add_or_update(const struct procinfo *info, void *context)
 	table->items[index] = entry;
 }
 
+/* cgroup v1 shows every exiting task in the root, so then the parent's cgroup is the best guess. */
+static void read_cgroup(const struct process_table *table, struct task_entry *entry)
+{
+	struct task fields = task_fields(entry->task);
+	char *cgroup = proc_cgroup(entry->pid, entry->details.live_tid);
+
+	if (cgroup && !text_equal(cgroup, fields.cgroup)) {
+		const struct task_entry *parent = process_table_find(table, fields.ppid);
+		struct proc_stat stat;
+		/* An exiting task has no memory left. Nor has a kernel thread, but its parent is in
+		 * the root. */
+		bool hidden =
+			text_equal(cgroup, "/") &&
+			(fields.cgroup ||
+			 (parent && parent->task->cgroup && parent->task->cgroup[1])) &&
+			(proc_stat(entry->pid, entry->details.live_tid, &stat) || !stat.rss_bytes);
+
+		if (!hidden)
+			fields.cgroup = cgroup;
+		else if (!fields.cgroup)
+			fields.cgroup = parent->task->cgroup;
+		task_entry_set_task(entry, &fields);
+	}
+	free(cgroup);
+}
+
+/* A task that has none is shown as in ps, unless it had one before. */
+static void set_cmdline(struct task_entry *entry, char *cmdline)
+{
+	struct task fields = task_fields(entry->task);
+	char name[PROC_NAME_MAX + 16];
+
+	snprintf(name, sizeof(name), "[%s]%s", fields.command,
+		 task_has_exited(entry) ? " <defunct>" : "");
+	if (*cmdline)
+		fields.cmdline = text_clean(cmdline);
+	else if (!fields.cmdline || *fields.cmdline == '[')
+		fields.cmdline = name;
+	task_entry_set_task(entry, &fields);
+}
+
+static void read_cmdlines(const struct batch *batch)
+{
+	struct cmdline *cmdlines = xcalloc(batch->count, sizeof(*cmdlines));
+
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct task_entry *entry = batch->entries[i];
+
+		cmdlines[i].pid = entry->details.live_tid ? entry->details.live_tid : entry->pid;
+	}
+	cmdlines_read(cmdlines, batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		if (cmdlines[i].text)
+			set_cmdline(batch->entries[i], cmdlines[i].text);
+		else
+			batch->entries[i]->reread_due = true;
+		free(cmdlines[i].text);
+	}
+	free(cmdlines);
+}
+
 static int read_processes(struct process_table *table, const pid_t *pids, size_t count)
 {
-	return procinfo_read(&(struct procinfo_query){ pids, count, table->cmdline, table->cgroup,
-						       add_or_update, table });
+	struct batch batch = { .table = table };
+	int result = procinfo_read(&(struct procinfo_query){ pids, count, add_or_update, &batch });
+
+	if (table->cmdline)
+		read_cmdlines(&batch);
+	for (size_t i = 0; i < batch.count; i++) {
+		if (table->cgroup)
+			read_cgroup(table, batch.entries[i]);
+		select_one(table, batch.entries[i]);
+	}
+	free(batch.entries);
+	return result;
 }
 
 /* With -p or a launched command, nothing else that exists at the start is ever wanted. */
@@ -156,7 +237,7 @@ bool process_table_configure(struct process_table *table, const struct request *
 	table->selection = request->selection;
 	table->cmdline = request->cmdline;
 	table->cgroup = request->cgroup;
-	table->follow_cgroup = request->follow_cgroup;
+
 	if (!table->listed) {
 		if (!proc_usable())
 			return error_fail(error, "/proc is missing, or is another PID namespace's; "
@@ -284,9 +365,13 @@ void process_table_refresh(struct process_table *table, struct task_entry *entry
 	if (entry->tid)
 		return;
 	/* A new process is often about to exec, or to move to its cgroup. */
-	if (changed || (!task_has_exited(entry) && (table->cmdline || table->cgroup) &&
-			(entry->reread_due || table->follow_cgroup)))
+	if (changed ||
+	    (!task_has_exited(entry) && (table->cmdline || table->cgroup) && entry->reread_due)) {
 		mark_dirty(table, entry);
+	} else if (table->cgroup && !task_is_gone(entry)) {
+		read_cgroup(table, entry);
+		select_one(table, entry);
+	}
 	entry->reread_due = task_is_new(entry);
 }
 

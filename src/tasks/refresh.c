@@ -56,7 +56,7 @@ void refresh_add_idle_row(struct refresh *refresh, struct task_entry *entry)
 
 void refresh_note_run(const struct refresh *refresh, struct task_entry *entry, uint64_t cpu_ns)
 {
-	entry->last_used_ns = cpu_ns - entry->cpu_ns;
+	entry->last_used_ns = subtract_capped(cpu_ns, entry->cpu_ns);
 	entry->last_ran = refresh->table->round;
 	entry->cpu_ns = cpu_ns;
 	entry->stale = !task_is_gone(entry);

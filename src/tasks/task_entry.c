@@ -37,6 +37,32 @@ void task_entry_advance(struct task_entry *entry, enum life_event event)
 	entry->life = transitions[entry->life][event];
 }
 
+/*
+ * When a leader exits before the other threads, /proc shows the process as a zombie of root's, with
+ * no memory. Takes those details from a live thread instead.
+ */
+static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *stat)
+{
+	struct proc_stat thread;
+	struct pids tids;
+
+	entry->details.live_tid = 0;
+	if (entry->tid || stat->state != 'Z' || stat->threads <= 1 ||
+	    proc_threads(entry->pid, &tids))
+		return;
+	for (size_t i = 0; i < tids.count && !entry->details.live_tid; i++) {
+		if (proc_stat(entry->pid, tids.items[i], &thread) || thread.state == 'Z' ||
+		    thread.state == 'X')
+			continue;
+		entry->details.live_tid = tids.items[i];
+		stat->state = thread.state;
+		stat->rss_bytes = thread.rss_bytes;
+		stat->owner = thread.owner;
+		stat->stack = thread.stack;
+	}
+	free(tids.items);
+}
+
 static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 {
 	struct stat_values values = fields_read(stat);
@@ -50,6 +76,7 @@ static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 	entry->stale = false;
 	entry->details.state = stat->state;
 	entry->details.threads = stat->threads;
+	entry->details.stack = stat->stack;
 	entry->details.values = values;
 	task_entry_advance(entry, exited ? SEEN_ZOMBIE : SEEN_ALIVE);
 }
@@ -58,12 +85,14 @@ struct task_entry *task_entry_new(const struct task *fields, const struct proc_s
 				  bool is_new)
 {
 	struct task_entry *entry = xcalloc(1, sizeof(*entry));
+	struct proc_stat details = *stat;
 
 	entry->pid = fields->pid;
 	entry->tid = fields->tid;
 	entry->life = is_new ? LIFE_NEW : LIFE_LIVE;
 	entry->task = task_new(fields);
-	set_details(entry, stat);
+	look_past_exited_leader(entry, &details);
+	set_details(entry, &details);
 	return entry;
 }
 
@@ -114,15 +143,6 @@ void task_entry_mark_gone(struct task_entry *entry)
 	entry->details.values = (struct stat_values){ 0 };
 }
 
-void task_entry_set_last_name(struct task_entry *entry, const char *name)
-{
-	struct task fields = task_fields(entry->task);
-
-	fields.command = name;
-	task_entry_set_task(entry, &fields);
-	task_entry_mark_gone(entry);
-}
-
 bool task_entry_refresh(struct task_entry *entry)
 {
 	struct proc_stat stat;
@@ -134,9 +154,12 @@ bool task_entry_refresh(struct task_entry *entry)
 	}
 	if (result)
 		return false;
+	look_past_exited_leader(entry, &stat);
 
 	struct task fields = task_fields(entry->task);
-	bool renamed = !text_equal(stat.name, fields.command);
+	bool new_program =
+		!text_equal(stat.name, fields.command) ||
+		(stat.stack && entry->details.stack && stat.stack != entry->details.stack);
 	bool new_owner = stat.owner != (entry->owner_known ? entry->details.owner : fields.uid);
 
 	fields.command = stat.name;
@@ -146,9 +169,9 @@ bool task_entry_refresh(struct task_entry *entry)
 	entry->details.owner = stat.owner;
 	entry->details.child_faults = stat.child_faults;
 	entry->owner_known = true;
-	entry->renamed |= renamed;
+	entry->new_program |= new_program;
 	entry->new_owner |= new_owner;
-	return (renamed || new_owner) && !task_has_exited(entry);
+	return (new_program || new_owner) && !task_has_exited(entry);
 }
 
 static struct task_entry *new_thread(const struct task_entry *process, pid_t tid, bool is_new)
@@ -191,11 +214,15 @@ void task_entry_list_threads(struct task_entry *process)
 			APPEND(merged, count, process->threads[old]);
 		}
 
+		/* A leader that appears later is an older thread that has called exec. */
+		bool took_over = process->threads && tids.items[i] == process->pid;
 		struct task_entry *thread =
-			known ? NULL : new_thread(process, tids.items[i], is_new);
+			known ? NULL : new_thread(process, tids.items[i], is_new && !took_over);
 
-		if (thread)
-			APPEND(merged, count, thread);
+		if (!thread)
+			continue;
+		thread->unknown_rows = took_over;
+		APPEND(merged, count, thread);
 	}
 	for (; old < process->thread_count; old++)
 		APPEND(merged, count, process->threads[old]);

@@ -1,6 +1,7 @@
 #include "pmtop/view/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/aggregate.h"
@@ -30,13 +31,26 @@ static void add_tasks(struct table *table)
 	}
 }
 
+/* A filter that names no CPU is meant for tasks, and leaves the CPUs alone. */
+static void add_cpus(struct table *table)
+{
+	const struct frame *frame = table->frame;
+	size_t first = table->count;
+
+	for (size_t i = 0; i < frame->cpu_count; i++)
+		if (strcasestr(frame->cpus[i]->task->command, table->settings.selection.text))
+			add_line(table, frame->cpus[i], NO_INDEX);
+	if (table->count == first)
+		for (size_t i = 0; i < frame->cpu_count; i++)
+			add_line(table, frame->cpus[i], NO_INDEX);
+}
+
 static void add_rows(struct table *table)
 {
 	const struct frame *frame = table->frame;
 
 	if (table->settings.by == BY_CPU) {
-		for (size_t i = 0; i < frame->cpu_count; i++)
-			add_line(table, frame->cpus[i], NO_INDEX);
+		add_cpus(table);
 	} else if (aggregate_applies(frame, table->settings.by)) {
 		table->aggregates = aggregate_frame(frame, &table->settings, NULL);
 		for (size_t i = 0; i < table->aggregates.count; i++)

@@ -5,6 +5,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/cmdlines.h"
 #include "pmtop/sys/procinfo.h"
 #include "script.h"
 
@@ -137,12 +138,26 @@ int procinfo_read(const struct procinfo_query *query)
 			script_task(query->pids ? query->pids[i] : script()->tasks[i].pid);
 
 		if (task)
-			query->found(&(struct procinfo){ task->pid, task->uid, stat_of(task),
-							 query->cmdline ? task->name : NULL,
-							 query->cgroup ? "/" : NULL },
+			query->found(&(struct procinfo){ task->pid, task->uid, stat_of(task) },
 				     query->context);
 	}
 	return result;
+}
+
+void cmdlines_read(struct cmdline *items, size_t count)
+{
+	const struct script_task *task;
+
+	for (size_t i = 0; i < count; i++)
+		if (!find(items[i].pid, &task))
+			items[i].text = xstrdup(task->name);
+}
+
+char *proc_cgroup(pid_t pid, UNUSED pid_t tid)
+{
+	const struct script_task *task;
+
+	return find(pid, &task) ? NULL : xstrdup("/");
 }
 
 const char *procinfo_user_name(uid_t uid)

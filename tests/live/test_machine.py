@@ -80,7 +80,7 @@ def test_descriptors_do_not_grow_with_tasks_and_sigkill_unloads_bpf(spawn):
     infos = [path.read_text() for path in pathlib.Path(f"/proc/{process.pid}/fdinfo").iterdir()]
     assert len(infos) < 24 + 2 * os.cpu_count()
     programs = {info.split("prog_id:")[1].split()[0] for info in infos if "prog_id:" in info}
-    assert len(programs) == 3
+    assert len(programs) == 4
     run([WORK, "loaded", min(programs)])
     process.send_signal(signal.SIGKILL)
     until(lambda: all(run([WORK, "loaded", id], status=None).returncode for id in programs))

@@ -28,7 +28,4 @@ bool aggregate_contains(const struct row *aggregate, const struct row *row,
 /* A row's key, as text. */
 const char *aggregate_key(const struct row *row, enum row_by by);
 
-/* A cgroup's container, or else its systemd unit, or else its path. */
-void aggregate_cgroup_label(const char *path, char *out, size_t size);
-
 #endif

@@ -29,9 +29,10 @@ struct row {
 	atomic_uint references;
 	enum row_kind kind;
 	bool ran, exited;
-	bool partial;	  /* counted for only part of the interval */
-	bool stale;	  /* it ran, and its state and memory have not been read since */
-	bool cpu_unknown; /* there is no interval yet, or it exited with no counter on it */
+	bool partial;	      /* counted for only part of the interval */
+	bool stale;	      /* it ran, and its state and memory have not been read since */
+	bool cpu_unknown;     /* there is no interval yet, or it exited with no counter on it */
+	bool cpu_lower_bound; /* part of its CPU time is unknown */
 	char state;
 	int cpu; /* the number of a CPU's row */
 	struct task *task;

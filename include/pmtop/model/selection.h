@@ -4,6 +4,13 @@
 
 #include "pmtop/model/task.h"
 
+/* The name that a row shows, if that is not its tasks'. The text of a filter matches it too. */
+enum row_name {
+	NAMED_BY_TASK,
+	NAMED_BY_USER,
+	NAMED_BY_CGROUP
+};
+
 struct selection {
 	const pid_t *pids; /* borrowed for the whole run */
 	size_t pid_count;
@@ -11,12 +18,16 @@ struct selection {
 	uid_t uid;
 	char text[128]; /* part of the name, or of the command line where that is shown */
 	bool cmdline;
-	const char *cgroup; /* a subtree, or NULL; borrowed for the whole run */
+	enum row_name row_name; /* settings_selection() fills it in */
+	const char *cgroup;	/* a subtree, or NULL; borrowed for the whole run */
 };
 
 bool selection_is_all(const struct selection *selection);
 bool selection_equal(const struct selection *a, const struct selection *b);
 bool selection_names(const struct selection *selection, pid_t pid);
 bool selection_matches(const struct selection *selection, const struct task *task);
+
+/* Whether the text is part of the name of the task's row, and so matches all tasks of that row. */
+bool selection_matches_row_name(const struct selection *selection, const struct task *task);
 
 #endif

@@ -26,7 +26,8 @@ struct row_by_kind {
 	bool single_task;    /* a row is one process, thread or launched tree */
 	bool aggregate;	     /* a row is a sum of tasks that have the same key */
 	bool needs_flag;     /* such rows exist only with -a, or with a command */
-	enum row_by next;    /* what the g key changes to */
+	enum row_name row_name;
+	enum row_by next; /* what the g key changes to */
 };
 
 extern const struct row_by_kind row_by_kinds[BY_COUNT];
@@ -44,5 +45,8 @@ struct settings {
 	uint64_t interval_ns;
 	struct selection selection;
 };
+
+/* The selection, as it applies to the kind of row that is shown. */
+struct selection settings_selection(const struct settings *settings);
 
 #endif

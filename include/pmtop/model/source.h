@@ -19,12 +19,11 @@ struct request {
 	bool threads;
 
 	struct selection selection;
-	bool members;	    /* each process of a launched tree needs a row of its own */
-	bool cmdline;	    /* read command lines */
-	bool cgroup;	    /* read cgroups */
-	bool follow_cgroup; /* read a process's cgroup again whenever it runs */
-	bool all_details;   /* read the state and memory of every task that ran */
-	int rate_steps;	    /* how many times to double the rate of samples; negative halves it */
+	bool members;	  /* each process of a launched tree needs a row of its own */
+	bool cmdline;	  /* read command lines */
+	bool cgroup;	  /* read cgroups, again whenever a process runs */
+	bool all_details; /* read the state and memory of every task that ran */
+	int rate_steps;	  /* how many times to double the rate of samples; negative halves it */
 };
 
 /* Results of work(), besides a time. */

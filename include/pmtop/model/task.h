@@ -7,6 +7,8 @@
 
 #include "pmtop/base/util.h"
 
+#define TASK_NAME_MAX 15 /* the bytes that the kernel keeps of a program's name */
+
 struct task {
 	atomic_uint references;
 	pid_t pid, ppid;
@@ -15,12 +17,14 @@ struct task {
 	uint64_t start_ns; /* since boot. With the ids, it tells one task from all others */
 	const char *command, *user;
 	const char *cmdline, *cgroup; /* NULL where not read */
+	struct task
+		*cmdline_owner; /* the task that holds `cmdline`, which threads share; or NULL */
 };
 
 /* A task's fields, to edit and pass to task_new(). The text is still the task's. */
-struct task task_fields(const struct task *task);
+struct task task_fields(struct task *task);
 
-/* Copies the fields and their text. */
+/* Copies the fields and their text. A command line that is still its owner's is shared instead. */
 struct task *task_new(const struct task *fields);
 struct task *task_ref(struct task *task);
 void task_unref(struct task *task);

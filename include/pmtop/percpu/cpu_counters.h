@@ -12,6 +12,9 @@ struct cpu_counters;
 struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error);
 void cpu_counters_free(struct cpu_counters *self);
 
+/* The BPF program, which belongs to the counters. */
+struct accounting *cpu_counters_accounting(const struct cpu_counters *self);
+
 /* A task that ran. Its row has counts and CPU time, but no identity yet. */
 struct accounted_task {
 	struct accounting_identity who;

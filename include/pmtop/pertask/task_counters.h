@@ -57,4 +57,7 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 /* If the task may not be counted, says so in every slot of a row, and returns true. */
 bool task_counters_mark_denied(const struct task_counters *counters, struct row *row);
 
+/* Marks a row whose task did work that its counters did not see. */
+void task_counters_mark_incomplete(const struct task_counters *counters, struct row *row);
+
 #endif

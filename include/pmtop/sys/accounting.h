@@ -42,4 +42,8 @@ int accounting_drain(struct accounting *accounting, unsigned side,
 		     void (*take)(const struct accounting_task *task, void *context),
 		     void *context);
 
+/* Looks for a cgroup among the latest thousands that were removed while the program ran. */
+bool accounting_find_removed_cgroup(struct accounting *accounting, bool v1, uint64_t id,
+				    struct accounting_removed_cgroup *cgroup);
+
 #endif

@@ -40,6 +40,15 @@ struct accounting_key {
 	__u64 start_ns, id;
 };
 
+struct accounting_cgroup_key {
+	__u64 v1, id; /* `v1` is 1 for the cpuacct hierarchy, and 0 for cgroup v2 */
+};
+
+struct accounting_removed_cgroup {
+	__u64 parent;
+	char name[256];
+};
+
 enum accounting_bucket {
 	ACCOUNTING_IDLE,
 	ACCOUNTING_OUTSIDE,

@@ -39,6 +39,10 @@ void proc_allow_keeping(bool allowed);
 int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out);
 
 int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
+
+/* The task's cgroup, as cgroup_choose() picks it; or NULL on failure. The caller frees it. */
+char *proc_cgroup(pid_t pid, pid_t tid);
+
 int proc_machine(struct proc_machine *machine);
 
 /*

@@ -1,6 +1,6 @@
 /*
- * A process's name, user, command line and cgroup, read through libproc2. The library never frees
- * the buffers that it allocates for a calling thread.
+ * A process's name and user, read through libproc2. The library never frees the buffers that it
+ * allocates for a calling thread.
  */
 #ifndef PMTOP_SYS_PROCINFO_H
 #define PMTOP_SYS_PROCINFO_H
@@ -11,16 +11,13 @@ struct procinfo {
 	pid_t pid;
 	uid_t uid;
 	struct proc_stat stat;
-	/* These two have been through text_clean(), and are NULL unless the query asks for them. */
-	const char *cmdline;
-	const char *cgroup;
 };
 
 struct procinfo_query {
 	const pid_t *pids; /* NULL for every process */
 	size_t count;
-	bool cmdline, cgroup;
-	/* Called for each process that still exists. The strings last until it returns. */
+
+	/* Called for each process that still exists.  */
 	void (*found)(const struct procinfo *info, void *context);
 	void *context;
 };

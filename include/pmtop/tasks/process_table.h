@@ -22,7 +22,7 @@ struct process_table {
 
 	/* Private. */
 	struct selection selection;
-	bool cmdline, cgroup, follow_cgroup, listed;
+	bool cmdline, cgroup, listed;
 	pid_t root, reaper;
 	struct pids recheck; /* ids to look at once more */
 	struct pids dirty;   /* processes whose user, command line or cgroup to read again */
@@ -42,8 +42,8 @@ bool process_table_configure(struct process_table *table, const struct request *
 void process_table_discover(struct process_table *table);
 
 /*
- * Reads a task's details again. If its user, command line or cgroup may have changed, it is marked
- * dirty: libproc2 reads those, and is cheaper for many processes at once.
+ * Reads a task's details and cgroup again. If its user or command line may have changed, it is
+ * marked dirty, as those are cheaper to read for many processes at once.
  */
 void process_table_refresh(struct process_table *table, struct task_entry *entry);
 void process_table_reread_dirty(struct process_table *table);

@@ -44,7 +44,7 @@ struct task_entry {
 	bool reread_due;      /* its command line and cgroup are to be read again */
 	bool in_tree;	      /* it is the launched command, or one of its descendants */
 	bool owner_known;
-	bool renamed, new_owner; /* seen in its details, and not yet acted on */
+	bool new_program, new_owner; /* seen in its details, and not yet acted on */
 	struct task *task;
 
 	/* From /proc/PID/stat. */
@@ -52,7 +52,8 @@ struct task_entry {
 		char state;
 		uid_t owner;
 		size_t threads;
-		uint64_t child_faults;
+		pid_t live_tid; /* if the leader has exited, the thread that was read instead */
+		uint64_t child_faults, stack;
 		struct stat_values values;
 	} details;
 
@@ -96,15 +97,12 @@ void task_entry_advance(struct task_entry *entry, enum life_event event);
 /* Call it when the task's id no longer exists, or now belongs to another task. */
 void task_entry_mark_gone(struct task_entry *entry);
 
-/* The same, for one that is known to have exited under this name. */
-void task_entry_set_last_name(struct task_entry *entry, const char *name);
-
 /* Replaces the task's identity, and drops the idle row if the identity has changed. */
 void task_entry_set_task(struct task_entry *entry, const struct task *fields);
 
 void task_entry_drop_idle(struct task_entry *entry);
 
-/* Reads its details again. Returns whether its name or user seems to have changed. */
+/* Reads its details again. Returns whether its program or user seems to have changed. */
 bool task_entry_refresh(struct task_entry *entry);
 
 /*
