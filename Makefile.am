@@ -40,6 +40,7 @@ libpmtop_a_SOURCES = \
 	src/config/set_section.c \
 	src/config/settings_section.c \
 	src/config/setwrite.c \
+	src/engine/aggregate_totals.c \
 	src/engine/engine.c \
 	src/engine/orders.c \
 	src/engine/totals.c \

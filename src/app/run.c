@@ -54,7 +54,8 @@ static void update_request(struct run *run, struct request *request)
 	 */
 	request->cmdline =
 		settings->selection.cmdline || *settings->selection.text || run->recorder;
-	request->cgroup = settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
+	/* The totals of cgroups go on once they have been shown. */
+	request->cgroup |= settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
 	request->all_details =
 		run->options->batch || run->recorder || table_needs_all_details(set, settings);
 }
@@ -146,7 +147,7 @@ static bool open_engine(struct run *run, struct error *error)
 			.first_interval_ns = screen && !source->seek ? SCREEN_FIRST_INTERVAL_NS : 0,
 			.attach_limit_ns = screen ? SCREEN_ATTACH_LIMIT_NS : 0,
 			.keep_history = screen,
-			.source_keeps_exited = run->replay.recorded_sticky,
+
 			.recorder = run->recorder,
 			.recorded_selection = run->recorded_selection,
 			.record_idle = OPTIONS_GAVE(run->options, idle) });

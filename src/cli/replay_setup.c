@@ -22,7 +22,7 @@ static void adopt_view(struct replay_setup *setup, const struct options *options
 	struct settings *settings = options->settings, recorded = *settings;
 
 	reader_view(setup->reader, &recorded);
-	setup->recorded_sticky = recorded.sticky;
+	settings->sticky |= recorded.sticky;
 	/* Prometheus has a default of its own. */
 	if (!OPTIONS_GAVE(options, by) && options->format != &format_prometheus)
 		settings->by = recorded.by == BY_TREE && !options->batch ? BY_PROCESS : recorded.by;

@@ -159,11 +159,8 @@ static void read_visible_details(const struct engine *self, struct frame *frame)
 	free(rows);
 }
 
-static void record(struct engine *self, const struct frame *frame)
+static struct settings recorded_view(const struct engine *self)
 {
-	if (!self->options.recorder || !frame->span_ns || self->recording_failure.kind)
-		return;
-
 	struct settings view = self->orders.settings;
 
 	view.selection = self->options.recorded_selection;
@@ -171,25 +168,32 @@ static void record(struct engine *self, const struct frame *frame)
 	/* Sleeping tasks would be most of the file, so they are recorded only on request. */
 	view.idle = self->options.record_idle ||
 		    (view.selection.pid_count && row_by_kinds[view.by].single_task);
-	recorder_write(self->options.recorder, frame, &view, &self->recording_failure);
+	return view;
 }
 
 /* Makes the last changes to a frame, after which it may be shared. Takes over the reference. */
 static struct frame *publish(struct engine *self, struct frame *frame)
 {
 	const struct settings *settings = &self->orders.settings;
+	struct settings view = recorded_view(self);
 	bool counts_interval = frame->span_ns && !frame_is_summary(frame) && !frame->profile;
 
 	if (frame->details_unread)
 		read_visible_details(self, frame);
 	if (counts_interval)
 		totals_add_rows(&self->totals, frame, self->source->has_totals);
-	if (settings->sticky && self->last && !frame_is_summary(frame) &&
-	    !self->options.source_keeps_exited)
+	if (settings->sticky && self->last && !frame_is_summary(frame) && !frame->has_kept_rows)
 		frame_keep_exited(frame, self->last);
 	if (counts_interval)
-		totals_finish_frame(&self->totals, frame, settings);
-	record(self, frame);
+		totals_finish_frame(
+			&self->totals, frame,
+			&(struct aggregate_views){
+				.shown = settings,
+				.interactive = self->history,
+				.recorded = self->options.recorder ? &view.selection : NULL,
+				.replaying = self->source->has_totals });
+	if (self->options.recorder && frame->span_ns && !self->recording_failure.kind)
+		recorder_write(self->options.recorder, frame, &view, &self->recording_failure);
 	if (counts_interval && self->history)
 		history_add(self->history, frame);
 	frame_unref(self->last);
@@ -210,7 +214,7 @@ struct frame *engine_summarize(struct engine *self)
 {
 	struct frame *summary = self->source->summarize(self->source);
 
-	totals_start_row(summary->total);
+	row_carry_totals(summary->total, NULL);
 	return publish(self, summary);
 }
 

@@ -72,14 +72,14 @@ static struct task *name_aggregate(const struct row *first, enum row_by by)
 	return task_new(&fields);
 }
 
-static struct row *sum_members(const struct layout *layout, struct row *const *members,
-			       size_t count, enum row_by by)
+static struct row *sum_members(const struct frame *frame, struct row *const *members, size_t count,
+			       enum row_by by)
 {
 	struct task *task = name_aggregate(members[0], by);
 	struct row_sum sum;
 	bool exited = by == BY_PROCESS;
 
-	row_sum_start(&sum, layout, by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
+	row_sum_start(&sum, frame->layout, by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
 	task_unref(task);
 	for (size_t i = 0; i < count; i++) {
 		row_sum_add(&sum, members[i]);
@@ -90,7 +90,7 @@ static struct row *sum_members(const struct layout *layout, struct row *const *m
 	return row_sum_finish(&sum);
 }
 
-struct row_list aggregate_rows(const struct layout *layout, struct row *const *rows, size_t count,
+struct row_list aggregate_rows(const struct frame *frame, struct row *const *rows, size_t count,
 			       enum row_by by)
 {
 	struct row **sorted = xmemdup(rows, count * sizeof(struct row *));
@@ -103,46 +103,95 @@ struct row_list aggregate_rows(const struct layout *layout, struct row *const *r
 		APPEND(sums.items, sums.count,
 		       row_is_pseudo(sorted[first])
 			       ? row_ref(sorted[first])
-			       : sum_members(layout, sorted + first, end - first, by));
+			       : sum_members(frame, sorted + first, end - first, by));
 	}
 	free(sorted);
 	return sums;
 }
 
-/* Uses the engine's totals, because a sum of the members' totals would drop when one exits. */
-static void use_running_totals(const struct row_list *sums, const struct aggregate_totals *totals)
+const struct aggregate_totals *aggregate_find_totals(const struct frame *frame, enum row_by by,
+						     const struct selection *selection)
 {
-	const struct row_list *kept = &totals->rows;
+	for (size_t i = 0; i < frame->aggregate_total_count; i++) {
+		const struct aggregate_totals *totals = &frame->aggregate_totals[i];
 
-	for (size_t i = 0, at = 0; i < sums->count; i++) {
-		struct row *sum = sums->items[i];
-		int order = 1;
-
-		while (at < kept->count &&
-		       (order = aggregate_compare(kept->items[at], sum, totals->by)) < 0)
-			at++;
-		for (size_t slot = 0; !row_is_pseudo(sum) && slot < sum->slot_count; slot++)
-			sum->readings[slot].total =
-				order ? 0 : kept->items[at]->readings[slot].total;
+		if (totals->by == by && selection_equal(&totals->selection, selection))
+			return totals;
 	}
+	return NULL;
+}
+
+/* Returns the index of the row's key, or the number of totals if it is not there. */
+static size_t find_key(const struct aggregate_totals *totals, const struct row *row)
+{
+	for (size_t low = 0, high = totals->rows.count; low < high;) {
+		size_t middle = (low + high) / 2;
+		int order = aggregate_compare(totals->rows.items[middle], row, totals->by);
+
+		if (!order)
+			return middle;
+		if (order < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return totals->rows.count;
+}
+
+bool *aggregate_find_all(const struct aggregate_totals *totals, struct row *const *rows,
+			 size_t count)
+{
+	bool *found = xcalloc(totals->rows.count + 1, sizeof(*found));
+
+	for (size_t i = 0; i < count; i++)
+		found[find_key(totals, rows[i])] = true;
+	return found;
+}
+
+/* Uses the engine's totals, because a sum of the members' totals would fall when one exits. */
+static void use_running_totals(struct row *sum, const struct frame *frame, enum row_by by,
+			       struct selection selection)
+{
+	const struct aggregate_totals *totals = aggregate_find_totals(frame, by, &selection);
+
+	/* A filter that matches the row's own name leaves out none of its tasks. */
+	if (*selection.text && by != BY_PROCESS &&
+	    selection_matches_row_name(&selection, sum->task)) {
+		selection.text[0] = '\0';
+		if (aggregate_find_totals(frame, by, &selection))
+			totals = aggregate_find_totals(frame, by, &selection);
+	}
+	if (!totals)
+		return;
+
+	size_t index = find_key(totals, sum);
+
+	for (size_t slot = 0; slot < sum->slot_count; slot++)
+		sum->readings[slot].total =
+			index < totals->rows.count ? totals->rows.items[index]->readings[slot].total
+						   : 0;
 }
 
 struct row_list aggregate_frame(const struct frame *frame, const struct settings *settings,
 				const struct row *only)
 {
-	const struct aggregate_totals *totals = frame->aggregate_totals;
+	struct selection selection = settings_selection(settings);
 	struct row **members = xresize(NULL, frame->row_count, sizeof(struct row *));
 	size_t count = 0;
 
-	for (size_t i = 0; i < frame->row_count; i++)
-		if (aggregate_contains(only ? only : frame->rows[i], frame->rows[i], settings))
-			members[count++] = frame->rows[i];
+	for (size_t i = 0; i < frame->row_count; i++) {
+		struct row *row = frame->rows[i];
 
-	struct row_list sums = aggregate_rows(frame->layout, members, count, settings->by);
+		if ((!only || aggregate_compare(only, row, settings->by) == 0) &&
+		    selection_matches(&selection, row->task))
+			members[count++] = row;
+	}
 
-	if (totals && totals->by == settings->by &&
-	    selection_equal(&totals->selection, &settings->selection))
-		use_running_totals(&sums, totals);
+	struct row_list sums = aggregate_rows(frame, members, count, settings->by);
+
+	for (size_t i = 0; i < sums.count; i++)
+		if (!row_is_pseudo(sums.items[i]))
+			use_running_totals(sums.items[i], frame, settings->by, selection);
 	free(members);
 	return sums;
 }

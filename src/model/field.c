@@ -67,6 +67,10 @@ const struct field field_table[] = {
 	{ .type = FIELD_FLAG, IN_ROW(ran), .sum = SUM_ANY, .recording_key = "ran" },
 	{ .type = FIELD_FLAG, IN_ROW(stale), .sum = SUM_ANY, .recording_key = "stale" },
 	{ .type = FIELD_FLAG, IN_ROW(cpu_unknown), .recording_key = "cpu_unknown" },
+	{ .type = FIELD_FLAG, IN_ROW(cpu_lower_bound), .sum = SUM_ANY, .optional = true,
+	  .json_key = "cpu_approximate", .recording_key = "cpu_lower_bound" },
+	{ .type = FIELD_FLAG, IN_ROW(rss_summed), .sum = SUM_ANY, .optional = true,
+	  .json_key = "rss_approximate", .recording_key = "rss_summed" },
 	{ .type = FIELD_ID, IN_ROW(cpu), .recording_key = "cpu" },
 };
 /* clang-format on */
@@ -180,13 +184,16 @@ struct stat_values fields_read(const struct proc_stat *stat)
 	return values;
 }
 
-void fields_add(struct row *sum, const struct row *row)
+void fields_add(struct row *sum, const struct row *row, bool first_of_process)
 {
-	bool leader = !row->task->tid || row->task->tid == row->task->pid;
+	fields_for_each(field) {
+		if (field->sum == SUM_NONE || (field->sum == SUM_PER_PROCESS && !first_of_process))
+			continue;
 
-	fields_for_each(field)
-		if (field->sum != SUM_NONE && (leader || field->sum != SUM_PER_PROCESS))
-			field_set_number(
-				field, sum,
-				add_capped(field_number(field, sum), field_number(field, row)));
+		uint64_t before = field_number(field, sum), added = field_number(field, row);
+
+		field_set_number(field, sum, add_capped(before, added));
+		if (field->read == read_rss && before && added)
+			sum->rss_summed = true;
+	}
 }

@@ -32,8 +32,8 @@ void frame_unref(struct frame *frame)
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		row_unref(frame->cpus[i]);
 	free(frame->cpus);
-	if (frame->aggregate_totals)
-		row_list_free(&frame->aggregate_totals->rows);
+	for (size_t i = 0; i < frame->aggregate_total_count; i++)
+		row_list_free(&frame->aggregate_totals[i].rows);
 	free(frame->aggregate_totals);
 	profile_free(frame->profile);
 	row_unref(frame->machine);
@@ -151,6 +151,7 @@ static struct row *blank_row(const struct row *row, const struct layout *layout,
 
 	blank->state = row->state;
 	blank->stat = row->stat;
+	blank->rss_summed = row->rss_summed;
 	blank->stale = row->stale;
 	blank->exited = row->exited;
 	blank->cpu_unknown = status == STATUS_PENDING;
@@ -177,22 +178,23 @@ void frame_keep_exited(struct frame *frame, const struct frame *before)
 {
 	bool same_counters =
 		before->generation == frame->generation && before->layout == frame->layout;
-	size_t kept = 0, own = 0;
+	size_t own = 0;
 
 	while (own < frame->row_count && frame->rows[own]->kind == ROW_TASK)
 		own++;
 
 	/* The latest to exit come first, so the oldest are the ones that the limit drops. */
-	for (size_t i = 0;
-	     before->threads == frame->threads && i < before->row_count && kept < EXITED_MAX; i++) {
+	for (size_t i = 0; before->threads == frame->threads && i < before->row_count &&
+			   frame->kept_count < EXITED_MAX;
+	     i++) {
 		struct row *row = before->rows[i];
 
 		/* With -a, a task's last moments can fall in the interval after its exit. */
 		if (!row->exited ||
-		    (row->ran && own &&
+		    (i < before->row_count - before->kept_count && own &&
 		     bsearch(&row, frame->rows, own, sizeof(struct row *), compare_rows)))
 			continue;
-		kept++;
+		frame->kept_count++;
 		if (same_counters && !row->ran) {
 			frame_add(frame, row_ref(row));
 			continue;

@@ -11,7 +11,10 @@
 static size_t size_of(const struct frame *frame)
 {
 	size_t row = sizeof(struct row) + frame->layout->slot_count * sizeof(struct reading);
-	size_t aggregates = frame->aggregate_totals ? frame->aggregate_totals->rows.count : 0;
+	size_t aggregates = 0;
+
+	for (size_t i = 0; i < frame->aggregate_total_count; i++)
+		aggregates += frame->aggregate_totals[i].rows.count;
 
 	return sizeof(*frame) + (frame->row_count + aggregates) * sizeof(struct row *) +
 	       (frame->rows_ran + 1) * row * 2;

@@ -69,6 +69,16 @@ void row_set_task(struct row *row, struct task *task)
 	task_unref(old);
 }
 
+void row_carry_totals(struct row *row, const struct row *before)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		reading->total =
+			add_capped(before ? before->readings[slot].total : 0, reading->count);
+	}
+}
+
 void row_copy_slot(struct row *row, const struct row *from, size_t slot)
 {
 	row->readings[slot] = from->readings[slot];

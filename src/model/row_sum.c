@@ -31,11 +31,19 @@ void row_sum_add(struct row_sum *sum, const struct row *row)
 {
 	struct row *total = sum->row;
 
-	fields_add(total, row);
+	/* Any live thread gives its process's memory. The leader may have exited, or not be
+	 * recorded. */
+	bool first_of_process =
+		!row->task->tid || (!row->exited && row->task->pid != sum->last_live);
+
+	fields_add(total, row, first_of_process);
+	if (first_of_process)
+		sum->last_live = row->task->pid;
 	total->cpu_unknown |= row->cpu_unknown && !row->exited;
+	total->cpu_lower_bound |= row->cpu_unknown;
 	if (row->ran && row->kind == ROW_TASK &&
-	    (!row->task->tid || row->task->pid != sum->last_pid)) {
-		sum->last_pid = row->task->pid;
+	    (!row->task->tid || row->task->pid != sum->last_ran)) {
+		sum->last_ran = row->task->pid;
 		total->tasks++;
 	}
 	for (size_t slot = 0; slot < total->slot_count; slot++)
@@ -49,6 +57,8 @@ struct row *row_sum_finish(struct row_sum *sum)
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		if (row->readings[slot].status == STATUS_OK)
 			row_store_sum(row, slot, &sum->accumulators[slot]);
+	row->cpu_unknown |= row->cpu_lower_bound && !row->cpu_ns;
+	row->cpu_lower_bound &= !row->cpu_unknown;
 	free(sum->accumulators);
 	return row;
 }

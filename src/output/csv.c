@@ -89,7 +89,7 @@ static void put_field(FILE *file, const struct table *table, const struct row *r
 
 	struct cell cell = table_cell(table, column, row);
 
-	cell.coverage = 1;
+	cell.coverage = cell.lower_bound ? NAN : 1;
 	put_metric(file, table, row, field->csv_name, cell);
 }
 

@@ -117,6 +117,12 @@ static void add_task(struct refresh *refresh, struct task_entry *entry, bool rea
 		refresh_add_idle_row(refresh, entry);
 		return;
 	}
+	/* It started and exited since the counters were read, so its whole life is in the next
+	 * interval. */
+	if (!row && !read_failed && task_is_new(entry)) {
+		refresh_note_run(refresh, entry, entry->cpu_ns);
+		return;
+	}
 	if (!row) {
 		row = refresh_new_row(refresh, entry, read_failed ? STATUS_LOST : STATUS_IDLE);
 		row->cpu_unknown = read_failed;

@@ -44,7 +44,7 @@ static void use_counted_time(const struct task_entry *entry, struct row *row)
 {
 	row->cpu_ns = entry->counters->seen_ns;
 	row->cpu_unknown = !entry->counters->attachment.perf || (row->partial && !row->cpu_ns);
-	row->cpu_lower_bound = row->partial;
+	row->cpu_lower_bound = row->partial && !row->cpu_unknown;
 }
 
 /* Returns the row, which belongs to the frame. */
@@ -84,7 +84,7 @@ static void follow_exec(const struct reader *reader, const struct task_entry *pr
 
 	if (replaced || task_counters_missed_time(leader->counters)) {
 		use_counted_time(leader, row);
-		row->cpu_lower_bound = true;
+		row->cpu_lower_bound = !row->cpu_unknown;
 		task_counters_mark_incomplete(leader->counters, row);
 	}
 	leader->details.stack = process->details.stack;

@@ -4,6 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/aggregate.h"
 #include "pmtop/model/field.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
@@ -266,6 +267,35 @@ static struct multiplexing decode_multiplexing(const json_t *line)
 				      get_flag(json, "counters_held") };
 }
 
+/* [KIND, KEY, TOTAL...]. Those of one kind are adjacent, and in the order of their keys. */
+static void decode_total(const json_t *array, struct frame *frame)
+{
+	const char *key = json_string_value(json_array_get(array, 1));
+	enum row_by by = 0;
+
+	while (by < BY_COUNT &&
+	       !text_equal(json_string_value(json_array_get(array, 0)), row_by_kinds[by].name))
+		by++;
+	if (by == BY_COUNT || !aggregate_applies(frame, by))
+		return;
+	if (!aggregate_find_totals(frame, by, &(struct selection){ 0 }))
+		APPEND(frame->aggregate_totals, frame->aggregate_total_count,
+		       (struct aggregate_totals){ .by = by });
+
+	struct row_list *rows = &frame->aggregate_totals[frame->aggregate_total_count - 1].rows;
+	struct task *task = task_new(&(struct task){
+		.pid = key ? 0 : (pid_t)MIN(count_of(json_array_get(array, 1)), INT32_MAX),
+		.command = key,
+		.user = key,
+		.cgroup = key });
+	struct row *row = row_new(frame->layout, ROW_SUM, task, STATUS_OK);
+
+	for (size_t slot = 0; slot < row->slot_count && slot + 2 < json_array_size(array); slot++)
+		row->readings[slot].total = count_of(json_array_get(array, slot + 2));
+	APPEND(rows->items, rows->count, row);
+	task_unref(task);
+}
+
 struct frame *decode_frame(const json_t *line, struct layout *layout)
 {
 	const json_t *rows = json_object_get(line, "rows"), *cpus = json_object_get(line, "cpus"),
@@ -302,6 +332,10 @@ struct frame *decode_frame(const json_t *line, struct layout *layout)
 		frame_add(frame, decode_row(row, layout));
 	json_array_foreach(cpus, i, row)
 		APPEND(frame->cpus, frame->cpu_count, decode_row(row, layout));
+	json_array_foreach(json_object_get(line, "aggregate_totals"), i, row)
+		decode_total(row, frame);
+	frame->has_kept_rows =
+		get_flag(json_object_get(line, "view"), "sticky") && !get_flag(line, "exited_once");
 	frame->rows_ran = frame->row_count; /* none is shared with another frame */
 	return frame;
 }

@@ -1,9 +1,15 @@
 /* Frames as JSON. What is false, 0 or absent is left out, and reads back as that. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/aggregate.h"
 #include "pmtop/model/field.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
+
+/* Each thread's row has its process's command line, so a few long ones could fill a frame. */
+#define CMDLINES_MAX ((size_t)4 << 20)
 
 static void put(json_t *object, const char *key, json_t *value)
 {
@@ -137,11 +143,23 @@ static json_t *encode_reading(const struct row *row, size_t slot)
 	return array;
 }
 
-static void encode_field(json_t *object, const struct field *field, const struct row *row)
+/* The text is cut at the start of a character. */
+static json_t *cut_text(const char *text, size_t limit)
+{
+	while (limit && (text[limit] & 0xc0) == 0x80)
+		limit--;
+	return json_pack("s%+", text, limit, "...");
+}
+
+static void encode_field(json_t *object, const struct field *field, const struct row *row,
+			 size_t cmdline_max)
 {
 	const char *key = field->recording_key;
 
-	if (field_is_text(field))
+	if (field->type == FIELD_CMDLINE && row->task->cmdline &&
+	    strnlen(row->task->cmdline, cmdline_max + 1) > cmdline_max)
+		put(object, key, cut_text(row->task->cmdline, cmdline_max));
+	else if (field_is_text(field))
 		put_text(object, key, field_text(field, row));
 	else if (field->type == FIELD_STATE)
 		put(object, key, row->state ? json_stringn(&row->state, 1) : NULL);
@@ -151,14 +169,14 @@ static void encode_field(json_t *object, const struct field *field, const struct
 		put_count(object, key, field_number(field, row));
 }
 
-static json_t *encode_row(const struct row *row)
+static json_t *encode_row(const struct row *row, size_t cmdline_max)
 {
 	json_t *object = json_object(), *counts = json_array();
 
 	put_text(object, "kind", row->kind == ROW_TASK ? NULL : row_kind_name(row->kind));
 	fields_for_each(field)
 		if (field->recording_key)
-			encode_field(object, field, row);
+			encode_field(object, field, row, cmdline_max);
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		json_array_append_new(counts, encode_reading(row, slot));
 	put(object, "counts", counts);
@@ -183,10 +201,8 @@ static json_t *encode_view(const struct settings *view)
 /* Encodes everything in a frame except its rows. */
 static json_t *encode_interval(const struct frame *frame, const struct settings *view)
 {
-	json_t *line = json_object(), *cpus = json_array();
+	json_t *line = json_object();
 
-	for (size_t i = 0; i < frame->cpu_count; i++)
-		json_array_append_new(cpus, encode_row(frame->cpus[i]));
 	put_text(line, "type", frame_is_summary(frame) ? "summary" : "interval");
 	put_count(line, "version", RECORDING_VERSION);
 	put_count(line, "time_ns", frame->time_ns);
@@ -205,11 +221,12 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 	put_count(line, "hardware_groups", frame->multiplexing.groups);
 	put_count(line, "counters", frame->multiplexing.counters);
 	put_flag(line, "counters_held", frame->multiplexing.held);
+	put_flag(line, "exited_once", view->sticky);
 	put(line, "view", encode_view(view));
 	put(line, "set", encode_layout(frame->layout));
-	put(line, "total", encode_row(frame->total));
-	put(line, "machine", frame->machine ? encode_row(frame->machine) : NULL);
-	put(line, "cpus", cpus);
+	put(line, "total", encode_row(frame->total, CMDLINES_MAX));
+	put(line, "machine", frame->machine ? encode_row(frame->machine, CMDLINES_MAX) : NULL);
+
 	return line;
 }
 
@@ -222,21 +239,92 @@ static void dump(FILE *file, json_t *value, size_t flags)
 	json_decref(value);
 }
 
+/* The length to which command lines are cut, so that together they are within CMDLINES_MAX. */
+static size_t choose_cmdline_max(struct row *const *rows, size_t count)
+{
+	for (size_t limit = CMDLINES_MAX;; limit /= 4) {
+		size_t bytes = 0;
+
+		for (size_t i = 0; i < count && bytes <= CMDLINES_MAX; i++)
+			bytes +=
+				rows[i]->task->cmdline ? strnlen(rows[i]->task->cmdline, limit) : 0;
+		if (bytes <= CMDLINES_MAX)
+			return limit;
+	}
+}
+
 /* Encodes a row at a time, because jansson needs 3 KB of memory for each row. */
-void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
-		  bool (*keep)(const struct row *row, const struct settings *view))
+static void print_rows(FILE *file, const char *key, struct row *const *rows, size_t count)
+{
+	size_t cmdline_max = choose_cmdline_max(rows, count);
+
+	fprintf(file, ",\"%s\":[", key);
+	for (size_t i = 0; i < count; i++) {
+		fputs(i ? "," : "", file);
+		dump(file, encode_row(rows[i], cmdline_max), 0);
+	}
+	fputc(']', file);
+}
+
+static json_t *encode_total(const struct row *aggregate, enum row_by by)
+{
+	json_t *array =
+		by == BY_PROCESS
+			? json_pack("[s,i]", row_by_kinds[by].name, aggregate->task->pid)
+			: json_pack("[s,s]", row_by_kinds[by].name, aggregate_key(aggregate, by));
+
+	for (size_t slot = 0; slot < aggregate->slot_count; slot++)
+		json_array_append_new(array,
+				      json_integer((json_int_t)aggregate->readings[slot].total));
+	return array;
+}
+
+/* Prints the running totals of the aggregates that these rows are part of. */
+static void print_totals(FILE *file, const struct frame *frame, const struct selection *selection,
+			 const struct row_list *rows)
 {
 	const char *separator = "";
 
+	fputs(",\"aggregate_totals\":[", file);
+	for (enum row_by by = 0; by < BY_COUNT; by++) {
+		const struct aggregate_totals *totals = aggregate_find_totals(frame, by, selection);
+		bool *wanted = totals ? aggregate_find_all(totals, rows->items, rows->count) : NULL;
+
+		for (size_t i = 0; totals && i < totals->rows.count; i++) {
+			if (wanted[i]) {
+				fputs(separator, file);
+				dump(file, encode_total(totals->rows.items[i], by), 0);
+				separator = ",";
+			}
+		}
+		free(wanted);
+	}
+	fputc(']', file);
+}
+
+static struct row_list choose_rows(struct row *const *rows, size_t count,
+				   const struct settings *view)
+{
+	bool sleepers_too = view->idle || !row_by_kinds[view->by].single_task;
+	struct row_list chosen = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		if ((rows[i]->ran || rows[i]->exited || sleepers_too) &&
+		    selection_matches(&view->selection, rows[i]->task))
+			APPEND(chosen.items, chosen.count, row_ref(rows[i]));
+	return chosen;
+}
+
+void encode_frame(FILE *file, const struct frame *frame, const struct settings *view)
+{
+	/* A replay keeps exited rows by itself, so each is written only once. */
+	struct row_list rows = choose_rows(frame->rows, frame->row_count - frame->kept_count, view);
+
 	fputc('{', file);
 	dump(file, encode_interval(frame, view), JSON_EMBED);
-	fputs(",\"rows\":[", file);
-	for (size_t i = 0; i < frame->row_count; i++) {
-		if (keep(frame->rows[i], view)) {
-			fputs(separator, file);
-			dump(file, encode_row(frame->rows[i]), 0);
-			separator = ",";
-		}
-	}
-	fputs("]}\n", file);
+	print_rows(file, "cpus", frame->cpus, frame->cpu_count);
+	print_rows(file, "rows", rows.items, rows.count);
+	print_totals(file, frame, &view->selection, &rows);
+	fputs("}\n", file);
+	row_list_free(&rows);
 }

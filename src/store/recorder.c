@@ -192,12 +192,6 @@ static bool rotate(struct recorder *self, struct error *error)
 	return open_file(self, false, error);
 }
 
-static bool keeps(const struct row *row, const struct settings *view)
-{
-	return (row->ran || row->exited || view->idle || !row_by_kinds[view->by].single_task) &&
-	       selection_matches(&view->selection, row->task);
-}
-
 bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view,
 		    struct error *error)
 {
@@ -205,7 +199,7 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 	char *line;
 	FILE *file = xmemstream(&line, &size);
 
-	encode_frame(file, frame, view, keeps);
+	encode_frame(file, frame, view);
 	fclose(file);
 
 	char *compressed = compress_line(self, line, &size);

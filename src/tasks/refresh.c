@@ -156,6 +156,14 @@ static bool end_interval_of_processes(struct process_table *table)
 	return any_finished;
 }
 
+static bool has_reused_pid(const struct process_table *table)
+{
+	for (size_t i = 1; i < table->count; i++)
+		if (table->items[i]->pid == table->items[i - 1]->pid)
+			return true;
+	return false;
+}
+
 void refresh_finish(struct refresh *refresh,
 		    void (*attach)(void *context, struct task_entry *entry))
 {
@@ -173,6 +181,10 @@ void refresh_finish(struct refresh *refresh,
 		if (attach && (ran || !entry->attach_done) && remains(table, entry))
 			attach(table->context, entry);
 	}
+	/* The threads of an exited process can be out of order with those of one that reuses its
+	 * PID. */
+	if (refresh->frame->threads && has_reused_pid(table))
+		frame_sort(refresh->frame);
 	if (end_interval_of_processes(table))
 		process_table_sweep(table);
 	process_table_end_interval(table, refresh->started);

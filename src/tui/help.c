@@ -47,6 +47,8 @@ static void draw(UNUSED struct tui *tui, struct screen *screen)
 	help_line(screen, &line);
 	draw_sign(screen, &line, "~1.5G", "an estimate, scaled from the share of the time in COV%");
 	draw_sign(screen, &line, ">1.5G", "a lower bound");
+	draw_sign(screen, &line, "<1.5G",
+		  "summed memory, in which shared pages count more than once");
 	for (enum status status = 0; status < STATUS_COUNT; status++)
 		draw_sign(screen, &line, cell_sign(status),
 			  status == STATUS_OK ? "the formula divides by 0" : status_reason(status));

@@ -21,7 +21,11 @@ double cell_percent(double coverage)
 
 const char *cell_mark(const struct cell *cell)
 {
-	return cell->status != STATUS_OK ? "" : cell->lower_bound ? ">" : cell->estimate ? "~" : "";
+	return cell->status != STATUS_OK ? ""
+	       : cell->lower_bound	 ? ">"
+	       : cell->upper_bound	 ? "<"
+	       : cell->estimate		 ? "~"
+					 : "";
 }
 
 static void merge_reading(struct cell *cell, const struct row *row, const struct reading *reading)
@@ -158,7 +162,7 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 	else if (!mask_any(events) && !row->ran)
 		cell.status = frame->span_ns ? STATUS_IDLE : STATUS_PENDING;
 	/* A lower bound on an input does not bound a ratio, so the result is only an estimate. */
-	cell.estimate |= cell.lower_bound;
+	cell.estimate |= cell.lower_bound || (!mask_any(events) && row->cpu_lower_bound);
 	cell.lower_bound = false;
 	if (cell.status != STATUS_OK)
 		return cell;
@@ -203,6 +207,7 @@ struct cell cell_of_cpu(const struct frame *frame, const struct row *row)
 		cell.status = frame->span_ns ? STATUS_LOST : STATUS_PENDING;
 	else
 		cell.value = 100 * (double)row->cpu_ns / (double)frame->span_ns;
+	cell.lower_bound = row->cpu_lower_bound;
 	return cell;
 }
 
@@ -222,21 +227,24 @@ const char *cell_sign(enum status status)
 	return signs[status][text_unicode()];
 }
 
-static const char *format_bytes(char out[NUMBER_TEXT], double bytes)
+static const char *format_bytes(char out[NUMBER_TEXT], double bytes, bool marked)
 {
 	const char *unit = "KMGTPE";
 
 	for (bytes /= 1024; bytes >= 999.5 && unit[1]; unit++)
 		bytes /= 1024;
-	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes > 0 && bytes < 99.95 ? 1 : 0, bytes, *unit);
+	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes > 0 && bytes < (marked ? 9.95 : 99.95) ? 1 : 0,
+		 bytes, *unit);
 	return out;
 }
 
-static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_style style)
+/* A mark takes the place of a digit, in the styles that have narrow columns. */
+static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_style style,
+				 bool marked)
 {
 	switch (style) {
 	case STYLE_PERCENT:
-		return number_fixed(out, value, 1);
+		return number_fixed(out, value, marked && value >= 99.95 ? 0 : 1);
 	case STYLE_RATIO:
 		return value != 0 && fabs(value) < 0.005
 			       ? number_compact(out, value)
@@ -244,7 +252,7 @@ static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_
 	case STYLE_RATE:
 		return number_compact(out, value);
 	case STYLE_BYTES:
-		return format_bytes(out, value);
+		return format_bytes(out, value, marked);
 	default:
 		snprintf(out, NUMBER_TEXT, "%.0f", value);
 		return out;
@@ -263,7 +271,9 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 	if (cell->text)
 		text_append(out, NUMBER_TEXT, "%.*s", (int)cell->text_length, cell->text);
 	else
-		text_append(out, NUMBER_TEXT, "%s", format_number(number, cell->value, style));
+		text_append(out, NUMBER_TEXT, "%s",
+			    format_number(number, cell->value, style,
+					  cell->lower_bound || cell->upper_bound));
 	return out;
 }
 

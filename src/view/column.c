@@ -44,7 +44,10 @@ static struct cell get_count(const struct field *field, const struct row *row)
 	if (row->stale && field_is_from_stat(field))
 		return no_value(STATUS_PENDING);
 	if (count || (row->task->pid && !field->optional))
-		return number((double)count);
+		return (struct cell){ .status = STATUS_OK,
+				      .value = (double)count,
+				      .upper_bound = field->style == STYLE_BYTES && field->read &&
+						     row->rss_summed };
 	return no_value(row->task->pid && !row->exited ? STATUS_UNSUPPORTED : STATUS_OK);
 }
 

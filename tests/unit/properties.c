@@ -165,18 +165,13 @@ static void aggregates_sum_to_their_members(UNUSED void **state)
 	}
 }
 
-static bool keep_all(UNUSED const struct row *row, UNUSED const struct settings *view)
-{
-	return true;
-}
-
 static json_t *encode(const struct frame *frame)
 {
 	char *text;
 	size_t length;
 	FILE *file = xmemstream(&text, &length);
 
-	encode_frame(file, frame, &(struct settings){ 0 }, keep_all);
+	encode_frame(file, frame, &(struct settings){ .idle = true });
 	fclose(file);
 
 	json_t *line = json_loadb(text, length, 0, NULL);

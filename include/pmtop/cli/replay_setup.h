@@ -10,7 +10,6 @@ struct replay_setup {
 	struct reader *reader; /* the caller's, even on failure; positioned at `from_ns` */
 	struct timespan span;
 	uint64_t from_ns;
-	bool recorded_sticky;
 };
 
 /* Restores the settings that the recording was made with, except those that a flag overrides. */

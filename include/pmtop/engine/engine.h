@@ -14,8 +14,6 @@ struct engine_options {
 	uint64_t first_interval_ns; /* if shorter than the rest; or 0 */
 	uint64_t attach_limit_ns; /* begin after this long, even with tasks left to attach; or 0 */
 	bool keep_history;
-	bool source_keeps_exited; /* as a recording that was made with --sticky does */
-
 	struct recorder *recorder;	     /* borrowed; NULL for none */
 	struct selection recorded_selection; /* keys narrow the screen, but never this */
 	bool record_idle;

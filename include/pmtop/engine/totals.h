@@ -2,7 +2,7 @@
 #ifndef PMTOP_ENGINE_TOTALS_H
 #define PMTOP_ENGINE_TOTALS_H
 
-#include "pmtop/model/frame.h"
+#include "pmtop/engine/aggregate_totals.h"
 
 struct totals {
 	struct frame *previous;
@@ -22,10 +22,7 @@ void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded);
 
 /* Then, once any exited rows have been added, gives the frame the totals of its aggregates. */
 void totals_finish_frame(struct totals *totals, struct frame *frame,
-			 const struct settings *settings);
-
-/* Gives a row its own counts as totals. */
-void totals_start_row(struct row *row);
+			 const struct aggregate_views *views);
 
 /* Starts over. With `after_seek`, aggregates start from the totals of their members. */
 void totals_clear(struct totals *totals, bool after_seek);

@@ -7,8 +7,8 @@
 /* Whether a frame's rows must be summed to give rows of this kind. */
 bool aggregate_applies(const struct frame *frame, enum row_by by);
 
-/* One row for each key among these rows, in the order of the keys. The caller takes them all. */
-struct row_list aggregate_rows(const struct layout *layout, struct row *const *rows, size_t count,
+/* One row for each key among these rows of a frame, in the order of the keys. */
+struct row_list aggregate_rows(const struct frame *frame, struct row *const *rows, size_t count,
 			       enum row_by by);
 
 /*
@@ -27,5 +27,13 @@ bool aggregate_contains(const struct row *aggregate, const struct row *row,
 
 /* A row's key, as text. */
 const char *aggregate_key(const struct row *row, enum row_by by);
+
+/* The frame's running totals for a view, or NULL. */
+const struct aggregate_totals *aggregate_find_totals(const struct frame *frame, enum row_by by,
+						     const struct selection *selection);
+
+/* Tells, for each of the totals, whether one of these rows has its key. The caller frees it. */
+bool *aggregate_find_all(const struct aggregate_totals *totals, struct row *const *rows,
+			 size_t count);
 
 #endif

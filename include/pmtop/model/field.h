@@ -105,6 +105,6 @@ void field_set_text(const struct field *field, void *owner, const char *text);
 struct stat_values fields_read(const struct proc_stat *stat);
 
 /* Adds a row to a sum, by each field's rule. */
-void fields_add(struct row *sum, const struct row *row);
+void fields_add(struct row *sum, const struct row *row, bool first_of_process);
 
 #endif

@@ -8,7 +8,7 @@
 #include "pmtop/model/profile.h"
 #include "pmtop/model/settings.h"
 
-/* The running totals of the aggregates that were being shown when a frame was made. */
+/* The running totals of one kind of aggregate, over the tasks of one selection. */
 struct aggregate_totals {
 	enum row_by by;
 	struct selection selection;
@@ -30,6 +30,8 @@ struct frame {
 	size_t over_budget; /* those of them that lacked descriptors */
 	struct row **rows;  /* tasks, by process and then thread id */
 	size_t row_count, rows_ran;
+	size_t kept_count;  /* its last rows, which exited earlier and are kept by --sticky */
+	bool has_kept_rows; /* it came with such rows, as in some recordings */
 	struct row *total;  /* of the launched tree, or else of all the rows */
 	uint64_t unseen_ns; /* CPU time that belongs to no row; 0 unless it is large */
 	bool overflowed;    /* it has a remainder row */
@@ -37,7 +39,8 @@ struct frame {
 	struct row **cpus;
 	size_t cpu_count;
 	struct row *machine;			   /* the machine-wide events, if the set has any */
-	struct aggregate_totals *aggregate_totals; /* NULL unless rows were being summed */
+	struct aggregate_totals *aggregate_totals; /* for the views that are shown or recorded */
+	size_t aggregate_total_count;
 	struct profile *profile; /* only in a frame of samples, which has no rows */
 	bool details_unread; /* the source left some rows stale, for the engine to choose among */
 	int exit_status;     /* -1, except in the summary of a launched command */

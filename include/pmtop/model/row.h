@@ -33,6 +33,7 @@ struct row {
 	bool stale;	      /* it ran, and its state and memory have not been read since */
 	bool cpu_unknown;     /* there is no interval yet, or it exited with no counter on it */
 	bool cpu_lower_bound; /* part of its CPU time is unknown */
+	bool rss_summed; /* over several processes, so that shared pages count more than once */
 	char state;
 	int cpu; /* the number of a CPU's row */
 	struct task *task;
@@ -72,6 +73,9 @@ struct row *row_ref(struct row *row);
 void row_unref(struct row *row);
 
 void row_set_task(struct row *row, struct task *task);
+
+/* Gives a row its running totals. `before` is the same thing's row in an earlier frame, or NULL. */
+void row_carry_totals(struct row *row, const struct row *before);
 
 /* From a row of the same layout. */
 void row_copy_slot(struct row *row, const struct row *from, size_t slot);

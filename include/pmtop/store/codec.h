@@ -9,9 +9,11 @@
 
 #define RECORDING_VERSION 1
 
-/* Prints a frame as one line, with the rows that `keep` accepts. */
-void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
-		  bool (*keep)(const struct row *row, const struct settings *view));
+/*
+ * Prints a frame as one line, with the rows that the view selects. Sleeping tasks are written only
+ * if the view shows them or adds them up.
+ */
+void encode_frame(FILE *file, const struct frame *frame, const struct settings *view);
 
 /*
  * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more

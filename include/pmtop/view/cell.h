@@ -20,7 +20,7 @@ struct cell {
 	double coverage;
 	enum caveat caveat;
 	bool estimate; /* scaled, or otherwise inexact */
-	bool lower_bound;
+	bool lower_bound, upper_bound;
 	bool weak; /* based on too little data to trust */
 	enum level level;
 };
@@ -53,7 +53,7 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 /* The sign that a cell with this status shows in place of a number. */
 const char *cell_sign(enum status status);
 
-/* What goes before a number to say that it is an estimate or a lower bound; or "". */
+/* What goes before a number to say that it is an estimate or a bound; or "". */
 const char *cell_mark(const struct cell *cell);
 
 bool cell_is_exact(double coverage);

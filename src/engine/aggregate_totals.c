@@ -1,0 +1,136 @@
+#include "pmtop/engine/aggregate_totals.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/aggregate.h"
+
+/* Beyond this many aggregates of one kind, those that have no task left lose their totals. */
+#define AGGREGATES_MAX 16384
+
+/* Totals go on when the user switches to other rows, for this many views in all. */
+#define VIEWS_MAX 8
+
+struct update {
+	struct frame *frame;
+	const struct frame *previous;
+	bool midway, replaying;
+};
+
+static struct row_list sum_members(const struct frame *frame, enum row_by by,
+				   const struct selection *selection, bool sleepers_too)
+{
+	struct row **members = NULL;
+	struct row_list sums = { 0 };
+	size_t count = 0;
+
+	for (size_t i = 0; i < frame->row_count; i++) {
+		struct row *row = frame->rows[i];
+
+		if ((row->ran || sleepers_too) && !row_is_pseudo(row) &&
+		    selection_matches(selection, row->task))
+			APPEND(members, count, row);
+	}
+	if (count)
+		sums = aggregate_rows(frame, members, count, by);
+	free(members);
+	return sums;
+}
+
+/*
+ * Adds the earlier aggregates that `sums` lacks. With `carry`, the others' totals continue from the
+ * earlier ones. Both lists are in the order of their keys.
+ */
+static void merge(struct row_list *sums, const struct row_list *earlier, enum row_by by, bool carry)
+{
+	struct row_list merged = { 0 };
+
+	for (size_t old = 0, now = 0; old < earlier->count || now < sums->count;) {
+		int order = old == earlier->count ? 1
+			    : now == sums->count
+				    ? -1
+				    : aggregate_compare(earlier->items[old], sums->items[now], by);
+
+		if (order >= 0 && carry)
+			row_carry_totals(sums->items[now], order ? NULL : earlier->items[old]);
+		APPEND(merged.items, merged.count,
+		       order >= 0 ? sums->items[now] : row_ref(earlier->items[old]));
+		old += order <= 0;
+		now += order >= 0;
+	}
+	free(sums->items);
+	*sums = merged;
+}
+
+static void drop_dead(struct aggregate_totals *totals, const struct frame *frame)
+{
+	bool *alive = aggregate_find_all(totals, frame->rows, frame->row_count);
+	struct row_list kept = { 0 };
+
+	for (size_t i = 0; i < totals->rows.count; i++)
+		if (alive[i])
+			APPEND(kept.items, kept.count, row_ref(totals->rows.items[i]));
+	row_list_free(&totals->rows);
+	totals->rows = kept;
+	free(alive);
+}
+
+static const struct aggregate_totals *find_earlier(const struct update *update, enum row_by by,
+						   const struct selection *selection)
+{
+	return update->previous ? aggregate_find_totals(update->previous, by, selection) : NULL;
+}
+
+static void add_view(const struct update *update, enum row_by by, const struct selection *selection)
+{
+	struct frame *frame = update->frame;
+
+	if (!aggregate_applies(frame, by) || aggregate_find_totals(frame, by, selection))
+		return;
+
+	const struct aggregate_totals *earlier = find_earlier(update, by, selection);
+	bool from_members = !earlier && update->midway;
+	struct aggregate_totals totals = { by, *selection,
+					   sum_members(frame, by, selection, from_members) };
+
+	if (!from_members)
+		merge(&totals.rows, earlier ? &earlier->rows : &(struct row_list){ 0 }, by, true);
+	/* A command can come back, but a PID that does is another process's. */
+	if (totals.rows.count > AGGREGATES_MAX || (by == BY_PROCESS && !update->replaying))
+		drop_dead(&totals, frame);
+	APPEND(frame->aggregate_totals, frame->aggregate_total_count, totals);
+}
+
+/* A recording has the totals of only those aggregates that have a row in the frame. */
+static void complete_recorded(const struct update *update, struct aggregate_totals *totals)
+{
+	const struct aggregate_totals *earlier =
+		find_earlier(update, totals->by, &totals->selection);
+
+	if (earlier)
+		merge(&totals->rows, &earlier->rows, totals->by, false);
+	if (totals->rows.count > AGGREGATES_MAX)
+		drop_dead(totals, update->frame);
+}
+
+void aggregate_totals_update(struct frame *frame, const struct frame *previous,
+			     const struct aggregate_views *views, bool midway)
+{
+	const struct update update = { frame, previous, midway, views->replaying };
+	struct selection shown = settings_selection(views->shown);
+
+	for (size_t i = 0; i < frame->aggregate_total_count; i++)
+		complete_recorded(&update, &frame->aggregate_totals[i]);
+	for (enum row_by by = 0; views->recorded && by < BY_COUNT; by++)
+		add_view(&update, by, views->recorded);
+	add_view(&update, views->shown->by, &shown);
+	shown.text[0] = '\0';
+	if (views->interactive)
+		add_view(&update, views->shown->by, &shown);
+	for (size_t i = 0; previous && i < previous->aggregate_total_count; i++) {
+		const struct aggregate_totals *earlier = &previous->aggregate_totals[i];
+
+		if (!*earlier->selection.text && frame->aggregate_total_count < VIEWS_MAX)
+			add_view(&update, earlier->by, &earlier->selection);
+	}
+}
