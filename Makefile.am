@@ -48,6 +48,7 @@ libpmtop_a_SOURCES = \
 	src/model/aggregate.c \
 	src/model/automatic.c \
 	src/model/catalog.c \
+	src/model/cgroup_row.c \
 	src/model/eventlist.c \
 	src/model/eventset.c \
 	src/model/field.c \
@@ -80,6 +81,7 @@ libpmtop_a_SOURCES = \
 	src/pertask/pertask.c \
 	src/pertask/proc_counters.c \
 	src/pertask/read_tasks.c \
+	src/pertask/remainder.c \
 	src/pertask/task_counters.c \
 	src/pertask/tree.c \
 	src/pmu/builtin.c \
@@ -121,6 +123,7 @@ libpmtop_a_SOURCES = \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
 	src/sys/cgroup_mounts.c \
+	src/sys/cgroup_usage.c \
 	src/sys/cgroups.c \
 	src/sys/child.c \
 	src/sys/clock.c \
@@ -133,6 +136,7 @@ libpmtop_a_SOURCES = \
 	src/sys/self.c \
 	src/sys/signals.c \
 	src/sys/wait.c \
+	src/tasks/cgroup_table.c \
 	src/tasks/process_table.c \
 	src/tasks/refresh.c \
 	src/tasks/task_entry.c \

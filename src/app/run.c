@@ -54,8 +54,10 @@ static void update_request(struct run *run, struct request *request)
 	 */
 	request->cmdline =
 		settings->selection.cmdline || *settings->selection.text || run->recorder;
+	request->cgroup_usage =
+		settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
 	/* The totals of cgroups go on once they have been shown. */
-	request->cgroup |= settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
+	request->cgroup |= request->cgroup_usage;
 	request->all_details =
 		run->options->batch || run->recorder || table_needs_all_details(set, settings);
 }

@@ -7,6 +7,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/cgroup_row.h"
 #include "pmtop/model/row_sum.h"
 
 bool aggregate_applies(const struct frame *frame, enum row_by by)
@@ -77,17 +78,27 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 {
 	struct task *task = name_aggregate(members[0], by);
 	struct row_sum sum;
-	bool exited = by == BY_PROCESS;
+	const struct row *account = NULL;
+	bool exited = true;
 
 	row_sum_start(&sum, frame->layout, by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
 	task_unref(task);
 	for (size_t i = 0; i < count; i++) {
+		if (members[i]->kind == ROW_CGROUP) {
+			account = members[i];
+			continue;
+		}
 		row_sum_add(&sum, members[i]);
 		exited &= members[i]->exited;
 	}
-	sum.row->exited = exited;
-	sum.row->state = members[0]->state;
-	return row_sum_finish(&sum);
+
+	struct row *row = row_sum_finish(&sum);
+
+	row->exited = exited && by == BY_PROCESS;
+	row->state = members[0]->state;
+	if (account)
+		cgroup_row_apply(frame, account, row);
+	return row;
 }
 
 struct row_list aggregate_rows(const struct frame *frame, struct row *const *rows, size_t count,
@@ -176,11 +187,13 @@ struct row_list aggregate_frame(const struct frame *frame, const struct settings
 				const struct row *only)
 {
 	struct selection selection = settings_selection(settings);
-	struct row **members = xresize(NULL, frame->row_count, sizeof(struct row *));
+	size_t rows = frame->row_count + (settings->by == BY_CGROUP ? frame->cgroups.count : 0);
+	struct row **members = xresize(NULL, rows, sizeof(struct row *));
 	size_t count = 0;
 
-	for (size_t i = 0; i < frame->row_count; i++) {
-		struct row *row = frame->rows[i];
+	for (size_t i = 0; i < rows; i++) {
+		struct row *row = i < frame->row_count ? frame->rows[i]
+						       : frame->cgroups.items[i - frame->row_count];
 
 		if ((!only || aggregate_compare(only, row, settings->by) == 0) &&
 		    selection_matches(&selection, row->task))

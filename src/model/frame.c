@@ -32,6 +32,7 @@ void frame_unref(struct frame *frame)
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		row_unref(frame->cpus[i]);
 	free(frame->cpus);
+	row_list_free(&frame->cgroups);
 	for (size_t i = 0; i < frame->aggregate_total_count; i++)
 		row_list_free(&frame->aggregate_totals[i].rows);
 	free(frame->aggregate_totals);
@@ -99,7 +100,7 @@ void frame_finish(struct frame *frame)
 			count_once(&frame->processes, &listed, row);
 		if ((!row->ran && frame->span_ns) || row->kind == ROW_IDLE)
 			continue;
-		frame->overflowed |= row->kind == ROW_REMAINDER;
+		frame->overflowed |= row->kind == ROW_REMAINDER && frame->whole_machine;
 		row_sum_add(&sum, row);
 		frame->rows_ran++;
 		if (row->kind != ROW_TASK)

@@ -17,7 +17,7 @@ static size_t size_of(const struct frame *frame)
 		aggregates += frame->aggregate_totals[i].rows.count;
 
 	return sizeof(*frame) + (frame->row_count + aggregates) * sizeof(struct row *) +
-	       (frame->rows_ran + 1) * row * 2;
+	       (frame->rows_ran + frame->cgroups.count + 1) * row * 2;
 }
 
 static void drop_oldest(struct history *history)

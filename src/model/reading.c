@@ -15,13 +15,15 @@ static const struct {
 				 "out of file descriptors; raise ulimit -Hn, or "
 				 "narrow with -p or -u" },
 	[STATUS_PENDING] = { 5, "pending", "not attached yet" },
-	[STATUS_LOST] = { 6, "lost",
+	[STATUS_UNSEEN] = { 6, "unseen",
+			    "the tasks came and went between refreshes; run: sudo pmtop -a" },
+	[STATUS_LOST] = { 7, "lost",
 			  "the read failed, or the kernel detached the counter at a setuid exec" },
-	[STATUS_STARVED] = { 7, "starved",
+	[STATUS_STARVED] = { 8, "starved",
 			     "the event had a hardware counter for too little of the "
 			     "task's time; count fewer events, or check for other "
 			     "programs that hold counters: pmtop doctor" },
-	[STATUS_OK] = { 8, "ok", "counted" },
+	[STATUS_OK] = { 9, "ok", "counted" },
 };
 
 static const struct {
@@ -53,6 +55,9 @@ static const struct {
 				  "the CPU keeps it as an 8-bit share of slots, which lags behind "
 				  "a task that sleeps; count it with -a",
 				  false },
+	[CAVEAT_DIFFERENCE] = { "difference",
+				"the difference of two estimates: the tree's, less its tasks'",
+				false },
 	[CAVEAT_COUNTERS_HELD] = { "counters-held",
 				   "another program's CPU-wide events hold the counters; stop that "
 				   "program, or see: pmtop doctor",
@@ -96,9 +101,11 @@ bool caveat_is_lower_bound(enum caveat caveat)
 
 double reading_coverage(const struct reading *reading)
 {
-	if (reading->running_ns >= reading->enabled_ns)
+	uint64_t all_ns = add_capped(reading->enabled_ns, reading->missed_ns);
+
+	if (reading->running_ns >= all_ns)
 		return reading->status == STATUS_OK;
-	return (double)reading->running_ns / (double)reading->enabled_ns;
+	return (double)reading->running_ns / (double)all_ns;
 }
 
 uint64_t reading_scale(uint64_t count, uint64_t enabled_ns, uint64_t running_ns)
@@ -150,6 +157,7 @@ void accumulator_add(struct accumulator *accumulator, const struct reading *read
 	sum->raw = add_capped(sum->raw, reading->raw);
 	sum->enabled_ns = add_capped(sum->enabled_ns, reading->enabled_ns);
 	sum->running_ns = add_capped(sum->running_ns, reading->running_ns);
+	sum->missed_ns = add_capped(sum->missed_ns, reading->missed_ns);
 	if (reading->caveat == CAVEAT_ONE_CORE_TYPE ||
 	    (reading->status == STATUS_OK && reading->enabled_ns >= SCALE_ALONE_NS)) {
 		sum->count = add_capped(sum->count, reading->count);

@@ -36,6 +36,16 @@ struct row *row_new(const struct layout *layout, enum row_kind kind, struct task
 	return row;
 }
 
+struct row *row_new_remainder(const struct layout *layout, enum status status)
+{
+	struct task *name = task_new(&(struct task){ .command = "[remainder]" });
+	struct row *row = row_new(layout, ROW_REMAINDER, name, status);
+
+	task_unref(name);
+	row->ran = true;
+	return row;
+}
+
 struct row *row_copy(const struct row *row)
 {
 	struct row *copy = allocate(row->slot_count, row->core_count, row->kind, row->task);
@@ -160,13 +170,10 @@ static const struct {
 	const char *name;
 	bool pseudo;
 } kinds[ROW_KIND_COUNT] = {
-	[ROW_TASK] = { "task", false },
-	[ROW_TREE] = { "tree", false },
-	[ROW_SUM] = { "sum", false },
-	[ROW_CPU] = { "cpu", false },
-	[ROW_IDLE] = { "idle", true },
-	[ROW_OUTSIDE] = { "outside", true },
-	[ROW_REMAINDER] = { "remainder", true },
+	[ROW_TASK] = { "task", false },	     [ROW_TREE] = { "tree", false },
+	[ROW_SUM] = { "sum", false },	     [ROW_CGROUP] = { "cgroup", false },
+	[ROW_CPU] = { "cpu", false },	     [ROW_IDLE] = { "idle", true },
+	[ROW_OUTSIDE] = { "outside", true }, [ROW_REMAINDER] = { "remainder", true },
 };
 
 const char *row_kind_name(enum row_kind kind)

@@ -193,8 +193,9 @@ static json_t *row_json(const struct table *table, const struct row *row)
 	return object;
 }
 
-static json_t *start_line(const char *type, const struct frame *frame)
+static json_t *start_line(const char *type, const struct table *table)
 {
+	const struct frame *frame = table->frame;
 	json_t *line = json_pack("{s:s,s:i}", "type", type, "schema", SCHEMA);
 	json_t *notes = json_array();
 	char note[CAPTION_MAX];
@@ -202,7 +203,7 @@ static json_t *start_line(const char *type, const struct frame *frame)
 	put_time(line, "time", frame->time_ns);
 	put(line, "seconds", json_real(to_seconds(frame->span_ns)));
 	put(line, "set", json_string(frame->layout->set->name));
-	for (size_t i = 0; caption_note(frame, i, note); i++)
+	for (size_t i = 0; caption_note(table, i, note); i++)
 		json_array_append_new(notes, json_string(note));
 	put(line, "notes", notes);
 	return line;
@@ -229,11 +230,11 @@ static json_t *machine_json(const struct frame *frame)
 /* A row at a time, so that memory doesn't grow with the table. */
 static void write_interval(struct output *output, const struct table *table)
 {
-	json_t *line = start_line("interval", table->frame);
+	json_t *line = start_line("interval", table);
 
 	put_count(line, "uncounted", table->frame->uncounted);
-	if (table->frame->unseen_ns)
-		put(line, "unseen_cpu_seconds", json_real(to_seconds(table->frame->unseen_ns)));
+	if (caption_unseen_ns(table))
+		put(line, "unseen_cpu_seconds", json_real(to_seconds(caption_unseen_ns(table))));
 	if (table->frame->machine)
 		put(line, "machine", machine_json(table->frame));
 	fputc('{', output->file);
@@ -248,7 +249,7 @@ static void write_interval(struct output *output, const struct table *table)
 
 static void write_summary(struct output *output, const struct table *table)
 {
-	json_t *line = start_line("summary", table->frame);
+	json_t *line = start_line("summary", table);
 
 	put(line, "cpu_seconds", json_real(to_seconds(table->frame->total->cpu_ns)));
 	put(line, "exit_status", json_integer(table->frame->exit_status));

@@ -103,11 +103,11 @@ static void write_interval(struct output *output, const struct table *table)
 	char caption[CAPTION_MAX], time[NUMBER_TEXT];
 	FILE *file = output->file;
 
-	caption_counts(frame, caption);
+	caption_counts(table, caption);
 	fprintf(file, "%spmtop %s  load %.2f  %s  %s  %.2fs  set %s\n", output->written ? "\n" : "",
 		number_local_time(time, frame->time_ns, false), frame->load, caption,
 		caption_scope(frame->layout), to_seconds(frame->span_ns), frame->layout->set->name);
-	for (size_t i = 0; caption_note(frame, i, caption); i++)
+	for (size_t i = 0; caption_note(table, i, caption); i++)
 		fprintf(file, "%s\n", caption);
 	caption_machine(frame, caption);
 	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
@@ -151,7 +151,7 @@ static void write_summary(struct output *output, const struct table *table)
 	put_text(file, task_title(frame->total->task, table->settings.selection.cmdline));
 	fprintf(file, ": exit status %d, %.3f s elapsed, %.3f s of CPU\n", frame->exit_status,
 		to_seconds(frame->span_ns), to_seconds(frame->total->cpu_ns));
-	for (size_t i = 0; !output->written && caption_note(frame, i, buffer); i++)
+	for (size_t i = 0; !output->written && caption_note(table, i, buffer); i++)
 		fprintf(file, "%s\n", buffer);
 	for (size_t i = 0; i < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];

@@ -11,6 +11,7 @@
 #include "pmtop/pmu/replan.h"
 #include "pmtop/sys/cgroups.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/tasks/cgroup_table.h"
 
 /* A plan with its counters. */
 struct counter_set {
@@ -28,6 +29,7 @@ struct percpu {
 	struct counter_set shown;
 	struct process_table table;
 	struct cgroups cgroups;
+	struct cgroup_table accounts;
 	bool begun;
 	uint64_t read_at;
 
@@ -181,6 +183,10 @@ static struct frame *end_interval(struct percpu *self)
 	refresh_discover(&refresh);
 	self->cgroups.accounting = cpu_counters_accounting(self->shown.cpus);
 	bpf_rows_add(&refresh, &interval, &self->cgroups, &self->request);
+	if (self->request.cgroup_usage)
+		cgroup_table_read(&self->accounts, frame, &self->request.selection);
+	else
+		cgroup_table_clear(&self->accounts);
 	frame_finish(frame);
 	if (self->first.plan)
 		read_for_summary(self, &self->first);
@@ -252,6 +258,7 @@ static void destroy(struct source *source)
 
 	process_table_free(&self->table);
 	cgroups_free(&self->cgroups);
+	cgroup_table_clear(&self->accounts);
 	if (self->run.row)
 		row_unref(row_sum_finish(&self->run));
 	if (self->run_uncore.row)

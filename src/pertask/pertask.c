@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/model/cgroup_row.h"
 #include "pmtop/pertask/read_tasks.h"
 #include "pmtop/pertask/tree.h"
 #include "pmtop/pmu/replan.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/tasks/cgroup_table.h"
 
 /*
  * When there are too few descriptors for all tasks, the source first waits this long to see which
@@ -24,6 +26,7 @@ struct pertask {
 	struct plan *plan; /* NULL while the tasks use the tree's plan */
 	struct replan replan, tree_replan;
 	struct process_table table;
+	struct cgroup_table accounts;
 	struct descriptor_budget budget;
 	bool begun, surveyed;
 	uint64_t read_at;
@@ -159,17 +162,43 @@ static void note_branching(struct pertask *self)
 	}
 }
 
-static void read_tree(struct pertask *self, struct frame *frame)
+/* Returns the remainder row, or NULL. */
+static struct row *read_tree(struct pertask *self, struct frame *frame)
 {
 	note_branching(self);
-	frame->total = tree_read(self->tree, frame,
-				 self->table.births && (self->branched || self->request.threads));
 
-	if (root_mirrors_tree(self) && frame->row_count && frame->rows[0]->ran)
-		for (size_t slot = 0; slot < frame->total->slot_count; slot++)
-			if (plan_counts(self->budget.plan, slot))
-				row_copy_slot(frame->rows[0], frame->total, slot);
+	struct row *remainder = tree_read(
+		self->tree, frame,
+		&(struct tree_interval){ .table = &self->table,
+					 .read_at = self->read_at,
+					 .churn = self->table.births &&
+						  (self->branched || self->request.threads),
+					 .single_process = root_mirrors_tree(self) });
+
 	update_counting(self);
+	return remainder;
+}
+
+/* The accounts are read right after the tasks' clocks, so that little time passes in between. */
+static void read_cgroups(struct pertask *self, struct frame *frame)
+{
+	const struct selection *selection = &self->request.selection;
+
+	if (self->request.cgroup_usage && !selection->pid_count && !selection->by_user)
+		cgroup_table_read(&self->accounts, frame, selection);
+	else
+		cgroup_table_clear(&self->accounts);
+}
+
+/* The selected processes' CPU time in this interval, with that of threads that had no row. */
+static uint64_t time_of_processes(const struct process_table *table)
+{
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < table->count; i++)
+		if (table->items[i]->selected && table->items[i]->last_ran == table->round)
+			ns += table->items[i]->last_used_ns;
+	return ns;
 }
 
 /* The kernel measures the machine's busy time in ticks, so a small difference means nothing. */
@@ -221,12 +250,21 @@ static struct frame *end_interval(struct pertask *self)
 	frame->span_ns = MAX(now - self->read_at, 1);
 	self->read_at = now;
 	read_tasks(&refresh, &self->budget, &self->request);
-	if (self->tree)
-		read_tree(self, frame);
+	if (!self->tree)
+		read_cgroups(self, frame);
+
+	struct row *remainder = self->tree ? read_tree(self, frame) : NULL;
+	uint64_t processes_ns = frame->threads ? time_of_processes(&self->table) : 0;
+
 	refresh_finish(&refresh, queue_task);
+	if (remainder)
+		frame_add(frame, remainder);
 	frame_finish(frame);
-	if (!self->child && selection_is_all(&self->request.selection))
-		note_unseen(frame, subtract_capped(self->table.machine.busy_ns, busy_ns));
+	if (!self->child)
+		note_unseen(frame, selection_is_all(&self->request.selection)
+					   ? subtract_capped(self->table.machine.busy_ns, busy_ns)
+					   : processes_ns);
+	cgroup_row_add_unseen(frame->total, cgroup_rows_unseen(frame, &self->request.selection));
 	/* No task is uncounted, because the tree's own groups count all of them. */
 	if (on_tree_plan(self) && !row_uncounted(frame->total) && !self->request.members)
 		frame->uncounted = 0;
@@ -366,6 +404,7 @@ static void destroy(struct source *source)
 	release_all(self);
 	budget_free(&self->budget);
 	process_table_free(&self->table);
+	cgroup_table_clear(&self->accounts);
 	tree_free(self->tree);
 	proc_allow_keeping(false);
 	free(self);

@@ -6,11 +6,15 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/row_sum.h"
+#include "pmtop/pertask/remainder.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
 
 #define LAST_READ_ATTEMPTS 50
 #define REOPEN_ATTEMPTS 5
+
+/* Less CPU time than this waits for a later remainder row. */
+#define REMAINDER_MIN_NS NS_PER_MS
 
 struct tree {
 	struct plan *plan;
@@ -20,7 +24,12 @@ struct tree {
 	struct row *carried; /* what earlier counters saw of this interval, or NULL */
 	enum status status;  /* the result of opening the counters */
 	bool read_failed;    /* the last read failed */
-	uint64_t started, cpu_ns;
+	uint64_t started;
+	/* Three figures for the CPU time so far: by the counters, by the kernel's accounts, and in
+	 * rows. */
+	uint64_t counted_ns, accounted_ns, reported_ns;
+	uint64_t before_exec_ns; /* the accounts have this too */
+	struct remainder remainder;
 	struct row_sum run; /* the whole run's accumulators and core shares, by slot of the plan */
 };
 
@@ -33,6 +42,7 @@ struct tree *tree_new(struct plan *plan, const struct child *child, struct task 
 			       .task = task_ref(task),
 			       .counters = perf_counters_new(plan) };
 	row_sum_start(&tree->run, plan->layout, ROW_TREE, task);
+	proc_cpu_time(child->pid, 0, &tree->before_exec_ns);
 	tree->status =
 		perf_counters_status(perf_counters_add(tree->counters, child->pid, GROUP_TREE));
 	return tree;
@@ -47,6 +57,7 @@ void tree_free(struct tree *tree)
 	plan_free(tree->plan);
 	task_unref(tree->task);
 	row_unref(row_sum_finish(&tree->run));
+	remainder_free(&tree->remainder);
 	free(tree);
 }
 
@@ -203,7 +214,7 @@ static struct row *read_groups(struct tree *tree)
 			row->readings[slot].caveat = CAVEAT_LATE_READ;
 	}
 	tree->read_failed = !read;
-	tree->cpu_ns += row->cpu_ns;
+
 	return row;
 }
 
@@ -242,37 +253,110 @@ static void mark_missed(struct reading *reading, bool ran)
 	if (reading->status == STATUS_OK && !reading->caveat)
 		reading->caveat = CAVEAT_SHORT_LIVED;
 	else if (reading->status == STATUS_IDLE && ran)
-		reading->status = STATUS_PENDING;
+		reading->status = STATUS_UNSEEN;
 }
 
-struct row *tree_read(struct tree *tree, const struct frame *members, bool churn)
+/*
+ * Each process's clock, and the time of the children that it has reaped. Unlike the counters, these
+ * have the starts and ends of tasks. They lack the children that nobody waits for.
+ */
+static void read_accounts(struct tree *tree, const struct process_table *table)
 {
-	bool own_set = members->layout == tree->plan->layout;
-	struct row *own = read_groups(tree);
-	struct row *row = sum_members(tree, members);
+	uint64_t sum = child_reaped_cpu_ns(tree->child), ignored;
 
-	if (tree->plan->descriptors && !tree->read_failed) {
-		/* Counters miss the context switch itself, which the members' clocks include. */
-		row->cpu_ns = MAX(row->cpu_ns, own->cpu_ns);
-		row->ran |= own->cpu_ns > 0;
+	for (size_t i = 0; i < table->count; i++) {
+		const struct task_entry *process = table->items[i];
+
+		/* One that was reaped since its clock was read may be in its parent's time already.
+		 */
+		if (process->in_tree && !task_is_gone(process) &&
+		    !proc_cpu_time(process->pid, 0, &ignored))
+			sum += process->cpu_ns + process->details.child_cpu_ns;
 	}
-	row->partial &= !own_set;
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		struct reading *reading = &row->readings[slot];
+	tree->accounted_ns = MAX(tree->accounted_ns, subtract_capped(sum, tree->before_exec_ns));
+}
 
-		if (own_set && plan_counts(tree->plan, slot))
+static void copy_counted_slots(const struct tree *tree, struct row *row, const struct row *own)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (plan_counts(tree->plan, slot))
 			row_copy_slot(row, own, slot);
-		else if (churn)
-			mark_missed(reading, row->ran);
-		if (own_set && tree->plan->procs[slot])
+}
+
+/* Whether the tree's groups saw more than those of its tasks, whose sum is `tasks`. */
+static bool tasks_fall_short(struct tree *tree, const struct frame *frame, const struct row *own,
+			     const struct row *tasks, uint64_t read_at)
+{
+	uint64_t busy_cpus = 1 + tasks->cpu_ns / frame->span_ns;
+	uint64_t skew_ns = tasks->exited ? 0 : 2 * busy_cpus * (clock_now() - read_at);
+
+	if (frame->layout == tree->plan->layout)
+		return remainder_add(&tree->remainder, tree->plan, own, tasks, skew_ns);
+	return own->cpu_ns > tasks->cpu_ns + tasks->cpu_ns / 16 + skew_ns + REMAINDER_MIN_NS;
+}
+
+/* Returns the CPU time that the tree has used beyond its tasks' rows, and counts it as reported. */
+static uint64_t take_cpu_remainder(struct tree *tree, const struct row *own,
+				   const struct row *tasks, bool fell_short)
+{
+	/* Counters also run while a hypervisor has taken the CPU, so clocks come first. */
+	tree->counted_ns += fell_short ? own->cpu_ns : tasks->cpu_ns;
+	tree->reported_ns += tasks->cpu_ns;
+
+	uint64_t rest_ns =
+		subtract_capped(MAX(tree->counted_ns, tree->accounted_ns), tree->reported_ns);
+
+	if (!fell_short && rest_ns < REMAINDER_MIN_NS)
+		return 0;
+	tree->reported_ns += rest_ns;
+	return rest_ns;
+}
+
+/* Turns the sum of the tasks into the tree's row. */
+static void complete_total(struct tree *tree, struct row *row, const struct row *own, bool own_set,
+			   bool churn)
+{
+	if (tree->plan->descriptors && !tree->read_failed)
+		row->cpu_unknown = row->cpu_lower_bound = false;
+	row->ran |= own->cpu_ns || row->cpu_ns;
+	row->partial &= !own_set;
+	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
+		mark_missed(&row->readings[slot], row->ran);
+	if (own_set)
+		copy_counted_slots(tree, row, own);
+	for (size_t slot = 0; slot < own->slot_count; slot++) {
+		if (tree->plan->procs[slot] && own_set)
 			row_sum_add_slot(&tree->run, row, slot);
-	}
-	for (size_t slot = 0; !own_set && slot < own->slot_count; slot++)
-		if (tree->plan->procs[slot])
+		else if (tree->plan->procs[slot])
 			accumulator_add(&tree->run.accumulators[slot],
 					&(struct reading){ .status = STATUS_PENDING });
+	}
+}
+
+struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_interval *interval)
+{
+	bool own_set = frame->layout == tree->plan->layout;
+	struct row *own = read_groups(tree), *remainder = NULL;
+
+	if (interval->single_process && frame->row_count && frame->rows[0]->ran)
+		copy_counted_slots(tree, frame->rows[0], own);
+	read_accounts(tree, interval->table);
+
+	struct row *total = sum_members(tree, frame);
+	bool fell_short = tasks_fall_short(tree, frame, own, total, interval->read_at);
+	uint64_t rest_ns = take_cpu_remainder(tree, own, total, fell_short);
+
+	if (fell_short || rest_ns) {
+		remainder = row_new_remainder(frame->layout, STATUS_UNSEEN);
+		remainder->cpu_ns = rest_ns;
+		if (own_set)
+			remainder_take(&tree->remainder, tree->plan, own, remainder);
+	}
+	total->cpu_ns += rest_ns;
+	complete_total(tree, total, own, own_set, interval->churn);
+	frame->total = total;
 	row_unref(own);
-	return row;
+	return remainder;
 }
 
 /*
@@ -323,7 +407,8 @@ struct frame *tree_summary(struct tree *tree, bool survivors)
 		prefer_usage(&tree->child->usage, tree->plan->procs[slot], survivors, reading);
 	}
 	row->ran = row->exited = true;
-	row->cpu_ns = tree->cpu_ns ? tree->cpu_ns : tree->child->usage.cpu_ns;
+	row->cpu_ns = MAX(tree->reported_ns,
+			  subtract_capped(tree->child->usage.cpu_ns, tree->before_exec_ns));
 	summary->total = row;
 	summary->multiplexing = tree->plan->trials.multiplexing;
 	summary->span_ns = clock_now() - tree->started;

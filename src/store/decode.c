@@ -332,6 +332,9 @@ struct frame *decode_frame(const json_t *line, struct layout *layout)
 		frame_add(frame, decode_row(row, layout));
 	json_array_foreach(cpus, i, row)
 		APPEND(frame->cpus, frame->cpu_count, decode_row(row, layout));
+	json_array_foreach(json_object_get(line, "cgroups"), i, row)
+		if (get_text(row, "cgroup"))
+			APPEND(frame->cgroups.items, frame->cgroups.count, decode_row(row, layout));
 	json_array_foreach(json_object_get(line, "aggregate_totals"), i, row)
 		decode_total(row, frame);
 	frame->has_kept_rows =

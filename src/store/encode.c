@@ -319,12 +319,16 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 {
 	/* A replay keeps exited rows by itself, so each is written only once. */
 	struct row_list rows = choose_rows(frame->rows, frame->row_count - frame->kept_count, view);
+	struct row_list cgroups = choose_rows(frame->cgroups.items, frame->cgroups.count, view);
 
 	fputc('{', file);
 	dump(file, encode_interval(frame, view), JSON_EMBED);
 	print_rows(file, "cpus", frame->cpus, frame->cpu_count);
 	print_rows(file, "rows", rows.items, rows.count);
+	if (cgroups.count)
+		print_rows(file, "cgroups", cgroups.items, cgroups.count);
 	print_totals(file, frame, &view->selection, &rows);
 	fputs("}\n", file);
 	row_list_free(&rows);
+	row_list_free(&cgroups);
 }

@@ -126,6 +126,11 @@ bool child_poll(struct child *child)
 	return child->ended;
 }
 
+uint64_t child_reaped_cpu_ns(const struct child *child)
+{
+	return reaped_usage().cpu_ns - child->earlier.cpu_ns;
+}
+
 void child_signal(const struct child *child, int signal_number)
 {
 	if (!child->reaped)

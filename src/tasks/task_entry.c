@@ -168,6 +168,7 @@ bool task_entry_refresh(struct task_entry *entry)
 	set_details(entry, &stat);
 	entry->details.owner = stat.owner;
 	entry->details.child_faults = stat.child_faults;
+	entry->details.child_cpu_ns = stat.child_cpu_ns;
 	entry->owner_known = true;
 	entry->new_program |= new_program;
 	entry->new_owner |= new_owner;

@@ -18,7 +18,7 @@ static void draw_status(const struct tui *tui)
 	double interval = tui->host->timeline ? round(to_seconds(frame->span_ns) * 100) / 100
 					      : to_seconds(tui->settings->interval_ns);
 
-	caption_counts(frame, counts);
+	caption_counts(tui->table, counts);
 	snprintf(load, sizeof(load), "load %.2f  ", frame->load);
 	snprintf(tail, sizeof(tail), "  %s  %.*fs", caption_scope(frame->layout),
 		 fmod(interval * 10 + 1e-6, 1) < 1e-3 ? 1 : 2, interval);
@@ -203,8 +203,7 @@ int header_draw(const struct tui *tui)
 	}
 	caption_machine(tui->table->frame, note);
 	line += paint_wrapped(ATTR_PLAIN, note, line, 2);
-	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table->frame, i, note);
-	     i++)
+	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table, i, note); i++)
 		line += paint_wrapped(ATTR_WARN, note, line, 2);
 	return MAX(line, 4);
 }

@@ -5,8 +5,17 @@
 
 #include "pmtop/base/text.h"
 
-void caption_counts(const struct frame *frame, char out[CAPTION_MAX])
+uint64_t caption_unseen_ns(const struct table *table)
 {
+	uint64_t unseen_ns = subtract_capped(table->frame->unseen_ns, table->cgroups_unseen_ns);
+
+	return !table->cgroups_unseen_ns || unseen_ns > table->frame->span_ns / 5 ? unseen_ns : 0;
+}
+
+void caption_counts(const struct table *table, char out[CAPTION_MAX])
+{
+	const struct frame *frame = table->frame;
+
 	snprintf(out, CAPTION_MAX, "%zu process%s", frame->processes,
 		 frame->processes == 1 ? "" : "es");
 	if (!frame->span_ns)
@@ -15,7 +24,10 @@ void caption_counts(const struct frame *frame, char out[CAPTION_MAX])
 		text_append(out, CAPTION_MAX, ", %zu ran, %zu uncounted", frame->ran,
 			    frame->uncounted);
 	else
-		text_append(out, CAPTION_MAX, ", %zu ran, all counted", frame->ran);
+		text_append(out, CAPTION_MAX, ", %zu ran, %s", frame->ran,
+			    table->remainder || table->cgroups_unseen_ns || frame->unseen_ns
+				    ? "some unseen"
+				    : "all counted");
 }
 
 const char *caption_scope(const struct layout *layout)
@@ -23,8 +35,9 @@ const char *caption_scope(const struct layout *layout)
 	return layout->note ? "from /proc" : layout->user_only ? "user only" : "user+kernel";
 }
 
-bool caption_note(const struct frame *frame, size_t number, char out[CAPTION_MAX])
+bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX])
 {
+	const struct frame *frame = table->frame;
 	const struct layout *layout = frame->layout;
 	const char *fallback_reason = layout->set->fallback_reason;
 
@@ -47,10 +60,17 @@ bool caption_note(const struct frame *frame, size_t number, char out[CAPTION_MAX
 		text_copy(out, CAPTION_MAX,
 			  "The kernel's map of tasks filled up, so some are in [remainder]; "
 			  "shorten the interval");
-	else if (frame->unseen_ns && !number--)
+	else if (table->remainder && !number--)
+		text_copy(out, CAPTION_MAX,
+			  table->cgroups_unseen_ns
+				  ? "[remainder] is the cgroup's CPU time in tasks that pmtop "
+				    "never saw; for their names, use -a"
+				  : "[remainder] is what tasks did before pmtop found them; for "
+				    "their names, use -a or --profile --by command");
+	else if (caption_unseen_ns(table) && !number--)
 		snprintf(out, CAPTION_MAX,
 			 "%.0f%% CPU is in no row: short-lived or hidden tasks; see: sudo pmtop -a",
-			 100 * (double)frame->unseen_ns / (double)MAX(frame->span_ns, 1));
+			 100 * (double)caption_unseen_ns(table) / (double)MAX(frame->span_ns, 1));
 	return *out;
 }
 

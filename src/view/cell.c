@@ -136,7 +136,7 @@ void cell_metric_inputs(const struct layout *layout, const struct row *row,
 
 		merge_reading(&inputs->cell, row, reading);
 		inputs->counts[event] = reading->count;
-		if (row->partial)
+		if (row->partial || reading->missed_ns)
 			inputs->cpu_ns = MIN(inputs->cpu_ns, reading->enabled_ns);
 	}
 	if (row->core_count && inputs->cell.status == STATUS_OK)
@@ -219,6 +219,7 @@ const char *cell_sign(enum status status)
 		[STATUS_IDLE] = { ".", "·" },
 		[STATUS_OVER_BUDGET] = { "no-fd", "no-fd" },
 		[STATUS_PENDING] = { "...", "…" },
+		[STATUS_UNSEEN] = { "unseen", "unseen" },
 		[STATUS_LOST] = { "lost", "lost" },
 		[STATUS_STARVED] = { "no-ctr", "no-ctr" },
 		[STATUS_OK] = { "-", "-" }, /* counted, but a divisor was 0 */

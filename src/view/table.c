@@ -5,6 +5,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/aggregate.h"
+#include "pmtop/model/cgroup_row.h"
 
 static void add_line(struct table *table, struct row *row, size_t index)
 {
@@ -61,11 +62,50 @@ static void add_rows(struct table *table)
 	}
 }
 
+/* With -G, the time of the cgroups that is in no task's row; or NULL. */
+static struct row *cgroups_remainder(const struct frame *frame, const struct settings *settings)
+{
+	uint64_t unseen_ns =
+		settings->selection.cgroup ? cgroup_rows_unseen(frame, &settings->selection) : 0;
+	struct row *row = unseen_ns ? row_new_remainder(frame->layout, STATUS_UNSEEN) : NULL;
+
+	if (row)
+		row->cpu_ns = unseen_ns;
+	return row;
+}
+
+/* The row of a cgroup holds all of its time. Other rows need a remainder to add up to that. */
+static void add_cgroups_remainder(struct table *table)
+{
+	struct selection selection = settings_selection(&table->settings);
+	struct row *row = table->settings.by == BY_CGROUP
+				  ? NULL
+				  : cgroups_remainder(table->frame, &table->settings);
+
+	if (row) {
+		APPEND(table->aggregates.items, table->aggregates.count, row);
+		add_line(table, row, NO_INDEX);
+		table->cgroups_unseen_ns = row->cpu_ns;
+	} else if (table->settings.by == BY_CGROUP) {
+		table->cgroups_unseen_ns = cgroup_rows_unseen(table->frame, &selection);
+	}
+}
+
+static const struct row *find_remainder(const struct table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		if (table->lines[i].row->kind == ROW_REMAINDER)
+			return table->lines[i].row;
+	return NULL;
+}
+
 struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row)
 {
 	struct row *found;
 
+	if (row->kind == ROW_REMAINDER && frame->cgroups.count && !frame->whole_machine)
+		return cgroups_remainder(frame, &table->settings);
 	if (row->kind == ROW_TREE || !aggregate_applies(frame, table->settings.by)) {
 		found = frame_find(frame, row);
 		return found ? row_ref(found) : NULL;
@@ -96,8 +136,8 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 
 	table->frame = frame_ref(frame);
 	table->settings = *settings;
-	table->lines =
-		xresize(NULL, frame->row_count + frame->cpu_count + 1, sizeof(*table->lines));
+	table->lines = xresize(NULL, frame->row_count + frame->cpu_count + frame->cgroups.count + 2,
+			       sizeof(*table->lines));
 	columns_build(&table->columns, frame->layout, settings->by);
 	table->sort = choose_sort(&table->columns, frame->layout->set, settings);
 	if (tree && (settings->by == BY_TREE || settings->tree_on_top))
@@ -107,6 +147,9 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 
 	if (!tree || settings->by != BY_TREE)
 		add_rows(table);
+	add_cgroups_remainder(table);
+	if (tree || table->cgroups_unseen_ns)
+		table->remainder = find_remainder(table);
 	order_sort(table->lines + first, table->count - first,
 		   &(struct cell_source){ frame, settings, table->sort, NULL });
 	if (settings->forest)

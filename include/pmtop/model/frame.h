@@ -30,12 +30,13 @@ struct frame {
 	size_t over_budget; /* those of them that lacked descriptors */
 	struct row **rows;  /* tasks, by process and then thread id */
 	size_t row_count, rows_ran;
-	size_t kept_count;  /* its last rows, which exited earlier and are kept by --sticky */
-	bool has_kept_rows; /* it came with such rows, as in some recordings */
-	struct row *total;  /* of the launched tree, or else of all the rows */
-	uint64_t unseen_ns; /* CPU time that belongs to no row; 0 unless it is large */
-	bool overflowed;    /* it has a remainder row */
-	bool whole_machine; /* the frame has CPU rows and a machine row only if this is set */
+	size_t kept_count;	 /* its last rows, which exited earlier and are kept by --sticky */
+	bool has_kept_rows;	 /* it came with such rows, as in some recordings */
+	struct row *total;	 /* of the launched tree, or else of all the rows */
+	uint64_t unseen_ns;	 /* CPU time that belongs to no row; 0 unless it is large */
+	bool overflowed;	 /* with -a: the kernel's map of tasks was full */
+	struct row_list cgroups; /* by path; see model/cgroup_row.h */
+	bool whole_machine;	 /* the frame has CPU rows and a machine row only if this is set */
 	struct row **cpus;
 	size_t cpu_count;
 	struct row *machine;			   /* the machine-wide events, if the set has any */

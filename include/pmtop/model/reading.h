@@ -11,6 +11,7 @@ enum status {
 	STATUS_IDLE,
 	STATUS_OVER_BUDGET,
 	STATUS_PENDING,
+	STATUS_UNSEEN,
 	STATUS_LOST,
 	STATUS_STARVED,
 	STATUS_OK,
@@ -30,6 +31,7 @@ enum caveat {
 	CAVEAT_SHARED_CORE_TYPES,
 	CAVEAT_PERF_METRICS,
 	CAVEAT_COUNTERS_HELD,
+	CAVEAT_DIFFERENCE,
 	CAVEAT_COUNT
 };
 
@@ -40,6 +42,7 @@ struct reading {
 	uint64_t total;	     /* the sum of `count` since counting began; see engine/totals.h */
 	uint64_t enabled_ns; /* CPU time while attached */
 	uint64_t running_ns; /* the part of enabled_ns in which it had a counter */
+	uint64_t missed_ns;  /* in a cgroup's row: CPU time in which it was not attached */
 	enum status status;
 	enum caveat caveat;
 };

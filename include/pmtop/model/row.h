@@ -10,13 +10,14 @@
 
 enum row_kind {
 	ROW_TASK,
-	ROW_TREE, /* a launched command with all its descendants */
-	ROW_SUM,  /* of other rows */
-	/* The remaining kinds are not tasks. They come only from counting the whole machine. */
+	ROW_TREE,      /* a launched command with all its descendants */
+	ROW_SUM,       /* of other rows */
+	ROW_CGROUP,    /* what a cgroup's own files say; see model/cgroup_row.h */
+	ROW_REMAINDER, /* the part of a known total that is in no task's row */
+	/* The remaining kinds come only from counting the whole machine. */
 	ROW_CPU,
 	ROW_IDLE,
-	ROW_OUTSIDE,   /* tasks outside this PID namespace */
-	ROW_REMAINDER, /* tasks that the kernel's map had no room for */
+	ROW_OUTSIDE, /* tasks outside this PID namespace */
 	ROW_KIND_COUNT
 };
 
@@ -39,7 +40,8 @@ struct row {
 	struct task *task;
 	uint64_t cpu_ns;
 	struct stat_values stat;
-	uint64_t tasks; /* in a sum: how many processes ran */
+	uint64_t memory_bytes; /* of a cgroup: all that is charged to it; 0 if unknown */
+	uint64_t tasks;	       /* in a sum: how many processes ran */
 	size_t slot_count, core_count;
 	struct reading readings[]; /* followed by the core shares */
 };
@@ -68,6 +70,7 @@ static inline struct core_share *row_shares(const struct row *row, size_t slot)
 /* Every reading has this status, unless the layout gives one of higher precedence. */
 struct row *row_new(const struct layout *layout, enum row_kind kind, struct task *task,
 		    enum status status);
+struct row *row_new_remainder(const struct layout *layout, enum status status);
 struct row *row_copy(const struct row *row);
 struct row *row_ref(struct row *row);
 void row_unref(struct row *row);

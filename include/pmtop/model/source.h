@@ -19,11 +19,12 @@ struct request {
 	bool threads;
 
 	struct selection selection;
-	bool members;	  /* each process of a launched tree needs a row of its own */
-	bool cmdline;	  /* read command lines */
-	bool cgroup;	  /* read cgroups, again whenever a process runs */
-	bool all_details; /* read the state and memory of every task that ran */
-	int rate_steps;	  /* how many times to double the rate of samples; negative halves it */
+	bool members;	   /* each process of a launched tree needs a row of its own */
+	bool cmdline;	   /* read command lines */
+	bool cgroup;	   /* read cgroups, again whenever a process runs */
+	bool cgroup_usage; /* read the cgroups' own accounts */
+	bool all_details;  /* read the state and memory of every task that ran */
+	int rate_steps;	   /* how many times to double the rate of samples; negative halves it */
 };
 
 /* Results of work(), besides a time. */

@@ -29,13 +29,19 @@ struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct proce
 /* The elapsed time in the summary starts at the first call. */
 void tree_begin(struct tree *tree);
 
+struct tree_interval {
+	const struct process_table *table;
+	uint64_t read_at;    /* when the reading of the tasks began */
+	bool churn;	     /* short-lived tasks may have been missed */
+	bool single_process; /* the one task has no groups of its own, and gets the tree's counts */
+};
+
 /*
- * Returns the tree's row for the interval of `members`, whose rows are the tree's tasks. Events
- * that the tree's own groups don't count, because they come from /proc or belong to another set,
- * are summed over those rows. With `churn`, short-lived tasks may have been missed, so such a sum
- * is marked as a lower bound.
+ * Gives a frame of the tree's tasks its total. Returns a row for what that has beyond them, or
+ * NULL. Events that the tree's own groups don't count, because they come from /proc or belong to
+ * another set, are summed over the tasks. With churn, such a sum is marked as a lower bound.
  */
-struct row *tree_read(struct tree *tree, const struct frame *members, bool churn);
+struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_interval *interval);
 
 /*
  * Returns the totals of the whole run. The command must have been reaped. `survivors` says whether

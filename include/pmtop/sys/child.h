@@ -46,6 +46,9 @@ bool child_release(struct child *child, struct error *error);
  */
 bool child_poll(struct child *child);
 
+/* The CPU time of the orphans, and of the command, that have been reaped so far. */
+uint64_t child_reaped_cpu_ns(const struct child *child);
+
 void child_signal(const struct child *child, int signal_number);
 
 /* Waits for the command to end. If it was never released, it exits without running. */

@@ -7,7 +7,10 @@
 #define CAPTION_MAX 1600
 
 /* "412 processes, 9 ran, all counted" */
-void caption_counts(const struct frame *frame, char out[CAPTION_MAX]);
+void caption_counts(const struct table *table, char out[CAPTION_MAX]);
+
+/* The machine's CPU time that is in none of the table's rows; 0 unless it is large. */
+uint64_t caption_unseen_ns(const struct table *table);
 
 /* Which modes are counted. */
 const char *caption_scope(const struct layout *layout);
@@ -15,7 +18,7 @@ const char *caption_scope(const struct layout *layout);
 /*
  * Gives the note with this number, of those about the whole machine. Returns false past the last.
  */
-bool caption_note(const struct frame *frame, size_t number, char out[CAPTION_MAX]);
+bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX]);
 
 /* The most important reason why a row's numbers are missing or inexact; "" if they aren't. */
 void caption_row(const struct frame *frame, const struct row *row, char out[CAPTION_MAX]);

@@ -17,7 +17,10 @@ struct table {
 	const struct column *sort;
 	struct line *lines;
 	size_t count;
-	struct row_list aggregates; /* the rows that it made itself */
+	struct row_list aggregates;  /* the rows that it made itself */
+	const struct row *remainder; /* that of a launched tree or of -G, if it is shown; or NULL */
+	uint64_t
+		cgroups_unseen_ns; /* what its rows hold of the cgroups' time beyond their tasks' */
 };
 
 struct table *table_new(struct frame *frame, const struct settings *settings);

@@ -1,0 +1,33 @@
+/* Reads a cgroup's own account of its CPU time and memory. Failures are negative errno values. */
+#ifndef PMTOP_SYS_CGROUP_USAGE_H
+#define PMTOP_SYS_CGROUP_USAGE_H
+
+#include "pmtop/sys/pseudofile.h"
+
+enum cgroup_version {
+	CGROUP_NONE,
+	CGROUP_V1,
+	CGROUP_V2
+};
+
+/*
+ * Finds the hierarchy that accounts for a cgroup's CPU time. Another may have an unused cgroup with
+ * the same path, so it looks for one with tasks; *populated says whether it found one. The
+ * machine's root cgroup has no account, as it is kept only in ticks.
+ */
+enum cgroup_version cgroup_usage_locate(const char *path, bool *populated);
+
+/* The CPU time of the cgroup and of all below it, those that have been removed included. */
+int cgroup_usage_cpu(enum cgroup_version version, const char *path, uint64_t *ns);
+
+/* The names of the cgroups directly below it. */
+void cgroup_usage_children(enum cgroup_version version, const char *path, struct names *names);
+
+struct cgroup_memory {
+	uint64_t resident; /* what its tasks have mapped, with each page counted once */
+	uint64_t charged;  /* also its page cache and kernel memory */
+};
+
+int cgroup_usage_memory(const char *path, struct cgroup_memory *memory);
+
+#endif

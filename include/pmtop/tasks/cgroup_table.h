@@ -1,0 +1,22 @@
+/*
+ * The cgroups whose accounts are being read: those of a frame's tasks, and with -G all below that
+ * one. Zero-initialize the struct.
+ */
+#ifndef PMTOP_TASKS_CGROUP_TABLE_H
+#define PMTOP_TASKS_CGROUP_TABLE_H
+
+#include "pmtop/model/frame.h"
+
+struct cgroup_table {
+	struct cgroup_entry *by_path;
+	uint64_t round;
+};
+
+/* Ends an interval, and gives the frame a row for each cgroup whose tasks are all selected. */
+void cgroup_table_read(struct cgroup_table *table, struct frame *frame,
+		       const struct selection *selection);
+
+/* Forgets every cgroup. The table can be used again. */
+void cgroup_table_clear(struct cgroup_table *table);
+
+#endif

@@ -1,0 +1,113 @@
+#include "pmtop/sys/cgroup_usage.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/sys/cgroup_mounts.h"
+
+static const struct cgroup_mount *cpu_mount(enum cgroup_version version)
+{
+	return cgroup_mount_find(version == CGROUP_V1 ? "cpuacct" : NULL);
+}
+
+static int read_file(const struct cgroup_mount *mount, const char *path, const char *name,
+		     char *out, size_t size)
+{
+	char file[PATH_MAX + NAME_MAX];
+
+	*out = '\0';
+	if (!cgroup_mount_locate(mount, path, file))
+		return -ENOENT;
+	text_append(file, sizeof(file), "/%s", name);
+	return pseudofile_read(file, out, size);
+}
+
+/* Finds the line "KEY NUMBER". */
+static uint64_t value_of(const char *text, const char *key)
+{
+	for (const char *at = text; (at = strstr(at, key)); at++)
+		if ((at == text || at[-1] == '\n') && at[strlen(key)] == ' ')
+			return strtoull(at + strlen(key), NULL, 10);
+	return 0;
+}
+
+static bool has_processes(const struct cgroup_mount *mount, const char *path)
+{
+	char first[8];
+
+	return !read_file(mount, path, "cgroup.procs", first, sizeof(first)) && *first;
+}
+
+/* Only the root lacks cgroup.events in v2, and only the root has release_agent in v1. */
+enum cgroup_version cgroup_usage_locate(const char *path, bool *populated)
+{
+	const struct cgroup_mount *v1 = cpu_mount(CGROUP_V1);
+	char text[64];
+	bool in_v1 = read_file(v1, path, "release_agent", text, sizeof(text)) == -ENOENT &&
+		     !read_file(v1, path, "cpuacct.usage", text, sizeof(text));
+	bool in_v2 = !read_file(cpu_mount(CGROUP_V2), path, "cgroup.events", text, sizeof(text));
+
+	*populated = value_of(text, "populated");
+	if (*populated)
+		return CGROUP_V2;
+	*populated = in_v1 && has_processes(v1, path);
+	return *populated || (in_v1 && !in_v2) ? CGROUP_V1 : in_v2 ? CGROUP_V2 : CGROUP_NONE;
+}
+
+int cgroup_usage_cpu(enum cgroup_version version, const char *path, uint64_t *ns)
+{
+	char text[512];
+	int result =
+		read_file(cpu_mount(version), path,
+			  version == CGROUP_V1 ? "cpuacct.usage" : "cpu.stat", text, sizeof(text));
+
+	*ns = version == CGROUP_V1 ? strtoull(text, NULL, 10)
+				   : value_of(text, "usage_usec") * NS_PER_US;
+	return result;
+}
+
+void cgroup_usage_children(enum cgroup_version version, const char *path, struct names *names)
+{
+	char folder[PATH_MAX];
+	struct stat status;
+	/* A folder has two links, and one more for each folder in it. */
+	DIR *directory = cgroup_mount_locate(cpu_mount(version), path, folder) &&
+					 !stat(folder, &status) && status.st_nlink > 2
+				 ? opendir(folder)
+				 : NULL;
+
+	*names = (struct names){ 0 };
+	for (const struct dirent *entry; directory && (entry = readdir(directory));)
+		if (entry->d_type == DT_DIR && !text_equal(entry->d_name, ".") &&
+		    !text_equal(entry->d_name, ".."))
+			APPEND(names->items, names->count, xstrdup(entry->d_name));
+	if (directory)
+		closedir(directory);
+}
+
+int cgroup_usage_memory(const char *path, struct cgroup_memory *memory)
+{
+	const struct cgroup_mount *v1 = cgroup_mount_find("memory"),
+				  *mount = v1 ? v1 : cgroup_mount_find(NULL);
+	char text[4096];
+
+	/* Under v1, the tasks may be in another cgroup of the memory hierarchy. */
+	if (v1 && !has_processes(v1, path))
+		return -ENOENT;
+
+	int result = read_file(mount, path, v1 ? "memory.usage_in_bytes" : "memory.current", text,
+			       sizeof(text));
+
+	memory->charged = strtoull(text, NULL, 10);
+	if (result || (result = read_file(mount, path, "memory.stat", text, sizeof(text))))
+		return result;
+	memory->resident = value_of(text, v1 ? "rss" : "anon") +
+			   value_of(text, v1 ? "mapped_file" : "file_mapped");
+	return 0;
+}
