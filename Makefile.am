@@ -103,6 +103,7 @@ libpmtop_a_SOURCES = \
 	src/pmu/trial.c \
 	src/pmu/vendor.c \
 	src/profile/address_maps.c \
+	src/profile/command_names.c \
 	src/profile/cpu_rings.c \
 	src/profile/demangle.c \
 	src/profile/elf.c \

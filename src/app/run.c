@@ -97,7 +97,10 @@ static enum child_output choose_output(const struct options *options)
 static struct source *new_profile_source(const struct run *run)
 {
 	const struct selection *selection = &run->config->settings.selection;
-	struct profile_target target = { .descendants = run->child.pid, .held = run->child.pid };
+	struct profile_target target = { .descendants = run->child.pid,
+					 .held = run->child.pid,
+					 .by_command = run->config->settings.by == BY_COMMAND &&
+						       OPTIONS_GAVE(run->options, by) };
 
 	for (size_t i = 0; i < (target.held ? 1 : selection->pid_count); i++)
 		APPEND(target.tasks, target.count,

@@ -9,7 +9,8 @@ static int compare_functions(const void *left, const void *right, void *slot)
 	int order = COMPARE(b->counts[*(size_t *)slot].weight, a->counts[*(size_t *)slot].weight);
 
 	order = order ? order : strcmp(a->symbol, b->symbol);
-	return order ? order : strcmp(a->object, b->object);
+	order = order ? order : strcmp(a->object, b->object);
+	return order || !a->command ? order : strcmp(a->command, b->command);
 }
 
 void profile_sort(struct profile *profile, size_t event)
@@ -26,6 +27,7 @@ void profile_free(struct profile *profile)
 	for (size_t i = 0; i < profile->count; i++) {
 		free(profile->functions[i].symbol);
 		free(profile->functions[i].object);
+		free(profile->functions[i].command);
 		free(profile->functions[i].counts);
 	}
 	layout_unref(profile->layout);

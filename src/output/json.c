@@ -281,8 +281,9 @@ static json_t *function_json(const struct profile *profile, const struct columns
 					      .samples,
 				      "share", json_real(cell.value / 100)));
 	}
-	return json_pack("{s:s,s:s,s:o,s:o}", "symbol", function->symbol, "object",
-			 function->object, "events", events, "metrics", metrics);
+	return json_pack("{s:s,s:s,s:s*,s:o,s:o}", "symbol", function->symbol, "object",
+			 function->object, "command", function->command, "events", events,
+			 "metrics", metrics);
 }
 
 static json_t *sampled_event_json(const struct profile *profile, const struct layout_event *event)
@@ -306,7 +307,7 @@ static void write_profile(struct output *output, const struct profile *profile,
 	const struct layout *layout = profile->layout;
 	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", SCHEMA, "seconds",
 				 to_seconds(profile->span_ns));
-	json_t *events = json_object(), *functions = json_array();
+	json_t *events = json_object();
 	struct columns columns;
 
 	put(line, "cpu_seconds", json_real(to_seconds(profile->cpu_ns)));
@@ -323,14 +324,17 @@ static void write_profile(struct output *output, const struct profile *profile,
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		put(events, layout->set->events[i].name,
 		    sampled_event_json(profile, &layout->events[i]));
-	function_list_columns(profile, &columns, true);
-	for (size_t i = 0; i < profile->count; i++)
-		json_array_append_new(functions, function_json(profile, &columns, sorted[i]));
-	columns_free(&columns);
 	put(line, "events", events);
-	put(line, "functions", functions);
-	dump(output, line, 0);
-	fputc('\n', output->file);
+	fputc('{', output->file);
+	dump(output, line, JSON_EMBED);
+	fputs(",\"functions\":[", output->file);
+	function_list_columns(profile, &columns, true);
+	for (size_t i = 0; i < profile->count; i++) {
+		fputs(i ? "," : "", output->file);
+		dump(output, function_json(profile, &columns, sorted[i]), 0);
+	}
+	columns_free(&columns);
+	fputs("]}\n", output->file);
 }
 
 const struct format format_json = { .name = "json",

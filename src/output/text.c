@@ -185,6 +185,9 @@ static void put_function(FILE *file, const struct profile *profile, const struct
 		put_field(file, column, text, false);
 	}
 	fputc(' ', file);
+	if (profile->count && profile->functions[0].command)
+		put_field(file, &(struct column){ .style = STYLE_TEXT, .width = TASK_NAME_MAX + 1 },
+			  function ? function->command : "COMMAND", false);
 	put_text(file, function ? function->symbol : "FUNCTION");
 	fputs("  ", file);
 	put_text(file, function ? function->object : "OBJECT");

@@ -8,28 +8,23 @@
 #include "pmtop/profile/demangle.h"
 #include "pmtop/profile/elf.h"
 
-struct key {
-	const struct object *object;
-	uint64_t offset;
-};
-
 struct bin {
-	struct key key;
+	struct sample_place key;
 	UT_hash_handle hh;
 	struct sum {
 		uint64_t samples, added, subtracted;
 	} sums[];
 };
 
-static struct bin *bin_at(struct bin **table, size_t length, const struct object *object,
-			  uint64_t offset)
+static struct bin *bin_at(struct bin **table, size_t length, const struct sample_place *place)
 {
-	struct key key;
+	struct sample_place key;
 	struct bin *bin;
 
 	memset(&key, 0, sizeof(key));
-	key.object = object;
-	key.offset = offset;
+	key.command = place->command;
+	key.object = place->object;
+	key.offset = place->offset;
 	HASH_FIND(hh, *table, &key, sizeof(key), bin);
 	if (!bin) {
 		bin = xcalloc(1, sizeof(*bin) + length * sizeof(*bin->sums));
@@ -46,10 +41,10 @@ static void add_sum(struct sum *sum, struct sum more)
 	sum->subtracted = add_capped(sum->subtracted, more.subtracted);
 }
 
-void histogram_add(struct histogram *histogram, const struct object *object, uint64_t offset,
-		   size_t index, int64_t weight)
+void histogram_add(struct histogram *histogram, const struct sample_place *place, size_t index,
+		   int64_t weight)
 {
-	add_sum(&bin_at(&histogram->by_offset, histogram->length, object, offset)->sums[index],
+	add_sum(&bin_at(&histogram->by_offset, histogram->length, place)->sums[index],
 		weight < 0 ? (struct sum){ 0, 0, (uint64_t)-weight }
 			   : (struct sum){ 1, (uint64_t)weight, 0 });
 }
@@ -61,7 +56,7 @@ static bool shows_offsets(const struct object *object)
 	return !elf_supported() && (object->kind == OBJECT_FILE || object->kind == OBJECT_VDSO);
 }
 
-static char *name_of(const struct key *key)
+static char *name_of(const struct sample_place *key)
 {
 	const struct symbol *symbol = key->offset == UNKNOWN_OFFSET
 					      ? NULL
@@ -87,9 +82,10 @@ static void add_function(struct profile *profile, const struct bin *function, si
 		profile->totals[i].weight = add_capped(profile->totals[i].weight, counts[i].weight);
 	}
 	APPEND(profile->functions, profile->count,
-	       (struct profile_function){ name_of(&function->key),
-					  text_clean(xstrdup(function->key.object->path)),
-					  counts });
+	       (struct profile_function){
+		       name_of(&function->key), text_clean(xstrdup(function->key.object->path)),
+		       function->key.command ? text_clean(xstrdup(function->key.command)) : NULL,
+		       counts });
 }
 
 void histogram_report(const struct histogram *histogram, struct profile *profile)
@@ -99,10 +95,11 @@ void histogram_report(const struct histogram *histogram, struct profile *profile
 	for (const struct bin *bin = histogram->by_offset; bin; bin = bin->hh.next) {
 		const struct object *object = bin->key.object;
 		const struct symbol *symbol = symtab_find(&object->symbols, bin->key.offset);
-		struct bin *function = bin_at(&functions, histogram->length, object,
+		struct sample_place start = { bin->key.command, object,
 					      symbol		      ? symbol->start
 					      : shows_offsets(object) ? bin->key.offset
-								      : UNKNOWN_OFFSET);
+								      : UNKNOWN_OFFSET };
+		struct bin *function = bin_at(&functions, histogram->length, &start);
 
 		for (size_t i = 0; i < histogram->length; i++)
 			add_sum(&function->sums[i], bin->sums[i]);

@@ -68,8 +68,11 @@ bool perf_record_decode(const struct perf_event_header *header, struct perf_reco
 					(count - MAP_WORDS) * sizeof(*words));
 		return true;
 	case PERF_RECORD_COMM:
-		record->kind = RECORD_EXEC;
-		return header->misc & PERF_RECORD_MISC_COMM_EXEC;
+		record->kind =
+			header->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_RENAME;
+		memcpy(record->command, words + 1,
+		       MIN((count - 1) * sizeof(*words), sizeof(record->command) - 1));
+		return record->kind == RECORD_EXEC || record->pid == id_in_word(words, 1);
 	case PERF_RECORD_FORK:
 		record->kind = RECORD_FORK;
 		record->parent = id_in_word(words, 1);

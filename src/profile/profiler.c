@@ -6,6 +6,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/profile/address_maps.h"
+#include "pmtop/profile/command_names.h"
 #include "pmtop/profile/histogram.h"
 #include "pmtop/profile/sampling_events.h"
 #include "pmtop/sys/clock.h"
@@ -19,6 +20,8 @@ struct profiler {
 	struct cpu_rings rings;
 	struct sampling_events *events;
 	struct address_maps maps;
+	struct command_names commands;
+	bool by_command;
 	struct histogram histogram;
 	struct perf_record *waiting;
 	size_t waiting_count;
@@ -97,6 +100,7 @@ struct profiler *profiler_new(const struct profile_target *target,
 
 	self_raise_descriptor_limit();
 	self->plan = make_plan(options);
+	self->by_command = target->by_command;
 	self->rate = options->rate;
 	self->rate.frequency = MIN(self->rate.frequency ? self->rate.frequency : PROFILER_FREQUENCY,
 				   highest_frequency());
@@ -128,6 +132,7 @@ void profiler_free(struct profiler *self)
 	free(self->waiting);
 	histogram_free(&self->histogram);
 	address_maps_free(&self->maps);
+	command_names_free(&self->commands);
 	plan_free(self->plan);
 	free(self);
 }
@@ -136,14 +141,18 @@ static void add_sample(struct profiler *self, const struct perf_record *sample)
 {
 	const struct layout *layout = self->plan->layout;
 	struct sample_origin origin;
-	uint64_t offset;
+	struct sample_place place = { 0 };
 
 	if (!sampling_events_identify(self->events, sample, &origin))
 		return;
 
 	const struct group *group = origin.group;
-	const struct object *object = address_maps_locate(&self->maps, sample, &offset);
+
 	int type = layout->core_count ? plan_core_type(self->plan, group) : -1;
+
+	place.object = address_maps_locate(&self->maps, sample, &place.offset);
+	if (self->by_command)
+		place.command = command_names_find(&self->commands, sample->pid);
 
 	for (const struct group_output *output = group->outputs;
 	     output < group->outputs + group->output_count; output++) {
@@ -151,9 +160,9 @@ static void add_sample(struct profiler *self, const struct perf_record *sample)
 
 		if (output->member != origin.member || !output->sign)
 			continue;
-		histogram_add(&self->histogram, object, offset, output->slot, weight);
+		histogram_add(&self->histogram, &place, output->slot, weight);
 		if (type >= 0)
-			histogram_add(&self->histogram, object, offset,
+			histogram_add(&self->histogram, &place,
 				      profile_core_index(layout, output->slot, (size_t)type),
 				      weight);
 	}
@@ -166,7 +175,10 @@ static void apply(struct profiler *self, const struct perf_record *record)
 		self->throttled += record->kind == RECORD_THROTTLE;
 		self->troubled |= record->time > self->changed_at;
 	} else if (record->kind != RECORD_SAMPLE) {
-		address_maps_follow(&self->maps, record);
+		if (self->by_command)
+			command_names_follow(&self->commands, record);
+		if (record->kind != RECORD_RENAME)
+			address_maps_follow(&self->maps, record);
 	} else {
 		add_sample(self, record);
 	}

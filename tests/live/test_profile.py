@@ -172,3 +172,15 @@ def test_functions_come_in_the_order_asked_for(flags, key, descending):
 def test_a_column_that_functions_lack_is_refused():
     done = run([PMTOP, *CLOCK, "-s", "rss", "--", "true"], status=125)
     assert "no column 'rss'; sort by one of cpu, cpu-clock" in done.stderr
+
+
+def test_a_profile_by_command_names_short_lived_processes(home):
+    for name in "large", "small":
+        shutil.copy(WORK, home / name)
+    script = (f"{WORK} spawn 30 {home}/large touch 3000; {WORK} spawn 30 {home}/small touch 1000")
+    flags = ["--profile", "--by", "command", "-e", "page-faults", "--period", 10, "--"]
+    (profile,) = pmtop(*flags, "sh", "-c", script)
+    samples = {f["command"]: f["events"]["page-faults"]["samples"] for f in profile["functions"]
+               if f["events"]["page-faults"]["share"] > 0.15}
+    assert samples == pytest.approx({"large": 9000, "small": 3000}, rel=0.02)
+    assert " large " in run([PMTOP, *flags, home / "large", "touch", 100]).stdout

@@ -14,7 +14,8 @@ struct profile_target {
 	} * tasks;
 	size_t count;
 	bool descendants;
-	bool held; /* a command that has yet to exec */
+	bool by_command; /* a function is listed once for each command that ran it */
+	bool held;	 /* a command that has yet to exec */
 };
 
 /* How often to sample. If a period is given, the frequency is unused. */
@@ -43,6 +44,7 @@ static inline size_t profile_counts_length(const struct layout *layout)
 
 struct profile_function {
 	char *symbol, *object;
+	char *command; /* NULL unless the profile is by command */
 	struct profile_count *counts;
 };
 

@@ -12,6 +12,7 @@ enum record_kind {
 	RECORD_SAMPLE,
 	RECORD_MAP,
 	RECORD_EXEC,
+	RECORD_RENAME,
 	RECORD_FORK,
 	RECORD_EXIT,
 	RECORD_LOST,
@@ -34,7 +35,8 @@ struct perf_record {
 	uint64_t length, offset; /* of a map */
 	uint64_t inode;
 	uint64_t lost;
-	char *path; /* of a map; the caller frees it */
+	char *path;	  /* of a map; the caller frees it */
+	char command[16]; /* after an exec or a rename */
 };
 
 /* Returns false for a record that is of no interest, or too short. */
