@@ -95,7 +95,7 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 	struct row *row = row_sum_finish(&sum);
 
 	row->exited = exited && by == BY_PROCESS;
-	row->state = members[0]->state;
+	row->state = (char)(by == BY_PROCESS ? members[0]->state : exited ? 'X' : 'S');
 	if (account)
 		cgroup_row_apply(frame, account, row);
 	return row;

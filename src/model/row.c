@@ -186,6 +186,11 @@ bool row_is_pseudo(const struct row *row)
 	return kinds[row->kind].pseudo;
 }
 
+bool row_is_over(const struct row *row)
+{
+	return row->exited || row->state == 'X';
+}
+
 bool row_uncounted(const struct row *row)
 {
 	for (size_t slot = 0; row->ran && slot < row->slot_count; slot++)

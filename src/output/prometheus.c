@@ -1,12 +1,17 @@
 /* Prometheus's text format, for node_exporter's textfile collector. */
 #include <string.h>
 
+#include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
 #include "pmtop/output/output.h"
 
 #define KEYS_MAX 200
-#define RETIRE_AFTER_NS (3600 * NS_PER_S) /* unseen for this long, a key may give up its place */
+#define RETIRED_MAX                                                                                \
+	4096 /* keys that have no series now, but keep their totals in case they return */
+
+/* A key with no task left gives up its place to a live one at once, and to any other after this. */
+#define RETIRE_AFTER_NS (3600 * NS_PER_S)
 
 struct counter {
 	char *event;
@@ -21,13 +26,16 @@ struct family {
 	double cpu_seconds;
 	struct counter *counters;
 	size_t count;
-	uint64_t seen_ns;
+	uint64_t ran_round, alive_round; /* the last intervals in which it ran, and had a task */
+	uint64_t ran_ns;
 	UT_hash_handle hh;
 };
 
 struct state {
-	struct family *families;
+	struct family *families, *retired;
 	struct family machine;
+	uint64_t round;
+	bool alive_known, full; /* in this interval */
 };
 
 static void put_label(FILE *file, const char *name, const char *value)
@@ -47,7 +55,7 @@ static void put_label(FILE *file, const char *name, const char *value)
 static char *labels_of(const struct row *row, enum row_by by)
 {
 	const char *key = row ? aggregate_key(row, by) : "other";
-	char *labels, number[16] = "other";
+	char *labels, number[16] = "other", unit[CGROUP_LABEL_MAX];
 	size_t size;
 	FILE *file = xmemstream(&labels, &size);
 
@@ -64,7 +72,7 @@ static char *labels_of(const struct row *row, enum row_by by)
 		  by == BY_CPU ? number : key);
 	if (by == BY_CGROUP) {
 		fputc(',', file);
-		put_label(file, "unit", row ? row->task->command : key);
+		put_label(file, "unit", cgroup_label(key, unit));
 	}
 	fclose(file);
 	return labels;
@@ -78,37 +86,109 @@ static void clear_family(struct family *family)
 	free(family->labels);
 }
 
-static bool has_room(struct state *state, uint64_t now_ns)
+static struct family *find(struct family *families, const char *labels)
 {
-	struct family *oldest = state->families;
+	struct family *family;
 
+	HASH_FIND(hh, families, labels, strlen(labels), family);
+	return family;
+}
+
+static void put_in(struct family **families, struct family *family)
+{
+	HASH_ADD_KEYPTR(hh, *families, family->labels, strlen(family->labels), family);
+}
+
+static struct family *take_out(struct family **families, struct family *family)
+{
+	HASH_DEL(*families, family); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	return family;
+}
+
+static void mark_alive(struct state *state, const struct row *row, enum row_by by)
+{
+	char *labels = labels_of(row, by);
+	struct family *family = find(state->families, labels);
+
+	if (family)
+		family->alive_round = state->round;
+	free(labels);
+}
+
+static void mark_all_alive(struct state *state, const struct table *table)
+{
+	const struct frame *frame = table->frame;
+	bool cpus = table->settings.by == BY_CPU;
+
+	mark_alive(state, NULL, table->settings.by);
+	for (size_t i = 0; i < (cpus ? frame->cpu_count : frame->row_count); i++) {
+		const struct row *row = cpus ? frame->cpus[i] : frame->rows[i];
+
+		if (!row->exited || row->ran)
+			mark_alive(state, row, table->settings.by);
+	}
+	state->alive_known = true;
+}
+
+/* Returns the key that has been dead for longest, or NULL. Its last counts have been written. */
+static struct family *longest_dead(const struct state *state)
+{
+	struct family *found = NULL;
+
+	for (struct family *family = state->families; family; family = family->hh.next)
+		if (family->alive_round != state->round && family->ran_round != state->round &&
+		    (!found || family->ran_round < found->ran_round))
+			found = family;
+	return found;
+}
+
+static void retire(struct state *state, struct family *family, enum row_by by)
+{
+	put_in(&state->retired, take_out(&state->families, family));
+	/* A command can come back, but a PID that does is another process's. */
+	if (HASH_COUNT(state->retired) > (row_by_kinds[by].aggregate ? RETIRED_MAX : 0)) {
+		struct family *oldest = take_out(&state->retired, state->retired);
+
+		clear_family(oldest);
+		free(oldest);
+	}
+}
+
+static bool make_room(struct state *state, const struct table *table, const struct row *row)
+{
 	if (HASH_COUNT(state->families) < KEYS_MAX)
 		return true;
-	for (struct family *family = state->families; family; family = family->hh.next)
-		if (family->seen_ns < oldest->seen_ns)
-			oldest = family;
-	if (oldest->seen_ns + RETIRE_AFTER_NS > now_ns)
+	if (!state->alive_known)
+		mark_all_alive(state, table);
+
+	struct family *dead = state->full ? NULL : longest_dead(state);
+
+	state->full = !dead;
+	if (!dead || (row_is_over(row) && dead->ran_ns + RETIRE_AFTER_NS > table->frame->time_ns))
 		return false;
-	HASH_DEL(state->families, oldest);
-	clear_family(oldest);
-	free(oldest);
+	retire(state, dead, table->settings.by);
 	return true;
 }
 
+/* Without a row, or without room for its key, returns the "other" series. */
 static struct family *family_of(struct state *state, const struct table *table,
 				const struct row *row)
 {
 	char *labels = labels_of(row, table->settings.by);
-	struct family *family;
+	struct family *family = find(state->families, labels);
 
-	HASH_FIND(hh, state->families, labels, strlen(labels), family);
-	if (!family && (!row || has_room(state, table->frame->time_ns))) {
-		family = xcalloc(1, sizeof(*family));
-		family->labels = xstrdup(labels);
-		HASH_ADD_KEYPTR(hh, state->families, family->labels, strlen(labels), family);
+	if (!family && (!row || make_room(state, table, row))) {
+		family = find(state->retired, labels);
+		if (family) {
+			take_out(&state->retired, family);
+		} else {
+			family = xcalloc(1, sizeof(*family));
+			family->labels = xstrdup(labels);
+		}
+		put_in(&state->families, family);
 	}
 	free(labels);
-	return family || !row ? family : family_of(state, table, NULL);
+	return family ? family : family_of(state, table, NULL);
 }
 
 /* An event that was never counted gets no series, as that would read 0. */
@@ -134,16 +214,25 @@ static void add_events(struct family *family, const struct layout *layout, const
 	}
 }
 
+/* A row of which nothing is known gets no series, as that would read 0. */
+static bool has_figures(const struct row *row)
+{
+	return row->ran && row->kind != ROW_IDLE &&
+	       !(row->cpu_unknown && !row->cpu_ns && row_uncounted(row));
+}
+
 static void add_table(struct state *state, const struct table *table)
 {
+	state->round++;
+	state->alive_known = state->full = false;
 	for (size_t i = 0; i < table->count; i++) {
 		const struct row *row = table->lines[i].row;
-		struct family *family =
-			row->ran && row->kind != ROW_IDLE ? family_of(state, table, row) : NULL;
+		struct family *family = has_figures(row) ? family_of(state, table, row) : NULL;
 
 		if (!family)
 			continue;
-		family->seen_ns = table->frame->time_ns;
+		family->ran_round = state->round;
+		family->ran_ns = table->frame->time_ns;
 		family->cpu_seconds += to_seconds(row->cpu_ns);
 		add_events(family, table->frame->layout, row);
 	}
@@ -222,7 +311,10 @@ static void free_state(void *context)
 
 	for (struct family *family = state->families; family; family = family->hh.next)
 		clear_family(family);
+	for (struct family *family = state->retired; family; family = family->hh.next)
+		clear_family(family);
 	HASH_FREE(state->families);
+	HASH_FREE(state->retired);
 	clear_family(&state->machine);
 	free(state);
 }

@@ -181,6 +181,22 @@ def test_prometheus_counters_only_rise_and_series_are_bounded(kernel):
     assert last['pmtop_coverage_ratio{command="other",event="page-faults"}'] == "1"
 
 
+@pytest.mark.parametrize("by", ["command", "process"])
+def test_prometheus_gives_up_dead_keys_and_keeps_sleeping_ones(tmp_path, by):
+    faults = {"page-faults": 1000}
+    kernel = Kernel(tmp_path).task(10, "sleeper", faults, sleeps=1000)
+    for pid in range(100, 299):
+        kernel.task(pid, f"job{pid}", faults, share=0.01, exits=10000)
+    kernel.task(500, "newcomer", faults, born=14000).task(501, "job100", faults, born=17000)
+    refreshes = series(kernel.run("--format", "prometheus", "--by", by, "-n7", "-d", 3000,
+                                  "-e", "page-faults").stdout)
+    seconds = {name.split('command="')[1].split('"')[0]: float(value)
+               for name, value in refreshes[-1].items() if name.startswith("pmtop_cpu")}
+    assert len(seconds) == 200 and "other" not in seconds
+    assert (seconds["sleeper"], seconds["newcomer"]) == pytest.approx((1000, 7000), abs=1)
+    assert seconds["job100"] == pytest.approx(4100 if by == "command" else 4000, abs=1)
+
+
 def test_a_metric_follows_a_later_redefinition_live_and_in_the_replay(kernel, tmp_path):
     live = kernel.run("-j", "-n1", "-e", "page-faults", "-p", 10, "-w", tmp_path / "r", "-m",
                       "a=page-faults", "-m", "b=2*a", "-m", "c=b+1", "-m", "a=1000*page-faults")

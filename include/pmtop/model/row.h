@@ -100,6 +100,9 @@ const char *row_kind_name(enum row_kind kind);
 /* Whether the row is listed among the tasks but stands for no task, as [idle] does. */
 bool row_is_pseudo(const struct row *row);
 
+/* Whether its task has exited or, for an aggregate, all of its tasks have. */
+bool row_is_over(const struct row *row);
+
 /* Whether it ran with no counter on it. */
 bool row_uncounted(const struct row *row);
 
