@@ -24,6 +24,7 @@ libpmtop_a_SOURCES = \
 	src/base/files.c \
 	src/base/number.c \
 	src/base/quantity.c \
+	src/base/safe_path.c \
 	src/base/scrollback.c \
 	src/base/text.c \
 	src/base/time_spec.c \
@@ -66,10 +67,12 @@ libpmtop_a_SOURCES = \
 	src/model/settings.c \
 	src/model/task.c \
 	src/output/csv.c \
+	src/output/destination.c \
 	src/output/json.c \
 	src/output/output.c \
 	src/output/prometheus.c \
 	src/output/text.c \
+	src/output/writer.c \
 	src/percpu/bpf_rows.c \
 	src/percpu/cpu_counters.c \
 	src/percpu/percpu.c \
@@ -119,6 +122,7 @@ libpmtop_a_SOURCES = \
 	src/store/decode.c \
 	src/store/encode.c \
 	src/store/reader.c \
+	src/store/record_file.c \
 	src/store/recorder.c \
 	src/store/replay.c \
 	src/store/zstd_file.c \
@@ -129,6 +133,7 @@ libpmtop_a_SOURCES = \
 	src/sys/child.c \
 	src/sys/clock.c \
 	src/sys/cmdlines.c \
+	src/sys/forced_exit.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \

@@ -46,8 +46,12 @@ static bool change_set(struct batch *batch)
 
 static void print(struct batch *batch, struct table *table)
 {
+	struct error warning;
+
 	if (!batch->failed)
 		batch->failed = !output_table(&batch->output, table, batch->error);
+	if (output_take_warning(&batch->output, &warning))
+		error_print(&warning);
 	table_free(table);
 }
 
@@ -77,6 +81,8 @@ static void print_tables(struct batch *batch)
 			return;
 		}
 		going = wait_for_frame(batch);
+		if (!going)
+			run_limit_ending(run);
 		if (run->ending_signal)
 			return;
 
@@ -92,8 +98,7 @@ static void print_tables(struct batch *batch)
 		}
 		/* With a launched command, keep waiting for it even if the output fails. */
 		if (!run->child.pid)
-			going = left && !batch->failed && !engine_recording_failure(run->engine) &&
-				!targets_have_exited(run, frame);
+			going = left && !batch->failed && !targets_have_exited(run, frame);
 	}
 	if (run->child.pid)
 		print(batch, run_summarize(run));
@@ -119,6 +124,7 @@ static void print_profile(struct batch *batch)
 		if (wait_readable(run->signals, NULL, 0, UINT64_MAX) &&
 		    signals_read(run->signals, &event))
 			run_handle_signal(run, &event);
+	run_limit_ending(run);
 	if (run->child.pid)
 		frame->profile->exit_status = run->child.status;
 
@@ -135,7 +141,8 @@ bool batch_run(struct run *run, struct error *error)
 	struct batch batch = { .run = run, .error = error };
 	struct error closing;
 
-	if (!output_open(&batch.output, options->format, options->output_path, error))
+	if (!output_open(&batch.output, options->format, options->output_path, run->recorder,
+			 error))
 		return false;
 	batch.failed = !run_begin(run, error);
 	if (!batch.failed)

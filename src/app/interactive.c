@@ -179,7 +179,7 @@ static void print_summary(struct interactive *self)
 		fwrite(captured->bytes, 1, captured->length, stdout);
 		fputs(captured->bytes[captured->length - 1] == '\n' ? "\n" : "\n\n", stdout);
 	}
-	if (output_open(&output, &format_text, NULL, &ignored))
+	if (output_open(&output, &format_text, NULL, false, &ignored))
 		output_table(&output, table, &ignored);
 	table_free(table);
 }
@@ -219,12 +219,15 @@ bool interactive_run(struct run *run, struct error *error)
 	bool started = terminal_open(error) && start(&self, error);
 	bool good = started && loop(&self, error);
 
+	if (!run->child.pid || run->child.ended)
+		run_limit_ending(run);
 	if (self.tui)
 		tui_free(self.tui);
 	terminal_close();
 	host_stop(&self.host);
 	if (started && run->child.pid) {
 		await_command(&self);
+		run_limit_ending(run);
 		print_summary(&self);
 	}
 	scrollback_free(&self.host.output);

@@ -47,10 +47,7 @@ static int monitor(struct options *options, struct config *config)
 	bool good = run_open(&run, options, config, &error) &&
 		    (options->batch ? batch_run : interactive_run)(&run, &error);
 
-	if (good && run.engine && engine_recording_failure(run.engine)) {
-		error = *engine_recording_failure(run.engine);
-		good = false;
-	}
+	good = good && (!run.recorder || recorder_check_complete(run.recorder, &error));
 	run_close(&run);
 
 	int status = good ? run.child.status : fail(options, &error);

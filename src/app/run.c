@@ -11,6 +11,8 @@
 #include "pmtop/profile/profile_source.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/replay.h"
+#include "pmtop/sys/forced_exit.h"
+#include "pmtop/tui/terminal.h"
 
 /* On the screen, numbers should appear soon, even where attaching every sleeper takes long. */
 #define SCREEN_FIRST_INTERVAL_NS (250 * NS_PER_MS)
@@ -172,6 +174,8 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 		run->signals = signals_open(!options->batch, error);
 		if (run->signals < 0)
 			return false;
+		forced_exit_start(options->command ? &run->child : NULL,
+				  options->batch ? NULL : terminal_restore_modes);
 	}
 	return (!options->record.path || open_recorder(run, error)) && open_engine(run, error);
 }
@@ -180,6 +184,7 @@ void run_close(struct run *run)
 {
 	if (run->child.pid > 0)
 		child_reap(&run->child);
+	forced_exit_forget_child();
 	engine_free(run->engine);
 	recorder_free(run->recorder);
 	orders_free(&run->orders);
@@ -200,11 +205,19 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 {
 	if (event->number == SIGCHLD)
 		return !run->child.pid || !child_poll(&run->child);
+	if (event->number == SIGTERM || event->number == SIGHUP)
+		run->termination = event->number;
 	if (!run->child.pid)
 		run->ending_signal = event->number;
 	else if (!event->from_terminal || !run->options->batch)
 		child_signal(&run->child, event->number);
 	return !run->ending_signal;
+}
+
+void run_limit_ending(const struct run *run)
+{
+	if (run->termination || run->ending_signal == SIGINT)
+		forced_exit_schedule(run->termination ? run->termination : SIGINT);
 }
 
 struct table *run_summarize(struct run *run)

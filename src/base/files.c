@@ -45,8 +45,8 @@ int files_write(int fd, const void *bytes, size_t length)
 static int write_contents(int fd, const struct stat *old, const char *text, size_t length,
 			  bool durable)
 {
-	/* Only root may change a file's owner. For anyone else, the new file stays their own. */
-	if (old && fchown(fd, old->st_uid, old->st_gid) && errno != EPERM && errno != EINVAL)
+	/* The group is kept where the user is in it, or is root. */
+	if (old && fchown(fd, (uid_t)-1, old->st_gid) && errno != EPERM && errno != EINVAL)
 		return -errno;
 	if (old && fchmod(fd, old->st_mode & 0777))
 		return -errno;
@@ -56,109 +56,43 @@ static int write_contents(int fd, const struct stat *old, const char *text, size
 	return !result && durable && fsync(fd) ? -errno : result;
 }
 
-/*
- * Writes a temporary file beside `name`, which is relative to `folder`, and renames it to `name`.
- */
-static int replace_at(int folder, const char *name, const struct stat *old, const char *text,
-		      size_t length, mode_t mode, bool durable)
+/* Writes a temporary file beside the old one, which may be NULL, and renames it. */
+static int replace(const struct safe_path *path, const struct stat *old, const char *text,
+		   size_t length, mode_t mode, bool durable)
 {
 	unsigned salt = 0;
 
 	if (getrandom(&salt, sizeof(salt), GRND_NONBLOCK) < 0)
 		salt = (unsigned)getpid();
 
-	char *temporary = xasprintf("%s.%08x.tmp", name, salt);
-	int fd = openat(folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+	char *temporary = xasprintf("%s.%08x.tmp", path->name, salt);
+	int fd = openat(path->folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 			old ? 0600 : mode);
 	int result = fd < 0 ? -errno : write_contents(fd, old, text, length, durable);
 
 	if (fd >= 0 && close(fd) && !result)
 		result = -errno;
-	if (!result && renameat(folder, temporary, folder, name))
+	if (!result && renameat(path->folder, temporary, path->folder, path->name))
 		result = -errno;
 	if (result && fd >= 0)
-		unlinkat(folder, temporary, 0);
+		unlinkat(path->folder, temporary, 0);
 	free(temporary);
 	return result;
 }
 
-/*
- * Opens the folder of the file that a link points to, and gives the file's name in that folder.
- * realpath() reads links itself, without the kernel's checks, and a link can be changed at any
- * time. So its result is accepted only if it is `target`, the file that the kernel reached.
- */
-static int open_target_folder(const char *link, const struct stat *target, char **name)
+int files_replace(const struct safe_path *path, const char *text, size_t length, mode_t mode,
+		  bool durable)
 {
-	char *resolved = realpath(link, NULL);
-	struct stat found;
+	struct stat old;
+	int result = safe_path_stat(path, &old);
 
-	if (!resolved)
-		return -errno;
-
-	char *base = strrchr(resolved, '/') + 1;
-
-	*name = xstrdup(base);
-	*base = '\0';
-
-	int folder = open(resolved, O_PATH | O_DIRECTORY | O_CLOEXEC), cause = errno;
-
-	free(resolved);
-	if (folder < 0)
-		return -cause;
-	if (!fstatat(folder, *name, &found, AT_SYMLINK_NOFOLLOW) &&
-	    found.st_dev == target->st_dev && found.st_ino == target->st_ino)
-		return folder;
-	close(folder);
-	return -ESTALE;
-}
-
-static int replace_open_file(const char *path, int fd, const char *text, size_t length,
-			     bool durable)
-{
-	struct stat old, link;
-
-	if (fstat(fd, &old) || lstat(path, &link))
-		return -errno;
+	if (result)
+		return result == -ENOENT ? replace(path, NULL, text, length, mode, durable)
+					 : result;
 	/* Renaming over a device or a pipe would destroy it. */
-	if (!S_ISREG(old.st_mode))
+	if (!S_ISREG(old.st_mode) || path->is_descriptor)
 		return S_ISDIR(old.st_mode) ? -EISDIR : -EINVAL;
-	if (!S_ISLNK(link.st_mode))
-		return replace_at(AT_FDCWD, path, &old, text, length, 0, durable);
-
-	char *name = NULL;
-	int folder = open_target_folder(path, &old, &name);
-	int result = folder < 0 ? folder : replace_at(folder, name, &old, text, length, 0, durable);
-
-	if (folder >= 0)
-		close(folder);
-	free(name);
-	return result;
-}
-
-int files_replace(const char *path, const char *text, size_t length, mode_t mode, bool durable)
-{
-	/* The kernel follows the links, so fs.protected_symlinks and nosymfollow apply. */
-	int fd = open(path, O_PATH | O_CLOEXEC);
-
-	if (fd < 0)
-		return errno == ENOENT
-			       ? replace_at(AT_FDCWD, path, NULL, text, length, mode, durable)
-			       : -errno;
-
-	int result = replace_open_file(path, fd, text, length, durable);
-
-	close(fd);
-	return result;
-}
-
-void files_make_parents(const char *path)
-{
-	char *copy = xstrdup(path);
-
-	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(copy, 0700);
-		*slash = '/';
-	}
-	free(copy);
+	if (safe_path_is_recording(path, path->name))
+		return -PATH_IS_RECORDING;
+	return replace(path, &old, text, length, mode, durable);
 }

@@ -115,6 +115,17 @@ static bool try_text(const struct options *options, const char *path, const char
 	return valid;
 }
 
+static bool write_file(const char *path, const char *text, struct error *error)
+{
+	struct safe_path file;
+	int result = safe_path_resolve(&file, path, PATH_OWN_FOLDER);
+
+	if (!result)
+		result = files_replace(&file, text, strlen(text), 0666, true);
+	safe_path_close(&file);
+	return !result || safe_path_explain(error, "write", path, result);
+}
+
 bool userconfig_save(const struct config *config, const struct options *options, const char *path,
 		     struct error *error)
 {
@@ -129,15 +140,7 @@ bool userconfig_save(const struct config *config, const struct options *options,
 					  error)) &&
 		     try_text(options, path, merged, strlen(merged), set, &same, error);
 
-	if (valid) {
-		files_make_parents(path);
-
-		int result = files_replace(path, merged, strlen(merged), 0666, true);
-
-		valid = !result ||
-			error_fail(error, "cannot write %s: %s; check its folder, or use --config",
-				   path, strerror(-result));
-	}
+	valid = valid && write_file(path, merged, error);
 	free(old);
 	free(merged);
 	return valid || error_prefix(error, "Not saved: ");

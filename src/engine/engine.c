@@ -27,7 +27,6 @@ struct engine {
 	struct frame *last;
 	struct totals totals;
 	struct history *history;
-	struct error recording_failure;
 };
 
 struct engine *engine_new(struct source *source, const struct engine_options *options)
@@ -192,8 +191,8 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 				.interactive = self->history,
 				.recorded = self->options.recorder ? &view.selection : NULL,
 				.replaying = self->source->has_totals });
-	if (self->options.recorder && frame->span_ns && !self->recording_failure.kind)
-		recorder_write(self->options.recorder, frame, &view, &self->recording_failure);
+	if (self->options.recorder && frame->span_ns)
+		recorder_write(self->options.recorder, frame, &view);
 	if (counts_interval && self->history)
 		history_add(self->history, frame);
 	frame_unref(self->last);
@@ -284,10 +283,6 @@ const struct history *engine_history(const struct engine *self)
 
 bool engine_take_warning(struct engine *self, struct error *warning)
 {
-	return self->source->take_warning && self->source->take_warning(self->source, warning);
-}
-
-const struct error *engine_recording_failure(const struct engine *self)
-{
-	return self->recording_failure.kind ? &self->recording_failure : NULL;
+	return (self->options.recorder && recorder_take_warning(self->options.recorder, warning)) ||
+	       (self->source->take_warning && self->source->take_warning(self->source, warning));
 }

@@ -59,8 +59,7 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 	update->at_end |= at_end;
 	if (warns)
 		update->warning = warning;
-	if (engine_recording_failure(self->engine))
-		update->failure = *engine_recording_failure(self->engine);
+
 	pthread_mutex_unlock(&self->lock);
 	eventfd_write(self->options.wake, 1);
 }

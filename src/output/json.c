@@ -233,6 +233,9 @@ static void write_interval(struct output *output, const struct table *table)
 	json_t *line = start_line("interval", table);
 
 	put_count(line, "uncounted", table->frame->uncounted);
+	if (output->missed || table->frame->missed_intervals)
+		put_count(line, "missed_intervals",
+			  add_capped(output->missed, table->frame->missed_intervals));
 	if (caption_unseen_ns(table))
 		put(line, "unseen_cpu_seconds", json_real(to_seconds(caption_unseen_ns(table))));
 	if (table->frame->machine)

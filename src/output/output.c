@@ -1,6 +1,7 @@
 #include "pmtop/output/output.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -25,80 +26,118 @@ const struct format *output_find_format(const char *name, struct error *error)
 	return NULL;
 }
 
-static bool write_failure(struct output *output, struct error *error)
+static const char *name_of(const struct output *output)
 {
-	output->closed_by_reader = errno == EPIPE;
-	return error_fail(error,
-			  "cannot write %s: %s; check the path, its permissions and the free space",
-			  output->path ? output->path : "the output", strerror(errno));
+	return output->destination.path ? output->destination.path : "the output";
+}
+
+static bool fail(struct output *output, int result, struct error *error)
+{
+	output->closed_by_reader = result == -EPIPE;
+	return safe_path_explain(error, "write", name_of(output), result);
 }
 
 bool output_open(struct output *output, const struct format *format, const char *path,
-		 struct error *error)
+		 bool recording, struct error *error)
 {
-	*output = (struct output){ .format = format, .path = text_equal(path, "-") ? NULL : path };
-	/* The existing file is left alone until there is something to replace it with. */
-	if (output->path && format->replaces_file)
-		return true;
-	output->file = output->path ? fopen(path, "we") : stdout;
-	return output->file || write_failure(output, error);
+	*output = (struct output){ .format = format };
+
+	bool opened = destination_open(
+		&output->destination, path,
+		&(struct destination_options){ format->replaces_file, recording }, error);
+
+	output->keeps_going = recording || output->destination.replaces;
+	return opened;
 }
 
-static bool flush(struct output *output, struct error *error)
+static void note_missed(struct output *output, int result)
 {
+	if (result && result != output->failure) {
+		fail(output, result, &output->warning);
+		error_prefix(&output->warning, "trying again at each refresh: ");
+	}
+	output->failure = result;
+	output->missed++;
+	output->all_missed++;
+}
+
+static void note_written(struct output *output, bool taken)
+{
+	if (output->missed)
+		error_fail(&output->warning, "writing %s again, after %" PRIu64 " interval%s",
+			   name_of(output), output->missed, output->missed == 1 ? "" : "s");
+	else if (taken && !output->told_of_rival)
+		error_fail(&output->warning,
+			   "%s was removed or replaced, and has been written anew; check that no "
+			   "other program uses that name",
+			   name_of(output));
+	output->told_of_rival = taken;
+	output->failure = 0;
+	output->missed = 0;
 	output->written++;
-	return (fflush(output->file) == 0 && !ferror(output->file)) || write_failure(output, error);
-}
-
-static bool replace_file(struct output *output, const struct table *table, struct error *error)
-{
-	char *text;
-	size_t length;
-
-	output->file = xmemstream(&text, &length);
-	output->format->interval(output, table);
-	fclose(output->file);
-	output->file = NULL;
-
-	int result = files_replace(output->path, text, length, 0666, false);
-
-	free(text);
-	errno = -result;
-	return !result || write_failure(output, error);
 }
 
 bool output_table(struct output *output, const struct table *table, struct error *error)
 {
-	bool summary = frame_is_summary(table->frame);
+	bool summary = frame_is_summary(table->frame), taken = false;
+	bool discard = !summary && destination_is_behind(&output->destination);
+	unsigned explained = output->explained;
 
 	if (summary && !output->format->summary)
 		return true;
-	if (!output->file)
-		return replace_file(output, table, error);
-	if (summary)
-		output->format->summary(output, table);
-	else
-		output->format->interval(output, table);
-	return flush(output, error);
+	/* Even a table that is discarded is printed, as Prometheus's totals need it. */
+	output->file = destination_begin(&output->destination);
+	(summary ? output->format->summary : output->format->interval)(output, table);
+
+	int result = destination_end(&output->destination, output->file, discard, &taken);
+
+	if (result && (!output->keeps_going || !output->written || result == -EPIPE))
+		return fail(output, result, error);
+	if (result || discard) {
+		output->explained = explained;
+		note_missed(output, result);
+	} else {
+		note_written(output, taken);
+	}
+	return true;
+}
+
+bool output_take_warning(struct output *output, struct error *warning)
+{
+	*warning = output->warning;
+	output->warning.kind = ERROR_NONE;
+	return warning->kind;
 }
 
 bool output_profile(struct output *output, const struct profile *profile,
 		    const struct function_order *order, struct error *error)
 {
 	const struct profile_function **sorted = function_list_sort(profile, order);
+	bool taken;
 
+	output->file = destination_begin(&output->destination);
 	output->format->profile(output, profile, sorted);
 	free(sorted);
-	return flush(output, error);
+
+	int result = destination_end(&output->destination, output->file, false, &taken);
+
+	return !result || fail(output, result, error);
 }
 
 bool output_close(struct output *output, struct error *error)
 {
-	FILE *file = output->file;
+	int result = destination_close(&output->destination);
 
-	output->file = NULL;
 	if (output->state)
 		output->format->free_state(output->state);
 	output->state = NULL;
-	return !file || file == stdout || fclose(file) == 0 || write_failure(output, error);
+	if (result || output->failure)
+		return fail(output, result ? result : output->failure, error);
+	/* A file of totals has lost nothing once it has been written again. */
+	return !output->all_missed || output->destination.replaces ||
+	       error_fail(
+		       error,
+		       "%" PRIu64
+		       " intervals are missing from %s; replay the recording with -r to get them",
+		       output->all_missed, name_of(output));
 }

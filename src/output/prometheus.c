@@ -1,4 +1,5 @@
 /* Prometheus's text format, for node_exporter's textfile collector. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "pmtop/base/cgroup_name.h"
@@ -303,6 +304,11 @@ static void write_interval(struct output *output, const struct table *table)
 	put_heading(file, "pmtop_uncounted_processes",
 		    "Processes that ran without counters in the last interval.");
 	fprintf(file, "pmtop_uncounted_processes %zu\n", table->frame->uncounted);
+	if (!output->all_missed)
+		return;
+	put_heading(file, "pmtop_missed_writes_total",
+		    "Refreshes at which this file could not be written.");
+	fprintf(file, "pmtop_missed_writes_total %" PRIu64 "\n", output->all_missed);
 }
 
 static void free_state(void *context)

@@ -1,6 +1,7 @@
 /* Tables for people. */
 #include "pmtop/base/text.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -109,6 +110,9 @@ static void write_interval(struct output *output, const struct table *table)
 		caption_scope(frame->layout), to_seconds(frame->span_ns), frame->layout->set->name);
 	for (size_t i = 0; caption_note(table, i, caption); i++)
 		fprintf(file, "%s\n", caption);
+	if (output->missed)
+		fprintf(file, "%" PRIu64 " intervals before this one could not be printed\n",
+			output->missed);
 	caption_machine(frame, caption);
 	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
 	if (!output->written)

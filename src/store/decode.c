@@ -310,6 +310,7 @@ struct frame *decode_frame(const json_t *line, struct layout *layout)
 	struct frame *frame = frame_new(layout);
 
 	frame->time_ns = get_count(line, "time_ns");
+	frame->missed_intervals = get_count(line, "missed_intervals");
 	frame->boot_ns = get_count(line, "boot_ns");
 	frame->span_ns = get_count(line, "span_ns");
 	frame->exit_status =

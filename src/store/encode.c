@@ -199,13 +199,17 @@ static json_t *encode_view(const struct settings *view)
 }
 
 /* Encodes everything in a frame except its rows. */
-static json_t *encode_interval(const struct frame *frame, const struct settings *view)
+static json_t *encode_interval(const struct frame *frame, const struct settings *view,
+			       const struct line_place *place)
 {
 	json_t *line = json_object();
 
 	put_text(line, "type", frame_is_summary(frame) ? "summary" : "interval");
 	put_count(line, "version", RECORDING_VERSION);
 	put_count(line, "time_ns", frame->time_ns);
+	put_count(line, "missed_intervals", place->missed_intervals);
+	put_count(line, "ordered_bytes", place->ordered_bytes);
+	put_count(line, "ordered_since_ns", place->ordered_since_ns);
 	put_count(line, "boot_ns", frame->boot_ns);
 	put_count(line, "span_ns", frame->span_ns);
 	put_count(line, "exit_status", (uint64_t)MAX(frame->exit_status, 0));
@@ -315,14 +319,15 @@ static struct row_list choose_rows(struct row *const *rows, size_t count,
 	return chosen;
 }
 
-void encode_frame(FILE *file, const struct frame *frame, const struct settings *view)
+void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
+		  const struct line_place *place)
 {
 	/* A replay keeps exited rows by itself, so each is written only once. */
 	struct row_list rows = choose_rows(frame->rows, frame->row_count - frame->kept_count, view);
 	struct row_list cgroups = choose_rows(frame->cgroups.items, frame->cgroups.count, view);
 
 	fputc('{', file);
-	dump(file, encode_interval(frame, view), JSON_EMBED);
+	dump(file, encode_interval(frame, view, place), JSON_EMBED);
 	print_rows(file, "cpus", frame->cpus, frame->cpu_count);
 	print_rows(file, "rows", rows.items, rows.count);
 	if (cgroups.count)

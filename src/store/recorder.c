@@ -1,21 +1,15 @@
 #include "pmtop/store/recorder.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/store/codec.h"
-#include "pmtop/store/reader.h"
+#include "pmtop/store/record_file.h"
 #include "pmtop/store/zstd_file.h"
 
 #define COMPRESSION_LEVEL 1
@@ -23,52 +17,55 @@
 struct recorder {
 	struct recorder_options options;
 	ZSTD_CCtx *encoder;
-	int fd;
-	uint64_t size;
-	bool unused; /* this run made the file, and it has only its header */
+	struct record_file file;
+	bool has_header; /* of this run */
+	bool has_frames; /* of any run */
+	bool misplaced;	 /* the file has been moved, and no new one can be made */
+	/* The last lines that are in order of time: where they start, and their first and last
+	 * times. */
+	uint64_t ordered_from, ordered_since_ns, last_ns;
+	uint64_t missed, all_missed; /* frames: since the last one that was written, and ever */
+	struct error failure, warning;
 };
 
-static bool failed(const struct recorder *self, int cause, struct error *error)
-{
-	return error_fail(
-		error,
-		"cannot record to %s: %s; check the path, its permissions and the free space",
-		self->options.path, strerror(cause));
-}
+struct compressed {
+	char *bytes; /* NULL for a line that is too long for a reader to accept */
+	size_t size;
+};
 
-/* Takes over the line. Returns NULL if it is too long for a reader to accept. */
-static char *compress_line(struct recorder *self, char *line, size_t *size)
+/* Takes over the line. */
+static struct compressed compress_line(struct recorder *self, char *line, size_t length)
 {
-	size_t length = strlen(line), bound = ZSTD_compressBound(length);
-	char *compressed = length <= ZSTD_FRAME_TEXT_MAX ? xresize(NULL, bound, 1) : NULL;
+	size_t bound = ZSTD_compressBound(length);
+	char *bytes = length <= ZSTD_FRAME_TEXT_MAX ? xresize(NULL, bound, 1) : NULL;
+	size_t size = bytes ? ZSTD_compress2(self->encoder, bytes, bound, line, length) : 0;
 
-	if (compressed)
-		*size = ZSTD_compress2(self->encoder, compressed, bound, line, length);
 	free(line);
-	if (compressed && !ZSTD_isError(*size))
-		return compressed;
-	free(compressed);
-	return NULL;
+	if (!ZSTD_isError(size))
+		return (struct compressed){ bytes, size };
+	free(bytes);
+	return (struct compressed){ 0 };
 }
 
-static bool append(struct recorder *self, const char *compressed, size_t size, struct error *error)
+/* Takes over the bytes. */
+static bool append(struct recorder *self, struct compressed line, struct error *error)
 {
-	int result = compressed ? files_write(self->fd, compressed, size) : -EMSGSIZE;
+	bool written = line.bytes ? record_file_append(&self->file, line.bytes, line.size, error)
+				  : error_fail(error,
+					       "cannot record to %s: an interval is over the limit "
+					       "of 64 MiB; record fewer tasks or events",
+					       self->file.path);
 
-	if (!result) {
-		self->size += size;
-		return true;
-	}
-	/* Cut off the partly written frame. If that fails too, readers skip it. */
-	if (ftruncate(self->fd, (off_t)self->size))
-		self->unused = false;
-	return failed(self, -result, error);
+	free(line.bytes);
+	return written;
 }
 
 static bool write_header(struct recorder *self, struct error *error)
 {
 	struct utsname system = { 0 };
-	size_t size = 0;
+	size_t length;
+	char *line;
+	FILE *file = xmemstream(&line, &length);
 
 	uname(&system);
 
@@ -78,78 +75,22 @@ static bool write_header(struct recorder *self, struct error *error)
 			  "machine", "host", text_clean(system.nodename), "kernel",
 			  text_clean(system.release), "architecture", text_clean(system.machine),
 			  "cpu", self->options.cpu_id, "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN));
-	char *line;
-	FILE *file = xmemstream(&line, &size);
 
 	json_dumpf(header, file, JSON_COMPACT);
 	json_decref(header);
 	fputc('\n', file);
 	fclose(file);
-
-	char *compressed = compress_line(self, line, &size);
-	bool written = append(self, compressed, size, error);
-
-	free(compressed);
-	return written;
+	self->has_frames = self->file.size;
+	self->ordered_since_ns = 0;
+	self->has_header = append(self, compress_line(self, line, length), error);
+	return self->has_header;
 }
 
-static bool open_file(struct recorder *self, bool may_exist, struct error *error)
+static bool open_file(struct recorder *self, bool append, struct error *error)
 {
-	const char *path = self->options.path;
-	struct stat status;
-
-	self->fd = open(path,
-			O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK |
-				(may_exist ? O_NOFOLLOW : O_EXCL),
-			0600);
-	if (self->fd < 0 && errno == EEXIST)
-		return error_fail(
-			error, "%s exists already; remove it, choose another name, or add --append",
-			path);
-	if (self->fd < 0 || fstat(self->fd, &status))
-		return failed(self, errno, error);
-	if (!S_ISREG(status.st_mode))
-		return error_fail(error, "%s is not a regular file; choose another name", path);
-	if (flock(self->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		return error_fail(
-			error, "another pmtop is recording to %s; stop it, or choose another name",
-			path);
-	self->size = (uint64_t)status.st_size;
-	self->unused = !may_exist;
-	if (self->size) {
-		struct reader *reader = reader_new(path, error);
-
-		reader_free(reader);
-		if (!reader)
-			return false;
-	}
-	return write_header(self, error);
-}
-
-static void older_path(const struct recorder *self, unsigned age, char out[PATH_MAX])
-{
-	snprintf(out, PATH_MAX, age ? "%s.%u" : "%s", self->options.path, age);
-}
-
-/* Rotation replaces these, so they must be this recording's own. */
-static bool check_older(const struct recorder *self, struct error *error)
-{
-	char path[PATH_MAX];
-	struct stat status;
-
-	for (unsigned age = 1; self->options.max_size && age <= self->options.keep; age++) {
-		older_path(self, age, path);
-		if (lstat(path, &status))
-			continue;
-
-		struct reader *reader = self->options.append ? reader_new(path, error) : NULL;
-
-		reader_free(reader);
-		if (!reader)
-			return error_fail(
-				error, "%s exists, and rotation would replace it; move it away%s",
-				path, self->options.append ? "" : ", or add --append");
-	}
+	if (!record_file_open(&self->file, append, error))
+		return false;
+	self->has_header = self->misplaced = false;
 	return true;
 }
 
@@ -157,10 +98,14 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 {
 	struct recorder *self = xcalloc(1, sizeof(*self));
 
-	*self = (struct recorder){ .options = *options, .encoder = ZSTD_createCCtx(), .fd = -1 };
+	*self = (struct recorder){ .options = *options,
+				   .encoder = ZSTD_createCCtx(),
+				   .file = { options->path, -1, 0 } };
 	ZSTD_CCtx_setParameter(self->encoder, ZSTD_c_checksumFlag, 1);
 	ZSTD_CCtx_setParameter(self->encoder, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-	if (check_older(self, error) && open_file(self, options->append, error))
+	if ((!options->max_size ||
+	     record_file_may_rotate(&self->file, options->keep, options->append, error)) &&
+	    open_file(self, options->append, error) && write_header(self, error))
 		return self;
 	recorder_free(self);
 	return NULL;
@@ -170,44 +115,118 @@ void recorder_free(struct recorder *self)
 {
 	if (!self)
 		return;
-	if (self->unused)
-		unlink(self->options.path);
-	if (self->fd >= 0)
-		close(self->fd);
+	if (!self->has_frames && !self->options.append)
+		record_file_remove(&self->file);
+	record_file_close(&self->file);
 	ZSTD_freeCCtx(self->encoder);
 	free(self);
 }
 
-static bool rotate(struct recorder *self, struct error *error)
+/* Makes sure that there is a file with a header, whatever has been done to the last one. */
+static bool prepare_file(struct recorder *self, struct error *error)
 {
-	char from[PATH_MAX], to[PATH_MAX];
+	const char *path = self->file.path;
+	bool was_open = self->file.fd >= 0;
+	enum record_file_state state = record_file_check(&self->file);
 
-	for (unsigned age = self->options.keep; age; age--) {
-		older_path(self, age - 1, from);
-		older_path(self, age, to);
-		if (rename(from, to) && errno != ENOENT)
-			return failed(self, errno, error);
+	if (state == RECORD_FILE_INTACT) {
+		self->misplaced = false;
+	} else if (state == RECORD_FILE_RESIZED) {
+		error_fail(&self->warning,
+			   "%s was truncated or written to by another program; the recording goes "
+			   "on at its end",
+			   path);
+		self->has_header = false;
+	} else if (open_file(self, true, error)) {
+		if (was_open)
+			error_fail(&self->warning,
+				   "%s was removed or renamed; the recording goes on in a new file "
+				   "of that name",
+				   path);
+	} else if (state == RECORD_FILE_GONE) {
+		return false;
+	} else if (!self->misplaced) {
+		self->misplaced = true;
+		self->warning = *error;
+		error_prefix(&self->warning,
+			     "the recording was moved, and goes on under its new name: ");
 	}
-	close(self->fd);
-	return open_file(self, false, error);
+	return self->has_header || write_header(self, error);
 }
 
-bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view,
-		    struct error *error)
+static struct compressed compress_frame(struct recorder *self, const struct frame *frame,
+					const struct settings *view)
 {
-	size_t size = 0;
+	size_t length;
 	char *line;
-	FILE *file = xmemstream(&line, &size);
+	FILE *file = xmemstream(&line, &length);
 
-	encode_frame(file, frame, view);
+	/* The clock can be set back. */
+	if (!self->ordered_since_ns || frame->time_ns < self->last_ns) {
+		self->ordered_from = self->file.size;
+		self->ordered_since_ns = frame->time_ns;
+	}
+	self->last_ns = frame->time_ns;
+	encode_frame(file, frame, view,
+		     &(struct line_place){ self->missed, self->file.size - self->ordered_from,
+					   self->ordered_since_ns });
 	fclose(file);
+	return compress_line(self, line, length);
+}
 
-	char *compressed = compress_line(self, line, &size);
-	bool full = self->options.max_size && !self->unused &&
-		    self->size + size > self->options.max_size;
-	bool written = (!full || rotate(self, error)) && append(self, compressed, size, error);
+static bool write_frame(struct recorder *self, const struct frame *frame,
+			const struct settings *view, struct error *error)
+{
+	if (!prepare_file(self, error))
+		return false;
 
-	self->unused &= !written;
-	free(compressed);
-	return written;
+	struct compressed line = compress_frame(self, frame, view);
+
+	if (!self->options.max_size || !self->has_frames ||
+	    self->file.size + line.size <= self->options.max_size)
+		return append(self, line, error);
+	free(line.bytes);
+	/* The error is still that of making a new file. */
+	if (self->misplaced)
+		return false;
+	return record_file_rotate(&self->file, self->options.keep, error) &&
+	       prepare_file(self, error) && append(self, compress_frame(self, frame, view), error);
+}
+
+bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view)
+{
+	struct error error;
+
+	if (write_frame(self, frame, view, &error)) {
+		if (self->missed)
+			error_fail(&self->warning,
+				   "recording to %s again, after a gap of %" PRIu64 " interval%s",
+				   self->file.path, self->missed, self->missed == 1 ? "" : "s");
+		self->missed = 0;
+		self->has_frames = true;
+		return true;
+	}
+	if (!self->missed || !text_equal(error.text, self->failure.text)) {
+		self->warning = self->failure = error;
+		error_prefix(&self->warning, "trying again at each refresh: ");
+	}
+	self->missed++;
+	self->all_missed++;
+	return false;
+}
+
+bool recorder_take_warning(struct recorder *self, struct error *warning)
+{
+	*warning = self->warning;
+	self->warning.kind = ERROR_NONE;
+	return warning->kind;
+}
+
+bool recorder_check_complete(const struct recorder *self, struct error *error)
+{
+	if (!self->all_missed)
+		return true;
+	*error = self->failure;
+	return error_prefix(error, "%" PRIu64 " interval%s lost: ", self->all_missed,
+			    self->all_missed == 1 ? " was" : "s were");
 }

@@ -145,7 +145,7 @@ void child_reap(struct child *child)
 	if (child->channel >= 0)
 		close(child->channel);
 	child->channel = -1;
-	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED) == 0)
+	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) == 0)
 		note_end(child, &info);
 	child->reaped = true;
 	while (waitpid(-1, NULL, WNOHANG) > 0)

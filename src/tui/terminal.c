@@ -12,11 +12,14 @@
 #include "pmtop/tui/paint.h"
 
 /* This comes last, as it defines macros with names such as `lines` and `columns`. */
+#include <stdatomic.h>
+
 #include <term.h>
 
 static SCREEN *screen;
 static FILE *keyboard;
 static struct termios shell_modes;
+static atomic_bool has_shell_modes;
 static char restore_sequence[256];
 
 static const int crash_signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL };
@@ -97,7 +100,7 @@ bool terminal_open(struct error *error)
 	if (!check_terminfo(error))
 		return false;
 	keyboard = open_keyboard();
-	tcgetattr(STDOUT_FILENO, &shell_modes);
+	has_shell_modes = tcgetattr(STDOUT_FILENO, &shell_modes) == 0;
 	screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
 	if (!screen)
 		return error_fail(error, "cannot read keys from a terminal; print tables with -b");
@@ -133,6 +136,12 @@ void terminal_close(void)
 	paint_stop();
 	if (keyboard != stdin)
 		fclose(keyboard);
+}
+
+void terminal_restore_modes(void)
+{
+	if (has_shell_modes)
+		tcsetattr(STDOUT_FILENO, TCSANOW, &shell_modes);
 }
 
 int terminal_input(void)

@@ -1,5 +1,6 @@
 #include "pmtop/view/caption.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -42,7 +43,11 @@ bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX
 	const char *fallback_reason = layout->set->fallback_reason;
 
 	*out = '\0';
-	if (fallback_reason && !number--)
+	if (frame->missed_intervals && !number--)
+		snprintf(out, CAPTION_MAX,
+			 "%" PRIu64 " interval%s before this one could not be recorded",
+			 frame->missed_intervals, frame->missed_intervals == 1 ? "" : "s");
+	else if (fallback_reason && !number--)
 		text_copy(out, CAPTION_MAX, fallback_reason);
 	else if (layout->set->note && !number--)
 		text_copy(out, CAPTION_MAX, layout->set->note);

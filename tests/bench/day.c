@@ -64,7 +64,7 @@ int main(int argc, char **argv)
 		for (int i = 0; i < ROWS; i++)
 			frame_add(frame, make_row(layout, i, totals[i]));
 		frame_finish(frame);
-		good = recorder_write(recorder, frame, &(struct settings){ 0 }, &error);
+		good = recorder_write(recorder, frame, &(struct settings){ 0 });
 		frame_unref(frame);
 	}
 	recorder_free(recorder);

@@ -16,8 +16,9 @@ static void print(struct frame *frame, const struct settings *view)
 	struct error error;
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		struct output output = { .format = formats[i], .file = fopen("/dev/null", "w") };
+		struct output output;
 
+		output_open(&output, formats[i], "/dev/null", false, &error);
 		output_table(&output, table, &error);
 		output_close(&output, &error);
 	}

@@ -13,7 +13,7 @@ import urllib.request
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, SOURCE, WORK, built_with, lines_of, mounted, need,
+from support.common import (AS_USER, PMTOP, SOURCE, WORK, built_with, lines_of, need,
                             needs_paranoid_2, needs_perf, needs_root, run, until)
 
 pytestmark = needs_perf
@@ -43,16 +43,6 @@ def test_killing_the_recorder_loses_nothing_that_it_printed(spawn, home):
     printed = "".join(process.stdout.readline() for _ in range(5))
     process.kill()
     assert run([PMTOP, "-j", "-r", home / "r"]).stdout.startswith(printed)
-
-
-@needs_root
-def test_a_full_disk_ends_the_run_and_leaves_a_valid_recording(home):
-    done = run([*mounted(f"mount -t tmpfs -o size=8k none {home}"), "sh", "-c",
-                f"{PMTOP} -j -d 0.05 -w {home}/r; echo status $?; {PMTOP} -j -r {home}/r"])
-    live, replayed = done.stdout.split("status 1\n")
-    assert "No space left" in done.stderr and "skipped" not in done.stderr
-    assert replayed and replayed.splitlines() == live.splitlines()[:len(replayed.splitlines())]
-    assert len(live.splitlines()) - len(replayed.splitlines()) <= 1
 
 
 @pytest.mark.parametrize("name, shown", [

@@ -171,7 +171,7 @@ static json_t *encode(const struct frame *frame)
 	size_t length;
 	FILE *file = xmemstream(&text, &length);
 
-	encode_frame(file, frame, &(struct settings){ .idle = true });
+	encode_frame(file, frame, &(struct settings){ .idle = true }, &(struct line_place){ 0 });
 	fclose(file);
 
 	json_t *line = json_loadb(text, length, 0, NULL);

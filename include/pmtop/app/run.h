@@ -22,6 +22,7 @@ struct run {
 	struct replay_setup replay; /* with -r. Its reader is the engine's */
 	char cpu_id[CPU_ID_MAX];
 	int ending_signal; /* the signal that pmtop raises on itself after cleaning up */
+	int termination;   /* SIGTERM or SIGHUP, once pmtop has been sent one; or 0 */
 	int exec_status;   /* 126 or 127 if the command never ran */
 };
 
@@ -38,6 +39,9 @@ bool run_begin(struct run *run, struct error *error);
 
 /* Passes a signal on to the command, or else takes it as the end. Returns whether to go on. */
 bool run_handle_signal(struct run *run, const struct signal_event *event);
+
+/* Call it when only the last output is left. After a signal to end, that gets about a second. */
+void run_limit_ending(const struct run *run);
 
 /* Reaps the command, which has ended. The caller frees the table. */
 struct table *run_summarize(struct run *run);

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "pmtop/base/util.h"
+#include "pmtop/base/safe_path.h"
 
 /*
  * Reads at most limit + 1 bytes, so that the caller can tell that a file is too long. The caller
@@ -13,14 +13,12 @@
 int files_load(const char *path, size_t limit, char **text, size_t *length);
 
 /*
- * Replaces a file atomically, keeping its mode and owner. It follows a symbolic link only where the
- * kernel would. A new file gets `mode` less the umask. With `durable`, the new contents are synced
- * to disk before they replace the old. Returns 0 or -errno.
+ * Replaces a file atomically, keeping its mode. A new file gets `mode` less the umask. With
+ * `durable`, the new contents are synced to disk before they replace the old. Fails as in
+ * base/safe_path.h, and leaves a recording alone.
  */
-int files_replace(const char *path, const char *text, size_t length, mode_t mode, bool durable);
-
-/* Creates the parent folders of a path. */
-void files_make_parents(const char *path);
+int files_replace(const struct safe_path *path, const char *text, size_t length, mode_t mode,
+		  bool durable);
 
 /* Writes all the bytes, continuing after a short write. Returns 0 or -errno. */
 int files_write(int fd, const void *bytes, size_t length);

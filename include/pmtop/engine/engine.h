@@ -57,10 +57,7 @@ void engine_add_metric(struct engine *self, const char *definition);
 /* NULL unless it keeps one. */
 const struct history *engine_history(const struct engine *self);
 
-/* Takes a problem that did not stop the source, if there is a new one. */
+/* Takes a problem that did not stop the source or the recording, if there is a new one. */
 bool engine_take_warning(struct engine *self, struct error *warning);
-
-/* Why recording has stopped, or NULL. */
-const struct error *engine_recording_failure(const struct engine *self);
 
 #endif

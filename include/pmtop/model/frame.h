@@ -23,6 +23,8 @@ struct frame {
 	uint64_t time_ns;    /* wall time at the interval's end */
 	uint64_t boot_ns;    /* wall time at boot */
 	uint64_t span_ns;    /* 0 for the list of tasks that comes before the first interval */
+	uint64_t
+		missed_intervals; /* in a replay: those just before it that could not be recorded */
 	double load;
 	bool threads; /* its rows are threads */
 	size_t processes, ran;

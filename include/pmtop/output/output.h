@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "pmtop/model/aggregate.h"
+#include "pmtop/output/destination.h"
 #include "pmtop/view/function_list.h"
 #include "pmtop/view/table.h"
 
@@ -24,26 +25,43 @@ struct format {
 
 struct output {
 	const struct format *format;
-	const char *path; /* NULL for standard output */
-	FILE *file;
+	FILE *file;	    /* what the format prints to */
 	size_t written;	    /* tables so far */
 	unsigned explained; /* a bit for each status that a table has given the reason for */
+	uint64_t missed;    /* intervals since the last table that could not be written */
+	uint64_t all_missed;
 	bool closed_by_reader;
 	void *state; /* the format's own */
+	/* Private. */
+	struct destination destination;
+	bool keeps_going, told_of_rival;
+	int failure; /* of the last table; as in base/safe_path.h */
+	struct error warning;
 };
 
 extern const struct format format_text, format_json, format_csv, format_prometheus;
 
 const struct format *output_find_format(const char *name, struct error *error);
 
+/*
+ * With `recording`, the output never holds the run up: intervals that can't be written now are left
+ * out, and the next table says how many.
+ */
 bool output_open(struct output *output, const struct format *format, const char *path,
-		 struct error *error);
+		 bool recording, struct error *error);
 
-/* Writes an interval or a summary, and flushes. */
+/*
+ * Writes an interval or a summary. A failure after the first table is only a warning when
+ * recording, and for a file that each table replaces.
+ */
 bool output_table(struct output *output, const struct table *table, struct error *error);
 
+/* Takes a problem that did not end the output, if there is a new one. */
+bool output_take_warning(struct output *output, struct error *warning);
 bool output_profile(struct output *output, const struct profile *profile,
 		    const struct function_order *order, struct error *error);
+
+/* Also fails if the output still lacks an interval. */
 bool output_close(struct output *output, struct error *error);
 
 #endif

@@ -9,11 +9,20 @@
 
 #define RECORDING_VERSION 1
 
+/* What a line says about its place in the file. */
+struct line_place {
+	uint64_t missed_intervals; /* just before it */
+	/* The lines in this many bytes before it are in order of time. The first has
+	 * `ordered_since_ns`. */
+	uint64_t ordered_bytes, ordered_since_ns;
+};
+
 /*
  * Prints a frame as one line, with the rows that the view selects. Sleeping tasks are written only
  * if the view shows them or adds them up.
  */
-void encode_frame(FILE *file, const struct frame *frame, const struct settings *view);
+void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
+		  const struct line_place *place);
 
 /*
  * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more

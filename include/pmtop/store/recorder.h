@@ -22,10 +22,15 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 void recorder_free(struct recorder *self);
 
 /*
- * Writes the rows that the view selects. Sleeping tasks are written only if the view shows them or
- * adds them up.
+ * Writes the rows that the view selects. Returns false if the frame is lost, as on a full disk.
+ * The next one that can be written marks the gap.
  */
-bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view,
-		    struct error *error);
+bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view);
+
+/* Takes news about the file, such as the start or the end of a gap, if there is any. */
+bool recorder_take_warning(struct recorder *self, struct error *warning);
+
+/* Fails if any frame was lost. */
+bool recorder_check_complete(const struct recorder *self, struct error *error);
 
 #endif

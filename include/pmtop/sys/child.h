@@ -2,6 +2,7 @@
 #ifndef PMTOP_SYS_CHILD_H
 #define PMTOP_SYS_CHILD_H
 
+#include <stdatomic.h>
 #include <sys/types.h>
 
 #include "pmtop/base/error.h"
@@ -26,7 +27,8 @@ struct child {
 	/* Private. */
 	const char *name;
 	int channel;
-	bool own_session, reaped;
+	bool own_session;
+	atomic_bool reaped; /* set just before; another thread may be about to signal it */
 	struct child_usage earlier;
 };
 

@@ -42,6 +42,9 @@ bool terminal_is_usable(void);
 bool terminal_open(struct error *error);
 void terminal_close(void);
 
+/* Gives the shell its terminal modes back, without waiting for output. Any thread may call it. */
+void terminal_restore_modes(void);
+
 /* The descriptor to poll for keys. */
 int terminal_input(void);
 
