@@ -28,6 +28,7 @@ libpmtop_a_SOURCES = \
 	src/base/scrollback.c \
 	src/base/text.c \
 	src/base/time_spec.c \
+	src/base/timespan.c \
 	src/cli/options.c \
 	src/cli/replay_setup.c \
 	src/cli/setup.c \
@@ -121,10 +122,14 @@ libpmtop_a_SOURCES = \
 	src/settings/setting.c \
 	src/store/decode.c \
 	src/store/encode.c \
+	src/store/json_split.c \
+	src/store/json_values.c \
+	src/store/lines.c \
 	src/store/reader.c \
 	src/store/record_file.c \
 	src/store/recorder.c \
 	src/store/replay.c \
+	src/store/segments.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
 	src/sys/cgroup_mounts.c \

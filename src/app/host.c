@@ -115,12 +115,12 @@ static void step(void *context, bool forward)
 		    (struct move){ .kind = forward ? MOVE_FORWARD : MOVE_BACK });
 }
 
-static void jump(void *context, uint64_t time_ns)
+static void jump(void *context, uint64_t position)
 {
 	struct host *self = context;
 
 	worker_move(self->worker,
-		    (struct move){ MOVE_TO, MIN(time_ns, self->timeline.span.last), NULL });
+		    (struct move){ MOVE_TO, MIN(position, self->timeline.span.last), NULL });
 }
 
 static bool add_metric(void *context, const struct frame *shown, const char *definition,
@@ -129,7 +129,7 @@ static bool add_metric(void *context, const struct frame *shown, const char *def
 	if (!replay_setup_check_metric(shown->layout->set, definition, error))
 		return false;
 	worker_move(((struct host *)context)->worker,
-		    (struct move){ MOVE_TO, shown->time_ns, xstrdup(definition) });
+		    (struct move){ MOVE_TO, shown->position, xstrdup(definition) });
 	return true;
 }
 

@@ -81,7 +81,7 @@ static bool take_update(struct interactive *self, struct error *error)
 
 	if (update.frame) {
 		/* A recording may still be growing while it is replayed. */
-		span->last = MAX(span->last, update.frame->time_ns);
+		span->last = MAX(span->last, update.frame->position);
 		tui_show(self->tui, update.frame, update.history);
 		frame_unref(update.frame);
 	}
@@ -192,7 +192,7 @@ static bool start(struct interactive *self, struct error *error)
 
 	if (self->host.calls.timeline) {
 		engine_begin(run->engine);
-		first = engine_seek(run->engine, MAX(run->replay.from_ns, run->replay.span.first));
+		first = engine_seek(run->engine, MAX(run->replay.from, run->replay.span.first));
 	} else {
 		first = engine_next(run->engine);
 	}

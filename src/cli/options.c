@@ -141,7 +141,7 @@ static const struct setting run_flags[] = {
 	{ VALUE(read_path), .parse = keep_text, .flag = "read", 'r', "FILE",
 	  .flag_help = "replay a recording", HELP_RECORDING },
 	{ VALUE(from), .parse = keep_text, .flag = "from", .argument = "TIME",
-	  .flag_help = "start at 03:00, +5m or 50%", HELP_RECORDING },
+	  .flag_help = "start at 03:00, a date, +5m, -5m or 50%", HELP_RECORDING },
 
 	{ VALUE(batch), .flag = "batch", 'b', .flag_help = "print instead of drawing", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "format", .argument = "FORMAT",

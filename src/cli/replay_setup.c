@@ -79,8 +79,11 @@ static bool check_ends(struct replay_setup *setup, const struct options *options
 	bool valid = check_flags(first, options, error);
 
 	valid = (last && check_flags(last, options, error)) || valid;
-	setup->span.first = setup->span.now = first->time_ns;
-	setup->span.last = MAX(first->time_ns, last ? last->time_ns : 0);
+	struct error repeated;
+
+	/* The replay itself warns of what it skips. */
+	reader_warning(setup->reader, &repeated);
+	setup->span = *reader_span(setup->reader);
 	frame_unref(first);
 	frame_unref(last);
 	return valid;
@@ -92,13 +95,15 @@ bool replay_setup_open(struct replay_setup *setup, const struct options *options
 	*setup = (struct replay_setup){ .reader = reader_new(options->read_path, error) };
 	if (!setup->reader || !check_ends(setup, options, error) ||
 	    (options->from &&
-	     !time_spec_parse(options->from, &setup->span, &setup->from_ns, error)))
+	     !time_spec_parse(options->from, &setup->span,
+			      &(struct time_origins){ setup->span.first, setup->span.last },
+			      &setup->from, error)))
 		return false;
-	if (setup->from_ns > setup->span.last)
+	if (setup->from > setup->span.last)
 		return error_usage(error, "the recording ends before %s; give an earlier time",
 				   options->from);
 	for (size_t i = 0; i < options->metrics.count; i++)
 		reader_add_metric(setup->reader, options->metrics.items[i]);
-	reader_seek(setup->reader, setup->from_ns);
+	reader_seek(setup->reader, setup->from);
 	return true;
 }

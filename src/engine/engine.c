@@ -217,13 +217,13 @@ struct frame *engine_summarize(struct engine *self)
 	return publish(self, summary);
 }
 
-static void read_history_before(struct engine *self, uint64_t time_ns)
+static void read_history_before(struct engine *self, uint64_t position)
 {
 	struct frame *earlier[SEEK_HISTORY_FRAMES];
 	uint64_t deadline = clock_now() + SEEK_HISTORY_NS;
 	size_t count = 0;
 
-	self->source->seek(self->source, time_ns);
+	self->source->seek(self->source, position);
 	while (count < ARRAY_SIZE(earlier) && (!count || clock_now() < deadline)) {
 		struct frame *frame = self->source->previous(self->source);
 
@@ -238,7 +238,7 @@ static void read_history_before(struct engine *self, uint64_t time_ns)
 		publish(self, earlier[--count]);
 }
 
-struct frame *engine_seek(struct engine *self, uint64_t time_ns)
+struct frame *engine_seek(struct engine *self, uint64_t position)
 {
 	struct source *source = self->source;
 
@@ -247,8 +247,8 @@ struct frame *engine_seek(struct engine *self, uint64_t time_ns)
 	totals_clear(&self->totals, true);
 	if (self->history)
 		history_clear(self->history);
-	read_history_before(self, time_ns);
-	source->seek(source, time_ns);
+	read_history_before(self, position);
+	source->seek(source, position);
 
 	struct frame *frame = source->next(source);
 
@@ -265,7 +265,7 @@ struct frame *engine_step_back(struct engine *self)
 {
 	struct frame *earlier = self->source->previous(self->source);
 	struct frame *frame =
-		earlier && !frame_is_summary(earlier) ? engine_seek(self, earlier->time_ns) : NULL;
+		earlier && !frame_is_summary(earlier) ? engine_seek(self, earlier->position) : NULL;
 
 	frame_unref(earlier);
 	return frame;

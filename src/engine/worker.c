@@ -73,7 +73,7 @@ static void make_move(struct worker *self, const struct move *move)
 	report_frame(self,
 		     move->kind == MOVE_FORWARD ? engine_next(engine)
 		     : move->kind == MOVE_BACK	? engine_step_back(engine)
-						: engine_seek(engine, move->time_ns),
+						: engine_seek(engine, move->position),
 		     false);
 }
 

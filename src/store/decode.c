@@ -1,6 +1,7 @@
 /* Frames from JSON. A recording may come from anyone, so nothing in it is trusted. */
 #include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -8,17 +9,13 @@
 #include "pmtop/model/field.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
+#include "pmtop/store/json_values.h"
 
 #define SLOTS_MAX 4096
 
-static uint64_t count_of(const json_t *value)
-{
-	return (uint64_t)MAX(json_integer_value(value), 0);
-}
-
 static uint64_t get_count(const json_t *object, const char *key)
 {
-	return count_of(json_object_get(object, key));
+	return json_value_count(json_object_get(object, key));
 }
 
 static int get_small(const json_t *object, const char *key)
@@ -65,7 +62,7 @@ static struct appearance look_of(const json_t *object)
 
 static struct threshold threshold_of(const json_t *pair)
 {
-	return (struct threshold){ COMPARE(json_integer_value(json_array_get(pair, 0)), 0),
+	return (struct threshold){ COMPARE(json_number_value(json_array_get(pair, 0)), 0),
 				   json_number_value(json_array_get(pair, 1)) };
 }
 
@@ -124,10 +121,11 @@ static bool decode_slots(const json_t *json, struct layout *layout)
 	size_t i;
 
 	json_array_foreach(json_object_get(json, "slots"), i, item) {
-		if (i == SLOTS_MAX || count_of(json_array_get(item, 0)) >= layout->set->event_count)
+		if (i == SLOTS_MAX ||
+		    json_value_count(json_array_get(item, 0)) >= layout->set->event_count)
 			return false;
-		layout_add_slot(layout, (size_t)count_of(json_array_get(item, 0)),
-				(size_t)count_of(json_array_get(item, 1)));
+		layout_add_slot(layout, (size_t)json_value_count(json_array_get(item, 0)),
+				(size_t)json_value_count(json_array_get(item, 1)));
 	}
 	for (i = 0; i < layout->set->event_count; i++) {
 		decode_event(json_array_get(json_object_get(json, "events"), i),
@@ -178,12 +176,13 @@ static void decode_reading(const json_t *array, struct row *row, size_t slot)
 	struct reading *reading = &row->readings[slot];
 
 	reading->status = status_of(json_string_value(json_array_get(array, STATUS)));
-	reading->total = count_of(json_array_get(array, TOTAL));
-	reading->raw = count_of(json_array_get(array, RAW));
-	reading->count = add_capped(reading->raw, count_of(json_array_get(array, SCALED_BY)));
-	reading->enabled_ns = count_of(json_array_get(array, ENABLED));
-	reading->running_ns =
-		subtract_capped(reading->enabled_ns, count_of(json_array_get(array, MISSED)));
+	reading->total = json_value_count(json_array_get(array, TOTAL));
+	reading->raw = json_value_count(json_array_get(array, RAW));
+	reading->count =
+		add_capped(reading->raw, json_value_count(json_array_get(array, SCALED_BY)));
+	reading->enabled_ns = json_value_count(json_array_get(array, ENABLED));
+	reading->running_ns = subtract_capped(reading->enabled_ns,
+					      json_value_count(json_array_get(array, MISSED)));
 	for (enum caveat caveat = 0; json_array_size(array) > CAVEAT && caveat < CAVEAT_COUNT;
 	     caveat++)
 		if (text_equal(json_string_value(json_array_get(array, CAVEAT)),
@@ -191,12 +190,12 @@ static void decode_reading(const json_t *array, struct row *row, size_t slot)
 			reading->caveat = caveat;
 	for (size_t core = 0; core < row->core_count; core++) {
 		const json_t *share = json_array_get(array, SHARES + core);
-		uint64_t running_ns = count_of(json_array_get(share, 1));
+		uint64_t running_ns = json_value_count(json_array_get(share, 1));
 
-		row_shares(row, slot)[core] =
-			(struct core_share){ count_of(json_array_get(share, 0)), running_ns,
-					     add_capped(running_ns,
-							count_of(json_array_get(share, 2))) };
+		row_shares(row, slot)[core] = (struct core_share){
+			json_value_count(json_array_get(share, 0)), running_ns,
+			add_capped(running_ns, json_value_count(json_array_get(share, 2)))
+		};
 	}
 }
 
@@ -219,17 +218,23 @@ static void decode_fields(const json_t *json, bool in_task, void *owner)
 		else if (field->type == FIELD_FLAG)
 			field_set_number(field, owner, json_is_true(value));
 		else
-			field_set_number(field, owner, count_of(value));
+			field_set_number(field, owner, json_value_count(value));
 	}
 }
 
-static struct row *decode_row(const json_t *json, const struct layout *layout)
+/* The threads of a process are adjacent, and share the command line of `before`, if any. */
+static struct row *decode_row(const json_t *json, const struct layout *layout,
+			      const struct row *before)
 {
 	const json_t *counts = json_object_get(json, "counts");
 	const char *kind = get_text(json, "kind");
 	struct task identity = { 0 };
 
 	decode_fields(json, true, &identity);
+	if (before && text_equal(identity.cmdline, before->task->cmdline)) {
+		identity.cmdline = before->task->cmdline;
+		identity.cmdline_owner = task_fields(before->task).cmdline_owner;
+	}
 
 	struct task *task = task_new(&identity);
 	struct row *row = row_new(layout, ROW_TASK, task, STATUS_LOST);
@@ -242,18 +247,6 @@ static struct row *decode_row(const json_t *json, const struct layout *layout)
 	for (size_t slot = 0; slot < MIN(row->slot_count, json_array_size(counts)); slot++)
 		decode_reading(json_array_get(counts, slot), row, slot);
 	return row;
-}
-
-/* Otherwise a few bytes of rows could each claim the memory of thousands of slots. */
-static bool has_all_counts(const json_t *rows, size_t slots)
-{
-	const json_t *row;
-	size_t i;
-
-	json_array_foreach(rows, i, row)
-		if (json_array_size(json_object_get(row, "counts")) != slots)
-			return false;
-	return true;
 }
 
 /* Some recordings keep the multiplexing keys in the set instead of the frame's line. */
@@ -284,64 +277,176 @@ static void decode_total(const json_t *array, struct frame *frame)
 
 	struct row_list *rows = &frame->aggregate_totals[frame->aggregate_total_count - 1].rows;
 	struct task *task = task_new(&(struct task){
-		.pid = key ? 0 : (pid_t)MIN(count_of(json_array_get(array, 1)), INT32_MAX),
+		.pid = key ? 0 : (pid_t)MIN(json_value_count(json_array_get(array, 1)), INT32_MAX),
 		.command = key,
 		.user = key,
 		.cgroup = key });
 	struct row *row = row_new(frame->layout, ROW_SUM, task, STATUS_OK);
 
 	for (size_t slot = 0; slot < row->slot_count && slot + 2 < json_array_size(array); slot++)
-		row->readings[slot].total = count_of(json_array_get(array, slot + 2));
+		row->readings[slot].total = json_value_count(json_array_get(array, slot + 2));
 	APPEND(rows->items, rows->count, row);
 	task_unref(task);
 }
 
-struct frame *decode_frame(const json_t *line, struct layout *layout)
+static const char *const list_keys[LIST_COUNT] = { [LIST_ROWS] = "rows",
+						   [LIST_CPUS] = "cpus",
+						   [LIST_CGROUPS] = "cgroups",
+						   [LIST_AGGREGATE_TOTALS] = "aggregate_totals" };
+
+bool decode_line(struct json_text text, struct parsed_line *line)
 {
-	const json_t *rows = json_object_get(line, "rows"), *cpus = json_object_get(line, "cpus"),
-		     *row;
-	size_t slots = json_array_size(json_object_get(json_object_get(line, "set"), "slots")), i;
+	struct json_split split = json_split_start(text, '{');
+	size_t values = 0, length = 0;
+	struct json_item item;
 
-	if (!slots || !get_count(line, "span_ns") ||
-	    !json_is_object(json_object_get(line, "total")) || !has_all_counts(rows, slots) ||
-	    !has_all_counts(cpus, slots))
-		return NULL;
+	*line = (struct parsed_line){ .head = json_object() };
+	while (json_split_next(&split, &item)) {
+		enum line_list list = 0;
 
+		while (list < LIST_COUNT && !json_item_is(&item, list_keys[list]))
+			list++;
+		if (list < LIST_COUNT) {
+			line->lists[list] = item.value;
+			continue;
+		}
+		values += item.values;
+		length += item.key.length + item.value.length;
+		if (values > JSON_VALUES_MAX || length > JSON_TEXT_MAX)
+			return false;
+
+		char *key = xstrndup(item.key.start + 1, item.key.length - 2);
+		int result = json_object_set_new(line->head, key, json_item_parse(&item));
+
+		free(key);
+		if (result)
+			return false;
+	}
+	return split.finished;
+}
+
+struct decoder {
+	struct frame *frame;
+	size_t slots; /* in the recording */
+	size_t memory_left;
+	struct error *error;
+};
+
+static bool check(const struct decoder *self, const char *wrong_key)
+{
+	return !wrong_key ||
+	       error_fail(self->error,
+			  "a value of \"%s\" is missing, negative or of the wrong type", wrong_key);
+}
+
+/* zstd can pack a million equal rows into a few kilobytes. */
+static bool reserve(struct decoder *self, const json_t *item)
+{
+	const struct layout *layout = self->frame->layout;
+	const struct frame *frame = self->frame;
+	const char *cmdline = get_text(item, "cmdline");
+	size_t size = sizeof(struct row) + sizeof(struct task) +
+		      layout->slot_count * (sizeof(struct reading) +
+					    layout->core_count * sizeof(struct core_share));
+
+	if (cmdline && (!frame->row_count ||
+			!text_equal(cmdline, frame->rows[frame->row_count - 1]->task->cmdline)))
+		size += strlen(cmdline);
+	if (size > self->memory_left)
+		return error_fail(self->error, "it has more rows than so few bytes can hold");
+	self->memory_left -= size;
+	return true;
+}
+
+static bool decode_item(struct decoder *self, enum line_list list, const json_t *item)
+{
+	struct frame *frame = self->frame;
+
+	if (!check(self, list == LIST_AGGREGATE_TOTALS
+				 ? json_values_check_total(item, self->slots)
+				 : json_values_check_row(item, self->slots)) ||
+	    !reserve(self, item))
+		return false;
+	if (list == LIST_ROWS)
+		frame_add(frame,
+			  decode_row(item, frame->layout,
+				     frame->row_count ? frame->rows[frame->row_count - 1] : NULL));
+	else if (list == LIST_CPUS)
+		APPEND(frame->cpus, frame->cpu_count, decode_row(item, frame->layout, NULL));
+	else if (list == LIST_AGGREGATE_TOTALS)
+		decode_total(item, frame);
+	else if (get_text(item, "cgroup"))
+		APPEND(frame->cgroups.items, frame->cgroups.count,
+		       decode_row(item, frame->layout, NULL));
+	return true;
+}
+
+static bool decode_list(struct decoder *self, enum line_list list, struct json_text text)
+{
+	struct json_split split = json_split_start(text, '[');
+	struct json_item item;
+	bool valid = true;
+
+	while (valid && json_split_next(&split, &item)) {
+		json_t *parsed = json_item_parse(&item);
+
+		valid = parsed ? decode_item(self, list, parsed) : check(self, list_keys[list]);
+		json_decref(parsed);
+	}
+	return valid && check(self, split.finished ? NULL : list_keys[list]);
+}
+
+static struct frame *decode_interval(const json_t *line, struct layout *layout)
+{
 	struct frame *frame = frame_new(layout);
 
 	frame->time_ns = get_count(line, "time_ns");
-	frame->missed_intervals = get_count(line, "missed_intervals");
 	frame->boot_ns = get_count(line, "boot_ns");
 	frame->span_ns = get_count(line, "span_ns");
+	frame->missed_intervals = get_count(line, "missed_intervals");
 	frame->exit_status =
 		text_equal(get_text(line, "type"), "summary") ? get_small(line, "exit_status") : -1;
 	frame->load = json_number_value(json_object_get(line, "load"));
 	frame->threads = get_flag(line, "threads");
 	frame->whole_machine = get_flag(line, "whole_machine");
 	frame->overflowed = get_flag(line, "overflowed");
+	frame->has_kept_rows =
+		get_flag(json_object_get(line, "view"), "sticky") && !get_flag(line, "exited_once");
 	frame->processes = (size_t)get_small(line, "processes");
 	frame->ran = (size_t)get_small(line, "ran");
 	frame->uncounted = (size_t)get_small(line, "uncounted");
 	frame->over_budget = (size_t)get_small(line, "over_budget");
 	frame->unseen_ns = get_count(line, "unseen_ns");
 	frame->multiplexing = decode_multiplexing(line);
-	frame->total = decode_row(json_object_get(line, "total"), layout);
-	frame->machine = json_object_get(line, "machine")
-				 ? decode_row(json_object_get(line, "machine"), layout)
-				 : NULL;
-	json_array_foreach(rows, i, row)
-		frame_add(frame, decode_row(row, layout));
-	json_array_foreach(cpus, i, row)
-		APPEND(frame->cpus, frame->cpu_count, decode_row(row, layout));
-	json_array_foreach(json_object_get(line, "cgroups"), i, row)
-		if (get_text(row, "cgroup"))
-			APPEND(frame->cgroups.items, frame->cgroups.count, decode_row(row, layout));
-	json_array_foreach(json_object_get(line, "aggregate_totals"), i, row)
-		decode_total(row, frame);
-	frame->has_kept_rows =
-		get_flag(json_object_get(line, "view"), "sticky") && !get_flag(line, "exited_once");
-	frame->rows_ran = frame->row_count; /* none is shared with another frame */
+	frame->total = decode_row(json_object_get(line, "total"), layout, NULL);
+	if (json_object_get(line, "machine"))
+		frame->machine = decode_row(json_object_get(line, "machine"), layout, NULL);
 	return frame;
+}
+
+struct frame *decode_frame(const struct parsed_line *line, struct layout *layout, size_t memory_max,
+			   struct error *error)
+{
+	const json_t *head = line->head, *machine = json_object_get(head, "machine");
+	struct decoder decoder = { .slots = json_array_size(
+					   json_object_get(json_object_get(head, "set"), "slots")),
+				   .memory_left = memory_max,
+				   .error = error };
+
+	if (!check(&decoder, json_values_check_interval(head)) ||
+	    !check(&decoder,
+		   json_values_check_row(json_object_get(head, "total"), decoder.slots)) ||
+	    (machine && !check(&decoder, json_values_check_row(machine, decoder.slots))))
+		return NULL;
+	decoder.frame = decode_interval(head, layout);
+	for (enum line_list list = 0; list < LIST_COUNT; list++) {
+		if (line->lists[list].start && !decode_list(&decoder, list, line->lists[list])) {
+			frame_unref(decoder.frame);
+			return NULL;
+		}
+	}
+	decoder.frame->rows_ran = decoder.frame->row_count; /* none is shared with another frame */
+	return decoder.frame;
 }
 
 void decode_view(const json_t *line, struct settings *view)

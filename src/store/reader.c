@@ -2,98 +2,42 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 #include "pmtop/store/codec.h"
-#include "pmtop/store/zstd_file.h"
+#include "pmtop/store/json_values.h"
+#include "pmtop/store/segments.h"
 
 #define FIRST_FRAME_WITHIN ((off_t)1 << 20)
 
+/* The memory for a frame's rows: this much, and more for each byte that it has in the file. */
+#define ROWS_MEMORY ((size_t)16 << 20)
+#define ROWS_MEMORY_PER_BYTE 4096
+
 struct reader {
 	const char *path;
-	struct zstd_file *file;
-	struct zstd_frame current;
-	size_t line, line_end; /* in the zstd frame. They are equal between two lines */
-	json_t *json;	       /* of the last frame */
-	struct layout *layout; /* shared while the set stays the same */
+	struct lines lines;
+	struct segments segments; /* found when first needed */
+	size_t segment;		  /* the one that it is in */
+	json_t *head;		  /* of the last frame's line */
+	struct layout *layout;	  /* shared while the set stays the same */
 	char **metrics;
 	size_t metric_count;
 	char machine[256];
 	struct error warning;
-	off_t warned_up_to;
+	off_t warned_of; /* the end of the last skipped bytes that were warned of */
 };
 
-static void enter(struct reader *self, struct zstd_frame zstd_frame, bool at_start)
+static uint64_t version_of(const json_t *line)
 {
-	free(self->current.text);
-	self->current = zstd_frame;
-	self->line = self->line_end = at_start ? 0 : zstd_frame.length;
-}
-
-static void warn_of_gap(struct reader *self, off_t from, off_t to, bool oversized)
-{
-	if (from >= to || to <= self->warned_up_to)
-		return;
-	self->warned_up_to = to;
-	error_fail(&self->warning, "%s: skipped %lld bytes at offset %lld: %s", self->path,
-		   (long long)(to - from), (long long)from,
-		   oversized ? "a frame decodes beyond the limit of 64 MiB"
-			     : "a frame is torn or damaged");
-}
-
-static bool next_line(struct reader *self)
-{
-	while (self->line_end >= self->current.length) {
-		off_t size = zstd_file_size(self->file);
-		struct zstd_frame zstd_frame;
-		bool oversized = false, found = zstd_file_after(self->file, self->current.end, size,
-								&zstd_frame, &oversized);
-
-		warn_of_gap(self, self->current.end, found ? zstd_frame.start : size, oversized);
-		if (!found)
-			return false;
-		enter(self, zstd_frame, true);
-	}
-
-	const char *newline = memchr(self->current.text + self->line_end, '\n',
-				     self->current.length - self->line_end);
-
-	self->line = self->line_end;
-	self->line_end =
-		newline ? (size_t)(newline + 1 - self->current.text) : self->current.length;
-	return true;
-}
-
-static bool previous_line(struct reader *self)
-{
-	struct zstd_frame zstd_frame;
-
-	while (!self->line) {
-		if (!zstd_file_before(self->file, self->current.start, &zstd_frame))
-			return false;
-		enter(self, zstd_frame, false);
-	}
-
-	const char *newline = memrchr(self->current.text, '\n', self->line - 1);
-
-	self->line_end = self->line;
-	self->line = newline ? (size_t)(newline + 1 - self->current.text) : 0;
-	return true;
-}
-
-static json_t *parse_line(const struct reader *self)
-{
-	return json_loadb(self->current.text + self->line, self->line_end - self->line, 0, NULL);
-}
-
-static json_int_t version_of(const json_t *line)
-{
-	return json_integer_value(json_object_get(line, "version"));
+	return json_value_count(json_object_get(line, "version"));
 }
 
 static bool is_type(const json_t *line, const char *type)
@@ -106,136 +50,207 @@ static bool holds_frame(const json_t *line)
 	return is_type(line, "interval") || is_type(line, "summary");
 }
 
-/* Takes over the line. */
-static struct frame *to_frame(struct reader *self, json_t *line)
+static struct frame *decode(struct reader *self, const struct parsed_line *line,
+			    struct error *error)
 {
-	const json_t *set = json_object_get(line, "set");
-	struct layout *layout = NULL;
+	const json_t *set = json_object_get(line->head, "set");
+	size_t bytes = (size_t)(self->lines.current.end - self->lines.current.start);
 
-	if (version_of(line) == RECORDING_VERSION && holds_frame(line))
-		layout = self->layout && json_equal(set, json_object_get(self->json, "set"))
-				 ? layout_ref(self->layout)
-				 : decode_layout(set, self->metrics, self->metric_count);
+	if (version_of(line->head) != RECORDING_VERSION || !holds_frame(line->head)) {
+		error_fail(error, version_of(line->head) > RECORDING_VERSION
+					  ? "it is of a newer version"
+					  : "it is not an interval");
+		return NULL;
+	}
 
-	struct frame *frame = layout ? decode_frame(line, layout) : NULL;
+	struct layout *layout = self->layout && json_equal(set, json_object_get(self->head, "set"))
+					? layout_ref(self->layout)
+					: decode_layout(set, self->metrics, self->metric_count);
+	struct frame *frame =
+		layout ? decode_frame(line, layout, ROWS_MEMORY + ROWS_MEMORY_PER_BYTE * bytes,
+				      error)
+		       : NULL;
 
-	if (!frame && !is_type(line, "header"))
-		error_fail(&self->warning, "%s: skipped a line in the frame at offset %lld: %s",
-			   self->path, (long long)self->current.start,
-			   version_of(line) > RECORDING_VERSION ? "it is of a newer version"
-								: "it is not an interval");
-	json_decref(frame ? self->json : line);
+	if (!layout)
+		error_fail(error, "its set of events is malformed");
 	layout_unref(frame ? self->layout : layout);
 	if (frame) {
-		self->json = line;
+		json_decref(self->head);
+		self->head = json_incref(line->head);
 		self->layout = layout;
+		frame->position =
+			time_segment_position(&self->segments.times[self->segment], frame->time_ns);
 	}
 	return frame;
 }
 
+static void warn_of_gap(struct reader *self, const struct frame *frame)
+{
+	char time[NUMBER_TEXT];
+
+	error_fail(&self->warning, "%s: %" PRIu64 " interval%s before %s could not be recorded",
+		   self->path, frame->missed_intervals, frame->missed_intervals == 1 ? "" : "s",
+		   number_local_time(time, frame->time_ns, true));
+}
+
+/* Returns the frame on the current line, or NULL if it has none. */
+static struct frame *read_line(struct reader *self)
+{
+	struct json_text text = lines_text(&self->lines);
+	struct frame *frame = NULL;
+	struct parsed_line line;
+	struct error error = { 0 };
+
+	if (strspn(text.start, " \t\r\n") >= text.length)
+		return NULL;
+	if (!decode_line(text, &line))
+		error_fail(&error, "it is not an interval");
+	else if (!is_type(line.head, "header"))
+		frame = decode(self, &line, &error);
+	json_decref(line.head);
+	if (error.kind)
+		error_fail(&self->warning, "%s: skipped a line in the frame at offset %lld: %s",
+			   self->path, (long long)self->lines.current.start, error.text);
+	else if (frame && frame->missed_intervals)
+		warn_of_gap(self, frame);
+	return frame;
+}
+
+static void warn_of_skipped_bytes(struct reader *self)
+{
+	const struct skipped_bytes *skipped = &self->lines.skipped;
+
+	if (!skipped->to || skipped->to == self->warned_of)
+		return;
+	self->warned_of = skipped->to;
+	error_fail(&self->warning, "%s: skipped %lld bytes at offset %lld: %s", self->path,
+		   (long long)(skipped->to - skipped->from), (long long)skipped->from,
+		   skipped->oversized ? "a frame decodes beyond the limit of 64 MiB"
+				      : "a frame is torn or damaged");
+}
+
+/* Moves to the next or previous line in the order of playing. */
+static bool step_line(struct reader *self, bool forward)
+{
+	for (;;) {
+		const struct segment_extent *extent = &self->segments.extents[self->segment];
+
+		self->lines.skipped = (struct skipped_bytes){ 0 };
+
+		bool found = forward ? lines_next(&self->lines) &&
+					       line_address_before(lines_address(&self->lines),
+								   extent->end)
+				     : lines_previous(&self->lines) &&
+					       !line_address_before(lines_address(&self->lines),
+								    extent->start);
+
+		warn_of_skipped_bytes(self);
+		if (found || self->segment == (forward ? self->segments.span.count - 1 : 0))
+			return found;
+		self->segment = forward ? self->segment + 1 : self->segment - 1;
+		extent = &self->segments.extents[self->segment];
+		lines_seek(&self->lines, forward ? extent->start : extent->end);
+	}
+}
+
+const struct timespan *reader_span(struct reader *self)
+{
+	if (!self->segments.times) {
+		segments_find(&self->segments, &self->lines);
+		lines_seek(&self->lines, self->segments.extents[0].start);
+	}
+	return &self->segments.span;
+}
+
 struct frame *reader_step(struct reader *self, bool forward)
 {
-	off_t start = self->current.start;
-	size_t line = self->line, line_end = self->line_end;
-	bool placed = self->current.text, ignored;
-	struct zstd_frame zstd_frame;
+	reader_span(self);
 
-	while (forward ? next_line(self) : previous_line(self)) {
-		struct frame *frame = to_frame(self, parse_line(self));
+	struct line_address address = lines_address(&self->lines);
+	bool on_line = self->lines.start < self->lines.end;
+	size_t segment = self->segment;
+
+	while (step_line(self, forward)) {
+		struct frame *frame = read_line(self);
 
 		if (frame)
 			return frame;
 	}
-	if (!placed) {
-		enter(self, (struct zstd_frame){ .start = start, .end = start }, true);
-	} else if (zstd_file_after(self->file, start, start + 1, &zstd_frame, &ignored)) {
-		enter(self, zstd_frame, true);
-		self->line = MIN(line, zstd_frame.length);
-		self->line_end = MIN(line_end, zstd_frame.length);
-	}
+	self->segment = segment;
+	lines_seek(&self->lines, address);
+	if (on_line)
+		lines_next(&self->lines);
 	return NULL;
 }
 
-static void stand_at(struct reader *self, off_t offset)
+void reader_seek(struct reader *self, uint64_t position)
 {
-	enter(self, (struct zstd_frame){ .start = offset, .end = offset }, true);
+	const struct timespan *span = reader_span(self);
+
+	self->segment = timespan_find(span, position);
+	self->warned_of = 0;
+
+	const struct time_segment *times = &span->segments[self->segment];
+	const struct segment_extent *extent = &self->segments.extents[self->segment];
+
+	lines_seek(&self->lines, position <= times->position
+					 ? extent->start
+					 : segments_search(extent, &self->lines,
+							   time_segment_time(times, position)));
 }
 
-/* Moves on to the next frame's line, and gives its time. */
-static bool next_time(struct reader *self, uint64_t *time_ns)
+/* Says what to do with a file that was unpacked, or edited into another shape. */
+static bool refuse(const struct reader *self, const char *start, struct error *error)
 {
-	for (bool found = false; next_line(self);) {
-		json_t *line = parse_line(self);
-
-		found = holds_frame(line);
-		*time_ns = (uint64_t)json_integer_value(json_object_get(line, "time_ns"));
-		json_decref(line);
-		if (found)
-			return true;
-	}
-	return false;
+	if (!self->lines.current.text && *start == '{')
+		return error_fail(error,
+				  "%s is not a pmtop recording; if it is an unpacked one, compress "
+				  "it with zstd",
+				  self->path);
+	if (text_starts(start, "{\n") || text_starts(start, "{\r\n"))
+		return error_fail(error,
+				  "%s is not a pmtop recording, which has one object a line; if jq "
+				  "wrote it, use jq -c",
+				  self->path);
+	return error_fail(error, "%s is not a pmtop recording; make one with pmtop -w FILE",
+			  self->path);
 }
 
-/* Bisects the file itself: any offset leads to the next zstd frame. */
-void reader_seek(struct reader *self, uint64_t time_ns)
-{
-	struct error warning = self->warning;
-	off_t low = 0, high = zstd_file_size(self->file), warned_up_to = self->warned_up_to;
-	uint64_t found_ns;
-
-	while (time_ns && high - low > 1) {
-		off_t middle = low + (high - low) / 2;
-
-		stand_at(self, middle);
-		if (next_time(self, &found_ns) && self->current.start < high && found_ns < time_ns)
-			low = self->current.start;
-		else
-			high = middle;
-	}
-	stand_at(self, low);
-	while (time_ns) {
-		bool found = next_time(self, &found_ns);
-
-		if (!found || found_ns >= time_ns) {
-			self->line = self->line_end = found ? self->line : self->line_end;
-			break;
-		}
-	}
-	self->warning = warning;
-	self->warned_up_to = warned_up_to;
-}
-
-static bool check_start(struct reader *self, struct error *error)
+static bool check_start(struct reader *self, int fd, struct error *error)
 {
 	const char *host = "", *kernel = "", *cpu = "";
-	struct zstd_frame zstd_frame;
+	struct parsed_line line = { 0 };
 	bool oversized = false;
+	char first[2] = "";
 
-	if (!zstd_file_after(self->file, 0, FIRST_FRAME_WITHIN, &zstd_frame, &oversized))
-		return error_fail(
-			error, "%s is not a pmtop recording%s; make one with pmtop -w FILE",
-			self->path,
-			oversized ? ": its frame decodes beyond the limit of 64 MiB" : "");
-	enter(self, zstd_frame, true);
+	if (!zstd_file_after(self->lines.file, 0, FIRST_FRAME_WITHIN, &self->lines.current,
+			     &oversized)) {
+		if (oversized)
+			return error_fail(
+				error,
+				"%s is not a pmtop recording: its frame decodes beyond the limit "
+				"of 64 MiB; compress it in parts, with split -C and zstd",
+				self->path);
+		return refuse(self, pread(fd, first, 1, 0) == 1 ? first : "", error);
+	}
 
-	json_t *line = next_line(self) ? parse_line(self) : NULL;
-	json_int_t version = is_type(line, "header") || holds_frame(line) ? version_of(line) : 0;
+	bool parsed = lines_next(&self->lines) && decode_line(lines_text(&self->lines), &line);
+	uint64_t version = parsed && (is_type(line.head, "header") || holds_frame(line.head))
+				   ? version_of(line.head)
+				   : 0;
 
-	if (!json_unpack(line, "{s:{s:s,s:s,s:s}}", "machine", "host", &host, "kernel", &kernel,
-			 "cpu", &cpu))
+	if (!json_unpack(line.head, "{s:{s:s,s:s,s:s}}", "machine", "host", &host, "kernel",
+			 &kernel, "cpu", &cpu))
 		snprintf(self->machine, sizeof(self->machine), "%s, Linux %s, %s", host, kernel,
 			 cpu);
 	text_clean(self->machine);
-	json_decref(line);
-	stand_at(self, 0);
+	json_decref(line.head);
 	if (version > RECORDING_VERSION)
 		return error_fail(error,
-				  "%s is a recording of version %lld, newer than the %d that this "
-				  "pmtop reads; upgrade pmtop",
-				  self->path, (long long)version, RECORDING_VERSION);
-	return version > 0 ||
-	       error_fail(error, "%s is not a pmtop recording; make one with pmtop -w FILE",
-			  self->path);
+				  "%s is a recording of version %" PRIu64
+				  ", newer than the %d that this pmtop reads; upgrade pmtop",
+				  self->path, version, RECORDING_VERSION);
+	return version > 0 || refuse(self, self->lines.current.text, error);
 }
 
 struct reader *reader_new(const char *path, struct error *error)
@@ -252,13 +267,13 @@ struct reader *reader_new(const char *path, struct error *error)
 	struct reader *self = xcalloc(1, sizeof(*self));
 
 	self->path = path;
-	self->file = zstd_file_new(fd);
+	self->lines.file = zstd_file_new(fd);
 	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
 		error_fail(
 			error,
 			"%s is not a regular file, which replay needs to seek in; save it to one",
 			path);
-	else if (check_start(self, error))
+	else if (check_start(self, fd, error))
 		return self;
 	reader_free(self);
 	return NULL;
@@ -270,10 +285,10 @@ void reader_free(struct reader *self)
 		return;
 	for (size_t i = 0; i < self->metric_count; i++)
 		free(self->metrics[i]);
-	zstd_file_free(self->file);
-	json_decref(self->json);
+	lines_free(&self->lines);
+	segments_free(&self->segments);
+	json_decref(self->head);
 	layout_unref(self->layout);
-	free(self->current.text);
 	free(self->metrics);
 	free(self);
 }
@@ -292,7 +307,7 @@ void reader_add_metric(struct reader *self, const char *definition)
 
 void reader_view(const struct reader *self, struct settings *view)
 {
-	decode_view(self->json, view);
+	decode_view(self->head, view);
 }
 
 bool reader_warning(struct reader *self, struct error *warning)

@@ -24,9 +24,9 @@ static struct frame *previous(struct source *source)
 	return reader_step(reader_of(source), false);
 }
 
-static void seek(struct source *source, uint64_t time_ns)
+static void seek(struct source *source, uint64_t position)
 {
-	reader_seek(reader_of(source), time_ns);
+	reader_seek(reader_of(source), position);
 }
 
 static void add_metric(struct source *source, const char *definition)

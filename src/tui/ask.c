@@ -84,13 +84,12 @@ void ask_metric(struct tui *tui, UNUSED int key)
 
 static bool accept_time(struct tui *tui, const char *text, struct error *error)
 {
-	struct timespan span = tui->host->timeline->span;
-	uint64_t time_ns;
+	uint64_t now = tui->table->frame->position, position;
 
-	span.now = tui->table->frame->time_ns;
-	if (!time_spec_parse(text, &span, &time_ns, error))
+	if (!time_spec_parse(text, &tui->host->timeline->span, &(struct time_origins){ now, now },
+			     &position, error))
 		return false;
-	tui->host->jump(tui->host->context, time_ns);
+	tui->host->jump(tui->host->context, position);
 	return true;
 }
 

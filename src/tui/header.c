@@ -90,9 +90,10 @@ static int timeline_ends(const struct tui *tui, char first[NUMBER_TEXT], char la
 {
 	const struct timespan *span = &tui->host->timeline->span;
 
-	number_local_time(first, span->first, true);
-	number_local_time(last, span->last, true);
-	number_local_time(last, span->last, strncmp(first, last, strcspn(first, " ")) != 0);
+	number_local_time(first, timespan_time_at(span, span->first), true);
+	number_local_time(last, timespan_time_at(span, span->last), true);
+	number_local_time(last, timespan_time_at(span, span->last),
+			  strncmp(first, last, strcspn(first, " ")) != 0);
 	*left = text_width(first) + 1;
 	return MAX(paint_width() - *left - text_width(last) - 1, 2);
 }
@@ -102,7 +103,7 @@ static void draw_timeline(const struct tui *tui)
 	const struct timespan *span = &tui->host->timeline->span;
 	char first[NUMBER_TEXT], last[NUMBER_TEXT];
 	int left, width = timeline_ends(tui, first, last, &left);
-	double share = (double)subtract_capped(tui->table->frame->time_ns, span->first) /
+	double share = (double)subtract_capped(tui->table->frame->position, span->first) /
 		       (double)MAX(subtract_capped(span->last, span->first), 1);
 	int at = (int)(fmin(share, 1) * (width - 1));
 
@@ -115,7 +116,7 @@ static void draw_timeline(const struct tui *tui)
 	paint_format(ATTR_PLAIN, " %s", last);
 }
 
-uint64_t header_time_at(const struct tui *tui, int line, int column)
+uint64_t header_position_at(const struct tui *tui, int line, int column)
 {
 	char first[NUMBER_TEXT], last[NUMBER_TEXT];
 	int left;

@@ -171,10 +171,10 @@ static void click(struct tui *tui, int headings_line, const struct input *input)
 {
 	int tab = headings_line ? header_tab_at(tui, input->line, input->column) : -1;
 	int below = input->line - headings_line - 1;
-	uint64_t time_ns = headings_line ? header_time_at(tui, input->line, input->column) : 0;
+	uint64_t position = headings_line ? header_position_at(tui, input->line, input->column) : 0;
 
-	if (time_ns)
-		tui->host->jump(tui->host->context, time_ns);
+	if (position)
+		tui->host->jump(tui->host->context, position);
 	else if (tab >= 0)
 		tui_choose_set(tui, (size_t)tab);
 	else if (below == -1)

@@ -27,7 +27,10 @@ uint64_t clock_boot(void)
 
 uint64_t clock_wall(void)
 {
-	return BOOT_NS + clock_now();
+	const double *step = script_fact("clock-step", 0, 0, 0, 0);
+
+	return BOOT_NS + clock_now() +
+	       (step && script_now() >= step[0] ? (uint64_t)(int64_t)(step[1] * 1e9) : 0);
 }
 
 void clock_pause(uint64_t ns)

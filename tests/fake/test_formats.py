@@ -3,12 +3,12 @@ import csv
 import io
 import json
 import re
-import subprocess
 
 import pytest
 
-from support.common import PMTOP, SOURCE, lines_of, need, run
+from support.common import PMTOP, SOURCE, lines_of, run
 from support.machines import HYBRID
+from support.recordings import compress, unpack
 from support.scripted import Kernel
 
 RATES = {"cycles": 2e9, "instructions": 3e9, "branches": 1e8, "page-faults": 1000}
@@ -30,11 +30,6 @@ def recording(kernel, tmp_path):
 
 def replay(path, *flags, status=0):
     return run([PMTOP, "-r", path, *flags], status=status)
-
-
-def zstd(text):
-    need("zstd")
-    return subprocess.run(["zstd"], input=text, stdout=subprocess.PIPE, check=True).stdout
 
 
 @pytest.mark.parametrize("form", ["json", "csv", "table", "prometheus"])
@@ -118,15 +113,15 @@ def test_a_flipped_byte_loses_only_its_frame(recording, tmp_path):
 
 def test_replay_refusals_say_what_is_wrong_with_the_file(recording, tmp_path):
     path, live = recording
-    text = subprocess.run(["zstd", "-dc", path], stdout=subprocess.PIPE, check=True).stdout
+    text = unpack(path)
     assert json.loads(text.splitlines()[0])["machine"]["kernel"]
     for content, words in [
             (b"", "not a pmtop recording"), (b"hello" * 99, "not a pmtop recording"),
-            (zstd(b'{"a":1}\n'), "not a pmtop recording"), (zstd(b" " * (65 << 20)), "64 MiB"),
-            (zstd(text.replace(b'"version":1', b'"version":2')), "version 2, newer")]:
+            (compress(b'{"a":1}\n'), "not a pmtop recording"), (compress(b" " * (65 << 20)), "64 MiB"),
+            (compress(text.replace(b'"version":1', b'"version":2')), "version 2, newer")]:
         (tmp_path / "other").write_bytes(content)
         assert words in replay(tmp_path / "other", status=1).stderr
-    (tmp_path / "other").write_bytes(zstd(text))
+    (tmp_path / "other").write_bytes(compress(text))
     assert replay(tmp_path / "other", "-j", "--from", "+2s").stdout.splitlines() == live[2:]
 
 

@@ -77,7 +77,7 @@ static struct frame *any_frame(void)
 
 	layout->events[0].status = layout->events[1].status = STATUS_OK;
 	frame->span_ns = 1 + any_number() % INT64_MAX;
-	frame->time_ns = any_number() % INT64_MAX;
+	frame->time_ns = 1 + any_number() % INT64_MAX;
 	for (pid_t pid = 1, count = (pid_t)(random() % 40); pid <= count; pid++)
 		frame_add(frame, any_row(layout, pid));
 	frame_finish(frame);
@@ -165,7 +165,8 @@ static void aggregates_sum_to_their_members(UNUSED void **state)
 	}
 }
 
-static json_t *encode(const struct frame *frame)
+/* The caller frees the text. */
+static char *encode(const struct frame *frame, struct parsed_line *line)
 {
 	char *text;
 	size_t length;
@@ -173,11 +174,8 @@ static json_t *encode(const struct frame *frame)
 
 	encode_frame(file, frame, &(struct settings){ .idle = true }, &(struct line_place){ 0 });
 	fclose(file);
-
-	json_t *line = json_loadb(text, length, 0, NULL);
-
-	free(text);
-	return line;
+	assert_true(decode_line((struct json_text){ text, length }, line));
+	return text;
 }
 
 static void a_recording_round_trips(UNUSED void **state)
@@ -191,9 +189,11 @@ static void a_recording_round_trips(UNUSED void **state)
 			frame->rows[i]->readings[0].caveat = (enum caveat)(random() % CAVEAT_COUNT);
 		}
 
-		json_t *line = encode(frame);
-		struct layout *layout = decode_layout(json_object_get(line, "set"), NULL, 0);
-		struct frame *copy = decode_frame(line, layout);
+		struct parsed_line line;
+		struct error error;
+		char *text = encode(frame, &line);
+		struct layout *layout = decode_layout(json_object_get(line.head, "set"), NULL, 0);
+		struct frame *copy = decode_frame(&line, layout, SIZE_MAX, &error);
 
 		assert_true(copy->row_count == frame->row_count &&
 			    copy->time_ns == frame->time_ns && copy->span_ns == frame->span_ns);
@@ -204,7 +204,8 @@ static void a_recording_round_trips(UNUSED void **state)
 			assert_memory_equal(copy->rows[i]->readings, frame->rows[i]->readings,
 					    2 * sizeof(struct reading));
 		}
-		json_decref(line);
+		json_decref(line.head);
+		free(text);
 		layout_unref(layout);
 		frame_unref(copy);
 		frame_unref(frame);

@@ -3,18 +3,20 @@
 #define PMTOP_BASE_TIME_SPEC_H
 
 #include "pmtop/base/error.h"
+#include "pmtop/base/timespan.h"
 
-/* A recording's start, current position and end, in nanoseconds since the epoch. */
-struct timespan {
-	uint64_t first, now, last;
+/* The positions that "+5m" and "-5m" count from. */
+struct time_origins {
+	uint64_t forward, backward;
 };
 
 /*
- * Accepts a local time ("03:00", "03:00:15" or "2026-12-25 03:00"), the same in UTC with a Z at the
- * end, an offset from the current position ("+90s", "-5m" or "+2h"), or a percentage of the
- * recording ("50%").
+ * Accepts a time of day, a date or both ("03:00", "2026-12-25", "2026-12-25 03:00:15"), which are
+ * local unless they end in Z or an offset ("+01:00"); seconds since the epoch ("@1798167600"); a
+ * distance ("+90s", "-5m"); or a percentage ("50%"). A time that the recording has twice means the
+ * first. One after the recording's end gives a position after it.
  */
-bool time_spec_parse(const char *text, const struct timespan *span, uint64_t *time_ns,
-		     struct error *error);
+bool time_spec_parse(const char *text, const struct timespan *span,
+		     const struct time_origins *origins, uint64_t *position, struct error *error);
 
 #endif

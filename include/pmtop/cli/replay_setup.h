@@ -7,9 +7,9 @@
 #include "pmtop/store/reader.h"
 
 struct replay_setup {
-	struct reader *reader; /* the caller's, even on failure; positioned at `from_ns` */
+	struct reader *reader; /* the caller's, even on failure; positioned at `from` */
 	struct timespan span;
-	uint64_t from_ns;
+	uint64_t from;
 };
 
 /* Restores the settings that the recording was made with, except those that a flag overrides. */

@@ -48,7 +48,7 @@ struct frame *engine_next(struct engine *self);
 struct frame *engine_summarize(struct engine *self);
 
 /* For a recording. Both read the history anew, from the frames before the one that they return. */
-struct frame *engine_seek(struct engine *self, uint64_t time_ns);
+struct frame *engine_seek(struct engine *self, uint64_t position);
 struct frame *engine_step_back(struct engine *self);
 
 /* For a recording: adds NAME=FORMULA to the frames that are read from now on. */

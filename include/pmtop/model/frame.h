@@ -21,6 +21,7 @@ struct frame {
 	struct multiplexing multiplexing;
 	unsigned generation; /* of the request that it answers */
 	uint64_t time_ns;    /* wall time at the interval's end */
+	uint64_t position;   /* in a replay: its place in the recording; see base/timespan.h */
 	uint64_t boot_ns;    /* wall time at boot */
 	uint64_t span_ns;    /* 0 for the list of tasks that comes before the first interval */
 	uint64_t

@@ -65,8 +65,8 @@ struct source {
 	/* Takes a problem that did not stop the source, if one has come up since the last call. */
 	bool (*take_warning)(struct source *source, struct error *warning);
 
-	/* Only a recording has these three. After a seek, `next` continues from that time. */
-	void (*seek)(struct source *source, uint64_t time_ns);
+	/* Only a recording has these three. After a seek, `next` continues from that position. */
+	void (*seek)(struct source *source, uint64_t position);
 	struct frame *(*previous)(struct source *source);
 	void (*add_metric)(struct source *source, const char *definition);
 

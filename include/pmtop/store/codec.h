@@ -6,6 +6,7 @@
 
 #include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
+#include "pmtop/store/json_split.h"
 
 #define RECORDING_VERSION 1
 
@@ -24,12 +25,31 @@ struct line_place {
 void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
 		  const struct line_place *place);
 
+enum line_list {
+	LIST_ROWS,
+	LIST_CPUS,
+	LIST_CGROUPS,
+	LIST_AGGREGATE_TOTALS,
+	LIST_COUNT
+};
+
+/* A line, parsed except for its long lists. Those point into its text. */
+struct parsed_line {
+	json_t *head; /* the caller's to free */
+	struct json_text lists[LIST_COUNT];
+};
+
+/* Returns false for text that is no JSON object, or is too large. */
+bool decode_line(struct json_text text, struct parsed_line *line);
+
 /*
  * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more
- * NAME=FORMULA to add; events that they name and the recording lacks become unsupported.
+ * NAME=FORMULA to add; events that they name and the recording lacks become unsupported. A frame is
+ * also refused if its rows would take more than `memory_max` bytes.
  */
 struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count);
-struct frame *decode_frame(const json_t *line, struct layout *layout);
+struct frame *decode_frame(const struct parsed_line *line, struct layout *layout, size_t memory_max,
+			   struct error *error);
 
 /* Overrides these settings with the view that was shown when the line was recorded. */
 void decode_view(const json_t *line, struct settings *view);

@@ -2,6 +2,7 @@
 #ifndef PMTOP_STORE_READER_H
 #define PMTOP_STORE_READER_H
 
+#include "pmtop/base/timespan.h"
 #include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
 
@@ -20,8 +21,11 @@ void reader_add_metric(struct reader *self, const char *definition);
 /* Moves on or back, and returns the frame there. At either end it stays, and returns NULL. */
 struct frame *reader_step(struct reader *self, bool forward);
 
-/* Moves to just before the first frame at or after a wall time; or to the end. */
-void reader_seek(struct reader *self, uint64_t time_ns);
+/* The recording's times when it was first asked. They belong to the reader, and never change. */
+const struct timespan *reader_span(struct reader *self);
+
+/* Moves to just before the first frame at or after a position; or to the end. */
+void reader_seek(struct reader *self, uint64_t position);
 
 /* Overrides these settings with the view that was recorded with the last frame read. */
 void reader_view(const struct reader *self, struct settings *view);

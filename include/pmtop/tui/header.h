@@ -7,8 +7,8 @@
 /* Returns its height. */
 int header_draw(const struct tui *tui);
 
-/* The time at this place on a replay's timeline, or 0. */
-uint64_t header_time_at(const struct tui *tui, int line, int column);
+/* The position at this place on a replay's timeline, or 0. */
+uint64_t header_position_at(const struct tui *tui, int line, int column);
 
 /* The set whose tab is at this place, or -1. */
 int header_tab_at(const struct tui *tui, int line, int column);

@@ -51,7 +51,7 @@ struct tui_host {
 	 */
 	const struct timeline *timeline;
 	void (*step)(void *context, bool forward);
-	void (*jump)(void *context, uint64_t time_ns);
+	void (*jump)(void *context, uint64_t position);
 	bool (*add_metric)(void *context, const struct frame *shown, const char *definition,
 			   struct error *error);
 
