@@ -98,6 +98,10 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 	row->state = (char)(by == BY_PROCESS ? members[0]->state : exited ? 'X' : 'S');
 	if (account)
 		cgroup_row_apply(frame, account, row);
+	/* Then the counts are not even a lower bound. */
+	for (size_t slot = 0; by == BY_CGROUP && row->moved && slot < row->slot_count; slot++)
+		if (row->readings[slot].status == STATUS_OK)
+			row->readings[slot].caveat = CAVEAT_MOVED;
 	return row;
 }
 

@@ -44,6 +44,9 @@ static void apply_cpu_time(const struct frame *frame, const struct row *account,
 {
 	uint64_t unseen_ns = unseen_part(account->cpu_ns, sum->cpu_ns, frame->span_ns);
 
+	/* A task that moved away and exited in this interval was never seen in its new cgroup. */
+	sum->moved |= sum->cpu_ns > TICK_MAX_NS &&
+		      unseen_part(sum->cpu_ns - TICK_MAX_NS, account->cpu_ns, frame->span_ns);
 	cgroup_row_add_unseen(sum, unseen_ns);
 	sum->cpu_ns = account->cpu_ns;
 	sum->cpu_unknown = sum->cpu_lower_bound = false;

@@ -70,6 +70,7 @@ const struct field field_table[] = {
 	  .json_key = "partial", .recording_key = "partial" },
 	{ .type = FIELD_FLAG, IN_ROW(ran), .sum = SUM_ANY, .recording_key = "ran" },
 	{ .type = FIELD_FLAG, IN_ROW(stale), .sum = SUM_ANY, .recording_key = "stale" },
+	{ .type = FIELD_FLAG, IN_ROW(moved), .sum = SUM_ANY, .recording_key = "moved" },
 	{ .type = FIELD_FLAG, IN_ROW(cpu_unknown), .recording_key = "cpu_unknown" },
 	{ .type = FIELD_FLAG, IN_ROW(cpu_lower_bound), .sum = SUM_ANY, .optional = true,
 	  .json_key = "cpu_approximate", .recording_key = "cpu_lower_bound" },

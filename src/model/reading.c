@@ -55,6 +55,10 @@ static const struct {
 				  "the CPU keeps it as an 8-bit share of slots, which lags behind "
 				  "a task that sleeps; count it with -a",
 				  false },
+	[CAVEAT_MOVED] = { "moved",
+			   "a task moved between cgroups, and its counts of this interval are not "
+			   "divided",
+			   false },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },

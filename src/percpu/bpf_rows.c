@@ -72,6 +72,15 @@ static void name_from_bpf(const struct process_table *table, struct cgroups *cgr
 	row->stale = !who->exited;
 }
 
+/* When another thread calls exec, the leader exits, and that thread goes on under its id. */
+static bool has_successor(struct task_entry *entry)
+{
+	if (entry->tid != entry->pid)
+		return false;
+	task_entry_refresh(entry);
+	return !task_has_exited(entry);
+}
+
 /* Gives each row to its task's entry. Only the rows of untracked tasks stay in the interval. */
 static void assign_to_entries(const struct process_table *table, struct cgroups *cgroups,
 			      struct cpu_interval *interval)
@@ -84,18 +93,21 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 		struct task_entry *entry = find_entry(table, &task->who, &listed);
 
 		if (!entry) {
-			name_from_bpf(table, cgroups, &task->who,
-				      task->who.tid
-					      ? process_table_find(table, (pid_t)task->who.pid)
-					      : NULL,
-				      task->row);
+			const struct task_entry *process =
+				task->who.tid ? process_table_find(table, (pid_t)task->who.pid)
+					      : NULL;
+
+			/* Its process's threads were just listed. A thread also loses its id by
+			 * calling exec. */
+			task->who.exited |= process && process->threads;
+			name_from_bpf(table, cgroups, &task->who, process, task->row);
 			interval->tasks[untracked++].row = task->row;
 			continue;
 		}
 		entry->bpf_row = task->row;
 		/* It may have called exec or moved since /proc was read, and can't be read again.
 		 */
-		if (task->who.exited) {
+		if (task->who.exited && !has_successor(entry)) {
 			name_from_bpf(table, cgroups, &task->who, entry, task->row);
 
 			struct task last = task_fields(task->row->task);

@@ -75,7 +75,9 @@ static struct row *read_task(const struct reader *reader, struct task_entry *ent
 static void follow_exec(const struct reader *reader, const struct task_entry *process,
 			struct task_entry *leader, uint64_t cpu_ns)
 {
-	bool replaced = process->thread_count > 1 || cpu_ns < leader->cpu_ns;
+	/* A thread that was never seen shows only in the process's clock. */
+	bool replaced =
+		process->thread_count > 1 || cpu_ns < leader->cpu_ns + process->last_used_ns;
 
 	if (replaced)
 		task_counters_drop_proc(budget_counters_of(reader->budget, leader));

@@ -174,8 +174,11 @@ void refresh_finish(struct refresh *refresh,
 		struct row *row = refresh->frame->rows[i];
 		bool ran = entry->last_ran == table->round;
 
-		if (ran)
+		if (ran) {
 			task_entry_describe(entry, row);
+			row->moved = entry->moved;
+			entry->moved = false;
+		}
 		if (entry->life != LIFE_LIVE)
 			task_entry_advance(entry, row->exited ? EXIT_REPORTED : INTERVAL_ENDED);
 		if (attach && (ran || !entry->attach_done) && remains(table, entry))

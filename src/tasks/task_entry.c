@@ -120,6 +120,7 @@ void task_entry_set_task(struct task_entry *entry, const struct task *fields)
 	    text_equal(old->command, fields->command) &&
 	    text_equal(old->cmdline, fields->cmdline) && text_equal(old->cgroup, fields->cgroup))
 		return;
+	entry->moved |= old->cgroup && !text_equal(old->cgroup, fields->cgroup);
 	entry->task = task_new(fields);
 	task_entry_drop_idle(entry);
 	for (size_t i = 0; i < entry->thread_count; i++) {
@@ -197,6 +198,13 @@ static struct task_entry *new_thread(const struct task_entry *process, pid_t tid
 	return thread;
 }
 
+/* A listing can skip a live thread while another exits, so ask the thread itself. */
+static void check_unlisted(struct task_entry *thread)
+{
+	if (!task_has_exited(thread))
+		task_entry_refresh(thread);
+}
+
 void task_entry_list_threads(struct task_entry *process)
 {
 	bool is_new = task_is_new(process) || process->threads;
@@ -212,6 +220,8 @@ void task_entry_list_threads(struct task_entry *process)
 		for (; old < process->thread_count && process->threads[old]->tid <= tids.items[i];
 		     old++) {
 			known |= process->threads[old]->tid == tids.items[i];
+			if (!known)
+				check_unlisted(process->threads[old]);
 			APPEND(merged, count, process->threads[old]);
 		}
 
@@ -225,8 +235,10 @@ void task_entry_list_threads(struct task_entry *process)
 		thread->unknown_rows = took_over;
 		APPEND(merged, count, thread);
 	}
-	for (; old < process->thread_count; old++)
+	for (; old < process->thread_count; old++) {
+		check_unlisted(process->threads[old]);
 		APPEND(merged, count, process->threads[old]);
+	}
 	free(tids.items);
 	free(process->threads);
 	process->threads = merged;

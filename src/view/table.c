@@ -65,8 +65,9 @@ static void add_rows(struct table *table)
 /* With -G, the time of the cgroups that is in no task's row; or NULL. */
 static struct row *cgroups_remainder(const struct frame *frame, const struct settings *settings)
 {
-	uint64_t unseen_ns =
-		settings->selection.cgroup ? cgroup_rows_unseen(frame, &settings->selection) : 0;
+	uint64_t unseen_ns = settings->selection.cgroup || frame->within_cgroup
+				     ? cgroup_rows_unseen(frame, &settings->selection)
+				     : 0;
 	struct row *row = unseen_ns ? row_new_remainder(frame->layout, STATUS_UNSEEN) : NULL;
 
 	if (row)

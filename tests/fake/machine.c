@@ -102,10 +102,4 @@ int __wrap_pseudofile_list(const char *path, struct names *names)
 	return result ? result : __real_pseudofile_list(moved, names);
 }
 
-bool __wrap_wait_readable(UNUSED int interrupt, UNUSED const int *others, UNUSED size_t count,
-			  uint64_t deadline)
-{
-	script()->now_ns = MAX(script()->now_ns, deadline);
-	return false;
-}
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -60,7 +60,7 @@ static int check(const struct perf_event_attr *attr, const struct script_task *t
 		return -EACCES;
 	if (attr->inherit_thread && script_value("before-5.13", 0))
 		return -EINVAL;
-	if (!task)
+	if (!task || script_now() >= task->exits)
 		return -ESRCH;
 	if (refusal || for_task)
 		return -(int)(refusal ? *refusal : *for_task);
@@ -128,14 +128,43 @@ static double running_share(int leader)
 }
 
 /* Events per second. On pmtop itself, every hardware event counts unless it is filtered. */
-static double rate_of(const struct event *event)
+static double rate_of(const struct event *event, const struct script_task *task)
 {
-	const double *rate = script_fact("rate", 3, event->task->pid, event->attr.type,
-					 (double)event->attr.config);
+	const double *rate =
+		script_fact("rate", 3, task->pid, event->attr.type, (double)event->attr.config);
 
 	if (script_fact("filter", 2, event->attr.type, (double)event->attr.config, 0))
 		return 0;
 	return rate ? *rate : event->task == &self && is_hardware(&event->attr) ? 1e9 : 0;
+}
+
+static bool has_inherited(const struct event *leader, const struct script_task *task)
+{
+	return leader->attr.inherit && task != leader->task && task->born > leader->since &&
+	       script_descends(task, leader->task->pid, !leader->attr.inherit_thread);
+}
+
+static uint64_t enabled_on(const struct event *leader, const struct script_task *task, double until)
+{
+	return leader->enabled ? script_cpu_ns(task, until) - script_cpu_ns(task, leader->since)
+			       : 0;
+}
+
+/* The sum over the event's task and those that inherited it: of CPU time, or of `member`'s rate
+ * times that. */
+static double sum_over_tasks(const struct event *leader, const struct event *member, double until)
+{
+	double sum = (double)enabled_on(leader, leader->task, until) *
+		     (member ? rate_of(member, leader->task) : 1);
+
+	for (size_t i = 0; script()->has_families && i < script()->task_count; i++) {
+		const struct script_task *task = &script()->tasks[i];
+
+		if (has_inherited(leader, task))
+			sum += (double)enabled_on(leader, task, until) *
+			       (member ? rate_of(member, task) : 1);
+	}
+	return sum;
 }
 
 int perf_read(int fd, uint64_t *words, size_t count)
@@ -152,9 +181,7 @@ int perf_read(int fd, uint64_t *words, size_t count)
 		return result;
 	if (failure && script_now() >= failure[1] && script_now() < failure[2])
 		return -(int)failure[0];
-	words[1] = leader->enabled ? script_cpu_ns(leader->task, until) -
-					     script_cpu_ns(leader->task, leader->since)
-				   : 0;
+	words[1] = (uint64_t)sum_over_tasks(leader, NULL, until);
 	words[2] = (uint64_t)llround((double)words[1] * running_share(fd));
 	/*
 	 * Members are listed in descriptor order. As descriptors are reused, that is only roughly
@@ -171,7 +198,9 @@ int perf_read(int fd, uint64_t *words, size_t count)
 		    event->attr.config == PERF_COUNT_SW_TASK_CLOCK)
 			words[used++] = words[2];
 		else
-			words[used++] = (uint64_t)llround(rate_of(event) * to_seconds(words[2]));
+			words[used++] =
+				(uint64_t)llround(sum_over_tasks(leader, event, until) /
+						  (double)MAX(words[1], 1) * to_seconds(words[2]));
 	}
 	words[0] = used - 3;
 	return (int)used;
@@ -185,6 +214,13 @@ int perf_enable(int fd)
 	events[fd].since = script_now() -
 			   (events[fd].disabled_at ? events[fd].disabled_at - events[fd].since : 0);
 	return result;
+}
+
+void script_exec(const struct script_task *task)
+{
+	for (int fd = 0; fd <= highest; fd++)
+		if (events[fd].open && events[fd].task == task && events[fd].attr.enable_on_exec)
+			perf_enable(fd);
 }
 
 int perf_disable(int fd)

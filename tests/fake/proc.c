@@ -1,5 +1,6 @@
 /* The scripted kernel's /proc, and libproc2 on top of it. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
@@ -25,11 +26,18 @@ int proc_processes(struct pids *pids)
 
 	*pids = (struct pids){ 0 };
 	for (size_t i = 0; !result && i < script()->task_count; i++)
-		if (script_task(script()->tasks[i].pid) == &script()->tasks[i])
+		if (script_task(script()->tasks[i].process) == &script()->tasks[i])
 			APPEND(pids->items, pids->count, script()->tasks[i].pid);
 	return result;
 }
 
+static bool is_live_thread(const struct script_task *thread, pid_t process)
+{
+	return thread->process == process && thread->pid != process &&
+	       script_task(thread->pid) == thread;
+}
+
+/* Tasks are scripted in the order of their ids. */
 int proc_threads(pid_t pid, struct pids *tids)
 {
 	const struct script_task *task;
@@ -38,15 +46,34 @@ int proc_threads(pid_t pid, struct pids *tids)
 	*tids = (struct pids){ 0 };
 	if (!result)
 		APPEND(tids->items, tids->count, pid);
+	for (size_t i = 0; !result && script()->has_families && i < script()->task_count; i++)
+		if (is_live_thread(&script()->tasks[i], pid))
+			APPEND(tids->items, tids->count, script()->tasks[i].pid);
 	return result;
+}
+
+static void add_family(const struct script_task *task, struct proc_stat *stat)
+{
+	const uint64_t tick_ns = 10 * NS_PER_MS;
+
+	for (const struct script_task *other = script()->tasks;
+	     other < script()->tasks + script()->task_count; other++) {
+		stat->threads += is_live_thread(other, task->process);
+		if (other->parent == task->process && other->reaped <= script_now()) {
+			stat->child_cpu_ns += script_family_cpu_ns(other->pid, true);
+			stat->child_faults++;
+		}
+	}
+	stat->child_cpu_ns -= stat->child_cpu_ns % tick_ns;
 }
 
 static struct proc_stat stat_of(const struct script_task *task)
 {
 	const double *rate = script_fact("rate", 3, task->pid, 1, 2);
+	const double *exec = script_fact("exec", 1, task->pid, 0, 0);
 	struct proc_stat stat = {
-		.state = 'S',
-		.ppid = 1,
+		.state = script_now() < task->exits ? 'S' : 'Z',
+		.ppid = task->parent,
 		.threads = 1,
 		.owner = task->uid,
 		.rss_bytes = (uint64_t)task->pid << 20,
@@ -59,13 +86,17 @@ static struct proc_stat stat_of(const struct script_task *task)
 
 	text_copy(stat.name, sizeof(stat.name), task->name);
 	text_clean(stat.name);
+	if (exec && script_now() >= *exec)
+		snprintf(stat.name, sizeof(stat.name), "new%.0f", exec[1]);
+	if (script()->has_families)
+		add_family(task, &stat);
 	return stat;
 }
 
-int proc_stat(pid_t pid, UNUSED pid_t tid, struct proc_stat *stat)
+int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 {
 	const struct script_task *task;
-	int result = find(pid, &task);
+	int result = find(tid ? tid : pid, &task);
 
 	*stat = result ? (struct proc_stat){ 0 } : stat_of(task);
 	return result;
@@ -80,14 +111,16 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 	return proc_stat(pid, tid, out);
 }
 
-int proc_cpu_time(pid_t pid, UNUSED pid_t tid, uint64_t *ns)
+int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 {
 	const struct script_task *task;
-	int result = find(pid, &task);
+	int result = find(tid ? tid : pid, &task);
 
-	if (!result)
-		*ns = script_cpu_ns(task, script_now());
-	return result;
+	if (result || task->process != pid)
+		return result ? result : -ESRCH;
+	*ns = tid || !script()->has_families ? script_cpu_ns(task, script_now())
+					     : script_family_cpu_ns(pid, false);
+	return 0;
 }
 
 int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
@@ -137,7 +170,7 @@ int procinfo_read(const struct procinfo_query *query)
 		const struct script_task *task =
 			script_task(query->pids ? query->pids[i] : script()->tasks[i].pid);
 
-		if (task)
+		if (task && task->pid == task->process)
 			query->found(&(struct procinfo){ task->pid, task->uid, stat_of(task) },
 				     query->context);
 	}
@@ -156,8 +189,11 @@ void cmdlines_read(struct cmdline *items, size_t count)
 char *proc_cgroup(pid_t pid, UNUSED pid_t tid)
 {
 	const struct script_task *task;
+	int cgroup = script_cgroup_at(pid, script_now());
 
-	return find(pid, &task) ? NULL : xstrdup("/");
+	if (find(pid, &task))
+		return NULL;
+	return cgroup > 0 ? xasprintf("/svc/%d", cgroup) : xstrdup(cgroup ? "/" : "/svc");
 }
 
 const char *procinfo_user_name(uid_t uid)
@@ -179,7 +215,7 @@ uint64_t proc_round_start(uint64_t start_ns)
 	return start_ns;
 }
 
-/* Only processes of several threads use these, and the script has none. */
+/* Without these, the counters of every thread are read. */
 int proc_clock_open(UNUSED pid_t pid, UNUSED pid_t tid)
 {
 	return -ENOSYS;

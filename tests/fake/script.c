@@ -38,6 +38,21 @@ static void read_line(char *line)
 	}
 }
 
+static void link_families(void)
+{
+	for (struct script_task *task = loaded.tasks; task < loaded.tasks + loaded.task_count;
+	     task++) {
+		const double *process = script_fact("thread", 1, task->pid, 0, 0),
+			     *parent = script_fact("parent", 1, task->pid, 0, 0),
+			     *reaped = script_fact("reaped", 1, task->pid, 0, 0);
+
+		task->process = process ? (pid_t)*process : task->pid;
+		task->parent = parent ? (pid_t)*parent : 1;
+		task->reaped = reaped ? *reaped : task->exits;
+		loaded.has_families |= process || parent;
+	}
+}
+
 static void report_calls(void)
 {
 	if (script_value("report-calls", 0))
@@ -55,6 +70,7 @@ struct script *script(void)
 		while (fgets(line, sizeof(line), file))
 			read_line(line);
 		fclose(file);
+		link_families();
 		atexit(report_calls);
 	}
 	return &loaded;
@@ -84,13 +100,13 @@ double script_value(const char *word, double otherwise)
 	return value ? *value : otherwise;
 }
 
-const struct script_task *script_task(pid_t pid)
+struct script_task *script_task(pid_t pid)
 {
 	double now = script_now();
 
 	for (size_t i = 0; i < loaded.task_count; i++)
 		if (loaded.tasks[i].pid == pid && loaded.tasks[i].born <= now &&
-		    now < loaded.tasks[i].exits)
+		    now < loaded.tasks[i].reaped)
 			return &loaded.tasks[i];
 	return NULL;
 }
@@ -100,6 +116,39 @@ uint64_t script_cpu_ns(const struct script_task *task, double until)
 	double awake = fmin(until, fmin(task->sleeps, task->exits)) - fmax(task->born, task->wakes);
 
 	return (uint64_t)llround(fmax(awake, 0) * task->share * 1e9);
+}
+
+bool script_descends(const struct script_task *task, pid_t process, bool children)
+{
+	if (task->process == process)
+		return true;
+	for (size_t i = 0; children && i < loaded.task_count; i++)
+		if (loaded.tasks[i].pid ==
+		    (task->pid == task->process ? task->parent : task->process))
+			return script_descends(&loaded.tasks[i], process, true);
+	return false;
+}
+
+uint64_t script_family_cpu_ns(pid_t process, bool children)
+{
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < loaded.task_count; i++)
+		if (script_descends(&loaded.tasks[i], process, children))
+			ns += script_cpu_ns(&loaded.tasks[i], script_now());
+	return ns;
+}
+
+int script_cgroup_at(pid_t process, double time)
+{
+	int cgroup = -1;
+
+	for (const struct script_fact *fact = loaded.facts; fact < loaded.facts + loaded.fact_count;
+	     fact++)
+		if (text_equal(fact->word, "move") && fact->numbers[0] == process &&
+		    fact->numbers[1] <= time)
+			cgroup = (int)fact->numbers[2];
+	return cgroup;
 }
 
 int script_call(void)

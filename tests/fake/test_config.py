@@ -45,7 +45,8 @@ def test_line_endings_case_spacing_and_comments_change_nothing(kernel, change):
 
 @pytest.mark.parametrize("content, words", [
     ("x = 1", ":1: this key is outside"), ("[settings]\n\nintervall = 1", ":3: [settings] has no"),
-    ("[settings]\ninterval = 1,5", ":2: '1,5' is no interval"), ("[sets a]", ":1: [sets a] is no"),
+    ("[settings]\ninterval = 1,500", ":2: '1,500' is no interval"),
+    ("[sets a]", ":1: [sets a] is no"),
     ("[set a]\nevents = cylces", ":2: no event is called 'cylces'; did you mean cycles"),
     ("[set a]\n[set b]\nevents = cs", ":1: set 'a' has no events"), ("[set a", ":1: expected ']'"),
     ("[set a]\nevents cs", ":2: expected KEY = VALUE"), ("[set a]\nuse = b", ":2: no [template b]"),

@@ -23,6 +23,11 @@
  *   calls N              N getppid system calls
  *   hop N M              N instructions on CPU 0, then M on CPU 1
  *   confine COMMAND...   runs a command with perf_event_open refused, as Docker does
+ *   exec-leader, exec-thread, exec-new-thread, leader-exits, leader-exits-exec
+ *                        at SIGUSR1, that thread calls exec or the leader exits; then as `steps`
+ *   steps                makes 20,000 page faults in a second, and exits at SIGUSR1
+ *   zombies N            starts N processes that make 256 page faults, and doesn't reap them
+ *   share N              N processes that map the same 32 MiB
  *   chase N              N steps that miss the caches and the branch predictor
  */
 #include <errno.h>
@@ -465,18 +470,140 @@ static void timed(void)
 	       (double)(to.tv_sec - from.tv_sec) + (double)(to.tv_nsec - from.tv_nsec) / 1e9);
 }
 
+static void *take_steps(void *unused)
+{
+	char *region = new_region();
+	struct timespec due = { 0 };
+
+	for (int i = 0; i < 100; i++, await_tick(&due, 100))
+		touch_pages(region, 200);
+	await_signal();
+	exit(0);
+	return unused;
+}
+
+static void steps(void)
+{
+	take_steps(NULL);
+}
+
+static void *exec_steps(void *unused)
+{
+	execl(arguments[-2], "work", "steps", NULL);
+	return unused;
+}
+
+static void *exec_at_signal(void *unused)
+{
+	await_signal();
+	return exec_steps(unused);
+}
+
+static void *exec_soon(void *unused)
+{
+	usleep(400000);
+	return exec_steps(unused);
+}
+
+static void exec_leader(void)
+{
+	exec_at_signal(NULL);
+}
+
+static void exec_thread(void)
+{
+	sigset_t set;
+
+	/* The leader's clock is then well ahead of the other thread's. */
+	touch_pages(new_region(), 10000);
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	pthread_join(start(exec_at_signal, NULL), NULL);
+}
+
+static void exec_new_thread(void)
+{
+	await_signal();
+	pthread_join(start(exec_steps, NULL), NULL);
+}
+
+static void leader_exits(void)
+{
+	await_signal();
+	start(take_steps, NULL);
+	pthread_exit(NULL);
+}
+
+static void leader_exits_exec(void)
+{
+	await_signal();
+	start(exec_soon, NULL);
+	pthread_exit(NULL);
+}
+
+static void zombies(void)
+{
+	for (long i = 0; i < first; i++, usleep(2000)) {
+		if (fork() == 0) {
+			prctl(PR_SET_NAME, "job");
+			touch_pages(new_region(), 256);
+			_exit(0);
+		}
+	}
+	usleep(300000);
+}
+
+static void share(void)
+{
+	const size_t size = 32 << 20;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	for (long i = 1; i < first && fork(); i++)
+		continue;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	memset(memory, 1, size);
+	ready();
+	for (;;)
+		usleep(20000);
+}
+
 static const struct {
 	const char *name;
 	void (*run)(void);
 } modes[] = {
-	{ "faults", faults },	  { "churn", churn },	  { "family", family },
-	{ "burst", burst },	  { "last", last },	  { "touch", touch },
-	{ "naps", naps },	  { "spin", spin },	  { "reuse", reuse },
-	{ "one-busy", one_busy }, { "births", births },	  { "threads", threads },
-	{ "timed", timed },	  { "loaded", loaded },	  { "spawn", spawn },
-	{ "split", split },	  { "later", later },	  { "time", tell_time },
-	{ "jit", jit },		  { "plugin", plugin },	  { "calls", calls },
-	{ "hop", hop },		  { "confine", confine }, { "chase", chase },
+	{ "faults", faults },
+	{ "churn", churn },
+	{ "family", family },
+	{ "burst", burst },
+	{ "last", last },
+	{ "touch", touch },
+	{ "naps", naps },
+	{ "spin", spin },
+	{ "reuse", reuse },
+	{ "one-busy", one_busy },
+	{ "births", births },
+	{ "threads", threads },
+	{ "timed", timed },
+	{ "loaded", loaded },
+	{ "spawn", spawn },
+	{ "split", split },
+	{ "later", later },
+	{ "time", tell_time },
+	{ "jit", jit },
+	{ "plugin", plugin },
+	{ "calls", calls },
+	{ "hop", hop },
+	{ "confine", confine },
+	{ "chase", chase },
+	{ "steps", steps },
+	{ "exec-leader", exec_leader },
+	{ "exec-thread", exec_thread },
+	{ "exec-new-thread", exec_new_thread },
+	{ "leader-exits", leader_exits },
+	{ "leader-exits-exec", leader_exits_exec },
+	{ "zombies", zombies },
+	{ "share", share },
 
 };
 

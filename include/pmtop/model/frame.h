@@ -38,6 +38,7 @@ struct frame {
 	struct row *total;	 /* of the launched tree, or else of all the rows */
 	uint64_t unseen_ns;	 /* CPU time that belongs to no row; 0 unless it is large */
 	bool overflowed;	 /* with -a: the kernel's map of tasks was full */
+	bool within_cgroup;	 /* it was recorded with -G */
 	struct row_list cgroups; /* by path; see model/cgroup_row.h */
 	bool whole_machine;	 /* the frame has CPU rows and a machine row only if this is set */
 	struct row **cpus;

@@ -34,6 +34,7 @@ struct row {
 	bool stale;	      /* it ran, and its state and memory have not been read since */
 	bool cpu_unknown;     /* there is no interval yet, or it exited with no counter on it */
 	bool cpu_lower_bound; /* part of its CPU time is unknown */
+	bool moved;	      /* it ran, and changed cgroup in this interval */
 	bool rss_summed; /* over several processes, so that shared pages count more than once */
 	char state;
 	int cpu; /* the number of a CPU's row */

@@ -43,6 +43,7 @@ struct task_entry {
 	uint8_t unknown_rows; /* rows to come whose CPU time is unknown, as a reading was missed */
 	bool reread_due;      /* its command line and cgroup are to be read again */
 	bool in_tree;	      /* it is the launched command, or one of its descendants */
+	bool moved;	      /* to another cgroup, since its last row */
 	bool owner_known;
 	bool new_program, new_owner; /* seen in its details, and not yet acted on */
 	struct task *task;

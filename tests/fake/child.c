@@ -1,0 +1,67 @@
+/* The scripted kernel's launched command: the task that the fact "command PID" names. */
+#include "pmtop/sys/child.h"
+
+#include <math.h>
+#include <signal.h>
+
+#include "pmtop/sys/signals.h"
+#include "script.h"
+
+static struct script_task *command;
+static bool exit_signalled;
+
+bool child_start(struct child *child, UNUSED char *const argv[], UNUSED enum child_output output,
+		 UNUSED struct error *error)
+{
+	*child = (struct child){ .pid = (pid_t)script_value("command", 0), .output = -1 };
+	command = script_task(child->pid);
+	command->wakes = command->reaped = INFINITY;
+	return true;
+}
+
+bool child_release(UNUSED struct child *child, UNUSED struct error *error)
+{
+	command->wakes = script_now();
+	script_exec(command);
+	return true;
+}
+
+bool child_poll(struct child *child)
+{
+	child->ended = script_now() >= command->exits;
+	return child->ended;
+}
+
+uint64_t child_reaped_cpu_ns(UNUSED const struct child *child)
+{
+	return 0;
+}
+
+void child_signal(UNUSED const struct child *child, UNUSED int signal_number)
+{
+}
+
+void child_reap(struct child *child)
+{
+	child->usage.cpu_ns = script_family_cpu_ns(child->pid, true);
+}
+
+/* The linker's --wrap dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
+bool __wrap_wait_readable(UNUSED int interrupt, UNUSED const int *others, UNUSED size_t count,
+			  uint64_t deadline)
+{
+	uint64_t exit_ns = command && !exit_signalled
+				   ? SCRIPT_EPOCH_NS + (uint64_t)ceil(command->exits * 1e9) + 1
+				   : UINT64_MAX;
+
+	script()->now_ns = MAX(script()->now_ns, MIN(deadline, exit_ns));
+	return exit_ns < deadline;
+}
+
+bool __wrap_signals_read(UNUSED int fd, struct signal_event *event)
+{
+	*event = (struct signal_event){ .number = SIGCHLD };
+	exit_signalled = true;
+	return true;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,0 +1,116 @@
+"""Rows add up to a launched tree and to a cgroup, checked against the kernel's own accounts."""
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from support.cgroups import Cgroups, mount_of
+from support.common import (AS_USER, PMTOP, WORK, built_with, counts, lines_of, needs_paranoid_2,
+                            needs_perf, needs_root, pmtop, run)
+
+pytestmark = needs_perf
+FAULTS = ["-e", "page-faults"]
+SHORT_JOBS = [WORK, "spawn", 300, WORK, "touch", 500]
+
+
+def cpu_seconds(intervals, wanted=lambda row: True):
+    return sum((row["cpu_percent"] or 0) / 100 * interval["seconds"]
+               for interval in intervals for row in interval["rows"] if wanted(row))
+
+
+@pytest.mark.parametrize("by", ["process", "thread", "command", "user", "cgroup"])
+@pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_paranoid_2)],
+                         ids=["root", "user"])
+def test_short_jobs_are_in_the_remainder(prefix, by):
+    *intervals, summary = pmtop(*FAULTS, "-d", 0.1, "--by", by, "--", *SHORT_JOBS, prefix=prefix)
+    rows = [row for interval in intervals for row in interval["rows"]]
+    remainders = [row for row in rows if row.get("kind") == "remainder"]
+    assert counts(rows, "page-faults") == counts([summary], "page-faults") > 150000
+    assert counts(remainders, "page-faults") > 100000
+    # /proc gives the time of reaped children in ticks, for user and for kernel mode.
+    assert cpu_seconds(intervals) == pytest.approx(summary["cpu_seconds"], abs=0.021)
+    assert any("--profile --by command" in note for note in intervals[0]["notes"])
+
+
+def test_the_header_does_not_say_all_counted_above_a_remainder():
+    tables = run([PMTOP, "-d", 0.1, "--by", "command", "--", *SHORT_JOBS]).stdout.split("\npmtop ")
+    assert "[remainder]" in tables[0]
+    assert not any("all counted" in table for table in tables if "[remainder]" in table)
+
+
+@pytest.mark.parametrize("workload", [["threads", 10000], ["spawn", 1500]], ids=lambda w: w[0])
+def test_a_summary_has_the_cpu_time_of_getrusage_and_of_its_intervals(home, workload):
+    """Counters see neither the start nor the end of a task."""
+    done = run([PMTOP, "-j", "-S", "sched", "-d", 0.1, "-o", home / "out", "--", "bash", "-c",
+                'TIMEFORMAT="%3U %3S"; time "$@"', "bash", WORK, *workload])
+    *intervals, summary = lines_of((home / "out").read_text())
+    assert sum(map(float, done.stderr.split())) <= summary["cpu_seconds"] + 0.002
+    assert cpu_seconds(intervals) == pytest.approx(summary["cpu_seconds"], abs=0.021)
+
+
+def measure(spawn, cgroups, name, *flags):
+    """Returns four intervals, and the share of a CPU that the cgroup used in them."""
+    monitor = spawn(PMTOP, "-j", *FAULTS, "-d", 0.4, "-n", 6, *flags)
+    monitor.stdout.readline()
+    used, start = cgroups.cpu_seconds(name)
+    intervals = [json.loads(monitor.stdout.readline()) for _ in range(4)]
+    more, end = cgroups.cpu_seconds(name)
+    return intervals, (more - used) / (end - start) * sum(i["seconds"] for i in intervals)
+
+
+@needs_root
+@pytest.mark.parametrize("hierarchy", [None, "cpuacct"])
+def test_a_cgroups_row_has_the_cgroups_cpu_time_and_its_true_coverage(spawn, home, hierarchy):
+    with Cgroups(hierarchy) as cgroups:
+        spawn(*cgroups.prefix("db.service"), WORK, "spawn", 10**9, WORK, "touch", 500)
+        spawn(*cgroups.prefix("calm.service"), WORK, "faults", 10000, 1, ready=True)
+        intervals, truth = measure(spawn, cgroups, "db.service", "--by", "cgroup", "-w", home / "r")
+    assert cpu_seconds(intervals, lambda row: row["label"] == "db.service") == pytest.approx(
+        truth, rel=0.05)
+    for interval in intervals:
+        cells = {row["label"]: row["events"]["page-faults"] for row in interval["rows"]}
+        assert cells["db.service"]["coverage"] < 0.5 and cells["db.service"]["approximate"]
+        assert cells["calm.service"]["coverage"] > 0.8
+    assert pmtop("-r", home / "r")[1:5] == intervals
+
+
+@needs_root
+@pytest.mark.parametrize("by", ["process", "command", "cgroup"])
+def test_rows_add_up_to_the_cgroup_of_g_and_those_below_it(spawn, by):
+    with Cgroups(None) as cgroups:
+        spawn(*cgroups.prefix(""), WORK, "faults", 50000, 1, ready=True)
+        spawn(*cgroups.prefix("a/b"), WORK, "spawn", 10**9, WORK, "touch", 500)
+        intervals, truth = measure(spawn, cgroups, "", "--by", by, "-G", cgroups.top)
+    assert cpu_seconds(intervals) == pytest.approx(truth, rel=0.05)
+    remainders = [row for row in intervals[0]["rows"] if row.get("kind") == "remainder"]
+    assert [row["events"]["page-faults"]["status"] for row in remainders] == (
+        [] if by == "cgroup" else ["unseen"])
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=pytest.mark.skipif(
+    not built_with("BPF"), reason="built without libbpf"))])
+def test_a_cgroups_memory_counts_shared_pages_once_and_a_sum_is_marked(spawn, home, flags):
+    v1 = mount_of("memory")
+    if not v1 and "memory" not in (mount_of(None) / "cgroup.subtree_control").read_text():
+        pytest.skip("new cgroups get no memory controller here")
+    shutil.copy(WORK, home / "sharer")
+    with Cgroups(None, *["memory"] * bool(v1)) as cgroups:
+        work = spawn(*cgroups.prefix(""), home / "sharer", "share", 5, stdin=subprocess.DEVNULL)
+        for _ in range(5):
+            work.stdout.readline()
+        (own,), (summed,) = (
+            pmtop(*flags, "-n1", "-d", 0.1, "--by", by, "-G", cgroups.top)[0]["rows"][:1]
+            for by in ("cgroup", "command"))
+        table = run([PMTOP, *flags, "-n1", "-d", 0.1, "--by", "command", "--filter", "sharer"])
+    assert 32 << 20 <= own["rss_bytes"] < 40 << 20 and "rss_approximate" not in own
+    assert 32 << 20 <= own["memory_bytes"] < 48 << 20
+    assert summed["rss_bytes"] > 160 << 20 and summed["rss_approximate"]
+    assert table.stdout.splitlines()[-1].startswith("<16")
+
+
+def test_threads_that_come_and_go_between_refreshes_are_noted(spawn):
+    work = spawn(WORK, "threads", 10**9)
+    (interval,) = pmtop("-H", "-n1", "-p", work.pid)
+    assert interval["unseen_cpu_seconds"] > 0.2
