@@ -117,7 +117,8 @@ def test_replay_refusals_say_what_is_wrong_with_the_file(recording, tmp_path):
     assert json.loads(text.splitlines()[0])["machine"]["kernel"]
     for content, words in [
             (b"", "not a pmtop recording"), (b"hello" * 99, "not a pmtop recording"),
-            (compress(b'{"a":1}\n'), "not a pmtop recording"), (compress(b" " * (65 << 20)), "64 MiB"),
+            (compress(b'{"a":1}\n'), "not a pmtop recording"),
+            (compress(b" " * (65 << 20)), "64 MiB"),
             (compress(text.replace(b'"version":1', b'"version":2')), "version 2, newer")]:
         (tmp_path / "other").write_bytes(content)
         assert words in replay(tmp_path / "other", status=1).stderr

@@ -169,7 +169,7 @@ def test_a_signal_ends_it_while_its_reader_is_blocked(spawn, number):
 def test_sigterm_reaches_the_command_while_the_reader_is_blocked(spawn):
     process = stop_reading(spawn, "--", "sh", "-c", f"exec {WORK} naps 10 200 2>/dev/null >&2")
     until(lambda: is_blocked(process))
-    (command,) = pathlib.Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    command = int(pathlib.Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
     process.terminate()
     assert process.wait(timeout=30) == -signal.SIGTERM
     until(lambda: not os.path.exists(f"/proc/{command}"))

@@ -27,7 +27,8 @@ LAYOUTS = {
     "containerd, cgroupfs": (f"0::/kubepods/burstable/pod7d3e-41c2/{ID}", SHORT),
     "containerd, colons": (f"0::/system.slice/containerd.service/{POD}:cri-containerd:{ID}", SHORT),
     "containerd, colons in v1": (
-        f"3:cpu,cpuacct:/{POD}:cri-containerd:{ID}\n1:name=systemd:/system.slice/k3s.service", SHORT),
+        f"3:cpu,cpuacct:/{POD}:cri-containerd:{ID}\n1:name=systemd:/system.slice/k3s.service",
+        SHORT),
     "kind": (f"0::/docker/{OUTER}/kubelet.slice/{POD}/cri-containerd-{ID}.scope", SHORT),
     "CRI-O, systemd": (f"0::/kubepods.slice/{POD}/crio-{ID}.scope/container", SHORT),
     "CRI-O, cgroupfs": (f"0::/kubepods/burstable/pod7d3e-41c2/crio-{ID}", SHORT),

@@ -1,8 +1,8 @@
 /*
  * Where frames come from: per-task counters, per-CPU counters, the profiler or a recording.
  *
- * Only the engine calls a source, from one thread at a time, and a source never starts a thread or
- * sleeps between frames. The order is: configure, work until nothing is left, begin, and then work
+ * Only the engine calls a source, from one thread at a time, and a source never sleeps
+ * between frames. The order is: configure, work until nothing is left, begin, and then work
  * and next in turn. Only `next` and `free` are required; the rest may be NULL.
  */
 #ifndef PMTOP_MODEL_SOURCE_H
