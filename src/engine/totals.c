@@ -3,6 +3,57 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/hash.h"
+
+#define ABSENT_MAX 16384
+
+struct absent_task {
+	struct task_key {
+		uint64_t pid, tid, start_ns;
+	} key;
+	struct row *last;
+	UT_hash_handle hh;
+};
+
+static struct task_key key_of(const struct row *row)
+{
+	return (struct task_key){ (uint64_t)row->task->pid, (uint64_t)row->task->tid,
+				  row->task->start_ns };
+}
+
+static void forget(struct totals *totals, struct absent_task *task)
+{
+	HASH_DEL(totals->absent, task); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	row_unref(task->last);
+	free(task);
+}
+
+static void note_absent(struct totals *totals, struct row *last)
+{
+	if (last->exited)
+		return;
+
+	struct absent_task *task = xcalloc(1, sizeof(*task));
+
+	task->key = key_of(last);
+	task->last = row_ref(last);
+	HASH_ADD(hh, totals->absent, key, sizeof(task->key), task);
+	if (HASH_COUNT(totals->absent) > ABSENT_MAX)
+		forget(totals, totals->absent);
+}
+
+/* For a task that the last frame lacked. */
+static void start_or_resume(struct totals *totals, struct row *row)
+{
+	struct task_key key = key_of(row);
+	struct absent_task *task;
+
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
+	HASH_FIND(hh, totals->absent, &key, sizeof(key), task);
+	row_carry_totals(row, task ? task->last : NULL);
+	if (task)
+		forget(totals, task);
+}
 
 static void carry_latest(struct row *row, struct row **latest)
 {
@@ -14,24 +65,26 @@ static void carry_latest(struct row *row, struct row **latest)
 }
 
 /* Both frames are in order. A sleeping task has the same row in both, which is skipped unread. */
-static void add_tasks(const struct totals *totals, struct frame *frame, size_t count)
+static void add_tasks(struct totals *totals, struct frame *frame, size_t count)
 {
 	struct row *const *before = totals->previous ? totals->previous->rows : NULL;
-	size_t before_count = before ? totals->task_count : 0;
+	size_t before_count = before ? totals->task_count : 0, at = 0;
 
-	for (size_t i = 0, at = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct row *row = frame->rows[i];
 		int order = 1;
 
 		while (at < before_count &&
 		       (order = before[at] == row ? 0 : frame_compare_rows(before[at], row)) < 0)
-			at++;
-
-		const struct row *same = order ? NULL : before[at++];
-
-		if (same != row)
-			row_carry_totals(row, same);
+			note_absent(totals, before[at++]);
+		if (order)
+			start_or_resume(totals, row);
+		else if (before[at] != row)
+			row_carry_totals(row, before[at]);
+		at += !order;
 	}
+	while (at < before_count)
+		note_absent(totals, before[at++]);
 }
 
 static void add_rows(struct totals *totals, struct frame *frame)
@@ -78,6 +131,8 @@ void totals_clear(struct totals *totals, bool after_seek)
 	for (size_t i = 0; i < ARRAY_SIZE(totals->by_kind); i++)
 		row_unref(totals->by_kind[i]);
 	row_unref(totals->machine);
+	while (totals->absent)
+		forget(totals, totals->absent);
 	row_list_free(&totals->cpus);
 	*totals = (struct totals){ .after_seek = after_seek };
 }

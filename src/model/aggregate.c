@@ -78,14 +78,14 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 {
 	struct task *task = name_aggregate(members[0], by);
 	struct row_sum sum;
-	const struct row *account = NULL;
+	const struct row *usage = NULL;
 	bool exited = true;
 
 	row_sum_start(&sum, frame->layout, by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
 	task_unref(task);
 	for (size_t i = 0; i < count; i++) {
 		if (members[i]->kind == ROW_CGROUP) {
-			account = members[i];
+			usage = members[i];
 			continue;
 		}
 		row_sum_add(&sum, members[i]);
@@ -96,8 +96,10 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 
 	row->exited = exited && by == BY_PROCESS;
 	row->state = (char)(by == BY_PROCESS ? members[0]->state : exited ? 'X' : 'S');
-	if (account)
-		cgroup_row_apply(frame, account, row);
+	if (usage)
+		cgroup_row_apply(frame, usage, row);
+	else if (by == BY_CGROUP && (usage = cgroup_row_find(frame, row->task->cgroup)))
+		cgroup_row_apply_to_part(frame, usage, row);
 	/* Then the counts are not even a lower bound. */
 	for (size_t slot = 0; by == BY_CGROUP && row->moved && slot < row->slot_count; slot++)
 		if (row->readings[slot].status == STATUS_OK)

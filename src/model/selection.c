@@ -28,6 +28,7 @@ bool selection_names(const struct selection *selection, pid_t pid)
 static bool matches_long_name(const char *text, const struct task *task)
 {
 	char start[TASK_NAME_MAX + 1], whole[NAME_MAX + 1];
+	bool in_cmdline = false;
 
 	if (strlen(task->command) != TASK_NAME_MAX)
 		return false;
@@ -38,12 +39,15 @@ static bool matches_long_name(const char *text, const struct task *task)
 	for (const char *at = task->cmdline; at && (at = strstr(at, start)); at++) {
 		size_t length = strlen(start) + strcspn(at + strlen(start), " /");
 
-		if ((at == task->cmdline || at[-1] == '/' || at[-1] == ' ') && at[length] != '/') {
-			text_copy(whole, MIN(length + 1, sizeof(whole)), at);
-			return strcasestr(whole, text);
-		}
+		if ((at != task->cmdline && at[-1] != '/' && at[-1] != ' ') || at[length] == '/')
+			continue;
+		text_copy(whole, MIN(length + 1, sizeof(whole)), at);
+		/* Where a name has spaces, only the text says how far it goes. */
+		if (strcasestr(whole, text) || strncasecmp(at, text, strlen(text)) == 0)
+			return true;
+		in_cmdline = true;
 	}
-	return strncasecmp(text, start, strlen(start)) == 0;
+	return !in_cmdline && strncasecmp(text, start, strlen(start)) == 0;
 }
 
 bool selection_matches_row_name(const struct selection *selection, const struct task *task)

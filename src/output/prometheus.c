@@ -128,6 +128,8 @@ static void mark_all_alive(struct state *state, const struct table *table)
 		if (!row->exited || row->ran)
 			mark_alive(state, row, table->settings.by);
 	}
+	for (size_t i = 0; table->settings.by == BY_CGROUP && i < frame->cgroups.count; i++)
+		mark_alive(state, frame->cgroups.items[i], BY_CGROUP);
 	state->alive_known = true;
 }
 

@@ -29,7 +29,7 @@ struct percpu {
 	struct counter_set shown;
 	struct process_table table;
 	struct cgroups cgroups;
-	struct cgroup_table accounts;
+	struct cgroup_table usage;
 	bool begun;
 	uint64_t read_at;
 
@@ -184,9 +184,9 @@ static struct frame *end_interval(struct percpu *self)
 	self->cgroups.accounting = cpu_counters_accounting(self->shown.cpus);
 	bpf_rows_add(&refresh, &interval, &self->cgroups, &self->request);
 	if (self->request.cgroup_usage)
-		cgroup_table_read(&self->accounts, frame, &self->request.selection);
+		cgroup_table_read(&self->usage, frame, &self->table);
 	else
-		cgroup_table_clear(&self->accounts);
+		cgroup_table_clear(&self->usage);
 	frame_finish(frame);
 	if (self->first.plan)
 		read_for_summary(self, &self->first);
@@ -258,7 +258,7 @@ static void destroy(struct source *source)
 
 	process_table_free(&self->table);
 	cgroups_free(&self->cgroups);
-	cgroup_table_clear(&self->accounts);
+	cgroup_table_clear(&self->usage);
 	if (self->run.row)
 		row_unref(row_sum_finish(&self->run));
 	if (self->run_uncore.row)

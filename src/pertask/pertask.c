@@ -26,7 +26,7 @@ struct pertask {
 	struct plan *plan; /* NULL while the tasks use the tree's plan */
 	struct replan replan, tree_replan;
 	struct process_table table;
-	struct cgroup_table accounts;
+	struct cgroup_table usage;
 	struct descriptor_budget budget;
 	bool begun, surveyed;
 	uint64_t read_at;
@@ -179,15 +179,13 @@ static struct row *read_tree(struct pertask *self, struct frame *frame)
 	return remainder;
 }
 
-/* The accounts are read right after the tasks' clocks, so that little time passes in between. */
+/* Usage is read right after the tasks' clocks, so that little time passes in between. */
 static void read_cgroups(struct pertask *self, struct frame *frame)
 {
-	const struct selection *selection = &self->request.selection;
-
-	if (self->request.cgroup_usage && !selection->pid_count && !selection->by_user)
-		cgroup_table_read(&self->accounts, frame, selection);
+	if (self->request.cgroup_usage && !self->request.selection.pid_count)
+		cgroup_table_read(&self->usage, frame, &self->table);
 	else
-		cgroup_table_clear(&self->accounts);
+		cgroup_table_clear(&self->usage);
 }
 
 /* The selected processes' CPU time in this interval, with that of threads that had no row. */
@@ -207,6 +205,14 @@ static void note_unseen(struct frame *frame, uint64_t busy_ns)
 	uint64_t unseen_ns = subtract_capped(busy_ns, frame->total->cpu_ns);
 
 	if (unseen_ns > 40 * NS_PER_MS + frame->span_ns / 5 + busy_ns / 20)
+		frame->unseen_ns = unseen_ns;
+}
+
+static void note_unseen_threads(struct frame *frame, uint64_t processes_ns)
+{
+	uint64_t unseen_ns = cpu_time_beyond(processes_ns, frame->total->cpu_ns, frame->span_ns);
+
+	if (unseen_ns >= frame->span_ns / 100)
 		frame->unseen_ns = unseen_ns;
 }
 
@@ -261,9 +267,9 @@ static struct frame *end_interval(struct pertask *self)
 		frame_add(frame, remainder);
 	frame_finish(frame);
 	if (!self->child)
-		note_unseen(frame, selection_is_all(&self->request.selection)
-					   ? subtract_capped(self->table.machine.busy_ns, busy_ns)
-					   : processes_ns);
+		note_unseen_threads(frame, processes_ns);
+	if (!self->child && selection_is_all(&self->request.selection))
+		note_unseen(frame, subtract_capped(self->table.machine.busy_ns, busy_ns));
 	cgroup_row_add_unseen(frame->total, cgroup_rows_unseen(frame, &self->request.selection));
 	/* No task is uncounted, because the tree's own groups count all of them. */
 	if (on_tree_plan(self) && !row_uncounted(frame->total) && !self->request.members)
@@ -404,7 +410,7 @@ static void destroy(struct source *source)
 	release_all(self);
 	budget_free(&self->budget);
 	process_table_free(&self->table);
-	cgroup_table_clear(&self->accounts);
+	cgroup_table_clear(&self->usage);
 	tree_free(self->tree);
 	proc_allow_keeping(false);
 	free(self);

@@ -25,10 +25,10 @@ struct tree {
 	enum status status;  /* the result of opening the counters */
 	bool read_failed;    /* the last read failed */
 	uint64_t started;
-	/* Three figures for the CPU time so far: by the counters, by the kernel's accounts, and in
+	/* Three figures for the CPU time so far: by the counters, by the processes' clocks, and in
 	 * rows. */
-	uint64_t counted_ns, accounted_ns, reported_ns;
-	uint64_t before_exec_ns; /* the accounts have this too */
+	uint64_t counted_ns, clocked_ns, reported_ns;
+	uint64_t before_exec_ns; /* the clocks have this too */
 	struct remainder remainder;
 	struct row_sum run; /* the whole run's accumulators and core shares, by slot of the plan */
 };
@@ -260,7 +260,7 @@ static void mark_missed(struct reading *reading, bool ran)
  * Each process's clock, and the time of the children that it has reaped. Unlike the counters, these
  * have the starts and ends of tasks. They lack the children that nobody waits for.
  */
-static void read_accounts(struct tree *tree, const struct process_table *table)
+static void read_clocks(struct tree *tree, const struct process_table *table)
 {
 	uint64_t sum = child_reaped_cpu_ns(tree->child), ignored;
 
@@ -273,7 +273,7 @@ static void read_accounts(struct tree *tree, const struct process_table *table)
 		    !proc_cpu_time(process->pid, 0, &ignored))
 			sum += process->cpu_ns + process->details.child_cpu_ns;
 	}
-	tree->accounted_ns = MAX(tree->accounted_ns, subtract_capped(sum, tree->before_exec_ns));
+	tree->clocked_ns = MAX(tree->clocked_ns, subtract_capped(sum, tree->before_exec_ns));
 }
 
 static void copy_counted_slots(const struct tree *tree, struct row *row, const struct row *own)
@@ -304,7 +304,7 @@ static uint64_t take_cpu_remainder(struct tree *tree, const struct row *own,
 	tree->reported_ns += tasks->cpu_ns;
 
 	uint64_t rest_ns =
-		subtract_capped(MAX(tree->counted_ns, tree->accounted_ns), tree->reported_ns);
+		subtract_capped(MAX(tree->counted_ns, tree->clocked_ns), tree->reported_ns);
 
 	if (!fell_short && rest_ns < REMAINDER_MIN_NS)
 		return 0;
@@ -340,7 +340,7 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 
 	if (interval->single_process && frame->row_count && frame->rows[0]->ran)
 		copy_counted_slots(tree, frame->rows[0], own);
-	read_accounts(tree, interval->table);
+	read_clocks(tree, interval->table);
 
 	struct row *total = sum_members(tree, frame);
 	bool fell_short = tasks_fall_short(tree, frame, own, total, interval->read_at);

@@ -315,7 +315,8 @@ static struct row_list choose_rows(struct row *const *rows, size_t count,
 
 	for (size_t i = 0; i < count; i++)
 		if ((rows[i]->ran || rows[i]->exited || sleepers_too) &&
-		    selection_matches(&view->selection, rows[i]->task))
+		    (selection_matches(&view->selection, rows[i]->task) ||
+		     (rows[i]->kind == ROW_CGROUP && rows[i]->cpu_unknown)))
 			APPEND(chosen.items, chosen.count, row_ref(rows[i]));
 	return chosen;
 }

@@ -44,43 +44,50 @@ static bool has_processes(const struct cgroup_mount *mount, const char *path)
 	return !read_file(mount, path, "cgroup.procs", first, sizeof(first)) && *first;
 }
 
-/* Only the root lacks cgroup.events in v2, and only the root has release_agent in v1. */
 enum cgroup_version cgroup_usage_locate(const char *path, bool *populated)
 {
-	const struct cgroup_mount *v1 = cpu_mount(CGROUP_V1);
+	const struct cgroup_mount *mount = cpu_mount(CGROUP_V1);
+	struct cgroup_cpu v1, v2 = { 0 };
 	char text[64];
-	bool in_v1 = read_file(v1, path, "release_agent", text, sizeof(text)) == -ENOENT &&
-		     !read_file(v1, path, "cpuacct.usage", text, sizeof(text));
+	/* Only the root has release_agent in v1, and only the root lacks cgroup.events in v2. */
+	bool in_v1 = read_file(mount, path, "release_agent", text, sizeof(text)) == -ENOENT &&
+		     !cgroup_usage_cpu(CGROUP_V1, path, &v1);
 	bool in_v2 = !read_file(cpu_mount(CGROUP_V2), path, "cgroup.events", text, sizeof(text));
 
 	*populated = value_of(text, "populated");
-	if (*populated)
-		return CGROUP_V2;
-	*populated = in_v1 && has_processes(v1, path);
-	return *populated || (in_v1 && !in_v2) ? CGROUP_V1 : in_v2 ? CGROUP_V2 : CGROUP_NONE;
+	if (*populated || !in_v1)
+		return in_v2 ? CGROUP_V2 : CGROUP_NONE;
+	/* v1 doesn't say whether the cgroups below have tasks, but their time shows it. */
+	*populated = has_processes(mount, path);
+	return *populated || !in_v2 || cgroup_usage_cpu(CGROUP_V2, path, &v2) || v1.ns > v2.ns
+		       ? CGROUP_V1
+		       : CGROUP_V2;
 }
 
-int cgroup_usage_cpu(enum cgroup_version version, const char *path, uint64_t *ns)
+int cgroup_usage_cpu(enum cgroup_version version, const char *path, struct cgroup_cpu *cpu)
 {
-	char text[512];
+	char text[512], folder[PATH_MAX];
+	struct stat status;
 	int result =
 		read_file(cpu_mount(version), path,
 			  version == CGROUP_V1 ? "cpuacct.usage" : "cpu.stat", text, sizeof(text));
 
-	*ns = version == CGROUP_V1 ? strtoull(text, NULL, 10)
-				   : value_of(text, "usage_usec") * NS_PER_US;
-	return result;
+	if (result || !cgroup_mount_locate(cpu_mount(version), path, folder) ||
+	    stat(folder, &status))
+		return result ? result : -ENOENT;
+	cpu->ns = version == CGROUP_V1 ? strtoull(text, NULL, 10)
+				       : value_of(text, "usage_usec") * NS_PER_US;
+	cpu->id = status.st_ino;
+	/* A folder has two links, and one more for each folder in it. */
+	cpu->has_children = status.st_nlink > 2;
+	return 0;
 }
 
 void cgroup_usage_children(enum cgroup_version version, const char *path, struct names *names)
 {
 	char folder[PATH_MAX];
-	struct stat status;
-	/* A folder has two links, and one more for each folder in it. */
-	DIR *directory = cgroup_mount_locate(cpu_mount(version), path, folder) &&
-					 !stat(folder, &status) && status.st_nlink > 2
-				 ? opendir(folder)
-				 : NULL;
+	DIR *directory =
+		cgroup_mount_locate(cpu_mount(version), path, folder) ? opendir(folder) : NULL;
 
 	*names = (struct names){ 0 };
 	for (const struct dirent *entry; directory && (entry = readdir(directory));)

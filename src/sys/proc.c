@@ -257,7 +257,7 @@ int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
 	return 0;
 }
 
-char *proc_cgroup(pid_t pid, pid_t tid)
+static char *read_cgroup(pid_t pid, pid_t tid, bool only_v2)
 {
 	char text[16 * PATH_MAX], *rest = text; /* a line for each hierarchy: ID:CONTROLLERS:PATH */
 	struct cgroup_paths paths = { 0 };
@@ -280,7 +280,18 @@ char *proc_cgroup(pid_t pid, pid_t tid)
 		else if (strstr(controllers, "name=systemd"))
 			paths.systemd = line;
 	}
-	return text_clean(xstrdup(cgroup_choose(&paths)));
+	return text_clean(xstrdup(cgroup_choose(
+		only_v2 ? &(struct cgroup_paths){ .unified = paths.unified } : &paths)));
+}
+
+char *proc_cgroup(pid_t pid, pid_t tid)
+{
+	return read_cgroup(pid, tid, false);
+}
+
+char *proc_cgroup_v2(pid_t pid)
+{
+	return read_cgroup(pid, 0, true);
 }
 
 bool proc_has_migrations(void)

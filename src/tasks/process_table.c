@@ -178,6 +178,12 @@ static void set_cmdline(struct task_entry *entry, char *cmdline)
 	task_entry_set_task(entry, &fields);
 }
 
+static void mark_dirty(struct process_table *table, const struct task_entry *entry)
+{
+	APPEND(table->dirty.items, table->dirty.count, entry->pid);
+}
+
+/* One that can't be read now is tried again. */
 static void read_cmdlines(const struct batch *batch)
 {
 	struct cmdline *cmdlines = xcalloc(batch->count, sizeof(*cmdlines));
@@ -191,8 +197,8 @@ static void read_cmdlines(const struct batch *batch)
 	for (size_t i = 0; i < batch->count; i++) {
 		if (cmdlines[i].text)
 			set_cmdline(batch->entries[i], cmdlines[i].text);
-		else
-			batch->entries[i]->reread_due = true;
+		else if (!task_has_exited(batch->entries[i]))
+			mark_dirty(batch->table, batch->entries[i]);
 		free(cmdlines[i].text);
 	}
 	free(cmdlines);
@@ -221,11 +227,6 @@ static int read_all_processes(struct process_table *table)
 		return read_processes(table, &table->root, 1);
 	return read_processes(table, table->selection.pid_count ? table->selection.pids : NULL,
 			      table->selection.pid_count);
-}
-
-static void mark_dirty(struct process_table *table, const struct task_entry *entry)
-{
-	APPEND(table->dirty.items, table->dirty.count, entry->pid);
 }
 
 bool process_table_configure(struct process_table *table, const struct request *request,
@@ -377,9 +378,12 @@ void process_table_refresh(struct process_table *table, struct task_entry *entry
 
 void process_table_reread_dirty(struct process_table *table)
 {
-	if (table->dirty.count)
-		read_processes(table, table->dirty.items, table->dirty.count);
-	table->dirty.count = 0;
+	struct pids dirty = table->dirty;
+
+	table->dirty = (struct pids){ 0 };
+	if (dirty.count)
+		read_processes(table, dirty.items, dirty.count);
+	free(dirty.items);
 }
 
 void process_table_rescan(struct process_table *table)

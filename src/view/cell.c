@@ -228,12 +228,15 @@ const char *cell_sign(enum status status)
 	return signs[status][text_unicode()];
 }
 
+/* An upper bound has a digit less, to make room for its mark, and is rounded up. */
 static const char *format_bytes(char out[NUMBER_TEXT], double bytes, bool marked)
 {
 	const char *unit = "KMGTPE";
 
 	for (bytes /= 1024; bytes >= 999.5 && unit[1]; unit++)
 		bytes /= 1024;
+	if (marked)
+		bytes = bytes <= 9.9 ? ceil(bytes * 10) / 10 : ceil(bytes);
 	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes > 0 && bytes < (marked ? 9.95 : 99.95) ? 1 : 0,
 		 bytes, *unit);
 	return out;

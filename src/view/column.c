@@ -11,6 +11,7 @@
 #include "pmtop/model/generic.h"
 
 #define LABEL_WIDTH_MAX 24
+#define UNIT_NAME_WIDTH 24 /* the names of services are longer than those of commands */
 
 static struct cell number(double value)
 {
@@ -198,6 +199,8 @@ static void add_fields(struct columns *columns, const struct eventset *set, enum
 			continue;
 		add_field(columns, field,
 			  position == LAST_COLUMN ? row_by_kinds[by].heading : NULL);
+		if (position == LAST_COLUMN && by == BY_CGROUP)
+			columns->items[columns->count - 1].width = UNIT_NAME_WIDTH;
 	}
 }
 

@@ -42,13 +42,13 @@ static uint64_t time_in(const struct script_task *task, int cgroup)
 	return ns;
 }
 
-int cgroup_usage_cpu(UNUSED enum cgroup_version version, const char *path, uint64_t *ns)
+int cgroup_usage_cpu(UNUSED enum cgroup_version version, const char *path, struct cgroup_cpu *cpu)
 {
 	int cgroup = (int)strtol(path + strcspn(path, "0123456789"), NULL, 10);
 
-	*ns = 0;
+	*cpu = (struct cgroup_cpu){ .has_children = !cgroup };
 	for (size_t i = 0; i < script()->task_count; i++)
-		*ns += time_in(&script()->tasks[i], cgroup);
+		cpu->ns += time_in(&script()->tasks[i], cgroup);
 	return script_call();
 }
 

@@ -196,6 +196,11 @@ char *proc_cgroup(pid_t pid, UNUSED pid_t tid)
 	return cgroup > 0 ? xasprintf("/svc/%d", cgroup) : xstrdup(cgroup ? "/" : "/svc");
 }
 
+char *proc_cgroup_v2(pid_t pid)
+{
+	return proc_cgroup(pid, 0);
+}
+
 const char *procinfo_user_name(uid_t uid)
 {
 	return uid ? "user" : "root";

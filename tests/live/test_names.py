@@ -71,7 +71,8 @@ def test_the_filter_key_finds_a_user_by_name(spawn):
 @pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=needs_bpf)])
 def test_a_filter_takes_a_name_over_15_bytes(spawn, home, flags):
     pids = {}
-    for name in "inventory-service-prod", "inventory-service-test", "überwachung-für-alles":
+    for name in ("inventory-service-prod", "inventory-service-test", "überwachung-für-alles",
+                 "my long program name"):
         shutil.copy(WORK, home / name)
         pids[name] = spawn(home / name, "naps", 100, 1, ready=True).pid
     for text, name in [*zip(pids, pids), ("SERVICE-PROD", "inventory-service-prod")]:

@@ -1,5 +1,6 @@
 """Rows add up to a launched tree and to a cgroup, checked against the kernel's own accounts."""
 import json
+import os
 import shutil
 import subprocess
 
@@ -111,6 +112,83 @@ def test_a_cgroups_memory_counts_shared_pages_once_and_a_sum_is_marked(spawn, ho
 
 
 def test_threads_that_come_and_go_between_refreshes_are_noted(spawn):
-    work = spawn(WORK, "threads", 10**9)
+    work = spawn(WORK, "churn", 20000, ready=True)
     (interval,) = pmtop("-H", "-n1", "-p", work.pid)
-    assert interval["unseen_cpu_seconds"] > 0.2
+    assert interval["unseen_cpu_seconds"] > 0.01
+
+
+def cpu_by_cgroup(cgroups, *flags):
+    rows = pmtop("--by", "cgroup", "-n1", "-d", 0.5, *flags)[0]["rows"]
+    return {row["cgroup"][len(cgroups.top):]: row["cpu_percent"] for row in rows
+            if row["cgroup"].startswith(cgroups.top) and row["cpu_percent"] > 5}
+
+
+@needs_root
+def test_a_process_whose_threads_are_in_other_cgroups_is_in_one_row(spawn):
+    """libvirt lays a virtual machine out so."""
+    work = spawn(WORK, "split", 1, 0, ready=True)
+    (thread,) = set(os.listdir(f"/proc/{work.pid}/task")) - {str(work.pid)}
+    with Cgroups("cpuacct") as cgroups:
+        cgroups.move(work.pid, "vm/emulator")
+        cgroups.make("vm/vcpu0")
+        (cgroups.folders("vm/vcpu0")[0] / "tasks").write_text(thread)
+        for flags in [], ["-G", cgroups.top]:
+            assert list(cpu_by_cgroup(cgroups, *flags)) == ["/vm/emulator"]
+
+
+@needs_root
+def test_a_container_in_v1_is_not_counted_again_in_its_runtimes_v2_cgroup(spawn):
+    container = "docker/" + "a" * 64
+    with Cgroups(None) as v2, Cgroups("cpuacct") as v1:
+        spawn(*v2.prefix("containerd.service"), WORK, "naps", 10, 1, ready=True)
+        spawn(*v2.prefix("containerd.service"), *v1.prefix(container), WORK, "spin", ready=True)
+        assert list(cpu_by_cgroup(v1)) == [f"/{container}"] and not cpu_by_cgroup(v2)
+
+
+@needs_root
+def test_g_uses_the_hierarchy_that_has_the_tasks(spawn):
+    with Cgroups(None) as v2, Cgroups("cpuacct", top=v2.top) as v1:
+        v2.make("a")
+        spawn(*v1.prefix("a"), WORK, "spin", ready=True)
+        assert list(cpu_by_cgroup(v1, "-G", v1.top)) == ["/a"]
+
+
+@needs_root
+def test_the_cpu_time_of_a_cgroup_that_was_made_again_is_a_lower_bound(spawn):
+    with Cgroups(None) as cgroups:
+        work = spawn(*cgroups.prefix("r.service"), WORK, "spin", ready=True)
+        monitor = spawn(PMTOP, "-j", "--by", "cgroup", "--filter", "r.service", "-n2", "-d", 0.6)
+        monitor.stdout.readline()
+        cgroups.move(work.pid, "")
+        cgroups.remove("r.service")
+        cgroups.move(work.pid, "r.service")
+        (row,) = json.loads(monitor.stdout.readline())["rows"]
+    assert row["cpu_approximate"] and row["cpu_percent"] > 20
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [["-u", "root"], ["--filter", "work"]], ids=" ".join)
+def test_some_of_a_cgroups_tasks_are_a_lower_bound_if_time_went_unseen(spawn, home, flags):
+    with Cgroups(None) as cgroups:
+        spawn(*cgroups.prefix("db.service"), WORK, "spawn", 10**9, WORK, "touch", 500)
+        spawn(*cgroups.prefix("calm.service"), WORK, "naps", 100, 1, ready=True)
+        spawn(*cgroups.prefix("calm.service"), *AS_USER, "sh", "-c", "while :; do :; done")
+        intervals = pmtop(*FAULTS, "--by", "cgroup", "-n1", "-d", 0.5, "-w", home / "r", *flags)
+    assert pmtop("-r", home / "r") == intervals
+    marks = {row["label"]: "cpu_approximate" in row for row in intervals[0]["rows"]}
+    assert (marks["db.service"], marks["calm.service"]) == (True, False)
+
+
+@needs_root
+def test_a_total_goes_on_when_a_process_returns_to_the_cgroup(spawn):
+    with Cgroups(None) as cgroups:
+        work = spawn(*cgroups.prefix("in"), WORK, "faults", 5000, 1, ready=True)
+        monitor = spawn(PMTOP, "-j", *FAULTS, "-d", 0.1, "-n", 16, "-G", cgroups.path("in"))
+        lines = []
+        for place in "out", "in", None:
+            lines += [json.loads(monitor.stdout.readline()) for _ in range(5)]
+            place and cgroups.move(work.pid, place)
+    totals = [row["events"]["page-faults"].get("total") for line in lines for row in line["rows"]
+              if row["pid"] == work.pid]
+    totals = [total for total in totals if total is not None]
+    assert totals == sorted(totals) and 6 < len(totals) < 13

@@ -21,9 +21,9 @@ def mount_of(controller):
 class Cgroups:
     """Cgroups below one of its own, in each of some hierarchies."""
 
-    def __init__(self, *controllers):
+    def __init__(self, *controllers, top=None):
         self.mounts = [mount for mount in map(mount_of, controllers) if mount]
-        self.top = f"/pmtop-test-{os.urandom(4).hex()}"
+        self.top = top or f"/pmtop-test-{os.urandom(4).hex()}"
         if not mount_of(controllers[0]) or not all(os.access(m, os.W_OK) for m in self.mounts):
             pytest.skip(f"no cgroup can be made in the {controllers[0] or 'v2'} hierarchy here")
 

@@ -8,6 +8,8 @@ struct totals {
 	struct frame *previous;
 	size_t task_count; /* of its first rows, which are its source's tasks, in order */
 	bool after_seek;
+	struct absent_task
+		*absent; /* those that left the selection while they lived, oldest first */
 
 	/* The latest of each row that is not a task, since a frame omits those that had no time. */
 	struct row *by_kind[ROW_KIND_COUNT], *machine;

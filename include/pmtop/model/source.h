@@ -22,7 +22,7 @@ struct request {
 	bool members;	   /* each process of a launched tree needs a row of its own */
 	bool cmdline;	   /* read command lines */
 	bool cgroup;	   /* read cgroups, again whenever a process runs */
-	bool cgroup_usage; /* read the cgroups' own accounts */
+	bool cgroup_usage; /* read the cgroups' own CPU time and memory */
 	bool all_details;  /* read the state and memory of every task that ran */
 	int rate_steps;	   /* how many times to double the rate of samples; negative halves it */
 };

@@ -1,4 +1,4 @@
-/* Reads a cgroup's own account of its CPU time and memory. Failures are negative errno values. */
+/* Reads a cgroup's CPU time and memory from its own files. Failures are negative errno values. */
 #ifndef PMTOP_SYS_CGROUP_USAGE_H
 #define PMTOP_SYS_CGROUP_USAGE_H
 
@@ -11,14 +11,19 @@ enum cgroup_version {
 };
 
 /*
- * Finds the hierarchy that accounts for a cgroup's CPU time. Another may have an unused cgroup with
- * the same path, so it looks for one with tasks; *populated says whether it found one. The
- * machine's root cgroup has no account, as it is kept only in ticks.
+ * Finds the hierarchy that has a cgroup's CPU time. Another may have an unused cgroup with the same
+ * path, so it looks for one with tasks; *populated says whether it found one. It leaves out the
+ * machine's root cgroup, whose time is kept only in ticks.
  */
 enum cgroup_version cgroup_usage_locate(const char *path, bool *populated);
 
-/* The CPU time of the cgroup and of all below it, those that have been removed included. */
-int cgroup_usage_cpu(enum cgroup_version version, const char *path, uint64_t *ns);
+struct cgroup_cpu {
+	uint64_t ns; /* of the cgroup and of all below it, those that have been removed included */
+	uint64_t id; /* tells it from an earlier cgroup with the same path */
+	bool has_children;
+};
+
+int cgroup_usage_cpu(enum cgroup_version version, const char *path, struct cgroup_cpu *cpu);
 
 /* The names of the cgroups directly below it. */
 void cgroup_usage_children(enum cgroup_version version, const char *path, struct names *names);

@@ -43,6 +43,9 @@ int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
 /* The task's cgroup, as cgroup_choose() picks it; or NULL on failure. The caller frees it. */
 char *proc_cgroup(pid_t pid, pid_t tid);
 
+/* The same, but only in the v2 hierarchy. */
+char *proc_cgroup_v2(pid_t pid);
+
 int proc_machine(struct proc_machine *machine);
 
 /*

@@ -1,20 +1,20 @@
 /*
- * The cgroups whose accounts are being read: those of a frame's tasks, and with -G all below that
- * one. Zero-initialize the struct.
+ * The cgroups whose usage is being read: those of a frame's tasks, and with -G all below that one.
+ * Zero-initialize the struct.
  */
 #ifndef PMTOP_TASKS_CGROUP_TABLE_H
 #define PMTOP_TASKS_CGROUP_TABLE_H
 
-#include "pmtop/model/frame.h"
+#include "pmtop/tasks/process_table.h"
 
 struct cgroup_table {
 	struct cgroup_entry *by_path;
 	uint64_t round;
 };
 
-/* Ends an interval, and gives the frame a row for each cgroup whose tasks are all selected. */
+/* Ends an interval, and gives the frame its rows of usage; see model/cgroup_row.h. */
 void cgroup_table_read(struct cgroup_table *table, struct frame *frame,
-		       const struct selection *selection);
+		       const struct process_table *processes);
 
 /* Forgets every cgroup. The table can be used again. */
 void cgroup_table_clear(struct cgroup_table *table);

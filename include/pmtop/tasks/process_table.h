@@ -19,9 +19,9 @@ struct process_table {
 	/* Frees an entry's counters. It may be NULL. */
 	void (*release_counters)(void *context, struct task_entry *entry);
 	void *context;
+	struct selection selection;
 
 	/* Private. */
-	struct selection selection;
 	bool cmdline, cgroup, listed;
 	pid_t root, reaper;
 	struct pids recheck; /* ids to look at once more */
