@@ -1,13 +1,18 @@
 #include "pmtop/app/batch.h"
 
 #include <signal.h>
+#include <string.h>
+#include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/output/writer.h"
 #include "pmtop/sys/wait.h"
 
 struct batch {
 	struct run *run;
 	struct output output;
+	struct writer *warnings; /* NULL until there is one to print while recording */
 	bool failed;
 	size_t set_steps; /* asked for by SIGUSR1, and taken when the interval ends */
 	struct error *error;
@@ -44,6 +49,20 @@ static bool change_set(struct batch *batch)
 	       run_begin(run, batch->error);
 }
 
+/* Standard error may go to the same stopped reader as the output. */
+static void warn(struct batch *batch, const struct error *warning)
+{
+	if (batch->run->recorder && !batch->warnings)
+		batch->warnings = writer_start(STDERR_FILENO);
+	if (!batch->warnings) {
+		error_print(warning);
+	} else if (!writer_is_behind(batch->warnings)) {
+		char *line = xasprintf("pmtop: %s\n", warning->text);
+
+		writer_add(batch->warnings, line, strlen(line));
+	}
+}
+
 static void print(struct batch *batch, struct table *table)
 {
 	struct error warning;
@@ -51,7 +70,7 @@ static void print(struct batch *batch, struct table *table)
 	if (!batch->failed)
 		batch->failed = !output_table(&batch->output, table, batch->error);
 	if (output_take_warning(&batch->output, &warning))
-		error_print(&warning);
+		warn(batch, &warning);
 	table_free(table);
 }
 
@@ -89,7 +108,7 @@ static void print_tables(struct batch *batch)
 		struct frame *frame = engine_next(run->engine);
 
 		if (engine_take_warning(run->engine, &warning))
-			error_print(&warning);
+			warn(batch, &warning);
 		if (!frame)
 			return;
 		if (left) {
@@ -147,6 +166,8 @@ bool batch_run(struct run *run, struct error *error)
 	batch.failed = !run_begin(run, error);
 	if (!batch.failed)
 		(options->profile ? print_profile : print_tables)(&batch);
+	if (batch.warnings)
+		writer_finish(batch.warnings);
 	if (!output_close(&batch.output, batch.failed ? &closing : error))
 		batch.failed = true;
 	if (batch.output.closed_by_reader && !run->child.pid && !options->profile &&

@@ -137,6 +137,7 @@ static bool open_recorder(struct run *run, struct error *error)
 		run->recorded_selection.text[0] = '\0';
 	cpu_read_id(run->cpu_id);
 	record.cpu_id = run->cpu_id;
+	record.repeat_warnings = !run->options->batch;
 	run->recorder = recorder_new(&record, error);
 	return run->recorder;
 }
@@ -205,7 +206,8 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 {
 	if (event->number == SIGCHLD)
 		return !run->child.pid || !child_poll(&run->child);
-	if (event->number == SIGTERM || event->number == SIGHUP)
+	if (run->termination != SIGTERM &&
+	    (event->number == SIGTERM || event->number == SIGHUP || event->number == SIGINT))
 		run->termination = event->number;
 	if (!run->child.pid)
 		run->ending_signal = event->number;
@@ -214,10 +216,14 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 	return !run->ending_signal;
 }
 
+/* A command may take SIGHUP or SIGINT as no request to end, and so does a profile SIGINT. */
 void run_limit_ending(const struct run *run)
 {
-	if (run->termination || run->ending_signal == SIGINT)
-		forced_exit_schedule(run->termination ? run->termination : SIGINT);
+	bool ended_by_it =
+		run->child.pid ? run->child.status == 128 + run->termination : run->ending_signal;
+
+	if (run->termination == SIGTERM || (run->termination && ended_by_it))
+		forced_exit_schedule(run->termination);
 }
 
 struct table *run_summarize(struct run *run)

@@ -239,8 +239,8 @@ static const char *describe_refusal(int result)
 		return "it belongs to another user, and root doesn't write to their files; remove "
 		       "it, or choose another name";
 	case PATH_FOREIGN_FOLDER:
-		return "its folder belongs to another user; run pmtop as that user, or use sudo -H "
-		       "or --config";
+		return "its folder belongs to another user; run pmtop as that user, or with sudo "
+		       "-H";
 	case PATH_HARD_LINK:
 		return "it is a hard link, in a folder that others may write to; remove it, or "
 		       "choose another name";

@@ -12,6 +12,7 @@
 
 #define SECONDS_MAX (INT64_MAX / (int64_t)NS_PER_S - 1)
 #define DAY_S 86400
+#define ZONE_MAX_S (14 * 3600)
 
 /* A time as it was written. */
 struct calendar_time {
@@ -78,7 +79,7 @@ static bool parse_zone(const char *text, struct calendar_time *time)
 	const char *end = strptime(text, "%z", &zone);
 
 	time->zone_s = zone.tm_gmtoff;
-	return end && !*end;
+	return end && !*end && labs(time->zone_s) <= ZONE_MAX_S;
 }
 
 static bool parse_calendar(const char *text, struct calendar_time *time)
@@ -157,45 +158,49 @@ static void consider_dated(struct search *search, const struct calendar_time *ti
 	}
 }
 
-static void consider_on_day(struct search *search, struct calendar_time time, uint64_t day_ns)
+/* `time` keeps the last day that was tried, as many segments can be of one day. */
+static void consider_on_day(struct search *search, struct calendar_time *time, uint64_t day_ns)
 {
-	time_t seconds = (time_t)(day_ns / NS_PER_S) + time.zone_s;
+	time_t seconds = (time_t)(day_ns / NS_PER_S) + time->zone_s;
 	struct tm day;
 
-	(time.has_zone ? gmtime_r : localtime_r)(&seconds, &day);
-	time.parts.tm_year = day.tm_year;
-	time.parts.tm_mon = day.tm_mon;
-	time.parts.tm_mday = day.tm_mday;
-	consider_dated(search, &time);
+	(time->has_zone ? gmtime_r : localtime_r)(&seconds, &day);
+	if (day.tm_year == time->parts.tm_year && day.tm_mon == time->parts.tm_mon &&
+	    day.tm_mday == time->parts.tm_mday)
+		return;
+	time->parts.tm_year = day.tm_year;
+	time->parts.tm_mon = day.tm_mon;
+	time->parts.tm_mday = day.tm_mday;
+	consider_dated(search, time);
 }
 
 /* Tries the first days of each segment, in steps of half a day, as a day can be 23 hours long. */
-static void consider_undated(struct search *search, const struct calendar_time *time)
+static void consider_undated(struct search *search, const struct calendar_time *written)
 {
+	struct calendar_time time = *written;
+
 	for (size_t i = 0; i < search->span->count; i++) {
 		const struct time_segment *segment = &search->span->segments[i];
 
 		for (uint64_t step = 0; step <= 4; step++)
 			consider_on_day(
-				search, *time,
+				search, &time,
 				MIN(add_capped(segment->first_ns, step * DAY_S / 2 * NS_PER_S),
 				    segment->last_ns));
 	}
 }
 
-/* A time in no segment leads to the segment that starts next. */
+/* A time in no segment leads to the first segment that starts after it. */
 static uint64_t position_of(const struct search *search)
 {
 	const struct timespan *span = search->span;
-	const struct time_segment *next = NULL, *last = &span->segments[span->count - 1];
 
 	if (search->segment < span->count)
 		return time_segment_position(&span->segments[search->segment], search->time_ns);
-	for (const struct time_segment *segment = span->segments; segment <= last; segment++)
-		if (segment->first_ns > search->time_ns &&
-		    (!next || segment->first_ns < next->first_ns))
-			next = segment;
-	return next ? next->position : time_segment_position(last, search->time_ns);
+	for (size_t i = 0; i < span->count; i++)
+		if (span->segments[i].first_ns > search->time_ns)
+			return span->segments[i].position;
+	return time_segment_position(&span->segments[span->count - 1], search->time_ns);
 }
 
 static struct search start_search(const struct timespan *span)

@@ -50,7 +50,7 @@ static bool parse_size(void *value, UNUSED size_t size, const char *text, struct
 {
 	double bytes;
 
-	if (!quantity_parse_size(text, &bytes) || bytes < 4096 || bytes >= 1e18)
+	if (!quantity_parse_size(text, &bytes) || bytes < 4000 || bytes >= 1e18)
 		return error_usage(error,
 				   "'%s' is no size%s; give 4K or more, as 500M, 500MiB or 2GB",
 				   text, quantity_remark(text));

@@ -29,7 +29,7 @@ static int open_stream(struct destination *self, const struct safe_path *file)
 		close(fd);
 		return -cause;
 	}
-	self->size = regular ? 0 : -1;
+
 	return 0;
 }
 
@@ -61,7 +61,7 @@ static bool has_reader(int fd)
 bool destination_open(struct destination *self, const char *path,
 		      const struct destination_options *options, struct error *error)
 {
-	*self = (struct destination){ .path = text_equal(path, "-") ? NULL : path, .size = -1 };
+	*self = (struct destination){ .path = text_equal(path, "-") ? NULL : path };
 
 	int result = self->path ? open_path(self, options->replaces) : 0;
 
@@ -81,8 +81,16 @@ bool destination_is_behind(const struct destination *self)
 
 FILE *destination_begin(struct destination *self)
 {
-	return self->replaces || self->writer ? xmemstream(&self->text, &self->length)
-					      : self->stream;
+	struct stat status;
+
+	if (self->replaces || self->writer)
+		return xmemstream(&self->text, &self->length);
+
+	bool regular = !fstat(fileno(self->stream), &status) && S_ISREG(status.st_mode);
+
+	self->size = regular ? status.st_size : -1;
+	self->removed = regular && self->path && !status.st_nlink;
+	return self->stream;
 }
 
 static int replace(struct destination *self, bool *taken)
@@ -109,10 +117,8 @@ static int replace(struct destination *self, bool *taken)
 /* After a failure, a file is cut back to its last whole piece. */
 static int flush(struct destination *self)
 {
-	if (fflush(self->stream) == 0 && !ferror(self->stream)) {
-		self->size = self->size < 0 ? -1 : ftello(self->stream);
+	if (fflush(self->stream) == 0 && !ferror(self->stream))
 		return 0;
-	}
 
 	int cause = errno ? errno : EIO;
 
@@ -125,6 +131,7 @@ static int flush(struct destination *self)
 
 int destination_end(struct destination *self, FILE *piece, bool discard, bool *taken)
 {
+	*taken = self->removed;
 	if (piece == self->stream)
 		return flush(self);
 	fclose(piece);

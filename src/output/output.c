@@ -66,6 +66,10 @@ static void note_written(struct output *output, bool taken)
 	if (output->missed)
 		error_fail(&output->warning, "writing %s again, after %" PRIu64 " interval%s",
 			   name_of(output), output->missed, output->missed == 1 ? "" : "s");
+	else if (taken && !output->told_of_rival && !output->destination.replaces)
+		error_fail(&output->warning,
+			   "%s was removed, so what is printed is lost; start pmtop again",
+			   name_of(output));
 	else if (taken && !output->told_of_rival)
 		error_fail(&output->warning,
 			   "%s was removed or replaced, and has been written anew; check that no "
@@ -91,7 +95,11 @@ bool output_table(struct output *output, const struct table *table, struct error
 
 	int result = destination_end(&output->destination, output->file, discard, &taken);
 
-	if (result && (!output->keeps_going || !output->written || result == -EPIPE))
+	/* A first failure for any other cause is a mistake in the path. */
+	bool may_pass =
+		result != -EPIPE && (output->written || result == -ENOSPC || result == -EDQUOT);
+
+	if (result && !(output->keeps_going && may_pass))
 		return fail(output, result, error);
 	if (result || discard) {
 		output->explained = explained;

@@ -434,7 +434,8 @@ struct frame *decode_frame(const struct parsed_line *line, struct layout *layout
 				   .memory_left = memory_max,
 				   .error = error };
 
-	if (!check(&decoder, json_values_check_interval(head)) ||
+	if (!check(&decoder,
+		   json_object_get(head, "total") ? json_values_check_interval(head) : "total") ||
 	    !check(&decoder,
 		   json_values_check_row(json_object_get(head, "total"), decoder.slots)) ||
 	    (machine && !check(&decoder, json_values_check_row(machine, decoder.slots))))

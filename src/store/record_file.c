@@ -4,12 +4,17 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
+#include "pmtop/base/text.h"
 #include "pmtop/store/reader.h"
+#include "pmtop/store/zstd_file.h"
 
+#define HEADER_MAX 512
 #define OLDER_NAME_MAX (NAME_MAX + 16)
 
 static bool fail(const struct record_file *self, int result, struct error *error)
@@ -24,8 +29,19 @@ static bool resolve(const struct record_file *self, struct safe_path *file, stru
 	return !result || fail(self, result, error);
 }
 
-static bool check_opened(const struct record_file *self, int fd, struct stat *status,
-			 struct error *error)
+static bool is_torn(const char *path)
+{
+	struct zstd_file *file = zstd_file_new(open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+	struct zstd_frame frame = { 0 };
+	bool oversized = false, whole = zstd_file_after(file, 0, 1, &frame, &oversized);
+
+	free(frame.text);
+	zstd_file_free(file);
+	return !whole && !oversized;
+}
+
+static bool check_opened(const struct record_file *self, const struct safe_path *file, int fd,
+			 struct stat *status, struct error *error)
 {
 	if (fstat(fd, status) || !S_ISREG(status->st_mode))
 		return error_fail(error, "%s is not a regular file; choose another name",
@@ -35,10 +51,15 @@ static bool check_opened(const struct record_file *self, int fd, struct stat *st
 			error, "another pmtop is recording to %s; stop it, or choose another name",
 			self->path);
 
-	struct reader *reader = status->st_size ? reader_new(self->path, error) : NULL;
+	/* A crash can leave no more than the start of a header. */
+	if (!status->st_size || (status->st_size < HEADER_MAX &&
+				 safe_path_is_recording(file, file->name) && is_torn(self->path)))
+		return true;
+
+	struct reader *reader = reader_new(self->path, error);
 
 	reader_free(reader);
-	return reader || !status->st_size;
+	return reader;
 }
 
 bool record_file_open(struct record_file *self, bool append, struct error *error)
@@ -51,6 +72,7 @@ bool record_file_open(struct record_file *self, bool append, struct error *error
 
 	int fd = safe_path_open(&file, O_WRONLY | O_APPEND | O_NONBLOCK | (append ? 0 : O_EXCL),
 				0600);
+	bool usable = fd >= 0 && check_opened(self, &file, fd, &status, error);
 
 	safe_path_close(&file);
 	if (fd == -EEXIST)
@@ -59,7 +81,7 @@ bool record_file_open(struct record_file *self, bool append, struct error *error
 			self->path);
 	if (fd < 0)
 		return fail(self, fd, error);
-	if (!check_opened(self, fd, &status, error)) {
+	if (!usable) {
 		close(fd);
 		return false;
 	}
@@ -113,20 +135,44 @@ static const char *older_name(const struct safe_path *file, unsigned age, char o
 	return out;
 }
 
+/* An empty file is one that was truncated to make room. */
+static bool holds_only_a_recording(const struct record_file *self, unsigned age,
+				   const struct stat *status)
+{
+	char *path = xasprintf("%s.%u", self->path, age);
+	struct error ignored;
+	struct reader *reader =
+		S_ISREG(status->st_mode) && status->st_size ? reader_new(path, &ignored) : NULL;
+	bool only = reader || (S_ISREG(status->st_mode) && !status->st_size);
+
+	reader_free(reader);
+	free(path);
+	return only;
+}
+
 static bool check_older(const struct record_file *self, const struct safe_path *file, unsigned keep,
 			bool append, struct error *error)
 {
+	struct safe_path older = *file;
 	char name[OLDER_NAME_MAX];
 	struct stat status;
 
-	for (unsigned age = 1; age <= keep; age++)
-		if (!fstatat(file->folder, older_name(file, age, name), &status,
-			     AT_SYMLINK_NOFOLLOW) &&
-		    !(append && S_ISREG(status.st_mode) && safe_path_is_recording(file, name)))
+	for (unsigned age = 1; age <= keep; age++) {
+		text_copy(older.name, sizeof(older.name), older_name(file, age, name));
+
+		int result = safe_path_stat(&older, &status);
+
+		if (result == -PATH_FOREIGN_FILE)
+			return error_fail(error,
+					  "%s.%u belongs to another user, and rotation would "
+					  "replace it; move it away",
+					  self->path, age);
+		if (!result && !(append && holds_only_a_recording(self, age, &status)))
 			return error_fail(
 				error,
 				"%s.%u exists, and rotation would replace it; move it away%s",
 				self->path, age, append ? "" : ", or add --append");
+	}
 	return true;
 }
 

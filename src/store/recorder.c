@@ -21,6 +21,7 @@ struct recorder {
 	bool has_header; /* of this run */
 	bool has_frames; /* of any run */
 	bool misplaced;	 /* the file has been moved, and no new one can be made */
+	bool oversized;	 /* the last rotation failed */
 	/* The last lines that are in order of time: where they start, and their first and last
 	 * times. */
 	uint64_t ordered_from, ordered_since_ns, last_ns;
@@ -174,6 +175,21 @@ static struct compressed compress_frame(struct recorder *self, const struct fram
 	return compress_line(self, line, length);
 }
 
+/* If it fails, a file that is too large is better than a gap. */
+static bool rotate(struct recorder *self)
+{
+	struct error error;
+	bool rotated =
+		!self->misplaced && record_file_rotate(&self->file, self->options.keep, &error);
+
+	if (!rotated && !self->misplaced && !self->oversized) {
+		self->warning = error;
+		error_prefix(&self->warning, "the recording grows past --max-size: ");
+	}
+	self->oversized = !rotated;
+	return rotated;
+}
+
 static bool write_frame(struct recorder *self, const struct frame *frame,
 			const struct settings *view, struct error *error)
 {
@@ -181,16 +197,13 @@ static bool write_frame(struct recorder *self, const struct frame *frame,
 		return false;
 
 	struct compressed line = compress_frame(self, frame, view);
+	bool full = self->options.max_size && self->has_frames &&
+		    self->file.size + line.size > self->options.max_size;
 
-	if (!self->options.max_size || !self->has_frames ||
-	    self->file.size + line.size <= self->options.max_size)
+	if (!full || !rotate(self))
 		return append(self, line, error);
 	free(line.bytes);
-	/* The error is still that of making a new file. */
-	if (self->misplaced)
-		return false;
-	return record_file_rotate(&self->file, self->options.keep, error) &&
-	       prepare_file(self, error) && append(self, compress_frame(self, frame, view), error);
+	return prepare_file(self, error) && append(self, compress_frame(self, frame, view), error);
 }
 
 bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view)
@@ -206,7 +219,8 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 		self->has_frames = true;
 		return true;
 	}
-	if (!self->missed || !text_equal(error.text, self->failure.text)) {
+	if (!self->missed || self->options.repeat_warnings ||
+	    !text_equal(error.text, self->failure.text)) {
 		self->warning = self->failure = error;
 		error_prefix(&self->warning, "trying again at each refresh: ");
 	}

@@ -65,7 +65,8 @@ def test_times_as_people_write_them(night, text, found):
 @pytest.mark.parametrize("text, words", [
     ("2026-11-31", "no such time"), ("2026-02-29 03:00", "no such time"),
     ("2026-03-29 02:30", "no such time"), ("23:59:61", "no such time"), ("25:00", "is no time"),
-    ("26-12-25", "is no time"), ("@12x", "is no time"), ("04:00", "ends before"),
+    ("26-12-25", "is no time"), ("@12x", "is no time"), ("03:00+25:00", "is no time"),
+    ("04:00", "ends before"),
     ("@99999999999999999999", "ends before"), ("101%", "ends before")])
 def test_impossible_times_are_refused(night, text, words):
     assert words in replay(night, text, zone=BERLIN, status=2).stderr
@@ -89,7 +90,8 @@ def test_a_clock_that_was_set_back(make, frame_each):
                 frame_each=frame_each)
     every = times_from(path, "0%")
     assert [time[11:] for time in every[4:6]] == ["12:00:05", "11:00:00"] and len(every) == 10
-    for start, index in ("12:00:03", 2), ("11:00:02", 7), ("-1s", 8), ("+6s", 6), ("11:30", 0):
+    for start, index in (("12:00:03", 2), ("11:00:02", 7), ("-1s", 8), ("+6s", 6), ("11:30", 0),
+                         ("2026-01-10", 0)):
         assert times_from(path, start) == every[index:]
 
 

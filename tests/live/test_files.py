@@ -141,16 +141,53 @@ def test_output_never_replaces_a_recording(tmp_path, form):
 
 
 def test_rotation_never_replaces_the_output(tmp_path):
-    done = run([PMTOP, *QUICK, "-j", "-n20", "-w", "r", "--max-size", "4K", "-o", "r.1"], status=1,
+    done = run([PMTOP, *QUICK, "-j", "-n20", "-w", "r", "--max-size", "4K", "-o", "r.1"],
                cwd=tmp_path)
     assert "rotation would replace it" in done.stderr
-    assert len(lines_of((tmp_path / "r.1").read_text())) == 20
+    assert lines_of((tmp_path / "r.1").read_text()) == intervals_in(tmp_path / "r")
 
 
-def stop_reading(spawn, *flags):
+@pytest.mark.parametrize("trouble", [": > r.1", "echo > r"])
+def test_rotation_goes_on_after_a_file_was_emptied(spawn, tmp_path, trouble):
+    process = spawn(PMTOP, *QUICK, "-n40", "-w", tmp_path / "r", "--max-size", "4KB", "-o",
+                    "/dev/null", stderr=subprocess.PIPE)
+    until((tmp_path / "r.1").exists)
+    run(["sh", "-c", trouble], cwd=tmp_path)
+    assert "max-size" not in process.communicate()[1] and process.returncode == 0
+
+
+def test_append_goes_on_after_a_torn_header(tmp_path):
+    pmtop(*QUICK, "-n1", "-w", tmp_path / "r")
+    os.truncate(tmp_path / "r", 50)
+    assert pmtop(*QUICK, "-n2", "-w", tmp_path / "r", "--append") == intervals_in(tmp_path / "r")
+
+
+def test_a_recording_outlasts_output_that_never_works(tmp_path):
+    run([PMTOP, *QUICK, "-n5", "-w", tmp_path / "r", "-o", "/dev/full"], status=1)
+    assert len(intervals_in(tmp_path / "r")) == 5
+
+
+def test_a_removed_output_file_is_told_of(spawn, tmp_path):
+    process = spawn(PMTOP, *QUICK, "-o", tmp_path / "out", stderr=subprocess.PIPE)
+    until((tmp_path / "out").exists)
+    (tmp_path / "out").unlink()
+    assert "was removed" in process.stderr.readline()
+
+
+def test_the_screen_keeps_saying_that_recording_fails(tmp_path):
+    (tmp_path / "logs").mkdir()
+    with Terminal(PMTOP, *QUICK, "-w", tmp_path / "logs/r", width=200) as terminal:
+        terminal.wait("COMMAND")
+        (tmp_path / "logs").rename(tmp_path / "gone")
+        shutil.rmtree(tmp_path / "gone")
+        terminal.wait("trying again")
+        terminal.send("R").wait(lambda: "▲" in terminal.text and "trying again" in terminal.text)
+
+
+def stop_reading(spawn, *flags, **options):
     """Starts pmtop with a pipe that nobody reads, and enough rows to fill it at once."""
     spawn(WORK, "naps", 10, 200, ready=True)
-    return spawn("env", "--default-signal", PMTOP, *QUICK, "-jH", "--idle", *flags)
+    return spawn("env", "--default-signal", PMTOP, *QUICK, "-jH", "--idle", *flags, **options)
 
 
 def is_blocked(process):
@@ -189,10 +226,23 @@ def test_a_blocked_reader_does_not_stall_a_recording(spawn, tmp_path):
     printed = lines_of(process.communicate()[0])
     assert 0 < len(printed) < 40 and process.returncode == 1
     assert printed == intervals_in(tmp_path / "r")[:len(printed)]
-    process = stop_reading(spawn, "-w", tmp_path / "s")
+    process = stop_reading(spawn, "-w", tmp_path / "s", stderr=subprocess.STDOUT)
     until(lambda: is_blocked(process))
+    (tmp_path / "s").unlink()  # which it warns of
+    await_more(tmp_path / "s")
     process.terminate()
     assert process.wait(timeout=30) == -signal.SIGTERM
+
+
+def test_a_signal_that_the_command_survives_does_not_cut_the_output_short(spawn, tmp_path):
+    process = stop_reading(spawn, "-w", tmp_path / "r", "--", "sh", "-c",
+                           f"trap '' HUP; timeout -s KILL 1 {WORK} naps 10 200 >/dev/null; exit 7",
+                           stderr=subprocess.DEVNULL)
+    until(lambda: is_blocked(process))
+    process.send_signal(signal.SIGHUP)
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(timeout=3)
+    assert lines_of(process.communicate()[0])[-1]["exit_status"] == 7
 
 
 def give_away(path):
@@ -244,6 +294,13 @@ def test_root_does_not_write_through_a_hard_link_in_a_shared_folder(home):
     assert (home / "victim").read_text() == PRECIOUS
 
 
+def test_roots_rotation_leaves_another_users_recording_alone(home):
+    pmtop(*QUICK, "-n1", "-w", home / "r.1")
+    give_away(home / "r.1")
+    assert "another user" in run([PMTOP, "-w", home / "r", "--append", "--max-size", "4K"],
+                                 status=1).stderr
+
+
 def test_rotation_does_not_follow_a_folder_that_became_a_link(spawn, home):
     (home / "logs").mkdir()
     (home / "secret").mkdir()
@@ -255,7 +312,8 @@ def test_rotation_does_not_follow_a_folder_that_became_a_link(spawn, home):
     give_away(home / "link")
     (home / "logs").rename(home / "moved")
     (home / "link").rename(home / "logs")
-    until(lambda: "each refresh: cannot record" in process.stderr.readline())
+    assert "was moved" in process.stderr.readline()
+    await_more(home / "moved/r", 6)
     assert [file.read_text() for file in (home / "secret").iterdir()] == [PRECIOUS]
 
 

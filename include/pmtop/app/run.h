@@ -22,8 +22,9 @@ struct run {
 	struct replay_setup replay; /* with -r. Its reader is the engine's */
 	char cpu_id[CPU_ID_MAX];
 	int ending_signal; /* the signal that pmtop raises on itself after cleaning up */
-	int termination;   /* SIGTERM or SIGHUP, once pmtop has been sent one; or 0 */
-	int exec_status;   /* 126 or 127 if the command never ran */
+	int termination; /* SIGTERM once pmtop has been sent it; or the last SIGHUP or SIGINT; or 0
+			  */
+	int exec_status; /* 126 or 127 if the command never ran */
 };
 
 /* Starts the held command and configures the engine. Call run_close() even if this fails. */

@@ -13,7 +13,8 @@ struct destination {
 	/* Private. */
 	FILE *stream;
 	struct writer *writer; /* NULL unless the stream is written in the background */
-	off_t size;  /* of a regular file that pmtop opened, up to its last whole piece; or -1 */
+	off_t size;	       /* of a regular file, before the piece; or -1 */
+	bool removed;
 	ino_t inode; /* of the file that was last put in place */
 	char *text;  /* the piece that is being printed to memory */
 	size_t length;
@@ -35,7 +36,7 @@ FILE *destination_begin(struct destination *self);
 
 /*
  * Ends the piece, and writes it unless `discard`. Fails as in base/safe_path.h, and a later piece
- * may then succeed. Sets *taken if the file that it replaced was not the one that it last wrote.
+ * may then succeed. Sets *taken if the file that it last wrote has been removed or replaced.
  */
 int destination_end(struct destination *self, FILE *piece, bool discard, bool *taken);
 

@@ -51,8 +51,8 @@ bool output_open(struct output *output, const struct format *format, const char 
 		 bool recording, struct error *error);
 
 /*
- * Writes an interval or a summary. A failure after the first table is only a warning when
- * recording, and for a file that each table replaces.
+ * Writes an interval or a summary. When recording, and for a file that each table replaces, a
+ * failure that may pass is only a warning.
  */
 bool output_table(struct output *output, const struct table *table, struct error *error);
 

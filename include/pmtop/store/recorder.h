@@ -7,9 +7,10 @@
 
 struct recorder_options {
 	const char *path;
-	bool append;	   /* to a recording that is there, instead of refusing */
-	uint64_t max_size; /* of one file; 0 for no limit */
-	unsigned keep;	   /* full files, as PATH.1 and on */
+	bool append;	      /* to a recording that is there, instead of refusing */
+	uint64_t max_size;    /* of one file; 0 for no limit */
+	unsigned keep;	      /* full files, as PATH.1 and on */
+	bool repeat_warnings; /* at each lost frame, for a screen on which they are soon gone */
 	const char *cpu_id;
 };
 
