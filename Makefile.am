@@ -1,10 +1,10 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(CAP_CFLAGS) $(JANSSON_CFLAGS) \
-	$(ZSTD_CFLAGS) $(DW_CFLAGS) $(BPF_CFLAGS)
+	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(DW_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 ARFLAGS = cr
 libraries = $(CURSES_LIBS) $(PROC_LIBS) $(CAP_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) \
-	$(ZSTD_LIBS) $(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
+	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
 
 bin_PROGRAMS = pmtop
 pmtop_SOURCES = src/app/main.c
@@ -45,6 +45,7 @@ libpmtop_a_SOURCES = \
 	src/engine/aggregate_totals.c \
 	src/engine/engine.c \
 	src/engine/orders.c \
+	src/engine/profile_range.c \
 	src/engine/totals.c \
 	src/engine/worker.c \
 	src/model/aggregate.c \
@@ -56,21 +57,27 @@ libpmtop_a_SOURCES = \
 	src/model/field.c \
 	src/model/formula.c \
 	src/model/frame.c \
+	src/model/function_name.c \
 	src/model/generic.c \
 	src/model/history.c \
 	src/model/layout.c \
 	src/model/profile.c \
+	src/model/profile_sum.c \
 	src/model/reading.c \
 	src/model/row.c \
 	src/model/row_sum.c \
 	src/model/selection.c \
 	src/model/setlist.c \
 	src/model/settings.c \
+	src/model/stack_report.c \
+	src/model/stack_table.c \
 	src/model/task.c \
 	src/output/csv.c \
 	src/output/destination.c \
+	src/output/folded.c \
 	src/output/json.c \
 	src/output/output.c \
+	src/output/pprof.c \
 	src/output/prometheus.c \
 	src/output/text.c \
 	src/output/writer.c \
@@ -106,25 +113,41 @@ libpmtop_a_SOURCES = \
 	src/pmu/tracepoint.c \
 	src/pmu/trial.c \
 	src/pmu/vendor.c \
-	src/profile/address_maps.c \
-	src/profile/command_names.c \
+	src/profile/attachment.c \
+	src/profile/cfi.c \
+	src/profile/cpu_account.c \
 	src/profile/cpu_rings.c \
+	src/profile/debug_file.c \
 	src/profile/demangle.c \
 	src/profile/elf.c \
-	src/profile/histogram.c \
+	src/profile/jit_map.c \
+	src/profile/line_table.c \
+	src/profile/mapped_file.c \
+	src/profile/mappings.c \
 	src/profile/object.c \
+	src/profile/object_table.c \
 	src/profile/perf_record.c \
+	src/profile/plt.c \
+	src/profile/processes.c \
 	src/profile/profile_source.c \
 	src/profile/profiler.c \
+	src/profile/registers.c \
 	src/profile/ring_buffer.c \
+	src/profile/ring_reader.c \
 	src/profile/sampling_events.c \
+	src/profile/sampling_plan.c \
+	src/profile/source_lines.c \
+	src/profile/stack_namer.c \
 	src/profile/symtab.c \
+	src/profile/target.c \
+	src/profile/unwind.c \
 	src/settings/setting.c \
 	src/store/decode.c \
 	src/store/encode.c \
 	src/store/json_split.c \
 	src/store/json_values.c \
 	src/store/lines.c \
+	src/store/profile_codec.c \
 	src/store/reader.c \
 	src/store/record_file.c \
 	src/store/recorder.c \
@@ -152,26 +175,35 @@ libpmtop_a_SOURCES = \
 	src/tasks/refresh.c \
 	src/tasks/task_entry.c \
 	src/tui/ask.c \
+	src/tui/callers.c \
 	src/tui/details.c \
 	src/tui/events.c \
+	src/tui/flame_graph.c \
 	src/tui/header.c \
 	src/tui/help.c \
 	src/tui/keys.c \
 	src/tui/output.c \
 	src/tui/paint.c \
 	src/tui/profile.c \
+	src/tui/profile_state.c \
 	src/tui/prompt.c \
 	src/tui/question.c \
 	src/tui/screen.c \
+	src/tui/source_view.c \
 	src/tui/state.c \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
 	src/tui/tui.c \
+	src/view/calls.c \
 	src/view/caption.c \
 	src/view/cell.c \
 	src/view/column.c \
+	src/view/flame.c \
 	src/view/function_list.c \
 	src/view/order.c \
+	src/view/profile_caption.c \
+	src/view/source_file.c \
+	src/view/symbol.c \
 	src/view/table.c
 
 builtin_sets = src/config/labels.ini src/config/events.ini src/config/sets.ini \

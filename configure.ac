@@ -20,6 +20,7 @@ PKG_CHECK_MODULES([CURSES], [ncursesw], [], [PMTOP_MISSING([ncursesw], [libncurs
 PKG_CHECK_MODULES([PROC], [libproc2], [], [PMTOP_MISSING([libproc2], [libproc2-dev])])
 PKG_CHECK_MODULES([CAP], [libcap], [], [PMTOP_MISSING([libcap], [libcap-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [PMTOP_MISSING([jansson], [libjansson-dev])])
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [PMTOP_MISSING([zlib], [zlib1g-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [], [PMTOP_MISSING([zstd], [libzstd-dev])])
 AC_CHECK_LIB([pfm], [pfm_initialize], [PFM_LIBS=-lpfm], [PMTOP_MISSING([libpfm4], [libpfm4-dev])])
 AC_SUBST([PFM_LIBS])
@@ -49,7 +50,7 @@ AC_DEFUN([PMTOP_OPTIONAL], [
 	AM_CONDITIONAL([$2], [test "$found" = yes])])
 
 PMTOP_OPTIONAL([libdw], [HAVE_LIBDW], [profiles show offsets, not function names],
-	[PKG_CHECK_MODULES([DW], [libdw libelf zlib], [found=yes], [:])], [libdw-dev and zlib1g-dev])
+	[PKG_CHECK_MODULES([DW], [libdw libelf], [found=yes], [:])], [libdw-dev])
 PMTOP_OPTIONAL([libiberty], [HAVE_DEMANGLER], [profiles show C++ and Rust names mangled],
 	[AC_CHECK_LIB([iberty], [cplus_demangle],
 		[AC_CHECK_HEADER([libiberty/demangle.h], [found=yes IBERTY_LIBS=-liberty])])],

@@ -1,13 +1,16 @@
 #include "pmtop/app/batch.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/profile_sum.h"
 #include "pmtop/output/writer.h"
 #include "pmtop/sys/wait.h"
+#include "pmtop/view/profile_caption.h"
 
 struct batch {
 	struct run *run;
@@ -88,6 +91,11 @@ static bool targets_have_exited(const struct run *run, const struct frame *frame
 	return true;
 }
 
+static bool is_past_end(const struct run *run, const struct frame *frame)
+{
+	return run->options->to && frame->position > run->replay.to;
+}
+
 static void print_tables(struct batch *batch)
 {
 	struct run *run = batch->run;
@@ -109,7 +117,7 @@ static void print_tables(struct batch *batch)
 
 		if (engine_take_warning(run->engine, &warning))
 			warn(batch, &warning);
-		if (!frame)
+		if (!frame || is_past_end(run, frame))
 			return;
 		if (left) {
 			print(batch, table_new(frame, &run->config->settings));
@@ -123,19 +131,83 @@ static void print_tables(struct batch *batch)
 		print(batch, run_summarize(run));
 }
 
+/* Returns a profile of the whole run, or NULL if a replay has none where it was asked for. */
+static struct profile *add_up_intervals(struct batch *batch)
+{
+	struct run *run = batch->run;
+	uint64_t left = run->options->iterations ? run->options->iterations : UINT64_MAX,
+		 others = 0;
+	struct profile_sum sum = { 0 };
+	struct error warning;
+
+	for (bool going = true; going && left;) {
+		going = wait_for_frame(batch);
+
+		struct frame *frame = engine_next(run->engine);
+
+		if (engine_take_warning(run->engine, &warning))
+			warn(batch, &warning);
+		if (!frame || is_past_end(run, frame))
+			break;
+		if (frame->profile && profile_sum_add(&sum, frame->profile))
+			left--;
+		else
+			others += !frame_is_summary(frame);
+		going &= run->options->read_path || !frame->profile->ended;
+	}
+	if (others) {
+		error_fail(&warning,
+			   "left out %" PRIu64 " interval%s of counts, or of other events; choose "
+			   "one part with --from and --to",
+			   others, others == 1 ? "" : "s");
+		warn(batch, &warning);
+	}
+
+	struct profile *profile = profile_sum_report(&sum, run_splits_profile(run));
+
+	profile_sum_clear(&sum);
+	return profile;
+}
+
+static struct profile *take_only_interval(struct batch *batch)
+{
+	wait_for_frame(batch);
+
+	struct frame *frame = engine_next(batch->run->engine);
+	struct profile *profile = frame->profile;
+
+	frame->profile = NULL;
+	return profile;
+}
+
+/* A format of stacks has no place for notes, so they go to standard error. */
+static void warn_of_omissions(struct batch *batch, const struct profile *profile)
+{
+	char note[CAPTION_MAX];
+	struct error warning;
+
+	for (size_t i = 0;
+	     !batch->output.format->interval && profile_caption_note(profile, i, note); i++) {
+		error_fail(&warning, "%s", note);
+		warn(batch, &warning);
+	}
+}
+
 static void print_profile(struct batch *batch)
 {
 	struct run *run = batch->run;
-	const struct settings *settings = &run->config->settings;
+	const struct options *options = run->options;
+	struct profile *profile = options->read_path || run->recorder ? add_up_intervals(batch)
+								      : take_only_interval(batch);
+	struct function_order order = { .column = OPTIONS_GAVE(options, sort)
+							  ? options->settings->sort
+							  : NULL,
+					.reverse = OPTIONS_GAVE(options, reverse) };
 	struct signal_event event;
 
-	wait_for_frame(batch);
 	/* Ctrl-C is how a profile without -n is meant to end. */
 	if (run->ending_signal == SIGINT)
 		run->ending_signal = 0;
-
-	struct frame *frame = frame_ref(engine_next(run->engine));
-
 	/* Sampling stops now, though the command may go on. */
 	engine_free(run->engine);
 	run->engine = NULL;
@@ -144,14 +216,17 @@ static void print_profile(struct batch *batch)
 		    signals_read(run->signals, &event))
 			run_handle_signal(run, &event);
 	run_limit_ending(run);
+	if (!profile) {
+		batch->failed = !error_fail(
+			batch->error,
+			"that part of the recording has no profile; change --from or --to");
+		return;
+	}
 	if (run->child.pid)
-		frame->profile->exit_status = run->child.status;
-
-	struct function_order order = { OPTIONS_GAVE(run->options, sort) ? settings->sort : NULL,
-					OPTIONS_GAVE(run->options, reverse) };
-
-	batch->failed = !output_profile(&batch->output, frame->profile, &order, batch->error);
-	frame_unref(frame);
+		profile->exit_status = run->child.status;
+	warn_of_omissions(batch, profile);
+	batch->failed = !output_profile(&batch->output, profile, &order, batch->error);
+	profile_free(profile);
 }
 
 bool batch_run(struct run *run, struct error *error)
@@ -160,12 +235,13 @@ bool batch_run(struct run *run, struct error *error)
 	struct batch batch = { .run = run, .error = error };
 	struct error closing;
 
-	if (!output_open(&batch.output, options->format, options->output_path, run->recorder,
-			 error))
+	if (!output_open(&batch.output, options->format, options->output_path,
+			 run->recorder && !options->profile, error))
 		return false;
 	batch.failed = !run_begin(run, error);
 	if (!batch.failed)
-		(options->profile ? print_profile : print_tables)(&batch);
+		(options->profile || run->replay.of_profiles ? print_profile
+							     : print_tables)(&batch);
 	if (batch.warnings)
 		writer_finish(batch.warnings);
 	if (!output_close(&batch.output, batch.failed ? &closing : error))

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 #include "pmtop/cli/userconfig.h"
 #include "pmtop/profile/profile_source.h"
 
@@ -63,7 +65,10 @@ static void profile_start(void *context, const struct profile_target *target)
 	struct host *self = context;
 	struct orders *orders = &self->profile.orders;
 	struct engine *engine = engine_new(
-		profile_source_new(target, self->run->options->rate, false),
+		profile_source_new(
+			target,
+			&(struct profiler_options){ .rate = self->run->options->rate,
+						    .detail = { .stacks = true, .lines = true } }),
 		&(struct engine_options){ .first_interval_ns = PROFILE_FIRST_INTERVAL_NS });
 
 	orders_copy(orders, &self->run->orders);
@@ -81,7 +86,7 @@ static void profile_start(void *context, const struct profile_target *target)
 						       .earlier = self->profile.worker });
 }
 
-static const struct profile *profile_latest(void *context, struct error *error)
+static struct frame *profile_latest(void *context, struct error *error)
 {
 	struct host *self = context;
 	struct update update = worker_take(self->profile.worker);
@@ -93,7 +98,7 @@ static const struct profile *profile_latest(void *context, struct error *error)
 	if (update.failure.kind)
 		self->profile.failure = update.failure;
 	*error = self->profile.failure;
-	return self->profile.frame ? self->profile.frame->profile : NULL;
+	return self->profile.frame;
 }
 
 static void profile_rate(void *context, bool faster)
@@ -102,6 +107,39 @@ static void profile_rate(void *context, bool faster)
 
 	self->profile.orders.request.rate_steps += faster ? 1 : -1;
 	worker_order(self->profile.worker, &self->profile.orders);
+}
+
+static void profile_lines(void *context, bool wanted)
+{
+	struct host *self = context;
+
+	self->profile.orders.request.lines = wanted;
+	worker_order(self->profile.worker, &self->profile.orders);
+}
+
+static const char *profile_export(const struct profile *profile, size_t event, const char *path,
+				  struct error *error)
+{
+	bool pprof = text_ends(path, ".gz") || text_ends(path, ".pprof") ||
+		     text_ends(path, ".prof") || text_ends(path, ".pb");
+	const struct format *format = pprof ? &format_pprof : &format_folded;
+	struct output output;
+	struct error closing;
+	struct stat status;
+
+	if (text_equal(path, "-") || !lstat(path, &status)) {
+		error_fail(error, "%s exists; choose another name", path);
+		return NULL;
+	}
+	if (!output_open(&output, format, path, false, error))
+		return NULL;
+
+	bool written = output_profile(
+		&output, profile,
+		&(struct function_order){ .column = profile->layout->set->events[event].name },
+		error);
+
+	return output_close(&output, written ? error : &closing) && written ? format->name : NULL;
 }
 
 static void profile_stop(void *context)
@@ -121,6 +159,15 @@ static void jump(void *context, uint64_t position)
 
 	worker_move(self->worker,
 		    (struct move){ MOVE_TO, MIN(position, self->timeline.span.last), NULL });
+}
+
+static void mark_range(void *context, uint64_t start, uint64_t shown)
+{
+	struct host *self = context;
+
+	self->run->orders.range_start = start;
+	worker_order(self->worker, &self->run->orders);
+	jump(self, shown);
 }
 
 static bool add_metric(void *context, const struct frame *shown, const char *definition,
@@ -179,10 +226,13 @@ void host_init(struct host *self, struct run *run, int wake)
 		.profile_start = profile_start,
 		.profile_latest = profile_latest,
 		.profile_rate = profile_rate,
+		.profile_lines = profile_lines,
 		.profile_stop = profile_stop,
+		.profile_export = profile_export,
 		.timeline = run->replay.reader ? &self->timeline : NULL,
 		.step = step,
 		.jump = jump,
+		.mark_range = mark_range,
 		.add_metric = add_metric,
 		.is_gone = is_gone,
 		.signal = send_signal,

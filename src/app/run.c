@@ -49,6 +49,7 @@ static void update_request(struct run *run, struct request *request)
 	request->threads = threads;
 	request->selection = counted_selection(run);
 	request->members = settings->by != BY_TREE;
+	request->lines = run->options->lines;
 
 	/*
 	 * A recording may be replayed with any flags, so it needs everything. A filter finds names
@@ -64,14 +65,16 @@ static void update_request(struct run *run, struct request *request)
 		run->options->batch || run->recorder || table_needs_all_details(set, settings);
 }
 
-/* A replay is printed without pause, and a profile once, after -n intervals. */
+/* A replay is printed without pause. A profile that is not recorded has one long interval. */
 static uint64_t batch_interval(const struct options *options)
 {
 	uint64_t interval_ns = options->settings->interval_ns, count = options->iterations;
 
-	if (options->profile)
+	if (options->read_path)
+		return 0;
+	if (options->profile && !options->record.path)
 		return count && count < INT64_MAX / interval_ns ? count * interval_ns : INT64_MAX;
-	return options->read_path ? 0 : interval_ns;
+	return interval_ns;
 }
 
 void run_update_orders(struct run *run)
@@ -96,19 +99,34 @@ static enum child_output choose_output(const struct options *options)
 	return CHILD_SHARES_OUTPUT;
 }
 
+bool run_splits_profile(const struct run *run)
+{
+	return run->config->settings.by == BY_COMMAND && OPTIONS_GAVE(run->options, by);
+}
+
 static struct source *new_profile_source(const struct run *run)
 {
+	const struct options *options = run->options;
 	const struct selection *selection = &run->config->settings.selection;
 	struct profile_target target = { .descendants = run->child.pid,
 					 .held = run->child.pid,
-					 .by_command = run->config->settings.by == BY_COMMAND &&
-						       OPTIONS_GAVE(run->options, by) };
+					 .all_cpus = options->all_cpus,
+					 .selection = *selection };
 
 	for (size_t i = 0; i < (target.held ? 1 : selection->pid_count); i++)
 		APPEND(target.tasks, target.count,
 		       (struct profile_task){ .pid = target.held ? run->child.pid
 								 : selection->pids[i] });
-	return profile_source_new(&target, run->options->rate, run->options->events.count);
+	/* Only those are sampled anyway. */
+	if (!target.all_cpus)
+		target.selection.pid_count = 0;
+	return profile_source_new(
+		&target,
+		&(struct profiler_options){
+			.exact_set = options->events.count,
+			.rate = options->rate,
+			.detail = { options->call_graph, run_splits_profile(run), options->lines },
+			.by_interval = run->recorder });
 }
 
 /* Nothing is counted beside --profile, as that would compete for its counters. */
@@ -117,7 +135,7 @@ static struct source *new_source(struct run *run, struct error *error)
 	const struct options *options = run->options;
 	const struct child *child = options->command ? &run->child : NULL;
 
-	if (options->profile)
+	if (options->profile && !options->read_path)
 		return new_profile_source(run);
 	if (!options->read_path)
 		return options->all_cpus ? percpu_new(child) : pertask_new(child);

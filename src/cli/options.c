@@ -124,7 +124,11 @@ static const struct setting run_flags[] = {
 	  .flag_help = "only this cgroup and those below it", HELP_ROWS },
 
 	{ VALUE(profile), .flag = "profile",
-	  .flag_help = "sample -p or COMMAND, and print its functions", HELP_PROFILING },
+	  .flag_help = "sample COMMAND, -p, -u, -G, --filter or -a", HELP_PROFILING },
+	{ VALUE(call_graph), .flag = "call-graph", 'g',
+	  .flag_help = "with call stacks, and inclusive shares", HELP_PROFILING },
+	{ VALUE(lines), .flag = "lines",
+	  .flag_help = "with the source lines of each function", HELP_PROFILING },
 	{ VALUE(rate.frequency), .parse = parse_frequency, .flag = "frequency", 'F', "HZ",
 	  .flag_help = "samples a second of CPU time; default 997", HELP_PROFILING },
 	{ VALUE(rate.period), .parse = parse_period, .flag = "period", .argument = "N",
@@ -142,10 +146,12 @@ static const struct setting run_flags[] = {
 	  .flag_help = "replay a recording", HELP_RECORDING },
 	{ VALUE(from), .parse = keep_text, .flag = "from", .argument = "TIME",
 	  .flag_help = "start at 03:00, a date, +5m, -5m or 50%", HELP_RECORDING },
+	{ VALUE(to), .parse = keep_text, .flag = "to", .argument = "TIME",
+	  .flag_help = "print up to this time", HELP_RECORDING },
 
 	{ VALUE(batch), .flag = "batch", 'b', .flag_help = "print instead of drawing", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "format", .argument = "FORMAT",
-	  .flag_help = "table, csv, json or prometheus", HELP_OUTPUT },
+	  .flag_help = "table, csv, json, prometheus, folded or pprof", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "json", 'j', .implies = "json",
 	  .flag_help = "the same as --format json", HELP_OUTPUT },
 	{ VALUE(output_path), .parse = keep_text, .flag = "output", 'o', "FILE",
@@ -271,9 +277,12 @@ static void apply_implications(struct options *options)
 {
 	struct settings *settings = options->settings;
 
-	options->batch |= options->format || options->output_path || options->profile;
+	options->batch |=
+		options->format || options->output_path || options->profile || options->to;
 	if (!options->format)
 		options->format = &format_text;
+	options->call_graph |=
+		!options->format->interval || (options->profile && options->record.path);
 	settings->selection.pids = options->pids.items;
 	settings->selection.pid_count = options->pids.count;
 	/* A saved `reverse` goes with the saved sort column. */

@@ -46,18 +46,40 @@ static bool check_rows(const struct frame *frame, enum row_by by, struct error *
 				    row_by_kinds[by].name, flag);
 }
 
+static bool wants_profiles(const struct options *options)
+{
+	return options->profile || options->call_graph;
+}
+
+static bool check_kind(const struct frame *frame, const struct options *options,
+		       struct error *error)
+{
+	if (!frame->profile)
+		return wants_profiles(options) ? error_usage(error, "the recording has no profile; "
+								    "record with --profile -w FILE")
+					       : check_rows(frame, options->settings->by, error);
+	if (!options->format->profile)
+		return error_usage(
+			error,
+			"the recording is a profile; use the format table, json, folded or pprof");
+	return (selection_is_all(&options->settings->selection)) ||
+	       error_usage(error, "a recorded profile can't be narrowed; drop -p, -u, -G and "
+				  "--filter, and use --by command");
+}
+
 static bool check_flags(const struct frame *frame, const struct options *options,
 			struct error *error)
 {
 	struct eventset *set = eventset_copy(frame->layout->set);
-	bool valid = check_rows(frame, options->settings->by, error);
+	bool valid = check_kind(frame, options, error);
 
 	for (size_t i = 0; valid && i < options->metrics.count; i++)
 		valid = (replay_setup_check_metric(set, options->metrics.items[i], error) &&
 			 eventset_define_metric(set, options->metrics.items[i], error)) ||
 			error_prefix(error, "-m '%.100s': ", options->metrics.items[i]);
-	valid = valid &&
-		(!OPTIONS_GAVE(options, sort) || setup_check_sort(set, options->settings, error));
+	valid = valid && (!OPTIONS_GAVE(options, sort) ||
+			  (frame->profile ? setup_check_profile_sort(options, set, error)
+					  : setup_check_sort(set, options->settings, error)));
 	eventset_unref(set);
 	return valid;
 }
@@ -72,7 +94,10 @@ static bool check_ends(struct replay_setup *setup, const struct options *options
 		return !reader_warning(setup->reader, error) &&
 		       error_fail(error, "%s holds no interval; record for longer",
 				  options->read_path);
-	adopt_view(setup, options);
+	setup->of_profiles =
+		wants_profiles(options) || (first->profile && options->format->profile);
+	if (!first->profile)
+		adopt_view(setup, options);
 	reader_seek(setup->reader, UINT64_MAX);
 
 	struct frame *last = reader_step(setup->reader, false);
@@ -89,6 +114,20 @@ static bool check_ends(struct replay_setup *setup, const struct options *options
 	return valid;
 }
 
+/* In --to, +5m counts from the start of the replay. */
+static bool parse_end(struct replay_setup *setup, const struct options *options,
+		      struct error *error)
+{
+	setup->to = UINT64_MAX;
+	return !options->to ||
+	       (time_spec_parse(options->to, &setup->span,
+				&(struct time_origins){ MAX(setup->from, setup->span.first),
+							setup->span.last },
+				&setup->to, error) &&
+		(setup->to >= MAX(setup->from, setup->span.first) ||
+		 error_usage(error, "the replay starts after %s; give a later time", options->to)));
+}
+
 bool replay_setup_open(struct replay_setup *setup, const struct options *options,
 		       struct error *error)
 {
@@ -102,6 +141,8 @@ bool replay_setup_open(struct replay_setup *setup, const struct options *options
 	if (setup->from > setup->span.last)
 		return error_usage(error, "the recording ends before %s; give an earlier time",
 				   options->from);
+	if (!parse_end(setup, options, error))
+		return false;
 	for (size_t i = 0; i < options->metrics.count; i++)
 		reader_add_metric(setup->reader, options->metrics.items[i]);
 	reader_seek(setup->reader, setup->from);

@@ -61,12 +61,20 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-e and -S exclude each other; give one of them" },
 		{ options->rate.frequency && options->rate.period,
 		  "-F and --period exclude each other; give one of them" },
-		{ options->profile && !options->command && !settings->selection.pid_count,
-		  "--profile needs a target; add -p PID, or -- COMMAND" },
+		{ options->profile && live && !options->command && !options->all_cpus &&
+			  !options->cgroup_given && selection_is_all(&settings->selection),
+		  "--profile needs a target; add -p PID, -u, -G, --filter, -a or -- COMMAND" },
 		{ options->profile && !options->format->profile,
-		  "a profile has no such format; use table or json" },
-		{ options->profile && (options->all_cpus || record->path || !live),
-		  "--profile doesn't go with -a, -w or -r; drop one" },
+		  "a profile has no such format; use table, json, folded or pprof" },
+		{ live && !options->profile && (options->call_graph || options->lines),
+		  "-g, --lines and the formats folded and pprof are for profiles; add --profile" },
+		{ options->lines && (record->path || !live),
+		  "a recording holds no source lines; drop --lines, or profile without -w and -r" },
+		{ options->lines && !options->format->interval,
+		  "folded and pprof hold no source lines; drop --lines, or use table or json" },
+		{ options->format->is_binary && isatty(STDOUT_FILENO) &&
+			  (!options->output_path || text_equal(options->output_path, "-")),
+		  "pprof is a binary format; add -o FILE" },
 		{ live && settings->by == BY_TREE && !options->command,
 		  "--by tree needs a command; add: -- COMMAND" },
 		{ settings->by == BY_TREE && options->all_cpus,
@@ -77,6 +85,7 @@ static bool check_combination(const struct options *options, struct error *error
 			    options->events.count || OPTIONS_GAVE(options, set)),
 		  "a replay counts nothing; drop -a, -e, -S, -w and the command, or drop -r" },
 		{ live && options->from, "--from needs a recording; add -r FILE" },
+		{ live && options->to, "--to needs a recording; add -r FILE" },
 		{ !record->path && (record->append || record->max_size),
 		  "--append and --max-size need a recording; add -w FILE" },
 		{ record->keep && !record->max_size, "--keep needs rotation; add --max-size" },
@@ -185,8 +194,8 @@ bool setup_check_sort(struct eventset *set, const struct settings *settings, str
 }
 
 /* A profile can be sorted only by an event, a metric, or CPU time if it samples that. */
-static bool check_profile_sort(const struct options *options, const struct eventset *set,
-			       struct error *error)
+bool setup_check_profile_sort(const struct options *options, const struct eventset *set,
+			      struct error *error)
 {
 	const char *sort = options->settings->sort;
 	bool has_time = !options->events.count;
@@ -198,6 +207,9 @@ static bool check_profile_sort(const struct options *options, const struct event
 	}
 	for (size_t i = 0; i < set->metric_count; i++)
 		text_append(known, sizeof(known), ", %s", set->metrics[i].name);
+	if (!strcasecmp(sort, COLUMN_INCLUSIVE))
+		return options->call_graph || options->read_path ||
+		       error_usage(error, "inclusive shares need call stacks; add -g");
 	return eventset_find_event(set, sort) >= 0 || eventset_find_metric(set, sort) >= 0 ||
 	       (has_time && (!strcasecmp(sort, "cpu") || !strcasecmp(sort, "cpu-clock"))) ||
 	       error_usage(error, "a profile of set %s has no column '%.100s'; sort by one of %s%s",
@@ -237,6 +249,6 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	config_complete_set(config, set);
 	if (!OPTIONS_GAVE(options, sort) || ipc_unavailable)
 		return true;
-	return options->profile ? check_profile_sort(options, set, error)
+	return options->profile ? setup_check_profile_sort(options, set, error)
 				: setup_check_sort(set, settings, error);
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/engine/profile_range.h"
 #include "pmtop/engine/totals.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/wait.h"
@@ -27,6 +28,7 @@ struct engine {
 	struct frame *last;
 	struct totals totals;
 	struct history *history;
+	struct profile_range range;
 };
 
 struct engine *engine_new(struct source *source, const struct engine_options *options)
@@ -48,6 +50,7 @@ void engine_free(struct engine *self)
 	frame_unref(self->last);
 	totals_clear(&self->totals, false);
 	history_free(self->history);
+	profile_range_clear(&self->range);
 	free(self);
 }
 
@@ -200,13 +203,25 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 	return frame;
 }
 
+static struct frame *add_up_range(struct engine *self, struct frame *frame)
+{
+	if (frame->profile && self->orders.range_start && self->source->seek)
+		profile_range_apply(&self->range, self->source, frame, self->orders.range_start);
+	return frame;
+}
+
+void engine_abandon(struct engine *self)
+{
+	self->range.abandoned = true;
+}
+
 struct frame *engine_next(struct engine *self)
 {
 	struct frame *frame = self->source->next(self->source);
 
 	if (self->begun)
 		start_next_interval(self);
-	return frame ? publish(self, frame) : NULL;
+	return frame ? publish(self, add_up_range(self, frame)) : NULL;
 }
 
 struct frame *engine_summarize(struct engine *self)
@@ -233,6 +248,9 @@ static void read_history_before(struct engine *self, uint64_t position)
 			frame_unref(frame);
 		else
 			earlier[count++] = frame;
+		/* Profiles have no history. */
+		if (count && earlier[count - 1]->profile)
+			break;
 	}
 	while (count)
 		publish(self, earlier[--count]);
@@ -254,7 +272,7 @@ struct frame *engine_seek(struct engine *self, uint64_t position)
 
 	start_next_interval(self);
 	if (frame && !frame_is_summary(frame))
-		return publish(self, frame);
+		return publish(self, add_up_range(self, frame));
 	/* A summary has no rows to show, so stay on the interval before it. */
 	frame_unref(frame);
 	frame_unref(source->previous(source));
@@ -274,6 +292,7 @@ struct frame *engine_step_back(struct engine *self)
 void engine_add_metric(struct engine *self, const char *definition)
 {
 	self->source->add_metric(self->source, definition);
+	profile_range_clear(&self->range);
 }
 
 const struct history *engine_history(const struct engine *self)

@@ -23,5 +23,5 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 	return x->generation == y->generation && selection_equal(&x->selection, &y->selection) &&
 	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
 	       x->cgroup_usage == y->cgroup_usage && x->all_details == y->all_details &&
-	       x->rate_steps == y->rate_steps;
+	       x->lines == y->lines && x->rate_steps == y->rate_steps;
 }

@@ -192,6 +192,8 @@ void worker_free(struct worker *self)
 	if (!self)
 		return;
 	worker_stop(self);
+	if (!self->options.owns_engine)
+		engine_abandon(self->engine);
 	if (self->has_thread)
 		pthread_join(self->thread, NULL);
 	drop_moves(&self->inbox);

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "pmtop/base/text.h"
+
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 
@@ -120,4 +122,9 @@ bool generic_find_cache(const char *name, uint64_t *config)
 		operation = take_word(&name, operations, ARRAY_SIZE(operations));
 	*config = (uint64_t)(MAX(cache, 0) | MAX(operation, 0) << 8 | MAX(result, 0) << 16);
 	return cache >= 0 && !*name;
+}
+
+bool generic_is_clock(const char *spec)
+{
+	return text_starts(spec, "cpu-clock") || text_starts(spec, "task-clock");
 }

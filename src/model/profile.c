@@ -1,13 +1,47 @@
 #include "pmtop/model/profile.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static int compare_functions(const void *left, const void *right, void *slot)
+#include "pmtop/base/text.h"
+
+void sample_sum_add(struct sample_sum *sum, struct sample_sum more)
+{
+	sum->samples = add_capped(sum->samples, more.samples);
+	if (__builtin_add_overflow(sum->weight, more.weight, &sum->weight))
+		sum->weight = more.weight < 0 ? INT64_MIN : INT64_MAX;
+}
+
+struct profile_count sample_sum_finish(struct sample_sum sum)
+{
+	return (struct profile_count){ sum.samples, (uint64_t)MAX(sum.weight, 0) };
+}
+
+double profile_share_under(const struct profile *profile, const char *mark, size_t event)
+{
+	size_t slot = profile->layout->events[event].slot;
+	double weight = 0;
+
+	for (size_t node = 1; node < profile->node_count;) {
+		const struct profile_name *name = profile_node_name(profile, node);
+		bool marked = !*name->object && text_equal(name->symbol, mark);
+
+		weight += marked ? (double)profile_node_inclusive(profile, node)[slot].weight : 0;
+		node = marked ? profile->nodes[node].end : node + 1;
+	}
+	return profile->totals[slot].weight ? fmin(weight / (double)profile->totals[slot].weight, 1)
+					    : NAN;
+}
+
+static int compare_functions(const void *left, const void *right, void *context)
 {
 	const struct profile_function *a = left, *b = right;
-	int order = COMPARE(b->counts[*(size_t *)slot].weight, a->counts[*(size_t *)slot].weight);
+	size_t slot = *(size_t *)context;
+	int order = COMPARE(b->counts[slot].weight, a->counts[slot].weight);
 
+	if (!order && a->inclusive)
+		order = COMPARE(b->inclusive[slot].weight, a->inclusive[slot].weight);
 	order = order ? order : strcmp(a->symbol, b->symbol);
 	order = order ? order : strcmp(a->object, b->object);
 	return order || !a->command ? order : strcmp(a->command, b->command);
@@ -20,19 +54,35 @@ void profile_sort(struct profile *profile, size_t event)
 			compare_functions, &profile->layout->events[event].slot);
 }
 
+static void free_function(struct profile_function *function)
+{
+	for (size_t i = 0; i < function->line_count; i++) {
+		free(function->lines[i].file);
+		free(function->lines[i].inlined);
+		free(function->lines[i].counts);
+	}
+	free(function->lines);
+	free(function->counts);
+	free(function->inclusive);
+}
+
 void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	for (size_t i = 0; i < profile->count; i++) {
-		free(profile->functions[i].symbol);
-		free(profile->functions[i].object);
-		free(profile->functions[i].command);
-		free(profile->functions[i].counts);
+	for (size_t i = 0; i < profile->count; i++)
+		free_function(&profile->functions[i]);
+	for (size_t i = 0; i < profile->name_count; i++) {
+		free(profile->names[i].symbol);
+		free(profile->names[i].object);
 	}
 	layout_unref(profile->layout);
-	free(profile->functions);
 	row_unref(profile->total);
+	free(profile->functions);
 	free(profile->totals);
+	free(profile->names);
+	free(profile->nodes);
+	free(profile->node_sums);
+	free(profile->node_counts);
 	free(profile);
 }

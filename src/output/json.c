@@ -1,11 +1,13 @@
 /* JSON Lines. The key names are a promise to scripts: add, but never change. */
 #include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "pmtop/model/aggregate.h"
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
 #include "pmtop/view/function_list.h"
+#include "pmtop/view/profile_caption.h"
 
 #define SCHEMA 1
 
@@ -261,32 +263,89 @@ static void write_summary(struct output *output, const struct table *table)
 	fputc('\n', output->file);
 }
 
-static json_t *function_json(const struct profile *profile, const struct columns *columns,
-			     const struct profile_function *function)
+/* `inclusive` may be NULL. */
+static json_t *shares_json(const struct profile *profile, const struct columns *columns,
+			   const struct profile_count *counts,
+			   const struct profile_count *inclusive)
 {
-	json_t *events = json_object(), *metrics = json_object();
+	json_t *events = json_object();
 
 	for (const struct column *column = columns->items; column < columns->items + columns->count;
 	     column++) {
+		if (column->kind != COLUMN_EVENT || column->inclusive)
+			continue;
+
+		json_t *event = json_object();
+
+		put_count(event, "samples",
+			  counts[profile->layout->events[column->index].slot].samples);
+		put(event, "share",
+		    json_real(function_list_cell_of(profile, column, counts).value / 100));
+		if (inclusive)
+			put(event, "inclusive_share",
+			    json_real(function_list_cell_of(profile, column, inclusive).value /
+				      100));
+		put(events, column->name, event);
+	}
+	return events;
+}
+
+static json_t *lines_json(const struct profile *profile, const struct columns *columns,
+			  const struct profile_function *function)
+{
+	json_t *lines = json_array();
+
+	for (size_t i = 0; i < function->line_count; i++) {
+		const struct profile_line *line = &function->lines[i];
+
+		json_array_append_new(lines,
+				      json_pack("{s:s?,s:o?,s:s*,s:o}", "file", line->file, "line",
+						line->file ? json_integer(line->line) : NULL,
+						"inlined", line->inlined, "events",
+						shares_json(profile, columns, line->counts, NULL)));
+	}
+	return lines;
+}
+
+static json_t *function_json(const struct profile *profile, const struct columns *columns,
+			     const struct profile_function *function)
+{
+	json_t *metrics = json_object();
+
+	for (const struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		if (column->kind != COLUMN_METRIC)
+			continue;
+
 		struct cell cell = function_list_cell(profile, column, function);
 
-		if (column->kind == COLUMN_METRIC)
-			put(metrics, column->name,
-			    json_pack("{s:o?,s:b,s:o*,s:s*}", "value", json_real(cell.value),
-				      "few_samples", cell.weak, "approximate",
-				      cell.caveat ? json_true() : NULL, "reason",
-				      cell.caveat ? caveat_reason(cell.caveat) : NULL));
-		else
-			put(events, column->name,
-			    json_pack("{s:I,s:o?}", "samples",
-				      (json_int_t)function
-					      ->counts[profile->layout->events[column->index].slot]
-					      .samples,
-				      "share", json_real(cell.value / 100)));
+		put(metrics, column->name,
+		    json_pack("{s:o?,s:b,s:o*,s:s*}", "value", json_real(cell.value), "few_samples",
+			      cell.weak, "approximate", cell.caveat ? json_true() : NULL, "reason",
+			      cell.caveat ? caveat_reason(cell.caveat) : NULL));
 	}
-	return json_pack("{s:s,s:s,s:s*,s:o,s:o}", "symbol", function->symbol, "object",
-			 function->object, "command", function->command, "events", events,
-			 "metrics", metrics);
+	return json_pack("{s:s,s:s,s:s*,s:o,s:o,s:o*}", "symbol", function->symbol, "object",
+			 function->object, "command", function->command, "events",
+			 shares_json(profile, columns, function->counts, function->inclusive),
+			 "metrics", metrics, "lines",
+			 profile->has_lines ? lines_json(profile, columns, function) : NULL);
+}
+
+static void put_omissions(json_t *line, const struct profile *profile, size_t event)
+{
+	json_t *notes = json_array();
+	char note[CAPTION_MAX];
+
+	if (profile->detail.stacks)
+		put(line, "truncated", json_real(profile_share_under(profile, SYMBOL_CUT, event)));
+	if (profile_caption_unsampled_ns(profile))
+		put(line, "unsampled_cpu_seconds",
+		    json_real(to_seconds(profile_caption_unsampled_ns(profile))));
+	if (profile->children_ns)
+		put(line, "children_cpu_seconds", json_real(to_seconds(profile->children_ns)));
+	for (size_t i = 0; profile_caption_note(profile, i, note); i++)
+		json_array_append_new(notes, json_string(note));
+	put(line, "notes", notes);
 }
 
 static json_t *sampled_event_json(const struct profile *profile, const struct layout_event *event)
@@ -305,15 +364,17 @@ static json_t *sampled_event_json(const struct profile *profile, const struct la
 }
 
 static void write_profile(struct output *output, const struct profile *profile,
-			  const struct profile_function *const *sorted)
+			  const struct function_order *order)
 {
+	const struct profile_function **sorted = function_list_sort(profile, order);
 	const struct layout *layout = profile->layout;
 	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", SCHEMA, "seconds",
 				 to_seconds(profile->span_ns));
 	json_t *events = json_object();
 	struct columns columns;
 
-	put(line, "cpu_seconds", json_real(to_seconds(profile->cpu_ns)));
+	put(line, "cpu_seconds",
+	    profile->total->cpu_unknown ? NULL : json_real(to_seconds(profile->cpu_ns)));
 	put_count(line, "lost", profile->lost);
 	put_count(line, "throttled", profile->throttled);
 	put_count(line, profile->rate.period ? "period" : "frequency",
@@ -328,15 +389,17 @@ static void write_profile(struct output *output, const struct profile *profile,
 		put(events, layout->set->events[i].name,
 		    sampled_event_json(profile, &layout->events[i]));
 	put(line, "events", events);
+	put_omissions(line, profile, function_list_event(profile, order));
 	fputc('{', output->file);
 	dump(output, line, JSON_EMBED);
 	fputs(",\"functions\":[", output->file);
-	function_list_columns(profile, &columns, true);
+	function_list_columns(profile, profile->lead, &columns, true);
 	for (size_t i = 0; i < profile->count; i++) {
 		fputs(i ? "," : "", output->file);
 		dump(output, function_json(profile, &columns, sorted[i]), 0);
 	}
 	columns_free(&columns);
+	free(sorted);
 	fputs("]}\n", output->file);
 }
 

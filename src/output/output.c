@@ -10,8 +10,8 @@
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 
-static const struct format *const formats[] = { &format_text, &format_csv, &format_json,
-						&format_prometheus };
+static const struct format *const formats[] = { &format_text,	    &format_csv,    &format_json,
+						&format_prometheus, &format_folded, &format_pprof };
 
 const struct format *output_find_format(const char *name, struct error *error)
 {
@@ -120,12 +120,10 @@ bool output_take_warning(struct output *output, struct error *warning)
 bool output_profile(struct output *output, const struct profile *profile,
 		    const struct function_order *order, struct error *error)
 {
-	const struct profile_function **sorted = function_list_sort(profile, order);
 	bool taken;
 
 	output->file = destination_begin(&output->destination);
-	output->format->profile(output, profile, sorted);
-	free(sorted);
+	output->format->profile(output, profile, order);
 
 	int result = destination_end(&output->destination, output->file, false, &taken);
 

@@ -12,6 +12,7 @@
 #include "pmtop/view/caption.h"
 #include "pmtop/view/function_list.h"
 #include "pmtop/view/order.h"
+#include "pmtop/view/profile_caption.h"
 
 static void put_text(FILE *file, const char *text)
 {
@@ -169,16 +170,16 @@ static void write_summary(struct output *output, const struct table *table)
 	}
 }
 
-/* Prints a function, or the headings if no function is given. */
-static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
-			 const struct profile_function *function)
+/* Prints the headings if no function is given. Without inclusive counts, that column is blank. */
+static void put_cells(FILE *file, const struct profile *profile, const struct columns *columns,
+		      const struct profile_function *function)
 {
 	for (const struct column *column = columns->items; column < columns->items + columns->count;
 	     column++) {
 		char number[NUMBER_TEXT], text[sizeof(column->label)];
 
-		text_copy(text, sizeof(text), column->label);
-		if (function) {
+		text_copy(text, sizeof(text), function ? "" : column->label);
+		if (function && (!column->inclusive || function->inclusive)) {
 			struct cell cell = function_list_cell(profile, column, function);
 			bool doubtful =
 				cell.weak && column->kind == COLUMN_METRIC && !isnan(cell.value);
@@ -189,30 +190,57 @@ static void put_function(FILE *file, const struct profile *profile, const struct
 		put_field(file, column, text, false);
 	}
 	fputc(' ', file);
-	if (profile->count && profile->functions[0].command)
+	if (profile->detail.by_command)
 		put_field(file, &(struct column){ .style = STYLE_TEXT, .width = TASK_NAME_MAX + 1 },
 			  function ? function->command : "COMMAND", false);
+}
+
+static void put_source_line(FILE *file, const struct profile *profile,
+			    const struct columns *columns, const struct profile_line *line)
+{
+	put_cells(file, profile, columns,
+		  &(struct profile_function){ .command = "", .counts = line->counts });
+	fputs("    ", file);
+	put_text(file, line->file ? line->file : "no line information");
+	if (line->file)
+		fprintf(file, ":%u%s", line->line, line->inlined ? "  inlined " : "");
+	put_text(file, line->inlined ? line->inlined : "");
+	fputc('\n', file);
+}
+
+/* Prints a function, or the headings if no function is given. */
+static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
+			 const struct profile_function *function)
+{
+	put_cells(file, profile, columns, function);
 	put_text(file, function ? function->symbol : "FUNCTION");
 	fputs("  ", file);
 	put_text(file, function ? function->object : "OBJECT");
 	fputc('\n', file);
+	for (size_t i = 0; function && i < function->line_count && function->lines[0].file; i++)
+		put_source_line(file, profile, columns, &function->lines[i]);
 }
 
 static void write_profile(struct output *output, const struct profile *profile,
-			  const struct profile_function *const *sorted)
+			  const struct function_order *order)
 {
+	const struct profile_function **sorted = function_list_sort(profile, order);
 	char text[CAPTION_MAX];
 	struct columns columns;
 
-	function_list_status(profile, text);
+	profile_caption_status(profile, text);
 	fprintf(output->file, "Profile: %s\n", text);
-	for (size_t i = 0; function_list_note(profile, i, text); i++)
+	for (size_t i = 0; profile_caption_note(profile, i, text); i++)
 		fprintf(output->file, "%s\n", text);
-	function_list_columns(profile, &columns, false);
+	function_list_columns(profile,
+			      profile->detail.stacks ? function_list_event(profile, order)
+						     : profile->lead,
+			      &columns, false);
 	put_function(output->file, profile, &columns, NULL);
 	for (size_t i = 0; i < profile->count; i++)
 		put_function(output->file, profile, &columns, sorted[i]);
 	columns_free(&columns);
+	free(sorted);
 }
 
 const struct format format_text = { .name = "table",

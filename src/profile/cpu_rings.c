@@ -8,19 +8,42 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/pmu/probe.h"
+#include "pmtop/profile/registers.h"
 #include "pmtop/profile/ring_buffer.h"
 #include "pmtop/sys/clock.h"
 
 /* With its header page, what perf_event_mlock_kb gives each CPU by default. */
-#define DATA_SIZE_MAX ((size_t)512 << 10)
+#define DATA_SIZE ((size_t)512 << 10)
+#define STACKS_DATA_SIZE ((size_t)2 << 20) /* tried first; for more than two events, twice that */
+#define ALL_RINGS_MAX ((size_t)64 << 20)
 
-#define FULL_SLACK 128 /* about a record */
+/* As much of each stack is copied as leaves a ring room for this many samples. */
+#define SAMPLES_IN_RING 32
+#define STACK_SIZE_MIN ((size_t)8 << 10)
+#define STACK_SIZE_MAX ((size_t)32 << 10)
+#define FULL_SLACK 128 /* about a record without stacks */
 
-void cpu_rings_conform(struct perf_event_attr *attr)
+static void share_records(struct perf_event_attr *attr)
 {
 	attr->sample_type |= RECORD_SAMPLE_TYPE;
 	attr->sample_id_all = attr->use_clockid = 1;
 	attr->clockid = CLOCK_MONOTONIC;
+}
+
+void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *attr)
+{
+	share_records(attr);
+	if (!rings->format.stack_size)
+		return;
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
+	attr->sample_type |=
+		PERF_SAMPLE_CALLCHAIN | (rings->format.period ? PERF_SAMPLE_PERIOD : 0);
+	attr->exclude_callchain_user = 1;
+	if (SAMPLED_REGISTERS) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = SAMPLED_REGISTERS;
+		attr->sample_stack_user = (uint32_t)rings->format.stack_size;
+	}
 }
 
 void cpu_rings_close(struct cpu_rings *rings)
@@ -39,7 +62,7 @@ static int open_all(struct cpu_rings *rings, const struct cpu_list *cpus, size_t
 {
 	union perf_attr attr = probe_dummy();
 
-	cpu_rings_conform(&attr.fields);
+	share_records(&attr.fields);
 	attr.fields.watermark = 1;
 	attr.fields.wakeup_watermark = (uint32_t)size / 4;
 	rings->data_size = size;
@@ -58,21 +81,37 @@ static int open_all(struct cpu_rings *rings, const struct cpu_list *cpus, size_t
 	return cpus->count ? 0 : -ENODEV;
 }
 
-bool cpu_rings_open(struct cpu_rings *rings, struct error *error)
+static size_t first_size(const struct ring_needs *needs, size_t cpus)
+{
+	size_t size = !needs->stacks	  ? DATA_SIZE
+		      : needs->events > 2 ? 2 * STACKS_DATA_SIZE
+					  : STACKS_DATA_SIZE;
+
+	while (size > DATA_SIZE && size * cpus > ALL_RINGS_MAX)
+		size /= 2;
+	return size;
+}
+
+bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, struct error *error)
 {
 	struct cpu_list cpus = cpu_list_online();
-	size_t size = DATA_SIZE_MAX;
+	size_t size = first_size(needs, cpus.count);
+	size_t smallest = MAX((size_t)getpagesize(), needs->stacks ? 4 * STACK_SIZE_MIN : 0);
 	char limits[REASON_MAX];
 	bool mapping = false;
 	int result;
 
 	*rings = (struct cpu_rings){ 0 };
-	while ((result = open_all(rings, &cpus, size, &mapping)) && mapping &&
-	       size > (size_t)getpagesize()) {
+	while ((result = open_all(rings, &cpus, size, &mapping)) && mapping && size > smallest) {
 		cpu_rings_close(rings);
 		size /= 2;
 	}
 	free(cpus.items);
+	if (needs->stacks)
+		rings->format =
+			(struct sample_format){ MIN(MAX(size / SAMPLES_IN_RING, STACK_SIZE_MIN),
+						    STACK_SIZE_MAX),
+						!needs->fixed_period };
 	if (!result)
 		return true;
 	if (!mapping)
@@ -93,34 +132,33 @@ bool cpu_rings_open(struct cpu_rings *rings, struct error *error)
 			  size >> 10, (int)strcspn(limits, ";"), limits);
 }
 
-struct batch {
-	struct perf_record *records;
-	size_t count;
+struct drain {
+	const struct sample_format *format;
+	struct record_batch *batch;
 };
 
 static void keep(const struct perf_event_header *header, void *context)
 {
-	struct batch *batch = context;
+	const struct drain *drain = context;
 	struct perf_record record;
 
-	if (perf_record_decode(header, &record))
-		APPEND(batch->records, batch->count, record);
+	if (!perf_record_decode(header, drain->format, &record))
+		return;
+	APPEND(drain->batch->records, drain->batch->count, record);
+	drain->batch->bytes += sizeof(record) + (record.stacks ? record.stacks->size : 0);
 }
 
-void cpu_rings_drain(struct cpu_rings *rings, struct perf_record **records, size_t *count)
+void cpu_rings_drain(const struct cpu_rings *rings, struct record_batch *batch)
 {
-	struct batch batch = { *records, *count };
-
 	for (size_t i = 0; i < rings->count; i++) {
 		struct perf_event_mmap_page *page = rings->items[i].map;
 		uint64_t used =
 			__atomic_load_n(&page->data_head, __ATOMIC_RELAXED) - page->data_tail;
 
 		/* No record of the loss comes if the target has since moved to another CPU. */
-		rings->filled |= used + FULL_SLACK > rings->data_size;
-		rings->damaged += !ring_buffer_drain(page, (char *)page + getpagesize(),
-						     rings->data_size, keep, &batch);
+		batch->filled |= used + FULL_SLACK + rings->format.stack_size > rings->data_size;
+		batch->damaged +=
+			!ring_buffer_drain(page, (char *)page + getpagesize(), rings->data_size,
+					   keep, &(struct drain){ &rings->format, batch });
 	}
-	*records = batch.records;
-	*count = batch.count;
 }

@@ -1,172 +1,216 @@
 #include "pmtop/profile/elf.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
+
+void elf_file_free(struct elf_file *file)
+{
+	symtab_free(&file->symbols);
+	free(file->segments);
+	*file = (struct elf_file){ 0 };
+}
+
+uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
+{
+	for (size_t i = 0; i < file->segment_count; i++)
+		if (offset - file->segments[i].offset < file->segments[i].size)
+			return offset - file->segments[i].offset + file->segments[i].address;
+	return file->segment_count ? UINT64_MAX : offset;
+}
+
+#if HAVE_LIBDW
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/profile/debug_file.h"
+#include "pmtop/profile/plt.h"
 
-#if HAVE_LIBDW
-#include <elfutils/libdwelf.h>
-#include <elfutils/libdwfl.h>
-#include <zlib.h>
-#endif
-
-int elf_open_regular(const char *path)
-{
-	struct stat status;
-
-	/* The target chooses the path, and merely opening a device can have side effects. */
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-}
-
-#if HAVE_LIBDW
+#define SEGMENTS_MAX 64
 
 bool elf_supported(void)
 {
 	return true;
 }
 
-/* What a debug file must match. */
-struct wanted {
+struct reading {
+	int fd;
 	const char *root, *path;
-	const unsigned char *build_id;
-	int build_id_length;
-	uint32_t checksum;
+	Elf *elf;
+	/* The sorted table of .eh_frame_hdr, whose pairs start with a function's distance from
+	 * `base`. */
+	const char *starts;
+	size_t start_count;
+	uint64_t base;
 };
 
-static uint32_t checksum_of(int fd)
+static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED const char *name,
+			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
+			   UNUSED GElf_Word checksum, UNUSED char **found)
 {
-	unsigned char bytes[16384];
-	uLong sum = 0;
-	off_t at = 0;
+	const struct reading *reading = *userdata;
 
-	for (ssize_t got; (got = pread(fd, bytes, sizeof(bytes), at)) > 0; at += got)
-		sum = crc32(sum, bytes, (uInt)got);
-	return (uint32_t)sum;
+	return debug_file_open(reading->fd, reading->root, reading->path);
 }
 
-/* A stale debug file would give wrong names, which is worse than none. */
-static bool matches(int fd, const struct wanted *wanted)
+static void read_function_starts(struct reading *reading, const GElf_Phdr *segment)
 {
-	if (wanted->build_id_length <= 0)
-		return checksum_of(fd) == wanted->checksum;
+	static const char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+				      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const size_t header = sizeof(usual) + 2 * sizeof(uint32_t);
+	const Elf_Data *data = elf_getdata_rawchunk(reading->elf, (int64_t)segment->p_offset,
+						    segment->p_filesz, ELF_T_BYTE);
 
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	const void *id;
-	bool same = elf && dwelf_elf_gnu_build_id(elf, &id) == wanted->build_id_length &&
-		    memcmp(id, wanted->build_id, (size_t)wanted->build_id_length) == 0;
-
-	elf_end(elf);
-	return same;
+	if (!data || data->d_size < header || memcmp(data->d_buf, usual, sizeof(usual)) != 0)
+		return;
+	reading->starts = (const char *)data->d_buf + header;
+	reading->start_count = (data->d_size - header) / (2 * sizeof(int32_t));
+	reading->base = segment->p_vaddr;
 }
 
-static int try_debug_file(const struct wanted *wanted, const char *above, const char *folder,
-			  const char *below, const char *name)
+static void read_segments(struct elf_file *file, struct reading *reading)
 {
-	const char *roots[] = { wanted->root, "" };
+	GElf_Phdr segment;
 
-	for (size_t i = 0; name && *name && i < ARRAY_SIZE(roots); i++) {
-		char *path = xasprintf("%s%s%s%s/%s", roots[i], above, folder, below, name);
-		int fd = elf_open_regular(path);
-
-		free(path);
-		if (fd >= 0 && matches(fd, wanted))
-			return fd;
-		if (fd >= 0)
-			close(fd);
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(reading->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			APPEND(file->segments, file->segment_count,
+			       (struct elf_segment){ segment.p_offset, segment.p_vaddr,
+						     segment.p_filesz });
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			read_function_starts(reading, &segment);
 	}
-	return -1;
 }
 
-static int find_debug_file(Dwfl_Module *module, void **userdata, UNUSED const char *name,
-			   UNUSED Dwarf_Addr base, UNUSED const char *file, const char *link,
-			   GElf_Word checksum, UNUSED char **found)
+/* Where the next function that has unwind information starts, even if it has no symbol. */
+static uint64_t next_function(const struct reading *reading, uint64_t address)
 {
-	struct wanted *wanted = *userdata;
-	char folder[PATH_MAX], by_id[256] = "";
-	GElf_Addr ignored;
+	uint64_t found = UINT64_MAX;
 
-	wanted->checksum = checksum;
-	wanted->build_id_length = dwfl_module_build_id(module, &wanted->build_id, &ignored);
-	for (int i = 0; i < wanted->build_id_length; i++)
-		text_append(by_id, sizeof(by_id), "%02x%s", wanted->build_id[i],
-			    i + 1 == wanted->build_id_length ? ".debug"
-			    : i				     ? ""
-							     : "/");
-	text_copy(folder, sizeof(folder), wanted->path);
-	if (strrchr(folder, '/'))
-		*strrchr(folder, '/') = '\0';
+	for (size_t low = 0, high = reading->start_count; low < high;) {
+		size_t middle = (low + high) / 2;
+		int32_t distance;
 
-	int fd = try_debug_file(wanted, "/usr/lib/debug/.build-id", "", "", by_id);
+		memcpy(&distance, reading->starts + middle * 2 * sizeof(distance),
+		       sizeof(distance));
 
-	fd = fd >= 0 ? fd : try_debug_file(wanted, "", folder, "", link);
-	fd = fd >= 0 ? fd : try_debug_file(wanted, "", folder, "/.debug", link);
-	return fd >= 0 ? fd : try_debug_file(wanted, "/usr/lib/debug", folder, "", link);
+		uint64_t start = reading->base + (uint64_t)(int64_t)distance;
+
+		if (start > address) {
+			found = start;
+			high = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return found;
+}
+
+/* The most that a symbol without a size can cover; 0 if it is not in code. */
+static uint64_t room_after(const struct reading *reading, Elf *owner, GElf_Word index,
+			   uint64_t address)
+{
+	GElf_Shdr section;
+
+	if (!gelf_getshdr(elf_getscn(owner, index), &section) ||
+	    !(section.sh_flags & SHF_EXECINSTR))
+		return 0;
+	return subtract_capped(
+		MIN(section.sh_addr + section.sh_size, next_function(reading, address)), address);
 }
 
 /* Among aliases: sized before unsized, then the fewest leading underscores, then global. */
-static size_t rank_of(const GElf_Sym *symbol, const char *name)
+static unsigned rank_of(const GElf_Sym *symbol, const char *name)
 {
-	return (symbol->st_size ? 64 : 0) + 2 * (8 - MIN(strspn(name, "_"), 8)) +
+	return (symbol->st_size ? 64U : 0U) + 2 * (8 - (unsigned)MIN(strspn(name, "_"), 8)) +
 	       (GELF_ST_BIND(symbol->st_info) == STB_GLOBAL);
 }
 
-static void add_segment(struct symtab *table, Dwfl_Module *module, const GElf_Phdr *segment,
-			GElf_Addr bias)
+/* Assembly without a .type line has symbols of no type. Arm marks code and data with $x and $d. */
+static bool may_be_code(const GElf_Sym *symbol, const char *name)
 {
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return name && *name && symbol->st_shndx != SHN_UNDEF &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC ||
+		(type == STT_NOTYPE && *name != '$' && !text_starts(name, ".L") &&
+		 !text_starts(name, "__start_")));
+}
+
+static void add_symbols(struct symtab *table, const struct reading *reading, Dwfl_Module *module)
+{
+	GElf_Addr bias;
+
+	if (!dwfl_module_getelf(module, &bias))
+		return;
 	for (int i = dwfl_module_getsymtab(module); i-- > 0;) {
 		GElf_Sym symbol;
 		GElf_Addr address;
-		const char *name =
-			dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+		GElf_Word section;
+		Elf *owner;
+		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section,
+							   &owner, NULL);
 
-		if (!name || !*name || symbol.st_shndx == SHN_UNDEF)
+		if (!may_be_code(&symbol, name))
 			continue;
 
-		uint64_t within = address - bias - segment->p_vaddr;
-		int type = GELF_ST_TYPE(symbol.st_info);
+		uint64_t size = symbol.st_size
+					? symbol.st_size
+					: room_after(reading, owner, section, address - bias);
 
-		/* _init has no size, and would swallow the PLT after it. */
-		if (within < segment->p_filesz && (type == STT_FUNC || type == STT_GNU_IFUNC))
-			symtab_add(table, segment->p_offset + within,
-				   text_equal(name, "_init") ? 1 : symbol.st_size, name,
-				   rank_of(&symbol, name));
+		if (size)
+			symtab_add(table,
+				   (struct symbol){ .start = address - bias,
+						    .size = size,
+						    .is_label = !symbol.st_size,
+						    .rank = rank_of(&symbol, name) },
+				   name);
 	}
 }
 
-void elf_read_symbols(struct symtab *table, int fd, const char *root, const char *path)
+/* libdwfl knows all the places for symbols, such as a compressed table inside a stripped file. */
+static void read_symbols(struct symtab *table, struct reading *reading)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file,
 						  .section_address = dwfl_offline_section_address };
-	struct wanted wanted = { .root = root, .path = path };
 	Dwfl *session = dwfl_begin(&callbacks);
-	Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, fd, 0, true) : NULL;
-	GElf_Phdr segment;
-	GElf_Addr bias;
+	int fd = fcntl(reading->fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module = session && fd >= 0 ? dwfl_report_elf(session, reading->path,
+								   reading->path, fd, 0, true)
+						 : NULL;
 	void **userdata;
 
-	if (!module) {
-		close(fd);
-	} else {
+	if (module) {
 		dwfl_report_end(session, NULL, NULL);
 		dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
-		*userdata = &wanted;
+		*userdata = reading;
+		add_symbols(table, reading, module);
+	} else if (fd >= 0) {
+		close(fd);
 	}
-
-	Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
-
-	for (int i = 0; elf && i < 64 && gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
-			add_segment(table, module, &segment, bias);
 	dwfl_end(session);
 	symtab_sort(table);
+}
+
+void elf_file_read(struct elf_file *file, int fd, const char *root, const char *path)
+{
+	elf_version(EV_CURRENT);
+
+	struct reading reading = {
+		.fd = fd, .root = root, .path = path, .elf = elf_begin(fd, ELF_C_READ, NULL)
+	};
+
+	if (!reading.elf)
+		return;
+	read_segments(file, &reading);
+	read_symbols(&file->symbols, &reading);
+	plt_add_symbols(&file->symbols, reading.elf);
+	symtab_sort(&file->symbols);
+	elf_end(reading.elf);
 }
 
 #else
@@ -176,10 +220,9 @@ bool elf_supported(void)
 	return false;
 }
 
-void elf_read_symbols(UNUSED struct symtab *table, int fd, UNUSED const char *root,
-		      UNUSED const char *path)
+void elf_file_read(UNUSED struct elf_file *file, UNUSED int fd, UNUSED const char *root,
+		   UNUSED const char *path)
 {
-	close(fd);
 }
 
 #endif

@@ -1,58 +1,88 @@
 #include "pmtop/profile/object.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <link.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "pmtop/base/files.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/profile/elf.h"
-#include "pmtop/sys/pseudofile.h"
-#include "pmtop/sys/self.h"
+#include "pmtop/model/profile.h"
+#include "pmtop/profile/demangle.h"
 
-#define JIT_FILE_MAX ((off_t)1 << 30)
+#define SITES_MIN 256
+#define SITES_MAX 65536
 
-/*
- * Opens the file that is mapped. Its path may now name another file, or be valid only in another
- * mount namespace.
- */
-static int open_mapped(const struct object *object, pid_t pid, uint64_t start, uint64_t end)
+struct object *object_new(enum object_kind kind, const struct mapped_file *file,
+			  struct function_names *names, bool unwinds)
 {
-	char paths[4][PATH_MAX + 64];
-	struct stat status;
+	struct object *object = xcalloc(1, sizeof(*object));
 
-	snprintf(paths[0], sizeof(paths[0]), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start,
-		 end);
-	snprintf(paths[1], sizeof(paths[1]), "/proc/%d/root%s", pid, object->path);
-	snprintf(paths[2], sizeof(paths[2]), "/proc/%d/exe", pid);
-	text_copy(paths[3], sizeof(paths[3]), object->path);
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		int fd = elf_open_regular(paths[i]);
+	*object = (struct object){
+		.kind = kind, .file = *file, .references = 1, .names = names, .unwinds = unwinds
+	};
+	object->file.path = xstrdup(file->path);
+	return object;
+}
 
-		if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == object->inode)
-			return fd;
-		if (fd >= 0)
-			close(fd);
-	}
+struct object *object_ref(struct object *object)
+{
+	object->references++;
+	return object;
+}
+
+static void forget_sites(struct object *object)
+{
+	for (size_t i = 0; i < object->site_room; i++)
+		function_name_unref(object->sites[i].name);
+	free(object->sites);
+	object->sites = NULL;
+	object->site_count = object->site_room = 0;
+}
+
+void object_unload(struct object *object)
+{
+	forget_sites(object);
+	elf_file_free(&object->elf);
+	cfi_free(object->cfi);
+	source_lines_free(object->lines);
+	object->cfi = NULL;
+	object->lines = NULL;
+	object->loaded = object->has_read_lines = false;
+}
+
+void object_unref(struct object *object)
+{
+	if (!object || --object->references)
+		return;
+	object_unload(object);
+	free(object->file.path);
+	free(object);
+}
+
+static int open_file(const struct object *object)
+{
+	struct file_version version;
+
+	if (object->kind == OBJECT_VDSO)
+		return (object->user.start > UINT32_MAX) == (sizeof(void *) > 4)
+			       ? mapped_file_open_vdso()
+			       : -1;
+
+	int fd = object->kind == OBJECT_FILE
+			 ? mapped_file_open(&object->file, &object->user, &version)
+			 : -1;
+
+	if (fd < 0 || (version.size == object->version.size &&
+		       version.modified_ns == object->version.modified_ns))
+		return fd;
+	close(fd);
 	return -1;
 }
 
-/* Copies pmtop's own vDSO to a file. Every process of the same word size has the same vDSO. */
-static int open_own_vdso(void)
+static const char *root_of(const struct object *object, char root[32])
 {
-	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-
-	if (fd >= 0)
-		files_write(fd, image,
-			    image->e_shoff + (size_t)image->e_shnum * image->e_shentsize);
-	return fd;
+	snprintf(root, 32, "/proc/%d/root", object->user.tid);
+	return root;
 }
 
 static void load_kernel(struct object *object)
@@ -60,91 +90,104 @@ static void load_kernel(struct object *object)
 	FILE *file = fopen("/proc/kallsyms", "re");
 
 	if (file) {
-		symtab_read_kallsyms(&object->symbols, file);
+		symtab_read_kallsyms(&object->elf.symbols, file);
 		fclose(file);
 	}
 }
 
-void object_load(struct object *object, pid_t pid, uint64_t start, uint64_t end)
+void object_load(struct object *object)
 {
 	char root[32];
-	int fd = -1;
 
 	if (object->loaded)
 		return;
 	object->loaded = true;
-	snprintf(root, sizeof(root), "/proc/%d/root", pid);
-	if (object->kind == OBJECT_FILE)
-		fd = open_mapped(object, pid, start, end);
-	else if (object->kind == OBJECT_VDSO && (start > UINT32_MAX) == (sizeof(void *) > 4))
-		fd = open_own_vdso();
-	else if (object->kind == OBJECT_KERNEL)
+	if (object->kind == OBJECT_KERNEL)
 		load_kernel(object);
-	if (fd >= 0)
-		elf_read_symbols(&object->symbols, fd, root, object->path);
-	object_update(object);
-}
 
-/* A JIT names its map file after its PID in its own namespace. */
-static long inner_pid(pid_t pid)
-{
-	char path[64], status[4096];
+	int fd = open_file(object);
 
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	pseudofile_read(path, status, sizeof(status));
-
-	char *line = strstr(status, "\nNSpid:");
-
-	if (!line)
-		return pid;
-	*strchrnul(line + 1, '\n') = '\0';
-	return strrchr(line, '\t') ? strtol(strrchr(line, '\t'), NULL, 10) : pid;
-}
-
-/* Anyone can write to /tmp, so trust the file only if root or the process's user owns it. */
-static FILE *open_jit_file(pid_t pid)
-{
-	struct stat process = { .st_uid = self_uid() }, status;
-	char path[96];
-
-	snprintf(path, sizeof(path), "/proc/%d", pid);
-	if (stat(path, &process) == 0)
-		snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%ld.map", pid, inner_pid(pid));
-	else
-		snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	if (lstat(path, &status) || !S_ISREG(status.st_mode) ||
-	    (status.st_uid && status.st_uid != process.st_uid))
-		return NULL;
-
-	int fd = elf_open_regular(path);
-
-	return fd < 0 ? NULL : fdopen(fd, "r");
-}
-
-void object_update(struct object *object)
-{
-	struct stat status;
-
-	if (object->kind != OBJECT_JIT || !object->loaded)
+	if (fd < 0)
 		return;
-	if (!object->jit_file)
-		object->jit_file = open_jit_file(object->pid);
-	if (!object->jit_file || fstat(fileno(object->jit_file), &status) ||
-	    status.st_size > JIT_FILE_MAX || status.st_size == object->jit_size)
-		return;
-	/* A line may have been half written last time, so reread a grown file from its start. */
-	if (status.st_size > object->jit_size)
-		symtab_free(&object->symbols);
-	object->jit_size = status.st_size;
-	rewind(object->jit_file);
-	symtab_read_jit(&object->symbols, object->jit_file);
+	elf_file_read(&object->elf, fd, root_of(object, root), object->file.path);
+	object->cfi = object->unwinds ? cfi_read(fd) : NULL;
+	close(fd);
 }
 
-void object_free(struct object *object)
+/* The demangler doesn't know what follows an @, as in name@plt. */
+static char *readable_name(const char *name)
 {
-	if (object->jit_file)
-		fclose(object->jit_file);
-	symtab_free(&object->symbols);
-	free(object->path);
-	free(object);
+	char *mangled = xstrndup(name, strcspn(name, "@")), *plain = demangle(mangled);
+	char *readable =
+		xasprintf("%s%s", plain ? plain : mangled, text_ends(name, "@plt") ? "@plt" : "");
+
+	free(mangled);
+	free(plain);
+	return readable;
+}
+
+static struct function_name *name_at(const struct object *object, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
+	char *text = symbol ? readable_name(symbol->name)
+		     : !elf_supported() && object->kind != OBJECT_KERNEL
+			     ? xasprintf("+0x%" PRIx64, address)
+			     : xstrdup(SYMBOL_UNKNOWN);
+	struct function_name *name = function_name_intern(object->names, text, object->file.path);
+
+	free(text);
+	return name;
+}
+
+static struct code_site *place_of(struct code_site *sites, size_t room, uint64_t address)
+{
+	size_t at = (size_t)(address * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+
+	while (sites[at & (room - 1)].name && sites[at & (room - 1)].address != address)
+		at++;
+	return &sites[at & (room - 1)];
+}
+
+static void make_room(struct object *object)
+{
+	if (object->site_room == SITES_MAX)
+		forget_sites(object);
+
+	size_t room = MAX(object->site_room * 2, SITES_MIN);
+	struct code_site *sites = xcalloc(room, sizeof(*sites));
+
+	for (size_t i = 0; i < object->site_room; i++)
+		if (object->sites[i].name)
+			*place_of(sites, room, object->sites[i].address) = object->sites[i];
+	free(object->sites);
+	object->sites = sites;
+	object->site_room = room;
+}
+
+const struct code_site *object_describe(struct object *object, uint64_t address)
+{
+	if (object->site_count >= object->site_room / 4 * 3)
+		make_room(object);
+
+	struct code_site *site = place_of(object->sites, object->site_room, address);
+
+	if (!site->name) {
+		*site = (struct code_site){ address, name_at(object, address),
+					    cfi_rule(object->cfi, address) };
+		object->site_count++;
+	}
+	return site;
+}
+
+struct source_line object_find_line(struct object *object, uint64_t address)
+{
+	char root[32];
+	int fd = object->has_read_lines ? -1 : open_file(object);
+
+	object->has_read_lines = true;
+	if (fd >= 0) {
+		object->lines = source_lines_read(fd, root_of(object, root), object->file.path);
+		close(fd);
+	}
+	return source_lines_find(object->lines, address);
 }

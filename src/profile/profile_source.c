@@ -15,7 +15,9 @@ struct profile_source {
 	struct profiler_options options;
 	struct profiler *profiler; /* NULL until the first request */
 	int rate_steps;		   /* those that have been made */
-	bool rate_changed;	   /* since the last frame */
+	int descriptor;
+	bool lines;
+	bool changed; /* the rate or the lines have, since the last frame */
 	bool end_reported;
 };
 
@@ -29,15 +31,19 @@ static bool configure(struct source *source, const struct request *request, stru
 		self->profiler = profiler_new(&self->target, &self->options, error);
 		if (!self->profiler)
 			return false;
-		source->descriptors =
-			profiler_descriptors(self->profiler, &source->descriptor_count);
+		self->descriptor = profiler_descriptor(self->profiler);
+		source->descriptors = &self->descriptor;
+		source->descriptor_count = 1;
+		self->lines = request->lines;
 	}
+	self->changed |= request->lines && !self->lines;
+	self->lines = request->lines;
 	while (self->rate_steps != request->rate_steps) {
 		bool faster = request->rate_steps > self->rate_steps;
 
 		profiler_change_rate(self->profiler, faster);
 		self->rate_steps += faster ? 1 : -1;
-		self->rate_changed = true;
+		self->changed = true;
 	}
 	return true;
 }
@@ -53,20 +59,21 @@ static bool has_news(struct source *source)
 {
 	const struct profile_source *self = (struct profile_source *)source;
 
-	return self->rate_changed || (!self->target.held && !self->end_reported &&
-				      !profiler_target_alive(self->profiler));
+	return self->changed || (!self->target.held && !self->end_reported &&
+				 !profiler_target_alive(self->profiler));
 }
 
 static struct frame *next(struct source *source)
 {
 	struct profile_source *self = (struct profile_source *)source;
-	struct profile *profile = profiler_report(self->profiler);
+	struct profile *profile = profiler_report(self->profiler, self->lines);
 	struct frame *frame = frame_new(profile->layout);
 
 	frame->profile = profile;
+	frame->total = row_ref(profile->total);
 	frame->time_ns = clock_wall();
 	frame->span_ns = profile->span_ns;
-	self->rate_changed = false;
+	self->changed = false;
 	self->end_reported = profile->ended;
 	return frame;
 }
@@ -76,13 +83,13 @@ static void destroy(struct source *source)
 	struct profile_source *self = (struct profile_source *)source;
 
 	profiler_free(self->profiler);
-	free(source->descriptors);
+	task_unref(self->target.aggregate);
 	free(self->target.tasks);
 	free(self);
 }
 
-struct source *profile_source_new(const struct profile_target *target, struct profile_rate rate,
-				  bool exact_set)
+struct source *profile_source_new(const struct profile_target *target,
+				  const struct profiler_options *options)
 {
 	struct profile_source *self = xcalloc(1, sizeof(*self));
 
@@ -92,6 +99,6 @@ struct source *profile_source_new(const struct profile_target *target, struct pr
 					.free = destroy,
 					.has_news = has_news };
 	self->target = *target;
-	self->options = (struct profiler_options){ .exact_set = exact_set, .rate = rate };
+	self->options = *options;
 	return &self->source;
 }

@@ -1,81 +1,42 @@
 #include "pmtop/profile/profiler.h"
 
-#include <stdlib.h>
-
-#include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
-#include "pmtop/model/generic.h"
-#include "pmtop/profile/address_maps.h"
-#include "pmtop/profile/command_names.h"
-#include "pmtop/profile/histogram.h"
-#include "pmtop/profile/sampling_events.h"
+#include "pmtop/model/stack_report.h"
+#include "pmtop/profile/cpu_account.h"
+#include "pmtop/profile/line_table.h"
+#include "pmtop/profile/ring_reader.h"
+#include "pmtop/profile/sampling_plan.h"
+#include "pmtop/profile/target.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/pseudofile.h"
 #include "pmtop/sys/self.h"
 
 #define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
+#define SWEEP_NS (250 * NS_PER_MS)
 #define PERIOD_MAX (UINT64_C(1) << 40)
 
 struct profiler {
+	struct profiler_options options; /* its rate is the current one */
 	struct plan *plan;
+	size_t lead;
 	struct cpu_rings rings;
-	struct sampling_events *events;
-	struct address_maps maps;
-	struct command_names commands;
-	bool by_command;
-	struct histogram histogram;
+	struct ring_reader *reader;
+	struct attachment attachment;
 	struct perf_record *waiting;
 	size_t waiting_count;
-	struct profile_rate rate;
-	uint64_t started, changed_at, ended_at;
-	uint64_t lost, throttled;
+
+	struct function_names names;
+	struct processes processes;
+	struct stack_namer namer;
+	uint64_t changed_at, swept_at, ended_at;
 	bool troubled; /* since the last change of rate */
+
+	/* What the next report is made of. */
+	struct stack_table stacks;
+	struct line_table lines;
+	struct cpu_account account;
+	uint64_t started, lost, damaged, throttled;
 	unsigned backoffs;
 };
-
-/* The first event that can be sampled and that measures time; or -1. */
-static int find_time_event(const struct layout *layout)
-{
-	for (size_t i = 0; i < layout->set->event_count; i++)
-		if (layout->events[i].status == STATUS_OK &&
-		    generic_measures_time(layout->set->events[i].spec))
-			return (int)i;
-	return -1;
-}
-
-static size_t find_lead(const struct layout *layout)
-{
-	size_t first = 0;
-
-	while (first + 1 < layout->set->event_count && layout->events[first].status != STATUS_OK)
-		first++;
-	return find_time_event(layout) >= 0 ? (size_t)find_time_event(layout) : first;
-}
-
-/* A profile should show where time goes, so cpu-clock is used if cycles can't be sampled. */
-static struct plan *make_plan(const struct profiler_options *options)
-{
-	/*
-	 * To hold a frequency, the kernel corrects each leader's period at every tick, but a
-	 * sibling's only when two of its samples come close together. A sibling whose event gets
-	 * rarer never recovers.
-	 */
-	struct probe_options probe = { .user_only = options->user_only,
-				       .sampling = true,
-				       .ungrouped = !options->rate.period };
-	int task_clock = options->exact_set ? -1 : eventset_find_event(options->set, "task-clock");
-	struct eventset *set =
-		eventset_without(options->set, task_clock < 0 ? SIZE_MAX : (size_t)task_clock);
-	struct plan *plan = plan_new(set, &probe);
-	struct error ignored;
-
-	if (!plan->descriptors || (!options->exact_set && find_time_event(plan->layout) < 0)) {
-		plan_free(plan);
-		eventset_add_event(set, "cpu-clock", "cpu-clock", &ignored);
-		plan = plan_new(set, &probe);
-	}
-	eventset_unref(set);
-	return plan;
-}
 
 static uint64_t highest_frequency(void)
 {
@@ -85,39 +46,52 @@ static uint64_t highest_frequency(void)
 	return *text ? MAX(strtoull(text, NULL, 10), 1) : PROFILER_FREQUENCY;
 }
 
-static void read_maps(struct profiler *self)
+static bool start_sampling(struct profiler *self, struct error *error)
 {
-	const struct pids *processes = sampling_events_processes(self->events);
+	const struct layout *layout = self->plan->layout;
+	const struct profiler_options *options = &self->options;
 
-	for (size_t i = 0; i < processes->count; i++)
-		address_maps_read(&self->maps, processes->items[i]);
+	if (!self->plan->descriptors)
+		return error_fail(error, "cannot sample: %s",
+				  layout->note ? layout->note : layout->events[0].reason);
+	if (!cpu_rings_open(&self->rings,
+			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors,
+						  options->rate.period },
+			    error) ||
+	    !(self->reader = ring_reader_start(&self->rings, error)))
+		return false;
+	self->attachment = (struct attachment){ .plan = self->plan,
+						.events = sampling_events_new(
+							self->plan, &self->rings, options->rate),
+						.processes = &self->processes };
+	return attachment_open(&self->attachment, error);
 }
 
 struct profiler *profiler_new(const struct profile_target *target,
 			      const struct profiler_options *options, struct error *error)
 {
 	struct profiler *self = xcalloc(1, sizeof(*self));
+	struct profile_rate *rate = &self->options.rate;
 
 	self_raise_descriptor_limit();
-	self->plan = make_plan(options);
-	self->by_command = target->by_command;
-	self->rate = options->rate;
-	self->rate.frequency = MIN(self->rate.frequency ? self->rate.frequency : PROFILER_FREQUENCY,
-				   highest_frequency());
-	self->histogram.length = profile_counts_length(self->plan->layout);
-	if (!self->plan->descriptors)
-		error_fail(error, "cannot sample: %s",
-			   self->plan->layout->note ? self->plan->layout->note
-						    : self->plan->layout->events[0].reason);
-	else if (cpu_rings_open(&self->rings, error))
-		self->events =
-			sampling_events_new(self->plan, target, &self->rings, self->rate, error);
-	if (!self->events) {
+	self->options = *options;
+	rate->frequency =
+		MIN(rate->frequency ? rate->frequency : PROFILER_FREQUENCY, highest_frequency());
+	self->plan = sampling_plan_new(options);
+	self->lead = sampling_plan_lead(self->plan->layout);
+	self->processes = (struct processes){ .target = target,
+					      .objects = { .names = &self->names,
+							   .unwinds = options->detail.stacks } };
+	stack_namer_init(&self->namer, &self->processes);
+	stack_table_init(&self->stacks, &self->names, profile_counts_length(self->plan->layout));
+	self->lines = (struct line_table){ &self->names, self->stacks.length,
+					   options->detail.by_command, NULL };
+	if (!start_sampling(self, error)) {
 		profiler_free(self);
 		return NULL;
 	}
-	read_maps(self);
-	self->started = clock_now();
+	cpu_account_start(&self->account, &self->attachment);
+	self->started = self->swept_at = clock_now();
 	return self;
 }
 
@@ -125,62 +99,90 @@ void profiler_free(struct profiler *self)
 {
 	if (!self)
 		return;
-	sampling_events_free(self->events);
+	sampling_events_free(self->attachment.events);
+	attachment_free(&self->attachment);
+	ring_reader_stop(self->reader);
 	cpu_rings_close(&self->rings);
 	for (size_t i = 0; i < self->waiting_count; i++)
-		free(self->waiting[i].path);
+		perf_record_free(&self->waiting[i]);
 	free(self->waiting);
-	histogram_free(&self->histogram);
-	address_maps_free(&self->maps);
-	command_names_free(&self->commands);
+	line_table_free(&self->lines);
+	stack_table_free(&self->stacks);
+	stack_namer_free(&self->namer);
+	processes_free(&self->processes);
 	plan_free(self->plan);
 	free(self);
 }
 
-static void add_sample(struct profiler *self, const struct perf_record *sample)
+/* A sample counts for each slot that its event is part of. An event can be subtracted from one. */
+static void add_weight(const struct profiler *self, const struct sample_origin *origin,
+		       struct sample_sum *sums)
 {
 	const struct layout *layout = self->plan->layout;
-	struct sample_origin origin;
-	struct sample_place place = { 0 };
-
-	if (!sampling_events_identify(self->events, sample, &origin))
-		return;
-
-	const struct group *group = origin.group;
-
+	const struct group *group = origin->group;
 	int type = layout->core_count ? plan_core_type(self->plan, group) : -1;
 
-	place.object = address_maps_locate(&self->maps, sample, &place.offset);
-	if (self->by_command)
-		place.command = command_names_find(&self->commands, sample->pid);
+	for (size_t i = 0; sums && i < group->output_count; i++) {
+		const struct group_output *output = &group->outputs[i];
+		struct sample_sum sample = {
+			output->sign > 0, output->sign * (int64_t)MIN(origin->period, INT64_MAX)
+		};
 
-	for (const struct group_output *output = group->outputs;
-	     output < group->outputs + group->output_count; output++) {
-		int64_t weight = output->sign * (int64_t)MIN(origin.period, INT64_MAX);
-
-		if (output->member != origin.member || !output->sign)
+		if (output->member != origin->member)
 			continue;
-		histogram_add(&self->histogram, &place, output->slot, weight);
+		sample_sum_add(&sums[output->slot], sample);
 		if (type >= 0)
-			histogram_add(&self->histogram, &place,
-				      profile_core_index(layout, output->slot, (size_t)type),
-				      weight);
+			sample_sum_add(
+				&sums[profile_core_index(layout, output->slot, (size_t)type)],
+				sample);
 	}
 }
 
-static void apply(struct profiler *self, const struct perf_record *record)
+static bool is_of_lead(const struct profiler *self, const struct sample_origin *origin)
+{
+	for (size_t i = 0; i < origin->group->output_count; i++)
+		if (origin->group->outputs[i].member == origin->member &&
+		    origin->group->outputs[i].slot == self->plan->layout->events[self->lead].slot)
+			return true;
+	return false;
+}
+
+static void add_sample(struct profiler *self, const struct perf_record *sample)
+{
+	struct process *process =
+		sample->pid > 0 ? processes_get(&self->processes, sample->pid) : NULL;
+	struct sample_origin origin;
+	struct named_stack stack;
+	uint32_t node = 0;
+
+	if (!sampling_events_identify(self->attachment.events, sample, &origin))
+		return;
+	if (is_of_lead(self, &origin))
+		self->account.all_weight = add_capped(self->account.all_weight, origin.period);
+	if (process ? attachment_is_duplicate(&self->attachment, process, &origin) ||
+			      !process_is_in_target(&self->processes, process)
+		    : target_filters(self->processes.target))
+		return;
+	stack_namer_name(&self->namer, process, sample, &stack);
+	stack_table_make_room(&self->stacks);
+	for (size_t i = stack.count; i--;)
+		node = stack_table_child(&self->stacks, node, stack.names[i]);
+	add_weight(self, &origin, stack_table_sums(&self->stacks, node));
+	if (self->options.detail.lines)
+		add_weight(self, &origin, line_table_sums(&self->lines, &stack));
+	named_stack_free(&stack);
+}
+
+static void apply(struct profiler *self, const struct perf_record *record, uint64_t wall_ns)
 {
 	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
 		self->lost += record->lost;
 		self->throttled += record->kind == RECORD_THROTTLE;
 		self->troubled |= record->time > self->changed_at;
-	} else if (record->kind != RECORD_SAMPLE) {
-		if (self->by_command)
-			command_names_follow(&self->commands, record);
-		if (record->kind != RECORD_RENAME)
-			address_maps_follow(&self->maps, record);
-	} else {
+	} else if (record->kind == RECORD_SAMPLE) {
 		add_sample(self, record);
+	} else {
+		processes_follow(&self->processes, record, wall_ns);
 	}
 }
 
@@ -196,17 +198,25 @@ static int compare_times(const void *a, const void *b)
  */
 static void drain(struct profiler *self)
 {
-	uint64_t complete_until = clock_now();
+	uint64_t complete_until = clock_now(), wall_offset = clock_wall() - complete_until;
+	struct record_batch batch = ring_reader_take(self->reader);
 	size_t kept = 0;
 
-	cpu_rings_drain(&self->rings, &self->waiting, &self->waiting_count);
+	self->troubled |= batch.filled;
+	self->damaged += batch.damaged;
+	for (size_t i = 0; i < batch.count; i++) {
+		processes_foresee(&self->processes, &batch.records[i]);
+		APPEND(self->waiting, self->waiting_count, batch.records[i]);
+	}
+	free(batch.records);
+	processes_update_jit_maps(&self->processes);
 	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
 	for (size_t i = 0; i < self->waiting_count; i++) {
 		if (self->waiting[i].time > complete_until) {
 			self->waiting[kept++] = self->waiting[i];
 		} else {
-			apply(self, &self->waiting[i]);
-			free(self->waiting[i].path);
+			apply(self, &self->waiting[i], self->waiting[i].time + wall_offset);
+			perf_record_free(&self->waiting[i]);
 		}
 	}
 	self->waiting_count = kept;
@@ -214,7 +224,7 @@ static void drain(struct profiler *self)
 
 void profiler_change_rate(struct profiler *self, bool faster)
 {
-	struct profile_rate *rate = &self->rate;
+	struct profile_rate *rate = &self->options.rate;
 
 	drain(self);
 	if (rate->period)
@@ -223,29 +233,37 @@ void profiler_change_rate(struct profiler *self, bool faster)
 	else
 		rate->frequency = faster ? MIN(rate->frequency * 2, highest_frequency())
 					 : MAX(rate->frequency / 2, 1);
-	if (!sampling_events_set_rate(self->events, *rate))
+
+	bool closed = attachment_set_rate(&self->attachment, *rate);
+
+	drain(self);
+	/* Records of maps may have been lost too, or be missed while the events are closed. */
+	processes_reread_maps(&self->processes);
+	if (!attachment_complete(&self->attachment, closed))
 		self->ended_at = clock_now();
-	/* Records of maps may have been lost too, or missed while the events were reopened. */
-	read_maps(self);
 	self->changed_at = clock_now();
-	self->troubled = self->rings.filled = false;
+	self->troubled = false;
 }
 
-int *profiler_descriptors(const struct profiler *self, size_t *count)
+int profiler_descriptor(const struct profiler *self)
 {
-	int *descriptors = NULL;
-
-	*count = 0;
-	for (size_t i = 0; i < self->rings.count; i++)
-		APPEND(descriptors, *count, self->rings.items[i].fd);
-	return descriptors;
+	return ring_reader_descriptor(self->reader);
 }
 
 void profiler_gather(struct profiler *self)
 {
+	bool sweeps = clock_now() >= self->swept_at + SWEEP_NS;
+
+	if (sweeps)
+		attachment_close_exited(&self->attachment);
 	drain(self);
-	if ((self->troubled || self->rings.filled) && !self->ended_at &&
-	    clock_now() > self->changed_at + BACKOFF_PAUSE_NS && profiler_target_alive(self)) {
+	if (sweeps) {
+		attachment_complete(&self->attachment, false);
+		processes_sweep(&self->processes);
+		self->swept_at = clock_now();
+	}
+	if (self->troubled && clock_now() > self->changed_at + BACKOFF_PAUSE_NS &&
+	    profiler_target_alive(self)) {
 		profiler_change_rate(self, false);
 		self->backoffs++;
 	}
@@ -253,37 +271,53 @@ void profiler_gather(struct profiler *self)
 
 bool profiler_target_alive(const struct profiler *self)
 {
-	return !self->ended_at && sampling_events_alive(self->events);
+	return !self->ended_at && target_is_alive(self->processes.target);
 }
 
-struct profile *profiler_report(struct profiler *self)
+static void start_interval(struct profiler *self, uint64_t now)
+{
+	size_t length = self->stacks.length;
+
+	stack_table_free(&self->stacks);
+	stack_table_init(&self->stacks, &self->names, length);
+	self->started = now;
+	self->lost = self->damaged = self->throttled = 0;
+	self->backoffs = 0;
+}
+
+struct profile *profiler_report(struct profiler *self, bool lines)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
-	struct layout *layout = self->plan->layout;
+	bool restart = self->options.by_interval;
 
 	if (!self->ended_at && !profiler_target_alive(self))
 		self->ended_at = clock_now();
-	*profile = (struct profile){
-		.layout = layout_ref(layout),
-		.span_ns = (self->ended_at ? self->ended_at : clock_now()) - self->started,
-		.backoffs = self->backoffs,
-		.rate = self->rate,
-		.rings = self->rings.count,
-		.ended = self->ended_at,
-		.exit_status = -1,
-		.lead = find_lead(layout),
-		.totals = xcalloc(profile_counts_length(layout), sizeof(*profile->totals))
-	};
-	sampling_events_read(self->events, profile);
+
+	uint64_t now = self->ended_at ? self->ended_at : clock_now();
+
+	*profile = (struct profile){ .layout = layout_ref(self->plan->layout),
+				     .detail = self->options.detail,
+				     .span_ns = MAX(now - self->started, 1),
+				     .backoffs = self->backoffs,
+				     .rate = self->options.rate,
+				     .rings = self->rings.count,
+				     .ended = self->ended_at,
+				     .raced = self->attachment.raced,
+				     .exit_status = -1,
+				     .lead = self->lead };
+	sampling_events_read(self->attachment.events, profile, restart);
 	drain(self);
 	/*
 	 * The kernel reports a loss in a ring only with a later write, and its own count of lost
 	 * samples needs Linux 6.0, so take the larger.
 	 */
-	profile->lost = MAX(profile->lost, self->lost) + self->rings.damaged;
+	profile->lost = MAX(profile->lost, self->lost) + self->damaged;
 	profile->throttled = self->throttled;
-	address_maps_update(&self->maps);
-	histogram_report(&self->histogram, profile);
-	profile_sort(profile, profile->lead);
+	stack_report(&self->stacks, profile);
+	cpu_account_report(&self->account, &self->attachment, profile, restart);
+	if (lines)
+		line_table_report(&self->lines, profile);
+	if (restart)
+		start_interval(self, now);
 	return profile;
 }

@@ -24,9 +24,15 @@ bool ring_buffer_drain(struct perf_event_mmap_page *page, const char *data, size
 		copy_out(&record, data, size, tail, sizeof(record.header));
 		if (record.header.size < sizeof(record.header) || record.header.size > head - tail)
 			break;
-		copy_out(&record, data, size, tail, record.header.size);
+
+		size_t start = (size_t)(tail & (size - 1));
+		bool in_place = start + record.header.size <= size &&
+				(uintptr_t)(data + start) % sizeof(uint64_t) == 0;
+
+		if (!in_place)
+			copy_out(&record, data, size, tail, record.header.size);
 		tail += record.header.size;
-		consume(&record.header, context);
+		consume(in_place ? (const void *)(data + start) : &record.header, context);
 	}
 	/* Release: the kernel must not overwrite them before they have been read. */
 	__atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);

@@ -26,6 +26,8 @@ enum role {
 
 struct open_event {
 	int fd;
+	pid_t pid;
+	pid_t tid;
 	enum role role;
 	size_t words;  /* where its group's words start among the plan's */
 	size_t member; /* its index in that group */
@@ -40,6 +42,7 @@ struct identity {
 	uint64_t id;
 	struct sample_origin origin;
 	uint64_t earlier_period, changed_at;
+	bool clock, closed;
 };
 
 struct sums {
@@ -49,18 +52,20 @@ struct sums {
 
 struct sampling_events {
 	const struct plan *plan;
-	const struct profile_target *target;
 	const struct cpu_rings *rings;
 	struct profile_rate rate;
-	bool held, counts_lost, raced;
+	bool counts_lost;
 	struct open_event *events;
-	size_t event_count, first_of_process;
+	size_t event_count;
 	struct identity *identities;
 	size_t identity_count;
-	struct pids processes, threads; /* the threads are not sorted */
-	size_t first_thread;
-	struct sums closed; /* what the events that are no longer open had counted */
+	struct sums closed;   /* what the events that are no longer open had counted */
+	struct sums reported; /* what all had counted at the last restart */
+
+	/* Of the process that is being opened. */
+	pid_t pid;
 	enum group_mode mode;
+	size_t first_event;
 };
 
 static bool is_clock(const struct perf_event_attr *attr)
@@ -85,7 +90,7 @@ static uint64_t rate_value(struct profile_rate rate, bool clock)
 
 static void make_sampling(const struct sampling_events *self, struct perf_event_attr *attr)
 {
-	cpu_rings_conform(attr);
+
 	attr->freq = !self->rate.period && !is_clock(attr);
 	attr->sample_period = rate_value(self->rate, is_clock(attr));
 	/*
@@ -95,6 +100,8 @@ static void make_sampling(const struct sampling_events *self, struct perf_event_
 	if (attr->freq || is_clock(attr) ||
 	    (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	cpu_rings_conform(self->rings, attr);
+	attr->exclude_idle |= self->pid < 0 && is_clock(attr);
 	/* Avoid PERF_FORMAT_GROUP: it gives the lost count of one inherited copy, not the sum. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			    (self->counts_lost ? PERF_FORMAT_LOST_RECORDS : 0);
@@ -116,10 +123,13 @@ static int open_group(struct sampling_events *self, const struct group *planned,
 
 	for (size_t i = 0, opened = result ? 0 : group.count; i < opened; i++) {
 		const struct perf_event_attr *attr = &group.members[i].fields;
-		struct identity identity = { .origin = { planned, i, attr->sample_period } };
+		struct identity identity = { .origin = { planned, i, attr->sample_period,
+							 self->pid },
+					     .clock = is_clock(attr) };
 
 		APPEND(self->events, self->event_count,
-		       (struct open_event){ fds[i], ROLE_SAMPLING, words, i, is_clock(attr) });
+		       (struct open_event){ fds[i], self->pid, tid, ROLE_SAMPLING, words, i,
+					    is_clock(attr) });
 		if (!result && !(result = perf_redirect(fds[i], ring->fd)) &&
 		    !(result = perf_id(fds[i], &identity.id)))
 			APPEND(self->identities, self->identity_count, identity);
@@ -128,19 +138,35 @@ static int open_group(struct sampling_events *self, const struct group *planned,
 	return result;
 }
 
-static int open_helper(struct sampling_events *self, pid_t tid, enum role role)
+static int open_helper(struct sampling_events *self, pid_t tid, int cpu, enum role role)
 {
 	union perf_attr dummy = probe_dummy();
 	int fd;
 
 	dummy.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
-	int result = group_open(&(struct group){ .members = &dummy, .count = 1 }, tid, -1,
+	int result = group_open(&(struct group){ .members = &dummy, .count = 1 }, tid, cpu,
 				role == ROLE_CPU_TIME ? self->mode : GROUP_ALONE, &fd);
 
 	if (!result)
 		APPEND(self->events, self->event_count,
-		       (struct open_event){ .fd = fd, .role = role });
+		       (struct open_event){ .fd = fd, .pid = self->pid, .tid = tid, .role = role });
+	return result;
+}
+
+static int open_groups(struct sampling_events *self, pid_t tid, const struct cpu_ring *ring)
+{
+	const struct plan *plan = self->plan;
+	bool tracks_maps = true;
+	int result = 0;
+
+	for (size_t g = 0, words = 0; !result && g < plan->group_count;
+	     words += GROUP_WORDS + plan->groups[g++].count) {
+		if (pmu_counts_on(plan->groups[g].pmu, ring->cpu)) {
+			result = open_group(self, &plan->groups[g], words, tid, ring, tracks_maps);
+			tracks_maps = false;
+		}
+	}
 	return result;
 }
 
@@ -151,237 +177,142 @@ static int open_thread(pid_t tid, void *context)
 	 * The anchor is an event that is not inherited. It stops the kernel from swapping this
 	 * thread's events with a child's inherited copies, which a rate change can't reach.
 	 */
-	int result = open_helper(self, tid, ROLE_ANCHOR);
+	int result = open_helper(self, tid, -1, ROLE_ANCHOR);
 
-	result = result ? result : open_helper(self, tid, ROLE_CPU_TIME);
-	for (size_t r = 0; !result && r < self->rings->count; r++) {
-		bool tracks_maps = true;
-
-		for (size_t g = 0, words = 0; !result && g < self->plan->group_count;
-		     words += GROUP_WORDS + self->plan->groups[g++].count) {
-			if (pmu_counts_on(self->plan->groups[g].pmu, self->rings->items[r].cpu)) {
-				result = open_group(self, &self->plan->groups[g], words, tid,
-						    &self->rings->items[r], tracks_maps);
-				tracks_maps = false;
-			}
-		}
-	}
-	if (!result)
-		APPEND(self->threads.items, self->threads.count, tid);
+	result = result ? result : open_helper(self, tid, -1, ROLE_CPU_TIME);
+	for (size_t i = 0; !result && i < self->rings->count; i++)
+		result = open_groups(self, tid, &self->rings->items[i]);
 	return result;
 }
 
-static void add_up(const struct sampling_events *self, size_t first, struct sums *sums)
+static void add_counts(const struct open_event *event, struct sums *sums)
 {
-	for (const struct open_event *event = self->events + first;
-	     event < self->events + self->event_count; event++) {
-		uint64_t words[WORD_COUNT] = { 0 };
+	uint64_t words[WORD_COUNT] = { 0 };
 
-		if (event->role == ROLE_ANCHOR ||
-		    perf_read(event->fd, words, WORD_COUNT) <= WORD_RUNNING)
-			continue;
-		sums->lost += words[WORD_LOST];
-		if (event->role == ROLE_CPU_TIME) {
-			sums->cpu_ns += words[WORD_ENABLED];
-			continue;
-		}
-		sums->words[event->words + GROUP_WORDS + event->member] += words[WORD_VALUE];
-		if (!event->member)
-			sums->words[event->words + GROUP_WORD_RUNNING] += words[WORD_RUNNING];
+	if (event->role == ROLE_ANCHOR || perf_read(event->fd, words, WORD_COUNT) <= WORD_RUNNING)
+		return;
+	sums->lost += words[WORD_LOST];
+	if (event->role == ROLE_CPU_TIME) {
+		sums->cpu_ns += words[WORD_ENABLED];
+		return;
 	}
+	sums->words[event->words + GROUP_WORDS + event->member] += words[WORD_VALUE];
+	if (!event->member)
+		sums->words[event->words + GROUP_WORD_RUNNING] += words[WORD_RUNNING];
 }
 
-static void close_from(struct sampling_events *self, size_t first)
+/* Leaders are closed last, or each of their siblings would briefly become a group. */
+static void close_from(struct sampling_events *self, size_t first, pid_t pid)
 {
-	if (self->event_count > first)
-		add_up(self, first, &self->closed);
-	while (self->event_count > first)
-		perf_close(self->events[--self->event_count].fd);
+	size_t kept = first;
+
+	for (size_t i = first; i < self->event_count; i++)
+		if (!pid || self->events[i].pid == pid)
+			add_counts(&self->events[i], &self->closed);
+	for (size_t i = self->event_count; i-- > first;)
+		if (!pid || self->events[i].pid == pid)
+			perf_close(self->events[i].fd);
+	for (size_t i = first; i < self->event_count; i++)
+		if (pid && self->events[i].pid != pid)
+			self->events[kept++] = self->events[i];
+	self->event_count = kept;
+}
+
+void sampling_events_close(struct sampling_events *self, pid_t pid)
+{
+	close_from(self, 0, pid);
+	for (size_t i = 0; i < self->identity_count; i++)
+		self->identities[i].closed |= !pid || self->identities[i].origin.pid == pid;
+}
+
+void sampling_events_forget_closed(struct sampling_events *self)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < self->identity_count; i++)
+		if (!self->identities[i].closed)
+			self->identities[kept++] = self->identities[i];
+	self->identity_count = kept;
 }
 
 static int start_over(UNUSED size_t threads, void *context)
 {
 	struct sampling_events *self = context;
 
-	close_from(self, self->first_of_process);
-	self->threads.count = self->first_thread;
+	close_from(self, self->first_event, 0);
 	return 0;
 }
 
-static bool is_running(const struct profile_task *task)
+int sampling_events_open_task(struct sampling_events *self, const struct profile_task *task,
+			      enum group_mode mode, bool *raced)
 {
-	struct proc_stat stat;
+	self->pid = task->pid;
+	self->mode = mode;
+	self->first_event = self->event_count;
+	*raced = false;
 
-	return !proc_stat(task->pid, task->tid, &stat) &&
-	       (!task->start_ns || task->start_ns == stat.start_ns) &&
-	       (stat.state != 'Z' || (!task->tid && stat.threads > 1));
+	int result =
+		task->tid ? open_thread(task->tid, self)
+			  : threads_open(task->pid, true,
+					 &(struct thread_visitor){ start_over, open_thread, self },
+					 raced);
+
+	if (result)
+		start_over(0, self);
+	return result;
 }
 
-/* Lists pmtop's descendants: the command's tree, including the orphans that pmtop has adopted. */
-static struct pids launched_tree(void)
+int sampling_events_open_cpus(struct sampling_events *self)
 {
-	struct pids all, tree = { 0 };
-	struct proc_stat stat;
+	int result = 0;
 
-	proc_processes(&all);
-
-	pid_t *parents = xcalloc(all.count, sizeof(*parents));
-
-	for (size_t i = 0; i < all.count; i++)
-		parents[i] = proc_stat(all.items[i], 0, &stat) ? 0 : stat.ppid;
-	for (size_t done = 0; done <= tree.count && done <= all.count; done++) {
-		pid_t parent = done ? tree.items[done - 1] : getpid();
-
-		for (size_t i = 0; i < all.count; i++)
-			if (parents[i] == parent)
-				APPEND(tree.items, tree.count, all.items[i]);
+	self->pid = -1;
+	self->mode = GROUP_ALONE;
+	for (size_t i = 0; !result && i < self->rings->count; i++) {
+		result = open_helper(self, -1, self->rings->items[i].cpu, ROLE_CPU_TIME);
+		result = result ? result : open_groups(self, -1, &self->rings->items[i]);
 	}
-	free(parents);
-	free(all.items);
-	return tree;
+	if (result)
+		sampling_events_close(self, 0);
+	return result;
 }
 
-/* Lists the target's tasks that are running now. The caller frees the array. */
-static struct profile_target running_tasks(const struct sampling_events *self)
-{
-	struct profile_target now = { 0 };
-	struct pids below = { 0 };
-
-	for (size_t i = 0; i < self->target->count; i++)
-		if (is_running(&self->target->tasks[i]))
-			APPEND(now.tasks, now.count, self->target->tasks[i]);
-	if (self->target->descendants && !self->held)
-		below = launched_tree();
-	for (size_t i = 0; i < below.count; i++)
-		if (below.items[i] != self->target->tasks[0].pid)
-			APPEND(now.tasks, now.count,
-			       (struct profile_task){ .pid = below.items[i] });
-	free(below.items);
-	return now;
-}
-
-/* Succeeds if any task could be opened, unless descriptors ran out. */
-static int open_all(struct sampling_events *self)
-{
-	struct profile_target now = running_tasks(self);
-	int failure = -ESRCH;
-
-	self->processes.count = self->threads.count = 0;
-	for (size_t i = 0; i < now.count && failure != -EMFILE; i++) {
-		const struct profile_task *task = &now.tasks[i];
-		bool raced = false;
-
-		self->mode = self->held					? GROUP_TREE
-			     : self->target->descendants		? GROUP_DESCENDANTS
-			     : task->tid || !self->plan->inherit_thread ? GROUP_ALONE
-									: GROUP_THREADS;
-		self->first_of_process = self->event_count;
-		self->first_thread = self->threads.count;
-
-		int result = task->tid ? open_thread(task->tid, self)
-				       : threads_open(task->pid, true,
-						      &(struct thread_visitor){ start_over,
-										open_thread, self },
-						      &raced);
-
-		self->raced |= raced || (result && result != -ESRCH);
-		if (result)
-			failure = start_over(0, self) + result;
-		else
-			APPEND(self->processes.items, self->processes.count, task->pid);
-	}
-	free(now.tasks);
-	self->held = false;
-	return self->processes.count && failure != -EMFILE ? 0 : failure;
-}
-
-static void explain(const struct sampling_events *self, int failure, struct error *error)
-{
-	if (failure == -EMFILE || failure == -ENFILE)
-		error_fail(error,
-			   "out of file descriptors: each thread takes %zu; raise ulimit -Hn, or "
-			   "sample fewer events",
-			   self->plan->descriptors * self->rings->count + 2);
-	else if (failure == -EACCES || failure == -EPERM)
-		error_fail(error, "cannot sample it: %s", status_reason(STATUS_DENIED));
-	else if (failure == -ESRCH)
-		error_fail(error, "the task has exited; choose another");
-	else
-		error_fail(error,
-			   "the kernel refuses to sample these events (%s); try another rate, or "
-			   "-e cpu-clock",
-			   strerror(-failure));
-}
-
-struct sampling_events *sampling_events_new(const struct plan *plan,
-					    const struct profile_target *target,
-					    const struct cpu_rings *rings, struct profile_rate rate,
-					    struct error *error)
+struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
+					    struct profile_rate rate)
 {
 	struct sampling_events *self = xcalloc(1, sizeof(*self));
 	union perf_attr trial = probe_dummy();
 
 	trial.fields.read_format = PERF_FORMAT_LOST_RECORDS;
 	*self = (struct sampling_events){ .plan = plan,
-					  .target = target,
 					  .rings = rings,
 					  .rate = rate,
-					  .held = target->held,
 					  .counts_lost = probe_open(&trial, 0, -1) == 0,
 					  .closed.words =
+						  xcalloc(deltas_words(plan), sizeof(uint64_t)),
+					  .reported.words =
 						  xcalloc(deltas_words(plan), sizeof(uint64_t)) };
-
-	int result = open_all(self);
-
-	if (!result)
-		return self;
-	explain(self, result, error);
-	sampling_events_free(self);
-	return NULL;
+	return self;
 }
 
 void sampling_events_free(struct sampling_events *self)
 {
 	if (!self)
 		return;
-	close_from(self, 0);
+	close_from(self, 0, 0);
 	free(self->events);
 	free(self->identities);
-	free(self->processes.items);
-	free(self->threads.items);
 	free(self->closed.words);
+	free(self->reported.words);
 	free(self);
 }
 
-const struct pids *sampling_events_processes(const struct sampling_events *self)
+bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid)
 {
-	return &self->processes;
-}
-
-static bool is_open_on(const struct sampling_events *self, pid_t tid)
-{
-	for (size_t i = 0; i < self->threads.count; i++)
-		if (self->threads.items[i] == tid)
+	for (size_t i = 0; i < self->event_count; i++)
+		if (self->events[i].tid == tid)
 			return true;
 	return false;
-}
-
-static bool has_inherited_copies(const struct sampling_events *self)
-{
-	struct profile_target now = running_tasks(self);
-	bool found = false;
-
-	for (size_t i = 0; i < now.count && !found; i++) {
-		struct pids tids = { 0 };
-
-		if (!now.tasks[i].tid)
-			proc_threads(now.tasks[i].pid, &tids);
-		for (size_t t = 0; t < tids.count && !found; t++)
-			found = !is_open_on(self, tids.items[t]);
-		free(tids.items);
-	}
-	free(now.tasks);
-	return found;
 }
 
 bool sampling_events_set_rate(struct sampling_events *self, struct profile_rate rate)
@@ -394,21 +325,13 @@ bool sampling_events_set_rate(struct sampling_events *self, struct profile_rate 
 	     event < self->events + self->event_count; event++)
 		if (event->role == ROLE_SAMPLING)
 			changed &= perf_set_period(event->fd, rate_value(rate, event->clock)) == 0;
-	/*
-	 * A new period applies to the opened events and to copies inherited from now on, but not to
-	 * copies that already exist.
-	 */
-	if (!changed || has_inherited_copies(self)) {
-		close_from(self, 0);
-		return open_all(self) == 0;
-	}
 	for (struct identity *identity = self->identities;
 	     identity < self->identities + self->identity_count; identity++) {
 		identity->earlier_period = identity->origin.period;
-		identity->origin.period = rate.period;
+		identity->origin.period = rate_value(rate, identity->clock);
 		identity->changed_at = now;
 	}
-	return true;
+	return changed;
 }
 
 static int compare_identities(const void *a, const void *b)
@@ -433,7 +356,16 @@ bool sampling_events_identify(const struct sampling_events *self, const struct p
 	return true;
 }
 
-void sampling_events_read(const struct sampling_events *self, struct profile *profile)
+static uint64_t since(uint64_t now, uint64_t *reported, bool restart)
+{
+	uint64_t change = subtract_capped(now, *reported);
+
+	if (restart)
+		*reported += change;
+	return change;
+}
+
+void sampling_events_read(struct sampling_events *self, struct profile *profile, bool restart)
 {
 	const struct plan *plan = self->plan;
 	struct sums sums = self->closed;
@@ -441,10 +373,12 @@ void sampling_events_read(const struct sampling_events *self, struct profile *pr
 	struct accumulator *accumulators = xcalloc(plan->layout->slot_count, sizeof(*accumulators));
 	uint64_t *words = sums.words = xmemdup(sums.words, deltas_words(plan) * sizeof(uint64_t));
 
-	add_up(self, 0, &sums);
-	profile->cpu_ns = sums.cpu_ns;
-	profile->lost = sums.lost;
-	profile->raced = self->raced;
+	for (size_t i = 0; i < self->event_count; i++)
+		add_counts(&self->events[i], &sums);
+	for (size_t i = 0; i < deltas_words(plan); i++)
+		words[i] = since(words[i], &self->reported.words[i], restart);
+	profile->cpu_ns = sums.cpu_ns = since(sums.cpu_ns, &self->reported.cpu_ns, restart);
+	profile->lost = since(sums.lost, &self->reported.lost, restart);
 	/* An event tied to one CPU has no useful enabled time of its own. */
 	for (size_t g = 0; g < plan->group_count; words += GROUP_WORDS + plan->groups[g++].count) {
 		words[GROUP_WORD_ENABLED] = sums.cpu_ns;
@@ -457,12 +391,4 @@ void sampling_events_read(const struct sampling_events *self, struct profile *pr
 	task_unref(placeholder);
 	free(accumulators);
 	free(sums.words);
-}
-
-bool sampling_events_alive(const struct sampling_events *self)
-{
-	for (size_t i = 0; i < self->target->count; i++)
-		if (is_running(&self->target->tasks[i]))
-			return true;
-	return false;
 }

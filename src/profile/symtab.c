@@ -1,20 +1,23 @@
 #include "pmtop/profile/symtab.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 
-#define LINE_MAX_BYTES 4096
+#define NAME_BYTES_MAX 4096
 #define SYMBOLS_MAX 4000000
 #define OVERLAPS_MAX 8
 
-void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name, size_t rank)
+/* A module that is loaded later must not be taken for the end of the function before it. */
+#define KERNEL_FUNCTION_MAX (64 << 10)
+
+void symtab_add(struct symtab *table, struct symbol symbol, const char *name)
 {
-	if (table->count < SYMBOLS_MAX)
-		APPEND(table->items, table->count,
-		       (struct symbol){ start, size, xstrndup(name, LINE_MAX_BYTES), rank });
+	if (table->count == SYMBOLS_MAX)
+		return;
+	symbol.name = xstrndup(name, NAME_BYTES_MAX);
+	APPEND(table->items, table->count, symbol);
 }
 
 static int compare_symbols(const void *left, const void *right)
@@ -24,9 +27,26 @@ static int compare_symbols(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->rank, b->rank);
 }
 
+/* A label inside a function that has a size is no function of its own, and is dropped. */
 void symtab_sort(struct symtab *table)
 {
+	uint64_t covered_until = 0;
+	size_t kept = 0;
+
 	sort_array(table->items, table->count, sizeof(*table->items), compare_symbols);
+	for (size_t i = 0; i < table->count; i++) {
+		struct symbol symbol = table->items[i];
+
+		if (symbol.is_label && i + 1 < table->count)
+			symbol.size = MIN(symbol.size, table->items[i + 1].start - symbol.start);
+		if (!symbol.is_label)
+			covered_until = MAX(covered_until, symbol.start + symbol.size);
+		if (symbol.is_label && (symbol.start < covered_until || !symbol.size))
+			free(symbol.name);
+		else
+			table->items[kept++] = symbol;
+	}
+	table->count = kept;
 }
 
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
@@ -45,8 +65,7 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 	for (size_t back = 1; back <= MIN(low, OVERLAPS_MAX); back++) {
 		const struct symbol *symbol = &table->items[low - back];
 
-		if (symbol->size ? address - symbol->start < symbol->size
-				 : back == 1 && low < table->count)
+		if (address - symbol->start < symbol->size)
 			return symbol;
 	}
 	return NULL;
@@ -60,54 +79,26 @@ void symtab_free(struct symtab *table)
 	*table = (struct symtab){ 0 };
 }
 
-/* The rest of an overlong line is dropped. */
-static bool next_line(FILE *file, char line[LINE_MAX_BYTES])
-{
-	size_t length = 0;
-	int next;
-
-	while ((next = getc_unlocked(file)) != EOF && next != '\n')
-		if (length + 1 < LINE_MAX_BYTES && next != '\r')
-			line[length++] = (char)next;
-	line[length] = '\0';
-	return next != EOF || length;
-}
-
-static bool take_hexadecimal(char **at, uint64_t *value)
-{
-	if (!isxdigit((unsigned char)**at))
-		return false;
-	*value = strtoull(*at, at, 16);
-
-	size_t blanks = strspn(*at, " \t");
-
-	*at += blanks;
-	return blanks;
-}
-
-void symtab_read_jit(struct symtab *table, FILE *file)
-{
-	char line[LINE_MAX_BYTES], *at;
-	uint64_t start, size;
-
-	while (next_line(file, at = line))
-		if (take_hexadecimal(&at, &start) && take_hexadecimal(&at, &size) && size && *at)
-			symtab_add(table, start, size, at, table->count);
-	symtab_sort(table);
-}
-
 void symtab_read_kallsyms(struct symtab *table, FILE *file)
 {
-	char line[LINE_MAX_BYTES], *at;
-	uint64_t start;
+	char line[NAME_BYTES_MAX], *at;
 
-	/* The kernel shows every address as 0 to a user who may not see them. */
-	while (next_line(file, at = line)) {
-		if (take_hexadecimal(&at, &start) && start && *at && strchr("tTwW", *at) &&
-		    at[1] == ' ') {
-			at[2 + strcspn(at + 2, "\t")] = '\0';
-			symtab_add(table, start, 0, at + 2, *at == 'T');
-		}
+	while (fgets(line, sizeof(line), file)) {
+		uint64_t start = strtoull(line, &at, 16);
+
+		/* The kernel shows every address as 0 to a user who may not see them. */
+		if (!start || strlen(at) < 4 || at[0] != ' ' || !strchr("tTwW", at[1]) ||
+		    at[2] != ' ')
+			continue;
+		at[3 + strcspn(at + 3, "\t\n")] = '\0';
+		/* These name the padding before each function. */
+		if (strncmp(at + 3, "__pfx_", strlen("__pfx_")) != 0)
+			symtab_add(table,
+				   (struct symbol){ .start = start,
+						    .size = KERNEL_FUNCTION_MAX,
+						    .is_label = true,
+						    .rank = at[1] == 'T' },
+				   at + 3);
 	}
 	symtab_sort(table);
 }

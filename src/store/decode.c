@@ -10,6 +10,7 @@
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 #include "pmtop/store/json_values.h"
+#include "pmtop/store/profile_codec.h"
 
 #define SLOTS_MAX 4096
 
@@ -289,10 +290,11 @@ static void decode_total(const json_t *array, struct frame *frame)
 	task_unref(task);
 }
 
-static const char *const list_keys[LIST_COUNT] = { [LIST_ROWS] = "rows",
-						   [LIST_CPUS] = "cpus",
-						   [LIST_CGROUPS] = "cgroups",
-						   [LIST_AGGREGATE_TOTALS] = "aggregate_totals" };
+static const char *const list_keys[LIST_COUNT] = {
+	[LIST_ROWS] = "rows",	    [LIST_CPUS] = "cpus",
+	[LIST_CGROUPS] = "cgroups", [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
+	[LIST_NAMES] = "names",	    [LIST_NODES] = "nodes"
+};
 
 bool decode_line(struct json_text text, struct parsed_line *line)
 {
@@ -441,11 +443,17 @@ struct frame *decode_frame(const struct parsed_line *line, struct layout *layout
 	    (machine && !check(&decoder, json_values_check_row(machine, decoder.slots))))
 		return NULL;
 	decoder.frame = decode_interval(head, layout);
-	for (enum line_list list = 0; list < LIST_COUNT; list++) {
-		if (line->lists[list].start && !decode_list(&decoder, list, line->lists[list])) {
-			frame_unref(decoder.frame);
-			return NULL;
-		}
+	static const enum line_list row_lists[] = { LIST_ROWS, LIST_CPUS, LIST_CGROUPS,
+						    LIST_AGGREGATE_TOTALS };
+	bool valid = !json_object_get(head, "profile") ||
+		     check(&decoder, decode_profile(line, decoder.frame, memory_max));
+
+	for (size_t i = 0; valid && i < ARRAY_SIZE(row_lists); i++)
+		valid = !line->lists[row_lists[i]].start ||
+			decode_list(&decoder, row_lists[i], line->lists[row_lists[i]]);
+	if (!valid) {
+		frame_unref(decoder.frame);
+		return NULL;
 	}
 	decoder.frame->rows_ran = decoder.frame->row_count; /* none is shared with another frame */
 	return decoder.frame;

@@ -7,6 +7,7 @@
 #include "pmtop/model/field.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
+#include "pmtop/store/profile_codec.h"
 
 /* Each thread's row has its process's command line, so a few long ones could fill a frame. */
 #define CMDLINES_MAX ((size_t)4 << 20)
@@ -335,6 +336,8 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 	if (cgroups.count)
 		print_rows(file, "cgroups", cgroups.items, cgroups.count);
 	print_totals(file, frame, &view->selection, &rows);
+	if (frame->profile)
+		encode_profile(file, frame->profile);
 	fputs("}\n", file);
 	row_list_free(&rows);
 	row_list_free(&cgroups);

@@ -4,7 +4,7 @@
 
 #include "pmtop/model/field.h"
 
-static bool is_count(const json_t *value)
+bool json_value_is_count(const json_t *value)
 {
 	double number = json_number_value(value);
 
@@ -13,7 +13,7 @@ static bool is_count(const json_t *value)
 
 uint64_t json_value_count(const json_t *value)
 {
-	if (!is_count(value))
+	if (!json_value_is_count(value))
 		return 0;
 	return (uint64_t)(json_is_integer(value) ? json_integer_value(value)
 						 : llround(json_real_value(value)));
@@ -22,7 +22,7 @@ uint64_t json_value_count(const json_t *value)
 static bool are_counts(const json_t *array, size_t from, size_t to)
 {
 	for (size_t i = from; i < MIN(to, json_array_size(array)); i++)
-		if (!is_count(json_array_get(array, i)))
+		if (!json_value_is_count(json_array_get(array, i)))
 			return false;
 	return json_is_array(array);
 }
@@ -48,7 +48,7 @@ static bool fits_field(const struct field *field, const json_t *value)
 	/* In a time namespace, a task can have started before the boot that it sees. */
 	if (field->type == FIELD_START)
 		return json_is_number(value);
-	return field->type == FIELD_FLAG ? json_is_boolean(value) : is_count(value);
+	return field->type == FIELD_FLAG ? json_is_boolean(value) : json_value_is_count(value);
 }
 
 const char *json_values_check_row(const json_t *row, size_t slots)
@@ -87,7 +87,8 @@ const char *json_values_check_interval(const json_t *line)
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(counts); i++)
-		if (json_object_get(line, counts[i]) && !is_count(json_object_get(line, counts[i])))
+		if (json_object_get(line, counts[i]) &&
+		    !json_value_is_count(json_object_get(line, counts[i])))
 			return counts[i];
 	json_array_foreach(slots, i, slot)
 		if (!are_counts(slot, 0, 1))

@@ -98,7 +98,7 @@ static int timeline_ends(const struct tui *tui, char first[NUMBER_TEXT], char la
 	return MAX(paint_width() - *left - text_width(last) - 1, 2);
 }
 
-static void draw_timeline(const struct tui *tui)
+void header_draw_timeline(const struct tui *tui)
 {
 	const struct timespan *span = &tui->host->timeline->span;
 	char first[NUMBER_TEXT], last[NUMBER_TEXT];
@@ -195,7 +195,7 @@ int header_draw(const struct tui *tui)
 	draw_status(tui);
 	draw_totals(tui);
 	if (tui->host->timeline) {
-		draw_timeline(tui);
+		header_draw_timeline(tui);
 		paint_line(line++);
 		paint_format(ATTR_ACCENT, "Replay of set %s  %s",
 			     tui->table->frame->layout->set->name, tui->host->timeline->machine);

@@ -1,6 +1,7 @@
 #include "pmtop/tui/help.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/tui/paint.h"
 
@@ -62,10 +63,20 @@ static void close_help(UNUSED struct tui *tui, struct screen *screen)
 	free(((struct help_screen *)screen)->keys);
 }
 
+/* The other keys are for the table, so they do nothing over a profile. */
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	int pressed = input->key;
+
+	return screen_scroll_key(tui, screen, input) ||
+	       (tui->profile && pressed != K_F1 && pressed != K_F10 &&
+		(pressed >= 0x80 || !strchr("q?h\033\f", pressed)));
+}
+
 const struct screen_type help_screen = {
 	.size = sizeof(struct help_screen),
 	.draw = draw,
-	.key = screen_scroll_key,
+	.key = key,
 	.close = close_help,
 	.hints = "Esc back  Up/Down scroll",
 };

@@ -174,7 +174,7 @@ static const struct binding bindings[] = {
 	{ { 0 }, "Home End", "first or last row", NULL, false },
 	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
 	{ { 'p' }, "p", "profile the row", profile_open, true },
-	{ { 0 }, "+ -", "more or fewer samples", NULL, false },
+
 	{ { 'H' }, "H", "threads", toggle_threads, false },
 	{ { 'g' }, "g", "by command, user...", step_row_kind, false },
 	{ .label = NULL }, /* in the help, the keys of the settings come here */

@@ -34,10 +34,9 @@ void paint_start(void)
 	static const struct {
 		short pair, foreground;
 	} colours[] = {
-		{ ATTR_GOOD, COLOR_GREEN },
-		{ ATTR_WARN, COLOR_YELLOW },
-		{ ATTR_FAULT, COLOR_RED },
-		{ ATTR_ACCENT, COLOR_CYAN },
+		{ ATTR_GOOD, COLOR_GREEN },    { ATTR_WARN, COLOR_YELLOW },
+		{ ATTR_FAULT, COLOR_RED },     { ATTR_ACCENT, COLOR_CYAN },
+		{ ATTR_MATCH, COLOR_MAGENTA },
 	};
 	const char *no_colour = getenv("NO_COLOR");
 
@@ -98,7 +97,8 @@ static void set_attributes(unsigned attributes)
 			(attributes & ATTR_REVERSE ? A_REVERSE : 0) |
 			(attributes & ATTR_UNDERLINE ? A_UNDERLINE : 0);
 
-	if (!coloured && (colour == ATTR_WARN || colour == ATTR_FAULT) && !(attributes & ATTR_DIM))
+	if (!coloured && (colour == ATTR_WARN || colour == ATTR_FAULT || colour == ATTR_MATCH) &&
+	    !(attributes & ATTR_DIM))
 		curses |= A_BOLD;
 	attr_set(curses, (short)(coloured ? colour : 0), NULL);
 }

@@ -1,139 +1,184 @@
 #include "pmtop/tui/profile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/model/aggregate.h"
+#include "pmtop/tui/callers.h"
+#include "pmtop/tui/flame_graph.h"
 #include "pmtop/tui/paint.h"
-#include "pmtop/view/function_list.h"
+#include "pmtop/tui/profile_state.h"
+#include "pmtop/tui/source_view.h"
 
 #define NAME_WIDTH_MIN 24
 
 struct profile_screen {
 	struct screen screen;
-	size_t sort; /* an event; SIZE_MAX for the lead */
+	struct profile_state state;
+	bool inclusive; /* sort by that share */
+	size_t selected;
+	struct profile_name followed; /* the selected function, once the user has moved */
+	int first_line;		      /* of the list, as it was last drawn */
 };
 
-static void draw_function(const struct profile *profile, const struct columns *columns, size_t sort,
-			  const struct profile_function *function)
+/* The functions that the search leaves, in order. The caller frees the items. */
+struct list {
+	const struct profile_function **items;
+	size_t count;
+};
+
+static struct list make_list(const struct tui *tui, const struct profile_screen *self)
 {
+	const struct profile *profile = profile_shown(tui);
+
+	if (!profile)
+		return (struct list){ 0 };
+
+	struct list list = {
+		function_list_sort(
+			profile,
+			&(struct function_order){
+				.column = profile->layout->set->events[profile_event(tui)].name,
+				.inclusive = self->inclusive }),
+		0
+	};
+
+	for (size_t i = 0; i < profile->count; i++)
+		if (!*self->state.search ||
+		    profile_name_matches(tui, &profile->names[list.items[i]->name]))
+			list.items[list.count++] = list.items[i];
+	return list;
+}
+
+/* The names get over half the width. Without a function, it draws the headings. */
+static void draw_function(const struct profile_screen *self, const struct columns *columns,
+			  const struct profile_function *function, unsigned base)
+{
+	const struct profile *profile = self->state.frame->profile;
+	int limit = paint_width() - MAX(NAME_WIDTH_MIN, paint_width() * 3 / 5);
 	char number[NUMBER_TEXT];
 
-	for (const struct column *column = columns->items; column < columns->items + columns->count;
-	     column++) {
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct column *column = &columns->items[i];
 		int width = column->width + 1;
 
-		if (column != columns->items &&
-		    paint_column() + width + NAME_WIDTH_MIN > paint_width())
+		if (i && paint_column() + width > limit)
 			break;
 		if (function) {
 			struct cell cell = function_list_cell(profile, column, function);
 
-			paint_field(paint_attributes_of(&cell),
+			paint_field(base ? base : paint_attributes_of(&cell),
 				    cell_format(&cell, column->style, number), width);
 		} else {
-			paint_field(ATTR_UNDERLINE | ATTR_BOLD |
-					    (column->kind == COLUMN_EVENT && column->index == sort
-						     ? ATTR_ACCENT
-						     : ATTR_PLAIN),
-				    column->label, width);
+			paint_field(
+				base | (i == (size_t)self->inclusive ? ATTR_ACCENT : ATTR_PLAIN),
+				column->label, width);
 		}
 	}
-	if (function) {
-		paint_format(ATTR_PLAIN, "  %s  ", function->symbol);
-		paint_text(ATTR_DIM, strrchr(function->object, '/')
-					     ? strrchr(function->object, '/') + 1
-					     : function->object);
-	} else {
-		paint_field(ATTR_UNDERLINE | ATTR_BOLD, "  FUNCTION",
-			    paint_column() - paint_width());
-	}
+	profile_draw_name(base, function ? &profile->names[function->name] : NULL);
 }
 
-static void draw_list(struct profile_screen *self, const struct profile *profile)
+static void keep_selection(struct profile_screen *self, const struct list *list)
 {
-	struct screen *screen = &self->screen;
-	size_t sort = self->sort < profile->layout->set->event_count ? self->sort : profile->lead;
-	const struct profile_function **sorted = function_list_sort(
-		profile,
-		&(struct function_order){ .column = profile->layout->set->events[sort].name });
-	char text[CAPTION_MAX];
-	struct columns columns;
-	int line = 1;
+	const struct profile_function *followed =
+		profile_find_function(self->state.frame->profile, &self->followed);
+	size_t height = (size_t)MAX(paint_height() - 1 - self->first_line, 1);
 
-	function_list_status(profile, text);
-	paint_text(ATTR_PLAIN, text);
-	for (size_t i = 0; line < paint_height() / 2 && function_list_note(profile, i, text); i++)
-		line += paint_wrapped(ATTR_WARN, text, line, 2);
-	function_list_columns(profile, &columns, false);
-	paint_line(++line);
-	draw_function(profile, &columns, sort, NULL);
-	screen->scroll_limit =
-		subtract_capped(profile->count, (size_t)MAX(paint_height() - line - 2, 0)) + 1;
-	for (size_t i = screen->scroll; i < profile->count && ++line < paint_height() - 1; i++) {
-		paint_line(line);
-		draw_function(profile, &columns, sort, sorted[i]);
-	}
-	if (!profile->count)
-		paint_wrapped(ATTR_DIM, "No samples yet: the task has not run.", line + 1, 1);
-	columns_free(&columns);
-	free(sorted);
+	for (size_t i = 0; followed && i < list->count; i++)
+		if (list->items[i] == followed)
+			self->selected = i;
+	self->selected = MIN(self->selected, subtract_capped(list->count, 1));
+	self->screen.scroll = MAX(MIN(self->screen.scroll, self->selected),
+				  subtract_capped(self->selected + 1, height));
 }
 
 static void draw(struct tui *tui, struct screen *screen)
 {
-	const struct task *task = screen->subject->task;
-	struct error error = { 0 };
-	const struct profile *profile = tui->host->profile_latest(tui->host->context, &error);
+	struct profile_screen *self = (struct profile_screen *)screen;
+	int line = profile_draw_header(tui);
+	const struct profile *profile = profile_shown(tui);
+	struct columns columns;
 
-	paint_line(0);
-	paint_format(ATTR_BOLD, "Profile of %s", task->command);
-	paint_format(ATTR_BOLD, task->pid ? " (%d): " : ": ", task->tid ? task->tid : task->pid);
-	if (profile)
-		draw_list((struct profile_screen *)screen, profile);
-	else if (error.kind)
-		paint_wrapped(ATTR_FAULT, error.text, 2, 6);
-	else
-		paint_text(ATTR_DIM, "attaching");
+	if (!profile)
+		return;
+
+	struct list list = make_list(tui, self);
+
+	function_list_columns(profile, profile_event(tui), &columns, false);
+	paint_line(line++);
+	if (*self->state.search)
+		paint_format(ATTR_ACCENT, "[/%s]", self->state.search);
+	paint_line(line++);
+	draw_function(self, &columns, NULL, ATTR_UNDERLINE | ATTR_BOLD);
+	self->first_line = line;
+	keep_selection(self, &list);
+	for (size_t i = screen->scroll; i < list.count && line < paint_height() - 1; i++) {
+		paint_line(line++);
+		draw_function(self, &columns, list.items[i],
+			      i == self->selected ? ATTR_REVERSE : ATTR_PLAIN);
+	}
+	if (!list.count)
+		paint_wrapped(ATTR_DIM,
+			      profile->count ? "No function matches."
+					     : "No samples yet: the task has not run.",
+			      line, 1);
+	columns_free(&columns);
+	free(list.items);
 }
 
-static void step_sort(struct tui *tui, struct profile_screen *self, bool forward)
+static bool list_key(struct tui *tui, struct profile_screen *self, const struct input *input)
 {
-	struct error ignored;
-	const struct profile *profile = tui->host->profile_latest(tui->host->context, &ignored);
-	size_t count = profile ? profile->layout->set->event_count : 0;
+	struct list list = make_list(tui, self);
+	bool clicked = input->key == K_CLICK && input->line >= self->first_line &&
+		       input->line < paint_height() - 1;
+	bool opens = input->key == K_ENTER || input->key == 'a';
 
-	if (profile && self->sort >= count)
-		self->sort = profile->lead;
-	for (size_t tried = 0; tried < count; tried++) {
-		self->sort = (self->sort + (forward ? 1 : count - 1)) % count;
-		if (profile->layout->events[self->sort].status == STATUS_OK)
-			return;
+	if (clicked)
+		self->selected = self->screen.scroll + (size_t)(input->line - self->first_line);
+
+	bool handled =
+		clicked || opens ||
+		screen_move(&self->selected, list.count, (size_t)paint_height() / 2, input->key);
+
+	if (handled && self->selected < list.count) {
+		profile_name_set(&self->followed,
+				 &profile_shown(tui)->names[list.items[self->selected]->name]);
+		if (opens)
+			(input->key == 'a' ? source_view_open : callers_open)(tui, &self->followed);
 	}
+	free(list.items);
+	return handled;
 }
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
-	int pressed = input->key;
+	struct profile_screen *self = (struct profile_screen *)screen;
 
-	if (pressed == '+' || pressed == '=' || pressed == '-')
-		tui->host->profile_rate(tui->host->context, pressed != '-');
-	else if (pressed == '<' || pressed == '>')
-		step_sort(tui, (struct profile_screen *)screen, pressed == '>');
-	else if (pressed == 'p')
-		screen_pop(tui);
+	if (input->key == 'i' || input->key == '<' || input->key == '>' || input->key == '/') {
+		profile_name_free(&self->followed);
+		self->selected = 0;
+	}
+	if (input->key == 'f')
+		flame_graph_open(tui);
+	else if (input->key == 'i')
+		self->inclusive = !self->inclusive;
+	else if (input->key == K_ESCAPE && (*self->state.search || tui->host->timeline))
+		self->state.search[0] = '\0';
 	else
-		screen_scroll_key(tui, screen, input);
-	/* Only quit, signal, help, Esc and redraw go on to the table of keys. */
-	return pressed >= 0x80 ? pressed != K_F1 && pressed != K_F10
-			       : !strchr("qk?h\033\f", pressed);
+		return list_key(tui, self, input) || profile_key(tui, input);
+	return true;
 }
 
-static void stop(struct tui *tui, UNUSED struct screen *screen)
+static void stop(struct tui *tui, struct screen *screen)
 {
-	tui->host->profile_stop(tui->host->context);
+	struct profile_screen *self = (struct profile_screen *)screen;
+
+	if (!tui->host->timeline)
+		tui->host->profile_stop(tui->host->context);
+	frame_unref(self->state.frame);
+	profile_name_free(&self->followed);
+	tui->profile = NULL;
 }
 
 static const struct screen_type profile_screen = {
@@ -141,32 +186,72 @@ static const struct screen_type profile_screen = {
 	.draw = draw,
 	.key = key,
 	.close = stop,
-	.hints = "Esc back  + more samples  - fewer  <> sort  Up/Down scroll  q quit",
+	.hints = "? help  f flame  Enter callers  a source  / search  <> event  x export  Esc back",
 };
 
-void profile_open(struct tui *tui, UNUSED int unused)
+static struct screen *open_screen(struct tui *tui, struct row *subject)
 {
-	struct profile_target target = { 0 };
-	struct row *row = screen_subject(tui);
+	struct profile_screen *self =
+		(struct profile_screen *)screen_open(tui, &profile_screen, subject);
 
-	if (row && row->task->pid)
+	self->state.event = SIZE_MAX;
+	tui->profile = &self->state;
+	return &self->screen;
+}
+
+void profile_open_recorded(struct tui *tui)
+{
+	open_screen(tui, NULL)->hints =
+		"? help  f flame  Enter callers  Space play  [] step  j jump  r range  q quit";
+	text_copy(tui->profile->title, sizeof(tui->profile->title), "Profile");
+}
+
+/* An aggregate stands for whichever processes are part of it, now or later. */
+static struct profile_target target_of(const struct tui *tui, struct row *row)
+{
+	struct profile_target target = { .descendants = row->kind == ROW_TREE };
+	struct selection selection = settings_selection(&tui->table->settings);
+
+	if (row->task->pid) {
 		APPEND(target.tasks, target.count,
 		       (struct profile_task){ row->task->pid, row->task->tid,
 					      row->task->start_ns });
-	for (size_t i = 0; row && row->kind == ROW_SUM && i < tui->latest->row_count; i++) {
-		const struct row *member = tui->latest->rows[i];
-
-		if (member->task->pid && !member->exited &&
-		    aggregate_contains(row, member, &tui->table->settings))
-			APPEND(target.tasks, target.count,
-			       (struct profile_task){ member->task->pid, member->task->tid,
-						      member->task->start_ns });
+		return target;
 	}
-	if (!row || !target.count) {
+	if (selection_matches_row_name(&selection, row->task))
+		selection.text[0] = '\0';
+	selection.row_name = NAMED_BY_TASK;
+	target = (struct profile_target){ .selection = selection,
+					  .aggregate = task_ref(row->task),
+					  .by = tui->table->settings.by };
+	/* The rows of a launched command hold only its own processes. */
+	if (tui->latest->total->kind == ROW_TREE && !tui->latest->whole_machine) {
+		const struct task *command = tui->latest->total->task;
+
+		APPEND(target.tasks, target.count,
+		       (struct profile_task){ command->pid, 0, command->start_ns });
+		target.descendants = true;
+	}
+	return target;
+}
+
+void profile_open(struct tui *tui, UNUSED int unused)
+{
+	struct row *row = screen_subject(tui);
+
+	if (!row || (!row->task->pid &&
+		     (row->kind != ROW_SUM || !row_by_kinds[tui->table->settings.by].aggregate))) {
 		tui_say(tui, "Select a process first.");
 		return;
 	}
-	target.descendants = row->kind == ROW_TREE;
-	((struct profile_screen *)screen_open(tui, &profile_screen, row))->sort = SIZE_MAX;
+
+	struct profile_target target = target_of(tui, row);
+	const struct task *task = open_screen(tui, row)->subject->task;
+	struct profile_state *state = tui->profile;
+
+	snprintf(state->title, sizeof(state->title), "Profile of %.200s", task->command);
+	if (task->pid)
+		text_append(state->title, sizeof(state->title), " (%d)",
+			    task->tid ? task->tid : task->pid);
 	tui->host->profile_start(tui->host->context, &target);
 }

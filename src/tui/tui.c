@@ -8,6 +8,7 @@
 #include "pmtop/tui/keys.h"
 #include "pmtop/tui/output.h"
 #include "pmtop/tui/paint.h"
+#include "pmtop/tui/profile.h"
 #include "pmtop/tui/question.h"
 #include "pmtop/tui/tasks.h"
 
@@ -21,6 +22,8 @@ struct tui *tui_new(const struct tui_host *host, struct frame *first, struct his
 	tui->chose_user_only = host->settings->user_only;
 	tasks_open(tui);
 	tui_show(tui, first, history);
+	if (first->profile)
+		profile_open_recorded(tui);
 	return tui;
 }
 

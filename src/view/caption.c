@@ -47,6 +47,8 @@ bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX
 		snprintf(out, CAPTION_MAX,
 			 "%" PRIu64 " interval%s before this one could not be recorded",
 			 frame->missed_intervals, frame->missed_intervals == 1 ? "" : "s");
+	else if (frame->profile && !number--)
+		text_copy(out, CAPTION_MAX, "This interval is a profile; replay it with --profile");
 	else if (fallback_reason && !number--)
 		text_copy(out, CAPTION_MAX, fallback_reason);
 	else if (layout->set->note && !number--)

@@ -1,10 +1,10 @@
 #include "pmtop/view/function_list.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -12,12 +12,12 @@
 
 #define SOLID_SAMPLES 30 /* fewer leave a ratio uncertain by a fifth or more */
 
-static double share_of(const struct profile *profile, const struct profile_function *function,
+static double share_of(const struct profile *profile, const struct profile_count *counts,
 		       size_t index)
 {
 	const struct profile_count *total = &profile->totals[index];
 
-	return total->weight ? (double)function->counts[index].weight / (double)total->weight : NAN;
+	return total->weight ? (double)counts[index].weight / (double)total->weight : NAN;
 }
 
 static uint64_t part_of(uint64_t whole, double share)
@@ -26,34 +26,32 @@ static uint64_t part_of(uint64_t whole, double share)
 }
 
 /* `row` is a copy of the profile's total. Reduces one of its slots to the function's share. */
-static void take_part(const struct profile *profile, const struct profile_function *function,
+static void take_part(const struct profile *profile, const struct profile_count *counts,
 		      size_t slot, struct row *row)
 {
 	struct reading *reading = &row->readings[slot];
 	struct core_share *shares = row_shares(row, slot);
 
 	for (size_t core = 0; core < row->core_count; core++)
-		shares[core].raw =
-			part_of(shares[core].raw,
-				share_of(profile, function,
-					 profile_core_index(profile->layout, slot, core)));
+		shares[core].raw = part_of(
+			shares[core].raw,
+			share_of(profile, counts, profile_core_index(profile->layout, slot, core)));
 	if (row->core_count && profile->layout->events[profile->layout->slots[slot].event].hardware)
 		core_shares_estimate(shares, row->core_count, ~0U, &reading->count);
 	else
-		reading->count = part_of(reading->count, share_of(profile, function, slot));
+		reading->count = part_of(reading->count, share_of(profile, counts, slot));
 }
 
 /* A function's count of an event is its share of the samples times the event's total count. */
 static struct cell metric_cell(const struct profile *profile, const struct column *column,
-			       const struct profile_function *function)
+			       const struct profile_count *counts)
 {
 	const struct layout *layout = profile->layout;
 	const struct metric *metric = &layout->set->metrics[column->index];
 	struct row *row = row_copy(profile->total);
-	double time_share =
-		generic_measures_time(layout->set->events[profile->lead].spec)
-			? share_of(profile, function, layout->events[profile->lead].slot)
-			: NAN;
+	double time_share = generic_measures_time(layout->set->events[profile->lead].spec)
+				    ? share_of(profile, counts, layout->events[profile->lead].slot)
+				    : NAN;
 	bool weak = false, unsampled = false;
 
 	row->ran = true;
@@ -63,10 +61,10 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 	mask_for_each(event, formula_events(metric->formula)) {
 		size_t slot = column->slots[event];
 
-		take_part(profile, function, slot, row);
+		take_part(profile, counts, slot, row);
 		unsampled |= !profile->totals[slot].weight && profile->total->readings[slot].count;
 		/* If an event can't happen where the function ran, it is 0 and needs no samples. */
-		weak |= function->counts[slot].samples < SOLID_SAMPLES &&
+		weak |= counts[slot].samples < SOLID_SAMPLES &&
 			!layout->set->events[event].zero_elsewhere;
 	}
 
@@ -86,17 +84,24 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 	return cell;
 }
 
-struct cell function_list_cell(const struct profile *profile, const struct column *column,
-			       const struct profile_function *function)
+struct cell function_list_cell_of(const struct profile *profile, const struct column *column,
+				  const struct profile_count *counts)
 {
 	if (column->kind == COLUMN_METRIC)
-		return metric_cell(profile, column, function);
+		return metric_cell(profile, column, counts);
 
 	size_t slot = profile->layout->events[column->index].slot;
 
 	return (struct cell){ .status = profile->total->readings[slot].status,
-			      .value = 100 * share_of(profile, function, slot),
-			      .weak = !function->counts[slot].samples };
+			      .value = 100 * share_of(profile, counts, slot),
+			      .weak = !counts[slot].samples };
+}
+
+struct cell function_list_cell(const struct profile *profile, const struct column *column,
+			       const struct profile_function *function)
+{
+	return function_list_cell_of(profile, column,
+				     column->inclusive ? function->inclusive : function->counts);
 }
 
 static bool can_have_value(const struct layout *layout, const struct column *column)
@@ -135,23 +140,36 @@ static void part_same_labels(struct columns *columns)
 	}
 }
 
-void function_list_columns(const struct profile *profile, struct columns *columns, bool everything)
+static void add_inclusive(struct columns *columns, size_t event)
+{
+	APPEND(columns->items, columns->count,
+	       (struct column){ .name = COLUMN_INCLUSIVE,
+				.label = "INCL%",
+				.style = STYLE_PERCENT,
+				.width = 6,
+				.kind = COLUMN_EVENT,
+				.inclusive = true,
+				.index = event });
+}
+
+void function_list_columns(const struct profile *profile, size_t event, struct columns *columns,
+			   bool everything)
 {
 	struct columns all;
 
 	columns_build(&all, profile->layout, BY_PROCESS);
 	*columns = (struct columns){ 0 };
 	/*
-	 * The lead event comes first, then the metrics, so a narrow screen cuts the other events.
+	 * The event comes first, then the metrics, so a narrow screen cuts the other events.
 	 */
 	for (int place = 0; place < 3; place++) {
 		for (struct column *column = all.items; column < all.items + all.count; column++) {
 			bool metric = column->kind == COLUMN_METRIC;
 
 			if (column->kind == COLUMN_FIELD ||
-			    place != (metric			       ? 1
-				      : column->index == profile->lead ? 0
-								       : 2) ||
+			    place != (metric		       ? 1
+				      : column->index == event ? 0
+							       : 2) ||
 			    (!everything && ((metric && column->hidden) ||
 					     !can_have_value(profile->layout, column))))
 				continue;
@@ -161,6 +179,8 @@ void function_list_columns(const struct profile *profile, struct columns *column
 			}
 			APPEND(columns->items, columns->count, *column);
 			column->slots = NULL;
+			if (!place && profile->detail.stacks)
+				add_inclusive(columns, event);
 		}
 	}
 	columns_free(&all);
@@ -183,6 +203,13 @@ static int compare_ranked(const void *left, const void *right)
 				    : COMPARE(a->function, b->function);
 }
 
+size_t function_list_event(const struct profile *profile, const struct function_order *order)
+{
+	int event = order->column ? eventset_find_event(profile->layout->set, order->column) : -1;
+
+	return event < 0 ? profile->lead : (size_t)event;
+}
+
 const struct profile_function **function_list_sort(const struct profile *profile,
 						   const struct function_order *order)
 {
@@ -196,8 +223,15 @@ const struct profile_function **function_list_sort(const struct profile *profile
 
 	if (!column || column->kind == COLUMN_FIELD)
 		column = columns_find(&columns, profile->layout->set->events[profile->lead].name);
+
+	bool inclusive = profile->detail.stacks &&
+			 (order->inclusive ||
+			  (order->column && !strcasecmp(order->column, COLUMN_INCLUSIVE)));
+
 	for (size_t i = 0; i < profile->count; i++) {
-		struct cell cell = function_list_cell(profile, column, &profile->functions[i]);
+		struct cell cell = function_list_cell_of(profile, column,
+							 inclusive ? profile->functions[i].inclusive
+								   : profile->functions[i].counts);
 		bool weak = cell.weak && column->kind == COLUMN_METRIC;
 
 		ranked[i] = isnan(cell.value)
@@ -211,89 +245,4 @@ const struct profile_function **function_list_sort(const struct profile *profile
 	columns_free(&columns);
 	free(ranked);
 	return sorted;
-}
-
-void function_list_status(const struct profile *profile, char out[CAPTION_MAX])
-{
-	uint64_t samples = profile->totals[profile->layout->events[profile->lead].slot].samples;
-	char number[NUMBER_TEXT];
-
-	snprintf(out, CAPTION_MAX, "%.1fs at %s%" PRIu64 "%s, %s sample%s",
-		 to_seconds(profile->span_ns), profile->rate.period ? "period " : "",
-		 profile->rate.period ? profile->rate.period : profile->rate.frequency,
-		 profile->rate.period ? "" : " Hz", number_grouped(number, samples),
-		 samples == 1 ? "" : "s");
-	text_append(out, CAPTION_MAX, "%s%s", profile->layout->user_only ? ", user only" : "",
-		    profile->ended ? ", exited" : "");
-}
-
-/* Why an event gave no samples; "" for one that took turns on the counters; else NULL. */
-static const char *remark_on(const struct profile *profile, size_t event)
-{
-	const struct layout_event *info = &profile->layout->events[event];
-	const struct reading *reading = &profile->total->readings[info->slot];
-
-	if (reading->status == STATUS_IDLE || (reading->status == STATUS_OK && !info->hardware))
-		return NULL;
-
-	const char *reason = layout_reason(profile->layout, info->slot, reading);
-
-	return reason ? reason : "";
-}
-
-/* One line for all the events that have the same remark as this one. It adds them to *told. */
-static void describe_events(const struct profile *profile, size_t first, struct mask *told,
-			    char *out)
-{
-	const struct layout *layout = profile->layout;
-	const char *remark = remark_on(profile, first);
-	enum status status = profile->total->readings[layout->events[first].slot].status;
-	double least = 100, most = 0;
-
-	*out = '\0';
-	for (size_t event = first; event < layout->set->event_count; event++) {
-		const struct reading *reading =
-			&profile->total->readings[layout->events[event].slot];
-
-		if (reading->status != status || !text_equal(remark, remark_on(profile, event)))
-			continue;
-		mask_add(told, event);
-		text_append(out, CAPTION_MAX, "%s%s", *out ? ", " : "",
-			    layout->set->events[event].name);
-		least = fmin(least, round(cell_percent(reading_coverage(reading))));
-		most = fmax(most, round(cell_percent(reading_coverage(reading))));
-	}
-	if (status != STATUS_OK) {
-		text_append(out, CAPTION_MAX, ": %s: %s", status_name(status), remark);
-		return;
-	}
-	text_append(out, CAPTION_MAX, ": sampled %.0f", least);
-	if (most > least)
-		text_append(out, CAPTION_MAX, " to %.0f", most);
-	text_append(out, CAPTION_MAX, "%% of the time%s%s", *remark ? "; " : "", remark);
-}
-
-bool function_list_note(const struct profile *profile, size_t number, char out[CAPTION_MAX])
-{
-	const struct layout *layout = profile->layout;
-	struct mask told = { 0 };
-
-	if ((profile->lost || profile->throttled) && !number--)
-		return snprintf(out, CAPTION_MAX,
-				"%" PRIu64 " records lost, %" PRIu64
-				" throttled; the rate was halved %u time%s",
-				profile->lost, profile->throttled, profile->backoffs,
-				profile->backoffs == 1 ? "" : "s");
-	if (profile->raced && !number--)
-		return snprintf(
-			out, CAPTION_MAX,
-			"some threads may be missing: they were denied, or born while attaching");
-	for (size_t event = 0; event < layout->set->event_count; event++) {
-		if (mask_has(told, event) || !remark_on(profile, event))
-			continue;
-		describe_events(profile, event, &told, out);
-		if (!number--)
-			return true;
-	}
-	return false;
 }

@@ -1,15 +1,26 @@
-/* perf-PID.map, kallsyms and /proc/PID/maps. */
+/* perf-PID.map, kallsyms, /proc/PID/maps, and a name to shorten. */
 #include "fuzz.h"
-#include "pmtop/profile/address_maps.h"
+#include "pmtop/base/text.h"
+#include "pmtop/profile/jit_map.h"
+#include "pmtop/profile/mappings.h"
+#include "pmtop/view/symbol.h"
+
+#define NO_SUCH_PID 0x40000000
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = fuzz_text(data, size);
 	FILE *file = fmemopen(text, size + 1, "r");
 	struct symtab table = { 0 };
-	struct address_maps maps = { 0 };
+	struct function_names names = { 0 };
+	struct object_table objects = { .names = &names };
+	struct mappings *mappings = mappings_new();
+	struct jit_map *jit = jit_map_new(&names, NO_SUCH_PID, NO_SUCH_PID);
+	char shortened[SYMBOL_TEXT];
 
-	symtab_read_jit(&table, file);
+	jit_map_parse(jit, file);
+	jit_map_find(jit, strtoull(text, NULL, 16));
+	jit_map_free(jit);
 	rewind(file);
 	symtab_read_kallsyms(&table, file);
 	for (size_t i = 0; i < table.count; i++) {
@@ -19,8 +30,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			abort();
 	}
 	rewind(file);
-	address_maps_parse(&maps, 1, file);
-	address_maps_free(&maps);
+	mappings_parse(&mappings, &objects, NO_SUCH_PID, file);
+	for (size_t i = 1; i < mappings->count; i++)
+		if (mappings->items[i].start < mappings->items[i - 1].end)
+			abort();
+	mappings_unref(mappings);
+	object_table_free(&objects);
+	if (text_width(symbol_shorten(text_clean(text), (int)size % 40, shortened)) >
+	    (int)size % 40)
+		abort();
 	symtab_free(&table);
 	fclose(file);
 	free(text);

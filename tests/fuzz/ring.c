@@ -1,32 +1,57 @@
-/* Ring records, written from a place that the input's length chooses, and the maps they make. */
+/* Ring records, written from a place that the input's length chooses, and the stacks they make. */
 #include "fuzz.h"
-#include "pmtop/profile/address_maps.h"
 #include "pmtop/profile/ring_buffer.h"
+#include "pmtop/profile/stack_namer.h"
 
 #define SIZE 1024
+#define NO_SUCH_PID 0x40000000 /* so that nothing is read of a real process */
 
-static void consume(const struct perf_event_header *header, void *maps)
+struct reading {
+	struct sample_format format;
+	struct stack_namer namer;
+};
+
+static void consume(const struct perf_event_header *header, void *context)
 {
+	struct reading *reading = context;
+	struct processes *processes = reading->namer.processes;
 	struct perf_record record;
+	struct named_stack stack;
 
-	if (!perf_record_decode(header, &record))
+	if (!perf_record_decode(header, &reading->format, &record))
 		return;
-	if (record.kind != RECORD_SAMPLE && record.kind != RECORD_LOST &&
-	    record.kind != RECORD_THROTTLE)
-		address_maps_follow(maps, &record);
-	free(record.path);
+	record.pid |= NO_SUCH_PID;
+	record.tid |= NO_SUCH_PID;
+	record.parent |= NO_SUCH_PID;
+	if (record.kind == RECORD_SAMPLE) {
+		stack_namer_name(&reading->namer, processes_get(processes, record.pid), &record,
+				 &stack);
+		named_stack_free(&stack);
+	} else {
+		processes_foresee(processes, &record);
+		processes_follow(processes, &record, 0);
+	}
+	perf_record_free(&record);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct perf_event_mmap_page page = { .data_tail = -size * 13, .data_head = -size * 12 };
-	struct address_maps maps = { 0 };
+	struct function_names names = { 0 };
+	struct processes processes = { .target = &(struct profile_target){ 0 },
+				       .objects = { &names, true } };
+	struct reading reading = { .format = { size & 8, size & 16 } };
 	char *ring = xcalloc(SIZE, 1);
 
 	for (size_t i = 0; i < size; i++)
 		ring[(page.data_tail + i) % SIZE] = (char)data[i];
-	ring_buffer_drain(&page, ring, SIZE, consume, &maps);
-	address_maps_free(&maps);
+	stack_namer_init(&reading.namer, &processes);
+	reading.namer.kernel->loaded = true; /* its symbols take too long to read */
+	ring_buffer_drain(&page, ring, SIZE, consume, &reading);
+	stack_namer_free(&reading.namer);
+	processes_free(&processes);
 	free(ring);
+	if (names.by_text)
+		abort();
 	return 0;
 }

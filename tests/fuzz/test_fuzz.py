@@ -30,10 +30,13 @@ def seeds(target):
                  + record(10, 9, 4096, 4096, 0, 0, 7, 0, 0, tail=b"/bin/x\0\0" + bytes(24))],
         "mapfile": [b"1000 10 hot\nffff0 T start\t[module]\n",
                     b"1000-2000 r-xp 00001000 fe:00 77 /bin/x (deleted)\n"],
+        "unwind": [struct.pack("200Q", *[1 << 63] * 8, *(
+            1 << 62 | file << 32 | offset * 7919 for offset in range(192))) for file in range(16)],
     }[target]
 
 
-@pytest.mark.parametrize("target", ["events", "formula", "config", "recording", "ring", "mapfile"])
+@pytest.mark.parametrize("target", ["events", "formula", "config", "recording", "ring", "mapfile",
+                                    "unwind"])
 def test_fuzz(tmp_path, target):
     kernel = Kernel(tmp_path, pmus={**INTEL, **HYBRID, **ARM})
     write_tree(tmp_path, {"script": "\n".join(kernel.lines)})

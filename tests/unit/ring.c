@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/profile/address_maps.h"
 #include "pmtop/profile/perf_record.h"
 #include "pmtop/profile/ring_buffer.h"
+#include "pmtop/profile/stack_namer.h"
 #include "unit.h"
 
 #define SIZE 256
@@ -26,7 +26,7 @@ static void write_record(uint32_t type, uint16_t size, const uint64_t *words)
 
 static void keep(const struct perf_event_header *header, UNUSED void *context)
 {
-	count += perf_record_decode(header, &records[count]);
+	count += perf_record_decode(header, &(struct sample_format){ 0 }, &records[count]);
 }
 
 static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
@@ -63,25 +63,37 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 		      { PERF_RECORD_MISC_KERNEL, "[kernel]" },
 		      { PERF_RECORD_MISC_GUEST_USER, "[guest]" },
 		      { PERF_RECORD_MISC_GUEST_KERNEL, "[guest]" } };
-	struct address_maps maps = { 0 };
+	struct function_names names = { 0 };
+	struct processes processes = { .target = &(struct profile_target){ 0 },
+				       .objects.names = &names };
+	struct perf_record exec = { .kind = RECORD_EXEC, .pid = 7, .command = "qemu" };
+	struct stack_namer namer;
+	struct named_stack stack;
 	char path[] = "/bin/qemu";
-	uint64_t offset;
 
-	address_maps_follow(
-		&maps, &(struct perf_record){
-			       .kind = RECORD_MAP, .length = 0x1000, .inode = 1, .path = path });
+	stack_namer_init(&namer, &processes);
+	processes_foresee(&processes, &exec);
+	processes_follow(&processes, &exec, 0);
+	processes_follow(
+		&processes,
+		&(struct perf_record){
+			.kind = RECORD_MAP, .pid = 7, .length = 0x1000, .inode = 1, .path = path },
+		0);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct {
 			struct perf_event_header header;
 			uint64_t words[4];
 		} sample = { { PERF_RECORD_SAMPLE, cases[i].mode, sizeof(sample) },
-			     { 5, 0xabc, 0, 1000 } };
+			     { 5, 0xabc, 7, 1000 } };
 
-		assert_true(perf_record_decode(&sample.header, records));
-		assert_string_equal(address_maps_locate(&maps, records, &offset)->path,
-				    cases[i].object);
+		assert_true(
+			perf_record_decode(&sample.header, &(struct sample_format){ 0 }, records));
+		stack_namer_name(&namer, processes_get(&processes, 7), records, &stack);
+		assert_string_equal(stack.names[0]->object, cases[i].object);
+		named_stack_free(&stack);
 	}
-	address_maps_free(&maps);
+	stack_namer_free(&namer);
+	processes_free(&processes);
 }
 
 static void damage_is_skipped_and_told(UNUSED void **state)

@@ -35,6 +35,9 @@ void run_close(struct run *run);
 /* Brings run->orders in line with the settings. */
 void run_update_orders(struct run *run);
 
+/* Whether a profile lists a function once for each command that ran it. */
+bool run_splits_profile(const struct run *run);
+
 /* Attaches, starts the first interval, and lets the command go. */
 bool run_begin(struct run *run, struct error *error);
 

@@ -17,7 +17,7 @@ struct options {
 	bool help, version;
 	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
 	bool batch;
-	bool all_cpus, profile;
+	bool all_cpus, profile, call_graph, lines;
 	const char *cgroup_given;
 	char cgroup[4096]; /* as a path in its hierarchy */
 	struct profile_rate rate;
@@ -25,7 +25,7 @@ struct options {
 	const struct format *format;
 	const char *output_path, *config_path;
 	struct recorder_options record; /* its path is NULL without -w */
-	const char *read_path, *from;
+	const char *read_path, *from, *to;
 	struct strings events, metrics;
 	struct pids pids;
 	struct strings words; /* a subcommand and its arguments */

@@ -9,7 +9,8 @@
 struct replay_setup {
 	struct reader *reader; /* the caller's, even on failure; positioned at `from` */
 	struct timespan span;
-	uint64_t from;
+	uint64_t from, to;
+	bool of_profiles; /* it is replayed as profiles, and not as tables */
 };
 
 /* Restores the settings that the recording was made with, except those that a flag overrides. */

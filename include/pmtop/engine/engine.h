@@ -54,6 +54,9 @@ struct frame *engine_step_back(struct engine *self);
 /* For a recording: adds NAME=FORMULA to the frames that are read from now on. */
 void engine_add_metric(struct engine *self, const char *definition);
 
+/* Any thread may call this one. The frames of a replay are not needed any more. */
+void engine_abandon(struct engine *self);
+
 /* NULL unless it keeps one. */
 const struct history *engine_history(const struct engine *self);
 

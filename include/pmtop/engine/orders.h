@@ -9,6 +9,7 @@ struct orders {
 	struct request request;	  /* for the source */
 	struct settings settings; /* the interval, and how rows are kept and shown */
 	struct viewport viewport; /* the rows whose details are wanted */
+	uint64_t range_start;	  /* in a replay of profiles: add up from this position; or 0 */
 	bool paused;		  /* stops a replay; counting goes on regardless */
 };
 

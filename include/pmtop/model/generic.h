@@ -23,4 +23,7 @@ bool generic_find_cache(const char *name, uint64_t *config);
 /* Whether the event is cycles, cpu-clock or task-clock. */
 bool generic_measures_time(const char *spec);
 
+/* Whether it counts nanoseconds of CPU time. */
+bool generic_is_clock(const char *spec);
+
 #endif

@@ -1,10 +1,9 @@
-/* Where a target's samples fell, since profiling began. Immutable once published. */
+/* Where a target's samples fell, over some time. Immutable once published. */
 #ifndef PMTOP_MODEL_PROFILE_H
 #define PMTOP_MODEL_PROFILE_H
 
-#include <sys/types.h>
-
 #include "pmtop/model/row.h"
+#include "pmtop/model/settings.h"
 
 /* The tasks to sample. */
 struct profile_target {
@@ -12,10 +11,14 @@ struct profile_target {
 		pid_t pid, tid;	   /* tid 0 for the whole process */
 		uint64_t start_ns; /* 0 to take whichever task has the id */
 	} * tasks;
-	size_t count;
+	size_t count; /* without tasks, the target is every process that the selection matches */
 	bool descendants;
-	bool by_command; /* a function is listed once for each command that ran it */
-	bool held;	 /* a command that has yet to exec */
+	bool held;		    /* a command that has yet to exec */
+	bool all_cpus;		    /* sample every CPU, or fail */
+	struct selection selection; /* samples of other processes are dropped */
+	struct task
+		*aggregate; /* if not NULL, so are those whose command, user or cgroup is not its */
+	enum row_by by;	    /* which of the three */
 };
 
 /* How often to sample. If a period is given, the frequency is unused. */
@@ -23,9 +26,22 @@ struct profile_rate {
 	uint64_t frequency, period;
 };
 
+/* What a profile tells apart, besides functions. */
+struct profile_detail {
+	bool stacks;
+	bool by_command; /* a function is listed once for each command that ran it */
+	bool lines; /* samples are also kept by address, so that their lines can be asked for */
+};
+
 struct profile_count {
 	uint64_t samples;
 	uint64_t weight; /* the sum of the periods that they were taken with */
+};
+
+/* The same while it is being added up. An event can be the difference of two others. */
+struct sample_sum {
+	uint64_t samples;
+	int64_t weight;
 };
 
 /*
@@ -42,32 +58,99 @@ static inline size_t profile_counts_length(const struct layout *layout)
 	return layout->slot_count * (1 + layout->core_count);
 }
 
-struct profile_function {
+#define SYMBOL_UNKNOWN "[unknown]"
+#define SYMBOL_CUT "[cut]"	 /* stands for the callers that a stack lacks */
+#define SYMBOL_PRUNED "[pruned]" /* stands for callers that were too rare to keep */
+#define OBJECT_JIT_NAME "[jit]"
+#define OBJECT_KERNEL_NAME "[kernel]"
+
+/* A function, or with an object of "" a command or one of the marks above. */
+struct profile_name {
 	char *symbol, *object;
-	char *command; /* NULL unless the profile is by command */
+};
+
+/*
+ * A node of the call tree: one function, reached by one stack. Node 0 is the root, and its children
+ * are commands. A node is followed by its subtree, and siblings are in the order of their names.
+ */
+struct profile_node {
+	uint32_t name; /* an index into the profile's names */
+	uint32_t depth, parent;
+	uint32_t end; /* the index after its subtree */
+};
+
+struct profile_line {
+	char *file; /* NULL for the samples that have no line */
+	unsigned line;
+	char *inlined; /* the function that the line is in, if that was inlined; or NULL */
 	struct profile_count *counts;
+};
+
+struct profile_function {
+	uint32_t name;
+	const char *symbol, *object; /* borrowed from that name */
+	const char *command;	     /* NULL unless the profile is by command */
+	struct profile_count *counts;
+	struct profile_count *inclusive; /* with all that it called; NULL without stacks */
+	struct profile_line *lines;	 /* by file and line, if they were asked for */
+	size_t line_count;
 };
 
 struct profile {
 	struct layout *layout;
+	struct profile_detail detail;
 	uint64_t span_ns, cpu_ns;
+	uint64_t target_ns,
+		sampled_ns;   /* the target's CPU time, and what the samples stand for; or 0 */
+	uint64_t children_ns; /* of its child processes, where those are not sampled */
 	uint64_t lost, throttled;
 	unsigned backoffs; /* times the rate was halved after loss or throttling */
 	struct profile_rate rate;
 	size_t rings;
-	bool ended;	   /* the target has exited */
-	bool raced;	   /* some threads may have been missed */
+	bool ended; /* the target has exited */
+	bool raced; /* some threads may have been missed */
+	bool has_lines;
 	int exit_status;   /* of a launched command, or -1 */
 	size_t lead;	   /* the event to rank by */
 	struct row *total; /* the counts of the events that were sampled */
 	struct profile_count *totals;
 	struct profile_function *functions; /* sorted by the lead event, hottest first */
 	size_t count;
+	struct profile_name *names;
+	size_t name_count;
+	struct profile_node *nodes;
+	size_t node_count;
+	struct sample_sum *node_sums;	   /* see profile_node_self() */
+	struct profile_count *node_counts; /* see profile_node_inclusive() */
 };
+
+static inline const struct sample_sum *profile_node_self(const struct profile *profile, size_t node)
+{
+	return profile->node_sums + node * profile_counts_length(profile->layout);
+}
+
+static inline struct profile_count *profile_node_inclusive(const struct profile *profile,
+							   size_t node)
+{
+	return profile->node_counts + node * profile_counts_length(profile->layout);
+}
+
+static inline const struct profile_name *profile_node_name(const struct profile *profile,
+							   size_t node)
+{
+	return &profile->names[profile->nodes[node].name];
+}
+
+void sample_sum_add(struct sample_sum *sum, struct sample_sum more);
+
+/* A difference that has come out below 0 gives 0. */
+struct profile_count sample_sum_finish(struct sample_sum sum);
+
+/* The share of an event's weight that is under a mark such as SYMBOL_CUT. NaN without samples. */
+double profile_share_under(const struct profile *profile, const char *mark, size_t event);
 
 /* Orders the functions by an event's weight. */
 void profile_sort(struct profile *profile, size_t event);
-
 void profile_free(struct profile *profile);
 
 #endif

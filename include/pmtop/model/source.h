@@ -24,6 +24,7 @@ struct request {
 	bool cgroup;	   /* read cgroups, again whenever a process runs */
 	bool cgroup_usage; /* read the cgroups' own CPU time and memory */
 	bool all_details;  /* read the state and memory of every task that ran */
+	bool lines;	   /* a profile needs its source lines */
 	int rate_steps;	   /* how many times to double the rate of samples; negative halves it */
 };
 

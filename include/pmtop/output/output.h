@@ -13,13 +13,15 @@ struct output;
 
 struct format {
 	const char *name;
-	bool for_programs;  /* nothing else may share its stream */
+	bool for_programs; /* nothing else may share its stream */
+	bool is_binary;
 	bool replaces_file; /* each interval is a whole file */
+	/* NULL in a format of stacks, which only a profile has. */
 	void (*interval)(struct output *output, const struct table *table);
 	/* The table's frame is the whole run of a launched command. The rest may be NULL. */
 	void (*summary)(struct output *output, const struct table *table);
 	void (*profile)(struct output *output, const struct profile *profile,
-			const struct profile_function *const *sorted);
+			const struct function_order *order);
 	void (*free_state)(void *state);
 };
 
@@ -39,7 +41,8 @@ struct output {
 	struct error warning;
 };
 
-extern const struct format format_text, format_json, format_csv, format_prometheus;
+extern const struct format format_text, format_json, format_csv, format_prometheus, format_folded,
+	format_pprof;
 
 const struct format *output_find_format(const char *name, struct error *error);
 

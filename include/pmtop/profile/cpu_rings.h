@@ -15,18 +15,31 @@ struct cpu_rings {
 	} * items;
 	size_t count;
 	size_t data_size;
-	bool filled;	  /* one was found full; for the caller to clear */
-	uint64_t damaged; /* times that unreadable data was skipped */
+	struct sample_format format;
+};
+
+struct ring_needs {
+	bool stacks;
+	size_t events;
+	bool fixed_period;
 };
 
 /* Tries smaller and smaller rings before it fails. Close them either way. */
-bool cpu_rings_open(struct cpu_rings *rings, struct error *error);
+bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, struct error *error);
 void cpu_rings_close(struct cpu_rings *rings);
 
 /* Gives an event the clock and record layout of the rings. Its CPU must be its ring's too. */
-void cpu_rings_conform(struct perf_event_attr *attr);
+void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *attr);
+
+struct record_batch {
+	struct perf_record *records;
+	size_t count;
+	size_t bytes;	  /* about how much memory they take */
+	bool filled;	  /* a ring was found full */
+	uint64_t damaged; /* times that unreadable data was skipped */
+};
 
 /* Appends what has been written, unsorted. */
-void cpu_rings_drain(struct cpu_rings *rings, struct perf_record **records, size_t *count);
+void cpu_rings_drain(const struct cpu_rings *rings, struct record_batch *batch);
 
 #endif

@@ -1,4 +1,4 @@
-/* The functions of an ELF file, through libdw. */
+/* The segments and the functions of an ELF file, through libdw. */
 #ifndef PMTOP_PROFILE_ELF_H
 #define PMTOP_PROFILE_ELF_H
 
@@ -7,13 +7,21 @@
 /* Whether this build has libdw. Without it no symbol is ever found. */
 bool elf_supported(void);
 
-/*
- * Adds its functions by their offset in the file, and closes `fd`. Separate debug files are looked
- * for by build id and by debug link, below `root` and then below /; never on the network.
- */
-void elf_read_symbols(struct symtab *table, int fd, const char *root, const char *path);
+struct elf_segment {
+	uint64_t offset, address, size;
+};
 
-/* Opens for reading, if it is a regular file; else returns -1. Never blocks on a pipe. */
-int elf_open_regular(const char *path);
+struct elf_file {
+	struct symtab symbols;	      /* by their addresses in the file's headers */
+	struct elf_segment *segments; /* those that are loaded, in order */
+	size_t segment_count;
+};
+
+/* `fd` is the file at `path` below `root`, where its debug file is looked for too. */
+void elf_file_read(struct elf_file *file, int fd, const char *root, const char *path);
+void elf_file_free(struct elf_file *file);
+
+/* Converts an offset in the file to an address. Without segments, it stays as it is. */
+uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
 
 #endif

@@ -1,38 +1,60 @@
-/* Something that holds code: a file, the vdso, the kernel, or one process's generated code. */
+/* One version of a file that holds code, or the vDSO, or the kernel. */
 #ifndef PMTOP_PROFILE_OBJECT_H
 #define PMTOP_PROFILE_OBJECT_H
 
-#include <sys/types.h>
-
-#include "pmtop/profile/symtab.h"
+#include "pmtop/model/function_name.h"
+#include "pmtop/profile/elf.h"
+#include "pmtop/profile/mapped_file.h"
+#include "pmtop/profile/source_lines.h"
+#include "pmtop/profile/unwind.h"
 
 enum object_kind {
 	OBJECT_FILE,
 	OBJECT_VDSO,
-	OBJECT_KERNEL,
-	OBJECT_JIT,
-	OBJECT_UNKNOWN
+	OBJECT_KERNEL
 };
 
 struct object {
 	enum object_kind kind;
-	char *path;
-	uint64_t inode;
-	pid_t pid; /* the process that generated the code, for OBJECT_JIT */
-	bool loaded;
-	struct symtab symbols; /* by file offset; by address for the kernel and generated code */
-	off_t jit_size;
-	FILE *jit_file; /* kept open, as it goes on growing and may be deleted */
+	struct mapped_file file;
+	struct file_user user;	     /* the latest */
+	struct file_version version; /* all zeros if the file could not be opened */
+	uint64_t checked_ns;	     /* wall time at which the file still had that version */
+	size_t mappings;	     /* how many refer to it */
+	uint64_t unmapped_at;	     /* when it was last seen mapped, by clock_now() */
+	/* Private. */
+	size_t references;
+	struct function_names *names;
+	bool unwinds, loaded, has_read_lines;
+	struct elf_file elf;
+	struct cfi *cfi;
+	struct source_lines *lines;
+	struct code_site *sites; /* a hash table of the addresses that have been looked up */
+	size_t site_count, site_room;
 };
 
-/*
- * Loads the symbols, on the first call only. Process `pid` has the object mapped at [start, end).
- */
-void object_load(struct object *object, pid_t pid, uint64_t start, uint64_t end);
+/* What is at one address. */
+struct code_site {
+	uint64_t address;
+	struct function_name *name;
+	struct unwind_rule rule;
+};
 
-/* Reads what a JIT has added to its perf-PID.map. */
-void object_update(struct object *object);
+/* `names` must outlive it. With `unwinds`, it also reads call frame information. */
+struct object *object_new(enum object_kind kind, const struct mapped_file *file,
+			  struct function_names *names, bool unwinds);
+struct object *object_ref(struct object *object);
+void object_unref(struct object *object);
 
-void object_free(struct object *object);
+/* Reads the symbols, unless it has done so. */
+void object_load(struct object *object);
+
+/* Frees all that can be read again. */
+void object_unload(struct object *object);
+
+/* The object must be loaded. The result is valid until the next call. */
+const struct code_site *object_describe(struct object *object, uint64_t address);
+
+struct source_line object_find_line(struct object *object, uint64_t address);
 
 #endif

@@ -25,21 +25,42 @@ enum record_mode {
 	MODE_GUEST /* in a virtual machine that the task runs; the address is the guest's */
 };
 
+/* What a sample has besides RECORD_SAMPLE_TYPE. It is the same for all events of one ring. */
+struct sample_format {
+	size_t stack_size; /* how much of the user stack is copied; 0 for samples without stacks */
+	bool period;	   /* with stacks: whether samples have it. Without, their size tells */
+};
+
+/* The raw stacks of a sample. It is one allocation. */
+struct sample_stacks {
+	const uint64_t *kernel; /* addresses, from the leaf outwards */
+	size_t kernel_count;
+	bool has_user;		   /* the task has a user mode */
+	const uint64_t *registers; /* see registers_load(); NULL if they are of another word size */
+	const char *bytes;	   /* from the stack pointer up */
+	size_t size;
+	uint64_t words[];
+};
+
 struct perf_record {
 	enum record_kind kind;
 	uint64_t time;
 	pid_t pid, parent;
+	pid_t tid;		 /* of a fork: the thread that forked */
 	enum record_mode mode;	 /* of a sample */
 	uint64_t id, period;	 /* of a sample; the period is 0 where the record has none */
 	uint64_t address;	 /* of a sample or a map */
 	uint64_t length, offset; /* of a map */
-	uint64_t inode;
+	uint64_t device, inode;
 	uint64_t lost;
-	char *path;	  /* of a map; the caller frees it */
-	char command[16]; /* after an exec or a rename */
+	char *path;		      /* of a map */
+	struct sample_stacks *stacks; /* of a sample, or NULL */
+	char command[16];	      /* after an exec or a rename */
 };
 
 /* Returns false for a record that is of no interest, or too short. */
-bool perf_record_decode(const struct perf_event_header *header, struct perf_record *record);
+bool perf_record_decode(const struct perf_event_header *header, const struct sample_format *format,
+			struct perf_record *record);
+void perf_record_free(struct perf_record *record);
 
 #endif

@@ -14,6 +14,8 @@ struct profiler_options {
 	bool exact_set; /* add no clock to it unless none of it can be sampled */
 	bool user_only;
 	struct profile_rate rate; /* all zeros for the default */
+	struct profile_detail detail;
+	bool by_interval; /* each report has only the samples since the one before */
 };
 
 /* The target must outlive it. */
@@ -21,8 +23,8 @@ struct profiler *profiler_new(const struct profile_target *target,
 			      const struct profiler_options *options, struct error *error);
 void profiler_free(struct profiler *self);
 
-/* Each descriptor becomes readable when its ring is filling up. The caller frees the array. */
-int *profiler_descriptors(const struct profiler *self, size_t *count);
+/* It becomes readable when samples are piling up. */
+int profiler_descriptor(const struct profiler *self);
 
 /* Takes the samples that are in the rings, and halves the rate if any were lost. */
 void profiler_gather(struct profiler *self);
@@ -32,7 +34,7 @@ void profiler_change_rate(struct profiler *self, bool faster);
 
 bool profiler_target_alive(const struct profiler *self);
 
-/* All that has been gathered. The caller frees it. */
-struct profile *profiler_report(struct profiler *self);
+/* What has been gathered, with source lines if asked for. The caller frees it. */
+struct profile *profiler_report(struct profiler *self, bool lines);
 
 #endif

@@ -1,6 +1,6 @@
 /*
- * Opens a plan's groups for sampling, on every thread of a target and on every CPU. The events on
- * one CPU share a ring buffer.
+ * A plan's groups, opened for sampling on threads or on whole CPUs. A thread has them once for each
+ * CPU, and the events on one CPU share a ring buffer.
  */
 #ifndef PMTOP_PROFILE_SAMPLING_EVENTS_H
 #define PMTOP_PROFILE_SAMPLING_EVENTS_H
@@ -8,21 +8,31 @@
 #include "pmtop/model/profile.h"
 #include "pmtop/pmu/plan.h"
 #include "pmtop/profile/cpu_rings.h"
-#include "pmtop/sys/proc.h"
 
 struct sampling_events;
 
-/* The plan, the target and the rings must outlive the result. */
-struct sampling_events *sampling_events_new(const struct plan *plan,
-					    const struct profile_target *target,
-					    const struct cpu_rings *rings, struct profile_rate rate,
-					    struct error *error);
+/* The plan and the rings must outlive the result. No event is open yet. */
+struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
+					    struct profile_rate rate);
 void sampling_events_free(struct sampling_events *self);
 
-/* The processes that the events are open on. */
-const struct pids *sampling_events_processes(const struct sampling_events *self);
+/* Both return 0 or -errno. *raced is set if some of a process's threads may have been missed. */
+int sampling_events_open_task(struct sampling_events *self, const struct profile_task *task,
+			      enum group_mode mode, bool *raced);
+int sampling_events_open_cpus(struct sampling_events *self);
 
-/* Returns false if the events had to be reopened, and the target has exited or that failed. */
+/* Closes those that were opened on a process, with all their inherited copies. 0 closes all. */
+void sampling_events_close(struct sampling_events *self, pid_t pid);
+
+/* Call it once the samples of the events that were closed have been identified. */
+void sampling_events_forget_closed(struct sampling_events *self);
+
+bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid);
+
+/*
+ * The rate applies to the opened events and to copies inherited from now on, but not to copies that
+ * already exist. Returns false if the kernel refused it for an open event.
+ */
 bool sampling_events_set_rate(struct sampling_events *self, struct profile_rate rate);
 
 /* The event that took a sample. */
@@ -30,16 +40,17 @@ struct sample_origin {
 	const struct group *group; /* of the plan */
 	size_t member;
 	uint64_t period;
+	pid_t pid; /* the process that it was opened on, or -1 for a CPU */
 };
 
 /* Finds the event that took a sample. Returns false if the sample's id is none of these events'. */
 bool sampling_events_identify(const struct sampling_events *self, const struct perf_record *sample,
 			      struct sample_origin *origin);
 
-/* Fills in the profile's total, its CPU time, `raced`, and the kernel's count of lost records. */
-void sampling_events_read(const struct sampling_events *self, struct profile *profile);
-
-/* Whether any task of the target still runs. */
-bool sampling_events_alive(const struct sampling_events *self);
+/*
+ * Fills in the profile's total, the time that the events were enabled as its CPU time, and the
+ * kernel's count of lost records. With `restart`, the next call counts from now.
+ */
+void sampling_events_read(struct sampling_events *self, struct profile *profile, bool restart);
 
 #endif

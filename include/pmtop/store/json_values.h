@@ -9,6 +9,8 @@
 
 #include "pmtop/base/util.h"
 
+bool json_value_is_count(const json_t *value);
+
 /* Gives 0 for what is absent, or no count. */
 uint64_t json_value_count(const json_t *value);
 

@@ -7,6 +7,9 @@
 /* Returns its height. */
 int header_draw(const struct tui *tui);
 
+/* Draws a replay's timeline, on the second line. */
+void header_draw_timeline(const struct tui *tui);
+
 /* The position at this place on a replay's timeline, or 0. */
 uint64_t header_position_at(const struct tui *tui, int line, int column);
 

@@ -37,21 +37,28 @@ struct tui_host {
 	char *(*save)(void *context, struct error *error);
 
 	/*
-	 * profile_start takes over the target's array. The profile that profile_latest returns is
-	 * valid until its next call.
+	 * profile_start takes over the target's array and aggregate. The frame that profile_latest
+	 * returns, or NULL, is valid until its next call.
 	 */
 	void (*profile_start)(void *context, const struct profile_target *target);
-	const struct profile *(*profile_latest)(void *context, struct error *error);
+	struct frame *(*profile_latest)(void *context, struct error *error);
 	void (*profile_rate)(void *context, bool faster);
+	void (*profile_lines)(void *context, bool wanted);
 	void (*profile_stop)(void *context);
+	/* Writes a new file, in the format that its name suggests. Returns that format's name, or
+	 * NULL. */
+	const char *(*profile_export)(const struct profile *profile, size_t event, const char *path,
+				      struct error *error);
 
 	/*
-	 * NULL unless replaying. The three calls below it are only for a replay, and the frame that
+	 * NULL unless replaying. The four calls below it are only for a replay, and the frame that
 	 * they ask for arrives later.
 	 */
 	const struct timeline *timeline;
 	void (*step)(void *context, bool forward);
 	void (*jump)(void *context, uint64_t position);
+	/* From now on, profiles are added up from this position; or with 0 they are not. */
+	void (*mark_range)(void *context, uint64_t start, uint64_t shown);
 	bool (*add_metric)(void *context, const struct frame *shown, const char *definition,
 			   struct error *error);
 

@@ -14,6 +14,7 @@ enum attributes {
 	ATTR_WARN,
 	ATTR_FAULT,
 	ATTR_ACCENT,
+	ATTR_MATCH,
 	ATTR_COLOURS = 7,
 	ATTR_BOLD = 8,
 	ATTR_DIM = 16,

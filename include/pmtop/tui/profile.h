@@ -6,4 +6,7 @@
 
 void profile_open(struct tui *tui, int unused);
 
+/* The same for the profiles of a replay. That screen is never left. */
+void profile_open_recorded(struct tui *tui);
+
 #endif

@@ -6,6 +6,7 @@
 #include "pmtop/tui/host.h"
 #include "pmtop/tui/prompt.h"
 
+struct profile_state;
 struct question;
 struct screen;
 struct setting;
@@ -22,7 +23,8 @@ struct tui {
 	bool paused;
 	struct table *table; /* of the latest frame, or of the one paused on */
 	struct viewport viewport;
-	size_t selected; /* a line of the table */
+	size_t selected;	       /* a line of the table */
+	struct profile_state *profile; /* NULL unless a profile is open */
 
 	char message[sizeof(((struct error *)0)->text)]; /* shown until the next key */
 	bool message_is_error;

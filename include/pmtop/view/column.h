@@ -32,8 +32,9 @@ struct column {
 	enum column_kind kind;
 	const struct field *field; /* only of a COLUMN_FIELD */
 	bool hidden;
-	size_t index;  /* of its event or metric in the set */
-	size_t *slots; /* a metric's, by event */
+	bool inclusive; /* in a profile: an event's share with the function's callees */
+	size_t index;	/* of its event or metric in the set */
+	size_t *slots;	/* a metric's, by event */
 };
 
 struct columns {

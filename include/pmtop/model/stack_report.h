@@ -1,0 +1,11 @@
+/* Turns a table of stacks into the call tree and the list of functions of a profile. */
+#ifndef PMTOP_MODEL_STACK_REPORT_H
+#define PMTOP_MODEL_STACK_REPORT_H
+
+#include "pmtop/model/stack_table.h"
+
+/* The profile must have its layout, detail and lead event. This gives it names, nodes, functions
+ * and totals. */
+void stack_report(const struct stack_table *table, struct profile *profile);
+
+#endif

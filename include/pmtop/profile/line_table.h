@@ -1,0 +1,23 @@
+/* Samples by address, which become source lines only when those are asked for. */
+#ifndef PMTOP_PROFILE_LINE_TABLE_H
+#define PMTOP_PROFILE_LINE_TABLE_H
+
+#include "pmtop/profile/stack_namer.h"
+
+/* Set the first three, and zero the rest. */
+struct line_table {
+	struct function_names *names;
+	size_t length; /* of an array of sums */
+	bool by_command;
+	struct address_sums *by_address;
+};
+
+void line_table_free(struct line_table *table);
+
+/* The sums of a stack's leaf; or NULL if that is in no file, or the table is full. */
+struct sample_sum *line_table_sums(struct line_table *table, const struct named_stack *stack);
+
+/* Gives each function its lines. Samples that the table lacks come last, with no file. */
+void line_table_report(struct line_table *table, struct profile *profile);
+
+#endif

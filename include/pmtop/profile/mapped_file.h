@@ -1,0 +1,37 @@
+/*
+ * Opens the file that a process has mapped. Its path may by now name another file, or be valid only
+ * in another mount namespace; and the file itself may have been overwritten.
+ */
+#ifndef PMTOP_PROFILE_MAPPED_FILE_H
+#define PMTOP_PROFILE_MAPPED_FILE_H
+
+#include <sys/types.h>
+
+#include "pmtop/base/util.h"
+
+struct mapped_file {
+	char *path;
+	uint64_t device,
+		inode; /* as the mapping gives them. On overlayfs, stat() may give others */
+};
+
+/* Where it was seen mapped. */
+struct file_user {
+	pid_t tid;
+	uint64_t start, end;
+	uint64_t mapped_ns; /* the wall time of that */
+};
+
+/* What tells one version of a file's contents from another. */
+struct file_version {
+	uint64_t size, modified_ns;
+};
+
+/* Returns a descriptor of the file as it was when it was mapped, or -1. */
+int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
+		     struct file_version *version);
+
+/* Copies pmtop's own vDSO to a file. Every process of the same word size has the same vDSO. */
+int mapped_file_open_vdso(void);
+
+#endif

@@ -1,0 +1,84 @@
+#include "pmtop/model/profile_sum.h"
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/stack_report.h"
+
+static bool same_events(const struct layout *a, const struct layout *b)
+{
+	bool same = a->slot_count == b->slot_count && a->core_count == b->core_count &&
+		    a->set->event_count == b->set->event_count;
+
+	for (size_t i = 0; same && i < a->slot_count; i++)
+		same = text_equal(a->set->events[a->slots[i].event].spec,
+				  b->set->events[b->slots[i].event].spec);
+	return same;
+}
+
+static void add_counts(struct profile *figures, const struct row *more)
+{
+	struct row_sum sum;
+
+	row_sum_start(&sum, figures->layout, ROW_SUM, more->task);
+	if (figures->total)
+		row_sum_add(&sum, figures->total);
+	row_sum_add(&sum, more);
+
+	bool cpu_unknown = more->cpu_unknown || (figures->total && figures->total->cpu_unknown);
+
+	row_unref(figures->total);
+	figures->total = row_sum_finish(&sum);
+	figures->total->cpu_unknown = cpu_unknown;
+}
+
+bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
+{
+	struct profile *figures = &sum->figures;
+
+	if (!figures->layout) {
+		figures->layout = layout_ref(profile->layout);
+		figures->lead = profile->lead;
+		stack_table_init(&sum->stacks, &sum->names, profile_counts_length(profile->layout));
+	} else if (!same_events(figures->layout, profile->layout)) {
+		return false;
+	}
+	stack_table_add_profile(&sum->stacks, profile);
+	add_counts(figures, profile->total);
+	figures->span_ns = add_capped(figures->span_ns, profile->span_ns);
+	figures->cpu_ns = add_capped(figures->cpu_ns, profile->cpu_ns);
+	figures->target_ns = add_capped(figures->target_ns, profile->target_ns);
+	figures->sampled_ns = add_capped(figures->sampled_ns, profile->sampled_ns);
+	figures->children_ns = add_capped(figures->children_ns, profile->children_ns);
+	figures->lost = add_capped(figures->lost, profile->lost);
+	figures->throttled = add_capped(figures->throttled, profile->throttled);
+	figures->backoffs += profile->backoffs;
+	figures->detail.stacks |= profile->detail.stacks;
+	figures->raced |= profile->raced;
+	figures->rate = profile->rate;
+	figures->rings = profile->rings;
+	figures->ended = profile->ended;
+	figures->exit_status = profile->exit_status;
+	return true;
+}
+
+struct profile *profile_sum_report(const struct profile_sum *sum, bool by_command)
+{
+	if (!sum->figures.layout)
+		return NULL;
+
+	struct profile *profile = xmemdup(&sum->figures, sizeof(*profile));
+
+	layout_ref(profile->layout);
+	row_ref(profile->total);
+	profile->detail.by_command = by_command;
+	stack_report(&sum->stacks, profile);
+	return profile;
+}
+
+void profile_sum_clear(struct profile_sum *sum)
+{
+	stack_table_free(&sum->stacks);
+	layout_unref(sum->figures.layout);
+	row_unref(sum->figures.total);
+	sum->figures = (struct profile){ 0 };
+}

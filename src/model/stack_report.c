@@ -1,0 +1,191 @@
+#include "pmtop/model/stack_report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+
+struct function_sums {
+	struct function_key {
+		uint32_t command, name;
+	} key;
+	size_t open; /* the end of the subtree of its last outermost node */
+	UT_hash_handle hh;
+	struct sample_sum sums[]; /* its own, and then those with its callees */
+};
+
+static int compare_siblings(const void *left, const void *right, void *context)
+{
+	const struct stack_node *nodes = context, *a = &nodes[*(const uint32_t *)left],
+				*b = &nodes[*(const uint32_t *)right];
+	int order = COMPARE(a->parent, b->parent);
+
+	order = order ? order : strcmp(a->name->symbol, b->name->symbol);
+	return order ? order : strcmp(a->name->object, b->name->object);
+}
+
+/* A name's mark is its index plus 1. */
+static uint32_t index_of(struct profile *profile, struct function_name *name)
+{
+	if (!name->mark) {
+		APPEND(profile->names, profile->name_count,
+		       (struct profile_name){ xstrdup(name->symbol), xstrdup(name->object) });
+		name->mark = profile->name_count;
+	}
+	return (uint32_t)name->mark - 1;
+}
+
+/* A parent comes before its children in `sorted` too, so its place is known by then. */
+static void place_nodes(const struct stack_table *table, struct profile *profile)
+{
+	size_t count = table->count, size = table->length * sizeof(struct sample_sum);
+	uint32_t *sorted = xcalloc(count, sizeof(*sorted)), *sizes = xcalloc(count, sizeof(*sizes));
+	uint32_t *places = xcalloc(count, sizeof(*places)), *next = xcalloc(count, sizeof(*next));
+
+	for (size_t i = count; --i;) {
+		sorted[i] = (uint32_t)i;
+		sizes[table->nodes[i].parent] += ++sizes[i];
+	}
+	qsort_r(sorted + 1, count - 1, sizeof(*sorted), compare_siblings, table->nodes);
+	profile->node_count = count;
+	profile->nodes = xcalloc(count, sizeof(*profile->nodes));
+	profile->node_sums = xcalloc(count, size);
+	profile->nodes[0].end = (uint32_t)count;
+	APPEND(profile->names, profile->name_count,
+	       (struct profile_name){ xstrdup("all"), xstrdup("") });
+	next[0] = 1;
+	for (size_t i = 1; i < count; i++) {
+		uint32_t node = sorted[i], parent = table->nodes[node].parent, place = next[parent];
+
+		places[node] = place;
+		next[node] = place + 1;
+		next[parent] += sizes[node];
+		profile->nodes[place] =
+			(struct profile_node){ index_of(profile, table->nodes[node].name),
+					       profile->nodes[places[parent]].depth + 1,
+					       places[parent], place + sizes[node] };
+		memcpy(profile->node_sums + place * table->length, stack_table_sums(table, node),
+		       size);
+	}
+	for (size_t i = 1; i < count; i++)
+		table->nodes[i].name->mark = 0;
+	free(sorted);
+	free(sizes);
+	free(places);
+	free(next);
+}
+
+/* Returns each node's sums with those of its subtree. The caller frees them. */
+static struct sample_sum *add_up_subtrees(struct profile *profile, size_t length)
+{
+	size_t all = profile->node_count * length;
+	struct sample_sum *sums = xmemdup(profile->node_sums, all * sizeof(*sums));
+
+	for (size_t node = profile->node_count; --node;)
+		for (size_t i = 0; i < length; i++)
+			sample_sum_add(&sums[profile->nodes[node].parent * length + i],
+				       sums[node * length + i]);
+	profile->node_counts = xcalloc(all, sizeof(*profile->node_counts));
+	for (size_t i = 0; i < all; i++)
+		profile->node_counts[i] = sample_sum_finish(sums[i]);
+	return sums;
+}
+
+static struct function_sums *function_of(struct function_sums **functions, struct function_key key,
+					 size_t length)
+{
+	struct function_sums *function;
+
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
+	HASH_FIND(hh, *functions, &key, sizeof(key), function);
+	if (!function) {
+		function = xcalloc(1, sizeof(*function) + 2 * length * sizeof(*function->sums));
+		function->key = key;
+		HASH_ADD(hh, *functions, key, sizeof(key), function);
+	}
+	return function;
+}
+
+static struct profile_count *finish_sums(const struct sample_sum *sums, size_t length)
+{
+	struct profile_count *counts = xcalloc(length, sizeof(*counts));
+
+	for (size_t i = 0; i < length; i++)
+		counts[i] = sample_sum_finish(sums[i]);
+	return counts;
+}
+
+static void add_function(struct profile *profile, const struct function_sums *sums, size_t length)
+{
+	const struct profile_name *name = &profile->names[sums->key.name];
+	struct profile_function function = { .name = sums->key.name,
+					     .symbol = name->symbol,
+					     .object = name->object };
+	bool sampled = false;
+
+	for (size_t i = 0; i < length; i++)
+		sampled |= sums->sums[i].samples || sums->sums[i].weight;
+	/* A command or a mark is listed only if samples end there. */
+	if (!sampled && !*name->object)
+		return;
+	function.command =
+		profile->detail.by_command ? profile->names[sums->key.command].symbol : NULL;
+	function.counts = finish_sums(sums->sums, length);
+	function.inclusive =
+		profile->detail.stacks ? finish_sums(sums->sums + length, length) : NULL;
+	for (size_t i = 0; i < length; i++) {
+		profile->totals[i].samples =
+			add_capped(profile->totals[i].samples, function.counts[i].samples);
+		profile->totals[i].weight =
+			add_capped(profile->totals[i].weight, function.counts[i].weight);
+	}
+	APPEND(profile->functions, profile->count, function);
+}
+
+/* A recursive function's inclusive sums are those of its outermost nodes. */
+static void list_functions(struct profile *profile, const struct sample_sum *inclusive,
+			   size_t length)
+{
+	struct function_sums *functions = NULL;
+	uint32_t command = 0;
+
+	for (size_t node = 1; node < profile->node_count; node++) {
+		const struct profile_node *at = &profile->nodes[node];
+
+		if (at->depth == 1 && profile->detail.by_command)
+			command = at->name;
+
+		struct function_sums *function =
+			function_of(&functions, (struct function_key){ command, at->name }, length);
+		bool outermost = node >= function->open;
+
+		for (size_t i = 0; i < length; i++) {
+			sample_sum_add(&function->sums[i], profile_node_self(profile, node)[i]);
+			if (outermost)
+				sample_sum_add(&function->sums[length + i],
+					       inclusive[node * length + i]);
+		}
+		if (outermost)
+			function->open = at->end;
+	}
+	profile->totals = xcalloc(length, sizeof(*profile->totals));
+	for (const struct function_sums *function = functions; function;
+	     function = function->hh.next)
+		add_function(profile, function, length);
+	HASH_FREE(functions);
+}
+
+void stack_report(const struct stack_table *table, struct profile *profile)
+{
+	struct stack_table resolved;
+
+	stack_table_copy_resolved(&resolved, table);
+	place_nodes(&resolved, profile);
+	stack_table_free(&resolved);
+
+	struct sample_sum *inclusive = add_up_subtrees(profile, table->length);
+
+	list_functions(profile, inclusive, table->length);
+	free(inclusive);
+	profile_sort(profile, profile->lead);
+}

@@ -1,0 +1,103 @@
+#include "pmtop/profile/mapped_file.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "pmtop/base/files.h"
+#include "pmtop/profile/debug_file.h"
+#include "pmtop/sys/clock.h"
+
+static uint64_t to_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+/* Maps the file into pmtop, to see the inode that the kernel gives such a mapping. */
+static uint64_t inode_when_mapped(int fd)
+{
+	void *map = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	FILE *maps = map == MAP_FAILED ? NULL : fopen("/proc/self/maps", "re");
+	char *line = NULL;
+	uint64_t inode = 0;
+	size_t size = 0;
+
+	/* start-end rwxp offset major:minor inode path */
+	while (maps && !inode && getline(&line, &size, maps) > 0)
+		if (strtoull(line, NULL, 16) == (uintptr_t)map && strchr(line, ':'))
+			inode = strtoull(strchrnul(strchr(line, ':'), ' '), NULL, 10);
+	if (maps)
+		fclose(maps);
+	if (map != MAP_FAILED)
+		munmap(map, 1);
+	free(line);
+	return inode;
+}
+
+/*
+ * A file that has been written to since is not what ran. cp -p hides that in the time of the last
+ * write, but not in the time of the last change. Through /proc that doesn't matter: the file is
+ * still mapped, and was only changed by being removed.
+ */
+static bool is_the_file(int fd, const struct mapped_file *file, const struct file_user *user,
+			bool still_mapped, struct file_version *version)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) ||
+	    (status.st_ino != file->inode && inode_when_mapped(fd) != file->inode))
+		return false;
+	*version = (struct file_version){ (uint64_t)status.st_size, to_ns(status.st_mtim) };
+
+	uint64_t changed_ns = to_ns(status.st_ctim);
+
+	/* A time in the future is from another clock, and tells nothing. */
+	return changed_ns <= user->mapped_ns || changed_ns > clock_wall() ||
+	       (still_mapped && !status.st_nlink);
+}
+
+int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
+		     struct file_version *version)
+{
+	enum {
+		BY_MAPPING,
+		BY_EXECUTABLE,
+		BY_ROOT,
+		BY_PATH,
+		WAYS
+	};
+	char paths[WAYS][PATH_MAX + 64];
+
+	snprintf(paths[BY_MAPPING], sizeof(*paths), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+		 user->tid, user->start, user->end);
+	snprintf(paths[BY_EXECUTABLE], sizeof(*paths), "/proc/%d/exe", user->tid);
+	snprintf(paths[BY_ROOT], sizeof(*paths), "/proc/%d/root%s", user->tid, file->path);
+	snprintf(paths[BY_PATH], sizeof(*paths), "%s", file->path);
+	for (int way = 0; way < WAYS; way++) {
+		int fd = open_regular_file(paths[way]);
+
+		if (fd >= 0 && is_the_file(fd, file, user, way <= BY_EXECUTABLE, version))
+			return fd;
+		if (fd >= 0)
+			close(fd);
+	}
+	return -1;
+}
+
+int mapped_file_open_vdso(void)
+{
+	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0)
+		files_write(fd, image,
+			    image->e_shoff + (size_t)image->e_shnum * image->e_shentsize);
+	return fd;
+}

@@ -1,0 +1,237 @@
+#include "pmtop/profile/processes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/profile/target.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/proc.h"
+
+/* A process can change its user or cgroup with no record. Most do so early, or never. */
+#define JUDGE_AGAIN_MIN_NS (100 * NS_PER_MS)
+#define JUDGE_AGAIN_MAX_NS (5 * NS_PER_S)
+#define FULL_SWEEP_EVERY 16 /* finds the processes whose exit brought no record */
+
+struct process *processes_get(struct processes *self, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND(hh, self->by_pid, &pid, sizeof(pid), process);
+	if (!process) {
+		process = xcalloc(1, sizeof(*process));
+		*process =
+			(struct process){ .pid = pid, .needs_maps = true, .seen_at = clock_now() };
+		HASH_ADD(hh, self->by_pid, pid, sizeof(pid), process);
+	}
+	return process;
+}
+
+/* Takes over the reference to the mappings, which may be NULL. */
+static void replace_code(struct process *process, struct mappings *mappings)
+{
+	mappings_unref(process->mappings);
+	jit_map_free(process->jit);
+	process->mappings = mappings;
+	process->needs_maps = !mappings;
+	process->jit = NULL;
+}
+
+static void forget(struct processes *self, struct process *process)
+{
+	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	replace_code(process, NULL);
+	function_name_unref(process->command);
+	task_unref(process->task);
+	free(process);
+}
+
+void processes_free(struct processes *self)
+{
+	while (self->by_pid)
+		forget(self, self->by_pid);
+	object_table_free(&self->objects);
+}
+
+static void set_command(struct processes *self, struct process *process, const char *text)
+{
+	struct function_name *command = function_name_intern(self->objects.names, text, "");
+
+	function_name_unref(process->command);
+	process->command = command;
+	process->judge_at = 0;
+}
+
+struct function_name *process_command(struct processes *self, struct process *process)
+{
+	struct proc_stat stat;
+
+	if (!process->command)
+		set_command(self, process,
+			    process->execs_ahead || proc_stat(process->pid, 0, &stat)
+				    ? SYMBOL_UNKNOWN
+				    : stat.name);
+	return process->command;
+}
+
+/* A process that is gone keeps what it had, or its parent had, apart from its name. */
+bool process_is_in_target(struct processes *self, struct process *process)
+{
+	if (!target_filters(self->target))
+		return true;
+
+	uint64_t now = clock_now();
+
+	if (now < process->judge_at)
+		return process->matches;
+
+	struct task *task = process->exited && process->task
+				    ? NULL
+				    : target_read_task(self->target, process->pid);
+
+	if (task) {
+		task_unref(process->task);
+		process->task = task;
+	}
+
+	struct task fields = process->task
+				     ? task_fields(process->task)
+				     : (struct task){ .uid = (uid_t)-1, .command = "", .user = "" };
+
+	fields.pid = process->pid;
+	/* /proc may be ahead of the samples. */
+	if (process->command)
+		fields.command = process->command->symbol;
+	process->matches = target_matches(self->target, &fields);
+	process->judge_at =
+		now + MIN(MAX(now - process->seen_at, JUDGE_AGAIN_MIN_NS), JUDGE_AGAIN_MAX_NS);
+	return process->matches;
+}
+
+static bool read_maps_of(struct processes *self, struct process *process, pid_t tid)
+{
+	struct mappings *mappings = mappings_new();
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", process->pid, tid);
+
+	FILE *file = fopen(path, "re");
+
+	if (file) {
+		mappings_parse(&mappings, &self->objects, tid, file);
+		fclose(file);
+	}
+
+	bool found = mappings->count;
+
+	mappings_unref(found ? process->mappings : mappings);
+	if (found)
+		process->mappings = mappings;
+	return found;
+}
+
+/* A thread that has exited shows no mappings, even the main one while others still run. */
+const struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid)
+{
+	struct pids tids = { 0 };
+
+	if (process->needs_maps && !process->execs_ahead) {
+		process->needs_maps = false;
+		if (!read_maps_of(self, process, tid))
+			proc_threads(process->pid, &tids);
+		for (size_t i = 0; i < tids.count && !read_maps_of(self, process, tids.items[i]);
+		     i++)
+			continue;
+		free(tids.items);
+	}
+	if (!process->mappings)
+		process->mappings = mappings_new();
+	return process->mappings;
+}
+
+struct function_name *process_name_jit_code(struct processes *self, struct process *process,
+					    pid_t tid, uint64_t address)
+{
+	if (!process->jit)
+		process->jit = jit_map_new(self->objects.names, process->pid, tid);
+
+	struct function_name *name = jit_map_find(process->jit, address);
+
+	return name ? name : jit_map_await(process->jit, address);
+}
+
+/* The child may be gone before /proc could be asked, so it starts as a copy of its parent. */
+static void follow_fork(struct processes *self, struct process *child,
+			const struct perf_record *record)
+{
+	struct process *parent = processes_get(self, record->parent);
+
+	if (process_is_in_target(self, parent))
+		process_mappings(self, parent, record->tid);
+	replace_code(child, parent->mappings ? mappings_ref(parent->mappings) : NULL);
+	child->needs_maps |= parent->needs_maps;
+	set_command(self, child, process_command(self, parent)->symbol);
+	task_unref(child->task);
+	child->task = parent->task ? task_ref(parent->task) : NULL;
+	child->root = parent->root;
+	child->was_attached = parent->root;
+	child->exited = child->gone = false;
+	child->seen_at = clock_now();
+}
+
+void processes_foresee(struct processes *self, const struct perf_record *record)
+{
+	if (record->kind == RECORD_EXEC && record->pid > 0)
+		processes_get(self, record->pid)->execs_ahead++;
+}
+
+void processes_follow(struct processes *self, const struct perf_record *record, uint64_t wall_ns)
+{
+	struct process *process = record->pid > 0 ? processes_get(self, record->pid) : NULL;
+
+	if (!process)
+		return;
+	if (record->kind == RECORD_FORK && record->parent > 0) {
+		follow_fork(self, process, record);
+	} else if (record->kind == RECORD_EXEC) {
+		process->execs_ahead--;
+		process->exited = false;
+		set_command(self, process, record->command);
+		replace_code(process, process_is_in_target(self, process) ? mappings_new() : NULL);
+	} else if (record->kind == RECORD_RENAME) {
+		set_command(self, process, record->command);
+	} else if (record->kind == RECORD_MAP && process->mappings) {
+		mappings_add(&process->mappings, &self->objects, record, wall_ns);
+	} else if (record->kind == RECORD_EXIT) {
+		process->exited = true;
+	}
+}
+
+void processes_reread_maps(struct processes *self)
+{
+	for (struct process *process = self->by_pid; process; process = process->hh.next)
+		process->needs_maps = true;
+}
+
+void processes_update_jit_maps(struct processes *self)
+{
+	for (struct process *process = self->by_pid; process; process = process->hh.next)
+		if (process->jit)
+			jit_map_update(process->jit);
+}
+
+/* An exit record means only that the main thread has exited. Others may still run. */
+void processes_sweep(struct processes *self)
+{
+	bool full = ++self->sweeps % FULL_SWEEP_EVERY == 0;
+	struct process *process, *next;
+	uint64_t cpu_ns;
+
+	HASH_ITER(hh, self->by_pid, process, next) {
+		if (process->gone && !process->execs_ahead)
+			forget(self, process);
+		else if (process->exited || full)
+			process->gone = proc_cpu_time(process->pid, 0, &cpu_ns);
+	}
+	object_table_sweep(&self->objects);
+}

@@ -1,0 +1,223 @@
+#include "pmtop/store/profile_codec.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/stack_report.h"
+#include "pmtop/store/json_values.h"
+
+#define DEPTH_MAX (STACK_DEPTH_MAX + 8)
+#define NODES_MAX ((size_t)1 << 18)
+#define COPIES_OF_A_NODE 6 /* that are in memory while a profile is being made */
+
+static const struct {
+	const char *key;
+	size_t offset;
+} figures[] = {
+	{ "cpu_ns", offsetof(struct profile, cpu_ns) },
+	{ "target_ns", offsetof(struct profile, target_ns) },
+	{ "sampled_ns", offsetof(struct profile, sampled_ns) },
+	{ "children_ns", offsetof(struct profile, children_ns) },
+	{ "lost", offsetof(struct profile, lost) },
+	{ "throttled", offsetof(struct profile, throttled) },
+	{ "frequency", offsetof(struct profile, rate.frequency) },
+	{ "period", offsetof(struct profile, rate.period) },
+};
+
+static void encode_figures(FILE *file, const struct profile *profile)
+{
+	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s", profile->lead,
+		profile->rings, profile->backoffs, profile->raced ? ",\"raced\":true" : "",
+		profile->ended ? ",\"ended\":true" : "");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		uint64_t value;
+
+		memcpy(&value, (const char *)profile + figures[i].offset, sizeof(value));
+		if (value)
+			fprintf(file, ",\"%s\":%" PRIu64, figures[i].key, MIN(value, INT64_MAX));
+	}
+	fputc('}', file);
+}
+
+static void encode_node(FILE *file, const struct profile *profile, size_t node)
+{
+	const struct sample_sum *sums = profile_node_self(profile, node);
+	size_t length = profile_counts_length(profile->layout);
+
+	while (length && !sums[length - 1].samples && !sums[length - 1].weight)
+		length--;
+	fprintf(file, "[%" PRIu32 ",%" PRIu32, profile->nodes[node].depth,
+		profile->nodes[node].name - 1);
+	for (size_t i = 0; i < length; i++)
+		fprintf(file, ",%" PRIu64 ",%" PRId64, sums[i].samples, sums[i].weight);
+	fputc(']', file);
+}
+
+/* The root, and its name, are left out. */
+void encode_profile(FILE *file, const struct profile *profile)
+{
+	encode_figures(file, profile);
+	fputs(",\"names\":[", file);
+	for (size_t i = 1; i < profile->name_count; i++) {
+		json_t *name =
+			json_pack("[s,s]", profile->names[i].symbol, profile->names[i].object);
+
+		fputs(i > 1 ? "," : "", file);
+		json_dumpf(name, file, JSON_COMPACT);
+		json_decref(name);
+	}
+	fputs("],\"nodes\":[", file);
+	for (size_t node = 1; node < profile->node_count; node++) {
+		fputs(node > 1 ? "," : "", file);
+		encode_node(file, profile, node);
+	}
+	fputc(']', file);
+}
+
+struct decoder {
+	struct function_names table;
+	struct function_name **names;
+	size_t name_count;
+	struct stack_table stacks;
+	const struct layout *layout;
+	size_t recorded_slots;	       /* a metric that is added in a replay may bring more */
+	uint32_t stack[DEPTH_MAX + 1]; /* the last node and its callers, by depth */
+	size_t depth;
+	size_t memory_left;
+};
+
+static bool reserve(struct decoder *self, size_t size)
+{
+	bool fits = size <= self->memory_left;
+
+	self->memory_left -= fits ? size : 0;
+	return fits;
+}
+
+static bool decode_name(struct decoder *self, const json_t *item)
+{
+	const char *symbol = json_string_value(json_array_get(item, 0)),
+		   *object = json_string_value(json_array_get(item, 1));
+
+	if (!symbol || !object ||
+	    !reserve(self, 2 * (sizeof(struct function_name) + strlen(symbol) + strlen(object))))
+		return false;
+	APPEND(self->names, self->name_count, function_name_intern(&self->table, symbol, object));
+	return true;
+}
+
+static bool decode_sum(const json_t *samples, const json_t *weight, struct sample_sum *sum)
+{
+	double real = json_number_value(weight);
+
+	if (!json_value_is_count(samples) || !json_is_number(weight) ||
+	    (json_is_real(weight) && fabs(real) >= 0x1p63))
+		return false;
+	sample_sum_add(sum,
+		       (struct sample_sum){ json_value_count(samples),
+					    json_is_integer(weight) ? json_integer_value(weight)
+								    : llround(real) });
+	return true;
+}
+
+/* [DEPTH, NAME, SAMPLES, WEIGHT, ...] */
+static bool decode_node(struct decoder *self, const json_t *item)
+{
+	uint64_t depth = json_value_count(json_array_get(item, 0)),
+		 name = json_value_count(json_array_get(item, 1));
+	size_t pairs = json_array_size(item) / 2 - 1;
+
+	if (!depth || depth > MIN(self->depth + 1, DEPTH_MAX) ||
+	    !json_value_is_count(json_array_get(item, 1)) || name >= self->name_count ||
+	    json_array_size(item) % 2 ||
+	    pairs > self->recorded_slots * (1 + self->layout->core_count) ||
+	    self->stacks.count == NODES_MAX ||
+	    !reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(struct sample_sum)))
+		return false;
+	self->depth = (size_t)depth;
+	self->stack[depth] =
+		stack_table_child(&self->stacks, self->stack[depth - 1], self->names[name]);
+
+	struct sample_sum *sums = stack_table_sums(&self->stacks, self->stack[depth]);
+
+	for (size_t i = 0; i < pairs; i++)
+		if (!decode_sum(json_array_get(item, 2 + 2 * i), json_array_get(item, 3 + 2 * i),
+				&sums[i < self->recorded_slots ? i
+							       : i - self->recorded_slots +
+									 self->layout->slot_count]))
+			return false;
+	return true;
+}
+
+static bool decode_list(struct decoder *self, struct json_text text,
+			bool (*decode)(struct decoder *self, const json_t *item))
+{
+	struct json_split split = json_split_start(text, '[');
+	struct json_item item;
+	bool valid = true;
+
+	while (valid && json_split_next(&split, &item)) {
+		json_t *parsed = json_item_parse(&item);
+
+		valid = decode(self, parsed);
+		json_decref(parsed);
+	}
+	return valid && split.finished;
+}
+
+static const char *decode_figures(const json_t *json, struct profile *profile)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		const json_t *figure = json_object_get(json, figures[i].key);
+		uint64_t value = json_value_count(figure);
+
+		if (figure && !json_value_is_count(figure))
+			return figures[i].key;
+		memcpy((char *)profile + figures[i].offset, &value, sizeof(value));
+	}
+
+	uint64_t lead = json_value_count(json_object_get(json, "lead"));
+
+	profile->lead = (size_t)lead;
+	profile->rings = (size_t)json_value_count(json_object_get(json, "rings"));
+	profile->backoffs = (unsigned)json_value_count(json_object_get(json, "backoffs"));
+	profile->raced = json_is_true(json_object_get(json, "raced"));
+	profile->ended = json_is_true(json_object_get(json, "ended"));
+	return json_is_object(json) && lead < profile->layout->set->event_count ? NULL : "lead";
+}
+
+const char *decode_profile(const struct parsed_line *line, struct frame *frame, size_t memory_max)
+{
+	struct decoder self = { .layout = frame->layout,
+				.memory_left = memory_max,
+				.recorded_slots = json_array_size(json_object_get(
+					json_object_get(line->head, "set"), "slots")) };
+
+	frame->profile = xcalloc(1, sizeof(*frame->profile));
+	*frame->profile = (struct profile){ .layout = layout_ref(frame->layout),
+					    .detail.stacks = true,
+					    .span_ns = frame->span_ns,
+					    .exit_status = -1,
+					    .total = row_ref(frame->total) };
+	stack_table_init(&self.stacks, &self.table, profile_counts_length(frame->layout));
+
+	const char *wrong = decode_figures(json_object_get(line->head, "profile"), frame->profile);
+
+	if (!wrong && (!line->lists[LIST_NAMES].start ||
+		       !decode_list(&self, line->lists[LIST_NAMES], decode_name)))
+		wrong = "names";
+	if (!wrong && (!line->lists[LIST_NODES].start ||
+		       !decode_list(&self, line->lists[LIST_NODES], decode_node)))
+		wrong = "nodes";
+	if (!wrong)
+		stack_report(&self.stacks, frame->profile);
+	stack_table_free(&self.stacks);
+	for (size_t i = 0; i < self.name_count; i++)
+		function_name_unref(self.names[i]);
+	free(self.names);
+	return wrong;
+}

@@ -1,0 +1,290 @@
+#include "pmtop/tui/profile_state.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/tui/header.h"
+#include "pmtop/tui/help.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/tui/question.h"
+#include "pmtop/view/profile_caption.h"
+#include "pmtop/view/symbol.h"
+
+#define OBJECT_WIDTH_MAX 24
+
+const struct profile *profile_shown(const struct tui *tui)
+{
+	return tui->profile->frame ? tui->profile->frame->profile : NULL;
+}
+
+size_t profile_event(const struct tui *tui)
+{
+	const struct profile *profile = profile_shown(tui);
+
+	return tui->profile->event < profile->layout->set->event_count ? tui->profile->event
+								       : profile->lead;
+}
+
+static void take_latest(struct tui *tui)
+{
+	struct profile_state *state = tui->profile;
+	struct frame *frame = tui->host->timeline ? tui->table->frame
+						  : tui->host->profile_latest(tui->host->context,
+									      &state->failure);
+
+	if (!frame || (state->paused && state->frame))
+		return;
+	frame_ref(frame);
+	frame_unref(state->frame);
+	state->frame = frame;
+}
+
+static void draw_title(const struct tui *tui)
+{
+	const struct profile_state *state = tui->profile;
+	const struct timeline *timeline = tui->host->timeline;
+	char time[NUMBER_TEXT];
+
+	paint_line(0);
+	paint_text(ATTR_BOLD, state->title);
+	if (timeline && state->range_start) {
+		uint64_t shown = state->frame->position;
+
+		paint_format(ATTR_BOLD, " from %s",
+			     number_local_time(time,
+					       timespan_time_at(&timeline->span,
+								MIN(shown, state->range_start)),
+					       false));
+		paint_format(ATTR_BOLD, " to %s",
+			     number_local_time(time,
+					       timespan_time_at(&timeline->span,
+								MAX(shown, state->range_start)),
+					       false));
+	} else if (timeline) {
+		paint_format(ATTR_BOLD, " at %s",
+			     number_local_time(time, state->frame->time_ns, false));
+	}
+	paint_text(ATTR_BOLD, ": ");
+	if (timeline ? tui->paused : state->paused) {
+		paint_text(ATTR_REVERSE | ATTR_WARN, "PAUSED");
+		paint_text(ATTR_PLAIN, " ");
+	}
+}
+
+int profile_draw_header(struct tui *tui)
+{
+	const struct profile_state *state = tui->profile;
+	char text[CAPTION_MAX];
+	int line = tui->host->timeline ? 2 : 1;
+
+	take_latest(tui);
+	draw_title(tui);
+
+	const struct profile *profile = profile_shown(tui);
+
+	if (profile)
+		profile_caption_status(profile, text);
+	paint_text(profile ? ATTR_PLAIN : ATTR_DIM, profile		  ? text
+						    : state->frame	  ? "this interval has none"
+						    : state->failure.kind ? ""
+									  : "attaching");
+	if (tui->host->timeline)
+		header_draw_timeline(tui);
+	if (state->failure.kind)
+		line += 1 + paint_wrapped(ATTR_FAULT, state->failure.text, line + 1, 6);
+	for (size_t i = 0;
+	     profile && line < paint_height() / 4 && profile_caption_note(profile, i, text); i++)
+		line += paint_wrapped(ATTR_WARN, text, line, 2);
+	return line;
+}
+
+bool profile_name_matches(const struct tui *tui, const struct profile_name *name)
+{
+	const char *search = tui->profile->search;
+
+	return *search && (strcasestr(name->symbol, search) ||
+			   strcasestr(symbol_object_name(name->object), search));
+}
+
+double profile_percent(const struct tui *tui, uint64_t weight)
+{
+	const struct profile *profile = profile_shown(tui);
+	uint64_t whole = profile->totals[profile->layout->events[profile_event(tui)].slot].weight;
+
+	return whole ? 100 * (double)weight / (double)whole : NAN;
+}
+
+void profile_draw_name(unsigned attributes, const struct profile_name *name)
+{
+	int room = paint_width() - paint_column() - 3;
+	int object_width = MIN(room / 4, OBJECT_WIDTH_MAX), width = MAX(room - object_width, 1);
+	char text[SYMBOL_TEXT];
+
+	paint_spaces(attributes, 2);
+	paint_field(attributes, name ? symbol_shorten(name->symbol, width, text) : "FUNCTION",
+		    -width);
+	paint_spaces(attributes, 1);
+	paint_field(attributes ? attributes : ATTR_DIM,
+		    name ? symbol_object_name(name->object) : "OBJECT", -object_width);
+}
+
+void profile_name_set(struct profile_name *held, const struct profile_name *name)
+{
+	xreplace(&held->symbol, name->symbol);
+	xreplace(&held->object, name->object);
+}
+
+void profile_name_free(struct profile_name *held)
+{
+	free(held->symbol);
+	free(held->object);
+	*held = (struct profile_name){ 0 };
+}
+
+const struct profile_function *profile_find_function(const struct profile *profile,
+						     const struct profile_name *name)
+{
+	for (size_t i = 0; profile && i < profile->count; i++)
+		if (text_equal(profile->functions[i].symbol, name->symbol) &&
+		    text_equal(profile->functions[i].object, name->object))
+			return &profile->functions[i];
+	return NULL;
+}
+
+static void step_event(struct tui *tui, bool forward)
+{
+	const struct profile *profile = profile_shown(tui);
+	size_t count = profile ? profile->layout->set->event_count : 0;
+
+	for (size_t tried = 0; tried < count; tried++) {
+		tui->profile->event = (profile_event(tui) + (forward ? 1 : count - 1)) % count;
+		if (profile->layout->events[tui->profile->event].status == STATUS_OK)
+			return;
+	}
+}
+
+static void preview_search(struct tui *tui, const char *text)
+{
+	text_copy(tui->profile->search, sizeof(tui->profile->search), text);
+}
+
+static bool accept_search(struct tui *tui, const char *text, UNUSED struct error *error)
+{
+	preview_search(tui, text);
+	return true;
+}
+
+static bool accept_export(struct tui *tui, const char *text, struct error *error)
+{
+	char typed[PROMPT_MAX];
+
+	text_copy(typed, sizeof(typed), text);
+
+	const char *name = text_trim(typed),
+		   *home = text_starts(name, "~/") ? getenv("HOME") : NULL;
+
+	if (!*name || !profile_shown(tui))
+		return true;
+
+	char *path = xasprintf("%s%s", home ? home : "", name + (home != NULL));
+	const char *format =
+		tui->host->profile_export(profile_shown(tui), profile_event(tui), path, error);
+
+	if (format)
+		tui_say(tui, "Wrote %s, in the format %s.", path, format);
+	free(path);
+	return format;
+}
+
+static void toggle_range(struct tui *tui)
+{
+	struct profile_state *state = tui->profile;
+
+	state->range_start = state->range_start ? 0 : state->frame->position;
+	tui->host->mark_range(tui->host->context, state->range_start, state->frame->position);
+	if (state->range_start)
+		tui_say(tui,
+			"Adding up from here to wherever you step, jump or play to; r ends that.");
+}
+
+static void open_help(struct tui *tui)
+{
+	static const struct key_help shared[] = {
+		{ "f", "flame graph" },
+		{ "Enter", "callers and callees" },
+		{ "a", "source lines" },
+		{ "/", "search" },
+		{ "< >", "another event" },
+		{ "i", "self or inclusive first" },
+		{ "x", "export the stacks" },
+		{ "Space", "pause" },
+		{ "Arrows, click", "select a frame" },
+		{ "z Z", "zoom to it, or out" },
+		{ "n", "next frame that matches" },
+		{ "c", "colour by a ratio" },
+		{ "Esc", "back; clear the search" },
+		{ "q F10", "quit" },
+	};
+	static const struct key_help live[] = { { "+ -", "more or fewer samples" },
+						{ "k", "send a signal" },
+						{ "p", "back to the table" } };
+	static const struct key_help replay[] = { { "[ ]", "back or on in time" },
+						  { "j", "jump" },
+						  { "r", "add up a range" } };
+	struct key_help *keys = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		APPEND(keys, count, shared[i]);
+	for (size_t i = 0; i < (tui->host->timeline ? ARRAY_SIZE(replay) : ARRAY_SIZE(live)); i++)
+		APPEND(keys, count, tui->host->timeline ? replay[i] : live[i]);
+	help_open(tui, keys, count);
+}
+
+static bool replay_key(struct tui *tui, const struct input *input)
+{
+	uint64_t position =
+		input->key == K_CLICK ? header_position_at(tui, input->line, input->column) : 0;
+
+	if (position)
+		tui->host->jump(tui->host->context, position);
+	else if (input->key == 'r' && tui->profile->frame)
+		toggle_range(tui);
+	return input->key >= 0x80 || !strchr(" []jm", input->key);
+}
+
+static bool live_key(struct tui *tui, int key)
+{
+	if (key == '+' || key == '=' || key == '-')
+		tui->host->profile_rate(tui->host->context, key != '-');
+	else if (key == ' ')
+		tui->profile->paused = !tui->profile->paused;
+	else if (key == 'p')
+		screen_return_to_tasks(tui);
+	return key != 'k';
+}
+
+bool profile_key(struct tui *tui, const struct input *input)
+{
+	static const struct question search = { .accept = accept_search,
+						.preview = preview_search };
+	static const struct question export = { .accept = accept_export };
+	int key = input->key;
+
+	if (key == '<' || key == '>')
+		step_event(tui, key == '>');
+	else if (key == '/')
+		question_ask(tui, &search, "Search:", tui->profile->search);
+	else if (key == 'x' && profile_shown(tui))
+		question_ask(tui, &export, "Export to (NAME.pb.gz for pprof):", "pmtop.folded");
+	else if (key == '?' || key == 'h' || key == K_F1)
+		open_help(tui);
+	else if (key == K_ESCAPE || key == 'q' || key == K_F10 || key == K_CONTROL('l'))
+		return false;
+	else
+		return tui->host->timeline ? replay_key(tui, input) : live_key(tui, key);
+	return true;
+}
