@@ -24,7 +24,7 @@ _pmtop() {
 		names=$(_pmtop_names events)
 		;;
 	--by) names='process thread tree command user cgroup cpu' ;;
-	--format) names='table csv json prometheus' ;;
+	--format) names='table csv json prometheus folded pprof' ;;
 	-u | --user) names=$(compgen -u) ;;
 	list) names='events sets columns' ;;
 	-*) [[ $word == -* ]] || return ;;&

@@ -39,6 +39,7 @@ void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *at
 	attr->sample_type |=
 		PERF_SAMPLE_CALLCHAIN | (rings->format.period ? PERF_SAMPLE_PERIOD : 0);
 	attr->exclude_callchain_user = 1;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (SAMPLED_REGISTERS) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = SAMPLED_REGISTERS;

@@ -18,7 +18,8 @@
 struct flame_screen {
 	struct screen screen;
 	struct stack_path zoom, selected;
-	bool placed;	  /* a frame has been selected, by the user or at the start */
+	bool placed;	  /* a frame has been selected at the start */
+	bool moved;	  /* the user has selected one */
 	size_t colouring; /* 0 for the kind of code; otherwise which of the metrics, from 1 */
 	int top;	  /* the first line of the graph, as it was last drawn */
 };
@@ -79,7 +80,6 @@ static void select_node(struct flame_screen *self, struct graph *graph, uint32_t
 {
 	stack_path_set(&self->selected, graph->profile, node);
 	graph->selected = node;
-	self->placed = true;
 }
 
 /* Most stacks start alike, often for more than a screen, so it starts where they part. */
@@ -92,6 +92,7 @@ static void place(struct flame_screen *self, struct graph *graph)
 	     (double)weight_of(graph, callee) >= TRUNK_SHARE * (double)weight_of(graph, 0);)
 		node = callee;
 	select_node(self, graph, node);
+	self->placed = true;
 	self->screen.scroll = graph->profile->nodes[node].depth > (uint32_t)paint_height() / 3
 				      ? graph->profile->nodes[node].depth - 2
 				      : 0;
@@ -219,7 +220,10 @@ static void draw(struct tui *tui, struct screen *screen)
 	struct graph graph = graph_make(tui, self);
 	size_t height = (size_t)MAX(paint_height() - FOOTER_LINES - line - 1, 1);
 
-	if (!self->placed && graph.profile->totals[graph.slot].samples >= SAMPLES_TO_PLACE)
+	/* In a replay, another interval may lack the frame that it started on. */
+	self->placed &= graph.profile->nodes[graph.selected].depth == self->selected.count;
+	if (!self->placed && !self->moved &&
+	    graph.profile->totals[graph.slot].samples >= SAMPLES_TO_PLACE)
 		place(self, &graph);
 
 	size_t depth = graph.profile->nodes[graph.selected].depth;
@@ -361,6 +365,7 @@ static bool graph_key(struct tui *tui, struct flame_screen *self, struct graph *
 		if ((key == K_CLICK && node == graph->selected) || !has_box(graph, node))
 			stack_path_set(&self->zoom, graph->profile, node);
 		select_node(self, graph, node);
+		self->moved = true;
 	} else if (key == 'z') {
 		stack_path_set(&self->zoom, graph->profile, graph->selected);
 		self->screen.scroll =

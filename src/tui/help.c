@@ -28,7 +28,7 @@ static void draw_sign(const struct screen *screen, int *line, const char *sign, 
 	paint_text(ATTR_PLAIN, meaning);
 }
 
-static void draw(UNUSED struct tui *tui, struct screen *screen)
+static void draw(struct tui *tui, struct screen *screen)
 {
 	const struct help_screen *self = (struct help_screen *)screen;
 	size_t across = (size_t)MIN(MAX(paint_width() / ENTRY_WIDTH, 1), 3);
@@ -37,7 +37,8 @@ static void draw(UNUSED struct tui *tui, struct screen *screen)
 
 	help_line(screen, &line);
 	paint_text(ATTR_BOLD, PACKAGE_STRING ": keys");
-	paint_text(ATTR_PLAIN, "   A click on a heading sorts. The manual is pmtop(1).");
+	paint_format(ATTR_PLAIN, "   %sThe manual is pmtop(1).",
+		     tui->profile ? "" : "A click on a heading sorts. ");
 	for (size_t first = 0; first < down; first++) {
 		help_line(screen, &line);
 		for (size_t i = first; i < self->count; i += down) {

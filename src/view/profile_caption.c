@@ -85,7 +85,8 @@ static bool note_unsampled(const struct profile *profile, char *out)
 {
 	uint64_t missing = profile_caption_unsampled_ns(profile);
 	uint64_t unattached = subtract_capped(profile->target_ns, profile->cpu_ns);
-	bool user_only = profile->layout->events[profile->lead].scope == SCOPE_USER;
+	bool user_only = profile->layout->user_only ||
+			 profile->layout->events[profile->lead].scope == SCOPE_USER;
 
 	return missing &&
 	       snprintf(out, CAPTION_MAX,

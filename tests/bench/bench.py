@@ -17,6 +17,7 @@ ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 REFRESHES = 3
 MISSED = []
 OURS = [PMTOP, "-S", "sched"]
+PYTHON = ["/usr/bin/python3", "-c", "import json\nfor i in range(1500000): json.dumps([i, str(i)])"]
 TOP, HTOP = ["top", "-d", 1], ["htop", "-d", 10]
 PERF = ["perf", "stat", "-e", "context-switches,cpu-migrations,page-faults,task-clock"]
 
@@ -175,17 +176,89 @@ def recording():
     print(f"| Bytes a recorded row | {day.stat().st_size / 8640000:.1f} | | | |")
 
 
-CASES = [quiet, busy, threads, whole, births, user, start, keys, scale, slowdown, recording]
+def usage_of(*command):
+    """CPU seconds, and peak MiB."""
+    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=ENVIRONMENT)
+    usage = os.wait4(process.pid, 0)[2]
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def stacks():
+    data = HOME / "perf.data"
+    ours = [PMTOP, "--profile", "-g", "-e", "cpu-clock"]
+    perf = ["perf", "record", "-qN", "-e", "cpu-clock", "-F", 997, "--call-graph", "dwarf", "-o",
+            data]
+
+    def profiled(command, watcher):
+        """The watcher's CPU seconds and peak MiB, and the CPU seconds of its target."""
+        with running(*command) as target:
+            os.kill(target.pid, signal.SIGSTOP)
+            with running("sh", "-c", f"sleep 1; kill -CONT {target.pid}"):
+                seconds, peak = usage_of(*watcher, "-p", target.pid)
+            usage = os.wait4(target.pid, 0)[2]
+        if watcher is perf:
+            report_seconds, report_peak = usage_of("perf", "report", "--no-inline", "--stdio", "-i",
+                                                   data)
+            seconds, peak = seconds + report_seconds, max(peak, report_peak)
+        return seconds, peak, usage.ru_utime + usage.ru_stime
+
+    for name, command in ("cc1plus", compiler()), ("python3", PYTHON):
+        rounds = [[profiled(command, watcher) for watcher in (ours, perf)] for _ in range(ROUNDS)]
+        for index, (what, unit, goal) in enumerate(
+                [("CPU", "s", 0.2), ("peak memory", "MiB", 0.5), ("its own CPU time", "s", None)]):
+            report(f"Stacks of {name}: {what}", *(median(r[side][index] for r in rounds)
+                                                  for side in (0, 1)), unit, "perf", goal)
+
+
+def compiler():
+    """The command line of cc1plus itself, on a file that is already preprocessed."""
+    source = pathlib.Path(__file__).parents[1] / "programs/regex.cc"
+    subprocess.run(["g++", "-E", source, "-o", HOME / "regex.ii"], check=True)
+    path = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
+    return [path, "-quiet", "-fpreprocessed", "-O2", HOME / "regex.ii", "-o", os.devnull]
+
+
+def unwinding():
+    """All that the profiler's main thread does for a sample, which includes unwinding it."""
+    def thread_seconds(pid):
+        return int(pathlib.Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+    with running(HOME / "stacks", 0, 24, ready=True) as work, running(
+            PMTOP, "--profile", "-g", "-e", "cpu-clock", "-p", work.pid) as profiler:
+        rounds = []
+        for _ in range(ROUNDS + 1):
+            before = thread_seconds(profiler.pid), thread_seconds(work.pid)
+            time.sleep(2)
+            rounds.append((thread_seconds(profiler.pid) - before[0])
+                          / (thread_seconds(work.pid) - before[1]) / 997 * 1e6)
+    report("A sample of 32 frames", median(rounds[1:]), 5, "µs", "limit", 1)
+
+
+def flame():
+    def first_graph(command):
+        with running(*command) as target, Monitor(*OURS, "-p", target.pid) as monitor:
+            monitor.wait_for(b"cc1plus")
+            sent = time.monotonic()
+            os.write(monitor.master, b"pf")
+            return (monitor.wait_for(b"% inclusive") - sent) * 1000
+
+    report("First flame graph of cc1plus", median(first_graph(compiler()) for _ in range(ROUNDS)),
+           1000, "ms", "limit", 1)
+
+
+CASES = [quiet, busy, threads, whole, births, user, start, keys, scale, slowdown, recording, stacks,
+         unwinding, flame]
 
 
 def main():
     if os.geteuid() or "PMTOP_PRIVATE" not in os.environ:
         sys.exit("make bench needs root, for a private PID namespace")
-    missing = [tool for tool in ("top", "htop", "perf", "zstd", "time") if not shutil.which(tool)]
+    missing = [tool for tool in ("top", "htop", "perf", "zstd", "time", "g++")
+               if not shutil.which(tool)]
     if missing:
         sys.exit(f"make bench needs {', '.join(missing)}; run ./bootstrap bench")
     HOME.chmod(0o755)
-    for program in "pmtop", "tests/bin/work", "tests/bin/crowd":
+    for program in "pmtop", "tests/bin/work", "tests/bin/crowd", "tests/bin/stacks":
         shutil.copy(BUILD / program, HOME)
     unknown = set(sys.argv[1:]) - {case.__name__ for case in CASES}
     if unknown:

@@ -3,7 +3,8 @@ import pytest
 
 from support.common import lines_of
 from support.guest import guest, guest_json, sections
-from support.sampling import perf_samples, sampled_share, samples_by_function, split_of
+from support.sampling import (check_known_stacks, folded, perf_samples, sampled_share,
+                              samples_by_function, share_of, split_of)
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
@@ -41,3 +42,16 @@ def test_locked_memory_limits_and_throttling_are_handled():
     assert "perf_event_mlock_kb" in none and "ulimit -l" in none and "status 125" in none
     (profile,) = lines_of(throttled)
     assert profile["throttled"] and profile["period"] > 100000
+
+
+@pytest.mark.parametrize("kernel", ["6.1", "6.12"])
+def test_stacks_are_unwound_for_a_user_and_through_the_kernel(kernel):
+    known, faults = sections(guest("""
+        sysctl -qw kernel.perf_event_paranoid=2
+        su lab -c '/payload/pmtop --profile --format folded -e cycles:u --period 999983 -- \\
+            /payload/stacks 3000' 2>/dev/null
+        section
+        pmtop --profile --format folded -e cycles -- work touch 20000 2>/dev/null""",
+                                   kernel=kernel))
+    check_known_stacks(folded(known))
+    assert share_of(folded(faults), lambda frames: {"main", "handle_mm_fault"} <= {*frames}) > 0.3

@@ -10,10 +10,10 @@ import pytest
 
 from support.common import (AS_USER, PMTOP, WORK, built_with, mounted, need, needs_paranoid_2,
                             needs_perf, needs_root, pmtop, rings_of, run, until)
-from support.sampling import perf_samples, sampled_share, samples_by_function, split_of
+from support.sampling import (needs_libdw, perf_samples, sampled_share, samples_by_function,
+                              split_of)
 
 pytestmark = needs_perf
-needs_libdw = pytest.mark.skipif(not built_with("LIBDW"), reason="built without libdw")
 CLOCK = ["--profile", "-e", "cpu-clock"]
 
 

@@ -34,7 +34,7 @@ def payload():
              f"PKG_CONFIG_LIBDIR={folders[0]}/pkgconfig:{sysroot}/usr/share/pkgconfig",
              f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={sysroot} pkg-config"],
             cwd=top / "build", env=clean)
-    programs = ["pmtop", "tests/bin/work", "tests/bin/known-loop"]
+    programs = ["pmtop", "tests/bin/work", "tests/bin/known-loop", "tests/bin/stacks"]
     run(["make", f"-j{os.cpu_count()}", *programs], cwd=top / "build", env=clean, timeout=900)
     for program in programs:
         run(["aarch64-linux-gnu-strip", "-g", "-o", top / "payload" / os.path.basename(program),

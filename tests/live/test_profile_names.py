@@ -1,0 +1,150 @@
+"""Code is named wherever it runs from, and whatever happens to its file or its JIT's map."""
+import os
+import shutil
+
+import pytest
+
+from support.common import STACKS, mounted, needs_perf, needs_root, pmtop, run
+from support.sampling import needs_libdw, shares_by_function
+
+pytestmark = [needs_perf, needs_libdw]
+needs_x86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="it has x86-64 code")
+PRELUDE = """
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+#define SPIN() for (volatile long i = 0; i < 150000000; i++)
+static void *anonymous(void *at)
+{
+    return mmap(at, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0);
+}
+"""
+JIT = """
+static char *code, path[64];
+static void execute(void)
+{
+    memcpy(code, "\\xb9\\0\\0\\0\\x30\\xff\\xc9\\x75\\xfc\\xc3", 10);
+    ((void (*)(void))code)();
+}
+static void name(const char *mode, const char *text)
+{
+    FILE *map = fopen(path, mode);
+    fprintf(map, "%lx 20 %s\\n", (long)code, text);
+    fclose(map);
+}
+int main(void)
+{
+    code = anonymous(0);
+    sprintf(path, "/tmp/perf-%d.map", getpid());
+    STEPS;
+}
+"""
+
+
+def build(path, source, *flags):
+    run(["cc", "-xc", "-", "-o", path, *flags], input=PRELUDE + source)
+    return path
+
+
+def profile_of(*arguments, **options):
+    return pmtop("--profile", "-e", "cpu-clock", *arguments, **options)[0]
+
+
+def shares(*arguments, **options):
+    return shares_by_function(profile_of(*arguments, **options))
+
+
+@needs_x86
+def test_assembly_without_a_type_is_named(home):
+    program = build(home / "p", r"""
+        __asm__(".globl by_hand; by_hand: mov $0x20000000, %ecx; 1: dec %ecx; jnz 1b; ret");
+        void by_hand(void);
+        int main(void) { by_hand(); }""")
+    assert shares("--", program)["by_hand"] > 0.8
+
+
+@pytest.mark.parametrize("install", ["cp", "cp -p", "install"])
+def test_a_program_that_is_rebuilt_in_place_gets_each_versions_names(home, install):
+    for name in "first", "second":
+        build(home / name, f"void {name}(void) {{ while (clock() < 500000) SPIN(); }} "
+                           f"int main(void) {{ {name}(); }}")
+    found = shares("--", "sh", "-c", f"{install} first p; ./p; {install} second p; ./p", cwd=home)
+    assert found["first"] > 0.25 and found["second"] > 0.25
+
+
+def test_a_plt_entry_is_named_and_unwound(home):
+    build(home / "libtiny.so", "int tiny(int x) { return x + 1; }", "-O2", "-shared", "-fPIC")
+    program = build(home / "p", "int tiny(int); int main(void) { for (int i = 0; i < 300000000;) "
+                    "i = tiny(i); }", "-O1", f"-L{home}", "-ltiny", f"-Wl,-rpath,{home}")
+    profile = profile_of("-g", "--", program)
+    found = shares_by_function(profile)
+    assert found["tiny@plt"] > 0 and found.get("[unknown]", 0) < 0.02
+    assert profile["truncated"] < 0.02
+
+
+MOVED = r"""
+    __attribute__((section("moved"), aligned(4096))) void hot(int ever) { do SPIN(); while (ever); }
+    __asm__(".pushsection moved,\"ax\",@progbits; .subsection 1; .balign 4096; .popsection");
+    int main(int count, char **words)
+    {
+        static char copy[4096];
+        memcpy(copy, (void *)hot, 4096);
+        memcpy(anonymous((void *)hot), copy, 4096);
+        if (count > 1)
+            write(1, "ready\n", 6);
+        hot(count > 1);
+    }"""
+
+
+@needs_x86
+def test_code_that_was_copied_to_anonymous_memory_keeps_its_names(spawn, home):
+    program = build(home / "p", MOVED)
+    assert shares("--", program)["hot"] > 0.8
+    assert shares("-n1", "-d", 0.3, "-p", spawn(program, "ever", ready=True).pid)["hot"] > 0.8
+
+
+def test_a_process_whose_main_thread_has_exited_is_named(spawn, home):
+    program = build(home / "p", """
+        void *survivor(void *unused) { usleep(50000); write(1, "ready\\n", 6); for (;;) SPIN(); }
+        int main(void) { pthread_t t; pthread_create(&t, 0, survivor, 0); pthread_exit(0); }""")
+    work = spawn(program, ready=True)
+    program.unlink()
+    assert shares("-g", "-n1", "-d", 0.3, "-p", work.pid)["survivor"] > 0.8
+
+
+@needs_x86
+@needs_root
+@pytest.mark.parametrize("steps, names", [
+    ('execute(); name("w", "late")', ["late"]),
+    ('name("w", "old"); execute(); usleep(300000); name("a", "new"); execute()', ["old", "new"]),
+    ('name("w", "old"); execute(); usleep(300000); name("w", "new"); execute()', ["old", "new"]),
+    ('name("w", "gone"); execute(); usleep(300000); unlink(path)', ["gone"]),
+], ids=["written at exit", "an address used again", "rewritten", "removed"])
+def test_jit_code_has_the_name_that_it_had_when_it_ran(home, steps, names):
+    program = build(home / "p", JIT.replace("STEPS", steps))
+    # The JIT has a /tmp of its own, as in a container.
+    command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
+    found = shares("--", *command)
+    assert all(found[name] > 0.6 / len(names) for name in names), found
+
+
+@needs_x86
+def test_jit_code_without_names_gets_the_flags_that_give_them(home):
+    (note,) = profile_of("--", build(home / "p", JIT.replace("STEPS", "execute()")))["notes"]
+    assert "--perf-basic-prof" in note and "-X perf" in note and "Compiler.perfmap" in note
+
+
+@needs_root
+def test_a_program_on_overlayfs_is_named(spawn, home):
+    for name in "lower", "other", "merged":
+        (home / name).mkdir()
+    shutil.copy(STACKS, home / "lower")
+    mount = f"mount -t overlay none -o lowerdir={home}/lower:{home}/other {home}/merged"
+    if run([*mounted(mount), "true"], status=None).returncode:
+        pytest.skip("overlayfs can't be mounted here")
+    work = spawn(*mounted(mount), home / "merged/stacks", ready=True)
+    assert shares("-n1", "-d", 0.3, "-p", work.pid)["leaf"] > 0.8

@@ -1,0 +1,157 @@
+"""Stacks of programs that we didn't write, beside perf's; and pprof's own reader."""
+import glob
+import json
+import os
+import re
+import signal
+import time
+
+import pytest
+
+from support.cgroups import Cgroups
+from support.common import (AS_USER, PMTOP, SOURCE, STACKS, mounted, need, needs_root, pmtop,
+                            rings_of, run, until)
+from support.sampling import folded, needs_libdw, sampled_share, share_of, shares_by_function
+
+pytestmark = [needs_root, needs_libdw]
+CLOCK = ["--profile", "-g", "-e", "cpu-clock"]
+PERF = ["perf", "record", "-qN", "-e", "cpu-clock", "-F", 1009, "-m", "16M", "--call-graph",
+        "dwarf,32768"]
+
+
+def check_against_perf(profile, data, program):
+    """Compares the ten highest inclusive shares among a program's named functions."""
+    report = run(["perf", "report", "-i", data, "--children", "--no-inline", "-g", "none", "-qn",
+                  "-s", "dso,sym", "--max-stack", 1024], timeout=600).stdout
+    rows = re.findall(r"([\d.]+)% +[\d.]+% +(\d+) +(\S+) +\[.\] (.*\S)", report)
+    samples = profile["events"]["cpu-clock"]["samples"], sum(int(row[1]) for row in rows)
+    ours = shares_by_function(profile, "inclusive_share")
+    theirs = [(name, float(share) / 100) for share, _, file, name in rows
+              if file.startswith(program) and not name.startswith("0x")][:10]
+    print(*(f"{name}: {ours.get(name, 0):.3f}, perf {share:.3f}" for name, share in theirs),
+          sep="\n")
+    assert len(theirs) == 10
+    for name, share in theirs:
+        # Near 1, chance would allow less than the few stacks that either tool cuts.
+        error = sampled_share(min(share, 0.95), *samples).tolerance
+        assert ours[name] == pytest.approx(share, abs=error), name
+
+
+def sample_with_both(home, program):
+    """A prefix under which both sample the same run, and both by task."""
+    need("perf")
+    return [*CLOCK, "--filter", program, "--", *PERF, "-o", home / "data"]
+
+
+def test_python_agrees_with_perf(home):
+    (profile,) = pmtop(*sample_with_both(home, "python3"), "/usr/bin/python3", "-c", """if True:
+        import json, re
+        for i in range(300000):
+            re.sub("[0-9]", "x", json.dumps(sorted(str(i))))""")
+    check_against_perf(profile, home / "data", "python3")
+
+
+def test_the_compiler_agrees_with_perf(home):
+    """It is run directly: after an exec, perf 6.1 often can't unwind out of libc."""
+    need("g++")
+    run(["g++", "-E", SOURCE / "tests/programs/regex.cc", "-o", home / "regex.ii"])
+    cc1plus = run(["g++", "-print-prog-name=cc1plus"]).stdout.strip()
+    (profile,) = pmtop(*sample_with_both(home, "cc1plus"), cc1plus, "-quiet", "-fpreprocessed",
+                       "-O2", home / "regex.ii", "-o", os.devnull)
+    check_against_perf(profile, home / "data", "cc1plus")
+
+
+@pytest.fixture
+def postgres(spawn, home):
+    """A server in a cgroup of its own, on a socket of its own. Gives pgbench's command too."""
+    folder = max(glob.glob("/usr/lib/postgresql/*/bin"), default="/usr/lib/postgresql")
+    need("perf", f"{folder}/postgres")
+    pgbench = [f"{folder}/pgbench", "-h", home, "-U", "u", "postgres"]
+    run([*AS_USER, f"{folder}/initdb", "-N", "-D", home / "db", "-U", "u"], cwd=home)
+    with Cgroups(None) as cgroups:
+        server = spawn(*cgroups.prefix("pg"), *AS_USER, f"{folder}/postgres", "-D", home / "db",
+                       "-k", home, "-h", "", "-F", cwd=home)
+        until(lambda: not run([*pgbench, "-i"], status=None).returncode, pause=0.2)
+        yield server, cgroups, pgbench
+        server.send_signal(signal.SIGINT)
+        server.wait()
+
+
+def test_postgres_with_short_connections_is_all_there(spawn, postgres):
+    _, cgroups, pgbench = postgres
+    ours = spawn(PMTOP, "-j", *CLOCK, "-G", cgroups.path("pg"))
+    until(lambda: rings_of(ours.pid))
+    time.sleep(0.5)
+    before, _ = cgroups.cpu_seconds("pg")
+    run([*pgbench, "-C", "-S", "-T", 4])
+    used = cgroups.cpu_seconds("pg")[0] - before
+    ours.send_signal(signal.SIGINT)
+    profile = json.loads(ours.stdout.read())
+    assert profile["events"]["cpu-clock"]["samples"] == pytest.approx(997 * used, rel=0.1)
+    assert profile["truncated"] < 0.05
+
+
+def test_postgres_agrees_with_perf(spawn, home, postgres):
+    """Both sample by CPU. A clock that is switched with its task gives other shares."""
+    _, cgroups, pgbench = postgres
+    perf = spawn(*PERF, "-o", home / "data", "-a", "-G", cgroups.path("pg"))
+    ours = spawn(PMTOP, "-j", *CLOCK, "-G", cgroups.path("pg"))
+    until(lambda: rings_of(perf.pid) and rings_of(ours.pid))
+    time.sleep(0.5)
+    run([*pgbench, "-T", 4])
+    for process in perf, ours:
+        process.send_signal(signal.SIGINT)
+    profile = json.loads(ours.stdout.read())
+    perf.wait()
+    check_against_perf(profile, home / "data", "postgres")
+
+
+def jit_stacks(home, *command):
+    """The runtime gets a /tmp of its own for its map file."""
+    private = mounted(f"cd {home}; mount -t tmpfs none /tmp")
+    return folded(run([PMTOP, *CLOCK, "--format", "folded", "--", *private, *command]).stdout)
+
+
+def calls(*names):
+    return lambda frames: re.search(".*".join(names), ";".join(frames))
+
+
+def test_node_has_named_stacks(home):
+    need("node")
+    stacks = jit_stacks(home, "node", "--perf-basic-prof", "--no-turbo-inlining",
+                        "--interpreted-frames-native-stack", "-e", """
+        function inner(n) { let x = 0; while (n--) x = (x * 31 + n) % 1009; return x; }
+        function outer() { return inner(100000) + 1; }
+        for (const end = Date.now() + 2000; Date.now() < end;) outer();""")
+    assert share_of(stacks, calls("node::Start", "outer", "inner")) > 0.7
+
+
+def test_java_with_frame_pointers_has_named_stacks(home):
+    need("javac")
+    (home / "Hot.java").write_text("""class Hot {
+        static int inner(int n) { int x = 0; while (n-- > 0) x = (x * 31 + n) % 1009; return x; }
+        static int outer() { return inner(100000) + 1; }
+        static int sum;
+        public static void main(String[] words) {
+            for (long end = System.nanoTime() + 2000000000L; System.nanoTime() < end;)
+                sum += outer();
+        }}""")
+    run(["javac", home / "Hot.java"])
+    stacks = jit_stacks(home, "java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                        "-XX:+PreserveFramePointer", "-XX:-Inline", "-XX:-UsePerfData", "-cp",
+                        "/proc/self/cwd", "Hot")
+    assert share_of(stacks, calls("JavaCalls::call", "Hot.inner")) > 0.7
+    assert share_of(stacks, calls("Hot.outer", "Hot.inner")) > 0.5
+
+
+def test_pprof_reads_the_export_and_gives_the_same_shares(home):
+    need("go")
+    (profile,) = pmtop("--profile", "-w", home / "r", "--", STACKS, 5000)
+    run([PMTOP, "-r", home / "r", "--format", "pprof", "-o", home / "p.pb.gz"])
+    report = run(["go", "tool", "pprof", "-top", home / "p.pb.gz"],
+                 env={**os.environ, "HOME": str(home)}).stdout
+    rows = {name: (float(own), float(inclusive)) for own, inclusive, name in
+            re.findall(r"([\d.]+)% +[\d.]+% +\S+ +([\d.]+)%  (\S+)", report)}
+    for name in "leaf", "three_quarters", "one_quarter", "descend", "main":
+        assert rows[name] == pytest.approx([100 * shares_by_function(profile, key)[name]
+                                            for key in ("share", "inclusive_share")], abs=0.06)

@@ -1,0 +1,113 @@
+"""The flame graph, callers, source lines and export of a profile, live and replayed."""
+import re
+
+import pytest
+
+from support.common import PMTOP, STACKS, WORK, needs_perf, pmtop
+from support.recordings import read_lines, write_lines
+from support.sampling import folded, needs_libdw, share_of
+from support.terminal import CLEAR, DOWN, END, ESCAPE, RIGHT, UP, Terminal
+
+pytestmark = [needs_perf, needs_libdw]
+
+
+def click(terminal, text):
+    line = next(y for y, line in enumerate(terminal.lines[:-3]) if text in line)
+    column = terminal.lines[line].index(text)
+    terminal.send(f"\x1b[M {chr(33 + column)}{chr(33 + line)}\x1b[M#{chr(33 + column)}"
+                  f"{chr(33 + line)}")
+
+
+def samples_on(terminal):
+    found = re.search(r"([\d,]+) samples", terminal.lines[0])
+    return int(found.group(1).replace(",", "")) if found else 0
+
+
+@pytest.fixture
+def profiling(spawn):
+    work = spawn(STACKS, ready=True)
+    with Terminal(PMTOP, "-d", 0.1, "-p", work.pid) as terminal:
+        terminal.wait(" stacks")
+        terminal.send("p").wait(lambda: samples_on(terminal) > 800)
+        yield terminal
+
+
+def test_the_flame_graph_opens_where_the_stacks_part_and_zooms(profiling):
+    terminal = profiling
+    terminal.send("f").wait("three_quarters")
+    assert terminal.line_with("three_quarters").index("three_quarters") == pytest.approx(21, abs=6)
+    assert terminal.lines[-3].startswith("work  stacks")
+    terminal.send(DOWN).wait(lambda: terminal.lines[-3].startswith("three_quarters"))
+    assert float(terminal.lines[-2].split("%")[0]) == pytest.approx(75, abs=8)
+    click(terminal, "one_quarter")
+    terminal.wait(lambda: terminal.lines[-3].startswith("one_quarter"))
+    terminal.send("z").wait(lambda: "three_quarters" not in terminal.text)
+    place, samples = terminal.lines.index(terminal.line_with("one_quarter")), samples_on(terminal)
+    terminal.wait(lambda: samples_on(terminal) > samples + 300)
+    assert "▶one_quarter" in terminal.lines[place], "it stays put while samples come"
+    terminal.send(ESCAPE).wait("three_quarters")
+    terminal.send(RIGHT + UP + UP).wait(lambda: terminal.lines[-3].startswith("descend"))
+    terminal.send("/quarter\n").wait(lambda: re.search(r"\[/quarter\] (99|100)", terminal.text))
+    terminal.send("n").wait(lambda: terminal.lines[-3].startswith("three_quarters"))
+
+
+def test_enter_gives_callers_and_a_gives_the_source(profiling):
+    terminal = profiling
+    assert re.search(r" leaf +stacks$", terminal.selected())
+    terminal.send("\n").wait("CALLERS (2)")
+    share = float(terminal.line_with("three_quarters").split()[1])
+    assert share == pytest.approx(75, abs=8)
+    terminal.send("a").wait("the hot line")
+    assert re.search(r"inlined count_down .*stacks\.c", terminal.text)
+    terminal.send(ESCAPE).wait("CALLERS (2)")
+    terminal.send("\n").wait(lambda: " work " in terminal.text and "CALLERS (1)" in terminal.text)
+    terminal.send("p").wait("COMMAND")
+
+
+def test_the_list_is_searched_sorted_and_exported(profiling, home):
+    terminal = profiling
+    terminal.send("/desc\n").wait(lambda: " leaf " not in terminal.text)
+    own, inclusive = map(float, terminal.selected().split()[:2])
+    assert own == 0 and inclusive > 98
+    terminal.send(ESCAPE).send("i" + END).wait(" leaf ")
+    shares = [float(line.split()[1]) for line in terminal.lines[3:-1] if line]
+    assert shares == sorted(shares, reverse=True)
+    (home / "taken").write_text("mine")
+    terminal.send(f"x{CLEAR}{home}/taken\n").wait("exists; choose another name")
+    terminal.send(f"{CLEAR}{home}/out\n").wait("Wrote")
+    assert share_of(folded((home / "out").read_text()), "leaf") > 0.9
+    assert (home / "taken").read_text() == "mine"
+
+
+def test_a_commands_row_is_profiled_with_the_processes_born_later(spawn):
+    first = spawn(STACKS, ready=True)
+    spawn(WORK, "split", 1, 0, ready=True)
+    with Terminal(PMTOP, "-d", 0.1, "--by", "command", "--filter", "stacks") as terminal:
+        terminal.wait(" stacks")
+        terminal.send("p").wait(" leaf ")
+        first.kill()
+        spawn(STACKS, 0, 5000, ready=True)
+        terminal.wait("of the stacks are cut")
+        assert "split_work" not in terminal.send("/split").text
+
+
+def test_a_replay_shows_a_moment_or_a_range_with_any_names_at_any_size(home):
+    script = f"timeout 0.6 {STACKS} >/dev/null; timeout 0.6 {WORK} split 1 0 >/dev/null; true"
+    (whole,) = pmtop("--profile", "-w", home / "r", "-d", 0.2, "--", "sh", "-c", script)
+    lines = read_lines(home / "r")
+    long = "\x1b[2Jspace::inner::vector<std::pair<int, 日本語>, std::allocator<int> >::emplace_back"
+    for line in lines[1:]:
+        line["names"] = [[long, "/x"] if name[0] == "leaf" else name for name in line["names"]]
+    write_lines(home / "r", lines)
+    with Terminal(PMTOP, "-r", home / "r", "-d", 100) as terminal:
+        terminal.wait("vector<>::emplace_back")
+        assert samples_on(terminal) < 250
+        terminal.send(" rj100%\n")
+        terminal.wait(lambda: samples_on(terminal) == whole["events"]["cpu-clock"]["samples"])
+        terminal.send("r[[").wait(lambda: "emplace_back" not in terminal.text)
+        terminal.send("j0%\nf").wait("emplace_back")
+        for keys in "", "\n", ESCAPE, "?", ESCAPE, ESCAPE:
+            for size in (3, 2), (20, 6), (80, 24):
+                terminal.resize(*size)
+                terminal.send(keys if size == (3, 2) else DOWN)
+        assert terminal.send("q").finish() == 0
