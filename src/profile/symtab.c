@@ -1,10 +1,14 @@
 #include "pmtop/profile/symtab.h"
 
+#include <obstack.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 
+#define obstack_chunk_alloc malloc
+#define obstack_chunk_free free
+#define NAMES_CHUNK (32 << 10)
 #define NAME_BYTES_MAX 4096
 #define SYMBOLS_MAX 4000000
 #define OVERLAPS_MAX 8
@@ -16,7 +20,11 @@ void symtab_add(struct symtab *table, struct symbol symbol, const char *name)
 {
 	if (table->count == SYMBOLS_MAX)
 		return;
-	symbol.name = xstrndup(name, NAME_BYTES_MAX);
+	if (!table->names) {
+		table->names = xcalloc(1, sizeof(*table->names));
+		obstack_begin(table->names, NAMES_CHUNK);
+	}
+	symbol.name = obstack_copy0(table->names, name, (int)strnlen(name, NAME_BYTES_MAX));
 	APPEND(table->items, table->count, symbol);
 }
 
@@ -27,13 +35,22 @@ static int compare_symbols(const void *left, const void *right)
 	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->rank, b->rank);
 }
 
+static bool is_sorted(const struct symtab *table)
+{
+	for (size_t i = 1; i < table->count; i++)
+		if (compare_symbols(&table->items[i - 1], &table->items[i]) > 0)
+			return false;
+	return true;
+}
+
 /* A label inside a function that has a size is no function of its own, and is dropped. */
 void symtab_sort(struct symtab *table)
 {
 	uint64_t covered_until = 0;
 	size_t kept = 0;
 
-	sort_array(table->items, table->count, sizeof(*table->items), compare_symbols);
+	if (!is_sorted(table))
+		sort_array(table->items, table->count, sizeof(*table->items), compare_symbols);
 	for (size_t i = 0; i < table->count; i++) {
 		struct symbol symbol = table->items[i];
 
@@ -41,9 +58,7 @@ void symtab_sort(struct symtab *table)
 			symbol.size = MIN(symbol.size, table->items[i + 1].start - symbol.start);
 		if (!symbol.is_label)
 			covered_until = MAX(covered_until, symbol.start + symbol.size);
-		if (symbol.is_label && (symbol.start < covered_until || !symbol.size))
-			free(symbol.name);
-		else
+		if (!symbol.is_label || (symbol.start >= covered_until && symbol.size))
 			table->items[kept++] = symbol;
 	}
 	table->count = kept;
@@ -73,8 +88,9 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 
 void symtab_free(struct symtab *table)
 {
-	for (size_t i = 0; i < table->count; i++)
-		free(table->items[i].name);
+	if (table->names)
+		obstack_free(table->names, NULL);
+	free(table->names);
 	free(table->items);
 	*table = (struct symtab){ 0 };
 }
@@ -91,8 +107,13 @@ void symtab_read_kallsyms(struct symtab *table, FILE *file)
 		    at[2] != ' ')
 			continue;
 		at[3 + strcspn(at + 3, "\t\n")] = '\0';
-		/* These name the padding before each function. */
-		if (strncmp(at + 3, "__pfx_", strlen("__pfx_")) != 0)
+
+		/* Leaving out a global symbol's local aliases usually keeps the list in order. */
+		const struct symbol *last = table->count ? &table->items[table->count - 1] : NULL;
+		bool is_lesser_alias = last && last->start == start && last->rank && at[1] != 'T';
+
+		/* __pfx_ names the padding before a function. */
+		if (!is_lesser_alias && strncmp(at + 3, "__pfx_", strlen("__pfx_")) != 0)
 			symtab_add(table,
 				   (struct symbol){ .start = start,
 						    .size = KERNEL_FUNCTION_MAX,

@@ -14,9 +14,12 @@ struct symbol {
 	unsigned rank; /* among symbols with the same start, the highest rank is used */
 };
 
+struct obstack;
+
 struct symtab {
 	struct symbol *items;
 	size_t count;
+	struct obstack *names;
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol, const char *name);
