@@ -1,14 +1,11 @@
 #include "pmtop/profile/symtab.h"
 
-#include <obstack.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 
-#define obstack_chunk_alloc malloc
-#define obstack_chunk_free free
-#define NAMES_CHUNK (32 << 10)
+#define BLOCK_SIZE (32 << 10)
 #define NAME_BYTES_MAX 4096
 #define SYMBOLS_MAX 4000000
 #define OVERLAPS_MAX 8
@@ -20,11 +17,15 @@ void symtab_add(struct symtab *table, struct symbol symbol, const char *name)
 {
 	if (table->count == SYMBOLS_MAX)
 		return;
-	if (!table->names) {
-		table->names = xcalloc(1, sizeof(*table->names));
-		obstack_begin(table->names, NAMES_CHUNK);
+
+	size_t length = strnlen(name, NAME_BYTES_MAX);
+
+	if (!table->block_count || table->used + length >= BLOCK_SIZE) {
+		APPEND(table->blocks, table->block_count, xcalloc(BLOCK_SIZE, 1));
+		table->used = 0;
 	}
-	symbol.name = obstack_copy0(table->names, name, (int)strnlen(name, NAME_BYTES_MAX));
+	symbol.name = memcpy(table->blocks[table->block_count - 1] + table->used, name, length);
+	table->used += length + 1;
 	APPEND(table->items, table->count, symbol);
 }
 
@@ -88,9 +89,9 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 
 void symtab_free(struct symtab *table)
 {
-	if (table->names)
-		obstack_free(table->names, NULL);
-	free(table->names);
+	for (size_t i = 0; i < table->block_count; i++)
+		free(table->blocks[i]);
+	free(table->blocks);
 	free(table->items);
 	*table = (struct symtab){ 0 };
 }
@@ -98,6 +99,7 @@ void symtab_free(struct symtab *table)
 void symtab_read_kallsyms(struct symtab *table, FILE *file)
 {
 	char line[NAME_BYTES_MAX], *at;
+	uint64_t last_global = 0;
 
 	while (fgets(line, sizeof(line), file)) {
 		uint64_t start = strtoull(line, &at, 16);
@@ -109,8 +111,9 @@ void symtab_read_kallsyms(struct symtab *table, FILE *file)
 		at[3 + strcspn(at + 3, "\t\n")] = '\0';
 
 		/* Leaving out a global symbol's local aliases usually keeps the list in order. */
-		const struct symbol *last = table->count ? &table->items[table->count - 1] : NULL;
-		bool is_lesser_alias = last && last->start == start && last->rank && at[1] != 'T';
+		bool is_lesser_alias = start == last_global && at[1] != 'T';
+
+		last_global = at[1] == 'T' ? start : last_global;
 
 		/* __pfx_ names the padding before a function. */
 		if (!is_lesser_alias && strncmp(at + 3, "__pfx_", strlen("__pfx_")) != 0)

@@ -6,25 +6,25 @@
 #define SIZE 1024
 #define NO_SUCH_PID 0x40000000 /* so that nothing is read of a real process */
 
-struct reading {
+struct decoder {
 	struct sample_format format;
 	struct stack_namer namer;
 };
 
 static void consume(const struct perf_event_header *header, void *context)
 {
-	struct reading *reading = context;
-	struct processes *processes = reading->namer.processes;
+	struct decoder *decoder = context;
+	struct processes *processes = decoder->namer.processes;
 	struct perf_record record;
 	struct named_stack stack;
 
-	if (!perf_record_decode(header, &reading->format, &record))
+	if (!perf_record_decode(header, &decoder->format, &record))
 		return;
 	record.pid |= NO_SUCH_PID;
 	record.tid |= NO_SUCH_PID;
 	record.parent |= NO_SUCH_PID;
 	if (record.kind == RECORD_SAMPLE) {
-		stack_namer_name(&reading->namer, processes_get(processes, record.pid), &record,
+		stack_namer_name(&decoder->namer, processes_get(processes, record.pid), &record,
 				 &stack);
 		named_stack_free(&stack);
 	} else {
@@ -40,15 +40,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct function_names names = { 0 };
 	struct processes processes = { .target = &(struct profile_target){ 0 },
 				       .objects = { &names, true } };
-	struct reading reading = { .format = { size & 8, size & 16 } };
+	struct decoder decoder = { .format = { size & 8, size & 16 } };
 	char *ring = xcalloc(SIZE, 1);
 
 	for (size_t i = 0; i < size; i++)
 		ring[(page.data_tail + i) % SIZE] = (char)data[i];
-	stack_namer_init(&reading.namer, &processes);
-	reading.namer.kernel->loaded = true; /* its symbols take too long to read */
-	ring_buffer_drain(&page, ring, SIZE, consume, &reading);
-	stack_namer_free(&reading.namer);
+	stack_namer_init(&decoder.namer, &processes);
+	decoder.namer.kernel->loaded = true; /* its symbols take too long to read */
+	ring_buffer_drain(&page, ring, SIZE, consume, &decoder);
+	stack_namer_free(&decoder.namer);
 	processes_free(&processes);
 	free(ring);
 	if (names.by_text)

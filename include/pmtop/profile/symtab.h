@@ -14,12 +14,13 @@ struct symbol {
 	unsigned rank; /* among symbols with the same start, the highest rank is used */
 };
 
-struct obstack;
-
 struct symtab {
 	struct symbol *items;
 	size_t count;
-	struct obstack *names;
+
+	/* Private. The names are packed into blocks, of which the last has this much in use. */
+	char **blocks;
+	size_t block_count, used;
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol, const char *name);
