@@ -153,7 +153,7 @@ static struct profile *add_up_intervals(struct batch *batch)
 			left--;
 		else
 			others += !frame_is_summary(frame);
-		going &= run->options->read_path || !frame->profile->ended;
+		going &= run->options->read_path || !(frame->profile && frame->profile->ended);
 	}
 	if (others) {
 		error_fail(&warning,

@@ -159,7 +159,8 @@ void stack_table_make_room(struct stack_table *table)
 			add_capped(samples[table->nodes[i].parent], samples[i]);
 	}
 	for (int round = 1; !copy.count || copy.count > table->node_max / 2; round++) {
-		stack_table_free(&copy);
+		if (copy.count)
+			stack_table_free(&copy);
 		copy_table(&copy, table, &pruning);
 		/* If the leaves alone are too many, start again without them. */
 		pruning.keeps_leaves = round < ROUNDS_WITH_LEAVES;

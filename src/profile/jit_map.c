@@ -111,8 +111,9 @@ void jit_map_free(struct jit_map *self)
 	if (!self)
 		return;
 	jit_map_update(self);
-	while (self->awaited)
-		stop_awaiting(self, self->awaited);
+	for (struct awaited *awaited = self->awaited; awaited; awaited = awaited->hh.next)
+		function_name_unref(awaited->placeholder);
+	HASH_FREE(self->awaited);
 	tdestroy(self->ranges, free_range);
 	function_name_unref(self->unknown);
 	if (self->folder >= 0)

@@ -20,16 +20,40 @@ struct address_sums {
 	struct sample_sum sums[];
 };
 
+static void release(struct address_sums *at)
+{
+	object_unref(at->key.object);
+	function_name_unref(at->key.command);
+	function_name_unref(at->name);
+	free(at->source.file);
+	free(at->source.inlined);
+}
+
 void line_table_free(struct line_table *table)
 {
-	for (struct address_sums *at = table->by_address; at; at = at->hh.next) {
-		object_unref(at->key.object);
-		function_name_unref(at->key.command);
-		function_name_unref(at->name);
-		free(at->source.file);
-		free(at->source.inlined);
-	}
+	for (struct address_sums *at = table->by_address; at; at = at->hh.next)
+		release(at);
 	HASH_FREE(table->by_address);
+}
+
+static void drop_rarest(struct line_table *table)
+{
+	struct address_sums *at, *next;
+
+	for (uint64_t least = 2; HASH_COUNT(table->by_address) > ADDRESSES_MAX / 2; least *= 2) {
+		HASH_ITER(hh, table->by_address, at, next) {
+			uint64_t samples = 0;
+
+			for (size_t i = 0; i < table->length; i++)
+				samples += at->sums[i].samples;
+			if (samples >= least)
+				continue;
+			HASH_DEL(table->by_address,
+				 at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+			release(at);
+			free(at);
+		}
+	}
 }
 
 struct sample_sum *line_table_sums(struct line_table *table, const struct named_stack *stack)
@@ -43,8 +67,10 @@ struct sample_sum *line_table_sums(struct line_table *table, const struct named_
 		return NULL;
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, table->by_address, &key, sizeof(key), found);
-	if (found || HASH_COUNT(table->by_address) == ADDRESSES_MAX)
-		return found ? found->sums : NULL;
+	if (found)
+		return found->sums;
+	if (HASH_COUNT(table->by_address) == ADDRESSES_MAX)
+		drop_rarest(table);
 	found = xcalloc(1, sizeof(*found) + table->length * sizeof(*found->sums));
 	found->key = key;
 	found->name = function_name_ref(stack->names[0]);

@@ -37,19 +37,25 @@ static void replace_code(struct process *process, struct mappings *mappings)
 	process->jit = NULL;
 }
 
-static void forget(struct processes *self, struct process *process)
+static void release(struct process *process)
 {
-	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	replace_code(process, NULL);
 	function_name_unref(process->command);
 	task_unref(process->task);
+}
+
+static void forget(struct processes *self, struct process *process)
+{
+	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	release(process);
 	free(process);
 }
 
 void processes_free(struct processes *self)
 {
-	while (self->by_pid)
-		forget(self, self->by_pid);
+	for (struct process *process = self->by_pid; process; process = process->hh.next)
+		release(process);
+	HASH_FREE(self->by_pid);
 	object_table_free(&self->objects);
 }
 

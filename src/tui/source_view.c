@@ -51,6 +51,15 @@ static void draw_context(struct listing *listing, const struct source_file *file
 	}
 }
 
+static const char *why_no_line(const struct listing *listing)
+{
+	if (*listing->self->function.object != '/')
+		return "pmtop has lines only for code in files";
+	return listing->rows > 1
+		       ? "no line is known"
+		       : "no debug information: install its debug symbols, or build with -g";
+}
+
 static void draw_line(struct listing *listing, const struct source_file *file,
 		      const struct profile_line *line)
 {
@@ -70,8 +79,7 @@ static void draw_line(struct listing *listing, const struct source_file *file,
 	if (file)
 		paint_format(attributes, " %6u  %s", line->line, text_of(file, line->line));
 	else
-		paint_text(ATTR_DIM, "         no line information: install the debug symbols, or "
-				     "build with -g");
+		paint_format(ATTR_DIM, "         %s", why_no_line(listing));
 }
 
 static void draw_heading(struct listing *listing, const struct source_file *file,

@@ -14,7 +14,7 @@ struct line_table {
 
 void line_table_free(struct line_table *table);
 
-/* The sums of a stack's leaf; or NULL if that is in no file, or the table is full. */
+/* The sums of a stack's leaf, or NULL if that is in no file. A full table drops its rarest. */
 struct sample_sum *line_table_sums(struct line_table *table, const struct named_stack *stack);
 
 /* Gives each function its lines. Samples that the table lacks come last, with no file. */

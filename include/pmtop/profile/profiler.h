@@ -3,20 +3,11 @@
 #define PMTOP_PROFILE_PROFILER_H
 
 #include "pmtop/base/error.h"
-#include "pmtop/model/profile.h"
+#include "pmtop/profile/sampling_plan.h"
 
 #define PROFILER_FREQUENCY 997 /* a prime, to stay out of step with a program's timers */
 
 struct profiler;
-
-struct profiler_options {
-	struct eventset *set;
-	bool exact_set; /* add no clock to it unless none of it can be sampled */
-	bool user_only;
-	struct profile_rate rate; /* all zeros for the default */
-	struct profile_detail detail;
-	bool by_interval; /* each report has only the samples since the one before */
-};
 
 /* The target must outlive it. */
 struct profiler *profiler_new(const struct profile_target *target,

@@ -2,8 +2,17 @@
 #ifndef PMTOP_PROFILE_SAMPLING_PLAN_H
 #define PMTOP_PROFILE_SAMPLING_PLAN_H
 
+#include "pmtop/model/profile.h"
 #include "pmtop/pmu/plan.h"
-#include "pmtop/profile/profiler.h"
+
+struct profiler_options {
+	struct eventset *set;
+	bool exact_set; /* add no clock to it unless none of it can be sampled */
+	bool user_only;
+	struct profile_rate rate; /* all zeros for the default */
+	struct profile_detail detail;
+	bool by_interval; /* each report has only the samples since the one before */
+};
 
 struct plan *sampling_plan_new(const struct profiler_options *options);
 
