@@ -1,6 +1,7 @@
 #include "pmtop/app/host.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -109,11 +110,11 @@ static void profile_rate(void *context, bool faster)
 	worker_order(self->profile.worker, &self->profile.orders);
 }
 
-static void profile_lines(void *context, bool wanted)
+static void profile_lines(void *context, const char *object)
 {
 	struct host *self = context;
 
-	self->profile.orders.request.lines = wanted;
+	text_copy(self->profile.orders.request.lines_of, PATH_MAX, object);
 	worker_order(self->profile.worker, &self->profile.orders);
 }
 

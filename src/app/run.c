@@ -49,7 +49,8 @@ static void update_request(struct run *run, struct request *request)
 	request->threads = threads;
 	request->selection = counted_selection(run);
 	request->members = settings->by != BY_TREE;
-	request->lines = run->options->lines;
+	text_copy(request->lines_of, sizeof(request->lines_of),
+		  run->options->lines ? EVERY_OBJECT : "");
 
 	/*
 	 * A recording may be replayed with any flags, so it needs everything. A filter finds names

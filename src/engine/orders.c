@@ -1,5 +1,7 @@
 #include "pmtop/engine/orders.h"
 
+#include "pmtop/base/text.h"
+
 void orders_free(struct orders *orders)
 {
 	eventset_unref(orders->request.set);
@@ -23,5 +25,5 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 	return x->generation == y->generation && selection_equal(&x->selection, &y->selection) &&
 	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
 	       x->cgroup_usage == y->cgroup_usage && x->all_details == y->all_details &&
-	       x->lines == y->lines && x->rate_steps == y->rate_steps;
+	       text_equal(x->lines_of, y->lines_of) && x->rate_steps == y->rate_steps;
 }

@@ -328,7 +328,7 @@ static json_t *function_json(const struct profile *profile, const struct columns
 			 function->object, "command", function->command, "events",
 			 shares_json(profile, columns, function->counts, function->inclusive),
 			 "metrics", metrics, "lines",
-			 profile->has_lines ? lines_json(profile, columns, function) : NULL);
+			 function->has_lines ? lines_json(profile, columns, function) : NULL);
 }
 
 static void put_omissions(json_t *line, const struct profile *profile, size_t event)

@@ -75,6 +75,9 @@ static void read_function_starts(struct reading *reading, const GElf_Phdr *segme
 static void read_segments(struct elf_file *file, struct reading *reading)
 {
 	GElf_Phdr segment;
+	GElf_Ehdr header;
+
+	file->entry = gelf_getehdr(reading->elf, &header) ? header.e_entry : 0;
 
 	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(reading->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)

@@ -22,18 +22,21 @@
 #define RANGES_MAX 500000
 #define AWAITED_MAX 32768
 #define TAIL_SIZE 64
+/* A JIT that keeps its file current has named its code by then. */
+#define AWAIT_NS NS_PER_S
 
 /* Start times are in ticks, and file times are coarse too. */
 #define START_SLACK_NS (50 * NS_PER_MS)
 
 struct range {
 	uint64_t start, end;
+	uint64_t sure_from;	    /* until this time, other code may have been there */
 	struct function_name *name; /* NULL until it is sampled */
 	char text[];
 };
 
 struct awaited {
-	uint64_t address;
+	uint64_t address, until;
 	struct function_name *placeholder;
 	UT_hash_handle hh;
 };
@@ -51,6 +54,7 @@ struct jit_map {
 	char tail[TAIL_SIZE]; /* the bytes before that, to tell a file that was rewritten */
 	void *ranges;	      /* a tree of tsearch() */
 	size_t range_count;
+	void *earlier_ranges; /* while a file that was rewritten is being read */
 	struct awaited *awaited;
 };
 
@@ -71,7 +75,7 @@ static long read_status(struct jit_map *self, pid_t pid)
 	return strrchr(line, '\t') ? strtol(strrchr(line, '\t'), NULL, 10) : pid;
 }
 
-struct jit_map *jit_map_new(struct function_names *names, pid_t pid, pid_t tid)
+struct jit_map *jit_map_new(struct function_names *names, pid_t pid, pid_t tid, uint64_t since_ns)
 {
 	struct jit_map *self = xcalloc(1, sizeof(*self));
 	struct proc_stat stat;
@@ -84,6 +88,7 @@ struct jit_map *jit_map_new(struct function_names *names, pid_t pid, pid_t tid)
 	self->started_ns = proc_stat(pid, 0, &stat)
 				   ? subtract_capped(clock_wall(), NS_PER_S)
 				   : clock_wall() - clock_since_boot() + stat.start_ns;
+	self->started_ns = since_ns ? since_ns : subtract_capped(self->started_ns, START_SLACK_NS);
 	snprintf(path, sizeof(path), "/proc/%d/root/tmp", tid);
 	self->folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (self->folder < 0 && inner_pid == pid)
@@ -129,17 +134,27 @@ static int compare_ranges(const void *left, const void *right)
 	return a->end <= b->start ? -1 : b->end <= a->start;
 }
 
-static struct range *find_overlap(const struct jit_map *self, uint64_t start, uint64_t end)
+static struct range *find_overlap(void *const *tree, uint64_t start, uint64_t end)
 {
 	struct range **found =
-		tfind(&(struct range){ .start = start, .end = end }, &self->ranges, compare_ranges);
+		tfind(&(struct range){ .start = start, .end = end }, tree, compare_ranges);
 
 	return found ? *found : NULL;
 }
 
+/* The file has no times, so all that is known of a replacement is that it has happened by now. */
+static uint64_t sure_from(const struct range *old, const char *text)
+{
+	return !old ? 0 : text_equal(old->text, text) ? old->sure_from : clock_now();
+}
+
 static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const char *text)
 {
-	for (struct range *old; (old = find_overlap(self, start, end)); self->range_count--) {
+	uint64_t sure = sure_from(find_overlap(&self->earlier_ranges, start, end), text);
+
+	for (struct range *old; (old = find_overlap(&self->ranges, start, end));
+	     self->range_count--) {
+		sure = MAX(sure, sure_from(old, text));
 		tdelete(old, &self->ranges, compare_ranges);
 		free_range(old);
 	}
@@ -150,6 +165,7 @@ static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const 
 
 	range->start = start;
 	range->end = end;
+	range->sure_from = sure;
 	text_copy(range->text, strlen(text) + 1, text);
 	if (tsearch(range, &self->ranges, compare_ranges))
 		self->range_count++;
@@ -209,8 +225,7 @@ static uint64_t to_ns(struct timespec time)
 static bool is_trusted(const struct jit_map *self, const struct stat *status)
 {
 	return S_ISREG(status->st_mode) && (!status->st_uid || status->st_uid == self->owner) &&
-	       status->st_size <= FILE_MAX &&
-	       to_ns(status->st_mtim) + START_SLACK_NS >= self->started_ns;
+	       status->st_size <= FILE_MAX && to_ns(status->st_mtim) >= self->started_ns;
 }
 
 static void read_tail(int fd, off_t until, char tail[TAIL_SIZE])
@@ -229,7 +244,7 @@ static void read_file(struct jit_map *self, FILE *file, const struct stat *statu
 	read_tail(fileno(file), self->read_until, tail);
 	if (status->st_ino != self->status.st_ino || status->st_size == self->status.st_size ||
 	    memcmp(tail, self->tail, TAIL_SIZE) != 0) {
-		tdestroy(self->ranges, free_range);
+		self->earlier_ranges = self->ranges;
 		self->ranges = NULL;
 		self->range_count = 0;
 		self->read_until = 0;
@@ -238,20 +253,42 @@ static void read_file(struct jit_map *self, FILE *file, const struct stat *statu
 	if (fseeko(file, self->read_until, SEEK_SET) == 0)
 		jit_map_parse(self, file);
 	read_tail(fileno(file), self->read_until, self->tail);
+	tdestroy(self->earlier_ranges, free_range);
+	self->earlier_ranges = NULL;
+}
+
+static struct range *range_at(struct jit_map *self, uint64_t address)
+{
+	struct range *range =
+		address == UINT64_MAX ? NULL : find_overlap(&self->ranges, address, address + 1);
+
+	if (range && !range->name)
+		range->name = function_name_intern(self->names, range->text, OBJECT_JIT_NAME);
+	return range;
 }
 
 static void name_awaited(struct jit_map *self)
 {
+	uint64_t now = clock_now();
 	struct awaited *awaited, *next;
 
 	HASH_ITER(hh, self->awaited, awaited, next) {
-		struct function_name *name = jit_map_find(self, awaited->address);
+		const struct range *range = range_at(self, awaited->address);
 
-		if (name) {
-			function_name_set_meaning(awaited->placeholder, name);
+		if (range && !range->sure_from && now <= awaited->until)
+			function_name_set_meaning(awaited->placeholder, range->name);
+		if (range || now > awaited->until)
 			stop_awaiting(self, awaited);
-		}
 	}
+}
+
+void jit_map_stop_awaiting(struct jit_map *self, uint64_t start, uint64_t end)
+{
+	struct awaited *awaited, *next;
+
+	HASH_ITER(hh, self->awaited, awaited, next)
+		if (awaited->address >= start && awaited->address < end)
+			stop_awaiting(self, awaited);
 }
 
 void jit_map_update(struct jit_map *self)
@@ -279,25 +316,20 @@ void jit_map_update(struct jit_map *self)
 	name_awaited(self);
 }
 
-struct function_name *jit_map_find(struct jit_map *self, uint64_t address)
+struct function_name *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time)
 {
-	struct range *range =
-		address == UINT64_MAX ? NULL : find_overlap(self, address, address + 1);
-
-	if (range && !range->name)
-		range->name = function_name_intern(self->names, range->text, OBJECT_JIT_NAME);
-	return range ? range->name : NULL;
-}
-
-struct function_name *jit_map_await(struct jit_map *self, uint64_t address)
-{
+	const struct range *range = range_at(self, address);
 	struct awaited *awaited;
+
+	if (range)
+		return time >= range->sure_from ? range->name : self->unknown;
 
 	HASH_FIND(hh, self->awaited, &address, sizeof(address), awaited);
 	if (awaited || HASH_COUNT(self->awaited) == AWAITED_MAX)
 		return awaited ? awaited->placeholder : self->unknown;
 	awaited = xcalloc(1, sizeof(*awaited));
 	awaited->address = address;
+	awaited->until = self->range_count ? clock_now() + AWAIT_NS : UINT64_MAX;
 	awaited->placeholder = function_name_placeholder(self->unknown);
 	HASH_ADD(hh, self->awaited, address, sizeof(address), awaited);
 	return awaited->placeholder;

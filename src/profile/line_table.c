@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 
 #define ADDRESSES_MAX 65536
 
@@ -29,8 +30,19 @@ static void release(struct address_sums *at)
 	free(at->source.inlined);
 }
 
+static void change_object(struct line_table *table, struct object *object)
+{
+	if (object == table->open)
+		return;
+	if (table->open)
+		object_unload_lines(table->open);
+	object_unref(table->open);
+	table->open = object ? object_ref(object) : NULL;
+}
+
 void line_table_free(struct line_table *table)
 {
+	change_object(table, NULL);
 	for (struct address_sums *at = table->by_address; at; at = at->hh.next)
 		release(at);
 	HASH_FREE(table->by_address);
@@ -170,24 +182,55 @@ static void add_lines(const struct line_table *table, const struct sorted *sorte
 		       (struct profile_line){ .counts = rest });
 	else
 		free(rest);
+	function->has_lines = true;
 	function_name_unref(wanted.name);
 	function_name_unref(wanted.key.command);
 }
 
-void line_table_report(struct line_table *table, struct profile *profile)
+static int compare_objects(const void *left, const void *right)
 {
-	struct sorted sorted = { .length = table->length };
+	const struct address_sums *a = *(struct address_sums *const *)left,
+				  *b = *(struct address_sums *const *)right;
 
-	for (struct address_sums *at = table->by_address; at; at = at->hh.next) {
-		if (!at->looked_up)
+	return COMPARE((uintptr_t)a->key.object, (uintptr_t)b->key.object);
+}
+
+/* Looks up the addresses an object at a time, and keeps those that have a line. */
+static void look_up(struct line_table *table, struct sorted *sorted)
+{
+	size_t kept = 0;
+
+	sort_array(sorted->items, sorted->count, sizeof(struct address_sums *), compare_objects);
+	for (size_t i = 0; i < sorted->count; i++) {
+		struct address_sums *at = sorted->items[i];
+
+		if (!at->looked_up) {
+			change_object(table, at->key.object);
 			at->source = object_find_line(at->key.object, at->key.address);
+		}
 		at->looked_up = true;
 		if (at->source.file)
-			APPEND(sorted.items, sorted.count, at);
+			sorted->items[kept++] = at;
 	}
+	sorted->count = kept;
+}
+
+void line_table_report(struct line_table *table, struct profile *profile, const char *object)
+{
+	struct sorted sorted = { .length = table->length };
+	bool every = text_equal(object, EVERY_OBJECT);
+
+	if (!*object) {
+		change_object(table, NULL);
+		return;
+	}
+	for (struct address_sums *at = table->by_address; at; at = at->hh.next)
+		if (every || text_equal(at->name->object, object))
+			APPEND(sorted.items, sorted.count, at);
+	look_up(table, &sorted);
 	sort_array(sorted.items, sorted.count, sizeof(struct address_sums *), compare_lines);
 	for (size_t i = 0; i < profile->count; i++)
-		add_lines(table, &sorted, &profile->functions[i]);
-	profile->has_lines = true;
+		if (every || text_equal(profile->functions[i].object, object))
+			add_lines(table, &sorted, &profile->functions[i]);
 	free(sorted.items);
 }

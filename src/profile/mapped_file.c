@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "pmtop/base/files.h"
 #include "pmtop/profile/debug_file.h"
@@ -41,10 +42,37 @@ static uint64_t inode_when_mapped(int fd)
 	return inode;
 }
 
+bool file_version_equal(const struct file_version *a, const struct file_version *b)
+{
+	return a->size == b->size && a->modified_ns == b->modified_ns && a->checksum == b->checksum;
+}
+
+static struct file_version version_of(int fd, const struct stat *status)
+{
+	unsigned char page[4096];
+	ssize_t got = pread(fd, page, sizeof(page), 0);
+
+	return (struct file_version){ (uint64_t)status->st_size, to_ns(status->st_mtim),
+				      (uint32_t)crc32(0, page, (uInt)MAX(got, 0)),
+				      got >= SELFMAG && memcmp(page, ELFMAG, SELFMAG) == 0 };
+}
+
+bool file_has_version(int fd, const struct file_version *version)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return false;
+
+	struct file_version now = version_of(fd, &status);
+
+	return file_version_equal(&now, version);
+}
+
 /*
  * A file that has been written to since is not what ran. cp -p hides that in the time of the last
- * write, but not in the time of the last change. Through /proc that doesn't matter: the file is
- * still mapped, and was only changed by being removed.
+ * write, but not in the time of the last change. chmod and mv set that time too, so it is left out
+ * for a file that is still mapped, whose process would not have survived the writing.
  */
 static bool is_the_file(int fd, const struct mapped_file *file, const struct file_user *user,
 			bool still_mapped, struct file_version *version)
@@ -54,36 +82,58 @@ static bool is_the_file(int fd, const struct mapped_file *file, const struct fil
 	if (fstat(fd, &status) ||
 	    (status.st_ino != file->inode && inode_when_mapped(fd) != file->inode))
 		return false;
-	*version = (struct file_version){ (uint64_t)status.st_size, to_ns(status.st_mtim) };
+	*version = version_of(fd, &status);
 
-	uint64_t changed_ns = to_ns(status.st_ctim);
+	uint64_t changed_ns = to_ns(still_mapped ? status.st_mtim : status.st_ctim);
 
 	/* A time in the future is from another clock, and tells nothing. */
-	return changed_ns <= user->mapped_ns || changed_ns > clock_wall() ||
-	       (still_mapped && !status.st_nlink);
+	return changed_ns <= user->mapped_ns || changed_ns > clock_wall();
+}
+
+enum way {
+	BY_MAPPING,
+	BY_EXECUTABLE,
+	BY_ROOT,
+	BY_PATH,
+	WAY_COUNT
+};
+
+static int open_by(enum way way, const struct mapped_file *file, const struct file_user *user)
+{
+	char path[PATH_MAX + 64];
+
+	if (way == BY_MAPPING)
+		snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, user->tid,
+			 user->start, user->end);
+	else if (way == BY_EXECUTABLE)
+		snprintf(path, sizeof(path), "/proc/%d/exe", user->tid);
+	else
+		snprintf(path, sizeof(path), "/proc/%d/root%s", user->tid, file->path);
+	return open_regular_file(way == BY_PATH ? file->path : path);
 }
 
 int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
 		     struct file_version *version)
 {
-	enum {
-		BY_MAPPING,
-		BY_EXECUTABLE,
-		BY_ROOT,
-		BY_PATH,
-		WAYS
-	};
-	char paths[WAYS][PATH_MAX + 64];
+	for (enum way way = 0; way < WAY_COUNT; way++) {
+		int fd = open_by(way, file, user);
 
-	snprintf(paths[BY_MAPPING], sizeof(*paths), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-		 user->tid, user->start, user->end);
-	snprintf(paths[BY_EXECUTABLE], sizeof(*paths), "/proc/%d/exe", user->tid);
-	snprintf(paths[BY_ROOT], sizeof(*paths), "/proc/%d/root%s", user->tid, file->path);
-	snprintf(paths[BY_PATH], sizeof(*paths), "%s", file->path);
-	for (int way = 0; way < WAYS; way++) {
-		int fd = open_regular_file(paths[way]);
+		if (fd >= 0 &&
+		    is_the_file(fd, file, user, way == BY_MAPPING || way == BY_EXECUTABLE, version))
+			return fd;
+		if (fd >= 0)
+			close(fd);
+	}
+	return -1;
+}
 
-		if (fd >= 0 && is_the_file(fd, file, user, way <= BY_EXECUTABLE, version))
+int mapped_file_reopen(const struct mapped_file *file, const struct file_user *user,
+		       const struct file_version *version)
+{
+	for (enum way way = 0; version->size && way < WAY_COUNT; way++) {
+		int fd = open_by(way, file, user);
+
+		if (fd >= 0 && file_has_version(fd, version))
 			return fd;
 		if (fd >= 0)
 			close(fd);

@@ -140,9 +140,8 @@ static void add_generated(struct mappings *self, struct mapping added)
 
 static bool is_file(const struct perf_record *map)
 {
-	return *map->path == '/' && map->inode && !text_starts(map->path, "/memfd:") &&
-	       !text_equal(map->path, "/dev/zero") && !text_starts(map->path, "/anon_hugepage") &&
-	       !text_starts(map->path, "/SYSV");
+	return *map->path == '/' && map->inode && !text_equal(map->path, "/dev/zero") &&
+	       !text_starts(map->path, "/anon_hugepage") && !text_starts(map->path, "/SYSV");
 }
 
 static struct object *object_of(struct object_table *objects, const struct perf_record *map,
@@ -154,9 +153,13 @@ static struct object *object_of(struct object_table *objects, const struct perf_
 		map->path[strlen(map->path) - strlen(" (deleted)")] = '\0';
 	if (!text_equal(map->path, "[vdso]") && !is_file(map))
 		return NULL;
-	return object_table_find(objects, is_file(map) ? OBJECT_FILE : OBJECT_VDSO,
-				 &(struct mapped_file){ map->path, map->device, map->inode },
-				 &user);
+
+	struct object *object = object_table_find(
+		objects, is_file(map) ? OBJECT_FILE : OBJECT_VDSO,
+		&(struct mapped_file){ map->path, map->device, map->inode }, &user);
+
+	/* Some JITs keep their code in a memfd, and some programs are run from one. */
+	return text_starts(map->path, "/memfd:") && !object->version.is_elf ? NULL : object;
 }
 
 static const struct object *program_of(const struct mappings *self)

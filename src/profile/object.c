@@ -9,6 +9,7 @@
 #include "pmtop/model/profile.h"
 #include "pmtop/profile/demangle.h"
 
+#define START_CODE_MAX 96
 #define SITES_MIN 256
 #define SITES_MAX 65536
 
@@ -17,9 +18,12 @@ struct object *object_new(enum object_kind kind, const struct mapped_file *file,
 {
 	struct object *object = xcalloc(1, sizeof(*object));
 
-	*object = (struct object){
-		.kind = kind, .file = *file, .references = 1, .names = names, .unwinds = unwinds
-	};
+	*object = (struct object){ .kind = kind,
+				   .file = *file,
+				   .fd = -1,
+				   .references = 1,
+				   .names = names,
+				   .unwinds = unwinds };
 	object->file.path = xstrdup(file->path);
 	return object;
 }
@@ -39,15 +43,29 @@ static void forget_sites(struct object *object)
 	object->site_count = object->site_room = 0;
 }
 
+void object_close_file(struct object *object)
+{
+	if (object->fd >= 0)
+		close(object->fd);
+	object->fd = -1;
+}
+
+void object_unload_lines(struct object *object)
+{
+	source_lines_free(object->lines);
+	object->lines = NULL;
+	object->has_read_lines = false;
+}
+
 void object_unload(struct object *object)
 {
+	object_close_file(object);
+	object_unload_lines(object);
 	forget_sites(object);
 	elf_file_free(&object->elf);
 	cfi_free(object->cfi);
-	source_lines_free(object->lines);
 	object->cfi = NULL;
-	object->lines = NULL;
-	object->loaded = object->has_read_lines = false;
+	object->loaded = false;
 }
 
 void object_unref(struct object *object)
@@ -59,24 +77,20 @@ void object_unref(struct object *object)
 	free(object);
 }
 
-static int open_file(const struct object *object)
+static int open_file(struct object *object)
 {
-	struct file_version version;
+	int held = object->fd;
 
 	if (object->kind == OBJECT_VDSO)
 		return (object->user.start > UINT32_MAX) == (sizeof(void *) > 4)
 			       ? mapped_file_open_vdso()
 			       : -1;
-
-	int fd = object->kind == OBJECT_FILE
-			 ? mapped_file_open(&object->file, &object->user, &version)
-			 : -1;
-
-	if (fd < 0 || (version.size == object->version.size &&
-		       version.modified_ns == object->version.modified_ns))
-		return fd;
-	close(fd);
-	return -1;
+	if (held >= 0 && file_has_version(held, &object->version)) {
+		object->fd = -1;
+		return held;
+	}
+	object_close_file(object);
+	return mapped_file_reopen(&object->file, &object->user, &object->version);
 }
 
 static const char *root_of(const struct object *object, char root[32])
@@ -164,6 +178,17 @@ static void make_room(struct object *object)
 	object->site_room = room;
 }
 
+/* Start-up code often has no unwind information, or symbol. It is only a few instructions long. */
+static struct unwind_rule rule_at(const struct object *object, uint64_t address)
+{
+	struct unwind_rule rule = cfi_rule(object->cfi, address);
+
+	if (rule.kind == UNWIND_NONE && object->elf.entry &&
+	    address - object->elf.entry < START_CODE_MAX)
+		rule.kind = UNWIND_OUTERMOST;
+	return rule;
+}
+
 const struct code_site *object_describe(struct object *object, uint64_t address)
 {
 	if (object->site_count >= object->site_room / 4 * 3)
@@ -173,7 +198,7 @@ const struct code_site *object_describe(struct object *object, uint64_t address)
 
 	if (!site->name) {
 		*site = (struct code_site){ address, name_at(object, address),
-					    cfi_rule(object->cfi, address) };
+					    rule_at(object, address) };
 		object->site_count++;
 	}
 	return site;

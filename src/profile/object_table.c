@@ -7,6 +7,8 @@
 #include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
 
+#define HELD_FILES_MAX 128
+
 /* A build runs the same few programs again and again, so they are kept between their runs. */
 #define UNMAPPED_MAX 64
 #define UNMAPPED_NS (60 * NS_PER_S)
@@ -40,13 +42,22 @@ static struct object *find_version(struct object_table *table, enum object_kind 
 	for (size_t i = table->count; i--;) {
 		struct object *object = table->items[i];
 
-		if (is_same_file(object, kind, file) && object->version.size == version.size &&
-		    object->version.modified_ns == version.modified_ns)
+		if (is_same_file(object, kind, file) &&
+		    file_version_equal(&object->version, &version))
 			return object;
 	}
 	APPEND(table->items, table->count, object_new(kind, file, table->names, table->unwinds));
 	table->items[table->count - 1]->version = version;
 	return table->items[table->count - 1];
+}
+
+static bool may_hold_file(const struct object_table *table)
+{
+	size_t held = 0;
+
+	for (size_t i = 0; i < table->count; i++)
+		held += table->items[i]->fd >= 0;
+	return held < HELD_FILES_MAX;
 }
 
 struct object *object_table_find(struct object_table *table, enum object_kind kind,
@@ -62,7 +73,10 @@ struct object *object_table_find(struct object_table *table, enum object_kind ki
 		object = find_version(table, kind, file,
 				      fd < 0 ? (struct file_version){ 0 } : version);
 		object->checked_ns = now;
-		if (fd >= 0)
+		if (fd >= 0 && object->fd < 0 && !object->loaded && version.is_elf &&
+		    may_hold_file(table))
+			object->fd = fd;
+		else if (fd >= 0)
 			close(fd);
 	}
 	object->user = *user;
@@ -94,6 +108,8 @@ void object_table_sweep(struct object_table *table)
 
 		if (object->mappings)
 			object->unmapped_at = now;
+		else
+			object_close_file(object);
 		if (!object->mappings &&
 		    (++unmapped > UNMAPPED_MAX || now > object->unmapped_at + UNMAPPED_NS))
 			drop(object);

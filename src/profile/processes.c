@@ -156,14 +156,29 @@ const struct mappings *process_mappings(struct processes *self, struct process *
 }
 
 struct function_name *process_name_jit_code(struct processes *self, struct process *process,
-					    pid_t tid, uint64_t address)
+					    const struct perf_record *sample, uint64_t address)
 {
 	if (!process->jit)
-		process->jit = jit_map_new(self->objects.names, process->pid, tid);
+		process->jit = jit_map_new(self->objects.names, process->pid, sample->tid,
+					   process->jit_since_ns);
+	return jit_map_name(process->jit, address, sample->time);
+}
 
-	struct function_name *name = jit_map_find(process->jit, address);
+/*
+ * No record tells of an munmap, and one that extends a mapping is for the whole of it. Anonymous
+ * code in a library's place may be a copy of it, which only /proc can tell.
+ */
+static void follow_map(struct processes *self, struct process *process,
+		       const struct perf_record *map, uint64_t wall_ns)
+{
+	const struct mapping *found = mappings_find(process->mappings, map->address);
+	struct mapping before = found ? *found : (struct mapping){ 0 };
 
-	return name ? name : jit_map_await(process->jit, address);
+	if (process->jit && !before.object && map->address + map->length <= before.end)
+		jit_map_stop_awaiting(process->jit, map->address, map->address + map->length);
+	mappings_add(&process->mappings, &self->objects, map, wall_ns);
+	found = mappings_find(process->mappings, map->address);
+	process->needs_maps |= before.object && found && !found->object;
 }
 
 /* The child may be gone before /proc could be asked, so it starts as a copy of its parent. */
@@ -179,6 +194,7 @@ static void follow_fork(struct processes *self, struct process *child,
 	set_command(self, child, process_command(self, parent)->symbol);
 	task_unref(child->task);
 	child->task = parent->task ? task_ref(parent->task) : NULL;
+	child->jit_since_ns = 0;
 	child->root = parent->root;
 	child->was_attached = parent->root;
 	child->exited = child->gone = false;
@@ -201,22 +217,28 @@ void processes_follow(struct processes *self, const struct perf_record *record, 
 		follow_fork(self, process, record);
 	} else if (record->kind == RECORD_EXEC) {
 		process->execs_ahead--;
+		process->jit_since_ns = process->jit ? wall_ns : process->jit_since_ns;
 		process->exited = false;
 		set_command(self, process, record->command);
 		replace_code(process, process_is_in_target(self, process) ? mappings_new() : NULL);
 	} else if (record->kind == RECORD_RENAME) {
 		set_command(self, process, record->command);
 	} else if (record->kind == RECORD_MAP && process->mappings) {
-		mappings_add(&process->mappings, &self->objects, record, wall_ns);
+		follow_map(self, process, record, wall_ns);
 	} else if (record->kind == RECORD_EXIT) {
 		process->exited = true;
 	}
 }
 
-void processes_reread_maps(struct processes *self)
+void processes_reread(struct processes *self)
 {
-	for (struct process *process = self->by_pid; process; process = process->hh.next)
+	struct proc_stat stat;
+
+	for (struct process *process = self->by_pid; process; process = process->hh.next) {
 		process->needs_maps = true;
+		if (process->command && !process->execs_ahead && !proc_stat(process->pid, 0, &stat))
+			set_command(self, process, stat.name);
+	}
 }
 
 void processes_update_jit_maps(struct processes *self)

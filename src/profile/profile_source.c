@@ -1,8 +1,10 @@
 #include "pmtop/profile/profile_source.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 #include "pmtop/profile/profiler.h"
 #include "pmtop/sys/clock.h"
 
@@ -16,7 +18,7 @@ struct profile_source {
 	struct profiler *profiler; /* NULL until the first request */
 	int rate_steps;		   /* those that have been made */
 	int descriptor;
-	bool lines;
+	char lines_of[PATH_MAX];
 	bool changed; /* the rate or the lines have, since the last frame */
 	bool end_reported;
 };
@@ -34,10 +36,10 @@ static bool configure(struct source *source, const struct request *request, stru
 		self->descriptor = profiler_descriptor(self->profiler);
 		source->descriptors = &self->descriptor;
 		source->descriptor_count = 1;
-		self->lines = request->lines;
+	} else if (*request->lines_of && !text_equal(request->lines_of, self->lines_of)) {
+		self->changed = true;
 	}
-	self->changed |= request->lines && !self->lines;
-	self->lines = request->lines;
+	text_copy(self->lines_of, sizeof(self->lines_of), request->lines_of);
 	while (self->rate_steps != request->rate_steps) {
 		bool faster = request->rate_steps > self->rate_steps;
 
@@ -66,7 +68,7 @@ static bool has_news(struct source *source)
 static struct frame *next(struct source *source)
 {
 	struct profile_source *self = (struct profile_source *)source;
-	struct profile *profile = profiler_report(self->profiler, self->lines);
+	struct profile *profile = profiler_report(self->profiler, self->lines_of);
 	struct frame *frame = frame_new(profile->layout);
 
 	frame->profile = profile;

@@ -84,8 +84,9 @@ struct profiler *profiler_new(const struct profile_target *target,
 							   .unwinds = options->detail.stacks } };
 	stack_namer_init(&self->namer, &self->processes);
 	stack_table_init(&self->stacks, &self->names, profile_counts_length(self->plan->layout));
-	self->lines = (struct line_table){ &self->names, self->stacks.length,
-					   options->detail.by_command, NULL };
+	self->lines = (struct line_table){ .names = &self->names,
+					   .length = self->stacks.length,
+					   .by_command = options->detail.by_command };
 	if (!start_sampling(self, error)) {
 		profiler_free(self);
 		return NULL;
@@ -238,7 +239,7 @@ void profiler_change_rate(struct profiler *self, bool faster)
 
 	drain(self);
 	/* Records of maps may have been lost too, or be missed while the events are closed. */
-	processes_reread_maps(&self->processes);
+	processes_reread(&self->processes);
 	if (!attachment_complete(&self->attachment, closed))
 		self->ended_at = clock_now();
 	self->changed_at = clock_now();
@@ -285,7 +286,7 @@ static void start_interval(struct profiler *self, uint64_t now)
 	self->backoffs = 0;
 }
 
-struct profile *profiler_report(struct profiler *self, bool lines)
+struct profile *profiler_report(struct profiler *self, const char *lines_of)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
 	bool restart = self->options.by_interval;
@@ -315,8 +316,7 @@ struct profile *profiler_report(struct profiler *self, bool lines)
 	profile->throttled = self->throttled;
 	stack_report(&self->stacks, profile);
 	cpu_account_report(&self->account, &self->attachment, profile, restart);
-	if (lines)
-		line_table_report(&self->lines, profile);
+	line_table_report(&self->lines, profile, lines_of);
 	if (restart)
 		start_interval(self, now);
 	return profile;

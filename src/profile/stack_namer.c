@@ -73,7 +73,7 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 	if (!mapping->object) {
 		*site = (struct unwind_site){ .rule.kind = UNWIND_NONE };
 		push(stack, process_name_jit_code(naming->namer->processes, naming->process,
-						  naming->sample->tid, address));
+						  naming->sample, address));
 		return true;
 	}
 	if (!mapping->object->loaded)

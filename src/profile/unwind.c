@@ -13,8 +13,9 @@
 struct walk {
 	struct registers *registers;
 	const struct stack_copy *stack;
-	bool sp_is_exact; /* otherwise it is only a lower bound */
-	bool interrupted; /* the pc is that of an instruction to run, not one after a call */
+	bool sp_is_exact;      /* otherwise it is only a lower bound */
+	bool by_frame_pointer; /* is how the last step was made */
+	bool interrupted;      /* the pc is that of an instruction to run, not one after a call */
 };
 
 static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
@@ -74,6 +75,7 @@ static bool step_frame_pointer(struct walk *walk)
 
 static bool step(struct walk *walk, const struct unwind_site *site)
 {
+	walk->by_frame_pointer = site->rule.kind == UNWIND_NONE;
 	if (site->rule.kind == UNWIND_SIMPLE)
 		return step_simple(walk, &site->rule);
 	if (site->rule.kind == UNWIND_NONE)
@@ -82,34 +84,31 @@ static bool step(struct walk *walk, const struct unwind_site *site)
 	return cfi_step(site->cfi, site->address, walk->registers, walk->stack, &walk->interrupted);
 }
 
-/* Start-up code marks the outermost frame with a frame pointer of 0, but so may any code that has
- * none. */
-static bool is_outermost(const struct walk *walk, const struct unwind_site *site, bool is_leaf)
+/* A chain of frame pointers ends with 0. Anywhere else, 0 may be just a value in that register. */
+static bool is_outermost(const struct walk *walk, const struct unwind_site *site)
 {
-	const struct registers *registers = walk->registers;
-
 	return site->rule.kind == UNWIND_OUTERMOST ||
-	       (site->rule.kind == UNWIND_NONE && !is_leaf &&
-		registers->known & REGISTER_BIT(REGISTER_FP) && !registers->values[REGISTER_FP]);
+	       (site->rule.kind == UNWIND_NONE && walk->by_frame_pointer &&
+		!walk->registers->values[REGISTER_FP]);
 }
 
 bool unwind(struct registers *registers, const struct stack_copy *stack, unwind_visitor *visit,
 	    void *context)
 {
-	struct walk walk = { registers, stack, true, true };
+	struct walk walk = {
+		.registers = registers, .stack = stack, .sp_is_exact = true, .interrupted = true
+	};
 	struct unwind_site site;
 
 	/* A call can be its function's last instruction, so a return address may be past the end.
 	 */
-	for (bool is_leaf = true;
-	     visit(context, (registers->pc & ADDRESS_MASK) - !walk.interrupted, &site);
-	     is_leaf = false) {
-		if (is_outermost(&walk, &site, is_leaf))
+	while (visit(context, (registers->pc & ADDRESS_MASK) - !walk.interrupted, &site)) {
+		if (is_outermost(&walk, &site))
 			return true;
 		if (!step(&walk, &site))
 			return false;
 		if (!registers->pc)
-			return true;
+			return !walk.by_frame_pointer;
 	}
 	return false;
 }

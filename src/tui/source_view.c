@@ -165,9 +165,9 @@ static void draw(struct tui *tui, struct screen *screen)
 
 	line += paint_wrapped(ATTR_BOLD | ATTR_ACCENT, self->function.symbol, line, 3);
 	paint_line(line);
-	if (!function || !profile->has_lines || !function->line_count) {
+	if (!function || !function->line_count) {
 		paint_text(ATTR_DIM,
-			   profile && !profile->has_lines
+			   function && !function->has_lines
 				   ? "Reading the debug information"
 				   : "It has no samples of its own, only in its callees.");
 		return;
@@ -191,7 +191,7 @@ static void close_source(struct tui *tui, struct screen *screen)
 {
 	struct source_screen *self = (struct source_screen *)screen;
 
-	tui->host->profile_lines(tui->host->context, false);
+	tui->host->profile_lines(tui->host->context, "");
 	profile_name_free(&self->function);
 	source_files_free(&self->files);
 }
@@ -214,5 +214,5 @@ void source_view_open(struct tui *tui, const struct profile_name *function)
 			 function);
 	/* The lines come with the next profile. */
 	tui->profile->paused = false;
-	tui->host->profile_lines(tui->host->context, true);
+	tui->host->profile_lines(tui->host->context, function->object);
 }

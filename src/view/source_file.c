@@ -49,7 +49,9 @@ static void read_file(struct source_file *file, const char *object)
 		file->problem = "not readable";
 	else
 		split_lines(file, bytes, length);
-	if (!file->problem && !stat(object, &built) && status.st_mtime > built.st_mtime)
+	if (!file->problem && stat(object, &built))
+		file->problem = "may not match: the program is not here";
+	else if (!file->problem && status.st_mtime > built.st_mtime)
 		file->problem = "changed since the build";
 	free(bytes);
 }

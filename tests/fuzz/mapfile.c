@@ -15,11 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct function_names names = { 0 };
 	struct object_table objects = { .names = &names };
 	struct mappings *mappings = mappings_new();
-	struct jit_map *jit = jit_map_new(&names, NO_SUCH_PID, NO_SUCH_PID);
+	struct jit_map *jit = jit_map_new(&names, NO_SUCH_PID, NO_SUCH_PID, 0);
 	char shortened[SYMBOL_TEXT];
 
 	jit_map_parse(jit, file);
-	jit_map_find(jit, strtoull(text, NULL, 16));
+	jit_map_name(jit, strtoull(text, NULL, 16), 0);
 	jit_map_free(jit);
 	rewind(file);
 	symtab_read_kallsyms(&table, file);

@@ -1,10 +1,15 @@
 """Code is named wherever it runs from, and whatever happens to its file or its JIT's map."""
+import json
 import os
 import shutil
+import subprocess
+import sys
+import time
 
 import pytest
 
-from support.common import STACKS, mounted, needs_perf, needs_root, pmtop, run
+from support.common import (AS_USER, PMTOP, STACKS, mounted, needs_paranoid_2, needs_perf,
+                            needs_root, pmtop, rings_of, run, until)
 from support.sampling import needs_libdw, shares_by_function
 
 pytestmark = [needs_perf, needs_libdw]
@@ -101,6 +106,49 @@ MOVED = r"""
 
 
 @needs_x86
+def test_a_librarys_code_that_was_copied_keeps_its_names(home):
+    build(home / "libhot.so", MOVED.replace("void hot", "static void hot").replace("main", "run")
+          .replace("hot(count > 1)", "while (clock() < 600000) hot(0)"), "-shared", "-fPIC")
+    program = build(home / "p", "int run(int, char **); int main(void) { run(1, 0); }",
+                    f"-L{home}", "-lhot", f"-Wl,-rpath,{home}")
+    assert shares("--", program)["hot"] > 0.8
+
+
+@needs_paranoid_2
+@pytest.mark.parametrize("change", ["chmod 755 p libhot.so", "mv p q; mv libhot.so old.so",
+                                    "cp p q; mv q libhot.so; rm p"])
+def test_files_that_change_before_their_first_sample_keep_their_names(spawn, home, change):
+    build(home / "libhot.so", "void hot(void) { for (;;) SPIN(); }", "-shared", "-fPIC")
+    program = build(home / "p", """void hot(void);
+        int main(void) { write(1, "ready\\n", 6); getchar(); hot(); }""",
+                    f"-L{home}", "-lhot", f"-Wl,-rpath,{home}")
+    work = spawn(*AS_USER, program, ready=True, stdin=subprocess.PIPE)
+    process = spawn(*AS_USER, PMTOP, "-j", "--profile", "-g", "-n1", "-p", work.pid)
+    until(lambda: rings_of(process.pid))
+    time.sleep(0.3)
+    run(["sh", "-ec", change], cwd=home)
+    work.stdin.close()
+    found = shares_by_function(json.loads(process.stdout.read()), "inclusive_share")
+    assert found["hot"] > 0.9 and found["main"] > 0.9
+
+
+def test_a_program_that_is_run_from_a_memfd_is_named():
+    script = ("import os, sys; fd = os.memfd_create('p', 0); "
+              "os.write(fd, open(sys.argv[1], 'rb').read()); os.execve(fd, ['p', '5000'], {})")
+    assert shares("--", sys.executable, "-c", script, STACKS)["leaf"] > 0.8
+
+
+@needs_x86
+def test_a_frame_pointer_of_0_in_assembly_does_not_end_a_stack_as_whole(home):
+    program = build(home / "p", r"""
+        __asm__(".globl middle; middle: push %rbp; xor %ebp, %ebp; call leaf; pop %rbp; ret");
+        void leaf(void) { while (clock() < 300000) SPIN(); }
+        void middle(void);
+        int main(void) { middle(); }""")
+    assert profile_of("-g", "--", program)["truncated"] > 0.9
+
+
+@needs_x86
 def test_code_that_was_copied_to_anonymous_memory_keeps_its_names(spawn, home):
     program = build(home / "p", MOVED)
     assert shares("--", program)["hot"] > 0.8
@@ -130,6 +178,26 @@ def test_jit_code_has_the_name_that_it_had_when_it_ran(home, steps, names):
     command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
     found = shares("--", *command)
     assert all(found[name] > 0.6 / len(names) for name in names), found
+
+
+@needs_x86
+@needs_root
+@pytest.mark.parametrize("steps", [
+    'for (int i = 0; i < 4; i++) { name("a", "ran"); execute(); name("a", "wrong"); '
+    'usleep(70000); }',
+    'execute(); munmap(code, 4096); anonymous(code); usleep(300000); name("w", "wrong")',
+    'code += 64; name("w", "other"); code -= 64; execute(); sleep(2); '
+    'name("a", "wrong")',
+    'if (!getenv("AGAIN")) { execute(); code = anonymous((void *)(1L << 40)); name("w", "wrong"); '
+    'execle("/proc/self/exe", "p", NULL, (char *[]){ "AGAIN=1", NULL }); } '
+    'code = anonymous((void *)(1L << 40)); execute()',
+], ids=["replaced at once", "mapped anew", "named long after", "an exec"])
+def test_jit_code_never_gets_the_name_of_other_code_at_its_address(home, steps):
+    program = build(home / "p", JIT.replace("STEPS", steps))
+    command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
+    profile = profile_of("--", *command)
+    assert "wrong" not in shares_by_function(profile)
+    assert profile["functions"][0]["object"] == "[jit]"
 
 
 @needs_x86

@@ -58,6 +58,7 @@ static inline size_t profile_counts_length(const struct layout *layout)
 	return layout->slot_count * (1 + layout->core_count);
 }
 
+#define EVERY_OBJECT "*" /* no object has this name */
 #define SYMBOL_UNKNOWN "[unknown]"
 #define SYMBOL_CUT "[cut]"	 /* stands for the callers that a stack lacks */
 #define SYMBOL_PRUNED "[pruned]" /* stands for callers that were too rare to keep */
@@ -94,6 +95,7 @@ struct profile_function {
 	struct profile_count *inclusive; /* with all that it called; NULL without stacks */
 	struct profile_line *lines;	 /* by file and line, if they were asked for */
 	size_t line_count;
+	bool has_lines;
 };
 
 struct profile {
@@ -107,9 +109,8 @@ struct profile {
 	unsigned backoffs; /* times the rate was halved after loss or throttling */
 	struct profile_rate rate;
 	size_t rings;
-	bool ended; /* the target has exited */
-	bool raced; /* some threads may have been missed */
-	bool has_lines;
+	bool ended;	   /* the target has exited */
+	bool raced;	   /* some threads may have been missed */
 	int exit_status;   /* of a launched command, or -1 */
 	size_t lead;	   /* the event to rank by */
 	struct row *total; /* the counts of the events that were sampled */

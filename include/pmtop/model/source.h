@@ -8,6 +8,8 @@
 #ifndef PMTOP_MODEL_SOURCE_H
 #define PMTOP_MODEL_SOURCE_H
 
+#include <limits.h>
+
 #include "pmtop/model/frame.h"
 
 /* What a source is asked for. */
@@ -19,13 +21,14 @@ struct request {
 	bool threads;
 
 	struct selection selection;
-	bool members;	   /* each process of a launched tree needs a row of its own */
-	bool cmdline;	   /* read command lines */
-	bool cgroup;	   /* read cgroups, again whenever a process runs */
-	bool cgroup_usage; /* read the cgroups' own CPU time and memory */
-	bool all_details;  /* read the state and memory of every task that ran */
-	bool lines;	   /* a profile needs its source lines */
-	int rate_steps;	   /* how many times to double the rate of samples; negative halves it */
+	bool members;		 /* each process of a launched tree needs a row of its own */
+	bool cmdline;		 /* read command lines */
+	bool cgroup;		 /* read cgroups, again whenever a process runs */
+	bool cgroup_usage;	 /* read the cgroups' own CPU time and memory */
+	bool all_details;	 /* read the state and memory of every task that ran */
+	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
+				    "" */
+	int rate_steps; /* how many times to double the rate of samples; negative halves it */
 };
 
 /* Results of work(), besides a time. */

@@ -15,6 +15,7 @@ struct elf_file {
 	struct symtab symbols;	      /* by their addresses in the file's headers */
 	struct elf_segment *segments; /* those that are loaded, in order */
 	size_t segment_count;
+	uint64_t entry; /* where a process starts; 0 in most libraries */
 };
 
 /* `fd` is the file at `path` below `root`, where its debug file is looked for too. */

@@ -12,8 +12,11 @@
 
 struct jit_map;
 
-/* `tid` is a thread of the process that still runs. `names` must outlive the map. */
-struct jit_map *jit_map_new(struct function_names *names, pid_t pid, pid_t tid);
+/*
+ * `tid` is a thread of the process that still runs. A file that was last written before the wall
+ * time `since_ns` is an earlier program's. `names` must outlive the map.
+ */
+struct jit_map *jit_map_new(struct function_names *names, pid_t pid, pid_t tid, uint64_t since_ns);
 
 /* Reads the file a last time. */
 void jit_map_free(struct jit_map *self);
@@ -25,10 +28,14 @@ void jit_map_update(struct jit_map *self);
  */
 void jit_map_parse(struct jit_map *self, FILE *file);
 
-/* The name that the file has given an address so far, or NULL. The map keeps the reference. */
-struct function_name *jit_map_find(struct jit_map *self, uint64_t address);
+/*
+ * The name of what ran at an address at a time of clock_now(), or a placeholder if the file may yet
+ * tell. The map keeps the reference.
+ */
+struct function_name *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time);
 
-/* A placeholder for an address that has no name yet. The map keeps the reference. */
-struct function_name *jit_map_await(struct jit_map *self, uint64_t address);
+/* That memory has been mapped anew, so what the file says from now on is not about what ran there.
+ */
+void jit_map_stop_awaiting(struct jit_map *self, uint64_t start, uint64_t end);
 
 #endif

@@ -10,6 +10,7 @@ struct line_table {
 	size_t length; /* of an array of sums */
 	bool by_command;
 	struct address_sums *by_address;
+	struct object *open; /* the one object whose debug information is in memory, or NULL */
 };
 
 void line_table_free(struct line_table *table);
@@ -17,7 +18,10 @@ void line_table_free(struct line_table *table);
 /* The sums of a stack's leaf, or NULL if that is in no file. A full table drops its rarest. */
 struct sample_sum *line_table_sums(struct line_table *table, const struct named_stack *stack);
 
-/* Gives each function its lines. Samples that the table lacks come last, with no file. */
-void line_table_report(struct line_table *table, struct profile *profile);
+/*
+ * Gives the functions of an object, or of EVERY_OBJECT, their lines. Samples that the table lacks
+ * come last, with no file.
+ */
+void line_table_report(struct line_table *table, struct profile *profile, const char *object);
 
 #endif

@@ -25,11 +25,22 @@ struct file_user {
 /* What tells one version of a file's contents from another. */
 struct file_version {
 	uint64_t size, modified_ns;
+	uint32_t checksum; /* of its first page, which holds any build id */
+	bool is_elf;
 };
+
+bool file_version_equal(const struct file_version *a, const struct file_version *b);
+
+/* Whether an open file has that version now. */
+bool file_has_version(int fd, const struct file_version *version);
 
 /* Returns a descriptor of the file as it was when it was mapped, or -1. */
 int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
 		     struct file_version *version);
+
+/* The same for a version that is known, whatever has been done to the file's name or mode since. */
+int mapped_file_reopen(const struct mapped_file *file, const struct file_user *user,
+		       const struct file_version *version);
 
 /* Copies pmtop's own vDSO to a file. Every process of the same word size has the same vDSO. */
 int mapped_file_open_vdso(void);

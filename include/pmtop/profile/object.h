@@ -20,8 +20,9 @@ struct object {
 	struct file_user user;	     /* the latest */
 	struct file_version version; /* all zeros if the file could not be opened */
 	uint64_t checked_ns;	     /* wall time at which the file still had that version */
-	size_t mappings;	     /* how many refer to it */
-	uint64_t unmapped_at;	     /* when it was last seen mapped, by clock_now() */
+	int fd; /* kept from its mapping until it is loaded, in case it is replaced; or -1 */
+	size_t mappings;      /* how many refer to it */
+	uint64_t unmapped_at; /* when it was last seen mapped, by clock_now() */
 	/* Private. */
 	size_t references;
 	struct function_names *names;
@@ -49,7 +50,10 @@ void object_unref(struct object *object);
 /* Reads the symbols, unless it has done so. */
 void object_load(struct object *object);
 
-/* Frees all that can be read again. */
+void object_close_file(struct object *object);
+
+/* These free the debug information, and all that can be read again. */
+void object_unload_lines(struct object *object);
 void object_unload(struct object *object);
 
 /* The object must be loaded. The result is valid until the next call. */

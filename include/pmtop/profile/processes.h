@@ -23,6 +23,8 @@ struct process {
 	unsigned
 		execs_ahead; /* /proc already shows a later program than its records have reached */
 	struct jit_map *jit;
+	uint64_t
+		jit_since_ns; /* the wall time at which it left a program that had JIT code; or 0 */
 	bool matches;
 	uint64_t seen_at, judge_at;
 	bool exited, gone;
@@ -48,7 +50,7 @@ void processes_foresee(struct processes *self, const struct perf_record *record)
 void processes_follow(struct processes *self, const struct perf_record *record, uint64_t wall_ns);
 
 /* After records may have been missed. */
-void processes_reread_maps(struct processes *self);
+void processes_reread(struct processes *self);
 
 /* Reads what JITs have added to their map files. */
 void processes_update_jit_maps(struct processes *self);
@@ -60,9 +62,9 @@ void processes_sweep(struct processes *self);
 bool process_is_in_target(struct processes *self, struct process *process);
 struct function_name *process_command(struct processes *self, struct process *process);
 
-/* For these two, `tid` is a thread of the process that ran lately. */
+/* `tid` is a thread of the process that ran lately. */
 const struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid);
 struct function_name *process_name_jit_code(struct processes *self, struct process *process,
-					    pid_t tid, uint64_t address);
+					    const struct perf_record *sample, uint64_t address);
 
 #endif

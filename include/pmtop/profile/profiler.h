@@ -25,7 +25,7 @@ void profiler_change_rate(struct profiler *self, bool faster);
 
 bool profiler_target_alive(const struct profiler *self);
 
-/* What has been gathered, with source lines if asked for. The caller frees it. */
-struct profile *profiler_report(struct profiler *self, bool lines);
+/* What has been gathered, with source lines as in struct request. The caller frees it. */
+struct profile *profiler_report(struct profiler *self, const char *lines_of);
 
 #endif

@@ -43,7 +43,7 @@ struct tui_host {
 	void (*profile_start)(void *context, const struct profile_target *target);
 	struct frame *(*profile_latest)(void *context, struct error *error);
 	void (*profile_rate)(void *context, bool faster);
-	void (*profile_lines)(void *context, bool wanted);
+	void (*profile_lines)(void *context, const char *object); /* "" for none */
 	void (*profile_stop)(void *context);
 	/* Writes a new file, in the format that its name suggests. Returns that format's name, or
 	 * NULL. */
