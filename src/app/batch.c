@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -197,6 +198,10 @@ static void print_profile(struct batch *batch)
 {
 	struct run *run = batch->run;
 	const struct options *options = run->options;
+
+	if (!options->read_path && !options->iterations && !run->child.pid && isatty(STDERR_FILENO))
+		fputs("pmtop: sampling; Ctrl-C ends it and prints the profile\n", stderr);
+
 	struct profile *profile = options->read_path || run->recorder ? add_up_intervals(batch)
 								      : take_only_interval(batch);
 	struct function_order order = { .column = OPTIONS_GAVE(options, sort)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
 
 void sample_sum_add(struct sample_sum *sum, struct sample_sum more)
 {
@@ -32,6 +33,17 @@ double profile_share_under(const struct profile *profile, const char *mark, size
 	}
 	return profile->totals[slot].weight ? fmin(weight / (double)profile->totals[slot].weight, 1)
 					    : NAN;
+}
+
+enum scope profile_scope(const struct profile *profile, const struct layout_event *event)
+{
+	const char *spec = profile->layout->set->events[event - profile->layout->events].spec;
+
+	if (!generic_is_clock(spec) || event->scope != SCOPE_ALL)
+		return event->scope;
+	return text_ends(spec, ":k")				     ? SCOPE_KERNEL
+	       : profile->layout->user_only || text_ends(spec, ":u") ? SCOPE_USER
+								     : SCOPE_ALL;
 }
 
 static int compare_functions(const void *left, const void *right, void *context)

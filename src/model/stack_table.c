@@ -151,17 +151,18 @@ void stack_table_make_room(struct stack_table *table)
 
 	uint64_t *samples = xcalloc(table->count, sizeof(*samples));
 	struct pruning pruning = { samples, 2, true };
-	struct stack_table copy = { 0 };
+	struct stack_table copy;
 
 	for (size_t i = table->count; --i;) {
 		samples[i] = add_capped(samples[i], samples_in(table, i));
 		samples[table->nodes[i].parent] =
 			add_capped(samples[table->nodes[i].parent], samples[i]);
 	}
-	for (int round = 1; !copy.count || copy.count > table->node_max / 2; round++) {
-		if (copy.count)
-			stack_table_free(&copy);
+	for (int round = 1;; round++) {
 		copy_table(&copy, table, &pruning);
+		if (copy.count <= table->node_max / 2)
+			break;
+		stack_table_free(&copy);
 		/* If the leaves alone are too many, start again without them. */
 		pruning.keeps_leaves = round < ROUNDS_WITH_LEAVES;
 		pruning.least = round == ROUNDS_WITH_LEAVES	? 2

@@ -353,7 +353,7 @@ static json_t *sampled_event_json(const struct profile *profile, const struct la
 	const struct reading *reading = &profile->total->readings[event->slot];
 	json_t *object = json_pack("{s:s,s:I,s:s}", "status", status_name(reading->status),
 				   "samples", (json_int_t)profile->totals[event->slot].samples,
-				   "scope", scope_name(event->scope));
+				   "scope", scope_name(profile_scope(profile, event)));
 
 	put(object, "coverage",
 	    status_has_coverage(reading->status) ? json_real(reading_coverage(reading)) : NULL);
@@ -374,7 +374,9 @@ static void write_profile(struct output *output, const struct profile *profile,
 	struct columns columns;
 
 	put(line, "cpu_seconds",
-	    profile->total->cpu_unknown ? NULL : json_real(to_seconds(profile->cpu_ns)));
+	    profile->total->cpu_unknown
+		    ? NULL
+		    : json_real(to_seconds(MAX(profile->cpu_ns, profile->target_ns))));
 	put_count(line, "lost", profile->lost);
 	put_count(line, "throttled", profile->throttled);
 	put_count(line, profile->rate.period ? "period" : "frequency",

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/output/output.h"
@@ -13,6 +14,9 @@
 #include "pmtop/view/function_list.h"
 #include "pmtop/view/order.h"
 #include "pmtop/view/profile_caption.h"
+#include "pmtop/view/symbol.h"
+
+#define SYMBOL_WIDTH 40
 
 static void put_text(FILE *file, const char *text)
 {
@@ -181,8 +185,8 @@ static void put_cells(FILE *file, const struct profile *profile, const struct co
 		text_copy(text, sizeof(text), function ? "" : column->label);
 		if (function && (!column->inclusive || function->inclusive)) {
 			struct cell cell = function_list_cell(profile, column, function);
-			bool doubtful =
-				cell.weak && column->kind == COLUMN_METRIC && !isnan(cell.value);
+			bool doubtful = cell.weak && !isnan(cell.value) &&
+					(column->kind == COLUMN_METRIC || cell.value > 0);
 
 			snprintf(text, sizeof(text), "%s%s",
 				 cell_format(&cell, column->style, number), doubtful ? "?" : "");
@@ -201,7 +205,7 @@ static void put_source_line(FILE *file, const struct profile *profile,
 	put_cells(file, profile, columns,
 		  &(struct profile_function){ .command = "", .counts = line->counts });
 	fputs("    ", file);
-	put_text(file, line->file ? line->file : "no line information");
+	put_text(file, line->file ? line->file : "no line is known; lines need debug information");
 	if (line->file)
 		fprintf(file, ":%u%s", line->line, line->inlined ? "  inlined " : "");
 	put_text(file, line->inlined ? line->inlined : "");
@@ -212,12 +216,20 @@ static void put_source_line(FILE *file, const struct profile *profile,
 static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
 			 const struct profile_function *function)
 {
+	const char *symbol = function ? function->symbol : "FUNCTION";
+	char shortened[SYMBOL_TEXT];
+
 	put_cells(file, profile, columns, function);
-	put_text(file, function ? function->symbol : "FUNCTION");
-	fputs("  ", file);
+	/* Only a terminal gets shortened names. */
+	put_field(file, &(struct column){ .style = STYLE_TEXT, .width = SYMBOL_WIDTH },
+		  isatty(fileno(file)) ? symbol_shorten(symbol, SYMBOL_WIDTH, shortened) : symbol,
+		  false);
+	fputc(' ', file);
 	put_text(file, function ? function->object : "OBJECT");
 	fputc('\n', file);
-	for (size_t i = 0; function && i < function->line_count && function->lines[0].file; i++)
+	for (size_t i = 0; function && i < function->line_count &&
+			   (function->lines[0].file || function == profile->functions);
+	     i++)
 		put_source_line(file, profile, columns, &function->lines[i]);
 }
 
@@ -239,6 +251,8 @@ static void write_profile(struct output *output, const struct profile *profile,
 	put_function(output->file, profile, &columns, NULL);
 	for (size_t i = 0; i < profile->count; i++)
 		put_function(output->file, profile, &columns, sorted[i]);
+	if (!profile->count)
+		fputs("No samples: nothing that was asked for ran.\n", output->file);
 	columns_free(&columns);
 	free(sorted);
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
@@ -18,8 +19,25 @@
 
 struct cfi {
 	Elf *elf;
-	Dwarf_CFI *frames;
+	Dwarf_CFI *frames; /* of .eh_frame, or NULL */
+	Dwarf *dwarf;	   /* NULL unless it has a .debug_frame, as Go's programs do instead */
 };
+
+/* Opening the debug information reads all of it, so look first. */
+static bool has_debug_frame(Elf *elf)
+{
+	size_t names;
+
+	for (Elf_Scn *section = NULL;
+	     !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section));) {
+		const Elf64_Shdr *header = elf64_getshdr(section);
+		const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+
+		if (text_equal(name, ".debug_frame") || text_equal(name, ".zdebug_frame"))
+			return true;
+	}
+	return false;
+}
 
 /* A mapped file that is truncated would end pmtop with SIGBUS, so it is read instead. */
 struct cfi *cfi_read(int fd)
@@ -28,15 +46,25 @@ struct cfi *cfi_read(int fd)
 
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	const Elf64_Ehdr *header = elf ? elf64_getehdr(elf) : NULL;
-	Dwarf_CFI *frames =
-		header && header->e_machine == OWN_MACHINE ? dwarf_getcfi_elf(elf) : NULL;
+	bool usable = header && header->e_machine == OWN_MACHINE;
+	struct cfi cfi = { elf, usable ? dwarf_getcfi_elf(elf) : NULL,
+			   usable && has_debug_frame(elf) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL)
+							  : NULL };
 
-	if (!frames) {
+	if (!cfi.frames && !cfi.dwarf) {
 		elf_end(elf);
 		return NULL;
 	}
 	elf_cntl(elf, ELF_C_FDDONE);
-	return xmemdup(&(struct cfi){ elf, frames }, sizeof(struct cfi));
+	return xmemdup(&cfi, sizeof(cfi));
+}
+
+/* The caller frees the frame. */
+static bool find_frame(struct cfi *cfi, uint64_t address, Dwarf_Frame **frame)
+{
+	return cfi &&
+	       ((cfi->frames && !dwarf_cfi_addrframe(cfi->frames, address, frame)) ||
+		(cfi->dwarf && !dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, frame)));
 }
 
 void cfi_free(struct cfi *cfi)
@@ -44,6 +72,7 @@ void cfi_free(struct cfi *cfi)
 	if (!cfi)
 		return;
 	dwarf_cfi_end(cfi->frames);
+	dwarf_end(cfi->dwarf);
 	elf_end(cfi->elf);
 	free(cfi);
 }
@@ -107,7 +136,7 @@ struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address)
 {
 	Dwarf_Frame *frame;
 
-	if (!cfi || dwarf_cfi_addrframe(cfi->frames, address, &frame))
+	if (!find_frame(cfi, address, &frame))
 		return (struct unwind_rule){ .kind = UNWIND_NONE };
 
 	struct unwind_rule rule = rule_of(frame);
@@ -216,8 +245,9 @@ static bool restore(struct evaluation *self, Dwarf_Frame *frame, int number, uin
 
 	if (!locate(frame, number, &location))
 		return false;
+	/* libdw takes some registers that a function leaves alone for undefined. */
 	if (!location.count)
-		return (!is_undefined(&location) || number == REGISTER_FP) &&
+		return (!is_undefined(&location) || number != REGISTER_RETURN) &&
 		       self->registers->known & REGISTER_BIT(number);
 
 	uint8_t last = location.ops[location.count - 1].atom;
@@ -254,7 +284,7 @@ bool cfi_step(struct cfi *cfi, uint64_t address, struct registers *registers,
 {
 	Dwarf_Frame *frame;
 
-	if (dwarf_cfi_addrframe(cfi->frames, address, &frame))
+	if (!find_frame(cfi, address, &frame))
 		return false;
 
 	bool stepped = step(frame, registers, stack, interrupted);

@@ -48,24 +48,35 @@ void line_table_free(struct line_table *table)
 	HASH_FREE(table->by_address);
 }
 
-static void drop_rarest(struct line_table *table)
+static uint64_t samples_at(const struct line_table *table, const struct address_sums *at)
 {
-	struct address_sums *at, *next;
+	uint64_t samples = 0;
 
-	for (uint64_t least = 2; HASH_COUNT(table->by_address) > ADDRESSES_MAX / 2; least *= 2) {
-		HASH_ITER(hh, table->by_address, at, next) {
-			uint64_t samples = 0;
+	for (size_t i = 0; i < table->length; i++)
+		samples += at->sums[i].samples;
+	return samples;
+}
 
-			for (size_t i = 0; i < table->length; i++)
-				samples += at->sums[i].samples;
-			if (samples >= least)
-				continue;
-			HASH_DEL(table->by_address,
-				 at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+static void drop_rarer_than(struct line_table *table, uint64_t least)
+{
+	struct address_sums *at = table->by_address, *next;
+
+	HASH_CLEAR(hh, table->by_address);
+	for (; at; at = next) {
+		next = at->hh.next;
+		if (samples_at(table, at) >= least) {
+			HASH_ADD(hh, table->by_address, key, sizeof(at->key), at);
+		} else {
 			release(at);
 			free(at);
 		}
 	}
+}
+
+static void drop_rarest(struct line_table *table)
+{
+	for (uint64_t least = 2; HASH_COUNT(table->by_address) > ADDRESSES_MAX / 2; least *= 2)
+		drop_rarer_than(table, least);
 }
 
 struct sample_sum *line_table_sums(struct line_table *table, const struct named_stack *stack)

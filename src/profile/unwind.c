@@ -10,12 +10,18 @@
 
 #define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, and the return address */
 
+#define STEPS_KEPT 64
+
 struct walk {
 	struct registers *registers;
 	const struct stack_copy *stack;
 	bool sp_is_exact;      /* otherwise it is only a lower bound */
 	bool by_frame_pointer; /* is how the last step was made */
 	bool interrupted;      /* the pc is that of an instruction to run, not one after a call */
+
+	struct registers first;
+	struct unwind_site steps[STEPS_KEPT];
+	size_t step_count;
 };
 
 static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
@@ -73,15 +79,35 @@ static bool step_frame_pointer(struct walk *walk)
 	return true;
 }
 
+/*
+ * Simple steps restore only the stack and frame pointers. A rule that needs another register, as in
+ * the dynamic linker, has all the steps so far made again in full.
+ */
+static bool step_again_in_full(struct walk *walk)
+{
+	bool stepped = walk->step_count <= STEPS_KEPT;
+
+	*walk->registers = walk->first;
+	for (size_t i = 0; stepped && i < walk->step_count; i++)
+		stepped = walk->steps[i].rule.kind != UNWIND_NONE &&
+			  cfi_step(walk->steps[i].cfi, walk->steps[i].address, walk->registers,
+				   walk->stack, &walk->interrupted);
+	return stepped;
+}
+
 static bool step(struct walk *walk, const struct unwind_site *site)
 {
+	if (walk->step_count++ < STEPS_KEPT)
+		walk->steps[walk->step_count - 1] = *site;
 	walk->by_frame_pointer = site->rule.kind == UNWIND_NONE;
 	if (site->rule.kind == UNWIND_SIMPLE)
 		return step_simple(walk, &site->rule);
 	if (site->rule.kind == UNWIND_NONE)
 		return step_frame_pointer(walk);
 	walk->sp_is_exact = true;
-	return cfi_step(site->cfi, site->address, walk->registers, walk->stack, &walk->interrupted);
+	return cfi_step(site->cfi, site->address, walk->registers, walk->stack,
+			&walk->interrupted) ||
+	       step_again_in_full(walk);
 }
 
 /* A chain of frame pointers ends with 0. Anywhere else, 0 may be just a value in that register. */
@@ -95,9 +121,11 @@ static bool is_outermost(const struct walk *walk, const struct unwind_site *site
 bool unwind(struct registers *registers, const struct stack_copy *stack, unwind_visitor *visit,
 	    void *context)
 {
-	struct walk walk = {
-		.registers = registers, .stack = stack, .sp_is_exact = true, .interrupted = true
-	};
+	struct walk walk = { .registers = registers,
+			     .stack = stack,
+			     .sp_is_exact = true,
+			     .interrupted = true,
+			     .first = *registers };
 	struct unwind_site site;
 
 	/* A call can be its function's last instruction, so a return address may be past the end.

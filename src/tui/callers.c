@@ -83,7 +83,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	int line = profile_draw_header(tui), end = paint_height() - 1;
 	struct neighbours found = find_neighbours(tui, self);
 
-	line += paint_wrapped(ATTR_BOLD | ATTR_ACCENT, self->function.symbol, line, 3);
+	line += profile_draw_subject(&self->function, line);
 	paint_line(line);
 	if (!found.function) {
 		paint_text(ATTR_DIM, "It has no samples here.");

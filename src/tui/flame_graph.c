@@ -83,9 +83,9 @@ static void select_node(struct flame_screen *self, struct graph *graph, uint32_t
 }
 
 /* Most stacks start alike, often for more than a screen, so it starts where they part. */
-static void place(struct flame_screen *self, struct graph *graph)
+static void place(struct flame_screen *self, struct graph *graph, size_t height)
 {
-	uint32_t node = 0;
+	uint32_t node = 0, deepest = 0;
 
 	for (uint32_t callee;
 	     (callee = widest_callee(graph, node)) != node &&
@@ -93,9 +93,10 @@ static void place(struct flame_screen *self, struct graph *graph)
 		node = callee;
 	select_node(self, graph, node);
 	self->placed = true;
-	self->screen.scroll = graph->profile->nodes[node].depth > (uint32_t)paint_height() / 3
-				      ? graph->profile->nodes[node].depth - 2
-				      : 0;
+	for (size_t i = 0; i < graph->flame.count; i++)
+		deepest = MAX(deepest, graph->profile->nodes[graph->flame.boxes[i].node].depth);
+	self->screen.scroll = MIN(subtract_capped(graph->profile->nodes[node].depth, 2),
+				  subtract_capped(deepest + 1, height));
 }
 
 static unsigned colour_of(const struct tui *tui, const struct graph *graph, uint32_t node)
@@ -224,7 +225,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	self->placed &= graph.profile->nodes[graph.selected].depth == self->selected.count;
 	if (!self->placed && !self->moved &&
 	    graph.profile->totals[graph.slot].samples >= SAMPLES_TO_PLACE)
-		place(self, &graph);
+		place(self, &graph, height);
 
 	size_t depth = graph.profile->nodes[graph.selected].depth;
 

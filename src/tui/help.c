@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
 
 #define ENTRY_WIDTH 39
@@ -24,8 +25,31 @@ static void help_line(const struct screen *screen, int *line)
 static void draw_sign(const struct screen *screen, int *line, const char *sign, const char *meaning)
 {
 	help_line(screen, line);
-	paint_field(ATTR_BOLD, sign, -8);
+	paint_field(ATTR_BOLD, sign, -MAX(8, text_width(sign) + 1));
 	paint_text(ATTR_PLAIN, meaning);
+}
+
+static void draw_table_signs(const struct screen *screen, int *line)
+{
+	draw_sign(screen, line, "~1.5G", "an estimate, scaled from the share of the time in COV%");
+	draw_sign(screen, line, ">1.5G", "a lower bound");
+	draw_sign(screen, line, "<1.5G",
+		  "summed memory, in which shared pages count more than once");
+	for (enum status status = 0; status < STATUS_COUNT; status++)
+		draw_sign(screen, line, cell_sign(status),
+			  status == STATUS_OK ? "the formula divides by 0" : status_reason(status));
+	draw_sign(screen, line, "dim", "a ratio from under 1 ms of CPU time");
+	draw_sign(screen, line, "yellow", "past a threshold that deserves a look");
+}
+
+static void draw_profile_signs(const struct screen *screen, int *line)
+{
+	draw_sign(screen, line, "INCL%", "a function's share with all that it calls");
+	draw_sign(screen, line, SYMBOL_CUT,
+		  "the rest of the stack was too deep, or could not be followed");
+	draw_sign(screen, line, SYMBOL_PRUNED, "callers that were too rare to keep");
+	draw_sign(screen, line, "[file]", "code in that file that has no name");
+	draw_sign(screen, line, "dim", "a value from too few samples");
 }
 
 static void draw(struct tui *tui, struct screen *screen)
@@ -47,15 +71,7 @@ static void draw(struct tui *tui, struct screen *screen)
 		}
 	}
 	help_line(screen, &line);
-	draw_sign(screen, &line, "~1.5G", "an estimate, scaled from the share of the time in COV%");
-	draw_sign(screen, &line, ">1.5G", "a lower bound");
-	draw_sign(screen, &line, "<1.5G",
-		  "summed memory, in which shared pages count more than once");
-	for (enum status status = 0; status < STATUS_COUNT; status++)
-		draw_sign(screen, &line, cell_sign(status),
-			  status == STATUS_OK ? "the formula divides by 0" : status_reason(status));
-	draw_sign(screen, &line, "dim", "a ratio from under 1 ms of CPU time");
-	draw_sign(screen, &line, "yellow", "past a threshold that deserves a look");
+	(tui->profile ? draw_profile_signs : draw_table_signs)(screen, &line);
 	screen->scroll_limit = (size_t)MAX(line - paint_height() + 2, 1);
 }
 

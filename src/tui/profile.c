@@ -202,7 +202,7 @@ static struct screen *open_screen(struct tui *tui, struct row *subject)
 void profile_open_recorded(struct tui *tui)
 {
 	open_screen(tui, NULL)->hints =
-		"? help  f flame  Enter callers  Space play  [] step  j jump  r range  q quit";
+		"? help  f flame  Enter callers  Space pause  [] step  j jump  r range  q quit";
 	text_copy(tui->profile->title, sizeof(tui->profile->title), "Profile");
 }
 

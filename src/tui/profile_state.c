@@ -52,12 +52,17 @@ static void draw_title(const struct tui *tui)
 	paint_text(ATTR_BOLD, state->title);
 	if (timeline && state->range_start) {
 		uint64_t shown = state->frame->position;
+		uint64_t lead_ns =
+			shown < state->range_start ? state->frame->span_ns : state->range_lead_ns;
 
-		paint_format(ATTR_BOLD, " from %s",
-			     number_local_time(time,
-					       timespan_time_at(&timeline->span,
-								MIN(shown, state->range_start)),
-					       false));
+		paint_format(
+			ATTR_BOLD, " from %s",
+			number_local_time(
+				time,
+				subtract_capped(timespan_time_at(&timeline->span,
+								 MIN(shown, state->range_start)),
+						lead_ns),
+				false));
 		paint_format(ATTR_BOLD, " to %s",
 			     number_local_time(time,
 					       timespan_time_at(&timeline->span,
@@ -128,7 +133,19 @@ void profile_draw_name(unsigned attributes, const struct profile_name *name)
 		    -width);
 	paint_spaces(attributes, 1);
 	paint_field(attributes ? attributes : ATTR_DIM,
-		    name ? symbol_object_name(name->object) : "OBJECT", -object_width);
+		    name ? symbol_shorten(symbol_object_name(name->object), object_width, text)
+			 : "OBJECT",
+		    -object_width);
+}
+
+int profile_draw_subject(const struct profile_name *name, int line)
+{
+	char label[SYMBOL_TEXT], text[SYMBOL_TEXT];
+
+	/* Wrapping leaves part of each line empty. */
+	return paint_wrapped(ATTR_BOLD | ATTR_ACCENT,
+			     symbol_shorten(symbol_label(name, label), 2 * paint_width(), text),
+			     line, 4);
 }
 
 void profile_name_set(struct profile_name *held, const struct profile_name *name)
@@ -204,6 +221,9 @@ static void toggle_range(struct tui *tui)
 	struct profile_state *state = tui->profile;
 
 	state->range_start = state->range_start ? 0 : state->frame->position;
+	state->range_lead_ns = state->frame->span_ns;
+	tui->paused = true;
+	tui_tell_host(tui);
 	tui->host->mark_range(tui->host->context, state->range_start, state->frame->position);
 	if (state->range_start)
 		tui_say(tui,

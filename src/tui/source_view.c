@@ -8,6 +8,7 @@
 #include "pmtop/tui/paint.h"
 #include "pmtop/tui/profile_state.h"
 #include "pmtop/view/source_file.h"
+#include "pmtop/view/symbol.h"
 
 #define CONTEXT_LINES 2
 #define SHARE_WIDTH 6
@@ -26,7 +27,9 @@ struct listing {
 	int top;
 	size_t rows, hottest_row;
 	size_t slot;
-	uint64_t whole, hottest; /* weights */
+	uint64_t whole, hottest;   /* weights */
+	const char *heading_above; /* the path of the last file whose heading is scrolled away */
+	const char *problem_above;
 };
 
 static void next_row(struct listing *listing)
@@ -88,6 +91,10 @@ static void draw_heading(struct listing *listing, const struct source_file *file
 	const char *path = file->path;
 	char remark[64] = "";
 
+	if (listing->rows < listing->self->screen.scroll) {
+		listing->heading_above = file->path;
+		listing->problem_above = file->problem;
+	}
 	next_row(listing);
 	if (inlined)
 		paint_format(ATTR_ACCENT | ATTR_BOLD, "inlined %.40s  ", inlined);
@@ -147,6 +154,13 @@ static void draw_listing(const struct tui *tui, struct source_screen *self,
 	};
 
 	draw_lines(&listing, function);
+	paint_line(top - 1);
+	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%*s %6s  %s, by %s", SHARE_WIDTH, "SELF%", "LINE",
+		     listing.heading_above ? symbol_object_name(listing.heading_above) : "SOURCE",
+		     profile_shown(tui)->layout->set->events[profile_event(tui)].name);
+	if (listing.problem_above)
+		paint_format(ATTR_UNDERLINE | ATTR_WARN, " (%s)", listing.problem_above);
+	paint_spaces(ATTR_UNDERLINE, paint_width() - paint_column());
 	self->screen.scroll_limit = subtract_capped(listing.rows, height) + 1;
 	if (self->placed)
 		return;
@@ -163,7 +177,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	const struct profile *profile = profile_shown(tui);
 	const struct profile_function *function = profile_find_function(profile, &self->function);
 
-	line += paint_wrapped(ATTR_BOLD | ATTR_ACCENT, self->function.symbol, line, 3);
+	line += profile_draw_subject(&self->function, line);
 	paint_line(line);
 	if (!function || !function->line_count) {
 		paint_text(ATTR_DIM,
@@ -172,10 +186,6 @@ static void draw(struct tui *tui, struct screen *screen)
 				   : "It has no samples of its own, only in its callees.");
 		return;
 	}
-	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%*s %6s  SOURCE, by its own samples of %s",
-		     SHARE_WIDTH, "%", "LINE",
-		     profile->layout->set->events[profile_event(tui)].name);
-	paint_spaces(ATTR_UNDERLINE, paint_width() - paint_column());
 	draw_listing(tui, self, function, line + 1);
 }
 

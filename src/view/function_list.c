@@ -94,7 +94,8 @@ struct cell function_list_cell_of(const struct profile *profile, const struct co
 
 	return (struct cell){ .status = profile->total->readings[slot].status,
 			      .value = 100 * share_of(profile, counts, slot),
-			      .weak = !counts[slot].samples };
+			      .weak = !counts[slot].samples ||
+				      profile->totals[slot].samples < SOLID_SAMPLES };
 }
 
 struct cell function_list_cell(const struct profile *profile, const struct column *column,

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/view/symbol.h"
 
 /* Less than either of these is not worth a note. */
 #define NOTABLE_SHARE 0.2
@@ -85,8 +86,8 @@ static bool note_unsampled(const struct profile *profile, char *out)
 {
 	uint64_t missing = profile_caption_unsampled_ns(profile);
 	uint64_t unattached = subtract_capped(profile->target_ns, profile->cpu_ns);
-	bool user_only = profile->layout->user_only ||
-			 profile->layout->events[profile->lead].scope == SCOPE_USER;
+	bool user_only =
+		profile_scope(profile, &profile->layout->events[profile->lead]) == SCOPE_USER;
 
 	return missing &&
 	       snprintf(out, CAPTION_MAX,
@@ -108,6 +109,38 @@ static bool note_children(const struct profile *profile, char *out)
 			to_seconds(profile->children_ns), to_seconds(profile->cpu_ns));
 }
 
+static bool has_object(const struct profile *profile, const char *ending)
+{
+	for (size_t i = 0; i < profile->name_count; i++)
+		if (text_ends(profile->names[i].object, ending))
+			return true;
+	return false;
+}
+
+/* Only the flags of the runtime in sight, if one is. */
+static const char *jit_advice(const struct profile *profile)
+{
+	if (has_object(profile, "/libjvm.so"))
+		return "start Java with -XX:+PreserveFramePointer, and run: jcmd PID "
+		       "Compiler.perfmap";
+	if (has_object(profile, "/node"))
+		return "start Node with --perf-basic-prof --interpreted-frames-native-stack";
+	return "start Node with --perf-basic-prof or Python with -X perf, or run: jcmd PID "
+	       "Compiler.perfmap";
+}
+
+static bool note_unnamed_code(const struct profile *profile, char *out)
+{
+	size_t slot = profile->layout->events[profile->lead].slot;
+	const struct profile_function *top = profile->functions;
+
+	return profile->count && *top->object == '/' && text_equal(top->symbol, SYMBOL_UNKNOWN) &&
+	       (double)top->counts[slot].weight >
+		       NOTABLE_SHARE * (double)profile->totals[slot].weight &&
+	       snprintf(out, CAPTION_MAX, "much of %.200s has no names; install its debug symbols",
+			symbol_object_name(top->object));
+}
+
 static bool note_unnamed_jit_code(const struct profile *profile, char *out)
 {
 	size_t slot = profile->layout->events[profile->lead].slot;
@@ -119,17 +152,7 @@ static bool note_unnamed_jit_code(const struct profile *profile, char *out)
 		    text_equal(function->symbol, SYMBOL_UNKNOWN))
 			unnamed += (double)function->counts[slot].weight;
 	return unnamed > NOTABLE_STACK_SHARE * (double)profile->totals[slot].weight &&
-	       snprintf(out, CAPTION_MAX,
-			"JIT code has no names; start Node with --perf-basic-prof or Python with "
-			"-X perf, or run: jcmd PID Compiler.perfmap");
-}
-
-static bool has_object(const struct profile *profile, const char *ending)
-{
-	for (size_t i = 0; i < profile->name_count; i++)
-		if (text_ends(profile->names[i].object, ending))
-			return true;
-	return false;
+	       snprintf(out, CAPTION_MAX, "JIT code has no names; %s", jit_advice(profile));
 }
 
 static bool note_cut_stacks(const struct profile *profile, char *out)
@@ -148,7 +171,8 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 	const struct layout *layout = profile->layout;
 	static bool (*const notes[])(const struct profile *profile,
 				     char *out) = { note_unsampled, note_children,
-						    note_unnamed_jit_code, note_cut_stacks };
+						    note_unnamed_code, note_unnamed_jit_code,
+						    note_cut_stacks };
 	struct mask told = { 0 };
 
 	if ((profile->lost || profile->throttled) && !number--)

@@ -34,6 +34,11 @@ static void split_lines(struct source_file *file, const char *bytes, size_t leng
 	}
 }
 
+static bool is_later(struct timespec a, struct timespec b)
+{
+	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
 static void read_file(struct source_file *file, const char *object)
 {
 	struct stat status, built;
@@ -51,7 +56,7 @@ static void read_file(struct source_file *file, const char *object)
 		split_lines(file, bytes, length);
 	if (!file->problem && stat(object, &built))
 		file->problem = "may not match: the program is not here";
-	else if (!file->problem && status.st_mtime > built.st_mtime)
+	else if (!file->problem && is_later(status.st_mtim, built.st_mtim))
 		file->problem = "changed since the build";
 	free(bytes);
 }

@@ -6,6 +6,8 @@
 
 #include "pmtop/base/text.h"
 
+#define ANONYMOUS "(anonymous namespace)::"
+
 const char *symbol_object_name(const char *object)
 {
 	return strrchr(object, '/') ? strrchr(object, '/') + 1 : object;
@@ -51,6 +53,10 @@ static void drop_arguments(const char *at, char *out)
 				     : *at == '(' ? closing_bracket(at, ')')
 						  : NULL;
 
+		if (text_starts(at, ANONYMOUS)) {
+			at += strlen(ANONYMOUS);
+			continue;
+		}
 		if (end && at <= end && (at == end || (trait && text_starts(at, " as ")))) {
 			at = end + 1;
 			continue;

@@ -78,6 +78,7 @@ def test_an_ordinary_user_is_told_of_time_in_the_kernel_and_refused_the_machine(
     (profile,) = pmtop(*CLOCK, "--", "timeout", 0.5, "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
                        prefix=AS_USER, status=124)
     assert "kernel mode is not sampled" in profile["notes"][0]
+    assert profile["events"]["cpu-clock"]["scope"] == "user"
     assert "needs privilege" in run([*AS_USER, PMTOP, *CLOCK, "-a"], status=1).stderr
 
 

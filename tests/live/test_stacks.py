@@ -43,6 +43,15 @@ def test_a_stack_goes_on_through_a_signal_handler():
     assert share_of(stacks, lambda frames: "leaf" in frames and "main" in frames) > 0.9
 
 
+def test_a_stack_goes_on_through_lazy_binding(home):
+    run(["cc", "-xc", "-", "-fno-builtin", "-Wl,-z,lazy", "-o", home / "p"], input="""
+        int abs(int);
+        int main(void) { for (int i = 0; i < 3000000; i++) abs(i); }""")
+    stacks = stacks_of(*CLOCK, "--", "env", "LD_BIND_NOT=1", home / "p")
+    assert share_of(stacks, lambda frames: "main" in frames[:-2]) > 0.05
+    assert share_of(stacks, "main") > 0.97
+
+
 @pytest.mark.parametrize("shape", [[5000], [2, 100000]], ids=["deep", "a large frame"])
 def test_a_stack_that_is_not_all_there_is_marked_as_cut(spawn, shape):
     flags = [*CLOCK, "-g", "-n1", "-d", 0.3, "-p", spawn(STACKS, 0, *shape, ready=True).pid]
@@ -110,7 +119,7 @@ def test_hostile_names_stay_text_in_every_format(recording):
     names = shares_by_function(pmtop("-r", path)[0])
     (shown,) = [name for name in names if name.startswith("a;b")]
     assert shown.replace("?", "") == clean.replace("?", "")
-    assert f"{shown}  /x?y\n" in run([PMTOP, "-r", path]).stdout
+    assert f"{shown:40}  /x?y\n" in run([PMTOP, "-r", path]).stdout
     assert share_of(stacks_of("-r", path), shown.replace(";", ":")) > 0.3
     run([PMTOP, "-r", path, "--format", "pprof", "-o", path.with_name("p")])
     assert shown.encode() in gzip.decompress(path.with_name("p").read_bytes())

@@ -144,6 +144,22 @@ def test_java_with_frame_pointers_has_named_stacks(home):
     assert share_of(stacks, calls("Hot.outer", "Hot.inner")) > 0.5
 
 
+def test_go_keeps_the_caller_of_a_leaf_without_a_frame(home):
+    need("go")
+    (home / "p.go").write_text("""package main
+        //go:noinline
+        func leaf(n int) (x int) { for ; n > 0; n-- { x = x*31 + n }; return }
+        //go:noinline
+        func most() int { return leaf(300009) + 1 }
+        //go:noinline
+        func rest() int { return leaf(100003) + 1 }
+        func main() { for i := 0; i < 8000; i++ { most(); rest() } }""".replace("        ", ""))
+    run(["go", "build", "p.go"], cwd=home, env={**os.environ, "HOME": str(home)})
+    stacks = folded(run([PMTOP, *CLOCK, "--format", "folded", "--", home / "p"]).stdout)
+    assert share_of(stacks, calls("runtime.main;main.main;main.most;main.leaf")) > 0.65
+    assert share_of(stacks, "[cut]") < 0.05
+
+
 def test_pprof_reads_the_export_and_gives_the_same_shares(home):
     need("go")
     (profile,) = pmtop("--profile", "-w", home / "r", "--", STACKS, 5000)

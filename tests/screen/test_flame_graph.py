@@ -1,9 +1,10 @@
 """The flame graph, callers, source lines and export of a profile, live and replayed."""
 import re
+import time
 
 import pytest
 
-from support.common import PMTOP, STACKS, WORK, needs_perf, pmtop
+from support.common import PMTOP, STACKS, WORK, needs_perf, pmtop, run
 from support.recordings import read_lines, write_lines
 from support.sampling import folded, needs_libdw, share_of
 from support.terminal import CLEAR, DOWN, END, ESCAPE, RIGHT, UP, Terminal
@@ -62,6 +63,18 @@ def test_enter_gives_callers_and_a_gives_the_source(profiling):
     terminal.send(ESCAPE).wait("CALLERS (2)")
     terminal.send("\n").wait(lambda: " work " in terminal.text and "CALLERS (1)" in terminal.text)
     terminal.send("p").wait("COMMAND")
+
+
+def test_a_source_file_that_was_edited_since_the_build_is_marked(spawn, home):
+    (home / "p.c").write_text("int main(void)\n{\n\tfor (;;);\n}\n")
+    run(["cc", "-g", "p.c", "-o", "p"], cwd=home)
+    time.sleep(0.02)
+    (home / "p.c").write_text("\ufeff/* new */\r\nint main(void)\r\n{\r\n\tfor (;;);\r\n}")
+    with Terminal(PMTOP, "-d", 0.1, "-p", spawn(home / "p").pid) as terminal:
+        terminal.wait(" ran, ")
+        terminal.send("p").wait(" main ")
+        terminal.send("a").wait("p.c (changed since the build)")
+        assert terminal.line_with("new").endswith(" 1  /* new */")
 
 
 def test_the_list_is_searched_sorted_and_exported(profiling, home):

@@ -150,6 +150,9 @@ struct profile_count sample_sum_finish(struct sample_sum sum);
 /* The share of an event's weight that is under a mark such as SYMBOL_CUT. NaN without samples. */
 double profile_share_under(const struct profile *profile, const char *mark, size_t event);
 
+/* A clock counts in both modes whatever it is asked, but is not sampled in both. */
+enum scope profile_scope(const struct profile *profile, const struct layout_event *event);
+
 /* Orders the functions by an event's weight. */
 void profile_sort(struct profile *profile, size_t event);
 void profile_free(struct profile *profile);

@@ -1,6 +1,7 @@
 /*
- * The call frame information in an ELF file's .eh_frame, through libdw. Nearly every address has a
- * simple rule, which the caller can keep, and apply far faster than libdw can find it again.
+ * The call frame information in an ELF file's .eh_frame or .debug_frame, through libdw. Nearly
+ * every address has a simple rule, which the caller can keep, and apply far faster than libdw can
+ * find it again.
  */
 #ifndef PMTOP_PROFILE_CFI_H
 #define PMTOP_PROFILE_CFI_H

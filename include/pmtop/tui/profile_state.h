@@ -15,7 +15,8 @@ struct profile_state {
 	bool paused;  /* a live one is not updated on the screen, though sampling goes on */
 	size_t event; /* that shares are of; SIZE_MAX for the lead */
 	char search[128];
-	uint64_t range_start; /* in a replay: a position, or 0 */
+	uint64_t range_start;	/* in a replay: a position, or 0 */
+	uint64_t range_lead_ns; /* the length of the interval there */
 };
 
 /* The profile that is shown, or NULL. It is valid until the next drawing. */
@@ -37,6 +38,9 @@ double profile_percent(const struct tui *tui, uint64_t weight);
 
 /* Draws the rest of the line: a function, and its object at the right. NULL gives the headings. */
 void profile_draw_name(unsigned attributes, const struct profile_name *name);
+
+/* Draws the name of the function that a screen is about. Returns how many lines it used. */
+int profile_draw_subject(const struct profile_name *name, int line);
 
 /* A function that a screen is about. It outlasts the profile that it was taken from. */
 void profile_name_set(struct profile_name *held, const struct profile_name *name);

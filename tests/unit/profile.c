@@ -1,0 +1,122 @@
+/* The tables that keep a long profile small, and long names made short. */
+#include <locale.h>
+#include <stdio.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/profile/line_table.h"
+#include "pmtop/view/symbol.h"
+#include "unit.h"
+
+#define RARE_STACKS 200000
+#define FUNCTIONS 50
+#define DEPTH 12
+
+static void add_sample(struct stack_table *table, struct function_name *const *names, size_t count)
+{
+	uint32_t node = 0;
+
+	stack_table_make_room(table);
+	for (size_t i = 0; i < count; i++)
+		node = stack_table_child(table, node, names[i]);
+	sample_sum_add(stack_table_sums(table, node), (struct sample_sum){ 1, 1000 });
+}
+
+static void pruning_keeps_hot_stacks_and_each_functions_own_samples(UNUSED void **state)
+{
+	struct function_names names = { 0 };
+	struct function_name *functions[FUNCTIONS], *stack[DEPTH];
+	int64_t own[FUNCTIONS] = { 0 };
+	struct stack_table table;
+	unsigned seed = 1;
+	uint32_t hot = 0;
+	char symbol[16];
+
+	for (int i = 0; i < FUNCTIONS; i++) {
+		snprintf(symbol, sizeof(symbol), "%d", i);
+		functions[i] = function_name_intern(&names, symbol, "/x");
+	}
+	stack_table_init(&table, &names, 1);
+	for (int round = 0; round < RARE_STACKS; round++) {
+		int leaf = 0;
+
+		for (size_t i = 0; i < DEPTH; i++)
+			stack[i] = functions[leaf = rand_r(&seed) % FUNCTIONS];
+		add_sample(&table, stack, DEPTH);
+		add_sample(&table, functions, DEPTH);
+		own[leaf]++;
+		own[DEPTH - 1]++;
+		assert_true(table.count <= table.node_max + DEPTH);
+	}
+	for (size_t i = 0; i < DEPTH; i++)
+		hot = stack_table_child(&table, hot, functions[i]);
+	assert_int_equal(stack_table_sums(&table, hot)->samples, RARE_STACKS);
+	for (size_t node = 1; node < table.count; node++)
+		own[strtol(table.nodes[node].name->symbol, NULL, 10)] -=
+			stack_table_sums(&table, node)->weight / 1000;
+	for (int i = 0; i < FUNCTIONS; i++) {
+		assert_int_equal(own[i], 0);
+		function_name_unref(functions[i]);
+	}
+	stack_table_free(&table);
+	assert_null(names.by_text);
+}
+
+static void a_full_line_table_keeps_hot_addresses_and_takes_new_ones(UNUSED void **state)
+{
+	struct function_names names = { 0 };
+	struct line_table table = { .names = &names, .length = 1 };
+	char path[] = "/x";
+	struct named_stack stack = { { function_name_intern(&names, "f", path) },
+				     1,
+				     object_new(OBJECT_FILE, &(struct mapped_file){ .path = path },
+						&names, false),
+				     0 };
+
+	for (uint64_t i = 1; i <= RARE_STACKS; i++) {
+		stack.address = i;
+		line_table_sums(&table, &stack)->samples++;
+		stack.address = 0;
+		line_table_sums(&table, &stack)->samples++;
+	}
+	assert_int_equal(line_table_sums(&table, &stack)->samples, RARE_STACKS);
+	stack.address = 1;
+	assert_int_equal(line_table_sums(&table, &stack)->samples, 0);
+	line_table_free(&table);
+	object_unref(stack.object);
+	named_stack_free(&stack);
+}
+
+static void long_names_keep_their_function(UNUSED void **state)
+{
+	static const struct {
+		const char *symbol;
+		int columns;
+		const char *shortened;
+	} cases[] = {
+		{ "std::vector<int>::size", 22, "std::vector<int>::size" },
+		{ "std::map<int, std::pair<a, b> >::find", 30, "std::map<>::find" },
+		{ "std::map<int, std::pair<a, b> >::find", 12, "map<>::find" },
+		{ "v8::(anonymous namespace)::Invoke", 20, "v8::Invoke" },
+		{ "std::basic_ostream<char>::operator<<", 30, "basic_ostream<>::operator<<" },
+		{ "<alloc::vec::Vec<T> as core::ops::Drop>::drop", 30, "alloc::vec::Vec<>::drop" },
+		{ "int java.lang.String.indexOf(int, int)", 20, "String.indexOf()" },
+		{ "a_very_long_function", 8, "a_very_…" },
+	};
+	char out[SYMBOL_TEXT];
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		assert_string_equal(symbol_shorten(cases[i].symbol, cases[i].columns, out),
+				    cases[i].shortened);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pruning_keeps_hot_stacks_and_each_functions_own_samples),
+		cmocka_unit_test(a_full_line_table_keeps_hot_addresses_and_takes_new_ones),
+		cmocka_unit_test(long_names_keep_their_function),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
