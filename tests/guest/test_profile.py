@@ -1,8 +1,11 @@
 """Sampling on a real PMU driver."""
+import os
+import shutil
+
 import pytest
 
-from support.common import lines_of
-from support.guest import guest, guest_json, sections
+from support.common import lines_of, run
+from support.guest import KERNELS, LAB, guest, guest_json, payload, sections
 from support.sampling import (check_known_stacks, folded, perf_samples, sampled_share,
                               samples_by_function, share_of, split_of)
 
@@ -55,3 +58,18 @@ def test_stacks_are_unwound_for_a_user_and_through_the_kernel(kernel):
                                    kernel=kernel))
     check_known_stacks(folded(known))
     assert share_of(folded(faults), lambda frames: {"main", "handle_mm_fault"} <= {*frames}) > 0.3
+
+
+def test_a_program_on_overlayfs_is_named_though_its_mapping_has_another_inode():
+    folder = payload()
+    shutil.copy(run([LAB, "overlay"], env={**os.environ, "PMU_LAB_KERNEL": KERNELS["6.1"]},
+                    timeout=900).stdout.strip(), folder / "overlay.ko")
+    inodes, stacks = sections(guest("""
+        insmod overlay.ko; mkdir /o; mount -t tmpfs none /o; cd /o; mkdir lower upper work merged
+        cp /payload/stacks lower
+        mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work merged
+        touch merged/stacks; merged/stacks >/dev/null & sleep 0.5
+        ls -i merged/stacks; awk '/r-xp.*stacks/ { print $5 }' /proc/$!/maps; section
+        pmtop --profile --format folded -e cycles -n1 -d 0.5 -p $! 2>/dev/null"""))
+    assert inodes.split()[0] != inodes.split()[-1]
+    assert share_of(folded(stacks), "leaf") > 0.9
