@@ -8,10 +8,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/cgroup_usage.h"
+#include "pmtop/sys/cmdlines.h"
 #include "pmtop/sys/proc.h"
 #include "pmtop/sys/pseudofile.h"
-
-#define CMDLINE_MAX 4096
 
 bool target_filters(const struct profile_target *target)
 {
@@ -41,26 +40,12 @@ static bool read_user(pid_t pid, uid_t *uid)
 	return true;
 }
 
-static const char *read_cmdline(pid_t pid, char out[CMDLINE_MAX])
-{
-	char path[32];
-
-	memset(out, 0, CMDLINE_MAX);
-	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
-	if (pseudofile_read(path, out, CMDLINE_MAX))
-		return NULL;
-	for (size_t i = 0; i + 1 < CMDLINE_MAX; i++)
-		if (!out[i] && out[i + 1])
-			out[i] = ' ';
-	return text_clean(out);
-}
-
 struct task *target_read_task(const struct profile_target *target, pid_t pid)
 {
 	const struct selection *selection = &target->selection;
 	bool by_cgroup = selection->cgroup || (target->aggregate && target->by == BY_CGROUP);
 	struct task fields = { .pid = pid };
-	char cmdline[CMDLINE_MAX];
+	struct cmdline cmdline = { .pid = pid };
 	struct proc_stat stat;
 
 	/* Under cgroup v1, a process that is exiting is shown in the root cgroup. */
@@ -69,7 +54,8 @@ struct task *target_read_task(const struct profile_target *target, pid_t pid)
 		     read_user(pid, &fields.uid);
 
 	if (found && *selection->text && (selection->cmdline || strlen(stat.name) == TASK_NAME_MAX))
-		fields.cmdline = read_cmdline(pid, cmdline);
+		cmdlines_read(&cmdline, 1);
+	fields.cmdline = cmdline.text ? text_clean(cmdline.text) : NULL;
 
 	fields.command = stat.name;
 	fields.cgroup = cgroup;
@@ -78,6 +64,7 @@ struct task *target_read_task(const struct profile_target *target, pid_t pid)
 	struct task *task = found ? task_new(&fields) : NULL;
 
 	free(cgroup);
+	free(cmdline.text);
 	return task;
 }
 

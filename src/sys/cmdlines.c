@@ -126,8 +126,10 @@ static bool await_progress(void)
 
 void cmdlines_read(struct cmdline *items, size_t count)
 {
+	static pthread_mutex_t one_caller = PTHREAD_MUTEX_INITIALIZER;
 	size_t done = 0;
 
+	pthread_mutex_lock(&one_caller);
 	pthread_mutex_lock(&lock);
 	for (int stalls = 0;
 	     done < count && stalls < STALLS_IN_A_CALL_MAX && (current || start_helper());
@@ -145,4 +147,5 @@ void cmdlines_read(struct cmdline *items, size_t count)
 		}
 	}
 	pthread_mutex_unlock(&lock);
+	pthread_mutex_unlock(&one_caller);
 }

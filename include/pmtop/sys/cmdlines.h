@@ -19,7 +19,7 @@ struct cmdline {
 	char *text;
 };
 
-/* Waits half a second at most for processes that stall. Only one thread may call it at a time. */
+/* Waits half a second at most for processes that stall. */
 void cmdlines_read(struct cmdline *items, size_t count);
 
 #endif
