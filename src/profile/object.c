@@ -104,6 +104,9 @@ static void load_kernel(struct object *object)
 	FILE *file = fopen("/proc/kallsyms", "re");
 
 	if (file) {
+		char buffer[32768]; /* the default for /proc is 1 KiB */
+
+		setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 		symtab_read_kallsyms(&object->elf.symbols, file);
 		fclose(file);
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 
 #define BLOCK_SIZE (32 << 10)
 #define NAME_BYTES_MAX 4096
@@ -96,6 +97,14 @@ void symtab_free(struct symtab *table)
 	*table = (struct symtab){ 0 };
 }
 
+/* The padding before a function, or the edge of a section, which would hide the function there. */
+static bool is_kernel_marker(const char *name)
+{
+	return text_starts(name, "__pfx_") ||
+	       (text_starts(name, "__") &&
+		(text_ends(name, "_text_start") || text_ends(name, "_text_end")));
+}
+
 void symtab_read_kallsyms(struct symtab *table, FILE *file)
 {
 	char line[NAME_BYTES_MAX], *at;
@@ -109,14 +118,15 @@ void symtab_read_kallsyms(struct symtab *table, FILE *file)
 		    at[2] != ' ')
 			continue;
 		at[3 + strcspn(at + 3, "\t\n")] = '\0';
+		if (is_kernel_marker(at + 3))
+			continue;
 
 		/* Leaving out a global symbol's local aliases usually keeps the list in order. */
 		bool is_lesser_alias = start == last_global && at[1] != 'T';
 
 		last_global = at[1] == 'T' ? start : last_global;
 
-		/* __pfx_ names the padding before a function. */
-		if (!is_lesser_alias && strncmp(at + 3, "__pfx_", strlen("__pfx_")) != 0)
+		if (!is_lesser_alias)
 			symtab_add(table,
 				   (struct symbol){ .start = start,
 						    .size = KERNEL_FUNCTION_MAX,

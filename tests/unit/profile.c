@@ -1,4 +1,4 @@
-/* The tables that keep a long profile small, and long names made short. */
+/* The tables that keep a long profile small, and the names that it shows. */
 #include <locale.h>
 #include <stdio.h>
 
@@ -110,12 +110,28 @@ static void long_names_keep_their_function(UNUSED void **state)
 				    cases[i].shortened);
 }
 
+static void a_kernel_function_is_not_hidden_by_a_marker(UNUSED void **state)
+{
+	char text[] = "1000 t __schedule\n1000 T __sched_text_start\n1ff0 T __pfx_next\n"
+		      "2000 T next\n2000 t alias\n3000 t in_module\t[xfs]\n";
+	FILE *file = fmemopen(text, sizeof(text), "r");
+	struct symtab table = { 0 };
+
+	symtab_read_kallsyms(&table, file);
+	assert_string_equal(symtab_find(&table, 0x1010)->name, "__schedule");
+	assert_string_equal(symtab_find(&table, 0x2010)->name, "next");
+	assert_string_equal(symtab_find(&table, 0x3010)->name, "in_module");
+	symtab_free(&table);
+	fclose(file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pruning_keeps_hot_stacks_and_each_functions_own_samples),
 		cmocka_unit_test(a_full_line_table_keeps_hot_addresses_and_takes_new_ones),
 		cmocka_unit_test(long_names_keep_their_function),
+		cmocka_unit_test(a_kernel_function_is_not_hidden_by_a_marker),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
