@@ -177,10 +177,11 @@ def recording():
 
 
 def usage_of(*command):
-    """CPU seconds, and peak MiB."""
-    process = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=ENVIRONMENT)
+    """CPU seconds, and peak MiB. A child of this process would start with this one's peak."""
+    process = subprocess.Popen(["time", "-f", "%M", "-o", HOME / "peak", *map(str, command)],
+                               stdout=subprocess.DEVNULL, env=ENVIRONMENT)
     usage = os.wait4(process.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, int((HOME / "peak").read_text().split()[-1]) / 1024
 
 
 def stacks():
