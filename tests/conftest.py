@@ -2,6 +2,7 @@
 import os
 import pathlib
 import shutil
+import signal
 import subprocess
 import tempfile
 
@@ -11,6 +12,11 @@ from support import common
 
 pytest.register_assert_rewrite("support.scripted", "support.terminal", "support.guest",
                                "support.cgroups", "support.sampling", "support.x86")
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and the programs under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
