@@ -87,7 +87,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 
 	return screen_scroll_key(tui, screen, input) ||
 	       (tui->profile && pressed != K_F1 && pressed != K_F10 &&
-		(pressed >= 0x80 || !strchr("q?h\033\f", pressed)));
+		(pressed >= 0x80 || !strchr("qk?h\033\f", pressed)));
 }
 
 const struct screen_type help_screen = {
