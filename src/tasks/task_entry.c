@@ -39,7 +39,7 @@ void task_entry_advance(struct task_entry *entry, enum life_event event)
 
 /*
  * When a leader exits before the other threads, /proc shows the process as a zombie of root's, with
- * no memory. Takes those details from a live thread instead.
+ * no memory. The memory goes first. Takes those details from a live thread instead.
  */
 static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *stat)
 {
@@ -47,12 +47,12 @@ static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *
 	struct pids tids;
 
 	entry->details.live_tid = 0;
-	if (entry->tid || stat->state != 'Z' || stat->threads <= 1 ||
+	if (entry->tid || (stat->state != 'Z' && stat->rss_bytes) || stat->threads <= 1 ||
 	    proc_threads(entry->pid, &tids))
 		return;
 	for (size_t i = 0; i < tids.count && !entry->details.live_tid; i++) {
 		if (proc_stat(entry->pid, tids.items[i], &thread) || thread.state == 'Z' ||
-		    thread.state == 'X')
+		    thread.state == 'X' || (tids.items[i] == entry->pid && !thread.rss_bytes))
 			continue;
 		entry->details.live_tid = tids.items[i];
 		stat->state = thread.state;

@@ -32,7 +32,10 @@ def test_counting_goes_on(spawn, flags, event):
     work.send_signal(signal.SIGUSR1)
     assert work.stdout.readline() == "ready\n"
     work.send_signal(signal.SIGUSR1)
-    rows = [row for line in monitor.stdout for row in json.loads(line)["rows"]]
+    intervals = [json.loads(line)["rows"] for line in monitor.stdout]
+    rows = [row for interval in intervals for row in interval]
+    # It exits just as a refresh is due, and the kernel frees its memory before it is a zombie.
+    exiting = intervals[-2]
     # Thread rows start at the refresh that finds the thread.
     assert (14000 if flags == ["-H"] else 20000) <= counts(rows, "page-faults") < 20500
     assert counts(rows, "page-faults") >= 20000 or any(map(is_marked, rows))
@@ -40,7 +43,7 @@ def test_counting_goes_on(spawn, flags, event):
     for row in rows:
         key = row.get("tid")
         assert row["cpu_percent"] is None or row["cpu_percent"] < 105
-        assert row["exited"] or (row["rss_bytes"] > 0 and row["state"] != "Z")
+        assert row["exited"] or row in exiting or (row["rss_bytes"] > 0 and row["state"] != "Z")
         assert faults_of(row)["status"] != "idle" or not row["cpu_percent"]
         assert faults_of(row).get("total", 1 << 60) >= totals.get(key, 0)
         totals[key] = 0 if row["exited"] else faults_of(row).get("total", totals.get(key, 0))
