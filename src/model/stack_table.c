@@ -170,7 +170,7 @@ void stack_table_make_room(struct stack_table *table)
 								: pruning.least * 4;
 	}
 	stack_table_free(table);
-	*table = copy;
+	memcpy(table, &copy, sizeof(copy));
 	free(samples);
 }
 
