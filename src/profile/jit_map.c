@@ -216,16 +216,11 @@ void jit_map_parse(struct jit_map *self, FILE *file)
 		parse_line(self, line);
 }
 
-static uint64_t to_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 /* Anyone can write to /tmp, so trust the file only if root or the process's user owns it. */
 static bool is_trusted(const struct jit_map *self, const struct stat *status)
 {
 	return S_ISREG(status->st_mode) && (!status->st_uid || status->st_uid == self->owner) &&
-	       status->st_size <= FILE_MAX && to_ns(status->st_mtim) >= self->started_ns;
+	       status->st_size <= FILE_MAX && timespec_ns(status->st_mtim) >= self->started_ns;
 }
 
 static void read_tail(int fd, off_t until, char tail[TAIL_SIZE])
@@ -298,7 +293,7 @@ void jit_map_update(struct jit_map *self)
 	if (fstatat(self->folder, self->file_name, &status, AT_SYMLINK_NOFOLLOW) ||
 	    !is_trusted(self, &status) ||
 	    (status.st_size == self->status.st_size &&
-	     to_ns(status.st_mtim) == to_ns(self->status.st_mtim)))
+	     timespec_ns(status.st_mtim) == timespec_ns(self->status.st_mtim)))
 		return;
 
 	int fd = openat(self->folder, self->file_name,

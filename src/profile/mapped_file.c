@@ -16,11 +16,6 @@
 #include "pmtop/profile/debug_file.h"
 #include "pmtop/sys/clock.h"
 
-static uint64_t to_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 /* Maps the file into pmtop, to see the inode that the kernel gives such a mapping. */
 static uint64_t inode_when_mapped(int fd)
 {
@@ -52,7 +47,7 @@ static struct file_version version_of(int fd, const struct stat *status)
 	unsigned char page[4096];
 	ssize_t got = pread(fd, page, sizeof(page), 0);
 
-	return (struct file_version){ (uint64_t)status->st_size, to_ns(status->st_mtim),
+	return (struct file_version){ (uint64_t)status->st_size, timespec_ns(status->st_mtim),
 				      (uint32_t)crc32(0, page, (uInt)MAX(got, 0)),
 				      got >= SELFMAG && memcmp(page, ELFMAG, SELFMAG) == 0 };
 }
@@ -84,7 +79,7 @@ static bool is_the_file(int fd, const struct mapped_file *file, const struct fil
 		return false;
 	*version = version_of(fd, &status);
 
-	uint64_t changed_ns = to_ns(still_mapped ? status.st_mtim : status.st_ctim);
+	uint64_t changed_ns = timespec_ns(still_mapped ? status.st_mtim : status.st_ctim);
 
 	/* A time in the future is from another clock, and tells nothing. */
 	return changed_ns <= user->mapped_ns || changed_ns > clock_wall();

@@ -324,7 +324,7 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 	if (sizeof(long) == 8 ? syscall(SYS_clock_gettime, clock, &used)
 			      : clock_gettime(clock, &used))
 		return errno == EINVAL ? -ESRCH : -errno;
-	*ns = (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+	*ns = timespec_ns(used);
 	return 0;
 }
 

@@ -39,7 +39,7 @@ void task_entry_advance(struct task_entry *entry, enum life_event event)
 
 /*
  * When a leader exits before the other threads, /proc shows the process as a zombie of root's, with
- * no memory. The memory goes first. Takes those details from a live thread instead.
+ * no memory, which it loses even before it is a zombie. Takes those details from a live thread.
  */
 static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *stat)
 {

@@ -34,11 +34,6 @@ static void split_lines(struct source_file *file, const char *bytes, size_t leng
 	}
 }
 
-static bool is_later(struct timespec a, struct timespec b)
-{
-	return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
 static void read_file(struct source_file *file, const char *object)
 {
 	struct stat status, built;
@@ -56,7 +51,7 @@ static void read_file(struct source_file *file, const char *object)
 		split_lines(file, bytes, length);
 	if (!file->problem && stat(object, &built))
 		file->problem = "may not match: the program is not here";
-	else if (!file->problem && is_later(status.st_mtim, built.st_mtim))
+	else if (!file->problem && timespec_ns(status.st_mtim) > timespec_ns(built.st_mtim))
 		file->problem = "changed since the build";
 	free(bytes);
 }
