@@ -30,10 +30,12 @@ static void *anonymous(void *at)
 """
 JIT = """
 static char *code, path[64];
+#include <time.h>
 static void execute(void)
 {
-    memcpy(code, "\\xb9\\0\\0\\0\\x30\\xff\\xc9\\x75\\xfc\\xc3", 10);
-    ((void (*)(void))code)();
+    memcpy(code, "\\xb9\\0\\0\\0\\x01\\xff\\xc9\\x75\\xfc\\xc3", 10);
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;)
+        ((void (*)(void))code)();
 }
 static void name(const char *mode, const char *text)
 {
