@@ -155,16 +155,20 @@ libpmtop_a_SOURCES = \
 	src/store/segments.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
+	src/sys/cgroup_file.c \
 	src/sys/cgroup_mounts.c \
 	src/sys/cgroup_usage.c \
 	src/sys/cgroups.c \
 	src/sys/child.c \
 	src/sys/clock.c \
 	src/sys/cmdlines.c \
+	src/sys/contention.c \
 	src/sys/forced_exit.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \
+	src/sys/proc_file.c \
+	src/sys/proc_thread.c \
 	src/sys/procinfo.c \
 	src/sys/pseudofile.c \
 	src/sys/self.c \
@@ -219,8 +223,10 @@ if HAVE_BPF
 nodist_libpmtop_a_SOURCES += generated/accounting.c
 endif
 
+bpf_sources = src/sys/accounting.bpf.c
+
 # -g makes the BTF that lets one build run on any kernel.
-generated/accounting.c: src/sys/accounting.bpf.c include/pmtop/sys/accounting_abi.h build-aux/embed
+generated/accounting.c: $(bpf_sources) include/pmtop/sys/accounting_abi.h build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && \
 		$(BPF_CC) $(bpf_flags) -Wall -O2 -g -fdebug-prefix-map=$(abs_builddir)=. \
 			-c $(srcdir)/src/sys/accounting.bpf.c -o generated/accounting.bpf.o && \
@@ -240,7 +246,7 @@ dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c generated/accounting.c generated/accounting.bpf.o generated/pmtop.service
-EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) src/sys/accounting.bpf.c build-aux/debian \
+EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) $(bpf_sources) build-aux/debian \
 	build-aux/embed build-aux/lint build-aux/make-deb build-aux/pmtop.service.in
 
 lint: config.h $(BUILT_SOURCES)

@@ -9,6 +9,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/cgroup_file.h"
 #include "pmtop/sys/cgroup_mounts.h"
 
 static const struct cgroup_mount *cpu_mount(enum cgroup_version version)
@@ -16,32 +17,11 @@ static const struct cgroup_mount *cpu_mount(enum cgroup_version version)
 	return cgroup_mount_find(version == CGROUP_V1 ? "cpuacct" : NULL);
 }
 
-static int read_file(const struct cgroup_mount *mount, const char *path, const char *name,
-		     char *out, size_t size)
-{
-	char file[PATH_MAX + NAME_MAX];
-
-	*out = '\0';
-	if (!cgroup_mount_locate(mount, path, file))
-		return -ENOENT;
-	text_append(file, sizeof(file), "/%s", name);
-	return pseudofile_read(file, out, size);
-}
-
-/* Finds the line "KEY NUMBER". */
-static uint64_t value_of(const char *text, const char *key)
-{
-	for (const char *at = text; (at = strstr(at, key)); at++)
-		if ((at == text || at[-1] == '\n') && at[strlen(key)] == ' ')
-			return strtoull(at + strlen(key), NULL, 10);
-	return 0;
-}
-
 static bool has_processes(const struct cgroup_mount *mount, const char *path)
 {
 	char first[8];
 
-	return !read_file(mount, path, "cgroup.procs", first, sizeof(first)) && *first;
+	return !cgroup_file_read(mount, path, "cgroup.procs", first, sizeof(first)) && *first;
 }
 
 enum cgroup_version cgroup_usage_locate(const char *path, bool *populated)
@@ -50,11 +30,13 @@ enum cgroup_version cgroup_usage_locate(const char *path, bool *populated)
 	struct cgroup_cpu v1, v2 = { 0 };
 	char text[64];
 	/* Only the root has release_agent in v1, and only the root lacks cgroup.events in v2. */
-	bool in_v1 = read_file(mount, path, "release_agent", text, sizeof(text)) == -ENOENT &&
-		     !cgroup_usage_cpu(CGROUP_V1, path, &v1);
-	bool in_v2 = !read_file(cpu_mount(CGROUP_V2), path, "cgroup.events", text, sizeof(text));
+	bool in_v1 =
+		cgroup_file_read(mount, path, "release_agent", text, sizeof(text)) == -ENOENT &&
+		!cgroup_usage_cpu(CGROUP_V1, path, &v1);
+	bool in_v2 =
+		!cgroup_file_read(cpu_mount(CGROUP_V2), path, "cgroup.events", text, sizeof(text));
 
-	*populated = value_of(text, "populated");
+	*populated = cgroup_file_value(text, "populated");
 	if (*populated || !in_v1)
 		return in_v2 ? CGROUP_V2 : CGROUP_NONE;
 	/* v1 doesn't say whether the cgroups below have tasks, but their time shows it. */
@@ -68,15 +50,15 @@ int cgroup_usage_cpu(enum cgroup_version version, const char *path, struct cgrou
 {
 	char text[512], folder[PATH_MAX];
 	struct stat status;
-	int result =
-		read_file(cpu_mount(version), path,
-			  version == CGROUP_V1 ? "cpuacct.usage" : "cpu.stat", text, sizeof(text));
+	int result = cgroup_file_read(cpu_mount(version), path,
+				      version == CGROUP_V1 ? "cpuacct.usage" : "cpu.stat", text,
+				      sizeof(text));
 
 	if (result || !cgroup_mount_locate(cpu_mount(version), path, folder) ||
 	    stat(folder, &status))
 		return result ? result : -ENOENT;
 	cpu->ns = version == CGROUP_V1 ? strtoull(text, NULL, 10)
-				       : value_of(text, "usage_usec") * NS_PER_US;
+				       : cgroup_file_value(text, "usage_usec") * NS_PER_US;
 	cpu->id = status.st_ino;
 	/* A folder has two links, and one more for each folder in it. */
 	cpu->has_children = status.st_nlink > 2;
@@ -108,13 +90,13 @@ int cgroup_usage_memory(const char *path, struct cgroup_memory *memory)
 	if (v1 && !has_processes(v1, path))
 		return -ENOENT;
 
-	int result = read_file(mount, path, v1 ? "memory.usage_in_bytes" : "memory.current", text,
-			       sizeof(text));
+	int result = cgroup_file_read(mount, path, v1 ? "memory.usage_in_bytes" : "memory.current",
+				      text, sizeof(text));
 
 	memory->charged = strtoull(text, NULL, 10);
-	if (result || (result = read_file(mount, path, "memory.stat", text, sizeof(text))))
+	if (result || (result = cgroup_file_read(mount, path, "memory.stat", text, sizeof(text))))
 		return result;
-	memory->resident = value_of(text, v1 ? "rss" : "anon") +
-			   value_of(text, v1 ? "mapped_file" : "file_mapped");
+	memory->resident = cgroup_file_value(text, v1 ? "rss" : "anon") +
+			   cgroup_file_value(text, v1 ? "mapped_file" : "file_mapped");
 	return 0;
 }

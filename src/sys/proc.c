@@ -19,12 +19,8 @@
 #include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/proc_file.h"
 #include "pmtop/sys/pseudofile.h"
-
-static int failure(void)
-{
-	return errno == ENOENT ? -ESRCH : -errno;
-}
 
 static int compare_pids(const void *a, const void *b)
 {
@@ -37,7 +33,7 @@ static int list_numbers(const char *path, struct pids *pids)
 
 	*pids = (struct pids){ 0 };
 	if (!directory)
-		return failure();
+		return proc_file_failure();
 	for (const struct dirent *entry; (entry = readdir(directory));)
 		if (isdigit((unsigned char)entry->d_name[0]))
 			APPEND(pids->items, pids->count, (pid_t)strtol(entry->d_name, NULL, 10));
@@ -57,39 +53,6 @@ int proc_threads(pid_t pid, struct pids *tids)
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	return list_numbers(path, tids);
-}
-
-#define TASK_PATH_MAX 64
-
-static const char *task_path(char path[TASK_PATH_MAX], pid_t pid, pid_t tid, const char *name)
-{
-	if (tid)
-		snprintf(path, TASK_PATH_MAX, "/proc/%d/task/%d/%s", pid, tid, name);
-	else
-		snprintf(path, TASK_PATH_MAX, "/proc/%d/%s", pid, name);
-	return path;
-}
-
-/* One read returns the whole of such a file. */
-static int read_task_file(pid_t pid, pid_t tid, const char *name, char *out, size_t size,
-			  uid_t *owner)
-{
-	char path[TASK_PATH_MAX];
-	struct stat status;
-	int fd = open(task_path(path, pid, tid, name), O_RDONLY | O_CLOEXEC);
-
-	*out = '\0';
-	if (fd < 0)
-		return failure();
-
-	ssize_t got = read(fd, out, size - 1);
-	int result = got < 0 ? failure() : got ? 0 : -ESRCH;
-
-	out[MAX(got, 0)] = '\0';
-	if (owner && fstat(fd, &status) == 0)
-		*owner = status.st_uid;
-	close(fd);
-	return result;
 }
 
 static uint64_t ticks_to_ns(uint64_t ticks)
@@ -120,7 +83,9 @@ static int parse_stat(char *text, struct proc_stat *stat)
 		MINFLT = 10,
 		CMINFLT,
 		MAJFLT,
-		CUTIME = 16,
+		UTIME = 14,
+		STIME,
+		CUTIME,
 		CSTIME,
 		THREADS = 20,
 		START = 22,
@@ -146,6 +111,8 @@ static int parse_stat(char *text, struct proc_stat *stat)
 	stat->child_faults = field[CMINFLT];
 	stat->child_cpu_ns = ticks_to_ns(field[CUTIME] + field[CSTIME]);
 	stat->stack = field[STACK];
+	stat->user_ns = ticks_to_ns(field[UTIME]);
+	stat->system_ns = ticks_to_ns(field[STIME]);
 	stat->major_faults = field[MAJFLT];
 	stat->threads = (size_t)field[THREADS];
 	stat->start_ns = proc_start_from_ticks(field[START]);
@@ -159,7 +126,7 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 
 	*stat = (struct proc_stat){ 0 };
 
-	int result = read_task_file(pid, tid, "stat", text, sizeof(text), &stat->owner);
+	int result = proc_file_read(pid, tid, "stat", text, sizeof(text), &stat->owner);
 
 	return result ? result : parse_stat(text, stat);
 }
@@ -190,7 +157,7 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 	char path[TASK_PATH_MAX], text[STAT_TEXT_MAX];
 	struct stat status;
 
-	task_path(path, pid, tid, "stat");
+	proc_file_path(path, pid, tid, "stat");
 	if (keeping && kept->pid == pid && kept->tid == tid && kept->fd <= 0)
 		kept->fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -209,32 +176,13 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 	return proc_stat(pid, tid, out);
 }
 
-/*
- * Returns the text after `key` and its colon. It uses the last match, because the file starts with
- * the task's name, which could contain the key.
- */
-static const char *value_of(const char *text, const char *key)
-{
-	const char *found = NULL;
-
-	for (const char *at = text; (at = strstr(at, key)); at++)
-		found = at;
-	found = found ? strchr(found, ':') : NULL;
-	return found ? found + 1 : "0";
-}
-
-static uint64_t count_of(const char *text, const char *key)
-{
-	return strtoull(value_of(text, key), NULL, 10);
-}
-
 static int sched_from_status(pid_t pid, pid_t tid, struct proc_sched *sched)
 {
 	char text[16384];
-	int result = read_task_file(pid, tid, "status", text, sizeof(text), NULL);
+	int result = proc_file_read(pid, tid, "status", text, sizeof(text), NULL);
 
-	sched->switches = count_of(text, "\nvoluntary_ctxt_switches") +
-			  count_of(text, "\nnonvoluntary_ctxt_switches");
+	sched->switches = proc_file_count(text, "\nvoluntary_ctxt_switches") +
+			  proc_file_count(text, "\nnonvoluntary_ctxt_switches");
 	return result ? result : proc_cpu_time(pid, tid, &sched->cpu_ns);
 }
 
@@ -245,15 +193,15 @@ int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
 
 	*sched = (struct proc_sched){ 0 };
 	/* Kernels without CONFIG_SCHED_DEBUG have no such file. */
-	if (read_task_file(pid, tid, "sched", text, sizeof(text), NULL))
+	if (proc_file_read(pid, tid, "sched", text, sizeof(text), NULL))
 		return sched_from_status(pid, tid, sched);
 	sched->cpu_ns =
-		strtoull(value_of(text, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;
+		strtoull(proc_file_value(text, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;
 	if (*fraction == '.')
 		sched->cpu_ns += strtoull(fraction + 1, NULL, 10);
-	sched->switches = count_of(text, "\nnr_switches");
-	sched->migrations = count_of(text, "\nse.nr_migrations");
-	sched->threads = (size_t)count_of(text, "#threads");
+	sched->switches = proc_file_count(text, "\nnr_switches");
+	sched->migrations = proc_file_count(text, "\nse.nr_migrations");
+	sched->threads = (size_t)proc_file_count(text, "#threads");
 	return 0;
 }
 
@@ -262,7 +210,7 @@ static char *read_cgroup(pid_t pid, pid_t tid, bool only_v2)
 	char text[16 * PATH_MAX], *rest = text; /* a line for each hierarchy: ID:CONTROLLERS:PATH */
 	struct cgroup_paths paths = { 0 };
 
-	if (read_task_file(pid, tid, "cgroup", text, sizeof(text), NULL))
+	if (proc_file_read(pid, tid, "cgroup", text, sizeof(text), NULL))
 		return NULL;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		strsep(&line, ":");
@@ -307,7 +255,7 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 	/* The CPU clocks of another process's threads can't be read. */
 	if (tid) {
 		char text[96];
-		int result = read_task_file(pid, tid, "schedstat", text, sizeof(text), NULL);
+		int result = proc_file_read(pid, tid, "schedstat", text, sizeof(text), NULL);
 
 		*ns = strtoull(text, NULL, 10);
 		return result;
@@ -331,9 +279,9 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 int proc_clock_open(pid_t pid, pid_t tid)
 {
 	char path[TASK_PATH_MAX];
-	int fd = open(task_path(path, pid, tid, "schedstat"), O_RDONLY | O_CLOEXEC);
+	int fd = open(proc_file_path(path, pid, tid, "schedstat"), O_RDONLY | O_CLOEXEC);
 
-	return fd < 0 ? failure() : fd;
+	return fd < 0 ? proc_file_failure() : fd;
 }
 
 int proc_clock_read(int fd, uint64_t *ns)

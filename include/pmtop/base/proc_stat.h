@@ -18,6 +18,7 @@ struct proc_stat {
 	/* procinfo_read() leaves the rest 0. */
 	uid_t owner; /* of the file, which changes when the task's user does */
 	uint64_t minor_faults, major_faults;
+	uint64_t user_ns, system_ns;	     /* in whole clock ticks */
 	uint64_t child_faults, child_cpu_ns; /* of the children that it has reaped */
 	uint64_t stack; /* its address, which an exec changes; 0 if that is hidden */
 };
