@@ -13,6 +13,12 @@ pmtop_LDADD = libpmtop.a $(libraries)
 noinst_LIBRARIES = libpmtop.a
 nodist_libpmtop_a_SOURCES = generated/sets.c
 libpmtop_a_SOURCES = \
+	src/accounts/accounts.c \
+	src/accounts/quotas.c \
+	src/accounts/sampler.c \
+	src/accounts/sleep_samples.c \
+	src/accounts/task_account.c \
+	src/accounts/thread_account.c \
 	src/app/batch.c \
 	src/app/event_prober.c \
 	src/app/host.c \
@@ -51,6 +57,7 @@ libpmtop_a_SOURCES = \
 	src/model/aggregate.c \
 	src/model/automatic.c \
 	src/model/catalog.c \
+	src/model/cause_rules.c \
 	src/model/cgroup_row.c \
 	src/model/eventlist.c \
 	src/model/eventset.c \
@@ -72,6 +79,8 @@ libpmtop_a_SOURCES = \
 	src/model/stack_report.c \
 	src/model/stack_table.c \
 	src/model/task.c \
+	src/model/wait_reason.c \
+	src/model/waits.c \
 	src/output/csv.c \
 	src/output/destination.c \
 	src/output/folded.c \
@@ -82,6 +91,7 @@ libpmtop_a_SOURCES = \
 	src/output/text.c \
 	src/output/writer.c \
 	src/percpu/bpf_rows.c \
+	src/percpu/bpf_waits.c \
 	src/percpu/cpu_counters.c \
 	src/percpu/percpu.c \
 	src/percpu/spacers.c \
@@ -223,7 +233,7 @@ if HAVE_BPF
 nodist_libpmtop_a_SOURCES += generated/accounting.c
 endif
 
-bpf_sources = src/sys/accounting.bpf.c
+bpf_sources = src/sys/accounting.bpf.c src/sys/accounting_waits.bpf.h
 
 # -g makes the BTF that lets one build run on any kernel.
 generated/accounting.c: $(bpf_sources) include/pmtop/sys/accounting_abi.h build-aux/embed

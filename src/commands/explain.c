@@ -88,9 +88,9 @@ static json_t *examine(const struct pmus *pmus, const struct set_event *event)
 			  : generic ? generic->help
 				    : NULL,
 			  "scope", counted ? scope_name(probe.scope) : NULL, "source",
-			  !counted     ? NULL
-			  : probe.proc ? "proc"
-				       : "perf",
+			  !counted			   ? NULL
+			  : probe.proc || encoding.account ? "proc"
+							   : "perf",
 			  "scale", encoding.scale != 0 ? json_real(encoding.scale) : NULL, "unit",
 			  *encoding.unit ? encoding.unit : NULL, "attrs", attrs);
 

@@ -27,8 +27,9 @@ static struct row_list sum_members(const struct frame *frame, enum row_by by,
 	for (size_t i = 0; i < frame->row_count; i++) {
 		struct row *row = frame->rows[i];
 
-		if ((row->ran || sleepers_too) && !row_is_pseudo(row) &&
-		    selection_matches(selection, row->task))
+		if ((row_is_active(row) || sleepers_too ||
+		     frame->layout->accounts & ACCOUNT_BIT(ACCOUNT_BLOCKED)) &&
+		    !row_is_pseudo(row) && selection_matches(selection, row->task))
 			APPEND(members, count, row);
 	}
 	if (count)

@@ -228,6 +228,7 @@ struct frame *engine_summarize(struct engine *self)
 {
 	struct frame *summary = self->source->summarize(self->source);
 
+	summary->elapsed_ns = summary->span_ns;
 	row_carry_totals(summary->total, NULL);
 	return publish(self, summary);
 }

@@ -25,5 +25,6 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 	return x->generation == y->generation && selection_equal(&x->selection, &y->selection) &&
 	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
 	       x->cgroup_usage == y->cgroup_usage && x->all_details == y->all_details &&
-	       text_equal(x->lines_of, y->lines_of) && x->rate_steps == y->rate_steps;
+	       text_equal(x->lines_of, y->lines_of) && x->rate_steps == y->rate_steps &&
+	       x->focus == y->focus;
 }

@@ -28,6 +28,20 @@ static void forget(struct totals *totals, struct absent_task *task)
 	free(task);
 }
 
+/* A copy of a row of the previous frame, in which a sleeper's totals are up to date. */
+static struct row *settle(const struct totals *totals, struct row *row)
+{
+	if (!row->sleepers)
+		return row_ref(row);
+
+	struct row *settled = row_copy(row);
+
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		settled->readings[slot] = frame_reading(totals->previous, row, slot);
+	settled->sleepers = 0;
+	return settled;
+}
+
 static void note_absent(struct totals *totals, struct row *last)
 {
 	if (last->exited)
@@ -36,7 +50,7 @@ static void note_absent(struct totals *totals, struct row *last)
 	struct absent_task *task = xcalloc(1, sizeof(*task));
 
 	task->key = key_of(last);
-	task->last = row_ref(last);
+	task->last = settle(totals, last);
 	HASH_ADD(hh, totals->absent, key, sizeof(task->key), task);
 	if (HASH_COUNT(totals->absent) > ABSENT_MAX)
 		forget(totals, totals->absent);
@@ -53,6 +67,14 @@ static void start_or_resume(struct totals *totals, struct row *row)
 	row_carry_totals(row, task ? task->last : NULL);
 	if (task)
 		forget(totals, task);
+}
+
+static void carry_on(const struct totals *totals, struct row *row, struct row *before)
+{
+	struct row *settled = settle(totals, before);
+
+	row_carry_totals(row, settled);
+	row_unref(settled);
 }
 
 static void carry_latest(struct row *row, struct row **latest)
@@ -80,7 +102,9 @@ static void add_tasks(struct totals *totals, struct frame *frame, size_t count)
 		if (order)
 			start_or_resume(totals, row);
 		else if (before[at] != row)
-			row_carry_totals(row, before[at]);
+			carry_on(totals, row, before[at]);
+		if (order || before[at] != row)
+			row->asleep_since_ns = frame->elapsed_ns - frame->span_ns;
 		at += !order;
 	}
 	while (at < before_count)
@@ -112,8 +136,11 @@ void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded)
 	if (previous &&
 	    (previous->layout != frame->layout || previous->generation != frame->generation))
 		totals_clear(totals, false);
-	if (!recorded)
-		add_rows(totals, frame);
+	if (recorded)
+		return;
+	frame->elapsed_ns =
+		add_capped(totals->previous ? totals->previous->elapsed_ns : 0, frame->span_ns);
+	add_rows(totals, frame);
 }
 
 void totals_finish_frame(struct totals *totals, struct frame *frame,

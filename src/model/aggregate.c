@@ -82,6 +82,7 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 	bool exited = true;
 
 	row_sum_start(&sum, frame->layout, by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
+	sum.interval = frame_interval(frame);
 	task_unref(task);
 	for (size_t i = 0; i < count; i++) {
 		if (members[i]->kind == ROW_CGROUP) {

@@ -17,15 +17,6 @@ uint64_t cpu_time_beyond(uint64_t total_ns, uint64_t tasks_ns, uint64_t span_ns)
 	return beyond_ns > skew_ns + ROUNDING_NS ? beyond_ns : 0;
 }
 
-/* Counts are not scaled up, as short-lived tasks are seldom like those that were seen. */
-static void mark_unseen(struct reading *reading)
-{
-	if (reading->status == STATUS_IDLE)
-		reading->status = STATUS_UNSEEN;
-	else if (reading->status == STATUS_OK && !caveat_is_lower_bound(reading->caveat))
-		reading->caveat = CAVEAT_SHORT_LIVED;
-}
-
 void cgroup_row_add_unseen(struct row *sum, uint64_t unseen_ns)
 {
 	if (!unseen_ns)
@@ -33,14 +24,14 @@ void cgroup_row_add_unseen(struct row *sum, uint64_t unseen_ns)
 	sum->cpu_ns = add_capped(sum->cpu_ns, unseen_ns);
 	sum->ran = true;
 	for (size_t slot = 0; slot < sum->slot_count; slot++)
-		mark_unseen(&sum->readings[slot]);
+		reading_mark_unseen(&sum->readings[slot]);
 }
 
 static void mark_incomplete(struct row *sum)
 {
 	sum->cpu_lower_bound = sum->ran && !sum->cpu_unknown;
 	for (size_t slot = 0; sum->ran && slot < sum->slot_count; slot++)
-		mark_unseen(&sum->readings[slot]);
+		reading_mark_unseen(&sum->readings[slot]);
 }
 
 static void apply_cpu_time(const struct frame *frame, const struct row *usage, struct row *sum)
@@ -73,6 +64,7 @@ void cgroup_row_apply(const struct frame *frame, const struct row *usage, struct
 		sum->memory_bytes = usage->memory_bytes;
 		sum->rss_summed = false;
 	}
+	sum->pressure = usage->pressure;
 	if (frame->whole_machine)
 		return;
 	if (!usage->cpu_unknown)

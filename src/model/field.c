@@ -6,6 +6,17 @@
 
 #define IN_TASK(member) .in_task = true, .offset = offsetof(struct task, member)
 #define IN_ROW(member) .offset = offsetof(struct row, member)
+#define PRESSURE(name, heading, what, resource)                                                    \
+	{                                                                                          \
+		name "_pressure", heading,                                                         \
+			"Share of the time in which some task of the cgroup waited for " what,     \
+			STYLE_PERCENT,                                                             \
+			.width = 7, .priority = 150 + (resource), .position = AFTER_SET,           \
+			.rows = BY_BIT(BY_CGROUP), .accounts = ACCOUNTS_WAITING,                   \
+			.type = FIELD_PRESSURE, IN_ROW(pressure.some_ns[resource]),                \
+			.json_key = name "_pressure_percent",                                      \
+			.csv_name = name "_pressure_percent", .recording_key = name "_pressure_ns" \
+	}
 #define SINGLE_TASKS (BY_BIT(BY_PROCESS) | BY_BIT(BY_THREAD) | BY_BIT(BY_TREE))
 
 static uint64_t read_rss(const struct proc_stat *stat)
@@ -63,12 +74,21 @@ const struct field field_table[] = {
 	{ "cpu", "CPU%", "CPU time, as a share of one CPU", STYLE_PERCENT, .width = 5, .priority = 2,
 	  .type = FIELD_CPU_TIME, IN_ROW(cpu_ns), .sum = SUM_ADD,
 	  .json_key = "cpu_percent", .csv_name = "cpu_percent", .recording_key = "cpu_ns" },
+	{ "wait", "WAIT", "What its threads wait for most, leaving out idle ones", STYLE_TEXT,
+	  .width = 8, .priority = 5, .ascending = true, .position = AFTER_SET,
+	  .rows = ~BY_BIT(BY_CPU), .accounts = ACCOUNT_BIT(ACCOUNT_BLOCKED), .type = FIELD_WAIT },
+	PRESSURE("cpu", "PSI-CPU", "a CPU", RESOURCE_CPU),
+	PRESSURE("memory", "PSI-MEM", "memory", RESOURCE_MEMORY),
+	PRESSURE("io", "PSI-IO", "I/O", RESOURCE_IO),
 	{ "coverage", "COV%", "The least share of the CPU time in which an event was counted",
 	  STYLE_WHOLE, .width = 4, .priority = 4, .position = AFTER_SET, .type = FIELD_COVERAGE },
 	{ .type = FIELD_FLAG, IN_ROW(exited), .json_key = "exited", .recording_key = "exited" },
 	{ .type = FIELD_FLAG, IN_ROW(partial), .sum = SUM_ANY,
 	  .json_key = "partial", .recording_key = "partial" },
 	{ .type = FIELD_FLAG, IN_ROW(ran), .sum = SUM_ANY, .recording_key = "ran" },
+	{ .type = FIELD_FLAG, IN_ROW(stuck), .sum = SUM_ANY, .recording_key = "stuck" },
+	{ .type = FIELD_FLAG, IN_ROW(from_bpf), .recording_key = "from_bpf" },
+	{ .type = FIELD_FLAG, IN_ROW(pressure.known), .recording_key = "has_pressure" },
 	{ .type = FIELD_FLAG, IN_ROW(stale), .sum = SUM_ANY, .recording_key = "stale" },
 	{ .type = FIELD_FLAG, IN_ROW(moved), .sum = SUM_ANY, .recording_key = "moved" },
 	{ .type = FIELD_FLAG, IN_ROW(cpu_unknown), .recording_key = "cpu_unknown" },

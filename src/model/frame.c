@@ -84,13 +84,28 @@ static void count_once(size_t *count, pid_t *last, const struct row *row)
 	*last = row->task->pid;
 }
 
+/* Sleeping threads are many, and differ in nothing that a total has. */
+static void add_sleepers(struct row_sum *sum, uint64_t threads)
+{
+	struct reading blocked = reading_make(threads * sum->interval.span_ns, 0, 0);
+
+	for (size_t slot = 0; threads && slot < sum->layout->slot_count; slot++)
+		if (layout_account(sum->layout, slot))
+			accumulator_add(&sum->accumulators[slot],
+					layout_account(sum->layout, slot) == ACCOUNT_BLOCKED
+						? &blocked
+						: &(struct reading){ .status = STATUS_OK });
+}
+
 void frame_finish(struct frame *frame)
 {
 	struct task *nobody = task_new(&(struct task){ 0 });
 	pid_t listed = 0, uncounted = 0, over_budget = 0;
+	uint64_t sleepers = 0;
 	struct row_sum sum;
 
 	row_sum_start(&sum, frame->layout, ROW_SUM, nobody);
+	sum.interval = frame_interval(frame);
 	for (size_t i = 0; i < frame->row_count; i++) {
 		const struct row *row = frame->rows[i];
 
@@ -98,7 +113,9 @@ void frame_finish(struct frame *frame)
 			frame->processes++;
 		else if (row->kind == ROW_TASK)
 			count_once(&frame->processes, &listed, row);
-		if ((!row->ran && frame->span_ns) || row->kind == ROW_IDLE)
+		sleepers += row->sleepers;
+		if (row->sleepers || (!row_is_active(row) && frame->span_ns) ||
+		    row->kind == ROW_IDLE)
 			continue;
 		frame->overflowed |= row->kind == ROW_REMAINDER && frame->whole_machine;
 		row_sum_add(&sum, row);
@@ -114,7 +131,13 @@ void frame_finish(struct frame *frame)
 			count_once(&frame->over_budget, &over_budget, row);
 	}
 
+	add_sleepers(&sum, sleepers);
+
 	struct row *total = row_sum_finish(&sum);
+
+	/* Nothing shows them, and they would lack the sleepers'. */
+	waits_unref(total->waits);
+	total->waits = NULL;
 
 	frame->ran = (size_t)total->tasks;
 	if (frame->total)

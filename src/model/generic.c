@@ -6,42 +6,66 @@
 
 #include "pmtop/base/text.h"
 
-#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
-#define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
+#define HARDWARE(name) .type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_##name
+#define SOFTWARE(name) .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_##name
+#define ACCOUNTED(name) .account = ACCOUNT_##name
 
 const struct generic_event generic_events[] = {
-	{ "cycles", "cpu-cycles", HARDWARE(CPU_CYCLES), "CYCLES", "Core clock cycles" },
-	{ "instructions", NULL, HARDWARE(INSTRUCTIONS), "INSTR", "Instructions retired" },
-	{ "cache-references", NULL, HARDWARE(CACHE_REFERENCES), "CREFS", "Cache accesses" },
-	{ "cache-misses", NULL, HARDWARE(CACHE_MISSES), "CMISS", "Cache misses" },
-	{ "branches", "branch-instructions", HARDWARE(BRANCH_INSTRUCTIONS), "BRANCH",
-	  "Branches retired" },
-	{ "branch-misses", NULL, HARDWARE(BRANCH_MISSES), "BRMISS", "Mispredicted branches" },
-	{ "bus-cycles", NULL, HARDWARE(BUS_CYCLES), "BUSCYC", "Bus cycles" },
-	{ "stalled-cycles-frontend", "idle-cycles-frontend", HARDWARE(STALLED_CYCLES_FRONTEND),
-	  "FESTALL", "Cycles in which the front end stalled" },
-	{ "stalled-cycles-backend", "idle-cycles-backend", HARDWARE(STALLED_CYCLES_BACKEND),
-	  "BESTALL", "Cycles in which the back end stalled" },
-	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES), "REFCYC",
-	  "Cycles at the fixed reference rate" },
-	{ "cpu-clock", NULL, SOFTWARE(CPU_CLOCK), "CLOCK",
-	  "Nanoseconds on a CPU, by the CPU's timer" },
-	{ "task-clock", NULL, SOFTWARE(TASK_CLOCK), "TASK-NS", "Nanoseconds on a CPU" },
-	{ "page-faults", "faults", SOFTWARE(PAGE_FAULTS), "FAULTS", "Page faults" },
-	{ "context-switches", "cs", SOFTWARE(CONTEXT_SWITCHES), "CSW", "Context switches" },
-	{ "cpu-migrations", "migrations", SOFTWARE(CPU_MIGRATIONS), "MIGR",
-	  "Moves to another CPU" },
-	{ "minor-faults", NULL, SOFTWARE(PAGE_FAULTS_MIN), "MINFLT",
-	  "Page faults served from memory" },
-	{ "major-faults", NULL, SOFTWARE(PAGE_FAULTS_MAJ), "MAJFLT",
-	  "Page faults that waited for storage" },
-	{ "alignment-faults", NULL, SOFTWARE(ALIGNMENT_FAULTS), "ALIGN",
-	  "Unaligned accesses that the kernel fixed" },
-	{ "emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS), "EMUL",
-	  "Instructions that the kernel emulated" },
-	{ "cgroup-switches", NULL, SOFTWARE(CGROUP_SWITCHES), "CGSW",
-	  "Context switches to another cgroup" },
-	{ "dummy", NULL, SOFTWARE(DUMMY), "DUMMY", "Counts nothing" },
+	{ "cycles", "cpu-cycles", "CYCLES", "Core clock cycles", HARDWARE(CPU_CYCLES) },
+	{ "instructions", NULL, "INSTR", "Instructions retired", HARDWARE(INSTRUCTIONS) },
+	{ "cache-references", NULL, "CREFS", "Cache accesses", HARDWARE(CACHE_REFERENCES) },
+	{ "cache-misses", NULL, "CMISS", "Cache misses", HARDWARE(CACHE_MISSES) },
+	{ "branches", "branch-instructions", "BRANCH", "Branches retired",
+	  HARDWARE(BRANCH_INSTRUCTIONS) },
+	{ "branch-misses", NULL, "BRMISS", "Mispredicted branches", HARDWARE(BRANCH_MISSES) },
+	{ "bus-cycles", NULL, "BUSCYC", "Bus cycles", HARDWARE(BUS_CYCLES) },
+	{ "stalled-cycles-frontend", "idle-cycles-frontend", "FESTALL",
+	  "Cycles in which the front end stalled", HARDWARE(STALLED_CYCLES_FRONTEND) },
+	{ "stalled-cycles-backend", "idle-cycles-backend", "BESTALL",
+	  "Cycles in which the back end stalled", HARDWARE(STALLED_CYCLES_BACKEND) },
+	{ "ref-cycles", NULL, "REFCYC", "Cycles at the fixed reference rate",
+	  HARDWARE(REF_CPU_CYCLES) },
+	{ "cpu-clock", NULL, "CLOCK", "Nanoseconds on a CPU, by the CPU's timer",
+	  SOFTWARE(CPU_CLOCK) },
+	{ "task-clock", NULL, "TASK-NS", "Nanoseconds on a CPU", SOFTWARE(TASK_CLOCK) },
+	{ "page-faults", "faults", "FAULTS", "Page faults", SOFTWARE(PAGE_FAULTS) },
+	{ "context-switches", "cs", "CSW", "Context switches", SOFTWARE(CONTEXT_SWITCHES) },
+	{ "cpu-migrations", "migrations", "MIGR", "Moves to another CPU",
+	  SOFTWARE(CPU_MIGRATIONS) },
+	{ "minor-faults", NULL, "MINFLT", "Page faults served from memory",
+	  SOFTWARE(PAGE_FAULTS_MIN) },
+	{ "major-faults", NULL, "MAJFLT", "Page faults that waited for storage",
+	  SOFTWARE(PAGE_FAULTS_MAJ) },
+	{ "alignment-faults", NULL, "ALIGN", "Unaligned accesses that the kernel fixed",
+	  SOFTWARE(ALIGNMENT_FAULTS) },
+	{ "emulation-faults", NULL, "EMUL", "Instructions that the kernel emulated",
+	  SOFTWARE(EMULATION_FAULTS) },
+	{ "cgroup-switches", NULL, "CGSW", "Context switches to another cgroup",
+	  SOFTWARE(CGROUP_SWITCHES) },
+	{ "dummy", NULL, "DUMMY", "Counts nothing", SOFTWARE(DUMMY) },
+	{ "queued-time", NULL, "QUEUE-NS", "Nanoseconds runnable, and waiting for a CPU",
+	  ACCOUNTED(QUEUED) },
+	{ "blocked-time", NULL, "BLOCK-NS", "Nanoseconds neither running nor runnable",
+	  ACCOUNTED(BLOCKED) },
+	{ "throttled-time", NULL, "THROT-NS",
+	  "The part of queued-time that is due to the cgroup's CPU quota", ACCOUNTED(THROTTLED) },
+	{ "stalled-time", NULL, "STALL-NS",
+	  "The part of blocked-time on a mutex, a disk or memory, or stopped", ACCOUNTED(STALLED) },
+	{ "voluntary-switches", NULL, "VCSW", "Context switches to wait for something",
+	  ACCOUNTED(VOLUNTARY) },
+	{ "involuntary-switches", NULL, "ICSW", "Context switches by preemption",
+	  ACCOUNTED(INVOLUNTARY) },
+	{ "read-bytes", NULL, "READ-B", "Bytes read from storage", ACCOUNTED(READ_BYTES) },
+	{ "write-bytes", NULL, "WRITE-B", "Bytes written to storage, or to the page cache for it",
+	  ACCOUNTED(WRITE_BYTES) },
+	{ "user_time", NULL, "USER-NS", "Nanoseconds on a CPU in user mode", ACCOUNTED(USER_TIME) },
+	{ "system_time", NULL, "SYS-NS", "Nanoseconds on a CPU in kernel mode",
+	  ACCOUNTED(SYSTEM_TIME) },
+	{ "duration_time", NULL, "WALL-NS", "Nanoseconds of wall time", ACCOUNTED(DURATION) },
+	{ "rss-gained", NULL, "RSS+", "Bytes by which a process's resident memory grew",
+	  ACCOUNTED(RSS_GAINED) },
+	{ "rss-lost", NULL, "RSS-", "Bytes by which a process's resident memory shrank",
+	  ACCOUNTED(RSS_LOST) },
 };
 
 const size_t generic_event_count = ARRAY_SIZE(generic_events);
@@ -60,11 +84,18 @@ const struct generic_event *generic_find(const char *spec)
 	return NULL;
 }
 
+enum account generic_account(const char *spec)
+{
+	const struct generic_event *event = generic_find(spec);
+
+	return event ? event->account : ACCOUNT_NONE;
+}
+
 bool generic_measures_time(const char *spec)
 {
 	const struct generic_event *event = generic_find(spec);
 
-	if (!event)
+	if (!event || event->account)
 		return false;
 	if (event->type == PERF_TYPE_SOFTWARE)
 		return event->config == PERF_COUNT_SW_CPU_CLOCK ||

@@ -11,13 +11,16 @@
 static size_t size_of(const struct frame *frame)
 {
 	size_t row = sizeof(struct row) + frame->layout->slot_count * sizeof(struct reading);
+	size_t waits = frame->layout->accounts & ACCOUNTS_WAITING
+			       ? sizeof(struct waits) + 4 * sizeof(struct wait)
+			       : 0;
 	size_t aggregates = 0;
 
 	for (size_t i = 0; i < frame->aggregate_total_count; i++)
 		aggregates += frame->aggregate_totals[i].rows.count;
 
 	return sizeof(*frame) + (frame->row_count + aggregates) * sizeof(struct row *) +
-	       (frame->rows_ran + frame->cgroups.count + 1) * row * 2;
+	       (frame->rows_ran + frame->cgroups.count + 1) * (row * 2 + waits);
 }
 
 static void drop_oldest(struct history *history)

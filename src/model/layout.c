@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/model/generic.h"
 
 struct layout *layout_new(struct eventset *set)
 {
@@ -46,12 +47,20 @@ size_t layout_add_slot(struct layout *layout, size_t event, size_t group)
 	return slot;
 }
 
+void layout_set_account(struct layout *layout, size_t event, enum account account)
+{
+	layout->events[event].account = account;
+	layout->accounts |= account ? ACCOUNT_BIT(account) : 0;
+}
+
 struct layout *layout_provisional(struct eventset *set)
 {
 	struct layout *layout = layout_new(set);
 
-	for (size_t i = 0; i < set->event_count; i++)
+	for (size_t i = 0; i < set->event_count; i++) {
 		layout_add_slot(layout, i, i);
+		layout_set_account(layout, i, generic_account(set->events[i].spec));
+	}
 	return layout;
 }
 
@@ -89,6 +98,11 @@ const char *layout_reason(const struct layout *layout, size_t slot, const struct
 		return reading->caveat ? caveat_reason(reading->caveat) : NULL;
 	if (reading->status == event->status && event->reason)
 		return event->reason;
+	if (reading->status == STATUS_UNSUPPORTED && event->account)
+		return ACCOUNT_BIT(event->account) & ACCOUNTS_RSS
+			       ? "only a whole process has it"
+			       : "the kernel keeps it only for tasks, and cgroups, that pmtop can "
+				 "see";
 	if (reading->status == STATUS_LOST && event->from_proc)
 		return "/proc could not be read, as happens once a task has exited";
 	if (reading->status == STATUS_STARVED && reading->caveat == CAVEAT_COUNTERS_HELD)

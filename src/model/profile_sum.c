@@ -38,8 +38,10 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 	if (!figures->layout) {
 		figures->layout = layout_ref(profile->layout);
 		figures->lead = profile->lead;
+		figures->detail.off_cpu = profile->detail.off_cpu;
 		stack_table_init(&sum->stacks, &sum->names, profile_counts_length(profile->layout));
-	} else if (!same_events(figures->layout, profile->layout)) {
+	} else if (!same_events(figures->layout, profile->layout) ||
+		   figures->detail.off_cpu != profile->detail.off_cpu) {
 		return false;
 	}
 	stack_table_add_profile(&sum->stacks, profile);

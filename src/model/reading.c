@@ -59,6 +59,19 @@ static const struct {
 			   "a task moved between cgroups, and its counts of this interval are not "
 			   "divided",
 			   false },
+	[CAVEAT_SAMPLED] = { "sampled", "from samples of what its threads sleep in", false },
+	[CAVEAT_TICKS] = { "ticks",
+			   "the kernel divides CPU time into user and system by timer ticks, and "
+			   "few fell here",
+			   false },
+	[CAVEAT_STILL_QUEUED] = { "still-queued",
+				  "the kernel adds a wait for a CPU only when it ends, and a long "
+				  "one crossed a refresh",
+				  false },
+	[CAVEAT_QUOTA_SHARE] = { "quota-share",
+				 "an estimate from the time for which its whole cgroup was "
+				 "throttled",
+				 false },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },
@@ -147,6 +160,14 @@ struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_
 	};
 }
 
+void reading_mark_unseen(struct reading *reading)
+{
+	if (reading->status == STATUS_IDLE)
+		reading->status = STATUS_UNSEEN;
+	else if (reading->status == STATUS_OK && !caveat_is_lower_bound(reading->caveat))
+		reading->caveat = CAVEAT_SHORT_LIVED;
+}
+
 void accumulator_add(struct accumulator *accumulator, const struct reading *reading)
 {
 	struct reading *sum = &accumulator->sum;
@@ -155,7 +176,8 @@ void accumulator_add(struct accumulator *accumulator, const struct reading *read
 	sum->total = add_capped(sum->total, reading->total);
 	if (reading->status != STATUS_OK && reading->status != STATUS_STARVED)
 		return;
-	if (reading->caveat)
+	if (reading->caveat &&
+	    (caveat_is_lower_bound(reading->caveat) || !caveat_is_lower_bound(sum->caveat)))
 		sum->caveat = reading->caveat;
 	accumulator->one_core_type |= reading->caveat == CAVEAT_ONE_CORE_TYPE;
 	sum->raw = add_capped(sum->raw, reading->raw);

@@ -20,8 +20,8 @@ static struct row *allocate(size_t slot_count, size_t core_count, enum row_kind 
 	row->references = 1;
 	row->kind = kind;
 	row->task = task_ref(task);
-	row->slot_count = slot_count;
-	row->core_count = core_count;
+	row->slot_count = (uint32_t)slot_count;
+	row->core_count = (uint32_t)core_count;
 	return row;
 }
 
@@ -32,7 +32,10 @@ struct row *row_new(const struct layout *layout, enum row_kind kind, struct task
 
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		row->readings[slot].status =
-			status_first(status, layout->events[layout->slots[slot].event].status);
+			layout_account(layout, slot) == ACCOUNT_DURATION
+				? STATUS_IDLE
+				: status_first(status,
+					       layout->events[layout->slots[slot].event].status);
 	return row;
 }
 
@@ -54,6 +57,7 @@ struct row *row_copy(const struct row *row)
 	/* Another thread may be changing the reference count. */
 	memcpy((char *)copy + start, (const char *)row + start,
 	       size_for(row->slot_count, row->core_count) - start);
+	waits_ref(copy->waits);
 	return copy;
 }
 
@@ -68,6 +72,7 @@ void row_unref(struct row *row)
 	if (!row || --row->references)
 		return;
 	task_unref(row->task);
+	waits_unref(row->waits);
 	free(row);
 }
 
@@ -87,6 +92,27 @@ void row_carry_totals(struct row *row, const struct row *before)
 		reading->total =
 			add_capped(before ? before->readings[slot].total : 0, reading->count);
 	}
+}
+
+struct reading row_reading(const struct layout *layout, const struct row *row, size_t slot,
+			   struct interval interval)
+{
+	enum account account = layout->accounts ? layout_account(layout, slot) : ACCOUNT_NONE;
+	struct reading reading = row->readings[slot];
+
+	if (account == ACCOUNT_DURATION) {
+		reading =
+			(struct reading){ .raw = interval.span_ns,
+					  .count = interval.span_ns,
+					  .total = interval.elapsed_ns,
+					  .status = interval.span_ns ? STATUS_OK : STATUS_PENDING };
+	} else if (account == ACCOUNT_BLOCKED && row->sleepers) {
+		reading.raw = reading.count = row->sleepers * interval.span_ns;
+		reading.total = add_capped(
+			reading.total,
+			row->sleepers * subtract_capped(interval.elapsed_ns, row->asleep_since_ns));
+	}
+	return reading;
 }
 
 void row_copy_slot(struct row *row, const struct row *from, size_t slot)

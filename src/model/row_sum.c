@@ -8,7 +8,8 @@
 void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
 		   struct task *task)
 {
-	*sum = (struct row_sum){ .row = row_new(layout, kind, task, STATUS_OK),
+	*sum = (struct row_sum){ .layout = layout,
+				 .row = row_new(layout, kind, task, STATUS_OK),
 				 .accumulators =
 					 xcalloc(layout->slot_count, sizeof(*sum->accumulators)) };
 }
@@ -23,6 +24,10 @@ void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
 	/* A denied task that slept had nothing to count, so the sum is still complete. */
 	if (!row->ran && row->readings[slot].status == STATUS_DENIED)
 		sum->accumulators[slot].denied_sleeper = true;
+	else if (row->sleepers)
+		accumulator_add(
+			&sum->accumulators[slot],
+			(struct reading[]){ row_reading(sum->layout, row, slot, sum->interval) });
 	else
 		accumulator_add(&sum->accumulators[slot], &row->readings[slot]);
 }
@@ -48,6 +53,10 @@ void row_sum_add(struct row_sum *sum, const struct row *row)
 	}
 	for (size_t slot = 0; slot < total->slot_count; slot++)
 		row_sum_add_slot(sum, row, slot);
+	if (row->waits) {
+		total->waits = total->waits ? total->waits : waits_new();
+		waits_merge(total->waits, row->waits, row->sleepers ? sum->interval.span_ns : 0);
+	}
 }
 
 struct row *row_sum_finish(struct row_sum *sum)
@@ -59,6 +68,8 @@ struct row *row_sum_finish(struct row_sum *sum)
 			row_store_sum(row, slot, &sum->accumulators[slot]);
 	row->cpu_unknown |= row->cpu_lower_bound && !row->cpu_ns;
 	row->cpu_lower_bound &= !row->cpu_unknown;
+	if (row->waits)
+		waits_sort(row->waits);
 	free(sum->accumulators);
 	return row;
 }

@@ -163,7 +163,7 @@ static void add_process(struct refresh *refresh, struct task_entry *process, boo
 }
 
 void bpf_rows_add(struct refresh *refresh, struct cpu_interval *interval, struct cgroups *cgroups,
-		  const struct request *request)
+		  struct accounts *accounts, const struct request *request)
 {
 	struct process_table *table = refresh->table;
 	struct frame *frame = refresh->frame;
@@ -179,11 +179,16 @@ void bpf_rows_add(struct refresh *refresh, struct cpu_interval *interval, struct
 		if (refresh->entries[i]->stale)
 			refresh_read_details(refresh, i);
 	process_table_reread_dirty(table);
+	accounts_read(accounts, refresh, request, &interval->waits.exits);
 	refresh_finish(refresh, NULL);
-	for (size_t i = 0; i < interval->count; i++)
+	for (size_t i = 0; i < interval->count; i++) {
+		accounts_read_untracked(accounts, interval->tasks[i].row);
 		frame_add(frame, interval->tasks[i].row);
+	}
 	if (interval->count)
 		frame_sort(frame);
+	bpf_waits_blame(&interval->waits, frame, table);
+	bpf_waits_free(&interval->waits);
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
 		if (interval->accounts[i])
 			frame_add(frame, interval->accounts[i]);

@@ -34,7 +34,7 @@ struct cpu_counters {
 	const struct plan *plan;
 	struct accounting *accounting;
 	struct cpu *cpus;
-	size_t cpu_count;
+	size_t cpu_count, task_max;
 	unsigned side;
 	bool own_clocks;
 	uint64_t blind[ACCOUNTING_CPU_WORDS]; /* CPUs that ran without counters in this interval */
@@ -160,11 +160,19 @@ static bool check_permission(const struct plan *plan, struct error *error)
 			   ACCOUNTING_COUNTERS_MAX, plan->descriptors);
 }
 
+static bool needs_exits(const struct plan *plan)
+{
+	return plan->layout->accounts & ~(ACCOUNT_BIT(ACCOUNT_DURATION) | ACCOUNTS_RSS);
+}
+
 struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error)
 {
 	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
 							      "[remainder]" };
-	struct accounting_settings settings = { .by_thread = by_thread };
+	struct accounting_settings settings = { .by_thread = by_thread,
+						.exits = needs_exits(plan),
+						.preemptions = (plan->layout->accounts &
+								ACCOUNT_BIT(ACCOUNT_QUEUED)) != 0 };
 
 	if (!accounting_available(error) || !check_permission(plan, error))
 		return NULL;
@@ -177,6 +185,7 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, s
 
 	*self = (struct cpu_counters){ .plan = plan,
 				       .cpu_count = cpu_possible_count(),
+				       .task_max = by_thread ? THREADS_MAX : PROCESSES_MAX,
 				       .nobody = name_task("") };
 	self->cpus = xcalloc(self->cpu_count, sizeof(*self->cpus));
 	for (size_t i = 0; i < self->cpu_count; i++) {
@@ -188,8 +197,7 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, s
 	}
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
 		self->names[i] = name_task(accounts[i]);
-	self->accounting = accounting_new(&settings, self->cpu_count,
-					  by_thread ? THREADS_MAX : PROCESSES_MAX, error);
+	self->accounting = accounting_new(&settings, self->cpu_count, self->task_max, error);
 	self->own_clocks = settings.own_clocks;
 	if (self->accounting && open_all(self, error))
 		return self;
@@ -283,6 +291,9 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 	row->ran = true;
 	row->cpu_ns = sums->cpu_ns;
 	row->partial = blind;
+	for (size_t slot = 0; plan->layout->accounts && slot < row->slot_count; slot++)
+		if (layout_account(plan->layout, slot) && row->readings[slot].status == STATUS_OK)
+			row->readings[slot].status = STATUS_UNSUPPORTED;
 	for (size_t slot = 0; blind && slot < row->slot_count; slot++)
 		if (row->readings[slot].status == STATUS_IDLE)
 			row->readings[slot].status = STATUS_PENDING;
@@ -430,6 +441,8 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 	for (size_t number = 0; number < self->cpu_count; number++)
 		read_cpu(self, (int)number, accounts, frame);
 	interval->failed |= accounting_drain(self->accounting, !self->side, take_task, self) != 0;
+	if (needs_exits(self->plan))
+		bpf_waits_read(&interval->waits, self->accounting, !self->side, self->task_max);
 	sort_array(interval->tasks, interval->count, sizeof(*interval->tasks), compare_tasks);
 	for (size_t i = 0; i < frame->cpu_count; i++) {
 		review_cpu(self, interval, frame->cpus[i]);

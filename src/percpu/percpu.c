@@ -4,6 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/model/row_sum.h"
 #include "pmtop/percpu/bpf_rows.h"
 #include "pmtop/percpu/cpu_counters.h"
@@ -30,12 +31,13 @@ struct percpu {
 	struct process_table table;
 	struct cgroups cgroups;
 	struct cgroup_table usage;
+	struct accounts accounts;
 	bool begun;
 	uint64_t read_at;
 
 	const struct child *child;
 	struct counter_set first; /* kept for the summary, once another set is shown */
-	struct row_sum run, run_uncore;
+	struct row_sum run, run_apart;
 	uint64_t started;
 };
 
@@ -78,6 +80,11 @@ static bool configure(struct source *source, const struct request *request, stru
 	self->request = *request;
 	/* The rows must add up to the whole machine, so it is the view that filters them. */
 	self->request.selection = (struct selection){ 0 };
+	self->accounts.named = request->selection;
+	/* The tasks that take a row's CPU are named with their cgroups. */
+	for (size_t i = 0; i < request->set->event_count; i++)
+		self->request.cgroup |=
+			generic_account(request->set->events[i].spec) == ACCOUNT_QUEUED;
 	if (!process_table_configure(&self->table, &self->request, error))
 		return false;
 	if (!restart)
@@ -97,13 +104,20 @@ static bool configure(struct source *source, const struct request *request, stru
 	return opened;
 }
 
+/* The CPUs have neither machine-wide events nor the accounts of tasks, so those are summed apart.
+ */
 static void add_to_run(struct percpu *self, const struct frame *frame)
 {
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		row_sum_add(&self->run, frame->cpus[i]);
-	for (size_t slot = 0; frame->machine && slot < frame->machine->slot_count; slot++)
-		accumulator_add(&self->run_uncore.accumulators[slot],
-				&frame->machine->readings[slot]);
+	for (size_t slot = 0; slot < frame->layout->slot_count; slot++) {
+		const struct row *row =
+			layout_account(frame->layout, slot) ? frame->total : frame->machine;
+
+		accumulator_add(&self->run_apart.accumulators[slot],
+				row ? &row->readings[slot]
+				    : &(struct reading){ .status = STATUS_PENDING });
+	}
 }
 
 /* Frees the task rows of an interval that will not be shown. */
@@ -113,6 +127,7 @@ static void drop_tasks(struct cpu_interval *interval)
 		row_unref(interval->tasks[i].row);
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
 		row_unref(interval->accounts[i]);
+	bpf_waits_free(&interval->waits);
 	free(interval->tasks);
 }
 
@@ -182,7 +197,7 @@ static struct frame *end_interval(struct percpu *self)
 	read_counter_set(self, &self->shown, frame, &interval);
 	refresh_discover(&refresh);
 	self->cgroups.accounting = cpu_counters_accounting(self->shown.cpus);
-	bpf_rows_add(&refresh, &interval, &self->cgroups, &self->request);
+	bpf_rows_add(&refresh, &interval, &self->cgroups, &self->accounts, &self->request);
 	if (self->request.cgroup_usage)
 		cgroup_table_read(&self->usage, frame, &self->table);
 	else
@@ -195,17 +210,27 @@ static struct frame *end_interval(struct percpu *self)
 	return frame;
 }
 
+static uint64_t work(struct source *source, UNUSED uint64_t deadline)
+{
+	struct percpu *self = (struct percpu *)source;
+
+	return self->begun ? accounts_work(&self->accounts, &self->table) : WORK_DONE;
+}
+
 static void begin(struct source *source)
 {
 	struct percpu *self = (struct percpu *)source;
 
+	/* The first reading of every task's accounts takes long, and the next one is timely. */
+	if (self->shown.plan->layout->accounts & ACCOUNTS_BY_THREAD)
+		frame_unref(end_interval(self));
 	frame_unref(end_interval(self));
 	self->begun = true;
 	if (self->child && !self->started) {
 		struct task *name = task_new(&(struct task){ .command = "the whole machine" });
 
 		row_sum_start(&self->run, self->shown.plan->layout, ROW_SUM, name);
-		row_sum_start(&self->run_uncore, self->shown.plan->layout, ROW_SUM, name);
+		row_sum_start(&self->run_apart, self->shown.plan->layout, ROW_SUM, name);
 		task_unref(name);
 		self->started = clock_now();
 	}
@@ -240,9 +265,10 @@ static struct frame *summarize(struct source *source)
 
 	summary->total = row_sum_finish(&self->run);
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
-		if (layout->events[layout->slots[slot].event].machine_wide)
+		if (layout->events[layout->slots[slot].event].machine_wide ||
+		    layout_account(layout, slot))
 			summary->total->readings[slot] =
-				accumulator_finish(&self->run_uncore.accumulators[slot]);
+				accumulator_finish(&self->run_apart.accumulators[slot]);
 	self->run.row = NULL;
 	summary->whole_machine = true;
 	summary->span_ns = self->read_at - self->started;
@@ -258,11 +284,12 @@ static void destroy(struct source *source)
 
 	process_table_free(&self->table);
 	cgroups_free(&self->cgroups);
+	accounts_free(&self->accounts);
 	cgroup_table_clear(&self->usage);
 	if (self->run.row)
 		row_unref(row_sum_finish(&self->run));
-	if (self->run_uncore.row)
-		row_unref(row_sum_finish(&self->run_uncore));
+	if (self->run_apart.row)
+		row_unref(row_sum_finish(&self->run_apart));
 	close_counter_set(&self->shown);
 	close_counter_set(&self->first);
 	free(self);
@@ -273,6 +300,7 @@ struct source *percpu_new(const struct child *child)
 	struct percpu *self = xcalloc(1, sizeof(*self));
 
 	self->source = (struct source){ .configure = configure,
+					.work = work,
 					.begin = begin,
 					.next = next,
 					.free = destroy,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "pmtop/accounts/accounts.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/cgroup_row.h"
 #include "pmtop/pertask/read_tasks.h"
@@ -28,12 +29,14 @@ struct pertask {
 	struct process_table table;
 	struct cgroup_table usage;
 	struct descriptor_budget budget;
+	struct accounts accounts;
 	bool begun, surveyed;
 	uint64_t read_at;
 
 	const struct child *child;
 	struct tree *tree;
 	bool tree_user_only;
+	uint64_t poll_tree_at;
 	bool branched; /* the tree has had more than one process */
 };
 
@@ -139,6 +142,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	bool restart = !self->budget.plan || request->generation != self->request.generation;
 
 	self->request = *request;
+	self->accounts.named = request->selection;
 	/* The tree's row adds up all its tasks, whichever of them are shown. */
 	if (self->child) {
 		self->request.selection = (struct selection){ 0 };
@@ -258,6 +262,7 @@ static struct frame *end_interval(struct pertask *self)
 	read_tasks(&refresh, &self->budget, &self->request);
 	if (!self->tree)
 		read_cgroups(self, frame);
+	accounts_read(&self->accounts, &refresh, &self->request, NULL);
 
 	struct row *remainder = self->tree ? read_tree(self, frame) : NULL;
 	uint64_t processes_ns = frame->threads ? time_of_processes(&self->table) : 0;
@@ -286,6 +291,8 @@ static uint64_t work(struct source *source, uint64_t deadline)
 {
 	struct pertask *self = (struct pertask *)source;
 	bool polls_tree = self->tree && self->begun && self->request.members;
+	uint64_t samples_due =
+		self->begun ? accounts_work(&self->accounts, &self->table) : WORK_DONE;
 
 	if (!self->surveyed) {
 		self->surveyed = true;
@@ -293,20 +300,24 @@ static uint64_t work(struct source *source, uint64_t deadline)
 		skip_interval(self);
 	}
 	/* A command's processes often exit before the next refresh, so look for them sooner. */
-	if (polls_tree) {
+	if (polls_tree && clock_now() >= self->poll_tree_at) {
+		self->poll_tree_at = clock_now() + TREE_POLL_NS;
 		process_table_discover(&self->table);
 		note_branching(self);
 		offer_all(self);
 	}
 	if (budget_work(&self->budget, self->table.items, self->table.count, deadline))
 		return WORK_LEFT;
-	return polls_tree ? clock_now() + TREE_POLL_NS : WORK_DONE;
+	return MIN(polls_tree ? self->poll_tree_at : WORK_DONE, samples_due);
 }
 
 static void begin(struct source *source)
 {
 	struct pertask *self = (struct pertask *)source;
 
+	/* The first reading of every task's accounts takes long, and the next one is timely. */
+	if (self->budget.plan->layout->accounts & ACCOUNTS_BY_THREAD)
+		skip_interval(self);
 	skip_interval(self);
 	if (self->tree)
 		tree_begin(self->tree);
@@ -411,6 +422,7 @@ static void destroy(struct source *source)
 	budget_free(&self->budget);
 	process_table_free(&self->table);
 	cgroup_table_clear(&self->usage);
+	accounts_free(&self->accounts);
 	tree_free(self->tree);
 	proc_allow_keeping(false);
 	free(self);

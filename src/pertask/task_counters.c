@@ -12,7 +12,8 @@ struct task_counters *task_counters_new(const struct plan *plan, const struct ta
 					bool privileged)
 {
 	struct task_counters *counters = xcalloc(1, sizeof(*counters));
-	bool allowed = privileged || entry->task->uid == self_uid();
+	bool allowed = privileged || entry->task->uid == self_uid() ||
+		       (plan->layout->accounts && !plan->descriptors && !plan->proc_mask);
 
 	counters->plan = plan;
 	counters->attachment.status = allowed ? STATUS_PENDING : STATUS_DENIED;
@@ -133,7 +134,8 @@ bool task_counters_mark_denied(const struct task_counters *counters, struct row 
 	bool denied = counters->attachment.status == STATUS_DENIED;
 
 	for (size_t slot = 0; denied && slot < row->slot_count; slot++)
-		row_set_status(row, slot, STATUS_DENIED);
+		if (!layout_account(counters->plan->layout, slot))
+			row_set_status(row, slot, STATUS_DENIED);
 	return denied;
 }
 
@@ -197,7 +199,7 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 	}
 	/* The CPU clock is only catching up. The counters gave this time to the last interval. */
 	counters->froze = true;
-	row->ran = counters->plan->proc_mask || row->partial;
+	row->ran = counters->plan->proc_mask || counters->plan->layout->accounts || row->partial;
 	return true;
 }
 

@@ -224,6 +224,7 @@ static struct row *sum_members(struct tree *tree, const struct frame *members)
 	char state = 'X';
 
 	row_sum_start(&sum, members->layout, ROW_TREE, tree->task);
+	sum.interval = frame_interval(members);
 	for (size_t i = 0; i < members->row_count; i++) {
 		const struct row *member = members->rows[i];
 
@@ -242,18 +243,6 @@ static struct row *sum_members(struct tree *tree, const struct frame *members)
 	row->state = state;
 	row->exited = state == 'X';
 	return row;
-}
-
-/*
- * Marks a sum over the tree's tasks that may have missed short-lived ones. If the sum is idle, the
- * only sign of missed work is that the tree's own groups saw CPU time.
- */
-static void mark_missed(struct reading *reading, bool ran)
-{
-	if (reading->status == STATUS_OK && !reading->caveat)
-		reading->caveat = CAVEAT_SHORT_LIVED;
-	else if (reading->status == STATUS_IDLE && ran)
-		reading->status = STATUS_UNSEEN;
 }
 
 /*
@@ -312,6 +301,12 @@ static uint64_t take_cpu_remainder(struct tree *tree, const struct row *own,
 	return rest_ns;
 }
 
+/* Whether a slot of the tree's plan is summed over the tasks. */
+static bool is_from_proc(const struct tree *tree, size_t slot)
+{
+	return tree->plan->procs[slot] || layout_account(tree->plan->layout, slot);
+}
+
 /* Turns the sum of the tasks into the tree's row. */
 static void complete_total(struct tree *tree, struct row *row, const struct row *own, bool own_set,
 			   bool churn)
@@ -320,14 +315,17 @@ static void complete_total(struct tree *tree, struct row *row, const struct row 
 		row->cpu_unknown = row->cpu_lower_bound = false;
 	row->ran |= own->cpu_ns || row->cpu_ns;
 	row->partial &= !own_set;
+	/* If the sum is idle, the only sign of missed work is that the tree's own groups saw CPU
+	 * time. */
 	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
-		mark_missed(&row->readings[slot], row->ran);
+		if (row->ran || row->readings[slot].status == STATUS_OK)
+			reading_mark_unseen(&row->readings[slot]);
 	if (own_set)
 		copy_counted_slots(tree, row, own);
 	for (size_t slot = 0; slot < own->slot_count; slot++) {
-		if (tree->plan->procs[slot] && own_set)
+		if (is_from_proc(tree, slot) && own_set)
 			row_sum_add_slot(&tree->run, row, slot);
-		else if (tree->plan->procs[slot])
+		else if (is_from_proc(tree, slot))
 			accumulator_add(&tree->run.accumulators[slot],
 					&(struct reading){ .status = STATUS_PENDING });
 	}
@@ -359,28 +357,53 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 	return remainder;
 }
 
-/*
- * Uses the kernel's resource usage of the reaped processes in place of a /proc counter. It has
- * every such counter except migrations.
- */
-static void prefer_usage(const struct child_usage *usage, enum proc_counter counter, bool survivors,
-			 struct reading *reading)
+/* A slot's count in the kernel's resource usage of the reaped processes, or -1 if that lacks it. */
+static int64_t count_in_usage(const struct child_usage *usage, enum proc_counter counter,
+			      enum account account)
 {
-	const uint64_t values[PROC_COUNTER_COUNT] = {
-		[PROC_CPU_TIME] = usage->cpu_ns,
-		[PROC_FAULTS] = usage->minor_faults + usage->major_faults,
-		[PROC_MINOR_FAULTS] = usage->minor_faults,
-		[PROC_MAJOR_FAULTS] = usage->major_faults,
-		[PROC_SWITCHES] = usage->switches,
+	const struct {
+		enum proc_counter counter;
+		enum account account;
+		uint64_t count;
+	} known[] = {
+		{ PROC_CPU_TIME, 0, usage->cpu_ns },
+		{ PROC_FAULTS, 0, usage->minor_faults + usage->major_faults },
+		{ PROC_MINOR_FAULTS, 0, usage->minor_faults },
+		{ PROC_MAJOR_FAULTS, 0, usage->major_faults },
+		{ PROC_SWITCHES, 0, usage->voluntary + usage->involuntary },
+		{ 0, ACCOUNT_VOLUNTARY, usage->voluntary },
+		{ 0, ACCOUNT_INVOLUNTARY, usage->involuntary },
+		{ 0, ACCOUNT_READ_BYTES, usage->read_bytes },
+		{ 0, ACCOUNT_WRITE_BYTES, usage->write_bytes },
+		{ 0, ACCOUNT_USER_TIME, usage->user_ns },
+		{ 0, ACCOUNT_SYSTEM_TIME, usage->cpu_ns - usage->user_ns },
 	};
 
-	if (counter == PROC_NONE || counter == PROC_MIGRATIONS)
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (known[i].counter == counter && known[i].account == account)
+			return (int64_t)known[i].count;
+	return -1;
+}
+
+/* The usage has the short-lived tasks too, so it takes the place of what was read from /proc. */
+static void prefer_usage(const struct tree *tree, size_t slot, bool survivors,
+			 struct reading *reading)
+{
+	const struct child_usage *usage = &tree->child->usage;
+	enum account account = layout_account(tree->plan->layout, slot);
+	int64_t count = count_in_usage(usage, tree->plan->procs[slot], account);
+
+	if (count < 0)
 		return;
 
 	/* The usage leaves out processes that are still alive, or that nobody waited for. */
-	bool short_of_seen = reading->count > values[counter] + values[counter] / 100;
+	bool short_of_seen = account == ACCOUNT_USER_TIME || account == ACCOUNT_SYSTEM_TIME
+				     ? tree->reported_ns > usage->cpu_ns + usage->cpu_ns / 100 +
+								   REMAINDER_MIN_NS &&
+					       reading->count > (uint64_t)count
+				     : reading->count > (uint64_t)(count + count / 100);
 
-	*reading = reading_make(short_of_seen ? reading->count : values[counter], usage->cpu_ns,
+	*reading = reading_make(short_of_seen ? reading->count : (uint64_t)count, usage->cpu_ns,
 				usage->cpu_ns);
 	reading->caveat = survivors || short_of_seen ? CAVEAT_SHORT_LIVED : CAVEAT_NONE;
 }
@@ -401,10 +424,10 @@ struct frame *tree_summary(struct tree *tree, bool survivors)
 
 		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
 		       row->core_count * sizeof(struct core_share));
-		if (tree->plan->procs[slot] ||
+		if (is_from_proc(tree, slot) ||
 		    (plan_counts(tree->plan, slot) && !tree->read_failed))
 			row_store_sum(row, slot, &tree->run.accumulators[slot]);
-		prefer_usage(&tree->child->usage, tree->plan->procs[slot], survivors, reading);
+		prefer_usage(tree, slot, survivors, reading);
 	}
 	row->ran = row->exited = true;
 	row->cpu_ns = MAX(tree->reported_ns,

@@ -22,6 +22,8 @@ bool encode_builtin(const char *name, struct perf_event_attr *attr)
 	const struct generic_event *generic = strchr(name, ':') ? NULL : generic_find(name);
 	uint64_t config = generic ? generic->config : 0;
 
+	if (generic && generic->account)
+		return false;
 	if (generic)
 		attr->type = generic->type;
 	else if (generic_find_cache(name, &config))

@@ -130,6 +130,9 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 		add_variants(pmus, pmus->cores, &attr, encoding);
 		return true;
 	}
+	encoding->account = strchr(name, ':') ? ACCOUNT_NONE : generic_account(name);
+	if (encoding->account)
+		return true;
 	if (generic_find(name))
 		return error_usage(error,
 				   "'%s' has an unknown modifier; there are u, k, h, H, G, I and p",
@@ -278,6 +281,10 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 							encoding, error)
 					 : encode_name(pmus, name, encoding, error);
 
+	if (encoding->account && *modifiers)
+		encoded = error_usage(
+			error, "%s is not counted by perf_event, and takes no modifier; drop :%s",
+			name, modifiers);
 	if (encoding->count)
 		classify(encoding);
 

@@ -36,7 +36,10 @@ static void add_generic(struct catalog *catalog)
 		snprintf(help, sizeof(help), "%s%s%s", event->help,
 			 event->alias ? "; also called " : "", event->alias ? event->alias : "");
 		catalog_add(catalog, event->name,
-			    event->type == PERF_TYPE_SOFTWARE ? "software" : "hardware", help);
+			    event->account			? "proc"
+			    : event->type == PERF_TYPE_SOFTWARE ? "software"
+								: "hardware",
+			    help);
 	}
 	for (size_t c = 0; c < ARRAY_SIZE(caches); c++) {
 		for (size_t i = 0; i < 2 * caches[c].operations; i++) {

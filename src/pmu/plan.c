@@ -35,8 +35,10 @@ static void probe_set_event(struct planner *planner, size_t index)
 	text_copy(event->unit, sizeof(event->unit), encoding->unit);
 	event->scope = probe.scope;
 	event->host_only = probe.host_only;
-	event->from_proc = probe.proc != PROC_NONE;
-	event->status = event->from_proc ? STATUS_OK : probe.result.status;
+	event->status = probe.proc ? STATUS_OK : probe.result.status;
+	if (event->status == STATUS_OK)
+		layout_set_account(layout, index, encoding->account);
+	event->from_proc = probe.proc || event->account;
 	planner->procs[index] = probe.proc;
 
 	event->machine_wide = event->status == STATUS_OK && encoding->class == CLASS_MACHINE;
@@ -521,7 +523,8 @@ bool plan_counts(const struct plan *plan, size_t slot)
 {
 	const struct layout *layout = plan->layout;
 
-	return !plan->procs[slot] && layout->events[layout->slots[slot].event].status == STATUS_OK;
+	return !plan->procs[slot] && !layout_account(layout, slot) &&
+	       layout->events[layout->slots[slot].event].status == STATUS_OK;
 }
 
 int plan_core_type(const struct plan *plan, const struct group *group)

@@ -5,7 +5,9 @@
 #include "pmtop/base/text.h"
 #include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/trial.h"
+#include "pmtop/sys/cgroup_mounts.h"
 #include "pmtop/sys/proc.h"
+#include "pmtop/sys/proc_thread.h"
 
 #define PROBE_SAMPLE_PERIOD 100000000
 
@@ -181,12 +183,40 @@ static enum scope scope_of(const struct perf_event_attr *attr)
 	return attr->exclude_kernel ? SCOPE_USER : SCOPE_KERNEL;
 }
 
+static struct probe_result probe_account(enum account account, const struct probe_options *options)
+{
+	if (options->sampling)
+		return (struct probe_result){ STATUS_UNSUPPORTED,
+					      "the kernel only adds it up, so it can't be sampled; "
+					      "for where threads wait, use --off-cpu" };
+	if (ACCOUNT_BIT(account) & ACCOUNTS_BY_THREAD && !proc_thread_has("schedstat"))
+		return (struct probe_result){
+			STATUS_UNSUPPORTED,
+			"/proc has no schedstat files; boot a kernel with CONFIG_SCHED_INFO"
+		};
+	if (ACCOUNT_BIT(account) & ACCOUNTS_IO && !proc_thread_has("io"))
+		return (struct probe_result){
+			STATUS_UNSUPPORTED,
+			"/proc has no io files; boot a kernel with CONFIG_TASK_IO_ACCOUNTING"
+		};
+	if (account == ACCOUNT_THROTTLED && !cgroup_mount_find("cpu") && !cgroup_mount_find(NULL))
+		return (struct probe_result){
+			STATUS_UNSUPPORTED,
+			"no cgroup file system is mounted; mount one at /sys/fs/cgroup"
+		};
+	return (struct probe_result){ .status = STATUS_OK };
+}
+
 void probe_event(const struct pmus *pmus, struct encoding *encoding,
 		 const struct probe_options *options, struct probe *probe)
 {
 	size_t opened = 0;
 
 	*probe = (struct probe){ .result = encoding->open_error };
+	if (encoding->account) {
+		probe->result = probe_account(encoding->account, options);
+		return;
+	}
 	if (encoding->class == CLASS_MACHINE && !options->machine &&
 	    probe->result.status == STATUS_OK)
 		probe->result = (struct probe_result){

@@ -1,5 +1,6 @@
 #include "pmtop/profile/sampling_plan.h"
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/model/generic.h"
 
 /* The first event that can be sampled and that measures time; or -1. */
@@ -30,21 +31,48 @@ static struct eventset *leave_out(struct eventset *set, const char *name)
 	return rest;
 }
 
+static struct eventset *leave_out_accounts(struct eventset *set)
+{
+	for (size_t i = set->event_count; i--;)
+		if (generic_account(set->events[i].spec))
+			set = leave_out(set, set->events[i].name);
+	return set;
+}
+
 /* Switches and migrations happen in the scheduler, and each sample of one would copy a stack. */
 static struct eventset *choose_events(const struct profiler_options *options)
 {
 	struct eventset *set = eventset_without(options->set, SIZE_MAX);
 
 	if (!options->exact_set)
-		set = leave_out(set, "task-clock");
+		set = leave_out_accounts(leave_out(set, "task-clock"));
 	if (!options->exact_set && options->detail.stacks && set->event_count > 2)
 		set = leave_out(leave_out(set, "context-switches"), "cpu-migrations");
 	return set;
 }
 
+static struct plan *plan_off_cpu(void)
+{
+	struct eventset *set = eventset_new("off-cpu");
+	struct error ignored;
+
+	eventset_add_event(set, "off-cpu", "context-switches", &ignored);
+	set->events[0].look.label = xstrdup("OFF-CPU");
+
+	struct plan *plan = plan_new(set, &(struct probe_options){ .sampling = true });
+
+	for (size_t i = 0; i < plan->group_count; i++)
+		plan->groups[i].members[0].fields.context_switch = 1;
+	eventset_unref(set);
+	return plan;
+}
+
 /* A profile should show where time goes, so cpu-clock is used if cycles can't be sampled. */
 struct plan *sampling_plan_new(const struct profiler_options *options)
 {
+	if (options->detail.off_cpu)
+		return plan_off_cpu();
+
 	/*
 	 * To hold a frequency, the kernel corrects each leader's period at every tick, but a
 	 * sibling's only when two of its samples come close together. A sibling whose event gets

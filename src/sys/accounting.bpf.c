@@ -58,6 +58,17 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct cred *real_cred;
 	struct css_set *cgroups;
+	struct {
+		__u64 sum_exec_runtime;
+	} se;
+	struct {
+		__u64 run_delay, last_arrival, last_queued;
+	} sched_info;
+	struct {
+		__u64 read_bytes, write_bytes;
+	} ioac;
+	__u64 utime, stime;
+	unsigned long nvcsw, nivcsw;
 };
 #pragma clang attribute pop
 enum cgroup_subsys_id {
@@ -131,6 +142,8 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 		return 0;
 	return BPF_CORE_READ(number, nr);
 }
+
+#include "accounting_waits.bpf.h"
 
 static __always_inline __u64 cpuacct_cgroup(struct task_struct *task)
 {
@@ -265,7 +278,8 @@ static __always_inline void advance(struct accounting_cpu *cpu, __u32 number,
 	}
 }
 
-static __always_inline void charge_running_task(struct accounting_cpu *cpu, __u32 number)
+/* Returns the task's PID, or else one of SLICE_OUTSIDE and SLICE_IDLE. */
+static __always_inline __u32 charge_running_task(struct accounting_cpu *cpu, __u32 number)
 {
 	__u32 bucket;
 	struct accounting_task *entry =
@@ -274,7 +288,7 @@ static __always_inline void charge_running_task(struct accounting_cpu *cpu, __u3
 
 	if (!entry) {
 		advance(cpu, number, &cpu->live[bucket & 3]);
-		return;
+		return bucket == ACCOUNTING_OUTSIDE ? SLICE_OUTSIDE : SLICE_IDLE;
 	}
 	advance(cpu, number, &entry->sums);
 
@@ -283,16 +297,22 @@ static __always_inline void charge_running_task(struct accounting_cpu *cpu, __u3
 	/* Older kernels lack an atomic OR. Only this CPU sets this bit, so an add does the same. */
 	if (!(*word & bit))
 		__sync_fetch_and_add(word, bit);
+	return entry->who.pid;
 }
 
 SEC("raw_tp/sched_switch")
-int on_switch(void)
+int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 number = bpf_get_smp_processor_id();
 	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
 
-	if (cpu)
-		charge_running_task(cpu, number);
+	if (!cpu)
+		return 0;
+
+	__u32 pid = charge_running_task(cpu, number);
+
+	if (settings.preemptions)
+		note_switch(cpu, pid, (void *)context->args[1], (void *)context->args[2]);
 	return 0;
 }
 
@@ -306,6 +326,8 @@ int on_exit(void)
 	read_identity(task, owner_of(task, &exit_record.key), &exit_record.who);
 	exit_record.who.exited = settings.by_thread || !BPF_CORE_READ(task, signal, live.counter);
 	bpf_map_update_elem(&exit_records, &key, &exit_record, BPF_ANY);
+	if (settings.exits && exit_record.who.pid)
+		save_totals(task, exit_record.who.pid);
 	return 0;
 }
 
@@ -359,5 +381,6 @@ int on_command(struct bpf_raw_tracepoint_args *context)
 	else
 		advance(cpu, number, 0);
 	cpu->side = context->args[1];
+	cpu->interval_start_ns = bpf_ktime_get_boot_ns();
 	return bpf_probe_read_kernel(cpu->published, sizeof(cpu->published), cpu->live) != 0;
 }

@@ -24,7 +24,7 @@ extern const unsigned long accounting_object_size;
 struct accounting {
 	struct bpf_object *object;
 	struct bpf_link *links[3];
-	int events, cpus, tasks[2], removed_cgroups, command;
+	int events, cpus, tasks[2], waits[2], removed_cgroups, command;
 	size_t counters, task_size;
 	char *batch;
 };
@@ -58,6 +58,8 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 {
 	struct bpf_map *sides[] = { map_named(accounting, "tasks0"),
 				    map_named(accounting, "tasks1") };
+	struct bpf_map *waits[] = { map_named(accounting, "waits0"),
+				    map_named(accounting, "waits1") };
 
 	bpf_map__set_max_entries(map_named(accounting, "events"),
 				 (__u32)cpus * ACCOUNTING_EVENTS(settings->counters));
@@ -65,6 +67,7 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
 		bpf_map__set_max_entries(sides[i], (__u32)tasks);
 		bpf_map__set_value_size(sides[i], (__u32)accounting->task_size);
+		bpf_map__set_max_entries(waits[i], settings->exits ? (__u32)tasks : 1);
 	}
 
 	int result = bpf_map__set_initial_value(map_named(accounting, ".rodata"), settings,
@@ -75,8 +78,10 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 	accounting->events = bpf_map__fd(map_named(accounting, "events"));
 	accounting->cpus = bpf_map__fd(map_named(accounting, "cpus"));
 	accounting->removed_cgroups = bpf_map__fd(map_named(accounting, "removed_cgroups"));
-	accounting->tasks[0] = bpf_map__fd(sides[0]);
-	accounting->tasks[1] = bpf_map__fd(sides[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
+		accounting->tasks[i] = bpf_map__fd(sides[i]);
+		accounting->waits[i] = bpf_map__fd(waits[i]);
+	}
 	accounting->command =
 		bpf_program__fd(bpf_object__find_program_by_name(accounting->object, "on_command"));
 	return 0;
@@ -199,23 +204,53 @@ int accounting_run(struct accounting *accounting, int cpu, enum accounting_opera
 	return found ? found : result;
 }
 
+/* Takes up to BATCH entries out of a map. `position` is 0 at first. Returns -ENOENT with the last.
+ */
+static int take_batch(int map, uint64_t *position, void *keys, void *values, __u32 *count)
+{
+	__u32 from = (__u32)*position, next = 0;
+
+	*count = BATCH;
+	privilege_raise();
+
+	int result = bpf_map_lookup_and_delete_batch(map, *position ? &from : NULL, &next, keys,
+						     values, count, NULL);
+
+	privilege_lower();
+	*position = next;
+	*count = !result || result == -ENOENT ? *count : 0;
+	return result;
+}
+
 int accounting_drain(struct accounting *accounting, unsigned side,
 		     void (*take)(const struct accounting_task *task, void *context), void *context)
 {
 	struct accounting_key keys[BATCH];
-	__u32 position;
 	int result = 0;
+	__u32 count;
 
-	for (__u32 *from = NULL; !result; from = &position) {
-		__u32 count = BATCH;
-
-		privilege_raise();
-		result = bpf_map_lookup_and_delete_batch(accounting->tasks[side], from, &position,
-							 keys, accounting->batch, &count, NULL);
-		privilege_lower();
-		for (size_t i = 0; (!result || result == -ENOENT) && i < count; i++)
+	for (uint64_t position = 0; !result;) {
+		result = take_batch(accounting->tasks[side], &position, keys, accounting->batch,
+				    &count);
+		for (size_t i = 0; i < count; i++)
 			take((const void *)(accounting->batch + i * accounting->task_size),
 			     context);
+	}
+	return result == -ENOENT ? 0 : result;
+}
+
+int accounting_drain_waits(struct accounting *accounting, unsigned side,
+			   accounting_wait_taker *take, void *context)
+{
+	struct accounting_wait_key keys[BATCH];
+	struct accounting_wait waits[BATCH];
+	int result = 0;
+	__u32 count;
+
+	for (uint64_t position = 0; !result;) {
+		result = take_batch(accounting->waits[side], &position, keys, waits, &count);
+		for (size_t i = 0; i < count; i++)
+			take(&keys[i], &waits[i], context);
 	}
 	return result == -ENOENT ? 0 : result;
 }
@@ -274,6 +309,12 @@ int accounting_run(UNUSED struct accounting *accounting, UNUSED int cpu,
 int accounting_drain(UNUSED struct accounting *accounting, UNUSED unsigned side,
 		     UNUSED void (*take)(const struct accounting_task *task, void *context),
 		     UNUSED void *context)
+{
+	return -ENOSYS;
+}
+
+int accounting_drain_waits(UNUSED struct accounting *accounting, UNUSED unsigned side,
+			   UNUSED accounting_wait_taker *take, UNUSED void *context)
 {
 	return -ENOSYS;
 }

@@ -12,17 +12,27 @@
 
 #include "pmtop/sys/privilege.h"
 
-static struct child_usage reaped_usage(void)
+static uint64_t timeval_ns(struct timeval time)
 {
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
+}
+
+/* What the reaped processes have used beyond `earlier`. */
+static struct child_usage reaped_since(const struct child_usage *earlier)
+{
+	const uint64_t block_bytes = 512;
 	struct rusage used = { 0 };
 
 	getrusage(RUSAGE_CHILDREN, &used);
 	return (struct child_usage){
-		.cpu_ns = (uint64_t)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) * NS_PER_S +
-			  (uint64_t)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * NS_PER_US,
-		.minor_faults = (uint64_t)used.ru_minflt,
-		.major_faults = (uint64_t)used.ru_majflt,
-		.switches = (uint64_t)(used.ru_nvcsw + used.ru_nivcsw),
+		.cpu_ns = timeval_ns(used.ru_utime) + timeval_ns(used.ru_stime) - earlier->cpu_ns,
+		.user_ns = timeval_ns(used.ru_utime) - earlier->user_ns,
+		.minor_faults = (uint64_t)used.ru_minflt - earlier->minor_faults,
+		.major_faults = (uint64_t)used.ru_majflt - earlier->major_faults,
+		.voluntary = (uint64_t)used.ru_nvcsw - earlier->voluntary,
+		.involuntary = (uint64_t)used.ru_nivcsw - earlier->involuntary,
+		.read_bytes = (uint64_t)used.ru_inblock * block_bytes - earlier->read_bytes,
+		.write_bytes = (uint64_t)used.ru_oublock * block_bytes - earlier->write_bytes,
 	};
 }
 
@@ -60,7 +70,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 
 	*child = (struct child){ .name = argv[0],
 				 .own_session = captured,
-				 .earlier = reaped_usage() };
+				 .earlier = reaped_since(&(struct child_usage){ 0 }) };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) ||
 	    (captured && pipe2(capture, O_CLOEXEC)) || (child->pid = fork()) < 0)
 		return error_fail(error, "cannot start %s: %s; check ulimit -u and ulimit -n",
@@ -128,7 +138,7 @@ bool child_poll(struct child *child)
 
 uint64_t child_reaped_cpu_ns(const struct child *child)
 {
-	return reaped_usage().cpu_ns - child->earlier.cpu_ns;
+	return reaped_since(&child->earlier).cpu_ns;
 }
 
 void child_signal(const struct child *child, int signal_number)
@@ -139,7 +149,6 @@ void child_signal(const struct child *child, int signal_number)
 
 void child_reap(struct child *child)
 {
-	struct child_usage *usage = &child->usage;
 	siginfo_t info = { 0 };
 
 	if (child->channel >= 0)
@@ -151,9 +160,5 @@ void child_reap(struct child *child)
 	while (waitpid(-1, NULL, WNOHANG) > 0)
 		continue;
 
-	*usage = reaped_usage();
-	usage->cpu_ns -= child->earlier.cpu_ns;
-	usage->minor_faults -= child->earlier.minor_faults;
-	usage->major_faults -= child->earlier.major_faults;
-	usage->switches -= child->earlier.switches;
+	child->usage = reaped_since(&child->earlier);
 }

@@ -8,6 +8,7 @@
 #include "pmtop/model/cgroup_row.h"
 #include "pmtop/model/field.h"
 #include "pmtop/sys/cgroup_usage.h"
+#include "pmtop/sys/contention.h"
 
 /* Memory is costly to read, so for a cgroup that slept it is read only this often. */
 #define MEMORY_EVERY 16
@@ -19,6 +20,8 @@ struct cgroup_entry {
 	char *v2_path;	/* of a v1 cgroup's tasks, whose time is in that cgroup too; or NULL */
 	struct cgroup_cpu cpu;
 	struct cgroup_memory memory;
+	struct pressure pressure;
+	uint64_t pressure_round;
 	/* The last rounds in which its CPU time was read, its memory was, and it was given a row.
 	 */
 	uint64_t read_round, memory_round, row_round;
@@ -276,6 +279,17 @@ static void add_memory(const struct cgroup_table *table, struct cgroup_entry *en
 	field_set_number(field_find("rss"), row, entry->memory.resident);
 }
 
+static void add_pressure(const struct cgroup_table *table, struct cgroup_entry *entry,
+			 struct row *row)
+{
+	struct pressure before = entry->pressure;
+
+	before.known &= entry->pressure_round + 1 == table->round && !entry->recreated;
+	entry->pressure = contention_pressure(entry->name->cgroup);
+	entry->pressure_round = table->round;
+	row->pressure = pressure_since(&entry->pressure, &before);
+}
+
 /* Where only some of its tasks are selected, a row says no more than that time was unseen. */
 static void add_row(const struct cgroup_table *table, struct cgroup_entry *entry,
 		    struct frame *frame, bool selected)
@@ -295,6 +309,8 @@ static void add_row(const struct cgroup_table *table, struct cgroup_entry *entry
 	row->ran = row->cpu_ns || row->cpu_unknown;
 	if (selected && entry->readable)
 		add_memory(table, entry, row);
+	if (selected && entry->version == CGROUP_V2 && frame->layout->accounts & ACCOUNTS_WAITING)
+		add_pressure(table, entry, row);
 	APPEND(frame->cgroups.items, frame->cgroups.count, row);
 }
 

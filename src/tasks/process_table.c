@@ -431,6 +431,8 @@ void process_table_release(struct process_table *table, struct task_entry *proce
 	process->threads = NULL;
 	release_counters(table, process);
 	task_entry_drop_idle(process);
+	free(process->account);
+	process->account = NULL;
 }
 
 void process_table_release_all(struct process_table *table)

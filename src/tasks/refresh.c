@@ -67,7 +67,9 @@ void refresh_note_run(const struct refresh *refresh, struct task_entry *entry, u
 
 bool refresh_needs_all_details(const struct refresh *refresh, const struct request *request)
 {
-	return request->all_details || refresh->stale <= FEW_STALE || refresh->table->ids_suspect;
+	return request->all_details || refresh->stale <= FEW_STALE ||
+	       refresh->frame->layout->accounts & ~ACCOUNT_BIT(ACCOUNT_DURATION) ||
+	       refresh->table->ids_suspect;
 }
 
 static void read_details(struct process_table *table, struct task_entry *entry, struct row **row)

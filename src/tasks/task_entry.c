@@ -77,6 +77,8 @@ static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 	entry->details.state = stat->state;
 	entry->details.threads = stat->threads;
 	entry->details.stack = stat->stack;
+	entry->details.user_ns = stat->user_ns;
+	entry->details.system_ns = stat->system_ns;
 	entry->details.values = values;
 	task_entry_advance(entry, exited ? SEEN_ZOMBIE : SEEN_ALIVE);
 }
@@ -102,6 +104,7 @@ void task_entry_free(struct task_entry *entry)
 		task_entry_free(entry->threads[i]);
 	row_unref(entry->idle);
 	task_unref(entry->task);
+	free(entry->account);
 	free(entry->threads);
 	free(entry);
 }

@@ -7,6 +7,7 @@
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/cmdlines.h"
+#include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/procinfo.h"
 #include "script.h"
 
@@ -234,4 +235,70 @@ int proc_clock_read(UNUSED int fd, uint64_t *ns)
 
 void proc_clock_close(UNUSED int fd)
 {
+}
+
+bool proc_thread_has(const char *file)
+{
+	return !text_equal(file, "schedstat") || !script_value("no-schedstat", 0);
+}
+
+/* The fact "queued TID N" makes a thread wait for a CPU N times as long as it runs. */
+int proc_thread_schedstat(pid_t pid, pid_t tid, struct thread_totals *totals)
+{
+	const double *queued = script_fact("queued", 1, tid, 0, 0);
+	int result = proc_cpu_time(pid, tid, &totals->cpu_ns);
+
+	totals->queued_ns = queued ? (uint64_t)(*queued * (double)totals->cpu_ns) : 0;
+	totals->timeslices = totals->cpu_ns * SWITCHES_A_SECOND / NS_PER_S;
+	return result;
+}
+
+int proc_thread_switches(pid_t pid, pid_t tid, struct thread_totals *totals)
+{
+	uint64_t cpu_ns = 0;
+	int result = proc_cpu_time(pid, tid, &cpu_ns);
+
+	totals->voluntary = cpu_ns * SWITCHES_A_SECOND / NS_PER_S;
+	totals->involuntary = 0;
+	return result;
+}
+
+/* The fact "writes TID N" gives the bytes for each second of CPU time. */
+int proc_thread_io(pid_t pid, pid_t tid, struct thread_totals *totals)
+{
+	const double *writes = script_fact("writes", 1, tid, 0, 0);
+	uint64_t cpu_ns = 0;
+	int result = proc_cpu_time(pid, tid, &cpu_ns);
+
+	totals->read_bytes = 0;
+	totals->write_bytes = writes ? (uint64_t)(*writes * to_seconds(cpu_ns) + 0.5) : 0;
+	return result;
+}
+
+/* The fact "sleeps-in TID N" chooses one of these. */
+int proc_thread_wchan(UNUSED pid_t pid, pid_t tid, char *function, size_t size)
+{
+	static const char *const functions[] = { "hrtimer_nanosleep", "futex_wait_queue",
+						 "io_schedule", "ep_poll" };
+	const double *chosen = script_fact("sleeps-in", 1, tid, 0, 0);
+	const struct script_task *task;
+	int result = find(tid, &task);
+
+	text_copy(function, size, result ? "" : functions[chosen ? (size_t)*chosen : 0]);
+	return result;
+}
+
+bool proc_thread_awaits_mutex(UNUSED pid_t pid, pid_t tid)
+{
+	return script_fact("on-mutex", 1, tid, 0, 0);
+}
+
+bool proc_thread_awaits_socket(UNUSED pid_t pid, UNUSED pid_t tid)
+{
+	return false;
+}
+
+char *proc_thread_cpu_cgroup(pid_t pid, pid_t tid)
+{
+	return proc_cgroup(pid, tid);
 }

@@ -31,6 +31,8 @@ enum field_type {
 	FIELD_START,	/* nanoseconds since boot, shown as a date */
 	FIELD_CPU_TIME, /* nanoseconds, shown as a share of the interval */
 	FIELD_TASKS,	/* a count that only sums of tasks have */
+	FIELD_PRESSURE, /* nanoseconds, shown as a share of the interval if they are known */
+	FIELD_WAIT,	/* not stored, but worked out from the row's waits */
 	FIELD_COVERAGE	/* not stored, but worked out from the row's readings */
 };
 
@@ -56,7 +58,8 @@ struct field {
 	int priority; /* on a narrow screen, the highest numbers are dropped first */
 	bool ascending;
 	enum field_position position;
-	unsigned rows; /* a BY_BIT() for each kind of row that shows it; 0 for all */
+	unsigned rows;	   /* a BY_BIT() for each kind of row that shows it; 0 for all */
+	unsigned accounts; /* unless 0, only a set that has one of these accounts shows it */
 
 	/* Its value comes from `read`, or else lies at `offset` in the row or in the row's task. */
 	enum field_type type;

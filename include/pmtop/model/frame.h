@@ -24,10 +24,12 @@ struct frame {
 	uint64_t position;   /* in a replay: its place in the recording; see base/timespan.h */
 	uint64_t boot_ns;    /* wall time at boot */
 	uint64_t span_ns;    /* 0 for the list of tasks that comes before the first interval */
+	uint64_t elapsed_ns; /* as in struct interval */
 	uint64_t
 		missed_intervals; /* in a replay: those just before it that could not be recorded */
 	double load;
-	bool threads; /* its rows are threads */
+	struct pressure pressure; /* of the machine; read only for a set that has waits */
+	bool threads;		  /* its rows are threads */
 	size_t processes, ran;
 	size_t uncounted;   /* processes that ran without counters */
 	size_t over_budget; /* those of them that lacked descriptors */
@@ -78,6 +80,18 @@ struct frame *frame_blank(const struct frame *frame, struct layout *layout);
 
 /* Before publishing: adds the rows that had exited by the frame before, as idle ones. */
 void frame_keep_exited(struct frame *frame, const struct frame *before);
+
+static inline struct interval frame_interval(const struct frame *frame)
+{
+	return (struct interval){ frame->span_ns, frame->elapsed_ns };
+}
+
+/* See row_reading(). */
+static inline struct reading frame_reading(const struct frame *frame, const struct row *row,
+					   size_t slot)
+{
+	return row_reading(frame->layout, row, slot, frame_interval(frame));
+}
 
 /* Whether it is the whole run of a launched command, rather than one interval. */
 static inline bool frame_is_summary(const struct frame *frame)

@@ -3,12 +3,14 @@
 #define PMTOP_MODEL_GENERIC_H
 
 #include "pmtop/base/util.h"
+#include "pmtop/model/account.h"
 
 struct generic_event {
 	const char *name, *alias; /* the alias may be NULL */
+	const char *label, *help;
 	uint32_t type;
 	uint64_t config;
-	const char *label, *help;
+	enum account account; /* if it is one, it has no type or config */
 };
 
 extern const struct generic_event generic_events[];
@@ -25,5 +27,8 @@ bool generic_measures_time(const char *spec);
 
 /* Whether it counts nanoseconds of CPU time. */
 bool generic_is_clock(const char *spec);
+
+/* ACCOUNT_NONE for an event of perf_event. */
+enum account generic_account(const char *spec);
 
 #endif

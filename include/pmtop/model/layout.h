@@ -5,6 +5,7 @@
 #ifndef PMTOP_MODEL_LAYOUT_H
 #define PMTOP_MODEL_LAYOUT_H
 
+#include "pmtop/model/account.h"
 #include "pmtop/model/eventset.h"
 #include "pmtop/model/reading.h"
 
@@ -22,10 +23,11 @@ struct layout_event {
 	char *reason;	    /* for a status that is not ok */
 	enum scope scope;
 	bool from_proc;
-	bool machine_wide; /* no task has it, but the frame's machine row does */
-	bool host_only;	   /* its driver can't count the time in virtual machines */
-	bool hardware;	   /* it needs a hardware counter, and may be multiplexed */
-	size_t slot;	   /* its first slot */
+	enum account account; /* unless it is none, from_proc is set too */
+	bool machine_wide;    /* no task has it, but the frame's machine row does */
+	bool host_only;	      /* its driver can't count the time in virtual machines */
+	bool hardware;	      /* it needs a hardware counter, and may be multiplexed */
+	size_t slot;	      /* its first slot */
 	/* Only some core types count it. Its count is not scaled up for time on the others. */
 	bool some_cores;
 	double scale; /* from counts to its unit; 0 if it has none */
@@ -50,6 +52,7 @@ struct layout {
 	struct layout_event *events; /* parallel to set->events */
 	struct slot *slots;
 	size_t slot_count;
+	unsigned accounts;		/* an ACCOUNT_BIT() for each of those that can be read */
 	char cores[CORE_TYPES_MAX][32]; /* the PMUs of a hybrid CPU */
 	size_t core_count;		/* 0 if the CPU is not hybrid */
 	bool user_only;			/* by choice, or for want of permission */
@@ -72,6 +75,14 @@ void layout_choose_slots(const struct layout *layout, struct mask events, size_t
 
 /* Why a reading of this slot is missing or inexact; NULL if it is neither. */
 const char *layout_reason(const struct layout *layout, size_t slot, const struct reading *reading);
+
+/* Notes that an event is read from the kernel's accounts. */
+void layout_set_account(struct layout *layout, size_t event, enum account account);
+
+static inline enum account layout_account(const struct layout *layout, size_t slot)
+{
+	return layout->events[layout->slots[slot].event].account;
+}
 
 const char *scope_name(enum scope scope);
 

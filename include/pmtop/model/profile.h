@@ -30,6 +30,8 @@ struct profile_rate {
 struct profile_detail {
 	bool stacks;
 	bool by_command; /* a function is listed once for each command that ran it */
+	bool off_cpu;	 /* the samples are of context switches, and weigh the nanoseconds until the
+			    next run */
 	bool lines; /* samples are also kept by address, so that their lines can be asked for */
 };
 
@@ -62,6 +64,9 @@ static inline size_t profile_counts_length(const struct layout *layout)
 #define SYMBOL_UNKNOWN "[unknown]"
 #define SYMBOL_CUT "[cut]"	 /* stands for the callers that a stack lacks */
 #define SYMBOL_PRUNED "[pruned]" /* stands for callers that were too rare to keep */
+#define SYMBOL_UNSAMPLED                                                                           \
+	"[unsampled]" /* stands for the stack of a long wait that had no sample                    \
+		       */
 #define OBJECT_JIT_NAME "[jit]"
 #define OBJECT_KERNEL_NAME "[kernel]"
 

@@ -33,6 +33,10 @@ enum caveat {
 	CAVEAT_COUNTERS_HELD,
 	CAVEAT_DIFFERENCE,
 	CAVEAT_MOVED,
+	CAVEAT_SAMPLED,
+	CAVEAT_TICKS,
+	CAVEAT_STILL_QUEUED,
+	CAVEAT_QUOTA_SHARE,
 	CAVEAT_COUNT
 };
 
@@ -83,6 +87,12 @@ bool reading_can_scale(uint64_t enabled_ns, uint64_t running_ns);
 
 /* A reading with its estimate worked out: ok, or starved where it can't be scaled. */
 struct reading reading_make(uint64_t raw, uint64_t enabled_ns, uint64_t running_ns);
+
+/*
+ * Marks a sum that may have missed short-lived tasks. Its count is not scaled up, as those are
+ * seldom like the tasks that were seen.
+ */
+void reading_mark_unseen(struct reading *reading);
 
 /* Adds up the readings of several tasks. Start from all zeros. */
 struct accumulator {

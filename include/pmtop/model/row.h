@@ -5,8 +5,10 @@
 #ifndef PMTOP_MODEL_ROW_H
 #define PMTOP_MODEL_ROW_H
 
+#include "pmtop/base/pressure.h"
 #include "pmtop/model/layout.h"
 #include "pmtop/model/task.h"
+#include "pmtop/model/waits.h"
 
 enum row_kind {
 	ROW_TASK,
@@ -36,14 +38,23 @@ struct row {
 	bool cpu_lower_bound; /* part of its CPU time is unknown */
 	bool moved;	      /* it ran, and changed cgroup in this interval */
 	bool rss_summed; /* over several processes, so that shared pages count more than once */
+	bool stuck; /* it did not run, though it has work to do: it is queued, stalled or deadlocked
+		     */
+	bool from_bpf; /* its accounts are those that the BPF program saved when it exited */
 	char state;
+	/* In a row that frames share: how many threads are blocked throughout. See row_reading().
+	 */
+	uint32_t sleepers;
 	int cpu; /* the number of a CPU's row */
 	struct task *task;
 	uint64_t cpu_ns;
 	struct stat_values stat;
-	uint64_t memory_bytes; /* of a cgroup: all that is charged to it; 0 if unknown */
-	uint64_t tasks;	       /* in a sum: how many processes ran */
-	size_t slot_count, core_count;
+	uint64_t memory_bytes;	  /* of a cgroup: all that is charged to it; 0 if unknown */
+	uint64_t tasks;		  /* in a sum: how many processes ran */
+	uint64_t asleep_since_ns; /* with `sleepers`: the elapsed time that its totals are of */
+	struct waits *waits;	  /* NULL unless they were read */
+	struct pressure pressure; /* of a cgroup */
+	uint32_t slot_count, core_count;
 	struct reading readings[]; /* followed by the core shares */
 };
 
@@ -80,6 +91,32 @@ void row_set_task(struct row *row, struct task *task);
 
 /* Gives a row its running totals. `before` is the same thing's row in an earlier frame, or NULL. */
 void row_carry_totals(struct row *row, const struct row *before);
+
+/* An interval, among those that have been counted with one layout. */
+struct interval {
+	uint64_t span_ns;
+	uint64_t elapsed_ns; /* the sum of the spans, up to and with this one */
+};
+
+/*
+ * A slot's reading in an interval. Use it for any row that is shown or added up, because wall time
+ * passes without the row changing: duration_time is in no row, and neither is a sleeper's
+ * blocked-time.
+ */
+struct reading row_reading(const struct layout *layout, const struct row *row, size_t slot,
+			   struct interval interval);
+
+/* Likewise, the time of one of its waits. */
+static inline uint64_t row_wait_ns(const struct row *row, const struct wait *wait, uint64_t span_ns)
+{
+	return row->sleepers ? wait->threads * span_ns : wait->ns;
+}
+
+/* Whether it has something to show: it ran, or it should have. */
+static inline bool row_is_active(const struct row *row)
+{
+	return row->ran || row->stuck;
+}
 
 /* From a row of the same layout. */
 void row_copy_slot(struct row *row, const struct row *from, size_t slot);

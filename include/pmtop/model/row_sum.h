@@ -5,6 +5,8 @@
 #include "pmtop/model/row.h"
 
 struct row_sum {
+	const struct layout *layout;
+	struct interval interval; /* to be set before the row of a sleeper is added */
 	struct row *row;
 	struct accumulator *accumulators; /* by slot */
 	pid_t last_ran, last_live;	  /* the processes of the latest such rows */

@@ -2,6 +2,7 @@
 #ifndef PMTOP_MODEL_SETTINGS_H
 #define PMTOP_MODEL_SETTINGS_H
 
+#include "pmtop/model/cause_rules.h"
 #include "pmtop/model/selection.h"
 
 #define COLUMN_NAME_MAX 1088 /* an event's spelling can name its column */
@@ -44,6 +45,7 @@ struct settings {
 	bool user_only;
 	uint64_t interval_ns;
 	struct selection selection;
+	const struct cause_rules *causes; /* borrowed from the configuration; may be NULL */
 };
 
 /* The selection, as it applies to the kind of row that is shown. */

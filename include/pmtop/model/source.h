@@ -21,10 +21,12 @@ struct request {
 	bool threads;
 
 	struct selection selection;
-	bool members;		 /* each process of a launched tree needs a row of its own */
-	bool cmdline;		 /* read command lines */
-	bool cgroup;		 /* read cgroups, again whenever a process runs */
-	bool cgroup_usage;	 /* read the cgroups' own CPU time and memory */
+	bool members;	   /* each process of a launched tree needs a row of its own */
+	bool cmdline;	   /* read command lines */
+	bool cgroup;	   /* read cgroups, again whenever a process runs */
+	bool cgroup_usage; /* read the cgroups' own CPU time and memory */
+	pid_t focus; /* a process whose waits are wanted whatever the set, and sampled often; or 0
+		      */
 	bool all_details;	 /* read the state and memory of every task that ran */
 	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
 				    "" */

@@ -2,6 +2,7 @@
 #ifndef PMTOP_PERCPU_BPF_ROWS_H
 #define PMTOP_PERCPU_BPF_ROWS_H
 
+#include "pmtop/accounts/accounts.h"
 #include "pmtop/percpu/cpu_counters.h"
 #include "pmtop/sys/cgroups.h"
 #include "pmtop/tasks/refresh.h"
@@ -11,6 +12,6 @@
  * from what the BPF program noted, and its cgroup is looked up in `cgroups`.
  */
 void bpf_rows_add(struct refresh *refresh, struct cpu_interval *interval, struct cgroups *cgroups,
-		  const struct request *request);
+		  struct accounts *accounts, const struct request *request);
 
 #endif

@@ -3,6 +3,7 @@
 #define PMTOP_PERCPU_CPU_COUNTERS_H
 
 #include "pmtop/model/frame.h"
+#include "pmtop/percpu/bpf_waits.h"
 #include "pmtop/pmu/plan.h"
 #include "pmtop/sys/accounting.h"
 
@@ -28,7 +29,8 @@ struct cpu_interval {
 	size_t count;
 	/* The idle, outside and remainder rows. Each is NULL if it had no time. */
 	struct row *accounts[ACCOUNTING_CPU];
-	bool failed; /* tasks may have run that aren't listed */
+	struct bpf_waits waits; /* the caller frees these too */
+	bool failed;		/* tasks may have run that aren't listed */
 };
 
 /* Ends an interval. Gives the frame its CPU rows, and reopens CPUs that have come back. */

@@ -2,6 +2,7 @@
 #ifndef PMTOP_PMU_EVENT_H
 #define PMTOP_PMU_EVENT_H
 
+#include "pmtop/model/account.h"
 #include "pmtop/model/layout.h"
 #include "pmtop/pmu/sysfs.h"
 #include "pmtop/sys/perf.h"
@@ -38,10 +39,11 @@ struct encoding {
 	struct variant *variants;
 	size_t count;
 	enum event_class class;
-	bool scoped;	    /* Its modifiers or terms chose user or kernel mode. */
-	bool guests_chosen; /* Its modifiers chose the host or guests. */
-	bool kernel_only;   /* It occurs in the kernel, so user mode would read a false 0. */
-	double scale;	    /* The factor that sysfs gives for its counts, or 0. */
+	enum account account; /* such an event has no variants */
+	bool scoped;	      /* Its modifiers or terms chose user or kernel mode. */
+	bool guests_chosen;   /* Its modifiers chose the host or guests. */
+	bool kernel_only;     /* It occurs in the kernel, so user mode would read a false 0. */
+	double scale;	      /* The factor that sysfs gives for its counts, or 0. */
 	char unit[24];
 	struct probe_result open_error; /* STATUS_OK, or why opening it can't even be tried. */
 	char *unknown_name;		/* The name, if encoding failed because no event has it. */

@@ -42,6 +42,12 @@ int accounting_drain(struct accounting *accounting, unsigned side,
 		     void (*take)(const struct accounting_task *task, void *context),
 		     void *context);
 
+/* The same for the map of preemptions and exits. */
+typedef void accounting_wait_taker(const struct accounting_wait_key *key,
+				   const struct accounting_wait *wait, void *context);
+int accounting_drain_waits(struct accounting *accounting, unsigned side,
+			   accounting_wait_taker *take, void *context);
+
 /* Looks for a cgroup among the latest thousands that were removed while the program ran. */
 bool accounting_find_removed_cgroup(struct accounting *accounting, bool v1, uint64_t id,
 				    struct accounting_removed_cgroup *cgroup);

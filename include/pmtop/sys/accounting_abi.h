@@ -62,14 +62,34 @@ enum accounting_bucket {
  * counters themselves, as last read.
  */
 struct accounting_cpu {
-	__u64 side; /* which of the two task maps this CPU writes to */
+	__u64 side;		 /* which of the two task maps this CPU writes to */
+	__u64 interval_start_ns; /* since boot */
 	struct accounting_sums live[ACCOUNTING_BUCKETS], published[ACCOUNTING_BUCKETS];
+};
+
+/* Ids are as in an identity. `tid` is 0 in the key of a preemption, unless rows are threads. */
+struct accounting_wait_key {
+	__u32 pid, tid;
+	__u32 preemptor; /* a PID; 0 for the tasks outside the namespace; or ACCOUNTING_EXIT */
+	__u32 padding;
+};
+
+#define ACCOUNTING_EXIT 0xffffffffU
+
+/* The totals that a thread exited with. A preemption has only `queued_ns`. */
+struct accounting_wait {
+	__u64 queued_ns, cpu_ns, user_ns, system_ns;
+	__u64 voluntary, involuntary, read_bytes, write_bytes;
+	__u64 wall_ns; /* how much of the interval it lived */
+	__u64 born;    /* 1 if it started in the interval */
 };
 
 struct accounting_settings {
 	__u32 counters;
 	__u32 leaders; /* a bit for each counter, set if it leads a group */
 	__u32 by_thread;
+	__u32 exits;	   /* save the totals of threads that exit */
+	__u32 preemptions; /* note who had the CPU while a task was queued */
 	/*
 	 * Some 6.12 kernels lack the BPF helper that reads a counter's enabled and running times.
 	 * On those, each group also holds a clock event, which gives its running time, and one more

@@ -15,7 +15,10 @@ enum child_output {
 
 /* The resources used by the command and by all its descendants that have been reaped. */
 struct child_usage {
-	uint64_t cpu_ns, minor_faults, major_faults, switches;
+	uint64_t cpu_ns, user_ns;
+	uint64_t minor_faults, major_faults;
+	uint64_t voluntary, involuntary; /* context switches */
+	uint64_t read_bytes, write_bytes;
 };
 
 struct child {

@@ -59,7 +59,7 @@ void process_table_end_interval(struct process_table *table, uint64_t since_boot
 /* Frees a process's threads whose exit has been reported. */
 void process_table_sweep_threads(struct process_table *table, struct task_entry *process);
 
-/* Frees a process's counters and idle row, and all of its threads. */
+/* Frees a process's counters, account and idle row, and all of its threads. */
 void process_table_release(struct process_table *table, struct task_entry *process);
 void process_table_release_all(struct process_table *table);
 

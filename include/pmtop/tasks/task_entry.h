@@ -26,6 +26,7 @@ enum life_event {
 	LIFE_EVENT_COUNT
 };
 
+struct task_account;
 struct task_counters;
 
 struct task_entry {
@@ -54,6 +55,7 @@ struct task_entry {
 		uid_t owner;
 		size_t threads;
 		pid_t live_tid; /* if the leader has exited, the thread that was read instead */
+		uint64_t user_ns, system_ns;
 		uint64_t child_faults, child_cpu_ns, stack;
 		struct stat_values values;
 	} details;
@@ -61,6 +63,7 @@ struct task_entry {
 	uint64_t last_ran;		/* the number of the last refresh in which it had run */
 	uint64_t last_used_ns;		/* its CPU time in that interval */
 	struct task_counters *counters; /* the per-task source's; NULL until needed */
+	struct task_account *account;	/* see accounts/task_account.h; NULL until needed */
 	struct task_entry **threads;	/* by id, while thread rows are wanted */
 	size_t thread_count;
 };

@@ -1,0 +1,31 @@
+/*
+ * Samples what threads sleep in between refreshes, at a bounded cost. It follows only the threads
+ * that have been running, and drops one that always sleeps in the same place, unless the user is
+ * looking at it. Zero-initialize the struct.
+ */
+#ifndef PMTOP_ACCOUNTS_SAMPLER_H
+#define PMTOP_ACCOUNTS_SAMPLER_H
+
+#include "pmtop/accounts/sleep_samples.h"
+#include "pmtop/tasks/process_table.h"
+
+struct sampler {
+	struct sampled_thread *threads;
+	size_t count, next;
+	size_t watched; /* how many of them the user is looking at */
+	uint64_t due;
+	uint32_t turns;
+};
+
+/* Forgets the threads, at a refresh or at the end. */
+void sampler_clear(struct sampler *self);
+
+/* Adds the threads of an entry that has an account. With `sleepers`, also those that did not run.
+ */
+void sampler_add(struct sampler *self, const struct task_entry *entry, bool watched, bool sleepers);
+
+/* Takes samples if they are due. Returns as a source's work() does. */
+uint64_t sampler_work(struct sampler *self, const struct process_table *table,
+		      struct sleep_sites *sites);
+
+#endif

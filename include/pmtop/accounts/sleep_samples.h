@@ -1,0 +1,50 @@
+/*
+ * Samples of what one thread sleeps in. The kernel says only what that is right now, so a thread's
+ * blocked time is divided in proportion to its samples.
+ */
+#ifndef PMTOP_ACCOUNTS_SLEEP_SAMPLES_H
+#define PMTOP_ACCOUNTS_SLEEP_SAMPLES_H
+
+#include <sys/types.h>
+
+#include "pmtop/model/waits.h"
+
+#define SLEEP_SITES_MAX 4
+
+/* A place in which threads sleep. Equal ones have one address. */
+struct sleep_site {
+	char function[WAIT_FUNCTION_MAX];
+	enum wait_reason reason;
+	bool stalled; /* see ACTIVITY_STALLED */
+};
+
+/* The sites that have been seen. Zero-initialize the struct. */
+struct sleep_sites {
+	struct known_site *by_key;
+};
+
+void sleep_sites_free(struct sleep_sites *sites);
+
+/* Zero-initialize it. */
+struct sleep_samples {
+	struct sleep_count {
+		const struct sleep_site *site;
+		float now,
+			earlier; /* samples in this interval, and the weight of those before it */
+	} counts[SLEEP_SITES_MAX];
+	const struct sleep_site *last;
+	unsigned unchanged; /* samples since the site last changed */
+};
+
+/* Takes a sample. `state` is the thread's if that has just been read, and otherwise 0. */
+void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid, pid_t tid,
+			char state);
+
+/*
+ * Ends an interval, and adds to `waits` the thread's blocked time. `thread` has all but the site.
+ * Returns the part of that time in which it was stalled.
+ */
+uint64_t sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
+			      struct waits *waits);
+
+#endif

@@ -1,0 +1,31 @@
+/* What a thread waits for, as told by the kernel function that it sleeps in. */
+#ifndef PMTOP_MODEL_WAIT_REASON_H
+#define PMTOP_MODEL_WAIT_REASON_H
+
+#include <stdbool.h>
+
+enum wait_reason {
+	WAIT_OTHER,
+	WAIT_LOCK,
+	WAIT_DISK,
+	WAIT_MEMORY,
+	WAIT_NETWORK,
+	WAIT_PIPE,
+	WAIT_POLL,
+	WAIT_SLEEP,
+	WAIT_CHILD,
+	WAIT_STOPPED,
+	WAIT_REASON_COUNT
+};
+
+const char *wait_reason_name(enum wait_reason reason);
+
+/* What follows "blocked" in a sentence, such as "on a lock". */
+const char *wait_reason_phrase(enum wait_reason reason);
+
+/* WAIT_OTHER for a name that is none. */
+enum wait_reason wait_reason_find(const char *name);
+
+enum wait_reason wait_reason_of_function(const char *function);
+
+#endif

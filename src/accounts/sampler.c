@@ -1,0 +1,88 @@
+#include "pmtop/accounts/sampler.h"
+
+#include <stdlib.h>
+
+#include "pmtop/accounts/task_account.h"
+#include "pmtop/base/alloc.h"
+#include "pmtop/sys/clock.h"
+
+#define WATCHED_PERIOD_NS (10 * NS_PER_MS)
+#define PERIOD_NS (40 * NS_PER_MS)
+#define SAMPLES_AT_ONCE 8
+
+/* After this many equal samples, a thread is sampled only at refreshes, until one differs. */
+#define UNCHANGED_MAX 16
+
+struct sampled_thread {
+	pid_t pid, tid;
+	bool own_row, watched;
+};
+
+void sampler_clear(struct sampler *self)
+{
+	free(self->threads);
+	self->threads = NULL;
+	self->count = self->watched = 0;
+}
+
+void sampler_add(struct sampler *self, const struct task_entry *entry, bool watched, bool sleepers)
+{
+	for (size_t i = 0; i < entry->account->count; i++) {
+		const struct thread_account *thread = &entry->account->threads[i];
+
+		if (thread->exited || !(thread->ran || sleepers) ||
+		    (!watched && thread->samples.unchanged >= UNCHANGED_MAX))
+			continue;
+		APPEND(self->threads, self->count,
+		       (struct sampled_thread){ entry->pid, thread->tid, entry->tid, watched });
+		self->watched += watched;
+	}
+}
+
+static struct thread_account *find_thread(const struct process_table *table,
+					  const struct sampled_thread *wanted)
+{
+	const struct task_entry *process = process_table_find(table, wanted->pid);
+
+	for (size_t i = 0; wanted->own_row && process && i < process->thread_count; i++)
+		if (process->threads[i]->tid == wanted->tid)
+			return task_account_find(process->threads[i], wanted->tid);
+	return task_account_find(process, wanted->tid);
+}
+
+static void sample_next(struct sampler *self, const struct process_table *table,
+			struct sleep_sites *sites)
+{
+	struct sampled_thread *next = &self->threads[self->next %= self->count];
+	struct thread_account *thread = find_thread(table, next);
+
+	if (thread)
+		sleep_samples_take(&thread->samples, sites, next->pid, next->tid, 0);
+	/* A watched thread gives up its place only when there are too many to sample at once. */
+	if (thread && (thread->samples.unchanged < UNCHANGED_MAX ||
+		       (next->watched && self->count <= SAMPLES_AT_ONCE))) {
+		self->next++;
+		return;
+	}
+	self->watched -= next->watched;
+	*next = self->threads[--self->count];
+}
+
+uint64_t sampler_work(struct sampler *self, const struct process_table *table,
+		      struct sleep_sites *sites)
+{
+	uint64_t now = self->count ? clock_now() : 0;
+
+	if (!self->count || now < self->due)
+		return self->count ? self->due : WORK_DONE;
+	for (size_t left = MIN(self->count, SAMPLES_AT_ONCE); left && self->count; left--)
+		sample_next(self, table, sites);
+
+	uint64_t period_ns = self->watched ? WATCHED_PERIOD_NS : PERIOD_NS;
+
+	/* Steps of the golden ratio keep the samples out of step with any timer of the program's.
+	 */
+	self->turns += UINT32_C(0x9e3779b9);
+	self->due = now + period_ns / 2 + (period_ns * self->turns >> 32);
+	return self->count ? self->due : WORK_DONE;
+}

@@ -1,0 +1,152 @@
+/*
+ * The part of accounting.bpf.c that is about waiting: who had the CPU while a task was queued, and
+ * the totals of threads that exit. It runs only for a set that has such events.
+ */
+
+/* A CPU remembers this many of its latest time slices. It is a power of 2. */
+#define SLICES 16
+
+/* In place of a slice's PID. */
+#define SLICE_OUTSIDE 0
+#define SLICE_IDLE ACCOUNTING_EXIT
+
+/* A shorter wait is not worth the cost of looking for its cause. */
+#define WAIT_MIN_NS 20000
+
+struct slices {
+	__u64 switched_ns; /* when the running task got the CPU */
+	__u32 newest;
+	struct slice {
+		__u64 ns;
+		__u32 pid;
+	} items[SLICES];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct slices);
+} slices SEC(".maps");
+
+/* They take turns as the maps of tasks do. The loader sets their sizes. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(key_size, sizeof(struct accounting_wait_key));
+	__uint(value_size, sizeof(struct accounting_wait));
+} waits0 SEC(".maps"), waits1 SEC(".maps");
+
+static struct accounting_wait empty_wait;
+
+static __always_inline struct accounting_wait *find_wait(void *waits,
+							 const struct accounting_wait_key *key)
+{
+	struct accounting_wait *wait = bpf_map_lookup_elem(waits, key);
+
+	if (wait)
+		return wait;
+	bpf_map_update_elem(waits, key, &empty_wait, BPF_NOEXIST);
+	return bpf_map_lookup_elem(waits, key);
+}
+
+static __always_inline struct accounting_wait *wait_entry(const struct accounting_cpu *cpu,
+							  const struct accounting_wait_key *key)
+{
+	return cpu->side ? find_wait(&waits1, key) : find_wait(&waits0, key);
+}
+
+/*
+ * Divides a wait that has just ended among the slices that it overlaps. The task can't have been in
+ * the queue while the CPU was idle, so that part is throttling. If the slices don't reach back far
+ * enough, the earlier ones are taken to be like them.
+ */
+static __always_inline void blame(const struct accounting_cpu *cpu, const struct slices *ring,
+				  struct accounting_wait_key *key, __u64 waited_ns)
+{
+	__u64 known_ns = 0, left_ns = waited_ns;
+	__u32 idle = 0;
+
+	for (__u32 age = 0; age < SLICES; age++) {
+		known_ns += ring->items[age].ns;
+		idle |= ring->items[age].pid == SLICE_IDLE;
+	}
+
+	/* In 256ths. */
+	__u64 scale = !idle && known_ns && known_ns < waited_ns ? (waited_ns << 8) / known_ns : 256;
+
+	for (__u32 age = 0; age < SLICES && left_ns; age++) {
+		const struct slice *slice = &ring->items[(ring->newest - age) & (SLICES - 1)];
+		__u64 ns = slice->ns * scale >> 8;
+
+		if (slice->pid == SLICE_IDLE)
+			return;
+		ns = ns < left_ns ? ns : left_ns;
+		left_ns -= ns;
+		key->preemptor = slice->pid;
+
+		struct accounting_wait *wait = wait_entry(cpu, key);
+
+		if (wait)
+			__sync_fetch_and_add(&wait->queued_ns, ns);
+	}
+}
+
+/* `pid` is that of `prev`, as for a slice. */
+static __always_inline void note_switch(const struct accounting_cpu *cpu, __u32 pid,
+					struct task_struct *prev, struct task_struct *next)
+{
+	__u32 zero = 0;
+	struct slices *ring = bpf_map_lookup_elem(&slices, &zero);
+	__u64 now_ns = cpu->live[ACCOUNTING_CPU].cpu_ns;
+
+	if (!ring || !bpf_core_field_exists(next->sched_info))
+		return;
+
+	__u64 ran_ns = ring->switched_ns ? now_ns - ring->switched_ns : 0;
+
+	ring->switched_ns = now_ns;
+	ring->items[++ring->newest & (SLICES - 1)] = (struct slice){ ran_ns, pid };
+	if (pid == SLICE_IDLE || !ran_ns)
+		return;
+
+	/* The scheduler's clock is not BPF's, so the time now is worked out from the slice's start.
+	 */
+	__u64 queued_at = BPF_CORE_READ(next, sched_info.last_queued);
+	__s64 waited_ns =
+		(__s64)(BPF_CORE_READ(prev, sched_info.last_arrival) + ran_ns - queued_at);
+
+	if (!queued_at || waited_ns < WAIT_MIN_NS)
+		return;
+
+	struct accounting_wait_key key = { .pid = visible_id(BPF_CORE_READ(next, group_leader)),
+					   .tid = settings.by_thread ? visible_id(next) : 0 };
+
+	if (key.pid)
+		blame(cpu, ring, &key, (__u64)waited_ns);
+}
+
+static __always_inline void save_totals(struct task_struct *task, __u32 pid)
+{
+	__u32 number = bpf_get_smp_processor_id();
+	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
+	struct accounting_wait_key key = { pid, visible_id(task), ACCOUNTING_EXIT, 0 };
+	struct accounting_wait *totals = cpu ? wait_entry(cpu, &key) : 0;
+	__u64 start_ns = BPF_CORE_READ(task, start_boottime);
+
+	if (!cpu || !totals)
+		return;
+	totals->born = start_ns >= cpu->interval_start_ns;
+	totals->wall_ns =
+		bpf_ktime_get_boot_ns() - (totals->born ? start_ns : cpu->interval_start_ns);
+	totals->cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
+	totals->user_ns = BPF_CORE_READ(task, utime);
+	totals->system_ns = BPF_CORE_READ(task, stime);
+	totals->voluntary = BPF_CORE_READ(task, nvcsw);
+	totals->involuntary = BPF_CORE_READ(task, nivcsw);
+	if (bpf_core_field_exists(task->sched_info))
+		totals->queued_ns = BPF_CORE_READ(task, sched_info.run_delay);
+	if (bpf_core_field_exists(task->ioac.read_bytes)) {
+		totals->read_bytes = BPF_CORE_READ(task, ioac.read_bytes);
+		totals->write_bytes = BPF_CORE_READ(task, ioac.write_bytes);
+	}
+}
