@@ -42,6 +42,7 @@ libpmtop_a_SOURCES = \
 	src/commands/doctor.c \
 	src/commands/explain.c \
 	src/commands/list.c \
+	src/config/cause_section.c \
 	src/config/config.c \
 	src/config/ini.c \
 	src/config/save.c \
@@ -85,6 +86,7 @@ libpmtop_a_SOURCES = \
 	src/output/destination.c \
 	src/output/folded.c \
 	src/output/json.c \
+	src/output/json_waits.c \
 	src/output/output.c \
 	src/output/pprof.c \
 	src/output/prometheus.c \
@@ -163,6 +165,7 @@ libpmtop_a_SOURCES = \
 	src/store/recorder.c \
 	src/store/replay.c \
 	src/store/segments.c \
+	src/store/waits_codec.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
 	src/sys/cgroup_file.c \
@@ -210,6 +213,7 @@ libpmtop_a_SOURCES = \
 	src/tui/tui.c \
 	src/view/calls.c \
 	src/view/caption.c \
+	src/view/cause.c \
 	src/view/cell.c \
 	src/view/column.c \
 	src/view/flame.c \
@@ -218,10 +222,11 @@ libpmtop_a_SOURCES = \
 	src/view/profile_caption.c \
 	src/view/source_file.c \
 	src/view/symbol.c \
-	src/view/table.c
+	src/view/table.c \
+	src/view/wait_summary.c
 
 builtin_sets = src/config/labels.ini src/config/events.ini src/config/sets.ini \
-	src/config/topdown.ini
+	src/config/topdown.ini src/config/causes.ini
 
 generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \

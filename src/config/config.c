@@ -7,29 +7,35 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/config/cause_section.h"
 #include "pmtop/config/set_section.h"
 #include "pmtop/config/settings_section.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/settings/setting.h"
 
 #define SETS_MAX 256
+#define CAUSES_MAX 256
 #define PATTERN_MAX 256
 
 struct parser {
 	struct config *config;
 	const struct machine_facts *facts;
 	struct error *error;
-	int line; /* of what is being applied */
+	int line;	    /* of what is being applied */
+	size_t cause_place; /* a file's new rules go before those of earlier files */
 };
 
 void config_init(struct config *config)
 {
-	*config = (struct config){ .settings = { .interval_ns = NS_PER_S, .idle = true } };
+	*config = (struct config){
+		.settings = { .interval_ns = NS_PER_S, .idle = true, .causes = &config->causes }
+	};
 }
 
 void config_free(struct config *config)
 {
 	setlist_free(&config->sets);
+	cause_rules_free(&config->causes);
 	ini_free_sections(config->templates, config->template_count);
 	ini_free_entries(config->labels, config->label_count);
 	config_init(config);
@@ -185,6 +191,31 @@ static bool read_set(struct parser *parser, const struct ini_section *section)
 	return valid;
 }
 
+static bool read_cause(struct parser *parser, const struct ini_section *section)
+{
+	struct cause_rule rule = { .name = xstrdup(section->name) };
+	bool valid = true;
+
+	for (size_t i = 0; valid && i < section->count; i++) {
+		parser->line = section->entries[i].line;
+		valid = ini_is_condition(&section->entries[i]) ||
+			cause_section_apply(&rule, &section->entries[i], parser->error);
+	}
+	if (valid)
+		parser->line = section->line;
+	if (valid && !rule.text)
+		valid = error_usage(parser->error, "cause '%s' has no sentence; add say = ...",
+				    rule.name);
+	if (valid && parser->config->causes.count >= CAUSES_MAX)
+		valid = error_usage(parser->error, "there are over %d causes; remove some",
+				    CAUSES_MAX);
+	if (valid)
+		cause_rules_put(&parser->config->causes, rule, &parser->cause_place);
+	else
+		cause_rule_free(&rule);
+	return valid;
+}
+
 static bool read_plain_keys(struct parser *parser, const struct ini_section *section)
 {
 	struct config *config = parser->config;
@@ -214,7 +245,8 @@ static bool read_plain_keys(struct parser *parser, const struct ini_section *sec
 
 static bool read_section(struct parser *parser, struct ini_section *section)
 {
-	bool named = text_equal(section->kind, "set") || text_equal(section->kind, "template");
+	bool named = text_equal(section->kind, "set") || text_equal(section->kind, "template") ||
+		     text_equal(section->kind, "cause");
 	bool holds;
 
 	parser->line = section->line;
@@ -223,12 +255,14 @@ static bool read_section(struct parser *parser, struct ini_section *section)
 	     !text_equal(section->kind, "labels")))
 		return error_usage(parser->error,
 				   "[%s%s%s] is no section; there are [settings], [set NAME], "
-				   "[template NAME] and [labels]",
+				   "[template NAME], [cause NAME] and [labels]",
 				   section->kind, *section->name ? " " : "", section->name);
 	if (!test_conditions(parser, section, &holds))
 		return false;
 	if (!holds)
 		return true;
+	if (text_equal(section->kind, "cause"))
+		return read_cause(parser, section);
 	if (!text_equal(section->kind, "template"))
 		return named ? read_set(parser, section) : read_plain_keys(parser, section);
 	APPEND(parser->config->templates, parser->config->template_count, *section);
@@ -239,7 +273,7 @@ static bool read_section(struct parser *parser, struct ini_section *section)
 bool config_parse(struct config *config, const struct machine_facts *facts, const char *path,
 		  const char *text, size_t length, struct error *error)
 {
-	struct parser parser = { config, facts, error, 0 };
+	struct parser parser = { .config = config, .facts = facts, .error = error };
 	struct ini_section *sections;
 	size_t count;
 	bool valid = ini_read(path, text, length, &sections, &count, error);

@@ -5,6 +5,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/output/output.h"
+#include "pmtop/view/wait_summary.h"
 
 /* A spreadsheet takes a cell that starts with one of these for a formula. */
 static bool looks_like_formula(const char *text)
@@ -61,13 +62,13 @@ static void put_keys(FILE *file, const struct table *table, const struct row *ro
 static void put_event(FILE *file, const struct table *table, const struct row *row,
 		      const struct column *column)
 {
-	const struct reading *reading =
-		&row->readings[table->frame->layout->events[column->index].slot];
+	struct reading reading =
+		frame_reading(table->frame, row, table->frame->layout->events[column->index].slot);
 
 	put_keys(file, table, row, column->name);
-	fprintf(file, reading_has_count(reading) ? "%" PRIu64 "," : ",", reading->count);
-	put_real(file, status_has_coverage(reading->status) ? reading_coverage(reading) : NAN);
-	fprintf(file, "%s\n", status_name(reading->status));
+	fprintf(file, reading_has_count(&reading) ? "%" PRIu64 "," : ",", reading.count);
+	put_real(file, status_has_coverage(reading.status) ? reading_coverage(&reading) : NAN);
+	fprintf(file, "%s\n", status_name(reading.status));
 }
 
 static void put_metric(FILE *file, const struct table *table, const struct row *row,
@@ -79,11 +80,32 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 	fprintf(file, "%s\n", status_name(cell.status));
 }
 
+/* The seconds for each reason, without those of idle threads. */
+static void put_waits(FILE *file, const struct table *table, const struct row *row)
+{
+	struct wait_summary summary;
+
+	wait_summary_make(table->frame, row, &summary);
+	for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
+		char name[32];
+
+		if (!summary.reason_ns[reason] || row->waits->denied)
+			continue;
+		snprintf(name, sizeof(name), "wait_%s_seconds", wait_reason_name(reason));
+		put_metric(file, table, row, name,
+			   (struct cell){ .status = STATUS_OK,
+					  .value = to_seconds(summary.reason_ns[reason]),
+					  .coverage = NAN });
+	}
+}
+
 static void put_field(FILE *file, const struct table *table, const struct row *row,
 		      const struct column *column)
 {
 	const struct field *field = column->field;
 
+	if (field->type == FIELD_WAIT)
+		put_waits(file, table, row);
 	if (!field->csv_name || (field->optional && !field_number(field, row)))
 		return;
 

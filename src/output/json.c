@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pmtop/model/aggregate.h"
+#include "pmtop/output/json_waits.h"
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
 #include "pmtop/view/function_list.h"
@@ -39,35 +40,39 @@ static json_t *cores_json(const struct layout *layout, const struct core_share *
 	return cores;
 }
 
-static json_t *event_json(const struct layout *layout, size_t index, const struct row *row)
+static json_t *event_json(const struct frame *frame, size_t index, const struct row *row)
 {
+	const struct layout *layout = frame->layout;
 	const struct layout_event *event = &layout->events[index];
-	const struct reading *reading = &row->readings[event->slot];
-	const char *reason = layout_reason(layout, event->slot, reading);
-	bool counted = reading_has_count(reading);
+	struct reading reading = frame_reading(frame, row, event->slot);
+	const char *reason = layout_reason(layout, event->slot, &reading);
+	bool counted = reading_has_count(&reading);
 	json_t *object = json_object();
 
-	put(object, "status", json_string(status_name(reading->status)));
-	put(object, "count", counted ? json_integer((json_int_t)reading->count) : NULL);
+	put(object, "status", json_string(status_name(reading.status)));
+	put(object, "count", counted ? json_integer((json_int_t)reading.count) : NULL);
 	if (counted) {
-		put_count(object, "raw", reading->raw);
-		put_count(object, "total", reading->total);
+		put_count(object, "raw", reading.raw);
+		put_count(object, "total", reading.total);
 	}
-	if (counted || reading->status == STATUS_STARVED) {
+	if (counted || reading.status == STATUS_STARVED) {
 		put(object, "coverage",
-		    reading->status == STATUS_IDLE ? NULL : json_real(reading_coverage(reading)));
+		    reading.status == STATUS_IDLE ? NULL : json_real(reading_coverage(&reading)));
 		put(object, "scope", json_string(scope_name(event->scope)));
-		put(object, "source", json_string(event->from_proc ? "proc" : "perf"));
+		put(object, "source",
+		    json_string(event->account && row->from_bpf ? "bpf"
+				: event->from_proc		? "proc"
+								: "perf"));
 	}
 	if (counted && (event->scale != 0 || *event->unit)) {
-		put(object, "value", json_real(layout_value(event, reading->count)));
+		put(object, "value", json_real(layout_value(event, reading.count)));
 		put(object, "unit", json_string(event->unit));
 	}
-	if (reading->status == STATUS_OK && event->hardware && row->core_count)
+	if (reading.status == STATUS_OK && event->hardware && row->core_count)
 		put(object, "cores", cores_json(layout, row_shares(row, event->slot)));
-	if (reading->status == STATUS_OK && reading->caveat)
+	if (reading.status == STATUS_OK && reading.caveat)
 		put(object, "approximate", json_true());
-	if (reason && reading->status != STATUS_IDLE)
+	if (reason && reading.status != STATUS_IDLE)
 		put(object, "reason", json_string(reason));
 	return object;
 }
@@ -89,7 +94,7 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	json_t *inputs = json_object();
 	struct metric_inputs used;
 
-	cell_metric_inputs(table->frame->layout, row, metric, column->slots, &used);
+	cell_metric_inputs(table->frame, row, metric, column->slots, &used);
 	mask_for_each(event, formula_events(metric->formula))
 		put_count(inputs, set->events[event].name, used.counts[event]);
 	if (cell.text)
@@ -111,13 +116,13 @@ static void put_measurements(json_t *object, const struct table *table, const st
 		const struct column *column = &table->columns.items[i];
 
 		if (column->kind == COLUMN_EVENT)
-			put(events, column->name,
-			    event_json(table->frame->layout, column->index, row));
+			put(events, column->name, event_json(table->frame, column->index, row));
 		else if (column->kind == COLUMN_METRIC)
 			put(metrics, column->name, metric_json(table, column, row));
 	}
 	put(object, "events", events);
 	put(object, "metrics", metrics);
+	json_waits_put(object, table, row);
 }
 
 static bool has_field(const struct table *table, const struct field *field, const struct row *row)
@@ -126,6 +131,8 @@ static bool has_field(const struct table *table, const struct field *field, cons
 
 	if (!field->json_key || !field_applies(field, table->settings.by) ||
 	    (of_task && row_is_pseudo(row)))
+		return false;
+	if (field->accounts && !(field->accounts & table->frame->layout->accounts))
 		return false;
 	if (field->type == FIELD_CMDLINE && !table->settings.selection.cmdline)
 		return false;
@@ -154,6 +161,9 @@ static json_t *field_json(const struct frame *frame, const struct field *field,
 		return json_string(number_utc(time, frame->boot_ns + field_number(field, row)));
 	case FIELD_CPU_TIME:
 		return json_real(cell_of_cpu(frame, row).value);
+	case FIELD_PRESSURE:
+		return json_real(
+			cell_of_pressure(frame, &row->pressure, field_number(field, row)).value);
 	case FIELD_FLAG:
 		return json_boolean(field_number(field, row));
 	default:
@@ -225,7 +235,7 @@ static json_t *machine_json(const struct frame *frame)
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		if (layout->events[i].machine_wide)
 			put(events, layout->set->events[i].name,
-			    event_json(layout, i, frame->machine));
+			    event_json(frame, i, frame->machine));
 	return events;
 }
 
@@ -240,6 +250,8 @@ static void write_interval(struct output *output, const struct table *table)
 			  add_capped(output->missed, table->frame->missed_intervals));
 	if (caption_unseen_ns(table))
 		put(line, "unseen_cpu_seconds", json_real(to_seconds(caption_unseen_ns(table))));
+	if (table->frame->pressure.known)
+		put(line, "pressure", json_waits_pressure(table->frame));
 	if (table->frame->machine)
 		put(line, "machine", machine_json(table->frame));
 	fputc('{', output->file);
@@ -383,6 +395,8 @@ static void write_profile(struct output *output, const struct profile *profile,
 		  profile->rate.period ? profile->rate.period : profile->rate.frequency);
 	put_count(line, "backoffs", profile->backoffs);
 	put_count(line, "rings", profile->rings);
+	if (profile->detail.off_cpu)
+		put(line, "off_cpu_seconds", json_real(to_seconds(profile->totals[0].weight)));
 	if (profile->raced)
 		put(line, "approximate", json_true());
 	if (profile->exit_status >= 0)

@@ -236,8 +236,10 @@ static void write_profile(struct output *output, const struct profile *profile,
 	for (size_t event = 0; event < set->event_count; event++)
 		if (has_values(profile, event))
 			put_sample_type(&self, set->events[event].name,
-					generic_is_clock(set->events[event].spec) ? "nanoseconds"
-										  : "count");
+					profile->detail.off_cpu ||
+							generic_is_clock(set->events[event].spec)
+						? "nanoseconds"
+						: "count");
 	if (has_values(profile, chosen))
 		put_number(&self.message, DEFAULT_SAMPLE_TYPE,
 			   string_of(&self, set->events[chosen].name)->index);

@@ -195,24 +195,26 @@ static struct family *family_of(struct state *state, const struct table *table,
 }
 
 /* An event that was never counted gets no series, as that would read 0. */
-static void add_events(struct family *family, const struct layout *layout, const struct row *row)
+static void add_events(struct family *family, const struct frame *frame, const struct row *row)
 {
+	const struct layout *layout = frame->layout;
+
 	for (size_t i = 0; i < layout->set->event_count; i++) {
 		const struct layout_event *event = &layout->events[i];
-		const struct reading *reading = &row->readings[event->slot];
+		struct reading reading = frame_reading(frame, row, event->slot);
 		size_t at = 0;
 
 		while (at < family->count &&
 		       (family->counters[at].scope != event->scope ||
 			!text_equal(family->counters[at].event, layout->set->events[i].name)))
 			at++;
-		if (at == family->count && reading->status == STATUS_OK)
+		if (at == family->count && reading.status == STATUS_OK)
 			APPEND(family->counters, family->count,
 			       (struct counter){ .event = xstrdup(layout->set->events[i].name),
 						 .scope = event->scope });
 		if (at < family->count) {
-			family->counters[at].total += layout_value(event, reading->count);
-			accumulator_add(&family->counters[at].interval, reading);
+			family->counters[at].total += layout_value(event, reading.count);
+			accumulator_add(&family->counters[at].interval, &reading);
 		}
 	}
 }
@@ -220,8 +222,30 @@ static void add_events(struct family *family, const struct layout *layout, const
 /* A row of which nothing is known gets no series, as that would read 0. */
 static bool has_figures(const struct row *row)
 {
-	return row->ran && row->kind != ROW_IDLE &&
+	return row_is_active(row) && row->kind != ROW_IDLE &&
 	       !(row->cpu_unknown && !row->cpu_ns && row_uncounted(row));
+}
+
+/* Wall time passes for a key whose tasks all sleep. It gets no new series for that. */
+static void add_sleepers(struct state *state, const struct table *shown)
+{
+	struct settings settings = shown->settings;
+
+	settings.idle = true;
+
+	struct table *table = table_new(shown->frame, &settings);
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct row *row = table->lines[i].row;
+		char *labels =
+			row_is_active(row) || row_is_over(row) ? NULL : labels_of(row, settings.by);
+		struct family *family = labels ? find(state->families, labels) : NULL;
+
+		if (family)
+			add_events(family, table->frame, row);
+		free(labels);
+	}
+	table_free(table);
 }
 
 static void add_table(struct state *state, const struct table *table)
@@ -237,10 +261,13 @@ static void add_table(struct state *state, const struct table *table)
 		family->ran_round = state->round;
 		family->ran_ns = table->frame->time_ns;
 		family->cpu_seconds += to_seconds(row->cpu_ns);
-		add_events(family, table->frame->layout, row);
+		add_events(family, table->frame, row);
 	}
+	if (table->frame->layout->accounts &
+	    (ACCOUNT_BIT(ACCOUNT_BLOCKED) | ACCOUNT_BIT(ACCOUNT_DURATION)))
+		add_sleepers(state, table);
 	if (table->frame->machine)
-		add_events(&state->machine, table->frame->layout, table->frame->machine);
+		add_events(&state->machine, table->frame, table->frame->machine);
 }
 
 static void put_heading(FILE *file, const char *name, const char *help)

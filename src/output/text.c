@@ -59,7 +59,9 @@ static void put_line(FILE *file, const struct table *table, const struct row *ro
 
 static const char *remark_on(const struct layout_event *event)
 {
-	return event->reason ? event->reason : event->from_proc ? caption_origin(event) : NULL;
+	return event->reason			     ? event->reason
+	       : event->from_proc && !event->account ? caption_origin(event)
+						     : NULL;
 }
 
 /* One line for all the events that share a remark. */
@@ -132,20 +134,20 @@ static void put_total(FILE *file, const struct table *table, const struct column
 {
 	const struct layout *layout = table->frame->layout;
 	const struct layout_event *event = &layout->events[column->index];
-	const struct reading *reading = &table->frame->total->readings[event->slot];
-	const char *reason = layout_reason(layout, event->slot, reading);
+	struct reading reading = frame_reading(table->frame, table->frame->total, event->slot);
+	const char *reason = layout_reason(layout, event->slot, &reading);
 	struct cell cell = table_cell(table, column, table->frame->total);
 	char count[NUMBER_TEXT + 1], number[NUMBER_TEXT];
 
 	snprintf(count, sizeof(count), "%s%s", cell_mark(&cell),
-		 cell_count(event, reading->count, number));
+		 cell_count(event, reading.count, number));
 	fprintf(file, "%22s  %-24s",
-		reading_has_count(reading) ? count : status_name(reading->status), column->name);
-	if (reading->status == STATUS_OK)
+		reading_has_count(&reading) ? count : status_name(reading.status), column->name);
+	if (reading.status == STATUS_OK)
 		fprintf(file, " %7s/s  %3.0f%% counted", cell_format(&cell, STYLE_RATE, number),
 			cell_percent(cell.coverage));
 	fputc('\n', file);
-	if (reason || (reading->status == STATUS_OK && *caption_origin(event)))
+	if (reason || (reading.status == STATUS_OK && *caption_origin(event)))
 		fprintf(file, "%24s%s%s%s\n", "", caption_origin(event),
 			reason && *caption_origin(event) ? "; " : "", reason ? reason : "");
 }

@@ -7,10 +7,12 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/aggregate.h"
 #include "pmtop/model/field.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 #include "pmtop/store/json_values.h"
 #include "pmtop/store/profile_codec.h"
+#include "pmtop/store/waits_codec.h"
 
 #define SLOTS_MAX 4096
 
@@ -131,6 +133,8 @@ static bool decode_slots(const json_t *json, struct layout *layout)
 	for (i = 0; i < layout->set->event_count; i++) {
 		decode_event(json_array_get(json_object_get(json, "events"), i),
 			     &layout->events[i]);
+		if (layout->events[i].from_proc)
+			layout_set_account(layout, i, generic_account(layout->set->events[i].spec));
 		if (layout->events[i].slot == SIZE_MAX)
 			layout_add_slot(layout, i, SIZE_MAX - i);
 	}
@@ -242,6 +246,7 @@ static struct row *decode_row(const json_t *json, const struct layout *layout,
 
 	task_unref(task);
 	decode_fields(json, false, row);
+	row->waits = decode_waits(json_object_get(json, "waits"));
 	for (enum row_kind known = 0; kind && known < ROW_KIND_COUNT; known++)
 		if (text_equal(kind, row_kind_name(known)))
 			row->kind = known;
@@ -354,6 +359,7 @@ static bool reserve(struct decoder *self, const json_t *item)
 	if (cmdline && (!frame->row_count ||
 			!text_equal(cmdline, frame->rows[frame->row_count - 1]->task->cmdline)))
 		size += strlen(cmdline);
+	size += decode_waits_size(json_object_get(item, "waits"));
 	if (size > self->memory_left)
 		return error_fail(self->error, "it has more rows than so few bytes can hold");
 	self->memory_left -= size;
@@ -405,6 +411,8 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 	frame->time_ns = get_count(line, "time_ns");
 	frame->boot_ns = get_count(line, "boot_ns");
 	frame->span_ns = get_count(line, "span_ns");
+	frame->elapsed_ns = get_count(line, "elapsed_ns");
+	frame->pressure = decode_pressure(json_object_get(line, "pressure"));
 	frame->missed_intervals = get_count(line, "missed_intervals");
 	frame->exit_status =
 		text_equal(get_text(line, "type"), "summary") ? get_small(line, "exit_status") : -1;

@@ -8,6 +8,7 @@
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 #include "pmtop/store/profile_codec.h"
+#include "pmtop/store/waits_codec.h"
 
 /* Each thread's row has its process's command line, so a few long ones could fill a frame. */
 #define CMDLINES_MAX ((size_t)4 << 20)
@@ -114,24 +115,23 @@ static json_t *encode_layout(const struct layout *layout)
 	return object;
 }
 
-static json_t *encode_reading(const struct row *row, size_t slot)
+static json_t *encode_reading(const struct frame *frame, const struct row *row, size_t slot)
 {
-	const struct reading *reading = &row->readings[slot];
-	const uint64_t numbers[] = { reading->total, reading->raw,
-				     reading->count - MIN(reading->raw, reading->count),
-				     reading->enabled_ns,
-				     reading->enabled_ns -
-					     MIN(reading->running_ns, reading->enabled_ns) };
+	struct reading reading = frame_reading(frame, row, slot);
+	const uint64_t numbers[] = {
+		reading.total, reading.raw, reading.count - MIN(reading.raw, reading.count),
+		reading.enabled_ns, reading.enabled_ns - MIN(reading.running_ns, reading.enabled_ns)
+	};
 	size_t count = ARRAY_SIZE(numbers);
 	json_t *array = json_array();
 
-	while (count && !numbers[count - 1] && !reading->caveat && !row->core_count)
+	while (count && !numbers[count - 1] && !reading.caveat && !row->core_count)
 		count--;
-	json_array_append_new(array, json_string_nocheck(status_name(reading->status)));
+	json_array_append_new(array, json_string_nocheck(status_name(reading.status)));
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(array, json_integer((json_int_t)numbers[i]));
-	if (reading->caveat || row->core_count)
-		json_array_append_new(array, json_string_nocheck(caveat_name(reading->caveat)));
+	if (reading.caveat || row->core_count)
+		json_array_append_new(array, json_string_nocheck(caveat_name(reading.caveat)));
 	for (size_t core = 0; core < row->core_count; core++) {
 		const struct core_share *share = &row_shares(row, slot)[core];
 
@@ -170,7 +170,7 @@ static void encode_field(json_t *object, const struct field *field, const struct
 		put_count(object, key, field_number(field, row));
 }
 
-static json_t *encode_row(const struct row *row, size_t cmdline_max)
+static json_t *encode_row(const struct frame *frame, const struct row *row, size_t cmdline_max)
 {
 	json_t *object = json_object(), *counts = json_array();
 
@@ -179,8 +179,9 @@ static json_t *encode_row(const struct row *row, size_t cmdline_max)
 		if (field->recording_key)
 			encode_field(object, field, row, cmdline_max);
 	for (size_t slot = 0; slot < row->slot_count; slot++)
-		json_array_append_new(counts, encode_reading(row, slot));
+		json_array_append_new(counts, encode_reading(frame, row, slot));
 	put(object, "counts", counts);
+	put(object, "waits", row->waits ? encode_waits(row, frame->span_ns) : NULL);
 	return object;
 }
 
@@ -213,6 +214,8 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 	put_count(line, "ordered_since_ns", place->ordered_since_ns);
 	put_count(line, "boot_ns", frame->boot_ns);
 	put_count(line, "span_ns", frame->span_ns);
+	put_count(line, "elapsed_ns", frame->layout->accounts ? frame->elapsed_ns : 0);
+	put(line, "pressure", frame->pressure.known ? encode_pressure(&frame->pressure) : NULL);
 	put_count(line, "exit_status", (uint64_t)MAX(frame->exit_status, 0));
 	put_real(line, "load", frame->load);
 	put_flag(line, "threads", frame->threads);
@@ -230,8 +233,9 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 	put_flag(line, "exited_once", view->sticky);
 	put(line, "view", encode_view(view));
 	put(line, "set", encode_layout(frame->layout));
-	put(line, "total", encode_row(frame->total, CMDLINES_MAX));
-	put(line, "machine", frame->machine ? encode_row(frame->machine, CMDLINES_MAX) : NULL);
+	put(line, "total", encode_row(frame, frame->total, CMDLINES_MAX));
+	put(line, "machine",
+	    frame->machine ? encode_row(frame, frame->machine, CMDLINES_MAX) : NULL);
 
 	return line;
 }
@@ -260,14 +264,15 @@ static size_t choose_cmdline_max(struct row *const *rows, size_t count)
 }
 
 /* Encodes a row at a time, because jansson needs 3 KB of memory for each row. */
-static void print_rows(FILE *file, const char *key, struct row *const *rows, size_t count)
+static void print_rows(FILE *file, const struct frame *frame, const char *key,
+		       struct row *const *rows, size_t count)
 {
 	size_t cmdline_max = choose_cmdline_max(rows, count);
 
 	fprintf(file, ",\"%s\":[", key);
 	for (size_t i = 0; i < count; i++) {
 		fputs(i ? "," : "", file);
-		dump(file, encode_row(rows[i], cmdline_max), 0);
+		dump(file, encode_row(frame, rows[i], cmdline_max), 0);
 	}
 	fputc(']', file);
 }
@@ -315,7 +320,7 @@ static struct row_list choose_rows(struct row *const *rows, size_t count,
 	struct row_list chosen = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		if ((rows[i]->ran || rows[i]->exited || sleepers_too) &&
+		if ((row_is_active(rows[i]) || rows[i]->exited || sleepers_too) &&
 		    (selection_matches(&view->selection, rows[i]->task) ||
 		     (rows[i]->kind == ROW_CGROUP && rows[i]->cpu_unknown)))
 			APPEND(chosen.items, chosen.count, row_ref(rows[i]));
@@ -331,10 +336,10 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 
 	fputc('{', file);
 	dump(file, encode_interval(frame, view, place), JSON_EMBED);
-	print_rows(file, "cpus", frame->cpus, frame->cpu_count);
-	print_rows(file, "rows", rows.items, rows.count);
+	print_rows(file, frame, "cpus", frame->cpus, frame->cpu_count);
+	print_rows(file, frame, "rows", rows.items, rows.count);
 	if (cgroups.count)
-		print_rows(file, "cgroups", cgroups.items, cgroups.count);
+		print_rows(file, frame, "cgroups", cgroups.items, cgroups.count);
 	print_totals(file, frame, &view->selection, &rows);
 	if (frame->profile)
 		encode_profile(file, frame->profile);

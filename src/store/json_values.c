@@ -51,6 +51,32 @@ static bool fits_field(const struct field *field, const json_t *value)
 	return field->type == FIELD_FLAG ? json_is_boolean(value) : json_value_is_count(value);
 }
 
+static bool has_counts(const json_t *object, const char *const *keys)
+{
+	for (; *keys; keys++)
+		if (json_object_get(object, *keys) &&
+		    !json_value_is_count(json_object_get(object, *keys)))
+			return false;
+	return json_is_object(object);
+}
+
+/* In both lists, an item is some texts and then its counts. */
+static bool is_waits(const json_t *waits)
+{
+	static const char *const counts[] = { "queued_ns", "throttled_ns", "quota_us", "period_us",
+					      NULL };
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(json_object_get(waits, "blocked"), i, item)
+		if (json_array_size(item) < 7 || !are_counts(item, 4, 7))
+			return false;
+	json_array_foreach(json_object_get(waits, "preempted_by"), i, item)
+		if (json_array_size(item) < 4 || !are_counts(item, 2, 4))
+			return false;
+	return has_counts(waits, counts);
+}
+
 const char *json_values_check_row(const json_t *row, size_t slots)
 {
 	const json_t *counts = json_object_get(row, "counts"), *reading;
@@ -66,6 +92,8 @@ const char *json_values_check_row(const json_t *row, size_t slots)
 	json_array_foreach(counts, i, reading)
 		if (!is_reading(reading))
 			return "counts";
+	if (json_object_get(row, "waits") && !is_waits(json_object_get(row, "waits")))
+		return "waits";
 	return json_array_size(counts) == slots ? NULL : "counts";
 }
 
@@ -79,9 +107,9 @@ const char *json_values_check_total(const json_t *total, size_t slots)
 const char *json_values_check_interval(const json_t *line)
 {
 	static const char *const counts[] = {
-		"time_ns",	   "span_ns", "boot_ns",   "exit_status", "load",
-		"processes",	   "ran",     "uncounted", "over_budget", "unseen_ns",
-		"missed_intervals"
+		"time_ns",	    "span_ns",	 "boot_ns",   "exit_status", "load",
+		"processes",	    "ran",	 "uncounted", "over_budget", "unseen_ns",
+		"missed_intervals", "elapsed_ns"
 	};
 	const json_t *slots = json_object_get(json_object_get(line, "set"), "slots"), *slot;
 	size_t i;
@@ -90,6 +118,9 @@ const char *json_values_check_interval(const json_t *line)
 		if (json_object_get(line, counts[i]) &&
 		    !json_value_is_count(json_object_get(line, counts[i])))
 			return counts[i];
+	if (json_object_get(line, "pressure") &&
+	    !are_counts(json_object_get(line, "pressure"), 0, SIZE_MAX))
+		return "pressure";
 	json_array_foreach(slots, i, slot)
 		if (!are_counts(slot, 0, 1))
 			return "slots";

@@ -30,9 +30,10 @@ static const struct {
 
 static void encode_figures(FILE *file, const struct profile *profile)
 {
-	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s", profile->lead,
-		profile->rings, profile->backoffs, profile->raced ? ",\"raced\":true" : "",
-		profile->ended ? ",\"ended\":true" : "");
+	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s%s",
+		profile->lead, profile->rings, profile->backoffs,
+		profile->raced ? ",\"raced\":true" : "", profile->ended ? ",\"ended\":true" : "",
+		profile->detail.off_cpu ? ",\"off_cpu\":true" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
 		uint64_t value;
 
@@ -187,6 +188,7 @@ static const char *decode_figures(const json_t *json, struct profile *profile)
 	profile->backoffs = (unsigned)json_value_count(json_object_get(json, "backoffs"));
 	profile->raced = json_is_true(json_object_get(json, "raced"));
 	profile->ended = json_is_true(json_object_get(json, "ended"));
+	profile->detail.off_cpu = json_is_true(json_object_get(json, "off_cpu"));
 	return json_is_object(json) && lead < profile->layout->set->event_count ? NULL : "lead";
 }
 

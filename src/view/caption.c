@@ -127,7 +127,8 @@ static int urgency(const struct layout *layout, size_t slot, const struct readin
 static void list_proc_events(const struct layout *layout, char *out)
 {
 	for (size_t i = 0; i < layout->set->event_count; i++)
-		if (layout->events[i].from_proc && !layout->set->events[i].look.hidden)
+		if (layout->events[i].from_proc && !layout->events[i].account &&
+		    !layout->set->events[i].look.hidden)
 			text_append(out, CAPTION_MAX, "%s%s",
 				    *out ? ", " : "from /proc, with kernel mode: ",
 				    layout->set->events[i].name);
@@ -169,6 +170,8 @@ void caption_row(const struct frame *frame, const struct row *row, char out[CAPT
 
 const char *caption_origin(const struct layout_event *event)
 {
+	if (event->account)
+		return "";
 	if (event->from_proc)
 		return "from /proc";
 	return event->scope == SCOPE_USER     ? "user mode only"

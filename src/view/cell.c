@@ -48,13 +48,14 @@ static struct cell empty_cell(void)
 struct cell cell_of_event(const struct frame *frame, const struct row *row, size_t slot)
 {
 	const struct layout *layout = frame->layout;
+	struct reading reading = frame_reading(frame, row, slot);
 	struct cell cell = empty_cell();
 
-	merge_reading(&cell, row, &row->readings[slot]);
+	merge_reading(&cell, row, &reading);
 	if (cell.status == STATUS_OK && frame->span_ns)
-		cell.value = layout_value(&layout->events[layout->slots[slot].event],
-					  row->readings[slot].count) /
-			     to_seconds(frame->span_ns);
+		cell.value =
+			layout_value(&layout->events[layout->slots[slot].event], reading.count) /
+			to_seconds(frame->span_ns);
 	return cell;
 }
 
@@ -123,7 +124,7 @@ static void keep_shared_core_types(const struct layout *layout, const struct row
 	}
 }
 
-void cell_metric_inputs(const struct layout *layout, const struct row *row,
+void cell_metric_inputs(const struct frame *frame, const struct row *row,
 			const struct metric *metric, const size_t *slots,
 			struct metric_inputs *inputs)
 {
@@ -132,15 +133,25 @@ void cell_metric_inputs(const struct layout *layout, const struct row *row,
 	inputs->cell = empty_cell();
 	inputs->cpu_ns = row->cpu_ns;
 	mask_for_each(event, events) {
-		const struct reading *reading = &row->readings[slots[event]];
+		struct reading reading = frame_reading(frame, row, slots[event]);
 
-		merge_reading(&inputs->cell, row, reading);
-		inputs->counts[event] = reading->count;
-		if (row->partial || reading->missed_ns)
-			inputs->cpu_ns = MIN(inputs->cpu_ns, reading->enabled_ns);
+		merge_reading(&inputs->cell, row, &reading);
+		inputs->counts[event] = reading.count;
+		if ((row->partial || reading.missed_ns) &&
+		    frame->layout->events[event].account != ACCOUNT_DURATION)
+			inputs->cpu_ns = MIN(inputs->cpu_ns, reading.enabled_ns);
 	}
 	if (row->core_count && inputs->cell.status == STATUS_OK)
-		keep_shared_core_types(layout, row, events, slots, inputs);
+		keep_shared_core_types(frame->layout, row, events, slots, inputs);
+}
+
+/* The kernel's accounts hold however little a task ran. */
+static bool is_all_accounts(const struct layout *layout, struct mask events)
+{
+	mask_for_each(event, events)
+		if (!layout->events[event].account)
+			return false;
+	return mask_any(events);
 }
 
 struct cell cell_of_metric(const struct frame *frame, const struct row *row,
@@ -150,7 +161,7 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 	struct metric_inputs inputs;
 	double counts[EVENTS_MAX];
 
-	cell_metric_inputs(frame->layout, row, metric, slots, &inputs);
+	cell_metric_inputs(frame, row, metric, slots, &inputs);
 
 	struct cell cell = inputs.cell;
 	uint64_t cpu_ns = inputs.cpu_ns;
@@ -170,7 +181,8 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 		metric->formula,
 		&(struct formula_inputs){ counts, to_seconds(frame->span_ns),
 					  row->cpu_unknown ? NAN : to_seconds(cpu_ns) });
-	cell.weak = cpu_ns < SOLID_NS;
+	cell.weak = cpu_ns < SOLID_NS &&
+		    !(row_is_active(row) && is_all_accounts(frame->layout, events));
 	if (!cell.weak && !isnan(cell.value))
 		cell.level = beyond(&metric->warn, cell.value)	 ? LEVEL_WARN
 			     : beyond(&metric->good, cell.value) ? LEVEL_GOOD
@@ -208,6 +220,18 @@ struct cell cell_of_cpu(const struct frame *frame, const struct row *row)
 	else
 		cell.value = 100 * (double)row->cpu_ns / (double)frame->span_ns;
 	cell.lower_bound = row->cpu_lower_bound;
+	return cell;
+}
+
+struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,
+			     uint64_t some_ns)
+{
+	struct cell cell = empty_cell();
+
+	if (pressure->known && frame->span_ns)
+		cell.value = MIN(100 * (double)some_ns / (double)frame->span_ns, 100);
+	else
+		cell.status = frame->span_ns ? STATUS_UNSUPPORTED : STATUS_PENDING;
 	return cell;
 }
 

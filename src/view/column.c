@@ -9,8 +9,10 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/view/wait_summary.h"
 
 #define LABEL_WIDTH_MAX 24
+#define SPARE_PRIORITY 750
 #define UNIT_NAME_WIDTH 24 /* the names of services are longer than those of commands */
 
 static struct cell number(double value)
@@ -74,6 +76,10 @@ static struct cell get_field(const struct cell_source *source)
 	case FIELD_TASKS:
 		return row_is_pseudo(row) || !source->frame->span_ns ? no_value(STATUS_OK)
 								     : number((double)row->tasks);
+	case FIELD_PRESSURE:
+		return cell_of_pressure(source->frame, &row->pressure, field_number(field, row));
+	case FIELD_WAIT:
+		return wait_summary_cell(source->frame, row);
 	case FIELD_COVERAGE:
 		return cell_of_coverage(row);
 	default:
@@ -189,31 +195,45 @@ static bool set_uses_name(const struct eventset *set, const char *name)
 	       (eventset_find_event(set, name) >= 0 || eventset_find_metric(set, name) >= 0);
 }
 
-static void add_fields(struct columns *columns, const struct eventset *set, enum row_by by,
+/* With no counters to share, the coverage is nearly always 100. */
+static bool has_only_accounts(const struct layout *layout)
+{
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		if (!layout->events[i].account)
+			return false;
+	return true;
+}
+
+static void add_fields(struct columns *columns, const struct layout *layout, enum row_by by,
 		       enum field_position position)
 {
+	const struct eventset *set = layout->set;
+
 	fields_for_each(field) {
 		if (!field->name || field->position != position || !field_applies(field, by) ||
-		    (field->optional &&
+		    (field->accounts && !(field->accounts & layout->accounts)) ||
+		    ((field->optional || field->accounts) &&
 		     (set_uses_name(set, field->name) || set_uses_name(set, field->csv_name))))
 			continue;
 		add_field(columns, field,
 			  position == LAST_COLUMN ? row_by_kinds[by].heading : NULL);
 		if (position == LAST_COLUMN && by == BY_CGROUP)
 			columns->items[columns->count - 1].width = UNIT_NAME_WIDTH;
+		if (field->type == FIELD_COVERAGE && has_only_accounts(layout))
+			columns->items[columns->count - 1].priority = SPARE_PRIORITY;
 	}
 }
 
 void columns_build(struct columns *columns, const struct layout *layout, enum row_by by)
 {
 	*columns = (struct columns){ 0 };
-	add_fields(columns, layout->set, by, BEFORE_SET);
+	add_fields(columns, layout, by, BEFORE_SET);
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		APPEND(columns->items, columns->count, event_column(layout, i));
 	for (size_t i = 0; i < layout->set->metric_count; i++)
 		APPEND(columns->items, columns->count, metric_column(layout, i));
-	add_fields(columns, layout->set, by, AFTER_SET);
-	add_fields(columns, layout->set, by, LAST_COLUMN);
+	add_fields(columns, layout, by, AFTER_SET);
+	add_fields(columns, layout, by, LAST_COLUMN);
 }
 
 void columns_build_fields(struct columns *columns)

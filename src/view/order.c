@@ -19,7 +19,7 @@ static void make_key(const struct cell_source *by, bool by_cpu, struct line *lin
 {
 	const struct column *sort = by->column;
 
-	if (!line->row->ran && sort->kind != COLUMN_FIELD) {
+	if (!row_is_active(line->row) && sort->kind != COLUMN_FIELD) {
 		line->rank = RANK_IDLE;
 		return;
 	}
@@ -34,7 +34,7 @@ static void make_key(const struct cell_source *by, bool by_cpu, struct line *lin
 	if (sort->style == STYLE_TEXT && cell.text) {
 		line->text = cell.text;
 	} else if (isnan(cell.value)) {
-		line->rank = line->row->ran ? RANK_NO_VALUE : RANK_IDLE;
+		line->rank = row_is_active(line->row) ? RANK_NO_VALUE : RANK_IDLE;
 		line->value = (double)line->row->cpu_ns;
 	} else {
 		line->rank = cell.weak ? RANK_WEAK : RANK_SOLID;

@@ -22,6 +22,12 @@ void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX]
 		 profile->rate.period ? profile->rate.period : profile->rate.frequency,
 		 profile->rate.period ? "" : " Hz", number_grouped(number, samples),
 		 samples == 1 ? "" : "s");
+	if (profile->detail.off_cpu)
+		snprintf(out, CAPTION_MAX, "%.1fs, with %.1fs off the CPU in %s stack%s",
+			 to_seconds(profile->span_ns), to_seconds(profile->totals[0].weight),
+			 number, samples == 1 ? "" : "s");
+	if (profile->detail.off_cpu && profile->rate.period > 1)
+		text_append(out, CAPTION_MAX, ", from 1 switch in %" PRIu64, profile->rate.period);
 	text_append(out, CAPTION_MAX, "%s%s", profile->layout->user_only ? ", user only" : "",
 		    profile->ended ? ", exited" : "");
 }
@@ -166,20 +172,38 @@ static bool note_cut_stacks(const struct profile *profile, char *out)
 				: "too deep to copy, or code has no unwind table or frame pointer");
 }
 
+static bool note_unsampled_waits(const struct profile *profile, char *out)
+{
+	double share = profile->detail.off_cpu
+			       ? profile_share_under(profile, SYMBOL_UNSAMPLED, profile->lead)
+			       : 0;
+
+	if (isnan(share))
+		return snprintf(out, CAPTION_MAX,
+				"a thread that slept from before the profile began has no stack "
+				"until it runs; the wait set shows what it sleeps in");
+	return share >= NOTABLE_STACK_SHARE &&
+	       snprintf(out, CAPTION_MAX,
+			"%.0f%% of the time is in long waits that had no sample, as switches are "
+			"so frequent; profile fewer threads, or raise the rate",
+			100 * share);
+}
+
 bool profile_caption_note(const struct profile *profile, size_t number, char out[CAPTION_MAX])
 {
 	const struct layout *layout = profile->layout;
 	static bool (*const notes[])(const struct profile *profile,
-				     char *out) = { note_unsampled, note_children,
+				     char *out) = { note_unsampled,    note_children,
 						    note_unnamed_code, note_unnamed_jit_code,
-						    note_cut_stacks };
+						    note_cut_stacks,   note_unsampled_waits };
 	struct mask told = { 0 };
 
 	if ((profile->lost || profile->throttled) && !number--)
 		return snprintf(out, CAPTION_MAX,
 				"%" PRIu64 " records lost, %" PRIu64
-				" throttled; the rate was halved %u time%s",
-				profile->lost, profile->throttled, profile->backoffs,
+				" throttled; the rate was %s %u time%s",
+				profile->lost, profile->throttled,
+				profile->detail.off_cpu ? "lowered" : "halved", profile->backoffs,
 				profile->backoffs == 1 ? "" : "s");
 	if (profile->raced && !number--)
 		return snprintf(

@@ -17,6 +17,7 @@ struct machine_facts {
 
 struct config {
 	struct setlist sets;
+	struct cause_rules causes;
 	struct settings settings;
 	/* Private. */
 	struct ini_section *templates;

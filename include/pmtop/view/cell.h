@@ -36,7 +36,7 @@ struct metric_inputs {
 };
 
 /* For both, `slots` is by event, from layout_choose_slots(). */
-void cell_metric_inputs(const struct layout *layout, const struct row *row,
+void cell_metric_inputs(const struct frame *frame, const struct row *row,
 			const struct metric *metric, const size_t *slots,
 			struct metric_inputs *inputs);
 struct cell cell_of_metric(const struct frame *frame, const struct row *row,
@@ -46,6 +46,10 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 struct cell cell_of_coverage(const struct row *row);
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
+
+/* One of the times in `pressure`, in percent of the interval. */
+struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,
+			     uint64_t some_ns);
 
 /* The value as a person reads it, or the sign of its status. Returns `out` or the cell's text. */
 const char *cell_format(const struct cell *cell, enum cell_style style, char out[NUMBER_TEXT]);
