@@ -138,6 +138,7 @@ libpmtop_a_SOURCES = \
 	src/profile/mappings.c \
 	src/profile/object.c \
 	src/profile/object_table.c \
+	src/profile/off_cpu.c \
 	src/profile/perf_record.c \
 	src/profile/plt.c \
 	src/profile/processes.c \

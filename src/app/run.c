@@ -123,11 +123,13 @@ static struct source *new_profile_source(const struct run *run)
 		target.selection.pid_count = 0;
 	return profile_source_new(
 		&target,
-		&(struct profiler_options){
-			.exact_set = options->events.count,
-			.rate = options->rate,
-			.detail = { options->call_graph, run_splits_profile(run), options->lines },
-			.by_interval = run->recorder });
+		&(struct profiler_options){ .exact_set = options->events.count,
+					    .rate = options->rate,
+					    .detail = { .stacks = options->call_graph,
+							.by_command = run_splits_profile(run),
+							.off_cpu = options->off_cpu,
+							.lines = options->lines },
+					    .by_interval = run->recorder });
 }
 
 /* Nothing is counted beside --profile, as that would compete for its counters. */

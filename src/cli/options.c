@@ -127,7 +127,8 @@ static const struct setting run_flags[] = {
 	  .flag_help = "sample COMMAND, -p, -u, -G, --filter or -a", HELP_PROFILING },
 	{ VALUE(call_graph), .flag = "call-graph", 'g',
 	  .flag_help = "with call stacks, and inclusive shares", HELP_PROFILING },
-	{ VALUE(lines), .flag = "lines",
+	{ VALUE(off_cpu), .flag = "off-cpu", .flag_help = "where threads wait, weighted by the time waited", HELP_PROFILING },
+{ VALUE(lines), .flag = "lines",
 	  .flag_help = "with the source lines of each function", HELP_PROFILING },
 	{ VALUE(rate.frequency), .parse = parse_frequency, .flag = "frequency", 'F', "HZ",
 	  .flag_help = "samples a second of CPU time; default 997", HELP_PROFILING },
@@ -281,8 +282,8 @@ static void apply_implications(struct options *options)
 		options->format || options->output_path || options->profile || options->to;
 	if (!options->format)
 		options->format = &format_text;
-	options->call_graph |=
-		!options->format->interval || (options->profile && options->record.path);
+	options->call_graph |= options->off_cpu || !options->format->interval ||
+			       (options->profile && options->record.path);
 	settings->selection.pids = options->pids.items;
 	settings->selection.pid_count = options->pids.count;
 	/* A saved `reverse` goes with the saved sort column. */

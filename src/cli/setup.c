@@ -66,6 +66,13 @@ static bool check_combination(const struct options *options, struct error *error
 		  "--profile needs a target; add -p PID, -u, -G, --filter, -a or -- COMMAND" },
 		{ options->profile && !options->format->profile,
 		  "a profile has no such format; use table, json, folded or pprof" },
+		{ options->off_cpu && !live,
+		  "a recording knows whether its profile is of off-CPU time; drop --off-cpu" },
+		{ options->off_cpu && !options->profile,
+		  "--off-cpu is for profiles; add --profile" },
+		{ options->off_cpu && (options->events.count || options->metrics.count ||
+				       options->lines || OPTIONS_GAVE(options, set)),
+		  "--off-cpu samples only context switches; drop -e, -m, -S and --lines" },
 		{ live && !options->profile && (options->call_graph || options->lines),
 		  "-g, --lines and the formats folded and pprof are for profiles; add --profile" },
 		{ options->lines && (record->path || !live),
@@ -155,7 +162,7 @@ static bool add_metrics(const struct options *options, struct eventset *set, str
 }
 
 /* Chooses the ipc set if it can be counted, or else a software set with a note that says why. */
-static void choose_default(struct config *config)
+static void choose_default(struct config *config, const char *fallback)
 {
 	static const char *const needed[] = { "cycles", "instructions" };
 	struct probe probe = { .result.status = STATUS_OK };
@@ -169,9 +176,9 @@ static void choose_default(struct config *config)
 	}
 	pmus_free(&pmus);
 	text_copy(config->settings.set, sizeof(config->settings.set),
-		  probe.result.status == STATUS_OK ? "ipc" : "sched");
+		  probe.result.status == STATUS_OK ? "ipc" : fallback);
 	if (probe.result.status != STATUS_OK)
-		setlist_choose(&config->sets, "sched")->fallback_reason =
+		setlist_choose(&config->sets, fallback)->fallback_reason =
 			xasprintf("No IPC: %s", probe.result.reason);
 }
 
@@ -201,6 +208,12 @@ bool setup_check_profile_sort(const struct options *options, const struct events
 	bool has_time = !options->events.count;
 	char known[512] = "";
 
+	if (options->off_cpu)
+		return !strcasecmp(sort, "off-cpu") || !strcasecmp(sort, COLUMN_INCLUSIVE) ||
+		       error_usage(error,
+				   "an off-CPU profile has no column '%.100s'; sort by off-cpu "
+				   "or " COLUMN_INCLUSIVE,
+				   sort);
 	for (size_t i = 0; i < set->event_count; i++) {
 		has_time |= generic_measures_time(set->events[i].spec);
 		text_append(known, sizeof(known), "%s%s", i ? ", " : "", set->events[i].name);
@@ -226,8 +239,9 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 
 	bool chosen = settings->set[0] || OPTIONS_GAVE(options, set);
 
+	/* Scripts rely on sched. */
 	if (!chosen)
-		choose_default(config);
+		choose_default(config, options->batch ? "sched" : "wait");
 
 	int index = setlist_find(&config->sets, settings->set);
 

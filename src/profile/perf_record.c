@@ -122,6 +122,19 @@ static bool decode_sample(const struct perf_event_header *header,
 	return true;
 }
 
+/* The idle task, and tasks outside this PID namespace, have no id. */
+static bool decode_switch(const struct perf_event_header *header, const uint64_t *trailer,
+			  struct perf_record *record)
+{
+	*record = (struct perf_record){ .kind = header->misc & PERF_RECORD_MISC_SWITCH_OUT
+							? RECORD_SWITCH_OUT
+							: RECORD_SWITCH_IN,
+					.pid = id_in_word(trailer, 0),
+					.tid = id_in_word(trailer, 1),
+					.time = trailer[1] };
+	return record->tid > 0;
+}
+
 void perf_record_free(struct perf_record *record)
 {
 	free(record->path);
@@ -136,6 +149,9 @@ bool perf_record_decode(const struct perf_event_header *header, const struct sam
 
 	if (header->type == PERF_RECORD_SAMPLE)
 		return decode_sample(header, format, (struct words){ words, count }, record);
+	if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		return count >= TRAILER_WORDS &&
+		       decode_switch(header, words + count - TRAILER_WORDS, record);
 	if (count < TRAILER_WORDS + 2)
 		return false;
 	*record = (struct perf_record){ .time = words[count - 2],

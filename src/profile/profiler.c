@@ -3,6 +3,7 @@
 #include "pmtop/model/stack_report.h"
 #include "pmtop/profile/cpu_account.h"
 #include "pmtop/profile/line_table.h"
+#include "pmtop/profile/off_cpu.h"
 #include "pmtop/profile/ring_reader.h"
 #include "pmtop/profile/sampling_plan.h"
 #include "pmtop/profile/target.h"
@@ -13,6 +14,9 @@
 #define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
 #define SWEEP_NS (250 * NS_PER_MS)
 #define PERIOD_MAX (UINT64_C(1) << 40)
+
+/* If samples woke the reader of the rings, it would lengthen exactly the waits that are sampled. */
+#define OFF_CPU_DRAIN_MS 5
 
 struct profiler {
 	struct profiler_options options; /* its rate is the current one */
@@ -27,6 +31,8 @@ struct profiler {
 	struct function_names names;
 	struct processes processes;
 	struct stack_namer namer;
+	struct off_cpu off_cpu;
+	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
 	uint64_t changed_at, swept_at, ended_at;
 	bool troubled; /* since the last change of rate */
 
@@ -51,6 +57,11 @@ static bool start_sampling(struct profiler *self, struct error *error)
 	const struct layout *layout = self->plan->layout;
 	const struct profiler_options *options = &self->options;
 
+	if (options->detail.off_cpu && !layout->note &&
+	    (layout->user_only || !self->plan->descriptors))
+		return error_fail(error,
+				  "off-CPU stacks are taken in the kernel, which needs privilege; "
+				  "run: sudo pmtop, or: sudo sysctl kernel.perf_event_paranoid=1");
 	if (!self->plan->descriptors)
 		return error_fail(error, "cannot sample: %s",
 				  layout->note ? layout->note : layout->events[0].reason);
@@ -58,7 +69,8 @@ static bool start_sampling(struct profiler *self, struct error *error)
 			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors,
 						  options->rate.period },
 			    error) ||
-	    !(self->reader = ring_reader_start(&self->rings, error)))
+	    !(self->reader = ring_reader_start(
+		      &self->rings, options->detail.off_cpu ? OFF_CPU_DRAIN_MS : -1, error)))
 		return false;
 	self->attachment = (struct attachment){ .plan = self->plan,
 						.events = sampling_events_new(
@@ -77,6 +89,8 @@ struct profiler *profiler_new(const struct profile_target *target,
 	self->options = *options;
 	rate->frequency =
 		MIN(rate->frequency ? rate->frequency : PROFILER_FREQUENCY, highest_frequency());
+	self->adapts_period = options->detail.off_cpu && !rate->period;
+	rate->period += self->adapts_period;
 	self->plan = sampling_plan_new(options);
 	self->lead = sampling_plan_lead(self->plan->layout);
 	self->processes = (struct processes){ .target = target,
@@ -87,6 +101,12 @@ struct profiler *profiler_new(const struct profile_target *target,
 	self->lines = (struct line_table){ .names = &self->names,
 					   .length = self->stacks.length,
 					   .by_command = options->detail.by_command };
+	self->off_cpu = (struct off_cpu){ .processes = &self->processes,
+					  .stacks = &self->stacks,
+					  .counted_since = clock_now() };
+	/* Until its first samples have been named, the period is 1. */
+	if (self->adapts_period)
+		stack_namer_load_kernel(&self->namer);
 	if (!start_sampling(self, error)) {
 		profiler_free(self);
 		return NULL;
@@ -107,6 +127,7 @@ void profiler_free(struct profiler *self)
 	for (size_t i = 0; i < self->waiting_count; i++)
 		perf_record_free(&self->waiting[i]);
 	free(self->waiting);
+	off_cpu_free(&self->off_cpu);
 	line_table_free(&self->lines);
 	stack_table_free(&self->stacks);
 	stack_namer_free(&self->namer);
@@ -148,13 +169,25 @@ static bool is_of_lead(const struct profiler *self, const struct sample_origin *
 	return false;
 }
 
+static void add_stack(struct profiler *self, const struct named_stack *stack,
+		      const struct sample_origin *origin)
+{
+	uint32_t node = 0;
+
+	stack_table_make_room(&self->stacks);
+	for (size_t i = stack->count; i--;)
+		node = stack_table_child(&self->stacks, node, stack->names[i]);
+	add_weight(self, origin, stack_table_sums(&self->stacks, node));
+	if (self->options.detail.lines)
+		add_weight(self, origin, line_table_sums(&self->lines, stack));
+}
+
 static void add_sample(struct profiler *self, const struct perf_record *sample)
 {
 	struct process *process =
 		sample->pid > 0 ? processes_get(&self->processes, sample->pid) : NULL;
 	struct sample_origin origin;
 	struct named_stack stack;
-	uint32_t node = 0;
 
 	if (!sampling_events_identify(self->attachment.events, sample, &origin))
 		return;
@@ -165,12 +198,10 @@ static void add_sample(struct profiler *self, const struct perf_record *sample)
 		    : target_filters(self->processes.target))
 		return;
 	stack_namer_name(&self->namer, process, sample, &stack);
-	stack_table_make_room(&self->stacks);
-	for (size_t i = stack.count; i--;)
-		node = stack_table_child(&self->stacks, node, stack.names[i]);
-	add_weight(self, &origin, stack_table_sums(&self->stacks, node));
-	if (self->options.detail.lines)
-		add_weight(self, &origin, line_table_sums(&self->lines, &stack));
+	if (self->options.detail.off_cpu)
+		off_cpu_add_sample(&self->off_cpu, sample, &stack, origin.period);
+	else
+		add_stack(self, &stack, &origin);
 	named_stack_free(&stack);
 }
 
@@ -180,6 +211,9 @@ static void apply(struct profiler *self, const struct perf_record *record, uint6
 		self->lost += record->lost;
 		self->throttled += record->kind == RECORD_THROTTLE;
 		self->troubled |= record->time > self->changed_at;
+		off_cpu_doubt(&self->off_cpu);
+	} else if (record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_SWITCH_IN) {
+		off_cpu_add_switch(&self->off_cpu, record, self->options.rate.period);
 	} else if (record->kind == RECORD_SAMPLE) {
 		add_sample(self, record);
 	} else {
@@ -223,27 +257,45 @@ static void drain(struct profiler *self)
 	self->waiting_count = kept;
 }
 
-void profiler_change_rate(struct profiler *self, bool faster)
+static void set_rate(struct profiler *self, struct profile_rate rate)
 {
-	struct profile_rate *rate = &self->options.rate;
-
 	drain(self);
-	if (rate->period)
-		rate->period =
-			faster ? MAX(rate->period / 2, 1) : MIN(rate->period * 2, PERIOD_MAX);
-	else
-		rate->frequency = faster ? MIN(rate->frequency * 2, highest_frequency())
-					 : MAX(rate->frequency / 2, 1);
+	self->options.rate = rate;
 
-	bool closed = attachment_set_rate(&self->attachment, *rate);
+	bool closed = attachment_set_rate(&self->attachment, rate);
 
 	drain(self);
 	/* Records of maps may have been lost too, or be missed while the events are closed. */
 	processes_reread(&self->processes);
 	if (!attachment_complete(&self->attachment, closed))
 		self->ended_at = clock_now();
+	if (closed)
+		off_cpu_doubt(&self->off_cpu);
 	self->changed_at = clock_now();
 	self->troubled = false;
+}
+
+void profiler_change_rate(struct profiler *self, bool faster)
+{
+	struct profile_rate rate = self->options.rate;
+
+	if (rate.period && !self->adapts_period)
+		rate.period = faster ? MAX(rate.period / 2, 1) : MIN(rate.period * 2, PERIOD_MAX);
+	else
+		rate.frequency = faster ? MIN(rate.frequency * 2, highest_frequency())
+					: MAX(rate.frequency / 2, 1);
+	set_rate(self, rate);
+}
+
+static void adapt_period(struct profiler *self)
+{
+	struct profile_rate rate = self->options.rate;
+
+	rate.period = off_cpu_choose_period(&self->off_cpu, rate, clock_now(), self->troubled);
+	if (rate.period != self->options.rate.period && profiler_target_alive(self)) {
+		self->backoffs += self->troubled;
+		set_rate(self, rate);
+	}
 }
 
 int profiler_descriptor(const struct profiler *self)
@@ -263,8 +315,10 @@ void profiler_gather(struct profiler *self)
 		processes_sweep(&self->processes);
 		self->swept_at = clock_now();
 	}
-	if (self->troubled && clock_now() > self->changed_at + BACKOFF_PAUSE_NS &&
-	    profiler_target_alive(self)) {
+	if (self->adapts_period) {
+		adapt_period(self);
+	} else if (self->troubled && clock_now() > self->changed_at + BACKOFF_PAUSE_NS &&
+		   profiler_target_alive(self)) {
 		profiler_change_rate(self, false);
 		self->backoffs++;
 	}
@@ -314,6 +368,7 @@ struct profile *profiler_report(struct profiler *self, const char *lines_of)
 	 */
 	profile->lost = MAX(profile->lost, self->lost) + self->damaged;
 	profile->throttled = self->throttled;
+	off_cpu_flush(&self->off_cpu, now);
 	stack_report(&self->stacks, profile);
 	cpu_account_report(&self->account, &self->attachment, profile, restart);
 	line_table_report(&self->lines, profile, lines_of);

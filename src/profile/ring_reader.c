@@ -17,6 +17,7 @@
 struct ring_reader {
 	const struct cpu_rings *rings;
 	pthread_t thread;
+	int timeout_ms;
 	int stop, ready;      /* eventfds */
 	pthread_mutex_t lock; /* guards the batch, and the rings' tails */
 	struct record_batch batch;
@@ -41,7 +42,8 @@ static void *run(void *argument)
 	for (size_t i = 0; i <= count; i++)
 		watched[i] = (struct pollfd){ i < count ? self->rings->items[i].fd : self->stop,
 					      POLLIN, 0 };
-	while ((poll(watched, count + 1, -1) >= 0 || errno == EINTR) && !watched[count].revents) {
+	while ((poll(watched, count + 1, self->timeout_ms) >= 0 || errno == EINTR) &&
+	       !watched[count].revents) {
 		for (size_t i = 0; i < count; i++)
 			if (watched[i].revents & ~POLLIN)
 				watched[i].fd = -1;
@@ -63,11 +65,13 @@ static void destroy(struct ring_reader *self)
 	free(self);
 }
 
-struct ring_reader *ring_reader_start(const struct cpu_rings *rings, struct error *error)
+struct ring_reader *ring_reader_start(const struct cpu_rings *rings, int timeout_ms,
+				      struct error *error)
 {
 	struct ring_reader *self = xcalloc(1, sizeof(*self));
 
 	*self = (struct ring_reader){ .rings = rings,
+				      .timeout_ms = timeout_ms,
 				      .stop = eventfd(0, EFD_CLOEXEC),
 				      .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 				      .lock = PTHREAD_MUTEX_INITIALIZER };

@@ -26,6 +26,11 @@ void stack_namer_init(struct stack_namer *self, struct processes *processes)
 	};
 }
 
+void stack_namer_load_kernel(struct stack_namer *self)
+{
+	object_load(self->kernel);
+}
+
 void stack_namer_free(struct stack_namer *self)
 {
 	object_unref(self->kernel);

@@ -9,8 +9,10 @@
 
 struct ring_reader;
 
-/* The rings must outlive it. */
-struct ring_reader *ring_reader_start(const struct cpu_rings *rings, struct error *error);
+/* The rings must outlive it. It wakes when one is filling up, or after the timeout unless that is
+ * -1. */
+struct ring_reader *ring_reader_start(const struct cpu_rings *rings, int timeout_ms,
+				      struct error *error);
 void ring_reader_stop(struct ring_reader *self);
 
 /* It becomes readable when enough records are waiting to be worth taking. */

@@ -32,4 +32,7 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 
 void named_stack_free(struct named_stack *stack);
 
+/* Reads the kernel's symbols now, instead of at the first sample that needs them. */
+void stack_namer_load_kernel(struct stack_namer *self);
+
 #endif
