@@ -201,6 +201,7 @@ libpmtop_a_SOURCES = \
 	src/tui/help.c \
 	src/tui/keys.c \
 	src/tui/output.c \
+	src/tui/page.c \
 	src/tui/paint.c \
 	src/tui/profile.c \
 	src/tui/profile_state.c \
@@ -212,6 +213,7 @@ libpmtop_a_SOURCES = \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
 	src/tui/tui.c \
+	src/tui/wait_view.c \
 	src/view/calls.c \
 	src/view/caption.c \
 	src/view/cause.c \

@@ -22,6 +22,7 @@ static unsigned apply(void *context, const struct viewport *viewport, bool pause
 	struct orders orders = run->orders;
 
 	orders.viewport = *viewport;
+	orders.request.focus = viewport->focus;
 	orders.paused = paused;
 	orders_copy(&run->orders, &orders);
 	run_update_orders(run);
@@ -61,15 +62,16 @@ static char *save(void *context, struct error *error)
 }
 
 /* Loading symbols can take seconds, so a profile has an engine and a worker of its own. */
-static void profile_start(void *context, const struct profile_target *target)
+static void profile_start(void *context, const struct profile_target *target, bool off_cpu)
 {
 	struct host *self = context;
 	struct orders *orders = &self->profile.orders;
 	struct engine *engine = engine_new(
-		profile_source_new(
-			target,
-			&(struct profiler_options){ .rate = self->run->options->rate,
-						    .detail = { .stacks = true, .lines = true } }),
+		profile_source_new(target,
+				   &(struct profiler_options){ .rate = self->run->options->rate,
+							       .detail = { .stacks = true,
+									   .off_cpu = off_cpu,
+									   .lines = !off_cpu } }),
 		&(struct engine_options){ .first_interval_ns = PROFILE_FIRST_INTERVAL_NS });
 
 	orders_copy(orders, &self->run->orders);

@@ -185,6 +185,21 @@ static void draw_totals(const struct tui *tui)
 	paint_sparkline(ATTR_ACCENT, values, count);
 }
 
+static void draw_pressure(const struct frame *frame)
+{
+	char number[NUMBER_TEXT];
+
+	paint_text(ATTR_PLAIN, "Pressure:");
+	for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
+		struct cell cell =
+			cell_of_pressure(frame, &frame->pressure, frame->pressure.some_ns[i]);
+
+		paint_format(ATTR_PLAIN, "  %s ", resource_name(i));
+		paint_format(ATTR_BOLD, "%s%%", cell_format(&cell, STYLE_PERCENT, number));
+	}
+	paint_text(ATTR_DIM, "  of the time, some task waited");
+}
+
 int header_draw(const struct tui *tui)
 {
 	char note[CAPTION_MAX];
@@ -201,6 +216,10 @@ int header_draw(const struct tui *tui)
 			     tui->table->frame->layout->set->name, tui->host->timeline->machine);
 	} else {
 		draw_tabs(tui);
+	}
+	if (tui->table->frame->pressure.known) {
+		paint_line(line++);
+		draw_pressure(tui->table->frame);
 	}
 	caption_machine(tui->table->frame, note);
 	line += paint_wrapped(ATTR_PLAIN, note, line, 2);

@@ -11,6 +11,7 @@
 #include "pmtop/tui/help.h"
 #include "pmtop/tui/output.h"
 #include "pmtop/tui/profile.h"
+#include "pmtop/tui/wait_view.h"
 
 struct binding {
 	int keys[10]; /* ends at the first 0 */
@@ -173,7 +174,9 @@ static const struct binding bindings[] = {
 	{ { 0 }, "PgUp PgDn", "a page at a time", NULL, false },
 	{ { 0 }, "Home End", "first or last row", NULL, false },
 	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
+	{ { 'w' }, "w", "what the row waits for", wait_view_toggle, false },
 	{ { 'p' }, "p", "profile the row", profile_open, true },
+	{ { 'O' }, "O", "profile off-CPU time", profile_off_cpu, true },
 
 	{ { 'H' }, "H", "threads", toggle_threads, false },
 	{ { 'g' }, "g", "by command, user...", step_row_kind, false },

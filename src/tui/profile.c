@@ -235,7 +235,7 @@ static struct profile_target target_of(const struct tui *tui, struct row *row)
 	return target;
 }
 
-void profile_open(struct tui *tui, UNUSED int unused)
+static void start(struct tui *tui, bool off_cpu)
 {
 	struct row *row = screen_subject(tui);
 
@@ -249,9 +249,23 @@ void profile_open(struct tui *tui, UNUSED int unused)
 	const struct task *task = open_screen(tui, row)->subject->task;
 	struct profile_state *state = tui->profile;
 
-	snprintf(state->title, sizeof(state->title), "Profile of %.200s", task->command);
+	snprintf(state->title, sizeof(state->title), "%s of %.200s",
+		 off_cpu ? "Off-CPU time" : "Profile", task->command);
 	if (task->pid)
 		text_append(state->title, sizeof(state->title), " (%d)",
 			    task->tid ? task->tid : task->pid);
-	tui->host->profile_start(tui->host->context, &target);
+	state->off_cpu = off_cpu;
+	tui->host->profile_start(tui->host->context, &target, off_cpu);
+}
+
+void profile_open(struct tui *tui, UNUSED int unused)
+{
+	start(tui, false);
+}
+
+void profile_off_cpu(struct tui *tui, UNUSED int unused)
+{
+	start(tui, !tui->profile || !tui->profile->off_cpu);
+	if (tui->profile && tui->profile->off_cpu)
+		flame_graph_open(tui);
 }

@@ -249,6 +249,7 @@ static void open_help(struct tui *tui)
 		{ "q F10", "quit" },
 	};
 	static const struct key_help live[] = { { "+ -", "more or fewer samples" },
+						{ "O", "off-CPU time, or back" },
 						{ "k", "send a signal" },
 						{ "p", "back to the table" } };
 	static const struct key_help replay[] = { { "[ ]", "back or on in time" },
@@ -284,7 +285,7 @@ static bool live_key(struct tui *tui, int key)
 		tui->profile->paused = !tui->profile->paused;
 	else if (key == 'p')
 		screen_return_to_tasks(tui);
-	return key != 'k';
+	return key != 'k' && key != 'O';
 }
 
 bool profile_key(struct tui *tui, const struct input *input)

@@ -114,6 +114,7 @@ void tui_draw(struct tui *tui)
 	int last = paint_height() - 1;
 	bool pointing = tui->question && tui->prompt.mistaken;
 
+	tui->viewport.focus = tui->screen->type->shows_waits ? tui->screen->subject->task->pid : 0;
 	paint_begin();
 	tui->screen->type->draw(tui, tui->screen);
 	if (tui->message[0]) {
@@ -136,6 +137,7 @@ void tui_draw(struct tui *tui)
 		draw_hints(tui);
 	}
 	paint_end();
-	if (before.first != tui->viewport.first || before.height != tui->viewport.height)
+	if (before.first != tui->viewport.first || before.height != tui->viewport.height ||
+	    before.focus != tui->viewport.focus)
 		tui_tell_host(tui);
 }

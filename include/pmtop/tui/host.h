@@ -40,7 +40,7 @@ struct tui_host {
 	 * profile_start takes over the target's array and aggregate. The frame that profile_latest
 	 * returns, or NULL, is valid until its next call.
 	 */
-	void (*profile_start)(void *context, const struct profile_target *target);
+	void (*profile_start)(void *context, const struct profile_target *target, bool off_cpu);
 	struct frame *(*profile_latest)(void *context, struct error *error);
 	void (*profile_rate)(void *context, bool faster);
 	void (*profile_lines)(void *context, const char *object); /* "" for none */

@@ -17,6 +17,9 @@ struct screen_type {
 	bool (*key)(struct tui *tui, struct screen *screen, const struct input *input);
 	/* May be NULL. */
 	void (*close)(struct tui *tui, struct screen *screen);
+	/* The waits of its subject are read, whatever the set. */
+	bool shows_waits;
+
 	/* For the last line: "key action" pairs, two spaces apart. */
 	const char *hints;
 };

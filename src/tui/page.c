@@ -1,0 +1,32 @@
+#include "pmtop/tui/page.h"
+
+#include "pmtop/tui/header.h"
+#include "pmtop/tui/paint.h"
+
+struct page page_begin(const struct tui *tui, const struct screen *screen)
+{
+	int top = header_draw(tui);
+
+	return (struct page){ top, top - (int)screen->scroll };
+}
+
+void page_end(const struct page *page, struct screen *screen)
+{
+	screen->scroll_limit =
+		(size_t)MAX(page->line + (int)screen->scroll - paint_height() + 2, 1);
+}
+
+void page_line(struct page *page)
+{
+	paint_line(page->line >= page->top && page->line < paint_height() - 1 ? page->line : -1);
+	page->line++;
+}
+
+void page_paragraph(struct page *page, int indent, unsigned attributes, const char *text)
+{
+	for (int room = MAX(paint_width() - indent, 8); text && *text;) {
+		page_line(page);
+		paint_spaces(ATTR_PLAIN, indent);
+		text = paint_words(attributes, text, room);
+	}
+}

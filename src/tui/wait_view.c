@@ -1,0 +1,217 @@
+#include "pmtop/tui/wait_view.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/tui/page.h"
+#include "pmtop/tui/paint.h"
+#include "pmtop/view/cause.h"
+#include "pmtop/view/wait_summary.h"
+
+#define NAME_WIDTH 12
+#define BAR_WIDTH 20
+#define TASK_WIDTH 26
+
+struct wait_view {
+	struct page page;
+	const struct frame *frame;
+	const struct row *row;
+	struct wait_summary summary;
+};
+
+/* On the scale of CPU%. */
+static void draw_time(const struct wait_view *self, unsigned attributes, uint64_t ns, bool estimate)
+{
+	struct cell cell = { .status = STATUS_OK,
+			     .value = 100 * (double)ns / (double)self->frame->span_ns,
+			     .estimate = estimate };
+	char number[NUMBER_TEXT];
+
+	paint_field(attributes, cell_format(&cell, STYLE_PERCENT, number), 7);
+	paint_spaces(attributes, 2);
+}
+
+static void draw_heading(struct wait_view *self, const char *first, int width, const char *rest)
+{
+	page_line(&self->page);
+	page_line(&self->page);
+	paint_field(ATTR_UNDERLINE, first, -width);
+	paint_format(ATTR_UNDERLINE, "%7s  %s", "TIME%", rest);
+}
+
+static void draw_state(struct wait_view *self, const char *name, uint64_t ns, double percent,
+		       bool estimate)
+{
+	long filled = lround(percent * BAR_WIDTH / 100);
+
+	page_line(&self->page);
+	paint_field(ATTR_BOLD, name, -NAME_WIDTH);
+	draw_time(self, ATTR_PLAIN, ns, estimate);
+	for (long i = 0; i < BAR_WIDTH; i++)
+		paint_text(i < filled ? ATTR_ACCENT : ATTR_DIM,
+			   i < filled ? paint_glyph("█", "#") : paint_glyph("·", "."));
+	paint_spaces(ATTR_PLAIN, 2);
+}
+
+static void draw_states(struct wait_view *self)
+{
+	const struct wait_summary *summary = &self->summary;
+	const struct waits *waits = self->row->waits;
+	uint64_t blocked_ns = 0;
+
+	for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++)
+		blocked_ns = add_capped(blocked_ns, summary->reason_ns[reason]);
+	draw_heading(self, "STATE", NAME_WIDTH, "(one thread is 100)");
+	draw_state(self, "running", self->row->cpu_ns, summary->running,
+		   self->row->cpu_lower_bound);
+	draw_state(self, "queued", subtract_capped(waits->queued_ns, waits->throttled_ns),
+		   summary->queued, waits->throttled_ns);
+	if (waits->throttler) {
+		draw_state(self, "throttled", waits->throttled_ns, summary->throttled, true);
+		paint_format(ATTR_WARN, "quota of %g ms in %g ms", (double)waits->quota_us / 1000,
+			     (double)waits->period_us / 1000);
+		page_paragraph(&self->page, 4, ATTR_WARN, waits->throttler->cgroup);
+	}
+	draw_state(self, "blocked", blocked_ns, summary->blocked, false);
+	if (summary->idle_ns) {
+		page_line(&self->page);
+		paint_field(ATTR_DIM, "idle threads", -NAME_WIDTH);
+		draw_time(self, ATTR_DIM, summary->idle_ns, false);
+	}
+}
+
+static void draw_preemptors(struct wait_view *self)
+{
+	const struct waits *waits = self->row->waits;
+	char name[CAPTION_MAX];
+
+	if (waits->preemptor_count)
+		draw_heading(self, "QUEUED BEHIND", TASK_WIDTH, "CGROUP");
+	for (const struct preemptor *item = waits->preemptors;
+	     item < waits->preemptors + waits->preemptor_count; item++) {
+		page_line(&self->page);
+		paint_text(ATTR_BOLD, cause_name_preemptor(self->row, item->task, name));
+		paint_spaces(ATTR_PLAIN, TASK_WIDTH - paint_column());
+		draw_time(self, ATTR_PLAIN, item->ns, false);
+		paint_text(ATTR_PLAIN, item->task->cgroup ? item->task->cgroup : "");
+	}
+	if (!self->frame->whole_machine && self->summary.queued >= 5) {
+		page_line(&self->page);
+		page_paragraph(&self->page, 0, ATTR_DIM,
+			       "To see who has its CPU, run: sudo pmtop -a -S wait");
+	}
+}
+
+static void draw_threads(struct wait_view *self, const struct wait_site *site)
+{
+	const struct waits *waits = self->row->waits;
+
+	for (const struct wait *wait = waits->items; wait < waits->items + waits->count; wait++) {
+		unsigned attributes = wait->activity < self->summary.level ? ATTR_DIM : ATTR_PLAIN;
+		char name[64];
+
+		if (wait->reason != site->reason || !text_equal(wait->function, site->function))
+			continue;
+		if (wait->tid)
+			snprintf(name, sizeof(name), "  %s (%d)", wait->name, wait->tid);
+		else
+			snprintf(name, sizeof(name), "  %u more thread%s", wait->threads,
+				 wait->threads == 1 ? "" : "s");
+		page_line(&self->page);
+		paint_field(attributes, name, -TASK_WIDTH);
+		draw_time(self, attributes, row_wait_ns(self->row, wait, self->frame->span_ns),
+			  self->row->ran && wait->activity != ACTIVITY_SLEPT);
+		paint_text(ATTR_DIM, attributes ? "idle" : "");
+	}
+}
+
+static void draw_sites(struct wait_view *self)
+{
+	size_t count;
+	struct wait_site *sites = wait_summary_sites(self->frame, self->row, &count);
+
+	if (count)
+		draw_heading(self, "BLOCKED ON", TASK_WIDTH, "KERNEL FUNCTION");
+	for (const struct wait_site *site = sites; site < sites + count; site++) {
+		unsigned attributes = site->ns ? ATTR_BOLD : ATTR_DIM;
+		bool known = *site->function || site->reason != WAIT_OTHER;
+
+		page_line(&self->page);
+		paint_field(
+			attributes,
+			known ? wait_reason_name(site->reason)
+			      : cell_sign(self->row->waits->denied ? STATUS_DENIED : STATUS_UNSEEN),
+			-TASK_WIDTH);
+		draw_time(self, attributes, site->ns ? site->ns : site->idle_ns, site->sampled);
+		paint_text(attributes & ATTR_DIM, known ? site->function
+						  : self->row->waits->denied
+							  ? "another user's task; run: sudo pmtop"
+							  : "no sample has found it asleep yet");
+		draw_threads(self, site);
+	}
+	free(sites);
+}
+
+static const char *why_no_waits(const struct tui *tui, const struct row *row)
+{
+	bool in_set = tui->table->frame->layout->accounts & ACCOUNTS_WAITING;
+
+	if (!row)
+		return "This row is gone. Esc goes back to the table.";
+	if (row_is_pseudo(row) || row->kind == ROW_CPU)
+		return "Only tasks wait, and this row stands for none.";
+	if (tui->host->timeline)
+		return in_set ? "This interval has no waits for the row."
+			      : "This interval has no waits; record with -S wait.";
+	if (!in_set && (!row->task->pid || row->kind == ROW_TREE))
+		return "A sum of processes has waits only in the wait set; Tab changes the set.";
+	return row->exited   ? "It exited before its waits could be read."
+	       : tui->paused ? "This interval has no waits; Space goes on."
+			     : "Its waits come with the next full interval.";
+}
+
+static void draw(struct tui *tui, struct screen *screen)
+{
+	struct row *row = table_row_in(tui->table, tui->table->frame, screen->subject);
+	struct wait_view self = { .page = page_begin(tui, screen),
+				  .frame = tui->table->frame,
+				  .row = row };
+	const struct task *task = screen->subject->task;
+	char cause[CAPTION_MAX];
+
+	page_line(&self.page);
+	paint_format(ATTR_BOLD, "Waits of %s", task->command);
+	if (task->pid)
+		paint_format(ATTR_BOLD, " (%d)", task->tid ? task->tid : task->pid);
+	if (row && wait_summary_make(self.frame, row, &self.summary)) {
+		cause_describe(tui->table, row, cause);
+		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		draw_states(&self);
+		draw_preemptors(&self);
+		draw_sites(&self);
+	} else {
+		page_paragraph(&self.page, 4, ATTR_WARN, why_no_waits(tui, row));
+	}
+	page_end(&self.page, screen);
+	row_unref(row);
+}
+
+static const struct screen_type waits_screen = {
+	.draw = draw,
+	.key = screen_scroll_key,
+	.shows_waits = true,
+	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  p profile  q quit",
+};
+
+void wait_view_toggle(struct tui *tui, UNUSED int key)
+{
+	struct row *row = screen_subject(tui);
+
+	if (screen_is(tui, &waits_screen))
+		screen_pop(tui);
+	else if (row)
+		screen_open(tui, &waits_screen, row);
+	tui_apply(tui);
+}
