@@ -71,6 +71,12 @@ def whole():
         report("Peak resident memory, `-a`", peak["ours"], peak["top"], "MiB", "top")
 
 
+def waits():
+    with running(CROWD, 2000, 1, 2, ready=True):
+        cpu, _ = costs(ours=[PMTOP, "-S", "wait"], top=TOP)
+        report("2,000 processes, 2% active, set `wait`", cpu["ours"], cpu["top"], "ms", "top", 0.15)
+
+
 def busy():
     with running(CROWD, 2000, 1, 100, ready=True):
         cpu, _ = costs(ours=OURS, top=TOP)
@@ -145,7 +151,7 @@ def slowdown():
                 return float(work.stdout.readline()) / count * 1e6
 
     watchers = {"ours": [*OURS, "-p", None], "perf": [*PERF, "-I", 1000, "-p", None],
-                "-a": [*OURS, "-a"], "none": ["true"]}
+                "-a": [*OURS, "-a"], "wait": [PMTOP, "-S", "wait", "-p", None], "none": ["true"]}
     for name, mode, count in [("Pipe ping-pong", "pingpong", 50000), ("Fork loop", "spawn", 1500),
                               ("Thread loop", "threads", 8000)]:
         rounds = [{key: timed(mode, count, watcher) for key, watcher in watchers.items()}
@@ -154,6 +160,7 @@ def slowdown():
         report(f"{name}, watched", took["ours"], took["perf"], "µs", "under perf stat", 1.05)
         report(f"{name}, watched", took["ours"], took["none"], "µs", "unwatched")
         report(f"{name}, under `-a`", took["-a"], took["none"], "µs", "unwatched")
+        report(f"{name}, set `wait`", took["wait"], took["none"], "µs", "unwatched")
 
 
 def recording():
@@ -211,6 +218,22 @@ def stacks():
                                                   for side in (0, 1)), unit, "perf", goal)
 
 
+def off_cpu():
+    def profiled(*watcher):
+        """The watcher's CPU seconds, and the microseconds of a round trip."""
+        with running("taskset", "-c", 0, WORK, "timed", 300000, "pingpong", ready=True) as work:
+            with running("sh", "-c", f"sleep 1; kill -USR1 {work.pid}"):
+                seconds, _ = usage_of(*watcher, "-p", work.pid)
+            return seconds, float(work.stdout.readline()) / 300000 * 1e6
+
+    perf = ["perf", "record", "-qN", "-e", "context-switches", "-c", 1, "--switch-events", "-g",
+            "-o", HOME / "perf.data"]
+    rounds = [[profiled(PMTOP, "--profile", "--off-cpu"), profiled(*perf)] for _ in range(ROUNDS)]
+    for index, (what, unit) in enumerate([("CPU", "s"), ("its round trip", "µs")]):
+        report(f"Off-CPU stacks of a pipe ping-pong: {what}",
+               *(median(r[side][index] for r in rounds) for side in (0, 1)), unit, "perf")
+
+
 def compiler():
     """The command line of cc1plus itself, on a file that is already preprocessed."""
     source = pathlib.Path(__file__).parents[1] / "programs/regex.cc"
@@ -247,8 +270,8 @@ def flame():
            1000, "ms", "limit", 1)
 
 
-CASES = [quiet, busy, threads, whole, births, user, start, keys, scale, slowdown, recording, stacks,
-         unwinding, flame]
+CASES = [quiet, waits, busy, threads, whole, births, user, start, keys, scale, slowdown, recording,
+         stacks, off_cpu, unwinding, flame]
 
 
 def main():

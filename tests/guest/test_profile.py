@@ -1,11 +1,8 @@
 """Sampling on a real PMU driver."""
-import os
-import shutil
-
 import pytest
 
-from support.common import lines_of, run
-from support.guest import KERNELS, LAB, guest, guest_json, payload, sections
+from support.common import lines_of
+from support.guest import add_module, guest, guest_json, sections
 from support.sampling import (check_known_stacks, folded, perf_samples, sampled_share,
                               samples_by_function, share_of, split_of)
 
@@ -61,9 +58,7 @@ def test_stacks_are_unwound_for_a_user_and_through_the_kernel(kernel):
 
 
 def test_a_program_on_overlayfs_is_named_though_its_mapping_has_another_inode():
-    folder = payload()
-    shutil.copy(run([LAB, "overlay"], env={**os.environ, "PMU_LAB_KERNEL": KERNELS["6.1"]},
-                    timeout=900).stdout.strip(), folder / "overlay.ko")
+    add_module("overlay", "6.1")
     inodes, stacks = sections(guest("""
         insmod overlay.ko; mkdir /o; mount -t tmpfs none /o; cd /o; mkdir lower upper work merged
         cp /payload/stacks lower

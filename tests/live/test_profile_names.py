@@ -30,7 +30,6 @@ static void *anonymous(void *at)
 """
 JIT = """
 static char *code, path[64];
-#include <time.h>
 static void execute(void)
 {
     memcpy(code, "\\xb9\\0\\0\\0\\x01\\xff\\xc9\\x75\\xfc\\xc3", 10);

@@ -171,3 +171,22 @@ def test_pprof_reads_the_export_and_gives_the_same_shares(home):
     for name in "leaf", "three_quarters", "one_quarter", "descend", "main":
         assert rows[name] == pytest.approx([100 * shares_by_function(profile, key)[name]
                                             for key in ("share", "inclusive_share")], abs=0.06)
+
+
+def test_postgres_gets_a_true_sentence_under_row_locks_and_when_cpu_bound(spawn, home, postgres):
+    _, cgroups, pgbench = postgres
+
+    def busiest_backend(script, clients):
+        (home / "script").write_text(script)
+        load = spawn(*pgbench, "-n", "-f", home / "script", "-c", clients, "-T", 4)
+        time.sleep(1)
+        (interval,) = pmtop("-S", "wait", "-n1", "-d", 2, "-c", "-G", cgroups.path("pg"))
+        load.wait()
+        return max((row for row in interval["rows"] if "[local]" in row.get("cmdline", "")),
+                   key=lambda row: row["cpu_percent"])
+
+    locked = busiest_backend("begin; update pgbench_branches set bbalance = 1 where bid = 1;\n"
+                             "\\sleep 5 ms\ncommit;\n", 8)
+    assert locked["cause"].startswith("Blocked") and locked["cpu_percent"] < 20
+    computing = busiest_backend("select sum(abalance * aid) from pgbench_accounts;\n", 1)
+    assert computing["cause"].startswith("Running") and computing["cpu_percent"] > 80

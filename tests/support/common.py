@@ -15,6 +15,7 @@ BIN = BUILD / "tests/bin"
 PUBLIC = pathlib.Path(tempfile.gettempdir()) / f"pmtop-programs-{os.urandom(6).hex()}"
 PMTOP, WORK, CROWD = PUBLIC / "pmtop", PUBLIC / "work", PUBLIC / "crowd"
 STACKS = PUBLIC / "stacks"
+WAITS = PUBLIC / "waits"
 USER_ID = 65534
 AS_USER = ["setpriv", f"--reuid={USER_ID}", f"--regid={USER_ID}", "--clear-groups"]
 OWN_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]

@@ -34,13 +34,21 @@ def payload():
              f"PKG_CONFIG_LIBDIR={folders[0]}/pkgconfig:{sysroot}/usr/share/pkgconfig",
              f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={sysroot} pkg-config"],
             cwd=top / "build", env=clean)
-    programs = ["pmtop", "tests/bin/work", "tests/bin/known-loop", "tests/bin/stacks"]
+    programs = ["pmtop", "tests/bin/work", "tests/bin/known-loop", "tests/bin/stacks",
+                "tests/bin/waits"]
     run(["make", f"-j{os.cpu_count()}", *programs], cwd=top / "build", env=clean, timeout=900)
     for program in programs:
         run(["aarch64-linux-gnu-strip", "-g", "-o", top / "payload" / os.path.basename(program),
              top / "build" / program])
     shutil.copy(SOURCE / "tests/guest/helpers.sh", top / "payload")
     return top / "payload"
+
+
+def add_module(name, kernel):
+    """Puts one of that kernel's modules in the payload."""
+    path = run([LAB, "module", name], env={**os.environ, "PMU_LAB_KERNEL": KERNELS[kernel]},
+               timeout=1200).stdout.strip()
+    shutil.copy(path, payload() / f"{name}.ko")
 
 
 def guest(script, *options, kernel="6.1"):
