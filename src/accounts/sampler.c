@@ -1,6 +1,7 @@
 #include "pmtop/accounts/sampler.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "pmtop/accounts/task_account.h"
 #include "pmtop/base/alloc.h"
@@ -27,10 +28,12 @@ void sampler_clear(struct sampler *self)
 
 void sampler_add(struct sampler *self, const struct task_entry *entry, bool watched, bool sleepers)
 {
+	pid_t own = gettid(); /* which can never find itself asleep */
+
 	for (size_t i = 0; i < entry->account->count; i++) {
 		const struct thread_account *thread = &entry->account->threads[i];
 
-		if (thread->exited || !(thread->ran || sleepers) ||
+		if (thread->exited || thread->tid == own || !(thread->ran || sleepers) ||
 		    (!watched && thread->samples.unchanged >= UNCHANGED_MAX))
 			continue;
 		APPEND(self->threads, self->count,

@@ -11,6 +11,9 @@
 /* An interval with fewer samples than this also uses that many of the earlier ones. */
 #define SAMPLES_MIN 4
 
+/* A thread that was blocked for this long, and never found so, is sampled on. */
+#define UNEXPLAINED_MIN_NS (20 * NS_PER_MS)
+
 /* What tells sites apart, besides the function. */
 enum detail {
 	DETAIL_NONE,
@@ -123,6 +126,15 @@ void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, p
 	count_sample(self, site);
 }
 
+bool sleep_samples_still_hold(const struct sleep_samples *self, pid_t pid, pid_t tid)
+{
+	char function[WAIT_FUNCTION_MAX];
+
+	return self->last && *self->last->function &&
+	       !proc_thread_wchan(pid, tid, function, sizeof(function)) &&
+	       text_equal(function, self->last->function);
+}
+
 static uint64_t add_part(struct waits *waits, struct wait wait, const struct sleep_site *site)
 {
 	if (site) {
@@ -165,7 +177,8 @@ uint64_t sleep_samples_divide(struct sleep_samples *self, const struct wait *thr
 	/* A thread that has not run has not changed what it sleeps in. */
 	if (thread->activity == ACTIVITY_SLEPT || sum <= 0) {
 		memset(self->counts, 0, sizeof(self->counts));
-		self->unchanged = thread->ns && !self->last ? 0 : self->unchanged;
+		self->unchanged =
+			thread->ns >= UNEXPLAINED_MIN_NS && !self->last ? 0 : self->unchanged;
 		return add_part(waits, *thread, self->last);
 	}
 	for (const struct sleep_count *count = self->counts; count < self->counts + SLEEP_SITES_MAX;

@@ -278,6 +278,7 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 					  .span_ns = context->span_ns,
 					  .since_boot_ns = context->since_boot_ns,
 					  .recheck = context->recheck,
+					  .slept = !self->row->ran && !task_has_exited(entry),
 					  .ends_interval = entry->pid == context->root &&
 							   task_has_exited(entry),
 					  .stat = alone ? &details : NULL,

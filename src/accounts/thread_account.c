@@ -104,6 +104,17 @@ static void take_gain(struct thread_account *self, const struct thread_reading *
 		gain->still_queued |= !gain->ran || mean_wait_ns > reading->span_ns / NOTABLE_SHARE;
 }
 
+/* A thread is looked at once more after it has stopped running, when it has settled in its sleep.
+ */
+static bool sleeps_on(const struct thread_account *self, const struct thread_reading *reading)
+{
+	if (self->ran || !self->state || self->exited)
+		return !self->ran && self->state;
+	return !thread_account_is_held_up(self) &&
+	       (!reading->recheck ||
+		sleep_samples_still_hold(&self->samples, reading->pid, self->tid));
+}
+
 bool thread_account_read(struct thread_account *self, const struct thread_reading *reading,
 			 struct thread_gain *gain)
 {
@@ -111,17 +122,17 @@ bool thread_account_read(struct thread_account *self, const struct thread_readin
 	struct proc_stat stat;
 
 	*gain = (struct thread_gain){ 0 };
-	if (proc_thread_schedstat(reading->pid, self->tid, &now))
+
+	bool asleep = sleeps_on(self, reading);
+
+	if (!(asleep && reading->slept) && proc_thread_schedstat(reading->pid, self->tid, &now))
 		return false;
 	gain->ran = now.cpu_ns != self->totals.cpu_ns || now.timeslices != self->totals.timeslices;
-
-	/* It is looked at once more after it has stopped running, when it has settled in its sleep.
-	 */
-	if (!gain->ran && !self->ran && self->state &&
-	    (self->exited || !(reading->recheck || thread_account_is_held_up(self)))) {
+	if (asleep && !gain->ran) {
 		gain->blocked_ns = self->exited ? 0 : reading->span_ns;
 		return true;
 	}
+
 	if (reading->stat)
 		stat = *reading->stat;
 	if ((!reading->stat && proc_stat(reading->pid, self->tid, &stat)) ||

@@ -14,6 +14,7 @@
 #include "pmtop/pmu/plan.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
+#include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/procinfo.h"
 #include "pmtop/sys/self.h"
 
@@ -212,6 +213,16 @@ static void check_locked_memory(void)
 	report(enough, "locked memory", "%s", text);
 }
 
+static void check_waits(void)
+{
+	bool known = proc_thread_has("schedstat");
+
+	report(known, "waits", "%s",
+	       known ? "queued and blocked time can be read"
+		     : "this kernel keeps no scheduler statistics; use one built with "
+		       "CONFIG_SCHED_INFO");
+}
+
 static void check_whole_machine(void)
 {
 	struct error error;
@@ -235,6 +246,7 @@ bool command_doctor(const struct options *options, const struct config *config, 
 	if (pmus.cores)
 		check_other_programs(&pmus);
 	check_tracepoints();
+	check_waits();
 	check_visibility();
 	for (size_t i = 0; i < selection->pid_count; i++)
 		check_task(selection->pids[i]);

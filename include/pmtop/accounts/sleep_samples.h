@@ -47,4 +47,7 @@ void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, p
 uint64_t sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
 			      struct waits *waits);
 
+/* Whether the thread is known to sleep where it did at the last sample. */
+bool sleep_samples_still_hold(const struct sleep_samples *self, pid_t pid, pid_t tid);
+
 #endif

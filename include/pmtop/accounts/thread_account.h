@@ -38,6 +38,7 @@ struct thread_reading {
 	unsigned accounts; /* an ACCOUNT_BIT() for each that is wanted */
 	uint64_t span_ns, since_boot_ns;
 	bool recheck;	    /* read the state of a thread that did not run, too */
+	bool slept;	    /* the clock of its row has not moved */
 	bool ends_interval; /* the interval ended because this process exited */
 	/* These spare reading again what is known about a row of one thread. Each may be NULL. */
 	const struct proc_stat *stat;
