@@ -129,6 +129,10 @@ bool attachment_open(struct attachment *self, struct error *error)
 		self->on_cpus = false;
 		result = open_matching_processes(self);
 	}
+	/* A sample from before a held command's exec is handled when /proc has its new name. */
+	if (target->held)
+		process_command(self->processes,
+				processes_get(self->processes, target->tasks[0].pid));
 	return !result || explain(self, result, error);
 }
 

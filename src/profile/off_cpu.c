@@ -196,6 +196,11 @@ void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, 
 	}
 }
 
+void off_cpu_add_thread(struct off_cpu *self, pid_t tid)
+{
+	forget(self, find(self, tid));
+}
+
 void off_cpu_doubt(struct off_cpu *self)
 {
 	for (struct sleeper *sleeper = self->sleepers; sleeper; sleeper = sleeper->hh.next) {

@@ -179,10 +179,10 @@ bool perf_record_decode(const struct perf_event_header *header, const struct sam
 		       MIN((count - 1) * sizeof(*words), sizeof(record->command) - 1));
 		return record->kind == RECORD_EXEC || record->pid == record->tid;
 	case PERF_RECORD_FORK:
-		record->kind = RECORD_FORK;
 		record->parent = id_in_word(words, 1);
-		record->tid = id_in_word(&words[1], 1);
-		return record->pid != record->parent;
+		record->kind = record->pid == record->parent ? RECORD_THREAD : RECORD_FORK;
+		record->tid = id_in_word(&words[1], record->kind == RECORD_FORK);
+		return true;
 	case PERF_RECORD_EXIT:
 		record->kind = RECORD_EXIT;
 		return record->pid == id_in_word(&words[1], 0);

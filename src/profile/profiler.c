@@ -216,7 +216,11 @@ static void apply(struct profiler *self, const struct perf_record *record, uint6
 		off_cpu_add_switch(&self->off_cpu, record, self->options.rate.period);
 	} else if (record->kind == RECORD_SAMPLE) {
 		add_sample(self, record);
+	} else if (record->kind == RECORD_THREAD) {
+		off_cpu_add_thread(&self->off_cpu, record->tid);
 	} else {
+		if (record->kind == RECORD_FORK)
+			off_cpu_add_thread(&self->off_cpu, record->pid);
 		processes_follow(&self->processes, record, wall_ns);
 	}
 }

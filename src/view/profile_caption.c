@@ -22,7 +22,10 @@ void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX]
 		 profile->rate.period ? profile->rate.period : profile->rate.frequency,
 		 profile->rate.period ? "" : " Hz", number_grouped(number, samples),
 		 samples == 1 ? "" : "s");
-	if (profile->detail.off_cpu)
+	if (profile->detail.off_cpu && !profile->totals[0].weight)
+		snprintf(out, CAPTION_MAX, "%.1fs, in which no wait began",
+			 to_seconds(profile->span_ns));
+	else if (profile->detail.off_cpu)
 		snprintf(out, CAPTION_MAX, "%.1fs, with %.1fs off the CPU in %s stack%s",
 			 to_seconds(profile->span_ns), to_seconds(profile->totals[0].weight),
 			 number, samples == 1 ? "" : "s");

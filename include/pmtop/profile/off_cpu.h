@@ -28,6 +28,9 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 			const struct named_stack *stack, uint64_t period);
 void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, uint64_t period);
 
+/* A new thread may have the id of one whose last switch was its exit. */
+void off_cpu_add_thread(struct off_cpu *self, pid_t tid);
+
 /* Call it when records may have been missed, as a thread may then have woken unseen. */
 void off_cpu_doubt(struct off_cpu *self);
 

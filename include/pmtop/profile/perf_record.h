@@ -14,6 +14,7 @@ enum record_kind {
 	RECORD_EXEC,
 	RECORD_RENAME,
 	RECORD_FORK,
+	RECORD_THREAD, /* the start of one; it has only `tid` */
 	RECORD_EXIT,
 	RECORD_LOST,
 	RECORD_THROTTLE,
