@@ -54,16 +54,17 @@ static uint64_t wall_time(struct cgroup_throttling gain, struct cgroup_quota quo
 	return (uint64_t)((double)gain.ns / MAX(cpus, 1));
 }
 
-static void read_entry(struct quota_entry *entry, bool is_new)
+/* Unless it was read at the last refresh, a gain may be from any time before. */
+static void read_entry(struct quota_entry *entry, bool after_gap)
 {
 	struct cgroup_throttling before = entry->total;
 	int result = contention_throttling(entry->path, &entry->total);
 	struct cgroup_throttling gain = { subtract_capped(entry->total.periods, before.periods),
 					  subtract_capped(entry->total.ns, before.ns) };
 
-	entry->last = (struct throttle){ .status = result	       ? STATUS_UNSUPPORTED
-						   : is_new && gain.ns ? STATUS_PENDING
-								       : STATUS_OK };
+	entry->last = (struct throttle){ .status = result		  ? STATUS_UNSUPPORTED
+						   : after_gap && gain.ns ? STATUS_PENDING
+									  : STATUS_OK };
 	if (entry->last.status != STATUS_OK || !gain.ns)
 		return;
 	entry->last.quota = contention_quota(entry->path);
@@ -86,7 +87,7 @@ static struct throttle read_cgroup(struct quotas *self, const char *path)
 		HASH_ADD_KEYPTR(hh, self->by_path, entry->path, strlen(path), entry);
 	}
 	if (is_new || entry->round != self->round)
-		read_entry(entry, is_new);
+		read_entry(entry, is_new || entry->round + 1 != self->round);
 	entry->round = self->round;
 	return entry->last;
 }

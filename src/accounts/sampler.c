@@ -11,8 +11,12 @@
 #define PERIOD_NS (40 * NS_PER_MS)
 #define SAMPLES_AT_ONCE 8
 
-/* After this many equal samples, a thread is sampled only at refreshes, until one differs. */
+/*
+ * After this many equal samples, a thread is sampled only at refreshes, until one differs. The
+ * second is for a thread that has been seen in more than one place.
+ */
 #define UNCHANGED_MAX 16
+#define VARIED_UNCHANGED_MAX 256
 
 struct sampled_thread {
 	pid_t pid, tid;
@@ -26,6 +30,11 @@ void sampler_clear(struct sampler *self)
 	self->count = self->watched = 0;
 }
 
+static bool is_steady(const struct sleep_samples *samples)
+{
+	return samples->unchanged >= (samples->varied ? VARIED_UNCHANGED_MAX : UNCHANGED_MAX);
+}
+
 void sampler_add(struct sampler *self, const struct task_entry *entry, bool watched, bool sleepers)
 {
 	pid_t own = gettid(); /* which can never find itself asleep */
@@ -34,7 +43,7 @@ void sampler_add(struct sampler *self, const struct task_entry *entry, bool watc
 		const struct thread_account *thread = &entry->account->threads[i];
 
 		if (thread->exited || thread->tid == own || !(thread->ran || sleepers) ||
-		    (!watched && thread->samples.unchanged >= UNCHANGED_MAX))
+		    (!watched && is_steady(&thread->samples)))
 			continue;
 		APPEND(self->threads, self->count,
 		       (struct sampled_thread){ entry->pid, thread->tid, entry->tid, watched });
@@ -62,8 +71,8 @@ static void sample_next(struct sampler *self, const struct process_table *table,
 	if (thread)
 		sleep_samples_take(&thread->samples, sites, next->pid, next->tid, 0);
 	/* A watched thread gives up its place only when there are too many to sample at once. */
-	if (thread && (thread->samples.unchanged < UNCHANGED_MAX ||
-		       (next->watched && self->count <= SAMPLES_AT_ONCE))) {
+	if (thread &&
+	    (!is_steady(&thread->samples) || (next->watched && self->count <= SAMPLES_AT_ONCE))) {
 		self->next++;
 		return;
 	}

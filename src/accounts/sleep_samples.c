@@ -122,6 +122,7 @@ void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, p
 		return;
 	site = detail ? find_site(sites, function, detail) : site;
 	self->unchanged = site == self->last ? self->unchanged : 0;
+	self->varied |= self->last && *self->last->function && site != self->last;
 	self->last = site;
 	count_sample(self, site);
 }

@@ -83,8 +83,10 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 	self->results[ACCOUNT_QUEUED].count += gain->totals.queued_ns;
 	self->results[ACCOUNT_BLOCKED].count += gain->blocked_ns;
 	self->results[ACCOUNT_STALLED].count += stalled_ns;
-	if (stalled_ns && gain->ran)
-		set_results(self, ACCOUNT_BIT(ACCOUNT_STALLED), STATUS_OK, CAVEAT_SAMPLED);
+	if ((stalled_ns || gain->blocked_ns >= self->context->span_ns / WORK_SHARE_MIN) &&
+	    (gain->ran || self->waits->denied))
+		set_results(self, ACCOUNT_BIT(ACCOUNT_STALLED), STATUS_OK,
+			    self->waits->denied ? CAVEAT_STALLS_DENIED : CAVEAT_SAMPLED);
 	if (gain->still_queued)
 		set_results(self, ACCOUNT_BIT(ACCOUNT_QUEUED) | ACCOUNT_BIT(ACCOUNT_BLOCKED),
 			    STATUS_OK, CAVEAT_STILL_QUEUED);
@@ -394,7 +396,7 @@ static void store_waits(struct reader *self)
 	row->waits = self->waits;
 	row->waits->queued_ns = self->results[ACCOUNT_QUEUED].count;
 	row->waits->throttled_ns = self->results[ACCOUNT_THROTTLED].count;
-	row->waits->denied = !self->context->sees_others && row->task->uid != self->context->uid;
+	row->waits->incomplete = self->incomplete;
 	waits_sort(row->waits);
 	/* If all its threads sleep on futexes, none of them can wake another. */
 	row->stuck = !row->ran && self->threads &&
@@ -411,6 +413,8 @@ bool task_account_read(const struct account_context *context, struct task_entry 
 
 	for (enum account account = 0; account < ACCOUNT_COUNT; account++)
 		self.results[account].status = STATUS_OK;
+	if (self.waits)
+		self.waits->denied = !context->sees_others && row->task->uid != context->uid;
 	add_exits(&self, &exits);
 	if (entry)
 		read_entry(&self, &exits);

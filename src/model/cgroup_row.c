@@ -64,7 +64,7 @@ void cgroup_row_apply(const struct frame *frame, const struct row *usage, struct
 		sum->memory_bytes = usage->memory_bytes;
 		sum->rss_summed = false;
 	}
-	sum->pressure = usage->pressure;
+	row_set_pressure(sum, usage->pressure);
 	if (frame->whole_machine)
 		return;
 	if (!usage->cpu_unknown)

@@ -10,12 +10,11 @@
 	{                                                                                          \
 		name "_pressure", heading,                                                         \
 			"Share of the time in which some task of the cgroup waited for " what,     \
-			STYLE_PERCENT,                                                             \
-			.width = 7, .priority = 150 + (resource), .position = AFTER_SET,           \
-			.rows = BY_BIT(BY_CGROUP), .accounts = ACCOUNTS_WAITING,                   \
-			.type = FIELD_PRESSURE, IN_ROW(pressure.some_ns[resource]),                \
-			.json_key = name "_pressure_percent",                                      \
-			.csv_name = name "_pressure_percent", .recording_key = name "_pressure_ns" \
+			STYLE_PERCENT, .width = 7, .priority = 150 + (resource),                   \
+				       .position = AFTER_SET, .rows = BY_BIT(BY_CGROUP),           \
+				       .accounts = ACCOUNTS_WAITING, .type = FIELD_PRESSURE,       \
+				       .offset = (resource), .json_key = name "_pressure_percent", \
+				       .csv_name = name "_pressure_percent"                        \
 	}
 #define SINGLE_TASKS (BY_BIT(BY_PROCESS) | BY_BIT(BY_THREAD) | BY_BIT(BY_TREE))
 
@@ -88,7 +87,6 @@ const struct field field_table[] = {
 	{ .type = FIELD_FLAG, IN_ROW(ran), .sum = SUM_ANY, .recording_key = "ran" },
 	{ .type = FIELD_FLAG, IN_ROW(stuck), .sum = SUM_ANY, .recording_key = "stuck" },
 	{ .type = FIELD_FLAG, IN_ROW(from_bpf), .recording_key = "from_bpf" },
-	{ .type = FIELD_FLAG, IN_ROW(pressure.known), .recording_key = "has_pressure" },
 	{ .type = FIELD_FLAG, IN_ROW(stale), .sum = SUM_ANY, .recording_key = "stale" },
 	{ .type = FIELD_FLAG, IN_ROW(moved), .sum = SUM_ANY, .recording_key = "moved" },
 	{ .type = FIELD_FLAG, IN_ROW(cpu_unknown), .recording_key = "cpu_unknown" },

@@ -238,6 +238,21 @@ struct mask formula_events(const struct formula *formula)
 	return formula->events;
 }
 
+bool formula_only_grows(const struct formula *formula)
+{
+	for (size_t i = 0; i < formula->count; i++) {
+		const struct step *step = &formula->steps[i];
+
+		/* The step before a division is the last of its divisor. */
+		if (step->operation == DIVIDE
+			    ? step[-1].operation != NUMBER && step[-1].operation != SECONDS
+		    : step->operands ? step->operation != ADD && step->operation != MULTIPLY
+				     : step->number < 0)
+			return false;
+	}
+	return true;
+}
+
 static double choose(const struct step *step, const double *operands)
 {
 	size_t best = 0;

@@ -72,6 +72,10 @@ static const struct {
 				 "an estimate from the time for which its whole cgroup was "
 				 "throttled",
 				 false },
+	[CAVEAT_STALLS_DENIED] = { "stalls-denied",
+				   "a lower bound: what another user's task waits for may not be "
+				   "read; run: sudo pmtop",
+				   true },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },

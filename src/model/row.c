@@ -20,8 +20,8 @@ static struct row *allocate(size_t slot_count, size_t core_count, enum row_kind 
 	row->references = 1;
 	row->kind = kind;
 	row->task = task_ref(task);
-	row->slot_count = (uint32_t)slot_count;
-	row->core_count = (uint32_t)core_count;
+	row->slot_count = (uint16_t)slot_count;
+	row->core_count = (uint16_t)core_count;
 	return row;
 }
 
@@ -58,6 +58,8 @@ struct row *row_copy(const struct row *row)
 	memcpy((char *)copy + start, (const char *)row + start,
 	       size_for(row->slot_count, row->core_count) - start);
 	waits_ref(copy->waits);
+	copy->pressure = NULL;
+	row_set_pressure(copy, row->pressure);
 	return copy;
 }
 
@@ -73,6 +75,7 @@ void row_unref(struct row *row)
 		return;
 	task_unref(row->task);
 	waits_unref(row->waits);
+	free(row->pressure);
 	free(row);
 }
 
@@ -82,6 +85,12 @@ void row_set_task(struct row *row, struct task *task)
 
 	row->task = task_ref(task);
 	task_unref(old);
+}
+
+void row_set_pressure(struct row *row, const struct pressure *pressure)
+{
+	free(row->pressure);
+	row->pressure = pressure && pressure->known ? xmemdup(pressure, sizeof(*pressure)) : NULL;
 }
 
 void row_carry_totals(struct row *row, const struct row *before)

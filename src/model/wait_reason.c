@@ -5,7 +5,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/base/util.h"
 
-#define PATTERNS_MAX 32
+#define PATTERNS_MAX 40
 
 /*
  * The functions' names differ from one kernel to the next, so they are matched by patterns. The
@@ -62,7 +62,10 @@ static const struct {
 	    "btrfs_*",
 	    "f2fs_*",
 	    "read_events",
-	    "md_*" } },
+	    "md_*",
+	    "*sync_dirty_buffer",
+	    "mmb_sync",
+	    "*fsync*" } },
 	{ WAIT_NETWORK,
 	  { "sk_*", "sock_*", "*skb_*", "inet_*", "__inet_*", "tcp_*", "udp_*", "unix_*",
 	    "netlink_*", "rpc_*", "nfs*" } },

@@ -44,22 +44,26 @@ static bool has_room_for_name(const struct waits *waits, const struct wait *wait
 
 void waits_add(struct waits *waits, const struct wait *wait)
 {
-	pid_t tid = has_room_for_name(waits, wait) ? wait->tid : 0;
+	struct wait added = *wait;
 
+	if (waits->count >= WAITS_MAX || !has_room_for_name(waits, wait)) {
+		added.tid = 0;
+		added.name[0] = '\0';
+	}
 	for (struct wait *old = waits->items; old < waits->items + waits->count; old++) {
-		if ((old->tid == tid || old->tid == wait->tid) && old->activity == wait->activity &&
-		    old->reason == wait->reason && text_equal(old->function, wait->function)) {
+		if ((old->tid == added.tid || old->tid == wait->tid) &&
+		    old->activity == wait->activity && old->reason == wait->reason &&
+		    (text_equal(old->function, wait->function) ||
+		     (waits->count >= WAITS_MAX && !*old->function))) {
 			old->ns = add_capped(old->ns, wait->ns);
 			old->threads += old->tid ? 0 : wait->threads;
 			return;
 		}
 	}
-	APPEND(waits->items, waits->count, *wait);
-	waits->named += tid != 0;
-	if (!tid) {
-		waits->items[waits->count - 1].tid = 0;
-		waits->items[waits->count - 1].name[0] = '\0';
-	}
+	if (waits->count >= WAITS_MAX)
+		added.function[0] = '\0';
+	APPEND(waits->items, waits->count, added);
+	waits->named += added.tid != 0;
 }
 
 void waits_add_preemptor(struct waits *waits, struct task *task, uint64_t ns)
@@ -91,6 +95,7 @@ void waits_merge(struct waits *sum, const struct waits *more, uint64_t asleep_ns
 	sum->queued_ns = add_capped(sum->queued_ns, more->queued_ns);
 	sum->throttled_ns = add_capped(sum->throttled_ns, more->throttled_ns);
 	sum->denied |= more->denied;
+	sum->incomplete |= more->incomplete;
 
 	for (size_t i = 0; i < more->count; i++) {
 		struct wait wait = more->items[i];
@@ -99,7 +104,8 @@ void waits_merge(struct waits *sum, const struct waits *more, uint64_t asleep_ns
 		waits_add(sum, &wait);
 	}
 	for (size_t i = 0; i < more->preemptor_count; i++)
-		waits_add_preemptor(sum, more->preemptors[i].task, more->preemptors[i].ns);
+		if (sum->preemptor_count < WAITS_MAX)
+			waits_add_preemptor(sum, more->preemptors[i].task, more->preemptors[i].ns);
 }
 
 static int compare_waits(const void *left, const void *right)

@@ -1,6 +1,7 @@
 /* CSV: one line for each row and event or metric, so that the columns never change. */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/text.h"
@@ -83,20 +84,26 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 /* The seconds for each reason, without those of idle threads. */
 static void put_waits(FILE *file, const struct table *table, const struct row *row)
 {
-	struct wait_summary summary;
+	size_t count = 0;
+	struct wait_site *sites = row->waits ? wait_summary_sites(table->frame, row, &count) : NULL;
+	double seconds[WAIT_REASON_COUNT + 1] = { 0 }; /* the last is of an unknown reason */
 
-	wait_summary_make(table->frame, row, &summary);
-	for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
+	for (size_t i = 0; i < count; i++)
+		seconds[*sites[i].function || sites[i].reason != WAIT_OTHER ? sites[i].reason
+									    : WAIT_REASON_COUNT] +=
+			to_seconds(sites[i].ns);
+	for (enum wait_reason reason = 0; reason <= WAIT_REASON_COUNT; reason++) {
 		char name[32];
 
-		if (!summary.reason_ns[reason] || row->waits->denied)
-			continue;
-		snprintf(name, sizeof(name), "wait_%s_seconds", wait_reason_name(reason));
-		put_metric(file, table, row, name,
-			   (struct cell){ .status = STATUS_OK,
-					  .value = to_seconds(summary.reason_ns[reason]),
-					  .coverage = NAN });
+		snprintf(name, sizeof(name), "wait_%s_seconds",
+			 reason < WAIT_REASON_COUNT ? wait_reason_name(reason) : "unknown");
+		if (seconds[reason] > 0)
+			put_metric(file, table, row, name,
+				   (struct cell){ .status = STATUS_OK,
+						  .value = seconds[reason],
+						  .coverage = NAN });
 	}
+	free(sites);
 }
 
 static void put_field(FILE *file, const struct table *table, const struct row *row,

@@ -163,7 +163,7 @@ static json_t *field_json(const struct frame *frame, const struct field *field,
 		return json_real(cell_of_cpu(frame, row).value);
 	case FIELD_PRESSURE:
 		return json_real(
-			cell_of_pressure(frame, &row->pressure, field_number(field, row)).value);
+			cell_of_pressure(frame, row->pressure, (enum resource)field->offset).value);
 	case FIELD_FLAG:
 		return json_boolean(field_number(field, row));
 	default:

@@ -47,7 +47,7 @@ void json_waits_put(json_t *object, const struct table *table, const struct row 
 	if (!waits)
 		return;
 	json_object_set_new(object, "waits", sites_json(table->frame, row));
-	if (table->frame->whole_machine)
+	if (frame_has_blame(table->frame))
 		json_object_set_new(object, "preempted_by", preemptors_json(waits));
 	if (waits->throttler)
 		json_object_set_new(object, "throttled_by",
@@ -67,9 +67,7 @@ json_t *json_waits_pressure(const struct frame *frame)
 
 		snprintf(key, sizeof(key), "%s_percent", resource_name(i));
 		json_object_set_new(object, key,
-				    json_real(cell_of_pressure(frame, &frame->pressure,
-							       frame->pressure.some_ns[i])
-						      .value));
+				    json_real(cell_of_pressure(frame, &frame->pressure, i).value));
 	}
 	return object;
 }

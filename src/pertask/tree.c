@@ -184,6 +184,11 @@ struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct proce
 
 void tree_begin(struct tree *tree)
 {
+	/* The first reading of the accounts was only their baseline. */
+	for (size_t slot = 0; !tree->started && slot < tree->plan->layout->slot_count; slot++)
+		if (layout_account(tree->plan->layout, slot))
+			tree->run.accumulators[slot] = (struct accumulator){ 0 };
+
 	if (!tree->started)
 		tree->started = clock_now();
 }
@@ -308,9 +313,11 @@ static bool is_from_proc(const struct tree *tree, size_t slot)
 }
 
 /* Turns the sum of the tasks into the tree's row. */
-static void complete_total(struct tree *tree, struct row *row, const struct row *own, bool own_set,
-			   bool churn)
+static void complete_total(struct tree *tree, struct row *row, const struct row *own,
+			   const struct layout *layout, bool churn)
 {
+	bool own_set = layout == tree->plan->layout;
+
 	if (tree->plan->descriptors && !tree->read_failed)
 		row->cpu_unknown = row->cpu_lower_bound = false;
 	row->ran |= own->cpu_ns || row->cpu_ns;
@@ -329,6 +336,14 @@ static void complete_total(struct tree *tree, struct row *row, const struct row 
 			accumulator_add(&tree->run.accumulators[slot],
 					&(struct reading){ .status = STATUS_PENDING });
 	}
+	/* The coverage of an account is the share of the tree's CPU time that its tasks were seen
+	 * for. */
+	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
+		if (layout_account(layout, slot) && row->readings[slot].status == STATUS_OK)
+			row->readings[slot].enabled_ns =
+				MAX(row->readings[slot].enabled_ns, row->cpu_ns);
+	if (row->waits)
+		row->waits->incomplete |= churn;
 }
 
 struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_interval *interval)
@@ -351,7 +366,7 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 			remainder_take(&tree->remainder, tree->plan, own, remainder);
 	}
 	total->cpu_ns += rest_ns;
-	complete_total(tree, total, own, own_set, interval->churn);
+	complete_total(tree, total, own, frame->layout, interval->churn);
 	frame->total = total;
 	row_unref(own);
 	return remainder;

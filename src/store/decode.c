@@ -247,6 +247,8 @@ static struct row *decode_row(const json_t *json, const struct layout *layout,
 	task_unref(task);
 	decode_fields(json, false, row);
 	row->waits = decode_waits(json_object_get(json, "waits"));
+	row_set_pressure(row,
+			 (struct pressure[]){ decode_pressure(json_object_get(json, "pressure")) });
 	for (enum row_kind known = 0; kind && known < ROW_KIND_COUNT; known++)
 		if (text_equal(kind, row_kind_name(known)))
 			row->kind = known;

@@ -182,6 +182,7 @@ static json_t *encode_row(const struct frame *frame, const struct row *row, size
 		json_array_append_new(counts, encode_reading(frame, row, slot));
 	put(object, "counts", counts);
 	put(object, "waits", row->waits ? encode_waits(row, frame->span_ns) : NULL);
+	put(object, "pressure", row->pressure ? encode_pressure(row->pressure) : NULL);
 	return object;
 }
 

@@ -94,6 +94,9 @@ const char *json_values_check_row(const json_t *row, size_t slots)
 			return "counts";
 	if (json_object_get(row, "waits") && !is_waits(json_object_get(row, "waits")))
 		return "waits";
+	if (json_object_get(row, "pressure") &&
+	    !are_counts(json_object_get(row, "pressure"), 0, SIZE_MAX))
+		return "pressure";
 	return json_array_size(counts) == slots ? NULL : "counts";
 }
 

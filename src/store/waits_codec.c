@@ -4,9 +4,6 @@
 #include "pmtop/base/text.h"
 #include "pmtop/store/json_values.h"
 
-/* A row has far fewer, as only some of its threads are listed one by one. */
-#define WAITS_MAX 1024
-
 static json_t *count_or_null(uint64_t count)
 {
 	return count ? json_integer((json_int_t)count) : NULL;
@@ -31,11 +28,12 @@ json_t *encode_waits(const struct row *row, uint64_t span_ns)
 						task->pid, (json_int_t)waits->preemptors[i].ns));
 	}
 	return json_pack(
-		"{s:o*,s:o*,s:s*,s:o*,s:o*,s:o*,s:o,s:o*}", "queued_ns",
+		"{s:o*,s:o*,s:s*,s:o*,s:o*,s:o*,s:o*,s:o,s:o*}", "queued_ns",
 		count_or_null(waits->queued_ns), "throttled_ns", count_or_null(waits->throttled_ns),
 		"throttled_by", waits->throttler ? waits->throttler->cgroup : NULL, "quota_us",
 		count_or_null(waits->quota_us), "period_us", count_or_null(waits->period_us),
-		"denied", waits->denied ? json_true() : NULL, "blocked", blocked, "preempted_by",
+		"denied", waits->denied ? json_true() : NULL, "incomplete",
+		waits->incomplete ? json_true() : NULL, "blocked", blocked, "preempted_by",
 		preemptors);
 }
 
@@ -116,7 +114,8 @@ struct waits *decode_waits(const json_t *json)
 	waits->queued_ns = json_value_count(json_object_get(json, "queued_ns"));
 	waits->throttled_ns = json_value_count(json_object_get(json, "throttled_ns"));
 	waits->denied = json_is_true(json_object_get(json, "denied"));
-	for (size_t i = 0; i < MIN(json_array_size(blocked), WAITS_MAX); i++)
+	waits->incomplete = json_is_true(json_object_get(json, "incomplete"));
+	for (size_t i = 0; i < MIN(json_array_size(blocked), 2 * WAITS_MAX); i++)
 		decode_wait(json_array_get(blocked, i), waits);
 	for (size_t i = 0; i < MIN(json_array_size(preemptors), PREEMPTORS_MAX); i++)
 		decode_preemptor(json_array_get(preemptors, i), waits);

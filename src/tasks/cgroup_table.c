@@ -287,7 +287,7 @@ static void add_pressure(const struct cgroup_table *table, struct cgroup_entry *
 	before.known &= entry->pressure_round + 1 == table->round && !entry->recreated;
 	entry->pressure = contention_pressure(entry->name->cgroup);
 	entry->pressure_round = table->round;
-	row->pressure = pressure_since(&entry->pressure, &before);
+	row_set_pressure(row, (struct pressure[]){ pressure_since(&entry->pressure, &before) });
 }
 
 /* Where only some of its tasks are selected, a row says no more than that time was unseen. */

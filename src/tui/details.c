@@ -131,10 +131,15 @@ static void draw_identity(struct details *self)
 		const struct column *column = &table->columns.items[i];
 		struct cell cell = table_cell(table, column, self->row);
 
-		if (column->kind == COLUMN_FIELD) {
-			paint_format(ATTR_DIM, "%s ", column->label[1] ? column->label : "STATE");
-			paint_format(ATTR_PLAIN, "%s  ", cell_format(&cell, column->style, number));
-		}
+		const char *label = column->label[1] ? column->label : "STATE",
+			   *text = cell_format(&cell, column->style, number);
+
+		if (column->kind != COLUMN_FIELD || !*text)
+			continue;
+		if (paint_column() + text_width(label) + 1 + text_width(text) > paint_width())
+			page_line(&self->page);
+		paint_format(ATTR_DIM, "%s ", label);
+		paint_format(ATTR_PLAIN, "%s  ", text);
 	}
 	draw_remark(self, ATTR_PLAIN, self->row->task->cmdline);
 	draw_remark(self, ATTR_PLAIN, self->row->task->cgroup);

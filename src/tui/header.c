@@ -191,8 +191,7 @@ static void draw_pressure(const struct frame *frame)
 
 	paint_text(ATTR_PLAIN, "Pressure:");
 	for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
-		struct cell cell =
-			cell_of_pressure(frame, &frame->pressure, frame->pressure.some_ns[i]);
+		struct cell cell = cell_of_pressure(frame, &frame->pressure, i);
 
 		paint_format(ATTR_PLAIN, "  %s ", resource_name(i));
 		paint_format(ATTR_BOLD, "%s%%", cell_format(&cell, STYLE_PERCENT, number));

@@ -26,7 +26,8 @@ static void draw_time(const struct wait_view *self, unsigned attributes, uint64_
 {
 	struct cell cell = { .status = STATUS_OK,
 			     .value = 100 * (double)ns / (double)self->frame->span_ns,
-			     .estimate = estimate };
+			     .estimate = estimate,
+			     .lower_bound = self->row->waits->incomplete };
 	char number[NUMBER_TEXT];
 
 	paint_field(attributes, cell_format(&cell, STYLE_PERCENT, number), 7);
@@ -92,38 +93,41 @@ static void draw_preemptors(struct wait_view *self)
 	for (const struct preemptor *item = waits->preemptors;
 	     item < waits->preemptors + waits->preemptor_count; item++) {
 		page_line(&self->page);
-		paint_text(ATTR_BOLD, cause_name_preemptor(self->row, item->task, name));
-		paint_spaces(ATTR_PLAIN, TASK_WIDTH - paint_column());
+		paint_field(ATTR_BOLD,
+			    item->task->pid ? cause_name_preemptor(self->row, item->task, name)
+					    : item->task->command,
+			    -TASK_WIDTH);
 		draw_time(self, ATTR_PLAIN, item->ns, false);
 		paint_text(ATTR_PLAIN, item->task->cgroup ? item->task->cgroup : "");
 	}
-	if (!self->frame->whole_machine && self->summary.queued >= 5) {
+	if (!frame_has_blame(self->frame) && self->summary.queued >= 5) {
 		page_line(&self->page);
 		page_paragraph(&self->page, 0, ATTR_DIM,
 			       "To see who has its CPU, run: sudo pmtop -a -S wait");
 	}
 }
 
-static void draw_threads(struct wait_view *self, const struct wait_site *site)
+static void draw_threads(struct wait_view *self, const struct wait_site *site, bool idle)
 {
 	const struct waits *waits = self->row->waits;
 
 	for (const struct wait *wait = waits->items; wait < waits->items + waits->count; wait++) {
-		unsigned attributes = wait->activity < self->summary.level ? ATTR_DIM : ATTR_PLAIN;
+		unsigned attributes = idle ? ATTR_DIM : ATTR_PLAIN;
 		char name[64];
 
-		if (wait->reason != site->reason || !text_equal(wait->function, site->function))
+		if ((wait->activity < self->summary.level) != idle ||
+		    wait->reason != site->reason || !text_equal(wait->function, site->function))
 			continue;
 		if (wait->tid)
 			snprintf(name, sizeof(name), "  %s (%d)", wait->name, wait->tid);
 		else
-			snprintf(name, sizeof(name), "  %u more thread%s", wait->threads,
+			snprintf(name, sizeof(name), "  %u other thread%s", wait->threads,
 				 wait->threads == 1 ? "" : "s");
 		page_line(&self->page);
 		paint_field(attributes, name, -TASK_WIDTH);
 		draw_time(self, attributes, row_wait_ns(self->row, wait, self->frame->span_ns),
 			  self->row->ran && wait->activity != ACTIVITY_SLEPT);
-		paint_text(ATTR_DIM, attributes ? "idle" : "");
+		paint_text(ATTR_DIM, idle ? "idle, and not in the sum" : "");
 	}
 }
 
@@ -144,12 +148,13 @@ static void draw_sites(struct wait_view *self)
 			known ? wait_reason_name(site->reason)
 			      : cell_sign(self->row->waits->denied ? STATUS_DENIED : STATUS_UNSEEN),
 			-TASK_WIDTH);
-		draw_time(self, attributes, site->ns ? site->ns : site->idle_ns, site->sampled);
+		draw_time(self, attributes, site->ns, site->sampled);
 		paint_text(attributes & ATTR_DIM, known ? site->function
 						  : self->row->waits->denied
 							  ? "another user's task; run: sudo pmtop"
 							  : "no sample has found it asleep yet");
-		draw_threads(self, site);
+		draw_threads(self, site, false);
+		draw_threads(self, site, true);
 	}
 	free(sites);
 }
@@ -188,6 +193,11 @@ static void draw(struct tui *tui, struct screen *screen)
 	if (row && wait_summary_make(self.frame, row, &self.summary)) {
 		cause_describe(tui->table, row, cause);
 		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		page_paragraph(
+			&self.page, 0, ATTR_WARN,
+			row->waits->incomplete
+				? "Threads came or went unseen; to have their time too, use -a."
+				: "");
 		draw_states(&self);
 		draw_preemptors(&self);
 		draw_sites(&self);

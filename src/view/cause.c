@@ -23,7 +23,7 @@ const char *cause_name_preemptor(const struct row *row, const struct task *task,
 	if (!task->pid)
 		text_copy(out, CAPTION_MAX, "tasks outside this PID namespace");
 	else if (task->pid == row->task->pid)
-		text_copy(out, CAPTION_MAX, "threads of the same process");
+		text_copy(out, CAPTION_MAX, "its process's threads");
 	else
 		snprintf(out, CAPTION_MAX, "%s (%d)", task->command, task->pid);
 	return out;
@@ -57,7 +57,7 @@ static double find_number(const struct evidence *self, const char *name)
 	struct cell cell =
 		column ? table_cell(self->table, column, self->row) : (struct cell){ .value = NAN };
 
-	return cell.weak ? NAN : cell.value;
+	return cell.weak || (cell.lower_bound && column->kind != COLUMN_FIELD) ? NAN : cell.value;
 }
 
 /* Each of the next two leaves `out` empty if the name stands for no such text. */
@@ -155,7 +155,8 @@ bool cause_describe(const struct table *table, const struct row *row, char out[C
 	bool solid =
 		table->frame->span_ns >= SPAN_MIN_NS && !row->cpu_unknown && !row_is_pseudo(row);
 
-	evidence.has_waits = wait_summary_make(table->frame, row, &evidence.summary);
+	evidence.has_waits =
+		wait_summary_make(table->frame, row, &evidence.summary) && !row->waits->incomplete;
 	for (size_t i = 0; solid && rules && i < rules->count; i++)
 		if (holds(&evidence, &rules->items[i]) &&
 		    expand(&evidence, rules->items[i].text, out))

@@ -174,7 +174,8 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 		cell.status = frame->span_ns ? STATUS_IDLE : STATUS_PENDING;
 	/* A lower bound on an input does not bound a ratio, so the result is only an estimate. */
 	cell.estimate |= cell.lower_bound || (!mask_any(events) && row->cpu_lower_bound);
-	cell.lower_bound = false;
+	cell.lower_bound &=
+		is_all_accounts(frame->layout, events) && formula_only_grows(metric->formula);
 	if (cell.status != STATUS_OK)
 		return cell;
 	cell.value = formula_evaluate(
@@ -224,12 +225,13 @@ struct cell cell_of_cpu(const struct frame *frame, const struct row *row)
 }
 
 struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,
-			     uint64_t some_ns)
+			     enum resource resource)
 {
 	struct cell cell = empty_cell();
 
-	if (pressure->known && frame->span_ns)
-		cell.value = MIN(100 * (double)some_ns / (double)frame->span_ns, 100);
+	if (pressure && pressure->known && frame->span_ns)
+		cell.value = MIN(100 * (double)pressure->some_ns[resource] / (double)frame->span_ns,
+				 100);
 	else
 		cell.status = frame->span_ns ? STATUS_UNSUPPORTED : STATUS_PENDING;
 	return cell;

@@ -77,7 +77,7 @@ static struct cell get_field(const struct cell_source *source)
 		return row_is_pseudo(row) || !source->frame->span_ns ? no_value(STATUS_OK)
 								     : number((double)row->tasks);
 	case FIELD_PRESSURE:
-		return cell_of_pressure(source->frame, &row->pressure, field_number(field, row));
+		return cell_of_pressure(source->frame, row->pressure, (enum resource)field->offset);
 	case FIELD_WAIT:
 		return wait_summary_cell(source->frame, row);
 	case FIELD_COVERAGE:

@@ -146,7 +146,8 @@ struct cell wait_summary_cell(const struct frame *frame, const struct row *row)
 	} else {
 		cell = word_cell(wait_reason_name(summary.main->reason), summary.waiting,
 				 row->ran && summary.main->activity != ACTIVITY_SLEPT);
-		cell.weak = summary.level < ACTIVITY_WORKED && !row->stuck;
+		cell.weak =
+			(summary.level < ACTIVITY_WORKED && !row->stuck) || row->waits->incomplete;
 		cell.level = summary.stalled ? LEVEL_WARN : LEVEL_PLAIN;
 	}
 	return cell;
@@ -182,7 +183,8 @@ struct wait_site *wait_summary_sites(const struct frame *frame, const struct row
 		uint64_t *sum = wait->activity < level ? &site->idle_ns : &site->ns;
 
 		*sum = add_capped(*sum, row_wait_ns(row, wait, frame->span_ns));
-		site->sampled |= row->ran && wait->activity != ACTIVITY_SLEPT;
+		site->sampled |=
+			waits->incomplete || (row->ran && wait->activity != ACTIVITY_SLEPT);
 	}
 	sort_array(sites, *count, sizeof(*sites), compare_sites);
 	return sites;

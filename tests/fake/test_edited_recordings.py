@@ -93,6 +93,7 @@ def test_a_large_frame_takes_about_its_own_size(recording):
     header, frame, _ = read_lines(path)
     rows = [{**frame["rows"][0], "pid": pid, "command": os.urandom(4).hex()}
             for pid in range(1, 30001)]
+    base, _ = peak_mib(path)
     write_lines(path, [header, {**frame, "rows": rows}])
     peak, warnings = peak_mib(path)
-    assert not warnings and peak < 30000 * 1200 >> 20
+    assert not warnings and peak - base <= 30000 * 1000 >> 20

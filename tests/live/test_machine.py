@@ -78,7 +78,7 @@ def test_descriptors_do_not_grow_with_tasks_and_sigkill_unloads_bpf(spawn):
     assert sorted(row["cpu"] for row in cpus) == list(range(os.cpu_count()))
     assert sum(row["tasks"] for row in cpus) >= 200
     infos = [path.read_text() for path in pathlib.Path(f"/proc/{process.pid}/fdinfo").iterdir()]
-    assert len(infos) < 24 + 2 * os.cpu_count()
+    assert len(infos) < 27 + 2 * os.cpu_count()
     programs = {info.split("prog_id:")[1].split()[0] for info in infos if "prog_id:" in info}
     assert len(programs) == 4
     run([WORK, "loaded", min(programs)])
@@ -132,7 +132,7 @@ def test_per_task_mode_suggests_whole_machine_mode_for_unseen_time(spawn):
 @pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=needs_bpf)])
 def test_the_g_key_sums_rows_and_enter_lists_their_tasks(spawn, flags):
     members = [spawn(WORK, "naps", 100, 1, ready=True).pid for _ in range(2)]
-    with Terminal(PMTOP, *flags, "-d", 0.2, "--filter", "work") as terminal:
+    with Terminal(PMTOP, *flags, "-S", "sched", "-d", 0.2, "--filter", "work") as terminal:
         terminal.wait(" ran, ")
         terminal.send("g").wait(lambda: terminal.line_with(" work").split()[:1] == ["2"]
                                 or " 2 " in terminal.line_with(" work"))

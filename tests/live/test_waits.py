@@ -117,6 +117,7 @@ def test_the_summary_of_a_command_has_its_whole_wall_time():
     summary = wait_set("--", "sleep", 0.5, count=100)[-1]
     assert summary["type"] == "summary"
     assert summary["events"]["blocked-time"]["count"] / 1e9 == pytest.approx(0.5, abs=0.05)
+    assert "approximate" not in summary["events"]["blocked-time"]
 
 
 @pytest.mark.parametrize("by", ["process", "thread", "command", "user", "cgroup"])
@@ -155,3 +156,17 @@ def test_with_a_tasks_outside_the_namespace_are_blamed_as_one(spawn):
               if row["command"] == "work"]
     assert (row["preempted_by"][0]["pid"], row["preempted_by"][0]["cgroup"]) == (0, None)
     assert row["cause"].endswith("mostly behind tasks outside this PID namespace")
+
+
+def test_a_tree_of_short_lived_processes_is_not_said_to_wait_for_them():
+    intervals = wait_set("--", WORK, "spawn", 3000, interval=0.2, count=2)[:2]
+    for (row,) in (interval["rows"] for interval in intervals):
+        assert not (row["cause"] or "").startswith("Blocked")
+        assert row["events"]["user_time"]["coverage"] < 0.9
+
+
+@needs_root
+def test_another_users_stalls_are_a_lower_bound(spawn):
+    work = spawn(WAITS, "deadlock", ready=True)
+    table = run([*AS_USER, PMTOP, "-S", "wait", "-n1", "-d", 0.2, "-p", work.pid]).stdout
+    assert table.splitlines()[2].split()[9:11] == [">0.0", "denied"]

@@ -34,6 +34,7 @@ struct sleep_samples {
 	} counts[SLEEP_SITES_MAX];
 	const struct sleep_site *last;
 	unsigned unchanged; /* samples since the site last changed */
+	bool varied;	    /* it has changed */
 };
 
 /* Takes a sample. `state` is the thread's if that has just been read, and otherwise 0. */

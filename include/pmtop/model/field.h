@@ -31,7 +31,7 @@ enum field_type {
 	FIELD_START,	/* nanoseconds since boot, shown as a date */
 	FIELD_CPU_TIME, /* nanoseconds, shown as a share of the interval */
 	FIELD_TASKS,	/* a count that only sums of tasks have */
-	FIELD_PRESSURE, /* nanoseconds, shown as a share of the interval if they are known */
+	FIELD_PRESSURE, /* a part of the row's pressure. Its offset is an enum resource */
 	FIELD_WAIT,	/* not stored, but worked out from the row's waits */
 	FIELD_COVERAGE	/* not stored, but worked out from the row's readings */
 };

@@ -31,6 +31,9 @@ void formula_free(struct formula *formula);
 
 struct mask formula_events(const struct formula *formula);
 
+/* Whether a higher count of any of its events can only raise it, as in a sum over the seconds. */
+bool formula_only_grows(const struct formula *formula);
+
 /* NaN where an input is missing or a divisor is 0. */
 double formula_evaluate(const struct formula *formula, const struct formula_inputs *inputs);
 

@@ -93,6 +93,12 @@ static inline struct reading frame_reading(const struct frame *frame, const stru
 	return row_reading(frame->layout, row, slot, frame_interval(frame));
 }
 
+/* Whether its rows' waits say who had their CPUs. */
+static inline bool frame_has_blame(const struct frame *frame)
+{
+	return frame->whole_machine && frame->layout->accounts & ACCOUNT_BIT(ACCOUNT_QUEUED);
+}
+
 /* Whether it is the whole run of a launched command, rather than one interval. */
 static inline bool frame_is_summary(const struct frame *frame)
 {

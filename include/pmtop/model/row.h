@@ -46,15 +46,16 @@ struct row {
 	 */
 	uint32_t sleepers;
 	int cpu; /* the number of a CPU's row */
+	uint16_t slot_count, core_count;
 	struct task *task;
 	uint64_t cpu_ns;
 	struct stat_values stat;
-	uint64_t memory_bytes;	  /* of a cgroup: all that is charged to it; 0 if unknown */
-	uint64_t tasks;		  /* in a sum: how many processes ran */
-	uint64_t asleep_since_ns; /* with `sleepers`: the elapsed time that its totals are of */
-	struct waits *waits;	  /* NULL unless they were read */
-	struct pressure pressure; /* of a cgroup */
-	uint32_t slot_count, core_count;
+	uint64_t memory_bytes;	   /* of a cgroup: all that is charged to it; 0 if unknown */
+	uint64_t tasks;		   /* in a sum: how many processes ran */
+	uint64_t asleep_since_ns;  /* with `sleepers`: the elapsed time that its totals are of */
+	struct waits *waits;	   /* NULL unless they were read */
+	struct pressure *pressure; /* of a cgroup; NULL if it is not known */
+
 	struct reading readings[]; /* followed by the core shares */
 };
 
@@ -88,6 +89,9 @@ struct row *row_ref(struct row *row);
 void row_unref(struct row *row);
 
 void row_set_task(struct row *row, struct task *task);
+
+/* Takes a copy. `pressure` may be NULL. */
+void row_set_pressure(struct row *row, const struct pressure *pressure);
 
 /* Gives a row its running totals. `before` is the same thing's row in an earlier frame, or NULL. */
 void row_carry_totals(struct row *row, const struct row *before);

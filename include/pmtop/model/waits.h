@@ -18,6 +18,9 @@
 #define WAITS_NAMED_MAX 48
 #define PREEMPTORS_MAX 16
 
+/* Past this many waits in a row, further ones are told apart only by reason and activity. */
+#define WAITS_MAX 256
+
 /* What a thread did in the interval. It tells a pool's idle threads from one that is held up. */
 enum activity {
 	ACTIVITY_SLEPT, /* throughout */
@@ -52,6 +55,7 @@ struct waits {
 	uint64_t quota_us, period_us;
 	bool denied; /* what the threads sleep in may not be read */
 
+	bool incomplete; /* it lacks the time of threads that came or went */
 	struct wait *items;
 	size_t count, named;
 	struct preemptor *preemptors; /* only -a knows them */

@@ -47,9 +47,9 @@ struct cell cell_of_coverage(const struct row *row);
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
 
-/* One of the times in `pressure`, in percent of the interval. */
+/* In percent of the interval. `pressure` may be NULL. */
 struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,
-			     uint64_t some_ns);
+			     enum resource resource);
 
 /* The value as a person reads it, or the sign of its status. Returns `out` or the cell's text. */
 const char *cell_format(const struct cell *cell, enum cell_style style, char out[NUMBER_TEXT]);
