@@ -26,6 +26,7 @@ libpmtop_a_SOURCES = \
 	src/app/run.c \
 	src/base/alloc.c \
 	src/base/cgroup_name.c \
+	src/base/cpu_id.c \
 	src/base/error.c \
 	src/base/files.c \
 	src/base/number.c \
@@ -64,6 +65,7 @@ libpmtop_a_SOURCES = \
 	src/model/eventset.c \
 	src/model/field.c \
 	src/model/formula.c \
+	src/model/formula_syntax.c \
 	src/model/frame.c \
 	src/model/function_name.c \
 	src/model/generic.c \
@@ -80,6 +82,7 @@ libpmtop_a_SOURCES = \
 	src/model/stack_report.c \
 	src/model/stack_table.c \
 	src/model/task.c \
+	src/model/topdown_tree.c \
 	src/model/wait_reason.c \
 	src/model/waits.c \
 	src/output/csv.c \

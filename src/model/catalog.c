@@ -14,12 +14,10 @@ void catalog_add(struct catalog *catalog, const char *name, const char *kind, co
 {
 	catalog->entries = xgrow(catalog->entries, catalog->count, sizeof(*catalog->entries));
 	catalog->entries[catalog->count++] =
-		(struct catalog_entry){ text_clean(xstrdup(name)),
-					text_clean(xstrdup(help ? help : "")),
-					kind,
-					false,
-					STATUS_PENDING,
-					NULL };
+		(struct catalog_entry){ .name = text_clean(xstrdup(name)),
+					.help = text_clean(xstrdup(help ? help : "")),
+					.kind = kind,
+					.status = STATUS_PENDING };
 }
 
 void catalog_free(struct catalog *catalog)
@@ -31,6 +29,11 @@ void catalog_free(struct catalog *catalog)
 	}
 	free(catalog->entries);
 	*catalog = (struct catalog){ 0 };
+}
+
+bool catalog_is_event(const struct catalog_entry *entry)
+{
+	return !text_equal(entry->kind, CATALOG_METRIC) && !text_equal(entry->kind, CATALOG_GROUP);
 }
 
 bool catalog_matches(const struct catalog_entry *entry, const char *text)

@@ -9,6 +9,12 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 
+bool metric_is_percent(const struct metric *metric)
+{
+	return metric->unit ? *metric->unit == '%' || text_starts(metric->unit, "percent")
+			    : text_ends(metric->name, "percent");
+}
+
 struct eventset *eventset_new(const char *name)
 {
 	struct eventset *set = xcalloc(1, sizeof(*set));
@@ -55,6 +61,8 @@ void eventset_unref(struct eventset *set)
 		free(metric->name);
 		free(metric->text);
 		free(metric->words);
+		free(metric->unit);
+		free(metric->sample);
 		free(metric->unsupported);
 		formula_free(metric->formula);
 		appearance_free(&metric->look);
@@ -169,6 +177,15 @@ static bool resolve(void *context, const char *name, struct formula_name *meanin
 	return true;
 }
 
+static struct formula *compile(struct eventset *set, size_t index, const char *text,
+			       struct error *error)
+{
+	return formula_new(text,
+			   &(struct formula_scope){ .resolve = resolve,
+						    .context = &(struct scope){ set, index } },
+			   error);
+}
+
 /* This list must not grow, or a saved metric would stop loading. See `optional` in field.h. */
 static bool check_metric_name(const struct eventset *set, const char *name, struct error *error)
 {
@@ -179,9 +196,9 @@ static bool check_metric_name(const struct eventset *set, const char *name, stru
 	bool in_use = eventset_find_event(set, name) >= 0;
 
 	error->offset = 0;
-	if (!*name || strlen(name) > 40)
+	if (!*name || strlen(name) > 100)
 		return error_usage(
-			error, "a metric needs a name of 1 to 40 characters, as in NAME=FORMULA");
+			error, "a metric needs a name of 1 to 100 characters, as in NAME=FORMULA");
 	for (const char *at = name; *at; at++)
 		if ((unsigned char)*at >= 0x80 ||
 		    !(isalnum((unsigned char)*at) || strchr("_-.%/", *at)))
@@ -210,8 +227,7 @@ static bool replace_formula(struct eventset *set, size_t index, struct formula *
 		set->metrics[end++].formula = formula;
 		formula = end == set->metric_count
 				  ? NULL
-				  : formula_new(set->metrics[end].text, resolve,
-						&(struct scope){ set, end }, error);
+				  : compile(set, end, set->metrics[end].text, error);
 	}
 
 	bool compiled = end == set->metric_count;
@@ -232,16 +248,16 @@ bool eventset_add_metric(struct eventset *set, const char *name, const char *tex
 			 struct error *error)
 {
 	int existing = eventset_find_metric(set, name);
-	struct scope scope = { set, existing < 0 ? set->metric_count : (size_t)existing };
+	size_t index = existing < 0 ? set->metric_count : (size_t)existing;
 	size_t events_before = set->event_count;
 
 	if (!check_metric_name(set, name, error))
 		return false;
-	if (scope.metrics == METRICS_MAX)
+	if (index == METRICS_MAX)
 		return error_usage(error, "a set holds at most %d metrics; split it into two sets",
 				   METRICS_MAX);
 
-	struct formula *formula = formula_new(text, resolve, &scope, error);
+	struct formula *formula = compile(set, index, text, error);
 
 	if (!formula || !check_metric_name(set, name, error)) {
 		formula_free(formula);
@@ -251,9 +267,9 @@ bool eventset_add_metric(struct eventset *set, const char *name, const char *tex
 	if (existing < 0)
 		APPEND(set->metrics, set->metric_count, (struct metric){ .name = xstrdup(name) });
 
-	struct metric *metric = &set->metrics[scope.metrics];
+	struct metric *metric = &set->metrics[index];
 
-	if (!replace_formula(set, scope.metrics, formula, error)) {
+	if (!replace_formula(set, index, formula, error)) {
 		drop_events_from(set, events_before);
 		return false;
 	}
@@ -308,6 +324,17 @@ static struct set_event event_copy(const struct set_event *event)
 	return copy;
 }
 
+static void copy_description(struct metric *twin, const struct metric *metric)
+{
+	twin->warn = metric->warn;
+	twin->good = metric->good;
+	xreplace(&twin->words, metric->words);
+	xreplace(&twin->unit, metric->unit);
+	xreplace(&twin->unsupported, metric->unsupported);
+	appearance_free(&twin->look);
+	twin->look = appearance_copy(&metric->look);
+}
+
 static void copy_metric(struct eventset *copy, const struct metric *metric)
 {
 	struct error ignored;
@@ -317,12 +344,84 @@ static void copy_metric(struct eventset *copy, const struct metric *metric)
 
 	struct metric *twin = &copy->metrics[copy->metric_count - 1];
 
+	copy_description(twin, metric);
 	twin->automatic = metric->automatic;
-	twin->warn = metric->warn;
-	twin->good = metric->good;
-	twin->words = xstrdup(metric->words);
-	twin->unsupported = xstrdup(metric->unsupported);
-	twin->look = appearance_copy(&metric->look);
+	twin->sample = xstrdup(metric->sample);
+}
+
+char *eventset_print_formula(const struct eventset *set, const struct formula *formula)
+{
+	const char *names[EVENTS_MAX];
+
+	for (size_t i = 0; i < set->event_count; i++)
+		names[i] = set->events[i].name;
+	return formula_print(formula, names);
+}
+
+/* Returns its index, or -1. An event that the set has already stays as it is. */
+static int import_event(struct eventset *set, const struct set_event *event, struct error *error)
+{
+	int index = eventset_find_event(set, event->name);
+
+	if (index >= 0 && text_equal(set->events[index].name, event->name)) {
+		if (text_equal(set->events[index].spec, event->spec))
+			return index;
+		error_usage(error,
+			    "the set has another event named '%s'; count the two in separate runs",
+			    event->name);
+		return -1;
+	}
+	if (set->event_count == EVENTS_MAX)
+		return eventset_add_event(set, event->name, event->spec, error);
+	APPEND(set->events, set->event_count, event_copy(event));
+	set->events[set->event_count - 1].implied = set->events[set->event_count - 1].look.hidden =
+		true;
+	return (int)set->event_count - 1;
+}
+
+static bool has_group(const struct eventset *set, struct mask group)
+{
+	for (size_t i = 0; i < set->group_count; i++)
+		if (mask_within(group, set->groups[i]))
+			return true;
+	return false;
+}
+
+bool eventset_import_metric(struct eventset *set, const struct eventset *from, size_t index,
+			    struct error *error)
+{
+	const struct metric *metric = &from->metrics[index];
+	struct mask events = formula_events(metric->formula);
+	size_t events_before = set->event_count;
+	int places[EVENTS_MAX];
+	bool added = true;
+
+	mask_for_each(event, events)
+		added = added &&
+			(places[event] = import_event(set, &from->events[event], error)) >= 0;
+
+	char *text = eventset_print_formula(from, metric->formula);
+
+	added = added && eventset_add_metric(set, metric->name, text, error);
+	free(text);
+	if (!added) {
+		drop_events_from(set, events_before);
+		return false;
+	}
+
+	struct metric *twin = &set->metrics[eventset_find_metric(set, metric->name)];
+
+	copy_description(twin, metric);
+	twin->look.hidden = false;
+	for (size_t i = 0; added && i < from->group_count; i++) {
+		struct mask group = { 0 };
+
+		mask_for_each(event, mask_and(from->groups[i], events))
+			mask_add(&group, (size_t)places[event]);
+		added = !mask_within(from->groups[i], events) || has_group(set, group) ||
+			eventset_add_group(set, group, error);
+	}
+	return added;
 }
 
 static struct mask renumber(struct mask group, size_t removed)
@@ -335,7 +434,9 @@ static struct mask renumber(struct mask group, size_t removed)
 	return kept;
 }
 
-struct eventset *eventset_without(const struct eventset *set, size_t removed)
+/* Either index may be SIZE_MAX. */
+static struct eventset *copy_without(const struct eventset *set, size_t removed,
+				     size_t removed_metric)
 {
 	struct eventset *copy = eventset_new(set->name);
 	bool removing = removed < set->event_count;
@@ -351,7 +452,8 @@ struct eventset *eventset_without(const struct eventset *set, size_t removed)
 		if (mask_any(renumber(set->groups[i], removed)))
 			APPEND(copy->groups, copy->group_count, renumber(set->groups[i], removed));
 	for (size_t i = 0; i < set->metric_count; i++)
-		if (!removing || !mask_has(formula_events(set->metrics[i].formula), removed))
+		if (i != removed_metric &&
+		    (!removing || !mask_has(formula_events(set->metrics[i].formula), removed)))
 			copy_metric(copy, &set->metrics[i]);
 
 	/* An event that only a removed metric needed stays in the set, and is no longer implied. */
@@ -361,6 +463,29 @@ struct eventset *eventset_without(const struct eventset *set, size_t removed)
 		needed = mask_or(needed, formula_events(copy->metrics[i].formula));
 	for (size_t i = 0; removing && i < copy->event_count; i++)
 		copy->events[i].implied &= mask_has(needed, i);
+	return copy;
+}
+
+struct eventset *eventset_without(const struct eventset *set, size_t removed)
+{
+	return copy_without(set, removed, SIZE_MAX);
+}
+
+struct eventset *eventset_without_metric(const struct eventset *set, size_t removed)
+{
+	struct mask unused = formula_events(set->metrics[removed].formula);
+	struct eventset *copy = copy_without(set, SIZE_MAX, removed);
+
+	for (size_t i = 0; i < copy->metric_count; i++)
+		unused = mask_without(unused, formula_events(copy->metrics[i].formula));
+	for (size_t event = set->event_count; event--;) {
+		if (mask_has(unused, event) && set->events[event].implied) {
+			struct eventset *smaller = eventset_without(copy, event);
+
+			eventset_unref(copy);
+			copy = smaller;
+		}
+	}
 	return copy;
 }
 

@@ -86,6 +86,8 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	json_t *object = json_object();
 
 	put(object, "value", json_real(cell.value));
+	if (metric->unit)
+		put(object, "unit", json_string(metric->unit));
 	if (metric->unsupported)
 		put(object, "reason", json_string(metric->unsupported));
 	if (isnan(cell.value))

@@ -85,6 +85,14 @@ static void put_event_remarks(FILE *file, const struct layout *layout)
 	}
 }
 
+static void put_metric_remarks(FILE *file, const struct eventset *set)
+{
+	for (const struct metric *metric = set->metrics; metric < set->metrics + set->metric_count;
+	     metric++)
+		if (metric->unsupported && !metric->look.hidden)
+			fprintf(file, "%s: %s\n", metric->name, metric->unsupported);
+}
+
 /* Explains each sign that a single task can get, the first time that one does. */
 static void put_row_remarks(struct output *output, const struct table *table)
 {
@@ -122,8 +130,10 @@ static void write_interval(struct output *output, const struct table *table)
 			output->missed);
 	caption_machine(frame, caption);
 	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
-	if (!output->written)
+	if (!output->written) {
 		put_event_remarks(file, frame->layout);
+		put_metric_remarks(file, frame->layout->set);
+	}
 	put_line(file, table, NULL);
 	for (size_t i = 0; i < table->count; i++)
 		put_line(file, table, table->lines[i].row);
@@ -152,6 +162,14 @@ static void put_total(FILE *file, const struct table *table, const struct column
 			reason && *caption_origin(event) ? "; " : "", reason ? reason : "");
 }
 
+static void put_total_metric(FILE *file, const struct metric *metric, const char *value)
+{
+	fprintf(file, "%22s  %s%s%s\n", value, metric->name, metric->unit ? "  " : "",
+		metric->unit ? metric->unit : "");
+	if (metric->unsupported && !metric->look.hidden)
+		fprintf(file, "%24s%s\n", "", metric->unsupported);
+}
+
 static void write_summary(struct output *output, const struct table *table)
 {
 	const struct frame *frame = table->frame;
@@ -171,8 +189,8 @@ static void write_summary(struct output *output, const struct table *table)
 		if (column->kind == COLUMN_EVENT)
 			put_total(file, table, column);
 		else if (column->kind == COLUMN_METRIC)
-			fprintf(file, "%22s  %s\n", cell_format(&cell, column->style, buffer),
-				column->name);
+			put_total_metric(file, &frame->layout->set->metrics[column->index],
+					 cell_format(&cell, column->style, buffer));
 	}
 }
 

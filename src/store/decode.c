@@ -94,6 +94,7 @@ static bool decode_set(const json_t *json, struct eventset *set)
 		text_clean(set->metrics[i].text);
 		set->metrics[i].look = look_of(item);
 		set->metrics[i].words = copy_text(item, "words");
+		set->metrics[i].unit = copy_text(item, "unit");
 		set->metrics[i].unsupported = copy_text(item, "unsupported");
 		set->metrics[i].warn = threshold_of(json_object_get(item, "warn"));
 		set->metrics[i].good = threshold_of(json_object_get(item, "good"));

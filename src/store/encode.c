@@ -75,11 +75,17 @@ static json_t *encode_threshold(const struct threshold *threshold)
 				    : NULL;
 }
 
-static json_t *encode_metric(const struct metric *metric)
+static json_t *encode_metric(const struct eventset *set, const struct metric *metric)
 {
+	/* A replay must not depend on the machine that it runs on. */
+	char *portable = formula_uses_machine(metric->formula)
+				 ? eventset_print_formula(set, metric->formula)
+				 : NULL;
 	json_t *object = named(metric->name, &metric->look);
 
-	put_text(object, "formula", metric->text);
+	put_text(object, "formula", portable ? portable : metric->text);
+	free(portable);
+	put_text(object, "unit", metric->unit);
 	put_text(object, "words", metric->words);
 	put_text(object, "unsupported", metric->unsupported);
 	put(object, "warn", encode_threshold(&metric->warn));
@@ -96,7 +102,7 @@ static json_t *encode_layout(const struct layout *layout)
 	for (size_t i = 0; i < set->event_count; i++)
 		json_array_append_new(events, encode_event(&set->events[i], &layout->events[i]));
 	for (size_t i = 0; i < set->metric_count; i++)
-		json_array_append_new(metrics, encode_metric(&set->metrics[i]));
+		json_array_append_new(metrics, encode_metric(set, &set->metrics[i]));
 	for (size_t i = 0; i < layout->slot_count; i++)
 		json_array_append_new(slots, json_pack("[i,i]", (int)layout->slots[i].event,
 						       (int)layout->slots[i].group));

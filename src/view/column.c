@@ -152,7 +152,7 @@ static struct column metric_column(const struct layout *layout, size_t index)
 		.help = metric->unsupported		 ? metric->unsupported
 			: appearance_help(&metric->look) ? appearance_help(&metric->look)
 							 : metric->text,
-		.style = text_ends(metric->name, "percent") ? STYLE_PERCENT : STYLE_RATIO,
+		.style = metric_is_percent(metric) ? STYLE_PERCENT : STYLE_RATIO,
 		/* The user's metrics come last, but must not be the first to be dropped. */
 		.priority = appearance_label(&metric->look) && !metric->words ? 100 + (int)index
 									      : 99 - (int)index,
@@ -163,10 +163,16 @@ static struct column metric_column(const struct layout *layout, size_t index)
 		.slots = xcalloc(layout->set->event_count, sizeof(size_t))
 	};
 
+	char suffix[32] = "";
+
+	if (metric->unit)
+		snprintf(suffix, sizeof(suffix), metric_is_percent(metric) ? "%%" : " %.20s",
+			 metric->unit);
+	text_clean(suffix);
 	layout_choose_slots(layout, formula_events(metric->formula), column.slots);
 	set_label(&column,
 		  appearance_label(&metric->look) ? appearance_label(&metric->look) : metric->name,
-		  "");
+		  suffix);
 	for (const char *word = metric->words; word; word = strchr(word + 1, ','))
 		column.width = MIN(MAX(column.width, (int)strcspn(word + (*word == ','), ",") + 1),
 				   LABEL_WIDTH_MAX);

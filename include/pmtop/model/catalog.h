@@ -6,12 +6,21 @@
 
 #include "pmtop/model/reading.h"
 
+/* The kinds of entry that are no events. */
+#define CATALOG_METRIC "metric"
+#define CATALOG_GROUP "group"
+
 struct catalog_entry {
 	char *name, *help;
 	const char *kind;
 	atomic_bool wanted; /* someone is waiting for its result */
 	atomic_int status;  /* an enum status; pending until the event has been probed */
 	char *reason;	    /* written before `status` is set to a failure */
+
+	/* Of a metric or a group: the least coverage, in percent, that the set `cost_for` would
+	 * have. */
+	atomic_int coverage;
+	const void *_Atomic cost_for;
 };
 
 struct catalog {
@@ -21,6 +30,8 @@ struct catalog {
 
 void catalog_add(struct catalog *catalog, const char *name, const char *kind, const char *help);
 void catalog_free(struct catalog *catalog);
+
+bool catalog_is_event(const struct catalog_entry *entry);
 
 /* Whether every word of the text occurs in the entry's name, kind or description. */
 bool catalog_matches(const struct catalog_entry *entry, const char *text);

@@ -51,9 +51,14 @@ struct metric {
 	bool automatic; /* appeared because its events did */
 	struct threshold warn, good;
 	char *words;	   /* comma-separated names for the values 0, 1, ...; or NULL */
+	char *unit;	   /* as its vendor writes it; or NULL */
+	char *sample;	   /* the event whose samples show where it comes from; or NULL */
 	char *unsupported; /* why it has no value on this machine, or NULL */
 	struct appearance look;
 };
+
+/* Whether it is shown like a percentage. */
+bool metric_is_percent(const struct metric *metric);
 
 struct eventset {
 	atomic_uint references;
@@ -74,6 +79,9 @@ struct eventset *eventset_copy(const struct eventset *set);
 /* A copy without one event, and without the metrics that need it. */
 struct eventset *eventset_without(const struct eventset *set, size_t removed);
 
+/* A copy without one metric, and without the events that were there only for it. */
+struct eventset *eventset_without_metric(const struct eventset *set, size_t removed);
+
 struct eventset *eventset_ref(struct eventset *set);
 void eventset_unref(struct eventset *set);
 
@@ -93,6 +101,14 @@ bool eventset_add_metric(struct eventset *set, const char *name, const char *tex
 
 /* The same from "NAME=FORMULA". error->offset counts from the start of that. */
 bool eventset_define_metric(struct eventset *set, const char *definition, struct error *error);
+
+/* Adds another set's metric, with the events that it needs. It replaces one of the same name. */
+bool eventset_import_metric(struct eventset *set, const struct eventset *from, size_t index,
+			    struct error *error);
+
+/* A formula of this set, written so that it needs no other metric or machine. The caller frees it.
+ */
+char *eventset_print_formula(const struct eventset *set, const struct formula *formula);
 
 /* Adds ipc, cache_miss_percent and branch_miss_percent where their events are present. */
 void eventset_add_automatic(struct eventset *set);

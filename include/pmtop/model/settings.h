@@ -44,6 +44,7 @@ struct settings {
 	bool sticky;
 	bool user_only;
 	uint64_t interval_ns;
+	char tables[1024]; /* the folder of the vendor's tables; "" to ask perf */
 	struct selection selection;
 	const struct cause_rules *causes; /* borrowed from the configuration; may be NULL */
 };

@@ -27,6 +27,7 @@ struct request {
 	bool cgroup_usage; /* read the cgroups' own CPU time and memory */
 	pid_t focus; /* a process whose waits are wanted whatever the set, and sampled often; or 0
 		      */
+	pid_t lent;  /* a process whose hardware counters are needed by another source; or 0 */
 	bool all_details;	 /* read the state and memory of every task that ran */
 	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
 				    "" */
