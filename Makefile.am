@@ -181,6 +181,7 @@ libpmtop_a_SOURCES = \
 	src/sys/cmdlines.c \
 	src/sys/contention.c \
 	src/sys/forced_exit.c \
+	src/sys/helper.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \
@@ -191,6 +192,12 @@ libpmtop_a_SOURCES = \
 	src/sys/self.c \
 	src/sys/signals.c \
 	src/sys/wait.c \
+	src/tables/event_entry.c \
+	src/tables/linux_tables.c \
+	src/tables/perf_list.c \
+	src/tables/perfmon_tables.c \
+	src/tables/table_file.c \
+	src/tables/vendor_tables.c \
 	src/tasks/cgroup_table.c \
 	src/tasks/process_table.c \
 	src/tasks/refresh.c \

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "pmtop/sys/helper.h"
 #include "pmtop/sys/privilege.h"
 
 static uint64_t timeval_ns(struct timeval time)
@@ -17,23 +18,43 @@ static uint64_t timeval_ns(struct timeval time)
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
+static struct child_usage usage_of(const struct rusage *used)
+{
+	const uint64_t block_bytes = 512;
+
+	return (struct child_usage){
+		.cpu_ns = timeval_ns(used->ru_utime) + timeval_ns(used->ru_stime),
+		.user_ns = timeval_ns(used->ru_utime),
+		.minor_faults = (uint64_t)used->ru_minflt,
+		.major_faults = (uint64_t)used->ru_majflt,
+		.voluntary = (uint64_t)used->ru_nvcsw,
+		.involuntary = (uint64_t)used->ru_nivcsw,
+		.read_bytes = (uint64_t)used->ru_inblock * block_bytes,
+		.write_bytes = (uint64_t)used->ru_oublock * block_bytes,
+	};
+}
+
+static struct child_usage subtract(struct child_usage a, struct child_usage b)
+{
+	return (struct child_usage){
+		.cpu_ns = subtract_capped(a.cpu_ns, b.cpu_ns),
+		.user_ns = subtract_capped(a.user_ns, b.user_ns),
+		.minor_faults = subtract_capped(a.minor_faults, b.minor_faults),
+		.major_faults = subtract_capped(a.major_faults, b.major_faults),
+		.voluntary = subtract_capped(a.voluntary, b.voluntary),
+		.involuntary = subtract_capped(a.involuntary, b.involuntary),
+		.read_bytes = subtract_capped(a.read_bytes, b.read_bytes),
+		.write_bytes = subtract_capped(a.write_bytes, b.write_bytes),
+	};
+}
+
 /* What the reaped processes have used beyond `earlier`. */
 static struct child_usage reaped_since(const struct child_usage *earlier)
 {
-	const uint64_t block_bytes = 512;
-	struct rusage used = { 0 };
+	struct rusage all, helpers;
 
-	getrusage(RUSAGE_CHILDREN, &used);
-	return (struct child_usage){
-		.cpu_ns = timeval_ns(used.ru_utime) + timeval_ns(used.ru_stime) - earlier->cpu_ns,
-		.user_ns = timeval_ns(used.ru_utime) - earlier->user_ns,
-		.minor_faults = (uint64_t)used.ru_minflt - earlier->minor_faults,
-		.major_faults = (uint64_t)used.ru_majflt - earlier->major_faults,
-		.voluntary = (uint64_t)used.ru_nvcsw - earlier->voluntary,
-		.involuntary = (uint64_t)used.ru_nivcsw - earlier->involuntary,
-		.read_bytes = (uint64_t)used.ru_inblock * block_bytes - earlier->read_bytes,
-		.write_bytes = (uint64_t)used.ru_oublock * block_bytes - earlier->write_bytes,
-	};
+	helper_usage(&all, &helpers);
+	return subtract(subtract(usage_of(&all), usage_of(&helpers)), *earlier);
 }
 
 static void redirect(enum child_output output, int capture)
@@ -131,7 +152,7 @@ bool child_poll(struct child *child)
 		if (info.si_pid == child->pid)
 			note_end(child, &info);
 		else
-			waitpid(info.si_pid, NULL, 0);
+			helper_reap(info.si_pid);
 	}
 	return child->ended;
 }

@@ -9,6 +9,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/cmdlines.h"
+#include "pmtop/sys/helper.h"
 
 /*
  * List all of /proc once in this many discoveries, because checkpoint and restore gives out PIDs
@@ -275,7 +276,7 @@ static void extend_tree(struct process_table *table)
 				process_table_find(table, entry->task->ppid);
 			const struct task_entry *root = process_table_find(table, table->root);
 
-			if (entry->in_tree ||
+			if (entry->in_tree || helper_is(entry->pid) ||
 			    (root && entry->task->start_ns < root->task->start_ns) ||
 			    !(entry->task->ppid == table->reaper || (parent && parent->in_tree)))
 				continue;

@@ -1,0 +1,10 @@
+/* An event in the JSON of Linux's tables or of Intel's perfmon, which share their keys. */
+#ifndef PMTOP_TABLES_EVENT_ENTRY_H
+#define PMTOP_TABLES_EVENT_ENTRY_H
+
+#include "pmtop/tables/table_file.h"
+
+/* Adds it, if the object is an event. `pmu` is for one that names no unit. */
+void event_entry_add(struct vendor_tables *tables, const json_t *entry, const char *pmu);
+
+#endif
