@@ -118,16 +118,21 @@ libpmtop_a_SOURCES = \
 	src/pmu/group.c \
 	src/pmu/grouping.c \
 	src/pmu/inventory.c \
+	src/pmu/machine_facts.c \
+	src/pmu/metric_library.c \
 	src/pmu/plan.c \
 	src/pmu/probe.c \
 	src/pmu/replan.c \
 	src/pmu/sysfs.c \
+	src/pmu/tables.c \
 	src/pmu/terms.c \
 	src/pmu/threads.c \
 	src/pmu/topdown.c \
+	src/pmu/topdown_nodes.c \
 	src/pmu/tracepoint.c \
 	src/pmu/trial.c \
 	src/pmu/vendor.c \
+	src/pmu/vendor_metric.c \
 	src/profile/attachment.c \
 	src/profile/cfi.c \
 	src/profile/cpu_account.c \

@@ -2,7 +2,9 @@
 # Completion for pmtop(1). Options, sets, columns and events come from pmtop itself.
 
 _pmtop_names() {
-	"${COMP_WORDS[0]}" list "$1" 2>/dev/null | awk '/^[^ ]/ { print $1 }'
+	local tables=()
+	[[ ! $COMP_LINE =~ --tables[=\ ]+([^ ]+) ]] || tables=(--tables "${BASH_REMATCH[1]}")
+	"${COMP_WORDS[0]}" "${tables[@]}" list "$1" 2>/dev/null | awk '/^[^ ]/ { print $1 }'
 }
 
 _pmtop() {
@@ -23,10 +25,14 @@ _pmtop() {
 		head=${word%"${word##*[,\{]}"}
 		names=$(_pmtop_names events)
 		;;
+	-M | --metrics)
+		head=${word%"${word##*,}"}
+		names=$(_pmtop_names metrics)
+		;;
 	--by) names='process thread tree command user cgroup cpu' ;;
 	--format) names='table csv json prometheus folded pprof' ;;
 	-u | --user) names=$(compgen -u) ;;
-	list) names='events sets columns' ;;
+	list) names='events metrics sets columns' ;;
 	-*) [[ $word == -* ]] || return ;;&
 	*)
 		[[ $line != *' -- '* ]] || return

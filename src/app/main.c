@@ -12,6 +12,8 @@
 #include "pmtop/cli/setup.h"
 #include "pmtop/cli/userconfig.h"
 #include "pmtop/commands/commands.h"
+#include "pmtop/pmu/machine_facts.h"
+#include "pmtop/pmu/tables.h"
 #include "pmtop/sys/privilege.h"
 #include "pmtop/sys/signals.h"
 #include "pmtop/tui/terminal.h"
@@ -86,8 +88,16 @@ static bool load(struct options *options, struct config *config, int argc, char 
 {
 	struct settings scratch = config->settings;
 	struct options first = { .settings = &scratch };
-	bool loaded = options_parse(&first, argc, argv, error) &&
-		      (first.help || first.version || userconfig_load(config, &first, error));
+	bool loaded = options_parse(&first, argc, argv, error);
+
+	formula_set_machine(machine_fact);
+	tables_choose(OPTIONS_GAVE(&first, tables) ? scratch.tables : config->settings.tables);
+	loaded = loaded && (first.help || first.version ||
+			    ((!*scratch.tables || tables_check_folder(error)) &&
+			     userconfig_load(config, &first, error)));
+	tables_choose(config->settings.tables);
+	if (first.read_path)
+		formula_set_machine(NULL);
 
 	options->command = first.command;
 	options_free(&first);
@@ -135,5 +145,6 @@ int main(int argc, char **argv)
 
 	options_free(&options);
 	config_free(&config);
+	tables_unload();
 	return status;
 }

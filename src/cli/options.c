@@ -111,6 +111,8 @@ static const struct setting run_flags[] = {
 	  .flag_help = "count these events, in perf's syntax; may repeat", HELP_COUNTING },
 	{ VALUE(metrics), .parse = add_text, .flag = "metric", 'm', "NAME=FORMULA",
 	  .flag_help = "add a column; may repeat", HELP_COUNTING },
+	{ VALUE(metric_names), .parse = add_text, .flag = "metrics", 'M', "NAME,...",
+	  .flag_help = "add built-in or vendor metrics, or groups of them", HELP_COUNTING },
 	{ VALUE(config_path), .parse = keep_text, .flag = "config", .argument = "FILE",
 	  .flag_help = "read this instead of the usual pmtop.conf files", HELP_COUNTING },
 	{ VALUE(all_cpus), .flag = "all-cpus", 'a',
@@ -127,8 +129,9 @@ static const struct setting run_flags[] = {
 	  .flag_help = "sample COMMAND, -p, -u, -G, --filter or -a", HELP_PROFILING },
 	{ VALUE(call_graph), .flag = "call-graph", 'g',
 	  .flag_help = "with call stacks, and inclusive shares", HELP_PROFILING },
-	{ VALUE(off_cpu), .flag = "off-cpu", .flag_help = "where threads wait, weighted by the time waited", HELP_PROFILING },
-{ VALUE(lines), .flag = "lines",
+	{ VALUE(off_cpu), .flag = "off-cpu",
+	  .flag_help = "where threads wait, weighted by the time waited", HELP_PROFILING },
+	{ VALUE(lines), .flag = "lines",
 	  .flag_help = "with the source lines of each function", HELP_PROFILING },
 	{ VALUE(rate.frequency), .parse = parse_frequency, .flag = "frequency", 'F', "HZ",
 	  .flag_help = "samples a second of CPU time; default 997", HELP_PROFILING },
@@ -196,7 +199,7 @@ void options_print_help(FILE *file)
 {
 	fputs("Usage: pmtop [OPTION...]                      watch every process you may watch\n"
 	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n"
-	      "       pmtop list events|sets|columns [TEXT]  what this machine offers\n"
+	      "       pmtop list KIND [TEXT]                 events, metrics, sets or columns\n"
 	      "       pmtop explain [-j] EVENT               how EVENT encodes, and if it opens\n"
 	      "       pmtop doctor [-p PID]                  what works here, and how to fix it\n",
 	      file);
@@ -313,6 +316,7 @@ void options_free(struct options *options)
 {
 	free(options->events.items);
 	free(options->metrics.items);
+	free(options->metric_names.items);
 	free(options->words.items);
 	free(options->pids.items);
 }

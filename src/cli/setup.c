@@ -10,6 +10,7 @@
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/metric_library.h"
 #include "pmtop/sys/cgroup_mounts.h"
 #include "pmtop/sys/proc.h"
 
@@ -71,8 +72,9 @@ static bool check_combination(const struct options *options, struct error *error
 		{ options->off_cpu && !options->profile,
 		  "--off-cpu is for profiles; add --profile" },
 		{ options->off_cpu && (options->events.count || options->metrics.count ||
-				       options->lines || OPTIONS_GAVE(options, set)),
-		  "--off-cpu samples only context switches; drop -e, -m, -S and --lines" },
+				       options->metric_names.count || options->lines ||
+				       OPTIONS_GAVE(options, set)),
+		  "--off-cpu samples only context switches; drop -e, -m, -M, -S and --lines" },
 		{ live && !options->profile && (options->call_graph || options->lines),
 		  "-g, --lines and the formats folded and pprof are for profiles; add --profile" },
 		{ options->lines && (record->path || !live),
@@ -89,8 +91,9 @@ static bool check_combination(const struct options *options, struct error *error
 		{ live && settings->by == BY_CPU && !options->all_cpus,
 		  "--by cpu needs whole-machine counting; add -a" },
 		{ !live && (options->command || options->all_cpus || record->path ||
-			    options->events.count || OPTIONS_GAVE(options, set)),
-		  "a replay counts nothing; drop -a, -e, -S, -w and the command, or drop -r" },
+			    options->events.count || options->metric_names.count ||
+			    OPTIONS_GAVE(options, set)),
+		  "a replay counts nothing; drop -a, -e, -M, -S, -w and the command, or drop -r" },
 		{ live && options->from, "--from needs a recording; add -r FILE" },
 		{ live && options->to, "--to needs a recording; add -r FILE" },
 		{ !record->path && (record->append || record->max_size),
@@ -149,8 +152,12 @@ static bool add_adhoc_set(const struct options *options, struct config *config, 
 	return true;
 }
 
-static bool add_metrics(const struct options *options, struct eventset *set, struct error *error)
+static bool add_metrics(const struct options *options, const struct setlist *sets,
+			struct eventset *set, struct error *error)
 {
+	for (size_t i = 0; i < options->metric_names.count; i++)
+		if (!metric_library_add(sets, set, options->metric_names.items[i], error))
+			return false;
 	for (size_t i = 0; i < options->metrics.count; i++) {
 		const char *text = options->metrics.items[i];
 
@@ -234,7 +241,9 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	struct settings *settings = &config->settings;
 	char known[512] = "";
 
-	if (options->events.count && !add_adhoc_set(options, config, error))
+	if ((options->events.count ||
+	     (options->metric_names.count && !OPTIONS_GAVE(options, set))) &&
+	    !add_adhoc_set(options, config, error))
 		return false;
 
 	bool chosen = settings->set[0] || OPTIONS_GAVE(options, set);
@@ -258,7 +267,7 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	/* A script that sorts by IPC should run on a machine without it too. */
 	bool ipc_unavailable = !chosen && text_equal(settings->sort, "ipc");
 
-	if (!add_metrics(options, set, error) || !inventory_check_set(set, error))
+	if (!add_metrics(options, &config->sets, set, error) || !inventory_check_set(set, error))
 		return false;
 	config_complete_set(config, set);
 	if (!OPTIONS_GAVE(options, sort) || ipc_unavailable)

@@ -12,6 +12,7 @@
 #include "pmtop/percpu/percpu.h"
 #include "pmtop/pmu/inventory.h"
 #include "pmtop/pmu/plan.h"
+#include "pmtop/pmu/tables.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/pmu/vendor.h"
 #include "pmtop/sys/proc_thread.h"
@@ -71,7 +72,21 @@ static void check_counting(const struct pmus *pmus)
 		report(true, "vendor events", "libpfm4 knows this CPU as %s", vendor_model());
 	else
 		report(false, "vendor events",
-		       "libpfm4 doesn't know CPU %s; use generic names, rNNNN or pmu/terms/", cpu);
+		       "libpfm4 doesn't know CPU %s; use the vendor tables, generic names, rNNNN "
+		       "or pmu/terms/",
+		       cpu);
+}
+
+static void check_tables(void)
+{
+	struct error error;
+	const struct vendor_tables *tables = tables_get(&error);
+
+	if (tables && tables->source)
+		report(true, "vendor tables", "%zu events and %zu metrics from %s",
+		       tables->event_count, tables->metric_count, tables->source);
+	else
+		report(false, "vendor tables", "%s", error.text);
 }
 
 static void check_tracepoints(void)
@@ -241,6 +256,7 @@ bool command_doctor(const struct options *options, const struct config *config, 
 				   "doctor takes no argument; to check a process, give -p PID");
 	pmus_read(&pmus);
 	check_counting(&pmus);
+	check_tables();
 	check_topdown(setlist_choose(&config->sets, "topdown"));
 	check_watchdog(&pmus);
 	if (pmus.cores)

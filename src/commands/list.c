@@ -1,4 +1,4 @@
-/* pmtop list events|sets|columns [TEXT] */
+/* pmtop list events|metrics|sets|columns [TEXT] */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,19 +6,28 @@
 #include "pmtop/base/text.h"
 #include "pmtop/commands/commands.h"
 #include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/metric_library.h"
+#include "pmtop/pmu/tables.h"
 
 #define TRACEPOINTS_TRIED_MAX 40
+#define METRICS_TRIED_MAX 40
 
 static bool is_tracepoint(const struct catalog_entry *entry)
 {
 	return text_equal(entry->kind, "tracepoint");
 }
 
-static size_t list_events(const struct config *config, const char *text)
+static size_t list_events(const struct config *config, const char *text, struct error *error)
 {
 	struct catalog catalog;
 	struct pmus pmus;
 	size_t shown = 0, tracepoints = 0;
+	struct error problem;
+
+	if (!tables_get(&problem)) {
+		*error = problem;
+		return 0;
+	}
 
 	pmus_read(&pmus);
 	inventory_read(&pmus, &catalog);
@@ -48,6 +57,58 @@ static size_t list_events(const struct config *config, const char *text)
 	return shown;
 }
 
+static void print_metric(const struct catalog_entry *entry, const struct metric_cost *cost)
+{
+	char effect[32];
+
+	if (cost->refusal.kind)
+		text_copy(effect, sizeof(effect), status_name(STATUS_UNSUPPORTED));
+	else
+		snprintf(effect, sizeof(effect), "%zu event%s", cost->events,
+			 cost->events == 1 ? "" : "s");
+	if (cost->coverage && !cost->refusal.kind)
+		text_append(effect, sizeof(effect), ", %s%d%%", cost->coverage < 100 ? ">=" : "",
+			    cost->coverage);
+	printf("%-40s %-17s %-6s %s\n", entry->name, effect, entry->kind, entry->help);
+	if (cost->refusal.kind)
+		printf("    %s\n", cost->refusal.text);
+}
+
+static size_t list_metrics(const struct config *config, const char *text, struct error *error)
+{
+	struct catalog catalog = { 0 };
+	struct error problem = { 0 };
+	size_t matching = 0;
+	bool whole = metric_library_list(&config->sets, &catalog, &problem);
+
+	for (size_t i = 0; i < catalog.count; i++)
+		matching += catalog_matches(&catalog.entries[i], text);
+	for (size_t i = 0; whole && i < catalog.count; i++) {
+		const struct catalog_entry *entry = &catalog.entries[i];
+
+		if (!catalog_matches(entry, text))
+			continue;
+
+		struct metric_cost cost = metric_library_cost(&config->sets, NULL, entry->name,
+							      matching <= METRICS_TRIED_MAX);
+
+		whole = cost.refusal.kind != ERROR_FAILURE;
+		if (whole)
+			print_metric(entry, &cost);
+		else
+			problem = cost.refusal;
+	}
+	if (!whole)
+		*error = problem;
+	else if (problem.kind)
+		fprintf(stderr, "pmtop: only the built-in metrics are listed, as %s\n",
+			problem.text);
+	if (whole && matching > METRICS_TRIED_MAX && isatty(STDOUT_FILENO))
+		printf("\nTheir coverage is tried when TEXT leaves up to %d.\n", METRICS_TRIED_MAX);
+	catalog_free(&catalog);
+	return matching;
+}
+
 static bool show(const char *name, const char *help, const char *text)
 {
 	bool wanted = strcasestr(name, text) || (help && strcasestr(help, text));
@@ -57,7 +118,7 @@ static bool show(const char *name, const char *help, const char *text)
 	return wanted;
 }
 
-static size_t list_sets(const struct config *config, const char *text)
+static size_t list_sets(const struct config *config, const char *text, UNUSED struct error *error)
 {
 	size_t shown = 0;
 
@@ -83,7 +144,8 @@ static bool listed_before(const struct config *config, size_t set, const char *m
 	return false;
 }
 
-static size_t list_columns(const struct config *config, const char *text)
+static size_t list_columns(const struct config *config, const char *text,
+			   UNUSED struct error *error)
 {
 	struct columns fixed;
 	size_t shown = 0;
@@ -111,8 +173,9 @@ bool command_list(const struct options *options, const struct config *config, st
 {
 	static const struct {
 		const char *name;
-		size_t (*list)(const struct config *config, const char *text);
+		size_t (*list)(const struct config *config, const char *text, struct error *error);
 	} kinds[] = { { "events", list_events },
+		      { "metrics", list_metrics },
 		      { "sets", list_sets },
 		      { "columns", list_columns } };
 	const struct strings *words = &options->words;
@@ -121,9 +184,11 @@ bool command_list(const struct options *options, const struct config *config, st
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && (words->count == 2 || words->count == 3); i++) {
 		if (!text_equal(words->items[1], kinds[i].name))
 			continue;
-		if (!kinds[i].list(config, text))
+		error->kind = ERROR_NONE;
+		if (!kinds[i].list(config, text, error) && !error->kind)
 			fprintf(stderr, "pmtop: no %s match; try a shorter text\n", kinds[i].name);
-		return true;
+		return !error->kind;
 	}
-	return error_usage(error, "list what? Write: pmtop list events|sets|columns [TEXT]");
+	return error_usage(error,
+			   "list what? Write: pmtop list events|metrics|sets|columns [TEXT]");
 }

@@ -1,11 +1,11 @@
 #include "pmtop/config/config.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/cpu_id.h"
 #include "pmtop/base/text.h"
 #include "pmtop/config/cause_section.h"
 #include "pmtop/config/set_section.h"
@@ -15,7 +15,6 @@
 
 #define SETS_MAX 256
 #define CAUSES_MAX 256
-#define PATTERN_MAX 256
 
 struct parser {
 	struct config *config;
@@ -81,22 +80,10 @@ void config_describe_events(const struct config *config, struct catalog *catalog
 
 static bool match_cpu(struct parser *parser, const char *pattern, bool *matches)
 {
-	regex_t compiled;
-	char *anchored = xasprintf("^(%s)($|-)", pattern);
-	/* Counted repeats and back-references can take the matcher exponential time and memory. */
-	bool valid = strlen(pattern) <= PATTERN_MAX && !strpbrk(pattern, "{\\") &&
-		     !strstr(pattern, "++") &&
-		     regcomp(&compiled, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
-
-	free(anchored);
-	if (!valid)
-		return error_usage(
-			parser->error,
-			"'%.100s' is no pattern for a CPU; write, say, GenuineIntel-6-(55|8F)",
-			pattern);
-	*matches = regexec(&compiled, parser->facts->cpu_id, 0, NULL, 0) == 0;
-	regfree(&compiled);
-	return true;
+	return cpu_id_match(pattern, parser->facts->cpu_id, matches) ||
+	       error_usage(parser->error,
+			   "'%.100s' is no pattern for a CPU; write, say, GenuineIntel-6-(55|8F)",
+			   pattern);
 }
 
 static bool test_condition(struct parser *parser, const struct ini_entry *entry, bool *holds)
@@ -142,7 +129,8 @@ static bool apply_key(struct parser *parser, struct eventset *set, const struct 
 		      enum phase phase)
 {
 	size_t known = set->event_count;
-	bool valid = ini_is_condition(entry) || set_section_apply(set, entry, phase, parser->error);
+	bool valid = ini_is_condition(entry) || text_equal(entry->key, "extends") ||
+		     set_section_apply(set, entry, phase, parser->error);
 
 	for (; valid && parser->facts->check_event && known < set->event_count; known++)
 		valid = parser->facts->check_event(set->events[known].spec, parser->error);
@@ -170,10 +158,34 @@ static bool apply_phase(struct parser *parser, struct eventset *set,
 	return valid;
 }
 
+/* A new set, or with the key `extends` a copy of an earlier one. NULL if there is no such set. */
+static struct eventset *start_set(struct parser *parser, const struct ini_section *section)
+{
+	for (const struct ini_entry *entry = section->entries;
+	     entry < section->entries + section->count; entry++) {
+		if (!text_equal(entry->key, "extends"))
+			continue;
+
+		int index = setlist_find(&parser->config->sets, entry->value);
+		struct eventset *set =
+			index < 0 ? NULL : eventset_copy(parser->config->sets.items[index]);
+
+		parser->line = entry->line;
+		if (set)
+			xreplace(&set->name, section->name);
+		else
+			error_usage(parser->error,
+				    "no [set %s] stands above this line; define it first",
+				    entry->value);
+		return set;
+	}
+	return eventset_new(section->name);
+}
+
 static bool read_set(struct parser *parser, const struct ini_section *section)
 {
-	struct eventset *set = eventset_new(section->name);
-	bool valid = true;
+	struct eventset *set = start_set(parser, section);
+	bool valid = set;
 
 	for (enum phase phase = 0; valid && phase < PHASE_COUNT; phase++)
 		valid = apply_phase(parser, set, section, phase);
@@ -278,9 +290,13 @@ bool config_parse(struct config *config, const struct machine_facts *facts, cons
 	size_t count;
 	bool valid = ini_read(path, text, length, &sections, &count, error);
 
-	for (size_t i = 0; valid && i < count; i++)
-		valid = read_section(&parser, &sections[i]) ||
-			error_prefix(error, "%s:%d: ", path, parser.line);
+	/* The settings come first, as they say where the tables are that a set's events may need.
+	 */
+	for (int settings = 1; settings >= 0; settings--)
+		for (size_t i = 0; valid && i < count; i++)
+			if (text_equal(sections[i].kind, "settings") == settings)
+				valid = read_section(&parser, &sections[i]) ||
+					error_prefix(error, "%s:%d: ", path, parser.line);
 	ini_free_sections(sections, count);
 	for (size_t i = 0; valid && i < config->sets.count; i++)
 		config_complete_set(config, config->sets.items[i]);

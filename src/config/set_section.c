@@ -117,11 +117,13 @@ static bool key_flags(struct eventset *set, const struct ini_entry *entry, struc
 static bool key_unsupported(struct eventset *set, const struct ini_entry *entry,
 			    struct error *error)
 {
-	struct set_event *event = find_event(set, entry->name, error);
+	int metric = eventset_find_metric(set, entry->name);
+	struct set_event *event = metric < 0 ? find_event(set, entry->name, error) : NULL;
 
-	if (event)
-		store_text(&event->unsupported, entry->value);
-	return event;
+	if (event || metric >= 0)
+		store_text(event ? &event->unsupported : &set->metrics[metric].unsupported,
+			   entry->value);
+	return event || metric >= 0;
 }
 
 static bool key_threshold(struct eventset *set, const struct ini_entry *entry, struct error *error)
@@ -139,12 +141,16 @@ static bool key_threshold(struct eventset *set, const struct ini_entry *entry, s
 	return true;
 }
 
-static bool key_words(struct eventset *set, const struct ini_entry *entry, struct error *error)
+static bool key_metric_text(struct eventset *set, const struct ini_entry *entry,
+			    struct error *error)
 {
 	struct metric *metric = find_metric(set, entry->name, error);
 
 	if (metric)
-		store_text(&metric->words, entry->value);
+		store_text(text_equal(entry->key, "words")  ? &metric->words
+			   : text_equal(entry->key, "unit") ? &metric->unit
+							    : &metric->sample,
+			   entry->value);
 	return metric;
 }
 
@@ -168,7 +174,9 @@ static const struct {
 	{ "unsupported", true, PHASE_LOOKS, key_unsupported },
 	{ "warn", true, PHASE_LOOKS, key_threshold },
 	{ "good", true, PHASE_LOOKS, key_threshold },
-	{ "words", true, PHASE_LOOKS, key_words },
+	{ "words", true, PHASE_LOOKS, key_metric_text },
+	{ "unit", true, PHASE_LOOKS, key_metric_text },
+	{ "sample", true, PHASE_LOOKS, key_metric_text },
 };
 
 bool set_section_apply(struct eventset *set, const struct ini_entry *entry, enum phase phase,
@@ -185,6 +193,7 @@ bool set_section_apply(struct eventset *set, const struct ini_entry *entry, enum
 					   keys[i].named ? " NAME" : "");
 		return keys[i].phase != phase || keys[i].apply(set, entry, error);
 	}
-	return error_usage(error, "a set has no key '%s'; its keys are %s, use, cpu, needs, smt",
+	return error_usage(error,
+			   "a set has no key '%s'; its keys are %s, use, extends, cpu, needs, smt",
 			   entry->key, known);
 }

@@ -8,6 +8,12 @@ bool settings_section_apply(struct settings *settings, const struct ini_entry *e
 {
 	char known[256] = "";
 
+	/* A relative path would make the current directory a source of configuration. */
+	if (text_equal(entry->key, "tables") && *entry->value && *entry->value != '/' &&
+	    !text_starts(entry->value, "~/"))
+		return error_usage(error, "'%.200s' is a relative path; start it with / or ~/",
+				   entry->value);
+
 	settings_for_each(setting) {
 		if (!setting->config_key)
 			continue;
@@ -32,7 +38,8 @@ void settings_section_write(const struct settings *settings, FILE *file)
 	if (row_by_kinds[saved.by].needs_flag)
 		saved.by = BY_PROCESS;
 	settings_for_each(setting)
-		if (setting->config_key)
+		if (setting->config_key &&
+		    (*saved.tables || setting->offset != offsetof(struct settings, tables)))
 			fprintf(file, "%s = %s\n", setting->config_key,
 				setting_format(setting, &saved, text));
 }

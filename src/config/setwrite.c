@@ -110,6 +110,9 @@ void set_section_write(const struct eventset *set, FILE *file)
 		put_text(file, "metric", metric->name, metric->text);
 		put_look(file, metric->name, &metric->look);
 		put_text(file, "words", metric->name, metric->words);
+		put_text(file, "unit", metric->name, metric->unit);
+		put_text(file, "sample", metric->name, metric->sample);
+		put_text(file, "unsupported", metric->name, metric->unsupported);
 		put_threshold(file, "warn", metric->name, &metric->warn);
 		put_threshold(file, "good", metric->name, &metric->good);
 	}

@@ -10,6 +10,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/pmu/builtin.h"
+#include "pmtop/pmu/tables.h"
 #include "pmtop/pmu/terms.h"
 #include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/tracepoint.h"
@@ -119,6 +120,62 @@ static bool set_open_error(struct encoding *encoding, enum status status, const 
 	return true;
 }
 
+/* On Arm, only the events that the architecture defines mean the same on all core types. */
+static bool is_common_to_cores(const struct pmus *pmus, uint64_t config)
+{
+	return !pmus_find_type(pmus, PERF_TYPE_RAW) && config < 0x40;
+}
+
+/* A term that the PMU lacks, as in a VM, makes the event unsupported rather than misspelt. */
+static void encode_table_event(const struct pmus *pmus, const struct vendor_event *event,
+			       struct encoding *encoding)
+{
+	char no_name[] = "", reason[REASON_MAX];
+	struct pmu absent = { .name = no_name, .type = PERF_TYPE_RAW, .core = true };
+	struct error error = { 0 };
+
+	for (const struct pmu *pmu = pmus->items; pmu < pmus->items + pmus->count; pmu++) {
+		bool other_core =
+			encoding->count && text_equal(event->pmu, "cpu") &&
+			!is_common_to_cores(pmus, encoding->variants[0].attr.fields.config);
+
+		if (pmu_is_named(pmu, event->pmu) && !other_core)
+			terms_encode(pmus, pmu, event->terms, encoding, &error);
+	}
+	if (!pmus->cores && !encoding->count && vendor_pmu_is_core(event->pmu) &&
+	    terms_encode(pmus, &absent, event->terms, encoding, &error))
+		encoding->variants[0].pmu = NULL;
+	if (error.kind)
+		snprintf(reason, sizeof(reason), "%.*s, which this event needs",
+			 (int)strcspn(error.text, ";"), error.text);
+	else
+		snprintf(reason, sizeof(reason),
+			 "it is counted by the PMU %s, which this machine lacks", event->pmu);
+	set_open_error(encoding, encoding->count ? STATUS_OK : STATUS_UNSUPPORTED,
+		       encoding->count ? "" : reason);
+}
+
+/* Sets *found if the vendor's tables have the name, also if that is written as EVENT:UMASK. */
+static bool encode_from_tables(const struct pmus *pmus, const char *name, struct encoding *encoding,
+			       bool *found, struct error *error)
+{
+	char *dotted = xstrdup(name), *colon = strchr(dotted, ':');
+	const struct vendor_event *events;
+	size_t count;
+
+	if (colon)
+		*colon = '.';
+
+	bool valid = tables_find_event(dotted, &events, &count, error);
+
+	for (size_t i = 0; i < count; i++)
+		if (!i || !text_equal(events[i].pmu, events[i - 1].pmu))
+			encode_table_event(pmus, &events[i], encoding);
+	*found = count;
+	free(dotted);
+	return valid;
+}
+
 static bool encode_name(const struct pmus *pmus, const char *name, struct encoding *encoding,
 			struct error *error)
 {
@@ -160,14 +217,18 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 		attr.fields.config = config;
 		add_variants(pmus, MIN(pmus->cores, 1), &attr, encoding);
 	}
-	/* libpfm4 describes the first core type. Only Arm's common events mean the same on all. */
-	if (!encoding->count && vendor_encode(name, &attr))
+
+	bool found = encoding->count;
+
+	if (!found && !encode_from_tables(pmus, name, encoding, &found, error))
+		return false;
+	/* libpfm4 describes the first core type. */
+	if (!found && (found = vendor_encode(name, &attr)))
 		add_variants(pmus,
-			     pmus_find_type(pmus, PERF_TYPE_RAW) || attr.fields.config >= 0x40
-				     ? MIN(pmus->cores, 1)
-				     : pmus->cores,
+			     is_common_to_cores(pmus, attr.fields.config) ? pmus->cores
+									  : MIN(pmus->cores, 1),
 			     &attr, encoding);
-	if (encoding->count)
+	if (found)
 		return true;
 	if (tracepoint_error != -ENOENT)
 		return set_open_error(
@@ -176,24 +237,6 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 	encoding->unknown_name = xstrdup(name);
 	return error_usage(error, "no event is called '%s'; search with: pmtop list events TEXT",
 			   name);
-}
-
-/*
- * Whether a name is short for this PMU: uncore_imc and imc match uncore_imc_0, uncore_imc_1 and so
- * on, and cpu matches every core PMU.
- */
-static bool pmu_name_matches(const char *name, const struct pmu *pmu)
-{
-	const char *full = pmu->name;
-
-	if (text_equal(name, "cpu"))
-		return pmu->core;
-	if (!text_starts(full, name) && text_starts(full, "uncore_"))
-		full += strlen("uncore_");
-	if (!text_starts(full, name))
-		return false;
-	full += strlen(name);
-	return !*full || (*full == '_' && full[1] && !full[1 + strspn(full + 1, "0123456789")]);
 }
 
 /*
@@ -238,7 +281,7 @@ static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, s
 	for (size_t i = 0; i < pmus->count; i++)
 		exact |= text_equal(pmus->items[i].name, name);
 	for (const struct pmu *pmu = pmus->items; pmu < pmus->items + pmus->count; pmu++) {
-		if (exact ? !text_equal(pmu->name, name) : !pmu_name_matches(name, pmu))
+		if (exact ? !text_equal(pmu->name, name) : !pmu_is_named(pmu, name))
 			continue;
 		matched = true;
 		if (!terms_encode(pmus, pmu, terms, encoding, error))

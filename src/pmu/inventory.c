@@ -7,6 +7,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/pmu/tables.h"
 #include "pmtop/pmu/terms.h"
 #include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/tracepoint.h"
@@ -64,9 +65,30 @@ static void add_aliases(const struct pmu *pmu, struct catalog *catalog)
 	names_free(&aliases);
 }
 
-static void add_vendor(const char *name, const char *help, void *catalog)
+struct vendor_list {
+	struct catalog *catalog;
+	const struct vendor_tables *tables; /* may be NULL */
+};
+
+static void add_from_libpfm(const char *name, const char *help, void *context)
 {
-	catalog_add(catalog, name, "vendor", help);
+	const struct vendor_list *list = context;
+	size_t count;
+
+	if (!list->tables || !vendor_tables_find_event(list->tables, name, &count))
+		catalog_add(list->catalog, name, "vendor", help);
+}
+
+static void add_vendor(struct catalog *catalog)
+{
+	struct error ignored;
+	const struct vendor_tables *tables = tables_get(&ignored);
+
+	for (size_t i = 0; tables && i < tables->event_count; i++)
+		if (!i || !text_equal(tables->events[i].name, tables->events[i - 1].name))
+			catalog_add(catalog, tables->events[i].name, "vendor",
+				    tables->events[i].help);
+	vendor_list(add_from_libpfm, &(struct vendor_list){ catalog, tables });
 }
 
 void inventory_read(const struct pmus *pmus, struct catalog *catalog)
@@ -77,7 +99,7 @@ void inventory_read(const struct pmus *pmus, struct catalog *catalog)
 	add_generic(catalog);
 	for (size_t i = 0; i < pmus->count; i++)
 		add_aliases(&pmus->items[i], catalog);
-	vendor_list(add_vendor, catalog);
+	add_vendor(catalog);
 	tracepoint_list(&tracepoints);
 	for (size_t i = 0; i < tracepoints.count; i++)
 		catalog_add(catalog, tracepoints.items[i], "tracepoint", "");

@@ -103,3 +103,17 @@ void pmus_free(struct pmus *pmus)
 	free(pmus->items);
 	*pmus = (struct pmus){ 0 };
 }
+
+bool pmu_is_named(const struct pmu *pmu, const char *name)
+{
+	const char *full = pmu->name;
+
+	if (text_equal(name, "cpu"))
+		return pmu->core;
+	if (!text_starts(full, name) && text_starts(full, "uncore_"))
+		full += strlen("uncore_");
+	if (!text_starts(full, name))
+		return false;
+	full += strlen(name);
+	return !*full || (*full == '_' && full[1] && !full[1 + strspn(full + 1, "0123456789")]);
+}

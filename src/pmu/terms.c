@@ -8,9 +8,11 @@
 #include <strings.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/cpu_id.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 #include "pmtop/pmu/builtin.h"
+#include "pmtop/pmu/tables.h"
 #include "pmtop/pmu/vendor.h"
 
 #define TERMS_MAX 64
@@ -145,6 +147,28 @@ static bool is_perf_tool_term(const char *name)
 	       text_equal(name, "metric-id");
 }
 
+/* Without a PMU in sysfs an event can't be counted, but it can still be explained. */
+static bool read_format(const struct pmu *pmu, const char *term, char *out, size_t size)
+{
+	static const char *const usual[][2] = {
+		{ "event", "config:0-7,32-35" }, { "umask", "config:8-15,40-47" },
+		{ "edge", "config:18" },	 { "any", "config:21" },
+		{ "inv", "config:23" },		 { "cmask", "config:24-31" },
+		{ "eq", "config:36" },		 { "offcore_rsp", "config1:0-63" },
+		{ "ldlat", "config1:0-15" },	 { "frontend", "config1:0-23" }
+	};
+	char id[CPU_ID_MAX];
+
+	if (*pmu->name)
+		return pmu_read(pmu->name, "format", term, out, size);
+	cpu_read_id(id);
+	*out = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
+		if (text_equal(term, usual[i][0]))
+			text_copy(out, size, cpu_id_midr(id) && !i ? "config:0-15" : usual[i][1]);
+	return *out;
+}
+
 static bool apply_term(struct encoder *encoder, const struct term *term)
 {
 	const struct pmu *pmu = encoder->variant.pmu;
@@ -156,7 +180,7 @@ static bool apply_term(struct encoder *encoder, const struct term *term)
 		return set_sink(encoder, term->name + 1);
 	if (is_perf_tool_term(term->name))
 		return true;
-	if (!word && !pmu_read(pmu->name, "format", term->name, format, sizeof(format)))
+	if (!word && !read_format(pmu, term->name, format, sizeof(format)))
 		return error_usage(encoder->error,
 				   "PMU %s has no term or event '%s'; its terms: %s, config, "
 				   "config1, config2, config3, name; its events: %s",
@@ -237,9 +261,28 @@ static bool apply_alias(struct encoder *encoder, const char *alias)
 	return valid;
 }
 
+/* Sets *found if the vendor's tables have an event of that name for the PMU. */
+static bool apply_table_event(struct encoder *encoder, const char *name, bool *found)
+{
+	const struct vendor_event *events;
+	struct term terms[TERMS_MAX];
+	size_t event_count, count = 0;
+	char text[1024] = "";
+	bool valid = tables_find_event(name, &events, &event_count, encoder->error);
+
+	for (size_t i = 0; i < event_count; i++)
+		if (pmu_is_named(encoder->variant.pmu, events[i].pmu))
+			text_copy(text, sizeof(text), events[i].terms);
+	*found = *text;
+	valid = valid && split_terms(text, terms, &count, encoder->error);
+	for (size_t i = 0; valid && i < count; i++)
+		valid = apply_term(encoder, &terms[i]);
+	return valid;
+}
+
 /*
- * Applies a term if it names a whole event. That can be one of the PMU's aliases or a raw code, and
- * on a core PMU also a generic or vendor event.
+ * Applies a term if it names a whole event. That can be one of the PMU's aliases or a raw code, or
+ * a vendor's event, and on a core PMU also a generic event.
  */
 static bool apply_event(struct encoder *encoder, struct term *term)
 {
@@ -250,13 +293,20 @@ static bool apply_event(struct encoder *encoder, struct term *term)
 	char text[NAME_MAX + 1];
 
 	if ((term->value && name == term->name) || *name == '@' || (*name >= '0' && *name <= '9') ||
-	    is_perf_tool_term(name) || pmu_read(pmu->name, "format", name, text, sizeof(text)))
+	    is_perf_tool_term(name) || config_word(&encoder->variant.attr, name) ||
+	    read_format(pmu, name, text, sizeof(text)))
 		return true;
 	term->used = true;
 	if (terms_find_alias(pmu, name, text, sizeof(text)))
 		return apply_alias(encoder, text);
-	if (encode_builtin(name, attr)
-		    ? attr->type == PERF_TYPE_RAW || (pmu->core && attr->type != PERF_TYPE_SOFTWARE)
+
+	bool builtin = encode_builtin(name, attr), in_tables = false;
+
+	if (!builtin && !apply_table_event(encoder, name, &in_tables))
+		return false;
+	if (in_tables)
+		return true;
+	if (builtin ? attr->type == PERF_TYPE_RAW || (pmu->core && attr->type != PERF_TYPE_SOFTWARE)
 		    : pmu->core && vendor_encode(name, &encoder->variant.attr))
 		encode_bind(encoder->pmus, pmu, attr);
 	else

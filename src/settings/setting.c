@@ -1,8 +1,10 @@
 #include "pmtop/settings/setting.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "pmtop/base/quantity.h"
 #include "pmtop/base/text.h"
@@ -86,6 +88,22 @@ static bool parse_user(void *value, UNUSED size_t size, const char *text, struct
 	return true;
 }
 
+/* The result is absolute, so that it can be saved. */
+static bool parse_folder(void *value, size_t size, const char *text, struct error *error)
+{
+	const char *home = text_starts(text, "~/") ? getenv("HOME") : NULL;
+	char *here = home || !*text || *text == '/' ? NULL : getcwd(NULL, 0);
+	int length = snprintf(value, size, "%s%s%s",
+			      home   ? home
+			      : here ? here
+				     : "",
+			      here ? "/" : "", text + (home != NULL));
+
+	free(here);
+	return (size_t)length < size ||
+	       error_usage(error, "the path is over %zu bytes long; shorten it", size - 1);
+}
+
 static void clear_user(void *value)
 {
 	((struct selection *)value)->by_user = false;
@@ -107,6 +125,9 @@ const struct setting settings_table[] = {
 	  .key = 'd', "refresh interval", .prompt = "Seconds between refreshes:" },
 	{ VALUE(interval_ns), parse_milliseconds,
 	  .flag = "interval-ms", 'I', "MS", .flag_help = "the same in milliseconds", HELP_COUNTING },
+	{ VALUE(tables), parse_folder, format_text, .config_key = "tables",
+	  .flag = "tables", .argument = "DIR",
+	  .flag_help = "take vendor events and metrics from here, not perf", HELP_COUNTING },
 	{ VALUE(by), parse_by, format_by, .config_key = "by", .recording_key = "by",
 	  .flag = "by", .argument = "KIND",
 	  .flag_help = "process, thread, tree, command, user, cgroup or cpu", HELP_ROWS },

@@ -26,7 +26,7 @@ struct options {
 	const char *output_path, *config_path;
 	struct recorder_options record; /* its path is NULL without -w */
 	const char *read_path, *from, *to;
-	struct strings events, metrics;
+	struct strings events, metrics, metric_names;
 	struct pids pids;
 	struct strings words; /* a subcommand and its arguments */
 	char **command;	      /* what follows --, or NULL */

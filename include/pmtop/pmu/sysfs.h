@@ -36,4 +36,10 @@ bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, 
 /* Whether the PMU counts on this CPU. A NULL PMU counts on every CPU. */
 bool pmu_counts_on(const struct pmu *pmu, int cpu);
 
+/*
+ * Whether a name is that of, or short for, this PMU: uncore_imc and imc match uncore_imc_0,
+ * uncore_imc_1 and so on, and cpu matches every core PMU.
+ */
+bool pmu_is_named(const struct pmu *pmu, const char *name);
+
 #endif
