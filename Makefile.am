@@ -24,6 +24,7 @@ libpmtop_a_SOURCES = \
 	src/app/host.c \
 	src/app/interactive.c \
 	src/app/run.c \
+	src/app/side_engine.c \
 	src/base/alloc.c \
 	src/base/cgroup_name.c \
 	src/base/cpu_id.c \
@@ -103,6 +104,7 @@ libpmtop_a_SOURCES = \
 	src/percpu/uncore.c \
 	src/pertask/attach.c \
 	src/pertask/descriptor_budget.c \
+	src/pertask/one_task.c \
 	src/pertask/perf_counters.c \
 	src/pertask/pertask.c \
 	src/pertask/proc_counters.c \
@@ -227,6 +229,7 @@ libpmtop_a_SOURCES = \
 	src/tui/state.c \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
+	src/tui/topdown_view.c \
 	src/tui/tui.c \
 	src/tui/wait_view.c \
 	src/view/calls.c \

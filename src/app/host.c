@@ -9,11 +9,10 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/userconfig.h"
+#include "pmtop/pertask/one_task.h"
+#include "pmtop/pmu/metric_library.h"
+#include "pmtop/pmu/topdown_nodes.h"
 #include "pmtop/profile/profile_source.h"
-
-/* A profile's first report comes soon, and later ones at least this often, whatever -d says. */
-#define PROFILE_FIRST_INTERVAL_NS (200 * NS_PER_MS)
-#define PROFILE_INTERVAL_MAX_NS NS_PER_S
 
 static unsigned apply(void *context, const struct viewport *viewport, bool paused)
 {
@@ -23,6 +22,8 @@ static unsigned apply(void *context, const struct viewport *viewport, bool pause
 
 	orders.viewport = *viewport;
 	orders.request.focus = viewport->focus;
+	/* A recording goes on whole, at the cost of some coverage. */
+	orders.request.lent = run->recorder ? 0 : viewport->lent;
 	orders.paused = paused;
 	orders_copy(&run->orders, &orders);
 	run_update_orders(run);
@@ -39,13 +40,18 @@ static bool complete_set(void *context, struct eventset *set, struct error *erro
 	return inventory_check_set(set, error);
 }
 
+static bool add_metrics(void *context, struct eventset *set, const char *names, struct error *error)
+{
+	return metric_library_add(&((struct host *)context)->run->config->sets, set, names, error);
+}
+
 static struct catalog *catalog(void *context)
 {
 	struct host *self = context;
 
 	if (!self->prober)
 		self->prober = event_prober_start(self->run->config, self->wake);
-	return event_prober_catalog(self->prober);
+	return event_prober_catalog(self->prober, self->run->orders.request.set);
 }
 
 static char *save(void *context, struct error *error)
@@ -62,46 +68,25 @@ static char *save(void *context, struct error *error)
 }
 
 /* Loading symbols can take seconds, so a profile has an engine and a worker of its own. */
-static void profile_start(void *context, const struct profile_target *target, bool off_cpu)
+static void profile_start(void *context, const struct profile_target *target, struct eventset *set,
+			  bool off_cpu)
 {
 	struct host *self = context;
-	struct orders *orders = &self->profile.orders;
-	struct engine *engine = engine_new(
-		profile_source_new(target,
-				   &(struct profiler_options){ .rate = self->run->options->rate,
-							       .detail = { .stacks = true,
-									   .off_cpu = off_cpu,
-									   .lines = !off_cpu } }),
-		&(struct engine_options){ .first_interval_ns = PROFILE_FIRST_INTERVAL_NS });
+	struct orders orders = self->run->orders;
+	struct profiler_options options = {
+		.exact_set = set,
+		.rate = self->run->options->rate,
+		.detail = { .stacks = true, .off_cpu = off_cpu, .lines = !off_cpu }
+	};
 
-	orders_copy(orders, &self->run->orders);
-	orders->settings.interval_ns = MIN(orders->settings.interval_ns, PROFILE_INTERVAL_MAX_NS);
-	frame_unref(self->profile.frame);
-	self->profile.frame = NULL;
-	self->profile.failure.kind = ERROR_NONE;
-	/*
-	 * The earlier worker must be freed first, because its rings count against the limit on
-	 * locked memory.
-	 */
-	self->profile.worker =
-		worker_start(engine, orders,
-			     &(struct worker_options){ self->wake, .owns_engine = true,
-						       .earlier = self->profile.worker });
+	orders.request.set = set ? set : orders.request.set;
+	side_engine_start(&self->profile, profile_source_new(target, &options), &orders,
+			  self->wake);
 }
 
 static struct frame *profile_latest(void *context, struct error *error)
 {
-	struct host *self = context;
-	struct update update = worker_take(self->profile.worker);
-
-	if (update.frame) {
-		frame_unref(self->profile.frame);
-		self->profile.frame = update.frame;
-	}
-	if (update.failure.kind)
-		self->profile.failure = update.failure;
-	*error = self->profile.failure;
-	return self->profile.frame;
+	return side_engine_latest(&((struct host *)context)->profile, error);
 }
 
 static void profile_rate(void *context, bool faster)
@@ -148,6 +133,31 @@ static const char *profile_export(const struct profile *profile, size_t event, c
 static void profile_stop(void *context)
 {
 	worker_stop(((struct host *)context)->profile.worker);
+}
+
+static struct topdown_tree topdown_nodes(void *context)
+{
+	return topdown_nodes_find(&((struct host *)context)->run->config->sets);
+}
+
+static void topdown_count(void *context, struct task *task, struct eventset *set)
+{
+	struct host *self = context;
+	struct orders orders = self->run->orders;
+
+	orders.request.set = set;
+	orders.settings.by = BY_PROCESS;
+	side_engine_start(&self->topdown, one_task_new(task), &orders, self->wake);
+}
+
+static struct frame *topdown_latest(void *context, struct error *error)
+{
+	return side_engine_latest(&((struct host *)context)->topdown, error);
+}
+
+static void topdown_stop(void *context)
+{
+	worker_stop(((struct host *)context)->topdown.worker);
 }
 
 static void step(void *context, bool forward)
@@ -224,6 +234,7 @@ void host_init(struct host *self, struct run *run, int wake)
 		.output = run->child.pid ? &self->output : NULL,
 		.apply = apply,
 		.complete_set = complete_set,
+		.add_metrics = add_metrics,
 		.catalog = catalog,
 		.save = save,
 		.profile_start = profile_start,
@@ -232,6 +243,10 @@ void host_init(struct host *self, struct run *run, int wake)
 		.profile_lines = profile_lines,
 		.profile_stop = profile_stop,
 		.profile_export = profile_export,
+		.topdown_nodes = topdown_nodes,
+		.topdown_count = topdown_count,
+		.topdown_latest = topdown_latest,
+		.topdown_stop = topdown_stop,
 		.timeline = run->replay.reader ? &self->timeline : NULL,
 		.step = step,
 		.jump = jump,
@@ -247,7 +262,6 @@ void host_stop(struct host *self)
 {
 	worker_free(self->worker);
 	event_prober_stop(self->prober);
-	worker_free(self->profile.worker);
-	orders_free(&self->profile.orders);
-	frame_unref(self->profile.frame);
+	side_engine_free(&self->profile);
+	side_engine_free(&self->topdown);
 }

@@ -149,6 +149,13 @@ void budget_offer(struct descriptor_budget *budget, struct task_entry *entry)
 	const struct task_counters *counters = budget_counters_of(budget, entry);
 	bool wants_proc = budget->plan->proc_mask && !counters->proc;
 
+	if (entry->pid == budget->lent && budget->plan->trials.multiplexing.groups) {
+		if (counters->attachment.perf)
+			budget_detach(budget, entry, STATUS_PENDING);
+		entry->attach_done = true;
+		return;
+	}
+
 	entry->attach_done = counters->attachment.status == STATUS_DENIED ||
 			     (!wants_proc && !wants_counters(budget, counters));
 	if (entry->attach_done)

@@ -143,6 +143,7 @@ static bool configure(struct source *source, const struct request *request, stru
 
 	self->request = *request;
 	self->accounts.named = request->selection;
+	self->budget.lent = request->lent;
 	/* The tree's row adds up all its tasks, whichever of them are shown. */
 	if (self->child) {
 		self->request.selection = (struct selection){ 0 };

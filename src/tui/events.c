@@ -24,6 +24,7 @@ struct choice {
 	const char *name;
 	struct catalog_entry *entry; /* NULL for what is in the set, or only typed */
 	int event;		     /* its index in the set, or -1 */
+	int metric;		     /* likewise */
 };
 
 struct choices {
@@ -34,8 +35,11 @@ struct choices {
 static void add_choice(struct choices *choices, const struct eventset *set, const char *name,
 		       struct catalog_entry *entry)
 {
+	bool is_event = !entry || catalog_is_event(entry);
+
 	APPEND(choices->items, choices->count,
-	       (struct choice){ name, entry, eventset_find_event(set, name) });
+	       (struct choice){ name, entry, is_event ? eventset_find_event(set, name) : -1,
+				is_event ? -1 : eventset_find_metric(set, name) });
 }
 
 /* With no search, the set's own events come first. With one, the closest names do. */
@@ -54,7 +58,7 @@ static struct choices find_choices(const struct tui *tui, const char *text)
 			int close = strcasecmp(entry->name, text) == 0 ? 3
 				    : strcasestr(entry->name, text)    ? 2
 								       : 1;
-			bool listed = (!*text || close == 3) &&
+			bool listed = (!*text || close == 3) && catalog_is_event(entry) &&
 				      eventset_find_event(set, entry->name) >= 0;
 
 			entry->wanted = false;
@@ -100,14 +104,26 @@ static void draw_choice(const struct tui *tui, const struct choice *choice, bool
 	const char *help, *reason;
 	enum status status = describe(tui, choice, &help, &reason);
 
-	paint_text(base | ATTR_BOLD, choice->event >= 0 ? "[x] " : "[ ] ");
+	char effect[16] = "opens";
+
+	if (choice->entry && !catalog_is_event(choice->entry)) {
+		int coverage = choice->entry->cost_for == tui_current_set(tui)
+				       ? choice->entry->coverage
+				       : 0;
+
+		snprintf(effect, sizeof(effect), "%s%d%%",
+			 coverage < 100 ? paint_glyph("≥", ">") : "", coverage);
+		if (!coverage)
+			text_copy(effect, sizeof(effect), choice->entry->kind);
+	}
+	paint_text(base | ATTR_BOLD, choice->event >= 0 || choice->metric >= 0 ? "[x] " : "[ ] ");
 	paint_field(
 		base, choice->name,
 		-MAX(paint_width() * 2 / 5, MIN(text_width(choice->name) + 1, paint_width() - 12)));
 	paint_field(base | (selected		  ? ATTR_PLAIN
 			    : status == STATUS_OK ? ATTR_GOOD
 						  : ATTR_DIM),
-		    status == STATUS_OK ? "opens" : cell_sign(status), -7);
+		    status == STATUS_OK ? effect : cell_sign(status), -7);
 	paint_field(base, help, -MAX(paint_width() - paint_column(), 0));
 	if (selected) {
 		paint_line(paint_height() - FOOTER_LINES);
@@ -159,23 +175,34 @@ static void draw(struct tui *tui, struct screen *screen)
 	tui->host->catalog(tui->host->context);
 }
 
+static bool add(const struct tui *tui, struct eventset *set, const struct choice *choice,
+		struct error *error)
+{
+	if (choice->entry && !catalog_is_event(choice->entry))
+		return tui->host->add_metrics(tui->host->context, set, choice->name, error);
+	return eventlist_parse(set, choice->name, error);
+}
+
 static void toggle(struct tui *tui, struct events_screen *self, const struct choice *choice)
 {
 	const struct eventset *current = tui_current_set(tui);
 	struct eventset *set = choice->event >= 0 ? eventset_without(current, (size_t)choice->event)
-						  : eventset_copy(current);
+			       : choice->metric >= 0
+				       ? eventset_without_metric(current, (size_t)choice->metric)
+				       : eventset_copy(current);
+	bool removes = choice->event >= 0 || choice->metric >= 0;
 	double coverage = cell_of_coverage(tui->latest->total).value;
 	char message[sizeof(tui->message)];
 	struct error error;
 
-	snprintf(message, sizeof(message), "%s %s", choice->event >= 0 ? "Removed" : "Added",
-		 choice->name);
+	snprintf(message, sizeof(message), "%s %s", removes ? "Removed" : "Added", choice->name);
 	for (size_t i = 0; i < current->metric_count; i++)
-		if (eventset_find_metric(set, current->metrics[i].name) < 0)
+		if ((int)i != choice->metric &&
+		    eventset_find_metric(set, current->metrics[i].name) < 0)
 			text_append(message, sizeof(message), ", and %s", current->metrics[i].name);
 	if (!set->event_count) {
 		tui_say(tui, "A set needs an event; add another first.");
-	} else if ((choice->event < 0 && !eventlist_parse(set, choice->name, &error)) ||
+	} else if ((!removes && !add(tui, set, choice, &error)) ||
 		   !tui_replace_set(tui, set, &error)) {
 		tui_complain(tui, &error);
 	} else {
@@ -204,7 +231,7 @@ static const struct screen_type events_screen = {
 	.size = sizeof(struct events_screen),
 	.draw = draw,
 	.key = key,
-	.hints = "Esc back  Enter add or remove  Up/Down select  Ctrl-U clear",
+	.hints = "Esc back  Enter add or remove  Ctrl-U clear  % coverage with that metric",
 };
 
 void events_open(struct tui *tui, UNUSED int unused)

@@ -11,6 +11,7 @@
 #include "pmtop/tui/help.h"
 #include "pmtop/tui/output.h"
 #include "pmtop/tui/profile.h"
+#include "pmtop/tui/topdown_view.h"
 #include "pmtop/tui/wait_view.h"
 
 struct binding {
@@ -165,7 +166,7 @@ static const struct binding bindings[] = {
 	  "set by number",
 	  number_set,
 	  true },
-	{ { 'e' }, "e", "add or remove events", events_open, true },
+	{ { 'e' }, "e", "events and metrics", events_open, true },
 	{ { 'm' }, "m", "add a formula", ask_metric, false },
 	{ { 'W' }, "W", "save set and settings", save, true },
 	{ { '<', '>' }, "< >", "move the sort column", step_sort, false },
@@ -175,6 +176,7 @@ static const struct binding bindings[] = {
 	{ { 0 }, "Home End", "first or last row", NULL, false },
 	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
 	{ { 'w' }, "w", "what the row waits for", wait_view_toggle, false },
+	{ { 'T' }, "T", "top-down tree of the row", topdown_view_toggle, true },
 	{ { 'p' }, "p", "profile the row", profile_open, true },
 	{ { 'O' }, "O", "profile off-CPU time", profile_off_cpu, true },
 

@@ -189,10 +189,12 @@ static const struct screen_type profile_screen = {
 	.hints = "? help  f flame  Enter callers  a source  / search  <> event  x export  Esc back",
 };
 
-static struct screen *open_screen(struct tui *tui, struct row *subject)
+/* With `on_top`, the subject is that of the screen below, which stays open. */
+static struct screen *open_screen(struct tui *tui, struct row *subject, bool on_top)
 {
 	struct profile_screen *self =
-		(struct profile_screen *)screen_open(tui, &profile_screen, subject);
+		(struct profile_screen *)(on_top ? screen_push(tui, &profile_screen)
+						 : screen_open(tui, &profile_screen, subject));
 
 	self->state.event = SIZE_MAX;
 	tui->profile = &self->state;
@@ -201,7 +203,7 @@ static struct screen *open_screen(struct tui *tui, struct row *subject)
 
 void profile_open_recorded(struct tui *tui)
 {
-	open_screen(tui, NULL)->hints =
+	open_screen(tui, NULL, false)->hints =
 		"? help  f flame  Enter callers  Space pause  [] step  j jump  r range  q quit";
 	text_copy(tui->profile->title, sizeof(tui->profile->title), "Profile");
 }
@@ -235,7 +237,7 @@ static struct profile_target target_of(const struct tui *tui, struct row *row)
 	return target;
 }
 
-static void start(struct tui *tui, bool off_cpu)
+static void start(struct tui *tui, struct eventset *set, bool off_cpu)
 {
 	struct row *row = screen_subject(tui);
 
@@ -246,7 +248,10 @@ static void start(struct tui *tui, bool off_cpu)
 	}
 
 	struct profile_target target = target_of(tui, row);
-	const struct task *task = open_screen(tui, row)->subject->task;
+	const struct task *task = row->task;
+
+	open_screen(tui, row, set);
+
 	struct profile_state *state = tui->profile;
 
 	snprintf(state->title, sizeof(state->title), "%s of %.200s",
@@ -255,17 +260,23 @@ static void start(struct tui *tui, bool off_cpu)
 		text_append(state->title, sizeof(state->title), " (%d)",
 			    task->tid ? task->tid : task->pid);
 	state->off_cpu = off_cpu;
-	tui->host->profile_start(tui->host->context, &target, off_cpu);
+	tui->host->profile_start(tui->host->context, &target, set, off_cpu);
 }
 
 void profile_open(struct tui *tui, UNUSED int unused)
 {
-	start(tui, false);
+	start(tui, NULL, false);
+}
+
+void profile_open_events(struct tui *tui, struct eventset *set)
+{
+	start(tui, set, false);
+	text_append(tui->profile->title, sizeof(tui->profile->title), ", for %s", set->name);
 }
 
 void profile_off_cpu(struct tui *tui, UNUSED int unused)
 {
-	start(tui, !tui->profile || !tui->profile->off_cpu);
+	start(tui, NULL, !tui->profile || !tui->profile->off_cpu);
 	if (tui->profile && tui->profile->off_cpu)
 		flame_graph_open(tui);
 }

@@ -115,6 +115,10 @@ void tui_draw(struct tui *tui)
 	bool pointing = tui->question && tui->prompt.mistaken;
 
 	tui->viewport.focus = tui->screen->type->shows_waits ? tui->screen->subject->task->pid : 0;
+	tui->viewport.lent = 0;
+	for (const struct screen *screen = tui->screen; screen; screen = screen->below)
+		if (screen->type->counts_subject)
+			tui->viewport.lent = screen->subject->task->pid;
 	paint_begin();
 	tui->screen->type->draw(tui, tui->screen);
 	if (tui->message[0]) {
@@ -138,6 +142,6 @@ void tui_draw(struct tui *tui)
 	}
 	paint_end();
 	if (before.first != tui->viewport.first || before.height != tui->viewport.height ||
-	    before.focus != tui->viewport.focus)
+	    before.focus != tui->viewport.focus || before.lent != tui->viewport.lent)
 		tui_tell_host(tui);
 }

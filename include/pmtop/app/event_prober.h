@@ -12,6 +12,6 @@ struct event_prober *event_prober_start(const struct config *config, int wake);
 void event_prober_stop(struct event_prober *self);
 
 /* NULL until it is ready. Also has it try the entries that are now marked as wanted. */
-struct catalog *event_prober_catalog(struct event_prober *self);
+struct catalog *event_prober_catalog(struct event_prober *self, struct eventset *set);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "pmtop/app/event_prober.h"
 #include "pmtop/app/run.h"
+#include "pmtop/app/side_engine.h"
 #include "pmtop/engine/worker.h"
 #include "pmtop/tui/host.h"
 
@@ -17,13 +18,7 @@ struct host {
 	struct timeline timeline;    /* of a replay */
 	struct scrollback output;    /* of a launched command */
 
-	/* The latest profile, which may have been stopped. Its worker is NULL before the first. */
-	struct {
-		struct worker *worker;
-		struct orders orders;
-		struct frame *frame;
-		struct error failure;
-	} profile;
+	struct side_engine profile, topdown;
 
 	bool quit;	   /* the user has asked to quit */
 	bool asked_to_end; /* the command has had its SIGTERM */

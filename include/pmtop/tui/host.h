@@ -6,6 +6,7 @@
 #include "pmtop/base/time_spec.h"
 #include "pmtop/model/catalog.h"
 #include "pmtop/model/setlist.h"
+#include "pmtop/model/topdown_tree.h"
 #include "pmtop/view/table.h"
 
 /* The extent of a recording that is being replayed. */
@@ -27,6 +28,10 @@ struct tui_host {
 	/* Checks an edited set's events, and adds its automatic metrics and labels. */
 	bool (*complete_set)(void *context, struct eventset *set, struct error *error);
 
+	/* Adds metrics, or groups of them, as -M does. */
+	bool (*add_metrics)(void *context, struct eventset *set, const char *names,
+			    struct error *error);
+
 	/*
 	 * Returns NULL until the catalog is ready. Each call also asks for the entries that are
 	 * marked as wanted to be probed.
@@ -37,10 +42,12 @@ struct tui_host {
 	char *(*save)(void *context, struct error *error);
 
 	/*
-	 * profile_start takes over the target's array and aggregate. The frame that profile_latest
-	 * returns, or NULL, is valid until its next call.
+	 * profile_start takes over the target's array and aggregate. It samples exactly `set`, or
+	 * with NULL the current one. The frame that profile_latest returns, or NULL, is valid until
+	 * its next call.
 	 */
-	void (*profile_start)(void *context, const struct profile_target *target, bool off_cpu);
+	void (*profile_start)(void *context, const struct profile_target *target,
+			      struct eventset *set, bool off_cpu);
 	struct frame *(*profile_latest)(void *context, struct error *error);
 	void (*profile_rate)(void *context, bool faster);
 	void (*profile_lines)(void *context, const char *object); /* "" for none */
@@ -49,6 +56,12 @@ struct tui_host {
 	 * NULL. */
 	const char *(*profile_export)(const struct profile *profile, size_t event, const char *path,
 				      struct error *error);
+
+	/* The caller frees the tree. The other three count one task, in the way of a profile. */
+	struct topdown_tree (*topdown_nodes)(void *context);
+	void (*topdown_count)(void *context, struct task *task, struct eventset *set);
+	struct frame *(*topdown_latest)(void *context, struct error *error);
+	void (*topdown_stop)(void *context);
 
 	/*
 	 * NULL unless replaying. The four calls below it are only for a replay, and the frame that

@@ -13,4 +13,7 @@ void profile_open_recorded(struct tui *tui);
  */
 void profile_off_cpu(struct tui *tui, int unused);
 
+/* A profile of exactly these events, on top of the screen of a process or a thread. */
+void profile_open_events(struct tui *tui, struct eventset *set);
+
 #endif

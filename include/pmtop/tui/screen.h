@@ -20,6 +20,9 @@ struct screen_type {
 	/* The waits of its subject are read, whatever the set. */
 	bool shows_waits;
 
+	/* It counts its subject by itself, so the table does not meanwhile. */
+	bool counts_subject;
+
 	/* For the last line: "key action" pairs, two spaces apart. */
 	const char *hints;
 };

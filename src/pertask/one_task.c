@@ -1,0 +1,98 @@
+#include "pmtop/pertask/one_task.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/pertask/attach.h"
+#include "pmtop/sys/clock.h"
+#include "pmtop/sys/proc.h"
+
+struct one_task {
+	struct source source;
+	struct task *task;
+	unsigned generation;
+	struct plan *plan;
+	struct attachment attachment;
+	uint64_t read_at;
+};
+
+static bool is_gone(const struct task *task)
+{
+	struct proc_stat stat;
+
+	return proc_stat(task->pid, task->tid, &stat) || stat.start_ns != task->start_ns;
+}
+
+static bool configure(struct source *source, const struct request *request, struct error *error)
+{
+	struct one_task *self = (struct one_task *)source;
+	const struct task *task = self->task;
+
+	if (self->plan && request->generation == self->generation)
+		return true;
+	perf_counters_free(self->attachment.perf);
+	plan_free(self->plan);
+	self->generation = request->generation;
+	self->plan =
+		plan_new(request->set, &(struct probe_options){ .user_only = request->user_only });
+	self->attachment = (struct attachment){ .status = STATUS_PENDING };
+	if (self->plan->descriptors)
+		self->attachment = attach_task(
+			self->plan, &(struct attach_target){ task->pid, task->tid, .busy = true,
+							     .descriptors = SIZE_MAX });
+	return !is_gone(task) || error_fail(error, "the task has exited; choose another");
+}
+
+static struct frame *next(struct source *source)
+{
+	struct one_task *self = (struct one_task *)source;
+	const struct attachment *attachment = &self->attachment;
+	struct frame *frame = frame_new(self->plan->layout);
+	struct row *row = row_new(frame->layout, ROW_TASK, self->task, attachment->status);
+	uint64_t now = clock_now();
+	bool read =
+		attachment->perf && perf_counters_read(attachment->perf, NULL, row, &row->cpu_ns);
+
+	for (size_t slot = 0; attachment->perf && slot < row->slot_count; slot++) {
+		if (!read)
+			row_set_status(row, slot, STATUS_LOST);
+		else if (row->readings[slot].status == STATUS_OK && !row->readings[slot].caveat)
+			row->readings[slot].caveat = attachment->caveat;
+	}
+	row->ran = row->cpu_ns;
+	row->cpu_unknown = !read;
+	row->exited = !row->ran && is_gone(self->task);
+	frame->total = row;
+	frame->generation = self->generation;
+	frame->multiplexing = self->plan->trials.multiplexing;
+	frame->time_ns = clock_wall();
+	frame->span_ns = MAX(now - self->read_at, 1);
+	self->read_at = now;
+	return frame;
+}
+
+static void begin(struct source *source)
+{
+	frame_unref(next(source));
+}
+
+static void destroy(struct source *source)
+{
+	struct one_task *self = (struct one_task *)source;
+
+	perf_counters_free(self->attachment.perf);
+	plan_free(self->plan);
+	task_unref(self->task);
+	free(self);
+}
+
+struct source *one_task_new(struct task *task)
+{
+	struct one_task *self = xcalloc(1, sizeof(*self));
+
+	self->source = (struct source){
+		.configure = configure, .begin = begin, .next = next, .free = destroy
+	};
+	self->task = task_ref(task);
+	return &self->source;
+}
