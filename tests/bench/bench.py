@@ -116,6 +116,19 @@ def start():
         report("First frame, 2,000 processes", ours, top, "ms", "top", 1)
 
 
+def tables():
+    """With the tables of $BENCH_TABLES, or else of the installed perf."""
+    def took(*flags):
+        began = time.monotonic()
+        subprocess.run([PMTOP, *source, *flags, "--", "true"], stdout=subprocess.DEVNULL, check=True)
+        return (time.monotonic() - began) * 1000
+
+    source = ["--tables", os.environ["BENCH_TABLES"]] if "BENCH_TABLES" in os.environ else []
+    plain, named = (median(took("-m", f"m={formula}") for _ in range(4 * ROUNDS))
+                    for formula in ("1", "has_event(some.name)"))
+    report("Start-up: what loading vendor tables adds", named - plain, 100, "ms", "limit", 1)
+
+
 def keys():
     """Every third key changes set, so that it is attaching all the while."""
     delays = []
@@ -270,8 +283,8 @@ def flame():
            1000, "ms", "limit", 1)
 
 
-CASES = [quiet, waits, busy, threads, whole, births, user, start, keys, scale, slowdown, recording,
-         stacks, off_cpu, unwinding, flame]
+CASES = [quiet, waits, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
+         recording, stacks, off_cpu, unwinding, flame]
 
 
 def main():

@@ -54,7 +54,7 @@ def test_line_endings_case_spacing_and_comments_change_nothing(kernel, change):
     ("[set a]\nmetric m = " + "(" * 100000, ":2: the formula is nested over 64"),
     ("[set a]\nevents = " + ",".join(f"r{i}" for i in range(129)), ":2: a set holds at most 128"),
     ("[set a]\nmetric m0 = cs\n" + "".join(f"metric m{i + 1} = m{i}+m{i}\n" for i in range(50)),
-     "over 2048 terms"),
+     "over 8192 terms"),
     ("#\n" * 600000, "over 1 MiB"), (CLEAN.encode("utf-16"), "UTF-16"),
 ], ids=range(16))
 def test_a_bad_file_is_refused_with_its_name_and_the_mistake(kernel, content, words):

@@ -1,8 +1,35 @@
-/* Metric definitions, a line each. A copy of the set must give the same values. */
+/* Metric definitions, a line each. A formula must give the same value once it has been printed. */
 #include <math.h>
 
 #include "fuzz.h"
 #include "pmtop/model/eventset.h"
+
+static bool answer(const char *name, const char *argument, double *value,
+		   UNUSED struct error *error)
+{
+	*value = (double)(strlen(argument ? argument : name) % 3);
+	return true;
+}
+
+static void check_printing(struct eventset *set, size_t index, const struct formula_inputs *inputs)
+{
+	double value = formula_evaluate(set->metrics[index].formula, inputs);
+	char *text = eventset_print_formula(set, set->metrics[index].formula);
+	size_t events = set->event_count;
+	struct error error;
+
+	if (isinf(value))
+		abort();
+	/* It may have grown past a limit, or have names that only a backslash can spell. */
+	if (eventset_add_metric(set, "printed", text, &error) && set->event_count == events) {
+		double again = formula_evaluate(
+			set->metrics[eventset_find_metric(set, "printed")].formula, inputs);
+
+		if (again != value && !(isnan(again) && isnan(value)))
+			abort();
+	}
+	free(text);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -11,6 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	double counts[EVENTS_MAX];
 	struct error error;
 
+	formula_set_machine(answer);
 	for (size_t i = 0; i < EVENTS_MAX; i++)
 		counts[i] = (double)(i * i * i);
 	for (const char *line; (line = strsep(&rest, "\n"));)
@@ -19,10 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct eventset *copy = eventset_copy(set);
 
-	for (size_t i = 0; i < copy->metric_count; i++)
-		if (isinf(formula_evaluate(copy->metrics[i].formula,
-					   &(struct formula_inputs){ counts, 1, 0 })))
-			abort();
+	for (size_t i = 0, count = copy->metric_count; i < count; i++)
+		check_printing(copy, i, &(struct formula_inputs){ counts, 1, 0 });
 	eventset_unref(copy);
 	eventset_unref(set);
 	free(text);

@@ -20,7 +20,16 @@ def seeds(target):
     return {
         "events": [b"cycles:u,{cs,r01c2}:k,L1-dcache-load-misses", b"cs_etm/@tmc_etr0,cycacc/u",
                    b"cpu/mem-loads,ldlat=0x1f,name='x'/,uncore_imc/cas_count_read/,a:b"],
-        "formula": [b'a=1e3*cache-misses/(x:u - "cpu/e=1/")\nb = argmax(a,-seconds,min(1,2))'],
+        "formula": [b'a=1e3*cache-misses/(x:u - "cpu/e=1/")\nb = argmax(a,-seconds,min(1,2))',
+                    rb"a=d_ratio(cpu@x\,y\=1@u,z%3) if #smt_on>0|has_event(x)^y<=2&1 else NaN"],
+        "tables": [b'[{"EventName":"A.B","EventCode":"0x1","UMask":"2","MSRIndex":"0x1a6"},'
+                   b'{"MetricName":"m","MetricExpr":"n/cycles","MetricThreshold":"m>1&n<2",'
+                   b'"ScaleUnit":"100%","MetricGroup":"n_group;G","Unit":"cpu_atom"},'
+                   b'{"MetricName":"n","MetricExpr":"duration_time*topdown\\\\-fetch\\\\-lat"}]',
+                   b'{"Metrics":[{"MetricName":"M","LegacyName":"l","Formula":"a/b","Level":2,'
+                   b'"ParentCategory":"P","LocateWith":"E_PS","Events":[{"Name":"E:c1:SUP",'
+                   b'"Alias":"a"}],"Constants":[{"Name":"SOCKET_COUNT","Alias":"b"}],"Threshold":'
+                   b'{"Formula":"a>1","ThresholdMetrics":[{"Alias":"a","Value":"l"}]}}]}'],
         "config": [b"[settings]\r\nby = user ; x\r\nidle=no\n[set a]\nevents={a,b}\nsort=a",
                    *(SOURCE / "src/config/topdown.ini").read_bytes().split(b"# Ice")[:1],
                    (SOURCE / "src/config/labels.ini").read_bytes()],
@@ -36,7 +45,7 @@ def seeds(target):
 
 
 @pytest.mark.parametrize("target", ["events", "formula", "config", "recording", "ring", "mapfile",
-                                    "unwind"])
+                                    "unwind", "tables"])
 def test_fuzz(tmp_path, target):
     kernel = Kernel(tmp_path, pmus={**INTEL, **HYBRID, **ARM})
     write_tree(tmp_path, {"script": "\n".join(kernel.lines)})

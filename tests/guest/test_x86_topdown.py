@@ -35,12 +35,12 @@ def test_each_event_of_a_group_keeps_its_own_mode():
         pmtop -j -e '{topdown-heavy-ops:u,topdown-mem-bound:k}' -- memory 0.3; section
         pmtop -j -e topdown-heavy-ops,topdown-mem-bound -- memory 0.3""")
     one, two, together = (reports[-1] for reports in guest.reports)
-    user, kernel = (guest.truth.rates[0, mode][share] for mode, share in [
-        ("memory", "retiring"), ("kernel", "backend_bound")])
-    # In the model, each share of level 2 is half of its parent's.
-    for summary, part, tolerance in (one, 1, 0.02), (two, 0.5, 0.1):
+    user, kernel, heavy, memory = (guest.truth.rates[0, mode][share] for mode, share in [
+        ("memory", "retiring"), ("kernel", "backend_bound"), ("memory", "heavy_operations"),
+        ("kernel", "memory_bound")])
+    for summary, rates, tolerance in (one, [user, kernel], 0.02), (two, [heavy, memory], 0.1):
         assert [cell["count"] / summary["cpu_seconds"] for cell in summary["events"].values()] == (
-            pytest.approx([part * user, part * kernel], rel=tolerance))
+            pytest.approx(rates, rel=tolerance))
     assert coverage(together) == 1
     assert "8-bit" in together["events"]["topdown-mem-bound"]["reason"]
 

@@ -91,5 +91,6 @@ def test_completion(shell, setup, home):
         terminal.send(f"{setup}; echo re''ady\r").wait("ready")
         for typed, whole in [("--rev", "--reverse"), ("-S topd", "-S topdown"),
                              ("-s cover", "-s coverage"), ("--by cg", "--by cgroup"),
-                             ("-e cs,minor", "-e cs,minor-faults"), ("list ev", "list events")]:
+                             ("-e cs,minor", "-e cs,minor-faults"), ("list ev", "list events"),
+                             ("-M ipc,queued_p", "-M ipc,queued_percent")]:
             terminal.send(f"\x15pmtop {typed}\t").wait(f"pmtop {whole}")

@@ -8,7 +8,7 @@ from unittest.mock import ANY
 import pytest
 
 from support.common import (AS_USER, CROWD, PMTOP, WORK, needs_paranoid_2, needs_perf,
-                            needs_root)
+                            needs_root, run)
 from support.terminal import CLEAR, DOWN, END, ESCAPE, HOME, LEFT, RIGHT, Terminal
 
 pytestmark = needs_perf
@@ -211,3 +211,13 @@ def test_a_launched_command():
         faults = re.search(r"([\d,]+)  page-faults", summary).group(1)
         assert int(faults.replace(",", "")) == pytest.approx(40000, rel=0.03)
         assert "noise" in summary and "context-switches" in summary
+
+
+def test_t_says_why_there_is_no_tree_without_slots(spawn):
+    if "No top-down" not in run([PMTOP, "list", "sets", "topdown"]).stdout.split("topdown2")[0]:
+        pytest.skip("this machine has a top-down tree; the x86 guest tests it")
+    work = spawn(WORK, "spin", ready=True)
+    with Terminal(PMTOP, "-S", "sched", "-p", work.pid) as terminal:
+        terminal.wait(lambda: " work" in terminal.selected())
+        terminal.send("T").wait("No top-down")
+        assert "COMMAND" in terminal.text

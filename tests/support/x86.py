@@ -1,6 +1,7 @@
 """Linux's x86 PMU drivers over modelled counters, and the model's true values."""
 import functools
 import os
+import pathlib
 import shutil
 
 import pytest
@@ -21,7 +22,14 @@ EVENTS = {
     "dTLB-load-misses": "dtlb_misses", "iTLB-load-misses": "itlb_misses", "slots": "slots",
     "topdown-retiring": "retiring",
 }
-SHARES = ["retiring", "bad_speculation", "frontend_bound", "backend_bound", "smt_contention"]
+SHARES = ["retiring", "bad_speculation", "frontend_bound", "backend_bound", "smt_contention",
+          "fetch_latency", "fetch_bandwidth", "mispredicts", "machine_clears", "memory_bound",
+          "core_bound", "heavy_operations", "light_operations"]
+# Each share of level 1, its part that the model lists, and the rest.
+LEVEL_2 = [("frontend_bound", "fetch_latency", "fetch_bandwidth"),
+           ("bad_speculation", "mispredicts", "machine_clears"),
+           ("backend_bound", "memory_bound", "core_bound"),
+           ("retiring", "heavy_operations", "light_operations")]
 METRICS = {
     "ipc": (1, "instructions", "cycles"),
     "cache_miss_percent": (100, "cache_misses", "cache_references"),
@@ -52,6 +60,22 @@ def payload():
     return folder
 
 
+def linux_tables():
+    """Linux's own pmu-events/arch folder, from the source that the lab is built from."""
+    payload()
+    return pathlib.Path(run([LAB, "source"]).stdout.strip()) / "tools/perf/pmu-events/arch"
+
+
+@functools.cache
+def add_tables():
+    """Puts in the payload, as `tables`, the core events and metrics of two of the lab's CPUs."""
+    folder = payload() / "tables"
+    for name in "sapphirerapids", "amdzen4":
+        shutil.copytree(linux_tables() / "x86" / name, folder / name, dirs_exist_ok=True,
+                        ignore=shutil.ignore_patterns("uncore*"))
+    shutil.copy(linux_tables() / "x86/mapfile.csv", folder)
+
+
 def lab_command(cpu, script, *options):
     return [LAB, "run", "--cpu", cpu, "--timeout", 600, *options, payload(),
             "sh", "-ec", f". ./helpers.sh\n{script}"]
@@ -74,6 +98,8 @@ class Truth:
         names, *lines = (line.split() for line in model.strip().splitlines())
         self.rates = {(int(line[0]), line[1]): dict(zip(names[3:], map(int, line[3:])))
                       for line in lines}
+        for rates in self.rates.values():
+            rates.update({rest: rates[whole] - rates[part] for whole, part, rest in LEVEL_2})
         self.modes = [] if user_only else ["kernel"]
 
     def rate(self, workload, quantity, cores=(0,)):
