@@ -105,11 +105,14 @@ static bool set_field(struct encoder *encoder, const char *name, char *format, u
 	for (size_t i = 0; i < bits.count; i++)
 		mask |= bits.items[i] < 64 ? UINT64_C(1) << bits.items[i] : 0;
 	free(bits.items);
+	/* NOLINTBEGIN(clang-analyzer-core.NullDereference): it takes `word` for a part of `encoder`
+	 */
 	if (!word || !mask)
 		return error_usage(encoder->error,
 				   "the kernel describes term '%s' in a form that pmtop doesn't "
 				   "know; use config=",
 				   name);
+	/* NOLINTEND(clang-analyzer-core.NullDereference) */
 	*word &= ~mask;
 	for (uint64_t bit = 1; bit; bit <<= 1) {
 		if (mask & bit) {

@@ -16,6 +16,7 @@ struct reader {
 	struct vendor_tables *tables;
 	json_t *standard; /* what Arm's architecture defines, by name in lower case */
 	struct error *error;
+	char *path; /* of the file being read */
 };
 
 static bool is_for_cpu(const struct map_line *line, const char *id)
@@ -39,7 +40,7 @@ static const char *key_of(const char *name, char *out, size_t size)
 	return out;
 }
 
-static void add_standard(struct reader *self, json_t *entry, UNUSED char *path)
+static void add_standard(struct reader *self, json_t *entry)
 {
 	const char *name = table_file_text(entry, "EventName");
 	char key[128];
@@ -50,7 +51,7 @@ static void add_standard(struct reader *self, json_t *entry, UNUSED char *path)
 		entry);
 }
 
-static void add_entry(struct reader *self, json_t *entry, char *path)
+static void add_entry(struct reader *self, json_t *entry)
 {
 	char key[128];
 
@@ -68,16 +69,16 @@ static void add_entry(struct reader *self, json_t *entry, char *path)
 					.groups = table_file_text(entry, "MetricGroup"),
 					.sample = table_file_text(entry, "PublicDescription"),
 					.pmu = table_file_text(entry, "Unit"),
-					.file = path };
+					.file = self->path };
 
 	vendor_metric_set_unit(&metric, table_file_text(entry, "ScaleUnit"));
 	if (metric.name && metric.formula)
 		vendor_tables_add_metric(self->tables, &metric);
 }
 
-static bool read_file(struct reader *self, char *path,
-		      void (*add)(struct reader *self, json_t *entry, char *path))
+static bool read_file(struct reader *self, void (*add)(struct reader *self, json_t *entry))
 {
+	const char *path = self->path;
 	json_t *json = table_file_load(path, self->error), *entry;
 	bool valid = json;
 	size_t i;
@@ -89,14 +90,14 @@ static bool read_file(struct reader *self, char *path,
 				    "%s: item %zu is no event or metric; get a new copy of it",
 				    path, i + 1));
 		if (valid)
-			add(self, entry, path);
+			add(self, entry);
 	}
 	json_decref(json);
 	return valid && table_file_check_size(self->tables, path, self->error);
 }
 
 static bool read_folder(struct reader *self, const char *folder, bool uncore,
-			void (*add)(struct reader *self, json_t *entry, char *path))
+			void (*add)(struct reader *self, json_t *entry))
 {
 	struct dirent **files;
 	int count = scandir(folder, &files, NULL, alphasort);
@@ -107,12 +108,13 @@ static bool read_folder(struct reader *self, const char *folder, bool uncore,
 			   folder, count < 0 ? strerror(errno) : "it has too many files");
 	for (int i = 0; i < count; i++) {
 		const char *name = files[i]->d_name;
-		char *path = xasprintf("%s/%s", folder, name);
+
+		self->path = xasprintf("%s/%s", folder, name);
 
 		if (valid && *name != '.' && text_ends(name, ".json") &&
 		    text_starts(name, "uncore") == uncore)
-			valid = read_file(self, path, add);
-		free(path);
+			valid = read_file(self, add);
+		free(self->path);
 		free(files[i]);
 	}
 	free(count < 0 ? NULL : files);
@@ -128,7 +130,9 @@ bool linux_tables_read(const struct tables_request *request, char *mapfile,
 		if (!is_for_cpu(&line, request->cpu_id))
 			continue;
 
-		struct reader self = { tables, json_object(), error };
+		struct reader self = { .tables = tables,
+				       .standard = json_object(),
+				       .error = error };
 
 		tables->source = xasprintf("%s/%s", request->folder, line.file);
 

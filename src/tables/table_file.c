@@ -24,7 +24,7 @@ char *table_file_read(const char *path, struct error *error)
 		     : !S_ISREG(status.st_mode) ? -EINVAL
 						: files_load(path, TABLE_BYTES_MAX, &text, &length);
 
-	if (!result && length <= TABLE_BYTES_MAX && strlen(text) == length) {
+	if (!result && text && length <= TABLE_BYTES_MAX && strlen(text) == length) {
 		size_t mark = text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 
 		return memmove(text, text + mark, length - mark + 1);

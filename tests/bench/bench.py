@@ -120,7 +120,8 @@ def tables():
     """With the tables of $BENCH_TABLES, or else of the installed perf."""
     def took(*flags):
         began = time.monotonic()
-        subprocess.run([PMTOP, *source, *flags, "--", "true"], stdout=subprocess.DEVNULL, check=True)
+        subprocess.run([PMTOP, *source, *flags, "--", "true"], stdout=subprocess.DEVNULL,
+                       check=True)
         return (time.monotonic() - began) * 1000
 
     source = ["--tables", os.environ["BENCH_TABLES"]] if "BENCH_TABLES" in os.environ else []

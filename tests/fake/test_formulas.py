@@ -11,7 +11,8 @@ def kernel(home):
     made = Kernel(home, pmus=SKYLAKE, cpuinfo=intel(85))
     topology = {f"cpu{cpu}/topology/{name}_siblings_list": "0-1" for cpu in (0, 1)
                 for name in ("thread", "core")}
-    write_tree(made.root / "sys/devices/system/cpu", {"smt/active": 1, "present": "0-3", **topology})
+    write_tree(made.root / "sys/devices/system/cpu", {
+        "smt/active": 1, "present": "0-3", **topology})
     return made.task(10, "task", {"cycles": 2000, "instructions": 3000, (4, 0x010001c2): 50})
 
 

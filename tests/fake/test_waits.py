@@ -22,7 +22,8 @@ def kernel(home):
 
 
 def causes(kernel, *arguments):
-    return {row["command"]: row["cause"] for row in kernel.json("-S", "wait", *arguments)[0]["rows"]}
+    (interval,) = kernel.json("-S", "wait", *arguments)
+    return {row["command"]: row["cause"] for row in interval["rows"]}
 
 
 def test_the_states_add_up_and_the_busiest_comes_first(kernel):

@@ -86,8 +86,8 @@ def test_keys_lead_from_a_row_down_the_tree_to_a_function():
         terminal.send(DOWN + "p").wait(lambda: re.search(r"\d  spin ", terminal.text), timeout=100)
         assert "for DRAM bound" in terminal.lines[0] and "mem_load_retired" in terminal.text
         terminal.send(ESCAPE).wait("Top-down of memory")
-        terminal.send(ESCAPE).wait(lambda: re.search(r"\d  +\d+ memory", terminal.text), timeout=100)
-        terminal.send("etma_l2_bound").wait(lambda: re.search(r"tma_l2_bound +≥?\d+%", terminal.text),
-                                            timeout=100)
+        terminal.send(ESCAPE).wait(lambda: re.search(r"\d  +\d+ memory", terminal.text), 100)
+        terminal.send("etma_l2_bound")
+        terminal.wait(lambda: re.search(r"tma_l2_bound +≥?\d+%", terminal.text), timeout=100)
         terminal.send("\n").wait(lambda: "[x] tma_l2_bound" in terminal.text)
         terminal.send("\n").wait("Removed tma_l2_bound")

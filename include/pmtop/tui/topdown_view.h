@@ -4,6 +4,6 @@
 
 #include "pmtop/tui/state.h"
 
-void topdown_view_toggle(struct tui *tui, int key);
+void topdown_view_toggle(struct tui *tui, int unused);
 
 #endif
