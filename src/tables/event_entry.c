@@ -18,14 +18,35 @@ static uint64_t number_of(const json_t *entry, const char *key)
 		    : (uint64_t)json_integer_value(json_object_get(entry, key));
 }
 
+/* The key of a member that should be a number and is not, or NULL. */
+static const char *find_bad_number(const json_t *entry)
+{
+	static const char *const keys[] = { "EventCode",   "UMask",	 "ConfigCode",
+					    "CounterMask", "EdgeDetect", "Invert",
+					    "AnyThread",   "MSRIndex",	 "MSRValue" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const json_t *value = json_object_get(entry, keys[i]);
+		const char *text = json_string_value(value);
+		char *end = NULL;
+
+		if (text)
+			strtoull(text, &end, strpbrk(text, "xX") ? 16 : 10);
+		if (text ? end == text || (*end && !strchr(", ", *end))
+			 : value && !json_is_integer(value))
+			return keys[i];
+	}
+	return NULL;
+}
+
 static void add_term(char terms[TERMS_TEXT], const char *name, uint64_t value)
 {
 	if (value || !*terms)
 		text_append(terms, TERMS_TEXT, "%s%s=0x%" PRIx64, *terms ? "," : "", name, value);
 }
 
-/* The tables give the fixed counters codes that Linux doesn't take. */
-static void add_code(char terms[TERMS_TEXT], const json_t *entry, const char *name, bool core)
+/* False if it has no code. The tables give the fixed counters codes that Linux doesn't take. */
+static bool add_code(char terms[TERMS_TEXT], const json_t *entry, const char *name, bool core)
 {
 	static const struct {
 		const char *name;
@@ -37,11 +58,14 @@ static void add_code(char terms[TERMS_TEXT], const json_t *entry, const char *na
 	};
 	uint64_t event = number_of(entry, "EventCode") | number_of(entry, "ExtSel") << 8;
 	uint64_t umask = number_of(entry, "UMask") | number_of(entry, "UMaskExt") << 8;
+	bool known = !core || json_object_get(entry, "EventCode") ||
+		     json_object_get(entry, "UMask") || json_object_get(entry, "ConfigCode");
 
 	for (size_t i = 0; core && i < ARRAY_SIZE(fixed); i++) {
 		if (strcasecmp(name, fixed[i].name) == 0) {
 			event = fixed[i].event;
 			umask = fixed[i].umask;
+			known = true;
 		}
 	}
 	if (json_object_get(entry, "ConfigCode"))
@@ -49,6 +73,7 @@ static void add_code(char terms[TERMS_TEXT], const json_t *entry, const char *na
 	else
 		add_term(terms, "event", event);
 	add_term(terms, "umask", umask);
+	return known;
 }
 
 static void name_pmu(const char *unit, char *out, size_t size)
@@ -67,7 +92,8 @@ static void name_pmu(const char *unit, char *out, size_t size)
 			text_copy(out, size, names[i][1]);
 }
 
-void event_entry_add(struct vendor_tables *tables, const json_t *entry, const char *pmu)
+bool event_entry_add(struct vendor_tables *tables, const json_t *entry, const char *pmu,
+		     const char *path, struct error *error)
 {
 	static const char *const fields[][2] = { { "CounterMask", "cmask" },
 						 { "EdgeDetect", "edge" },
@@ -88,9 +114,18 @@ void event_entry_add(struct vendor_tables *tables, const json_t *entry, const ch
 	char terms[TERMS_TEXT] = "", own_pmu[64];
 
 	if (!name)
-		return;
+		return true;
 	name_pmu(unit ? unit : pmu, own_pmu, sizeof(own_pmu));
-	add_code(terms, entry, name, vendor_pmu_is_core(own_pmu));
+
+	bool core = vendor_pmu_is_core(own_pmu);
+	const char *bad = !add_code(terms, entry, name, core) ? "EventCode"
+			  : core			      ? find_bad_number(entry)
+							      : NULL;
+
+	if (bad)
+		return error_fail(error,
+				  "%s: event %s has no number as its %s; get a new copy of it",
+				  path, text_clean(name), bad);
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		add_term(terms, fields[i][1], number_of(entry, fields[i][0]));
 	if (msr)
@@ -105,4 +140,5 @@ void event_entry_add(struct vendor_tables *tables, const json_t *entry, const ch
 	vendor_tables_add_event(
 		tables, &(struct vendor_event){ name, own_pmu, terms,
 						table_file_text(entry, "BriefDescription") });
+	return true;
 }

@@ -40,7 +40,7 @@ static const char *key_of(const char *name, char *out, size_t size)
 	return out;
 }
 
-static void add_standard(struct reader *self, json_t *entry)
+static bool add_standard(struct reader *self, json_t *entry)
 {
 	const char *name = table_file_text(entry, "EventName");
 	char key[128];
@@ -49,9 +49,10 @@ static void add_standard(struct reader *self, json_t *entry)
 		self->standard,
 		key_of(name ? name : table_file_text(entry, "MetricName"), key, sizeof(key)),
 		entry);
+	return true;
 }
 
-static void add_entry(struct reader *self, json_t *entry)
+static bool add_entry(struct reader *self, json_t *entry)
 {
 	char key[128];
 
@@ -60,7 +61,8 @@ static void add_entry(struct reader *self, json_t *entry)
 			entry, json_object_get(self->standard,
 					       key_of(table_file_text(entry, "ArchStdEvent"), key,
 						      sizeof(key))));
-	event_entry_add(self->tables, entry, "cpu");
+	if (!event_entry_add(self->tables, entry, "cpu", self->path, self->error))
+		return false;
 
 	struct vendor_metric metric = { .name = table_file_text(entry, "MetricName"),
 					.formula = table_file_text(entry, "MetricExpr"),
@@ -74,9 +76,10 @@ static void add_entry(struct reader *self, json_t *entry)
 	vendor_metric_set_unit(&metric, table_file_text(entry, "ScaleUnit"));
 	if (metric.name && metric.formula)
 		vendor_tables_add_metric(self->tables, &metric);
+	return true;
 }
 
-static bool read_file(struct reader *self, void (*add)(struct reader *self, json_t *entry))
+static bool read_file(struct reader *self, bool (*add)(struct reader *self, json_t *entry))
 {
 	const char *path = self->path;
 	json_t *json = table_file_load(path, self->error), *entry;
@@ -89,15 +92,14 @@ static bool read_file(struct reader *self, void (*add)(struct reader *self, json
 			 error_fail(self->error,
 				    "%s: item %zu is no event or metric; get a new copy of it",
 				    path, i + 1));
-		if (valid)
-			add(self, entry);
+		valid = valid && add(self, entry);
 	}
 	json_decref(json);
 	return valid && table_file_check_size(self->tables, path, self->error);
 }
 
 static bool read_folder(struct reader *self, const char *folder, bool uncore,
-			void (*add)(struct reader *self, json_t *entry))
+			bool (*add)(struct reader *self, json_t *entry))
 {
 	struct dirent **files;
 	int count = scandir(folder, &files, NULL, alphasort);

@@ -187,7 +187,7 @@ static bool read_file(struct reader *self, struct error *error)
 
 	self->names = json_object();
 	json_array_foreach(events, i, entry)
-		event_entry_add(self->tables, entry, self->pmu);
+		valid = valid && event_entry_add(self->tables, entry, self->pmu, self->path, error);
 	json_array_foreach(metrics, i, entry)
 		if (table_file_text(entry, "LegacyName"))
 			json_object_set(self->names, table_file_text(entry, "LegacyName"),

@@ -4,7 +4,8 @@
 
 #include "pmtop/tables/table_file.h"
 
-/* Adds it, if the object is an event. `pmu` is for one that names no unit. */
-void event_entry_add(struct vendor_tables *tables, const json_t *entry, const char *pmu);
+/* Adds it, if the object is an event; fails if it is damaged. `pmu` is for one with no unit. */
+bool event_entry_add(struct vendor_tables *tables, const json_t *entry, const char *pmu,
+		     const char *path, struct error *error);
 
 #endif
