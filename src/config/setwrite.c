@@ -75,12 +75,19 @@ static void put_look(FILE *file, const char *name, const struct appearance *look
 	put_text(file, "help", name, look->help);
 }
 
+/* An event that only a formula names is hidden without being listed. */
 static void put_hidden(FILE *file, const struct eventset *set)
 {
 	size_t count = 0;
+	struct mask grouped = { 0 };
+
+	for (size_t g = 0; g < set->group_count; g++)
+		grouped = mask_or(grouped, set->groups[g]);
 
 	for (size_t i = 0; i < set->event_count; i++)
-		if (set->events[i].look.hidden && !set->events[i].implied)
+		if (set->events[i].look.hidden &&
+		    (!set->events[i].implied || mask_has(grouped, i) ||
+		     needs_own_key(&set->events[i])))
 			fprintf(file, "%s%s", count++ ? ", " : "hide = ", set->events[i].name);
 	for (size_t i = 0; i < set->metric_count; i++)
 		if (set->metrics[i].look.hidden && !set->metrics[i].automatic)

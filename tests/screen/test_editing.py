@@ -1,7 +1,7 @@
 """Changing a set while it runs, and saving it."""
 import re
 
-from support.common import PMTOP, WORK, needs_perf, write_tree
+from support.common import PMTOP, WORK, needs_perf, run, write_tree
 from support.terminal import CLEAR, ESCAPE, Terminal
 
 pytestmark = needs_perf
@@ -62,3 +62,18 @@ def test_a_file_broken_meanwhile_is_not_overwritten(home):
         write_tree(home, {"pmtop/pmtop.conf": "[oops"})
         terminal.send("W").wait("Not saved")
     assert (home / "pmtop/pmtop.conf").read_text() == "[oops\n"
+
+
+def test_the_events_that_only_a_formula_names_stay_hidden_when_saved(home):
+    (home / "conf").write_text(
+        "[set pair]\nevents = {minor-faults, major-faults}\nevent all = page-faults:u\n"
+        "metric share = (minor-faults + major-faults) / all\n")
+    flags = [PMTOP, "--config", home / "conf", "-p", 1]
+    before = run([*flags, "-n1", "-d", 0.05, "-S", "sched", "-M", "share"]).stdout
+    with Terminal(*flags, "-S", "sched", "-M", "share") as terminal:
+        terminal.wait("COMMAND")
+        terminal.send("W").wait("Saved")
+    after = run([*flags, "-n1", "-d", 0.05]).stdout
+    headings = [next(line for line in text.splitlines() if "COMMAND" in line).split()
+                for text in (before, after)]
+    assert headings[0] == headings[1] and "share" in headings[0]
