@@ -49,12 +49,18 @@ static bool read_file(const char *path, bool required, char **text, size_t *leng
 			  strerror(-result));
 }
 
+/* Tables that can't be read stop only the sets that need them, when those are chosen. */
+static bool check_event(const char *spec, struct error *error)
+{
+	return inventory_check(spec, error) || error->kind != ERROR_USAGE;
+}
+
 static bool parse(struct config *config, const char *path, const char *text, size_t length,
 		  struct error *error)
 {
 	char cpu_id[CPU_ID_MAX];
 	struct machine_facts facts = { cpu_id, inventory_has,
-				       text == config_builtin_text ? NULL : inventory_check,
+				       text == config_builtin_text ? NULL : check_event,
 				       cpu_smt_active() };
 
 	if (!length)
