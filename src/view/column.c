@@ -12,6 +12,7 @@
 #include "pmtop/view/wait_summary.h"
 
 #define LABEL_WIDTH_MAX 24
+#define NAME_WIDTH_MAX 60 /* where only the whole name tells two columns apart */
 #define SPARE_PRIORITY 750
 #define UNIT_NAME_WIDTH 24 /* the names of services are longer than those of commands */
 
@@ -100,9 +101,9 @@ static struct cell get_metric(const struct cell_source *source)
 	return cell_of_metric(source->frame, source->row, metric, source->column->slots);
 }
 
-static void set_label(struct column *column, const char *text, const char *suffix)
+static void set_label(struct column *column, const char *text, int width_max, const char *suffix)
 {
-	int width = text_fit(column->label, sizeof(column->label) - 32, text, LABEL_WIDTH_MAX);
+	int width = text_fit(column->label, sizeof(column->label) - 32, text, width_max);
 
 	text_append(column->label, sizeof(column->label), "%s", suffix);
 	column->width = MAX(width + text_width(suffix), (int)strlen(cell_sign(STATUS_STARVED)));
@@ -140,8 +141,24 @@ static struct column event_column(const struct layout *layout, size_t index)
 		text_copy(label, sizeof(label),
 			  event->look.label ? event->look.label : event->name);
 	snprintf(suffix, sizeof(suffix), "%s%s/s", *unit ? " " : "", unit);
-	set_label(&column, label, suffix);
+	set_label(&column, label, LABEL_WIDTH_MAX, suffix);
 	return column;
+}
+
+static const char *label_of(const struct metric *metric)
+{
+	return appearance_label(&metric->look) ? appearance_label(&metric->look) : metric->name;
+}
+
+/* Whether another metric on view would have the same heading. */
+static bool label_is_shared(const struct eventset *set, const struct metric *metric)
+{
+	for (const struct metric *other = set->metrics; other < set->metrics + set->metric_count;
+	     other++)
+		if (other != metric && !other->look.hidden &&
+		    !strncmp(label_of(other), label_of(metric), LABEL_WIDTH_MAX))
+			return true;
+	return false;
 }
 
 static struct column metric_column(const struct layout *layout, size_t index)
@@ -170,9 +187,10 @@ static struct column metric_column(const struct layout *layout, size_t index)
 			 metric->unit);
 	text_clean(suffix);
 	layout_choose_slots(layout, formula_events(metric->formula), column.slots);
-	set_label(&column,
-		  appearance_label(&metric->look) ? appearance_label(&metric->look) : metric->name,
-		  suffix);
+	if (label_is_shared(layout->set, metric))
+		set_label(&column, metric->name, NAME_WIDTH_MAX, suffix);
+	else
+		set_label(&column, label_of(metric), LABEL_WIDTH_MAX, suffix);
 	for (const char *word = metric->words; word; word = strchr(word + 1, ','))
 		column.width = MIN(MAX(column.width, (int)strcspn(word + (*word == ','), ",") + 1),
 				   LABEL_WIDTH_MAX);
