@@ -125,21 +125,20 @@ static int compare_events(const void *left, const void *right)
 
 void vendor_tables_finish(struct vendor_tables *tables)
 {
+	bool hybrid = false;
+
 	sort_array(tables->events, tables->event_count, sizeof(*tables->events), compare_events);
-	/* On a hybrid CPU, a name stands for the metric of the big cores if they have one. */
-	for (struct vendor_metric *small = tables->metrics;
-	     small < tables->metrics + tables->metric_count; small++) {
-		for (size_t i = 0; text_equal(small->pmu, SMALL_CORE) && i < tables->metric_count;
-		     i++) {
-			if (!text_equal(tables->metrics[i].pmu, "cpu_core") ||
-			    strcasecmp(tables->metrics[i].name, small->name) != 0)
-				continue;
+	for (size_t i = 0; i < tables->metric_count; i++)
+		hybrid |= text_equal(tables->metrics[i].pmu, "cpu_core");
+	/* On a hybrid CPU, a bare name stands for the metric of the big cores. */
+	for (size_t i = 0; hybrid && i < tables->metric_count; i++) {
+		struct vendor_metric *metric = &tables->metrics[i];
 
-			char *name = xasprintf("%s." SMALL_CORE, small->name);
+		if (text_equal(metric->pmu, SMALL_CORE)) {
+			char *name = xasprintf("%s." SMALL_CORE, metric->name);
 
-			free(small->name);
-			small->name = name;
-			break;
+			free(metric->name);
+			metric->name = name;
 		}
 	}
 }
