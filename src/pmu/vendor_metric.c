@@ -57,9 +57,10 @@ static const struct formula *compile_metric(struct compiler *self,
 }
 
 /*
- * Writes the formula that stands for one of perf's times, which are in seconds, or for a share in
- * PERF_METRICS, which goes stale for a task that sleeps. Returns false for any other name, also for
- * those times in capitals.
+ * Writes the formula that stands for one of perf's times, which are in seconds; for the TSC, which
+ * the formulas take for the wall clock, though a task's counter of it stops while the task sleeps;
+ * or for a share in PERF_METRICS, which goes stale for a task that sleeps. Returns false for any
+ * other name, also for those times in capitals.
  */
 static bool substitute(const struct compiler *self, const char *name, char *out, size_t size)
 {
@@ -79,8 +80,9 @@ static bool substitute(const struct compiler *self, const char *name, char *out,
 		text_copy(out, size, "seconds");
 	else if (text_equal(name, "user_time") || text_equal(name, "system_time"))
 		snprintf(out, size, "%s / 1e9", *name == 'u' ? "USER_TIME" : "SYSTEM_TIME");
-	else if (!strcasecmp(name, "TSC"))
-		text_copy(out, size, "msr@tsc@");
+	else if (!strcasecmp(name, "TSC") || text_starts(name, "msr/tsc/") ||
+		 text_starts(name, "msr/tsc,"))
+		text_copy(out, size, "#system_tsc_freq * seconds");
 	for (size_t i = 0; !*out && i < ARRAY_SIZE(shares); i++) {
 		const struct vendor_event *event =
 			strstr(name, shares[i].share)
@@ -223,11 +225,14 @@ static bool define(struct compiler *self, const char *name, struct error *error)
 		return error_usage(
 			error, "it is of a whole core, and with SMT on means nothing for one task");
 
-	/* The tables make such a node 0 where the machine lacks what it is about. */
-	if (metric->parent && !mask_any(formula_events(formula)))
-		return error_usage(error, "it does not apply to this machine");
-
 	char *unscaled = eventset_print_formula(self->set, formula);
+
+	/* The tables make a metric 0 where the machine lacks what it is about. */
+	if (text_equal(unscaled, "0") || (metric->parent && !mask_any(formula_events(formula)))) {
+		free(unscaled);
+		return error_usage(error, "it does not apply to this machine");
+	}
+
 	char *text = metric->scale == 1 ? xstrdup(unscaled)
 					: xasprintf("%.15g * (%s)", metric->scale, unscaled);
 	bool added = eventset_add_metric(self->set, name, text, error);

@@ -189,7 +189,11 @@ def chain(length, formula):
     ("[" + "[]," * 400000 + "[]]", "over 300000 values"), ("[" * 100000, "depth"),
     ("[1]", "item 1 is no event"), (chain(100, "{}"), "nested over 32"),
     (chain(2, "m0 + {}"), "is circular"),
-], ids=["truncated", "huge", "many", "nested", "wrong", "chain", "circular"])
+    ('[{"EventName": "a.b", "EventCode": "OxC0"}]', "a.b has no number as its EventCode"),
+    ('[{"EventName": "a.b", "UMask": "0x1O"}]', "a.b has no number as its UMask"),
+    ('[{"EventName": "a.b"}]', "a.b has no number as its EventCode"),
+], ids=["truncated", "huge", "many", "nested", "wrong", "chain", "circular", "code", "umask",
+        "no code"])
 def test_a_damaged_table_is_refused_by_name(kernel, home, text, cause):
     flags = tables(home, **{"made/bad.json": text})
     for arguments in ["-M", "m0"], ["list", "metrics"]:
@@ -207,3 +211,42 @@ def test_a_formula_that_is_no_good_costs_only_its_own_metric(kernel, home, text)
 
 def test_a_folder_without_tables_is_refused_at_once(kernel, home):
     assert "has no mapfile.csv" in kernel.run("--tables", home, "-n1", status=1).stderr
+
+
+def with_metrics(home, **formulas):
+    return tables(home, **{"made/more.json": json.dumps(
+        [{"MetricName": name, "MetricExpr": text} for name, text in formulas.items()])})
+
+
+def test_the_tsc_runs_on_while_a_task_sleeps(home):
+    kernel = Kernel(home, pmus=INTEL, cpuinfo=intel(143) + "\nbogomips\t: 0.08\n").task(
+        10, "task", {(4, 0x3c): 4000})
+    shown = metrics(kernel, *with_metrics(home, a="clks / TSC", b="clks / msr@tsc@"), "-M", "a,b")
+    assert [cell["value"] for cell in shown.values()] == pytest.approx([0.1, 0.1])
+
+
+def test_a_metric_of_what_the_machine_lacks_is_not_0(kernel, home):
+    flags = with_metrics(home, tsx=r"cycles\-t / cycles if has_event(cycles\-t) else 0")
+    cell = metrics(kernel, *flags, "-M", "tsx")["tsx"]
+    assert cell["value"] is None and "does not apply" in cell["reason"]
+
+
+def test_no_two_metrics_have_one_heading(kernel, home):
+    names = [f"instructions_per_vector_operation_{bits}" for bits in (128, 256)]
+    flags = with_metrics(home, **dict.fromkeys(names, "clks"))
+    assert set(names) < set(kernel.run(*flags, "-n1", "-M", ",".join(names)).stdout.split())
+    assert kernel.run("-n1", "-M", "cache,branch").stdout.split().count("MPKI") < 2
+
+
+def test_tables_that_have_moved_stop_only_the_sets_that_need_them(kernel, home):
+    (home / "conf").write_text(f"[set a]\nevents = stalls.load\n[settings]\ntables = {home}/old\n")
+    assert kernel.json("--config", home / "conf", "-S", "ipc")[0]["rows"]
+    assert "has no mapfile.csv" in kernel.run("--config", home / "conf", "-S", "a", status=1).stderr
+
+
+def test_a_metric_of_the_efficient_cores_alone_says_so(home):
+    text = json.dumps([{"MetricName": name, "MetricExpr": "cycles", "Unit": unit}
+                       for name, unit in (("big", "cpu_core"), ("small", "cpu_atom"))])
+    listed = Kernel(home, pmus=HYBRID, cpuinfo=intel(143)).run(
+        *tables(home, **{"made/metrics.json": text}), "list", "metrics").stdout.split()
+    assert {"big", "small.cpu_atom"} < set(listed)
