@@ -8,7 +8,7 @@ from support.common import (AS_USER, CROWD, PMTOP, WORK, mounted, needs_paranoid
                             pmtop, run)
 
 pytestmark = needs_root
-TRACEFS = mounted("mount -t tracefs nodev /sys/kernel/tracing")
+TRACEFS = mounted("mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing")
 
 
 def complaints(*prefix, flags=()):

@@ -1,10 +1,13 @@
 """Profiles of the time that threads spend off the CPU."""
 import gzip
+import signal
+import subprocess
 import time
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, WAITS, WORK, needs_paranoid_2, needs_root, pmtop, run)
+from support.common import (AS_USER, PMTOP, WAITS, WORK, needs_paranoid_2, needs_root, pmtop,
+                            rings_of, run, until)
 from support.sampling import folded, needs_libdw, share_of
 
 pytestmark = [needs_root, needs_libdw]
@@ -31,9 +34,16 @@ def test_a_futex_and_a_timer_in_turn_are_75_and_25(spawn, target):
 
 
 def test_a_wait_that_outlasts_the_profile_counts_until_its_end(spawn):
-    work = spawn("sh", "-c", "sleep 0.5; exec sleep 100")
-    stacks = stacks_of("-n2", "-p", work.pid)
-    assert seconds_in(stacks) == pytest.approx(1.5, abs=0.2)
+    work = spawn("sh", "-c", "read -r line; exec sleep 100", stdin=subprocess.PIPE)
+    process = spawn(PMTOP, *OFF_CPU, "--format", "folded", "-p", work.pid)
+    until(lambda: rings_of(process.pid))
+    time.sleep(0.5)
+    started = time.monotonic()
+    work.stdin.close()
+    time.sleep(1.5)
+    process.send_signal(signal.SIGINT)
+    waited = time.monotonic() - started
+    assert seconds_in(folded(process.stdout.read())) == pytest.approx(waited, abs=0.2)
 
 
 def test_a_command_that_has_exited_waits_no_more():

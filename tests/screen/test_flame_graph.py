@@ -83,7 +83,8 @@ def test_the_list_is_searched_sorted_and_exported(profiling, home):
     own, inclusive = map(float, terminal.selected().split()[:2])
     assert own == 0 and inclusive > 98
     terminal.send(ESCAPE).send("i" + END).wait(" leaf ")
-    shares = [float(line.split()[1]) for line in terminal.lines[3:-1] if line]
+    first = terminal.lines.index(terminal.line_with("INCL%")) + 1
+    shares = [float(line.split()[1]) for line in terminal.lines[first:-1] if line]
     assert shares == sorted(shares, reverse=True)
     (home / "taken").write_text("mine")
     terminal.send(f"x{CLEAR}{home}/taken\n").wait("exists; choose another name")
