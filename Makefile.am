@@ -77,6 +77,7 @@ libpmtop_a_SOURCES = \
 	src/model/reading.c \
 	src/model/row.c \
 	src/model/row_sum.c \
+	src/model/row_total.c \
 	src/model/selection.c \
 	src/model/setlist.c \
 	src/model/settings.c \
@@ -244,6 +245,7 @@ libpmtop_a_SOURCES = \
 	src/view/source_file.c \
 	src/view/symbol.c \
 	src/view/table.c \
+	src/view/table_total.c \
 	src/view/wait_summary.c
 
 builtin_sets = src/config/labels.ini src/config/events.ini src/config/sets.ini \

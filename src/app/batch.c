@@ -12,11 +12,13 @@
 #include "pmtop/output/writer.h"
 #include "pmtop/sys/wait.h"
 #include "pmtop/view/profile_caption.h"
+#include "pmtop/view/table_total.h"
 
 struct batch {
 	struct run *run;
 	struct output output;
 	struct writer *warnings; /* NULL until there is one to print while recording */
+	struct table_total total;
 	bool failed;
 	size_t set_steps; /* asked for by SIGUSR1, and taken when the interval ends */
 	struct error *error;
@@ -78,6 +80,28 @@ static void print(struct batch *batch, struct table *table)
 	table_free(table);
 }
 
+static void print_total(struct batch *batch)
+{
+	struct table *table = table_total_finish(&batch->total, &batch->run->config->settings);
+
+	if (table)
+		print(batch, table);
+}
+
+/* With --total, each stretch that counts one set gets a table. */
+static void take_frame(struct batch *batch, struct frame *frame)
+{
+	const struct settings *settings = &batch->run->config->settings;
+	bool adds = batch->run->options->total && !frame_is_summary(frame) && !frame->profile;
+
+	if (!adds || !table_total_fits(&batch->total, frame))
+		print_total(batch);
+	if (adds)
+		table_total_add(&batch->total, frame, settings);
+	else
+		print(batch, table_new(frame, settings));
+}
+
 /* Live counting with -p ends with the last of those processes. */
 static bool targets_have_exited(const struct run *run, const struct frame *frame)
 {
@@ -101,17 +125,24 @@ static void print_tables(struct batch *batch)
 {
 	struct run *run = batch->run;
 	uint64_t left = run->options->iterations ? run->options->iterations : UINT64_MAX;
+	bool total = run->options->total;
 	struct error warning;
 
+	if (total && !run->options->read_path && !run->options->iterations && !run->child.pid &&
+	    isatty(STDERR_FILENO))
+		fputs("pmtop: counting; Ctrl-C ends it and prints the total\n", stderr);
 	for (bool going = true; going;) {
 		if (batch->set_steps && !change_set(batch)) {
 			batch->failed = true;
-			return;
+			break;
 		}
 		going = wait_for_frame(batch);
+		/* Ctrl-C is how a total without -n is meant to end. */
+		if (total && run->ending_signal == SIGINT)
+			run->ending_signal = 0;
 		if (!going)
 			run_limit_ending(run);
-		if (run->ending_signal)
+		if (run->ending_signal && !total)
 			return;
 
 		struct frame *frame = engine_next(run->engine);
@@ -119,15 +150,16 @@ static void print_tables(struct batch *batch)
 		if (engine_take_warning(run->engine, &warning))
 			warn(batch, &warning);
 		if (!frame || is_past_end(run, frame))
-			return;
+			break;
 		if (left) {
-			print(batch, table_new(frame, &run->config->settings));
+			take_frame(batch, frame);
 			left -= !frame_is_summary(frame);
 		}
 		/* With a launched command, keep waiting for it even if the output fails. */
 		if (!run->child.pid)
-			going = left && !batch->failed && !targets_have_exited(run, frame);
+			going &= left && !batch->failed && !targets_have_exited(run, frame);
 	}
+	print_total(batch);
 	if (run->child.pid)
 		print(batch, run_summarize(run));
 }

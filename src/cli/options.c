@@ -154,6 +154,8 @@ static const struct setting run_flags[] = {
 	  .flag_help = "print up to this time", HELP_RECORDING },
 
 	{ VALUE(batch), .flag = "batch", 'b', .flag_help = "print instead of drawing", HELP_OUTPUT },
+	{ VALUE(total), .flag = "total",
+	  .flag_help = "print one table for the whole run, not one a refresh", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "format", .argument = "FORMAT",
 	  .flag_help = "table, csv, json, prometheus, folded or pprof", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "json", 'j', .implies = "json",
@@ -281,8 +283,8 @@ static void apply_implications(struct options *options)
 {
 	struct settings *settings = options->settings;
 
-	options->batch |=
-		options->format || options->output_path || options->profile || options->to;
+	options->batch |= options->format || options->output_path || options->profile ||
+			  options->to || options->total;
 	if (!options->format)
 		options->format = &format_text;
 	options->call_graph |= options->off_cpu || !options->format->interval ||

@@ -79,7 +79,7 @@ static bool check_flags(const struct frame *frame, const struct options *options
 			error_prefix(error, "-m '%.100s': ", options->metrics.items[i]);
 	valid = valid && (!OPTIONS_GAVE(options, sort) ||
 			  (frame->profile ? setup_check_profile_sort(options, set, error)
-					  : setup_check_sort(set, options->settings, error)));
+					  : setup_check_sort(set, options, error)));
 	eventset_unref(set);
 	return valid;
 }

@@ -94,6 +94,8 @@ static bool check_combination(const struct options *options, struct error *error
 			    options->events.count || options->metric_names.count ||
 			    OPTIONS_GAVE(options, set)),
 		  "a replay counts nothing; drop -a, -e, -M, -S, -w and the command, or drop -r" },
+		{ options->total && options->format == &format_prometheus,
+		  "Prometheus's counters are totals already; drop --total" },
 		{ live && options->from, "--from needs a recording; add -r FILE" },
 		{ live && options->to, "--to needs a recording; add -r FILE" },
 		{ !record->path && (record->append || record->max_size),
@@ -189,13 +191,14 @@ static void choose_default(struct config *config, const char *fallback)
 			xasprintf("No IPC: %s", probe.result.reason);
 }
 
-bool setup_check_sort(struct eventset *set, const struct settings *settings, struct error *error)
+bool setup_check_sort(struct eventset *set, const struct options *options, struct error *error)
 {
+	const struct settings *settings = options->settings;
 	struct layout *layout = layout_provisional(set);
 	struct columns columns;
 	char known[512] = "";
 
-	columns_build(&columns, layout, settings->by);
+	(options->total ? columns_build_totals : columns_build)(&columns, layout, settings->by);
 	for (size_t i = 0; i < columns.count; i++)
 		text_append(known, sizeof(known), "%s%s", i ? ", " : "", columns.items[i].name);
 
@@ -273,5 +276,5 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	if (!OPTIONS_GAVE(options, sort) || ipc_unavailable)
 		return true;
 	return options->profile ? setup_check_profile_sort(options, set, error)
-				: setup_check_sort(set, settings, error);
+				: setup_check_sort(set, options, error);
 }

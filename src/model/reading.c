@@ -76,6 +76,8 @@ static const struct {
 				   "a lower bound: what another user's task waits for may not be "
 				   "read; run: sudo pmtop",
 				   true },
+	[CAVEAT_INTERVALS] = { "intervals", "a lower bound: in some intervals it ran uncounted",
+			       true },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },

@@ -136,6 +136,8 @@ static bool has_field(const struct table *table, const struct field *field, cons
 		return false;
 	if (field->accounts && !(field->accounts & table->frame->layout->accounts))
 		return false;
+	if (field->type == FIELD_CPU_SECONDS)
+		return table->frame->is_total;
 	if (field->type == FIELD_CMDLINE && !table->settings.selection.cmdline)
 		return false;
 	/* The task of an aggregate holds only its key. */
@@ -163,6 +165,8 @@ static json_t *field_json(const struct frame *frame, const struct field *field,
 		return json_string(number_utc(time, frame->boot_ns + field_number(field, row)));
 	case FIELD_CPU_TIME:
 		return json_real(cell_of_cpu(frame, row).value);
+	case FIELD_CPU_SECONDS:
+		return json_real(cell_of_cpu_seconds(frame, row).value);
 	case FIELD_PRESSURE:
 		return json_real(
 			cell_of_pressure(frame, row->pressure, (enum resource)field->offset).value);
@@ -244,7 +248,7 @@ static json_t *machine_json(const struct frame *frame)
 /* A row at a time, so that memory doesn't grow with the table. */
 static void write_interval(struct output *output, const struct table *table)
 {
-	json_t *line = start_line("interval", table);
+	json_t *line = start_line(table->frame->is_total ? "total" : "interval", table);
 
 	put_count(line, "uncounted", table->frame->uncounted);
 	if (output->missed || table->frame->missed_intervals)

@@ -224,6 +224,15 @@ struct cell cell_of_cpu(const struct frame *frame, const struct row *row)
 	return cell;
 }
 
+struct cell cell_of_cpu_seconds(const struct frame *frame, const struct row *row)
+{
+	struct cell cell = cell_of_cpu(frame, row);
+
+	if (cell.status == STATUS_OK)
+		cell.value = to_seconds(row->cpu_ns);
+	return cell;
+}
+
 struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,
 			     enum resource resource)
 {

@@ -74,6 +74,8 @@ static struct cell get_field(const struct cell_source *source)
 				  : words(memchr(states, row->state, sizeof(states)));
 	case FIELD_CPU_TIME:
 		return cell_of_cpu(source->frame, row);
+	case FIELD_CPU_SECONDS:
+		return cell_of_cpu_seconds(source->frame, row);
 	case FIELD_TASKS:
 		return row_is_pseudo(row) || !source->frame->span_ns ? no_value(STATUS_OK)
 								     : number((double)row->tasks);
@@ -90,8 +92,12 @@ static struct cell get_field(const struct cell_source *source)
 
 static struct cell get_event(const struct cell_source *source)
 {
-	return cell_of_event(source->frame, source->row,
-			     source->frame->layout->events[source->column->index].slot);
+	struct cell cell = cell_of_event(source->frame, source->row,
+					 source->frame->layout->events[source->column->index].slot);
+
+	if (source->frame->is_total)
+		cell.value *= to_seconds(source->frame->span_ns);
+	return cell;
 }
 
 static struct cell get_metric(const struct cell_source *source)
@@ -117,7 +123,7 @@ const char *column_event_help(const struct set_event *event)
 							 : generic->help;
 }
 
-static struct column event_column(const struct layout *layout, size_t index)
+static struct column event_column(const struct layout *layout, size_t index, bool total)
 {
 	const struct set_event *event = &layout->set->events[index];
 	const struct generic_event *generic =
@@ -140,7 +146,7 @@ static struct column event_column(const struct layout *layout, size_t index)
 	else
 		text_copy(label, sizeof(label),
 			  event->look.label ? event->look.label : event->name);
-	snprintf(suffix, sizeof(suffix), "%s%s/s", *unit ? " " : "", unit);
+	snprintf(suffix, sizeof(suffix), "%s%s%s", *unit ? " " : "", unit, total ? "" : "/s");
 	set_label(&column, label, LABEL_WIDTH_MAX, suffix);
 	return column;
 }
@@ -229,12 +235,13 @@ static bool has_only_accounts(const struct layout *layout)
 }
 
 static void add_fields(struct columns *columns, const struct layout *layout, enum row_by by,
-		       enum field_position position)
+		       enum field_position position, bool total)
 {
 	const struct eventset *set = layout->set;
 
 	fields_for_each(field) {
 		if (!field->name || field->position != position || !field_applies(field, by) ||
+		    (field->type == FIELD_CPU_SECONDS && !total) ||
 		    (field->accounts && !(field->accounts & layout->accounts)) ||
 		    ((field->optional || field->accounts) &&
 		     (set_uses_name(set, field->name) || set_uses_name(set, field->csv_name))))
@@ -248,16 +255,26 @@ static void add_fields(struct columns *columns, const struct layout *layout, enu
 	}
 }
 
-void columns_build(struct columns *columns, const struct layout *layout, enum row_by by)
+static void build(struct columns *columns, const struct layout *layout, enum row_by by, bool total)
 {
 	*columns = (struct columns){ 0 };
-	add_fields(columns, layout, by, BEFORE_SET);
+	add_fields(columns, layout, by, BEFORE_SET, total);
 	for (size_t i = 0; i < layout->set->event_count; i++)
-		APPEND(columns->items, columns->count, event_column(layout, i));
+		APPEND(columns->items, columns->count, event_column(layout, i, total));
 	for (size_t i = 0; i < layout->set->metric_count; i++)
 		APPEND(columns->items, columns->count, metric_column(layout, i));
-	add_fields(columns, layout, by, AFTER_SET);
-	add_fields(columns, layout, by, LAST_COLUMN);
+	add_fields(columns, layout, by, AFTER_SET, total);
+	add_fields(columns, layout, by, LAST_COLUMN, total);
+}
+
+void columns_build(struct columns *columns, const struct layout *layout, enum row_by by)
+{
+	build(columns, layout, by, false);
+}
+
+void columns_build_totals(struct columns *columns, const struct layout *layout, enum row_by by)
+{
+	build(columns, layout, by, true);
 }
 
 void columns_build_fields(struct columns *columns)

@@ -130,6 +130,14 @@ static const struct column *choose_sort(const struct columns *columns, const str
 	return sort ? sort : columns_find(columns, "cpu");
 }
 
+static void sort_lines(struct table *table, size_t first)
+{
+	order_sort(table->lines + first, table->count - first,
+		   &(struct cell_source){ table->frame, &table->settings, table->sort, NULL });
+	if (table->settings.forest)
+		order_forest(table->lines + first, table->count - first);
+}
+
 struct table *table_new(struct frame *frame, const struct settings *settings)
 {
 	struct table *table = xcalloc(1, sizeof(*table));
@@ -151,10 +159,30 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 	add_cgroups_remainder(table);
 	if (tree || table->cgroups_unseen_ns)
 		table->remainder = find_remainder(table);
-	order_sort(table->lines + first, table->count - first,
-		   &(struct cell_source){ frame, settings, table->sort, NULL });
-	if (settings->forest)
-		order_forest(table->lines + first, table->count - first);
+	sort_lines(table, first);
+	return table;
+}
+
+struct table *table_of_totals(struct frame *frame, const struct settings *settings,
+			      struct row_list rows, uint64_t cgroups_unseen_ns)
+{
+	struct table *table = xmemdup(
+		&(struct table){ .frame = frame_ref(frame),
+				 .settings = *settings,
+				 .lines = xresize(NULL, rows.count + 1, sizeof(struct line)),
+				 .aggregates = rows,
+				 .cgroups_unseen_ns = cgroups_unseen_ns },
+		sizeof(*table));
+
+	columns_build_totals(&table->columns, frame->layout, settings->by);
+	table->sort = choose_sort(&table->columns, frame->layout->set, settings);
+	for (size_t i = 0; i < rows.count; i++)
+		if (rows.items[i]->kind == ROW_CPU || rows.items[i]->kind == ROW_TREE ||
+		    is_shown(settings, rows.items[i]))
+			add_line(table, rows.items[i], NO_INDEX);
+	if (frame->total->kind == ROW_TREE || cgroups_unseen_ns)
+		table->remainder = find_remainder(table);
+	sort_lines(table, 0);
 	return table;
 }
 

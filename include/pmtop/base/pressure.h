@@ -35,4 +35,11 @@ static inline struct pressure pressure_since(const struct pressure *now,
 	return gain;
 }
 
+static inline void pressure_add(struct pressure *sum, const struct pressure *added)
+{
+	sum->known &= added->known;
+	for (enum resource i = 0; i < RESOURCE_COUNT; i++)
+		sum->some_ns[i] = add_capped(sum->some_ns[i], added->some_ns[i]);
+}
+
 #endif

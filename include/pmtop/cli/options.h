@@ -16,7 +16,7 @@ struct options {
 	struct settings *settings; /* flags override these */
 	bool help, version;
 	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
-	bool batch;
+	bool batch, total;
 	bool all_cpus, profile, call_graph, off_cpu, lines;
 	const char *cgroup_given;
 	char cgroup[4096]; /* as a path in its hierarchy */

@@ -12,7 +12,7 @@ bool setup_settings(struct options *options, struct error *error);
 bool setup_set(const struct options *options, struct config *config, struct error *error);
 
 /* Whether the settings' sort column exists under this set. */
-bool setup_check_sort(struct eventset *set, const struct settings *settings, struct error *error);
+bool setup_check_sort(struct eventset *set, const struct options *options, struct error *error);
 
 bool setup_check_profile_sort(const struct options *options, const struct eventset *set,
 			      struct error *error);

@@ -20,20 +20,21 @@ enum cell_style {
 };
 
 enum field_type {
-	FIELD_COUNT,	/* uint64_t */
-	FIELD_ID,	/* int */
-	FIELD_UID,	/* uid_t */
-	FIELD_FLAG,	/* bool */
-	FIELD_TEXT,	/* const char * */
-	FIELD_COMMAND,	/* text. Its column shows the command line instead, with -c */
-	FIELD_CMDLINE,	/* text. JSON has it only with -c */
-	FIELD_STATE,	/* char */
-	FIELD_START,	/* nanoseconds since boot, shown as a date */
-	FIELD_CPU_TIME, /* nanoseconds, shown as a share of the interval */
-	FIELD_TASKS,	/* a count that only sums of tasks have */
-	FIELD_PRESSURE, /* a part of the row's pressure. Its offset is an enum resource */
-	FIELD_WAIT,	/* not stored, but worked out from the row's waits */
-	FIELD_COVERAGE	/* not stored, but worked out from the row's readings */
+	FIELD_COUNT,	   /* uint64_t */
+	FIELD_ID,	   /* int */
+	FIELD_UID,	   /* uid_t */
+	FIELD_FLAG,	   /* bool */
+	FIELD_TEXT,	   /* const char * */
+	FIELD_COMMAND,	   /* text. Its column shows the command line instead, with -c */
+	FIELD_CMDLINE,	   /* text. JSON has it only with -c */
+	FIELD_STATE,	   /* char */
+	FIELD_START,	   /* nanoseconds since boot, shown as a date */
+	FIELD_CPU_TIME,	   /* nanoseconds, shown as a share of the interval */
+	FIELD_CPU_SECONDS, /* the same, shown in seconds. Only a total has it */
+	FIELD_TASKS,	   /* a count that only sums of tasks have */
+	FIELD_PRESSURE,	   /* a part of the row's pressure. Its offset is an enum resource */
+	FIELD_WAIT,	   /* not stored, but worked out from the row's waits */
+	FIELD_COVERAGE	   /* not stored, but worked out from the row's readings */
 };
 
 enum field_sum {

@@ -50,7 +50,9 @@ struct frame {
 	size_t aggregate_total_count;
 	struct profile *profile; /* only in a frame of samples, which has no rows */
 	bool details_unread; /* the source left some rows stale, for the engine to choose among */
-	int exit_status;     /* -1, except in the summary of a launched command */
+	bool is_total; /* of many intervals. Its rows are only in its table; see view/table_total.h
+			*/
+	int exit_status; /* -1, except in the summary of a launched command */
 };
 
 struct frame *frame_new(struct layout *layout);

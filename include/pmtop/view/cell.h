@@ -46,6 +46,7 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 struct cell cell_of_coverage(const struct row *row);
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
+struct cell cell_of_cpu_seconds(const struct frame *frame, const struct row *row);
 
 /* In percent of the interval. `pressure` may be NULL. */
 struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,

@@ -44,6 +44,9 @@ struct columns {
 
 /* The columns borrow from the layout, so it must outlive them. */
 void columns_build(struct columns *columns, const struct layout *layout, enum row_by by);
+
+/* For --total: with counts in place of rates, and with CPU seconds. */
+void columns_build_totals(struct columns *columns, const struct layout *layout, enum row_by by);
 void columns_free(struct columns *columns);
 
 /* In any letter case. NULL if there is none. */

@@ -26,6 +26,10 @@ struct table {
 };
 
 struct table *table_new(struct frame *frame, const struct settings *settings);
+
+/* Of rows that have been added up over the frame's span. It takes them over. */
+struct table *table_of_totals(struct frame *frame, const struct settings *settings,
+			      struct row_list rows, uint64_t cgroups_unseen_ns);
 void table_free(struct table *table);
 
 struct cell table_cell(const struct table *table, const struct column *column,

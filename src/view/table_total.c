@@ -1,0 +1,167 @@
+#include "pmtop/view/table_total.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "pmtop/base/hash.h"
+#include "pmtop/model/aggregate.h"
+
+struct line_total {
+	struct row_total total;
+	uint64_t processes; /* of an aggregate: how many different ones ran */
+	UT_hash_handle hh;
+	char key[];
+};
+
+/* A process that has been counted once, among all or among the members of one aggregate. */
+struct seen {
+	bool ran, uncounted;
+	UT_hash_handle hh;
+	char key[];
+};
+
+/* The caller frees it. */
+static char *key_of(const struct row *row, enum row_by by)
+{
+	const struct task *task = row->task;
+
+	if (row->kind == ROW_CPU || row_is_pseudo(row))
+		return xasprintf("%s %d", row_kind_name(row->kind),
+				 row->kind == ROW_CPU ? row->cpu : 0);
+
+	if (row_by_kinds[by].single_task)
+		return xasprintf("%s %d %d %" PRIu64, row_kind_name(row->kind), task->pid,
+				 task->tid, task->start_ns);
+	return xasprintf("sum %s", aggregate_key(row, by));
+}
+
+static struct line_total *find_line(struct table_total *self, const struct row *row, enum row_by by)
+{
+	char *key = key_of(row, by);
+	struct line_total *line;
+
+	HASH_FIND_STR(self->lines, key, line);
+	if (!line) {
+		line = xcalloc(1, sizeof(*line) + strlen(key) + 1);
+		memcpy(line->key, key, strlen(key) + 1);
+		HASH_ADD_STR(self->lines, key, line);
+	}
+	free(key);
+	return line;
+}
+
+/* Adds the row's process if it is new. Its threads have different start times. */
+static struct seen *find_process(struct seen **table, const struct row *row, const char *aggregate)
+{
+	char *key = xasprintf("%d %" PRIu64 " %s", row->task->pid,
+			      row->task->tid ? 0 : row->task->start_ns, aggregate);
+	struct seen *seen;
+
+	HASH_FIND_STR(*table, key, seen);
+	if (!seen) {
+		seen = xcalloc(1, sizeof(*seen) + strlen(key) + 1);
+		memcpy(seen->key, key, strlen(key) + 1);
+		HASH_ADD_STR(*table, key, seen);
+	}
+	free(key);
+	return seen;
+}
+
+/* A process counts once, however many intervals it ran in. */
+static void count_process(struct table_total *self, const struct row *row,
+			  const struct settings *settings)
+{
+	struct selection selection = settings_selection(settings);
+	struct seen *seen = find_process(&self->processes, row, "");
+
+	self->frame->ran += row->ran && !seen->ran;
+	self->frame->uncounted += row_uncounted(row) && !seen->uncounted;
+	seen->ran |= row->ran;
+	seen->uncounted |= row_uncounted(row);
+	if (!row->ran || row_by_kinds[settings->by].single_task || settings->by == BY_CPU ||
+	    !selection_matches(&selection, row->task))
+		return;
+	seen = find_process(&self->members, row, aggregate_key(row, settings->by));
+	find_line(self, row, settings->by)->processes += !seen->ran;
+	seen->ran = true;
+}
+
+static void add_figures(struct frame *sum, const struct frame *frame)
+{
+	bool held = sum->multiplexing.held;
+
+	sum->time_ns = frame->time_ns;
+	sum->boot_ns = frame->boot_ns;
+	sum->load = frame->load;
+	sum->elapsed_ns = sum->span_ns = add_capped(sum->span_ns, frame->span_ns);
+	sum->missed_intervals = add_capped(sum->missed_intervals, frame->missed_intervals);
+	sum->unseen_ns = add_capped(sum->unseen_ns, frame->unseen_ns);
+	sum->multiplexing = frame->multiplexing;
+	sum->multiplexing.held |= held;
+	sum->processes = MAX(sum->processes, frame->processes);
+	sum->over_budget = MAX(sum->over_budget, frame->over_budget);
+	sum->overflowed |= frame->overflowed;
+	sum->whole_machine |= frame->whole_machine;
+	pressure_add(&sum->pressure, &frame->pressure);
+}
+
+bool table_total_fits(const struct table_total *self, const struct frame *frame)
+{
+	return !self->frame || self->frame->layout == frame->layout;
+}
+
+void table_total_add(struct table_total *self, struct frame *frame, const struct settings *settings)
+{
+	struct settings with_sleepers = *settings;
+
+	/* A task that runs in any interval has been waiting in the others. */
+	with_sleepers.idle = true;
+
+	struct table *table = table_new(frame, &with_sleepers);
+
+	if (!self->frame) {
+		self->frame = frame_new(frame->layout);
+		self->frame->is_total = self->frame->pressure.known = true;
+	}
+	add_figures(self->frame, frame);
+	self->cgroups_unseen_ns = add_capped(self->cgroups_unseen_ns, table->cgroups_unseen_ns);
+	row_total_add(&self->all, frame, frame->total);
+	if (frame->machine)
+		row_total_add(&self->machine, frame, frame->machine);
+	for (size_t i = 0; i < table->count; i++)
+		row_total_add(&find_line(self, table->lines[i].row, settings->by)->total, frame,
+			      table->lines[i].row);
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (frame->rows[i]->kind == ROW_TASK)
+			count_process(self, frame->rows[i], settings);
+	table_free(table);
+}
+
+struct table *table_total_finish(struct table_total *self, const struct settings *settings)
+{
+	struct frame *frame = self->frame;
+	struct row_list rows = { 0 };
+
+	if (!frame)
+		return NULL;
+	for (struct line_total *line = self->lines; line; line = line->hh.next) {
+		struct row *row = row_total_finish(&line->total);
+
+		if (row && row->kind == ROW_SUM)
+			row->tasks = line->processes;
+		if (row)
+			APPEND(rows.items, rows.count, row);
+	}
+	frame->processes = MAX(frame->processes, HASH_COUNT(self->processes));
+	frame->total = row_total_finish(&self->all);
+	frame->machine = row_total_finish(&self->machine);
+
+	struct table *table = table_of_totals(frame, settings, rows, self->cgroups_unseen_ns);
+
+	frame_unref(frame);
+	HASH_FREE(self->lines);
+	HASH_FREE(self->processes);
+	HASH_FREE(self->members);
+	*self = (struct table_total){ 0 };
+	return table;
+}
