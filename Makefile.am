@@ -21,6 +21,7 @@ libpmtop_a_SOURCES = \
 	src/accounts/thread_account.c \
 	src/app/batch.c \
 	src/app/event_prober.c \
+	src/app/excerpt.c \
 	src/app/host.c \
 	src/app/interactive.c \
 	src/app/run.c \

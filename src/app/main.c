@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "pmtop/app/batch.h"
+#include "pmtop/app/excerpt.h"
 #include "pmtop/app/interactive.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/setup.h"
@@ -45,6 +46,8 @@ static int monitor(struct options *options, struct config *config)
 	if (!setup_settings(options, &error) ||
 	    (!options->read_path && !setup_set(options, config, &error)))
 		return fail(options, &error);
+	if (options->read_path && options->record.path)
+		return excerpt_write(options, &error) ? 0 : fail(options, &error);
 
 	bool good = run_open(&run, options, config, &error) &&
 		    (options->batch ? batch_run : interactive_run)(&run, &error);

@@ -139,7 +139,7 @@ static const struct setting run_flags[] = {
 	  .flag_help = "instead, one sample every N events", HELP_PROFILING },
 
 	{ VALUE(record.path), .parse = keep_text, .flag = "write", 'w', "FILE",
-	  .flag_help = "record to a new file", HELP_RECORDING },
+	  .flag_help = "record to a new file; with -r, cut an excerpt", HELP_RECORDING },
 	{ VALUE(record.append), .flag = "append",
 	  .flag_help = "continue the recording if it exists", HELP_RECORDING },
 	{ VALUE(record.max_size), .parse = parse_size, .flag = "max-size", .argument = "SIZE",
@@ -151,7 +151,7 @@ static const struct setting run_flags[] = {
 	{ VALUE(from), .parse = keep_text, .flag = "from", .argument = "TIME",
 	  .flag_help = "start at 03:00, a date, +5m, -5m or 50%", HELP_RECORDING },
 	{ VALUE(to), .parse = keep_text, .flag = "to", .argument = "TIME",
-	  .flag_help = "print up to this time", HELP_RECORDING },
+	  .flag_help = "print or copy up to this time", HELP_RECORDING },
 
 	{ VALUE(batch), .flag = "batch", 'b', .flag_help = "print instead of drawing", HELP_OUTPUT },
 	{ VALUE(total), .flag = "total",

@@ -90,10 +90,18 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-a has no tree rows; drop -a, or use --by command" },
 		{ live && settings->by == BY_CPU && !options->all_cpus,
 		  "--by cpu needs whole-machine counting; add -a" },
-		{ !live && (options->command || options->all_cpus || record->path ||
-			    options->events.count || options->metric_names.count ||
-			    OPTIONS_GAVE(options, set)),
-		  "a replay counts nothing; drop -a, -e, -M, -S, -w and the command, or drop -r" },
+		{ !live && (options->command || options->all_cpus || options->events.count ||
+			    options->metric_names.count || OPTIONS_GAVE(options, set)),
+		  "a replay counts nothing; drop -a, -e, -M, -S and the command, or drop -r" },
+		{ !live && record->path &&
+			  (options->output_path || options->format != &format_text ||
+			   options->total || options->metrics.count || record->max_size ||
+			   options->cgroup_given || OPTIONS_GAVE(options, by) ||
+			   !selection_is_all(&settings->selection)),
+		  "-r with -w copies whole intervals, and prints nothing; choose them with --from, "
+		  "--to and -n alone" },
+		{ same_file(options->read_path, record->path),
+		  "-w names the recording that is being read; choose another name" },
 		{ options->total && options->format == &format_prometheus,
 		  "Prometheus's counters are totals already; drop --total" },
 		{ live && options->from, "--from needs a recording; add -r FILE" },

@@ -1,4 +1,5 @@
 /* Frames as JSON. What is false, 0 or absent is left out, and reads back as that. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -353,4 +354,24 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 	fputs("}\n", file);
 	row_list_free(&rows);
 	row_list_free(&cgroups);
+}
+
+void encode_copy(FILE *file, struct json_text line, const struct line_place *place)
+{
+	struct json_split split = json_split_start(line, '{');
+	const char *separator = "{";
+
+	for (struct json_item item; json_split_next(&split, &item);) {
+		if (json_item_is(&item, "ordered_bytes") || json_item_is(&item, "ordered_since_ns"))
+			continue;
+		fprintf(file, "%s%.*s:%.*s", separator, (int)item.key.length, item.key.start,
+			(int)item.value.length, item.value.start);
+		separator = ",";
+
+		if (json_item_is(&item, "time_ns"))
+			fprintf(file,
+				",\"ordered_bytes\":%" PRIu64 ",\"ordered_since_ns\":%" PRIu64,
+				place->ordered_bytes, place->ordered_since_ns);
+	}
+	fputs("}\n", file);
 }

@@ -31,6 +31,7 @@ struct reader {
 	char **metrics;
 	size_t metric_count;
 	char machine[256];
+	json_t *header; /* the first line, if it is one */
 	struct error warning;
 	off_t warned_of; /* the end of the last skipped bytes that were warned of */
 };
@@ -243,6 +244,7 @@ static bool check_start(struct reader *self, int fd, struct error *error)
 			 &kernel, "cpu", &cpu))
 		snprintf(self->machine, sizeof(self->machine), "%s, Linux %s, %s", host, kernel,
 			 cpu);
+	self->header = parsed && is_type(line.head, "header") ? json_incref(line.head) : NULL;
 	text_clean(self->machine);
 	json_decref(line.head);
 	if (version > RECORDING_VERSION)
@@ -290,12 +292,23 @@ void reader_free(struct reader *self)
 	json_decref(self->head);
 	layout_unref(self->layout);
 	free(self->metrics);
+	json_decref(self->header);
 	free(self);
 }
 
 const char *reader_machine(const struct reader *self)
 {
 	return self->machine;
+}
+
+const json_t *reader_header(const struct reader *self)
+{
+	return self->header;
+}
+
+struct json_text reader_line(const struct reader *self)
+{
+	return lines_text(&self->lines);
 }
 
 void reader_add_metric(struct reader *self, const char *definition)

@@ -61,21 +61,26 @@ static bool append(struct recorder *self, struct compressed line, struct error *
 	return written;
 }
 
-static bool write_header(struct recorder *self, struct error *error)
+static json_t *describe_machine(const struct recorder_options *options)
 {
 	struct utsname system = { 0 };
+
+	if (!options->cpu_id)
+		return json_deep_copy(options->machine);
+	uname(&system);
+	return json_pack("{s:s,s:s,s:s,s:s,s:i}", "host", text_clean(system.nodename), "kernel",
+			 text_clean(system.release), "architecture", text_clean(system.machine),
+			 "cpu", options->cpu_id, "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+static bool write_header(struct recorder *self, struct error *error)
+{
 	size_t length;
 	char *line;
 	FILE *file = xmemstream(&line, &length);
-
-	uname(&system);
-
-	json_t *header =
-		json_pack("{s:s,s:s,s:i,s:s,s:{s:s,s:s,s:s,s:s,s:i}}", "type", "header", "format",
-			  "pmtop-recording", "version", RECORDING_VERSION, "pmtop", PACKAGE_VERSION,
-			  "machine", "host", text_clean(system.nodename), "kernel",
-			  text_clean(system.release), "architecture", text_clean(system.machine),
-			  "cpu", self->options.cpu_id, "cpus", (int)sysconf(_SC_NPROCESSORS_ONLN));
+	json_t *header = json_pack("{s:s,s:s,s:i,s:s,s:o*}", "type", "header", "format",
+				   "pmtop-recording", "version", RECORDING_VERSION, "pmtop",
+				   PACKAGE_VERSION, "machine", describe_machine(&self->options));
 
 	json_dumpf(header, file, JSON_COMPACT);
 	json_decref(header);
@@ -155,22 +160,27 @@ static bool prepare_file(struct recorder *self, struct error *error)
 	return self->has_header || write_header(self, error);
 }
 
+static struct line_place next_place(struct recorder *self, uint64_t time_ns)
+{
+	/* The clock can be set back. */
+	if (!self->ordered_since_ns || time_ns < self->last_ns) {
+		self->ordered_from = self->file.size;
+		self->ordered_since_ns = time_ns;
+	}
+	self->last_ns = time_ns;
+	return (struct line_place){ self->missed, self->file.size - self->ordered_from,
+				    self->ordered_since_ns };
+}
+
 static struct compressed compress_frame(struct recorder *self, const struct frame *frame,
 					const struct settings *view)
 {
+	struct line_place place = next_place(self, frame->time_ns);
 	size_t length;
 	char *line;
 	FILE *file = xmemstream(&line, &length);
 
-	/* The clock can be set back. */
-	if (!self->ordered_since_ns || frame->time_ns < self->last_ns) {
-		self->ordered_from = self->file.size;
-		self->ordered_since_ns = frame->time_ns;
-	}
-	self->last_ns = frame->time_ns;
-	encode_frame(file, frame, view,
-		     &(struct line_place){ self->missed, self->file.size - self->ordered_from,
-					   self->ordered_since_ns });
+	encode_frame(file, frame, view, &place);
 	fclose(file);
 	return compress_line(self, line, length);
 }
@@ -227,6 +237,25 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 	self->missed++;
 	self->all_missed++;
 	return false;
+}
+
+bool recorder_copy(struct recorder *self, struct json_text line, uint64_t time_ns,
+		   struct error *error)
+{
+	if (!prepare_file(self, error))
+		return false;
+
+	struct line_place place = next_place(self, time_ns);
+	size_t length;
+	char *text;
+	FILE *file = xmemstream(&text, &length);
+
+	encode_copy(file, line, &place);
+	fclose(file);
+	if (!append(self, compress_line(self, text, length), error))
+		return false;
+	self->has_frames = true;
+	return true;
 }
 
 bool recorder_take_warning(struct recorder *self, struct error *warning)

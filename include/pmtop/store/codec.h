@@ -25,6 +25,9 @@ struct line_place {
 void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
 		  const struct line_place *place);
 
+/* Prints a line of another recording, with its new place. */
+void encode_copy(FILE *file, struct json_text line, const struct line_place *place);
+
 enum line_list {
 	LIST_ROWS,
 	LIST_CPUS,

@@ -5,6 +5,7 @@
 #include "pmtop/base/timespan.h"
 #include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
+#include "pmtop/store/json_split.h"
 
 struct reader;
 
@@ -14,6 +15,12 @@ void reader_free(struct reader *self);
 
 /* "host, Linux 6.1.0, GenuineIntel-6-55-4", or "" if the header is lost. */
 const char *reader_machine(const struct reader *self);
+
+/* The recording's first header, or NULL if that is lost. */
+const json_t *reader_header(const struct reader *self);
+
+/* The text of the frame that was just read. It lasts until the reader moves. */
+struct json_text reader_line(const struct reader *self);
 
 /* Adds NAME=FORMULA to each frame read from now on. */
 void reader_add_metric(struct reader *self, const char *definition);

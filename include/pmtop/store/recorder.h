@@ -4,14 +4,16 @@
 
 #include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
+#include "pmtop/store/json_split.h"
 
 struct recorder_options {
 	const char *path;
-	bool append;	      /* to a recording that is there, instead of refusing */
-	uint64_t max_size;    /* of one file; 0 for no limit */
-	unsigned keep;	      /* full files, as PATH.1 and on */
-	bool repeat_warnings; /* at each lost frame, for a screen on which they are soon gone */
-	const char *cpu_id;
+	bool append;	       /* to a recording that is there, instead of refusing */
+	uint64_t max_size;     /* of one file; 0 for no limit */
+	unsigned keep;	       /* full files, as PATH.1 and on */
+	bool repeat_warnings;  /* at each lost frame, for a screen on which they are soon gone */
+	const char *cpu_id;    /* NULL for an excerpt, which is not of this machine */
+	const json_t *machine; /* of an excerpt, from its original's header; may be NULL */
 };
 
 struct recorder;
@@ -27,6 +29,10 @@ void recorder_free(struct recorder *self);
  * The next one that can be written marks the gap.
  */
 bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view);
+
+/* Writes a line of another recording as it is, but for its place in the file. */
+bool recorder_copy(struct recorder *self, struct json_text line, uint64_t time_ns,
+		   struct error *error);
 
 /* Takes news about the file, such as the start or the end of a gap, if there is any. */
 bool recorder_take_warning(struct recorder *self, struct error *warning);
