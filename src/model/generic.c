@@ -159,3 +159,12 @@ bool generic_is_clock(const char *spec)
 {
 	return text_starts(spec, "cpu-clock") || text_starts(spec, "task-clock");
 }
+
+bool generic_is_time(const char *spec)
+{
+	const struct generic_event *event = generic_find(spec);
+
+	if (event && event->account)
+		return text_ends(event->name, "time");
+	return event && event->type == PERF_TYPE_SOFTWARE && generic_measures_time(spec);
+}

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
 #include "pmtop/view/function_list.h"
@@ -152,11 +153,14 @@ static void put_total(FILE *file, const struct table *table, const struct column
 	char count[NUMBER_TEXT + 1], number[NUMBER_TEXT];
 
 	snprintf(count, sizeof(count), "%s%s", cell_mark(&cell),
-		 cell_count(event, reading.count, number));
+		 cell_count(layout, column->index, reading.count, number));
 	fprintf(file, "%22s  %-24s",
 		reading_has_count(&reading) ? count : status_name(reading.status), column->name);
 	if (reading.status == STATUS_OK)
-		fprintf(file, " %7s/s  %3.0f%% counted", cell_format(&cell, STYLE_RATE, number),
+		fprintf(file, " %7s/s  %3.0f%% counted",
+			generic_is_time(layout->set->events[column->index].spec)
+				? cell_time(&cell, number)
+				: cell_format(&cell, STYLE_RATE, number),
 			cell_percent(cell.coverage));
 	fputc('\n', file);
 	if (reason || (reading.status == STATUS_OK && *caption_origin(event)))

@@ -5,6 +5,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/model/aggregate.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/tui/page.h"
 #include "pmtop/tui/paint.h"
 #include "pmtop/view/caption.h"
@@ -81,17 +82,23 @@ static void draw_event(struct details *self, const struct column *column)
 	const struct layout *layout = table->frame->layout;
 	const struct layout_event *event = &layout->events[column->index];
 	struct reading reading = frame_reading(table->frame, self->row, event->slot);
+	bool is_time = generic_is_time(layout->set->events[column->index].spec);
 	struct cell cell = table_cell(table, column, self->row);
 	char number[NUMBER_TEXT];
 
 	page_line(&self->page);
 	paint_field(ATTR_BOLD, column->name, -self->name_width);
 	paint_field(paint_attributes_of(&cell),
-		    reading_has_count(&reading) ? cell_count(event, reading.count, number)
-						: status_name(reading.status),
+		    reading_has_count(&reading)
+			    ? cell_count(layout, column->index, reading.count, number)
+			    : status_name(reading.status),
 		    16);
-	paint_field(paint_attributes_of(&cell), cell_format(&cell, STYLE_RATE, number), 8);
-	if (reading.total < 1000 && event->scale == 0)
+	paint_field(paint_attributes_of(&cell),
+		    is_time ? cell_time(&cell, number) : cell_format(&cell, STYLE_RATE, number), 8);
+	if (is_time)
+		cell_time(&(struct cell){ .status = STATUS_OK, .value = (double)reading.total },
+			  number);
+	else if (reading.total < 1000 && event->scale == 0)
 		number_grouped(number, reading.total);
 	else
 		number_compact(number, layout_value(event, reading.total));

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
 
 #define EXACT_COVERAGE 0.9995 /* two core types are read a moment apart */
 #define SOLID_NS NS_PER_MS
@@ -316,12 +317,39 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 	return out;
 }
 
-const char *cell_count(const struct layout_event *event, uint64_t count, char out[NUMBER_TEXT])
+const char *cell_count(const struct layout *layout, size_t index, uint64_t count,
+		       char out[NUMBER_TEXT])
 {
+	const struct layout_event *event = &layout->events[index];
+
+	if (generic_is_time(layout->set->events[index].spec)) {
+		number_grouped(out, count / NS_PER_MS);
+		text_append(out, NUMBER_TEXT, ".%03u ms",
+			    (unsigned)(count % NS_PER_MS / NS_PER_US));
+		return out;
+	}
 	if (event->scale != 0)
 		number_compact(out, layout_value(event, count));
 	else
 		number_grouped(out, count);
 	text_append(out, NUMBER_TEXT, "%s%s", *event->unit ? " " : "", event->unit);
+	return out;
+}
+
+const char *cell_time(const struct cell *cell, char out[NUMBER_TEXT])
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = cell->value;
+	size_t unit = 0;
+
+	if (isnan(value))
+		return cell_sign(cell->status);
+	for (; unit + 1 < ARRAY_SIZE(units) && fabs(value) >= 999.5; unit++)
+		value /= 1000;
+	snprintf(out, NUMBER_TEXT, "%s%.*f %s", cell_mark(cell),
+		 !unit || value >= 99.95 ? 0
+		 : value >= 9.995	 ? 1
+					 : 2,
+		 value, units[unit]);
 	return out;
 }

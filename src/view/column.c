@@ -146,6 +146,8 @@ static struct column event_column(const struct layout *layout, size_t index, boo
 	else
 		text_copy(label, sizeof(label),
 			  event->look.label ? event->look.label : event->name);
+	if (generic_is_time(event->spec) && !strcasestr(label, "-ns"))
+		unit = "ns";
 	snprintf(suffix, sizeof(suffix), "%s%s%s", *unit ? " " : "", unit, total ? "" : "/s");
 	set_label(&column, label, LABEL_WIDTH_MAX, suffix);
 	return column;

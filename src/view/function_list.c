@@ -175,7 +175,10 @@ void function_list_columns(const struct profile *profile, size_t event, struct c
 					     !can_have_value(profile->layout, column))))
 				continue;
 			if (!metric) {
-				text_copy(strrchr(column->label, '/'), 2, "%");
+				char *per_second = strstr(column->label, " ns/s");
+
+				text_copy(per_second ? per_second : strrchr(column->label, '/'), 2,
+					  "%");
 				column->style = STYLE_PERCENT;
 			}
 			APPEND(columns->items, columns->count, *column);

@@ -1,5 +1,6 @@
 """--total on this machine's kernel."""
 import json
+import re
 import signal
 import time
 
@@ -31,3 +32,11 @@ def test_a_signal_ends_it_with_the_last_part_of_an_interval(spawn, number, statu
     total = json.loads(process.stdout.read())
     assert total["seconds"] > 0.4 and total["rows"][0]["events"]["page-faults"]["count"] > 0
     assert process.wait() == status
+
+
+def test_times_are_printed_with_their_unit():
+    text = run([PMTOP, "-e", "task-clock,duration_time,cpu-clock", "--", "sleep", 0.2]).stdout
+    assert "CLOCK ns/s" in text
+    assert re.search(r"\d\.\d{3} ms  task-clock +[\d.]+ [mu]s/s", text)
+    milliseconds = re.search(r"([\d,.]+) ms  duration_time +1.00 s/s", text).group(1)
+    assert float(milliseconds.replace(",", "")) >= 200

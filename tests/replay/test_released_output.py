@@ -1,7 +1,7 @@
 """Recordings of the released pmtop replay to known text, byte for byte.
 
 Each data/replay/NAME.zst has a NAME.expected.zst: a JSON object of outputs, keyed by their flags.
-They are what the released pmtop printed, except where that was wrong or lacked a mark.
+They are what the released pmtop printed, except where that was wrong or lacked a mark or unit.
 The hybrid recording is of the scripted kernel; the others are of a real one.
 """
 import json

@@ -31,4 +31,7 @@ bool generic_is_clock(const char *spec);
 /* ACCOUNT_NONE for an event of perf_event. */
 enum account generic_account(const char *spec);
 
+/* Whether the event counts nanoseconds. */
+bool generic_is_time(const char *spec);
+
 #endif

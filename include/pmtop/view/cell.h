@@ -66,7 +66,11 @@ bool cell_is_exact(double coverage);
 /* Coverage in percent. It reads 100 only if the count is exact. */
 double cell_percent(double coverage);
 
-/* A whole count with separators, or its value with its unit. */
-const char *cell_count(const struct layout_event *event, uint64_t count, char out[NUMBER_TEXT]);
+/* An event's whole count with separators, or its value with its unit. Times are in milliseconds. */
+const char *cell_count(const struct layout *layout, size_t index, uint64_t count,
+		       char out[NUMBER_TEXT]);
+
+/* A cell of nanoseconds, with three digits and the unit that suits them. */
+const char *cell_time(const struct cell *cell, char out[NUMBER_TEXT]);
 
 #endif
