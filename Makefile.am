@@ -107,6 +107,7 @@ libpmtop_a_SOURCES = \
 	src/percpu/uncore.c \
 	src/pertask/attach.c \
 	src/pertask/descriptor_budget.c \
+	src/pertask/one_run.c \
 	src/pertask/one_task.c \
 	src/pertask/perf_counters.c \
 	src/pertask/pertask.c \
@@ -115,6 +116,7 @@ libpmtop_a_SOURCES = \
 	src/pertask/remainder.c \
 	src/pertask/task_counters.c \
 	src/pertask/tree.c \
+	src/pertask/usage.c \
 	src/pmu/builtin.c \
 	src/pmu/cpu.c \
 	src/pmu/deltas.c \

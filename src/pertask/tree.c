@@ -7,6 +7,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/row_sum.h"
 #include "pmtop/pertask/remainder.h"
+#include "pmtop/pertask/usage.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
 
@@ -372,41 +373,13 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 	return remainder;
 }
 
-/* A slot's count in the kernel's resource usage of the reaped processes, or -1 if that lacks it. */
-static int64_t count_in_usage(const struct child_usage *usage, enum proc_counter counter,
-			      enum account account)
-{
-	const struct {
-		enum proc_counter counter;
-		enum account account;
-		uint64_t count;
-	} known[] = {
-		{ PROC_CPU_TIME, 0, usage->cpu_ns },
-		{ PROC_FAULTS, 0, usage->minor_faults + usage->major_faults },
-		{ PROC_MINOR_FAULTS, 0, usage->minor_faults },
-		{ PROC_MAJOR_FAULTS, 0, usage->major_faults },
-		{ PROC_SWITCHES, 0, usage->voluntary + usage->involuntary },
-		{ 0, ACCOUNT_VOLUNTARY, usage->voluntary },
-		{ 0, ACCOUNT_INVOLUNTARY, usage->involuntary },
-		{ 0, ACCOUNT_READ_BYTES, usage->read_bytes },
-		{ 0, ACCOUNT_WRITE_BYTES, usage->write_bytes },
-		{ 0, ACCOUNT_USER_TIME, usage->user_ns },
-		{ 0, ACCOUNT_SYSTEM_TIME, usage->cpu_ns - usage->user_ns },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
-		if (known[i].counter == counter && known[i].account == account)
-			return (int64_t)known[i].count;
-	return -1;
-}
-
 /* The usage has the short-lived tasks too, so it takes the place of what was read from /proc. */
 static void prefer_usage(const struct tree *tree, size_t slot, bool survivors,
 			 struct reading *reading)
 {
 	const struct child_usage *usage = &tree->child->usage;
 	enum account account = layout_account(tree->plan->layout, slot);
-	int64_t count = count_in_usage(usage, tree->plan->procs[slot], account);
+	int64_t count = usage_count(usage, tree->plan, slot);
 
 	if (count < 0)
 		return;

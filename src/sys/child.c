@@ -61,6 +61,12 @@ static void redirect(enum child_output output, int capture)
 {
 	if (output == CHILD_OUTPUT_TO_STDERR)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (output == CHILD_OUTPUT_DISCARDED) {
+		int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+		for (int fd = 0; fd <= STDERR_FILENO; fd++)
+			dup2(null, fd);
+	}
 	if (output != CHILD_OUTPUT_CAPTURED)
 		return;
 	setsid();
@@ -171,6 +177,7 @@ void child_signal(const struct child *child, int signal_number)
 void child_reap(struct child *child)
 {
 	siginfo_t info = { 0 };
+	struct rusage used;
 
 	if (child->channel >= 0)
 		close(child->channel);
@@ -178,6 +185,8 @@ void child_reap(struct child *child)
 	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) == 0)
 		note_end(child, &info);
 	child->reaped = true;
+	if (info.si_pid && wait4(child->pid, NULL, WNOHANG, &used) > 0)
+		child->peak_rss_bytes = (uint64_t)used.ru_maxrss << 10;
 	while (waitpid(-1, NULL, WNOHANG) > 0)
 		continue;
 

@@ -10,7 +10,8 @@
 enum child_output {
 	CHILD_SHARES_OUTPUT,
 	CHILD_OUTPUT_TO_STDERR,
-	CHILD_OUTPUT_CAPTURED, /* it also gets its own session, and /dev/null as its input */
+	CHILD_OUTPUT_DISCARDED, /* and its input is /dev/null too */
+	CHILD_OUTPUT_CAPTURED,	/* it also gets its own session, and /dev/null as its input */
 };
 
 /* The resources used by the command and by all its descendants that have been reaped. */
@@ -27,7 +28,8 @@ struct child {
 	bool ended;
 	int status;		  /* the exit status as a shell reports it, once ended */
 	struct child_usage usage; /* valid once reaped */
-	/* Private. */
+	uint64_t peak_rss_bytes;  /* likewise; of its largest process, also before the exec */
+				  /* Private. */
 	const char *name;
 	int channel;
 	bool own_session;
