@@ -43,9 +43,13 @@ libpmtop_a_SOURCES = \
 	src/cli/replay_setup.c \
 	src/cli/setup.c \
 	src/cli/userconfig.c \
+	src/commands/compare.c \
+	src/commands/diff.c \
 	src/commands/doctor.c \
 	src/commands/explain.c \
+	src/commands/gate.c \
 	src/commands/list.c \
+	src/commands/report.c \
 	src/config/cause_section.c \
 	src/config/config.c \
 	src/config/ini.c \
@@ -89,8 +93,10 @@ libpmtop_a_SOURCES = \
 	src/model/topdown_tree.c \
 	src/model/wait_reason.c \
 	src/model/waits.c \
+	src/output/comparison.c \
 	src/output/csv.c \
 	src/output/destination.c \
+	src/output/difference.c \
 	src/output/folded.c \
 	src/output/json.c \
 	src/output/json_waits.c \
@@ -242,8 +248,11 @@ libpmtop_a_SOURCES = \
 	src/view/cause.c \
 	src/view/cell.c \
 	src/view/column.c \
+	src/view/comparison.c \
+	src/view/difference.c \
 	src/view/flame.c \
 	src/view/function_list.c \
+	src/view/measure.c \
 	src/view/order.c \
 	src/view/profile_caption.c \
 	src/view/source_file.c \

@@ -36,7 +36,7 @@ _pmtop() {
 	-*) [[ $word == -* ]] || return ;;&
 	*)
 		[[ $line != *' -- '* ]] || return
-		names="list explain doctor $("${COMP_WORDS[0]}" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)"
+		names="list explain doctor compare diff $("${COMP_WORDS[0]}" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)"
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -P "$head" -W "$names" -- "${word#"$head"}")

@@ -62,7 +62,7 @@ static int monitor(struct options *options, struct config *config)
 	return run.exec_status ? run.exec_status : status;
 }
 
-static bool run_subcommand(const struct options *options, const struct config *config,
+static bool run_subcommand(const struct options *options, struct config *config,
 			   struct error *error)
 {
 	static const struct {
@@ -71,9 +71,15 @@ static bool run_subcommand(const struct options *options, const struct config *c
 			    struct error *error);
 	} commands[] = { { "list", command_list },
 			 { "explain", command_explain },
-			 { "doctor", command_doctor } };
+			 { "doctor", command_doctor },
+			 { "diff", command_diff } };
 	const char *word = options->words.items[0];
 
+	if (text_equal(word, "compare"))
+		return !options->command
+			       ? command_compare(options, config, error)
+			       : error_usage(error,
+					     "compare takes no --; put each command in quotes");
 	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++)
 		if (text_equal(word, commands[i].name))
 			return commands[i].run(options, config, error);
@@ -99,7 +105,7 @@ static bool load(struct options *options, struct config *config, int argc, char 
 			    ((!*scratch.tables || tables_check_folder(error)) &&
 			     userconfig_load(config, &first, error)));
 	tables_choose(config->settings.tables);
-	if (first.read_path)
+	if (first.read_path || (first.words.count && text_equal(first.words.items[0], "diff")))
 		formula_set_machine(NULL);
 
 	options->command = first.command;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 
 int files_load(const char *path, size_t limit, char **text, size_t *length)
 {
@@ -95,4 +96,13 @@ int files_replace(const struct safe_path *path, const char *text, size_t length,
 	if (safe_path_is_recording(path, path->name))
 		return -PATH_IS_RECORDING;
 	return replace(path, &old, text, length, mode, durable);
+}
+
+bool files_are_same(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return a && b &&
+	       (text_equal(a, b) ||
+		(!stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino));
 }

@@ -13,6 +13,8 @@
 /* getopt's code for a flag without a letter is this plus the flag's index. */
 #define LONG_ONLY 256
 
+#define RUNS_MAX 100000
+
 static bool parse_count(const char *text, uint64_t limit, const char *what, uint64_t *count,
 			struct error *error)
 {
@@ -34,6 +36,25 @@ static bool parse_frequency(void *value, UNUSED size_t size, const char *text, s
 static bool parse_period(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
 	return parse_count(text, UINT64_C(1) << 40, "period", value, error);
+}
+
+static bool parse_runs(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	uint64_t *runs = value;
+
+	return (number_parse_unsigned(text, runs) && *runs >= 2 && *runs <= RUNS_MAX) ||
+	       error_usage(error, "'%s' is no number of runs; give a whole number from 2 to %d",
+			   text, RUNS_MAX);
+}
+
+static bool parse_warmup(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	struct compare_options *compare = value;
+
+	compare->has_warmup = true;
+	return (number_parse_unsigned(text, &compare->warmup) && compare->warmup <= RUNS_MAX) ||
+	       error_usage(error, "'%s' is no number of runs; give a whole number from 0 to %d",
+			   text, RUNS_MAX);
 }
 
 static bool parse_keep(void *value, UNUSED size_t size, const char *text, struct error *error)
@@ -153,6 +174,13 @@ static const struct setting run_flags[] = {
 	{ VALUE(to), .parse = keep_text, .flag = "to", .argument = "TIME",
 	  .flag_help = "print or copy up to this time", HELP_RECORDING },
 
+	{ VALUE(compare.runs), .parse = parse_runs, .flag = "runs", .argument = "N",
+	  .flag_help = "measured runs of each command; default 10", HELP_COMPARING },
+	{ VALUE(compare), .parse = parse_warmup, .flag = "warmup", .argument = "N",
+	  .flag_help = "runs of each before those; default 1", HELP_COMPARING },
+	{ VALUE(compare.limits), .parse = add_text, .flag = "fail-above", .argument = "NAME=PCT",
+	  .flag_help = "exit with 3 if NAME grew by more; may repeat", HELP_COMPARING },
+
 	{ VALUE(batch), .flag = "batch", 'b', .flag_help = "print instead of drawing", HELP_OUTPUT },
 	{ VALUE(total), .flag = "total",
 	  .flag_help = "print one table for the whole run, not one a refresh", HELP_OUTPUT },
@@ -201,6 +229,8 @@ void options_print_help(FILE *file)
 {
 	fputs("Usage: pmtop [OPTION...]                      watch every process you may watch\n"
 	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n"
+	      "       pmtop compare [OPTION...] 'CMD' 'CMD'  which is faster, and by what counter\n"
+	      "       pmtop diff [OPTION...] FILE FILE       what changed between two recordings\n"
 	      "       pmtop list KIND [TEXT]                 events, metrics, sets or columns\n"
 	      "       pmtop explain [-j] EVENT               how EVENT encodes, and if it opens\n"
 	      "       pmtop doctor [-p PID]                  what works here, and how to fix it\n",
@@ -209,6 +239,7 @@ void options_print_help(FILE *file)
 	print_section(file, HELP_ROWS, "Which rows");
 	print_section(file, HELP_PROFILING, "Profiling");
 	print_section(file, HELP_RECORDING, "Recording");
+	print_section(file, HELP_COMPARING, "Comparing commands");
 	print_section(file, HELP_OUTPUT, "Output");
 	fputs("\nOn the screen, ? lists the keys. The manual is pmtop(1).\n", file);
 }
@@ -319,6 +350,7 @@ void options_free(struct options *options)
 	free(options->events.items);
 	free(options->metrics.items);
 	free(options->metric_names.items);
+	free(options->compare.limits.items);
 	free(options->words.items);
 	free(options->pids.items);
 }

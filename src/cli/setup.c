@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
@@ -36,15 +36,6 @@ static bool check_pids(const struct selection *selection, struct error *error)
 					  pid);
 	}
 	return true;
-}
-
-static bool same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-
-	return a && b &&
-	       (text_equal(a, b) ||
-		(!stat(a, &x) && !stat(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino));
 }
 
 static bool check_combination(const struct options *options, struct error *error)
@@ -100,16 +91,19 @@ static bool check_combination(const struct options *options, struct error *error
 			   !selection_is_all(&settings->selection)),
 		  "-r with -w copies whole intervals, and prints nothing; choose them with --from, "
 		  "--to and -n alone" },
-		{ same_file(options->read_path, record->path),
+		{ files_are_same(options->read_path, record->path),
 		  "-w names the recording that is being read; choose another name" },
 		{ options->total && options->format == &format_prometheus,
 		  "Prometheus's counters are totals already; drop --total" },
+		{ options->compare.runs || options->compare.has_warmup ||
+			  options->compare.limits.count,
+		  "--runs, --warmup and --fail-above are for: pmtop compare 'COMMAND' 'COMMAND'" },
 		{ live && options->from, "--from needs a recording; add -r FILE" },
 		{ live && options->to, "--to needs a recording; add -r FILE" },
 		{ !record->path && (record->append || record->max_size),
 		  "--append and --max-size need a recording; add -w FILE" },
 		{ record->keep && !record->max_size, "--keep needs rotation; add --max-size" },
-		{ same_file(options->output_path, live ? record->path : options->read_path),
+		{ files_are_same(options->output_path, live ? record->path : options->read_path),
 		  "-o would overwrite the recording; choose another name" },
 	};
 

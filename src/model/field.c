@@ -73,7 +73,7 @@ const struct field field_table[] = {
 	{ "cpu", "CPU%", "CPU time, as a share of one CPU", STYLE_PERCENT, .width = 5, .priority = 2,
 	  .type = FIELD_CPU_TIME, IN_ROW(cpu_ns), .sum = SUM_ADD,
 	  .json_key = "cpu_percent", .csv_name = "cpu_percent", .recording_key = "cpu_ns" },
-	{ "cpu_seconds", "TIME(s)", "With --total: CPU time, in seconds", STYLE_RATIO, .width = 8,
+	{ "cpu_seconds", "TIME(s)", "With --total: CPU time, in seconds", STYLE_SECONDS, .width = 8,
 	  .type = FIELD_CPU_SECONDS, IN_ROW(cpu_ns),
 	  .json_key = "cpu_seconds", .csv_name = "cpu_seconds" },
 	{ "wait", "WAIT", "What its threads wait for most, leaving out idle ones", STYLE_TEXT,

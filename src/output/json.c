@@ -10,8 +10,6 @@
 #include "pmtop/view/function_list.h"
 #include "pmtop/view/profile_caption.h"
 
-#define SCHEMA 1
-
 static void put(json_t *object, const char *key, json_t *value)
 {
 	json_object_set_new(object, key, value ? value : json_null());
@@ -214,7 +212,7 @@ static json_t *row_json(const struct table *table, const struct row *row)
 static json_t *start_line(const char *type, const struct table *table)
 {
 	const struct frame *frame = table->frame;
-	json_t *line = json_pack("{s:s,s:i}", "type", type, "schema", SCHEMA);
+	json_t *line = json_pack("{s:s,s:i}", "type", type, "schema", JSON_SCHEMA);
 	json_t *notes = json_array();
 	char note[CAPTION_MAX];
 
@@ -386,8 +384,8 @@ static void write_profile(struct output *output, const struct profile *profile,
 {
 	const struct profile_function **sorted = function_list_sort(profile, order);
 	const struct layout *layout = profile->layout;
-	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", SCHEMA, "seconds",
-				 to_seconds(profile->span_ns));
+	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", JSON_SCHEMA,
+				 "seconds", to_seconds(profile->span_ns));
 	json_t *events = json_object();
 	struct columns columns;
 

@@ -291,6 +291,9 @@ static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_
 			       : number_fixed(out, value, fabs(value) < 99.995 ? 2 : 1);
 	case STYLE_RATE:
 		return number_compact(out, value);
+	case STYLE_SECONDS:
+		snprintf(out, NUMBER_TEXT, value > 0 && value < 0.0005 ? "%.6f" : "%.3f", value);
+		return out;
 	case STYLE_BYTES:
 		return format_bytes(out, value, marked);
 	default:

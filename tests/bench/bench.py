@@ -3,6 +3,7 @@ import contextlib
 import json
 import os
 import pathlib
+import re
 import shutil
 import signal
 import subprocess
@@ -128,6 +129,26 @@ def tables():
     plain, named = (median(took("-m", f"m={formula}") for _ in range(4 * ROUNDS))
                     for formula in ("1", "has_event(some.name)"))
     report("Start-up: what loading vendor tables adds", named - plain, 100, "ms", "limit", 1)
+
+
+def compare():
+    """What each tool takes for a run of true, and what it says that the run took."""
+    def run(*command):
+        began = time.monotonic()
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        return (time.monotonic() - began) * 1e6 / runs, done
+
+    runs, ours, theirs = 1000, [], []
+    for _ in range(ROUNDS):
+        took, done = run(PMTOP, "compare", "-j", "-e", PERF[-1], "--warmup", "0", "--runs",
+                         str(runs // 2), "true", "true")
+        ours.append((took, json.loads(done.stdout)["commands"][0]["measures"]["duration_time"][
+            "mean"] / 1e3))
+        took, done = run(*PERF, "-r", str(runs), "true")
+        theirs.append((took, float(re.search(r"([\d.]+) \+- .* elapsed", done.stderr)[1]) * 1e6))
+    for index, case in enumerate(["a run of true, in all", "the time that it reports"]):
+        report(f"`compare`: {case}", median(pair[index] for pair in ours),
+               median(pair[index] for pair in theirs), "µs", "perf stat -r", 1)
 
 
 def keys():
@@ -285,7 +306,7 @@ def flame():
 
 
 CASES = [quiet, waits, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
-         recording, stacks, off_cpu, unwinding, flame]
+         compare, recording, stacks, off_cpu, unwinding, flame]
 
 
 def main():

@@ -86,7 +86,7 @@ def test_the_table_and_csv_have_counts_and_cpu_seconds(kernel):
     flags = ["-n4", "--total", "-e", "cycles", "-p", 10]
     heading, row = kernel.run(*flags, "--sort", "cpu_seconds").stdout.splitlines()[-2:]
     cells = dict(zip(heading.split(), row.split(), strict=True))
-    assert (cells["TIME(s)"], cells["CYCLES"]) == ("2.00", "6.00k")
+    assert (cells["TIME(s)"], cells["CYCLES"]) == ("2.000", "6.00k")
     records = csv.DictReader(kernel.run(*flags, "--format", "csv").stdout.splitlines())
     values = {record["name"]: record["value"] for record in records}
     assert (values["cpu_seconds"], values["cycles"]) == ("2", "6000")

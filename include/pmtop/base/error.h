@@ -8,7 +8,8 @@
 enum error_kind {
 	ERROR_NONE,
 	ERROR_FAILURE,
-	ERROR_USAGE
+	ERROR_USAGE,
+	ERROR_LIMIT /* of --fail-above */
 };
 
 struct error {

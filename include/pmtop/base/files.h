@@ -23,4 +23,7 @@ int files_replace(const struct safe_path *path, const char *text, size_t length,
 /* Writes all the bytes, continuing after a short write. Returns 0 or -errno. */
 int files_write(int fd, const void *bytes, size_t length);
 
+/* By name, or through links. Either may be NULL. */
+bool files_are_same(const char *a, const char *b);
+
 #endif

@@ -12,6 +12,14 @@ struct strings {
 	size_t count;
 };
 
+/* The flags that only pmtop compare takes. */
+struct compare_options {
+	uint64_t runs; /* 0 for the default */
+	uint64_t warmup;
+	bool has_warmup;
+	struct strings limits;
+};
+
 struct options {
 	struct settings *settings; /* flags override these */
 	bool help, version;
@@ -27,6 +35,7 @@ struct options {
 	struct recorder_options record; /* its path is NULL without -w */
 	const char *read_path, *from, *to;
 	struct strings events, metrics, metric_names;
+	struct compare_options compare;
 	struct pids pids;
 	struct strings words; /* a subcommand and its arguments */
 	char **command;	      /* what follows --, or NULL */

@@ -11,4 +11,9 @@ bool command_explain(const struct options *options, const struct config *config,
 bool command_doctor(const struct options *options, const struct config *config,
 		    struct error *error);
 
+bool command_diff(const struct options *options, const struct config *config, struct error *error);
+
+/* It adds the set of -e to the configuration. */
+bool command_compare(const struct options *given, struct config *config, struct error *error);
+
 #endif

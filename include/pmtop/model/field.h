@@ -16,6 +16,7 @@ enum cell_style {
 	STYLE_PERCENT,
 	STYLE_RATIO,
 	STYLE_RATE,
+	STYLE_SECONDS,
 	STYLE_BYTES
 };
 

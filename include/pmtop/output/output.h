@@ -9,6 +9,8 @@
 #include "pmtop/view/function_list.h"
 #include "pmtop/view/table.h"
 
+#define JSON_SCHEMA 1
+
 struct output;
 
 struct format {

@@ -1,0 +1,131 @@
+#include "pmtop/output/difference.h"
+
+#include <jansson.h>
+#include <math.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/output/output.h"
+
+#define VALUE_WIDTH 9
+
+static bool is_inexact(const struct cell *cell)
+{
+	return cell->estimate || cell->lower_bound || cell->upper_bound;
+}
+
+static const char *format_side(const struct difference *difference,
+			       const struct difference_line *line, enum side side,
+			       char out[NUMBER_TEXT])
+{
+	return line->cells[side] ? measure_format(difference->measures, line->cells[side], out)
+				 : "-";
+}
+
+/* In percent of the value before, or else why there is no such number. */
+static const char *format_change(const struct difference_line *line, size_t measure,
+				 char out[NUMBER_TEXT])
+{
+	if (!line->cells[BEFORE] || !line->cells[AFTER])
+		return measure ? "" : line->cells[AFTER] ? "new" : "gone";
+
+	const struct cell *before = &line->cells[BEFORE][measure],
+			  *after = &line->cells[AFTER][measure];
+	const char *mark = is_inexact(before) || is_inexact(after) ? "~" : "";
+
+	if (isnan(before->value) || isnan(after->value))
+		return cell_sign(isnan(before->value) ? before->status : after->status);
+	if (before->value == 0)
+		return after->value == 0 ? "0" : "from 0";
+
+	double percent = 100 * (after->value - before->value) / fabs(before->value);
+
+	snprintf(out, NUMBER_TEXT, "%s%+.*f%%", mark, fabs(percent) < 100, percent);
+	return out;
+}
+
+static int width_of(const struct measure *measure)
+{
+	return MAX(text_width(measure->name), VALUE_WIDTH - 1);
+}
+
+static void print_right(FILE *file, const char *text, int width)
+{
+	fprintf(file, "%*s%s ", MAX(width - text_width(text), 0), "", text);
+}
+
+static void print_line(FILE *file, const struct difference *difference,
+		       const struct difference_line *line)
+{
+	char text[NUMBER_TEXT];
+
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+		print_right(file, format_side(difference, line, side, text), VALUE_WIDTH);
+	for (size_t i = 0; i < difference->measure_count; i++)
+		print_right(file, format_change(line, i, text), width_of(&difference->measures[i]));
+	fprintf(file, " %s%s%s\n", line->name ? line->name : "[all]", line->object ? "  " : "",
+		line->object ? line->object : "");
+}
+
+void difference_print_text(FILE *file, const struct difference *difference)
+{
+	fprintf(file, "Change in %s by %s. Counts are %s: %.2f s before, %.2f s after\n",
+		difference->measures[0].name, difference->key,
+		difference->per_second ? "per second" : "of the whole run",
+		to_seconds(difference->span_ns[BEFORE]), to_seconds(difference->span_ns[AFTER]));
+	fprintf(file, "%*s %*s", VALUE_WIDTH, "BEFORE", VALUE_WIDTH, "AFTER");
+	for (size_t i = 0; i < difference->measure_count; i++)
+		fprintf(file, " %*s", width_of(&difference->measures[i]),
+			difference->measures[i].name);
+	fprintf(file, "  %s\n", difference->key);
+	print_line(file, difference, &difference->all);
+	for (size_t i = 0; i < difference->count; i++)
+		print_line(file, difference, &difference->lines[i]);
+}
+
+static json_t *measures_json(const struct difference *difference,
+			     const struct difference_line *line)
+{
+	json_t *measures = json_object();
+
+	for (size_t i = 0; i < difference->measure_count; i++) {
+		const struct cell absent = { .status = STATUS_OK, .value = NAN };
+		const struct cell *before = line->cells[BEFORE] ? &line->cells[BEFORE][i] : &absent;
+		const struct cell *after = line->cells[AFTER] ? &line->cells[AFTER][i] : &absent;
+
+		/* jansson makes no NaN or infinity, so those become null. */
+		json_object_set_new(
+			measures, difference->measures[i].name,
+			json_pack("{s:o?,s:o?,s:o?,s:s,s:o*}", "before", json_real(before->value),
+				  "after", json_real(after->value), "ratio",
+				  json_real(after->value / before->value), "status",
+				  status_name(status_first(before->status, after->status)),
+				  "approximate",
+				  is_inexact(before) || is_inexact(after) ? json_true() : NULL));
+	}
+	return measures;
+}
+
+void difference_print_json(FILE *file, const struct difference *difference)
+{
+	json_t *rows = json_array();
+
+	for (const struct difference_line *line = difference->lines;
+	     line < difference->lines + difference->count; line++)
+		json_array_append_new(rows, json_pack("{s:s,s:s*,s:s*,s:o}", difference->key,
+						      line->name, "object", line->object, "only",
+						      !line->cells[BEFORE]  ? "after"
+						      : !line->cells[AFTER] ? "before"
+									    : NULL,
+						      "measures", measures_json(difference, line)));
+
+	json_t *line = json_pack("{s:s,s:i,s:s,s:s,s:b,s:f,s:f,s:o,s:o}", "type", "difference",
+				 "schema", JSON_SCHEMA, "by", difference->key, "sort",
+				 difference->measures[0].name, "per_second", difference->per_second,
+				 "seconds_before", to_seconds(difference->span_ns[BEFORE]),
+				 "seconds_after", to_seconds(difference->span_ns[AFTER]), "all",
+				 measures_json(difference, &difference->all), "rows", rows);
+
+	json_dumpf(line, file, JSON_COMPACT | JSON_REAL_PRECISION(12));
+	fputc('\n', file);
+	json_decref(line);
+}
