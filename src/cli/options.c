@@ -123,6 +123,20 @@ static bool add_text(void *value, UNUSED size_t size, const char *text, UNUSED s
 	return true;
 }
 
+static bool add_event_filter(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	struct options *options = value;
+	struct strings *filters = &options->event_filters;
+
+	if (filters->count == options->events.count)
+		return error_usage(
+			error,
+			"each --event-filter follows its own -e; to join two filters, use &&");
+	while (filters->count + 1 < options->events.count)
+		APPEND(filters->items, filters->count, NULL);
+	return add_text(filters, 0, text, error);
+}
+
 #define VALUE(member) .offset = offsetof(struct options, member)
 
 /* The flags that hold for one run only. The others are in the table of settings. */
@@ -130,6 +144,8 @@ static bool add_text(void *value, UNUSED size_t size, const char *text, UNUSED s
 static const struct setting run_flags[] = {
 	{ VALUE(events), .parse = add_text, .flag = "events", 'e', "EVENT,...",
 	  .flag_help = "count these events, in perf's syntax; may repeat", HELP_COUNTING },
+	{ .parse = add_event_filter, .flag = "event-filter", .argument = "EXPR",
+	  .flag_help = "a filter, such as fd==1, for the -e before it", HELP_COUNTING },
 	{ VALUE(metrics), .parse = add_text, .flag = "metric", 'm', "NAME=FORMULA",
 	  .flag_help = "add a column; may repeat", HELP_COUNTING },
 	{ VALUE(metric_names), .parse = add_text, .flag = "metrics", 'M', "NAME,...",
@@ -301,6 +317,8 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
 			text_append(letters, sizeof(letters), "%c%s", row->letter,
 				    row->argument ? ":" : "");
 	}
+	/* perf's spelling. As an abbreviation it would fit --event-filter too. */
+	APPEND(longs, count, (struct option){ "event", required_argument, NULL, 'e' });
 	APPEND(longs, count, (struct option){ 0 });
 	optind = 0;
 	for (int code; valid && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
@@ -348,6 +366,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 void options_free(struct options *options)
 {
 	free(options->events.items);
+	free(options->event_filters.items);
 	free(options->metrics.items);
 	free(options->metric_names.items);
 	free(options->compare.limits.items);

@@ -1,6 +1,7 @@
 #include "pmtop/cli/setup.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -38,6 +39,20 @@ static bool check_pids(const struct selection *selection, struct error *error)
 	return true;
 }
 
+/* perf stat's --filter is for tracepoints. A command line may have < or & too, but hardly ==. */
+static bool looks_like_event_filter(const struct options *options)
+{
+	const char *text = options->settings->selection.text;
+
+	text += strspn(text, "( ");
+
+	size_t field = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_");
+	const char *test = text + field + strspn(text + field, " ");
+
+	return field && (text_starts(test, "==") || text_starts(test, "!=") ||
+			 (options->events.count && *test && strchr("<>~&", *test)));
+}
+
 static bool check_combination(const struct options *options, struct error *error)
 {
 	const struct settings *settings = options->settings;
@@ -51,6 +66,8 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-p and a command exclude each other; give one of them" },
 		{ options->events.count && OPTIONS_GAVE(options, set),
 		  "-e and -S exclude each other; give one of them" },
+		{ looks_like_event_filter(options),
+		  "--filter chooses tasks by name; for a tracepoint's filter, use --event-filter" },
 		{ options->rate.frequency && options->rate.period,
 		  "-F and --period exclude each other; give one of them" },
 		{ options->profile && live && !options->command && !options->all_cpus &&
@@ -146,13 +163,23 @@ bool setup_settings(struct options *options, struct error *error)
 
 static bool add_adhoc_set(const struct options *options, struct config *config, struct error *error)
 {
+	const struct strings *filters = &options->event_filters;
 	struct eventset *set = eventset_new("custom");
 
 	setlist_put(&config->sets, set);
 	text_copy(config->settings.set, sizeof(config->settings.set), set->name);
-	for (size_t i = 0; i < options->events.count; i++)
-		if (!eventlist_parse(set, options->events.items[i], error))
-			return error_prefix(error, "-e %.200s: ", options->events.items[i]);
+	/* The filtered ones come second, so that a bare name stays that of the unfiltered event. */
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t i = 0; i < options->events.count; i++) {
+			const char *list = options->events.items[i];
+			const char *filter = i < filters->count ? filters->items[i] : NULL;
+
+			if (pass == (filter != NULL) &&
+			    !(filter ? eventlist_parse_filtered(set, list, filter, error)
+				     : eventlist_parse(set, list, error)))
+				return error_prefix(error, "-e %.200s: ", list);
+		}
+	}
 	return true;
 }
 

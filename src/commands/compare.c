@@ -161,6 +161,9 @@ static bool check_flags(const struct options *options, struct error *error)
 	if (options->words.count < 3)
 		return error_usage(error, "compare needs two commands or more, each in quotes, as "
 					  "in: pmtop compare 'gzip -1 -c f' 'gzip -9 -c f'");
+	if (*options->settings->selection.text)
+		return error_usage(
+			error, "compare has no --filter; for a tracepoint's, use --event-filter");
 	if (options->iterations)
 		return error_usage(error, "compare has no -n; use --runs");
 	if (options->events.count && OPTIONS_GAVE(options, set))

@@ -108,3 +108,41 @@ bool eventlist_parse(struct eventset *set, const char *list, struct error *error
 				*at);
 	}
 }
+
+static int add_filtered(struct eventset *set, const struct set_event *event, const char *filter,
+			struct error *error)
+{
+	char *spec = xasprintf("%s" EVENT_FILTER_JOINT "%s", event->spec, filter);
+	char *name = xstrdup(event->name);
+
+	for (unsigned number = 2; eventset_find_event(set, name) >= 0; number++) {
+		free(name);
+		name = xasprintf("%s.%u", event->name, number);
+	}
+
+	int index = eventset_add_event(set, name, spec, error);
+
+	free(name);
+	free(spec);
+	return index;
+}
+
+bool eventlist_parse_filtered(struct eventset *set, const char *list, const char *filter,
+			      struct error *error)
+{
+	struct eventset *part = eventset_new("");
+	size_t first = set->event_count;
+	bool valid = eventlist_parse(part, list, error);
+
+	for (size_t i = 0; valid && i < part->event_count; i++)
+		valid = add_filtered(set, &part->events[i], filter, error) >= 0;
+	for (size_t g = 0; valid && g < part->group_count; g++) {
+		struct mask group = { 0 };
+
+		mask_for_each(i, part->groups[g])
+			mask_add(&group, first + i);
+		valid = eventset_add_group(set, group, error);
+	}
+	eventset_unref(part);
+	return valid;
+}

@@ -100,6 +100,9 @@ static const char *unsupported_reason(int open_error)
 		return "its PMU lacks a feature that it asks for; drop its modifiers";
 	case EINVAL:
 		return "its PMU rejects this encoding; check its terms and modifiers";
+	case EBADMSG:
+		return "the kernel refuses its filter; check that against the fields in "
+		       "/sys/kernel/tracing/events/SYSTEM/EVENT/format";
 	case ENOSPC:
 		return "its PMU has no slot left; stop debuggers and other counting tools";
 	case EBUSY:

@@ -8,6 +8,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/pmu/builtin.h"
 #include "pmtop/pmu/tables.h"
@@ -311,10 +312,31 @@ static void classify(struct encoding *encoding)
 					attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
+static bool apply_filter(const char *name, const char *filter, struct encoding *encoding,
+			 struct error *error)
+{
+	struct variant *variant = encoding->variants;
+
+	/* Without tracefs it is not known what the event is, and it won't be opened. */
+	if (!encoding->count && !encoding->account)
+		return true;
+	if (!encoding->count || variant->attr.fields.type != PERF_TYPE_TRACEPOINT)
+		return error_usage(
+			error, "only a tracepoint takes a filter; give %s an -e of its own", name);
+	if (!*filter || strlen(filter) >= PERF_FILTER_MAX)
+		return error_usage(
+			error,
+			"the filter of %s is empty, or over %d bytes long; write one such as fd==1",
+			name, PERF_FILTER_MAX - 1);
+	text_copy(variant->attr.filter, sizeof(variant->attr.filter), filter);
+	return true;
+}
+
 bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *encoding,
 		  struct error *error)
 {
-	char *name = xstrdup(spec);
+	const char *filter = strstr(spec, EVENT_FILTER_JOINT);
+	char *name = xstrndup(spec, filter ? (size_t)(filter - spec) : strlen(spec));
 	char modifiers[64] = "";
 
 	*encoding = (struct encoding){ .open_error.status = STATUS_OK };
@@ -328,6 +350,8 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 		encoded = error_usage(
 			error, "%s is not counted by perf_event, and takes no modifier; drop :%s",
 			name, modifiers);
+	if (encoded && filter)
+		encoded = apply_filter(name, filter + strlen(EVENT_FILTER_JOINT), encoding, error);
 	if (encoding->count)
 		classify(encoding);
 

@@ -8,7 +8,8 @@
 
 static bool same_attr(const union perf_attr *a, const union perf_attr *b)
 {
-	return memcmp(a->before, b->before, sizeof(a->before)) == 0 && a->config3 == b->config3;
+	return memcmp(a->before, b->before, sizeof(a->before)) == 0 && a->config3 == b->config3 &&
+	       strcmp(a->filter, b->filter) == 0;
 }
 
 static size_t add_member(struct group *group, union perf_attr attr, uint64_t config)

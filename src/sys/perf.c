@@ -18,12 +18,16 @@ int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader)
 	union perf_attr sized = *attr;
 
 	/* The kernel accepts a larger struct than it knows, as long as the extra bytes are zero. */
-	sized.fields.size = sizeof(sized);
+	sized.fields.size = offsetof(union perf_attr, filter);
 	privilege_raise();
 
 	long fd = syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 
 	privilege_lower();
+	if (fd >= 0 && *attr->filter && ioctl((int)fd, PERF_EVENT_IOC_SET_FILTER, attr->filter)) {
+		close((int)fd);
+		return -EBADMSG;
+	}
 	return result_or_errno(fd);
 }
 

@@ -69,3 +69,36 @@ def test_doctor_reports_hidepid():
 def test_doctor_reports_a_low_descriptor_limit(spawn):
     spawn(CROWD, 20, 5, 0, ready=True)
     assert "--nofile=" in complaints("prlimit", "--nofile=300:300")["descriptors"]
+
+
+WRITE = "syscalls:sys_enter_write"
+WRITES = ["--", "sh", "-c", "dd if=/dev/zero of=/dev/null count=30 status=none bs=7; "
+          "dd if=/dev/zero of=/dev/null count=11 status=none bs=9"]
+
+
+def test_a_filter_counts_only_what_it_matches():
+    summary = pmtop("-e", WRITE, "--event-filter", "count == 7", "--event", WRITE, "-e", WRITE,
+                    "--event-filter", "fd==1 && count>8", *WRITES, prefix=TRACEFS)[-1]
+    assert {name: event["count"] for name, event in summary["events"].items()} == {
+        WRITE: 41, f"{WRITE}.2": 30, f"{WRITE}.3": 11}
+
+
+def test_a_filter_can_be_in_a_set(home):
+    (home / "conf").write_text(f"[set a]\nevent short = {WRITE} if count < 8\n")
+    summary = pmtop("--config", home / "conf", "-S", "a", *WRITES, prefix=TRACEFS)[-1]
+    assert summary["events"]["short"]["count"] == 30
+
+
+def test_a_filter_that_the_kernel_refuses_counts_nothing():
+    summary = pmtop("-e", WRITE, "--event-filter", "df==1", *WRITES, prefix=TRACEFS)[-1]
+    event = summary["events"][WRITE]
+    assert event["count"] is None and "refuses its filter" in event["reason"]
+
+
+@pytest.mark.parametrize("flags, cause", [
+    (["-e", WRITE, "--filter", "fd==1"], "use --event-filter"),
+    (["-e", WRITE, "--filter", "(count > 1)"], "use --event-filter"),
+    (["--event-filter", "fd==1", "-e", WRITE], "follows its own -e"),
+    (["-e", "cs", "--event-filter", "fd==1"], "only a tracepoint")])
+def test_a_filter_in_the_wrong_place_is_refused(flags, cause):
+    assert cause in run([PMTOP, "-n1", *flags], status=2).stderr

@@ -35,6 +35,7 @@ struct options {
 	struct recorder_options record; /* its path is NULL without -w */
 	const char *read_path, *from, *to;
 	struct strings events, metrics, metric_names;
+	struct strings event_filters; /* by -e, up to the last that has one; NULL for the others */
 	struct compare_options compare;
 	struct pids pids;
 	struct strings words; /* a subcommand and its arguments */

@@ -13,4 +13,11 @@ bool eventlist_parse(struct eventset *set, const char *list, struct error *error
 /* Returns an event's name: its name= term, or else the whole spec. The caller frees it. */
 char *eventlist_key(const char *spec);
 
+/* A tracepoint with a filter is written as: syscalls:sys_enter_write if fd==1 */
+#define EVENT_FILTER_JOINT " if "
+
+/* Adds a list with this filter on each event. One whose name is taken becomes NAME.2, and so on. */
+bool eventlist_parse_filtered(struct eventset *set, const char *list, const char *filter,
+			      struct error *error);
+
 #endif

@@ -7,12 +7,15 @@
 
 #include "pmtop/base/util.h"
 
+#define PERF_FILTER_MAX 256
+
 /* A perf_event_attr with room for config3, which the headers of Linux before 6.3 lack. */
 union perf_attr {
 	struct perf_event_attr fields;
 	struct {
 		unsigned char before[128];
 		__u64 config3;
+		char filter[PERF_FILTER_MAX]; /* of a tracepoint, or "". It is set after opening */
 	};
 };
 
@@ -21,7 +24,10 @@ union perf_attr {
 		.before = { 0 }, .config3 = 0                                                      \
 	}
 
-/* Returns a close-on-exec descriptor. A tid of 0 is the caller; -1 means any thread or any CPU. */
+/*
+ * Returns a close-on-exec descriptor, or -EBADMSG if the filter is refused. A tid of 0 is the
+ * caller; -1 means any thread or any CPU.
+ */
 int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader);
 
 /* Returns how many words were read. */
