@@ -243,6 +243,7 @@ libpmtop_a_SOURCES = \
 	src/tui/topdown_view.c \
 	src/tui/tui.c \
 	src/tui/wait_view.c \
+	src/view/baseline.c \
 	src/view/calls.c \
 	src/view/caption.c \
 	src/view/cause.c \

@@ -27,6 +27,7 @@ struct flame_screen {
 /* What one drawing or one key works on. */
 struct graph {
 	const struct profile *profile;
+	const struct profile *baseline; /* NULL unless it is coloured by change */
 	size_t slot;
 	struct flame flame;
 	uint32_t zoom, selected;
@@ -38,6 +39,7 @@ struct graph {
 static struct graph graph_make(const struct tui *tui, const struct flame_screen *self)
 {
 	const struct profile *profile = profile_shown(tui);
+	const struct frame *baseline = tui->profile->baseline;
 	struct graph graph = { .profile = profile,
 			       .slot = profile->layout->events[profile_event(tui)].slot,
 			       .zoom = stack_path_find(&self->zoom, profile),
@@ -48,6 +50,10 @@ static struct graph graph_make(const struct tui *tui, const struct flame_screen 
 	for (size_t i = 0, metrics = 0; i < graph.columns.count; i++)
 		if (graph.columns.items[i].kind == COLUMN_METRIC && ++metrics == self->colouring)
 			graph.ratio = &graph.columns.items[i];
+	if (baseline && baseline->profile->layout == profile->layout) {
+		graph.baseline = baseline->profile;
+		graph.ratio = NULL;
+	}
 	if (graph.ratio)
 		graph.average = function_list_cell_of(profile, graph.ratio, profile->totals);
 	return graph;
@@ -109,6 +115,9 @@ static unsigned colour_of(const struct tui *tui, const struct graph *graph, uint
 
 	if (profile_name_matches(tui, name))
 		return ATTR_MATCH | ATTR_UNDERLINE;
+	if (graph->baseline)
+		return levels[flame_compare_baseline(graph->profile, node, graph->slot,
+						     graph->baseline, !tui->host->timeline)];
 	if (!graph->ratio)
 		return !*name->object				      ? ATTR_ACCENT
 		       : text_equal(name->object, OBJECT_KERNEL_NAME) ? ATTR_FAULT
@@ -156,18 +165,22 @@ static double matching_percent(const struct tui *tui, const struct graph *graph)
 static void draw_legend(const struct tui *tui, const struct graph *graph)
 {
 	static const unsigned colours[] = { ATTR_FAULT, ATTR_WARN, ATTR_GOOD };
-	static const char *const kinds[] = { "kernel", "user", "JIT" }, *const levels[] = {
-		"worse", "alike", "better"
-	};
+	static const char *const kinds[] = { "kernel", "user", "JIT" },
+				 *const levels[] = { "worse", "alike", "better" },
+				 *const changes[] = { "more", "alike", "less" };
 	char number[NUMBER_TEXT];
 
 	paint_format(ATTR_PLAIN, "Width: %s  Colour: ",
 		     graph->profile->layout->set->events[profile_event(tui)].name);
+	if (graph->baseline)
+		paint_text(ATTR_PLAIN, "change from the baseline ");
 	if (graph->ratio)
 		paint_format(ATTR_PLAIN, "%s against %s ", graph->ratio->name,
 			     cell_format(&graph->average, graph->ratio->style, number));
 	for (size_t i = 0; i < ARRAY_SIZE(colours); i++) {
-		paint_text(colours[i] | ATTR_REVERSE, graph->ratio ? levels[i] : kinds[i]);
+		paint_text(colours[i] | ATTR_REVERSE, (graph->baseline ? changes
+						       : graph->ratio  ? levels
+								       : kinds)[i]);
 		paint_spaces(ATTR_PLAIN, 1);
 	}
 	if (*tui->profile->search)

@@ -150,6 +150,22 @@ static void save(struct tui *tui, UNUSED int key)
 	free(path);
 }
 
+static void toggle_baseline(struct tui *tui, UNUSED int key)
+{
+	struct frame *frames[HISTORY_MAX];
+
+	if (tui->baseline) {
+		baseline_free(tui->baseline);
+		tui->baseline = NULL;
+		return;
+	}
+	tui->baseline = baseline_new(frames, tui_recent(tui, frames, ARRAY_SIZE(frames)));
+	if (tui->baseline)
+		baseline_follow(tui->baseline, tui->table);
+	else
+		tui_say(tui, "Nothing has been counted yet; wait for a refresh.");
+}
+
 static void redraw(UNUSED struct tui *tui, UNUSED int key)
 {
 	terminal_reset();
@@ -176,6 +192,7 @@ static const struct binding bindings[] = {
 	{ { 0 }, "Home End", "first or last row", NULL, false },
 	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
 	{ { 'w' }, "w", "what the row waits for", wait_view_toggle, false },
+	{ { 'b' }, "b", "change from a baseline", toggle_baseline, false },
 	{ { 'T' }, "T", "top-down tree of the row", topdown_view_toggle, true },
 	{ { 'p' }, "p", "profile the row", profile_open, true },
 	{ { 'O' }, "O", "profile off-CPU time", profile_off_cpu, true },

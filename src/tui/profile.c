@@ -178,6 +178,7 @@ static void stop(struct tui *tui, struct screen *screen)
 		tui->host->profile_stop(tui->host->context);
 	frame_unref(self->state.frame);
 	profile_name_free(&self->followed);
+	frame_unref(tui->profile->baseline);
 	tui->profile = NULL;
 }
 

@@ -245,6 +245,7 @@ static void open_help(struct tui *tui)
 		{ "z Z", "zoom to it, or out" },
 		{ "n", "next frame that matches" },
 		{ "c", "colour by a ratio" },
+		{ "b", "colour by change from now" },
 		{ "Esc", "back; clear the search" },
 		{ "q F10", "quit" },
 	};
@@ -288,6 +289,18 @@ static bool live_key(struct tui *tui, int key)
 	return key != 'k' && key != 'O';
 }
 
+static void toggle_baseline(struct tui *tui)
+{
+	struct profile_state *state = tui->profile;
+	struct frame *dropped = state->baseline;
+
+	state->baseline = !dropped && profile_shown(tui) ? frame_ref(state->frame) : NULL;
+	frame_unref(dropped);
+	tui_say(tui, state->baseline
+			     ? "Baseline taken; the flame graph is coloured by change from it."
+			     : "No baseline.");
+}
+
 bool profile_key(struct tui *tui, const struct input *input)
 {
 	static const struct question search = { .accept = accept_search,
@@ -297,6 +310,8 @@ bool profile_key(struct tui *tui, const struct input *input)
 
 	if (key == '<' || key == '>')
 		step_event(tui, key == '>');
+	else if (key == 'b')
+		toggle_baseline(tui);
 	else if (key == '/')
 		question_ask(tui, &search, "Search:", tui->profile->search);
 	else if (key == 'x' && profile_shown(tui))

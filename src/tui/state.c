@@ -40,6 +40,11 @@ void tui_present(struct tui *tui, struct frame *frame)
 
 	tui->table = table_new(frame, tui->settings);
 	table_free(before);
+	if (tui->baseline && !baseline_follow(tui->baseline, tui->table)) {
+		baseline_free(tui->baseline);
+		tui->baseline = NULL;
+		tui_say(tui, "The baseline was of other events, and is dropped.");
+	}
 
 	size_t line = table_find(tui->table, tui->viewport.followed);
 

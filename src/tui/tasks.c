@@ -75,9 +75,10 @@ static void draw_headings(const struct table *table, const int *widths)
 	}
 }
 
-static void draw_line(const struct table *table, const struct line *line, const int *widths,
+static void draw_line(const struct tui *tui, const struct line *line, const int *widths,
 		      bool selected)
 {
+	const struct table *table = tui->table;
 	unsigned base = (selected ? ATTR_REVERSE : 0) |
 			(line->row->kind == ROW_TREE ? ATTR_BOLD : 0) |
 			(line->row->exited && !selected ? ATTR_DIM : 0);
@@ -93,8 +94,13 @@ static void draw_line(const struct table *table, const struct line *line, const 
 		unsigned attributes = base | (selected ? 0 : paint_attributes_of(&cell));
 
 		if (i + 1 < table->columns.count) {
+			const char *change = tui->baseline
+						     ? baseline_change(tui->baseline, column,
+								       line->row, &cell, buffer)
+						     : NULL;
+
 			draw_field(column, widths[i], attributes,
-				   cell_format(&cell, column->style, buffer));
+				   change ? change : cell_format(&cell, column->style, buffer));
 			paint_spaces(attributes, 1);
 			continue;
 		}
@@ -112,13 +118,18 @@ static void draw_footer(const struct tui *tui, const int *widths)
 	const struct table *table = tui->table;
 	const struct selection *selection = &tui->settings->selection;
 	const struct row *row = tui_selected_row(tui);
-	char caption[CAPTION_MAX] = "";
+	char caption[CAPTION_MAX] = "", time[NUMBER_TEXT];
 	size_t dropped = 0;
 
 	for (size_t i = 0; i < table->columns.count; i++)
 		dropped += !widths[i] && !table->columns.items[i].hidden &&
 			   table->columns.items[i].kind != COLUMN_FIELD;
 	paint_line(paint_height() - FOOTER_LINES);
+	if (tui->baseline)
+		paint_format(
+			ATTR_ACCENT, "[change from the %.1f s to %s] ",
+			to_seconds(baseline_frame(tui->baseline)->span_ns),
+			number_local_time(time, baseline_frame(tui->baseline)->time_ns, false));
 	if (selection->text[0])
 		paint_format(ATTR_ACCENT, "[/%s] ", selection->text);
 	if (selection->by_user)
@@ -146,7 +157,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	for (size_t i = viewport->first; i < MIN(table->count, viewport->first + viewport->height);
 	     i++) {
 		paint_line(++top);
-		draw_line(table, &table->lines[i], widths, i == tui->selected);
+		draw_line(tui, &table->lines[i], widths, i == tui->selected);
 	}
 	if (footer == FOOTER_LINES)
 		draw_footer(tui, widths);

@@ -31,6 +31,7 @@ void tui_free(struct tui *tui)
 {
 	while (tui->screen)
 		screen_pop(tui);
+	baseline_free(tui->baseline);
 	table_free(tui->table);
 	frame_unref(tui->latest);
 	history_free(tui->history);

@@ -6,6 +6,10 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
+/* With fewer samples, chance alone often makes a change of that factor. */
+#define SAMPLES_TO_COMPARE 50
+#define CHANGE_FACTOR 1.25
+
 #define RATIO_STEP 1.25 /* a smaller difference is often chance */
 
 static double weight_of(const struct profile *profile, size_t event, size_t node)
@@ -104,4 +108,38 @@ enum ratio_level flame_compare_ratio(const struct metric *metric, const struct c
 	if (part->value < whole->value / RATIO_STEP)
 		return high_is_good ? RATIO_WORSE : RATIO_BETTER;
 	return RATIO_AVERAGE;
+}
+
+enum ratio_level flame_compare_baseline(const struct profile *profile, uint32_t node, size_t slot,
+					const struct profile *baseline, bool includes_baseline)
+{
+	struct profile_count now = profile_node_inclusive(profile, node)[slot], then = { 0 };
+	uint64_t span_ns = profile->span_ns;
+	struct stack_path path = { 0 };
+
+	stack_path_set(&path, profile, node);
+
+	uint32_t same = stack_path_find(&path, baseline);
+
+	stack_path_free(&path);
+	if (baseline->nodes[same].depth == profile->nodes[node].depth)
+		then = profile_node_inclusive(baseline, same)[slot];
+	if (includes_baseline) {
+		now = (struct profile_count){ subtract_capped(now.samples, then.samples),
+					      subtract_capped(now.weight, then.weight) };
+		span_ns = subtract_capped(span_ns, baseline->span_ns);
+	}
+
+	double times = (double)span_ns / (double)MAX(baseline->span_ns, 1);
+
+	/* Either side's rate must give enough samples in the shorter of the two spans. */
+	if (MAX((double)now.samples / MAX(times, 1), (double)then.samples * MIN(times, 1)) <
+	    SAMPLES_TO_COMPARE)
+		return RATIO_UNKNOWN;
+
+	double expected = (double)then.weight * times;
+
+	return (double)now.weight > expected * CHANGE_FACTOR   ? RATIO_WORSE
+	       : (double)now.weight * CHANGE_FACTOR < expected ? RATIO_BETTER
+							       : RATIO_AVERAGE;
 }

@@ -5,6 +5,7 @@
 #include "pmtop/model/history.h"
 #include "pmtop/tui/host.h"
 #include "pmtop/tui/prompt.h"
+#include "pmtop/view/baseline.h"
 
 struct profile_state;
 struct question;
@@ -21,7 +22,8 @@ struct tui {
 	struct history *history;
 	struct frame *latest;
 	bool paused;
-	struct table *table; /* of the latest frame, or of the one paused on */
+	struct table *table;	   /* of the latest frame, or of the one paused on */
+	struct baseline *baseline; /* NULL unless changes are shown in place of values */
 	struct viewport viewport;
 	size_t selected;	       /* a line of the table */
 	struct profile_state *profile; /* NULL unless a profile is open */

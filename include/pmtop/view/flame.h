@@ -44,4 +44,11 @@ enum ratio_level {
 enum ratio_level flame_compare_ratio(const struct metric *metric, const struct cell *part,
 				     const struct cell *whole);
 
+/*
+ * Whether a node's event is less (better) or more frequent than in a baseline of the same layout.
+ * With `includes_baseline`, the profile has grown from that, and only what was added since counts.
+ */
+enum ratio_level flame_compare_baseline(const struct profile *profile, uint32_t node, size_t slot,
+					const struct profile *baseline, bool includes_baseline);
+
 #endif
