@@ -123,6 +123,7 @@ libpmtop_a_SOURCES = \
 	src/pertask/task_counters.c \
 	src/pertask/tree.c \
 	src/pertask/usage.c \
+	src/pmu/breakpoint.c \
 	src/pmu/builtin.c \
 	src/pmu/cpu.c \
 	src/pmu/deltas.c \

@@ -13,8 +13,10 @@
 #include "pmtop/cli/setup.h"
 #include "pmtop/cli/userconfig.h"
 #include "pmtop/commands/commands.h"
+#include "pmtop/model/eventlist.h"
 #include "pmtop/pmu/machine_facts.h"
 #include "pmtop/pmu/tables.h"
+#include "pmtop/pmu/tracepoint.h"
 #include "pmtop/sys/privilege.h"
 #include "pmtop/sys/signals.h"
 #include "pmtop/tui/terminal.h"
@@ -100,6 +102,7 @@ static bool load(struct options *options, struct config *config, int argc, char 
 	bool loaded = options_parse(&first, argc, argv, error);
 
 	formula_set_machine(machine_fact);
+	eventlist_set_expander(tracepoint_expand);
 	tables_choose(OPTIONS_GAVE(&first, tables) ? scratch.tables : config->settings.tables);
 	loaded = loaded && (first.help || first.version ||
 			    ((!*scratch.tables || tables_check_folder(error)) &&

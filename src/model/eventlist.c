@@ -1,5 +1,6 @@
 #include "pmtop/model/eventlist.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,14 +10,23 @@
 #define SPEC_MAX 1024
 #define BLANKS " \t"
 
-/* Commas between a PMU's slashes don't end an event. */
+static eventlist_expander *expand;
+
+void eventlist_set_expander(eventlist_expander *expander)
+{
+	expand = expander;
+}
+
+/* Commas between a PMU's slashes don't end an event. A slash in mem:ADDRESS/8 starts no terms. */
 static size_t spec_length(const char *text)
 {
 	bool in_terms = false;
 	size_t length = 0;
 
 	for (; text[length] && (in_terms || !strchr(",{}", text[length])); length++)
-		if (text[length] == '/')
+		if (text[length] == '/' &&
+		    (in_terms || !text_starts(text + strspn(text, BLANKS), "mem:") ||
+		     !isdigit((unsigned char)text[length + 1])))
 			in_terms = !in_terms;
 	return length;
 }
@@ -37,16 +47,54 @@ char *eventlist_key(const char *spec)
 }
 
 /* Parses one event at *at, giving it its group's modifiers. Returns its index, or -1. */
-static int parse_event(struct eventset *set, const char **at, const char *modifiers,
-		       struct error *error)
+static bool add_event(struct eventset *set, const char *spec, struct mask *added,
+		      struct error *error)
+{
+	char *key = eventlist_key(spec);
+	int index = eventset_add_event(set, key, spec, error);
+
+	if (index >= 0)
+		mask_add(added, (size_t)index);
+	free(key);
+	return index >= 0;
+}
+
+/* Adds the event, or else the tracepoints that its wildcards match. */
+static bool add_matches(struct eventset *set, const char *spec, struct mask *added,
+			struct error *error)
+{
+	char **specs = NULL;
+	size_t count = 0;
+
+	if (!expand || !strchr(spec, ':') || strcspn(spec, "*?[") >= strcspn(spec, "/ "))
+		return add_event(set, spec, added, error);
+
+	bool valid =
+		expand(spec, &specs, &count, error) &&
+		(count <= EVENTS_MAX ||
+		 error_usage(
+			 error,
+			 "%s matches %zu tracepoints, and a set holds at most %d events; narrow it",
+			 spec, count, EVENTS_MAX));
+
+	for (size_t i = 0; i < count; i++) {
+		valid = valid && add_event(set, specs[i], added, error);
+		free(specs[i]);
+	}
+	free(specs);
+	return valid;
+}
+
+/* Parses one event at *at, giving it its group's modifiers. */
+static bool parse_event(struct eventset *set, const char **at, const char *modifiers,
+			struct mask *added, struct error *error)
 {
 	size_t length = spec_length(*at);
 	char *storage = xstrndup(*at, length);
 	const char *written = text_trim(storage);
 	const char *joint = !*modifiers || text_ends(written, "/") ? "" : ":";
 	char *spec = xasprintf("%s%s%s", written, joint, modifiers);
-	char *key = eventlist_key(spec);
-	int index = -1;
+	bool valid = false;
 
 	if (!*written)
 		error_usage(error,
@@ -54,19 +102,18 @@ static int parse_event(struct eventset *set, const char **at, const char *modifi
 	else if (length > SPEC_MAX)
 		error_usage(error, "an event is over %d bytes long; shorten it", SPEC_MAX);
 	else
-		index = eventset_add_event(set, key, spec, error);
+		valid = add_matches(set, spec, added, error);
 	*at += length;
 	free(storage);
 	free(spec);
-	free(key);
-	return index;
+	return valid;
 }
 
 static bool parse_group(struct eventset *set, const char **at, struct error *error)
 {
 	const char *close = strchr(*at, '}');
 	struct mask group = { 0 };
-	int index;
+	bool valid;
 
 	if (!close)
 		return error_usage(error, "a group is not closed; add its '}'");
@@ -77,12 +124,10 @@ static bool parse_group(struct eventset *set, const char **at, struct error *err
 
 	do {
 		(*at)++;
-		index = parse_event(set, at, modifiers, error);
-		if (index >= 0)
-			mask_add(&group, (size_t)index);
-	} while (index >= 0 && **at == ',');
+		valid = parse_event(set, at, modifiers, &group, error);
+	} while (valid && **at == ',');
 	free(modifiers);
-	if (index < 0)
+	if (!valid)
 		return false;
 	if (*at != close)
 		return error_usage(error,
@@ -95,8 +140,11 @@ bool eventlist_parse(struct eventset *set, const char *list, struct error *error
 {
 	for (const char *at = list;; at++) {
 		at += strspn(at, BLANKS);
+		/* A group's name, as in NAME{a,b}, is not used. */
+		if (at[strcspn(at, "{,/:" BLANKS)] == '{')
+			at = strchr(at, '{');
 		if (*at == '{' ? !parse_group(set, &at, error)
-			       : parse_event(set, &at, "", error) < 0)
+			       : !parse_event(set, &at, "", &(struct mask){ 0 }, error))
 			return false;
 		at += strspn(at, BLANKS);
 		if (!*at)

@@ -10,6 +10,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/pmu/breakpoint.h"
 #include "pmtop/pmu/builtin.h"
 #include "pmtop/pmu/tables.h"
 #include "pmtop/pmu/terms.h"
@@ -188,6 +189,15 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 		add_variants(pmus, pmus->cores, &attr, encoding);
 		return true;
 	}
+	if (text_starts(name, BREAKPOINT_PREFIX)) {
+		if (!breakpoint_encode(name, &attr.fields, error))
+			return false;
+		add_variants(pmus, 0, &attr, encoding);
+		encoding->variants[0].pmu = pmus_find_type(pmus, PERF_TYPE_BREAKPOINT);
+		return encoding->variants[0].pmu ||
+		       set_open_error(encoding, STATUS_UNSUPPORTED,
+				      "this kernel has no hardware breakpoints");
+	}
 	encoding->account = strchr(name, ':') ? ACCOUNT_NONE : generic_account(name);
 	if (encoding->account)
 		return true;
@@ -265,6 +275,40 @@ static bool report_missing_pmu(const struct pmus *pmus, const char *name, struct
 	return known && set_open_error(encoding, STATUS_UNSUPPORTED, error->text);
 }
 
+/* Terms that are about the name or about sampling, which pmtop sets by its own flags. */
+static bool has_only_general_terms(const char *terms)
+{
+	static const char *const general[] = { "name",	    "period",	    "freq",
+					       "time",	    "call-graph",   "stack-size",
+					       "max-stack", "nr",	    "inherit",
+					       "overwrite", "no-overwrite", "metric-id" };
+
+	for (const char *at = terms; *at; at += *at == ',') {
+		size_t length = strcspn(at, "=,");
+		bool known = false;
+
+		for (size_t i = 0; i < ARRAY_SIZE(general); i++)
+			known |= strlen(general[i]) == length &&
+				 strncmp(at, general[i], length) == 0;
+		if (!known)
+			return false;
+		at += strcspn(at, ",");
+	}
+	return true;
+}
+
+/* For EVENT/TERMS/, where no PMU has that name. */
+static bool encode_with_terms(const struct pmus *pmus, const char *name, const char *terms,
+			      struct encoding *encoding, struct error *error)
+{
+	if (!encode_name(pmus, name, encoding, error))
+		return false;
+	return has_only_general_terms(terms) || error_usage(error,
+							    "%s takes only terms such as name= and "
+							    "period=; for others, write PMU/%s,%s/",
+							    name, name, terms);
+}
+
 static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, size_t size,
 			 struct encoding *encoding, struct error *error)
 {
@@ -288,7 +332,13 @@ static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, s
 		if (!terms_encode(pmus, pmu, terms, encoding, error))
 			return false;
 	}
-	return matched || report_missing_pmu(pmus, name, encoding, error);
+	if (matched)
+		return true;
+	/* No PMU is named as these are. */
+	if (generic_find(name) || strpbrk(name, ":.-") ||
+	    (*name == 'r' && isxdigit((unsigned char)name[1])))
+		return encode_with_terms(pmus, name, terms, encoding, error);
+	return report_missing_pmu(pmus, name, encoding, error);
 }
 
 static void classify(struct encoding *encoding)
@@ -342,9 +392,10 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 	*encoding = (struct encoding){ .open_error.status = STATUS_OK };
 	cut_modifiers(name, modifiers, sizeof(modifiers));
 
-	bool encoded = strchr(name, '/') ? encode_terms(pmus, name, modifiers, sizeof(modifiers),
-							encoding, error)
-					 : encode_name(pmus, name, encoding, error);
+	bool encoded =
+		strchr(name, '/') && !text_starts(name, BREAKPOINT_PREFIX)
+			? encode_terms(pmus, name, modifiers, sizeof(modifiers), encoding, error)
+			: encode_name(pmus, name, encoding, error);
 
 	if (encoding->account && *modifiers)
 		encoded = error_usage(

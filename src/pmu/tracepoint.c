@@ -1,8 +1,10 @@
 #include "pmtop/pmu/tracepoint.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -35,8 +37,7 @@ int tracepoint_find(const char *name, uint64_t *id)
 	const char *colon = strchr(name, ':'), *root;
 	char path[PATH_MAX], text[32];
 
-	if (!colon || colon == name || !colon[1] || strchr(colon + 1, ':') ||
-	    strpbrk(name, "/.*? "))
+	if (!colon || colon == name || !colon[1] || strchr(colon + 1, ':') || strpbrk(name, "/. "))
 		return -ENOENT;
 
 	int result = find_root(&root);
@@ -72,6 +73,34 @@ int tracepoint_list(struct names *names)
 	}
 	names_free(&systems);
 	return result;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool tracepoint_expand(const char *pattern, char ***specs, size_t *count, struct error *error)
+{
+	const char *event = strchr(pattern, ':') + 1, *rest = event + strcspn(event, ":/ ");
+	char *name = xstrndup(pattern, (size_t)(rest - pattern));
+	struct names all;
+
+	if (tracepoint_list(&all))
+		APPEND(*specs, *count, xstrdup(pattern));
+	for (size_t i = 0; i < all.count; i++) {
+		uint64_t id;
+
+		/* Some of ftrace's own have no id, and can't be opened. */
+		if (fnmatch(name, all.items[i], 0) == 0 && !tracepoint_find(all.items[i], &id))
+			APPEND(*specs, *count, xasprintf("%s%s", all.items[i], rest));
+	}
+	sort_array(*specs, *count, sizeof(**specs), compare_names);
+	names_free(&all);
+	free(name);
+	return *count ||
+	       error_usage(error, "no tracepoint matches '%s'; search with: pmtop list events TEXT",
+			   pattern);
 }
 
 const char *tracepoint_reason(int failure)

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from support.common import (AS_USER, CROWD, PMTOP, WORK, mounted, needs_paranoid_2, needs_root,
-                            pmtop, run)
+from support.common import (AS_USER, CROWD, PMTOP, WORK, mounted, need, needs_paranoid_2,
+                            needs_root, pmtop, run)
 
 pytestmark = needs_root
 TRACEFS = mounted("mountpoint -q /sys/kernel/tracing || mount -t tracefs nodev /sys/kernel/tracing")
@@ -102,3 +102,39 @@ def test_a_filter_that_the_kernel_refuses_counts_nothing():
     (["-e", "cs", "--event-filter", "fd==1"], "only a tracepoint")])
 def test_a_filter_in_the_wrong_place_is_refused(flags, cause):
     assert cause in run([PMTOP, "-n1", *flags], status=2).stderr
+
+
+def test_wildcards_terms_and_named_groups_count_as_in_perf(home):
+    need("perf")
+    events = (f"io{{syscalls:sys_e*_write,{WRITE}v}},syscalls:sys_enter_dup[23]:u,"
+              "major-faults/period=9,name=major/u")
+    summary = pmtop("-e", events, *WRITES, prefix=TRACEFS)[-1]
+    lines = run([*TRACEFS, "perf", "stat", "-x,", "-e", events, *WRITES]).stderr.splitlines()
+    theirs = {line.split(",")[2]: int(line.split(",")[0]) for line in lines}
+    assert theirs["syscalls:sys_exit_write"] == 41 and len(theirs) == 6
+    assert {name.removesuffix(":u"): event["count"] for name, event in summary["events"].items()
+            } == {name.removesuffix(":u"): count for name, count in theirs.items()}
+
+
+@pytest.mark.parametrize("event, cause", [
+    ("syscalls:nothing*", "no tracepoint matches"), ("syscalls:*", "narrow it"),
+    ("cs/umask=1/", "only terms such as"), ("mem:0x10/3x", "no breakpoint")])
+def test_a_wrong_event_is_explained(event, cause):
+    assert cause in run([*TRACEFS, PMTOP, "-n1", "-e", event], status=2).stderr
+
+
+def test_an_ordinary_user_is_told_why_a_wildcard_is_not_counted():
+    events = pmtop("-e", "sched:*", "--", "true", prefix=[*TRACEFS, *AS_USER])[-1]["events"]
+    assert events["sched:*"]["status"] == "denied"
+
+
+def test_a_breakpoint_counts_the_writes_to_an_address(home):
+    need("cc")
+    (home / "a.c").write_text("volatile long n;\nint main(void) { while (n < 321) n = n + 1; }\n")
+    run(["cc", "-no-pie", "-o", home / "a", home / "a.c"])
+    address = re.search(r"(\w+) B n\n", run(["nm", home / "a"]).stdout)[1]
+    event = f"mem:0x{address}/8:w:u"
+    found = pmtop("-e", f"{event},cs", "--", home / "a")[-1]["events"][event]
+    if found["status"] == "unsupported":
+        pytest.skip(found["reason"])
+    assert found["count"] == 321

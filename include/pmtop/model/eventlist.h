@@ -20,4 +20,11 @@ char *eventlist_key(const char *spec);
 bool eventlist_parse_filtered(struct eventset *set, const char *list, const char *filter,
 			      struct error *error);
 
+/* Gives the events that a pattern such as sched:sched_wak* stands for. The caller frees them. */
+typedef bool eventlist_expander(const char *pattern, char ***specs, size_t *count,
+				struct error *error);
+
+/* Until this is called, wildcards are left as they are. */
+void eventlist_set_expander(eventlist_expander *expander);
+
 #endif

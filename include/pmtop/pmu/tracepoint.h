@@ -2,6 +2,7 @@
 #ifndef PMTOP_PMU_TRACEPOINT_H
 #define PMTOP_PMU_TRACEPOINT_H
 
+#include "pmtop/base/error.h"
 #include "pmtop/sys/pseudofile.h"
 
 /* Returns 0, -ENOENT for no such tracepoint, -ENODEV without tracefs, or -EACCES. */
@@ -12,5 +13,8 @@ int tracepoint_list(struct names *names);
 
 /* The cause and remedy of a failure other than -ENOENT. */
 const char *tracepoint_reason(int failure);
+
+/* An eventlist_expander. Where tracefs can't be read, a pattern stands for itself. */
+bool tracepoint_expand(const char *pattern, char ***specs, size_t *count, struct error *error);
 
 #endif
