@@ -224,6 +224,16 @@ static struct row *read_groups(struct tree *tree)
 	return row;
 }
 
+/* From the command's process, or from its main thread where the rows are threads. */
+static void take_name(struct tree *tree, struct task *task)
+{
+	struct task fields = task_fields(task), *old = tree->task;
+
+	fields.tid = 0;
+	tree->task = task->tid ? task_new(&fields) : task_ref(task);
+	task_unref(old);
+}
+
 static struct row *sum_members(struct tree *tree, const struct frame *members)
 {
 	struct row_sum sum;
@@ -235,10 +245,9 @@ static struct row *sum_members(struct tree *tree, const struct frame *members)
 		const struct row *member = members->rows[i];
 
 		row_sum_add(&sum, member);
-		if (member->task->pid == tree->child->pid && !member->task->tid) {
-			task_unref(tree->task);
-			tree->task = task_ref(member->task);
-		}
+		if (member->task->pid == tree->child->pid &&
+		    (!member->task->tid || member->task->tid == member->task->pid))
+			take_name(tree, member->task);
 		if (!member->exited && state != 'R')
 			state = member->state;
 	}

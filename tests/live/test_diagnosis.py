@@ -106,7 +106,7 @@ def test_a_filter_in_the_wrong_place_is_refused(flags, cause):
 
 def test_wildcards_terms_and_named_groups_count_as_in_perf(home):
     need("perf")
-    events = (f"io{{syscalls:sys_e*_write,{WRITE}v}},syscalls:sys_enter_dup[23]:u,"
+    events = (f"io{{syscalls:sys_e*_write,{WRITE}v}},syscalls:sys_enter_dup?:u,"
               "major-faults/period=9,name=major/u")
     summary = pmtop("-e", events, *WRITES, prefix=TRACEFS)[-1]
     lines = run([*TRACEFS, "perf", "stat", "-x,", "-e", events, *WRITES]).stderr.splitlines()

@@ -40,3 +40,7 @@ def test_times_are_printed_with_their_unit():
     assert re.search(r"\d\.\d{3} ms  task-clock +[\d.]+ [mu]s/s", text)
     milliseconds = re.search(r"([\d,.]+) ms  duration_time +1.00 s/s", text).group(1)
     assert float(milliseconds.replace(",", "")) >= 200
+
+
+def test_a_summary_names_the_command_also_with_threads():
+    assert "Summary of true:" in run([PMTOP, "--total", "-H", "--", "true"]).stdout
