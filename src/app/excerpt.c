@@ -39,6 +39,9 @@ bool excerpt_write(const struct options *options, struct error *error)
 
 	if (replay_setup_open(&replay, options, error)) {
 		record.machine = json_object_get(reader_header(replay.reader), "machine");
+		record.lacks_start =
+			replay.from > replay.span.first ||
+			json_is_true(json_object_get(reader_header(replay.reader), "excerpt"));
 		recorder = recorder_new(&record, error);
 	}
 

@@ -268,6 +268,21 @@ bool options_gave(const struct options *options, size_t offset)
 	return false;
 }
 
+bool options_check_only(const struct options *options, const char *allowed, struct error *error)
+{
+	char *padded = xasprintf(" %s ", allowed), word[64];
+	bool valid = true;
+
+	for (size_t i = 0; valid && i < options->flags.count; i++) {
+		snprintf(word, sizeof(word), " %s ", options->flags.items[i]);
+		valid = strstr(padded, word) ||
+			error_usage(error, "%s has no use for --%s; drop it",
+				    options->words.items[0], options->flags.items[i]);
+	}
+	free(padded);
+	return valid;
+}
+
 static bool apply(struct options *options, int code, const char *argument, struct error *error)
 {
 	size_t index = 0;
@@ -280,6 +295,7 @@ static bool apply(struct options *options, int code, const char *argument, struc
 	const struct setting *row = row_at(index);
 	const char *text = row->argument ? argument : row->implies ? row->implies : "yes";
 
+	APPEND(options->flags.items, options->flags.count, row->flag);
 	if (index >= settings_count)
 		return setting_parse(row, options, text, error);
 	options->given |= UINT64_C(1) << index;
@@ -370,6 +386,7 @@ void options_free(struct options *options)
 	free(options->metrics.items);
 	free(options->metric_names.items);
 	free(options->compare.limits.items);
+	free(options->flags.items);
 	free(options->words.items);
 	free(options->pids.items);
 }

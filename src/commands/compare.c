@@ -25,8 +25,22 @@ struct session {
 	wordexp_t *words; /* by command; unused where they go through the shell */
 	size_t split;	  /* how many of them are filled in */
 	uint64_t warmup;
+	const char *left_orphans;    /* the first command that did; or NULL */
 	uint64_t started, bar_drawn; /* the second is 0 until there is a bar */
 };
+
+static bool is_for_shell(const char *first_word)
+{
+	static const char *const own[] = { ":",	    ".",    "!",    "case",   "cd",    "command",
+					   "eval",  "exec", "exit", "export", "for",   "if",
+					   "read",  "set",  "type", "ulimit", "umask", "unset",
+					   "until", "wait", "while" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		if (text_equal(first_word, own[i]))
+			return true;
+	return strchr(first_word, '=');
+}
 
 /* A shell costs about a millisecond, so there is none unless a command needs it. Then all get it.
  */
@@ -48,7 +62,7 @@ static bool split_commands(struct session *self, struct error *error)
 		if (!words->we_wordc)
 			return error_usage(error, "command %zu is empty; check its quotes",
 					   self->split);
-		comparison->through_shell = strchr(words->we_wordv[0], '=');
+		comparison->through_shell = is_for_shell(words->we_wordv[0]);
 	}
 	return true;
 }
@@ -92,6 +106,8 @@ static bool run_once(struct session *self, size_t command, bool measured, struct
 				   [MEASURE_PEAK_RSS] = exact(run.peak_rss_bytes) };
 
 	built_in[MEASURE_PEAK_RSS].upper_bound = run.rss_is_bound;
+	if (run.left_orphans && !self->left_orphans)
+		self->left_orphans = self->comparison.commands[command];
 	if (measured)
 		comparison_add(&self->comparison, command, run.summary, built_in);
 	frame_unref(run.summary);
@@ -153,6 +169,13 @@ static bool run_and_report(struct session *self, const struct options *options, 
 	if (!report_close(&report, file, error))
 		return false;
 	warn_of_outliers(&self->comparison);
+	if (self->left_orphans) {
+		error_fail(error,
+			   "'%.200s' left processes running, which were not counted in full and "
+			   "may have slowed other runs; make it wait for them",
+			   self->left_orphans);
+		error_print(error);
+	}
 	return gate_passes(&self->comparison, &options->compare.limits, error);
 }
 
@@ -168,11 +191,10 @@ static bool check_flags(const struct options *options, struct error *error)
 		return error_usage(error, "compare has no -n; use --runs");
 	if (options->events.count && OPTIONS_GAVE(options, set))
 		return error_usage(error, "-e and -S exclude each other; give one of them");
-	return !(options->all_cpus || options->pids.count || options->cgroup_given ||
-		 options->profile || options->record.path || options->read_path || options->total ||
-		 OPTIONS_GAVE(options, by)) ||
-	       error_usage(error, "compare counts only its commands, each as a whole; drop -a, -p, "
-				  "-G, -r, -w, --by, --total and --profile");
+	return options_check_only(options,
+				  "events event-filter metric metrics set config tables runs "
+				  "warmup fail-above batch format json output",
+				  error);
 }
 
 bool command_compare(const struct options *given, struct config *config, struct error *error)

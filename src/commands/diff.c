@@ -14,8 +14,16 @@
 struct recorded {
 	struct table *table;
 	struct profile *profile;
-	bool whole_run; /* it ends with its command or target */
+	bool whole_run; /* of a command or a target, to its end */
 };
+
+/* A file that was rotated ends with the summary too, but lacks the first intervals. */
+static bool covers(const struct table_total *tables, const struct frame *summary)
+{
+	return tables->frame && summary->span_ns <= tables->frame->span_ns +
+							    tables->frame->span_ns / 100 +
+							    100 * NS_PER_MS;
+}
 
 /* Adds up the frames that are of the same kind and events as the first. */
 static void add_up(struct recorded *self, struct reader *reader, const struct settings *settings,
@@ -29,7 +37,9 @@ static void add_up(struct recorded *self, struct reader *reader, const struct se
 	for (struct frame *frame; (frame = reader_step(reader, true)); frame_unref(frame)) {
 		if (reader_warning(reader, &warning))
 			error_print(&warning);
-		self->whole_run = frame->profile ? frame->profile->ended : frame_is_summary(frame);
+		self->whole_run = frame->profile
+					  ? frame->profile->ended
+					  : frame_is_summary(frame) && covers(&tables, frame);
 		runs += frame_is_summary(frame);
 		if (frame_is_summary(frame))
 			continue;
@@ -52,7 +62,8 @@ static void add_up(struct recorded *self, struct reader *reader, const struct se
 			   path, left_out);
 		error_print(&warning);
 	}
-	self->whole_run &= !left_out && runs <= 1;
+	self->whole_run &= !left_out && runs <= 1 &&
+			   !json_is_true(json_object_get(reader_header(reader), "excerpt"));
 	self->table = table_total_finish(&tables, settings);
 	self->profile = profile_sum_report(&profiles, false);
 	profile_sum_clear(&profiles);
@@ -91,6 +102,9 @@ static bool print(const struct recorded *before, const struct recorded *after,
 	if (!before->table != !after->table)
 		return error_usage(error, "only one of the recordings is a profile; record both "
 					  "with --profile, or neither");
+
+	if (before->profile && OPTIONS_GAVE(options, by))
+		return error_usage(error, "profiles are matched by function; drop --by");
 
 	bool good =
 		(before->table
@@ -131,9 +145,7 @@ static bool check_flags(const struct options *options, struct error *error)
 	    !selection_is_all(&options->settings->selection))
 		return error_usage(error, "diff takes all of each recording; to compare parts, cut "
 					  "them first with -r, --from, --to and -w");
-	return !(options->all_cpus || options->events.count || options->metric_names.count ||
-		 OPTIONS_GAVE(options, set) || options->record.path || options->read_path) ||
-	       error_usage(error, "diff counts nothing; drop -a, -e, -M, -S, -r and -w");
+	return options_check_only(options, "by metric sort config batch format json output", error);
 }
 
 bool command_diff(const struct options *options, UNUSED const struct config *config,

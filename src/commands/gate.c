@@ -67,7 +67,16 @@ static bool is_within(const struct comparison *comparison, size_t command,
 		return error_fail(
 			error, "--fail-above can't judge %s: %s", name,
 			reason ? reason : comparison_series(comparison, 0, limit->measure)->reason);
-	if (!ratio.significant || ratio.value <= 1 + limit->percent / 100)
+	if (ratio.value <= 1 + limit->percent / 100)
+		return true;
+	if (!ratio.significant && !isnan(ratio.value)) {
+		error_fail(error,
+			   "'%.200s' has %.2f%% more %s, but that may be noise, so it passes; to "
+			   "be sure, raise --runs",
+			   comparison->commands[command], 100 * (ratio.value - 1), name);
+		error_print(error);
+	}
+	if (!ratio.significant)
 		return true;
 	if (isnan(ratio.value))
 		error_fail(error, "'%.200s' has some %s, and the baseline none",

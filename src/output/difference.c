@@ -34,6 +34,8 @@ static const char *format_change(const struct difference_line *line, size_t meas
 
 	if (isnan(before->value) || isnan(after->value))
 		return cell_sign(isnan(before->value) ? before->status : after->status);
+	if (before->lower_bound || after->lower_bound)
+		return "?";
 	if (before->value == 0)
 		return after->value == 0 ? "0" : "from 0";
 
@@ -97,7 +99,10 @@ static json_t *measures_json(const struct difference *difference,
 			measures, difference->measures[i].name,
 			json_pack("{s:o?,s:o?,s:o?,s:s,s:o*}", "before", json_real(before->value),
 				  "after", json_real(after->value), "ratio",
-				  json_real(after->value / before->value), "status",
+				  json_real(before->lower_bound || after->lower_bound
+						    ? NAN
+						    : after->value / before->value),
+				  "status",
 				  status_name(status_first(before->status, after->status)),
 				  "approximate",
 				  is_inexact(before) || is_inexact(after) ? json_true() : NULL));

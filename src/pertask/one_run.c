@@ -27,17 +27,17 @@ static struct row *read_total(const struct plan *plan, struct perf_counters *cou
 	if (status == STATUS_OK && !perf_counters_read(counters, NULL, row, &row->cpu_ns))
 		status = STATUS_LOST;
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		int64_t count = usage_count(&child->usage, plan, slot);
+		int64_t count = usage_count(&child->own_usage, plan, slot);
 
 		if (count >= 0)
-			row->readings[slot] = reading_make((uint64_t)count, child->usage.cpu_ns,
-							   child->usage.cpu_ns);
+			row->readings[slot] = reading_make((uint64_t)count, child->own_usage.cpu_ns,
+							   child->own_usage.cpu_ns);
 		else if (!plan_counts(plan, slot))
 			row_set_status(row, slot, STATUS_UNSEEN);
 		else if (status != STATUS_OK)
 			row_set_status(row, slot, status);
 	}
-	row->cpu_ns = row->cpu_ns ? row->cpu_ns : child->usage.cpu_ns;
+	row->cpu_ns = row->cpu_ns ? row->cpu_ns : child->own_usage.cpu_ns;
 	row->ran = row->exited = true;
 	task_unref(task);
 	return row;
@@ -65,10 +65,11 @@ bool one_run_count(struct one_run *run, const struct plan *plan, char *const arg
 		uint64_t span_ns = clock_now() - started;
 
 		*run = (struct one_run){ .summary = frame_new(plan->layout),
-					 .user_ns = child.usage.user_ns,
-					 .system_ns = subtract_capped(child.usage.cpu_ns,
-								      child.usage.user_ns),
+					 .user_ns = child.own_usage.user_ns,
+					 .system_ns = subtract_capped(child.own_usage.cpu_ns,
+								      child.own_usage.user_ns),
 					 .peak_rss_bytes = child.peak_rss_bytes,
+					 .left_orphans = child.left_orphans,
 					 .rss_is_bound = may_be_own(child.peak_rss_bytes) };
 		run->summary->elapsed_ns = run->summary->span_ns = span_ns;
 		run->summary->exit_status = child.status;

@@ -78,9 +78,10 @@ static bool write_header(struct recorder *self, struct error *error)
 	size_t length;
 	char *line;
 	FILE *file = xmemstream(&line, &length);
-	json_t *header = json_pack("{s:s,s:s,s:i,s:s,s:o*}", "type", "header", "format",
+	json_t *header = json_pack("{s:s,s:s,s:i,s:s,s:o*,s:o*}", "type", "header", "format",
 				   "pmtop-recording", "version", RECORDING_VERSION, "pmtop",
-				   PACKAGE_VERSION, "machine", describe_machine(&self->options));
+				   PACKAGE_VERSION, "machine", describe_machine(&self->options),
+				   "excerpt", self->options.lacks_start ? json_true() : NULL);
 
 	json_dumpf(header, file, JSON_COMPACT);
 	json_decref(header);

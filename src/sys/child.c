@@ -178,6 +178,7 @@ void child_reap(struct child *child)
 {
 	siginfo_t info = { 0 };
 	struct rusage used;
+	pid_t orphan;
 
 	if (child->channel >= 0)
 		close(child->channel);
@@ -185,10 +186,13 @@ void child_reap(struct child *child)
 	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) == 0)
 		note_end(child, &info);
 	child->reaped = true;
-	if (info.si_pid && wait4(child->pid, NULL, WNOHANG, &used) > 0)
+	if (info.si_pid && wait4(child->pid, NULL, WNOHANG, &used) > 0) {
+		child->own_usage = usage_of(&used);
 		child->peak_rss_bytes = (uint64_t)used.ru_maxrss << 10;
-	while (waitpid(-1, NULL, WNOHANG) > 0)
+	}
+	while ((orphan = waitpid(-1, NULL, WNOHANG)) > 0)
 		continue;
+	child->left_orphans = orphan == 0;
 
 	child->usage = reaped_since(&child->earlier);
 }

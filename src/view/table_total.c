@@ -68,16 +68,18 @@ static struct seen *find_process(struct seen **table, const struct row *row, con
 }
 
 /* A process counts once, however many intervals it ran in. */
-static void count_process(struct table_total *self, const struct row *row,
-			  const struct settings *settings)
+static void count_process(struct table_total *self, const struct frame *frame,
+			  const struct row *row, const struct settings *settings)
 {
+	/* A tree's processes need no counters of their own. */
+	bool uncounted = frame->uncounted && row_uncounted(row);
 	struct selection selection = settings_selection(settings);
 	struct seen *seen = find_process(&self->processes, row, "");
 
 	self->frame->ran += row->ran && !seen->ran;
-	self->frame->uncounted += row_uncounted(row) && !seen->uncounted;
+	self->frame->uncounted += uncounted && !seen->uncounted;
 	seen->ran |= row->ran;
-	seen->uncounted |= row_uncounted(row);
+	seen->uncounted |= uncounted;
 	if (!row->ran || row_by_kinds[settings->by].single_task || settings->by == BY_CPU ||
 	    !selection_matches(&selection, row->task))
 		return;
@@ -133,7 +135,7 @@ void table_total_add(struct table_total *self, struct frame *frame, const struct
 			      table->lines[i].row);
 	for (size_t i = 0; i < frame->row_count; i++)
 		if (frame->rows[i]->kind == ROW_TASK)
-			count_process(self, frame->rows[i], settings);
+			count_process(self, frame, frame->rows[i], settings);
 	table_free(table);
 }
 

@@ -48,7 +48,8 @@ def test_counts_of_different_modes_are_not_compared(pair, home):
 
 @pytest.mark.parametrize("flags, cause", [
     (["-H"], "--by command"), (["--from", "+1s"], "cut them"),
-    (["-e", "cs"], "counts nothing"), (["more"], "two record")])
+    (["-e", "cs"], "no use for --events"), (["more"], "two record"),
+    (["--fail-above", "cycles=1"], "no use for --fail-above")])
 def test_what_it_cannot_do_is_refused(pair, flags, cause):
     assert cause in run([PMTOP, "diff", *pair, *flags], status=2).stderr
 

@@ -80,7 +80,8 @@ def test_an_outlier_is_warned_of(home):
     (["true", "false"], 1, "'false' failed with exit status 1"),
     (["true", "kill -9 $$"], 1, "status 137"), (["true", "no-such-program"], 1, "not found"),
     (["true"], 2, "two commands"), (["true", " "], 2, "command 2 is empty"),
-    (["--runs", 1, "true", "true"], 2, "from 2"), (["-a", "true", "true"], 2, "drop -a"),
+    (["--runs", 1, "true", "true"], 2, "from 2"), (["-a", "true", "true"], 2, "--all-cpus"),
+    (["-u", "root", "true", "true"], 2, "no use for --user"),
     (["--fail-above", "cycels=2", "true", "true"], 2, "choose from duration_time"),
     (["--fail-above", "duration_time=2,5", "true", "true"], 2, "is no limit"),
     (["--format", "csv", "true", "true"], 2, "use table or json")])
@@ -119,3 +120,22 @@ def test_diff_matches_the_functions_of_profiles(home):
     assert change / whole == pytest.approx(0.75, abs=0.1)
     run([PMTOP, "-b", "-w", home / "counts", "--", "true"])
     assert "only one" in run([PMTOP, "diff", home / "a", home / "counts"], status=2).stderr
+
+
+def test_a_builtin_of_the_shell_is_a_command_too():
+    assert pmtop("compare", "--runs", 2, "true", "cd /")[0]["shell"]
+
+
+def test_an_orphans_time_is_not_given_to_the_next_command():
+    done = run([PMTOP, "compare", "-j", "--runs", 2, "sleep 0.4",
+                f"timeout 0.2 {WORK} split 1 0 &"])
+    assert json.loads(done.stdout)["commands"][0]["measures"]["user_time"]["max"] < 0.05e9
+    assert "split 1 0 &' left processes running" in done.stderr
+
+
+def test_diff_does_not_take_the_end_of_a_run_for_all_of_it(home):
+    for name, flags in ("counts", ["-b"]), ("samples", ["--profile"]):
+        run([PMTOP, *flags, "-d", 0.1, "-w", home / name, "--", "sleep", 0.5])
+        run([PMTOP, "-r", home / name, "--from", "50%", "-w", home / f"{name}.end"])
+        assert not pmtop("diff", home / name, home / name)[0]["per_second"]
+        assert pmtop("diff", home / name, home / f"{name}.end")[0]["per_second"]

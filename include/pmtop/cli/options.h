@@ -38,6 +38,7 @@ struct options {
 	struct strings event_filters; /* by -e, up to the last that has one; NULL for the others */
 	struct compare_options compare;
 	struct pids pids;
+	struct strings flags; /* the long names of those given */
 	struct strings words; /* a subcommand and its arguments */
 	char **command;	      /* what follows --, or NULL */
 };
@@ -49,6 +50,9 @@ void options_free(struct options *options);
 /* Whether a flag set this member of struct settings, rather than the configuration or a default. */
 #define OPTIONS_GAVE(options, member) options_gave(options, offsetof(struct settings, member))
 bool options_gave(const struct options *options, size_t offset);
+
+/* For a subcommand: refuses the flags whose long names are not among these words. */
+bool options_check_only(const struct options *options, const char *allowed, struct error *error);
 
 void options_print_help(FILE *file);
 

@@ -8,6 +8,7 @@
 struct one_run {
 	struct frame *summary; /* the caller's */
 	uint64_t user_ns, system_ns, peak_rss_bytes;
+	bool left_orphans; /* of this run or an earlier one, that are still running */
 	bool rss_is_bound; /* the peak may be that of the copy of pmtop that started the command */
 };
 

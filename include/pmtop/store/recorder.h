@@ -13,6 +13,7 @@ struct recorder_options {
 	unsigned keep;	       /* full files, as PATH.1 and on */
 	bool repeat_warnings;  /* at each lost frame, for a screen on which they are soon gone */
 	const char *cpu_id;    /* NULL for an excerpt, which is not of this machine */
+	bool lacks_start;      /* an excerpt that leaves out the first intervals */
 	const json_t *machine; /* of an excerpt, from its original's header; may be NULL */
 };
 

@@ -28,8 +28,11 @@ struct child {
 	bool ended;
 	int status;		  /* the exit status as a shell reports it, once ended */
 	struct child_usage usage; /* valid once reaped */
-	uint64_t peak_rss_bytes;  /* likewise; of its largest process, also before the exec */
-				  /* Private. */
+	struct child_usage
+		own_usage; /* likewise; without the orphans, which may be of an earlier command */
+	bool left_orphans; /* likewise; some are still running */
+	uint64_t peak_rss_bytes; /* likewise; of its largest process, also before the exec */
+				 /* Private. */
 	const char *name;
 	int channel;
 	bool own_session;
