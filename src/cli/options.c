@@ -199,7 +199,7 @@ static const struct setting run_flags[] = {
 
 	{ VALUE(batch), .flag = "batch", 'b', .flag_help = "print instead of drawing", HELP_OUTPUT },
 	{ VALUE(total), .flag = "total",
-	  .flag_help = "print one table for the whole run, not one a refresh", HELP_OUTPUT },
+	  .flag_help = "one table for the whole run, not one a refresh", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "format", .argument = "FORMAT",
 	  .flag_help = "table, csv, json, prometheus, folded or pprof", HELP_OUTPUT },
 	{ VALUE(format), .parse = parse_format, .flag = "json", 'j', .implies = "json",
@@ -245,8 +245,8 @@ void options_print_help(FILE *file)
 {
 	fputs("Usage: pmtop [OPTION...]                      watch every process you may watch\n"
 	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n"
-	      "       pmtop compare [OPTION...] 'CMD' 'CMD'  which is faster, and by what counter\n"
-	      "       pmtop diff [OPTION...] FILE FILE       what changed between two recordings\n"
+	      "       pmtop compare [OPTION...] 'CMD' 'CMD'  which is faster, and by how much\n"
+	      "       pmtop diff [OPTION...] FILE FILE       what changed between recordings\n"
 	      "       pmtop list KIND [TEXT]                 events, metrics, sets or columns\n"
 	      "       pmtop explain [-j] EVENT               how EVENT encodes, and if it opens\n"
 	      "       pmtop doctor [-p PID]                  what works here, and how to fix it\n",

@@ -48,7 +48,7 @@ static bool parse_limit(const struct comparison *comparison, const char *text, s
 bool gate_check_limits(const struct comparison *comparison, const struct strings *limits,
 		       struct error *error)
 {
-	struct limit limit;
+	struct limit limit = { 0 };
 
 	for (size_t i = 0; i < limits->count; i++)
 		if (!parse_limit(comparison, limits->items[i], &limit, error))
@@ -93,7 +93,7 @@ static bool is_within(const struct comparison *comparison, size_t command,
 bool gate_passes(const struct comparison *comparison, const struct strings *limits,
 		 struct error *error)
 {
-	struct limit limit;
+	struct limit limit = { 0 };
 
 	for (size_t i = 0; i < limits->count; i++) {
 		if (!parse_limit(comparison, limits->items[i], &limit, error))

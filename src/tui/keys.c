@@ -193,7 +193,7 @@ static const struct binding bindings[] = {
 	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
 	{ { 'w' }, "w", "what the row waits for", wait_view_toggle, false },
 	{ { 'b' }, "b", "change from a baseline", toggle_baseline, false },
-	{ { 'T' }, "T", "top-down tree of the row", topdown_view_toggle, true },
+	{ { 'T' }, "T", "the row's top-down tree", topdown_view_toggle, true },
 	{ { 'p' }, "p", "profile the row", profile_open, true },
 	{ { 'O' }, "O", "profile off-CPU time", profile_off_cpu, true },
 

@@ -29,7 +29,6 @@ def test_a_known_ratio_of_faults_is_found_within_1_percent(prefix):
         assert found["ratio"] == pytest.approx(1.5, rel=0.01) and found["significant"]
         assert found["ratio_low"] <= found["ratio"] <= found["ratio_high"]
         assert found["min"] <= found["mean"] <= found["max"]
-    
 
 
 def test_each_command_has_its_own_peak_rss():

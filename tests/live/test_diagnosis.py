@@ -110,7 +110,7 @@ def test_wildcards_terms_and_named_groups_count_as_in_perf(home):
               "major-faults/period=9,name=major/u")
     summary = pmtop("-e", events, *WRITES, prefix=TRACEFS)[-1]
     lines = run([*TRACEFS, "perf", "stat", "-x,", "-e", events, *WRITES]).stderr.splitlines()
-    theirs = {line.split(",")[2]: int(line.split(",")[0]) for line in lines}
+    theirs = {line.split(",")[2]: int(line.split(",")[0]) for line in lines if "," in line}
     assert theirs["syscalls:sys_exit_write"] == 41 and len(theirs) == 6
     assert {name.removesuffix(":u"): event["count"] for name, event in summary["events"].items()
             } == {name.removesuffix(":u"): count for name, count in theirs.items()}
