@@ -77,8 +77,9 @@ static void draw_bar(struct session *self, uint64_t done, uint64_t all)
 	self->bar_drawn = now;
 	memset(bar, '#', BAR_WIDTH * done / all);
 	fprintf(stderr, "\r[%-*s] run %" PRIu64 " of %" PRIu64, BAR_WIDTH, bar, done + 1, all);
-	fprintf(stderr, done ? ", %.0f s left   " : "",
-		to_seconds(now - self->started) * (double)(all - done) / (double)MAX(done, 1));
+	if (done)
+		fprintf(stderr, ", %.0f s left   ",
+			to_seconds(now - self->started) * (double)(all - done) / (double)done);
 }
 
 static struct cell exact(uint64_t value)
