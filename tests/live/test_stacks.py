@@ -84,9 +84,10 @@ def test_source_lines_name_the_inlined_function_and_add_up():
 
 
 def test_folded_stacks_are_weighted_by_the_sort_event():
-    stacks = stacks_of("--profile", "-e", "cpu-clock,page-faults", "--period", 100, "-s",
-                       "page-faults", "--", WORK, "touch", 1000)
-    assert sum(weight for _, weight in stacks) in range(900, 1400)
+    """A clock with this period would overflow the rings, and each CPU keeps part of a period."""
+    stacks = stacks_of("--profile", "-e", "major-faults,page-faults", "--period", 100, "-s",
+                       "page-faults", "--", WORK, "touch", 1000, prefix=["taskset", "-c", 0])
+    assert sum(weight for _, weight in stacks) in range(1000, 1400)
 
 
 @pytest.fixture
