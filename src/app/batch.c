@@ -102,7 +102,7 @@ static void take_frame(struct batch *batch, struct frame *frame)
 		print(batch, table_new(frame, settings));
 }
 
-/* Live counting with -p ends with the last of those processes. */
+/* Live counting with -p or -t ends with the last of those tasks. */
 static bool targets_have_exited(const struct run *run, const struct frame *frame)
 {
 	const struct selection *selection = &run->config->settings.selection;
@@ -111,7 +111,7 @@ static bool targets_have_exited(const struct run *run, const struct frame *frame
 		return false;
 	for (size_t i = 0; i < frame->row_count; i++)
 		if (!frame->rows[i]->exited &&
-		    selection_names(selection, frame->rows[i]->task->pid))
+		    selection_names_task(selection, frame->rows[i]->task))
 			return false;
 	return true;
 }

@@ -114,13 +114,18 @@ static struct source *new_profile_source(const struct run *run)
 					 .all_cpus = options->all_cpus,
 					 .selection = *selection };
 
-	for (size_t i = 0; i < (target.held ? 1 : selection->pid_count); i++)
+	if (target.held)
+		APPEND(target.tasks, target.count, (struct profile_task){ .pid = run->child.pid });
+	for (size_t i = 0; i < selection->tid_count; i++)
 		APPEND(target.tasks, target.count,
-		       (struct profile_task){ .pid = target.held ? run->child.pid
-								 : selection->pids[i] });
+		       (struct profile_task){ .pid = proc_process_of(selection->tids[i]),
+					      .tid = selection->tids[i] });
+	for (size_t i = 0; !selection->tid_count && i < selection->pid_count; i++)
+		APPEND(target.tasks, target.count,
+		       (struct profile_task){ .pid = selection->pids[i] });
 	/* Only those are sampled anyway. */
 	if (!target.all_cpus)
-		target.selection.pid_count = 0;
+		target.selection.pid_count = target.selection.tid_count = 0;
 	return profile_source_new(
 		&target,
 		&(struct profiler_options){ .exact_set = options->events.count,
@@ -141,7 +146,9 @@ static struct source *new_source(struct run *run, struct error *error)
 	if (options->profile && !options->read_path)
 		return new_profile_source(run);
 	if (!options->read_path)
-		return options->all_cpus ? percpu_new(child) : pertask_new(child);
+		return options->all_cpus
+			       ? percpu_new(child, options->cpus.count ? &options->cpus : NULL)
+			       : pertask_new(child);
 	if (replay_setup_open(&run->replay, options, error))
 		return replay_new(run->replay.reader);
 	reader_free(run->replay.reader);

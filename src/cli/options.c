@@ -1,5 +1,6 @@
 #include "pmtop/cli/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -80,25 +81,41 @@ static bool parse_size(void *value, UNUSED size_t size, const char *text, struct
 }
 
 /* pidof separates ids with spaces, and pgrep with newlines. */
-static bool parse_pids(void *value, UNUSED size_t size, const char *text, struct error *error)
+static bool parse_ids(struct pids *pids, const char *text, const char *what, struct error *error)
 {
 	static const char separators[] = ", \t\r\n";
-	struct pids *pids = value;
 	char *copy = xstrdup(text), *rest;
 	const char *word = strtok_r(copy, separators, &rest);
-	bool valid = word || error_usage(error, "-p was given no PID; if it came from pidof or "
-						"pgrep, check that the process is running");
+	bool valid = word || error_usage(error,
+					 "-%c was given no %s; if it came from pidof or pgrep, "
+					 "check that the process is running",
+					 tolower(*what), what);
 
 	for (; valid && word; word = strtok_r(NULL, separators, &rest)) {
 		struct selection given = { .pids = pids->items, .pid_count = pids->count };
 		uint64_t pid;
 
-		valid = parse_count(word, INT_MAX / 8, "PID", &pid, error);
+		valid = parse_count(word, INT_MAX / 8, what, &pid, error);
 		if (valid && !selection_names(&given, (pid_t)pid))
 			APPEND(pids->items, pids->count, (pid_t)pid);
 	}
 	free(copy);
 	return valid;
+}
+
+static bool parse_pids(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	return parse_ids(value, text, "PID", error);
+}
+
+static bool parse_tids(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	return parse_ids(value, text, "TID", error);
+}
+
+static bool parse_cpus(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	return cpu_list_choose(value, text, error);
 }
 
 static bool parse_format(void *value, UNUSED size_t size, const char *text, struct error *error)
@@ -154,16 +171,20 @@ static const struct setting run_flags[] = {
 	  .flag_help = "read this instead of the usual pmtop.conf files", HELP_COUNTING },
 	{ VALUE(all_cpus), .flag = "all-cpus", 'a',
 	  .flag_help = "count the whole machine, every task however short", HELP_COUNTING },
+	{ VALUE(cpus), .parse = parse_cpus, .flag = "cpu", 'C', "LIST",
+	  .flag_help = "like -a, but only these CPUs, such as 0-3,8", HELP_COUNTING },
 	{ VALUE(iterations), .parse = parse_iterations, .flag = "iterations", 'n', "N",
 	  .flag_help = "stop after N refreshes", HELP_COUNTING },
 
 	{ VALUE(pids), .parse = parse_pids, .flag = "pid", 'p', "PID,...",
 	  .flag_help = "only these processes", HELP_ROWS },
+	{ VALUE(tids), .parse = parse_tids, .flag = "tid", 't', "TID,...",
+	  .flag_help = "only these threads", HELP_ROWS },
 	{ VALUE(cgroup_given), .parse = keep_text, .flag = "cgroup", 'G', "CGROUP",
 	  .flag_help = "only this cgroup and those below it", HELP_ROWS },
 
 	{ VALUE(profile), .flag = "profile",
-	  .flag_help = "sample COMMAND, -p, -u, -G, --filter or -a", HELP_PROFILING },
+	  .flag_help = "sample COMMAND, -p, -t, -u, -G, --filter or -a", HELP_PROFILING },
 	{ VALUE(call_graph), .flag = "call-graph", 'g',
 	  .flag_help = "with call stacks, and inclusive shares", HELP_PROFILING },
 	{ VALUE(off_cpu), .flag = "off-cpu",
@@ -315,6 +336,14 @@ static bool refuse(const struct options *options, int code, const char *word, st
 				   : "see: pmtop --help");
 }
 
+/* Scripts may use these abbreviations, which later flags would have made ambiguous. */
+static const struct {
+	const char *name, *flag;
+} abbreviations[] = { { "e", "events" },    { "ev", "events" },	   { "eve", "events" },
+		      { "even", "events" }, { "event", "events" }, { "me", "metric" },
+		      { "met", "metric" },  { "metr", "metric" },  { "metri", "metric" },
+		      { "o", "output" },    { "t", "threads" },	   { "w", "write" } };
+
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error)
 {
 	struct option *longs = NULL;
@@ -333,8 +362,14 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
 			text_append(letters, sizeof(letters), "%c%s", row->letter,
 				    row->argument ? ":" : "");
 	}
-	/* perf's spelling. As an abbreviation it would fit --event-filter too. */
-	APPEND(longs, count, (struct option){ "event", required_argument, NULL, 'e' });
+	for (size_t i = 0; i < ARRAY_SIZE(abbreviations); i++)
+		for (size_t at = 0; at < count; at++)
+			if (text_equal(longs[at].name, abbreviations[i].flag)) {
+				struct option same = longs[at];
+
+				same.name = abbreviations[i].name;
+				APPEND(longs, count, same);
+			}
 	APPEND(longs, count, (struct option){ 0 });
 	optind = 0;
 	for (int code; valid && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
@@ -356,6 +391,11 @@ static void apply_implications(struct options *options)
 			       (options->profile && options->record.path);
 	settings->selection.pids = options->pids.items;
 	settings->selection.pid_count = options->pids.count;
+	settings->selection.tids = options->tids.items;
+	settings->selection.tid_count = options->tids.count;
+	options->all_cpus |= options->cpus.count > 0;
+	if (options->tids.count && !OPTIONS_GAVE(options, by))
+		settings->by = BY_THREAD;
 	/* A saved `reverse` goes with the saved sort column. */
 	if (OPTIONS_GAVE(options, sort))
 		settings->reverse = OPTIONS_GAVE(options, reverse);
@@ -389,4 +429,6 @@ void options_free(struct options *options)
 	free(options->flags.items);
 	free(options->words.items);
 	free(options->pids.items);
+	free(options->tids.items);
+	free(options->cpus.items);
 }

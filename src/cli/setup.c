@@ -30,13 +30,42 @@ static bool check_pids(const struct selection *selection, struct error *error)
 					  "run: sudo pmtop",
 					  pid);
 		if (!process && visible)
-			return error_fail(error, "%d is a thread; give its process's PID, and -H",
-					  pid);
+			return error_fail(
+				error,
+				"%d is a thread; give it with -t, or its process's PID with -H",
+				pid);
 		if (!process || (stat.state == 'Z' && stat.threads <= 1))
 			return error_fail(error, "no running process has PID %d; check it with ps",
 					  pid);
 	}
 	return true;
+}
+
+static bool add_processes_of_threads(struct options *options, struct error *error)
+{
+	struct selection *selection = &options->settings->selection;
+
+	for (size_t i = 0; i < selection->tid_count; i++) {
+		pid_t pid = proc_process_of(selection->tids[i]);
+
+		if (!pid)
+			return error_fail(error,
+					  "no running thread has TID %d; check it with ps -eL",
+					  selection->tids[i]);
+		if (!selection_names(selection, pid))
+			APPEND(options->pids.items, options->pids.count, pid);
+		selection->pids = options->pids.items;
+		selection->pid_count = options->pids.count;
+	}
+	return true;
+}
+
+bool setup_check_tasks(struct options *options, struct error *error)
+{
+	if (options->pids.count && options->tids.count)
+		return error_usage(error, "-p and -t exclude each other; give one of them");
+	return options->read_path || (add_processes_of_threads(options, error) &&
+				      check_pids(&options->settings->selection, error));
 }
 
 /* perf stat's --filter is for tracepoints. A command line may have < or & too, but hardly ==. */
@@ -62,8 +91,14 @@ static bool check_combination(const struct options *options, struct error *error
 		bool wrong;
 		const char *text;
 	} rules[] = {
-		{ options->command && settings->selection.pid_count,
-		  "-p and a command exclude each other; give one of them" },
+		{ options->command && (options->pids.count || options->tids.count),
+		  "-p or -t and a command exclude each other; give one of them, or use: pmtop "
+		  "stat" },
+		{ options->tids.count && !options->profile && settings->by != BY_THREAD,
+		  "the rows of -t are threads; drop --by, or use -p" },
+		{ options->cpus.count && options->profile,
+		  "a profile can't be narrowed to CPUs; drop -C, and choose tasks with -p, -t or "
+		  "-G" },
 		{ options->events.count && OPTIONS_GAVE(options, set),
 		  "-e and -S exclude each other; give one of them" },
 		{ looks_like_event_filter(options),
@@ -72,7 +107,7 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-F and --period exclude each other; give one of them" },
 		{ options->profile && live && !options->command && !options->all_cpus &&
 			  !options->cgroup_given && selection_is_all(&settings->selection),
-		  "--profile needs a target; add -p PID, -u, -G, --filter, -a or -- COMMAND" },
+		  "--profile needs a target; add -p PID, -t, -u, -G, --filter, -a or -- COMMAND" },
 		{ options->profile && !options->format->profile,
 		  "a profile has no such format; use table, json, folded or pprof" },
 		{ options->off_cpu && !live,
@@ -100,7 +135,7 @@ static bool check_combination(const struct options *options, struct error *error
 		  "--by cpu needs whole-machine counting; add -a" },
 		{ !live && (options->command || options->all_cpus || options->events.count ||
 			    options->metric_names.count || OPTIONS_GAVE(options, set)),
-		  "a replay counts nothing; drop -a, -e, -M, -S and the command, or drop -r" },
+		  "a replay counts nothing; drop -a, -C, -e, -M, -S and the command, or drop -r" },
 		{ !live && record->path &&
 			  (options->output_path || options->format != &format_text ||
 			   options->total || options->metrics.count || record->max_size ||
@@ -158,7 +193,7 @@ bool setup_settings(struct options *options, struct error *error)
 	else
 		settings->tree_on_top = true;
 	options->record.keep = MAX(options->record.keep, 1);
-	return options->read_path || check_pids(&settings->selection, error);
+	return setup_check_tasks(options, error);
 }
 
 static bool add_adhoc_set(const struct options *options, struct config *config, struct error *error)

@@ -9,8 +9,8 @@
 
 bool selection_is_all(const struct selection *selection)
 {
-	return !selection->pid_count && !selection->by_user && !selection->text[0] &&
-	       !selection->cgroup;
+	return !selection->pid_count && !selection->tid_count && !selection->by_user &&
+	       !selection->text[0] && !selection->cgroup;
 }
 
 bool selection_names(const struct selection *selection, pid_t pid)
@@ -19,6 +19,15 @@ bool selection_names(const struct selection *selection, pid_t pid)
 		if (selection->pids[i] == pid)
 			return true;
 	return false;
+}
+
+bool selection_names_task(const struct selection *selection, const struct task *task)
+{
+	if (!selection->tid_count || !task->tid)
+		return selection_names(selection, task->pid);
+	return selection_names(
+		&(struct selection){ .pids = selection->tids, .pid_count = selection->tid_count },
+		task->tid);
 }
 
 /*
@@ -71,7 +80,8 @@ bool selection_matches(const struct selection *selection, const struct task *tas
 {
 	if (selection->cgroup && !cgroup_is_within(task->cgroup, selection->cgroup))
 		return false;
-	if (selection->pid_count && !selection_names(selection, task->pid))
+	if ((selection->pid_count || selection->tid_count) &&
+	    !selection_names_task(selection, task))
 		return false;
 	if (selection->by_user && (selection->uid != task->uid || !task->pid))
 		return false;

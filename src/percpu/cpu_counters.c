@@ -125,10 +125,15 @@ static struct task *name_task(const char *name)
 	return task_new(&(struct task){ .command = name });
 }
 
+static bool is_chosen(const struct cpu_counters *self, size_t number)
+{
+	return !self->plan->options.cpus || cpu_list_has(self->plan->options.cpus, (int)number);
+}
+
 static bool open_all(struct cpu_counters *self, struct error *error)
 {
 	for (size_t number = 0; number < self->cpu_count; number++) {
-		int result = open_cpu(self, (int)number);
+		int result = is_chosen(self, number) ? open_cpu(self, (int)number) : 0;
 
 		if (result && result != -ENODEV && result != -ENXIO)
 			return error_fail(error,
@@ -170,6 +175,7 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, s
 	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
 							      "[remainder]" };
 	struct accounting_settings settings = { .by_thread = by_thread,
+						.some_cpus = plan->options.cpus != NULL,
 						.exits = needs_exits(plan),
 						.preemptions = (plan->layout->accounts &
 								ACCOUNT_BIT(ACCOUNT_QUEUED)) != 0 };
@@ -439,7 +445,8 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 	self->side = !self->side;
 	memset(self->blind, 0, sizeof(self->blind));
 	for (size_t number = 0; number < self->cpu_count; number++)
-		read_cpu(self, (int)number, accounts, frame);
+		if (is_chosen(self, number))
+			read_cpu(self, (int)number, accounts, frame);
 	interval->failed |= accounting_drain(self->accounting, !self->side, take_task, self) != 0;
 	if (needs_exits(self->plan))
 		bpf_waits_read(&interval->waits, self->accounting, !self->side, self->task_max);

@@ -28,6 +28,7 @@ struct percpu {
 	struct source source;
 	struct request request;
 	struct counter_set shown;
+	const struct cpu_list *cpus;
 	struct process_table table;
 	struct cgroups cgroups;
 	struct cgroup_table usage;
@@ -51,10 +52,11 @@ static void close_counter_set(struct counter_set *set)
 }
 
 static bool open_counter_set(struct counter_set *set, const struct request *request,
-			     struct error *error)
+			     const struct cpu_list *cpus, struct error *error)
 {
 	set->plan = plan_new(request->set, &(struct probe_options){ .user_only = request->user_only,
-								    .machine = true });
+								    .machine = true,
+								    .cpus = cpus });
 	set->threads = request->threads;
 	set->cpus = cpu_counters_new(set->plan, request->threads, error);
 	set->uncore = set->cpus ? uncore_new(set->plan) : NULL;
@@ -65,7 +67,7 @@ bool percpu_check(struct error *error)
 {
 	struct request request = { .set = eventset_new("") };
 	struct counter_set set = { 0 };
-	bool works = open_counter_set(&set, &request, error);
+	bool works = open_counter_set(&set, &request, NULL, error);
 
 	close_counter_set(&set);
 	eventset_unref(request.set);
@@ -81,6 +83,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	/* The rows must add up to the whole machine, so it is the view that filters them. */
 	self->request.selection = (struct selection){ 0 };
 	self->accounts.named = request->selection;
+	self->request.cgroup_usage &= !self->cpus; /* which is of all CPUs */
 	/* The tasks that take a row's CPU are named with their cgroups. */
 	for (size_t i = 0; i < request->set->event_count; i++)
 		self->request.cgroup |=
@@ -97,7 +100,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	close_counter_set(&self->shown);
 	self->begun = false;
 
-	bool opened = open_counter_set(&self->shown, request, error);
+	bool opened = open_counter_set(&self->shown, request, self->cpus, error);
 
 	for (size_t i = 0; opened && request->threads && i < self->table.count; i++)
 		task_entry_list_threads(self->table.items[i]);
@@ -194,6 +197,7 @@ static struct frame *end_interval(struct percpu *self)
 	struct cpu_interval interval;
 
 	frame->whole_machine = true;
+	frame->some_cpus = self->cpus;
 	read_counter_set(self, &self->shown, frame, &interval);
 	refresh_discover(&refresh);
 	self->cgroups.accounting = cpu_counters_accounting(self->shown.cpus);
@@ -227,7 +231,8 @@ static void begin(struct source *source)
 	frame_unref(end_interval(self));
 	self->begun = true;
 	if (self->child && !self->started) {
-		struct task *name = task_new(&(struct task){ .command = "the whole machine" });
+		struct task *name = task_new(&(struct task){
+			.command = self->cpus ? "the chosen CPUs" : "the whole machine" });
 
 		row_sum_start(&self->run, self->shown.plan->layout, ROW_SUM, name);
 		row_sum_start(&self->run_apart, self->shown.plan->layout, ROW_SUM, name);
@@ -271,6 +276,7 @@ static struct frame *summarize(struct source *source)
 				accumulator_finish(&self->run_apart.accumulators[slot]);
 	self->run.row = NULL;
 	summary->whole_machine = true;
+	summary->some_cpus = self->cpus;
 	summary->span_ns = self->read_at - self->started;
 	summary->time_ns = clock_wall();
 	summary->boot_ns = clock_boot();
@@ -295,7 +301,7 @@ static void destroy(struct source *source)
 	free(self);
 }
 
-struct source *percpu_new(const struct child *child)
+struct source *percpu_new(const struct child *child, const struct cpu_list *cpus)
 {
 	struct percpu *self = xcalloc(1, sizeof(*self));
 
@@ -307,6 +313,7 @@ struct source *percpu_new(const struct child *child)
 					.read_details = read_details,
 					.summarize = summarize };
 	self->child = child;
+	self->cpus = cpus;
 	process_table_init(&self->table, 0);
 	return &self->source;
 }

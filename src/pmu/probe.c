@@ -189,6 +189,11 @@ static struct probe_result probe_account(enum account account, const struct prob
 		return (struct probe_result){ STATUS_UNSUPPORTED,
 					      "the kernel only adds it up, so it can't be sampled; "
 					      "for where threads wait, use --off-cpu" };
+	if (options->cpus && account != ACCOUNT_DURATION)
+		return (struct probe_result){
+			STATUS_UNSUPPORTED,
+			"the kernel keeps it for tasks, and not by CPU; count without -C and -A"
+		};
 	if (ACCOUNT_BIT(account) & ACCOUNTS_BY_THREAD && !proc_thread_has("schedstat"))
 		return (struct probe_result){
 			STATUS_UNSUPPORTED,

@@ -422,6 +422,7 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 	frame->load = json_number_value(json_object_get(line, "load"));
 	frame->threads = get_flag(line, "threads");
 	frame->whole_machine = get_flag(line, "whole_machine");
+	frame->some_cpus = get_flag(line, "some_cpus");
 	frame->within_cgroup = get_flag(line, "within_cgroup");
 	frame->overflowed = get_flag(line, "overflowed");
 	frame->has_kept_rows =

@@ -228,6 +228,7 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 	put_real(line, "load", frame->load);
 	put_flag(line, "threads", frame->threads);
 	put_flag(line, "whole_machine", frame->whole_machine);
+	put_flag(line, "some_cpus", frame->some_cpus);
 	put_flag(line, "within_cgroup", view->selection.cgroup);
 	put_flag(line, "overflowed", frame->overflowed);
 	put_count(line, "processes", frame->processes);

@@ -306,7 +306,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	__u32 number = bpf_get_smp_processor_id();
 	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
 
-	if (!cpu)
+	if (!cpu || (settings.some_cpus && !cpu->interval_start_ns))
 		return 0;
 
 	__u32 pid = charge_running_task(cpu, number);

@@ -242,6 +242,14 @@ char *proc_cgroup_v2(pid_t pid)
 	return read_cgroup(pid, 0, true);
 }
 
+pid_t proc_process_of(pid_t tid)
+{
+	char status[1024];
+
+	proc_file_read(tid, 0, "status", status, sizeof(status), NULL);
+	return (pid_t)proc_file_count(status, "\nTgid");
+}
+
 bool proc_has_migrations(void)
 {
 	return access("/proc/self/sched", R_OK) == 0;

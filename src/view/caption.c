@@ -49,6 +49,8 @@ bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX
 			 frame->is_total ? "that this total lacks" : "before this one");
 	else if (frame->profile && !number--)
 		text_copy(out, CAPTION_MAX, "This interval is a profile; replay it with --profile");
+	else if (frame->some_cpus && !number--)
+		text_copy(out, CAPTION_MAX, "Only the CPUs of -C are counted; --by cpu lists them");
 	else if (fallback_reason && !number--)
 		text_copy(out, CAPTION_MAX, fallback_reason);
 	else if (layout->set->note && !number--)

@@ -15,7 +15,7 @@ static void add_line(struct table *table, struct row *row, size_t index)
 static bool is_shown(const struct settings *settings, const struct row *row)
 {
 	return settings->idle || row_is_active(row) || row->exited ||
-	       selection_names(&settings->selection, row->task->pid);
+	       selection_names_task(&settings->selection, row->task);
 }
 
 static void add_tasks(struct table *table)

@@ -104,6 +104,7 @@ static void add_figures(struct frame *sum, const struct frame *frame)
 	sum->over_budget = MAX(sum->over_budget, frame->over_budget);
 	sum->overflowed |= frame->overflowed;
 	sum->whole_machine |= frame->whole_machine;
+	sum->some_cpus |= frame->some_cpus;
 	pressure_add(&sum->pressure, &frame->pressure);
 }
 

@@ -197,6 +197,13 @@ char *proc_cgroup(pid_t pid, UNUSED pid_t tid)
 	return cgroup > 0 ? xasprintf("/svc/%d", cgroup) : xstrdup(cgroup ? "/" : "/svc");
 }
 
+pid_t proc_process_of(pid_t tid)
+{
+	const struct script_task *task;
+
+	return find(tid, &task) ? 0 : tid;
+}
+
 char *proc_cgroup_v2(pid_t pid)
 {
 	return proc_cgroup(pid, 0);

@@ -4,6 +4,7 @@
 
 #include "pmtop/model/settings.h"
 #include "pmtop/output/output.h"
+#include "pmtop/pmu/cpu.h"
 #include "pmtop/store/recorder.h"
 #include "pmtop/sys/proc.h"
 
@@ -37,7 +38,8 @@ struct options {
 	struct strings events, metrics, metric_names;
 	struct strings event_filters; /* by -e, up to the last that has one; NULL for the others */
 	struct compare_options compare;
-	struct pids pids;
+	struct pids pids, tids; /* live, -t adds its threads' processes to the first */
+	struct cpu_list cpus;
 	struct strings flags; /* the long names of those given */
 	struct strings words; /* a subcommand and its arguments */
 	char **command;	      /* what follows --, or NULL */

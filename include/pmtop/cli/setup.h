@@ -8,6 +8,9 @@
 /* Refuses options that contradict each other, and fills in the defaults that depend on others. */
 bool setup_settings(struct options *options, struct error *error);
 
+/* Checks that the tasks of -p or -t are running. setup_settings() calls it too. */
+bool setup_check_tasks(struct options *options, struct error *error);
+
 /* Names the starting set in the settings, adding it to the list if the flags made it. */
 bool setup_set(const struct options *options, struct config *config, struct error *error);
 

@@ -43,6 +43,7 @@ struct frame {
 	bool within_cgroup;	 /* it was recorded with -G */
 	struct row_list cgroups; /* by path; see model/cgroup_row.h */
 	bool whole_machine;	 /* the frame has CPU rows and a machine row only if this is set */
+	bool some_cpus;		 /* only those of -C were counted */
 	struct row **cpus;
 	size_t cpu_count;
 	struct row *machine;			   /* the machine-wide events, if the set has any */

@@ -3,13 +3,14 @@
 #define PMTOP_PERCPU_PERCPU_H
 
 #include "pmtop/model/source.h"
+#include "pmtop/pmu/cpu.h"
 #include "pmtop/sys/child.h"
 
 /*
  * A launched command only decides when the summary starts and ends. `child` may be NULL; otherwise
- * it must outlive the source.
+ * it must outlive the source. So must `cpus`, which is NULL for all.
  */
-struct source *percpu_new(const struct child *child);
+struct source *percpu_new(const struct child *child, const struct cpu_list *cpus);
 
 /* Whether -a would work, found by trying it. */
 bool percpu_check(struct error *error);

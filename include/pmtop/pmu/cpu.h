@@ -2,7 +2,7 @@
 #ifndef PMTOP_PMU_CPU_H
 #define PMTOP_PMU_CPU_H
 
-#include "pmtop/base/util.h"
+#include "pmtop/base/error.h"
 
 #define CPU_ID_MAX 64
 
@@ -30,5 +30,10 @@ struct cpu_list cpu_list_online(void);
 
 /* One more than the highest number that a CPU can ever have. */
 size_t cpu_possible_count(void);
+
+/* Adds the CPUs that a user has listed, each once and in order. They must be online. */
+bool cpu_list_choose(struct cpu_list *chosen, const char *text, struct error *error);
+
+bool cpu_list_has(const struct cpu_list *list, int cpu);
 
 #endif

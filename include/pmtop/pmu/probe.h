@@ -29,10 +29,11 @@ struct probe {
 
 struct probe_options {
 	bool user_only;
-	bool machine;	/* The event will be counted on CPUs, not on tasks. */
-	bool sampling;	/* It must be able to interrupt, and /proc can't replace it. */
-	bool ungrouped; /* Each event must lead a group of its own. */
-	bool nonzero;	/* Any running code makes it count, so 0 means it doesn't work. */
+	bool machine;		     /* The event will be counted on CPUs, not on tasks. */
+	const struct cpu_list *cpus; /* If not NULL, only on these CPUs. */
+	bool sampling;		     /* It must be able to interrupt, and /proc can't replace it. */
+	bool ungrouped;		     /* Each event must lead a group of its own. */
+	bool nonzero; /* Any running code makes it count, so 0 means it doesn't work. */
 };
 
 /*

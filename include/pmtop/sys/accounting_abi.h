@@ -88,6 +88,7 @@ struct accounting_settings {
 	__u32 counters;
 	__u32 leaders; /* a bit for each counter, set if it leads a group */
 	__u32 by_thread;
+	__u32 some_cpus;   /* leave out the CPUs on which no command has been run */
 	__u32 exits;	   /* save the totals of threads that exit */
 	__u32 preemptions; /* note who had the CPU while a task was queued */
 	/*

@@ -29,6 +29,10 @@ struct pids {
 
 int proc_processes(struct pids *pids);
 int proc_threads(pid_t pid, struct pids *tids);
+
+/* The process that a thread belongs to, or 0. */
+pid_t proc_process_of(pid_t tid);
+
 int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 /*
  * proc_stat_again() is proc_stat() at about half the cost. After proc_allow_keeping(true), it keeps
