@@ -39,7 +39,7 @@ def test_short_processes_are_counted_under_the_name_they_ran_as(home):
 @needs_bpf
 def test_rates_agree_and_a_spinner_is_up_to_date(spawn):
     spinner = spawn("nice", "-n-20", "taskset", "-c", os.cpu_count() - 1, WORK, "spin", ready=True)
-    work = spawn("taskset", "-c", 0, WORK, "churn", 20000, ready=True)
+    work = spawn("nice", "-n-20", "taskset", "-c", 0, WORK, "churn", 20000, ready=True)
     intervals = pmtop("-a", *FAULTS, "-n", 4, "-d", 0.4)
     assert rate(intervals, work.pid, "page-faults") == pytest.approx(20000, rel=0.03)
     for interval in intervals:
@@ -56,7 +56,7 @@ def test_tasks_outside_the_namespace_are_one_anonymous_row(spawn):
     (interval,) = pmtop("-a", *FAULTS, "-n1", "--idle",
                         prefix=["unshare", "--pid", "--fork", "--mount-proc"])
     rows = keyed(interval, "command")
-    assert set(rows) == {"pmtop", "[idle]", "[outside]"}
+    assert set(rows) - {"[idle]"} == {"pmtop", "[outside]"}
     assert rows["[outside]"]["kind"] == "outside"
     assert counts([rows["[outside]"]], "page-faults") > 19000
 

@@ -27,7 +27,9 @@ def wait_set(*arguments, interval=1, count=1, **options):
 def test_four_spinners_on_one_cpu_are_queued_three_quarters_of_the_time(spawn, prefix, flags):
     if flags and not built_with("BPF"):
         pytest.skip("built without libbpf")
-    pids = [spawn(*prefix, *ON_ONE_CPU, WORK, "spin", ready=True).pid for _ in range(4)]
+    # At this priority, the machine's other tasks take next to none of their CPU.
+    pids = [spawn("nice", "-n-20", *prefix, *ON_ONE_CPU, WORK, "spin", ready=True).pid
+            for _ in range(4)]
     (interval,) = wait_set(*flags, interval=2, prefix=prefix)
     for pid in pids:
         row = row_of(interval, pid)

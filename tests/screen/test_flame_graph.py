@@ -7,7 +7,7 @@ import pytest
 from support.common import PMTOP, STACKS, WORK, needs_perf, pmtop, run
 from support.recordings import read_lines, write_lines
 from support.sampling import folded, needs_libdw, share_of
-from support.terminal import CLEAR, DOWN, END, ESCAPE, RIGHT, UP, Terminal
+from support.terminal import CLEAR, DOWN, ESCAPE, RIGHT, UP, Terminal
 
 pytestmark = [needs_perf, needs_libdw]
 
@@ -82,8 +82,10 @@ def test_the_list_is_searched_sorted_and_exported(profiling, home):
     terminal.send("/desc\n").wait(lambda: " leaf " not in terminal.text)
     own, inclusive = map(float, terminal.selected().split()[:2])
     assert own == 0 and inclusive > 98
-    terminal.send(ESCAPE).send("i" + END).wait(" leaf ")
+    terminal.send(ESCAPE).wait(" leaf ")
     first = terminal.lines.index(terminal.line_with("INCL%")) + 1
+    terminal.send("i").wait(lambda: " leaf " not in terminal.lines[first])
+
     shares = [float(line.split()[1]) for line in terminal.lines[first:-1] if line]
     assert shares == sorted(shares, reverse=True)
     (home / "taken").write_text("mine")
