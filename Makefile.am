@@ -26,6 +26,7 @@ libpmtop_a_SOURCES = \
 	src/app/interactive.c \
 	src/app/run.c \
 	src/app/side_engine.c \
+	src/app/stat.c \
 	src/base/alloc.c \
 	src/base/cgroup_name.c \
 	src/base/cpu_id.c \
@@ -40,8 +41,11 @@ libpmtop_a_SOURCES = \
 	src/base/time_spec.c \
 	src/base/timespan.c \
 	src/cli/options.c \
+	src/cli/perf_flags.c \
 	src/cli/replay_setup.c \
 	src/cli/setup.c \
+	src/cli/stat_options.c \
+	src/cli/stat_setup.c \
 	src/cli/userconfig.c \
 	src/commands/compare.c \
 	src/commands/diff.c \
@@ -103,6 +107,7 @@ libpmtop_a_SOURCES = \
 	src/output/output.c \
 	src/output/pprof.c \
 	src/output/prometheus.c \
+	src/output/stat.c \
 	src/output/text.c \
 	src/output/writer.c \
 	src/percpu/bpf_rows.c \
@@ -145,6 +150,7 @@ libpmtop_a_SOURCES = \
 	src/pmu/topdown_nodes.c \
 	src/pmu/tracepoint.c \
 	src/pmu/trial.c \
+	src/pmu/uprobe.c \
 	src/pmu/vendor.c \
 	src/pmu/vendor_metric.c \
 	src/profile/attachment.c \
@@ -177,6 +183,9 @@ libpmtop_a_SOURCES = \
 	src/profile/target.c \
 	src/profile/unwind.c \
 	src/settings/setting.c \
+	src/stat/proc_events.c \
+	src/stat/stat_source.c \
+	src/stat/target.c \
 	src/store/decode.c \
 	src/store/encode.c \
 	src/store/json_split.c \
@@ -258,6 +267,8 @@ libpmtop_a_SOURCES = \
 	src/view/order.c \
 	src/view/profile_caption.c \
 	src/view/source_file.c \
+	src/view/stat_mean.c \
+	src/view/stat_ratio.c \
 	src/view/symbol.c \
 	src/view/table.c \
 	src/view/table_total.c \

@@ -21,7 +21,7 @@ _pmtop() {
 	--) mapfile -t COMPREPLY < <(compgen -c -- "$word") && return ;;
 	-S | --set) names=$(_pmtop_names sets) ;;
 	-s | --sort) names=$(_pmtop_names columns) ;;
-	-e | --events | explain)
+	-e | --event | --events | explain)
 		head=${word%"${word##*[,\{]}"}
 		names=$(_pmtop_names events)
 		;;
@@ -36,7 +36,14 @@ _pmtop() {
 	-*) [[ $word == -* ]] || return ;;&
 	*)
 		[[ $line != *' -- '* ]] || return
-		names="list explain doctor compare diff $("${COMP_WORDS[0]}" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)"
+		local subcommand=()
+		[[ ${before[1]-} != stat ]] || subcommand=(stat)
+		names=$("${COMP_WORDS[0]}" "${subcommand[@]}" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)
+		if [[ ! ${subcommand[*]} ]]; then
+			names+=' list explain doctor stat compare diff'
+		elif [[ $word != -* ]]; then
+			names=$(compgen -c -- "$word")
+		fi
 		;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -P "$head" -W "$names" -- "${word#"$head"}")

@@ -10,7 +10,6 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/profile_sum.h"
 #include "pmtop/output/writer.h"
-#include "pmtop/sys/wait.h"
 #include "pmtop/view/profile_caption.h"
 #include "pmtop/view/table_total.h"
 
@@ -240,7 +239,6 @@ static void print_profile(struct batch *batch)
 							  ? options->settings->sort
 							  : NULL,
 					.reverse = OPTIONS_GAVE(options, reverse) };
-	struct signal_event event;
 
 	/* Ctrl-C is how a profile without -n is meant to end. */
 	if (run->ending_signal == SIGINT)
@@ -248,10 +246,7 @@ static void print_profile(struct batch *batch)
 	/* Sampling stops now, though the command may go on. */
 	engine_free(run->engine);
 	run->engine = NULL;
-	while (run->child.pid && !child_poll(&run->child))
-		if (wait_readable(run->signals, NULL, 0, UINT64_MAX) &&
-		    signals_read(run->signals, &event))
-			run_handle_signal(run, &event);
+	run_wait_for_command(run);
 	run_limit_ending(run);
 	if (!profile) {
 		batch->failed = !error_fail(

@@ -9,8 +9,11 @@
 #include "pmtop/app/batch.h"
 #include "pmtop/app/excerpt.h"
 #include "pmtop/app/interactive.h"
+#include "pmtop/app/stat.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/perf_flags.h"
 #include "pmtop/cli/setup.h"
+#include "pmtop/cli/stat_options.h"
 #include "pmtop/cli/userconfig.h"
 #include "pmtop/commands/commands.h"
 #include "pmtop/model/eventlist.h"
@@ -45,14 +48,16 @@ static int monitor(struct options *options, struct config *config)
 	/* The command must run wherever it would without pmtop, as in an editor's shell window. */
 	if (options->command && !options->batch && !terminal_is_usable())
 		options->batch = true;
-	if (!setup_settings(options, &error) ||
+	if (!(options->stat.given ? setup_check_tasks : setup_settings)(options, &error) ||
 	    (!options->read_path && !setup_set(options, config, &error)))
 		return fail(options, &error);
 	if (options->read_path && options->record.path)
 		return excerpt_write(options, &error) ? 0 : fail(options, &error);
 
 	bool good = run_open(&run, options, config, &error) &&
-		    (options->batch ? batch_run : interactive_run)(&run, &error);
+		    (options->stat.given ? stat_run
+		     : options->batch	 ? batch_run
+					 : interactive_run)(&run, &error);
 
 	good = good && (!run.recorder || recorder_check_complete(run.recorder, &error));
 	run_close(&run);
@@ -85,11 +90,18 @@ static bool run_subcommand(const struct options *options, struct config *config,
 	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++)
 		if (text_equal(word, commands[i].name))
 			return commands[i].run(options, config, error);
+	if (text_equal(word, "stat"))
+		return error_usage(error,
+				   "stat comes before its flags; write: pmtop stat OPTION...");
+	if (perf_flag_equivalent(word))
+		return error_usage(error, "'%s' is perf's subcommand; %s", word,
+				   perf_flag_equivalent(word));
 	if (options->pids.count && isdigit((unsigned char)*word))
 		return error_usage(error, "-p takes its PIDs as one word; join them with commas, "
 					  "or quote them, as in: -p \"$(pidof NAME)\"");
 	return error_usage(error,
-			   "'%s' is no option or subcommand; to run a command, write: pmtop -- %s",
+			   "'%s' is no option or subcommand; to run a command, write: pmtop -- %s, "
+			   "or with perf's flags: pmtop stat",
 			   word, word);
 }
 
@@ -97,9 +109,11 @@ static bool run_subcommand(const struct options *options, struct config *config,
 static bool load(struct options *options, struct config *config, int argc, char **argv,
 		 struct error *error)
 {
+	bool (*parse)(struct options *, int, char **, struct error *) =
+		argc > 1 && text_equal(argv[1], "stat") ? stat_options_parse : options_parse;
 	struct settings scratch = config->settings;
 	struct options first = { .settings = &scratch };
-	bool loaded = options_parse(&first, argc, argv, error);
+	bool loaded = parse(&first, argc, argv, error);
 
 	formula_set_machine(machine_fact);
 	eventlist_set_expander(tracepoint_expand);
@@ -113,7 +127,7 @@ static bool load(struct options *options, struct config *config, int argc, char 
 
 	options->command = first.command;
 	options_free(&first);
-	return loaded && options_parse(options, argc, argv, error);
+	return loaded && parse(options, argc, argv, error);
 }
 
 static int dispatch(struct options *options, struct config *config)
@@ -121,7 +135,7 @@ static int dispatch(struct options *options, struct config *config)
 	struct error error;
 
 	if (options->help)
-		options_print_help(stdout);
+		(options->stat.given ? stat_options_print_help : options_print_help)(stdout);
 	else if (options->version)
 		puts(PACKAGE_STRING);
 	else if (!options->words.count)

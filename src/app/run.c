@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
@@ -10,8 +11,10 @@
 #include "pmtop/pertask/pertask.h"
 #include "pmtop/profile/profile_source.h"
 #include "pmtop/settings/setting.h"
+#include "pmtop/stat/stat_source.h"
 #include "pmtop/store/replay.h"
 #include "pmtop/sys/forced_exit.h"
+#include "pmtop/sys/wait.h"
 #include "pmtop/tui/terminal.h"
 
 /* On the screen, numbers should appear soon, even where attaching every sleeper takes long. */
@@ -94,7 +97,7 @@ static enum child_output choose_output(const struct options *options)
 {
 	if (!options->batch)
 		return CHILD_OUTPUT_CAPTURED;
-	if (options->format->for_programs &&
+	if (!options->stat.given && options->format->for_programs &&
 	    (!options->output_path || text_equal(options->output_path, "-")))
 		return CHILD_OUTPUT_TO_STDERR;
 	return CHILD_SHARES_OUTPUT;
@@ -137,12 +140,32 @@ static struct source *new_profile_source(const struct run *run)
 					    .by_interval = run->recorder });
 }
 
+static struct source *new_stat_source(struct run *run, const struct child *child,
+				      struct error *error)
+{
+	const struct options *options = run->options;
+	const struct selection *tasks = &options->settings->selection;
+
+	if (!stat_setup_open(&run->stat, options,
+			     setlist_choose(&run->config->sets, options->settings->set), error))
+		return NULL;
+	return stat_source_new(&(struct stat_target){ .cpus = options->cpus,
+						      .by_cpu = options->stat.by_cpu,
+						      .cgroups = run->stat.cgroups.items,
+						      .cgroup_count = run->stat.cgroups.count,
+						      .tasks = *tasks,
+						      .no_inherit = options->stat.no_inherit,
+						      .child = child });
+}
+
 /* Nothing is counted beside --profile, as that would compete for its counters. */
 static struct source *new_source(struct run *run, struct error *error)
 {
 	const struct options *options = run->options;
 	const struct child *child = options->command ? &run->child : NULL;
 
+	if (options->stat.given)
+		return new_stat_source(run, child, error);
 	if (options->profile && !options->read_path)
 		return new_profile_source(run);
 	if (!options->read_path)
@@ -191,6 +214,20 @@ static bool open_engine(struct run *run, struct error *error)
 	return engine_configure(run->engine, &run->orders, error);
 }
 
+/* As in: pmtop -- gzip -c f > z.gz */
+static void warn_of_shared_output(const struct options *options)
+{
+	struct error warning;
+	struct stat status;
+
+	if (options->stat.given || choose_output(options) != CHILD_SHARES_OUTPUT ||
+	    options->output_path || fstat(STDOUT_FILENO, &status) || S_ISCHR(status.st_mode))
+		return;
+	error_fail(&warning, "the report goes to standard output, among the command's own; to keep "
+			     "them apart, use -o FILE, or: pmtop stat");
+	error_print(&warning);
+}
+
 bool run_open(struct run *run, const struct options *options, struct config *config,
 	      struct error *error)
 {
@@ -217,6 +254,7 @@ void run_close(struct run *run)
 	engine_free(run->engine);
 	recorder_free(run->recorder);
 	orders_free(&run->orders);
+	stat_setup_free(&run->stat);
 	if (run->signals >= 0)
 		close(run->signals);
 }
@@ -224,10 +262,20 @@ void run_close(struct run *run)
 bool run_begin(struct run *run, struct error *error)
 {
 	engine_begin(run->engine);
+	if (run->child.pid)
+		warn_of_shared_output(run->options);
 	if (!run->child.pid || child_release(&run->child, error))
 		return true;
 	run->exec_status = run->child.status;
 	return false;
+}
+
+bool run_repeat(struct run *run, struct error *error)
+{
+	run->orders.request.generation++;
+	return child_start(&run->child, run->options->command, choose_output(run->options),
+			   error) &&
+	       engine_configure(run->engine, &run->orders, error);
 }
 
 bool run_handle_signal(struct run *run, const struct signal_event *event)
@@ -242,6 +290,26 @@ bool run_handle_signal(struct run *run, const struct signal_event *event)
 	else if (!event->from_terminal || !run->options->batch)
 		child_signal(&run->child, event->number);
 	return !run->ending_signal;
+}
+
+bool run_wait(struct run *run)
+{
+	struct signal_event event;
+
+	while (engine_wait(run->engine, run->signals))
+		if (signals_read(run->signals, &event) && !run_handle_signal(run, &event))
+			return false;
+	return true;
+}
+
+void run_wait_for_command(struct run *run)
+{
+	struct signal_event event;
+
+	while (run->child.pid && !child_poll(&run->child))
+		if (wait_readable(run->signals, NULL, 0, UINT64_MAX) &&
+		    signals_read(run->signals, &event))
+			run_handle_signal(run, &event);
 }
 
 /* A command may take SIGHUP or SIGINT as no request to end, and so does a profile SIGINT. */

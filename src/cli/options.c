@@ -9,6 +9,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/quantity.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/perf_flags.h"
 #include "pmtop/settings/setting.h"
 
 /* getopt's code for a flag without a letter is this plus the flag's index. */
@@ -246,26 +247,32 @@ static int code_of(size_t index)
 	return row_at(index)->letter ? row_at(index)->letter : LONG_ONLY + (int)index;
 }
 
+void options_print_flag(FILE *file, char letter, const char *name, const char *argument,
+			const char *help)
+{
+	char brief[] = { '-', letter, ',', '\0' }, usage[64];
+
+	snprintf(usage, sizeof(usage), "%3s --%s %s", letter ? brief : "", name,
+		 argument ? argument : "");
+	fprintf(file, "  %-26s %s\n", usage, help);
+}
+
 static void print_section(FILE *file, enum help_section section, const char *heading)
 {
 	const struct setting *row;
 
 	fprintf(file, "\n%s:\n", heading);
-	for (size_t i = 0; (row = row_at(i)); i++) {
-		char letter[] = { '-', row->letter, ',', '\0' }, usage[64];
-
-		if (!row->flag || row->section != section)
-			continue;
-		snprintf(usage, sizeof(usage), "%3s --%s %s", row->letter ? letter : "", row->flag,
-			 row->argument ? row->argument : "");
-		fprintf(file, "  %-26s %s\n", usage, row->flag_help);
-	}
+	for (size_t i = 0; (row = row_at(i)); i++)
+		if (row->flag && row->section == section)
+			options_print_flag(file, row->letter, row->flag, row->argument,
+					   row->flag_help);
 }
 
 void options_print_help(FILE *file)
 {
 	fputs("Usage: pmtop [OPTION...]                      watch every process you may watch\n"
 	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n"
+	      "       pmtop stat [OPTION...] [COMMAND...]    as perf stat; see its --help\n"
 	      "       pmtop compare [OPTION...] 'CMD' 'CMD'  which is faster, and by how much\n"
 	      "       pmtop diff [OPTION...] FILE FILE       what changed between recordings\n"
 	      "       pmtop list KIND [TEXT]                 events, metrics, sets or columns\n"
@@ -287,6 +294,14 @@ bool options_gave(const struct options *options, size_t offset)
 		if (options->given >> i & 1 && settings_table[i].offset == offset)
 			return true;
 	return false;
+}
+
+bool options_check_rules(const struct option_rule *rules, size_t count, struct error *error)
+{
+	for (size_t i = 0; i < count; i++)
+		if (rules[i].wrong)
+			return error_usage(error, "%s", rules[i].text);
+	return true;
 }
 
 bool options_check_only(const struct options *options, const char *allowed, struct error *error)
@@ -320,17 +335,38 @@ static bool apply(struct options *options, int code, const char *argument, struc
 	if (index >= settings_count)
 		return setting_parse(row, options, text, error);
 	options->given |= UINT64_C(1) << index;
-	return setting_parse(row, options->settings, text, error);
+	if (setting_parse(row, options->settings, text, error))
+		return true;
+	/* perf stat's -d takes no value, so the next word was taken for one. */
+	if (code == 'd' && !isdigit((unsigned char)*text))
+		text_append(error->text, sizeof(error->text), "; %s", perf_flag_equivalent("-d"));
+	return false;
+}
+
+bool options_apply(struct options *options, const char *flag, const char *argument,
+		   struct error *error)
+{
+	size_t index = 0;
+
+	while (!text_equal(row_at(index)->flag, flag))
+		index++;
+	return apply(options, code_of(index), argument, error);
 }
 
 static bool refuse(const struct options *options, int code, const char *word, struct error *error)
 {
 	char letter[] = { '-', (char)optopt, '\0' };
 
+	const char *flag = text_starts(word, "--") || !optopt ? word : letter,
+		   *equivalent = perf_flag_equivalent(flag);
+
+	if (equivalent)
+		return error_usage(error, "%s %s; %s", flag,
+				   code == ':' ? "needs a value" : "is not a valid option",
+				   equivalent);
 	if (code == ':')
 		return error_usage(error, "%s needs a value; see: pmtop --help", word);
-	return error_usage(error, "%s is not a valid option; %s",
-			   text_starts(word, "--") || !optopt ? word : letter,
+	return error_usage(error, "%s is not a valid option; %s", flag,
 			   options->words.count && !options->command
 				   ? "a command to run goes after --"
 				   : "see: pmtop --help");
@@ -379,7 +415,7 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
 	return valid;
 }
 
-static void apply_implications(struct options *options)
+void options_apply_implications(struct options *options)
 {
 	struct settings *settings = options->settings;
 
@@ -411,7 +447,7 @@ bool options_parse(struct options *options, int argc, char **argv, struct error 
 	}
 	if (!read_flags(options, argc, argv, error))
 		return false;
-	apply_implications(options);
+	options_apply_implications(options);
 	if (options->command && !*options->command) {
 		options->command = NULL;
 		return error_usage(error, "no command follows --; name one, or drop the --");
@@ -431,4 +467,8 @@ void options_free(struct options *options)
 	free(options->pids.items);
 	free(options->tids.items);
 	free(options->cpus.items);
+	free(options->stat.cgroups.items);
+	for (size_t i = 0; i < options->stat.owned_count; i++)
+		free(options->stat.owned[i]);
+	free(options->stat.owned);
 }

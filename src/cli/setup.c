@@ -87,10 +87,7 @@ static bool check_combination(const struct options *options, struct error *error
 	const struct settings *settings = options->settings;
 	const struct recorder_options *record = &options->record;
 	bool live = !options->read_path;
-	const struct {
-		bool wrong;
-		const char *text;
-	} rules[] = {
+	const struct option_rule rules[] = {
 		{ options->command && (options->pids.count || options->tids.count),
 		  "-p or -t and a command exclude each other; give one of them, or use: pmtop "
 		  "stat" },
@@ -133,6 +130,10 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-a has no tree rows; drop -a, or use --by command" },
 		{ live && settings->by == BY_CPU && !options->all_cpus,
 		  "--by cpu needs whole-machine counting; add -a" },
+		{ !live && options->command &&
+			  !options->read_path[strspn(options->read_path, "0123456789")],
+		  "-r replays a recording; to repeat a command, use: pmtop stat -r N, or pmtop "
+		  "compare" },
 		{ !live && (options->command || options->all_cpus || options->events.count ||
 			    options->metric_names.count || OPTIONS_GAVE(options, set)),
 		  "a replay counts nothing; drop -a, -C, -e, -M, -S and the command, or drop -r" },
@@ -159,10 +160,7 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-o would overwrite the recording; choose another name" },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
-		if (rules[i].wrong)
-			return error_usage(error, "%s", rules[i].text);
-	return true;
+	return options_check_rules(rules, ARRAY_SIZE(rules), error);
 }
 
 bool setup_settings(struct options *options, struct error *error)

@@ -23,6 +23,9 @@ static size_t spec_length(const char *text)
 	bool in_terms = false;
 	size_t length = 0;
 
+	if (text_starts(text + strspn(text, BLANKS), UPROBE_PREFIX))
+		return strcspn(text, ",{}");
+
 	for (; text[length] && (in_terms || !strchr(",{}", text[length])); length++)
 		if (text[length] == '/' &&
 		    (in_terms || !text_starts(text + strspn(text, BLANKS), "mem:") ||
@@ -46,28 +49,35 @@ char *eventlist_key(const char *spec)
 	return xstrdup(spec);
 }
 
-/* Parses one event at *at, giving it its group's modifiers. Returns its index, or -1. */
-static bool add_event(struct eventset *set, const char *spec, struct mask *added,
+struct parser {
+	struct eventset *set;
+	struct event_order order;
+};
+
+static bool add_event(struct parser *parser, const char *spec, struct mask *added,
 		      struct error *error)
 {
 	char *key = eventlist_key(spec);
-	int index = eventset_add_event(set, key, spec, error);
+	int index = eventset_add_event(parser->set, key, spec, error);
 
-	if (index >= 0)
+	if (index >= 0) {
 		mask_add(added, (size_t)index);
+		APPEND(parser->order.items, parser->order.count, (size_t)index);
+	}
 	free(key);
 	return index >= 0;
 }
 
 /* Adds the event, or else the tracepoints that its wildcards match. */
-static bool add_matches(struct eventset *set, const char *spec, struct mask *added,
+static bool add_matches(struct parser *parser, const char *spec, struct mask *added,
 			struct error *error)
 {
 	char **specs = NULL;
 	size_t count = 0;
 
-	if (!expand || !strchr(spec, ':') || strcspn(spec, "*?[") >= strcspn(spec, "/ "))
-		return add_event(set, spec, added, error);
+	if (!expand || !strchr(spec, ':') || text_starts(spec, UPROBE_PREFIX) ||
+	    strcspn(spec, "*?[") >= strcspn(spec, "/ "))
+		return add_event(parser, spec, added, error);
 
 	bool valid =
 		expand(spec, &specs, &count, error) &&
@@ -78,7 +88,7 @@ static bool add_matches(struct eventset *set, const char *spec, struct mask *add
 			 spec, count, EVENTS_MAX));
 
 	for (size_t i = 0; i < count; i++) {
-		valid = valid && add_event(set, specs[i], added, error);
+		valid = valid && add_event(parser, specs[i], added, error);
 		free(specs[i]);
 	}
 	free(specs);
@@ -86,7 +96,7 @@ static bool add_matches(struct eventset *set, const char *spec, struct mask *add
 }
 
 /* Parses one event at *at, giving it its group's modifiers. */
-static bool parse_event(struct eventset *set, const char **at, const char *modifiers,
+static bool parse_event(struct parser *parser, const char **at, const char *modifiers,
 			struct mask *added, struct error *error)
 {
 	size_t length = spec_length(*at);
@@ -102,14 +112,14 @@ static bool parse_event(struct eventset *set, const char **at, const char *modif
 	else if (length > SPEC_MAX)
 		error_usage(error, "an event is over %d bytes long; shorten it", SPEC_MAX);
 	else
-		valid = add_matches(set, spec, added, error);
+		valid = add_matches(parser, spec, added, error);
 	*at += length;
 	free(storage);
 	free(spec);
 	return valid;
 }
 
-static bool parse_group(struct eventset *set, const char **at, struct error *error)
+static bool parse_group(struct parser *parser, const char **at, struct error *error)
 {
 	const char *close = strchr(*at, '}');
 	struct mask group = { 0 };
@@ -124,7 +134,7 @@ static bool parse_group(struct eventset *set, const char **at, struct error *err
 
 	do {
 		(*at)++;
-		valid = parse_event(set, at, modifiers, &group, error);
+		valid = parse_event(parser, at, modifiers, &group, error);
 	} while (valid && **at == ',');
 	free(modifiers);
 	if (!valid)
@@ -133,18 +143,18 @@ static bool parse_group(struct eventset *set, const char **at, struct error *err
 		return error_usage(error,
 				   "a group is malformed; write {a,b}, and don't nest groups");
 	*at = after + length;
-	return eventset_add_group(set, group, error);
+	return eventset_add_group(parser->set, group, error);
 }
 
-bool eventlist_parse(struct eventset *set, const char *list, struct error *error)
+static bool parse_list(struct parser *parser, const char *list, struct error *error)
 {
 	for (const char *at = list;; at++) {
 		at += strspn(at, BLANKS);
 		/* A group's name, as in NAME{a,b}, is not used. */
 		if (at[strcspn(at, "{,/:" BLANKS)] == '{')
 			at = strchr(at, '{');
-		if (*at == '{' ? !parse_group(set, &at, error)
-			       : !parse_event(set, &at, "", &(struct mask){ 0 }, error))
+		if (*at == '{' ? !parse_group(parser, &at, error)
+			       : !parse_event(parser, &at, "", &(struct mask){ 0 }, error))
 			return false;
 		at += strspn(at, BLANKS);
 		if (!*at)
@@ -155,6 +165,38 @@ bool eventlist_parse(struct eventset *set, const char *list, struct error *error
 				"unexpected '%c' in the event list; separate events with commas",
 				*at);
 	}
+}
+
+bool eventlist_parse(struct eventset *set, const char *list, struct error *error)
+{
+	struct parser parser = { .set = set };
+	bool valid = parse_list(&parser, list, error);
+
+	free(parser.order.items);
+	return valid;
+}
+
+void eventlist_locate(const struct eventset *set, const char *list, const char *filter,
+		      struct event_order *order)
+{
+	struct parser parser = { .set = eventset_new("") };
+	struct error ignored; /* the set was made from this list */
+
+	parse_list(&parser, list, &ignored);
+	for (size_t i = 0; i < parser.order.count; i++) {
+		const struct set_event *event = &parser.set->events[parser.order.items[i]];
+		char *spec = xasprintf("%s%s%s", event->spec, filter ? EVENT_FILTER_JOINT : "",
+				       filter ? filter : "");
+		int index = filter ? -1 : eventset_find_event(set, event->name);
+
+		for (size_t at = 0; index < 0 && at < set->event_count; at++)
+			index = text_equal(set->events[at].spec, spec) ? (int)at : -1;
+		if (index >= 0)
+			APPEND(order->items, order->count, (size_t)index);
+		free(spec);
+	}
+	free(parser.order.items);
+	eventset_unref(parser.set);
 }
 
 static int add_filtered(struct eventset *set, const struct set_event *event, const char *filter,

@@ -78,6 +78,10 @@ static const struct {
 				   true },
 	[CAVEAT_INTERVALS] = { "intervals", "a lower bound: in some intervals it ran uncounted",
 			       true },
+	[CAVEAT_NOT_INHERITED] = { "not-inherited",
+				   "a lower bound: new threads and processes can't inherit a "
+				   "uprobe; count it with -a",
+				   true },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },

@@ -12,10 +12,11 @@
 #include "pmtop/base/text.h"
 #include "pmtop/output/writer.h"
 
-static int open_stream(struct destination *self, const struct safe_path *file)
+static int open_stream(struct destination *self, const struct safe_path *file, bool appends)
 {
-	int fd = safe_path_is_recording(file, file->name) ? -PATH_IS_RECORDING
-							  : safe_path_open(file, O_WRONLY, 0666);
+	int fd = safe_path_is_recording(file, file->name)
+			 ? -PATH_IS_RECORDING
+			 : safe_path_open(file, O_WRONLY | (appends ? O_APPEND : 0), 0666);
 	struct stat status;
 
 	if (fd < 0)
@@ -23,7 +24,7 @@ static int open_stream(struct destination *self, const struct safe_path *file)
 
 	bool regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
 
-	if ((regular && ftruncate(fd, 0)) || !(self->stream = fdopen(fd, "w"))) {
+	if ((regular && !appends && ftruncate(fd, 0)) || !(self->stream = fdopen(fd, "w"))) {
 		int cause = errno;
 
 		close(fd);
@@ -34,7 +35,7 @@ static int open_stream(struct destination *self, const struct safe_path *file)
 }
 
 /* A file that is to be replaced is left alone until there is something to replace it with. */
-static int open_path(struct destination *self, bool replaces)
+static int open_path(struct destination *self, const struct destination_options *options)
 {
 	struct safe_path file;
 	struct stat status;
@@ -43,9 +44,9 @@ static int open_path(struct destination *self, bool replaces)
 	if (result)
 		return result;
 	result = safe_path_stat(&file, &status);
-	self->replaces = replaces && !file.is_descriptor &&
+	self->replaces = options->replaces && !file.is_descriptor &&
 			 (result == -ENOENT || (!result && S_ISREG(status.st_mode)));
-	result = self->replaces ? 0 : open_stream(self, &file);
+	result = self->replaces ? 0 : open_stream(self, &file, options->appends);
 	safe_path_close(&file);
 	return result;
 }
@@ -63,12 +64,19 @@ bool destination_open(struct destination *self, const char *path,
 {
 	*self = (struct destination){ .path = text_equal(path, "-") ? NULL : path };
 
-	int result = self->path ? open_path(self, options->replaces) : 0;
+	int result = self->path ? open_path(self, options) : 0;
 
 	if (result)
 		return safe_path_explain(error, "write", path, result);
-	if (!self->path)
+	if (!path && options->descriptor)
+		self->stream = fdopen(fcntl(options->descriptor, F_DUPFD_CLOEXEC, 0), "w");
+	else if (!self->path)
 		self->stream = stdout;
+	if (!self->stream && !self->replaces)
+		return error_fail(error,
+				  "descriptor %d is not open for writing; open it in the shell, as "
+				  "with %d>FILE",
+				  options->descriptor, options->descriptor);
 	if (options->never_wait && self->stream && has_reader(fileno(self->stream)))
 		self->writer = writer_start(fileno(self->stream));
 	return true;

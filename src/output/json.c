@@ -1,4 +1,6 @@
 /* JSON Lines. The key names are a promise to scripts: add, but never change. */
+#include "pmtop/output/json.h"
+
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -94,7 +96,8 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	json_t *inputs = json_object();
 	struct metric_inputs used;
 
-	cell_metric_inputs(table->frame, row, metric, column->slots, &used);
+	cell_metric_inputs(table->frame, row, formula_events(metric->formula), column->slots,
+			   &used);
 	mask_for_each(event, formula_events(metric->formula))
 		put_count(inputs, set->events[event].name, used.counts[event]);
 	if (cell.text)
@@ -225,9 +228,9 @@ static json_t *start_line(const char *type, const struct table *table)
 	return line;
 }
 
-static void dump(struct output *output, json_t *value, size_t flags)
+static void dump(FILE *file, json_t *value, size_t flags)
 {
-	json_dumpf(value, output->file, JSON_COMPACT | JSON_REAL_PRECISION(12) | flags);
+	json_dumpf(value, file, JSON_COMPACT | JSON_REAL_PRECISION(12) | flags);
 	json_decref(value);
 }
 
@@ -259,24 +262,67 @@ static void write_interval(struct output *output, const struct table *table)
 	if (table->frame->machine)
 		put(line, "machine", machine_json(table->frame));
 	fputc('{', output->file);
-	dump(output, line, JSON_EMBED);
+	dump(output->file, line, JSON_EMBED);
 	fputs(",\"rows\":[", output->file);
 	for (size_t i = 0; i < table->count; i++) {
 		fputs(i ? "," : "", output->file);
-		dump(output, row_json(table, table->lines[i].row), 0);
+		dump(output->file, row_json(table, table->lines[i].row), 0);
 	}
 	fputs("]}\n", output->file);
 }
 
-static void write_summary(struct output *output, const struct table *table)
+static json_t *summary_json(const struct table *table)
 {
+	const struct frame *frame = table->frame;
 	json_t *line = start_line("summary", table);
 
-	put(line, "cpu_seconds", json_real(to_seconds(table->frame->total->cpu_ns)));
-	put(line, "exit_status", json_integer(table->frame->exit_status));
-	put_measurements(line, table, table->frame->total);
-	dump(output, line, 0);
+	put(line, "cpu_seconds", json_real(cell_of_cpu_seconds(frame, frame->total).value));
+	if (frame_is_summary(frame))
+		put(line, "exit_status", json_integer(frame->exit_status));
+	put_measurements(line, table, frame->total);
+	return line;
+}
+
+static void write_summary(struct output *output, const struct table *table)
+{
+	dump(output->file, summary_json(table), 0);
 	fputc('\n', output->file);
+}
+
+static void put_errors(json_t *line, const struct stat_mean *mean, const struct stat_part *part)
+{
+	const struct eventset *set = part->frame->layout->set;
+
+	put_count(line, "runs", mean->runs);
+	put(line, "seconds_error_percent", json_real(stat_mean_error(mean, &mean->span_ns)));
+	for (size_t i = 0; i < set->event_count; i++) {
+		json_t *event =
+			json_object_get(json_object_get(line, "events"), set->events[i].name);
+
+		if (json_is_integer(json_object_get(event, "count")))
+			put(event, "error_percent",
+			    json_real(stat_mean_error(mean, &part->spreads[i])));
+	}
+}
+
+void json_print_stat(FILE *file, const struct stat_mean *mean)
+{
+	for (const struct stat_part *part = mean->parts; part < mean->parts + mean->part_count;
+	     part++) {
+		const struct row *row = part->frame->total;
+		struct table *table = table_new(part->frame, &(struct settings){ 0 });
+		json_t *line = summary_json(table);
+
+		if (row->cpu >= 0)
+			put_count(line, "cpu", (uint64_t)row->cpu);
+		if (row->task->cgroup)
+			put(line, "cgroup", json_string(row->task->cgroup));
+		if (mean->runs > 1)
+			put_errors(line, mean, part);
+		dump(file, line, 0);
+		fputc('\n', file);
+		table_free(table);
+	}
 }
 
 /* `inclusive` may be NULL. */
@@ -411,12 +457,12 @@ static void write_profile(struct output *output, const struct profile *profile,
 	put(line, "events", events);
 	put_omissions(line, profile, function_list_event(profile, order));
 	fputc('{', output->file);
-	dump(output, line, JSON_EMBED);
+	dump(output->file, line, JSON_EMBED);
 	fputs(",\"functions\":[", output->file);
 	function_list_columns(profile, profile->lead, &columns, true);
 	for (size_t i = 0; i < profile->count; i++) {
 		fputs(i ? "," : "", output->file);
-		dump(output, function_json(profile, &columns, sorted[i]), 0);
+		dump(output->file, function_json(profile, &columns, sorted[i]), 0);
 	}
 	columns_free(&columns);
 	free(sorted);

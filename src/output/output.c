@@ -42,9 +42,11 @@ bool output_open(struct output *output, const struct format *format, const char 
 {
 	*output = (struct output){ .format = format };
 
-	bool opened = destination_open(
-		&output->destination, path,
-		&(struct destination_options){ format->replaces_file, recording }, error);
+	bool opened =
+		destination_open(&output->destination, path,
+				 &(struct destination_options){ .replaces = format->replaces_file,
+								.never_wait = recording },
+				 error);
 
 	output->keeps_going = recording || output->destination.replaces;
 	return opened;

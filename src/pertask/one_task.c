@@ -18,9 +18,7 @@ struct one_task {
 
 static bool is_gone(const struct task *task)
 {
-	struct proc_stat stat;
-
-	return proc_stat(task->pid, task->tid, &stat) || stat.start_ns != task->start_ns;
+	return !proc_is_running(task->pid, task->tid, task->start_ns);
 }
 
 static bool configure(struct source *source, const struct request *request, struct error *error)

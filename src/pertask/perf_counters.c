@@ -14,6 +14,9 @@
 #define RETRIES_AT_ONCE 10
 #define RETRY_PAUSE_NS (300 * NS_PER_US)
 
+/* Two groups of one task start and stop this close together, and no new task runs so briefly. */
+#define SAME_TIME_NS (5 * NS_PER_US)
+
 /* With fewer threads, finding out which ones slept costs as much as reading them. */
 #define MANY_THREADS 4
 
@@ -36,6 +39,7 @@ struct perf_counters {
 	size_t descriptors; /* for each thread; copied here so that closing needs no plan */
 	int *fds;
 	uint64_t *last; /* each thread's words, as last read */
+	bool inherited;
 };
 
 struct perf_counters *perf_counters_new(const struct plan *plan)
@@ -67,10 +71,28 @@ size_t perf_counters_descriptors(const struct perf_counters *counters)
 			: 0;
 }
 
-int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode mode)
+/* Opens the groups that can be inherited, or else the others. */
+static int open_groups(const struct plan *plan, bool inheritable, pid_t tid, int cpu,
+		       enum group_mode mode, int *fds)
+{
+	int result = 0;
+
+	for (const struct group *group = plan->groups;
+	     !result && group < plan->groups + plan->group_count; fds += group++->count) {
+		if (group_can_inherit(group) != inheritable ||
+		    (cpu >= 0 && !pmu_counts_on(group->pmu, cpu)))
+			continue;
+		result = group_open(group, tid, cpu, mode, fds);
+		if (result)
+			memset(fds, -1, group->count * sizeof(*fds));
+	}
+	return result;
+}
+
+static int add(struct perf_counters *counters, pid_t tid, int cpu, enum group_mode mode)
 {
 	const struct plan *plan = counters->plan;
-	size_t words = deltas_words(plan), opened = 0;
+	size_t words = deltas_words(plan);
 
 	counters->fds =
 		xresize(counters->fds, counters->threads + 1, plan->descriptors * sizeof(int));
@@ -79,17 +101,41 @@ int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode
 
 	int *fds = counters->fds + counters->threads * plan->descriptors;
 
-	for (size_t g = 0; g < plan->group_count; g++) {
-		int result = group_open(&plan->groups[g], tid, -1, mode, fds + opened);
+	memset(fds, -1, plan->descriptors * sizeof(*fds));
 
-		if (result) {
-			group_close(fds, opened);
-			return result;
-		}
-		opened += plan->groups[g].count;
+	int result = open_groups(plan, false, tid, cpu, mode, fds);
+
+	result = result ? result : open_groups(plan, true, tid, cpu, mode, fds);
+	if (result) {
+		group_close(fds, plan->descriptors);
+		return result;
 	}
+	counters->inherited |= mode == GROUP_DESCENDANTS || mode == GROUP_TREE;
 	APPEND(counters->tids, counters->threads, tid);
 	return 0;
+}
+
+int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode mode)
+{
+	return add(counters, tid, -1, mode);
+}
+
+int perf_counters_add_cpu(struct perf_counters *counters, int cpu, int cgroup)
+{
+	return add(counters, cgroup, cpu, cgroup < 0 ? GROUP_ALONE : GROUP_CGROUP);
+}
+
+size_t perf_counters_threads(const struct perf_counters *counters)
+{
+	return counters->threads;
+}
+
+void perf_counters_truncate(struct perf_counters *counters, size_t threads)
+{
+	if (threads < counters->threads)
+		group_close(counters->fds + threads * counters->descriptors,
+			    (counters->threads - threads) * counters->descriptors);
+	counters->threads = threads;
 }
 
 void perf_counters_enable(const struct perf_counters *counters, bool enable)
@@ -141,7 +187,9 @@ static bool read_threads(const struct perf_counters *counters, size_t first, siz
 		for (size_t g = 0; g < counters->plan->group_count; g++) {
 			size_t members = counters->plan->groups[g].count;
 
-			if (!read_group(*leader, words, GROUP_WORDS + members))
+			if (*leader < 0)
+				memset(words, 0, (GROUP_WORDS + members) * sizeof(*words));
+			else if (!read_group(*leader, words, GROUP_WORDS + members))
 				return false;
 			leader += members;
 			words += GROUP_WORDS + members;
@@ -174,6 +222,33 @@ static void note_only_running_thread(struct perf_counters *counters, pid_t pid, 
 	*only_running =
 		(struct only_running_thread){ thread, proc_clock_open(pid, counters->tids[thread]),
 					      UINT64_MAX };
+}
+
+/*
+ * A uprobe is opened before the first group, which is inherited, and read after it. So if that one
+ * has been enabled for longer, other tasks have run.
+ */
+static void mark_uninherited(const struct perf_counters *counters, struct row *row)
+{
+	const struct plan *plan = counters->plan;
+	const uint64_t *words = counters->last;
+
+	for (size_t thread = 0; thread < counters->threads; thread++) {
+		const uint64_t *first = words;
+
+		for (const struct group *group = plan->groups;
+		     group < plan->groups + plan->group_count;
+		     words += GROUP_WORDS + group++->count) {
+			if (group_can_inherit(group) ||
+			    first[GROUP_WORD_ENABLED] <= words[GROUP_WORD_ENABLED] + SAME_TIME_NS)
+				continue;
+
+			struct reading *reading = &row->readings[group->outputs[0].slot];
+
+			reading->status = STATUS_OK;
+			reading->caveat = CAVEAT_NOT_INHERITED;
+		}
+	}
 }
 
 bool perf_counters_read(struct perf_counters *counters, const struct process_clock *clock,
@@ -218,6 +293,8 @@ bool perf_counters_read(struct perf_counters *counters, const struct process_clo
 	if (clock && runners == 1)
 		note_only_running_thread(counters, clock->pid, runner);
 	deltas_store(plan, accumulators, row);
+	if (counters->inherited && !plan->inherit_thread && *cpu_ns)
+		mark_uninherited(counters, row);
 	free(accumulators);
 	free(now);
 	return true;

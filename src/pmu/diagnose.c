@@ -53,9 +53,10 @@ const char *diagnose_no_pmu(void)
 	return "this machine has no PMU driver; in a VM, enable its virtual PMU";
 }
 
-static void diagnose_permission(const struct perf_event_attr *attr, int open_error,
+static void diagnose_permission(const struct variant *variant, int open_error,
 				struct probe_result *probe_result)
 {
+	const struct perf_event_attr *attr = &variant->attr.fields;
 	int paranoid = diagnose_paranoid();
 	bool admin = self_capable(CAP_SYS_ADMIN), perfmon = self_capable(CAP_PERFMON);
 	/* perf_event ignores capabilities that are held only in a user namespace. */
@@ -69,6 +70,8 @@ static void diagnose_permission(const struct perf_event_attr *attr, int open_err
 			probe_result, STATUS_DENIED,
 			"a seccomp filter blocks perf_event; start the container with: docker run "
 			"--cap-add PERFMON");
+	else if (variant->attr.uprobe_path[0] && !admin)
+		set_result(probe_result, STATUS_DENIED, "a uprobe needs root; run: sudo pmtop");
 	else if (paranoid > 2 && !admin)
 		set_result(probe_result, STATUS_DENIED,
 			   "perf_event_paranoid is %d%s; run: sudo sysctl "
@@ -129,7 +132,7 @@ void diagnose_refusal(const struct pmus *pmus, enum event_class class,
 	else if (class == CLASS_CORE && !pmus->cores)
 		set_result(probe_result, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
 	else if (forbidden || open_error == -ENOSYS)
-		diagnose_permission(&variant->attr.fields, open_error, probe_result);
+		diagnose_permission(variant, open_error, probe_result);
 	else if (open_error == -EMFILE || open_error == -ENFILE)
 		set_result(probe_result, STATUS_OVER_BUDGET, "%s",
 			   status_reason(STATUS_OVER_BUDGET));

@@ -16,6 +16,7 @@
 #include "pmtop/pmu/terms.h"
 #include "pmtop/pmu/topdown.h"
 #include "pmtop/pmu/tracepoint.h"
+#include "pmtop/pmu/uprobe.h"
 #include "pmtop/pmu/vendor.h"
 
 #define MODIFIERS "ukhHGIpPSDWe"
@@ -24,7 +25,10 @@
 static void cut_modifiers(char *name, char *out, size_t size)
 {
 	for (char *colon; (colon = strrchr(name, ':'));) {
-		if (!colon[1] || colon[1 + strspn(colon + 1, MODIFIERS)])
+		bool is_function = text_starts(name, UPROBE_PREFIX) &&
+				   colon == strchr(name + strlen(UPROBE_PREFIX), ':');
+
+		if (is_function || !colon[1] || colon[1 + strspn(colon + 1, MODIFIERS)])
 			return;
 		text_append(out, size, "%s", colon + 1);
 		*colon = '\0';
@@ -178,6 +182,25 @@ static bool encode_from_tables(const struct pmus *pmus, const char *name, struct
 	return valid;
 }
 
+static bool encode_uprobe(const struct pmus *pmus, const char *name, struct encoding *encoding,
+			  struct error *error)
+{
+	struct variant variant = { .attr = PERF_ATTR_ZERO };
+
+	if (!uprobe_encode(name, &variant.attr, error))
+		return false;
+	for (size_t i = 0; i < pmus->count; i++)
+		variant.pmu =
+			text_equal(pmus->items[i].name, "uprobe") ? &pmus->items[i] : variant.pmu;
+	if (!variant.pmu)
+		return set_open_error(
+			encoding, STATUS_UNSUPPORTED,
+			"this kernel has no uprobe PMU; boot one with CONFIG_UPROBE_EVENTS");
+	variant.attr.fields.type = variant.pmu->type;
+	APPEND(encoding->variants, encoding->count, variant);
+	return true;
+}
+
 static bool encode_name(const struct pmus *pmus, const char *name, struct encoding *encoding,
 			struct error *error)
 {
@@ -189,6 +212,8 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 		add_variants(pmus, pmus->cores, &attr, encoding);
 		return true;
 	}
+	if (text_starts(name, UPROBE_PREFIX))
+		return encode_uprobe(pmus, name, encoding, error);
 	if (text_starts(name, BREAKPOINT_PREFIX)) {
 		if (!breakpoint_encode(name, &attr.fields, error))
 			return false;
@@ -393,7 +418,8 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 	cut_modifiers(name, modifiers, sizeof(modifiers));
 
 	bool encoded =
-		strchr(name, '/') && !text_starts(name, BREAKPOINT_PREFIX)
+		strchr(name, '/') && !text_starts(name, BREAKPOINT_PREFIX) &&
+				!text_starts(name, UPROBE_PREFIX)
 			? encode_terms(pmus, name, modifiers, sizeof(modifiers), encoding, error)
 			: encode_name(pmus, name, encoding, error);
 

@@ -9,7 +9,7 @@
 static bool same_attr(const union perf_attr *a, const union perf_attr *b)
 {
 	return memcmp(a->before, b->before, sizeof(a->before)) == 0 && a->config3 == b->config3 &&
-	       strcmp(a->filter, b->filter) == 0;
+	       strcmp(a->filter, b->filter) == 0 && strcmp(a->uprobe_path, b->uprobe_path) == 0;
 }
 
 static size_t add_member(struct group *group, union perf_attr attr, uint64_t config)
@@ -107,6 +107,8 @@ static const struct {
 	[GROUP_THREADS] = { .inherit = true, .inherit_thread = true, .enable_now = true },
 	[GROUP_DESCENDANTS] = { .inherit = true, .enable_now = true },
 	[GROUP_TREE] = { .inherit = true, .enable_on_exec = true },
+	[GROUP_EXEC] = { .enable_on_exec = true },
+	[GROUP_CGROUP] = { .enable_now = true },
 };
 
 int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mode, int *fds)
@@ -118,8 +120,9 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 			attr.fields.read_format = PERF_FORMAT_GROUP |
 						  PERF_FORMAT_TOTAL_TIME_ENABLED |
 						  PERF_FORMAT_TOTAL_TIME_RUNNING;
-		attr.fields.inherit = modes[mode].inherit;
-		attr.fields.inherit_thread = modes[mode].inherit_thread;
+		attr.of_cgroup = mode == GROUP_CGROUP;
+		attr.fields.inherit = modes[mode].inherit && group_can_inherit(group);
+		attr.fields.inherit_thread = modes[mode].inherit_thread && group_can_inherit(group);
 		/*
 		 * Only the leader starts disabled. A disabled sibling would read 0 and yet seem to
 		 * have run all the time.

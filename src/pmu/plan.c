@@ -34,6 +34,7 @@ static void probe_set_event(struct planner *planner, size_t index)
 	event->scale = encoding->scale;
 	text_copy(event->unit, sizeof(event->unit), encoding->unit);
 	event->scope = probe.scope;
+	event->restricted = probe.restricted && probe.scope == SCOPE_USER;
 	event->host_only = probe.host_only;
 	event->status = probe.proc ? STATUS_OK : probe.result.status;
 	if (event->status == STATUS_OK)
@@ -310,6 +311,23 @@ static void build_uncore(struct planner *planner, size_t event)
 	}
 }
 
+/*
+ * Processes are then attached anew when their threads change, as on kernels without inherit_thread.
+ * For a tree, the time of a group that is inherited shows whether the uprobe has missed tasks.
+ */
+static void allow_for_uprobe(struct plan *plan)
+{
+	union perf_attr dummy = probe_dummy();
+	struct group inherited = { 0 };
+
+	plan->inherit_thread = false;
+	if (plan->group_count || plan->options.machine)
+		return;
+	APPEND(inherited.members, inherited.count, dummy);
+	APPEND(plan->groups, plan->group_count, inherited);
+	plan->descriptors++;
+}
+
 static void build_all_groups(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
@@ -331,8 +349,11 @@ static void build_all_groups(struct planner *planner)
 		alone = mask_or(alone, planner->software);
 	else
 		build_groups(planner, planner->software, owners, SIZE_MAX);
-	mask_for_each(event, alone)
+	mask_for_each(event, alone) {
+		if (*planner->encodings[event].variants[0].attr.uprobe_path)
+			allow_for_uprobe(plan);
 		build_groups(planner, mask_of(event), owners, SIZE_MAX);
+	}
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		if (planner->set->events[layout->slots[slot].event].zero_elsewhere &&
 		    owners[slot] != SIZE_MAX)

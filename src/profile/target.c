@@ -70,11 +70,7 @@ struct task *target_read_task(const struct profile_target *target, pid_t pid)
 
 bool target_task_is_running(const struct profile_task *task)
 {
-	struct proc_stat stat;
-
-	return !proc_stat(task->pid, task->tid, &stat) &&
-	       (!task->start_ns || task->start_ns == stat.start_ns) &&
-	       (stat.state != 'Z' || (!task->tid && stat.threads > 1));
+	return proc_is_running(task->pid, task->tid, task->start_ns);
 }
 
 bool target_is_alive(const struct profile_target *target)

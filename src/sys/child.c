@@ -57,6 +57,35 @@ static struct child_usage reaped_since(const struct child_usage *earlier)
 	return subtract(subtract(usage_of(&all), usage_of(&helpers)), *earlier);
 }
 
+static const int changed_signals[] = { SIGCHLD, SIGPIPE, SIGXFSZ };
+
+/* What pmtop changes for itself, as it was before. */
+static struct {
+	bool known;
+	sigset_t mask;
+	struct sigaction actions[ARRAY_SIZE(changed_signals)];
+	struct rlimit descriptors;
+} original;
+
+static void note_original_state(void)
+{
+	if (original.known)
+		return;
+	original.known = true;
+	pthread_sigmask(SIG_BLOCK, NULL, &original.mask);
+	for (size_t i = 0; i < ARRAY_SIZE(changed_signals); i++)
+		sigaction(changed_signals[i], NULL, &original.actions[i]);
+	getrlimit(RLIMIT_NOFILE, &original.descriptors);
+}
+
+static void restore_original_state(void)
+{
+	setrlimit(RLIMIT_NOFILE, &original.descriptors);
+	for (size_t i = 0; i < ARRAY_SIZE(changed_signals); i++)
+		sigaction(changed_signals[i], &original.actions[i], NULL);
+	pthread_sigmask(SIG_SETMASK, &original.mask, NULL);
+}
+
 static void redirect(enum child_output output, int capture)
 {
 	if (output == CHILD_OUTPUT_TO_STDERR)
@@ -95,6 +124,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 	bool captured = output == CHILD_OUTPUT_CAPTURED;
 	int channel[2], capture[2] = { -1, -1 };
 
+	note_original_state();
 	*child = (struct child){ .name = argv[0],
 				 .own_session = captured,
 				 .earlier = reaped_since(&(struct child_usage){ 0 }) };
@@ -106,6 +136,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 		privilege_drop();
 		close(channel[0]);
 		redirect(output, capture[1]);
+		restore_original_state();
 		await_release(argv, channel[1]);
 	}
 	/* pmtop adopts the orphans, so that it can still tell that they belong to the tree. */

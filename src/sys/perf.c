@@ -19,9 +19,12 @@ int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader)
 
 	/* The kernel accepts a larger struct than it knows, as long as the extra bytes are zero. */
 	sized.fields.size = offsetof(union perf_attr, filter);
+	if (*sized.uprobe_path)
+		sized.fields.config1 = (uintptr_t)sized.uprobe_path;
 	privilege_raise();
 
-	long fd = syscall(SYS_perf_event_open, &sized, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+	long fd = syscall(SYS_perf_event_open, &sized, tid, cpu, leader,
+			  PERF_FLAG_FD_CLOEXEC | (attr->of_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 
 	privilege_lower();
 	if (fd >= 0 && *attr->filter && ioctl((int)fd, PERF_EVENT_IOC_SET_FILTER, attr->filter)) {

@@ -125,11 +125,9 @@ static void keep_shared_core_types(const struct layout *layout, const struct row
 	}
 }
 
-void cell_metric_inputs(const struct frame *frame, const struct row *row,
-			const struct metric *metric, const size_t *slots,
-			struct metric_inputs *inputs)
+void cell_metric_inputs(const struct frame *frame, const struct row *row, struct mask events,
+			const size_t *slots, struct metric_inputs *inputs)
 {
-	struct mask events = formula_events(metric->formula);
 
 	inputs->cell = empty_cell();
 	inputs->cpu_ns = row->cpu_ns;
@@ -162,7 +160,7 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 	struct metric_inputs inputs;
 	double counts[EVENTS_MAX];
 
-	cell_metric_inputs(frame, row, metric, slots, &inputs);
+	cell_metric_inputs(frame, row, events, slots, &inputs);
 
 	struct cell cell = inputs.cell;
 	uint64_t cpu_ns = inputs.cpu_ns;

@@ -8,6 +8,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
 #include "pmtop/view/wait_summary.h"
 
@@ -143,6 +144,8 @@ static struct column event_column(const struct layout *layout, size_t index, boo
 		snprintf(label, sizeof(label), "%s%s",
 			 event->look.stock_label ? event->look.stock_label : generic->label,
 			 strchrnul(event->spec, ':'));
+	else if (!event->look.label && text_starts(event->name, UPROBE_PREFIX))
+		text_copy(label, sizeof(label), strrchr(event->name, ':') + 1);
 	else
 		text_copy(label, sizeof(label),
 			  event->look.label ? event->look.label : event->name);

@@ -27,6 +27,14 @@ def test_the_manual_has_every_option():
         assert any(f"{tag} ".startswith(f"{wanted} ") for tag in tags("pmtop.1")), name
 
 
+def test_the_manual_has_every_option_of_stat():
+    section = (SOURCE / "doc/pmtop.1").read_text().split(".Sh PERF STAT")[1].split(".Sh ")[0]
+    documented = set(" ".join(re.findall(r"^\.It (.*)", section, re.M)).split())
+    options = re.findall(r"^ +(?:-(\w), )?-(-[\w-]+)", run([PMTOP, "stat", "-h"]).stdout, re.M)
+    assert len(options) > 20
+    assert [name for letter, name in options if not {letter, name} & documented] == ["-help"]
+
+
 def test_the_manual_has_every_key():
     labels = re.findall(r'\},\s*"([^"]+)",\s*"', (SOURCE / "src/tui/keys.c").read_text())
     labels += re.findall(r"\.key = '(.)'", (SOURCE / "src/settings/setting.c").read_text())
@@ -92,5 +100,7 @@ def test_completion(shell, setup, home):
         for typed, whole in [("--rev", "--reverse"), ("-S topd", "-S topdown"),
                              ("-s cover", "-s coverage"), ("--by cg", "--by cgroup"),
                              ("-e cs,minor", "-e cs,minor-faults"), ("list ev", "list events"),
-                             ("-M ipc,queued_p", "-M ipc,queued_percent")]:
+                             ("-M ipc,queued_p", "-M ipc,queued_percent"),
+                             ("stat --rep", "stat --repeat"),
+                             ("stat -e minor", "stat -e minor-faults")]:
             terminal.send(f"\x15pmtop {typed}\t").wait(f"pmtop {whole}")

@@ -3,6 +3,7 @@
 #define PMTOP_APP_RUN_H
 
 #include "pmtop/cli/replay_setup.h"
+#include "pmtop/cli/stat_setup.h"
 #include "pmtop/config/config.h"
 #include "pmtop/engine/engine.h"
 #include "pmtop/pmu/inventory.h"
@@ -20,6 +21,7 @@ struct run {
 	struct recorder *recorder;
 	struct selection recorded_selection;
 	struct replay_setup replay; /* with -r. Its reader is the engine's */
+	struct stat_setup stat;	    /* with pmtop stat */
 	char cpu_id[CPU_ID_MAX];
 	int ending_signal; /* the signal that pmtop raises on itself after cleaning up */
 	int termination; /* SIGTERM once pmtop has been sent it; or the last SIGHUP or SIGINT; or 0
@@ -41,8 +43,17 @@ bool run_splits_profile(const struct run *run);
 /* Attaches, starts the first interval, and lets the command go. */
 bool run_begin(struct run *run, struct error *error);
 
+/* Starts the command anew, held as after run_open(). The last must have been reaped. */
+bool run_repeat(struct run *run, struct error *error);
+
 /* Passes a signal on to the command, or else takes it as the end. Returns whether to go on. */
 bool run_handle_signal(struct run *run, const struct signal_event *event);
+
+/* Handles signals until a frame is due. Returns false if the run ends first. */
+bool run_wait(struct run *run);
+
+/* Passes signals on until the command, if there is one, has ended. */
+void run_wait_for_command(struct run *run);
 
 /* Call it when only the last output is left. After a signal to end, that gets about a second. */
 void run_limit_ending(const struct run *run);

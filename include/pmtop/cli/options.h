@@ -21,6 +21,21 @@ struct compare_options {
 	struct strings limits;
 };
 
+/* The flags that only pmtop stat takes. */
+struct stat_options {
+	bool given; /* the subcommand is stat */
+	bool by_cpu, no_inherit, no_events, summary, appends, user_only;
+	bool big_numbers, plain_numbers;
+	unsigned detail;
+	uint64_t runs; /* 0 for ever */
+	uint64_t interval_ms, delay_ms, timeout_ms, interval_count;
+	uint64_t descriptor;
+	const char *separator;
+	struct strings cgroups; /* by event, as listed; NULL for none */
+	char **owned;		/* text that is freed with the options */
+	size_t owned_count;
+};
+
 struct options {
 	struct settings *settings; /* flags override these */
 	bool help, version;
@@ -38,6 +53,7 @@ struct options {
 	struct strings events, metrics, metric_names;
 	struct strings event_filters; /* by -e, up to the last that has one; NULL for the others */
 	struct compare_options compare;
+	struct stat_options stat;
 	struct pids pids, tids; /* live, -t adds its threads' processes to the first */
 	struct cpu_list cpus;
 	struct strings flags; /* the long names of those given */
@@ -49,6 +65,11 @@ struct options {
 bool options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);
 
+/* For another parser: applies a flag by its long name, and after the last what they imply. */
+bool options_apply(struct options *options, const char *flag, const char *argument,
+		   struct error *error);
+void options_apply_implications(struct options *options);
+
 /* Whether a flag set this member of struct settings, rather than the configuration or a default. */
 #define OPTIONS_GAVE(options, member) options_gave(options, offsetof(struct settings, member))
 bool options_gave(const struct options *options, size_t offset);
@@ -56,6 +77,19 @@ bool options_gave(const struct options *options, size_t offset);
 /* For a subcommand: refuses the flags whose long names are not among these words. */
 bool options_check_only(const struct options *options, const char *allowed, struct error *error);
 
+/* Flags that are refused together. */
+struct option_rule {
+	bool wrong;
+	const char *text;
+};
+
+/* Fails with the first that is wrong. */
+bool options_check_rules(const struct option_rule *rules, size_t count, struct error *error);
+
 void options_print_help(FILE *file);
+
+/* A line of help. `letter` may be 0, and `argument` NULL. */
+void options_print_flag(FILE *file, char letter, const char *name, const char *argument,
+			const char *help);
 
 #endif

@@ -22,6 +22,7 @@ struct layout_event {
 	enum status status; /* ok, or why no task has it */
 	char *reason;	    /* for a status that is not ok */
 	enum scope scope;
+	bool restricted; /* to user mode, for want of permission. It is not recorded */
 	bool from_proc;
 	enum account account; /* unless it is none, from_proc is set too */
 	bool machine_wide;    /* no task has it, but the frame's machine row does */

@@ -8,7 +8,7 @@
 #include "pmtop/base/error.h"
 
 struct destination {
-	const char *path; /* NULL for standard output */
+	const char *path; /* NULL for a descriptor, such as standard output */
 	bool replaces;	  /* each piece is a whole file */
 	/* Private. */
 	FILE *stream;
@@ -23,6 +23,8 @@ struct destination {
 struct destination_options {
 	bool replaces;	 /* a regular file, that is; anything else is written to as a stream */
 	bool never_wait; /* for the reader of a pipe or a terminal */
+	bool appends;
+	int descriptor; /* where no path is given, and not standard output; or 0 */
 };
 
 bool destination_open(struct destination *self, const char *path,

@@ -15,6 +15,14 @@ void perf_counters_free(struct perf_counters *counters);
 /* Opens all the groups on one more thread, or none of them on failure. Returns 0 or -errno. */
 int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode mode);
 
+/* Likewise on a CPU, which then stands for a thread. `cgroup` is the descriptor of one, or -1. */
+int perf_counters_add_cpu(struct perf_counters *counters, int cpu, int cgroup);
+
+size_t perf_counters_threads(const struct perf_counters *counters);
+
+/* Closes the groups of all but the first so many threads. */
+void perf_counters_truncate(struct perf_counters *counters, size_t threads);
+
 /* Stops or resumes counting. Time spent stopped counts as neither enabled nor running. */
 void perf_counters_enable(const struct perf_counters *counters, bool enable);
 

@@ -30,12 +30,23 @@ struct group group_copy(const struct group *group);
 void group_free(struct group *group);
 bool group_equal(const struct group *a, const struct group *b);
 
+/*
+ * A uprobe can't be inherited: the kernel would read its path from the memory of the task that
+ * forks, and fail the fork.
+ */
+static inline bool group_can_inherit(const struct group *group)
+{
+	return !group->count || !*group->members[0].uprobe_path;
+}
+
 enum group_mode {
 	GROUP_ALONE,	   /* Counts one thread or one CPU. */
 	GROUP_WAITING,	   /* Like GROUP_ALONE, but the caller enables it. */
 	GROUP_THREADS,	   /* Also counts the threads that the thread starts. */
 	GROUP_DESCENDANTS, /* Also counts the threads and processes that it starts. */
 	GROUP_TREE,	   /* Like GROUP_DESCENDANTS, but begins at the next exec. */
+	GROUP_EXEC,	   /* Like GROUP_ALONE, but begins at the next exec. */
+	GROUP_CGROUP,	   /* Counts one CPU while it runs the cgroup whose descriptor is `tid`. */
 };
 
 /*

@@ -41,8 +41,8 @@ struct child {
 };
 
 /*
- * Forks. Call it before changing any limit, signal mask or handler: the command inherits them as
- * they are now.
+ * Forks. Every command gets the signal mask, the ignored signals and the limit on descriptors that
+ * pmtop had at the first call, so make that before changing them.
  */
 bool child_start(struct child *child, char *const argv[], enum child_output output,
 		 struct error *error);

@@ -8,6 +8,7 @@
 #include "pmtop/base/util.h"
 
 #define PERF_FILTER_MAX 256
+#define PERF_PATH_MAX 512
 
 /* A perf_event_attr with room for config3, which the headers of Linux before 6.3 lack. */
 union perf_attr {
@@ -15,7 +16,10 @@ union perf_attr {
 	struct {
 		unsigned char before[128];
 		__u64 config3;
+		/* The kernel does not see the rest. */
 		char filter[PERF_FILTER_MAX]; /* of a tracepoint, or "". It is set after opening */
+		char uprobe_path[PERF_PATH_MAX]; /* or "". config1 is made to point to it */
+		bool of_cgroup; /* a descriptor of the cgroup's folder is given in place of a tid */
 	};
 };
 

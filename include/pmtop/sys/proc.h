@@ -42,6 +42,15 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 void proc_allow_keeping(bool allowed);
 int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out);
 
+/* Whether the task has not exited. Unless `start_ns` is 0, it must have started then. */
+static inline bool proc_is_running(pid_t pid, pid_t tid, uint64_t start_ns)
+{
+	struct proc_stat stat;
+
+	return !proc_stat(pid, tid, &stat) && (!start_ns || start_ns == stat.start_ns) &&
+	       (stat.state != 'Z' || (!tid && stat.threads > 1));
+}
+
 int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
 
 /* The task's cgroup, as cgroup_choose() picks it; or NULL on failure. The caller frees it. */

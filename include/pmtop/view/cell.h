@@ -36,9 +36,8 @@ struct metric_inputs {
 };
 
 /* For both, `slots` is by event, from layout_choose_slots(). */
-void cell_metric_inputs(const struct frame *frame, const struct row *row,
-			const struct metric *metric, const size_t *slots,
-			struct metric_inputs *inputs);
+void cell_metric_inputs(const struct frame *frame, const struct row *row, struct mask events,
+			const size_t *slots, struct metric_inputs *inputs);
 struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 			   const struct metric *metric, const size_t *slots);
 
