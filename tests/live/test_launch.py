@@ -56,7 +56,9 @@ def test_process_rows_include_orphans_and_nothing_else(spawn):
     (["/etc/passwd"], 126), (["no-such-command"], 127)])
 def test_the_commands_exit_status_is_passed_on(command, status):
     done = run([PMTOP, "--", *command], status=status)
-    assert ("Summary" in done.stdout) == (status not in (126, 127)) == (not done.stderr)
+    started = status not in (126, 127)
+    assert ("Summary" in done.stdout) == started == ("use -o FILE" in done.stderr)
+    assert len(done.stderr.splitlines()) == 1
 
 
 @pytest.mark.parametrize("flags", [["--nope"], ["-e", "nope"], ["-o", "/no/such/file"], ["-p1"]])
