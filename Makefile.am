@@ -27,6 +27,7 @@ libpmtop_a_SOURCES = \
 	src/app/run.c \
 	src/app/side_engine.c \
 	src/app/stat.c \
+	src/base/advice.c \
 	src/base/alloc.c \
 	src/base/cgroup_name.c \
 	src/base/cpu_id.c \

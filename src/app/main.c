@@ -10,6 +10,7 @@
 #include "pmtop/app/excerpt.h"
 #include "pmtop/app/interactive.h"
 #include "pmtop/app/stat.h"
+#include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/perf_flags.h"
 #include "pmtop/cli/setup.h"
@@ -21,6 +22,7 @@
 #include "pmtop/pmu/tables.h"
 #include "pmtop/pmu/tracepoint.h"
 #include "pmtop/sys/privilege.h"
+#include "pmtop/sys/self.h"
 #include "pmtop/sys/signals.h"
 #include "pmtop/tui/terminal.h"
 
@@ -164,6 +166,7 @@ int main(int argc, char **argv)
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 
+	advice_set_root(self_uid() == 0);
 	config_init(&config);
 
 	bool ready = privilege_init(&error) && load(&options, &config, argc, argv, &error);

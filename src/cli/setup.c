@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
@@ -26,9 +27,8 @@ static bool check_pids(const struct selection *selection, struct error *error)
 
 		if (process && !visible)
 			return error_fail(error,
-					  "process %d is hidden: /proc is mounted with hidepid; "
-					  "run: sudo pmtop",
-					  pid);
+					  "process %d is hidden: /proc is mounted with hidepid; %s",
+					  pid, advice_gain_privilege("run: sudo pmtop"));
 		if (!process && visible)
 			return error_fail(
 				error,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/commands/commands.h"
@@ -118,14 +119,20 @@ static void check_visibility(void)
 {
 	bool others = diagnose_may_watch_others(), hidden = proc_hides_tasks();
 
-	report(others, "other users", "%s",
-	       others ? "their tasks can be watched"
-		      : "another user's task needs CAP_PERFMON, which pmtop lacks; run: sudo "
-			"pmtop, or once: sudo setcap cap_perfmon=ep $(command -v pmtop)");
-	report(!hidden, "/proc", "%s",
-	       hidden ? "hidepid hides other users' processes; run: sudo mount -o "
-			"remount,hidepid=0 /proc"
-		      : "lists every process");
+	if (others)
+		report(true, "other users", "their tasks can be watched");
+	else
+		report(false, "other users",
+		       "another user's task needs CAP_PERFMON, which pmtop lacks; %s",
+		       advice_gain_privilege("run: sudo pmtop, or once: sudo setcap "
+					     "cap_perfmon=ep $(command -v pmtop)"));
+	if (hidden)
+		report(false, "/proc",
+		       "hidepid hides other users' processes; run: %smount -o remount,hidepid=0 "
+		       "/proc",
+		       advice_sudo());
+	else
+		report(true, "/proc", "lists every process");
 }
 
 static void check_task(pid_t pid)
@@ -143,6 +150,8 @@ static void check_task(pid_t pid)
 		report(false, topic, "is not running; check the PID with ps");
 	else if (probe_open(&dummy, 0, -1))
 		report(false, topic, "nothing can be counted; see perf_event above");
+	else if (advice_is_for_root())
+		report(false, topic, "is protected from tracing; " ADVICE_ROOT_REFUSED);
 	else
 		report(false, topic,
 		       "is another user's task, or protected from tracing (its files are %s's); "
@@ -154,8 +163,9 @@ static void check_watchdog(const struct pmus *pmus)
 {
 	if (pmus->cores && cpu_watchdog_on())
 		report(false, "NMI watchdog",
-		       "holds a counter, so large groups are split; run: sudo sysctl "
-		       "kernel.nmi_watchdog=0");
+		       "holds a counter, so large groups are split; run: %ssysctl "
+		       "kernel.nmi_watchdog=0",
+		       advice_sudo());
 	else
 		report(true, "NMI watchdog", "holds no counter");
 }
@@ -168,8 +178,8 @@ static void check_other_programs(const struct pmus *pmus)
 		report(false, "other programs",
 		       "their CPU-wide events hold %zu hardware counter%s, which no task's events "
 		       "can use; stop them (perf stat -a, or a monitoring agent), or take turns "
-		       "with them: sudo pmtop -a",
-		       held, held == 1 ? "" : "s");
+		       "with them: %spmtop -a",
+		       held, held == 1 ? "" : "s", advice_sudo());
 	else
 		report(true, "other programs", "hold no hardware counter CPU-wide");
 }
@@ -215,9 +225,9 @@ static void check_descriptors(void)
 		       threads);
 	else
 		report(false, "descriptors",
-		       "the descriptor limit of %zu is too low for %zu threads; run: sudo prlimit "
+		       "the descriptor limit of %zu is too low for %zu threads; run: %sprlimit "
 		       "--pid $$ --nofile=%zu",
-		       limit, threads, MAX(2 * needed, 65536));
+		       limit, threads, advice_sudo(), MAX(2 * needed, 65536));
 }
 
 static void check_locked_memory(void)

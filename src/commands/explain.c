@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 #include "pmtop/commands/commands.h"
 #include "pmtop/model/eventlist.h"
@@ -63,9 +64,12 @@ static json_t *examine(const struct pmus *pmus, const struct set_event *event)
 	probe_event(pmus, &encoding, &(struct probe_options){ 0 }, &probe);
 
 	bool counted = probe.result.status == STATUS_OK || probe.proc;
-	const char *reason = probe.restricted ? "kernel mode needs privilege; run: sudo sysctl "
-						"kernel.perf_event_paranoid=1"
-					      : probe.result.reason;
+	const char *reason = probe.result.reason;
+
+	if (probe.restricted)
+		snprintf(probe.result.reason, sizeof(probe.result.reason),
+			 "kernel mode needs privilege; run: %ssysctl kernel.perf_event_paranoid=1",
+			 advice_sudo());
 	char note[REASON_MAX + 64];
 
 	if (probe.proc) {

@@ -1,29 +1,35 @@
 #include "pmtop/model/reading.h"
 
+#include "pmtop/base/advice.h"
+
 /* A task that ran for less than this saw too few counter rotations to be scaled on its own. */
 #define SCALE_ALONE_NS (20 * NS_PER_MS)
 
 static const struct {
 	int precedence; /* the lowest wins */
 	const char *name, *reason;
+	const char *root_reason; /* where that differs */
 } statuses[STATUS_COUNT] = {
-	[STATUS_UNSUPPORTED] = { 1, "unsupported", "this machine can't count it" },
+	[STATUS_UNSUPPORTED] = { 1, "unsupported", .reason = "this machine can't count it" },
 	[STATUS_DENIED] = { 2, "denied",
-			    "the task is another user's, or protected; run: sudo pmtop" },
-	[STATUS_IDLE] = { 3, "idle", "the task did not run" },
+			    "the task is another user's, or protected; run: sudo pmtop",
+			    "the task is protected; " ADVICE_ROOT_REFUSED },
+	[STATUS_IDLE] = { 3, "idle", .reason = "the task did not run" },
 	[STATUS_OVER_BUDGET] = { 4, "over-budget",
-				 "out of file descriptors; raise ulimit -Hn, or "
-				 "narrow with -p or -u" },
-	[STATUS_PENDING] = { 5, "pending", "not attached yet" },
+				 .reason = "out of file descriptors; raise ulimit -Hn, or "
+					   "narrow with -p or -u" },
+	[STATUS_PENDING] = { 5, "pending", .reason = "not attached yet" },
 	[STATUS_UNSEEN] = { 6, "unseen",
-			    "the tasks came and went between refreshes; run: sudo pmtop -a" },
+			    "the tasks came and went between refreshes; run: sudo pmtop -a",
+			    "the tasks came and went between refreshes; run: pmtop -a" },
 	[STATUS_LOST] = { 7, "lost",
-			  "the read failed, or the kernel detached the counter at a setuid exec" },
+			  .reason = "the read failed, or the kernel detached the counter at a "
+				    "setuid exec" },
 	[STATUS_STARVED] = { 8, "starved",
-			     "the event had a hardware counter for too little of the "
-			     "task's time; count fewer events, or check for other "
-			     "programs that hold counters: pmtop doctor" },
-	[STATUS_OK] = { 9, "ok", "counted" },
+			     .reason = "the event had a hardware counter for too little of the "
+				       "task's time; count fewer events, or check for other "
+				       "programs that hold counters: pmtop doctor" },
+	[STATUS_OK] = { 9, "ok", .reason = "counted" },
 };
 
 static const struct {
@@ -98,7 +104,8 @@ const char *status_name(enum status status)
 
 const char *status_reason(enum status status)
 {
-	return statuses[status].reason;
+	return advice_is_for_root() && statuses[status].root_reason ? statuses[status].root_reason
+								    : statuses[status].reason;
 }
 
 enum status status_first(enum status a, enum status b)
@@ -118,6 +125,9 @@ const char *caveat_name(enum caveat caveat)
 
 const char *caveat_reason(enum caveat caveat)
 {
+	if (caveat == CAVEAT_STALLS_DENIED && advice_is_for_root())
+		return "a lower bound: what the task waits for may not be "
+		       "read; " ADVICE_ROOT_REFUSED;
 	return caveats[caveat].reason;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/percpu/spacers.h"
 #include "pmtop/pmu/deltas.h"
@@ -152,10 +153,11 @@ static bool check_permission(const struct plan *plan, struct error *error)
 
 	free(online.items);
 	if (result == -EACCES)
-		return error_fail(error, "-a needs CAP_PERFMON and CAP_BPF%s; run: sudo pmtop -a",
+		return error_fail(error, "-a needs CAP_PERFMON and CAP_BPF%s; %s",
 				  diagnose_paranoid() > 2
 					  ? ", and at this perf_event_paranoid CAP_SYS_ADMIN"
-					  : "");
+					  : "",
+				  advice_gain_privilege("run: sudo pmtop -a"));
 	if (result && plan->layout->note)
 		return error_fail(error, "-a cannot count: %s", plan->layout->note);
 	return plan->descriptors <= ACCOUNTING_COUNTERS_MAX ||

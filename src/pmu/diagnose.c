@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/self.h"
 
@@ -71,25 +72,28 @@ static void diagnose_permission(const struct variant *variant, int open_error,
 			"a seccomp filter blocks perf_event; start the container with: docker run "
 			"--cap-add PERFMON");
 	else if (variant->attr.uprobe_path[0] && !admin)
-		set_result(probe_result, STATUS_DENIED, "a uprobe needs root; run: sudo pmtop");
+		set_result(probe_result, STATUS_DENIED, "a uprobe needs root; %s",
+			   advice_gain_privilege("run: sudo pmtop"));
 	else if (paranoid > 2 && !admin)
 		set_result(probe_result, STATUS_DENIED,
-			   "perf_event_paranoid is %d%s; run: sudo sysctl "
+			   "perf_event_paranoid is %d%s; run: %ssysctl "
 			   "kernel.perf_event_paranoid=%d",
 			   paranoid, perfmon ? ", where CAP_PERFMON is not enough" : "",
-			   attr->exclude_kernel ? 2 : 1);
+			   advice_sudo(), attr->exclude_kernel ? 2 : 1);
 	else if (paranoid > 1 && !attr->exclude_kernel && !admin && !perfmon)
 		set_result(probe_result, STATUS_DENIED,
-			   "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: sudo "
-			   "sysctl kernel.perf_event_paranoid=1");
+			   "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: "
+			   "%ssysctl kernel.perf_event_paranoid=1",
+			   advice_sudo());
 	else if (!admin && !perfmon)
-		set_result(probe_result, STATUS_DENIED, "it needs CAP_PERFMON%s; run: sudo pmtop",
-			   in_user_namespace ? " outside this user namespace" : "");
+		set_result(probe_result, STATUS_DENIED, "it needs CAP_PERFMON%s; %s",
+			   in_user_namespace ? " outside this user namespace" : "",
+			   advice_gain_privilege("run: sudo pmtop"));
 	else
 		set_result(probe_result, STATUS_DENIED,
 			   "the kernel refuses it even to a privileged user (%s); check lockdown, "
-			   "SELinux and AppArmor in: sudo dmesg",
-			   strerror(-open_error));
+			   "SELinux and AppArmor in: %sdmesg",
+			   strerror(-open_error), advice_sudo());
 }
 
 static const char *unsupported_reason(int open_error)
@@ -140,8 +144,8 @@ void diagnose_refusal(const struct pmus *pmus, enum event_class class,
 		set_result(probe_result, STATUS_UNSUPPORTED, "%s", unsupported_reason(open_error));
 	else
 		set_result(probe_result, STATUS_LOST,
-			   "the kernel failed to open it (%s); see: sudo dmesg",
-			   strerror(-open_error));
+			   "the kernel failed to open it (%s); see: %sdmesg", strerror(-open_error),
+			   advice_sudo());
 }
 
 bool diagnose_locked_memory(char *out, size_t size)
@@ -164,8 +168,10 @@ bool diagnose_locked_memory(char *out, size_t size)
 		snprintf(out, size,
 			 "the locked-memory limit is %" PRIu64
 			 " KiB a CPU (perf_event_mlock_kb, for all your programs) plus %" PRIu64
-			 " KiB (ulimit -l)%s",
-			 allowance_kb, limit_kb,
-			 enough ? "" : "; run: sudo sysctl kernel.perf_event_mlock_kb=516");
+			 " KiB (ulimit -l)",
+			 allowance_kb, limit_kb);
+	if (!enough)
+		text_append(out, size, "; run: %ssysctl kernel.perf_event_mlock_kb=516",
+			    advice_sudo());
 	return enough;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
@@ -103,9 +104,13 @@ bool tracepoint_expand(const char *pattern, char ***specs, size_t *count, struct
 			   pattern);
 }
 
+#define MOUNT_TRACEFS "mount -t tracefs nodev /sys/kernel/tracing"
+
 const char *tracepoint_reason(int failure)
 {
+	if (advice_is_for_root())
+		return failure == -EACCES ? "tracefs can't be read; " ADVICE_ROOT_REFUSED
+					  : "tracefs is not mounted; run: " MOUNT_TRACEFS;
 	return failure == -EACCES ? "only root may read tracefs; run: sudo pmtop"
-				  : "tracefs is not mounted; run: sudo mount -t tracefs nodev "
-				    "/sys/kernel/tracing";
+				  : "tracefs is not mounted; run: sudo " MOUNT_TRACEFS;
 }

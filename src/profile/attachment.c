@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/profile/target.h"
 #include "pmtop/sys/clock.h"
@@ -103,8 +104,9 @@ static bool explain(const struct attachment *self, int failure, struct error *er
 				  self->plan->descriptors * (size_t)sysconf(_SC_NPROCESSORS_ONLN) +
 					  2);
 	if (denied && self->on_cpus)
-		return error_fail(error, "sampling the whole machine needs privilege; run: sudo "
-					 "pmtop, or sample your own processes with -u");
+		return error_fail(error, "sampling the whole machine needs privilege; %s",
+				  advice_gain_privilege("run: sudo pmtop, or sample your own "
+							"processes with -u"));
 	if (denied)
 		return error_fail(error, "cannot sample it: %s", status_reason(STATUS_DENIED));
 	if (failure == -ESRCH)

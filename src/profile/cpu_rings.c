@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/pmu/probe.h"
 #include "pmtop/profile/registers.h"
@@ -129,8 +130,8 @@ bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, str
 	diagnose_locked_memory(limits, sizeof(limits));
 	return error_fail(error,
 			  "cannot lock a sample ring of even %zu KiB a CPU: %.*s; raise ulimit -l, "
-			  "or run: sudo sysctl kernel.perf_event_mlock_kb=1024",
-			  size >> 10, (int)strcspn(limits, ";"), limits);
+			  "or run: %ssysctl kernel.perf_event_mlock_kb=1024",
+			  size >> 10, (int)strcspn(limits, ";"), limits, advice_sudo());
 }
 
 struct drain {

@@ -1,5 +1,6 @@
 #include "pmtop/profile/profiler.h"
 
+#include "pmtop/base/advice.h"
 #include "pmtop/model/stack_report.h"
 #include "pmtop/profile/cpu_account.h"
 #include "pmtop/profile/line_table.h"
@@ -59,9 +60,10 @@ static bool start_sampling(struct profiler *self, struct error *error)
 
 	if (options->detail.off_cpu && !layout->note &&
 	    (layout->user_only || !self->plan->descriptors))
-		return error_fail(error,
-				  "off-CPU stacks are taken in the kernel, which needs privilege; "
-				  "run: sudo pmtop, or: sudo sysctl kernel.perf_event_paranoid=1");
+		return error_fail(
+			error, "off-CPU stacks are taken in the kernel, which needs privilege; %s",
+			advice_gain_privilege("run: sudo pmtop, or: sudo sysctl "
+					      "kernel.perf_event_paranoid=1"));
 	if (!self->plan->descriptors)
 		return error_fail(error, "cannot sample: %s",
 				  layout->note ? layout->note : layout->events[0].reason);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/cgroup_mounts.h"
@@ -69,8 +70,8 @@ static bool open_cpus(struct target_parts *parts, const struct stat_target *targ
 	if (fd >= 0)
 		close(fd);
 	if (perf_counters_status(result) == STATUS_DENIED)
-		return error_fail(error,
-				  "counting whole CPUs needs CAP_PERFMON; run: sudo pmtop stat");
+		return error_fail(error, "counting whole CPUs needs CAP_PERFMON; %s",
+				  advice_gain_privilege("run: sudo pmtop stat"));
 	if (cgroup && result == -ENOENT)
 		return error_fail(
 			error, "cgroup %s has no perf_event controller; count it with: pmtop -a -G",

@@ -12,6 +12,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/privilege.h"
 
@@ -39,8 +40,10 @@ bool accounting_available(struct error *error)
 static bool explain_failure(int result, struct error *error)
 {
 	if (result == -EPERM)
-		return error_fail(error, "-a needs CAP_BPF and CAP_PERFMON, with no seccomp filter "
-					 "or lockdown against BPF; run: sudo pmtop -a");
+		return error_fail(error,
+				  "-a needs CAP_BPF and CAP_PERFMON, with no seccomp filter "
+				  "or lockdown against BPF; %s",
+				  advice_gain_privilege("run: sudo pmtop -a"));
 	return error_fail(
 		error,
 		"the kernel refused the BPF program of -a (%s); it needs Linux 5.10, "

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/sys/proc.h"
 
 /* A signal that the caller ignores, as nohup does, stays ignored. */
@@ -84,7 +85,7 @@ bool signals_send(pid_t pid, pid_t tid, uint64_t start_ns, int number, struct er
 	if (cause == ESRCH)
 		return error_fail(error, "process %d has exited; nothing was sent", pid);
 	if (cause)
-		return error_fail(error, "cannot signal process %d: %s; try sudo kill -%d %d", pid,
-				  strerror(cause), number, pid);
+		return error_fail(error, "cannot signal process %d: %s; try %skill -%d %d", pid,
+				  strerror(cause), advice_sudo(), number, pid);
 	return true;
 }

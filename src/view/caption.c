@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 
 uint64_t caption_unseen_ns(const struct table *table)
@@ -78,8 +79,9 @@ bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX
 				    "their names, use -a or --profile --by command");
 	else if (caption_unseen_ns(table) && !number--)
 		snprintf(out, CAPTION_MAX,
-			 "%.0f%% CPU is in no row: short-lived or hidden tasks; see: sudo pmtop -a",
-			 100 * (double)caption_unseen_ns(table) / (double)MAX(frame->span_ns, 1));
+			 "%.0f%% CPU is in no row: short-lived or hidden tasks; see: %spmtop -a",
+			 100 * (double)caption_unseen_ns(table) / (double)MAX(frame->span_ns, 1),
+			 advice_sudo());
 	return *out;
 }
 
@@ -180,4 +182,31 @@ const char *caption_origin(const struct layout_event *event)
 	       : event->scope == SCOPE_KERNEL ? "kernel mode only"
 	       : event->host_only	      ? "without guests, which this PMU can't count"
 					      : "";
+}
+
+static void explain_threshold(const struct threshold *threshold, const char *colour, char *out)
+{
+	if (threshold->direction)
+		text_append(out, CAPTION_MAX, " %s %s %g.", colour,
+			    threshold->direction > 0 ? "above" : "below", threshold->limit);
+}
+
+void caption_column(const struct table *table, const struct column *column, char out[CAPTION_MAX])
+{
+	const struct eventset *set = table->frame->layout->set;
+	const struct metric *metric =
+		column->kind == COLUMN_METRIC ? &set->metrics[column->index] : NULL;
+
+	snprintf(out, CAPTION_MAX, "%s:", column->label);
+	if (column->help && (!metric || column->help != metric->text))
+		text_append(out, CAPTION_MAX, " %s%s", column->help,
+			    text_ends(column->help, ".") ? "" : ".");
+	if (column->kind == COLUMN_EVENT)
+		text_append(out, CAPTION_MAX, " The event %s, %s.", set->events[column->index].spec,
+			    table->frame->is_total ? "in total" : "each second");
+	if (!metric)
+		return;
+	text_append(out, CAPTION_MAX, " %s = %s.", metric->name, metric->text);
+	explain_threshold(&metric->warn, "Yellow", out);
+	explain_threshold(&metric->good, "Green", out);
 }

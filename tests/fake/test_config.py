@@ -90,4 +90,4 @@ def test_an_alias_in_a_formula_reuses_the_event_already_in_the_set(kernel):
 
 def test_doctor_names_the_watchdog(kernel):
     write_tree(kernel.root, {"proc/sys/kernel/nmi_watchdog": 1})
-    assert "sudo sysctl kernel.nmi_watchdog=0" in kernel.run("doctor").stdout
+    assert "run: sysctl kernel.nmi_watchdog=0" in kernel.run("doctor").stdout

@@ -26,7 +26,7 @@ def test_system_calls_are_counted_exactly():
 
 def test_a_missing_or_unreadable_tracefs_is_explained():
     hidden = mounted("mount -t tmpfs none /sys/kernel")
-    assert "sudo mount -t tracefs" in run([*hidden, PMTOP, "explain", "sched:sched_switch"]).stdout
+    assert "run: mount -t tracefs" in run([*hidden, PMTOP, "explain", "sched:sched_switch"]).stdout
     assert "only root may read tracefs" in complaints(*TRACEFS, *AS_USER)["tracepoints"]
 
 

@@ -7,8 +7,8 @@ import signal
 
 import pytest
 
-from support.common import (AS_USER, CROWD, PMTOP, USER_ID, WORK, built_with, counts, lines_of,
-                            mounted, needs_root, pmtop, rate, run, until)
+from support.common import (AS_USER, CROWD, PMTOP, ROOT, USER_ID, WORK, built_with, counts,
+                            lines_of, mounted, needs_root, pmtop, rate, run, until)
 from support.terminal import LEFT, RIGHT, Terminal
 
 pytestmark = needs_root
@@ -126,7 +126,8 @@ def test_rows_sum_by_command_and_user_in_per_task_mode(spawn):
 def test_per_task_mode_suggests_whole_machine_mode_for_unseen_time(spawn):
     spawn(WORK, "spawn", 10**9, "/bin/true")
     (interval,) = lines_of(run([PMTOP, "-j", "-n1"]).stdout)
-    assert interval["unseen_cpu_seconds"] > 0.3 and "sudo pmtop -a" in interval["notes"][-1]
+    assert interval["unseen_cpu_seconds"] > 0.3 and interval["notes"][-1].endswith(
+        "see: pmtop -a" if ROOT else "see: sudo pmtop -a")
 
 
 @pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=needs_bpf)])

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from support.common import PMTOP, SOURCE, need, run
+from support.common import PMTOP, ROOT, SOURCE, need, run
 
 DATA = SOURCE / "tests/data/replay"
 
@@ -23,4 +23,5 @@ def test_every_format_and_kind_of_row(name):
     for flags, text in expected.items():
         done = run([PMTOP, "-r", DATA / f"{name}.zst", *flags.split()],
                    env={**os.environ, "TZ": "UTC", "LC_ALL": "C.UTF-8"})
+        text = text.replace("sudo pmtop", "pmtop") if ROOT else text
         assert (done.stdout, done.stderr) == (text, ""), flags

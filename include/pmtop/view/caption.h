@@ -29,4 +29,7 @@ const char *caption_origin(const struct layout_event *event);
 /* The machine-wide events, as "power/energy-pkg/ 31.2 Joules/s"; or "". */
 void caption_machine(const struct frame *frame, char out[CAPTION_MAX]);
 
+/* What a column means, how it is worked out, and when it is coloured. */
+void caption_column(const struct table *table, const struct column *column, char out[CAPTION_MAX]);
+
 #endif
