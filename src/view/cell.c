@@ -194,15 +194,19 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 struct cell cell_of_coverage(const struct row *row)
 {
 	struct cell cell = { .status = STATUS_UNSUPPORTED, .value = NAN, .coverage = 1 };
+	bool lost = row->ran && row->cpu_unknown;
 
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		const struct reading *reading = &row->readings[slot];
 
 		cell.status = status_last(cell.status, reading->status);
+		lost |= reading->status == STATUS_LOST;
 		if (status_has_coverage(reading->status))
 			cell.coverage = MIN(cell.coverage, reading_coverage(reading));
 	}
-	if (status_has_coverage(cell.status)) {
+	if (status_has_coverage(cell.status) && lost) {
+		cell.status = STATUS_LOST;
+	} else if (status_has_coverage(cell.status)) {
 		cell.status = STATUS_OK;
 		cell.value = cell_percent(cell.coverage);
 	} else if (strlen(cell_sign(cell.status)) > 4) {

@@ -41,7 +41,7 @@ void cell_metric_inputs(const struct frame *frame, const struct row *row, struct
 struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 			   const struct metric *metric, const size_t *slots);
 
-/* The lowest coverage among the row's events, in percent. */
+/* The lowest coverage among the row's events, in percent. A lost count or CPU time has none. */
 struct cell cell_of_coverage(const struct row *row);
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
