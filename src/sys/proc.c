@@ -131,9 +131,12 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	return result ? result : parse_stat(text, stat);
 }
 
+#define KEPT_PLACES 8
+
 static struct kept {
 	pid_t pid, tid;
-	int fd; /* 0 until the task is asked for twice in a row */
+	int fd; /* 0 until the task is asked for a second time */
+	uint64_t asked_at;
 } kept_files[PROC_KEPT_MAX];
 static bool keeping;
 
@@ -151,12 +154,30 @@ void proc_allow_keeping(bool allowed)
 		forget(&kept_files[i]);
 }
 
+/* A task may have any of a few places. If it has none, it gets the one that was used longest ago.
+ */
+static struct kept *find_place(pid_t pid, pid_t tid)
+{
+	struct kept *oldest = NULL;
+
+	for (pid_t i = 0; i < KEPT_PLACES; i++) {
+		struct kept *kept = &kept_files[((tid ? tid : pid) + i) % PROC_KEPT_MAX];
+
+		if (kept->pid == pid && kept->tid == tid)
+			return kept;
+		oldest = !oldest || kept->asked_at < oldest->asked_at ? kept : oldest;
+	}
+	return oldest;
+}
+
 int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 {
-	struct kept *kept = &kept_files[(tid ? tid : pid) % PROC_KEPT_MAX];
+	static uint64_t calls;
+	struct kept *kept = find_place(pid, tid);
 	char path[TASK_PATH_MAX], text[STAT_TEXT_MAX];
 	struct stat status;
 
+	kept->asked_at = ++calls;
 	proc_file_path(path, pid, tid, "stat");
 	if (keeping && kept->pid == pid && kept->tid == tid && kept->fd <= 0)
 		kept->fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -172,7 +193,7 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 		return parse_stat(text, out);
 	}
 	forget(kept);
-	*kept = (struct kept){ pid, tid, 0 };
+	*kept = (struct kept){ pid, tid, 0, calls };
 	return proc_stat(pid, tid, out);
 }
 

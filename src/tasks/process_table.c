@@ -17,6 +17,7 @@
  */
 #define LIST_ALL_EVERY 64
 #define RESCAN_SIZE 2
+#define PROCESSES_PER_REREAD 64		/* with more, rereads wait until they make a batch */
 #define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
 
 void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns)
@@ -37,6 +38,7 @@ void process_table_free(struct process_table *table)
 	free(table->items);
 	free(table->recheck.items);
 	free(table->dirty.items);
+	free(table->rescanned.items);
 }
 
 /* The index of the first process with a higher id. */
@@ -392,9 +394,15 @@ void process_table_rescan(struct process_table *table)
 	for (size_t i = 0; i < MIN(RESCAN_SIZE, table->count); i++) {
 		struct task_entry *entry = table->items[table->next_rescan++ % table->count];
 
-		entry->reread_due = true;
 		process_table_refresh(table, entry);
+		if ((table->cmdline || table->cgroup) && !task_has_exited(entry))
+			APPEND(table->rescanned.items, table->rescanned.count, entry->pid);
 	}
+	if (table->rescanned.count <= table->count / PROCESSES_PER_REREAD)
+		return;
+	while (table->rescanned.count)
+		APPEND(table->dirty.items, table->dirty.count,
+		       table->rescanned.items[--table->rescanned.count]);
 }
 
 static void release_counters(struct process_table *table, struct task_entry *entry)

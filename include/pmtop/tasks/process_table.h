@@ -24,8 +24,9 @@ struct process_table {
 	/* Private. */
 	bool cmdline, cgroup, listed;
 	pid_t root, reaper;
-	struct pids recheck; /* ids to look at once more */
-	struct pids dirty;   /* processes whose user, command line or cgroup to read again */
+	struct pids recheck;   /* ids to look at once more */
+	struct pids dirty;     /* processes whose user, command line or cgroup to read again */
+	struct pids rescanned; /* those that will be dirty, once they are enough */
 	size_t discoveries, next_rescan;
 	uint64_t interval_start_ns; /* since boot */
 };
