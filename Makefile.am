@@ -83,6 +83,7 @@ libpmtop_a_SOURCES = \
 	src/model/generic.c \
 	src/model/history.c \
 	src/model/layout.c \
+	src/model/packed_row.c \
 	src/model/profile.c \
 	src/model/profile_sum.c \
 	src/model/reading.c \

@@ -12,8 +12,8 @@ static size_t size_for(size_t slot_count, size_t core_count)
 	       slot_count * (sizeof(struct reading) + core_count * sizeof(struct core_share));
 }
 
-static struct row *allocate(size_t slot_count, size_t core_count, enum row_kind kind,
-			    struct task *task)
+struct row *row_allocate(size_t slot_count, size_t core_count, enum row_kind kind,
+			 struct task *task)
 {
 	struct row *row = xcalloc(1, size_for(slot_count, core_count));
 
@@ -28,7 +28,7 @@ static struct row *allocate(size_t slot_count, size_t core_count, enum row_kind 
 struct row *row_new(const struct layout *layout, enum row_kind kind, struct task *task,
 		    enum status status)
 {
-	struct row *row = allocate(layout->slot_count, layout->core_count, kind, task);
+	struct row *row = row_allocate(layout->slot_count, layout->core_count, kind, task);
 
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		row->readings[slot].status =
@@ -51,12 +51,11 @@ struct row *row_new_remainder(const struct layout *layout, enum status status)
 
 struct row *row_copy(const struct row *row)
 {
-	struct row *copy = allocate(row->slot_count, row->core_count, row->kind, row->task);
-	size_t start = offsetof(struct row, kind);
+	struct row *copy = row_allocate(row->slot_count, row->core_count, row->kind, row->task);
 
-	/* Another thread may be changing the reference count. */
-	memcpy((char *)copy + start, (const char *)row + start,
-	       size_for(row->slot_count, row->core_count) - start);
+	COPY_FROM_MEMBER(copy, row, kind);
+	memcpy(copy->readings, row->readings,
+	       size_for(row->slot_count, row->core_count) - sizeof(*row));
 	waits_ref(copy->waits);
 	copy->pressure = NULL;
 	row_set_pressure(copy, row->pressure);

@@ -3,6 +3,7 @@
 #define PMTOP_BASE_ALLOC_H
 
 #include <stdio.h>
+#include <string.h>
 
 #include "pmtop/base/util.h"
 
@@ -33,6 +34,15 @@ NEVER_NULL void *xgrow(void *array, size_t count, size_t size);
 		(array)[(count)] = (__VA_ARGS__);                                                  \
 		(count)++;                                                                         \
 	} while (0)
+
+/*
+ * Copies a struct from one member on. That leaves out a count of references before it, which
+ * another thread may be changing.
+ */
+#define COPY_FROM_MEMBER(to, from, member)                                                         \
+	memcpy((char *)(to) + offsetof(typeof(*(to)), member),                                     \
+	       (const char *)(from) + offsetof(typeof(*(to)), member),                             \
+	       sizeof(*(to)) - offsetof(typeof(*(to)), member))
 
 /* Like qsort(), but an empty array may be NULL. */
 void sort_array(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));

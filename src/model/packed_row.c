@@ -1,0 +1,206 @@
+#include "pmtop/model/packed_row.h"
+
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+
+/*
+ * A packed row is its task's address, a byte of these flags, and then each of its structs. Of every
+ * eight words of a struct there is a byte that says which are not 0. Each of those words is a byte
+ * that says which of its own bytes are not 0, and then these bytes.
+ */
+enum {
+	HAS_PRESSURE = 1,
+	HAS_WAITS = 2,
+	WAITS_NAME_TASKS = 4
+};
+
+#define WORD sizeof(uint64_t)
+
+static unsigned char *put(unsigned char *out, const void *data, size_t size)
+{
+	unsigned char *words_present = out;
+
+	for (size_t i = 0; i < size / WORD; i++) {
+		uint64_t word;
+
+		memcpy(&word, (const char *)data + i * WORD, WORD);
+		if (i % 8 == 0) {
+			words_present = out++;
+			*words_present = 0;
+		}
+		if (!word)
+			continue;
+
+		unsigned char *bytes_present = out++;
+		unsigned present = 0;
+
+		for (unsigned bit = 1; word; word >>= 8, bit <<= 1) {
+			*out = (unsigned char)word;
+			present |= *out ? bit : 0;
+			out += *out != 0;
+		}
+		*bytes_present = (unsigned char)present;
+		*words_present |= (unsigned char)(1U << i % 8);
+	}
+	return out;
+}
+
+static const unsigned char *get(const unsigned char *in, void *data, size_t size)
+{
+	unsigned words_present = 0;
+
+	for (size_t i = 0; i < size / WORD; i++) {
+		uint64_t word = 0;
+
+		words_present = i % 8 ? words_present >> 1 : *in++;
+		for (unsigned present = words_present & 1 ? *in++ : 0, shift = 0; present;
+		     present >>= 1, shift += 8)
+			word |= present & 1 ? (uint64_t)*in++ << shift : 0;
+		memcpy((char *)data + i * WORD, &word, WORD);
+	}
+	return in;
+}
+
+_Static_assert((sizeof(struct row) | sizeof(struct reading) | sizeof(struct pressure) |
+		sizeof(struct waits) | sizeof(struct wait) | sizeof(struct preemptor)) %
+			       WORD ==
+		       0,
+	       "only whole words are packed");
+
+static size_t shares_size(const struct row *row)
+{
+	return (size_t)row->slot_count * row->core_count * sizeof(struct core_share);
+}
+
+size_t packed_row_size_max(const struct row *row)
+{
+	const struct waits *waits = row->waits;
+
+	return 2 * (sizeof(*row) + row->slot_count * sizeof(struct reading) + shares_size(row) +
+		    sizeof(struct pressure) + sizeof(*waits) +
+		    (waits ? waits->count * sizeof(struct wait) +
+				     waits->preemptor_count * sizeof(struct preemptor)
+			   : 0));
+}
+
+static void ref_tasks(const struct waits *waits)
+{
+	if (waits->throttler)
+		task_ref(waits->throttler);
+	for (size_t i = 0; i < waits->preemptor_count; i++)
+		task_ref(waits->preemptors[i].task);
+}
+
+static unsigned char *put_waits(unsigned char *out, const struct waits *waits)
+{
+	struct waits head = { 0 };
+
+	COPY_FROM_MEMBER(&head, waits, queued_ns);
+	head.items = NULL;
+	head.preemptors = NULL;
+	out = put(out, &head, sizeof(head));
+	out = put(out, waits->items, waits->count * sizeof(struct wait));
+	ref_tasks(waits);
+	return put(out, waits->preemptors, waits->preemptor_count * sizeof(struct preemptor));
+}
+
+static struct waits *get_waits(const unsigned char *in)
+{
+	struct waits *waits = waits_new();
+
+	in = get(in, waits, sizeof(*waits));
+	waits->references = 1;
+	waits->items = xcalloc(waits->count + 1, sizeof(struct wait));
+	waits->preemptors = xcalloc(waits->preemptor_count + 1, sizeof(struct preemptor));
+	in = get(in, waits->items, waits->count * sizeof(struct wait));
+	get(in, waits->preemptors, waits->preemptor_count * sizeof(struct preemptor));
+	ref_tasks(waits);
+	return waits;
+}
+
+size_t packed_row_write(unsigned char *packed, const struct row *row)
+{
+	const struct waits *waits = row->waits;
+	struct task *task = task_ref(row->task);
+	unsigned char *out = mempcpy(packed, &task, sizeof(task));
+	struct row head = { 0 };
+
+	*out++ = (unsigned char)((row->pressure ? HAS_PRESSURE : 0) | (waits ? HAS_WAITS : 0) |
+				 (waits && (waits->throttler || waits->preemptor_count)
+					  ? WAITS_NAME_TASKS
+					  : 0));
+	COPY_FROM_MEMBER(&head, row, kind);
+	head.task = NULL;
+	head.waits = NULL;
+	head.pressure = NULL;
+	out = put(out, &head, sizeof(head));
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading reading = row->readings[slot];
+
+		/* Each of these pairs is equal as a rule. */
+		reading.count ^= reading.raw;
+		reading.running_ns ^= reading.enabled_ns;
+		reading.enabled_ns ^= slot ? row->readings[slot - 1].enabled_ns : 0;
+		out = put(out, &reading, sizeof(reading));
+	}
+	out = put(out, row_shares(row, 0), shares_size(row));
+	if (row->pressure)
+		out = put(out, row->pressure, sizeof(*row->pressure));
+	return (size_t)((waits ? put_waits(out, waits) : out) - packed);
+}
+
+static struct task *task_of(const unsigned char *packed)
+{
+	struct task *task;
+
+	memcpy(&task, packed, sizeof(task));
+	return task;
+}
+
+const struct task *packed_row_task(const unsigned char *packed)
+{
+	return task_of(packed);
+}
+
+struct row *packed_row_read(const unsigned char *packed)
+{
+	unsigned flags = packed[sizeof(struct task *)];
+	struct pressure pressure;
+	struct row head;
+	const unsigned char *in = get(packed + sizeof(struct task *) + 1, &head, sizeof(head));
+
+	head.task = task_of(packed);
+
+	struct row *row = row_allocate(head.slot_count, head.core_count, head.kind, head.task);
+
+	COPY_FROM_MEMBER(row, &head, kind);
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		in = get(in, reading, sizeof(*reading));
+		reading->enabled_ns ^= slot ? row->readings[slot - 1].enabled_ns : 0;
+		reading->running_ns ^= reading->enabled_ns;
+		reading->count ^= reading->raw;
+	}
+	in = get(in, row_shares(row, 0), shares_size(row));
+	if (flags & HAS_PRESSURE) {
+		in = get(in, &pressure, sizeof(pressure));
+		row_set_pressure(row, &pressure);
+	}
+	row->waits = flags & HAS_WAITS ? get_waits(in) : NULL;
+	return row;
+}
+
+void packed_row_release(const unsigned char *packed)
+{
+	if (packed[sizeof(struct task *)] & WAITS_NAME_TASKS) {
+		struct row *row = packed_row_read(packed);
+
+		task_unref(row->waits->throttler);
+		for (size_t i = 0; i < row->waits->preemptor_count; i++)
+			task_unref(row->waits->preemptors[i].task);
+		row_unref(row);
+	}
+	task_unref(task_of(packed));
+}
