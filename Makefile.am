@@ -199,6 +199,7 @@ libpmtop_a_SOURCES = \
 	src/store/recorder.c \
 	src/store/replay.c \
 	src/store/segments.c \
+	src/store/usage_codec.c \
 	src/store/waits_codec.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
@@ -221,6 +222,7 @@ libpmtop_a_SOURCES = \
 	src/sys/pseudofile.c \
 	src/sys/self.c \
 	src/sys/signals.c \
+	src/sys/usage_meter.c \
 	src/sys/wait.c \
 	src/tables/event_entry.c \
 	src/tables/linux_tables.c \

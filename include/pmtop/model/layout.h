@@ -5,11 +5,10 @@
 #ifndef PMTOP_MODEL_LAYOUT_H
 #define PMTOP_MODEL_LAYOUT_H
 
+#include "pmtop/base/machine_usage.h"
 #include "pmtop/model/account.h"
 #include "pmtop/model/eventset.h"
 #include "pmtop/model/reading.h"
-
-#define CORE_TYPES_MAX 8
 
 enum scope {
 	SCOPE_ALL,
