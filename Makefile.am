@@ -63,8 +63,10 @@ libpmtop_a_SOURCES = \
 	src/config/settings_section.c \
 	src/config/setwrite.c \
 	src/engine/aggregate_totals.c \
+	src/engine/background.c \
 	src/engine/engine.c \
 	src/engine/orders.c \
+	src/engine/overview_job.c \
 	src/engine/profile_range.c \
 	src/engine/totals.c \
 	src/engine/worker.c \
@@ -269,6 +271,7 @@ libpmtop_a_SOURCES = \
 	src/view/function_list.c \
 	src/view/measure.c \
 	src/view/order.c \
+	src/view/overview.c \
 	src/view/profile_caption.c \
 	src/view/source_file.c \
 	src/view/stat_mean.c \

@@ -30,6 +30,7 @@ struct reader {
 	struct layout *layout;	  /* shared while the set stays the same */
 	char **metrics;
 	size_t metric_count;
+	bool heads_only;
 	char machine[256];
 	json_t *header; /* the first line, if it is one */
 	struct error warning;
@@ -94,6 +95,13 @@ static void warn_of_gap(struct reader *self, const struct frame *frame)
 		   number_local_time(time, frame->time_ns, true));
 }
 
+static const struct parsed_line *drop_lists(struct parsed_line *line)
+{
+	for (enum line_list list = 0; list < LIST_COUNT; list++)
+		line->lists[list] = (struct json_text){ "[]", strlen("[]") };
+	return line;
+}
+
 /* Returns the frame on the current line, or NULL if it has none. */
 static struct frame *read_line(struct reader *self)
 {
@@ -107,7 +115,7 @@ static struct frame *read_line(struct reader *self)
 	if (!decode_line(text, &line))
 		error_fail(&error, "it is not an interval");
 	else if (!is_type(line.head, "header"))
-		frame = decode(self, &line, &error);
+		frame = decode(self, self->heads_only ? drop_lists(&line) : &line, &error);
 	json_decref(line.head);
 	if (error.kind)
 		error_fail(&self->warning, "%s: skipped a line in the frame at offset %lld: %s",
@@ -316,6 +324,11 @@ void reader_add_metric(struct reader *self, const char *definition)
 	APPEND(self->metrics, self->metric_count, xstrdup(definition));
 	layout_unref(self->layout);
 	self->layout = NULL;
+}
+
+void reader_skip_rows(struct reader *self)
+{
+	self->heads_only = true;
 }
 
 void reader_view(const struct reader *self, struct settings *view)

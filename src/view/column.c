@@ -317,3 +317,19 @@ const struct column *columns_find(const struct columns *columns, const char *nam
 	}
 	return similar;
 }
+
+bool column_is_figure(const struct column *column, const struct layout *layout)
+{
+	if (column->kind == COLUMN_METRIC)
+		return !layout->set->metrics[column->index].words;
+	if (column->kind == COLUMN_EVENT)
+		return !layout->events[column->index].machine_wide;
+	return column->field->type == FIELD_CPU_TIME;
+}
+
+double column_plotted(const struct cell_source *source)
+{
+	struct cell cell = source->column->get(source);
+
+	return cell.status == STATUS_IDLE && source->column->kind == COLUMN_EVENT ? 0 : cell.value;
+}

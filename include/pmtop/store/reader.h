@@ -25,6 +25,9 @@ struct json_text reader_line(const struct reader *self);
 /* Adds NAME=FORMULA to each frame read from now on. */
 void reader_add_metric(struct reader *self, const char *definition);
 
+/* From now on, frames have a total but no rows and no stacks. That is several times faster. */
+void reader_skip_rows(struct reader *self);
+
 /* Moves on or back, and returns the frame there. At either end it stays, and returns NULL. */
 struct frame *reader_step(struct reader *self, bool forward);
 

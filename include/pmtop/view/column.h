@@ -58,4 +58,10 @@ void columns_build_fields(struct columns *columns);
 /* May be NULL. */
 const char *column_event_help(const struct set_event *event);
 
+/* Whether the total of all rows has a number in this column that is worth a graph. */
+bool column_is_figure(const struct column *column, const struct layout *layout);
+
+/* A cell's value for a graph: 0 for the events of a task that slept, and NaN if there is none. */
+double column_plotted(const struct cell_source *source);
+
 #endif

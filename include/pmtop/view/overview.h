@@ -1,0 +1,39 @@
+/* The course of each figure over a whole recording, for its timeline, and the spikes in it. */
+#ifndef PMTOP_VIEW_OVERVIEW_H
+#define PMTOP_VIEW_OVERVIEW_H
+
+#include "pmtop/base/timespan.h"
+#include "pmtop/view/column.h"
+
+#define OVERVIEW_PARTS 2048
+
+/* The worst interval in each of the equal parts of a recording. */
+struct course {
+	uint64_t first, last;	      /* the recording's positions */
+	bool low_is_worst;	      /* as with IPC */
+	float values[OVERVIEW_PARTS]; /* NaN where there is none */
+	uint64_t positions[OVERVIEW_PARTS];
+	double progress; /* the share of the recording that has been read, from 0 to 1 */
+};
+
+struct overview;
+
+struct overview *overview_new(const struct timespan *span);
+void overview_free(struct overview *self);
+
+/* In any order. It needs only the frame's total. */
+void overview_add(struct overview *self, const struct frame *frame);
+
+/* A column's course, by its name. It has no values if no frame had that column. */
+void overview_get(const struct overview *self, const char *name, struct course *course);
+
+/* The worst value in each of `count` equal parts, last first. */
+void course_plot(const struct course *course, double *values, size_t count);
+
+/* The worst interval in one of those parts, counted from the first; or 0. */
+uint64_t course_worst_in(const struct course *course, size_t index, size_t count);
+
+/* The worst interval of the next spike after a position, or before it; or 0. */
+uint64_t course_find_spike(const struct course *course, uint64_t position, bool forward);
+
+#endif
