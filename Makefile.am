@@ -236,6 +236,7 @@ libpmtop_a_SOURCES = \
 	src/tasks/process_table.c \
 	src/tasks/refresh.c \
 	src/tasks/task_entry.c \
+	src/tasks/thread_list.c \
 	src/tui/ask.c \
 	src/tui/callers.c \
 	src/tui/details.c \

@@ -190,3 +190,32 @@ bool inventory_check_set(const struct eventset *set, struct error *error)
 			return false;
 	return true;
 }
+
+static bool is_quick_hardware_event(const char *spec)
+{
+	const struct generic_event *generic = generic_find(spec);
+	uint64_t config;
+
+	return generic ? !generic->account && generic->type == PERF_TYPE_HARDWARE
+		       : generic_find_cache(spec, &config) || strstr(spec, "/event=") ||
+				 text_starts(spec, "topdown-") || text_equal(spec, "slots");
+}
+
+bool inventory_can_count(const struct pmus *pmus, const struct eventset *set)
+{
+	struct probe probe = { .result.status = STATUS_UNSUPPORTED };
+
+	for (size_t i = 0; i < set->event_count; i++)
+		if (!is_quick_hardware_event(set->events[i].spec))
+			return true;
+	for (size_t i = 0; i < set->event_count && probe.result.status != STATUS_OK; i++) {
+		struct encoding encoding;
+
+		if (set->events[i].unsupported)
+			continue;
+		probe_spec(pmus, set->events[i].spec, &(struct probe_options){ 0 }, &encoding,
+			   &probe);
+		encoding_free(&encoding);
+	}
+	return probe.result.status == STATUS_OK;
+}
