@@ -274,6 +274,7 @@ libpmtop_a_SOURCES = \
 	src/view/order.c \
 	src/view/overview.c \
 	src/view/profile_caption.c \
+	src/view/shown_order.c \
 	src/view/source_file.c \
 	src/view/stat_mean.c \
 	src/view/stat_ratio.c \
