@@ -23,6 +23,7 @@ libpmtop_a_SOURCES = \
 	src/app/event_prober.c \
 	src/app/excerpt.c \
 	src/app/host.c \
+	src/app/host_replay.c \
 	src/app/interactive.c \
 	src/app/run.c \
 	src/app/side_engine.c \
@@ -68,6 +69,7 @@ libpmtop_a_SOURCES = \
 	src/engine/orders.c \
 	src/engine/overview_job.c \
 	src/engine/profile_range.c \
+	src/engine/range_job.c \
 	src/engine/totals.c \
 	src/engine/worker.c \
 	src/model/aggregate.c \
@@ -84,6 +86,7 @@ libpmtop_a_SOURCES = \
 	src/model/function_name.c \
 	src/model/generic.c \
 	src/model/history.c \
+	src/model/history_news.c \
 	src/model/layout.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
@@ -238,13 +241,21 @@ libpmtop_a_SOURCES = \
 	src/tasks/task_entry.c \
 	src/tasks/thread_list.c \
 	src/tui/ask.c \
+	src/tui/bar.c \
+	src/tui/breakdown.c \
 	src/tui/callers.c \
+	src/tui/chart.c \
+	src/tui/column_fit.c \
+	src/tui/cpu_meters.c \
 	src/tui/details.c \
 	src/tui/events.c \
 	src/tui/flame_graph.c \
 	src/tui/header.c \
 	src/tui/help.c \
+	src/tui/keyboard.c \
 	src/tui/keys.c \
+	src/tui/machine_panel.c \
+	src/tui/notices.c \
 	src/tui/output.c \
 	src/tui/page.c \
 	src/tui/paint.c \
@@ -252,11 +263,16 @@ libpmtop_a_SOURCES = \
 	src/tui/profile_state.c \
 	src/tui/prompt.c \
 	src/tui/question.c \
+	src/tui/row_charts.c \
+	src/tui/row_members.c \
 	src/tui/screen.c \
+	src/tui/sort_menu.c \
 	src/tui/source_view.c \
 	src/tui/state.c \
+	src/tui/task_lines.c \
 	src/tui/tasks.c \
 	src/tui/terminal.c \
+	src/tui/timeline.c \
 	src/tui/topdown_view.c \
 	src/tui/tui.c \
 	src/tui/wait_view.c \
@@ -281,6 +297,7 @@ libpmtop_a_SOURCES = \
 	src/view/symbol.c \
 	src/view/table.c \
 	src/view/table_total.c \
+	src/view/trends.c \
 	src/view/wait_summary.c
 
 builtin_sets = src/config/labels.ini src/config/events.ini src/config/sets.ini \

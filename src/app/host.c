@@ -6,13 +6,16 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "pmtop/app/host_replay.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/userconfig.h"
 #include "pmtop/pertask/one_task.h"
+#include "pmtop/pmu/inventory.h"
 #include "pmtop/pmu/metric_library.h"
 #include "pmtop/pmu/topdown_nodes.h"
 #include "pmtop/profile/profile_source.h"
+#include "pmtop/tasks/thread_list.h"
 
 static unsigned apply(void *context, const struct viewport *viewport, bool paused)
 {
@@ -38,6 +41,35 @@ static bool complete_set(void *context, struct eventset *set, struct error *erro
 
 	config_complete_set(self->run->config, set);
 	return inventory_check_set(set, error);
+}
+
+static bool holds(const struct setlist *list, const struct eventset *set)
+{
+	return list->count && setlist_choose(list, set->name) == set;
+}
+
+static bool was_tried(const struct host *self, const struct eventset *set)
+{
+	return holds(&self->countable, set) || holds(&self->uncountable, set);
+}
+
+/* It tries all the sets at once, so that the PMUs are read once. */
+static bool can_count(void *context, struct eventset *set)
+{
+	struct host *self = context;
+	const struct setlist *sets = &self->run->config->sets;
+	struct pmus pmus;
+
+	if (was_tried(self, set))
+		return holds(&self->countable, set);
+	pmus_read(&pmus);
+	for (size_t i = 0; i < sets->count; i++)
+		if (!was_tried(self, sets->items[i]))
+			setlist_put(inventory_can_count(&pmus, sets->items[i]) ? &self->countable
+									       : &self->uncountable,
+				    eventset_ref(sets->items[i]));
+	pmus_free(&pmus);
+	return holds(&self->countable, set);
 }
 
 static bool add_metrics(void *context, struct eventset *set, const char *names, struct error *error)
@@ -160,37 +192,24 @@ static void topdown_stop(void *context)
 	worker_stop(((struct host *)context)->topdown.worker);
 }
 
-static void step(void *context, bool forward)
-{
-	worker_move(((struct host *)context)->worker,
-		    (struct move){ .kind = forward ? MOVE_FORWARD : MOVE_BACK });
-}
-
-static void jump(void *context, uint64_t position)
+static void threads_start(void *context, struct task *process)
 {
 	struct host *self = context;
+	struct orders orders = { .settings = { .by = BY_THREAD,
+					       .interval_ns =
+						       self->run->orders.settings.interval_ns } };
 
-	worker_move(self->worker,
-		    (struct move){ MOVE_TO, MIN(position, self->timeline.span.last), NULL });
+	side_engine_start(&self->threads, thread_list_new(process), &orders, self->wake);
 }
 
-static void mark_range(void *context, uint64_t start, uint64_t shown)
+static struct frame *threads_latest(void *context)
 {
-	struct host *self = context;
-
-	self->run->orders.range_start = start;
-	worker_order(self->worker, &self->run->orders);
-	jump(self, shown);
+	return side_engine_latest(&((struct host *)context)->threads, &(struct error){ 0 });
 }
 
-static bool add_metric(void *context, const struct frame *shown, const char *definition,
-		       struct error *error)
+static void threads_stop(void *context)
 {
-	if (!replay_setup_check_metric(shown->layout->set, definition, error))
-		return false;
-	worker_move(((struct host *)context)->worker,
-		    (struct move){ MOVE_TO, shown->position, xstrdup(definition) });
-	return true;
+	worker_stop(((struct host *)context)->threads.worker);
 }
 
 static bool is_gone(const struct task *task)
@@ -224,9 +243,6 @@ static void quit(void *context)
 void host_init(struct host *self, struct run *run, int wake)
 {
 	*self = (struct host){ .run = run, .wake = wake };
-	if (run->replay.reader)
-		self->timeline =
-			(struct timeline){ run->replay.span, reader_machine(run->replay.reader) };
 	self->calls = (struct tui_host){
 		.context = self,
 		.settings = &run->config->settings,
@@ -234,6 +250,7 @@ void host_init(struct host *self, struct run *run, int wake)
 		.output = run->child.pid ? &self->output : NULL,
 		.apply = apply,
 		.complete_set = complete_set,
+		.can_count = can_count,
 		.add_metrics = add_metrics,
 		.catalog = catalog,
 		.save = save,
@@ -247,15 +264,15 @@ void host_init(struct host *self, struct run *run, int wake)
 		.topdown_count = topdown_count,
 		.topdown_latest = topdown_latest,
 		.topdown_stop = topdown_stop,
-		.timeline = run->replay.reader ? &self->timeline : NULL,
-		.step = step,
-		.jump = jump,
-		.mark_range = mark_range,
-		.add_metric = add_metric,
+		.threads_start = threads_start,
+		.threads_latest = threads_latest,
+		.threads_stop = threads_stop,
 		.is_gone = is_gone,
 		.signal = send_signal,
 		.quit = quit,
 	};
+	if (run->replay.reader)
+		host_replay_init(self);
 }
 
 void host_stop(struct host *self)
@@ -264,4 +281,8 @@ void host_stop(struct host *self)
 	event_prober_stop(self->prober);
 	side_engine_free(&self->profile);
 	side_engine_free(&self->topdown);
+	side_engine_free(&self->threads);
+	setlist_free(&self->countable);
+	setlist_free(&self->uncountable);
+	host_replay_stop(self);
 }

@@ -79,10 +79,11 @@ static bool take_update(struct interactive *self, struct error *error)
 
 	struct update update = worker_take(self->host.worker);
 
+	tui_remember(self->tui, &update.news);
 	if (update.frame) {
 		/* A recording may still be growing while it is replayed. */
 		span->last = MAX(span->last, update.frame->position);
-		tui_show(self->tui, update.frame, update.history);
+		tui_show(self->tui, update.frame);
 		frame_unref(update.frame);
 	}
 	if (update.at_end)
@@ -198,7 +199,14 @@ static bool start(struct interactive *self, struct error *error)
 	}
 	if (!first)
 		return error_fail(error, "the recording has changed; open it again");
-	self->tui = tui_new(&self->host.calls, first, history_copy(engine_history(run->engine)));
+
+	struct history_news news = engine_take_news(run->engine);
+
+	self->tui = tui_new(&self->host.calls, first);
+	tui_remember(self->tui, &news);
+	/* Trying the sets takes counters for a moment, so it comes before counting. */
+	if (!self->host.calls.timeline)
+		self->host.calls.can_count(&self->host, run->orders.request.set);
 	if (run->child.pid && !run_begin(run, error))
 		return false;
 	self->host.worker = worker_start(run->engine, &run->orders,

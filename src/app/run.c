@@ -9,6 +9,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/percpu/percpu.h"
 #include "pmtop/pertask/pertask.h"
+#include "pmtop/pmu/sysfs.h"
 #include "pmtop/profile/profile_source.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/stat/stat_source.h"
@@ -57,10 +58,10 @@ static void update_request(struct run *run, struct request *request)
 
 	/*
 	 * A recording may be replayed with any flags, so it needs everything. A filter finds names
-	 * over 15 bytes long in command lines.
+	 * over 15 bytes long in command lines, and the screen shows them where it has room.
 	 */
-	request->cmdline =
-		settings->selection.cmdline || *settings->selection.text || run->recorder;
+	request->cmdline = settings->selection.cmdline || *settings->selection.text ||
+			   run->recorder || !run->options->batch;
 	request->cgroup_usage =
 		settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
 	/* The totals of cgroups go on once they have been shown. */
@@ -193,6 +194,19 @@ static bool open_recorder(struct run *run, struct error *error)
 	return run->recorder;
 }
 
+static struct usage_meter *new_meter(void)
+{
+	struct usage_meter *meter = usage_meter_new();
+	struct pmus pmus;
+
+	pmus_read(&pmus);
+	for (size_t i = 0; pmus.cores > 1 && i < pmus.cores; i++)
+		usage_meter_add_core_type(meter, pmus.items[i].name, pmus.items[i].cpus.items,
+					  pmus.items[i].cpus.count);
+	pmus_free(&pmus);
+	return meter;
+}
+
 static bool open_engine(struct run *run, struct error *error)
 {
 	struct source *source = new_source(run, error);
@@ -205,8 +219,8 @@ static bool open_engine(struct run *run, struct error *error)
 		&(struct engine_options){
 			.first_interval_ns = screen && !source->seek ? SCREEN_FIRST_INTERVAL_NS : 0,
 			.attach_limit_ns = screen ? SCREEN_ATTACH_LIMIT_NS : 0,
-			.keep_history = screen,
-
+			.for_history = screen,
+			.meter = !source->seek && (screen || run->recorder) ? new_meter() : NULL,
 			.recorder = run->recorder,
 			.recorded_selection = run->recorded_selection,
 			.record_idle = OPTIONS_GAVE(run->options, idle) });

@@ -11,7 +11,7 @@
 /* How long a source may work before the engine looks for keys and signals again. */
 #define WORK_SLICE_NS (10 * NS_PER_MS)
 
-/* How much history a seek reads: a sparkline's worth, unless that takes too long. */
+/* How much history a seek reads: a chart's worth, unless that takes too long. */
 #define SEEK_HISTORY_FRAMES 60
 #define SEEK_HISTORY_NS (20 * NS_PER_MS)
 
@@ -27,7 +27,7 @@ struct engine {
 
 	struct frame *last;
 	struct totals totals;
-	struct history *history;
+	struct history_news news;
 	struct profile_range range;
 };
 
@@ -37,7 +37,6 @@ struct engine *engine_new(struct source *source, const struct engine_options *op
 
 	self->source = source;
 	self->options = *options;
-	self->history = options->keep_history ? history_new() : NULL;
 	return self;
 }
 
@@ -49,8 +48,9 @@ void engine_free(struct engine *self)
 	orders_free(&self->orders);
 	frame_unref(self->last);
 	totals_clear(&self->totals, false);
-	history_free(self->history);
+	history_news_clear(&self->news);
 	profile_range_clear(&self->range);
+	usage_meter_free(self->options.meter);
 	free(self);
 }
 
@@ -91,6 +91,8 @@ static void start_first_interval(struct engine *self)
 {
 	if (self->source->begin)
 		self->source->begin(self->source);
+	if (self->options.meter)
+		free(usage_meter_read(self->options.meter));
 	self->begun = true;
 	self->interval_start = clock_now();
 	self->deadline = MIN(add_capped(self->interval_start, self->orders.settings.interval_ns),
@@ -191,13 +193,13 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 			&self->totals, frame,
 			&(struct aggregate_views){
 				.shown = settings,
-				.interactive = self->history,
+				.interactive = self->options.for_history,
 				.recorded = self->options.recorder ? &view.selection : NULL,
 				.replaying = self->source->has_totals });
 	if (self->options.recorder && frame->span_ns)
 		recorder_write(self->options.recorder, frame, &view);
-	if (counts_interval && self->history)
-		history_add(self->history, frame);
+	if (counts_interval && self->options.for_history)
+		history_news_add(&self->news, frame);
 	frame_unref(self->last);
 	self->last = frame;
 	return frame;
@@ -219,6 +221,8 @@ struct frame *engine_next(struct engine *self)
 {
 	struct frame *frame = self->source->next(self->source);
 
+	if (frame && self->options.meter)
+		frame->usage = usage_meter_read(self->options.meter);
 	if (self->begun)
 		start_next_interval(self);
 	return frame ? publish(self, add_up_range(self, frame)) : NULL;
@@ -264,8 +268,8 @@ struct frame *engine_seek(struct engine *self, uint64_t position)
 	frame_unref(self->last);
 	self->last = NULL;
 	totals_clear(&self->totals, true);
-	if (self->history)
-		history_clear(self->history);
+	history_news_clear(&self->news);
+	self->news.restart = true;
 	read_history_before(self, position);
 	source->seek(source, position);
 
@@ -296,9 +300,12 @@ void engine_add_metric(struct engine *self, const char *definition)
 	profile_range_clear(&self->range);
 }
 
-const struct history *engine_history(const struct engine *self)
+struct history_news engine_take_news(struct engine *self)
 {
-	return self->history;
+	struct history_news news = self->news;
+
+	self->news = (struct history_news){ 0 };
+	return news;
 }
 
 bool engine_take_warning(struct engine *self, struct error *warning)

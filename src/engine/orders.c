@@ -6,6 +6,7 @@ void orders_free(struct orders *orders)
 {
 	eventset_unref(orders->request.set);
 	row_unref(orders->viewport.followed);
+	shown_order_unref(orders->viewport.order);
 }
 
 void orders_copy(struct orders *to, const struct orders *from)
@@ -14,6 +15,7 @@ void orders_copy(struct orders *to, const struct orders *from)
 		eventset_ref(from->request.set);
 	if (from->viewport.followed)
 		row_ref(from->viewport.followed);
+	shown_order_ref(from->viewport.order);
 	orders_free(to);
 	*to = *from;
 }

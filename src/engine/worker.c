@@ -43,7 +43,7 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 {
 	bool at_end = !frame || frame_is_summary(frame);
 	struct frame *shown = at_end ? NULL : frame_ref(frame);
-	struct history *history = at_end ? NULL : history_copy(engine_history(self->engine));
+	struct history_news news = engine_take_news(self->engine);
 	struct update *update = &self->update;
 	struct error warning;
 	bool warns = engine_take_warning(self->engine, &warning);
@@ -51,10 +51,9 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 	pthread_mutex_lock(&self->lock);
 	if (!at_end) {
 		frame_unref(update->frame);
-		history_free(update->history);
 		update->frame = shown;
-		update->history = history;
 	}
+	history_news_join(&update->news, &news);
 	update->intervals += ends_interval;
 	update->at_end |= at_end;
 	if (warns)
@@ -199,7 +198,7 @@ void worker_free(struct worker *self)
 	drop_moves(&self->inbox);
 	orders_free(&self->inbox.orders);
 	frame_unref(self->update.frame);
-	history_free(self->update.history);
+	history_news_clear(&self->update.news);
 	free(self);
 }
 

@@ -41,7 +41,34 @@ void frame_unref(struct frame *frame)
 	row_unref(frame->total);
 	layout_unref(frame->layout);
 	free(frame->rows);
+	free(frame->usage);
 	free(frame);
+}
+
+static struct machine_usage *copy_usage(const struct machine_usage *usage)
+{
+	return usage ? xmemdup(usage, machine_usage_size(usage->cpu_count)) : NULL;
+}
+
+struct frame *frame_copy_head(const struct frame *frame)
+{
+	struct frame *head = frame_new(frame->layout);
+
+	COPY_FROM_MEMBER(head, frame, layout);
+	head->rows = head->cpus = NULL;
+	head->row_count = head->kept_count = head->cpu_count = head->aggregate_total_count = 0;
+	head->cgroups = (struct row_list){ 0 };
+	head->aggregate_totals = NULL;
+	head->profile = NULL;
+	head->total = frame->total ? row_copy(frame->total) : NULL;
+	head->machine = frame->machine ? row_copy(frame->machine) : NULL;
+	head->usage = copy_usage(frame->usage);
+	for (size_t i = 0; i < frame->aggregate_total_count; i++)
+		APPEND(head->aggregate_totals, head->aggregate_total_count,
+		       (struct aggregate_totals){ .by = frame->aggregate_totals[i].by,
+						  .selection =
+							  frame->aggregate_totals[i].selection });
+	return head;
 }
 
 void frame_add(struct frame *frame, struct row *row)
@@ -119,7 +146,6 @@ void frame_finish(struct frame *frame)
 			continue;
 		frame->overflowed |= row->kind == ROW_REMAINDER && frame->whole_machine;
 		row_sum_add(&sum, row);
-		frame->rows_ran++;
 		if (row->kind != ROW_TASK)
 			continue;
 
@@ -189,6 +215,7 @@ struct frame *frame_blank(const struct frame *frame, struct layout *layout)
 	blank->time_ns = frame->time_ns;
 	blank->boot_ns = frame->boot_ns;
 	blank->load = frame->load;
+	blank->usage = copy_usage(frame->usage);
 	blank->threads = frame->threads;
 	blank->processes = frame->processes;
 	blank->whole_machine = frame->whole_machine;

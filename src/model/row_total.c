@@ -113,3 +113,19 @@ struct row *row_total_finish(struct row_total *total)
 	*total = (struct row_total){ 0 };
 	return row;
 }
+
+struct row *row_total_so_far(const struct row_total *total)
+{
+	struct row_total copy = *total;
+
+	if (!total->row)
+		return NULL;
+	copy.row = row_copy(total->row);
+	copy.missed = xmemdup(total->missed, total->row->slot_count * sizeof(*total->missed));
+	if (total->row->waits) {
+		waits_unref(copy.row->waits);
+		copy.row->waits = waits_new();
+		waits_merge(copy.row->waits, total->row->waits, 0);
+	}
+	return row_total_finish(&copy);
+}

@@ -19,3 +19,8 @@ struct selection settings_selection(const struct settings *settings)
 	selection.row_name = row_by_kinds[settings->by].row_name;
 	return selection;
 }
+
+bool settings_choose_same_rows(const struct settings *a, const struct settings *b)
+{
+	return a->by == b->by && selection_equal(&a->selection, &b->selection);
+}

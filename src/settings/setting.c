@@ -149,6 +149,7 @@ const struct setting settings_table[] = {
 	{ VALUE(selection.cmdline), .config_key = "command-line", .recording_key = "command_line",
 	  .flag = "command-line", 'c', .flag_help = "show full command lines", HELP_ROWS,
 	  .key = 'c', "command lines" },
+	{ VALUE(fold_header), .config_key = "fold-header", .key = '#', "fold the header" },
 	{ VALUE(selection.text), parse_text, format_text, clear_text,
 	  .flag = "filter", .argument = "TEXT", .flag_help = "only names that contain TEXT", HELP_ROWS,
 	  .key = '/', "filter by name", .prompt = "Filter:", .as_typed = true },

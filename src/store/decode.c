@@ -12,6 +12,7 @@
 #include "pmtop/store/codec.h"
 #include "pmtop/store/json_values.h"
 #include "pmtop/store/profile_codec.h"
+#include "pmtop/store/usage_codec.h"
 #include "pmtop/store/waits_codec.h"
 
 #define SLOTS_MAX 4096
@@ -420,6 +421,7 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 	frame->exit_status =
 		text_equal(get_text(line, "type"), "summary") ? get_small(line, "exit_status") : -1;
 	frame->load = json_number_value(json_object_get(line, "load"));
+	frame->usage = decode_usage(json_object_get(line, "usage"));
 	frame->threads = get_flag(line, "threads");
 	frame->whole_machine = get_flag(line, "whole_machine");
 	frame->some_cpus = get_flag(line, "some_cpus");
@@ -467,7 +469,6 @@ struct frame *decode_frame(const struct parsed_line *line, struct layout *layout
 		frame_unref(decoder.frame);
 		return NULL;
 	}
-	decoder.frame->rows_ran = decoder.frame->row_count; /* none is shared with another frame */
 	return decoder.frame;
 }
 

@@ -9,6 +9,7 @@
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 #include "pmtop/store/profile_codec.h"
+#include "pmtop/store/usage_codec.h"
 #include "pmtop/store/waits_codec.h"
 
 /* Each thread's row has its process's command line, so a few long ones could fill a frame. */
@@ -241,6 +242,7 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 	put_flag(line, "counters_held", frame->multiplexing.held);
 	put_flag(line, "exited_once", view->sticky);
 	put(line, "view", encode_view(view));
+	put(line, "usage", frame->usage ? encode_usage(frame->usage) : NULL);
 	put(line, "set", encode_layout(frame->layout));
 	put(line, "total", encode_row(frame, frame->total, CMDLINES_MAX));
 	put(line, "machine",

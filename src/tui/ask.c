@@ -39,6 +39,53 @@ void ask_setting(struct tui *tui, const struct setting *setting)
 		     setting->as_typed ? setting_format(setting, tui->settings, text) : "");
 }
 
+/* Goes round the table, from a line. */
+static void select_match(struct tui *tui, const char *text, size_t from)
+{
+	const struct table *table = tui->table;
+
+	for (size_t tried = 0; *text && tried < table->count; tried++) {
+		size_t line = (from + tried) % table->count;
+		const struct task *task = table->lines[line].row->task;
+		uint64_t id;
+
+		if (strcasestr(task->command, text) || strcasestr(task_title(task, true), text) ||
+		    (number_parse_unsigned(text, &id) &&
+		     (id == (uint64_t)task->pid || id == (uint64_t)task->tid))) {
+			tui_select(tui, line);
+			tui_tell_host(tui);
+			return;
+		}
+	}
+	if (*text)
+		tui_say(tui, "No row matches.");
+}
+
+static void preview_search(struct tui *tui, const char *text)
+{
+	select_match(tui, text, tui->selected);
+}
+
+static void search_again(struct tui *tui, const char *text)
+{
+	select_match(tui, text, tui->selected + 1);
+}
+
+static bool accept_search(struct tui *tui, const char *text, UNUSED struct error *error)
+{
+	preview_search(tui, text);
+	return true;
+}
+
+void ask_search(struct tui *tui, UNUSED int key)
+{
+	static const struct question question = { accept_search, preview_search,
+						  .again = search_again };
+
+	screen_return_to_tasks(tui);
+	question_ask(tui, &question, "Search (F3 for the next):", "");
+}
+
 /* Where a formula names the event that an error is about; or SIZE_MAX. */
 static size_t locate_wrong_event(const struct eventset *set, const char *text,
 				 const struct error *error)
@@ -61,7 +108,7 @@ static bool accept_metric(struct tui *tui, const char *text, struct error *error
 {
 	if (tui->host->timeline)
 		return !*text ||
-		       tui->host->add_metric(tui->host->context, tui->table->frame, text, error);
+		       tui->host->add_metric(tui->host->context, tui_interval(tui), text, error);
 
 	struct eventset *set = eventset_copy(tui_current_set(tui));
 	bool valid = !*text || eventset_define_metric(set, text, error);
@@ -84,7 +131,7 @@ void ask_metric(struct tui *tui, UNUSED int key)
 
 static bool accept_time(struct tui *tui, const char *text, struct error *error)
 {
-	uint64_t now = tui->table->frame->position, position;
+	uint64_t now = tui_interval(tui)->position, position;
 
 	if (!time_spec_parse(text, &tui->host->timeline->span, &(struct time_origins){ now, now },
 			     &position, error))
@@ -97,11 +144,7 @@ void ask_time(struct tui *tui, UNUSED int key)
 {
 	static const struct question question = { .accept = accept_time };
 
-	if (tui->host->timeline)
-		question_ask(tui, &question, "Jump to (03:00, +5m, 50%):", "");
-	else
-		tui_say(tui, "Jumping needs a recording (-w, then -r); [ and ] step through recent "
-			     "intervals.");
+	question_ask(tui, &question, "Jump to (03:00, +5m, 50%):", "");
 }
 
 static bool send_signal(struct tui *tui, UNUSED const char *text, struct error *error)

@@ -4,24 +4,28 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/model/aggregate.h"
 #include "pmtop/model/generic.h"
+#include "pmtop/tui/chart.h"
 #include "pmtop/tui/page.h"
 #include "pmtop/tui/paint.h"
+#include "pmtop/tui/row_charts.h"
+#include "pmtop/tui/row_members.h"
 #include "pmtop/view/caption.h"
 #include "pmtop/view/cause.h"
 
-#define SPARK_MAX 60
+struct details_screen {
+	struct screen screen;
+	struct row_charts charts;
+	bool lists_threads; /* the host does, for this screen */
+	bool all_threads;
+};
 
 struct details {
 	struct page page;
 	const struct tui *tui;
-	const struct row *row;
-
+	const struct trends *trends;
+	struct row *row;
 	int name_width;
-	struct frame *recent[SPARK_MAX];
-	struct row *past[SPARK_MAX]; /* the same task in each; NULL where it was absent */
-	size_t count;
 };
 
 static void draw_remark(struct details *self, unsigned attributes, const char *text)
@@ -31,21 +35,16 @@ static void draw_remark(struct details *self, unsigned attributes, const char *t
 
 static void draw_history(const struct details *self, const struct column *column)
 {
-	size_t shown = MIN(self->count, (size_t)MAX(paint_width() - paint_column() - 1, 0));
-	double values[SPARK_MAX];
+	const struct trends *trends = self->trends;
 
-	for (size_t i = 0; i < shown; i++) {
-		size_t at = self->count - shown + i;
-		struct cell cell = { .value = NAN };
-
-		if (self->past[at])
-			cell = column->get(&(struct cell_source){
-				self->recent[at], self->tui->settings, column, self->past[at] });
-		values[i] =
-			cell.status == STATUS_IDLE && column->kind == COLUMN_EVENT ? 0 : cell.value;
-	}
 	paint_spaces(ATTR_PLAIN, 1);
-	paint_sparkline(ATTR_ACCENT, values, shown);
+	for (const struct trend *trend = trends->items; trend < trends->items + trends->count;
+	     trend++)
+		if (&self->tui->table->columns.items[trend->key.column] == column)
+			sparkline_draw(
+				ATTR_ACCENT, trend->values,
+				MIN(trend->known, (size_t)MAX(paint_width() - paint_column(), 0)),
+				column->style);
 }
 
 static void draw_coverage(const struct cell *cell)
@@ -154,47 +153,6 @@ static void draw_identity(struct details *self)
 		    self->row->partial ? "counted for only part of the interval" : "");
 }
 
-/* Draws a member's row, or the headings if no row is given. */
-static void draw_member(struct details *self, const struct table *members, const struct row *row)
-{
-	char number[NUMBER_TEXT];
-
-	page_line(&self->page);
-	for (size_t i = 0; i < members->columns.count; i++) {
-		const struct column *column = &members->columns.items[i];
-		bool last = i + 1 == members->columns.count;
-		struct cell cell =
-			row ? table_cell(members, column, row)
-			    : (struct cell){ .status = STATUS_OK, .text = column->label };
-
-		if (!last && (column->hidden || column->style == STYLE_TEXT ||
-			      paint_column() + column->width + 16 > paint_width()))
-			continue;
-		paint_field(row ? paint_attributes_of(&cell) : ATTR_UNDERLINE,
-			    cell_format(&cell, column->style, number),
-			    last ? paint_column() - paint_width() : column->width);
-		paint_spaces(row ? ATTR_PLAIN : ATTR_UNDERLINE, 1);
-	}
-}
-
-static void draw_members(struct details *self)
-{
-	const struct table *table = self->tui->table;
-	struct settings settings = table->settings;
-
-	settings.by = BY_PROCESS;
-	settings.forest = settings.tree_on_top = false;
-
-	struct table *members = table_new(table->frame, &settings);
-
-	page_line(&self->page);
-	draw_member(self, members, NULL);
-	for (size_t i = 0; i < members->count; i++)
-		if (aggregate_contains(self->row, members->lines[i].row, &table->settings))
-			draw_member(self, members, members->lines[i].row);
-	table_free(members);
-}
-
 static void draw_measurements(struct details *self)
 {
 	const struct columns *columns = &self->tui->table->columns;
@@ -207,6 +165,7 @@ static void draw_measurements(struct details *self)
 	page_line(&self->page);
 	paint_field(ATTR_UNDERLINE, "EVENT", -self->name_width);
 	paint_format(ATTR_UNDERLINE, "%16s%8s%7s%5s HISTORY", "COUNT", "RATE/s", "TOTAL", "COV%");
+	paint_pad_to(ATTR_UNDERLINE, paint_width());
 	for (size_t i = 0; i < columns->count; i++) {
 		if (columns->items[i].kind == COLUMN_EVENT)
 			draw_event(self, &columns->items[i]);
@@ -215,37 +174,93 @@ static void draw_measurements(struct details *self)
 	}
 }
 
+static void draw_threads(struct details *self, const struct details_screen *screen)
+{
+	const struct tui *tui = self->tui;
+	struct frame *frame = tui->table->frame->threads ? tui->table->frame
+			      : screen->lists_threads && !tui->paused
+				      ? tui->host->threads_latest(tui->host->context)
+				      : NULL;
+	size_t most = screen->all_threads ? SIZE_MAX : (size_t)MAX(paint_height() / 5, 4);
+
+	if (self->row->kind != ROW_TASK || self->row->exited)
+		return;
+	if (frame) {
+		row_members_draw_threads(frame, self->row->task->pid, most, &self->page);
+	} else if (tui->host->timeline || tui->paused) {
+		page_line(&self->page);
+		page_paragraph(&self->page, 0, ATTR_DIM,
+			       tui->host->timeline
+				       ? "This recording has no threads; record with -H."
+				       : "Its threads are listed only live; Space goes on.");
+	}
+}
+
 static void draw(struct tui *tui, struct screen *screen)
 {
-	struct details self = { .page = page_begin(tui, screen), .tui = tui };
-	const struct row *wanted = screen->subject;
+	struct row_charts *charts = &((struct details_screen *)screen)->charts;
+	struct details self = { .page = page_begin(tui, screen),
+				.tui = tui,
+				.trends = &charts->trends,
+				.row = table_row_in(tui->table, tui->table->frame,
+						    screen->subject) };
 	char cause[CAPTION_MAX];
 
-	self.count = tui_recent(tui, self.recent, SPARK_MAX);
-	for (size_t i = 0; i < self.count; i++)
-		self.past[i] = table_row_in(tui->table, self.recent[i], wanted);
-	self.row = self.past[self.count - 1];
 	if (self.row) {
+		row_charts_update(charts, tui, self.row);
 		cause_describe(tui->table, self.row, cause);
-		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
 		draw_identity(&self);
+		row_charts_draw(charts, tui, &self.page, true);
 		if (self.row->kind == ROW_SUM)
-			draw_members(&self);
+			row_members_draw_processes(tui->table, self.row, &self.page);
 		draw_measurements(&self);
+		draw_threads(&self, (struct details_screen *)screen);
+		row_charts_draw(charts, tui, &self.page, false);
 	} else {
 		draw_remark(&self, ATTR_WARN, "This row is gone. Esc goes back to the table.");
 	}
-	for (size_t i = 0; i < self.count; i++)
-		row_unref(self.past[i]);
+	row_unref(self.row);
 	page_end(&self.page, screen);
 }
 
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	((struct details_screen *)screen)->all_threads ^= input->key == 'a';
+	return page_key(tui, screen, input);
+}
+
+static void close_details(struct tui *tui, struct screen *screen)
+{
+	struct details_screen *self = (struct details_screen *)screen;
+
+	if (self->lists_threads)
+		tui->host->threads_stop(tui->host->context);
+	trends_free(&self->charts.trends);
+}
+
 static const struct screen_type details_screen = {
+	.size = sizeof(struct details_screen),
 	.draw = draw,
-	.key = screen_scroll_key,
+	.key = key,
+	.close = close_details,
 	.shows_waits = true,
-	.hints = "Esc back  ←→ set  Up/Down scroll  w waits  p profile  k signal  q quit",
+	.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  a all threads  T top-down  "
+		 "k signal  q quit",
 };
+
+static void open_details(struct tui *tui, struct row *row)
+{
+	struct details_screen *self =
+		(struct details_screen *)screen_open(tui, &details_screen, row);
+
+	self->lists_threads = row->kind == ROW_TASK && !tui->host->timeline;
+	if (self->lists_threads)
+		tui->host->threads_start(tui->host->context, row->task);
+	if (tui->host->timeline)
+		self->screen.hints = "Esc back  Up/Down scroll  [] step  n spike  w waits  a all "
+				     "threads  q quit";
+}
 
 void details_toggle(struct tui *tui, UNUSED int key)
 {
@@ -254,6 +269,6 @@ void details_toggle(struct tui *tui, UNUSED int key)
 	if (screen_is(tui, &details_screen))
 		screen_pop(tui);
 	else if (row)
-		screen_open(tui, &details_screen, row);
+		open_details(tui, row);
 	tui_apply(tui);
 }

@@ -231,7 +231,8 @@ static const struct screen_type events_screen = {
 	.size = sizeof(struct events_screen),
 	.draw = draw,
 	.key = key,
-	.hints = "Esc back  Enter add or remove  Ctrl-U clear  % coverage with that metric",
+	.takes_text = true,
+	.hints = "Enter add or remove  Ctrl-U clear  % coverage with that metric  Esc back",
 };
 
 void events_open(struct tui *tui, UNUSED int unused)

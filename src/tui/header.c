@@ -5,15 +5,20 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/tui/chart.h"
+#include "pmtop/tui/machine_panel.h"
 #include "pmtop/tui/paint.h"
+#include "pmtop/tui/timeline.h"
 #include "pmtop/view/caption.h"
+#include "pmtop/view/trends.h"
 
 #define TABS_LINE 1
 #define SPARK_MAX 40
+#define HEIGHT_MIN 8
 
 static void draw_status(const struct tui *tui)
 {
-	const struct frame *frame = tui->table->frame;
+	const struct frame *frame = tui_interval(tui);
 	char counts[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
 	double interval = tui->host->timeline ? round(to_seconds(frame->span_ns) * 100) / 100
 					      : to_seconds(tui->settings->interval_ns);
@@ -32,20 +37,27 @@ static void draw_status(const struct tui *tui)
 	if (paint_column() + text_width(load) + text_width(counts) + text_width(tail) <=
 	    paint_width())
 		paint_text(ATTR_PLAIN, load);
-	paint_text(frame->uncounted ? ATTR_WARN : ATTR_PLAIN, counts);
+	paint_text(tui->table->frame->uncounted ? ATTR_WARN : ATTR_PLAIN, counts);
 	paint_text(ATTR_PLAIN, tail);
+}
+
+static bool is_current(const struct tui *tui, const struct eventset *set)
+{
+	return text_equal(set->name, tui->table->frame->layout->set->name);
 }
 
 static int format_tab(const struct tui *tui, size_t index, char *out, size_t size)
 {
-	const struct eventset *set = tui->host->sets->items[index];
-	bool current = text_equal(set->name, tui->table->frame->layout->set->name);
+	struct eventset *set = tui->host->sets->items[index];
+	const char *ends = is_current(tui, set) ? "[]"
+			   : !paint_can_dim() && !tui->host->can_count(tui->host->context, set)
+				   ? "()"
+				   : "  ";
 	char number[24] = "";
 
 	if (index < 9)
 		snprintf(number, sizeof(number), "%zu ", index + 1);
-	snprintf(out, size, "%s%s%s%s", current ? "[" : " ", number, set->name,
-		 current ? "]" : " ");
+	snprintf(out, size, "%c%s%s%c", ends[0], number, set->name, ends[1]);
 	return text_width(out);
 }
 
@@ -67,76 +79,33 @@ static void draw_tabs(const struct tui *tui)
 
 	paint_line(TABS_LINE);
 	for (size_t i = first_tab(tui); i < tui->host->sets->count; i++) {
+		struct eventset *set = tui->host->sets->items[i];
+
 		format_tab(tui, i, tab, sizeof(tab));
-		paint_text(*tab == '[' ? ATTR_BOLD | ATTR_ACCENT : ATTR_PLAIN, tab);
+		paint_text(is_current(tui, set)				   ? ATTR_BOLD | ATTR_ACCENT
+			   : tui->host->can_count(tui->host->context, set) ? ATTR_PLAIN
+									   : ATTR_DIM,
+			   tab);
 	}
 }
 
-int header_tab_at(const struct tui *tui, int line, int column)
+bool header_mouse(struct tui *tui, const struct input *input)
 {
+	int column = input->column;
 	char tab[128];
 
-	for (size_t i = first_tab(tui); line == TABS_LINE && i < tui->host->sets->count; i++) {
+	if (paint_height() < HEIGHT_MIN)
+		return false;
+	if (tui->host->timeline)
+		return timeline_mouse(tui, input);
+	if (input->key != K_CLICK || input->line != TABS_LINE)
+		return false;
+	for (size_t i = first_tab(tui); column >= 0 && i < tui->host->sets->count; i++) {
 		column -= format_tab(tui, i, tab, sizeof(tab));
 		if (column < 0)
-			return (int)i;
+			tui_choose_set(tui, i);
 	}
-	return -1;
-}
-
-/* Its bar lies between the first time and the last, which have dates if the days differ. */
-static int timeline_ends(const struct tui *tui, char first[NUMBER_TEXT], char last[NUMBER_TEXT],
-			 int *left)
-{
-	const struct timespan *span = &tui->host->timeline->span;
-
-	number_local_time(first, timespan_time_at(span, span->first), true);
-	number_local_time(last, timespan_time_at(span, span->last), true);
-	number_local_time(last, timespan_time_at(span, span->last),
-			  strncmp(first, last, strcspn(first, " ")) != 0);
-	*left = text_width(first) + 1;
-	return MAX(paint_width() - *left - text_width(last) - 1, 2);
-}
-
-void header_draw_timeline(const struct tui *tui)
-{
-	const struct timespan *span = &tui->host->timeline->span;
-	char first[NUMBER_TEXT], last[NUMBER_TEXT];
-	int left, width = timeline_ends(tui, first, last, &left);
-	double share = (double)subtract_capped(tui->table->frame->position, span->first) /
-		       (double)MAX(subtract_capped(span->last, span->first), 1);
-	int at = (int)(fmin(share, 1) * (width - 1));
-
-	paint_line(TABS_LINE);
-	paint_format(ATTR_PLAIN, "%s ", first);
-	for (int i = 0; i < width; i++)
-		paint_text(i <= at ? ATTR_ACCENT : ATTR_DIM, i == at  ? paint_glyph("●", "O")
-							     : i < at ? paint_glyph("━", "=")
-								      : paint_glyph("─", "-"));
-	paint_format(ATTR_PLAIN, " %s", last);
-}
-
-uint64_t header_position_at(const struct tui *tui, int line, int column)
-{
-	char first[NUMBER_TEXT], last[NUMBER_TEXT];
-	int left;
-
-	if (!tui->host->timeline || line != TABS_LINE)
-		return 0;
-
-	const struct timespan *span = &tui->host->timeline->span;
-	int width = timeline_ends(tui, first, last, &left);
-
-	return span->first + subtract_capped(span->last, span->first) / (uint64_t)(width - 1) *
-				     (uint64_t)MIN(MAX(column - left, 0), width - 1);
-}
-
-static const struct column *first_shown(const struct table *table, enum column_kind kind)
-{
-	for (size_t i = 0; i < table->columns.count; i++)
-		if (table->columns.items[i].kind == kind && !table->columns.items[i].hidden)
-			return &table->columns.items[i];
-	return NULL;
+	return true;
 }
 
 static void draw_total(const struct table *table, const struct column *column)
@@ -145,84 +114,77 @@ static void draw_total(const struct table *table, const struct column *column)
 	char number[NUMBER_TEXT];
 
 	paint_format(ATTR_PLAIN, "%s ", column->label);
-	paint_text(paint_attributes_of(&cell) | ATTR_BOLD,
-		   cell_format(&cell, column->style, number));
-	paint_text(ATTR_PLAIN, "   ");
+	paint_field(paint_attributes_of(&cell) | ATTR_BOLD,
+		    cell_format(&cell, column->style, number), -8);
 }
 
-/*
- * The sparkline shows the last total on the line: the sort column, if that is an event or metric.
- */
+/* In place of the machine's panel. */
 static void draw_totals(const struct tui *tui)
 {
 	const struct table *table = tui->table;
-	const struct column *event =
-		table->sort->kind == COLUMN_EVENT ? table->sort : first_shown(table, COLUMN_EVENT);
-	const struct column *metric = table->sort->kind == COLUMN_METRIC
-					      ? table->sort
-					      : first_shown(table, COLUMN_METRIC);
-	const struct column *cpu = columns_find(&table->columns, "cpu");
-	const struct column *last = table->sort == metric || (metric && !event) ? metric
-				    : event					? event
-										: cpu;
-	struct frame *recent[SPARK_MAX];
+	const struct column *cpu = columns_find(&table->columns, "cpu"), *figure = tui_figure(tui);
 	double values[SPARK_MAX];
+	char span[NUMBER_TEXT];
 
-	paint_line(2);
 	draw_total(table, cpu);
-	if (event && metric)
-		draw_total(table, last == event ? metric : event);
-	if (last != cpu)
-		draw_total(table, last);
+	if (figure != cpu)
+		draw_total(table, figure);
 
-	size_t count = tui_recent(tui, recent,
-				  (size_t)MIN(MAX(paint_width() - paint_column(), 0), SPARK_MAX));
+	int room = paint_width() - paint_column() - (int)strlen(" last 10m00s");
+	size_t count = (size_t)MIN(room, SPARK_MAX);
 
-	for (size_t i = 0; i < count; i++)
-		values[i] = last->get(&(struct cell_source){ recent[i], tui->settings, last,
-							     recent[i]->total })
-				    .value;
-	paint_sparkline(ATTR_ACCENT, values, count);
+	if (room <= 0 || tui->host->timeline)
+		return;
+	trend_of_total(table, tui->history, figure, values, count);
+	sparkline_draw(ATTR_ACCENT, values, count, figure->style);
+	paint_format(ATTR_DIM, " last %s",
+		     chart_format_span(trend_span_ns(table, tui->history, count), span));
 }
 
-static void draw_pressure(const struct frame *frame)
+static void draw_replay_title(const struct tui *tui)
 {
-	char number[NUMBER_TEXT];
+	const struct range_total *total = &tui->range.total;
+	const struct frame *frame = tui->table->frame;
+	char from[NUMBER_TEXT], to[NUMBER_TEXT];
 
-	paint_text(ATTR_PLAIN, "Pressure:");
-	for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
-		struct cell cell = cell_of_pressure(frame, &frame->pressure, i);
-
-		paint_format(ATTR_PLAIN, "  %s ", resource_name(i));
-		paint_format(ATTR_BOLD, "%s%%", cell_format(&cell, STYLE_PERCENT, number));
+	if (!frame->is_total) {
+		paint_format(ATTR_ACCENT, "Replay of set %s  %s", frame->layout->set->name,
+			     tui->host->timeline->machine);
+		return;
 	}
-	paint_text(ATTR_DIM, "  of the time, some task waited");
+	paint_format(ATTR_BOLD | ATTR_MATCH, "Total of set %s from %s to %s",
+		     frame->layout->set->name, number_local_time(from, total->start_ns, false),
+		     number_local_time(to, frame->time_ns, false));
+	paint_text(ATTR_WARN, total->set_changed ? ", where the set changes"
+			      : total->finished	 ? ""
+						 : ", and still adding up");
 }
 
-int header_draw(const struct tui *tui)
+int header_draw(struct tui *tui, bool folded)
 {
+	const struct frame *frame = tui->table->frame;
 	char note[CAPTION_MAX];
-	int line = 3;
+	int line = TABS_LINE + 1;
 
-	if (paint_height() < 8)
+	if (paint_height() < HEIGHT_MIN)
 		return 0;
 	draw_status(tui);
-	draw_totals(tui);
 	if (tui->host->timeline) {
-		header_draw_timeline(tui);
+		line = timeline_draw(tui);
 		paint_line(line++);
-		paint_format(ATTR_ACCENT, "Replay of set %s  %s",
-			     tui->table->frame->layout->set->name, tui->host->timeline->machine);
+		draw_replay_title(tui);
 	} else {
 		draw_tabs(tui);
 	}
-	if (tui->table->frame->pressure.known) {
+	if (folded || tui->settings->fold_header || !machine_panel_fits(tui)) {
 		paint_line(line++);
-		draw_pressure(tui->table->frame);
+		draw_totals(tui);
+		paint_line(frame->pressure.known ? line++ : -1);
+		machine_panel_draw_pressure(frame, &frame->pressure);
+	} else {
+		line = machine_panel_draw(tui, line);
 	}
-	caption_machine(tui->table->frame, note);
+	caption_machine(frame, note);
 	line += paint_wrapped(ATTR_PLAIN, note, line, 2);
-	for (size_t i = 0; line < paint_height() / 3 && caption_note(tui->table, i, note); i++)
-		line += paint_wrapped(ATTR_WARN, note, line, 2);
-	return MAX(line, 4);
+	return notices_draw(&tui->notices, tui->table, line);
 }

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
 
-#define ENTRY_WIDTH 39
+#define ENTRY_WIDTH 40
 #define LABEL_WIDTH 15
 
 struct help_screen {
@@ -40,6 +41,7 @@ static void draw_table_signs(const struct screen *screen, int *line)
 			  status == STATUS_OK ? "the formula divides by 0" : status_reason(status));
 	draw_sign(screen, line, "dim", "a ratio from under 1 ms of CPU time");
 	draw_sign(screen, line, "yellow", "past a threshold that deserves a look");
+	draw_sign(screen, line, "green", "past one that shows all is well; x gives both");
 }
 
 static void draw_profile_signs(const struct screen *screen, int *line)
@@ -53,25 +55,71 @@ static void draw_profile_signs(const struct screen *screen, int *line)
 	draw_sign(screen, line, "dim", "a value from too few samples");
 }
 
+/* A line of one column of keys: a key, a group's heading, or else a gap. */
+struct entry {
+	const struct key_help *key;
+	const char *heading;
+};
+
+/* Fills columns of that height, without splitting a group. Returns false if it takes too many. */
+static bool lay_out(const struct help_screen *self, struct entry *entries, size_t across,
+		    size_t down)
+{
+	size_t at = 0;
+
+	memset(entries, 0, across * down * sizeof(*entries));
+	for (size_t first = 0, end = 0; first < self->count; first = end) {
+		while (end < self->count &&
+		       text_equal(self->keys[end].group, self->keys[first].group))
+			end++;
+		at += at % down > 0;
+		if (at % down + end - first + 1 > down)
+			at += down - at % down;
+		if (end - first + 1 > down || at >= across * down)
+			return false;
+		entries[at++].heading = self->keys[first].group;
+		for (size_t i = first; i < end; i++)
+			entries[at++].key = &self->keys[i];
+	}
+	return true;
+}
+
+static void draw_keys(const struct help_screen *self, int *line)
+{
+	size_t across = (size_t)MIN(MAX(paint_width() / ENTRY_WIDTH, 1), 4), down = 1;
+	struct entry *entries = xcalloc(3 * self->count * across, sizeof(*entries));
+
+	while (!lay_out(self, entries, across, down))
+		down++;
+	for (size_t row = 0; row < down; row++) {
+		help_line(&self->screen, line);
+		for (size_t column = 0; column < across; column++) {
+			const struct entry *entry = &entries[column * down + row];
+
+			paint_pad_to(ATTR_PLAIN, (int)column * ENTRY_WIDTH);
+			if (entry->heading)
+				paint_field(ATTR_BOLD | ATTR_UNDERLINE, entry->heading,
+					    2 - ENTRY_WIDTH);
+			if (!entry->key)
+				continue;
+			paint_field(ATTR_BOLD | ATTR_ACCENT, entry->key->label, -LABEL_WIDTH);
+			paint_text(ATTR_PLAIN, entry->key->text);
+		}
+	}
+	free(entries);
+}
+
 static void draw(struct tui *tui, struct screen *screen)
 {
-	const struct help_screen *self = (struct help_screen *)screen;
-	size_t across = (size_t)MIN(MAX(paint_width() / ENTRY_WIDTH, 1), 3);
-	size_t down = (self->count + across - 1) / across;
 	int line = 0;
 
 	help_line(screen, &line);
 	paint_text(ATTR_BOLD, PACKAGE_STRING ": keys");
-	paint_format(ATTR_PLAIN, "   %sThe manual is pmtop(1).",
-		     tui->profile ? "" : "A click on a heading sorts. ");
-	for (size_t first = 0; first < down; first++) {
-		help_line(screen, &line);
-		for (size_t i = first; i < self->count; i += down) {
-			paint_field(ATTR_BOLD | ATTR_ACCENT, self->keys[i].label, -LABEL_WIDTH);
-			paint_field(ATTR_PLAIN, self->keys[i].help, LABEL_WIDTH - ENTRY_WIDTH);
-		}
-	}
+	paint_text(ATTR_PLAIN, "   The mouse works too. The manual is pmtop(1).");
+	draw_keys((struct help_screen *)screen, &line);
 	help_line(screen, &line);
+	help_line(screen, &line);
+	paint_field(ATTR_BOLD | ATTR_UNDERLINE, "What a cell says", 2 - ENTRY_WIDTH);
 	(tui->profile ? draw_profile_signs : draw_table_signs)(screen, &line);
 	screen->scroll_limit = (size_t)MAX(line - paint_height() + 2, 1);
 }
@@ -87,7 +135,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	int pressed = input->key;
 
 	return screen_scroll_key(tui, screen, input) ||
-	       (tui->profile && pressed != K_F1 && pressed != K_F10 &&
+	       (tui->profile && pressed != K_F1 && pressed != K_F9 && pressed != K_F10 &&
 		(pressed >= 0x80 || !strchr("qk?h\033\f", pressed)));
 }
 
@@ -96,7 +144,7 @@ const struct screen_type help_screen = {
 	.draw = draw,
 	.key = key,
 	.close = close_help,
-	.hints = "Esc back  Up/Down scroll",
+	.hints = "Up/Down scroll  Esc back",
 };
 
 void help_open(struct tui *tui, struct key_help *keys, size_t count)

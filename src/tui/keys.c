@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/settings/setting.h"
@@ -11,23 +12,34 @@
 #include "pmtop/tui/help.h"
 #include "pmtop/tui/output.h"
 #include "pmtop/tui/profile.h"
+#include "pmtop/tui/sort_menu.h"
+#include "pmtop/tui/terminal.h"
+#include "pmtop/tui/timeline.h"
 #include "pmtop/tui/topdown_view.h"
 #include "pmtop/tui/wait_view.h"
+#include "pmtop/view/caption.h"
 
 struct binding {
 	int keys[10]; /* ends at the first 0 */
-	const char *label, *help;
-	void (*act)(struct tui *tui, int key); /* NULL where a screen handles the key */
-	bool live_only;
+	struct key_help help;
+	void (*act)(struct tui *tui, int key); /* NULL where a screen or a setting has the key */
+	enum key_use use;
 };
 
+/* It passes over the sets that can't be counted here. */
 static void step_set(struct tui *tui, int key)
 {
 	const struct setlist *sets = tui->host->sets;
-	size_t current = (size_t)MAX(setlist_find(sets, tui->settings->set), 0);
+	size_t index = (size_t)MAX(setlist_find(sets, tui->settings->set), 0);
 
-	tui_choose_set(tui, (current + (key == K_LEFT || key == K_BACK_TAB ? sets->count - 1 : 1)) %
-				    sets->count);
+	for (size_t tried = 1; tried < sets->count; tried++) {
+		index = (index + (key == K_LEFT || key == K_BACK_TAB ? sets->count - 1 : 1)) %
+			sets->count;
+		if (tui->host->can_count(tui->host->context, sets->items[index])) {
+			tui_choose_set(tui, index);
+			return;
+		}
+	}
 }
 
 static void number_set(struct tui *tui, int key)
@@ -57,6 +69,27 @@ static void letter_sort(struct tui *tui, int key)
 			key == 'I' ? "; the ipc set has one" : "");
 }
 
+static void step_figure(struct tui *tui, UNUSED int key)
+{
+	const struct columns *columns = &tui->table->columns;
+	size_t index = (size_t)(tui_figure(tui) - columns->items);
+
+	do
+		index = (index + 1) % columns->count;
+	while (columns->items[index].hidden ||
+	       !column_is_figure(&columns->items[index], tui->table->frame->layout));
+	text_copy(tui->figure, sizeof(tui->figure), columns->items[index].name);
+}
+
+static void show_notices(struct tui *tui, UNUSED int key)
+{
+	char note[CAPTION_MAX];
+
+	tui->notices.count = 0;
+	if (!caption_note(tui->table, 0, note))
+		tui_say(tui, "There is no notice.");
+}
+
 static void toggle_threads(struct tui *tui, UNUSED int key)
 {
 	if (tui->host->timeline && !tui->latest->threads && tui->settings->by != BY_THREAD) {
@@ -84,27 +117,38 @@ static void toggle_pause(struct tui *tui, UNUSED int key)
 	tui_apply(tui);
 }
 
-static void step_time(struct tui *tui, int key)
+static void step_history(struct tui *tui, bool forward)
 {
-	size_t age = tui_shown_age(tui);
-	struct frame *frame = history_at(tui->history, key == ']'		    ? age - 1
-						       : tui->table->frame->span_ns ? age + 1
-										    : 0);
+	size_t age = history_age_of(tui->history, tui->table->frame);
 
-	if (tui->host->timeline) {
-		tui->paused = true;
-		tui_tell_host(tui);
-		tui->host->step(tui->host->context, key == ']');
-	} else if (key == ']' && (!tui->paused || age <= 1)) {
+	if (forward && (!tui->paused || age <= 1)) {
 		tui->paused = false;
 		tui_present(tui, tui->latest);
-	} else if (frame) {
-		tui->paused = true;
+		return;
+	}
+
+	struct frame *frame = history_frame(tui->history, forward		       ? age - 1
+							  : tui->table->frame->span_ns ? age + 1
+										       : 0);
+
+	tui->paused |= frame != NULL;
+	if (frame)
 		tui_present(tui, frame);
-	} else {
+	else
 		tui_say(tui,
 			"This is the oldest interval kept; to keep more, record with -w FILE.");
+	frame_unref(frame);
+}
+
+static void step_time(struct tui *tui, int key)
+{
+	if (!tui->host->timeline) {
+		step_history(tui, key == ']');
+		return;
 	}
+	tui->paused = true;
+	tui_tell_host(tui);
+	tui->host->step(tui->host->context, key == ']');
 }
 
 static void toggle_output(struct tui *tui, UNUSED int key)
@@ -152,14 +196,16 @@ static void save(struct tui *tui, UNUSED int key)
 
 static void toggle_baseline(struct tui *tui, UNUSED int key)
 {
-	struct frame *frames[HISTORY_MAX];
-
 	if (tui->baseline) {
 		baseline_free(tui->baseline);
 		tui->baseline = NULL;
 		return;
 	}
-	tui->baseline = baseline_new(frames, tui_recent(tui, frames, ARRAY_SIZE(frames)));
+	if (tui->table->frame->is_total) {
+		tui_say(tui, "A baseline is of intervals, not of a range; r ends the range.");
+		return;
+	}
+	tui->baseline = baseline_new(tui->history, tui->table->frame);
 	if (tui->baseline)
 		baseline_follow(tui->baseline, tui->table);
 	else
@@ -171,45 +217,76 @@ static void redraw(UNUSED struct tui *tui, UNUSED int key)
 	terminal_reset();
 }
 
-static const struct binding bindings[] = {
-	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB },
-	  "Left Right Tab",
-	  "previous or next set",
-	  step_set,
-	  true },
-	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' },
-	  "1-9",
-	  "set by number",
-	  number_set,
-	  true },
-	{ { 'e' }, "e", "events and metrics", events_open, true },
-	{ { 'm' }, "m", "add a formula", ask_metric, false },
-	{ { 'W' }, "W", "save set and settings", save, true },
-	{ { '<', '>' }, "< >", "move the sort column", step_sort, false },
-	{ { 'I', 'P', 'M', 'N' }, "I P M N", "by IPC, CPU, RSS, PID", letter_sort, false },
-	{ { 0 }, "Up Down", "select a row", NULL, false },
-	{ { 0 }, "PgUp PgDn", "a page at a time", NULL, false },
-	{ { 0 }, "Home End", "first or last row", NULL, false },
-	{ { K_ENTER }, "Enter", "details of the row", details_toggle, false },
-	{ { 'w' }, "w", "what the row waits for", wait_view_toggle, false },
-	{ { 'b' }, "b", "change from a baseline", toggle_baseline, false },
-	{ { 'T' }, "T", "the row's top-down tree", topdown_view_toggle, true },
-	{ { 'p' }, "p", "profile the row", profile_open, true },
-	{ { 'O' }, "O", "profile off-CPU time", profile_off_cpu, true },
+static void as_in_htop(struct tui *tui, int key)
+{
+	keys_dispatch(tui, key == K_F4 ? '/' : 't');
+}
 
-	{ { 'H' }, "H", "threads", toggle_threads, false },
-	{ { 'g' }, "g", "by command, user...", step_row_kind, false },
-	{ .label = NULL }, /* in the help, the keys of the settings come here */
-	{ { ' ' }, "Space", "pause", toggle_pause, false },
-	{ { '[', ']' }, "[ ]", "back or on in time", step_time, false },
-	{ { 'j' }, "j", "jump, in a replay", ask_time, false },
-	{ { 'k' }, "k", "send a signal", ask_signal, true },
-	{ { 'o' }, "o", "the command's output", toggle_output, false },
-	{ { K_CONTROL('l') }, "Ctrl-L", "redraw", redraw, false },
-	{ { '?', 'h', K_F1 }, "? h F1", "this help", toggle_help, false },
-	{ { K_ESCAPE }, "Esc", "back; clear the filter", go_back, false },
-	{ { 'q', K_F10 }, "q F10", "quit", quit, false },
+#define FIND "Find a row"
+#define WHY "Learn why"
+#define COUNT "What is counted"
+#define ROWS "Rows and columns"
+#define TIME "Time"
+#define OTHER "Other"
+
+/* In the order of the help. A row without text there takes that of the setting with its key. */
+/* clang-format off */
+static const struct binding bindings[] = {
+	{ { 0 }, { FIND, "Up Down", "select a row" }, .use = ANYWHERE },
+	{ { 0 }, { FIND, "PgUp PgDn", "a page at a time" }, .use = ANYWHERE },
+	{ { 0 }, { FIND, "Home End", "first or last row" }, .use = ANYWHERE },
+	{ { '<', '>' }, { FIND, "< >", "move the sort column" }, step_sort, ANYWHERE },
+	{ { K_F6 }, { FIND, "F6", "choose it from a list" }, sort_menu_toggle, ANYWHERE },
+	{ { 'I', 'P', 'M', 'N' }, { FIND, "I P M N", "by IPC, CPU, RSS, PID" }, letter_sort, ANYWHERE },
+	{ { 0 }, { FIND, "R", NULL }, .use = ANYWHERE },
+	{ { K_F3 }, { FIND, "F3", "search" }, ask_search, ANYWHERE },
+	{ { K_F4 }, { FIND, "/ F4", NULL }, as_in_htop, ANYWHERE },
+	{ { 0 }, { FIND, "u", NULL }, .use = ANYWHERE },
+
+	{ { K_ENTER }, { WHY, "Enter", "details and charts" }, details_toggle, ANYWHERE },
+	{ { 'w' }, { WHY, "w", "what the row waits for" }, wait_view_toggle, ANYWHERE },
+	{ { 'T' }, { WHY, "T", "its top-down tree" }, topdown_view_toggle, LIVE_ONLY },
+	{ { 'p' }, { WHY, "p", "profile it" }, profile_open, LIVE_ONLY },
+	{ { 'O' }, { WHY, "O", "its off-CPU stacks" }, profile_off_cpu, LIVE_ONLY },
+	{ { 'b' }, { WHY, "b", "change from a baseline" }, toggle_baseline, ANYWHERE },
+	{ { 'x' }, { WHY, "x", "explain the sort column" }, sort_menu_explain, ANYWHERE },
+	{ { '!' }, { WHY, "!", "the notices in full" }, show_notices, ANYWHERE },
+
+	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB }, { COUNT, "Left Right Tab", "previous or next set" },
+	  step_set, LIVE_ONLY },
+	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' }, { COUNT, "1-9", "set by number" },
+	  number_set, LIVE_ONLY },
+	{ { 'e', K_F2 }, { COUNT, "e F2", "events and metrics" }, events_open, LIVE_ONLY },
+	{ { 'm' }, { COUNT, "m", "add a formula" }, ask_metric, ANYWHERE },
+	{ { 0 }, { COUNT, "K", NULL }, .use = LIVE_ONLY },
+	{ { 'W' }, { COUNT, "W", "save set and settings" }, save, LIVE_ONLY },
+
+	{ { 'g' }, { ROWS, "g", "group by command, user" }, step_row_kind, ANYWHERE },
+	{ { 'H' }, { ROWS, "H", "threads" }, toggle_threads, ANYWHERE },
+	{ { K_F5 }, { ROWS, "t F5", NULL }, as_in_htop, ANYWHERE },
+	{ { 0 }, { ROWS, "i", NULL }, .use = ANYWHERE },
+	{ { 0 }, { ROWS, "S", NULL }, .use = ANYWHERE },
+	{ { 0 }, { ROWS, "c", NULL }, .use = ANYWHERE },
+	{ { 0 }, { ROWS, ", .", "scroll command lines" }, .use = ANYWHERE },
+	{ { 0 }, { ROWS, "#", NULL }, .use = ANYWHERE },
+
+	{ { ' ' }, { TIME, "Space", "pause" }, toggle_pause, ANYWHERE },
+	{ { '[', ']' }, { TIME, "[ ]", "back or on in time" }, step_time, ANYWHERE },
+	{ { '{', '}', 'n' }, { TIME, "{ } n", "previous or next spike" }, timeline_go_to_spike,
+	  REPLAY_ONLY },
+	{ { 'j' }, { TIME, "j", "jump" }, ask_time, REPLAY_ONLY },
+	{ { 'r' }, { TIME, "r", "add up a range" }, timeline_toggle_range, REPLAY_ONLY },
+	{ { 'G' }, { TIME, "G", "graph another figure" }, step_figure, ANYWHERE },
+	{ { 0 }, { TIME, "d", NULL }, .use = ANYWHERE },
+
+	{ { 'k', K_F9 }, { OTHER, "k F9", "send a signal" }, ask_signal, LIVE_ONLY },
+	{ { 'o' }, { OTHER, "o", "the command's output" }, toggle_output, LIVE_ONLY },
+	{ { K_CONTROL('l') }, { OTHER, "Ctrl-L", "redraw" }, redraw, ANYWHERE },
+	{ { '?', 'h', K_F1 }, { OTHER, "? h F1", "this help" }, toggle_help, ANYWHERE },
+	{ { K_ESCAPE }, { OTHER, "Esc", "back; clear the filter" }, go_back, ANYWHERE },
+	{ { 'q', K_F10 }, { OTHER, "q F10", "quit" }, quit, ANYWHERE },
 };
+/* clang-format on */
 
 static void toggle_help(struct tui *tui, UNUSED int key)
 {
@@ -221,25 +298,25 @@ static void toggle_help(struct tui *tui, UNUSED int key)
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
-		if (bindings[i].label) {
-			APPEND(keys, count, (struct key_help){ .help = bindings[i].help });
-			text_copy(keys[count - 1].label, sizeof(keys->label), bindings[i].label);
-			continue;
-		}
+		struct key_help help = bindings[i].help;
+
 		settings_for_each(setting)
-			if (setting->key)
-				APPEND(keys, count,
-				       (struct key_help){ { (char)setting->key },
-							  setting->key_help });
+			if (!help.text && setting->key == *help.label)
+				help.text = setting->key_help;
+		if (key_is_of_use(tui, bindings[i].use))
+			APPEND(keys, count, help);
 	}
 	help_open(tui, keys, count);
 }
 
-static bool works_here(struct tui *tui, bool live_only)
+static bool works_here(struct tui *tui, enum key_use use)
 {
-	if (live_only && tui->host->timeline)
-		tui_say(tui, "That key works on a live machine, not in a replay.");
-	return !live_only || !tui->host->timeline;
+	if (key_is_of_use(tui, use))
+		return true;
+	tui_say(tui, use == LIVE_ONLY ? "That key works on a live machine, not in a replay."
+				      : "That key needs a recording (-w, then -r); [ and ] step "
+					"through recent intervals.");
+	return false;
 }
 
 static void change_setting(struct tui *tui, const struct setting *setting)
@@ -249,8 +326,9 @@ static void change_setting(struct tui *tui, const struct setting *setting)
 	if (setting->prompt) {
 		ask_setting(tui, setting);
 	} else if (setting->offset == offsetof(struct settings, user_only) && kernel_refused) {
-		tui_say(tui, "Kernel mode needs privilege; run: sudo sysctl "
-			     "kernel.perf_event_paranoid=1");
+		tui_say(tui,
+			"Kernel mode needs privilege; run: %ssysctl kernel.perf_event_paranoid=1",
+			advice_sudo());
 	} else {
 		bool on = !setting_is_on(setting, tui->settings);
 
@@ -265,9 +343,10 @@ void keys_dispatch(struct tui *tui, int key)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
 		for (const int *bound = bindings[i].keys; *bound; bound++)
-			if (*bound == key && works_here(tui, bindings[i].live_only))
+			if (*bound == key && works_here(tui, bindings[i].use))
 				bindings[i].act(tui, key);
 	settings_for_each(setting)
-		if (key && setting->key == key && works_here(tui, setting->restarts))
+		if (key && setting->key == key &&
+		    works_here(tui, setting->restarts ? LIVE_ONLY : ANYWHERE))
 			change_setting(tui, setting);
 }

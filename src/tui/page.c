@@ -3,9 +3,9 @@
 #include "pmtop/tui/header.h"
 #include "pmtop/tui/paint.h"
 
-struct page page_begin(const struct tui *tui, const struct screen *screen)
+struct page page_begin(struct tui *tui, const struct screen *screen)
 {
-	int top = header_draw(tui);
+	int top = header_draw(tui, true);
 
 	return (struct page){ top, top - (int)screen->scroll };
 }
@@ -29,4 +29,9 @@ void page_paragraph(struct page *page, int indent, unsigned attributes, const ch
 		paint_spaces(ATTR_PLAIN, indent);
 		text = paint_words(attributes, text, room);
 	}
+}
+
+bool page_key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	return header_mouse(tui, input) || screen_scroll_key(tui, screen, input);
 }

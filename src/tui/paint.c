@@ -18,25 +18,30 @@ struct character {
 
 /*
  * The text of one whole screen. Calling curses is the most expensive part of a refresh, so each
- * page is compared with the one before, and only the lines that changed are sent.
+ * page is compared with the one before, and only the characters that changed are sent.
  */
 struct page {
 	struct character *characters;
-	size_t *lengths;
+	struct line_length {
+		size_t count;
+		bool uneven; /* some character is wide, or combining */
+	} * lengths;
 };
 
 static struct page pages[2], *next = &pages[0], *shown = &pages[1];
 static int width, height, at_line, at_column;
-static bool coloured;
+static bool coloured, graphics;
 
 void paint_start(void)
 {
+	/* The first eight colours are made for a dark background. The others suit a light one too.
+	 */
 	static const struct {
-		short pair, foreground;
+		short pair, of_8, of_256;
 	} colours[] = {
-		{ ATTR_GOOD, COLOR_GREEN },    { ATTR_WARN, COLOR_YELLOW },
-		{ ATTR_FAULT, COLOR_RED },     { ATTR_ACCENT, COLOR_CYAN },
-		{ ATTR_MATCH, COLOR_MAGENTA },
+		{ ATTR_GOOD, COLOR_GREEN, 64 },	    { ATTR_WARN, COLOR_YELLOW, 136 },
+		{ ATTR_FAULT, COLOR_RED, 167 },	    { ATTR_ACCENT, COLOR_CYAN, 32 },
+		{ ATTR_MATCH, COLOR_MAGENTA, 133 },
 	};
 	const char *no_colour = getenv("NO_COLOR");
 
@@ -45,7 +50,10 @@ void paint_start(void)
 	short background = coloured && use_default_colors() == OK ? -1 : COLOR_BLACK;
 
 	for (size_t i = 0; coloured && i < ARRAY_SIZE(colours); i++)
-		init_pair(colours[i].pair, colours[i].foreground, background);
+		init_pair(colours[i].pair, COLORS >= 256 ? colours[i].of_256 : colours[i].of_8,
+			  background);
+	/* The fonts of the Linux console lack most of the block characters. */
+	graphics = text_unicode() && !text_starts(termname(), "linux");
 	paint_forget();
 }
 
@@ -70,7 +78,7 @@ void paint_forget(void)
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
 		pages[i] = (struct page){ xcalloc((size_t)height * capacity(),
 						  sizeof(struct character)),
-					  xcalloc((size_t)height, sizeof(size_t)) };
+					  xcalloc((size_t)height, sizeof(struct line_length)) };
 	erase();
 }
 
@@ -86,7 +94,7 @@ int paint_height(void)
 
 void paint_begin(void)
 {
-	memset(next->lengths, 0, (size_t)height * sizeof(size_t));
+	memset(next->lengths, 0, (size_t)height * sizeof(*next->lengths));
 }
 
 static void set_attributes(unsigned attributes)
@@ -103,11 +111,8 @@ static void set_attributes(unsigned attributes)
 	attr_set(curses, (short)(coloured ? colour : 0), NULL);
 }
 
-static void send_line(int line, const struct character *characters, size_t length)
+static void send_characters(const struct character *characters, size_t length)
 {
-	set_attributes(ATTR_PLAIN);
-	move(line, 0);
-	clrtoeol();
 	for (size_t i = 0; i < length;) {
 		wchar_t run[256];
 		int count = 0;
@@ -121,18 +126,42 @@ static void send_line(int line, const struct character *characters, size_t lengt
 	}
 }
 
+static bool same(const struct character *a, const struct character *b)
+{
+	return a->code == b->code && a->attributes == b->attributes;
+}
+
+static void send_line(int line)
+{
+	const struct character *now = next->characters + (size_t)line * capacity();
+	const struct character *before = shown->characters + (size_t)line * capacity();
+	struct line_length length = next->lengths[line], old = shown->lengths[line];
+	/* Only where each character takes one column is its index also its place. */
+	size_t comparable = length.uneven || old.uneven ? 0 : MIN(length.count, old.count);
+
+	if (length.count == old.count && memcmp(now, before, length.count * sizeof(*now)) == 0)
+		return;
+	if (comparable < old.count) {
+		set_attributes(ATTR_PLAIN);
+		move(line, (int)comparable);
+		clrtoeol();
+	}
+	for (size_t start = 0, end = 0; start < length.count; start = ++end) {
+		while (end < length.count && (end >= comparable || !same(&now[end], &before[end])))
+			end++;
+		if (end > start) {
+			move(line, (int)start);
+			send_characters(now + start, end - start);
+		}
+	}
+}
+
 void paint_end(void)
 {
 	struct page *older = shown;
 
-	for (int line = 0; line < height; line++) {
-		size_t start = (size_t)line * capacity(), length = next->lengths[line];
-
-		if (length != shown->lengths[line] ||
-		    memcmp(next->characters + start, shown->characters + start,
-			   length * sizeof(struct character)) != 0)
-			send_line(line, next->characters + start, length);
-	}
+	for (int line = 0; line < height; line++)
+		send_line(line);
 	shown = next;
 	next = older;
 	refresh();
@@ -145,7 +174,7 @@ void paint_line(int line)
 	at_line = visible ? line : 0;
 	at_column = visible ? 0 : width + 1;
 	if (visible)
-		next->lengths[line] = 0;
+		next->lengths[line] = (struct line_length){ 0 };
 }
 
 int paint_column(void)
@@ -155,8 +184,9 @@ int paint_column(void)
 
 static void put(unsigned attributes, uint32_t code, int columns)
 {
-	size_t *length = &next->lengths[at_line];
+	size_t *length = &next->lengths[at_line].count;
 
+	next->lengths[at_line].uneven |= columns != 1;
 	if (at_column + MAX(columns, 1) <= width && *length < capacity())
 		next->characters[(size_t)at_line * capacity() + (*length)++] =
 			(struct character){ code & 0xffffff, attributes & 0xff };
@@ -203,6 +233,11 @@ void paint_spaces(unsigned attributes, int count)
 		put(attributes, ' ', 1);
 }
 
+void paint_pad_to(unsigned attributes, int column)
+{
+	paint_spaces(attributes, MIN(column, width) - at_column);
+}
+
 void paint_field(unsigned attributes, const char *text, int field_width)
 {
 	int room = abs(field_width);
@@ -243,22 +278,11 @@ int paint_wrapped(unsigned attributes, const char *text, int line, int lines)
 	return used;
 }
 
-void paint_sparkline(unsigned attributes, const double *values, size_t count)
+void paint_level(unsigned attributes, int eighths)
 {
-	double top = 0;
-
-	for (size_t i = 0; i < count; i++)
-		top = fmax(top, values[i]);
-	for (size_t i = 0; i < count; i++) {
-		unsigned step =
-			top > 0 && values[i] > 0 ? (unsigned)(values[i] / top * 7 + 0.5) : 0;
-
-		put(attributes,
-		    isnan(values[i]) ? ' '
-		    : text_unicode() ? 0x2581 + step
-				     : (uint32_t) "_.-:=+*#"[step],
-		    1);
-	}
+	eighths = MIN(MAX(eighths, 0), 8);
+	put(attributes,
+	    graphics && eighths ? 0x2580 + (uint32_t)eighths : (uint32_t) " _.-:=+*#"[eighths], 1);
 }
 
 unsigned paint_attributes_of(const struct cell *cell)
@@ -275,5 +299,10 @@ unsigned paint_attributes_of(const struct cell *cell)
 
 const char *paint_glyph(const char *unicode, const char *ascii)
 {
-	return text_unicode() ? unicode : ascii;
+	return graphics ? unicode : ascii;
+}
+
+bool paint_can_dim(void)
+{
+	return termattrs() & A_DIM;
 }

@@ -6,10 +6,10 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/tui/header.h"
 #include "pmtop/tui/help.h"
 #include "pmtop/tui/paint.h"
 #include "pmtop/tui/question.h"
+#include "pmtop/tui/timeline.h"
 #include "pmtop/view/profile_caption.h"
 #include "pmtop/view/symbol.h"
 
@@ -50,23 +50,22 @@ static void draw_title(const struct tui *tui)
 
 	paint_line(0);
 	paint_text(ATTR_BOLD, state->title);
-	if (timeline && state->range_start) {
+	if (timeline && tui->range.start) {
 		uint64_t shown = state->frame->position;
 		uint64_t lead_ns =
-			shown < state->range_start ? state->frame->span_ns : state->range_lead_ns;
+			shown < tui->range.start ? state->frame->span_ns : tui->range.lead_ns;
 
-		paint_format(
-			ATTR_BOLD, " from %s",
-			number_local_time(
-				time,
-				subtract_capped(timespan_time_at(&timeline->span,
-								 MIN(shown, state->range_start)),
-						lead_ns),
-				false));
+		paint_format(ATTR_BOLD, " from %s",
+			     number_local_time(
+				     time,
+				     subtract_capped(timespan_time_at(&timeline->span,
+								      MIN(shown, tui->range.start)),
+						     lead_ns),
+				     false));
 		paint_format(ATTR_BOLD, " to %s",
 			     number_local_time(time,
 					       timespan_time_at(&timeline->span,
-								MAX(shown, state->range_start)),
+								MAX(shown, tui->range.start)),
 					       false));
 	} else if (timeline) {
 		paint_format(ATTR_BOLD, " at %s",
@@ -83,7 +82,7 @@ int profile_draw_header(struct tui *tui)
 {
 	const struct profile_state *state = tui->profile;
 	char text[CAPTION_MAX];
-	int line = tui->host->timeline ? 2 : 1;
+	int line = 1;
 
 	take_latest(tui);
 	draw_title(tui);
@@ -97,11 +96,11 @@ int profile_draw_header(struct tui *tui)
 						    : state->failure.kind ? ""
 									  : "attaching");
 	if (tui->host->timeline)
-		header_draw_timeline(tui);
+		line = timeline_draw(tui);
 	if (state->failure.kind)
 		line += 1 + paint_wrapped(ATTR_FAULT, state->failure.text, line + 1, 6);
 	for (size_t i = 0;
-	     profile && line < paint_height() / 4 && profile_caption_note(profile, i, text); i++)
+	     profile && line < paint_height() / 3 && profile_caption_note(profile, i, text); i++)
 		line += paint_wrapped(ATTR_WARN, text, line, 2);
 	return line;
 }
@@ -216,66 +215,49 @@ static bool accept_export(struct tui *tui, const char *text, struct error *error
 	return format;
 }
 
-static void toggle_range(struct tui *tui)
-{
-	struct profile_state *state = tui->profile;
-
-	state->range_start = state->range_start ? 0 : state->frame->position;
-	state->range_lead_ns = state->frame->span_ns;
-	tui->paused = true;
-	tui_tell_host(tui);
-	tui->host->mark_range(tui->host->context, state->range_start, state->frame->position);
-	if (state->range_start)
-		tui_say(tui,
-			"Adding up from here to wherever you step, jump or play to; r ends that.");
-}
-
 static void open_help(struct tui *tui)
 {
-	static const struct key_help shared[] = {
-		{ "f", "flame graph" },
-		{ "Enter", "callers and callees" },
-		{ "a", "source lines" },
-		{ "/", "search" },
-		{ "< >", "another event" },
-		{ "i", "self or inclusive first" },
-		{ "x", "export the stacks" },
-		{ "Space", "pause" },
-		{ "Arrows, click", "select a frame" },
-		{ "z Z", "zoom to it, or out" },
-		{ "n", "next frame that matches" },
-		{ "c", "colour by a ratio" },
-		{ "b", "colour by change from now" },
-		{ "Esc", "back; clear the search" },
-		{ "q F10", "quit" },
+	static const struct {
+		struct key_help key;
+		enum key_use use;
+	} all[] = {
+		{ { "Views", "f", "flame graph" }, ANYWHERE },
+		{ { "Views", "Enter", "callers and callees" }, ANYWHERE },
+		{ { "Views", "a", "source lines" }, ANYWHERE },
+		{ { "Views", "O", "off-CPU time, or back" }, LIVE_ONLY },
+		{ { "Views", "p", "back to the table" }, LIVE_ONLY },
+		{ { "Functions", "/ F3", "search" }, ANYWHERE },
+		{ { "Functions", "< >", "another event" }, ANYWHERE },
+		{ { "Functions", "i", "self or inclusive first" }, ANYWHERE },
+		{ { "Functions", "+ -", "more or fewer samples" }, LIVE_ONLY },
+		{ { "Flame graph", "Arrows, click", "select a frame" }, ANYWHERE },
+		{ { "Flame graph", "z Z", "zoom to it, or out" }, ANYWHERE },
+		{ { "Flame graph", "n", "next frame that matches" }, ANYWHERE },
+		{ { "Flame graph", "c", "colour by a ratio" }, ANYWHERE },
+		{ { "Flame graph", "b", "colour by change" }, ANYWHERE },
+		{ { "Time", "Space", "pause" }, ANYWHERE },
+		{ { "Time", "[ ]", "back or on in time" }, REPLAY_ONLY },
+		{ { "Time", "{ }", "previous or next spike" }, REPLAY_ONLY },
+		{ { "Time", "G", "graph another figure" }, REPLAY_ONLY },
+		{ { "Time", "j", "jump" }, REPLAY_ONLY },
+		{ { "Time", "r, drag", "add up a range" }, REPLAY_ONLY },
+		{ { "Other", "x", "export the stacks" }, ANYWHERE },
+		{ { "Other", "k F9", "send a signal" }, LIVE_ONLY },
+		{ { "Other", "Esc", "back; clear the search" }, ANYWHERE },
+		{ { "Other", "q F10", "quit" }, ANYWHERE },
 	};
-	static const struct key_help live[] = { { "+ -", "more or fewer samples" },
-						{ "O", "off-CPU time, or back" },
-						{ "k", "send a signal" },
-						{ "p", "back to the table" } };
-	static const struct key_help replay[] = { { "[ ]", "back or on in time" },
-						  { "j", "jump" },
-						  { "r", "add up a range" } };
 	struct key_help *keys = NULL;
 	size_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
-		APPEND(keys, count, shared[i]);
-	for (size_t i = 0; i < (tui->host->timeline ? ARRAY_SIZE(replay) : ARRAY_SIZE(live)); i++)
-		APPEND(keys, count, tui->host->timeline ? replay[i] : live[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (key_is_of_use(tui, all[i].use))
+			APPEND(keys, count, all[i].key);
 	help_open(tui, keys, count);
 }
 
-static bool replay_key(struct tui *tui, const struct input *input)
+static bool replay_key(int key)
 {
-	uint64_t position =
-		input->key == K_CLICK ? header_position_at(tui, input->line, input->column) : 0;
-
-	if (position)
-		tui->host->jump(tui->host->context, position);
-	else if (input->key == 'r' && tui->profile->frame)
-		toggle_range(tui);
-	return input->key >= 0x80 || !strchr(" []jm", input->key);
+	return key >= 0x80 || !strchr(" []{}jmrG", key);
 }
 
 static bool live_key(struct tui *tui, int key)
@@ -286,7 +268,7 @@ static bool live_key(struct tui *tui, int key)
 		tui->profile->paused = !tui->profile->paused;
 	else if (key == 'p')
 		screen_return_to_tasks(tui);
-	return key != 'k' && key != 'O';
+	return key != 'k' && key != K_F9 && key != 'O';
 }
 
 static void toggle_baseline(struct tui *tui)
@@ -308,11 +290,13 @@ bool profile_key(struct tui *tui, const struct input *input)
 	static const struct question export = { .accept = accept_export };
 	int key = input->key;
 
+	if (timeline_mouse(tui, input))
+		return true;
 	if (key == '<' || key == '>')
 		step_event(tui, key == '>');
 	else if (key == 'b')
 		toggle_baseline(tui);
-	else if (key == '/')
+	else if (key == '/' || key == K_F3 || key == K_F4)
 		question_ask(tui, &search, "Search:", tui->profile->search);
 	else if (key == 'x' && profile_shown(tui))
 		question_ask(tui, &export, "Export to (NAME.pb.gz for pprof):", "pmtop.folded");
@@ -321,6 +305,6 @@ bool profile_key(struct tui *tui, const struct input *input)
 	else if (key == K_ESCAPE || key == 'q' || key == K_F10 || key == K_CONTROL('l'))
 		return false;
 	else
-		return tui->host->timeline ? replay_key(tui, input) : live_key(tui, key);
+		return tui->host->timeline ? replay_key(key) : live_key(tui, key);
 	return true;
 }

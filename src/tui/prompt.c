@@ -5,8 +5,8 @@
 #include <wchar.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/tui/keyboard.h"
 #include "pmtop/tui/paint.h"
-#include "pmtop/tui/terminal.h"
 
 static size_t step(const char *text, size_t at, int direction)
 {
@@ -34,11 +34,11 @@ static bool insert(struct prompt *prompt, int key)
 
 	size_t length = wcrtomb(bytes, (wchar_t)key, &(mbstate_t){ 0 });
 
-	if (length <= sizeof(bytes) && strlen(prompt->text) + length < sizeof(prompt->text)) {
-		memmove(at + length, at, strlen(at) + 1);
-		memcpy(at, bytes, length);
-		prompt->cursor += length;
-	}
+	if (length > sizeof(bytes) || strlen(prompt->text) + length >= sizeof(prompt->text))
+		return false;
+	memmove(at + length, at, strlen(at) + 1);
+	memcpy(at, bytes, length);
+	prompt->cursor += length;
 	return true;
 }
 

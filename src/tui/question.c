@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/tui/terminal.h"
+#include "pmtop/tui/keyboard.h"
 
 void question_ask(struct tui *tui, const struct question *question, const char *label,
 		  const char *initial)
@@ -49,6 +49,8 @@ void question_key(struct tui *tui, int key)
 		tui->question = NULL;
 		if (question->preview)
 			question->preview(tui, prompt->initial);
+	} else if (key == K_F3 && question->again) {
+		question->again(tui, prompt->text);
 	} else if (prompt_edit(prompt, key) && question->preview) {
 		question->preview(tui, prompt->text);
 	}

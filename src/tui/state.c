@@ -34,11 +34,59 @@ void tui_select(struct tui *tui, size_t line)
 	row_unref(before);
 }
 
+struct frame *tui_interval(const struct tui *tui)
+{
+	return tui->host->timeline ? tui->latest : tui->table->frame;
+}
+
+static const struct column *first_figure(const struct table *table, enum column_kind kind)
+{
+	for (const struct column *column = table->columns.items;
+	     column < table->columns.items + table->columns.count; column++)
+		if (column->kind == kind && !column->hidden &&
+		    column_is_figure(column, table->frame->layout) &&
+		    table_cell(table, column, table->frame->total).status != STATUS_UNSUPPORTED)
+			return column;
+	return NULL;
+}
+
+/* The user's choice, or else the sort column, or else the first that the set has. */
+const struct column *tui_figure(const struct tui *tui)
+{
+	const struct table *table = tui->table;
+	const struct column *chosen =
+		*tui->figure ? columns_find(&table->columns, tui->figure) : NULL;
+	const struct column *candidates[] = {
+		chosen,
+		table->sort->kind != COLUMN_FIELD || tui->host->timeline ? table->sort : NULL,
+		tui->host->timeline ? NULL : first_figure(table, COLUMN_EVENT),
+		tui->host->timeline ? NULL : first_figure(table, COLUMN_METRIC),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++)
+		if (candidates[i] && column_is_figure(candidates[i], table->frame->layout))
+			return candidates[i];
+	return columns_find(&table->columns, "cpu");
+}
+
+bool tui_wants_total(const struct tui *tui)
+{
+	const struct table *total = tui->range.total.table;
+
+	return total && !tui->row_is_open &&
+	       settings_choose_same_rows(&total->settings, tui->settings);
+}
+
 void tui_present(struct tui *tui, struct frame *frame)
 {
 	struct table *before = tui->table;
+	/* Someone who steps through time sees each interval in its own order. */
+	bool stepped = tui->paused && before && before->frame != frame;
 
-	tui->table = table_new(frame, tui->settings);
+	tui->table = tui_wants_total(tui)
+			     ? table_of_totals_again(tui->range.total.table, tui->settings)
+			     : table_new_steady(frame, tui->settings,
+						stepped ? NULL : tui->viewport.order);
 	table_free(before);
 	if (tui->baseline && !baseline_follow(tui->baseline, tui->table)) {
 		baseline_free(tui->baseline);
@@ -78,7 +126,7 @@ void tui_apply(struct tui *tui)
 		tui->paused = false;
 	}
 	tui->chose_user_only = tui->settings->user_only;
-	tui_present(tui, tui->paused ? tui->table->frame : tui->latest);
+	tui_present(tui, tui->paused ? tui_interval(tui) : tui->latest);
 }
 
 void tui_choose_set(struct tui *tui, size_t index)
@@ -94,33 +142,8 @@ void tui_sort(struct tui *tui, const char *column, bool reverse)
 {
 	text_copy(tui->settings->sort, sizeof(tui->settings->sort), column);
 	tui->settings->reverse = reverse;
+	tui->figure[0] = '\0';
 	tui_apply(tui);
-}
-
-size_t tui_shown_age(const struct tui *tui)
-{
-	size_t age = 0;
-
-	while (age < tui->history->count && history_at(tui->history, age) != tui->table->frame)
-		age++;
-	return age;
-}
-
-size_t tui_recent(const struct tui *tui, struct frame **frames, size_t limit)
-{
-	struct frame *shown = tui->table->frame, *older;
-	size_t age = tui_shown_age(tui), count = 1;
-
-	if (!limit)
-		return 0;
-
-	while (count < limit && (older = history_at(tui->history, age + count)) &&
-	       older->layout == shown->layout)
-		count++;
-	frames[count - 1] = shown;
-	for (size_t i = 1; i < count; i++)
-		frames[count - 1 - i] = history_at(tui->history, age + i);
-	return count;
 }
 
 void tui_say(struct tui *tui, const char *format, ...)

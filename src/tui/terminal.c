@@ -16,6 +16,10 @@
 
 #include <term.h>
 
+/* With this mode on, the terminal marks the start and the end of pasted text. */
+#define BRACKETED_PASTE_ON "\033[?2004h"
+#define BRACKETED_PASTE_OFF "\033[?2004l"
+
 static SCREEN *screen;
 static FILE *keyboard;
 static struct termios shell_modes;
@@ -45,7 +49,7 @@ static void guard_against_crashes(void)
 	static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
 	text_copy(restore_sequence, sizeof(restore_sequence),
-		  has_mouse() ? "\033[?1006;1000l" : "");
+		  has_mouse() ? BRACKETED_PASTE_OFF "\033[?1006;1000l" : BRACKETED_PASTE_OFF);
 	for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++) {
 		const char *sequence = tigetstr(capabilities[i]);
 
@@ -95,6 +99,12 @@ bool terminal_is_usable(void)
 	return usable;
 }
 
+static void send_mode(const char *sequence)
+{
+	fputs(sequence, stdout);
+	fflush(stdout);
+}
+
 bool terminal_open(struct error *error)
 {
 	if (!check_terminfo(error))
@@ -117,9 +127,12 @@ bool terminal_open(struct error *error)
 	nodelay(stdscr, TRUE);
 	typeahead(-1);
 	set_escdelay(20);
-	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
 	mouseinterval(0);
+	/* curses loses or reorders reports that come together, so tui/keyboard.c reads them. */
+	keyok(KEY_MOUSE, FALSE);
 	curs_set(0);
+	send_mode(BRACKETED_PASTE_ON);
 	paint_start();
 	guard_against_crashes();
 	return true;
@@ -130,7 +143,7 @@ void terminal_close(void)
 	if (!screen)
 		return;
 	restore_actions();
-	endwin();
+	terminal_suspend();
 	delscreen(screen);
 	screen = NULL;
 	paint_stop();
@@ -149,61 +162,9 @@ int terminal_input(void)
 	return fileno(keyboard);
 }
 
-static int read_mouse(struct input *input)
-{
-	MEVENT event;
-
-	if (getmouse(&event) != OK)
-		return K_NONE;
-	input->line = event.y;
-	input->column = event.x;
-	if (event.bstate & BUTTON4_PRESSED)
-		return K_WHEEL_UP;
-	if (event.bstate & BUTTON5_PRESSED)
-		return K_WHEEL_DOWN;
-	return event.bstate & BUTTON1_PRESSED ? K_CLICK : K_NONE;
-}
-
-static int translate(wint_t code)
-{
-	static const struct {
-		wint_t code;
-		enum key key;
-	} keys[] = {
-		{ KEY_UP, K_UP },	  { KEY_DOWN, K_DOWN },
-		{ KEY_LEFT, K_LEFT },	  { KEY_RIGHT, K_RIGHT },
-		{ KEY_HOME, K_HOME },	  { KEY_END, K_END },
-		{ KEY_PPAGE, K_PAGE_UP }, { KEY_NPAGE, K_PAGE_DOWN },
-		{ KEY_BTAB, K_BACK_TAB }, { KEY_BACKSPACE, K_BACKSPACE },
-		{ KEY_DC, K_DELETE },	  { KEY_F(1), K_F1 },
-		{ KEY_F(10), K_F10 },	  { KEY_ENTER, K_ENTER },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (keys[i].code == code)
-			return (int)keys[i].key;
-	return K_NONE;
-}
-
-bool terminal_read(struct input *input)
-{
-	wint_t code;
-	int kind = get_wch(&code);
-
-	*input = (struct input){ .key = (int)code };
-	if (kind == ERR)
-		return false;
-	if (kind == KEY_CODE_YES)
-		input->key = code == KEY_MOUSE ? read_mouse(input) : translate(code);
-	else if (code == '\r')
-		input->key = K_ENTER;
-	else if (code == 127 || code == '\b')
-		input->key = K_BACKSPACE;
-	return true;
-}
-
 void terminal_suspend(void)
 {
+	send_mode(BRACKETED_PASTE_OFF);
 	endwin();
 }
 
@@ -213,6 +174,7 @@ void terminal_reset(void)
 
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
+	send_mode(BRACKETED_PASTE_ON);
 	clearok(curscr, TRUE);
 	paint_forget();
 }

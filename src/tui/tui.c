@@ -11,8 +11,14 @@
 #include "pmtop/tui/profile.h"
 #include "pmtop/tui/question.h"
 #include "pmtop/tui/tasks.h"
+#include "pmtop/tui/timeline.h"
 
-struct tui *tui_new(const struct tui_host *host, struct frame *first, struct history *history)
+/* A replay can read any frame again, so its history need only fill a chart. */
+#define LIVE_FRAMES 600
+#define LIVE_SPAN_NS (600 * NS_PER_S)
+#define REPLAY_FRAMES 120
+
+struct tui *tui_new(const struct tui_host *host, struct frame *first)
 {
 	struct tui *tui = xcalloc(1, sizeof(*tui));
 
@@ -20,8 +26,10 @@ struct tui *tui_new(const struct tui_host *host, struct frame *first, struct his
 	tui->settings = host->settings;
 	tui->generation = first->generation;
 	tui->chose_user_only = host->settings->user_only;
+	tui->history = host->timeline ? history_new(REPLAY_FRAMES, 0)
+				      : history_new(LIVE_FRAMES, LIVE_SPAN_NS);
 	tasks_open(tui);
-	tui_show(tui, first, history);
+	tui_show(tui, first);
 	if (first->profile)
 		profile_open_recorded(tui);
 	return tui;
@@ -36,14 +44,23 @@ void tui_free(struct tui *tui)
 	frame_unref(tui->latest);
 	history_free(tui->history);
 	row_unref(tui->viewport.followed);
+	shown_order_unref(tui->viewport.order);
+	table_free(tui->range.total.table);
 	row_unref(tui->signal_target);
 	free(tui);
 }
 
-void tui_show(struct tui *tui, struct frame *frame, struct history *history)
+void tui_remember(struct tui *tui, struct history_news *news)
 {
-	history_free(tui->history);
-	tui->history = history;
+	if (news->restart)
+		history_clear(tui->history);
+	for (size_t i = 0; i < news->count; i++)
+		history_add(tui->history, news->frames[i]);
+	history_news_clear(news);
+}
+
+void tui_show(struct tui *tui, struct frame *frame)
+{
 	if (frame->generation != tui->generation)
 		return;
 	frame_unref(tui->latest);
@@ -64,17 +81,31 @@ void tui_warn(struct tui *tui, const struct error *warning)
 	tui_complain(tui, warning);
 }
 
+/* Pasted text can only be typed into a prompt. */
+static void take_pasted(struct tui *tui, const struct input *input)
+{
+	if (tui->question && !tui->question->yes_or_no)
+		question_key(tui, input->key);
+	else if (!tui->question && tui->screen->type->takes_text)
+		tui->screen->type->key(tui, tui->screen, input);
+	else
+		tui_say(tui, "Pasted text is ignored here%s.",
+			tui->question ? "" : "; to filter or search by it, press / first");
+}
+
 bool tui_read_keys(struct tui *tui)
 {
 	struct input input;
 	bool any = false;
 
-	while (terminal_read(&input)) {
+	while (keyboard_read(&input)) {
 		any = true;
-		if (input.key == K_NONE)
+		if (input.key == K_NONE || (input.key == K_RELEASE && !tui->range.pressed))
 			continue;
 		tui->message[0] = '\0';
-		if (tui->question)
+		if (input.pasted)
+			take_pasted(tui, &input);
+		else if (tui->question)
 			question_key(tui, input.key);
 		else if (!tui->screen->type->key(tui, tui->screen, &input))
 			keys_dispatch(tui, input.key);
@@ -87,26 +118,33 @@ bool tui_shows_output(const struct tui *tui)
 	return screen_is(tui, &output_screen);
 }
 
+static void draw_hint(const char *hint)
+{
+	const char *action = strchrnul(hint, ' ');
+
+	if (text_starts(hint, "←→"))
+		paint_text(ATTR_BOLD | ATTR_ACCENT, paint_glyph("←→", "Tab"));
+	else
+		paint_format(ATTR_BOLD | ATTR_ACCENT, "%.*s", (int)(action - hint), hint);
+	paint_format(ATTR_PLAIN, "%s  ", action);
+}
+
 static void draw_hints(const struct tui *tui)
 {
-	char hints[256];
+	char text[HINTS_MAX], *hints[HINTS_MAX / 4] = { text };
+	size_t count = 1;
 
-	text_copy(hints, sizeof(hints), tui->screen->hints);
-	for (char *hint = hints, *end; *hint; hint = end) {
-		char *action = strchrnul(hint, ' ');
-
-		end = strstr(action, "  ");
-		if (end)
-			*end = '\0';
-		end = end ? end + 2 : strchr(action, '\0');
-		if (paint_column() + text_width(hint) > paint_width())
-			return;
-		if (text_starts(hint, "←→"))
-			paint_text(ATTR_BOLD | ATTR_ACCENT, paint_glyph("←→", "Tab"));
-		else
-			paint_format(ATTR_BOLD | ATTR_ACCENT, "%.*s", (int)(action - hint), hint);
-		paint_format(ATTR_PLAIN, "%s  ", action);
+	text_copy(text, sizeof(text), tui->screen->hints);
+	for (char *gap; count < ARRAY_SIZE(hints) && (gap = strstr(hints[count - 1], "  "));) {
+		*gap = '\0';
+		hints[count++] = gap + 2;
 	}
+
+	int room = paint_width() - text_width(hints[count - 1]);
+
+	for (size_t i = 0; i + 1 < count && paint_column() + text_width(hints[i]) + 2 <= room; i++)
+		draw_hint(hints[i]);
+	draw_hint(hints[count - 1]);
 }
 
 void tui_draw(struct tui *tui)
@@ -120,6 +158,9 @@ void tui_draw(struct tui *tui)
 	for (const struct screen *screen = tui->screen; screen; screen = screen->below)
 		if (screen->type->counts_subject)
 			tui->viewport.lent = screen->subject->task->pid;
+	shown_order_ref(before.order);
+	if (tui->host->timeline)
+		timeline_follow_range(tui);
 	paint_begin();
 	tui->screen->type->draw(tui, tui->screen);
 	if (tui->message[0]) {
@@ -143,6 +184,8 @@ void tui_draw(struct tui *tui)
 	}
 	paint_end();
 	if (before.first != tui->viewport.first || before.height != tui->viewport.height ||
-	    before.focus != tui->viewport.focus || before.lent != tui->viewport.lent)
+	    before.focus != tui->viewport.focus || before.lent != tui->viewport.lent ||
+	    before.order != tui->viewport.order)
 		tui_tell_host(tui);
+	shown_order_unref(before.order);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 #include "pmtop/tui/page.h"
 #include "pmtop/tui/paint.h"
@@ -103,7 +104,9 @@ static void draw_preemptors(struct wait_view *self)
 	if (!frame_has_blame(self->frame) && self->summary.queued >= 5) {
 		page_line(&self->page);
 		page_paragraph(&self->page, 0, ATTR_DIM,
-			       "To see who has its CPU, run: sudo pmtop -a -S wait");
+			       advice_is_for_root()
+				       ? "To see who has its CPU, run: pmtop -a -S wait"
+				       : "To see who has its CPU, run: sudo pmtop -a -S wait");
 	}
 }
 
@@ -149,10 +152,11 @@ static void draw_sites(struct wait_view *self)
 			      : cell_sign(self->row->waits->denied ? STATUS_DENIED : STATUS_UNSEEN),
 			-TASK_WIDTH);
 		draw_time(self, attributes, site->ns, site->sampled);
-		paint_text(attributes & ATTR_DIM, known ? site->function
-						  : self->row->waits->denied
-							  ? "another user's task; run: sudo pmtop"
-							  : "no sample has found it asleep yet");
+		paint_text(attributes & ATTR_DIM,
+			   known ? site->function
+			   : self->row->waits->denied
+				   ? advice_gain_privilege("another user's task; run: sudo pmtop")
+				   : "no sample has found it asleep yet");
 		draw_threads(self, site, false);
 		draw_threads(self, site, true);
 	}
@@ -210,9 +214,10 @@ static void draw(struct tui *tui, struct screen *screen)
 
 static const struct screen_type waits_screen = {
 	.draw = draw,
-	.key = screen_scroll_key,
+	.key = page_key,
 	.shows_waits = true,
-	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  p profile  q quit",
+	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  O off-CPU stacks  p profile  q "
+		 "quit",
 };
 
 void wait_view_toggle(struct tui *tui, UNUSED int key)

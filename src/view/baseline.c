@@ -10,21 +10,24 @@
 #define BASELINE_NS (5 * NS_PER_S)
 
 struct baseline {
-	struct frame **frames; /* kept, as the rows may be grouped or filtered anew */
+	struct frame **frames; /* newest first. Kept, as the rows may be grouped or filtered anew */
 	size_t count;
 	struct table *total;
 };
 
-struct baseline *baseline_new(struct frame *const *frames, size_t count)
+struct baseline *baseline_new(const struct history *history, const struct frame *last)
 {
 	struct baseline *self = xcalloc(1, sizeof(*self));
+	struct history_reader *reader = history_reader_new(history);
+	size_t age = history_age_of(history, last);
 	uint64_t span_ns = 0;
-	size_t first = count;
 
-	while (first && frames[first - 1]->span_ns && span_ns < BASELINE_NS)
-		span_ns += frames[--first]->span_ns;
-	while (first < count)
-		APPEND(self->frames, self->count, frame_ref(frames[first++]));
+	for (const struct frame *head;
+	     span_ns < BASELINE_NS && (head = history_head(history, age)) &&
+	     head->layout == last->layout;
+	     span_ns += head->span_ns)
+		APPEND(self->frames, self->count, history_read(reader, age++, NULL, 0));
+	history_reader_free(reader);
 	if (self->count)
 		return self;
 	free(self);
@@ -49,11 +52,10 @@ bool baseline_follow(struct baseline *self, const struct table *table)
 
 	if (table->frame->layout != self->frames[0]->layout)
 		return false;
-	if (self->total && self->total->settings.by == settings.by &&
-	    selection_equal(&self->total->settings.selection, &settings.selection))
+	if (self->total && settings_choose_same_rows(&self->total->settings, &settings))
 		return true;
 	settings.idle = true;
-	for (size_t i = 0; i < self->count; i++)
+	for (size_t i = self->count; i--;)
 		table_total_add(&total, self->frames[i], &settings);
 	table_free(self->total);
 	self->total = table_total_finish(&total, &settings);

@@ -130,15 +130,35 @@ static const struct column *choose_sort(const struct columns *columns, const str
 	return sort ? sort : columns_find(columns, "cpu");
 }
 
-static void sort_lines(struct table *table, size_t first)
+static struct cell_source sorted_by(const struct table *table)
 {
-	order_sort(table->lines + first, table->count - first,
-		   &(struct cell_source){ table->frame, &table->settings, table->sort, NULL });
+	return (struct cell_source){ table->frame, &table->settings, table->sort, NULL };
+}
+
+static void sort_lines(struct table *table, size_t first, const struct shown_order *before)
+{
+	struct cell_source by = sorted_by(table);
+
+	order_sort(table->lines + first, table->count - first, &by);
+	shown_order_keep(before, table->lines + first, table->count - first, &by);
 	if (table->settings.forest)
 		order_forest(table->lines + first, table->count - first);
 }
 
+struct shown_order *table_order(const struct table *table, size_t count, struct shown_order *before)
+{
+	struct cell_source by = sorted_by(table);
+
+	return shown_order_new(table->lines, MIN(count, table->count), &by, before);
+}
+
 struct table *table_new(struct frame *frame, const struct settings *settings)
+{
+	return table_new_steady(frame, settings, NULL);
+}
+
+struct table *table_new_steady(struct frame *frame, const struct settings *settings,
+			       const struct shown_order *before)
 {
 	struct table *table = xcalloc(1, sizeof(*table));
 	bool tree = frame->total && frame->total->kind == ROW_TREE;
@@ -159,7 +179,7 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 	add_cgroups_remainder(table);
 	if (tree || table->cgroups_unseen_ns)
 		table->remainder = find_remainder(table);
-	sort_lines(table, first);
+	sort_lines(table, first, before);
 	return table;
 }
 
@@ -182,8 +202,17 @@ struct table *table_of_totals(struct frame *frame, const struct settings *settin
 			add_line(table, rows.items[i], NO_INDEX);
 	if (frame->total->kind == ROW_TREE || cgroups_unseen_ns)
 		table->remainder = find_remainder(table);
-	sort_lines(table, 0);
+	sort_lines(table, 0, NULL);
 	return table;
+}
+
+struct table *table_of_totals_again(const struct table *totals, const struct settings *settings)
+{
+	struct row_list rows = { 0 };
+
+	for (size_t i = 0; i < totals->aggregates.count; i++)
+		APPEND(rows.items, rows.count, row_ref(totals->aggregates.items[i]));
+	return table_of_totals(totals->frame, settings, rows, totals->cgroups_unseen_ns);
 }
 
 void table_free(struct table *table)
@@ -221,7 +250,7 @@ size_t table_scroll(const struct table *table, size_t first, size_t height, size
 size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
 			   const struct viewport *viewport, size_t *count)
 {
-	struct table *table = table_new(frame, settings);
+	struct table *table = table_new_steady(frame, settings, viewport->order);
 	size_t first = table_scroll(table, viewport->first, viewport->height,
 				    table_find(table, viewport->followed));
 	size_t *rows = NULL;

@@ -140,15 +140,17 @@ void table_total_add(struct table_total *self, struct frame *frame, const struct
 	table_free(table);
 }
 
-struct table *table_total_finish(struct table_total *self, const struct settings *settings)
+struct table *table_total_so_far(const struct table_total *self, const struct settings *settings)
 {
-	struct frame *frame = self->frame;
 	struct row_list rows = { 0 };
 
-	if (!frame)
+	if (!self->frame)
 		return NULL;
-	for (struct line_total *line = self->lines; line; line = line->hh.next) {
-		struct row *row = row_total_finish(&line->total);
+
+	struct frame *frame = frame_copy_head(self->frame);
+
+	for (const struct line_total *line = self->lines; line; line = line->hh.next) {
+		struct row *row = row_total_so_far(&line->total);
 
 		if (row && row->kind == ROW_SUM)
 			row->tasks = line->processes;
@@ -156,15 +158,32 @@ struct table *table_total_finish(struct table_total *self, const struct settings
 			APPEND(rows.items, rows.count, row);
 	}
 	frame->processes = MAX(frame->processes, HASH_COUNT(self->processes));
-	frame->total = row_total_finish(&self->all);
-	frame->machine = row_total_finish(&self->machine);
+	frame->total = row_total_so_far(&self->all);
+	frame->machine = row_total_so_far(&self->machine);
 
 	struct table *table = table_of_totals(frame, settings, rows, self->cgroups_unseen_ns);
 
 	frame_unref(frame);
+	return table;
+}
+
+void table_total_clear(struct table_total *self)
+{
+	for (struct line_total *line = self->lines; line; line = line->hh.next)
+		row_unref(row_total_finish(&line->total));
+	row_unref(row_total_finish(&self->all));
+	row_unref(row_total_finish(&self->machine));
+	frame_unref(self->frame);
 	HASH_FREE(self->lines);
 	HASH_FREE(self->processes);
 	HASH_FREE(self->members);
 	*self = (struct table_total){ 0 };
+}
+
+struct table *table_total_finish(struct table_total *self, const struct settings *settings)
+{
+	struct table *table = table_total_so_far(self, settings);
+
+	table_total_clear(self);
 	return table;
 }

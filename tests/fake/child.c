@@ -2,6 +2,7 @@
 #include "pmtop/sys/child.h"
 
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
 
 #include "pmtop/sys/signals.h"
@@ -47,13 +48,16 @@ void child_reap(struct child *child)
 }
 
 /* The linker's --wrap dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
-bool __wrap_wait_readable(UNUSED int interrupt, UNUSED const int *others, UNUSED size_t count,
+bool __wrap_wait_readable(int interrupt, UNUSED const int *others, UNUSED size_t count,
 			  uint64_t deadline)
 {
 	uint64_t exit_ns = command && !exit_signalled
 				   ? SCRIPT_EPOCH_NS + (uint64_t)ceil(command->exits * 1e9) + 1
 				   : UINT64_MAX;
 
+	/* From this time on the clock stands still, so that the screen can be looked at. */
+	if (script_now() >= script_value("freezes", INFINITY))
+		return poll(&(struct pollfd){ interrupt, POLLIN, 0 }, 1, -1) > 0;
 	script()->now_ns = MAX(script()->now_ns, MIN(deadline, exit_ns));
 	return exit_ns < deadline;
 }

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/pseudofile.h"
 #include "pmtop/sys/self.h"
@@ -78,6 +79,22 @@ void self_exercise(void)
 	clock_pause(NS_PER_US);
 }
 
+/* With the fact "cpus N", CPU n spends 60 + 30n mod 90 percent in user mode and 10 in the kernel.
+ */
+static void print_cpu_times(char *out, size_t size, int cpus)
+{
+	double ticks = to_seconds(clock_now());
+
+	text_copy(out, size, "cpu  0 0 0 0\n");
+	for (int cpu = 0; cpu < cpus; cpu++) {
+		int user = (60 + 30 * cpu) % 90;
+
+		text_append(out, size, "cpu%d %.0f 0 %.0f %.0f 0 %.0f 0 0 0 0\n", cpu, user * ticks,
+			    6 * ticks, (90 - user) * ticks, 4 * ticks);
+	}
+	text_append(out, size, "intr 0");
+}
+
 /* The linker's --wrap dictates these names. NOLINTBEGIN(bugprone-reserved-identifier) */
 int __real_pseudofile_read(const char *path, char *out, size_t size);
 int __real_pseudofile_list(const char *path, struct names *names);
@@ -88,6 +105,10 @@ int __wrap_pseudofile_read(const char *path, char *out, size_t size)
 	int result = script_call();
 
 	*out = '\0';
+	if (!result && text_equal(path, "/proc/stat") && script_value("cpus", 0) > 0) {
+		print_cpu_times(out, size, (int)script_value("cpus", 0));
+		return 0;
+	}
 	snprintf(moved, sizeof(moved), "%s%s", script()->root, path);
 	return result ? result : __real_pseudofile_read(moved, out, size);
 }

@@ -65,7 +65,8 @@ struct script *script(void)
 	FILE *file = path ? fopen(path, "re") : NULL;
 	char line[1024];
 
-	loaded.now_ns = MAX(loaded.now_ns, SCRIPT_EPOCH_NS);
+	if (!loaded.now_ns)
+		loaded.now_ns = SCRIPT_EPOCH_NS;
 	if (file) {
 		while (fgets(line, sizeof(line), file))
 			read_line(line);

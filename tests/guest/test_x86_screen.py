@@ -23,8 +23,8 @@ def table(terminal, name, heading):
     """Each workload's cells by heading, in the screen's order, once all four have numbers."""
     terminal.pump(0.3)  # a serial line takes a while to send the whole screen
     headings = re.sub("[▼▲]", "", terminal.line_with("COMMAND")).split()
-    rows = {words[-1]: dict(zip(headings, words)) for words in map(str.split, terminal.lines)
-            if words and words[0].isdigit() and words[-1] in WORKLOADS}
+    rows = {workload: dict(zip(headings, words)) for words in map(str.split, terminal.lines)
+            for workload in WORKLOADS if words and words[0].isdigit() and workload in words}
     ready = f" {name}]" in terminal.text and heading in headings and len(rows) == 4
     return rows if ready and all(row[heading][-1].isdigit() for row in rows.values()) else None
 
@@ -44,7 +44,7 @@ def test_every_set_shows_true_values_and_ipc_sorts_the_rows():
             if name == "ipc":
                 assert list(rows) == ["compute", "branchy", "frontend", "memory"], terminal.text
             for workload in rows if name == "topdown" else []:
-                assert re.search(f"{BOTTLENECKS[workload]} +100 {workload}", terminal.text)
+                assert re.search(f"{BOTTLENECKS[workload]} +100 .* {workload}", terminal.text)
             terminal.send(RIGHT)
         for name, heading in ("sched", "CSW/s"), ("memory", "FAULTS/s"):
             rows = terminal.wait(lambda: table(terminal, name, heading), timeout=200)

@@ -36,9 +36,9 @@ def test_the_manual_has_every_option_of_stat():
 
 
 def test_the_manual_has_every_key():
-    labels = re.findall(r'\},\s*"([^"]+)",\s*"', (SOURCE / "src/tui/keys.c").read_text())
-    labels += re.findall(r"\.key = '(.)'", (SOURCE / "src/settings/setting.c").read_text())
-    assert len(labels) > 30
+    labels = re.findall(r'\{ [A-Z]+, "([^"]+)", ', (SOURCE / "src/tui/keys.c").read_text())
+    settings = re.findall(r"\.key = '(.)'", (SOURCE / "src/settings/setting.c").read_text())
+    assert len(labels) > 30 and settings and set(settings) <= {label[0] for label in labels}
     assert not {f"Ic {label}" for label in labels} - set(tags("pmtop.1"))
 
 

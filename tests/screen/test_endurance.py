@@ -11,7 +11,7 @@ import pytest
 
 from support.common import (CROWD, PMTOP, ROOT, SANITIZED, WORK, built_with, needs_perf,
                             needs_root, until)
-from support.terminal import CLEAR, DOWN, END, ESCAPE, HOME, LEFT, RIGHT, UP, Terminal
+from support.terminal import CLEAR, DOWN, END, ESCAPE, F3, F6, HOME, LEFT, RIGHT, UP, Terminal
 
 pytestmark = needs_perf
 modes = pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=pytest.mark.skipif(
@@ -19,8 +19,8 @@ modes = pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=pytest.
     ids=["per task", "whole machine"])
 SECONDS = float(os.environ.get("SOAK_SECONDS", 6))  # of the soak; also the number of tours
 # Every key but those that quit or send a signal.
-KEYS = [*"1234567<>IPMNRHtgicSK []pp+-?oWej/um\r\r\t", UP, DOWN, DOWN, LEFT, RIGHT, HOME, END,
-        ESCAPE, ESCAPE, ESCAPE, "mx=cs/faults\r", "é語", "\x1b[M %%"]
+KEYS = [*"1234567<>IPMNRHtgicSK []pp+-?oWej/um\r\r\t#!xG.,abw", F3, F6, UP, DOWN, DOWN, LEFT, RIGHT,
+        HOME, END, ESCAPE, ESCAPE, ESCAPE, "mx=cs/faults\r", "é語", "\x1b[M %%"]
 
 
 def discard(terminal, seconds):
@@ -67,7 +67,7 @@ def test_going_round_the_screens_takes_no_more_each_time(spawn, flags):
             tour(terminal)
             memory.append(resident_mib(terminal))
         terminal.wait(lambda: descriptors(terminal) <= at_rest)
-    # After two tours, only the history may still grow, to its 2 MiB. Sanitizers look for leaks
+    # After two tours, only the history may still grow, a little. Sanitizers look for leaks
     # themselves, and hold on to what is freed.
     assert SANITIZED or max(memory[2:]) < max(memory[:2]) + 4, memory
 

@@ -140,12 +140,12 @@ def test_wide_characters_line_up(spawn, home):
 
 @pytest.mark.parametrize("environment, colour, unicode", [
     ({}, True, True), ({"NO_COLOR": "1"}, False, True), ({"TERM": "vt100"}, False, True),
-    ({"LC_ALL": "C"}, True, False)])
+    ({"LC_ALL": "C"}, True, False), ({"TERM": "screen"}, True, True)])
 def test_plainer_terminals(environment, colour, unicode):
     with Terminal(*FAST, **environment) as terminal:
         terminal.wait(" ran, ")
         terminal.send("t\r").wait("HISTORY")
-        assert bool(re.search(rb"\x1b\[3[0-7]m", terminal.raw)) == colour
+        assert bool(re.search(rb"\x1b\[3[0-8][;m]", terminal.raw)) == colour
         assert terminal.raw.isascii() != unicode
 
 

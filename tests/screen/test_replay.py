@@ -12,13 +12,13 @@ def test_play_pause_step_and_jump(tmp_path):
     kernel.run("-n", 200, "-w", tmp_path / "r", "-o", "/dev/null")
     with Terminal(PMTOP, "-r", tmp_path / "r", "-d", 3600, TZ="UTC") as terminal:
         terminal.wait("08:16:41")
-        assert terminal.lines[1].split()[-1] == "08:20:00"
-        start = terminal.lines[1].index("●")
+        assert terminal.line_with("●").split()[-1] == "08:20:00"
+        start = terminal.find("●")[0]
         terminal.send("]]]").wait("pmtop 08:16:44  PAUSED")
         terminal.send("[").wait("pmtop 08:16:43")
         terminal.send("jnoon\r").wait("is no time")
         terminal.send(CLEAR + "08:18:25\r").wait("night-job")
-        assert terminal.lines[1].index("●") > start + 10
+        assert terminal.find("●")[0] > start + 10
         terminal.send("mcpi = cycles / instructions\r").wait(" 2.00 ")
         terminal.send("\r").wait("HISTORY")
         terminal.send(ESCAPE).send("/ste\rg").wait("TASKS")

@@ -1,7 +1,10 @@
 """Writes scripts for the kernel in tests/fake/, and runs pmtop on it."""
+import contextlib
 import os
+import time
 
 from support.common import BIN, lines_of, run, write_tree
+from support.terminal import Terminal
 
 EVENTS = {
     "cycles": (0, 0), "instructions": (0, 1), "cache-references": (0, 2), "cache-misses": (0, 3),
@@ -12,6 +15,7 @@ EVENTS = {
 }
 DEVICES = "sys/bus/event_source/devices"
 NEVER = 1e9
+START = 1800001000  # the wall time at the script's time 0: 08:16:40 UTC
 
 
 class Kernel:
@@ -36,11 +40,25 @@ class Kernel:
             self.fact("rate", pid, *EVENTS.get(event, event), rate)
         return self
 
-    def run(self, *arguments, more=(), **options):
+    def write(self, more=()):
         script = self.root / "script"
         script.write_text("\n".join([*self.lines, *more]) + "\n")
+        return str(script)
+
+    def run(self, *arguments, more=(), **options):
         return run([BIN / "pmtop-scripted", *arguments],
-                   env={**os.environ, "PMTOP_SCRIPT": str(script)}, **options)
+                   env={**os.environ, "PMTOP_SCRIPT": self.write(more)}, **options)
+
+    def screen(self, *arguments, seconds=20, **options):
+        """The live screen, once that many seconds have passed. Time then stands still."""
+        terminal = Terminal(BIN / "pmtop-scripted", *arguments, TZ="UTC",
+                            PMTOP_SCRIPT=self.write([f"freezes {seconds}"]), **options)
+        with contextlib.ExitStack() as unless_it_comes:
+            unless_it_comes.enter_context(terminal)
+            terminal.wait(time.strftime("pmtop %H:%M:%S", time.gmtime(START + seconds)))
+            terminal.wait(lambda: terminal.lines[-1].endswith("q quit"))
+            unless_it_comes.pop_all()
+        return terminal
 
     def json(self, *arguments, count=1):
         return lines_of(self.run("-j", "-n", count, *arguments).stdout)

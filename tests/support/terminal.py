@@ -12,10 +12,16 @@ import pyte
 
 UP, DOWN, RIGHT, LEFT, HOME, END = "\x1bOA", "\x1bOB", "\x1bOC", "\x1bOD", "\x1b[1~", "\x1b[4~"
 ESCAPE, CLEAR = "\x1b", "\x15"
+F3, F4, F5, F6, F9 = "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~", "\x1b[20~"
 
 
 class Emulator(pyte.Screen):
-    """A pyte screen with the scrolling sequences that pyte lacks."""
+    """A pyte screen with the sequences that pyte lacks. Dim text has its `italics` set."""
+
+    def select_graphic_rendition(self, *codes, **_):
+        if codes[:1] not in ((38,), (48,)):
+            codes = [3 if code == 2 else code for code in codes]
+        super().select_graphic_rendition(*codes)
 
     def scroll(self, count, step, edge):
         before = self.cursor.y
@@ -80,8 +86,31 @@ class Terminal:
 
     def send(self, keys):
         os.write(self.master, keys.encode())
-        self.pump(0.1 if keys.endswith(ESCAPE) else 0.02)
+        # A key that is read together with an Esc before it is that key with Alt.
+        if keys.endswith(ESCAPE):
+            self.wait(lambda: not any(fcntl.ioctl(self.slave, termios.FIONREAD, bytes(4))))
+            end = time.monotonic() + 0.1
+            self.wait(lambda: time.monotonic() > end)
+        self.pump()
         return self
+
+    def mouse(self, button, x, y):
+        """Button 0 is a press, 3 a release, and 64 and 65 the wheel."""
+        os.write(self.master, b"\x1b[M" + bytes([32 + button, 33 + x, 33 + y]))
+        return self.send("")
+
+    def click(self, x, y):
+        return self.mouse(0, x, y).mouse(3, x, y)
+
+    def find(self, text):
+        """The column and the line at which some text starts."""
+        y = self.lines.index(self.line_with(text))
+        return self.lines[y].index(text), y
+
+    def style_of(self, text, line=""):
+        """The first character of some text, on the first line that has `line` too."""
+        y = next(y for y, shown in enumerate(self.lines) if text in shown and line in shown)
+        return self.screen.buffer[y][self.lines[y].index(text)]
 
     @property
     def lines(self):

@@ -2,27 +2,7 @@
 #ifndef PMTOP_APP_HOST_H
 #define PMTOP_APP_HOST_H
 
-#include "pmtop/app/event_prober.h"
-#include "pmtop/app/run.h"
-#include "pmtop/app/side_engine.h"
-#include "pmtop/engine/worker.h"
-#include "pmtop/tui/host.h"
-
-/* It belongs to the main thread. */
-struct host {
-	struct tui_host calls;
-	struct run *run;
-	int wake;		     /* an eventfd, which the other threads write to */
-	struct worker *worker;	     /* counts or replays; NULL until the screen is open */
-	struct event_prober *prober; /* NULL until the list of events is first opened */
-	struct timeline timeline;    /* of a replay */
-	struct scrollback output;    /* of a launched command */
-
-	struct side_engine profile, topdown;
-
-	bool quit;	   /* the user has asked to quit */
-	bool asked_to_end; /* the command has had its SIGTERM */
-};
+#include "pmtop/app/host_state.h"
 
 void host_init(struct host *self, struct run *run, int wake);
 

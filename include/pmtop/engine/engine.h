@@ -1,5 +1,5 @@
 /*
- * Drives a source. It decides when a frame is due, keeps running totals, exited rows and history,
+ * Drives a source. It decides when a frame is due, keeps running totals and exited rows,
  * and records. One thread at a time may call it: the main thread in batch mode, and a worker on
  * the screen.
  */
@@ -7,13 +7,16 @@
 #define PMTOP_ENGINE_ENGINE_H
 
 #include "pmtop/engine/orders.h"
-#include "pmtop/model/history.h"
+#include "pmtop/model/history_news.h"
 #include "pmtop/store/recorder.h"
+#include "pmtop/sys/usage_meter.h"
 
 struct engine_options {
 	uint64_t first_interval_ns; /* if shorter than the rest; or 0 */
 	uint64_t attach_limit_ns; /* begin after this long, even with tasks left to attach; or 0 */
-	bool keep_history;
+	bool for_history; /* a screen keeps a history of the frames; see engine_take_news() */
+	struct usage_meter
+		*meter; /* it takes this over; NULL for frames without the machine's usage */
 	struct recorder *recorder;	     /* borrowed; NULL for none */
 	struct selection recorded_selection; /* keys narrow the screen, but never this */
 	bool record_idle;
@@ -57,8 +60,8 @@ void engine_add_metric(struct engine *self, const char *definition);
 /* Any thread may call this one. The frames of a replay are not needed any more. */
 void engine_abandon(struct engine *self);
 
-/* NULL unless it keeps one. */
-const struct history *engine_history(const struct engine *self);
+/* The frames that have been made for the history since the last call. */
+struct history_news engine_take_news(struct engine *self);
 
 /* Takes a problem that did not stop the source or the recording, if there is a new one. */
 bool engine_take_warning(struct engine *self, struct error *warning);

@@ -28,13 +28,14 @@ struct frame {
 	uint64_t
 		missed_intervals; /* in a replay: those just before it that could not be recorded */
 	double load;
-	struct pressure pressure; /* of the machine; read only for a set that has waits */
-	bool threads;		  /* its rows are threads */
+	struct pressure pressure;    /* of the machine; read only for a set that has waits */
+	struct machine_usage *usage; /* read only for the screen and for recordings; or NULL */
+	bool threads;		     /* its rows are threads */
 	size_t processes, ran;
 	size_t uncounted;   /* processes that ran without counters */
 	size_t over_budget; /* those of them that lacked descriptors */
 	struct row **rows;  /* tasks, by process and then thread id */
-	size_t row_count, rows_ran;
+	size_t row_count;
 	size_t kept_count;	 /* its last rows, which exited earlier and are kept by --sticky */
 	bool has_kept_rows;	 /* it came with such rows, as in some recordings */
 	struct row *total;	 /* of the launched tree, or else of all the rows */
@@ -59,6 +60,9 @@ struct frame {
 struct frame *frame_new(struct layout *layout);
 struct frame *frame_ref(struct frame *frame);
 void frame_unref(struct frame *frame);
+
+/* A copy of all but its lists of rows, and its profile. Its lists of aggregates are empty. */
+struct frame *frame_copy_head(const struct frame *frame);
 
 /* Takes over the caller's reference. */
 void frame_add(struct frame *frame, struct row *row);

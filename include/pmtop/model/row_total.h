@@ -17,4 +17,7 @@ void row_total_add(struct row_total *total, const struct frame *frame, const str
 /* Leaves it all zeros. The caller gets the reference to the row, if there is one. */
 struct row *row_total_finish(struct row_total *total);
 
+/* What row_total_finish() would return now. */
+struct row *row_total_so_far(const struct row_total *total);
+
 #endif

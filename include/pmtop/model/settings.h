@@ -42,6 +42,7 @@ struct settings {
 	bool idle;	  /* show the rows that did not run */
 	bool tree_on_top; /* show a launched tree's total above its processes */
 	bool sticky;
+	bool fold_header; /* leave the machine's CPUs, memory and graph out of the screen */
 	bool user_only;
 	uint64_t interval_ns;
 	char tables[1024]; /* the folder of the vendor's tables; "" to ask perf */
@@ -51,5 +52,8 @@ struct settings {
 
 /* The selection, as it applies to the kind of row that is shown. */
 struct selection settings_selection(const struct settings *settings);
+
+/* Whether both select the same tasks, and group them alike. */
+bool settings_choose_same_rows(const struct settings *a, const struct settings *b);
 
 #endif

@@ -2,18 +2,12 @@
 #ifndef PMTOP_TUI_HEADER_H
 #define PMTOP_TUI_HEADER_H
 
-#include "pmtop/tui/state.h"
+#include "pmtop/tui/screen.h"
 
-/* Returns its height. */
-int header_draw(const struct tui *tui);
+/* Returns its height. A folded one has a line of totals in place of the machine's panel. */
+int header_draw(struct tui *tui, bool folded);
 
-/* Draws a replay's timeline, on the second line. */
-void header_draw_timeline(const struct tui *tui);
-
-/* The position at this place on a replay's timeline, or 0. */
-uint64_t header_position_at(const struct tui *tui, int line, int column);
-
-/* The set whose tab is at this place, or -1. */
-int header_tab_at(const struct tui *tui, int line, int column);
+/* Handles the mouse on a set's tab or on the timeline. Returns false for any other input. */
+bool header_mouse(struct tui *tui, const struct input *input);
 
 #endif

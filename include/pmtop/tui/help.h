@@ -5,9 +5,20 @@
 #include "pmtop/tui/screen.h"
 
 struct key_help {
-	char label[16];
-	const char *help;
+	const char *group; /* what a user wants to do. Keys of one group are adjacent */
+	const char *label, *text;
 };
+
+enum key_use {
+	ANYWHERE,
+	LIVE_ONLY,
+	REPLAY_ONLY
+};
+
+static inline bool key_is_of_use(const struct tui *tui, enum key_use use)
+{
+	return use != (tui->host->timeline ? LIVE_ONLY : REPLAY_ONLY);
+}
 
 extern const struct screen_type help_screen;
 

@@ -7,7 +7,8 @@
 #include "pmtop/model/catalog.h"
 #include "pmtop/model/setlist.h"
 #include "pmtop/model/topdown_tree.h"
-#include "pmtop/view/table.h"
+#include "pmtop/view/overview.h"
+#include "pmtop/view/table_total.h"
 
 /* The extent of a recording that is being replayed. */
 struct timeline {
@@ -27,6 +28,9 @@ struct tui_host {
 
 	/* Checks an edited set's events, and adds its automatic metrics and labels. */
 	bool (*complete_set)(void *context, struct eventset *set, struct error *error);
+
+	/* False if none of its events can be counted here. */
+	bool (*can_count)(void *context, struct eventset *set);
 
 	/* Adds metrics, or groups of them, as -M does. */
 	bool (*add_metrics)(void *context, struct eventset *set, const char *names,
@@ -63,8 +67,13 @@ struct tui_host {
 	struct frame *(*topdown_latest)(void *context, struct error *error);
 	void (*topdown_stop)(void *context);
 
+	/* These list the threads of one process, in the same way. */
+	void (*threads_start)(void *context, struct task *process);
+	struct frame *(*threads_latest)(void *context);
+	void (*threads_stop)(void *context);
+
 	/*
-	 * NULL unless replaying. The four calls below it are only for a replay, and the frame that
+	 * NULL unless replaying. The six calls below it are only for a replay, and a frame that
 	 * they ask for arrives later.
 	 */
 	const struct timeline *timeline;
@@ -74,6 +83,11 @@ struct tui_host {
 	void (*mark_range)(void *context, uint64_t start, uint64_t shown);
 	bool (*add_metric)(void *context, const struct frame *shown, const char *definition,
 			   struct error *error);
+	/* What has been read so far of a column's course over the recording. */
+	void (*course)(void *context, const char *name, struct course *course);
+	/* What is new of the total of the tables between two positions. The caller frees its table.
+	 */
+	struct range_total (*range_total)(void *context, uint64_t first, uint64_t last);
 
 	bool (*is_gone)(const struct task *task);
 	bool (*signal)(const struct task *task, int number, struct error *error);

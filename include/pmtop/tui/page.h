@@ -9,7 +9,7 @@ struct page {
 };
 
 /* Draws the header. */
-struct page page_begin(const struct tui *tui, const struct screen *screen);
+struct page page_begin(struct tui *tui, const struct screen *screen);
 
 /* Tells the screen how far it can scroll. */
 void page_end(const struct page *page, struct screen *screen);
@@ -19,5 +19,8 @@ void page_line(struct page *page);
 
 /* Draws text on lines of its own, wrapped at spaces. NULL and "" draw nothing. */
 void page_paragraph(struct page *page, int indent, unsigned attributes, const char *text);
+
+/* The key handler of such a screen. */
+bool page_key(struct tui *tui, struct screen *screen, const struct input *input);
 
 #endif

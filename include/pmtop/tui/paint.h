@@ -45,6 +45,7 @@ void paint_format(unsigned attributes, const char *format, ...) PRINTF_LIKE(2);
 void paint_field(unsigned attributes, const char *text, int width);
 
 void paint_spaces(unsigned attributes, int count);
+void paint_pad_to(unsigned attributes, int column);
 
 /* Draws as many whole words as fit in `room` columns. Returns the rest of the text. */
 const char *paint_words(unsigned attributes, const char *text, int room);
@@ -52,12 +53,14 @@ const char *paint_words(unsigned attributes, const char *text, int room);
 /* Draws text wrapped at spaces, on at most `lines` lines. Returns how many it used. */
 int paint_wrapped(unsigned attributes, const char *text, int line, int lines);
 
-/* Draws the values, oldest first, scaled from 0 to the largest. NaN leaves a gap. */
-void paint_sparkline(unsigned attributes, const double *values, size_t count);
+/* Draws one column, filled from below to so many eighths of its height. */
+void paint_level(unsigned attributes, int eighths);
 
 unsigned paint_attributes_of(const struct cell *cell);
 
-/* Returns `unicode` if the terminal supports UTF-8, and `ascii` otherwise. */
+/* Returns `unicode` if the terminal can show it, and `ascii` otherwise. */
 const char *paint_glyph(const char *unicode, const char *ascii);
+
+bool paint_can_dim(void);
 
 #endif

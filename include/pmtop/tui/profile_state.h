@@ -17,8 +17,6 @@ struct profile_state {
 	bool paused;  /* a live one is not updated on the screen, though sampling goes on */
 	size_t event; /* that shares are of; SIZE_MAX for the lead */
 	char search[128];
-	uint64_t range_start;	/* in a replay: a position, or 0 */
-	uint64_t range_lead_ns; /* the length of the interval there */
 };
 
 /* The profile that is shown, or NULL. It is valid until the next drawing. */

@@ -9,7 +9,8 @@ struct question {
 	bool (*accept)(struct tui *tui, const char *text, struct error *error);
 	/* Called at each change, and with the first text on Esc. May be NULL. */
 	void (*preview)(struct tui *tui, const char *text);
-	bool yes_or_no; /* one key answers, and only y accepts */
+	void (*again)(struct tui *tui, const char *text); /* called on F3. May be NULL */
+	bool yes_or_no;					  /* one key answers, and only y accepts */
 };
 
 void question_ask(struct tui *tui, const struct question *question, const char *label,

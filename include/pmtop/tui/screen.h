@@ -2,8 +2,10 @@
 #ifndef PMTOP_TUI_SCREEN_H
 #define PMTOP_TUI_SCREEN_H
 
+#include "pmtop/tui/keyboard.h"
 #include "pmtop/tui/state.h"
-#include "pmtop/tui/terminal.h"
+
+#define HINTS_MAX 384
 
 struct screen_type {
 	/*
@@ -20,10 +22,16 @@ struct screen_type {
 	/* The waits of its subject are read, whatever the set. */
 	bool shows_waits;
 
+	/* It has a prompt of its own, which gets pasted text. */
+	bool takes_text;
+
 	/* It counts its subject by itself, so the table does not meanwhile. */
 	bool counts_subject;
 
-	/* For the last line: "key action" pairs, two spaces apart. */
+	/*
+	 * For the last line: "key action" pairs, two spaces apart, the most useful first. The last
+	 * is shown even where not all fit.
+	 */
 	const char *hints;
 };
 

@@ -4,6 +4,7 @@
 
 #include "pmtop/model/history.h"
 #include "pmtop/tui/host.h"
+#include "pmtop/tui/notices.h"
 #include "pmtop/tui/prompt.h"
 #include "pmtop/view/baseline.h"
 
@@ -16,6 +17,7 @@ struct tui {
 	const struct tui_host *host;
 	struct settings *settings;
 	struct screen *screen; /* the top of the stack */
+	bool row_is_open;      /* some screen of the stack is about one row */
 
 	unsigned generation;
 	bool chose_user_only; /* in that generation */
@@ -25,8 +27,20 @@ struct tui {
 	struct table *table;	   /* of the latest frame, or of the one paused on */
 	struct baseline *baseline; /* NULL unless changes are shown in place of values */
 	struct viewport viewport;
-	size_t selected;	       /* a line of the table */
+	size_t selected;	      /* a line of the table */
+	int command_scroll;	      /* how many steps the table is scrolled to the right */
+	char figure[COLUMN_NAME_MAX]; /* the column that the graph shows; "" to follow the sort */
+	struct notices notices;
 	struct profile_state *profile; /* NULL unless a profile is open */
+
+	/* In a replay: what is added up, from one position to the one that is shown. */
+	struct {
+		uint64_t start;	  /* 0 if nothing is */
+		uint64_t lead_ns; /* the length of the interval there */
+		struct range_total total;
+		int pressed; /* the timeline's column, from 1, in which the mouse button went down;
+				or 0 */
+	} range;
 
 	char message[sizeof(((struct error *)0)->text)]; /* shown until the next key */
 	bool message_is_error;
@@ -45,8 +59,17 @@ unsigned tui_tell_host(const struct tui *tui);
 /* After a change of settings: tells the host, and rebuilds the table. */
 void tui_apply(struct tui *tui);
 
-/* Makes the table of this frame. */
+/* Makes the table of this frame; or of the range that ends with it, once that has a total. */
 void tui_present(struct tui *tui, struct frame *frame);
+
+/* Whether the table should be that of a range. The screens of one row show only one interval. */
+bool tui_wants_total(const struct tui *tui);
+
+/* The interval that is shown, or with which the range that is shown ends. */
+struct frame *tui_interval(const struct tui *tui);
+
+/* The column that the graph and the timeline show. */
+const struct column *tui_figure(const struct tui *tui);
 
 /* The set that is being counted, or is about to be. */
 struct eventset *tui_current_set(const struct tui *tui);
@@ -66,11 +89,5 @@ void tui_select(struct tui *tui, size_t line);
 /* Both show a message until the next key. */
 void tui_say(struct tui *tui, const char *format, ...) PRINTF_LIKE(2);
 void tui_complain(struct tui *tui, const struct error *error);
-
-/* How far back in the history the shown frame is; the history's length if it is not in it. */
-size_t tui_shown_age(const struct tui *tui);
-
-/* The shown frame and those before it of the same set, oldest first. Returns how many. */
-size_t tui_recent(const struct tui *tui, struct frame **frames, size_t limit);
 
 #endif

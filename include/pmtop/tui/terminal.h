@@ -1,39 +1,8 @@
-/* The terminal: entering and leaving it, and reading keys. */
+/* The terminal: entering and leaving it. */
 #ifndef PMTOP_TUI_TERMINAL_H
 #define PMTOP_TUI_TERMINAL_H
 
 #include "pmtop/base/error.h"
-
-/* A key is a character's code point, or one of these. */
-enum key {
-	K_TAB = '\t',
-	K_ENTER = '\n',
-	K_ESCAPE = 27,
-	K_NONE = 0x110000,
-	K_UP,
-	K_DOWN,
-	K_LEFT,
-	K_RIGHT,
-	K_HOME,
-	K_END,
-	K_PAGE_UP,
-	K_PAGE_DOWN,
-	K_BACK_TAB,
-	K_BACKSPACE,
-	K_DELETE,
-	K_F1,
-	K_F10,
-	K_WHEEL_UP,
-	K_WHEEL_DOWN,
-	K_CLICK,
-};
-
-#define K_CONTROL(letter) ((letter)&0x1f)
-
-struct input {
-	int key;
-	int line, column; /* of a click */
-};
 
 /* Whether standard output is a terminal that can show the screen, and keys can be read. */
 bool terminal_is_usable(void);
@@ -48,10 +17,7 @@ void terminal_restore_modes(void);
 /* The descriptor to poll for keys. */
 int terminal_input(void);
 
-/* Reads a key without blocking. Returns false when no key is left. */
-bool terminal_read(struct input *input);
-
-/* Leaves curses mode for a while. The next drawing enters it again. */
+/* Leaves curses mode for a while. terminal_reset() and a drawing enter it again. */
 void terminal_suspend(void);
 
 /* Reads the terminal's size again, and makes the next drawing redraw everything. */

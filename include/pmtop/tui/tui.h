@@ -2,17 +2,20 @@
 #ifndef PMTOP_TUI_TUI_H
 #define PMTOP_TUI_TUI_H
 
-#include "pmtop/model/history.h"
+#include "pmtop/model/history_news.h"
 #include "pmtop/tui/host.h"
 
 struct tui;
 
-/* The terminal must be open. The frame and the history are as for tui_show(). */
-struct tui *tui_new(const struct tui_host *host, struct frame *first, struct history *history);
+/* The terminal must be open. The frame is as for tui_show(). */
+struct tui *tui_new(const struct tui_host *host, struct frame *first);
 void tui_free(struct tui *tui);
 
-/* Takes over the history. A frame of an earlier generation is not shown. */
-void tui_show(struct tui *tui, struct frame *frame, struct history *history);
+/* Moves the frames to the history. */
+void tui_remember(struct tui *tui, struct history_news *news);
+
+/* A frame of an earlier generation is not shown. */
+void tui_show(struct tui *tui, struct frame *frame);
 
 void tui_pause(struct tui *tui);
 

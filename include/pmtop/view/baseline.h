@@ -2,12 +2,13 @@
 #ifndef PMTOP_VIEW_BASELINE_H
 #define PMTOP_VIEW_BASELINE_H
 
+#include "pmtop/model/history.h"
 #include "pmtop/view/table.h"
 
 struct baseline;
 
-/* Of frames with one layout, oldest first. NULL if they hold no interval. */
-struct baseline *baseline_new(struct frame *const *frames, size_t count);
+/* Of the seconds up to a frame of the history. NULL if it is not there. */
+struct baseline *baseline_new(const struct history *history, const struct frame *last);
 void baseline_free(struct baseline *self);
 
 /* Call it for each new table. Returns false if that counts other events. */

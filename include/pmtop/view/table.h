@@ -2,14 +2,15 @@
 #ifndef PMTOP_VIEW_TABLE_H
 #define PMTOP_VIEW_TABLE_H
 
-#include "pmtop/view/order.h"
+#include "pmtop/view/shown_order.h"
 
 /* The part of a table that is on the screen. */
 struct viewport {
 	size_t first, height;
-	struct row *followed; /* the selected row, which is kept on the screen; may be NULL */
-	pid_t focus;	      /* the process whose waits are shown, or 0 */
-	pid_t lent;	      /* the process whose top-down tree is open, or 0 */
+	struct row *followed;	   /* the selected row, which is kept on the screen; may be NULL */
+	pid_t focus;		   /* the process whose waits are shown, or 0 */
+	pid_t lent;		   /* the process whose top-down tree is open, or 0 */
+	struct shown_order *order; /* of the rows down to its last; may be NULL */
 };
 
 struct table {
@@ -27,9 +28,21 @@ struct table {
 
 struct table *table_new(struct frame *frame, const struct settings *settings);
 
+/* The same for the screen, where nearly equal rows stay in the order that they were shown in. */
+struct table *table_new_steady(struct frame *frame, const struct settings *settings,
+			       const struct shown_order *before);
+
+/* The order of its first lines, for the next table. `before` is as for shown_order_new(). */
+struct shown_order *table_order(const struct table *table, size_t count,
+				struct shown_order *before);
+
 /* Of rows that have been added up over the frame's span. It takes them over. */
 struct table *table_of_totals(struct frame *frame, const struct settings *settings,
 			      struct row_list rows, uint64_t cgroups_unseen_ns);
+
+/* The same rows in another order. The settings must choose and group tasks as before. */
+struct table *table_of_totals_again(const struct table *totals, const struct settings *settings);
+
 void table_free(struct table *table);
 
 struct cell table_cell(const struct table *table, const struct column *column,

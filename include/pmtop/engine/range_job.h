@@ -1,0 +1,21 @@
+/* Adds up the tables of a range of a recording, in the background. */
+#ifndef PMTOP_ENGINE_RANGE_JOB_H
+#define PMTOP_ENGINE_RANGE_JOB_H
+
+#include "pmtop/store/reader.h"
+#include "pmtop/view/table_total.h"
+
+struct range_job;
+
+/* Takes over the reader. It writes to the eventfd `wake` as it goes on. */
+struct range_job *range_job_new(struct reader *reader, int wake);
+void range_job_free(struct range_job *self);
+
+/*
+ * Asks for the total between two positions, with the intervals at both. Returns whatever is new of
+ * that total since the last call, and the caller takes over its table.
+ */
+struct range_total range_job_ask(struct range_job *self, uint64_t first, uint64_t last,
+				 const struct settings *settings);
+
+#endif
