@@ -5,7 +5,8 @@ from support.common import BIN, run
 
 
 @pytest.mark.parametrize("name", [
-    "model", "properties", "ring", "profile", "statistics", "contract", "contract-scripted"])
+    "model", "properties", "ring", "profile", "statistics", "history", "contract",
+    "contract-scripted"])
 def test_program(name):
     done = run([BIN / name])
     if "SKIPPED" in done.stdout + done.stderr:
