@@ -65,6 +65,14 @@ def quiet():
         report("Peak resident memory, the same", peak["ours"], peak["top"], "MiB", "top", 2)
 
 
+def history():
+    """It takes over ten minutes, so it runs only when it is named."""
+    with running(CROWD, 2000, 1, 2, ready=True), Monitor(*OURS) as ours, Monitor(*TOP) as top:
+        drain([ours, top], 630)
+        report("Peak resident memory, with ten minutes of history", ours.peak_mib(),
+               top.peak_mib(), "MiB", "top", 2)
+
+
 def whole():
     with running(CROWD, 2000, 1, 2, ready=True):
         cpu, peak = costs(ours=[*OURS, "-a"], top=TOP)
@@ -212,9 +220,20 @@ def recording():
             subprocess.run([BUILD / "tests/bin/day", path, str(frames)], check=True)
     long, short = ([run(PMTOP, "-r", path, "--from", "73%", "-n1") for _ in range(ROUNDS)]
                    for path in (day, hour))
-    report("Open and seek in a day's recording", median(ms for ms, _ in long),
-           run("zstd", "-qt", day)[0], "ms", "zstd -t")
+    unpacking = run("zstd", "-qt", day)[0]
+    report("Open and seek in a day's recording", median(ms for ms, _ in long), unpacking, "ms",
+           "zstd -t")
     report("Memory for that", long[0][1], short[0][1], "MiB", "for an hour's")
+
+    def opened():
+        with Monitor(PMTOP, "-r", day) as monitor:
+            return (monitor.wait_for(b"worker") - monitor.started) * 1000
+
+    with Monitor(PMTOP, "-r", day, "-d", 3600) as monitor:
+        whole_graph = monitor.wait_for(b"highest") - monitor.started
+    report("First screen of a day's recording", median(opened() for _ in range(ROUNDS)), 1000, "ms",
+           "limit", 1)
+    report("Reading all of it for the timeline", whole_graph * 1000, unpacking, "ms", "zstd -t")
     print(f"| Bytes a recorded row | {day.stat().st_size / 8640000:.1f} | | | |")
 
 
@@ -306,7 +325,7 @@ def flame():
 
 
 CASES = [quiet, waits, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
-         compare, recording, stacks, off_cpu, unwinding, flame]
+         compare, recording, stacks, off_cpu, unwinding, flame, history]
 
 
 def main():
@@ -325,7 +344,7 @@ def main():
                  + ", ".join(case.__name__ for case in CASES))
     print("| Case | pmtop | Peer | Ratio | Goal |\n|---|---|---|---|---|")
     for case in CASES:
-        if case.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        if case.__name__ in sys.argv[1:] or (len(sys.argv) == 1 and case is not history):
             case()
     if MISSED:
         sys.exit(f"missed the goal: {'; '.join(MISSED)}")
