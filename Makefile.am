@@ -333,7 +333,7 @@ generated/pmtop.service: build-aux/pmtop.service.in Makefile
 		sed 's|[@]bindir@|$(bindir)|' $(srcdir)/build-aux/pmtop.service.in >$@
 
 dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
-dist_doc_DATA = README.md $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
+dist_doc_DATA = README.md doc/screen.svg $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c generated/accounting.c generated/accounting.bpf.o generated/pmtop.service
 EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) $(bpf_sources) build-aux/debian \
