@@ -41,6 +41,7 @@ struct cpu_counters {
 	uint64_t blind[ACCOUNTING_CPU_WORDS]; /* CPUs that ran without counters in this interval */
 	struct task *names[ACCOUNTING_CPU], *nobody;
 	struct cpu_interval *interval; /* being filled */
+	struct pmus fresh_pmus; /* read in this refresh, if a CPU needed them; else all zeros */
 };
 
 static void close_cpu(struct cpu_counters *self, int number)
@@ -82,21 +83,19 @@ static void open_spacers(struct cpu_counters *self, int number, const struct gro
 		     self->cpus[number].spacing);
 }
 
-static int open_cpu(struct cpu_counters *self, int number)
+static int open_cpu(struct cpu_counters *self, const struct pmus *pmus, int number)
 {
 	struct cpu *cpu = &self->cpus[number];
 	struct accounting_cpu state;
-	struct pmus pmus; /* an offline CPU is missing from its PMU's list */
 	size_t first = 0, counters = self->plan->descriptors;
 	int result = 0;
 
-	pmus_read(&pmus);
 	memset(cpu->fds, -1, sizeof(cpu->fds));
 	cpu->open = true;
 	for (const struct group *group = self->plan->groups;
 	     !result && group < self->plan->groups + self->plan->group_count;
 	     first += group++->count) {
-		if (group->pmu && !pmu_counts_on(pmus_find_type(&pmus, group->pmu->type), number))
+		if (group->pmu && !pmu_counts_on(pmus_find_type(pmus, group->pmu->type), number))
 			continue;
 		open_spacers(self, number, group);
 		result = group_open(group, -1, number, GROUP_WAITING, cpu->fds + first);
@@ -112,13 +111,21 @@ static int open_cpu(struct cpu_counters *self, int number)
 	for (size_t i = 0; !result && i < ACCOUNTING_EVENTS(counters); i++)
 		if (cpu->fds[i] >= 0)
 			result = accounting_set_counter(self->accounting, number, i, cpu->fds[i]);
-	pmus_free(&pmus);
 	if (!result && !(result = accounting_run(self->accounting, number, ACCOUNTING_REBASE,
 						 self->side, &state)))
 		cpu->before[ACCOUNTING_CPU] = state.published[ACCOUNTING_CPU];
 	if (result)
 		close_cpu(self, number);
 	return result;
+}
+
+/* A CPU that was offline is missing from the list that its PMU had then. */
+static void reopen_cpu(struct cpu_counters *self, int number)
+{
+	if (!self->fresh_pmus.items)
+		pmus_read(&self->fresh_pmus);
+	close_cpu(self, number);
+	open_cpu(self, &self->fresh_pmus, number);
 }
 
 static struct task *name_task(const char *name)
@@ -134,7 +141,9 @@ static bool is_chosen(const struct cpu_counters *self, size_t number)
 static bool open_all(struct cpu_counters *self, struct error *error)
 {
 	for (size_t number = 0; number < self->cpu_count; number++) {
-		int result = is_chosen(self, number) ? open_cpu(self, (int)number) : 0;
+		int result = is_chosen(self, number)
+				     ? open_cpu(self, &self->plan->pmus, (int)number)
+				     : 0;
 
 		if (result && result != -ENODEV && result != -ENXIO)
 			return error_fail(error,
@@ -368,10 +377,10 @@ static void read_cpu(struct cpu_counters *self, int number, struct accounting_su
 		row->cpu_ns = subtract_capped(gain.cpu_ns, idle_ns);
 		APPEND(frame->cpus, frame->cpu_count, row);
 	}
-	if (blind || result)
-		close_cpu(self, number);
 	if (blind)
-		open_cpu(self, number);
+		reopen_cpu(self, number);
+	else if (result)
+		close_cpu(self, number);
 }
 
 static void take_task(const struct accounting_task *task, void *context)
@@ -430,8 +439,7 @@ static void review_cpu(struct cpu_counters *self, const struct cpu_interval *int
 	}
 	if (lockstep && cpu->open && cpu->spacing < SPACING_LEVEL_MAX) {
 		cpu->spacing++;
-		close_cpu(self, row->cpu);
-		open_cpu(self, row->cpu);
+		reopen_cpu(self, row->cpu);
 	}
 }
 
@@ -457,6 +465,8 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 		review_cpu(self, interval, frame->cpus[i]);
 		blind |= frame->cpus[i]->partial;
 	}
+	pmus_free(&self->fresh_pmus);
+	self->fresh_pmus = (struct pmus){ 0 };
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
 		if (accounts[i].cpu_ns)
 			interval->accounts[i] =
