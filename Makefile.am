@@ -38,6 +38,7 @@ libpmtop_a_SOURCES = \
 	src/base/quantity.c \
 	src/base/safe_path.c \
 	src/base/scrollback.c \
+	src/base/signal_name.c \
 	src/base/statistics.c \
 	src/base/text.c \
 	src/base/time_spec.c \

@@ -41,7 +41,7 @@ const struct generic_event generic_events[] = {
 	{ "emulation-faults", NULL, "EMUL", "Instructions that the kernel emulated",
 	  SOFTWARE(EMULATION_FAULTS) },
 	{ "cgroup-switches", NULL, "CGSW", "Context switches to another cgroup",
-	  SOFTWARE(CGROUP_SWITCHES) },
+	  .type = PERF_TYPE_SOFTWARE, .config = GENERIC_CGROUP_SWITCHES },
 	{ "dummy", NULL, "DUMMY", "Counts nothing", SOFTWARE(DUMMY) },
 	{ "queued-time", NULL, "QUEUE-NS", "Nanoseconds runnable, and waiting for a CPU",
 	  ACCOUNTED(QUEUED) },

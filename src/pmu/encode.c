@@ -384,7 +384,7 @@ static void classify(struct encoding *encoding)
 	if (attr->type == PERF_TYPE_SOFTWARE)
 		encoding->kernel_only = attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
 					attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-					attr->config == PERF_COUNT_SW_CGROUP_SWITCHES;
+					attr->config == GENERIC_CGROUP_SWITCHES;
 }
 
 static bool apply_filter(const char *name, const char *filter, struct encoding *encoding,

@@ -122,7 +122,7 @@ int group_open(const struct group *group, pid_t tid, int cpu, enum group_mode mo
 						  PERF_FORMAT_TOTAL_TIME_RUNNING;
 		attr.of_cgroup = mode == GROUP_CGROUP;
 		attr.fields.inherit = modes[mode].inherit && group_can_inherit(group);
-		attr.fields.inherit_thread = modes[mode].inherit_thread && group_can_inherit(group);
+		attr.inherit_thread = modes[mode].inherit_thread && group_can_inherit(group);
 		/*
 		 * Only the leader starts disabled. A disabled sibling would read 0 and yet seem to
 		 * have run all the time.

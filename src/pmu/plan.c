@@ -72,7 +72,7 @@ static void probe_kernel(struct plan *plan)
 		diagnose_refusal(&plan->pmus, CLASS_SOFTWARE, &dummy, result, &probe_result);
 		plan->layout->note = xstrdup(probe_result.reason);
 	}
-	dummy.attr.fields.inherit = dummy.attr.fields.inherit_thread = 1;
+	dummy.attr.fields.inherit = dummy.attr.inherit_thread = 1;
 	plan->inherit_thread = probe_open(&dummy.attr, 0, -1) != -EINVAL;
 	dummy.attr = probe_dummy();
 	dummy.attr.fields.exclude_kernel = 0;

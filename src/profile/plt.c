@@ -46,6 +46,10 @@ static const char *target_of(Elf *elf, const GElf_Shdr *section, const GElf_Rela
 	return elf_strptr(elf, header.sh_link, symbol.st_name);
 }
 
+#ifndef R_AARCH64_IRELATIVE /* musl's elf.h lacks it */
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 static bool fills_slot(const GElf_Rela *relocation)
 {
 	uint64_t type = GELF_R_TYPE(relocation->r_info);

@@ -59,7 +59,8 @@ void perf_close(int fd)
 
 int perf_id(int fd, uint64_t *id)
 {
-	return result_or_errno(ioctl(fd, PERF_EVENT_IOC_ID, id));
+	/* musl's ioctl() takes an int, which this request doesn't fit. */
+	return result_or_errno((int)syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, id));
 }
 
 int perf_redirect(int fd, int ring_fd)

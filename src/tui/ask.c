@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "pmtop/base/signal_name.h"
 #include "pmtop/base/text.h"
 #include "pmtop/settings/setting.h"
 #include "pmtop/tui/question.h"
@@ -153,7 +154,7 @@ static bool send_signal(struct tui *tui, UNUSED const char *text, struct error *
 
 	if (!tui->host->signal(task, tui->signal_number, error))
 		return false;
-	tui_say(tui, "Sent SIG%s to %d (%s).", sigabbrev_np(tui->signal_number), task->pid,
+	tui_say(tui, "Sent SIG%s to %d (%s).", signal_name(tui->signal_number), task->pid,
 		task->command);
 	return true;
 }
@@ -163,10 +164,10 @@ static int parse_signal(const char *text)
 	uint64_t number;
 
 	if (number_parse_unsigned(text, &number))
-		return number < NSIG && sigabbrev_np((int)number) ? (int)number : 0;
+		return number < NSIG && signal_name((int)number) ? (int)number : 0;
 	text += strncasecmp(text, "SIG", 3) == 0 ? 3 : 0;
 	for (int i = 1; i < NSIG; i++)
-		if (sigabbrev_np(i) && strcasecmp(text, sigabbrev_np(i)) == 0)
+		if (signal_name(i) && strcasecmp(text, signal_name(i)) == 0)
 			return i;
 	return 0;
 }
@@ -182,7 +183,7 @@ static bool accept_signal(struct tui *tui, const char *text, struct error *error
 		return error_usage(
 			error, "no signal is called '%s'; try TERM, KILL, STOP or a number", text);
 	snprintf(label, sizeof(label), "Send SIG%s to %d (%s)? [y/N]",
-		 sigabbrev_np(tui->signal_number), task->pid, task->command);
+		 signal_name(tui->signal_number), task->pid, task->command);
 	question_ask(tui, &confirmation, label, "");
 	return true;
 }

@@ -34,4 +34,7 @@ enum account generic_account(const char *spec);
 /* Whether the event counts nanoseconds. */
 bool generic_is_time(const char *spec);
 
+/* PERF_COUNT_SW_CGROUP_SWITCHES, which the headers of Linux before 5.13 lack. */
+#define GENERIC_CGROUP_SWITCHES 11
+
 #endif

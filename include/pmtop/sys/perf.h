@@ -13,6 +13,12 @@
 /* A perf_event_attr with room for config3, which the headers of Linux before 6.3 lack. */
 union perf_attr {
 	struct perf_event_attr fields;
+	/* The headers of Linux before 5.13 lack this flag. */
+	struct {
+		unsigned char
+			before_flags[offsetof(struct perf_event_attr, read_format) + sizeof(__u64)];
+		__u64 earlier_flags : 35, inherit_thread : 1;
+	};
 	struct {
 		unsigned char before[128];
 		__u64 config3;
