@@ -3,7 +3,9 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)
 	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(DW_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 ARFLAGS = cr
-libraries = $(CURSES_LIBS) $(PROC_LIBS) $(CAP_LIBS) $(JANSSON_LIBS) $(PFM_LIBS) \
+# musl gives a thread only 128 KiB of stack, unless the program asks for more.
+AM_LDFLAGS = -Wl,-z,stack-size=2097152
+libraries = $(CURSES_LIBS) $(PROC_LIBS) $(CAP_LIBS) $(JANSSON_LIBS) \
 	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
 
 bin_PROGRAMS = pmtop
@@ -308,7 +310,9 @@ generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
 		$(SHELL) build-aux/embed config_builtin_text $(builtin_sets)) >$@.tmp && mv $@.tmp $@
 
-bpf_flags = -target $(BPF_TARGET) -I$(srcdir)/include $(BPF_CFLAGS) -idirafter /usr/include/$(MULTIARCH)
+# From clang 20 on the default is v3, whose atomic instructions Linux 5.10 refuses.
+bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include $(BPF_CFLAGS) \
+	-idirafter /usr/include/$(MULTIARCH)
 
 if HAVE_BPF
 nodist_libpmtop_a_SOURCES += generated/accounting.c

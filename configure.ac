@@ -17,13 +17,16 @@ dnl PMTOP_MISSING(WHAT, DEBIAN-PACKAGE)
 AC_DEFUN([PMTOP_MISSING], [AC_MSG_ERROR([$1 is missing; install $2, or run ./bootstrap build])])
 
 PKG_CHECK_MODULES([CURSES], [ncursesw], [], [PMTOP_MISSING([ncursesw], [libncurses-dev])])
-PKG_CHECK_MODULES([PROC], [libproc2], [], [PMTOP_MISSING([libproc2], [libproc2-dev])])
+PKG_CHECK_MODULES([PROC], [libproc2],
+	[AC_DEFINE([HAVE_LIBPROC2], [1], [Define for libproc2, in place of libprocps 3.3.])],
+	[PKG_CHECK_MODULES([PROC], [libprocps >= 3.3], [],
+		[PMTOP_MISSING([libproc2], [libproc2-dev or libprocps-dev])])])
 PKG_CHECK_MODULES([CAP], [libcap], [], [PMTOP_MISSING([libcap], [libcap-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10], [], [PMTOP_MISSING([jansson], [libjansson-dev])])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [PMTOP_MISSING([zlib], [zlib1g-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4], [], [PMTOP_MISSING([zstd], [libzstd-dev])])
-AC_CHECK_LIB([pfm], [pfm_initialize], [PFM_LIBS=-lpfm], [PMTOP_MISSING([libpfm4], [libpfm4-dev])])
-AC_SUBST([PFM_LIBS])
+AC_CHECK_HEADER([perfmon/pfmlib.h], [], [PMTOP_MISSING([libpfm4], [libpfm4-dev])])
+AC_SEARCH_LIBS([dlopen], [dl])
 AC_CHECK_HEADER([uthash.h], [], [PMTOP_MISSING([uthash], [uthash-dev])])
 
 dnl ncurses' flags define feature macros that _GNU_SOURCE covers already.

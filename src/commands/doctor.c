@@ -71,6 +71,9 @@ static void check_counting(const struct pmus *pmus)
 	check_event(pmus, "hardware events", "cycles", text);
 	if (vendor_model())
 		report(true, "vendor events", "libpfm4 knows this CPU as %s", vendor_model());
+	else if (!vendor_is_installed())
+		report(false, "vendor events",
+		       "libpfm4 is not installed as a shared library; install it");
 	else
 		report(false, "vendor events",
 		       "libpfm4 doesn't know CPU %s; use the vendor tables, generic names, rNNNN "
@@ -248,6 +251,22 @@ static void check_waits(void)
 		       "CONFIG_SCHED_INFO");
 }
 
+static void check_build(void)
+{
+#if HAVE_LIBDW
+	report(true, "function names", "profiles have names, stacks and source lines");
+#else
+	report(false, "function names",
+	       "this pmtop was built without libdw, so profiles show only offsets; install "
+	       "libdw-dev, and build it again");
+#endif
+#if !HAVE_DEMANGLER
+	report(false, "demangling",
+	       "this pmtop was built without libiberty, so C++ and Rust names are mangled; "
+	       "install libiberty-dev, and build it again");
+#endif
+}
+
 static void check_whole_machine(void)
 {
 	struct error error;
@@ -278,6 +297,7 @@ bool command_doctor(const struct options *options, const struct config *config, 
 		check_task(selection->pids[i]);
 	check_descriptors();
 	check_locked_memory();
+	check_build();
 	check_whole_machine();
 	pmus_free(&pmus);
 	return true;

@@ -1,6 +1,7 @@
 #include "pmtop/pmu/vendor.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,11 +46,34 @@ static const struct correction {
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool usable;
+static bool installed, usable;
 
+static struct {
+	typeof(pfm_initialize) *initialize;
+	typeof(pfm_get_os_event_encoding) *get_os_event_encoding;
+	typeof(pfm_get_pmu_info) *get_pmu_info;
+	typeof(pfm_get_event_info) *get_event_info;
+	typeof(pfm_get_event_attr_info) *get_event_attr_info;
+	typeof(pfm_get_event_next) *get_event_next;
+} pfm;
+
+#define FIND(library, name) (pfm.name = (typeof(pfm.name))dlsym(library, "pfm_" #name))
+
+/* Merely loading the library takes 2 MiB, to relocate its tables, and most runs never need it. */
 static void start(void)
 {
-	usable = pfm_initialize() == PFM_SUCCESS;
+	void *library = dlopen("libpfm.so.4", RTLD_LAZY);
+
+	installed = library && FIND(library, initialize) && FIND(library, get_os_event_encoding) &&
+		    FIND(library, get_pmu_info) && FIND(library, get_event_info) &&
+		    FIND(library, get_event_attr_info) && FIND(library, get_event_next);
+	usable = installed && pfm.initialize() == PFM_SUCCESS;
+}
+
+bool vendor_is_installed(void)
+{
+	pthread_once(&once, start);
+	return installed;
 }
 
 /* Whether a name, in either case and with any model and modifiers, is EVENT:UMASK. */
@@ -101,7 +125,7 @@ bool vendor_encode(const char *name, union perf_attr *attr)
 	pthread_mutex_lock(&lock);
 
 	bool found =
-		usable && pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
+		usable && pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
 						    &argument) == PFM_SUCCESS;
 
 	pthread_mutex_unlock(&lock);
@@ -124,7 +148,7 @@ static bool next_model(int *pmu, pfm_pmu_info_t *info)
 	pthread_once(&once, start);
 	for (; usable && *pmu < PFM_PMU_MAX; ++*pmu) {
 		*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-		if (pfm_get_pmu_info((pfm_pmu_t)*pmu, info) == PFM_SUCCESS && info->is_present &&
+		if (pfm.get_pmu_info((pfm_pmu_t)*pmu, info) == PFM_SUCCESS && info->is_present &&
 		    info->type == PFM_PMU_TYPE_CORE)
 			return true;
 	}
@@ -163,12 +187,12 @@ static void list_event(const struct visitor *visitor, int index)
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_masks = false;
 
-	if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+	if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
 		return;
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 
-		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
+		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
 		    mask.type == PFM_ATTR_UMASK) {
 			report(visitor, event.name, mask.name, mask.desc);
 			has_masks = true;
@@ -184,7 +208,7 @@ void vendor_list(void (*found)(const char *name, const char *help, void *context
 
 	for (int pmu = 0; next_model(&pmu, &info); pmu++) {
 		pthread_mutex_lock(&lock);
-		for (int index = info.first_event; index != -1; index = pfm_get_event_next(index))
+		for (int index = info.first_event; index != -1; index = pfm.get_event_next(index))
 			list_event(&(struct visitor){ found, context }, index);
 		pthread_mutex_unlock(&lock);
 	}

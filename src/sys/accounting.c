@@ -275,8 +275,9 @@ bool accounting_find_removed_cgroup(struct accounting *accounting, bool v1, uint
 
 bool accounting_available(struct error *error)
 {
-	return error_fail(error, "this pmtop was built without libbpf, which -a needs; install "
-				 "libbpf-dev and clang, and build it again");
+	return error_fail(
+		error, "this pmtop was built without libbpf 1.0 or later, which -a needs; install "
+		       "such a libbpf-dev and clang, and build it again");
 }
 
 struct accounting *accounting_new(UNUSED struct accounting_settings *settings, UNUSED size_t cpus,

@@ -1,7 +1,6 @@
 #include "pmtop/sys/procinfo.h"
 
 #include <errno.h>
-#include <libproc2/pids.h>
 #include <locale.h>
 #include <pwd.h>
 #include <stdlib.h>
@@ -10,6 +9,10 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
+
+#if HAVE_LIBPROC2
+
+#include <libproc2/pids.h>
 
 #define SELECT_MAX 255 /* the most PIDs that libproc2 accepts in one call */
 
@@ -112,6 +115,53 @@ int procinfo_read(const struct procinfo_query *query)
 	procps_pids_unref(&library);
 	return result;
 }
+
+#else /* libprocps 3.3 */
+
+#include <proc/readproc.h>
+#include <pthread.h>
+#include <unistd.h>
+
+static void report(const struct procinfo_query *query, const proc_t *process)
+{
+	struct procinfo info = {
+		.pid = process->tid,
+		.uid = (uid_t)process->euid,
+		.stat = { .state = process->state,
+			  .ppid = process->ppid,
+			  .start_ns = proc_start_from_ticks(process->start_time),
+			  .rss_bytes = (uint64_t)process->rss * (uint64_t)getpagesize(),
+			  .threads = (size_t)process->nlwp },
+	};
+
+	text_copy(info.stat.name, sizeof(info.stat.name), process->cmd);
+	text_clean(info.stat.name);
+	query->found(&info, query->context);
+}
+
+int procinfo_read(const struct procinfo_query *query)
+{
+	static pthread_mutex_t lock =
+		PTHREAD_MUTEX_INITIALIZER;		      /* the library's buffers are static */
+	pid_t *ids = xcalloc(query->count + 1, sizeof(*ids)); /* it ends with a 0 */
+	proc_t process = { 0 };
+
+	for (size_t i = 0; query->pids && i < query->count; i++)
+		ids[i] = query->pids[i];
+	pthread_mutex_lock(&lock);
+
+	PROCTAB *table = openproc(PROC_FILLSTAT | (query->pids ? PROC_PID : 0), ids);
+	int result = table ? 0 : -errno;
+
+	while (table && readproc(table, &process))
+		report(query, &process);
+	closeproc(table);
+	pthread_mutex_unlock(&lock);
+	free(ids);
+	return result;
+}
+
+#endif
 
 const char *procinfo_user_name(uid_t uid)
 {

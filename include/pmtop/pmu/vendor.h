@@ -1,8 +1,10 @@
-/* Encodes vendors' event names with libpfm4, which is initialized at first use. Thread-safe. */
+/* Encodes vendors' event names with libpfm4, which is loaded at first use. Thread-safe. */
 #ifndef PMTOP_PMU_VENDOR_H
 #define PMTOP_PMU_VENDOR_H
 
 #include "pmtop/sys/perf.h"
+
+bool vendor_is_installed(void);
 
 /* Takes names in either case, with unit masks after ':' or '.'. Fills type and the configs. */
 bool vendor_encode(const char *name, union perf_attr *attr);

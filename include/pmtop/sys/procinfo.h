@@ -1,6 +1,6 @@
 /*
- * A process's name and user, read through libproc2. The library never frees the buffers that it
- * allocates for a calling thread.
+ * A process's name and user, read through libproc2 or the older libprocps. The first never frees
+ * the buffers that it allocates for a calling thread.
  */
 #ifndef PMTOP_SYS_PROCINFO_H
 #define PMTOP_SYS_PROCINFO_H
