@@ -34,14 +34,18 @@ write_init() {
 	cat >"$work/image/init" <<'END'
 #!/bin/busybox sh
 export PATH=/bin HOME=/tmp LANG=C.UTF-8
-/bin/busybox --install -s /bin
-mount -t devtmpfs dev /dev
-mount -t proc proc /proc
-mount -t sysfs sys /sys
-mount -t tracefs trace /sys/kernel/tracing
-mount -t cgroup2 cgroup /sys/fs/cgroup
-mkdir /dev/pts && mount -t devpts pts /dev/pts
-chmod 755 / && chmod 1777 /tmp
+if [ $$ = 1 ]; then
+	/bin/busybox --install -s /bin
+	mount -t devtmpfs dev /dev
+	mount -t proc proc /proc
+	mount -t sysfs sys /sys
+	mount -t tracefs trace /sys/kernel/tracing
+	mount -t cgroup2 cgroup /sys/fs/cgroup
+	mkdir /dev/pts && mount -t devpts pts /dev/pts
+	chmod 755 / && chmod 1777 /tmp
+	# That unit runs this script again. There is no journal, so services write to the console.
+	[ ! -e /bin/systemd ] || exec systemd --unit=lab.service --default-standard-output=tty
+fi
 . /job
 [ -z "$paranoid" ] || echo "$paranoid" >/proc/sys/kernel/perf_event_paranoid || $halt -f
 [ -z "$watchdog" ] || echo "$watchdog" >/proc/sys/kernel/nmi_watchdog || $halt -f

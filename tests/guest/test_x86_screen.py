@@ -22,7 +22,7 @@ BOTTLENECKS = {"compute": "retiring", "memory": "back end", "branchy": "bad spec
 def table(terminal, name, heading):
     """Each workload's cells by heading, in the screen's order, once all four have numbers."""
     terminal.pump(0.3)  # a serial line takes a while to send the whole screen
-    headings = re.sub("[▼▲]", "", terminal.line_with("COMMAND")).split()
+    headings = re.sub("[▼▲]", "", terminal.line_with("COMMAND")).split("COV%")[0].split()
     rows = {workload: dict(zip(headings, words)) for words in map(str.split, terminal.lines)
             for workload in WORKLOADS if words and words[0].isdigit() and workload in words}
     ready = f" {name}]" in terminal.text and heading in headings and len(rows) == 4

@@ -8,7 +8,8 @@ import pytest
 from support.common import BUILD, SANITIZED, SOURCE, lines_of, need, run
 
 LAB = SOURCE / "tests/guest/pmu-lab"
-KERNELS = {"6.1": "linux-image-cloud-arm64", "6.12": "linux-image-6.12-cloud-arm64"}
+KERNELS = {"5.10": {"PMU_LAB_SUITE": "bullseye"}, "6.1": {},
+           "6.12": {"PMU_LAB_KERNEL": "linux-image-6.12-cloud-arm64"}}
 
 
 @functools.cache
@@ -46,7 +47,7 @@ def payload():
 
 def add_module(name, kernel):
     """Puts one of that kernel's modules in the payload."""
-    path = run([LAB, "module", name], env={**os.environ, "PMU_LAB_KERNEL": KERNELS[kernel]},
+    path = run([LAB, "module", name], env={**os.environ, **KERNELS[kernel]},
                timeout=1200).stdout.strip()
     shutil.copy(path, payload() / f"{name}.ko")
 
@@ -55,7 +56,7 @@ def guest(script, *options, kernel="6.1"):
     """Runs a shell script in a fresh guest, and returns its output."""
     return run([LAB, "run", "--timeout", 300, *options, payload(),
                 "sh", "-ec", f". ./helpers.sh\n{script}"],
-               env={**os.environ, "PMU_LAB_KERNEL": KERNELS[kernel]}, timeout=900).stdout
+               env={**os.environ, **KERNELS[kernel]}, timeout=900).stdout
 
 
 def guest_json(script, *options, **more):
