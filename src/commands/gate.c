@@ -35,14 +35,17 @@ static bool parse_limit(const struct comparison *comparison, const char *text, s
 				   "'%.100s' is no limit; give a name and a percentage, as in "
 				   "--fail-above instructions=2.5",
 				   text);
+
+	const char *fallback = comparison->layout->set->fallback_reason;
+
 	for (size_t i = 0; i < comparison->measure_count; i++)
 		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
 			    comparison->measures[i].name);
 	return limit->measure != NO_INDEX ||
 	       error_usage(error,
 			   "--fail-above %.100s names nothing that is measured; add it with -e or "
-			   "-m, or choose from %s",
-			   text, known);
+			   "-m, or choose from %s%s%s",
+			   text, known, fallback ? ". " : "", fallback ? fallback : "");
 }
 
 bool gate_check_limits(const struct comparison *comparison, const struct strings *limits,

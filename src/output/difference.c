@@ -41,7 +41,8 @@ static const char *format_change(const struct difference_line *line, size_t meas
 
 	double percent = 100 * (after->value - before->value) / fabs(before->value);
 
-	snprintf(out, NUMBER_TEXT, "%s%+.*f%%", mark, fabs(percent) < 100, percent);
+	snprintf(out, NUMBER_TEXT, "%s%+.*f%%", mark, fabs(percent) < 100,
+		 fabs(percent) < 0.05 ? 0 : percent);
 	return out;
 }
 

@@ -291,6 +291,8 @@ static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_
 		return value != 0 && fabs(value) < 0.005
 			       ? number_compact(out, value)
 			       : number_fixed(out, value, fabs(value) < 99.995 ? 2 : 1);
+	case STYLE_COUNT:
+		return value < 999.5 ? number_fixed(out, value, 0) : number_compact(out, value);
 	case STYLE_RATE:
 		return number_compact(out, value);
 	case STYLE_SECONDS:

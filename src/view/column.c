@@ -87,6 +87,10 @@ static struct cell get_field(const struct cell_source *source)
 	case FIELD_COVERAGE:
 		return cell_of_coverage(row);
 	default:
+		/* Nothing was read of a task that was found only once it had exited. */
+		if (source->frame->is_total && field->read && row->exited &&
+		    !field_number(field, row))
+			return no_value(STATUS_OK);
 		return get_count(field, row);
 	}
 }
@@ -132,7 +136,8 @@ static struct column event_column(const struct layout *layout, size_t index, boo
 	const char *unit = layout->events[index].unit;
 	struct column column = { .name = event->name,
 				 .help = column_event_help(event),
-				 .style = STYLE_RATE,
+				 .style = total && layout->events[index].scale == 0 ? STYLE_COUNT
+										    : STYLE_RATE,
 				 .priority = 200 + (int)index,
 				 .get = get_event,
 				 .kind = COLUMN_EVENT,
