@@ -48,11 +48,11 @@ static bool add_metric(void *context, const struct frame *shown, const char *def
 	return true;
 }
 
-/* A reader for another thread, with the same formulas; or NULL if the file has gone. */
+/* A reader for another thread, with the same formulas; or NULL. */
 static struct reader *open_again(const struct host *self)
 {
 	const struct options *options = self->run->options;
-	struct reader *reader = reader_new(options->read_path, &(struct error){ 0 });
+	struct reader *reader = reader_open_again(self->run->replay.reader);
 
 	for (size_t i = 0; reader && i < options->metrics.count; i++)
 		reader_add_metric(reader, options->metrics.items[i]);

@@ -289,6 +289,15 @@ struct reader *reader_new(const char *path, struct error *error)
 	return NULL;
 }
 
+struct reader *reader_open_again(const struct reader *self)
+{
+	struct zstd_file *file = zstd_file_copy(self->lines.file);
+
+	return file ? xmemdup(&(struct reader){ .path = self->path, .lines.file = file },
+			      sizeof(*self))
+		    : NULL;
+}
+
 void reader_free(struct reader *self)
 {
 	if (!self)

@@ -1,5 +1,6 @@
 #include "pmtop/store/zstd_file.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,6 +24,13 @@ struct zstd_file *zstd_file_new(int fd)
 
 	*file = (struct zstd_file){ fd, ZSTD_createDCtx() };
 	return file;
+}
+
+struct zstd_file *zstd_file_copy(const struct zstd_file *file)
+{
+	int fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? NULL : zstd_file_new(fd);
 }
 
 void zstd_file_free(struct zstd_file *file)

@@ -13,6 +13,12 @@ struct reader;
 struct reader *reader_new(const char *path, struct error *error);
 void reader_free(struct reader *self);
 
+/*
+ * A new reader of the same file, whatever has become of its name. Any thread may call it. Returns
+ * NULL if no descriptor is free.
+ */
+struct reader *reader_open_again(const struct reader *self);
+
 /* "host, Linux 6.1.0, GenuineIntel-6-55-4", or "" if the header is lost. */
 const char *reader_machine(const struct reader *self);
 

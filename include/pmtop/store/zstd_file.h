@@ -32,4 +32,7 @@ bool zstd_file_after(struct zstd_file *file, off_t from, off_t limit, struct zst
 /* Finds the last intact frame that starts before an offset. */
 bool zstd_file_before(struct zstd_file *file, off_t offset, struct zstd_frame *frame);
 
+/* The same file, for another thread. NULL if no descriptor is free. */
+struct zstd_file *zstd_file_copy(const struct zstd_file *file);
+
 #endif
