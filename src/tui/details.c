@@ -13,6 +13,9 @@
 #include "pmtop/view/caption.h"
 #include "pmtop/view/cause.h"
 
+#define COUNT_WIDTH 17
+#define RATE_WIDTH 9 /* and of the total */
+
 struct details_screen {
 	struct screen screen;
 	struct row_charts charts;
@@ -69,10 +72,18 @@ static void draw_cores(struct details *self, const struct layout *layout, size_t
 		paint_field(ATTR_PLAIN,
 			    shares[core].running_ns ? number_grouped(number, shares[core].raw)
 						    : cell_sign(STATUS_IDLE),
-			    16);
+			    COUNT_WIDTH);
 		paint_format(ATTR_DIM, "  counted in %.0f%% of the CPU time",
 			     100 * (double)shares[core].running_ns / enabled_ns);
 	}
+}
+
+static void draw_marked(const struct cell *cell, const char *number, int width)
+{
+	char text[NUMBER_TEXT + 1];
+
+	snprintf(text, sizeof(text), "%s%s", cell_mark(cell), number);
+	paint_field(paint_attributes_of(cell), text, width);
 }
 
 static void draw_event(struct details *self, const struct column *column)
@@ -82,18 +93,19 @@ static void draw_event(struct details *self, const struct column *column)
 	const struct layout_event *event = &layout->events[column->index];
 	struct reading reading = frame_reading(table->frame, self->row, event->slot);
 	bool is_time = generic_is_time(layout->set->events[column->index].spec);
-	struct cell cell = table_cell(table, column, self->row);
+	struct cell cell = cell_of_event(table->frame, self->row, event->slot);
 	char number[NUMBER_TEXT];
 
 	page_line(&self->page);
 	paint_field(ATTR_BOLD, column->name, -self->name_width);
+	if (reading_has_count(&reading))
+		draw_marked(&cell, cell_count(layout, column->index, reading.count, number),
+			    COUNT_WIDTH);
+	else
+		paint_field(paint_attributes_of(&cell), status_name(reading.status), COUNT_WIDTH);
 	paint_field(paint_attributes_of(&cell),
-		    reading_has_count(&reading)
-			    ? cell_count(layout, column->index, reading.count, number)
-			    : status_name(reading.status),
-		    16);
-	paint_field(paint_attributes_of(&cell),
-		    is_time ? cell_time(&cell, number) : cell_format(&cell, STYLE_RATE, number), 8);
+		    is_time ? cell_time(&cell, number) : cell_format(&cell, STYLE_RATE, number),
+		    RATE_WIDTH);
 	if (is_time)
 		cell_time(&(struct cell){ .status = STATUS_OK, .value = (double)reading.total },
 			  number);
@@ -101,7 +113,11 @@ static void draw_event(struct details *self, const struct column *column)
 		number_grouped(number, reading.total);
 	else
 		number_compact(number, layout_value(event, reading.total));
-	paint_field(ATTR_PLAIN, reading_has_count(&reading) || reading.total ? number : "", 7);
+	/* The total holds this interval's count, so it is no more exact than that. */
+	if (reading_has_count(&reading) || reading.total)
+		draw_marked(&cell, number, RATE_WIDTH);
+	else
+		paint_spaces(ATTR_PLAIN, RATE_WIDTH);
 	draw_coverage(&cell);
 	draw_history(self, column);
 	if (reading.status == STATUS_OK && event->hardware)
@@ -119,8 +135,9 @@ static void draw_metric(struct details *self, const struct column *column)
 
 	page_line(&self->page);
 	paint_field(ATTR_BOLD, column->name, -self->name_width);
-	paint_field(paint_attributes_of(&cell), cell_format(&cell, column->style, number), 16);
-	paint_spaces(ATTR_PLAIN, 15);
+	paint_field(paint_attributes_of(&cell), cell_format(&cell, column->style, number),
+		    COUNT_WIDTH);
+	paint_spaces(ATTR_PLAIN, 2 * RATE_WIDTH);
 	draw_coverage(&cell);
 	draw_history(self, column);
 	draw_remark(self, ATTR_DIM, column->help);
@@ -164,7 +181,8 @@ static void draw_measurements(struct details *self)
 	page_line(&self->page);
 	page_line(&self->page);
 	paint_field(ATTR_UNDERLINE, "EVENT", -self->name_width);
-	paint_format(ATTR_UNDERLINE, "%16s%8s%7s%5s HISTORY", "COUNT", "RATE/s", "TOTAL", "COV%");
+	paint_format(ATTR_UNDERLINE, "%*s%*s%*s%5s %s", COUNT_WIDTH, "COUNT", RATE_WIDTH, "RATE/s",
+		     RATE_WIDTH, "TOTAL", "COV%", self->trends->count ? "HISTORY" : "");
 	paint_pad_to(ATTR_UNDERLINE, paint_width());
 	for (size_t i = 0; i < columns->count; i++) {
 		if (columns->items[i].kind == COLUMN_EVENT)
@@ -206,7 +224,13 @@ static void draw(struct tui *tui, struct screen *screen)
 						    screen->subject) };
 	char cause[CAPTION_MAX];
 
-	if (self.row) {
+	if (self.row && tui->table->frame->is_total) {
+		trends_free(&charts->trends);
+		cause_describe(tui->table, self.row, cause);
+		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		draw_identity(&self);
+		draw_measurements(&self);
+	} else if (self.row) {
 		row_charts_update(charts, tui, self.row);
 		cause_describe(tui->table, self.row, cause);
 		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
@@ -257,6 +281,8 @@ static void open_details(struct tui *tui, struct row *row)
 	self->lists_threads = row->kind == ROW_TASK && !tui->host->timeline;
 	if (self->lists_threads)
 		tui->host->threads_start(tui->host->context, row->task);
+	if (!self->lists_threads)
+		self->screen.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  q quit";
 	if (tui->host->timeline)
 		self->screen.hints = "Esc back  Up/Down scroll  [] step  n spike  w waits  a all "
 				     "threads  q quit";

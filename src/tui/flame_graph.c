@@ -333,7 +333,7 @@ static uint32_t destination(const struct tui *tui, const struct flame_screen *se
 		return neighbour(graph, key == K_RIGHT);
 	if (key == K_CLICK)
 		return node_at(self, graph, input);
-	if (key == 'n')
+	if (key == 'n' && *tui->profile->search)
 		return next_match(tui, graph);
 	if (!up && key != K_DOWN && key != K_WHEEL_DOWN && key != K_PAGE_DOWN && key != K_END)
 		return UINT32_MAX;

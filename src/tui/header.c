@@ -81,7 +81,11 @@ static void draw_tabs(const struct tui *tui)
 	for (size_t i = first_tab(tui); i < tui->host->sets->count; i++) {
 		struct eventset *set = tui->host->sets->items[i];
 
-		format_tab(tui, i, tab, sizeof(tab));
+		if (paint_column() + format_tab(tui, i, tab, sizeof(tab)) > paint_width() &&
+		    !is_current(tui, set)) {
+			paint_text(ATTR_DIM, paint_glyph(" …", " >"));
+			break;
+		}
 		paint_text(is_current(tui, set)				   ? ATTR_BOLD | ATTR_ACCENT
 			   : tui->host->can_count(tui->host->context, set) ? ATTR_PLAIN
 									   : ATTR_DIM,

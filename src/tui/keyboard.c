@@ -95,6 +95,14 @@ static int next_byte(int wait_ms)
 	return byte;
 }
 
+/* Alt with some keys looks like the start of a sequence, but nothing comes right after it. */
+static bool more_follows(void)
+{
+	int byte = next_byte(get_escdelay());
+
+	return byte != ERR && ungetch(byte) == OK;
+}
+
 /* Such strings are a terminal's answers. They end with BEL, or with ESC and a backslash. */
 static void skip_string(void)
 {
@@ -169,13 +177,13 @@ static int read_sequence(struct input *input)
 
 	if (byte == ERR)
 		return K_ESCAPE;
-	if (byte == '[' || byte == 'O')
+	if (byte == '[' || (byte == 'O' && more_follows()))
 		return read_control_sequence(byte, input);
 	if (byte == K_ESCAPE || byte >= KEY_MIN) {
 		ungetch(byte);
 		return K_ESCAPE;
 	}
-	if (byte && !pasting && strchr("]P^_X", byte))
+	if (byte && !pasting && strchr("]P^_X", byte) && more_follows())
 		skip_string();
 	return K_NONE;
 }

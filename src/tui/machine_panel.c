@@ -106,7 +106,8 @@ static void draw_graph_title(const struct tui *tui, const struct column *figure,
 	paint_field(paint_attributes_of(&cell) | ATTR_BOLD, cell_format(&cell, figure->style, text),
 		    -7);
 	chart_format_span(trend_span_ns(table, tui->history, count), text);
-	snprintf(remark, sizeof(remark), "all rows, last %s", text);
+	snprintf(remark, sizeof(remark), "%s, last %s",
+		 *table->settings.selection.text ? "unfiltered" : "in total", text);
 
 	int room = paint_width() - paint_column();
 	const char *shown = text_width(remark) <= room ? remark : strstr(remark, "last");

@@ -205,7 +205,7 @@ static struct screen *open_screen(struct tui *tui, struct row *subject, bool on_
 void profile_open_recorded(struct tui *tui)
 {
 	open_screen(tui, NULL, false)->hints =
-		"? help  f flame  Enter callers  Space pause  [] step  {} spike  r range  j jump  "
+		"? help  f flame  Enter callers  [] step  n spike  r range  j jump  Space play  "
 		"G graph  a source  / search  x export  q quit";
 	text_copy(tui->profile->title, sizeof(tui->profile->title), "Profile");
 }

@@ -257,7 +257,7 @@ static void open_help(struct tui *tui)
 
 static bool replay_key(int key)
 {
-	return key >= 0x80 || !strchr(" []{}jmrG", key);
+	return key >= 0x80 || !strchr(" []{}njmrG", key);
 }
 
 static bool live_key(struct tui *tui, int key)

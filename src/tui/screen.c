@@ -21,7 +21,6 @@ void screen_pop(struct tui *tui)
 	if (screen->type->close)
 		screen->type->close(tui, screen);
 	tui->screen = screen->below;
-	tui->row_is_open &= !screen->subject;
 	row_unref(screen->subject);
 	free(screen);
 }
@@ -42,7 +41,6 @@ struct screen *screen_open(struct tui *tui, const struct screen_type *type, stru
 		tui_select(tui, tui->selected);
 	screen_return_to_tasks(tui);
 	screen_push(tui, type)->subject = held;
-	tui->row_is_open = held;
 	return tui->screen;
 }
 

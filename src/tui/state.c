@@ -73,8 +73,7 @@ bool tui_wants_total(const struct tui *tui)
 {
 	const struct table *total = tui->range.total.table;
 
-	return total && !tui->row_is_open &&
-	       settings_choose_same_rows(&total->settings, tui->settings);
+	return total && settings_choose_same_rows(&total->settings, tui->settings);
 }
 
 void tui_present(struct tui *tui, struct frame *frame)

@@ -226,6 +226,9 @@ void wait_view_toggle(struct tui *tui, UNUSED int key)
 
 	if (screen_is(tui, &waits_screen))
 		screen_pop(tui);
+	else if (row && tui->host->timeline)
+		screen_open(tui, &waits_screen, row)->hints =
+			"Esc back  Up/Down scroll  [] step  n spike  Enter details  q quit";
 	else if (row)
 		screen_open(tui, &waits_screen, row);
 	tui_apply(tui);

@@ -105,6 +105,11 @@ struct row *table_row_in(const struct table *table, const struct frame *frame,
 {
 	struct row *found;
 
+	if (frame->is_total) {
+		size_t line = table_find(table, row);
+
+		return line == NO_INDEX ? NULL : row_ref(table->lines[line].row);
+	}
 	if (row->kind == ROW_REMAINDER && frame->cgroups.count && !frame->whole_machine)
 		return cgroups_remainder(frame, &table->settings);
 	if (row->kind == ROW_TREE || !aggregate_applies(frame, table->settings.by)) {

@@ -114,7 +114,7 @@ def test_a_profile(kernel, size, tmp_path):
     write_lines(tmp_path / "r", [header, *intervals])
     with Terminal(PMTOP, "-r", tmp_path / "r", "-d", 3600, TZ="UTC", **size) as terminal:
         terminal.wait("highest")
-        expect(terminal.send("}"), "profile")
+        expect(terminal.send("n"), "profile")
         expect(terminal.send("\r"), "callers")
         expect(terminal.send(ESCAPE).send("f"), "flame-graph")
 

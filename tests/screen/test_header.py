@@ -38,7 +38,8 @@ def test_every_cpu_of_many_has_a_meter(tmp_path, width, height, cpus):
 
 def test_core_types_have_their_own_lines(tmp_path):
     pmus = {**HYBRID, "cpu_core/cpus": "0-1", "cpu_atom/cpus": "2-5"}
-    with Kernel(tmp_path, pmus=pmus, cpuinfo=intel(0x97)).fact("cpus", 6).task(10).screen() as shown:
+    kernel = Kernel(tmp_path, pmus=pmus, cpuinfo=intel(0x97)).fact("cpus", 6).task(10)
+    with kernel.screen() as shown:
         assert [re.findall(r"(\d) [■▪·]", shown.line_with(name)) for name in ("P-core", "E-core")
                 ] == [["0", "1"], ["2", "3", "4", "5"]]
 

@@ -68,6 +68,13 @@ def test_an_unknown_sequence_is_swallowed_whole(terminal):
     terminal.send("?").wait(lambda: terminal.text == before)
 
 
+def test_alt_with_a_key_takes_no_further_keys(terminal):
+    for key in "PO]":
+        terminal.send(ESCAPE + key).pump(0.25)
+        terminal.send("?").wait("this help")
+        terminal.send("?").wait("COMMAND")
+
+
 def test_pasted_text_is_never_taken_for_keys(terminal):
     assert b"\x1b[?2004h" in terminal.raw
     terminal.send(PASTE.format("kill -9 1\ry\x1b[Bq2")).wait("Pasted text is ignored")

@@ -87,7 +87,8 @@ def test_a_row_with_a_lost_number_has_no_coverage(tmp_path):
     line["rows"][1]["counts"][0] = ["lost"]
     write_lines(tmp_path / "r", [header, line])
     with Terminal(PMTOP, "-r", tmp_path / "r") as terminal:
-        terminal.wait(lambda: " lost clockless" in terminal.text and " lost unread" in terminal.text)
+        terminal.wait(" lost clockless")
+        terminal.wait(" lost unread")
 
 
 def test_a_columns_meaning_is_a_key_away(kernel):
@@ -143,7 +144,8 @@ def test_details_list_the_threads_with_the_busiest_first(spawn):
     with Terminal(PMTOP, "-e", "page-faults", "-d", 0.2, "-p", pool.pid, width=200,
                   height=40) as terminal:
         terminal.wait(" ran, ")
-        terminal.send("\r").wait(lambda: re.search(r"THREAD\n +\d+ R +[\d.]+ pool-7", terminal.text))
+        terminal.send("\r")
+        terminal.wait(lambda: re.search(r"THREAD\n +\d+ R +[\d.]+ pool-7", terminal.text))
         terminal.wait("and 3 more")
         terminal.send("a").wait(lambda: terminal.text.count(" pool-") == 9)
         terminal.send(ESCAPE).wait("COMMAND")

@@ -1,11 +1,12 @@
 """Finding an incident: a replay's graph, its spikes and ranges, and the live history."""
 import re
+import shutil
 
 import pytest
 
 from support.common import PMTOP, pmtop
 from support.scripted import Kernel
-from support.terminal import ESCAPE, Terminal
+from support.terminal import DOWN, ESCAPE, Terminal
 
 
 @pytest.fixture(scope="module")
@@ -68,9 +69,19 @@ def test_a_range_has_the_totals_that_are_printed_for_it(terminal, night):
     terminal.send("rj+25\r").wait("to 08:33:36\n")
     terminal.send("[" * 5).wait(shows_them)
     terminal.send("g").wait(lambda: "TASKS" in terminal.text and shows_them())
-    terminal.send("\r").wait("RATE/s")
+    terminal.send(DOWN + "\r").wait(lambda: re.search(r"^cycles +1,000,000,0", terminal.text, re.M))
+    assert "Total of" in terminal.text, "the row did not run in the range's last interval"
     terminal.send(ESCAPE).wait(shows_them)
     terminal.send("r").wait(lambda: "CYCLES/s" in terminal.text and "backup" not in terminal.text)
+
+
+def test_a_file_that_is_replaced_is_not_mixed_with_its_successor(night, tmp_path):
+    shutil.copy(night, tmp_path / "r")
+    with Terminal(PMTOP, "-r", tmp_path / "r", "-d", 3600) as terminal:
+        terminal.wait("steady")
+        Kernel(tmp_path).task(10, "other").run("-n", 2, "-w", tmp_path / "next")
+        (tmp_path / "next").rename(tmp_path / "r")
+        terminal.send("r]").wait(lambda: " 1.000 " in terminal.line_with("steady"))
 
 
 def test_the_live_screen_steps_back_through_its_history(tmp_path):

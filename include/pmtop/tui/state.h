@@ -17,7 +17,6 @@ struct tui {
 	const struct tui_host *host;
 	struct settings *settings;
 	struct screen *screen; /* the top of the stack */
-	bool row_is_open;      /* some screen of the stack is about one row */
 
 	unsigned generation;
 	bool chose_user_only; /* in that generation */
@@ -62,7 +61,7 @@ void tui_apply(struct tui *tui);
 /* Makes the table of this frame; or of the range that ends with it, once that has a total. */
 void tui_present(struct tui *tui, struct frame *frame);
 
-/* Whether the table should be that of a range. The screens of one row show only one interval. */
+/* Whether the table should be that of a range. */
 bool tui_wants_total(const struct tui *tui);
 
 /* The interval that is shown, or with which the range that is shown ends. */
