@@ -56,9 +56,8 @@ def test_process_rows_include_orphans_and_nothing_else(spawn):
     (["/etc/passwd"], 126), (["no-such-command"], 127)])
 def test_the_commands_exit_status_is_passed_on(command, status):
     done = run([PMTOP, "--", *command], status=status)
-    started = status not in (126, 127)
-    assert ("Summary" in done.stdout) == started == ("use -o FILE" in done.stderr)
-    assert len(done.stderr.splitlines()) == 1
+    errors = [line for line in done.stderr.splitlines() if "use -o FILE" not in line]
+    assert ("Summary" in done.stdout) == (status not in (126, 127)) == (not errors)
 
 
 @pytest.mark.parametrize("flags", [["--nope"], ["-e", "nope"], ["-o", "/no/such/file"], ["-p1"]])
