@@ -37,9 +37,10 @@ static bool step(void *context)
 	if (frame && more && !frame_is_summary(frame))
 		overview_add(self->overview, frame);
 	if (!self->probing)
-		self->progress = more ? (double)subtract_capped(frame->position, self->first) /
-						 (double)(length + frame->span_ns)
-				      : 1;
+		self->progress = more && frame
+					 ? (double)subtract_capped(frame->position, self->first) /
+						   (double)(length + frame->span_ns)
+					 : 1;
 	pthread_mutex_unlock(&self->lock);
 	if (!self->steps++ && frame)
 		self->probing = length / frame->span_ns > PROBE_FROM_INTERVALS;

@@ -92,6 +92,13 @@ static void ref_tasks(const struct waits *waits)
 		task_ref(waits->preemptors[i].task);
 }
 
+static void unref_tasks(const struct waits *waits)
+{
+	task_unref(waits ? waits->throttler : NULL);
+	for (size_t i = 0; waits && i < waits->preemptor_count; i++)
+		task_unref(waits->preemptors[i].task);
+}
+
 static unsigned char *put_waits(unsigned char *out, const struct waits *waits)
 {
 	struct waits head = { 0 };
@@ -197,9 +204,7 @@ void packed_row_release(const unsigned char *packed)
 	if (packed[sizeof(struct task *)] & WAITS_NAME_TASKS) {
 		struct row *row = packed_row_read(packed);
 
-		task_unref(row->waits->throttler);
-		for (size_t i = 0; i < row->waits->preemptor_count; i++)
-			task_unref(row->waits->preemptors[i].task);
+		unref_tasks(row->waits);
 		row_unref(row);
 	}
 	task_unref(task_of(packed));

@@ -24,7 +24,7 @@ static void drop_year(char *time)
 	const char *dash = strchr(time, '-');
 
 	if (dash)
-		memmove(time, dash + 1, strlen(dash));
+		memmove(time, dash + 1, strlen(dash + 1) + 1);
 }
 
 static struct geometry measure(const struct tui *tui)

@@ -29,8 +29,10 @@ void trend_of_total(const struct table *table, const struct history *history,
 {
 	size_t age = history_age_of(history, table->frame);
 
-	for (size_t i = 0; i < length; i++) {
-		const struct frame *head = i ? head_before(table, history, age + i) : table->frame;
+	if (length)
+		values[0] = value_of(table, table->frame, column, table->frame->total);
+	for (size_t i = 1; i < length; i++) {
+		const struct frame *head = head_before(table, history, age + i);
 
 		values[i] = head ? value_of(table, head, column, head->total) : NAN;
 	}
