@@ -211,6 +211,7 @@ libpmtop_a_SOURCES = \
 	src/store/waits_codec.c \
 	src/store/zstd_file.c \
 	src/sys/accounting.c \
+	src/sys/btf_subset.c \
 	src/sys/cgroup_file.c \
 	src/sys/cgroup_mounts.c \
 	src/sys/cgroup_usage.c \

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
@@ -14,9 +15,11 @@
 
 #include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/btf_subset.h"
 #include "pmtop/sys/privilege.h"
 
 #define BATCH 256
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 /* Generated from accounting.bpf.c. */
 extern const char accounting_object[];
@@ -32,7 +35,7 @@ struct accounting {
 
 bool accounting_available(struct error *error)
 {
-	return access("/sys/kernel/btf/vmlinux", R_OK) == 0 ||
+	return access(KERNEL_BTF, R_OK) == 0 ||
 	       error_fail(error, "-a needs the kernel's BTF, and /sys/kernel/btf/vmlinux is "
 				 "missing; boot a kernel with CONFIG_DEBUG_INFO_BTF, or drop -a");
 }
@@ -40,10 +43,11 @@ bool accounting_available(struct error *error)
 static bool explain_failure(int result, struct error *error)
 {
 	if (result == -EPERM)
-		return error_fail(error,
-				  "-a needs CAP_BPF and CAP_PERFMON, with no seccomp filter "
-				  "or lockdown against BPF; %s",
-				  advice_gain_privilege("run: sudo pmtop -a"));
+		return error_fail(
+			error,
+			"-a needs CAP_BPF and CAP_PERFMON, with no seccomp filter "
+			"or lockdown against BPF, and before Linux 5.11 a ulimit -l of 64 MiB; %s",
+			advice_gain_privilege("run: sudo pmtop -a"));
 	return error_fail(
 		error,
 		"the kernel refused the BPF program of -a (%s); it needs Linux 5.10, "
@@ -113,6 +117,31 @@ static int command(const struct accounting *accounting, int cpu,
 	return result ? result : options.retval ? -EIO : 0;
 }
 
+static struct bpf_object *open_with(const void *image, const char *btf_path)
+{
+	struct bpf_object_open_opts options;
+
+	memset(&options, 0, sizeof(options));
+	options.sz = sizeof(options);
+	options.btf_custom_path = btf_path;
+	return bpf_object__open_mem(image, accounting_object_size, &options);
+}
+
+/* libbpf reads the file `btf` only when it loads the program, so it can be filled in later. */
+static struct bpf_object *open_program(const void *image, int btf)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", btf);
+
+	struct bpf_object *object = open_with(image, path);
+
+	if (!object || btf_subset_write(KERNEL_BTF, bpf_object__btf(object), btf))
+		return object;
+	bpf_object__close(object);
+	return open_with(image, NULL);
+}
+
 struct accounting *accounting_new(struct accounting_settings *settings, size_t cpus, size_t tasks,
 				  struct error *error)
 {
@@ -131,7 +160,10 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 	/* Entries are shorter than the struct, so leave room to read the last as a whole one. */
 	accounting->batch =
 		xcalloc(1, BATCH * accounting->task_size + sizeof(struct accounting_task));
-	accounting->object = bpf_object__open_mem(image, accounting_object_size, NULL);
+
+	int btf = memfd_create("btf", MFD_CLOEXEC);
+
+	accounting->object = open_program(image, btf);
 
 	privilege_raise();
 
@@ -140,6 +172,8 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 	privilege_lower();
 
 	free(image);
+	if (btf >= 0)
+		close(btf);
 	if (!result && !(result = command(accounting, -1, ACCOUNTING_LEARN, 0)))
 		return accounting;
 	explain_failure(result, error);
