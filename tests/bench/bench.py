@@ -206,6 +206,33 @@ def slowdown():
         report(f"{name}, set `wait`", took["wait"], took["none"], "µs", "unwatched")
 
 
+def accesses():
+    """Reads and writes of the PMU's registers for each context switch, in the x86 guest."""
+    events = "cycles,instructions,cache-references,cache-misses,branches,branch-misses"
+    script = "".join(f"""
+        ./work timed 5000 pingpong >out & work=$!
+        {watcher} >/dev/null 2>&1 & sleep 1
+        counts; kill -USR1 $work; until [ $(wc -l <out) = 2 ]; do sleep 0.02; done; counts
+        kill $! $work 2>/dev/null; wait""" for watcher in [
+            "./pmtop -b -d 60 -S ipc -p $work", f"perf stat -e {events} -p $work",
+            "./pmtop -b -d 60 -S ipc -a", f"perf stat -e {events} -a"])
+    payload = HOME / "payload"
+    payload.mkdir()
+    for program in PMTOP, WORK:
+        shutil.copy(program, payload)
+    for cpu in "sapphirerapids", "zen4":
+        numbers = subprocess.run(
+            [pathlib.Path(__file__).parents[1] / "guest/x86-lab", "run", "--tools", "--cpu", cpu,
+             "--watchdog", "0", payload, "sh", "-c",
+             "counts() { echo $(cat /proc/pmu-accesses) $(sed -n 's/^ctxt//p' /proc/stat); }"
+             + script], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+        marks = [[*map(int, line)] for line in re.findall(rb"^(\d+) (\d+)$", numbers, re.M)]
+        each = [(after[0] - before[0]) / (after[1] - before[1])
+                for before, after in zip(marks[::2], marks[1::2])]
+        report(f"PMU accesses a switch, {cpu}", each[0], each[1], "accesses", "perf stat -p")
+        print(f"| The same with `-a` | {each[2]:.3g} accesses | perf stat -a {each[3]:.3g} | | |")
+
+
 def recording():
     def run(*command):
         """Milliseconds, and peak MiB."""
@@ -325,7 +352,7 @@ def flame():
 
 
 CASES = [quiet, waits, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
-         compare, recording, stacks, off_cpu, unwinding, flame, history]
+         accesses, compare, recording, stacks, off_cpu, unwinding, flame, history]
 
 
 def main():
