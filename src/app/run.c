@@ -99,7 +99,7 @@ static enum child_output choose_output(const struct options *options)
 	if (!options->batch)
 		return CHILD_OUTPUT_CAPTURED;
 	if (!options->stat.given && options->format->for_programs &&
-	    (!options->output_path || text_equal(options->output_path, "-")))
+	    options_prints_to_stdout(options))
 		return CHILD_OUTPUT_TO_STDERR;
 	return CHILD_SHARES_OUTPUT;
 }
@@ -235,7 +235,8 @@ static void warn_of_shared_output(const struct options *options)
 	struct stat status;
 
 	if (options->stat.given || choose_output(options) != CHILD_SHARES_OUTPUT ||
-	    options->output_path || fstat(STDOUT_FILENO, &status) || S_ISCHR(status.st_mode))
+	    !options_prints_to_stdout(options) || fstat(STDOUT_FILENO, &status) ||
+	    S_ISCHR(status.st_mode))
 		return;
 	error_fail(&warning, "the report goes to standard output, among the command's own; to keep "
 			     "them apart, use -o FILE, or: pmtop stat");

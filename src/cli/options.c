@@ -472,3 +472,8 @@ void options_free(struct options *options)
 		free(options->stat.owned[i]);
 	free(options->stat.owned);
 }
+
+bool options_prints_to_stdout(const struct options *options)
+{
+	return !options->output_path || text_equal(options->output_path, "-");
+}

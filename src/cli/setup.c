@@ -122,7 +122,7 @@ static bool check_combination(const struct options *options, struct error *error
 		{ options->lines && !options->format->interval,
 		  "folded and pprof hold no source lines; drop --lines, or use table or json" },
 		{ options->format->is_binary && isatty(STDOUT_FILENO) &&
-			  (!options->output_path || text_equal(options->output_path, "-")),
+			  options_prints_to_stdout(options),
 		  "pprof is a binary format; add -o FILE" },
 		{ live && settings->by == BY_TREE && !options->command,
 		  "--by tree needs a command; add: -- COMMAND" },

@@ -92,4 +92,6 @@ void options_print_help(FILE *file);
 void options_print_flag(FILE *file, char letter, const char *name, const char *argument,
 			const char *help);
 
+bool options_prints_to_stdout(const struct options *options);
+
 #endif
