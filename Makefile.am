@@ -141,6 +141,7 @@ libpmtop_a_SOURCES = \
 	src/pmu/breakpoint.c \
 	src/pmu/builtin.c \
 	src/pmu/cpu.c \
+	src/pmu/cpu_list.c \
 	src/pmu/deltas.c \
 	src/pmu/diagnose.c \
 	src/pmu/encode.c \
@@ -225,6 +226,7 @@ libpmtop_a_SOURCES = \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \
+	src/sys/proc_cgroup.c \
 	src/sys/proc_file.c \
 	src/sys/proc_thread.c \
 	src/sys/procinfo.c \
@@ -285,6 +287,7 @@ libpmtop_a_SOURCES = \
 	src/view/caption.c \
 	src/view/cause.c \
 	src/view/cell.c \
+	src/view/cell_format.c \
 	src/view/column.c \
 	src/view/comparison.c \
 	src/view/difference.c \

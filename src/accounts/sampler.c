@@ -55,11 +55,10 @@ static struct thread_account *find_thread(const struct process_table *table,
 					  const struct sampled_thread *wanted)
 {
 	const struct task_entry *process = process_table_find(table, wanted->pid);
+	const struct task_entry *thread =
+		wanted->own_row ? task_entry_find_thread(process, wanted->tid) : NULL;
 
-	for (size_t i = 0; wanted->own_row && process && i < process->thread_count; i++)
-		if (process->threads[i]->tid == wanted->tid)
-			return task_account_find(process->threads[i], wanted->tid);
-	return task_account_find(process, wanted->tid);
+	return task_account_find(thread ? thread : process, wanted->tid);
 }
 
 static void sample_next(struct sampler *self, const struct process_table *table,

@@ -82,19 +82,25 @@ static double sort_for_median(double *values, size_t count)
 	return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-size_t statistics_outliers(const double *values, size_t count)
+double statistics_median(const double *values, size_t count, double *deviation)
 {
 	double *distances = xmemdup(values, count * sizeof(*values));
 	double median = sort_for_median(distances, count);
-	size_t outliers = 0;
 
 	for (size_t i = 0; i < count; i++)
 		distances[i] = fabs(distances[i] - median);
+	*deviation = sort_for_median(distances, count);
+	free(distances);
+	return median;
+}
 
-	double deviation = sort_for_median(distances, count);
+size_t statistics_outliers(const double *values, size_t count)
+{
+	double deviation, median = statistics_median(values, count, &deviation);
+	size_t outliers = 0;
 
 	for (size_t i = 0; i < count; i++)
-		outliers += distances[i] > MAX(OUTLIER_DEVIATIONS * deviation, fabs(median) / 10);
-	free(distances);
+		outliers += fabs(values[i] - median) >
+			    MAX(OUTLIER_DEVIATIONS * deviation, fabs(median) / 10);
 	return outliers;
 }

@@ -164,3 +164,13 @@ bool text_equal(const char *a, const char *b)
 {
 	return a == b || (a && b && strcmp(a, b) == 0);
 }
+
+bool text_lists(const char *list, const char *item)
+{
+	for (size_t length = 0; *list; list += length + (list[length] == ',')) {
+		length = strcspn(list, ",");
+		if (length == strlen(item) && strncmp(list, item, length) == 0)
+			return true;
+	}
+	return false;
+}

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -29,12 +30,30 @@ size_t ini_line_length(const char *text, size_t *with_ending)
 	return length;
 }
 
+/* Where a formula needs an operand, a word such as #smt_on is a constant. */
+static bool starts_constant(const char *line, size_t at, size_t length)
+{
+	if (line[at] != '#' || at + 1 == length || !isalpha((unsigned char)line[at + 1]) ||
+	    strncasecmp(line + strspn(line, " \t"), "metric", strlen("metric")) != 0)
+		return false;
+	while (isspace((unsigned char)line[at - 1]))
+		at--;
+
+	char *before = xstrndup(line, at);
+	bool wanted = strchr("+-*/%(,<>=&|^", line[at - 1]) || text_ends(before, " if") ||
+		      text_ends(before, " else");
+
+	free(before);
+	return wanted;
+}
+
 size_t ini_comment_start(const char *line, size_t length)
 {
 	size_t at = 0;
 
 	while (at < length && !((line[at] == '#' || line[at] == ';') &&
-				(!at || isspace((unsigned char)line[at - 1]))))
+				(!at || isspace((unsigned char)line[at - 1])) &&
+				!starts_constant(line, at, length)))
 		at++;
 	return at;
 }

@@ -9,6 +9,12 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 
+bool metric_high_is_good(const struct metric *metric)
+{
+	return metric->warn.direction < 0 || metric->good.direction > 0 ||
+	       text_equal(metric->name, "ipc");
+}
+
 bool metric_is_percent(const struct metric *metric)
 {
 	return metric->unit ? *metric->unit == '%' || text_starts(metric->unit, "percent")
@@ -434,9 +440,9 @@ static struct mask renumber(struct mask group, size_t removed)
 	return kept;
 }
 
-/* Either index may be SIZE_MAX. */
+/* The index may be SIZE_MAX. */
 static struct eventset *copy_without(const struct eventset *set, size_t removed,
-				     size_t removed_metric)
+				     struct mask removed_metrics)
 {
 	struct eventset *copy = eventset_new(set->name);
 	bool removing = removed < set->event_count;
@@ -452,7 +458,7 @@ static struct eventset *copy_without(const struct eventset *set, size_t removed,
 		if (mask_any(renumber(set->groups[i], removed)))
 			APPEND(copy->groups, copy->group_count, renumber(set->groups[i], removed));
 	for (size_t i = 0; i < set->metric_count; i++)
-		if (i != removed_metric &&
+		if (!mask_has(removed_metrics, i) &&
 		    (!removing || !mask_has(formula_events(set->metrics[i].formula), removed)))
 			copy_metric(copy, &set->metrics[i]);
 
@@ -468,14 +474,31 @@ static struct eventset *copy_without(const struct eventset *set, size_t removed,
 
 struct eventset *eventset_without(const struct eventset *set, size_t removed)
 {
-	return copy_without(set, removed, SIZE_MAX);
+	return copy_without(set, removed, (struct mask){ 0 });
+}
+
+/* A formula that names a metric which the copy lacks takes that name for a new event. */
+static size_t find_dependent(const struct eventset *set, const struct eventset *copy)
+{
+	for (size_t i = 0; i < copy->metric_count; i++)
+		mask_for_each(event, formula_events(copy->metrics[i].formula))
+			if (event >= set->event_count)
+				return (size_t)eventset_find_metric(set, copy->metrics[i].name);
+	return SIZE_MAX;
 }
 
 struct eventset *eventset_without_metric(const struct eventset *set, size_t removed)
 {
-	struct mask unused = formula_events(set->metrics[removed].formula);
-	struct eventset *copy = copy_without(set, SIZE_MAX, removed);
+	struct mask metrics = { 0 }, unused = { 0 };
+	struct eventset *copy = NULL;
 
+	do {
+		mask_add(&metrics, removed);
+		unused = mask_or(unused, formula_events(set->metrics[removed].formula));
+		eventset_unref(copy);
+		copy = copy_without(set, SIZE_MAX, metrics);
+		removed = find_dependent(set, copy);
+	} while (removed < set->metric_count);
 	for (size_t i = 0; i < copy->metric_count; i++)
 		unused = mask_without(unused, formula_events(copy->metrics[i].formula));
 	for (size_t event = set->event_count; event--;) {

@@ -157,7 +157,8 @@ bool generic_find_cache(const char *name, uint64_t *config)
 
 bool generic_is_clock(const char *spec)
 {
-	return text_starts(spec, "cpu-clock") || text_starts(spec, "task-clock");
+	return !strncasecmp(spec, "cpu-clock", strlen("cpu-clock")) ||
+	       !strncasecmp(spec, "task-clock", strlen("task-clock"));
 }
 
 bool generic_is_time(const char *spec)

@@ -139,6 +139,8 @@ bool output_close(struct output *output, struct error *error)
 	if (output->state)
 		output->format->free_state(output->state);
 	output->state = NULL;
+	layout_unref(output->remarked_on);
+	output->remarked_on = NULL;
 	if (result || output->failure)
 		return fail(output, result ? result : output->failure, error);
 	/* A file of totals has lost nothing once it has been written again. */

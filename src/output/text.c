@@ -133,7 +133,9 @@ static void write_interval(struct output *output, const struct table *table)
 			output->missed);
 	caption_machine(frame, caption);
 	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
-	if (!output->written) {
+	if (output->remarked_on != frame->layout) {
+		layout_unref(output->remarked_on);
+		output->remarked_on = layout_ref(frame->layout);
 		put_event_remarks(file, frame->layout);
 		put_metric_remarks(file, frame->layout->set);
 	}

@@ -26,14 +26,13 @@ static struct task_entry *find_entry(const struct process_table *table,
 	if (*listed != process->pid)
 		task_entry_list_threads(process);
 	*listed = process->pid;
-	for (size_t i = 0; !task_is_reported(process) && i < process->thread_count; i++) {
-		if (process->threads[i]->tid == (pid_t)who->tid &&
-		    is_entry_of(process->threads[i], who)) {
-			process->threads_ran = true;
-			return process->threads[i];
-		}
-	}
-	return NULL;
+
+	struct task_entry *thread = task_entry_find_thread(process, (pid_t)who->tid);
+
+	if (task_is_reported(process) || !is_entry_of(thread, who))
+		return NULL;
+	process->threads_ran = true;
+	return thread;
 }
 
 /*

@@ -300,22 +300,13 @@ static bool report_missing_pmu(const struct pmus *pmus, const char *name, struct
 	return known && set_open_error(encoding, STATUS_UNSUPPORTED, error->text);
 }
 
-/* Terms that are about the name or about sampling, which pmtop sets by its own flags. */
 static bool has_only_general_terms(const char *terms)
 {
-	static const char *const general[] = { "name",	    "period",	    "freq",
-					       "time",	    "call-graph",   "stack-size",
-					       "max-stack", "nr",	    "inherit",
-					       "overwrite", "no-overwrite", "metric-id" };
+	char name[32];
 
 	for (const char *at = terms; *at; at += *at == ',') {
-		size_t length = strcspn(at, "=,");
-		bool known = false;
-
-		for (size_t i = 0; i < ARRAY_SIZE(general); i++)
-			known |= strlen(general[i]) == length &&
-				 strncmp(at, general[i], length) == 0;
-		if (!known)
+		text_copy(name, MIN(sizeof(name), strcspn(at, "=,") + 1), at);
+		if (!terms_is_for_perf(name))
 			return false;
 		at += strcspn(at, ",");
 	}

@@ -25,10 +25,7 @@ bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, 
 
 bool pmu_counts_on(const struct pmu *pmu, int cpu)
 {
-	for (size_t i = 0; pmu && i < pmu->cpus.count; i++)
-		if (pmu->cpus.items[i] == cpu)
-			return true;
-	return !pmu || (!pmu->cpus.count && !pmu->offline);
+	return !pmu || cpu_list_has(&pmu->cpus, cpu) || (!pmu->cpus.count && !pmu->offline);
 }
 
 /*

@@ -143,11 +143,11 @@ static bool set_sink(struct encoder *encoder, const char *name)
 	return true;
 }
 
-/* These terms are for the perf tool itself, and don't change what is counted. */
-static bool is_perf_tool_term(const char *name)
+bool terms_is_for_perf(const char *name)
 {
-	return text_equal(name, "name") || text_equal(name, "period") || text_equal(name, "freq") ||
-	       text_equal(name, "metric-id");
+	return text_lists("name,period,freq,time,call-graph,stack-size,max-stack,nr,inherit,"
+			  "overwrite,no-overwrite,metric-id",
+			  name);
 }
 
 /* Without a PMU in sysfs an event can't be counted, but it can still be explained. */
@@ -181,7 +181,7 @@ static bool apply_term(struct encoder *encoder, const struct term *term)
 
 	if (*term->name == '@')
 		return set_sink(encoder, term->name + 1);
-	if (is_perf_tool_term(term->name))
+	if (terms_is_for_perf(term->name))
 		return true;
 	if (!word && !read_format(pmu, term->name, format, sizeof(format)))
 		return error_usage(encoder->error,
@@ -296,7 +296,7 @@ static bool apply_event(struct encoder *encoder, struct term *term)
 	char text[NAME_MAX + 1];
 
 	if ((term->value && name == term->name) || *name == '@' || (*name >= '0' && *name <= '9') ||
-	    is_perf_tool_term(name) || config_word(&encoder->variant.attr, name) ||
+	    terms_is_for_perf(name) || config_word(&encoder->variant.attr, name) ||
 	    read_format(pmu, name, text, sizeof(text)))
 		return true;
 	term->used = true;

@@ -91,6 +91,10 @@ static void copy_readings(const struct proc_events *self, const struct frame *ta
 			*reading = frame_reading(tasks, seen, tasks->layout->events[own].slot);
 			if (may_have_missed_tasks(self->target, part, seen))
 				reading_mark_unseen(reading);
+			/* /proc can't leave out a command's children, as -i asks. */
+			if (self->target->no_inherit && stat_target_is_command(self->target) &&
+			    !layout->events[event].account)
+				*reading = (struct reading){ .status = STATUS_DENIED };
 		}
 		if (part->cpu_unknown && !self->target->cpus.count) {
 			part->cpu_unknown = seen->cpu_unknown;

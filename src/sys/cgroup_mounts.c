@@ -77,7 +77,7 @@ static bool has_controller(const struct cgroup_mount *mount, const char *control
 {
 	if (!controller || !mount->options)
 		return !controller && !mount->options;
-	return hasmntopt(&(struct mntent){ .mnt_opts = mount->options }, controller);
+	return text_lists(mount->options, controller);
 }
 
 /* Of several mounts of one hierarchy, the one that reaches most cgroups. */

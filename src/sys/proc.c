@@ -16,10 +16,10 @@
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/cgroup_name.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc_file.h"
+#include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/pseudofile.h"
 
 static int compare_pids(const void *a, const void *b)
@@ -199,11 +199,10 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
 
 static int sched_from_status(pid_t pid, pid_t tid, struct proc_sched *sched)
 {
-	char text[16384];
-	int result = proc_file_read(pid, tid, "status", text, sizeof(text), NULL);
+	struct thread_totals totals;
+	int result = proc_thread_switches(pid, tid, &totals);
 
-	sched->switches = proc_file_count(text, "\nvoluntary_ctxt_switches") +
-			  proc_file_count(text, "\nnonvoluntary_ctxt_switches");
+	sched->switches = totals.voluntary + totals.involuntary;
 	return result ? result : proc_cpu_time(pid, tid, &sched->cpu_ns);
 }
 
@@ -226,43 +225,6 @@ int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
 	return 0;
 }
 
-static char *read_cgroup(pid_t pid, pid_t tid, bool only_v2)
-{
-	char text[16 * PATH_MAX], *rest = text; /* a line for each hierarchy: ID:CONTROLLERS:PATH */
-	struct cgroup_paths paths = { 0 };
-
-	if (proc_file_read(pid, tid, "cgroup", text, sizeof(text), NULL))
-		return NULL;
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		strsep(&line, ":");
-
-		const char *controllers = strsep(&line, ":");
-
-		if (!line || *line != '/')
-			continue;
-		if (text_ends(line, " (deleted)"))
-			line[strlen(line) - strlen(" (deleted)")] = '\0';
-		if (!*controllers)
-			paths.unified = line;
-		else if (strstr(controllers, "cpuacct"))
-			paths.cpuacct = line;
-		else if (strstr(controllers, "name=systemd"))
-			paths.systemd = line;
-	}
-	return text_clean(xstrdup(cgroup_choose(
-		only_v2 ? &(struct cgroup_paths){ .unified = paths.unified } : &paths)));
-}
-
-char *proc_cgroup(pid_t pid, pid_t tid)
-{
-	return read_cgroup(pid, tid, false);
-}
-
-char *proc_cgroup_v2(pid_t pid)
-{
-	return read_cgroup(pid, 0, true);
-}
-
 pid_t proc_process_of(pid_t tid)
 {
 	char status[1024];
@@ -283,10 +245,10 @@ int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)
 
 	/* The CPU clocks of another process's threads can't be read. */
 	if (tid) {
-		char text[96];
-		int result = proc_file_read(pid, tid, "schedstat", text, sizeof(text), NULL);
+		struct thread_totals totals;
+		int result = proc_thread_schedstat(pid, tid, &totals);
 
-		*ns = strtoull(text, NULL, 10);
+		*ns = totals.cpu_ns;
 		return result;
 	}
 	/* The kernel takes the calling thread's own tid to mean its process, so reject that. */

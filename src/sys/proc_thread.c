@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <linux/futex.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -119,24 +118,4 @@ bool proc_thread_awaits_socket(pid_t pid, pid_t tid)
 	snprintf(name, sizeof(name), "fd/%" PRIu32, (uint32_t)arguments[0]);
 	return readlink(proc_file_path(path, pid, tid, name), target, sizeof(target) - 1) > 0 &&
 	       text_starts(target, "socket:");
-}
-
-char *proc_thread_cpu_cgroup(pid_t pid, pid_t tid)
-{
-	char text[16 * PATH_MAX], *rest = text; /* a line for each hierarchy: ID:CONTROLLERS:PATH */
-	const char *path = NULL;
-
-	if (proc_file_read(pid, tid, "cgroup", text, sizeof(text), NULL))
-		return NULL;
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		strsep(&line, ":");
-
-		char *controllers = strsep(&line, ":");
-
-		if (line && (*controllers ? hasmntopt(&(struct mntent){ .mnt_opts = controllers },
-						      "cpu") != NULL
-					  : !path))
-			path = line;
-	}
-	return xstrdup(path ? path : "/");
 }

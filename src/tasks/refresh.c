@@ -94,11 +94,8 @@ void refresh_read_details(struct refresh *refresh, size_t index)
 static struct task_entry *find_entry(const struct process_table *table, const struct task *task)
 {
 	struct task_entry *process = process_table_find(table, task->pid);
-	struct task_entry *entry = task->tid ? NULL : process;
+	struct task_entry *entry = task->tid ? task_entry_find_thread(process, task->tid) : process;
 
-	for (size_t i = 0; task->tid && process && i < process->thread_count; i++)
-		if (process->threads[i]->tid == task->tid)
-			entry = process->threads[i];
 	return entry && entry->task->start_ns == task->start_ns ? entry : NULL;
 }
 

@@ -248,6 +248,21 @@ void task_entry_list_threads(struct task_entry *process)
 	process->thread_count = count;
 }
 
+static int compare_tid(const void *tid, const void *thread)
+{
+	return COMPARE(*(const pid_t *)tid, (*(struct task_entry *const *)thread)->tid);
+}
+
+struct task_entry *task_entry_find_thread(const struct task_entry *process, pid_t tid)
+{
+	struct task_entry **found = process && process->thread_count
+					    ? bsearch(&tid, process->threads, process->thread_count,
+						      sizeof(*found), compare_tid)
+					    : NULL;
+
+	return found ? *found : NULL;
+}
+
 void task_entry_describe(const struct task_entry *entry, struct row *row)
 {
 	row_set_task(row, entry->task);

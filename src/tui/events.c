@@ -205,6 +205,8 @@ static void toggle(struct tui *tui, struct events_screen *self, const struct cho
 	} else if ((!removes && !add(tui, set, choice, &error)) ||
 		   !tui_replace_set(tui, set, &error)) {
 		tui_complain(tui, &error);
+	} else if (choice->metric >= 0 && eventset_find_metric(set, choice->name) >= 0) {
+		tui_say(tui, "%s comes with its events; remove one of those.", choice->name);
 	} else {
 		self->coverage_before = coverage;
 		tui_say(tui, "%s.", message);

@@ -89,8 +89,7 @@ static void keep_selection(struct profile_screen *self, const struct list *list)
 		if (list->items[i] == followed)
 			self->selected = i;
 	self->selected = MIN(self->selected, subtract_capped(list->count, 1));
-	self->screen.scroll = MAX(MIN(self->screen.scroll, self->selected),
-				  subtract_capped(self->selected + 1, height));
+	screen_reveal(&self->screen, self->selected, height);
 }
 
 static void draw(struct tui *tui, struct screen *screen)

@@ -78,3 +78,8 @@ bool screen_scroll_key(UNUSED struct tui *tui, struct screen *screen, const stru
 	return screen_move(&screen->scroll, screen->scroll_limit, (size_t)paint_height() / 2,
 			   input->key);
 }
+
+void screen_reveal(struct screen *screen, size_t index, size_t height)
+{
+	screen->scroll = MAX(MIN(screen->scroll, index), subtract_capped(index + 1, height));
+}

@@ -25,8 +25,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	int width = 0;
 
 	self->selected = MIN(self->selected, columns->count - 1);
-	screen->scroll = MAX(MIN(screen->scroll, self->selected),
-			     subtract_capped(self->selected + 1, list_height()));
+	screen_reveal(screen, self->selected, list_height());
 	for (size_t i = 0; i < columns->count; i++)
 		width = MAX(width, text_width(columns->items[i].label) + 2);
 	paint_line(0);

@@ -202,7 +202,7 @@ static void draw(struct tui *tui, struct screen *screen)
 		frame_unref(self->frame);
 		self->frame = frame;
 	}
-	screen->scroll = MAX(MIN(screen->scroll, place), subtract_capped(place + 1, height));
+	screen_reveal(screen, place, height);
 	draw_title(self);
 	paint_text(ATTR_REVERSE | ATTR_WARN, tui->paused ? " PAUSED " : "");
 	paint_line(FIRST_LINE - 1);

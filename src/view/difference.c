@@ -36,6 +36,11 @@ static bool count_the_same(const struct layout *const layouts[SIDE_COUNT], struc
 	       layouts[BEFORE]->events[a->index].scope == layouts[AFTER]->events[b->index].scope;
 }
 
+static bool is_by_cpu_time(const char *sort)
+{
+	return !sort || strcasecmp(sort, "cpu") == 0;
+}
+
 /* Fills in the measures. The caller frees the result, which is NULL on failure. */
 static struct pair *pair_columns(struct difference *self,
 				 const struct layout *const layouts[SIDE_COUNT],
@@ -162,7 +167,7 @@ bool difference_of_tables(struct difference *self, struct table *const tables[SI
 		(const struct layout *[]){ tables[BEFORE]->frame->layout,
 					   tables[AFTER]->frame->layout },
 		(const struct columns *[]){ &tables[BEFORE]->columns, &tables[AFTER]->columns },
-		!sort || text_equal(sort, "cpu") ? "cpu_seconds" : sort, error);
+		is_by_cpu_time(sort) ? "cpu_seconds" : sort, error);
 
 	if (!pairs)
 		return false;
@@ -231,7 +236,7 @@ bool difference_of_profiles(struct difference *self, struct profile *const profi
 	struct pair *pairs = pair_columns(
 		self, (const struct layout *[]){ first->layout, profiles[AFTER]->layout },
 		(const struct columns *[]){ &columns[BEFORE], &columns[AFTER] },
-		sort ? sort : first->layout->set->events[first->lead].name, error);
+		is_by_cpu_time(sort) ? first->layout->set->events[first->lead].name : sort, error);
 	bool paired = pairs;
 
 	for (size_t i = 0; paired && i < self->measure_count; i++) {

@@ -98,8 +98,7 @@ uint32_t stack_path_find(const struct stack_path *path, const struct profile *pr
 enum ratio_level flame_compare_ratio(const struct metric *metric, const struct cell *part,
 				     const struct cell *whole)
 {
-	bool high_is_good = metric->warn.direction < 0 || metric->good.direction > 0 ||
-			    text_equal(metric->name, "ipc");
+	bool high_is_good = metric_high_is_good(metric);
 
 	if (isnan(part->value) || isnan(whole->value) || part->weak)
 		return RATIO_UNKNOWN;

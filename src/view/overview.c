@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/statistics.h"
 #include "pmtop/base/text.h"
 
 #define FIGURES_MAX 256
@@ -69,11 +70,8 @@ static struct course *course_of(struct overview *self, const struct column *colu
 		return course;
 	course = xresize(NULL, 1, sizeof(*course));
 	overview_get(self, column->name, course);
-	if (column->kind == COLUMN_METRIC) {
-		const struct metric *metric = &self->layout->set->metrics[column->index];
-
-		course->low_is_worst = metric->warn.direction < 0 || metric->good.direction > 0;
-	}
+	course->low_is_worst = column->kind == COLUMN_METRIC &&
+			       metric_high_is_good(&self->layout->set->metrics[column->index]);
 	APPEND(self->figures, self->count, (struct figure){ xstrdup(column->name), course });
 	return course;
 }
@@ -149,11 +147,6 @@ uint64_t course_worst_in(const struct course *course, size_t index, size_t count
 	return course->positions[worst_part(course, index, count)];
 }
 
-static int compare_values(const void *a, const void *b)
-{
-	return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 /* The value past which a part is in a spike. */
 static double spike_limit(const struct course *course)
 {
@@ -165,15 +158,10 @@ static double spike_limit(const struct course *course)
 			values[count++] = course->values[part];
 	if (!count)
 		return 0;
-	sort_array(values, count, sizeof(*values), compare_values);
 
-	double median = values[count / 2], worst = values[course->low_is_worst ? 0 : count - 1];
-
-	for (size_t i = 0; i < count; i++)
-		values[i] = fabs(values[i] - median);
-	sort_array(values, count, sizeof(*values), compare_values);
-
-	double distance = fmax(SPIKE_DEVIATIONS * values[count / 2],
+	double deviation, median = statistics_median(values, count, &deviation);
+	double worst = course->values[worst_part(course, 0, 1)];
+	double distance = fmax(SPIKE_DEVIATIONS * deviation,
 			       fmax(SPIKE_SHARE_OF_MEDIAN * fabs(median),
 				    SPIKE_SHARE_OF_WORST * fabs(worst - median)));
 

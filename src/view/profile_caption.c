@@ -209,9 +209,9 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 				profile->detail.off_cpu ? "lowered" : "halved", profile->backoffs,
 				profile->backoffs == 1 ? "" : "s");
 	if (profile->raced && !number--)
-		return snprintf(
-			out, CAPTION_MAX,
-			"some threads may be missing: they were denied, or born while attaching");
+		return snprintf(out, CAPTION_MAX,
+				"some threads may be missing: they were denied, or found only "
+				"after they started");
 	for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
 		if (notes[i](profile, out) && !number--)
 			return true;

@@ -91,3 +91,10 @@ def test_an_alias_in_a_formula_reuses_the_event_already_in_the_set(kernel):
 def test_doctor_names_the_watchdog(kernel):
     write_tree(kernel.root, {"proc/sys/kernel/nmi_watchdog": 1})
     assert "run: sysctl kernel.nmi_watchdog=0" in kernel.run("doctor").stdout
+
+
+def test_a_constant_in_a_formula_is_no_comment(tmp_path):
+    (tmp_path / "conf").write_text("[set mine]\nevents = cycles\n"
+                                   "metric x = 3 * #num_cpus_online #num_cpus, once\n")
+    (interval,) = Kernel(tmp_path).task(10).json("--config", tmp_path / "conf", "-S", "mine")
+    assert interval["rows"][0]["metrics"]["x"]["value"] == 6

@@ -54,6 +54,22 @@ static void a_mistake_is_located_and_adds_nothing(UNUSED void **state)
 	eventset_unref(set);
 }
 
+static void removing_a_metric_takes_those_that_name_it(UNUSED void **state)
+{
+	static const char *const definitions[] = { "x=a/b", "y=2*x", "z=y+c", "w=b" };
+	struct eventset *set = eventset_new("test");
+
+	for (size_t i = 0; i < ARRAY_SIZE(definitions); i++)
+		assert_true(eventset_define_metric(set, definitions[i], &(struct error){ 0 }));
+
+	struct eventset *rest = eventset_without_metric(set, 0);
+
+	assert_true(rest->metric_count == 1 && rest->event_count == 1);
+	assert_string_equal(rest->events[0].name, "b");
+	eventset_unref(rest);
+	eventset_unref(set);
+}
+
 static void lists_hold_groups_terms_and_names(UNUSED void **state)
 {
 	static const char *const wrong[] = { "", "a,", "{a", "a}", "{a,{b}}", "{}", "{a}b" };
@@ -124,6 +140,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(formulas_follow_arithmetic),
 		cmocka_unit_test(a_mistake_is_located_and_adds_nothing),
+		cmocka_unit_test(removing_a_metric_takes_those_that_name_it),
 		cmocka_unit_test(lists_hold_groups_terms_and_names),
 		cmocka_unit_test(sums_scale_long_tasks_alone_and_keep_starved_ones),
 		cmocka_unit_test(text_is_cleaned_and_measured),

@@ -25,4 +25,7 @@ struct ratio statistics_compare(const struct statistics *baseline, const struct 
  */
 size_t statistics_outliers(const double *values, size_t count);
 
+/* Of at least one value. Also gives their median absolute deviation. */
+double statistics_median(const double *values, size_t count, double *deviation);
+
 #endif

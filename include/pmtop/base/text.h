@@ -38,4 +38,7 @@ bool text_ends(const char *text, const char *suffix);
 /* Compares two strings, either of which may be NULL. NULL equals only NULL. */
 bool text_equal(const char *a, const char *b);
 
+/* Whether a list with commas between its items has this one. */
+bool text_lists(const char *list, const char *item);
+
 #endif

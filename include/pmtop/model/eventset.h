@@ -60,6 +60,9 @@ struct metric {
 /* Whether it is shown like a percentage. */
 bool metric_is_percent(const struct metric *metric);
 
+/* As with IPC, or by its thresholds. Otherwise a higher value is taken to be worse. */
+bool metric_high_is_good(const struct metric *metric);
+
 struct eventset {
 	atomic_uint references;
 	char *name;
@@ -79,7 +82,7 @@ struct eventset *eventset_copy(const struct eventset *set);
 /* A copy without one event, and without the metrics that need it. */
 struct eventset *eventset_without(const struct eventset *set, size_t removed);
 
-/* A copy without one metric, and without the events that were there only for it. */
+/* A copy without one metric, those that name it, and the events that were there only for them. */
 struct eventset *eventset_without_metric(const struct eventset *set, size_t removed);
 
 struct eventset *eventset_ref(struct eventset *set);

@@ -1,9 +1,10 @@
 /*
- * Where frames come from: per-task counters, per-CPU counters, the profiler or a recording.
+ * Where frames come from: counters on tasks or CPUs, the profiler, or a recording.
  *
  * Only the engine calls a source, from one thread at a time, and a source never sleeps
  * between frames. The order is: configure, work until nothing is left, begin, and then work
- * and next in turn. Only `next` and `free` are required; the rest may be NULL.
+ * and next in turn. `next` and `free` are required, `summarize` with a launched command,
+ * and `read_details` if a frame can have details_unread.
  */
 #ifndef PMTOP_MODEL_SOURCE_H
 #define PMTOP_MODEL_SOURCE_H

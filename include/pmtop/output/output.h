@@ -29,8 +29,9 @@ struct format {
 
 struct output {
 	const struct format *format;
-	FILE *file;	    /* what the format prints to */
-	size_t written;	    /* tables so far */
+	FILE *file;		    /* what the format prints to */
+	size_t written;		    /* tables so far */
+	struct layout *remarked_on; /* of the last table; or NULL */
 	unsigned explained; /* a bit for each status that a table has given the reason for */
 	uint64_t missed;    /* intervals since the last table that could not be written */
 	uint64_t all_missed;

@@ -33,7 +33,7 @@ struct plan {
 	size_t descriptors;	  /* How many file descriptors one thread needs. */
 	enum proc_counter *procs; /* For each slot, the /proc counter that fills it, if any. */
 	unsigned proc_mask;	  /* a bit for each /proc counter in use */
-	bool inherit_thread;	  /* The kernel supports inherit_thread (Linux 5.13). */
+	bool inherit_thread;	  /* New threads inherit the groups: Linux 5.13, and no uprobe. */
 	struct pmus pmus;
 	struct plan_trials trials;
 };

@@ -14,6 +14,10 @@ void terms_list(const struct pmu *pmu, const char *folder, struct names *names);
  */
 bool terms_find_alias(const struct pmu *pmu, const char *name, char *out, size_t size);
 
+/* Whether a term is about an event's name or its sampling, and so changes nothing that is counted.
+ */
+bool terms_is_for_perf(const char *name);
+
 /* Adds a variant for this PMU to the encoding. An alias also sets the scale and unit. */
 bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *terms,
 		  struct encoding *encoding, struct error *error);

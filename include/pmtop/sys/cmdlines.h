@@ -19,7 +19,7 @@ struct cmdline {
 	char *text;
 };
 
-/* Waits half a second at most for processes that stall. */
+/* Waits about a second at most for processes that stall. */
 void cmdlines_read(struct cmdline *items, size_t count);
 
 #endif

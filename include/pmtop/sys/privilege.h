@@ -6,7 +6,14 @@
 #ifndef PMTOP_SYS_PRIVILEGE_H
 #define PMTOP_SYS_PRIVILEGE_H
 
+#include <linux/capability.h>
+
 #include "pmtop/base/error.h"
+
+#ifndef CAP_PERFMON /* the headers of Linux before 5.8 lack both */
+#define CAP_PERFMON 38
+#define CAP_BPF 39
+#endif
 
 /* Call it first. Fails for a setuid or setgid pmtop. */
 bool privilege_init(struct error *error);

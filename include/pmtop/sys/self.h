@@ -4,11 +4,11 @@
 
 #include <sys/types.h>
 
-#include "pmtop/base/util.h"
+#include "pmtop/sys/privilege.h"
 
 uid_t self_uid(void);
 
-/* Whether a CAP_ constant is in the effective set. */
+/* Whether a CAP_ constant is in effect in the calls that count. */
 bool self_capable(int capability);
 
 /* Raises the soft limit on descriptors to the hard one, and returns it. */

@@ -118,4 +118,7 @@ void task_entry_list_threads(struct task_entry *process);
 /* Copies its identity and details to a row. */
 void task_entry_describe(const struct task_entry *entry, struct row *row);
 
+/* One of a process's listed threads, or NULL. The process may be NULL. */
+struct task_entry *task_entry_find_thread(const struct task_entry *process, pid_t tid);
+
 #endif

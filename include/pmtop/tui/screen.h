@@ -64,4 +64,7 @@ bool screen_move(size_t *position, size_t count, size_t page, int key);
 /* The key handler of a screen that only scrolls. */
 bool screen_scroll_key(struct tui *tui, struct screen *screen, const struct input *input);
 
+/* Scrolls just enough that an item is among the `height` on view. */
+void screen_reveal(struct screen *screen, size_t index, size_t height);
+
 #endif
