@@ -21,6 +21,23 @@ static bool is_gone(const struct task *task)
 	return !proc_is_running(task->pid, task->tid, task->start_ns);
 }
 
+static void attach(struct one_task *self)
+{
+	perf_counters_free(self->attachment.perf);
+	self->attachment = attach_task(
+		self->plan, &(struct attach_target){ self->task->pid, self->task->tid, .busy = true,
+						     .descriptors = SIZE_MAX });
+}
+
+/* Before Linux 5.13, new threads don't inherit counters. */
+static bool has_other_threads(const struct one_task *self)
+{
+	struct proc_stat stat;
+
+	return self->attachment.perf && !self->task->tid && !self->plan->inherit_thread &&
+	       !proc_stat(self->task->pid, 0, &stat) && stat.threads != self->attachment.threads;
+}
+
 static bool configure(struct source *source, const struct request *request, struct error *error)
 {
 	struct one_task *self = (struct one_task *)source;
@@ -35,9 +52,7 @@ static bool configure(struct source *source, const struct request *request, stru
 		plan_new(request->set, &(struct probe_options){ .user_only = request->user_only });
 	self->attachment = (struct attachment){ .status = STATUS_PENDING };
 	if (self->plan->descriptors)
-		self->attachment = attach_task(
-			self->plan, &(struct attach_target){ task->pid, task->tid, .busy = true,
-							     .descriptors = SIZE_MAX });
+		attach(self);
 	return !is_gone(task) || error_fail(error, "the task has exited; choose another");
 }
 
@@ -50,13 +65,17 @@ static struct frame *next(struct source *source)
 	uint64_t now = clock_now();
 	bool read =
 		attachment->perf && perf_counters_read(attachment->perf, NULL, row, &row->cpu_ns);
+	bool incomplete = has_other_threads(self);
 
 	for (size_t slot = 0; attachment->perf && slot < row->slot_count; slot++) {
 		if (!read)
 			row_set_status(row, slot, STATUS_LOST);
 		else if (row->readings[slot].status == STATUS_OK && !row->readings[slot].caveat)
-			row->readings[slot].caveat = attachment->caveat;
+			row->readings[slot].caveat =
+				incomplete ? CAVEAT_THREADS : attachment->caveat;
 	}
+	if (incomplete)
+		attach(self);
 	row->ran = row->cpu_ns;
 	row->cpu_unknown = !read;
 	row->exited = !row->ran && is_gone(self->task);

@@ -206,9 +206,37 @@ static bool is_root(const struct attachment *self, pid_t pid)
 	return false;
 }
 
+/* Before Linux 5.13 a process's new threads can't inherit its events without its children. */
+static void open_new_threads(struct attachment *self)
+{
+	size_t count;
+	struct profile_task *tasks = target_running_tasks(self->processes->target, false, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct pids tids = { 0 };
+
+		if (!tasks[i].tid)
+			proc_threads(tasks[i].pid, &tids);
+		for (size_t t = 0; t < tids.count; t++) {
+			if (sampling_events_are_open_on(self->events, tids.items[t]))
+				continue;
+			open_task(
+				self,
+				&(struct profile_task){ .pid = tasks[i].pid, .tid = tids.items[t] },
+				GROUP_ALONE);
+			self->raced = true;
+		}
+		free(tids.items);
+	}
+	free(tasks);
+}
+
 bool attachment_complete(struct attachment *self, bool all_closed)
 {
 	sampling_events_forget_closed(self->events);
+	if (!self->plan->inherit_thread && !all_closed && !self->on_cpus && !scans(self) &&
+	    !self->processes->target->descendants)
+		open_new_threads(self);
 	if (!scans(self))
 		return !all_closed || !(self->on_cpus ? sampling_events_open_cpus(self->events)
 						      : open_given_tasks(self, false));

@@ -20,7 +20,17 @@ def test_linux_5_10_counts_the_whole_machine_and_its_waits():
     assert "mostly behind" in lines_of(waits)[0]["rows"][0]["cause"]
 
 
-def test_the_unit_counts_under_systemd():
+def test_linux_5_10_profiles_the_threads_that_start_later():
+    (profile,) = lines_of(guest("""
+        work later 1 >/dev/null & work=$!
+        (sleep 1; kill -USR1 $work) &
+        pmtop --profile -j -e cpu-clock -n4 -p $work""", kernel="5.10"))
+    assert profile["events"]["cpu-clock"]["samples"] > 0
+    assert any("found only after they started" in note for note in profile["notes"])
+
+
+@pytest.mark.parametrize("kernel", ["5.10", "6.1"])
+def test_the_unit_counts_under_systemd(kernel):
     unit = (SOURCE / "build-aux/pmtop.service.in").read_text()
     (payload() / "pmtop.service").write_text(unit.replace("@bindir@", "/payload"))
     status, metrics = sections(guest("""
@@ -29,9 +39,8 @@ def test_the_unit_counts_under_systemd():
         systemctl start pmtop
         sleep 5; known-loop 100000000; sleep 15
         grep -E '^(Uid|CapEff|Seccomp):' /proc/$(systemctl show -P MainPID pmtop)/status; section
-        cat /run/pmtop/pmtop.prom""", "--systemd", "--paranoid", 2))
+        cat /run/pmtop/pmtop.prom""", "--systemd", "--paranoid", 2, kernel=kernel))
     assert re.match(r"Uid:\s+6\d{4}\s.*\nCapEff:\s+[0c]+\nSeccomp:\s+2", status)
-    print(metrics)
     (line,) = [line for line in metrics.splitlines()
                if "lab.service" in line and 'event="instructions"' in line and "total{" in line]
     assert float(line.split()[-1]) == pytest.approx(1e8, rel=0.2)

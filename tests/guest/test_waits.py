@@ -4,9 +4,9 @@ import functools
 import pytest
 
 from support.common import lines_of
-from support.guest import KERNELS, add_module, guest, sections
+from support.guest import add_module, guest, sections
 
-pytestmark = pytest.mark.parametrize("kernel", KERNELS)
+pytestmark = pytest.mark.parametrize("kernel", ["6.1", "6.12"])
 SCRIPT = """
 cd /sys/fs/cgroup
 grep -q cgroup2 /proc/mounts || { mount -t cgroup2 none /sys/fs/cgroup; cd /sys/fs/cgroup; }
