@@ -1,11 +1,17 @@
 # shellcheck shell=bash
 # What the checks in a bare Debian root share. They run as root.
 
-# The main job: the given pmtop counts a command's page faults.
+# faults PAGES PMTOP...: how many page faults it counts for a program that fills so many pages.
 # shellcheck disable=SC2016 # Perl's own variables
+faults() {
+	"${@:2}" -j -e page-faults -- perl -e 'my $text = "x" x ($ARGV[0] * 4096)' "$1" |
+		perl -ne 'print $1 if /"summary".*?"count":(\d+)/'
+}
+
+# The main job, for the given pmtop. With huge pages, 80 MiB are only 40 faults.
 counts() {
-	"$@" -j -e page-faults -- perl -e 'my $size = 20000 * 4096; my $text = "x" x $size' |
-		perl -ne '/"summary".*?"count":(\d+)/ and $count = $1; END { exit !($count >= 40) }'
+	local many few
+	many=$(faults 20000 "$@") && few=$(faults 1 "$@") && ((many >= few + 30))
 }
 
 # in_bare_root SUITE FILE...: runs this script with --inside, as the init of a PID namespace in a new
