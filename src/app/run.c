@@ -276,6 +276,8 @@ void run_close(struct run *run)
 
 bool run_begin(struct run *run, struct error *error)
 {
+	if (run->child.pid)
+		child_await_ready(&run->child);
 	engine_begin(run->engine);
 	if (run->child.pid)
 		warn_of_shared_output(run->options);

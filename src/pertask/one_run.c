@@ -56,6 +56,8 @@ bool one_run_count(struct one_run *run, const struct plan *plan, char *const arg
 	enum status status =
 		perf_counters_status(perf_counters_add(counters, child.pid, GROUP_TREE));
 
+	child_await_ready(&child);
+
 	uint64_t started = clock_now();
 	bool ran = child_release(&child, error);
 

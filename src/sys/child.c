@@ -108,6 +108,7 @@ static _Noreturn void await_release(char *const argv[], int channel)
 {
 	char go;
 
+	send(channel, "", 1, MSG_NOSIGNAL);
 	if (read(channel, &go, 1) != 1)
 		_exit(125);
 	execvp(argv[0], argv);
@@ -153,10 +154,19 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 	return true;
 }
 
+void child_await_ready(struct child *child)
+{
+	char ready;
+
+	while (!child->ready)
+		child->ready = read(child->channel, &ready, 1) >= 0 || errno != EINTR;
+}
+
 bool child_release(struct child *child, struct error *error)
 {
 	int cause;
 
+	child_await_ready(child);
 	send(child->channel, "", 1, MSG_NOSIGNAL);
 
 	bool failed = read(child->channel, &cause, sizeof(cause)) == sizeof(cause);

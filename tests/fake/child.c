@@ -20,6 +20,10 @@ bool child_start(struct child *child, UNUSED char *const argv[], UNUSED enum chi
 	return true;
 }
 
+void child_await_ready(UNUSED struct child *child)
+{
+}
+
 bool child_release(UNUSED struct child *child, UNUSED struct error *error)
 {
 	command->wakes = script_now();

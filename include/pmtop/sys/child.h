@@ -35,6 +35,7 @@ struct child {
 				 /* Private. */
 	const char *name;
 	int channel;
+	bool ready;
 	bool own_session;
 	atomic_bool reaped; /* set just before; another thread may be about to signal it */
 	struct child_usage earlier;
@@ -46,6 +47,9 @@ struct child {
  */
 bool child_start(struct child *child, char *const argv[], enum child_output output,
 		 struct error *error);
+
+/* Waits until the child has only its exec left to do. Call it before timing the command. */
+void child_await_ready(struct child *child);
 
 /* Lets the command exec. On failure the child has ended, with status 126 or 127. */
 bool child_release(struct child *child, struct error *error);
