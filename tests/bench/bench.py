@@ -23,12 +23,17 @@ TOP, HTOP = ["top", "-d", 1], ["htop", "-d", 10]
 PERF = ["perf", "stat", "-e", "context-switches,cpu-migrations,page-faults,task-clock"]
 
 
+def figure(value):
+    """Three significant digits, with no exponent."""
+    return f"{float(f'{value:.3g}'):g}"
+
+
 def report(case, ours, theirs, unit, peer, goal=None):
     if goal is not None and ours / theirs > goal:
         MISSED.append(case)
     outcome = "" if goal is None else f"{goal:g}, {'met' if ours / theirs <= goal else 'MISSED'}"
-    print(f"| {case} | {ours:.3g} {unit} | {peer} {theirs:.3g} {unit} | {ours / theirs:.3f} "
-          f"| {outcome} |", flush=True)
+    print(f"| {case} | {figure(ours)} {unit} | {peer} {figure(theirs)} {unit} "
+          f"| {ours / theirs:.3f} | {outcome} |", flush=True)
 
 
 def costs(**commands):
