@@ -4,9 +4,9 @@
 
 #include <bpf/btf.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 
 #define NAME_SIZE 512 /* the kernel's limit */
@@ -173,11 +173,6 @@ static bool copy_type(struct subset *self, uint32_t id)
 	return good;
 }
 
-static bool write_whole(int fd, const void *data, size_t size)
-{
-	return write(fd, data, size) == (ssize_t)size;
-}
-
 bool btf_subset_write(const char *path, const struct btf *wanted, int fd)
 {
 	char *types, *strings;
@@ -203,8 +198,8 @@ bool btf_subset_write(const char *path, const struct btf *wanted, int fd)
 				     .str_off = (uint32_t)type_bytes,
 				     .str_len = (uint32_t)string_bytes };
 
-	good = good && write_whole(fd, &header, sizeof(header)) &&
-	       write_whole(fd, types, type_bytes) && write_whole(fd, strings, string_bytes);
+	good = good && !files_write(fd, &header, sizeof(header)) &&
+	       !files_write(fd, types, type_bytes) && !files_write(fd, strings, string_bytes);
 	if (self.file)
 		fclose(self.file);
 	free(types);
