@@ -42,3 +42,11 @@ uint64_t timespan_time_at(const struct timespan *span, uint64_t position)
 {
 	return time_segment_time(&span->segments[timespan_find(span, position)], position);
 }
+
+size_t timespan_part_at(uint64_t first, uint64_t last, uint64_t position, size_t count)
+{
+	double share = (double)subtract_capped(position, first) /
+		       (double)MAX(subtract_capped(last, first), 1);
+
+	return (size_t)MIN(share * (double)count, (double)(count - 1));
+}

@@ -50,10 +50,8 @@ static struct geometry measure(const struct tui *tui)
 
 static int column_at(const struct geometry *self, uint64_t position)
 {
-	double share = (double)subtract_capped(position, self->span->first) /
-		       (double)MAX(subtract_capped(self->span->last, self->span->first), 1);
-
-	return (int)fmin(share * self->width, self->width - 1);
+	return (int)timespan_part_at(self->span->first, self->span->last, position,
+				     (size_t)self->width);
 }
 
 /* The graph is of rates, even while the table has totals. */

@@ -78,10 +78,7 @@ static struct course *course_of(struct overview *self, const struct column *colu
 
 static size_t part_at(const struct course *course, uint64_t position)
 {
-	double share = (double)subtract_capped(position, course->first) /
-		       (double)MAX(subtract_capped(course->last, course->first), 1);
-
-	return (size_t)fmin(share * OVERVIEW_PARTS, OVERVIEW_PARTS - 1);
+	return timespan_part_at(course->first, course->last, position, OVERVIEW_PARTS);
 }
 
 static bool is_worse(const struct course *course, double value, double than)

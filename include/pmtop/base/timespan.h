@@ -33,4 +33,7 @@ uint64_t time_segment_time(const struct time_segment *segment, uint64_t position
 
 uint64_t timespan_time_at(const struct timespan *span, uint64_t position);
 
+/* Which of `count` equal parts between two positions holds this one, or else is nearest to it. */
+size_t timespan_part_at(uint64_t first, uint64_t last, uint64_t position, size_t count);
+
 #endif
