@@ -131,6 +131,8 @@ bool attachment_open(struct attachment *self, struct error *error)
 		self->on_cpus = false;
 		result = open_matching_processes(self);
 	}
+	if (self->on_cpus && !result)
+		processes_name_all(self->processes);
 	/* A sample from before a held command's exec is handled when /proc has its new name. */
 	if (target->held)
 		process_command(self->processes,

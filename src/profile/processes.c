@@ -68,16 +68,32 @@ static void set_command(struct processes *self, struct process *process, const c
 	process->judge_at = 0;
 }
 
+static const char *read_name(const struct process *process, struct proc_stat *stat)
+{
+	if (process->execs_ahead)
+		return SYMBOL_UNKNOWN;
+	if (!proc_stat(process->pid, 0, stat))
+		return stat->name;
+	return process->task ? process->task->command : SYMBOL_UNKNOWN;
+}
+
 struct function_name *process_command(struct processes *self, struct process *process)
 {
 	struct proc_stat stat;
 
 	if (!process->command)
-		set_command(self, process,
-			    process->execs_ahead || proc_stat(process->pid, 0, &stat)
-				    ? SYMBOL_UNKNOWN
-				    : stat.name);
+		set_command(self, process, read_name(process, &stat));
 	return process->command;
+}
+
+void processes_name_all(struct processes *self)
+{
+	struct pids all;
+
+	proc_processes(&all);
+	for (size_t i = 0; i < all.count; i++)
+		process_command(self, processes_get(self, all.items[i]));
+	free(all.items);
 }
 
 /* A process that is gone keeps what it had, or its parent had, apart from its name. */

@@ -116,3 +116,17 @@ def test_memory_and_descriptors_stay_flat_while_programs_come_and_go(spawn, home
     (before, descriptors), (after, descriptors_after) = churn(150), churn(450)
     assert after - before < 6 and descriptors_after <= descriptors + 2
     assert sampled_seconds(finish(process), "p") > 0.2
+
+
+def test_a_process_that_ends_before_its_first_sample_is_handled_has_its_name(spawn):
+    work = spawn(STACKS, ready=True)
+    work.send_signal(signal.SIGSTOP)
+    process = start(spawn, PMTOP, "-j", *CLOCK, "-a")
+    until(lambda: "poll" in pathlib.Path(f"/proc/{process.pid}/wchan").read_text())
+    process.send_signal(signal.SIGSTOP)
+    work.send_signal(signal.SIGCONT)
+    time.sleep(0.05)
+    work.kill()
+    work.wait()
+    process.send_signal(signal.SIGCONT)
+    assert sampled_seconds(finish(process), "stacks") > 0

@@ -49,6 +49,12 @@ struct process *processes_get(struct processes *self, pid_t pid);
 void processes_foresee(struct processes *self, const struct perf_record *record);
 void processes_follow(struct processes *self, const struct perf_record *record, uint64_t wall_ns);
 
+/*
+ * Names the processes that exist now. No record does that, and one may exit or call exec before its
+ * samples are handled.
+ */
+void processes_name_all(struct processes *self);
+
 /* After records may have been missed. */
 void processes_reread(struct processes *self);
 
