@@ -13,7 +13,8 @@
  *   one-busy N           one busy thread among sleepers, one of which bursts as above
  *   births RATE          starts RATE processes a second, each to live 0.1 s
  *   threads N            starts N threads, one after the other
- *   timed N MODE         at SIGUSR1, prints the seconds for N of pingpong, spawn or threads
+ *   timed N MODE         at SIGUSR1, prints the seconds for N of spawn, threads, pingpong
+ *                        (between threads) or forked-pingpong (between processes)
  *   loaded ID            succeeds if that BPF program is loaded
  *   spawn N [COMMAND...] starts N processes, one after the other
  *   split THREADS ROUNDS 75% in one function and 25% in another; 0 rounds never end
@@ -50,6 +51,7 @@
 #include <dlfcn.h>
 #include <linux/bpf.h>
 #include <linux/sched.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 
 #include "known-loop.c" /* NOLINT(bugprone-suspicious-include) */
@@ -441,22 +443,39 @@ static void *echo(void *pipes)
 	return NULL;
 }
 
-static void pingpong(void)
+static void bounce(bool forks)
 {
 	static int pipes[4];
 	char byte = 0;
 
 	if (pipe(pipes) || pipe(pipes + 2))
 		exit(1);
-	start(echo, pipes);
+	if (!forks) {
+		start(echo, pipes);
+	} else if (!fork()) {
+		close(pipes[1]);
+		echo(pipes);
+		_exit(0);
+	}
 	for (long i = 0; i < first; i++)
 		if (write(pipes[1], &byte, 1) != 1 || read(pipes[2], &byte, 1) != 1)
 			exit(1);
 }
 
+static void pingpong(void)
+{
+	bounce(false);
+}
+
+static void forked_pingpong(void)
+{
+	bounce(true);
+}
+
 static void timed(void)
 {
 	void (*body)(void) = *arguments[1] == 'p'   ? pingpong
+			     : *arguments[1] == 'f' ? forked_pingpong
 			     : *arguments[1] == 't' ? threads
 						    : spawn;
 	struct timespec from, to;
