@@ -322,7 +322,8 @@ if HAVE_BPF
 nodist_libpmtop_a_SOURCES += generated/accounting.c
 endif
 
-bpf_sources = src/sys/accounting.bpf.c src/sys/accounting_waits.bpf.h
+bpf_sources = src/sys/accounting.bpf.c src/sys/accounting_cgroups.bpf.h \
+	src/sys/accounting_counters.bpf.h src/sys/accounting_waits.bpf.h
 
 # -g makes the BTF that lets one build run on any kernel.
 generated/accounting.c: $(bpf_sources) include/pmtop/sys/accounting_abi.h build-aux/embed

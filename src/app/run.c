@@ -39,6 +39,17 @@ static struct selection counted_selection(const struct run *run)
 	return selection;
 }
 
+/* On the screen or in a replay, the same frames can be shown by task. */
+static bool shows_only_cgroups(const struct run *run)
+{
+	const struct settings *settings = &run->config->settings;
+	struct selection selection = settings_selection(settings);
+
+	selection.cgroup = NULL;
+	return run->options->batch && !run->recorder && settings->by == BY_CGROUP &&
+	       !settings->sticky && selection_is_all(&selection);
+}
+
 static void update_request(struct run *run, struct request *request)
 {
 	const struct settings *settings = &run->config->settings;
@@ -64,6 +75,7 @@ static void update_request(struct run *run, struct request *request)
 			   run->recorder || !run->options->batch;
 	request->cgroup_usage =
 		settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
+	request->only_cgroups = shows_only_cgroups(run);
 	/* The totals of cgroups go on once they have been shown. */
 	request->cgroup |= request->cgroup_usage;
 	request->all_details =

@@ -71,6 +71,19 @@ static void name_from_bpf(const struct process_table *table, struct cgroups *cgr
 	row->stale = !who->exited;
 }
 
+/* The row has a cgroup's hardware counts and nothing else. It lasts no longer than its frame. */
+static void name_cgroup(struct cgroups *cgroups, const struct accounting_identity *who,
+			struct row *row)
+{
+	char *path = cgroups_path(cgroups, who, NULL);
+	struct task *task = task_new(&(struct task){ .cgroup = path });
+
+	row_set_task(row, task);
+	row->exited = true;
+	task_unref(task);
+	free(path);
+}
+
 /* When another thread calls exec, the leader exits, and that thread goes on under its id. */
 static bool has_successor(struct task_entry *entry)
 {
@@ -89,6 +102,12 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 
 	for (struct accounted_task *task = interval->tasks;
 	     task < interval->tasks + interval->count; task++) {
+		if (task->who.is_cgroup) {
+			name_cgroup(cgroups, &task->who, task->row);
+			interval->tasks[untracked++].row = task->row;
+			continue;
+		}
+
 		struct task_entry *entry = find_entry(table, &task->who, &listed);
 
 		if (!entry) {

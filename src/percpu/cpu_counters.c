@@ -37,7 +37,7 @@ struct cpu_counters {
 	struct cpu *cpus;
 	size_t cpu_count, task_max;
 	unsigned side;
-	bool own_clocks;
+	struct accounting_settings settings;
 	uint64_t blind[ACCOUNTING_CPU_WORDS]; /* CPUs that ran without counters in this interval */
 	struct task *names[ACCOUNTING_CPU], *nobody;
 	struct cpu_interval *interval; /* being filled */
@@ -83,6 +83,22 @@ static void open_spacers(struct cpu_counters *self, int number, const struct gro
 		     self->cpus[number].spacing);
 }
 
+/* A dummy event keeps the place of one that the BPF program counts by itself. */
+static int open_group(const struct cpu_counters *self, const struct group *planned, size_t first,
+		      int number)
+{
+	struct group group = group_copy(planned);
+
+	for (size_t i = 0; i < group.count; i++)
+		if (self->settings.switches >> (first + i) & 1)
+			group.members[i].fields.config = PERF_COUNT_SW_DUMMY;
+
+	int result = group_open(&group, -1, number, GROUP_WAITING, self->cpus[number].fds + first);
+
+	group_free(&group);
+	return result;
+}
+
 static int open_cpu(struct cpu_counters *self, const struct pmus *pmus, int number)
 {
 	struct cpu *cpu = &self->cpus[number];
@@ -98,15 +114,15 @@ static int open_cpu(struct cpu_counters *self, const struct pmus *pmus, int numb
 		if (group->pmu && !pmu_counts_on(pmus_find_type(pmus, group->pmu->type), number))
 			continue;
 		open_spacers(self, number, group);
-		result = group_open(group, -1, number, GROUP_WAITING, cpu->fds + first);
+		result = open_group(self, group, first, number);
 		if (result)
 			memset(cpu->fds + first, -1, group->count * sizeof(int));
-		else if (self->own_clocks)
+		else if (self->settings.own_clocks)
 			result = open_clock(number, cpu->fds[first], &cpu->fds[counters + first]);
 		result = result ? result : perf_enable(cpu->fds[first]);
 	}
 
-	if (!result && self->own_clocks)
+	if (!result && self->settings.own_clocks)
 		result = open_clock(number, -1, &cpu->fds[ACCOUNTING_EVENTS(counters) - 1]);
 	for (size_t i = 0; !result && i < ACCOUNTING_EVENTS(counters); i++)
 		if (cpu->fds[i] >= 0)
@@ -181,28 +197,74 @@ static bool needs_exits(const struct plan *plan)
 	return plan->layout->accounts & ~(ACCOUNT_BIT(ACCOUNT_DURATION) | ACCOUNTS_RSS);
 }
 
-struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error)
+static bool is_software(const struct group *group)
 {
-	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
-							      "[remainder]" };
-	struct accounting_settings settings = { .by_thread = by_thread,
+	for (size_t i = 0; i < group->count; i++)
+		if (group->members[i].fields.type != PERF_TYPE_SOFTWARE &&
+		    group->members[i].fields.type != PERF_TYPE_TRACEPOINT)
+			return false;
+	return true;
+}
+
+static bool has_every_core_type(const struct plan *plan)
+{
+	size_t types = 0;
+
+	for (size_t g = 0; g < plan->group_count; g++)
+		if (plan_core_type(plan, &plan->groups[g]) >= 0)
+			types |= (size_t)1 << plan_core_type(plan, &plan->groups[g]);
+	return types + 1 == (size_t)1 << plan->pmus.cores;
+}
+
+static bool counts_every_switch(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+	       !attr->exclude_kernel && !attr->exclude_idle;
+}
+
+static struct accounting_settings choose_settings(const struct plan *plan, enum row_by by)
+{
+	struct accounting_settings settings = { .by_thread = by == BY_THREAD,
 						.some_cpus = plan->options.cpus != NULL,
 						.exits = needs_exits(plan),
 						.preemptions = (plan->layout->accounts &
 								ACCOUNT_BIT(ACCOUNT_QUEUED)) != 0 };
 
+	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
+	     group++) {
+		__u32 software = is_software(group);
+
+		settings.leaders |= 1U << settings.counters;
+		for (size_t i = 0; i < group->count; i++, settings.counters++) {
+			settings.software |= software << settings.counters;
+			settings.switches |=
+				(software & counts_every_switch(&group->members[i].fields))
+				<< settings.counters;
+			settings.clocks |= (software & perf_is_clock(&group->members[i].fields))
+					   << settings.counters;
+		}
+	}
+	/* A cgroup's entry has no accounts, and no CPU time to tell of a core type that it lacks.
+	 */
+	settings.by_cgroup = by == BY_CGROUP && settings.leaders & ~settings.software &&
+			     !plan->layout->accounts && has_every_core_type(plan);
+	return settings;
+}
+
+struct cpu_counters *cpu_counters_new(const struct plan *plan, enum row_by by, struct error *error)
+{
+	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
+							      "[remainder]" };
+
 	if (!accounting_available(error) || !check_permission(plan, error))
 		return NULL;
-	for (size_t g = 0; g < plan->group_count; g++) {
-		settings.leaders |= 1U << settings.counters;
-		settings.counters += (__u32)plan->groups[g].count;
-	}
 
 	struct cpu_counters *self = xcalloc(1, sizeof(*self));
 
 	*self = (struct cpu_counters){ .plan = plan,
 				       .cpu_count = cpu_possible_count(),
-				       .task_max = by_thread ? THREADS_MAX : PROCESSES_MAX,
+				       .settings = choose_settings(plan, by),
+				       .task_max = by == BY_THREAD ? THREADS_MAX : PROCESSES_MAX,
 				       .nobody = name_task("") };
 	self->cpus = xcalloc(self->cpu_count, sizeof(*self->cpus));
 	for (size_t i = 0; i < self->cpu_count; i++) {
@@ -214,8 +276,7 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, s
 	}
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
 		self->names[i] = name_task(accounts[i]);
-	self->accounting = accounting_new(&settings, self->cpu_count, self->task_max, error);
-	self->own_clocks = settings.own_clocks;
+	self->accounting = accounting_new(&self->settings, self->cpu_count, self->task_max, error);
 	if (self->accounting && open_all(self, error))
 		return self;
 	cpu_counters_free(self);
@@ -251,16 +312,14 @@ static uint64_t time_on_cores(const struct plan *plan, const struct accounting_s
 			      double *time_shares)
 {
 	uint64_t by_type[CORE_TYPES_MAX] = { 0 }, total = 0;
-	size_t first = 0, types = 0;
+	size_t first = 0;
 
 	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
 	     first += group++->count) {
 		int type = plan_core_type(plan, group);
 
-		if (type >= 0) {
+		if (type >= 0)
 			by_type[type] = MAX(by_type[type], sums->counters[first].enabled_ns);
-			types |= (size_t)1 << type;
-		}
 	}
 	for (size_t type = 0; type < plan->pmus.cores; type++)
 		total += by_type[type];
@@ -268,11 +327,43 @@ static uint64_t time_on_cores(const struct plan *plan, const struct accounting_s
 	 * The clock and the counters are read a moment apart. That small difference must not be
 	 * taken for time on another core type.
 	 */
-	if (types + 1 != (size_t)1 << plan->pmus.cores && sums->cpu_ns > total + total / 100)
+	if (!has_every_core_type(plan) && sums->cpu_ns > total + total / 100)
 		total = sums->cpu_ns;
 	for (size_t type = 0; total && type < plan->pmus.cores; type++)
 		time_shares[type] = (double)by_type[type] / (double)total;
 	return total;
+}
+
+/*
+ * Writes a software group as a read of it would. If a CPU had no counters, it is unknown how much
+ * of the time they saw, so they are given none.
+ */
+static void put_software_group(const struct cpu_counters *self, const struct accounting_sums *sums,
+			       size_t first, size_t count, bool blind, uint64_t *words)
+{
+	uint64_t ns = blind ? 0 : sums->cpu_ns;
+
+	words[GROUP_WORD_ENABLED] = words[GROUP_WORD_RUNNING] = ns;
+	for (size_t i = 0; i < count; i++)
+		words[GROUP_WORDS + i] = self->settings.clocks >> (first + i) & 1
+						 ? ns
+						 : sums->counters[first + i].value;
+}
+
+static void put_hardware_group(const struct cpu_counters *self,
+			       const struct accounting_counter *leader, size_t count,
+			       uint64_t enabled_ns, uint64_t *words)
+{
+	/* The two clocks are read a moment apart, which must not look like multiplexing. */
+	bool ran_throughout = self->settings.own_clocks && leader->running_ns &&
+			      !self->plan->trials.multiplexing.counters &&
+			      subtract_capped(leader->enabled_ns, leader->running_ns) <
+				      leader->enabled_ns / 100 + 2 * NS_PER_US;
+
+	words[GROUP_WORD_ENABLED] = enabled_ns;
+	words[GROUP_WORD_RUNNING] = ran_throughout ? leader->enabled_ns : leader->running_ns;
+	for (size_t i = 0; i < count; i++)
+		words[GROUP_WORDS + i] = leader[i].value;
 }
 
 static struct row *make_row(const struct cpu_counters *self, enum row_kind kind, struct task *task,
@@ -282,25 +373,20 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 	struct row *row = row_new(plan->layout, kind, task, STATUS_OK);
 	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
 	uint64_t words[(GROUP_WORDS + 1) * ACCOUNTING_COUNTERS_MAX], *next = words;
-	const struct accounting_counter *counter = sums->counters;
+	size_t first = 0;
 	double time_shares[CORE_TYPES_MAX] = { 0 };
 	uint64_t all_ns = row->core_count ? time_on_cores(plan, sums, time_shares) : 0;
 
 	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
-	     group++) {
-		next[GROUP_WORD_ENABLED] = row->core_count && plan_core_type(plan, group) >= 0
-						   ? all_ns
-						   : counter->enabled_ns;
-		next[GROUP_WORD_RUNNING] = counter->running_ns;
-		/* The two clocks are read a moment apart, which must not look like multiplexing. */
-		if (self->own_clocks && counter->running_ns &&
-		    !plan->trials.multiplexing.counters &&
-		    subtract_capped(counter->enabled_ns, counter->running_ns) <
-			    counter->enabled_ns / 100 + 2 * NS_PER_US)
-			next[GROUP_WORD_RUNNING] = counter->enabled_ns;
-		next += GROUP_WORDS;
-		for (size_t i = 0; i < group->count; i++)
-			*next++ = counter++->value;
+	     first += group->count, next += GROUP_WORDS + group++->count) {
+		const struct accounting_counter *leader = &sums->counters[first];
+		bool by_type = row->core_count && plan_core_type(plan, group) >= 0;
+
+		if (self->settings.software >> first & 1)
+			put_software_group(self, sums, first, group->count, blind, next);
+		else
+			put_hardware_group(self, leader, group->count,
+					   by_type ? all_ns : leader->enabled_ns, next);
 	}
 	deltas_accumulate(plan, words, time_shares, accumulators, row);
 	deltas_store(plan, accumulators, row);
@@ -393,7 +479,8 @@ static void take_task(const struct accounting_task *task, void *context)
 		accounted.cpus[i] = task->cpus[i];
 		blind |= (task->cpus[i] & self->blind[i]) != 0;
 	}
-	accounted.row = make_row(self, ROW_TASK, self->nobody, &task->sums, blind);
+	accounted.row = make_row(self, task->who.is_cgroup ? ROW_SUM : ROW_TASK, self->nobody,
+				 &task->sums, blind);
 	APPEND(self->interval->tasks, self->interval->count, accounted);
 }
 
@@ -432,7 +519,8 @@ static void review_cpu(struct cpu_counters *self, const struct cpu_interval *int
 	for (const struct accounted_task *task = interval->tasks;
 	     task < interval->tasks + interval->count; task++) {
 		if (task->cpus[row->cpu / 64 % ACCOUNTING_CPU_WORDS] >> row->cpu % 64 & 1) {
-			row->tasks += !task->who.tid || task->who.pid != last;
+			row->tasks +=
+				!task->who.is_cgroup && (!task->who.tid || task->who.pid != last);
 			last = task->who.pid;
 			lockstep |= in_lockstep(task->row, row);
 		}

@@ -20,7 +20,7 @@ struct counter_set {
 	struct cpu_counters *cpus;
 	struct uncore *uncore;
 	struct replan replan;
-	bool threads;
+	enum row_by by;
 	struct row *first_cpu; /* last interval's row for the CPU that trials run on; or NULL */
 };
 
@@ -57,8 +57,10 @@ static bool open_counter_set(struct counter_set *set, const struct request *requ
 	set->plan = plan_new(request->set, &(struct probe_options){ .user_only = request->user_only,
 								    .machine = true,
 								    .cpus = cpus });
-	set->threads = request->threads;
-	set->cpus = cpu_counters_new(set->plan, request->threads, error);
+	set->by = request->threads				 ? BY_THREAD
+		  : request->only_cgroups && cgroups_names_all() ? BY_CGROUP
+								 : BY_PROCESS;
+	set->cpus = cpu_counters_new(set->plan, set->by, error);
 	set->uncore = set->cpus ? uncore_new(set->plan) : NULL;
 	return set->cpus;
 }
@@ -153,8 +155,7 @@ static void read_counter_set(struct percpu *self, struct counter_set *set, struc
 				      ? replan_try(&set->replan, set->plan)
 				      : NULL;
 	struct error ignored; /* the old counters go on */
-	struct cpu_counters *counters =
-		better ? cpu_counters_new(better, set->threads, &ignored) : NULL;
+	struct cpu_counters *counters = better ? cpu_counters_new(better, set->by, &ignored) : NULL;
 
 	if (set == &self->shown) {
 		uint64_t now = clock_now();

@@ -39,17 +39,11 @@ static bool is_software(const struct perf_event_attr *attr, uint64_t config)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
-	       is_software(attr, PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static enum proc_counter proc_fallback(const struct encoding *encoding)
 {
 	const struct perf_event_attr *attr = &encoding->variants[0].attr.fields;
 
-	if (is_clock(attr))
+	if (perf_is_clock(attr))
 		return PROC_CPU_TIME;
 	if (is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
 		return PROC_SWITCHES;
@@ -179,7 +173,7 @@ static bool choose_variant(const struct pmus *pmus, const struct encoding *encod
 static enum scope scope_of(const struct perf_event_attr *attr)
 {
 	/* The clock events count time in the kernel too, whatever their exclude flags say. */
-	if (is_clock(attr) || attr->exclude_user == attr->exclude_kernel)
+	if (perf_is_clock(attr) || attr->exclude_user == attr->exclude_kernel)
 		return SCOPE_ALL;
 	return attr->exclude_kernel ? SCOPE_USER : SCOPE_KERNEL;
 }

@@ -68,12 +68,6 @@ struct sampling_events {
 	size_t first_event;
 };
 
-static bool is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 /*
  * The kernel reads a later rate change on a clock event as nanoseconds, even if the event was
  * opened with a frequency. So clocks always get a period.
@@ -91,17 +85,17 @@ static uint64_t rate_value(struct profile_rate rate, bool clock)
 static void make_sampling(const struct sampling_events *self, struct perf_event_attr *attr)
 {
 
-	attr->freq = !self->rate.period && !is_clock(attr);
-	attr->sample_period = rate_value(self->rate, is_clock(attr));
+	attr->freq = !self->rate.period && !perf_is_clock(attr);
+	attr->sample_period = rate_value(self->rate, perf_is_clock(attr));
 	/*
 	 * With PERF_SAMPLE_PERIOD and a fixed period, software events other than the clocks would
 	 * take a sample at every occurrence.
 	 */
-	if (attr->freq || is_clock(attr) ||
+	if (attr->freq || perf_is_clock(attr) ||
 	    (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 	cpu_rings_conform(self->rings, attr);
-	attr->exclude_idle |= self->pid < 0 && is_clock(attr);
+	attr->exclude_idle |= self->pid < 0 && perf_is_clock(attr);
 	/* Avoid PERF_FORMAT_GROUP: it gives the lost count of one inherited copy, not the sum. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			    (self->counts_lost ? PERF_FORMAT_LOST_RECORDS : 0);
@@ -125,11 +119,11 @@ static int open_group(struct sampling_events *self, const struct group *planned,
 		const struct perf_event_attr *attr = &group.members[i].fields;
 		struct identity identity = { .origin = { planned, i, attr->sample_period,
 							 self->pid },
-					     .clock = is_clock(attr) };
+					     .clock = perf_is_clock(attr) };
 
 		APPEND(self->events, self->event_count,
 		       (struct open_event){ fds[i], self->pid, tid, ROLE_SAMPLING, words, i,
-					    is_clock(attr) });
+					    perf_is_clock(attr) });
 		if (!result && !(result = perf_redirect(fds[i], ring->fd)) &&
 		    !(result = perf_id(fds[i], &identity.id)))
 			APPEND(self->identities, self->identity_count, identity);

@@ -1,4 +1,7 @@
-/* At each context switch, adds the increase in this CPU's counters to the outgoing task. */
+/*
+ * At a context switch, adds the increase in this CPU's counters to the outgoing task. Every task on
+ * the machine pays for this, and most of the cost is calls to helpers, so they are kept few.
+ */
 #include <linux/bpf.h>
 
 #include <bpf/bpf_core_read.h>
@@ -38,6 +41,7 @@ struct cgroup {
 };
 struct css_set {
 	struct cgroup_subsys_state *subsys[1];
+	struct cgroup *dfl_cgrp;
 };
 struct signal_struct {
 	struct {
@@ -51,6 +55,7 @@ struct cred {
 };
 struct task_struct {
 	unsigned flags;
+	int pid, tgid;
 	char comm[16];
 	__u64 start_boottime;
 	struct task_struct *group_leader, *real_parent;
@@ -143,11 +148,15 @@ static __always_inline __u32 visible_id(struct task_struct *task)
 	return BPF_CORE_READ(number, nr);
 }
 
+static __always_inline int is_visible(struct task_struct *task)
+{
+	return !own_level || visible_id(task);
+}
+
 #include "accounting_waits.bpf.h"
 
-static __always_inline __u64 cpuacct_cgroup(struct task_struct *task)
+static __always_inline __u64 cpuacct_cgroup(struct css_set *set)
 {
-	struct css_set *set = BPF_CORE_READ(task, cgroups);
 	struct cgroup_subsys_state *state = 0;
 
 	if (bpf_core_enum_value_exists(enum cgroup_subsys_id, cpuacct_cgrp_id))
@@ -159,145 +168,156 @@ static __always_inline __u64 cpuacct_cgroup(struct task_struct *task)
 	return BPF_CORE_READ(state, cgroup, kn, id);
 }
 
-/* Returns the task that the counts belong to: the running thread, or its process's main thread. */
-static __always_inline struct task_struct *owner_of(struct task_struct *task,
-						    struct accounting_key *key)
-{
-	__u64 ids = bpf_get_current_pid_tgid();
-	struct task_struct *owner = settings.by_thread ? task : BPF_CORE_READ(task, group_leader);
+/* What every context switch needs to know about the running task. */
+struct running {
+	struct task_struct *task;
+	struct accounting_key key; /* of the thread, or of its process, whichever has the row */
+	__u32 tid, tgid;	   /* in the first PID namespace */
+	__u32 exiting;
+	__u32 alone; /* it is known to be the only thread of its process */
+};
 
-	key->id = settings.by_thread ? (__u32)ids : ids >> 32;
-	key->start_ns = BPF_CORE_READ(owner, start_boottime);
-	return owner;
+/* Since Linux 5.11 the running task's fields can be loaded directly, with no helper for each. */
+static __always_inline void read_running(struct running *running)
+{
+	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf)) {
+		struct task_struct *task = bpf_get_current_task_btf();
+
+		running->task = task;
+		running->tid = task->pid;
+		running->tgid = task->tgid;
+		running->exiting = task->flags & PF_EXITING;
+		running->alone = task->signal->live.counter <= 1;
+		running->key.start_ns = settings.by_thread ? task->start_boottime
+							   : task->group_leader->start_boottime;
+	} else {
+		struct task_struct *task = (void *)bpf_get_current_task();
+		__u64 ids = bpf_get_current_pid_tgid();
+
+		running->task = task;
+		running->tid = (__u32)ids;
+		running->tgid = ids >> 32;
+		running->exiting = BPF_CORE_READ(task, flags) & PF_EXITING;
+		running->alone = 0;
+		running->key.start_ns = settings.by_thread
+						? BPF_CORE_READ(task, start_boottime)
+						: BPF_CORE_READ(task, group_leader, start_boottime);
+	}
+	running->key.id = settings.by_thread ? running->tid : running->tgid;
 }
 
-static __always_inline void read_identity(struct task_struct *task, struct task_struct *owner,
+static __always_inline void read_identity(const struct running *running,
 					  struct accounting_identity *who)
 {
-	who->start_ns = BPF_CORE_READ(owner, start_boottime);
-	who->pid = visible_id(BPF_CORE_READ(task, group_leader));
+	struct task_struct *task = running->task, *leader = BPF_CORE_READ(task, group_leader);
+	struct task_struct *owner = settings.by_thread ? task : leader;
+
+	who->start_ns = running->key.start_ns;
+	who->pid = visible_id(leader);
 	who->tid = settings.by_thread ? visible_id(task) : 0;
 	who->ppid = visible_id(BPF_CORE_READ(task, real_parent, group_leader));
 	who->uid = BPF_CORE_READ(task, real_cred, euid.val);
 	who->cgroup2 = bpf_get_current_cgroup_id();
-	who->cgroup1 = cpuacct_cgroup(task);
+	who->cgroup1 = cpuacct_cgroup(BPF_CORE_READ(task, cgroups));
 	BPF_CORE_READ_INTO(&who->name, owner, comm);
 }
 
-static __always_inline struct accounting_key thread_key(struct task_struct *task)
+static __always_inline struct accounting_key thread_key(const struct running *running)
 {
-	return (struct accounting_key){ BPF_CORE_READ(task, start_boottime),
-					(__u32)bpf_get_current_pid_tgid() };
+	struct task_struct *task = running->task;
+
+	return (struct accounting_key){ BPF_CORE_READ(task, start_boottime), running->tid };
 }
 
-/* Returns the running task's entry, or NULL with *bucket set to where its counts go instead. */
-static __always_inline struct accounting_task *find_entry(void *tasks, __u32 *bucket)
+static __always_inline struct accounting_task *lookup_entry(const struct accounting_cpu *cpu,
+							    const struct accounting_key *key)
 {
-	struct task_struct *task = (void *)bpf_get_current_task(), *owner;
-	struct exit_record *exit_record = 0;
-	struct accounting_key key;
-
-	*bucket = ACCOUNTING_IDLE;
-	if (!(__u32)bpf_get_current_pid_tgid())
-		return 0;
-	if (BPF_CORE_READ(task, flags) & PF_EXITING) {
-		key = thread_key(task);
-		exit_record = bpf_map_lookup_elem(&exit_records, &key);
-	}
-	owner = owner_of(task, &key);
-	if (exit_record)
-		key = exit_record->key;
-	*bucket = ACCOUNTING_OUTSIDE;
-	if (exit_record ? !exit_record->who.pid : own_level && !visible_id(task))
-		return 0;
-	*bucket = ACCOUNTING_REMAINDER;
-
-	struct accounting_task *entry = bpf_map_lookup_elem(tasks, &key);
-
-	if (!entry) {
-		bpf_map_update_elem(tasks, &key, &empty_task, BPF_NOEXIST);
-		entry = bpf_map_lookup_elem(tasks, &key);
-	}
-	if (!entry)
-		return 0;
-	if (exit_record && !entry->who.exited)
-		entry->who = exit_record->who;
-	else if (!exit_record && !entry->who.pid)
-		read_identity(task, owner, &entry->who);
-	return entry;
+	return cpu->side ? bpf_map_lookup_elem(&tasks1, key) : bpf_map_lookup_elem(&tasks0, key);
 }
 
-/* The add is atomic because threads of one process can be charged on several CPUs at once. */
-static __always_inline void add_increase(__u64 *sum, __u64 *last, __u64 now)
+/* Returns NULL if the map is full. */
+static __always_inline struct accounting_task *add_entry(const struct accounting_cpu *cpu,
+							 const struct accounting_key *key)
 {
-	if (sum && now > *last)
-		__sync_fetch_and_add(sum, now - *last);
-	*last = now;
+	bpf_map_update_elem(cpu->side ? (void *)&tasks1 : &tasks0, key, &empty_task, BPF_NOEXIST);
+	return lookup_entry(cpu, key);
 }
 
-static __always_inline int read_counter(__u32 number, __u32 counter, __u64 enabled_ns,
-					struct bpf_perf_event_value *now)
+static __always_inline void note_cpu(struct accounting_task *entry, __u32 number)
 {
-	__u32 index = number * ACCOUNTING_EVENTS(settings.counters) + counter;
-
-	if (!settings.own_clocks)
-		return (int)bpf_perf_event_read_value(&events, index, now, sizeof(*now));
-	now->counter = bpf_perf_event_read(&events, index);
-	now->enabled = enabled_ns;
-	now->running = settings.leaders >> counter & 1
-			       ? bpf_perf_event_read(&events, index + settings.counters)
-			       : 0;
-	return (__s64)(now->counter | now->enabled | now->running) < 0;
-}
-
-/* Adds the counters' increase to `sums`. If that is NULL, it only saves their current values. */
-static __always_inline void advance(struct accounting_cpu *cpu, __u32 number,
-				    struct accounting_sums *sums)
-{
-	struct accounting_sums *last = &cpu->live[ACCOUNTING_CPU];
-	struct bpf_perf_event_value now;
-	__u64 enabled_ns =
-		settings.own_clocks
-			? bpf_perf_event_read(
-				  &events, (number + 1) * ACCOUNTING_EVENTS(settings.counters) - 1)
-			: 0;
-
-	add_increase(sums ? &sums->cpu_ns : 0, &last->cpu_ns, bpf_ktime_get_ns());
-	for (__u32 i = 0; i < ACCOUNTING_COUNTERS_MAX && i < settings.counters; i++) {
-		/* Reading fails for the counters of another core type. */
-		if (read_counter(number, i, enabled_ns, &now))
-			continue;
-		add_increase(sums ? &sums->counters[i].value : 0, &last->counters[i].value,
-			     now.counter);
-		if (settings.leaders >> i & 1) {
-			add_increase(sums ? &sums->counters[i].enabled_ns : 0,
-				     &last->counters[i].enabled_ns, now.enabled);
-			add_increase(sums ? &sums->counters[i].running_ns : 0,
-				     &last->counters[i].running_ns, now.running);
-		}
-	}
-}
-
-/* Returns the task's PID, or else one of SLICE_OUTSIDE and SLICE_IDLE. */
-static __always_inline __u32 charge_running_task(struct accounting_cpu *cpu, __u32 number)
-{
-	__u32 bucket;
-	struct accounting_task *entry =
-		cpu->side ? find_entry(&tasks1, &bucket) : find_entry(&tasks0, &bucket);
-	__u64 bit = 1ULL << number % 64;
-
-	if (!entry) {
-		advance(cpu, number, &cpu->live[bucket & 3]);
-		return bucket == ACCOUNTING_OUTSIDE ? SLICE_OUTSIDE : SLICE_IDLE;
-	}
-	advance(cpu, number, &entry->sums);
-
-	__u64 *word = &entry->cpus[number / 64 % ACCOUNTING_CPU_WORDS];
+	__u64 *word = &entry->cpus[number / 64 % ACCOUNTING_CPU_WORDS], bit = 1ULL << number % 64;
 
 	/* Older kernels lack an atomic OR. Only this CPU sets this bit, so an add does the same. */
 	if (!(*word & bit))
 		__sync_fetch_and_add(word, bit);
-	return entry->who.pid;
+}
+
+/* Returns the running task's entry, or NULL with *bucket set to where its counts go instead. */
+static __always_inline struct accounting_task *
+find_entry(const struct accounting_cpu *cpu, const struct running *running, __u32 *bucket)
+{
+	struct exit_record *exit_record = 0;
+	struct accounting_key key;
+
+	*bucket = ACCOUNTING_IDLE;
+	if (!running->tid)
+		return 0;
+	if (running->exiting) {
+		key = thread_key(running);
+		exit_record = bpf_map_lookup_elem(&exit_records, &key);
+	}
+	key = exit_record ? exit_record->key : running->key;
+
+	struct accounting_task *entry = lookup_entry(cpu, &key);
+
+	*bucket = ACCOUNTING_OUTSIDE;
+	if (!entry && (exit_record ? !exit_record->who.pid : !is_visible(running->task)))
+		return 0;
+	*bucket = ACCOUNTING_REMAINDER;
+	if (!entry && !(entry = add_entry(cpu, &key)))
+		return 0;
+	if (exit_record && !entry->who.exited)
+		entry->who = exit_record->who;
+	else if (!exit_record && !entry->who.pid)
+		read_identity(running, &entry->who);
+	return entry;
+}
+
+#include "accounting_cgroups.bpf.h"
+#include "accounting_counters.bpf.h"
+
+/*
+ * `next` is the task that is switched in, or NULL if the running one goes on. Returns the running
+ * task's PID, or else one of SLICE_OUTSIDE and SLICE_IDLE.
+ */
+static __always_inline __u32 charge_running_task(struct accounting_cpu *cpu, __u32 number,
+						 const struct running *running,
+						 struct task_struct *next)
+{
+	__u32 bucket;
+	struct accounting_task *entry = find_entry(cpu, running, &bucket);
+	struct accounting_sums *sums = entry ? &entry->sums : &cpu->live[bucket & 3];
+
+	advance_clock(cpu, sums);
+	advance_software(cpu, number, sums);
+	if (entry)
+		note_cpu(entry, number);
+	if (settings.by_cgroup)
+		sums = sums_for_hardware(cpu, number, bucket, running->task, next);
+	if (sums)
+		advance_hardware(cpu, number, sums);
+	return entry ? entry->who.pid : bucket == ACCOUNTING_OUTSIDE ? SLICE_OUTSIDE : SLICE_IDLE;
+}
+
+/*
+ * Then a later switch charges the same entry, so nothing need be read now. A thread that exits may
+ * be the one to say that its process has.
+ */
+static __always_inline int stays_in_process(const struct running *running, struct task_struct *next)
+{
+	return !settings.by_thread && !settings.preemptions && !running->exiting &&
+	       !running->alone && running->tgid &&
+	       (__u32)BPF_CORE_READ(next, tgid) == running->tgid;
 }
 
 SEC("raw_tp/sched_switch")
@@ -305,25 +325,35 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 number = bpf_get_smp_processor_id();
 	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
+	struct task_struct *next = (void *)context->args[2];
+	struct running running;
 
 	if (!cpu || (settings.some_cpus && !cpu->interval_start_ns))
 		return 0;
+	cpu->switches++;
+	read_running(&running);
+	if (stays_in_process(&running, next))
+		return 0;
 
-	__u32 pid = charge_running_task(cpu, number);
+	__u32 pid = charge_running_task(cpu, number, &running, next);
 
 	if (settings.preemptions)
-		note_switch(cpu, pid, (void *)context->args[1], (void *)context->args[2]);
+		note_switch(cpu, pid, running.task, next);
 	return 0;
 }
 
 SEC("raw_tp/sched_process_exit")
 int on_exit(void)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
-	struct accounting_key key = thread_key(task);
-	struct exit_record exit_record = { 0 };
+	struct running running;
 
-	read_identity(task, owner_of(task, &exit_record.key), &exit_record.who);
+	read_running(&running);
+
+	struct task_struct *task = running.task;
+	struct accounting_key key = thread_key(&running);
+	struct exit_record exit_record = { .key = running.key };
+
+	read_identity(&running, &exit_record.who);
 	exit_record.who.exited = settings.by_thread || !BPF_CORE_READ(task, signal, live.counter);
 	bpf_map_update_elem(&exit_records, &key, &exit_record, BPF_ANY);
 	if (settings.exits && exit_record.who.pid)
@@ -376,10 +406,18 @@ int on_command(struct bpf_raw_tracepoint_args *context)
 	}
 	if (!cpu)
 		return 1;
-	if (context->args[0] == ACCOUNTING_FLUSH)
-		charge_running_task(cpu, number);
-	else
-		advance(cpu, number, 0);
+	if (context->args[0] == ACCOUNTING_FLUSH) {
+		struct running running;
+
+		read_running(&running);
+		charge_running_task(cpu, number, &running, 0);
+	} else {
+		advance_clock(cpu, 0);
+		advance_software(cpu, number, 0);
+		advance_hardware(cpu, number, 0);
+		cpu->cgroup_set = 0;
+	}
+	save_software_times(cpu, number);
 	cpu->side = context->args[1];
 	cpu->interval_start_ns = bpf_ktime_get_boot_ns();
 	return bpf_probe_read_kernel(cpu->published, sizeof(cpu->published), cpu->live) != 0;

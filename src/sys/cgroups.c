@@ -13,6 +13,7 @@
 #include "pmtop/sys/cgroup_mounts.h"
 
 #define ROOT_ID 1
+#define FIRST_CGROUP_NAMESPACE 0xeffffffbU /* the kernel gives it this inode */
 
 struct cgroup_name {
 	uint64_t key[2]; /* 1 for cgroup v1 or 0 for v2, then the cgroup's id */
@@ -111,6 +112,17 @@ char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *wh
 	free(unified);
 	free(cpuacct);
 	return path;
+}
+
+bool cgroups_names_all(void)
+{
+	const struct cgroup_mount *unified = cgroup_mount_find(NULL),
+				  *cpuacct = cgroup_mount_find("cpuacct");
+	struct stat status;
+
+	return unified && text_equal(unified->top, "/") &&
+	       (!cpuacct || text_equal(cpuacct->top, "/")) &&
+	       !stat("/proc/self/ns/cgroup", &status) && status.st_ino == FIRST_CGROUP_NAMESPACE;
 }
 
 void cgroups_free(struct cgroups *cgroups)

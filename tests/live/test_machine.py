@@ -153,3 +153,20 @@ def test_the_set_can_be_changed_while_a_command_runs():
             assert heading in terminal.text
         assert terminal.send("qy").finish() == 128 + signal.SIGTERM
         assert "context-switches" in terminal.text
+
+
+@needs_bpf
+@pytest.mark.parametrize("mode", ["pingpong", "forked-pingpong"])
+def test_context_switches_are_those_that_the_kernel_gives_the_tasks(spawn, mode):
+    work = spawn("taskset", "-c", 0, WORK, "timed", 20000, mode, ready=True)
+    watcher = spawn(PMTOP, "-j", "-a", "-S", "sched", "-d", 0.2, "--filter", "work")
+    watcher.stdout.readline()
+    work.send_signal(signal.SIGUSR1)
+    work.stdout.readline()
+    usage = os.wait4(work.pid, 0)[2]
+    rows = []
+    while not any(row["pid"] == work.pid and row.get("exited") for row in rows):
+        rows += [row for row in json.loads(watcher.stdout.readline())["rows"]
+                 if row["pid"] == work.pid]
+    assert counts(rows, "context-switches") == pytest.approx(usage.ru_nvcsw + usage.ru_nivcsw,
+                                                             rel=0.005)

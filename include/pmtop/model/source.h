@@ -26,6 +26,8 @@ struct request {
 	bool cmdline;	   /* read command lines */
 	bool cgroup;	   /* read cgroups, again whenever a process runs */
 	bool cgroup_usage; /* read the cgroups' own CPU time and memory */
+	bool only_cgroups; /* counts will be seen only as the sums of whole cgroups; it never
+			      changes */
 	pid_t focus; /* a process whose waits are wanted whatever the set, and sampled often; or 0
 		      */
 	pid_t lent;  /* a process whose hardware counters are needed by another source; or 0 */

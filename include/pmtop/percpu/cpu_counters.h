@@ -3,20 +3,24 @@
 #define PMTOP_PERCPU_CPU_COUNTERS_H
 
 #include "pmtop/model/frame.h"
+#include "pmtop/model/settings.h"
 #include "pmtop/percpu/bpf_waits.h"
 #include "pmtop/pmu/plan.h"
 #include "pmtop/sys/accounting.h"
 
 struct cpu_counters;
 
-/* The plan must outlive it. Counting starts at once. */
-struct cpu_counters *cpu_counters_new(const struct plan *plan, bool by_thread, struct error *error);
+/*
+ * The plan must outlive it. Counting starts at once. `by` is BY_PROCESS, BY_THREAD, or BY_CGROUP if
+ * hardware counts may be given to cgroups in place of their processes.
+ */
+struct cpu_counters *cpu_counters_new(const struct plan *plan, enum row_by by, struct error *error);
 void cpu_counters_free(struct cpu_counters *self);
 
 /* The BPF program, which belongs to the counters. */
 struct accounting *cpu_counters_accounting(const struct cpu_counters *self);
 
-/* A task that ran. Its row has counts and CPU time, but no identity yet. */
+/* A task that ran, or a cgroup. Its row has counts and CPU time, but no identity yet. */
 struct accounted_task {
 	struct accounting_identity who;
 	struct row *row;

@@ -12,7 +12,7 @@ enum accounting_operation {
 };
 
 struct accounting_counter {
-	__u64 value, enabled_ns, running_ns; /* only a group's leader gets times */
+	__u64 value, enabled_ns, running_ns; /* only a hardware group's leader gets times */
 };
 
 struct accounting_sums {
@@ -25,7 +25,8 @@ struct accounting_identity {
 	__u64 start_ns; /* since boot */
 	__u64 cgroup2, cgroup1;
 	__u32 pid, tid, ppid, uid;
-	__u32 exited, padding;
+	__u32 exited;
+	__u32 is_cgroup; /* the entry is a cgroup's, and only the ids of that are set */
 	char name[16];
 };
 
@@ -64,6 +65,10 @@ enum accounting_bucket {
 struct accounting_cpu {
 	__u64 side;		 /* which of the two task maps this CPU writes to */
 	__u64 interval_start_ns; /* since boot */
+	__u64 switches;
+	/* With by_cgroup: whose hardware counts are unread. The first is a css_set's address, or 0.
+	 */
+	__u64 cgroup_set, cgroup2, cgroup1;
 	struct accounting_sums live[ACCOUNTING_BUCKETS], published[ACCOUNTING_BUCKETS];
 };
 
@@ -86,8 +91,14 @@ struct accounting_wait {
 
 struct accounting_settings {
 	__u32 counters;
-	__u32 leaders; /* a bit for each counter, set if it leads a group */
+	/* These four have a bit for each counter. */
+	__u32 leaders;
+	__u32 software; /* its group needs no hardware counter */
+	__u32 clocks;	/* it is cpu-clock or task-clock in such a group, and is never read */
+	__u32 switches; /* it is context-switches, which the program counts for less than an event
+			   costs */
 	__u32 by_thread;
+	__u32 by_cgroup;   /* hardware counts go to cgroups, and not to tasks */
 	__u32 some_cpus;   /* leave out the CPUs on which no command has been run */
 	__u32 exits;	   /* save the totals of threads that exit */
 	__u32 preemptions; /* note who had the CPU while a task was queued */

@@ -20,6 +20,10 @@ struct cgroups {
 char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *who,
 		   const char *earlier);
 
+/* Whether the ids alone give every cgroup the path that /proc shows. In a container they may not.
+ */
+bool cgroups_names_all(void);
+
 void cgroups_free(struct cgroups *cgroups);
 
 #endif

@@ -60,4 +60,10 @@ int perf_set_period(int fd, uint64_t period);
 int perf_map(int fd, size_t data_size, void **map);
 void perf_unmap(void *map, size_t data_size);
 
+static inline bool perf_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 #endif
