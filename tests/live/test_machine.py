@@ -1,14 +1,16 @@
 """Whole-machine mode (-a) on software events, in the tests' PID namespace, and summed rows."""
+import ctypes
 import json
 import os
 import pathlib
 import shutil
 import signal
+import struct
 
 import pytest
 
 from support.common import (AS_USER, CROWD, PMTOP, ROOT, USER_ID, WORK, built_with, counts,
-                            lines_of, mounted, needs_root, pmtop, rate, run, until)
+                            lines_of, mounted, needs_root, pmtop, rate, run, until, write_tree)
 from support.terminal import LEFT, RIGHT, Terminal
 
 pytestmark = needs_root
@@ -170,3 +172,27 @@ def test_context_switches_are_those_that_the_kernel_gives_the_tasks(spawn, mode)
                  if row["pid"] == work.pid]
     assert counts(rows, "context-switches") == pytest.approx(usage.ru_nvcsw + usage.ru_nivcsw,
                                                              rel=0.005)
+
+
+@needs_bpf
+def test_a_change_of_set_reads_each_pmu_once_however_many_cpus_there_are(spawn, home):
+    """The sets open no events, so the CPUs that don't exist are only found to be offline."""
+    write_tree(home, {"possible": "0-255",
+                      "pmtop/pmtop.conf": "[set one]\nevents = queued-time\n"
+                                      "[set two]\nevents = blocked-time",
+                      **{f"pmus/uncore_{number}/{name}": 100 + number if name == "type" else 0
+                         for number in range(200) for name in ("type", "cpumask")}})
+    process = spawn(*mounted(f"mount --bind {home}/pmus /sys/bus/event_source/devices;"
+                             f"mount --bind {home}/possible /sys/devices/system/cpu/possible"),
+                    PMTOP, "-a", "-j", "-S", "one", "-d", 0.1)
+    sets = (json.loads(line)["set"] for line in process.stdout)
+    assert next(sets) == "one"
+    libc, opened, closed = ctypes.CDLL(None), 0x20, 0x10
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as notices:
+        # Closes are asked for too, or inotify would merge the opens.
+        libc.inotify_add_watch(notices.fileno(), bytes(home / "pmus/uncore_7/type"),
+                               opened | closed)
+        process.send_signal(signal.SIGUSR1)
+        assert "two" in sets and next(sets) == "two"
+        masks = [mask for _, mask, _, _ in struct.iter_unpack("iIII", notices.read(1 << 16))]
+    assert masks.count(opened) == 1
