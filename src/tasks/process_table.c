@@ -217,6 +217,7 @@ static int read_processes(struct process_table *table, const pid_t *pids, size_t
 	for (size_t i = 0; i < batch.count; i++) {
 		if (table->cgroup)
 			read_cgroup(table, batch.entries[i]);
+		batch.entries[i]->last_described = table->round;
 		select_one(table, batch.entries[i]);
 	}
 	free(batch.entries);
@@ -395,7 +396,9 @@ void process_table_rescan(struct process_table *table)
 		struct task_entry *entry = table->items[table->next_rescan++ % table->count];
 
 		process_table_refresh(table, entry);
-		if ((table->cmdline || table->cgroup) && !task_has_exited(entry))
+		/* Only a process itself changes its user or its command line. */
+		if ((table->cmdline || table->cgroup) && !task_has_exited(entry) &&
+		    entry->last_ran >= entry->last_described)
 			APPEND(table->rescanned.items, table->rescanned.count, entry->pid);
 	}
 	if (table->rescanned.count <= table->count / PROCESSES_PER_REREAD)

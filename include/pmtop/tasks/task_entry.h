@@ -60,8 +60,9 @@ struct task_entry {
 		struct stat_values values;
 	} details;
 
-	uint64_t last_ran;		/* the number of the last refresh in which it had run */
-	uint64_t last_used_ns;		/* its CPU time in that interval */
+	uint64_t last_ran;	 /* the number of the last refresh in which it had run */
+	uint64_t last_used_ns;	 /* its CPU time in that interval */
+	uint64_t last_described; /* the refresh in which its user and command line were read */
 	struct task_counters *counters; /* the per-task source's; NULL until needed */
 	struct task_account *account;	/* see accounts/task_account.h; NULL until needed */
 	struct task_entry **threads;	/* by id, while thread rows are wanted */
