@@ -223,6 +223,7 @@ libpmtop_a_SOURCES = \
 	src/sys/contention.c \
 	src/sys/forced_exit.c \
 	src/sys/helper.c \
+	src/sys/kept_files.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \

@@ -425,7 +425,6 @@ static void destroy(struct source *source)
 	cgroup_table_clear(&self->usage);
 	accounts_free(&self->accounts);
 	tree_free(self->tree);
-	proc_allow_keeping(false);
 	free(self);
 }
 
@@ -445,9 +444,5 @@ struct source *pertask_new(const struct child *child)
 	self->table.release_counters = release_counters;
 	self->table.context = self;
 	budget_init(&self->budget);
-	if (self->budget.capacity > 16 * PROC_KEPT_MAX) {
-		budget_reserve(&self->budget, PROC_KEPT_MAX);
-		proc_allow_keeping(true);
-	}
 	return &self->source;
 }

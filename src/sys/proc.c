@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -18,6 +17,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/kept_files.h"
 #include "pmtop/sys/proc_file.h"
 #include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/pseudofile.h"
@@ -131,70 +131,15 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	return result ? result : parse_stat(text, stat);
 }
 
-#define KEPT_PLACES 8
-
-static struct kept {
-	pid_t pid, tid;
-	int fd; /* 0 until the task is asked for a second time */
-	uint64_t asked_at;
-} kept_files[PROC_KEPT_MAX];
-static bool keeping;
-
-static void forget(struct kept *kept)
+int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *stat)
 {
-	if (kept->fd > 0)
-		close(kept->fd);
-	*kept = (struct kept){ 0 };
-}
+	char text[STAT_TEXT_MAX];
 
-void proc_allow_keeping(bool allowed)
-{
-	keeping = allowed;
-	for (size_t i = 0; i < PROC_KEPT_MAX; i++)
-		forget(&kept_files[i]);
-}
+	*stat = (struct proc_stat){ 0 };
 
-/* A task may have any of a few places. If it has none, it gets the one that was used longest ago.
- */
-static struct kept *find_place(pid_t pid, pid_t tid)
-{
-	struct kept *oldest = NULL;
+	int result = kept_file_read(pid, tid, KEPT_STAT, text, sizeof(text), &stat->owner);
 
-	for (pid_t i = 0; i < KEPT_PLACES; i++) {
-		struct kept *kept = &kept_files[((tid ? tid : pid) + i) % PROC_KEPT_MAX];
-
-		if (kept->pid == pid && kept->tid == tid)
-			return kept;
-		oldest = !oldest || kept->asked_at < oldest->asked_at ? kept : oldest;
-	}
-	return oldest;
-}
-
-int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
-{
-	static uint64_t calls;
-	struct kept *kept = find_place(pid, tid);
-	char path[TASK_PATH_MAX], text[STAT_TEXT_MAX];
-	struct stat status;
-
-	kept->asked_at = ++calls;
-	proc_file_path(path, pid, tid, "stat");
-	if (keeping && kept->pid == pid && kept->tid == tid && kept->fd <= 0)
-		kept->fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	ssize_t got = kept->fd > 0 && kept->pid == pid && kept->tid == tid
-			      ? pread(kept->fd, text, sizeof(text) - 1, 0)
-			      : -1;
-
-	/* The kernel updates the file's owner only on a path lookup, so fstat() would not do. */
-	if (got > 0 && stat(path, &status) == 0) {
-		text[got] = '\0';
-		*out = (struct proc_stat){ .owner = status.st_uid };
-		return parse_stat(text, out);
-	}
-	forget(kept);
-	*kept = (struct kept){ pid, tid, 0, calls };
-	return proc_stat(pid, tid, out);
+	return result ? result : parse_stat(text, stat);
 }
 
 static int sched_from_status(pid_t pid, pid_t tid, struct proc_sched *sched)
@@ -213,7 +158,7 @@ int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched)
 
 	*sched = (struct proc_sched){ 0 };
 	/* Kernels without CONFIG_SCHED_DEBUG have no such file. */
-	if (proc_file_read(pid, tid, "sched", text, sizeof(text), NULL))
+	if (kept_file_read(pid, tid, KEPT_SCHED, text, sizeof(text), NULL))
 		return sched_from_status(pid, tid, sched);
 	sched->cpu_ns =
 		strtoull(proc_file_value(text, "\nse.sum_exec_runtime"), &fraction, 10) * NS_PER_MS;

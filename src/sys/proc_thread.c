@@ -11,6 +11,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/kept_files.h"
 #include "pmtop/sys/proc_file.h"
 #include "pmtop/sys/pseudofile.h"
 #include "pmtop/sys/self.h"
@@ -28,7 +29,7 @@ bool proc_thread_has(const char *file)
 int proc_thread_schedstat(pid_t pid, pid_t tid, struct thread_totals *totals)
 {
 	char text[96], *rest = text;
-	int result = proc_file_read(pid, tid, "schedstat", text, sizeof(text), NULL);
+	int result = kept_file_read(pid, tid, KEPT_SCHEDSTAT, text, sizeof(text), NULL);
 
 	totals->cpu_ns = strtoull(rest, &rest, 10);
 	totals->queued_ns = strtoull(rest, &rest, 10);

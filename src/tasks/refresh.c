@@ -4,6 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/kept_files.h"
 
 /* With no more stale rows than this, finding the visible ones would cost more than it saves. */
 #define FEW_STALE 64
@@ -25,6 +26,7 @@ void refresh_discover(struct refresh *refresh)
 {
 	process_table_discover(refresh->table);
 	process_table_rescan(refresh->table);
+	kept_files_sweep();
 	refresh->table->round++;
 	refresh->frame->load = refresh->table->machine.load;
 }

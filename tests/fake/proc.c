@@ -103,13 +103,9 @@ int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	return result;
 }
 
-void proc_allow_keeping(UNUSED bool allowed)
+int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *stat)
 {
-}
-
-int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out)
-{
-	return proc_stat(pid, tid, out);
+	return proc_stat(pid, tid, stat);
 }
 
 int proc_cpu_time(pid_t pid, pid_t tid, uint64_t *ns)

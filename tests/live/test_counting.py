@@ -1,13 +1,17 @@
 """Workloads of known rate, on this machine's kernel."""
 import json
+import os
+import pathlib
 import re
 import shutil
 import signal
+import subprocess
 
 import pytest
 
 from support.common import (AS_USER, CROWD, PMTOP, WORK, lines_of, need, needs_paranoid_2,
-                            needs_perf, needs_root, perf_counts, pmtop, rate, row_of, run)
+                            needs_perf, needs_root, open_files, perf_counts, pmtop, rate, row_of,
+                            run, until)
 
 pytestmark = needs_perf
 FAULTS = ["-e", "page-faults", "-d", 0.5]
@@ -83,6 +87,24 @@ def test_tasks_beyond_the_descriptor_limit_are_reported_as_left_out(spawn):
     assert re.search(r"\d+ left out: .*ulimit", text) and "no-fd" in text
     raised = pmtop("-n", 1, "-d", 0.3, prefix=["prlimit", "--nofile=48:4096"])
     assert raised[0]["uncounted"] == 0
+
+
+@needs_paranoid_2
+def test_proc_files_stay_open_while_their_tasks_run_and_counters_come_first(spawn):
+    def kept():
+        return sum(target.endswith("/sched") for target in open_files(process.pid))
+
+    crowd = spawn(*AS_USER, CROWD, 60, 1, 100, ready=True)
+    flags = ["-S", "sched", "-d", 0.25, "--filter", "crowd"]
+    # Two events on each, and what pmtop keeps spare, leave few over.
+    for interval in pmtop(*flags, "-n", 3, prefix=["prlimit", "--nofile=160:160", *AS_USER])[1:]:
+        assert interval["uncounted"] == 0
+        assert {row["events"]["context-switches"]["status"] for row in interval["rows"]} == {"ok"}
+    process = spawn(*AS_USER, PMTOP, "-j", *flags, stdout=subprocess.DEVNULL)
+    until(lambda: kept() >= 60)
+    for pid in pathlib.Path(f"/proc/{crowd.pid}/task/{crowd.pid}/children").read_text().split():
+        os.kill(int(pid), signal.SIGSTOP)
+    until(lambda: kept() == 0)
 
 
 @needs_paranoid_2

@@ -1,5 +1,4 @@
 """A long run, a terminal that goes away, and a PID that is reused."""
-import contextlib
 import os
 import pathlib
 import random
@@ -9,8 +8,8 @@ import time
 
 import pytest
 
-from support.common import (CROWD, PMTOP, ROOT, SANITIZED, WORK, built_with, needs_perf,
-                            needs_root, until)
+from support.common import (CROWD, PMTOP, ROOT, SANITIZED, WORK, built_with, descriptors_of,
+                            needs_perf, needs_root, open_files, until)
 from support.terminal import CLEAR, DOWN, END, ESCAPE, F3, F6, HOME, LEFT, RIGHT, UP, Terminal
 
 pytestmark = needs_perf
@@ -33,14 +32,8 @@ def discard(terminal, seconds):
 
 
 def descriptors(terminal):
-    """Counts open descriptors, except the few /proc files kept for the tasks that ran last."""
-    targets = []
-    for link in pathlib.Path(f"/proc/{terminal.process.pid}/fd").iterdir():
-        with contextlib.suppress(FileNotFoundError):
-            targets.append(os.readlink(link))
-    kept = sum(target.startswith("/proc/") for target in targets)
-    assert kept < 200
-    return len(targets) - kept
+    assert len(open_files(terminal.process.pid)) < 1000
+    return descriptors_of(terminal.process.pid)
 
 
 def resident_mib(terminal):

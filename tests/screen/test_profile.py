@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from support.common import PMTOP, WORK, built_with, needs_perf, rings_of, until
+from support.common import PMTOP, WORK, built_with, descriptors_of, needs_perf, rings_of, until
 from support.sampling import sampled_share, split_of
 from support.terminal import ESCAPE, Terminal
 
@@ -38,7 +38,7 @@ def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherit
     with Terminal(PMTOP, "-e", "cpu-clock", "--period", 1000000, "-d", 0.1, "-p",
                   work.pid) as terminal:
         terminal.wait(" ran, ")
-        descriptors = len(os.listdir(f"/proc/{terminal.process.pid}/fd"))
+        descriptors = descriptors_of(terminal.process.pid)
         terminal.send("p").wait(" samples")
         if inherited:
             work.send_signal(signal.SIGUSR1)
@@ -53,7 +53,7 @@ def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherit
         assert share == sampled_share(0.75, samples * 8 / 9)
         terminal.send(ESCAPE).wait("COMMAND")
         until(lambda: not rings_of(terminal.process.pid)
-              and len(os.listdir(f"/proc/{terminal.process.pid}/fd")) == descriptors)
+              and descriptors_of(terminal.process.pid) == descriptors)
 
 
 def test_the_list_outlasts_its_target(spawn):

@@ -1,4 +1,5 @@
 """Paths of the built programs, helpers that run them, and markers that skip tests."""
+import contextlib
 import json
 import os
 import pathlib
@@ -106,3 +107,17 @@ def rings_of(pid):
 
 def counts(rows, event, key="count"):
     return sum(row["events"][event].get(key) or 0 for row in rows)
+
+
+def open_files(pid):
+    """What each of a process's descriptors is open on."""
+    targets = []
+    for link in pathlib.Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            targets.append(os.readlink(link))
+    return targets
+
+
+def descriptors_of(pid):
+    """Leaves out the files in /proc, which are kept open for as long as their tasks run."""
+    return sum(not target.startswith("/proc/") for target in open_files(pid))

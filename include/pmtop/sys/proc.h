@@ -34,13 +34,9 @@ int proc_threads(pid_t pid, struct pids *tids);
 pid_t proc_process_of(pid_t tid);
 
 int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
-/*
- * proc_stat_again() is proc_stat() at about half the cost. After proc_allow_keeping(true), it keeps
- * the stat files of up to PROC_KEPT_MAX recent tasks open. Only one thread may use these two.
- */
-#define PROC_KEPT_MAX 127
-void proc_allow_keeping(bool allowed);
-int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *out);
+
+/* The same, for a file that is read at every refresh. See kept_files.h. */
+int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *stat);
 
 /* Whether the task has not exited. Unless `start_ns` is 0, it must have started then. */
 static inline bool proc_is_running(pid_t pid, pid_t tid, uint64_t start_ns)

@@ -1,0 +1,26 @@
+/*
+ * Descriptors for the files of tasks in /proc that are read at every refresh. Opening and closing
+ * such a file costs about as much as reading it. Any thread may call these.
+ */
+#ifndef PMTOP_SYS_KEPT_FILES_H
+#define PMTOP_SYS_KEPT_FILES_H
+
+#include <sys/types.h>
+
+/* Anyone may read these, so a descriptor gives no more than opening the file again would. */
+enum kept_file {
+	KEPT_STAT,
+	KEPT_SCHED,
+	KEPT_SCHEDSTAT,
+};
+
+/* Like proc_file_read(). The file stays open from its second reading, if the limit allows. */
+int kept_file_read(pid_t pid, pid_t tid, enum kept_file file, char *out, size_t size, uid_t *owner);
+
+/* Closes files until no more than this many are open. The limit is 0 at first. */
+void kept_files_set_limit(size_t descriptors);
+
+/* Call it at each refresh. It closes the files that have not been read in the last few. */
+void kept_files_sweep(void);
+
+#endif
