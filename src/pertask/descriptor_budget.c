@@ -24,6 +24,7 @@ void budget_init(struct descriptor_budget *budget)
 		.round = 1,
 	};
 	names_free(&open);
+	kept_files_start(limit);
 }
 
 static void close_one(struct descriptor_budget *budget)
@@ -38,7 +39,7 @@ void budget_free(struct descriptor_budget *budget)
 {
 	while (budget->discarded_count)
 		close_one(budget);
-	kept_files_set_limit(0);
+	kept_files_stop();
 	free(budget->discarded);
 	free(budget->queue);
 	free(budget->sleepers);
@@ -66,13 +67,6 @@ static size_t share(const struct descriptor_budget *budget, bool busy)
 static size_t room(const struct descriptor_budget *budget, bool busy)
 {
 	return subtract_capped(share(budget, busy), budget->used);
-}
-
-/* Files in /proc are kept open only with descriptors that no counter needs, and only half of those.
- */
-static void limit_kept_files(const struct descriptor_budget *budget, size_t about_to_open)
-{
-	kept_files_set_limit(subtract_capped(room(budget, false), about_to_open) / 2);
 }
 
 bool budget_covers(const struct descriptor_budget *budget, size_t threads)
@@ -238,7 +232,6 @@ static void attach(struct descriptor_budget *budget, struct task_entry *entry,
 		counters->attachment.status = STATUS_OVER_BUDGET;
 		return;
 	}
-	limit_kept_files(budget, demand(budget, entry));
 	task_counters_attach(counters, entry,
 			     entry->details.state == 'R' || (busy && entry->details.threads > 1),
 			     room(budget, busy));
@@ -262,6 +255,5 @@ bool budget_work(struct descriptor_budget *budget, struct task_entry *const *pro
 		if (clock_now() >= deadline)
 			break;
 	}
-	limit_kept_files(budget, 0);
 	return budget->discarded_count || budget->next < budget->queued;
 }

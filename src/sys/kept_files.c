@@ -31,7 +31,9 @@ struct kept {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kept *files;
-static size_t limit; /* for the entries, whether their files are open yet or not */
+
+/* The kernel gives out the lowest free number, so one of this or more means that few are left. */
+static size_t scarce_from;
 
 static void forget(struct kept *kept)
 {
@@ -48,7 +50,7 @@ static struct kept *find_or_note(const struct kept_key *key)
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, files, key, sizeof(*key), kept);
-	if (kept || HASH_COUNT(files) >= limit)
+	if (kept || !scarce_from || HASH_COUNT(files) >= KEPT_MAX)
 		return kept;
 	kept = xmemdup(&(struct kept){ .key = *key, .fd = -1 }, sizeof(*kept));
 	HASH_ADD(hh, files, key, sizeof(*key), kept);
@@ -84,19 +86,39 @@ int kept_file_read(pid_t pid, pid_t tid, enum kept_file file, char *out, size_t 
 	struct kept *kept = find_or_note(&(struct kept_key){ pid, tid, file });
 	bool done = kept && read_kept(kept, out, size, owner);
 
-	/* Its task has gone, and the id may be another's by now. */
-	if (kept && !done)
+	/* If it failed, its task has gone, and the id may be another's by now. */
+	if (kept && (!done || (size_t)kept->fd >= scarce_from))
 		forget(kept);
 	pthread_mutex_unlock(&lock);
 	return done ? 0 : proc_file_read(pid, tid, names[file], out, size, owner);
 }
 
-void kept_files_set_limit(size_t descriptors)
+static void forget_all(void)
+{
+	while (files)
+		forget(files);
+}
+
+void kept_files_start(size_t descriptor_limit)
 {
 	pthread_mutex_lock(&lock);
-	limit = MIN(descriptors, KEPT_MAX);
-	while (HASH_COUNT(files) > limit)
-		forget(files);
+	scarce_from = descriptor_limit - descriptor_limit / 4;
+	pthread_mutex_unlock(&lock);
+}
+
+void kept_files_stop(void)
+{
+	pthread_mutex_lock(&lock);
+	scarce_from = 0;
+	forget_all();
+	pthread_mutex_unlock(&lock);
+}
+
+void kept_files_make_way(int fd)
+{
+	pthread_mutex_lock(&lock);
+	if ((size_t)fd >= scarce_from)
+		forget_all();
 	pthread_mutex_unlock(&lock);
 }
 

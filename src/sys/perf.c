@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "pmtop/sys/kept_files.h"
 #include "pmtop/sys/privilege.h"
 
 static int result_or_errno(long result)
@@ -27,6 +28,8 @@ int perf_open(const union perf_attr *attr, pid_t tid, int cpu, int leader)
 			  PERF_FLAG_FD_CLOEXEC | (attr->of_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 
 	privilege_lower();
+	if (fd >= 0)
+		kept_files_make_way((int)fd);
 	if (fd >= 0 && *attr->filter && ioctl((int)fd, PERF_EVENT_IOC_SET_FILTER, attr->filter)) {
 		close((int)fd);
 		return -EBADMSG;

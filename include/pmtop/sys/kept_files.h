@@ -14,11 +14,16 @@ enum kept_file {
 	KEPT_SCHEDSTAT,
 };
 
-/* Like proc_file_read(). The file stays open from its second reading, if the limit allows. */
+/* Like proc_file_read(). The file stays open from its second reading, if descriptors are plentiful.
+ */
 int kept_file_read(pid_t pid, pid_t tid, enum kept_file file, char *out, size_t size, uid_t *owner);
 
-/* Closes files until no more than this many are open. The limit is 0 at first. */
-void kept_files_set_limit(size_t descriptors);
+/* Until this is called, none is kept. Call it once the descriptor limit has been raised. */
+void kept_files_start(size_t descriptor_limit);
+void kept_files_stop(void);
+
+/* Counters come first. Given a new one's descriptor, closes the files if descriptors are scarce. */
+void kept_files_make_way(int fd);
 
 /* Call it at each refresh. It closes the files that have not been read in the last few. */
 void kept_files_sweep(void);
