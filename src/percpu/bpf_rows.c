@@ -71,15 +71,31 @@ static void name_from_bpf(const struct process_table *table, struct cgroups *cgr
 	row->stale = !who->exited;
 }
 
-/* The row has a cgroup's hardware counts and nothing else. It lasts no longer than its frame. */
-static void name_cgroup(struct cgroups *cgroups, const struct accounting_identity *who,
-			struct row *row)
+/* For a cgroup whose folder can't be read: the path that /proc gave for a task in it, or NULL. */
+static const char *path_from_member(const struct process_table *table,
+				    const struct cpu_interval *interval, uint64_t id)
 {
-	char *path = cgroups_path(cgroups, who, NULL);
-	struct task *task = task_new(&(struct task){ .cgroup = path });
+	for (size_t i = 0; i < interval->count; i++) {
+		const struct accounting_identity *who = &interval->tasks[i].who;
+		const struct task_entry *member =
+			who->cgroup2 == id ? process_table_find(table, (pid_t)who->pid) : NULL;
 
-	row_set_task(row, task);
-	row->exited = true;
+		if (member)
+			return member->task->cgroup;
+	}
+	return NULL;
+}
+
+/* The row has a cgroup's time and counts and nothing else. It lasts no longer than its frame. */
+static void name_cgroup(const struct process_table *table, struct cgroups *cgroups,
+			const struct cpu_interval *interval, const struct accounted_task *cgroup)
+{
+	char *path = cgroups_path(cgroups, &cgroup->who, NULL);
+	struct task *task = task_new(&(struct task){
+		.cgroup = path ? path : path_from_member(table, interval, cgroup->who.cgroup2) });
+
+	row_set_task(cgroup->row, task);
+	cgroup->row->exited = true;
 	task_unref(task);
 	free(path);
 }
@@ -103,7 +119,7 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 	for (struct accounted_task *task = interval->tasks;
 	     task < interval->tasks + interval->count; task++) {
 		if (task->who.is_cgroup) {
-			name_cgroup(cgroups, &task->who, task->row);
+			name_cgroup(table, cgroups, interval, task);
 			interval->tasks[untracked++].row = task->row;
 			continue;
 		}

@@ -206,16 +206,6 @@ static bool is_software(const struct group *group)
 	return true;
 }
 
-static bool has_every_core_type(const struct plan *plan)
-{
-	size_t types = 0;
-
-	for (size_t g = 0; g < plan->group_count; g++)
-		if (plan_core_type(plan, &plan->groups[g]) >= 0)
-			types |= (size_t)1 << plan_core_type(plan, &plan->groups[g]);
-	return types + 1 == (size_t)1 << plan->pmus.cores;
-}
-
 static bool counts_every_switch(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES &&
@@ -244,10 +234,9 @@ static struct accounting_settings choose_settings(const struct plan *plan, enum 
 					   << settings.counters;
 		}
 	}
-	/* A cgroup's entry has no accounts, and no CPU time to tell of a core type that it lacks.
-	 */
-	settings.by_cgroup = by == BY_CGROUP && settings.leaders & ~settings.software &&
-			     !plan->layout->accounts && has_every_core_type(plan);
+	/* Comparing cgroups costs more than software counters do, and accounts are kept by task. */
+	settings.by_cgroup =
+		by == BY_CGROUP && settings.leaders & ~settings.software && !plan->layout->accounts;
 	return settings;
 }
 
@@ -304,6 +293,16 @@ struct accounting *cpu_counters_accounting(const struct cpu_counters *self)
 	return self->accounting;
 }
 
+static bool has_every_core_type(const struct plan *plan)
+{
+	size_t types = 0;
+
+	for (size_t g = 0; g < plan->group_count; g++)
+		if (plan_core_type(plan, &plan->groups[g]) >= 0)
+			types |= (size_t)1 << plan_core_type(plan, &plan->groups[g]);
+	return types + 1 == (size_t)1 << plan->pmus.cores;
+}
+
 /*
  * A CPU's groups see only the time on their own core type, where a task's groups see all of it.
  * Stores the share of the time on each type, and returns the time on all.
@@ -334,19 +333,14 @@ static uint64_t time_on_cores(const struct plan *plan, const struct accounting_s
 	return total;
 }
 
-/*
- * Writes a software group as a read of it would. If a CPU had no counters, it is unknown how much
- * of the time they saw, so they are given none.
- */
+/* These two write a group as a read of it would. */
 static void put_software_group(const struct cpu_counters *self, const struct accounting_sums *sums,
-			       size_t first, size_t count, bool blind, uint64_t *words)
+			       size_t first, size_t count, uint64_t *words)
 {
-	uint64_t ns = blind ? 0 : sums->cpu_ns;
-
-	words[GROUP_WORD_ENABLED] = words[GROUP_WORD_RUNNING] = ns;
+	words[GROUP_WORD_ENABLED] = words[GROUP_WORD_RUNNING] = sums->cpu_ns;
 	for (size_t i = 0; i < count; i++)
 		words[GROUP_WORDS + i] = self->settings.clocks >> (first + i) & 1
-						 ? ns
+						 ? sums->cpu_ns
 						 : sums->counters[first + i].value;
 }
 
@@ -366,6 +360,19 @@ static void put_hardware_group(const struct cpu_counters *self,
 		words[GROUP_WORDS + i] = leader[i].value;
 }
 
+/* On a CPU that had no counters, a software group's time passes all the same. */
+static void doubt_zeros(const struct layout *layout, struct row *row)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		if (reading->status == STATUS_IDLE ||
+		    (reading->status == STATUS_OK && !reading->raw &&
+		     !layout->events[layout->slots[slot].event].hardware))
+			*reading = (struct reading){ .status = STATUS_PENDING };
+	}
+}
+
 static struct row *make_row(const struct cpu_counters *self, enum row_kind kind, struct task *task,
 			    const struct accounting_sums *sums, bool blind)
 {
@@ -383,7 +390,7 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 		bool by_type = row->core_count && plan_core_type(plan, group) >= 0;
 
 		if (self->settings.software >> first & 1)
-			put_software_group(self, sums, first, group->count, blind, next);
+			put_software_group(self, sums, first, group->count, next);
 		else
 			put_hardware_group(self, leader, group->count,
 					   by_type ? all_ns : leader->enabled_ns, next);
@@ -397,9 +404,8 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 	for (size_t slot = 0; plan->layout->accounts && slot < row->slot_count; slot++)
 		if (layout_account(plan->layout, slot) && row->readings[slot].status == STATUS_OK)
 			row->readings[slot].status = STATUS_UNSUPPORTED;
-	for (size_t slot = 0; blind && slot < row->slot_count; slot++)
-		if (row->readings[slot].status == STATUS_IDLE)
-			row->readings[slot].status = STATUS_PENDING;
+	if (blind)
+		doubt_zeros(plan->layout, row);
 	return row;
 }
 

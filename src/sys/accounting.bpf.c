@@ -79,6 +79,10 @@ struct task_struct {
 enum cgroup_subsys_id {
 	cpuacct_cgrp_id
 };
+/* libbpf ignores a suffix after three underscores. Older headers lack the name. */
+enum bpf_func_id___newer {
+	BPF_FUNC_get_current_task_btf___newer
+};
 
 #define PF_EXITING 4
 
@@ -155,8 +159,9 @@ static __always_inline int is_visible(struct task_struct *task)
 
 #include "accounting_waits.bpf.h"
 
-static __always_inline __u64 cpuacct_cgroup(struct css_set *set)
+static __always_inline __u64 cpuacct_cgroup(struct task_struct *task)
 {
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
 	struct cgroup_subsys_state *state = 0;
 
 	if (bpf_core_enum_value_exists(enum cgroup_subsys_id, cpuacct_cgrp_id))
@@ -180,7 +185,8 @@ struct running {
 /* Since Linux 5.11 the running task's fields can be loaded directly, with no helper for each. */
 static __always_inline void read_running(struct running *running)
 {
-	if (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf)) {
+	if (bpf_core_enum_value_exists(enum bpf_func_id___newer,
+				       BPF_FUNC_get_current_task_btf___newer)) {
 		struct task_struct *task = bpf_get_current_task_btf();
 
 		running->task = task;
@@ -218,7 +224,7 @@ static __always_inline void read_identity(const struct running *running,
 	who->ppid = visible_id(BPF_CORE_READ(task, real_parent, group_leader));
 	who->uid = BPF_CORE_READ(task, real_cred, euid.val);
 	who->cgroup2 = bpf_get_current_cgroup_id();
-	who->cgroup1 = cpuacct_cgroup(BPF_CORE_READ(task, cgroups));
+	who->cgroup1 = cpuacct_cgroup(task);
 	BPF_CORE_READ_INTO(&who->name, owner, comm);
 }
 
@@ -298,14 +304,12 @@ static __always_inline __u32 charge_running_task(struct accounting_cpu *cpu, __u
 	struct accounting_task *entry = find_entry(cpu, running, &bucket);
 	struct accounting_sums *sums = entry ? &entry->sums : &cpu->live[bucket & 3];
 
-	advance_clock(cpu, sums);
-	advance_software(cpu, number, sums);
 	if (entry)
 		note_cpu(entry, number);
-	if (settings.by_cgroup)
-		sums = sums_for_hardware(cpu, number, bucket, running->task, next);
+	if (settings.by_cgroup && (cpu->cgroup_set || bucket == ACCOUNTING_REMAINDER))
+		sums = stays_in_cgroup(cpu, running->task, next) ? 0 : leave_cgroup(cpu, number);
 	if (sums)
-		advance_hardware(cpu, number, sums);
+		advance(cpu, number, sums);
 	return entry ? entry->who.pid : bucket == ACCOUNTING_OUTSIDE ? SLICE_OUTSIDE : SLICE_IDLE;
 }
 
@@ -339,6 +343,18 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 
 	if (settings.preemptions)
 		note_switch(cpu, pid, running.task, next);
+	return 0;
+}
+
+/* A task that moves itself must not go on counting for the cgroup that it has left. */
+SEC("raw_tp/cgroup_attach_task")
+int on_move(void)
+{
+	__u32 number = bpf_get_smp_processor_id();
+	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
+
+	if (cpu && cpu->cgroup_set)
+		advance(cpu, number, leave_cgroup(cpu, number));
 	return 0;
 }
 
@@ -412,9 +428,7 @@ int on_command(struct bpf_raw_tracepoint_args *context)
 		read_running(&running);
 		charge_running_task(cpu, number, &running, 0);
 	} else {
-		advance_clock(cpu, 0);
-		advance_software(cpu, number, 0);
-		advance_hardware(cpu, number, 0);
+		advance(cpu, number, 0);
 		cpu->cgroup_set = 0;
 	}
 	save_software_times(cpu, number);

@@ -27,7 +27,7 @@ extern const unsigned long accounting_object_size;
 
 struct accounting {
 	struct bpf_object *object;
-	struct bpf_link *links[3];
+	struct bpf_link *links[4];
 	int events, cpus, tasks[2], waits[2], removed_cgroups, command;
 	size_t counters, task_size;
 	char *batch;
@@ -60,6 +60,11 @@ static struct bpf_map *map_named(const struct accounting *accounting, const char
 	return bpf_object__find_map_by_name(accounting->object, name);
 }
 
+static struct bpf_program *program_named(const struct accounting *accounting, const char *name)
+{
+	return bpf_object__find_program_by_name(accounting->object, name);
+}
+
 static int load(struct accounting *accounting, const struct accounting_settings *settings,
 		size_t cpus, size_t tasks)
 {
@@ -71,6 +76,7 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 	bpf_map__set_max_entries(map_named(accounting, "events"),
 				 (__u32)cpus * ACCOUNTING_EVENTS(settings->counters));
 	bpf_map__set_max_entries(map_named(accounting, "cpus"), (__u32)cpus);
+	bpf_program__set_autoload(program_named(accounting, "on_move"), settings->by_cgroup);
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
 		bpf_map__set_max_entries(sides[i], (__u32)tasks);
 		bpf_map__set_value_size(sides[i], (__u32)accounting->task_size);
@@ -89,8 +95,7 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 		accounting->tasks[i] = bpf_map__fd(sides[i]);
 		accounting->waits[i] = bpf_map__fd(waits[i]);
 	}
-	accounting->command =
-		bpf_program__fd(bpf_object__find_program_by_name(accounting->object, "on_command"));
+	accounting->command = bpf_program__fd(program_named(accounting, "on_command"));
 	return 0;
 }
 
@@ -186,12 +191,15 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 
 bool accounting_attach(struct accounting *accounting, struct error *error)
 {
-	static const char *const programs[] = { "on_exit", "on_rmdir", "on_switch" };
+	static const char *const programs[] = { "on_exit", "on_rmdir", "on_move", "on_switch" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
+		const struct bpf_program *program = program_named(accounting, programs[i]);
+
+		if (!bpf_program__autoload(program))
+			continue;
 		privilege_raise();
-		accounting->links[i] = bpf_program__attach(
-			bpf_object__find_program_by_name(accounting->object, programs[i]));
+		accounting->links[i] = bpf_program__attach(program);
 		privilege_lower();
 		/* A kernel without cgroups lacks that tracepoint. */
 		if (!accounting->links[i] && !text_equal(programs[i], "on_rmdir"))

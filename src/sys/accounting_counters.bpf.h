@@ -1,5 +1,5 @@
 /*
- * The part of accounting.bpf.c that reads a CPU's clock and counters. Each function adds their
+ * The part of accounting.bpf.c that reads a CPU's clock and counters. advance() adds their
  * increase to `sums`. If that is NULL, it only saves their current values.
  */
 
@@ -34,12 +34,6 @@ static __always_inline int read_leader(__u32 number, __u32 counter, __s64 own_en
 	now->enabled = own_enabled_ns;
 	now->running = read_value(number, counter + settings.counters);
 	return (__s64)(now->counter | now->enabled | now->running) < 0;
-}
-
-static __always_inline void advance_clock(struct accounting_cpu *cpu, struct accounting_sums *sums)
-{
-	add_increase(sums ? &sums->cpu_ns : 0, &cpu->live[ACCOUNTING_CPU].cpu_ns,
-		     bpf_ktime_get_ns());
 }
 
 static __always_inline void advance_value(struct accounting_cpu *cpu, __u32 number, __u32 counter,
@@ -106,4 +100,13 @@ static __always_inline void advance_hardware(struct accounting_cpu *cpu, __u32 n
 				     now.running);
 		}
 	}
+}
+
+static __always_inline void advance(struct accounting_cpu *cpu, __u32 number,
+				    struct accounting_sums *sums)
+{
+	add_increase(sums ? &sums->cpu_ns : 0, &cpu->live[ACCOUNTING_CPU].cpu_ns,
+		     bpf_ktime_get_ns());
+	advance_software(cpu, number, sums);
+	advance_hardware(cpu, number, sums);
 }

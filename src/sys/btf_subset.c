@@ -4,6 +4,7 @@
 
 #include <bpf/btf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
@@ -65,6 +66,15 @@ static uint32_t read_name(const struct subset *self, char name[NAME_SIZE])
 	return length;
 }
 
+/* As in libbpf, a suffix after three underscores is no part of a wanted name. */
+static bool is_named(const char *wanted, const char *name)
+{
+	size_t length = strlen(name);
+
+	return strncmp(wanted, name, length) == 0 &&
+	       (!wanted[length] || text_starts(wanted + length, "___"));
+}
+
 static bool find_root_names(struct subset *self, const struct btf *wanted)
 {
 	const char **names = NULL;
@@ -79,7 +89,7 @@ static bool find_root_names(struct subset *self, const struct btf *wanted)
 	for (uint32_t length = seek(self, self->header.str_off, 0);
 	     length && at < self->header.str_len && (length = read_name(self, name)); at += length)
 		for (size_t i = 0; i < count; i++)
-			if (*name == *names[i] && text_equal(name, names[i]))
+			if (*name == *names[i] && is_named(names[i], name))
 				APPEND(self->root_names, self->root_name_count, at);
 	free(names);
 	return at == self->header.str_len;

@@ -116,13 +116,12 @@ char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *wh
 
 bool cgroups_names_all(void)
 {
-	const struct cgroup_mount *unified = cgroup_mount_find(NULL),
-				  *cpuacct = cgroup_mount_find("cpuacct");
+	const struct cgroup_mount *unified = cgroup_mount_find(NULL);
 	struct stat status;
 
-	return unified && text_equal(unified->top, "/") &&
-	       (!cpuacct || text_equal(cpuacct->top, "/")) &&
-	       !stat("/proc/self/ns/cgroup", &status) && status.st_ino == FIRST_CGROUP_NAMESPACE;
+	return unified && text_equal(unified->top, "/") && !cgroup_mount_find("cpuacct") &&
+	       !cgroup_mount_find("name=systemd") && !stat("/proc/self/ns/cgroup", &status) &&
+	       status.st_ino == FIRST_CGROUP_NAMESPACE;
 }
 
 void cgroups_free(struct cgroups *cgroups)

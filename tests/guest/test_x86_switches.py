@@ -38,11 +38,10 @@ def test_cgroups_get_their_own_counts_when_a_task_moves(cpu):
         rows = {row.get("cgroup"): row for row in interval["rows"]}
         for path, workload in ("/a", "compute"), ("/b", "memory"):
             assert rows[path]["metrics"]["ipc"]["value"] == guest.truth.metric(workload, "ipc")
-    rows = {row.get("cgroup"): row for row in guest.reports[0][0]["rows"]}
-    assert (rows["/a"]["tasks"], rows["/b"]["tasks"]) == (3, 1)
-    seconds = rows["/a"]["cpu_percent"] / 100 * guest.reports[0][0]["seconds"]
-    assert counts([rows["/a"]], "instructions") == pytest.approx(
-        guest.truth.rate("compute", "instructions") * seconds, rel=TOLERANCE)
+            seconds = rows[path]["cpu_percent"] / 100 * interval["seconds"]
+            assert counts([rows[path]], "instructions") == pytest.approx(
+                guest.truth.rate(workload, "instructions") * seconds, rel=TOLERANCE)
+    assert [row["tasks"] for row in guest.reports[0][0]["rows"] if row["cgroup"] == "/a"] == [3]
 
 
 def test_threads_that_take_turns_lose_no_count():

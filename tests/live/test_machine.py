@@ -179,7 +179,7 @@ def test_a_change_of_set_reads_each_pmu_once_however_many_cpus_there_are(spawn, 
     """The sets open no events, so the CPUs that don't exist are only found to be offline."""
     write_tree(home, {"possible": "0-255",
                       "pmtop/pmtop.conf": "[set one]\nevents = queued-time\n"
-                                      "[set two]\nevents = blocked-time",
+                                          "[set two]\nevents = blocked-time",
                       **{f"pmus/uncore_{number}/{name}": 100 + number if name == "type" else 0
                          for number in range(200) for name in ("type", "cpumask")}})
     process = spawn(*mounted(f"mount --bind {home}/pmus /sys/bus/event_source/devices;"

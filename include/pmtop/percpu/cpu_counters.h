@@ -12,7 +12,7 @@ struct cpu_counters;
 
 /*
  * The plan must outlive it. Counting starts at once. `by` is BY_PROCESS, BY_THREAD, or BY_CGROUP if
- * hardware counts may be given to cgroups in place of their processes.
+ * time and counts may be given to cgroups in place of their processes.
  */
 struct cpu_counters *cpu_counters_new(const struct plan *plan, enum row_by by, struct error *error);
 void cpu_counters_free(struct cpu_counters *self);

@@ -26,7 +26,7 @@ struct accounting_identity {
 	__u64 cgroup2, cgroup1;
 	__u32 pid, tid, ppid, uid;
 	__u32 exited;
-	__u32 is_cgroup; /* the entry is a cgroup's, and only the ids of that are set */
+	__u32 is_cgroup; /* the entry is a cgroup's, and only cgroup2 is set */
 	char name[16];
 };
 
@@ -66,9 +66,8 @@ struct accounting_cpu {
 	__u64 side;		 /* which of the two task maps this CPU writes to */
 	__u64 interval_start_ns; /* since boot */
 	__u64 switches;
-	/* With by_cgroup: whose hardware counts are unread. The first is a css_set's address, or 0.
-	 */
-	__u64 cgroup_set, cgroup2, cgroup1;
+	/* With by_cgroup: whose counts are unread. The first is a css_set's address, or 0. */
+	__u64 cgroup_set, cgroup_id;
 	struct accounting_sums live[ACCOUNTING_BUCKETS], published[ACCOUNTING_BUCKETS];
 };
 
@@ -98,7 +97,7 @@ struct accounting_settings {
 	__u32 switches; /* it is context-switches, which the program counts for less than an event
 			   costs */
 	__u32 by_thread;
-	__u32 by_cgroup;   /* hardware counts go to cgroups, and not to tasks */
+	__u32 by_cgroup;   /* time and counts go to cgroups, and not to tasks */
 	__u32 some_cpus;   /* leave out the CPUs on which no command has been run */
 	__u32 exits;	   /* save the totals of threads that exit */
 	__u32 preemptions; /* note who had the CPU while a task was queued */
