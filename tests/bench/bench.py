@@ -65,7 +65,7 @@ def quiet():
     with running(CROWD, 2000, 1, 2, ready=True) as crowd:
         pids = pathlib.Path(f"/proc/{crowd.pid}/task/{crowd.pid}/children").read_text().split()
         cpu, peak = costs(ours=OURS, top=TOP, perf=[*PERF, "-I", 1000, "-p", ",".join(pids)])
-        report(f"{case} ({uncounted()} uncounted)", cpu["ours"], cpu["top"], "ms", "top", 0.1)
+        report(f"{case} ({uncounted()} uncounted)", cpu["ours"], cpu["top"], "ms", "top", 0.07)
         report(case, cpu["ours"], cpu["perf"], "ms", "perf stat -I", 0.5)
         report("Peak resident memory, the same", peak["ours"], peak["top"], "MiB", "top", 2)
 
@@ -81,8 +81,8 @@ def history():
 def whole():
     with running(CROWD, 2000, 1, 2, ready=True):
         cpu, peak = costs(ours=[*OURS, "-a"], top=TOP)
-        report("2,000 processes, 2% active, `-a`", cpu["ours"], cpu["top"], "ms", "top", 0.05)
-        report("Peak resident memory, `-a`", peak["ours"], peak["top"], "MiB", "top")
+        report("2,000 processes, 2% active, `-a`", cpu["ours"], cpu["top"], "ms", "top", 0.03)
+        report("Peak resident memory, `-a`", peak["ours"], peak["top"], "MiB", "top", 2)
 
 
 def waits():
@@ -95,7 +95,7 @@ def busy():
     with running(CROWD, 2000, 1, 100, ready=True):
         cpu, _ = costs(ours=OURS, top=TOP)
         report(f"2,000 processes, all active ({uncounted()} uncounted)", cpu["ours"], cpu["top"],
-               "ms", "top", 0.25)
+               "ms", "top", 0.2)
 
 
 def threads():
@@ -113,7 +113,7 @@ def births():
 
 
 def user():
-    for percent, goal in (2, 0.15), (100, 1):
+    for percent, goal in (2, 0.15), (100, 0.5):
         with running(*AS_USER, CROWD, 2000, 1, percent, ready=True):
             cpu, _ = costs(ours=[*AS_USER, *OURS], top=[*AS_USER, *TOP])
             report(f"Ordinary user, 2,000 processes, {percent}% active", cpu["ours"], cpu["top"],
@@ -199,28 +199,40 @@ def slowdown():
                 return float(work.stdout.readline()) / count * 1e6
 
     watchers = {"ours": [*OURS, "-p", None], "perf": [*PERF, "-I", 1000, "-p", None],
-                "-a": [*OURS, "-a"], "wait": [PMTOP, "-S", "wait", "-p", None], "none": ["true"]}
-    for name, mode, count in [("Pipe ping-pong", "pingpong", 50000), ("Fork loop", "spawn", 1500),
-                              ("Thread loop", "threads", 8000)]:
-        rounds = [{key: timed(mode, count, watcher) for key, watcher in watchers.items()}
-                  for _ in range(ROUNDS)]
-        took = {key: median(r[key] for r in rounds) for key in watchers}
-        report(f"{name}, watched", took["ours"], took["perf"], "µs", "under perf stat", 1.05)
-        report(f"{name}, watched", took["ours"], took["none"], "µs", "unwatched")
-        report(f"{name}, under `-a`", took["-a"], took["none"], "µs", "unwatched")
-        report(f"{name}, set `wait`", took["wait"], took["none"], "µs", "unwatched")
+                "wait": [PMTOP, "-S", "wait", "-p", None], "none": ["true"],
+                "-a -S sched": [*OURS, "-a"], "-a -S wait": [PMTOP, "-S", "wait", "-a"]}
+    for name, mode, count in [("Pipe ping-pong", "pingpong", 20000), ("Fork loop", "spawn", 600),
+                              ("Thread loop", "threads", 3000),
+                              ("Ping-pong of two processes", "forked-pingpong", 20000)]:
+        # Only -a watches the second process.
+        keys = [key for key in watchers if "forked" not in mode or None not in watchers[key]]
+        rounds = [{key: timed(mode, count, watchers[key]) for key in keys}
+                  for _ in range(5 * ROUNDS)]
+        took = {key: median(r[key] for r in rounds) for key in keys}
+        if "ours" in took:
+            report(f"{name}, watched", took["ours"], took["perf"], "µs", "under perf stat", 1.05)
+            report(f"{name}, watched", took["ours"], took["none"], "µs", "unwatched")
+            report(f"{name}, set `wait`", took["wait"], took["none"], "µs", "unwatched")
+        for key, goal in ("-a -S sched", 1.15), ("-a -S wait", 1.25):
+            report(f"{name}, under `{key}`", took[key], took["none"], "µs", "unwatched",
+                   goal if "pingpong" in mode else None)
 
 
 def accesses():
     """Reads and writes of the PMU's registers for each context switch, in the x86 guest."""
     events = "cycles,instructions,cache-references,cache-misses,branches,branch-misses"
+    ours, perf = "./pmtop -b -d 60 -S ipc", f"perf stat -e {events}"
+    cases = [("`-p`", "pingpong", f"{ours} -p $work", f"{perf} -p $work", "perf stat -p"),
+             *((case, mode, f"{ours} -a {flags}", f"{perf} -a", "perf stat -a")
+               for case, mode, flags in [("`-a`, between processes", "forked-pingpong", ""),
+                                         ("`-a`, within a process", "pingpong", ""),
+                                         ("`-a --by cgroup`, within a cgroup", "forked-pingpong",
+                                          "--by cgroup")])]
     script = "".join(f"""
-        ./work timed 5000 pingpong >out & work=$!
+        ./work timed 5000 {mode} >out & work=$!
         {watcher} >/dev/null 2>&1 & sleep 1
         counts; kill -USR1 $work; until [ $(wc -l <out) = 2 ]; do sleep 0.02; done; counts
-        kill $! $work 2>/dev/null; wait""" for watcher in [
-            "./pmtop -b -d 60 -S ipc -p $work", f"perf stat -e {events} -p $work",
-            "./pmtop -b -d 60 -S ipc -a", f"perf stat -e {events} -a"])
+        kill $! $work 2>/dev/null; wait""" for _, mode, *pair, _ in cases for watcher in pair)
     payload = HOME / "payload"
     payload.mkdir()
     for program in PMTOP, WORK:
@@ -234,8 +246,9 @@ def accesses():
         marks = [[*map(int, line)] for line in re.findall(rb"^(\d+) (\d+)$", numbers, re.M)]
         each = [(after[0] - before[0]) / (after[1] - before[1])
                 for before, after in zip(marks[::2], marks[1::2])]
-        report(f"PMU accesses a switch, {cpu}", each[0], each[1], "accesses", "perf stat -p")
-        print(f"| The same with `-a` | {each[2]:.3g} accesses | perf stat -a {each[3]:.3g} | | |")
+        for (case, *_, peer), mine, theirs in zip(cases, each[::2], each[1::2]):
+            print(f"| PMU accesses a switch, {cpu}, {case} | {mine:.2f} | {peer} {theirs:.2f} "
+                  "| | |")
 
 
 def recording():
