@@ -101,7 +101,10 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 		cgroup_row_apply(frame, usage, row);
 	else if (by == BY_CGROUP && (usage = cgroup_row_find(frame, row->task->cgroup)))
 		cgroup_row_apply_to_part(frame, usage, row);
-	/* Then the counts are not even a lower bound. */
+	if (frame->lacks_sleepers)
+		row_mark_unrecorded_sleep(frame->layout, row);
+	/* A task that moved brings counts from its old cgroup, so the sum may be too high or too
+	 * low. */
 	for (size_t slot = 0; by == BY_CGROUP && row->moved && slot < row->slot_count; slot++)
 		if (row->readings[slot].status == STATUS_OK)
 			row->readings[slot].caveat = CAVEAT_MOVED;

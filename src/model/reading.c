@@ -88,6 +88,10 @@ static const struct {
 				   "a lower bound: new threads and processes can't inherit a "
 				   "uprobe; count it with -a",
 				   true },
+	[CAVEAT_UNRECORDED] = { "unrecorded",
+				"a lower bound: tasks were not recorded while they slept; record "
+				"with --idle",
+				true },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },

@@ -183,6 +183,14 @@ void row_store_sum(struct row *row, size_t slot, const struct accumulator *accum
 				: reading_scale(count, reading->enabled_ns, sum.enabled_ns);
 }
 
+void row_mark_unrecorded_sleep(const struct layout *layout, struct row *row)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (layout_account(layout, slot) == ACCOUNT_BLOCKED &&
+		    row->readings[slot].status == STATUS_OK)
+			row->readings[slot].caveat = CAVEAT_UNRECORDED;
+}
+
 void row_mark_counters_held(struct row *row)
 {
 	for (struct reading *reading = row->readings; reading < row->readings + row->slot_count;

@@ -408,6 +408,14 @@ static bool decode_list(struct decoder *self, enum line_list list, struct json_t
 	return valid && check(self, split.finished ? NULL : list_keys[list]);
 }
 
+static bool lacks_sleepers(const json_t *line)
+{
+	struct settings view = { 0 };
+
+	decode_view(line, &view);
+	return !recording_has_sleepers(&view);
+}
+
 static struct frame *decode_interval(const json_t *line, struct layout *layout)
 {
 	struct frame *frame = frame_new(layout);
@@ -429,6 +437,7 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 	frame->overflowed = get_flag(line, "overflowed");
 	frame->has_kept_rows =
 		get_flag(json_object_get(line, "view"), "sticky") && !get_flag(line, "exited_once");
+	frame->lacks_sleepers = lacks_sleepers(line);
 	frame->processes = (size_t)get_small(line, "processes");
 	frame->ran = (size_t)get_small(line, "ran");
 	frame->uncounted = (size_t)get_small(line, "uncounted");

@@ -327,7 +327,7 @@ static void print_totals(FILE *file, const struct frame *frame, const struct sel
 static struct row_list choose_rows(struct row *const *rows, size_t count,
 				   const struct settings *view)
 {
-	bool sleepers_too = view->idle || !row_by_kinds[view->by].single_task;
+	bool sleepers_too = recording_has_sleepers(view);
 	struct row_list chosen = { 0 };
 
 	for (size_t i = 0; i < count; i++)

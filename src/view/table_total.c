@@ -104,6 +104,7 @@ static void add_figures(struct frame *sum, const struct frame *frame)
 	sum->over_budget = MAX(sum->over_budget, frame->over_budget);
 	sum->overflowed |= frame->overflowed;
 	sum->whole_machine |= frame->whole_machine;
+	sum->lacks_sleepers |= frame->lacks_sleepers;
 	sum->some_cpus |= frame->some_cpus;
 	pressure_add(&sum->pressure, &frame->pressure);
 }
@@ -154,6 +155,8 @@ struct table *table_total_so_far(const struct table_total *self, const struct se
 
 		if (row && row->kind == ROW_SUM)
 			row->tasks = line->processes;
+		if (row && frame->lacks_sleepers && line->total.intervals < self->all.intervals)
+			row_mark_unrecorded_sleep(frame->layout, row);
 		if (row)
 			APPEND(rows.items, rows.count, row);
 	}

@@ -42,6 +42,7 @@ struct frame {
 	uint64_t unseen_ns;	 /* CPU time that belongs to no row; 0 unless it is large */
 	bool overflowed;	 /* with -a: the kernel's map of tasks was full */
 	bool within_cgroup;	 /* it was recorded with -G */
+	bool lacks_sleepers;	 /* it was recorded without the rows of tasks that did not run */
 	struct row_list cgroups; /* by path; see model/cgroup_row.h */
 	bool whole_machine;	 /* the frame has CPU rows and a machine row only if this is set */
 	bool some_cpus;		 /* only those of -C were counted */

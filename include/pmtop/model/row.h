@@ -138,6 +138,9 @@ void row_store_sum(struct row *row, size_t slot, const struct accumulator *accum
 /* Blames another program's CPU-wide events for the time that its events were not counted. */
 void row_mark_counters_held(struct row *row);
 
+/* For a sum that may lack the time of sleeping tasks, as a recording left them out. */
+void row_mark_unrecorded_sleep(const struct layout *layout, struct row *row);
+
 /* Gives a slot a status without a count, unless it has one of higher precedence. */
 void row_set_status(struct row *row, size_t slot, enum status status);
 

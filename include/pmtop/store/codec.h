@@ -59,4 +59,10 @@ struct frame *decode_frame(const struct parsed_line *line, struct layout *layout
 /* Overrides these settings with the view that was shown when the line was recorded. */
 void decode_view(const json_t *line, struct settings *view);
 
+/* Whether a frame that is recorded with this view has the rows of tasks that did not run. */
+static inline bool recording_has_sleepers(const struct settings *view)
+{
+	return view->idle || !row_by_kinds[view->by].single_task;
+}
+
 #endif
