@@ -68,13 +68,24 @@ void waits_add(struct waits *waits, const struct wait *wait)
 
 void waits_add_preemptor(struct waits *waits, struct task *task, uint64_t ns)
 {
+	struct preemptor *least = waits->preemptors;
+
 	for (size_t i = 0; i < waits->preemptor_count; i++) {
-		if (waits->preemptors[i].task->pid == task->pid) {
-			waits->preemptors[i].ns = add_capped(waits->preemptors[i].ns, ns);
+		struct preemptor *known = &waits->preemptors[i];
+
+		if (known->task->pid == task->pid) {
+			known->ns = add_capped(known->ns, ns);
 			return;
 		}
+		least = known->ns < least->ns ? known : least;
 	}
-	APPEND(waits->preemptors, waits->preemptor_count, (struct preemptor){ task_ref(task), ns });
+	if (waits->preemptor_count < WAITS_MAX) {
+		APPEND(waits->preemptors, waits->preemptor_count,
+		       (struct preemptor){ task_ref(task), ns });
+	} else if (ns > least->ns) {
+		task_unref(least->task);
+		*least = (struct preemptor){ task_ref(task), ns };
+	}
 }
 
 void waits_set_throttler(struct waits *waits, struct task *cgroup, uint64_t quota_us,
@@ -104,8 +115,7 @@ void waits_merge(struct waits *sum, const struct waits *more, uint64_t asleep_ns
 		waits_add(sum, &wait);
 	}
 	for (size_t i = 0; i < more->preemptor_count; i++)
-		if (sum->preemptor_count < WAITS_MAX)
-			waits_add_preemptor(sum, more->preemptors[i].task, more->preemptors[i].ns);
+		waits_add_preemptor(sum, more->preemptors[i].task, more->preemptors[i].ns);
 }
 
 static int compare_waits(const void *left, const void *right)

@@ -7,6 +7,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/reading.h"
+#include "pmtop/model/waits.h"
 #include "unit.h"
 
 /* Events are worth 10, 20, 30... in the order in which they are named. */
@@ -135,6 +136,29 @@ static void small_numbers_never_read_as_zero(UNUSED void **state)
 	assert_string_equal(number_grouped(out, 1234567), "1,234,567");
 }
 
+static void the_main_preemptor_outlasts_many_brief_ones(UNUSED void **state)
+{
+	struct waits *total = waits_new();
+
+	for (pid_t round = 0; round < 3 * WAITS_MAX; round++) {
+		struct task *brief = task_new(&(struct task){ .pid = 100 + round });
+		struct task *steady = task_new(&(struct task){ .pid = 1 });
+		struct waits *interval = waits_new();
+
+		waits_add_preemptor(interval, brief, 1);
+		if (round >= 2 * WAITS_MAX)
+			waits_add_preemptor(interval, steady, 10);
+		waits_merge(total, interval, 0);
+		waits_unref(interval);
+		task_unref(brief);
+		task_unref(steady);
+	}
+	waits_sort(total);
+	assert_int_equal(total->preemptors[0].task->pid, 1);
+	assert_int_equal(total->preemptors[0].ns, 10 * WAITS_MAX);
+	waits_unref(total);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,6 +167,7 @@ int main(void)
 		cmocka_unit_test(removing_a_metric_takes_those_that_name_it),
 		cmocka_unit_test(lists_hold_groups_terms_and_names),
 		cmocka_unit_test(sums_scale_long_tasks_alone_and_keep_starved_ones),
+		cmocka_unit_test(the_main_preemptor_outlasts_many_brief_ones),
 		cmocka_unit_test(text_is_cleaned_and_measured),
 		cmocka_unit_test(small_numbers_never_read_as_zero),
 	};

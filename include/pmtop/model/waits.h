@@ -68,7 +68,10 @@ struct waits *waits_new(void);
 struct waits *waits_ref(struct waits *waits);
 void waits_unref(struct waits *waits);
 
-/* These join what belongs together. The second takes its own reference to the task. */
+/*
+ * These join what belongs together. The second takes its own reference to the task, and keeps the
+ * WAITS_MAX that took the most time.
+ */
 void waits_add(struct waits *waits, const struct wait *wait);
 void waits_add_preemptor(struct waits *waits, struct task *task, uint64_t ns);
 
