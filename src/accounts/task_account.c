@@ -29,9 +29,11 @@ struct reader {
 	bool throttle_read;
 	uint64_t threads_cpu_ns;
 	uint64_t exit_user_ns, exit_system_ns;
-	size_t threads, sleepers, on_futex; /* those that were read, and how many of them did so */
-	bool baseline;			    /* it is read for the first time, and is not new */
+	size_t threads, sleepers,
+		on_futex; /* all that were read; those that slept; those of them on a futex */
+	bool baseline;	  /* it is read for the first time, and is not new */
 	bool incomplete;
+	bool stall_sampled;
 };
 
 static void set_results(struct reader *self, unsigned accounts, enum status status,
@@ -83,10 +85,13 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 	self->results[ACCOUNT_QUEUED].count += gain->totals.queued_ns;
 	self->results[ACCOUNT_BLOCKED].count += gain->blocked_ns;
 	self->results[ACCOUNT_STALLED].count += stalled_ns;
+	/* A stall that samples found may be too long as well as too short. */
+	self->stall_sampled |= stalled_ns && gain->ran;
 	if ((stalled_ns || gain->blocked_ns >= self->context->span_ns / WORK_SHARE_MIN) &&
 	    (gain->ran || self->waits->denied))
 		set_results(self, ACCOUNT_BIT(ACCOUNT_STALLED), STATUS_OK,
-			    self->waits->denied ? CAVEAT_STALLS_DENIED : CAVEAT_SAMPLED);
+			    self->waits->denied && !self->stall_sampled ? CAVEAT_STALLS_DENIED
+									: CAVEAT_SAMPLED);
 	if (gain->still_queued)
 		set_results(self, ACCOUNT_BIT(ACCOUNT_QUEUED) | ACCOUNT_BIT(ACCOUNT_BLOCKED),
 			    STATUS_OK, CAVEAT_STILL_QUEUED);
@@ -98,7 +103,7 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 	if (thread->exited || gain->ran || thread_account_is_held_up(thread))
 		return;
 	self->sleepers++;
-	self->on_futex += thread->samples.last && thread->samples.last->reason == WAIT_LOCK;
+	self->on_futex += thread->samples.last && strstr(thread->samples.last->function, "futex");
 }
 
 static void add_gain(struct reader *self, struct thread_account *thread,

@@ -282,7 +282,7 @@ int proc_thread_io(pid_t pid, pid_t tid, struct thread_totals *totals)
 int proc_thread_wchan(UNUSED pid_t pid, pid_t tid, char *function, size_t size)
 {
 	static const char *const functions[] = { "hrtimer_nanosleep", "futex_wait_queue",
-						 "io_schedule", "ep_poll" };
+						 "io_schedule", "ep_poll", "do_semtimedop" };
 	const double *chosen = script_fact("sleeps-in", 1, tid, 0, 0);
 	const struct script_task *task;
 	int result = find(tid, &task);

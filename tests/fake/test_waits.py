@@ -7,7 +7,7 @@ from support.common import lines_of, row_of
 from support.recordings import read_lines, write_lines
 from support.scripted import Kernel
 
-FUTEX, DISK, POLL = 1, 2, 3
+FUTEX, DISK, POLL, SEMAPHORE = 1, 2, 3, 4
 
 
 @pytest.fixture
@@ -120,3 +120,9 @@ def test_a_recordings_waits_are_not_trusted(kernel, home):
     writer["waits"]["blocked"][0][6] = -1
     write_lines(home / "r", lines)
     assert '"waits"' in kernel.run("-j", "-r", home / "r", status=None).stderr
+
+
+def test_a_process_that_idles_on_a_semaphore_is_not_stuck(kernel):
+    kernel.task(20, "alone", share=0).fact("sleeps-in", 20, FUTEX)
+    kernel.task(21, "worker", share=0).fact("sleeps-in", 21, SEMAPHORE)
+    assert {"alone", "worker"} & set(causes(kernel)) == {"alone"}
