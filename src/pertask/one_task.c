@@ -4,6 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/pertask/attach.h"
+#include "pmtop/pmu/deltas.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc.h"
 
@@ -67,13 +68,9 @@ static struct frame *next(struct source *source)
 		attachment->perf && perf_counters_read(attachment->perf, NULL, row, &row->cpu_ns);
 	bool incomplete = has_other_threads(self);
 
-	for (size_t slot = 0; attachment->perf && slot < row->slot_count; slot++) {
-		if (!read)
-			row_set_status(row, slot, STATUS_LOST);
-		else if (row->readings[slot].status == STATUS_OK && !row->readings[slot].caveat)
-			row->readings[slot].caveat =
-				incomplete ? CAVEAT_THREADS : attachment->caveat;
-	}
+	if (attachment->perf)
+		deltas_mark(self->plan, row, read ? STATUS_OK : STATUS_LOST,
+			    incomplete ? CAVEAT_THREADS : attachment->caveat);
 	if (incomplete)
 		attach(self);
 	row->ran = row->cpu_ns;

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "pmtop/pmu/deltas.h"
+
 struct reader {
 	struct refresh *refresh;
 	struct descriptor_budget *budget;
@@ -168,9 +170,7 @@ static bool check_threads(const struct task_entry *entry, struct row *row)
 	    (entry->details.threads == counters->attachment.threads &&
 	     !task_counters_missed_time(counters)))
 		return true;
-	for (size_t slot = 0; slot < row->slot_count; slot++)
-		if (row->readings[slot].status == STATUS_OK)
-			row->readings[slot].caveat = CAVEAT_THREADS;
+	deltas_mark(counters->plan, row, STATUS_OK, CAVEAT_THREADS);
 	return false;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/pmu/deltas.h"
 #include "pmtop/sys/self.h"
 
 /* A CPU clock trails the counters by up to a scheduler tick. */
@@ -85,21 +86,6 @@ void task_counters_attach(struct task_counters *counters, struct task_entry *ent
 	counters->attached_at_ns = MAX(cpu_ns, entry->cpu_ns);
 }
 
-static void mark_counted(const struct task_counters *counters, struct row *row, enum status status,
-			 enum caveat caveat)
-{
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		struct reading *reading = &row->readings[slot];
-
-		if (!plan_counts(counters->plan, slot))
-			continue;
-		if (status != STATUS_OK)
-			*reading = (struct reading){ .status = status };
-		else if (!reading->caveat && reading->status == STATUS_OK)
-			reading->caveat = caveat;
-	}
-}
-
 static void read_proc(struct task_counters *counters, const struct task_entry *entry,
 		      uint64_t cpu_ns, struct row *row)
 {
@@ -153,23 +139,23 @@ bool task_counters_read(struct task_counters *counters, const struct task_entry 
 				task_is_gone(entry) ? NULL
 						    : &(struct process_clock){ entry->pid, cpu_ns },
 				row, &counters->seen_ns)) {
-		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
+		deltas_mark(counters->plan, row, STATUS_LOST, CAVEAT_NONE);
 		read_proc(counters, entry, cpu_ns, row);
 		return false;
 	}
 	if (counters->plan->proc_mask)
 		read_proc(counters, entry, cpu_ns, row);
 	if (!attachment->perf) {
-		mark_counted(counters, row, attachment->status, CAVEAT_NONE);
+		deltas_mark(counters->plan, row, attachment->status, CAVEAT_NONE);
 		return true;
 	}
 	counters->unseen_ns = subtract_capped(cpu_ns, MAX(entry->cpu_ns, counters->attached_at_ns) +
 							      counters->seen_ns);
 	/* It ran, but only before the counters were there. */
 	if (row->partial && !counters->seen_ns)
-		mark_counted(counters, row, STATUS_PENDING, CAVEAT_NONE);
+		deltas_mark(counters->plan, row, STATUS_PENDING, CAVEAT_NONE);
 	else
-		mark_counted(counters, row, STATUS_OK, attachment->caveat);
+		deltas_mark(counters->plan, row, STATUS_OK, attachment->caveat);
 	counters->froze &= !counters->seen_ns;
 	return true;
 }
@@ -190,11 +176,11 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 		return true;
 	if (counters->seen_ns) {
 		if (new_program)
-			mark_counted(counters, row, STATUS_OK, CAVEAT_DETACHED);
+			deltas_mark(counters->plan, row, STATUS_OK, CAVEAT_DETACHED);
 		return !new_program;
 	}
 	if (new_program || counters->froze || counters->unseen_ns > TICK_SLACK_NS) {
-		mark_counted(counters, row, STATUS_LOST, CAVEAT_NONE);
+		deltas_mark(counters->plan, row, STATUS_LOST, CAVEAT_NONE);
 		return false;
 	}
 	/* The CPU clock is only catching up. The counters gave this time to the last interval. */
@@ -206,6 +192,6 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 void task_counters_mark_incomplete(const struct task_counters *counters, struct row *row)
 {
 	if (counters->attachment.perf)
-		mark_counted(counters, row, counters->seen_ns ? STATUS_OK : STATUS_LOST,
-			     CAVEAT_THREADS);
+		deltas_mark(counters->plan, row, counters->seen_ns ? STATUS_OK : STATUS_LOST,
+			    CAVEAT_THREADS);
 }

@@ -200,3 +200,17 @@ void deltas_store(const struct plan *plan, const struct accumulator *accumulator
 	if (plan->trials.multiplexing.held)
 		row_mark_counters_held(row);
 }
+
+void deltas_mark(const struct plan *plan, struct row *row, enum status status, enum caveat caveat)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		if (!plan_counts(plan, slot))
+			continue;
+		if (status != STATUS_OK)
+			*reading = (struct reading){ .status = status };
+		else if (!reading->caveat && reading->status == STATUS_OK)
+			reading->caveat = caveat;
+	}
+}

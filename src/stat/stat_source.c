@@ -5,6 +5,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/row_total.h"
 #include "pmtop/percpu/uncore.h"
+#include "pmtop/pmu/deltas.h"
 #include "pmtop/stat/proc_events.h"
 #include "pmtop/sys/clock.h"
 
@@ -93,18 +94,11 @@ static struct row *read_part(const struct stat_source *self, const struct target
 	bool read = perf_counters_read(part->counters, NULL, row, &row->cpu_ns),
 	     on_cpus = self->target.cpus.count;
 
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		struct reading *reading = &row->readings[slot];
-
-		if (!plan_counts(self->plan, slot))
-			continue;
-		if (!read)
-			row_set_status(row, slot, STATUS_LOST);
-		else if (on_cpus && layout->events[layout->slots[slot].event].some_cores)
-			reading->caveat = CAVEAT_ONE_CORE_TYPE;
-		else if (!reading->caveat)
-			reading->caveat = part->caveat;
-	}
+	for (size_t slot = 0; on_cpus && slot < row->slot_count; slot++)
+		if (plan_counts(self->plan, slot) &&
+		    layout->events[layout->slots[slot].event].some_cores)
+			row->readings[slot].caveat = CAVEAT_ONE_CORE_TYPE;
+	deltas_mark(self->plan, row, read ? STATUS_OK : STATUS_LOST, part->caveat);
 	row->cpu = part->cpu;
 	row->ran = true;
 	/* A CPU's counters are enabled while it is idle too. */

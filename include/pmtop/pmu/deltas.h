@@ -24,4 +24,10 @@ uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
 /* Stores the accumulated counts in the row, for the slots that perf_event groups count. */
 void deltas_store(const struct plan *plan, const struct accumulator *accumulators, struct row *row);
 
+/*
+ * Marks the slots that perf_event groups count. A status other than STATUS_OK replaces their
+ * counts. Otherwise the counts that have no caveat yet get this one.
+ */
+void deltas_mark(const struct plan *plan, struct row *row, enum status status, enum caveat caveat);
+
 #endif
