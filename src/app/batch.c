@@ -191,7 +191,7 @@ static struct profile *add_up_intervals(struct batch *batch)
 		error_fail(&warning,
 			   "left out %" PRIu64 " interval%s of counts, or of other events; choose "
 			   "one part with --from and --to",
-			   others, others == 1 ? "" : "s");
+			   others, text_plural(others));
 		warn(batch, &warning);
 	}
 

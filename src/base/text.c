@@ -139,6 +139,23 @@ void text_copy(char *out, size_t size, const char *text)
 	out[length] = '\0';
 }
 
+void text_append_item(char *out, size_t size, const char *item)
+{
+	text_append(out, size, "%s%s", *out ? ", " : "", item);
+}
+
+char *text_lower(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+	return text;
+}
+
+size_t text_byte_order_mark(const char *text)
+{
+	return text_starts(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 char *text_trim(char *text)
 {
 	while (isspace((unsigned char)*text))

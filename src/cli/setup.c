@@ -262,7 +262,7 @@ bool setup_check_sort(struct eventset *set, const struct options *options, struc
 
 	(options->total ? columns_build_totals : columns_build)(&columns, layout, settings->by);
 	for (size_t i = 0; i < columns.count; i++)
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "", columns.items[i].name);
+		text_append_item(known, sizeof(known), columns.items[i].name);
 
 	bool found = columns_find(&columns, settings->sort);
 
@@ -288,10 +288,10 @@ bool setup_check_profile_sort(const struct options *options, const struct events
 				   sort);
 	for (size_t i = 0; i < set->event_count; i++) {
 		has_time |= generic_measures_time(set->events[i].spec);
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "", set->events[i].name);
+		text_append_item(known, sizeof(known), set->events[i].name);
 	}
 	for (size_t i = 0; i < set->metric_count; i++)
-		text_append(known, sizeof(known), ", %s", set->metrics[i].name);
+		text_append_item(known, sizeof(known), set->metrics[i].name);
 	if (!strcasecmp(sort, COLUMN_INCLUSIVE))
 		return options->call_graph || options->read_path ||
 		       error_usage(error, "inclusive shares need call stacks; add -g");
@@ -320,8 +320,7 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	int index = setlist_find(&config->sets, settings->set);
 
 	for (size_t i = 0; i < config->sets.count; i++)
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
-			    config->sets.items[i]->name);
+		text_append_item(known, sizeof(known), config->sets.items[i]->name);
 	if (index < 0)
 		return error_usage(
 			error, "no set is called '%s'%s; choose from %s", settings->set,

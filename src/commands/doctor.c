@@ -182,7 +182,7 @@ static void check_other_programs(const struct pmus *pmus)
 		       "their CPU-wide events hold %zu hardware counter%s, which no task's events "
 		       "can use; stop them (perf stat -a, or a monitoring agent), or take turns "
 		       "with them: %spmtop -a",
-		       held, held == 1 ? "" : "s", advice_sudo());
+		       held, text_plural(held), advice_sudo());
 	else
 		report(true, "other programs", "hold no hardware counter CPU-wide");
 }

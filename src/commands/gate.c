@@ -39,8 +39,7 @@ static bool parse_limit(const struct comparison *comparison, const char *text, s
 	const char *fallback = comparison->layout->set->fallback_reason;
 
 	for (size_t i = 0; i < comparison->measure_count; i++)
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "",
-			    comparison->measures[i].name);
+		text_append_item(known, sizeof(known), comparison->measures[i].name);
 	return limit->measure != NO_INDEX ||
 	       error_usage(error,
 			   "--fail-above %.100s names nothing that is measured; add it with -e or "

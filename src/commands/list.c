@@ -65,7 +65,7 @@ static void print_metric(const struct catalog_entry *entry, const struct metric_
 		text_copy(effect, sizeof(effect), status_name(STATUS_UNSUPPORTED));
 	else
 		snprintf(effect, sizeof(effect), "%zu event%s", cost->events,
-			 cost->events == 1 ? "" : "s");
+			 text_plural(cost->events));
 	if (cost->coverage && !cost->refusal.kind)
 		text_append(effect, sizeof(effect), ", %s%d%%", cost->coverage < 100 ? ">=" : "",
 			    cost->coverage);

@@ -10,12 +10,10 @@
 
 #define NAME_MAX_BYTES 48
 #define KEY_MAX_BYTES 197
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
 	char *next; /* the text that is still to be read */
 	int line;
-	bool malformed; /* the first line is bad, which is reported if no other line is */
 	struct ini_section *sections;
 	size_t count;
 	size_t entries; /* keys and section headings */
@@ -86,8 +84,7 @@ static void split_words(const char *text, char **word, char **name)
 
 	*word = text_clean(xstrndup(text, length));
 	*name = text_clean(xstrdup(text_trim(rest)));
-	for (char *at = *word; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	text_lower(*word);
 	free(rest);
 }
 
@@ -126,19 +123,6 @@ static bool read_section(struct reader *reader, char *line)
 	return true;
 }
 
-/*
- * A second byte order mark makes a comment or a section heading on the first line look like a key,
- * if the line has an '='. Returns whether this is such a line, which is then ignored.
- */
-static bool skip_false_key(struct reader *reader, char *key)
-{
-	if (reader->line != 1 || !text_starts(key, BYTE_ORDER_MARK))
-		return false;
-	key = text_trim(key + strlen(BYTE_ORDER_MARK));
-	reader->malformed = *key == '[' && !strchr(key, ']');
-	return *key == '#' || *key == ';' || *key == '[';
-}
-
 static bool read_entry(struct reader *reader, char *line)
 {
 	struct ini_entry entry = { .line = reader->line };
@@ -152,8 +136,6 @@ static bool read_entry(struct reader *reader, char *line)
 
 	if (strlen(key) > KEY_MAX_BYTES)
 		return error_usage(reader->error, "the key is too long; shorten it");
-	if (skip_false_key(reader, key))
-		return true;
 	if (!count_entry(reader))
 		return false;
 	if (!reader->count)
@@ -171,8 +153,9 @@ static bool read_entry(struct reader *reader, char *line)
 
 static bool read_lines(struct reader *reader)
 {
-	if (text_starts(reader->next, BYTE_ORDER_MARK))
-		reader->next += strlen(BYTE_ORDER_MARK);
+	/* Some editors add one at each save. */
+	while (text_byte_order_mark(reader->next))
+		reader->next += text_byte_order_mark(reader->next);
 	while (*reader->next) {
 		char *line = take_line(reader);
 
@@ -180,8 +163,7 @@ static bool read_lines(struct reader *reader)
 		    !(*line == '[' ? read_section(reader, line) : read_entry(reader, line)))
 			return false;
 	}
-	return !reader->malformed ||
-	       error_usage(reader->error, "this is not an INI file; see pmtop.conf(5)");
+	return true;
 }
 
 bool ini_is_condition(const struct ini_entry *entry)

@@ -185,7 +185,7 @@ bool set_section_apply(struct eventset *set, const struct ini_entry *entry, enum
 	char known[256] = "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "", keys[i].key);
+		text_append_item(known, sizeof(known), keys[i].key);
 		if (!text_equal(entry->key, keys[i].key))
 			continue;
 		if (keys[i].named != (*entry->name != '\0'))

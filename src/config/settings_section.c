@@ -23,7 +23,7 @@ bool settings_section_apply(struct settings *settings, const struct ini_entry *e
 				error_usage(error,
 					    "rows by %s exist only in some runs; give --by there",
 					    entry->value));
-		text_append(known, sizeof(known), "%s%s", *known ? ", " : "", setting->config_key);
+		text_append_item(known, sizeof(known), setting->config_key);
 	}
 	return error_usage(error, "[settings] has no key '%s%s%s'; its keys are %s", entry->key,
 			   *entry->name ? " " : "", entry->name, known);

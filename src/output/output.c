@@ -20,7 +20,7 @@ const struct format *output_find_format(const char *name, struct error *error)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		if (strcasecmp(formats[i]->name, name) == 0)
 			return formats[i];
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "", formats[i]->name);
+		text_append_item(known, sizeof(known), formats[i]->name);
 	}
 	error_usage(error, "no format is called '%s'; choose from %s", name, known);
 	return NULL;
@@ -67,7 +67,7 @@ static void note_written(struct output *output, bool taken)
 {
 	if (output->missed)
 		error_fail(&output->warning, "writing %s again, after %" PRIu64 " interval%s",
-			   name_of(output), output->missed, output->missed == 1 ? "" : "s");
+			   name_of(output), output->missed, text_plural(output->missed));
 	else if (taken && !output->told_of_rival && !output->destination.replaces)
 		error_fail(&output->warning,
 			   "%s was removed, so what is printed is lost; start pmtop again",

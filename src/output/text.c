@@ -129,8 +129,8 @@ static void write_interval(struct output *output, const struct table *table)
 	for (size_t i = 0; caption_note(table, i, caption); i++)
 		fprintf(file, "%s\n", caption);
 	if (output->missed)
-		fprintf(file, "%" PRIu64 " intervals before this one could not be printed\n",
-			output->missed);
+		fprintf(file, "%" PRIu64 " interval%s before this one could not be printed\n",
+			output->missed, text_plural(output->missed));
 	caption_machine(frame, caption);
 	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
 	if (output->remarked_on != frame->layout) {

@@ -180,7 +180,7 @@ bool machine_fact(const char *name, const char *argument, double *value, struct 
 			*value = constants[i].get();
 			return true;
 		}
-		text_append(known, sizeof(known), "%s%s", i ? ", " : "", constants[i].name);
+		text_append_item(known, sizeof(known), constants[i].name);
 	}
 	return error_usage(error, "no constant is called '%s'; there are %s", name, known);
 }

@@ -9,6 +9,8 @@
 
 #include <perfmon/pfmlib_perf_event.h>
 
+#include "pmtop/base/text.h"
+
 #define CODE_BITS UINT64_C(0xffff) /* the event and its unit mask */
 #define CMASK_BITS UINT64_C(0xff000000)
 
@@ -177,8 +179,7 @@ static void report(const struct visitor *visitor, const char *event, const char 
 	char name[256];
 
 	snprintf(name, sizeof(name), "%s%s%s", event, mask ? "." : "", mask ? mask : "");
-	for (char *at = name; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	text_lower(name);
 	visitor->found(name, help, visitor->context);
 }
 

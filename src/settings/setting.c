@@ -67,8 +67,7 @@ static bool parse_by(void *value, UNUSED size_t size, const char *text, struct e
 			*(enum row_by *)value = by;
 			return true;
 		}
-		text_append(known, sizeof(known), "%s%s", *known ? ", " : "",
-			    row_by_kinds[by].name);
+		text_append_item(known, sizeof(known), row_by_kinds[by].name);
 	}
 	return error_usage(error, "rows can't be by '%s'; choose from %s", text, known);
 }

@@ -5,8 +5,6 @@
 
 #include "pmtop/base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static void enter(struct lines *self, struct zstd_frame frame, size_t offset)
 {
 	free(self->current.text);
@@ -64,7 +62,7 @@ bool lines_previous(struct lines *self)
 struct json_text lines_text(const struct lines *self)
 {
 	const char *start = self->current.text + self->start;
-	size_t mark = text_starts(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	size_t mark = text_byte_order_mark(start);
 
 	return (struct json_text){ start + mark, self->end - self->start - mark };
 }

@@ -91,7 +91,7 @@ static void warn_of_gap(struct reader *self, const struct frame *frame)
 	char time[NUMBER_TEXT];
 
 	error_fail(&self->warning, "%s: %" PRIu64 " interval%s before %s could not be recorded",
-		   self->path, frame->missed_intervals, frame->missed_intervals == 1 ? "" : "s",
+		   self->path, frame->missed_intervals, text_plural(frame->missed_intervals),
 		   number_local_time(time, frame->time_ns, true));
 }
 

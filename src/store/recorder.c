@@ -225,7 +225,7 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 		if (self->missed)
 			error_fail(&self->warning,
 				   "recording to %s again, after a gap of %" PRIu64 " interval%s",
-				   self->file.path, self->missed, self->missed == 1 ? "" : "s");
+				   self->file.path, self->missed, text_plural(self->missed));
 		self->missed = 0;
 		self->has_frames = true;
 		return true;

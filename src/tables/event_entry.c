@@ -1,6 +1,5 @@
 #include "pmtop/tables/event_entry.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,8 +84,7 @@ static void name_pmu(const char *unit, char *out, size_t size)
 	};
 
 	snprintf(out, size, "%s%s", vendor_pmu_is_core(unit) ? "" : "uncore_", unit);
-	for (char *at = out; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	text_lower(out);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		if (strcasecmp(unit, names[i][0]) == 0)
 			text_copy(out, size, names[i][1]);

@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -35,8 +34,7 @@ static bool is_for_cpu(const struct map_line *line, const char *id)
 static const char *key_of(const char *name, char *out, size_t size)
 {
 	text_copy(out, size, name ? name : "");
-	for (char *at = out; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	text_lower(out);
 	return out;
 }
 

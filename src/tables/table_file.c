@@ -11,7 +11,6 @@
 #define VALUES_MAX 300000
 #define EVENTS_IN_TABLES_MAX 50000
 #define METRICS_IN_TABLES_MAX 4000
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REMEDY "; get a new copy of it, or give other --tables"
 
 char *table_file_read(const char *path, struct error *error)
@@ -25,7 +24,7 @@ char *table_file_read(const char *path, struct error *error)
 						: files_load(path, TABLE_BYTES_MAX, &text, &length);
 
 	if (!result && text && length <= TABLE_BYTES_MAX && strlen(text) == length) {
-		size_t mark = text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+		size_t mark = text_byte_order_mark(text);
 
 		return memmove(text, text + mark, length - mark + 1);
 	}

@@ -18,8 +18,7 @@ static char *clean_copy(const char *text)
 
 static char *lower_case(char *text)
 {
-	for (char *at = text; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	text_lower(text);
 	return text;
 }
 

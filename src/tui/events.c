@@ -140,7 +140,7 @@ static void draw_coverage(const struct tui *tui, const struct events_screen *sel
 
 	paint_format(ATTR_BOLD, "Set %s: ", layout->set->name);
 	paint_format(ATTR_PLAIN, "%zu event%s, coverage %s%s", layout->set->event_count,
-		     layout->set->event_count == 1 ? "" : "s",
+		     text_plural(layout->set->event_count),
 		     cell_format(&coverage, STYLE_WHOLE, number), isnan(coverage.value) ? "" : "%");
 	if (self->coverage_before > 0)
 		paint_format(ATTR_PLAIN, " (was %.0f%%)", self->coverage_before);

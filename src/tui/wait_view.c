@@ -125,7 +125,7 @@ static void draw_threads(struct wait_view *self, const struct wait_site *site, b
 			snprintf(name, sizeof(name), "  %s (%d)", wait->name, wait->tid);
 		else
 			snprintf(name, sizeof(name), "  %u other thread%s", wait->threads,
-				 wait->threads == 1 ? "" : "s");
+				 text_plural(wait->threads));
 		page_line(&self->page);
 		paint_field(attributes, name, -TASK_WIDTH);
 		draw_time(self, attributes, row_wait_ns(self->row, wait, self->frame->span_ns),

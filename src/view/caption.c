@@ -46,7 +46,7 @@ bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX
 	*out = '\0';
 	if (frame->missed_intervals && !number--)
 		snprintf(out, CAPTION_MAX, "%" PRIu64 " interval%s %s could not be recorded",
-			 frame->missed_intervals, frame->missed_intervals == 1 ? "" : "s",
+			 frame->missed_intervals, text_plural(frame->missed_intervals),
 			 frame->is_total ? "that this total lacks" : "before this one");
 	else if (frame->profile && !number--)
 		text_copy(out, CAPTION_MAX, "This interval is a profile; replay it with --profile");

@@ -64,7 +64,7 @@ static struct pair *pair_columns(struct difference *self,
 			APPEND(pairs, count, pair);
 			APPEND(self->measures, self->measure_count,
 			       measure_of_column(layouts[BEFORE], column));
-			text_append(known, sizeof(known), "%s%s", *known ? ", " : "", column->name);
+			text_append_item(known, sizeof(known), column->name);
 		}
 	}
 	if (count && strcasecmp(self->measures[0].name, sort) == 0)

@@ -21,14 +21,14 @@ void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX]
 		 to_seconds(profile->span_ns), profile->rate.period ? "period " : "",
 		 profile->rate.period ? profile->rate.period : profile->rate.frequency,
 		 profile->rate.period ? "" : " Hz", number_grouped(number, samples),
-		 samples == 1 ? "" : "s");
+		 text_plural(samples));
 	if (profile->detail.off_cpu && !profile->totals[0].weight)
 		snprintf(out, CAPTION_MAX, "%.1fs, in which no wait began",
 			 to_seconds(profile->span_ns));
 	else if (profile->detail.off_cpu)
 		snprintf(out, CAPTION_MAX, "%.1fs, with %.1fs off the CPU in %s stack%s",
 			 to_seconds(profile->span_ns), to_seconds(profile->totals[0].weight),
-			 number, samples == 1 ? "" : "s");
+			 number, text_plural(samples));
 	if (profile->detail.off_cpu && profile->rate.period > 1)
 		text_append(out, CAPTION_MAX, ", from 1 switch in %" PRIu64, profile->rate.period);
 	text_append(out, CAPTION_MAX, "%s%s", profile->layout->user_only ? ", user only" : "",
@@ -66,8 +66,7 @@ static void describe_events(const struct profile *profile, size_t first, struct 
 		if (reading->status != status || !text_equal(remark, remark_on(profile, event)))
 			continue;
 		mask_add(told, event);
-		text_append(out, CAPTION_MAX, "%s%s", *out ? ", " : "",
-			    layout->set->events[event].name);
+		text_append_item(out, CAPTION_MAX, layout->set->events[event].name);
 		least = fmin(least, round(cell_percent(reading_coverage(reading))));
 		most = fmax(most, round(cell_percent(reading_coverage(reading))));
 	}
@@ -207,7 +206,7 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 				" throttled; the rate was %s %u time%s",
 				profile->lost, profile->throttled,
 				profile->detail.off_cpu ? "lowered" : "halved", profile->backoffs,
-				profile->backoffs == 1 ? "" : "s");
+				text_plural(profile->backoffs));
 	if (profile->raced && !number--)
 		return snprintf(out, CAPTION_MAX,
 				"some threads may be missing: they were denied, or found only "

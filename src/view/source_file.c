@@ -18,7 +18,7 @@ static void split_lines(struct source_file *file, const char *bytes, size_t leng
 	size_t size, column = 0;
 	FILE *out = xmemstream(&file->text, &size);
 
-	for (size_t i = text_starts(bytes, "\xef\xbb\xbf") ? 3 : 0; i < length; i++) {
+	for (size_t i = text_byte_order_mark(bytes); i < length; i++) {
 		if (bytes[i] == '\t')
 			column += (size_t)fprintf(out, "%*s", (int)(TAB_WIDTH - column % TAB_WIDTH),
 						  "");

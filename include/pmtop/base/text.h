@@ -29,6 +29,21 @@ int text_fit(char *out, size_t size, const char *text, int columns);
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3);
 void text_copy(char *out, size_t size, const char *text);
 
+/* Adds to a list of the form "a, b, c". */
+void text_append_item(char *out, size_t size, const char *item);
+
+/* Turns ASCII letters to lower case, in place. */
+char *text_lower(char *text);
+
+/* The length of the UTF-8 byte order mark that the text starts with, or 0. */
+size_t text_byte_order_mark(const char *text);
+
+/* The ending of a regular noun after this number. */
+static inline const char *text_plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 /* Strips white space at both ends, in place. */
 char *text_trim(char *text);
 
