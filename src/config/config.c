@@ -246,10 +246,11 @@ static bool read_plain_keys(struct parser *parser, const struct ini_section *sec
 			    text_equal(entry->key, "rename"))) {
 			APPEND(config->labels, config->label_count, ini_copy_entry(entry));
 		} else {
-			return error_usage(parser->error,
-					   "[labels] has no key '%s'; write label NAME = ... or "
-					   "help NAME = ...",
-					   entry->key);
+			return error_usage(
+				parser->error,
+				"[labels] has no key '%s'; write label, help or rename, as in: "
+				"label NAME = ...",
+				entry->key);
 		}
 	}
 	return true;

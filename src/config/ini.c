@@ -128,7 +128,7 @@ static bool read_entry(struct reader *reader, char *line)
 	struct ini_entry entry = { .line = reader->line };
 	char *equals = strchr(line, '=');
 
-	if (!equals || equals == line || memchr(line, ':', (size_t)(equals - line)))
+	if (!equals || equals == line || memchr(line, ':', strcspn(line, " =")))
 		return error_usage(reader->error, "expected KEY = VALUE, [SECTION] or a # comment");
 	*equals = '\0';
 

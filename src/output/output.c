@@ -145,9 +145,9 @@ bool output_close(struct output *output, struct error *error)
 		return fail(output, result ? result : output->failure, error);
 	/* A file of totals has lost nothing once it has been written again. */
 	return !output->all_missed || output->destination.replaces ||
-	       error_fail(
-		       error,
-		       "%" PRIu64
-		       " intervals are missing from %s; replay the recording with -r to get them",
-		       output->all_missed, name_of(output));
+	       error_fail(error,
+			  "%" PRIu64
+			  " interval%s missing from %s; replay the recording with -r to get them",
+			  output->all_missed, output->all_missed == 1 ? " is" : "s are",
+			  name_of(output));
 }

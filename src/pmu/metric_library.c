@@ -101,7 +101,7 @@ static bool add_one(const struct setlist *sets, struct eventset *set, const char
 {
 	int own = eventset_find_metric(set, name), holder = find_set_with(sets, name),
 	    group = setlist_find(sets, name);
-	bool added = true;
+	bool added = true, any = false;
 
 	if (own >= 0) {
 		set->metrics[own].look.hidden = false;
@@ -116,10 +116,14 @@ static bool add_one(const struct setlist *sets, struct eventset *set, const char
 
 	const struct eventset *from = sets->items[group];
 
-	for (size_t i = 0; added && from != set && i < from->metric_count; i++)
-		added = from->metrics[i].look.hidden || eventset_import_metric(set, from, i, error);
+	for (size_t i = 0; added && i < from->metric_count; i++) {
+		if (from->metrics[i].look.hidden)
+			continue;
+		any = true;
+		added = from == set || eventset_import_metric(set, from, i, error);
+	}
 	return added &&
-	       (set->metric_count ||
+	       (any ||
 		error_usage(error, "set %s has no metrics on this machine; see: pmtop list sets",
 			    from->name));
 }

@@ -154,7 +154,8 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 {
 	struct profile_screen *self = (struct profile_screen *)screen;
 
-	if (input->key == 'i' || input->key == '<' || input->key == '>' || input->key == '/') {
+	if (input->key == 'i' || input->key == '<' || input->key == '>' || input->key == '/' ||
+	    input->key == K_F3 || input->key == K_F4) {
 		profile_name_free(&self->followed);
 		self->selected = 0;
 	}

@@ -28,14 +28,15 @@ def load(kernel, content, status=0):
 
 @pytest.mark.parametrize("change", [
     lambda text: text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r"),
-    lambda text: "\ufeff" + text, lambda text: text.rstrip(),
+    lambda text: "\ufeff" + text, lambda text: "\ufeff\ufeff# a = b\n" + text,
+    lambda text: text.rstrip(),
     lambda text: text.replace("[set ", "[ SET ").replace("metric", "Metric").replace(
         "set = mine", "Set = MINE"),
     lambda text: text.replace("\n", "  \n\n \t").replace(" = ", "\t=\u00a0 "),
     lambda text: text.replace("interval = 2", 'interval = "2"'),
     lambda text: "; top\n" + text.replace("\n", " # why\n"),
     lambda text: "#" * 5000 + "\n" + text.replace("cycles / work", "cycles" + " " * 5000 + "/work"),
-], ids=["CRLF", "CR", "BOM", "no last newline", "case", "spaces", "quotes", "comments",
+], ids=["CRLF", "CR", "BOM", "two BOMs", "no last newline", "case", "spaces", "quotes", "comments",
         "long lines"])
 def test_line_endings_case_spacing_and_comments_change_nothing(kernel, change):
     clean = load(kernel, CLEAN).stdout
@@ -98,3 +99,15 @@ def test_a_constant_in_a_formula_is_no_comment(tmp_path):
                                    "metric x = 3 * #num_cpus_online #num_cpus, once\n")
     (interval,) = Kernel(tmp_path).task(10).json("--config", tmp_path / "conf", "-S", "mine")
     assert interval["rows"][0]["metrics"]["x"]["value"] == 6
+
+
+def test_an_event_with_a_colon_can_be_labelled(kernel, home):
+    (home / "c").write_text("[set a]\nevents = cycles:u\nlabel cycles:u = MINE\n")
+    assert " MINE" in kernel.run("-n1", "-S", "a", "--config", home / "c").stdout
+    assert "expected KEY = VALUE" in load(kernel, "[set a]\nevents: cpu/a=1/", status=2).stderr
+
+
+def test_a_set_without_metrics_is_refused_after_one_with_some(kernel, home):
+    (home / "c").write_text("[set bare]\nevents = cycles\n")
+    assert "set bare has no metrics" in kernel.run(
+        "-n1", "-M", "slice_us,bare", "--config", home / "c", status=2).stderr
