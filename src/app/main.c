@@ -78,10 +78,11 @@ static bool run_subcommand(const struct options *options, struct config *config,
 		const char *name;
 		bool (*run)(const struct options *options, const struct config *config,
 			    struct error *error);
-	} commands[] = { { "list", command_list },
-			 { "explain", command_explain },
-			 { "doctor", command_doctor },
-			 { "diff", command_diff } };
+		const char *flags; /* the ones that it uses; NULL if it checks them itself */
+	} commands[] = { { "list", command_list, "config tables" },
+			 { "explain", command_explain, "config tables json format" },
+			 { "doctor", command_doctor, "config tables pid" },
+			 { "diff", command_diff, NULL } };
 	const char *word = options->words.items[0];
 
 	if (text_equal(word, "compare"))
@@ -89,9 +90,14 @@ static bool run_subcommand(const struct options *options, struct config *config,
 			       ? command_compare(options, config, error)
 			       : error_usage(error,
 					     "compare takes no --; put each command in quotes");
-	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++)
-		if (text_equal(word, commands[i].name))
-			return commands[i].run(options, config, error);
+	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++) {
+		if (!text_equal(word, commands[i].name))
+			continue;
+		/* It is only a warning, because scripts may rely on other flags being accepted. */
+		if (commands[i].flags && !options_check_only(options, commands[i].flags, error))
+			error_print(error);
+		return commands[i].run(options, config, error);
+	}
 	if (text_equal(word, "stat"))
 		return error_usage(error,
 				   "stat comes before its flags; write: pmtop stat OPTION...");

@@ -243,16 +243,14 @@ static bool open_engine(struct run *run, struct error *error)
 /* As in: pmtop -- gzip -c f > z.gz */
 static void warn_of_shared_output(const struct options *options)
 {
-	struct error warning;
 	struct stat status;
 
 	if (options->stat.given || choose_output(options) != CHILD_SHARES_OUTPUT ||
 	    !options_prints_to_stdout(options) || fstat(STDOUT_FILENO, &status) ||
 	    S_ISCHR(status.st_mode))
 		return;
-	error_fail(&warning, "the report goes to standard output, among the command's own; to keep "
-			     "them apart, use -o FILE, or: pmtop stat");
-	error_print(&warning);
+	error_warn("the report goes to standard output, among the command's own; to keep "
+		   "them apart, use -o FILE, or: pmtop stat");
 }
 
 bool run_open(struct run *run, const struct options *options, struct config *config,

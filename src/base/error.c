@@ -51,3 +51,14 @@ void error_print(const struct error *error)
 {
 	fprintf(stderr, "pmtop: %s\n", error->text);
 }
+
+void error_warn(const char *format, ...)
+{
+	struct error warning;
+	va_list arguments;
+
+	va_start(arguments, format);
+	fill(&warning, ERROR_FAILURE, format, arguments);
+	va_end(arguments);
+	error_print(&warning);
+}

@@ -139,18 +139,14 @@ static bool run_all(struct session *self, struct error *error)
 
 static void warn_of_outliers(const struct comparison *comparison)
 {
-	struct error warning;
-
 	for (size_t i = 0; i < comparison->command_count; i++) {
 		size_t outliers = comparison_outliers(comparison, i);
 
 		if (!outliers)
 			continue;
-		error_fail(&warning,
-			   "%zu of the %zu runs of '%.200s' took far more or less time than the "
+		error_warn("%zu of the %zu runs of '%.200s' took far more or less time than the "
 			   "rest; stop other work, or raise --warmup",
 			   outliers, comparison->runs, comparison->commands[i]);
-		error_print(&warning);
 	}
 }
 
@@ -170,13 +166,10 @@ static bool run_and_report(struct session *self, const struct options *options, 
 	if (!report_close(&report, file, error))
 		return false;
 	warn_of_outliers(&self->comparison);
-	if (self->left_orphans) {
-		error_fail(error,
-			   "'%.200s' left processes running, which were not counted in full and "
+	if (self->left_orphans)
+		error_warn("'%.200s' left processes running, which were not counted in full and "
 			   "may have slowed other runs; make it wait for them",
 			   self->left_orphans);
-		error_print(error);
-	}
 	return gate_passes(&self->comparison, &options->compare.limits, error);
 }
 

@@ -55,13 +55,10 @@ static void add_up(struct recorded *self, struct reader *reader, const struct se
 	}
 	if (reader_warning(reader, &warning))
 		error_print(&warning);
-	if (left_out) {
-		error_fail(&warning,
-			   "%s: left out %" PRIu64 " intervals of other events; cut the part to "
+	if (left_out)
+		error_warn("%s: left out %" PRIu64 " interval%s of other events; cut the part to "
 			   "compare with -r, --from, --to and -w",
-			   path, left_out);
-		error_print(&warning);
-	}
+			   path, left_out, text_plural(left_out));
 	self->whole_run &= !left_out && runs <= 1 &&
 			   !json_is_true(json_object_get(reader_header(reader), "excerpt"));
 	self->table = table_total_finish(&tables, settings);

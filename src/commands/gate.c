@@ -71,13 +71,10 @@ static bool is_within(const struct comparison *comparison, size_t command,
 			reason ? reason : comparison_series(comparison, 0, limit->measure)->reason);
 	if (ratio.value <= 1 + limit->percent / 100)
 		return true;
-	if (!ratio.significant && !isnan(ratio.value)) {
-		error_fail(error,
-			   "'%.200s' has %.2f%% more %s, but that may be noise, so it passes; to "
+	if (!ratio.significant && !isnan(ratio.value))
+		error_warn("'%.200s' has %.2f%% more %s, but that may be noise, so it passes; to "
 			   "be sure, raise --runs",
 			   comparison->commands[command], 100 * (ratio.value - 1), name);
-		error_print(error);
-	}
 	if (!ratio.significant)
 		return true;
 	if (isnan(ratio.value))

@@ -111,3 +111,10 @@ def test_a_set_without_metrics_is_refused_after_one_with_some(kernel, home):
     (home / "c").write_text("[set bare]\nevents = cycles\n")
     assert "set bare has no metrics" in kernel.run(
         "-n1", "-M", "slice_us,bare", "--config", home / "c", status=2).stderr
+
+
+@pytest.mark.parametrize("words", [["list", "sets"], ["explain", "cycles"], ["doctor"]])
+def test_a_subcommand_warns_of_a_flag_that_it_ignores(kernel, home, words):
+    plain, flagged = kernel.run(*words), kernel.run(*words, "-o", home / "out")
+    assert plain.stderr == "" and "has no use for --output" in flagged.stderr
+    assert flagged.stdout == plain.stdout

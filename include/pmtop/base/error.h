@@ -25,4 +25,7 @@ bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 void error_print(const struct error *error);
 
+/* Prints a problem that does not stop pmtop. */
+void error_warn(const char *format, ...) PRINTF_LIKE(1);
+
 #endif
