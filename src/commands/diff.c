@@ -120,6 +120,16 @@ static bool print(const struct recorded *before, const struct recorded *after,
 		(report.json ? difference_print_json : difference_print_text)(file, &difference);
 		good = report_close(&report, file, error);
 	}
+	if (good && *difference.left_out)
+		error_warn("not compared, as the recordings did not both count them in the same "
+			   "modes: %s; "
+			   "record both with the same flags, as the same user",
+			   difference.left_out);
+	if (good && before->table &&
+	    before->table->frame->whole_machine != after->table->frame->whole_machine)
+		error_warn("only one recording was made with -a, so it has tasks that the other "
+			   "lacks; "
+			   "record both with the same flags");
 	difference_free(&difference);
 	return good;
 }

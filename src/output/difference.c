@@ -69,6 +69,15 @@ static void print_line(FILE *file, const struct difference *difference,
 		line->object ? line->object : "");
 }
 
+static bool has_lower_bound(const struct difference *difference, const struct difference_line *line)
+{
+	for (size_t i = 0;
+	     line->cells[BEFORE] && line->cells[AFTER] && i < difference->measure_count; i++)
+		if (line->cells[BEFORE][i].lower_bound || line->cells[AFTER][i].lower_bound)
+			return true;
+	return false;
+}
+
 void difference_print_text(FILE *file, const struct difference *difference)
 {
 	fprintf(file, "Change in %s by %s. Counts are %s: %.2f s before, %.2f s after\n",
@@ -81,8 +90,15 @@ void difference_print_text(FILE *file, const struct difference *difference)
 			difference->measures[i].name);
 	fprintf(file, "  %s\n", difference->key);
 	print_line(file, difference, &difference->all);
-	for (size_t i = 0; i < difference->count; i++)
+
+	bool bounded = has_lower_bound(difference, &difference->all);
+
+	for (size_t i = 0; i < difference->count; i++) {
 		print_line(file, difference, &difference->lines[i]);
+		bounded |= has_lower_bound(difference, &difference->lines[i]);
+	}
+	if (bounded)
+		fputs("?: one side is only a lower bound; pmtop -r FILE --total says why\n", file);
 }
 
 static json_t *measures_json(const struct difference *difference,

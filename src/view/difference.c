@@ -22,7 +22,7 @@ static bool is_compared(const struct column *column)
 	return !column->hidden;
 }
 
-/* The counts of the kernel's mode and the user's can't be told apart afterwards. */
+/* Two columns compare only if both counted the same modes (user, kernel). */
 static bool count_the_same(const struct layout *const layouts[SIDE_COUNT], struct pair pair)
 {
 	const struct column *a = pair.of[BEFORE], *b = pair.of[AFTER];
@@ -34,6 +34,24 @@ static bool count_the_same(const struct layout *const layouts[SIDE_COUNT], struc
 		       layouts[BEFORE]->user_only == layouts[AFTER]->user_only;
 	return a->kind != COLUMN_EVENT ||
 	       layouts[BEFORE]->events[a->index].scope == layouts[AFTER]->events[b->index].scope;
+}
+
+static void list_unpaired(struct difference *self, const struct columns *const columns[SIDE_COUNT])
+{
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+		for (size_t i = 0; i < columns[side]->count; i++) {
+			const struct column *column = &columns[side]->items[i];
+			bool listed =
+				!is_compared(column) || column->style == STYLE_TEXT ||
+				(side == AFTER && columns_find(columns[BEFORE], column->name));
+
+			for (size_t m = 0; m < self->measure_count; m++)
+				listed |= text_equal(self->measures[m].name, column->name);
+			if (!listed)
+				text_append_item(self->left_out, sizeof(self->left_out),
+						 column->name);
+		}
+	}
 }
 
 static bool is_by_cpu_time(const char *sort)
@@ -67,6 +85,7 @@ static struct pair *pair_columns(struct difference *self,
 			text_append_item(known, sizeof(known), column->name);
 		}
 	}
+	list_unpaired(self, columns);
 	if (count && strcasecmp(self->measures[0].name, sort) == 0)
 		return pairs;
 	free(pairs);

@@ -43,6 +43,8 @@ def test_the_table_is_sorted_by_any_measure(pair):
 def test_counts_of_different_modes_are_not_compared(pair, home):
     user = record(home, "user", 2, [("db", 0.2, 2000)], uid=1000)
     assert not {"cycles", "ipc"} & set(pmtop("diff", pair[0], user)[0]["all"])
+    assert "same modes: cycles, " in run([PMTOP, "diff", pair[0], user]).stderr
+    assert run([PMTOP, "diff", *pair]).stderr == ""
     assert "same modes" in run([PMTOP, "diff", "-s", "cycles", pair[0], user], status=2).stderr
 
 

@@ -25,6 +25,7 @@ struct difference {
 	uint64_t span_ns[SIDE_COUNT];
 	struct measure *measures; /* those that both have, with the one to sort by first */
 	size_t measure_count;
+	char left_out[512]; /* a list of the measures that only one has, or that differ in modes */
 	struct difference_line all, *lines; /* the largest change first */
 	size_t count;
 };
