@@ -432,9 +432,12 @@ void options_apply_implications(struct options *options)
 	options->all_cpus |= options->cpus.count > 0;
 	if (options->tids.count && !OPTIONS_GAVE(options, by))
 		settings->by = BY_THREAD;
-	/* A saved `reverse` goes with the saved sort column. */
-	if (OPTIONS_GAVE(options, sort))
+	/* A saved `reverse` goes with the saved sort column, and a saved tree would hide the order.
+	 */
+	if (OPTIONS_GAVE(options, sort)) {
 		settings->reverse = OPTIONS_GAVE(options, reverse);
+		settings->forest = false;
+	}
 }
 
 bool options_parse(struct options *options, int argc, char **argv, struct error *error)

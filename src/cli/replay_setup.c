@@ -29,8 +29,8 @@ static void adopt_view(struct replay_setup *setup, const struct options *options
 	if (!OPTIONS_GAVE(options, sort)) {
 		text_copy(settings->sort, sizeof(settings->sort), recorded.sort);
 		settings->reverse = recorded.reverse || OPTIONS_GAVE(options, reverse);
+		settings->forest = recorded.forest;
 	}
-	settings->forest = recorded.forest;
 	settings->idle |= recorded.idle;
 	settings->selection.cmdline |= recorded.selection.cmdline;
 }

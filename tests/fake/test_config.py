@@ -118,3 +118,10 @@ def test_a_subcommand_warns_of_a_flag_that_it_ignores(kernel, home, words):
     plain, flagged = kernel.run(*words), kernel.run(*words, "-o", home / "out")
     assert plain.stderr == "" and "has no use for --output" in flagged.stderr
     assert flagged.stdout == plain.stdout
+
+
+def test_sort_outranks_a_saved_tree(home):
+    kernel = Kernel(home).task(10, share=0.1).task(11, share=0.9).fact("parent", 11, 10)
+    (home / "c").write_text("[settings]\ntree = yes\n")
+    assert [[row["pid"] for row in kernel.json("--config", home / "c", *flags)[0]["rows"]]
+            for flags in ([], ["-s", "cpu"])] == [[10, 11], [11, 10]]
