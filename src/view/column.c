@@ -42,12 +42,8 @@ static struct cell get_id(const struct field *field, const struct row *row)
 	return cell;
 }
 
-static struct cell get_count(const struct frame *frame, const struct field *field,
-			     const struct row *row)
+static struct cell get_count(const struct field *field, const struct row *row)
 {
-	bool memory = field->style == STYLE_BYTES && field->read;
-	bool lacks_members =
-		memory && frame->lacks_sleepers && row->kind == ROW_SUM && !row->memory_bytes;
 	uint64_t count = field_number(field, row);
 
 	if (row->stale && field_is_from_stat(field))
@@ -55,8 +51,8 @@ static struct cell get_count(const struct frame *frame, const struct field *fiel
 	if (count || (row->task->pid && !field->optional))
 		return (struct cell){ .status = STATUS_OK,
 				      .value = (double)count,
-				      .estimate = lacks_members,
-				      .upper_bound = memory && row->rss_summed && !lacks_members };
+				      .upper_bound = field->style == STYLE_BYTES && field->read &&
+						     row->rss_summed };
 	return no_value(row->task->pid && !row->exited ? STATUS_UNSUPPORTED : STATUS_OK);
 }
 
@@ -95,7 +91,7 @@ static struct cell get_field(const struct cell_source *source)
 		if (source->frame->is_total && field->read && row->exited &&
 		    !field_number(field, row))
 			return no_value(STATUS_OK);
-		return get_count(source->frame, field, row);
+		return get_count(field, row);
 	}
 }
 
