@@ -141,7 +141,7 @@ bool thread_account_read(struct thread_account *self, const struct thread_readin
 
 	bool had_exited = self->exited;
 
-	self->exited = stat.state == 'Z' || stat.state == 'X';
+	self->exited = proc_stat_has_exited(&stat, true);
 	gain->totals = subtract(&now, &self->totals);
 	/* A thread that calls exec takes over the leader's id, and brings its own totals. */
 	if (had_exited || now.cpu_ns < self->totals.cpu_ns)

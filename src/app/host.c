@@ -219,7 +219,7 @@ static bool is_gone(const struct task *task)
 
 	if (result)
 		return result == -ESRCH;
-	return stat.start_ns != task->start_ns || (stat.state == 'Z' && stat.threads <= 1);
+	return stat.start_ns != task->start_ns || proc_stat_has_exited(&stat, false);
 }
 
 static bool send_signal(const struct task *task, int number, struct error *error)

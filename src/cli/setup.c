@@ -34,7 +34,7 @@ static bool check_pids(const struct selection *selection, struct error *error)
 				error,
 				"%d is a thread; give it with -t, or its process's PID with -H",
 				pid);
-		if (!process || (stat.state == 'Z' && stat.threads <= 1))
+		if (!process || proc_stat_has_exited(&stat, false))
 			return error_fail(error, "no running process has PID %d; check it with ps",
 					  pid);
 	}

@@ -216,7 +216,7 @@ static bool still_waits(struct sleeper *sleeper)
 
 	if (!sleeper->checked)
 		sleeper->checked = !proc_stat(sleeper->pid, sleeper->tid, &stat) &&
-				   stat.state != 'Z' && stat.state != 'X' &&
+				   !proc_stat_has_exited(&stat, true) &&
 				   !(sleeper->doubted && stat.state == 'R');
 	return sleeper->checked;
 }

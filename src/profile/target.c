@@ -50,7 +50,7 @@ struct task *target_read_task(const struct profile_target *target, pid_t pid)
 
 	/* Under cgroup v1, a process that is exiting is shown in the root cgroup. */
 	char *cgroup = by_cgroup ? proc_cgroup(pid, 0) : NULL;
-	bool found = !proc_stat(pid, 0, &stat) && (stat.state != 'Z' || stat.threads > 1) &&
+	bool found = !proc_stat(pid, 0, &stat) && !proc_stat_has_exited(&stat, false) &&
 		     read_user(pid, &fields.uid);
 
 	if (found && *selection->text && (selection->cmdline || strlen(stat.name) == TASK_NAME_MAX))

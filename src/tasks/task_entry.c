@@ -51,8 +51,9 @@ static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *
 	    proc_threads(entry->pid, &tids))
 		return;
 	for (size_t i = 0; i < tids.count && !entry->details.live_tid; i++) {
-		if (proc_stat(entry->pid, tids.items[i], &thread) || thread.state == 'Z' ||
-		    thread.state == 'X' || (tids.items[i] == entry->pid && !thread.rss_bytes))
+		if (proc_stat(entry->pid, tids.items[i], &thread) ||
+		    proc_stat_has_exited(&thread, true) ||
+		    (tids.items[i] == entry->pid && !thread.rss_bytes))
 			continue;
 		entry->details.live_tid = tids.items[i];
 		stat->state = thread.state;
@@ -66,9 +67,7 @@ static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *
 static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 {
 	struct stat_values values = fields_read(stat);
-	/* A leader that has exited shows as a zombie while the process's other threads run on. */
-	bool exited =
-		(stat->state == 'Z' || stat->state == 'X') && (entry->tid || stat->threads <= 1);
+	bool exited = proc_stat_has_exited(stat, entry->tid);
 
 	if (entry->stale || entry->details.state != stat->state ||
 	    memcmp(&entry->details.values, &values, sizeof(values)) != 0)
@@ -184,7 +183,7 @@ static struct task_entry *new_thread(const struct task_entry *process, pid_t tid
 	struct task fields = task_fields(process->task);
 	struct proc_stat stat;
 
-	if (proc_stat(process->pid, tid, &stat) || stat.state == 'Z' || stat.state == 'X')
+	if (proc_stat(process->pid, tid, &stat) || proc_stat_has_exited(&stat, true))
 		return NULL;
 	fields.tid = tid;
 	fields.start_ns = stat.start_ns;

@@ -23,4 +23,10 @@ struct proc_stat {
 	uint64_t stack; /* its address, which an exec changes; 0 if that is hidden */
 };
 
+/* A leader that has exited shows as a zombie while its process's other threads run on. */
+static inline bool proc_stat_has_exited(const struct proc_stat *stat, bool of_thread)
+{
+	return (stat->state == 'Z' || stat->state == 'X') && (of_thread || stat->threads <= 1);
+}
+
 #endif

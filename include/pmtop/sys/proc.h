@@ -44,7 +44,7 @@ static inline bool proc_is_running(pid_t pid, pid_t tid, uint64_t start_ns)
 	struct proc_stat stat;
 
 	return !proc_stat(pid, tid, &stat) && (!start_ns || start_ns == stat.start_ns) &&
-	       (stat.state != 'Z' || (!tid && stat.threads > 1));
+	       !proc_stat_has_exited(&stat, tid);
 }
 
 int proc_sched(pid_t pid, pid_t tid, struct proc_sched *sched);
