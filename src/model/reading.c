@@ -140,6 +140,11 @@ bool caveat_is_lower_bound(enum caveat caveat)
 	return caveats[caveat].lower_bound;
 }
 
+enum caveat caveat_merge(enum caveat sum, enum caveat added)
+{
+	return added && (caveat_is_lower_bound(added) || !caveat_is_lower_bound(sum)) ? added : sum;
+}
+
 double reading_coverage(const struct reading *reading)
 {
 	uint64_t all_ns = add_capped(reading->enabled_ns, reading->missed_ns);
@@ -200,9 +205,7 @@ void accumulator_add(struct accumulator *accumulator, const struct reading *read
 	sum->total = add_capped(sum->total, reading->total);
 	if (reading->status != STATUS_OK && reading->status != STATUS_STARVED)
 		return;
-	if (reading->caveat &&
-	    (caveat_is_lower_bound(reading->caveat) || !caveat_is_lower_bound(sum->caveat)))
-		sum->caveat = reading->caveat;
+	sum->caveat = caveat_merge(sum->caveat, reading->caveat);
 	accumulator->one_core_type |= reading->caveat == CAVEAT_ONE_CORE_TYPE;
 	sum->raw = add_capped(sum->raw, reading->raw);
 	sum->enabled_ns = add_capped(sum->enabled_ns, reading->enabled_ns);

@@ -6,7 +6,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-static size_t size_for(size_t slot_count, size_t core_count)
+size_t row_size(size_t slot_count, size_t core_count)
 {
 	return sizeof(struct row) +
 	       slot_count * (sizeof(struct reading) + core_count * sizeof(struct core_share));
@@ -15,7 +15,7 @@ static size_t size_for(size_t slot_count, size_t core_count)
 struct row *row_allocate(size_t slot_count, size_t core_count, enum row_kind kind,
 			 struct task *task)
 {
-	struct row *row = xcalloc(1, size_for(slot_count, core_count));
+	struct row *row = xcalloc(1, row_size(slot_count, core_count));
 
 	row->references = 1;
 	row->kind = kind;
@@ -55,7 +55,7 @@ struct row *row_copy(const struct row *row)
 
 	COPY_FROM_MEMBER(copy, row, kind);
 	memcpy(copy->readings, row->readings,
-	       size_for(row->slot_count, row->core_count) - sizeof(*row));
+	       row_size(row->slot_count, row->core_count) - sizeof(*row));
 	waits_ref(copy->waits);
 	copy->pressure = NULL;
 	row_set_pressure(copy, row->pressure);

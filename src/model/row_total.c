@@ -14,9 +14,7 @@ static void add_reading(struct reading *sum, const struct reading *added)
 	sum->enabled_ns = add_capped(sum->enabled_ns, added->enabled_ns);
 	sum->running_ns = add_capped(sum->running_ns, added->running_ns);
 	sum->missed_ns = add_capped(sum->missed_ns, added->missed_ns);
-	if (added->caveat &&
-	    (caveat_is_lower_bound(added->caveat) || !caveat_is_lower_bound(sum->caveat)))
-		sum->caveat = added->caveat;
+	sum->caveat = caveat_merge(sum->caveat, added->caveat);
 	if (sum->status == STATUS_IDLE || added->status == STATUS_OK)
 		sum->status = added->status;
 	else if (sum->status != STATUS_OK && added->status != STATUS_IDLE)

@@ -101,8 +101,7 @@ static json_t *measure_json(const struct comparison *comparison, size_t command,
 	const struct cell *accuracy = &series->accuracy;
 	struct statistics statistics = { 0, NAN, NAN, NAN, NAN };
 	bool counted = comparison_statistics(comparison, command, index, &statistics);
-	bool inexact =
-		counted && (accuracy->estimate || accuracy->lower_bound || accuracy->upper_bound);
+	bool inexact = counted && cell_is_approximate(accuracy);
 	json_t *object =
 		json_pack("{s:o?,s:o?,s:o?,s:o?,s:s,s:o*,s:s*}", "mean", json_real(statistics.mean),
 			  "stddev", json_real(statistics.stddev), "min", json_real(statistics.min),

@@ -89,9 +89,9 @@ static void put_waits(FILE *file, const struct table *table, const struct row *r
 	double seconds[WAIT_REASON_COUNT + 1] = { 0 }; /* the last is of an unknown reason */
 
 	for (size_t i = 0; i < count; i++)
-		seconds[*sites[i].function || sites[i].reason != WAIT_OTHER ? sites[i].reason
-									    : WAIT_REASON_COUNT] +=
-			to_seconds(sites[i].ns);
+		seconds[wait_reason_is_known(sites[i].reason, sites[i].function)
+				? sites[i].reason
+				: WAIT_REASON_COUNT] += to_seconds(sites[i].ns);
 	for (enum wait_reason reason = 0; reason <= WAIT_REASON_COUNT; reason++) {
 		char name[32];
 

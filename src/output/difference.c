@@ -8,11 +8,6 @@
 
 #define VALUE_WIDTH 9
 
-static bool is_inexact(const struct cell *cell)
-{
-	return cell->estimate || cell->lower_bound || cell->upper_bound;
-}
-
 static const char *format_side(const struct difference *difference,
 			       const struct difference_line *line, enum side side,
 			       char out[NUMBER_TEXT])
@@ -30,7 +25,7 @@ static const char *format_change(const struct difference_line *line, size_t meas
 
 	const struct cell *before = &line->cells[BEFORE][measure],
 			  *after = &line->cells[AFTER][measure];
-	const char *mark = is_inexact(before) || is_inexact(after) ? "~" : "";
+	const char *mark = cell_is_approximate(before) || cell_is_approximate(after) ? "~" : "";
 
 	if (isnan(before->value) || isnan(after->value))
 		return cell_sign(isnan(before->value) ? before->status : after->status);
@@ -122,7 +117,9 @@ static json_t *measures_json(const struct difference *difference,
 				  "status",
 				  status_name(status_first(before->status, after->status)),
 				  "approximate",
-				  is_inexact(before) || is_inexact(after) ? json_true() : NULL));
+				  cell_is_approximate(before) || cell_is_approximate(after)
+					  ? json_true()
+					  : NULL));
 	}
 	return measures;
 }

@@ -176,7 +176,7 @@ static void decode_reading(const json_t *array, struct row *row, size_t slot)
 		RAW,
 		SCALED_BY,
 		ENABLED,
-		MISSED,
+		NOT_RUNNING,
 		CAVEAT,
 		SHARES
 	};
@@ -189,7 +189,7 @@ static void decode_reading(const json_t *array, struct row *row, size_t slot)
 		add_capped(reading->raw, json_value_count(json_array_get(array, SCALED_BY)));
 	reading->enabled_ns = json_value_count(json_array_get(array, ENABLED));
 	reading->running_ns = subtract_capped(reading->enabled_ns,
-					      json_value_count(json_array_get(array, MISSED)));
+					      json_value_count(json_array_get(array, NOT_RUNNING)));
 	for (enum caveat caveat = 0; json_array_size(array) > CAVEAT && caveat < CAVEAT_COUNT;
 	     caveat++)
 		if (text_equal(json_string_value(json_array_get(array, CAVEAT)),
@@ -340,6 +340,7 @@ struct decoder {
 	struct frame *frame;
 	size_t slots; /* in the recording */
 	size_t memory_left;
+	enum line_list list; /* being read */
 	struct error *error;
 };
 
@@ -356,9 +357,7 @@ static bool reserve(struct decoder *self, const json_t *item)
 	const struct layout *layout = self->frame->layout;
 	const struct frame *frame = self->frame;
 	const char *cmdline = get_text(item, "cmdline");
-	size_t size = sizeof(struct row) + sizeof(struct task) +
-		      layout->slot_count * (sizeof(struct reading) +
-					    layout->core_count * sizeof(struct core_share));
+	size_t size = row_size(layout->slot_count, layout->core_count) + sizeof(struct task);
 
 	if (cmdline && (!frame->row_count ||
 			!text_equal(cmdline, frame->rows[frame->row_count - 1]->task->cmdline)))
@@ -370,11 +369,14 @@ static bool reserve(struct decoder *self, const json_t *item)
 	return true;
 }
 
-static bool decode_item(struct decoder *self, enum line_list list, const json_t *item)
+static bool decode_item(void *context, const json_t *item)
 {
+	struct decoder *self = context;
 	struct frame *frame = self->frame;
+	enum line_list list = self->list;
 
-	if (!check(self, list == LIST_AGGREGATE_TOTALS
+	if (!item ||
+	    !check(self, list == LIST_AGGREGATE_TOTALS
 				 ? json_values_check_total(item, self->slots)
 				 : json_values_check_row(item, self->slots)) ||
 	    !reserve(self, item))
@@ -395,17 +397,11 @@ static bool decode_item(struct decoder *self, enum line_list list, const json_t 
 
 static bool decode_list(struct decoder *self, enum line_list list, struct json_text text)
 {
-	struct json_split split = json_split_start(text, '[');
-	struct json_item item;
-	bool valid = true;
-
-	while (valid && json_split_next(&split, &item)) {
-		json_t *parsed = json_item_parse(&item);
-
-		valid = parsed ? decode_item(self, list, parsed) : check(self, list_keys[list]);
-		json_decref(parsed);
-	}
-	return valid && check(self, split.finished ? NULL : list_keys[list]);
+	self->list = list;
+	self->error->kind = ERROR_NONE;
+	/* An item may have given a more exact error. */
+	return json_split_each(text, decode_item, self) ||
+	       (!self->error->kind && check(self, list_keys[list]));
 }
 
 static bool lacks_sleepers(const json_t *line)

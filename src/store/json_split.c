@@ -95,3 +95,19 @@ json_t *json_item_parse(const struct json_item *item)
 		return NULL;
 	return json_loadb(item->value.start, item->value.length, JSON_DECODE_ANY, NULL);
 }
+
+bool json_split_each(struct json_text array, bool (*visit)(void *context, const json_t *item),
+		     void *context)
+{
+	struct json_split split = json_split_start(array, '[');
+	struct json_item item;
+	bool valid = true;
+
+	while (valid && json_split_next(&split, &item)) {
+		json_t *parsed = json_item_parse(&item);
+
+		valid = visit(context, parsed);
+		json_decref(parsed);
+	}
+	return valid && split.finished;
+}

@@ -99,8 +99,9 @@ static bool reserve(struct decoder *self, size_t size)
 	return fits;
 }
 
-static bool decode_name(struct decoder *self, const json_t *item)
+static bool decode_name(void *context, const json_t *item)
 {
+	struct decoder *self = context;
 	const char *symbol = json_string_value(json_array_get(item, 0)),
 		   *object = json_string_value(json_array_get(item, 1));
 
@@ -126,8 +127,9 @@ static bool decode_sum(const json_t *samples, const json_t *weight, struct sampl
 }
 
 /* [DEPTH, NAME, SAMPLES, WEIGHT, ...] */
-static bool decode_node(struct decoder *self, const json_t *item)
+static bool decode_node(void *context, const json_t *item)
 {
+	struct decoder *self = context;
 	uint64_t depth = json_value_count(json_array_get(item, 0)),
 		 name = json_value_count(json_array_get(item, 1));
 	size_t pairs = json_array_size(item) / 2 - 1;
@@ -152,22 +154,6 @@ static bool decode_node(struct decoder *self, const json_t *item)
 									 self->layout->slot_count]))
 			return false;
 	return true;
-}
-
-static bool decode_list(struct decoder *self, struct json_text text,
-			bool (*decode)(struct decoder *self, const json_t *item))
-{
-	struct json_split split = json_split_start(text, '[');
-	struct json_item item;
-	bool valid = true;
-
-	while (valid && json_split_next(&split, &item)) {
-		json_t *parsed = json_item_parse(&item);
-
-		valid = decode(self, parsed);
-		json_decref(parsed);
-	}
-	return valid && split.finished;
 }
 
 static const char *decode_figures(const json_t *json, struct profile *profile)
@@ -210,10 +196,10 @@ const char *decode_profile(const struct parsed_line *line, struct frame *frame, 
 	const char *wrong = decode_figures(json_object_get(line->head, "profile"), frame->profile);
 
 	if (!wrong && (!line->lists[LIST_NAMES].start ||
-		       !decode_list(&self, line->lists[LIST_NAMES], decode_name)))
+		       !json_split_each(line->lists[LIST_NAMES], decode_name, &self)))
 		wrong = "names";
 	if (!wrong && (!line->lists[LIST_NODES].start ||
-		       !decode_list(&self, line->lists[LIST_NODES], decode_node)))
+		       !json_split_each(line->lists[LIST_NODES], decode_node, &self)))
 		wrong = "nodes";
 	if (!wrong)
 		stack_report(&self.stacks, frame->profile);

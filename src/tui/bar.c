@@ -36,3 +36,10 @@ void bar_draw_legend(const struct bar_part *part, unsigned attributes)
 	paint_text(part->attributes | (attributes & ATTR_UNDERLINE), glyph_of(part));
 	paint_text(attributes, part->name);
 }
+
+void bar_draw_filled(unsigned attributes, long filled, long width)
+{
+	for (long i = 0; i < width; i++)
+		paint_text(i < filled ? attributes : ATTR_DIM,
+			   i < filled ? paint_glyph("█", "#") : paint_glyph("·", "."));
+}

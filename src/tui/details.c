@@ -224,15 +224,15 @@ static void draw(struct tui *tui, struct screen *screen)
 						    screen->subject) };
 	char cause[CAPTION_MAX];
 
+	if (self.row)
+		cause_describe(tui->table, self.row, cause);
 	if (self.row && tui->table->frame->is_total) {
 		trends_free(&charts->trends);
-		cause_describe(tui->table, self.row, cause);
 		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
 		draw_identity(&self);
 		draw_measurements(&self);
 	} else if (self.row) {
 		row_charts_update(charts, tui, self.row);
-		cause_describe(tui->table, self.row, cause);
 		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
 		draw_identity(&self);
 		row_charts_draw(charts, tui, &self.page, true);

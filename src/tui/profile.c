@@ -259,8 +259,7 @@ static void start(struct tui *tui, struct eventset *set, bool off_cpu)
 	snprintf(state->title, sizeof(state->title), "%s of %.200s",
 		 off_cpu ? "Off-CPU time" : "Profile", task->command);
 	if (task->pid)
-		text_append(state->title, sizeof(state->title), " (%d)",
-			    task->tid ? task->tid : task->pid);
+		text_append(state->title, sizeof(state->title), " (%d)", task_id(task));
 	state->off_cpu = off_cpu;
 	tui->host->profile_start(tui->host->context, &target, set, off_cpu);
 }

@@ -6,6 +6,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/tui/bar.h"
 #include "pmtop/tui/paint.h"
 #include "pmtop/tui/profile.h"
 #include "pmtop/tui/screen.h"
@@ -128,11 +129,7 @@ static void draw_node(const struct topdown_screen *self, size_t index)
 	paint_field(base ? base | weight : weight | paint_attributes_of(&cell),
 		    cell_format(&cell, STYLE_PERCENT, number), 7);
 	paint_text(base | weight, on_path ? paint_glyph("◀", "<") : " ");
-	for (long i = 0; i < bar_width(); i++)
-		paint_text(i >= filled ? ATTR_DIM
-			   : on_path   ? ATTR_WARN
-				       : ATTR_ACCENT,
-			   i < filled ? paint_glyph("█", "#") : paint_glyph("·", "."));
+	bar_draw_filled(on_path ? ATTR_WARN : ATTR_ACCENT, filled, bar_width());
 	snprintf(number, sizeof(number), "%.0f", cell_percent(cell.coverage));
 	paint_field(ATTR_PLAIN, status_has_coverage(cell.status) ? number : "", 5);
 	paint_format(on_path ? ATTR_PLAIN : ATTR_DIM, " %s", node->help);
@@ -144,8 +141,7 @@ static void draw_title(const struct topdown_screen *self)
 	char number[NUMBER_TEXT];
 
 	paint_line(0);
-	paint_format(ATTR_BOLD, "Top-down of %s (%d): ", task->command,
-		     task->tid ? task->tid : task->pid);
+	paint_format(ATTR_BOLD, "Top-down of %s (%d): ", task->command, task_id(task));
 	if (!self->frame) {
 		paint_text(ATTR_DIM, self->failure.kind ? "" : "attaching");
 		return;

@@ -6,6 +6,7 @@
 
 #include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
+#include "pmtop/tui/bar.h"
 #include "pmtop/tui/page.h"
 #include "pmtop/tui/paint.h"
 #include "pmtop/view/cause.h"
@@ -51,9 +52,7 @@ static void draw_state(struct wait_view *self, const char *name, uint64_t ns, do
 	page_line(&self->page);
 	paint_field(ATTR_BOLD, name, -NAME_WIDTH);
 	draw_time(self, ATTR_PLAIN, ns, estimate);
-	for (long i = 0; i < BAR_WIDTH; i++)
-		paint_text(i < filled ? ATTR_ACCENT : ATTR_DIM,
-			   i < filled ? paint_glyph("█", "#") : paint_glyph("·", "."));
+	bar_draw_filled(ATTR_ACCENT, filled, BAR_WIDTH);
 	paint_spaces(ATTR_PLAIN, 2);
 }
 
@@ -143,7 +142,7 @@ static void draw_sites(struct wait_view *self)
 		draw_heading(self, "BLOCKED ON", TASK_WIDTH, "KERNEL FUNCTION");
 	for (const struct wait_site *site = sites; site < sites + count; site++) {
 		unsigned attributes = site->ns ? ATTR_BOLD : ATTR_DIM;
-		bool known = *site->function || site->reason != WAIT_OTHER;
+		bool known = wait_reason_is_known(site->reason, site->function);
 
 		page_line(&self->page);
 		paint_field(
@@ -193,7 +192,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	page_line(&self.page);
 	paint_format(ATTR_BOLD, "Waits of %s", task->command);
 	if (task->pid)
-		paint_format(ATTR_BOLD, " (%d)", task->tid ? task->tid : task->pid);
+		paint_format(ATTR_BOLD, " (%d)", task_id(task));
 	if (row && wait_summary_make(self.frame, row, &self.summary)) {
 		cause_describe(tui->table, row, cause);
 		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);

@@ -65,14 +65,14 @@ static void name_main_wait(const struct evidence *self, const char *name, char o
 {
 	const struct wait *wait = self->summary.main;
 
-	if (!wait || (!*wait->function && wait->reason == WAIT_OTHER))
+	if (!wait || !wait_reason_is_known(wait->reason, wait->function))
 		return;
 	if (strcasecmp(name, "reason") == 0)
 		text_copy(out, CAPTION_MAX, wait_reason_phrase(wait->reason));
 	else if (strcasecmp(name, "function") == 0)
 		text_copy(out, CAPTION_MAX, wait->function);
 	else if (strcasecmp(name, "thread") == 0 && wait->tid &&
-		 wait->tid != (self->row->task->tid ? self->row->task->tid : self->row->task->pid))
+		 wait->tid != task_id(self->row->task))
 		snprintf(out, CAPTION_MAX, "%s (%d)", wait->name, wait->tid);
 }
 

@@ -108,7 +108,7 @@ static struct node *link_nodes(const struct line *lines, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		const struct task *task = lines[i].row->task;
 
-		ids[i] = (struct by_id){ task->tid ? task->tid : task->pid, i };
+		ids[i] = (struct by_id){ task_id(task), i };
 		nodes[i] = (struct node){ NO_INDEX, NO_INDEX, NO_INDEX, false };
 	}
 	sort_array(ids, count, sizeof(*ids), compare_ids);

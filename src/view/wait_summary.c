@@ -141,7 +141,7 @@ struct cell wait_summary_cell(const struct frame *frame, const struct row *row)
 	} else if (!summary.main ||
 		   (summary.level == ACTIVITY_WORKED && summary.waiting < SHOWN_PERCENT_MIN)) {
 		cell.text = "";
-	} else if (!*summary.main->function && summary.main->reason == WAIT_OTHER) {
+	} else if (!wait_reason_is_known(summary.main->reason, summary.main->function)) {
 		cell.status = row->waits->denied ? STATUS_DENIED : STATUS_UNSEEN;
 	} else {
 		cell = word_cell(wait_reason_name(summary.main->reason), summary.waiting,

@@ -59,6 +59,9 @@ struct reading {
 const char *status_name(enum status status);
 const char *status_reason(enum status status);
 const char *caveat_name(enum caveat caveat);
+
+/* The caveat of a sum that gains a reading. That of a lower bound outranks the others. */
+enum caveat caveat_merge(enum caveat sum, enum caveat added);
 const char *caveat_reason(enum caveat caveat);
 
 /* Of two statuses, the one that takes precedence; and the other one. */

@@ -80,6 +80,9 @@ static inline struct core_share *row_shares(const struct row *row, size_t slot)
 	return (struct core_share *)(row->readings + row->slot_count) + slot * row->core_count;
 }
 
+/* In bytes, without what it points to. */
+size_t row_size(size_t slot_count, size_t core_count);
+
 /* All else is zeros. */
 struct row *row_allocate(size_t slot_count, size_t core_count, enum row_kind kind,
 			 struct task *task);

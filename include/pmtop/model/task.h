@@ -32,4 +32,10 @@ void task_unref(struct task *task);
 /* The command line if it is wanted and known, or else the short name. */
 const char *task_title(const struct task *task, bool cmdline);
 
+/* A thread's TID, or a process's PID. */
+static inline pid_t task_id(const struct task *task)
+{
+	return task->tid ? task->tid : task->pid;
+}
+
 #endif

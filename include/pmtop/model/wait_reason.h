@@ -28,4 +28,10 @@ enum wait_reason wait_reason_find(const char *name);
 
 enum wait_reason wait_reason_of_function(const char *function);
 
+/* False if a thread was never found asleep, or what it sleeps in may not be read. */
+static inline bool wait_reason_is_known(enum wait_reason reason, const char *function)
+{
+	return *function || reason != WAIT_OTHER;
+}
+
 #endif

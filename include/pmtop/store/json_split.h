@@ -42,4 +42,11 @@ bool json_item_is(const struct json_item *item, const char *key);
 /* Returns NULL if the value is malformed, or over those limits. */
 json_t *json_item_parse(const struct json_item *item);
 
+/*
+ * Parses an array's items one at a time, and gives each to `visit`, as NULL if it can't be parsed.
+ * Returns false if `visit` did, which stops it, or if the array is malformed.
+ */
+bool json_split_each(struct json_text array, bool (*visit)(void *context, const json_t *item),
+		     void *context);
+
 #endif

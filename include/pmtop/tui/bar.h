@@ -27,4 +27,7 @@ void bar_draw(const struct bar_part *parts, const double *shares, size_t count, 
 /* Draws a sample of one part, and its name. */
 void bar_draw_legend(const struct bar_part *part, unsigned attributes);
 
+/* A bar of one part, with dots for the rest of its width. */
+void bar_draw_filled(unsigned attributes, long filled, long width);
+
 #endif

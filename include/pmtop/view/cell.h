@@ -72,4 +72,9 @@ const char *cell_count(const struct layout *layout, size_t index, uint64_t count
 /* A cell of nanoseconds, with three digits and the unit that suits them. */
 const char *cell_time(const struct cell *cell, char out[NUMBER_TEXT]);
 
+static inline bool cell_is_approximate(const struct cell *cell)
+{
+	return cell->estimate || cell->lower_bound || cell->upper_bound;
+}
+
 #endif
