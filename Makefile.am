@@ -113,7 +113,9 @@ libpmtop_a_SOURCES = \
 	src/output/difference.c \
 	src/output/folded.c \
 	src/output/json.c \
+	src/output/json_profile.c \
 	src/output/json_waits.c \
+	src/output/json_write.c \
 	src/output/output.c \
 	src/output/pprof.c \
 	src/output/prometheus.c \

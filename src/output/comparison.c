@@ -6,6 +6,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/output/json_write.h"
 #include "pmtop/output/output.h"
 #include "pmtop/view/caption.h"
 
@@ -140,7 +141,6 @@ void comparison_print_json(FILE *file, const struct comparison *comparison)
 				 JSON_SCHEMA, "set", comparison->layout->set->name, "shell",
 				 comparison->through_shell, "commands", commands);
 
-	json_dumpf(line, file, JSON_COMPACT | JSON_REAL_PRECISION(12));
+	json_print(file, line, 0);
 	fputc('\n', file);
-	json_decref(line);
 }

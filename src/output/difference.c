@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/output/json_write.h"
 #include "pmtop/output/output.h"
 
 #define VALUE_WIDTH 9
@@ -144,7 +145,6 @@ void difference_print_json(FILE *file, const struct difference *difference)
 				 "seconds_after", to_seconds(difference->span_ns[AFTER]), "all",
 				 measures_json(difference, &difference->all), "rows", rows);
 
-	json_dumpf(line, file, JSON_COMPACT | JSON_REAL_PRECISION(12));
+	json_print(file, line, 0);
 	fputc('\n', file);
-	json_decref(line);
 }

@@ -1,0 +1,153 @@
+#include "pmtop/output/json_profile.h"
+
+#include <stdlib.h>
+
+#include "pmtop/output/json_write.h"
+#include "pmtop/view/profile_caption.h"
+
+/* `inclusive` may be NULL. */
+static json_t *shares_json(const struct profile *profile, const struct columns *columns,
+			   const struct profile_count *counts,
+			   const struct profile_count *inclusive)
+{
+	json_t *events = json_object();
+
+	for (const struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		if (column->kind != COLUMN_EVENT || column->inclusive)
+			continue;
+
+		json_t *event = json_object();
+
+		json_put_count(event, "samples",
+			       counts[profile->layout->events[column->index].slot].samples);
+		json_put(event, "share",
+			 json_real(function_list_cell_of(profile, column, counts).value / 100));
+		if (inclusive)
+			json_put(event, "inclusive_share",
+				 json_real(function_list_cell_of(profile, column, inclusive).value /
+					   100));
+		json_put(events, column->name, event);
+	}
+	return events;
+}
+
+static json_t *lines_json(const struct profile *profile, const struct columns *columns,
+			  const struct profile_function *function)
+{
+	json_t *lines = json_array();
+
+	for (size_t i = 0; i < function->line_count; i++) {
+		const struct profile_line *line = &function->lines[i];
+
+		json_array_append_new(lines,
+				      json_pack("{s:s?,s:o?,s:s*,s:o}", "file", line->file, "line",
+						line->file ? json_integer(line->line) : NULL,
+						"inlined", line->inlined, "events",
+						shares_json(profile, columns, line->counts, NULL)));
+	}
+	return lines;
+}
+
+static json_t *function_json(const struct profile *profile, const struct columns *columns,
+			     const struct profile_function *function)
+{
+	json_t *metrics = json_object();
+
+	for (const struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		if (column->kind != COLUMN_METRIC)
+			continue;
+
+		struct cell cell = function_list_cell(profile, column, function);
+
+		json_put(metrics, column->name,
+			 json_pack("{s:o?,s:b,s:o*,s:s*}", "value", json_real(cell.value),
+				   "few_samples", cell.weak, "approximate",
+				   cell.caveat ? json_true() : NULL, "reason",
+				   cell.caveat ? caveat_reason(cell.caveat) : NULL));
+	}
+	return json_pack("{s:s,s:s,s:s*,s:o,s:o,s:o*}", "symbol", function->symbol, "object",
+			 function->object, "command", function->command, "events",
+			 shares_json(profile, columns, function->counts, function->inclusive),
+			 "metrics", metrics, "lines",
+			 function->has_lines ? lines_json(profile, columns, function) : NULL);
+}
+
+static void put_omissions(json_t *line, const struct profile *profile, size_t event)
+{
+	json_t *notes = json_array();
+	char note[CAPTION_MAX];
+
+	if (profile->detail.stacks)
+		json_put(line, "truncated",
+			 json_real(profile_share_under(profile, SYMBOL_CUT, event)));
+	if (profile_caption_unsampled_ns(profile))
+		json_put(line, "unsampled_cpu_seconds",
+			 json_real(to_seconds(profile_caption_unsampled_ns(profile))));
+	if (profile->children_ns)
+		json_put(line, "children_cpu_seconds", json_real(to_seconds(profile->children_ns)));
+	for (size_t i = 0; profile_caption_note(profile, i, note); i++)
+		json_array_append_new(notes, json_string(note));
+	json_put(line, "notes", notes);
+}
+
+static json_t *sampled_event_json(const struct profile *profile, const struct layout_event *event)
+{
+	const struct reading *reading = &profile->total->readings[event->slot];
+	json_t *object = json_pack("{s:s,s:I,s:s}", "status", status_name(reading->status),
+				   "samples", (json_int_t)profile->totals[event->slot].samples,
+				   "scope", scope_name(profile_scope(profile, event)));
+
+	json_put(object, "coverage",
+		 status_has_coverage(reading->status) ? json_real(reading_coverage(reading))
+						      : NULL);
+	if (reading->status != STATUS_OK)
+		json_put(object, "reason",
+			 json_string(layout_reason(profile->layout, event->slot, reading)));
+	return object;
+}
+
+void json_print_profile(struct output *output, const struct profile *profile,
+			const struct function_order *order)
+{
+	const struct profile_function **sorted = function_list_sort(profile, order);
+	const struct layout *layout = profile->layout;
+	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", JSON_SCHEMA,
+				 "seconds", to_seconds(profile->span_ns));
+	json_t *events = json_object();
+	struct columns columns;
+
+	json_put(line, "cpu_seconds",
+		 profile->total->cpu_unknown
+			 ? NULL
+			 : json_real(to_seconds(MAX(profile->cpu_ns, profile->target_ns))));
+	json_put_count(line, "lost", profile->lost);
+	json_put_count(line, "throttled", profile->throttled);
+	json_put_count(line, profile->rate.period ? "period" : "frequency",
+		       profile->rate.period ? profile->rate.period : profile->rate.frequency);
+	json_put_count(line, "backoffs", profile->backoffs);
+	json_put_count(line, "rings", profile->rings);
+	if (profile->detail.off_cpu)
+		json_put(line, "off_cpu_seconds", json_real(to_seconds(profile->totals[0].weight)));
+	if (profile->raced)
+		json_put(line, "approximate", json_true());
+	if (profile->exit_status >= 0)
+		json_put(line, "exit_status", json_integer(profile->exit_status));
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		json_put(events, layout->set->events[i].name,
+			 sampled_event_json(profile, &layout->events[i]));
+	json_put(line, "events", events);
+	put_omissions(line, profile, function_list_event(profile, order));
+	fputc('{', output->file);
+	json_print(output->file, line, JSON_EMBED);
+	fputs(",\"functions\":[", output->file);
+	function_list_columns(profile, profile->lead, &columns, true);
+	for (size_t i = 0; i < profile->count; i++) {
+		fputs(i ? "," : "", output->file);
+		json_print(output->file, function_json(profile, &columns, sorted[i]), 0);
+	}
+	columns_free(&columns);
+	free(sorted);
+	fputs("]}\n", output->file);
+}

@@ -1,0 +1,17 @@
+#include "pmtop/output/json_write.h"
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new(object, key, value ? value : json_null());
+}
+
+void json_put_count(json_t *object, const char *key, uint64_t count)
+{
+	json_put(object, key, json_integer((json_int_t)count));
+}
+
+void json_print(FILE *file, json_t *value, size_t flags)
+{
+	json_dumpf(value, file, JSON_COMPACT | JSON_REAL_PRECISION(12) | flags);
+	json_decref(value);
+}
