@@ -269,6 +269,7 @@ libpmtop_a_SOURCES = \
 	src/tui/page.c \
 	src/tui/paint.c \
 	src/tui/profile.c \
+	src/tui/profile_keys.c \
 	src/tui/profile_state.c \
 	src/tui/prompt.c \
 	src/tui/question.c \

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pmtop/tui/paint.h"
+#include "pmtop/tui/profile_keys.h"
 #include "pmtop/tui/profile_state.h"
 #include "pmtop/tui/source_view.h"
 #include "pmtop/view/calls.h"

@@ -8,6 +8,7 @@
 #include "pmtop/tui/callers.h"
 #include "pmtop/tui/flame_graph.h"
 #include "pmtop/tui/paint.h"
+#include "pmtop/tui/profile_keys.h"
 #include "pmtop/tui/profile_state.h"
 #include "pmtop/tui/source_view.h"
 

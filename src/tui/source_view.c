@@ -6,6 +6,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/tui/paint.h"
+#include "pmtop/tui/profile_keys.h"
 #include "pmtop/tui/profile_state.h"
 #include "pmtop/view/source_file.h"
 #include "pmtop/view/symbol.h"

@@ -1,6 +1,6 @@
 /*
- * What the screens of a profile share: the profile, the event, the search, the header and most
- * keys. The list of functions is the lowest of them, and owns this.
+ * What the screens of a profile share: the profile, the event, the search and the header.
+ * The list of functions is the lowest of them, and owns this.
  */
 #ifndef PMTOP_TUI_PROFILE_STATE_H
 #define PMTOP_TUI_PROFILE_STATE_H
@@ -25,10 +25,6 @@ size_t profile_event(const struct tui *tui);
 
 /* Takes the latest profile and draws the header. Returns the first free line. */
 int profile_draw_header(struct tui *tui);
-
-/* The keys that work on each of these screens. Returns false for one that the table of keys
- * handles. */
-bool profile_key(struct tui *tui, const struct input *input);
 
 /* Whether the search text is part of a name. False without a search. */
 bool profile_name_matches(const struct tui *tui, const struct profile_name *name);
