@@ -231,6 +231,7 @@ libpmtop_a_SOURCES = \
 	src/sys/proc.c \
 	src/sys/proc_cgroup.c \
 	src/sys/proc_file.c \
+	src/sys/proc_machine.c \
 	src/sys/proc_thread.c \
 	src/sys/procinfo.c \
 	src/sys/pseudofile.c \

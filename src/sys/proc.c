@@ -4,14 +4,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
@@ -20,7 +16,6 @@
 #include "pmtop/sys/kept_files.h"
 #include "pmtop/sys/proc_file.h"
 #include "pmtop/sys/proc_thread.h"
-#include "pmtop/sys/pseudofile.h"
 
 static int compare_pids(const void *a, const void *b)
 {
@@ -55,14 +50,9 @@ int proc_threads(pid_t pid, struct pids *tids)
 	return list_numbers(path, tids);
 }
 
-static uint64_t ticks_to_ns(uint64_t ticks)
-{
-	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
 uint64_t proc_start_from_ticks(uint64_t ticks)
 {
-	uint64_t start_ns = ticks_to_ns(ticks) - clock_boot_offset();
+	uint64_t start_ns = proc_ticks_to_ns(ticks) - clock_boot_offset();
 
 	/* Rounding can take the first tasks to just before boot. */
 	return start_ns > INT64_MAX ? 0 : start_ns;
@@ -70,7 +60,7 @@ uint64_t proc_start_from_ticks(uint64_t ticks)
 
 uint64_t proc_round_start(uint64_t start_ns)
 {
-	return proc_start_from_ticks((start_ns + clock_boot_offset()) / ticks_to_ns(1));
+	return proc_start_from_ticks((start_ns + clock_boot_offset()) / proc_ticks_to_ns(1));
 }
 
 #define STAT_TEXT_MAX 1024
@@ -109,10 +99,10 @@ static int parse_stat(char *text, struct proc_stat *stat)
 	stat->ppid = (pid_t)field[PPID];
 	stat->minor_faults = field[MINFLT];
 	stat->child_faults = field[CMINFLT];
-	stat->child_cpu_ns = ticks_to_ns(field[CUTIME] + field[CSTIME]);
+	stat->child_cpu_ns = proc_ticks_to_ns(field[CUTIME] + field[CSTIME]);
 	stat->stack = field[STACK];
-	stat->user_ns = ticks_to_ns(field[UTIME]);
-	stat->system_ns = ticks_to_ns(field[STIME]);
+	stat->user_ns = proc_ticks_to_ns(field[UTIME]);
+	stat->system_ns = proc_ticks_to_ns(field[STIME]);
 	stat->major_faults = field[MAJFLT];
 	stat->threads = (size_t)field[THREADS];
 	stat->start_ns = proc_start_from_ticks(field[START]);
@@ -234,67 +224,4 @@ void proc_clock_close(int fd)
 {
 	if (fd >= 0)
 		close(fd);
-}
-
-static int read_totals(struct proc_machine *machine)
-{
-	FILE *file = fopen("/proc/stat", "re");
-	char *line = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return -errno;
-	while (getline(&line, &size, file) > 0) {
-		char *rest = line + strcspn(line, " ");
-
-		if (text_starts(line, "cpu ")) /* user, nice and system */
-			for (int i = 0; i < 3; i++)
-				machine->busy_ns += ticks_to_ns(strtoull(rest, &rest, 10));
-		else if (text_starts(line, "processes "))
-			machine->forks = strtoull(rest, NULL, 10);
-	}
-	free(line);
-	fclose(file);
-	return 0;
-}
-
-/* Only kernels with checkpoint and restore have this file. */
-static pid_t read_ns_last_pid(void)
-{
-	char text[32];
-
-	return pseudofile_read("/proc/sys/kernel/ns_last_pid", text, sizeof(text)) || !*text
-		       ? -1
-		       : (pid_t)strtol(text, NULL, 10);
-}
-
-int proc_machine(struct proc_machine *machine)
-{
-	char text[128] = "";
-	int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-
-	*machine = (struct proc_machine){ 0 };
-	if (fd < 0)
-		return -errno;
-
-	ssize_t got = read(fd, text, sizeof(text) - 1);
-	const char *last = strrchr(text, ' ');
-	struct statfs system;
-	/* lxcfs mounts a file of its own there, with the host's last PID. */
-	bool replaced = fstatfs(fd, &system) || system.f_type != PROC_SUPER_MAGIC;
-
-	close(fd);
-	if (got <= 0 || !last)
-		return -EIO;
-	machine->load = strtod(text, NULL);
-	machine->last_pid = replaced ? read_ns_last_pid() : (pid_t)strtol(last, NULL, 10);
-	return read_totals(machine);
-}
-
-bool proc_usable(void)
-{
-	char target[32] = "";
-
-	return readlink("/proc/self", target, sizeof(target) - 1) > 0 &&
-	       strtol(target, NULL, 10) == getpid();
 }

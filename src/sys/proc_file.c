@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/util.h"
+#include "pmtop/sys/clock.h"
 
 int proc_file_failure(void)
 {
@@ -57,4 +58,9 @@ const char *proc_file_value(const char *text, const char *key)
 uint64_t proc_file_count(const char *text, const char *key)
 {
 	return strtoull(proc_file_value(text, key), NULL, 10);
+}
+
+uint64_t proc_ticks_to_ns(uint64_t ticks)
+{
+	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
 }

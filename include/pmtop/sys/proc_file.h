@@ -22,4 +22,7 @@ int proc_file_read(pid_t pid, pid_t tid, const char *name, char *out, size_t siz
 const char *proc_file_value(const char *text, const char *key);
 uint64_t proc_file_count(const char *text, const char *key);
 
+/* /proc gives times in clock ticks. */
+uint64_t proc_ticks_to_ns(uint64_t ticks);
+
 #endif
