@@ -28,6 +28,8 @@ libpmtop_a_SOURCES = \
 	src/app/host_replay.c \
 	src/app/interactive.c \
 	src/app/run.c \
+	src/app/run_orders.c \
+	src/app/run_source.c \
 	src/app/side_engine.c \
 	src/app/stat.c \
 	src/base/advice.c \

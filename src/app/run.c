@@ -1,19 +1,8 @@
 #include "pmtop/app/run.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
-#include "pmtop/percpu/percpu.h"
-#include "pmtop/pertask/pertask.h"
-#include "pmtop/pmu/sysfs.h"
-#include "pmtop/profile/profile_source.h"
-#include "pmtop/settings/setting.h"
-#include "pmtop/stat/stat_source.h"
-#include "pmtop/store/replay.h"
 #include "pmtop/sys/forced_exit.h"
 #include "pmtop/sys/wait.h"
 #include "pmtop/tui/terminal.h"
@@ -21,90 +10,6 @@
 /* On the screen, numbers should appear soon, even where attaching every sleeper takes long. */
 #define SCREEN_FIRST_INTERVAL_NS (250 * NS_PER_MS)
 #define SCREEN_ATTACH_LIMIT_NS NS_PER_S
-
-/* The tasks that the source must count. The view may show fewer. */
-static struct selection counted_selection(const struct run *run)
-{
-	struct selection selection = settings_selection(&run->config->settings);
-	const struct selection *recorded = &run->recorded_selection;
-
-	/*
-	 * On the screen, the filter changes with every key typed, and totals should outlast that.
-	 * With threads, it applies to their names, and the source knows only those of processes.
-	 */
-	if (!run->options->batch || run->config->settings.by == BY_THREAD)
-		selection.text[0] = '\0';
-	if (run->recorder && (!recorded->by_user || recorded->uid != selection.uid))
-		selection.by_user = false;
-	return selection;
-}
-
-/* On the screen or in a replay, the same frames can be shown by task. */
-static bool shows_only_cgroups(const struct run *run)
-{
-	const struct settings *settings = &run->config->settings;
-	struct selection selection = settings_selection(settings);
-
-	selection.cgroup = NULL;
-	return run->options->batch && !run->recorder && settings->by == BY_CGROUP &&
-	       !settings->sticky && selection_is_all(&selection);
-}
-
-static void update_request(struct run *run, struct request *request)
-{
-	const struct settings *settings = &run->config->settings;
-	struct eventset *set = setlist_choose(&run->config->sets, settings->set);
-	bool threads = settings->by == BY_THREAD;
-
-	request->generation += set != request->set ||
-			       settings_need_restart(settings, &run->orders.settings) ||
-			       threads != request->threads;
-	request->set = set;
-	request->user_only = settings->user_only;
-	request->threads = threads;
-	request->selection = counted_selection(run);
-	request->members = settings->by != BY_TREE;
-	text_copy(request->lines_of, sizeof(request->lines_of),
-		  run->options->lines ? EVERY_OBJECT : "");
-
-	/*
-	 * A recording may be replayed with any flags, so it needs everything. A filter finds names
-	 * over 15 bytes long in command lines, and the screen shows them where it has room.
-	 */
-	request->cmdline = settings->selection.cmdline || *settings->selection.text ||
-			   run->recorder || !run->options->batch;
-	request->cgroup_usage =
-		settings->by == BY_CGROUP || settings->selection.cgroup || run->recorder;
-	request->only_cgroups = shows_only_cgroups(run);
-	/* The totals of cgroups go on once they have been shown. */
-	request->cgroup |= request->cgroup_usage;
-	request->all_details =
-		run->options->batch || run->recorder || table_needs_all_details(set, settings);
-}
-
-/* A replay is printed without pause. A profile that is not recorded has one long interval. */
-static uint64_t batch_interval(const struct options *options)
-{
-	uint64_t interval_ns = options->settings->interval_ns, count = options->iterations;
-
-	if (options->read_path)
-		return 0;
-	if (options->profile && !options->record.path)
-		return count && count < INT64_MAX / interval_ns ? count * interval_ns : INT64_MAX;
-	return interval_ns;
-}
-
-void run_update_orders(struct run *run)
-{
-	struct orders orders = run->orders;
-
-	orders.settings = run->config->settings;
-	if (run->options->batch)
-		orders.settings.interval_ns = batch_interval(run->options);
-	if (!run->options->read_path)
-		update_request(run, &orders.request);
-	orders_copy(&run->orders, &orders);
-}
 
 static enum child_output choose_output(const struct options *options)
 {
@@ -114,81 +19,6 @@ static enum child_output choose_output(const struct options *options)
 	    options_prints_to_stdout(options))
 		return CHILD_OUTPUT_TO_STDERR;
 	return CHILD_SHARES_OUTPUT;
-}
-
-bool run_splits_profile(const struct run *run)
-{
-	return run->config->settings.by == BY_COMMAND && OPTIONS_GAVE(run->options, by);
-}
-
-static struct source *new_profile_source(const struct run *run)
-{
-	const struct options *options = run->options;
-	const struct selection *selection = &run->config->settings.selection;
-	struct profile_target target = { .descendants = run->child.pid,
-					 .held = run->child.pid,
-					 .all_cpus = options->all_cpus,
-					 .selection = *selection };
-
-	if (target.held)
-		APPEND(target.tasks, target.count, (struct profile_task){ .pid = run->child.pid });
-	for (size_t i = 0; i < selection->tid_count; i++)
-		APPEND(target.tasks, target.count,
-		       (struct profile_task){ .pid = proc_process_of(selection->tids[i]),
-					      .tid = selection->tids[i] });
-	for (size_t i = 0; !selection->tid_count && i < selection->pid_count; i++)
-		APPEND(target.tasks, target.count,
-		       (struct profile_task){ .pid = selection->pids[i] });
-	/* Only those are sampled anyway. */
-	if (!target.all_cpus)
-		target.selection.pid_count = target.selection.tid_count = 0;
-	return profile_source_new(
-		&target,
-		&(struct profiler_options){ .exact_set = options->events.count,
-					    .rate = options->rate,
-					    .detail = { .stacks = options->call_graph,
-							.by_command = run_splits_profile(run),
-							.off_cpu = options->off_cpu,
-							.lines = options->lines },
-					    .by_interval = run->recorder });
-}
-
-static struct source *new_stat_source(struct run *run, const struct child *child,
-				      struct error *error)
-{
-	const struct options *options = run->options;
-	const struct selection *tasks = &options->settings->selection;
-
-	if (!stat_setup_open(&run->stat, options,
-			     setlist_choose(&run->config->sets, options->settings->set), error))
-		return NULL;
-	return stat_source_new(&(struct stat_target){ .cpus = options->cpus,
-						      .by_cpu = options->stat.by_cpu,
-						      .cgroups = run->stat.cgroups.items,
-						      .cgroup_count = run->stat.cgroups.count,
-						      .tasks = *tasks,
-						      .no_inherit = options->stat.no_inherit,
-						      .child = child });
-}
-
-/* Nothing is counted beside --profile, as that would compete for its counters. */
-static struct source *new_source(struct run *run, struct error *error)
-{
-	const struct options *options = run->options;
-	const struct child *child = options->command ? &run->child : NULL;
-
-	if (options->stat.given)
-		return new_stat_source(run, child, error);
-	if (options->profile && !options->read_path)
-		return new_profile_source(run);
-	if (!options->read_path)
-		return options->all_cpus
-			       ? percpu_new(child, options->cpus.count ? &options->cpus : NULL)
-			       : pertask_new(child);
-	if (replay_setup_open(&run->replay, options, error))
-		return replay_new(run->replay.reader);
-	reader_free(run->replay.reader);
-	return NULL;
 }
 
 static bool open_recorder(struct run *run, struct error *error)
@@ -221,7 +51,7 @@ static struct usage_meter *new_meter(void)
 
 static bool open_engine(struct run *run, struct error *error)
 {
-	struct source *source = new_source(run, error);
+	struct source *source = run_new_source(run, error);
 	bool screen = !run->options->batch;
 
 	if (!source)
@@ -339,7 +169,10 @@ void run_wait_for_command(struct run *run)
 			run_handle_signal(run, &event);
 }
 
-/* A command may take SIGHUP or SIGINT as no request to end, and so does a profile SIGINT. */
+/*
+ * SIGTERM always limits the time that is left. SIGHUP and SIGINT do only if they ended the run: a
+ * command may survive them, and SIGINT is how a profile normally ends.
+ */
 void run_limit_ending(const struct run *run)
 {
 	bool ended_by_it =

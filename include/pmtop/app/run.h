@@ -34,6 +34,9 @@ bool run_open(struct run *run, const struct options *options, struct config *con
 	      struct error *error);
 void run_close(struct run *run);
 
+/* For run_open(): the source that the options ask for, or NULL. */
+struct source *run_new_source(struct run *run, struct error *error);
+
 /* Brings run->orders in line with the settings. */
 void run_update_orders(struct run *run);
 
