@@ -50,6 +50,7 @@ libpmtop_a_SOURCES = \
 	src/cli/options.c \
 	src/cli/perf_flags.c \
 	src/cli/replay_setup.c \
+	src/cli/set_setup.c \
 	src/cli/setup.c \
 	src/cli/stat_options.c \
 	src/cli/stat_setup.c \

@@ -13,6 +13,7 @@
 #include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/perf_flags.h"
+#include "pmtop/cli/set_setup.h"
 #include "pmtop/cli/setup.h"
 #include "pmtop/cli/stat_options.h"
 #include "pmtop/cli/userconfig.h"

@@ -1,7 +1,7 @@
 #include "pmtop/cli/replay_setup.h"
 
 #include "pmtop/base/text.h"
-#include "pmtop/cli/setup.h"
+#include "pmtop/cli/set_setup.h"
 #include "pmtop/pmu/inventory.h"
 
 bool replay_setup_check_metric(const struct eventset *recorded, const char *definition,

@@ -7,7 +7,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/cli/setup.h"
+#include "pmtop/cli/set_setup.h"
 #include "pmtop/commands/commands.h"
 #include "pmtop/commands/gate.h"
 #include "pmtop/commands/report.h"

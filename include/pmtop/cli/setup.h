@@ -1,23 +1,13 @@
-/* From the options to the settings and the event set that a run starts with. */
+/* From the options to the settings that a run starts with. */
 #ifndef PMTOP_CLI_SETUP_H
 #define PMTOP_CLI_SETUP_H
 
 #include "pmtop/cli/options.h"
-#include "pmtop/config/config.h"
 
 /* Refuses options that contradict each other, and fills in the defaults that depend on others. */
 bool setup_settings(struct options *options, struct error *error);
 
 /* Checks that the tasks of -p or -t are running. setup_settings() calls it too. */
 bool setup_check_tasks(struct options *options, struct error *error);
-
-/* Names the starting set in the settings, adding it to the list if the flags made it. */
-bool setup_set(const struct options *options, struct config *config, struct error *error);
-
-/* Whether the settings' sort column exists under this set. */
-bool setup_check_sort(struct eventset *set, const struct options *options, struct error *error);
-
-bool setup_check_profile_sort(const struct options *options, const struct eventset *set,
-			      struct error *error);
 
 #endif
