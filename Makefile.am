@@ -47,6 +47,7 @@ libpmtop_a_SOURCES = \
 	src/base/text.c \
 	src/base/time_spec.c \
 	src/base/timespan.c \
+	src/cli/flags.c \
 	src/cli/options.c \
 	src/cli/perf_flags.c \
 	src/cli/replay_setup.c \

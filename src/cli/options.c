@@ -1,7 +1,6 @@
 #include "pmtop/cli/options.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,13 +8,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/quantity.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/flags.h"
 #include "pmtop/cli/perf_flags.h"
 #include "pmtop/settings/setting.h"
-
-/* getopt's code for a flag without a letter is this plus the flag's index. */
-#define LONG_ONLY 256
-
-#define RUNS_MAX 100000
 
 static bool parse_count(const char *text, uint64_t limit, const char *what, uint64_t *count,
 			struct error *error)
@@ -242,11 +237,6 @@ static const struct setting *row_at(size_t index)
 	return index < ARRAY_SIZE(run_flags) ? &run_flags[index] : NULL;
 }
 
-static int code_of(size_t index)
-{
-	return row_at(index)->letter ? row_at(index)->letter : LONG_ONLY + (int)index;
-}
-
 void options_print_flag(FILE *file, char letter, const char *name, const char *argument,
 			const char *help)
 {
@@ -319,14 +309,12 @@ bool options_check_only(const struct options *options, const char *allowed, stru
 	return valid;
 }
 
-static bool apply(struct options *options, int code, const char *argument, struct error *error)
+static bool apply(void *context, size_t index, const char *argument, struct error *error)
 {
-	size_t index = 0;
+	struct options *options = context;
 
-	if (code == 1)
+	if (index == FLAG_WORD)
 		return add_text(&options->words, 0, argument, error);
-	while (code_of(index) != code)
-		index++;
 
 	const struct setting *row = row_at(index);
 	const char *text = row->argument ? argument : row->implies ? row->implies : "yes";
@@ -338,7 +326,7 @@ static bool apply(struct options *options, int code, const char *argument, struc
 	if (setting_parse(row, options->settings, text, error))
 		return true;
 	/* perf stat's -d takes no value, so the next word was taken for one. */
-	if (code == 'd' && !isdigit((unsigned char)*text))
+	if (row->letter == 'd' && !isdigit((unsigned char)*text))
 		text_append(error->text, sizeof(error->text), "; %s", perf_flag_equivalent("-d"));
 	return false;
 }
@@ -350,29 +338,23 @@ bool options_apply(struct options *options, const char *flag, const char *argume
 
 	while (!text_equal(row_at(index)->flag, flag))
 		index++;
-	return apply(options, code_of(index), argument, error);
+	return apply(options, index, argument, error);
 }
 
-static bool refuse(const struct options *options, int code, const char *word, struct error *error)
+static bool refuse(void *context, const char *flag, bool lacks_value, struct error *error)
 {
-	char letter[] = { '-', (char)optopt, '\0' };
+	const struct options *options = context;
+	const char *problem = lacks_value ? "needs a value" : "is not a valid option",
+		   *remedy = perf_flag_equivalent(flag);
 
-	const char *flag = text_starts(word, "--") || !optopt ? word : letter,
-		   *equivalent = perf_flag_equivalent(flag);
-
-	if (equivalent)
-		return error_usage(error, "%s %s; %s", flag,
-				   code == ':' ? "needs a value" : "is not a valid option",
-				   equivalent);
-	if (code == ':')
-		return error_usage(error, "%s needs a value; see: pmtop --help", word);
-	return error_usage(error, "%s is not a valid option; %s", flag,
-			   options->words.count && !options->command
-				   ? "a command to run goes after --"
-				   : "see: pmtop --help");
+	if (!remedy)
+		remedy = !lacks_value && options->words.count && !options->command
+				 ? "a command to run goes after --"
+				 : "see: pmtop --help";
+	return error_usage(error, "%s %s; %s", flag, problem, remedy);
 }
 
-/* Scripts may use these abbreviations, which later flags would have made ambiguous. */
+/* Prefixes that scripts may use and getopt would find ambiguous, and the flag that each means. */
 static const struct {
 	const char *name, *flag;
 } abbreviations[] = { { "e", "events" },    { "ev", "events" },	   { "eve", "events" },
@@ -382,37 +364,27 @@ static const struct {
 
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct option *longs = NULL;
-	char letters[128] = "-:";
+	struct flag_name *names = NULL;
 	const struct setting *row;
 	size_t count = 0;
-	bool valid = true;
 
 	for (size_t i = 0; (row = row_at(i)); i++) {
-		if (row->flag)
-			APPEND(longs, count,
-			       (struct option){ row->flag,
-						row->argument ? required_argument : no_argument,
-						NULL, code_of(i) });
-		if (row->letter)
-			text_append(letters, sizeof(letters), "%c%s", row->letter,
-				    row->argument ? ":" : "");
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(abbreviations); i++)
-		for (size_t at = 0; at < count; at++)
-			if (text_equal(longs[at].name, abbreviations[i].flag)) {
-				struct option same = longs[at];
+		struct flag_name name = { row->flag, row->letter, row->argument != NULL, i };
 
-				same.name = abbreviations[i].name;
-				APPEND(longs, count, same);
-			}
-	APPEND(longs, count, (struct option){ 0 });
-	optind = 0;
-	for (int code; valid && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
-		valid = code == '?' || code == ':' ? refuse(options, code, argv[optind - 1], error)
-						   : apply(options, code, optarg, error);
-	free(longs);
-	return valid;
+		if (row->flag)
+			APPEND(names, count, name);
+		for (size_t a = 0; a < ARRAY_SIZE(abbreviations); a++) {
+			name.name = abbreviations[a].name;
+			if (text_equal(row->flag, abbreviations[a].flag))
+				APPEND(names, count, name);
+		}
+	}
+
+	int end = flags_read(&(struct flag_reader){ names, count, false, apply, refuse, options },
+			     argc, argv, error);
+
+	free(names);
+	return end >= 0;
 }
 
 void options_apply_implications(struct options *options)

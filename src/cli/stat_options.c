@@ -1,6 +1,5 @@
 #include "pmtop/cli/stat_options.h"
 
-#include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,10 +7,10 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/flags.h"
 #include "pmtop/cli/perf_flags.h"
 #include "pmtop/pmu/sysfs.h"
 
-#define LONG_ONLY 256
 #define MS_MAX (UINT64_C(1) << 32)
 
 struct flag {
@@ -90,7 +89,7 @@ static const struct flag flags[] = {
 	{ 'A', "no-aggr", NULL, "a line for each CPU", VALUE(by_cpu) },
 	{ 'G', "cgroup", "CGROUP,...", "with -a: one for all events, or one for each",
 	  .apply = add_cgroups },
-	{ 'r', "repeat", "N", "the mean of N runs; 0 repeats for ever", VALUE(runs), .max = 100000 },
+	{ 'r', "repeat", "N", "the mean of N runs; 0 repeats for ever", VALUE(runs), .max = RUNS_MAX },
 	{ 'D', "delay", "MS", "start counting after this long", VALUE(delay_ms), .max = MS_MAX },
 	{ 0, "timeout", "MS", "stop after this long", VALUE(timeout_ms), .min = 1, .max = MS_MAX },
 	{ 'I', "interval-print", "MS", "print the counts of each interval", VALUE(interval_ms),
@@ -120,17 +119,11 @@ void stat_options_print_help(FILE *file)
 		options_print_flag(file, flag->letter, flag->name, flag->argument, flag->help);
 }
 
-static int code_of(const struct flag *flag)
+static bool apply(void *context, size_t index, const char *text, struct error *error)
 {
-	return flag->letter ? flag->letter : LONG_ONLY + (int)(flag - flags);
-}
+	struct options *options = context;
+	const struct flag *flag = &flags[index];
 
-static bool apply(struct options *options, int code, const char *text, struct error *error)
-{
-	const struct flag *flag = flags;
-
-	while (code_of(flag) != code)
-		flag++;
 	if (flag->same_as)
 		return options_apply(options, flag->same_as, text, error);
 	if (flag->apply)
@@ -149,40 +142,31 @@ static bool apply(struct options *options, int code, const char *text, struct er
 		       (unsigned long long)flag->min, (unsigned long long)flag->max);
 }
 
-static bool refuse(int code, const char *word, struct error *error)
+static bool refuse(UNUSED void *context, const char *flag, bool lacks_value, struct error *error)
 {
-	char letter[] = { '-', (char)optopt, '\0' };
-	const char *flag = text_starts(word, "--") || !optopt ? word : letter,
-		   *equivalent = perf_flag_equivalent(flag);
+	const char *equivalent = perf_flag_equivalent(flag);
 
-	if (code == ':')
+	if (lacks_value)
 		return error_usage(error, "%s needs a value; see: pmtop stat --help", flag);
 	if (equivalent)
 		return error_usage(error, "stat has no %s; in plain pmtop, %s", flag, equivalent);
 	return error_usage(error, "stat has no %s; see: pmtop stat --help", flag);
 }
 
-/* The flags end at the first word that is none. */
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct option longs[ARRAY_SIZE(flags) + 1] = { 0 };
-	char letters[64] = "+:";
-	bool valid = true;
+	struct flag_name names[ARRAY_SIZE(flags)];
 
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
-		longs[i] = (struct option){ flags[i].name,
-					    flags[i].argument ? required_argument : no_argument,
-					    NULL, code_of(&flags[i]) };
-		if (flags[i].letter)
-			text_append(letters, sizeof(letters), "%c%s", flags[i].letter,
-				    flags[i].argument ? ":" : "");
-	}
-	optind = 0;
-	for (int code; valid && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
-		valid = code == '?' || code == ':' ? refuse(code, argv[optind - 1], error)
-						   : apply(options, code, optarg, error);
-	options->command = valid && optind < argc ? argv + optind : NULL;
-	return valid;
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		names[i] = (struct flag_name){ flags[i].name, flags[i].letter,
+					       flags[i].argument != NULL, i };
+
+	int end = flags_read(
+		&(struct flag_reader){ names, ARRAY_SIZE(names), true, apply, refuse, options },
+		argc, argv, error);
+
+	options->command = end >= 0 && end < argc ? argv + end : NULL;
+	return end >= 0;
 }
 
 /* perf counts stalls by default where the PMU names them. */

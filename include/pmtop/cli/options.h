@@ -8,6 +8,8 @@
 #include "pmtop/store/recorder.h"
 #include "pmtop/sys/proc.h"
 
+#define RUNS_MAX 100000
+
 struct strings {
 	const char **items;
 	size_t count;
