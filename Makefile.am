@@ -151,6 +151,7 @@ libpmtop_a_SOURCES = \
 	src/pmu/deltas.c \
 	src/pmu/diagnose.c \
 	src/pmu/encode.c \
+	src/pmu/event_check.c \
 	src/pmu/group.c \
 	src/pmu/grouping.c \
 	src/pmu/inventory.c \

@@ -11,7 +11,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/cli/userconfig.h"
 #include "pmtop/pertask/one_task.h"
-#include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/event_check.h"
 #include "pmtop/pmu/metric_library.h"
 #include "pmtop/pmu/topdown_nodes.h"
 #include "pmtop/profile/profile_source.h"
@@ -40,7 +40,7 @@ static bool complete_set(void *context, struct eventset *set, struct error *erro
 	const struct host *self = context;
 
 	config_complete_set(self->run->config, set);
-	return inventory_check_set(set, error);
+	return event_check_set(set, error);
 }
 
 static bool holds(const struct setlist *list, const struct eventset *set)
@@ -65,8 +65,9 @@ static bool can_count(void *context, struct eventset *set)
 	pmus_read(&pmus);
 	for (size_t i = 0; i < sets->count; i++)
 		if (!was_tried(self, sets->items[i]))
-			setlist_put(inventory_can_count(&pmus, sets->items[i]) ? &self->countable
-									       : &self->uncountable,
+			setlist_put(event_check_can_count(&pmus, sets->items[i])
+					    ? &self->countable
+					    : &self->uncountable,
 				    eventset_ref(sets->items[i]));
 	pmus_free(&pmus);
 	return holds(&self->countable, set);

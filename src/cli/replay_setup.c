@@ -2,7 +2,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/cli/set_setup.h"
-#include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/event_check.h"
 
 bool replay_setup_check_metric(const struct eventset *recorded, const char *definition,
 			       struct error *error)
@@ -12,7 +12,7 @@ bool replay_setup_check_metric(const struct eventset *recorded, const char *defi
 
 	/* An event that was recorded is spelt right, even if this machine has never heard of it. */
 	for (size_t i = recorded->event_count; valid && i < set->event_count; i++)
-		valid = inventory_check(set->events[i].spec, error);
+		valid = event_check(set->events[i].spec, error);
 	eventset_unref(set);
 	return valid;
 }

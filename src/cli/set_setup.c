@@ -4,7 +4,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
-#include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/event_check.h"
 #include "pmtop/pmu/metric_library.h"
 
 static bool add_adhoc_set(const struct options *options, struct config *config, struct error *error)
@@ -144,7 +144,7 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	/* A script that sorts by IPC should run on a machine without it too. */
 	bool ipc_unavailable = !chosen && text_equal(settings->sort, "ipc");
 
-	if (!add_metrics(options, &config->sets, set, error) || !inventory_check_set(set, error))
+	if (!add_metrics(options, &config->sets, set, error) || !event_check_set(set, error))
 		return false;
 	config_complete_set(config, set);
 	if (!OPTIONS_GAVE(options, sort) || ipc_unavailable)

@@ -9,6 +9,7 @@
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/config/save.h"
+#include "pmtop/pmu/event_check.h"
 #include "pmtop/pmu/inventory.h"
 
 #define SYSTEM_PATH SYSCONFDIR "/pmtop.conf"
@@ -52,7 +53,7 @@ static bool read_file(const char *path, bool required, char **text, size_t *leng
 /* Tables that can't be read stop only the sets that need them, when those are chosen. */
 static bool check_event(const char *spec, struct error *error)
 {
-	return inventory_check(spec, error) || error->kind != ERROR_USAGE;
+	return event_check(spec, error) || error->kind != ERROR_USAGE;
 }
 
 static bool parse(struct config *config, const char *path, const char *text, size_t length,

@@ -8,7 +8,7 @@
 #include "pmtop/commands/commands.h"
 #include "pmtop/model/eventlist.h"
 #include "pmtop/model/generic.h"
-#include "pmtop/pmu/inventory.h"
+#include "pmtop/pmu/event_check.h"
 
 static const char *pmu_name(const struct variant *variant)
 {
@@ -147,8 +147,8 @@ bool command_explain(const struct options *options, const struct config *config,
 				   "explain takes one event; write, say: pmtop explain cycles");
 
 	struct eventset *set = eventset_new("");
-	bool valid = eventlist_parse(set, options->words.items[1], error) &&
-		     inventory_check_set(set, error);
+	bool valid =
+		eventlist_parse(set, options->words.items[1], error) && event_check_set(set, error);
 	struct pmus pmus;
 
 	pmus_read(&pmus);

@@ -18,14 +18,4 @@ void inventory_try(const struct pmus *pmus, struct catalog_entry *entry);
  * count it. */
 bool inventory_has(const char *name);
 
-/* Checks an event's spelling. The error suggests events with similar names. */
-bool inventory_check(const char *spec, struct error *error);
-bool inventory_check_set(const struct eventset *set, struct error *error);
-
-/*
- * False if none of the set's events can be counted here. It tries only hardware events that are
- * quick to try, and takes any other event to work.
- */
-bool inventory_can_count(const struct pmus *pmus, const struct eventset *set);
-
 #endif
