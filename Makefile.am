@@ -90,10 +90,10 @@ libpmtop_a_SOURCES = \
 	src/model/formula.c \
 	src/model/formula_syntax.c \
 	src/model/frame.c \
+	src/model/frame_queue.c \
 	src/model/function_name.c \
 	src/model/generic.c \
 	src/model/history.c \
-	src/model/history_news.c \
 	src/model/layout.c \
 	src/model/packed_row.c \
 	src/model/profile.c \

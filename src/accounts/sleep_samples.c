@@ -11,7 +11,7 @@
 /* An interval with fewer samples than this also uses that many of the earlier ones. */
 #define SAMPLES_MIN 4
 
-/* A thread that was blocked for this long, and never found so, is sampled on. */
+/* Keep sampling a thread that was blocked this long, if no sample has yet caught it asleep. */
 #define UNEXPLAINED_MIN_NS (20 * NS_PER_MS)
 
 /* What tells sites apart, besides the function. */

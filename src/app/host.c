@@ -25,8 +25,8 @@ static unsigned apply(void *context, const struct viewport *viewport, bool pause
 
 	orders.viewport = *viewport;
 	orders.request.focus = viewport->focus;
-	/* A recording goes on whole, at the cost of some coverage. */
-	orders.request.lent = run->recorder ? 0 : viewport->lent;
+	/* While recording, the table goes on counting that task, and shares its counters. */
+	orders.request.topdown_pid = run->recorder ? 0 : viewport->topdown_pid;
 	orders.paused = paused;
 	orders_copy(&run->orders, &orders);
 	run_update_orders(run);

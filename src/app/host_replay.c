@@ -61,7 +61,7 @@ static struct reader *open_again(const struct host *self)
 	return reader;
 }
 
-static void course(void *context, const char *name, struct course *found)
+static void series(void *context, const char *name, struct time_series *found)
 {
 	struct host *self = context;
 
@@ -92,7 +92,7 @@ void host_replay_init(struct host *self)
 	self->calls.jump = jump;
 	self->calls.mark_range = mark_range;
 	self->calls.add_metric = add_metric;
-	self->calls.course = course;
+	self->calls.series = series;
 	self->calls.range_total = range_total;
 }
 

@@ -79,7 +79,7 @@ static bool take_update(struct interactive *self, struct error *error)
 
 	struct update update = worker_take(self->host.worker);
 
-	tui_remember(self->tui, &update.news);
+	tui_remember(self->tui, &update.queue);
 	if (update.frame) {
 		/* A recording may still be growing while it is replayed. */
 		span->last = MAX(span->last, update.frame->position);
@@ -200,10 +200,10 @@ static bool start(struct interactive *self, struct error *error)
 	if (!first)
 		return error_fail(error, "the recording has changed; open it again");
 
-	struct history_news news = engine_take_news(run->engine);
+	struct frame_queue queue = engine_take_frames(run->engine);
 
 	self->tui = tui_new(&self->host.calls, first);
-	tui_remember(self->tui, &news);
+	tui_remember(self->tui, &queue);
 	/* Trying the sets takes counters for a moment, so it comes before counting. */
 	if (!self->host.calls.timeline)
 		self->host.calls.can_count(&self->host, run->orders.request.set);

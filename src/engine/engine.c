@@ -27,7 +27,7 @@ struct engine {
 
 	struct frame *last;
 	struct totals totals;
-	struct history_news news;
+	struct frame_queue queue;
 	struct profile_range range;
 };
 
@@ -48,7 +48,7 @@ void engine_free(struct engine *self)
 	orders_free(&self->orders);
 	frame_unref(self->last);
 	totals_clear(&self->totals, false);
-	history_news_clear(&self->news);
+	frame_queue_clear(&self->queue);
 	profile_range_clear(&self->range);
 	usage_meter_free(self->options.meter);
 	free(self);
@@ -139,14 +139,14 @@ bool engine_wait(struct engine *self, int interrupt)
 			continue;
 		}
 
-		bool news = self->begun && source->has_news && source->has_news(source);
-		uint64_t wake = news		  ? 0
+		bool early = self->begun && source->is_due_now && source->is_due_now(source);
+		uint64_t wake = early		  ? 0
 				: is_paused(self) ? UINT64_MAX
 						  : MIN(again, self->deadline);
 		bool interrupted = wait_readable(interrupt, source->descriptors,
 						 source->descriptor_count, wake);
 
-		self->due = news || (self->begun && clock_now() >= self->deadline);
+		self->due = early || (self->begun && clock_now() >= self->deadline);
 		if (interrupted)
 			return true;
 	}
@@ -199,7 +199,7 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 	if (self->options.recorder && frame->span_ns)
 		recorder_write(self->options.recorder, frame, &view);
 	if (counts_interval && self->options.for_history)
-		history_news_add(&self->news, frame);
+		frame_queue_add(&self->queue, frame);
 	frame_unref(self->last);
 	self->last = frame;
 	return frame;
@@ -268,8 +268,8 @@ struct frame *engine_seek(struct engine *self, uint64_t position)
 	frame_unref(self->last);
 	self->last = NULL;
 	totals_clear(&self->totals, true);
-	history_news_clear(&self->news);
-	self->news.restart = true;
+	frame_queue_clear(&self->queue);
+	self->queue.restart = true;
 	read_history_before(self, position);
 	source->seek(source, position);
 
@@ -300,12 +300,12 @@ void engine_add_metric(struct engine *self, const char *definition)
 	profile_range_clear(&self->range);
 }
 
-struct history_news engine_take_news(struct engine *self)
+struct frame_queue engine_take_frames(struct engine *self)
 {
-	struct history_news news = self->news;
+	struct frame_queue queue = self->queue;
 
-	self->news = (struct history_news){ 0 };
-	return news;
+	self->queue = (struct frame_queue){ 0 };
+	return queue;
 }
 
 bool engine_take_warning(struct engine *self, struct error *warning)

@@ -76,10 +76,10 @@ void overview_job_free(struct overview_job *self)
 	free(self);
 }
 
-void overview_job_get(struct overview_job *self, const char *name, struct course *course)
+void overview_job_get(struct overview_job *self, const char *name, struct time_series *series)
 {
 	pthread_mutex_lock(&self->lock);
-	overview_get(self->overview, name, course);
-	course->progress = self->progress;
+	overview_get(self->overview, name, series);
+	series->progress = self->progress;
 	pthread_mutex_unlock(&self->lock);
 }

@@ -43,7 +43,7 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 {
 	bool at_end = !frame || frame_is_summary(frame);
 	struct frame *shown = at_end ? NULL : frame_ref(frame);
-	struct history_news news = engine_take_news(self->engine);
+	struct frame_queue queue = engine_take_frames(self->engine);
 	struct update *update = &self->update;
 	struct error warning;
 	bool warns = engine_take_warning(self->engine, &warning);
@@ -53,7 +53,7 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 		frame_unref(update->frame);
 		update->frame = shown;
 	}
-	history_news_join(&update->news, &news);
+	frame_queue_join(&update->queue, &queue);
 	update->intervals += ends_interval;
 	update->at_end |= at_end;
 	if (warns)
@@ -198,7 +198,7 @@ void worker_free(struct worker *self)
 	drop_moves(&self->inbox);
 	orders_free(&self->inbox.orders);
 	frame_unref(self->update.frame);
-	history_news_clear(&self->update.news);
+	frame_queue_clear(&self->update.queue);
 	free(self);
 }
 

@@ -47,8 +47,8 @@ static void apply_cpu_time(const struct frame *frame, const struct row *usage, s
 	for (size_t slot = 0; slot < sum->slot_count; slot++) {
 		struct reading *reading = &sum->readings[slot];
 
-		/* Otherwise the difference is only time spent switching, which counters don't see.
-		 */
+		/* Unless tasks went uncounted, the gap is time spent switching, which no counter
+		 * sees. */
 		if (status_has_coverage(reading->status) &&
 		    (unseen_ns || sum->partial || reading->caveat == CAVEAT_MEMBERS))
 			reading->missed_ns = subtract_capped(usage->cpu_ns, reading->enabled_ns);

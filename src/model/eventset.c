@@ -154,7 +154,7 @@ static int find_alias(const struct eventset *set, const char *name)
 	return -1;
 }
 
-struct scope {
+struct name_lookup {
 	struct eventset *set;
 	size_t metrics; /* how many of the first ones a formula may name, which rules out cycles */
 };
@@ -162,7 +162,7 @@ struct scope {
 static bool resolve(void *context, const char *name, struct formula_name *meaning,
 		    struct error *error)
 {
-	const struct scope *scope = context;
+	const struct name_lookup *scope = context;
 	struct eventset *set = scope->set;
 	int event = eventset_find_event(set, name);
 	int metric = eventset_find_metric(set, name);
@@ -186,10 +186,11 @@ static bool resolve(void *context, const char *name, struct formula_name *meanin
 static struct formula *compile(struct eventset *set, size_t index, const char *text,
 			       struct error *error)
 {
-	return formula_new(text,
-			   &(struct formula_scope){ .resolve = resolve,
-						    .context = &(struct scope){ set, index } },
-			   error);
+	return formula_new(
+		text,
+		&(struct formula_scope){ .resolve = resolve,
+					 .context = &(struct name_lookup){ set, index } },
+		error);
 }
 
 /* This list must not grow, or a saved metric would stop loading. See `optional` in field.h. */

@@ -47,7 +47,7 @@ void json_waits_put(json_t *object, const struct table *table, const struct row 
 	if (!waits)
 		return;
 	json_object_set_new(object, "waits", sites_json(table->frame, row));
-	if (frame_has_blame(table->frame))
+	if (frame_has_preemptors(table->frame))
 		json_object_set_new(object, "preempted_by", preemptors_json(waits));
 	if (waits->throttler)
 		json_object_set_new(object, "throttled_by",

@@ -68,16 +68,16 @@ static void note_written(struct output *output, bool taken)
 	if (output->missed)
 		error_fail(&output->warning, "writing %s again, after %" PRIu64 " interval%s",
 			   name_of(output), output->missed, text_plural(output->missed));
-	else if (taken && !output->told_of_rival && !output->destination.replaces)
+	else if (taken && !output->warned_file_replaced && !output->destination.replaces)
 		error_fail(&output->warning,
 			   "%s was removed, so what is printed is lost; start pmtop again",
 			   name_of(output));
-	else if (taken && !output->told_of_rival)
+	else if (taken && !output->warned_file_replaced)
 		error_fail(&output->warning,
 			   "%s was removed or replaced, and has been written anew; check that no "
 			   "other program uses that name",
 			   name_of(output));
-	output->told_of_rival = taken;
+	output->warned_file_replaced = taken;
 	output->failure = 0;
 	output->missed = 0;
 	output->written++;

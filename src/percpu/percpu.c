@@ -226,7 +226,7 @@ static void begin(struct source *source)
 {
 	struct percpu *self = (struct percpu *)source;
 
-	/* The first reading of every task's accounts takes long, and the next one is timely. */
+	/* The first reading of every thread's files is slow. A second gives an exact baseline. */
 	if (self->shown.plan->layout->accounts & ACCOUNTS_BY_THREAD)
 		frame_unref(end_interval(self));
 	frame_unref(end_interval(self));

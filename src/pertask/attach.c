@@ -7,7 +7,7 @@
 struct job {
 	const struct plan *plan;
 	const struct attach_target *target;
-	struct attachment result;
+	struct attach_result result;
 };
 
 static int start(size_t threads, void *context)
@@ -28,7 +28,7 @@ static int open_thread(pid_t tid, void *context)
 	return perf_counters_add(job->result.perf, tid, inherited ? GROUP_THREADS : GROUP_ALONE);
 }
 
-struct attachment attach_task(const struct plan *plan, const struct attach_target *target)
+struct attach_result attach_task(const struct plan *plan, const struct attach_target *target)
 {
 	struct job job = { .plan = plan, .target = target };
 	struct thread_visitor visitor = { start, open_thread, &job };

@@ -152,7 +152,7 @@ void budget_offer(struct descriptor_budget *budget, struct task_entry *entry)
 	const struct task_counters *counters = budget_counters_of(budget, entry);
 	bool wants_proc = budget->plan->proc_mask && !counters->proc;
 
-	if (entry->pid == budget->lent && budget->plan->trials.multiplexing.groups) {
+	if (entry->pid == budget->topdown_pid && budget->plan->trials.multiplexing.groups) {
 		if (counters->attachment.perf)
 			budget_detach(budget, entry, STATUS_PENDING);
 		entry->attach_done = true;

@@ -13,7 +13,7 @@ struct one_task {
 	struct task *task;
 	unsigned generation;
 	struct plan *plan;
-	struct attachment attachment;
+	struct attach_result attachment;
 	uint64_t read_at;
 };
 
@@ -51,7 +51,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	self->generation = request->generation;
 	self->plan =
 		plan_new(request->set, &(struct probe_options){ .user_only = request->user_only });
-	self->attachment = (struct attachment){ .status = STATUS_PENDING };
+	self->attachment = (struct attach_result){ .status = STATUS_PENDING };
 	if (self->plan->descriptors)
 		attach(self);
 	return !is_gone(task) || error_fail(error, "the task has exited; choose another");
@@ -60,7 +60,7 @@ static bool configure(struct source *source, const struct request *request, stru
 static struct frame *next(struct source *source)
 {
 	struct one_task *self = (struct one_task *)source;
-	const struct attachment *attachment = &self->attachment;
+	const struct attach_result *attachment = &self->attachment;
 	struct frame *frame = frame_new(self->plan->layout);
 	struct row *row = row_new(frame->layout, ROW_TASK, self->task, attachment->status);
 	uint64_t now = clock_now();

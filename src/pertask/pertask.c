@@ -143,7 +143,7 @@ static bool configure(struct source *source, const struct request *request, stru
 
 	self->request = *request;
 	self->accounts.named = request->selection;
-	self->budget.lent = request->lent;
+	self->budget.topdown_pid = request->topdown_pid;
 	/* The tree's row adds up all its tasks, whichever of them are shown. */
 	if (self->child) {
 		self->request.selection = (struct selection){ 0 };
@@ -316,7 +316,7 @@ static void begin(struct source *source)
 {
 	struct pertask *self = (struct pertask *)source;
 
-	/* The first reading of every task's accounts takes long, and the next one is timely. */
+	/* The first reading of every thread's files is slow. A second gives an exact baseline. */
 	if (self->budget.plan->layout->accounts & ACCOUNTS_BY_THREAD)
 		skip_interval(self);
 	skip_interval(self);

@@ -28,7 +28,7 @@ struct perf_counters *task_counters_detach(struct task_counters *counters, enum 
 {
 	struct perf_counters *perf = counters->attachment.perf;
 
-	counters->attachment = (struct attachment){ .status = why };
+	counters->attachment = (struct attach_result){ .status = why };
 	return perf;
 }
 
@@ -128,7 +128,7 @@ bool task_counters_mark_denied(const struct task_counters *counters, struct row 
 bool task_counters_read(struct task_counters *counters, const struct task_entry *entry,
 			uint64_t cpu_ns, struct row *row)
 {
-	struct attachment *attachment = &counters->attachment;
+	struct attach_result *attachment = &counters->attachment;
 
 	counters->seen_ns = counters->unseen_ns = 0;
 	if (task_counters_mark_denied(counters, row))

@@ -47,7 +47,8 @@ bool diagnose_may_watch_others(void)
 	       self_capable(CAP_SYS_PTRACE);
 }
 
-const char *diagnose_no_pmu(void)
+/* One line on why a machine has no core PMU. */
+static const char *diagnose_no_pmu(void)
 {
 	if (file_contains("/proc/cpuinfo", " hypervisor"))
 		return "this VM has no PMU; enable its virtual PMU, or use bare metal";

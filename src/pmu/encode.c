@@ -350,7 +350,7 @@ static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, s
 	}
 	if (matched)
 		return true;
-	/* No PMU is named as these are. */
+	/* Such a name is an event's, so this is EVENT/TERMS/, and not a PMU that is missing. */
 	if (generic_find(name) || strpbrk(name, ":.-") ||
 	    (*name == 'r' && isxdigit((unsigned char)name[1])))
 		return encode_with_terms(pmus, name, terms, encoding, error);

@@ -421,7 +421,8 @@ static void measure_multiplexing(struct planner *planner)
 			grouping_fitting_part(&planner->hardware, planner->hardware.events));
 }
 
-unsigned plan_offline_types(const struct pmus *pmus)
+/* A bit for each core type that has no CPU online. */
+static unsigned plan_offline_types(const struct pmus *pmus)
 {
 	unsigned types = 0;
 

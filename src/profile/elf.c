@@ -37,7 +37,7 @@ bool elf_supported(void)
 	return true;
 }
 
-struct reading {
+struct elf_reader {
 	int fd;
 	const char *root, *path;
 	Elf *elf;
@@ -52,12 +52,12 @@ static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED c
 			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
 			   UNUSED GElf_Word checksum, UNUSED char **found)
 {
-	const struct reading *reading = *userdata;
+	const struct elf_reader *reading = *userdata;
 
 	return debug_file_open(reading->fd, reading->root, reading->path);
 }
 
-static void read_function_starts(struct reading *reading, const GElf_Phdr *segment)
+static void read_function_starts(struct elf_reader *reading, const GElf_Phdr *segment)
 {
 	static const char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 				      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
@@ -72,7 +72,7 @@ static void read_function_starts(struct reading *reading, const GElf_Phdr *segme
 	reading->base = segment->p_vaddr;
 }
 
-static void read_segments(struct elf_file *file, struct reading *reading)
+static void read_segments(struct elf_file *file, struct elf_reader *reading)
 {
 	GElf_Phdr segment;
 	GElf_Ehdr header;
@@ -90,7 +90,7 @@ static void read_segments(struct elf_file *file, struct reading *reading)
 }
 
 /* Where the next function that has unwind information starts, even if it has no symbol. */
-static uint64_t next_function(const struct reading *reading, uint64_t address)
+static uint64_t next_function(const struct elf_reader *reading, uint64_t address)
 {
 	uint64_t found = UINT64_MAX;
 
@@ -114,7 +114,7 @@ static uint64_t next_function(const struct reading *reading, uint64_t address)
 }
 
 /* The most that a symbol without a size can cover; 0 if it is not in code. */
-static uint64_t room_after(const struct reading *reading, Elf *owner, GElf_Word index,
+static uint64_t room_after(const struct elf_reader *reading, Elf *owner, GElf_Word index,
 			   uint64_t address)
 {
 	GElf_Shdr section;
@@ -144,7 +144,7 @@ static bool may_be_code(const GElf_Sym *symbol, const char *name)
 		 !text_starts(name, "__start_")));
 }
 
-static void add_symbols(struct symtab *table, const struct reading *reading, Dwfl_Module *module)
+static void add_symbols(struct symtab *table, const struct elf_reader *reading, Dwfl_Module *module)
 {
 	GElf_Addr bias;
 
@@ -176,7 +176,7 @@ static void add_symbols(struct symtab *table, const struct reading *reading, Dwf
 }
 
 /* libdwfl knows all the places for symbols, such as a compressed table inside a stripped file. */
-static void read_symbols(struct symtab *table, struct reading *reading)
+static void read_symbols(struct symtab *table, struct elf_reader *reading)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file,
 						  .section_address = dwfl_offline_section_address };
@@ -203,7 +203,7 @@ void elf_file_read(struct elf_file *file, int fd, const char *root, const char *
 {
 	elf_version(EV_CURRENT);
 
-	struct reading reading = {
+	struct elf_reader reading = {
 		.fd = fd, .root = root, .path = path, .elf = elf_begin(fd, ELF_C_READ, NULL)
 	};
 

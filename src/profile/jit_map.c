@@ -30,7 +30,7 @@
 
 struct range {
 	uint64_t start, end;
-	uint64_t sure_from;	    /* until this time, other code may have been there */
+	uint64_t valid_from;	    /* until this time, other code may have been there */
 	struct function_name *name; /* NULL until it is sampled */
 	char text[];
 };
@@ -143,18 +143,18 @@ static struct range *find_overlap(void *const *tree, uint64_t start, uint64_t en
 }
 
 /* The file has no times, so all that is known of a replacement is that it has happened by now. */
-static uint64_t sure_from(const struct range *old, const char *text)
+static uint64_t valid_from(const struct range *old, const char *text)
 {
-	return !old ? 0 : text_equal(old->text, text) ? old->sure_from : clock_now();
+	return !old ? 0 : text_equal(old->text, text) ? old->valid_from : clock_now();
 }
 
 static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const char *text)
 {
-	uint64_t sure = sure_from(find_overlap(&self->earlier_ranges, start, end), text);
+	uint64_t sure = valid_from(find_overlap(&self->earlier_ranges, start, end), text);
 
 	for (struct range *old; (old = find_overlap(&self->ranges, start, end));
 	     self->range_count--) {
-		sure = MAX(sure, sure_from(old, text));
+		sure = MAX(sure, valid_from(old, text));
 		tdelete(old, &self->ranges, compare_ranges);
 		free_range(old);
 	}
@@ -165,7 +165,7 @@ static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const 
 
 	range->start = start;
 	range->end = end;
-	range->sure_from = sure;
+	range->valid_from = sure;
 	text_copy(range->text, strlen(text) + 1, text);
 	if (tsearch(range, &self->ranges, compare_ranges))
 		self->range_count++;
@@ -270,7 +270,7 @@ static void name_awaited(struct jit_map *self)
 	HASH_ITER(hh, self->awaited, awaited, next) {
 		const struct range *range = range_at(self, awaited->address);
 
-		if (range && !range->sure_from && now <= awaited->until)
+		if (range && !range->valid_from && now <= awaited->until)
 			function_name_set_meaning(awaited->placeholder, range->name);
 		if (range || now > awaited->until)
 			stop_awaiting(self, awaited);
@@ -317,7 +317,7 @@ struct function_name *jit_map_name(struct jit_map *self, uint64_t address, uint6
 	struct awaited *awaited;
 
 	if (range)
-		return time >= range->sure_from ? range->name : self->unknown;
+		return time >= range->valid_from ? range->name : self->unknown;
 
 	HASH_FIND(hh, self->awaited, &address, sizeof(address), awaited);
 	if (awaited || HASH_COUNT(self->awaited) == AWAITED_MAX)

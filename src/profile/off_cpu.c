@@ -201,7 +201,7 @@ void off_cpu_add_thread(struct off_cpu *self, pid_t tid)
 	forget(self, find(self, tid));
 }
 
-void off_cpu_doubt(struct off_cpu *self)
+void off_cpu_note_lost_records(struct off_cpu *self)
 {
 	for (struct sleeper *sleeper = self->sleepers; sleeper; sleeper = sleeper->hh.next) {
 		sleeper->checked = false;

@@ -12,19 +12,20 @@
 #define ENTRY_SIZE 16
 
 /* An entry jumps through a slot of the GOT, and that slot's relocation says where to. */
-struct slot {
+struct got_slot {
 	uint64_t address;
 	const char *name;
 };
 
 struct slots {
-	struct slot *items;
+	struct got_slot *items;
 	size_t count;
 };
 
 static int compare_slots(const void *a, const void *b)
 {
-	return COMPARE(((const struct slot *)a)->address, ((const struct slot *)b)->address);
+	return COMPARE(((const struct got_slot *)a)->address,
+		       ((const struct got_slot *)b)->address);
 }
 
 static const char *target_of(Elf *elf, const GElf_Shdr *section, const GElf_Rela *relocation,
@@ -73,7 +74,7 @@ static struct slots read_slots(Elf *elf, const struct symtab *table)
 		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++)
 			if (fills_slot(&relocation))
 				APPEND(slots.items, slots.count,
-				       (struct slot){
+				       (struct got_slot){
 					       relocation.r_offset,
 					       target_of(elf, &header, &relocation, table) });
 	}
@@ -119,10 +120,10 @@ static void add_entries(struct symtab *entries, const struct slots *slots, const
 	     at += arm ? sizeof(uint32_t) : size) {
 		const unsigned char *code = (const unsigned char *)data->d_buf + at;
 		uint64_t address = section->sh_addr + at;
-		struct slot wanted = { arm ? arm_slot(code, address)
-					   : x86_slot(code, size, address),
-				       NULL };
-		const struct slot *slot =
+		struct got_slot wanted = { arm ? arm_slot(code, address)
+					       : x86_slot(code, size, address),
+					   NULL };
+		const struct got_slot *slot =
 			bsearch(&wanted, slots->items, slots->count, sizeof(wanted), compare_slots);
 
 		if (slot && slot->name && *slot->name) {

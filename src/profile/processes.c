@@ -9,8 +9,8 @@
 #include "pmtop/sys/proc.h"
 
 /* A process can change its user or cgroup with no record. Most do so early, or never. */
-#define JUDGE_AGAIN_MIN_NS (100 * NS_PER_MS)
-#define JUDGE_AGAIN_MAX_NS (5 * NS_PER_S)
+#define RECHECK_MIN_NS (100 * NS_PER_MS)
+#define RECHECK_MAX_NS (5 * NS_PER_S)
 #define FULL_SWEEP_EVERY 16 /* finds the processes whose exit brought no record */
 
 struct process *processes_get(struct processes *self, pid_t pid)
@@ -65,7 +65,7 @@ static void set_command(struct processes *self, struct process *process, const c
 
 	function_name_unref(process->command);
 	process->command = command;
-	process->judge_at = 0;
+	process->recheck_at = 0;
 }
 
 static const char *read_name(const struct process *process, struct proc_stat *stat)
@@ -104,7 +104,7 @@ bool process_is_in_target(struct processes *self, struct process *process)
 
 	uint64_t now = clock_now();
 
-	if (now < process->judge_at)
+	if (now < process->recheck_at)
 		return process->matches;
 
 	struct task *task = process->exited && process->task
@@ -125,8 +125,8 @@ bool process_is_in_target(struct processes *self, struct process *process)
 	if (process->command)
 		fields.command = process->command->symbol;
 	process->matches = target_matches(self->target, &fields);
-	process->judge_at =
-		now + MIN(MAX(now - process->seen_at, JUDGE_AGAIN_MIN_NS), JUDGE_AGAIN_MAX_NS);
+	process->recheck_at =
+		now + MIN(MAX(now - process->seen_at, RECHECK_MIN_NS), RECHECK_MAX_NS);
 	return process->matches;
 }
 
@@ -217,7 +217,7 @@ static void follow_fork(struct processes *self, struct process *child,
 	child->seen_at = clock_now();
 }
 
-void processes_foresee(struct processes *self, const struct perf_record *record)
+void processes_note_pending_exec(struct processes *self, const struct perf_record *record)
 {
 	if (record->kind == RECORD_EXEC && record->pid > 0)
 		processes_get(self, record->pid)->execs_ahead++;

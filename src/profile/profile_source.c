@@ -57,7 +57,7 @@ static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 }
 
 /* The end of a held command is known by its SIGCHLD instead. */
-static bool has_news(struct source *source)
+static bool is_due_now(struct source *source)
 {
 	const struct profile_source *self = (struct profile_source *)source;
 
@@ -99,7 +99,7 @@ struct source *profile_source_new(const struct profile_target *target,
 					.work = work,
 					.next = next,
 					.free = destroy,
-					.has_news = has_news };
+					.is_due_now = is_due_now };
 	self->target = *target;
 	self->options = *options;
 	return &self->source;

@@ -35,7 +35,7 @@ struct profiler {
 	struct off_cpu off_cpu;
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
 	uint64_t changed_at, swept_at, ended_at;
-	bool troubled; /* since the last change of rate */
+	bool overloaded; /* records were lost or throttled since the last change of rate */
 
 	/* What the next report is made of. */
 	struct stack_table stacks;
@@ -106,7 +106,7 @@ struct profiler *profiler_new(const struct profile_target *target,
 	self->off_cpu = (struct off_cpu){ .processes = &self->processes,
 					  .stacks = &self->stacks,
 					  .counted_since = clock_now() };
-	/* Until its first samples have been named, the period is 1. */
+	/* The period starts at 1, and can't be raised while the first sample waits for symbols. */
 	if (self->adapts_period)
 		stack_namer_load_kernel(&self->namer);
 	if (!start_sampling(self, error)) {
@@ -212,8 +212,8 @@ static void apply(struct profiler *self, const struct perf_record *record, uint6
 	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
 		self->lost += record->lost;
 		self->throttled += record->kind == RECORD_THROTTLE;
-		self->troubled |= record->time > self->changed_at;
-		off_cpu_doubt(&self->off_cpu);
+		self->overloaded |= record->time > self->changed_at;
+		off_cpu_note_lost_records(&self->off_cpu);
 	} else if (record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_SWITCH_IN) {
 		off_cpu_add_switch(&self->off_cpu, record, self->options.rate.period);
 	} else if (record->kind == RECORD_SAMPLE) {
@@ -243,10 +243,10 @@ static void drain(struct profiler *self)
 	struct record_batch batch = ring_reader_take(self->reader);
 	size_t kept = 0;
 
-	self->troubled |= batch.filled;
+	self->overloaded |= batch.filled;
 	self->damaged += batch.damaged;
 	for (size_t i = 0; i < batch.count; i++) {
-		processes_foresee(&self->processes, &batch.records[i]);
+		processes_note_pending_exec(&self->processes, &batch.records[i]);
 		APPEND(self->waiting, self->waiting_count, batch.records[i]);
 	}
 	free(batch.records);
@@ -276,9 +276,9 @@ static void set_rate(struct profiler *self, struct profile_rate rate)
 	if (!attachment_complete(&self->attachment, closed))
 		self->ended_at = clock_now();
 	if (closed)
-		off_cpu_doubt(&self->off_cpu);
+		off_cpu_note_lost_records(&self->off_cpu);
 	self->changed_at = clock_now();
-	self->troubled = false;
+	self->overloaded = false;
 }
 
 void profiler_change_rate(struct profiler *self, bool faster)
@@ -297,9 +297,9 @@ static void adapt_period(struct profiler *self)
 {
 	struct profile_rate rate = self->options.rate;
 
-	rate.period = off_cpu_choose_period(&self->off_cpu, rate, clock_now(), self->troubled);
+	rate.period = off_cpu_choose_period(&self->off_cpu, rate, clock_now(), self->overloaded);
 	if (rate.period != self->options.rate.period && profiler_target_alive(self)) {
-		self->backoffs += self->troubled;
+		self->backoffs += self->overloaded;
 		set_rate(self, rate);
 	}
 }
@@ -323,7 +323,7 @@ void profiler_gather(struct profiler *self)
 	}
 	if (self->adapts_period) {
 		adapt_period(self);
-	} else if (self->troubled && clock_now() > self->changed_at + BACKOFF_PAUSE_NS &&
+	} else if (self->overloaded && clock_now() > self->changed_at + BACKOFF_PAUSE_NS &&
 		   profiler_target_alive(self)) {
 		profiler_change_rate(self, false);
 		self->backoffs++;

@@ -80,7 +80,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 	return waits_for_exit(self) ? MIN(again, clock_now() + EXIT_POLL_NS) : again;
 }
 
-static bool has_news(struct source *source)
+static bool is_due_now(struct source *source)
 {
 	struct stat_source *self = (struct stat_source *)source;
 
@@ -196,7 +196,7 @@ struct source *stat_source_new(const struct stat_target *target)
 					.next = next,
 					.free = destroy,
 					.summarize = summarize,
-					.has_news = has_news,
+					.is_due_now = is_due_now,
 					.has_totals = true };
 	self->target = *target;
 	return &self->source;

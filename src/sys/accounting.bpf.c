@@ -314,8 +314,8 @@ static __always_inline __u32 charge_running_task(struct accounting_cpu *cpu, __u
 }
 
 /*
- * Then a later switch charges the same entry, so nothing need be read now. A thread that exits may
- * be the one to say that its process has.
+ * If the next task is in the same process, the read can wait for a later switch. An exiting thread
+ * is always charged, as it may carry the news of its process's exit.
  */
 static __always_inline int stays_in_process(const struct running *running, struct task_struct *next)
 {

@@ -28,7 +28,7 @@ void sparkline_draw(unsigned attributes, const double *values, size_t count, enu
 	}
 }
 
-/* The next round number, but for a hair: one thread's CPU% can be a little over 100. */
+/* Rounds up with a little tolerance, so that a CPU% of 100.2 keeps a scale of 100. */
 static double round_up(double value, enum cell_style style)
 {
 	static const double steps[] = { 1, 1.5, 2, 3, 4, 5, 6, 8, 10 };

@@ -56,7 +56,7 @@ static int column_at(const struct geometry *self, uint64_t position)
 
 /* The graph is of rates, even while the table has totals. */
 static void draw_label(const struct tui *tui, const struct geometry *self,
-		       const struct course *course, int line)
+		       const struct time_series *series, int line)
 {
 	const struct column *figure = tui_figure(tui);
 	char text[sizeof(figure->label) + 4] = "";
@@ -64,10 +64,10 @@ static void draw_label(const struct tui *tui, const struct geometry *self,
 	if (line == 0)
 		snprintf(text, sizeof(text), "%s%s", figure->label,
 			 tui->table->frame->is_total && figure->kind == COLUMN_EVENT ? "/s" : "");
-	else if (line == 1 && course->progress < 1)
-		snprintf(text, sizeof(text), "read %.0f%%", floor(100 * course->progress));
+	else if (line == 1 && series->progress < 1)
+		snprintf(text, sizeof(text), "read %.0f%%", floor(100 * series->progress));
 	else if (line == 1)
-		text_copy(text, sizeof(text), course->low_is_worst ? "lowest" : "highest");
+		text_copy(text, sizeof(text), series->low_is_worst ? "lowest" : "highest");
 	paint_field(line ? ATTR_DIM : ATTR_BOLD, text, CHART_AXIS_WIDTH - self->left);
 }
 
@@ -76,10 +76,10 @@ static void draw_graph(const struct tui *tui, const struct geometry *self, int f
 	const struct column *figure = tui_figure(tui);
 	size_t count = (size_t)self->width;
 	double *values = xcalloc(count, sizeof(*values));
-	struct course course;
+	struct time_series series;
 
-	tui->host->course(tui->host->context, figure->name, &course);
-	course_plot(&course, values, count);
+	tui->host->series(tui->host->context, figure->name, &series);
+	time_series_plot(&series, values, count);
 
 	struct chart chart =
 		chart_make(values, count, self->height, figure, tui->table->frame->layout);
@@ -88,7 +88,7 @@ static void draw_graph(const struct tui *tui, const struct geometry *self, int f
 	chart.marked_to = count - (size_t)from;
 	for (int line = 0; line < self->height; line++) {
 		paint_line(FIRST_LINE + line);
-		draw_label(tui, self, &course, line);
+		draw_label(tui, self, &series, line);
 		chart_draw_line(&chart, line);
 	}
 	free(values);
@@ -155,11 +155,11 @@ static uint64_t position_at(const struct geometry *self, int column)
 /* A column can stand for many intervals, and a click goes to the one that it shows. */
 static uint64_t shown_in(const struct tui *tui, const struct geometry *self, int column)
 {
-	struct course course;
+	struct time_series series;
 
-	tui->host->course(tui->host->context, tui_figure(tui)->name, &course);
+	tui->host->series(tui->host->context, tui_figure(tui)->name, &series);
 
-	uint64_t worst = course_worst_in(&course, (size_t)column, (size_t)self->width);
+	uint64_t worst = time_series_worst_in(&series, (size_t)column, (size_t)self->width);
 
 	return worst ? worst : position_at(self, column);
 }
@@ -192,19 +192,19 @@ bool timeline_mouse(struct tui *tui, const struct input *input)
 void timeline_go_to_spike(struct tui *tui, int key)
 {
 	const struct column *figure = tui_figure(tui);
-	struct course course;
+	struct time_series series;
 
-	tui->host->course(tui->host->context, figure->name, &course);
+	tui->host->series(tui->host->context, figure->name, &series);
 
-	uint64_t spike = course_find_spike(&course, tui->latest->position, key != '{');
+	uint64_t spike = time_series_find_spike(&series, tui->latest->position, key != '{');
 
 	if (spike)
 		pause_at(tui, spike);
 	else
 		tui_say(tui, "No %s of %s %s this%s; G graphs another figure.",
-			course.low_is_worst ? "dip" : "spike", figure->label,
+			series.low_is_worst ? "dip" : "spike", figure->label,
 			key == '{' ? "before" : "after",
-			course.progress < 1 ? " in what has been read so far" : "");
+			series.progress < 1 ? " in what has been read so far" : "");
 }
 
 void timeline_follow_range(struct tui *tui)

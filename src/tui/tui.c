@@ -50,13 +50,13 @@ void tui_free(struct tui *tui)
 	free(tui);
 }
 
-void tui_remember(struct tui *tui, struct history_news *news)
+void tui_remember(struct tui *tui, struct frame_queue *queue)
 {
-	if (news->restart)
+	if (queue->restart)
 		history_clear(tui->history);
-	for (size_t i = 0; i < news->count; i++)
-		history_add(tui->history, news->frames[i]);
-	history_news_clear(news);
+	for (size_t i = 0; i < queue->count; i++)
+		history_add(tui->history, queue->frames[i]);
+	frame_queue_clear(queue);
 }
 
 void tui_show(struct tui *tui, struct frame *frame)
@@ -154,10 +154,10 @@ void tui_draw(struct tui *tui)
 	bool pointing = tui->question && tui->prompt.mistaken;
 
 	tui->viewport.focus = tui->screen->type->shows_waits ? tui->screen->subject->task->pid : 0;
-	tui->viewport.lent = 0;
+	tui->viewport.topdown_pid = 0;
 	for (const struct screen *screen = tui->screen; screen; screen = screen->below)
 		if (screen->type->counts_subject)
-			tui->viewport.lent = screen->subject->task->pid;
+			tui->viewport.topdown_pid = screen->subject->task->pid;
 	shown_order_ref(before.order);
 	if (tui->host->timeline)
 		timeline_follow_range(tui);
@@ -184,8 +184,8 @@ void tui_draw(struct tui *tui)
 	}
 	paint_end();
 	if (before.first != tui->viewport.first || before.height != tui->viewport.height ||
-	    before.focus != tui->viewport.focus || before.lent != tui->viewport.lent ||
-	    before.order != tui->viewport.order)
+	    before.focus != tui->viewport.focus ||
+	    before.topdown_pid != tui->viewport.topdown_pid || before.order != tui->viewport.order)
 		tui_tell_host(tui);
 	shown_order_unref(before.order);
 }

@@ -100,7 +100,7 @@ static void draw_preemptors(struct wait_view *self)
 		draw_time(self, ATTR_PLAIN, item->ns, false);
 		paint_text(ATTR_PLAIN, item->task->cgroup ? item->task->cgroup : "");
 	}
-	if (!frame_has_blame(self->frame) && self->summary.queued >= 5) {
+	if (!frame_has_preemptors(self->frame) && self->summary.queued >= 5) {
 		page_line(&self->page);
 		page_paragraph(&self->page, 0, ATTR_DIM,
 			       advice_is_for_root()

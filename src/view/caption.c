@@ -116,16 +116,29 @@ static void explain_coverage(const struct frame *frame, size_t slot, double cove
 		text_append(out, CAPTION_MAX, ": other groups or programs share the counters");
 }
 
-/* What is wrong with this task comes before what is wrong with the machine. */
-static int urgency(const struct layout *layout, size_t slot, const struct reading *reading)
+/* What is wrong with this task outranks what is wrong with the machine. */
+enum problem {
+	PROBLEM_NONE,
+	PROBLEM_IDLE,
+	PROBLEM_OF_EVENT,
+	PROBLEM_MULTIPLEXED,
+	PROBLEM_CAVEAT,
+	PROBLEM_OF_TASK
+};
+
+static enum problem problem_of(const struct layout *layout, size_t slot,
+			       const struct reading *reading)
 {
 	if (layout->events[layout->slots[slot].event].machine_wide)
-		return 0;
+		return PROBLEM_NONE;
+	if (reading->status == STATUS_OK && reading->caveat)
+		return PROBLEM_CAVEAT;
 	if (reading->status == STATUS_OK)
-		return reading->caveat ? 4 : cell_is_exact(reading_coverage(reading)) ? 0 : 3;
+		return cell_is_exact(reading_coverage(reading)) ? PROBLEM_NONE
+								: PROBLEM_MULTIPLEXED;
 	if (reading->status == layout->events[layout->slots[slot].event].status)
-		return 2;
-	return reading->status == STATUS_IDLE ? 1 : 5;
+		return PROBLEM_OF_EVENT;
+	return reading->status == STATUS_IDLE ? PROBLEM_IDLE : PROBLEM_OF_TASK;
 }
 
 static void list_proc_events(const struct layout *layout, char *out)
@@ -142,12 +155,12 @@ void caption_row(const struct frame *frame, const struct row *row, char out[CAPT
 {
 	const struct layout *layout = frame->layout;
 	size_t worst = 0;
-	int most = 0;
+	enum problem most = PROBLEM_NONE;
 
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		int now = urgency(layout, slot, &row->readings[slot]);
+		enum problem now = problem_of(layout, slot, &row->readings[slot]);
 
-		if (now > most || (now == 3 && most == 3 &&
+		if (now > most || (now == PROBLEM_MULTIPLEXED && most == now &&
 				   reading_coverage(&row->readings[slot]) <
 					   reading_coverage(&row->readings[worst]))) {
 			most = now;
@@ -155,13 +168,14 @@ void caption_row(const struct frame *frame, const struct row *row, char out[CAPT
 		}
 	}
 	*out = '\0';
-	if (most < 4 && row->partial) {
+	if (most < PROBLEM_CAVEAT && row->partial) {
 		text_copy(out, CAPTION_MAX, "counted for only part of the interval");
-	} else if (most == 3) {
+	} else if (most == PROBLEM_MULTIPLEXED) {
 		explain_coverage(frame, worst, reading_coverage(&row->readings[worst]), out);
 	} else if (most) {
 		const struct reading *reading = &row->readings[worst];
-		bool whole_row = most == 1 || (most == 5 && reading->status != STATUS_STARVED);
+		bool whole_row = most == PROBLEM_IDLE ||
+				 (most == PROBLEM_OF_TASK && reading->status != STATUS_STARVED);
 
 		snprintf(out, CAPTION_MAX, "%s: %s",
 			 whole_row ? status_name(reading->status)

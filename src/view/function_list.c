@@ -130,7 +130,7 @@ static bool label_is_taken(const struct columns *columns, const struct column *c
  * The column for the share of branches would be labelled BRANCH%, like their miss rate. Names are
  * unique, so an event whose label is taken uses its name instead.
  */
-static void part_same_labels(struct columns *columns)
+static void make_labels_unique(struct columns *columns)
 {
 	for (struct column *column = columns->items; column < columns->items + columns->count;
 	     column++) {
@@ -188,7 +188,7 @@ void function_list_columns(const struct profile *profile, size_t event, struct c
 		}
 	}
 	columns_free(&all);
-	part_same_labels(columns);
+	make_labels_unique(columns);
 }
 
 struct ranked {

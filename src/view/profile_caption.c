@@ -125,7 +125,7 @@ static bool has_object(const struct profile *profile, const char *ending)
 	return false;
 }
 
-/* Only the flags of the runtime in sight, if one is. */
+/* Advice for the runtime that is in the profile, or else for all runtimes. */
 static const char *jit_advice(const struct profile *profile)
 {
 	if (has_object(profile, "/libjvm.so"))

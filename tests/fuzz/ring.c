@@ -28,7 +28,7 @@ static void consume(const struct perf_event_header *header, void *context)
 				 &stack);
 		named_stack_free(&stack);
 	} else {
-		processes_foresee(processes, &record);
+		processes_note_pending_exec(processes, &record);
 		processes_follow(processes, &record, 0);
 	}
 	perf_record_free(&record);

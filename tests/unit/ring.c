@@ -72,7 +72,7 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 	char path[] = "/bin/qemu";
 
 	stack_namer_init(&namer, &processes);
-	processes_foresee(&processes, &exec);
+	processes_note_pending_exec(&processes, &exec);
 	processes_follow(&processes, &exec, 0);
 	processes_follow(
 		&processes,

@@ -7,14 +7,14 @@
 #define PMTOP_ENGINE_ENGINE_H
 
 #include "pmtop/engine/orders.h"
-#include "pmtop/model/history_news.h"
+#include "pmtop/model/frame_queue.h"
 #include "pmtop/store/recorder.h"
 #include "pmtop/sys/usage_meter.h"
 
 struct engine_options {
 	uint64_t first_interval_ns; /* if shorter than the rest; or 0 */
 	uint64_t attach_limit_ns; /* begin after this long, even with tasks left to attach; or 0 */
-	bool for_history; /* a screen keeps a history of the frames; see engine_take_news() */
+	bool for_history; /* a screen keeps a history of the frames; see engine_take_frames() */
 	struct usage_meter
 		*meter; /* it takes this over; NULL for frames without the machine's usage */
 	struct recorder *recorder;	     /* borrowed; NULL for none */
@@ -61,7 +61,7 @@ void engine_add_metric(struct engine *self, const char *definition);
 void engine_abandon(struct engine *self);
 
 /* The frames that have been made for the history since the last call. */
-struct history_news engine_take_news(struct engine *self);
+struct frame_queue engine_take_frames(struct engine *self);
 
 /* Takes a problem that did not stop the source or the recording, if there is a new one. */
 bool engine_take_warning(struct engine *self, struct error *warning);

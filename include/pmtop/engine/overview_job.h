@@ -16,6 +16,6 @@ struct overview_job *overview_job_start(struct reader *reader, const struct time
 void overview_job_free(struct overview_job *self);
 
 /* What is known so far; see overview_get(). */
-void overview_job_get(struct overview_job *self, const char *name, struct course *course);
+void overview_job_get(struct overview_job *self, const char *name, struct time_series *series);
 
 #endif

@@ -44,14 +44,14 @@ void worker_move(struct worker *self, struct move move);
 /* What has happened since the last update was taken. */
 struct update {
 	struct frame *frame;	  /* the newest, or NULL */
-	struct history_news news; /* up to that frame */
+	struct frame_queue queue; /* up to that frame */
 	uint64_t intervals;	  /* how many have ended by the clock */
 	bool at_end;		  /* a replay can go no further */
 	struct error warning;	  /* each of these two has a kind only if there is one */
 	struct error failure;
 };
 
-/* The caller takes over the frame and the news. */
+/* The caller takes over the frame and the queue. */
 struct update worker_take(struct worker *self);
 
 #endif

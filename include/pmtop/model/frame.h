@@ -102,7 +102,7 @@ static inline struct reading frame_reading(const struct frame *frame, const stru
 }
 
 /* Whether its rows' waits say who had their CPUs. */
-static inline bool frame_has_blame(const struct frame *frame)
+static inline bool frame_has_preemptors(const struct frame *frame)
 {
 	return frame->whole_machine && frame->layout->accounts & ACCOUNT_BIT(ACCOUNT_QUEUED);
 }

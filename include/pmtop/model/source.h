@@ -30,8 +30,9 @@ struct request {
 			      changes */
 	pid_t focus; /* a process whose waits are wanted whatever the set, and sampled often; or 0
 		      */
-	pid_t lent;  /* a process whose hardware counters are needed by another source; or 0 */
-	bool all_details;	 /* read the state and memory of every task that ran */
+	pid_t topdown_pid; /* a process whose hardware counters are needed by another source; or 0
+			    */
+	bool all_details;  /* read the state and memory of every task that ran */
 	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
 				    "" */
 	int rate_steps; /* how many times to double the rate of samples; negative halves it */
@@ -70,7 +71,7 @@ struct source {
 	struct frame *(*summarize)(struct source *source);
 
 	/* Whether the next frame should come at once, as when a profile's target has exited. */
-	bool (*has_news)(struct source *source);
+	bool (*is_due_now)(struct source *source);
 
 	/* Takes a problem that did not stop the source, if one has come up since the last call. */
 	bool (*take_warning)(struct source *source, struct error *warning);
@@ -80,7 +81,7 @@ struct source {
 	struct frame *(*previous)(struct source *source);
 	void (*add_metric)(struct source *source, const char *definition);
 
-	bool has_totals; /* a recording: its rows already hold their running totals */
+	bool has_totals; /* its rows already hold running totals, as a recording's do */
 
 	/* work() is also due whenever one of these can be read. */
 	int *descriptors;

@@ -39,7 +39,7 @@ struct output {
 	void *state; /* the format's own */
 	/* Private. */
 	struct destination destination;
-	bool keeps_going, told_of_rival;
+	bool keeps_going, warned_file_replaced;
 	int failure; /* of the last table; as in base/safe_path.h */
 	struct error warning;
 };

@@ -5,7 +5,7 @@
 #include "pmtop/pertask/perf_counters.h"
 #include "pmtop/sys/proc.h"
 
-struct attachment {
+struct attach_result {
 	struct perf_counters *perf; /* NULL unless the status is ok */
 	enum status status;
 	enum caveat caveat;
@@ -19,6 +19,6 @@ struct attach_target {
 	size_t descriptors; /* the most descriptors that its counters may use */
 };
 
-struct attachment attach_task(const struct plan *plan, const struct attach_target *target);
+struct attach_result attach_task(const struct plan *plan, const struct attach_target *target);
 
 #endif

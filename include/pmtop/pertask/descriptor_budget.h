@@ -9,10 +9,10 @@
 
 struct descriptor_budget {
 	const struct plan *plan;
-	bool privileged; /* pmtop may count other users' tasks */
-	bool counting;	 /* if false, tasks get only the /proc counters */
-	pid_t lent;	 /* as in struct request */
-	uint64_t round;	 /* the number of the last refresh */
+	bool privileged;   /* pmtop may count other users' tasks */
+	bool counting;	   /* if false, tasks get only the /proc counters */
+	pid_t topdown_pid; /* as in struct request */
+	uint64_t round;	   /* the number of the last refresh */
 	/* Private. */
 	size_t capacity, used;
 	struct task_entry **queue; /* those that ran come first */

@@ -8,7 +8,7 @@
 
 struct task_counters {
 	const struct plan *plan;
-	struct attachment attachment;
+	struct attach_result attachment;
 	struct proc_counters *proc;
 	/* The task's identity when it was denied. It is only compared: if it changes, try again. */
 	const struct task *denied_as;

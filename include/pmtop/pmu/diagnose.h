@@ -10,9 +10,6 @@
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
 		      const struct variant *variant, int open_error, struct probe_result *result);
 
-/* One line on why a machine has no core PMU. */
-const char *diagnose_no_pmu(void);
-
 /* kernel.perf_event_paranoid, or INT_MIN where the kernel has no perf_event. */
 int diagnose_paranoid(void);
 

@@ -58,7 +58,4 @@ int plan_core_type(const struct plan *plan, const struct group *group);
 /* The kind of trial that shows whether one of the plan's groups would run now. */
 enum trial_kind plan_trial_kind(const struct plan *plan);
 
-/* A bit for each core type that has no CPU online. */
-unsigned plan_offline_types(const struct pmus *pmus);
-
 #endif

@@ -32,7 +32,7 @@ void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, 
 void off_cpu_add_thread(struct off_cpu *self, pid_t tid);
 
 /* Call it when records may have been missed, as a thread may then have woken unseen. */
-void off_cpu_doubt(struct off_cpu *self);
+void off_cpu_note_lost_records(struct off_cpu *self);
 
 /* Adds the time so far of the threads that are still off the CPU. */
 void off_cpu_flush(struct off_cpu *self, uint64_t now);

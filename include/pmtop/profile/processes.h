@@ -14,7 +14,7 @@ struct process {
 	/* The process whose events it is sampled with, its own or inherited; 0 for none yet. */
 	pid_t root;
 	bool was_attached; /* it has had a root, or was refused one */
-	struct task *task; /* what it was last judged by; NULL if the target doesn't filter */
+	struct task *task; /* what it was last matched as; NULL if the target doesn't filter */
 
 	/* Private. */
 	struct function_name *command;
@@ -26,7 +26,7 @@ struct process {
 	uint64_t
 		jit_since_ns; /* the wall time at which it left a program that had JIT code; or 0 */
 	bool matches;
-	uint64_t seen_at, judge_at;
+	uint64_t seen_at, recheck_at;
 	bool exited, gone;
 	UT_hash_handle hh;
 };
@@ -46,7 +46,7 @@ void processes_free(struct processes *self);
 struct process *processes_get(struct processes *self, pid_t pid);
 
 /* Each record goes to the first as soon as it is read, and to the second in order of time. */
-void processes_foresee(struct processes *self, const struct perf_record *record);
+void processes_note_pending_exec(struct processes *self, const struct perf_record *record);
 void processes_follow(struct processes *self, const struct perf_record *record, uint64_t wall_ns);
 
 /*

@@ -18,7 +18,6 @@ enum help_section {
 	HELP_RECORDING,
 	HELP_COMPARING,
 	HELP_OUTPUT,
-	HELP_SECTION_COUNT
 };
 
 /* Any name or key may be left out. Flags that are not settings use this type too. */

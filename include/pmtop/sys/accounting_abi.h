@@ -94,8 +94,7 @@ struct accounting_settings {
 	__u32 leaders;
 	__u32 software; /* its group needs no hardware counter */
 	__u32 clocks;	/* it is cpu-clock or task-clock in such a group, and is never read */
-	__u32 switches; /* it is context-switches, which the program counts for less than an event
-			   costs */
+	__u32 switches; /* it is context-switches, which the program counts itself */
 	__u32 by_thread;
 	__u32 by_cgroup;   /* time and counts go to cgroups, and not to tasks */
 	__u32 some_cpus;   /* leave out the CPUs on which no command has been run */

@@ -83,8 +83,8 @@ struct tui_host {
 	void (*mark_range)(void *context, uint64_t start, uint64_t shown);
 	bool (*add_metric)(void *context, const struct frame *shown, const char *definition,
 			   struct error *error);
-	/* What has been read so far of a column's course over the recording. */
-	void (*course)(void *context, const char *name, struct course *course);
+	/* What has been read so far of a column's series over the recording. */
+	void (*series)(void *context, const char *name, struct time_series *series);
 	/* What is new of the total of the tables between two positions. The caller frees its table.
 	 */
 	struct range_total (*range_total)(void *context, uint64_t first, uint64_t last);

@@ -29,8 +29,6 @@ enum key {
 	K_F4,
 	K_F5,
 	K_F6,
-	K_F7,
-	K_F8,
 	K_F9,
 	K_F10,
 	K_WHEEL_UP,

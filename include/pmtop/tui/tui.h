@@ -2,7 +2,7 @@
 #ifndef PMTOP_TUI_TUI_H
 #define PMTOP_TUI_TUI_H
 
-#include "pmtop/model/history_news.h"
+#include "pmtop/model/frame_queue.h"
 #include "pmtop/tui/host.h"
 
 struct tui;
@@ -12,7 +12,7 @@ struct tui *tui_new(const struct tui_host *host, struct frame *first);
 void tui_free(struct tui *tui);
 
 /* Moves the frames to the history. */
-void tui_remember(struct tui *tui, struct history_news *news);
+void tui_remember(struct tui *tui, struct frame_queue *queue);
 
 /* A frame of an earlier generation is not shown. */
 void tui_show(struct tui *tui, struct frame *frame);

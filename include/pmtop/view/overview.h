@@ -1,4 +1,4 @@
-/* The course of each figure over a whole recording, for its timeline, and the spikes in it. */
+/* The series of each figure over a whole recording, for its timeline, and the spikes in it. */
 #ifndef PMTOP_VIEW_OVERVIEW_H
 #define PMTOP_VIEW_OVERVIEW_H
 
@@ -8,7 +8,7 @@
 #define OVERVIEW_PARTS 2048
 
 /* The worst interval in each of the equal parts of a recording. */
-struct course {
+struct time_series {
 	uint64_t first, last;	      /* the recording's positions */
 	bool low_is_worst;	      /* as with IPC */
 	float values[OVERVIEW_PARTS]; /* NaN where there is none */
@@ -24,16 +24,16 @@ void overview_free(struct overview *self);
 /* In any order. It needs only the frame's total. */
 void overview_add(struct overview *self, const struct frame *frame);
 
-/* A column's course, by its name. It has no values if no frame had that column. */
-void overview_get(const struct overview *self, const char *name, struct course *course);
+/* A column's series, by its name. It has no values if no frame had that column. */
+void overview_get(const struct overview *self, const char *name, struct time_series *series);
 
 /* The worst value in each of `count` equal parts, last first. */
-void course_plot(const struct course *course, double *values, size_t count);
+void time_series_plot(const struct time_series *series, double *values, size_t count);
 
 /* The worst interval in one of those parts, counted from the first; or 0. */
-uint64_t course_worst_in(const struct course *course, size_t index, size_t count);
+uint64_t time_series_worst_in(const struct time_series *series, size_t index, size_t count);
 
 /* The worst interval of the next spike after a position, or before it; or 0. */
-uint64_t course_find_spike(const struct course *course, uint64_t position, bool forward);
+uint64_t time_series_find_spike(const struct time_series *series, uint64_t position, bool forward);
 
 #endif

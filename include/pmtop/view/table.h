@@ -9,7 +9,7 @@ struct viewport {
 	size_t first, height;
 	struct row *followed;	   /* the selected row, which is kept on the screen; may be NULL */
 	pid_t focus;		   /* the process whose waits are shown, or 0 */
-	pid_t lent;		   /* the process whose top-down tree is open, or 0 */
+	pid_t topdown_pid;	   /* the process whose top-down tree is open, or 0 */
 	struct shown_order *order; /* of the rows down to its last; may be NULL */
 };
 

@@ -1,28 +1,28 @@
-#include "pmtop/model/history_news.h"
+#include "pmtop/model/frame_queue.h"
 
 #include <string.h>
 
-void history_news_add(struct history_news *self, struct frame *frame)
+void frame_queue_add(struct frame_queue *self, struct frame *frame)
 {
-	if (self->count == HISTORY_NEWS_MAX) {
+	if (self->count == FRAME_QUEUE_MAX) {
 		frame_unref(self->frames[0]);
 		memmove(self->frames, self->frames + 1, --self->count * sizeof(*self->frames));
 	}
 	self->frames[self->count++] = frame_ref(frame);
 }
 
-void history_news_join(struct history_news *self, struct history_news *later)
+void frame_queue_join(struct frame_queue *self, struct frame_queue *later)
 {
 	if (later->restart) {
-		history_news_clear(self);
+		frame_queue_clear(self);
 		self->restart = true;
 	}
 	for (size_t i = 0; i < later->count; i++)
-		history_news_add(self, later->frames[i]);
-	history_news_clear(later);
+		frame_queue_add(self, later->frames[i]);
+	frame_queue_clear(later);
 }
 
-void history_news_clear(struct history_news *self)
+void frame_queue_clear(struct frame_queue *self)
 {
 	while (self->count)
 		frame_unref(self->frames[--self->count]);
