@@ -207,7 +207,19 @@ static bool write_frame(struct recorder *self, const struct frame *frame,
 	if (!prepare_file(self, error))
 		return false;
 
+	uint64_t size = self->file.size;
 	struct compressed line = compress_frame(self, frame, view);
+
+	/* That takes long enough for the file to be truncated meanwhile, and lose its header. */
+	if (!prepare_file(self, error)) {
+		free(line.bytes);
+		return false;
+	}
+	if (self->file.size != size) {
+		free(line.bytes);
+		line = compress_frame(self, frame, view);
+	}
+
 	bool full = self->options.max_size && self->has_frames &&
 		    self->file.size + line.size > self->options.max_size;
 
