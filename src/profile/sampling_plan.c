@@ -42,7 +42,7 @@ static struct eventset *leave_out_accounts(struct eventset *set)
 /* Switches and migrations happen in the scheduler, and each sample of one would copy a stack. */
 static struct eventset *choose_events(const struct profiler_options *options)
 {
-	struct eventset *set = eventset_without(options->set, SIZE_MAX);
+	struct eventset *set = eventset_copy(options->set);
 
 	if (!options->exact_set)
 		set = leave_out_accounts(leave_out(set, "task-clock"));

@@ -1,5 +1,4 @@
 """Workloads of known rate, on this machine's kernel."""
-import json
 import os
 import pathlib
 import re
@@ -9,36 +8,34 @@ import subprocess
 
 import pytest
 
-from support.common import (AS_USER, CROWD, PMTOP, WORK, lines_of, need, needs_paranoid_2,
-                            needs_perf, needs_root, open_files, perf_counts, pmtop, rate, row_of,
-                            run, until)
+from support.common import (AS_USER, CROWD, PMTOP, WORK, counts, follow, lines_of, need,
+                            needs_paranoid_2, needs_perf, needs_root, open_files, perf_counts,
+                            pmtop, row_of, run, until)
+from support.exact import faults_of, rows_with, stretch, switches_of
 
 pytestmark = needs_perf
 FAULTS = ["-e", "page-faults", "-d", 0.5]
-
-
-def follow(spawn, *arguments):
-    """Starts pmtop, and yields its intervals as they come."""
-    return map(json.loads, spawn(PMTOP, "-j", *arguments).stdout)
+QUICK = ["-e", "page-faults", "-d", 0.2]
 
 
 @pytest.mark.parametrize("workload", [("faults", 20000, 4), ("churn", 20000)])
 def test_every_thread_is_counted_once(spawn, workload):
     work = spawn(WORK, *workload, ready=True)
-    intervals = pmtop(*FAULTS, "-n", 3, "-p", work.pid)
-    assert rate(intervals, work.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    intervals, (faults,) = stretch(follow(spawn, *QUICK, "-p", work.pid), [work.pid],
+                                   lambda: [faults_of(work.pid)])
     cells = [interval["rows"][0]["events"]["page-faults"] for interval in intervals]
-    assert cells[-1]["total"] == sum(cell["count"] for cell in cells)
+    assert sum(cell["count"] for cell in cells) == pytest.approx(faults, rel=0.005)
+    assert cells[-1]["total"] - cells[0]["total"] == sum(cell["count"] for cell in cells[1:])
     assert not any("approximate" in cell for cell in cells)
 
 
-def test_each_thread_row_has_its_own_rate(spawn):
+def test_each_thread_row_has_its_own_count(spawn):
     work = spawn(WORK, "faults", 20000, 4, ready=True)
-    (interval,) = pmtop("-e", "page-faults", "-n", 1, "-d", 1.5, "-H", "-p", work.pid)
-    rates = {row["tid"]: row["events"]["page-faults"]["count"] / interval["seconds"]
-             for row in interval["rows"]}
-    assert rates.pop(work.pid) == 0
-    assert list(rates.values()) == pytest.approx([5000] * 4, rel=0.03)
+    tids = sorted(map(int, os.listdir(f"/proc/{work.pid}/task")))
+    intervals, faults = stretch(follow(spawn, *QUICK, "-H", "-p", work.pid), [work.pid],
+                                lambda: [faults_of(work.pid, tid) for tid in tids])
+    assert [counts(rows_with(intervals, "tid", tid), "page-faults") for tid in tids] == faults
+    assert len(faults) == 5 and faults[0] == 0 < min(faults[1:])
 
 
 @pytest.mark.parametrize("mode, exits", [("burst", False), ("last", True)])
@@ -65,14 +62,15 @@ def test_a_sleeping_threads_burst_is_counted_beside_a_busy_thread(spawn):
 
 def test_a_parent_and_its_child_are_each_counted_once(spawn):
     parent = spawn(WORK, "family", 10000, 30000, ready=True)
-    intervals = follow(spawn, *FAULTS, "-n", 5, "--filter", "work")
+    intervals = follow(spawn, *FAULTS, "--filter", "work")
     next(intervals)
     parent.send_signal(signal.SIGUSR1)
-    first, *later = intervals
+    first = next(intervals)
     (child,) = [row for row in first["rows"] if row["ppid"] == parent.pid]
     assert child["events"]["page-faults"]["status"] == "pending" and first["uncounted"] == 1
-    assert rate(later, parent.pid, "page-faults") == pytest.approx(10000, rel=0.03)
-    assert rate(later, child["pid"], "page-faults") == pytest.approx(30000, rel=0.03)
+    pids = [parent.pid, child["pid"]]
+    later, faults = stretch(intervals, pids, lambda: [faults_of(pid) for pid in pids])
+    assert [counts(rows_with(later, "pid", pid), "page-faults") for pid in pids] == faults
 
 
 @needs_root
@@ -112,14 +110,19 @@ def test_an_ordinary_user_counts_only_their_own_tasks(spawn):
     steady = spawn(*AS_USER, WORK, "naps", 100, 3, ready=True)
     churning = spawn(*AS_USER, WORK, "churn", 20000, ready=True)
     foreign = spawn(WORK, "burst", 1, ready=True)
-    intervals = pmtop("-S", "sched", "-n", 2, "-d", 0.7, "--idle", prefix=AS_USER)
+    intervals, (switches, faults) = stretch(
+        follow(spawn, "-S", "sched", "-d", 0.2, "--idle", prefix=AS_USER),
+        [steady.pid, churning.pid], lambda: [switches_of(steady.pid), faults_of(churning.pid)])
+    intervals = [interval for interval in intervals
+                 if any(row_of(interval, work.pid)["cpu_percent"] for work in (steady, churning))]
     events = row_of(intervals[1], steady.pid)["events"]
     assert events["page-faults"]["scope"] == "user"
     assert " user only " in run([*AS_USER, PMTOP, "-n1", "-d", 0.05, "-e", "cs:k"]).stdout
     assert events["context-switches"]["source"] == "proc"
     assert "approximate" not in events["context-switches"]
-    assert rate(intervals, steady.pid, "context-switches") == pytest.approx(300, rel=0.05)
-    assert rate(intervals, churning.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    assert counts(rows_with(intervals, "pid", steady.pid), "context-switches") == switches
+    assert counts(rows_with(intervals, "pid", churning.pid), "page-faults") == pytest.approx(
+        faults, rel=0.03)
     bound = row_of(intervals[1], churning.pid)["events"]["context-switches"]
     assert bound["approximate"] and "lower bound" in bound["reason"]
     assert {cell["status"] for cell in row_of(intervals[1], foreign.pid)["events"].values()} == {
@@ -132,13 +135,14 @@ def test_a_setuid_exec_is_never_a_false_zero(spawn, home):
     (home / "setuid").chmod(0o4755)
     shell = spawn(*AS_USER, "sh", "-c", f"echo ready; read x; exec {home}/setuid faults 20000 1",
                   stdin=-1, ready=True)
-    intervals = follow(spawn, *FAULTS, "-n", 4, "-p", shell.pid)
+    intervals = follow(spawn, *FAULTS, "-p", shell.pid)
     next(intervals)
     shell.stdin.close()
-    hit, *later = intervals
+    hit = next(intervals)
     cell = hit["rows"][0]["events"]["page-faults"]
     assert cell["status"] == "lost" or cell.get("approximate")
-    assert rate(later, shell.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    later, (faults,) = stretch(intervals, [shell.pid], lambda: [faults_of(shell.pid)])
+    assert counts(rows_with(later, "pid", shell.pid), "page-faults") == faults
 
 
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])

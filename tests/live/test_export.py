@@ -23,10 +23,13 @@ pytestmark = needs_perf
     needs_root, pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")])])
 def test_replay_equals_the_live_run_across_a_change_of_set(spawn, home, flags):
     spawn(WORK, "faults", 5000, 2, ready=True)
-    process = spawn(PMTOP, *flags, "-j", "-S", "sched", "-n6", "-d", 0.1, "-w", home / "r")
+    process = spawn(PMTOP, *flags, "-j", "-S", "sched", "-d", 0.1, "-w", home / "r")
     live = process.stdout.readline()
     assert "another pmtop" in run([PMTOP, "-w", home / "r", "--append"], status=1).stderr
     process.send_signal(signal.SIGUSR1)
+    while lines_of(live)[-1]["set"] != "memory":
+        live += process.stdout.readline()
+    process.terminate()
     live += process.stdout.read()
     assert {line["set"] for line in lines_of(live)} == {"sched", "memory"}
     assert run([PMTOP, "-j", "-r", home / "r"]).stdout == live

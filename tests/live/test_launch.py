@@ -1,12 +1,14 @@
 """pmtop -- COMMAND, and how pmtop ends."""
 import json
+import os
 import signal
 import subprocess
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, WORK, lines_of, needs_paranoid_2, needs_perf,
+from support.common import (AS_USER, PMTOP, WORK, counts, lines_of, needs_paranoid_2, needs_perf,
                             needs_private, pmtop, run)
+from support.exact import read_up_to_now, rows_with
 from support.terminal import Terminal
 
 pytestmark = needs_private
@@ -45,10 +47,20 @@ def test_a_summary_is_no_less_than_its_intervals():
 @needs_perf
 def test_process_rows_include_orphans_and_nothing_else(spawn):
     spawn(WORK, "spin", ready=True)
-    script = f"(timeout 1 {WORK} faults 10000 1 &); sleep 1.2"
-    interval = pmtop("-S", "sched", "-d", 0.3, "--by", "process", "--", "sh", "-c", script)[1]
-    (row,) = interval["rows"]
-    assert row["events"]["page-faults"]["count"] == pytest.approx(3000, rel=0.1)
+    script = f"({WORK} last 3000 >&2 &); read _"
+    process = spawn(PMTOP, "-j", "-S", "sched", "-d", 0.1, "--by", "process", "--", "sh", "-c",
+                    script, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    intervals = map(json.loads, process.stdout)
+    assert process.stderr.readline() == "ready\n"
+    (orphan,) = {row["pid"] for row in rows_with(read_up_to_now(intervals), "command", "work")}
+    read_up_to_now(intervals)
+    os.kill(orphan, signal.SIGUSR1)
+    rows = []
+    while not any(row["exited"] for row in rows):
+        rows += rows_with([next(intervals)], "command", "work")
+    process.stdin.close()
+    assert {row["pid"] for row in rows} == {orphan}
+    assert counts(rows, "page-faults") == pytest.approx(3000, rel=0.01)
 
 
 @pytest.mark.parametrize("command, status", [

@@ -9,8 +9,9 @@ import struct
 
 import pytest
 
-from support.common import (AS_USER, CROWD, PMTOP, ROOT, USER_ID, WORK, built_with, counts,
-                            lines_of, mounted, needs_root, pmtop, rate, run, until, write_tree)
+from support.common import (AS_USER, CROWD, PMTOP, ROOT, USER_ID, WORK, built_with, counts, follow,
+                            lines_of, mounted, needs_root, pmtop, run, until, write_tree)
+from support.exact import faults_of, rows_with, stretch
 from support.terminal import LEFT, RIGHT, Terminal
 
 pytestmark = needs_root
@@ -42,14 +43,23 @@ def test_short_processes_are_counted_under_the_name_they_ran_as(home):
 def test_rates_agree_and_a_spinner_is_up_to_date(spawn):
     spinner = spawn("nice", "-n-20", "taskset", "-c", os.cpu_count() - 1, WORK, "spin", ready=True)
     work = spawn("nice", "-n-20", "taskset", "-c", 0, WORK, "churn", 20000, ready=True)
-    intervals = pmtop("-a", *FAULTS, "-n", 4, "-d", 0.4)
-    assert rate(intervals, work.pid, "page-faults") == pytest.approx(20000, rel=0.03)
+    intervals, (faults,) = stretch(follow(spawn, "-a", *FAULTS, "-d", 0.4), [work.pid],
+                                   lambda: [faults_of(work.pid)])
+    assert counts(rows_with(intervals, "pid", work.pid), "page-faults") == pytest.approx(
+        faults, rel=0.005)
     for interval in intervals:
         assert keyed(interval, "pid")[spinner.pid]["cpu_percent"] == pytest.approx(100, abs=5)
         assert interval["uncounted"] == 0
-    threads = pmtop("-a", *FAULTS, "-n", 1, "-d", 0.4, "-H", "-p", work.pid)[0]["rows"]
-    assert len(threads) == pytest.approx(200, rel=0.1)
-    assert counts(threads, "page-faults") == pytest.approx(8000, rel=0.1)
+
+
+@needs_bpf
+def test_each_short_thread_has_a_row(spawn):
+    work = spawn(WORK, "churn", 20000, ready=True)
+    intervals, (faults,) = stretch(follow(spawn, "-a", *FAULTS, "-d", 0.2, "-H", "-p", work.pid),
+                                   [work.pid], lambda: [faults_of(work.pid)])
+    threads = rows_with(intervals, "pid", work.pid)
+    assert len({row["tid"] for row in threads}) == pytest.approx(faults / 40, rel=0.1)
+    assert counts(threads, "page-faults") == pytest.approx(faults, rel=0.005)
 
 
 @needs_bpf
@@ -114,15 +124,19 @@ def test_refusals_of_whole_machine_options_give_a_remedy():
     assert "no cgroup" in run([PMTOP, "-G", "no/such"], status=1).stderr
 
 
-def test_rows_sum_by_command_and_user_in_per_task_mode(spawn):
-    for prefix in [], AS_USER, AS_USER:
-        spawn(*prefix, WORK, "faults", 10000, 2, ready=True)
-    for by, key, tasks in ("command", "work", 3), ("user", "nobody", 2):
-        intervals = pmtop(*FAULTS, "-n2", "-d", 0.5, "--by", by)
-        rows = [keyed(interval, by)[key] for interval in intervals]
-        assert rows[1]["tasks"] == tasks and rows[1].get("uid", USER_ID) == USER_ID
-        assert counts(rows, "page-faults") == pytest.approx(10000 * tasks, rel=0.03)
-        assert counts(rows, "page-faults") == rows[1]["events"]["page-faults"]["total"]
+@pytest.mark.parametrize("by, key, tasks", [("command", "work", 3), ("user", "nobody", 2)])
+def test_rows_sum_by_command_and_user_in_per_task_mode(spawn, by, key, tasks):
+    works = [spawn(*prefix, WORK, "faults", 10000, 2, ready=True)
+             for prefix in (AS_USER, AS_USER, [])]
+    intervals, faults = stretch(follow(spawn, *FAULTS, "-d", 0.2, "--by", by),
+                                [work.pid for work in works],
+                                lambda: [faults_of(work.pid) for work in works[:tasks]])
+    rows = rows_with(intervals, by, key)
+    assert {row.get("uid", USER_ID) for row in rows} == {USER_ID}
+    assert max(row["tasks"] for row in rows) == tasks
+    assert counts(rows, "page-faults") == sum(faults)
+    assert counts(rows[1:], "page-faults") == counts(rows[-1:], "page-faults", "total") - counts(
+        rows[:1], "page-faults", "total")
 
 
 def test_per_task_mode_suggests_whole_machine_mode_for_unseen_time(spawn):

@@ -9,6 +9,7 @@ import pytest
 from support.cgroups import Cgroups
 from support.common import (PMTOP, WORK, built_with, lines_of, mounted, needs_root, pmtop, row_of,
                             run)
+from support.exact import read_up_to_now
 from support.terminal import Terminal
 
 pytestmark = needs_root
@@ -88,14 +89,17 @@ def test_a_recording_follows_a_process_to_its_new_cgroup(spawn, home, flags, hie
     work = spawn(WORK, "naps", 100, 1, ready=True)
     with Cgroups(hierarchy) as cgroups:
         cgroups.move(work.pid, "old")
-        monitor = spawn(PMTOP, *flags, "-j", "-d", 0.2, "-n", 6, "-w", home / "r")
-        for _ in range(3):
-            monitor.stdout.readline()
+        monitor = spawn(PMTOP, *flags, "-j", "-d", 0.2, "-w", home / "r")
+        intervals = map(json.loads, monitor.stdout)
+        before = [next(intervals) for _ in range(3)]
         cgroups.move(work.pid, "new")
-        monitor.communicate()
+        after = len(before + read_up_to_now(intervals) + [next(intervals)])
+        monitor.terminate()
+        monitor.wait()
     replayed = pmtop("-r", home / "r", "--by", "cgroup", "-p", work.pid)
     paths = [interval["rows"][0]["cgroup"] for interval in replayed]
-    assert paths[:3] == [cgroups.path("old")] * 3 and paths[4:] == [cgroups.path("new")] * 2
+    assert paths[:3] == [cgroups.path("old")] * 3
+    assert set(paths[after - 2:]) == {cgroups.path("new")}
 
 
 @needs_bpf

@@ -105,7 +105,7 @@ def test_a_replay_gives_the_live_profile_or_that_of_a_range(recording):
     assert share_of(stacks_of("-r", path, "--to", "30%"), "leaf") > 0.9
     assert share_of(stacks_of("-r", path, "--from", "70%"), "leaf") == 0
     (first,) = pmtop("-r", path, "-n1", "--by", "command")
-    assert first["seconds"] == pytest.approx(0.2, abs=0.1)
+    assert first["seconds"] == pytest.approx(read_lines(path)[1]["span_ns"] / 1e9)
     assert first["functions"][0]["command"] == "stacks"
 
 

@@ -2,7 +2,6 @@
 import gzip
 import json
 import os
-import pathlib
 import re
 import signal
 import subprocess
@@ -11,7 +10,7 @@ import pytest
 
 from support.cgroups import Cgroups, mount_of
 from support.common import (AS_USER, PMTOP, SANITIZED, WORK, lines_of, need, needs_paranoid_2,
-                            needs_root, run, until)
+                            needs_root, open_files, run, until)
 from support.perf_stat import COMMAND_LINES, check_same
 
 pytestmark = needs_root
@@ -124,8 +123,7 @@ def test_a_process_is_counted_with_the_children_that_it_starts(spawn):
 
 def test_ctrl_c_ends_counting_and_prints_the_report(spawn):
     process = spawn(PMTOP, "stat", "-e", "cpu-clock", stderr=subprocess.PIPE)
-    until(lambda: sum("perf_event" in os.path.realpath(fd) for fd in
-                      pathlib.Path(f"/proc/{process.pid}/fd").iterdir()) >= os.cpu_count())
+    until(lambda: sum("perf_event" in name for name in open_files(process.pid)) >= os.cpu_count())
     process.send_signal(signal.SIGINT)
     assert "'system wide'" in process.stderr.read() and process.wait() == 0
 

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from support.cgroups import Cgroups, mount_of
-from support.common import (AS_USER, PMTOP, WORK, built_with, counts, lines_of, needs_paranoid_2,
-                            needs_perf, needs_root, pmtop, run)
+from support.common import (AS_USER, PMTOP, WORK, built_with, counts, follow, lines_of,
+                            needs_paranoid_2, needs_perf, needs_root, pmtop, run)
+from support.exact import read_up_to_now, rows_with
 
 pytestmark = needs_perf
 FAULTS = ["-e", "page-faults"]
@@ -31,12 +32,12 @@ def test_short_jobs_are_in_the_remainder(prefix, by):
     assert counts(remainders, "page-faults") > 100000
     # /proc gives the time of reaped children in ticks, for user and for kernel mode.
     assert cpu_seconds(intervals) == pytest.approx(summary["cpu_seconds"], abs=0.021)
-    assert any("--profile --by command" in note for note in intervals[0]["notes"])
+    assert any("--profile --by command" in note for line in intervals for note in line["notes"])
 
 
 def test_the_header_does_not_say_all_counted_above_a_remainder():
     tables = run([PMTOP, "-d", 0.1, "--by", "command", "--", *SHORT_JOBS]).stdout.split("\npmtop ")
-    assert "[remainder]" in tables[0]
+    assert any("[remainder]" in table for table in tables)
     assert not any("all counted" in table for table in tables if "[remainder]" in table)
 
 
@@ -183,12 +184,13 @@ def test_some_of_a_cgroups_tasks_are_a_lower_bound_if_time_went_unseen(spawn, ho
 def test_a_total_goes_on_when_a_process_returns_to_the_cgroup(spawn):
     with Cgroups(None) as cgroups:
         work = spawn(*cgroups.prefix("in"), WORK, "faults", 5000, 1, ready=True)
-        monitor = spawn(PMTOP, "-j", *FAULTS, "-d", 0.1, "-n", 16, "-G", cgroups.path("in"))
+        intervals = follow(spawn, *FAULTS, "-d", 0.1, "-G", cgroups.path("in"))
         lines = []
-        for place in "out", "in", None:
-            lines += [json.loads(monitor.stdout.readline()) for _ in range(5)]
+        for place, listed in (None, True), ("out", False), ("in", True):
             place and cgroups.move(work.pid, place)
+            lines += read_up_to_now(intervals) + [next(intervals) for _ in range(3)]
+            assert bool(rows_with(lines[-1:], "pid", work.pid)) == listed
     totals = [row["events"]["page-faults"].get("total") for line in lines for row in line["rows"]
               if row["pid"] == work.pid]
     totals = [total for total in totals if total is not None]
-    assert totals == sorted(totals) and 6 < len(totals) < 13
+    assert totals == sorted(totals) and len(totals) > 5

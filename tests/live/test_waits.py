@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, WAITS, WORK, built_with, lines_of,
-                            needs_private, needs_root, pmtop, rate, row_of, run)
+from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, WAITS, WORK, built_with, counts, follow,
+                            lines_of, needs_private, needs_root, pmtop, row_of, run)
+from support.exact import rows_with, stretch, switches_of
 
 pytestmark = needs_private
 ON_ONE_CPU = ["taskset", "-c", max(os.sched_getaffinity(0))]
@@ -102,11 +103,16 @@ def test_another_users_task_has_its_times_but_no_reason(spawn):
 
 def test_switches_agree_with_proc_and_work_in_a_formula(spawn):
     work = spawn(WORK, "naps", 200, 3, ready=True)
-    intervals = pmtop("-e", "voluntary-switches,involuntary-switches,page-faults", "-n2", "-d", 0.5,
-                      "-m", "hertz=voluntary-switches/duration_time*1e9", "-p", work.pid)
-    assert rate(intervals, work.pid, "voluntary-switches") == pytest.approx(600, rel=0.05)
-    assert value(row_of(intervals[1], work.pid), "hertz") == pytest.approx(600, rel=0.05)
-    assert row_of(intervals[1], work.pid)["events"]["voluntary-switches"]["source"] == "proc"
+    intervals, (switches,) = stretch(
+        follow(spawn, "-e", "voluntary-switches,involuntary-switches,page-faults", "-d", 0.2,
+               "-m", "hertz=voluntary-switches/duration_time*1e9", "-p", work.pid),
+        [work.pid], lambda: [switches_of(work.pid, ["voluntary"])])
+    rows = rows_with(intervals, "pid", work.pid)
+    assert counts(rows, "voluntary-switches") == switches
+    for row, interval in zip(rows, intervals):
+        assert value(row, "hertz") == pytest.approx(
+            counts([row], "voluntary-switches") / interval["seconds"])
+    assert rows[1]["events"]["voluntary-switches"]["source"] == "proc"
 
 
 def test_the_memory_set_has_the_trend_of_rss(spawn):
@@ -142,9 +148,10 @@ def test_the_machines_pressure_agrees_with_the_kernel(spawn):
     def stalled():
         return int(source.read_text().split("total=")[1].split()[0]) / 1e6
 
+    intervals = follow(spawn, "-S", "wait")
+    next(intervals)
     before, started = stalled(), time.monotonic()
-    (interval,) = wait_set(interval=2)
-    assert interval["pressure"]["cpu_percent"] == pytest.approx(
+    assert next(intervals)["pressure"]["cpu_percent"] == pytest.approx(
         100 * (stalled() - before) / (time.monotonic() - started), abs=5)
 
 

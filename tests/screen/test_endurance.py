@@ -75,8 +75,8 @@ def test_soak(spawn, home, flags):
                   ASAN_OPTIONS="quarantine_size_mb=4") as terminal:
         terminal.wait(" ran, ")
         at_start = descriptors(terminal)
-        end = time.monotonic() + SECONDS
-        while time.monotonic() < end:
+        # A round takes 0.43 s on average. A fixed number of them always gives the same keys.
+        for _ in range(round(SECONDS / 0.43)):
             for _ in range(10):
                 os.write(terminal.master, chance.choice(KEYS).encode())
                 discard(terminal, chance.choice([0, 0.03, 0.1]))

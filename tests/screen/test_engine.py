@@ -80,7 +80,7 @@ def test_an_aggregates_total_outlasts_its_members(spawn, home):
         terminal.wait(" ran, ")
         terminal.send("\r").wait("TOTAL")
         leaves.send_signal(signal.SIGUSR1)
-        terminal.wait(lambda: int(total_on(terminal)) >= 500)
+        terminal.wait(lambda: int(total_on(terminal) or 0) >= 500)
         leaves.kill()
         leaves.wait()
         terminal.wait(lambda: f" {leaves.pid} " not in terminal.text)

@@ -117,7 +117,8 @@ def test_a_replay_shows_a_moment_or_a_range_with_any_names_at_any_size(home):
     write_lines(home / "r", lines)
     with Terminal(PMTOP, "-r", home / "r", "-d", 100) as terminal:
         terminal.wait("vector<>::emplace_back")
-        assert samples_on(terminal) < 250
+        (first,) = pmtop("-r", home / "r", "-n1")
+        terminal.wait(lambda: samples_on(terminal) == first["events"]["cpu-clock"]["samples"])
         terminal.send(" rj100%\n")
         terminal.wait(lambda: samples_on(terminal) == whole["events"]["cpu-clock"]["samples"])
         terminal.send("r[[").wait(lambda: "emplace_back" not in terminal.text)

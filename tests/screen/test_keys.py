@@ -9,6 +9,7 @@ import pytest
 
 from support.common import (AS_USER, CROWD, PMTOP, WORK, needs_paranoid_2, needs_perf,
                             needs_root, run)
+from support.exact import stop
 from support.terminal import CLEAR, DOWN, END, ESCAPE, HOME, LEFT, RIGHT, Terminal
 
 pytestmark = needs_perf
@@ -59,15 +60,20 @@ def test_sorting_and_selecting(spawn):
 
 @needs_root
 def test_changing_set_or_scope_shows_no_spike_and_nothing_stale(spawn):
+    def cell():
+        return column(terminal, "work", "FAULTS/s")
+
     work = spawn(WORK, "faults", 50000, 1, ready=True)
-    with Terminal(PMTOP, "-S", "sched", "-p", work.pid) as terminal:
+    with Terminal(PMTOP, "-S", "sched", "-d", 0.3, "-p", work.pid) as terminal:
         terminal.wait(" ran, ")
         for keys, mark in [(RIGHT, "memory]"), (LEFT, "sched]"), ("K", "user only"),
                            ("K", "user+kernel"), ("\t", "memory]")]:
+            terminal.wait(lambda: re.fullmatch(r"[45]\d\.\dk", cell()))
+            stop(work.pid)
             terminal.send(keys).wait(mark)
-            terminal.wait(lambda: column(terminal, "work", "FAULTS/s") != "…")
-            shown = column(terminal, "work", "FAULTS/s")
-            assert float(shown.rstrip("k")) == pytest.approx(50, rel=0.2)
+            # Its counts before the change must not show up now.
+            assert not re.search("[1-9]", terminal.wait(lambda: cell() != "…" and cell()))
+            work.send_signal(signal.SIGCONT)
         before = len(terminal.raw)
         terminal.send("K").wait("user only")
         assert "…".encode() in terminal.raw[before:]

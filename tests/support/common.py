@@ -67,11 +67,6 @@ def row_of(interval, pid):
     return row
 
 
-def rate(intervals, pid, event):
-    counts = [row_of(interval, pid)["events"][event]["count"] for interval in intervals]
-    return sum(counts) / sum(interval["seconds"] for interval in intervals)
-
-
 def perf_counts(text):
     """The counts in the output of perf stat -x,"""
     fields = [line.split(",") for line in text.splitlines()]
@@ -121,3 +116,8 @@ def open_files(pid):
 def descriptors_of(pid):
     """Leaves out the files in /proc, which are kept open for as long as their tasks run."""
     return sum(not target.startswith("/proc/") for target in open_files(pid))
+
+
+def follow(spawn, *arguments, prefix=()):
+    """Starts pmtop, and yields its intervals as they come."""
+    return map(json.loads, spawn(*prefix, PMTOP, "-j", *arguments).stdout)

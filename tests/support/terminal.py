@@ -1,4 +1,5 @@
 """The real program on a pseudo-terminal, read through a terminal emulator."""
+import contextlib
 import fcntl
 import os
 import select
@@ -127,7 +128,20 @@ class Terminal:
         while not (found := wanted() if callable(wanted) else wanted in self.text):
             assert time.monotonic() < limit, f"never saw {wanted!r} in:\n{self.text}"
             self.pump()
+        self.finish_paint()
         return found
+
+    def finish_paint(self):
+        """A screen comes in pieces, and the program can lose its CPU between two of them."""
+        for _ in range(20):
+            if self.master is None or not (self.is_running()
+                                           or select.select([self.master], [], [], 0)[0]):
+                return
+            self.pump(0.005)
+
+    def is_running(self):
+        with contextlib.suppress(OSError), open(f"/proc/{self.process.pid}/stat") as file:
+            return file.read().rpartition(") ")[2][0] == "R"
 
     def line_with(self, text):
         return next((line for line in self.lines if text in line), "")
