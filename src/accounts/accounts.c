@@ -12,7 +12,8 @@
  */
 #define RECHECKS 32
 
-/* With no more rows than this, even the threads that slept are sampled, to catch their first waits.
+/*
+ * With no more rows than this, even the threads that slept are sampled, to catch their first waits.
  */
 #define FEW_ROWS 32
 
@@ -105,7 +106,8 @@ static void read_focus(struct accounts *self, struct refresh *refresh)
 	self->context = all;
 }
 
-/* What a set without waits has read of a process says nothing about its threads' time since then.
+/*
+ * What a set without waits has read of a process says nothing about its threads' time since then.
  */
 static void forget_focus(const struct process_table *table, pid_t pid)
 {

@@ -91,7 +91,8 @@ uint64_t sampler_work(struct sampler *self, const struct process_table *table,
 
 	uint64_t period_ns = self->watched ? WATCHED_PERIOD_NS : PERIOD_NS;
 
-	/* Steps of the golden ratio keep the samples out of step with any timer of the program's.
+	/*
+	 * Steps of the golden ratio keep the samples out of step with any timer of the program's.
 	 */
 	self->turns += UINT32_C(0x9e3779b9);
 	self->due = now + period_ns / 2 + (period_ns * self->turns >> 32);

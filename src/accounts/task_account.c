@@ -9,7 +9,8 @@
 #include "pmtop/model/field.h"
 #include "pmtop/sys/proc.h"
 
-/* A thread that was queued for less than this share of the interval is taken not to be throttled.
+/*
+ * A thread that was queued for less than this share of the interval is taken not to be throttled.
  */
 #define THROTTLE_SHARE_MIN 1000
 

@@ -104,7 +104,8 @@ static void take_gain(struct thread_account *self, const struct thread_reading *
 		gain->still_queued |= !gain->ran || mean_wait_ns > reading->span_ns / NOTABLE_SHARE;
 }
 
-/* A thread is looked at once more after it has stopped running, when it has settled in its sleep.
+/*
+ * A thread is looked at once more after it has stopped running, when it has settled in its sleep.
  */
 static bool sleeps_on(const struct thread_account *self, const struct thread_reading *reading)
 {

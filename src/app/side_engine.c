@@ -15,7 +15,8 @@ void side_engine_start(struct side_engine *self, struct source *source, const st
 	frame_unref(self->frame);
 	self->frame = NULL;
 	self->failure.kind = ERROR_NONE;
-	/* The earlier one holds counters, or rings that count against the limit on locked memory.
+	/*
+	 * The earlier one holds counters, or rings that count against the limit on locked memory.
 	 */
 	self->worker = worker_start(
 		engine, &self->orders,

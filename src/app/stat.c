@@ -55,7 +55,8 @@ static bool tasks_have_exited(const struct run *run)
 					  .tasks = run->config->settings.selection });
 }
 
-/* Waits until the interval has lasted this long, or for 0 for ever. Returns false if the run ends.
+/*
+ * Waits until the interval has lasted this long, or for 0 for ever. Returns false if the run ends.
  */
 static bool wait_for(struct run *run, uint64_t ms)
 {
@@ -122,7 +123,8 @@ static bool run_once(struct stat_loop *self, struct error *error)
 	return true;
 }
 
-/* As in perf, a run that fails doesn't stop the rest. Its status is the one that pmtop ends with.
+/*
+ * As in perf, a run that fails doesn't stop the rest. Its status is the one that pmtop ends with.
  */
 static bool run_all(struct stat_loop *self, struct error *error)
 {

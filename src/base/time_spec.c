@@ -142,7 +142,8 @@ static bool same_parts(const struct tm *a, const struct tm *b)
 	       a->tm_hour == b->tm_hour && a->tm_min == b->tm_min && a->tm_sec == b->tm_sec;
 }
 
-/* A local time can happen twice, or never. libc moves a time that never happens to one that does.
+/*
+ * A local time can happen twice, or never. libc moves a time that never happens to one that does.
  */
 static void consider_dated(struct search *search, const struct calendar_time *time)
 {

@@ -404,7 +404,8 @@ void options_apply_implications(struct options *options)
 	options->all_cpus |= options->cpus.count > 0;
 	if (options->tids.count && !OPTIONS_GAVE(options, by))
 		settings->by = BY_THREAD;
-	/* A saved `reverse` goes with the saved sort column, and a saved tree would hide the order.
+	/*
+	 * A saved `reverse` goes with the saved sort column, and a saved tree would hide the order.
 	 */
 	if (OPTIONS_GAVE(options, sort)) {
 		settings->reverse = OPTIONS_GAVE(options, reverse);

@@ -42,7 +42,8 @@ static bool is_for_shell(const char *first_word)
 	return strchr(first_word, '=');
 }
 
-/* A shell costs about a millisecond, so there is none unless a command needs it. Then all get it.
+/*
+ * A shell costs about a millisecond, so there is none unless a command needs it. Then all get it.
  */
 static bool split_commands(struct session *self, struct error *error)
 {

@@ -291,7 +291,8 @@ bool config_parse(struct config *config, const struct machine_facts *facts, cons
 	size_t count;
 	bool valid = ini_read(path, text, length, &sections, &count, error);
 
-	/* The settings come first, as they say where the tables are that a set's events may need.
+	/*
+	 * The settings come first, as they say where the tables are that a set's events may need.
 	 */
 	for (int settings = 1; settings >= 0; settings--)
 		for (size_t i = 0; valid && i < count; i++)

@@ -9,7 +9,8 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/formula_syntax.h"
 
-/* Postfix: each step pops its operands and pushes one value. That of an if has its condition first.
+/*
+ * Postfix: each step pops its operands and pushes one value. That of an if has its condition first.
  */
 struct step {
 	enum formula_operation operation;

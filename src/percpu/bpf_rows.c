@@ -139,7 +139,8 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 			continue;
 		}
 		entry->bpf_row = task->row;
-		/* It may have called exec or moved since /proc was read, and can't be read again.
+		/*
+		 * It may have called exec or moved since /proc was read, and can't be read again.
 		 */
 		if (task->who.exited && !has_successor(entry)) {
 			name_from_bpf(table, cgroups, &task->who, entry, task->row);

@@ -109,7 +109,8 @@ static bool configure(struct source *source, const struct request *request, stru
 	return opened;
 }
 
-/* The CPUs have neither machine-wide events nor the accounts of tasks, so those are summed apart.
+/*
+ * The CPUs have neither machine-wide events nor the accounts of tasks, so those are summed apart.
  */
 static void add_to_run(struct percpu *self, const struct frame *frame)
 {

@@ -271,7 +271,8 @@ static void read_clocks(struct tree *tree, const struct process_table *table)
 	for (size_t i = 0; i < table->count; i++) {
 		const struct task_entry *process = table->items[i];
 
-		/* One that was reaped since its clock was read may be in its parent's time already.
+		/*
+		 * One that was reaped since its clock was read may be in its parent's time already.
 		 */
 		if (process->in_tree && !task_is_gone(process) &&
 		    !proc_cpu_time(process->pid, 0, &ignored))

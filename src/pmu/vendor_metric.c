@@ -99,7 +99,8 @@ static bool substitute(const struct compiler *self, const char *name, char *out,
 	return *out;
 }
 
-/* Names are in lower case, as perf lists them, and on a hybrid CPU of the metric's own core type.
+/*
+ * Names are in lower case, as perf lists them, and on a hybrid CPU of the metric's own core type.
  */
 static char *spec_of(const struct compiler *self, const char *name)
 {

@@ -185,7 +185,8 @@ static bool take_hexadecimal(char **at, uint64_t *value)
 	return blanks;
 }
 
-/* Returns how many bytes the line has, or 0 if it is still being written. An overlong one is cut.
+/*
+ * Returns how many bytes the line has, or 0 if it is still being written. An overlong one is cut.
  */
 static size_t next_line(FILE *file, char line[LINE_BYTES_MAX])
 {

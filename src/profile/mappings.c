@@ -88,7 +88,8 @@ static void insert(struct mappings *self, size_t index, struct mapping mapping)
 	self->items[index] = hold(mapping);
 }
 
-/* Makes sure that no mapping lies across an address. Returns the index of the first one after it.
+/*
+ * Makes sure that no mapping lies across an address. Returns the index of the first one after it.
  */
 static size_t split_at(struct mappings *self, uint64_t address)
 {
@@ -203,7 +204,8 @@ static bool parse_line(char *line, struct perf_record *map, bool *executable)
 	return true;
 }
 
-/* The start of the file whose image the lines are in, and anonymous code seen since its last line.
+/*
+ * The start of the file whose image the lines are in, and anonymous code seen since its last line.
  */
 struct image {
 	uint64_t start, inode, next;

@@ -128,7 +128,8 @@ bool unwind(struct registers *registers, const struct stack_copy *stack, unwind_
 			     .first = *registers };
 	struct unwind_site site;
 
-	/* A call can be its function's last instruction, so a return address may be past the end.
+	/*
+	 * A call can be its function's last instruction, so a return address may be past the end.
 	 */
 	while (visit(context, (registers->pc & ADDRESS_MASK) - !walk.interrupted, &site)) {
 		if (is_outermost(&walk, &site))

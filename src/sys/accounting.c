@@ -249,7 +249,8 @@ int accounting_run(struct accounting *accounting, int cpu, enum accounting_opera
 	return found ? found : result;
 }
 
-/* Takes up to BATCH entries out of a map. `position` is 0 at first. Returns -ENOENT with the last.
+/*
+ * Takes up to BATCH entries out of a map. `position` is 0 at first. Returns -ENOENT with the last.
  */
 static int take_batch(int map, uint64_t *position, void *keys, void *values, __u32 *count)
 {

@@ -14,7 +14,8 @@ static __always_inline struct css_set *cgroups_of_process(struct task_struct *ta
 	return BPF_CORE_READ(leader, cgroups);
 }
 
-/* The cgroup is noted now, so that a task that moves later doesn't take the others' counts along.
+/*
+ * The cgroup is noted now, so that a task that moves later doesn't take the others' counts along.
  */
 static __always_inline int stays_in_cgroup(struct accounting_cpu *cpu, struct task_struct *task,
 					   struct task_struct *next)

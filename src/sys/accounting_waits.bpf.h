@@ -109,7 +109,8 @@ static __always_inline void note_switch(const struct accounting_cpu *cpu, __u32 
 	if (pid == SLICE_IDLE || !ran_ns)
 		return;
 
-	/* The scheduler's clock is not BPF's, so the time now is worked out from the slice's start.
+	/*
+	 * The scheduler's clock is not BPF's, so the time now is worked out from the slice's start.
 	 */
 	__u64 queued_at = BPF_CORE_READ(next, sched_info.last_queued);
 	__s64 waited_ns =

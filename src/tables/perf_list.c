@@ -166,7 +166,8 @@ static int run(const char *cpu_id, const char *arguments, char **output)
 	return result;
 }
 
-/* An older perf takes a newer Zen for the last that it knows. Each of these names was new in one.
+/*
+ * An older perf takes a newer Zen for the last that it knows. Each of these names was new in one.
  */
 static bool is_for_cpu(const char *output, const char *cpu_id)
 {

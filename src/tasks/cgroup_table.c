@@ -22,7 +22,8 @@ struct cgroup_entry {
 	struct cgroup_memory memory;
 	struct pressure pressure;
 	uint64_t pressure_round;
-	/* The last rounds in which its CPU time was read, its memory was, and it was given a row.
+	/*
+	 * The last rounds in which its CPU time was read, its memory was, and it was given a row.
 	 */
 	uint64_t read_round, memory_round, row_round;
 
@@ -269,7 +270,8 @@ static void add_memory(const struct cgroup_table *table, struct cgroup_entry *en
 {
 	if (row->ran || table->round >= entry->memory_round + MEMORY_EVERY) {
 		entry->memory_round = table->round;
-		/* A cgroup's memory includes that of those below it, which have rows of their own.
+		/*
+		 * A cgroup's memory includes that of those below it, which have rows of their own.
 		 */
 		if (entry->cpu.has_children ||
 		    cgroup_usage_memory(entry->name->cgroup, &entry->memory))

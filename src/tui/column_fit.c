@@ -52,7 +52,8 @@ static int add_bar(struct column_fit *fit, const struct table *table, int spare)
 	return spare;
 }
 
-/* A heading that fills its column has the mark of the sort in the gap after it, unless it widens.
+/*
+ * A heading that fills its column has the mark of the sort in the gap after it, unless it widens.
  */
 static int widen_headings(struct column_fit *fit, const struct table *table, int spare)
 {

@@ -339,7 +339,8 @@ static uint32_t destination(const struct tui *tui, const struct flame_screen *se
 	if (!up && key != K_DOWN && key != K_WHEEL_DOWN && key != K_PAGE_DOWN && key != K_END)
 		return UINT32_MAX;
 	for (; steps; steps--) {
-		/* Above the zoomed frame, the only callee with a box is the one that leads to it.
+		/*
+		 * Above the zoomed frame, the only callee with a box is the one that leads to it.
 		 */
 		uint32_t callee =
 			node < graph->zoom

@@ -34,7 +34,8 @@ static bool coloured, graphics;
 
 void paint_start(void)
 {
-	/* The first eight colours are made for a dark background. The others suit a light one too.
+	/*
+	 * The first eight colours are made for a dark background. The others suit a light one too.
 	 */
 	static const struct {
 		short pair, of_8, of_256;

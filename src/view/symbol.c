@@ -35,7 +35,8 @@ static const char *closing_bracket(const char *at, char close)
 	return NULL;
 }
 
-/* vector<int>::size becomes vector<>::size, and Rust's <Vec<T> as Drop>::drop becomes Vec<>::drop.
+/*
+ * vector<int>::size becomes vector<>::size, and Rust's <Vec<T> as Drop>::drop becomes Vec<>::drop.
  */
 static void drop_arguments(const char *at, char *out)
 {

@@ -100,7 +100,8 @@ bool wait_summary_make(const struct frame *frame, const struct row *row,
 				       100);
 		return true;
 	}
-	/* Where all threads sleep, those on futexes wait for the one that waits for something else.
+	/*
+	 * Where all threads sleep, those on futexes wait for the one that waits for something else.
 	 */
 	reason = longest_reason(summary->reason_ns, summary->level == ACTIVITY_SLEPT);
 	find_main(waits, reason, summary->level, summary);

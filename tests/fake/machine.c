@@ -79,7 +79,8 @@ void self_exercise(void)
 	clock_pause(NS_PER_US);
 }
 
-/* With the fact "cpus N", CPU n spends 60 + 30n mod 90 percent in user mode and 10 in the kernel.
+/*
+ * With the fact "cpus N", CPU n spends 60 + 30n mod 90 percent in user mode and 10 in the kernel.
  */
 static void print_cpu_times(char *out, size_t size, int cpus)
 {

@@ -20,7 +20,8 @@ struct sampler {
 /* Forgets the threads, at a refresh or at the end. */
 void sampler_clear(struct sampler *self);
 
-/* Adds the threads of an entry that has an account. With `sleepers`, also those that did not run.
+/*
+ * Adds the threads of an entry that has an account. With `sleepers`, also those that did not run.
  */
 void sampler_add(struct sampler *self, const struct task_entry *entry, bool watched, bool sleepers);
 

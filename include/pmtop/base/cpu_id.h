@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Matches leading fields with an extended regular expression. Returns false if that is not valid.
+/*
+ * Matches leading fields with an extended regular expression. Returns false if that is not valid.
  */
 bool cpu_id_match(const char *pattern, const char *id, bool *matches);
 

@@ -9,7 +9,8 @@
  * number such as 1,000, in which the comma could also separate thousands.
  */
 
-/* Takes us, ms, s, m, min, h and d. A number without a unit is in `plain_ns`. It may be negative.
+/*
+ * Takes us, ms, s, m, min, h and d. A number without a unit is in `plain_ns`. It may be negative.
  */
 bool quantity_parse_duration(const char *text, uint64_t plain_ns, double *ns);
 

@@ -21,7 +21,8 @@ struct ratio {
 /* Fieller's interval, which leaves out 1 exactly when Welch's test tells the means apart. */
 struct ratio statistics_compare(const struct statistics *baseline, const struct statistics *other);
 
-/* How many values are far from the median, both by the spread of the others and by a tenth of it.
+/*
+ * How many values are far from the median, both by the spread of the others and by a tenth of it.
  */
 size_t statistics_outliers(const double *values, size_t count);
 

@@ -28,7 +28,8 @@ struct event_order {
 	size_t count;
 };
 
-/* Appends where a list's events went in a set, as often as they are listed. `filter` may be NULL.
+/*
+ * Appends where a list's events went in a set, as often as they are listed. `filter` may be NULL.
  */
 void eventlist_locate(const struct eventset *set, const char *list, const char *filter,
 		      struct event_order *order);

@@ -109,7 +109,8 @@ bool eventset_define_metric(struct eventset *set, const char *definition, struct
 bool eventset_import_metric(struct eventset *set, const struct eventset *from, size_t index,
 			    struct error *error);
 
-/* A formula of this set, written so that it needs no other metric or machine. The caller frees it.
+/*
+ * A formula of this set, written so that it needs no other metric or machine. The caller frees it.
  */
 char *eventset_print_formula(const struct eventset *set, const struct formula *formula);
 

@@ -42,7 +42,8 @@ struct row {
 		     */
 	bool from_bpf; /* its accounts are those that the BPF program saved when it exited */
 	char state;
-	/* In a row that frames share: how many threads are blocked throughout. See row_reading().
+	/*
+	 * In a row that frames share: how many threads are blocked throughout. See row_reading().
 	 */
 	uint32_t sleepers;
 	int cpu; /* the number of a CPU's row */

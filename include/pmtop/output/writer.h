@@ -1,4 +1,5 @@
-/* Writes on a thread of its own, so that a reader that has stopped reading holds nothing else up.
+/*
+ * Writes on a thread of its own, so that a reader that has stopped reading holds nothing else up.
  */
 #ifndef PMTOP_OUTPUT_WRITER_H
 #define PMTOP_OUTPUT_WRITER_H

@@ -1,4 +1,5 @@
-/* A source that counts one process or thread, and reads nothing else. Its frames have only a total.
+/*
+ * A source that counts one process or thread, and reads nothing else. Its frames have only a total.
  */
 #ifndef PMTOP_PERTASK_ONE_TASK_H
 #define PMTOP_PERTASK_ONE_TASK_H

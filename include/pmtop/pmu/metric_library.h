@@ -5,7 +5,8 @@
 #include "pmtop/model/catalog.h"
 #include "pmtop/model/setlist.h"
 
-/* Adds the metrics of a list such as "ipc,TopdownL2". A set's name stands for those that it shows.
+/*
+ * Adds the metrics of a list such as "ipc,TopdownL2". A set's name stands for those that it shows.
  */
 bool metric_library_add(const struct setlist *sets, struct eventset *set, const char *names,
 			struct error *error);

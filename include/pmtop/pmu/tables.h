@@ -4,7 +4,8 @@
 
 #include "pmtop/tables/vendor_tables.h"
 
-/* The text of --tables, or "" to ask perf. It is borrowed, and may change until there are threads.
+/*
+ * The text of --tables, or "" to ask perf. It is borrowed, and may change until there are threads.
  */
 void tables_choose(const char *folder);
 

@@ -14,7 +14,8 @@ void terms_list(const struct pmu *pmu, const char *folder, struct names *names);
  */
 bool terms_find_alias(const struct pmu *pmu, const char *name, char *out, size_t size);
 
-/* Whether a term is about an event's name or its sampling, and so changes nothing that is counted.
+/*
+ * Whether a term is about an event's name or its sampling, and so changes nothing that is counted.
  */
 bool terms_is_for_perf(const char *name);
 

@@ -39,7 +39,8 @@ bool attachment_is_duplicate(const struct attachment *self, struct process *proc
 void attachment_close_exited(struct attachment *self);
 bool attachment_set_rate(struct attachment *self, struct profile_rate rate);
 
-/* Opens events where they are now lacking. Returns false if the target can't be sampled any more.
+/*
+ * Opens events where they are now lacking. Returns false if the target can't be sampled any more.
  */
 bool attachment_complete(struct attachment *self, bool all_closed);
 

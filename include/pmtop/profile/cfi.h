@@ -27,7 +27,8 @@ struct unwind_rule {
 
 struct cfi;
 
-/* Reads all that it needs at once, so the file may change afterwards. Returns NULL if it has none.
+/*
+ * Reads all that it needs at once, so the file may change afterwards. Returns NULL if it has none.
  */
 struct cfi *cfi_read(int fd);
 void cfi_free(struct cfi *cfi);

@@ -24,7 +24,8 @@ void jit_map_free(struct jit_map *self);
 /* Reads what has changed in the file, and gives the placeholders that it covers their names. */
 void jit_map_update(struct jit_map *self);
 
-/* Adds a file's whole lines, from its position on. A line replaces earlier ones that it overlaps.
+/*
+ * Adds a file's whole lines, from its position on. A line replaces earlier ones that it overlaps.
  */
 void jit_map_parse(struct jit_map *self, FILE *file);
 
@@ -34,7 +35,8 @@ void jit_map_parse(struct jit_map *self, FILE *file);
  */
 struct function_name *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time);
 
-/* That memory has been mapped anew, so what the file says from now on is not about what ran there.
+/*
+ * That memory has been mapped anew, so what the file says from now on is not about what ran there.
  */
 void jit_map_stop_awaiting(struct jit_map *self, uint64_t start, uint64_t end);
 

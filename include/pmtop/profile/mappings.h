@@ -39,7 +39,8 @@ void mappings_parse(struct mappings **self, struct object_table *objects, pid_t 
 /* NULL if the address is in no code. */
 const struct mapping *mappings_find(const struct mappings *self, uint64_t address);
 
-/* Loads the mapping's object, and converts an address in the process to one in the file's headers.
+/*
+ * Loads the mapping's object, and converts an address in the process to one in the file's headers.
  */
 uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address);
 

@@ -61,7 +61,8 @@ void processes_reread(struct processes *self);
 /* Reads what JITs have added to their map files. */
 void processes_update_jit_maps(struct processes *self);
 
-/* Forgets the processes that had already gone at the last sweep, and the code that only they had.
+/*
+ * Forgets the processes that had already gone at the last sweep, and the code that only they had.
  */
 void processes_sweep(struct processes *self);
 

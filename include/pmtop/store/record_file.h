@@ -1,4 +1,5 @@
-/* The file that a recording is written to: opening it, rotating it, and noticing when it is gone.
+/*
+ * The file that a recording is written to: opening it, rotating it, and noticing when it is gone.
  */
 #ifndef PMTOP_STORE_RECORD_FILE_H
 #define PMTOP_STORE_RECORD_FILE_H

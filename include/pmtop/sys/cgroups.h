@@ -20,7 +20,8 @@ struct cgroups {
 char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *who,
 		   const char *earlier);
 
-/* Whether a v2 id alone gives the path that /proc shows. Beside v1, or in a container, it may not.
+/*
+ * Whether a v2 id alone gives the path that /proc shows. Beside v1, or in a container, it may not.
  */
 bool cgroups_names_all(void);
 

@@ -17,7 +17,8 @@ void forced_exit_start(const struct child *child, void (*tidy)(void));
 /* Call it before `child` goes away. */
 void forced_exit_forget_child(void);
 
-/* Leaves a signal waiting, so that pmtop ends soon unless it exits by itself. Read no more signals.
+/*
+ * Leaves a signal waiting, so that pmtop ends soon unless it exits by itself. Read no more signals.
  */
 void forced_exit_schedule(int number);
 

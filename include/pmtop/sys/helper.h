@@ -1,4 +1,5 @@
-/* Runs another program for its output, apart from any launched command. Any thread may call these.
+/*
+ * Runs another program for its output, apart from any launched command. Any thread may call these.
  */
 #ifndef PMTOP_SYS_HELPER_H
 #define PMTOP_SYS_HELPER_H

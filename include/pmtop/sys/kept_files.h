@@ -14,7 +14,8 @@ enum kept_file {
 	KEPT_SCHEDSTAT,
 };
 
-/* Like proc_file_read(). The file stays open from its second reading, if descriptors are plentiful.
+/*
+ * Like proc_file_read(). The file stays open from its second reading, if descriptors are plentiful.
  */
 int kept_file_read(pid_t pid, pid_t tid, enum kept_file file, char *out, size_t size, uid_t *owner);
 

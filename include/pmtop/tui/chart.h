@@ -11,7 +11,8 @@ void sparkline_draw(unsigned attributes, const double *values, size_t count, enu
 
 #define CHART_AXIS_WIDTH 7 /* the columns to the left of the values */
 
-/* It is drawn a line at a time from the current column, so that it can stand beside other things.
+/*
+ * It is drawn a line at a time from the current column, so that it can stand beside other things.
  */
 struct chart {
 	const double *values;

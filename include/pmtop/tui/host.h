@@ -85,7 +85,8 @@ struct tui_host {
 			   struct error *error);
 	/* What has been read so far of a column's series over the recording. */
 	void (*series)(void *context, const char *name, struct time_series *series);
-	/* What is new of the total of the tables between two positions. The caller frees its table.
+	/*
+	 * What is new of the total of the tables between two positions. The caller frees its table.
 	 */
 	struct range_total (*range_total)(void *context, uint64_t first, uint64_t last);
 

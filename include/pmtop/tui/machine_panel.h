@@ -1,4 +1,5 @@
-/* The part of the header with the machine's CPUs, memory and pressure, and a graph of one figure.
+/*
+ * The part of the header with the machine's CPUs, memory and pressure, and a graph of one figure.
  */
 #ifndef PMTOP_TUI_MACHINE_PANEL_H
 #define PMTOP_TUI_MACHINE_PANEL_H

@@ -9,7 +9,8 @@ void profile_open(struct tui *tui, int unused);
 /* The same for the profiles of a replay. That screen is never left. */
 void profile_open_recorded(struct tui *tui);
 
-/* The same for the time off the CPU, as a flame graph. From there, it goes back to the time on it.
+/*
+ * The same for the time off the CPU, as a flame graph. From there, it goes back to the time on it.
  */
 void profile_off_cpu(struct tui *tui, int unused);
 

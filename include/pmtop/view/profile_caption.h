@@ -11,7 +11,8 @@ void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX]
 /* The target's CPU time that no sample stands for; 0 unless it is large. */
 uint64_t profile_caption_unsampled_ns(const struct profile *profile);
 
-/* Gives the note with this number, of those on what the profile lacks. Returns false past the last.
+/*
+ * Gives the note with this number, of those on what the profile lacks. Returns false past the last.
  */
 bool profile_caption_note(const struct profile *profile, size_t number, char out[CAPTION_MAX]);
 
