@@ -12,6 +12,8 @@
 #include "pmtop/pmu/replan.h"
 #include "pmtop/sys/cgroups.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/kept_files.h"
+#include "pmtop/sys/self.h"
 #include "pmtop/tasks/cgroup_table.h"
 
 /* A plan with its counters. */
@@ -300,6 +302,7 @@ static void destroy(struct source *source)
 		row_unref(row_sum_finish(&self->run_apart));
 	close_counter_set(&self->shown);
 	close_counter_set(&self->first);
+	kept_files_stop();
 	free(self);
 }
 
@@ -316,6 +319,8 @@ struct source *percpu_new(const struct child *child, const struct cpu_list *cpus
 					.summarize = summarize };
 	self->child = child;
 	self->cpus = cpus;
+	/* An event takes a descriptor on each CPU, so a large machine needs more than 1,024. */
+	kept_files_start(self_raise_descriptor_limit());
 	process_table_init(&self->table, 0);
 	return &self->source;
 }

@@ -1,4 +1,5 @@
 """Whole-machine mode (-a) on software events, in the tests' PID namespace, and summed rows."""
+import contextlib
 import ctypes
 import json
 import os
@@ -6,11 +7,13 @@ import pathlib
 import shutil
 import signal
 import struct
+import subprocess
 
 import pytest
 
-from support.common import (AS_USER, CROWD, PMTOP, ROOT, USER_ID, WORK, built_with, counts, follow,
-                            lines_of, mounted, needs_root, pmtop, run, until, write_tree)
+from support.common import (AS_USER, CROWD, PMTOP, ROOT, USER_ID, WORK, built_with, counts,
+                            descriptors_of, follow, lines_of, mounted, needs_root, open_files,
+                            pmtop, run, until, write_tree)
 from support.exact import faults_of, rows_with, stretch
 from support.terminal import LEFT, RIGHT, Terminal
 
@@ -37,6 +40,22 @@ def test_short_processes_are_counted_under_the_name_they_ran_as(home):
         assert counts(interval["rows"], event) == pytest.approx(counts([summary], event), rel=0.005)
     assert counts([summary], "task-clock") == pytest.approx(
         os.cpu_count() * interval["seconds"] * 1e9, rel=0.02)
+
+
+@needs_bpf
+def test_the_soft_descriptor_limit_is_raised_and_a_command_gets_the_old_one(home):
+    low = ["prlimit", "--nofile=16:4096"]
+    summary = pmtop("-a", "-S", "sched", "--", "sh", "-c", f"ulimit -n >{home}/limit",
+                    prefix=low)[-1]
+    assert summary["events"]["page-faults"]["count"] > 0
+    assert (home / "limit").read_text() == "16\n"
+
+
+@needs_bpf
+def test_the_stat_file_of_a_busy_task_stays_open(spawn):
+    spinner = spawn(WORK, "spin", ready=True)
+    process = spawn(PMTOP, "-j", "-a", *FAULTS, "-d", 0.1, stdout=subprocess.DEVNULL)
+    until(lambda: all(f"/proc/{spinner.pid}/stat" in open_files(process.pid) for _ in range(50)))
 
 
 @needs_bpf
@@ -83,14 +102,26 @@ def test_a_full_map_is_reported_and_nothing_is_dropped():
 
 
 @needs_bpf
-def test_descriptors_do_not_grow_with_tasks_and_sigkill_unloads_bpf(spawn):
+def test_tasks_need_no_descriptors(spawn):
+    spawn(CROWD, 200, 1, 100, ready=True)
+    few = ["prlimit", f"--nofile={32 + 2 * os.cpu_count()}"]
+    for interval in pmtop("-a", *FAULTS, "-d", 0.3, "-n", 4, "--filter", "crowd", prefix=few):
+        assert sum(row["rss_bytes"] > 0 and row["events"]["task-clock"]["count"] > 0
+                   for row in interval["rows"]) >= 200
+
+
+@needs_bpf
+def test_rows_by_cpu_have_every_task_and_sigkill_unloads_bpf(spawn):
     spawn(CROWD, 200, 1, 100, ready=True)
     process = spawn(PMTOP, "-a", "-j", *FAULTS, "-d", 0.2, "--by", "cpu")
     cpus = json.loads(process.stdout.readline())["rows"]
     assert sorted(row["cpu"] for row in cpus) == list(range(os.cpu_count()))
     assert sum(row["tasks"] for row in cpus) >= 200
-    infos = [path.read_text() for path in pathlib.Path(f"/proc/{process.pid}/fdinfo").iterdir()]
-    assert len(infos) < 27 + 2 * os.cpu_count()
+    assert descriptors_of(process.pid) < 27 + 2 * os.cpu_count()
+    infos = []
+    for path in pathlib.Path(f"/proc/{process.pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a file of /proc that was closed just now
+            infos.append(path.read_text())
     programs = {info.split("prog_id:")[1].split()[0] for info in infos if "prog_id:" in info}
     assert len(programs) == 4
     run([WORK, "loaded", min(programs)])
