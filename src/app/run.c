@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "pmtop/sys/forced_exit.h"
 #include "pmtop/sys/wait.h"
