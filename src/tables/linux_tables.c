@@ -34,8 +34,7 @@ static bool is_for_cpu(const struct map_line *line, const char *id)
 static const char *key_of(const char *name, char *out, size_t size)
 {
 	text_copy(out, size, name ? name : "");
-	text_lower(out);
-	return out;
+	return text_lower(out);
 }
 
 static bool add_standard(struct reader *self, json_t *entry)

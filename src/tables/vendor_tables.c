@@ -16,12 +16,6 @@ static char *clean_copy(const char *text)
 	return text && *text ? text_clean(xstrdup(text)) : NULL;
 }
 
-static char *lower_case(char *text)
-{
-	text_lower(text);
-	return text;
-}
-
 bool vendor_pmu_is_core(const char *pmu)
 {
 	return !pmu || text_equal(pmu, "cpu") || text_starts(pmu, "cpu_");
@@ -30,7 +24,7 @@ bool vendor_pmu_is_core(const char *pmu)
 void vendor_tables_add_event(struct vendor_tables *tables, const struct vendor_event *event)
 {
 	APPEND(tables->events, tables->event_count,
-	       (struct vendor_event){ lower_case(text_clean(xstrdup(event->name))),
+	       (struct vendor_event){ text_lower(text_clean(xstrdup(event->name))),
 				      text_clean(xstrdup(event->pmu)),
 				      text_clean(xstrdup(event->terms)), clean_copy(event->help) });
 }
@@ -58,7 +52,7 @@ static char *first_event(const char *list)
 
 	length -= length && list[length - 1] == '.';
 	length -= length > 3 && strncasecmp(list + length - 3, "_PS", 3) == 0 ? 3 : 0;
-	return length && *list != '#' ? lower_case(text_clean(xstrndup(list, length))) : NULL;
+	return length && *list != '#' ? text_lower(text_clean(xstrndup(list, length))) : NULL;
 }
 
 /* Replaces the characters that the name of a column can't have. */
