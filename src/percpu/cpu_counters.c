@@ -361,7 +361,7 @@ static void put_hardware_group(const struct cpu_counters *self,
 }
 
 /* On a CPU that had no counters, a software group's time passes all the same. */
-static void doubt_zeros(const struct layout *layout, struct row *row)
+static void mark_zeros_pending(const struct layout *layout, struct row *row)
 {
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		struct reading *reading = &row->readings[slot];
@@ -405,7 +405,7 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 		if (layout_account(plan->layout, slot) && row->readings[slot].status == STATUS_OK)
 			row->readings[slot].status = STATUS_UNSUPPORTED;
 	if (blind)
-		doubt_zeros(plan->layout, row);
+		mark_zeros_pending(plan->layout, row);
 	return row;
 }
 

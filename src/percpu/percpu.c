@@ -59,9 +59,9 @@ static bool open_counter_set(struct counter_set *set, const struct request *requ
 	set->plan = plan_new(request->set, &(struct probe_options){ .user_only = request->user_only,
 								    .machine = true,
 								    .cpus = cpus });
-	set->by = request->threads				 ? BY_THREAD
-		  : request->only_cgroups && cgroups_names_all() ? BY_CGROUP
-								 : BY_PROCESS;
+	set->by = request->threads				     ? BY_THREAD
+		  : request->only_cgroups && cgroups_id_gives_path() ? BY_CGROUP
+								     : BY_PROCESS;
 	set->cpus = cpu_counters_new(set->plan, set->by, error);
 	set->uncore = set->cpus ? uncore_new(set->plan) : NULL;
 	return set->cpus;

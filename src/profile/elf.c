@@ -52,56 +52,55 @@ static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED c
 			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
 			   UNUSED GElf_Word checksum, UNUSED char **found)
 {
-	const struct elf_reader *reading = *userdata;
+	const struct elf_reader *reader = *userdata;
 
-	return debug_file_open(reading->fd, reading->root, reading->path);
+	return debug_file_open(reader->fd, reader->root, reader->path);
 }
 
-static void read_function_starts(struct elf_reader *reading, const GElf_Phdr *segment)
+static void read_function_starts(struct elf_reader *reader, const GElf_Phdr *segment)
 {
 	static const char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 				      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
 	const size_t header = sizeof(usual) + 2 * sizeof(uint32_t);
-	const Elf_Data *data = elf_getdata_rawchunk(reading->elf, (int64_t)segment->p_offset,
+	const Elf_Data *data = elf_getdata_rawchunk(reader->elf, (int64_t)segment->p_offset,
 						    segment->p_filesz, ELF_T_BYTE);
 
 	if (!data || data->d_size < header || memcmp(data->d_buf, usual, sizeof(usual)) != 0)
 		return;
-	reading->starts = (const char *)data->d_buf + header;
-	reading->start_count = (data->d_size - header) / (2 * sizeof(int32_t));
-	reading->base = segment->p_vaddr;
+	reader->starts = (const char *)data->d_buf + header;
+	reader->start_count = (data->d_size - header) / (2 * sizeof(int32_t));
+	reader->base = segment->p_vaddr;
 }
 
-static void read_segments(struct elf_file *file, struct elf_reader *reading)
+static void read_segments(struct elf_file *file, struct elf_reader *reader)
 {
 	GElf_Phdr segment;
 	GElf_Ehdr header;
 
-	file->entry = gelf_getehdr(reading->elf, &header) ? header.e_entry : 0;
+	file->entry = gelf_getehdr(reader->elf, &header) ? header.e_entry : 0;
 
-	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(reading->elf, i, &segment); i++) {
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(reader->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD)
 			APPEND(file->segments, file->segment_count,
 			       (struct elf_segment){ segment.p_offset, segment.p_vaddr,
 						     segment.p_filesz });
 		else if (segment.p_type == PT_GNU_EH_FRAME)
-			read_function_starts(reading, &segment);
+			read_function_starts(reader, &segment);
 	}
 }
 
 /* Where the next function that has unwind information starts, even if it has no symbol. */
-static uint64_t next_function(const struct elf_reader *reading, uint64_t address)
+static uint64_t next_function(const struct elf_reader *reader, uint64_t address)
 {
 	uint64_t found = UINT64_MAX;
 
-	for (size_t low = 0, high = reading->start_count; low < high;) {
+	for (size_t low = 0, high = reader->start_count; low < high;) {
 		size_t middle = (low + high) / 2;
 		int32_t distance;
 
-		memcpy(&distance, reading->starts + middle * 2 * sizeof(distance),
-		       sizeof(distance));
+		memcpy(&distance, reader->starts + middle * 2 * sizeof(distance), sizeof(distance));
 
-		uint64_t start = reading->base + (uint64_t)(int64_t)distance;
+		uint64_t start = reader->base + (uint64_t)(int64_t)distance;
 
 		if (start > address) {
 			found = start;
@@ -114,7 +113,7 @@ static uint64_t next_function(const struct elf_reader *reading, uint64_t address
 }
 
 /* The most that a symbol without a size can cover; 0 if it is not in code. */
-static uint64_t room_after(const struct elf_reader *reading, Elf *owner, GElf_Word index,
+static uint64_t room_after(const struct elf_reader *reader, Elf *owner, GElf_Word index,
 			   uint64_t address)
 {
 	GElf_Shdr section;
@@ -123,7 +122,7 @@ static uint64_t room_after(const struct elf_reader *reading, Elf *owner, GElf_Wo
 	    !(section.sh_flags & SHF_EXECINSTR))
 		return 0;
 	return subtract_capped(
-		MIN(section.sh_addr + section.sh_size, next_function(reading, address)), address);
+		MIN(section.sh_addr + section.sh_size, next_function(reader, address)), address);
 }
 
 /* Among aliases: sized before unsized, then the fewest leading underscores, then global. */
@@ -144,7 +143,7 @@ static bool may_be_code(const GElf_Sym *symbol, const char *name)
 		 !text_starts(name, "__start_")));
 }
 
-static void add_symbols(struct symtab *table, const struct elf_reader *reading, Dwfl_Module *module)
+static void add_symbols(struct symtab *table, const struct elf_reader *reader, Dwfl_Module *module)
 {
 	GElf_Addr bias;
 
@@ -161,9 +160,8 @@ static void add_symbols(struct symtab *table, const struct elf_reader *reading, 
 		if (!may_be_code(&symbol, name))
 			continue;
 
-		uint64_t size = symbol.st_size
-					? symbol.st_size
-					: room_after(reading, owner, section, address - bias);
+		uint64_t size = symbol.st_size ? symbol.st_size
+					       : room_after(reader, owner, section, address - bias);
 
 		if (size)
 			symtab_add(table,
@@ -176,22 +174,22 @@ static void add_symbols(struct symtab *table, const struct elf_reader *reading, 
 }
 
 /* libdwfl knows all the places for symbols, such as a compressed table inside a stripped file. */
-static void read_symbols(struct symtab *table, struct elf_reader *reading)
+static void read_symbols(struct symtab *table, struct elf_reader *reader)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file,
 						  .section_address = dwfl_offline_section_address };
 	Dwfl *session = dwfl_begin(&callbacks);
-	int fd = fcntl(reading->fd, F_DUPFD_CLOEXEC, 0);
-	Dwfl_Module *module = session && fd >= 0 ? dwfl_report_elf(session, reading->path,
-								   reading->path, fd, 0, true)
+	int fd = fcntl(reader->fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module = session && fd >= 0 ? dwfl_report_elf(session, reader->path,
+								   reader->path, fd, 0, true)
 						 : NULL;
 	void **userdata;
 
 	if (module) {
 		dwfl_report_end(session, NULL, NULL);
 		dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
-		*userdata = reading;
-		add_symbols(table, reading, module);
+		*userdata = reader;
+		add_symbols(table, reader, module);
 	} else if (fd >= 0) {
 		close(fd);
 	}
@@ -203,17 +201,17 @@ void elf_file_read(struct elf_file *file, int fd, const char *root, const char *
 {
 	elf_version(EV_CURRENT);
 
-	struct elf_reader reading = {
+	struct elf_reader reader = {
 		.fd = fd, .root = root, .path = path, .elf = elf_begin(fd, ELF_C_READ, NULL)
 	};
 
-	if (!reading.elf)
+	if (!reader.elf)
 		return;
-	read_segments(file, &reading);
-	read_symbols(&file->symbols, &reading);
-	plt_add_symbols(&file->symbols, reading.elf);
+	read_segments(file, &reader);
+	read_symbols(&file->symbols, &reader);
+	plt_add_symbols(&file->symbols, reader.elf);
 	symtab_sort(&file->symbols);
-	elf_end(reading.elf);
+	elf_end(reader.elf);
 }
 
 #else

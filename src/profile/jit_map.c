@@ -150,11 +150,11 @@ static uint64_t valid_from(const struct range *old, const char *text)
 
 static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const char *text)
 {
-	uint64_t sure = valid_from(find_overlap(&self->earlier_ranges, start, end), text);
+	uint64_t since = valid_from(find_overlap(&self->earlier_ranges, start, end), text);
 
 	for (struct range *old; (old = find_overlap(&self->ranges, start, end));
 	     self->range_count--) {
-		sure = MAX(sure, valid_from(old, text));
+		since = MAX(since, valid_from(old, text));
 		tdelete(old, &self->ranges, compare_ranges);
 		free_range(old);
 	}
@@ -165,7 +165,7 @@ static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const 
 
 	range->start = start;
 	range->end = end;
-	range->valid_from = sure;
+	range->valid_from = since;
 	text_copy(range->text, strlen(text) + 1, text);
 	if (tsearch(range, &self->ranges, compare_ranges))
 		self->range_count++;

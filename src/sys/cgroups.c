@@ -114,7 +114,7 @@ char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *wh
 	return path;
 }
 
-bool cgroups_names_all(void)
+bool cgroups_id_gives_path(void)
 {
 	const struct cgroup_mount *unified = cgroup_mount_find(NULL);
 	struct stat status;

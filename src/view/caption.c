@@ -116,14 +116,14 @@ static void explain_coverage(const struct frame *frame, size_t slot, double cove
 		text_append(out, CAPTION_MAX, ": other groups or programs share the counters");
 }
 
-/* What is wrong with this task outranks what is wrong with the machine. */
+/* The values are ranks. What is wrong with this task outranks what is wrong with the machine. */
 enum problem {
-	PROBLEM_NONE,
-	PROBLEM_IDLE,
-	PROBLEM_OF_EVENT,
-	PROBLEM_MULTIPLEXED,
-	PROBLEM_CAVEAT,
-	PROBLEM_OF_TASK
+	PROBLEM_NONE = 0,
+	PROBLEM_IDLE = 1,
+	PROBLEM_OF_EVENT = 2,
+	PROBLEM_MULTIPLEXED = 3,
+	PROBLEM_CAVEAT = 4,
+	PROBLEM_OF_TASK = 5
 };
 
 static enum problem problem_of(const struct layout *layout, size_t slot,

@@ -23,7 +23,7 @@ char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *wh
 /*
  * Whether a v2 id alone gives the path that /proc shows. Beside v1, or in a container, it may not.
  */
-bool cgroups_names_all(void);
+bool cgroups_id_gives_path(void);
 
 void cgroups_free(struct cgroups *cgroups);
 
