@@ -15,9 +15,10 @@
 /* The kernel holds a page for each, so this is 16 MiB. */
 #define KEPT_MAX 4096
 
-static const char *const names[] = {
-	[KEPT_STAT] = "stat", [KEPT_SCHED] = "sched", [KEPT_SCHEDSTAT] = "schedstat"
-};
+static const char *const names[] = { [KEPT_STAT] = "stat",
+				     [KEPT_STATM] = "statm",
+				     [KEPT_SCHED] = "sched",
+				     [KEPT_SCHEDSTAT] = "schedstat" };
 
 struct kept {
 	struct kept_key {

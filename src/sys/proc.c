@@ -129,7 +129,11 @@ int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *stat)
 
 	int result = kept_file_read(pid, tid, KEPT_STAT, text, sizeof(text), &stat->owner);
 
-	return result ? result : parse_stat(text, stat);
+	result = result ? result : parse_stat(text, stat);
+	if (!result && !kept_file_read(pid, tid, KEPT_STATM, text, sizeof(text), NULL))
+		stat->rss_bytes = (uint64_t)strtoull(text + strcspn(text, " "), NULL, 10) *
+				  (uint64_t)getpagesize();
+	return result;
 }
 
 static int sched_from_status(pid_t pid, pid_t tid, struct proc_sched *sched)

@@ -130,7 +130,7 @@ static void report(const struct procinfo_query *query, const proc_t *process)
 		.stat = { .state = process->state,
 			  .ppid = process->ppid,
 			  .start_ns = proc_start_from_ticks(process->start_time),
-			  .rss_bytes = (uint64_t)process->rss * (uint64_t)getpagesize(),
+			  .rss_bytes = (uint64_t)process->resident * (uint64_t)getpagesize(),
 			  .threads = (size_t)process->nlwp },
 	};
 
@@ -150,7 +150,7 @@ int procinfo_read(const struct procinfo_query *query)
 		ids[i] = query->pids[i];
 	pthread_mutex_lock(&lock);
 
-	PROCTAB *table = openproc(PROC_FILLSTAT | (query->pids ? PROC_PID : 0), ids);
+	PROCTAB *table = openproc(PROC_FILLSTAT | PROC_FILLMEM | (query->pids ? PROC_PID : 0), ids);
 	int result = table ? 0 : -errno;
 
 	while (table && readproc(table, &process))

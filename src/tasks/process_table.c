@@ -151,11 +151,11 @@ static void read_cgroup(const struct process_table *table, struct task_entry *en
 		struct proc_stat stat;
 		/* An exiting task has no memory left. Nor has a kernel thread, but its parent is in
 		 * the root. */
-		bool hidden =
-			text_equal(cgroup, "/") &&
-			(fields.cgroup ||
-			 (parent && parent->task->cgroup && parent->task->cgroup[1])) &&
-			(proc_stat(entry->pid, entry->details.live_tid, &stat) || !stat.rss_bytes);
+		bool hidden = text_equal(cgroup, "/") &&
+			      (fields.cgroup ||
+			       (parent && parent->task->cgroup && parent->task->cgroup[1])) &&
+			      (proc_stat_again(entry->pid, entry->details.live_tid, &stat) ||
+			       !stat.rss_bytes);
 
 		if (!hidden)
 			fields.cgroup = cgroup;

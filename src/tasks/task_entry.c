@@ -51,7 +51,7 @@ static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *
 	    proc_threads(entry->pid, &tids))
 		return;
 	for (size_t i = 0; i < tids.count && !entry->details.live_tid; i++) {
-		if (proc_stat(entry->pid, tids.items[i], &thread) ||
+		if (proc_stat_again(entry->pid, tids.items[i], &thread) ||
 		    proc_stat_has_exited(&thread, true) ||
 		    (tids.items[i] == entry->pid && !thread.rss_bytes))
 			continue;
@@ -75,6 +75,7 @@ static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 	entry->stale = false;
 	entry->details.state = stat->state;
 	entry->details.threads = stat->threads;
+	entry->details.rss_bytes = stat->rss_bytes;
 	entry->details.stack = stat->stack;
 	entry->details.user_ns = stat->user_ns;
 	entry->details.system_ns = stat->system_ns;
@@ -183,7 +184,7 @@ static struct task_entry *new_thread(const struct task_entry *process, pid_t tid
 	struct task fields = task_fields(process->task);
 	struct proc_stat stat;
 
-	if (proc_stat(process->pid, tid, &stat) || proc_stat_has_exited(&stat, true))
+	if (proc_stat_again(process->pid, tid, &stat) || proc_stat_has_exited(&stat, true))
 		return NULL;
 	fields.tid = tid;
 	fields.start_ns = stat.start_ns;

@@ -10,6 +10,7 @@
 /* Anyone may read these, so a descriptor gives no more than opening the file again would. */
 enum kept_file {
 	KEPT_STAT,
+	KEPT_STATM,
 	KEPT_SCHED,
 	KEPT_SCHEDSTAT,
 };

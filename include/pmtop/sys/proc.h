@@ -17,9 +17,10 @@ struct proc_sched {
 
 struct proc_machine {
 	double load;
-	pid_t last_pid;	  /* the last PID allocated in this namespace; -1 if unknown */
-	uint64_t forks;	  /* since boot, in every namespace */
-	uint64_t busy_ns; /* time in tasks since boot, over all CPUs */
+	pid_t last_pid;	    /* the last PID allocated in this namespace; -1 if unknown */
+	uint64_t forks;	    /* since boot, in every namespace */
+	uint64_t busy_ns;   /* time in tasks since boot, over all CPUs */
+	uint64_t stolen_ns; /* likewise, in interrupts or taken by a hypervisor */
 };
 
 struct pids {
@@ -35,7 +36,10 @@ pid_t proc_process_of(pid_t tid);
 
 int proc_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 
-/* The same, for a file that is read at every refresh. See kept_files.h. */
+/*
+ * The same for a task that is read at every refresh (see kept_files.h), and with its exact RSS.
+ * That of proc_stat() is the kernel's estimate, which is off by up to a batch of pages on each CPU.
+ */
 int proc_stat_again(pid_t pid, pid_t tid, struct proc_stat *stat);
 
 /* Whether the task has not exited. Unless `start_ns` is 0, it must have started then. */

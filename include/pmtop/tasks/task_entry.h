@@ -55,7 +55,7 @@ struct task_entry {
 		uid_t owner;
 		size_t threads;
 		pid_t live_tid; /* if the leader has exited, the thread that was read instead */
-		uint64_t user_ns, system_ns;
+		uint64_t user_ns, system_ns, rss_bytes;
 		uint64_t child_faults, child_cpu_ns, stack;
 		struct stat_values values;
 	} details;
