@@ -103,6 +103,7 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 		cgroup_row_apply_to_part(frame, usage, row);
 	if (frame->lacks_sleepers)
 		row_mark_unrecorded_sleep(frame->layout, row);
+	row->lacks_sleepers = frame->lacks_sleepers && by != BY_PROCESS;
 	/* A task that moved brings counts from its old cgroup, so the sum may be too high or too
 	 * low. */
 	for (size_t slot = 0; by == BY_CGROUP && row->moved && slot < row->slot_count; slot++)

@@ -97,6 +97,8 @@ const struct field field_table[] = {
 	  .json_key = "cpu_approximate", .recording_key = "cpu_lower_bound" },
 	{ .type = FIELD_FLAG, IN_ROW(rss_summed), .sum = SUM_ANY, .optional = true,
 	  .json_key = "rss_approximate", .recording_key = "rss_summed" },
+	{ .type = FIELD_FLAG, IN_ROW(lacks_sleepers), .optional = true,
+	  .json_key = "lacks_sleepers" },
 	{ .type = FIELD_ID, IN_ROW(cpu), .recording_key = "cpu" },
 };
 /* clang-format on */

@@ -45,7 +45,8 @@ static const struct {
 				 "a lower bound: tasks may have come and gone between readings",
 				 true },
 	[CAVEAT_DETACHED] = { "detached",
-			      "a lower bound: the kernel detached a counter at a setuid exec",
+			      "a lower bound: the counters missed some of its CPU time, as after a "
+			      "setuid exec",
 			      true },
 	[CAVEAT_LATE_READ] = { "late-read", "includes the interval before, whose read failed",
 			       false },
@@ -89,9 +90,15 @@ static const struct {
 				   "uprobe; count it with -a",
 				   true },
 	[CAVEAT_UNRECORDED] = { "unrecorded",
-				"a lower bound: tasks were not recorded while they slept; record "
-				"with --idle",
-				true },
+				"a lower bound: the recording lacks the tasks that slept", true },
+	[CAVEAT_UNWAITED] = { "unwaited",
+			      "a lower bound: the kernel keeps no account of children that nobody "
+			      "waits for",
+			      true },
+	[CAVEAT_SURVIVORS] = { "survivors", "a lower bound: the command left processes running",
+			       true },
+	[CAVEAT_PARTIAL] = { "partial", "a lower bound: counted for only part of the interval",
+			     true },
 	[CAVEAT_DIFFERENCE] = { "difference",
 				"the difference of two estimates: the tree's, less its tasks'",
 				false },

@@ -115,11 +115,15 @@ struct reading row_reading(const struct layout *layout, const struct row *row, s
 					  .total = interval.elapsed_ns,
 					  .status = interval.span_ns ? STATUS_OK : STATUS_PENDING };
 	} else if (account == ACCOUNT_BLOCKED && row->sleepers) {
-		reading.raw = reading.count = row->sleepers * interval.span_ns;
+		reading.raw = reading.count = multiply_capped(row->sleepers, interval.span_ns);
 		reading.total = add_capped(
 			reading.total,
-			row->sleepers * subtract_capped(interval.elapsed_ns, row->asleep_since_ns));
+			multiply_capped(row->sleepers, subtract_capped(interval.elapsed_ns,
+								       row->asleep_since_ns)));
 	}
+	if (reading.caveat && caveat_is_lower_bound(reading.caveat) && reading.enabled_ns)
+		reading.missed_ns =
+			MAX(reading.missed_ns, subtract_capped(row->cpu_ns, reading.enabled_ns));
 	return reading;
 }
 
@@ -240,6 +244,16 @@ bool row_uncounted(const struct row *row)
 		    row->readings[slot].status == STATUS_STARVED)
 			return false;
 	return row->ran;
+}
+
+bool row_is_incomplete(const struct row *row)
+{
+	for (const struct reading *reading = row->readings;
+	     row->ran && reading < row->readings + row->slot_count; reading++)
+		if (reading_has_count(reading) ? caveat_is_lower_bound(reading->caveat)
+					       : reading->status != STATUS_UNSUPPORTED)
+			return true;
+	return row->ran && (row->cpu_unknown || row->cpu_lower_bound);
 }
 
 bool row_same(const struct row *a, const struct row *b)

@@ -38,6 +38,7 @@ static void keep_peaks(struct row *sum, const struct row *row)
 {
 	sum->stale &= row->stale;
 	sum->rss_summed |= row->rss_summed;
+	sum->lacks_sleepers |= row->lacks_sleepers;
 	sum->memory_bytes = MAX(sum->memory_bytes, row->memory_bytes);
 	sum->tasks = MAX(sum->tasks, row->tasks);
 	for (size_t i = 0; i < ARRAY_SIZE(sum->stat.items); i++)

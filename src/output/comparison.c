@@ -102,14 +102,16 @@ static json_t *measure_json(const struct comparison *comparison, size_t command,
 	const struct cell *accuracy = &series->accuracy;
 	struct statistics statistics = { 0, NAN, NAN, NAN, NAN };
 	bool counted = comparison_statistics(comparison, command, index, &statistics);
-	bool inexact = counted && cell_is_approximate(accuracy);
 	json_t *object =
-		json_pack("{s:o?,s:o?,s:o?,s:o?,s:s,s:o*,s:s*}", "mean", json_real(statistics.mean),
-			  "stddev", json_real(statistics.stddev), "min", json_real(statistics.min),
-			  "max", json_real(statistics.max), "status", status_name(accuracy->status),
-			  "approximate", inexact ? json_true() : NULL, "reason", series->reason);
+		json_pack("{s:o?,s:o?,s:o?,s:o?,s:s}", "mean", json_real(statistics.mean), "stddev",
+			  json_real(statistics.stddev), "min", json_real(statistics.min), "max",
+			  json_real(statistics.max), "status", status_name(accuracy->status));
 	struct ratio ratio;
 
+	if (counted && cell_is_approximate(accuracy))
+		json_put_marks(object, accuracy);
+	if (series->reason)
+		json_put(object, "reason", json_string(series->reason));
 	if (command && comparison_ratio(comparison, command, index, &ratio))
 		json_object_update_new(
 			object, json_pack("{s:o?,s:o?,s:o?,s:b}", "ratio", json_real(ratio.value),

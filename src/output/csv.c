@@ -65,11 +65,14 @@ static void put_event(FILE *file, const struct table *table, const struct row *r
 {
 	struct reading reading =
 		frame_reading(table->frame, row, table->frame->layout->events[column->index].slot);
+	struct cell cell = table_cell(table, column, row);
 
 	put_keys(file, table, row, column->name);
 	fprintf(file, reading_has_count(&reading) ? "%" PRIu64 "," : ",", reading.count);
-	put_real(file, status_has_coverage(reading.status) ? reading_coverage(&reading) : NAN);
-	fprintf(file, "%s\n", status_name(reading.status));
+	put_real(file, status_has_coverage(reading.status) && cell_has_coverage(&cell)
+			       ? cell.coverage
+			       : NAN);
+	fprintf(file, "%s\n", cell_status_name(&cell));
 }
 
 static void put_metric(FILE *file, const struct table *table, const struct row *row,
@@ -77,8 +80,9 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 {
 	put_keys(file, table, row, name);
 	put_real(file, cell.value);
-	put_real(file, isnan(cell.value) ? NAN : cell.coverage);
-	fprintf(file, "%s\n", status_name(cell.status));
+	put_real(file, isnan(cell.value) || !cell_has_coverage(&cell) ? NAN : cell.coverage);
+	fprintf(file, "%s\n",
+		isnan(cell.value) ? status_name(cell.status) : cell_status_name(&cell));
 }
 
 /* The seconds for each reason, without those of idle threads. */
@@ -87,11 +91,16 @@ static void put_waits(FILE *file, const struct table *table, const struct row *r
 	size_t count = 0;
 	struct wait_site *sites = row->waits ? wait_summary_sites(table->frame, row, &count) : NULL;
 	double seconds[WAIT_REASON_COUNT + 1] = { 0 }; /* the last is of an unknown reason */
+	bool sampled[WAIT_REASON_COUNT + 1] = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		seconds[wait_reason_is_known(sites[i].reason, sites[i].function)
-				? sites[i].reason
-				: WAIT_REASON_COUNT] += to_seconds(sites[i].ns);
+	for (const struct wait_site *site = sites; site < sites + count; site++) {
+		enum wait_reason reason = wait_reason_is_known(site->reason, site->function)
+						  ? site->reason
+						  : WAIT_REASON_COUNT;
+
+		seconds[reason] += to_seconds(site->ns);
+		sampled[reason] |= site->sampled;
+	}
 	for (enum wait_reason reason = 0; reason <= WAIT_REASON_COUNT; reason++) {
 		char name[32];
 
@@ -101,7 +110,9 @@ static void put_waits(FILE *file, const struct table *table, const struct row *r
 			put_metric(file, table, row, name,
 				   (struct cell){ .status = STATUS_OK,
 						  .value = seconds[reason],
-						  .coverage = NAN });
+						  .coverage = NAN,
+						  .caveat = sampled[reason] ? CAVEAT_SAMPLED
+									    : CAVEAT_NONE });
 	}
 	free(sites);
 }
@@ -118,7 +129,7 @@ static void put_field(FILE *file, const struct table *table, const struct row *r
 
 	struct cell cell = table_cell(table, column, row);
 
-	cell.coverage = cell.lower_bound ? NAN : 1;
+	cell.coverage = 1;
 	put_metric(file, table, row, field->csv_name, cell);
 }
 

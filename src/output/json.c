@@ -30,7 +30,10 @@ static json_t *event_json(const struct frame *frame, size_t index, const struct 
 	const struct layout *layout = frame->layout;
 	const struct layout_event *event = &layout->events[index];
 	struct reading reading = frame_reading(frame, row, event->slot);
-	const char *reason = layout_reason(layout, event->slot, &reading);
+	struct cell cell = cell_of_event(frame, row, event->slot);
+	const char *reason = reading.status == STATUS_OK && cell.caveat
+				     ? caveat_reason(cell.caveat)
+				     : layout_reason(layout, event->slot, &reading);
 	bool counted = reading_has_count(&reading);
 	json_t *object = json_object();
 
@@ -56,8 +59,8 @@ static json_t *event_json(const struct frame *frame, size_t index, const struct 
 	}
 	if (reading.status == STATUS_OK && event->hardware && row->core_count)
 		json_put(object, "cores", cores_json(layout, row_shares(row, event->slot)));
-	if (reading.status == STATUS_OK && reading.caveat)
-		json_put(object, "approximate", json_true());
+	if (reading.status == STATUS_OK && cell.caveat)
+		json_put_marks(object, &cell);
 	if (reason && reading.status != STATUS_IDLE)
 		json_put(object, "reason", json_string(reason));
 	return object;
@@ -91,7 +94,7 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	json_put(object, "coverage", json_real(cell.coverage));
 	json_put(object, "inputs", inputs);
 	if (cell.caveat) {
-		json_put(object, "approximate", json_true());
+		json_put_marks(object, &cell);
 		json_put(object, "reason", json_string(caveat_reason(cell.caveat)));
 	}
 	return object;

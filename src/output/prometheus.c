@@ -14,17 +14,32 @@
 /* A key with no task left gives up its place to a live one at once, and to any other after this. */
 #define RETIRE_AFTER_NS (3600 * NS_PER_S)
 
+/* How many intervals added something other than a whole count to a series, for one status. */
+struct mark {
+	const char *status;
+	uint64_t intervals;
+};
+
+struct marks {
+	struct mark *items;
+	size_t count;
+};
+
 struct counter {
 	char *event;
 	enum scope scope;
+	bool counted; /* ever */
 	double total;
 	struct accumulator interval; /* for its coverage */
+	bool lacks_unknown_share;    /* in that interval */
+	struct marks marks;
 };
 
 /* All the series of one row's key. */
 struct family {
 	char *labels;
 	double cpu_seconds;
+	struct marks cpu_marks;
 	struct counter *counters;
 	size_t count;
 	uint64_t ran_round, alive_round; /* the last intervals in which it ran, and had a task */
@@ -81,8 +96,11 @@ static char *labels_of(const struct row *row, enum row_by by)
 
 static void clear_family(struct family *family)
 {
-	for (size_t i = 0; i < family->count; i++)
+	for (size_t i = 0; i < family->count; i++) {
 		free(family->counters[i].event);
+		free(family->counters[i].marks.items);
+	}
+	free(family->cpu_marks.items);
 	free(family->counters);
 	free(family->labels);
 }
@@ -194,6 +212,21 @@ static struct family *family_of(struct state *state, const struct table *table,
 	return family ? family : family_of(state, table, NULL);
 }
 
+static void add_mark(struct marks *marks, const struct cell *cell)
+{
+	const char *status = cell_status_name(cell);
+	size_t at = 0;
+
+	if (text_equal(status, status_name(STATUS_OK)) || cell->status == STATUS_IDLE ||
+	    cell->status == STATUS_UNSUPPORTED)
+		return;
+	while (at < marks->count && !text_equal(marks->items[at].status, status))
+		at++;
+	if (at == marks->count)
+		APPEND(marks->items, marks->count, (struct mark){ .status = status });
+	marks->items[at].intervals++;
+}
+
 /* An event that was never counted gets no series, as that would read 0. */
 static void add_events(struct family *family, const struct frame *frame, const struct row *row)
 {
@@ -208,14 +241,22 @@ static void add_events(struct family *family, const struct frame *frame, const s
 		       (family->counters[at].scope != event->scope ||
 			!text_equal(family->counters[at].event, layout->set->events[i].name)))
 			at++;
-		if (at == family->count && reading.status == STATUS_OK)
+		if (at == family->count && reading.status != STATUS_IDLE &&
+		    reading.status != STATUS_UNSUPPORTED)
 			APPEND(family->counters, family->count,
 			       (struct counter){ .event = xstrdup(layout->set->events[i].name),
 						 .scope = event->scope });
-		if (at < family->count) {
-			family->counters[at].total += layout_value(event, reading.count);
-			accumulator_add(&family->counters[at].interval, &reading);
-		}
+		if (at == family->count)
+			continue;
+
+		struct counter *counter = &family->counters[at];
+		struct cell cell = cell_of_event(frame, row, event->slot);
+
+		counter->counted |= reading.status == STATUS_OK;
+		counter->total += counter->counted ? layout_value(event, reading.count) : 0;
+		counter->lacks_unknown_share |= !cell_has_coverage(&cell);
+		accumulator_add(&counter->interval, &reading);
+		add_mark(&counter->marks, &cell);
 	}
 }
 
@@ -261,6 +302,7 @@ static void add_table(struct state *state, const struct table *table)
 		family->ran_round = state->round;
 		family->ran_ns = table->frame->time_ns;
 		family->cpu_seconds += to_seconds(row->cpu_ns);
+		add_mark(&family->cpu_marks, (struct cell[]){ cell_of_cpu(table->frame, row) });
 		add_events(family, table->frame, row);
 	}
 	if (table->frame->layout->accounts &
@@ -277,18 +319,20 @@ static void put_heading(FILE *file, const char *name, const char *help)
 }
 
 static void start_sample(FILE *file, const char *name, const struct family *family,
-			 const struct counter *counter)
+			 const char *event)
 {
 	fprintf(file, "%s{%s%s", name, family->labels ? family->labels : "",
 		family->labels ? "," : "");
-	put_label(file, "event", counter->event);
+	put_label(file, "event", event);
 }
 
 static void put_totals(FILE *file, const char *name, const struct family *family)
 {
 	for (const struct counter *counter = family->counters;
 	     counter < family->counters + family->count; counter++) {
-		start_sample(file, name, family, counter);
+		if (!counter->counted)
+			continue;
+		start_sample(file, name, family, counter->event);
 		fprintf(file, ",scope=\"%s\"} %.17g\n", scope_name(counter->scope), counter->total);
 	}
 }
@@ -299,12 +343,36 @@ static void put_coverage(FILE *file, struct family *family)
 	     counter++) {
 		struct reading reading = accumulator_finish(&counter->interval);
 
-		counter->interval = (struct accumulator){ 0 };
-		if (status_has_coverage(reading.status)) {
-			start_sample(file, "pmtop_coverage_ratio", family, counter);
+		if (counter->counted && status_has_coverage(reading.status) &&
+		    !counter->lacks_unknown_share) {
+			start_sample(file, "pmtop_coverage_ratio", family, counter->event);
 			fprintf(file, "} %.6g\n", reading_coverage(&reading));
 		}
+		counter->interval = (struct accumulator){ 0 };
+		counter->lacks_unknown_share = false;
 	}
+}
+
+/* The heading comes before the first, so that a file without marks has no word of them. */
+static void put_marks(FILE *file, const struct family *family, const char *event,
+		      const struct marks *marks, bool *any)
+{
+	for (const struct mark *mark = marks->items; mark < marks->items + marks->count; mark++) {
+		if (!*any)
+			put_heading(
+				file, "pmtop_inexact_intervals_total",
+				"Refreshes at which a count was missing, a bound or approximate.");
+		*any = true;
+		start_sample(file, "pmtop_inexact_intervals_total", family, event);
+		fprintf(file, ",status=\"%s\"} %" PRIu64 "\n", mark->status, mark->intervals);
+	}
+}
+
+static void put_family_marks(FILE *file, const struct family *family, bool *any)
+{
+	put_marks(file, family, "cpu_seconds", &family->cpu_marks, any);
+	for (size_t i = 0; i < family->count; i++)
+		put_marks(file, family, family->counters[i].event, &family->counters[i].marks, any);
 }
 
 static void write_interval(struct output *output, const struct table *table)
@@ -312,6 +380,7 @@ static void write_interval(struct output *output, const struct table *table)
 	struct state *state = output->state =
 		output->state ? output->state : xcalloc(1, sizeof(*state));
 	FILE *file = output->file;
+	bool any_marks = false;
 
 	add_table(state, table);
 	put_heading(file, "pmtop_events_total",
@@ -326,6 +395,9 @@ static void write_interval(struct output *output, const struct table *table)
 		    "Share of the last interval's CPU time in which the event was counted.");
 	for (struct family *family = state->families; family; family = family->hh.next)
 		put_coverage(file, family);
+	for (const struct family *family = state->families; family; family = family->hh.next)
+		put_family_marks(file, family, &any_marks);
+	put_family_marks(file, &state->machine, &any_marks);
 	if (state->machine.count)
 		put_heading(file, "pmtop_machine_events_total",
 			    "Machine-wide events since pmtop started, in their own units.");

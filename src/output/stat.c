@@ -298,9 +298,13 @@ static void put_times(const struct printer *self, const struct stat_usage *usage
 			seconds, seconds * error / 100, error);
 	else
 		fprintf(self->file, "%18.9f seconds time elapsed\n\n", seconds);
-	if (usage && self->mean->runs == 1)
-		fprintf(self->file, "%18.9f seconds user\n%18.9f seconds sys\n\n",
-			to_seconds(usage->user_ns), to_seconds(usage->system_ns));
+	if (!usage || self->mean->runs > 1)
+		return;
+	fprintf(self->file, "%18.9f seconds user\n%18.9f seconds sys\n\n",
+		to_seconds(usage->user_ns), to_seconds(usage->system_ns));
+	if (self->mean->last->usage_caveat)
+		fprintf(self->file, "# user sys: %s\n",
+			caveat_reason(self->mean->last->usage_caveat));
 }
 
 void stat_print(FILE *file, struct stat_layout *layout, const struct stat_mean *mean,

@@ -159,11 +159,12 @@ static void put_total(FILE *file, const struct table *table, const struct column
 	fprintf(file, "%22s  %-24s",
 		reading_has_count(&reading) ? count : status_name(reading.status), column->name);
 	if (reading.status == STATUS_OK)
-		fprintf(file, " %7s/s  %3.0f%% counted",
+		fprintf(file, " %7s/s",
 			generic_is_time(layout->set->events[column->index].spec)
 				? cell_time(&cell, number)
-				: cell_format(&cell, STYLE_RATE, number),
-			cell_percent(cell.coverage));
+				: cell_format(&cell, STYLE_RATE, number));
+	if (reading.status == STATUS_OK && cell_has_coverage(&cell))
+		fprintf(file, "  %3.0f%% counted", cell_percent(cell.coverage));
 	fputc('\n', file);
 	if (reason || (reading.status == STATUS_OK && *caption_origin(event)))
 		fprintf(file, "%24s%s%s%s\n", "", caption_origin(event),

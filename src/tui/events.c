@@ -135,7 +135,7 @@ static void draw_choice(const struct tui *tui, const struct choice *choice, bool
 static void draw_coverage(const struct tui *tui, const struct events_screen *self)
 {
 	const struct layout *layout = tui->latest->layout;
-	struct cell coverage = cell_of_coverage(tui->latest->total);
+	struct cell coverage = cell_of_coverage(tui->latest, tui->latest->total);
 	char number[NUMBER_TEXT];
 
 	paint_format(ATTR_BOLD, "Set %s: ", layout->set->name);
@@ -191,7 +191,7 @@ static void toggle(struct tui *tui, struct events_screen *self, const struct cho
 				       ? eventset_without_metric(current, (size_t)choice->metric)
 				       : eventset_copy(current);
 	bool removes = choice->event >= 0 || choice->metric >= 0;
-	double coverage = cell_of_coverage(tui->latest->total).value;
+	double coverage = cell_of_coverage(tui->latest, tui->latest->total).value;
 	char message[sizeof(tui->message)];
 	struct error error;
 

@@ -14,6 +14,14 @@ uint64_t caption_unseen_ns(const struct table *table)
 	return !table->cgroups_unseen_ns || unseen_ns > table->frame->span_ns / 5 ? unseen_ns : 0;
 }
 
+static bool has_incomplete_rows(const struct table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		if (row_is_incomplete(table->lines[i].row))
+			return true;
+	return false;
+}
+
 void caption_counts(const struct table *table, char out[CAPTION_MAX])
 {
 	const struct frame *frame = table->frame;
@@ -29,7 +37,8 @@ void caption_counts(const struct table *table, char out[CAPTION_MAX])
 		text_append(out, CAPTION_MAX, ", %zu ran, %s", frame->ran,
 			    table->remainder || table->cgroups_unseen_ns || frame->unseen_ns
 				    ? "some unseen"
-				    : "all counted");
+			    : has_incomplete_rows(table) ? "some uncounted"
+							 : "all counted");
 }
 
 const char *caption_scope(const struct layout *layout)

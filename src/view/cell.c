@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "pmtop/model/generic.h"
+
 #define EXACT_COVERAGE 0.9995 /* two core types are read a moment apart */
 #define SOLID_NS NS_PER_MS
 
@@ -18,23 +20,36 @@ double cell_percent(double coverage)
 
 const char *cell_mark(const struct cell *cell)
 {
-	return cell->status != STATUS_OK ? ""
-	       : cell->lower_bound	 ? ">"
-	       : cell->upper_bound	 ? "<"
-	       : cell->estimate		 ? "~"
-					 : "";
+	return cell->status != STATUS_OK		? ""
+	       : cell->lower_bound && cell->upper_bound ? "~"
+	       : cell->lower_bound			? ">"
+	       : cell->upper_bound			? "<"
+	       : cell->estimate				? "~"
+							: "";
+}
+
+/* An estimate that is only scaled is ok, as its coverage says so. */
+const char *cell_status_name(const struct cell *cell)
+{
+	return cell->status != STATUS_OK ? status_name(cell->status)
+	       : cell->lower_bound != cell->upper_bound
+		       ? cell->lower_bound ? "lower-bound" : "upper-bound"
+	       : cell->caveat || cell->lower_bound ? "approximate"
+						   : status_name(STATUS_OK);
 }
 
 static void merge_reading(struct cell *cell, const struct row *row, const struct reading *reading)
 {
+	bool partial = row->partial && reading->enabled_ns < row->cpu_ns - row->cpu_ns / 100;
+
 	cell->status = status_first(cell->status, reading->status);
 	cell->coverage = MIN(cell->coverage, reading_coverage(reading));
 	if (reading->caveat)
 		cell->caveat = reading->caveat;
 	cell->estimate |= !cell_is_exact(cell->coverage) || reading->caveat;
-	cell->lower_bound |=
-		caveat_is_lower_bound(reading->caveat) ||
-		(row->partial && reading->enabled_ns < row->cpu_ns - row->cpu_ns / 100);
+	if (partial && !caveat_is_lower_bound(cell->caveat))
+		cell->caveat = CAVEAT_PARTIAL;
+	cell->lower_bound |= caveat_is_lower_bound(cell->caveat);
 }
 
 static struct cell empty_cell(void)
@@ -121,10 +136,35 @@ static void keep_shared_core_types(const struct layout *layout, const struct row
 	}
 }
 
+/*
+ * task-clock is raised to the kernel's account of CPU time; see pertask/reconcile.h. Other events
+ * are of the time in which the counters ran, so that is what a formula with both must use.
+ */
+static void keep_counted_time(const struct layout *layout, const struct row *row,
+			      struct mask events, const size_t *slots, struct metric_inputs *inputs)
+{
+	struct mask clocks = { 0 };
+	bool others = false;
+
+	mask_for_each(event, events) {
+		if (layout->events[event].from_proc)
+			continue;
+		if (generic_is_clock(layout->set->events[event].spec))
+			mask_add(&clocks, event);
+		else
+			others = true;
+	}
+	mask_for_each(event, clocks) {
+		uint64_t counted_ns = row->readings[slots[event]].enabled_ns;
+
+		if (others && inputs->counts[event] > counted_ns + counted_ns / 64)
+			inputs->counts[event] = counted_ns;
+	}
+}
+
 void cell_metric_inputs(const struct frame *frame, const struct row *row, struct mask events,
 			const size_t *slots, struct metric_inputs *inputs)
 {
-
 	inputs->cell = empty_cell();
 	inputs->cpu_ns = row->cpu_ns;
 	mask_for_each(event, events) {
@@ -136,6 +176,8 @@ void cell_metric_inputs(const struct frame *frame, const struct row *row, struct
 		    frame->layout->events[event].account != ACCOUNT_DURATION)
 			inputs->cpu_ns = MIN(inputs->cpu_ns, reading.enabled_ns);
 	}
+	if (!frame->whole_machine)
+		keep_counted_time(frame->layout, row, events, slots, inputs);
 	if (row->core_count && inputs->cell.status == STATUS_OK)
 		keep_shared_core_types(frame->layout, row, events, slots, inputs);
 }
@@ -168,7 +210,9 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 	else if (!mask_any(events) && !row->ran)
 		cell.status = frame->span_ns ? STATUS_IDLE : STATUS_PENDING;
 	/* A lower bound on an input does not bound a ratio, so the result is only an estimate. */
-	cell.estimate |= cell.lower_bound || (!mask_any(events) && row->cpu_lower_bound);
+	if (!mask_any(events) && row->cpu_lower_bound)
+		cell.caveat = CAVEAT_PARTIAL;
+	cell.estimate |= cell.lower_bound || cell.caveat;
 	cell.lower_bound &=
 		is_all_accounts(frame->layout, events) && formula_only_grows(metric->formula);
 	if (cell.status != STATUS_OK)
@@ -187,24 +231,29 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 	return cell;
 }
 
-struct cell cell_of_coverage(const struct row *row)
+struct cell cell_of_coverage(const struct frame *frame, const struct row *row)
 {
 	struct cell cell = { .status = STATUS_UNSUPPORTED, .value = NAN, .coverage = 1 };
-	bool lost = row->ran && row->cpu_unknown;
+	bool lost = row->ran && row->cpu_unknown, short_of_all = false;
 
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		const struct reading *reading = &row->readings[slot];
+		struct reading reading = layout_account(frame->layout, slot) == ACCOUNT_DURATION
+						 ? row->readings[slot]
+						 : frame_reading(frame, row, slot);
 
-		cell.status = status_last(cell.status, reading->status);
-		lost |= reading->status == STATUS_LOST;
-		if (status_has_coverage(reading->status))
-			cell.coverage = MIN(cell.coverage, reading_coverage(reading));
+		cell.status = status_last(cell.status, reading.status);
+		lost |= reading.status == STATUS_LOST;
+		if (status_has_coverage(reading.status))
+			cell.coverage = MIN(cell.coverage, reading_coverage(&reading));
+		short_of_all |=
+			reading.status == STATUS_OK && caveat_is_lower_bound(reading.caveat);
 	}
 	if (status_has_coverage(cell.status) && lost) {
 		cell.status = STATUS_LOST;
 	} else if (status_has_coverage(cell.status)) {
 		cell.status = STATUS_OK;
 		cell.value = cell_percent(cell.coverage);
+		cell.upper_bound = short_of_all && cell_is_exact(cell.coverage);
 	} else if (strlen(cell_sign(cell.status)) > 4) {
 		cell.text = "-"; /* the other cells say why, and this one is narrow */
 	}

@@ -23,24 +23,30 @@ const char *cell_sign(enum status status)
 	return signs[status][text_unicode()];
 }
 
-/* An upper bound has a digit less, to make room for its mark, and is rounded up. */
-static const char *format_bytes(char out[NUMBER_TEXT], double bytes, bool marked)
+/* A bound has a digit less, to make room for its mark, and is rounded so that it stays one. */
+static const char *format_bytes(char out[NUMBER_TEXT], const struct cell *cell)
 {
+	double (*round_off)(double) = cell->upper_bound ? ceil : floor;
+	bool marked = cell->lower_bound || cell->upper_bound;
 	const char *unit = "KMGTPE";
+	double bytes = cell->value;
 
 	for (bytes /= 1024; bytes >= 999.5 && unit[1]; unit++)
 		bytes /= 1024;
 	if (marked)
-		bytes = bytes <= 9.9 ? ceil(bytes * 10) / 10 : ceil(bytes);
+		bytes = bytes <= 9.9 ? round_off(bytes * 10) / 10 : round_off(bytes);
 	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes > 0 && bytes < (marked ? 9.95 : 99.95) ? 1 : 0,
 		 bytes, *unit);
 	return out;
 }
 
 /* A mark takes the place of a digit, in the styles that have narrow columns. */
-static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_style style,
-				 bool marked)
+static const char *format_number(char out[NUMBER_TEXT], const struct cell *cell,
+				 enum cell_style style)
 {
+	bool marked = cell->lower_bound || cell->upper_bound;
+	double value = cell->value;
+
 	switch (style) {
 	case STYLE_PERCENT:
 		return number_fixed(out, value, marked && value >= 99.95 ? 0 : 1);
@@ -56,7 +62,7 @@ static const char *format_number(char out[NUMBER_TEXT], double value, enum cell_
 		snprintf(out, NUMBER_TEXT, value > 0 && value < 0.0005 ? "%.6f" : "%.3f", value);
 		return out;
 	case STYLE_BYTES:
-		return format_bytes(out, value, marked);
+		return format_bytes(out, cell);
 	default:
 		snprintf(out, NUMBER_TEXT, "%.0f", value);
 		return out;
@@ -75,9 +81,7 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 	if (cell->text)
 		text_append(out, NUMBER_TEXT, "%.*s", (int)cell->text_length, cell->text);
 	else
-		text_append(out, NUMBER_TEXT, "%s",
-			    format_number(number, cell->value, style,
-					  cell->lower_bound || cell->upper_bound));
+		text_append(out, NUMBER_TEXT, "%s", format_number(number, cell, style));
 	return out;
 }
 

@@ -48,11 +48,16 @@ static struct cell get_count(const struct field *field, const struct row *row)
 
 	if (row->stale && field_is_from_stat(field))
 		return no_value(STATUS_PENDING);
+
+	bool is_rss = field->read && field->style == STYLE_BYTES;
+	/* A cgroup's own files give its RSS with its memory. */
+	bool lacks_sleepers = field->read && row->lacks_sleepers && !(is_rss && row->memory_bytes);
+
 	if (count || (row->task->pid && !field->optional))
 		return (struct cell){ .status = STATUS_OK,
 				      .value = (double)count,
-				      .upper_bound = field->style == STYLE_BYTES && field->read &&
-						     row->rss_summed };
+				      .lower_bound = lacks_sleepers,
+				      .upper_bound = is_rss && row->rss_summed && !lacks_sleepers };
 	return no_value(row->task->pid && !row->exited ? STATUS_UNSUPPORTED : STATUS_OK);
 }
 
@@ -85,7 +90,7 @@ static struct cell get_field(const struct cell_source *source)
 	case FIELD_WAIT:
 		return wait_summary_cell(source->frame, row);
 	case FIELD_COVERAGE:
-		return cell_of_coverage(row);
+		return cell_of_coverage(source->frame, row);
 	default:
 		/* Nothing was read of a task that was found only once it had exited. */
 		if (source->frame->is_total && field->read && row->exited &&

@@ -60,6 +60,7 @@ static void add_cell(struct series *series, const struct cell *cell, const char 
 	worst->estimate |= cell->estimate;
 	worst->lower_bound |= cell->lower_bound;
 	worst->upper_bound |= cell->upper_bound;
+	worst->caveat = caveat_merge(worst->caveat, cell->caveat);
 	series->reason = reason ? reason : series->reason;
 }
 
@@ -73,6 +74,8 @@ static void add_column(struct series *series, const struct frame *frame,
 				     ? "its formula had no value, as when it divides by 0"
 				     : NULL;
 
+	if (!reason && cell.caveat)
+		reason = caveat_reason(cell.caveat);
 	if (column->kind == COLUMN_EVENT) {
 		const struct layout_event *event = &layout->events[column->index];
 		struct reading reading = frame_reading(frame, frame->total, event->slot);
@@ -95,9 +98,10 @@ void comparison_add(struct comparison *self, size_t command, const struct frame 
 
 	for (size_t i = 0; i < MEASURES_BUILT_IN; i++)
 		add_cell(&series[i], &built_in[i],
-			 built_in[i].upper_bound ? "an upper bound: the kernel's peak includes "
-						   "pmtop's own memory, from before the exec"
-						 : NULL);
+			 built_in[i].caveat	   ? caveat_reason(built_in[i].caveat)
+			 : built_in[i].upper_bound ? "an upper bound: the kernel's peak includes "
+						     "pmtop's own memory, from before the exec"
+						   : NULL);
 	for (size_t i = MEASURES_BUILT_IN; i < self->measure_count; i++)
 		add_column(&series[i], summary, self->sources[i]);
 }

@@ -29,6 +29,11 @@ static inline uint64_t add_capped(uint64_t a, uint64_t b)
 	return a > INT64_MAX || b > INT64_MAX - a ? INT64_MAX : a + b;
 }
 
+static inline uint64_t multiply_capped(uint64_t a, uint64_t b)
+{
+	return a && b > INT64_MAX / a ? INT64_MAX : a * b;
+}
+
 /* a - b, stopping at 0. */
 static inline uint64_t subtract_capped(uint64_t a, uint64_t b)
 {

@@ -55,7 +55,8 @@ struct frame {
 	bool details_unread; /* the source left some rows stale, for the engine to choose among */
 	bool is_total; /* of many intervals. Its rows are only in its table; see view/table_total.h
 			*/
-	int exit_status; /* -1, except in the summary of a launched command */
+	enum caveat usage_caveat; /* in a summary: of the command's user and system time */
+	int exit_status;	  /* -1, except in the summary of a launched command */
 };
 
 struct frame *frame_new(struct layout *layout);

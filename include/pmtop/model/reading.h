@@ -41,6 +41,9 @@ enum caveat {
 	CAVEAT_INTERVALS,
 	CAVEAT_NOT_INHERITED,
 	CAVEAT_UNRECORDED,
+	CAVEAT_UNWAITED,
+	CAVEAT_SURVIVORS,
+	CAVEAT_PARTIAL, /* only in a cell; its row has the flag */
 	CAVEAT_COUNT
 };
 
@@ -51,7 +54,7 @@ struct reading {
 	uint64_t total;	     /* the sum of `count` since counting began; see engine/totals.h */
 	uint64_t enabled_ns; /* CPU time while attached */
 	uint64_t running_ns; /* the part of enabled_ns in which it had a counter */
-	uint64_t missed_ns;  /* in a cgroup's row: CPU time in which it was not attached */
+	uint64_t missed_ns;  /* CPU time in which it was not attached; see row_reading() */
 	enum status status;
 	enum caveat caveat;
 };

@@ -37,7 +37,8 @@ struct row {
 	bool cpu_unknown;     /* there is no interval yet, or it exited with no counter on it */
 	bool cpu_lower_bound; /* part of its CPU time is unknown */
 	bool moved;	      /* it ran, and changed cgroup in this interval */
-	bool rss_summed; /* over several processes, so that shared pages count more than once */
+	bool rss_summed;     /* over several processes, so that shared pages count more than once */
+	bool lacks_sleepers; /* a sum of recorded rows, without the memory of tasks that slept */
 	bool stuck; /* it did not run, though it has work to do: it is queued, stalled or deadlocked
 		     */
 	bool from_bpf; /* its accounts are those that the BPF program saved when it exited */
@@ -113,7 +114,7 @@ struct interval {
 /*
  * A slot's reading in an interval. Use it for any row that is shown or added up, because wall time
  * passes without the row changing: duration_time is in no row, and neither is a sleeper's
- * blocked-time.
+ * blocked-time. The coverage of a lower bound is of all the row's CPU time.
  */
 struct reading row_reading(const struct layout *layout, const struct row *row, size_t slot,
 			   struct interval interval);
@@ -121,7 +122,7 @@ struct reading row_reading(const struct layout *layout, const struct row *row, s
 /* Likewise, the time of one of its waits. */
 static inline uint64_t row_wait_ns(const struct row *row, const struct wait *wait, uint64_t span_ns)
 {
-	return row->sleepers ? wait->threads * span_ns : wait->ns;
+	return row->sleepers ? multiply_capped(wait->threads, span_ns) : wait->ns;
 }
 
 /* Whether it has something to show: it ran, or it should have. */
@@ -158,6 +159,9 @@ bool row_is_over(const struct row *row);
 
 /* Whether it ran with no counter on it. */
 bool row_uncounted(const struct row *row);
+
+/* Whether it ran, and some count that this machine can give is missing or only a lower bound. */
+bool row_is_incomplete(const struct row *row);
 
 /* Whether two rows, perhaps of different intervals, are about the same thing. */
 bool row_same(const struct row *a, const struct row *b);

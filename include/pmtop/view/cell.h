@@ -41,8 +41,11 @@ void cell_metric_inputs(const struct frame *frame, const struct row *row, struct
 struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 			   const struct metric *metric, const size_t *slots);
 
-/* The lowest coverage among the row's events, in percent. A lost count or CPU time has none. */
-struct cell cell_of_coverage(const struct row *row);
+/*
+ * The lowest coverage among the row's events, in percent. A lost count or CPU time has none, and a
+ * lower bound that lacks an unknown share makes it an upper bound.
+ */
+struct cell cell_of_coverage(const struct frame *frame, const struct row *row);
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row);
 struct cell cell_of_cpu_seconds(const struct frame *frame, const struct row *row);
@@ -60,6 +63,9 @@ const char *cell_sign(enum status status);
 /* What goes before a number to say that it is an estimate or a bound; or "". */
 const char *cell_mark(const struct cell *cell);
 
+/* The same for programs: lower-bound, upper-bound or approximate, or else the status's name. */
+const char *cell_status_name(const struct cell *cell);
+
 bool cell_is_exact(double coverage);
 
 /* Coverage in percent. It reads 100 only if the count is exact. */
@@ -71,6 +77,12 @@ const char *cell_count(const struct layout *layout, size_t index, uint64_t count
 
 /* A cell of nanoseconds, with three digits and the unit that suits them. */
 const char *cell_time(const struct cell *cell, char out[NUMBER_TEXT]);
+
+/* Whether its coverage says how much it lacks. A lower bound may lack an unknown share. */
+static inline bool cell_has_coverage(const struct cell *cell)
+{
+	return !cell->lower_bound || !cell_is_exact(cell->coverage);
+}
 
 static inline bool cell_is_approximate(const struct cell *cell)
 {
