@@ -140,10 +140,11 @@ libpmtop_a_SOURCES = \
 	src/pertask/pertask.c \
 	src/pertask/proc_counters.c \
 	src/pertask/read_tasks.c \
+	src/pertask/reconcile.c \
 	src/pertask/remainder.c \
 	src/pertask/task_counters.c \
 	src/pertask/tree.c \
-	src/pertask/usage.c \
+	src/pertask/tree_account.c \
 	src/pmu/breakpoint.c \
 	src/pmu/builtin.c \
 	src/pmu/cpu.c \
@@ -201,6 +202,7 @@ libpmtop_a_SOURCES = \
 	src/profile/target.c \
 	src/profile/unwind.c \
 	src/settings/setting.c \
+	src/stat/descendants.c \
 	src/stat/proc_events.c \
 	src/stat/stat_source.c \
 	src/stat/target.c \

@@ -38,7 +38,7 @@ static void print_start(struct stat_loop *self)
 static void print(struct stat_loop *self, struct stat_mean *mean)
 {
 	const struct run *run = self->run;
-	const struct child_usage *used = &run->child.own_usage;
+	const struct child_usage *used = &run->child.usage;
 	struct stat_usage usage = { used->user_ns, subtract_capped(used->cpu_ns, used->user_ns) };
 	bool counts_command = !run->options->all_cpus && !run->options->pids.count;
 	FILE *piece = destination_begin(&self->destination);

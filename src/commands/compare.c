@@ -108,6 +108,11 @@ static bool run_once(struct session *self, size_t command, bool measured, struct
 				   [MEASURE_PEAK_RSS] = exact(run.peak_rss_bytes) };
 
 	built_in[MEASURE_PEAK_RSS].upper_bound = run.rss_is_bound;
+	for (size_t i = MEASURE_USER_TIME; run.summary->usage_caveat && i < MEASURES_BUILT_IN;
+	     i++) {
+		built_in[i].caveat = run.summary->usage_caveat;
+		built_in[i].lower_bound = true;
+	}
 	if (run.left_orphans && !self->left_orphans)
 		self->left_orphans = self->comparison.commands[command];
 	if (measured)

@@ -4,6 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/pertask/attach.h"
+#include "pmtop/pertask/reconcile.h"
 #include "pmtop/pmu/deltas.h"
 #include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc.h"
@@ -14,7 +15,7 @@ struct one_task {
 	unsigned generation;
 	struct plan *plan;
 	struct attach_result attachment;
-	uint64_t read_at;
+	uint64_t read_at, cpu_ns;
 };
 
 static bool is_gone(const struct task *task)
@@ -57,6 +58,18 @@ static bool configure(struct source *source, const struct request *request, stru
 	return !is_gone(task) || error_fail(error, "the task has exited; choose another");
 }
 
+/* Whether the task's clock has gained far more than the counters saw, as after a setuid exec. */
+static bool counters_stopped(struct one_task *self, uint64_t counted_ns)
+{
+	uint64_t before = self->cpu_ns, missed_ns;
+
+	if (proc_cpu_time(self->task->pid, self->task->tid, &self->cpu_ns))
+		self->cpu_ns = before;
+	missed_ns = subtract_capped(self->cpu_ns, before + counted_ns);
+	return before && missed_ns > counted_ns &&
+	       reconcile_task_falls_short(counted_ns, missed_ns);
+}
+
 static struct frame *next(struct source *source)
 {
 	struct one_task *self = (struct one_task *)source;
@@ -66,15 +79,16 @@ static struct frame *next(struct source *source)
 	uint64_t now = clock_now();
 	bool read =
 		attachment->perf && perf_counters_read(attachment->perf, NULL, row, &row->cpu_ns);
+	bool stopped = read && counters_stopped(self, row->cpu_ns);
 	bool incomplete = has_other_threads(self);
 
 	if (attachment->perf)
-		deltas_mark(self->plan, row, read ? STATUS_OK : STATUS_LOST,
+		deltas_mark(self->plan, row, read && !stopped ? STATUS_OK : STATUS_LOST,
 			    incomplete ? CAVEAT_THREADS : attachment->caveat);
-	if (incomplete)
+	if (incomplete || stopped)
 		attach(self);
-	row->ran = row->cpu_ns;
-	row->cpu_unknown = !read;
+	row->ran = row->cpu_ns || stopped;
+	row->cpu_unknown = !read || stopped;
 	row->exited = !row->ran && is_gone(self->task);
 	frame->total = row;
 	frame->generation = self->generation;

@@ -178,8 +178,8 @@ void read_tasks_check(struct descriptor_budget *budget, struct task_entry *entry
 {
 	if (row->ran && task_is_gone(entry))
 		use_counted_time(entry, row);
-	else if (row->ran && entry->counters && !task_has_exited(entry) &&
-		 (!check_threads(entry, row) ||
+	else if (row->ran && entry->counters &&
+		 ((!task_has_exited(entry) && !check_threads(entry, row)) ||
 		  !task_counters_check_alive(entry->counters, entry, row)))
 		budget_detach(budget, entry, STATUS_PENDING);
 	entry->new_program = entry->new_owner = false;

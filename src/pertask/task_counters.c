@@ -3,11 +3,9 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/pertask/reconcile.h"
 #include "pmtop/pmu/deltas.h"
 #include "pmtop/sys/self.h"
-
-/* A CPU clock trails the counters by up to a scheduler tick. */
-#define TICK_SLACK_NS (20 * NS_PER_MS)
 
 struct task_counters *task_counters_new(const struct plan *plan, const struct task_entry *entry,
 					bool privileged)
@@ -69,6 +67,7 @@ void task_counters_attach(struct task_counters *counters, struct task_entry *ent
 
 	counters->attachment = attach_task(counters->plan, &target);
 	counters->denied_as = entry->task;
+	counters->gap_ns = 0;
 	counters->froze = entry->new_program = entry->new_owner = false;
 	if (!counters->attachment.perf)
 		return;
@@ -149,8 +148,11 @@ bool task_counters_read(struct task_counters *counters, const struct task_entry 
 		deltas_mark(counters->plan, row, attachment->status, CAVEAT_NONE);
 		return true;
 	}
-	counters->unseen_ns = subtract_capped(cpu_ns, MAX(entry->cpu_ns, counters->attached_at_ns) +
-							      counters->seen_ns);
+
+	uint64_t clock_ns = subtract_capped(cpu_ns, MAX(entry->cpu_ns, counters->attached_at_ns));
+
+	counters->unseen_ns = subtract_capped(clock_ns, counters->seen_ns);
+	reconcile_task(counters->plan, row, counters->seen_ns, clock_ns, &counters->gap_ns);
 	/* It ran, but only before the counters were there. */
 	if (row->partial && !counters->seen_ns)
 		deltas_mark(counters->plan, row, STATUS_PENDING, CAVEAT_NONE);
@@ -162,8 +164,9 @@ bool task_counters_read(struct task_counters *counters, const struct task_entry 
 
 bool task_counters_missed_time(const struct task_counters *counters)
 {
-	return counters->unseen_ns >
-	       (counters->seen_ns ? TICK_SLACK_NS + counters->seen_ns / 16 : 0);
+	return counters->seen_ns
+		       ? reconcile_task_falls_short(counters->seen_ns, counters->unseen_ns)
+		       : counters->unseen_ns;
 }
 
 /* A setuid exec detaches counters, even root's. There is no error: they just stop counting. */
@@ -171,6 +174,11 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 			       struct row *row)
 {
 	bool new_program = entry->new_program;
+
+	/* Every zombie is root's, and its exit was not all counted. */
+	if (task_has_exited(entry) &&
+	    !(new_program && reconcile_task_falls_short(counters->seen_ns, counters->unseen_ns)))
+		return true;
 	if (!task_counters_missed_time(counters) &&
 	    !(new_program && entry->new_owner && counters->seen_ns))
 		return true;
@@ -179,7 +187,7 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 			deltas_mark(counters->plan, row, STATUS_OK, CAVEAT_DETACHED);
 		return !new_program;
 	}
-	if (new_program || counters->froze || counters->unseen_ns > TICK_SLACK_NS) {
+	if (new_program || counters->froze || reconcile_task_falls_short(0, counters->unseen_ns)) {
 		deltas_mark(counters->plan, row, STATUS_LOST, CAVEAT_NONE);
 		return false;
 	}

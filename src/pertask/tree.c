@@ -6,8 +6,8 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/row_sum.h"
+#include "pmtop/pertask/reconcile.h"
 #include "pmtop/pertask/remainder.h"
-#include "pmtop/pertask/usage.h"
 #include "pmtop/pmu/threads.h"
 #include "pmtop/sys/clock.h"
 
@@ -26,10 +26,9 @@ struct tree {
 	enum status status;  /* the result of opening the counters */
 	bool read_failed;    /* the last read failed */
 	uint64_t started;
-	/* Three figures for the CPU time so far: by the counters, by the processes' clocks, and in
-	 * rows. */
-	uint64_t counted_ns, clocked_ns, reported_ns;
-	uint64_t before_exec_ns; /* the clocks have this too */
+	struct tree_account account;
+	struct reconciler reconciler;
+	uint64_t counted_ns, reported_ns; /* the CPU time so far: by the counters, and in rows */
 	struct remainder remainder;
 	struct row_sum run; /* the whole run's accumulators and core shares, by slot of the plan */
 };
@@ -43,7 +42,8 @@ struct tree *tree_new(struct plan *plan, const struct child *child, struct task 
 			       .task = task_ref(task),
 			       .counters = perf_counters_new(plan) };
 	row_sum_start(&tree->run, plan->layout, ROW_TREE, task);
-	proc_cpu_time(child->pid, 0, &tree->before_exec_ns);
+	proc_cpu_time(child->pid, 0, &tree->account.cpu_ns);
+	reconcile_start(&tree->reconciler, plan, child->pid, &tree->account);
 	tree->status =
 		perf_counters_status(perf_counters_add(tree->counters, child->pid, GROUP_TREE));
 	return tree;
@@ -54,6 +54,7 @@ void tree_free(struct tree *tree)
 	if (!tree)
 		return;
 	perf_counters_free(tree->counters);
+	reconcile_end(&tree->reconciler);
 	row_unref(tree->carried);
 	plan_free(tree->plan);
 	task_unref(tree->task);
@@ -194,8 +195,11 @@ void tree_begin(struct tree *tree)
 		tree->started = clock_now();
 }
 
-/* Reads the tree's own groups, and adds their counts to those of the whole run. */
-static struct row *read_groups(struct tree *tree)
+/*
+ * Reads the tree's own groups, and adds their counts to those of the whole run. Sets *saw_more if
+ * they counted tasks that are in none of the kernel's accounts.
+ */
+static struct row *read_groups(struct tree *tree, bool *saw_more)
 {
 	struct row *row = tree->status == STATUS_OK
 				  ? read_counters(tree, tree->counters, tree->carried)
@@ -205,6 +209,7 @@ static struct row *read_groups(struct tree *tree)
 	if (read) {
 		row_unref(tree->carried);
 		tree->carried = NULL;
+		*saw_more = reconcile_interval(&tree->reconciler, tree->plan, row, &tree->account);
 	} else {
 		row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
 	}
@@ -216,7 +221,7 @@ static struct row *read_groups(struct tree *tree)
 			continue;
 		}
 		row_sum_add_slot(&tree->run, row, slot);
-		if (tree->read_failed)
+		if (tree->read_failed && !row->readings[slot].caveat)
 			row->readings[slot].caveat = CAVEAT_LATE_READ;
 	}
 	tree->read_failed = !read;
@@ -260,27 +265,6 @@ static struct row *sum_members(struct tree *tree, const struct frame *members)
 	return row;
 }
 
-/*
- * Each process's clock, and the time of the children that it has reaped. Unlike the counters, these
- * have the starts and ends of tasks. They lack the children that nobody waits for.
- */
-static void read_clocks(struct tree *tree, const struct process_table *table)
-{
-	uint64_t sum = child_reaped_cpu_ns(tree->child), ignored;
-
-	for (size_t i = 0; i < table->count; i++) {
-		const struct task_entry *process = table->items[i];
-
-		/*
-		 * One that was reaped since its clock was read may be in its parent's time already.
-		 */
-		if (process->in_tree && !task_is_gone(process) &&
-		    !proc_cpu_time(process->pid, 0, &ignored))
-			sum += process->cpu_ns + process->details.child_cpu_ns;
-	}
-	tree->clocked_ns = MAX(tree->clocked_ns, subtract_capped(sum, tree->before_exec_ns));
-}
-
 static void copy_counted_slots(const struct tree *tree, struct row *row, const struct row *own)
 {
 	for (size_t slot = 0; slot < row->slot_count; slot++)
@@ -295,7 +279,7 @@ static bool tasks_fall_short(struct tree *tree, const struct frame *frame, const
 	uint64_t busy_cpus = 1 + tasks->cpu_ns / frame->span_ns;
 	uint64_t skew_ns = tasks->exited ? 0 : 2 * busy_cpus * (clock_now() - read_at);
 
-	if (frame->layout == tree->plan->layout)
+	if (frame->layout == tree->plan->layout && tree->plan->descriptors)
 		return remainder_add(&tree->remainder, tree->plan, own, tasks, skew_ns);
 	return own->cpu_ns > tasks->cpu_ns + tasks->cpu_ns / 16 + skew_ns + REMAINDER_MIN_NS;
 }
@@ -308,8 +292,8 @@ static uint64_t take_cpu_remainder(struct tree *tree, const struct row *own,
 	tree->counted_ns += fell_short ? own->cpu_ns : tasks->cpu_ns;
 	tree->reported_ns += tasks->cpu_ns;
 
-	uint64_t rest_ns =
-		subtract_capped(MAX(tree->counted_ns, tree->clocked_ns), tree->reported_ns);
+	uint64_t rest_ns = subtract_capped(MAX(tree->counted_ns, tree->reconciler.accounted_ns),
+					   tree->reported_ns);
 
 	if (!fell_short && rest_ns < REMAINDER_MIN_NS)
 		return 0;
@@ -360,14 +344,19 @@ static void complete_total(struct tree *tree, struct row *row, const struct row 
 struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_interval *interval)
 {
 	bool own_set = frame->layout == tree->plan->layout;
-	struct row *own = read_groups(tree), *remainder = NULL;
+	bool saw_more = false;
 
-	if (interval->single_process && frame->row_count && frame->rows[0]->ran)
+	tree_account_update(&tree->account, interval->table, tree->child);
+
+	struct row *own = read_groups(tree, &saw_more), *remainder = NULL;
+	bool churn = interval->churn || (saw_more && interval->table->births);
+
+	if (interval->single_process && !churn && frame->row_count && frame->rows[0]->ran)
 		copy_counted_slots(tree, frame->rows[0], own);
-	read_clocks(tree, interval->table);
 
 	struct row *total = sum_members(tree, frame);
-	bool fell_short = tasks_fall_short(tree, frame, own, total, interval->read_at);
+	bool fell_short = (tree->plan->descriptors || churn) &&
+			  tasks_fall_short(tree, frame, own, total, interval->read_at);
 	uint64_t rest_ns = take_cpu_remainder(tree, own, total, fell_short);
 
 	if (fell_short || rest_ns) {
@@ -377,59 +366,39 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 			remainder_take(&tree->remainder, tree->plan, own, remainder);
 	}
 	total->cpu_ns += rest_ns;
-	complete_total(tree, total, own, frame->layout, interval->churn);
+	complete_total(tree, total, own, frame->layout, churn);
 	frame->total = total;
 	row_unref(own);
 	return remainder;
 }
 
-/* The usage has the short-lived tasks too, so it takes the place of what was read from /proc. */
-static void prefer_usage(const struct tree *tree, size_t slot, bool survivors,
-			 struct reading *reading)
-{
-	const struct child_usage *usage = &tree->child->usage;
-	enum account account = layout_account(tree->plan->layout, slot);
-	int64_t count = usage_count(usage, tree->plan, slot);
-
-	if (count < 0)
-		return;
-
-	/* The usage leaves out processes that are still alive, or that nobody waited for. */
-	bool short_of_seen = account == ACCOUNT_USER_TIME || account == ACCOUNT_SYSTEM_TIME
-				     ? tree->reported_ns > usage->cpu_ns + usage->cpu_ns / 100 +
-								   REMAINDER_MIN_NS &&
-					       reading->count > (uint64_t)count
-				     : reading->count > (uint64_t)(count + count / 100);
-
-	*reading = reading_make(short_of_seen ? reading->count : (uint64_t)count, usage->cpu_ns,
-				usage->cpu_ns);
-	reading->caveat = survivors || short_of_seen ? CAVEAT_SHORT_LIVED : CAVEAT_NONE;
-}
-
 struct frame *tree_summary(struct tree *tree, bool survivors)
 {
 	struct frame *summary = frame_new(tree->plan->layout);
-	struct row *row = read_groups(tree);
+
+	if (!survivors)
+		tree->account = tree_account_of_run(&tree->child->usage);
+
+	bool ignored;
+	struct row *row = read_groups(tree, &ignored);
 
 	for (int attempt = 0;
 	     tree->read_failed && tree->status == STATUS_OK && attempt < LAST_READ_ATTEMPTS;
 	     attempt++) {
 		row_unref(row);
-		row = read_groups(tree);
+		row = read_groups(tree, &ignored);
 	}
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		struct reading *reading = &row->readings[slot];
-
 		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
 		       row->core_count * sizeof(struct core_share));
 		if (is_from_proc(tree, slot) ||
 		    (plan_counts(tree->plan, slot) && !tree->read_failed))
 			row_store_sum(row, slot, &tree->run.accumulators[slot]);
-		prefer_usage(tree, slot, survivors, reading);
 	}
 	row->ran = row->exited = true;
-	row->cpu_ns = MAX(tree->reported_ns,
-			  subtract_capped(tree->child->usage.cpu_ns, tree->before_exec_ns));
+	row->cpu_ns = MAX(tree->reported_ns, tree->reconciler.accounted_ns);
+	reconcile_run(&tree->reconciler, tree->plan, row, &tree->child->usage, survivors);
+	summary->usage_caveat = reconcile_usage_caveat(&tree->reconciler, survivors);
 	summary->total = row;
 	summary->multiplexing = tree->plan->trials.multiplexing;
 	summary->span_ns = clock_now() - tree->started;

@@ -5,7 +5,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/row_total.h"
 #include "pmtop/percpu/uncore.h"
+#include "pmtop/pertask/reconcile.h"
 #include "pmtop/pmu/deltas.h"
+#include "pmtop/stat/descendants.h"
 #include "pmtop/stat/proc_events.h"
 #include "pmtop/sys/clock.h"
 
@@ -17,6 +19,8 @@ struct stat_source {
 	struct plan *plan;
 	struct target_parts parts;
 	struct proc_events proc;
+	struct descendants descendants; /* this and the reconciler are unused for CPUs */
+	struct reconciler reconciler;
 	struct uncore *uncore;
 	struct row_total *totals; /* by part */
 	uint64_t started, read_at;
@@ -36,6 +40,8 @@ static void detach(struct stat_source *self)
 	self->totals = NULL;
 	target_parts_free(&self->parts);
 	proc_events_close(&self->proc);
+	descendants_close(&self->descendants);
+	reconcile_end(&self->reconciler);
 }
 
 static struct plan *make_plan(const struct stat_target *target, const struct request *request)
@@ -51,6 +57,20 @@ static struct plan *make_plan(const struct stat_target *target, const struct req
 						 .cpus = some_cpus ? &target->cpus : NULL });
 }
 
+static bool follow_tasks(struct stat_source *self, struct error *error)
+{
+	const struct stat_target *target = &self->target;
+
+	if (target->cpus.count)
+		return true;
+	if (!descendants_open(&self->descendants, target, error))
+		return false;
+	reconcile_start(&self->reconciler, self->plan,
+			stat_target_is_command(target) ? target->child->pid : 0,
+			&self->descendants.account);
+	return true;
+}
+
 static bool configure(struct source *source, const struct request *request, struct error *error)
 {
 	struct stat_source *self = (struct stat_source *)source;
@@ -64,7 +84,8 @@ static bool configure(struct source *source, const struct request *request, stru
 	if (!target_parts_open(&self->parts, &self->target, self->plan, error))
 		return false;
 	self->totals = xcalloc(self->parts.count, sizeof(*self->totals));
-	return proc_events_open(&self->proc, &self->target, self->plan->layout, error);
+	return follow_tasks(self, error) &&
+	       proc_events_open(&self->proc, &self->target, self->plan->layout, error);
 }
 
 static bool waits_for_exit(const struct stat_source *self)
@@ -87,7 +108,7 @@ static bool is_due_now(struct source *source)
 	return waits_for_exit(self) && stat_target_has_exited(&self->target);
 }
 
-static struct row *read_part(const struct stat_source *self, const struct target_part *part)
+static struct row *read_part(struct stat_source *self, const struct target_part *part)
 {
 	const struct layout *layout = self->plan->layout;
 	struct row *row = row_new(layout, ROW_CPU, part->name, STATUS_OK);
@@ -99,6 +120,10 @@ static struct row *read_part(const struct stat_source *self, const struct target
 		    layout->events[layout->slots[slot].event].some_cores)
 			row->readings[slot].caveat = CAVEAT_ONE_CORE_TYPE;
 	deltas_mark(self->plan, row, read ? STATUS_OK : STATUS_LOST, part->caveat);
+	if (read && !on_cpus) {
+		reconcile_interval(&self->reconciler, self->plan, row, &self->descendants.account);
+		row->cpu_ns += self->reconciler.missed_ns;
+	}
 	row->cpu = part->cpu;
 	row->ran = true;
 	/* A CPU's counters are enabled while it is idle too. */
@@ -124,6 +149,11 @@ static struct frame *read_counters(struct stat_source *self)
 	uint64_t since = self->read_at;
 
 	self->read_at = clock_now();
+	if (!self->target.cpus.count)
+		descendants_read(&self->descendants);
+	/* The interval lasts until the counters are read, unless there is nothing left to count. */
+	if (!self->descendants.account.ended)
+		self->read_at = clock_now();
 
 	struct frame *frame = new_frame(self, since);
 	struct row *machine = uncore_read(self->uncore);
@@ -171,7 +201,16 @@ static struct frame *summarize(struct source *source)
 		APPEND(frame->cpus, frame->cpu_count, row_total_finish(&self->totals[i]));
 	frame->total = row_ref(frame->cpus[0]);
 	frame->exit_status = self->target.child ? self->target.child->status : 0;
-	if (stat_target_is_command(&self->target) && self->beginnings == 1)
+	if (!stat_target_is_command(&self->target))
+		return frame;
+
+	bool survivors = self->target.child->left_orphans;
+
+	frame->usage_caveat = reconcile_usage_caveat(&self->reconciler, survivors);
+	if (self->beginnings == 1 && !self->target.no_inherit)
+		reconcile_run(&self->reconciler, self->plan, frame->total,
+			      &self->target.child->usage, survivors);
+	if (self->beginnings == 1)
 		proc_events_summarize(&self->proc, frame);
 	return frame;
 }
@@ -199,5 +238,6 @@ struct source *stat_source_new(const struct stat_target *target)
 					.is_due_now = is_due_now,
 					.has_totals = true };
 	self->target = *target;
+	self->reconciler.clock = -1;
 	return &self->source;
 }

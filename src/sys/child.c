@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +32,22 @@ static struct child_usage usage_of(const struct rusage *used)
 		.involuntary = (uint64_t)used->ru_nivcsw,
 		.read_bytes = (uint64_t)used->ru_inblock * block_bytes,
 		.write_bytes = (uint64_t)used->ru_oublock * block_bytes,
+		.peak_rss_bytes = (uint64_t)used->ru_maxrss << 10,
+	};
+}
+
+static struct child_usage add(struct child_usage a, struct child_usage b)
+{
+	return (struct child_usage){
+		.cpu_ns = a.cpu_ns + b.cpu_ns,
+		.user_ns = a.user_ns + b.user_ns,
+		.minor_faults = a.minor_faults + b.minor_faults,
+		.major_faults = a.major_faults + b.major_faults,
+		.voluntary = a.voluntary + b.voluntary,
+		.involuntary = a.involuntary + b.involuntary,
+		.read_bytes = a.read_bytes + b.read_bytes,
+		.write_bytes = a.write_bytes + b.write_bytes,
+		.peak_rss_bytes = MAX(a.peak_rss_bytes, b.peak_rss_bytes),
 	};
 }
 
@@ -45,6 +62,7 @@ static struct child_usage subtract(struct child_usage a, struct child_usage b)
 		.involuntary = subtract_capped(a.involuntary, b.involuntary),
 		.read_bytes = subtract_capped(a.read_bytes, b.read_bytes),
 		.write_bytes = subtract_capped(a.write_bytes, b.write_bytes),
+		.peak_rss_bytes = a.peak_rss_bytes,
 	};
 }
 
@@ -119,6 +137,13 @@ static _Noreturn void await_release(char *const argv[], int channel)
 	_exit(cause == ENOENT ? 127 : 126);
 }
 
+static bool has_children(void)
+{
+	siginfo_t info;
+
+	return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 bool child_start(struct child *child, char *const argv[], enum child_output output,
 		 struct error *error)
 {
@@ -128,6 +153,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 	note_original_state();
 	*child = (struct child){ .name = argv[0],
 				 .own_session = captured,
+				 .follows_orphans = has_children(),
 				 .earlier = reaped_since(&(struct child_usage){ 0 }) };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) ||
 	    (captured && pipe2(capture, O_CLOEXEC)) || (child->pid = fork()) < 0)
@@ -204,9 +230,18 @@ bool child_poll(struct child *child)
 	return child->ended;
 }
 
-uint64_t child_reaped_cpu_ns(const struct child *child)
+bool child_usage_so_far(const struct child *child, struct child_usage *usage)
 {
-	return reaped_since(&child->earlier).cpu_ns;
+	siginfo_t info = { 0 };
+	struct rusage used;
+
+	*usage = child->follows_orphans ? (struct child_usage){ 0 } : reaped_since(&child->earlier);
+	/* Only the system call gives the usage of a zombie without reaping it. */
+	if (syscall(SYS_waitid, P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT, &used))
+		return child->reaped;
+	if (info.si_pid)
+		*usage = add(*usage, usage_of(&used));
+	return info.si_pid;
 }
 
 void child_signal(const struct child *child, int signal_number)
@@ -227,13 +262,18 @@ void child_reap(struct child *child)
 	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) == 0)
 		note_end(child, &info);
 	child->reaped = true;
-	if (info.si_pid && wait4(child->pid, NULL, WNOHANG, &used) > 0) {
-		child->own_usage = usage_of(&used);
-		child->peak_rss_bytes = (uint64_t)used.ru_maxrss << 10;
-	}
-	while ((orphan = waitpid(-1, NULL, WNOHANG)) > 0)
-		continue;
-	child->left_orphans = orphan == 0;
+	if (!info.si_pid || wait4(child->pid, NULL, WNOHANG, &used) <= 0)
+		return;
+	child->usage = usage_of(&used);
 
+	uint64_t peak_rss_bytes = child->usage.peak_rss_bytes;
+
+	while ((orphan = wait4(-1, NULL, WNOHANG, &used)) > 0)
+		peak_rss_bytes = MAX(peak_rss_bytes, usage_of(&used).peak_rss_bytes);
+	child->left_orphans = orphan == 0;
+	if (child->follows_orphans)
+		return;
 	child->usage = reaped_since(&child->earlier);
+	/* The kernel's peak is over all commands so far. */
+	child->usage.peak_rss_bytes = peak_rss_bytes;
 }

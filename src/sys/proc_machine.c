@@ -13,6 +13,27 @@
 #include "pmtop/sys/proc_file.h"
 #include "pmtop/sys/pseudofile.h"
 
+static void parse_times(char *text, struct proc_machine *machine)
+{
+	enum {
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IOWAIT,
+		IRQ,
+		SOFTIRQ,
+		STEAL,
+		COUNT
+	};
+	uint64_t ticks[COUNT];
+
+	for (int i = 0; i < COUNT; i++)
+		ticks[i] = strtoull(text, &text, 10);
+	machine->busy_ns = proc_ticks_to_ns(ticks[USER] + ticks[NICE] + ticks[SYSTEM]);
+	machine->stolen_ns = proc_ticks_to_ns(ticks[IRQ] + ticks[SOFTIRQ] + ticks[STEAL]);
+}
+
 static int read_totals(struct proc_machine *machine)
 {
 	FILE *file = fopen("/proc/stat", "re");
@@ -24,9 +45,8 @@ static int read_totals(struct proc_machine *machine)
 	while (getline(&line, &size, file) > 0) {
 		char *rest = line + strcspn(line, " ");
 
-		if (text_starts(line, "cpu ")) /* user, nice and system */
-			for (int i = 0; i < 3; i++)
-				machine->busy_ns += proc_ticks_to_ns(strtoull(rest, &rest, 10));
+		if (text_starts(line, "cpu "))
+			parse_times(rest, machine);
 		else if (text_starts(line, "processes "))
 			machine->forks = strtoull(rest, NULL, 10);
 	}

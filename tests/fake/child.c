@@ -37,9 +37,13 @@ bool child_poll(struct child *child)
 	return child->ended;
 }
 
-uint64_t child_reaped_cpu_ns(UNUSED const struct child *child)
+bool child_usage_so_far(const struct child *child, struct child_usage *usage)
 {
-	return 0;
+	bool ended = script_now() >= command->exits;
+
+	*usage = (struct child_usage){ .cpu_ns =
+					       ended ? script_family_cpu_ns(child->pid, true) : 0 };
+	return ended;
 }
 
 void child_signal(UNUSED const struct child *child, UNUSED int signal_number)

@@ -17,7 +17,8 @@ struct task_counters {
 	 * The last interval's CPU time while attached: what the counters saw, and what they missed.
 	 */
 	uint64_t seen_ns, unseen_ns;
-	bool froze; /* the counters saw none of the previous interval's CPU time */
+	int64_t gap_ns; /* see reconcile_task() */
+	bool froze;	/* the counters saw none of the previous interval's CPU time */
 };
 
 /* A task of another user is denied from the start unless `privileged`. */

@@ -20,6 +20,7 @@ struct child_usage {
 	uint64_t minor_faults, major_faults;
 	uint64_t voluntary, involuntary; /* context switches */
 	uint64_t read_bytes, write_bytes;
+	uint64_t peak_rss_bytes; /* of the largest process, also before its exec */
 };
 
 struct child {
@@ -28,17 +29,15 @@ struct child {
 	bool ended;
 	int status;		  /* the exit status as a shell reports it, once ended */
 	struct child_usage usage; /* valid once reaped */
-	struct child_usage
-		own_usage; /* likewise; without the orphans, which may be of an earlier command */
-	bool left_orphans; /* likewise; some are still running */
-	uint64_t peak_rss_bytes; /* likewise; of its largest process, also before the exec */
-				 /* Private. */
+	bool left_orphans; /* likewise; some are still running, perhaps of an earlier command */
+	/* Private. */
 	const char *name;
 	int channel;
 	bool ready;
 	bool own_session;
 	atomic_bool reaped; /* set just before; another thread may be about to signal it */
 	struct child_usage earlier;
+	bool follows_orphans; /* of an earlier command. Its usage then leaves out all orphans */
 };
 
 /*
@@ -60,8 +59,11 @@ bool child_release(struct child *child, struct error *error);
  */
 bool child_poll(struct child *child);
 
-/* The CPU time of the orphans, and of the command, that have been reaped so far. */
-uint64_t child_reaped_cpu_ns(const struct child *child);
+/*
+ * The usage of the orphans that have been reaped so far, and of the command if it has ended, which
+ * it returns. Any thread may call it.
+ */
+bool child_usage_so_far(const struct child *child, struct child_usage *usage);
 
 void child_signal(const struct child *child, int signal_number);
 

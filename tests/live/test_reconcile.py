@@ -1,0 +1,150 @@
+"""Work that counters miss, and work that the kernel's accounts miss."""
+import csv
+import io
+import pathlib
+import re
+
+import pytest
+
+from support.common import (PMTOP, WORK, lines_of, needs_paranoid_2, needs_private, needs_root,
+                            pmtop, row_of, run)
+from support.family import Family
+
+EVENTS = ["-e", "task-clock,page-faults"]
+either_user = pytest.mark.parametrize("as_user", [False, True], ids=["root", "user"])
+
+
+def stat(family, *flags):
+    return lines_of(run([*family.prefix, PMTOP, "stat", "-j", *flags, *family.command]).stderr)
+
+
+def is_right(cell, bounds):
+    return cell["status"] == "ok" and "approximate" not in cell and (
+        bounds[0] <= cell["count"] <= bounds[1])
+
+
+@needs_paranoid_2
+def test_a_setuid_command_has_its_cpu_time_and_no_false_zero(home):
+    family = Family(home, "w100", as_user=True)
+    family.command[0] = family.command[2]
+    (summary,) = stat(family, *EVENTS)
+    assert is_right(summary["events"]["task-clock"], family.used()["task-clock"])
+    assert (summary["events"]["page-faults"]["status"], summary["events"]["page-faults"]["count"]
+            ) == ("lost", None)
+
+
+@needs_root
+def test_faults_in_every_mode_come_from_the_kernels_account(home):
+    family = Family(home, "w50 s100", as_user=False)
+    (summary,) = stat(family, "-e", "task-clock,page-faults,page-faults:u")
+    assert is_right(summary["events"]["page-faults"], family.used()["page-faults"])
+    bound = summary["events"]["page-faults:u"]
+    assert bound["bound"] == "lower" and bound["coverage"] == pytest.approx(1 / 3, abs=0.1)
+
+
+@needs_paranoid_2
+def test_no_interval_of_a_setuid_child_reads_zero(home):
+    intervals = stat(Family(home, "s400", as_user=True), *EVENTS, "-I", "100")
+    assert len(intervals) > 3
+    for line in intervals[1:-1]:
+        assert line["events"]["page-faults"]["status"] == "lost"
+        assert line["events"]["task-clock"]["count"] > 1e6
+
+
+@needs_paranoid_2
+def test_equal_work_after_a_setuid_exec_compares_as_equal(home):
+    plain = Family(home, "w60", as_user=True)
+    (line,) = pmtop("compare", "--runs", 2, *EVENTS, " ".join(plain.command),
+                    " ".join([plain.command[2], *plain.command[1:]]), prefix=plain.prefix)
+    measures = line["commands"][1]["measures"]
+    assert measures["task-clock"]["mean"] > 57e6
+    assert measures["page-faults"]["status"] == "lost" and "ratio" not in measures["page-faults"]
+
+
+@needs_root
+@pytest.mark.parametrize("step", ["o100", "z100"], ids=["orphan", "zombie"])
+def test_user_time_has_descendants_that_the_command_does_not_wait_for(home, step):
+    family = Family(home, step, as_user=False)
+    command = " ".join(family.command)
+    (line,) = pmtop("compare", "--runs", 2, "--warmup", 0, command, command)
+    measures = line["commands"][0]["measures"]
+    assert measures["user_time"]["mean"] + measures["system_time"]["mean"] > 95e6
+    assert "approximate" not in measures["user_time"]
+    report = run([PMTOP, "stat", *family.command]).stderr
+    assert sum(map(float, re.findall(r"([\d.]+) seconds (?:user|sys)", report))) > 0.095
+
+
+@needs_paranoid_2
+@either_user
+def test_children_that_the_kernel_reaps_make_its_accounts_lower_bounds(home, as_user):
+    family = Family(home, "u200", as_user)
+    command = " ".join(family.command)
+    (line,) = pmtop("compare", "--runs", 2, "--warmup", 0, *EVENTS, command, command,
+                    prefix=family.prefix)
+    measures = line["commands"][1]["measures"]
+    assert measures["user_time"]["bound"] == "lower" and "ratio" not in measures["user_time"]
+    assert measures["task-clock"]["mean"] > 190e6
+    report = run([*family.prefix, PMTOP, "stat", *family.command]).stderr
+    assert "# user sys: a lower bound" in report
+    # With only these events, no counter would be open.
+    summary = pmtop("-e", "user_time,voluntary-switches", "--", *family.command,
+                    prefix=family.prefix)[-1]
+    assert summary["cpu_seconds"] > 0.19
+    assert {cell["bound"] for cell in summary["events"].values()} == {"lower"}
+
+
+@needs_paranoid_2
+@either_user
+@pytest.mark.parametrize("command", [["true"], [WORK, "spawn", 300], [WORK, "threads", 1000],
+                                     [WORK, "spawn", 100, "/bin/true"]],
+                         ids=["true", "forks", "threads", "execs"])
+def test_the_ends_of_tasks_are_no_reason_for_a_mark(home, as_user, command):
+    family = Family(home, "", as_user)
+    family.command = command
+    for summary in (stat(family, *EVENTS)[0],
+                    pmtop(*EVENTS, "--", *command, prefix=family.prefix)[-1]):
+        assert [(cell["status"], cell.get("approximate")) for cell in summary["events"].values()
+                ] == [("ok", None)] * 2
+
+
+@needs_root
+def test_task_clock_has_the_ends_of_short_processes():
+    report = run([PMTOP, "stat", "-e", "task-clock", WORK, "spawn", 1000]).stderr
+    accounted = sum(map(float, re.findall(r"([\d.]+) seconds (?:user|sys)", report)))
+    clock = float(re.search(r"([\d,.]+) msec", report)[1].replace(",", "")) / 1e3
+    assert clock > 0.95 * accounted
+
+
+@needs_root
+def test_every_format_says_that_a_count_is_a_lower_bound(home):
+    family = Family(home, "t100", as_user=False)
+    run([PMTOP, "-e", "voluntary-switches", "-w", home / "r", "--", *family.command])
+
+    def replay(*flags):
+        return run([PMTOP, "-r", home / "r", "-b", *flags]).stdout
+
+    (line,) = [line for line in csv.DictReader(io.StringIO(replay("--total", "--format", "csv")))
+               if line["name"] == "voluntary-switches"]
+    assert (line["status"], line["coverage"]) == ("lower-bound", "")
+    assert lines_of(replay("-j"))[0]["rows"][0]["events"]["voluntary-switches"]["bound"] == "lower"
+    series = replay("--format", "prometheus")
+    assert 'event="voluntary-switches",status="lower-bound"} 1' in series
+    assert "\npmtop_coverage_ratio" not in series
+    assert "all counted" not in replay()
+
+
+@needs_root
+def test_no_summary_is_fully_counted_and_a_lower_bound():
+    report = run([PMTOP, "-a", "-S", "wait", "--", WORK, "spawn", 20]).stdout
+    assert "a lower bound" in report
+    assert not re.search(r"100% counted\n.*a lower bound", report)
+
+
+@needs_private
+def test_rss_is_exact(spawn):
+    """Its last pages are within the kernel's batch, which /proc/PID/stat may leave out."""
+    sleeper = spawn(WORK, "burst", 1, ready=True)
+    intervals = pmtop("-n", 3, "-d", 0.05, "-S", "sched", "-p", sleeper.pid)
+    status = pathlib.Path(f"/proc/{sleeper.pid}/status").read_text()
+    assert row_of(intervals[-1], sleeper.pid)["rss_bytes"] == 1024 * int(
+        re.search(r"VmRSS:\s*(\d+)", status)[1])
