@@ -217,6 +217,7 @@ libpmtop_a_SOURCES = \
 	src/store/recorder.c \
 	src/store/replay.c \
 	src/store/segments.c \
+	src/store/sleepers.c \
 	src/store/usage_codec.c \
 	src/store/waits_codec.c \
 	src/store/zstd_file.c \

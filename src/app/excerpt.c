@@ -16,8 +16,8 @@ static bool copy_frames(const struct replay_setup *replay, struct recorder *reco
 		if (reader_warning(replay->reader, &warning))
 			error_print(&warning);
 		if (wanted) {
-			good = recorder_copy(recorder, reader_line(replay->reader), frame->time_ns,
-					     error);
+			good = recorder_copy(recorder, reader_line(replay->reader), frame,
+					     reader_listed_sleepers(replay->reader), error);
 			copied += !frame_is_summary(frame);
 		}
 		frame_unref(frame);

@@ -31,7 +31,9 @@ static void adopt_view(struct replay_setup *setup, const struct options *options
 		settings->reverse = recorded.reverse || OPTIONS_GAVE(options, reverse);
 		settings->forest = recorded.forest;
 	}
-	settings->idle |= recorded.idle;
+	/* On the screen, i shows the sleepers of a recording that lists them apart. */
+	settings->idle = recorded.idle || OPTIONS_GAVE(options, idle) ||
+			 (settings->idle && !row_by_kinds[recorded.by].single_task);
 	settings->selection.cmdline |= recorded.selection.cmdline;
 }
 

@@ -169,7 +169,7 @@ static struct settings recorded_view(const struct engine *self)
 
 	view.selection = self->options.recorded_selection;
 	view.selection.cmdline = self->orders.settings.selection.cmdline;
-	/* Sleeping tasks would be most of the file, so they are recorded only on request. */
+	/* A replay starts with this view, and shows the sleepers only if they were asked for. */
 	view.idle = self->options.record_idle ||
 		    (view.selection.pid_count && row_by_kinds[view.by].single_task);
 	return view;

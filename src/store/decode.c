@@ -300,9 +300,10 @@ static void decode_total(const json_t *array, struct frame *frame)
 }
 
 static const char *const list_keys[LIST_COUNT] = {
-	[LIST_ROWS] = "rows",	    [LIST_CPUS] = "cpus",
-	[LIST_CGROUPS] = "cgroups", [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
-	[LIST_NAMES] = "names",	    [LIST_NODES] = "nodes"
+	[LIST_ROWS] = "rows",	     [LIST_CPUS] = "cpus",
+	[LIST_CGROUPS] = "cgroups",  [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
+	[LIST_NAMES] = "names",	     [LIST_NODES] = "nodes",
+	[LIST_SLEEPERS] = "sleepers"
 };
 
 bool decode_line(struct json_text text, struct parsed_line *line)
@@ -341,6 +342,7 @@ struct decoder {
 	size_t slots; /* in the recording */
 	size_t memory_left;
 	enum line_list list; /* being read */
+	struct sleepers_change *sleepers;
 	struct error *error;
 };
 
@@ -351,16 +353,52 @@ static bool check(const struct decoder *self, const char *wrong_key)
 			  "a value of \"%s\" is missing, negative or of the wrong type", wrong_key);
 }
 
+/* The task before the one that is being read, in the same list; or NULL. */
+static const struct row *row_before(const struct decoder *self)
+{
+	const struct row_list *sleepers = &self->sleepers->added;
+
+	if (self->list == LIST_SLEEPERS)
+		return sleepers->count ? sleepers->items[sleepers->count - 1] : NULL;
+	return self->list == LIST_ROWS && self->frame->row_count
+		       ? self->frame->rows[self->frame->row_count - 1]
+		       : NULL;
+}
+
+static void decode_sleeper(struct decoder *self, const json_t *item)
+{
+	struct row *row = decode_row(item, self->frame->layout, row_before(self));
+
+	row->sleepers = row->waits ? (uint32_t)get_small(item, "threads_asleep") : 0;
+	row->asleep_since_ns = get_count(item, "asleep_since_ns");
+	APPEND(self->sleepers->added.items, self->sleepers->added.count, row);
+}
+
+static bool decode_dropped(const struct decoder *self, const json_t *line)
+{
+	const json_t *from = json_object_get(line, "sleepers_from_ns"), *index;
+	struct sleepers_change *change = self->sleepers;
+	size_t i;
+
+	change->from_ns = json_value_count(from);
+	json_array_foreach(json_object_get(line, "sleepers_dropped"), i, index) {
+		if (!json_value_is_count(index) ||
+		    (i && json_value_count(index) <= change->dropped[i - 1]))
+			return check(self, "sleepers_dropped");
+		APPEND(change->dropped, change->dropped_count, (size_t)json_value_count(index));
+	}
+	return check(self, from && !json_value_is_count(from) ? "sleepers_from_ns" : NULL);
+}
+
 /* zstd can pack a million equal rows into a few kilobytes. */
 static bool reserve(struct decoder *self, const json_t *item)
 {
 	const struct layout *layout = self->frame->layout;
-	const struct frame *frame = self->frame;
+	const struct row *before = row_before(self);
 	const char *cmdline = get_text(item, "cmdline");
 	size_t size = row_size(layout->slot_count, layout->core_count) + sizeof(struct task);
 
-	if (cmdline && (!frame->row_count ||
-			!text_equal(cmdline, frame->rows[frame->row_count - 1]->task->cmdline)))
+	if (cmdline && (!before || !text_equal(cmdline, before->task->cmdline)))
 		size += strlen(cmdline);
 	size += decode_waits_size(json_object_get(item, "waits"));
 	if (size > self->memory_left)
@@ -382,9 +420,9 @@ static bool decode_item(void *context, const json_t *item)
 	    !reserve(self, item))
 		return false;
 	if (list == LIST_ROWS)
-		frame_add(frame,
-			  decode_row(item, frame->layout,
-				     frame->row_count ? frame->rows[frame->row_count - 1] : NULL));
+		frame_add(frame, decode_row(item, frame->layout, row_before(self)));
+	else if (list == LIST_SLEEPERS)
+		decode_sleeper(self, item);
 	else if (list == LIST_CPUS)
 		APPEND(frame->cpus, frame->cpu_count, decode_row(item, frame->layout, NULL));
 	else if (list == LIST_AGGREGATE_TOTALS)
@@ -404,12 +442,16 @@ static bool decode_list(struct decoder *self, enum line_list list, struct json_t
 	       (!self->error->kind && check(self, list_keys[list]));
 }
 
-static bool lacks_sleepers(const json_t *line)
+/* A line counts its processes, so one with a row for each lacks none. */
+static bool lacks_sleepers(const json_t *line, const struct frame *frame)
 {
 	struct settings view = { 0 };
+	size_t processes = 0;
 
+	for (size_t i = 0; !frame->threads && i < frame->row_count; i++)
+		processes += frame->rows[i]->kind == ROW_TASK;
 	decode_view(line, &view);
-	return !recording_has_sleepers(&view);
+	return !rows_have_sleepers(&view) && processes < frame->processes;
 }
 
 static struct frame *decode_interval(const json_t *line, struct layout *layout)
@@ -433,7 +475,6 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 	frame->overflowed = get_flag(line, "overflowed");
 	frame->has_kept_rows =
 		get_flag(json_object_get(line, "view"), "sticky") && !get_flag(line, "exited_once");
-	frame->lacks_sleepers = lacks_sleepers(line);
 	frame->processes = (size_t)get_small(line, "processes");
 	frame->ran = (size_t)get_small(line, "ran");
 	frame->uncounted = (size_t)get_small(line, "uncounted");
@@ -447,12 +488,13 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 }
 
 struct frame *decode_frame(const struct parsed_line *line, struct layout *layout, size_t memory_max,
-			   struct error *error)
+			   struct sleepers_change *sleepers, struct error *error)
 {
 	const json_t *head = line->head, *machine = json_object_get(head, "machine");
 	struct decoder decoder = { .slots = json_array_size(
 					   json_object_get(json_object_get(head, "set"), "slots")),
 				   .memory_left = memory_max,
+				   .sleepers = sleepers,
 				   .error = error };
 
 	if (!check(&decoder,
@@ -462,18 +504,22 @@ struct frame *decode_frame(const struct parsed_line *line, struct layout *layout
 	    (machine && !check(&decoder, json_values_check_row(machine, decoder.slots))))
 		return NULL;
 	decoder.frame = decode_interval(head, layout);
-	static const enum line_list row_lists[] = { LIST_ROWS, LIST_CPUS, LIST_CGROUPS,
-						    LIST_AGGREGATE_TOTALS };
-	bool valid = !json_object_get(head, "profile") ||
-		     check(&decoder, decode_profile(line, decoder.frame, memory_max));
+
+	static const enum line_list row_lists[] = { LIST_ROWS, LIST_SLEEPERS, LIST_CPUS,
+						    LIST_CGROUPS, LIST_AGGREGATE_TOTALS };
+	bool valid = decode_dropped(&decoder, head) &&
+		     (!json_object_get(head, "profile") ||
+		      check(&decoder, decode_profile(line, decoder.frame, memory_max)));
 
 	for (size_t i = 0; valid && i < ARRAY_SIZE(row_lists); i++)
 		valid = !line->lists[row_lists[i]].start ||
 			decode_list(&decoder, row_lists[i], line->lists[row_lists[i]]);
 	if (!valid) {
+		sleepers_change_free(sleepers);
 		frame_unref(decoder.frame);
 		return NULL;
 	}
+	decoder.frame->lacks_sleepers = lacks_sleepers(head, decoder.frame);
 	return decoder.frame;
 }
 

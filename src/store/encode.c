@@ -123,9 +123,10 @@ static json_t *encode_layout(const struct layout *layout)
 	return object;
 }
 
+/* A sleeper is written with no frame, as it holds for many; see row_reading(). */
 static json_t *encode_reading(const struct frame *frame, const struct row *row, size_t slot)
 {
-	struct reading reading = frame_reading(frame, row, slot);
+	struct reading reading = frame ? frame_reading(frame, row, slot) : row->readings[slot];
 	const uint64_t numbers[] = {
 		reading.total, reading.raw, reading.count - MIN(reading.raw, reading.count),
 		reading.enabled_ns, reading.enabled_ns - MIN(reading.running_ns, reading.enabled_ns)
@@ -189,7 +190,9 @@ static json_t *encode_row(const struct frame *frame, const struct row *row, size
 	for (size_t slot = 0; slot < row->slot_count; slot++)
 		json_array_append_new(counts, encode_reading(frame, row, slot));
 	put(object, "counts", counts);
-	put(object, "waits", row->waits ? encode_waits(row, frame->span_ns) : NULL);
+	put(object, "waits", row->waits ? encode_waits(row, frame ? frame->span_ns : 0) : NULL);
+	put_count(object, "threads_asleep", frame ? 0 : row->sleepers);
+	put_count(object, "asleep_since_ns", frame || !row->sleepers ? 0 : row->asleep_since_ns);
 	put(object, "pressure", row->pressure ? encode_pressure(row->pressure) : NULL);
 	return object;
 }
@@ -324,10 +327,22 @@ static void print_totals(FILE *file, const struct frame *frame, const struct sel
 	fputc(']', file);
 }
 
+static void print_sleepers(FILE *file, const struct sleepers_change *change)
+{
+	if (!change)
+		return;
+	print_rows(file, NULL, "sleepers", change->added.items, change->added.count);
+	if (change->from_ns)
+		fprintf(file, ",\"sleepers_from_ns\":%" PRIu64, change->from_ns);
+	for (size_t i = 0; i < change->dropped_count; i++)
+		fprintf(file, "%s%zu", i ? "," : ",\"sleepers_dropped\":[", change->dropped[i]);
+	fputs(change->dropped_count ? "]" : "", file);
+}
+
 static struct row_list choose_rows(struct row *const *rows, size_t count,
 				   const struct settings *view)
 {
-	bool sleepers_too = recording_has_sleepers(view);
+	bool sleepers_too = rows_have_sleepers(view);
 	struct row_list chosen = { 0 };
 
 	for (size_t i = 0; i < count; i++)
@@ -349,6 +364,7 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 	dump(file, encode_interval(frame, view, place), JSON_EMBED);
 	print_rows(file, frame, "cpus", frame->cpus, frame->cpu_count);
 	print_rows(file, frame, "rows", rows.items, rows.count);
+	print_sleepers(file, place->sleepers);
 	if (cgroups.count)
 		print_rows(file, frame, "cgroups", cgroups.items, cgroups.count);
 	print_totals(file, frame, &view->selection, &rows);
@@ -359,13 +375,24 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 	row_list_free(&cgroups);
 }
 
+static bool is_of_place(const struct json_item *item)
+{
+	static const char *const keys[] = { "ordered_bytes", "ordered_since_ns", "sleepers",
+					    "sleepers_from_ns", "sleepers_dropped" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (json_item_is(item, keys[i]))
+			return true;
+	return false;
+}
+
 void encode_copy(FILE *file, struct json_text line, const struct line_place *place)
 {
 	struct json_split split = json_split_start(line, '{');
 	const char *separator = "{";
 
 	for (struct json_item item; json_split_next(&split, &item);) {
-		if (json_item_is(&item, "ordered_bytes") || json_item_is(&item, "ordered_since_ns"))
+		if (is_of_place(&item))
 			continue;
 		fprintf(file, "%s%.*s:%.*s", separator, (int)item.key.length, item.key.start,
 			(int)item.value.length, item.value.start);
@@ -376,5 +403,6 @@ void encode_copy(FILE *file, struct json_text line, const struct line_place *pla
 				",\"ordered_bytes\":%" PRIu64 ",\"ordered_since_ns\":%" PRIu64,
 				place->ordered_bytes, place->ordered_since_ns);
 	}
+	print_sleepers(file, place->sleepers);
 	fputs("}\n", file);
 }

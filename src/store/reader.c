@@ -28,6 +28,8 @@ struct reader {
 	size_t segment;		  /* the one that it is in */
 	json_t *head;		  /* of the last frame's line */
 	struct layout *layout;	  /* shared while the set stays the same */
+	struct sleepers sleepers; /* the last that were listed in full, or looked for */
+	bool listed_sleepers;	  /* the last frame has all of them, from such lists */
 	char **metrics;
 	size_t metric_count;
 	bool heads_only;
@@ -52,11 +54,16 @@ static bool holds_frame(const json_t *line)
 	return is_type(line, "interval") || is_type(line, "summary");
 }
 
+static size_t memory_for_rows(const struct reader *self)
+{
+	return ROWS_MEMORY +
+	       ROWS_MEMORY_PER_BYTE * (size_t)(self->lines.current.end - self->lines.current.start);
+}
+
 static struct frame *decode(struct reader *self, const struct parsed_line *line,
-			    struct error *error)
+			    struct sleepers_change *sleepers, struct error *error)
 {
 	const json_t *set = json_object_get(line->head, "set");
-	size_t bytes = (size_t)(self->lines.current.end - self->lines.current.start);
 
 	if (version_of(line->head) != RECORDING_VERSION || !holds_frame(line->head)) {
 		error_fail(error, version_of(line->head) > RECORDING_VERSION
@@ -69,9 +76,7 @@ static struct frame *decode(struct reader *self, const struct parsed_line *line,
 					? layout_ref(self->layout)
 					: decode_layout(set, self->metrics, self->metric_count);
 	struct frame *frame =
-		layout ? decode_frame(line, layout, ROWS_MEMORY + ROWS_MEMORY_PER_BYTE * bytes,
-				      error)
-		       : NULL;
+		layout ? decode_frame(line, layout, memory_for_rows(self), sleepers, error) : NULL;
 
 	if (!layout)
 		error_fail(error, "its set of events is malformed");
@@ -102,11 +107,52 @@ static const struct parsed_line *drop_lists(struct parsed_line *line)
 	return line;
 }
 
+/* Reads the sleepers that the line of this time lists, if it is there, and comes back. */
+static void fetch_sleepers(struct reader *self, uint64_t time_ns)
+{
+	struct line_address address = lines_address(&self->lines);
+	struct skipped_bytes skipped = self->lines.skipped;
+	struct sleepers_change change = { 0 };
+	struct parsed_line line = { 0 };
+	struct frame *frame = NULL;
+	struct error ignored;
+
+	lines_seek(&self->lines,
+		   segments_search(&self->segments.extents[self->segment], &self->lines, time_ns));
+	if (lines_next(&self->lines) && decode_line(lines_text(&self->lines), &line) &&
+	    json_equal(json_object_get(line.head, "set"), json_object_get(self->head, "set")))
+		frame = decode_frame(&line, self->layout, memory_for_rows(self), &change, &ignored);
+	sleepers_clear(&self->sleepers);
+	if (frame && frame->time_ns == time_ns && line.lists[LIST_SLEEPERS].start &&
+	    !change.from_ns)
+		sleepers_note(&self->sleepers, frame, &change);
+	self->sleepers.time_ns = time_ns;
+	frame_unref(frame);
+	sleepers_change_free(&change);
+	json_decref(line.head);
+	lines_seek(&self->lines, address);
+	lines_next(&self->lines);
+	self->lines.skipped = skipped;
+}
+
+static void add_sleepers(struct reader *self, struct frame *frame,
+			 const struct sleepers_change *change)
+{
+	if (!change->from_ns)
+		sleepers_note(&self->sleepers, frame, change);
+	else if (self->sleepers.time_ns != change->from_ns ||
+		 (self->sleepers.layout && self->sleepers.layout != frame->layout))
+		fetch_sleepers(self, change->from_ns);
+	self->listed_sleepers = sleepers_restore(&self->sleepers, change, frame);
+	frame->lacks_sleepers = !self->listed_sleepers;
+}
+
 /* Returns the frame on the current line, or NULL if it has none. */
 static struct frame *read_line(struct reader *self)
 {
 	struct json_text text = lines_text(&self->lines);
 	struct frame *frame = NULL;
+	struct sleepers_change sleepers = { 0 };
 	struct parsed_line line;
 	struct error error = { 0 };
 
@@ -115,7 +161,12 @@ static struct frame *read_line(struct reader *self)
 	if (!decode_line(text, &line))
 		error_fail(&error, "it is not an interval");
 	else if (!is_type(line.head, "header"))
-		frame = decode(self, self->heads_only ? drop_lists(&line) : &line, &error);
+		frame = decode(self, self->heads_only ? drop_lists(&line) : &line, &sleepers,
+			       &error);
+	self->listed_sleepers = false;
+	if (frame && line.lists[LIST_SLEEPERS].start && !self->heads_only)
+		add_sleepers(self, frame, &sleepers);
+	sleepers_change_free(&sleepers);
 	json_decref(line.head);
 	if (error.kind)
 		error_fail(&self->warning, "%s: skipped a line in the frame at offset %lld: %s",
@@ -306,6 +357,7 @@ void reader_free(struct reader *self)
 		free(self->metrics[i]);
 	lines_free(&self->lines);
 	segments_free(&self->segments);
+	sleepers_clear(&self->sleepers);
 	json_decref(self->head);
 	layout_unref(self->layout);
 	free(self->metrics);
@@ -326,6 +378,11 @@ const json_t *reader_header(const struct reader *self)
 struct json_text reader_line(const struct reader *self)
 {
 	return lines_text(&self->lines);
+}
+
+bool reader_listed_sleepers(const struct reader *self)
+{
+	return self->listed_sleepers;
 }
 
 void reader_add_metric(struct reader *self, const char *definition)

@@ -25,7 +25,9 @@ struct recorder {
 	/* The last lines that are in order of time: where they start, and their first and last
 	 * times. */
 	uint64_t ordered_from, ordered_since_ns, last_ns;
-	uint64_t missed, all_missed; /* frames: since the last one that was written, and ever */
+	struct sleepers sleepers;      /* as they were last listed in full among those lines */
+	struct sleepers_change change; /* of the line that is being written */
+	uint64_t missed, all_missed;   /* frames: since the last one that was written, and ever */
 	struct error failure, warning;
 };
 
@@ -125,6 +127,8 @@ void recorder_free(struct recorder *self)
 	if (!self->has_frames && !self->options.append)
 		record_file_remove(&self->file);
 	record_file_close(&self->file);
+	sleepers_clear(&self->sleepers);
+	sleepers_change_free(&self->change);
 	ZSTD_freeCCtx(self->encoder);
 	free(self);
 }
@@ -161,22 +165,31 @@ static bool prepare_file(struct recorder *self, struct error *error)
 	return self->has_header || write_header(self, error);
 }
 
-static struct line_place next_place(struct recorder *self, uint64_t time_ns)
+/* `sleepers` selects those to list apart from the rows; it is NULL for no such list. */
+static struct line_place next_place(struct recorder *self, const struct frame *frame,
+				    const struct selection *sleepers)
 {
+	uint64_t time_ns = frame->time_ns;
+
 	/* The clock can be set back. */
 	if (!self->ordered_since_ns || time_ns < self->last_ns) {
 		self->ordered_from = self->file.size;
 		self->ordered_since_ns = time_ns;
+		sleepers_clear(&self->sleepers);
 	}
 	self->last_ns = time_ns;
+	sleepers_change_free(&self->change);
+	if (sleepers)
+		self->change = sleepers_compare(&self->sleepers, frame, sleepers);
 	return (struct line_place){ self->missed, self->file.size - self->ordered_from,
-				    self->ordered_since_ns };
+				    self->ordered_since_ns, sleepers ? &self->change : NULL };
 }
 
 static struct compressed compress_frame(struct recorder *self, const struct frame *frame,
 					const struct settings *view)
 {
-	struct line_place place = next_place(self, frame->time_ns);
+	bool apart = !rows_have_sleepers(view) && !frame->profile && !frame_is_summary(frame);
+	struct line_place place = next_place(self, frame, apart ? &view->selection : NULL);
 	size_t length;
 	char *line;
 	FILE *file = xmemstream(&line, &length);
@@ -238,6 +251,7 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 			error_fail(&self->warning,
 				   "recording to %s again, after a gap of %" PRIu64 " interval%s",
 				   self->file.path, self->missed, text_plural(self->missed));
+		sleepers_note(&self->sleepers, frame, &self->change);
 		self->missed = 0;
 		self->has_frames = true;
 		return true;
@@ -252,13 +266,14 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 	return false;
 }
 
-bool recorder_copy(struct recorder *self, struct json_text line, uint64_t time_ns,
-		   struct error *error)
+bool recorder_copy(struct recorder *self, struct json_text line, const struct frame *frame,
+		   bool list_sleepers, struct error *error)
 {
 	if (!prepare_file(self, error))
 		return false;
 
-	struct line_place place = next_place(self, time_ns);
+	struct line_place place =
+		next_place(self, frame, list_sleepers ? &(struct selection){ 0 } : NULL);
 	size_t length;
 	char *text;
 	FILE *file = xmemstream(&text, &length);
@@ -267,6 +282,7 @@ bool recorder_copy(struct recorder *self, struct json_text line, uint64_t time_n
 	fclose(file);
 	if (!append(self, compress_line(self, text, length), error))
 		return false;
+	sleepers_note(&self->sleepers, frame, &self->change);
 	self->has_frames = true;
 	return true;
 }

@@ -193,7 +193,8 @@ static void a_recording_round_trips(UNUSED void **state)
 		struct error error;
 		char *text = encode(frame, &line);
 		struct layout *layout = decode_layout(json_object_get(line.head, "set"), NULL, 0);
-		struct frame *copy = decode_frame(&line, layout, SIZE_MAX, &error);
+		struct frame *copy = decode_frame(&line, layout, SIZE_MAX,
+						  &(struct sleepers_change){ 0 }, &error);
 
 		assert_true(copy->row_count == frame->row_count &&
 			    copy->time_ns == frame->time_ns && copy->span_ns == frame->span_ns);

@@ -7,6 +7,7 @@
 #include "pmtop/model/frame.h"
 #include "pmtop/model/settings.h"
 #include "pmtop/store/json_split.h"
+#include "pmtop/store/sleepers.h"
 
 #define RECORDING_VERSION 1
 
@@ -16,12 +17,10 @@ struct line_place {
 	/* The lines in this many bytes before it are in order of time. The first has
 	 * `ordered_since_ns`. */
 	uint64_t ordered_bytes, ordered_since_ns;
+	const struct sleepers_change *sleepers; /* NULL if they are among its rows, or unknown */
 };
 
-/*
- * Prints a frame as one line, with the rows that the view selects. Sleeping tasks are written only
- * if the view shows them or adds them up.
- */
+/* Prints a frame as one line, with the rows that the view selects. */
 void encode_frame(FILE *file, const struct frame *frame, const struct settings *view,
 		  const struct line_place *place);
 
@@ -35,6 +34,7 @@ enum line_list {
 	LIST_AGGREGATE_TOTALS,
 	LIST_NAMES,
 	LIST_NODES,
+	LIST_SLEEPERS,
 	LIST_COUNT
 };
 
@@ -50,17 +50,18 @@ bool decode_line(struct json_text text, struct parsed_line *line);
 /*
  * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more
  * NAME=FORMULA to add; events that they name and the recording lacks become unsupported. A frame is
- * also refused if its rows would take more than `memory_max` bytes.
+ * also refused if its rows would take more than `memory_max` bytes. It lacks its sleepers, of which
+ * the caller gets the line's account to free.
  */
 struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count);
 struct frame *decode_frame(const struct parsed_line *line, struct layout *layout, size_t memory_max,
-			   struct error *error);
+			   struct sleepers_change *sleepers, struct error *error);
 
 /* Overrides these settings with the view that was shown when the line was recorded. */
 void decode_view(const json_t *line, struct settings *view);
 
-/* Whether a frame that is recorded with this view has the rows of tasks that did not run. */
-static inline bool recording_has_sleepers(const struct settings *view)
+/* Whether a line that is recorded with this view has the tasks that did not run among its rows. */
+static inline bool rows_have_sleepers(const struct settings *view)
 {
 	return view->idle || !row_by_kinds[view->by].single_task;
 }

@@ -28,6 +28,9 @@ const json_t *reader_header(const struct reader *self);
 /* The text of the frame that was just read. It lasts until the reader moves. */
 struct json_text reader_line(const struct reader *self);
 
+/* Whether that frame has all its sleepers, and they are not among the rows of its text. */
+bool reader_listed_sleepers(const struct reader *self);
+
 /* Adds NAME=FORMULA to each frame read from now on. */
 void reader_add_metric(struct reader *self, const char *definition);
 

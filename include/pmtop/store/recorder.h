@@ -31,9 +31,12 @@ void recorder_free(struct recorder *self);
  */
 bool recorder_write(struct recorder *self, const struct frame *frame, const struct settings *view);
 
-/* Writes a line of another recording as it is, but for its place in the file. */
-bool recorder_copy(struct recorder *self, struct json_text line, uint64_t time_ns,
-		   struct error *error);
+/*
+ * Writes the line of another recording that holds this frame. Only its place in the file changes,
+ * and with `list_sleepers` how they are written, as the line that it builds on may be left out.
+ */
+bool recorder_copy(struct recorder *self, struct json_text line, const struct frame *frame,
+		   bool list_sleepers, struct error *error);
 
 /* Takes news about the file, such as the start or the end of a gap, if there is any. */
 bool recorder_take_warning(struct recorder *self, struct error *warning);
