@@ -245,6 +245,7 @@ libpmtop_a_SOURCES = \
 	src/sys/pseudofile.c \
 	src/sys/self.c \
 	src/sys/signals.c \
+	src/sys/tracefs.c \
 	src/sys/usage_meter.c \
 	src/sys/wait.c \
 	src/tables/event_entry.c \

@@ -11,26 +11,27 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
+#include "pmtop/sys/tracefs.h"
+
+static int try_root(const char *root)
+{
+	char path[PATH_MAX], text[8];
+
+	snprintf(path, sizeof(path), "%s/events/header_page", root);
+	return pseudofile_read(path, text, sizeof(text));
+}
 
 static int find_root(const char **root)
 {
-	static const char *const roots[] = { "/sys/kernel/tracing/events",
-					     "/sys/kernel/debug/tracing/events" };
-	char path[PATH_MAX], text[8];
-	int result = -ENODEV;
+	int result = try_root(*root = "/sys/kernel/tracing");
 
-	for (size_t i = 0; result == -ENODEV && i < ARRAY_SIZE(roots); i++) {
-		*root = roots[i];
-		snprintf(path, sizeof(path), "%s/header_page", roots[i]);
-		result = pseudofile_read(path, text, sizeof(text));
-		/*
-		 * Ordinary users can't read debugfs, so EACCES there doesn't show that it has
-		 * tracefs.
-		 */
-		if (result)
-			result = result == -EACCES && !i ? -EACCES : -ENODEV;
-	}
-	return result;
+	if (!result || result == -EACCES)
+		return result;
+	/* debugfs comes last, because a look into it has the kernel mount tracefs there. */
+	*root = tracefs_detached();
+	return (*root && !try_root(*root)) || !try_root(*root = "/sys/kernel/debug/tracing")
+		       ? 0
+		       : -ENODEV;
 }
 
 int tracepoint_find(const char *name, uint64_t *id)
@@ -45,7 +46,8 @@ int tracepoint_find(const char *name, uint64_t *id)
 
 	if (result)
 		return result;
-	snprintf(path, sizeof(path), "%s/%.*s/%s/id", root, (int)(colon - name), name, colon + 1);
+	snprintf(path, sizeof(path), "%s/events/%.*s/%s/id", root, (int)(colon - name), name,
+		 colon + 1);
 	result = pseudofile_read(path, text, sizeof(text));
 	return result == -EACCES			    ? result
 	       : !result && number_parse_unsigned(text, id) ? 0
@@ -60,10 +62,12 @@ int tracepoint_list(struct names *names)
 	int result = find_root(&root);
 
 	*names = (struct names){ 0 };
-	if (!result)
-		pseudofile_list(root, &systems);
+	if (result)
+		return result;
+	snprintf(path, sizeof(path), "%s/events", root);
+	pseudofile_list(path, &systems);
 	for (size_t s = 0; s < systems.count; s++) {
-		snprintf(path, sizeof(path), "%s/%s", root, systems.items[s]);
+		snprintf(path, sizeof(path), "%s/events/%s", root, systems.items[s]);
 		pseudofile_list(path, &events);
 		for (size_t e = 0; e < events.count; e++)
 			if (!text_equal(events.items[e], "enable") &&
@@ -73,7 +77,7 @@ int tracepoint_list(struct names *names)
 		names_free(&events);
 	}
 	names_free(&systems);
-	return result;
+	return 0;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -104,13 +108,14 @@ bool tracepoint_expand(const char *pattern, char ***specs, size_t *count, struct
 			   pattern);
 }
 
-#define MOUNT_TRACEFS "mount -t tracefs nodev /sys/kernel/tracing"
-
 const char *tracepoint_reason(int failure)
 {
-	if (advice_is_for_root())
-		return failure == -EACCES ? "tracefs can't be read; " ADVICE_ROOT_REFUSED
-					  : "tracefs is not mounted; run: " MOUNT_TRACEFS;
-	return failure == -EACCES ? "only root may read tracefs; run: sudo pmtop"
-				  : "tracefs is not mounted; run: sudo " MOUNT_TRACEFS;
+	if (!advice_is_for_root())
+		return failure == -EACCES ? "only root may read tracefs; run: sudo pmtop"
+					  : "tracefs is not mounted, and only root can do without; "
+					    "run: sudo pmtop";
+	return failure == -EACCES
+		       ? "tracefs can't be read; " ADVICE_ROOT_REFUSED
+		       : "tracefs is not mounted, and the kernel gave pmtop no mount of its own; "
+			 "run: mount -t tracefs nodev /sys/kernel/tracing";
 }

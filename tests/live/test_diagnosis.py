@@ -24,9 +24,26 @@ def test_system_calls_are_counted_exactly():
         [*TRACEFS, PMTOP, "explain", "syscalls:sys_enter_getpppid"], status=2).stderr
 
 
+def test_root_gets_at_tracepoints_without_a_mount_and_leaves_none():
+    event = "syscalls:sys_enter_getppid"
+    hidden = mounted("mount -t tmpfs none /sys/kernel")
+    summary = pmtop("-e", "syscalls:*ter_getppid", "--", WORK, "calls", 321, prefix=hidden)[-1]
+    assert summary["events"][event]["count"] == 321
+    assert pmtop("explain", event, prefix=hidden)[0]["status"] == "ok"
+    assert re.match(f"{event} +ok ", run([*hidden, PMTOP, "list", "events", event]).stdout)
+    assert "tracepoints" not in complaints(*hidden)
+    look = "cat /proc/self/mountinfo; ls /proc/self/fd; echo end"
+    before, during, _ = run([*hidden, "sh", "-c", f"{look}; {PMTOP} stat -e {event} sh -c '{look}'"]
+                            ).stdout.split("end\n")
+    assert during == before
+
+
 def test_a_missing_or_unreadable_tracefs_is_explained():
     hidden = mounted("mount -t tmpfs none /sys/kernel")
-    assert "run: mount -t tracefs" in run([*hidden, PMTOP, "explain", "sched:sched_switch"]).stdout
+    explain = [PMTOP, "explain", "sched:sched_switch"]
+    assert "run: mount -t tracefs" in run(
+        [*hidden, "setpriv", "--bounding-set=-sys_admin", *explain]).stdout
+    assert "run: sudo pmtop" in run([*hidden, *AS_USER, *explain]).stdout
     assert "only root may read tracefs" in complaints(*TRACEFS, *AS_USER)["tracepoints"]
 
 
