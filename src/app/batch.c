@@ -274,6 +274,8 @@ bool batch_run(struct run *run, struct error *error)
 	if (!batch.failed)
 		(options->profile || run->replay.of_profiles ? print_profile
 							     : print_tables)(&batch);
+	if (!batch.failed && !run->ending_signal)
+		batch.failed = !output_drop_earlier(&batch.output, error);
 	if (batch.warnings)
 		writer_finish(batch.warnings);
 	if (!output_close(&batch.output, batch.failed ? &closing : error))

@@ -24,14 +24,13 @@ static void end_piece(struct stat_loop *self, FILE *piece)
 }
 
 /* As perf does, so that the runs in a file can be told apart. */
-static void print_start(struct stat_loop *self)
+static void note_start(struct destination *destination)
 {
-	FILE *piece = destination_begin(&self->destination);
 	time_t now = time(NULL);
-	char text[64];
+	char text[32];
 
-	fprintf(piece, "# started on %s\n", ctime_r(&now, text));
-	end_piece(self, piece);
+	snprintf(destination->heading, sizeof(destination->heading), "# started on %s\n",
+		 ctime_r(&now, text));
 }
 
 /* Leaves `mean` empty. */
@@ -169,7 +168,7 @@ bool stat_run(struct run *run, struct error *error)
 			      error))
 		return false;
 	if (self.destination.path && !run->stat.layout.json)
-		print_start(&self);
+		note_start(&self.destination);
 
 	bool ran = run_all(&self, error);
 	int closed = destination_close(&self.destination);

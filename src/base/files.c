@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,6 +42,35 @@ int files_write(int fd, const void *bytes, size_t length)
 		done += (size_t)written;
 	}
 	return 0;
+}
+
+static int write_at(int fd, size_t offset, const char *text, size_t length)
+{
+	return lseek(fd, (off_t)offset, SEEK_SET) < 0 ? -errno : files_write(fd, text, length);
+}
+
+/*
+ * Unlike a rename, this keeps the file's owner, links and readers, and needs no right to its
+ * folder. The part past the old end goes first, as only that needs more room.
+ */
+int files_overwrite(int fd, const char *text, size_t length)
+{
+	struct rlimit limit;
+	struct stat old;
+
+	if (fstat(fd, &old) || getrlimit(RLIMIT_FSIZE, &limit))
+		return -errno;
+	if (length > limit.rlim_cur)
+		return -EFBIG;
+
+	size_t head = MIN((size_t)old.st_size, length);
+	int result = write_at(fd, head, text + head, length - head);
+
+	if (!result)
+		result = write_at(fd, 0, text, head);
+	if (ftruncate(fd, result ? old.st_size : (off_t)length) && !result)
+		result = -errno;
+	return !result && lseek(fd, 0, SEEK_END) < 0 ? -errno : result;
 }
 
 static int write_contents(int fd, const struct stat *old, const char *text, size_t length,

@@ -12,8 +12,11 @@
 #include "pmtop/base/text.h"
 #include "pmtop/output/writer.h"
 
+/* A descriptor's file is the shell's to empty. Any other is left as it is until the first piece. */
 static int open_stream(struct destination *self, const struct safe_path *file, bool appends)
 {
+	appends |= file->is_descriptor;
+
 	int fd = safe_path_is_recording(file, file->name)
 			 ? -PATH_IS_RECORDING
 			 : safe_path_open(file, O_WRONLY | (appends ? O_APPEND : 0), 0666);
@@ -21,10 +24,9 @@ static int open_stream(struct destination *self, const struct safe_path *file, b
 
 	if (fd < 0)
 		return fd;
-
-	bool regular = !fstat(fd, &status) && S_ISREG(status.st_mode);
-
-	if ((regular && !appends && ftruncate(fd, 0)) || !(self->stream = fdopen(fd, "w"))) {
+	self->holds_earlier =
+		!appends && !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size;
+	if (!(self->stream = fdopen(fd, "w"))) {
 		int cause = errno;
 
 		close(fd);
@@ -87,7 +89,7 @@ bool destination_is_behind(const struct destination *self)
 	return self->writer && writer_is_behind(self->writer);
 }
 
-FILE *destination_begin(struct destination *self)
+static FILE *choose_stream(struct destination *self)
 {
 	struct stat status;
 
@@ -98,7 +100,29 @@ FILE *destination_begin(struct destination *self)
 
 	self->size = regular ? status.st_size : -1;
 	self->removed = regular && self->path && !status.st_nlink;
-	return self->stream;
+	return self->holds_earlier ? xmemstream(&self->text, &self->length) : self->stream;
+}
+
+FILE *destination_begin(struct destination *self)
+{
+	FILE *piece = choose_stream(self);
+
+	fputs(self->heading, piece);
+	*self->heading = '\0';
+	return piece;
+}
+
+static int overwrite(struct destination *self, const char *text, size_t length)
+{
+	int result = files_overwrite(fileno(self->stream), text, length);
+
+	self->holds_earlier = result;
+	return result;
+}
+
+int destination_drop_earlier(struct destination *self)
+{
+	return self->holds_earlier ? overwrite(self, "", 0) : 0;
 }
 
 static int replace(struct destination *self, bool *taken)
@@ -146,7 +170,9 @@ int destination_end(struct destination *self, FILE *piece, bool discard, bool *t
 	if (self->writer && !discard)
 		return writer_add(self->writer, self->text, self->length);
 
-	int result = discard ? 0 : replace(self, taken);
+	int result = discard	      ? 0
+		     : self->replaces ? replace(self, taken)
+				      : overwrite(self, self->text, self->length);
 
 	free(self->text);
 	return result;

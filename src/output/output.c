@@ -132,6 +132,13 @@ bool output_profile(struct output *output, const struct profile *profile,
 	return !result || fail(output, result, error);
 }
 
+bool output_drop_earlier(struct output *output, struct error *error)
+{
+	int result = output->all_missed ? 0 : destination_drop_earlier(&output->destination);
+
+	return !result || fail(output, result, error);
+}
+
 bool output_close(struct output *output, struct error *error)
 {
 	int result = destination_close(&output->destination);

@@ -87,7 +87,8 @@ bool record_file_open(struct record_file *self, bool append, struct error *error
 	}
 	record_file_close(self);
 	self->fd = fd;
-	self->size = (uint64_t)status.st_size;
+	self->size = self->size_at_open = (uint64_t)status.st_size;
+	self->writes = 0;
 	return true;
 }
 
@@ -108,6 +109,7 @@ enum record_file_state record_file_check(struct record_file *self)
 	bool resized = (uint64_t)opened.st_size != self->size;
 
 	self->size = (uint64_t)opened.st_size;
+	self->writes += resized;
 	if (lstat(self->path, &named) || named.st_dev != opened.st_dev ||
 	    named.st_ino != opened.st_ino)
 		return RECORD_FILE_MOVED;
@@ -121,6 +123,7 @@ bool record_file_append(struct record_file *self, const char *bytes, size_t leng
 
 	if (!result) {
 		self->size += length;
+		self->writes++;
 		return true;
 	}
 	/* Cut off the partly written frame. If that fails too, readers skip it. */
@@ -201,6 +204,13 @@ bool record_file_rotate(struct record_file *self, unsigned keep, struct error *e
 	if (rotated)
 		record_file_close(self);
 	return rotated;
+}
+
+void record_file_drop_lone_header(struct record_file *self)
+{
+	if (record_file_check(self) == RECORD_FILE_INTACT && self->writes == 1 &&
+	    !ftruncate(self->fd, (off_t)self->size_at_open))
+		self->size = self->size_at_open;
 }
 
 void record_file_remove(struct record_file *self)

@@ -20,6 +20,12 @@ int files_load(const char *path, size_t limit, char **text, size_t *length);
 int files_replace(const struct safe_path *path, const char *text, size_t length, mode_t mode,
 		  bool durable);
 
+/*
+ * Replaces what an open regular file holds, and leaves its offset at the end. If there is no room
+ * for that, the file stays as it was. Returns 0 or -errno.
+ */
+int files_overwrite(int fd, const char *text, size_t length);
+
 /* Writes all the bytes, continuing after a short write. Returns 0 or -errno. */
 int files_write(int fd, const void *bytes, size_t length);
 

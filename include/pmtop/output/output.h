@@ -67,6 +67,9 @@ bool output_take_warning(struct output *output, struct error *warning);
 bool output_profile(struct output *output, const struct profile *profile,
 		    const struct function_order *order, struct error *error);
 
+/* For a run that succeeded: if it printed nothing, an earlier run's file must not pass for its. */
+bool output_drop_earlier(struct output *output, struct error *error);
+
 /* Also fails if the output still lacks an interval. */
 bool output_close(struct output *output, struct error *error);
 

@@ -9,7 +9,8 @@
 struct record_file {
 	const char *path;
 	int fd; /* -1 while there is no file */
-	uint64_t size;
+	uint64_t size, size_at_open;
+	uint64_t writes; /* since then, by anyone */
 };
 
 /* Without `append`, the file must be new. On failure, the file that was open stays open. */
@@ -35,6 +36,9 @@ bool record_file_may_rotate(const struct record_file *self, unsigned keep, bool 
 
 /* Renames the file to PATH.1, after PATH.1 to PATH.2 and so on, and closes it. */
 bool record_file_rotate(struct record_file *self, unsigned keep, struct error *error);
+
+/* If only a header has been written to the file, leaves it as it was before. */
+void record_file_drop_lone_header(struct record_file *self);
 
 /* Removes the file, if the path still leads to it. */
 void record_file_remove(struct record_file *self);
