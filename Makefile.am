@@ -55,6 +55,7 @@ libpmtop_a_SOURCES = \
 	src/cli/setup.c \
 	src/cli/stat_options.c \
 	src/cli/stat_setup.c \
+	src/cli/unused_flags.c \
 	src/cli/userconfig.c \
 	src/commands/compare.c \
 	src/commands/diff.c \

@@ -2,9 +2,11 @@
 
 #include <getopt.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/perf_flags.h"
 
 /* getopt's code for a word that is no flag. */
 #define CODE_WORD 1
@@ -32,6 +34,35 @@ static bool take(const struct flag_reader *reader, int code, const char *word, s
 			     error);
 }
 
+/*
+ * getopt would take the start of a name for all of it, so that another program's --table would be
+ * --tables; and -output for -o utput.
+ */
+static bool check_spelling(const struct flag_reader *reader, const char *word, struct error *error)
+{
+	size_t dashes = MIN(strspn(word, "-"), 2), length = strcspn(word + dashes, "=");
+	char longer[256] = "";
+
+	if (!dashes || !word[dashes])
+		return true;
+	for (const struct flag_name *flag = reader->names; flag < reader->names + reader->count;
+	     flag++) {
+		if (!length || strncmp(flag->name, word + dashes, length) != 0)
+			continue;
+		if (!flag->name[length])
+			return dashes == 2 ||
+			       error_usage(error, "%s lacks a dash; write -%s", word, word);
+		text_append(longer, sizeof(longer), "%s--%s", *longer ? " or " : "", flag->name);
+	}
+	if (dashes == 1)
+		return true;
+	reader->refuse(reader->context, word, false, error);
+	if (*longer && !perf_flag_equivalent(word))
+		text_append(error->text, sizeof(error->text), "; if you mean %s, write it in full",
+			    longer);
+	return false;
+}
+
 int flags_read(const struct flag_reader *reader, int argc, char **argv, struct error *error)
 {
 	struct option *longs = xcalloc(reader->count + 1, sizeof(*longs));
@@ -49,8 +80,13 @@ int flags_read(const struct flag_reader *reader, int argc, char **argv, struct e
 				    flag->takes_value ? ":" : "");
 	}
 	optind = 0;
-	for (int code; valid && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;)
-		valid = take(reader, code, argv[optind - 1], error);
+	for (int code = 0; valid && code != -1;) {
+		int next = MAX(optind, 1);
+
+		valid = (next >= argc || check_spelling(reader, argv[next], error)) &&
+			((code = getopt_long(argc, argv, letters, longs, NULL)) == -1 ||
+			 take(reader, code, argv[optind - 1], error));
+	}
 	free(longs);
 	return valid ? optind : -1;
 }

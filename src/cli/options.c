@@ -294,19 +294,57 @@ bool options_check_rules(const struct option_rule *rules, size_t count, struct e
 	return true;
 }
 
+static bool has_word(const char *words, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = words; (at = strstr(at, word)); at++)
+		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
+}
+
 bool options_check_only(const struct options *options, const char *allowed, struct error *error)
 {
-	char *padded = xasprintf(" %s ", allowed), word[64];
-	bool valid = true;
+	char unused[512] = "";
 
-	for (size_t i = 0; valid && i < options->flags.count; i++) {
-		snprintf(word, sizeof(word), " %s ", options->flags.items[i]);
-		valid = strstr(padded, word) ||
-			error_usage(error, "%s has no use for --%s; drop it",
-				    options->words.items[0], options->flags.items[i]);
+	for (size_t i = 0; i < options->flags.count; i++) {
+		const char *flag = options->flags.items[i];
+
+		if (!has_word(allowed, flag) && options_find_flag(options, flag) == i)
+			text_append(unused, sizeof(unused), "%s--%s", *unused ? " or " : "", flag);
 	}
-	free(padded);
-	return valid;
+	return !*unused ||
+	       error_usage(error, "%s has no use for %s; drop %s", options->words.items[0], unused,
+			   strchr(unused, ' ') ? "them" : "it");
+}
+
+size_t options_find_flag(const struct options *options, const char *flag)
+{
+	for (size_t i = 0; i < options->flags.count; i++)
+		if (text_equal(options->flags.items[i], flag))
+			return i;
+	return NO_INDEX;
+}
+
+void options_note_flag(struct options *options, const char *flag, const char *value)
+{
+	APPEND(options->flags.items, options->flags.count, flag);
+	APPEND(options->values.items, options->values.count, value);
+}
+
+/* A later value overrides an earlier one, but whoever names two targets or files expects both. */
+static bool check_repeat(const struct options *options, const char *flag, const char *text,
+			 struct error *error)
+{
+	size_t first = text_lists("user,cgroup,filter,read,write,output,config", flag)
+			       ? options_find_flag(options, flag)
+			       : NO_INDEX;
+
+	return first == NO_INDEX || text_equal(options->values.items[first], text) ||
+	       error_usage(error,
+			   "--%s takes one value, and was given '%.200s' and '%.200s'; drop one",
+			   flag, options->values.items[first], text);
 }
 
 static bool apply(void *context, size_t index, const char *argument, struct error *error)
@@ -319,7 +357,9 @@ static bool apply(void *context, size_t index, const char *argument, struct erro
 	const struct setting *row = row_at(index);
 	const char *text = row->argument ? argument : row->implies ? row->implies : "yes";
 
-	APPEND(options->flags.items, options->flags.count, row->flag);
+	if (!check_repeat(options, row->flag, text, error))
+		return false;
+	options_note_flag(options, row->flag, text);
 	if (index >= settings_count)
 		return setting_parse(row, options, text, error);
 	options->given |= UINT64_C(1) << index;
@@ -354,14 +394,6 @@ static bool refuse(void *context, const char *flag, bool lacks_value, struct err
 	return error_usage(error, "%s %s; %s", flag, problem, remedy);
 }
 
-/* Prefixes that scripts may use and getopt would find ambiguous, and the flag that each means. */
-static const struct {
-	const char *name, *flag;
-} abbreviations[] = { { "e", "events" },    { "ev", "events" },	   { "eve", "events" },
-		      { "even", "events" }, { "event", "events" }, { "me", "metric" },
-		      { "met", "metric" },  { "metr", "metric" },  { "metri", "metric" },
-		      { "o", "output" },    { "t", "threads" },	   { "w", "write" } };
-
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error)
 {
 	struct flag_name *names = NULL;
@@ -373,11 +405,10 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
 
 		if (row->flag)
 			APPEND(names, count, name);
-		for (size_t a = 0; a < ARRAY_SIZE(abbreviations); a++) {
-			name.name = abbreviations[a].name;
-			if (text_equal(row->flag, abbreviations[a].flag))
-				APPEND(names, count, name);
-		}
+		/* perf's name for it. */
+		name.name = "event";
+		if (row->letter == 'e')
+			APPEND(names, count, name);
 	}
 
 	int end = flags_read(&(struct flag_reader){ names, count, false, apply, refuse, options },
@@ -439,6 +470,7 @@ void options_free(struct options *options)
 	free(options->metric_names.items);
 	free(options->compare.limits.items);
 	free(options->flags.items);
+	free(options->values.items);
 	free(options->words.items);
 	free(options->pids.items);
 	free(options->tids.items);

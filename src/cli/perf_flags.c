@@ -21,6 +21,7 @@ static const struct {
 	{ "--per-core --per-socket --per-die --per-node", "for each CPU, use: -a --by cpu" },
 	{ "--for-each-cgroup", "use: -a --by cgroup" },
 	{ "--topdown --td-level", "use: -S topdown, or -M topdown2" },
+	{ "--table", "for the spread of the runs, use: pmtop stat -r N, or pmtop compare -j" },
 	{ "--json-output", "use -j" },
 	{ "--freq", "use -F" },
 	{ "--count", "use --period" },

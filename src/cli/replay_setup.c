@@ -2,6 +2,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/cli/set_setup.h"
+#include "pmtop/cli/unused_flags.h"
 #include "pmtop/pmu/event_check.h"
 
 bool replay_setup_check_metric(const struct eventset *recorded, const char *definition,
@@ -145,6 +146,8 @@ bool replay_setup_open(struct replay_setup *setup, const struct options *options
 				   options->from);
 	if (!parse_end(setup, options, error))
 		return false;
+	if (!options->words.count)
+		unused_flags_warn(options, setup->of_profiles);
 	for (size_t i = 0; i < options->metrics.count; i++)
 		reader_add_metric(setup->reader, options->metrics.items[i]);
 	reader_seek(setup->reader, setup->from);

@@ -7,6 +7,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/unused_flags.h"
 #include "pmtop/sys/cgroup_mounts.h"
 
 static bool check_pids(const struct selection *selection, struct error *error)
@@ -163,6 +164,8 @@ bool setup_settings(struct options *options, struct error *error)
 	options->batch |= !isatty(STDOUT_FILENO);
 	if (!check_combination(options, error))
 		return false;
+	if (!options->read_path)
+		unused_flags_warn(options, options->profile);
 	if (options->cgroup_given) {
 		settings->selection.cgroup = options->cgroup;
 		if (!cgroup_mounts_resolve(options->cgroup_given, options->cgroup,

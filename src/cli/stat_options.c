@@ -129,6 +129,8 @@ static bool apply(void *context, size_t index, const char *text, struct error *e
 	if (flag->apply)
 		return flag->apply(options, text, error);
 
+	options_note_flag(options, flag->name, text);
+
 	void *value = (char *)options + flag->offset;
 	uint64_t *number = value;
 
@@ -149,21 +151,27 @@ static bool refuse(UNUSED void *context, const char *flag, bool lacks_value, str
 	if (lacks_value)
 		return error_usage(error, "%s needs a value; see: pmtop stat --help", flag);
 	if (equivalent)
-		return error_usage(error, "stat has no %s; in plain pmtop, %s", flag, equivalent);
+		return error_usage(error, "stat has no %s; %s%s", flag,
+				   strstr(equivalent, "pmtop") ? "" : "in plain pmtop, ",
+				   equivalent);
 	return error_usage(error, "stat has no %s; see: pmtop stat --help", flag);
 }
 
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct flag_name names[ARRAY_SIZE(flags)];
+	struct flag_name names[ARRAY_SIZE(flags) + 1];
+	size_t count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		names[i] = (struct flag_name){ flags[i].name, flags[i].letter,
-					       flags[i].argument != NULL, i };
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		names[count++] = (struct flag_name){ flags[i].name, flags[i].letter,
+						     flags[i].argument != NULL, i };
+		/* Its name in plain pmtop, which perf's users write too. */
+		if (flags[i].letter == 'j')
+			names[count++] = (struct flag_name){ "json", 'j', false, i };
+	}
 
-	int end = flags_read(
-		&(struct flag_reader){ names, ARRAY_SIZE(names), true, apply, refuse, options },
-		argc, argv, error);
+	int end = flags_read(&(struct flag_reader){ names, count, true, apply, refuse, options },
+			     argc, argv, error);
 
 	options->command = end >= 0 && end < argc ? argv + end : NULL;
 	return end >= 0;

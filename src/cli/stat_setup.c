@@ -6,6 +6,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/cli/unused_flags.h"
 #include "pmtop/model/eventlist.h"
 
 /* As they were listed, and then those that only metrics asked for. */
@@ -82,6 +83,7 @@ bool stat_setup_open(struct stat_setup *setup, const struct options *options,
 	struct event_order order = list_events(options, set);
 	struct stat_layout *layout = &setup->layout;
 
+	unused_flags_warn_stat(options);
 	*setup = (struct stat_setup){ .title = make_title(options) };
 	*layout = (struct stat_layout){ .title = setup->title,
 					.separator = stat->separator,

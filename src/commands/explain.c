@@ -145,6 +145,9 @@ bool command_explain(const struct options *options, const struct config *config,
 	if (options->words.count != 2)
 		return error_usage(error,
 				   "explain takes one event; write, say: pmtop explain cycles");
+	if (options->format != &format_text && options->format != &format_json)
+		return error_usage(error, "explain has no format %s; use table or json",
+				   options->format->name);
 
 	struct eventset *set = eventset_new("");
 	bool valid =

@@ -58,12 +58,6 @@ def test_a_mistake_names_its_remedy(arguments, words):
     assert done.returncode in (1, 2) and words in done.stderr
 
 
-def test_released_abbreviations_still_work(home):
-    run([PMTOP, "--ev", "cs", "--met", "a=1", "--t", "--w", home / "r", "--o", home / "o", "--",
-         "true"])
-    assert "TID" in (home / "o").read_text() and (home / "r").exists()
-
-
 @pytest.fixture
 def calls(home):
     """A program that calls `up` 1,000 times, and with an argument 100 more in a child."""

@@ -1,4 +1,4 @@
-/* Reads a command line's flags with getopt_long(). */
+/* Reads a command line's flags with getopt_long(). A long flag must be written in full. */
 #ifndef PMTOP_CLI_FLAGS_H
 #define PMTOP_CLI_FLAGS_H
 

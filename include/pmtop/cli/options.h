@@ -58,9 +58,10 @@ struct options {
 	struct stat_options stat;
 	struct pids pids, tids; /* live, -t adds its threads' processes to the first */
 	struct cpu_list cpus;
-	struct strings flags; /* the long names of those given */
-	struct strings words; /* a subcommand and its arguments */
-	char **command;	      /* what follows --, or NULL */
+	struct strings flags;  /* the long names of those given */
+	struct strings values; /* by flag */
+	struct strings words;  /* a subcommand and its arguments */
+	char **command;	       /* what follows --, or NULL */
 };
 
 /* options->settings must be set. `command` is filled in even on failure. */
@@ -71,6 +72,12 @@ void options_free(struct options *options);
 bool options_apply(struct options *options, const char *flag, const char *argument,
 		   struct error *error);
 void options_apply_implications(struct options *options);
+
+/* Adds one of that parser's own flags to those that were given. */
+void options_note_flag(struct options *options, const char *flag, const char *value);
+
+/* Where a long name first is among the flags that were given; or NO_INDEX. */
+size_t options_find_flag(const struct options *options, const char *flag);
 
 /* Whether a flag set this member of struct settings, rather than the configuration or a default. */
 #define OPTIONS_GAVE(options, member) options_gave(options, offsetof(struct settings, member))
