@@ -311,6 +311,7 @@ libpmtop_a_SOURCES = \
 	src/view/measure.c \
 	src/view/order.c \
 	src/view/overview.c \
+	src/view/process_tally.c \
 	src/view/profile_caption.c \
 	src/view/shown_order.c \
 	src/view/source_file.c \

@@ -8,14 +8,7 @@
 
 struct line_total {
 	struct row_total total;
-	uint64_t processes; /* of an aggregate: how many different ones ran */
-	UT_hash_handle hh;
-	char key[];
-};
-
-/* A process that has been counted once, among all or among the members of one aggregate. */
-struct seen {
-	bool ran, uncounted;
+	size_t processes; /* of an aggregate: how many different ones ran */
 	UT_hash_handle hh;
 	char key[];
 };
@@ -50,23 +43,6 @@ static struct line_total *find_line(struct table_total *self, const struct row *
 	return line;
 }
 
-/* Adds the row's process if it is new. Its threads have different start times. */
-static struct seen *find_process(struct seen **table, const struct row *row, const char *aggregate)
-{
-	char *key = xasprintf("%d %" PRIu64 " %s", row->task->pid,
-			      row->task->tid ? 0 : row->task->start_ns, aggregate);
-	struct seen *seen;
-
-	HASH_FIND_STR(*table, key, seen);
-	if (!seen) {
-		seen = xcalloc(1, sizeof(*seen) + strlen(key) + 1);
-		memcpy(seen->key, key, strlen(key) + 1);
-		HASH_ADD_STR(*table, key, seen);
-	}
-	free(key);
-	return seen;
-}
-
 /* A process counts once, however many intervals it ran in. */
 static void count_process(struct table_total *self, const struct frame *frame,
 			  const struct row *row, const struct settings *settings)
@@ -74,18 +50,16 @@ static void count_process(struct table_total *self, const struct frame *frame,
 	/* A tree's processes need no counters of their own. */
 	bool uncounted = frame->uncounted && row_uncounted(row);
 	struct selection selection = settings_selection(settings);
-	struct seen *seen = find_process(&self->processes, row, "");
+	struct tallied_process *process = process_tally_see(&self->processes, row);
 
-	self->frame->ran += row->ran && !seen->ran;
-	self->frame->uncounted += uncounted && !seen->uncounted;
-	seen->ran |= row->ran;
-	seen->uncounted |= uncounted;
+	if (row->ran)
+		process_tally_count(process, &self->frame->ran);
+	if (uncounted)
+		process_tally_count(process, &self->frame->uncounted);
 	if (!row->ran || row_by_kinds[settings->by].single_task || settings->by == BY_CPU ||
 	    !selection_matches(&selection, row->task))
 		return;
-	seen = find_process(&self->members, row, aggregate_key(row, settings->by));
-	find_line(self, row, settings->by)->processes += !seen->ran;
-	seen->ran = true;
+	process_tally_count(process, &find_line(self, row, settings->by)->processes);
 }
 
 static void add_figures(struct frame *sum, const struct frame *frame)
@@ -138,6 +112,7 @@ void table_total_add(struct table_total *self, struct frame *frame, const struct
 	for (size_t i = 0; i < frame->row_count; i++)
 		if (frame->rows[i]->kind == ROW_TASK)
 			count_process(self, frame, frame->rows[i], settings);
+	process_tally_end_frame(&self->processes, frame);
 	table_free(table);
 }
 
@@ -160,7 +135,7 @@ struct table *table_total_so_far(const struct table_total *self, const struct se
 		if (row)
 			APPEND(rows.items, rows.count, row);
 	}
-	frame->processes = MAX(frame->processes, HASH_COUNT(self->processes));
+	frame->processes = MAX(frame->processes, self->processes.count);
 	frame->total = row_total_so_far(&self->all);
 	frame->machine = row_total_so_far(&self->machine);
 
@@ -178,8 +153,7 @@ void table_total_clear(struct table_total *self)
 	row_unref(row_total_finish(&self->machine));
 	frame_unref(self->frame);
 	HASH_FREE(self->lines);
-	HASH_FREE(self->processes);
-	HASH_FREE(self->members);
+	process_tally_clear(&self->processes);
 	*self = (struct table_total){ 0 };
 }
 

@@ -4,7 +4,8 @@ import csv
 
 import pytest
 
-from support.common import PMTOP, lines_of, run
+from support.common import PMTOP, SANITIZED, lines_of, pmtop, run
+from support.recordings import read_lines, write_lines
 from support.scripted import Kernel
 
 KEYS = {"process": "pid", "command": "command", "user": "user"}
@@ -110,3 +111,39 @@ def test_blocked_time_that_a_recording_lacks_is_marked(home, flags, recorded):
     assert {"record with --idle" in cell.get("reason", "") for cell in cells} == {not recorded}
     if recorded and flags == ["--total"]:
         assert max(cell["count"] for cell in cells) == pytest.approx(5e9, rel=0.001)
+
+
+def record_rows(kernel, home, intervals, *flags):
+    """A recording whose intervals have these rows of the command cc, each of which ran for 1 ms."""
+    kernel.run("-n1", "-e", "cycles", "-w", home / "seed", *flags)
+    header, seed = read_lines(home / "seed")
+    seed = {key: value for key, value in seed.items() if not key.startswith(("ordered", "aggr"))}
+    common = {"command": "cc", "ran": True, "cpu_ns": 10**6, "counts": [["ok", 3, 3]]}
+    write_lines(home / "r", [header] + [
+        {**seed, "time_ns": seed["time_ns"] + i * 10**9, "rows": [common | row for row in rows]}
+        for i, rows in enumerate(intervals)])
+    return home / "r"
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizers can't run under a limit on memory")
+def test_exited_processes_cost_a_total_no_memory(kernel, home):
+    sleeper = [{"pid": 7, "start_ns": 1}]
+    path = record_rows(kernel, home, [sleeper] + [
+        [{"pid": 100 + j, "start_ns": 2 + i, "exited": True} for j in range(500)]
+        for i in range(200)] + [sleeper])
+    (total,) = pmtop("-r", path, "--total", "--by", "command",
+                     prefix=["prlimit", "--data=12000000"])
+    (row,) = total["rows"]
+    assert (row["tasks"], row["events"]["cycles"]["count"]) == (100_001, 3 * 100_002)
+
+
+def test_a_process_counts_once_in_its_last_moments_and_its_id_counts_again(kernel, home):
+    def thread(pid, tid, start_ns, exited=False):
+        return {"pid": pid, "tid": tid, "start_ns": start_ns, "exited": exited}
+
+    crowd = [thread(pid, pid, 5, True) for pid in range(100, 2100)]
+    path = record_rows(kernel, home, [
+        [thread(7, 7, 1, True), thread(7, 8, 2), thread(9, 9, 1, True), *crowd], crowd, [],
+        [thread(7, 8, 2), thread(9, 9, 6)]], "-H")
+    (row,) = pmtop("-r", path, "--total", "--by", "command")[0]["rows"]
+    assert row["tasks"] == len(crowd) + 3

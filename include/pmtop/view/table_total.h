@@ -3,13 +3,14 @@
 #define PMTOP_VIEW_TABLE_TOTAL_H
 
 #include "pmtop/model/row_total.h"
+#include "pmtop/view/process_tally.h"
 #include "pmtop/view/table.h"
 
 /* Start from all zeros. */
 struct table_total {
 	struct frame *frame; /* NULL until one is added */
 	struct line_total *lines;
-	struct seen *processes, *members;
+	struct process_tally processes;
 	struct row_total all, machine;
 	uint64_t cgroups_unseen_ns;
 };
