@@ -100,6 +100,7 @@ libpmtop_a_SOURCES = \
 	src/model/profile.c \
 	src/model/profile_sum.c \
 	src/model/reading.c \
+	src/model/recorded_target.c \
 	src/model/row.c \
 	src/model/row_sum.c \
 	src/model/row_total.c \
@@ -108,6 +109,7 @@ libpmtop_a_SOURCES = \
 	src/model/settings.c \
 	src/model/stack_report.c \
 	src/model/stack_table.c \
+	src/model/symbol_stem.c \
 	src/model/task.c \
 	src/model/topdown_tree.c \
 	src/model/wait_reason.c \
@@ -219,6 +221,7 @@ libpmtop_a_SOURCES = \
 	src/store/replay.c \
 	src/store/segments.c \
 	src/store/sleepers.c \
+	src/store/target_codec.c \
 	src/store/usage_codec.c \
 	src/store/waits_codec.c \
 	src/store/zstd_file.c \
@@ -298,6 +301,7 @@ libpmtop_a_SOURCES = \
 	src/tui/tui.c \
 	src/tui/wait_view.c \
 	src/view/baseline.c \
+	src/view/build_pairs.c \
 	src/view/calls.c \
 	src/view/caption.c \
 	src/view/cause.c \
@@ -308,11 +312,14 @@ libpmtop_a_SOURCES = \
 	src/view/difference.c \
 	src/view/flame.c \
 	src/view/function_list.c \
+	src/view/function_match.c \
+	src/view/like_measure.c \
 	src/view/measure.c \
 	src/view/order.c \
 	src/view/overview.c \
 	src/view/process_tally.c \
 	src/view/profile_caption.c \
+	src/view/short_lives.c \
 	src/view/shown_order.c \
 	src/view/source_file.c \
 	src/view/stat_mean.c \

@@ -32,6 +32,9 @@ static bool open_recorder(struct run *run, struct error *error)
 		run->recorded_selection.text[0] = '\0';
 	cpu_read_id(run->cpu_id);
 	record.cpu_id = run->cpu_id;
+	record.target = run->options->all_cpus	? TARGET_CPUS
+			: run->options->command ? TARGET_COMMAND
+						: TARGET_PROCESSES;
 	record.repeat_warnings = !run->options->batch;
 	run->recorder = recorder_new(&record, error);
 	return run->recorder;

@@ -1,6 +1,9 @@
 /* pmtop diff: what changed between two recordings. */
 #include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/cli/replay_setup.h"
@@ -8,14 +11,8 @@
 #include "pmtop/commands/report.h"
 #include "pmtop/model/profile_sum.h"
 #include "pmtop/output/difference.h"
+#include "pmtop/store/target_codec.h"
 #include "pmtop/view/table_total.h"
-
-/* All of one recording. It has either a table or a profile. */
-struct recorded {
-	struct table *table;
-	struct profile *profile;
-	bool whole_run; /* of a command or a target, to its end */
-};
 
 /* A file that was rotated ends with the summary too, but lacks the first intervals. */
 static bool covers(const struct table_total *tables, const struct frame *summary)
@@ -25,7 +22,28 @@ static bool covers(const struct table_total *tables, const struct frame *summary
 							    100 * NS_PER_MS;
 }
 
-/* Adds up the frames that are of the same kind and events as the first. */
+/* The first frame gives the target. Runs that were appended may have had another. */
+static bool has_same_target(struct recorded *self, const struct reader *reader,
+			    const struct frame *frame, bool is_first)
+{
+	struct recorded_target target = decode_target(reader_target(reader), frame);
+	bool same = is_first || recorded_target_equal(&self->target, &target);
+
+	if (is_first)
+		self->target = target;
+	else
+		recorded_target_clear(&target);
+	return same;
+}
+
+static bool add_profile(struct profile_sum *sum, const struct profile *profile)
+{
+	return (!sum->figures.layout ||
+		sum->figures.layout->user_only == profile->layout->user_only) &&
+	       profile_sum_add(sum, profile);
+}
+
+/* Adds up the frames that are of the same kind, target and events as the first. */
 static void add_up(struct recorded *self, struct reader *reader, const struct settings *settings,
 		   const char *path)
 {
@@ -44,23 +62,32 @@ static void add_up(struct recorded *self, struct reader *reader, const struct se
 		if (frame_is_summary(frame))
 			continue;
 
-		bool fits = frame->profile
-				    ? !tables.frame && profile_sum_add(&profiles, frame->profile)
-				    : (tables.frame || !added) && table_total_fits(&tables, frame);
+		bool fits =
+			has_same_target(self, reader, frame, !added) &&
+			(frame->profile
+				 ? !tables.frame && add_profile(&profiles, frame->profile)
+				 : (tables.frame || !added) && table_total_fits(&tables, frame));
 
-		if (fits && !frame->profile)
+		if (fits)
+			recorded_target_observe(&self->target, frame);
+		if (fits && !frame->profile) {
 			table_total_add(&tables, frame, settings);
+			short_lives_add(&self->short_lives, frame, settings->by);
+		}
 		added += fits;
 		left_out += !fits;
 	}
 	if (reader_warning(reader, &warning))
 		error_print(&warning);
 	if (left_out)
-		error_warn("%s: left out %" PRIu64 " interval%s of other events; cut the part to "
+		error_warn("%s: left out %" PRIu64
+			   " interval%s of other events or targets; cut the part to "
 			   "compare with -r, --from, --to and -w",
 			   path, left_out, text_plural(left_out));
 	self->whole_run &= !left_out && runs <= 1 &&
 			   !json_is_true(json_object_get(reader_header(reader), "excerpt"));
+	self->cpu = xstrdup(json_string_value(
+		json_object_get(json_object_get(reader_header(reader), "machine"), "cpu")));
 	self->table = table_total_finish(&tables, settings);
 	self->profile = profile_sum_report(&profiles, false);
 	profile_sum_clear(&profiles);
@@ -88,31 +115,36 @@ static bool read_recording(struct recorded *self, const struct options *given, c
 			  error_fail(error, "%s holds no interval; record for longer", path));
 }
 
-static bool print(const struct recorded *before, const struct recorded *after,
-		  const struct options *options, struct error *error)
+static void warn_of_notes(const struct difference *difference)
+{
+	struct error note;
+
+	for (size_t i = 0; difference_note(difference, i, note.text, sizeof(note.text)); i++)
+		error_warn("%s", note.text);
+}
+
+static void warn_of_unstated(const struct recorded sides[SIDE_COUNT], const struct options *options)
+{
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+		if (!sides[side].target.stated && sides[side].target.kind != TARGET_COMMAND)
+			error_warn(
+				"%s does not say whether -p, -t, -u or --filter narrowed it, and "
+				"is taken to be like the other; if it isn't, record it again",
+				options->words.items[1 + side]);
+}
+
+static bool print(const struct recorded sides[SIDE_COUNT], const struct options *options,
+		  struct error *error)
 {
 	const char *sort = OPTIONS_GAVE(options, sort) ? options->settings->sort : NULL;
-	bool per_second = !before->whole_run || !after->whole_run;
 	struct difference difference;
 	struct report report;
 
-	if (!before->table != !after->table)
-		return error_usage(error, "only one of the recordings is a profile; record both "
-					  "with --profile, or neither");
-
-	if (before->profile && OPTIONS_GAVE(options, by))
+	if (sides[BEFORE].profile && sides[AFTER].profile && OPTIONS_GAVE(options, by))
 		return error_usage(error, "profiles are matched by function; drop --by");
 
-	bool good =
-		(before->table
-			 ? difference_of_tables(&difference,
-						(struct table *[]){ before->table, after->table },
-						per_second, sort, error)
-			 : difference_of_profiles(
-				   &difference,
-				   (struct profile *[]){ before->profile, after->profile },
-				   per_second, sort, error)) &&
-		report_open(&report, options, error);
+	bool good = difference_init(&difference, sides, sort, error) &&
+		    report_open(&report, options, error);
 
 	if (good) {
 		FILE *file = report_begin(&report);
@@ -120,16 +152,11 @@ static bool print(const struct recorded *before, const struct recorded *after,
 		(report.json ? difference_print_json : difference_print_text)(file, &difference);
 		good = report_close(&report, file, error);
 	}
-	if (good && *difference.left_out)
-		error_warn("not compared, as the recordings did not both count them in the same "
-			   "modes: %s; "
-			   "record both with the same flags, as the same user",
-			   difference.left_out);
-	if (good && before->table &&
-	    before->table->frame->whole_machine != after->table->frame->whole_machine)
-		error_warn("only one recording was made with -a, so it has tasks that the other "
-			   "lacks; "
-			   "record both with the same flags");
+	/* A table on the terminal has just ended with them. */
+	if (good && (report.json || !options_prints_to_stdout(options) || !isatty(STDOUT_FILENO)))
+		warn_of_notes(&difference);
+	if (good && !*difference.unlike)
+		warn_of_unstated(sides, options);
 	difference_free(&difference);
 	return good;
 }
@@ -162,11 +189,14 @@ bool command_diff(const struct options *options, UNUSED const struct config *con
 	bool good = check_flags(options, error) &&
 		    read_recording(&sides[BEFORE], options, options->words.items[1], error) &&
 		    read_recording(&sides[AFTER], options, options->words.items[2], error) &&
-		    print(&sides[BEFORE], &sides[AFTER], options, error);
+		    print(sides, options, error);
 
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
 		table_free(sides[side].table);
 		profile_free(sides[side].profile);
+		free(sides[side].cpu);
+		recorded_target_clear(&sides[side].target);
+		short_lives_clear(&sides[side].short_lives);
 	}
 	return good;
 }

@@ -9,6 +9,7 @@
 #include "pmtop/settings/setting.h"
 #include "pmtop/store/codec.h"
 #include "pmtop/store/profile_codec.h"
+#include "pmtop/store/target_codec.h"
 #include "pmtop/store/usage_codec.h"
 #include "pmtop/store/waits_codec.h"
 
@@ -245,6 +246,7 @@ static json_t *encode_interval(const struct frame *frame, const struct settings 
 	put_flag(line, "counters_held", frame->multiplexing.held);
 	put_flag(line, "exited_once", view->sticky);
 	put(line, "view", encode_view(view));
+	put(line, "target", encode_target(place->target, &view->selection));
 	put(line, "usage", frame->usage ? encode_usage(frame->usage) : NULL);
 	put(line, "set", encode_layout(frame->layout));
 	put(line, "total", encode_row(frame, frame->total, CMDLINES_MAX));

@@ -375,6 +375,11 @@ const json_t *reader_header(const struct reader *self)
 	return self->header;
 }
 
+const json_t *reader_target(const struct reader *self)
+{
+	return json_object_get(self->head, "target");
+}
+
 struct json_text reader_line(const struct reader *self)
 {
 	return lines_text(&self->lines);

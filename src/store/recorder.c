@@ -109,7 +109,7 @@ struct recorder *recorder_new(const struct recorder_options *options, struct err
 
 	*self = (struct recorder){ .options = *options,
 				   .encoder = ZSTD_createCCtx(),
-				   .file = { options->path, -1, 0 } };
+				   .file = { .path = options->path, .fd = -1 } };
 	ZSTD_CCtx_setParameter(self->encoder, ZSTD_c_checksumFlag, 1);
 	ZSTD_CCtx_setParameter(self->encoder, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	if ((!options->max_size ||
@@ -126,6 +126,7 @@ void recorder_free(struct recorder *self)
 		return;
 	if (!self->has_frames && !self->options.append)
 		record_file_remove(&self->file);
+	record_file_drop_lone_header(&self->file);
 	record_file_close(&self->file);
 	sleepers_clear(&self->sleepers);
 	sleepers_change_free(&self->change);
@@ -182,7 +183,8 @@ static struct line_place next_place(struct recorder *self, const struct frame *f
 	if (sleepers)
 		self->change = sleepers_compare(&self->sleepers, frame, sleepers);
 	return (struct line_place){ self->missed, self->file.size - self->ordered_from,
-				    self->ordered_since_ns, sleepers ? &self->change : NULL };
+				    self->ordered_since_ns, sleepers ? &self->change : NULL,
+				    self->options.target };
 }
 
 static struct compressed compress_frame(struct recorder *self, const struct frame *frame,

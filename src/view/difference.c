@@ -9,6 +9,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/aggregate.h"
 #include "pmtop/view/function_list.h"
+#include "pmtop/view/function_match.h"
 
 /* A measure's column on each side. */
 struct pair {
@@ -22,86 +23,94 @@ static bool is_compared(const struct column *column)
 	return !column->hidden;
 }
 
-/* Two columns compare only if both counted the same modes (user, kernel). */
-static bool count_the_same(const struct layout *const layouts[SIDE_COUNT], struct pair pair)
-{
-	const struct column *a = pair.of[BEFORE], *b = pair.of[AFTER];
-
-	if (!b || a->kind != b->kind)
-		return false;
-	if (a->kind == COLUMN_METRIC)
-		return !layouts[BEFORE]->set->metrics[a->index].words &&
-		       layouts[BEFORE]->user_only == layouts[AFTER]->user_only;
-	return a->kind != COLUMN_EVENT ||
-	       layouts[BEFORE]->events[a->index].scope == layouts[AFTER]->events[b->index].scope;
-}
-
-static void list_unpaired(struct difference *self, const struct columns *const columns[SIDE_COUNT])
-{
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		for (size_t i = 0; i < columns[side]->count; i++) {
-			const struct column *column = &columns[side]->items[i];
-			bool listed =
-				!is_compared(column) || column->style == STYLE_TEXT ||
-				(side == AFTER && columns_find(columns[BEFORE], column->name));
-
-			for (size_t m = 0; m < self->measure_count; m++)
-				listed |= text_equal(self->measures[m].name, column->name);
-			if (!listed)
-				text_append_item(self->left_out, sizeof(self->left_out),
-						 column->name);
-		}
-	}
-}
-
 static bool is_by_cpu_time(const char *sort)
 {
 	return !sort || strcasecmp(sort, "cpu") == 0;
 }
 
-/* Fills in the measures. The caller frees the result, which is NULL on failure. */
-static struct pair *pair_columns(struct difference *self,
-				 const struct layout *const layouts[SIDE_COUNT],
-				 const struct columns *const columns[SIDE_COUNT], const char *sort,
-				 struct error *error)
+static void leave_out(struct difference *self, const struct column *column, enum unlike why)
 {
-	struct pair *pairs = NULL;
-	size_t count = 0;
+	APPEND(self->left_out, self->left_out_count, (struct left_out){ column->name, why });
+}
+
+static bool refuse_sort(const struct difference *self, const char *sort, struct error *error)
+{
+	enum unlike why = UNLIKE_ABSENT;
 	char known[512] = "";
 
-	for (int first = 1; first >= 0; first--) {
-		for (size_t i = 0; i < columns[BEFORE]->count; i++) {
-			const struct column *column = &columns[BEFORE]->items[i];
-			struct pair pair = { { column,
-					       columns_find(columns[AFTER], column->name) } };
+	for (size_t i = 0; i < self->left_out_count; i++)
+		if (strcasecmp(self->left_out[i].name, sort) == 0)
+			why = self->left_out[i].why;
+	for (size_t i = 0; i < self->measure_count; i++)
+		text_append_item(known, sizeof(known), self->measures[i].name);
+	return error_usage(error, "%.100s can't be compared, as the recordings %s; %s%s", sort,
+			   like_measure_reason(why),
+			   *known ? "--sort by one of " : "record both with the same flags", known);
+}
 
-			if ((strcasecmp(column->name, sort) == 0) != first ||
-			    !(first || is_compared(column)) || column->style == STYLE_TEXT ||
-			    !count_the_same(layouts, pair))
+struct pairing {
+	struct counted_with with[SIDE_COUNT];
+	const struct columns *columns[SIDE_COUNT];
+	const char *sort;
+	bool shows_sort_anyway; /* if only its modes differ. Then nothing gets a ratio */
+};
+
+static enum unlike judge(struct difference *self, const struct pairing *pairing, struct pair pair,
+			 bool is_sort)
+{
+	enum unlike why = like_measure(pairing->with, pair.of[BEFORE], pair.of[AFTER]);
+
+	if (why != UNLIKE_MODES || !is_sort || !pairing->shows_sort_anyway)
+		return why;
+	snprintf(self->unlike, sizeof(self->unlike),
+		 "the recordings %s; record both with the same flags, as the same user",
+		 like_measure_reason(why));
+	return ALIKE;
+}
+
+/* Fills in the measures. The caller frees the result, which is NULL on failure. */
+static struct pair *pair_columns(struct difference *self, const struct pairing *pairing,
+				 struct error *error)
+{
+	const struct columns *before = pairing->columns[BEFORE], *after = pairing->columns[AFTER];
+	struct pair *pairs = NULL;
+	size_t count = 0;
+
+	for (int first = 1; first >= 0; first--) {
+		for (size_t i = 0; i < before->count; i++) {
+			const struct column *column = &before->items[i];
+			struct pair pair = { { column, columns_find(after, column->name) } };
+
+			if ((strcasecmp(column->name, pairing->sort) == 0) != first ||
+			    !(first || is_compared(column)) || column->style == STYLE_TEXT)
 				continue;
+
+			enum unlike why = judge(self, pairing, pair, first);
+
+			if (why) {
+				leave_out(self, column, why);
+				continue;
+			}
 			APPEND(pairs, count, pair);
 			APPEND(self->measures, self->measure_count,
-			       measure_of_column(layouts[BEFORE], column));
-			text_append_item(known, sizeof(known), column->name);
+			       measure_of_column(pairing->with[BEFORE].layout, column));
 		}
 	}
-	list_unpaired(self, columns);
-	if (count && strcasecmp(self->measures[0].name, sort) == 0)
+	for (const struct column *column = after->items; column != after->items + after->count;
+	     column++)
+		if (is_compared(column) && column->style != STYLE_TEXT &&
+		    !columns_find(before, column->name))
+			leave_out(self, column, UNLIKE_ABSENT);
+	if (count && strcasecmp(self->measures[0].name, pairing->sort) == 0)
 		return pairs;
 	free(pairs);
-	error_usage(error, "the recordings did not both count %.100s, in the same modes; %s%s",
-		    sort, count ? "--sort by one of " : "record both with the same flags", known);
+	refuse_sort(self, pairing->sort, error);
 	return NULL;
 }
 
-static struct cell *add_line(struct difference *self, enum side side, const char *name,
-			     const char *object)
+static struct cell *new_cells(const struct difference *self)
 {
-	struct difference_line line = { .name = xstrdup(name), .object = object };
-
-	line.cells[side] = xcalloc(self->measure_count, sizeof(struct cell));
-	APPEND(self->lines, self->count, line);
-	return line.cells[side];
+	return xcalloc(self->measure_count, sizeof(struct cell));
 }
 
 static int compare_names(const void *left, const void *right)
@@ -109,7 +118,8 @@ static int compare_names(const void *left, const void *right)
 	const struct difference_line *a = left, *b = right;
 	int order = strcmp(a->name, b->name);
 
-	return order || !a->object ? order : strcmp(a->object, b->object);
+	return order || !difference_object(a) ? order
+					      : strcmp(difference_object(a), difference_object(b));
 }
 
 static int compare_changes(const void *left, const void *right)
@@ -140,16 +150,21 @@ static void match_lines(struct difference *self)
 
 		if (last && !last->cells[side] && compare_names(last, line) == 0) {
 			last->cells[side] = line->cells[side];
+			last->may_be_unseen = false;
 			free(line->name);
 		} else {
 			self->lines[count++] = *line;
 		}
 	}
 	self->count = count;
-	for (size_t i = 0; i < count; i++)
+}
+
+static void sort_lines(struct difference *self)
+{
+	for (size_t i = 0; i < self->count; i++)
 		set_change(&self->lines[i]);
 	set_change(&self->all);
-	sort_array(self->lines, count, sizeof(*self->lines), compare_changes);
+	sort_array(self->lines, self->count, sizeof(*self->lines), compare_changes);
 }
 
 static double scale_of(const struct difference *self, enum side side)
@@ -157,62 +172,119 @@ static double scale_of(const struct difference *self, enum side side)
 	return self->per_second ? 1 / to_seconds(MAX(self->span_ns[side], 1)) : 1;
 }
 
-static void fill_row(const struct difference *self, struct cell *cells, const struct table *table,
-		     const struct row *row, const struct pair *pairs, enum side side)
+/* With --by tree no process has counters, so the remainder's counts are those of the whole tree. */
+static bool no_task_is_counted(const struct table *table, const struct column *column)
 {
+	bool pending = false;
+
+	for (size_t i = 0; i < table->count; i++) {
+		const struct row *row = table->lines[i].row;
+		enum status status =
+			row_is_pseudo(row) ? STATUS_IDLE : table_cell(table, column, row).status;
+
+		if (status == STATUS_OK)
+			return false;
+		pending |= status == STATUS_PENDING;
+	}
+	return pending;
+}
+
+static struct cell *row_cells(const struct difference *self, const struct recorded *recorded,
+			      const struct row *row, const struct pair *pairs, enum side side)
+{
+	enum shortfall lack = short_lives_shortfall(&recorded->short_lives, recorded->table, row);
+	struct cell *cells = new_cells(self);
+
 	for (size_t i = 0; i < self->measure_count; i++) {
 		const struct column *column = pairs[i].of[side];
+		bool adds_up = column->kind == COLUMN_EVENT ||
+			       (column->field && column->field->type == FIELD_CPU_SECONDS);
 
-		cells[i] = table_cell(table, column, row);
+		cells[i] = table_cell(recorded->table, column, row);
+		if (row->kind == ROW_REMAINDER && no_task_is_counted(recorded->table, column))
+			cells[i] = (struct cell){ .status = STATUS_PENDING, .value = NAN };
 		cells[i].text = NULL;
-		if (column->kind == COLUMN_EVENT ||
-		    (column->field && column->field->type == FIELD_CPU_SECONDS))
-			cells[i].value *= scale_of(self, side);
+		cells[i].value *= adds_up ? scale_of(self, side) : 1;
+		cells[i].lower_bound |= adds_up && lack == SHORTFALL_LIKELY;
+		cells[i].estimate |= (adds_up || column->kind == COLUMN_METRIC) && lack;
 		/* A task that has exited has no memory to read. */
 		if (column->style == STYLE_BYTES && cells[i].value == 0)
 			cells[i].value = NAN;
 	}
+	return cells;
 }
 
-bool difference_of_tables(struct difference *self, struct table *const tables[SIDE_COUNT],
-			  bool per_second, const char *sort, struct error *error)
+static void add_rows(struct difference *self, const struct recorded sides[SIDE_COUNT],
+		     const struct pair *pairs, enum side side)
 {
-	enum row_by by = tables[BEFORE]->settings.by;
+	const struct table *table = sides[side].table;
+	const struct table *other = sides[side == BEFORE ? AFTER : BEFORE].table;
 
-	*self = (struct difference){ .key = row_by_kinds[by].name, .per_second = per_second };
+	self->span_ns[side] = table->frame->span_ns;
+	self->all.cells[side] = row_cells(self, &sides[side], table->frame->total, pairs, side);
+	for (size_t i = 0; i < table->count; i++) {
+		const struct row *row = table->lines[i].row;
 
-	struct pair *pairs = pair_columns(
-		self,
-		(const struct layout *[]){ tables[BEFORE]->frame->layout,
-					   tables[AFTER]->frame->layout },
-		(const struct columns *[]){ &tables[BEFORE]->columns, &tables[AFTER]->columns },
-		is_by_cpu_time(sort) ? "cpu_seconds" : sort, error);
+		if (row->kind == ROW_IDLE)
+			continue;
+
+		struct difference_line line = {
+			.name = xstrdup(aggregate_key(row, table->settings.by)),
+			.may_be_unseen = short_lives_could_hide(other, row)
+		};
+
+		line.cells[side] = row_cells(self, &sides[side], row, pairs, side);
+		APPEND(self->lines, self->count, line);
+	}
+}
+
+/* Other targets are the first thing to put right, so they replace another reason. */
+static void check_targets(struct difference *self, const struct recorded sides[SIDE_COUNT],
+			  bool same_program)
+{
+	char targets[SIDE_COUNT][400];
+
+	if (recorded_targets_match(&sides[BEFORE].target, &sides[AFTER].target, same_program))
+		return;
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+		recorded_target_describe(&sides[side].target, targets[side], sizeof(targets[side]));
+	snprintf(self->unlike, sizeof(self->unlike),
+		 "the recordings watched different things: %s before, and %s after; record both "
+		 "with the same flags",
+		 targets[BEFORE], targets[AFTER]);
+}
+
+static bool compare_tables(struct difference *self, const struct recorded sides[SIDE_COUNT],
+			   const char *sort, struct error *error)
+{
+	struct pairing pairing = { .sort = is_by_cpu_time(sort) ? "cpu_seconds" : sort };
+
+	self->key = row_by_kinds[sides[BEFORE].table->settings.by].name;
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+		pairing.with[side] = (struct counted_with){ sides[side].table->frame->layout, NULL,
+							    sides[side].cpu };
+		pairing.columns[side] = &sides[side].table->columns;
+	}
+
+	struct pair *pairs = pair_columns(self, &pairing, error);
 
 	if (!pairs)
 		return false;
-	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		const struct table *table = tables[side];
-
-		self->span_ns[side] = table->frame->span_ns;
-		self->all.cells[side] = xcalloc(self->measure_count, sizeof(struct cell));
-		fill_row(self, self->all.cells[side], table, table->frame->total, pairs, side);
-		for (const struct line *line = table->lines; line < table->lines + table->count;
-		     line++)
-			if (line->row->kind != ROW_IDLE)
-				fill_row(self,
-					 add_line(self, side, aggregate_key(line->row, by), NULL),
-					 table, line->row, pairs, side);
-	}
+	add_rows(self, sides, pairs, BEFORE);
+	add_rows(self, sides, pairs, AFTER);
 	free(pairs);
 	match_lines(self);
+	check_targets(self, sides, false);
 	return true;
 }
 
 /* An event's value is what its samples stand for. A share would hide that the whole has changed. */
-static void fill_function(const struct difference *self, struct cell *cells,
-			  const struct profile *profile, const struct profile_count *counts,
-			  const struct pair *pairs, enum side side)
+static struct cell *function_cells(const struct difference *self, const struct profile *profile,
+				   const struct profile_count *counts, const struct pair *pairs,
+				   enum side side)
 {
+	struct cell *cells = new_cells(self);
+
 	for (size_t i = 0; i < self->measure_count; i++) {
 		const struct column *column = pairs[i].of[side];
 
@@ -224,38 +296,61 @@ static void fill_function(const struct difference *self, struct cell *cells,
 				scale_of(self, side) *
 				(double)counts[profile->layout->events[column->index].slot].weight;
 	}
+	return cells;
 }
 
-/* One that only called others has none. */
-static bool has_samples(const struct profile *profile, const struct profile_function *function)
+static void add_functions(struct difference *self, const struct recorded sides[SIDE_COUNT],
+			  const struct pair *pairs)
 {
-	for (size_t slot = 0; slot < profile->layout->slot_count; slot++)
-		if (function->counts[slot].samples)
-			return true;
-	return false;
+	struct profile *profiles[] = { sides[BEFORE].profile, sides[AFTER].profile };
+	struct function_match match = function_match(profiles);
+
+	self->lines = xcalloc(match.count + 1, sizeof(*self->lines));
+	self->count = match.count;
+	for (size_t i = 0; i < match.count; i++)
+		self->lines[i].name = xstrdup(match.items[i].name);
+	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+		const struct profile *profile = profiles[side];
+
+		self->span_ns[side] = profile->span_ns;
+		self->all.cells[side] = function_cells(self, profile, profile->totals, pairs, side);
+		for (size_t i = 0; i < match.count; i++) {
+			const struct profile_count *counts = match.items[i].counts[side];
+
+			self->lines[i].objects[side] = match.items[i].objects[side];
+			self->lines[i].cells[side] =
+				counts ? function_cells(self, profile, counts, pairs, side) : NULL;
+		}
+	}
+	check_targets(self, sides, match.same_program);
+	function_match_free(&match);
 }
 
-bool difference_of_profiles(struct difference *self, struct profile *const profiles[SIDE_COUNT],
-			    bool per_second, const char *sort, struct error *error)
+static bool compare_profiles(struct difference *self, const struct recorded sides[SIDE_COUNT],
+			     const char *sort, struct error *error)
 {
-	const struct profile *first = profiles[BEFORE];
+	const struct profile *first = sides[BEFORE].profile;
+	struct pairing pairing = { .sort = is_by_cpu_time(sort)
+						   ? first->layout->set->events[first->lead].name
+						   : sort,
+				   .shows_sort_anyway = is_by_cpu_time(sort) };
 	struct columns columns[SIDE_COUNT];
 
-	*self = (struct difference){ .key = "function", .per_second = per_second };
-	if (first->detail.off_cpu != profiles[AFTER]->detail.off_cpu)
+	self->key = "function";
+	if (first->detail.off_cpu != sides[AFTER].profile->detail.off_cpu)
 		return error_usage(error, "only one of the profiles is of off-CPU time; record "
 					  "both with the same flags");
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
-		struct profile flat = *profiles[side];
+		struct profile flat = *sides[side].profile;
 
 		flat.detail.stacks = false;
 		function_list_columns(&flat, flat.lead, &columns[side], false);
+		pairing.with[side] =
+			(struct counted_with){ flat.layout, sides[side].profile, sides[side].cpu };
+		pairing.columns[side] = &columns[side];
 	}
 
-	struct pair *pairs = pair_columns(
-		self, (const struct layout *[]){ first->layout, profiles[AFTER]->layout },
-		(const struct columns *[]){ &columns[BEFORE], &columns[AFTER] },
-		is_by_cpu_time(sort) ? first->layout->set->events[first->lead].name : sort, error);
+	struct pair *pairs = pair_columns(self, &pairing, error);
 	bool paired = pairs;
 
 	for (size_t i = 0; paired && i < self->measure_count; i++) {
@@ -263,26 +358,50 @@ bool difference_of_profiles(struct difference *self, struct profile *const profi
 		if (pairs[i].of[BEFORE]->kind == COLUMN_EVENT)
 			self->measures[i].style = STYLE_RATE;
 	}
-	for (enum side side = BEFORE; paired && side < SIDE_COUNT; side++) {
-		const struct profile *profile = profiles[side];
-
-		self->span_ns[side] = profile->span_ns;
-		self->all.cells[side] = xcalloc(self->measure_count, sizeof(struct cell));
-		fill_function(self, self->all.cells[side], profile, profile->totals, pairs, side);
-		for (const struct profile_function *function = profile->functions;
-		     function < profile->functions + profile->count; function++)
-			if (has_samples(profile, function))
-				fill_function(
-					self,
-					add_line(self, side, function->symbol, function->object),
-					profile, function->counts, pairs, side);
-	}
 	if (paired)
-		match_lines(self);
+		add_functions(self, sides, pairs);
 	free(pairs);
 	columns_free(&columns[BEFORE]);
 	columns_free(&columns[AFTER]);
 	return paired;
+}
+
+bool difference_init(struct difference *self, const struct recorded sides[SIDE_COUNT],
+		     const char *sort, struct error *error)
+{
+	*self = (struct difference){ .per_second =
+					     !sides[BEFORE].whole_run || !sides[AFTER].whole_run };
+	if (!sides[BEFORE].table != !sides[AFTER].table)
+		return error_usage(error, "only one of the recordings is a profile; record both "
+					  "with --profile, or neither");
+	if (!(sides[BEFORE].table ? compare_tables : compare_profiles)(self, sides, sort, error))
+		return false;
+	sort_lines(self);
+	return true;
+}
+
+bool difference_note(const struct difference *self, size_t number, char *out, size_t size)
+{
+	if (*self->unlike && !number--) {
+		snprintf(out, size, "no change is given, as %s", self->unlike);
+		return true;
+	}
+	for (enum unlike why = ALIKE; why < UNLIKE_COUNT; why++) {
+		char names[512] = "";
+
+		for (size_t i = 0; i < self->left_out_count; i++)
+			if (self->left_out[i].why == why)
+				text_append_item(names, sizeof(names), self->left_out[i].name);
+		if (*names && !number--) {
+			snprintf(
+				out, size,
+				"not compared, as the recordings %s: %s; record both with the same "
+				"flags, as the same user",
+				like_measure_reason(why), names);
+			return true;
+		}
+	}
+	return false;
 }
 
 static void free_line(struct difference_line *line)
@@ -299,4 +418,5 @@ void difference_free(struct difference *self)
 	free_line(&self->all);
 	free(self->lines);
 	free(self->measures);
+	free(self->left_out);
 }

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "pmtop/model/frame.h"
+#include "pmtop/model/recorded_target.h"
 #include "pmtop/model/settings.h"
 #include "pmtop/store/json_split.h"
 #include "pmtop/store/sleepers.h"
@@ -18,6 +19,7 @@ struct line_place {
 	 * `ordered_since_ns`. */
 	uint64_t ordered_bytes, ordered_since_ns;
 	const struct sleepers_change *sleepers; /* NULL if they are among its rows, or unknown */
+	enum target_kind target;		/* of the run that it is part of */
 };
 
 /* Prints a frame as one line, with the rows that the view selects. */

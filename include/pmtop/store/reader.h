@@ -25,6 +25,9 @@ const char *reader_machine(const struct reader *self);
 /* The recording's first header, or NULL if that is lost. */
 const json_t *reader_header(const struct reader *self);
 
+/* What the last frame's line says was watched, for store/target_codec.h; or NULL. */
+const json_t *reader_target(const struct reader *self);
+
 /* The text of the frame that was just read. It lasts until the reader moves. */
 struct json_text reader_line(const struct reader *self);
 

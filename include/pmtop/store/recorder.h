@@ -3,6 +3,7 @@
 #define PMTOP_STORE_RECORDER_H
 
 #include "pmtop/model/frame.h"
+#include "pmtop/model/recorded_target.h"
 #include "pmtop/model/settings.h"
 #include "pmtop/store/json_split.h"
 
@@ -15,6 +16,7 @@ struct recorder_options {
 	const char *cpu_id;    /* NULL for an excerpt, which is not of this machine */
 	bool lacks_start;      /* an excerpt that leaves out the first intervals */
 	const json_t *machine; /* of an excerpt, from its original's header; may be NULL */
+	enum target_kind target;
 };
 
 struct recorder;
