@@ -98,18 +98,24 @@ static const char *find_position(const char *file)
 /* V8 writes "JS:*NAME FILE:LINE:COLUMN", and Python "py::NAME:FILE". */
 char *symbol_stem_of_jit(const char *symbol, char **file)
 {
-	const char *colon = strchr(symbol, ':');
 	bool python = text_starts(symbol, "py::");
 	bool v8 = text_starts(symbol, "JS:") || text_starts(symbol, "LazyCompile:") ||
 		  text_starts(symbol, "Function:");
-	const char *name = python ? colon + 2 : v8 ? colon + 1 + strspn(colon + 1, "~^+*'") : NULL;
-	const char *end = !name ? NULL : strstr(name, python ? ":" : " /");
+
+	*file = NULL;
+	if (!python && !v8)
+		return xstrdup(symbol);
+
+	const char *name = symbol + strcspn(symbol, ":") + 1;
+
+	name += python ? 1 : strspn(name, "~^+*'");
+
+	const char *end = strstr(name, python ? ":" : " /");
 
 	if (v8 && !end)
 		end = strrchr(name, ' ');
-	*file = NULL;
 	if (!end)
-		return xstrdup(v8 ? name : symbol);
+		return xstrdup(name);
 
 	const char *position = find_position(end + 1);
 

@@ -65,7 +65,7 @@ static struct overlap overlap_of(struct code_file *const files[SIDE_COUNT])
 		     side <= (order < 0 ? BEFORE : AFTER); side++) {
 			const struct code_function *function = &files[side]->functions[at[side]++];
 
-			if (is_commonplace(function->name))
+			if (function->commonplace)
 				continue;
 			overlap.names[side]++;
 			overlap.weight[side] += function->weight;
@@ -172,14 +172,16 @@ static struct code_file **list_unpaired(const struct code_files *files, size_t *
 	return list;
 }
 
-/* Adds up the weight of each file, and returns the busiest program, if there is one. */
-static const struct code_file *weigh(struct code_files *files)
+/* Fills in what pairing needs, and returns the busiest program, if there is one. */
+static const struct code_file *prepare(struct code_files *files)
 {
 	const struct code_file *busiest = NULL;
 
-	for (struct code_file *file = files->items; file != files->items + files->count; file++) {
-		for (size_t i = 0; i < file->count; i++)
+	for (struct code_file *file = files->items; file < files->items + files->count; file++) {
+		for (size_t i = 0; i < file->count; i++) {
 			file->weight += file->functions[i].weight;
+			file->functions[i].commonplace = is_commonplace(file->functions[i].name);
+		}
 		if (!is_no_file(file) && !is_library(file) &&
 		    (!busiest || file->weight > busiest->weight))
 			busiest = file;
@@ -222,7 +224,7 @@ static void pair_the_rest(struct code_files files[SIDE_COUNT],
 
 bool build_pairs_find(struct code_files files[SIDE_COUNT])
 {
-	const struct code_file *programs[] = { weigh(&files[BEFORE]), weigh(&files[AFTER]) };
+	const struct code_file *programs[] = { prepare(&files[BEFORE]), prepare(&files[AFTER]) };
 
 	pair_same_paths(files);
 	pair_the_rest(files, programs);

@@ -103,6 +103,7 @@ void process_tally_count(struct tallied_process *process, size_t *counter)
 /* Those of this frame stay: with -a, a task's last moments can fall in the next interval. */
 static void trim(struct process_tally *self, struct tallied_list *list, size_t limit)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): forget() takes it off this list */
 	while (list->count > limit && list->first->seen_in < self->frames)
 		forget(self, list->first);
 }
@@ -117,7 +118,8 @@ void process_tally_end_frame(struct process_tally *self, const struct frame *fra
 
 void process_tally_clear(struct process_tally *self)
 {
-	while (self->by_key)
-		forget(self, self->by_key);
+	for (struct tallied_process *process = self->by_key; process; process = process->hh.next)
+		free(process->counters);
+	HASH_FREE(self->by_key);
 	*self = (struct process_tally){ 0 };
 }

@@ -7,12 +7,13 @@
 
 struct code_function {
 	const char *name;
-	double weight; /* of its own samples */
+	double weight;	  /* of its own samples */
+	bool commonplace; /* private */
 };
 
 struct code_file {
 	const char *path;
-	const struct code_function *functions; /* by name, each once */
+	struct code_function *functions; /* by name, each once */
 	size_t count;
 	/* Filled in by build_pairs_find(). */
 	double weight;
