@@ -102,14 +102,18 @@ static void add_view(const struct update *update, enum row_by by, const struct s
 	APPEND(frame->aggregate_totals, frame->aggregate_total_count, totals);
 }
 
-/* A recording has the totals of only those aggregates that have a row in the frame. */
+/* A recording lacks the totals of aggregates whose tasks all slept, so those go on from here. */
 static void complete_recorded(const struct update *update, struct aggregate_totals *totals)
 {
 	const struct aggregate_totals *earlier =
 		find_earlier(update, totals->by, &totals->selection);
+	struct row_list others =
+		sum_members(update->frame, totals->by, &totals->selection, !earlier);
 
 	if (earlier)
-		merge(&totals->rows, &earlier->rows, totals->by, false);
+		merge(&others, &earlier->rows, totals->by, true);
+	merge(&totals->rows, &others, totals->by, false);
+	row_list_free(&others);
 	if (totals->rows.count > AGGREGATES_MAX)
 		drop_dead(totals, update->frame);
 }

@@ -8,7 +8,7 @@ from support.scripted import Kernel
 
 def record(home, name, count, tasks, *flags, **options):
     (home / f"{name}.kernel").mkdir()
-    kernel = Kernel(home / f"{name}.kernel", **options)
+    kernel = Kernel(home / f"{name}.kernel", **options).task(1, "init", share=0)
     for pid, (command, share, instructions) in enumerate(tasks, 10 * count):
         kernel.task(pid, command, {"cycles": 1000, "instructions": instructions}, share=share,
                     uid=options.get("uid", 0))
@@ -79,7 +79,8 @@ def edit(path, change):
 
 
 def as_released(path):
-    return edit(path, lambda line: line.pop("target", None))
+    keys = ["target", "sleepers", "sleepers_from_ns", "sleepers_dropped"]
+    return edit(path, lambda line: [line.pop(key, None) for key in keys])
 
 
 @pytest.mark.parametrize("before, after, words", [

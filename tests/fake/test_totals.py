@@ -101,18 +101,6 @@ def test_each_set_of_a_recording_has_its_own_total(kernel, home):
     assert [(line["set"], line["seconds"]) for line in totals] == [("ipc", 2), ("branch", 2)]
 
 
-@pytest.mark.parametrize("flags", [["--total"], ["--by", "command"]], ids=["total", "by command"])
-@pytest.mark.parametrize("recorded", [[], ["--idle"]], ids=["as usual", "--idle"])
-def test_blocked_time_that_a_recording_lacks_is_marked(home, flags, recorded):
-    kernel = Kernel(home).task(10, "ld", share=0.5, wakes=1, sleeps=2).task(11, "ld", sleeps=-5)
-    kernel.json("-S", "wait", "-w", home / "r", *recorded, count=5)
-    cells = [row["events"]["blocked-time"] for line in lines_of(
-        run([PMTOP, "-j", "-r", home / "r", *flags]).stdout) for row in line["rows"]]
-    assert {"record with --idle" in cell.get("reason", "") for cell in cells} == {not recorded}
-    if recorded and flags == ["--total"]:
-        assert max(cell["count"] for cell in cells) == pytest.approx(5e9, rel=0.001)
-
-
 def record_rows(kernel, home, intervals, *flags):
     """A recording whose intervals have these rows of the command cc, each of which ran for 1 ms."""
     kernel.run("-n1", "-e", "cycles", "-w", home / "seed", *flags)
