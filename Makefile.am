@@ -16,9 +16,12 @@ noinst_LIBRARIES = libpmtop.a
 nodist_libpmtop_a_SOURCES = generated/sets.c
 libpmtop_a_SOURCES = \
 	src/accounts/accounts.c \
+	src/accounts/async_io.c \
+	src/accounts/futex_wait.c \
 	src/accounts/quotas.c \
 	src/accounts/sampler.c \
 	src/accounts/sleep_samples.c \
+	src/accounts/sleep_site.c \
 	src/accounts/task_account.c \
 	src/accounts/thread_account.c \
 	src/app/batch.c \
@@ -238,6 +241,7 @@ libpmtop_a_SOURCES = \
 	src/sys/forced_exit.c \
 	src/sys/helper.c \
 	src/sys/kept_files.c \
+	src/sys/memory_reads.c \
 	src/sys/perf.c \
 	src/sys/privilege.c \
 	src/sys/proc.c \
@@ -249,6 +253,8 @@ libpmtop_a_SOURCES = \
 	src/sys/pseudofile.c \
 	src/sys/self.c \
 	src/sys/signals.c \
+	src/sys/sleeper.c \
+	src/sys/system_calls.c \
 	src/sys/tracefs.c \
 	src/sys/usage_meter.c \
 	src/sys/wait.c \

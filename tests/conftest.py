@@ -11,7 +11,8 @@ import pytest
 from support import common
 
 pytest.register_assert_rewrite("support.scripted", "support.terminal", "support.guest",
-                               "support.cgroups", "support.sampling", "support.x86")
+                               "support.cgroups", "support.sampling", "support.x86",
+                               "support.stalls")
 
 
 def pytest_configure():

@@ -1,11 +1,8 @@
 #include "pmtop/accounts/sleep_samples.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
-#include "pmtop/sys/proc.h"
 #include "pmtop/sys/proc_thread.h"
 
 /* An interval with fewer samples than this also uses that many of the earlier ones. */
@@ -13,80 +10,6 @@
 
 /* Keep sampling a thread that was blocked this long, if no sample has yet caught it asleep. */
 #define UNEXPLAINED_MIN_NS (20 * NS_PER_MS)
-
-/* What tells sites apart, besides the function. */
-enum detail {
-	DETAIL_NONE,
-	DETAIL_MUTEX,
-	DETAIL_SOCKET,
-	DETAIL_UNINTERRUPTIBLE,
-	DETAIL_STOPPED
-};
-
-struct known_site {
-	struct site_key {
-		char function[WAIT_FUNCTION_MAX];
-		enum detail detail;
-	} key;
-	struct sleep_site site;
-	UT_hash_handle hh;
-};
-
-void sleep_sites_free(struct sleep_sites *sites)
-{
-	HASH_FREE(sites->by_key);
-}
-
-/* Idle threads wait on futexes and semaphores too. */
-static bool is_stall(const struct site_key *key, enum wait_reason reason)
-{
-	if (reason == WAIT_LOCK)
-		return key->detail == DETAIL_MUTEX ||
-		       !(strstr(key->function, "futex") || strstr(key->function, "semtimedop"));
-	return reason == WAIT_DISK || reason == WAIT_MEMORY || reason == WAIT_STOPPED ||
-	       key->detail == DETAIL_UNINTERRUPTIBLE;
-}
-
-static const struct sleep_site *find_site(struct sleep_sites *sites, const char *function,
-					  enum detail detail)
-{
-	struct site_key key = { .detail = detail };
-	struct known_site *known;
-
-	text_copy(key.function, sizeof(key.function), function);
-	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
-	HASH_FIND(hh, sites->by_key, &key, sizeof(key), known);
-	if (known)
-		return &known->site;
-	known = xcalloc(1, sizeof(*known));
-	known->key = key;
-	memcpy(known->site.function, key.function, sizeof(key.function));
-	known->site.reason = detail == DETAIL_SOCKET	? WAIT_NETWORK
-			     : detail == DETAIL_STOPPED ? WAIT_STOPPED
-							: wait_reason_of_function(function);
-	known->site.stalled = is_stall(&key, known->site.reason);
-	HASH_ADD(hh, sites->by_key, key, sizeof(key), known);
-	return &known->site;
-}
-
-static enum detail read_detail(const struct sleep_site *plain, pid_t pid, pid_t tid, char state)
-{
-	struct proc_stat stat = { .state = state };
-
-	if (plain->reason == WAIT_LOCK && strstr(plain->function, "futex"))
-		return proc_thread_awaits_mutex(pid, tid) ? DETAIL_MUTEX : DETAIL_NONE;
-	/* Sockets and terminals share this function. */
-	if (text_equal(plain->function, "wait_woken"))
-		return proc_thread_awaits_socket(pid, tid) ? DETAIL_SOCKET : DETAIL_NONE;
-	if (plain->stalled || plain->reason == WAIT_POLL || plain->reason == WAIT_SLEEP ||
-	    plain->reason == WAIT_PIPE || plain->reason == WAIT_CHILD)
-		return DETAIL_NONE;
-	if (!state)
-		proc_stat(pid, tid, &stat);
-	return stat.state == 'D'			? DETAIL_UNINTERRUPTIBLE
-	       : stat.state == 'T' || stat.state == 't' ? DETAIL_STOPPED
-							: DETAIL_NONE;
-}
 
 /* A site that has no place yet takes that of the rarest. */
 static void count_sample(struct sleep_samples *self, const struct sleep_site *site)
@@ -106,21 +29,15 @@ static void count_sample(struct sleep_samples *self, const struct sleep_site *si
 void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid, pid_t tid,
 			char state)
 {
-	char function[WAIT_FUNCTION_MAX] = "";
+	const struct sleep_site *site = sleep_site_read(
+		sites, &(struct sleeping_thread){ pid, tid, state, self->launched, &self->io });
 
 	self->unchanged++;
-	if (state == 'R' || proc_thread_wchan(pid, tid, function, sizeof(function)) ||
-	    (!*function && !state))
-		return;
-
-	const struct sleep_site *site = find_site(sites, function, DETAIL_NONE);
-	enum detail detail = read_detail(site, pid, tid, state);
-
 	/* Since Linux 6.12 a thread can stay on its run queue for a while, and has no function
 	 * then. */
-	if (!*function && !detail && self->last && *self->last->function)
+	if (!site ||
+	    (!*site->function && site->stall != STALL_YES && self->last && *self->last->function))
 		return;
-	site = detail ? find_site(sites, function, detail) : site;
 	self->unchanged = site == self->last ? self->unchanged : 0;
 	self->varied |= self->last && *self->last->function && site != self->last;
 	self->last = site;
@@ -131,21 +48,23 @@ bool sleep_samples_still_hold(const struct sleep_samples *self, pid_t pid, pid_t
 {
 	char function[WAIT_FUNCTION_MAX];
 
-	return self->last && *self->last->function &&
+	return self->last && *self->last->function && self->last->stall != STALL_UNKNOWN &&
 	       !proc_thread_wchan(pid, tid, function, sizeof(function)) &&
 	       text_equal(function, self->last->function);
 }
 
-static uint64_t add_part(struct waits *waits, struct wait wait, const struct sleep_site *site)
+static void add_part(struct waits *waits, struct wait wait, const struct sleep_site *site,
+		     uint64_t ns[STALL_COUNT])
 {
 	if (site) {
 		memcpy(wait.function, site->function, sizeof(wait.function));
 		wait.reason = site->reason;
-		wait.activity = site->stalled ? ACTIVITY_STALLED : wait.activity;
+		wait.activity = site->stall == STALL_YES ? ACTIVITY_STALLED : wait.activity;
+		waits->denied |= wait.ns && site->stall == STALL_DENIED && !*site->function;
+		ns[site->stall] += wait.ns;
 	}
 	if (wait.ns)
 		waits_add(waits, &wait);
-	return wait.activity == ACTIVITY_STALLED ? wait.ns : 0;
 }
 
 /* Turns the counts into weights, which are the earlier ones of the next interval. Returns their
@@ -169,18 +88,19 @@ static float weigh(struct sleep_samples *self)
 	return SAMPLES_MIN;
 }
 
-uint64_t sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
-			      struct waits *waits)
+void sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
+			  struct waits *waits, uint64_t ns[STALL_COUNT])
 {
 	float sum = weigh(self);
-	uint64_t stalled_ns = 0, left_ns = thread->ns;
+	uint64_t left_ns = thread->ns;
 
 	/* A thread that has not run has not changed what it sleeps in. */
 	if (thread->activity == ACTIVITY_SLEPT || sum <= 0) {
 		memset(self->counts, 0, sizeof(self->counts));
 		self->unchanged =
 			thread->ns >= UNEXPLAINED_MIN_NS && !self->last ? 0 : self->unchanged;
-		return add_part(waits, *thread, self->last);
+		add_part(waits, *thread, self->last, ns);
+		return;
 	}
 	for (const struct sleep_count *count = self->counts; count < self->counts + SLEEP_SITES_MAX;
 	     count++) {
@@ -189,7 +109,6 @@ uint64_t sleep_samples_divide(struct sleep_samples *self, const struct wait *thr
 		part.ns = MIN((uint64_t)((double)thread->ns * (double)(count->earlier / sum) + 0.5),
 			      left_ns);
 		left_ns -= part.ns;
-		stalled_ns += add_part(waits, part, count->site);
+		add_part(waits, part, count->site, ns);
 	}
-	return stalled_ns;
 }

@@ -67,6 +67,28 @@ static void add_throttling(struct reader *self, pid_t tid, uint64_t queued_ns)
 				    throttle->quota.period_us);
 }
 
+static void add_blocked(struct reader *self, struct thread_account *thread, const struct wait *wait)
+{
+	uint64_t ns[STALL_COUNT] = { 0 }, notable_ns = self->context->span_ns / WORK_SHARE_MIN;
+	struct reading *stalled = &self->results[ACCOUNT_STALLED];
+	enum caveat caveat = CAVEAT_NONE;
+
+	sleep_samples_divide(&thread->samples, wait, self->waits, ns);
+	self->results[ACCOUNT_BLOCKED].count += wait->ns;
+	stalled->count += ns[STALL_YES];
+	/* A stall that samples found may be too long as well as too short. */
+	self->stall_sampled |= ns[STALL_YES] && wait->activity != ACTIVITY_SLEPT;
+	if (ns[STALL_DENIED] > notable_ns || (self->waits->denied && wait->ns > notable_ns))
+		caveat = CAVEAT_STALLS_DENIED;
+	else if (ns[STALL_UNKNOWN] > notable_ns)
+		caveat = CAVEAT_STALLS_UNKNOWN;
+	else if (wait->activity != ACTIVITY_SLEPT && wait->ns > notable_ns)
+		caveat = CAVEAT_SAMPLED;
+	stalled->caveat = caveat_merge(stalled->caveat, caveat);
+	if (self->stall_sampled)
+		stalled->caveat = CAVEAT_SAMPLED;
+}
+
 static void add_waiting(struct reader *self, struct thread_account *thread,
 			const struct thread_gain *gain)
 {
@@ -81,18 +103,8 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 
 	memcpy(wait.name, thread->name, sizeof(wait.name));
 
-	uint64_t stalled_ns = sleep_samples_divide(&thread->samples, &wait, self->waits);
-
+	add_blocked(self, thread, &wait);
 	self->results[ACCOUNT_QUEUED].count += gain->totals.queued_ns;
-	self->results[ACCOUNT_BLOCKED].count += gain->blocked_ns;
-	self->results[ACCOUNT_STALLED].count += stalled_ns;
-	/* A stall that samples found may be too long as well as too short. */
-	self->stall_sampled |= stalled_ns && gain->ran;
-	if ((stalled_ns || gain->blocked_ns >= self->context->span_ns / WORK_SHARE_MIN) &&
-	    (gain->ran || self->waits->denied))
-		set_results(self, ACCOUNT_BIT(ACCOUNT_STALLED), STATUS_OK,
-			    self->waits->denied && !self->stall_sampled ? CAVEAT_STALLS_DENIED
-									: CAVEAT_SAMPLED);
 	if (gain->still_queued)
 		set_results(self, ACCOUNT_BIT(ACCOUNT_QUEUED) | ACCOUNT_BIT(ACCOUNT_BLOCKED),
 			    STATUS_OK, CAVEAT_STILL_QUEUED);
@@ -295,6 +307,7 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 	for (size_t i = 0; i < entry->account->count; i++) {
 		struct thread_account *thread = &entry->account->threads[i];
 
+		thread->samples.launched = entry->in_tree;
 		if (is_among(exits, thread->tid) ? !task_is_gone(entry)
 						 : read_thread(self, thread, &reading))
 			entry->account->threads[kept++] = *thread;
@@ -410,6 +423,16 @@ static void store_waits(struct reader *self)
 		      (!row->task->tid && self->on_futex == self->threads));
 }
 
+/* The files of a process that is protected from tracing are root's, and so are a zombie's. */
+static bool is_denied(const struct account_context *context, const struct task_entry *entry,
+		      const struct row *row)
+{
+	return !context->sees_others &&
+	       (row->task->uid != context->uid ||
+		(entry && entry->owner_known && entry->details.owner != context->uid &&
+		 entry->details.state == 'S'));
+}
+
 bool task_account_read(const struct account_context *context, struct task_entry *entry,
 		       struct row *row)
 {
@@ -420,7 +443,7 @@ bool task_account_read(const struct account_context *context, struct task_entry 
 	for (enum account account = 0; account < ACCOUNT_COUNT; account++)
 		self.results[account].status = STATUS_OK;
 	if (self.waits)
-		self.waits->denied = !context->sees_others && row->task->uid != context->uid;
+		self.waits->denied = is_denied(context, entry, row);
 	add_exits(&self, &exits);
 	if (entry)
 		read_entry(&self, &exits);

@@ -12,8 +12,8 @@
 
 bool thread_account_is_held_up(const struct thread_account *self)
 {
-	return !self->exited &&
-	       (self->state == 'R' || (self->samples.last && self->samples.last->stalled));
+	return !self->exited && (self->state == 'R' ||
+				 (self->samples.last && self->samples.last->stall == STALL_YES));
 }
 
 static struct thread_totals subtract(const struct thread_totals *now,

@@ -19,6 +19,7 @@
 #include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/procinfo.h"
 #include "pmtop/sys/self.h"
+#include "pmtop/sys/sleeper.h"
 
 #define DESCRIPTORS_A_THREAD 6 /* the ipc set */
 #define MOUNTS_MAX ((size_t)1 << 20)
@@ -251,6 +252,29 @@ static void check_waits(void)
 		       "CONFIG_SCHED_INFO");
 }
 
+static void check_reasons(void)
+{
+	struct sleeper_sight seen = sleeper_try();
+	const char *remedy = advice_gain_privilege("run: sudo pmtop");
+
+	if (seen.wchan)
+		report(true, "wait reasons", "can be read from wchan");
+	else if (seen.stack || seen.call)
+		report(true, "wait reasons", "this kernel has no wchan, so they come from %s",
+		       seen.stack ? "kernel stacks" : "system calls");
+	else
+		report(false, "wait reasons",
+		       "this kernel has no wchan, and stacks and system calls may not be read; %s",
+		       remedy);
+	if (seen.call && seen.memory)
+		report(true, "contended locks", "can be told from idle waits");
+	else
+		report(false, "contended locks",
+		       "look like idle waits, as tasks' %s may not be read (see "
+		       "kernel.yama.ptrace_scope); %s",
+		       seen.call ? "memory" : "system calls", remedy);
+}
+
 static void check_build(void)
 {
 #if HAVE_LIBDW
@@ -292,6 +316,7 @@ bool command_doctor(const struct options *options, const struct config *config, 
 		check_other_programs(&pmus);
 	check_tracepoints();
 	check_waits();
+	check_reasons();
 	check_visibility();
 	for (size_t i = 0; i < selection->pid_count; i++)
 		check_task(selection->pids[i]);

@@ -80,9 +80,13 @@ static const struct {
 				 "throttled",
 				 false },
 	[CAVEAT_STALLS_DENIED] = { "stalls-denied",
-				   "a lower bound: what another user's task waits for may not be "
-				   "read; run: sudo pmtop",
+				   "a lower bound: what the task waits for may not be read; run: "
+				   "sudo pmtop",
 				   true },
+	[CAVEAT_STALLS_UNKNOWN] = { "stalls-unknown",
+				    "a lower bound: some of its waits could be either idle or "
+				    "stalled",
+				    true },
 	[CAVEAT_INTERVALS] = { "intervals", "a lower bound: in some intervals it ran uncounted",
 			       true },
 	[CAVEAT_NOT_INHERITED] = { "not-inherited",

@@ -1,6 +1,7 @@
 #include "pmtop/model/wait_reason.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/base/util.h"
@@ -19,13 +20,14 @@ static const struct {
 	  { "do_signal_stop", "ptrace_stop", "do_freezer_trap", "*refrigerator", "get_signal" } },
 	{ WAIT_POLL,
 	  { "ep_poll", "do_epoll_*", "*poll_schedule_timeout", "do_poll", "do_sys_poll",
-	    "do_select", "core_sys_select", "io_cqring_wait*", "*io_uring_enter", "eventfd_read",
-	    "inotify_read" } },
+	    "do_select", "core_sys_select", "eventfd_read", "inotify_read", "sys_epoll_*",
+	    "sys_*poll", "sys_*select*" } },
 	{ WAIT_SLEEP,
-	  { "*nanosleep*", "*sys_pause", "*sigsuspend", "*sigtimedwait", "timerfd_read*",
-	    "signalfd_*" } },
+	  { "*nanosleep*", "*sys_pause", "*sigsuspend", "msleep*", "usleep_range*", "*sigtimedwait",
+	    "timerfd_read*", "signalfd_*" } },
 	{ WAIT_CHILD,
-	  { "do_wait", "kernel_wait*", "kernel_clone", "_do_fork", "wait_for_vfork_done" } },
+	  { "do_wait", "kernel_wait*", "kernel_clone", "_do_fork", "wait_for_vfork_done",
+	    "sys_wait*", "sys_clone*", "sys_vfork" } },
 	{ WAIT_PIPE,
 	  { "*pipe_read", "*pipe_write", "pipe_wait*", "wait_for_partner", "fifo_*",
 	    "?pipe_prep" } },
@@ -61,18 +63,20 @@ static const struct {
 	    "xlog_*",
 	    "btrfs_*",
 	    "f2fs_*",
-	    "read_events",
 	    "md_*",
 	    "*sync_dirty_buffer",
 	    "mmb_sync",
-	    "*fsync*" } },
+	    "*fsync*",
+	    "sys_*sync",
+	    "sys_sync*" } },
 	{ WAIT_NETWORK,
 	  { "sk_*", "sock_*", "*skb_*", "inet_*", "__inet_*", "tcp_*", "udp_*", "unix_*",
-	    "netlink_*", "rpc_*", "nfs*" } },
+	    "netlink_*", "rpc_*", "nfs*", "sys_accept*", "sys_connect", "sys_recv*", "sys_sendto",
+	    "sys_send*msg" } },
 	{ WAIT_LOCK,
 	  { "*futex*", "*mutex*", "rwsem_*", "percpu_rwsem_*", "locks_*", "*flock_*",
 	    "posix_lock_*", "fcntl_setlk*", "*semtimedop", "down", "down_*", "__down*",
-	    "*lock_sock" } },
+	    "*lock_sock", "sys_flock", "sys_fcntl", "sys_semop" } },
 };
 
 static const struct {
@@ -108,11 +112,24 @@ enum wait_reason wait_reason_find(const char *name)
 	return WAIT_OTHER;
 }
 
+bool wait_function_is_aio(const char *function)
+{
+	return text_equal(function, "read_events") || fnmatch("*io_*getevents*", function, 0) == 0;
+}
+
+bool wait_function_is_io_uring(const char *function)
+{
+	return strstr(function, "io_cqring_wait") || strstr(function, "io_uring_enter");
+}
+
 enum wait_reason wait_reason_of_function(const char *function)
 {
 	/* Kernel threads that have nothing to do sleep in their main functions. */
-	if (text_starts(function, "kswapd") || text_starts(function, "kcompactd"))
+	if (text_starts(function, "kswapd") || text_starts(function, "kcompactd") ||
+	    text_equal(function, "md_thread"))
 		return WAIT_OTHER;
+	if (wait_function_is_aio(function) || wait_function_is_io_uring(function))
+		return WAIT_POLL;
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
 		for (const char *const *pattern = functions[i].patterns; *pattern; pattern++)
 			if (fnmatch(*pattern, function, 0) == 0)

@@ -1,49 +1,21 @@
 #include "pmtop/sys/cmdlines.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
+#include "pmtop/sys/memory_reads.h"
 
-#define CMDLINE_MAX (128 << 10) /* as in ps */
-#define STALL_NS (150 * NS_PER_MS)
-#define STALLS_IN_A_CALL_MAX 3
-#define STALLED_MAX 256
-
-struct helper {
-	pthread_cond_t changed;
-	struct cmdline *next, *end; /* what is left to read */
-	size_t place;		    /* once it has been left behind: its place in `stalled` */
-	char buffer[];
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards all of these, and the helpers */
-static struct helper *current;
-static pid_t stalled[STALLED_MAX]; /* processes that a helper still waits for; 0 in a free place */
-
-static size_t find_stalled(pid_t pid)
-{
-	size_t place = 0;
-
-	while (place < STALLED_MAX && stalled[place] != pid)
-		place++;
-	return place;
-}
-
-static char *read_one(pid_t pid, char *buffer)
+static void *read_one(const struct memory_read *item, char *buffer)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+	snprintf(path, sizeof(path), "/proc/%d/cmdline", item->pid);
 
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? -1 : read(fd, buffer, CMDLINE_MAX);
+	ssize_t length = fd < 0 ? -1 : read(fd, buffer, MEMORY_READ_MAX);
 
 	if (fd >= 0)
 		close(fd);
@@ -55,97 +27,14 @@ static char *read_one(pid_t pid, char *buffer)
 	return length < 0 ? NULL : xstrndup(buffer, (size_t)length);
 }
 
-/* Called with the lock held, which it gives up while it reads. */
-static void read_next(struct helper *self)
-{
-	pid_t pid = self->next->pid;
-	bool skip = find_stalled(pid) < STALLED_MAX;
-
-	pthread_mutex_unlock(&lock);
-
-	char *text = skip ? NULL : read_one(pid, self->buffer);
-
-	pthread_mutex_lock(&lock);
-	if (self == current)
-		self->next++->text = text;
-	else
-		free(text);
-	if (self->next == self->end)
-		pthread_cond_broadcast(&self->changed);
-}
-
-static void *help(void *argument)
-{
-	struct helper *self = argument;
-
-	pthread_mutex_lock(&lock);
-	while (self == current) {
-		if (self->next == self->end)
-			pthread_cond_wait(&self->changed, &lock);
-		else
-			read_next(self);
-	}
-	stalled[self->place] = 0;
-	pthread_mutex_unlock(&lock);
-	pthread_cond_destroy(&self->changed);
-	free(self);
-	return NULL;
-}
-
-static bool start_helper(void)
-{
-	pthread_condattr_t attributes;
-	pthread_t thread;
-
-	if (find_stalled(0) == STALLED_MAX)
-		return false;
-	current = xresize(NULL, 1, sizeof(*current) + CMDLINE_MAX);
-	current->next = current->end = NULL;
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&current->changed, &attributes);
-	if (pthread_create(&thread, NULL, help, current) == 0)
-		return pthread_detach(thread) == 0;
-	free(current);
-	current = NULL;
-	return false;
-}
-
-/* Returns false if the helper has made no progress for a while. */
-static bool await_progress(void)
-{
-	const struct cmdline *before = current->next;
-	struct timespec limit;
-
-	clock_gettime(CLOCK_MONOTONIC, &limit);
-	limit.tv_sec += (limit.tv_nsec + (long)STALL_NS) / (long)NS_PER_S;
-	limit.tv_nsec = (limit.tv_nsec + (long)STALL_NS) % (long)NS_PER_S;
-	return pthread_cond_timedwait(&current->changed, &lock, &limit) != ETIMEDOUT ||
-	       current->next != before;
-}
-
 void cmdlines_read(struct cmdline *items, size_t count)
 {
-	static pthread_mutex_t one_caller = PTHREAD_MUTEX_INITIALIZER;
-	size_t done = 0;
+	struct memory_read *reads = xcalloc(count, sizeof(*reads));
 
-	pthread_mutex_lock(&one_caller);
-	pthread_mutex_lock(&lock);
-	for (int stalls = 0;
-	     done < count && stalls < STALLS_IN_A_CALL_MAX && (current || start_helper());
-	     stalls++) {
-		current->next = items + done;
-		current->end = items + count;
-		pthread_cond_broadcast(&current->changed);
-		while (current->next != current->end && await_progress())
-			continue;
-		done = (size_t)(current->next - items);
-		if (done < count) {
-			current->place = find_stalled(0);
-			stalled[current->place] = items[done++].pid;
-			current = NULL;
-		}
-	}
-	pthread_mutex_unlock(&lock);
-	pthread_mutex_unlock(&one_caller);
+	for (size_t i = 0; i < count; i++)
+		reads[i] = (struct memory_read){ .pid = items[i].pid, .read = read_one };
+	memory_reads_run(reads, count);
+	for (size_t i = 0; i < count; i++)
+		items[i].text = reads[i].result;
+	free(reads);
 }

@@ -154,7 +154,8 @@ static void draw_sites(struct wait_view *self)
 		paint_text(attributes & ATTR_DIM,
 			   known ? site->function
 			   : self->row->waits->denied
-				   ? advice_gain_privilege("another user's task; run: sudo pmtop")
+				   ? advice_gain_privilege(
+					     "another user's task, or protected; run: sudo pmtop")
 				   : "no sample has found it asleep yet");
 		draw_threads(self, site, false);
 		draw_threads(self, site, true);

@@ -9,8 +9,10 @@
 #include "pmtop/sys/cmdlines.h"
 #include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/procinfo.h"
+#include "pmtop/sys/sleeper.h"
 #include "script.h"
 
+#define ON_DISK 2 /* see proc_thread_wchan() */
 #define SWITCHES_A_SECOND 100
 
 static int find(pid_t pid, const struct script_task **task)
@@ -72,8 +74,11 @@ static struct proc_stat stat_of(const struct script_task *task)
 {
 	const double *rate = script_fact("rate", 3, task->pid, 1, 2);
 	const double *exec = script_fact("exec", 1, task->pid, 0, 0);
+	const double *site = script_fact("sleeps-in", 1, task->pid, 0, 0);
 	struct proc_stat stat = {
-		.state = script_now() < task->exits ? 'S' : 'Z',
+		.state = script_now() >= task->exits ? 'Z'
+			 : site && *site == ON_DISK  ? 'D'
+						     : 'S',
 		.ppid = task->parent,
 		.threads = 1,
 		.owner = task->uid,
@@ -291,14 +296,48 @@ int proc_thread_wchan(UNUSED pid_t pid, pid_t tid, char *function, size_t size)
 	return result;
 }
 
-bool proc_thread_awaits_mutex(UNUSED pid_t pid, pid_t tid)
+int proc_thread_stack_top(UNUSED pid_t pid, UNUSED pid_t tid, char *function, UNUSED size_t size)
 {
-	return script_fact("on-mutex", 1, tid, 0, 0);
+	*function = '\0';
+	return -EACCES;
 }
 
-bool proc_thread_awaits_socket(UNUSED pid_t pid, UNUSED pid_t tid)
+/* A futex waits for 0, or for what the fact "futex-value TID N" says. Memory can't be read. */
+int proc_thread_call(UNUSED pid_t pid, pid_t tid, UNUSED bool descendant, struct system_call *call)
+{
+	const double *value = script_fact("futex-value", 1, tid, 0, 0);
+
+	*call = (struct system_call){ .arguments[2] = value ? (uint64_t)*value : 0 };
+	return script_value("yama", 0) ? -EPERM : 0;
+}
+
+void proc_thread_file(UNUSED pid_t pid, UNUSED pid_t tid, UNUSED uint32_t fd, char *target,
+		      UNUSED size_t size)
+{
+	*target = '\0';
+}
+
+bool proc_thread_is_kernel(UNUSED pid_t pid, UNUSED pid_t tid)
 {
 	return false;
+}
+
+bool proc_thread_is_glibcs(UNUSED pid_t tid)
+{
+	return true;
+}
+
+bool proc_thread_memory(UNUSED pid_t pid, UNUSED pid_t tid, UNUSED uint64_t address,
+			UNUSED void *out, UNUSED size_t size)
+{
+	return false;
+}
+
+struct sleeper_sight sleeper_try(void)
+{
+	bool traced = !script_value("yama", 0);
+
+	return (struct sleeper_sight){ .wchan = true, .call = traced, .memory = traced };
 }
 
 char *proc_thread_cpu_cgroup(pid_t pid, pid_t tid)

@@ -126,3 +126,14 @@ def test_a_process_that_idles_on_a_semaphore_is_not_stuck(kernel):
     kernel.task(20, "alone", share=0).fact("sleeps-in", 20, FUTEX)
     kernel.task(21, "worker", share=0).fact("sleeps-in", 21, SEMAPHORE)
     assert {"alone", "worker"} & set(causes(kernel)) == {"alone"}
+
+
+@pytest.mark.parametrize("fact, reason", [(("yama", 1), "may not be read"),
+                                          (("futex-value", 20, 2), "either idle or stalled")])
+def test_a_futex_that_may_be_a_lock_makes_the_load_a_lower_bound(kernel, fact, reason):
+    kernel.task(20, "unsure", share=0.1).fact("sleeps-in", 20, FUTEX).fact(*fact)
+    (interval,) = kernel.json("-S", "wait")
+    load = row_of(interval, 20)["metrics"]["load_percent"]
+    assert load["value"] == pytest.approx(10)
+    assert load["reason"].startswith("a lower bound") and reason in load["reason"]
+    assert not row_of(interval, 13)["metrics"]["load_percent"]["reason"].startswith("a lower bound")

@@ -7,8 +7,10 @@
  *   pingpong         two threads that wake each other through pipes, without end
  *   grow N           takes N MiB of memory a second
  *   write FILE N     N direct writes of 64 KiB, and exits; 0 never ends
+ *   aio FILE         direct reads without end, each submitted and then awaited
  */
 #include <fcntl.h>
+#include <linux/aio_abi.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -146,13 +148,34 @@ static void write_directly(void)
 			exit(1);
 }
 
+static void read_asynchronously(void)
+{
+	static char block[BLOCK] __attribute__((aligned(4096)));
+	struct iocb request = { .aio_fildes = open(arguments[0], O_RDONLY | O_DIRECT),
+				.aio_buf = (size_t)block,
+				.aio_nbytes = BLOCK };
+	aio_context_t context = 0;
+
+	if (syscall(SYS_io_setup, 1, &context))
+		exit(1);
+	ready();
+	while (syscall(SYS_io_submit, context, 1, &(struct iocb *){ &request }) == 1)
+		syscall(SYS_io_getevents, context, 1, 1, &(struct io_event){ 0 }, NULL);
+	exit(1);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { { "turns", turns },	{ "pool", pool }, { "deadlock", deadlock },
-		      { "pingpong", pingpong }, { "grow", grow }, { "write", write_directly } };
+	} modes[] = { { "turns", turns },
+		      { "pool", pool },
+		      { "deadlock", deadlock },
+		      { "pingpong", pingpong },
+		      { "grow", grow },
+		      { "write", write_directly },
+		      { "aio", read_asynchronously } };
 
 	arguments = argv + 2;
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(*modes); i++) {

@@ -7,23 +7,9 @@
 
 #include <sys/types.h>
 
-#include "pmtop/model/waits.h"
+#include "pmtop/accounts/sleep_site.h"
 
 #define SLEEP_SITES_MAX 4
-
-/* A place in which threads sleep. Equal ones have one address. */
-struct sleep_site {
-	char function[WAIT_FUNCTION_MAX];
-	enum wait_reason reason;
-	bool stalled; /* see ACTIVITY_STALLED */
-};
-
-/* The sites that have been seen. Zero-initialize the struct. */
-struct sleep_sites {
-	struct known_site *by_key;
-};
-
-void sleep_sites_free(struct sleep_sites *sites);
 
 /* Zero-initialize it. */
 struct sleep_samples {
@@ -35,6 +21,8 @@ struct sleep_samples {
 	const struct sleep_site *last;
 	unsigned unchanged; /* samples since the site last changed */
 	bool varied;	    /* it has changed */
+	bool launched;	    /* the thread descends from pmtop; for the caller to set */
+	struct async_io io;
 };
 
 /* Takes a sample. `state` is the thread's if that has just been read, and otherwise 0. */
@@ -43,10 +31,10 @@ void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, p
 
 /*
  * Ends an interval, and adds to `waits` the thread's blocked time. `thread` has all but the site.
- * Returns the part of that time in which it was stalled.
+ * Adds that time to `ns` too, by whether it was a stall.
  */
-uint64_t sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
-			      struct waits *waits);
+void sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
+			  struct waits *waits, uint64_t ns[STALL_COUNT]);
 
 /* Whether the thread is known to sleep where it did at the last sample. */
 bool sleep_samples_still_hold(const struct sleep_samples *self, pid_t pid, pid_t tid);

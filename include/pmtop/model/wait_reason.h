@@ -26,7 +26,12 @@ const char *wait_reason_phrase(enum wait_reason reason);
 /* WAIT_OTHER for a name that is none. */
 enum wait_reason wait_reason_find(const char *name);
 
+/* `function` may also be a system call's name after "sys_". */
 enum wait_reason wait_reason_of_function(const char *function);
+
+/* A thread awaits completions in these, whether or not any I/O is in flight. */
+bool wait_function_is_aio(const char *function);
+bool wait_function_is_io_uring(const char *function);
 
 /* False if a thread was never found asleep, or what it sleeps in may not be read. */
 static inline bool wait_reason_is_known(enum wait_reason reason, const char *function)

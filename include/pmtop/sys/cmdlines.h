@@ -1,7 +1,4 @@
-/*
- * Reads command lines. That takes the process's mmap lock, which a process can hold for ever, as on
- * a hung network file system. So a helper thread does the reading, and is left behind if it stalls.
- */
+/* Reads command lines, which are in their processes' memory. See memory_reads.h. */
 #ifndef PMTOP_SYS_CMDLINES_H
 #define PMTOP_SYS_CMDLINES_H
 

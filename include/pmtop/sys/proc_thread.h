@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "pmtop/sys/system_calls.h"
+
 /* Since the thread started. */
 struct thread_totals {
 	uint64_t cpu_ns;
@@ -27,15 +29,29 @@ int proc_thread_schedstat(pid_t pid, pid_t tid, struct thread_totals *totals);
 int proc_thread_switches(pid_t pid, pid_t tid, struct thread_totals *totals);
 int proc_thread_io(pid_t pid, pid_t tid, struct thread_totals *totals);
 
-/* The kernel function that it sleeps in; "" if it is runnable, or another user's. */
+/*
+ * The kernel function that it sleeps in; "" if it is runnable, or another user's. Some kernels have
+ * no wchan for any thread, such as Linux 5.10 on x86. Only root may read the stack.
+ */
 int proc_thread_wchan(pid_t pid, pid_t tid, char *function, size_t size);
+int proc_thread_stack_top(pid_t pid, pid_t tid, char *function, size_t size);
 
 /*
- * These look at the system call that it sleeps in. They are false where that may not be read, as
- * under Yama for an ordinary user. The first is for a thread that is known to wait on a futex.
+ * The system call that it sleeps in. Fails with -EAGAIN if it runs, and with -EPERM if pmtop may
+ * not trace it. Yama can limit that to pmtop's descendants.
  */
-bool proc_thread_awaits_mutex(pid_t pid, pid_t tid);
-bool proc_thread_awaits_socket(pid_t pid, pid_t tid);
+int proc_thread_call(pid_t pid, pid_t tid, bool descendant, struct system_call *call);
+
+/* The start of what a descriptor is open on, such as "socket:[12]"; or "". */
+void proc_thread_file(pid_t pid, pid_t tid, uint32_t fd, char *target, size_t size);
+
+bool proc_thread_is_kernel(pid_t pid, pid_t tid);
+
+/* glibc gives each thread a list for robust mutexes. musl does only if it shares one. */
+bool proc_thread_is_glibcs(pid_t tid);
+
+/* Pages that aren't mapped read as zeros. False if none could be read in time. */
+bool proc_thread_memory(pid_t pid, pid_t tid, uint64_t address, void *out, size_t size);
 
 /* Its cgroup in the hierarchy that has CPU quotas, or NULL. The caller frees it. */
 char *proc_thread_cpu_cgroup(pid_t pid, pid_t tid);
