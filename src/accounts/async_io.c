@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/sys/clock.h"
 #include "pmtop/sys/proc_thread.h"
 #include "pmtop/sys/pseudofile.h"
 
 #define DISKSTATS_MAX ((size_t)1 << 20)
 #define IN_FLIGHT_FIELD 11
+
+/* After this long, the requests in flight are as likely to be those of other processes. */
+#define REQUEST_MAX_NS NS_PER_S
 
 static bool has_requests(char *line)
 {
@@ -39,22 +43,34 @@ static uint64_t bytes_submitted(pid_t pid, pid_t tid)
 	return totals.read_bytes + totals.write_bytes;
 }
 
+/* Whether the thread has slept ever since it submitted I/O, and that was not long ago. */
+static bool awaits_own_request(struct async_io *self, pid_t pid, pid_t tid, bool first)
+{
+	struct thread_totals now = { 0 };
+	uint64_t bytes = bytes_submitted(pid, tid);
+
+	proc_thread_schedstat(pid, tid, &now);
+	if (!first && bytes != self->thread_bytes)
+		self->due = clock_now() + REQUEST_MAX_NS;
+	else if (now.timeslices != self->timeslices)
+		self->due = 0;
+	self->thread_bytes = bytes;
+	self->timeslices = now.timeslices;
+	return clock_now() < self->due;
+}
+
 enum stall async_io_judge(struct async_io *self, pid_t pid, pid_t tid, bool only_disks)
 {
-	struct async_io before = *self;
+	uint64_t bytes = bytes_submitted(pid, 0);
+	bool first = !self->sampled, submitted = !first && bytes != self->process_bytes;
 
-	self->process_bytes = bytes_submitted(pid, 0);
 	self->sampled = true;
-	if (before.sampled && self->process_bytes == before.process_bytes) {
-		self->settled = self->settled || !self->process_bytes || !disks_are_busy();
-		return self->settled ? STALL_NO : STALL_UNKNOWN;
-	}
-	self->thread_bytes = bytes_submitted(pid, tid);
-	self->settled = !self->process_bytes || !disks_are_busy();
-	if (!before.sampled)
-		return self->settled ? STALL_NO : STALL_UNKNOWN;
+	self->process_bytes = bytes;
+	if (self->settled && !submitted)
+		return STALL_NO;
+	self->settled = !bytes || !disks_are_busy();
+	if (only_disks && awaits_own_request(self, pid, tid, first) && !self->settled)
+		return STALL_YES;
 	/* What another thread submitted may complete in any thread. */
-	return only_disks && !self->settled && self->thread_bytes != before.thread_bytes
-		       ? STALL_YES
-		       : STALL_UNKNOWN;
+	return submitted || !self->settled ? STALL_UNKNOWN : STALL_NO;
 }

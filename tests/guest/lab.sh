@@ -5,6 +5,48 @@ say() { echo "${0##*/}: $*" >&2; }
 die() { say "$@"; exit 125; }
 need() { local t; for t; do command -v "$t" >/dev/null || die "$t is not installed"; done; }
 
+# Run an apt tool with the host's sources but private state in $lab, for $arch alone.
+# shellcheck disable=SC2154 # $arch
+lab_apt() {
+	"$1" -c "$apt/conf" -oAPT::Architecture="$arch" -oAPT::Architectures="$arch" \
+		-oDir::State="$apt" -oDir::State::status="$apt/status" \
+		-oDir::Cache="$apt" -oAcquire::Languages=none \
+		-oAPT::Sandbox::User="$(id -un)" "${@:2}"
+}
+
+# fetch_index [SUITE]: of the host's sources, or else of that release on the host's Debian mirror.
+# shellcheck disable=SC2154 # $lab
+fetch_index() {
+	apt=$lab/apt${1-}
+	[[ ${fresh_index-} != "$apt" ]] || return 0
+	mkdir -p "$apt"/{lists,archives}/partial
+	: >"$apt/status"
+	# The host's update hooks would act on the host's own package state.
+	printf '#clear APT::Update::%s;\n' Pre-Invoke Post-Invoke Post-Invoke-Success >"$apt/conf"
+	if [[ ${1-} ]]; then
+		apt-get indextargets --format "deb \$(REPO_URI) $1 main" 'Origin: Debian' 'Label: Debian' |
+			sed -n 1p >"$apt/sources.list"
+		printf 'Dir::Etc::%s "%s";\n' SourceList "$apt/sources.list" SourceParts /dev/null >>"$apt/conf"
+	fi
+	lab_apt apt-get -qq update >&2
+	fresh_index=$apt
+}
+
+# unpack_kernel META_PACKAGE SUITE [MODULE...]: its image and those modules, into $lab/stage.
+unpack_kernel() {
+	local image module tmp=$lab/stage members=('./boot/vmlinuz-*')
+	fetch_index "$2"
+	image=$(LC_ALL=C lab_apt apt-cache depends "$1" |
+		awk '/Depends: linux-image/ && !n++ { print $2 }')
+	[[ $image ]] || die "$1 is not a kernel meta-package"
+	say "fetching $image"
+	rm -rf "$tmp"
+	mkdir -p "$tmp"
+	(cd "$tmp" && lab_apt apt-get -qq download "$image" >&2)
+	for module in "${@:3}"; do members+=("*/$module.ko*"); done
+	dpkg-deb --fsys-tarfile "$tmp"/*.deb | tar -x -C "$tmp" --wildcards "${members[@]}"
+}
+
 # Quote each argument for the guest's POSIX shell.
 quote() { local a; for a; do printf "'%s' " "${a//\'/\'\\\'\'}"; done; }
 

@@ -36,7 +36,7 @@ def payload():
              f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={sysroot} pkg-config"],
             cwd=top / "build", env=clean)
     programs = ["pmtop", "tests/bin/work", "tests/bin/known-loop", "tests/bin/stacks",
-                "tests/bin/waits"]
+                "tests/bin/waits", "tests/bin/sleepers"]
     run(["make", f"-j{os.cpu_count()}", *programs], cwd=top / "build", env=clean, timeout=900)
     for program in programs:
         run(["aarch64-linux-gnu-strip", "-g", "-o", top / "payload" / os.path.basename(program),
@@ -52,11 +52,12 @@ def add_module(name, kernel):
     shutil.copy(path, payload() / f"{name}.ko")
 
 
-def guest(script, *options, kernel="6.1"):
-    """Runs a shell script in a fresh guest, and returns its output."""
+def guest(script, *options, kernel="6.1", devices=None):
+    """Runs a shell script in a fresh guest, and returns its output. `devices` is for QEMU."""
+    machine = {**KERNELS[kernel], **({"PMU_LAB_QEMU": devices} if devices else {})}
     return run([LAB, "run", "--timeout", 300, *options, payload(),
                 "sh", "-ec", f". ./helpers.sh\n{script}"],
-               env={**os.environ, **KERNELS[kernel]}, timeout=900).stdout
+               env={**os.environ, **machine}, timeout=900).stdout
 
 
 def guest_json(script, *options, **more):

@@ -55,7 +55,7 @@ def payload():
     folder = BUILD / "guest/x86-payload"
     folder.mkdir(parents=True, exist_ok=True)
     run(["strip", "-g", "-o", folder / "pmtop", os.environ.get("PMTOP_X86", BUILD / "pmtop")])
-    for program in "stacks", "work":
+    for program in "stacks", "work", "sleepers":
         shutil.copy(BUILD / "tests/bin" / program, folder)
     shutil.copy(SOURCE / "tests/guest/helpers.sh", folder)
     return folder

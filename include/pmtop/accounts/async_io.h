@@ -13,7 +13,8 @@
 
 /* What the last sample of one thread found. Zero-initialize it. */
 struct async_io {
-	uint64_t thread_bytes, process_bytes;
+	uint64_t thread_bytes, process_bytes, timeslices;
+	uint64_t due; /* until then, it is taken to await what it submitted */
 	bool sampled;
 	bool settled; /* nothing that the process had submitted was in flight */
 };

@@ -26,8 +26,7 @@ enum activity {
 	ACTIVITY_SLEPT, /* throughout */
 	ACTIVITY_WOKE,	/* for under 0.5% of the time */
 	ACTIVITY_WORKED,
-	ACTIVITY_STALLED, /* this wait is on a mutex, a file lock, a disk or memory, or it is
-			     stopped */
+	ACTIVITY_STALLED, /* this wait is on a lock, a disk or memory, or it is stopped */
 	ACTIVITY_COUNT
 };
 
