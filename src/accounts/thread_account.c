@@ -116,6 +116,17 @@ static bool sleeps_on(const struct thread_account *self, const struct thread_rea
 		sleep_samples_still_hold(&self->samples, reading->pid, self->tid));
 }
 
+/* What was found of a lock holds until the thread runs, which spares reading its memory again. */
+static bool stays_on_lock(const struct thread_account *self, const struct thread_reading *reading,
+			  char state, const struct thread_gain *gain)
+{
+	const struct sleep_site *last = self->samples.last;
+
+	return !gain->ran && !self->ran && state == self->state && last &&
+	       last->reason == WAIT_LOCK &&
+	       sleep_samples_still_hold(&self->samples, reading->pid, self->tid);
+}
+
 bool thread_account_read(struct thread_account *self, const struct thread_reading *reading,
 			 struct thread_gain *gain)
 {
@@ -149,7 +160,8 @@ bool thread_account_read(struct thread_account *self, const struct thread_readin
 		*gain = (struct thread_gain){ .incomplete = !self->exited };
 	else
 		take_gain(self, reading, &stat, gain);
-	if (reading->accounts & ACCOUNTS_WAITING && !self->exited)
+	if (reading->accounts & ACCOUNTS_WAITING && !self->exited &&
+	    !stays_on_lock(self, reading, stat.state, gain))
 		sleep_samples_take(&self->samples, reading->sites, reading->pid, self->tid,
 				   stat.state);
 	text_copy(self->name, sizeof(self->name), stat.name);
