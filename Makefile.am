@@ -110,6 +110,7 @@ libpmtop_a_SOURCES = \
 	src/model/selection.c \
 	src/model/setlist.c \
 	src/model/settings.c \
+	src/model/stack_pruning.c \
 	src/model/stack_report.c \
 	src/model/stack_table.c \
 	src/model/symbol_stem.c \

@@ -7,11 +7,44 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/generic.h"
 
+static int64_t add_signed(int64_t a, int64_t b)
+{
+	int64_t sum;
+
+	if (__builtin_add_overflow(a, b, &sum))
+		return b < 0 ? -INT64_MAX : INT64_MAX;
+	return MAX(sum, -INT64_MAX);
+}
+
+static int64_t signed_samples(struct sample_sum sum)
+{
+	return (int64_t)MIN(sum.samples, INT64_MAX);
+}
+
 void sample_sum_add(struct sample_sum *sum, struct sample_sum more)
 {
 	sum->samples = add_capped(sum->samples, more.samples);
-	if (__builtin_add_overflow(sum->weight, more.weight, &sum->weight))
-		sum->weight = more.weight < 0 ? INT64_MIN : INT64_MAX;
+	sum->weight = add_signed(sum->weight, more.weight);
+}
+
+struct sample_change sample_sum_difference(struct sample_sum a, struct sample_sum b)
+{
+	return (struct sample_change){ signed_samples(a) - signed_samples(b),
+				       add_signed(a.weight, -b.weight) };
+}
+
+void sample_sum_change(struct sample_sum *sum, struct sample_change change)
+{
+	int64_t samples = add_signed(signed_samples(*sum), change.samples);
+
+	*sum = (struct sample_sum){ (uint64_t)MAX(samples, 0),
+				    add_signed(sum->weight, change.weight) };
+}
+
+void sample_change_add(struct sample_change *change, struct sample_change more)
+{
+	*change = (struct sample_change){ add_signed(change->samples, more.samples),
+					  add_signed(change->weight, more.weight) };
 }
 
 struct profile_count sample_sum_finish(struct sample_sum sum)
@@ -88,6 +121,9 @@ void profile_free(struct profile *profile)
 		free(profile->names[i].symbol);
 		free(profile->names[i].object);
 	}
+	for (size_t i = 0; i < profile->correction_count; i++)
+		free(profile->corrections[i].changes);
+	free(profile->corrections);
 	layout_unref(profile->layout);
 	row_unref(profile->total);
 	free(profile->functions);

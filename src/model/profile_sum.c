@@ -2,6 +2,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/stack_pruning.h"
 #include "pmtop/model/stack_report.h"
 
 static bool same_events(const struct layout *a, const struct layout *b)
@@ -44,6 +45,7 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 		   figures->detail.off_cpu != profile->detail.off_cpu) {
 		return false;
 	}
+	stack_pruning_make_room(&sum->stacks);
 	stack_table_add_profile(&sum->stacks, profile);
 	add_counts(figures, profile->total);
 	figures->span_ns = add_capped(figures->span_ns, profile->span_ns);

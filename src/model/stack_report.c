@@ -67,12 +67,31 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 		memcpy(profile->node_sums + place * table->length, stack_table_sums(table, node),
 		       size);
 	}
-	for (size_t i = 1; i < count; i++)
-		table->nodes[i].name->mark = 0;
 	free(sorted);
 	free(sizes);
 	free(places);
 	free(next);
+}
+
+static void copy_corrections(const struct stack_table *table, struct profile *profile)
+{
+	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next) {
+		struct profile_correction copy = {
+			.command = index_of(profile, at->key.command),
+			.changes = xmemdup(at->changes, table->length * sizeof(*at->changes))
+		};
+
+		copy.name = index_of(profile, at->key.name);
+		APPEND(profile->corrections, profile->correction_count, copy);
+	}
+}
+
+static void clear_marks(const struct stack_table *table)
+{
+	for (size_t i = 1; i < table->count; i++)
+		table->nodes[i].name->mark = 0;
+	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
+		at->key.command->mark = at->key.name->mark = 0;
 }
 
 /* Returns each node's sums with those of its subtree. The caller frees them. */
@@ -142,6 +161,22 @@ static void add_function(struct profile *profile, const struct function_sums *su
 	APPEND(profile->functions, profile->count, function);
 }
 
+static void correct_functions(const struct profile *profile, struct function_sums **functions,
+			      size_t length)
+{
+	for (size_t n = 0; n < profile->correction_count; n++) {
+		const struct profile_correction *at = &profile->corrections[n];
+		struct function_key key = { profile->detail.by_command ? at->command : 0,
+					    at->name };
+		struct sample_sum *sums = function_of(functions, key, length)->sums;
+
+		for (size_t i = 0; i < length; i++) {
+			sample_sum_change(&sums[i], at->changes[i].own);
+			sample_sum_change(&sums[length + i], at->changes[i].inclusive);
+		}
+	}
+}
+
 /* A recursive function's inclusive sums are those of its outermost nodes. */
 static void list_functions(struct profile *profile, const struct sample_sum *inclusive,
 			   size_t length)
@@ -168,6 +203,7 @@ static void list_functions(struct profile *profile, const struct sample_sum *inc
 		if (outermost)
 			function->open = at->end;
 	}
+	correct_functions(profile, &functions, length);
 	profile->totals = xcalloc(length, sizeof(*profile->totals));
 	for (const struct function_sums *function = functions; function;
 	     function = function->hh.next)
@@ -181,6 +217,8 @@ void stack_report(const struct stack_table *table, struct profile *profile)
 
 	stack_table_copy_resolved(&resolved, table);
 	place_nodes(&resolved, profile);
+	copy_corrections(&resolved, profile);
+	clear_marks(&resolved);
 	stack_table_free(&resolved);
 
 	struct sample_sum *inclusive = add_up_subtrees(profile, table->length);

@@ -9,7 +9,6 @@
 #define BYTES_MAX ((size_t)8 << 20)
 #define NODES_MIN 4096
 #define NODES_MAX 65536
-#define ROUNDS_WITH_LEAVES 6
 
 static void add_node(struct stack_table *table, struct stack_node node)
 {
@@ -26,6 +25,7 @@ void stack_table_init(struct stack_table *table, struct function_names *names, s
 
 	*table = (struct stack_table){ .names = names,
 				       .length = length,
+				       .seed = { 0x330e, 0xabcd, 0x1234 },
 				       .node_max = MIN(MAX(BYTES_MAX / node_size, NODES_MIN),
 						       NODES_MAX - 2 * STACK_DEPTH_MAX) };
 	add_node(table, (struct stack_node){ 0 });
@@ -35,6 +35,11 @@ void stack_table_free(struct stack_table *table)
 {
 	for (size_t i = 0; i < table->count; i++)
 		function_name_unref(table->nodes[i].name);
+	for (struct stack_correction *at = table->corrections; at; at = at->hh.next) {
+		function_name_unref(at->key.command);
+		function_name_unref(at->key.name);
+	}
+	HASH_FREE(table->corrections);
 	free(table->nodes);
 	free(table->sums);
 	free(table->index);
@@ -86,92 +91,71 @@ static void add_sums(struct stack_table *table, uint32_t node, const struct samp
 		sample_sum_add(&stack_table_sums(table, node)[i], sums[i]);
 }
 
-static uint64_t samples_in(const struct stack_table *table, size_t node)
+void stack_table_correct(struct stack_table *table, struct function_name *command,
+			 struct function_name *name, const struct sample_correction *changes)
 {
-	uint64_t samples = 0;
+	struct correction_key key = { command, name };
+	struct stack_correction *found;
 
-	for (size_t i = 0; i < table->length; i++)
-		samples = add_capped(samples, stack_table_sums(table, node)[i].samples);
-	return samples;
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
+	HASH_FIND(hh, table->corrections, &key, sizeof(key), found);
+	if (!found && HASH_COUNT(table->corrections) < table->node_max) {
+		found = xcalloc(1, sizeof(*found) + table->length * sizeof(*changes));
+		found->key = (struct correction_key){ function_name_ref(command),
+						      function_name_ref(name) };
+		HASH_ADD(hh, table->corrections, key, sizeof(key), found);
+	}
+	for (size_t i = 0; found && i < table->length; i++) {
+		sample_change_add(&found->changes[i].own, changes[i].own);
+		sample_change_add(&found->changes[i].inclusive, changes[i].inclusive);
+	}
+}
+
+void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums)
+{
+	uint32_t *copies = xcalloc(table->count, sizeof(*copies));
+	struct stack_table copy;
+
+	stack_table_init(&copy, table->names, table->length);
+	for (size_t i = 1; i < table->count; i++) {
+		if (!kept[i])
+			continue;
+		copies[i] = stack_table_child(&copy, copies[table->nodes[i].parent],
+					      table->nodes[i].name);
+		add_sums(&copy, copies[i], sums + i * table->length);
+	}
+	copy.node_max = table->node_max;
+	memcpy(copy.seed, table->seed, sizeof(copy.seed));
+	copy.corrections = table->corrections;
+	table->corrections = NULL;
+	stack_table_free(table);
+	memcpy(table, &copy, sizeof(copy));
+	free(copies);
 }
 
 /* Unnamed functions of one object can't be told apart, so a run of them is one frame. */
 static uint32_t copy_node(struct stack_table *copy, uint32_t parent, struct function_name *name)
 {
 	name = function_name_meaning(name);
-	if (copy->nodes[parent].name == name &&
-	    (!*name->object ? text_equal(name->symbol, SYMBOL_PRUNED)
-			    : text_equal(name->symbol, SYMBOL_UNKNOWN)))
+	if (copy->nodes[parent].name == name && *name->object &&
+	    text_equal(name->symbol, SYMBOL_UNKNOWN))
 		return parent;
 	return stack_table_child(copy, parent, name);
 }
 
-struct pruning {
-	const uint64_t *samples; /* of each node with its subtree; NULL to keep every node */
-	uint64_t least;
-	bool keeps_leaves;
-};
-
-static void copy_table(struct stack_table *copy, const struct stack_table *table,
-		       const struct pruning *pruning)
-{
-	uint32_t *copies = xcalloc(
-		table->count, sizeof(*copies)); /* of a pruned node: its last kept ancestor's */
-	struct function_name *mark = function_name_intern(table->names, SYMBOL_PRUNED, "");
-
-	stack_table_init(copy, table->names, table->length);
-	copy->node_max = table->node_max;
-	for (size_t i = 1; i < table->count; i++) {
-		const struct stack_node *node = &table->nodes[i];
-		bool kept = !pruning->samples || pruning->samples[i] >= pruning->least;
-		uint32_t leaf = copies[i] = kept ? copy_node(copy, copies[node->parent], node->name)
-						 : copies[node->parent];
-
-		if (!kept && samples_in(table, i)) {
-			leaf = copy_node(copy, leaf, mark);
-			if (pruning->keeps_leaves)
-				leaf = copy_node(copy, leaf, node->name);
-		}
-		if (leaf)
-			add_sums(copy, leaf, stack_table_sums(table, i));
-	}
-	function_name_unref(mark);
-	free(copies);
-}
-
 void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table)
 {
-	copy_table(copy, table, &(struct pruning){ 0 });
-}
+	uint32_t *copies = xcalloc(table->count, sizeof(*copies));
 
-void stack_table_make_room(struct stack_table *table)
-{
-	if (table->count < table->node_max)
-		return;
-
-	uint64_t *samples = xcalloc(table->count, sizeof(*samples));
-	struct pruning pruning = { samples, 2, true };
-	struct stack_table copy;
-
-	for (size_t i = table->count; --i;) {
-		samples[i] = add_capped(samples[i], samples_in(table, i));
-		samples[table->nodes[i].parent] =
-			add_capped(samples[table->nodes[i].parent], samples[i]);
+	stack_table_init(copy, table->names, table->length);
+	for (size_t i = 1; i < table->count; i++) {
+		copies[i] = copy_node(copy, copies[table->nodes[i].parent], table->nodes[i].name);
+		add_sums(copy, copies[i], stack_table_sums(table, i));
 	}
-	for (int round = 1;; round++) {
-		copy_table(&copy, table, &pruning);
-		if (copy.count <= table->node_max / 2)
-			break;
-		stack_table_free(&copy);
-		/* If the leaves alone are too many, start again without them. */
-		pruning.keeps_leaves = round < ROUNDS_WITH_LEAVES;
-		pruning.least = round == ROUNDS_WITH_LEAVES	? 2
-				: pruning.least > INT64_MAX / 4 ? UINT64_MAX
-								: pruning.least * 4;
-	}
-	stack_table_free(table);
-	memcpy(table, &copy, sizeof(copy));
-	free(samples);
+	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
+		stack_table_correct(copy, at->key.command, function_name_meaning(at->key.name),
+				    at->changes);
+	free(copies);
 }
 
 void stack_table_add_profile(struct stack_table *table, const struct profile *profile)
@@ -179,7 +163,6 @@ void stack_table_add_profile(struct stack_table *table, const struct profile *pr
 	struct function_name **names = xcalloc(profile->name_count, sizeof(struct function_name *));
 	uint32_t *copies = xcalloc(profile->node_count, sizeof(*copies));
 
-	stack_table_make_room(table);
 	for (size_t i = 0; i < profile->name_count; i++)
 		names[i] = function_name_intern(table->names, profile->names[i].symbol,
 						profile->names[i].object);
@@ -188,6 +171,10 @@ void stack_table_add_profile(struct stack_table *table, const struct profile *pr
 					      names[profile->nodes[i].name]);
 		add_sums(table, copies[i], profile_node_self(profile, i));
 	}
+	for (size_t i = 0; i < profile->correction_count; i++)
+		stack_table_correct(table, names[profile->corrections[i].command],
+				    names[profile->corrections[i].name],
+				    profile->corrections[i].changes);
 	for (size_t i = 0; i < profile->name_count; i++)
 		function_name_unref(names[i]);
 	free(names);

@@ -6,6 +6,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/stack_pruning.h"
 #include "pmtop/profile/target.h"
 #include "pmtop/sys/proc.h"
 
@@ -167,7 +168,7 @@ static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64
 		if (!sleeper->count)
 			return;
 	}
-	stack_table_make_room(self->stacks);
+	stack_pruning_make_room(self->stacks);
 
 	uint32_t node = sleeper->count ? 0 : unsampled_node(self, sleeper);
 

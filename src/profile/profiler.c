@@ -1,6 +1,7 @@
 #include "pmtop/profile/profiler.h"
 
 #include "pmtop/base/advice.h"
+#include "pmtop/model/stack_pruning.h"
 #include "pmtop/model/stack_report.h"
 #include "pmtop/profile/cpu_account.h"
 #include "pmtop/profile/line_table.h"
@@ -176,7 +177,7 @@ static void add_stack(struct profiler *self, const struct named_stack *stack,
 {
 	uint32_t node = 0;
 
-	stack_table_make_room(&self->stacks);
+	stack_pruning_make_room(&self->stacks);
 	for (size_t i = stack->count; i--;)
 		node = stack_table_child(&self->stacks, node, stack->names[i]);
 	add_weight(self, origin, stack_table_sums(&self->stacks, node));

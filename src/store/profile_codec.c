@@ -58,6 +58,23 @@ static void encode_node(FILE *file, const struct profile *profile, size_t node)
 	fputc(']', file);
 }
 
+static void encode_corrections(FILE *file, const struct profile *profile)
+{
+	fputs(",\"corrections\":[", file);
+	for (size_t n = 0; n < profile->correction_count; n++) {
+		const struct profile_correction *at = &profile->corrections[n];
+
+		fprintf(file, "%s[%" PRIu32 ",%" PRIu32, n ? "," : "", at->command - 1,
+			at->name - 1);
+		for (size_t i = 0; i < profile_counts_length(profile->layout); i++)
+			fprintf(file, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64,
+				at->changes[i].own.samples, at->changes[i].own.weight,
+				at->changes[i].inclusive.samples, at->changes[i].inclusive.weight);
+		fputc(']', file);
+	}
+	fputc(']', file);
+}
+
 /* The root, and its name, are left out. */
 void encode_profile(FILE *file, const struct profile *profile)
 {
@@ -77,6 +94,8 @@ void encode_profile(FILE *file, const struct profile *profile)
 		encode_node(file, profile, node);
 	}
 	fputc(']', file);
+	if (profile->correction_count)
+		encode_corrections(file, profile);
 }
 
 struct decoder {
@@ -126,6 +145,18 @@ static bool decode_sum(const json_t *samples, const json_t *weight, struct sampl
 	return true;
 }
 
+static size_t recorded_length(const struct decoder *self)
+{
+	return self->recorded_slots * (1 + self->layout->core_count);
+}
+
+static size_t index_now(const struct decoder *self, size_t recorded)
+{
+	return recorded < self->recorded_slots
+		       ? recorded
+		       : recorded - self->recorded_slots + self->layout->slot_count;
+}
+
 /* [DEPTH, NAME, SAMPLES, WEIGHT, ...] */
 static bool decode_node(void *context, const json_t *item)
 {
@@ -136,8 +167,7 @@ static bool decode_node(void *context, const json_t *item)
 
 	if (!depth || depth > MIN(self->depth + 1, DEPTH_MAX) ||
 	    !json_value_is_count(json_array_get(item, 1)) || name >= self->name_count ||
-	    json_array_size(item) % 2 ||
-	    pairs > self->recorded_slots * (1 + self->layout->core_count) ||
+	    json_array_size(item) % 2 || pairs > recorded_length(self) ||
 	    self->stacks.count == NODES_MAX ||
 	    !reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(struct sample_sum)))
 		return false;
@@ -149,11 +179,44 @@ static bool decode_node(void *context, const json_t *item)
 
 	for (size_t i = 0; i < pairs; i++)
 		if (!decode_sum(json_array_get(item, 2 + 2 * i), json_array_get(item, 3 + 2 * i),
-				&sums[i < self->recorded_slots ? i
-							       : i - self->recorded_slots +
-									 self->layout->slot_count]))
+				&sums[index_now(self, i)]))
 			return false;
 	return true;
+}
+
+static struct function_name *name_at(const struct decoder *self, const json_t *index)
+{
+	return json_value_is_count(index) && json_value_count(index) < self->name_count
+		       ? self->names[json_value_count(index)]
+		       : NULL;
+}
+
+static bool decode_change(const json_t *item, size_t first, struct sample_change *change)
+{
+	const json_t *samples = json_array_get(item, first),
+		     *weight = json_array_get(item, first + 1);
+
+	*change = (struct sample_change){ json_integer_value(samples), json_integer_value(weight) };
+	return json_is_integer(samples) && json_is_integer(weight);
+}
+
+/* [COMMAND, NAME, OWN SAMPLES, OWN WEIGHT, INCLUSIVE SAMPLES, INCLUSIVE WEIGHT, ...] */
+static bool decode_correction(void *context, const json_t *item)
+{
+	struct decoder *self = context;
+	struct function_name *command = name_at(self, json_array_get(item, 0)),
+			     *name = name_at(self, json_array_get(item, 1));
+	struct sample_correction *changes = xcalloc(self->stacks.length, sizeof(*changes));
+	bool good = command && name && json_array_size(item) == 2 + 4 * recorded_length(self) &&
+		    reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(*changes));
+
+	for (size_t i = 0; good && i < recorded_length(self); i++)
+		good = decode_change(item, 2 + 4 * i, &changes[index_now(self, i)].own) &&
+		       decode_change(item, 4 + 4 * i, &changes[index_now(self, i)].inclusive);
+	if (good)
+		stack_table_correct(&self->stacks, command, name, changes);
+	free(changes);
+	return good;
 }
 
 static const char *decode_figures(const json_t *json, struct profile *profile)
@@ -201,6 +264,9 @@ const char *decode_profile(const struct parsed_line *line, struct frame *frame, 
 	if (!wrong && (!line->lists[LIST_NODES].start ||
 		       !json_split_each(line->lists[LIST_NODES], decode_node, &self)))
 		wrong = "nodes";
+	if (!wrong && line->lists[LIST_CORRECTIONS].start &&
+	    !json_split_each(line->lists[LIST_CORRECTIONS], decode_correction, &self))
+		wrong = "corrections";
 	if (!wrong)
 		stack_report(&self.stacks, frame->profile);
 	stack_table_free(&self.stacks);

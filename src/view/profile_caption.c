@@ -174,6 +174,14 @@ static bool note_cut_stacks(const struct profile *profile, char *out)
 				: "too deep to copy, or code has no unwind table or frame pointer");
 }
 
+static bool note_merged_stacks(const struct profile *profile, char *out)
+{
+	return profile->correction_count &&
+	       snprintf(out, CAPTION_MAX,
+			"rare stacks were merged at random to save memory; that changes no "
+			"function's share in the list");
+}
+
 static bool note_unsampled_waits(const struct profile *profile, char *out)
 {
 	double share = profile->detail.off_cpu
@@ -194,10 +202,10 @@ static bool note_unsampled_waits(const struct profile *profile, char *out)
 bool profile_caption_note(const struct profile *profile, size_t number, char out[CAPTION_MAX])
 {
 	const struct layout *layout = profile->layout;
-	static bool (*const notes[])(const struct profile *profile,
-				     char *out) = { note_unsampled,    note_children,
-						    note_unnamed_code, note_unnamed_jit_code,
-						    note_cut_stacks,   note_unsampled_waits };
+	static bool (*const notes[])(const struct profile *profile, char *out) = {
+		note_unsampled,	 note_children,	     note_unnamed_code,	  note_unnamed_jit_code,
+		note_cut_stacks, note_merged_stacks, note_unsampled_waits
+	};
 	struct mask told = { 0 };
 
 	if ((profile->lost || profile->throttled) && !number--)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/stack_pruning.h"
 #include "pmtop/profile/line_table.h"
 #include "pmtop/view/symbol.h"
 #include "unit.h"
@@ -15,7 +16,7 @@ static void add_sample(struct stack_table *table, struct function_name *const *n
 {
 	uint32_t node = 0;
 
-	stack_table_make_room(table);
+	stack_pruning_make_room(table);
 	for (size_t i = 0; i < count; i++)
 		node = stack_table_child(table, node, names[i]);
 	sample_sum_add(stack_table_sums(table, node), (struct sample_sum){ 1, 1000 });

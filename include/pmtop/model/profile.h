@@ -46,6 +46,15 @@ struct sample_sum {
 	int64_t weight;
 };
 
+struct sample_change {
+	int64_t samples, weight;
+};
+
+/* What a function's sums have lost, as rare stacks were merged; see stack_pruning.h. */
+struct sample_correction {
+	struct sample_change own, inclusive;
+};
+
 /*
  * Arrays of counts have one for each slot. On a hybrid CPU these are followed by one for each slot
  * and core type, at this index.
@@ -62,11 +71,9 @@ static inline size_t profile_counts_length(const struct layout *layout)
 
 #define EVERY_OBJECT "*" /* no object has this name */
 #define SYMBOL_UNKNOWN "[unknown]"
-#define SYMBOL_CUT "[cut]"	 /* stands for the callers that a stack lacks */
-#define SYMBOL_PRUNED "[pruned]" /* stands for callers that were too rare to keep */
-#define SYMBOL_UNSAMPLED                                                                           \
-	"[unsampled]" /* stands for the stack of a long wait that had no sample                    \
-		       */
+#define SYMBOL_CUT "[cut]"	       /* stands for the callers that a stack lacks */
+#define SYMBOL_PRUNED "[pruned]"       /* in a recording, stands for callers that it didn't keep */
+#define SYMBOL_UNSAMPLED "[unsampled]" /* has the time or the events that no sample stands for */
 #define OBJECT_JIT_NAME "[jit]"
 #define OBJECT_KERNEL_NAME "[kernel]"
 
@@ -83,6 +90,11 @@ struct profile_node {
 	uint32_t name; /* an index into the profile's names */
 	uint32_t depth, parent;
 	uint32_t end; /* the index after its subtree */
+};
+
+struct profile_correction {
+	uint32_t command, name; /* indexes into the profile's names */
+	struct sample_correction *changes;
 };
 
 struct profile_line {
@@ -126,8 +138,10 @@ struct profile {
 	size_t name_count;
 	struct profile_node *nodes;
 	size_t node_count;
-	struct sample_sum *node_sums;	   /* see profile_node_self() */
-	struct profile_count *node_counts; /* see profile_node_inclusive() */
+	struct sample_sum *node_sums;		/* see profile_node_self() */
+	struct profile_count *node_counts;	/* see profile_node_inclusive() */
+	struct profile_correction *corrections; /* the functions have had them, and the nodes not */
+	size_t correction_count;
 };
 
 static inline const struct sample_sum *profile_node_self(const struct profile *profile, size_t node)
@@ -148,6 +162,10 @@ static inline const struct profile_name *profile_node_name(const struct profile 
 }
 
 void sample_sum_add(struct sample_sum *sum, struct sample_sum more);
+
+struct sample_change sample_sum_difference(struct sample_sum a, struct sample_sum b);
+void sample_sum_change(struct sample_sum *sum, struct sample_change change);
+void sample_change_add(struct sample_change *change, struct sample_change more);
 
 /* A difference that has come out below 0 gives 0. */
 struct profile_count sample_sum_finish(struct sample_sum sum);

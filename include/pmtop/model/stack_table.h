@@ -1,7 +1,4 @@
-/*
- * Samples by call stack, as a tree in which equal stacks share their nodes. Its memory is bounded:
- * when it is full, the rarest stacks keep only their common start, SYMBOL_PRUNED and their leaf.
- */
+/* Samples by call stack, as a tree in which equal stacks share their nodes. */
 #ifndef PMTOP_MODEL_STACK_TABLE_H
 #define PMTOP_MODEL_STACK_TABLE_H
 
@@ -15,13 +12,23 @@ struct stack_node {
 	uint32_t parent;	    /* always an earlier node */
 };
 
+struct stack_correction {
+	struct correction_key {
+		struct function_name *command, *name;
+	} key;
+	UT_hash_handle hh;
+	struct sample_correction changes[];
+};
+
 struct stack_table {
 	struct function_names *names;
-	size_t length; /* of each node's array of sums */
-	size_t node_max;
+	size_t length;	 /* of each node's array of sums */
+	size_t node_max; /* at which it should be pruned */
 	struct stack_node *nodes;
 	struct sample_sum *sums; /* of the samples whose leaf is that node */
 	size_t count;
+	struct stack_correction *corrections;
+	unsigned short seed[3]; /* for pruning, which gives the same result for the same stacks */
 	/* Private. */
 	uint32_t *index; /* a hash table of nodes by parent and name; 0 is a free place */
 	size_t index_size;
@@ -34,8 +41,12 @@ void stack_table_free(struct stack_table *table);
 /* Finds or adds a child. It never prunes. */
 uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct function_name *name);
 
-/* Prunes the table if it is full, which changes the numbers of its nodes. */
-void stack_table_make_room(struct stack_table *table);
+/* Keeps the marked nodes, whose parents must be marked too, and gives them these sums. */
+void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums);
+
+/* Adds to a function's corrections. No more functions get them than the table may have nodes. */
+void stack_table_correct(struct stack_table *table, struct function_name *command,
+			 struct function_name *name, const struct sample_correction *changes);
 
 static inline struct sample_sum *stack_table_sums(const struct stack_table *table, size_t node)
 {
