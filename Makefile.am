@@ -182,6 +182,7 @@ libpmtop_a_SOURCES = \
 	src/profile/attachment.c \
 	src/profile/cfi.c \
 	src/profile/cpu_account.c \
+	src/profile/cpu_clocks.c \
 	src/profile/cpu_rings.c \
 	src/profile/debug_file.c \
 	src/profile/demangle.c \
@@ -202,6 +203,7 @@ libpmtop_a_SOURCES = \
 	src/profile/ring_buffer.c \
 	src/profile/ring_reader.c \
 	src/profile/sampling_events.c \
+	src/profile/sampling_periods.c \
 	src/profile/sampling_plan.c \
 	src/profile/source_lines.c \
 	src/profile/stack_namer.c \

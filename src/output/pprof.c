@@ -197,10 +197,11 @@ static void put_sample(struct encoder *self, uint32_t leaf, size_t counted_event
 	put_message(&self->message, SAMPLE, &sample);
 }
 
-static bool has_samples(const struct profile *profile, size_t node)
+static bool has_sums(const struct profile *profile, size_t node)
 {
 	for (size_t slot = 0; slot < profile->layout->slot_count; slot++)
-		if (profile_node_self(profile, node)[slot].samples)
+		if (profile_node_self(profile, node)[slot].samples ||
+		    profile_node_self(profile, node)[slot].weight > 0)
 			return true;
 	return false;
 }
@@ -250,7 +251,7 @@ static void write_profile(struct output *output, const struct profile *profile,
 	for (size_t name = 1; name < profile->name_count; name++)
 		put_name(&self, name);
 	for (uint32_t node = 1; node < profile->node_count; node++)
-		if (has_samples(profile, node))
+		if (has_sums(profile, node))
 			put_sample(&self, node, chosen);
 	write_compressed(output->file, &self.message);
 	free(self.message.bytes);

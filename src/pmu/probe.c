@@ -119,8 +119,7 @@ static bool try_variant(const struct pmus *pmus, const struct encoding *encoding
 {
 	int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
 
-	if (options->sampling &&
-	    (result == -EINVAL || result == -EOPNOTSUPP || *variant->attr.uprobe_path))
+	if (options->sampling && (result == -EINVAL || result == -EOPNOTSUPP))
 		probe->result = (struct probe_result){
 			STATUS_UNSUPPORTED, "its PMU can't sample it; count it without profiling"
 		};

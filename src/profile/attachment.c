@@ -24,6 +24,7 @@ static int open_task(struct attachment *self, const struct profile_task *task, e
 	int result = sampling_events_open_task(self->events, task, mode, &raced);
 	struct process *process = processes_get(self->processes, task->pid);
 
+	process->is_given |= mode != GROUP_TREE;
 	self->raced |= raced || (result && result != -ESRCH);
 	if (result)
 		return result;
@@ -117,12 +118,25 @@ static bool explain(const struct attachment *self, int failure, struct error *er
 		strerror(-failure));
 }
 
+static void share_cpus(struct attachment *self)
+{
+	self->tried_cpus = true;
+	self->processes->only_given = sampling_events_share_cpus(self->events);
+}
+
 bool attachment_open(struct attachment *self, struct error *error)
 {
 	const struct profile_target *target = self->processes->target;
 
 	self->opened_ns = clock_since_boot();
 	self->on_cpus = target->all_cpus || target_is_open_ended(target);
+	self->held = target->held;
+	self->tried_cpus = self->on_cpus;
+	/* A process is left with events of its own until it starts a thread. A thread always is. */
+	for (size_t i = 0; i < target->count; i++)
+		self->tried_cpus |= target->tasks[i].tid != 0;
+	if (target->descendants && !self->tried_cpus)
+		share_cpus(self);
 
 	int result = self->on_cpus ? sampling_events_open_cpus(self->events)
 				   : open_given_tasks(self, target->held);
@@ -145,9 +159,44 @@ void attachment_free(struct attachment *self)
 	free(self->roots);
 }
 
+bool attachment_misses_births(const struct attachment *self)
+{
+	for (size_t g = 0; !self->on_cpus && g < self->plan->group_count; g++)
+		if (!group_can_inherit(&self->plan->groups[g]))
+			return true;
+	return false;
+}
+
+void attachment_follow(struct attachment *self, const struct perf_record *record)
+{
+	const struct profile_target *target = self->processes->target;
+	bool born = record->kind == RECORD_FORK || record->kind == RECORD_THREAD;
+
+	if (self->held && record->kind == RECORD_EXEC && record->pid == target->tasks[0].pid) {
+		self->held = false;
+		processes_get(self->processes, record->pid)->is_given = true;
+	}
+
+	pid_t pid = born ? record->parent : record->pid;
+
+	if (self->on_cpus || pid <= 0 ||
+	    (self->processes->only_given && !processes_get(self->processes, pid)->is_given))
+		return;
+	if (record->kind == RECORD_THREAD ||
+	    (born && (target->descendants || target_is_open_ended(target)))) {
+		self->has_copies = true;
+		self->is_lacking |= attachment_misses_births(self);
+		self->raced |= self->is_lacking;
+	}
+	/* A setuid exec looks like an exit. */
+	self->wants_cpus |= record->kind == RECORD_THREAD || record->kind == RECORD_EXIT;
+}
+
 bool attachment_is_duplicate(const struct attachment *self, struct process *process,
 			     const struct sample_origin *origin)
 {
+	/* Only the target has events of its own, though the record of its fork may be lost. */
+	process->is_given |= origin->pid > 0;
 	if (!scans(self))
 		return false;
 	if (process->root <= 0) {
@@ -175,7 +224,7 @@ static bool has_inherited_copies(const struct attachment *self)
 	const struct profile_target *target = self->processes->target;
 	size_t count;
 	struct profile_task *tasks = target_running_tasks(target, target->descendants, &count);
-	bool found = scans(self);
+	bool found = scans(self) || (target->descendants && self->has_copies);
 
 	for (size_t i = 0; i < count && !found; i++) {
 		struct pids tids = { 0 };
@@ -190,13 +239,38 @@ static bool has_inherited_copies(const struct attachment *self)
 	return found;
 }
 
-bool attachment_set_rate(struct attachment *self, struct profile_rate rate)
+/* The records of their forks may have been lost. */
+static void find_given_processes(struct attachment *self)
 {
-	if (sampling_events_set_rate(self->events, rate) &&
-	    (self->on_cpus || !has_inherited_copies(self)))
+	const struct profile_target *target = self->processes->target;
+	size_t count;
+	struct profile_task *tasks = target_running_tasks(target, target->descendants, &count);
+
+	for (size_t i = 0; i < count; i++)
+		processes_get(self->processes, tasks[i].pid)->is_given = true;
+	free(tasks);
+}
+
+bool attachment_update(struct attachment *self)
+{
+	enum period_change change = sampling_events_update_periods(self->events);
+	bool reopens = change == PERIODS_REFUSED ||
+		       (change == PERIODS_SET_ON_TASKS && has_inherited_copies(self));
+
+	if (change == PERIODS_REFUSED)
+		sampling_events_close(self->events, EVERY_CPU);
+	if (attachment_should_move(self) ||
+	    (change == PERIODS_REFUSED && self->processes->only_given)) {
+		share_cpus(self);
+		reopens |= self->processes->only_given;
+	}
+	if (self->processes->only_given)
+		find_given_processes(self);
+	if (!reopens)
 		return false;
-	sampling_events_close(self->events, 0);
+	sampling_events_close(self->events, EVERY_TASK);
 	self->root_count = 0;
+	self->held = self->has_copies = false;
 	return true;
 }
 
@@ -208,40 +282,63 @@ static bool is_root(const struct attachment *self, pid_t pid)
 	return false;
 }
 
-/* Before Linux 5.13 a process's new threads can't inherit its events without its children. */
+static void open_new_thread(struct attachment *self, pid_t pid, pid_t tid)
+{
+	struct profile_task task = { .pid = pid, .tid = tid };
+
+	self->raced = true;
+	if (!self->processes->target->descendants) {
+		open_task(self, &task, GROUP_ALONE);
+		return;
+	}
+	task.pid = tid;
+	sampling_events_open_uninherited(self->events, tid);
+	APPEND(self->roots, self->root_count, task);
+}
+
+/*
+ * No task inherits a uprobe. And before Linux 5.13 a process's new threads can't inherit its events
+ * without its children.
+ */
 static void open_new_threads(struct attachment *self)
 {
+	const struct profile_target *target = self->processes->target;
 	size_t count;
-	struct profile_task *tasks = target_running_tasks(self->processes->target, false, &count);
+	struct profile_task *tasks = target_running_tasks(target, target->descendants, &count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct pids tids = { 0 };
 
 		if (!tasks[i].tid)
 			proc_threads(tasks[i].pid, &tids);
-		for (size_t t = 0; t < tids.count; t++) {
-			if (sampling_events_are_open_on(self->events, tids.items[t]))
-				continue;
-			open_task(
-				self,
-				&(struct profile_task){ .pid = tasks[i].pid, .tid = tids.items[t] },
-				GROUP_ALONE);
-			self->raced = true;
-		}
+		for (size_t t = 0; t < tids.count; t++)
+			if (!sampling_events_are_open_on(self->events, tids.items[t]))
+				open_new_thread(self, tasks[i].pid, tids.items[t]);
 		free(tids.items);
 	}
 	free(tasks);
 }
 
+static bool reopen(struct attachment *self)
+{
+	int result = self->on_cpus ? sampling_events_open_cpus(self->events)
+				   : open_given_tasks(self, false);
+
+	/* What a setuid program does has no samples, but is still accounted for. */
+	return !result || (!self->on_cpus && result == -EACCES);
+}
+
 bool attachment_complete(struct attachment *self, bool all_closed)
 {
+	bool lacking = self->processes->target->descendants ? self->is_lacking
+							    : !self->plan->inherit_thread;
+
+	self->is_lacking = false;
 	sampling_events_forget_closed(self->events);
-	if (!self->plan->inherit_thread && !all_closed && !self->on_cpus && !scans(self) &&
-	    !self->processes->target->descendants)
+	if (lacking && !all_closed && !self->on_cpus && !scans(self))
 		open_new_threads(self);
 	if (!scans(self))
-		return !all_closed || !(self->on_cpus ? sampling_events_open_cpus(self->events)
-						      : open_given_tasks(self, false));
+		return !all_closed || reopen(self);
 
 	/* Closing a process's events also takes them from its descendants. */
 	for (struct process *process = self->processes->by_pid; process; process = process->hh.next)

@@ -36,9 +36,7 @@ void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *at
 	share_records(attr);
 	if (!rings->format.stack_size)
 		return;
-	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_PERIOD;
-	attr->sample_type |=
-		PERF_SAMPLE_CALLCHAIN | (rings->format.period ? PERF_SAMPLE_PERIOD : 0);
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_user = 1;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (SAMPLED_REGISTERS) {
@@ -110,10 +108,8 @@ bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, str
 	}
 	free(cpus.items);
 	if (needs->stacks)
-		rings->format =
-			(struct sample_format){ MIN(MAX(size / SAMPLES_IN_RING, STACK_SIZE_MIN),
-						    STACK_SIZE_MAX),
-						!needs->fixed_period };
+		rings->format.stack_size =
+			MIN(MAX(size / SAMPLES_IN_RING, STACK_SIZE_MIN), STACK_SIZE_MAX);
 	if (!result)
 		return true;
 	if (!mapping)

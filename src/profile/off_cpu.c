@@ -18,6 +18,9 @@
 #define SCALED_SHARE_MAX 25
 #define SCALED_MAX_NS NS_PER_S
 
+#define PERIOD_MIN 6 /* other than 1. Then 5 and 7 take turns, as many loops are of 2 or 3 */
+#define SAMPLED_THREADS_MAX 65536
+
 #define RECENT_SAMPLES_MIN 50
 #define RECENT_SAMPLES_MAX 2000
 
@@ -37,6 +40,40 @@ struct sleeper {
 	size_t count;
 	struct function_name *names[]; /* from the leaf to the command; none without a sample */
 };
+
+struct sampled_thread {
+	pid_t tid;
+	UT_hash_handle hh;
+};
+
+static struct sampled_thread *find_sampled(const struct off_cpu *self, pid_t tid)
+{
+	struct sampled_thread *thread;
+
+	HASH_FIND_INT(self->sampled, &tid, thread);
+	return thread;
+}
+
+static void forget_sampled(struct off_cpu *self, struct sampled_thread *thread)
+{
+	if (!thread)
+		return;
+	HASH_DEL(self->sampled, thread); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	free(thread);
+}
+
+static void note_sampled(struct off_cpu *self, pid_t tid)
+{
+	if (find_sampled(self, tid))
+		return;
+	if (HASH_COUNT(self->sampled) == SAMPLED_THREADS_MAX)
+		forget_sampled(self, self->sampled);
+
+	struct sampled_thread *thread = xcalloc(1, sizeof(*thread));
+
+	thread->tid = tid;
+	HASH_ADD_INT(self->sampled, tid, thread);
+}
 
 static struct sleeper *find(const struct off_cpu *self, pid_t tid)
 {
@@ -60,6 +97,8 @@ void off_cpu_free(struct off_cpu *self)
 {
 	while (self->sleepers)
 		forget(self, self->sleepers);
+	while (self->sampled)
+		forget_sampled(self, self->sampled);
 }
 
 static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record,
@@ -98,6 +137,7 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 
 	if (sample->tid <= 0)
 		return;
+	note_sampled(self, sample->tid);
 	while (first + 1 < stack->count && is_scheduler(stack->names[first]))
 		first++;
 
@@ -160,7 +200,9 @@ static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64
 		return;
 
 	uint64_t ns = subtract_capped(now, MAX(sleeper->since, sleeper->added_until));
-	bool scaled = !is_long(self, sleeper, now);
+	/* A thread with events of its own has no sample in its first period, and may end in it. */
+	bool scaled = !is_long(self, sleeper, now) &&
+		      (!self->by_thread || find_sampled(self, sleeper->tid));
 
 	self->total_ns += ns;
 	if (scaled) {
@@ -199,6 +241,7 @@ void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, 
 
 void off_cpu_add_thread(struct off_cpu *self, pid_t tid)
 {
+	forget_sampled(self, find_sampled(self, tid));
 	forget(self, find(self, tid));
 }
 
@@ -237,19 +280,6 @@ void off_cpu_flush(struct off_cpu *self, uint64_t now)
 	}
 }
 
-/* A thread that takes turns between two waits would always be sampled in one at an even period. */
-static uint64_t next_prime(uint64_t number)
-{
-	for (number |= 1;; number += 2) {
-		uint64_t divisor = 3;
-
-		while (divisor * divisor <= number && number % divisor)
-			divisor += 2;
-		if (divisor * divisor > number)
-			return number;
-	}
-}
-
 uint64_t off_cpu_choose_period(struct off_cpu *self, struct profile_rate rate, uint64_t now,
 			       bool overflowed)
 {
@@ -272,5 +302,5 @@ uint64_t off_cpu_choose_period(struct off_cpu *self, struct profile_rate rate, u
 	}
 	if (overflowed)
 		needed = MAX(needed, MIN(4 * rate.period, UINT32_MAX));
-	return raises || lowers ? next_prime(needed) : rate.period;
+	return !raises && !lowers ? rate.period : needed > 1 ? MAX(needed, PERIOD_MIN) : 1;
 }

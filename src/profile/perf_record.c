@@ -116,8 +116,6 @@ static bool decode_sample(const struct perf_event_header *header,
 					.tid = id_in_word(&start[2], 1),
 					.time = start[3],
 					.mode = mode_of(header) };
-	if (format->period || !format->stack_size)
-		record->period = take_one(&words);
 	record->stacks = format->stack_size ? decode_stacks(&words) : NULL;
 	return true;
 }

@@ -99,6 +99,8 @@ void processes_name_all(struct processes *self)
 /* A process that is gone keeps what it had, or its parent had, apart from its name. */
 bool process_is_in_target(struct processes *self, struct process *process)
 {
+	if (self->only_given && !process->is_given)
+		return false;
 	if (!target_filters(self->target))
 		return true;
 
@@ -211,6 +213,7 @@ static void follow_fork(struct processes *self, struct process *child,
 	task_unref(child->task);
 	child->task = parent->task ? task_ref(parent->task) : NULL;
 	child->jit_since_ns = 0;
+	child->is_given = parent->is_given && self->target->descendants;
 	child->root = parent->root;
 	child->was_attached = parent->root;
 	child->exited = child->gone = false;

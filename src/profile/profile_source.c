@@ -8,9 +8,6 @@
 #include "pmtop/profile/profiler.h"
 #include "pmtop/sys/clock.h"
 
-/* A quiet target never fills a ring to its watermark, so the rings are also read this often. */
-#define DRAIN_NS (100 * NS_PER_MS)
-
 struct profile_source {
 	struct source source;
 	struct profile_target target;
@@ -52,8 +49,7 @@ static bool configure(struct source *source, const struct request *request, stru
 
 static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 {
-	profiler_gather(((struct profile_source *)source)->profiler);
-	return clock_now() + DRAIN_NS;
+	return profiler_work(((struct profile_source *)source)->profiler);
 }
 
 /* The end of a held command is known by its SIGCHLD instead. */

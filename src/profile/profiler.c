@@ -10,20 +10,31 @@
 #include "pmtop/profile/sampling_plan.h"
 #include "pmtop/profile/target.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/proc.h"
 #include "pmtop/sys/pseudofile.h"
 #include "pmtop/sys/self.h"
 
 #define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
 #define SWEEP_NS (250 * NS_PER_MS)
+#define GATHER_NS (100 * NS_PER_MS) /* a quiet target never fills a ring to its watermark */
 #define PERIOD_MAX (UINT64_C(1) << 40)
 
 /* If samples woke the reader of the rings, it would lengthen exactly the waits that are sampled. */
 #define OFF_CPU_DRAIN_MS 5
 
+/* How long the events that take turns stay on, on average. Their turns cost 1% of a CPU at most. */
+#define TURN_NS (25 * NS_PER_MS)
+#define OFF_CPU_TURN_NS (10 * NS_PER_MS)
+#define TURN_COST_FACTOR 100
+
+/* A uprobe is not inherited, so new tasks are looked for this often. */
+#define UPROBE_GATHER_NS (5 * NS_PER_MS)
+
 struct profiler {
 	struct profiler_options options; /* its rate is the current one */
 	struct plan *plan;
 	size_t lead;
+	struct sampling_periods periods;
 	struct cpu_rings rings;
 	struct ring_reader *reader;
 	struct attachment attachment;
@@ -36,6 +47,10 @@ struct profiler {
 	struct off_cpu off_cpu;
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
 	uint64_t changed_at, swept_at, ended_at;
+	uint64_t gather_at, turn_at; /* when the next are due */
+	uint64_t turn_cost_ns;	     /* it rises slowly, as one turn may have been preempted */
+	uint64_t adjusted_at, adjusted_cpu_ns;
+	unsigned seed;
 	bool overloaded; /* records were lost or throttled since the last change of rate */
 
 	/* What the next report is made of. */
@@ -69,17 +84,26 @@ static bool start_sampling(struct profiler *self, struct error *error)
 		return error_fail(error, "cannot sample: %s",
 				  layout->note ? layout->note : layout->events[0].reason);
 	if (!cpu_rings_open(&self->rings,
-			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors,
-						  options->rate.period },
+			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors },
 			    error) ||
 	    !(self->reader = ring_reader_start(
 		      &self->rings, options->detail.off_cpu ? OFF_CPU_DRAIN_MS : -1, error)))
 		return false;
 	self->attachment = (struct attachment){ .plan = self->plan,
 						.events = sampling_events_new(
-							self->plan, &self->rings, options->rate),
+							self->plan, &self->rings, &self->periods),
 						.processes = &self->processes };
 	return attachment_open(&self->attachment, error);
+}
+
+/* Of what the hardware events are counted on. */
+static uint64_t sampled_cpu_ns(const struct profiler *self)
+{
+	struct proc_machine machine;
+
+	if (!self->attachment.on_cpus && !self->processes.only_given)
+		return sampling_events_cpu_ns(self->attachment.events);
+	return proc_machine(&machine) ? 0 : machine.busy_ns;
 }
 
 struct profiler *profiler_new(const struct profile_target *target,
@@ -94,7 +118,12 @@ struct profiler *profiler_new(const struct profile_target *target,
 		MIN(rate->frequency ? rate->frequency : PROFILER_FREQUENCY, highest_frequency());
 	self->adapts_period = options->detail.off_cpu && !rate->period;
 	rate->period += self->adapts_period;
-	self->plan = sampling_plan_new(options);
+	self->plan = sampling_plan_new(options, error);
+	if (!self->plan) {
+		free(self);
+		return NULL;
+	}
+	sampling_periods_init(&self->periods, self->plan, &self->options);
 	self->lead = sampling_plan_lead(self->plan->layout);
 	self->processes = (struct processes){ .target = target,
 					      .objects = { .names = &self->names,
@@ -114,8 +143,11 @@ struct profiler *profiler_new(const struct profile_target *target,
 		profiler_free(self);
 		return NULL;
 	}
+	self->off_cpu.by_thread = !self->attachment.on_cpus;
 	cpu_account_start(&self->account, &self->attachment);
-	self->started = self->swept_at = clock_now();
+	self->started = self->swept_at = self->adjusted_at = clock_now();
+	self->adjusted_cpu_ns = sampled_cpu_ns(self);
+	self->seed = (unsigned)self->started;
 	return self;
 }
 
@@ -130,6 +162,8 @@ void profiler_free(struct profiler *self)
 	for (size_t i = 0; i < self->waiting_count; i++)
 		perf_record_free(&self->waiting[i]);
 	free(self->waiting);
+	cpu_account_free(&self->account);
+	sampling_periods_free(&self->periods);
 	off_cpu_free(&self->off_cpu);
 	line_table_free(&self->lines);
 	stack_table_free(&self->stacks);
@@ -163,15 +197,6 @@ static void add_weight(const struct profiler *self, const struct sample_origin *
 	}
 }
 
-static bool is_of_lead(const struct profiler *self, const struct sample_origin *origin)
-{
-	for (size_t i = 0; i < origin->group->output_count; i++)
-		if (origin->group->outputs[i].member == origin->member &&
-		    origin->group->outputs[i].slot == self->plan->layout->events[self->lead].slot)
-			return true;
-	return false;
-}
-
 static void add_stack(struct profiler *self, const struct named_stack *stack,
 		      const struct sample_origin *origin)
 {
@@ -181,6 +206,7 @@ static void add_stack(struct profiler *self, const struct named_stack *stack,
 	for (size_t i = stack->count; i--;)
 		node = stack_table_child(&self->stacks, node, stack->names[i]);
 	add_weight(self, origin, stack_table_sums(&self->stacks, node));
+	add_weight(self, origin, self->account.own);
 	if (self->options.detail.lines)
 		add_weight(self, origin, line_table_sums(&self->lines, stack));
 }
@@ -194,15 +220,15 @@ static void add_sample(struct profiler *self, const struct perf_record *sample)
 
 	if (!sampling_events_identify(self->attachment.events, sample, &origin))
 		return;
-	if (is_of_lead(self, &origin))
-		self->account.all_weight = add_capped(self->account.all_weight, origin.period);
+	sampling_periods_note_sample(&self->periods, origin.group, origin.member);
+	add_weight(self, &origin, self->account.all);
 	if (process ? attachment_is_duplicate(&self->attachment, process, &origin) ||
 			      !process_is_in_target(&self->processes, process)
-		    : target_filters(self->processes.target))
+		    : target_filters(self->processes.target) || self->processes.only_given)
 		return;
 	stack_namer_name(&self->namer, process, sample, &stack);
 	if (self->options.detail.off_cpu)
-		off_cpu_add_sample(&self->off_cpu, sample, &stack, origin.period);
+		off_cpu_add_sample(&self->off_cpu, sample, &stack, self->options.rate.period);
 	else
 		add_stack(self, &stack, &origin);
 	named_stack_free(&stack);
@@ -221,9 +247,11 @@ static void apply(struct profiler *self, const struct perf_record *record, uint6
 		add_sample(self, record);
 	} else if (record->kind == RECORD_THREAD) {
 		off_cpu_add_thread(&self->off_cpu, record->tid);
+		attachment_follow(&self->attachment, record);
 	} else {
 		if (record->kind == RECORD_FORK)
 			off_cpu_add_thread(&self->off_cpu, record->pid);
+		attachment_follow(&self->attachment, record);
 		processes_follow(&self->processes, record, wall_ns);
 	}
 }
@@ -264,12 +292,10 @@ static void drain(struct profiler *self)
 	self->waiting_count = kept;
 }
 
-static void set_rate(struct profiler *self, struct profile_rate rate)
+/* Call it with the rings drained. */
+static void update_events(struct profiler *self)
 {
-	drain(self);
-	self->options.rate = rate;
-
-	bool closed = attachment_set_rate(&self->attachment, rate);
+	bool closed = attachment_update(&self->attachment);
 
 	drain(self);
 	/* Records of maps may have been lost too, or be missed while the events are closed. */
@@ -280,6 +306,16 @@ static void set_rate(struct profiler *self, struct profile_rate rate)
 		off_cpu_note_lost_records(&self->off_cpu);
 	self->changed_at = clock_now();
 	self->overloaded = false;
+	self->adjusted_at = self->changed_at;
+	self->adjusted_cpu_ns = sampled_cpu_ns(self);
+}
+
+static void set_rate(struct profiler *self, struct profile_rate rate)
+{
+	drain(self);
+	self->options.rate = rate;
+	sampling_periods_set_rate(&self->periods, rate);
+	update_events(self);
 }
 
 void profiler_change_rate(struct profiler *self, bool faster)
@@ -288,9 +324,8 @@ void profiler_change_rate(struct profiler *self, bool faster)
 
 	if (rate.period && !self->adapts_period)
 		rate.period = faster ? MAX(rate.period / 2, 1) : MIN(rate.period * 2, PERIOD_MAX);
-	else
-		rate.frequency = faster ? MIN(rate.frequency * 2, highest_frequency())
-					: MAX(rate.frequency / 2, 1);
+	rate.frequency =
+		faster ? MIN(rate.frequency * 2, highest_frequency()) : MAX(rate.frequency / 2, 1);
 	set_rate(self, rate);
 }
 
@@ -310,25 +345,84 @@ int profiler_descriptor(const struct profiler *self)
 	return ring_reader_descriptor(self->reader);
 }
 
-void profiler_gather(struct profiler *self)
+static bool adjust_periods(struct profiler *self)
+{
+	uint64_t now = clock_now();
+
+	if (!sampling_periods_adapt(&self->periods) || now < self->adjusted_at + GATHER_NS / 4)
+		return false;
+
+	uint64_t cpu_ns = sampled_cpu_ns(self);
+	struct sampling_stretch stretch = { now - self->adjusted_at,
+					    subtract_capped(cpu_ns, self->adjusted_cpu_ns),
+					    self->attachment.has_copies };
+
+	self->adjusted_at = now;
+	self->adjusted_cpu_ns = cpu_ns;
+	return sampling_periods_adjust(&self->periods, &stretch);
+}
+
+static void keep_rate(struct profiler *self)
+{
+	bool backs_off = self->overloaded && clock_now() > self->changed_at + BACKOFF_PAUSE_NS;
+	bool changed = backs_off ? sampling_periods_back_off(&self->periods) : adjust_periods(self);
+
+	if ((!changed && !backs_off && !attachment_should_move(&self->attachment)) ||
+	    !profiler_target_alive(self))
+		return;
+	self->backoffs += backs_off;
+	if (backs_off && !changed)
+		profiler_change_rate(self, false);
+	else
+		update_events(self);
+}
+
+static void gather(struct profiler *self)
 {
 	bool sweeps = clock_now() >= self->swept_at + SWEEP_NS;
 
 	if (sweeps)
 		attachment_close_exited(&self->attachment);
 	drain(self);
-	if (sweeps) {
+	if (sweeps || self->attachment.is_lacking)
 		attachment_complete(&self->attachment, false);
+	if (sweeps) {
+		cpu_account_follow(&self->account, &self->attachment);
 		processes_sweep(&self->processes);
 		self->swept_at = clock_now();
 	}
-	if (self->adapts_period) {
+	if (self->adapts_period)
 		adapt_period(self);
-	} else if (self->overloaded && clock_now() > self->changed_at + BACKOFF_PAUSE_NS &&
-		   profiler_target_alive(self)) {
-		profiler_change_rate(self, false);
-		self->backoffs++;
-	}
+	else
+		keep_rate(self);
+	self->gather_at =
+		clock_now() +
+		(attachment_misses_births(&self->attachment) ? UPROBE_GATHER_NS : GATHER_NS);
+}
+
+/* A turn's length is random, so that it keeps in step with nothing in the target. */
+static void next_turn(struct profiler *self)
+{
+	uint64_t before = clock_now();
+	bool turned = !self->attachment.held && sampling_events_next_turn(self->attachment.events);
+	uint64_t now = clock_now(),
+		 mean_ns = self->options.detail.off_cpu ? OFF_CPU_TURN_NS : TURN_NS;
+
+	self->turn_cost_ns = MIN(now - before, 2 * self->turn_cost_ns + NS_PER_MS / 100);
+	mean_ns = MAX(mean_ns, TURN_COST_FACTOR * self->turn_cost_ns);
+	self->turn_at = turned ? now + mean_ns / 2 + (uint64_t)rand_r(&self->seed) % mean_ns : 0;
+}
+
+uint64_t profiler_work(struct profiler *self)
+{
+	bool turn_is_due = clock_now() >= self->turn_at;
+
+	/* Otherwise it was woken for a turn alone. */
+	if (!self->turn_at || !turn_is_due || clock_now() >= self->gather_at)
+		gather(self);
+	if (turn_is_due)
+		next_turn(self);
+	return self->turn_at ? MIN(self->turn_at, self->gather_at) : self->gather_at;
 }
 
 bool profiler_target_alive(const struct profiler *self)
@@ -345,6 +439,32 @@ static void start_interval(struct profiler *self, uint64_t now)
 	self->started = now;
 	self->lost = self->damaged = self->throttled = 0;
 	self->backoffs = 0;
+}
+
+/* The entry is in the table only for one report, as the next may find less that is lacking. */
+static void report_stacks(struct profiler *self, struct profile *profile, bool restart)
+{
+	size_t size = self->stacks.length * sizeof(struct sample_sum);
+	struct sample_sum *unsampled = xcalloc(1, size);
+	struct stack_table stacks;
+	bool lacks = false;
+
+	cpu_account_report(&self->account, &self->attachment, profile, unsampled, restart);
+	for (size_t i = 0; i < self->stacks.length; i++)
+		lacks |= unsampled[i].weight != 0;
+	stack_table_copy_resolved(&stacks, &self->stacks);
+	if (lacks) {
+		struct function_name *mark =
+			function_name_intern(&self->names, SYMBOL_UNSAMPLED, "");
+		uint32_t node = stack_table_child(&stacks, 0, mark);
+
+		for (size_t i = 0; i < stacks.length; i++)
+			sample_sum_add(&stack_table_sums(&stacks, node)[i], unsampled[i]);
+		function_name_unref(mark);
+	}
+	stack_report(&stacks, profile);
+	stack_table_free(&stacks);
+	free(unsampled);
 }
 
 struct profile *profiler_report(struct profiler *self, const char *lines_of)
@@ -364,9 +484,9 @@ struct profile *profiler_report(struct profiler *self, const char *lines_of)
 				     .rate = self->options.rate,
 				     .rings = self->rings.count,
 				     .ended = self->ended_at,
-				     .raced = self->attachment.raced,
 				     .exit_status = -1,
 				     .lead = self->lead };
+	cpu_account_read(&self->account, &self->attachment);
 	sampling_events_read(self->attachment.events, profile, restart);
 	drain(self);
 	/*
@@ -375,9 +495,9 @@ struct profile *profiler_report(struct profiler *self, const char *lines_of)
 	 */
 	profile->lost = MAX(profile->lost, self->lost) + self->damaged;
 	profile->throttled = self->throttled;
+	profile->raced = self->attachment.raced;
 	off_cpu_flush(&self->off_cpu, now);
-	stack_report(&self->stacks, profile);
-	cpu_account_report(&self->account, &self->attachment, profile, restart);
+	report_stacks(self, profile, restart);
 	line_table_report(&self->lines, profile, lines_of);
 	if (restart)
 		start_interval(self, now);

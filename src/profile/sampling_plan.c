@@ -61,23 +61,27 @@ static struct plan *plan_off_cpu(void)
 
 	struct plan *plan = plan_new(set, &(struct probe_options){ .sampling = true });
 
-	for (size_t i = 0; i < plan->group_count; i++)
-		plan->groups[i].members[0].fields.context_switch = 1;
 	eventset_unref(set);
 	return plan;
 }
 
-/* A profile should show where time goes, so cpu-clock is used if cycles can't be sampled. */
-struct plan *sampling_plan_new(const struct profiler_options *options)
+static struct plan *refuse(struct plan *plan, const char *remedy, struct error *error)
+{
+	const struct layout *layout = plan->layout;
+
+	error_fail(error, "cannot sample %.200s: %s%s", layout->set->events[0].name,
+		   layout->note ? layout->note : layout->events[0].reason, remedy);
+	plan_free(plan);
+	return NULL;
+}
+
+/* A profile should show where time goes, so a set gets cpu-clock if cycles can't be sampled. */
+struct plan *sampling_plan_new(const struct profiler_options *options, struct error *error)
 {
 	if (options->detail.off_cpu)
 		return plan_off_cpu();
 
-	/*
-	 * To hold a frequency, the kernel corrects each leader's period at every tick, but a
-	 * sibling's only when two of its samples come close together. A sibling whose event gets
-	 * rarer never recovers.
-	 */
+	/* Each event then has a period of its own, and some are opened on CPUs or opened twice. */
 	struct probe_options probe = { .user_only = options->user_only,
 				       .sampling = true,
 				       .ungrouped = !options->rate.period };
@@ -85,7 +89,10 @@ struct plan *sampling_plan_new(const struct profiler_options *options)
 	struct plan *plan = plan_new(set, &probe);
 	struct error ignored;
 
-	if (!plan->descriptors || (!options->exact_set && find_time_event(plan->layout) < 0)) {
+	if (!plan->descriptors && set->event_count &&
+	    (options->exact_set || options->rate.period)) {
+		plan = refuse(plan, "; to sample CPU time instead, use -e cpu-clock", error);
+	} else if (!options->exact_set && find_time_event(plan->layout) < 0) {
 		plan_free(plan);
 		eventset_add_event(set, "cpu-clock", "cpu-clock", &ignored);
 		plan = plan_new(set, &probe);

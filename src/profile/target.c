@@ -9,6 +9,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/sys/cgroup_usage.h"
 #include "pmtop/sys/cmdlines.h"
+#include "pmtop/sys/helper.h"
 #include "pmtop/sys/proc.h"
 #include "pmtop/sys/pseudofile.h"
 
@@ -124,10 +125,38 @@ struct profile_task *target_running_tasks(const struct profile_target *target, b
 	if (below)
 		add_descendants(&tree);
 	for (size_t i = 1; i < tree.count; i++)
-		if (tree.items[i] != target->tasks[0].pid)
+		if (tree.items[i] != target->tasks[0].pid && !helper_is(tree.items[i]))
 			APPEND(tasks, *count, (struct profile_task){ .pid = tree.items[i] });
 	free(tree.items);
 	return tasks;
+}
+
+struct profile_task *target_candidates(const struct profile_target *target, size_t *count)
+{
+	struct profile_task *tasks = NULL;
+	struct pids pids = { 0 };
+
+	*count = 0;
+	if (target_is_open_ended(target)) {
+		proc_processes(&pids);
+	} else if (target->descendants) {
+		APPEND(pids.items, pids.count, getpid());
+		add_descendants(&pids);
+	}
+	for (size_t i = 0; i < pids.count; i++)
+		if (pids.items[i] != getpid() && !helper_is(pids.items[i]))
+			APPEND(tasks, *count, (struct profile_task){ .pid = pids.items[i] });
+	for (size_t i = 0; !target->descendants && i < target->count; i++)
+		APPEND(tasks, *count, target->tasks[i]);
+	free(pids.items);
+	return tasks;
+}
+
+bool target_has_children(const struct profile_target *target)
+{
+	return (target->descendants || target_is_open_ended(target)) && !*target->selection.text &&
+	       !(target->aggregate && target->by == BY_COMMAND) &&
+	       !(target->descendants && target_filters(target));
 }
 
 uint64_t target_children_ns(const struct profile_target *target)

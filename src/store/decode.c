@@ -300,10 +300,10 @@ static void decode_total(const json_t *array, struct frame *frame)
 }
 
 static const char *const list_keys[LIST_COUNT] = {
-	[LIST_ROWS] = "rows",	     [LIST_CPUS] = "cpus",
-	[LIST_CGROUPS] = "cgroups",  [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
-	[LIST_NAMES] = "names",	     [LIST_NODES] = "nodes",
-	[LIST_SLEEPERS] = "sleepers"
+	[LIST_ROWS] = "rows",	      [LIST_CPUS] = "cpus",
+	[LIST_CGROUPS] = "cgroups",   [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
+	[LIST_NAMES] = "names",	      [LIST_NODES] = "nodes",
+	[LIST_SLEEPERS] = "sleepers", [LIST_CORRECTIONS] = "corrections"
 };
 
 bool decode_line(struct json_text text, struct parsed_line *line)

@@ -100,6 +100,7 @@ static int parse_stat(char *text, struct proc_stat *stat)
 	stat->minor_faults = field[MINFLT];
 	stat->child_faults = field[CMINFLT];
 	stat->child_cpu_ns = proc_ticks_to_ns(field[CUTIME] + field[CSTIME]);
+	stat->child_system_ns = proc_ticks_to_ns(field[CSTIME]);
 	stat->stack = field[STACK];
 	stat->user_ns = proc_ticks_to_ns(field[UTIME]);
 	stat->system_ns = proc_ticks_to_ns(field[STIME]);

@@ -50,7 +50,7 @@ static void draw_profile_signs(const struct screen *screen, int *line)
 	draw_sign(screen, line, SYMBOL_CUT,
 		  "the rest of the stack was too deep, or could not be followed");
 	draw_sign(screen, line, SYMBOL_PRUNED, "callers that were too rare to keep");
-	draw_sign(screen, line, SYMBOL_UNSAMPLED, "long waits at whose start no stack was taken");
+	draw_sign(screen, line, SYMBOL_UNSAMPLED, "time or events that no sample stands for");
 	draw_sign(screen, line, "[file]", "code in that file that has no name");
 	draw_sign(screen, line, "dim", "a value from too few samples");
 }

@@ -56,13 +56,15 @@ static struct cell metric_cell(const struct profile *profile, const struct colum
 
 	row->ran = true;
 	row->cpu_unknown = isnan(time_share);
-	row->cpu_ns = row->cpu_unknown ? profile->cpu_ns
-				       : (uint64_t)(time_share * (double)profile->cpu_ns);
+	row->cpu_ns =
+		row->cpu_unknown
+			? profile->cpu_ns
+			: (uint64_t)(time_share * (double)MAX(profile->cpu_ns, profile->target_ns));
 	mask_for_each(event, formula_events(metric->formula)) {
 		size_t slot = column->slots[event];
 
 		take_part(profile, counts, slot, row);
-		unsampled |= !profile->totals[slot].weight && profile->total->readings[slot].count;
+		unsampled |= !profile->totals[slot].samples && profile->total->readings[slot].count;
 		/* If an event can't happen where the function ran, it is 0 and needs no samples. */
 		weak |= counts[slot].samples < SOLID_SAMPLES &&
 			!layout->set->events[event].zero_elsewhere;
@@ -94,7 +96,7 @@ struct cell function_list_cell_of(const struct profile *profile, const struct co
 
 	return (struct cell){ .status = profile->total->readings[slot].status,
 			      .value = 100 * share_of(profile, counts, slot),
-			      .weak = !counts[slot].samples ||
+			      .weak = (!counts[slot].samples && !counts[slot].weight) ||
 				      profile->totals[slot].samples < SOLID_SAMPLES };
 }
 

@@ -5,11 +5,15 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/view/symbol.h"
 
-/* Less than either of these is not worth a note. */
-#define NOTABLE_SHARE 0.2
+/* Less than these is not worth a note. */
+#define NOTABLE_UNSAMPLED_SHARE 0.01
+#define NOTABLE_UNSAMPLED_NS (10 * NS_PER_MS)
+#define NOTABLE_DETACHED_SHARE 0.1
 #define NOTABLE_NS (100 * NS_PER_MS)
+#define NOTABLE_UNNAMED_SHARE 0.2
 #define NOTABLE_STACK_SHARE 0.05
 
 void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX])
@@ -80,32 +84,59 @@ static void describe_events(const struct profile *profile, size_t first, struct 
 	text_append(out, CAPTION_MAX, "%% of the time%s%s", *remark ? "; " : "", remark);
 }
 
-uint64_t profile_caption_unsampled_ns(const struct profile *profile)
+static bool lacks_notable_time(const struct profile *profile)
 {
 	uint64_t missing = subtract_capped(profile->target_ns, profile->sampled_ns);
 
-	return missing >= NOTABLE_NS &&
-			       (double)missing >= NOTABLE_SHARE * (double)profile->target_ns
-		       ? missing
+	return missing >= NOTABLE_UNSAMPLED_NS &&
+	       (double)missing >= NOTABLE_UNSAMPLED_SHARE * (double)profile->target_ns;
+}
+
+uint64_t profile_caption_unsampled_ns(const struct profile *profile)
+{
+	return lacks_notable_time(profile) ||
+			       profile_share_under(profile, SYMBOL_UNSAMPLED, profile->lead) > 0
+		       ? subtract_capped(profile->target_ns, profile->sampled_ns)
 		       : 0;
+}
+
+static const char *why_unsampled(const struct profile *profile, uint64_t missing)
+{
+	if (subtract_capped(profile->target_ns, profile->cpu_ns) > missing / 2)
+		return "processes were setuid or denied, or ran before or after their events";
+	if (profile_scope(profile, &profile->layout->events[profile->lead]) == SCOPE_USER)
+		return "kernel mode is not sampled, nor the end of each thread";
+	return profile->lost || profile->throttled ? "records were lost"
+						   : "threads ended before their next sample";
 }
 
 static bool note_unsampled(const struct profile *profile, char *out)
 {
 	uint64_t missing = profile_caption_unsampled_ns(profile);
-	uint64_t unattached = subtract_capped(profile->target_ns, profile->cpu_ns);
-	bool user_only =
-		profile_scope(profile, &profile->layout->events[profile->lead]) == SCOPE_USER;
 
-	return missing &&
+	return lacks_notable_time(profile) &&
 	       snprintf(out, CAPTION_MAX,
-			"%.0f%% of the target's %.1f s of CPU time has no samples%s",
+			"%.0f%% of the target's %.1f s of CPU time has no samples: %s",
 			100 * (double)missing / (double)profile->target_ns,
-			to_seconds(profile->target_ns),
-			unattached > missing / 2
-				? ": processes ran before pmtop found them, or are denied"
-			: user_only ? ": kernel mode is not sampled"
-				    : "");
+			to_seconds(profile->target_ns), why_unsampled(profile, missing));
+}
+
+/* Time may be sampled on whole CPUs, while software events are always the tasks' own. */
+static bool note_detached(const struct profile *profile, char *out)
+{
+	const struct layout *layout = profile->layout;
+	uint64_t missing = subtract_capped(profile->sampled_ns, profile->cpu_ns);
+	bool any = false;
+
+	for (size_t i = 0; i < layout->set->event_count; i++)
+		any |= layout->events[i].status == STATUS_OK && !layout->events[i].hardware &&
+		       !generic_is_clock(layout->set->events[i].spec);
+	return any && missing >= NOTABLE_NS &&
+	       (double)missing >= NOTABLE_DETACHED_SHARE * (double)profile->target_ns &&
+	       snprintf(out, CAPTION_MAX,
+			"software events other than the clock missed %.0f%% of the CPU time, in "
+			"setuid programs or at the ends of tasks",
+			100 * (double)missing / (double)profile->target_ns);
 }
 
 static bool note_children(const struct profile *profile, char *out)
@@ -144,7 +175,7 @@ static bool note_unnamed_code(const struct profile *profile, char *out)
 
 	return profile->count && *top->object == '/' && text_equal(top->symbol, SYMBOL_UNKNOWN) &&
 	       (double)top->counts[slot].weight >
-		       NOTABLE_SHARE * (double)profile->totals[slot].weight &&
+		       NOTABLE_UNNAMED_SHARE * (double)profile->totals[slot].weight &&
 	       snprintf(out, CAPTION_MAX, "much of %.200s has no names; install its debug symbols",
 			symbol_object_name(top->object));
 }
@@ -194,8 +225,9 @@ static bool note_unsampled_waits(const struct profile *profile, char *out)
 				"until it runs; the wait set shows what it sleeps in");
 	return share >= NOTABLE_STACK_SHARE &&
 	       snprintf(out, CAPTION_MAX,
-			"%.0f%% of the time is in long waits that had no sample, as switches are "
-			"so frequent; profile fewer threads, or raise the rate",
+			"%.0f%% of the time is in long waits or short threads that had no sample, "
+			"as "
+			"switches are so frequent; profile fewer threads, or raise the rate",
 			100 * share);
 }
 
@@ -203,8 +235,8 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 {
 	const struct layout *layout = profile->layout;
 	static bool (*const notes[])(const struct profile *profile, char *out) = {
-		note_unsampled,	 note_children,	     note_unnamed_code,	  note_unnamed_jit_code,
-		note_cut_stacks, note_merged_stacks, note_unsampled_waits
+		note_unsampled,	       note_detached,	note_children,	    note_unnamed_code,
+		note_unnamed_jit_code, note_cut_stacks, note_merged_stacks, note_unsampled_waits
 	};
 	struct mask told = { 0 };
 

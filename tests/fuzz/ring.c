@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct function_names names = { 0 };
 	struct processes processes = { .target = &(struct profile_target){ 0 },
 				       .objects = { &names, true } };
-	struct decoder decoder = { .format = { size & 8, size & 16 } };
+	struct decoder decoder = { .format = { size & 8 } };
 	char *ring = xcalloc(SIZE, 1);
 
 	for (size_t i = 0; i < size; i++)

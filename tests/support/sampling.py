@@ -26,6 +26,7 @@ def share_of(stacks, wanted):
 
 def check_known_stacks(stacks):
     """For the workload `stacks`, at its default depth."""
+    stacks = [(frames, weight) for frames, weight in stacks if frames != ["[unsampled]"]]
     in_leaf = [(frames, weight) for frames, weight in stacks if "leaf" in frames]
     assert share_of(stacks, "main") > 0.98 and share_of(stacks, "leaf") > 0.9
     for caller, share in ("three_quarters", 0.75), ("one_quarter", 0.25):

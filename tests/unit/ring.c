@@ -38,14 +38,14 @@ static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
 	for (uint64_t start = -(uint64_t)SIZE; start != SIZE; start += 8) {
 		page.data_head = page.data_tail = start;
 		count = 0;
-		write_record(PERF_RECORD_SAMPLE, 48, (uint64_t[]){ 5, 0xabc, 7, 1000, 250 });
+		write_record(PERF_RECORD_SAMPLE, 40, (uint64_t[]){ 5, 0xabc, 7, 1000 });
 		write_record(PERF_RECORD_MMAP2, 8 + sizeof(map), map);
 		write_record(PERF_RECORD_LOST, 48, (uint64_t[]){ 5, 42, 7, 1300, 5 });
 		assert_true(ring_buffer_drain(&page, data, SIZE, keep, NULL));
 		assert_int_equal(page.data_tail, page.data_head);
 		assert_int_equal(count, 3);
 		assert_true(records[0].id == 5 && records[0].address == 0xabc &&
-			    records[0].period == 250);
+			    records[0].time == 1000);
 		assert_true(records[1].time == 1234 && records[1].inode == 99 &&
 			    records[1].offset == 0x30);
 		assert_string_equal(records[1].path, "/a/long/path");

@@ -20,6 +20,7 @@ struct proc_stat {
 	uint64_t minor_faults, major_faults;
 	uint64_t user_ns, system_ns;	     /* in whole clock ticks */
 	uint64_t child_faults, child_cpu_ns; /* of the children that it has reaped */
+	uint64_t child_system_ns;
 	uint64_t stack; /* its address, which an exec changes; 0 if that is hidden */
 };
 

@@ -21,7 +21,6 @@ struct cpu_rings {
 struct ring_needs {
 	bool stacks;
 	size_t events;
-	bool fixed_period;
 };
 
 /* Tries smaller and smaller rings before it fails. Close them either way. */

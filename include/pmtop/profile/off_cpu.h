@@ -10,8 +10,10 @@
 struct off_cpu {
 	struct processes *processes;
 	struct stack_table *stacks; /* gets the time, in its first slot */
+	bool by_thread;		    /* the events are on threads, not on CPUs */
 
 	/* Private. */
+	struct sampled_thread *sampled;
 	struct sleeper *sleepers;
 	uint64_t switches, counted_since;
 	uint64_t total_ns;

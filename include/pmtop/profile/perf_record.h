@@ -4,7 +4,7 @@
 
 #include "pmtop/sys/perf.h"
 
-/* Every event has this sample_type, and sample_id_all. Some add PERF_SAMPLE_PERIOD. */
+/* Every event has this sample_type, and sample_id_all. */
 #define RECORD_SAMPLE_TYPE                                                                         \
 	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
@@ -31,7 +31,6 @@ enum record_mode {
 /* What a sample has besides RECORD_SAMPLE_TYPE. It is the same for all events of one ring. */
 struct sample_format {
 	size_t stack_size; /* how much of the user stack is copied; 0 for samples without stacks */
-	bool period;	   /* with stacks: whether samples have it. Without, their size tells */
 };
 
 /* The raw stacks of a sample. It is one allocation. */
@@ -51,7 +50,7 @@ struct perf_record {
 	pid_t pid, parent;
 	pid_t tid;		 /* of a fork: the thread that forked */
 	enum record_mode mode;	 /* of a sample */
-	uint64_t id, period;	 /* of a sample; the period is 0 where the record has none */
+	uint64_t id;		 /* of a sample */
 	uint64_t address;	 /* of a sample or a map */
 	uint64_t length, offset; /* of a map */
 	uint64_t device, inode;

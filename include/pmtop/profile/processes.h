@@ -14,6 +14,7 @@ struct process {
 	/* The process whose events it is sampled with, its own or inherited; 0 for none yet. */
 	pid_t root;
 	bool was_attached; /* it has had a root, or was refused one */
+	bool is_given;	   /* it is one of the target's given processes, or of their tree */
 	struct task *task; /* what it was last matched as; NULL if the target doesn't filter */
 
 	/* Private. */
@@ -36,6 +37,7 @@ struct processes {
 	const struct profile_target *target;
 	struct object_table objects;
 
+	bool only_given; /* others are sampled too, and are no part of the target */
 	struct process *by_pid;
 	unsigned sweeps;
 };

@@ -17,8 +17,11 @@ void profiler_free(struct profiler *self);
 /* It becomes readable when samples are piling up. */
 int profiler_descriptor(const struct profiler *self);
 
-/* Takes the samples that are in the rings, and halves the rate if any were lost. */
-void profiler_gather(struct profiler *self);
+/*
+ * Takes the samples that are in the rings, and keeps their rate in bounds. Returns the time at
+ * which to call it again.
+ */
+uint64_t profiler_work(struct profiler *self);
 
 /* Doubles or halves the rate of samples, keeping those so far. */
 void profiler_change_rate(struct profiler *self, bool faster);

@@ -8,12 +8,13 @@
 #include "pmtop/model/profile.h"
 #include "pmtop/pmu/plan.h"
 #include "pmtop/profile/cpu_rings.h"
+#include "pmtop/profile/sampling_periods.h"
 
 struct sampling_events;
 
-/* The plan and the rings must outlive the result. No event is open yet. */
+/* The arguments must outlive the result. No event is open yet. */
 struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
-					    struct profile_rate rate);
+					    const struct sampling_periods *periods);
 void sampling_events_free(struct sampling_events *self);
 
 /* Both return 0 or -errno. *raced is set if some of a process's threads may have been missed. */
@@ -21,7 +22,19 @@ int sampling_events_open_task(struct sampling_events *self, const struct profile
 			      enum group_mode mode, bool *raced);
 int sampling_events_open_cpus(struct sampling_events *self);
 
-/* Closes those that were opened on a process, with all their inherited copies. 0 closes all. */
+/*
+ * Opens on every CPU the groups that suit that. Tasks that are opened afterwards get only the rest.
+ * Returns false, having changed nothing, if there are no such groups or the kernel refuses.
+ */
+bool sampling_events_share_cpus(struct sampling_events *self);
+
+/* Opens, on a thread that has inherited the others, the groups that can't be inherited. */
+int sampling_events_open_uninherited(struct sampling_events *self, pid_t tid);
+
+#define EVERY_TASK 0
+#define EVERY_CPU (-1)
+
+/* Closes those that were opened on a process, with all their inherited copies. */
 void sampling_events_close(struct sampling_events *self, pid_t pid);
 
 /* Call it once the samples of the events that were closed have been identified. */
@@ -29,11 +42,23 @@ void sampling_events_forget_closed(struct sampling_events *self);
 
 bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid);
 
-/*
- * The rate applies to the opened events and to copies inherited from now on, but not to copies that
- * already exist. Returns false if the kernel refused it for an open event.
- */
-bool sampling_events_set_rate(struct sampling_events *self, struct profile_rate rate);
+/* Whether a slot is counted on whole CPUs. */
+bool sampling_events_count_cpus(const struct sampling_events *self, size_t slot);
+
+enum period_change {
+	PERIODS_SET,
+	PERIODS_SET_ON_TASKS, /* which doesn't reach the copies that have been inherited */
+	PERIODS_REFUSED
+};
+
+/* Gives the open events the periods that they should now have. */
+enum period_change sampling_events_update_periods(struct sampling_events *self);
+
+/* Swaps the events that take turns; see sampling_periods.h. Returns whether there were any. */
+bool sampling_events_next_turn(struct sampling_events *self);
+
+/* The time so far that the tasks have run with their events. */
+uint64_t sampling_events_cpu_ns(const struct sampling_events *self);
 
 /* The event that took a sample. */
 struct sample_origin {

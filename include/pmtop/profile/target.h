@@ -24,6 +24,15 @@ bool target_is_alive(const struct profile_target *target);
 struct profile_task *target_running_tasks(const struct profile_target *target, bool below,
 					  size_t *count);
 
+/*
+ * The tasks that may be part of it, with those that have exited and are not yet reaped. The caller
+ * frees the array.
+ */
+struct profile_task *target_candidates(const struct profile_target *target, size_t *count);
+
+/* Whether the children of its processes can be taken to be part of it. */
+bool target_has_children(const struct profile_target *target);
+
 /* The CPU time so far of its processes' descendants, where the target leaves those out; or 0. */
 uint64_t target_children_ns(const struct profile_target *target);
 

@@ -8,7 +8,7 @@
 /* "5.0s at 997 Hz, 4,985 samples" */
 void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX]);
 
-/* The target's CPU time that no sample stands for; 0 unless it is large. */
+/* The target's CPU time that no sample stands for. */
 uint64_t profile_caption_unsampled_ns(const struct profile *profile);
 
 /*
