@@ -45,7 +45,8 @@ def test_a_cgroups_profile_has_its_short_processes_and_no_others(spawn, prefix):
         before, _ = cgroups.cpu_seconds("a")
         (profile,) = pmtop(*CLOCK, "-n2", "-G", cgroups.path("a"), prefix=prefix)
         used = cgroups.cpu_seconds("a")[0] - before
-    assert {function["command"] for function in profile["functions"]} <= {"sh", "stacks"}
+    assert {function["command"] for function in profile["functions"]} <= {
+        "sh", "stacks", "[unsampled]"}
     assert 0.7 * used < sampled_seconds(profile) < 1.02 * used
     assert shares_by_function(profile, "inclusive_share")["with_room"] > 0.7
 

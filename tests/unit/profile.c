@@ -2,8 +2,10 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/stack_pruning.h"
+#include "pmtop/model/stack_report.h"
 #include "pmtop/profile/line_table.h"
 #include "pmtop/view/symbol.h"
 #include "unit.h"
@@ -59,6 +61,66 @@ static void pruning_keeps_hot_stacks_and_each_functions_own_samples(UNUSED void 
 		function_name_unref(functions[i]);
 	}
 	stack_table_free(&table);
+	assert_null(names.by_text);
+}
+
+/* There are too many leaves to keep a stack for each. */
+static void pruning_changes_no_functions_sums_and_biases_no_stack(UNUSED void **state)
+{
+	enum {
+		MANY = 20000,
+		COMMAND = MANY
+	};
+	static struct function_name *functions[MANY + 1];
+	static uint64_t own[MANY + 1], inclusive[MANY + 1];
+	struct function_names names = { 0 };
+	struct layout_event event = { 0 };
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct stack_table table;
+	uint64_t in_tree = 0;
+	unsigned seed = 1;
+	char symbol[16];
+
+	for (int i = 0; i <= MANY; i++) {
+		snprintf(symbol, sizeof(symbol), "%d", i);
+		functions[i] = function_name_intern(&names, symbol, "/x");
+	}
+	stack_table_init(&table, &names, 1);
+	for (int round = 0; round < RARE_STACKS / 2; round++) {
+		int outer = 4 + rand_r(&seed) % (MANY - 4), middle = rand_r(&seed) % 4,
+		    leaf = 4 + rand_r(&seed) % (MANY - 4);
+
+		add_sample(&table,
+			   (struct function_name *[]){ functions[COMMAND], functions[outer],
+						       functions[middle], functions[outer],
+						       functions[leaf] },
+			   5);
+		own[leaf]++;
+		inclusive[leaf] += leaf != outer;
+		inclusive[outer]++;
+		inclusive[middle]++;
+		inclusive[COMMAND]++;
+	}
+	profile->layout = &(struct layout){ .events = &event, .slot_count = 1 };
+	profile->detail.stacks = true;
+	stack_report(&table, profile);
+	for (size_t i = 0; i < profile->count; i++) {
+		long function = strtol(profile->functions[i].symbol, NULL, 10);
+
+		assert_int_equal(profile->functions[i].counts->samples, own[function]);
+		assert_int_equal(profile->functions[i].inclusive->weight,
+				 1000 * inclusive[function]);
+	}
+	assert_int_equal(profile->totals->samples, RARE_STACKS / 2);
+	for (size_t node = 1; node < profile->node_count; node++)
+		if (text_equal(profile_node_name(profile, node)->symbol, "0"))
+			in_tree += profile_node_inclusive(profile, node)->samples;
+	assert_in_range(in_tree, inclusive[0] * 9 / 10, inclusive[0] * 11 / 10);
+	profile->layout = NULL;
+	profile_free(profile);
+	stack_table_free(&table);
+	for (int i = 0; i <= MANY; i++)
+		function_name_unref(functions[i]);
 	assert_null(names.by_text);
 }
 
@@ -130,6 +192,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pruning_keeps_hot_stacks_and_each_functions_own_samples),
+		cmocka_unit_test(pruning_changes_no_functions_sums_and_biases_no_stack),
 		cmocka_unit_test(a_full_line_table_keeps_hot_addresses_and_takes_new_ones),
 		cmocka_unit_test(long_names_keep_their_function),
 		cmocka_unit_test(a_kernel_function_is_not_hidden_by_a_marker),
