@@ -251,7 +251,7 @@ static void find_given_processes(struct attachment *self)
 	free(tasks);
 }
 
-bool attachment_update(struct attachment *self)
+bool attachment_update(struct attachment *self, bool records_lost)
 {
 	enum period_change change = sampling_events_update_periods(self->events);
 	bool reopens = change == PERIODS_REFUSED ||
@@ -264,7 +264,7 @@ bool attachment_update(struct attachment *self)
 		share_cpus(self);
 		reopens |= self->processes->only_given;
 	}
-	if (self->processes->only_given)
+	if (self->processes->only_given && records_lost)
 		find_given_processes(self);
 	if (!reopens)
 		return false;

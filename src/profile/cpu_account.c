@@ -247,6 +247,16 @@ static uint64_t settle_slot(struct cpu_account *self, const struct attachment *a
 	return missing;
 }
 
+/* Whether no event that is sampled is one of the tasks' own. */
+static bool all_count_cpus(const struct attachment *attachment, const struct layout *layout)
+{
+	for (size_t slot = 0; slot < layout->slot_count; slot++)
+		if (layout->events[layout->slots[slot].event].status == STATUS_OK &&
+		    !sampling_events_count_cpus(attachment->events, slot))
+			return false;
+	return true;
+}
+
 static void find_sampled_ns(const struct cpu_account *self, struct profile *profile,
 			    uint64_t missing)
 {
@@ -273,6 +283,8 @@ void cpu_account_report(struct cpu_account *self, const struct attachment *attac
 	self->latest.enabled = self->start.enabled + profile->cpu_ns;
 	profile->target_ns =
 		subtract_capped(target_ns_so_far(self, self->latest.enabled), self->target_ns);
+	if (all_count_cpus(attachment, profile->layout))
+		profile->cpu_ns = profile->target_ns;
 	profile->children_ns = self->latest.children - self->start.children;
 	/* Off the CPU, the weight is not the event's count. */
 	for (size_t slot = 0; !profile->detail.off_cpu && slot < profile->layout->slot_count;

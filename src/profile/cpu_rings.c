@@ -15,7 +15,7 @@
 
 /* With its header page, what perf_event_mlock_kb gives each CPU by default. */
 #define DATA_SIZE ((size_t)512 << 10)
-#define STACKS_DATA_SIZE ((size_t)2 << 20) /* tried first; for more than two events, twice that */
+#define STACKS_DATA_SIZE ((size_t)2 << 20) /* tried first; twice that for many events or bursts */
 #define ALL_RINGS_MAX ((size_t)64 << 20)
 
 /* As much of each stack is copied as leaves a ring room for this many samples. */
@@ -83,9 +83,9 @@ static int open_all(struct cpu_rings *rings, const struct cpu_list *cpus, size_t
 
 static size_t first_size(const struct ring_needs *needs, size_t cpus)
 {
-	size_t size = !needs->stacks	  ? DATA_SIZE
-		      : needs->events > 2 ? 2 * STACKS_DATA_SIZE
-					  : STACKS_DATA_SIZE;
+	size_t size = !needs->stacks			   ? DATA_SIZE
+		      : needs->events > 2 || needs->bursts ? 2 * STACKS_DATA_SIZE
+							   : STACKS_DATA_SIZE;
 
 	while (size > DATA_SIZE && size * cpus > ALL_RINGS_MAX)
 		size /= 2;

@@ -16,7 +16,8 @@
 
 #define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
 #define SWEEP_NS (250 * NS_PER_MS)
-#define GATHER_NS (100 * NS_PER_MS) /* a quiet target never fills a ring to its watermark */
+#define GATHER_NS (100 * NS_PER_MS)	 /* a quiet target never fills a ring to its watermark */
+#define FIRST_GATHER_NS (10 * NS_PER_MS) /* while the periods are guesses */
 #define PERIOD_MAX (UINT64_C(1) << 40)
 
 /* If samples woke the reader of the rings, it would lengthen exactly the waits that are sampled. */
@@ -46,7 +47,7 @@ struct profiler {
 	struct stack_namer namer;
 	struct off_cpu off_cpu;
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
-	uint64_t changed_at, swept_at, ended_at;
+	uint64_t opened_at, changed_at, swept_at, ended_at;
 	uint64_t gather_at, turn_at; /* when the next are due */
 	uint64_t turn_cost_ns;	     /* it rises slowly, as one turn may have been preempted */
 	uint64_t adjusted_at, adjusted_cpu_ns;
@@ -84,7 +85,8 @@ static bool start_sampling(struct profiler *self, struct error *error)
 		return error_fail(error, "cannot sample: %s",
 				  layout->note ? layout->note : layout->events[0].reason);
 	if (!cpu_rings_open(&self->rings,
-			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors },
+			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors,
+						  sampling_periods_adapt(&self->periods) },
 			    error) ||
 	    !(self->reader = ring_reader_start(
 		      &self->rings, options->detail.off_cpu ? OFF_CPU_DRAIN_MS : -1, error)))
@@ -145,7 +147,7 @@ struct profiler *profiler_new(const struct profile_target *target,
 	}
 	self->off_cpu.by_thread = !self->attachment.on_cpus;
 	cpu_account_start(&self->account, &self->attachment);
-	self->started = self->swept_at = self->adjusted_at = clock_now();
+	self->opened_at = self->started = self->swept_at = self->adjusted_at = clock_now();
 	self->adjusted_cpu_ns = sampled_cpu_ns(self);
 	self->seed = (unsigned)self->started;
 	return self;
@@ -295,18 +297,20 @@ static void drain(struct profiler *self)
 /* Call it with the rings drained. */
 static void update_events(struct profiler *self)
 {
-	bool closed = attachment_update(&self->attachment);
+	bool closed = attachment_update(&self->attachment, self->overloaded);
 
 	drain(self);
 	/* Records of maps may have been lost too, or be missed while the events are closed. */
-	processes_reread(&self->processes);
-	if (!attachment_complete(&self->attachment, closed))
-		self->ended_at = clock_now();
+	if (closed || self->overloaded) {
+		processes_reread(&self->processes);
+		if (!attachment_complete(&self->attachment, closed))
+			self->ended_at = clock_now();
+		self->changed_at = clock_now();
+	}
 	if (closed)
 		off_cpu_note_lost_records(&self->off_cpu);
-	self->changed_at = clock_now();
 	self->overloaded = false;
-	self->adjusted_at = self->changed_at;
+	self->adjusted_at = clock_now();
 	self->adjusted_cpu_ns = sampled_cpu_ns(self);
 }
 
@@ -349,13 +353,14 @@ static bool adjust_periods(struct profiler *self)
 {
 	uint64_t now = clock_now();
 
-	if (!sampling_periods_adapt(&self->periods) || now < self->adjusted_at + GATHER_NS / 4)
+	if (!sampling_periods_adapt(&self->periods) || now < self->adjusted_at + FIRST_GATHER_NS)
 		return false;
 
 	uint64_t cpu_ns = sampled_cpu_ns(self);
 	struct sampling_stretch stretch = { now - self->adjusted_at,
 					    subtract_capped(cpu_ns, self->adjusted_cpu_ns),
-					    self->attachment.has_copies };
+					    self->attachment.has_copies,
+					    self->processes.only_given };
 
 	self->adjusted_at = now;
 	self->adjusted_cpu_ns = cpu_ns;
@@ -377,6 +382,15 @@ static void keep_rate(struct profiler *self)
 		update_events(self);
 }
 
+static uint64_t gather_pause_ns(const struct profiler *self)
+{
+	if (attachment_misses_births(&self->attachment))
+		return UPROBE_GATHER_NS;
+	return sampling_periods_adapt(&self->periods)
+		       ? MIN(FIRST_GATHER_NS + (clock_now() - self->opened_at) / 4, GATHER_NS)
+		       : GATHER_NS;
+}
+
 static void gather(struct profiler *self)
 {
 	bool sweeps = clock_now() >= self->swept_at + SWEEP_NS;
@@ -395,9 +409,7 @@ static void gather(struct profiler *self)
 		adapt_period(self);
 	else
 		keep_rate(self);
-	self->gather_at =
-		clock_now() +
-		(attachment_misses_births(&self->attachment) ? UPROBE_GATHER_NS : GATHER_NS);
+	self->gather_at = clock_now() + gather_pause_ns(self);
 }
 
 /* A turn's length is random, so that it keeps in step with nothing in the target. */

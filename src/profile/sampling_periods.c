@@ -14,12 +14,16 @@
 #define CYCLES_RATE 2e9
 #define HARDWARE_RATE 1e8
 #define FAULTS_RATE 6e3
-#define FAULTS_RATE_WITH_STACKS 6e4 /* a ring has room for few of these samples */
+#define FAULTS_RATE_WITH_STACKS 1e5 /* a ring has room for few of these samples */
 
 #define HARDWARE_PERIOD_MIN 100
 #define STEP_MAX 16 /* by which a period is shortened at once */
 #define BACKOFF_STEP 4
-#define SAMPLES_MIN 50 /* that are expected before their rate is judged */
+/* A rate is judged roughly once the first number of samples is expected, and closely at the second.
+ */
+#define SAMPLES_MIN 10
+#define SAMPLES_ENOUGH 100
+#define BURST_SAMPLES 100 /* that a software event may take however soon */
 
 enum pace {
 	PACE_GIVEN, /* by the rate's period */
@@ -30,6 +34,7 @@ enum pace {
 
 struct event_period {
 	enum pace pace;
+	bool suits_cpus;
 	double period, least;
 	/* Since the period was last judged. */
 	uint64_t samples, ns;
@@ -48,19 +53,22 @@ static struct event_period *event_of(const struct sampling_periods *self, const 
 		       : NULL;
 }
 
+static bool is_of_faults(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+						    attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+}
+
 static double guess_rate(const struct sampling_periods *self, const struct set_event *event,
 			 const struct perf_event_attr *attr, enum pace pace)
 {
-	bool faults =
-		attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
-						     attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
 	bool instructions = attr->type == PERF_TYPE_HARDWARE &&
 			    (uint32_t)attr->config == PERF_COUNT_HW_INSTRUCTIONS;
 
 	if (pace == PACE_HARDWARE)
 		return instructions || generic_measures_time(event->spec) ? CYCLES_RATE
 									  : HARDWARE_RATE;
-	return !faults ? 0 : self->stacks ? FAULTS_RATE_WITH_STACKS : FAULTS_RATE;
+	return !is_of_faults(attr) ? 0 : self->stacks ? FAULTS_RATE_WITH_STACKS : FAULTS_RATE;
 }
 
 static void start_event(struct sampling_periods *self, size_t index,
@@ -77,6 +85,8 @@ static void start_event(struct sampling_periods *self, size_t index,
 
 	self->events[index] = (struct event_period){
 		.pace = pace,
+		.suits_cpus = perf_is_clock(attr) || pace == PACE_HARDWARE ||
+			      (pace == PACE_SOFTWARE && is_of_faults(attr)),
 		.period = fmax(guess_rate(self, event, attr, pace) / (double)self->rate.frequency,
 			       least),
 		.least = least
@@ -154,8 +164,7 @@ bool sampling_periods_suit_cpus(const struct sampling_periods *self, const struc
 	bool suits = group->output_count;
 
 	for (size_t i = 0; suits && i < group->count; i++)
-		suits = perf_is_clock(&group->members[i].fields) ||
-			event_of(self, group, i)->pace == PACE_HARDWARE;
+		suits = event_of(self, group, i)->suits_cpus;
 	return suits;
 }
 
@@ -209,25 +218,36 @@ static double expected_samples(const struct sampling_periods *self,
 	return to_seconds(event->ns) * (double)self->rate.frequency;
 }
 
-/*
- * A software event is given more room, as the shorter its period, the less a short thread leaves
- * unsampled. Its period is shortened only after a second, as its next burst may be near.
- */
-static bool adjust_event(const struct sampling_periods *self, struct event_period *event,
-			 bool reopens)
+static bool adjust_hardware(const struct sampling_periods *self, struct event_period *event,
+			    bool reopens)
 {
-	bool hardware = event->pace == PACE_HARDWARE;
-	double expected = expected_samples(self, event), samples = (double)event->samples;
-	double room = hardware ? 1 : self->stacks ? 2 : 8, slack = reopens ? 4 : 2;
-	bool is_whole = event->ns >= NS_PER_S && expected >= SAMPLES_MIN;
-	bool shortens = hardware ? expected >= SAMPLES_MIN : is_whole && !reopens;
+	double expected = expected_samples(self, event),
+	       ratio = (double)event->samples / fmax(expected, 1);
+	double slack = reopens ? 4 : expected < SAMPLES_ENOUGH ? 2 : 1.1;
 
-	if (samples > slack * room * fmax(expected, SAMPLES_MIN))
-		return set_period(event,
-				  event->period * samples / room / fmax(expected, SAMPLES_MIN));
-	if (shortens && samples < expected / slack / (hardware ? 1 : 2))
-		return set_period(event, event->period * fmax(samples / expected, 1.0 / STEP_MAX));
-	return is_whole && set_period(event, event->period);
+	if (expected < SAMPLES_MIN)
+		return false;
+	if (ratio > slack || ratio < 1 / slack)
+		return set_period(event, event->period * fmax(ratio, 1.0 / STEP_MAX));
+	return event->ns >= NS_PER_S && set_period(event, event->period);
+}
+
+/*
+ * It is given more room, as the shorter its period, the less a short thread leaves unsampled. The
+ * period is shortened only after a second, as the next burst may be near.
+ */
+static bool adjust_software(const struct sampling_periods *self, struct event_period *event,
+			    bool reopens)
+{
+	double expected = fmax(expected_samples(self, event), BURST_SAMPLES),
+	       ratio = (double)event->samples / expected, room = self->stacks ? 2 : 8;
+
+	if (ratio > room * (reopens ? 4 : 2))
+		return set_period(event, event->period * ratio / room);
+	if (event->ns < NS_PER_S || expected_samples(self, event) < SAMPLES_MIN)
+		return false;
+	return set_period(
+		event, event->period * (reopens || ratio > 0.25 ? 1 : fmax(ratio, 1.0 / STEP_MAX)));
 }
 
 bool sampling_periods_adjust(struct sampling_periods *self, const struct sampling_stretch *stretch)
@@ -236,9 +256,15 @@ bool sampling_periods_adjust(struct sampling_periods *self, const struct samplin
 
 	for (struct event_period *event = self->events; event < self->events + event_count(self);
 	     event++) {
-		event->ns += event->pace == PACE_HARDWARE ? stretch->cpu_ns
-							  : MAX(stretch->cpu_ns, stretch->wall_ns);
-		changed |= adapts(event) && adjust_event(self, event, stretch->reopens);
+		bool reopens = stretch->has_copies && !(stretch->shares_cpus && event->suits_cpus);
+
+		if (event->pace == PACE_HARDWARE) {
+			event->ns += stretch->cpu_ns;
+			changed |= adjust_hardware(self, event, reopens);
+		} else if (event->pace == PACE_SOFTWARE) {
+			event->ns += MAX(stretch->cpu_ns, stretch->wall_ns);
+			changed |= adjust_software(self, event, reopens);
+		}
 	}
 	return changed;
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/model/generic.h"
 #include "pmtop/view/symbol.h"
 
 /* Less than these is not worth a note. */
@@ -121,20 +120,15 @@ static bool note_unsampled(const struct profile *profile, char *out)
 			to_seconds(profile->target_ns), why_unsampled(profile, missing));
 }
 
-/* Time may be sampled on whole CPUs, while software events are always the tasks' own. */
+/* Time may be sampled on whole CPUs, while other events are the tasks' own. */
 static bool note_detached(const struct profile *profile, char *out)
 {
-	const struct layout *layout = profile->layout;
 	uint64_t missing = subtract_capped(profile->sampled_ns, profile->cpu_ns);
-	bool any = false;
 
-	for (size_t i = 0; i < layout->set->event_count; i++)
-		any |= layout->events[i].status == STATUS_OK && !layout->events[i].hardware &&
-		       !generic_is_clock(layout->set->events[i].spec);
-	return any && missing >= NOTABLE_NS &&
+	return missing >= NOTABLE_NS &&
 	       (double)missing >= NOTABLE_DETACHED_SHARE * (double)profile->target_ns &&
 	       snprintf(out, CAPTION_MAX,
-			"software events other than the clock missed %.0f%% of the CPU time, in "
+			"events that stay on the threads missed %.0f%% of the CPU time, in "
 			"setuid programs or at the ends of tasks",
 			100 * (double)missing / (double)profile->target_ns);
 }
@@ -243,9 +237,8 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 	if ((profile->lost || profile->throttled) && !number--)
 		return snprintf(out, CAPTION_MAX,
 				"%" PRIu64 " records lost, %" PRIu64
-				" throttled; the rate was %s %u time%s",
-				profile->lost, profile->throttled,
-				profile->detail.off_cpu ? "lowered" : "halved", profile->backoffs,
+				" throttled; the rate was lowered %u time%s",
+				profile->lost, profile->throttled, profile->backoffs,
 				text_plural(profile->backoffs));
 	if (profile->raced && !number--)
 		return snprintf(out, CAPTION_MAX,

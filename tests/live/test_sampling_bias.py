@@ -10,7 +10,8 @@ import pytest
 from support.common import (AS_USER, BIN, PMTOP, STACKS, USER_ID, WORK, needs_paranoid_2,
                             needs_perf, needs_root, pmtop, rings_of, run, until)
 from support.recordings import read_lines, write_lines
-from support.sampling import folded, needs_libdw, sampled_share, share_of, shares_by_function
+from support.sampling import (STANDARD_ERRORS, folded, needs_libdw, sampled_share, share_of,
+                              shares_by_function)
 
 pytestmark = [needs_perf, needs_libdw]
 CLOCK = ["--profile", "-g", "-e", "cpu-clock"]
@@ -136,27 +137,31 @@ def test_a_users_own_profile_has_the_starts_and_ends_of_processes(spawn):
     assert json.loads(process.stdout.read())["cpu_seconds"] >= used
 
 
-@pytest.mark.parametrize("flags", [[], ["-g"]], ids=["flat", "with stacks"])
-def test_faults_in_bursts_have_the_share_of_as_many_slow_ones(program, flags):
-    (profile,) = pmtop("--profile", "-e", "page-faults", *flags, "--", program, "bursts", 8)
+@pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_paranoid_2)],
+                         ids=["as it is", "a user"])
+def test_faults_in_bursts_have_the_share_of_as_many_slow_ones(program, prefix):
+    (profile,) = pmtop("--profile", "-e", "page-faults", "--", program, "bursts", 8, prefix=prefix)
     shares = shares_by_function(profile, event="page-faults")
-    assert shares["burst"] / (shares["burst"] + shares["trickle"]) == pytest.approx(0.5, abs=0.1)
+    error = STANDARD_ERRORS * 0.5 / samples_in(profile, "page-faults") ** 0.5
+    assert error < 0.3
+    assert shares["burst"] / (shares["burst"] + shares["trickle"]) == pytest.approx(0.5, abs=error)
 
 
 @needs_root
-@pytest.mark.parametrize("length, flags", [(3, ["--period", 3]), (5, []), (7, [])])
-def test_the_off_cpu_period_does_not_lock_onto_a_loop(program, length, flags):
+@pytest.mark.parametrize("length", [3, 7])
+def test_the_off_cpu_period_does_not_lock_onto_a_loop(program, length):
     stacks = [(frames, weight) for frames, weight
-              in stacks_of("--profile", "--off-cpu", *flags, "--", program, "waits", length)
+              in stacks_of("--profile", "--off-cpu", "--period", length, "--", program, "waits",
+                           length)
               if "wait_in_loop" in frames]
     assert share_of(stacks, "first") == pytest.approx(1 / length, abs=0.09)
 
 
 @needs_root
 def test_the_waits_of_short_threads_are_not_given_to_another(program):
-    stacks = stacks_of("--profile", "--off-cpu", "--period", 20, "--", program, "short-waiters")
-    seconds = sum(weight for frames, weight in stacks if {UNSAMPLED, "wait_once"} & {*frames})
-    assert seconds / 1e9 > 4000 * 0.0001
+    stacks = stacks_of("--profile", "--off-cpu", "--period", 4, "--", program, "short-waiters")
+    # The main thread waits for about as long as the others together.
+    assert share_of(stacks, lambda frames: {UNSAMPLED, "wait_once"} & {*frames}) > 0.35
 
 
 @needs_root

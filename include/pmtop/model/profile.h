@@ -123,7 +123,7 @@ struct profile {
 		sampled_ns;   /* the target's CPU time, and what the samples stand for; or 0 */
 	uint64_t children_ns; /* of its child processes, where those are not sampled */
 	uint64_t lost, throttled;
-	unsigned backoffs; /* times the rate was halved after loss or throttling */
+	unsigned backoffs; /* times the rate was lowered after loss or throttling */
 	struct profile_rate rate;
 	size_t rings;
 	bool ended;	   /* the target has exited */

@@ -1,7 +1,7 @@
 /*
  * Decides where the sampling events are opened. Given tasks get their own. Each new thread starts a
  * period afresh, so it has no sample if it ends sooner, and a setuid exec closes its events. So
- * where such things can happen, and it is permitted, the events of time are opened on every CPU.
+ * where such things can happen, and it is permitted, most events are opened on every CPU.
  *
  * For an open-ended target every CPU is sampled if that is permitted; otherwise each process that
  * matches gets events, which its children inherit, and others that come to match are looked for
@@ -57,7 +57,7 @@ bool attachment_is_duplicate(const struct attachment *self, struct process *proc
  * gives the events their new periods, and returns whether it closed any.
  */
 void attachment_close_exited(struct attachment *self);
-bool attachment_update(struct attachment *self);
+bool attachment_update(struct attachment *self, bool records_lost);
 
 /*
  * Opens events where they are now lacking. Returns false if the target can't be sampled any more.

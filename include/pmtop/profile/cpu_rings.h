@@ -21,6 +21,7 @@ struct cpu_rings {
 struct ring_needs {
 	bool stacks;
 	size_t events;
+	bool bursts; /* samples may come much faster for a while */
 };
 
 /* Tries smaller and smaller rings before it fails. Close them either way. */

@@ -34,8 +34,8 @@ uint64_t sampling_periods_of(const struct sampling_periods *self, const struct g
 			     size_t member, unsigned turn);
 
 /*
- * Whether the group may be sampled on whole CPUs for a target that is given tasks. It is so if
- * other tasks can't bring samples at a much higher rate than the target's.
+ * Whether the group should be sampled on whole CPUs for a target that is given tasks. Not if its
+ * period was given or starts at 1, as other tasks could then flood the rings.
  */
 bool sampling_periods_suit_cpus(const struct sampling_periods *self, const struct group *group);
 
@@ -46,7 +46,8 @@ void sampling_periods_note_sample(struct sampling_periods *self, const struct gr
 /* What has passed since the last adjustment. */
 struct sampling_stretch {
 	uint64_t wall_ns, cpu_ns;
-	bool reopens; /* a change of period would need the events to be opened again */
+	bool has_copies;  /* so the tasks' events must be opened again to change their periods */
+	bool shares_cpus; /* the events that suit CPUs are on those */
 };
 
 /* Whether there are periods for the next two to change. Those return whether they did. */
