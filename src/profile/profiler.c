@@ -47,7 +47,7 @@ struct profiler {
 	struct stack_namer namer;
 	struct off_cpu off_cpu;
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
-	uint64_t opened_at, changed_at, swept_at, ended_at;
+	uint64_t opened_at, updated_at, changed_at, swept_at, ended_at;
 	uint64_t gather_at, turn_at; /* when the next are due */
 	uint64_t turn_cost_ns;	     /* it rises slowly, as one turn may have been preempted */
 	uint64_t adjusted_at, adjusted_cpu_ns;
@@ -138,8 +138,9 @@ struct profiler *profiler_new(const struct profile_target *target,
 	self->off_cpu = (struct off_cpu){ .processes = &self->processes,
 					  .stacks = &self->stacks,
 					  .counted_since = clock_now() };
-	/* The period starts at 1, and can't be raised while the first sample waits for symbols. */
-	if (self->adapts_period)
+	/* The first periods are guesses, and can't be changed while a sample waits for symbols. */
+	if (self->adapts_period ||
+	    (sampling_periods_adapt(&self->periods) && !self->plan->layout->user_only))
 		stack_namer_load_kernel(&self->namer);
 	if (!start_sampling(self, error)) {
 		profiler_free(self);
@@ -222,7 +223,6 @@ static void add_sample(struct profiler *self, const struct perf_record *sample)
 
 	if (!sampling_events_identify(self->attachment.events, sample, &origin))
 		return;
-	sampling_periods_note_sample(&self->periods, origin.group, origin.member);
 	add_weight(self, &origin, self->account.all);
 	if (process ? attachment_is_duplicate(&self->attachment, process, &origin) ||
 			      !process_is_in_target(&self->processes, process)
@@ -264,6 +264,25 @@ static int compare_times(const void *a, const void *b)
 		       ((const struct perf_record *)b)->time);
 }
 
+static void take_records(struct profiler *self)
+{
+	struct record_batch batch = ring_reader_take(self->reader);
+	struct sample_origin origin;
+
+	self->overloaded |= batch.filled;
+	self->damaged += batch.damaged;
+	for (size_t i = 0; i < batch.count; i++) {
+		const struct perf_record *record = &batch.records[i];
+
+		if (record->kind == RECORD_SAMPLE && record->time >= self->updated_at &&
+		    sampling_events_identify(self->attachment.events, record, &origin))
+			sampling_periods_note_sample(&self->periods, origin.group, origin.member);
+		processes_note_pending_exec(&self->processes, record);
+		APPEND(self->waiting, self->waiting_count, *record);
+	}
+	free(batch.records);
+}
+
 /*
  * The mmap record that a sample needs may be in another CPU's ring, so a record is handled only
  * once every ring has been read past its time.
@@ -271,16 +290,9 @@ static int compare_times(const void *a, const void *b)
 static void drain(struct profiler *self)
 {
 	uint64_t complete_until = clock_now(), wall_offset = clock_wall() - complete_until;
-	struct record_batch batch = ring_reader_take(self->reader);
 	size_t kept = 0;
 
-	self->overloaded |= batch.filled;
-	self->damaged += batch.damaged;
-	for (size_t i = 0; i < batch.count; i++) {
-		processes_note_pending_exec(&self->processes, &batch.records[i]);
-		APPEND(self->waiting, self->waiting_count, batch.records[i]);
-	}
-	free(batch.records);
+	take_records(self);
 	processes_update_jit_maps(&self->processes);
 	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
 	for (size_t i = 0; i < self->waiting_count; i++) {
@@ -294,11 +306,11 @@ static void drain(struct profiler *self)
 	self->waiting_count = kept;
 }
 
-/* Call it with the rings drained. */
 static void update_events(struct profiler *self)
 {
 	bool closed = attachment_update(&self->attachment, self->overloaded);
 
+	self->updated_at = clock_now();
 	drain(self);
 	/* Records of maps may have been lost too, or be missed while the events are closed. */
 	if (closed || self->overloaded) {
@@ -309,9 +321,8 @@ static void update_events(struct profiler *self)
 	}
 	if (closed)
 		off_cpu_note_lost_records(&self->off_cpu);
+	self->backoffs += self->overloaded;
 	self->overloaded = false;
-	self->adjusted_at = clock_now();
-	self->adjusted_cpu_ns = sampled_cpu_ns(self);
 }
 
 static void set_rate(struct profiler *self, struct profile_rate rate)
@@ -338,10 +349,8 @@ static void adapt_period(struct profiler *self)
 	struct profile_rate rate = self->options.rate;
 
 	rate.period = off_cpu_choose_period(&self->off_cpu, rate, clock_now(), self->overloaded);
-	if (rate.period != self->options.rate.period && profiler_target_alive(self)) {
-		self->backoffs += self->overloaded;
+	if (rate.period != self->options.rate.period && profiler_target_alive(self))
 		set_rate(self, rate);
-	}
 }
 
 int profiler_descriptor(const struct profiler *self)
@@ -370,13 +379,11 @@ static bool adjust_periods(struct profiler *self)
 static void keep_rate(struct profiler *self)
 {
 	bool backs_off = self->overloaded && clock_now() > self->changed_at + BACKOFF_PAUSE_NS;
-	bool changed = backs_off ? sampling_periods_back_off(&self->periods) : adjust_periods(self);
 
-	if ((!changed && !backs_off && !attachment_should_move(&self->attachment)) ||
+	if ((!backs_off && !attachment_should_move(&self->attachment)) ||
 	    !profiler_target_alive(self))
 		return;
-	self->backoffs += backs_off;
-	if (backs_off && !changed)
+	if (backs_off && !sampling_periods_back_off(&self->periods))
 		profiler_change_rate(self, false);
 	else
 		update_events(self);
@@ -397,7 +404,12 @@ static void gather(struct profiler *self)
 
 	if (sweeps)
 		attachment_close_exited(&self->attachment);
-	drain(self);
+	/* Naming samples can take long, and a period may be far off meanwhile. */
+	take_records(self);
+	if (adjust_periods(self) && profiler_target_alive(self))
+		update_events(self);
+	else
+		drain(self);
 	if (sweeps || self->attachment.is_lacking)
 		attachment_complete(&self->attachment, false);
 	if (sweeps) {

@@ -12,7 +12,9 @@
 
 /* Guesses at how many there are in a second, which hold until samples tell. */
 #define CYCLES_RATE 2e9
+#define BRANCHES_RATE 4e8
 #define HARDWARE_RATE 1e8
+#define MISSES_RATE 5e6
 #define FAULTS_RATE 6e3
 #define FAULTS_RATE_WITH_STACKS 1e5 /* a ring has room for few of these samples */
 
@@ -59,15 +61,23 @@ static bool is_of_faults(const struct perf_event_attr *attr)
 						    attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
 }
 
+static double guess_hardware_rate(const struct set_event *event, const struct perf_event_attr *attr)
+{
+	uint32_t config = (uint32_t)attr->config;
+	bool generic = attr->type == PERF_TYPE_HARDWARE;
+
+	if (generic_measures_time(event->spec) || (generic && config == PERF_COUNT_HW_INSTRUCTIONS))
+		return CYCLES_RATE;
+	if (generic && config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS)
+		return BRANCHES_RATE;
+	return strcasestr(event->spec, "miss") ? MISSES_RATE : HARDWARE_RATE;
+}
+
 static double guess_rate(const struct sampling_periods *self, const struct set_event *event,
 			 const struct perf_event_attr *attr, enum pace pace)
 {
-	bool instructions = attr->type == PERF_TYPE_HARDWARE &&
-			    (uint32_t)attr->config == PERF_COUNT_HW_INSTRUCTIONS;
-
 	if (pace == PACE_HARDWARE)
-		return instructions || generic_measures_time(event->spec) ? CYCLES_RATE
-									  : HARDWARE_RATE;
+		return guess_hardware_rate(event, attr);
 	return !is_of_faults(attr) ? 0 : self->stacks ? FAULTS_RATE_WITH_STACKS : FAULTS_RATE;
 }
 
@@ -81,12 +91,15 @@ static void start_event(struct sampling_periods *self, size_t index,
 			 : perf_is_clock(attr)		  ? PACE_CLOCK
 			 : layout->events[index].hardware ? PACE_HARDWARE
 							  : PACE_SOFTWARE;
+	/* Tasks that share a CPU can keep in step with its rotation, and each meet only one group.
+	 */
+	bool suits_cpus = pace == PACE_HARDWARE ? !self->plan->trials.multiplexing.counters
+						: pace == PACE_SOFTWARE && is_of_faults(attr);
 	double least = pace == PACE_HARDWARE ? HARDWARE_PERIOD_MIN : 1;
 
 	self->events[index] = (struct event_period){
 		.pace = pace,
-		.suits_cpus = perf_is_clock(attr) || pace == PACE_HARDWARE ||
-			      (pace == PACE_SOFTWARE && is_of_faults(attr)),
+		.suits_cpus = suits_cpus || perf_is_clock(attr),
 		.period = fmax(guess_rate(self, event, attr, pace) / (double)self->rate.frequency,
 			       least),
 		.least = least

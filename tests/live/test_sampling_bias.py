@@ -160,8 +160,8 @@ def test_the_off_cpu_period_does_not_lock_onto_a_loop(program, length):
 @needs_root
 def test_the_waits_of_short_threads_are_not_given_to_another(program):
     stacks = stacks_of("--profile", "--off-cpu", "--period", 4, "--", program, "short-waiters")
-    # The main thread waits for about as long as the others together.
-    assert share_of(stacks, lambda frames: {UNSAMPLED, "wait_once"} & {*frames}) > 0.35
+    short = sum(weight for frames, weight in stacks if {UNSAMPLED, "wait_once"} & {*frames})
+    assert short / 1e9 > 4000 * 0.0001
 
 
 @needs_root
