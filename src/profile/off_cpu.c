@@ -67,7 +67,7 @@ static void note_sampled(struct off_cpu *self, pid_t tid)
 	if (find_sampled(self, tid))
 		return;
 	if (HASH_COUNT(self->sampled) == SAMPLED_THREADS_MAX)
-		forget_sampled(self, self->sampled);
+		HASH_FREE(self->sampled);
 
 	struct sampled_thread *thread = xcalloc(1, sizeof(*thread));
 
@@ -97,8 +97,7 @@ void off_cpu_free(struct off_cpu *self)
 {
 	while (self->sleepers)
 		forget(self, self->sleepers);
-	while (self->sampled)
-		forget_sampled(self, self->sampled);
+	HASH_FREE(self->sampled);
 }
 
 static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record,

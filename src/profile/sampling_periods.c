@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/generic.h"

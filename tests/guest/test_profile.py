@@ -46,15 +46,19 @@ def test_locked_memory_limits_and_throttling_are_handled():
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
 def test_stacks_are_unwound_for_a_user_and_through_the_kernel(kernel):
-    known, faults = sections(guest("""
+    known, faults, users_faults = sections(guest("""
         sysctl -qw kernel.perf_event_paranoid=2
         su lab -c '/payload/pmtop --profile --format folded -e cycles:u --period 999983 -- \\
             /payload/stacks 3000' 2>/dev/null
         section
-        pmtop --profile --format folded -e cycles -- work touch 20000 2>/dev/null""",
-                                   kernel=kernel))
+        pmtop --profile --format folded -e cycles -- work touch 20000 2>/dev/null
+        section
+        su lab -c '/payload/pmtop --profile --format folded -e cycles -- \\
+            /payload/work touch 20000' 2>/dev/null""",
+                                                 kernel=kernel))
     check_known_stacks(folded(known))
     assert share_of(folded(faults), lambda frames: {"main", "handle_mm_fault"} <= {*frames}) > 0.3
+    assert share_of(folded(users_faults), "[unsampled]") > 0.3
 
 
 def test_a_program_on_overlayfs_is_named_though_its_mapping_has_another_inode():
