@@ -240,7 +240,10 @@ libpmtop_a_SOURCES = \
 	src/sys/child.c \
 	src/sys/clock.c \
 	src/sys/cmdlines.c \
+	src/sys/code_digest.c \
 	src/sys/contention.c \
+	src/sys/file_reader.c \
+	src/sys/file_request.c \
 	src/sys/forced_exit.c \
 	src/sys/helper.c \
 	src/sys/kept_files.c \
@@ -258,6 +261,8 @@ libpmtop_a_SOURCES = \
 	src/sys/signals.c \
 	src/sys/sleeper.c \
 	src/sys/system_calls.c \
+	src/sys/target_file.c \
+	src/sys/target_rights.c \
 	src/sys/tracefs.c \
 	src/sys/usage_meter.c \
 	src/sys/wait.c \

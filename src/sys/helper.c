@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,19 +27,26 @@ static atomic_int latest;
 static bool running;
 static int status;
 static struct rusage used;
+static pid_t *forked;
+static size_t forked_count;
 
 bool helper_is(pid_t pid)
 {
-	return pid == latest;
+	bool found = pid == latest;
+
+	pthread_mutex_lock(&lock);
+	for (size_t i = 0; i < forked_count; i++)
+		found |= forked[i] == pid;
+	pthread_mutex_unlock(&lock);
+	return found;
 }
 
-static void reap_helper(void)
+static bool reap(pid_t pid, int *how)
 {
 	struct rusage more;
 
-	if (!running || wait4(latest, &status, 0, &more) != latest)
-		return;
-	running = false;
+	if (wait4(pid, how, __WALL, &more) != pid)
+		return false;
 	timeradd(&used.ru_utime, &more.ru_utime, &used.ru_utime);
 	timeradd(&used.ru_stime, &more.ru_stime, &used.ru_stime);
 	used.ru_minflt += more.ru_minflt;
@@ -47,6 +55,12 @@ static void reap_helper(void)
 	used.ru_nivcsw += more.ru_nivcsw;
 	used.ru_inblock += more.ru_inblock;
 	used.ru_oublock += more.ru_oublock;
+	return true;
+}
+
+static void reap_helper(void)
+{
+	running = running && !reap(latest, &status);
 }
 
 void helper_reap(pid_t pid)
@@ -133,4 +147,62 @@ int helper_run(char *const argv[], char *variable, size_t limit, char **output)
 		result = WIFEXITED(status) && WEXITSTATUS(status) == NOT_FOUND ? -ENOENT : -EIO;
 	pthread_mutex_unlock(&lock);
 	return result;
+}
+
+/* opendir() would allocate. */
+static void close_all_but(int kept)
+{
+	struct entry {
+		uint64_t inode, next;
+		unsigned short length;
+		unsigned char type;
+		char name[];
+	};
+	_Alignas(struct entry) char entries[4096];
+	int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof(entries))) > 0;)
+		for (long at = 0; at < size;) {
+			const struct entry *entry = (const void *)(entries + at);
+			int fd = (int)strtol(entry->name, NULL, 10);
+
+			if (*entry->name != '.' && fd != kept && fd != folder)
+				close(fd);
+			at += entry->length;
+		}
+	close(folder);
+}
+
+/* A child that sends no signal as it exits is hidden from a wait() without __WALL. */
+pid_t helper_fork(int kept)
+{
+	sigset_t all;
+
+	pthread_mutex_lock(&lock);
+
+	pid_t pid = (pid_t)syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
+
+	if (!pid) {
+		sigfillset(&all);
+		sigprocmask(SIG_SETMASK, &all, NULL);
+		close(kept == STDIN_FILENO ? STDOUT_FILENO : STDIN_FILENO); /* for the listing */
+		close_all_but(kept);
+		return 0;
+	}
+	if (pid < 0)
+		pid = -errno;
+	else
+		APPEND(forked, forked_count, pid);
+	pthread_mutex_unlock(&lock);
+	return pid;
+}
+
+void helper_end(pid_t pid, bool waits)
+{
+	pthread_mutex_lock(&lock);
+	kill(pid, SIGKILL);
+	for (size_t i = 0; waits && i < forked_count; i++)
+		if (forked[i] == pid && reap(pid, NULL))
+			forked[i] = forked[--forked_count];
+	pthread_mutex_unlock(&lock);
 }

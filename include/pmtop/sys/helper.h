@@ -1,5 +1,6 @@
 /*
- * Runs another program for its output, apart from any launched command. Any thread may call these.
+ * Children that are no part of a launched command: another program that is run for its output, or
+ * a copy of pmtop. Any thread may call these.
  */
 #ifndef PMTOP_SYS_HELPER_H
 #define PMTOP_SYS_HELPER_H
@@ -15,7 +16,16 @@
  */
 int helper_run(char *const argv[], char *variable, size_t limit, char **output);
 
-/* Whether that is the program that helper_run() is running, or ran last. */
+/*
+ * Like fork(), but returns -errno. The child has only the descriptor `kept`, takes no signals, and
+ * is seen by no other wait(). It must not allocate memory or take a lock.
+ */
+pid_t helper_fork(int kept);
+
+/* Kills such a child. One that is not waited for stays a zombie until pmtop exits. */
+void helper_end(pid_t pid, bool waits);
+
+/* Whether that is such a child, or the program that helper_run() is running or ran last. */
 bool helper_is(pid_t pid);
 
 /* Reaps any child that has exited. */
