@@ -110,12 +110,14 @@ libpmtop_a_SOURCES = \
 	src/model/selection.c \
 	src/model/setlist.c \
 	src/model/settings.c \
+	src/model/source_text.c \
 	src/model/stack_pruning.c \
 	src/model/stack_report.c \
 	src/model/stack_table.c \
 	src/model/symbol_stem.c \
 	src/model/task.c \
 	src/model/topdown_tree.c \
+	src/model/unread_files.c \
 	src/model/wait_reason.c \
 	src/model/waits.c \
 	src/output/comparison.c \
@@ -187,7 +189,10 @@ libpmtop_a_SOURCES = \
 	src/profile/debug_file.c \
 	src/profile/demangle.c \
 	src/profile/elf.c \
+	src/profile/elf_copy.c \
 	src/profile/jit_map.c \
+	src/profile/kernel_code.c \
+	src/profile/kernel_modules.c \
 	src/profile/line_table.c \
 	src/profile/mapped_file.c \
 	src/profile/mappings.c \
@@ -199,16 +204,19 @@ libpmtop_a_SOURCES = \
 	src/profile/processes.c \
 	src/profile/profile_source.c \
 	src/profile/profiler.c \
+	src/profile/refusals.c \
 	src/profile/registers.c \
 	src/profile/ring_buffer.c \
 	src/profile/ring_reader.c \
 	src/profile/sampling_events.c \
 	src/profile/sampling_periods.c \
 	src/profile/sampling_plan.c \
+	src/profile/source_files.c \
 	src/profile/source_lines.c \
 	src/profile/stack_namer.c \
 	src/profile/symtab.c \
 	src/profile/target.c \
+	src/profile/unnamed_code.c \
 	src/profile/unwind.c \
 	src/settings/setting.c \
 	src/stat/descendants.c \
@@ -335,7 +343,6 @@ libpmtop_a_SOURCES = \
 	src/view/profile_caption.c \
 	src/view/short_lives.c \
 	src/view/shown_order.c \
-	src/view/source_file.c \
 	src/view/stat_mean.c \
 	src/view/stat_ratio.c \
 	src/view/symbol.c \

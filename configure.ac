@@ -53,7 +53,7 @@ AC_DEFUN([PMTOP_OPTIONAL], [
 	AM_CONDITIONAL([$2], [test "$found" = yes])])
 
 PMTOP_OPTIONAL([libdw], [HAVE_LIBDW], [profiles show offsets, not function names],
-	[PKG_CHECK_MODULES([DW], [libdw libelf], [found=yes], [:])], [libdw-dev])
+	[PKG_CHECK_MODULES([DW], [libdw libelf liblzma], [found=yes], [:])], [libdw-dev])
 PMTOP_OPTIONAL([libiberty], [HAVE_DEMANGLER], [profiles show C++ and Rust names mangled],
 	[AC_CHECK_LIB([iberty], [cplus_demangle],
 		[AC_CHECK_HEADER([libiberty/demangle.h], [found=yes IBERTY_LIBS=-liberty])])],

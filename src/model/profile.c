@@ -105,6 +105,7 @@ static void free_function(struct profile_function *function)
 		free(function->lines[i].file);
 		free(function->lines[i].inlined);
 		free(function->lines[i].counts);
+		source_text_unref(function->lines[i].source);
 	}
 	free(function->lines);
 	free(function->counts);

@@ -59,6 +59,7 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 	figures->detail.stacks |= profile->detail.stacks;
 	figures->raced |= profile->raced;
 	figures->rate = profile->rate;
+	unread_files_add_all(&figures->unread, &profile->unread);
 	figures->rings = profile->rings;
 	figures->ended = profile->ended;
 	figures->exit_status = profile->exit_status;

@@ -9,6 +9,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/profile/target.h"
 #include "pmtop/sys/clock.h"
+#include "pmtop/sys/helper.h"
 #include "pmtop/sys/proc.h"
 
 #define ROOT_REFUSED (-1)
@@ -85,6 +86,7 @@ static int open_matching_processes(struct attachment *self)
 	for (size_t i = 0; i < all.count && failure != -EMFILE; i++) {
 		struct process *process = processes_get(self->processes, all.items[i]);
 		bool wanted = !process->root && process->pid != getpid() &&
+			      !helper_is(process->pid) &&
 			      process_is_in_target(self->processes, process);
 		int result = wanted ? open_root(self, process) : 0;
 

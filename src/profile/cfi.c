@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
@@ -23,33 +22,15 @@ struct cfi {
 	Dwarf *dwarf;	   /* NULL unless it has a .debug_frame, as Go's programs do instead */
 };
 
-/* Opening the debug information reads all of it, so look first. */
-static bool has_debug_frame(Elf *elf)
-{
-	size_t names;
-
-	for (Elf_Scn *section = NULL;
-	     !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section));) {
-		const Elf64_Shdr *header = elf64_getshdr(section);
-		const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
-
-		if (text_equal(name, ".debug_frame") || text_equal(name, ".zdebug_frame"))
-			return true;
-	}
-	return false;
-}
-
-/* A mapped file that is truncated would end pmtop with SIGBUS, so it is read instead. */
 struct cfi *cfi_read(int fd)
 {
 	elf_version(EV_CURRENT);
 
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	const Elf64_Ehdr *header = elf ? elf64_getehdr(elf) : NULL;
 	bool usable = header && header->e_machine == OWN_MACHINE;
 	struct cfi cfi = { elf, usable ? dwarf_getcfi_elf(elf) : NULL,
-			   usable && has_debug_frame(elf) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL)
-							  : NULL };
+			   usable ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL };
 
 	if (!cfi.frames && !cfi.dwarf) {
 		elf_end(elf);

@@ -1,126 +1,195 @@
 #include "pmtop/profile/debug_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <errno.h>
 
-int open_regular_file(const char *path)
+void object_files_refuse(struct object_files *files, const char *path, int error)
 {
-	struct stat status;
+	files->is_late |= error == -ETIME;
+	refusals_add(files->refusals, files->path, path, target_file_problem(error));
+}
 
-	/* The target chooses the path, and merely opening a device can have side effects. */
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+/* Code is also run from files that are not ELF, and those have no names to miss. */
+bool object_files_copy(struct object_files *files, enum elf_part part, struct elf_copy *copy)
+{
+	int error = elf_copy_read(copy, &files->source, part);
+
+	if (error && error != -ENOEXEC)
+		object_files_refuse(files, files->path, error);
+	return !error;
 }
 
 #if HAVE_LIBDW
 
 #include <elfutils/libdwelf.h>
-#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-/* What a debug file must match. */
-struct wanted {
-	const char *root;
+#define CHUNK_SIZE ((size_t)256 << 10)
+
+struct search {
+	struct object_files *files;
+	enum elf_part part;
+	struct elf_copy *copy;
+	/* What the file must match. A stale one would give wrong names, which is worse than none.
+	 */
 	const void *build_id;
 	ssize_t build_id_length;
 	GElf_Word checksum;
+
+	bool found;
+	int error;	     /* of the first file that was refused */
+	char path[PATH_MAX]; /* of the one that was found, or else of that */
 };
 
-static uint32_t checksum_of(int fd)
+static int match_checksum(const struct search *self, struct target_file *file)
 {
-	unsigned char bytes[16384];
+	uint64_t size = (uint64_t)file->status.st_size;
+	int error = size > target_file_allowance(file, DEBUG_BYTES_MAX) ? -EFBIG : 0;
+	unsigned char *chunk = xresize(NULL, 1, CHUNK_SIZE);
 	uLong sum = 0;
-	off_t at = 0;
 
-	for (ssize_t got; (got = pread(fd, bytes, sizeof(bytes), at)) > 0; at += got)
-		sum = crc32(sum, bytes, (uInt)got);
-	return (uint32_t)sum;
-}
+	for (uint64_t at = 0; !error && at < size; at += CHUNK_SIZE) {
+		size_t length = (size_t)MIN(size - at, CHUNK_SIZE);
 
-/* A stale debug file would give wrong names, which is worse than none. */
-static bool matches(int fd, const struct wanted *wanted)
-{
-	if (wanted->build_id_length <= 0)
-		return checksum_of(fd) == wanted->checksum;
-
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	const void *id;
-	bool same = elf && dwelf_elf_gnu_build_id(elf, &id) == wanted->build_id_length &&
-		    memcmp(id, wanted->build_id, (size_t)wanted->build_id_length) == 0;
-
-	elf_end(elf);
-	return same;
-}
-
-static int try_path(const struct wanted *wanted, const char *above, const char *folder,
-		    const char *below, const char *name)
-{
-	const char *roots[] = { wanted->root, "" };
-
-	for (size_t i = 0; name && *name && i < ARRAY_SIZE(roots); i++) {
-		char *path = xasprintf("%s%s%s%s/%s", roots[i], above, folder, below, name);
-		int fd = open_regular_file(path);
-
-		free(path);
-		if (fd >= 0 && matches(fd, wanted))
-			return fd;
-		if (fd >= 0)
-			close(fd);
+		error = target_file_read(file, chunk, length, at);
+		sum = error ? 0 : crc32(sum, chunk, (uInt)length);
 	}
-	return -1;
+	free(chunk);
+	return error ? error : sum == self->checksum ? 0 : -ENOENT;
 }
 
-static int search(const struct wanted *wanted, const char *path, const char *link)
+static int match_build_id(const struct search *self, struct target_file *file)
 {
-	char folder[PATH_MAX], by_id[256] = "";
-
-	for (ssize_t i = 0; i < wanted->build_id_length; i++)
-		text_append(by_id, sizeof(by_id), "%02x%s",
-			    ((const unsigned char *)wanted->build_id)[i],
-			    i + 1 == wanted->build_id_length ? ".debug"
-			    : i				     ? ""
-							     : "/");
-	text_copy(folder, sizeof(folder), path);
-	if (strrchr(folder, '/'))
-		*strrchr(folder, '/') = '\0';
-
-	int fd = try_path(wanted, "/usr/lib/debug/.build-id", "", "", by_id);
-
-	fd = fd >= 0 ? fd : try_path(wanted, "", folder, "", link);
-	fd = fd >= 0 ? fd : try_path(wanted, "", folder, "/.debug", link);
-	return fd >= 0 ? fd : try_path(wanted, "/usr/lib/debug", folder, "", link);
-}
-
-int debug_file_open(int fd, const char *root, const char *path)
-{
-	struct wanted wanted = { .root = root };
-
-	elf_version(EV_CURRENT);
-
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-
-	if (!elf)
-		return -1;
-	wanted.build_id_length = dwelf_elf_gnu_build_id(elf, &wanted.build_id);
-
-	int found = search(&wanted, path, dwelf_elf_gnu_debuglink(elf, &wanted.checksum));
+	struct elf_copy copy;
+	int error = elf_copy_read(&copy, &(struct elf_source){ .file = file }, PART_IDENTITY);
+	Elf *elf = error ? NULL : elf_begin(copy.fd, ELF_C_READ_MMAP, NULL);
+	const void *id;
+	bool same = elf && dwelf_elf_gnu_build_id(elf, &id) == self->build_id_length &&
+		    memcmp(id, self->build_id, (size_t)self->build_id_length) == 0;
 
 	elf_end(elf);
-	return found;
+	elf_copy_free(&copy);
+	return error ? error : same ? 0 : -ENOENT;
 }
 
-#else
-
-int debug_file_open(UNUSED int fd, UNUSED const char *root, UNUSED const char *path)
+static void try_path(struct search *self, struct target_rights *rights, const char *path)
 {
-	return -1;
+	struct target_file *file;
+
+	if (self->found)
+		return;
+
+	int error = target_file_open(rights, &(struct target_name){ .path = path }, &file);
+
+	if (!error)
+		error = (self->build_id_length > 0 ? match_build_id : match_checksum)(self, file);
+	if (!error)
+		error = elf_copy_read(self->copy, &(struct elf_source){ .file = file }, self->part);
+	target_file_close(file);
+	self->found = !error;
+	if (error)
+		elf_copy_free(self->copy);
+	if (self->found || (!self->error && !target_file_is_absent(error) && error != -ENOEXEC)) {
+		self->error = error;
+		text_copy(self->path, sizeof(self->path), path);
+	}
+}
+
+/* A build id can name only a file that the machine's owner has put there for that purpose. */
+static void try_build_id(struct search *self)
+{
+	const unsigned char *id = self->build_id;
+	char path[256] = "/usr/lib/debug/.build-id/";
+
+	if (self->build_id_length <= 0)
+		return;
+	for (ssize_t i = 0; i < MIN(self->build_id_length, 64); i++)
+		text_append(path, sizeof(path), "%02x%s", id[i], i ? "" : "/");
+	text_append(path, sizeof(path), ".debug");
+
+	struct target_rights *here = target_rights_in_own_root(self->files->rights);
+
+	try_path(self, self->files->rights, path);
+	if (here != self->files->rights)
+		try_path(self, here, path);
+	target_rights_unref(here);
+}
+
+/* Tries `name` in the folder of the file `beside`, with something before or after that folder. */
+static void try_near(struct search *self, const char *above, const char *beside, const char *below,
+		     const char *name)
+{
+	const char *slash = strrchr(beside, '/');
+	char *path = xasprintf("%s%.*s%s/%s", above, slash ? (int)(slash - beside) : 0, beside,
+			       below, name);
+
+	try_path(self, self->files->rights, path);
+	free(path);
+}
+
+/* /proc gives the files of a process in a chroot with the path of its root in front. */
+static const char *path_in_root(const struct object_files *files)
+{
+	const char *root = files->rights->root_path;
+
+	return text_starts(files->path, root) && files->path[strlen(root)] == '/'
+		       ? files->path + strlen(root)
+		       : files->path;
+}
+
+static bool finish(const struct search *self)
+{
+	if (self->error)
+		object_files_refuse(self->files, self->path, self->error);
+	return self->found;
+}
+
+bool debug_file_copy(struct object_files *files, const struct elf_copy *object, enum elf_part part,
+		     struct elf_copy *copy)
+{
+	struct search search = { .files = files, .part = part, .copy = copy };
+	Elf *elf = files->rights ? elf_begin(object->fd, ELF_C_READ_MMAP, NULL) : NULL;
+
+	*copy = (struct elf_copy){ .fd = -1 };
+	if (!elf)
+		return false;
+
+	const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
+
+	search.build_id_length = dwelf_elf_gnu_build_id(elf, &search.build_id);
+	try_build_id(&search);
+	if (link && *link) {
+		try_near(&search, "", path_in_root(files), "", link);
+		try_near(&search, "", path_in_root(files), "/.debug", link);
+		try_near(&search, "/usr/lib/debug", path_in_root(files), "", link);
+	}
+	elf_end(elf);
+	text_copy(files->debug_path, sizeof(files->debug_path), search.found ? search.path : "");
+	return finish(&search);
+}
+
+/* The link is a path, which may be relative to the file that has it, and then a build id. */
+bool debug_file_copy_alt(struct object_files *files, const struct elf_bytes *link,
+			 struct elf_copy *copy)
+{
+	struct search search = { .files = files, .part = PART_LINES, .copy = copy };
+	size_t length = link->data ? strlen(link->data) + 1 : 0;
+
+	*copy = (struct elf_copy){ .fd = -1 };
+	if (!files->rights || !length || length >= link->size)
+		return false;
+	search.build_id = link->data + length;
+	search.build_id_length = (ssize_t)(link->size - length);
+	try_build_id(&search);
+	if (*link->data == '/')
+		try_path(&search, files->rights, link->data);
+	else
+		try_near(&search, "", *files->debug_path ? files->debug_path : path_in_root(files),
+			 "", link->data);
+	return finish(&search);
 }
 
 #endif

@@ -21,16 +21,20 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <lzma.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/profile/debug_file.h"
 #include "pmtop/profile/plt.h"
 
 #define SEGMENTS_MAX 64
+#define NAME_SHARING_MAX 4 /* symbols can share a name, and each gets a copy of it */
+#define UNPACKED_START ((size_t)64 << 10)
+#define UNPACKER_BYTES_MAX (UINT64_C(128) << 20)
 
 bool elf_supported(void)
 {
@@ -38,8 +42,10 @@ bool elf_supported(void)
 }
 
 struct elf_reader {
-	int fd;
-	const char *root, *path;
+	struct object_files *files;
+	struct elf_copy copy;
+	bool lacks_symbols; /* it has only those that it exports, and no debug file */
+	uint64_t name_room;
 	Elf *elf;
 	/* The sorted table of .eh_frame_hdr, whose pairs start with a function's distance from
 	 * `base`. */
@@ -52,9 +58,15 @@ static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED c
 			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
 			   UNUSED GElf_Word checksum, UNUSED char **found)
 {
-	const struct elf_reader *reader = *userdata;
+	struct elf_reader *reader = *userdata;
+	struct elf_copy debug;
+	bool has_debug = debug_file_copy(reader->files, &reader->copy, PART_SYMBOLS, &debug);
+	int fd = has_debug ? fcntl(debug.fd, F_DUPFD_CLOEXEC, 0) : -1;
 
-	return debug_file_open(reader->fd, reader->root, reader->path);
+	reader->lacks_symbols = !has_debug;
+	reader->name_room += NAME_SHARING_MAX * debug.size;
+	elf_copy_free(&debug);
+	return fd;
 }
 
 static void read_function_starts(struct elf_reader *reader, const GElf_Phdr *segment)
@@ -143,7 +155,7 @@ static bool may_be_code(const GElf_Sym *symbol, const char *name)
 		 !text_starts(name, "__start_")));
 }
 
-static void add_symbols(struct symtab *table, const struct elf_reader *reader, Dwfl_Module *module)
+static void add_symbols(struct symtab *table, struct elf_reader *reader, Dwfl_Module *module)
 {
 	GElf_Addr bias;
 
@@ -159,6 +171,10 @@ static void add_symbols(struct symtab *table, const struct elf_reader *reader, D
 
 		if (!may_be_code(&symbol, name))
 			continue;
+		if (symtab_is_full(table) || symtab_name_bytes(table) > reader->name_room) {
+			object_files_refuse(reader->files, reader->files->path, -EFBIG);
+			return;
+		}
 
 		uint64_t size = symbol.st_size ? symbol.st_size
 					       : room_after(reader, owner, section, address - bias);
@@ -173,18 +189,20 @@ static void add_symbols(struct symtab *table, const struct elf_reader *reader, D
 	}
 }
 
-/* libdwfl knows all the places for symbols, such as a compressed table inside a stripped file. */
-static void read_symbols(struct symtab *table, struct elf_reader *reader)
+/* libdwfl knows all the places for symbols, such as the dynamic segment of a file without sections.
+ */
+static void read_symbols(struct symtab *table, struct elf_reader *reader,
+			 const struct elf_copy *copy)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file,
 						  .section_address = dwfl_offline_section_address };
 	Dwfl *session = dwfl_begin(&callbacks);
-	int fd = fcntl(reader->fd, F_DUPFD_CLOEXEC, 0);
-	Dwfl_Module *module = session && fd >= 0 ? dwfl_report_elf(session, reader->path,
-								   reader->path, fd, 0, true)
-						 : NULL;
+	int fd = fcntl(copy->fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module =
+		session && fd >= 0 ? dwfl_report_elf(session, "", "", fd, 0, true) : NULL;
 	void **userdata;
 
+	reader->name_room += NAME_SHARING_MAX * copy->size;
 	if (module) {
 		dwfl_report_end(session, NULL, NULL);
 		dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
@@ -194,24 +212,67 @@ static void read_symbols(struct symtab *table, struct elf_reader *reader)
 		close(fd);
 	}
 	dwfl_end(session);
-	symtab_sort(table);
 }
 
-void elf_file_read(struct elf_file *file, int fd, const char *root, const char *path)
+/* The caller frees out->data either way. */
+static int unpack(const struct elf_bytes *packed, uint64_t allowance, struct elf_bytes *out)
 {
+	lzma_ret result = LZMA_BUF_ERROR;
+
+	for (size_t room = UNPACKED_START; result == LZMA_BUF_ERROR; room *= 4) {
+		uint64_t memory = UNPACKER_BYTES_MAX;
+		size_t used = 0;
+
+		room = (size_t)MIN(room, allowance);
+		*out = (struct elf_bytes){ xresize(out->data, 1, room + 1), 0 };
+		result = lzma_stream_buffer_decode(&memory, 0, NULL, (const uint8_t *)packed->data,
+						   &used, packed->size, (uint8_t *)out->data,
+						   &out->size, room);
+		if (result == LZMA_MEMLIMIT_ERROR ||
+		    (result == LZMA_BUF_ERROR && room == allowance))
+			return -EFBIG;
+	}
+	return result == LZMA_OK ? 0 : -ENOEXEC;
+}
+
+/* Some distributions leave a stripped file its symbols, as a small ELF file packed with xz. */
+static void read_packed_symbols(struct symtab *table, struct elf_reader *reader)
+{
+	struct elf_bytes image = { 0 };
+	struct elf_copy copy = { .fd = -1 };
+	int error = unpack(&reader->copy.packed_symbols, reader->copy.allowance, &image);
+
+	if (!error)
+		error = elf_copy_read(&copy,
+				      &(struct elf_source){ .image = image.data,
+							    .size = image.size,
+							    .allowance = reader->copy.allowance },
+				      PART_SYMBOLS);
+	free(image.data);
+	if (!error)
+		read_symbols(table, reader, &copy);
+	else if (error != -ENOEXEC)
+		object_files_refuse(reader->files, reader->files->path, error);
+	elf_copy_free(&copy);
+}
+
+void elf_file_read(struct elf_file *file, struct object_files *files)
+{
+	struct elf_reader reader = { .files = files, .name_room = UNPACKED_START };
+
 	elf_version(EV_CURRENT);
-
-	struct elf_reader reader = {
-		.fd = fd, .root = root, .path = path, .elf = elf_begin(fd, ELF_C_READ, NULL)
-	};
-
-	if (!reader.elf)
-		return;
-	read_segments(file, &reader);
-	read_symbols(&file->symbols, &reader);
-	plt_add_symbols(&file->symbols, reader.elf);
-	symtab_sort(&file->symbols);
-	elf_end(reader.elf);
+	if (object_files_copy(files, PART_SYMBOLS, &reader.copy) &&
+	    (reader.elf = elf_begin(reader.copy.fd, ELF_C_READ_MMAP, NULL))) {
+		read_segments(file, &reader);
+		read_symbols(&file->symbols, &reader, &reader.copy);
+		if (reader.lacks_symbols && reader.copy.packed_symbols.data)
+			read_packed_symbols(&file->symbols, &reader);
+		symtab_sort(&file->symbols);
+		plt_add_symbols(&file->symbols, reader.elf);
+		symtab_sort(&file->symbols);
+		elf_end(reader.elf);
+	}
+	elf_copy_free(&reader.copy);
 }
 
 #else
@@ -221,8 +282,7 @@ bool elf_supported(void)
 	return false;
 }
 
-void elf_file_read(UNUSED struct elf_file *file, UNUSED int fd, UNUSED const char *root,
-		   UNUSED const char *path)
+void elf_file_read(UNUSED struct elf_file *file, UNUSED struct object_files *files)
 {
 }
 

@@ -43,6 +43,7 @@ static void change_object(struct line_table *table, struct object *object)
 void line_table_free(struct line_table *table)
 {
 	change_object(table, NULL);
+	source_files_clear(&table->sources);
 	for (struct address_sums *at = table->by_address; at; at = at->hh.next)
 		release(at);
 	HASH_FREE(table->by_address);
@@ -130,6 +131,7 @@ static int compare_lines(const void *left, const void *right)
 struct sorted {
 	struct address_sums **items;
 	size_t count, length;
+	struct source_files *sources; /* NULL if their text is not wanted */
 };
 
 static size_t first_of(const struct sorted *sorted, const struct address_sums *function)
@@ -167,8 +169,14 @@ static struct profile_line take_line(const struct sorted *sorted, size_t *at,
 		rest[i].samples = subtract_capped(rest[i].samples, counts[i].samples);
 		rest[i].weight = subtract_capped(rest[i].weight, counts[i].weight);
 	}
+
+	struct source_text *text =
+		sorted->sources
+			? source_files_find(sorted->sources, (*first)->key.object, source->file)
+			: NULL;
+
 	return (struct profile_line){ xstrdup(source->file), source->line, xstrdup(source->inlined),
-				      counts };
+				      counts, source_text_ref(text) };
 }
 
 static void add_lines(const struct line_table *table, const struct sorted *sorted,
@@ -219,7 +227,7 @@ static void look_up(struct line_table *table, struct sorted *sorted)
 			change_object(table, at->key.object);
 			at->source = object_find_line(at->key.object, at->key.address);
 		}
-		at->looked_up = true;
+		at->looked_up = at->source.file || !at->key.object->late_at;
 		if (at->source.file)
 			sorted->items[kept++] = at;
 	}
@@ -228,11 +236,13 @@ static void look_up(struct line_table *table, struct sorted *sorted)
 
 void line_table_report(struct line_table *table, struct profile *profile, const char *object)
 {
-	struct sorted sorted = { .length = table->length };
 	bool every = text_equal(object, EVERY_OBJECT);
+	struct sorted sorted = { .length = table->length,
+				 .sources = every ? NULL : &table->sources };
 
 	if (!*object) {
 		change_object(table, NULL);
+		source_files_clear(&table->sources);
 		return;
 	}
 	for (struct address_sums *at = table->by_address; at; at = at->hh.next)

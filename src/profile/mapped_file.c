@@ -1,148 +1,136 @@
 #include "pmtop/profile/mapped_file.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <link.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#include "pmtop/base/files.h"
-#include "pmtop/profile/debug_file.h"
 #include "pmtop/sys/clock.h"
-
-/* Maps the file into pmtop, to see the inode that the kernel gives such a mapping. */
-static uint64_t inode_when_mapped(int fd)
-{
-	void *map = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	FILE *maps = map == MAP_FAILED ? NULL : fopen("/proc/self/maps", "re");
-	char *line = NULL;
-	uint64_t inode = 0;
-	size_t size = 0;
-
-	/* start-end rwxp offset major:minor inode path */
-	while (maps && !inode && getline(&line, &size, maps) > 0)
-		if (strtoull(line, NULL, 16) == (uintptr_t)map && strchr(line, ':'))
-			inode = strtoull(strchrnul(strchr(line, ':'), ' '), NULL, 10);
-	if (maps)
-		fclose(maps);
-	if (map != MAP_FAILED)
-		munmap(map, 1);
-	free(line);
-	return inode;
-}
 
 bool file_version_equal(const struct file_version *a, const struct file_version *b)
 {
 	return a->size == b->size && a->modified_ns == b->modified_ns && a->checksum == b->checksum;
 }
 
-static struct file_version version_of(int fd, const struct stat *status)
+struct file_version file_version_of(const struct target_file *file)
 {
-	unsigned char page[4096];
-	ssize_t got = pread(fd, page, sizeof(page), 0);
-
-	return (struct file_version){ (uint64_t)status->st_size, timespec_ns(status->st_mtim),
-				      (uint32_t)crc32(0, page, (uInt)MAX(got, 0)),
-				      got >= SELFMAG && memcmp(page, ELFMAG, SELFMAG) == 0 };
-}
-
-bool file_has_version(int fd, const struct file_version *version)
-{
-	struct stat status;
-
-	if (fstat(fd, &status))
-		return false;
-
-	struct file_version now = version_of(fd, &status);
-
-	return file_version_equal(&now, version);
-}
-
-/*
- * A file that has been written to since is not what ran. cp -p hides that in the time of the last
- * write, but not in the time of the last change. chmod and mv set that time too, so it is left out
- * for a file that is still mapped, whose process would not have survived the writing.
- */
-static bool is_the_file(int fd, const struct mapped_file *file, const struct file_user *user,
-			bool still_mapped, struct file_version *version)
-{
-	struct stat status;
-
-	if (fstat(fd, &status) ||
-	    (status.st_ino != file->inode && inode_when_mapped(fd) != file->inode))
-		return false;
-	*version = version_of(fd, &status);
-
-	uint64_t changed_ns = timespec_ns(still_mapped ? status.st_mtim : status.st_ctim);
-
-	/* A time in the future is from another clock, and tells nothing. */
-	return changed_ns <= user->mapped_ns || changed_ns > clock_wall();
+	return (struct file_version){ (uint64_t)file->status.st_size,
+				      timespec_ns(file->status.st_mtim),
+				      (uint32_t)crc32(0, file->head, (uInt)file->head_size),
+				      file->head_size >= SELFMAG &&
+					      memcmp(file->head, ELFMAG, SELFMAG) == 0 };
 }
 
 enum way {
 	BY_MAPPING,
 	BY_EXECUTABLE,
 	BY_ROOT,
-	BY_PATH,
+	BY_OWN_ROOT, /* for a process that has changed its root since; the inode must still match */
 	WAY_COUNT
 };
 
-static int open_by(enum way way, const struct mapped_file *file, const struct file_user *user)
-{
-	char path[PATH_MAX + 64];
+struct search {
+	const struct mapped_file *file;
+	const struct file_user *user;
+	struct target_rights *rights;
+	const struct file_version *version; /* NULL if it is not known yet */
+	enum way way;
+};
 
-	if (way == BY_MAPPING)
-		snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, user->tid,
+/*
+ * A file that has been written to since is not what ran. cp -p hides that in the time of the last
+ * write, but not in the time of the last change. chmod and mv set that time too, so it is left out
+ * for a file that is still mapped, whose process would not have survived the writing.
+ */
+static bool is_what_ran(const struct search *self, const struct target_file *opened)
+{
+	struct file_version version = file_version_of(opened);
+	uint64_t changed_ns =
+		timespec_ns(self->way < BY_ROOT ? opened->status.st_mtim : opened->status.st_ctim);
+
+	if (self->version)
+		return file_version_equal(&version, self->version);
+	/* A time in the future is from another clock, and tells nothing. */
+	return changed_ns <= self->user->mapped_ns || changed_ns > clock_wall();
+}
+
+static int open_by_way(const struct search *self, struct target_file **opened)
+{
+	const struct file_user *user = self->user;
+	char link[96];
+	struct target_name name = { .path = self->way < BY_ROOT ? link : self->file->path,
+				    .is_proc_link = self->way < BY_ROOT,
+				    .inode = self->file->inode };
+	struct target_rights *rights = self->way == BY_OWN_ROOT
+					       ? target_rights_in_own_root(self->rights)
+					       : target_rights_ref(self->rights);
+
+	if (self->way == BY_MAPPING)
+		snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, user->tid,
 			 user->start, user->end);
-	else if (way == BY_EXECUTABLE)
-		snprintf(path, sizeof(path), "/proc/%d/exe", user->tid);
 	else
-		snprintf(path, sizeof(path), "/proc/%d/root%s", user->tid, file->path);
-	return open_regular_file(way == BY_PATH ? file->path : path);
+		snprintf(link, sizeof(link), "/proc/%d/exe", user->tid);
+
+	int error = self->way == BY_OWN_ROOT && rights == self->rights
+			    ? -ENOENT
+			    : target_file_open(rights, &name, opened);
+
+	target_rights_unref(rights);
+	if (error || is_what_ran(self, *opened))
+		return error;
+	target_file_close(*opened);
+	*opened = NULL;
+	return -ESTALE;
+}
+
+/* The executable may be another file, so its errors tell least. */
+static int search(struct search *self, struct target_file **opened)
+{
+	int reason = -ENOENT, of_executable = -ENOENT;
+
+	for (self->way = 0; self->way < WAY_COUNT; self->way++) {
+		int error = open_by_way(self, opened);
+
+		if (!error)
+			return 0;
+		if (self->way == BY_EXECUTABLE)
+			of_executable = error;
+		else if (target_file_is_absent(reason))
+			reason = error;
+	}
+	return target_file_is_absent(reason) ? of_executable : reason;
 }
 
 int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
-		     struct file_version *version)
+		     struct target_rights *rights, struct target_file **opened, bool *still_mapped)
 {
-	for (enum way way = 0; way < WAY_COUNT; way++) {
-		int fd = open_by(way, file, user);
+	struct search self = { .file = file, .user = user, .rights = rights };
+	int error = search(&self, opened);
 
-		if (fd >= 0 &&
-		    is_the_file(fd, file, user, way == BY_MAPPING || way == BY_EXECUTABLE, version))
-			return fd;
-		if (fd >= 0)
-			close(fd);
-	}
-	return -1;
+	*still_mapped = self.way < BY_ROOT;
+	return error;
 }
 
 int mapped_file_reopen(const struct mapped_file *file, const struct file_user *user,
-		       const struct file_version *version)
+		       struct target_rights *rights, const struct file_version *version,
+		       struct target_file **opened)
 {
-	for (enum way way = 0; version->size && way < WAY_COUNT; way++) {
-		int fd = open_by(way, file, user);
-
-		if (fd >= 0 && file_has_version(fd, version))
-			return fd;
-		if (fd >= 0)
-			close(fd);
-	}
-	return -1;
+	return search(
+		&(struct search){
+			.file = file, .user = user, .rights = rights, .version = version },
+		opened);
 }
 
-int mapped_file_open_vdso(void)
+struct elf_source mapped_file_vdso(void)
 {
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
 
-	if (fd >= 0)
-		files_write(fd, image,
-			    image->e_shoff + (size_t)image->e_shnum * image->e_shentsize);
-	return fd;
+	return (struct elf_source){
+		.image = image,
+		.size = image ? image->e_shoff + (size_t)image->e_shnum * image->e_shentsize : 0,
+		.allowance = CODE_BYTES_MAX
+	};
 }

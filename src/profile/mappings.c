@@ -259,6 +259,9 @@ uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address)
 	uint64_t offset = address - mapping->start + mapping->offset;
 
 	object_load(mapping->object);
+	/* The offset must not pass for an address when the file has been read after all. */
+	if (mapping->object->late_at && !elf->segment_count)
+		return UINT64_MAX;
 	if (mapping->is_copy && elf->segment_count)
 		return offset + elf->segments[0].address - elf->segments[0].offset;
 	return elf_file_address(elf, offset);

@@ -1,13 +1,15 @@
 #include "pmtop/profile/object.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/profile.h"
 #include "pmtop/profile/demangle.h"
+#include "pmtop/sys/clock.h"
 
 #define START_CODE_MAX 96
 #define SITES_MIN 256
@@ -18,12 +20,9 @@ struct object *object_new(enum object_kind kind, const struct mapped_file *file,
 {
 	struct object *object = xcalloc(1, sizeof(*object));
 
-	*object = (struct object){ .kind = kind,
-				   .file = *file,
-				   .fd = -1,
-				   .references = 1,
-				   .names = names,
-				   .unwinds = unwinds };
+	*object = (struct object){
+		.kind = kind, .file = *file, .references = 1, .names = names, .unwinds = unwinds
+	};
 	object->file.path = xstrdup(file->path);
 	return object;
 }
@@ -45,9 +44,8 @@ static void forget_sites(struct object *object)
 
 void object_close_file(struct object *object)
 {
-	if (object->fd >= 0)
-		close(object->fd);
-	object->fd = -1;
+	target_file_close(object->held);
+	object->held = NULL;
 }
 
 void object_unload_lines(struct object *object)
@@ -66,6 +64,7 @@ void object_unload(struct object *object)
 	cfi_free(object->cfi);
 	object->cfi = NULL;
 	object->loaded = false;
+	object->late_at = 0;
 }
 
 void object_unref(struct object *object)
@@ -73,62 +72,95 @@ void object_unref(struct object *object)
 	if (!object || --object->references)
 		return;
 	object_unload(object);
+	target_rights_unref(object->rights);
+	target_rights_unref(object->rights_for_names);
 	free(object->file.path);
 	free(object);
 }
 
-static int open_file(struct object *object)
+/*
+ * The rights were read after the file was mapped. Unless it was still mapped then, they may be of a
+ * setuid program that the process has run since, or pmtop's own in place of a process that is gone.
+ */
+void object_identify(struct object *object, const struct target_file *file, bool still_mapped)
 {
-	int held = object->fd;
-
-	if (object->kind == OBJECT_VDSO)
-		return (object->user.start > UINT32_MAX) == (sizeof(void *) > 4)
-			       ? mapped_file_open_vdso()
-			       : -1;
-	if (held >= 0 && file_has_version(held, &object->version)) {
-		object->fd = -1;
-		return held;
-	}
-	object_close_file(object);
-	return mapped_file_reopen(&object->file, &object->user, &object->version);
+	object->version = file_version_of(file);
+	object->error = 0;
+	if (object->rights_for_names && !still_mapped)
+		return;
+	target_rights_unref(object->rights_for_names);
+	object->rights_for_names = still_mapped
+					   ? target_rights_ref(object->rights)
+					   : target_rights_of_author(object->rights, &file->status);
 }
 
-static const char *root_of(const struct object *object, char root[32])
+static int open_file(struct object *object, struct target_file **file)
 {
-	snprintf(root, 32, "/proc/%d/root", object->user.tid);
-	return root;
+	bool still_mapped;
+
+	if (object->version.size)
+		return mapped_file_reopen(&object->file, &object->user, object->rights,
+					  &object->version, file);
+	if (object->error == -ETIME &&
+	    !(object->error = mapped_file_open(&object->file, &object->user, object->rights, file,
+					       &still_mapped)))
+		object_identify(object, *file, still_mapped);
+	return *file || object->error ? object->error : -ENOENT;
 }
 
-static void load_kernel(struct object *object)
+/* Returns whether there is anything to read. Call finish_reading() either way. */
+static bool start_reading(struct object *object, struct object_files *files)
 {
-	FILE *file = fopen("/proc/kallsyms", "re");
-
-	if (file) {
-		char buffer[32768]; /* the default for /proc is 1 KiB */
-
-		setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-		symtab_read_kallsyms(&object->elf.symbols, file);
-		fclose(file);
+	*files = (struct object_files){ .source.file = object->held,
+					.path = object->file.path,
+					.refusals = object->refusals };
+	object->held = NULL;
+	if (object->kind == OBJECT_VDSO) {
+		files->source = mapped_file_vdso();
+		files->rights = object->rights;
+		return (object->user.start > UINT32_MAX) == (sizeof(void *) > 4);
 	}
+
+	int error = files->source.file ? 0 : open_file(object, &files->source.file);
+
+	if (error)
+		object_files_refuse(files, files->path, error);
+	files->rights = object->rights_for_names;
+	return !error;
+}
+
+static void finish_reading(struct object *object, const struct object_files *files)
+{
+	target_file_close(files->source.file);
+	if (files->is_late)
+		object->late_at = clock_now();
+}
+
+static struct cfi *read_frames(struct object_files *files)
+{
+	struct elf_copy copy;
+	struct cfi *cfi = object_files_copy(files, PART_FRAMES, &copy) ? cfi_read(copy.fd) : NULL;
+
+	elf_copy_free(&copy);
+	return cfi;
+}
+
+static void read_code(struct object *object)
+{
+	struct object_files files;
+
+	if (start_reading(object, &files)) {
+		elf_file_read(&object->elf, &files);
+		object->cfi = object->unwinds ? read_frames(&files) : NULL;
+	}
+	finish_reading(object, &files);
 }
 
 void object_load(struct object *object)
 {
-	char root[32];
-
-	if (object->loaded)
-		return;
+	if (!object->loaded && elf_supported())
+		read_code(object);
 	object->loaded = true;
-	if (object->kind == OBJECT_KERNEL)
-		load_kernel(object);
-
-	int fd = open_file(object);
-
-	if (fd < 0)
-		return;
-	elf_file_read(&object->elf, fd, root_of(object, root), object->file.path);
-	object->cfi = object->unwinds ? cfi_read(fd) : NULL;
-	close(fd);
 }
 
 /* The demangler doesn't know what follows an @, as in name@plt. */
@@ -146,10 +178,9 @@ static char *readable_name(const char *name)
 static struct function_name *name_at(const struct object *object, uint64_t address)
 {
 	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
-	char *text = symbol ? readable_name(symbol->name)
-		     : !elf_supported() && object->kind != OBJECT_KERNEL
-			     ? xasprintf("+0x%" PRIx64, address)
-			     : xstrdup(SYMBOL_UNKNOWN);
+	char *text = symbol		? readable_name(symbol->name)
+		     : !elf_supported() ? xasprintf("+0x%" PRIx64, address)
+					: xstrdup(SYMBOL_UNKNOWN);
 	struct function_name *name = function_name_intern(object->names, text, object->file.path);
 
 	free(text);
@@ -207,15 +238,19 @@ const struct code_site *object_describe(struct object *object, uint64_t address)
 	return site;
 }
 
+static void read_lines(struct object *object)
+{
+	struct object_files files;
+
+	if (start_reading(object, &files))
+		object->lines = source_lines_read(&files);
+	finish_reading(object, &files);
+}
+
 struct source_line object_find_line(struct object *object, uint64_t address)
 {
-	char root[32];
-	int fd = object->has_read_lines ? -1 : open_file(object);
-
+	if (!object->has_read_lines && elf_supported())
+		read_lines(object);
 	object->has_read_lines = true;
-	if (fd >= 0) {
-		object->lines = source_lines_read(fd, root_of(object, root), object->file.path);
-		close(fd);
-	}
 	return source_lines_find(object->lines, address);
 }

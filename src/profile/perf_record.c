@@ -133,6 +133,25 @@ static bool decode_switch(const struct perf_event_header *header, const uint64_t
 	return record->tid > 0;
 }
 
+static bool decode_kernel_symbol(const uint64_t *words, size_t count, struct perf_record *record)
+{
+	struct {
+		uint32_t length;
+		uint16_t type, flags;
+	} symbol;
+
+	memcpy(&symbol, &words[1], sizeof(symbol));
+	*record = (struct perf_record){
+		.kind = symbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER ? RECORD_KERNEL_UNLOAD
+									    : RECORD_KERNEL_LOAD,
+		.time = record->time,
+		.address = words[0],
+		.length = symbol.length,
+		.path = xstrndup((const char *)(words + 2), (count - 2) * sizeof(*words))
+	};
+	return true;
+}
+
 void perf_record_free(struct perf_record *record)
 {
 	free(record->path);
@@ -184,6 +203,8 @@ bool perf_record_decode(const struct perf_event_header *header, const struct sam
 	case PERF_RECORD_EXIT:
 		record->kind = RECORD_EXIT;
 		return record->pid == id_in_word(&words[1], 0);
+	case PERF_RECORD_KSYMBOL:
+		return decode_kernel_symbol(words, count, record);
 	case PERF_RECORD_LOST:
 		record->kind = RECORD_LOST;
 		record->lost = words[1];

@@ -10,6 +10,7 @@
 #include "pmtop/base/text.h"
 
 #define ENTRY_SIZE 16
+#define NAME_BYTES_MAX (UINT64_C(32) << 20)
 
 /* An entry jumps through a slot of the GOT, and that slot's relocation says where to. */
 struct got_slot {
@@ -20,6 +21,7 @@ struct got_slot {
 struct slots {
 	struct got_slot *items;
 	size_t count;
+	uint64_t name_limit; /* for the table, as any number of entries can share one long name */
 };
 
 static int compare_slots(const void *a, const void *b)
@@ -62,7 +64,7 @@ static bool fills_slot(const GElf_Rela *relocation)
 
 static struct slots read_slots(Elf *elf, const struct symtab *table)
 {
-	struct slots slots = { 0 };
+	struct slots slots = { .name_limit = symtab_name_bytes(table) + NAME_BYTES_MAX };
 	GElf_Rela relocation;
 	GElf_Shdr header;
 
@@ -126,8 +128,9 @@ static void add_entries(struct symtab *entries, const struct slots *slots, const
 		const struct got_slot *slot =
 			bsearch(&wanted, slots->items, slots->count, sizeof(wanted), compare_slots);
 
-		if (slot && slot->name && *slot->name) {
-			char *name = xasprintf("%s@plt", slot->name);
+		if (slot && slot->name && *slot->name &&
+		    symtab_name_bytes(entries) < slots->name_limit) {
+			char *name = xasprintf("%.4000s@plt", slot->name);
 
 			symtab_add(entries, (struct symbol){ .start = address, .size = size },
 				   name);

@@ -177,8 +177,8 @@ struct function_name *process_name_jit_code(struct processes *self, struct proce
 					    const struct perf_record *sample, uint64_t address)
 {
 	if (!process->jit)
-		process->jit = jit_map_new(self->objects.names, process->pid, sample->tid,
-					   process->jit_since_ns);
+		process->jit = jit_map_new(self->objects.names, &self->objects.refusals,
+					   process->pid, sample->tid, process->jit_since_ns);
 	return jit_map_name(process->jit, address, sample->time);
 }
 

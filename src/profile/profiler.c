@@ -91,6 +91,7 @@ static bool start_sampling(struct profiler *self, struct error *error)
 	    !(self->reader = ring_reader_start(
 		      &self->rings, options->detail.off_cpu ? OFF_CPU_DRAIN_MS : -1, error)))
 		return false;
+	kernel_code_watch(self->namer.kernel, &self->rings);
 	self->attachment = (struct attachment){ .plan = self->plan,
 						.events = sampling_events_new(
 							self->plan, &self->rings, &self->periods),
@@ -277,6 +278,7 @@ static void take_records(struct profiler *self)
 		if (record->kind == RECORD_SAMPLE && record->time >= self->updated_at &&
 		    sampling_events_identify(self->attachment.events, record, &origin))
 			sampling_periods_note_sample(&self->periods, origin.group, origin.member);
+		kernel_code_note(self->namer.kernel, &batch.records[i]);
 		processes_note_pending_exec(&self->processes, record);
 		APPEND(self->waiting, self->waiting_count, *record);
 	}
@@ -523,6 +525,7 @@ struct profile *profiler_report(struct profiler *self, const char *lines_of)
 	off_cpu_flush(&self->off_cpu, now);
 	report_stacks(self, profile, restart);
 	line_table_report(&self->lines, profile, lines_of);
+	refusals_report(&self->processes.objects.refusals, profile);
 	if (restart)
 		start_interval(self, now);
 	return profile;

@@ -5,44 +5,61 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/profile/debug_file.h"
 
 struct source_lines {
 	Elf *elf;
 	Dwarf *dwarf;
+	struct source_lines *alt; /* what dwz has moved to another file, or NULL */
 };
 
-static struct source_lines *read_dwarf(int fd)
+static struct source_lines *read_dwarf(const struct elf_copy *copy)
 {
-	Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
+	Elf *elf = elf_begin(copy->fd, ELF_C_READ_MMAP, NULL);
 	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-	Dwarf_CU *unit;
 
-	/* A file that has only .debug_frame has no units. */
-	if (!dwarf || dwarf_get_units(dwarf, NULL, &unit, NULL, NULL, NULL, NULL)) {
-		dwarf_end(dwarf);
+	if (!dwarf) {
 		elf_end(elf);
 		return NULL;
 	}
 	elf_cntl(elf, ELF_C_FDDONE);
-	return xmemdup(&(struct source_lines){ elf, dwarf }, sizeof(struct source_lines));
+	return xmemdup(&(struct source_lines){ elf, dwarf, NULL }, sizeof(struct source_lines));
 }
 
-struct source_lines *source_lines_read(int fd, const char *root, const char *path)
+/* Asking for a unit's split part, in the last argument, would make libdw open a .dwo file. */
+static bool next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *die)
 {
-	elf_version(EV_CURRENT);
+	return dwarf_get_units(dwarf, *unit, unit, NULL, NULL, die, NULL) == 0;
+}
 
-	struct source_lines *self = read_dwarf(fd);
-	int debug_fd = self ? -1 : debug_file_open(fd, root, path);
+static struct source_lines *read_units(struct object_files *files, const struct elf_copy *copy)
+{
+	struct source_lines *self = read_dwarf(copy);
+	struct elf_copy alt;
 
-	if (debug_fd >= 0) {
-		self = read_dwarf(debug_fd);
-		close(debug_fd);
+	if (!self || !next_unit(self->dwarf, &(Dwarf_CU *){ NULL }, NULL)) {
+		source_lines_free(self);
+		return NULL;
 	}
+	if (debug_file_copy_alt(files, &copy->alt_link, &alt) && (self->alt = read_dwarf(&alt)))
+		dwarf_setalt(self->dwarf, self->alt->dwarf);
+	elf_copy_free(&alt);
+	return self;
+}
+
+struct source_lines *source_lines_read(struct object_files *files)
+{
+	struct elf_copy own, debug = { .fd = -1 };
+	struct source_lines *self = NULL;
+
+	elf_version(EV_CURRENT);
+	if (object_files_copy(files, PART_LINES, &own) && !(self = read_units(files, &own)) &&
+	    debug_file_copy(files, &own, PART_LINES, &debug))
+		self = read_units(files, &debug);
+	elf_copy_free(&debug);
+	elf_copy_free(&own);
 	return self;
 }
 
@@ -52,6 +69,7 @@ void source_lines_free(struct source_lines *self)
 		return;
 	dwarf_end(self->dwarf);
 	elf_end(self->elf);
+	source_lines_free(self->alt);
 	free(self);
 }
 
@@ -60,8 +78,7 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
 {
 	if (dwarf_addrdie(dwarf, address, die) && dwarf_haspc(die, address) > 0)
 		return true;
-	for (Dwarf_CU *unit = NULL;
-	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, die, NULL) == 0;)
+	for (Dwarf_CU *unit = NULL; next_unit(dwarf, &unit, die);)
 		if (dwarf_haspc(die, address) > 0)
 			return true;
 	return false;
@@ -105,8 +122,7 @@ struct source_line source_lines_find(struct source_lines *self, uint64_t address
 
 #else
 
-struct source_lines *source_lines_read(UNUSED int fd, UNUSED const char *root,
-				       UNUSED const char *path)
+struct source_lines *source_lines_read(UNUSED struct object_files *files)
 {
 	return NULL;
 }

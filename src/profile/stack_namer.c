@@ -9,15 +9,13 @@
 void stack_namer_init(struct stack_namer *self, struct processes *processes)
 {
 	struct function_names *names = processes->objects.names;
-	char kernel[] = OBJECT_KERNEL_NAME;
 	struct stat status;
 	bool sees_all = stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
 
 	*self = (struct stack_namer){
 		.processes = processes,
 		.sees_all_tasks = sees_all,
-		.kernel = object_new(OBJECT_KERNEL, &(struct mapped_file){ .path = kernel }, names,
-				     false),
+		.kernel = kernel_code_new(names),
 		.unknown = function_name_intern(names, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN),
 		.cut = function_name_intern(names, SYMBOL_CUT, ""),
 		.guest = function_name_intern(names, SYMBOL_UNKNOWN, "[guest]"),
@@ -28,12 +26,12 @@ void stack_namer_init(struct stack_namer *self, struct processes *processes)
 
 void stack_namer_load_kernel(struct stack_namer *self)
 {
-	object_load(self->kernel);
+	kernel_code_load(self->kernel);
 }
 
 void stack_namer_free(struct stack_namer *self)
 {
-	object_unref(self->kernel);
+	kernel_code_free(self->kernel);
 	function_name_unref(self->unknown);
 	function_name_unref(self->cut);
 	function_name_unref(self->guest);
@@ -59,10 +57,10 @@ static void push(struct named_stack *stack, struct function_name *name)
 static void load(const struct mapping *mapping, pid_t tid)
 {
 	struct file_user *user = &mapping->object->user;
-	char path[32];
+	char path[32], first;
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", user->tid);
-	if (access(path, F_OK))
+	if (readlink(path, &first, 1) < 0)
 		*user = (struct file_user){ tid, mapping->start, mapping->end, user->mapped_ns };
 	object_load(mapping->object);
 }
@@ -99,12 +97,12 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 static void name_kernel_frames(const struct naming *naming)
 {
 	const struct sample_stacks *stacks = naming->sample->stacks;
-	struct object *kernel = naming->namer->kernel;
+	struct kernel_code *kernel = naming->namer->kernel;
+	uint64_t time = naming->sample->time;
 
-	object_load(kernel);
-	push(naming->stack, object_describe(kernel, naming->sample->address)->name);
+	push(naming->stack, kernel_code_name(kernel, naming->sample->address, time));
 	for (size_t i = 1; stacks && i < MIN(stacks->kernel_count, STACK_DEPTH_MAX / 2); i++)
-		push(naming->stack, object_describe(kernel, stacks->kernel[i] - 1)->name);
+		push(naming->stack, kernel_code_name(kernel, stacks->kernel[i] - 1, time));
 }
 
 /* Returns whether the outermost frame was reached. */

@@ -11,12 +11,22 @@
 #define SYMBOLS_MAX 4000000
 #define OVERLAPS_MAX 8
 
-/* A module that is loaded later must not be taken for the end of the function before it. */
+/* The kernel lists no sizes. */
 #define KERNEL_FUNCTION_MAX (64 << 10)
+
+bool symtab_is_full(const struct symtab *table)
+{
+	return table->count == SYMBOLS_MAX;
+}
+
+uint64_t symtab_name_bytes(const struct symtab *table)
+{
+	return (uint64_t)table->block_count * BLOCK_SIZE;
+}
 
 void symtab_add(struct symtab *table, struct symbol symbol, const char *name)
 {
-	if (table->count == SYMBOLS_MAX)
+	if (symtab_is_full(table))
 		return;
 
 	size_t length = strnlen(name, NAME_BYTES_MAX);
@@ -117,6 +127,9 @@ void symtab_read_kallsyms(struct symtab *table, FILE *file)
 		if (!start || strlen(at) < 4 || at[0] != ' ' || !strchr("tTwW", at[1]) ||
 		    at[2] != ' ')
 			continue;
+
+		bool is_loaded = strchr(at, '\t');
+
 		at[3 + strcspn(at + 3, "\t\n")] = '\0';
 		if (is_kernel_marker(at + 3))
 			continue;
@@ -131,6 +144,7 @@ void symtab_read_kallsyms(struct symtab *table, FILE *file)
 				   (struct symbol){ .start = start,
 						    .size = KERNEL_FUNCTION_MAX,
 						    .is_label = true,
+						    .is_loaded = is_loaded,
 						    .rank = at[1] == 'T' },
 				   at + 3);
 	}

@@ -41,7 +41,14 @@ static void encode_figures(FILE *file, const struct profile *profile)
 		if (value)
 			fprintf(file, ",\"%s\":%" PRIu64, figures[i].key, MIN(value, INT64_MAX));
 	}
-	fputc('}', file);
+	for (size_t i = 0; i < profile->unread.count; i++) {
+		json_t *note = json_string(profile->unread.notes[i]);
+
+		fputs(i ? "," : ",\"unread\":[", file);
+		json_dumpf(note, file, JSON_ENCODE_ANY);
+		json_decref(note);
+	}
+	fputs(profile->unread.count ? "]}" : "}", file);
 }
 
 static void encode_node(FILE *file, const struct profile *profile, size_t node)
@@ -229,6 +236,11 @@ static const char *decode_figures(const json_t *json, struct profile *profile)
 			return figures[i].key;
 		memcpy((char *)profile + figures[i].offset, &value, sizeof(value));
 	}
+
+	const json_t *unread = json_object_get(json, "unread");
+
+	for (size_t i = 0; json_is_string(json_array_get(unread, i)); i++)
+		unread_files_add(&profile->unread, json_string_value(json_array_get(unread, i)));
 
 	uint64_t lead = json_value_count(json_object_get(json, "lead"));
 

@@ -8,7 +8,6 @@
 #include "pmtop/tui/paint.h"
 #include "pmtop/tui/profile_keys.h"
 #include "pmtop/tui/profile_state.h"
-#include "pmtop/view/source_file.h"
 #include "pmtop/view/symbol.h"
 
 #define CONTEXT_LINES 2
@@ -18,7 +17,6 @@
 struct source_screen {
 	struct screen screen;
 	struct profile_name function;
-	struct source_files files;
 	bool placed; /* it has been scrolled to the hottest line */
 };
 
@@ -31,6 +29,7 @@ struct listing {
 	uint64_t whole, hottest;   /* weights */
 	const char *heading_above; /* the path of the last file whose heading is scrolled away */
 	const char *problem_above;
+	bool has_unread_file;
 };
 
 static void next_row(struct listing *listing)
@@ -41,12 +40,12 @@ static void next_row(struct listing *listing)
 	paint_line(row >= scroll && line + 1 < (size_t)paint_height() ? (int)line : -1);
 }
 
-static const char *text_of(const struct source_file *file, unsigned line)
+static const char *text_of(const struct source_text *file, unsigned line)
 {
 	return file && line && line <= file->line_count ? file->lines[line - 1] : "";
 }
 
-static void draw_context(struct listing *listing, const struct source_file *file, unsigned first,
+static void draw_context(struct listing *listing, const struct source_text *file, unsigned first,
 			 unsigned end)
 {
 	for (unsigned line = MAX(first, 1); line < end && line <= file->line_count; line++) {
@@ -59,12 +58,14 @@ static const char *why_no_line(const struct listing *listing)
 {
 	if (*listing->self->function.object != '/')
 		return "pmtop has lines only for code in files";
+	if (listing->has_unread_file)
+		return "a file was not read: see the note above";
 	return listing->rows > 1
 		       ? "no line is known"
 		       : "no debug information: install its debug symbols, or build with -g";
 }
 
-static void draw_line(struct listing *listing, const struct source_file *file,
+static void draw_line(struct listing *listing, const struct source_text *file,
 		      const struct profile_line *line)
 {
 	uint64_t weight = line->counts[listing->slot].weight;
@@ -86,14 +87,14 @@ static void draw_line(struct listing *listing, const struct source_file *file,
 		paint_format(ATTR_DIM, "         %s", why_no_line(listing));
 }
 
-static void draw_heading(struct listing *listing, const struct source_file *file,
-			 const char *inlined)
+static void draw_heading(struct listing *listing, const struct profile_line *line)
 {
-	const char *path = file->path;
-	char remark[64] = "";
+	const struct source_text *file = line->source;
+	const char *path = line->file, *inlined = line->inlined;
+	char remark[96] = "";
 
 	if (listing->rows < listing->self->screen.scroll) {
-		listing->heading_above = file->path;
+		listing->heading_above = path;
 		listing->problem_above = file->problem;
 	}
 	next_row(listing);
@@ -120,10 +121,7 @@ static void draw_lines(struct listing *listing, const struct profile_function *f
 	for (size_t i = 0; i < function->line_count; i++) {
 		const struct profile_line *line = &function->lines[i],
 					  *next = i + 1 < function->line_count ? line + 1 : NULL;
-		const struct source_file *file =
-			line->file ? source_files_find(&listing->self->files, line->file,
-						       function->object)
-				   : NULL;
+		const struct source_text *file = line->source;
 		unsigned first = (unsigned)subtract_capped(line->line, CONTEXT_LINES);
 
 		if (!file) {
@@ -133,7 +131,7 @@ static void draw_lines(struct listing *listing, const struct profile_function *f
 		if (!i || !text_equal(line->file, line[-1].file))
 			drawn_until = 0;
 		if (!i || !in_one_part(line, line - 1))
-			draw_heading(listing, file, line->inlined);
+			draw_heading(listing, line);
 		else if (first > drawn_until && file->line_count)
 			next_row(listing);
 		draw_context(listing, file, MAX(first, drawn_until), line->line);
@@ -150,9 +148,12 @@ static void draw_listing(const struct tui *tui, struct source_screen *self,
 {
 	size_t slot = profile_shown(tui)->layout->events[profile_event(tui)].slot,
 	       height = (size_t)MAX(paint_height() - 1 - top, 1);
-	struct listing listing = {
-		.self = self, .top = top, .slot = slot, .whole = function->counts[slot].weight
-	};
+	struct listing listing = { .self = self,
+				   .top = top,
+				   .slot = slot,
+				   .whole = function->counts[slot].weight,
+				   .has_unread_file = unread_files_mention(
+					   &profile_shown(tui)->unread, function->object) };
 
 	draw_lines(&listing, function);
 	paint_line(top - 1);
@@ -204,7 +205,6 @@ static void close_source(struct tui *tui, struct screen *screen)
 
 	tui->host->profile_lines(tui->host->context, "");
 	profile_name_free(&self->function);
-	source_files_free(&self->files);
 }
 
 static const struct screen_type source_screen = {

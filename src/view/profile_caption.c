@@ -168,6 +168,7 @@ static bool note_unnamed_code(const struct profile *profile, char *out)
 	const struct profile_function *top = profile->functions;
 
 	return profile->count && *top->object == '/' && text_equal(top->symbol, SYMBOL_UNKNOWN) &&
+	       !unread_files_mention(&profile->unread, top->object) &&
 	       (double)top->counts[slot].weight >
 		       NOTABLE_UNNAMED_SHARE * (double)profile->totals[slot].weight &&
 	       snprintf(out, CAPTION_MAX, "much of %.200s has no names; install its debug symbols",
@@ -185,6 +186,7 @@ static bool note_unnamed_jit_code(const struct profile *profile, char *out)
 		    text_equal(function->symbol, SYMBOL_UNKNOWN))
 			unnamed += (double)function->counts[slot].weight;
 	return unnamed > NOTABLE_STACK_SHARE * (double)profile->totals[slot].weight &&
+	       !unread_files_mention(&profile->unread, "/tmp/perf-") &&
 	       snprintf(out, CAPTION_MAX, "JIT code has no names; %s", jit_advice(profile));
 }
 
@@ -244,6 +246,9 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 		return snprintf(out, CAPTION_MAX,
 				"some threads may be missing: they were denied, or found only "
 				"after they started");
+	for (size_t i = 0; i < profile->unread.count; i++)
+		if (!number--)
+			return snprintf(out, CAPTION_MAX, "%s", profile->unread.notes[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(notes); i++)
 		if (notes[i](profile, out) && !number--)
 			return true;

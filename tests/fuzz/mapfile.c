@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct function_names names = { 0 };
 	struct object_table objects = { .names = &names };
 	struct mappings *mappings = mappings_new();
-	struct jit_map *jit = jit_map_new(&names, NO_SUCH_PID, NO_SUCH_PID, 0);
+	struct jit_map *jit = jit_map_new(&names, &objects.refusals, NO_SUCH_PID, NO_SUCH_PID, 0);
 	char shortened[SYMBOL_TEXT];
 
 	jit_map_parse(jit, file);

@@ -1,6 +1,7 @@
 """Code is named wherever it runs from, and whatever happens to its file or its JIT's map."""
 import json
 import os
+import pathlib
 import shutil
 import subprocess
 import sys
@@ -199,6 +200,96 @@ def test_jit_code_never_gets_the_name_of_other_code_at_its_address(home, steps):
     profile = profile_of("--", *command)
     assert "wrong" not in shares_by_function(profile)
     assert profile["functions"][0]["object"] == "[jit]"
+
+
+@needs_x86
+@needs_root
+def test_a_map_that_is_written_at_exit_does_not_name_the_code_that_was_replaced(home):
+    steps = """execute(); usleep(400000); code[1] = 1; usleep(400000);
+        clock_t end = clock() * 3 / 2;
+        while (clock() < end) ((void (*)(void))code)(); name("w", "second")"""
+    program = build(home / "p", JIT.replace("STEPS", steps))
+    command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
+    found = shares("--", *command)
+    assert 0.2 < found["second"] < 0.45 and found["[unknown]"] > 0.5, found
+
+
+BPF = r"""
+    #include <linux/bpf.h>
+    #include <sys/syscall.h>
+    static struct bpf_insn steps[2002];
+    static void load_and_run(const char *name)
+    {
+        static char packet[64];
+        union bpf_attr load = { .prog_type = BPF_PROG_TYPE_SOCKET_FILTER, .insn_cnt = 2002,
+                                .insns = (unsigned long)steps, .license = (unsigned long)"" };
+        strcpy(load.prog_name, name);
+        int fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
+        union bpf_attr test = { .test = { .prog_fd = fd, .data_in = (unsigned long)packet,
+                                          .data_size_in = 64, .repeat = 1000 } };
+        for (clock_t end = clock() + 200000; clock() < end;)
+            if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &test, sizeof(test)))
+                exit(77);
+        close(fd);
+        usleep(100000);
+    }
+    int main(void)
+    {
+        steps[0] = (struct bpf_insn){ BPF_ALU64 | BPF_MOV | BPF_K, .imm = 1 };
+        for (int i = 1; i < 2001; i++)
+            steps[i] = (struct bpf_insn){ BPF_ALU64 | BPF_MUL | BPF_K, .imm = 77 };
+        steps[2001] = (struct bpf_insn){ BPF_JMP | BPF_EXIT };
+        load_and_run("first");
+        load_and_run("second");
+        load_and_run("third");
+    }"""
+
+
+@needs_root
+def test_bpf_programs_that_come_and_go_during_a_profile_have_their_own_names(home):
+    for setting in "bpf_jit_enable", "bpf_jit_kallsyms":
+        path = pathlib.Path("/proc/sys/net/core", setting)
+        if not path.exists() or int(path.read_text()) == 0:
+            pytest.skip(f"{setting} is off")
+    done = run([PMTOP, "-j", "--profile", "-e", "cpu-clock", "--", build(home / "p", BPF)],
+               status=None)
+    if done.returncode == 77:
+        pytest.skip("no BPF program can be run here")
+    found = {name.rpartition("_")[2]: share for name, share in shares_by_function(
+        json.loads(done.stdout)).items() if name.startswith("bpf_prog_")}
+    assert all(found.get(name, 0) > 0.2 for name in ("first", "second", "third")), found
+
+
+@needs_root
+def test_a_module_that_is_loaded_during_a_profile_does_not_take_a_neighbours_name(spawn, home):
+    """The kernel's whole code poses as a module, which at first is missing from its lists."""
+    symbols = [line.split() for line in pathlib.Path("/proc/kallsyms").read_text().splitlines()]
+    code = sorted(int(words[0], 16) for words in symbols if len(words) == 3 and words[1] in "tT")
+    if not code[0]:
+        pytest.skip("the kernel's addresses are hidden")
+    start, fake = code[0], home / "proc"
+    fake.mkdir()
+
+    def write(modules):
+        (fake / "kallsyms").write_text("1000 T _stext\n2000 T _etext\n" + "".join(
+            f"{address:x} t in_{name}\t[{name}]\n" for name, at, size in modules
+            for address in range(at, at + size, 32768)))
+        (fake / "modules").write_text("".join(
+            f"{name} {size} 0 - Live {at:#x}\n" for name, at, size in modules))
+
+    write([("old", start - 64, 64)])
+    work = spawn("dd", "if=/dev/urandom", "of=/dev/null", "bs=64k")
+    # A kernel without modules has no file to cover, so /proc becomes a folder of links.
+    (home / "real").mkdir()
+    for name in {*os.listdir("/proc")} - {"kallsyms", "modules"}:
+        (fake / name).symlink_to(home / "real" / name)
+    process = spawn(*mounted(f"mount --rbind /proc {home}/real; mount --bind {fake} /proc"),
+                    PMTOP, "-j", "--profile", "-e", "cpu-clock", "-d", 1.5, "-n1", "-p", work.pid)
+    until(lambda: rings_of(process.pid))
+    time.sleep(0.5)
+    write([("old", start - 64, 64), ("new", start, code[-1] - start)])
+    found = shares_by_function(json.loads(process.stdout.read()))
+    assert found["in_new"] > 0.2 and "in_old" not in found, found
 
 
 @needs_x86

@@ -4,6 +4,8 @@
 
 #include "pmtop/model/row.h"
 #include "pmtop/model/settings.h"
+#include "pmtop/model/source_text.h"
+#include "pmtop/model/unread_files.h"
 
 /* The tasks to sample. */
 struct profile_target {
@@ -102,6 +104,7 @@ struct profile_line {
 	unsigned line;
 	char *inlined; /* the function that the line is in, if that was inlined; or NULL */
 	struct profile_count *counts;
+	struct source_text *source; /* of the file, if the lines of one object were asked for */
 };
 
 struct profile_function {
@@ -142,6 +145,7 @@ struct profile {
 	struct profile_count *node_counts;	/* see profile_node_inclusive() */
 	struct profile_correction *corrections; /* the functions have had them, and the nodes not */
 	size_t correction_count;
+	struct unread_files unread;
 };
 
 static inline const struct sample_sum *profile_node_self(const struct profile *profile, size_t node)

@@ -27,9 +27,7 @@ struct unwind_rule {
 
 struct cfi;
 
-/*
- * Reads all that it needs at once, so the file may change afterwards. Returns NULL if it has none.
- */
+/* `fd` is of an elf_copy, and may be closed afterwards. Returns NULL if it has none. */
 struct cfi *cfi_read(int fd);
 void cfi_free(struct cfi *cfi);
 

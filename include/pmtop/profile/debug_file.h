@@ -1,14 +1,31 @@
-/* Finds an ELF file's separate debug file, by build id or by debug link; never on the network. */
+/*
+ * Finds the files that an ELF file names: its separate debug file, by build id or by debug link,
+ * and the file that dwz has moved shared parts to. Never on the network.
+ */
 #ifndef PMTOP_PROFILE_DEBUG_FILE_H
 #define PMTOP_PROFILE_DEBUG_FILE_H
 
-#include "pmtop/base/util.h"
+#include "pmtop/profile/elf_copy.h"
+#include "pmtop/profile/refusals.h"
 
-/* Opens for reading, if it is a regular file; else returns -1. Never blocks on a pipe. */
-int open_regular_file(const char *path);
+/* One object's files, while they are being read. */
+struct object_files {
+	struct elf_source source;
+	const char *path;
+	struct target_rights *rights; /* for what it names; NULL if it may name nothing */
+	struct refusals *refusals;
+	bool is_late;		   /* a file system was too slow */
+	char debug_path[PATH_MAX]; /* of the debug file that was found, or "" */
+};
 
-/* For the file `fd`, which is at `path` below `root`. Looks below `root` and then below /. Returns
- * a descriptor, or -1. */
-int debug_file_open(int fd, const char *root, const char *path);
+/* Notes an error of sys/target_file.h. */
+void object_files_refuse(struct object_files *files, const char *path, int error);
+
+/* Each of these notes why it fails, unless there is no such file. Free the copy either way. */
+bool object_files_copy(struct object_files *files, enum elf_part part, struct elf_copy *copy);
+bool debug_file_copy(struct object_files *files, const struct elf_copy *object, enum elf_part part,
+		     struct elf_copy *copy);
+bool debug_file_copy_alt(struct object_files *files, const struct elf_bytes *link,
+			 struct elf_copy *copy);
 
 #endif

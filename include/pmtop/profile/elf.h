@@ -2,6 +2,7 @@
 #ifndef PMTOP_PROFILE_ELF_H
 #define PMTOP_PROFILE_ELF_H
 
+#include "pmtop/profile/debug_file.h"
 #include "pmtop/profile/symtab.h"
 
 /* Whether this build has libdw. Without it no symbol is ever found. */
@@ -18,8 +19,7 @@ struct elf_file {
 	uint64_t entry; /* where a process starts; 0 in most libraries */
 };
 
-/* `fd` is the file at `path` below `root`, where its debug file is looked for too. */
-void elf_file_read(struct elf_file *file, int fd, const char *root, const char *path);
+void elf_file_read(struct elf_file *file, struct object_files *files);
 void elf_file_free(struct elf_file *file);
 
 /* Converts an offset in the file to an address. Without segments, it stays as it is. */

@@ -9,14 +9,16 @@
 #include <sys/types.h>
 
 #include "pmtop/model/function_name.h"
+#include "pmtop/profile/refusals.h"
 
 struct jit_map;
 
 /*
  * `tid` is a thread of the process that still runs. A file that was last written before the wall
- * time `since_ns` is an earlier program's. `names` must outlive the map.
+ * time `since_ns` is an earlier program's. The first two must outlive the map.
  */
-struct jit_map *jit_map_new(struct function_names *names, pid_t pid, pid_t tid, uint64_t since_ns);
+struct jit_map *jit_map_new(struct function_names *names, struct refusals *refusals, pid_t pid,
+			    pid_t tid, uint64_t since_ns);
 
 /* Reads the file a last time. */
 void jit_map_free(struct jit_map *self);

@@ -2,6 +2,7 @@
 #ifndef PMTOP_PROFILE_LINE_TABLE_H
 #define PMTOP_PROFILE_LINE_TABLE_H
 
+#include "pmtop/profile/source_files.h"
 #include "pmtop/profile/stack_namer.h"
 
 /* Set the first three, and zero the rest. */
@@ -11,6 +12,7 @@ struct line_table {
 	bool by_command;
 	struct address_sums *by_address;
 	struct object *open; /* the one object whose debug information is in memory, or NULL */
+	struct source_files sources;
 };
 
 void line_table_free(struct line_table *table);
@@ -20,7 +22,7 @@ struct sample_sum *line_table_sums(struct line_table *table, const struct named_
 
 /*
  * Gives the functions of an object, or of EVERY_OBJECT, their lines. Samples that the table lacks
- * come last, with no file.
+ * come last, with no file. The lines of a single object get their text too.
  */
 void line_table_report(struct line_table *table, struct profile *profile, const char *object);
 

@@ -5,9 +5,7 @@
 #ifndef PMTOP_PROFILE_MAPPED_FILE_H
 #define PMTOP_PROFILE_MAPPED_FILE_H
 
-#include <sys/types.h>
-
-#include "pmtop/base/util.h"
+#include "pmtop/profile/elf_copy.h"
 
 struct mapped_file {
 	char *path;
@@ -31,18 +29,21 @@ struct file_version {
 
 bool file_version_equal(const struct file_version *a, const struct file_version *b);
 
-/* Whether an open file has that version now. */
-bool file_has_version(int fd, const struct file_version *version);
+struct file_version file_version_of(const struct target_file *file);
 
-/* Returns a descriptor of the file as it was when it was mapped, or -1. */
+/*
+ * Opens the file as it was when it was mapped. *still_mapped says whether it was reached through
+ * the process, which then has not called exec since. Fails as in sys/target_file.h.
+ */
 int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
-		     struct file_version *version);
+		     struct target_rights *rights, struct target_file **opened, bool *still_mapped);
 
-/* The same for a version that is known, whatever has been done to the file's name or mode since. */
+/* The same for a version that is known, whatever has been done to the file's name since. */
 int mapped_file_reopen(const struct mapped_file *file, const struct file_user *user,
-		       const struct file_version *version);
+		       struct target_rights *rights, const struct file_version *version,
+		       struct target_file **opened);
 
-/* Copies pmtop's own vDSO to a file. Every process of the same word size has the same vDSO. */
-int mapped_file_open_vdso(void);
+/* pmtop's own vDSO. Every process of the same word size has the same one. */
+struct elf_source mapped_file_vdso(void);
 
 #endif

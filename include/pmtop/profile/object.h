@@ -1,4 +1,4 @@
-/* One version of a file that holds code, or the vDSO, or the kernel. */
+/* One version of a file that holds code, as processes with the same rights see it; or the vDSO. */
 #ifndef PMTOP_PROFILE_OBJECT_H
 #define PMTOP_PROFILE_OBJECT_H
 
@@ -10,19 +10,23 @@
 
 enum object_kind {
 	OBJECT_FILE,
-	OBJECT_VDSO,
-	OBJECT_KERNEL
+	OBJECT_VDSO
 };
 
 struct object {
 	enum object_kind kind;
 	struct mapped_file file;
-	struct file_user user;	     /* the latest */
-	struct file_version version; /* all zeros if the file could not be opened */
-	uint64_t checked_ns;	     /* wall time at which the file still had that version */
-	int fd; /* kept from its mapping until it is loaded, in case it is replaced; or -1 */
-	size_t mappings;      /* how many refer to it */
-	uint64_t unmapped_at; /* when it was last seen mapped, by clock_now() */
+	struct file_user user;	      /* the latest */
+	struct file_version version;  /* all zeros if the file could not be opened */
+	uint64_t checked_ns;	      /* wall time at which the file still had that version */
+	struct target_rights *rights; /* of those processes */
+	struct target_rights *rights_for_names; /* for the files that it names; or NULL */
+	struct refusals *refusals;
+	int error;		  /* why the file could not be opened */
+	struct target_file *held; /* from its mapping until it is loaded, in case it is replaced */
+	uint64_t late_at;	  /* when a file system was too slow for it, by clock_now(); or 0 */
+	size_t mappings;	  /* how many refer to it */
+	uint64_t unmapped_at;	  /* when it was last seen mapped, by clock_now() */
 	/* Private. */
 	size_t references;
 	struct function_names *names;
@@ -46,6 +50,9 @@ struct object *object_new(enum object_kind kind, const struct mapped_file *file,
 			  struct function_names *names, bool unwinds);
 struct object *object_ref(struct object *object);
 void object_unref(struct object *object);
+
+/* Takes in what mapped_file_open() has found, but not the file itself. */
+void object_identify(struct object *object, const struct target_file *file, bool still_mapped);
 
 /* Reads the symbols, unless it has done so. */
 void object_load(struct object *object);

@@ -16,6 +16,8 @@ enum record_kind {
 	RECORD_FORK,
 	RECORD_THREAD, /* the start of one; it has only `tid` */
 	RECORD_EXIT,
+	RECORD_KERNEL_LOAD, /* of code such as a BPF program; these two are like a map */
+	RECORD_KERNEL_UNLOAD,
 	RECORD_LOST,
 	RECORD_THROTTLE,
 	RECORD_SWITCH_OUT,

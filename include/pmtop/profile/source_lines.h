@@ -2,12 +2,12 @@
 #ifndef PMTOP_PROFILE_SOURCE_LINES_H
 #define PMTOP_PROFILE_SOURCE_LINES_H
 
-#include "pmtop/base/util.h"
+#include "pmtop/profile/debug_file.h"
 
 struct source_lines;
 
 /* Reads all that it needs at once. Returns NULL if there is no DWARF, or no libdw. */
-struct source_lines *source_lines_read(int fd, const char *root, const char *path);
+struct source_lines *source_lines_read(struct object_files *files);
 void source_lines_free(struct source_lines *self);
 
 /* The caller frees both strings. */

@@ -3,6 +3,7 @@
 #define PMTOP_PROFILE_STACK_NAMER_H
 
 #include "pmtop/model/stack_table.h"
+#include "pmtop/profile/kernel_code.h"
 #include "pmtop/profile/processes.h"
 
 struct stack_namer {
@@ -10,7 +11,7 @@ struct stack_namer {
 	bool sees_all_tasks; /* pmtop is in the machine's first PID namespace */
 
 	/* Private. */
-	struct object *kernel;
+	struct kernel_code *kernel;
 	struct function_name *unknown, *cut, *guest, *no_pid, *no_command;
 };
 

@@ -9,9 +9,10 @@
 struct symbol {
 	uint64_t start, size; /* see `is_label` */
 	char *name;
-	bool is_label; /* it has no size of its own: it ends at the next symbol, or else after
-			  `size` */
-	unsigned rank; /* among symbols with the same start, the highest rank is used */
+	bool is_label;	/* it has no size of its own: it ends at the next symbol, or else after
+			   `size` */
+	bool is_loaded; /* into the kernel, as part of a module or a BPF program */
+	unsigned rank;	/* among symbols with the same start, the highest rank is used */
 };
 
 struct symtab {
@@ -24,6 +25,10 @@ struct symtab {
 };
 
 void symtab_add(struct symtab *table, struct symbol symbol, const char *name);
+
+/* A full table takes no more. */
+bool symtab_is_full(const struct symtab *table);
+uint64_t symtab_name_bytes(const struct symtab *table);
 
 /* Call this after symtab_add() and before symtab_find(). */
 void symtab_sort(struct symtab *table);
