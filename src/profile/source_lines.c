@@ -9,6 +9,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
+#define DEPTH_MAX 64
+#define NAME_BYTES_MAX 4096
+
 struct source_lines {
 	Elf *elf;
 	Dwarf *dwarf;
@@ -84,17 +87,34 @@ static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
 	return false;
 }
 
-static char *find_inlined(Dwarf_Die *unit, uint64_t address)
+/* Moves to the child that has the address, which may be inside namespaces. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address, unsigned depth)
 {
-	Dwarf_Die *scopes = NULL;
-	int count = dwarf_getscopes(unit, address, &scopes);
+	Dwarf_Die child;
+
+	for (int end = depth == DEPTH_MAX || dwarf_child(scope, &child); !end;
+	     end = dwarf_siblingof(&child, &child)) {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_namespace || tag == DW_TAG_module
+			    ? enter_scope(&child, address, depth + 1)
+			    : dwarf_haspc(&child, address) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* dwarf_getscopes() leaks when a function's origin is in a file that was not read. */
+static char *find_inlined(const Dwarf_Die *unit, uint64_t address)
+{
 	const char *name = NULL;
 
-	for (int i = 0; i < count && !name && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++)
-		if (dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine)
-			name = dwarf_diename(&scopes[i]);
-	free(scopes);
-	return name ? text_clean(xstrdup(name)) : NULL;
+	for (Dwarf_Die scope = *unit; enter_scope(&scope, address, 0);)
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && dwarf_diename(&scope))
+			name = dwarf_diename(&scope);
+	return name ? text_clean(xstrndup(name, NAME_BYTES_MAX)) : NULL;
 }
 
 struct source_line source_lines_find(struct source_lines *self, uint64_t address)
@@ -115,7 +135,7 @@ struct source_line source_lines_find(struct source_lines *self, uint64_t address
 			     : dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
 	bool joins = folder && *folder == '/';
 
-	return (struct source_line){ text_clean(xasprintf("%s%s%s", joins ? folder : "",
+	return (struct source_line){ text_clean(xasprintf("%.4096s%s%.4096s", joins ? folder : "",
 							  joins ? "/" : "", file)),
 				     (unsigned)number, find_inlined(&unit, address) };
 }

@@ -149,7 +149,7 @@ int helper_run(char *const argv[], char *variable, size_t limit, char **output)
 	return result;
 }
 
-/* opendir() would allocate. */
+/* opendir() would allocate, and a sanitizer's close() knows of threads that the child lacks. */
 static void close_all_but(int kept)
 {
 	struct entry {
@@ -167,7 +167,7 @@ static void close_all_but(int kept)
 			int fd = (int)strtol(entry->name, NULL, 10);
 
 			if (*entry->name != '.' && fd != kept && fd != folder)
-				close(fd);
+				syscall(SYS_close, fd);
 			at += entry->length;
 		}
 	close(folder);
@@ -185,7 +185,8 @@ pid_t helper_fork(int kept)
 	if (!pid) {
 		sigfillset(&all);
 		sigprocmask(SIG_SETMASK, &all, NULL);
-		close(kept == STDIN_FILENO ? STDOUT_FILENO : STDIN_FILENO); /* for the listing */
+		/* The listing needs a free descriptor. */
+		syscall(SYS_close, kept == STDIN_FILENO ? STDOUT_FILENO : STDIN_FILENO);
 		close_all_but(kept);
 		return 0;
 	}

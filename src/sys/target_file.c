@@ -10,7 +10,7 @@
 
 #define WAIT_MAX_NS (10 * NS_PER_S) /* for all of one file */
 #define ALWAYS_ALLOWED (UINT64_C(1) << 20)
-#define GROWTH_MAX 20 /* debug information packs to about a quarter */
+#define GROWTH_MAX 32 /* debug information packs to about a third, and seldom to a tenth */
 #define BLOCK_BYTES 512
 
 static int find(struct target_file *file, const struct target_name *name)

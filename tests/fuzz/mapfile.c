@@ -1,4 +1,4 @@
-/* perf-PID.map, kallsyms, /proc/PID/maps, and a name to shorten. */
+/* perf-PID.map, kallsyms, /proc/PID/maps, the headers of an ELF file, and a name to shorten. */
 #include "fuzz.h"
 #include "pmtop/base/text.h"
 #include "pmtop/profile/jit_map.h"
@@ -6,6 +6,19 @@
 #include "pmtop/view/symbol.h"
 
 #define NO_SUCH_PID 0x40000000
+#define ALLOWANCE (1 << 20)
+
+static void copy_each_part(const uint8_t *data, size_t size)
+{
+	const struct elf_source source = { .image = data, .size = size, .allowance = ALLOWANCE };
+	struct elf_copy copy;
+
+	for (enum elf_part part = PART_IDENTITY; part <= PART_LINES; part++) {
+		if (!elf_copy_read(&copy, &source, part) && copy.size > ALLOWANCE)
+			abort();
+		elf_copy_free(&copy);
+	}
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -18,6 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct jit_map *jit = jit_map_new(&names, &objects.refusals, NO_SUCH_PID, NO_SUCH_PID, 0);
 	char shortened[SYMBOL_TEXT];
 
+	copy_each_part(data, size);
 	jit_map_parse(jit, file);
 	jit_map_name(jit, strtoull(text, NULL, 16), 0);
 	jit_map_free(jit);

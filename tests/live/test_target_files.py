@@ -288,7 +288,10 @@ def test_a_file_system_that_never_answers_loses_no_samples_and_holds_nothing_up(
                     work.pid)
     assert server.stdout.readline() == "asked\n"
     (home / "kept").rename(home / "p.debug")
-    profile = json.loads(process.communicate(timeout=20)[0])
+    try:
+        profile = json.loads(process.communicate(timeout=20)[0])
+    finally:
+        server.kill()
     assert process.returncode == 0
     assert refusal(profile, home / "p.debug") == "its file system is too slow"
     assert profile["lost"] == 0
