@@ -12,6 +12,7 @@
 #include "pmtop/base/text.h"
 
 #define CHUNK_SIZE ((size_t)256 << 10)
+#define LINE_WEIGHT 16
 #define OWN_BYTE_ORDER (__BYTE_ORDER == __LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
 
 /* A member of a header of either class. */
@@ -310,6 +311,18 @@ static uint64_t unpacked_size(const struct copying *self, const void *section)
 	return memcmp(start.bytes, "ZLIB", strlen("ZLIB")) == 0 ? be64toh(size) : 0;
 }
 
+/* Each byte of a line table can become a row in libdw, so it may grow less than the rest. */
+static void reserve_unpacked(struct copying *self, const void *section)
+{
+	const struct target_file *file = self->source->file;
+	uint64_t size = unpacked_size(self, section);
+
+	if (file && text_equal(debug_name(name_of(self, section)), "line") &&
+	    size > target_file_allowance(file, LINE_WEIGHT * DEBUG_BYTES_MAX) / LINE_WEIGHT)
+		fail(self, -EFBIG);
+	reserve(self, size);
+}
+
 /* The copy has the file's offsets, with holes. ulimit -f holds for it too. */
 static void create(struct copying *self)
 {
@@ -334,7 +347,7 @@ static void fill(struct copying *self)
 		write_extent(self, self->extents[i], self->tables[i]);
 	for (size_t i = 0; i < section_count(self); i++)
 		if (is_wanted(self, section_at(self, i)))
-			reserve(self, unpacked_size(self, section_at(self, i)));
+			reserve_unpacked(self, section_at(self, i));
 }
 
 int elf_copy_read(struct elf_copy *copy, const struct elf_source *source, enum elf_part part)

@@ -217,9 +217,10 @@ def test_a_sparse_debug_file_is_refused_and_a_recording_says_so(spawn, home):
 
 @pytest.mark.parametrize("name, flag, is_needed", [
     (".zdebug_frame", "-g", True), (".zdebug_ranges", "--lines", True),
-    (".zdebug_macro", "--lines", False), (".gnu_debugdata", "-g", True)])
+    (".zdebug_macro", "--lines", False), (".gnu_debugdata", "-g", True),
+    (".zdebug_line", "--lines", True)])
 def test_a_section_that_unpacks_out_of_all_proportion_is_refused(home, name, flag, is_needed):
-    program, zeros = build(home), bytes(8 << 20)
+    program, zeros = build(home), bytes(1 << 19 if name == ".zdebug_line" else 8 << 20)
     if name == ".gnu_debugdata":
         run(["strip", program])
         add_section(program, name, lzma.compress(zeros, preset=0))
