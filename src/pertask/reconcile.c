@@ -86,11 +86,10 @@ void reconcile_start(struct reconciler *self, const struct plan *plan, pid_t com
 {
 	*self = (struct reconciler){ .first = *so_far,
 				     .last = *so_far,
+				     .attached = !command,
 				     .gap_ns = -(int64_t)(command ? EXEC_NS : TICK_SLACK_NS),
 				     .clock = command && !plan->descriptors ? open_clock(command)
 									    : -1 };
-	/* What a task did before an attach bounds the cost of its exit. A command has done none. */
-	self->first.peak_rss_bytes = command ? 0 : so_far->peak_rss_bytes;
 	proc_machine(&self->machine_first);
 	self->machine_last = self->machine_first;
 }
@@ -111,7 +110,7 @@ static uint64_t cap_by_work(const struct reconciler *self, uint64_t ns)
 {
 	uint64_t work_ns = self->counted_ns + MIN(15 * self->counted_ns, EXEC_MAX_NS);
 
-	return MIN(ns, work_ns + (self->first.peak_rss_bytes ? self->first.cpu_ns : 0));
+	return MIN(ns, work_ns + (self->attached ? self->first.cpu_ns : 0));
 }
 
 /* What the accounts may still owe for earlier intervals. It comes in when their tasks next run. */
@@ -155,15 +154,18 @@ static bool is_ahead(uint64_t counted_ns, uint64_t accounted_ns, const struct tr
 				    (1 + account->running) * TICK_SLACK_NS;
 }
 
-static void mark_detached(const struct plan *plan, struct row *row, bool saw_nothing)
+/* The clocks have been given the kernel's account, which is whole only for a launched command. */
+static void mark_detached(const struct reconciler *self, const struct plan *plan, struct row *row,
+			  bool saw_nothing)
 {
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		struct reading *reading = &row->readings[slot];
 
 		if (!plan_counts(plan, slot) || !reading_has_count(reading) ||
-		    is_counted_clock(plan, slot))
+		    (is_counted_clock(plan, slot) && !self->attached))
 			continue;
-		if (saw_nothing || reading->status == STATUS_IDLE)
+		if (!is_counted_clock(plan, slot) &&
+		    (saw_nothing || reading->status == STATUS_IDLE))
 			*reading = (struct reading){ .status = STATUS_LOST };
 		else
 			reading->caveat = CAVEAT_DETACHED;
@@ -210,7 +212,7 @@ bool reconcile_interval(struct reconciler *self, const struct plan *plan, struct
 	if (missed_ns > late_ns + interval_slack_ns(self, account, counted_ns,
 						    self->machine_last.forks - before.forks) ||
 	    run_falls_short(self, account)) {
-		mark_detached(plan, row, counted_ns < missed_ns / 32);
+		mark_detached(self, plan, row, counted_ns < missed_ns / 32);
 		self->detached = true;
 	}
 	if (account->ended && !self->last.ended)

@@ -5,13 +5,16 @@ one. The bounds come from the workload's own processes; see support/family.py.
 """
 import csv
 import io
+import math
 import random
 import re
+import subprocess
 
 import pytest
 
 from support.common import PMTOP, counts, lines_of, needs_paranoid_2, pmtop, run
 from support.family import Family
+from support.sampling import folded, shares_by_function
 
 NAMES = ["task-clock", "page-faults"]
 EVENTS = ["-e", ",".join(NAMES)]
@@ -154,3 +157,41 @@ def test_the_whole_machine(family):
     used = family.used()
     least, most = used["page-faults"]
     check(of_json_rows(rows), {**used, "page-faults": (least - 300, most)})  # those of setpriv
+
+
+@needs_paranoid_2
+def test_stat_attached_to_a_running_process(family, spawn):
+    process = spawn(*family.prefix, *family.command[:3], "p", *family.command[3:],
+                    stdin=subprocess.PIPE, ready=True)
+    stat = spawn(*family.prefix, PMTOP, "stat", *EVENTS, "-j", "-I", 50, "-p", process.pid,
+                 stderr=subprocess.PIPE)
+    first = stat.stderr.readline()
+    process.stdin.close()
+    check(of_json_rows(lines_of(first + stat.stderr.read())), family.used())
+
+
+@needs_paranoid_2
+def test_a_profile_and_its_recording(family, home):
+    (profile,) = pmtop("--profile", "-e", "cpu-clock", "-w", home / "r", "--", *family.command,
+                       prefix=family.prefix)
+    least, most = family.used()["task-clock"]
+    stacks = folded(run([PMTOP, "-r", home / "r", "--format", "folded"]).stdout)
+    weight = sum(weight for _, weight in stacks)
+    error = 4 * math.sqrt(most * 1e9 / profile["frequency"])
+    assert least <= profile["cpu_seconds"] * 1e9 <= most
+    assert least - error <= weight <= most + error
+    assert sum(function["events"]["cpu-clock"]["share"]
+               for function in profile["functions"]) == pytest.approx(1)
+    if family.prefix:
+        assert shares_by_function(profile)["[unsampled]"] > 0
+
+
+@needs_paranoid_2
+def test_diff(family, home):
+    used = {}
+    for side in "before", "after":
+        run([*family.prefix, PMTOP, *EVENTS, "-w", home / side, "--", *family.command])
+        used[side] = family.used()
+    (line,) = pmtop("diff", home / "before", home / "after")
+    for side in used:
+        check(of_json(line["all"], side), used[side])

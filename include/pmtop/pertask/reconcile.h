@@ -31,6 +31,7 @@ struct reconciler {
 	/* Private. */
 	struct tree_account first, last;
 	struct proc_machine machine_first, machine_last;
+	bool attached; /* to tasks that were running, whose orphans pmtop does not adopt */
 	int64_t gap_ns;
 	uint64_t all_missed_ns, last_counted_ns;
 	int clock; /* an inherited event for its time alone, or -1 */
