@@ -21,6 +21,9 @@
 /* How often a launched tree is searched for new processes. */
 #define TREE_POLL_NS (50 * NS_PER_MS)
 
+/* How often the clocks of the processes of -p are read, as they go when those are reaped. */
+#define NAMED_POLL_NS (100 * NS_PER_MS)
+
 struct pertask {
 	struct source source;
 	struct request request;
@@ -31,7 +34,7 @@ struct pertask {
 	struct descriptor_budget budget;
 	struct accounts accounts;
 	bool begun, surveyed;
-	uint64_t read_at;
+	uint64_t read_at, poll_named_at;
 
 	const struct child *child;
 	struct tree *tree;
@@ -288,12 +291,30 @@ static void skip_interval(struct pertask *self)
 	frame_unref(end_interval(self));
 }
 
+static uint64_t poll_named(struct pertask *self)
+{
+	const struct selection *named = &self->request.selection;
+
+	if (!self->begun || !named->pid_count || self->request.threads)
+		return WORK_DONE;
+	if (clock_now() < self->poll_named_at)
+		return self->poll_named_at;
+	for (size_t i = 0; i < named->pid_count; i++) {
+		struct task_entry *process = process_table_find(&self->table, named->pids[i]);
+
+		if (process)
+			proc_cpu_time(process->pid, 0, &process->polled_ns);
+	}
+	return self->poll_named_at = clock_now() + NAMED_POLL_NS;
+}
+
 static uint64_t work(struct source *source, uint64_t deadline)
 {
 	struct pertask *self = (struct pertask *)source;
 	bool polls_tree = self->tree && self->begun && self->request.members;
 	uint64_t samples_due =
 		self->begun ? accounts_work(&self->accounts, &self->table) : WORK_DONE;
+	uint64_t named_due = poll_named(self);
 
 	if (!self->surveyed) {
 		self->surveyed = true;
@@ -309,7 +330,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 	}
 	if (budget_work(&self->budget, self->table.items, self->table.count, deadline))
 		return WORK_LEFT;
-	return MIN(polls_tree ? self->poll_tree_at : WORK_DONE, samples_due);
+	return MIN(polls_tree ? self->poll_tree_at : WORK_DONE, MIN(samples_due, named_due));
 }
 
 static void begin(struct source *source)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "pmtop/pertask/reconcile.h"
 #include "pmtop/pmu/deltas.h"
 
 struct reader {
@@ -37,7 +38,7 @@ static bool poll_clock(struct task_entry *entry, uint64_t *cpu_ns)
 	if (result && !task_is_gone(entry))
 		entry->unknown_rows = 2;
 	if (result || task_is_gone(entry))
-		*cpu_ns = entry->cpu_ns;
+		*cpu_ns = MAX(entry->cpu_ns, task_is_gone(entry) ? entry->polled_ns : 0);
 	return true;
 }
 
@@ -47,6 +48,25 @@ static void use_counted_time(const struct task_entry *entry, struct row *row)
 	row->cpu_ns = entry->counters->seen_ns;
 	row->cpu_unknown = !entry->counters->attachment.perf || (row->partial && !row->cpu_ns);
 	row->cpu_lower_bound = row->partial && !row->cpu_unknown;
+}
+
+/* Its clock may have been seen to go on without its counters. */
+static void mark_if_detached(const struct task_counters *counters, struct row *row)
+{
+	if (!counters->attachment.perf || counters->unseen_ns <= counters->seen_ns ||
+	    !reconcile_task_falls_short(counters->seen_ns, counters->unseen_ns))
+		return;
+	deltas_mark(counters->plan, row, counters->seen_ns ? STATUS_OK : STATUS_LOST,
+		    CAVEAT_DETACHED);
+	row->cpu_ns = counters->seen_ns + counters->unseen_ns;
+	row->cpu_unknown = false;
+	row->cpu_lower_bound = true;
+}
+
+static void finish_gone(const struct task_entry *entry, struct row *row)
+{
+	use_counted_time(entry, row);
+	mark_if_detached(entry->counters, row);
 }
 
 /* Returns the row, which belongs to the frame. */
@@ -63,7 +83,7 @@ static struct row *read_task(const struct reader *reader, struct task_entry *ent
 	if (!task_counters_read(counters, entry, cpu_ns, row))
 		budget_detach(reader->budget, entry, STATUS_LOST);
 	if (task_is_gone(entry))
-		use_counted_time(entry, row);
+		finish_gone(entry, row);
 	refresh_note_run(reader->refresh, entry, cpu_ns);
 	row->stale = entry->stale;
 	refresh_add_row(reader->refresh, entry, row);
@@ -177,7 +197,7 @@ static bool check_threads(const struct task_entry *entry, struct row *row)
 void read_tasks_check(struct descriptor_budget *budget, struct task_entry *entry, struct row *row)
 {
 	if (row->ran && task_is_gone(entry))
-		use_counted_time(entry, row);
+		finish_gone(entry, row);
 	else if (row->ran && entry->counters &&
 		 ((!task_has_exited(entry) && !check_threads(entry, row)) ||
 		  !task_counters_check_alive(entry->counters, entry, row)))

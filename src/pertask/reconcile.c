@@ -8,14 +8,22 @@
 /* A CPU clock trails the counters by up to a scheduler tick, and /proc rounds down to ticks. */
 #define TICK_SLACK_NS (20 * NS_PER_MS)
 
-/* What counters miss of an exit, of freeing a page then, and of a wakeup: thrice what was seen. */
+/*
+ * What counters miss of an exit, of each page that it unmaps, of each that it frees, and of a
+ * wakeup. doc/architecture.md has what was measured.
+ */
 #define EXIT_NS (500 * NS_PER_US)
-#define PAGE_NS 250
+#define UNMAP_NS 150
+#define FREE_NS 800
 #define WAKEUP_NS (20 * NS_PER_US)
 
 /* A command's clock also has the part of its exec that frees the copy of pmtop. */
 #define EXEC_NS (300 * NS_PER_US)
 #define EXEC_MAX_NS (5 * NS_PER_MS)
+
+/* More page faults than that copy has, and than the kernel takes to set up a new program. */
+#define BEFORE_EXEC_FAULTS 500
+#define EXEC_FAULTS 8
 
 static bool is_counted_clock(const struct plan *plan, size_t slot)
 {
@@ -69,16 +77,26 @@ bool reconcile_task_falls_short(uint64_t counted_ns, uint64_t missed_ns)
 	return missed_ns > TICK_SLACK_NS + counted_ns / 16;
 }
 
-/* Without any counter, nothing would show the children that the accounts lack. */
-static int open_clock(pid_t command)
+/*
+ * Page faults and context switches are in the accounts too, if the kernel's may be counted. Failing
+ * that, a plan without counters needs one for its time, or nothing would see unaccounted children.
+ */
+static void open_own(struct reconciler *self, const struct plan *plan, pid_t command)
 {
-	union perf_attr dummy = probe_dummy();
-	int fd;
+	union perf_attr events[] = { probe_dummy(), probe_dummy() };
+	struct group group = { .members = events, .count = 2 };
 
-	return group_open(&(struct group){ .members = &dummy, .count = 1 }, command, -1, GROUP_TREE,
-			  &fd)
-		       ? -1
-		       : fd;
+	events[0].fields.config = PERF_COUNT_SW_PAGE_FAULTS;
+	events[1].fields.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+	events[0].fields.exclude_kernel = events[1].fields.exclude_kernel = 0;
+	if (plan->descriptors && !plan->layout->user_only &&
+	    !group_open(&group, command, -1, GROUP_TREE, self->own))
+		return;
+	events[0] = probe_dummy();
+	group.count = 1;
+	self->own[1] = -1;
+	if (plan->descriptors || group_open(&group, command, -1, GROUP_TREE, self->own))
+		self->own[0] = -1;
 }
 
 void reconcile_start(struct reconciler *self, const struct plan *plan, pid_t command,
@@ -88,21 +106,25 @@ void reconcile_start(struct reconciler *self, const struct plan *plan, pid_t com
 				     .last = *so_far,
 				     .attached = !command,
 				     .gap_ns = -(int64_t)(command ? EXEC_NS : TICK_SLACK_NS),
-				     .clock = command && !plan->descriptors ? open_clock(command)
-									    : -1 };
+				     .own = { -1, -1 } };
+	if (command)
+		open_own(self, plan, command);
 	proc_machine(&self->machine_first);
 	self->machine_last = self->machine_first;
 }
 
 void reconcile_end(struct reconciler *self)
 {
-	perf_close(self->clock);
-	self->clock = -1;
+	group_close(self->own, ARRAY_SIZE(self->own));
+	self->own[0] = self->own[1] = -1;
 }
 
-static uint64_t exit_cost_ns(uint64_t peak_rss_bytes)
+/* Forks share their pages, and no more are freed than were faulted in. */
+static uint64_t exits_ns(const struct tree_account *account, uint64_t tasks, uint64_t faults)
 {
-	return EXIT_NS + peak_rss_bytes / (uint64_t)getpagesize() * PAGE_NS;
+	uint64_t pages = tasks * (account->peak_rss_bytes / (uint64_t)getpagesize());
+
+	return tasks * EXIT_NS + pages * UNMAP_NS + MIN(pages, faults) * FREE_NS;
 }
 
 /* No task takes longer to end than it took to set up. */
@@ -130,20 +152,10 @@ static uint64_t lag_ns(const struct reconciler *self, uint64_t counted_ns)
 static uint64_t interval_slack_ns(const struct reconciler *self, const struct tree_account *account,
 				  uint64_t counted_ns, uint64_t forks)
 {
-	uint64_t exit_ns = exit_cost_ns(account->peak_rss_bytes);
-
-	return cap_by_work(self, account->exits * exit_ns) +
-	       (account->has_protected ? MIN(forks * exit_ns + counted_ns / 16, counted_ns)
-				       : counted_ns);
-}
-
-static uint64_t run_slack_ns(const struct reconciler *self, const struct tree_account *account)
-{
-	uint64_t tasks = 1 + self->machine_last.forks - self->machine_first.forks;
-
-	return cap_by_work(self, tasks * exit_cost_ns(account->peak_rss_bytes) +
-					 account->sleeps * WAKEUP_NS +
-					 self->counted_ns / (account->running ? 1 : 50));
+	return cap_by_work(self, exits_ns(account, account->exits, UINT64_MAX)) +
+	       (account->has_protected
+			? MIN(exits_ns(account, forks, 0) + counted_ns / 16, counted_ns)
+			: counted_ns);
 }
 
 /* Counters also run during interrupts, and while a hypervisor has taken the CPU. */
@@ -172,27 +184,55 @@ static void mark_detached(const struct reconciler *self, const struct plan *plan
 	}
 }
 
-static uint64_t read_clock(const struct reconciler *self)
+static bool read_own(struct reconciler *self)
 {
-	uint64_t words[GROUP_WORDS + 1];
+	size_t count = GROUP_WORDS + 1 + (self->own[1] >= 0);
 
-	return perf_read(self->clock, words, ARRAY_SIZE(words)) == (int)ARRAY_SIZE(words)
-		       ? subtract_capped(words[GROUP_WORD_ENABLED], self->counted_ns)
-		       : 0;
+	return self->own[0] >= 0 && perf_read(self->own[0], self->own_words, count) == (int)count;
+}
+
+/*
+ * The accounts also have the faults that the kernel takes for a task, as in an exec or an mlock,
+ * but those cost no time that the counters miss. And they have the switches during each exit.
+ */
+static bool own_fall_short(const struct reconciler *self, const struct tree_account *account,
+			   uint64_t tasks, uint64_t missed_ns)
+{
+	const uint64_t *counts = self->own_words + GROUP_WORDS;
+	uint64_t faults = subtract_capped(account->faults, counts[0]),
+		 switches = subtract_capped(account->switches, counts[1]);
+	/* `tasks` is of the whole machine. A process sleeps for good as it ends, or is waited for.
+	 */
+	uint64_t execs = MIN(tasks, account->sleeps + 1);
+
+	return self->own[1] >= 0 && self->own_words[GROUP_WORD_ENABLED] >= self->counted_ns / 2 &&
+	       ((faults > BEFORE_EXEC_FAULTS + execs * EXEC_FAULTS &&
+		 missed_ns > faults * FREE_NS + EXIT_NS) ||
+		switches > 16 + 4 * tasks + missed_ns / NS_PER_MS + counts[1] / 100);
 }
 
 /* At a command's end, its usage shows what was too little to see in any one interval. */
 static bool run_falls_short(const struct reconciler *self, const struct tree_account *account)
 {
+	uint64_t tasks = 1 + self->machine_last.forks - self->machine_first.forks,
+		 missed_ns = subtract_capped(self->accounted_ns, self->counted_ns);
+	uint64_t slack_ns = exits_ns(account, tasks, account->faults) +
+			    account->sleeps * WAKEUP_NS +
+			    self->counted_ns / (account->running ? 1 : 500);
+
 	return account->ended && !self->last.ended && !self->detached &&
-	       self->accounted_ns > self->counted_ns + run_slack_ns(self, account);
+	       (missed_ns > cap_by_work(self, slack_ns) ||
+		own_fall_short(self, account, tasks, missed_ns));
 }
 
 bool reconcile_interval(struct reconciler *self, const struct plan *plan, struct row *row,
 			const struct tree_account *account)
 {
 	struct proc_machine before = self->machine_last;
-	uint64_t counted_ns = self->clock < 0 ? row->cpu_ns : read_clock(self);
+	uint64_t counted_ns =
+		read_own(self) && !plan->descriptors
+			? subtract_capped(self->own_words[GROUP_WORD_ENABLED], self->counted_ns)
+			: row->cpu_ns;
 	uint64_t gained_ns =
 		subtract_capped(account->cpu_ns, self->first.cpu_ns + self->accounted_ns);
 	/* A child that is reaped during a reading may be in no account until the next one. */
@@ -209,8 +249,9 @@ bool reconcile_interval(struct reconciler *self, const struct plan *plan, struct
 	self->all_missed_ns += missed_ns;
 	row->cpu_ns = counted_ns;
 	add_to_clocks(plan, row, missed_ns);
-	if (missed_ns > late_ns + interval_slack_ns(self, account, counted_ns,
-						    self->machine_last.forks - before.forks) ||
+	if (((!account->ended || self->detached) &&
+	     missed_ns > late_ns + interval_slack_ns(self, account, counted_ns,
+						     self->machine_last.forks - before.forks)) ||
 	    run_falls_short(self, account)) {
 		mark_detached(self, plan, row, counted_ns < missed_ns / 32);
 		self->detached = true;

@@ -19,6 +19,8 @@ struct tree_account tree_account_of_run(const struct child_usage *usage)
 	return (struct tree_account){ .cpu_ns = usage->cpu_ns,
 				      .peak_rss_bytes = usage->peak_rss_bytes,
 				      .sleeps = usage->voluntary,
+				      .faults = usage->minor_faults + usage->major_faults,
+				      .switches = usage->voluntary + usage->involuntary,
 				      .exits = 1,
 				      .ended = true };
 }
@@ -30,12 +32,10 @@ void tree_account_update(struct tree_account *self, const struct process_table *
 	bool ended = command && child_usage_so_far(command, &usage);
 	uint64_t ignored;
 
-	*self = (struct tree_account){
-		.cpu_ns = usage.cpu_ns,
-		.peak_rss_bytes = MAX(self->peak_rss_bytes, usage.peak_rss_bytes),
-		.sleeps = usage.voluntary,
-		.ended = ended,
-	};
+	usage.peak_rss_bytes = MAX(self->peak_rss_bytes, usage.peak_rss_bytes);
+	*self = tree_account_of_run(&usage);
+	self->exits = 0;
+	self->ended = ended;
 	for (size_t i = 0; i < table->count; i++) {
 		const struct task_entry *process = table->items[i];
 

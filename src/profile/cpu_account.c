@@ -272,6 +272,18 @@ static void find_sampled_ns(const struct cpu_account *self, struct profile *prof
 		profile->sampled_ns = profile->cpu_ns;
 }
 
+/* Time that has no samples has its entry. What other events missed has no account. */
+static void mark_detached(const struct attachment *attachment, struct profile *profile)
+{
+	for (size_t slot = 0; slot < profile->layout->slot_count; slot++)
+		if (reading_has_count(&profile->total->readings[slot]) &&
+		    !sampling_events_count_cpus(attachment->events, slot) &&
+		    !generic_measures_time(spec_of(profile, slot))) {
+			profile->total->readings[slot].status = STATUS_OK;
+			profile->total->readings[slot].caveat = CAVEAT_DETACHED;
+		}
+}
+
 void cpu_account_report(struct cpu_account *self, const struct attachment *attachment,
 			struct profile *profile, struct sample_sum *unsampled, bool restart)
 {
@@ -292,6 +304,8 @@ void cpu_account_report(struct cpu_account *self, const struct attachment *attac
 		unsampled[slot].weight =
 			(int64_t)settle_slot(self, attachment, profile, slot, restart);
 	find_sampled_ns(self, profile, weight_in(unsampled, lead_slot(profile)));
+	if (processes_take_detached(attachment->processes, restart))
+		mark_detached(attachment, profile);
 	if (restart) {
 		self->start = self->latest;
 		self->target_ns += profile->target_ns;

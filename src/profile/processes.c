@@ -226,12 +226,35 @@ void processes_note_pending_exec(struct processes *self, const struct perf_recor
 		processes_get(self, record->pid)->execs_ahead++;
 }
 
+/* At a setuid exec the events report an exit, before the new program is mapped. */
+static void follow_loading(struct processes *self, struct process *process,
+			   const struct perf_record *record)
+{
+	if (record->kind == RECORD_EXIT && process->loading && process_is_in_target(self, process))
+		self->any_detached = process->detached = true;
+	if (record->kind == RECORD_EXEC || record->kind == RECORD_MAP ||
+	    record->kind == RECORD_EXIT)
+		process->loading = record->kind == RECORD_EXEC;
+}
+
+bool processes_take_detached(struct processes *self, bool restart)
+{
+	bool any = self->any_detached;
+
+	self->any_detached &= !restart;
+	for (const struct process *process = self->by_pid; any && process;
+	     process = process->hh.next)
+		self->any_detached |= process->detached && !process->gone;
+	return any;
+}
+
 void processes_follow(struct processes *self, const struct perf_record *record, uint64_t wall_ns)
 {
 	struct process *process = record->pid > 0 ? processes_get(self, record->pid) : NULL;
 
 	if (!process)
 		return;
+	follow_loading(self, process, record);
 	if (record->kind == RECORD_FORK && record->parent > 0) {
 		follow_fork(self, process, record);
 	} else if (record->kind == RECORD_EXEC) {
@@ -255,6 +278,7 @@ void processes_reread(struct processes *self)
 
 	for (struct process *process = self->by_pid; process; process = process->hh.next) {
 		process->needs_maps = true;
+		process->loading = false;
 		if (process->command && !process->execs_ahead && !proc_stat(process->pid, 0, &stat))
 			set_command(self, process, stat.name);
 	}

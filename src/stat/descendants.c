@@ -1,8 +1,8 @@
 #include "pmtop/stat/descendants.h"
 
-#include <stdlib.h>
+#include "pmtop/sys/clock.h"
 
-#include "pmtop/base/alloc.h"
+#define READ_EVERY_NS (100 * NS_PER_MS)
 
 /* With -t or -i, not all of a process is counted. */
 static bool is_of_threads(const struct stat_target *target)
@@ -25,29 +25,6 @@ static uint64_t time_of_threads(const struct stat_target *target)
 	return sum;
 }
 
-static bool has_older_children(const struct descendants *self, pid_t pid)
-{
-	for (size_t i = 0; i < self->with_older_children.count; i++)
-		if (self->with_older_children.items[i] == pid)
-			return true;
-	return false;
-}
-
-static void find_named(struct descendants *self)
-{
-	const struct selection *tasks = &self->target->tasks;
-	struct pids *parents = &self->with_older_children;
-
-	for (size_t i = 0; i < self->table.count; i++) {
-		struct task_entry *process = self->table.items[i];
-		pid_t parent = process->task->ppid;
-
-		process->in_tree = selection_names(tasks, process->pid);
-		if (selection_names(tasks, parent) && !has_older_children(self, parent))
-			APPEND(parents->items, parents->count, parent);
-	}
-}
-
 bool descendants_open(struct descendants *self, const struct stat_target *target,
 		      struct error *error)
 {
@@ -58,8 +35,9 @@ bool descendants_open(struct descendants *self, const struct stat_target *target
 	if (!is_of_threads(target) &&
 	    !process_table_configure(&self->table, &(struct request){ 0 }, error))
 		return false;
-	if (!is_command)
-		find_named(self);
+	for (size_t i = 0; !is_command && i < self->table.count; i++)
+		self->table.items[i]->in_tree =
+			selection_names(&target->tasks, self->table.items[i]->pid);
 	descendants_read(self);
 	return true;
 }
@@ -67,7 +45,6 @@ bool descendants_open(struct descendants *self, const struct stat_target *target
 void descendants_close(struct descendants *self)
 {
 	process_table_free(&self->table);
-	free(self->with_older_children.items);
 	*self = (struct descendants){ 0 };
 }
 
@@ -84,17 +61,49 @@ static void adopt_new_children(struct process_table *table)
 	}
 }
 
+/*
+ * Children from before the counters were opened have none, but end up in their parent's account.
+ * Returns whether one of those has been reaped since the last call.
+ */
+static bool reaped_older_child(const struct process_table *table, pid_t parent)
+{
+	bool any = false;
+	uint64_t ignored;
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct task_entry *child = table->items[i];
+
+		if (child->in_tree || child->task->ppid != parent || task_is_gone(child) ||
+		    !proc_cpu_time(child->pid, 0, &ignored))
+			continue;
+		task_entry_mark_gone(child);
+		any = true;
+	}
+	return any;
+}
+
 /* Processes that were there from the start, and are not followed, are never read again. */
 static void read_process(struct descendants *self, struct task_entry *process)
 {
-	if (!process->in_tree && !task_is_new(process) && !process->last_ran)
+	bool first = !process->last_ran, attached = !stat_target_is_command(self->target);
+	uint64_t children_ns = process->details.child_cpu_ns;
+
+	if (!process->in_tree && !task_is_new(process) && first)
 		return;
 	process->last_ran = self->table.round;
 	task_entry_refresh(process);
 	if (!task_is_gone(process))
 		proc_cpu_time(process->pid, 0, &process->cpu_ns);
-	if (has_older_children(self, process->pid))
-		process->details.child_cpu_ns = 0;
+	if (!attached || !process->in_tree)
+		return;
+
+	const struct task_entry *parent = process_table_find(&self->table, process->task->ppid);
+
+	if (task_is_gone(process) && !(parent && parent->in_tree))
+		self->departed_ns += process->cpu_ns + children_ns;
+	if (!first && process->details.child_cpu_ns > children_ns &&
+	    reaped_older_child(&self->table, process->pid))
+		self->foreign_ns += process->details.child_cpu_ns - children_ns;
 }
 
 void descendants_read(struct descendants *self)
@@ -102,8 +111,9 @@ void descendants_read(struct descendants *self)
 	struct process_table *table = &self->table;
 	bool is_command = stat_target_is_command(self->target);
 
+	self->read_at = clock_now();
 	if (is_of_threads(self->target)) {
-		self->account.cpu_ns = time_of_threads(self->target);
+		self->account.cpu_ns = MAX(self->account.cpu_ns, time_of_threads(self->target));
 		return;
 	}
 	process_table_discover(table);
@@ -112,9 +122,24 @@ void descendants_read(struct descendants *self)
 	for (size_t i = 0; i < table->count; i++)
 		read_process(self, table->items[i]);
 	tree_account_update(&self->account, table, is_command ? self->target->child : NULL);
+	self->account.cpu_ns =
+		subtract_capped(self->account.cpu_ns + self->departed_ns, self->foreign_ns);
+	self->account.exits += self->exits;
+	self->exits = 0;
 	for (size_t i = 0; i < table->count; i++) {
 		task_entry_advance(table->items[i], INTERVAL_ENDED);
 		task_entry_advance(table->items[i], EXIT_REPORTED);
 	}
 	process_table_sweep(table);
+}
+
+uint64_t descendants_work(struct descendants *self)
+{
+	if (!self->target || stat_target_is_command(self->target))
+		return WORK_DONE;
+	if (clock_now() >= self->read_at + READ_EVERY_NS) {
+		descendants_read(self);
+		self->exits = self->account.exits;
+	}
+	return self->read_at + READ_EVERY_NS;
 }

@@ -96,7 +96,9 @@ static bool waits_for_exit(const struct stat_source *self)
 static uint64_t work(struct source *source, uint64_t deadline)
 {
 	struct stat_source *self = (struct stat_source *)source;
-	uint64_t again = proc_events_work(&self->proc, deadline);
+	uint64_t events_due = proc_events_work(&self->proc, deadline),
+		 accounts_due = descendants_work(&self->descendants);
+	uint64_t again = MIN(events_due, accounts_due);
 
 	return waits_for_exit(self) ? MIN(again, clock_now() + EXIT_POLL_NS) : again;
 }
@@ -238,6 +240,6 @@ struct source *stat_source_new(const struct stat_target *target)
 					.is_due_now = is_due_now,
 					.has_totals = true };
 	self->target = *target;
-	self->reconciler.clock = -1;
+	self->reconciler.own[0] = self->reconciler.own[1] = -1;
 	return &self->source;
 }

@@ -291,10 +291,13 @@ static struct cell *function_cells(const struct difference *self, const struct p
 		cells[i] = function_list_cell_of(profile, column, counts);
 		cells[i].text = NULL;
 		cells[i].estimate = true;
-		if (column->kind == COLUMN_EVENT && !isnan(cells[i].value))
-			cells[i].value =
-				scale_of(self, side) *
-				(double)counts[profile->layout->events[column->index].slot].weight;
+		if (column->kind != COLUMN_EVENT || isnan(cells[i].value))
+			continue;
+
+		size_t slot = profile->layout->events[column->index].slot;
+
+		cells[i].value = scale_of(self, side) * (double)counts[slot].weight;
+		cells[i].lower_bound |= profile->total->readings[slot].caveat == CAVEAT_DETACHED;
 	}
 	return cells;
 }

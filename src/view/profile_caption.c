@@ -5,12 +5,12 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/generic.h"
 #include "pmtop/view/symbol.h"
 
 /* Less than these is not worth a note. */
 #define NOTABLE_UNSAMPLED_SHARE 0.01
 #define NOTABLE_UNSAMPLED_NS (10 * NS_PER_MS)
-#define NOTABLE_DETACHED_SHARE 0.1
 #define NOTABLE_NS (100 * NS_PER_MS)
 #define NOTABLE_UNNAMED_SHARE 0.2
 #define NOTABLE_STACK_SHARE 0.05
@@ -44,7 +44,8 @@ static const char *remark_on(const struct profile *profile, size_t event)
 	const struct layout_event *info = &profile->layout->events[event];
 	const struct reading *reading = &profile->total->readings[info->slot];
 
-	if (reading->status == STATUS_IDLE || (reading->status == STATUS_OK && !info->hardware))
+	if (reading->status == STATUS_IDLE ||
+	    (reading->status == STATUS_OK && !info->hardware && reading->caveat != CAVEAT_DETACHED))
 		return NULL;
 
 	const char *reason = layout_reason(profile->layout, info->slot, reading);
@@ -77,6 +78,10 @@ static void describe_events(const struct profile *profile, size_t first, struct 
 		text_append(out, CAPTION_MAX, ": %s: %s", status_name(status), remark);
 		return;
 	}
+	if (text_equal(remark, caveat_reason(CAVEAT_DETACHED))) {
+		text_append(out, CAPTION_MAX, ": %s", remark);
+		return;
+	}
 	text_append(out, CAPTION_MAX, ": sampled %.0f", least);
 	if (most > least)
 		text_append(out, CAPTION_MAX, " to %.0f", most);
@@ -86,9 +91,13 @@ static void describe_events(const struct profile *profile, size_t first, struct 
 static bool lacks_notable_time(const struct profile *profile)
 {
 	uint64_t missing = subtract_capped(profile->target_ns, profile->sampled_ns);
+	/* Other events lack nothing for the moments of each wakeup and exit that they miss. */
+	double share = generic_measures_time(profile->layout->set->events[profile->lead].spec)
+			       ? NOTABLE_UNSAMPLED_SHARE
+			       : 0.5;
 
 	return missing >= NOTABLE_UNSAMPLED_NS &&
-	       (double)missing >= NOTABLE_UNSAMPLED_SHARE * (double)profile->target_ns;
+	       (double)missing >= share * (double)profile->target_ns;
 }
 
 uint64_t profile_caption_unsampled_ns(const struct profile *profile)
@@ -118,19 +127,6 @@ static bool note_unsampled(const struct profile *profile, char *out)
 			"%.0f%% of the target's %.1f s of CPU time has no samples: %s",
 			100 * (double)missing / (double)profile->target_ns,
 			to_seconds(profile->target_ns), why_unsampled(profile, missing));
-}
-
-/* Time may be sampled on whole CPUs, while other events are the tasks' own. */
-static bool note_detached(const struct profile *profile, char *out)
-{
-	uint64_t missing = subtract_capped(profile->sampled_ns, profile->cpu_ns);
-
-	return missing >= NOTABLE_NS &&
-	       (double)missing >= NOTABLE_DETACHED_SHARE * (double)profile->target_ns &&
-	       snprintf(out, CAPTION_MAX,
-			"events that stay on the threads missed %.0f%% of the CPU time, in "
-			"setuid programs or at the ends of tasks",
-			100 * (double)missing / (double)profile->target_ns);
 }
 
 static bool note_children(const struct profile *profile, char *out)
@@ -231,8 +227,8 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 {
 	const struct layout *layout = profile->layout;
 	static bool (*const notes[])(const struct profile *profile, char *out) = {
-		note_unsampled,	       note_detached,	note_children,	    note_unnamed_code,
-		note_unnamed_jit_code, note_cut_stacks, note_merged_stacks, note_unsampled_waits
+		note_unsampled,	 note_children,	     note_unnamed_code,	  note_unnamed_jit_code,
+		note_cut_stacks, note_merged_stacks, note_unsampled_waits
 	};
 	struct mask told = { 0 };
 

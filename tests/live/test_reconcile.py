@@ -3,11 +3,12 @@ import csv
 import io
 import pathlib
 import re
+import subprocess
 
 import pytest
 
-from support.common import (PMTOP, WORK, lines_of, needs_paranoid_2, needs_private, needs_root,
-                            pmtop, row_of, run)
+from support.common import (AS_USER, PMTOP, WORK, follow, lines_of, needs_paranoid_2,
+                            needs_private, needs_root, open_files, pmtop, row_of, run, until)
 from support.family import Family
 
 EVENTS = ["-e", "task-clock,page-faults"]
@@ -148,3 +149,56 @@ def test_rss_is_exact(spawn):
     status = pathlib.Path(f"/proc/{sleeper.pid}/status").read_text()
     assert row_of(intervals[-1], sleeper.pid)["rss_bytes"] == 1024 * int(
         re.search(r"VmRSS:\s*(\d+)", status)[1])
+
+
+@needs_root
+def test_a_short_setuid_step_shows_in_its_page_faults(home):
+    family = Family(home, "w400 s8", as_user=False)
+    (summary,) = stat(family, "-e", "page-faults,page-faults:u")
+    assert summary["events"]["page-faults:u"]["bound"] == "lower"
+    assert is_right(summary["events"]["page-faults"], family.used()["page-faults"])
+
+
+def reaped_at_once(spawn, family, script):
+    """Starts a shell whose parent waits for it. Returns its id, and the pipe that lets it go on."""
+    parent = spawn("sh", "-c", '"$@"; true', "sh", *family.prefix, "sh", "-c",
+                   f"echo $$; {script}", "sh", *family.command, stdin=subprocess.PIPE)
+    return int(parent.stdout.readline()), parent.stdin
+
+
+@needs_paranoid_2
+@pytest.mark.parametrize("script", ['read x; exec "$@"', 'cat & sleep 0.3; read x; "$@"'],
+                         ids=["itself", "a child, after an older one"])
+def test_stat_sees_the_setuid_exec_of_a_process_that_is_gone_at_the_end(home, spawn, script):
+    family = Family(home, "S500", as_user=True)
+    pid, go = reaped_at_once(spawn, family, script)
+    counting = spawn(*AS_USER, PMTOP, "stat", "-j", *EVENTS, "-p", pid, stderr=subprocess.PIPE)
+    until(lambda: "anon_inode:[perf_event]" in open_files(counting.pid))
+    go.close()
+    events = lines_of(counting.stderr.read())[-1]["events"]
+    assert events["task-clock"]["bound"] == "lower" and events["task-clock"]["count"] > 2e8
+    assert events["page-faults"]["status"] == "lost" or events["page-faults"]["bound"] == "lower"
+
+
+@needs_paranoid_2
+def test_so_does_the_row_of_a_named_process(home, spawn):
+    pid, go = reaped_at_once(spawn, Family(home, "S300", as_user=True), 'read x; exec "$@"')
+    intervals = follow(spawn, *EVENTS, "-p", pid, prefix=AS_USER)
+    next(intervals)
+    go.close()
+    row = row_of(next(intervals), pid)
+    assert row["cpu_percent"] > 5 and row["events"]["page-faults"].get("bound") == "lower"
+
+
+@needs_paranoid_2
+@pytest.mark.parametrize("flags, event, prefix", [(["-e", "page-faults"], "page-faults", AS_USER),
+                                                  (["--off-cpu"], "off-cpu", [])],
+                         ids=["page faults", "off the CPU"])
+def test_a_profile_says_that_it_lacks_a_setuid_program(home, flags, event, prefix):
+    for name, steps in ("plain", "w20 e20 f5"), ("setuid", "w20 s20 f5"):
+        family = Family(home, steps, as_user=bool(prefix))
+        (profile,) = pmtop("--profile", *flags, "-w", home / f"{name}.zst", "--", *family.command,
+                           prefix=prefix)
+        assert any("setuid" in note for note in profile["notes"]) == (name == "setuid")
+    (line,) = pmtop("diff", home / "plain.zst", home / "setuid.zst")
+    assert line["all"][event]["ratio"] is None

@@ -34,7 +34,8 @@ struct reconciler {
 	bool attached; /* to tasks that were running, whose orphans pmtop does not adopt */
 	int64_t gap_ns;
 	uint64_t all_missed_ns, last_counted_ns;
-	int clock; /* an inherited event for its time alone, or -1 */
+	int own[2]; /* inherited events to check with, or -1; see open_own() */
+	uint64_t own_words[GROUP_WORDS + 2];
 };
 
 /*

@@ -9,9 +9,10 @@ struct tree_account {
 	uint64_t cpu_ns;	 /* so far. It may be too low, but never too high */
 	uint64_t peak_rss_bytes; /* of the largest process */
 	uint64_t sleeps; /* of the processes that pmtop has reaped, and of a command that ended */
-	size_t running, exits; /* processes that are alive, and those that just ended */
-	bool has_protected;    /* one of them is closed to this user, as after a setuid exec */
-	bool ended;	       /* the launched command has */
+	uint64_t faults, switches; /* likewise */
+	size_t running, exits;	   /* processes that are alive, and those that just ended */
+	bool has_protected;	   /* one of them is closed to this user, as after a setuid exec */
+	bool ended;		   /* the launched command has */
 };
 
 /*

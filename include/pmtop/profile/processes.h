@@ -29,6 +29,8 @@ struct process {
 	bool matches;
 	uint64_t seen_at, recheck_at;
 	bool exited, gone;
+	bool loading;  /* it has called exec, and mapped nothing yet */
+	bool detached; /* the kernel took its events off it then */
 	UT_hash_handle hh;
 };
 
@@ -37,7 +39,8 @@ struct processes {
 	const struct profile_target *target;
 	struct object_table objects;
 
-	bool only_given; /* others are sampled too, and are no part of the target */
+	bool only_given;   /* others are sampled too, and are no part of the target */
+	bool any_detached; /* of the target's, since the last processes_take_detached() */
 	struct process *by_pid;
 	unsigned sweeps;
 };
@@ -56,6 +59,12 @@ void processes_follow(struct processes *self, const struct perf_record *record, 
  * samples are handled.
  */
 void processes_name_all(struct processes *self);
+
+/*
+ * Whether some process of the target has run without its events, after a setuid exec. With
+ * `restart`, the next call tells only of those that are still there.
+ */
+bool processes_take_detached(struct processes *self, bool restart);
 
 /* After records may have been missed. */
 void processes_reread(struct processes *self);

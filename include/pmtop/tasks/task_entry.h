@@ -60,6 +60,7 @@ struct task_entry {
 		struct stat_values values;
 	} details;
 
+	uint64_t polled_ns;	 /* its CPU clock since the last refresh, if -p names it */
 	uint64_t last_ran;	 /* the number of the last refresh in which it had run */
 	uint64_t last_used_ns;	 /* its CPU time in that interval */
 	uint64_t last_described; /* the refresh in which its user and command line were read */
