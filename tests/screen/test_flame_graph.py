@@ -84,10 +84,14 @@ def test_the_list_is_searched_sorted_and_exported(profiling, home):
     assert own == 0 and inclusive > 98
     terminal.send(ESCAPE).wait(" leaf ")
     first = terminal.lines.index(terminal.line_with("INCL%")) + 1
-    terminal.send("i").wait(lambda: " leaf " not in terminal.lines[first])
 
-    shares = [float(line.split()[1]) for line in terminal.lines[first:-1] if line]
-    assert shares == sorted(shares, reverse=True)
+    def is_by_inclusive_share():
+        found = [re.match(r" *\S+ +([\d.]+) ", line) for line in terminal.lines[first:-1]]
+        shares = [float(match[1]) for match in found if match]
+        return len(shares) > 5 and shares == sorted(shares, reverse=True)
+
+    # The leaf ties with its callers, until a sample falls outside it.
+    terminal.send("i").wait(is_by_inclusive_share)
     (home / "taken").write_text("mine")
     terminal.send(f"x{CLEAR}{home}/taken\n").wait("exists; choose another name")
     terminal.send(f"{CLEAR}{home}/out\n").wait("Wrote")
