@@ -1,4 +1,4 @@
-AM_CPPFLAGS = -include config.h -I$(srcdir)/include -DSYSCONFDIR='"$(sysconfdir)"' \
+AM_CPPFLAGS = -include config.h -I$(srcdir)/include -I$(srcdir)/src -DSYSCONFDIR='"$(sysconfdir)"' \
 	-DNCURSES_WIDECHAR=1 $(CURSES_CFLAGS) $(PROC_CFLAGS) $(CAP_CFLAGS) $(JANSSON_CFLAGS) \
 	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(DW_CFLAGS) $(BPF_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
@@ -9,32 +9,12 @@ libraries = $(CURSES_LIBS) $(PROC_LIBS) $(CAP_LIBS) $(JANSSON_LIBS) \
 	$(ZLIB_LIBS) $(ZSTD_LIBS) $(DW_LIBS) $(IBERTY_LIBS) $(BPF_LIBS) -lm
 
 bin_PROGRAMS = pmtop
-pmtop_SOURCES = src/app/main.c
+pmtop_SOURCES = src/commands/main.c
 pmtop_LDADD = libpmtop.a $(libraries)
 
 noinst_LIBRARIES = libpmtop.a
 nodist_libpmtop_a_SOURCES = generated/sets.c
 libpmtop_a_SOURCES = \
-	src/accounts/accounts.c \
-	src/accounts/async_io.c \
-	src/accounts/futex_wait.c \
-	src/accounts/quotas.c \
-	src/accounts/sampler.c \
-	src/accounts/sleep_samples.c \
-	src/accounts/sleep_site.c \
-	src/accounts/task_account.c \
-	src/accounts/thread_account.c \
-	src/app/batch.c \
-	src/app/event_prober.c \
-	src/app/excerpt.c \
-	src/app/host.c \
-	src/app/host_replay.c \
-	src/app/interactive.c \
-	src/app/run.c \
-	src/app/run_orders.c \
-	src/app/run_source.c \
-	src/app/side_engine.c \
-	src/app/stat.c \
 	src/base/advice.c \
 	src/base/alloc.c \
 	src/base/cgroup_name.c \
@@ -50,30 +30,41 @@ libpmtop_a_SOURCES = \
 	src/base/text.c \
 	src/base/time_spec.c \
 	src/base/timespan.c \
-	src/cli/flags.c \
-	src/cli/options.c \
-	src/cli/perf_flags.c \
-	src/cli/replay_setup.c \
-	src/cli/set_setup.c \
-	src/cli/setup.c \
-	src/cli/stat_options.c \
-	src/cli/stat_setup.c \
-	src/cli/unused_flags.c \
-	src/cli/userconfig.c \
+	src/commands/batch.c \
 	src/commands/compare.c \
+	src/commands/config/cause_section.c \
+	src/commands/config/config.c \
+	src/commands/config/ini.c \
+	src/commands/config/save.c \
+	src/commands/config/set_section.c \
+	src/commands/config/settings_section.c \
+	src/commands/config/setwrite.c \
+	src/commands/config/userconfig.c \
 	src/commands/diff.c \
 	src/commands/doctor.c \
+	src/commands/excerpt.c \
 	src/commands/explain.c \
+	src/commands/flags/flags.c \
+	src/commands/flags/options.c \
+	src/commands/flags/perf_flags.c \
+	src/commands/flags/replay_setup.c \
+	src/commands/flags/set_setup.c \
+	src/commands/flags/setup.c \
+	src/commands/flags/stat_options.c \
+	src/commands/flags/stat_setup.c \
+	src/commands/flags/unused_flags.c \
 	src/commands/gate.c \
+	src/commands/interactive/event_prober.c \
+	src/commands/interactive/host.c \
+	src/commands/interactive/host_replay.c \
+	src/commands/interactive/interactive.c \
+	src/commands/interactive/side_engine.c \
 	src/commands/list.c \
 	src/commands/report.c \
-	src/config/cause_section.c \
-	src/config/config.c \
-	src/config/ini.c \
-	src/config/save.c \
-	src/config/set_section.c \
-	src/config/settings_section.c \
-	src/config/setwrite.c \
+	src/commands/run.c \
+	src/commands/run_orders.c \
+	src/commands/run_source.c \
+	src/commands/stat.c \
 	src/engine/aggregate_totals.c \
 	src/engine/background.c \
 	src/engine/engine.c \
@@ -83,22 +74,90 @@ libpmtop_a_SOURCES = \
 	src/engine/range_job.c \
 	src/engine/totals.c \
 	src/engine/worker.c \
+	src/events/automatic.c \
+	src/events/catalog.c \
+	src/events/eventlist.c \
+	src/events/eventset.c \
+	src/events/formula.c \
+	src/events/formula_syntax.c \
+	src/events/generic.c \
+	src/events/layout.c \
+	src/events/pmu/breakpoint.c \
+	src/events/pmu/builtin.c \
+	src/events/pmu/cpu.c \
+	src/events/pmu/cpu_list.c \
+	src/events/pmu/diagnose.c \
+	src/events/pmu/encode.c \
+	src/events/pmu/event_check.c \
+	src/events/pmu/group.c \
+	src/events/pmu/grouping.c \
+	src/events/pmu/inventory.c \
+	src/events/pmu/machine_facts.c \
+	src/events/pmu/metric_library.c \
+	src/events/pmu/plan.c \
+	src/events/pmu/probe.c \
+	src/events/pmu/sysfs.c \
+	src/events/pmu/tables.c \
+	src/events/pmu/terms.c \
+	src/events/pmu/topdown.c \
+	src/events/pmu/topdown_nodes.c \
+	src/events/pmu/tracepoint.c \
+	src/events/pmu/trial.c \
+	src/events/pmu/uprobe.c \
+	src/events/pmu/vendor.c \
+	src/events/pmu/vendor_metric.c \
+	src/events/setlist.c \
+	src/events/status.c \
+	src/events/topdown_tree.c \
+	src/events/vendor/event_entry.c \
+	src/events/vendor/linux_tables.c \
+	src/events/vendor/perf_list.c \
+	src/events/vendor/perfmon_tables.c \
+	src/events/vendor/table_file.c \
+	src/events/vendor/vendor_tables.c \
+	src/linux/bpf/accounting.c \
+	src/linux/bpf/btf_subset.c \
+	src/linux/bpf/cgroups.c \
+	src/linux/cgroup_file.c \
+	src/linux/cgroup_mounts.c \
+	src/linux/cgroup_usage.c \
+	src/linux/child.c \
+	src/linux/clock.c \
+	src/linux/cmdlines.c \
+	src/linux/code_digest.c \
+	src/linux/contention.c \
+	src/linux/file_reader.c \
+	src/linux/file_request.c \
+	src/linux/forced_exit.c \
+	src/linux/helper.c \
+	src/linux/kept_files.c \
+	src/linux/memory_reads.c \
+	src/linux/perf.c \
+	src/linux/privilege.c \
+	src/linux/proc.c \
+	src/linux/proc_cgroup.c \
+	src/linux/proc_file.c \
+	src/linux/proc_machine.c \
+	src/linux/proc_thread.c \
+	src/linux/procinfo.c \
+	src/linux/pseudofile.c \
+	src/linux/self.c \
+	src/linux/signals.c \
+	src/linux/sleeper.c \
+	src/linux/system_calls.c \
+	src/linux/target_file.c \
+	src/linux/target_rights.c \
+	src/linux/tracefs.c \
+	src/linux/usage_meter.c \
+	src/linux/wait.c \
 	src/model/aggregate.c \
-	src/model/automatic.c \
-	src/model/catalog.c \
 	src/model/cause_rules.c \
 	src/model/cgroup_row.c \
-	src/model/eventlist.c \
-	src/model/eventset.c \
 	src/model/field.c \
-	src/model/formula.c \
-	src/model/formula_syntax.c \
 	src/model/frame.c \
 	src/model/frame_queue.c \
 	src/model/function_name.c \
-	src/model/generic.c \
 	src/model/history.c \
-	src/model/layout.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
 	src/model/profile_sum.c \
@@ -108,7 +167,7 @@ libpmtop_a_SOURCES = \
 	src/model/row_sum.c \
 	src/model/row_total.c \
 	src/model/selection.c \
-	src/model/setlist.c \
+	src/model/setting.c \
 	src/model/settings.c \
 	src/model/source_text.c \
 	src/model/stack_pruning.c \
@@ -116,14 +175,13 @@ libpmtop_a_SOURCES = \
 	src/model/stack_table.c \
 	src/model/symbol_stem.c \
 	src/model/task.c \
-	src/model/topdown_tree.c \
 	src/model/unread_files.c \
 	src/model/wait_reason.c \
 	src/model/waits.c \
-	src/output/comparison.c \
+	src/output/comparison_report.c \
 	src/output/csv.c \
 	src/output/destination.c \
-	src/output/difference.c \
+	src/output/difference_report.c \
 	src/output/folded.c \
 	src/output/json.c \
 	src/output/json_profile.c \
@@ -132,248 +190,191 @@ libpmtop_a_SOURCES = \
 	src/output/output.c \
 	src/output/pprof.c \
 	src/output/prometheus.c \
-	src/output/stat.c \
-	src/output/text.c \
+	src/output/stat_report.c \
+	src/output/text_table.c \
 	src/output/writer.c \
-	src/percpu/bpf_rows.c \
-	src/percpu/bpf_waits.c \
-	src/percpu/cpu_counters.c \
-	src/percpu/percpu.c \
-	src/percpu/spacers.c \
-	src/percpu/uncore.c \
-	src/pertask/attach.c \
-	src/pertask/descriptor_budget.c \
-	src/pertask/one_run.c \
-	src/pertask/one_task.c \
-	src/pertask/perf_counters.c \
-	src/pertask/pertask.c \
-	src/pertask/proc_counters.c \
-	src/pertask/read_tasks.c \
-	src/pertask/reconcile.c \
-	src/pertask/remainder.c \
-	src/pertask/task_counters.c \
-	src/pertask/tree.c \
-	src/pertask/tree_account.c \
-	src/pmu/breakpoint.c \
-	src/pmu/builtin.c \
-	src/pmu/cpu.c \
-	src/pmu/cpu_list.c \
-	src/pmu/deltas.c \
-	src/pmu/diagnose.c \
-	src/pmu/encode.c \
-	src/pmu/event_check.c \
-	src/pmu/group.c \
-	src/pmu/grouping.c \
-	src/pmu/inventory.c \
-	src/pmu/machine_facts.c \
-	src/pmu/metric_library.c \
-	src/pmu/plan.c \
-	src/pmu/probe.c \
-	src/pmu/replan.c \
-	src/pmu/sysfs.c \
-	src/pmu/tables.c \
-	src/pmu/terms.c \
-	src/pmu/threads.c \
-	src/pmu/topdown.c \
-	src/pmu/topdown_nodes.c \
-	src/pmu/tracepoint.c \
-	src/pmu/trial.c \
-	src/pmu/uprobe.c \
-	src/pmu/vendor.c \
-	src/pmu/vendor_metric.c \
-	src/profile/attachment.c \
-	src/profile/cfi.c \
-	src/profile/cpu_account.c \
-	src/profile/cpu_clocks.c \
-	src/profile/cpu_rings.c \
-	src/profile/debug_file.c \
-	src/profile/demangle.c \
-	src/profile/elf.c \
-	src/profile/elf_copy.c \
-	src/profile/jit_map.c \
-	src/profile/kernel_code.c \
-	src/profile/kernel_modules.c \
-	src/profile/line_table.c \
-	src/profile/mapped_file.c \
-	src/profile/mappings.c \
-	src/profile/object.c \
-	src/profile/object_table.c \
-	src/profile/off_cpu.c \
-	src/profile/perf_record.c \
-	src/profile/plt.c \
-	src/profile/processes.c \
-	src/profile/profile_source.c \
-	src/profile/profiler.c \
-	src/profile/refusals.c \
-	src/profile/registers.c \
-	src/profile/ring_buffer.c \
-	src/profile/ring_reader.c \
-	src/profile/sampling_events.c \
-	src/profile/sampling_periods.c \
-	src/profile/sampling_plan.c \
-	src/profile/source_files.c \
-	src/profile/source_lines.c \
-	src/profile/stack_namer.c \
-	src/profile/symtab.c \
-	src/profile/target.c \
-	src/profile/unnamed_code.c \
-	src/profile/unwind.c \
-	src/settings/setting.c \
-	src/stat/descendants.c \
-	src/stat/proc_events.c \
-	src/stat/stat_source.c \
-	src/stat/target.c \
-	src/store/decode.c \
-	src/store/encode.c \
-	src/store/json_split.c \
-	src/store/json_values.c \
-	src/store/lines.c \
-	src/store/profile_codec.c \
-	src/store/reader.c \
-	src/store/record_file.c \
-	src/store/recorder.c \
-	src/store/replay.c \
-	src/store/segments.c \
-	src/store/sleepers.c \
-	src/store/target_codec.c \
-	src/store/usage_codec.c \
-	src/store/waits_codec.c \
-	src/store/zstd_file.c \
-	src/sys/accounting.c \
-	src/sys/btf_subset.c \
-	src/sys/cgroup_file.c \
-	src/sys/cgroup_mounts.c \
-	src/sys/cgroup_usage.c \
-	src/sys/cgroups.c \
-	src/sys/child.c \
-	src/sys/clock.c \
-	src/sys/cmdlines.c \
-	src/sys/code_digest.c \
-	src/sys/contention.c \
-	src/sys/file_reader.c \
-	src/sys/file_request.c \
-	src/sys/forced_exit.c \
-	src/sys/helper.c \
-	src/sys/kept_files.c \
-	src/sys/memory_reads.c \
-	src/sys/perf.c \
-	src/sys/privilege.c \
-	src/sys/proc.c \
-	src/sys/proc_cgroup.c \
-	src/sys/proc_file.c \
-	src/sys/proc_machine.c \
-	src/sys/proc_thread.c \
-	src/sys/procinfo.c \
-	src/sys/pseudofile.c \
-	src/sys/self.c \
-	src/sys/signals.c \
-	src/sys/sleeper.c \
-	src/sys/system_calls.c \
-	src/sys/target_file.c \
-	src/sys/target_rights.c \
-	src/sys/tracefs.c \
-	src/sys/usage_meter.c \
-	src/sys/wait.c \
-	src/tables/event_entry.c \
-	src/tables/linux_tables.c \
-	src/tables/perf_list.c \
-	src/tables/perfmon_tables.c \
-	src/tables/table_file.c \
-	src/tables/vendor_tables.c \
-	src/tasks/cgroup_table.c \
-	src/tasks/process_table.c \
-	src/tasks/refresh.c \
-	src/tasks/task_entry.c \
-	src/tasks/thread_list.c \
+	src/sources/accounts/accounts.c \
+	src/sources/accounts/async_io.c \
+	src/sources/accounts/futex_wait.c \
+	src/sources/accounts/quotas.c \
+	src/sources/accounts/sleep_poller.c \
+	src/sources/accounts/sleep_samples.c \
+	src/sources/accounts/sleep_site.c \
+	src/sources/accounts/task_account.c \
+	src/sources/accounts/thread_account.c \
+	src/sources/counters/attach.c \
+	src/sources/counters/deltas.c \
+	src/sources/counters/open_threads.c \
+	src/sources/counters/perf_counters.c \
+	src/sources/counters/reconcile.c \
+	src/sources/counters/replan.c \
+	src/sources/counters/tree_account.c \
+	src/sources/counters/uncore.c \
+	src/sources/fixed/descendants.c \
+	src/sources/fixed/one_run.c \
+	src/sources/fixed/one_task.c \
+	src/sources/fixed/proc_events.c \
+	src/sources/fixed/stat_source.c \
+	src/sources/fixed/stat_target.c \
+	src/sources/percpu/bpf_rows.c \
+	src/sources/percpu/bpf_waits.c \
+	src/sources/percpu/cpu_counters.c \
+	src/sources/percpu/percpu.c \
+	src/sources/percpu/spacers.c \
+	src/sources/pertask/descriptor_budget.c \
+	src/sources/pertask/pertask.c \
+	src/sources/pertask/proc_counters.c \
+	src/sources/pertask/read_tasks.c \
+	src/sources/pertask/remainder.c \
+	src/sources/pertask/task_counters.c \
+	src/sources/pertask/tree.c \
+	src/sources/recording/decode_frame.c \
+	src/sources/recording/encode_frame.c \
+	src/sources/recording/json_split.c \
+	src/sources/recording/json_values.c \
+	src/sources/recording/lines.c \
+	src/sources/recording/profile_codec.c \
+	src/sources/recording/reader.c \
+	src/sources/recording/record_file.c \
+	src/sources/recording/recorder.c \
+	src/sources/recording/replay.c \
+	src/sources/recording/segments.c \
+	src/sources/recording/sleepers.c \
+	src/sources/recording/target_codec.c \
+	src/sources/recording/usage_codec.c \
+	src/sources/recording/waits_codec.c \
+	src/sources/recording/zstd_file.c \
+	src/sources/sampler/attachment.c \
+	src/sources/sampler/cpu_account.c \
+	src/sources/sampler/cpu_clocks.c \
+	src/sources/sampler/cpu_rings.c \
+	src/sources/sampler/kernel_code.c \
+	src/sources/sampler/line_table.c \
+	src/sources/sampler/mappings.c \
+	src/sources/sampler/off_cpu.c \
+	src/sources/sampler/perf_record.c \
+	src/sources/sampler/processes.c \
+	src/sources/sampler/profile_source.c \
+	src/sources/sampler/profile_target.c \
+	src/sources/sampler/profiler.c \
+	src/sources/sampler/ring_buffer.c \
+	src/sources/sampler/ring_reader.c \
+	src/sources/sampler/sampling_events.c \
+	src/sources/sampler/sampling_periods.c \
+	src/sources/sampler/sampling_plan.c \
+	src/sources/sampler/source_files.c \
+	src/sources/sampler/stack_namer.c \
+	src/sources/tasks/cgroup_table.c \
+	src/sources/tasks/process_table.c \
+	src/sources/tasks/refresh.c \
+	src/sources/tasks/task_entry.c \
+	src/sources/tasks/thread_list.c \
+	src/symbols/cfi.c \
+	src/symbols/debug_file.c \
+	src/symbols/demangle.c \
+	src/symbols/elf.c \
+	src/symbols/elf_copy.c \
+	src/symbols/kernel_modules.c \
+	src/symbols/mapped_file.c \
+	src/symbols/object.c \
+	src/symbols/object_table.c \
+	src/symbols/plt.c \
+	src/symbols/refusals.c \
+	src/symbols/registers.c \
+	src/symbols/runtimes/jit_map.c \
+	src/symbols/runtimes/unnamed_code.c \
+	src/symbols/source_lines.c \
+	src/symbols/symtab.c \
+	src/symbols/unwind.c \
 	src/tui/ask.c \
-	src/tui/bar.c \
-	src/tui/breakdown.c \
-	src/tui/callers.c \
-	src/tui/chart.c \
-	src/tui/column_fit.c \
-	src/tui/cpu_meters.c \
-	src/tui/details.c \
-	src/tui/events.c \
-	src/tui/flame_graph.c \
-	src/tui/header.c \
-	src/tui/help.c \
 	src/tui/keyboard.c \
 	src/tui/keys.c \
-	src/tui/machine_panel.c \
-	src/tui/notices.c \
-	src/tui/output.c \
-	src/tui/page.c \
-	src/tui/paint.c \
-	src/tui/profile.c \
-	src/tui/profile_keys.c \
-	src/tui/profile_state.c \
-	src/tui/prompt.c \
 	src/tui/question.c \
-	src/tui/row_charts.c \
-	src/tui/row_members.c \
 	src/tui/screen.c \
-	src/tui/sort_menu.c \
-	src/tui/source_view.c \
+	src/tui/screens/callers.c \
+	src/tui/screens/command_output.c \
+	src/tui/screens/details.c \
+	src/tui/screens/event_search.c \
+	src/tui/screens/flame_graph.c \
+	src/tui/screens/functions.c \
+	src/tui/screens/help.c \
+	src/tui/screens/profile_keys.c \
+	src/tui/screens/profile_state.c \
+	src/tui/screens/sort_menu.c \
+	src/tui/screens/source_view.c \
+	src/tui/screens/tasks.c \
+	src/tui/screens/topdown_view.c \
+	src/tui/screens/wait_view.c \
 	src/tui/state.c \
-	src/tui/task_lines.c \
-	src/tui/tasks.c \
 	src/tui/terminal.c \
-	src/tui/timeline.c \
-	src/tui/topdown_view.c \
 	src/tui/tui.c \
-	src/tui/wait_view.c \
-	src/view/baseline.c \
-	src/view/build_pairs.c \
-	src/view/calls.c \
-	src/view/caption.c \
-	src/view/cause.c \
-	src/view/cell.c \
-	src/view/cell_format.c \
-	src/view/column.c \
-	src/view/comparison.c \
-	src/view/difference.c \
-	src/view/flame.c \
-	src/view/function_list.c \
-	src/view/function_match.c \
-	src/view/like_measure.c \
-	src/view/measure.c \
-	src/view/order.c \
-	src/view/overview.c \
-	src/view/process_tally.c \
-	src/view/profile_caption.c \
-	src/view/short_lives.c \
-	src/view/shown_order.c \
-	src/view/stat_mean.c \
-	src/view/stat_ratio.c \
-	src/view/symbol.c \
-	src/view/table.c \
-	src/view/table_total.c \
-	src/view/trends.c \
-	src/view/wait_summary.c
+	src/tui/widgets/bar.c \
+	src/tui/widgets/breakdown.c \
+	src/tui/widgets/chart.c \
+	src/tui/widgets/column_fit.c \
+	src/tui/widgets/cpu_meters.c \
+	src/tui/widgets/header.c \
+	src/tui/widgets/machine_panel.c \
+	src/tui/widgets/notices.c \
+	src/tui/widgets/page.c \
+	src/tui/widgets/paint.c \
+	src/tui/widgets/prompt.c \
+	src/tui/widgets/row_charts.c \
+	src/tui/widgets/row_members.c \
+	src/tui/widgets/task_lines.c \
+	src/tui/widgets/timeline.c \
+	src/view/compare/baseline.c \
+	src/view/compare/build_pairs.c \
+	src/view/compare/comparison.c \
+	src/view/compare/difference.c \
+	src/view/compare/function_match.c \
+	src/view/compare/like_measure.c \
+	src/view/compare/measure.c \
+	src/view/compare/short_lives.c \
+	src/view/compare/stat_mean.c \
+	src/view/compare/stat_ratio.c \
+	src/view/profile/calls.c \
+	src/view/profile/flame.c \
+	src/view/profile/function_list.c \
+	src/view/profile/profile_caption.c \
+	src/view/profile/symbol.c \
+	src/view/table/caption.c \
+	src/view/table/cell.c \
+	src/view/table/cell_format.c \
+	src/view/table/column.c \
+	src/view/table/order.c \
+	src/view/table/overview.c \
+	src/view/table/process_tally.c \
+	src/view/table/shown_order.c \
+	src/view/table/table.c \
+	src/view/table/table_total.c \
+	src/view/table/trends.c \
+	src/view/table/wait_summary.c \
+	src/view/why/cause.c
 
-builtin_sets = src/config/labels.ini src/config/events.ini src/config/sets.ini \
-	src/config/topdown.ini src/config/causes.ini
+builtin_sets = src/events/labels.ini src/events/events.ini src/events/sets.ini \
+	src/events/topdown.ini src/events/causes.ini
 
 generated/sets.c: $(builtin_sets) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && (cd $(srcdir) && \
 		$(SHELL) build-aux/embed config_builtin_text $(builtin_sets)) >$@.tmp && mv $@.tmp $@
 
 # From clang 20 on the default is v3, whose atomic instructions Linux 5.10 refuses.
-bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include $(BPF_CFLAGS) \
+bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include -I$(srcdir)/src $(BPF_CFLAGS) \
 	-idirafter /usr/include/$(MULTIARCH)
 
 if HAVE_BPF
 nodist_libpmtop_a_SOURCES += generated/accounting.c
 endif
 
-bpf_sources = src/sys/accounting.bpf.c src/sys/accounting_cgroups.bpf.h \
-	src/sys/accounting_counters.bpf.h src/sys/accounting_waits.bpf.h
+bpf_sources = src/linux/bpf/accounting.bpf.c src/linux/bpf/accounting_cgroups.bpf.h \
+	src/linux/bpf/accounting_counters.bpf.h src/linux/bpf/accounting_waits.bpf.h
 
 # -g makes the BTF that lets one build run on any kernel.
-generated/accounting.c: $(bpf_sources) include/pmtop/sys/accounting_abi.h build-aux/embed
+generated/accounting.c: $(bpf_sources) include/pmtop/linux/bpf/accounting_abi.h build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && \
 		$(BPF_CC) $(bpf_flags) -Wall -O2 -g -fdebug-prefix-map=$(abs_builddir)=. \
-			-c $(srcdir)/src/sys/accounting.bpf.c -o generated/accounting.bpf.o && \
+			-c $(srcdir)/src/linux/bpf/accounting.bpf.c -o generated/accounting.bpf.o && \
 		$(SHELL) $(srcdir)/build-aux/embed accounting_object generated/accounting.bpf.o >$@.tmp && \
 		mv $@.tmp $@
 
@@ -390,7 +391,9 @@ dist_man_MANS = doc/pmtop.1 doc/pmtop.conf.5
 dist_doc_DATA = README.md doc/screen.svg $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c generated/accounting.c generated/accounting.bpf.o generated/pmtop.service
-EXTRA_DIST = LICENSE bootstrap include $(builtin_sets) $(bpf_sources) build-aux/debian \
+private_headers = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/src/*/*.h $(srcdir)/src/*/*/*.h))
+EXTRA_DIST = LICENSE bootstrap include $(private_headers) $(builtin_sets) \
+	src/linux/bpf/accounting.bpf.c build-aux/debian \
 	build-aux/embed build-aux/lint build-aux/make-deb build-aux/pmtop.service.in
 
 lint: config.h $(BUILT_SOURCES)

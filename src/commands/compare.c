@@ -5,15 +5,15 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include "commands/commands.h"
+#include "commands/flags/set_setup.h"
+#include "commands/gate.h"
+#include "commands/report.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/cli/set_setup.h"
-#include "pmtop/commands/commands.h"
-#include "pmtop/commands/gate.h"
-#include "pmtop/commands/report.h"
-#include "pmtop/output/comparison.h"
-#include "pmtop/pertask/one_run.h"
-#include "pmtop/sys/clock.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/output/comparison_report.h"
+#include "pmtop/sources/fixed/one_run.h"
 
 #define DEFAULT_RUNS 10
 #define BAR_WIDTH 30

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "commands/commands.h"
+#include "commands/flags/replay_setup.h"
+#include "commands/report.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
-#include "pmtop/cli/replay_setup.h"
-#include "pmtop/commands/commands.h"
-#include "pmtop/commands/report.h"
 #include "pmtop/model/profile_sum.h"
-#include "pmtop/output/difference.h"
-#include "pmtop/store/target_codec.h"
-#include "pmtop/view/table_total.h"
+#include "pmtop/output/difference_report.h"
+#include "pmtop/sources/recording/target_codec.h"
+#include "pmtop/view/table/table_total.h"
 
 /* A file that was rotated ends with the summary too, but lacks the first intervals. */
 static bool covers(const struct table_total *tables, const struct frame *summary)

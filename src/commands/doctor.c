@@ -6,20 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands/commands.h"
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/commands/commands.h"
-#include "pmtop/percpu/percpu.h"
-#include "pmtop/pmu/inventory.h"
-#include "pmtop/pmu/plan.h"
-#include "pmtop/pmu/tables.h"
-#include "pmtop/pmu/tracepoint.h"
-#include "pmtop/pmu/vendor.h"
-#include "pmtop/sys/proc_thread.h"
-#include "pmtop/sys/procinfo.h"
-#include "pmtop/sys/self.h"
-#include "pmtop/sys/sleeper.h"
+#include "pmtop/events/pmu/inventory.h"
+#include "pmtop/events/pmu/plan.h"
+#include "pmtop/events/pmu/tables.h"
+#include "pmtop/events/pmu/tracepoint.h"
+#include "pmtop/events/pmu/vendor.h"
+#include "pmtop/linux/proc_thread.h"
+#include "pmtop/linux/procinfo.h"
+#include "pmtop/linux/self.h"
+#include "pmtop/linux/sleeper.h"
+#include "pmtop/sources/percpu/percpu.h"
 
 #define DESCRIPTORS_A_THREAD 6 /* the ipc set */
 #define MOUNTS_MAX ((size_t)1 << 20)

@@ -3,12 +3,12 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "commands/commands.h"
 #include "pmtop/base/advice.h"
 #include "pmtop/base/text.h"
-#include "pmtop/commands/commands.h"
-#include "pmtop/model/eventlist.h"
-#include "pmtop/model/generic.h"
-#include "pmtop/pmu/event_check.h"
+#include "pmtop/events/eventlist.h"
+#include "pmtop/events/generic.h"
+#include "pmtop/events/pmu/event_check.h"
 
 static const char *pmu_name(const struct variant *variant)
 {

@@ -1,4 +1,4 @@
-#include "pmtop/commands/gate.h"
+#include "commands/gate.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "commands/commands.h"
 #include "pmtop/base/text.h"
-#include "pmtop/commands/commands.h"
-#include "pmtop/pmu/inventory.h"
-#include "pmtop/pmu/metric_library.h"
-#include "pmtop/pmu/tables.h"
+#include "pmtop/events/pmu/inventory.h"
+#include "pmtop/events/pmu/metric_library.h"
+#include "pmtop/events/pmu/tables.h"
 
 #define TRACEPOINTS_TRIED_MAX 40
 #define METRICS_TRIED_MAX 40

@@ -1,4 +1,4 @@
-#include "pmtop/commands/report.h"
+#include "commands/report.h"
 
 #include "pmtop/base/safe_path.h"
 

@@ -1,4 +1,4 @@
-#include "pmtop/engine/aggregate_totals.h"
+#include "engine/aggregate_totals.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
-#include "pmtop/engine/background.h"
+#include "engine/background.h"
 
 #include <sys/eventfd.h>
 
-#include "pmtop/sys/clock.h"
+#include "pmtop/linux/clock.h"
 
 #define REPORT_EVERY_NS (250 * NS_PER_MS)
 

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
+#include "engine/profile_range.h"
+#include "engine/totals.h"
 #include "pmtop/base/alloc.h"
-#include "pmtop/engine/profile_range.h"
-#include "pmtop/engine/totals.h"
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/wait.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/linux/wait.h"
 
 /* How long a source may work before the engine looks for keys and signals again. */
 #define WORK_SLICE_NS (10 * NS_PER_MS)

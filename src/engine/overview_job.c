@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/background.h"
 #include "pmtop/base/alloc.h"
-#include "pmtop/engine/background.h"
 
 #define PROBES 256
 #define PROBE_FROM_INTERVALS 4096 /* a shorter recording is read whole just as soon */

@@ -1,4 +1,4 @@
-#include "pmtop/engine/profile_range.h"
+#include "engine/profile_range.h"
 
 void profile_range_clear(struct profile_range *self)
 {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "engine/background.h"
 #include "pmtop/base/alloc.h"
-#include "pmtop/engine/background.h"
 
 struct range_job {
 	struct background background;

@@ -1,4 +1,4 @@
-#include "pmtop/engine/totals.h"
+#include "engine/totals.h"
 
 #include <stdlib.h>
 

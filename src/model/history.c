@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "model/packed_row.h"
 #include "pmtop/base/alloc.h"
-#include "pmtop/model/packed_row.h"
 
 /* A frame's lists of rows are numbered. Those of its aggregates' totals come last. */
 enum {

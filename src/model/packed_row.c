@@ -1,4 +1,4 @@
-#include "pmtop/model/packed_row.h"
+#include "model/packed_row.h"
 
 #include <string.h>
 

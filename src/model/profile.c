@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/model/generic.h"
+#include "pmtop/events/generic.h"
 
 static int64_t add_signed(int64_t a, int64_t b)
 {

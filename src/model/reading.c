@@ -6,33 +6,6 @@
 #define SCALE_ALONE_NS (20 * NS_PER_MS)
 
 static const struct {
-	int precedence; /* the lowest wins */
-	const char *name, *reason;
-	const char *root_reason; /* where that differs */
-} statuses[STATUS_COUNT] = {
-	[STATUS_UNSUPPORTED] = { 1, "unsupported", .reason = "this machine can't count it" },
-	[STATUS_DENIED] = { 2, "denied",
-			    "the task is another user's, or protected; run: sudo pmtop",
-			    "the task is protected; " ADVICE_ROOT_REFUSED },
-	[STATUS_IDLE] = { 3, "idle", .reason = "the task did not run" },
-	[STATUS_OVER_BUDGET] = { 4, "over-budget",
-				 .reason = "out of file descriptors; raise ulimit -Hn, or "
-					   "narrow with -p or -u" },
-	[STATUS_PENDING] = { 5, "pending", .reason = "not attached yet" },
-	[STATUS_UNSEEN] = { 6, "unseen",
-			    "the tasks came and went between refreshes; run: sudo pmtop -a",
-			    "the tasks came and went between refreshes; run: pmtop -a" },
-	[STATUS_LOST] = { 7, "lost",
-			  .reason = "the read failed, or the kernel detached the counter at a "
-				    "setuid exec" },
-	[STATUS_STARVED] = { 8, "starved",
-			     .reason = "the event had a hardware counter for too little of the "
-				       "task's time; count fewer events, or check for other "
-				       "programs that hold counters: pmtop doctor" },
-	[STATUS_OK] = { 9, "ok", .reason = "counted" },
-};
-
-static const struct {
 	const char *name, *reason;
 	bool lower_bound;
 } caveats[CAVEAT_COUNT] = {
@@ -112,27 +85,6 @@ static const struct {
 				   false },
 };
 
-const char *status_name(enum status status)
-{
-	return statuses[status].name;
-}
-
-const char *status_reason(enum status status)
-{
-	return advice_is_for_root() && statuses[status].root_reason ? statuses[status].root_reason
-								    : statuses[status].reason;
-}
-
-enum status status_first(enum status a, enum status b)
-{
-	return statuses[a].precedence < statuses[b].precedence ? a : b;
-}
-
-enum status status_last(enum status a, enum status b)
-{
-	return status_first(a, b) == a ? b : a;
-}
-
 const char *caveat_name(enum caveat caveat)
 {
 	return caveats[caveat].name;
@@ -154,6 +106,29 @@ bool caveat_is_lower_bound(enum caveat caveat)
 enum caveat caveat_merge(enum caveat sum, enum caveat added)
 {
 	return added && (caveat_is_lower_bound(added) || !caveat_is_lower_bound(sum)) ? added : sum;
+}
+
+const char *reading_reason(const struct layout *layout, size_t slot, const struct reading *reading)
+{
+	const struct layout_event *event = &layout->events[layout->slots[slot].event];
+
+	if (reading->status == STATUS_OK)
+		return reading->caveat ? caveat_reason(reading->caveat) : NULL;
+	if (reading->status == event->status && event->reason)
+		return event->reason;
+	if (reading->status == STATUS_UNSUPPORTED && event->account)
+		return ACCOUNT_BIT(event->account) & ACCOUNTS_RSS
+			       ? "only a whole process has it"
+			       : "the kernel keeps it only for tasks, and cgroups, that pmtop can "
+				 "see";
+	if (reading->status == STATUS_LOST && event->from_proc)
+		return "/proc could not be read, as happens once a task has exited";
+	if (reading->status == STATUS_STARVED && reading->caveat == CAVEAT_COUNTERS_HELD)
+		return caveat_reason(reading->caveat);
+	if (reading->status == STATUS_STARVED && reading->caveat == CAVEAT_ONE_CORE_TYPE)
+		return "the task ran on a core type that doesn't count it, or it never got a "
+		       "counter";
+	return status_reason(reading->status);
 }
 
 double reading_coverage(const struct reading *reading)

@@ -6,7 +6,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/output/output.h"
-#include "pmtop/view/wait_summary.h"
+#include "pmtop/view/table/wait_summary.h"
 
 /* A spreadsheet takes a cell that starts with one of these for a formula. */
 static bool looks_like_formula(const char *text)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "pmtop/output/output.h"
-#include "pmtop/view/symbol.h"
+#include "pmtop/view/profile/symbol.h"
 
 /* The format has no way to quote a semicolon. */
 static void put_stack(FILE *file, const struct profile *profile, uint32_t node)

@@ -1,11 +1,11 @@
 /* JSON Lines. The key names are a promise to scripts: add, but never change. */
-#include "pmtop/output/json.h"
+#include "output/json.h"
 
 #include <math.h>
 
-#include "pmtop/output/json_profile.h"
-#include "pmtop/output/json_waits.h"
-#include "pmtop/output/json_write.h"
+#include "output/json_profile.h"
+#include "output/json_waits.h"
+#include "output/json_write.h"
 
 static void put_time(json_t *object, const char *key, uint64_t ns)
 {
@@ -33,7 +33,7 @@ static json_t *event_json(const struct frame *frame, size_t index, const struct 
 	struct cell cell = cell_of_event(frame, row, event->slot);
 	const char *reason = reading.status == STATUS_OK && cell.caveat
 				     ? caveat_reason(cell.caveat)
-				     : layout_reason(layout, event->slot, &reading);
+				     : reading_reason(layout, event->slot, &reading);
 	bool counted = reading_has_count(&reading);
 	json_t *object = json_object();
 

@@ -1,9 +1,9 @@
-#include "pmtop/output/json_profile.h"
+#include "output/json_profile.h"
 
 #include <stdlib.h>
 
-#include "pmtop/output/json_write.h"
-#include "pmtop/view/profile_caption.h"
+#include "output/json_write.h"
+#include "pmtop/view/profile/profile_caption.h"
 
 /* `inclusive` may be NULL. */
 static json_t *shares_json(const struct profile *profile, const struct columns *columns,
@@ -104,7 +104,7 @@ static json_t *sampled_event_json(const struct profile *profile, const struct la
 						      : NULL);
 	if (reading->status != STATUS_OK)
 		json_put(object, "reason",
-			 json_string(layout_reason(profile->layout, event->slot, reading)));
+			 json_string(reading_reason(profile->layout, event->slot, reading)));
 	return object;
 }
 

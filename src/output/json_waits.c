@@ -1,9 +1,9 @@
-#include "pmtop/output/json_waits.h"
+#include "output/json_waits.h"
 
 #include <stdlib.h>
 
-#include "pmtop/view/cause.h"
-#include "pmtop/view/wait_summary.h"
+#include "pmtop/view/table/wait_summary.h"
+#include "pmtop/view/why/cause.h"
 
 static json_t *sites_json(const struct frame *frame, const struct row *row)
 {

@@ -1,4 +1,4 @@
-#include "pmtop/output/json_write.h"
+#include "output/json_write.h"
 
 void json_put(json_t *object, const char *key, json_t *value)
 {

@@ -5,9 +5,9 @@
 
 #include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
-#include "pmtop/model/generic.h"
+#include "pmtop/events/generic.h"
 #include "pmtop/output/output.h"
-#include "pmtop/view/symbol.h"
+#include "pmtop/view/profile/symbol.h"
 
 /* The numbers of the fields, by message. */
 enum {

@@ -1,4 +1,4 @@
-#include "pmtop/tui/ask.h"
+#include "tui/ask.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -7,9 +7,9 @@
 
 #include "pmtop/base/signal_name.h"
 #include "pmtop/base/text.h"
-#include "pmtop/settings/setting.h"
-#include "pmtop/tui/question.h"
-#include "pmtop/tui/screen.h"
+#include "pmtop/model/setting.h"
+#include "tui/question.h"
+#include "tui/screen.h"
 
 static bool accept_setting(struct tui *tui, const char *text, struct error *error)
 {

@@ -1,4 +1,4 @@
-#include "pmtop/tui/keyboard.h"
+#include "tui/keyboard.h"
 
 #include <curses.h>
 #include <stdlib.h>

@@ -1,23 +1,23 @@
-#include "pmtop/tui/keys.h"
+#include "tui/keys.h"
 
 #include <stdlib.h>
 
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/settings/setting.h"
-#include "pmtop/tui/ask.h"
-#include "pmtop/tui/details.h"
-#include "pmtop/tui/events.h"
-#include "pmtop/tui/help.h"
-#include "pmtop/tui/output.h"
-#include "pmtop/tui/profile.h"
-#include "pmtop/tui/sort_menu.h"
+#include "pmtop/model/setting.h"
 #include "pmtop/tui/terminal.h"
-#include "pmtop/tui/timeline.h"
-#include "pmtop/tui/topdown_view.h"
-#include "pmtop/tui/wait_view.h"
-#include "pmtop/view/caption.h"
+#include "pmtop/view/table/caption.h"
+#include "tui/ask.h"
+#include "tui/screens/command_output.h"
+#include "tui/screens/details.h"
+#include "tui/screens/event_search.h"
+#include "tui/screens/functions.h"
+#include "tui/screens/help.h"
+#include "tui/screens/sort_menu.h"
+#include "tui/screens/topdown_view.h"
+#include "tui/screens/wait_view.h"
+#include "tui/widgets/timeline.h"
 
 struct binding {
 	int keys[10]; /* ends at the first 0 */

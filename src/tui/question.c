@@ -1,9 +1,9 @@
-#include "pmtop/tui/question.h"
+#include "tui/question.h"
 
 #include <string.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/tui/keyboard.h"
+#include "tui/keyboard.h"
 
 void question_ask(struct tui *tui, const struct question *question, const char *label,
 		  const char *initial)

@@ -1,9 +1,9 @@
-#include "pmtop/tui/screen.h"
+#include "tui/screen.h"
 
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/tui/paint.h"
+#include "tui/widgets/paint.h"
 
 struct screen *screen_push(struct tui *tui, const struct screen_type *type)
 {

@@ -1,4 +1,4 @@
-#include "pmtop/tui/state.h"
+#include "tui/state.h"
 
 #include <stdarg.h>
 #include <stdio.h>

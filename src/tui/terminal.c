@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/tui/paint.h"
+#include "tui/widgets/paint.h"
 
 /* This comes last, as it defines macros with names such as `lines` and `columns`. */
 #include <stdatomic.h>

@@ -5,13 +5,13 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/tui/keys.h"
-#include "pmtop/tui/output.h"
-#include "pmtop/tui/paint.h"
-#include "pmtop/tui/profile.h"
-#include "pmtop/tui/question.h"
-#include "pmtop/tui/tasks.h"
-#include "pmtop/tui/timeline.h"
+#include "tui/keys.h"
+#include "tui/question.h"
+#include "tui/screens/command_output.h"
+#include "tui/screens/functions.h"
+#include "tui/screens/tasks.h"
+#include "tui/widgets/paint.h"
+#include "tui/widgets/timeline.h"
 
 /* A replay can read any frame again, so its history need only fill a chart. */
 #define LIVE_FRAMES 600

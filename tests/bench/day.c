@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "pmtop/model/eventlist.h"
+#include "pmtop/events/eventlist.h"
 #include "pmtop/model/field.h"
-#include "pmtop/store/recorder.h"
+#include "pmtop/sources/recording/recorder.h"
 
 #define ROWS 100
 

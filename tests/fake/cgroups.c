@@ -5,8 +5,8 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/sys/cgroup_mounts.h"
-#include "pmtop/sys/cgroup_usage.h"
+#include "pmtop/linux/cgroup_mounts.h"
+#include "pmtop/linux/cgroup_usage.h"
 #include "script.h"
 
 #define CHILDREN 3

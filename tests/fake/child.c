@@ -1,11 +1,11 @@
 /* The scripted kernel's launched command: the task that the fact "command PID" names. */
-#include "pmtop/sys/child.h"
+#include "pmtop/linux/child.h"
 
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
 
-#include "pmtop/sys/signals.h"
+#include "pmtop/linux/signals.h"
 #include "script.h"
 
 static struct script_task *command;

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/pseudofile.h"
-#include "pmtop/sys/self.h"
-#include "pmtop/sys/signals.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/linux/pseudofile.h"
+#include "pmtop/linux/self.h"
+#include "pmtop/linux/signals.h"
 #include "script.h"
 
 #define BOOT_NS (1800000000 * NS_PER_S)

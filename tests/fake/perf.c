@@ -1,5 +1,5 @@
 /* The scripted kernel's perf_event: a PMU with a number of counters, shared fairly. */
-#include "pmtop/sys/perf.h"
+#include "pmtop/linux/perf.h"
 
 #include <errno.h>
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "pmtop/sys/self.h"
+#include "pmtop/linux/self.h"
 #include "script.h"
 
 #define EVENTS 32768

@@ -6,10 +6,10 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
-#include "pmtop/sys/cmdlines.h"
-#include "pmtop/sys/proc_thread.h"
-#include "pmtop/sys/procinfo.h"
-#include "pmtop/sys/sleeper.h"
+#include "pmtop/linux/cmdlines.h"
+#include "pmtop/linux/proc_thread.h"
+#include "pmtop/linux/procinfo.h"
+#include "pmtop/linux/sleeper.h"
 #include "script.h"
 
 #define ON_DISK 2 /* see proc_thread_wchan() */

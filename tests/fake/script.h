@@ -1,5 +1,5 @@
 /*
- * A scripted kernel, linked in place of src/sys/. Time is virtual, and passes only in waits.
+ * A scripted kernel, linked in place of src/linux/. Time is virtual, and passes only in waits.
  * The script is the file named by $PMTOP_SCRIPT; tests/support/scripted.py writes it.
  */
 #ifndef TESTS_FAKE_SCRIPT_H

@@ -1,6 +1,6 @@
 /* Configuration files, and saving into them. */
+#include "commands/config/save.h"
 #include "fuzz.h"
-#include "pmtop/config/save.h"
 
 static bool has_event(const char *name)
 {

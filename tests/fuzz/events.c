@@ -1,7 +1,7 @@
 /* Event lists, and each event's spelling, against the sysfs tree of $PMTOP_SCRIPT. */
 #include "fuzz.h"
-#include "pmtop/model/eventlist.h"
-#include "pmtop/pmu/encode.h"
+#include "pmtop/events/eventlist.h"
+#include "pmtop/events/pmu/encode.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "fuzz.h"
-#include "pmtop/model/eventset.h"
+#include "pmtop/events/eventset.h"
 
 static bool answer(const char *name, const char *argument, double *value,
 		   UNUSED struct error *error)

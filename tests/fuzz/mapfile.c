@@ -1,9 +1,9 @@
 /* perf-PID.map, kallsyms, /proc/PID/maps, the headers of an ELF file, and a name to shorten. */
 #include "fuzz.h"
 #include "pmtop/base/text.h"
-#include "pmtop/profile/jit_map.h"
-#include "pmtop/profile/mappings.h"
-#include "pmtop/view/symbol.h"
+#include "pmtop/symbols/runtimes/jit_map.h"
+#include "pmtop/view/profile/symbol.h"
+#include "sources/sampler/mappings.h"
 
 #define NO_SUCH_PID 0x40000000
 #define ALLOWANCE (1 << 20)

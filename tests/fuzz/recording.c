@@ -6,7 +6,7 @@
 #include "fuzz.h"
 #include "pmtop/base/files.h"
 #include "pmtop/output/output.h"
-#include "pmtop/store/reader.h"
+#include "pmtop/sources/recording/reader.h"
 
 static void print(struct frame *frame, const struct settings *view)
 {

@@ -1,7 +1,7 @@
 /* Ring records, written from a place that the input's length chooses, and the stacks they make. */
 #include "fuzz.h"
-#include "pmtop/profile/ring_buffer.h"
-#include "pmtop/profile/stack_namer.h"
+#include "sources/sampler/ring_buffer.h"
+#include "sources/sampler/stack_namer.h"
 
 #define SIZE 1024
 #define NO_SUCH_PID 0x40000000 /* so that nothing is read of a real process */

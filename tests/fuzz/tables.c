@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "events/pmu/vendor_metric.h"
+#include "events/vendor/readers.h"
 #include "fuzz.h"
-#include "pmtop/pmu/vendor_metric.h"
-#include "pmtop/tables/readers.h"
 
 static void compile_all(struct vendor_tables *tables)
 {

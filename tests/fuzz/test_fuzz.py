@@ -31,8 +31,8 @@ def seeds(target):
                    b'"Alias":"a"}],"Constants":[{"Name":"SOCKET_COUNT","Alias":"b"}],"Threshold":'
                    b'{"Formula":"a>1","ThresholdMetrics":[{"Alias":"a","Value":"l"}]}}]}'],
         "config": [b"[settings]\r\nby = user ; x\r\nidle=no\n[set a]\nevents={a,b}\nsort=a",
-                   *(SOURCE / "src/config/topdown.ini").read_bytes().split(b"# Ice")[:1],
-                   (SOURCE / "src/config/labels.ini").read_bytes()],
+                   *(SOURCE / "src/events/topdown.ini").read_bytes().split(b"# Ice")[:1],
+                   (SOURCE / "src/events/labels.ini").read_bytes()],
         "recording": [recording, *subprocess.run(["zstd", "-d"], input=recording, check=True,
                                                  stdout=subprocess.PIPE).stdout.splitlines()],
         "ring": [record(9, 1, 2, 3, 4, 5) + record(7, 9 << 32 | 5, 6, 7, 0, 0, 0)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "pmtop/profile/stack_namer.h"
+#include "sources/sampler/stack_namer.h"
 
 #define STACK_ADDRESS UINT64_C(0x7ffe00000000)
 #define REGISTER_WORDS 33

@@ -37,7 +37,7 @@ def test_the_manual_has_every_option_of_stat():
 
 def test_the_manual_has_every_key():
     labels = re.findall(r'\{ [A-Z]+, "([^"]+)", ', (SOURCE / "src/tui/keys.c").read_text())
-    settings = re.findall(r"\.key = '(.)'", (SOURCE / "src/settings/setting.c").read_text())
+    settings = re.findall(r"\.key = '(.)'", (SOURCE / "src/model/setting.c").read_text())
     assert len(labels) > 30 and settings and set(settings) <= {label[0] for label in labels}
     assert not {f"Ic {label}" for label in labels} - set(tags("pmtop.1"))
 
@@ -49,8 +49,8 @@ def test_the_manual_has_every_column_and_set():
 
 def test_the_manual_has_every_configuration_key():
     keys = re.findall(r'\{ "([a-z-]+)", (?:true|false)',
-                      (SOURCE / "src/config/set_section.c").read_text())
-    keys += re.findall(r'config_key = "(.*?)"', (SOURCE / "src/settings/setting.c").read_text())
+                      (SOURCE / "src/commands/config/set_section.c").read_text())
+    keys += re.findall(r'config_key = "(.*?)"', (SOURCE / "src/model/setting.c").read_text())
     assert len(keys) > 20
     assert not set(keys) - {word for tag in tags("pmtop.conf.5") for word in tag.split()}
 
@@ -65,27 +65,49 @@ def test_the_readme_lists_every_page():
         assert f"(doc/{page.name})" in (SOURCE / "README.md").read_text()
 
 
+def includes():
+    """The project's headers that each file includes. All are named from src/ or include/pmtop/."""
+    return {(path.relative_to(top).as_posix(), top.name == "pmtop"):
+            set(re.findall(r'#include "(?:pmtop/)?(\w+/.*)"', path.read_text()))
+            for top in (SOURCE / "src", SOURCE / "include/pmtop") for path in top.rglob("*.[ch]")}
+
+
 def test_includes_run_as_the_architecture_says():
-    table = re.findall(r"^\| `(\w+)` \|[^|]*\|([^|]*)\|$",
+    table = re.findall(r"^\| `([\w/]+)` \|[^|]*\|([^|]*)\|$",
                        (SOURCE / "doc/architecture.md").read_text().split("## Threads")[0], re.M)
-    allowed = {layer: {layer, *re.findall(r"`(\w+)`", rest)} for layer, rest in table}
-    assert set(allowed) == {path.name for path in (SOURCE / "src").iterdir()}
-    allowed["app"] = set(allowed)
-    for path in [*SOURCE.glob("src/*/*.c"), *SOURCE.glob("include/pmtop/*/*.h")]:
-        text = path.read_text()
-        assert set(re.findall(r'#include "pmtop/(\w+)/', text)) <= allowed[path.parent.name], path
-        assert "curses.h" not in text or path.parent.name == "tui"
+    allowed = {folder: {folder, *re.findall(r"`([\w/]+)`", rest)} for folder, rest in table}
+    assert {folder.split("/")[0] for folder in allowed} == {
+        path.name for path in (SOURCE / "src").iterdir()}
+    allowed["commands"] = set(allowed)
+
+    def folder_of(name):
+        return max((folder for folder in allowed if name.startswith(f"{folder}/")), key=len)
+
+    for (name, _), headers in includes().items():
+        assert set(map(folder_of, headers)) <= allowed[folder_of(name)], name
+
+
+def test_only_the_screen_sees_curses():
+    users = [path for path in [*SOURCE.glob("src/**/*.[ch]"), *SOURCE.glob("include/**/*.h")]
+             if "curses.h" in path.read_text()]
+    assert users and all("tui" in path.parts for path in users)
+
+
+def test_a_header_is_public_only_if_another_folder_needs_it():
+    files = includes()
+    public = {name for name, is_public in files if is_public}
+    needed = {header for (name, is_public), headers in files.items() for header in headers
+              if is_public or header.split("/")[0] != name.split("/")[0]}
+    assert public == needed
 
 
 def test_no_modules_include_each_other():
     """A module is a header with its source file."""
-    includes = {}
-    for path in [*SOURCE.glob("src/*/*.c"), *SOURCE.glob("include/pmtop/*/*.h")]:
-        module = f"{path.parent.name}/{path.stem}"
-        includes.setdefault(module, set()).update(
-            set(re.findall(r'#include "pmtop/(.*)\.h"', path.read_text())) - {module})
-    assert len(includes) > 100
-    graphlib.TopologicalSorter(includes).prepare()  # raises an error that names a cycle
+    modules = {}
+    for (name, _), headers in includes().items():
+        modules.setdefault(name[:-2], set()).update({name[:-2] for name in headers} - {name[:-2]})
+    assert len(modules) > 100
+    graphlib.TopologicalSorter(modules).prepare()  # raises an error that names a cycle
 
 
 @pytest.mark.parametrize("shell, setup", [

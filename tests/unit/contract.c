@@ -1,10 +1,10 @@
 /* What pmtop assumes of perf_event. Linked twice: with the kernel, and with the scripted one. */
 #include <errno.h>
 
-#include "pmtop/pmu/group.h"
-#include "pmtop/pmu/probe.h"
-#include "pmtop/sys/clock.h"
-#include "pmtop/sys/proc.h"
+#include "pmtop/events/pmu/group.h"
+#include "pmtop/events/pmu/probe.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/linux/proc.h"
 #include "unit.h"
 
 #define NO_SUCH_PID 0x3ffffff

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/model/eventlist.h"
+#include "pmtop/events/eventlist.h"
 #include "unit.h"
 
 static struct layout *make_layout(size_t core_count)

@@ -5,7 +5,7 @@
 
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
-#include "pmtop/model/eventlist.h"
+#include "pmtop/events/eventlist.h"
 #include "pmtop/model/reading.h"
 #include "pmtop/model/waits.h"
 #include "unit.h"

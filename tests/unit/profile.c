@@ -6,8 +6,8 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/stack_pruning.h"
 #include "pmtop/model/stack_report.h"
-#include "pmtop/profile/line_table.h"
-#include "pmtop/view/symbol.h"
+#include "pmtop/view/profile/symbol.h"
+#include "sources/sampler/line_table.h"
 #include "unit.h"
 
 #define RARE_STACKS 200000

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/events/eventlist.h"
 #include "pmtop/model/aggregate.h"
-#include "pmtop/model/eventlist.h"
-#include "pmtop/store/codec.h"
-#include "pmtop/view/table.h"
+#include "pmtop/view/table/table.h"
+#include "sources/recording/codec.h"
 #include "unit.h"
 
 #define ROUNDS 200

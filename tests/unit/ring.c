@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/profile/perf_record.h"
-#include "pmtop/profile/ring_buffer.h"
-#include "pmtop/profile/stack_namer.h"
+#include "sources/sampler/perf_record.h"
+#include "sources/sampler/ring_buffer.h"
+#include "sources/sampler/stack_namer.h"
 #include "unit.h"
 
 #define SIZE 256

@@ -5,14 +5,14 @@
  *   tables parse         "ok", or why the line is no formula of perf's
  *   tables encode DIR    PMU:CONFIG:CONFIG1 for each variant of the event, with those tables
  */
-#include "pmtop/pmu/tables.h"
+#include "pmtop/events/pmu/tables.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/model/formula_syntax.h"
-#include "pmtop/pmu/encode.h"
+#include "events/formula_syntax.h"
+#include "pmtop/events/pmu/encode.h"
 
 static void parse(const char *line)
 {

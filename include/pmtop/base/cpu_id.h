@@ -1,4 +1,4 @@
-/* A CPU's id, such as GenuineIntel-6-55-4 or 0x41-0xd49-r0p3, as pmu/cpu.h gives it. */
+/* A CPU's id, such as GenuineIntel-6-55-4 or 0x41-0xd49-r0p3, as events/pmu/cpu.h gives it. */
 #ifndef PMTOP_BASE_CPU_ID_H
 #define PMTOP_BASE_CPU_ID_H
 

@@ -1,4 +1,4 @@
-/* What /proc/PID/stat says about a task. sys/proc.h reads it, and model/field.c shows it. */
+/* What /proc/PID/stat says about a task. linux/proc.h reads it, and model/field.c shows it. */
 #ifndef PMTOP_BASE_PROC_STAT_H
 #define PMTOP_BASE_PROC_STAT_H
 

@@ -7,9 +7,9 @@
 #define PMTOP_ENGINE_ENGINE_H
 
 #include "pmtop/engine/orders.h"
+#include "pmtop/linux/usage_meter.h"
 #include "pmtop/model/frame_queue.h"
-#include "pmtop/store/recorder.h"
-#include "pmtop/sys/usage_meter.h"
+#include "pmtop/sources/recording/recorder.h"
 
 struct engine_options {
 	uint64_t first_interval_ns; /* if shorter than the rest; or 0 */

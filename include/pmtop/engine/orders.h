@@ -3,7 +3,7 @@
 #define PMTOP_ENGINE_ORDERS_H
 
 #include "pmtop/model/source.h"
-#include "pmtop/view/table.h"
+#include "pmtop/view/table/table.h"
 
 struct orders {
 	struct request request;	  /* for the source */

@@ -5,8 +5,8 @@
 #ifndef PMTOP_ENGINE_OVERVIEW_JOB_H
 #define PMTOP_ENGINE_OVERVIEW_JOB_H
 
-#include "pmtop/store/reader.h"
-#include "pmtop/view/overview.h"
+#include "pmtop/sources/recording/reader.h"
+#include "pmtop/view/table/overview.h"
 
 struct overview_job;
 

@@ -2,8 +2,8 @@
 #ifndef PMTOP_ENGINE_RANGE_JOB_H
 #define PMTOP_ENGINE_RANGE_JOB_H
 
-#include "pmtop/store/reader.h"
-#include "pmtop/view/table_total.h"
+#include "pmtop/sources/recording/reader.h"
+#include "pmtop/view/table/table_total.h"
 
 struct range_job;
 

@@ -53,8 +53,9 @@ struct frame {
 	size_t aggregate_total_count;
 	struct profile *profile; /* only in a frame of samples, which has no rows */
 	bool details_unread; /* the source left some rows stale, for the engine to choose among */
-	bool is_total; /* of many intervals. Its rows are only in its table; see view/table_total.h
-			*/
+	bool is_total;	     /* of many intervals. Its rows are only in its table; see
+			      * view/table/table_total.h
+			      */
 	enum caveat usage_caveat; /* in a summary: of the command's user and system time */
 	int exit_status;	  /* -1, except in the summary of a launched command */
 };

@@ -2,21 +2,7 @@
 #ifndef PMTOP_MODEL_READING_H
 #define PMTOP_MODEL_READING_H
 
-#include "pmtop/base/util.h"
-
-/* Where several apply, status_first() says which one a cell shows. */
-enum status {
-	STATUS_UNSUPPORTED,
-	STATUS_DENIED,
-	STATUS_IDLE,
-	STATUS_OVER_BUDGET,
-	STATUS_PENDING,
-	STATUS_UNSEEN,
-	STATUS_LOST,
-	STATUS_STARVED,
-	STATUS_OK,
-	STATUS_COUNT
-};
+#include "pmtop/events/layout.h"
 
 /* Why a count that is ok is known to be inexact. CAVEAT_COUNTERS_HELD explains starved ones too. */
 enum caveat {
@@ -60,23 +46,11 @@ struct reading {
 	enum caveat caveat;
 };
 
-const char *status_name(enum status status);
-const char *status_reason(enum status status);
 const char *caveat_name(enum caveat caveat);
 
 /* The caveat of a sum that gains a reading. That of a lower bound outranks the others. */
 enum caveat caveat_merge(enum caveat sum, enum caveat added);
 const char *caveat_reason(enum caveat caveat);
-
-/* Of two statuses, the one that takes precedence; and the other one. */
-enum status status_first(enum status a, enum status b);
-enum status status_last(enum status a, enum status b);
-
-/* Whether the event was open on a running task, so that it has a coverage. */
-static inline bool status_has_coverage(enum status status)
-{
-	return status == STATUS_OK || status == STATUS_STARVED;
-}
 
 /* Whether the true count can only be higher. */
 bool caveat_is_lower_bound(enum caveat caveat);
@@ -86,6 +60,9 @@ static inline bool reading_has_count(const struct reading *reading)
 {
 	return reading->status == STATUS_OK || reading->status == STATUS_IDLE;
 }
+
+/* Why a reading of this slot is missing or inexact; NULL if it is neither. */
+const char *reading_reason(const struct layout *layout, size_t slot, const struct reading *reading);
 
 /* The share of the time in which the event was counted, from 0 to 1. */
 double reading_coverage(const struct reading *reading);

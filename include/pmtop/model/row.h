@@ -6,7 +6,7 @@
 #define PMTOP_MODEL_ROW_H
 
 #include "pmtop/base/pressure.h"
-#include "pmtop/model/layout.h"
+#include "pmtop/model/reading.h"
 #include "pmtop/model/task.h"
 #include "pmtop/model/waits.h"
 

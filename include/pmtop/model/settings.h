@@ -1,4 +1,4 @@
-/* What a user chooses with flags and keys: a plain value. settings/setting.c describes each. */
+/* What a user chooses with flags and keys: a plain value. model/setting.c describes each. */
 #ifndef PMTOP_MODEL_SETTINGS_H
 #define PMTOP_MODEL_SETTINGS_H
 

@@ -6,8 +6,8 @@
 
 #include "pmtop/model/aggregate.h"
 #include "pmtop/output/destination.h"
-#include "pmtop/view/function_list.h"
-#include "pmtop/view/table.h"
+#include "pmtop/view/profile/function_list.h"
+#include "pmtop/view/table/table.h"
 
 #define JSON_SCHEMA 1
 

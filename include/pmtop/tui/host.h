@@ -4,11 +4,11 @@
 
 #include "pmtop/base/scrollback.h"
 #include "pmtop/base/time_spec.h"
-#include "pmtop/model/catalog.h"
-#include "pmtop/model/setlist.h"
-#include "pmtop/model/topdown_tree.h"
-#include "pmtop/view/overview.h"
-#include "pmtop/view/table_total.h"
+#include "pmtop/events/catalog.h"
+#include "pmtop/events/setlist.h"
+#include "pmtop/events/topdown_tree.h"
+#include "pmtop/view/table/overview.h"
+#include "pmtop/view/table/table_total.h"
 
 /* The extent of a recording that is being replayed. */
 struct timeline {

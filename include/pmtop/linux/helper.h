@@ -1,0 +1,37 @@
+/*
+ * Children that are no part of a launched command: another program that is run for its output, or
+ * a copy of pmtop. Any thread may call these.
+ */
+#ifndef PMTOP_LINUX_HELPER_H
+#define PMTOP_LINUX_HELPER_H
+
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+/*
+ * It gets no privilege that pmtop's caller lacks, not even its own file's. `variable` is a
+ * NAME=VALUE to set, or a NAME to unset. The caller frees *output. Returns 0, -ENOENT if it is not
+ * installed, -ETIME, -EFBIG for more than `limit` bytes, or -EIO if it failed.
+ */
+int helper_run(char *const argv[], char *variable, size_t limit, char **output);
+
+/*
+ * Like fork(), but returns -errno. The child has only the descriptor `kept`, takes no signals, and
+ * is seen by no other wait(). It must not allocate memory or take a lock.
+ */
+pid_t helper_fork(int kept);
+
+/* Kills such a child. One that is not waited for stays a zombie until pmtop exits. */
+void helper_end(pid_t pid, bool waits);
+
+/* Whether that is such a child, or the program that helper_run() is running or ran last. */
+bool helper_is(pid_t pid);
+
+/* Reaps any child that has exited. */
+void helper_reap(pid_t pid);
+
+/* getrusage(RUSAGE_CHILDREN) counts the helpers too, and this is their part. */
+void helper_usage(struct rusage *all, struct rusage *helpers);
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * A plan's groups, opened on one or more threads and read as one sum. The plan must outlive them.
+ */
+#ifndef PMTOP_SOURCES_COUNTERS_PERF_COUNTERS_H
+#define PMTOP_SOURCES_COUNTERS_PERF_COUNTERS_H
+
+#include "pmtop/events/pmu/plan.h"
+#include "pmtop/model/row.h"
+
+struct perf_counters;
+
+struct perf_counters *perf_counters_new(const struct plan *plan);
+void perf_counters_free(struct perf_counters *counters);
+
+/* Opens all the groups on one more thread, or none of them on failure. Returns 0 or -errno. */
+int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode mode);
+
+/* Likewise on a CPU, which then stands for a thread. `cgroup` is the descriptor of one, or -1. */
+int perf_counters_add_cpu(struct perf_counters *counters, int cpu, int cgroup);
+
+size_t perf_counters_threads(const struct perf_counters *counters);
+
+/* Closes the groups of all but the first so many threads. */
+void perf_counters_truncate(struct perf_counters *counters, size_t threads);
+
+/* Stops or resumes counting. Time spent stopped counts as neither enabled nor running. */
+void perf_counters_enable(const struct perf_counters *counters, bool enable);
+
+/* Converts a result of perf_counters_add() to the status that the task's cells show. */
+enum status perf_counters_status(int result);
+
+size_t perf_counters_descriptors(const struct perf_counters *counters);
+
+/* A process's CPU time, read just now. With it, a read can skip the threads that have not run. */
+struct process_clock {
+	pid_t pid;
+	uint64_t ns;
+};
+
+/*
+ * Fills the row's slots with the counts since the last successful read, and *cpu_ns with the CPU
+ * time that the counters saw. On failure it changes neither. `clock` may be NULL.
+ */
+bool perf_counters_read(struct perf_counters *counters, const struct process_clock *clock,
+			struct row *row, uint64_t *cpu_ns);
+
+#endif

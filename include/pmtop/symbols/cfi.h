@@ -1,0 +1,41 @@
+/*
+ * The call frame information in an ELF file's .eh_frame or .debug_frame, through libdw. Nearly
+ * every address has a simple rule, which the caller can keep, and apply far faster than libdw can
+ * find it again.
+ */
+#ifndef PMTOP_SYMBOLS_CFI_H
+#define PMTOP_SYMBOLS_CFI_H
+
+#include "pmtop/symbols/registers.h"
+
+enum unwind_kind {
+	UNWIND_NONE, /* the file has nothing on this address */
+	UNWIND_SIMPLE,
+	UNWIND_COMPLEX,	  /* it needs cfi_step() */
+	UNWIND_OUTERMOST, /* the function has no caller */
+};
+
+#define NOT_SAVED INT16_MAX
+
+/* The CFA is the caller's stack pointer. */
+struct unwind_rule {
+	int32_t cfa_offset;
+	int16_t return_offset, fp_offset; /* from the CFA to where these were saved, or NOT_SAVED */
+	uint8_t kind;			  /* an enum unwind_kind */
+	bool cfa_from_fp;		  /* rather than from the stack pointer */
+};
+
+struct cfi;
+
+/* `fd` is of an elf_copy, and may be closed afterwards. Returns NULL if it has none. */
+struct cfi *cfi_read(int fd);
+void cfi_free(struct cfi *cfi);
+
+/* Addresses are those in the file's headers. `cfi` may be NULL. */
+struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address);
+
+/* Changes the registers to the caller's. Sets *interrupted if that was stopped by a signal. */
+bool cfi_step(struct cfi *cfi, uint64_t address, struct registers *registers,
+	      const struct stack_copy *stack, bool *interrupted);
+
+#endif

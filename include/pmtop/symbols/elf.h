@@ -1,0 +1,28 @@
+/* The segments and the functions of an ELF file, through libdw. */
+#ifndef PMTOP_SYMBOLS_ELF_H
+#define PMTOP_SYMBOLS_ELF_H
+
+#include "pmtop/symbols/debug_file.h"
+#include "pmtop/symbols/symtab.h"
+
+/* Whether this build has libdw. Without it no symbol is ever found. */
+bool elf_supported(void);
+
+struct elf_segment {
+	uint64_t offset, address, size;
+};
+
+struct elf_file {
+	struct symtab symbols;	      /* by their addresses in the file's headers */
+	struct elf_segment *segments; /* those that are loaded, in order */
+	size_t segment_count;
+	uint64_t entry; /* where a process starts; 0 in most libraries */
+};
+
+void elf_file_read(struct elf_file *file, struct object_files *files);
+void elf_file_free(struct elf_file *file);
+
+/* Converts an offset in the file to an address. Without segments, it stays as it is. */
+uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
+
+#endif

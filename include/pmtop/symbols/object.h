@@ -1,0 +1,71 @@
+/* One version of a file that holds code, as processes with the same rights see it; or the vDSO. */
+#ifndef PMTOP_SYMBOLS_OBJECT_H
+#define PMTOP_SYMBOLS_OBJECT_H
+
+#include "pmtop/model/function_name.h"
+#include "pmtop/symbols/elf.h"
+#include "pmtop/symbols/mapped_file.h"
+#include "pmtop/symbols/source_lines.h"
+#include "pmtop/symbols/unwind.h"
+
+enum object_kind {
+	OBJECT_FILE,
+	OBJECT_VDSO
+};
+
+struct object {
+	enum object_kind kind;
+	struct mapped_file file;
+	struct file_user user;	      /* the latest */
+	struct file_version version;  /* all zeros if the file could not be opened */
+	uint64_t checked_ns;	      /* wall time at which the file still had that version */
+	struct target_rights *rights; /* of those processes */
+	struct target_rights *rights_for_names; /* for the files that it names; or NULL */
+	struct refusals *refusals;
+	int error;		  /* why the file could not be opened */
+	struct target_file *held; /* from its mapping until it is loaded, in case it is replaced */
+	uint64_t late_at;	  /* when a file system was too slow for it, by clock_now(); or 0 */
+	size_t mappings;	  /* how many refer to it */
+	uint64_t unmapped_at;	  /* when it was last seen mapped, by clock_now() */
+	/* Private. */
+	size_t references;
+	struct function_names *names;
+	bool unwinds, loaded, has_read_lines;
+	struct elf_file elf;
+	struct cfi *cfi;
+	struct source_lines *lines;
+	struct code_site *sites; /* a hash table of the addresses that have been looked up */
+	size_t site_count, site_room;
+};
+
+/* What is at one address. */
+struct code_site {
+	uint64_t address;
+	struct function_name *name;
+	struct unwind_rule rule;
+};
+
+/* `names` must outlive it. With `unwinds`, it also reads call frame information. */
+struct object *object_new(enum object_kind kind, const struct mapped_file *file,
+			  struct function_names *names, bool unwinds);
+struct object *object_ref(struct object *object);
+void object_unref(struct object *object);
+
+/* Takes in what mapped_file_open() has found, but not the file itself. */
+void object_identify(struct object *object, const struct target_file *file, bool still_mapped);
+
+/* Reads the symbols, unless it has done so. */
+void object_load(struct object *object);
+
+void object_close_file(struct object *object);
+
+/* These free the debug information, and all that can be read again. */
+void object_unload_lines(struct object *object);
+void object_unload(struct object *object);
+
+/* The object must be loaded. The result is valid until the next call. */
+const struct code_site *object_describe(struct object *object, uint64_t address);
+
+struct source_line object_find_line(struct object *object, uint64_t address);
+
+#endif

@@ -1,0 +1,91 @@
+#include "pmtop/linux/signals.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "pmtop/base/advice.h"
+#include "pmtop/linux/proc.h"
+
+/* A signal that the caller ignores, as nohup does, stays ignored. */
+static void add_unless_ignored(sigset_t *set, int number)
+{
+	struct sigaction action;
+
+	if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+		sigaddset(set, number);
+}
+
+int signals_open(bool screen, struct error *error)
+{
+	static const int ending[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(ending); i++)
+		add_unless_ignored(&set, ending[i]);
+	if (screen) {
+		add_unless_ignored(&set, SIGTSTP);
+		sigaddset(&set, SIGCONT);
+		sigaddset(&set, SIGWINCH);
+	}
+	/* Ignore these signals: the error from the failed write gives a better message. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	pthread_sigmask(SIG_BLOCK, &set, NULL);
+
+	int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+
+	if (fd < 0)
+		error_fail(error, "cannot watch for signals: %s; raise ulimit -n", strerror(errno));
+	return fd;
+}
+
+bool signals_read(int fd, struct signal_event *event)
+{
+	struct signalfd_siginfo info;
+
+	if (read(fd, &info, sizeof(info)) != sizeof(info))
+		return false;
+	event->number = (int)info.ssi_signo;
+	/* A hangup reaches only the session's leader. */
+	event->from_terminal = info.ssi_code == SI_KERNEL && event->number != SIGHUP;
+	return true;
+}
+
+void signals_raise(int number)
+{
+	sigset_t one;
+
+	sigemptyset(&one);
+	sigaddset(&one, number);
+	signal(number, SIG_DFL);
+	raise(number);
+	pthread_sigmask(SIG_UNBLOCK, &one, NULL);
+	pthread_sigmask(SIG_BLOCK, &one, NULL);
+}
+
+bool signals_send(pid_t pid, pid_t tid, uint64_t start_ns, int number, struct error *error)
+{
+	/* The handle pins one process, so the check below holds until the signal is sent. */
+	int handle = (int)syscall(SYS_pidfd_open, pid, 0);
+	int cause = handle < 0 ? errno : 0;
+	struct proc_stat stat;
+
+	if (!cause && (proc_stat(pid, tid, &stat) || stat.start_ns != start_ns))
+		cause = ESRCH;
+	if (!cause && syscall(SYS_pidfd_send_signal, handle, number, NULL, 0))
+		cause = errno;
+	if (handle >= 0)
+		close(handle);
+	if (cause == ESRCH)
+		return error_fail(error, "process %d has exited; nothing was sent", pid);
+	if (cause)
+		return error_fail(error, "cannot signal process %d: %s; try %skill -%d %d", pid,
+				  strerror(cause), advice_sudo(), number, pid);
+	return true;
+}

@@ -1,0 +1,291 @@
+/* Tables for people. */
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/events/generic.h"
+#include "pmtop/output/output.h"
+#include "pmtop/view/profile/function_list.h"
+#include "pmtop/view/profile/profile_caption.h"
+#include "pmtop/view/profile/symbol.h"
+#include "pmtop/view/table/caption.h"
+#include "pmtop/view/table/order.h"
+
+#define SYMBOL_WIDTH 40
+
+static void put_text(FILE *file, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *shown = xcalloc(size, 1);
+
+	text_fit(shown, size, text, INT_MAX);
+	fputs(shown, file);
+	free(shown);
+}
+
+static void put_field(FILE *file, const struct column *column, const char *text, bool last)
+{
+	int padding = last ? 0 : MAX(column->width - text_width(text), 0);
+
+	fprintf(file, "%*s", column->style == STYLE_TEXT ? 0 : padding, "");
+	put_text(file, text);
+	fprintf(file, "%*s%c", column->style == STYLE_TEXT ? padding : 0, "", last ? '\n' : ' ');
+}
+
+/* Prints a row, or the headings if no row is given. */
+static void put_line(FILE *file, const struct table *table, const struct row *row)
+{
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		char buffer[NUMBER_TEXT];
+		const char *text = column->label;
+
+		if ((column->hidden || (column->field && column->field->optional)) &&
+		    column != table->sort)
+			continue;
+		if (row) {
+			struct cell cell = table_cell(table, column, row);
+
+			text = cell_format(&cell, column->style, buffer);
+		}
+		put_field(file, column, text, i + 1 == table->columns.count);
+	}
+}
+
+static const char *remark_on(const struct layout_event *event)
+{
+	return event->reason			     ? event->reason
+	       : event->from_proc && !event->account ? caption_origin(event)
+						     : NULL;
+}
+
+/* One line for all the events that share a remark. */
+static void put_event_remarks(FILE *file, const struct layout *layout)
+{
+	struct mask told = { 0 };
+
+	for (size_t i = 0; i < layout->set->event_count; i++) {
+		const char *remark = remark_on(&layout->events[i]);
+
+		if (!remark || mask_has(told, i))
+			continue;
+		for (size_t same = i; same < layout->set->event_count; same++) {
+			if (text_equal(remark, remark_on(&layout->events[same]))) {
+				fprintf(file, "%s%s", same == i ? "" : ", ",
+					layout->set->events[same].name);
+				mask_add(&told, same);
+			}
+		}
+		fprintf(file, ": %s\n", remark);
+	}
+}
+
+static void put_metric_remarks(FILE *file, const struct eventset *set)
+{
+	for (const struct metric *metric = set->metrics; metric < set->metrics + set->metric_count;
+	     metric++)
+		if (metric->unsupported && !metric->look.hidden)
+			fprintf(file, "%s: %s\n", metric->name, metric->unsupported);
+}
+
+/* Explains each sign that a single task can get, the first time that one does. */
+static void put_row_remarks(struct output *output, const struct table *table)
+{
+	const struct layout *layout = table->frame->layout;
+
+	for (size_t i = 0; i < table->count; i++) {
+		for (size_t slot = 0; slot < layout->slot_count; slot++) {
+			const struct reading *reading = &table->lines[i].row->readings[slot];
+
+			if (reading_has_count(reading) ||
+			    layout->events[layout->slots[slot].event].reason ||
+			    output->explained >> reading->status & 1)
+				continue;
+			output->explained |= 1U << reading->status;
+			fprintf(output->file, "%s: %s\n", cell_sign(reading->status),
+				reading_reason(layout, slot, reading));
+		}
+	}
+}
+
+static void write_interval(struct output *output, const struct table *table)
+{
+	const struct frame *frame = table->frame;
+	char caption[CAPTION_MAX], time[NUMBER_TEXT];
+	FILE *file = output->file;
+
+	caption_counts(table, caption);
+	fprintf(file, "%spmtop %s  load %.2f  %s  %s  %s%.2fs  set %s\n",
+		output->written ? "\n" : "", number_local_time(time, frame->time_ns, false),
+		frame->load, caption, caption_scope(frame->layout),
+		frame->is_total ? "total of " : "", to_seconds(frame->span_ns),
+		frame->layout->set->name);
+	for (size_t i = 0; caption_note(table, i, caption); i++)
+		fprintf(file, "%s\n", caption);
+	if (output->missed)
+		fprintf(file, "%" PRIu64 " interval%s before this one could not be printed\n",
+			output->missed, text_plural(output->missed));
+	caption_machine(frame, caption);
+	fprintf(file, "%s%s", caption, *caption ? "\n" : "");
+	if (output->remarked_on != frame->layout) {
+		layout_unref(output->remarked_on);
+		output->remarked_on = layout_ref(frame->layout);
+		put_event_remarks(file, frame->layout);
+		put_metric_remarks(file, frame->layout->set);
+	}
+	put_line(file, table, NULL);
+	for (size_t i = 0; i < table->count; i++)
+		put_line(file, table, table->lines[i].row);
+	put_row_remarks(output, table);
+}
+
+static void put_total(FILE *file, const struct table *table, const struct column *column)
+{
+	const struct layout *layout = table->frame->layout;
+	const struct layout_event *event = &layout->events[column->index];
+	struct reading reading = frame_reading(table->frame, table->frame->total, event->slot);
+	const char *reason = reading_reason(layout, event->slot, &reading);
+	struct cell cell = table_cell(table, column, table->frame->total);
+	char count[NUMBER_TEXT + 1], number[NUMBER_TEXT];
+
+	snprintf(count, sizeof(count), "%s%s", cell_mark(&cell),
+		 cell_count(layout, column->index, reading.count, number));
+	fprintf(file, "%22s  %-24s",
+		reading_has_count(&reading) ? count : status_name(reading.status), column->name);
+	if (reading.status == STATUS_OK)
+		fprintf(file, " %7s/s",
+			generic_is_time(layout->set->events[column->index].spec)
+				? cell_time(&cell, number)
+				: cell_format(&cell, STYLE_RATE, number));
+	if (reading.status == STATUS_OK && cell_has_coverage(&cell))
+		fprintf(file, "  %3.0f%% counted", cell_percent(cell.coverage));
+	fputc('\n', file);
+	if (reason || (reading.status == STATUS_OK && *caption_origin(event)))
+		fprintf(file, "%24s%s%s%s\n", "", caption_origin(event),
+			reason && *caption_origin(event) ? "; " : "", reason ? reason : "");
+}
+
+static void put_total_metric(FILE *file, const struct metric *metric, const char *value)
+{
+	fprintf(file, "%22s  %s%s%s\n", value, metric->name, metric->unit ? "  " : "",
+		metric->unit ? metric->unit : "");
+	if (metric->unsupported && !metric->look.hidden)
+		fprintf(file, "%24s%s\n", "", metric->unsupported);
+}
+
+static void write_summary(struct output *output, const struct table *table)
+{
+	const struct frame *frame = table->frame;
+	char buffer[CAPTION_MAX];
+	FILE *file = output->file;
+
+	fprintf(file, "%sSummary of ", output->written ? "\n" : "");
+	put_text(file, task_title(frame->total->task, table->settings.selection.cmdline));
+	fprintf(file, ": exit status %d, %.3f s elapsed, %.3f s of CPU\n", frame->exit_status,
+		to_seconds(frame->span_ns), to_seconds(frame->total->cpu_ns));
+	for (size_t i = 0; !output->written && caption_note(table, i, buffer); i++)
+		fprintf(file, "%s\n", buffer);
+	for (size_t i = 0; i < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		struct cell cell = table_cell(table, column, frame->total);
+
+		if (column->kind == COLUMN_EVENT)
+			put_total(file, table, column);
+		else if (column->kind == COLUMN_METRIC)
+			put_total_metric(file, &frame->layout->set->metrics[column->index],
+					 cell_format(&cell, column->style, buffer));
+	}
+}
+
+/* Prints the headings if no function is given. Without inclusive counts, that column is blank. */
+static void put_cells(FILE *file, const struct profile *profile, const struct columns *columns,
+		      const struct profile_function *function)
+{
+	for (const struct column *column = columns->items; column < columns->items + columns->count;
+	     column++) {
+		char number[NUMBER_TEXT], text[sizeof(column->label)];
+
+		text_copy(text, sizeof(text), function ? "" : column->label);
+		if (function && (!column->inclusive || function->inclusive)) {
+			struct cell cell = function_list_cell(profile, column, function);
+			bool doubtful = cell.weak && !isnan(cell.value) &&
+					(column->kind == COLUMN_METRIC || cell.value > 0);
+
+			snprintf(text, sizeof(text), "%s%s",
+				 cell_format(&cell, column->style, number), doubtful ? "?" : "");
+		}
+		put_field(file, column, text, false);
+	}
+	fputc(' ', file);
+	if (profile->detail.by_command)
+		put_field(file, &(struct column){ .style = STYLE_TEXT, .width = TASK_NAME_MAX + 1 },
+			  function ? function->command : "COMMAND", false);
+}
+
+static void put_source_line(FILE *file, const struct profile *profile,
+			    const struct columns *columns, const struct profile_line *line)
+{
+	put_cells(file, profile, columns,
+		  &(struct profile_function){ .command = "", .counts = line->counts });
+	fputs("    ", file);
+	put_text(file, line->file ? line->file : "no line is known; lines need debug information");
+	if (line->file)
+		fprintf(file, ":%u%s", line->line, line->inlined ? "  inlined " : "");
+	put_text(file, line->inlined ? line->inlined : "");
+	fputc('\n', file);
+}
+
+/* Prints a function, or the headings if no function is given. */
+static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
+			 const struct profile_function *function)
+{
+	const char *symbol = function ? function->symbol : "FUNCTION";
+	char shortened[SYMBOL_TEXT];
+
+	put_cells(file, profile, columns, function);
+	/* Only a terminal gets shortened names. */
+	put_field(file, &(struct column){ .style = STYLE_TEXT, .width = SYMBOL_WIDTH },
+		  isatty(fileno(file)) ? symbol_shorten(symbol, SYMBOL_WIDTH, shortened) : symbol,
+		  false);
+	fputc(' ', file);
+	put_text(file, function ? function->object : "OBJECT");
+	fputc('\n', file);
+	for (size_t i = 0; function && i < function->line_count &&
+			   (function->lines[0].file || function == profile->functions);
+	     i++)
+		put_source_line(file, profile, columns, &function->lines[i]);
+}
+
+static void write_profile(struct output *output, const struct profile *profile,
+			  const struct function_order *order)
+{
+	const struct profile_function **sorted = function_list_sort(profile, order);
+	char text[CAPTION_MAX];
+	struct columns columns;
+
+	profile_caption_status(profile, text);
+	fprintf(output->file, "Profile: %s\n", text);
+	for (size_t i = 0; profile_caption_note(profile, i, text); i++)
+		fprintf(output->file, "%s\n", text);
+	function_list_columns(profile,
+			      profile->detail.stacks ? function_list_event(profile, order)
+						     : profile->lead,
+			      &columns, false);
+	put_function(output->file, profile, &columns, NULL);
+	for (size_t i = 0; i < profile->count; i++)
+		put_function(output->file, profile, &columns, sorted[i]);
+	if (!profile->count)
+		fputs("No samples: nothing that was asked for ran.\n", output->file);
+	columns_free(&columns);
+	free(sorted);
+}
+
+const struct format format_text = { .name = "table",
+				    .interval = write_interval,
+				    .summary = write_summary,
+				    .profile = write_profile };

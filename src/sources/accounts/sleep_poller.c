@@ -1,0 +1,101 @@
+#include "sources/accounts/sleep_poller.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/linux/clock.h"
+#include "sources/accounts/task_account.h"
+
+#define WATCHED_PERIOD_NS (10 * NS_PER_MS)
+#define PERIOD_NS (40 * NS_PER_MS)
+#define SAMPLES_AT_ONCE 8
+
+/*
+ * After this many equal samples, a thread is sampled only at refreshes, until one differs. The
+ * second is for a thread that has been seen in more than one place.
+ */
+#define UNCHANGED_MAX 16
+#define VARIED_UNCHANGED_MAX 256
+
+struct sampled_thread {
+	pid_t pid, tid;
+	bool own_row, watched;
+};
+
+void sleep_poller_clear(struct sleep_poller *self)
+{
+	free(self->threads);
+	self->threads = NULL;
+	self->count = self->watched = 0;
+}
+
+static bool is_steady(const struct sleep_samples *samples)
+{
+	return samples->unchanged >= (samples->varied ? VARIED_UNCHANGED_MAX : UNCHANGED_MAX);
+}
+
+void sleep_poller_add(struct sleep_poller *self, const struct task_entry *entry, bool watched,
+		      bool sleepers)
+{
+	pid_t own = gettid(); /* which can never find itself asleep */
+
+	for (size_t i = 0; i < entry->account->count; i++) {
+		const struct thread_account *thread = &entry->account->threads[i];
+
+		if (thread->exited || thread->tid == own || !(thread->ran || sleepers) ||
+		    (!watched && is_steady(&thread->samples)))
+			continue;
+		APPEND(self->threads, self->count,
+		       (struct sampled_thread){ entry->pid, thread->tid, entry->tid, watched });
+		self->watched += watched;
+	}
+}
+
+static struct thread_account *find_thread(const struct process_table *table,
+					  const struct sampled_thread *wanted)
+{
+	const struct task_entry *process = process_table_find(table, wanted->pid);
+	const struct task_entry *thread =
+		wanted->own_row ? task_entry_find_thread(process, wanted->tid) : NULL;
+
+	return task_account_find(thread ? thread : process, wanted->tid);
+}
+
+static void sample_next(struct sleep_poller *self, const struct process_table *table,
+			struct sleep_sites *sites)
+{
+	struct sampled_thread *next = &self->threads[self->next %= self->count];
+	struct thread_account *thread = find_thread(table, next);
+
+	if (thread)
+		sleep_samples_take(&thread->samples, sites, next->pid, next->tid, 0);
+	/* A watched thread gives up its place only when there are too many to sample at once. */
+	if (thread &&
+	    (!is_steady(&thread->samples) || (next->watched && self->count <= SAMPLES_AT_ONCE))) {
+		self->next++;
+		return;
+	}
+	self->watched -= next->watched;
+	*next = self->threads[--self->count];
+}
+
+uint64_t sleep_poller_work(struct sleep_poller *self, const struct process_table *table,
+			   struct sleep_sites *sites)
+{
+	uint64_t now = self->count ? clock_now() : 0;
+
+	if (!self->count || now < self->due)
+		return self->count ? self->due : WORK_DONE;
+	for (size_t left = MIN(self->count, SAMPLES_AT_ONCE); left && self->count; left--)
+		sample_next(self, table, sites);
+
+	uint64_t period_ns = self->watched ? WATCHED_PERIOD_NS : PERIOD_NS;
+
+	/*
+	 * Steps of the golden ratio keep the samples out of step with any timer of the program's.
+	 */
+	self->turns += UINT32_C(0x9e3779b9);
+	self->due = now + period_ns / 2 + (period_ns * self->turns >> 32);
+	return self->count ? self->due : WORK_DONE;
+}

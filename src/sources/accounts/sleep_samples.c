@@ -1,0 +1,114 @@
+#include "sources/accounts/sleep_samples.h"
+
+#include <string.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/linux/proc_thread.h"
+
+/* An interval with fewer samples than this also uses that many of the earlier ones. */
+#define SAMPLES_MIN 4
+
+/* Keep sampling a thread that was blocked this long, if no sample has yet caught it asleep. */
+#define UNEXPLAINED_MIN_NS (20 * NS_PER_MS)
+
+/* A site that has no place yet takes that of the rarest. */
+static void count_sample(struct sleep_samples *self, const struct sleep_site *site)
+{
+	struct sleep_count *place = self->counts;
+
+	for (struct sleep_count *count = self->counts;
+	     count < self->counts + SLEEP_SITES_MAX && place->site != site; count++)
+		if (count->site == site ||
+		    count->now + count->earlier / 2 < place->now + place->earlier / 2)
+			place = count;
+	if (place->site != site)
+		*place = (struct sleep_count){ .site = site };
+	place->now++;
+}
+
+void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid, pid_t tid,
+			char state)
+{
+	const struct sleep_site *site = sleep_site_read(
+		sites, &(struct sleeping_thread){ pid, tid, state, self->launched, &self->io });
+
+	self->unchanged++;
+	/* Since Linux 6.12 a thread can stay on its run queue for a while, and has no function
+	 * then. */
+	if (!site ||
+	    (!*site->function && site->stall != STALL_YES && self->last && *self->last->function))
+		return;
+	self->unchanged = site == self->last ? self->unchanged : 0;
+	self->varied |= self->last && *self->last->function && site != self->last;
+	self->last = site;
+	count_sample(self, site);
+}
+
+bool sleep_samples_still_hold(const struct sleep_samples *self, pid_t pid, pid_t tid)
+{
+	char function[WAIT_FUNCTION_MAX];
+
+	return self->last && *self->last->function && self->last->stall != STALL_UNKNOWN &&
+	       !proc_thread_wchan(pid, tid, function, sizeof(function)) &&
+	       text_equal(function, self->last->function);
+}
+
+static void add_part(struct waits *waits, struct wait wait, const struct sleep_site *site,
+		     uint64_t ns[STALL_COUNT])
+{
+	if (site) {
+		memcpy(wait.function, site->function, sizeof(wait.function));
+		wait.reason = site->reason;
+		wait.activity = site->stall == STALL_YES ? ACTIVITY_STALLED : wait.activity;
+		waits->denied |= wait.ns && site->stall == STALL_DENIED && !*site->function;
+		ns[site->stall] += wait.ns;
+	}
+	if (wait.ns)
+		waits_add(waits, &wait);
+}
+
+/* Turns the counts into weights, which are the earlier ones of the next interval. Returns their
+ * sum. */
+static float weigh(struct sleep_samples *self)
+{
+	float now = 0, sum = 0;
+
+	for (size_t i = 0; i < SLEEP_SITES_MAX; i++)
+		now += self->counts[i].now;
+	for (struct sleep_count *count = self->counts; count < self->counts + SLEEP_SITES_MAX;
+	     count++) {
+		count->earlier = count->now + (now < SAMPLES_MIN ? count->earlier : 0);
+		count->now = 0;
+		sum += count->earlier;
+	}
+	if (sum <= SAMPLES_MIN)
+		return sum;
+	for (size_t i = 0; i < SLEEP_SITES_MAX; i++)
+		self->counts[i].earlier *= SAMPLES_MIN / sum;
+	return SAMPLES_MIN;
+}
+
+void sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
+			  struct waits *waits, uint64_t ns[STALL_COUNT])
+{
+	float sum = weigh(self);
+	uint64_t left_ns = thread->ns;
+
+	/* A thread that has not run has not changed what it sleeps in. */
+	if (thread->activity == ACTIVITY_SLEPT || sum <= 0) {
+		memset(self->counts, 0, sizeof(self->counts));
+		self->unchanged =
+			thread->ns >= UNEXPLAINED_MIN_NS && !self->last ? 0 : self->unchanged;
+		add_part(waits, *thread, self->last, ns);
+		return;
+	}
+	for (const struct sleep_count *count = self->counts; count < self->counts + SLEEP_SITES_MAX;
+	     count++) {
+		struct wait part = *thread;
+
+		part.ns = MIN((uint64_t)((double)thread->ns * (double)(count->earlier / sum) + 0.5),
+			      left_ns);
+		left_ns -= part.ns;
+		add_part(waits, part, count->site, ns);
+	}
+}

@@ -1,0 +1,60 @@
+/* Reads the kernel's accounts of one row's task, which is a thread or a process with all its
+ * threads. */
+#ifndef PMTOP_SOURCES_ACCOUNTS_TASK_ACCOUNT_H
+#define PMTOP_SOURCES_ACCOUNTS_TASK_ACCOUNT_H
+
+#include "sources/accounts/quotas.h"
+#include "sources/accounts/thread_account.h"
+#include "sources/tasks/task_entry.h"
+
+/* It is one allocation, which the task's entry frees. */
+struct task_account {
+	uint64_t user_ns, system_ns, rss_bytes;
+	int64_t ahead_ns; /* by how much the threads' CPU time exceeds the process's, which is read
+			     first */
+	size_t count;
+	struct thread_account threads[]; /* by id */
+};
+
+/* With -a: what the BPF program saved of a thread that exited in this interval. */
+struct thread_exit {
+	pid_t pid, tid;
+	struct thread_totals totals;
+	uint64_t user_ns, system_ns;
+	uint64_t wall_ns; /* how much of the interval it lived */
+	bool born;	  /* in this interval */
+};
+
+struct thread_exits {
+	struct thread_exit *items; /* by process and thread */
+	size_t count;
+	bool complete; /* no thread can have exited without being listed */
+};
+
+/* What all the rows of a refresh share. */
+struct account_context {
+	const struct layout *layout;
+	unsigned accounts; /* those to read; waits may be wanted though the layout has none */
+	struct sleep_sites *sites;
+	struct quotas *quotas;
+	struct thread_exits exits;
+	uint64_t span_ns, since_boot_ns;
+	bool births;  /* some task has been created in this interval */
+	bool recheck; /* as in struct thread_reading */
+	pid_t root;   /* the launched command, or 0 */
+	uid_t uid;
+	bool sees_others; /* pmtop may read what other users' tasks sleep in */
+};
+
+/*
+ * Fills in a row's accounts and its waits. The row must not be shared. `entry` is NULL for a task
+ * that only the BPF program saw. Returns whether all its threads slept in the ordinary way, so that
+ * the row holds for later intervals too.
+ */
+bool task_account_read(const struct account_context *context, struct task_entry *entry,
+		       struct row *row);
+
+/* NULL if the entry has no such thread. */
+struct thread_account *task_account_find(const struct task_entry *entry, pid_t tid);
+
+#endif

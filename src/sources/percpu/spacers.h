@@ -1,0 +1,33 @@
+/*
+ * Keeps the rotation of a CPU's groups out of step with the scheduler.
+ *
+ * The kernel rotates a CPU's groups once a tick, and the scheduler switches busy tasks at ticks
+ * too. With two groups and two tasks, each task is then only ever counted by one group. A spacer is
+ * an event that takes a turn in the rotation but uses no counter, so the group after it stays on
+ * for another tick. Enough spacers make a rotation last a prime number of ticks, so that every task
+ * is counted by every group.
+ */
+#ifndef PMTOP_SOURCES_PERCPU_SPACERS_H
+#define PMTOP_SOURCES_PERCPU_SPACERS_H
+
+#include "pmtop/events/pmu/group.h"
+
+#define SPACERS_MAX 24
+#define SPACING_LEVEL_MAX 3
+
+/* Zero-initialize it. */
+struct spacers {
+	int fds[SPACERS_MAX];
+	size_t count;
+};
+
+/*
+ * Call this before opening each of a CPU's `total` hardware groups. Level 0 adds no spacers, and
+ * each higher level lengthens the rotation to the next prime. A spacer that fails to open is left
+ * out.
+ */
+void spacers_open(struct spacers *spacers, int cpu, const struct group *group, size_t index,
+		  size_t total, unsigned level);
+void spacers_close(struct spacers *spacers);
+
+#endif

@@ -1,0 +1,409 @@
+#include "sources/pertask/tree.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/model/row_sum.h"
+#include "sources/counters/open_threads.h"
+#include "sources/counters/reconcile.h"
+#include "sources/pertask/remainder.h"
+
+#define LAST_READ_ATTEMPTS 50
+#define REOPEN_ATTEMPTS 5
+
+/* Less CPU time than this waits for a later remainder row. */
+#define REMAINDER_MIN_NS NS_PER_MS
+
+struct tree {
+	struct plan *plan;
+	const struct child *child;
+	struct task *task;
+	struct perf_counters *counters;
+	struct row *carried; /* what earlier counters saw of this interval, or NULL */
+	enum status status;  /* the result of opening the counters */
+	bool read_failed;    /* the last read failed */
+	uint64_t started;
+	struct tree_account account;
+	struct reconciler reconciler;
+	uint64_t counted_ns, reported_ns; /* the CPU time so far: by the counters, and in rows */
+	struct remainder remainder;
+	struct row_sum run; /* the whole run's accumulators and core shares, by slot of the plan */
+};
+
+struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
+{
+	struct tree *tree = xcalloc(1, sizeof(*tree));
+
+	*tree = (struct tree){ .plan = plan,
+			       .child = child,
+			       .task = task_ref(task),
+			       .counters = perf_counters_new(plan) };
+	row_sum_start(&tree->run, plan->layout, ROW_TREE, task);
+	proc_cpu_time(child->pid, 0, &tree->account.cpu_ns);
+	reconcile_start(&tree->reconciler, plan, child->pid, &tree->account);
+	tree->status =
+		perf_counters_status(perf_counters_add(tree->counters, child->pid, GROUP_TREE));
+	return tree;
+}
+
+void tree_free(struct tree *tree)
+{
+	if (!tree)
+		return;
+	perf_counters_free(tree->counters);
+	reconcile_end(&tree->reconciler);
+	row_unref(tree->carried);
+	plan_free(tree->plan);
+	task_unref(tree->task);
+	row_unref(row_sum_finish(&tree->run));
+	remainder_free(&tree->remainder);
+	free(tree);
+}
+
+struct plan *tree_plan(const struct tree *tree)
+{
+	return tree->plan;
+}
+
+size_t tree_descriptors(const struct tree *tree)
+{
+	return perf_counters_descriptors(tree->counters);
+}
+
+/*
+ * Returns what the counters saw since their last read, plus `carried`; or NULL if the read fails.
+ */
+static struct row *read_counters(struct tree *tree, struct perf_counters *counters,
+				 const struct row *carried)
+{
+	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	struct row_sum sum;
+
+	if (!perf_counters_read(counters, NULL, row, &row->cpu_ns)) {
+		row_unref(row);
+		return NULL;
+	}
+	if (!carried)
+		return row;
+	row_sum_start(&sum, tree->plan->layout, ROW_TREE, tree->task);
+	row_sum_add(&sum, carried);
+	row_sum_add(&sum, row);
+	row_unref(row);
+	return row_sum_finish(&sum);
+}
+
+struct reopening {
+	struct perf_counters *counters;
+	bool started;
+};
+
+/* A second call means that a thread was created while the counters were being opened. */
+static int start_once(UNUSED size_t threads, void *context)
+{
+	struct reopening *job = context;
+	bool again = job->started;
+
+	job->started = true;
+	return again ? -EAGAIN : 0;
+}
+
+static int open_thread(pid_t tid, void *context)
+{
+	return perf_counters_add(((struct reopening *)context)->counters, tid, GROUP_DESCENDANTS);
+}
+
+static size_t count_members(const struct process_table *table)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < table->count; i++)
+		count += table->items[i]->in_tree;
+	return count;
+}
+
+/*
+ * Opens counters on every process of the tree. Returns NULL if that fails, or if a task was created
+ * meanwhile, because it may or may not have inherited them.
+ */
+static struct perf_counters *open_on_members(const struct plan *plan, struct process_table *table)
+{
+	struct perf_counters *counters = perf_counters_new(plan);
+	bool whole = true, raced;
+
+	process_table_discover(table);
+
+	size_t members = count_members(table);
+
+	for (size_t i = 0; whole && i < table->count; i++) {
+		const struct task_entry *process = table->items[i];
+		struct reopening job = { .counters = counters };
+
+		if (!process->in_tree || task_has_exited(process))
+			continue;
+
+		int result = threads_open(process->pid, true,
+					  &(struct thread_visitor){ start_once, open_thread, &job },
+					  &raced);
+
+		/* EACCES is accepted, because the old counters lost a setuid process too. */
+		whole = !result || result == -ESRCH || result == -EACCES;
+	}
+	process_table_discover(table);
+	if (whole && count_members(table) == members)
+		return counters;
+	perf_counters_free(counters);
+	return NULL;
+}
+
+struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct process_table *table)
+{
+	struct plan *old = tree->plan;
+	struct perf_counters *counters = NULL;
+
+	for (int attempt = 0; !counters && attempt < REOPEN_ATTEMPTS; attempt++)
+		counters = open_on_members(plan, table);
+
+	/* The old and new counters overlapped for a moment, so drop the new ones' first read. */
+	struct row *dropped = counters ? read_counters(tree, counters, NULL) : NULL;
+	struct row *carried = dropped ? read_counters(tree, tree->counters, tree->carried) : NULL;
+
+	row_unref(dropped);
+	if (!carried) {
+		perf_counters_free(counters);
+		return NULL;
+	}
+	perf_counters_free(tree->counters);
+	row_unref(tree->carried);
+	tree->plan = plan;
+	tree->counters = counters;
+	tree->carried = carried;
+	tree->status = STATUS_OK;
+	return old;
+}
+
+void tree_begin(struct tree *tree)
+{
+	/* The first reading of the accounts was only their baseline. */
+	for (size_t slot = 0; !tree->started && slot < tree->plan->layout->slot_count; slot++)
+		if (layout_account(tree->plan->layout, slot))
+			tree->run.accumulators[slot] = (struct accumulator){ 0 };
+
+	if (!tree->started)
+		tree->started = clock_now();
+}
+
+/*
+ * Reads the tree's own groups, and adds their counts to those of the whole run. Sets *saw_more if
+ * they counted tasks that are in none of the kernel's accounts.
+ */
+static struct row *read_groups(struct tree *tree, bool *saw_more)
+{
+	struct row *row = tree->status == STATUS_OK
+				  ? read_counters(tree, tree->counters, tree->carried)
+				  : NULL;
+	bool read = row;
+
+	if (read) {
+		row_unref(tree->carried);
+		tree->carried = NULL;
+		*saw_more = reconcile_interval(&tree->reconciler, tree->plan, row, &tree->account);
+	} else {
+		row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
+	}
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		if (!plan_counts(tree->plan, slot))
+			continue;
+		if (!read) {
+			row_set_status(row, slot, status_first(tree->status, STATUS_LOST));
+			continue;
+		}
+		row_sum_add_slot(&tree->run, row, slot);
+		if (tree->read_failed && !row->readings[slot].caveat)
+			row->readings[slot].caveat = CAVEAT_LATE_READ;
+	}
+	tree->read_failed = !read;
+
+	return row;
+}
+
+/* From the command's process, or from its main thread where the rows are threads. */
+static void take_name(struct tree *tree, struct task *task)
+{
+	struct task fields = task_fields(task), *old = tree->task;
+
+	fields.tid = 0;
+	tree->task = task->tid ? task_new(&fields) : task_ref(task);
+	task_unref(old);
+}
+
+static struct row *sum_members(struct tree *tree, const struct frame *members)
+{
+	struct row_sum sum;
+	char state = 'X';
+
+	row_sum_start(&sum, members->layout, ROW_TREE, tree->task);
+	sum.interval = frame_interval(members);
+	for (size_t i = 0; i < members->row_count; i++) {
+		const struct row *member = members->rows[i];
+
+		row_sum_add(&sum, member);
+		if (member->task->pid == tree->child->pid &&
+		    (!member->task->tid || member->task->tid == member->task->pid))
+			take_name(tree, member->task);
+		if (!member->exited && state != 'R')
+			state = member->state;
+	}
+
+	struct row *row = row_sum_finish(&sum);
+
+	row_set_task(row, tree->task);
+	row->state = state;
+	row->exited = state == 'X';
+	return row;
+}
+
+static void copy_counted_slots(const struct tree *tree, struct row *row, const struct row *own)
+{
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (plan_counts(tree->plan, slot))
+			row_copy_slot(row, own, slot);
+}
+
+/* Whether the tree's groups saw more than those of its tasks, whose sum is `tasks`. */
+static bool tasks_fall_short(struct tree *tree, const struct frame *frame, const struct row *own,
+			     const struct row *tasks, uint64_t read_at)
+{
+	uint64_t busy_cpus = 1 + tasks->cpu_ns / frame->span_ns;
+	uint64_t skew_ns = tasks->exited ? 0 : 2 * busy_cpus * (clock_now() - read_at);
+
+	if (frame->layout == tree->plan->layout && tree->plan->descriptors)
+		return remainder_add(&tree->remainder, tree->plan, own, tasks, skew_ns);
+	return own->cpu_ns > tasks->cpu_ns + tasks->cpu_ns / 16 + skew_ns + REMAINDER_MIN_NS;
+}
+
+/* Returns the CPU time that the tree has used beyond its tasks' rows, and counts it as reported. */
+static uint64_t take_cpu_remainder(struct tree *tree, const struct row *own,
+				   const struct row *tasks, bool fell_short)
+{
+	/* Counters also run while a hypervisor has taken the CPU, so clocks come first. */
+	tree->counted_ns += fell_short ? own->cpu_ns : tasks->cpu_ns;
+	tree->reported_ns += tasks->cpu_ns;
+
+	uint64_t rest_ns = subtract_capped(MAX(tree->counted_ns, tree->reconciler.accounted_ns),
+					   tree->reported_ns);
+
+	if (!fell_short && rest_ns < REMAINDER_MIN_NS)
+		return 0;
+	tree->reported_ns += rest_ns;
+	return rest_ns;
+}
+
+/* Whether a slot of the tree's plan is summed over the tasks. */
+static bool is_from_proc(const struct tree *tree, size_t slot)
+{
+	return tree->plan->procs[slot] || layout_account(tree->plan->layout, slot);
+}
+
+/* Turns the sum of the tasks into the tree's row. */
+static void complete_total(struct tree *tree, struct row *row, const struct row *own,
+			   const struct layout *layout, bool churn)
+{
+	bool own_set = layout == tree->plan->layout;
+
+	if (tree->plan->descriptors && !tree->read_failed)
+		row->cpu_unknown = row->cpu_lower_bound = false;
+	row->ran |= own->cpu_ns || row->cpu_ns;
+	row->partial &= !own_set;
+	/* If the sum is idle, the only sign of missed work is that the tree's own groups saw CPU
+	 * time. */
+	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
+		if (row->ran || row->readings[slot].status == STATUS_OK)
+			reading_mark_unseen(&row->readings[slot]);
+	if (own_set)
+		copy_counted_slots(tree, row, own);
+	for (size_t slot = 0; slot < own->slot_count; slot++) {
+		if (is_from_proc(tree, slot) && own_set)
+			row_sum_add_slot(&tree->run, row, slot);
+		else if (is_from_proc(tree, slot))
+			accumulator_add(&tree->run.accumulators[slot],
+					&(struct reading){ .status = STATUS_PENDING });
+	}
+	/* The coverage of an account is the share of the tree's CPU time that its tasks were seen
+	 * for. */
+	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
+		if (layout_account(layout, slot) && row->readings[slot].status == STATUS_OK)
+			row->readings[slot].enabled_ns =
+				MAX(row->readings[slot].enabled_ns, row->cpu_ns);
+	if (row->waits)
+		row->waits->incomplete |= churn;
+}
+
+struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_interval *interval)
+{
+	bool own_set = frame->layout == tree->plan->layout;
+	bool saw_more = false;
+
+	tree_account_update(&tree->account, interval->table, tree->child);
+
+	struct row *own = read_groups(tree, &saw_more), *remainder = NULL;
+	bool churn = interval->churn || (saw_more && interval->table->births);
+
+	if (interval->single_process && !churn && frame->row_count && frame->rows[0]->ran)
+		copy_counted_slots(tree, frame->rows[0], own);
+
+	struct row *total = sum_members(tree, frame);
+	bool fell_short = (tree->plan->descriptors || churn) &&
+			  tasks_fall_short(tree, frame, own, total, interval->read_at);
+	uint64_t rest_ns = take_cpu_remainder(tree, own, total, fell_short);
+
+	if (fell_short || rest_ns) {
+		remainder = row_new_remainder(frame->layout, STATUS_UNSEEN);
+		remainder->cpu_ns = rest_ns;
+		if (own_set)
+			remainder_take(&tree->remainder, tree->plan, own, remainder);
+	}
+	total->cpu_ns += rest_ns;
+	complete_total(tree, total, own, frame->layout, churn);
+	frame->total = total;
+	row_unref(own);
+	return remainder;
+}
+
+struct frame *tree_summary(struct tree *tree, bool survivors)
+{
+	struct frame *summary = frame_new(tree->plan->layout);
+
+	if (!survivors)
+		tree->account = tree_account_of_run(&tree->child->usage);
+
+	bool ignored;
+	struct row *row = read_groups(tree, &ignored);
+
+	for (int attempt = 0;
+	     tree->read_failed && tree->status == STATUS_OK && attempt < LAST_READ_ATTEMPTS;
+	     attempt++) {
+		row_unref(row);
+		row = read_groups(tree, &ignored);
+	}
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
+		       row->core_count * sizeof(struct core_share));
+		if (is_from_proc(tree, slot) ||
+		    (plan_counts(tree->plan, slot) && !tree->read_failed))
+			row_store_sum(row, slot, &tree->run.accumulators[slot]);
+	}
+	row->ran = row->exited = true;
+	row->cpu_ns = MAX(tree->reported_ns, tree->reconciler.accounted_ns);
+	reconcile_run(&tree->reconciler, tree->plan, row, &tree->child->usage, survivors);
+	summary->usage_caveat = reconcile_usage_caveat(&tree->reconciler, survivors);
+	summary->total = row;
+	summary->multiplexing = tree->plan->trials.multiplexing;
+	summary->span_ns = clock_now() - tree->started;
+	summary->time_ns = clock_wall();
+	summary->boot_ns = clock_boot();
+	summary->exit_status = tree->child->status;
+	return summary;
+}

@@ -1,0 +1,289 @@
+#include "sources/recording/profile_codec.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/model/stack_report.h"
+#include "sources/recording/json_values.h"
+
+#define DEPTH_MAX (STACK_DEPTH_MAX + 8)
+#define NODES_MAX ((size_t)1 << 18)
+#define COPIES_OF_A_NODE 6 /* that are in memory while a profile is being made */
+
+static const struct {
+	const char *key;
+	size_t offset;
+} figures[] = {
+	{ "cpu_ns", offsetof(struct profile, cpu_ns) },
+	{ "target_ns", offsetof(struct profile, target_ns) },
+	{ "sampled_ns", offsetof(struct profile, sampled_ns) },
+	{ "children_ns", offsetof(struct profile, children_ns) },
+	{ "lost", offsetof(struct profile, lost) },
+	{ "throttled", offsetof(struct profile, throttled) },
+	{ "frequency", offsetof(struct profile, rate.frequency) },
+	{ "period", offsetof(struct profile, rate.period) },
+};
+
+static void encode_figures(FILE *file, const struct profile *profile)
+{
+	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s%s",
+		profile->lead, profile->rings, profile->backoffs,
+		profile->raced ? ",\"raced\":true" : "", profile->ended ? ",\"ended\":true" : "",
+		profile->detail.off_cpu ? ",\"off_cpu\":true" : "");
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		uint64_t value;
+
+		memcpy(&value, (const char *)profile + figures[i].offset, sizeof(value));
+		if (value)
+			fprintf(file, ",\"%s\":%" PRIu64, figures[i].key, MIN(value, INT64_MAX));
+	}
+	for (size_t i = 0; i < profile->unread.count; i++) {
+		json_t *note = json_string(profile->unread.notes[i]);
+
+		fputs(i ? "," : ",\"unread\":[", file);
+		json_dumpf(note, file, JSON_ENCODE_ANY);
+		json_decref(note);
+	}
+	fputs(profile->unread.count ? "]}" : "}", file);
+}
+
+static void encode_node(FILE *file, const struct profile *profile, size_t node)
+{
+	const struct sample_sum *sums = profile_node_self(profile, node);
+	size_t length = profile_counts_length(profile->layout);
+
+	while (length && !sums[length - 1].samples && !sums[length - 1].weight)
+		length--;
+	fprintf(file, "[%" PRIu32 ",%" PRIu32, profile->nodes[node].depth,
+		profile->nodes[node].name - 1);
+	for (size_t i = 0; i < length; i++)
+		fprintf(file, ",%" PRIu64 ",%" PRId64, sums[i].samples, sums[i].weight);
+	fputc(']', file);
+}
+
+static void encode_corrections(FILE *file, const struct profile *profile)
+{
+	fputs(",\"corrections\":[", file);
+	for (size_t n = 0; n < profile->correction_count; n++) {
+		const struct profile_correction *at = &profile->corrections[n];
+
+		fprintf(file, "%s[%" PRIu32 ",%" PRIu32, n ? "," : "", at->command - 1,
+			at->name - 1);
+		for (size_t i = 0; i < profile_counts_length(profile->layout); i++)
+			fprintf(file, ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64,
+				at->changes[i].own.samples, at->changes[i].own.weight,
+				at->changes[i].inclusive.samples, at->changes[i].inclusive.weight);
+		fputc(']', file);
+	}
+	fputc(']', file);
+}
+
+/* The root, and its name, are left out. */
+void encode_profile(FILE *file, const struct profile *profile)
+{
+	encode_figures(file, profile);
+	fputs(",\"names\":[", file);
+	for (size_t i = 1; i < profile->name_count; i++) {
+		json_t *name =
+			json_pack("[s,s]", profile->names[i].symbol, profile->names[i].object);
+
+		fputs(i > 1 ? "," : "", file);
+		json_dumpf(name, file, JSON_COMPACT);
+		json_decref(name);
+	}
+	fputs("],\"nodes\":[", file);
+	for (size_t node = 1; node < profile->node_count; node++) {
+		fputs(node > 1 ? "," : "", file);
+		encode_node(file, profile, node);
+	}
+	fputc(']', file);
+	if (profile->correction_count)
+		encode_corrections(file, profile);
+}
+
+struct decoder {
+	struct function_names table;
+	struct function_name **names;
+	size_t name_count;
+	struct stack_table stacks;
+	const struct layout *layout;
+	size_t recorded_slots;	       /* a metric that is added in a replay may bring more */
+	uint32_t stack[DEPTH_MAX + 1]; /* the last node and its callers, by depth */
+	size_t depth;
+	size_t memory_left;
+};
+
+static bool reserve(struct decoder *self, size_t size)
+{
+	bool fits = size <= self->memory_left;
+
+	self->memory_left -= fits ? size : 0;
+	return fits;
+}
+
+static bool decode_name(void *context, const json_t *item)
+{
+	struct decoder *self = context;
+	const char *symbol = json_string_value(json_array_get(item, 0)),
+		   *object = json_string_value(json_array_get(item, 1));
+
+	if (!symbol || !object ||
+	    !reserve(self, 2 * (sizeof(struct function_name) + strlen(symbol) + strlen(object))))
+		return false;
+	APPEND(self->names, self->name_count, function_name_intern(&self->table, symbol, object));
+	return true;
+}
+
+static bool decode_sum(const json_t *samples, const json_t *weight, struct sample_sum *sum)
+{
+	double real = json_number_value(weight);
+
+	if (!json_value_is_count(samples) || !json_is_number(weight) ||
+	    (json_is_real(weight) && fabs(real) >= 0x1p63))
+		return false;
+	sample_sum_add(sum,
+		       (struct sample_sum){ json_value_count(samples),
+					    json_is_integer(weight) ? json_integer_value(weight)
+								    : llround(real) });
+	return true;
+}
+
+static size_t recorded_length(const struct decoder *self)
+{
+	return self->recorded_slots * (1 + self->layout->core_count);
+}
+
+static size_t index_now(const struct decoder *self, size_t recorded)
+{
+	return recorded < self->recorded_slots
+		       ? recorded
+		       : recorded - self->recorded_slots + self->layout->slot_count;
+}
+
+/* [DEPTH, NAME, SAMPLES, WEIGHT, ...] */
+static bool decode_node(void *context, const json_t *item)
+{
+	struct decoder *self = context;
+	uint64_t depth = json_value_count(json_array_get(item, 0)),
+		 name = json_value_count(json_array_get(item, 1));
+	size_t pairs = json_array_size(item) / 2 - 1;
+
+	if (!depth || depth > MIN(self->depth + 1, DEPTH_MAX) ||
+	    !json_value_is_count(json_array_get(item, 1)) || name >= self->name_count ||
+	    json_array_size(item) % 2 || pairs > recorded_length(self) ||
+	    self->stacks.count == NODES_MAX ||
+	    !reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(struct sample_sum)))
+		return false;
+	self->depth = (size_t)depth;
+	self->stack[depth] =
+		stack_table_child(&self->stacks, self->stack[depth - 1], self->names[name]);
+
+	struct sample_sum *sums = stack_table_sums(&self->stacks, self->stack[depth]);
+
+	for (size_t i = 0; i < pairs; i++)
+		if (!decode_sum(json_array_get(item, 2 + 2 * i), json_array_get(item, 3 + 2 * i),
+				&sums[index_now(self, i)]))
+			return false;
+	return true;
+}
+
+static struct function_name *name_at(const struct decoder *self, const json_t *index)
+{
+	return json_value_is_count(index) && json_value_count(index) < self->name_count
+		       ? self->names[json_value_count(index)]
+		       : NULL;
+}
+
+static bool decode_change(const json_t *item, size_t first, struct sample_change *change)
+{
+	const json_t *samples = json_array_get(item, first),
+		     *weight = json_array_get(item, first + 1);
+
+	*change = (struct sample_change){ json_integer_value(samples), json_integer_value(weight) };
+	return json_is_integer(samples) && json_is_integer(weight);
+}
+
+/* [COMMAND, NAME, OWN SAMPLES, OWN WEIGHT, INCLUSIVE SAMPLES, INCLUSIVE WEIGHT, ...] */
+static bool decode_correction(void *context, const json_t *item)
+{
+	struct decoder *self = context;
+	struct function_name *command = name_at(self, json_array_get(item, 0)),
+			     *name = name_at(self, json_array_get(item, 1));
+	struct sample_correction *changes = xcalloc(self->stacks.length, sizeof(*changes));
+	bool good = command && name && json_array_size(item) == 2 + 4 * recorded_length(self) &&
+		    reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(*changes));
+
+	for (size_t i = 0; good && i < recorded_length(self); i++)
+		good = decode_change(item, 2 + 4 * i, &changes[index_now(self, i)].own) &&
+		       decode_change(item, 4 + 4 * i, &changes[index_now(self, i)].inclusive);
+	if (good)
+		stack_table_correct(&self->stacks, command, name, changes);
+	free(changes);
+	return good;
+}
+
+static const char *decode_figures(const json_t *json, struct profile *profile)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		const json_t *figure = json_object_get(json, figures[i].key);
+		uint64_t value = json_value_count(figure);
+
+		if (figure && !json_value_is_count(figure))
+			return figures[i].key;
+		memcpy((char *)profile + figures[i].offset, &value, sizeof(value));
+	}
+
+	const json_t *unread = json_object_get(json, "unread");
+
+	for (size_t i = 0; json_is_string(json_array_get(unread, i)); i++)
+		unread_files_add(&profile->unread, json_string_value(json_array_get(unread, i)));
+
+	uint64_t lead = json_value_count(json_object_get(json, "lead"));
+
+	profile->lead = (size_t)lead;
+	profile->rings = (size_t)json_value_count(json_object_get(json, "rings"));
+	profile->backoffs = (unsigned)json_value_count(json_object_get(json, "backoffs"));
+	profile->raced = json_is_true(json_object_get(json, "raced"));
+	profile->ended = json_is_true(json_object_get(json, "ended"));
+	profile->detail.off_cpu = json_is_true(json_object_get(json, "off_cpu"));
+	return json_is_object(json) && lead < profile->layout->set->event_count ? NULL : "lead";
+}
+
+const char *decode_profile(const struct parsed_line *line, struct frame *frame, size_t memory_max)
+{
+	struct decoder self = { .layout = frame->layout,
+				.memory_left = memory_max,
+				.recorded_slots = json_array_size(json_object_get(
+					json_object_get(line->head, "set"), "slots")) };
+
+	frame->profile = xcalloc(1, sizeof(*frame->profile));
+	*frame->profile = (struct profile){ .layout = layout_ref(frame->layout),
+					    .detail.stacks = true,
+					    .span_ns = frame->span_ns,
+					    .exit_status = -1,
+					    .total = row_ref(frame->total) };
+	stack_table_init(&self.stacks, &self.table, profile_counts_length(frame->layout));
+
+	const char *wrong = decode_figures(json_object_get(line->head, "profile"), frame->profile);
+
+	if (!wrong && (!line->lists[LIST_NAMES].start ||
+		       !json_split_each(line->lists[LIST_NAMES], decode_name, &self)))
+		wrong = "names";
+	if (!wrong && (!line->lists[LIST_NODES].start ||
+		       !json_split_each(line->lists[LIST_NODES], decode_node, &self)))
+		wrong = "nodes";
+	if (!wrong && line->lists[LIST_CORRECTIONS].start &&
+	    !json_split_each(line->lists[LIST_CORRECTIONS], decode_correction, &self))
+		wrong = "corrections";
+	if (!wrong)
+		stack_report(&self.stacks, frame->profile);
+	stack_table_free(&self.stacks);
+	for (size_t i = 0; i < self.name_count; i++)
+		function_name_unref(self.names[i]);
+	free(self.names);
+	return wrong;
+}

@@ -1,0 +1,162 @@
+#include "sources/sampler/cpu_rings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "pmtop/base/advice.h"
+#include "pmtop/base/alloc.h"
+#include "pmtop/events/pmu/probe.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/symbols/registers.h"
+#include "sources/sampler/ring_buffer.h"
+
+/* With its header page, what perf_event_mlock_kb gives each CPU by default. */
+#define DATA_SIZE ((size_t)512 << 10)
+#define STACKS_DATA_SIZE ((size_t)2 << 20) /* tried first; twice that for many events or bursts */
+#define ALL_RINGS_MAX ((size_t)64 << 20)
+
+/* As much of each stack is copied as leaves a ring room for this many samples. */
+#define SAMPLES_IN_RING 32
+#define STACK_SIZE_MIN ((size_t)8 << 10)
+#define STACK_SIZE_MAX ((size_t)32 << 10)
+#define FULL_SLACK 128 /* about a record without stacks */
+
+static void share_records(struct perf_event_attr *attr)
+{
+	attr->sample_type |= RECORD_SAMPLE_TYPE;
+	attr->sample_id_all = attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
+void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *attr)
+{
+	share_records(attr);
+	if (!rings->format.stack_size)
+		return;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_user = 1;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	if (SAMPLED_REGISTERS) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = SAMPLED_REGISTERS;
+		attr->sample_stack_user = (uint32_t)rings->format.stack_size;
+	}
+}
+
+void cpu_rings_close(struct cpu_rings *rings)
+{
+	for (size_t i = 0; i < rings->count; i++) {
+		perf_unmap(rings->items[i].map, rings->data_size);
+		perf_close(rings->items[i].fd);
+	}
+	free(rings->items);
+	*rings = (struct cpu_rings){ 0 };
+}
+
+/* Returns 0 or -errno, with *mapping set if it was mmap that failed. */
+static int open_all(struct cpu_rings *rings, const struct cpu_list *cpus, size_t size,
+		    bool *mapping)
+{
+	union perf_attr attr = probe_dummy();
+
+	share_records(&attr.fields);
+	attr.fields.watermark = 1;
+	attr.fields.wakeup_watermark = (uint32_t)size / 4;
+	rings->data_size = size;
+	for (size_t i = 0; i < cpus->count; i++) {
+		struct cpu_ring ring = { cpus->items[i], perf_open(&attr, 0, cpus->items[i], -1),
+					 NULL };
+		int result = ring.fd < 0 ? ring.fd : perf_map(ring.fd, size, &ring.map);
+
+		*mapping = ring.fd >= 0;
+		if (result) {
+			perf_close(ring.fd);
+			return result;
+		}
+		APPEND(rings->items, rings->count, ring);
+	}
+	return cpus->count ? 0 : -ENODEV;
+}
+
+static size_t first_size(const struct ring_needs *needs, size_t cpus)
+{
+	size_t size = !needs->stacks			   ? DATA_SIZE
+		      : needs->events > 2 || needs->bursts ? 2 * STACKS_DATA_SIZE
+							   : STACKS_DATA_SIZE;
+
+	while (size > DATA_SIZE && size * cpus > ALL_RINGS_MAX)
+		size /= 2;
+	return size;
+}
+
+bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, struct error *error)
+{
+	struct cpu_list cpus = cpu_list_online();
+	size_t size = first_size(needs, cpus.count);
+	size_t smallest = MAX((size_t)getpagesize(), needs->stacks ? 4 * STACK_SIZE_MIN : 0);
+	char limits[REASON_MAX];
+	bool mapping = false;
+	int result;
+
+	*rings = (struct cpu_rings){ 0 };
+	while ((result = open_all(rings, &cpus, size, &mapping)) && mapping && size > smallest) {
+		cpu_rings_close(rings);
+		size /= 2;
+	}
+	free(cpus.items);
+	if (needs->stacks)
+		rings->format.stack_size =
+			MIN(MAX(size / SAMPLES_IN_RING, STACK_SIZE_MIN), STACK_SIZE_MAX);
+	if (!result)
+		return true;
+	if (!mapping)
+		return error_fail(error,
+				  "cannot open a sample ring: %s; check ulimit -n and /sys, and "
+				  "see: pmtop doctor",
+				  strerror(-result));
+	if (result != -EPERM)
+		return error_fail(
+			error,
+			"cannot map a sample ring of even %zu KiB: %s; the address space (ulimit "
+			"-v), vm.max_map_count or the memory cgroup is at its limit",
+			size >> 10, strerror(-result));
+	diagnose_locked_memory(limits, sizeof(limits));
+	return error_fail(error,
+			  "cannot lock a sample ring of even %zu KiB a CPU: %.*s; raise ulimit -l, "
+			  "or run: %ssysctl kernel.perf_event_mlock_kb=1024",
+			  size >> 10, (int)strcspn(limits, ";"), limits, advice_sudo());
+}
+
+struct drain {
+	const struct sample_format *format;
+	struct record_batch *batch;
+};
+
+static void keep(const struct perf_event_header *header, void *context)
+{
+	const struct drain *drain = context;
+	struct perf_record record;
+
+	if (!perf_record_decode(header, drain->format, &record))
+		return;
+	APPEND(drain->batch->records, drain->batch->count, record);
+	drain->batch->bytes += sizeof(record) + (record.stacks ? record.stacks->size : 0);
+}
+
+void cpu_rings_drain(const struct cpu_rings *rings, struct record_batch *batch)
+{
+	for (size_t i = 0; i < rings->count; i++) {
+		struct perf_event_mmap_page *page = rings->items[i].map;
+		uint64_t used =
+			__atomic_load_n(&page->data_head, __ATOMIC_RELAXED) - page->data_tail;
+
+		/* No record of the loss comes if the target has since moved to another CPU. */
+		batch->filled |= used + FULL_SLACK + rings->format.stack_size > rings->data_size;
+		batch->damaged +=
+			!ring_buffer_drain(page, (char *)page + getpagesize(), rings->data_size,
+					   keep, &(struct drain){ &rings->format, batch });
+	}
+}

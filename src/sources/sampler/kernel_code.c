@@ -1,0 +1,239 @@
+#include "sources/sampler/kernel_code.h"
+
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/events/pmu/probe.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/model/profile.h"
+#include "pmtop/symbols/demangle.h"
+#include "pmtop/symbols/kernel_modules.h"
+#include "pmtop/symbols/symtab.h"
+
+#define CHANGES_MAX 4096
+#define CACHE_SIZE 8192
+#define REREAD_PAUSE_NS NS_PER_S
+
+/* Generated code that has come or gone. */
+struct change {
+	uint64_t start, size, time;
+	struct function_name *name;
+	bool came;
+};
+
+struct kernel_code {
+	struct function_names *names;
+	struct function_name *unknown;
+	struct symtab symbols;
+	uint64_t read_at;		 /* 0 until they are read */
+	uint64_t image_start, image_end; /* of the code that the kernel started with */
+	struct kernel_modules modules;
+
+	int *watchers; /* an event on each CPU; none if pmtop may not open them */
+	size_t watcher_count;
+	struct change *changes;
+	size_t change_count;
+	uint64_t missed_at; /* when changes were last lost or dropped */
+
+	struct cached_name {
+		const struct symbol *symbol;
+		struct function_name *name;
+	} cache[CACHE_SIZE];
+};
+
+static struct function_name *intern(const struct kernel_code *self, const char *symbol)
+{
+	char *plain = demangle(symbol);
+	struct function_name *name =
+		function_name_intern(self->names, plain ? plain : symbol, OBJECT_KERNEL_NAME);
+
+	free(plain);
+	return name;
+}
+
+struct kernel_code *kernel_code_new(struct function_names *names)
+{
+	struct kernel_code *self = xcalloc(1, sizeof(*self));
+
+	self->names = names;
+	self->unknown = intern(self, SYMBOL_UNKNOWN);
+	return self;
+}
+
+static void forget_symbols(struct kernel_code *self)
+{
+	for (size_t i = 0; self->read_at && i < CACHE_SIZE; i++) {
+		function_name_unref(self->cache[i].name);
+		self->cache[i] = (struct cached_name){ 0 };
+	}
+	symtab_free(&self->symbols);
+}
+
+static void drop_changes(struct kernel_code *self, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		self->missed_at = MAX(self->missed_at, self->changes[i].time);
+		function_name_unref(self->changes[i].name);
+	}
+	self->change_count -= count;
+	if (count)
+		memmove(self->changes, self->changes + count,
+			self->change_count * sizeof(*self->changes));
+}
+
+static void stop_watching(struct kernel_code *self)
+{
+	while (self->watcher_count)
+		perf_close(self->watchers[--self->watcher_count]);
+}
+
+void kernel_code_free(struct kernel_code *self)
+{
+	stop_watching(self);
+	drop_changes(self, self->change_count);
+	forget_symbols(self);
+	kernel_modules_free(&self->modules);
+	function_name_unref(self->unknown);
+	free(self->watchers);
+	free(self->changes);
+	free(self);
+}
+
+/* Only an event on a whole CPU hears of what other processes load. */
+void kernel_code_watch(struct kernel_code *self, const struct cpu_rings *rings)
+{
+	union perf_attr attr = probe_dummy();
+
+	cpu_rings_conform(&(struct cpu_rings){ 0 }, &attr.fields);
+	attr.fields.ksymbol = 1;
+	attr.fields.disabled = 0;
+	for (size_t i = 0; i < rings->count; i++) {
+		int fd = perf_open(&attr, -1, rings->items[i].cpu, -1);
+
+		if (fd >= 0)
+			APPEND(self->watchers, self->watcher_count, fd);
+		if (fd < 0 || perf_redirect(fd, rings->items[i].fd)) {
+			stop_watching(self);
+			return;
+		}
+	}
+	self->missed_at = clock_now();
+}
+
+void kernel_code_note(struct kernel_code *self, const struct perf_record *record)
+{
+	if (record->kind == RECORD_LOST)
+		self->missed_at = MAX(self->missed_at, record->time);
+	if (record->kind != RECORD_KERNEL_LOAD && record->kind != RECORD_KERNEL_UNLOAD)
+		return;
+	if (self->change_count == CHANGES_MAX)
+		drop_changes(self, CHANGES_MAX / 2);
+	APPEND(self->changes, self->change_count,
+	       (struct change){ record->address, record->length, record->time,
+				intern(self, record->path), record->kind == RECORD_KERNEL_LOAD });
+}
+
+static void read_symbols(struct kernel_code *self)
+{
+	FILE *file = fopen("/proc/kallsyms", "re");
+	char buffer[32768]; /* the default for /proc is 1 KiB */
+
+	forget_symbols(self);
+	self->read_at = clock_now();
+	self->image_start = self->image_end = 0;
+	if (!file)
+		return;
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	symtab_read_kallsyms(&self->symbols, file);
+	fclose(file);
+	for (size_t i = 0; i < self->symbols.count; i++) {
+		const struct symbol *symbol = &self->symbols.items[i];
+
+		if (!symbol->is_loaded) {
+			self->image_start = self->image_start ? self->image_start : symbol->start;
+			self->image_end = symbol->start;
+		}
+	}
+}
+
+void kernel_code_load(struct kernel_code *self)
+{
+	if (self->read_at)
+		return;
+	kernel_modules_update(&self->modules);
+	read_symbols(self);
+}
+
+static struct function_name *name_of(struct kernel_code *self, const struct symbol *symbol)
+{
+	if (!symbol)
+		return self->unknown;
+
+	struct cached_name *cached =
+		&self->cache[(size_t)(symbol - self->symbols.items) % CACHE_SIZE];
+
+	if (cached->symbol != symbol) {
+		function_name_unref(cached->name);
+		*cached = (struct cached_name){ symbol, intern(self, symbol->name) };
+	}
+	return cached->name;
+}
+
+/* The last change at an address before a time tells what was there, or else the first after it. */
+static struct function_name *name_by_changes(const struct kernel_code *self, uint64_t address,
+					     uint64_t time)
+{
+	const struct change *before = NULL, *after = NULL;
+
+	for (size_t i = 0; i < self->change_count; i++) {
+		const struct change *change = &self->changes[i];
+
+		if (address - change->start >= change->size)
+			continue;
+		if (change->time <= time && (!before || change->time > before->time))
+			before = change;
+		if (change->time > time && (!after || change->time < after->time))
+			after = change;
+	}
+	if (before && before->came && before->time > self->missed_at)
+		return before->name;
+	if (after && time > self->missed_at)
+		return after->came ? self->unknown : after->name;
+	return NULL;
+}
+
+/* No record tells of a module, so the list is read again for a sample that is newer than it. */
+static struct function_name *name_loaded_code(struct kernel_code *self, uint64_t address,
+					      uint64_t time)
+{
+	struct function_name *name = name_by_changes(self, address, time);
+
+	if (name)
+		return name;
+	if (time > self->modules.read_at && kernel_modules_update(&self->modules))
+		read_symbols(self);
+
+	const struct kernel_module *module = kernel_modules_find(&self->modules, address);
+
+	if (!module && self->watcher_count && self->read_at < self->missed_at &&
+	    clock_now() > self->read_at + REREAD_PAUSE_NS)
+		read_symbols(self);
+
+	const struct symbol *symbol = symtab_find(&self->symbols, address);
+
+	if (!symbol || !symbol->is_loaded ||
+	    module != kernel_modules_find(&self->modules, symbol->start))
+		return self->unknown;
+	if (module ? time < module->valid_from
+		   : !self->watcher_count || MIN(time, self->read_at) < self->missed_at)
+		return self->unknown;
+	return name_of(self, symbol);
+}
+
+struct function_name *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time)
+{
+	kernel_code_load(self);
+	return address >= self->image_start && address < self->image_end
+		       ? name_of(self, symtab_find(&self->symbols, address))
+		       : name_loaded_code(self, address, time);
+}

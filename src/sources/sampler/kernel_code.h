@@ -1,0 +1,29 @@
+/*
+ * The names of the kernel's code. /proc/kallsyms has neither sizes nor times, so a name from it is
+ * given to code outside the kernel's image only if nothing can have been loaded there unseen.
+ */
+#ifndef PMTOP_SOURCES_SAMPLER_KERNEL_CODE_H
+#define PMTOP_SOURCES_SAMPLER_KERNEL_CODE_H
+
+#include "pmtop/model/function_name.h"
+#include "sources/sampler/cpu_rings.h"
+
+struct kernel_code;
+
+/* `names` must outlive it. */
+struct kernel_code *kernel_code_new(struct function_names *names);
+void kernel_code_free(struct kernel_code *self);
+
+/* Has the kernel tell the rings of BPF programs and other generated code, if pmtop may ask that. */
+void kernel_code_watch(struct kernel_code *self, const struct cpu_rings *rings);
+
+/* Takes each record as soon as it is read, in any order. */
+void kernel_code_note(struct kernel_code *self, const struct perf_record *record);
+
+/* Reads the symbols now, instead of at the first sample that needs them. */
+void kernel_code_load(struct kernel_code *self);
+
+/* What ran at an address at a time of clock_now(). The reference is kept until the next call. */
+struct function_name *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time);
+
+#endif

@@ -1,0 +1,47 @@
+/* The executable mappings of a process. A child shares its parent's until either changes them. */
+#ifndef PMTOP_SOURCES_SAMPLER_MAPPINGS_H
+#define PMTOP_SOURCES_SAMPLER_MAPPINGS_H
+
+#include <stdio.h>
+
+#include "pmtop/symbols/object_table.h"
+#include "sources/sampler/perf_record.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset;       /* in the file; see `is_copy` */
+	struct object *object; /* NULL for generated code */
+	bool is_program; /* it is of the file that the process runs, which is never unmapped */
+	/*
+	 * Its code was copied from the file to anonymous memory, as for huge pages. `offset` is
+	 * then its distance from the start of the file's image.
+	 */
+	bool is_copy;
+};
+
+struct mappings {
+	size_t references;
+	struct mapping *items; /* by address; none overlap */
+	size_t count;
+};
+
+struct mappings *mappings_new(void);
+struct mappings *mappings_ref(struct mappings *self);
+void mappings_unref(struct mappings *self);
+
+/* Applies an mmap record. *self is first replaced by a copy if it is shared. */
+void mappings_add(struct mappings **self, struct object_table *objects,
+		  const struct perf_record *map, uint64_t wall_ns);
+
+/* Adds those in a file with the format of /proc/PID/maps, of the thread `tid`. */
+void mappings_parse(struct mappings **self, struct object_table *objects, pid_t tid, FILE *file);
+
+/* NULL if the address is in no code. */
+const struct mapping *mappings_find(const struct mappings *self, uint64_t address);
+
+/*
+ * Loads the mapping's object, and converts an address in the process to one in the file's headers.
+ */
+uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address);
+
+#endif

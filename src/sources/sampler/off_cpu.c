@@ -1,0 +1,305 @@
+#include "sources/sampler/off_cpu.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/hash.h"
+#include "pmtop/base/text.h"
+#include "pmtop/linux/proc.h"
+#include "pmtop/model/stack_pruning.h"
+#include "sources/sampler/profile_target.h"
+
+/*
+ * A sampled wait stands for `period` waits, unless it would then weigh more than this share of all
+ * the time so far, or than the limit. Such long waits are too few to estimate, so each counts for
+ * its own time, with a stack or without.
+ */
+#define SCALED_SHARE_MAX 25
+#define SCALED_MAX_NS NS_PER_S
+
+#define PERIOD_MIN 6 /* other than 1. Then 5 and 7 take turns, as many loops are of 2 or 3 */
+#define SAMPLED_THREADS_MAX 65536
+
+#define RECENT_SAMPLES_MIN 50
+#define RECENT_SAMPLES_MAX 2000
+
+/* A sample and the record of the same switch are closer together than this. */
+#define SAME_SWITCH_NS NS_PER_MS
+
+/* The rate of switches is judged over at least the first, and must stay low for the second. */
+#define WINDOW_MIN_NS (20 * NS_PER_MS)
+#define WINDOW_NS NS_PER_S
+
+struct sleeper {
+	pid_t tid, pid;
+	uint64_t since, period;
+	uint64_t added_until; /* by off_cpu_flush(); or 0 */
+	bool checked, doubted;
+	UT_hash_handle hh;
+	size_t count;
+	struct function_name *names[]; /* from the leaf to the command; none without a sample */
+};
+
+struct sampled_thread {
+	pid_t tid;
+	UT_hash_handle hh;
+};
+
+static struct sampled_thread *find_sampled(const struct off_cpu *self, pid_t tid)
+{
+	struct sampled_thread *thread;
+
+	HASH_FIND_INT(self->sampled, &tid, thread);
+	return thread;
+}
+
+static void forget_sampled(struct off_cpu *self, struct sampled_thread *thread)
+{
+	if (!thread)
+		return;
+	HASH_DEL(self->sampled, thread); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	free(thread);
+}
+
+static void note_sampled(struct off_cpu *self, pid_t tid)
+{
+	if (find_sampled(self, tid))
+		return;
+	if (HASH_COUNT(self->sampled) == SAMPLED_THREADS_MAX)
+		HASH_FREE(self->sampled);
+
+	struct sampled_thread *thread = xcalloc(1, sizeof(*thread));
+
+	thread->tid = tid;
+	HASH_ADD_INT(self->sampled, tid, thread);
+}
+
+static struct sleeper *find(const struct off_cpu *self, pid_t tid)
+{
+	struct sleeper *sleeper;
+
+	HASH_FIND_INT(self->sleepers, &tid, sleeper);
+	return sleeper;
+}
+
+static void forget(struct off_cpu *self, struct sleeper *sleeper)
+{
+	if (!sleeper)
+		return;
+	HASH_DEL(self->sleepers, sleeper); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	while (sleeper->count)
+		function_name_unref(sleeper->names[--sleeper->count]);
+	free(sleeper);
+}
+
+void off_cpu_free(struct off_cpu *self)
+{
+	while (self->sleepers)
+		forget(self, self->sleepers);
+	HASH_FREE(self->sampled);
+}
+
+static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record,
+				  uint64_t period, size_t depth)
+{
+	struct sleeper *sleeper =
+		xcalloc(1, sizeof(*sleeper) + depth * sizeof(struct function_name *));
+
+	forget(self, find(self, record->tid));
+	sleeper->tid = record->tid;
+	sleeper->pid = record->pid;
+	sleeper->since = record->time;
+	sleeper->period = period;
+	HASH_ADD_INT(self->sleepers, tid, sleeper);
+	return sleeper;
+}
+
+/* Every stack ends in these, so they say nothing. */
+static bool is_scheduler(const struct function_name *name)
+{
+	static const char *const patterns[] = { "__schedule",	    "schedule",
+						"schedule_timeout", "schedule_hrtimeout*",
+						"context_switch",   "prepare_task_switch",
+						"*perf_*" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (fnmatch(patterns[i], name->symbol, 0) == 0)
+			return text_equal(name->object, OBJECT_KERNEL_NAME);
+	return false;
+}
+
+void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
+			const struct named_stack *stack, uint64_t period)
+{
+	size_t first = 0;
+
+	if (sample->tid <= 0)
+		return;
+	note_sampled(self, sample->tid);
+	while (first + 1 < stack->count && is_scheduler(stack->names[first]))
+		first++;
+
+	struct sleeper *sleeper = start_wait(self, sample, period, stack->count - first);
+
+	while (first < stack->count)
+		sleeper->names[sleeper->count++] = function_name_ref(stack->names[first++]);
+}
+
+static uint32_t unsampled_node(struct off_cpu *self, const struct sleeper *sleeper)
+{
+	struct process *process = processes_get(self->processes, sleeper->pid);
+
+	struct function_name *mark =
+		function_name_intern(self->stacks->names, SYMBOL_UNSAMPLED, "");
+	uint32_t node = stack_table_child(
+		self->stacks,
+		stack_table_child(self->stacks, 0, process_command(self->processes, process)),
+		mark);
+
+	function_name_unref(mark);
+	return node;
+}
+
+static bool is_long(const struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
+{
+	uint64_t limit_ns = MIN(self->total_ns / SCALED_SHARE_MAX, SCALED_MAX_NS);
+
+	return sleeper->period == 1 || sleeper->added_until ||
+	       subtract_capped(now, sleeper->since) > limit_ns / sleeper->period;
+}
+
+/*
+ * How many waits a short one with a sample stands for. That is about the period. But taking samples
+ * lengthens the waits around them, so the time of all recent waits is the better guide.
+ */
+static double weigh_short_wait(struct short_waits *recent, const struct sleeper *sleeper,
+			       uint64_t ns)
+{
+	if (recent->period != sleeper->period)
+		*recent = (struct short_waits){ .period = sleeper->period };
+	if (recent->samples == RECENT_SAMPLES_MAX)
+		*recent = (struct short_waits){ recent->period, recent->samples / 2,
+						recent->all_ns / 2, recent->sampled_ns / 2 };
+
+	double factor = recent->samples < RECENT_SAMPLES_MIN
+				? (double)recent->period
+				: (double)recent->all_ns / (double)MAX(recent->sampled_ns, 1);
+
+	recent->all_ns += ns;
+	recent->sampled_ns += sleeper->count ? ns : 0;
+	recent->samples += sleeper->count > 0;
+	return MIN(factor, 2 * (double)recent->period);
+}
+
+static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
+{
+	if (!sleeper->count && target_filters(self->processes->target) &&
+	    !process_is_in_target(self->processes, processes_get(self->processes, sleeper->pid)))
+		return;
+
+	uint64_t ns = subtract_capped(now, MAX(sleeper->since, sleeper->added_until));
+	/* A thread with events of its own has no sample in its first period, and may end in it. */
+	bool scaled = !is_long(self, sleeper, now) &&
+		      (!self->by_thread || find_sampled(self, sleeper->tid));
+
+	self->total_ns += ns;
+	if (scaled) {
+		ns = (uint64_t)((double)ns * weigh_short_wait(&self->recent, sleeper, ns));
+		if (!sleeper->count)
+			return;
+	}
+	stack_pruning_make_room(self->stacks);
+
+	uint32_t node = sleeper->count ? 0 : unsampled_node(self, sleeper);
+
+	for (size_t i = sleeper->count; i--;)
+		node = stack_table_child(self->stacks, node, sleeper->names[i]);
+	sample_sum_add(stack_table_sums(self->stacks, node),
+		       (struct sample_sum){ sleeper->count && !sleeper->added_until, (int64_t)ns });
+}
+
+void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, uint64_t period)
+{
+	struct sleeper *sleeper = find(self, record->tid);
+
+	if (record->kind == RECORD_SWITCH_OUT) {
+		self->switches++;
+		/* The time of copying a stack is no part of the wait, and is longer than many. */
+		if (sleeper && record->time <= sleeper->since + SAME_SWITCH_NS)
+			sleeper->since = record->time;
+		else
+			start_wait(self, record, period, 0);
+	} else if (sleeper) {
+		/* Across a loss of records it may be many waits, and must not be scaled up. */
+		if (!sleeper->doubted || is_long(self, sleeper, record->time))
+			add_time(self, sleeper, record->time);
+		forget(self, sleeper);
+	}
+}
+
+void off_cpu_add_thread(struct off_cpu *self, pid_t tid)
+{
+	forget_sampled(self, find_sampled(self, tid));
+	forget(self, find(self, tid));
+}
+
+void off_cpu_note_lost_records(struct off_cpu *self)
+{
+	for (struct sleeper *sleeper = self->sleepers; sleeper; sleeper = sleeper->hh.next) {
+		sleeper->checked = false;
+		sleeper->doubted = true;
+	}
+}
+
+/* A thread that exits is switched out too. Once is enough to look, as a sleeper can't exit. */
+static bool still_waits(struct sleeper *sleeper)
+{
+	struct proc_stat stat;
+
+	if (!sleeper->checked)
+		sleeper->checked = !proc_stat(sleeper->pid, sleeper->tid, &stat) &&
+				   !proc_stat_has_exited(&stat, true) &&
+				   !(sleeper->doubted && stat.state == 'R');
+	return sleeper->checked;
+}
+
+void off_cpu_flush(struct off_cpu *self, uint64_t now)
+{
+	for (struct sleeper *sleeper = self->sleepers, *next; sleeper; sleeper = next) {
+		next = sleeper->hh.next;
+		if (!is_long(self, sleeper, now))
+			continue;
+		if (still_waits(sleeper)) {
+			add_time(self, sleeper, now);
+			sleeper->added_until = now;
+		} else {
+			forget(self, sleeper);
+		}
+	}
+}
+
+uint64_t off_cpu_choose_period(struct off_cpu *self, struct profile_rate rate, uint64_t now,
+			       bool overflowed)
+{
+	uint64_t window_ns = now - self->counted_since;
+
+	if (window_ns < WINDOW_MIN_NS)
+		return rate.period;
+
+	/* A short burst may take as many samples as a tenth of the window does. */
+	uint64_t needed =
+		(uint64_t)((double)self->switches / to_seconds(MAX(window_ns, WINDOW_NS / 10)) /
+			   (double)rate.frequency) +
+		1;
+	bool raises = overflowed || needed > 2 * rate.period,
+	     lowers = window_ns >= WINDOW_NS && needed <= rate.period / 3;
+
+	if (raises || window_ns >= WINDOW_NS) {
+		self->switches = 0;
+		self->counted_since = now;
+	}
+	if (overflowed)
+		needed = MAX(needed, MIN(4 * rate.period, UINT32_MAX));
+	return !raises && !lowers ? rate.period : needed > 1 ? MAX(needed, PERIOD_MIN) : 1;
+}

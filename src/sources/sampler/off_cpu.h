@@ -1,0 +1,46 @@
+/*
+ * Weighs stacks by the time that threads spend off the CPU. The kernel records every switch, which
+ * is cheap, but copies a stack only at one switch in every `period`. Zero-initialize the struct.
+ */
+#ifndef PMTOP_SOURCES_SAMPLER_OFF_CPU_H
+#define PMTOP_SOURCES_SAMPLER_OFF_CPU_H
+
+#include "sources/sampler/stack_namer.h"
+
+struct off_cpu {
+	struct processes *processes;
+	struct stack_table *stacks; /* gets the time, in its first slot */
+	bool by_thread;		    /* the events are on threads, not on CPUs */
+
+	/* Private. */
+	struct sampled_thread *sampled;
+	struct sleeper *sleepers;
+	uint64_t switches, counted_since;
+	uint64_t total_ns;
+	struct short_waits {
+		uint64_t period, samples;
+		uint64_t all_ns, sampled_ns;
+	} recent;
+};
+
+void off_cpu_free(struct off_cpu *self);
+
+/* Both take their records in the order of their times. */
+void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
+			const struct named_stack *stack, uint64_t period);
+void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, uint64_t period);
+
+/* A new thread may have the id of one whose last switch was its exit. */
+void off_cpu_add_thread(struct off_cpu *self, pid_t tid);
+
+/* Call it when records may have been missed, as a thread may then have woken unseen. */
+void off_cpu_note_lost_records(struct off_cpu *self);
+
+/* Adds the time so far of the threads that are still off the CPU. */
+void off_cpu_flush(struct off_cpu *self, uint64_t now);
+
+/* The period that keeps the samples near rate.frequency. It is rate.period if that will do. */
+uint64_t off_cpu_choose_period(struct off_cpu *self, struct profile_rate rate, uint64_t now,
+			       bool overflowed);
+
+#endif

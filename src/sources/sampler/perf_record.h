@@ -1,0 +1,70 @@
+/* Decodes the ring buffer records that the profiler asks the kernel for. */
+#ifndef PMTOP_SOURCES_SAMPLER_PERF_RECORD_H
+#define PMTOP_SOURCES_SAMPLER_PERF_RECORD_H
+
+#include "pmtop/linux/perf.h"
+
+/* Every event has this sample_type, and sample_id_all. */
+#define RECORD_SAMPLE_TYPE                                                                         \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+enum record_kind {
+	RECORD_SAMPLE,
+	RECORD_MAP,
+	RECORD_EXEC,
+	RECORD_RENAME,
+	RECORD_FORK,
+	RECORD_THREAD, /* the start of one; it has only `tid` */
+	RECORD_EXIT,
+	RECORD_KERNEL_LOAD, /* of code such as a BPF program; these two are like a map */
+	RECORD_KERNEL_UNLOAD,
+	RECORD_LOST,
+	RECORD_THROTTLE,
+	RECORD_SWITCH_OUT,
+	RECORD_SWITCH_IN
+};
+
+enum record_mode {
+	MODE_USER,
+	MODE_KERNEL,
+	MODE_GUEST /* in a virtual machine that the task runs; the address is the guest's */
+};
+
+/* What a sample has besides RECORD_SAMPLE_TYPE. It is the same for all events of one ring. */
+struct sample_format {
+	size_t stack_size; /* how much of the user stack is copied; 0 for samples without stacks */
+};
+
+/* The raw stacks of a sample. It is one allocation. */
+struct sample_stacks {
+	const uint64_t *kernel; /* addresses, from the leaf outwards */
+	size_t kernel_count;
+	bool has_user;		   /* the task has a user mode */
+	const uint64_t *registers; /* see registers_load(); NULL if they are of another word size */
+	const char *bytes;	   /* from the stack pointer up */
+	size_t size;
+	uint64_t words[];
+};
+
+struct perf_record {
+	enum record_kind kind;
+	uint64_t time;
+	pid_t pid, parent;
+	pid_t tid;		 /* of a fork: the thread that forked */
+	enum record_mode mode;	 /* of a sample */
+	uint64_t id;		 /* of a sample */
+	uint64_t address;	 /* of a sample or a map */
+	uint64_t length, offset; /* of a map */
+	uint64_t device, inode;
+	uint64_t lost;
+	char *path;		      /* of a map */
+	struct sample_stacks *stacks; /* of a sample, or NULL */
+	char command[16];	      /* after an exec or a rename */
+};
+
+/* Returns false for a record that is of no interest, or too short. */
+bool perf_record_decode(const struct perf_event_header *header, const struct sample_format *format,
+			struct perf_record *record);
+void perf_record_free(struct perf_record *record);
+
+#endif

@@ -1,0 +1,532 @@
+#include "pmtop/sources/sampler/profiler.h"
+
+#include "pmtop/base/advice.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/linux/proc.h"
+#include "pmtop/linux/pseudofile.h"
+#include "pmtop/linux/self.h"
+#include "pmtop/model/stack_pruning.h"
+#include "pmtop/model/stack_report.h"
+#include "pmtop/sources/sampler/sampling_plan.h"
+#include "sources/sampler/cpu_account.h"
+#include "sources/sampler/line_table.h"
+#include "sources/sampler/off_cpu.h"
+#include "sources/sampler/profile_target.h"
+#include "sources/sampler/ring_reader.h"
+
+#define BACKOFF_PAUSE_NS (300 * NS_PER_MS) /* to see whether the last one was enough */
+#define SWEEP_NS (250 * NS_PER_MS)
+#define GATHER_NS (100 * NS_PER_MS)	 /* a quiet target never fills a ring to its watermark */
+#define FIRST_GATHER_NS (10 * NS_PER_MS) /* while the periods are guesses */
+#define PERIOD_MAX (UINT64_C(1) << 40)
+
+/* If samples woke the reader of the rings, it would lengthen exactly the waits that are sampled. */
+#define OFF_CPU_DRAIN_MS 5
+
+/* How long the events that take turns stay on, on average. Their turns cost 1% of a CPU at most. */
+#define TURN_NS (25 * NS_PER_MS)
+#define OFF_CPU_TURN_NS (10 * NS_PER_MS)
+#define TURN_COST_FACTOR 100
+
+/* A uprobe is not inherited, so new tasks are looked for this often. */
+#define UPROBE_GATHER_NS (5 * NS_PER_MS)
+
+struct profiler {
+	struct profiler_options options; /* its rate is the current one */
+	struct plan *plan;
+	size_t lead;
+	struct sampling_periods periods;
+	struct cpu_rings rings;
+	struct ring_reader *reader;
+	struct attachment attachment;
+	struct perf_record *waiting;
+	size_t waiting_count;
+
+	struct function_names names;
+	struct processes processes;
+	struct stack_namer namer;
+	struct off_cpu off_cpu;
+	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
+	uint64_t opened_at, updated_at, changed_at, swept_at, ended_at;
+	uint64_t gather_at, turn_at; /* when the next are due */
+	uint64_t turn_cost_ns;	     /* it rises slowly, as one turn may have been preempted */
+	uint64_t adjusted_at, adjusted_cpu_ns;
+	unsigned seed;
+	bool overloaded; /* records were lost or throttled since the last change of rate */
+
+	/* What the next report is made of. */
+	struct stack_table stacks;
+	struct line_table lines;
+	struct cpu_account account;
+	uint64_t started, lost, damaged, throttled;
+	unsigned backoffs;
+};
+
+static uint64_t highest_frequency(void)
+{
+	char text[32];
+
+	pseudofile_read("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text));
+	return *text ? MAX(strtoull(text, NULL, 10), 1) : PROFILER_FREQUENCY;
+}
+
+static bool start_sampling(struct profiler *self, struct error *error)
+{
+	const struct layout *layout = self->plan->layout;
+	const struct profiler_options *options = &self->options;
+
+	if (options->detail.off_cpu && !layout->note &&
+	    (layout->user_only || !self->plan->descriptors))
+		return error_fail(
+			error, "off-CPU stacks are taken in the kernel, which needs privilege; %s",
+			advice_gain_privilege("run: sudo pmtop, or: sudo sysctl "
+					      "kernel.perf_event_paranoid=1"));
+	if (!self->plan->descriptors)
+		return error_fail(error, "cannot sample: %s",
+				  layout->note ? layout->note : layout->events[0].reason);
+	if (!cpu_rings_open(&self->rings,
+			    &(struct ring_needs){ options->detail.stacks, self->plan->descriptors,
+						  sampling_periods_adapt(&self->periods) },
+			    error) ||
+	    !(self->reader = ring_reader_start(
+		      &self->rings, options->detail.off_cpu ? OFF_CPU_DRAIN_MS : -1, error)))
+		return false;
+	kernel_code_watch(self->namer.kernel, &self->rings);
+	self->attachment = (struct attachment){ .plan = self->plan,
+						.events = sampling_events_new(
+							self->plan, &self->rings, &self->periods),
+						.processes = &self->processes };
+	return attachment_open(&self->attachment, error);
+}
+
+/* Of what the hardware events are counted on. */
+static uint64_t sampled_cpu_ns(const struct profiler *self)
+{
+	struct proc_machine machine;
+
+	if (!self->attachment.on_cpus && !self->processes.only_given)
+		return sampling_events_cpu_ns(self->attachment.events);
+	return proc_machine(&machine) ? 0 : machine.busy_ns;
+}
+
+struct profiler *profiler_new(const struct profile_target *target,
+			      const struct profiler_options *options, struct error *error)
+{
+	struct profiler *self = xcalloc(1, sizeof(*self));
+	struct profile_rate *rate = &self->options.rate;
+
+	self_raise_descriptor_limit();
+	self->options = *options;
+	rate->frequency =
+		MIN(rate->frequency ? rate->frequency : PROFILER_FREQUENCY, highest_frequency());
+	self->adapts_period = options->detail.off_cpu && !rate->period;
+	rate->period += self->adapts_period;
+	self->plan = sampling_plan_new(options, error);
+	if (!self->plan) {
+		free(self);
+		return NULL;
+	}
+	sampling_periods_init(&self->periods, self->plan, &self->options);
+	self->lead = sampling_plan_lead(self->plan->layout);
+	self->processes = (struct processes){ .target = target,
+					      .objects = { .names = &self->names,
+							   .unwinds = options->detail.stacks } };
+	stack_namer_init(&self->namer, &self->processes);
+	stack_table_init(&self->stacks, &self->names, profile_counts_length(self->plan->layout));
+	self->lines = (struct line_table){ .names = &self->names,
+					   .length = self->stacks.length,
+					   .by_command = options->detail.by_command };
+	self->off_cpu = (struct off_cpu){ .processes = &self->processes,
+					  .stacks = &self->stacks,
+					  .counted_since = clock_now() };
+	/* The first periods are guesses, and can't be changed while a sample waits for symbols. */
+	if (self->adapts_period ||
+	    (sampling_periods_adapt(&self->periods) && !self->plan->layout->user_only))
+		stack_namer_load_kernel(&self->namer);
+	if (!start_sampling(self, error)) {
+		profiler_free(self);
+		return NULL;
+	}
+	self->off_cpu.by_thread = !self->attachment.on_cpus;
+	cpu_account_start(&self->account, &self->attachment);
+	self->opened_at = self->started = self->swept_at = self->adjusted_at = clock_now();
+	self->adjusted_cpu_ns = sampled_cpu_ns(self);
+	self->seed = (unsigned)self->started;
+	return self;
+}
+
+void profiler_free(struct profiler *self)
+{
+	if (!self)
+		return;
+	sampling_events_free(self->attachment.events);
+	attachment_free(&self->attachment);
+	ring_reader_stop(self->reader);
+	cpu_rings_close(&self->rings);
+	for (size_t i = 0; i < self->waiting_count; i++)
+		perf_record_free(&self->waiting[i]);
+	free(self->waiting);
+	cpu_account_free(&self->account);
+	sampling_periods_free(&self->periods);
+	off_cpu_free(&self->off_cpu);
+	line_table_free(&self->lines);
+	stack_table_free(&self->stacks);
+	stack_namer_free(&self->namer);
+	processes_free(&self->processes);
+	plan_free(self->plan);
+	free(self);
+}
+
+/* A sample counts for each slot that its event is part of. An event can be subtracted from one. */
+static void add_weight(const struct profiler *self, const struct sample_origin *origin,
+		       struct sample_sum *sums)
+{
+	const struct layout *layout = self->plan->layout;
+	const struct group *group = origin->group;
+	int type = layout->core_count ? plan_core_type(self->plan, group) : -1;
+
+	for (size_t i = 0; sums && i < group->output_count; i++) {
+		const struct group_output *output = &group->outputs[i];
+		struct sample_sum sample = {
+			output->sign > 0, output->sign * (int64_t)MIN(origin->period, INT64_MAX)
+		};
+
+		if (output->member != origin->member)
+			continue;
+		sample_sum_add(&sums[output->slot], sample);
+		if (type >= 0)
+			sample_sum_add(
+				&sums[profile_core_index(layout, output->slot, (size_t)type)],
+				sample);
+	}
+}
+
+static void add_stack(struct profiler *self, const struct named_stack *stack,
+		      const struct sample_origin *origin)
+{
+	uint32_t node = 0;
+
+	stack_pruning_make_room(&self->stacks);
+	for (size_t i = stack->count; i--;)
+		node = stack_table_child(&self->stacks, node, stack->names[i]);
+	add_weight(self, origin, stack_table_sums(&self->stacks, node));
+	add_weight(self, origin, self->account.own);
+	if (self->options.detail.lines)
+		add_weight(self, origin, line_table_sums(&self->lines, stack));
+}
+
+static void add_sample(struct profiler *self, const struct perf_record *sample)
+{
+	struct process *process =
+		sample->pid > 0 ? processes_get(&self->processes, sample->pid) : NULL;
+	struct sample_origin origin;
+	struct named_stack stack;
+
+	if (!sampling_events_identify(self->attachment.events, sample, &origin))
+		return;
+	add_weight(self, &origin, self->account.all);
+	if (process ? attachment_is_duplicate(&self->attachment, process, &origin) ||
+			      !process_is_in_target(&self->processes, process)
+		    : target_filters(self->processes.target) || self->processes.only_given)
+		return;
+	stack_namer_name(&self->namer, process, sample, &stack);
+	if (self->options.detail.off_cpu)
+		off_cpu_add_sample(&self->off_cpu, sample, &stack, self->options.rate.period);
+	else
+		add_stack(self, &stack, &origin);
+	named_stack_free(&stack);
+}
+
+static void apply(struct profiler *self, const struct perf_record *record, uint64_t wall_ns)
+{
+	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
+		self->lost += record->lost;
+		self->throttled += record->kind == RECORD_THROTTLE;
+		self->overloaded |= record->time > self->changed_at;
+		off_cpu_note_lost_records(&self->off_cpu);
+	} else if (record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_SWITCH_IN) {
+		off_cpu_add_switch(&self->off_cpu, record, self->options.rate.period);
+	} else if (record->kind == RECORD_SAMPLE) {
+		add_sample(self, record);
+	} else if (record->kind == RECORD_THREAD) {
+		off_cpu_add_thread(&self->off_cpu, record->tid);
+		attachment_follow(&self->attachment, record);
+	} else {
+		if (record->kind == RECORD_FORK)
+			off_cpu_add_thread(&self->off_cpu, record->pid);
+		attachment_follow(&self->attachment, record);
+		processes_follow(&self->processes, record, wall_ns);
+	}
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(((const struct perf_record *)a)->time,
+		       ((const struct perf_record *)b)->time);
+}
+
+static void take_records(struct profiler *self)
+{
+	struct record_batch batch = ring_reader_take(self->reader);
+	struct sample_origin origin;
+
+	self->overloaded |= batch.filled;
+	self->damaged += batch.damaged;
+	for (size_t i = 0; i < batch.count; i++) {
+		const struct perf_record *record = &batch.records[i];
+
+		if (record->kind == RECORD_SAMPLE && record->time >= self->updated_at &&
+		    sampling_events_identify(self->attachment.events, record, &origin))
+			sampling_periods_note_sample(&self->periods, origin.group, origin.member);
+		kernel_code_note(self->namer.kernel, &batch.records[i]);
+		processes_note_pending_exec(&self->processes, record);
+		APPEND(self->waiting, self->waiting_count, *record);
+	}
+	free(batch.records);
+}
+
+/*
+ * The mmap record that a sample needs may be in another CPU's ring, so a record is handled only
+ * once every ring has been read past its time.
+ */
+static void drain(struct profiler *self)
+{
+	uint64_t complete_until = clock_now(), wall_offset = clock_wall() - complete_until;
+	size_t kept = 0;
+
+	take_records(self);
+	processes_update_jit_maps(&self->processes);
+	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
+	for (size_t i = 0; i < self->waiting_count; i++) {
+		if (self->waiting[i].time > complete_until) {
+			self->waiting[kept++] = self->waiting[i];
+		} else {
+			apply(self, &self->waiting[i], self->waiting[i].time + wall_offset);
+			perf_record_free(&self->waiting[i]);
+		}
+	}
+	self->waiting_count = kept;
+}
+
+static void update_events(struct profiler *self)
+{
+	bool closed = attachment_update(&self->attachment, self->overloaded);
+
+	self->updated_at = clock_now();
+	drain(self);
+	/* Records of maps may have been lost too, or be missed while the events are closed. */
+	if (closed || self->overloaded) {
+		processes_reread(&self->processes);
+		if (!attachment_complete(&self->attachment, closed))
+			self->ended_at = clock_now();
+		self->changed_at = clock_now();
+	}
+	if (closed)
+		off_cpu_note_lost_records(&self->off_cpu);
+	self->backoffs += self->overloaded;
+	self->overloaded = false;
+}
+
+static void set_rate(struct profiler *self, struct profile_rate rate)
+{
+	drain(self);
+	self->options.rate = rate;
+	sampling_periods_set_rate(&self->periods, rate);
+	update_events(self);
+}
+
+void profiler_change_rate(struct profiler *self, bool faster)
+{
+	struct profile_rate rate = self->options.rate;
+
+	if (rate.period && !self->adapts_period)
+		rate.period = faster ? MAX(rate.period / 2, 1) : MIN(rate.period * 2, PERIOD_MAX);
+	rate.frequency =
+		faster ? MIN(rate.frequency * 2, highest_frequency()) : MAX(rate.frequency / 2, 1);
+	set_rate(self, rate);
+}
+
+static void adapt_period(struct profiler *self)
+{
+	struct profile_rate rate = self->options.rate;
+
+	rate.period = off_cpu_choose_period(&self->off_cpu, rate, clock_now(), self->overloaded);
+	if (rate.period != self->options.rate.period && profiler_target_alive(self))
+		set_rate(self, rate);
+}
+
+int profiler_descriptor(const struct profiler *self)
+{
+	return ring_reader_descriptor(self->reader);
+}
+
+static bool adjust_periods(struct profiler *self)
+{
+	uint64_t now = clock_now();
+
+	if (!sampling_periods_adapt(&self->periods) || now < self->adjusted_at + FIRST_GATHER_NS)
+		return false;
+
+	uint64_t cpu_ns = sampled_cpu_ns(self);
+	struct sampling_stretch stretch = { now - self->adjusted_at,
+					    subtract_capped(cpu_ns, self->adjusted_cpu_ns),
+					    self->attachment.has_copies,
+					    self->processes.only_given };
+
+	self->adjusted_at = now;
+	self->adjusted_cpu_ns = cpu_ns;
+	return sampling_periods_adjust(&self->periods, &stretch);
+}
+
+static void keep_rate(struct profiler *self)
+{
+	bool backs_off = self->overloaded && clock_now() > self->changed_at + BACKOFF_PAUSE_NS;
+
+	if ((!backs_off && !attachment_should_move(&self->attachment)) ||
+	    !profiler_target_alive(self))
+		return;
+	if (backs_off && !sampling_periods_back_off(&self->periods))
+		profiler_change_rate(self, false);
+	else
+		update_events(self);
+}
+
+static uint64_t gather_pause_ns(const struct profiler *self)
+{
+	if (attachment_misses_births(&self->attachment))
+		return UPROBE_GATHER_NS;
+	return sampling_periods_adapt(&self->periods)
+		       ? MIN(FIRST_GATHER_NS + (clock_now() - self->opened_at) / 4, GATHER_NS)
+		       : GATHER_NS;
+}
+
+static void gather(struct profiler *self)
+{
+	bool sweeps = clock_now() >= self->swept_at + SWEEP_NS;
+
+	if (sweeps)
+		attachment_close_exited(&self->attachment);
+	/* Naming samples can take long, and a period may be far off meanwhile. */
+	take_records(self);
+	if (adjust_periods(self) && profiler_target_alive(self))
+		update_events(self);
+	else
+		drain(self);
+	if (sweeps || self->attachment.is_lacking)
+		attachment_complete(&self->attachment, false);
+	if (sweeps) {
+		cpu_account_follow(&self->account, &self->attachment);
+		processes_sweep(&self->processes);
+		self->swept_at = clock_now();
+	}
+	if (self->adapts_period)
+		adapt_period(self);
+	else
+		keep_rate(self);
+	self->gather_at = clock_now() + gather_pause_ns(self);
+}
+
+/* A turn's length is random, so that it keeps in step with nothing in the target. */
+static void next_turn(struct profiler *self)
+{
+	uint64_t before = clock_now();
+	bool turned = !self->attachment.held && sampling_events_next_turn(self->attachment.events);
+	uint64_t now = clock_now(),
+		 mean_ns = self->options.detail.off_cpu ? OFF_CPU_TURN_NS : TURN_NS;
+
+	self->turn_cost_ns = MIN(now - before, 2 * self->turn_cost_ns + NS_PER_MS / 100);
+	mean_ns = MAX(mean_ns, TURN_COST_FACTOR * self->turn_cost_ns);
+	self->turn_at = turned ? now + mean_ns / 2 + (uint64_t)rand_r(&self->seed) % mean_ns : 0;
+}
+
+uint64_t profiler_work(struct profiler *self)
+{
+	bool turn_is_due = clock_now() >= self->turn_at;
+
+	/* Otherwise it was woken for a turn alone. */
+	if (!self->turn_at || !turn_is_due || clock_now() >= self->gather_at)
+		gather(self);
+	if (turn_is_due)
+		next_turn(self);
+	return self->turn_at ? MIN(self->turn_at, self->gather_at) : self->gather_at;
+}
+
+bool profiler_target_alive(const struct profiler *self)
+{
+	return !self->ended_at && target_is_alive(self->processes.target);
+}
+
+static void start_interval(struct profiler *self, uint64_t now)
+{
+	size_t length = self->stacks.length;
+
+	stack_table_free(&self->stacks);
+	stack_table_init(&self->stacks, &self->names, length);
+	self->started = now;
+	self->lost = self->damaged = self->throttled = 0;
+	self->backoffs = 0;
+}
+
+/* The entry is in the table only for one report, as the next may find less that is lacking. */
+static void report_stacks(struct profiler *self, struct profile *profile, bool restart)
+{
+	size_t size = self->stacks.length * sizeof(struct sample_sum);
+	struct sample_sum *unsampled = xcalloc(1, size);
+	struct stack_table stacks;
+	bool lacks = false;
+
+	cpu_account_report(&self->account, &self->attachment, profile, unsampled, restart);
+	for (size_t i = 0; i < self->stacks.length; i++)
+		lacks |= unsampled[i].weight != 0;
+	stack_table_copy_resolved(&stacks, &self->stacks);
+	if (lacks) {
+		struct function_name *mark =
+			function_name_intern(&self->names, SYMBOL_UNSAMPLED, "");
+		uint32_t node = stack_table_child(&stacks, 0, mark);
+
+		for (size_t i = 0; i < stacks.length; i++)
+			sample_sum_add(&stack_table_sums(&stacks, node)[i], unsampled[i]);
+		function_name_unref(mark);
+	}
+	stack_report(&stacks, profile);
+	stack_table_free(&stacks);
+	free(unsampled);
+}
+
+struct profile *profiler_report(struct profiler *self, const char *lines_of)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	bool restart = self->options.by_interval;
+
+	if (!self->ended_at && !profiler_target_alive(self))
+		self->ended_at = clock_now();
+
+	uint64_t now = self->ended_at ? self->ended_at : clock_now();
+
+	*profile = (struct profile){ .layout = layout_ref(self->plan->layout),
+				     .detail = self->options.detail,
+				     .span_ns = MAX(now - self->started, 1),
+				     .backoffs = self->backoffs,
+				     .rate = self->options.rate,
+				     .rings = self->rings.count,
+				     .ended = self->ended_at,
+				     .exit_status = -1,
+				     .lead = self->lead };
+	cpu_account_read(&self->account, &self->attachment);
+	sampling_events_read(self->attachment.events, profile, restart);
+	drain(self);
+	/*
+	 * The kernel reports a loss in a ring only with a later write, and its own count of lost
+	 * samples needs Linux 6.0, so take the larger.
+	 */
+	profile->lost = MAX(profile->lost, self->lost) + self->damaged;
+	profile->throttled = self->throttled;
+	profile->raced = self->attachment.raced;
+	off_cpu_flush(&self->off_cpu, now);
+	report_stacks(self, profile, restart);
+	line_table_report(&self->lines, profile, lines_of);
+	refusals_report(&self->processes.objects.refusals, profile);
+	if (restart)
+		start_interval(self, now);
+	return profile;
+}

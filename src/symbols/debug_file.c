@@ -1,0 +1,195 @@
+#include "pmtop/symbols/debug_file.h"
+
+#include <errno.h>
+
+void object_files_refuse(struct object_files *files, const char *path, int error)
+{
+	files->is_late |= error == -ETIME;
+	refusals_add(files->refusals, files->path, path, target_file_problem(error));
+}
+
+/* Code is also run from files that are not ELF, and those have no names to miss. */
+bool object_files_copy(struct object_files *files, enum elf_part part, struct elf_copy *copy)
+{
+	int error = elf_copy_read(copy, &files->source, part);
+
+	if (error && error != -ENOEXEC)
+		object_files_refuse(files, files->path, error);
+	return !error;
+}
+
+#if HAVE_LIBDW
+
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+
+#define CHUNK_SIZE ((size_t)256 << 10)
+
+struct search {
+	struct object_files *files;
+	enum elf_part part;
+	struct elf_copy *copy;
+	/* What the file must match. A stale one would give wrong names, which is worse than none.
+	 */
+	const void *build_id;
+	ssize_t build_id_length;
+	GElf_Word checksum;
+
+	bool found;
+	int error;	     /* of the first file that was refused */
+	char path[PATH_MAX]; /* of the one that was found, or else of that */
+};
+
+static int match_checksum(const struct search *self, struct target_file *file)
+{
+	uint64_t size = (uint64_t)file->status.st_size;
+	int error = size > target_file_allowance(file, DEBUG_BYTES_MAX) ? -EFBIG : 0;
+	unsigned char *chunk = xresize(NULL, 1, CHUNK_SIZE);
+	uLong sum = 0;
+
+	for (uint64_t at = 0; !error && at < size; at += CHUNK_SIZE) {
+		size_t length = (size_t)MIN(size - at, CHUNK_SIZE);
+
+		error = target_file_read(file, chunk, length, at);
+		sum = error ? 0 : crc32(sum, chunk, (uInt)length);
+	}
+	free(chunk);
+	return error ? error : sum == self->checksum ? 0 : -ENOENT;
+}
+
+static int match_build_id(const struct search *self, struct target_file *file)
+{
+	struct elf_copy copy;
+	int error = elf_copy_read(&copy, &(struct elf_source){ .file = file }, PART_IDENTITY);
+	Elf *elf = error ? NULL : elf_begin(copy.fd, ELF_C_READ_MMAP, NULL);
+	const void *id;
+	bool same = elf && dwelf_elf_gnu_build_id(elf, &id) == self->build_id_length &&
+		    memcmp(id, self->build_id, (size_t)self->build_id_length) == 0;
+
+	elf_end(elf);
+	elf_copy_free(&copy);
+	return error ? error : same ? 0 : -ENOENT;
+}
+
+static void try_path(struct search *self, struct target_rights *rights, const char *path)
+{
+	struct target_file *file;
+
+	if (self->found)
+		return;
+
+	int error = target_file_open(rights, &(struct target_name){ .path = path }, &file);
+
+	if (!error)
+		error = (self->build_id_length > 0 ? match_build_id : match_checksum)(self, file);
+	if (!error)
+		error = elf_copy_read(self->copy, &(struct elf_source){ .file = file }, self->part);
+	target_file_close(file);
+	self->found = !error;
+	if (error)
+		elf_copy_free(self->copy);
+	if (self->found || (!self->error && !target_file_is_absent(error) && error != -ENOEXEC)) {
+		self->error = error;
+		text_copy(self->path, sizeof(self->path), path);
+	}
+}
+
+/* A build id can name only a file that the machine's owner has put there for that purpose. */
+static void try_build_id(struct search *self)
+{
+	const unsigned char *id = self->build_id;
+	char path[256] = "/usr/lib/debug/.build-id/";
+
+	if (self->build_id_length <= 0)
+		return;
+	for (ssize_t i = 0; i < MIN(self->build_id_length, 64); i++)
+		text_append(path, sizeof(path), "%02x%s", id[i], i ? "" : "/");
+	text_append(path, sizeof(path), ".debug");
+
+	struct target_rights *here = target_rights_in_own_root(self->files->rights);
+
+	try_path(self, self->files->rights, path);
+	if (here != self->files->rights)
+		try_path(self, here, path);
+	target_rights_unref(here);
+}
+
+/* Tries `name` in the folder of the file `beside`, with something before or after that folder. */
+static void try_near(struct search *self, const char *above, const char *beside, const char *below,
+		     const char *name)
+{
+	const char *slash = strrchr(beside, '/');
+	char *path = xasprintf("%s%.*s%s/%s", above, slash ? (int)(slash - beside) : 0, beside,
+			       below, name);
+
+	try_path(self, self->files->rights, path);
+	free(path);
+}
+
+/* /proc gives the files of a process in a chroot with the path of its root in front. */
+static const char *path_in_root(const struct object_files *files)
+{
+	const char *root = files->rights->root_path;
+
+	return text_starts(files->path, root) && files->path[strlen(root)] == '/'
+		       ? files->path + strlen(root)
+		       : files->path;
+}
+
+static bool finish(const struct search *self)
+{
+	if (self->error)
+		object_files_refuse(self->files, self->path, self->error);
+	return self->found;
+}
+
+bool debug_file_copy(struct object_files *files, const struct elf_copy *object, enum elf_part part,
+		     struct elf_copy *copy)
+{
+	struct search search = { .files = files, .part = part, .copy = copy };
+	Elf *elf = files->rights ? elf_begin(object->fd, ELF_C_READ_MMAP, NULL) : NULL;
+
+	*copy = (struct elf_copy){ .fd = -1 };
+	if (!elf)
+		return false;
+
+	const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
+
+	search.build_id_length = dwelf_elf_gnu_build_id(elf, &search.build_id);
+	try_build_id(&search);
+	if (link && *link) {
+		try_near(&search, "", path_in_root(files), "", link);
+		try_near(&search, "", path_in_root(files), "/.debug", link);
+		try_near(&search, "/usr/lib/debug", path_in_root(files), "", link);
+	}
+	elf_end(elf);
+	text_copy(files->debug_path, sizeof(files->debug_path), search.found ? search.path : "");
+	return finish(&search);
+}
+
+/* The link is a path, which may be relative to the file that has it, and then a build id. */
+bool debug_file_copy_alt(struct object_files *files, const struct elf_bytes *link,
+			 struct elf_copy *copy)
+{
+	struct search search = { .files = files, .part = PART_LINES, .copy = copy };
+	size_t length = link->data ? strlen(link->data) + 1 : 0;
+
+	*copy = (struct elf_copy){ .fd = -1 };
+	if (!files->rights || !length || length >= link->size)
+		return false;
+	search.build_id = link->data + length;
+	search.build_id_length = (ssize_t)(link->size - length);
+	try_build_id(&search);
+	if (*link->data == '/')
+		try_path(&search, files->rights, link->data);
+	else
+		try_near(&search, "", *files->debug_path ? files->debug_path : path_in_root(files),
+			 "", link->data);
+	return finish(&search);
+}
+
+#endif

@@ -1,0 +1,289 @@
+#include "pmtop/symbols/elf.h"
+
+#include <stdlib.h>
+
+void elf_file_free(struct elf_file *file)
+{
+	symtab_free(&file->symbols);
+	free(file->segments);
+	*file = (struct elf_file){ 0 };
+}
+
+uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
+{
+	for (size_t i = 0; i < file->segment_count; i++)
+		if (offset - file->segments[i].offset < file->segments[i].size)
+			return offset - file->segments[i].offset + file->segments[i].address;
+	return file->segment_count ? UINT64_MAX : offset;
+}
+
+#if HAVE_LIBDW
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <lzma.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "symbols/plt.h"
+
+#define SEGMENTS_MAX 64
+#define NAME_SHARING_MAX 4 /* symbols can share a name, and each gets a copy of it */
+#define UNPACKED_START ((size_t)64 << 10)
+#define UNPACKER_BYTES_MAX (UINT64_C(128) << 20)
+
+bool elf_supported(void)
+{
+	return true;
+}
+
+struct elf_reader {
+	struct object_files *files;
+	struct elf_copy copy;
+	bool lacks_symbols; /* it has only those that it exports, and no debug file */
+	uint64_t name_room;
+	Elf *elf;
+	/* The sorted table of .eh_frame_hdr, whose pairs start with a function's distance from
+	 * `base`. */
+	const char *starts;
+	size_t start_count;
+	uint64_t base;
+};
+
+static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED const char *name,
+			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
+			   UNUSED GElf_Word checksum, UNUSED char **found)
+{
+	struct elf_reader *reader = *userdata;
+	struct elf_copy debug;
+	bool has_debug = debug_file_copy(reader->files, &reader->copy, PART_SYMBOLS, &debug);
+	int fd = has_debug ? fcntl(debug.fd, F_DUPFD_CLOEXEC, 0) : -1;
+
+	reader->lacks_symbols = !has_debug;
+	reader->name_room += NAME_SHARING_MAX * debug.size;
+	elf_copy_free(&debug);
+	return fd;
+}
+
+static void read_function_starts(struct elf_reader *reader, const GElf_Phdr *segment)
+{
+	static const char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+				      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
+	const size_t header = sizeof(usual) + 2 * sizeof(uint32_t);
+	const Elf_Data *data = elf_getdata_rawchunk(reader->elf, (int64_t)segment->p_offset,
+						    segment->p_filesz, ELF_T_BYTE);
+
+	if (!data || data->d_size < header || memcmp(data->d_buf, usual, sizeof(usual)) != 0)
+		return;
+	reader->starts = (const char *)data->d_buf + header;
+	reader->start_count = (data->d_size - header) / (2 * sizeof(int32_t));
+	reader->base = segment->p_vaddr;
+}
+
+static void read_segments(struct elf_file *file, struct elf_reader *reader)
+{
+	GElf_Phdr segment;
+	GElf_Ehdr header;
+
+	file->entry = gelf_getehdr(reader->elf, &header) ? header.e_entry : 0;
+
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(reader->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			APPEND(file->segments, file->segment_count,
+			       (struct elf_segment){ segment.p_offset, segment.p_vaddr,
+						     segment.p_filesz });
+		else if (segment.p_type == PT_GNU_EH_FRAME)
+			read_function_starts(reader, &segment);
+	}
+}
+
+/* Where the next function that has unwind information starts, even if it has no symbol. */
+static uint64_t next_function(const struct elf_reader *reader, uint64_t address)
+{
+	uint64_t found = UINT64_MAX;
+
+	for (size_t low = 0, high = reader->start_count; low < high;) {
+		size_t middle = (low + high) / 2;
+		int32_t distance;
+
+		memcpy(&distance, reader->starts + middle * 2 * sizeof(distance), sizeof(distance));
+
+		uint64_t start = reader->base + (uint64_t)(int64_t)distance;
+
+		if (start > address) {
+			found = start;
+			high = middle;
+		} else {
+			low = middle + 1;
+		}
+	}
+	return found;
+}
+
+/* The most that a symbol without a size can cover; 0 if it is not in code. */
+static uint64_t room_after(const struct elf_reader *reader, Elf *owner, GElf_Word index,
+			   uint64_t address)
+{
+	GElf_Shdr section;
+
+	if (!gelf_getshdr(elf_getscn(owner, index), &section) ||
+	    !(section.sh_flags & SHF_EXECINSTR))
+		return 0;
+	return subtract_capped(
+		MIN(section.sh_addr + section.sh_size, next_function(reader, address)), address);
+}
+
+/* Among aliases: sized before unsized, then the fewest leading underscores, then global. */
+static unsigned rank_of(const GElf_Sym *symbol, const char *name)
+{
+	return (symbol->st_size ? 64U : 0U) + 2 * (8 - (unsigned)MIN(strspn(name, "_"), 8)) +
+	       (GELF_ST_BIND(symbol->st_info) == STB_GLOBAL);
+}
+
+/* Assembly without a .type line has symbols of no type. Arm marks code and data with $x and $d. */
+static bool may_be_code(const GElf_Sym *symbol, const char *name)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return name && *name && symbol->st_shndx != SHN_UNDEF &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC ||
+		(type == STT_NOTYPE && *name != '$' && !text_starts(name, ".L") &&
+		 !text_starts(name, "__start_")));
+}
+
+static void add_symbols(struct symtab *table, struct elf_reader *reader, Dwfl_Module *module)
+{
+	GElf_Addr bias;
+
+	if (!dwfl_module_getelf(module, &bias))
+		return;
+	for (int i = dwfl_module_getsymtab(module); i-- > 0;) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		GElf_Word section;
+		Elf *owner;
+		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section,
+							   &owner, NULL);
+
+		if (!may_be_code(&symbol, name))
+			continue;
+		if (symtab_is_full(table) || symtab_name_bytes(table) > reader->name_room) {
+			object_files_refuse(reader->files, reader->files->path, -EFBIG);
+			return;
+		}
+
+		uint64_t size = symbol.st_size ? symbol.st_size
+					       : room_after(reader, owner, section, address - bias);
+
+		if (size)
+			symtab_add(table,
+				   (struct symbol){ .start = address - bias,
+						    .size = size,
+						    .is_label = !symbol.st_size,
+						    .rank = rank_of(&symbol, name) },
+				   name);
+	}
+}
+
+/* libdwfl knows all the places for symbols, such as the dynamic segment of a file without sections.
+ */
+static void read_symbols(struct symtab *table, struct elf_reader *reader,
+			 const struct elf_copy *copy)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_debug_file,
+						  .section_address = dwfl_offline_section_address };
+	Dwfl *session = dwfl_begin(&callbacks);
+	int fd = fcntl(copy->fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module =
+		session && fd >= 0 ? dwfl_report_elf(session, "", "", fd, 0, true) : NULL;
+	void **userdata;
+
+	reader->name_room += NAME_SHARING_MAX * copy->size;
+	if (module) {
+		dwfl_report_end(session, NULL, NULL);
+		dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
+		*userdata = reader;
+		add_symbols(table, reader, module);
+	} else if (fd >= 0) {
+		close(fd);
+	}
+	dwfl_end(session);
+}
+
+/* The caller frees out->data either way. */
+static int unpack(const struct elf_bytes *packed, uint64_t allowance, struct elf_bytes *out)
+{
+	lzma_ret result = LZMA_BUF_ERROR;
+
+	for (size_t room = UNPACKED_START; result == LZMA_BUF_ERROR; room *= 4) {
+		uint64_t memory = UNPACKER_BYTES_MAX;
+		size_t used = 0;
+
+		room = (size_t)MIN(room, allowance);
+		*out = (struct elf_bytes){ xresize(out->data, 1, room + 1), 0 };
+		result = lzma_stream_buffer_decode(&memory, 0, NULL, (const uint8_t *)packed->data,
+						   &used, packed->size, (uint8_t *)out->data,
+						   &out->size, room);
+		if (result == LZMA_MEMLIMIT_ERROR ||
+		    (result == LZMA_BUF_ERROR && room == allowance))
+			return -EFBIG;
+	}
+	return result == LZMA_OK ? 0 : -ENOEXEC;
+}
+
+/* Some distributions leave a stripped file its symbols, as a small ELF file packed with xz. */
+static void read_packed_symbols(struct symtab *table, struct elf_reader *reader)
+{
+	struct elf_bytes image = { 0 };
+	struct elf_copy copy = { .fd = -1 };
+	int error = unpack(&reader->copy.packed_symbols, reader->copy.allowance, &image);
+
+	if (!error)
+		error = elf_copy_read(&copy,
+				      &(struct elf_source){ .image = image.data,
+							    .size = image.size,
+							    .allowance = reader->copy.allowance },
+				      PART_SYMBOLS);
+	free(image.data);
+	if (!error)
+		read_symbols(table, reader, &copy);
+	else if (error != -ENOEXEC)
+		object_files_refuse(reader->files, reader->files->path, error);
+	elf_copy_free(&copy);
+}
+
+void elf_file_read(struct elf_file *file, struct object_files *files)
+{
+	struct elf_reader reader = { .files = files, .name_room = UNPACKED_START };
+
+	elf_version(EV_CURRENT);
+	if (object_files_copy(files, PART_SYMBOLS, &reader.copy) &&
+	    (reader.elf = elf_begin(reader.copy.fd, ELF_C_READ_MMAP, NULL))) {
+		read_segments(file, &reader);
+		read_symbols(&file->symbols, &reader, &reader.copy);
+		if (reader.lacks_symbols && reader.copy.packed_symbols.data)
+			read_packed_symbols(&file->symbols, &reader);
+		symtab_sort(&file->symbols);
+		plt_add_symbols(&file->symbols, reader.elf);
+		symtab_sort(&file->symbols);
+		elf_end(reader.elf);
+	}
+	elf_copy_free(&reader.copy);
+}
+
+#else
+
+bool elf_supported(void)
+{
+	return false;
+}
+
+void elf_file_read(UNUSED struct elf_file *file, UNUSED struct object_files *files)
+{
+}
+
+#endif

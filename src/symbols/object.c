@@ -1,0 +1,256 @@
+#include "pmtop/symbols/object.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/model/profile.h"
+#include "pmtop/symbols/demangle.h"
+
+#define START_CODE_MAX 96
+#define SITES_MIN 256
+#define SITES_MAX 65536
+
+struct object *object_new(enum object_kind kind, const struct mapped_file *file,
+			  struct function_names *names, bool unwinds)
+{
+	struct object *object = xcalloc(1, sizeof(*object));
+
+	*object = (struct object){
+		.kind = kind, .file = *file, .references = 1, .names = names, .unwinds = unwinds
+	};
+	object->file.path = xstrdup(file->path);
+	return object;
+}
+
+struct object *object_ref(struct object *object)
+{
+	object->references++;
+	return object;
+}
+
+static void forget_sites(struct object *object)
+{
+	for (size_t i = 0; i < object->site_room; i++)
+		function_name_unref(object->sites[i].name);
+	free(object->sites);
+	object->sites = NULL;
+	object->site_count = object->site_room = 0;
+}
+
+void object_close_file(struct object *object)
+{
+	target_file_close(object->held);
+	object->held = NULL;
+}
+
+void object_unload_lines(struct object *object)
+{
+	source_lines_free(object->lines);
+	object->lines = NULL;
+	object->has_read_lines = false;
+}
+
+void object_unload(struct object *object)
+{
+	object_close_file(object);
+	object_unload_lines(object);
+	forget_sites(object);
+	elf_file_free(&object->elf);
+	cfi_free(object->cfi);
+	object->cfi = NULL;
+	object->loaded = false;
+	object->late_at = 0;
+}
+
+void object_unref(struct object *object)
+{
+	if (!object || --object->references)
+		return;
+	object_unload(object);
+	target_rights_unref(object->rights);
+	target_rights_unref(object->rights_for_names);
+	free(object->file.path);
+	free(object);
+}
+
+/*
+ * The rights were read after the file was mapped. Unless it was still mapped then, they may be of a
+ * setuid program that the process has run since, or pmtop's own in place of a process that is gone.
+ */
+void object_identify(struct object *object, const struct target_file *file, bool still_mapped)
+{
+	object->version = file_version_of(file);
+	object->error = 0;
+	if (object->rights_for_names && !still_mapped)
+		return;
+	target_rights_unref(object->rights_for_names);
+	object->rights_for_names = still_mapped
+					   ? target_rights_ref(object->rights)
+					   : target_rights_of_author(object->rights, &file->status);
+}
+
+static int open_file(struct object *object, struct target_file **file)
+{
+	bool still_mapped;
+
+	if (object->version.size)
+		return mapped_file_reopen(&object->file, &object->user, object->rights,
+					  &object->version, file);
+	if (object->error == -ETIME &&
+	    !(object->error = mapped_file_open(&object->file, &object->user, object->rights, file,
+					       &still_mapped)))
+		object_identify(object, *file, still_mapped);
+	return *file || object->error ? object->error : -ENOENT;
+}
+
+/* Returns whether there is anything to read. Call finish_reading() either way. */
+static bool start_reading(struct object *object, struct object_files *files)
+{
+	*files = (struct object_files){ .source.file = object->held,
+					.path = object->file.path,
+					.refusals = object->refusals };
+	object->held = NULL;
+	if (object->kind == OBJECT_VDSO) {
+		files->source = mapped_file_vdso();
+		files->rights = object->rights;
+		return (object->user.start > UINT32_MAX) == (sizeof(void *) > 4);
+	}
+
+	int error = files->source.file ? 0 : open_file(object, &files->source.file);
+
+	if (error)
+		object_files_refuse(files, files->path, error);
+	files->rights = object->rights_for_names;
+	return !error;
+}
+
+static void finish_reading(struct object *object, const struct object_files *files)
+{
+	target_file_close(files->source.file);
+	if (files->is_late)
+		object->late_at = clock_now();
+}
+
+static struct cfi *read_frames(struct object_files *files)
+{
+	struct elf_copy copy;
+	struct cfi *cfi = object_files_copy(files, PART_FRAMES, &copy) ? cfi_read(copy.fd) : NULL;
+
+	elf_copy_free(&copy);
+	return cfi;
+}
+
+static void read_code(struct object *object)
+{
+	struct object_files files;
+
+	if (start_reading(object, &files)) {
+		elf_file_read(&object->elf, &files);
+		object->cfi = object->unwinds ? read_frames(&files) : NULL;
+	}
+	finish_reading(object, &files);
+}
+
+void object_load(struct object *object)
+{
+	if (!object->loaded && elf_supported())
+		read_code(object);
+	object->loaded = true;
+}
+
+/* The demangler doesn't know what follows an @, as in name@plt. */
+static char *readable_name(const char *name)
+{
+	char *mangled = xstrndup(name, strcspn(name, "@")), *plain = demangle(mangled);
+	char *readable =
+		xasprintf("%s%s", plain ? plain : mangled, text_ends(name, "@plt") ? "@plt" : "");
+
+	free(mangled);
+	free(plain);
+	return readable;
+}
+
+static struct function_name *name_at(const struct object *object, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
+	char *text = symbol		? readable_name(symbol->name)
+		     : !elf_supported() ? xasprintf("+0x%" PRIx64, address)
+					: xstrdup(SYMBOL_UNKNOWN);
+	struct function_name *name = function_name_intern(object->names, text, object->file.path);
+
+	free(text);
+	return name;
+}
+
+static struct code_site *place_of(struct code_site *sites, size_t room, uint64_t address)
+{
+	size_t at = (size_t)(address * UINT64_C(0x9e3779b97f4a7c15) >> 40);
+
+	while (sites[at & (room - 1)].name && sites[at & (room - 1)].address != address)
+		at++;
+	return &sites[at & (room - 1)];
+}
+
+static void make_room(struct object *object)
+{
+	if (object->site_room == SITES_MAX)
+		forget_sites(object);
+
+	size_t room = MAX(object->site_room * 2, SITES_MIN);
+	struct code_site *sites = xcalloc(room, sizeof(*sites));
+
+	for (size_t i = 0; i < object->site_room; i++)
+		if (object->sites[i].name)
+			*place_of(sites, room, object->sites[i].address) = object->sites[i];
+	free(object->sites);
+	object->sites = sites;
+	object->site_room = room;
+}
+
+/* Start-up code often has no unwind information, or symbol. It is only a few instructions long. */
+static struct unwind_rule rule_at(const struct object *object, uint64_t address)
+{
+	struct unwind_rule rule = cfi_rule(object->cfi, address);
+
+	if (rule.kind == UNWIND_NONE && object->elf.entry &&
+	    address - object->elf.entry < START_CODE_MAX)
+		rule.kind = UNWIND_OUTERMOST;
+	return rule;
+}
+
+const struct code_site *object_describe(struct object *object, uint64_t address)
+{
+	if (object->site_count >= object->site_room / 4 * 3)
+		make_room(object);
+
+	struct code_site *site = place_of(object->sites, object->site_room, address);
+
+	if (!site->name) {
+		*site = (struct code_site){ address, name_at(object, address),
+					    rule_at(object, address) };
+		object->site_count++;
+	}
+	return site;
+}
+
+static void read_lines(struct object *object)
+{
+	struct object_files files;
+
+	if (start_reading(object, &files))
+		object->lines = source_lines_read(&files);
+	finish_reading(object, &files);
+}
+
+struct source_line object_find_line(struct object *object, uint64_t address)
+{
+	if (!object->has_read_lines && elf_supported())
+		read_lines(object);
+	object->has_read_lines = true;
+	return source_lines_find(object->lines, address);
+}

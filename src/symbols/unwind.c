@@ -1,0 +1,143 @@
+#include "pmtop/symbols/unwind.h"
+
+#if defined(__aarch64__)
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* takes off pointer authentication */
+#define FRAME_RECORD_ENDS_FRAME false
+#else
+#define ADDRESS_MASK UINT64_MAX
+#define FRAME_RECORD_ENDS_FRAME true
+#endif
+
+#define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, and the return address */
+
+#define STEPS_KEPT 64
+
+struct walk {
+	struct registers *registers;
+	const struct stack_copy *stack;
+	bool sp_is_exact;      /* otherwise it is only a lower bound */
+	bool by_frame_pointer; /* is how the last step was made */
+	bool interrupted;      /* the pc is that of an instruction to run, not one after a call */
+
+	struct registers first;
+	struct unwind_site steps[STEPS_KEPT];
+	size_t step_count;
+};
+
+static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
+{
+	struct registers *registers = walk->registers;
+	uint64_t *fp = &registers->values[REGISTER_FP], *sp = &registers->values[REGISTER_SP];
+	uint64_t cfa = (rule->cfa_from_fp ? *fp : *sp) + (uint64_t)(int64_t)rule->cfa_offset;
+	bool needs_fp = rule->cfa_from_fp || !walk->sp_is_exact,
+	     has_fp = registers->known & REGISTER_BIT(REGISTER_FP);
+
+	if (needs_fp && !has_fp)
+		return false;
+	/* Then the frame pointer points to where the caller's was saved. */
+	if (!walk->sp_is_exact && !rule->cfa_from_fp)
+		cfa = *fp - (uint64_t)(int64_t)rule->fp_offset;
+	if (rule->return_offset == NOT_SAVED) {
+		/* Only a leaf still has its return address in a register. */
+		if (!walk->interrupted || !(registers->known & REGISTER_BIT(REGISTER_RETURN)) ||
+		    cfa < *sp)
+			return false;
+		registers->pc = registers->values[REGISTER_RETURN];
+	} else if (cfa <= *sp ||
+		   !stack_copy_read(walk->stack, cfa + (uint64_t)(int64_t)rule->return_offset,
+				    &registers->pc)) {
+		return false;
+	}
+
+	uint64_t saved_at = cfa + (uint64_t)(int64_t)rule->fp_offset;
+
+	/* In an epilogue, a place below the stack pointer has already been popped into the
+	 * register. */
+	if (rule->fp_offset != NOT_SAVED && saved_at >= *sp)
+		has_fp = stack_copy_read(walk->stack, saved_at, fp);
+	*sp = cfa;
+	registers->known = REGISTER_BIT(REGISTER_SP) | (has_fp ? REGISTER_BIT(REGISTER_FP) : 0);
+	walk->sp_is_exact = true;
+	walk->interrupted = false;
+	return true;
+}
+
+static bool step_frame_pointer(struct walk *walk)
+{
+	struct registers *registers = walk->registers;
+	uint64_t record = registers->values[REGISTER_FP];
+
+	if (!(registers->known & REGISTER_BIT(REGISTER_FP)) ||
+	    record < registers->values[REGISTER_SP] ||
+	    !stack_copy_read(walk->stack, record + sizeof(record), &registers->pc) ||
+	    !stack_copy_read(walk->stack, record, &registers->values[REGISTER_FP]))
+		return false;
+	registers->values[REGISTER_SP] = record + FRAME_RECORD_SIZE;
+	registers->known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP);
+	walk->sp_is_exact = FRAME_RECORD_ENDS_FRAME;
+	walk->interrupted = false;
+	return true;
+}
+
+/*
+ * Simple steps restore only the stack and frame pointers. A rule that needs another register, as in
+ * the dynamic linker, has all the steps so far made again in full.
+ */
+static bool step_again_in_full(struct walk *walk)
+{
+	bool stepped = walk->step_count <= STEPS_KEPT;
+
+	*walk->registers = walk->first;
+	for (size_t i = 0; stepped && i < walk->step_count; i++)
+		stepped = walk->steps[i].rule.kind != UNWIND_NONE &&
+			  cfi_step(walk->steps[i].cfi, walk->steps[i].address, walk->registers,
+				   walk->stack, &walk->interrupted);
+	return stepped;
+}
+
+static bool step(struct walk *walk, const struct unwind_site *site)
+{
+	if (walk->step_count++ < STEPS_KEPT)
+		walk->steps[walk->step_count - 1] = *site;
+	walk->by_frame_pointer = site->rule.kind == UNWIND_NONE;
+	if (site->rule.kind == UNWIND_SIMPLE)
+		return step_simple(walk, &site->rule);
+	if (site->rule.kind == UNWIND_NONE)
+		return step_frame_pointer(walk);
+	walk->sp_is_exact = true;
+	return cfi_step(site->cfi, site->address, walk->registers, walk->stack,
+			&walk->interrupted) ||
+	       step_again_in_full(walk);
+}
+
+/* A chain of frame pointers ends with 0. Anywhere else, 0 may be just a value in that register. */
+static bool is_outermost(const struct walk *walk, const struct unwind_site *site)
+{
+	return site->rule.kind == UNWIND_OUTERMOST ||
+	       (site->rule.kind == UNWIND_NONE && walk->by_frame_pointer &&
+		!walk->registers->values[REGISTER_FP]);
+}
+
+bool unwind(struct registers *registers, const struct stack_copy *stack, unwind_visitor *visit,
+	    void *context)
+{
+	struct walk walk = { .registers = registers,
+			     .stack = stack,
+			     .sp_is_exact = true,
+			     .interrupted = true,
+			     .first = *registers };
+	struct unwind_site site;
+
+	/*
+	 * A call can be its function's last instruction, so a return address may be past the end.
+	 */
+	while (visit(context, (registers->pc & ADDRESS_MASK) - !walk.interrupted, &site)) {
+		if (is_outermost(&walk, &site))
+			return true;
+		if (!step(&walk, &site))
+			return false;
+		if (!registers->pc)
+			return !walk.by_frame_pointer;
+	}
+	return false;
+}

@@ -1,0 +1,300 @@
+#include "tui/screens/details.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/events/generic.h"
+#include "pmtop/view/table/caption.h"
+#include "pmtop/view/why/cause.h"
+#include "tui/widgets/chart.h"
+#include "tui/widgets/page.h"
+#include "tui/widgets/paint.h"
+#include "tui/widgets/row_charts.h"
+#include "tui/widgets/row_members.h"
+
+#define COUNT_WIDTH 17
+#define RATE_WIDTH 9 /* and of the total */
+
+struct details_screen {
+	struct screen screen;
+	struct row_charts charts;
+	bool lists_threads; /* the host does, for this screen */
+	bool all_threads;
+};
+
+struct details {
+	struct page page;
+	const struct tui *tui;
+	const struct trends *trends;
+	struct row *row;
+	int name_width;
+};
+
+static void draw_remark(struct details *self, unsigned attributes, const char *text)
+{
+	page_paragraph(&self->page, 4, attributes, text);
+}
+
+static void draw_history(const struct details *self, const struct column *column)
+{
+	const struct trends *trends = self->trends;
+
+	paint_spaces(ATTR_PLAIN, 1);
+	for (const struct trend *trend = trends->items; trend < trends->items + trends->count;
+	     trend++)
+		if (&self->tui->table->columns.items[trend->key.column] == column)
+			sparkline_draw(
+				ATTR_ACCENT, trend->values,
+				MIN(trend->known, (size_t)MAX(paint_width() - paint_column(), 0)),
+				column->style);
+}
+
+static void draw_coverage(const struct cell *cell)
+{
+	char text[16] = "";
+
+	if (status_has_coverage(cell->status))
+		snprintf(text, sizeof(text), "%.0f", cell_percent(cell->coverage));
+	paint_field(ATTR_PLAIN, text, 5);
+}
+
+static void draw_cores(struct details *self, const struct layout *layout, size_t slot)
+{
+	const struct core_share *shares = row_shares(self->row, slot);
+	double enabled_ns = (double)MAX(self->row->readings[slot].enabled_ns, 1);
+	char number[NUMBER_TEXT];
+
+	for (size_t core = 0; core < layout->core_count; core++) {
+		page_line(&self->page);
+		paint_spaces(ATTR_PLAIN, 2);
+		paint_field(ATTR_PLAIN, layout->cores[core], 2 - self->name_width);
+		paint_field(ATTR_PLAIN,
+			    shares[core].running_ns ? number_grouped(number, shares[core].raw)
+						    : cell_sign(STATUS_IDLE),
+			    COUNT_WIDTH);
+		paint_format(ATTR_DIM, "  counted in %.0f%% of the CPU time",
+			     100 * (double)shares[core].running_ns / enabled_ns);
+	}
+}
+
+static void draw_marked(const struct cell *cell, const char *number, int width)
+{
+	char text[NUMBER_TEXT + 1];
+
+	snprintf(text, sizeof(text), "%s%s", cell_mark(cell), number);
+	paint_field(paint_attributes_of(cell), text, width);
+}
+
+static void draw_event(struct details *self, const struct column *column)
+{
+	const struct table *table = self->tui->table;
+	const struct layout *layout = table->frame->layout;
+	const struct layout_event *event = &layout->events[column->index];
+	struct reading reading = frame_reading(table->frame, self->row, event->slot);
+	bool is_time = generic_is_time(layout->set->events[column->index].spec);
+	struct cell cell = cell_of_event(table->frame, self->row, event->slot);
+	char number[NUMBER_TEXT];
+
+	page_line(&self->page);
+	paint_field(ATTR_BOLD, column->name, -self->name_width);
+	if (reading_has_count(&reading))
+		draw_marked(&cell, cell_count(layout, column->index, reading.count, number),
+			    COUNT_WIDTH);
+	else
+		paint_field(paint_attributes_of(&cell), status_name(reading.status), COUNT_WIDTH);
+	paint_field(paint_attributes_of(&cell),
+		    is_time ? cell_time(&cell, number) : cell_format(&cell, STYLE_RATE, number),
+		    RATE_WIDTH);
+	if (is_time)
+		cell_time(&(struct cell){ .status = STATUS_OK, .value = (double)reading.total },
+			  number);
+	else if (reading.total < 1000 && event->scale == 0)
+		number_grouped(number, reading.total);
+	else
+		number_compact(number, layout_value(event, reading.total));
+	/* The total holds this interval's count, so it is no more exact than that. */
+	if (reading_has_count(&reading) || reading.total)
+		draw_marked(&cell, number, RATE_WIDTH);
+	else
+		paint_spaces(ATTR_PLAIN, RATE_WIDTH);
+	draw_coverage(&cell);
+	draw_history(self, column);
+	if (reading.status == STATUS_OK && event->hardware)
+		draw_cores(self, layout, event->slot);
+	draw_remark(self, ATTR_DIM, appearance_help(&layout->set->events[column->index].look));
+	if (reading.status != STATUS_IDLE)
+		draw_remark(self, ATTR_WARN, reading_reason(layout, event->slot, &reading));
+	draw_remark(self, ATTR_DIM, caption_origin(event));
+}
+
+static void draw_metric(struct details *self, const struct column *column)
+{
+	struct cell cell = table_cell(self->tui->table, column, self->row);
+	char number[NUMBER_TEXT];
+
+	page_line(&self->page);
+	paint_field(ATTR_BOLD, column->name, -self->name_width);
+	paint_field(paint_attributes_of(&cell), cell_format(&cell, column->style, number),
+		    COUNT_WIDTH);
+	paint_spaces(ATTR_PLAIN, 2 * RATE_WIDTH);
+	draw_coverage(&cell);
+	draw_history(self, column);
+	draw_remark(self, ATTR_DIM, column->help);
+}
+
+static void draw_identity(struct details *self)
+{
+	const struct table *table = self->tui->table;
+	char number[NUMBER_TEXT];
+
+	page_line(&self->page);
+	paint_format(ATTR_BOLD, "%s  ", task_title(self->row->task, false));
+	for (size_t i = 0; i + 1 < table->columns.count; i++) {
+		const struct column *column = &table->columns.items[i];
+		struct cell cell = table_cell(table, column, self->row);
+
+		const char *label = column->label[1] ? column->label : "STATE",
+			   *text = cell_format(&cell, column->style, number);
+
+		if (column->kind != COLUMN_FIELD || !*text)
+			continue;
+		if (paint_column() + text_width(label) + 1 + text_width(text) > paint_width())
+			page_line(&self->page);
+		paint_format(ATTR_DIM, "%s ", label);
+		paint_format(ATTR_PLAIN, "%s  ", text);
+	}
+	draw_remark(self, ATTR_PLAIN, self->row->task->cmdline);
+	draw_remark(self, ATTR_PLAIN, self->row->task->cgroup);
+	draw_remark(self, ATTR_WARN,
+		    self->row->partial ? "counted for only part of the interval" : "");
+}
+
+static void draw_measurements(struct details *self)
+{
+	const struct columns *columns = &self->tui->table->columns;
+
+	self->name_width = self->row->core_count ? 20 : 0;
+	for (size_t i = 0; i < columns->count; i++)
+		self->name_width = MIN(MAX(self->name_width, text_width(columns->items[i].name)),
+				       MAX(paint_width() - 50, 10));
+	page_line(&self->page);
+	page_line(&self->page);
+	paint_field(ATTR_UNDERLINE, "EVENT", -self->name_width);
+	paint_format(ATTR_UNDERLINE, "%*s%*s%*s%5s %s", COUNT_WIDTH, "COUNT", RATE_WIDTH, "RATE/s",
+		     RATE_WIDTH, "TOTAL", "COV%", self->trends->count ? "HISTORY" : "");
+	paint_pad_to(ATTR_UNDERLINE, paint_width());
+	for (size_t i = 0; i < columns->count; i++) {
+		if (columns->items[i].kind == COLUMN_EVENT)
+			draw_event(self, &columns->items[i]);
+		else if (columns->items[i].kind == COLUMN_METRIC)
+			draw_metric(self, &columns->items[i]);
+	}
+}
+
+static void draw_threads(struct details *self, const struct details_screen *screen)
+{
+	const struct tui *tui = self->tui;
+	struct frame *frame = tui->table->frame->threads ? tui->table->frame
+			      : screen->lists_threads && !tui->paused
+				      ? tui->host->threads_latest(tui->host->context)
+				      : NULL;
+	size_t most = screen->all_threads ? SIZE_MAX : (size_t)MAX(paint_height() / 5, 4);
+
+	if (self->row->kind != ROW_TASK || self->row->exited)
+		return;
+	if (frame) {
+		row_members_draw_threads(frame, self->row->task->pid, most, &self->page);
+	} else if (tui->host->timeline || tui->paused) {
+		page_line(&self->page);
+		page_paragraph(&self->page, 0, ATTR_DIM,
+			       tui->host->timeline
+				       ? "This recording has no threads; record with -H."
+				       : "Its threads are listed only live; Space goes on.");
+	}
+}
+
+static void draw(struct tui *tui, struct screen *screen)
+{
+	struct row_charts *charts = &((struct details_screen *)screen)->charts;
+	struct details self = { .page = page_begin(tui, screen),
+				.tui = tui,
+				.trends = &charts->trends,
+				.row = table_row_in(tui->table, tui->table->frame,
+						    screen->subject) };
+	char cause[CAPTION_MAX];
+
+	if (self.row)
+		cause_describe(tui->table, self.row, cause);
+	if (self.row && tui->table->frame->is_total) {
+		trends_free(&charts->trends);
+		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		draw_identity(&self);
+		draw_measurements(&self);
+	} else if (self.row) {
+		row_charts_update(charts, tui, self.row);
+		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
+		draw_identity(&self);
+		row_charts_draw(charts, tui, &self.page, true);
+		if (self.row->kind == ROW_SUM)
+			row_members_draw_processes(tui->table, self.row, &self.page);
+		draw_measurements(&self);
+		draw_threads(&self, (struct details_screen *)screen);
+		row_charts_draw(charts, tui, &self.page, false);
+	} else {
+		draw_remark(&self, ATTR_WARN, "This row is gone. Esc goes back to the table.");
+	}
+	row_unref(self.row);
+	page_end(&self.page, screen);
+}
+
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	((struct details_screen *)screen)->all_threads ^= input->key == 'a';
+	return page_key(tui, screen, input);
+}
+
+static void close_details(struct tui *tui, struct screen *screen)
+{
+	struct details_screen *self = (struct details_screen *)screen;
+
+	if (self->lists_threads)
+		tui->host->threads_stop(tui->host->context);
+	trends_free(&self->charts.trends);
+}
+
+static const struct screen_type details_screen = {
+	.size = sizeof(struct details_screen),
+	.draw = draw,
+	.key = key,
+	.close = close_details,
+	.shows_waits = true,
+	.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  a all threads  T top-down  "
+		 "k signal  q quit",
+};
+
+static void open_details(struct tui *tui, struct row *row)
+{
+	struct details_screen *self =
+		(struct details_screen *)screen_open(tui, &details_screen, row);
+
+	self->lists_threads = row->kind == ROW_TASK && !tui->host->timeline;
+	if (self->lists_threads)
+		tui->host->threads_start(tui->host->context, row->task);
+	if (!self->lists_threads)
+		self->screen.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  q quit";
+	if (tui->host->timeline)
+		self->screen.hints = "Esc back  Up/Down scroll  [] step  n spike  w waits  a all "
+				     "threads  q quit";
+}
+
+void details_toggle(struct tui *tui, UNUSED int key)
+{
+	struct row *row = screen_subject(tui);
+
+	if (screen_is(tui, &details_screen))
+		screen_pop(tui);
+	else if (row)
+		open_details(tui, row);
+	tui_apply(tui);
+}

@@ -1,0 +1,156 @@
+#include "tui/screens/help.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "tui/widgets/paint.h"
+
+#define ENTRY_WIDTH 40
+#define LABEL_WIDTH 15
+
+struct help_screen {
+	struct screen screen;
+	struct key_help *keys;
+	size_t count;
+};
+
+static void help_line(const struct screen *screen, int *line)
+{
+	int at = (*line)++ - (int)screen->scroll;
+
+	paint_line(at < paint_height() - 1 ? at : -1);
+}
+
+static void draw_sign(const struct screen *screen, int *line, const char *sign, const char *meaning)
+{
+	help_line(screen, line);
+	paint_field(ATTR_BOLD, sign, -MAX(8, text_width(sign) + 1));
+	paint_text(ATTR_PLAIN, meaning);
+}
+
+static void draw_table_signs(const struct screen *screen, int *line)
+{
+	draw_sign(screen, line, "~1.5G", "an estimate, scaled from the share of the time in COV%");
+	draw_sign(screen, line, ">1.5G", "a lower bound");
+	draw_sign(screen, line, "<1.5G",
+		  "summed memory, in which shared pages count more than once");
+	for (enum status status = 0; status < STATUS_COUNT; status++)
+		draw_sign(screen, line, cell_sign(status),
+			  status == STATUS_OK ? "the formula divides by 0" : status_reason(status));
+	draw_sign(screen, line, "dim", "a ratio from under 1 ms of CPU time");
+	draw_sign(screen, line, "yellow", "past a threshold that deserves a look");
+	draw_sign(screen, line, "green", "past one that shows all is well; x gives both");
+}
+
+static void draw_profile_signs(const struct screen *screen, int *line)
+{
+	draw_sign(screen, line, "INCL%", "a function's share with all that it calls");
+	draw_sign(screen, line, SYMBOL_CUT,
+		  "the rest of the stack was too deep, or could not be followed");
+	draw_sign(screen, line, SYMBOL_PRUNED, "callers that were too rare to keep");
+	draw_sign(screen, line, SYMBOL_UNSAMPLED, "time or events that no sample stands for");
+	draw_sign(screen, line, "[file]", "code in that file that has no name");
+	draw_sign(screen, line, "dim", "a value from too few samples");
+}
+
+/* A line of one column of keys: a key, a group's heading, or else a gap. */
+struct entry {
+	const struct key_help *key;
+	const char *heading;
+};
+
+/* Fills columns of that height, without splitting a group. Returns false if it takes too many. */
+static bool lay_out(const struct help_screen *self, struct entry *entries, size_t across,
+		    size_t down)
+{
+	size_t at = 0;
+
+	memset(entries, 0, across * down * sizeof(*entries));
+	for (size_t first = 0, end = 0; first < self->count; first = end) {
+		while (end < self->count &&
+		       text_equal(self->keys[end].group, self->keys[first].group))
+			end++;
+		at += at % down > 0;
+		if (at % down + end - first + 1 > down)
+			at += down - at % down;
+		if (end - first + 1 > down || at >= across * down)
+			return false;
+		entries[at++].heading = self->keys[first].group;
+		for (size_t i = first; i < end; i++)
+			entries[at++].key = &self->keys[i];
+	}
+	return true;
+}
+
+static void draw_keys(const struct help_screen *self, int *line)
+{
+	size_t across = (size_t)MIN(MAX(paint_width() / ENTRY_WIDTH, 1), 4), down = 1;
+	struct entry *entries = xcalloc(3 * self->count * across, sizeof(*entries));
+
+	while (!lay_out(self, entries, across, down))
+		down++;
+	for (size_t row = 0; row < down; row++) {
+		help_line(&self->screen, line);
+		for (size_t column = 0; column < across; column++) {
+			const struct entry *entry = &entries[column * down + row];
+
+			paint_pad_to(ATTR_PLAIN, (int)column * ENTRY_WIDTH);
+			if (entry->heading)
+				paint_field(ATTR_BOLD | ATTR_UNDERLINE, entry->heading,
+					    2 - ENTRY_WIDTH);
+			if (!entry->key)
+				continue;
+			paint_field(ATTR_BOLD | ATTR_ACCENT, entry->key->label, -LABEL_WIDTH);
+			paint_text(ATTR_PLAIN, entry->key->text);
+		}
+	}
+	free(entries);
+}
+
+static void draw(struct tui *tui, struct screen *screen)
+{
+	int line = 0;
+
+	help_line(screen, &line);
+	paint_text(ATTR_BOLD, PACKAGE_STRING ": keys");
+	paint_text(ATTR_PLAIN, "   The mouse works too. The manual is pmtop(1).");
+	draw_keys((struct help_screen *)screen, &line);
+	help_line(screen, &line);
+	help_line(screen, &line);
+	paint_field(ATTR_BOLD | ATTR_UNDERLINE, "What a cell says", 2 - ENTRY_WIDTH);
+	(tui->profile ? draw_profile_signs : draw_table_signs)(screen, &line);
+	screen->scroll_limit = (size_t)MAX(line - paint_height() + 2, 1);
+}
+
+static void close_help(UNUSED struct tui *tui, struct screen *screen)
+{
+	free(((struct help_screen *)screen)->keys);
+}
+
+/* The other keys are for the table, so they do nothing over a profile. */
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	int pressed = input->key;
+
+	return screen_scroll_key(tui, screen, input) ||
+	       (tui->profile && pressed != K_F1 && pressed != K_F9 && pressed != K_F10 &&
+		(pressed >= 0x80 || !strchr("qk?h\033\f", pressed)));
+}
+
+const struct screen_type help_screen = {
+	.size = sizeof(struct help_screen),
+	.draw = draw,
+	.key = key,
+	.close = close_help,
+	.hints = "Up/Down scroll  Esc back",
+};
+
+void help_open(struct tui *tui, struct key_help *keys, size_t count)
+{
+	struct help_screen *self = (struct help_screen *)screen_push(tui, &help_screen);
+
+	self->keys = keys;
+	self->count = count;
+}

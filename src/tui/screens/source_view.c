@@ -1,0 +1,229 @@
+#include "tui/screens/source_view.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/view/profile/symbol.h"
+#include "tui/screens/profile_keys.h"
+#include "tui/screens/profile_state.h"
+#include "tui/widgets/paint.h"
+
+#define CONTEXT_LINES 2
+#define SHARE_WIDTH 6
+#define HOT_PERCENT 10
+
+struct source_screen {
+	struct screen screen;
+	struct profile_name function;
+	bool placed; /* it has been scrolled to the hottest line */
+};
+
+/* Goes through all rows of the listing, and draws those that are on the screen. */
+struct listing {
+	struct source_screen *self;
+	int top;
+	size_t rows, hottest_row;
+	size_t slot;
+	uint64_t whole, hottest;   /* weights */
+	const char *heading_above; /* the path of the last file whose heading is scrolled away */
+	const char *problem_above;
+	bool has_unread_file;
+};
+
+static void next_row(struct listing *listing)
+{
+	size_t row = listing->rows++, scroll = listing->self->screen.scroll;
+	size_t line = (size_t)listing->top + row - scroll;
+
+	paint_line(row >= scroll && line + 1 < (size_t)paint_height() ? (int)line : -1);
+}
+
+static const char *text_of(const struct source_text *file, unsigned line)
+{
+	return file && line && line <= file->line_count ? file->lines[line - 1] : "";
+}
+
+static void draw_context(struct listing *listing, const struct source_text *file, unsigned first,
+			 unsigned end)
+{
+	for (unsigned line = MAX(first, 1); line < end && line <= file->line_count; line++) {
+		next_row(listing);
+		paint_format(ATTR_DIM, "%*s %6u  %s", SHARE_WIDTH, "", line, text_of(file, line));
+	}
+}
+
+static const char *why_no_line(const struct listing *listing)
+{
+	if (*listing->self->function.object != '/')
+		return "pmtop has lines only for code in files";
+	if (listing->has_unread_file)
+		return "a file was not read: see the note above";
+	return listing->rows > 1
+		       ? "no line is known"
+		       : "no debug information: install its debug symbols, or build with -g";
+}
+
+static void draw_line(struct listing *listing, const struct source_text *file,
+		      const struct profile_line *line)
+{
+	uint64_t weight = line->counts[listing->slot].weight;
+	struct cell cell = { .status = STATUS_OK,
+			     .value = listing->whole ? 100 * (double)weight / (double)listing->whole
+						     : NAN };
+	unsigned attributes = cell.value >= HOT_PERCENT ? ATTR_WARN | ATTR_BOLD : ATTR_PLAIN;
+	char number[NUMBER_TEXT];
+
+	if (weight > listing->hottest) {
+		listing->hottest = weight;
+		listing->hottest_row = listing->rows;
+	}
+	next_row(listing);
+	paint_field(attributes, cell_format(&cell, STYLE_PERCENT, number), SHARE_WIDTH);
+	if (file)
+		paint_format(attributes, " %6u  %s", line->line, text_of(file, line->line));
+	else
+		paint_format(ATTR_DIM, "         %s", why_no_line(listing));
+}
+
+static void draw_heading(struct listing *listing, const struct profile_line *line)
+{
+	const struct source_text *file = line->source;
+	const char *path = line->file, *inlined = line->inlined;
+	char remark[96] = "";
+
+	if (listing->rows < listing->self->screen.scroll) {
+		listing->heading_above = path;
+		listing->problem_above = file->problem;
+	}
+	next_row(listing);
+	if (inlined)
+		paint_format(ATTR_ACCENT | ATTR_BOLD, "inlined %.40s  ", inlined);
+	if (file->problem)
+		snprintf(remark, sizeof(remark), " (%s)", file->problem);
+	while (text_width(path) + text_width(remark) > paint_width() - paint_column() &&
+	       strchr(path, '/'))
+		path = strchr(path, '/') + 1;
+	paint_text(ATTR_ACCENT, path);
+	paint_text(ATTR_WARN, remark);
+}
+
+static bool in_one_part(const struct profile_line *a, const struct profile_line *b)
+{
+	return text_equal(a->file, b->file) && text_equal(a->inlined, b->inlined);
+}
+
+static void draw_lines(struct listing *listing, const struct profile_function *function)
+{
+	unsigned drawn_until = 0;
+
+	for (size_t i = 0; i < function->line_count; i++) {
+		const struct profile_line *line = &function->lines[i],
+					  *next = i + 1 < function->line_count ? line + 1 : NULL;
+		const struct source_text *file = line->source;
+		unsigned first = (unsigned)subtract_capped(line->line, CONTEXT_LINES);
+
+		if (!file) {
+			draw_line(listing, NULL, line);
+			continue;
+		}
+		if (!i || !text_equal(line->file, line[-1].file))
+			drawn_until = 0;
+		if (!i || !in_one_part(line, line - 1))
+			draw_heading(listing, line);
+		else if (first > drawn_until && file->line_count)
+			next_row(listing);
+		draw_context(listing, file, MAX(first, drawn_until), line->line);
+		draw_line(listing, file, line);
+		drawn_until = line->line + 1 + CONTEXT_LINES;
+		if (next && text_equal(line->file, next->file))
+			drawn_until = MIN(drawn_until, next->line);
+		draw_context(listing, file, line->line + 1, drawn_until);
+	}
+}
+
+static void draw_listing(const struct tui *tui, struct source_screen *self,
+			 const struct profile_function *function, int top)
+{
+	size_t slot = profile_shown(tui)->layout->events[profile_event(tui)].slot,
+	       height = (size_t)MAX(paint_height() - 1 - top, 1);
+	struct listing listing = { .self = self,
+				   .top = top,
+				   .slot = slot,
+				   .whole = function->counts[slot].weight,
+				   .has_unread_file = unread_files_mention(
+					   &profile_shown(tui)->unread, function->object) };
+
+	draw_lines(&listing, function);
+	paint_line(top - 1);
+	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%*s %6s  %s, by %s", SHARE_WIDTH, "SELF%", "LINE",
+		     listing.heading_above ? symbol_object_name(listing.heading_above) : "SOURCE",
+		     profile_shown(tui)->layout->set->events[profile_event(tui)].name);
+	if (listing.problem_above)
+		paint_format(ATTR_UNDERLINE | ATTR_WARN, " (%s)", listing.problem_above);
+	paint_spaces(ATTR_UNDERLINE, paint_width() - paint_column());
+	self->screen.scroll_limit = subtract_capped(listing.rows, height) + 1;
+	if (self->placed)
+		return;
+	self->placed = true;
+	self->screen.scroll = MIN(subtract_capped(listing.hottest_row, height / 2),
+				  self->screen.scroll_limit - 1);
+	draw_listing(tui, self, function, top);
+}
+
+static void draw(struct tui *tui, struct screen *screen)
+{
+	struct source_screen *self = (struct source_screen *)screen;
+	int line = profile_draw_header(tui);
+	const struct profile *profile = profile_shown(tui);
+	const struct profile_function *function = profile_find_function(profile, &self->function);
+
+	line += profile_draw_subject(&self->function, line);
+	paint_line(line);
+	if (!function || !function->line_count) {
+		paint_text(ATTR_DIM,
+			   function && !function->has_lines
+				   ? "Reading the debug information"
+				   : "It has no samples of its own, only in its callees.");
+		return;
+	}
+	draw_listing(tui, self, function, line + 1);
+}
+
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	if (input->key != 'a')
+		return screen_scroll_key(tui, screen, input) || profile_key(tui, input);
+	screen_pop(tui);
+	return true;
+}
+
+static void close_source(struct tui *tui, struct screen *screen)
+{
+	struct source_screen *self = (struct source_screen *)screen;
+
+	tui->host->profile_lines(tui->host->context, "");
+	profile_name_free(&self->function);
+}
+
+static const struct screen_type source_screen = {
+	.size = sizeof(struct source_screen),
+	.draw = draw,
+	.key = key,
+	.close = close_source,
+	.hints = "? help  Up/Down scroll  <> event  Esc back",
+};
+
+void source_view_open(struct tui *tui, const struct profile_name *function)
+{
+	if (tui->host->timeline) {
+		tui_say(tui, "A recording holds no source lines; profile the program live.");
+		return;
+	}
+	profile_name_set(&((struct source_screen *)screen_push(tui, &source_screen))->function,
+			 function);
+	/* The lines come with the next profile. */
+	tui->profile->paused = false;
+	tui->host->profile_lines(tui->host->context, function->object);
+}

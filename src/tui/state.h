@@ -1,0 +1,92 @@
+/* What all screens share: the frame being shown, its table, and the stack of screens. */
+#ifndef PMTOP_TUI_STATE_H
+#define PMTOP_TUI_STATE_H
+
+#include "pmtop/model/history.h"
+#include "pmtop/tui/host.h"
+#include "pmtop/view/compare/baseline.h"
+#include "tui/widgets/notices.h"
+#include "tui/widgets/prompt.h"
+
+struct profile_state;
+struct question;
+struct screen;
+struct setting;
+
+struct tui {
+	const struct tui_host *host;
+	struct settings *settings;
+	struct screen *screen; /* the top of the stack */
+
+	unsigned generation;
+	bool chose_user_only; /* in that generation */
+	struct history *history;
+	struct frame *latest;
+	bool paused;
+	struct table *table;	   /* of the latest frame, or of the one paused on */
+	struct baseline *baseline; /* NULL unless changes are shown in place of values */
+	struct viewport viewport;
+	size_t selected;	      /* a line of the table */
+	int command_scroll;	      /* how many steps the table is scrolled to the right */
+	char figure[COLUMN_NAME_MAX]; /* the column that the graph shows; "" to follow the sort */
+	struct notices notices;
+	struct profile_state *profile; /* NULL unless a profile is open */
+
+	/* In a replay: what is added up, from one position to the one that is shown. */
+	struct {
+		uint64_t start;	  /* 0 if nothing is */
+		uint64_t lead_ns; /* the length of the interval there */
+		struct range_total total;
+		int pressed; /* the timeline's column, from 1, in which the mouse button went down;
+				or 0 */
+	} range;
+
+	char message[sizeof(((struct error *)0)->text)]; /* shown until the next key */
+	bool message_is_error;
+
+	/* The question on the last line, and what it is about. */
+	const struct question *question; /* NULL when none is open */
+	struct prompt prompt;
+	const struct setting *asked_setting;
+	struct row *signal_target;
+	int signal_number;
+};
+
+/* Tells the host which rows are on the screen, and of changed settings. Returns the generation. */
+unsigned tui_tell_host(const struct tui *tui);
+
+/* After a change of settings: tells the host, and rebuilds the table. */
+void tui_apply(struct tui *tui);
+
+/* Makes the table of this frame; or of the range that ends with it, once that has a total. */
+void tui_present(struct tui *tui, struct frame *frame);
+
+/* Whether the table should be that of a range. */
+bool tui_wants_total(const struct tui *tui);
+
+/* The interval that is shown, or with which the range that is shown ends. */
+struct frame *tui_interval(const struct tui *tui);
+
+/* The column that the graph and the timeline show. */
+const struct column *tui_figure(const struct tui *tui);
+
+/* The set that is being counted, or is about to be. */
+struct eventset *tui_current_set(const struct tui *tui);
+void tui_choose_set(struct tui *tui, size_t index);
+
+/* Puts an edited copy in its place, if the copy's events are spelt right. */
+bool tui_replace_set(struct tui *tui, struct eventset *set, struct error *error);
+
+void tui_sort(struct tui *tui, const char *column, bool reverse);
+
+/* NULL if the table is empty. */
+struct row *tui_selected_row(const struct tui *tui);
+
+/* Selects a line, and follows its task from then on. */
+void tui_select(struct tui *tui, size_t line);
+
+/* Both show a message until the next key. */
+void tui_say(struct tui *tui, const char *format, ...) PRINTF_LIKE(2);
+void tui_complain(struct tui *tui, const struct error *error);
+
+#endif

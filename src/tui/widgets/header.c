@@ -1,0 +1,194 @@
+#include "tui/widgets/header.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/view/table/caption.h"
+#include "pmtop/view/table/trends.h"
+#include "tui/widgets/chart.h"
+#include "tui/widgets/machine_panel.h"
+#include "tui/widgets/paint.h"
+#include "tui/widgets/timeline.h"
+
+#define TABS_LINE 1
+#define SPARK_MAX 40
+#define HEIGHT_MIN 8
+
+static void draw_status(const struct tui *tui)
+{
+	const struct frame *frame = tui_interval(tui);
+	char counts[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
+	double interval = tui->host->timeline ? round(to_seconds(frame->span_ns) * 100) / 100
+					      : to_seconds(tui->settings->interval_ns);
+
+	caption_counts(tui->table, counts);
+	snprintf(load, sizeof(load), "load %.2f  ", frame->load);
+	snprintf(tail, sizeof(tail), "  %s  %.*fs", caption_scope(frame->layout),
+		 fmod(interval * 10 + 1e-6, 1) < 1e-3 ? 1 : 2, interval);
+	paint_line(0);
+	paint_text(ATTR_BOLD, "pmtop ");
+	paint_format(ATTR_PLAIN, "%s  ", number_local_time(time, frame->time_ns, false));
+	if (tui->paused) {
+		paint_text(ATTR_REVERSE | ATTR_WARN, "PAUSED");
+		paint_text(ATTR_PLAIN, "  ");
+	}
+	if (paint_column() + text_width(load) + text_width(counts) + text_width(tail) <=
+	    paint_width())
+		paint_text(ATTR_PLAIN, load);
+	paint_text(tui->table->frame->uncounted ? ATTR_WARN : ATTR_PLAIN, counts);
+	paint_text(ATTR_PLAIN, tail);
+}
+
+static bool is_current(const struct tui *tui, const struct eventset *set)
+{
+	return text_equal(set->name, tui->table->frame->layout->set->name);
+}
+
+static int format_tab(const struct tui *tui, size_t index, char *out, size_t size)
+{
+	struct eventset *set = tui->host->sets->items[index];
+	const char *ends = is_current(tui, set) ? "[]"
+			   : !paint_can_dim() && !tui->host->can_count(tui->host->context, set)
+				   ? "()"
+				   : "  ";
+	char number[24] = "";
+
+	if (index < 9)
+		snprintf(number, sizeof(number), "%zu ", index + 1);
+	snprintf(out, size, "%c%s%s%c", ends[0], number, set->name, ends[1]);
+	return text_width(out);
+}
+
+/* Returns the first tab to draw so that the current tab is visible. */
+static size_t first_tab(const struct tui *tui)
+{
+	size_t first = (size_t)MAX(setlist_find(tui->host->sets, tui->settings->set), 0);
+	char tab[128];
+	int used = format_tab(tui, first, tab, sizeof(tab));
+
+	while (first && (used += format_tab(tui, first - 1, tab, sizeof(tab))) <= paint_width())
+		first--;
+	return first;
+}
+
+static void draw_tabs(const struct tui *tui)
+{
+	char tab[128];
+
+	paint_line(TABS_LINE);
+	for (size_t i = first_tab(tui); i < tui->host->sets->count; i++) {
+		struct eventset *set = tui->host->sets->items[i];
+
+		if (paint_column() + format_tab(tui, i, tab, sizeof(tab)) > paint_width() &&
+		    !is_current(tui, set)) {
+			paint_text(ATTR_DIM, paint_glyph(" …", " >"));
+			break;
+		}
+		paint_text(is_current(tui, set)				   ? ATTR_BOLD | ATTR_ACCENT
+			   : tui->host->can_count(tui->host->context, set) ? ATTR_PLAIN
+									   : ATTR_DIM,
+			   tab);
+	}
+}
+
+bool header_mouse(struct tui *tui, const struct input *input)
+{
+	int column = input->column;
+	char tab[128];
+
+	if (paint_height() < HEIGHT_MIN)
+		return false;
+	if (tui->host->timeline)
+		return timeline_mouse(tui, input);
+	if (input->key != K_CLICK || input->line != TABS_LINE)
+		return false;
+	for (size_t i = first_tab(tui); column >= 0 && i < tui->host->sets->count; i++) {
+		column -= format_tab(tui, i, tab, sizeof(tab));
+		if (column < 0)
+			tui_choose_set(tui, i);
+	}
+	return true;
+}
+
+static void draw_total(const struct table *table, const struct column *column)
+{
+	struct cell cell = table_cell(table, column, table->frame->total);
+	char number[NUMBER_TEXT];
+
+	paint_format(ATTR_PLAIN, "%s ", column->label);
+	paint_field(paint_attributes_of(&cell) | ATTR_BOLD,
+		    cell_format(&cell, column->style, number), -8);
+}
+
+/* In place of the machine's panel. */
+static void draw_totals(const struct tui *tui)
+{
+	const struct table *table = tui->table;
+	const struct column *cpu = columns_find(&table->columns, "cpu"), *figure = tui_figure(tui);
+	double values[SPARK_MAX];
+	char span[NUMBER_TEXT];
+
+	draw_total(table, cpu);
+	if (figure != cpu)
+		draw_total(table, figure);
+
+	int room = paint_width() - paint_column() - (int)strlen(" last 10m00s");
+	size_t count = (size_t)MIN(room, SPARK_MAX);
+
+	if (room <= 0 || tui->host->timeline)
+		return;
+	trend_of_total(table, tui->history, figure, values, count);
+	sparkline_draw(ATTR_ACCENT, values, count, figure->style);
+	paint_format(ATTR_DIM, " last %s",
+		     chart_format_span(trend_span_ns(table, tui->history, count), span));
+}
+
+static void draw_replay_title(const struct tui *tui)
+{
+	const struct range_total *total = &tui->range.total;
+	const struct frame *frame = tui->table->frame;
+	char from[NUMBER_TEXT], to[NUMBER_TEXT];
+
+	if (!frame->is_total) {
+		paint_format(ATTR_ACCENT, "Replay of set %s  %s", frame->layout->set->name,
+			     tui->host->timeline->machine);
+		return;
+	}
+	paint_format(ATTR_BOLD | ATTR_MATCH, "Total of set %s from %s to %s",
+		     frame->layout->set->name, number_local_time(from, total->start_ns, false),
+		     number_local_time(to, frame->time_ns, false));
+	paint_text(ATTR_WARN, total->set_changed ? ", where the set changes"
+			      : total->finished	 ? ""
+						 : ", and still adding up");
+}
+
+int header_draw(struct tui *tui, bool folded)
+{
+	const struct frame *frame = tui->table->frame;
+	char note[CAPTION_MAX];
+	int line = TABS_LINE + 1;
+
+	if (paint_height() < HEIGHT_MIN)
+		return 0;
+	draw_status(tui);
+	if (tui->host->timeline) {
+		line = timeline_draw(tui);
+		paint_line(line++);
+		draw_replay_title(tui);
+	} else {
+		draw_tabs(tui);
+	}
+	if (folded || tui->settings->fold_header || !machine_panel_fits(tui)) {
+		paint_line(line++);
+		draw_totals(tui);
+		paint_line(frame->pressure.known ? line++ : -1);
+		machine_panel_draw_pressure(frame, &frame->pressure);
+	} else {
+		line = machine_panel_draw(tui, line);
+	}
+	caption_machine(frame, note);
+	line += paint_wrapped(ATTR_PLAIN, note, line, 2);
+	return notices_draw(&tui->notices, tui->table, line);
+}

@@ -1,0 +1,198 @@
+#include "view/compare/function_match.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
+#include "pmtop/model/symbol_stem.h"
+#include "view/compare/build_pairs.h"
+
+/* One of a profile's functions, under the name and the file that it is matched by. */
+struct piece {
+	char *stem, *path;
+	const struct profile_function *function;
+	size_t group; /* its index among the side's `functions` */
+};
+
+struct indexed {
+	const struct profile *profile;
+	struct piece *pieces;		 /* by path and stem, the busiest first */
+	struct code_function *functions; /* one for each run of pieces that are equal in both */
+	const struct piece **starts;	 /* of those runs */
+	struct code_files *files;
+};
+
+static bool is_jit(const struct profile_function *function)
+{
+	return text_equal(function->object, OBJECT_JIT_NAME);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* In Go's names a dot is no suffix: main.cold and main.f.func1.2 are functions of their own. */
+static const char **list_go_programs(const struct profile *profile, size_t *count)
+{
+	const char **objects = NULL;
+
+	*count = 0;
+	for (size_t i = 0; i < profile->count; i++)
+		if (text_starts(profile->functions[i].symbol, "runtime."))
+			APPEND(objects, *count, profile->functions[i].object);
+	sort_array(objects, *count, sizeof(*objects), compare_texts);
+	return objects;
+}
+
+/* The profile's functions are in order, the busiest first. */
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct piece *a = left, *b = right;
+	int order = strcmp(a->path, b->path);
+
+	order = order ? order : strcmp(a->stem, b->stem);
+	return order ? order : COMPARE(a->function, b->function);
+}
+
+static struct piece *make_pieces(const struct profile *profile)
+{
+	struct piece *pieces = xcalloc(profile->count + 1, sizeof(*pieces));
+	size_t go_count;
+	const char **go = list_go_programs(profile, &go_count);
+
+	for (size_t i = 0; i < profile->count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		struct piece *piece = &pieces[i];
+
+		piece->function = function;
+		if (is_jit(function))
+			piece->stem = symbol_stem_of_jit(function->symbol, &piece->path);
+		else if (!*function->object || (go && bsearch(&function->object, go, go_count,
+							      sizeof(*go), compare_texts)))
+			piece->stem = xstrdup(function->symbol);
+		else
+			piece->stem = symbol_stem(function->symbol);
+		if (!piece->path)
+			piece->path = xstrdup(function->object);
+	}
+	free(go);
+	sort_array(pieces, profile->count, sizeof(*pieces), compare_pieces);
+	return pieces;
+}
+
+static struct indexed index_profile(const struct profile *profile, struct code_files *files)
+{
+	struct indexed self = { profile, make_pieces(profile),
+				xcalloc(profile->count + 1, sizeof(struct code_function)),
+				xcalloc(profile->count + 1, sizeof(void *)), files };
+	size_t slot = profile->layout->events[profile->lead].slot, count = 0;
+
+	*files = (struct code_files){ xcalloc(profile->count + 1, sizeof(struct code_file)), 0 };
+	for (struct piece *piece = self.pieces; piece < self.pieces + profile->count; piece++) {
+		bool new_file = !count || !text_equal(piece->path, piece[-1].path);
+
+		if (new_file)
+			files->items[files->count++] =
+				(struct code_file){ .path = piece->path,
+						    .functions = &self.functions[count] };
+		if (new_file || !text_equal(piece->stem, piece[-1].stem)) {
+			files->items[files->count - 1].count++;
+			self.starts[count] = piece;
+			self.functions[count++].name = piece->stem;
+		}
+		piece->group = count - 1;
+		self.functions[count - 1].weight += (double)piece->function->counts[slot].weight;
+	}
+	return self;
+}
+
+static void free_index(struct indexed *self)
+{
+	for (size_t i = 0; i < self->profile->count; i++) {
+		free(self->pieces[i].stem);
+		free(self->pieces[i].path);
+	}
+	free(self->pieces);
+	free(self->functions);
+	free(self->starts);
+	free(self->files->items);
+}
+
+/* Adds up a function's pieces. One that only called others has no samples, and is left out. */
+static void fill_side(struct matched_function *match, enum side side, const struct indexed *index,
+		      const struct code_function *function)
+{
+	const struct piece *first = index->starts[function - index->functions];
+	size_t length = profile_counts_length(index->profile->layout);
+	struct profile_count *sums = xcalloc(length, sizeof(*sums));
+	bool sampled = false;
+
+	for (const struct piece *piece = first; piece->function && piece->group == first->group;
+	     piece++) {
+		for (size_t i = 0; i < length; i++) {
+			sums[i].samples =
+				add_capped(sums[i].samples, piece->function->counts[i].samples);
+			sums[i].weight =
+				add_capped(sums[i].weight, piece->function->counts[i].weight);
+			sampled |= sums[i].samples || sums[i].weight;
+		}
+	}
+	if (!sampled) {
+		free(sums);
+		return;
+	}
+	match->counts[side] = sums;
+	match->objects[side] = first->function->object;
+	xreplace(&match->name, is_jit(first->function) ? first->function->symbol : first->stem);
+}
+
+/* Either file may be NULL. */
+static void match_files(struct function_match *self, const struct indexed sides[SIDE_COUNT],
+			const struct code_file *before, const struct code_file *after)
+{
+	size_t before_count = before ? before->count : 0, after_count = after ? after->count : 0;
+
+	for (size_t a = 0, b = 0; a < before_count || b < after_count;) {
+		struct matched_function match = { 0 };
+		int order = a == before_count ? 1
+			    : b == after_count
+				    ? -1
+				    : strcmp(before->functions[a].name, after->functions[b].name);
+
+		if (order <= 0)
+			fill_side(&match, BEFORE, &sides[BEFORE], &before->functions[a++]);
+		if (order >= 0)
+			fill_side(&match, AFTER, &sides[AFTER], &after->functions[b++]);
+		if (match.name)
+			APPEND(self->items, self->count, match);
+	}
+}
+
+struct function_match function_match(struct profile *const profiles[SIDE_COUNT])
+{
+	struct code_files files[SIDE_COUNT];
+	struct indexed sides[] = { index_profile(profiles[BEFORE], &files[BEFORE]),
+				   index_profile(profiles[AFTER], &files[AFTER]) };
+	struct function_match self = { .same_program = build_pairs_find(files) };
+
+	for (size_t i = 0; i < files[BEFORE].count; i++)
+		match_files(&self, sides, &files[BEFORE].items[i], files[BEFORE].items[i].partner);
+	for (size_t i = 0; i < files[AFTER].count; i++)
+		if (!files[AFTER].items[i].partner)
+			match_files(&self, sides, NULL, &files[AFTER].items[i]);
+	free_index(&sides[BEFORE]);
+	free_index(&sides[AFTER]);
+	return self;
+}
+
+void function_match_free(struct function_match *self)
+{
+	for (size_t i = 0; i < self->count; i++) {
+		free(self->items[i].name);
+		free(self->items[i].counts[BEFORE]);
+		free(self->items[i].counts[AFTER]);
+	}
+	free(self->items);
+}

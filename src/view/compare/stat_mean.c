@@ -1,0 +1,101 @@
+#include "pmtop/view/compare/stat_mean.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "pmtop/base/alloc.h"
+
+static void spread_add(struct spread *spread, uint64_t value, size_t count)
+{
+	double deviation = (double)value - spread->mean;
+
+	spread->mean += deviation / (double)count;
+	spread->squares += deviation * ((double)value - spread->mean);
+}
+
+void stat_mean_add(struct stat_mean *self, struct frame *frame)
+{
+	const struct layout *layout = frame->layout;
+
+	while (self->part_count < frame->cpu_count)
+		APPEND(self->parts, self->part_count,
+		       (struct stat_part){ .spreads = xcalloc(layout->set->event_count,
+							      sizeof(struct spread)) });
+	spread_add(&self->span_ns, frame->span_ns, ++self->runs);
+	for (size_t i = 0; i < self->part_count; i++) {
+		row_total_add(&self->parts[i].total, frame, frame->cpus[i]);
+		for (size_t event = 0; event < layout->set->event_count; event++)
+			spread_add(&self->parts[i].spreads[event],
+				   frame_reading(frame, frame->cpus[i], layout->events[event].slot)
+					   .count,
+				   self->runs);
+	}
+	frame_unref(self->last);
+	self->last = frame_ref(frame);
+}
+
+static void divide(uint64_t *sum, size_t runs)
+{
+	*sum = (*sum + runs / 2) / runs;
+}
+
+static void divide_row(struct row *row, size_t runs)
+{
+	divide(&row->cpu_ns, runs);
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		struct reading *reading = &row->readings[slot];
+
+		divide(&reading->raw, runs);
+		divide(&reading->count, runs);
+		divide(&reading->total, runs);
+		divide(&reading->enabled_ns, runs);
+		divide(&reading->running_ns, runs);
+		divide(&reading->missed_ns, runs);
+		for (size_t core = 0; core < row->core_count; core++) {
+			divide(&row_shares(row, slot)[core].raw, runs);
+			divide(&row_shares(row, slot)[core].enabled_ns, runs);
+			divide(&row_shares(row, slot)[core].running_ns, runs);
+		}
+	}
+}
+
+void stat_mean_finish(struct stat_mean *self)
+{
+	const struct frame *last = self->last;
+
+	for (size_t i = 0; i < self->part_count; i++) {
+		struct frame *frame = self->parts[i].frame = frame_new(last->layout);
+		struct row *sum = row_total_finish(&self->parts[i].total);
+
+		divide_row(sum, self->runs);
+		/* An interval's own row has the running totals. */
+		frame->total = row_ref(frame_is_summary(last) ? sum : last->cpus[i]);
+		frame->multiplexing = last->multiplexing;
+		frame->time_ns = last->time_ns;
+		frame->exit_status = last->exit_status;
+		frame->span_ns = (uint64_t)llround(self->span_ns.mean);
+		frame->elapsed_ns = frame_is_summary(last) ? frame->span_ns : last->elapsed_ns;
+		row_unref(sum);
+	}
+}
+
+void stat_mean_clear(struct stat_mean *self)
+{
+	for (size_t i = 0; i < self->part_count; i++) {
+		frame_unref(self->parts[i].frame);
+		row_unref(row_total_finish(&self->parts[i].total));
+		free(self->parts[i].spreads);
+	}
+	free(self->parts);
+	frame_unref(self->last);
+	*self = (struct stat_mean){ 0 };
+}
+
+double stat_mean_error(const struct stat_mean *self, const struct spread *spread)
+{
+	double runs = (double)self->runs;
+
+	return runs > 1 && spread->mean > 0
+		       ? 100 * sqrt(spread->squares / (runs - 1) / runs) / spread->mean
+		       : 0;
+}
