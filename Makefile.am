@@ -55,9 +55,9 @@ libpmtop_a_SOURCES = \
 	src/commands/flags/unused_flags.c \
 	src/commands/gate.c \
 	src/commands/interactive/event_prober.c \
-	src/commands/interactive/host.c \
-	src/commands/interactive/host_replay.c \
 	src/commands/interactive/interactive.c \
+	src/commands/interactive/screen_backend.c \
+	src/commands/interactive/screen_replay.c \
 	src/commands/interactive/side_engine.c \
 	src/commands/list.c \
 	src/commands/report.c \

@@ -54,7 +54,7 @@ static void select_match(struct tui *tui, const char *text, size_t from)
 		    (number_parse_unsigned(text, &id) &&
 		     (id == (uint64_t)task->pid || id == (uint64_t)task->tid))) {
 			tui_select(tui, line);
-			tui_tell_host(tui);
+			tui_send_orders(tui);
 			return;
 		}
 	}
@@ -107,14 +107,14 @@ static size_t locate_wrong_event(const struct eventset *set, const char *text,
 
 static bool accept_metric(struct tui *tui, const char *text, struct error *error)
 {
-	if (tui->host->timeline)
+	if (tui->replay)
 		return !*text ||
-		       tui->host->add_metric(tui->host->context, tui_interval(tui), text, error);
+		       tui->replay->add_metric(tui->replay, tui_interval(tui), text, error);
 
 	struct eventset *set = eventset_copy(tui_current_set(tui));
 	bool valid = !*text || eventset_define_metric(set, text, error);
 
-	if (*text && valid && !tui_replace_set(tui, set, error)) {
+	if (*text && valid && !tui_replace_set(tui, set, NULL, error)) {
 		error->offset = locate_wrong_event(set, text, error);
 		valid = false;
 	}
@@ -134,10 +134,10 @@ static bool accept_time(struct tui *tui, const char *text, struct error *error)
 {
 	uint64_t now = tui_interval(tui)->position, position;
 
-	if (!time_spec_parse(text, &tui->host->timeline->span, &(struct time_origins){ now, now },
+	if (!time_spec_parse(text, &tui->replay->span, &(struct time_origins){ now, now },
 			     &position, error))
 		return false;
-	tui->host->jump(tui->host->context, position);
+	tui->replay->jump(tui->replay, position);
 	return true;
 }
 
@@ -152,7 +152,7 @@ static bool send_signal(struct tui *tui, UNUSED const char *text, struct error *
 {
 	const struct task *task = tui->signal_target->task;
 
-	if (!tui->host->signal(task, tui->signal_number, error))
+	if (!tui->backend->signal(task, tui->signal_number, error))
 		return false;
 	tui_say(tui, "Sent SIG%s to %d (%s).", signal_name(tui->signal_number), task->pid,
 		task->command);
@@ -198,7 +198,7 @@ void ask_signal(struct tui *tui, UNUSED int key)
 		tui_say(tui, "Select a process first.");
 		return;
 	}
-	if (tui->host->is_gone(row->task)) {
+	if (!tui->backend->signal(row->task, 0, NULL)) {
 		tui_say(tui, "Process %d (%s) has exited; nothing was sent.", row->task->pid,
 			row->task->command);
 		return;
@@ -213,8 +213,8 @@ void ask_signal(struct tui *tui, UNUSED int key)
 
 static bool quit(struct tui *tui, UNUSED const char *text, UNUSED struct error *error)
 {
-	tui->host->quit(tui->host->context);
-	if (tui->host->output)
+	tui->quits++;
+	if (tui->backend->output)
 		tui_say(tui, "Waiting for the command to end; q again kills it.");
 	return true;
 }
@@ -223,7 +223,7 @@ void ask_quit(struct tui *tui, UNUSED int key)
 {
 	static const struct question question = { .accept = quit, .yes_or_no = true };
 
-	if (tui->host->output)
+	if (tui->backend->output)
 		question_ask(tui, &question, "End the command and quit? [y/N]", "");
 	else
 		quit(tui, "", NULL);

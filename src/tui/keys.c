@@ -29,13 +29,13 @@ struct binding {
 /* It passes over the sets that can't be counted here. */
 static void step_set(struct tui *tui, int key)
 {
-	const struct setlist *sets = tui->host->sets;
+	const struct setlist *sets = tui->backend->sets;
 	size_t index = (size_t)MAX(setlist_find(sets, tui->settings->set), 0);
 
 	for (size_t tried = 1; tried < sets->count; tried++) {
 		index = (index + (key == K_LEFT || key == K_BACK_TAB ? sets->count - 1 : 1)) %
 			sets->count;
-		if (tui->host->can_count(tui->host->context, sets->items[index])) {
+		if (tui_can_count(tui, sets->items[index])) {
 			tui_choose_set(tui, index);
 			return;
 		}
@@ -92,7 +92,7 @@ static void show_notices(struct tui *tui, UNUSED int key)
 
 static void toggle_threads(struct tui *tui, UNUSED int key)
 {
-	if (tui->host->timeline && !tui->latest->threads && tui->settings->by != BY_THREAD) {
+	if (tui->replay && !tui->latest->threads && tui->settings->by != BY_THREAD) {
 		tui_say(tui, "This recording has no threads; record with -H.");
 		return;
 	}
@@ -142,18 +142,18 @@ static void step_history(struct tui *tui, bool forward)
 
 static void step_time(struct tui *tui, int key)
 {
-	if (!tui->host->timeline) {
+	if (!tui->replay) {
 		step_history(tui, key == ']');
 		return;
 	}
 	tui->paused = true;
-	tui_tell_host(tui);
-	tui->host->step(tui->host->context, key == ']');
+	tui_send_orders(tui);
+	tui->replay->step(tui->replay, key == ']');
 }
 
 static void toggle_output(struct tui *tui, UNUSED int key)
 {
-	if (!tui->host->output)
+	if (!tui->backend->output)
 		tui_say(tui, "No command was launched; start one with: pmtop -- COMMAND");
 	else if (screen_is(tui, &output_screen))
 		screen_pop(tui);
@@ -184,7 +184,7 @@ static void go_back(struct tui *tui, UNUSED int key)
 static void save(struct tui *tui, UNUSED int key)
 {
 	struct error error;
-	char *path = tui->host->save(tui->host->context, &error);
+	char *path = tui->backend->save(tui->backend, &error);
 
 	if (path)
 		tui_say(tui, "Saved set %s and the settings to %s", tui_current_set(tui)->name,

@@ -8,14 +8,21 @@
 
 struct eventset *tui_current_set(const struct tui *tui)
 {
-	return setlist_choose(tui->host->sets, tui->settings->set);
+	return setlist_choose(tui->backend->sets, tui->settings->set);
 }
 
-bool tui_replace_set(struct tui *tui, struct eventset *set, struct error *error)
+bool tui_can_count(const struct tui *tui, const struct eventset *set)
 {
-	if (!tui->host->complete_set(tui->host->context, set, error))
+	const struct setlist *uncountable = &tui->backend->uncountable;
+
+	return !uncountable->count || setlist_choose(uncountable, set->name) != set;
+}
+
+bool tui_replace_set(struct tui *tui, struct eventset *set, const char *metrics,
+		     struct error *error)
+{
+	if (!tui->backend->put_set(tui->backend, set, metrics, error))
 		return false;
-	setlist_put(tui->host->sets, eventset_ref(set));
 	tui_apply(tui);
 	return true;
 }
@@ -36,7 +43,7 @@ void tui_select(struct tui *tui, size_t line)
 
 struct frame *tui_interval(const struct tui *tui)
 {
-	return tui->host->timeline ? tui->latest : tui->table->frame;
+	return tui->replay ? tui->latest : tui->table->frame;
 }
 
 static const struct column *first_figure(const struct table *table, enum column_kind kind)
@@ -58,9 +65,9 @@ const struct column *tui_figure(const struct tui *tui)
 		*tui->figure ? columns_find(&table->columns, tui->figure) : NULL;
 	const struct column *candidates[] = {
 		chosen,
-		table->sort->kind != COLUMN_FIELD || tui->host->timeline ? table->sort : NULL,
-		tui->host->timeline ? NULL : first_figure(table, COLUMN_EVENT),
-		tui->host->timeline ? NULL : first_figure(table, COLUMN_METRIC),
+		table->sort->kind != COLUMN_FIELD || tui->replay ? table->sort : NULL,
+		tui->replay ? NULL : first_figure(table, COLUMN_EVENT),
+		tui->replay ? NULL : first_figure(table, COLUMN_METRIC),
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(candidates); i++)
@@ -99,14 +106,16 @@ void tui_present(struct tui *tui, struct frame *frame)
 		line != NO_INDEX ? line : MIN(tui->selected, subtract_capped(tui->table->count, 1));
 }
 
-unsigned tui_tell_host(const struct tui *tui)
+unsigned tui_send_orders(const struct tui *tui)
 {
-	return tui->host->apply(tui->host->context, &tui->viewport, tui->paused);
+	return tui->backend->apply(
+		tui->backend, &(struct tui_orders){ tui->viewport, tui->paused, tui->range.start,
+						    tui->rate_steps, tui->lines_of });
 }
 
 void tui_apply(struct tui *tui)
 {
-	unsigned generation = tui_tell_host(tui);
+	unsigned generation = tui_send_orders(tui);
 
 	/* Until the first new frame, old counts must not be shown under the new set or scope. */
 	if (generation != tui->generation) {
@@ -130,10 +139,10 @@ void tui_apply(struct tui *tui)
 
 void tui_choose_set(struct tui *tui, size_t index)
 {
-	if (index >= tui->host->sets->count || tui->host->timeline)
+	if (index >= tui->backend->sets->count || tui->replay)
 		return;
 	text_copy(tui->settings->set, sizeof(tui->settings->set),
-		  tui->host->sets->items[index]->name);
+		  tui->backend->sets->items[index]->name);
 	tui_apply(tui);
 }
 

@@ -3,7 +3,7 @@
 #define PMTOP_TUI_STATE_H
 
 #include "pmtop/model/history.h"
-#include "pmtop/tui/host.h"
+#include "pmtop/tui/backend.h"
 #include "pmtop/view/compare/baseline.h"
 #include "tui/widgets/notices.h"
 #include "tui/widgets/prompt.h"
@@ -14,7 +14,8 @@ struct screen;
 struct setting;
 
 struct tui {
-	const struct tui_host *host;
+	struct tui_backend *backend;
+	struct tui_replay *replay; /* NULL on a live machine */
 	struct settings *settings;
 	struct screen *screen; /* the top of the stack */
 
@@ -23,6 +24,7 @@ struct tui {
 	struct history *history;
 	struct frame *latest;
 	bool paused;
+	unsigned quits;		   /* how often the user has asked to, since tui_take_quit() */
 	struct table *table;	   /* of the latest frame, or of the one paused on */
 	struct baseline *baseline; /* NULL unless changes are shown in place of values */
 	struct viewport viewport;
@@ -31,6 +33,8 @@ struct tui {
 	char figure[COLUMN_NAME_MAX]; /* the column that the graph shows; "" to follow the sort */
 	struct notices notices;
 	struct profile_state *profile; /* NULL unless a profile is open */
+	int rate_steps;		       /* these two are its orders */
+	const char *lines_of;
 
 	/* In a replay: what is added up, from one position to the one that is shown. */
 	struct {
@@ -52,10 +56,10 @@ struct tui {
 	int signal_number;
 };
 
-/* Tells the host which rows are on the screen, and of changed settings. Returns the generation. */
-unsigned tui_tell_host(const struct tui *tui);
+/* Tells the backend what is on the screen, and the settings. Returns the generation. */
+unsigned tui_send_orders(const struct tui *tui);
 
-/* After a change of settings: tells the host, and rebuilds the table. */
+/* After a change of settings: tells the backend, and rebuilds the table. */
 void tui_apply(struct tui *tui);
 
 /* Makes the table of this frame; or of the range that ends with it, once that has a total. */
@@ -74,8 +78,12 @@ const struct column *tui_figure(const struct tui *tui);
 struct eventset *tui_current_set(const struct tui *tui);
 void tui_choose_set(struct tui *tui, size_t index);
 
-/* Puts an edited copy in its place, if the copy's events are spelt right. */
-bool tui_replace_set(struct tui *tui, struct eventset *set, struct error *error);
+/* False if none of its events can be counted here. */
+bool tui_can_count(const struct tui *tui, const struct eventset *set);
+
+/* Puts an edited copy in its place, with these metrics unless NULL, if all is spelt right. */
+bool tui_replace_set(struct tui *tui, struct eventset *set, const char *metrics,
+		     struct error *error);
 
 void tui_sort(struct tui *tui, const char *column, bool reverse);
 

@@ -18,16 +18,17 @@
 #define LIVE_SPAN_NS (600 * NS_PER_S)
 #define REPLAY_FRAMES 120
 
-struct tui *tui_new(const struct tui_host *host, struct frame *first)
+struct tui *tui_new(struct tui_backend *backend, struct frame *first)
 {
 	struct tui *tui = xcalloc(1, sizeof(*tui));
 
-	tui->host = host;
-	tui->settings = host->settings;
+	tui->backend = backend;
+	tui->replay = backend->replay;
+	tui->settings = backend->settings;
 	tui->generation = first->generation;
-	tui->chose_user_only = host->settings->user_only;
-	tui->history = host->timeline ? history_new(REPLAY_FRAMES, 0)
-				      : history_new(LIVE_FRAMES, LIVE_SPAN_NS);
+	tui->chose_user_only = backend->settings->user_only;
+	tui->history = tui->replay ? history_new(REPLAY_FRAMES, 0)
+				   : history_new(LIVE_FRAMES, LIVE_SPAN_NS);
 	tasks_open(tui);
 	tui_show(tui, first);
 	if (first->profile)
@@ -66,14 +67,14 @@ void tui_show(struct tui *tui, struct frame *frame)
 	frame_unref(tui->latest);
 	tui->latest = frame_ref(frame);
 	/* A paused replay gets frames only when the user moves in it. */
-	if (!tui->paused || tui->host->timeline)
+	if (!tui->paused || tui->replay)
 		tui_present(tui, frame);
 }
 
 void tui_pause(struct tui *tui)
 {
 	tui->paused = true;
-	tui_tell_host(tui);
+	tui_send_orders(tui);
 }
 
 void tui_warn(struct tui *tui, const struct error *warning)
@@ -111,6 +112,14 @@ bool tui_read_keys(struct tui *tui)
 			keys_dispatch(tui, input.key);
 	}
 	return any;
+}
+
+bool tui_take_quit(struct tui *tui)
+{
+	bool asked = tui->quits;
+
+	tui->quits -= asked;
+	return asked;
 }
 
 bool tui_shows_output(const struct tui *tui)
@@ -159,7 +168,7 @@ void tui_draw(struct tui *tui)
 		if (screen->type->counts_subject)
 			tui->viewport.topdown_pid = screen->subject->task->pid;
 	shown_order_ref(before.order);
-	if (tui->host->timeline)
+	if (tui->replay)
 		timeline_follow_range(tui);
 	paint_begin();
 	tui->screen->type->draw(tui, tui->screen);
@@ -186,6 +195,6 @@ void tui_draw(struct tui *tui)
 	if (before.first != tui->viewport.first || before.height != tui->viewport.height ||
 	    before.focus != tui->viewport.focus ||
 	    before.topdown_pid != tui->viewport.topdown_pid || before.order != tui->viewport.order)
-		tui_tell_host(tui);
+		tui_send_orders(tui);
 	shown_order_unref(before.order);
 }

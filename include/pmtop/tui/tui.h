@@ -3,12 +3,12 @@
 #define PMTOP_TUI_TUI_H
 
 #include "pmtop/model/frame_queue.h"
-#include "pmtop/tui/host.h"
+#include "pmtop/tui/backend.h"
 
 struct tui;
 
 /* The terminal must be open. The frame is as for tui_show(). */
-struct tui *tui_new(const struct tui_host *host, struct frame *first);
+struct tui *tui_new(struct tui_backend *backend, struct frame *first);
 void tui_free(struct tui *tui);
 
 /* Moves the frames to the history. */
@@ -24,6 +24,9 @@ void tui_warn(struct tui *tui, const struct error *warning);
 
 /* Handles all waiting keys. Returns whether there was any. */
 bool tui_read_keys(struct tui *tui);
+
+/* True once for each time that the user has asked to quit. */
+bool tui_take_quit(struct tui *tui);
 
 /* Whether the launched command's output is on the screen. */
 bool tui_shows_output(const struct tui *tui);

@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "commands/interactive/host.h"
+#include "commands/interactive/screen_backend.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/tui/terminal.h"
 #include "pmtop/tui/tui.h"
@@ -26,10 +26,11 @@ enum {
 
 struct interactive {
 	struct run *run;
-	struct host host;
+	struct screen_backend backend;
 	struct tui *tui;
 	uint64_t intervals; /* so far, for -n */
 	bool done;
+	bool asked_to_end; /* the command has had its SIGTERM */
 };
 
 static void suspend(const struct run *run)
@@ -53,6 +54,19 @@ static void handle_signal(struct interactive *self, const struct signal_event *e
 		self->done |= !run_handle_signal(self->run, event);
 }
 
+/* Ends pmtop, or first the launched command. */
+static void quit(struct interactive *self)
+{
+	const struct child *child = &self->run->child;
+
+	self->done |= !child->pid;
+	if (child->pid) {
+		child_signal(child, self->asked_to_end ? SIGKILL : SIGTERM);
+		child_signal(child, SIGCONT);
+	}
+	self->asked_to_end = true;
+}
+
 /* Returns false at the end of the output. */
 static bool read_output(struct interactive *self)
 {
@@ -63,7 +77,7 @@ static bool read_output(struct interactive *self)
 
 		if (got <= 0)
 			return got < 0 && errno == EAGAIN;
-		scrollback_add(&self->host.output, bytes, (size_t)got);
+		scrollback_add(&self->backend.output, bytes, (size_t)got);
 	}
 	return true;
 }
@@ -71,13 +85,15 @@ static bool read_output(struct interactive *self)
 /* Returns false if counting has failed. */
 static bool take_update(struct interactive *self, struct error *error)
 {
-	struct timespan *span = &self->host.timeline.span;
+	struct timespan *span = &self->backend.replay.tui.span;
 	uint64_t iterations = self->run->options->iterations;
 	eventfd_t count;
 
-	eventfd_read(self->host.wake, &count);
+	eventfd_read(self->backend.wake, &count);
+	for (enum side side = 0; side < SIDE_COUNT; side++)
+		side_engine_take(&self->backend.sides[side], &self->backend.tui.sides[side]);
 
-	struct update update = worker_take(self->host.worker);
+	struct update update = worker_take(self->backend.worker);
 
 	tui_remember(self->tui, &update.queue);
 	if (update.frame) {
@@ -103,14 +119,14 @@ static bool loop(struct interactive *self, struct error *error)
 	struct pollfd watched[POLL_COUNT] = {
 		[POLL_KEYS] = { terminal_input(), POLLIN, 0 },
 		[POLL_SIGNALS] = { run->signals, POLLIN, 0 },
-		[POLL_WAKE] = { self->host.wake, POLLIN, 0 },
+		[POLL_WAKE] = { self->backend.wake, POLLIN, 0 },
 		[POLL_OUTPUT] = { run->child.pid ? run->child.output : -1, POLLIN, 0 },
 	};
 	uint64_t painted_at = 0;
 	bool changed = true, output_waits = false;
 	struct signal_event event;
 
-	while (!self->done && !self->host.quit) {
+	while (!self->done) {
 		if (changed || (output_waits && clock_now() >= painted_at + OUTPUT_PAINT_NS)) {
 			tui_draw(self->tui);
 			painted_at = clock_now();
@@ -133,6 +149,8 @@ static bool loop(struct interactive *self, struct error *error)
 			return false;
 		if (watched[POLL_KEYS].revents)
 			changed |= tui_read_keys(self->tui);
+		while (tui_take_quit(self->tui))
+			quit(self);
 		if (watched[POLL_OUTPUT].revents && !read_output(self))
 			watched[POLL_OUTPUT].fd = -1;
 		output_waits |= watched[POLL_OUTPUT].revents && tui_shows_output(self->tui);
@@ -163,7 +181,7 @@ static void await_command(struct interactive *self)
 
 static void print_summary(struct interactive *self)
 {
-	const struct scrollback *captured = &self->host.output;
+	const struct scrollback *captured = &self->backend.output;
 	struct output output;
 	struct error ignored; /* the terminal may have hung up */
 
@@ -191,7 +209,7 @@ static bool start(struct interactive *self, struct error *error)
 	struct run *run = self->run;
 	struct frame *first;
 
-	if (self->host.calls.timeline) {
+	if (self->backend.tui.replay) {
 		engine_begin(run->engine);
 		first = engine_seek(run->engine, MAX(run->replay.from, run->replay.span.first));
 	} else {
@@ -202,15 +220,17 @@ static bool start(struct interactive *self, struct error *error)
 
 	struct frame_queue queue = engine_take_frames(run->engine);
 
-	self->tui = tui_new(&self->host.calls, first);
+	self->tui = tui_new(&self->backend.tui, first);
 	tui_remember(self->tui, &queue);
-	/* Trying the sets takes counters for a moment, so it comes before counting. */
-	if (!self->host.calls.timeline)
-		self->host.calls.can_count(&self->host, run->orders.request.set);
+	/* This comes before counting, which would compete for the counters. */
+	if (!self->backend.tui.replay)
+		screen_backend_try_sets(&self->backend, run->config->sets.items,
+					run->config->sets.count);
 	if (run->child.pid && !run_begin(run, error))
 		return false;
-	self->host.worker = worker_start(run->engine, &run->orders,
-					 &(struct worker_options){ .wake = self->host.wake });
+	self->backend.worker = worker_start(run->engine, &run->orders,
+					    &(struct worker_options){ .wake = self->backend.wake });
+	self->backend.replay.worker = self->backend.worker;
 	return true;
 }
 
@@ -222,7 +242,7 @@ bool interactive_run(struct run *run, struct error *error)
 	if (wake < 0)
 		return error_fail(error, "cannot open a descriptor: %s; raise ulimit -n",
 				  strerror(errno));
-	host_init(&self.host, run, wake);
+	screen_backend_init(&self.backend, run, wake);
 
 	bool started = terminal_open(error) && start(&self, error);
 	bool good = started && loop(&self, error);
@@ -232,13 +252,13 @@ bool interactive_run(struct run *run, struct error *error)
 	if (self.tui)
 		tui_free(self.tui);
 	terminal_close();
-	host_stop(&self.host);
+	screen_backend_stop(&self.backend);
 	if (started && run->child.pid) {
 		await_command(&self);
 		run_limit_ending(run);
 		print_summary(&self);
 	}
-	scrollback_free(&self.host.output);
+	scrollback_free(&self.backend.output);
 	close(wake);
 	return good;
 }

@@ -5,7 +5,7 @@
 /* The scroll position counts lines back from the end of the output. */
 static void draw(struct tui *tui, struct screen *screen)
 {
-	const struct scrollback *output = tui->host->output;
+	const struct scrollback *output = tui->backend->output;
 	size_t height = (size_t)MAX(paint_height() - 2, 0), end = output->length, lines = 0;
 	char text[2048];
 
@@ -29,7 +29,7 @@ static void draw(struct tui *tui, struct screen *screen)
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
-	size_t count = tui->host->output->length + 1;
+	size_t count = tui->backend->output->length + 1;
 	size_t from_top = subtract_capped(count - 1, screen->scroll);
 	bool moved = screen_move(&from_top, count, (size_t)MAX(paint_height() - 2, 1), input->key);
 

@@ -19,7 +19,7 @@
 struct details_screen {
 	struct screen screen;
 	struct row_charts charts;
-	bool lists_threads; /* the host does, for this screen */
+	bool lists_threads; /* with a side engine */
 	bool all_threads;
 };
 
@@ -197,7 +197,7 @@ static void draw_threads(struct details *self, const struct details_screen *scre
 	const struct tui *tui = self->tui;
 	struct frame *frame = tui->table->frame->threads ? tui->table->frame
 			      : screen->lists_threads && !tui->paused
-				      ? tui->host->threads_latest(tui->host->context)
+				      ? tui->backend->sides[SIDE_THREADS].frame
 				      : NULL;
 	size_t most = screen->all_threads ? SIZE_MAX : (size_t)MAX(paint_height() / 5, 4);
 
@@ -205,12 +205,11 @@ static void draw_threads(struct details *self, const struct details_screen *scre
 		return;
 	if (frame) {
 		row_members_draw_threads(frame, self->row->task->pid, most, &self->page);
-	} else if (tui->host->timeline || tui->paused) {
+	} else if (tui->replay || tui->paused) {
 		page_line(&self->page);
 		page_paragraph(&self->page, 0, ATTR_DIM,
-			       tui->host->timeline
-				       ? "This recording has no threads; record with -H."
-				       : "Its threads are listed only live; Space goes on.");
+			       tui->replay ? "This recording has no threads; record with -H."
+					   : "Its threads are listed only live; Space goes on.");
 	}
 }
 
@@ -256,11 +255,8 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 
 static void close_details(struct tui *tui, struct screen *screen)
 {
-	struct details_screen *self = (struct details_screen *)screen;
-
-	if (self->lists_threads)
-		tui->host->threads_stop(tui->host->context);
-	trends_free(&self->charts.trends);
+	tui->backend->stop_side(tui->backend, SIDE_THREADS);
+	trends_free(&((struct details_screen *)screen)->charts.trends);
 }
 
 static const struct screen_type details_screen = {
@@ -278,12 +274,13 @@ static void open_details(struct tui *tui, struct row *row)
 	struct details_screen *self =
 		(struct details_screen *)screen_open(tui, &details_screen, row);
 
-	self->lists_threads = row->kind == ROW_TASK && !tui->host->timeline;
+	self->lists_threads = row->kind == ROW_TASK && !tui->replay;
 	if (self->lists_threads)
-		tui->host->threads_start(tui->host->context, row->task);
-	if (!self->lists_threads)
+		tui->backend->start_side(tui->backend, SIDE_THREADS,
+					 &(struct side_request){ .task = row->task }, NULL);
+	else
 		self->screen.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  q quit";
-	if (tui->host->timeline)
+	if (tui->replay)
 		self->screen.hints = "Esc back  Up/Down scroll  [] step  n spike  w waits  a all "
 				     "threads  q quit";
 }

@@ -45,7 +45,7 @@ static void add_choice(struct choices *choices, const struct eventset *set, cons
 /* With no search, the set's own events come first. With one, the closest names do. */
 static struct choices find_choices(const struct tui *tui, const char *text)
 {
-	struct catalog *catalog = tui->host->catalog(tui->host->context);
+	struct catalog *catalog = tui->backend->catalog(tui->backend);
 	const struct eventset *set = tui_current_set(tui);
 	struct choices choices = { 0 };
 
@@ -172,15 +172,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	}
 	free(choices.items);
 	/* Drawing marked the entries on the screen as wanted; this call has them probed. */
-	tui->host->catalog(tui->host->context);
-}
-
-static bool add(const struct tui *tui, struct eventset *set, const struct choice *choice,
-		struct error *error)
-{
-	if (choice->entry && !catalog_is_event(choice->entry))
-		return tui->host->add_metrics(tui->host->context, set, choice->name, error);
-	return eventlist_parse(set, choice->name, error);
+	tui->backend->catalog(tui->backend);
 }
 
 static void toggle(struct tui *tui, struct events_screen *self, const struct choice *choice)
@@ -191,6 +183,8 @@ static void toggle(struct tui *tui, struct events_screen *self, const struct cho
 				       ? eventset_without_metric(current, (size_t)choice->metric)
 				       : eventset_copy(current);
 	bool removes = choice->event >= 0 || choice->metric >= 0;
+	const char *metrics =
+		!removes && choice->entry && !catalog_is_event(choice->entry) ? choice->name : NULL;
 	double coverage = cell_of_coverage(tui->latest, tui->latest->total).value;
 	char message[sizeof(tui->message)];
 	struct error error;
@@ -202,8 +196,8 @@ static void toggle(struct tui *tui, struct events_screen *self, const struct cho
 			text_append(message, sizeof(message), ", and %s", current->metrics[i].name);
 	if (!set->event_count) {
 		tui_say(tui, "A set needs an event; add another first.");
-	} else if ((!removes && !add(tui, set, choice, &error)) ||
-		   !tui_replace_set(tui, set, &error)) {
+	} else if ((!removes && !metrics && !eventlist_parse(set, choice->name, &error)) ||
+		   !tui_replace_set(tui, set, metrics, &error)) {
 		tui_complain(tui, &error);
 	} else if (choice->metric >= 0 && eventset_find_metric(set, choice->name) >= 0) {
 		tui_say(tui, "%s comes with its events; remove one of those.", choice->name);

@@ -118,7 +118,7 @@ static unsigned colour_of(const struct tui *tui, const struct graph *graph, uint
 		return ATTR_MATCH | ATTR_UNDERLINE;
 	if (graph->baseline)
 		return levels[flame_compare_baseline(graph->profile, node, graph->slot,
-						     graph->baseline, !tui->host->timeline)];
+						     graph->baseline, !tui->replay)];
 	if (!graph->ratio)
 		return !*name->object				      ? ATTR_ACCENT
 		       : text_equal(name->object, OBJECT_KERNEL_NAME) ? ATTR_FAULT

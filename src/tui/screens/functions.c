@@ -164,7 +164,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 		flame_graph_open(tui);
 	else if (input->key == 'i')
 		self->inclusive = !self->inclusive;
-	else if (input->key == K_ESCAPE && (*self->state.search || tui->host->timeline))
+	else if (input->key == K_ESCAPE && (*self->state.search || tui->replay))
 		self->state.search[0] = '\0';
 	else
 		return list_key(tui, self, input) || profile_key(tui, input);
@@ -175,8 +175,8 @@ static void stop(struct tui *tui, struct screen *screen)
 {
 	struct profile_screen *self = (struct profile_screen *)screen;
 
-	if (!tui->host->timeline)
-		tui->host->profile_stop(tui->host->context);
+	tui->backend->stop_side(tui->backend, SIDE_PROFILE);
+	tui->rate_steps = 0;
 	frame_unref(self->state.frame);
 	profile_name_free(&self->followed);
 	frame_unref(tui->profile->baseline);
@@ -250,7 +250,9 @@ static void start(struct tui *tui, struct eventset *set, bool off_cpu)
 		return;
 	}
 
-	struct profile_target target = target_of(tui, row);
+	struct side_request request = { .target = target_of(tui, row),
+					.set = set,
+					.off_cpu = off_cpu };
 	const struct task *task = row->task;
 
 	open_screen(tui, row, set);
@@ -262,7 +264,7 @@ static void start(struct tui *tui, struct eventset *set, bool off_cpu)
 	if (task->pid)
 		text_append(state->title, sizeof(state->title), " (%d)", task_id(task));
 	state->off_cpu = off_cpu;
-	tui->host->profile_start(tui->host->context, &target, set, off_cpu);
+	tui->backend->start_side(tui->backend, SIDE_PROFILE, &request, NULL);
 }
 
 void profile_open(struct tui *tui, UNUSED int unused)

@@ -17,7 +17,7 @@ enum key_use {
 
 static inline bool key_is_of_use(const struct tui *tui, enum key_use use)
 {
-	return use != (tui->host->timeline ? LIVE_ONLY : REPLAY_ONLY);
+	return use != (tui->replay ? LIVE_ONLY : REPLAY_ONLY);
 }
 
 extern const struct screen_type help_screen;

@@ -46,7 +46,7 @@ static bool accept_export(struct tui *tui, const char *text, struct error *error
 
 	char *path = xasprintf("%s%s", home ? home : "", name + (home != NULL));
 	const char *format =
-		tui->host->profile_export(profile_shown(tui), profile_event(tui), path, error);
+		tui->backend->export_profile(profile_shown(tui), profile_event(tui), path, error);
 
 	if (format)
 		tui_say(tui, "Wrote %s, in the format %s.", path, format);
@@ -101,11 +101,12 @@ static bool is_ignored_in_replay(int key)
 
 static bool live_key(struct tui *tui, int key)
 {
-	if (key == '+' || key == '=' || key == '-')
-		tui->host->profile_rate(tui->host->context, key != '-');
-	else if (key == ' ')
-		tui->profile->paused = !tui->profile->paused;
-	else if (key == 'p')
+	if (key == '+' || key == '=' || key == '-') {
+		tui->rate_steps += key == '-' ? -1 : 1;
+		tui_send_orders(tui);
+	}
+	tui->profile->paused ^= key == ' ';
+	if (key == 'p')
 		screen_return_to_tasks(tui);
 	return key != 'k' && key != K_F9 && key != 'O';
 }
@@ -144,6 +145,6 @@ bool profile_key(struct tui *tui, const struct input *input)
 	else if (key == K_ESCAPE || key == 'q' || key == K_F10 || key == K_CONTROL('l'))
 		return false;
 	else
-		return tui->host->timeline ? is_ignored_in_replay(key) : live_key(tui, key);
+		return tui->replay ? is_ignored_in_replay(key) : live_key(tui, key);
 	return true;
 }

@@ -28,9 +28,8 @@ size_t profile_event(const struct tui *tui)
 static void take_latest(struct tui *tui)
 {
 	struct profile_state *state = tui->profile;
-	struct frame *frame = tui->host->timeline ? tui->table->frame
-						  : tui->host->profile_latest(tui->host->context,
-									      &state->failure);
+	struct frame *frame =
+		tui->replay ? tui->table->frame : tui->backend->sides[SIDE_PROFILE].frame;
 
 	if (!frame || (state->paused && state->frame))
 		return;
@@ -42,12 +41,12 @@ static void take_latest(struct tui *tui)
 static void draw_title(const struct tui *tui)
 {
 	const struct profile_state *state = tui->profile;
-	const struct timeline *timeline = tui->host->timeline;
+	const struct tui_replay *replay = tui->replay;
 	char time[NUMBER_TEXT];
 
 	paint_line(0);
 	paint_text(ATTR_BOLD, state->title);
-	if (timeline && tui->range.start) {
+	if (replay && tui->range.start) {
 		uint64_t shown = state->frame->position;
 		uint64_t lead_ns =
 			shown < tui->range.start ? state->frame->span_ns : tui->range.lead_ns;
@@ -55,21 +54,21 @@ static void draw_title(const struct tui *tui)
 		paint_format(ATTR_BOLD, " from %s",
 			     number_local_time(
 				     time,
-				     subtract_capped(timespan_time_at(&timeline->span,
+				     subtract_capped(timespan_time_at(&replay->span,
 								      MIN(shown, tui->range.start)),
 						     lead_ns),
 				     false));
 		paint_format(ATTR_BOLD, " to %s",
-			     number_local_time(time,
-					       timespan_time_at(&timeline->span,
-								MAX(shown, tui->range.start)),
-					       false));
-	} else if (timeline) {
+			     number_local_time(
+				     time,
+				     timespan_time_at(&replay->span, MAX(shown, tui->range.start)),
+				     false));
+	} else if (replay) {
 		paint_format(ATTR_BOLD, " at %s",
 			     number_local_time(time, state->frame->time_ns, false));
 	}
 	paint_text(ATTR_BOLD, ": ");
-	if (timeline ? tui->paused : state->paused) {
+	if (replay ? tui->paused : state->paused) {
 		paint_text(ATTR_REVERSE | ATTR_WARN, "PAUSED");
 		paint_text(ATTR_PLAIN, " ");
 	}
@@ -78,6 +77,7 @@ static void draw_title(const struct tui *tui)
 int profile_draw_header(struct tui *tui)
 {
 	const struct profile_state *state = tui->profile;
+	const struct error *failure = &tui->backend->sides[SIDE_PROFILE].failure;
 	char text[CAPTION_MAX];
 	int line = 1;
 
@@ -88,14 +88,14 @@ int profile_draw_header(struct tui *tui)
 
 	if (profile)
 		profile_caption_status(profile, text);
-	paint_text(profile ? ATTR_PLAIN : ATTR_DIM, profile		  ? text
-						    : state->frame	  ? "this interval has none"
-						    : state->failure.kind ? ""
-									  : "attaching");
-	if (tui->host->timeline)
+	paint_text(profile ? ATTR_PLAIN : ATTR_DIM, profile	    ? text
+						    : state->frame  ? "this interval has none"
+						    : failure->kind ? ""
+								    : "attaching");
+	if (tui->replay)
 		line = timeline_draw(tui);
-	if (state->failure.kind)
-		line += 1 + paint_wrapped(ATTR_FAULT, state->failure.text, line + 1, 6);
+	if (failure->kind)
+		line += 1 + paint_wrapped(ATTR_FAULT, failure->text, line + 1, 6);
 	for (size_t i = 0;
 	     profile && line < paint_height() / 3 && profile_caption_note(profile, i, text); i++)
 		line += paint_wrapped(ATTR_WARN, text, line, 2);

@@ -12,8 +12,7 @@ struct profile_state {
 	char title[256];
 	struct frame *frame;	/* NULL until there is one */
 	struct frame *baseline; /* an earlier one, to colour the flame graph by change; or NULL */
-	struct error failure;
-	bool off_cpu; /* of a live one */
+	bool off_cpu;		/* of a live one */
 	bool paused;  /* a live one is not updated on the screen, though sampling goes on */
 	size_t event; /* that shares are of; SIZE_MAX for the lead */
 	char search[128];

@@ -203,7 +203,8 @@ static void close_source(struct tui *tui, struct screen *screen)
 {
 	struct source_screen *self = (struct source_screen *)screen;
 
-	tui->host->profile_lines(tui->host->context, "");
+	tui->lines_of = NULL;
+	tui_send_orders(tui);
 	profile_name_free(&self->function);
 }
 
@@ -217,13 +218,16 @@ static const struct screen_type source_screen = {
 
 void source_view_open(struct tui *tui, const struct profile_name *function)
 {
-	if (tui->host->timeline) {
+	if (tui->replay) {
 		tui_say(tui, "A recording holds no source lines; profile the program live.");
 		return;
 	}
-	profile_name_set(&((struct source_screen *)screen_push(tui, &source_screen))->function,
-			 function);
+
+	struct source_screen *self = (struct source_screen *)screen_push(tui, &source_screen);
+
+	profile_name_set(&self->function, function);
 	/* The lines come with the next profile. */
 	tui->profile->paused = false;
-	tui->host->profile_lines(tui->host->context, function->object);
+	tui->lines_of = self->function.object;
+	tui_send_orders(tui);
 }

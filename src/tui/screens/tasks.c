@@ -54,9 +54,9 @@ static const char *row_hints(const struct tui *tui)
 
 	if (!row)
 		return "";
-	if (row_is_pseudo(row) || row->kind == ROW_CPU || (tui->host->timeline && !waits))
+	if (row_is_pseudo(row) || row->kind == ROW_CPU || (tui->replay && !waits))
 		return "Enter details  ";
-	if (tui->host->timeline)
+	if (tui->replay)
 		return "Enter details  w waits  ";
 	if (waits)
 		return "Enter details  w waits  p profile  ";
@@ -67,7 +67,7 @@ static const char *row_hints(const struct tui *tui)
 
 static void choose_hints(const struct tui *tui, char hints[HINTS_MAX])
 {
-	bool replay = tui->host->timeline;
+	bool replay = tui->replay;
 
 	snprintf(hints, HINTS_MAX, "? help  %s%s%s%s%s%s%s",
 		 tui->command_scroll ? ",. scroll  " : "",
@@ -75,7 +75,7 @@ static void choose_hints(const struct tui *tui, char hints[HINTS_MAX])
 		 replay	       ? tui->paused ? "Space play  [] step  " : "Space pause  [] step  "
 		 : tui->paused ? "Space go on  [] step  "
 			       : "←→ set  ",
-		 !replay	    ? tui->host->output ? "o output  " : ""
+		 !replay	    ? tui->backend->output ? "o output  " : ""
 		 : tui->range.start ? "r end range  n spike  g group  "
 				    : "n spike  r range  g group  ",
 		 replay ? "" : "g group  ", row_hints(tui), replay ? "G graph  j jump  " : "");
@@ -181,7 +181,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 		tui_select(tui, line);
 	else
 		return false;
-	tui_tell_host(tui);
+	tui_send_orders(tui);
 	return true;
 }
 

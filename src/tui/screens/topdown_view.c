@@ -22,8 +22,6 @@ struct topdown_screen {
 	size_t open; /* the deepest open node, or NO_INDEX. Its ancestors are open, and no others */
 	size_t selected;
 	struct frame *frame; /* the latest; at first it is of the nodes that were shown before */
-	struct error failure;
-	bool counting;
 };
 
 static bool is_open(const struct topdown_screen *self, size_t node)
@@ -48,18 +46,19 @@ static size_t parent_of(const struct topdown_screen *self, size_t node)
 
 static bool count_shown_nodes(struct tui *tui, struct topdown_screen *self)
 {
-	struct eventset *set = eventset_new("topdown");
+	struct side_request request = { .task = self->screen.subject->task,
+					.set = eventset_new("topdown") };
 	struct error error;
-	bool valid = true;
 
-	for (size_t node = 0; valid && node < self->tree.count; node = after(self, node))
-		valid = tui->host->add_metrics(tui->host->context, set,
-					       self->tree.nodes[node].metric, &error);
-	if (valid)
-		tui->host->topdown_count(tui->host->context, self->screen.subject->task, set);
-	else
+	for (size_t node = 0; node < self->tree.count; node = after(self, node))
+		APPEND(request.metrics, request.metric_count, self->tree.nodes[node].metric);
+
+	bool valid = tui->backend->start_side(tui->backend, SIDE_TOPDOWN, &request, &error);
+
+	if (!valid)
 		tui_complain(tui, &error);
-	eventset_unref(set);
+	free(request.metrics);
+	eventset_unref(request.set);
 	return valid;
 }
 
@@ -136,7 +135,7 @@ static void draw_node(const struct topdown_screen *self, size_t index)
 	paint_format(on_path ? ATTR_PLAIN : ATTR_DIM, " %s", node->help);
 }
 
-static void draw_title(const struct topdown_screen *self)
+static void draw_title(const struct topdown_screen *self, const struct error *failure)
 {
 	const struct task *task = self->screen.subject->task;
 	char number[NUMBER_TEXT];
@@ -144,7 +143,7 @@ static void draw_title(const struct topdown_screen *self)
 	paint_line(0);
 	paint_format(ATTR_BOLD, "Top-down of %s (%d): ", task->command, task_id(task));
 	if (!self->frame) {
-		paint_text(ATTR_DIM, self->failure.kind ? "" : "attaching");
+		paint_text(ATTR_DIM, failure->kind ? "" : "attaching");
 		return;
 	}
 
@@ -156,7 +155,7 @@ static void draw_title(const struct topdown_screen *self)
 		     frame->layout->set->event_count, frame->total->exited ? ", exited" : "");
 }
 
-static void draw_footer(const struct topdown_screen *self)
+static void draw_footer(const struct topdown_screen *self, const struct error *failure)
 {
 	const struct topdown_node *node = &self->tree.nodes[self->selected];
 	bool last_built_in = node->depth < 2 && node->end == self->selected + 1;
@@ -164,10 +163,10 @@ static void draw_footer(const struct topdown_screen *self)
 	const char *reason;
 
 	cell_of_node(self, self->selected, &reason);
-	reason = self->failure.kind ? self->failure.text
-		 : reason	    ? reason
-		 : last_built_in    ? self->tree.note
-				    : NULL;
+	reason = failure->kind	 ? failure->text
+		 : reason	 ? reason
+		 : last_built_in ? self->tree.note
+				 : NULL;
 	line += paint_wrapped(ATTR_PLAIN, node->help, line, reason ? 1 : 3);
 	if (reason) {
 		paint_wrapped(ATTR_WARN, reason, line, 3);
@@ -190,7 +189,8 @@ static size_t place_of_selected(const struct topdown_screen *self)
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct topdown_screen *self = (struct topdown_screen *)screen;
-	struct frame *frame = tui->host->topdown_latest(tui->host->context, &self->failure);
+	const struct side_result *result = &tui->backend->sides[SIDE_TOPDOWN];
+	struct frame *frame = result->frame;
 	size_t height = (size_t)MAX(paint_height() - FIRST_LINE - FOOTER_LINES - 1, 1),
 	       place = place_of_selected(self);
 
@@ -200,7 +200,7 @@ static void draw(struct tui *tui, struct screen *screen)
 		self->frame = frame;
 	}
 	screen_reveal(screen, place, height);
-	draw_title(self);
+	draw_title(self, &result->failure);
 	paint_text(ATTR_REVERSE | ATTR_WARN, tui->paused ? " PAUSED " : "");
 	paint_line(FIRST_LINE - 1);
 	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%-*s%7s %*s%5s %-*s", TITLE_WIDTH, "NODE",
@@ -213,7 +213,7 @@ static void draw(struct tui *tui, struct screen *screen)
 		draw_node(self, node);
 	}
 	if (paint_height() > FIRST_LINE + FOOTER_LINES)
-		draw_footer(self);
+		draw_footer(self, &result->failure);
 }
 
 static void set_open(struct tui *tui, struct topdown_screen *self, size_t node)
@@ -276,8 +276,7 @@ static void close_tree(struct tui *tui, struct screen *screen)
 {
 	struct topdown_screen *self = (struct topdown_screen *)screen;
 
-	if (self->counting)
-		tui->host->topdown_stop(tui->host->context);
+	tui->backend->stop_side(tui->backend, SIDE_TOPDOWN);
 	topdown_tree_free(&self->tree);
 	frame_unref(self->frame);
 }
@@ -296,14 +295,13 @@ static void open_tree(struct tui *tui, struct row *row)
 	struct topdown_screen *self =
 		(struct topdown_screen *)screen_open(tui, &topdown_screen, row);
 
-	self->tree = tui->host->topdown_nodes(tui->host->context);
+	self->tree = tui->backend->topdown_nodes(tui->backend->sets);
 	self->open = NO_INDEX;
 	if (!self->tree.count)
 		tui_say(tui, "%s; w shows what a row waits for.",
 			self->tree.note ? self->tree.note
 					: "The topdown set has no shares of slots");
-	self->counting = self->tree.count && count_shown_nodes(tui, self);
-	if (!self->counting)
+	if (!self->tree.count || !count_shown_nodes(tui, self))
 		screen_pop(tui);
 }
 

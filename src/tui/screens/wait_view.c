@@ -171,7 +171,7 @@ static const char *why_no_waits(const struct tui *tui, const struct row *row)
 		return "This row is gone. Esc goes back to the table.";
 	if (row_is_pseudo(row) || row->kind == ROW_CPU)
 		return "Only tasks wait, and this row stands for none.";
-	if (tui->host->timeline)
+	if (tui->replay)
 		return in_set ? "This interval has no waits for the row."
 			      : "This interval has no waits; record with -S wait.";
 	if (!in_set && (!row->task->pid || row->kind == ROW_TREE))
@@ -226,7 +226,7 @@ void wait_view_toggle(struct tui *tui, UNUSED int key)
 
 	if (screen_is(tui, &waits_screen))
 		screen_pop(tui);
-	else if (row && tui->host->timeline)
+	else if (row && tui->replay)
 		screen_open(tui, &waits_screen, row)->hints =
 			"Esc back  Up/Down scroll  [] step  n spike  Enter details  q quit";
 	else if (row)

@@ -20,8 +20,8 @@ static void draw_status(const struct tui *tui)
 {
 	const struct frame *frame = tui_interval(tui);
 	char counts[CAPTION_MAX], time[NUMBER_TEXT], tail[64], load[32];
-	double interval = tui->host->timeline ? round(to_seconds(frame->span_ns) * 100) / 100
-					      : to_seconds(tui->settings->interval_ns);
+	double interval = tui->replay ? round(to_seconds(frame->span_ns) * 100) / 100
+				      : to_seconds(tui->settings->interval_ns);
 
 	caption_counts(tui->table, counts);
 	snprintf(load, sizeof(load), "load %.2f  ", frame->load);
@@ -48,11 +48,10 @@ static bool is_current(const struct tui *tui, const struct eventset *set)
 
 static int format_tab(const struct tui *tui, size_t index, char *out, size_t size)
 {
-	struct eventset *set = tui->host->sets->items[index];
-	const char *ends = is_current(tui, set) ? "[]"
-			   : !paint_can_dim() && !tui->host->can_count(tui->host->context, set)
-				   ? "()"
-				   : "  ";
+	struct eventset *set = tui->backend->sets->items[index];
+	const char *ends = is_current(tui, set)				  ? "[]"
+			   : !paint_can_dim() && !tui_can_count(tui, set) ? "()"
+									  : "  ";
 	char number[24] = "";
 
 	if (index < 9)
@@ -64,7 +63,7 @@ static int format_tab(const struct tui *tui, size_t index, char *out, size_t siz
 /* Returns the first tab to draw so that the current tab is visible. */
 static size_t first_tab(const struct tui *tui)
 {
-	size_t first = (size_t)MAX(setlist_find(tui->host->sets, tui->settings->set), 0);
+	size_t first = (size_t)MAX(setlist_find(tui->backend->sets, tui->settings->set), 0);
 	char tab[128];
 	int used = format_tab(tui, first, tab, sizeof(tab));
 
@@ -78,17 +77,17 @@ static void draw_tabs(const struct tui *tui)
 	char tab[128];
 
 	paint_line(TABS_LINE);
-	for (size_t i = first_tab(tui); i < tui->host->sets->count; i++) {
-		struct eventset *set = tui->host->sets->items[i];
+	for (size_t i = first_tab(tui); i < tui->backend->sets->count; i++) {
+		struct eventset *set = tui->backend->sets->items[i];
 
 		if (paint_column() + format_tab(tui, i, tab, sizeof(tab)) > paint_width() &&
 		    !is_current(tui, set)) {
 			paint_text(ATTR_DIM, paint_glyph(" …", " >"));
 			break;
 		}
-		paint_text(is_current(tui, set)				   ? ATTR_BOLD | ATTR_ACCENT
-			   : tui->host->can_count(tui->host->context, set) ? ATTR_PLAIN
-									   : ATTR_DIM,
+		paint_text(is_current(tui, set)	     ? ATTR_BOLD | ATTR_ACCENT
+			   : tui_can_count(tui, set) ? ATTR_PLAIN
+						     : ATTR_DIM,
 			   tab);
 	}
 }
@@ -100,11 +99,11 @@ bool header_mouse(struct tui *tui, const struct input *input)
 
 	if (paint_height() < HEIGHT_MIN)
 		return false;
-	if (tui->host->timeline)
+	if (tui->replay)
 		return timeline_mouse(tui, input);
 	if (input->key != K_CLICK || input->line != TABS_LINE)
 		return false;
-	for (size_t i = first_tab(tui); column >= 0 && i < tui->host->sets->count; i++) {
+	for (size_t i = first_tab(tui); column >= 0 && i < tui->backend->sets->count; i++) {
 		column -= format_tab(tui, i, tab, sizeof(tab));
 		if (column < 0)
 			tui_choose_set(tui, i);
@@ -137,7 +136,7 @@ static void draw_totals(const struct tui *tui)
 	int room = paint_width() - paint_column() - (int)strlen(" last 10m00s");
 	size_t count = (size_t)MIN(room, SPARK_MAX);
 
-	if (room <= 0 || tui->host->timeline)
+	if (room <= 0 || tui->replay)
 		return;
 	trend_of_total(table, tui->history, figure, values, count);
 	sparkline_draw(ATTR_ACCENT, values, count, figure->style);
@@ -153,7 +152,7 @@ static void draw_replay_title(const struct tui *tui)
 
 	if (!frame->is_total) {
 		paint_format(ATTR_ACCENT, "Replay of set %s  %s", frame->layout->set->name,
-			     tui->host->timeline->machine);
+			     tui->replay->machine);
 		return;
 	}
 	paint_format(ATTR_BOLD | ATTR_MATCH, "Total of set %s from %s to %s",
@@ -173,7 +172,7 @@ int header_draw(struct tui *tui, bool folded)
 	if (paint_height() < HEIGHT_MIN)
 		return 0;
 	draw_status(tui);
-	if (tui->host->timeline) {
+	if (tui->replay) {
 		line = timeline_draw(tui);
 		paint_line(line++);
 		draw_replay_title(tui);

@@ -20,7 +20,7 @@
 bool machine_panel_fits(const struct tui *tui)
 {
 	return tui->table->frame->usage && paint_width() >= WIDTH_MIN &&
-	       paint_height() >= (tui->host->timeline ? REPLAY_HEIGHT_MIN : HEIGHT_MIN);
+	       paint_height() >= (tui->replay ? REPLAY_HEIGHT_MIN : HEIGHT_MIN);
 }
 
 static void draw_percent(unsigned attributes, const struct cell *cell, int width)

@@ -29,7 +29,7 @@ static void drop_year(char *time)
 
 static struct geometry measure(const struct tui *tui)
 {
-	const struct timespan *span = &tui->host->timeline->span;
+	const struct timespan *span = &tui->replay->span;
 	struct geometry self = { .span = span };
 
 	number_local_time(self.first, timespan_time_at(span, span->first), true);
@@ -78,7 +78,7 @@ static void draw_graph(const struct tui *tui, const struct geometry *self, int f
 	double *values = xcalloc(count, sizeof(*values));
 	struct time_series series;
 
-	tui->host->series(tui->host->context, figure->name, &series);
+	tui->replay->series(tui->replay, figure->name, &series);
 	time_series_plot(&series, values, count);
 
 	struct chart chart =
@@ -118,21 +118,21 @@ int timeline_draw(const struct tui *tui)
 static void pause_at(struct tui *tui, uint64_t position)
 {
 	tui->paused = true;
-	tui_tell_host(tui);
-	tui->host->jump(tui->host->context, position);
+	tui_send_orders(tui);
+	tui->replay->jump(tui->replay, position);
 }
 
 static void set_range(struct tui *tui, uint64_t start, uint64_t shown)
 {
-	table_free(tui->range.total.table);
-	tui->range.total = (struct range_total){ 0 };
+	if (start != tui->range.start) {
+		table_free(tui->range.total.table);
+		tui->range.total = (struct range_total){ 0 };
+	}
 	baseline_free(tui->baseline);
 	tui->baseline = NULL;
 	tui->range.start = start;
 	tui->range.lead_ns = tui->latest->span_ns;
-	tui->paused = true;
-	tui_tell_host(tui);
-	tui->host->mark_range(tui->host->context, start, shown);
+	pause_at(tui, shown);
 }
 
 void timeline_toggle_range(struct tui *tui, UNUSED int unused)
@@ -157,7 +157,7 @@ static uint64_t shown_in(const struct tui *tui, const struct geometry *self, int
 {
 	struct time_series series;
 
-	tui->host->series(tui->host->context, tui_figure(tui)->name, &series);
+	tui->replay->series(tui->replay, tui_figure(tui)->name, &series);
 
 	uint64_t worst = time_series_worst_in(&series, (size_t)column, (size_t)self->width);
 
@@ -166,7 +166,7 @@ static uint64_t shown_in(const struct tui *tui, const struct geometry *self, int
 
 bool timeline_mouse(struct tui *tui, const struct input *input)
 {
-	if (!tui->host->timeline || (input->key != K_CLICK && input->key != K_RELEASE))
+	if (!tui->replay || (input->key != K_CLICK && input->key != K_RELEASE))
 		return false;
 
 	struct geometry self = measure(tui);
@@ -183,9 +183,9 @@ bool timeline_mouse(struct tui *tui, const struct input *input)
 	if (input->line < FIRST_LINE || input->line > FIRST_LINE + self.height)
 		return false;
 	tui->range.pressed = column + 1;
-	tui->host->jump(tui->host->context, input->line < FIRST_LINE + self.height
-						    ? shown_in(tui, &self, column)
-						    : position_at(&self, column));
+	tui->replay->jump(tui->replay, input->line < FIRST_LINE + self.height
+					       ? shown_in(tui, &self, column)
+					       : position_at(&self, column));
 	return true;
 }
 
@@ -194,7 +194,7 @@ void timeline_go_to_spike(struct tui *tui, int key)
 	const struct column *figure = tui_figure(tui);
 	struct time_series series;
 
-	tui->host->series(tui->host->context, figure->name, &series);
+	tui->replay->series(tui->replay, figure->name, &series);
 
 	uint64_t spike = time_series_find_spike(&series, tui->latest->position, key != '{');
 
@@ -211,10 +211,9 @@ void timeline_follow_range(struct tui *tui)
 {
 	uint64_t start = tui->range.start, shown = tui->latest->position;
 	struct range_total total =
-		start && !tui->profile
-			? tui->host->range_total(tui->host->context, MIN(start, shown),
-						 MAX(start, shown))
-			: (struct range_total){ 0 };
+		start && !tui->profile ? tui->replay->range_total(tui->replay, MIN(start, shown),
+								  MAX(start, shown))
+				       : (struct range_total){ 0 };
 
 	if (total.table) {
 		table_free(tui->range.total.table);
