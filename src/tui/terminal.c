@@ -146,7 +146,6 @@ void terminal_close(void)
 	terminal_suspend();
 	delscreen(screen);
 	screen = NULL;
-	paint_stop();
 	if (keyboard != stdin)
 		fclose(keyboard);
 }
@@ -176,5 +175,4 @@ void terminal_reset(void)
 		resize_term(size.ws_row, size.ws_col);
 	send_mode(BRACKETED_PASTE_ON);
 	clearok(curscr, TRUE);
-	paint_forget();
 }

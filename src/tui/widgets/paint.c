@@ -1,35 +1,14 @@
 #include "tui/widgets/paint.h"
 
 #include <curses.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-#define CHARACTERS_PER_COLUMN 2 /* leaves room for combining marks */
+#define TEXT_MAX 2048 /* of one call */
 
-/* A character and its attributes. */
-struct character {
-	uint32_t code : 24, attributes : 8;
-};
-
-/*
- * The text of one whole screen. Calling curses is the most expensive part of a refresh, so each
- * page is compared with the one before, and only the characters that changed are sent.
- */
-struct page {
-	struct character *characters;
-	struct line_length {
-		size_t count;
-		bool uneven; /* some character is wide, or combining */
-	} * lengths;
-};
-
-static struct page pages[2], *next = &pages[0], *shown = &pages[1];
-static int width, height, at_line, at_column;
+static int at_line, at_column;
 static bool coloured, graphics;
 
 void paint_start(void)
@@ -55,47 +34,21 @@ void paint_start(void)
 			  background);
 	/* The fonts of the Linux console lack most of the block characters. */
 	graphics = text_unicode() && !text_starts(termname(), "linux");
-	paint_forget();
-}
-
-void paint_stop(void)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
-		free(pages[i].characters);
-		free(pages[i].lengths);
-		pages[i] = (struct page){ 0 };
-	}
-}
-
-static size_t capacity(void)
-{
-	return (size_t)width * CHARACTERS_PER_COLUMN;
-}
-
-void paint_forget(void)
-{
-	paint_stop();
-	getmaxyx(stdscr, height, width);
-	for (size_t i = 0; i < ARRAY_SIZE(pages); i++)
-		pages[i] = (struct page){ xcalloc((size_t)height * capacity(),
-						  sizeof(struct character)),
-					  xcalloc((size_t)height, sizeof(struct line_length)) };
-	erase();
 }
 
 int paint_width(void)
 {
-	return width;
+	return COLS;
 }
 
 int paint_height(void)
 {
-	return height;
+	return LINES;
 }
 
 void paint_begin(void)
 {
-	memset(next->lengths, 0, (size_t)height * sizeof(*next->lengths));
+	erase();
 }
 
 static void set_attributes(unsigned attributes)
@@ -112,70 +65,19 @@ static void set_attributes(unsigned attributes)
 	attr_set(curses, (short)(coloured ? colour : 0), NULL);
 }
 
-static void send_characters(const struct character *characters, size_t length)
-{
-	for (size_t i = 0; i < length;) {
-		wchar_t run[256];
-		int count = 0;
-		unsigned attributes = characters[i].attributes;
-
-		while (i < length && characters[i].attributes == attributes &&
-		       count < (int)ARRAY_SIZE(run))
-			run[count++] = (wchar_t)characters[i++].code;
-		set_attributes(attributes);
-		addnwstr(run, count);
-	}
-}
-
-static bool same(const struct character *a, const struct character *b)
-{
-	return a->code == b->code && a->attributes == b->attributes;
-}
-
-static void send_line(int line)
-{
-	const struct character *now = next->characters + (size_t)line * capacity();
-	const struct character *before = shown->characters + (size_t)line * capacity();
-	struct line_length length = next->lengths[line], old = shown->lengths[line];
-	/* Only where each character takes one column is its index also its place. */
-	size_t comparable = length.uneven || old.uneven ? 0 : MIN(length.count, old.count);
-
-	if (length.count == old.count && memcmp(now, before, length.count * sizeof(*now)) == 0)
-		return;
-	if (comparable < old.count) {
-		set_attributes(ATTR_PLAIN);
-		move(line, (int)comparable);
-		clrtoeol();
-	}
-	for (size_t start = 0, end = 0; start < length.count; start = ++end) {
-		while (end < length.count && (end >= comparable || !same(&now[end], &before[end])))
-			end++;
-		if (end > start) {
-			move(line, (int)start);
-			send_characters(now + start, end - start);
-		}
-	}
-}
-
 void paint_end(void)
 {
-	struct page *older = shown;
-
-	for (int line = 0; line < height; line++)
-		send_line(line);
-	shown = next;
-	next = older;
 	refresh();
 }
 
 void paint_line(int line)
 {
-	bool visible = line >= 0 && line < height;
+	bool visible = line >= 0 && line < LINES;
 
 	at_line = visible ? line : 0;
-	at_column = visible ? 0 : width + 1;
-	if (visible)
-		next->lengths[line] = (struct line_length){ 0 };
+	at_column = visible ? 0 : COLS + 1;
+	if (visible && move(line, 0) == OK)
+		clrtoeol();
 }
 
 int paint_column(void)
@@ -183,43 +85,44 @@ int paint_column(void)
 	return at_column;
 }
 
-static void put(unsigned attributes, uint32_t code, int columns)
+static void put(unsigned attributes, const wchar_t *characters, int count, int columns)
 {
-	size_t *length = &next->lengths[at_line].count;
-
-	next->lengths[at_line].uneven |= columns != 1;
-	if (at_column + MAX(columns, 1) <= width && *length < capacity())
-		next->characters[(size_t)at_line * capacity() + (*length)++] =
-			(struct character){ code & 0xffffff, attributes & 0xff };
+	if (count && at_column < COLS) {
+		set_attributes(attributes);
+		mvaddnwstr(at_line, at_column, characters, count);
+	}
 	at_column += columns;
 }
 
 /* Returns the columns used. */
 static int put_text(unsigned attributes, const char *text, int limit)
 {
-	int used = 0;
+	wchar_t characters[TEXT_MAX];
+	int used = 0, count = 0;
 
-	while (*text && at_column < width) {
+	while (*text && at_column + used < COLS && count < TEXT_MAX) {
 		int columns = 1;
 		uint32_t code = *text >= ' ' && *text <= '~' ? (uint32_t)*text++
 							     : text_next(&text, &columns);
 
 		if (used + columns > limit)
 			break;
-		put(attributes, code, columns);
 		used += columns;
+		if (at_column + used <= COLS)
+			characters[count++] = (wchar_t)code;
 	}
+	put(attributes, characters, count, used);
 	return used;
 }
 
 void paint_text(unsigned attributes, const char *text)
 {
-	put_text(attributes, text, width);
+	put_text(attributes, text, COLS);
 }
 
 void paint_format(unsigned attributes, const char *format, ...)
 {
-	char text[2048];
+	char text[TEXT_MAX];
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -228,15 +131,19 @@ void paint_format(unsigned attributes, const char *format, ...)
 	paint_text(attributes, text);
 }
 
+/* The line is blank already, so plain spaces need no drawing. */
 void paint_spaces(unsigned attributes, int count)
 {
-	while (count-- > 0)
-		put(attributes, ' ', 1);
+	if (attributes && count > 0 && at_column < COLS) {
+		set_attributes(attributes);
+		mvhline(at_line, at_column, ' ', count);
+	}
+	at_column += MAX(count, 0);
 }
 
 void paint_pad_to(unsigned attributes, int column)
 {
-	paint_spaces(attributes, MIN(column, width) - at_column);
+	paint_spaces(attributes, MIN(column, COLS) - at_column);
 }
 
 void paint_field(unsigned attributes, const char *text, int field_width)
@@ -274,7 +181,7 @@ int paint_wrapped(unsigned attributes, const char *text, int line, int lines)
 
 	for (; *text && used < lines; used++) {
 		paint_line(line + used);
-		text = paint_words(attributes, text, width);
+		text = paint_words(attributes, text, COLS);
 	}
 	return used;
 }
@@ -282,8 +189,10 @@ int paint_wrapped(unsigned attributes, const char *text, int line, int lines)
 void paint_level(unsigned attributes, int eighths)
 {
 	eighths = MIN(MAX(eighths, 0), 8);
-	put(attributes,
-	    graphics && eighths ? 0x2580 + (uint32_t)eighths : (uint32_t) " _.-:=+*#"[eighths], 1);
+
+	wchar_t level = graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths];
+
+	put(attributes, &level, 1, 1);
 }
 
 unsigned paint_attributes_of(const struct cell *cell)

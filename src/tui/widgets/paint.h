@@ -23,10 +23,6 @@ enum attributes {
 };
 
 void paint_start(void);
-void paint_stop(void);
-
-/* Forgets what is on the screen. Call it after the terminal was resized or written to by others. */
-void paint_forget(void);
 
 int paint_width(void);
 int paint_height(void);
