@@ -314,9 +314,9 @@ libpmtop_a_SOURCES = \
 	src/tui/widgets/column_fit.c \
 	src/tui/widgets/cpu_meters.c \
 	src/tui/widgets/header.c \
+	src/tui/widgets/list.c \
 	src/tui/widgets/machine_panel.c \
 	src/tui/widgets/notices.c \
-	src/tui/widgets/page.c \
 	src/tui/widgets/paint.c \
 	src/tui/widgets/prompt.c \
 	src/tui/widgets/row_charts.c \

@@ -64,12 +64,12 @@ static void select_match(struct tui *tui, const char *text, size_t from)
 
 static void preview_search(struct tui *tui, const char *text)
 {
-	select_match(tui, text, tui->selected);
+	select_match(tui, text, tui->lines.selected);
 }
 
 static void search_again(struct tui *tui, const char *text)
 {
-	select_match(tui, text, tui->selected + 1);
+	select_match(tui, text, tui->lines.selected + 1);
 }
 
 static bool accept_search(struct tui *tui, const char *text, UNUSED struct error *error)

@@ -107,7 +107,7 @@ static void step_row_kind(struct tui *tui, UNUSED int key)
 	tui->settings->by = by == BY_CPU && !tui->latest->whole_machine ? BY_PROCESS : by;
 	screen_return_to_tasks(tui);
 	tui_say(tui, "A row for each %s.", row_by_kinds[tui->settings->by].name);
-	tui->selected = 0;
+	tui->lines.selected = 0;
 	tui_apply(tui);
 }
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "tui/widgets/paint.h"
 
 struct screen *screen_push(struct tui *tui, const struct screen_type *type)
 {
@@ -38,7 +37,7 @@ struct screen *screen_open(struct tui *tui, const struct screen_type *type, stru
 
 	/* Back on the table, the row is still selected, wherever it has moved to. */
 	if (held && held == tui_selected_row(tui))
-		tui_select(tui, tui->selected);
+		tui_select(tui, tui->lines.selected);
 	screen_return_to_tasks(tui);
 	screen_push(tui, type)->subject = held;
 	return tui->screen;
@@ -55,31 +54,4 @@ struct row *screen_subject(const struct tui *tui)
 		if (screen->subject)
 			return screen->subject;
 	return tui_selected_row(tui);
-}
-
-bool screen_move(size_t *position, size_t count, size_t page, int key)
-{
-	size_t step = key == K_PAGE_UP || key == K_PAGE_DOWN	 ? MAX(page, 1)
-		      : key == K_WHEEL_UP || key == K_WHEEL_DOWN ? 3
-		      : key == K_HOME || key == K_END		 ? count
-								 : 1;
-
-	if (key == K_UP || key == K_PAGE_UP || key == K_WHEEL_UP || key == K_HOME)
-		*position = subtract_capped(*position, step);
-	else if (key == K_DOWN || key == K_PAGE_DOWN || key == K_WHEEL_DOWN || key == K_END)
-		*position = MIN(*position + step, subtract_capped(count, 1));
-	else
-		return false;
-	return true;
-}
-
-bool screen_scroll_key(UNUSED struct tui *tui, struct screen *screen, const struct input *input)
-{
-	return screen_move(&screen->scroll, screen->scroll_limit, (size_t)paint_height() / 2,
-			   input->key);
-}
-
-void screen_reveal(struct screen *screen, size_t index, size_t height)
-{
-	screen->scroll = MAX(MIN(screen->scroll, index), subtract_capped(index + 1, height));
 }

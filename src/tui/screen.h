@@ -2,7 +2,6 @@
 #ifndef PMTOP_TUI_SCREEN_H
 #define PMTOP_TUI_SCREEN_H
 
-#include "tui/keyboard.h"
 #include "tui/state.h"
 
 #define HINTS_MAX 384
@@ -40,7 +39,7 @@ struct screen {
 	struct screen *below;
 	struct row *subject; /* the row that it is about, or NULL */
 	const char *hints;   /* its type's, unless it sets others */
-	size_t scroll, scroll_limit;
+	struct list list;
 };
 
 /* Returns the new top, whose own state is all zeros. */
@@ -57,14 +56,5 @@ bool screen_is(const struct tui *tui, const struct screen_type *type);
 
 /* The row that keys act on: the topmost screen's subject, or else the selected row; or NULL. */
 struct row *screen_subject(const struct tui *tui);
-
-/* Moves *position, below `count`, by an arrow, page or wheel key. Returns false for other keys. */
-bool screen_move(size_t *position, size_t count, size_t page, int key);
-
-/* The key handler of a screen that only scrolls. */
-bool screen_scroll_key(struct tui *tui, struct screen *screen, const struct input *input);
-
-/* Scrolls just enough that an item is among the `height` on view. */
-void screen_reveal(struct screen *screen, size_t index, size_t height);
 
 #endif

@@ -29,14 +29,15 @@ bool tui_replace_set(struct tui *tui, struct eventset *set, const char *metrics,
 
 struct row *tui_selected_row(const struct tui *tui)
 {
-	return tui->selected < tui->table->count ? tui->table->lines[tui->selected].row : NULL;
+	return tui->lines.selected < tui->table->count ? tui->table->lines[tui->lines.selected].row
+						       : NULL;
 }
 
 void tui_select(struct tui *tui, size_t line)
 {
 	struct row *before = tui->viewport.followed;
 
-	tui->selected = MIN(line, subtract_capped(tui->table->count, 1));
+	tui->lines.selected = MIN(line, subtract_capped(tui->table->count, 1));
 	tui->viewport.followed = tui_selected_row(tui) ? row_ref(tui_selected_row(tui)) : NULL;
 	row_unref(before);
 }
@@ -102,8 +103,9 @@ void tui_present(struct tui *tui, struct frame *frame)
 
 	size_t line = table_find(tui->table, tui->viewport.followed);
 
-	tui->selected =
-		line != NO_INDEX ? line : MIN(tui->selected, subtract_capped(tui->table->count, 1));
+	tui->lines.selected =
+		line != NO_INDEX ? line
+				 : MIN(tui->lines.selected, subtract_capped(tui->table->count, 1));
 }
 
 unsigned tui_send_orders(const struct tui *tui)

@@ -5,6 +5,7 @@
 #include "pmtop/model/history.h"
 #include "pmtop/tui/backend.h"
 #include "pmtop/view/compare/baseline.h"
+#include "tui/widgets/list.h"
 #include "tui/widgets/notices.h"
 #include "tui/widgets/prompt.h"
 
@@ -28,7 +29,7 @@ struct tui {
 	struct table *table;	   /* of the latest frame, or of the one paused on */
 	struct baseline *baseline; /* NULL unless changes are shown in place of values */
 	struct viewport viewport;
-	size_t selected;	      /* a line of the table */
+	struct list lines;	      /* of the table */
 	int command_scroll;	      /* how many steps the table is scrolled to the right */
 	char figure[COLUMN_NAME_MAX]; /* the column that the graph shows; "" to follow the sort */
 	struct notices notices;

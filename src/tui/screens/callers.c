@@ -11,10 +11,10 @@
 
 #define SHARE_WIDTH 7
 
+/* Its list selects among the callers and then the callees, which are drawn as two. */
 struct callers_screen {
 	struct screen screen;
 	struct profile_name function;
-	size_t selected; /* among the callers and then the callees */
 };
 
 struct neighbours {
@@ -44,34 +44,21 @@ static void draw_share(unsigned attributes, double percent)
 		    SHARE_WIDTH);
 }
 
-/* A heading and as many calls as fit in the lines from `line` to `end`. */
-struct section {
-	const char *heading;
-	const struct calls *calls;
-	size_t selected; /* may be past its calls */
-	int line, end;
-};
-
-static void draw_section(const struct tui *tui, const struct section *section, uint64_t whole)
+static void draw_calls(const struct tui *tui, const struct list *list, const char *heading,
+		       const struct calls *calls, uint64_t whole)
 {
-	int line = section->line;
-	size_t height = (size_t)MAX(section->end - line - 1, 1), count = section->calls->count;
-
-	paint_line(line++);
+	paint_line(list->top - 1);
 	paint_field(ATTR_UNDERLINE | ATTR_BOLD, "ALL%", SHARE_WIDTH);
 	paint_field(ATTR_UNDERLINE | ATTR_BOLD, "OF IT%", SHARE_WIDTH);
-	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "  %s (%zu)", section->heading, count);
-	paint_spaces(ATTR_UNDERLINE, paint_width() - paint_column());
-	for (size_t i = section->selected < count ? subtract_capped(section->selected + 1, height)
-						  : 0;
-	     i < count && line < section->end; i++) {
-		const struct call *call = &section->calls->items[i];
+	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "  %s (%zu)", heading, calls->count);
+	paint_pad_to(ATTR_UNDERLINE, paint_width());
+	list_for_each(i, list) {
+		const struct call *call = &calls->items[i];
 		const struct profile_name *name = &profile_shown(tui)->names[call->name];
-		unsigned attributes = i == section->selected		? ATTR_REVERSE
+		unsigned attributes = i == list->selected		? ATTR_REVERSE
 				      : profile_name_matches(tui, name) ? ATTR_MATCH
 									: ATTR_PLAIN;
 
-		paint_line(line++);
 		draw_share(attributes, profile_percent(tui, call->weight));
 		draw_share(attributes, whole ? 100 * (double)call->weight / (double)whole : NAN);
 		profile_draw_name(attributes, name);
@@ -92,11 +79,11 @@ static void draw(struct tui *tui, struct screen *screen)
 	}
 
 	const struct layout *layout = profile_shown(tui)->layout;
-	size_t slot = layout->events[profile_event(tui)].slot;
+	size_t slot = layout->events[profile_event(tui)].slot, callers = found.callers.count;
 	uint64_t whole = found.function->inclusive[slot].weight;
 	int room = end - line - 2;
 	int middle = line + 2 +
-		     (int)MIN(found.callers.count + 1,
+		     (int)MIN(callers + 1,
 			      (size_t)MAX(MAX(room / 2, room - (int)found.callees.count - 2), 0));
 
 	paint_format(ATTR_PLAIN, "%s: %.1f%% self, %.1f%% inclusive  ",
@@ -104,16 +91,16 @@ static void draw(struct tui *tui, struct screen *screen)
 		     profile_percent(tui, found.function->counts[slot].weight),
 		     profile_percent(tui, whole));
 	paint_text(ATTR_DIM, self->function.object);
-	self->selected =
-		MIN(self->selected, subtract_capped(found.callers.count + found.callees.count, 1));
-	draw_section(
-		tui,
-		&(struct section){ "CALLERS", &found.callers, self->selected, line + 2, middle },
-		whole);
-	draw_section(tui,
-		     &(struct section){ "CALLEES", &found.callees,
-					self->selected - found.callers.count, middle + 1, end },
-		     whole);
+	list_show(&screen->list, callers + found.callees.count, 0, 0);
+
+	size_t selected = screen->list.selected;
+	struct list above = { .selected = selected < callers ? selected : NO_INDEX };
+	struct list below = { .selected = selected < callers ? NO_INDEX : selected - callers };
+
+	list_show(&above, callers, line + 3, middle - line - 3);
+	list_show(&below, found.callees.count, middle + 2, end - middle - 2);
+	draw_calls(tui, &above, "CALLERS", &found.callers, whole);
+	draw_calls(tui, &below, "CALLEES", &found.callees, whole);
 	free(found.callers.items);
 	free(found.callees.items);
 }
@@ -123,12 +110,13 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	struct callers_screen *self = (struct callers_screen *)screen;
 	struct neighbours found = find_neighbours(tui, self);
 	size_t callers = found.callers.count, count = callers + found.callees.count;
+	size_t selected = screen->list.selected;
 	bool handled = true;
 
-	if (input->key == K_ENTER && self->selected < count) {
-		const struct call *call = self->selected < callers
-						  ? &found.callers.items[self->selected]
-						  : &found.callees.items[self->selected - callers];
+	if (input->key == K_ENTER && selected < count) {
+		const struct call *call = selected < callers
+						  ? &found.callers.items[selected]
+						  : &found.callees.items[selected - callers];
 		const struct profile_name *name = &profile_shown(tui)->names[call->name];
 
 		/* A command or a mark is no function. */
@@ -137,8 +125,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	} else if (input->key == 'a') {
 		source_view_open(tui, &self->function);
 	} else {
-		handled =
-			screen_move(&self->selected, count, (size_t)paint_height() / 2, input->key);
+		handled = list_select(&screen->list, count, input);
 	}
 	free(found.callers.items);
 	free(found.callees.items);

@@ -2,21 +2,24 @@
 
 #include "tui/widgets/paint.h"
 
-/* The scroll position counts lines back from the end of the output. */
+/* Here the list's `first` counts lines back from the end of the output. */
 static void draw(struct tui *tui, struct screen *screen)
 {
 	const struct scrollback *output = tui->backend->output;
-	size_t height = (size_t)MAX(paint_height() - 2, 0), end = output->length, lines = 0;
+	struct list *list = &screen->list;
+	size_t end = output->length, lines = 0;
 	char text[2048];
 
+	list_begin(list, 1);
+	list->whole_pages = true;
 	/* Count the lines first, so that a short output starts at the top of the screen. */
-	while (lines <= screen->scroll + height && scrollback_previous(output, &end, text, 1))
+	while (lines <= list->first + list->height && scrollback_previous(output, &end, text, 1))
 		lines++;
-	screen->scroll = MIN(screen->scroll, subtract_capped(lines, height));
+	list->first = MIN(list->first, subtract_capped(lines, list->height));
 	end = output->length;
-	for (size_t i = 0; i < screen->scroll; i++)
+	for (size_t i = 0; i < list->first; i++)
 		scrollback_previous(output, &end, text, 1);
-	for (size_t line = MIN(lines, height);
+	for (size_t line = MIN(lines, list->height);
 	     line && scrollback_previous(output, &end, text, sizeof(text)); line--) {
 		paint_line((int)line);
 		paint_text(ATTR_PLAIN, text);
@@ -27,14 +30,12 @@ static void draw(struct tui *tui, struct screen *screen)
 		    -paint_width());
 }
 
-static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+static bool key(UNUSED struct tui *tui, struct screen *screen, const struct input *input)
 {
-	size_t count = tui->backend->output->length + 1;
-	size_t from_top = subtract_capped(count - 1, screen->scroll);
-	bool moved = screen_move(&from_top, count, (size_t)MAX(paint_height() - 2, 1), input->key);
+	int steps = list_steps(&screen->list, input->key);
 
-	screen->scroll = count - 1 - from_top;
-	return moved;
+	screen->list.first = (size_t)MAX((int64_t)screen->list.first - steps, 0);
+	return steps;
 }
 
 const struct screen_type output_screen = {

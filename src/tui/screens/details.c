@@ -8,7 +8,7 @@
 #include "pmtop/view/table/caption.h"
 #include "pmtop/view/why/cause.h"
 #include "tui/widgets/chart.h"
-#include "tui/widgets/page.h"
+#include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
 #include "tui/widgets/row_charts.h"
 #include "tui/widgets/row_members.h"
@@ -24,7 +24,7 @@ struct details_screen {
 };
 
 struct details {
-	struct page page;
+	struct list *list;
 	const struct tui *tui;
 	const struct trends *trends;
 	struct row *row;
@@ -33,7 +33,7 @@ struct details {
 
 static void draw_remark(struct details *self, unsigned attributes, const char *text)
 {
-	page_paragraph(&self->page, 4, attributes, text);
+	list_add_paragraph(self->list, 4, attributes, text);
 }
 
 static void draw_history(const struct details *self, const struct column *column)
@@ -66,7 +66,7 @@ static void draw_cores(struct details *self, const struct layout *layout, size_t
 	char number[NUMBER_TEXT];
 
 	for (size_t core = 0; core < layout->core_count; core++) {
-		page_line(&self->page);
+		list_add_line(self->list);
 		paint_spaces(ATTR_PLAIN, 2);
 		paint_field(ATTR_PLAIN, layout->cores[core], 2 - self->name_width);
 		paint_field(ATTR_PLAIN,
@@ -96,7 +96,7 @@ static void draw_event(struct details *self, const struct column *column)
 	struct cell cell = cell_of_event(table->frame, self->row, event->slot);
 	char number[NUMBER_TEXT];
 
-	page_line(&self->page);
+	list_add_line(self->list);
 	paint_field(ATTR_BOLD, column->name, -self->name_width);
 	if (reading_has_count(&reading))
 		draw_marked(&cell, cell_count(layout, column->index, reading.count, number),
@@ -133,7 +133,7 @@ static void draw_metric(struct details *self, const struct column *column)
 	struct cell cell = table_cell(self->tui->table, column, self->row);
 	char number[NUMBER_TEXT];
 
-	page_line(&self->page);
+	list_add_line(self->list);
 	paint_field(ATTR_BOLD, column->name, -self->name_width);
 	paint_field(paint_attributes_of(&cell), cell_format(&cell, column->style, number),
 		    COUNT_WIDTH);
@@ -148,7 +148,7 @@ static void draw_identity(struct details *self)
 	const struct table *table = self->tui->table;
 	char number[NUMBER_TEXT];
 
-	page_line(&self->page);
+	list_add_line(self->list);
 	paint_format(ATTR_BOLD, "%s  ", task_title(self->row->task, false));
 	for (size_t i = 0; i + 1 < table->columns.count; i++) {
 		const struct column *column = &table->columns.items[i];
@@ -160,7 +160,7 @@ static void draw_identity(struct details *self)
 		if (column->kind != COLUMN_FIELD || !*text)
 			continue;
 		if (paint_column() + text_width(label) + 1 + text_width(text) > paint_width())
-			page_line(&self->page);
+			list_add_line(self->list);
 		paint_format(ATTR_DIM, "%s ", label);
 		paint_format(ATTR_PLAIN, "%s  ", text);
 	}
@@ -178,8 +178,8 @@ static void draw_measurements(struct details *self)
 	for (size_t i = 0; i < columns->count; i++)
 		self->name_width = MIN(MAX(self->name_width, text_width(columns->items[i].name)),
 				       MAX(paint_width() - 50, 10));
-	page_line(&self->page);
-	page_line(&self->page);
+	list_add_line(self->list);
+	list_add_line(self->list);
 	paint_field(ATTR_UNDERLINE, "EVENT", -self->name_width);
 	paint_format(ATTR_UNDERLINE, "%*s%*s%*s%5s %s", COUNT_WIDTH, "COUNT", RATE_WIDTH, "RATE/s",
 		     RATE_WIDTH, "TOTAL", "COV%", self->trends->count ? "HISTORY" : "");
@@ -204,11 +204,12 @@ static void draw_threads(struct details *self, const struct details_screen *scre
 	if (self->row->kind != ROW_TASK || self->row->exited)
 		return;
 	if (frame) {
-		row_members_draw_threads(frame, self->row->task->pid, most, &self->page);
+		row_members_draw_threads(frame, self->row->task->pid, most, self->list);
 	} else if (tui->replay || tui->paused) {
-		page_line(&self->page);
-		page_paragraph(&self->page, 0, ATTR_DIM,
-			       tui->replay ? "This recording has no threads; record with -H."
+		list_add_line(self->list);
+		list_add_paragraph(self->list, 0, ATTR_DIM,
+				   tui->replay
+					   ? "This recording has no threads; record with -H."
 					   : "Its threads are listed only live; Space goes on.");
 	}
 }
@@ -216,41 +217,41 @@ static void draw_threads(struct details *self, const struct details_screen *scre
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct row_charts *charts = &((struct details_screen *)screen)->charts;
-	struct details self = { .page = page_begin(tui, screen),
+	struct details self = { .list = &screen->list,
 				.tui = tui,
 				.trends = &charts->trends,
 				.row = table_row_in(tui->table, tui->table->frame,
 						    screen->subject) };
 	char cause[CAPTION_MAX];
 
+	list_begin(self.list, header_draw(tui, true));
 	if (self.row)
 		cause_describe(tui->table, self.row, cause);
 	if (self.row && tui->table->frame->is_total) {
 		trends_free(&charts->trends);
-		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, cause);
 		draw_identity(&self);
 		draw_measurements(&self);
 	} else if (self.row) {
 		row_charts_update(charts, tui, self.row);
-		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
+		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
 		draw_identity(&self);
-		row_charts_draw(charts, tui, &self.page, true);
+		row_charts_draw(charts, tui, self.list, true);
 		if (self.row->kind == ROW_SUM)
-			row_members_draw_processes(tui->table, self.row, &self.page);
+			row_members_draw_processes(tui->table, self.row, self.list);
 		draw_measurements(&self);
 		draw_threads(&self, (struct details_screen *)screen);
-		row_charts_draw(charts, tui, &self.page, false);
+		row_charts_draw(charts, tui, self.list, false);
 	} else {
 		draw_remark(&self, ATTR_WARN, "This row is gone. Esc goes back to the table.");
 	}
 	row_unref(self.row);
-	page_end(&self.page, screen);
 }
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
 	((struct details_screen *)screen)->all_threads ^= input->key == 'a';
-	return page_key(tui, screen, input);
+	return header_mouse(tui, input) || list_scroll(&screen->list, input);
 }
 
 static void close_details(struct tui *tui, struct screen *screen)

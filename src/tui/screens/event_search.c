@@ -11,12 +11,12 @@
 #include "pmtop/view/table/caption.h"
 #include "tui/widgets/paint.h"
 
+#define FIRST_LINE 3
 #define FOOTER_LINES 3
 
 struct events_screen {
 	struct screen screen;
 	struct prompt search;
-	size_t choice;		/* the selected line */
 	double coverage_before; /* in percent, before the last change to the set; or 0 */
 };
 
@@ -125,11 +125,9 @@ static void draw_choice(const struct tui *tui, const struct choice *choice, bool
 						  : ATTR_DIM),
 		    status == STATUS_OK ? effect : cell_sign(status), -7);
 	paint_field(base, help, -MAX(paint_width() - paint_column(), 0));
-	if (selected) {
-		paint_line(paint_height() - FOOTER_LINES);
+	if (selected)
 		paint_wrapped(reason ? ATTR_WARN : ATTR_PLAIN, reason ? reason : help,
 			      paint_height() - FOOTER_LINES, 2);
-	}
 }
 
 static void draw_coverage(const struct tui *tui, const struct events_screen *self)
@@ -149,27 +147,19 @@ static void draw_coverage(const struct tui *tui, const struct events_screen *sel
 			     tui->latest->multiplexing.groups, tui->latest->multiplexing.counters);
 }
 
-static size_t page(void)
-{
-	return (size_t)MAX(paint_height() - FOOTER_LINES - 3, 1);
-}
-
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct events_screen *self = (struct events_screen *)screen;
 	struct choices choices = find_choices(tui, self->search.text);
 
-	self->choice = MIN(self->choice, choices.count - 1);
-	screen->scroll =
-		MIN(MAX(screen->scroll, subtract_capped(self->choice + 1, page())), self->choice);
+	list_show(&screen->list, choices.count, FIRST_LINE,
+		  MAX(paint_height() - FIRST_LINE - FOOTER_LINES, 1));
 	paint_line(0);
 	draw_coverage(tui, self);
 	paint_line(1);
 	prompt_draw(&self->search);
-	for (size_t i = screen->scroll; i < MIN(choices.count, screen->scroll + page()); i++) {
-		paint_line(3 + (int)(i - screen->scroll));
-		draw_choice(tui, &choices.items[i], i == self->choice);
-	}
+	list_for_each(i, &screen->list)
+		draw_choice(tui, &choices.items[i], i == screen->list.selected);
 	free(choices.items);
 	/* Drawing marked the entries on the screen as wanted; this call has them probed. */
 	tui->backend->catalog(tui->backend);
@@ -213,12 +203,11 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	struct events_screen *self = (struct events_screen *)screen;
 	struct choices choices = find_choices(tui, self->search.text);
 
-	if (input->key == K_ENTER) {
-		toggle(tui, self, &choices.items[MIN(self->choice, choices.count - 1)]);
-	} else if (!screen_move(&self->choice, choices.count, page(), input->key) &&
-		   prompt_edit(&self->search, input->key)) {
-		self->choice = 0;
-	}
+	if (input->key == K_ENTER)
+		toggle(tui, self, &choices.items[MIN(screen->list.selected, choices.count - 1)]);
+	else if (!list_select(&screen->list, choices.count, input) &&
+		 prompt_edit(&self->search, input->key))
+		screen->list.selected = 0;
 	free(choices.items);
 	return input->key != K_ESCAPE && input->key != K_F1 && input->key != K_F10;
 }
@@ -236,4 +225,5 @@ void events_open(struct tui *tui, UNUSED int unused)
 	struct events_screen *self = (struct events_screen *)screen_open(tui, &events_screen, NULL);
 
 	self->search = (struct prompt){ .label = "Search, or type an event:" };
+	self->screen.list.whole_pages = true;
 }

@@ -22,7 +22,6 @@ struct flame_screen {
 	bool placed;	  /* a frame has been selected at the start */
 	bool moved;	  /* the user has selected one */
 	size_t colouring; /* 0 for the kind of code; otherwise which of the metrics, from 1 */
-	int top;	  /* the first line of the graph, as it was last drawn */
 };
 
 /* What one drawing or one key works on. */
@@ -102,8 +101,8 @@ static void place(struct flame_screen *self, struct graph *graph, size_t height)
 	self->placed = true;
 	for (size_t i = 0; i < graph->flame.count; i++)
 		deepest = MAX(deepest, graph->profile->nodes[graph->flame.boxes[i].node].depth);
-	self->screen.scroll = MIN(subtract_capped(graph->profile->nodes[node].depth, 2),
-				  subtract_capped(deepest + 1, height));
+	self->screen.list.first = MIN(subtract_capped(graph->profile->nodes[node].depth, 2),
+				      subtract_capped(deepest + 1, height));
 }
 
 static unsigned colour_of(const struct tui *tui, const struct graph *graph, uint32_t node)
@@ -227,6 +226,7 @@ static void draw_footer(const struct tui *tui, const struct graph *graph)
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct flame_screen *self = (struct flame_screen *)screen;
+	struct list *list = &screen->list;
 	int line = profile_draw_header(tui);
 
 	if (!profile_shown(tui))
@@ -240,22 +240,16 @@ static void draw(struct tui *tui, struct screen *screen)
 	if (!self->placed && !self->moved &&
 	    graph.profile->totals[graph.slot].samples >= SAMPLES_TO_PLACE)
 		place(self, &graph, height);
-
-	size_t depth = graph.profile->nodes[graph.selected].depth;
-
-	/* Some of the selected frame's callees stay in sight. */
-	screen->scroll =
-		MIN(MAX(screen->scroll, subtract_capped(depth + 1 + height / 4, height)), depth);
+	/* Each line is a depth. Some of the selected frame's callees stay in sight. */
+	list->selected = graph.profile->nodes[graph.selected].depth;
+	list->first = MAX(list->first, subtract_capped(list->selected + 1 + height / 4, height));
+	list_show(list, UINT32_MAX, line + 1, (int)height);
 	paint_line(line);
 	draw_legend(tui, &graph);
-	self->top = ++line;
-	for (size_t row = 0; row < height; row++) {
-		paint_line(line++);
+	list_for_each(depth, list)
 		for (size_t i = 0; i < graph.flame.count; i++)
-			if (graph.profile->nodes[graph.flame.boxes[i].node].depth ==
-			    screen->scroll + row)
+			if (graph.profile->nodes[graph.flame.boxes[i].node].depth == depth)
 				draw_box(tui, &graph, &graph.flame.boxes[i]);
-	}
 	draw_footer(tui, &graph);
 	graph_free(&graph);
 }
@@ -281,9 +275,8 @@ static uint32_t node_at(const struct flame_screen *self, const struct graph *gra
 {
 	for (const struct flame_box *box = graph->flame.boxes;
 	     box < graph->flame.boxes + graph->flame.count; box++)
-		if (click->line >= self->top && click->line < paint_height() - FOOTER_LINES &&
-		    graph->profile->nodes[box->node].depth ==
-			    self->screen.scroll + (size_t)(click->line - self->top) &&
+		if (graph->profile->nodes[box->node].depth ==
+			    list_clicked(&self->screen.list, click) &&
 		    click->column >= box->left && click->column < box->left + box->width)
 			return box->node;
 	return UINT32_MAX;
@@ -323,11 +316,7 @@ static bool has_box(const struct graph *graph, uint32_t node)
 static uint32_t destination(const struct tui *tui, const struct flame_screen *self,
 			    const struct graph *graph, const struct input *input)
 {
-	int key = input->key, steps = key == K_UP || key == K_DOWN		 ? 1
-				      : key == K_WHEEL_UP || key == K_WHEEL_DOWN ? 3
-				      : key == K_HOME || key == K_END		 ? INT16_MAX
-								      : paint_height() / 2;
-	bool up = key == K_UP || key == K_WHEEL_UP || key == K_PAGE_UP || key == K_HOME;
+	int key = input->key, steps = list_steps(&self->screen.list, key);
 	uint32_t node = graph->selected;
 
 	if (key == K_LEFT || key == K_RIGHT)
@@ -336,9 +325,9 @@ static uint32_t destination(const struct tui *tui, const struct flame_screen *se
 		return node_at(self, graph, input);
 	if (key == 'n' && *tui->profile->search)
 		return next_match(tui, graph);
-	if (!up && key != K_DOWN && key != K_WHEEL_DOWN && key != K_PAGE_DOWN && key != K_END)
+	if (!steps)
 		return UINT32_MAX;
-	for (; steps; steps--) {
+	for (int left = MIN(abs(steps), INT16_MAX); left; left--) {
 		/*
 		 * Above the zoomed frame, the only callee with a box is the one that leads to it.
 		 */
@@ -350,7 +339,7 @@ static uint32_t destination(const struct tui *tui, const struct flame_screen *se
 					  .node
 				: widest_callee(graph, node);
 
-		node = up			? graph->profile->nodes[node].parent
+		node = steps < 0		? graph->profile->nodes[node].parent
 		       : has_box(graph, callee) ? callee
 						: node;
 	}
@@ -384,7 +373,7 @@ static bool graph_key(struct tui *tui, struct flame_screen *self, struct graph *
 		self->moved = true;
 	} else if (key == 'z') {
 		stack_path_set(&self->zoom, graph->profile, graph->selected);
-		self->screen.scroll =
+		self->screen.list.first =
 			subtract_capped(graph->profile->nodes[graph->selected].depth, 2);
 	} else if (key == 'Z' || (key == K_ESCAPE && self->zoom.count)) {
 		stack_path_free(&self->zoom);

@@ -17,26 +17,24 @@
 struct profile_screen {
 	struct screen screen;
 	struct profile_state state;
-	bool inclusive; /* sort by that share */
-	size_t selected;
+	bool inclusive;		      /* sort by that share */
 	struct profile_name followed; /* the selected function, once the user has moved */
-	int first_line;		      /* of the list, as it was last drawn */
 };
 
 /* The functions that the search leaves, in order. The caller frees the items. */
-struct list {
+struct functions {
 	const struct profile_function **items;
 	size_t count;
 };
 
-static struct list make_list(const struct tui *tui, const struct profile_screen *self)
+static struct functions find_functions(const struct tui *tui, const struct profile_screen *self)
 {
 	const struct profile *profile = profile_shown(tui);
 
 	if (!profile)
-		return (struct list){ 0 };
+		return (struct functions){ 0 };
 
-	struct list list = {
+	struct functions functions = {
 		function_list_sort(
 			profile,
 			&(struct function_order){
@@ -47,9 +45,9 @@ static struct list make_list(const struct tui *tui, const struct profile_screen 
 
 	for (size_t i = 0; i < profile->count; i++)
 		if (!*self->state.search ||
-		    profile_name_matches(tui, &profile->names[list.items[i]->name]))
-			list.items[list.count++] = list.items[i];
-	return list;
+		    profile_name_matches(tui, &profile->names[functions.items[i]->name]))
+			functions.items[functions.count++] = functions.items[i];
+	return functions;
 }
 
 /* The names get over half the width. Without a function, it draws the headings. */
@@ -80,17 +78,14 @@ static void draw_function(const struct profile_screen *self, const struct column
 	profile_draw_name(base, function ? &profile->names[function->name] : NULL);
 }
 
-static void keep_selection(struct profile_screen *self, const struct list *list)
+static void follow_selection(struct profile_screen *self, const struct functions *functions)
 {
 	const struct profile_function *followed =
 		profile_find_function(self->state.frame->profile, &self->followed);
-	size_t height = (size_t)MAX(paint_height() - 1 - self->first_line, 1);
 
-	for (size_t i = 0; followed && i < list->count; i++)
-		if (list->items[i] == followed)
-			self->selected = i;
-	self->selected = MIN(self->selected, subtract_capped(list->count, 1));
-	screen_reveal(&self->screen, self->selected, height);
+	for (size_t i = 0; followed && i < functions->count; i++)
+		if (functions->items[i] == followed)
+			self->screen.list.selected = i;
 }
 
 static void draw(struct tui *tui, struct screen *screen)
@@ -103,7 +98,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	if (!profile)
 		return;
 
-	struct list list = make_list(tui, self);
+	struct functions functions = find_functions(tui, self);
 
 	function_list_columns(profile, profile_event(tui), &columns, false);
 	paint_line(line++);
@@ -111,43 +106,33 @@ static void draw(struct tui *tui, struct screen *screen)
 		paint_format(ATTR_ACCENT, "[/%s]", self->state.search);
 	paint_line(line++);
 	draw_function(self, &columns, NULL, ATTR_UNDERLINE | ATTR_BOLD);
-	self->first_line = line;
-	keep_selection(self, &list);
-	for (size_t i = screen->scroll; i < list.count && line < paint_height() - 1; i++) {
-		paint_line(line++);
-		draw_function(self, &columns, list.items[i],
-			      i == self->selected ? ATTR_REVERSE : ATTR_PLAIN);
-	}
-	if (!list.count)
+	follow_selection(self, &functions);
+	list_show(&screen->list, functions.count, line, paint_height() - 1 - line);
+	list_for_each(i, &screen->list)
+		draw_function(self, &columns, functions.items[i], list_highlight(&screen->list, i));
+	if (!functions.count)
 		paint_wrapped(ATTR_DIM,
 			      profile->count ? "No function matches."
 					     : "No samples yet: the task has not run.",
 			      line, 1);
 	columns_free(&columns);
-	free(list.items);
+	free(functions.items);
 }
 
-static bool list_key(struct tui *tui, struct profile_screen *self, const struct input *input)
+static bool choose_function(struct tui *tui, struct profile_screen *self, const struct input *input)
 {
-	struct list list = make_list(tui, self);
-	bool clicked = input->key == K_CLICK && input->line >= self->first_line &&
-		       input->line < paint_height() - 1;
+	struct functions functions = find_functions(tui, self);
 	bool opens = input->key == K_ENTER || input->key == 'a';
+	struct list *list = &self->screen.list;
+	bool handled = opens || list_select(list, functions.count, input);
 
-	if (clicked)
-		self->selected = self->screen.scroll + (size_t)(input->line - self->first_line);
-
-	bool handled =
-		clicked || opens ||
-		screen_move(&self->selected, list.count, (size_t)paint_height() / 2, input->key);
-
-	if (handled && self->selected < list.count) {
+	if (handled && list->selected < functions.count) {
 		profile_name_set(&self->followed,
-				 &profile_shown(tui)->names[list.items[self->selected]->name]);
+				 &profile_shown(tui)->names[functions.items[list->selected]->name]);
 		if (opens)
 			(input->key == 'a' ? source_view_open : callers_open)(tui, &self->followed);
 	}
-	free(list.items);
+	free(functions.items);
 	return handled;
 }
 
@@ -158,7 +143,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	if (input->key == 'i' || input->key == '<' || input->key == '>' || input->key == '/' ||
 	    input->key == K_F3 || input->key == K_F4) {
 		profile_name_free(&self->followed);
-		self->selected = 0;
+		self->screen.list.selected = 0;
 	}
 	if (input->key == 'f')
 		flame_graph_open(tui);
@@ -167,7 +152,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	else if (input->key == K_ESCAPE && (*self->state.search || tui->replay))
 		self->state.search[0] = '\0';
 	else
-		return list_key(tui, self, input) || profile_key(tui, input);
+		return choose_function(tui, self, input) || profile_key(tui, input);
 	return true;
 }
 

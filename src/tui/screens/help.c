@@ -16,43 +16,34 @@ struct help_screen {
 	size_t count;
 };
 
-static void help_line(const struct screen *screen, int *line)
+static void draw_sign(struct list *list, const char *sign, const char *meaning)
 {
-	int at = (*line)++ - (int)screen->scroll;
-
-	paint_line(at < paint_height() - 1 ? at : -1);
-}
-
-static void draw_sign(const struct screen *screen, int *line, const char *sign, const char *meaning)
-{
-	help_line(screen, line);
+	list_add_line(list);
 	paint_field(ATTR_BOLD, sign, -MAX(8, text_width(sign) + 1));
 	paint_text(ATTR_PLAIN, meaning);
 }
 
-static void draw_table_signs(const struct screen *screen, int *line)
+static void draw_table_signs(struct list *list)
 {
-	draw_sign(screen, line, "~1.5G", "an estimate, scaled from the share of the time in COV%");
-	draw_sign(screen, line, ">1.5G", "a lower bound");
-	draw_sign(screen, line, "<1.5G",
-		  "summed memory, in which shared pages count more than once");
+	draw_sign(list, "~1.5G", "an estimate, scaled from the share of the time in COV%");
+	draw_sign(list, ">1.5G", "a lower bound");
+	draw_sign(list, "<1.5G", "summed memory, in which shared pages count more than once");
 	for (enum status status = 0; status < STATUS_COUNT; status++)
-		draw_sign(screen, line, cell_sign(status),
+		draw_sign(list, cell_sign(status),
 			  status == STATUS_OK ? "the formula divides by 0" : status_reason(status));
-	draw_sign(screen, line, "dim", "a ratio from under 1 ms of CPU time");
-	draw_sign(screen, line, "yellow", "past a threshold that deserves a look");
-	draw_sign(screen, line, "green", "past one that shows all is well; x gives both");
+	draw_sign(list, "dim", "a ratio from under 1 ms of CPU time");
+	draw_sign(list, "yellow", "past a threshold that deserves a look");
+	draw_sign(list, "green", "past one that shows all is well; x gives both");
 }
 
-static void draw_profile_signs(const struct screen *screen, int *line)
+static void draw_profile_signs(struct list *list)
 {
-	draw_sign(screen, line, "INCL%", "a function's share with all that it calls");
-	draw_sign(screen, line, SYMBOL_CUT,
-		  "the rest of the stack was too deep, or could not be followed");
-	draw_sign(screen, line, SYMBOL_PRUNED, "callers that were too rare to keep");
-	draw_sign(screen, line, SYMBOL_UNSAMPLED, "time or events that no sample stands for");
-	draw_sign(screen, line, "[file]", "code in that file that has no name");
-	draw_sign(screen, line, "dim", "a value from too few samples");
+	draw_sign(list, "INCL%", "a function's share with all that it calls");
+	draw_sign(list, SYMBOL_CUT, "the rest of the stack was too deep, or could not be followed");
+	draw_sign(list, SYMBOL_PRUNED, "callers that were too rare to keep");
+	draw_sign(list, SYMBOL_UNSAMPLED, "time or events that no sample stands for");
+	draw_sign(list, "[file]", "code in that file that has no name");
+	draw_sign(list, "dim", "a value from too few samples");
 }
 
 /* A line of one column of keys: a key, a group's heading, or else a gap. */
@@ -84,7 +75,7 @@ static bool lay_out(const struct help_screen *self, struct entry *entries, size_
 	return true;
 }
 
-static void draw_keys(const struct help_screen *self, int *line)
+static void draw_keys(struct help_screen *self)
 {
 	size_t across = (size_t)MIN(MAX(paint_width() / ENTRY_WIDTH, 1), 4), down = 1;
 	struct entry *entries = xcalloc(3 * self->count * across, sizeof(*entries));
@@ -92,7 +83,7 @@ static void draw_keys(const struct help_screen *self, int *line)
 	while (!lay_out(self, entries, across, down))
 		down++;
 	for (size_t row = 0; row < down; row++) {
-		help_line(&self->screen, line);
+		list_add_line(&self->screen.list);
 		for (size_t column = 0; column < across; column++) {
 			const struct entry *entry = &entries[column * down + row];
 
@@ -111,17 +102,17 @@ static void draw_keys(const struct help_screen *self, int *line)
 
 static void draw(struct tui *tui, struct screen *screen)
 {
-	int line = 0;
+	struct list *list = &screen->list;
 
-	help_line(screen, &line);
+	list_begin(list, 0);
+	list_add_line(list);
 	paint_text(ATTR_BOLD, PACKAGE_STRING ": keys");
 	paint_text(ATTR_PLAIN, "   The mouse works too. The manual is pmtop(1).");
-	draw_keys((struct help_screen *)screen, &line);
-	help_line(screen, &line);
-	help_line(screen, &line);
+	draw_keys((struct help_screen *)screen);
+	list_add_line(list);
+	list_add_line(list);
 	paint_field(ATTR_BOLD | ATTR_UNDERLINE, "What a cell says", 2 - ENTRY_WIDTH);
-	(tui->profile ? draw_profile_signs : draw_table_signs)(screen, &line);
-	screen->scroll_limit = (size_t)MAX(line - paint_height() + 2, 1);
+	(tui->profile ? draw_profile_signs : draw_table_signs)(list);
 }
 
 static void close_help(UNUSED struct tui *tui, struct screen *screen)
@@ -134,7 +125,7 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 {
 	int pressed = input->key;
 
-	return screen_scroll_key(tui, screen, input) ||
+	return list_scroll(&screen->list, input) ||
 	       (tui->profile && pressed != K_F1 && pressed != K_F9 && pressed != K_F10 &&
 		(pressed >= 0x80 || !strchr("qk?h\033\f", pressed)));
 }

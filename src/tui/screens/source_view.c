@@ -23,22 +23,14 @@ struct source_screen {
 /* Goes through all rows of the listing, and draws those that are on the screen. */
 struct listing {
 	struct source_screen *self;
-	int top;
-	size_t rows, hottest_row;
+	struct list *list;
+	size_t hottest_row;
 	size_t slot;
 	uint64_t whole, hottest;   /* weights */
 	const char *heading_above; /* the path of the last file whose heading is scrolled away */
 	const char *problem_above;
 	bool has_unread_file;
 };
-
-static void next_row(struct listing *listing)
-{
-	size_t row = listing->rows++, scroll = listing->self->screen.scroll;
-	size_t line = (size_t)listing->top + row - scroll;
-
-	paint_line(row >= scroll && line + 1 < (size_t)paint_height() ? (int)line : -1);
-}
 
 static const char *text_of(const struct source_text *file, unsigned line)
 {
@@ -49,7 +41,7 @@ static void draw_context(struct listing *listing, const struct source_text *file
 			 unsigned end)
 {
 	for (unsigned line = MAX(first, 1); line < end && line <= file->line_count; line++) {
-		next_row(listing);
+		list_add_line(listing->list);
 		paint_format(ATTR_DIM, "%*s %6u  %s", SHARE_WIDTH, "", line, text_of(file, line));
 	}
 }
@@ -60,7 +52,7 @@ static const char *why_no_line(const struct listing *listing)
 		return "pmtop has lines only for code in files";
 	if (listing->has_unread_file)
 		return "a file was not read: see the note above";
-	return listing->rows > 1
+	return listing->list->count > 1
 		       ? "no line is known"
 		       : "no debug information: install its debug symbols, or build with -g";
 }
@@ -77,9 +69,9 @@ static void draw_line(struct listing *listing, const struct source_text *file,
 
 	if (weight > listing->hottest) {
 		listing->hottest = weight;
-		listing->hottest_row = listing->rows;
+		listing->hottest_row = listing->list->count;
 	}
-	next_row(listing);
+	list_add_line(listing->list);
 	paint_field(attributes, cell_format(&cell, STYLE_PERCENT, number), SHARE_WIDTH);
 	if (file)
 		paint_format(attributes, " %6u  %s", line->line, text_of(file, line->line));
@@ -93,11 +85,11 @@ static void draw_heading(struct listing *listing, const struct profile_line *lin
 	const char *path = line->file, *inlined = line->inlined;
 	char remark[96] = "";
 
-	if (listing->rows < listing->self->screen.scroll) {
+	if (listing->list->count < listing->list->first) {
 		listing->heading_above = path;
 		listing->problem_above = file->problem;
 	}
-	next_row(listing);
+	list_add_line(listing->list);
 	if (inlined)
 		paint_format(ATTR_ACCENT | ATTR_BOLD, "inlined %.40s  ", inlined);
 	if (file->problem)
@@ -133,7 +125,7 @@ static void draw_lines(struct listing *listing, const struct profile_function *f
 		if (!i || !in_one_part(line, line - 1))
 			draw_heading(listing, line);
 		else if (first > drawn_until && file->line_count)
-			next_row(listing);
+			list_add_line(listing->list);
 		draw_context(listing, file, MAX(first, drawn_until), line->line);
 		draw_line(listing, file, line);
 		drawn_until = line->line + 1 + CONTEXT_LINES;
@@ -146,15 +138,16 @@ static void draw_lines(struct listing *listing, const struct profile_function *f
 static void draw_listing(const struct tui *tui, struct source_screen *self,
 			 const struct profile_function *function, int top)
 {
-	size_t slot = profile_shown(tui)->layout->events[profile_event(tui)].slot,
-	       height = (size_t)MAX(paint_height() - 1 - top, 1);
+	size_t slot = profile_shown(tui)->layout->events[profile_event(tui)].slot;
+	struct list *list = &self->screen.list;
 	struct listing listing = { .self = self,
-				   .top = top,
+				   .list = list,
 				   .slot = slot,
 				   .whole = function->counts[slot].weight,
 				   .has_unread_file = unread_files_mention(
 					   &profile_shown(tui)->unread, function->object) };
 
+	list_begin(list, top);
 	draw_lines(&listing, function);
 	paint_line(top - 1);
 	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%*s %6s  %s, by %s", SHARE_WIDTH, "SELF%", "LINE",
@@ -163,12 +156,11 @@ static void draw_listing(const struct tui *tui, struct source_screen *self,
 	if (listing.problem_above)
 		paint_format(ATTR_UNDERLINE | ATTR_WARN, " (%s)", listing.problem_above);
 	paint_spaces(ATTR_UNDERLINE, paint_width() - paint_column());
-	self->screen.scroll_limit = subtract_capped(listing.rows, height) + 1;
 	if (self->placed)
 		return;
 	self->placed = true;
-	self->screen.scroll = MIN(subtract_capped(listing.hottest_row, height / 2),
-				  self->screen.scroll_limit - 1);
+	list->first = MIN(subtract_capped(listing.hottest_row, list->height / 2),
+			  subtract_capped(list->count, list->height));
 	draw_listing(tui, self, function, top);
 }
 
@@ -194,7 +186,7 @@ static void draw(struct tui *tui, struct screen *screen)
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
 	if (input->key != 'a')
-		return screen_scroll_key(tui, screen, input) || profile_key(tui, input);
+		return list_scroll(&screen->list, input) || profile_key(tui, input);
 	screen_pop(tui);
 	return true;
 }

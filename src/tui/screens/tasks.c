@@ -13,7 +13,6 @@
 
 struct tasks_screen {
 	struct screen screen;
-	int headings_line; /* where it was last drawn */
 	struct trends trends;
 	char hints[HINTS_MAX];
 };
@@ -84,14 +83,15 @@ static void choose_hints(const struct tui *tui, char hints[HINTS_MAX])
 		    replay ? "" : "e events  ", replay ? "" : "k signal  ");
 }
 
-static void update_trends(const struct tui *tui, struct trends *trends, size_t count, int length)
+static void update_trends(const struct tui *tui, struct trends *trends, int length)
 {
 	const struct table *table = tui->table;
+	size_t count = MIN(table->count - tui->lines.first, tui->lines.height);
 	struct trend_key *keys = xcalloc(count, sizeof(*keys));
 	size_t column = (size_t)(task_lines_history_column(table) - table->columns.items);
 
 	for (size_t i = 0; i < count; i++)
-		keys[i] = (struct trend_key){ table->lines[tui->viewport.first + i].row, column };
+		keys[i] = (struct trend_key){ table->lines[tui->lines.first + i].row, column };
 	trends_update(trends, table, tui->history, keys, count, (size_t)length);
 	free(keys);
 }
@@ -100,29 +100,26 @@ static void draw(struct tui *tui, struct screen *screen)
 {
 	struct tasks_screen *self = (struct tasks_screen *)screen;
 	const struct table *table = tui->table;
+	struct list *list = &tui->lines;
 	struct viewport *viewport = &tui->viewport;
 	struct shown_order *before = viewport->order;
 	struct column_fit fit = column_fit_make(table, paint_width(), tui->command_scroll);
-	int line = self->headings_line = header_draw(tui, false);
+	int line = header_draw(tui, false);
 	int footer = paint_height() < 6 ? paint_height() > 3 : FOOTER_LINES;
 
-	viewport->height = (size_t)MAX(paint_height() - line - 1 - footer, 0);
-	viewport->first = table_scroll(table, viewport->first, viewport->height, tui->selected);
+	list_show(list, table->count, line + 1, paint_height() - line - 1 - footer);
+	viewport->first = list->first;
+	viewport->height = list->height;
 	viewport->order = table_order(table, viewport->first + viewport->height, before);
 	shown_order_unref(before);
-
-	size_t count = MIN(table->count - viewport->first, viewport->height);
-
 	if (fit.history_width)
-		update_trends(tui, &self->trends, count, fit.history_width);
-	paint_line(line++);
+		update_trends(tui, &self->trends, fit.history_width);
+	paint_line(line);
 	task_lines_draw_headings(tui, &fit);
-	for (size_t i = 0; i < count; i++) {
-		paint_line(line++);
-		task_lines_draw_row(tui, &fit, &table->lines[viewport->first + i],
-				    fit.history_width ? &self->trends.items[i] : NULL,
-				    viewport->first + i == tui->selected);
-	}
+	list_for_each(i, list)
+		task_lines_draw_row(tui, &fit, &table->lines[i],
+				    fit.history_width ? &self->trends.items[i - list->first] : NULL,
+				    i == list->selected);
 	if (footer == FOOTER_LINES)
 		draw_footer(tui, fit.widths);
 	choose_hints(tui, self->hints);
@@ -139,16 +136,6 @@ static void click_heading(struct tui *tui, int x)
 		tui_sort(tui, column->name, column == tui->table->sort && !tui->settings->reverse);
 }
 
-static void click(struct tui *tui, int headings_line, const struct input *input)
-{
-	int below = input->line - headings_line - 1;
-
-	if (below == -1)
-		click_heading(tui, input->column);
-	else if (below >= 0 && (size_t)below < tui->viewport.height)
-		tui_select(tui, tui->viewport.first + (size_t)below);
-}
-
 /* It stops once the longest command line on the screen has been seen to its end. */
 static void scroll_commands(struct tui *tui, bool right)
 {
@@ -159,26 +146,24 @@ static void scroll_commands(struct tui *tui, bool right)
 	bool more = !tui->command_scroll;
 
 	free(fit.widths);
-	for (size_t i = tui->viewport.first;
-	     i < MIN(table->count, tui->viewport.first + tui->viewport.height); i++)
+	for (size_t i = tui->lines.first;
+	     i < MIN(table->count, tui->lines.first + tui->lines.height); i++)
 		more |= text_width(task_lines_full_name(table->lines[i].row->task)) > seen;
 	tui->command_scroll = MAX(tui->command_scroll + (right ? more : -1), 0);
 }
 
-static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+static bool key(struct tui *tui, UNUSED struct screen *screen, const struct input *input)
 {
-	size_t line = tui->selected;
-
 	if (header_mouse(tui, input))
 		return true;
-	if (input->key == K_CLICK)
-		click(tui, ((struct tasks_screen *)screen)->headings_line, input);
+	if (input->key == K_CLICK && input->line == tui->lines.top - 1)
+		click_heading(tui, input->column);
 	else if (input->key == '.' || input->key == K_SHIFT_RIGHT)
 		scroll_commands(tui, true);
 	else if (input->key == ',' || input->key == K_SHIFT_LEFT)
 		scroll_commands(tui, false);
-	else if (screen_move(&line, tui->table->count, tui->viewport.height, input->key))
-		tui_select(tui, line);
+	else if (list_select(&tui->lines, tui->table->count, input))
+		tui_select(tui, tui->lines.selected);
 	else
 		return false;
 	tui_send_orders(tui);
@@ -202,4 +187,5 @@ void tasks_open(struct tui *tui)
 	struct tasks_screen *self = (struct tasks_screen *)screen_push(tui, &tasks_screen);
 
 	self->screen.hints = self->hints;
+	tui->lines.whole_pages = true;
 }

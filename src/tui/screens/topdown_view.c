@@ -19,8 +19,8 @@
 struct topdown_screen {
 	struct screen screen;
 	struct topdown_tree tree;
+	size_t selected; /* a node; the list has its place among those that are shown */
 	size_t open; /* the deepest open node, or NO_INDEX. Its ancestors are open, and no others */
-	size_t selected;
 	struct frame *frame; /* the latest; at first it is of the nodes that were shown before */
 };
 
@@ -34,6 +34,25 @@ static bool is_open(const struct topdown_screen *self, size_t node)
 static size_t after(const struct topdown_screen *self, size_t node)
 {
 	return is_open(self, node) ? node + 1 : self->tree.nodes[node].end;
+}
+
+/* How many of the nodes before this one are shown. */
+static size_t place_of(const struct topdown_screen *self, size_t node)
+{
+	size_t place = 0;
+
+	for (size_t shown = 0; shown < node; shown = after(self, shown))
+		place++;
+	return place;
+}
+
+static size_t node_at(const struct topdown_screen *self, size_t place)
+{
+	size_t node = 0;
+
+	while (place--)
+		node = after(self, node);
+	return node;
 }
 
 static size_t parent_of(const struct topdown_screen *self, size_t node)
@@ -177,41 +196,27 @@ static void draw_footer(const struct topdown_screen *self, const struct error *f
 	}
 }
 
-static size_t place_of_selected(const struct topdown_screen *self)
-{
-	size_t place = 0;
-
-	for (size_t node = 0; node < self->selected; node = after(self, node))
-		place++;
-	return place;
-}
-
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct topdown_screen *self = (struct topdown_screen *)screen;
 	const struct side_result *result = &tui->backend->sides[SIDE_TOPDOWN];
 	struct frame *frame = result->frame;
-	size_t height = (size_t)MAX(paint_height() - FIRST_LINE - FOOTER_LINES - 1, 1),
-	       place = place_of_selected(self);
 
 	if (frame && !(tui->paused && self->frame && frame->layout == self->frame->layout)) {
 		frame_ref(frame);
 		frame_unref(self->frame);
 		self->frame = frame;
 	}
-	screen_reveal(screen, place, height);
+	screen->list.selected = place_of(self, self->selected);
+	list_show(&screen->list, place_of(self, self->tree.count), FIRST_LINE,
+		  MAX(paint_height() - FIRST_LINE - FOOTER_LINES - 1, 1));
 	draw_title(self, &result->failure);
 	paint_text(ATTR_REVERSE | ATTR_WARN, tui->paused ? " PAUSED " : "");
 	paint_line(FIRST_LINE - 1);
 	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%-*s%7s %*s%5s %-*s", TITLE_WIDTH, "NODE",
 		     "SHARE%", bar_width(), "", "COV%", paint_width(), "MEANING");
-	place = 0;
-	for (size_t node = 0; node < self->tree.count && place < screen->scroll + height;
-	     node = after(self, node), place++) {
-		paint_line(place < screen->scroll ? -1
-						  : FIRST_LINE + (int)(place - screen->scroll));
-		draw_node(self, node);
-	}
+	list_for_each(place, &screen->list)
+		draw_node(self, node_at(self, place));
 	if (paint_height() > FIRST_LINE + FOOTER_LINES)
 		draw_footer(self, &result->failure);
 }
@@ -240,16 +245,14 @@ static void sample_selected(struct tui *tui, const struct topdown_screen *self)
 /* Returns false for a key that selects nothing. */
 static bool move(struct topdown_screen *self, const struct input *input)
 {
-	size_t place = place_of_selected(self);
+	struct list *list = &self->screen.list;
 
-	if (input->key == K_CLICK && input->line >= FIRST_LINE &&
-	    input->line < paint_height() - FOOTER_LINES)
-		place = self->screen.scroll + (size_t)(input->line - FIRST_LINE);
-	else if (!screen_move(&place, self->tree.count, (size_t)paint_height() / 2, input->key))
-		return false;
-	for (self->selected = 0; place && after(self, self->selected) < self->tree.count; place--)
-		self->selected = after(self, self->selected);
-	return true;
+	list->selected = place_of(self, self->selected);
+
+	bool moved = list_select(list, place_of(self, self->tree.count), input);
+
+	self->selected = node_at(self, list->selected);
+	return moved;
 }
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)

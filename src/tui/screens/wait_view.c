@@ -9,7 +9,7 @@
 #include "pmtop/view/table/wait_summary.h"
 #include "pmtop/view/why/cause.h"
 #include "tui/widgets/bar.h"
-#include "tui/widgets/page.h"
+#include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
 
 #define NAME_WIDTH 12
@@ -17,7 +17,7 @@
 #define TASK_WIDTH 26
 
 struct wait_view {
-	struct page page;
+	struct list *list;
 	const struct frame *frame;
 	const struct row *row;
 	struct wait_summary summary;
@@ -38,8 +38,8 @@ static void draw_time(const struct wait_view *self, unsigned attributes, uint64_
 
 static void draw_heading(struct wait_view *self, const char *first, int width, const char *rest)
 {
-	page_line(&self->page);
-	page_line(&self->page);
+	list_add_line(self->list);
+	list_add_line(self->list);
 	paint_field(ATTR_UNDERLINE, first, -width);
 	paint_format(ATTR_UNDERLINE, "%7s  %s", "TIME%", rest);
 }
@@ -49,7 +49,7 @@ static void draw_state(struct wait_view *self, const char *name, uint64_t ns, do
 {
 	long filled = lround(percent * BAR_WIDTH / 100);
 
-	page_line(&self->page);
+	list_add_line(self->list);
 	paint_field(ATTR_BOLD, name, -NAME_WIDTH);
 	draw_time(self, ATTR_PLAIN, ns, estimate);
 	bar_draw_filled(ATTR_ACCENT, filled, BAR_WIDTH);
@@ -73,11 +73,11 @@ static void draw_states(struct wait_view *self)
 		draw_state(self, "throttled", waits->throttled_ns, summary->throttled, true);
 		paint_format(ATTR_WARN, "quota of %g ms in %g ms", (double)waits->quota_us / 1000,
 			     (double)waits->period_us / 1000);
-		page_paragraph(&self->page, 4, ATTR_WARN, waits->throttler->cgroup);
+		list_add_paragraph(self->list, 4, ATTR_WARN, waits->throttler->cgroup);
 	}
 	draw_state(self, "blocked", blocked_ns, summary->blocked, false);
 	if (summary->idle_ns) {
-		page_line(&self->page);
+		list_add_line(self->list);
 		paint_field(ATTR_DIM, "idle threads", -NAME_WIDTH);
 		draw_time(self, ATTR_DIM, summary->idle_ns, false);
 	}
@@ -92,7 +92,7 @@ static void draw_preemptors(struct wait_view *self)
 		draw_heading(self, "QUEUED BEHIND", TASK_WIDTH, "CGROUP");
 	for (const struct preemptor *item = waits->preemptors;
 	     item < waits->preemptors + waits->preemptor_count; item++) {
-		page_line(&self->page);
+		list_add_line(self->list);
 		paint_field(ATTR_BOLD,
 			    item->task->pid ? cause_name_preemptor(self->row, item->task, name)
 					    : item->task->command,
@@ -101,11 +101,11 @@ static void draw_preemptors(struct wait_view *self)
 		paint_text(ATTR_PLAIN, item->task->cgroup ? item->task->cgroup : "");
 	}
 	if (!frame_has_preemptors(self->frame) && self->summary.queued >= 5) {
-		page_line(&self->page);
-		page_paragraph(&self->page, 0, ATTR_DIM,
-			       advice_is_for_root()
-				       ? "To see who has its CPU, run: pmtop -a -S wait"
-				       : "To see who has its CPU, run: sudo pmtop -a -S wait");
+		list_add_line(self->list);
+		list_add_paragraph(self->list, 0, ATTR_DIM,
+				   advice_is_for_root()
+					   ? "To see who has its CPU, run: pmtop -a -S wait"
+					   : "To see who has its CPU, run: sudo pmtop -a -S wait");
 	}
 }
 
@@ -125,7 +125,7 @@ static void draw_threads(struct wait_view *self, const struct wait_site *site, b
 		else
 			snprintf(name, sizeof(name), "  %u other thread%s", wait->threads,
 				 text_plural(wait->threads));
-		page_line(&self->page);
+		list_add_line(self->list);
 		paint_field(attributes, name, -TASK_WIDTH);
 		draw_time(self, attributes, row_wait_ns(self->row, wait, self->frame->span_ns),
 			  self->row->ran && wait->activity != ACTIVITY_SLEPT);
@@ -144,7 +144,7 @@ static void draw_sites(struct wait_view *self)
 		unsigned attributes = site->ns ? ATTR_BOLD : ATTR_DIM;
 		bool known = wait_reason_is_known(site->reason, site->function);
 
-		page_line(&self->page);
+		list_add_line(self->list);
 		paint_field(
 			attributes,
 			known ? wait_reason_name(site->reason)
@@ -184,21 +184,20 @@ static const char *why_no_waits(const struct tui *tui, const struct row *row)
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct row *row = table_row_in(tui->table, tui->table->frame, screen->subject);
-	struct wait_view self = { .page = page_begin(tui, screen),
-				  .frame = tui->table->frame,
-				  .row = row };
+	struct wait_view self = { .list = &screen->list, .frame = tui->table->frame, .row = row };
 	const struct task *task = screen->subject->task;
 	char cause[CAPTION_MAX];
 
-	page_line(&self.page);
+	list_begin(self.list, header_draw(tui, true));
+	list_add_line(self.list);
 	paint_format(ATTR_BOLD, "Waits of %s", task->command);
 	if (task->pid)
 		paint_format(ATTR_BOLD, " (%d)", task_id(task));
 	if (row && wait_summary_make(self.frame, row, &self.summary)) {
 		cause_describe(tui->table, row, cause);
-		page_paragraph(&self.page, 0, ATTR_BOLD | ATTR_ACCENT, cause);
-		page_paragraph(
-			&self.page, 0, ATTR_WARN,
+		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, cause);
+		list_add_paragraph(
+			self.list, 0, ATTR_WARN,
 			row->waits->incomplete
 				? "Threads came or went unseen; to have their time too, use -a."
 				: "");
@@ -206,15 +205,19 @@ static void draw(struct tui *tui, struct screen *screen)
 		draw_preemptors(&self);
 		draw_sites(&self);
 	} else {
-		page_paragraph(&self.page, 4, ATTR_WARN, why_no_waits(tui, row));
+		list_add_paragraph(self.list, 4, ATTR_WARN, why_no_waits(tui, row));
 	}
-	page_end(&self.page, screen);
 	row_unref(row);
+}
+
+static bool key(struct tui *tui, struct screen *screen, const struct input *input)
+{
+	return header_mouse(tui, input) || list_scroll(&screen->list, input);
 }
 
 static const struct screen_type waits_screen = {
 	.draw = draw,
-	.key = page_key,
+	.key = key,
 	.shows_waits = true,
 	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  O off-CPU stacks  p profile  q "
 		 "quit",

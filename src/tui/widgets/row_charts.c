@@ -71,7 +71,7 @@ static void draw_title(const struct table *table, const struct trend *trend,
 	paint_text(paint_attributes_of(&cell), value);
 }
 
-static void draw_across(const struct row_charts *self, const struct tui *tui, struct page *page,
+static void draw_across(const struct row_charts *self, const struct tui *tui, struct list *list,
 			const struct trend *const *trends, size_t count)
 {
 	const struct table *table = tui->table;
@@ -84,7 +84,7 @@ static void draw_across(const struct row_charts *self, const struct tui *tui, st
 				       &table->columns.items[trends[i]->key.column],
 				       table->frame->layout);
 	for (int line = paint_height() < 30 ? -1 : -2; line <= height; line++) {
-		page_line(page);
+		list_add_line(list);
 		for (size_t i = 0; i < count && line >= -1; i++) {
 			paint_pad_to(ATTR_PLAIN, (int)i * (paint_width() / (int)self->across));
 			if (line < 0)
@@ -106,7 +106,7 @@ static bool is_worth_a_chart(const struct table *table, const struct trend *tren
 	return status != STATUS_UNSUPPORTED && status != STATUS_DENIED;
 }
 
-void row_charts_draw(const struct row_charts *self, const struct tui *tui, struct page *page,
+void row_charts_draw(const struct row_charts *self, const struct tui *tui, struct list *list,
 		     bool first_line)
 {
 	const struct trend *waiting[ACROSS_MAX];
@@ -118,7 +118,7 @@ void row_charts_draw(const struct row_charts *self, const struct tui *tui, struc
 		if (!count || (count < self->across && i + 1 < self->trends.count))
 			continue;
 		if (first_line == !lines++)
-			draw_across(self, tui, page, waiting, count);
+			draw_across(self, tui, list, waiting, count);
 		count = 0;
 	}
 }

@@ -3,7 +3,7 @@
 #define PMTOP_TUI_WIDGETS_ROW_CHARTS_H
 
 #include "pmtop/view/table/trends.h"
-#include "tui/widgets/page.h"
+#include "tui/state.h"
 
 struct row_charts {
 	struct trends trends; /* of its CPU time and memory, and then of each event and metric */
@@ -14,7 +14,7 @@ struct row_charts {
 void row_charts_update(struct row_charts *self, const struct tui *tui, struct row *row);
 
 /* Draws as many charts as fit side by side, or else the rest of them. */
-void row_charts_draw(const struct row_charts *self, const struct tui *tui, struct page *page,
+void row_charts_draw(const struct row_charts *self, const struct tui *tui, struct list *list,
 		     bool first_line);
 
 #endif

@@ -16,11 +16,11 @@ static bool is_listed(const struct table *members, const struct column *column)
 }
 
 /* Draws a member's row, or the headings if no row is given. */
-static void draw_member(struct page *page, const struct table *members, const struct row *row)
+static void draw_member(struct list *list, const struct table *members, const struct row *row)
 {
 	char number[NUMBER_TEXT];
 
-	page_line(page);
+	list_add_line(list);
 	for (size_t i = 0; i < members->columns.count; i++) {
 		const struct column *column = &members->columns.items[i];
 		bool last = i + 1 == members->columns.count;
@@ -42,7 +42,7 @@ static void draw_member(struct page *page, const struct table *members, const st
 }
 
 void row_members_draw_processes(const struct table *table, const struct row *aggregate,
-				struct page *page)
+				struct list *list)
 {
 	struct settings settings = table->settings;
 
@@ -51,15 +51,15 @@ void row_members_draw_processes(const struct table *table, const struct row *agg
 
 	struct table *members = table_new(table->frame, &settings);
 
-	page_line(page);
-	draw_member(page, members, NULL);
+	list_add_line(list);
+	draw_member(list, members, NULL);
 	for (size_t i = 0; i < members->count; i++)
 		if (aggregate_contains(aggregate, members->lines[i].row, &table->settings))
-			draw_member(page, members, members->lines[i].row);
+			draw_member(list, members, members->lines[i].row);
 	table_free(members);
 }
 
-void row_members_draw_threads(struct frame *frame, pid_t pid, size_t most, struct page *page)
+void row_members_draw_threads(struct frame *frame, pid_t pid, size_t most, struct list *list)
 {
 	struct table *threads = table_new(
 		frame, &(struct settings){ .sort = "cpu",
@@ -68,12 +68,12 @@ void row_members_draw_threads(struct frame *frame, pid_t pid, size_t most, struc
 					   .selection = { .pids = &pid, .pid_count = 1 } });
 	size_t count = threads->count > most ? most - 1 : threads->count;
 
-	page_line(page);
-	draw_member(page, threads, NULL);
+	list_add_line(list);
+	draw_member(list, threads, NULL);
 	for (size_t i = 0; i < count; i++)
-		draw_member(page, threads, threads->lines[i].row);
+		draw_member(list, threads, threads->lines[i].row);
 	if (count < threads->count) {
-		page_line(page);
+		list_add_line(list);
 		paint_format(ATTR_DIM, "and %zu more; press a for all", threads->count - count);
 	}
 	table_free(threads);

@@ -2,12 +2,12 @@
 #ifndef PMTOP_TUI_WIDGETS_ROW_MEMBERS_H
 #define PMTOP_TUI_WIDGETS_ROW_MEMBERS_H
 
-#include "tui/widgets/page.h"
+#include "tui/state.h"
 
 void row_members_draw_processes(const struct table *table, const struct row *aggregate,
-				struct page *page);
+				struct list *list);
 
 /* `frame` has rows for threads. Only the busiest `most` are listed. */
-void row_members_draw_threads(struct frame *frame, pid_t pid, size_t most, struct page *page);
+void row_members_draw_threads(struct frame *frame, pid_t pid, size_t most, struct list *list);
 
 #endif

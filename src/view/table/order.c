@@ -176,6 +176,13 @@ void order_forest(struct line *lines, size_t count)
 	free(sorted);
 }
 
+size_t order_scroll(size_t first, size_t height, size_t count, size_t line)
+{
+	if (line != NO_INDEX)
+		first = MIN(MAX(first, subtract_capped(line + 1, height)), line);
+	return MIN(first, subtract_capped(count, height));
+}
+
 void order_branches(const struct line *line, char *out, size_t size)
 {
 	static const char *const pieces[2][4] = { { "  ", "| ", "`-", "|-" },

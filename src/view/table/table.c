@@ -245,18 +245,11 @@ size_t table_find(const struct table *table, const struct row *row)
 	return NO_INDEX;
 }
 
-size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line)
-{
-	if (line != NO_INDEX)
-		first = MIN(MAX(first, subtract_capped(line + 1, height)), line);
-	return MIN(first, subtract_capped(table->count, height));
-}
-
 size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
 			   const struct viewport *viewport, size_t *count)
 {
 	struct table *table = table_new_steady(frame, settings, viewport->order);
-	size_t first = table_scroll(table, viewport->first, viewport->height,
+	size_t first = order_scroll(viewport->first, viewport->height, table->count,
 				    table_find(table, viewport->followed));
 	size_t *rows = NULL;
 

@@ -25,6 +25,9 @@ void order_sort(struct line *lines, size_t count, const struct cell_source *by);
 /* Moves each process of sorted lines under its parent, and keeps the order among siblings. */
 void order_forest(struct line *lines, size_t count);
 
+/* The first of the `height` lines in sight, scrolled just enough to show `line`, or NO_INDEX. */
+size_t order_scroll(size_t first, size_t height, size_t count, size_t line);
+
 /* The branches to draw before a line's name. */
 void order_branches(const struct line *line, char *out, size_t size);
 

@@ -58,9 +58,6 @@ size_t table_find(const struct table *table, const struct row *row);
 struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row);
 
-/* Returns the first line of a window of that height, scrolled just enough to show `line`. */
-size_t table_scroll(const struct table *table, size_t first, size_t height, size_t line);
-
 /* Which of the frame's rows a viewport would show, by index. The caller frees the array. */
 size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
 			   const struct viewport *viewport, size_t *count);
