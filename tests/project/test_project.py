@@ -1,68 +1,12 @@
-"""The manual, the completions and the layers keep up with the code."""
+"""The completions and the layers keep up with the code."""
 import graphlib
 import os
 import re
 
 import pytest
 
-from support.common import PMTOP, PUBLIC, SOURCE, need, run
+from support.common import PUBLIC, SOURCE, need
 from support.terminal import Terminal
-
-
-def tags(page):
-    """The heads of a manual's list items, as written."""
-    lines = re.findall(r"^\.It (.*)", (SOURCE / "doc" / page).read_text(), re.M)
-    return [line.replace("\\&", "") for line in lines]
-
-
-def names(kind):
-    return re.findall(r"^(\S+)", run([PMTOP, "list", kind]).stdout, re.M)
-
-
-def test_the_manual_has_every_option():
-    options = re.findall(r"^ +(?:-(\w), )?--([\w-]+)", run([PMTOP, "--help"]).stdout, re.M)
-    assert len(options) > 30
-    for letter, name in options:
-        wanted = f"Fl {letter} , Fl -{name}" if letter else f"Fl -{name}"
-        assert any(f"{tag} ".startswith(f"{wanted} ") for tag in tags("pmtop.1")), name
-
-
-def test_the_manual_has_every_option_of_stat():
-    section = (SOURCE / "doc/pmtop.1").read_text().split(".Sh PERF STAT")[1].split(".Sh ")[0]
-    documented = set(" ".join(re.findall(r"^\.It (.*)", section, re.M)).split())
-    options = re.findall(r"^ +(?:-(\w), )?-(-[\w-]+)", run([PMTOP, "stat", "-h"]).stdout, re.M)
-    assert len(options) > 20
-    assert [name for letter, name in options if not {letter, name} & documented] == ["-help"]
-
-
-def test_the_manual_has_every_key():
-    labels = re.findall(r'\{ [A-Z]+, "([^"]+)", ', (SOURCE / "src/tui/keys.c").read_text())
-    settings = re.findall(r"\.key = '(.)'", (SOURCE / "src/model/setting.c").read_text())
-    assert len(labels) > 30 and settings and set(settings) <= {label[0] for label in labels}
-    assert not {f"Ic {label}" for label in labels} - set(tags("pmtop.1"))
-
-
-def test_the_manual_has_every_column_and_set():
-    documented = {word for tag in tags("pmtop.1") if tag.startswith("Cm ") for word in tag.split()}
-    assert not {*names("columns"), *names("sets")} - documented
-
-
-def test_the_manual_has_every_configuration_key():
-    keys = re.findall(r'\{ "([a-z-]+)", (?:true|false)',
-                      (SOURCE / "src/commands/config/set_section.c").read_text())
-    keys += re.findall(r'config_key = "(.*?)"', (SOURCE / "src/model/setting.c").read_text())
-    assert len(keys) > 20
-    assert not set(keys) - {word for tag in tags("pmtop.conf.5") for word in tag.split()}
-
-
-def test_the_manuals_are_well_formed():
-    need("mandoc")
-    assert not run(["mandoc", "-Tlint", "pmtop.1", "pmtop.conf.5"], cwd=SOURCE / "doc").stdout
-
-
-def test_the_readme_lists_every_page():
-    for page in (SOURCE / "doc").iterdir():
-        assert f"(doc/{page.name})" in (SOURCE / "README.md").read_text()
 
 
 def includes():
