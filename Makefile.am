@@ -165,7 +165,6 @@ libpmtop_a_SOURCES = \
 	src/model/recorded_target.c \
 	src/model/row.c \
 	src/model/row_sum.c \
-	src/model/row_total.c \
 	src/model/selection.c \
 	src/model/setting.c \
 	src/model/settings.c \
@@ -175,6 +174,7 @@ libpmtop_a_SOURCES = \
 	src/model/stack_table.c \
 	src/model/symbol_stem.c \
 	src/model/task.c \
+	src/model/total.c \
 	src/model/unread_files.c \
 	src/model/wait_reason.c \
 	src/model/waits.c \

@@ -17,9 +17,9 @@
 /* A file that was rotated ends with the summary too, but lacks the first intervals. */
 static bool covers(const struct table_total *tables, const struct frame *summary)
 {
-	return tables->frame && summary->span_ns <= tables->frame->span_ns +
-							    tables->frame->span_ns / 100 +
-							    100 * NS_PER_MS;
+	return tables->frames.head &&
+	       summary->span_ns <= tables->frames.head->span_ns +
+					   tables->frames.head->span_ns / 100 + 100 * NS_PER_MS;
 }
 
 /* The first frame gives the target. Runs that were appended may have had another. */
@@ -62,11 +62,11 @@ static void add_up(struct recorded *self, struct reader *reader, const struct se
 		if (frame_is_summary(frame))
 			continue;
 
-		bool fits =
-			has_same_target(self, reader, frame, !added) &&
-			(frame->profile
-				 ? !tables.frame && add_profile(&profiles, frame->profile)
-				 : (tables.frame || !added) && table_total_fits(&tables, frame));
+		bool fits = has_same_target(self, reader, frame, !added) &&
+			    (frame->profile
+				     ? !tables.frames.head && add_profile(&profiles, frame->profile)
+				     : (tables.frames.head || !added) &&
+					       table_total_fits(&tables, frame));
 
 		if (fits)
 			recorded_target_observe(&self->target, frame);

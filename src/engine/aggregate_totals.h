@@ -5,7 +5,7 @@
 #ifndef PMTOP_ENGINE_AGGREGATE_TOTALS_H
 #define PMTOP_ENGINE_AGGREGATE_TOTALS_H
 
-#include "pmtop/model/frame.h"
+#include "pmtop/model/total.h"
 
 /* What the totals are needed for. */
 struct aggregate_views {

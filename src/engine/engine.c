@@ -180,7 +180,7 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 {
 	const struct settings *settings = &self->orders.settings;
 	struct settings view = recorded_view(self);
-	bool counts_interval = frame->span_ns && !frame_is_summary(frame) && !frame->profile;
+	bool counts_interval = frame->kind == FRAME_INTERVAL && frame->span_ns;
 
 	if (frame->details_unread)
 		read_visible_details(self, frame);

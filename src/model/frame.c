@@ -13,7 +13,6 @@ struct frame *frame_new(struct layout *layout)
 
 	frame->references = 1;
 	frame->layout = layout_ref(layout);
-	frame->exit_status = -1;
 	return frame;
 }
 
@@ -33,6 +32,7 @@ void frame_unref(struct frame *frame)
 		row_unref(frame->cpus[i]);
 	free(frame->cpus);
 	row_list_free(&frame->cgroups);
+	row_list_free(&frame->parts);
 	for (size_t i = 0; i < frame->aggregate_total_count; i++)
 		row_list_free(&frame->aggregate_totals[i].rows);
 	free(frame->aggregate_totals);
@@ -57,7 +57,7 @@ struct frame *frame_copy_head(const struct frame *frame)
 	COPY_FROM_MEMBER(head, frame, layout);
 	head->rows = head->cpus = NULL;
 	head->row_count = head->kept_count = head->cpu_count = head->aggregate_total_count = 0;
-	head->cgroups = (struct row_list){ 0 };
+	head->cgroups = head->parts = (struct row_list){ 0 };
 	head->aggregate_totals = NULL;
 	head->profile = NULL;
 	head->total = frame->total ? row_copy(frame->total) : NULL;
@@ -74,6 +74,13 @@ struct frame *frame_copy_head(const struct frame *frame)
 void frame_add(struct frame *frame, struct row *row)
 {
 	APPEND(frame->rows, frame->row_count, row);
+}
+
+void frame_add_part(struct frame *frame, struct row *row)
+{
+	APPEND(frame->parts.items, frame->parts.count, row);
+	if (!frame->total)
+		frame->total = row_ref(row);
 }
 
 int frame_compare_rows(const struct row *a, const struct row *b)

@@ -92,16 +92,6 @@ void row_set_pressure(struct row *row, const struct pressure *pressure)
 	row->pressure = pressure && pressure->known ? xmemdup(pressure, sizeof(*pressure)) : NULL;
 }
 
-void row_carry_totals(struct row *row, const struct row *before)
-{
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		struct reading *reading = &row->readings[slot];
-
-		reading->total =
-			add_capped(before ? before->readings[slot].total : 0, reading->count);
-	}
-}
-
 struct reading row_reading(const struct layout *layout, const struct row *row, size_t slot,
 			   struct interval interval)
 {

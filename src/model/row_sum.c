@@ -14,7 +14,7 @@ void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_ki
 					 xcalloc(layout->slot_count, sizeof(*sum->accumulators)) };
 }
 
-void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot)
+static void add_slot(struct row_sum *sum, const struct row *row, size_t slot)
 {
 	struct core_share *shares = row_shares(sum->row, slot);
 	const struct core_share *added = row_shares(row, slot);
@@ -52,7 +52,7 @@ void row_sum_add(struct row_sum *sum, const struct row *row)
 		total->tasks++;
 	}
 	for (size_t slot = 0; slot < total->slot_count; slot++)
-		row_sum_add_slot(sum, row, slot);
+		add_slot(sum, row, slot);
 	sum->waits_missing |= row->ran && !row->waits && !row_is_pseudo(row);
 	if (row->waits) {
 		total->waits = total->waits ? total->waits : waits_new();

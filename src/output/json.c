@@ -128,7 +128,7 @@ static bool has_field(const struct table *table, const struct field *field, cons
 	if (field->accounts && !(field->accounts & table->frame->layout->accounts))
 		return false;
 	if (field->type == FIELD_CPU_SECONDS)
-		return table->frame->is_total;
+		return frame_is_total(table->frame);
 	if (field->type == FIELD_CMDLINE && !table->settings.selection.cmdline)
 		return false;
 	/* The task of an aggregate holds only its key. */
@@ -233,7 +233,7 @@ static json_t *machine_json(const struct frame *frame)
 /* A row at a time, so that memory doesn't grow with the table. */
 static void write_interval(struct output *output, const struct table *table)
 {
-	json_t *line = start_line(table->frame->is_total ? "total" : "interval", table);
+	json_t *line = start_line(frame_is_total(table->frame) ? "total" : "interval", table);
 
 	json_put_count(line, "uncounted", table->frame->uncounted);
 	if (output->missed || table->frame->missed_intervals)

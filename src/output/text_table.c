@@ -123,7 +123,7 @@ static void write_interval(struct output *output, const struct table *table)
 	fprintf(file, "%spmtop %s  load %.2f  %s  %s  %s%.2fs  set %s\n",
 		output->written ? "\n" : "", number_local_time(time, frame->time_ns, false),
 		frame->load, caption, caption_scope(frame->layout),
-		frame->is_total ? "total of " : "", to_seconds(frame->span_ns),
+		frame_is_total(frame) ? "total of " : "", to_seconds(frame->span_ns),
 		frame->layout->set->name);
 	for (size_t i = 0; caption_note(table, i, caption); i++)
 		fprintf(file, "%s\n", caption);

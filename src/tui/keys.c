@@ -201,7 +201,7 @@ static void toggle_baseline(struct tui *tui, UNUSED int key)
 		tui->baseline = NULL;
 		return;
 	}
-	if (tui->table->frame->is_total) {
+	if (frame_is_total(tui->table->frame)) {
 		tui_say(tui, "A baseline is of intervals, not of a range; r ends the range.");
 		return;
 	}

@@ -1,6 +1,6 @@
 /*
- * One interval: raw counts, times and statuses, or a profile. It never changes once the engine has
- * given it out, so any thread may read it and hold a reference.
+ * Raw counts, times and statuses, or a profile. A frame never changes once the engine has published
+ * it, so any thread may read it and hold a reference.
  */
 #ifndef PMTOP_MODEL_FRAME_H
 #define PMTOP_MODEL_FRAME_H
@@ -15,9 +15,17 @@ struct aggregate_totals {
 	struct row_list rows; /* by key. Each is of the last interval in which a member ran */
 };
 
+enum frame_kind {
+	FRAME_INTERVAL,
+	FRAME_PROFILE, /* an interval of samples, which has no rows */
+	FRAME_TOTAL,   /* many intervals. Its rows are in a table; see view/table/table_total.h */
+	FRAME_SUMMARY, /* the whole run of a command, or of pmtop stat */
+};
+
 struct frame {
 	atomic_uint references;
 	struct layout *layout;
+	enum frame_kind kind;
 	struct multiplexing multiplexing;
 	unsigned generation; /* of the request that it answers */
 	uint64_t time_ns;    /* wall time at the interval's end */
@@ -25,8 +33,7 @@ struct frame {
 	uint64_t boot_ns;    /* wall time at boot */
 	uint64_t span_ns;    /* 0 for the list of tasks that comes before the first interval */
 	uint64_t elapsed_ns; /* as in struct interval */
-	uint64_t
-		missed_intervals; /* in a replay: those just before it that could not be recorded */
+	uint64_t missed_intervals; /* in a replay: those just before it that were not recorded */
 	double load;
 	struct pressure pressure;    /* of the machine; read only for a set that has waits */
 	struct machine_usage *usage; /* read only for the screen and for recordings; or NULL */
@@ -38,7 +45,7 @@ struct frame {
 	size_t row_count;
 	size_t kept_count;	 /* its last rows, which exited earlier and are kept by --sticky */
 	bool has_kept_rows;	 /* it came with such rows, as in some recordings */
-	struct row *total;	 /* of the launched tree, or else of all the rows */
+	struct row *total;	 /* of the launched tree, the first part, or else all the rows */
 	uint64_t unseen_ns;	 /* CPU time that belongs to no row; 0 unless it is large */
 	bool overflowed;	 /* with -a: the kernel's map of tasks was full */
 	bool within_cgroup;	 /* it was recorded with -G */
@@ -48,16 +55,14 @@ struct frame {
 	bool some_cpus;		 /* only those of -C were counted */
 	struct row **cpus;
 	size_t cpu_count;
-	struct row *machine;			   /* the machine-wide events, if the set has any */
+	struct row_list parts; /* of a fixed target: one, or one for each cgroup and CPU */
+	struct row *machine;   /* the machine-wide events, if the set has any */
 	struct aggregate_totals *aggregate_totals; /* for the views that are shown or recorded */
 	size_t aggregate_total_count;
-	struct profile *profile; /* only in a frame of samples, which has no rows */
+	struct profile *profile; /* only in a FRAME_PROFILE */
 	bool details_unread; /* the source left some rows stale, for the engine to choose among */
-	bool is_total;	     /* of many intervals. Its rows are only in its table; see
-			      * view/table/table_total.h
-			      */
 	enum caveat usage_caveat; /* in a summary: of the command's user and system time */
-	int exit_status;	  /* -1, except in the summary of a launched command */
+	int exit_status;	  /* in a summary */
 };
 
 struct frame *frame_new(struct layout *layout);
@@ -69,6 +74,9 @@ struct frame *frame_copy_head(const struct frame *frame);
 
 /* Takes over the caller's reference. */
 void frame_add(struct frame *frame, struct row *row);
+
+/* Likewise. The first part is also the frame's total. */
+void frame_add_part(struct frame *frame, struct row *row);
 
 /* Orders the rows of tasks by process, thread and start time. */
 int frame_compare_rows(const struct row *a, const struct row *b);
@@ -109,10 +117,14 @@ static inline bool frame_has_preemptors(const struct frame *frame)
 	return frame->whole_machine && frame->layout->accounts & ACCOUNT_BIT(ACCOUNT_QUEUED);
 }
 
-/* Whether it is the whole run of a launched command, rather than one interval. */
+static inline bool frame_is_total(const struct frame *frame)
+{
+	return frame->kind == FRAME_TOTAL;
+}
+
 static inline bool frame_is_summary(const struct frame *frame)
 {
-	return frame->exit_status >= 0;
+	return frame->kind == FRAME_SUMMARY;
 }
 
 #endif

@@ -102,9 +102,6 @@ void row_set_task(struct row *row, struct task *task);
 /* Takes a copy. `pressure` may be NULL. */
 void row_set_pressure(struct row *row, const struct pressure *pressure);
 
-/* Gives a row its running totals. `before` is the same thing's row in an earlier frame, or NULL. */
-void row_carry_totals(struct row *row, const struct row *before);
-
 /* An interval, among those that have been counted with one layout. */
 struct interval {
 	uint64_t span_ns;

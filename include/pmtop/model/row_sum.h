@@ -1,4 +1,4 @@
-/* Adds rows up: start, add each row, and finish. */
+/* Adds up the rows of one interval: start, add each row, and finish. */
 #ifndef PMTOP_MODEL_ROW_SUM_H
 #define PMTOP_MODEL_ROW_SUM_H
 
@@ -18,7 +18,6 @@ void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_ki
 
 /* The threads of a process must be added one after the other. */
 void row_sum_add(struct row_sum *sum, const struct row *row);
-void row_sum_add_slot(struct row_sum *sum, const struct row *row, size_t slot);
 
 /* The caller gets the reference to the row. */
 struct row *row_sum_finish(struct row_sum *sum);

@@ -73,6 +73,7 @@ bool one_run_count(struct one_run *run, const struct plan *plan, char *const arg
 					 .left_orphans = child.left_orphans,
 					 .rss_is_bound = may_be_own(child.usage.peak_rss_bytes) };
 		run->summary->elapsed_ns = run->summary->span_ns = span_ns;
+		run->summary->kind = FRAME_SUMMARY;
 		run->summary->exit_status = child.status;
 		run->summary->total = read_total(plan, counters, status, &child, &reconciler);
 		run->summary->usage_caveat = reconcile_usage_caveat(&reconciler, false);

@@ -81,8 +81,8 @@ static void copy_readings(const struct proc_events *self, const struct frame *ta
 {
 	const struct layout *layout = frame->layout;
 
-	for (size_t i = 0; i < frame->cpu_count; i++) {
-		struct row *part = frame->cpus[i], *seen = add_up(self, tasks, part);
+	for (size_t i = 0; i < frame->parts.count; i++) {
+		struct row *part = frame->parts.items[i], *seen = add_up(self, tasks, part);
 
 		for (size_t own = 0; own < self->set->event_count; own++) {
 			int event = eventset_find_event(layout->set, self->set->events[own].name);

@@ -4,7 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
-#include "pmtop/model/row_total.h"
+#include "pmtop/model/total.h"
 #include "sources/counters/deltas.h"
 #include "sources/counters/reconcile.h"
 #include "sources/counters/uncore.h"
@@ -22,22 +22,14 @@ struct stat_source {
 	struct descendants descendants; /* this and the reconciler are unused for CPUs */
 	struct reconciler reconciler;
 	struct uncore *uncore;
-	struct row_total *totals; /* by part */
+	struct frame_total total;
 	uint64_t started, read_at;
 	unsigned beginnings; /* in this run */
 };
 
-static void clear_totals(struct stat_source *self)
-{
-	for (size_t i = 0; self->totals && i < self->parts.count; i++)
-		row_unref(row_total_finish(&self->totals[i]));
-}
-
 static void detach(struct stat_source *self)
 {
-	clear_totals(self);
-	free(self->totals);
-	self->totals = NULL;
+	frame_total_clear(&self->total);
 	target_parts_free(&self->parts);
 	proc_events_close(&self->proc);
 	descendants_close(&self->descendants);
@@ -83,7 +75,6 @@ static bool configure(struct source *source, const struct request *request, stru
 	self->beginnings = 0;
 	if (!target_parts_open(&self->parts, &self->target, self->plan, error))
 		return false;
-	self->totals = xcalloc(self->parts.count, sizeof(*self->totals));
 	return follow_tasks(self, error) &&
 	       proc_events_open(&self->proc, &self->target, self->plan->layout, error);
 }
@@ -113,7 +104,7 @@ static bool is_due_now(struct source *source)
 static struct row *read_part(struct stat_source *self, const struct target_part *part)
 {
 	const struct layout *layout = self->plan->layout;
-	struct row *row = row_new(layout, ROW_CPU, part->name, STATUS_OK);
+	struct row *row = row_new(layout, part->cpu < 0 ? ROW_SUM : ROW_CPU, part->name, STATUS_OK);
 	bool read = perf_counters_read(part->counters, NULL, row, &row->cpu_ns),
 	     on_cpus = self->target.cpus.count;
 
@@ -134,17 +125,6 @@ static struct row *read_part(struct stat_source *self, const struct target_part 
 	return row;
 }
 
-static struct frame *new_frame(const struct stat_source *self, uint64_t since)
-{
-	struct frame *frame = frame_new(self->plan->layout);
-
-	frame->multiplexing = self->plan->trials.multiplexing;
-	frame->time_ns = clock_wall();
-	frame->span_ns = MAX(self->read_at - since, 1);
-	frame->elapsed_ns = MAX(self->read_at - self->started, 1);
-	return frame;
-}
-
 static struct frame *read_counters(struct stat_source *self)
 {
 	const struct layout *layout = self->plan->layout;
@@ -157,15 +137,18 @@ static struct frame *read_counters(struct stat_source *self)
 	if (!self->descendants.account.ended)
 		self->read_at = clock_now();
 
-	struct frame *frame = new_frame(self, since);
+	struct frame *frame = frame_new(self->plan->layout);
 	struct row *machine = uncore_read(self->uncore);
 
+	frame->multiplexing = self->plan->trials.multiplexing;
+	frame->time_ns = clock_wall();
+	frame->span_ns = MAX(self->read_at - since, 1);
+	frame->elapsed_ns = MAX(self->read_at - self->started, 1);
 	for (size_t i = 0; i < self->parts.count; i++)
-		APPEND(frame->cpus, frame->cpu_count, read_part(self, &self->parts.items[i]));
+		frame_add_part(frame, read_part(self, &self->parts.items[i]));
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		if (layout->events[i].machine_wide)
-			row_copy_slot(frame->cpus[0], machine, layout->events[i].slot);
-	frame->total = row_ref(frame->cpus[0]);
+			row_copy_slot(frame->total, machine, layout->events[i].slot);
 	row_unref(machine);
 	return frame;
 }
@@ -175,7 +158,7 @@ static void begin(struct source *source)
 	struct stat_source *self = (struct stat_source *)source;
 
 	proc_events_begin(&self->proc);
-	clear_totals(self);
+	frame_total_clear(&self->total);
 	frame_unref(read_counters(self));
 	self->started = self->read_at;
 	self->beginnings++;
@@ -187,22 +170,19 @@ static struct frame *next(struct source *source)
 	struct frame *frame = read_counters(self);
 
 	proc_events_next(&self->proc, frame);
-	for (size_t i = 0; i < frame->cpu_count; i++) {
-		row_carry_totals(frame->cpus[i], self->totals[i].row);
-		row_total_add(&self->totals[i], frame, frame->cpus[i]);
-	}
+	for (size_t i = 0; i < frame->parts.count; i++)
+		row_carry_totals(frame->parts.items[i],
+				 self->total.head ? self->total.parts[i].row : NULL);
+	frame_total_add(&self->total, frame);
 	return frame;
 }
 
 static struct frame *summarize(struct source *source)
 {
 	struct stat_source *self = (struct stat_source *)source;
-	struct frame *frame = new_frame(self, self->started);
+	struct frame *frame = frame_total_summarize(
+		&self->total, self->target.child ? self->target.child->status : 0);
 
-	for (size_t i = 0; i < self->parts.count; i++)
-		APPEND(frame->cpus, frame->cpu_count, row_total_finish(&self->totals[i]));
-	frame->total = row_ref(frame->cpus[0]);
-	frame->exit_status = self->target.child ? self->target.child->status : 0;
 	if (!stat_target_is_command(&self->target))
 		return frame;
 

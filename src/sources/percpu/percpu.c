@@ -10,6 +10,7 @@
 #include "pmtop/linux/kept_files.h"
 #include "pmtop/linux/self.h"
 #include "pmtop/model/row_sum.h"
+#include "pmtop/model/total.h"
 #include "sources/counters/replan.h"
 #include "sources/counters/uncore.h"
 #include "sources/percpu/bpf_rows.h"
@@ -40,8 +41,8 @@ struct percpu {
 
 	const struct child *child;
 	struct counter_set first; /* kept for the summary, once another set is shown */
-	struct row_sum run, run_apart;
-	uint64_t started;
+	struct frame_total total;
+	bool launched; /* the command's first interval has begun */
 };
 
 static void close_counter_set(struct counter_set *set)
@@ -97,7 +98,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	if (!restart)
 		return true;
 	process_table_release_all(&self->table);
-	if (self->started && !self->first.plan) {
+	if (self->launched && !self->first.plan) {
 		self->first = self->shown;
 		self->shown = (struct counter_set){ 0 };
 	}
@@ -111,21 +112,37 @@ static bool configure(struct source *source, const struct request *request, stru
 	return opened;
 }
 
-/*
- * The CPUs have neither machine-wide events nor the accounts of tasks, so those are summed apart.
- */
-static void add_to_run(struct percpu *self, const struct frame *frame)
+/* The summary adds up the CPUs, which have neither machine-wide events nor tasks' accounts. */
+static void add_to_total(struct percpu *self, const struct frame *frame)
 {
-	for (size_t i = 0; i < frame->cpu_count; i++)
-		row_sum_add(&self->run, frame->cpus[i]);
-	for (size_t slot = 0; slot < frame->layout->slot_count; slot++) {
-		const struct row *row =
-			layout_account(frame->layout, slot) ? frame->total : frame->machine;
+	const struct layout *layout = frame->layout;
+	struct frame *whole = frame_new(frame->layout);
+	struct task *name = task_new(
+		&(struct task){ .command = self->cpus ? "the chosen CPUs" : "the whole machine" });
+	struct row_sum sum;
 
-		accumulator_add(&self->run_apart.accumulators[slot],
-				row ? &row->readings[slot]
-				    : &(struct reading){ .status = STATUS_PENDING });
+	row_sum_start(&sum, layout, ROW_SUM, name);
+	for (size_t i = 0; i < frame->cpu_count; i++)
+		row_sum_add(&sum, frame->cpus[i]);
+	whole->total = row_sum_finish(&sum);
+	for (size_t slot = 0; slot < layout->slot_count; slot++) {
+		const struct row *row =
+			layout_account(layout, slot) ? frame->total : frame->machine;
+
+		if (layout_account(layout, slot) ||
+		    layout->events[layout->slots[slot].event].machine_wide)
+			whole->total->readings[slot] =
+				row ? row->readings[slot]
+				    : (struct reading){ .status = STATUS_PENDING };
 	}
+	whole->whole_machine = true;
+	whole->some_cpus = self->cpus;
+	whole->span_ns = frame->span_ns;
+	whole->time_ns = clock_wall();
+	whole->boot_ns = clock_boot();
+	frame_total_add(&self->total, whole);
+	frame_unref(whole);
+	task_unref(name);
 }
 
 /* Frees the task rows of an interval that will not be shown. */
@@ -182,13 +199,14 @@ static void read_counter_set(struct percpu *self, struct counter_set *set, struc
 	set->cpus = counters;
 }
 
-static void read_for_summary(struct percpu *self, struct counter_set *set)
+static void read_for_summary(struct percpu *self, struct counter_set *set, uint64_t span_ns)
 {
 	struct frame *frame = frame_new(set->plan->layout);
 	struct cpu_interval interval;
 
+	frame->span_ns = span_ns;
 	read_counter_set(self, set, frame, &interval);
-	add_to_run(self, frame);
+	add_to_total(self, frame);
 	drop_tasks(&interval);
 	frame_unref(frame);
 }
@@ -212,9 +230,9 @@ static struct frame *end_interval(struct percpu *self)
 		cgroup_table_clear(&self->usage);
 	frame_finish(frame);
 	if (self->first.plan)
-		read_for_summary(self, &self->first);
-	else if (self->started)
-		add_to_run(self, frame);
+		read_for_summary(self, &self->first, frame->span_ns);
+	else if (self->launched)
+		add_to_total(self, frame);
 	return frame;
 }
 
@@ -234,15 +252,7 @@ static void begin(struct source *source)
 		frame_unref(end_interval(self));
 	frame_unref(end_interval(self));
 	self->begun = true;
-	if (self->child && !self->started) {
-		struct task *name = task_new(&(struct task){
-			.command = self->cpus ? "the chosen CPUs" : "the whole machine" });
-
-		row_sum_start(&self->run, self->shown.plan->layout, ROW_SUM, name);
-		row_sum_start(&self->run_apart, self->shown.plan->layout, ROW_SUM, name);
-		task_unref(name);
-		self->started = clock_now();
-	}
+	self->launched = self->child;
 }
 
 static struct frame *next(struct source *source)
@@ -269,23 +279,10 @@ static void read_details(struct source *source, struct frame *frame, const size_
 static struct frame *summarize(struct source *source)
 {
 	struct percpu *self = (struct percpu *)source;
-	struct layout *layout = (self->first.plan ? self->first : self->shown).plan->layout;
-	struct frame *summary = frame_new(layout);
 
-	summary->total = row_sum_finish(&self->run);
-	for (size_t slot = 0; slot < layout->slot_count; slot++)
-		if (layout->events[layout->slots[slot].event].machine_wide ||
-		    layout_account(layout, slot))
-			summary->total->readings[slot] =
-				accumulator_finish(&self->run_apart.accumulators[slot]);
-	self->run.row = NULL;
-	summary->whole_machine = true;
-	summary->some_cpus = self->cpus;
-	summary->span_ns = self->read_at - self->started;
-	summary->time_ns = clock_wall();
-	summary->boot_ns = clock_boot();
-	summary->exit_status = self->child->status;
-	return summary;
+	if (!self->total.head)
+		read_for_summary(self, self->first.plan ? &self->first : &self->shown, 0);
+	return frame_total_summarize(&self->total, self->child->status);
 }
 
 static void destroy(struct source *source)
@@ -296,10 +293,7 @@ static void destroy(struct source *source)
 	cgroups_free(&self->cgroups);
 	accounts_free(&self->accounts);
 	cgroup_table_clear(&self->usage);
-	if (self->run.row)
-		row_unref(row_sum_finish(&self->run));
-	if (self->run_apart.row)
-		row_unref(row_sum_finish(&self->run_apart));
+	frame_total_clear(&self->total);
 	close_counter_set(&self->shown);
 	close_counter_set(&self->first);
 	kept_files_stop();

@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/model/row_sum.h"
+#include "pmtop/model/total.h"
+#include "sources/counters/deltas.h"
 #include "sources/counters/open_threads.h"
 #include "sources/counters/reconcile.h"
 #include "sources/pertask/remainder.h"
@@ -25,12 +26,12 @@ struct tree {
 	struct row *carried; /* what earlier counters saw of this interval, or NULL */
 	enum status status;  /* the result of opening the counters */
 	bool read_failed;    /* the last read failed */
-	uint64_t started;
 	struct tree_account account;
 	struct reconciler reconciler;
 	uint64_t counted_ns, reported_ns; /* the CPU time so far: by the counters, and in rows */
 	struct remainder remainder;
-	struct row_sum run; /* the whole run's accumulators and core shares, by slot of the plan */
+	struct frame_total total; /* in the plan's layout, whichever set is shown */
+	uint64_t total_until;	  /* when its last interval ended; 0 before tree_begin() */
 };
 
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
@@ -41,7 +42,6 @@ struct tree *tree_new(struct plan *plan, const struct child *child, struct task 
 			       .child = child,
 			       .task = task_ref(task),
 			       .counters = perf_counters_new(plan) };
-	row_sum_start(&tree->run, plan->layout, ROW_TREE, task);
 	proc_cpu_time(child->pid, 0, &tree->account.cpu_ns);
 	reconcile_start(&tree->reconciler, plan, child->pid, &tree->account);
 	tree->status =
@@ -58,7 +58,7 @@ void tree_free(struct tree *tree)
 	row_unref(tree->carried);
 	plan_free(tree->plan);
 	task_unref(tree->task);
-	row_unref(row_sum_finish(&tree->run));
+	frame_total_clear(&tree->total);
 	remainder_free(&tree->remainder);
 	free(tree);
 }
@@ -186,19 +186,11 @@ struct plan *tree_change_plan(struct tree *tree, struct plan *plan, struct proce
 
 void tree_begin(struct tree *tree)
 {
-	/* The first reading of the accounts was only their baseline. */
-	for (size_t slot = 0; !tree->started && slot < tree->plan->layout->slot_count; slot++)
-		if (layout_account(tree->plan->layout, slot))
-			tree->run.accumulators[slot] = (struct accumulator){ 0 };
-
-	if (!tree->started)
-		tree->started = clock_now();
+	if (!tree->total_until)
+		tree->total_until = clock_now();
 }
 
-/*
- * Reads the tree's own groups, and adds their counts to those of the whole run. Sets *saw_more if
- * they counted tasks that are in none of the kernel's accounts.
- */
+/* Sets *saw_more if the tree's own groups counted tasks that the kernel's accounts lack. */
 static struct row *read_groups(struct tree *tree, bool *saw_more)
 {
 	struct row *row = tree->status == STATUS_OK
@@ -213,19 +205,11 @@ static struct row *read_groups(struct tree *tree, bool *saw_more)
 	} else {
 		row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
 	}
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		if (!plan_counts(tree->plan, slot))
-			continue;
-		if (!read) {
-			row_set_status(row, slot, status_first(tree->status, STATUS_LOST));
-			continue;
-		}
-		row_sum_add_slot(&tree->run, row, slot);
-		if (tree->read_failed && !row->readings[slot].caveat)
-			row->readings[slot].caveat = CAVEAT_LATE_READ;
-	}
+	if (!read || tree->read_failed)
+		deltas_mark(tree->plan, row,
+			    read ? STATUS_OK : status_first(tree->status, STATUS_LOST),
+			    CAVEAT_LATE_READ);
 	tree->read_failed = !read;
-
 	return row;
 }
 
@@ -301,10 +285,39 @@ static uint64_t take_cpu_remainder(struct tree *tree, const struct row *own,
 	return rest_ns;
 }
 
-/* Whether a slot of the tree's plan is summed over the tasks. */
-static bool is_from_proc(const struct tree *tree, size_t slot)
+/*
+ * Adds an interval to the total. Events from /proc are taken from `tasks`, or without it have this
+ * status. A failed read of the groups loses nothing, as the next one has its counts.
+ */
+static void add_to_total(struct tree *tree, const struct row *own, const struct row *tasks,
+			 enum status status)
 {
-	return tree->plan->procs[slot] || layout_account(tree->plan->layout, slot);
+	if (!tree->total_until)
+		return;
+
+	struct frame *frame = frame_new(tree->plan->layout);
+	struct row *row = frame->total = row_new(frame->layout, ROW_TREE, tree->task, status);
+
+	for (size_t slot = 0; slot < row->slot_count; slot++) {
+		if (!plan_counts(tree->plan, slot)) {
+			if (tasks)
+				row_copy_slot(row, tasks, slot);
+		} else if (tree->read_failed) {
+			row->readings[slot].status = STATUS_IDLE;
+		} else {
+			row_copy_slot(row, own, slot);
+			if (row->readings[slot].caveat == CAVEAT_LATE_READ)
+				row->readings[slot].caveat = CAVEAT_NONE;
+		}
+	}
+	row->ran = !tasks || tasks->ran;
+	frame->multiplexing = tree->plan->trials.multiplexing;
+	frame->time_ns = clock_wall();
+	frame->boot_ns = clock_boot();
+	frame->span_ns = clock_now() - tree->total_until;
+	tree->total_until += frame->span_ns;
+	frame_total_add(&tree->total, frame);
+	frame_unref(frame);
 }
 
 /* Turns the sum of the tasks into the tree's row. */
@@ -317,22 +330,14 @@ static void complete_total(struct tree *tree, struct row *row, const struct row 
 		row->cpu_unknown = row->cpu_lower_bound = false;
 	row->ran |= own->cpu_ns || row->cpu_ns;
 	row->partial &= !own_set;
-	/* If the sum is idle, the only sign of missed work is that the tree's own groups saw CPU
-	 * time. */
+	/* An idle sum has missed work only if the tree's own groups saw CPU time. */
 	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
 		if (row->ran || row->readings[slot].status == STATUS_OK)
 			reading_mark_unseen(&row->readings[slot]);
 	if (own_set)
 		copy_counted_slots(tree, row, own);
-	for (size_t slot = 0; slot < own->slot_count; slot++) {
-		if (is_from_proc(tree, slot) && own_set)
-			row_sum_add_slot(&tree->run, row, slot);
-		else if (is_from_proc(tree, slot))
-			accumulator_add(&tree->run.accumulators[slot],
-					&(struct reading){ .status = STATUS_PENDING });
-	}
-	/* The coverage of an account is the share of the tree's CPU time that its tasks were seen
-	 * for. */
+	add_to_total(tree, own, own_set ? row : NULL, STATUS_PENDING);
+	/* An account's coverage is the share of the tree's CPU time in tasks that were seen. */
 	for (size_t slot = 0; churn && slot < row->slot_count; slot++)
 		if (layout_account(layout, slot) && row->readings[slot].status == STATUS_OK)
 			row->readings[slot].enabled_ns =
@@ -372,38 +377,36 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 	return remainder;
 }
 
+/* Adds what the groups counted since the last interval. Returns that, for the caller to free. */
+static struct row *read_rest(struct tree *tree)
+{
+	struct row *rest = NULL;
+	int attempts = 0;
+	bool ignored;
+
+	do {
+		row_unref(rest);
+		rest = read_groups(tree, &ignored);
+	} while (tree->read_failed && tree->status == STATUS_OK && attempts++ < LAST_READ_ATTEMPTS);
+	add_to_total(tree, rest, NULL, STATUS_IDLE);
+	return rest;
+}
+
 struct frame *tree_summary(struct tree *tree, bool survivors)
 {
-	struct frame *summary = frame_new(tree->plan->layout);
-
 	if (!survivors)
 		tree->account = tree_account_of_run(&tree->child->usage);
 
-	bool ignored;
-	struct row *row = read_groups(tree, &ignored);
+	struct row *rest = read_rest(tree);
+	struct frame *summary = frame_total_summarize(&tree->total, tree->child->status);
+	struct row *row = summary->total;
 
-	for (int attempt = 0;
-	     tree->read_failed && tree->status == STATUS_OK && attempt < LAST_READ_ATTEMPTS;
-	     attempt++) {
-		row_unref(row);
-		row = read_groups(tree, &ignored);
-	}
-	for (size_t slot = 0; slot < row->slot_count; slot++) {
-		memcpy(row_shares(row, slot), row_shares(tree->run.row, slot),
-		       row->core_count * sizeof(struct core_share));
-		if (is_from_proc(tree, slot) ||
-		    (plan_counts(tree->plan, slot) && !tree->read_failed))
-			row_store_sum(row, slot, &tree->run.accumulators[slot]);
-	}
-	row->ran = row->exited = true;
+	if (tree->read_failed)
+		copy_counted_slots(tree, row, rest);
+	row_unref(rest);
+	row->exited = true;
 	row->cpu_ns = MAX(tree->reported_ns, tree->reconciler.accounted_ns);
 	reconcile_run(&tree->reconciler, tree->plan, row, &tree->child->usage, survivors);
 	summary->usage_caveat = reconcile_usage_caveat(&tree->reconciler, survivors);
-	summary->total = row;
-	summary->multiplexing = tree->plan->trials.multiplexing;
-	summary->span_ns = clock_now() - tree->started;
-	summary->time_ns = clock_wall();
-	summary->boot_ns = clock_boot();
-	summary->exit_status = tree->child->status;
 	return summary;
 }

@@ -464,8 +464,9 @@ static struct frame *decode_interval(const json_t *line, struct layout *layout)
 	frame->elapsed_ns = get_count(line, "elapsed_ns");
 	frame->pressure = decode_pressure(json_object_get(line, "pressure"));
 	frame->missed_intervals = get_count(line, "missed_intervals");
-	frame->exit_status =
-		text_equal(get_text(line, "type"), "summary") ? get_small(line, "exit_status") : -1;
+	if (text_equal(get_text(line, "type"), "summary"))
+		frame->kind = FRAME_SUMMARY;
+	frame->exit_status = get_small(line, "exit_status");
 	frame->load = json_number_value(json_object_get(line, "load"));
 	frame->usage = decode_usage(json_object_get(line, "usage"));
 	frame->threads = get_flag(line, "threads");

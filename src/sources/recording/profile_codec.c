@@ -260,6 +260,7 @@ const char *decode_profile(const struct parsed_line *line, struct frame *frame, 
 				.recorded_slots = json_array_size(json_object_get(
 					json_object_get(line->head, "set"), "slots")) };
 
+	frame->kind = FRAME_PROFILE;
 	frame->profile = xcalloc(1, sizeof(*frame->profile));
 	*frame->profile = (struct profile){ .layout = layout_ref(frame->layout),
 					    .detail.stacks = true,

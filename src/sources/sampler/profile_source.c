@@ -67,6 +67,7 @@ static struct frame *next(struct source *source)
 	struct profile *profile = profiler_report(self->profiler, self->lines_of);
 	struct frame *frame = frame_new(profile->layout);
 
+	frame->kind = FRAME_PROFILE;
 	frame->profile = profile;
 	frame->total = row_ref(profile->total);
 	frame->time_ns = clock_wall();

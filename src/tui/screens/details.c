@@ -227,7 +227,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	list_begin(self.list, header_draw(tui, true));
 	if (self.row)
 		cause_describe(tui->table, self.row, cause);
-	if (self.row && tui->table->frame->is_total) {
+	if (self.row && frame_is_total(tui->table->frame)) {
 		trends_free(&charts->trends);
 		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, cause);
 		draw_identity(&self);

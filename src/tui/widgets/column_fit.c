@@ -78,7 +78,7 @@ static int use_spare(struct column_fit *fit, const struct table *table, int spar
 	/* A share of what is left goes to the pictures, and the rest to the command line. */
 	int room = spare - for_name;
 
-	if (room > HISTORY_WIDTH_MIN + 1 && !table->frame->is_total) {
+	if (room > HISTORY_WIDTH_MIN + 1 && !frame_is_total(table->frame)) {
 		fit->history_width = MIN(MAX(room / 4, HISTORY_WIDTH_MIN), HISTORY_WIDTH_MAX);
 		spare -= fit->history_width + 2;
 	}

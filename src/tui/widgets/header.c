@@ -150,7 +150,7 @@ static void draw_replay_title(const struct tui *tui)
 	const struct frame *frame = tui->table->frame;
 	char from[NUMBER_TEXT], to[NUMBER_TEXT];
 
-	if (!frame->is_total) {
+	if (!frame_is_total(frame)) {
 		paint_format(ATTR_ACCENT, "Replay of set %s  %s", frame->layout->set->name,
 			     tui->replay->machine);
 		return;

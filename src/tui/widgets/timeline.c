@@ -63,7 +63,8 @@ static void draw_label(const struct tui *tui, const struct geometry *self,
 
 	if (line == 0)
 		snprintf(text, sizeof(text), "%s%s", figure->label,
-			 tui->table->frame->is_total && figure->kind == COLUMN_EVENT ? "/s" : "");
+			 frame_is_total(tui->table->frame) && figure->kind == COLUMN_EVENT ? "/s"
+											   : "");
 	else if (line == 1 && series->progress < 1)
 		snprintf(text, sizeof(text), "read %.0f%%", floor(100 * series->progress));
 	else if (line == 1)
@@ -219,6 +220,6 @@ void timeline_follow_range(struct tui *tui)
 		table_free(tui->range.total.table);
 		tui->range.total = total;
 	}
-	if (total.table || tui_wants_total(tui) != tui->table->frame->is_total)
+	if (total.table || tui_wants_total(tui) != frame_is_total(tui->table->frame))
 		tui_present(tui, tui->latest);
 }

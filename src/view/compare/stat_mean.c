@@ -17,19 +17,19 @@ void stat_mean_add(struct stat_mean *self, struct frame *frame)
 {
 	const struct layout *layout = frame->layout;
 
-	while (self->part_count < frame->cpu_count)
+	while (self->part_count < frame->parts.count)
 		APPEND(self->parts, self->part_count,
 		       (struct stat_part){ .spreads = xcalloc(layout->set->event_count,
 							      sizeof(struct spread)) });
 	spread_add(&self->span_ns, frame->span_ns, ++self->runs);
-	for (size_t i = 0; i < self->part_count; i++) {
-		row_total_add(&self->parts[i].total, frame, frame->cpus[i]);
+	frame_total_add(&self->total, frame);
+	for (size_t i = 0; i < self->part_count; i++)
 		for (size_t event = 0; event < layout->set->event_count; event++)
 			spread_add(&self->parts[i].spreads[event],
-				   frame_reading(frame, frame->cpus[i], layout->events[event].slot)
+				   frame_reading(frame, frame->parts.items[i],
+						 layout->events[event].slot)
 					   .count,
 				   self->runs);
-	}
 	frame_unref(self->last);
 	self->last = frame_ref(frame);
 }
@@ -64,18 +64,17 @@ void stat_mean_finish(struct stat_mean *self)
 	const struct frame *last = self->last;
 
 	for (size_t i = 0; i < self->part_count; i++) {
-		struct frame *frame = self->parts[i].frame = frame_new(last->layout);
-		struct row *sum = row_total_finish(&self->parts[i].total);
+		struct frame *frame = self->parts[i].frame = frame_copy_head(last);
 
-		divide_row(sum, self->runs);
-		/* An interval's own row has the running totals. */
-		frame->total = row_ref(frame_is_summary(last) ? sum : last->cpus[i]);
-		frame->multiplexing = last->multiplexing;
-		frame->time_ns = last->time_ns;
-		frame->exit_status = last->exit_status;
-		frame->span_ns = (uint64_t)llround(self->span_ns.mean);
-		frame->elapsed_ns = frame_is_summary(last) ? frame->span_ns : last->elapsed_ns;
-		row_unref(sum);
+		row_unref(frame->total);
+		/* An interval is printed alone, and its own row has the running totals. */
+		if (!frame_is_summary(last)) {
+			frame->total = row_ref(last->parts.items[i]);
+			continue;
+		}
+		frame->total = row_total_so_far(&self->total.parts[i]);
+		divide_row(frame->total, self->runs);
+		frame->elapsed_ns = frame->span_ns = (uint64_t)llround(self->span_ns.mean);
 	}
 }
 
@@ -83,10 +82,10 @@ void stat_mean_clear(struct stat_mean *self)
 {
 	for (size_t i = 0; i < self->part_count; i++) {
 		frame_unref(self->parts[i].frame);
-		row_unref(row_total_finish(&self->parts[i].total));
 		free(self->parts[i].spreads);
 	}
 	free(self->parts);
+	frame_total_clear(&self->total);
 	frame_unref(self->last);
 	*self = (struct stat_mean){ 0 };
 }

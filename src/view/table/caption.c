@@ -56,7 +56,7 @@ bool caption_note(const struct table *table, size_t number, char out[CAPTION_MAX
 	if (frame->missed_intervals && !number--)
 		snprintf(out, CAPTION_MAX, "%" PRIu64 " interval%s %s could not be recorded",
 			 frame->missed_intervals, text_plural(frame->missed_intervals),
-			 frame->is_total ? "that this total lacks" : "before this one");
+			 frame_is_total(frame) ? "that this total lacks" : "before this one");
 	else if (frame->profile && !number--)
 		text_copy(out, CAPTION_MAX, "This interval is a profile; replay it with --profile");
 	else if (frame->some_cpus && !number--)
@@ -226,7 +226,7 @@ void caption_column(const struct table *table, const struct column *column, char
 			    text_ends(column->help, ".") ? "" : ".");
 	if (column->kind == COLUMN_EVENT)
 		text_append(out, CAPTION_MAX, " The event %s, %s.", set->events[column->index].spec,
-			    table->frame->is_total ? "in total" : "each second");
+			    frame_is_total(table->frame) ? "in total" : "each second");
 	if (!metric)
 		return;
 	text_append(out, CAPTION_MAX, " %s = %s.", metric->name, metric->text);

@@ -93,7 +93,7 @@ static struct cell get_field(const struct cell_source *source)
 		return cell_of_coverage(source->frame, row);
 	default:
 		/* Nothing was read of a task that was found only once it had exited. */
-		if (source->frame->is_total && field->read && row->exited &&
+		if (frame_is_total(source->frame) && field->read && row->exited &&
 		    !field_number(field, row))
 			return no_value(STATUS_OK);
 		return get_count(field, row);
@@ -105,7 +105,7 @@ static struct cell get_event(const struct cell_source *source)
 	struct cell cell = cell_of_event(source->frame, source->row,
 					 source->frame->layout->events[source->column->index].slot);
 
-	if (source->frame->is_total)
+	if (frame_is_total(source->frame))
 		cell.value *= to_seconds(source->frame->span_ns);
 	return cell;
 }

@@ -105,7 +105,7 @@ struct row *table_row_in(const struct table *table, const struct frame *frame,
 {
 	struct row *found;
 
-	if (frame->is_total) {
+	if (frame_is_total(frame)) {
 		size_t line = table_find(table, row);
 
 		return line == NO_INDEX ? NULL : row_ref(table->lines[line].row);

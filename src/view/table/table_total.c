@@ -53,39 +53,18 @@ static void count_process(struct table_total *self, const struct frame *frame,
 	struct tallied_process *process = process_tally_see(&self->processes, row);
 
 	if (row->ran)
-		process_tally_count(process, &self->frame->ran);
+		process_tally_count(process, &self->frames.head->ran);
 	if (uncounted)
-		process_tally_count(process, &self->frame->uncounted);
+		process_tally_count(process, &self->frames.head->uncounted);
 	if (!row->ran || row_by_kinds[settings->by].single_task || settings->by == BY_CPU ||
 	    !selection_matches(&selection, row->task))
 		return;
 	process_tally_count(process, &find_line(self, row, settings->by)->processes);
 }
 
-static void add_figures(struct frame *sum, const struct frame *frame)
-{
-	bool held = sum->multiplexing.held;
-
-	sum->time_ns = frame->time_ns;
-	sum->boot_ns = frame->boot_ns;
-	sum->load = frame->load;
-	sum->elapsed_ns = sum->span_ns = add_capped(sum->span_ns, frame->span_ns);
-	sum->missed_intervals = add_capped(sum->missed_intervals, frame->missed_intervals);
-	sum->unseen_ns = add_capped(sum->unseen_ns, frame->unseen_ns);
-	sum->multiplexing = frame->multiplexing;
-	sum->multiplexing.held |= held;
-	sum->processes = MAX(sum->processes, frame->processes);
-	sum->over_budget = MAX(sum->over_budget, frame->over_budget);
-	sum->overflowed |= frame->overflowed;
-	sum->whole_machine |= frame->whole_machine;
-	sum->lacks_sleepers |= frame->lacks_sleepers;
-	sum->some_cpus |= frame->some_cpus;
-	pressure_add(&sum->pressure, &frame->pressure);
-}
-
 bool table_total_fits(const struct table_total *self, const struct frame *frame)
 {
-	return !self->frame || self->frame->layout == frame->layout;
+	return !self->frames.head || self->frames.head->layout == frame->layout;
 }
 
 void table_total_add(struct table_total *self, struct frame *frame, const struct settings *settings)
@@ -97,15 +76,8 @@ void table_total_add(struct table_total *self, struct frame *frame, const struct
 
 	struct table *table = table_new(frame, &with_sleepers);
 
-	if (!self->frame) {
-		self->frame = frame_new(frame->layout);
-		self->frame->is_total = self->frame->pressure.known = true;
-	}
-	add_figures(self->frame, frame);
+	frame_total_add(&self->frames, frame);
 	self->cgroups_unseen_ns = add_capped(self->cgroups_unseen_ns, table->cgroups_unseen_ns);
-	row_total_add(&self->all, frame, frame->total);
-	if (frame->machine)
-		row_total_add(&self->machine, frame, frame->machine);
 	for (size_t i = 0; i < table->count; i++)
 		row_total_add(&find_line(self, table->lines[i].row, settings->by)->total, frame,
 			      table->lines[i].row);
@@ -120,24 +92,23 @@ struct table *table_total_so_far(const struct table_total *self, const struct se
 {
 	struct row_list rows = { 0 };
 
-	if (!self->frame)
+	if (!self->frames.head)
 		return NULL;
 
-	struct frame *frame = frame_copy_head(self->frame);
+	struct frame *frame = frame_total_so_far(&self->frames);
 
 	for (const struct line_total *line = self->lines; line; line = line->hh.next) {
 		struct row *row = row_total_so_far(&line->total);
 
 		if (row && row->kind == ROW_SUM)
 			row->tasks = line->processes;
-		if (row && frame->lacks_sleepers && line->total.intervals < self->all.intervals)
+		if (row && frame->lacks_sleepers &&
+		    line->total.intervals < self->frames.all.intervals)
 			row_mark_unrecorded_sleep(frame->layout, row);
 		if (row)
 			APPEND(rows.items, rows.count, row);
 	}
 	frame->processes = MAX(frame->processes, self->processes.count);
-	frame->total = row_total_so_far(&self->all);
-	frame->machine = row_total_so_far(&self->machine);
 
 	struct table *table = table_of_totals(frame, settings, rows, self->cgroups_unseen_ns);
 
@@ -148,10 +119,8 @@ struct table *table_total_so_far(const struct table_total *self, const struct se
 void table_total_clear(struct table_total *self)
 {
 	for (struct line_total *line = self->lines; line; line = line->hh.next)
-		row_unref(row_total_finish(&line->total));
-	row_unref(row_total_finish(&self->all));
-	row_unref(row_total_finish(&self->machine));
-	frame_unref(self->frame);
+		row_total_clear(&line->total);
+	frame_total_clear(&self->frames);
 	HASH_FREE(self->lines);
 	process_tally_clear(&self->processes);
 	*self = (struct table_total){ 0 };

@@ -2,7 +2,7 @@
 #ifndef PMTOP_VIEW_COMPARE_STAT_MEAN_H
 #define PMTOP_VIEW_COMPARE_STAT_MEAN_H
 
-#include "pmtop/model/row_total.h"
+#include "pmtop/model/total.h"
 
 /* Welford's running mean and sum of squared deviations. */
 struct spread {
@@ -11,14 +11,14 @@ struct spread {
 
 /* One CPU or cgroup, or the whole target. */
 struct stat_part {
-	struct frame *frame; /* once finished. Its total is the mean */
-	struct row_total total;
+	struct frame *frame;	/* once finished. Its total is the mean */
 	struct spread *spreads; /* by event */
 };
 
 /* Start from all zeros. */
 struct stat_mean {
 	size_t runs;
+	struct frame_total total;
 	struct stat_part *parts;
 	size_t part_count;
 	struct spread span_ns;

@@ -2,16 +2,15 @@
 #ifndef PMTOP_VIEW_TABLE_TABLE_TOTAL_H
 #define PMTOP_VIEW_TABLE_TABLE_TOTAL_H
 
-#include "pmtop/model/row_total.h"
+#include "pmtop/model/total.h"
 #include "pmtop/view/table/process_tally.h"
 #include "pmtop/view/table/table.h"
 
 /* Start from all zeros. */
 struct table_total {
-	struct frame *frame; /* NULL until one is added */
+	struct frame_total frames;
 	struct line_total *lines;
 	struct process_tally processes;
-	struct row_total all, machine;
 	uint64_t cgroups_unseen_ns;
 };
 
