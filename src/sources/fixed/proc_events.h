@@ -1,4 +1,4 @@
-/* The events of pmtop stat that are read from /proc. The per-task source counts them for it. */
+/* The events of a fixed target that are read from /proc. The per-task source counts them for it. */
 #ifndef PMTOP_SOURCES_FIXED_PROC_EVENTS_H
 #define PMTOP_SOURCES_FIXED_PROC_EVENTS_H
 

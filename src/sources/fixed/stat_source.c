@@ -16,6 +16,7 @@
 struct stat_source {
 	struct source source;
 	struct stat_target target;
+	unsigned generation;
 	struct plan *plan;
 	struct target_parts parts;
 	struct proc_events proc;
@@ -24,7 +25,7 @@ struct stat_source {
 	struct uncore *uncore;
 	struct frame_total total;
 	uint64_t started, read_at;
-	unsigned beginnings; /* in this run */
+	unsigned beginnings; /* in this run; -D makes a second */
 };
 
 static void detach(struct stat_source *self)
@@ -49,13 +50,28 @@ static struct plan *make_plan(const struct stat_target *target, const struct req
 						 .cpus = some_cpus ? &target->cpus : NULL });
 }
 
+/* Brings the kernel's account of the target's CPU time up to date. */
+static void read_account(struct stat_source *self)
+{
+	const struct task *task = self->target.task;
+	struct tree_account *account = &self->descendants.account;
+	uint64_t cpu_ns;
+
+	if (task && !proc_cpu_time(task->pid, task->tid, &cpu_ns))
+		*account = (struct tree_account){ .cpu_ns = cpu_ns, .running = 1 };
+	else if (!task && !self->target.cpus.count)
+		descendants_read(&self->descendants);
+}
+
 static bool follow_tasks(struct stat_source *self, struct error *error)
 {
 	const struct stat_target *target = &self->target;
 
 	if (target->cpus.count)
 		return true;
-	if (!descendants_open(&self->descendants, target, error))
+	if (target->task)
+		read_account(self);
+	else if (!descendants_open(&self->descendants, target, error))
 		return false;
 	reconcile_start(&self->reconciler, self->plan,
 			stat_target_is_command(target) ? target->child->pid : 0,
@@ -67,6 +83,9 @@ static bool configure(struct source *source, const struct request *request, stru
 {
 	struct stat_source *self = (struct stat_source *)source;
 
+	if (self->plan && request->generation == self->generation)
+		return true;
+	self->generation = request->generation;
 	detach(self);
 	if (!self->plan) {
 		self->plan = make_plan(&self->target, request);
@@ -81,7 +100,7 @@ static bool configure(struct source *source, const struct request *request, stru
 
 static bool waits_for_exit(const struct stat_source *self)
 {
-	return self->target.tasks.pid_count && !self->target.child;
+	return self->target.tasks.pid_count && !self->target.child && !self->target.task;
 }
 
 static uint64_t work(struct source *source, uint64_t deadline)
@@ -105,14 +124,15 @@ static struct row *read_part(struct stat_source *self, const struct target_part 
 {
 	const struct layout *layout = self->plan->layout;
 	struct row *row = row_new(layout, part->cpu < 0 ? ROW_SUM : ROW_CPU, part->name, STATUS_OK);
-	bool read = perf_counters_read(part->counters, NULL, row, &row->cpu_ns),
-	     on_cpus = self->target.cpus.count;
+	bool read = part->counters && perf_counters_read(part->counters, NULL, row, &row->cpu_ns);
+	bool on_cpus = self->target.cpus.count;
 
 	for (size_t slot = 0; on_cpus && slot < row->slot_count; slot++)
 		if (plan_counts(self->plan, slot) &&
 		    layout->events[layout->slots[slot].event].some_cores)
 			row->readings[slot].caveat = CAVEAT_ONE_CORE_TYPE;
-	deltas_mark(self->plan, row, read ? STATUS_OK : STATUS_LOST, part->caveat);
+	deltas_mark(self->plan, row, read ? STATUS_OK : status_first(part->status, STATUS_LOST),
+		    part->caveat);
 	if (read && !on_cpus) {
 		reconcile_interval(&self->reconciler, self->plan, row, &self->descendants.account);
 		row->cpu_ns += self->reconciler.missed_ns;
@@ -125,14 +145,40 @@ static struct row *read_part(struct stat_source *self, const struct target_part 
 	return row;
 }
 
+/* Before Linux 5.13, new threads don't inherit a single task's counters. */
+static bool has_new_threads(const struct stat_source *self, const struct target_part *part)
+{
+	const struct task *task = self->target.task;
+	struct proc_stat stat;
+
+	return part->counters && !task->tid && !self->plan->inherit_thread &&
+	       !proc_stat(task->pid, 0, &stat) && stat.threads != part->threads;
+}
+
+/* A single task is attached again if its counters have missed work, as after a setuid exec. */
+static void review_task(struct stat_source *self, struct row *row)
+{
+	struct target_part *part = &self->parts.items[0];
+	bool new_threads = has_new_threads(self, part);
+
+	row->ran = row->cpu_ns;
+	row->exited = !row->ran && stat_target_has_exited(&self->target);
+	if (new_threads)
+		deltas_mark(self->plan, row, STATUS_OK, CAVEAT_THREADS);
+	if (!new_threads && !self->reconciler.detached)
+		return;
+	target_part_attach(part, self->target.task, self->plan);
+	read_account(self);
+	reconcile_start(&self->reconciler, self->plan, 0, &self->descendants.account);
+}
+
 static struct frame *read_counters(struct stat_source *self)
 {
 	const struct layout *layout = self->plan->layout;
 	uint64_t since = self->read_at;
 
 	self->read_at = clock_now();
-	if (!self->target.cpus.count)
-		descendants_read(&self->descendants);
+	read_account(self);
 	/* The interval lasts until the counters are read, unless there is nothing left to count. */
 	if (!self->descendants.account.ended)
 		self->read_at = clock_now();
@@ -140,6 +186,7 @@ static struct frame *read_counters(struct stat_source *self)
 	struct frame *frame = frame_new(self->plan->layout);
 	struct row *machine = uncore_read(self->uncore);
 
+	frame->generation = self->generation;
 	frame->multiplexing = self->plan->trials.multiplexing;
 	frame->time_ns = clock_wall();
 	frame->span_ns = MAX(self->read_at - since, 1);
@@ -150,6 +197,8 @@ static struct frame *read_counters(struct stat_source *self)
 		if (layout->events[i].machine_wide)
 			row_copy_slot(frame->total, machine, layout->events[i].slot);
 	row_unref(machine);
+	if (self->target.task)
+		review_task(self, frame->total);
 	return frame;
 }
 
@@ -204,6 +253,7 @@ static void destroy(struct source *source)
 	detach(self);
 	uncore_free(self->uncore);
 	plan_free(self->plan);
+	task_unref(self->target.task);
 	free(self);
 }
 
@@ -220,6 +270,8 @@ struct source *stat_source_new(const struct stat_target *target)
 					.is_due_now = is_due_now,
 					.has_totals = true };
 	self->target = *target;
+	if (target->task)
+		task_ref(target->task);
 	self->reconciler.own[0] = self->reconciler.own[1] = -1;
 	return &self->source;
 }

@@ -10,14 +10,17 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/cgroup_mounts.h"
 #include "pmtop/linux/self.h"
+#include "sources/counters/attach.h"
 #include "sources/counters/open_threads.h"
 
 static struct target_part *add_part(struct target_parts *parts, const struct plan *plan, int cpu,
 				    const char *cgroup)
 {
 	APPEND(parts->items, parts->count,
-	       (struct target_part){ perf_counters_new(plan), cpu,
-				     task_new(&(struct task){ .cgroup = cgroup }), CAVEAT_NONE });
+	       (struct target_part){ .counters = perf_counters_new(plan),
+				     .status = STATUS_OK,
+				     .cpu = cpu,
+				     .name = task_new(&(struct task){ .cgroup = cgroup }) });
 	return &parts->items[parts->count - 1];
 }
 
@@ -124,6 +127,20 @@ static bool open_tasks(struct target_part *part, const struct stat_target *targe
 	return true;
 }
 
+void target_part_attach(struct target_part *part, const struct task *task, const struct plan *plan)
+{
+	perf_counters_free(part->counters);
+
+	struct attach_result result =
+		attach_task(plan, &(struct attach_target){ task->pid, task->tid, .busy = true,
+							   .descriptors = SIZE_MAX });
+
+	part->counters = result.perf;
+	part->status = result.status;
+	part->caveat = result.caveat;
+	part->threads = result.threads;
+}
+
 bool target_parts_open(struct target_parts *parts, const struct stat_target *target,
 		       const struct plan *plan, struct error *error)
 {
@@ -136,6 +153,11 @@ bool target_parts_open(struct target_parts *parts, const struct stat_target *tar
 
 	struct target_part *part = add_part(parts, plan, -1, NULL);
 
+	if (target->task) {
+		target_part_attach(part, target->task, plan);
+		return !stat_target_has_exited(target) ||
+		       error_fail(error, "the task has exited; choose another");
+	}
 	if (!stat_target_is_command(target))
 		return open_tasks(part, target, error);
 	return explain(perf_counters_add(part->counters, target->child->pid,
@@ -157,6 +179,9 @@ bool stat_target_has_exited(const struct stat_target *target)
 {
 	const struct selection *tasks = &target->tasks;
 
+	if (target->task)
+		return !proc_is_running(target->task->pid, target->task->tid,
+					target->task->start_ns);
 	for (size_t i = 0; i < tasks->tid_count; i++)
 		if (proc_is_running(tasks->tids[i], tasks->tids[i], 0))
 			return false;

@@ -1,6 +1,4 @@
-/*
- * A source that counts one process or thread, and reads nothing else. Its frames have only a total.
- */
+/* The source of a fixed target, for one process or thread. Its counts are each frame's total. */
 #ifndef PMTOP_SOURCES_FIXED_ONE_TASK_H
 #define PMTOP_SOURCES_FIXED_ONE_TASK_H
 

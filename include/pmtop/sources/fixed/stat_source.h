@@ -1,6 +1,6 @@
 /*
- * The source of pmtop stat. Its frames have no rows of tasks. Their CPU rows are the target's
- * parts, and the first of them has the machine-wide events too.
+ * The source for a fixed target: that of stat, compare or the top-down tree. Its frames have parts
+ * in place of rows of tasks. The first part has the machine-wide events too.
  */
 #ifndef PMTOP_SOURCES_FIXED_STAT_SOURCE_H
 #define PMTOP_SOURCES_FIXED_STAT_SOURCE_H

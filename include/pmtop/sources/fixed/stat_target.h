@@ -1,4 +1,4 @@
-/* What pmtop stat counts, and the counters on it. */
+/* A fixed target, and the counters on it. */
 #ifndef PMTOP_SOURCES_FIXED_STAT_TARGET_H
 #define PMTOP_SOURCES_FIXED_STAT_TARGET_H
 
@@ -10,17 +10,23 @@
 struct stat_target {
 	struct cpu_list cpus;
 	bool by_cpu;
-	const char *const
-		*cgroups;    /* as the user wrote them; a NULL among them is for every task */
-	size_t cgroup_count; /* at least 1 */
+	const char *const *cgroups; /* as the user wrote them; a NULL is for every task */
+	size_t cgroup_count;	    /* at least 1 */
 	struct selection tasks;
+	/*
+	 * If set, `tasks` is just this one, and it is counted like its row in the table: without
+	 * its children, and with a status in place of an error where it can't be.
+	 */
+	struct task *task;
 	bool no_inherit;
 	const struct child *child; /* may be NULL */
 };
 
 /* Counters that are reported as one sum. */
 struct target_part {
-	struct perf_counters *counters;
+	struct perf_counters *counters; /* NULL unless the status is ok */
+	enum status status;
+	size_t threads;	   /* of a `task`, when it was attached */
 	int cpu;	   /* -1 unless it is one CPU of several */
 	struct task *name; /* has the cgroup */
 	enum caveat caveat;
@@ -35,6 +41,9 @@ struct target_parts {
 bool target_parts_open(struct target_parts *parts, const struct stat_target *target,
 		       const struct plan *plan, struct error *error);
 void target_parts_free(struct target_parts *parts);
+
+/* Replaces the counters of a `task`'s part. */
+void target_part_attach(struct target_part *part, const struct task *task, const struct plan *plan);
 
 static inline bool stat_target_is_command(const struct stat_target *target)
 {
