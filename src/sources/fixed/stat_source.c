@@ -50,32 +50,53 @@ static struct plan *make_plan(const struct stat_target *target, const struct req
 						 .cpus = some_cpus ? &target->cpus : NULL });
 }
 
+static void read_cpu_time(pid_t pid, pid_t tid, struct tree_account *account)
+{
+	uint64_t cpu_ns;
+
+	if (!proc_cpu_time(pid, tid, &cpu_ns))
+		account->cpu_ns = cpu_ns;
+}
+
 /* Brings the kernel's account of the target's CPU time up to date. */
 static void read_account(struct stat_source *self)
 {
-	const struct task *task = self->target.task;
+	const struct stat_target *target = &self->target;
 	struct tree_account *account = &self->descendants.account;
-	uint64_t cpu_ns;
 
-	if (task && !proc_cpu_time(task->pid, task->tid, &cpu_ns))
-		*account = (struct tree_account){ .cpu_ns = cpu_ns, .running = 1 };
-	else if (!task && !self->target.cpus.count)
+	if (target->task) {
+		account->running = 1;
+		read_cpu_time(target->task->pid, target->task->tid, account);
+	} else if (target->read_once) {
+		struct child_usage usage = target->child->usage; /* all zeros until it is reaped */
+
+		if (usage.cpu_ns || child_usage_so_far(target->child, &usage))
+			*account = tree_account_of_run(&usage);
+		else
+			read_cpu_time(target->child->pid, 0, account);
+	} else if (!target->cpus.count) {
 		descendants_read(&self->descendants);
+	}
+}
+
+static void start_reconciler(struct stat_source *self)
+{
+	reconcile_start(&self->reconciler, self->plan,
+			stat_target_is_command(&self->target) ? self->target.child->pid : 0,
+			&self->descendants.account);
 }
 
 static bool follow_tasks(struct stat_source *self, struct error *error)
 {
 	const struct stat_target *target = &self->target;
 
-	if (target->cpus.count)
+	if (target->cpus.count || target->read_once)
 		return true;
 	if (target->task)
 		read_account(self);
 	else if (!descendants_open(&self->descendants, target, error))
 		return false;
-	reconcile_start(&self->reconciler, self->plan,
-			stat_target_is_command(target) ? target->child->pid : 0,
-			&self->descendants.account);
+	start_reconciler(self);
 	return true;
 }
 
@@ -169,7 +190,7 @@ static void review_task(struct stat_source *self, struct row *row)
 		return;
 	target_part_attach(part, self->target.task, self->plan);
 	read_account(self);
-	reconcile_start(&self->reconciler, self->plan, 0, &self->descendants.account);
+	start_reconciler(self);
 }
 
 static struct frame *read_counters(struct stat_source *self)
@@ -208,7 +229,15 @@ static void begin(struct source *source)
 
 	proc_events_begin(&self->proc);
 	frame_total_clear(&self->total);
-	frame_unref(read_counters(self));
+	if (self->target.read_once) {
+		/* The command's counters wait for its exec, so they need no baseline. */
+		read_account(self);
+		start_reconciler(self);
+		row_unref(uncore_read(self->uncore));
+		self->read_at = clock_now();
+	} else {
+		frame_unref(read_counters(self));
+	}
 	self->started = self->read_at;
 	self->beginnings++;
 }
@@ -229,18 +258,18 @@ static struct frame *next(struct source *source)
 static struct frame *summarize(struct source *source)
 {
 	struct stat_source *self = (struct stat_source *)source;
-	struct frame *frame = frame_total_summarize(
-		&self->total, self->target.child ? self->target.child->status : 0);
+	const struct child *child = self->target.child;
+	struct frame *frame = frame_total_summarize(&self->total, child ? child->status : 0);
 
-	if (!stat_target_is_command(&self->target))
+	if (!child || !stat_target_is_command(&self->target))
 		return frame;
 
-	bool survivors = self->target.child->left_orphans;
+	bool survivors = child->left_orphans;
 
 	frame->usage_caveat = reconcile_usage_caveat(&self->reconciler, survivors);
 	if (self->beginnings == 1 && !self->target.no_inherit)
-		reconcile_run(&self->reconciler, self->plan, frame->total,
-			      &self->target.child->usage, survivors);
+		reconcile_run(&self->reconciler, self->plan, frame->total, &child->usage,
+			      survivors);
 	if (self->beginnings == 1)
 		proc_events_summarize(&self->proc, frame);
 	return frame;

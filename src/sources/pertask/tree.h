@@ -44,7 +44,7 @@ struct tree_interval {
 struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_interval *interval);
 
 /*
- * Returns the totals of the whole run. The command must have been reaped. `survivors` says whether
+ * Returns the summary. The command must have been reaped. `survivors` says whether
  * any of its descendants is still alive.
  */
 struct frame *tree_summary(struct tree *tree, bool survivors);

@@ -20,6 +20,7 @@ struct stat_target {
 	struct task *task;
 	bool no_inherit;
 	const struct child *child; /* may be NULL */
+	bool read_once; /* only after the command has ended, so its processes need no following */
 };
 
 /* Counters that are reported as one sum. */
