@@ -33,7 +33,7 @@ static const char *modifiers_of(const struct set_event *event, const char *base)
 		       : NULL;
 }
 
-static bool add_ratio(struct eventset *set, const struct ratio *ratio,
+static bool add_ratio(struct eventset *set, const struct ratio *ratio, const char *name,
 		      const struct set_event *numerator, const struct set_event *denominator)
 {
 	const char *upper = modifiers_of(numerator, ratio->numerator);
@@ -46,7 +46,8 @@ static bool add_ratio(struct eventset *set, const struct ratio *ratio,
 		return false;
 
 	char *text = xasprintf("%s%s / %s", ratio->factor, numerator->name, denominator->name);
-	bool added = eventset_add_metric(set, ratio->name, text, &ignored);
+	bool counted = !numerator->unsupported && !denominator->unsupported;
+	bool added = eventset_add_metric(set, counted ? name : ratio->name, text, &ignored);
 
 	free(text);
 	if (added) {
@@ -59,35 +60,17 @@ static bool add_ratio(struct eventset *set, const struct ratio *ratio,
 	return added;
 }
 
-void eventset_add_automatic(struct eventset *set)
+void eventset_add_automatic(struct eventset *set, metric_renamer *rename, const void *context)
 {
 	size_t count = set->event_count;
 
-	for (size_t r = 0; r < ARRAY_SIZE(ratios); r++) {
-		bool present = eventset_find_metric(set, ratios[r].name) >= 0;
+	for (const struct ratio *ratio = ratios; ratio < ratios + ARRAY_SIZE(ratios); ratio++) {
+		const char *name = rename ? rename(context, ratio->name) : ratio->name;
+		bool present = eventset_find_metric(set, ratio->name) >= 0 ||
+			       eventset_find_metric(set, name) >= 0;
 
 		for (size_t pair = 0; !present && pair < count * count; pair++)
-			present = add_ratio(set, &ratios[r], &set->events[pair / count],
+			present = add_ratio(set, ratio, name, &set->events[pair / count],
 					    &set->events[pair % count]);
 	}
-}
-
-void eventset_rename_automatic(struct eventset *set, const char *name, const char *true_name)
-{
-	int index = eventset_find_metric(set, name);
-	struct error ignored;
-
-	if (index < 0 || !set->metrics[index].automatic || set->metrics[index].unsupported)
-		return;
-	mask_for_each(event, formula_events(set->metrics[index].formula))
-		if (set->events[event].unsupported)
-			return;
-	if (eventset_find_metric(set, true_name) < 0 &&
-	    eventset_add_metric(set, true_name, set->metrics[index].text, &ignored)) {
-		set->metrics[set->metric_count - 1].automatic = true;
-		set->metrics[set->metric_count - 1].look.hidden = set->metrics[index].look.hidden;
-	}
-	set->metrics[index].unsupported =
-		xasprintf("on this CPU, its events measure %s instead", true_name);
-	set->metrics[index].look.hidden = true;
 }

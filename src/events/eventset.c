@@ -193,14 +193,15 @@ static struct formula *compile(struct eventset *set, size_t index, const char *t
 		error);
 }
 
-/* This list must not grow, or a saved metric would stop loading. See `optional` in field.h. */
+/*
+ * A metric takes the place of a column of the same name. It can't take that of a formula's
+ * variable, nor of CPU%, by which rows are sorted in the end.
+ */
 static bool check_metric_name(const struct eventset *set, const char *name, struct error *error)
 {
-	static const char *const taken[] = { "pid",	   "tid",     "cpu",	  "rss",
-					     "user",	   "command", "coverage", "state",
-					     "tasks",	   "cgroup",  "seconds",  "cpu_seconds",
-					     "cpu_percent" };
-	bool in_use = eventset_find_event(set, name) >= 0;
+	bool in_use = eventset_find_event(set, name) >= 0 || !strcasecmp(name, "seconds") ||
+		      !strcasecmp(name, "cpu_seconds") || !strcasecmp(name, "cpu") ||
+		      !strcasecmp(name, "cpu_percent");
 
 	error->offset = 0;
 	if (!*name || strlen(name) > 100)
@@ -213,8 +214,6 @@ static bool check_metric_name(const struct eventset *set, const char *name, stru
 				error,
 				"'%s' can't name a metric; use letters, digits and _ - . %% /",
 				name);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		in_use |= strcasecmp(name, taken[i]) == 0;
 	return !in_use ||
 	       error_usage(error, "'%s' already names a column; choose another name", name);
 }

@@ -124,7 +124,7 @@ static void put_field(FILE *file, const struct table *table, const struct row *r
 
 	if (field->type == FIELD_WAIT)
 		put_waits(file, table, row);
-	if (!field->csv_name || (field->optional && !field_number(field, row)))
+	if (!field->csv_name || (field->zero_is_unknown && !field_number(field, row)))
 		return;
 
 	struct cell cell = table_cell(table, column, row);

@@ -134,7 +134,7 @@ static bool has_field(const struct table *table, const struct field *field, cons
 	/* The task of an aggregate holds only its key. */
 	if (field->in_task)
 		return row_by_kinds[table->settings.by].single_task;
-	return !field->optional || field_number(field, row);
+	return !field->zero_is_unknown || field_number(field, row);
 }
 
 static json_t *field_json(const struct frame *frame, const struct field *field,

@@ -45,8 +45,7 @@ static void put_line(FILE *file, const struct table *table, const struct row *ro
 		char buffer[NUMBER_TEXT];
 		const char *text = column->label;
 
-		if ((column->hidden || (column->field && column->field->optional)) &&
-		    column != table->sort)
+		if (column->hidden && column != table->sort)
 			continue;
 		if (row) {
 			struct cell cell = table_cell(table, column, row);

@@ -38,10 +38,8 @@ def test_arm_metrics_use_the_matching_event_or_have_no_value(tmp_path, events, n
 def test_arms_generic_cache_events_give_the_level_1_metric(tmp_path):
     kernel = Kernel(tmp_path, pmus=arm_with(**LEVEL_2))
     flags = ["-e", "cache-misses,cache-references"]
-    assert metrics(kernel, *flags, "-w", tmp_path / "r") == {
-        "cache_miss_percent": None, "l1d_miss_percent": 5}
-    replayed = kernel.json("-r", tmp_path / "r")[0]["rows"][0]["metrics"]["cache_miss_percent"]
-    assert replayed["value"] is None and "l1d_miss_percent" in replayed["reason"]
+    assert metrics(kernel, *flags, "-w", tmp_path / "r") == {"l1d_miss_percent": 5}
+    assert list(kernel.json("-r", tmp_path / "r")[0]["rows"][0]["metrics"]) == ["l1d_miss_percent"]
     table = kernel.run("-n1", *flags).stdout
     assert " L1D% " in table and "n/a" not in table
 

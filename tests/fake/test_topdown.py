@@ -51,19 +51,14 @@ def test_level_1_shares_are_right(tmp_path, counters, pmus, cpuinfo, rates, shar
     assert metrics["bottleneck"]["text"] == bottleneck
 
 
-STALL_KEYS = {"stalled-cycles-frontend", "stalled-cycles-backend", "frontend_stall_percent",
-              "backend_stall_percent"}
-
-
-@pytest.mark.parametrize("pmus, cpuinfo, more", [
-    (SKYLAKE, intel(0x3f), set()), (ARM, arm(0xd49, 0, 0x6d), STALL_KEYS),
-    (ARM, arm(0xd8e), STALL_KEYS), (ARM, arm(0xd84), STALL_KEYS),
+@pytest.mark.parametrize("pmus, cpuinfo", [
+    (SKYLAKE, intel(0x3f)), (ARM, arm(0xd49, 0, 0x6d)), (ARM, arm(0xd8e)), (ARM, arm(0xd84)),
 ], ids=["Haswell", "Cobalt 100", "N3", "V3"])
-def test_json_keys_of_earlier_releases_are_kept(tmp_path, pmus, cpuinfo, more):
+def test_no_counter_goes_to_what_top_down_does_not_need(tmp_path, pmus, cpuinfo):
     kernel = Kernel(tmp_path, pmus=pmus, cpuinfo=cpuinfo).task(10, rates={"cycles": 1e9})
     (row,) = kernel.json("-S", "topdown")[0]["rows"]
-    assert {"cycles", "instructions", "ipc", "bottleneck", *more} <= {*row["events"],
-                                                                      *row["metrics"]}
+    assert "cycles" in row["events"] and "bottleneck" in row["metrics"]
+    assert not {"instructions", "stalled-cycles-frontend"} & set(row["events"])
 
 
 def test_a_hybrid_adds_the_slots_of_both_core_types(tmp_path):

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!pmus.count)
 		pmus_read(&pmus);
 	eventlist_parse(set, text, &error);
-	eventset_add_automatic(set);
+	eventset_add_automatic(set, NULL, NULL);
 	for (size_t i = 0; i < MIN(set->event_count, 4); i++) {
 		encode_event(&pmus, set->events[i].spec, &encoding, &error);
 		encoding_free(&encoding);

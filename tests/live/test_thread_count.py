@@ -31,10 +31,8 @@ def test_it_sorts_sums_and_replays(spawn, home):
             for line in lines if line["name"] == "thread_count"} == threads
 
 
-def test_a_printed_table_has_it_only_as_the_sort_column(spawn):
-    command = [PMTOP, *watching(start(spawn)), "-n1"]
-    assert " THR " not in run(command).stdout
-    assert " THR " in run([*command, "-s", "threads"]).stdout
+def test_a_printed_table_has_it(spawn):
+    assert " THR " in run([PMTOP, *watching(start(spawn)), "-n1"]).stdout
 
 
 def test_a_users_metric_of_the_same_name_keeps_its_meaning(spawn):

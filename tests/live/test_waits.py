@@ -178,4 +178,4 @@ def test_a_tree_of_short_lived_processes_is_not_said_to_wait_for_them():
 def test_another_users_stalls_are_a_lower_bound(spawn):
     work = spawn(WAITS, "deadlock", ready=True)
     table = run([*AS_USER, PMTOP, "-S", "wait", "-n1", "-d", 0.2, "-p", work.pid]).stdout
-    assert table.splitlines()[2].split()[9:11] == [">0.0", "denied"]
+    assert table.splitlines()[2].split()[10:12] == [">0.0", "denied"]

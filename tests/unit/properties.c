@@ -70,7 +70,7 @@ static struct frame *any_frame(void)
 	struct error error;
 
 	eventlist_parse(set, "cycles,instructions", &error);
-	eventset_add_automatic(set);
+	eventset_add_automatic(set, NULL, NULL);
 
 	struct layout *layout = layout_provisional(set);
 	struct frame *frame = frame_new(layout);

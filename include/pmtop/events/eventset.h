@@ -114,13 +114,13 @@ bool eventset_import_metric(struct eventset *set, const struct eventset *from, s
  */
 char *eventset_print_formula(const struct eventset *set, const struct formula *formula);
 
-/* Adds ipc, cache_miss_percent and branch_miss_percent where their events are present. */
-void eventset_add_automatic(struct eventset *set);
+/* Gives the name of a ratio on this CPU, where its events may measure something else. */
+typedef const char *metric_renamer(const void *context, const char *name);
 
 /*
- * For a CPU on which the events of an automatic metric measure something else. The ratio appears as
- * `true_name`, and the metric stays, hidden and without a value, for scripts that ask for it.
+ * Adds ipc, cache_miss_percent and branch_miss_percent where their events are present. `rename` may
+ * be NULL.
  */
-void eventset_rename_automatic(struct eventset *set, const char *name, const char *true_name);
+void eventset_add_automatic(struct eventset *set, metric_renamer *rename, const void *context);
 
 #endif

@@ -71,13 +71,7 @@ struct field {
 	bool in_task;
 	bool from_stat; /* implied by `read`: it is out of date in a stale row */
 	enum field_sum sum;
-
-	/*
-	 * For a field that some recordings lack. 0 means unknown, and JSON and CSV then leave it
-	 * out. So that scripts keep working, it is in a printed table only as the sort column, and
-	 * an event or a metric of the same name takes its place.
-	 */
-	bool optional;
+	bool zero_is_unknown; /* as where a recording lacks it. JSON and CSV then leave it out */
 
 	/* Each is NULL where the field is left out. */
 	const char *json_key, *csv_name, *recording_key;

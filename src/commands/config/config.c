@@ -52,13 +52,20 @@ static void apply_labels(const struct config *config, const char *name, struct a
 	}
 }
 
+static const char *rename_ratio(const void *context, const char *name)
+{
+	const struct config *config = context;
+
+	for (size_t i = 0; i < config->label_count; i++)
+		if (text_equal(config->labels[i].key, "rename") &&
+		    strcasecmp(config->labels[i].name, name) == 0)
+			return config->labels[i].value;
+	return name;
+}
+
 void config_complete_set(const struct config *config, struct eventset *set)
 {
-	eventset_add_automatic(set);
-	for (size_t i = 0; i < config->label_count; i++)
-		if (text_equal(config->labels[i].key, "rename"))
-			eventset_rename_automatic(set, config->labels[i].name,
-						  config->labels[i].value);
+	eventset_add_automatic(set, rename_ratio, config);
 	for (size_t i = 0; i < set->event_count; i++) {
 		const struct generic_event *generic = generic_find(set->events[i].spec);
 

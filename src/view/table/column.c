@@ -53,7 +53,7 @@ static struct cell get_count(const struct field *field, const struct row *row)
 	/* A cgroup's own files give its RSS with its memory. */
 	bool lacks_sleepers = field->read && row->lacks_sleepers && !(is_rss && row->memory_bytes);
 
-	if (count || (row->task->pid && !field->optional))
+	if (count || (row->task->pid && !field->zero_is_unknown))
 		return (struct cell){ .status = STATUS_OK,
 				      .value = (double)count,
 				      .lower_bound = lacks_sleepers,
@@ -240,6 +240,13 @@ static bool set_uses_name(const struct eventset *set, const char *name)
 	       (eventset_find_event(set, name) >= 0 || eventset_find_metric(set, name) >= 0);
 }
 
+/* An event or a metric of the same name takes a field's place, unless every table needs that. */
+static bool is_replaced(const struct field *field, const struct eventset *set)
+{
+	return field->position != LAST_COLUMN && field->type != FIELD_CPU_TIME &&
+	       (set_uses_name(set, field->name) || set_uses_name(set, field->csv_name));
+}
+
 /* With no counters to share, the coverage is nearly always 100. */
 static bool has_only_accounts(const struct layout *layout)
 {
@@ -252,14 +259,11 @@ static bool has_only_accounts(const struct layout *layout)
 static void add_fields(struct columns *columns, const struct layout *layout, enum row_by by,
 		       enum field_position position, bool total)
 {
-	const struct eventset *set = layout->set;
-
 	fields_for_each(field) {
 		if (!field->name || field->position != position || !field_applies(field, by) ||
 		    (field->type == FIELD_CPU_SECONDS && !total) ||
 		    (field->accounts && !(field->accounts & layout->accounts)) ||
-		    ((field->optional || field->accounts) &&
-		     (set_uses_name(set, field->name) || set_uses_name(set, field->csv_name))))
+		    is_replaced(field, layout->set))
 			continue;
 		add_field(columns, field,
 			  position == LAST_COLUMN ? row_by_kinds[by].heading : NULL);
