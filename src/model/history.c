@@ -325,20 +325,16 @@ static pid_t pid_at(const struct place *place)
 	return (place->row ? place->row->task : packed_row_task(place->packed))->pid;
 }
 
+static bool is_pid_lower(const void *place, const void *pid)
+{
+	return pid_at(place) < *(const pid_t *)pid;
+}
+
 static void add_process(struct frame *frame, const struct place *tasks, size_t count, pid_t pid)
 {
-	size_t low = 0;
-
-	for (size_t high = count; low < high;) {
-		size_t middle = (low + high) / 2;
-
-		if (pid_at(&tasks[middle]) < pid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < count && pid_at(&tasks[low]) == pid; low++)
-		frame_add(frame, row_at(&tasks[low]));
+	for (size_t i = bisect(tasks, count, sizeof(*tasks), &pid, is_pid_lower);
+	     i < count && pid_at(&tasks[i]) == pid; i++)
+		frame_add(frame, row_at(&tasks[i]));
 }
 
 struct frame *history_read(struct history_reader *self, size_t age, const pid_t *pids,

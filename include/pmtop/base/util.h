@@ -40,6 +40,26 @@ static inline uint64_t subtract_capped(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+/*
+ * A binary search in a sorted array. Returns the index of the first item that is not before the
+ * key, or `count` if all are.
+ */
+static inline size_t bisect(const void *items, size_t count, size_t size, const void *key,
+			    bool (*is_before)(const void *item, const void *key))
+{
+	size_t low = 0;
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (is_before((const char *)items + middle * size, key))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static inline double to_seconds(uint64_t ns)
 {
 	return (double)ns / 1e9;

@@ -150,20 +150,20 @@ struct thread_account *task_account_find(const struct task_entry *entry, pid_t t
 		       : NULL;
 }
 
+static bool is_exit_before(const void *item, const void *key)
+{
+	const struct thread_exit *exit = item;
+	const struct task *task = key;
+
+	return exit->pid < task->pid || (exit->pid == task->pid && exit->tid < task->tid);
+}
+
 /* The exits of the row's threads. */
 static struct thread_exits find_exits(const struct thread_exits *all, const struct task *task)
 {
-	size_t first = 0, end = all->count;
+	size_t first = bisect(all->items, all->count, sizeof(*all->items), task, is_exit_before);
+	size_t end = first;
 
-	while (first < end) {
-		size_t middle = (first + end) / 2;
-		const struct thread_exit *exit = &all->items[middle];
-
-		if (exit->pid < task->pid || (exit->pid == task->pid && exit->tid < task->tid))
-			first = middle + 1;
-		else
-			end = middle;
-	}
 	while (end < all->count && all->items[end].pid == task->pid &&
 	       (!task->tid || all->items[end].tid == task->tid))
 		end++;

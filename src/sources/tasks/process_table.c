@@ -41,20 +41,15 @@ void process_table_free(struct process_table *table)
 	free(table->rescanned.items);
 }
 
+static bool is_at_most(const void *entry, const void *pid)
+{
+	return (*(struct task_entry *const *)entry)->pid <= *(const pid_t *)pid;
+}
+
 /* The index of the first process with a higher id. */
 static size_t index_after(const struct process_table *table, pid_t pid)
 {
-	size_t low = 0, high = table->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (table->items[middle]->pid <= pid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(table->items, table->count, sizeof(*table->items), &pid, is_at_most);
 }
 
 struct task_entry *process_table_find(const struct process_table *table, pid_t pid)
