@@ -164,6 +164,7 @@ libpmtop_a_SOURCES = \
 	src/model/reading.c \
 	src/model/recorded_target.c \
 	src/model/row.c \
+	src/model/row_detail.c \
 	src/model/row_sum.c \
 	src/model/selection.c \
 	src/model/setting.c \
@@ -181,11 +182,11 @@ libpmtop_a_SOURCES = \
 	src/output/comparison_report.c \
 	src/output/csv.c \
 	src/output/destination.c \
+	src/output/details.c \
 	src/output/difference_report.c \
 	src/output/folded.c \
 	src/output/json.c \
 	src/output/json_profile.c \
-	src/output/json_waits.c \
 	src/output/json_write.c \
 	src/output/output.c \
 	src/output/pprof.c \

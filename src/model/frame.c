@@ -169,8 +169,7 @@ void frame_finish(struct frame *frame)
 	struct row *total = row_sum_finish(&sum);
 
 	/* Nothing shows them, and they would lack the sleepers'. */
-	waits_unref(total->waits);
-	total->waits = NULL;
+	row_clear_details(total);
 
 	frame->ran = (size_t)total->tasks;
 	if (frame->total)

@@ -96,6 +96,7 @@ static void pack_row(struct packer *self, size_t list, const struct row *row)
 	APPEND(difference->runs, difference->run_count,
 	       (struct run){ list & 0xff, 0, (uint32_t)self->length });
 	self->length += packed_row_write(difference->packed + self->length, row);
+	difference->bytes += packed_row_shared_size(row);
 	/* Nothing else holds on to a task that has exited. */
 	if (row->exited)
 		difference->bytes +=

@@ -8,9 +8,12 @@
  * A packed row is its task's address, a byte of these flags, and then each of its structs. Of every
  * eight words of a struct there is a byte that says which are not 0. Each of those words is a byte
  * that says which of its own bytes are not 0, and then these bytes.
+ *
+ * Of its details only the waits are packed, as every row of some sets has them. The others are
+ * shared with the row.
  */
 enum {
-	HAS_PRESSURE = 1,
+	SHARES_DETAILS = 1,
 	HAS_WAITS = 2,
 	WAITS_NAME_TASKS = 4
 };
@@ -62,8 +65,8 @@ static const unsigned char *get(const unsigned char *in, void *data, size_t size
 	return in;
 }
 
-_Static_assert((sizeof(struct row) | sizeof(struct reading) | sizeof(struct pressure) |
-		sizeof(struct waits) | sizeof(struct wait) | sizeof(struct preemptor)) %
+_Static_assert((sizeof(struct row) | sizeof(struct reading) | sizeof(struct waits) |
+		sizeof(struct wait) | sizeof(struct preemptor)) %
 			       WORD ==
 		       0,
 	       "only whole words are packed");
@@ -78,7 +81,7 @@ size_t packed_row_size_max(const struct row *row)
 	const struct waits *waits = row->waits;
 
 	return 2 * (sizeof(*row) + row->slot_count * sizeof(struct reading) + shares_size(row) +
-		    sizeof(struct pressure) + sizeof(*waits) +
+		    sizeof(*waits) +
 		    (waits ? waits->count * sizeof(struct wait) +
 				     waits->preemptor_count * sizeof(struct preemptor)
 			   : 0));
@@ -126,6 +129,26 @@ static struct waits *get_waits(const unsigned char *in)
 	return waits;
 }
 
+size_t packed_row_shared_size(const struct row *row)
+{
+	return row_details_size(row) -
+	       (row->waits ? detail_types[DETAIL_WAITS].size(row->waits) : 0);
+}
+
+/* Returns whether it has any. */
+static bool share_details(struct row *row)
+{
+	bool any = false;
+
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
+		if (row->details[i]) {
+			row->details[i] = detail_types[i].share(row->details[i]);
+			any = true;
+		}
+	}
+	return any;
+}
+
 size_t packed_row_write(unsigned char *packed, const struct row *row)
 {
 	const struct waits *waits = row->waits;
@@ -133,14 +156,14 @@ size_t packed_row_write(unsigned char *packed, const struct row *row)
 	unsigned char *out = mempcpy(packed, &task, sizeof(task));
 	struct row head = { 0 };
 
-	*out++ = (unsigned char)((row->pressure ? HAS_PRESSURE : 0) | (waits ? HAS_WAITS : 0) |
-				 (waits && (waits->throttler || waits->preemptor_count)
-					  ? WAITS_NAME_TASKS
-					  : 0));
 	COPY_FROM_MEMBER(&head, row, kind);
 	head.task = NULL;
 	head.waits = NULL;
-	head.pressure = NULL;
+	*out++ = (unsigned char)((share_details(&head) ? SHARES_DETAILS : 0) |
+				 (waits ? HAS_WAITS : 0) |
+				 (waits && (waits->throttler || waits->preemptor_count)
+					  ? WAITS_NAME_TASKS
+					  : 0));
 	out = put(out, &head, sizeof(head));
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		struct reading reading = row->readings[slot];
@@ -152,8 +175,6 @@ size_t packed_row_write(unsigned char *packed, const struct row *row)
 		out = put(out, &reading, sizeof(reading));
 	}
 	out = put(out, row_shares(row, 0), shares_size(row));
-	if (row->pressure)
-		out = put(out, row->pressure, sizeof(*row->pressure));
 	return (size_t)((waits ? put_waits(out, waits) : out) - packed);
 }
 
@@ -173,7 +194,6 @@ const struct task *packed_row_task(const unsigned char *packed)
 struct row *packed_row_read(const unsigned char *packed)
 {
 	unsigned flags = packed[sizeof(struct task *)];
-	struct pressure pressure;
 	struct row head;
 	const unsigned char *in = get(packed + sizeof(struct task *) + 1, &head, sizeof(head));
 
@@ -191,10 +211,7 @@ struct row *packed_row_read(const unsigned char *packed)
 		reading->count ^= reading->raw;
 	}
 	in = get(in, row_shares(row, 0), shares_size(row));
-	if (flags & HAS_PRESSURE) {
-		in = get(in, &pressure, sizeof(pressure));
-		row_set_pressure(row, &pressure);
-	}
+	share_details(row);
 	row->waits = flags & HAS_WAITS ? get_waits(in) : NULL;
 	return row;
 }
@@ -206,6 +223,12 @@ void packed_row_release(const unsigned char *packed)
 
 		unref_tasks(row->waits);
 		row_unref(row);
+	}
+	if (packed[sizeof(struct task *)] & SHARES_DETAILS) {
+		struct row head;
+
+		get(packed + sizeof(struct task *) + 1, &head, sizeof(head));
+		row_clear_details(&head);
 	}
 	task_unref(task_of(packed));
 }

@@ -6,6 +6,9 @@
 
 size_t packed_row_size_max(const struct row *row);
 
+/* The memory of the details that it keeps alive without packing them. */
+size_t packed_row_shared_size(const struct row *row);
+
 /* Returns the size. The result may be moved, and holds references until it is released. */
 size_t packed_row_write(unsigned char *packed, const struct row *row);
 void packed_row_release(const unsigned char *packed);

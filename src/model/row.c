@@ -6,6 +6,10 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
+_Static_assert(offsetof(struct row, readings) - offsetof(struct row, details) ==
+		       sizeof(((struct row *)0)->details),
+	       "each member among a row's details needs a name in enum row_detail");
+
 size_t row_size(size_t slot_count, size_t core_count)
 {
 	return sizeof(struct row) +
@@ -56,9 +60,9 @@ struct row *row_copy(const struct row *row)
 	COPY_FROM_MEMBER(copy, row, kind);
 	memcpy(copy->readings, row->readings,
 	       row_size(row->slot_count, row->core_count) - sizeof(*row));
-	waits_ref(copy->waits);
-	copy->pressure = NULL;
-	row_set_pressure(copy, row->pressure);
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++)
+		if (row->details[i])
+			copy->details[i] = detail_types[i].share(row->details[i]);
 	return copy;
 }
 
@@ -73,8 +77,7 @@ void row_unref(struct row *row)
 	if (!row || --row->references)
 		return;
 	task_unref(row->task);
-	waits_unref(row->waits);
-	free(row->pressure);
+	row_clear_details(row);
 	free(row);
 }
 
@@ -90,6 +93,57 @@ void row_set_pressure(struct row *row, const struct pressure *pressure)
 {
 	free(row->pressure);
 	row->pressure = pressure && pressure->known ? xmemdup(pressure, sizeof(*pressure)) : NULL;
+}
+
+void row_clear_details(struct row *row)
+{
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
+		if (row->details[i])
+			detail_types[i].release(row->details[i]);
+		row->details[i] = NULL;
+	}
+}
+
+size_t row_details_size(const struct row *row)
+{
+	size_t size = 0;
+
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++)
+		size += row->details[i] ? detail_types[i].size(row->details[i]) : 0;
+	return size;
+}
+
+unsigned row_add_details(struct row *sum, const struct row *row, uint64_t span_ns, bool over_time)
+{
+	unsigned lacking = 0;
+
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
+		if (!row->details[i])
+			lacking |= (unsigned)(row->ran && !row_is_pseudo(row)) << i;
+		else if (over_time || detail_types[i].of_tasks)
+			sum->details[i] = detail_types[i].add(sum->details[i], row->details[i],
+							      row->sleepers ? span_ns : 0);
+	}
+	return lacking;
+}
+
+void row_finish_details(struct row *sum, size_t intervals, unsigned lacking)
+{
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++)
+		if (sum->details[i] && detail_types[i].finish)
+			detail_types[i].finish(sum->details[i], intervals, lacking >> i & 1);
+}
+
+void row_unshare_details(struct row *copy)
+{
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
+		void *shared = copy->details[i];
+
+		if (shared) {
+			copy->details[i] = detail_types[i].add(NULL, shared, 0);
+			detail_types[i].release(shared);
+		}
+	}
 }
 
 struct reading row_reading(const struct layout *layout, const struct row *row, size_t slot,

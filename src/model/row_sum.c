@@ -53,11 +53,7 @@ void row_sum_add(struct row_sum *sum, const struct row *row)
 	}
 	for (size_t slot = 0; slot < total->slot_count; slot++)
 		add_slot(sum, row, slot);
-	sum->waits_missing |= row->ran && !row->waits && !row_is_pseudo(row);
-	if (row->waits) {
-		total->waits = total->waits ? total->waits : waits_new();
-		waits_merge(total->waits, row->waits, row->sleepers ? sum->interval.span_ns : 0);
-	}
+	sum->details_lacking |= row_add_details(total, row, sum->interval.span_ns, false);
 }
 
 struct row *row_sum_finish(struct row_sum *sum)
@@ -69,10 +65,7 @@ struct row *row_sum_finish(struct row_sum *sum)
 			row_store_sum(row, slot, &sum->accumulators[slot]);
 	row->cpu_unknown |= row->cpu_lower_bound && !row->cpu_ns;
 	row->cpu_lower_bound &= !row->cpu_unknown;
-	if (row->waits) {
-		row->waits->incomplete |= sum->waits_missing;
-		waits_sort(row->waits);
-	}
+	row_finish_details(row, 0, sum->details_lacking);
 	free(sum->accumulators);
 	return row;
 }

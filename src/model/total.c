@@ -75,18 +75,6 @@ static void keep_peaks(struct row *sum, const struct row *row)
 		sum->stat.items[i] = MAX(sum->stat.items[i], row->stat.items[i]);
 }
 
-static void add_waits(struct row *sum, const struct frame *frame, const struct row *row)
-{
-	if (row->waits) {
-		sum->waits = sum->waits ? sum->waits : waits_new();
-		waits_merge(sum->waits, row->waits, row->sleepers ? frame->span_ns : 0);
-	}
-	if (row->pressure && sum->pressure)
-		pressure_add(sum->pressure, row->pressure);
-	else if (row->pressure)
-		row_set_pressure(sum, row->pressure);
-}
-
 static void start(struct row_total *total, const struct layout *layout, const struct row *row)
 {
 	total->row = row_new(layout, row->kind, row->task, STATUS_IDLE);
@@ -116,7 +104,7 @@ void row_total_add(struct row_total *total, const struct frame *frame, const str
 	sum->cpu_lower_bound |= row->cpu_lower_bound;
 	keep_peaks(sum, row);
 	add_slots(total, frame, row);
-	add_waits(sum, frame, row);
+	row_add_details(sum, row, frame->span_ns, true);
 }
 
 /* Takes the starved intervals to be like the others. Returns false if too little was counted. */
@@ -129,18 +117,6 @@ static bool scale_over_gap(struct reading *sum, const struct count_gap *gap)
 		reading_scale(add_capped(sum->count, gap->starved_raw), sum->enabled_ns,
 			      subtract_capped(sum->enabled_ns, gap->starved_ns));
 	return true;
-}
-
-static struct waits *finish_waits(const struct row_total *total)
-{
-	struct waits *waits = waits_new();
-
-	waits_merge(waits, total->row->waits, 0);
-	/* Unnamed threads were counted anew in each interval. */
-	for (size_t i = 0; i < waits->count; i++)
-		waits->items[i].threads = MAX(waits->items[i].threads / total->intervals, 1);
-	waits_sort(waits);
-	return waits;
 }
 
 static struct row *finish_row(const struct row_total *total, bool scale_starved)
@@ -164,10 +140,8 @@ static struct row *finish_row(const struct row_total *total, bool scale_starved)
 		row->cpu_unknown = false;
 		row->cpu_lower_bound = true;
 	}
-	if (row->waits) {
-		waits_unref(row->waits);
-		row->waits = finish_waits(total);
-	}
+	row_unshare_details(row);
+	row_finish_details(row, total->intervals, 0);
 	return row;
 }
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "output/details.h"
 #include "pmtop/base/text.h"
 #include "pmtop/output/output.h"
-#include "pmtop/view/table/wait_summary.h"
 
 /* A spreadsheet takes a cell that starts with one of these for a formula. */
 static bool looks_like_formula(const char *text)
@@ -85,36 +85,13 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 		isnan(cell.value) ? status_name(cell.status) : cell_status_name(&cell));
 }
 
-/* The seconds for each reason, without those of idle threads. */
-static void put_waits(FILE *file, const struct table *table, const struct row *row)
+static void put_details(FILE *file, const struct table *table, const struct row *row)
 {
-	size_t count = 0;
-	struct wait_site *sites = row->waits ? wait_summary_sites(table->frame, row, &count) : NULL;
-	double seconds[WAIT_REASON_COUNT + 1] = { 0 }; /* the last is of an unknown reason */
-	bool sampled[WAIT_REASON_COUNT + 1] = { 0 };
+	struct detail_figures figures = details_figures(table, row);
 
-	for (const struct wait_site *site = sites; site < sites + count; site++) {
-		enum wait_reason reason = wait_reason_is_known(site->reason, site->function)
-						  ? site->reason
-						  : WAIT_REASON_COUNT;
-
-		seconds[reason] += to_seconds(site->ns);
-		sampled[reason] |= site->sampled;
-	}
-	for (enum wait_reason reason = 0; reason <= WAIT_REASON_COUNT; reason++) {
-		char name[32];
-
-		snprintf(name, sizeof(name), "wait_%s_seconds",
-			 reason < WAIT_REASON_COUNT ? wait_reason_name(reason) : "unknown");
-		if (seconds[reason] > 0)
-			put_metric(file, table, row, name,
-				   (struct cell){ .status = STATUS_OK,
-						  .value = seconds[reason],
-						  .coverage = NAN,
-						  .caveat = sampled[reason] ? CAVEAT_SAMPLED
-									    : CAVEAT_NONE });
-	}
-	free(sites);
+	for (size_t i = 0; i < figures.count; i++)
+		put_metric(file, table, row, figures.items[i].name, figures.items[i].cell);
+	free(figures.items);
 }
 
 static void put_field(FILE *file, const struct table *table, const struct row *row,
@@ -122,8 +99,9 @@ static void put_field(FILE *file, const struct table *table, const struct row *r
 {
 	const struct field *field = column->field;
 
-	if (field->type == FIELD_WAIT)
-		put_waits(file, table, row);
+	/* They follow the set's events and metrics. */
+	if (column > table->columns.items && column[-1].kind != COLUMN_FIELD)
+		put_details(file, table, row);
 	if (!field->csv_name || (field->zero_is_unknown && !field_number(field, row)))
 		return;
 

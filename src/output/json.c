@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "output/details.h"
 #include "output/json_profile.h"
-#include "output/json_waits.h"
 #include "output/json_write.h"
 
 static void put_time(json_t *object, const char *key, uint64_t ns)
@@ -115,7 +115,7 @@ static void put_measurements(json_t *object, const struct table *table, const st
 	}
 	json_put(object, "events", events);
 	json_put(object, "metrics", metrics);
-	json_waits_put(object, table, row);
+	details_put_json(object, table, row);
 }
 
 static bool has_field(const struct table *table, const struct field *field, const struct row *row)
@@ -230,6 +230,20 @@ static json_t *machine_json(const struct frame *frame)
 	return events;
 }
 
+static json_t *pressure_json(const struct frame *frame)
+{
+	json_t *object = json_object();
+
+	for (enum resource i = 0; i < RESOURCE_COUNT; i++) {
+		char key[32];
+
+		snprintf(key, sizeof(key), "%s_percent", resource_name(i));
+		json_object_set_new(object, key,
+				    json_real(cell_of_pressure(frame, &frame->pressure, i).value));
+	}
+	return object;
+}
+
 /* A row at a time, so that memory doesn't grow with the table. */
 static void write_interval(struct output *output, const struct table *table)
 {
@@ -243,7 +257,7 @@ static void write_interval(struct output *output, const struct table *table)
 		json_put(line, "unseen_cpu_seconds",
 			 json_real(to_seconds(caption_unseen_ns(table))));
 	if (table->frame->pressure.known)
-		json_put(line, "pressure", json_waits_pressure(table->frame));
+		json_put(line, "pressure", pressure_json(table->frame));
 	if (table->frame->machine)
 		json_put(line, "machine", machine_json(table->frame));
 	fputc('{', output->file);

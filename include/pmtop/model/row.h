@@ -7,6 +7,7 @@
 
 #include "pmtop/base/pressure.h"
 #include "pmtop/model/reading.h"
+#include "pmtop/model/row_detail.h"
 #include "pmtop/model/task.h"
 #include "pmtop/model/waits.h"
 
@@ -52,11 +53,16 @@ struct row {
 	struct task *task;
 	uint64_t cpu_ns;
 	struct stat_values stat;
-	uint64_t memory_bytes;	   /* of a cgroup: all that is charged to it; 0 if unknown */
-	uint64_t tasks;		   /* in a sum: how many processes ran */
-	uint64_t asleep_since_ns;  /* with `sleepers`: the elapsed time that its totals are of */
-	struct waits *waits;	   /* NULL unless they were read */
-	struct pressure *pressure; /* of a cgroup; NULL if it is not known */
+	uint64_t memory_bytes;	  /* of a cgroup: all that is charged to it; 0 if unknown */
+	uint64_t tasks;		  /* in a sum: how many processes ran */
+	uint64_t asleep_since_ns; /* with `sleepers`: elapsed_ns when its totals were last right */
+	union {			  /* each is NULL unless it was read */
+		struct {
+			struct waits *waits;
+			struct pressure *pressure; /* of a cgroup */
+		};
+		void *details[DETAIL_COUNT];
+	};
 
 	struct reading readings[]; /* followed by the core shares */
 };
@@ -101,6 +107,23 @@ void row_set_task(struct row *row, struct task *task);
 
 /* Takes a copy. `pressure` may be NULL. */
 void row_set_pressure(struct row *row, const struct pressure *pressure);
+
+void row_clear_details(struct row *row);
+
+/* The memory of its details, in bytes. */
+size_t row_details_size(const struct row *row);
+
+/*
+ * Adds a row's details to a sum over time, or else to a sum of tasks. Returns a bit for each detail
+ * that the row lacks though it ran.
+ */
+unsigned row_add_details(struct row *sum, const struct row *row, uint64_t span_ns, bool over_time);
+
+/* `intervals` is 0 for a sum of tasks. `lacking` has bits from row_add_details(). */
+void row_finish_details(struct row *sum, size_t intervals, unsigned lacking);
+
+/* Gives the copy of a sum details of its own, so that it can be finished while the sum goes on. */
+void row_unshare_details(struct row *copy);
 
 /* An interval, among those that have been counted with one layout. */
 struct interval {

@@ -10,7 +10,7 @@ struct row_sum {
 	struct row *row;
 	struct accumulator *accumulators; /* by slot */
 	pid_t last_ran, last_live;	  /* the processes of the latest such rows */
-	bool waits_missing;		  /* for a row that ran */
+	unsigned details_lacking;	  /* from row_add_details() */
 };
 
 void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,

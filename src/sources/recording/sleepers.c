@@ -42,6 +42,9 @@ static bool still_holds(const struct frame *frame, const struct row *old, const 
 	    old->state != row->state || memcmp(&old->stat, &row->stat, sizeof(row->stat)) != 0 ||
 	    !old->waits || !row->waits || old->waits->count != row->waits->count)
 		return false;
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++)
+		if (i != DETAIL_WAITS && old->details[i] != row->details[i])
+			return false;
 	for (size_t i = 0; i < row->waits->count; i++)
 		if (!same_wait(&old->waits->items[i], &row->waits->items[i]))
 			return false;
