@@ -230,20 +230,24 @@ libpmtop_a_SOURCES = \
 	src/sources/pertask/task_counters.c \
 	src/sources/pertask/tree.c \
 	src/sources/recording/decode_frame.c \
+	src/sources/recording/detail_codec.c \
 	src/sources/recording/encode_frame.c \
+	src/sources/recording/head_codec.c \
 	src/sources/recording/json_split.c \
-	src/sources/recording/json_values.c \
+	src/sources/recording/key_table.c \
 	src/sources/recording/lines.c \
 	src/sources/recording/profile_codec.c \
 	src/sources/recording/reader.c \
 	src/sources/recording/record_file.c \
 	src/sources/recording/recorder.c \
 	src/sources/recording/replay.c \
+	src/sources/recording/row_codec.c \
 	src/sources/recording/segments.c \
+	src/sources/recording/set_codec.c \
 	src/sources/recording/sleepers.c \
 	src/sources/recording/target_codec.c \
+	src/sources/recording/upgrade.c \
 	src/sources/recording/usage_codec.c \
-	src/sources/recording/waits_codec.c \
 	src/sources/recording/zstd_file.c \
 	src/sources/sampler/attachment.c \
 	src/sources/sampler/cpu_account.c \

@@ -8,7 +8,6 @@ from support.recordings import read_lines, write_lines
 from support.scripted import Kernel
 
 RELEASED = sorted((pathlib.Path(__file__).parent.parent / "data/replay").glob("*.zst"))
-RELEASED = [path for path in RELEASED if ".expected" not in path.name]
 
 
 @pytest.fixture

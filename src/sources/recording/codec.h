@@ -8,9 +8,14 @@
 #include "pmtop/model/recorded_target.h"
 #include "pmtop/model/settings.h"
 #include "pmtop/sources/recording/json_split.h"
+#include "sources/recording/key_table.h"
+#include "sources/recording/set_codec.h"
 #include "sources/recording/sleepers.h"
 
 #define RECORDING_VERSION 1
+
+/* Each thread's row has its process's command line, so a few long ones could fill a frame. */
+#define CMDLINES_MAX ((size_t)4 << 20)
 
 /* What a line says about its place in the file. */
 struct line_place {
@@ -41,6 +46,8 @@ enum line_list {
 	LIST_COUNT
 };
 
+extern const char *const list_keys[LIST_COUNT];
+
 /* A line, parsed except for its long lists. Those point into its text. */
 struct parsed_line {
 	json_t *head; /* the caller's to free */
@@ -51,17 +58,25 @@ struct parsed_line {
 bool decode_line(struct json_text text, struct parsed_line *line);
 
 /*
- * Both return NULL for JSON that is not what encode_frame() writes. `metrics` are more
- * NAME=FORMULA to add; events that they name and the recording lacks become unsupported. A frame is
- * also refused if its rows would take more than `memory_max` bytes. It lacks its sleepers, of which
- * the caller gets the line's account to free.
+ * Returns NULL for JSON that is not what encode_frame() writes, or whose rows would take more than
+ * `memory_max` bytes. The frame lacks its sleepers. The caller frees what the line says of them.
  */
-struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count);
 struct frame *decode_frame(const struct parsed_line *line, struct layout *layout, size_t memory_max,
 			   struct sleepers_change *sleepers, struct error *error);
 
 /* Overrides these settings with the view that was shown when the line was recorded. */
 void decode_view(const json_t *line, struct settings *view);
+
+/* A line without its long lists. The second returns the key of a value that is wrong, or NULL. */
+json_t *encode_head(const struct frame *frame, const struct settings *view,
+		    const struct line_place *place);
+const char *decode_head(const json_t *line, struct frame *frame);
+
+/* How many counts each row of the line has. */
+size_t head_slot_count(const json_t *line);
+
+/* The keys that change when a line is copied: of struct line_place, and struct sleepers_change. */
+extern const struct key order_keys[], sleepers_keys[];
 
 /* Whether a line that is recorded with this view has the tasks that did not run among its rows. */
 static inline bool rows_have_sleepers(const struct settings *view)

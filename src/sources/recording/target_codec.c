@@ -4,13 +4,46 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "sources/recording/json_values.h"
+#include "sources/recording/key_table.h"
+#include "sources/recording/upgrade.h"
 
 static const char *const kinds[TARGET_KIND_COUNT] = {
 	[TARGET_PROCESSES] = "processes", [TARGET_COMMAND] = "command", [TARGET_CPUS] = "cpus"
 };
 
 static const char *const row_names[] = { [NAMED_BY_USER] = "user", [NAMED_BY_CGROUP] = "cgroup" };
+
+ENUM_NAMES(kind_names, kinds[value], TARGET_KIND_COUNT, TARGET_UNKNOWN);
+ENUM_NAMES(filter_names, row_names[value], ARRAY_SIZE(row_names), NAMED_BY_TASK);
+
+/* Root's is written too, though it is 0. */
+static json_t *encode_uid(const void *owner)
+{
+	const struct recorded_target *target = owner;
+
+	return target->by_user ? json_integer(target->uid) : NULL;
+}
+
+static bool decode_uid(const json_t *json, void *owner)
+{
+	struct recorded_target *target = owner;
+
+	target->by_user = true;
+	target->uid = (uid_t)json_value_count(json);
+	return json_value_is_count(json);
+}
+
+static const struct key target_keys[] = {
+	ENUM_KEY("kind", kind_names, recorded_target, kind),
+	KEY("pids", AS_TEXT, recorded_target, pids),
+	KEY("tids", AS_TEXT, recorded_target, tids),
+	CUSTOM_KEY("uid", uid, 0),
+	KEY("cgroup", AS_TEXT, recorded_target, cgroup),
+	KEY("filter", AS_TEXT, recorded_target, filter),
+	KEY("filter_command_line", AS_FLAG, recorded_target, filter_cmdline),
+	ENUM_KEY("filter_by", filter_names, recorded_target, filter_row_name),
+	{ 0 },
+};
 
 static int compare_numbers(const void *a, const void *b)
 {
@@ -35,51 +68,38 @@ static char *join(int *numbers, size_t count)
 	return text;
 }
 
-/* Takes over the text, which may be NULL. */
-static json_t *take_text(char *text)
-{
-	json_t *json = text && *text ? json_string(text_clean(text)) : NULL;
-
-	free(text);
-	return json;
-}
-
-static json_t *encode_ids(const pid_t *ids, size_t count)
+static char *join_ids(const pid_t *ids, size_t count)
 {
 	int *copy = count ? xmemdup(ids, count * sizeof(*ids)) : NULL;
-	json_t *json = take_text(join(copy, count));
+	char *text = join(copy, count);
 
 	free(copy);
-	return json;
+	return text;
+}
+
+static char *clean_copy(const char *text)
+{
+	return text && *text ? text_clean(xstrdup(text)) : NULL;
 }
 
 json_t *encode_target(enum target_kind kind, const struct selection *selection)
 {
 	bool filtered = *selection->text;
+	struct recorded_target target = {
+		.kind = kind,
+		.pids = join_ids(selection->pids, selection->tid_count ? 0 : selection->pid_count),
+		.tids = join_ids(selection->tids, selection->tid_count),
+		.by_user = selection->by_user,
+		.uid = selection->uid,
+		.cgroup = clean_copy(selection->cgroup),
+		.filter = clean_copy(selection->text),
+		.filter_cmdline = filtered && selection->cmdline,
+		.filter_row_name = filtered ? selection->row_name : NAMED_BY_TASK,
+	};
+	json_t *json = kind ? keys_encode(json_object(), target_keys, &target) : NULL;
 
-	if (!kind)
-		return NULL;
-	return json_pack(
-		"{s:s,s:o*,s:o*,s:o*,s:o*,s:o*,s:o*,s:s*}", "kind", kinds[kind], "pids",
-		encode_ids(selection->pids, selection->tid_count ? 0 : selection->pid_count),
-		"tids", encode_ids(selection->tids, selection->tid_count), "uid",
-		selection->by_user ? json_integer(selection->uid) : NULL, "cgroup",
-		take_text(xstrdup(selection->cgroup)), "filter",
-		take_text(xstrdup(selection->text)), "filter_command_line",
-		filtered && selection->cmdline ? json_true() : NULL, "filter_by",
-		filtered ? row_names[selection->row_name] : NULL);
-}
-
-static const char *get_text(const json_t *json, const char *key)
-{
-	return json_string_value(json_object_get(json, key));
-}
-
-static char *copy_text(const json_t *json, const char *key)
-{
-	char *text = xstrdup(get_text(json, key));
-
-	return text ? text_clean(text) : NULL;
+	recorded_target_clear(&target);
+	return json;
 }
 
 static char *list_cpus(const struct frame *frame)
@@ -95,36 +115,15 @@ static char *list_cpus(const struct frame *frame)
 	return text;
 }
 
-static enum target_kind kind_of(const struct frame *frame)
-{
-	return frame->profile			? TARGET_UNKNOWN
-	       : frame->whole_machine		? TARGET_CPUS
-	       : frame->total->kind == ROW_TREE ? TARGET_COMMAND
-						: TARGET_PROCESSES;
-}
-
 struct recorded_target decode_target(const json_t *json, const struct frame *frame)
 {
-	struct recorded_target target = { .kind = kind_of(frame),
-					  .cpus = frame->some_cpus ? list_cpus(frame) : NULL,
-					  .within_cgroup = frame->within_cgroup };
-	enum target_kind kind = TARGET_PROCESSES;
+	struct recorded_target target = { .stated = true };
 
-	while (kind < TARGET_KIND_COUNT && !text_equal(get_text(json, "kind"), kinds[kind]))
-		kind++;
-	if (kind == TARGET_KIND_COUNT)
-		return target;
-	target.kind = kind;
-	target.stated = true;
-	target.pids = copy_text(json, "pids");
-	target.tids = copy_text(json, "tids");
-	target.cgroup = copy_text(json, "cgroup");
-	target.filter = copy_text(json, "filter");
-	target.filter_cmdline = json_is_true(json_object_get(json, "filter_command_line"));
-	target.by_user = json_object_get(json, "uid");
-	target.uid = (uid_t)json_value_count(json_object_get(json, "uid"));
-	for (enum row_name name = NAMED_BY_USER; name < ARRAY_SIZE(row_names); name++)
-		if (text_equal(get_text(json, "filter_by"), row_names[name]))
-			target.filter_row_name = name;
+	if (keys_decode(json, target_keys, &target) || !target.kind) {
+		recorded_target_clear(&target);
+		target = (struct recorded_target){ .kind = upgrade_target_kind(frame) };
+	}
+	target.cpus = frame->some_cpus ? list_cpus(frame) : NULL;
+	target.within_cgroup = frame->within_cgroup;
 	return target;
 }

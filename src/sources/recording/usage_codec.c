@@ -4,93 +4,110 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "sources/recording/json_values.h"
-#include "sources/recording/waits_codec.h"
+#include "sources/recording/key_table.h"
 
-/* A CPU is an array of these, and then its percentages if they are known. */
-enum {
-	NUMBER,
-	CORE_TYPE,
-	PERCENTS
+/* The percentages are left out unless they are known. */
+#define KEYS_BEFORE_PERCENTS 2
+
+static const struct key cpu_keys[] = {
+	KEY("number", AS_COUNT, cpu_usage, number),
+	KEY("core type", AS_COUNT, cpu_usage, core_type),
+	KEY("user", AS_COUNT, cpu_usage, percent[CPU_USER]),
+	KEY("system", AS_COUNT, cpu_usage, percent[CPU_SYSTEM]),
+	KEY("steal", AS_COUNT, cpu_usage, percent[CPU_STEAL]),
+	{ 0 },
 };
 
-static json_t *encode_cpu(const struct cpu_usage *cpu)
-{
-	json_t *array = json_pack("[i,i]", cpu->number, cpu->core_type);
+static const struct key memory_keys[] = {
+	KEY("total", AS_COUNT, machine_usage, memory_bytes),
+	KEY("available", AS_COUNT, machine_usage, available_bytes),
+	{ 0 },
+};
 
-	for (size_t state = 0; cpu->known && state < CPU_BUSY_STATES; state++)
-		json_array_append_new(array, json_integer(cpu->percent[state]));
-	return array;
+static json_t *encode_memory(const void *usage)
+{
+	return keys_encode_array(memory_keys, usage, ALL_KEYS(memory_keys));
 }
 
-json_t *encode_usage(const struct machine_usage *usage)
+static bool decode_memory(const json_t *array, void *usage)
 {
-	json_t *ticks = json_array(), *cpus = json_array(), *labels = json_array();
+	return keys_decode_array(array, memory_keys, usage, ALL_KEYS(memory_keys));
+}
 
-	for (size_t state = 0; state < CPU_STATE_COUNT; state++)
-		json_array_append_new(ticks, json_integer((json_int_t)usage->ticks[state]));
-	for (size_t i = 0; i < usage->cpu_count; i++)
-		json_array_append_new(cpus, encode_cpu(&usage->cpus[i]));
+static json_t *encode_labels(const void *owner)
+{
+	const struct machine_usage *usage = owner;
+	json_t *labels = json_array();
+
 	for (size_t i = 0; i < CORE_TYPES_MAX && *usage->core_labels[i]; i++)
 		json_array_append_new(labels, json_string(usage->core_labels[i]));
-	return json_pack("{s:o,s:[I,I],s:o*,s:o,s:o}", "ticks", ticks, "memory",
-			 (json_int_t)usage->memory_bytes, (json_int_t)usage->available_bytes,
-			 "pressure",
-			 usage->pressure.known ? encode_pressure(&usage->pressure) : NULL,
-			 "core_types", labels, "by_cpu", cpus);
+	return labels;
 }
 
-/* Clears *valid unless the item is a count within the limit. */
-static uint64_t count_at(const json_t *array, size_t index, uint64_t limit, bool *valid)
+static bool decode_labels(const json_t *labels, void *owner)
 {
-	const json_t *item = json_array_get(array, index);
+	struct machine_usage *usage = owner;
 
-	*valid &= json_value_is_count(item) && json_value_count(item) <= limit;
-	return MIN(json_value_count(item), limit);
-}
-
-static struct cpu_usage decode_cpu(const json_t *array, bool *valid)
-{
-	struct cpu_usage cpu = { .number = (uint16_t)count_at(array, NUMBER, UINT16_MAX, valid),
-				 .core_type = (uint8_t)count_at(array, CORE_TYPE,
-								CORE_TYPES_MAX - 1, valid),
-				 .known = json_array_size(array) > PERCENTS };
-
-	for (size_t state = 0, left = 100; cpu.known && state < CPU_BUSY_STATES; state++) {
-		cpu.percent[state] = (uint8_t)count_at(array, PERCENTS + state, left, valid);
-		left -= cpu.percent[state];
-	}
-	return cpu;
-}
-
-struct machine_usage *decode_usage(const json_t *json)
-{
-	const json_t *cpus = json_object_get(json, "by_cpu"),
-		     *memory = json_object_get(json, "memory");
-	const json_t *pressure = json_object_get(json, "pressure");
-	struct machine_usage *usage = xcalloc(1, machine_usage_size(json_array_size(cpus)));
-	bool valid = json_array_size(cpus);
-
-	for (size_t state = 0; state < CPU_STATE_COUNT; state++)
-		usage->ticks[state] =
-			count_at(json_object_get(json, "ticks"), state, UINT32_MAX, &valid);
-	usage->memory_bytes = count_at(memory, 0, INT64_MAX, &valid);
-	usage->available_bytes = count_at(memory, 1, usage->memory_bytes, &valid);
-	usage->pressure.known = pressure;
-	for (size_t i = 0; pressure && i < RESOURCE_COUNT; i++)
-		usage->pressure.some_ns[i] = count_at(pressure, i, INT64_MAX, &valid);
 	for (size_t i = 0; i < CORE_TYPES_MAX; i++) {
-		const char *label =
-			json_string_value(json_array_get(json_object_get(json, "core_types"), i));
+		const char *label = json_string_value(json_array_get(labels, i));
 
 		text_copy(usage->core_labels[i], CORE_LABEL_SIZE, label ? label : "");
 		text_clean(usage->core_labels[i]);
 	}
-	for (; usage->cpu_count < json_array_size(cpus); usage->cpu_count++)
-		usage->cpus[usage->cpu_count] =
-			decode_cpu(json_array_get(cpus, usage->cpu_count), &valid);
+	return true;
+}
+
+static const struct key usage_keys[] = {
+	KEY("ticks", AS_COUNTS, machine_usage, ticks),
+	CUSTOM_KEY("memory", memory, 0),
+	KEY("pressure", AS_PRESSURE, machine_usage, pressure),
+	CUSTOM_KEY("core_types", labels, 0),
+	{ 0 },
+};
+
+static const char cpus_key[] = "by_cpu";
+
+json_t *encode_usage(const void *member)
+{
+	const struct machine_usage *usage = *(struct machine_usage *const *)member;
+
+	if (!usage)
+		return NULL;
+
+	json_t *object = keys_encode(json_object(), usage_keys, usage), *cpus = json_array();
+
+	for (const struct cpu_usage *cpu = usage->cpus; cpu < usage->cpus + usage->cpu_count; cpu++)
+		json_array_append_new(cpus, keys_encode_array(cpu_keys, cpu,
+							      cpu->known ? ALL_KEYS(cpu_keys)
+									 : KEYS_BEFORE_PERCENTS));
+	key_put(object, cpus_key, cpus);
+	return object;
+}
+
+static bool decode_cpu(const json_t *array, struct cpu_usage *cpu)
+{
+	cpu->known = json_array_size(array) > KEYS_BEFORE_PERCENTS;
+	return keys_decode_array(array, cpu_keys, cpu,
+				 cpu->known ? ALL_KEYS(cpu_keys) : KEYS_BEFORE_PERCENTS) &&
+	       cpu->core_type < CORE_TYPES_MAX &&
+	       cpu->percent[CPU_USER] + cpu->percent[CPU_SYSTEM] + cpu->percent[CPU_STEAL] <= 100;
+}
+
+bool decode_usage(const json_t *json, void *member)
+{
+	const json_t *cpus = json_object_get(json, cpus_key);
+	struct machine_usage *usage = xcalloc(1, machine_usage_size(json_array_size(cpus)));
+	bool valid = json_array_size(cpus) && !keys_decode(json, usage_keys, usage) &&
+		     usage->available_bytes <= usage->memory_bytes;
+
+	for (size_t state = 0; state < CPU_STATE_COUNT; state++)
+		valid &= usage->ticks[state] <= UINT32_MAX;
+	for (; valid && usage->cpu_count < json_array_size(cpus); usage->cpu_count++)
+		valid = decode_cpu(json_array_get(cpus, usage->cpu_count),
+				   &usage->cpus[usage->cpu_count]);
 	if (valid)
-		return usage;
-	free(usage);
-	return NULL;
+		*(struct machine_usage **)member = usage;
+	else
+		free(usage);
+	return true;
 }

@@ -6,9 +6,11 @@
 
 #include "pmtop/base/machine_usage.h"
 
-json_t *encode_usage(const struct machine_usage *usage);
-
-/* NULL if it is absent or malformed; the rest of the interval is still good then. */
-struct machine_usage *decode_usage(const json_t *json);
+/*
+ * Both are given the address of a pointer to a struct machine_usage. It stays NULL if the JSON is
+ * malformed, which is no error, as the rest of the interval is still good.
+ */
+json_t *encode_usage(const void *member);
+bool decode_usage(const json_t *json, void *member);
 
 #endif

@@ -1,0 +1,87 @@
+/*
+ * A table of keys maps the members of a struct to a JSON object or array. The one table writes
+ * them, reads them and checks their types. It ends with a key that has no name.
+ */
+#ifndef PMTOP_SOURCES_RECORDING_KEY_TABLE_H
+#define PMTOP_SOURCES_RECORDING_KEY_TABLE_H
+
+#include "sources/recording/json_values.h"
+
+enum key_type {
+	AS_COUNT,    /* an unsigned integer of any size; a larger count is read as its maximum */
+	AS_INT,	     /* likewise, but at most INT32_MAX */
+	AS_COUNTS,   /* an array of uint64_t */
+	AS_PRESSURE, /* struct pressure */
+	AS_REAL,     /* a double that is not negative */
+	AS_FLAG,
+	AS_CHARS,    /* an array of char */
+	AS_TEXT,     /* a char * that the struct owns */
+	AS_BORROWED, /* a const char * into the JSON, which is not yet safe to print */
+	AS_ENUM,
+	AS_CUSTOM
+};
+
+struct enum_names {
+	const char *(*of)(unsigned value); /* NULL for a value that is left out */
+	unsigned count;
+	unsigned unknown; /* the value for a name from a later pmtop */
+};
+
+struct key {
+	const char *name;
+	enum key_type type;
+	size_t offset, size;
+	const struct enum_names *names;
+	json_t *(*encode)(const void *member); /* NULL leaves the key out */
+	bool (*decode)(const json_t *json, void *member);
+};
+
+#define KEY_MEMBER(owner, member)                                                                  \
+	offsetof(struct owner, member), sizeof(((struct owner *)0)->member)
+#define KEY(name, type, owner, member)                                                             \
+	{                                                                                          \
+		name, type, KEY_MEMBER(owner, member), NULL, NULL, NULL                            \
+	}
+#define ENUM_KEY(name, names, owner, member)                                                       \
+	{                                                                                          \
+		name, AS_ENUM, KEY_MEMBER(owner, member), &(names), NULL, NULL                     \
+	}
+
+/* For encode_WHAT() and decode_WHAT(), which are given the member at that offset. */
+#define CUSTOM_KEY(name, what, offset)                                                             \
+	{                                                                                          \
+		name, AS_CUSTOM, offset, 0, NULL, encode_##what, decode_##what                     \
+	}
+
+/* Defines an enum's names. `name` is an expression of `value`. */
+#define ENUM_NAMES(names, name, count, unknown)                                                    \
+	static const char *names##_of(unsigned value)                                              \
+	{                                                                                          \
+		return name;                                                                       \
+	}                                                                                          \
+	static const struct enum_names names = { names##_of, count, unknown }
+
+json_t *counts_encode(const uint64_t *counts, size_t count);
+bool counts_decode(const json_t *array, uint64_t *counts, size_t count);
+
+/* Only for counts and enums. */
+bool key_is_zero(const struct key *key, const void *owner);
+
+/* Takes over the value, and does nothing if that is NULL. */
+void key_put(json_t *object, const char *name, json_t *value);
+
+/* Adds the members that are not false, 0 or absent to the object, and returns that. */
+json_t *keys_encode(json_t *object, const struct key *keys, const void *owner);
+
+/* Leaves the members of absent keys alone. Returns the name of one that is wrong, or NULL. */
+const char *keys_decode(const json_t *object, const struct key *keys, void *owner);
+
+/* The same with the values in the order of the keys. Only the first `count` are written. */
+json_t *keys_encode_array(const struct key *keys, const void *owner, size_t count);
+
+/* Returns false unless there are at least `required` values, and all are right. */
+bool keys_decode_array(const json_t *array, const struct key *keys, void *owner, size_t required);
+
+#define ALL_KEYS(keys) (ARRAY_SIZE(keys) - 1)
+
+#endif
