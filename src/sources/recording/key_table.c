@@ -1,7 +1,7 @@
 #include "sources/recording/key_table.h"
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/pressure.h"
+#include "pmtop/base/machine_usage.h"
 #include "pmtop/base/text.h"
 
 static uint64_t load(const void *member, size_t size)
@@ -43,6 +43,30 @@ bool counts_decode(const json_t *array, uint64_t *counts, size_t count)
 	return true;
 }
 
+static json_t *encode_labels(const char *labels, size_t size)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < CORE_TYPES_MAX && labels[i * size]; i++)
+		json_array_append_new(array, json_string(labels + i * size));
+	return array;
+}
+
+static bool decode_chars(const json_t *json, char *out, size_t size)
+{
+	text_copy(out, size, json_is_string(json) ? json_string_value(json) : "");
+	text_clean(out);
+	return json_is_string(json) || json_is_null(json);
+}
+
+static bool decode_labels(const json_t *array, char *labels, size_t size)
+{
+	for (size_t i = 0; i < MIN(json_array_size(array), CORE_TYPES_MAX); i++)
+		if (!decode_chars(json_array_get(array, i), labels + i * size, size))
+			return false;
+	return json_is_array(array);
+}
+
 /* Unless `always` is set, it gives NULL for what is false, 0 or empty. */
 static json_t *encode(const struct key *key, const void *owner, bool always)
 {
@@ -66,6 +90,8 @@ static json_t *encode(const struct key *key, const void *owner, bool always)
 		return always || *(const bool *)member ? json_boolean(*(const bool *)member) : NULL;
 	case AS_CHARS:
 		return always || *(const char *)member ? json_string(member) : NULL;
+	case AS_LABELS:
+		return encode_labels(member, key->size / CORE_TYPES_MAX);
 	case AS_TEXT:
 	case AS_BORROWED:
 		return json_string(*(const char *const *)member);
@@ -108,9 +134,9 @@ static bool decode(const struct key *key, const json_t *json, void *owner)
 		*(bool *)member = json_is_true(json);
 		return json_is_boolean(json);
 	case AS_CHARS:
-		text_copy(member, key->size, text ? text : "");
-		text_clean(member);
-		return text || json_is_null(json);
+		return decode_chars(json, member, key->size);
+	case AS_LABELS:
+		return decode_labels(json, member, key->size / CORE_TYPES_MAX);
 	case AS_TEXT:
 		xreplace(member, text);
 		if (text)

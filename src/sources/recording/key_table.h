@@ -15,6 +15,7 @@ enum key_type {
 	AS_REAL,     /* a double that is not negative */
 	AS_FLAG,
 	AS_CHARS,    /* an array of char */
+	AS_LABELS,   /* CORE_TYPES_MAX of those, of which the last are empty */
 	AS_TEXT,     /* a char * that the struct owns */
 	AS_BORROWED, /* a const char * into the JSON, which is not yet safe to print */
 	AS_ENUM,
@@ -36,22 +37,16 @@ struct key {
 	bool (*decode)(const json_t *json, void *member);
 };
 
-#define KEY_MEMBER(owner, member)                                                                  \
-	offsetof(struct owner, member), sizeof(((struct owner *)0)->member)
-#define KEY(name, type, owner, member)                                                             \
-	{                                                                                          \
-		name, type, KEY_MEMBER(owner, member), NULL, NULL, NULL                            \
-	}
-#define ENUM_KEY(name, names, owner, member)                                                       \
-	{                                                                                          \
-		name, AS_ENUM, KEY_MEMBER(owner, member), &(names), NULL, NULL                     \
-	}
+/* clang-format off */
+#define KEY(key, as, owner, member, ...) \
+	{ key, as, offsetof(struct owner, member), \
+	  .size = sizeof(((struct owner *)0)->member), __VA_ARGS__ }
+#define ENUM_KEY(key, values, owner, member) KEY(key, AS_ENUM, owner, member, .names = &(values))
 
 /* For encode_WHAT() and decode_WHAT(), which are given the member at that offset. */
-#define CUSTOM_KEY(name, what, offset)                                                             \
-	{                                                                                          \
-		name, AS_CUSTOM, offset, 0, NULL, encode_##what, decode_##what                     \
-	}
+#define CUSTOM_KEY(key, what, at) \
+	{ key, AS_CUSTOM, at, .encode = encode_##what, .decode = decode_##what }
+/* clang-format on */
 
 /* Defines an enum's names. `name` is an expression of `value`. */
 #define ENUM_NAMES(names, name, count, unknown)                                                    \

@@ -110,35 +110,11 @@ static bool decode_slots(const json_t *slots, void *owner)
 	return true;
 }
 
-static json_t *encode_cores(const void *owner)
-{
-	const struct layout *layout = owner;
-	json_t *cores = json_array();
-
-	for (size_t i = 0; i < layout->core_count; i++)
-		json_array_append_new(cores, json_string(layout->cores[i]));
-	return cores;
-}
-
-static bool decode_cores(const json_t *cores, void *owner)
-{
-	struct layout *layout = owner;
-
-	layout->core_count = MIN(json_array_size(cores), CORE_TYPES_MAX);
-	for (size_t i = 0; i < layout->core_count; i++) {
-		const char *name = json_string_value(json_array_get(cores, i));
-
-		text_copy(layout->cores[i], sizeof(layout->cores[i]), name ? name : "");
-		text_clean(layout->cores[i]);
-	}
-	return true;
-}
-
 static const struct key layout_keys[] = {
 	KEY("obstacle", AS_TEXT, layout, note),
 	KEY("user_only", AS_FLAG, layout, user_only),
 	CUSTOM_KEY(slots_key, slots, 0),
-	CUSTOM_KEY("cores", cores, 0),
+	KEY("cores", AS_LABELS, layout, cores),
 	{ 0 },
 };
 
@@ -244,8 +220,10 @@ struct layout *decode_layout(const json_t *json, char *const *metrics, size_t me
 	struct layout *layout = layout_new(set);
 
 	eventset_unref(set);
-	if (valid && !keys_decode(json, layout_keys, layout) && layout->slot_count &&
-	    decode_events(json_object_get(json, events_key), layout))
+	valid = valid && !keys_decode(json, layout_keys, layout) && layout->slot_count;
+	while (layout->core_count < CORE_TYPES_MAX && *layout->cores[layout->core_count])
+		layout->core_count++;
+	if (valid && decode_events(json_object_get(json, events_key), layout))
 		return layout;
 	layout_unref(layout);
 	return NULL;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
 #include "sources/recording/key_table.h"
 
 /* The percentages are left out unless they are known. */
@@ -34,34 +33,11 @@ static bool decode_memory(const json_t *array, void *usage)
 	return keys_decode_array(array, memory_keys, usage, ALL_KEYS(memory_keys));
 }
 
-static json_t *encode_labels(const void *owner)
-{
-	const struct machine_usage *usage = owner;
-	json_t *labels = json_array();
-
-	for (size_t i = 0; i < CORE_TYPES_MAX && *usage->core_labels[i]; i++)
-		json_array_append_new(labels, json_string(usage->core_labels[i]));
-	return labels;
-}
-
-static bool decode_labels(const json_t *labels, void *owner)
-{
-	struct machine_usage *usage = owner;
-
-	for (size_t i = 0; i < CORE_TYPES_MAX; i++) {
-		const char *label = json_string_value(json_array_get(labels, i));
-
-		text_copy(usage->core_labels[i], CORE_LABEL_SIZE, label ? label : "");
-		text_clean(usage->core_labels[i]);
-	}
-	return true;
-}
-
 static const struct key usage_keys[] = {
 	KEY("ticks", AS_COUNTS, machine_usage, ticks),
 	CUSTOM_KEY("memory", memory, 0),
 	KEY("pressure", AS_PRESSURE, machine_usage, pressure),
-	CUSTOM_KEY("core_types", labels, 0),
+	KEY("core_types", AS_LABELS, machine_usage, core_labels),
 	{ 0 },
 };
 
