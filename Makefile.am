@@ -259,11 +259,13 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/off_cpu.c \
 	src/sources/sampler/perf_record.c \
 	src/sources/sampler/processes.c \
+	src/sources/sampler/profile_builder.c \
 	src/sources/sampler/profile_source.c \
 	src/sources/sampler/profile_target.c \
 	src/sources/sampler/profiler.c \
 	src/sources/sampler/ring_buffer.c \
 	src/sources/sampler/ring_reader.c \
+	src/sources/sampler/sample_origins.c \
 	src/sources/sampler/sampling_events.c \
 	src/sources/sampler/sampling_periods.c \
 	src/sources/sampler/sampling_plan.c \

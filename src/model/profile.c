@@ -27,6 +27,12 @@ void sample_sum_add(struct sample_sum *sum, struct sample_sum more)
 	sum->weight = add_signed(sum->weight, more.weight);
 }
 
+void sample_sums_add(struct sample_sum *sums, const struct sample_sum *more, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		sample_sum_add(&sums[i], more[i]);
+}
+
 struct sample_change sample_sum_difference(struct sample_sum a, struct sample_sum b)
 {
 	return (struct sample_change){ signed_samples(a) - signed_samples(b),

@@ -85,10 +85,9 @@ uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct fu
 	return *place;
 }
 
-static void add_sums(struct stack_table *table, uint32_t node, const struct sample_sum *sums)
+void stack_table_add(struct stack_table *table, uint32_t node, const struct sample_sum *sums)
 {
-	for (size_t i = 0; i < table->length; i++)
-		sample_sum_add(&stack_table_sums(table, node)[i], sums[i]);
+	sample_sums_add(stack_table_sums(table, node), sums, table->length);
 }
 
 void stack_table_correct(struct stack_table *table, struct function_name *command,
@@ -122,7 +121,7 @@ void stack_table_keep(struct stack_table *table, const bool *kept, const struct 
 			continue;
 		copies[i] = stack_table_child(&copy, copies[table->nodes[i].parent],
 					      table->nodes[i].name);
-		add_sums(&copy, copies[i], sums + i * table->length);
+		stack_table_add(&copy, copies[i], sums + i * table->length);
 	}
 	copy.node_max = table->node_max;
 	memcpy(copy.seed, table->seed, sizeof(copy.seed));
@@ -150,7 +149,7 @@ void stack_table_copy_resolved(struct stack_table *copy, const struct stack_tabl
 	stack_table_init(copy, table->names, table->length);
 	for (size_t i = 1; i < table->count; i++) {
 		copies[i] = copy_node(copy, copies[table->nodes[i].parent], table->nodes[i].name);
-		add_sums(copy, copies[i], stack_table_sums(table, i));
+		stack_table_add(copy, copies[i], stack_table_sums(table, i));
 	}
 	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
 		stack_table_correct(copy, at->key.command, function_name_meaning(at->key.name),
@@ -169,7 +168,7 @@ void stack_table_add_profile(struct stack_table *table, const struct profile *pr
 	for (size_t i = 1; i < profile->node_count; i++) {
 		copies[i] = stack_table_child(table, copies[profile->nodes[i].parent],
 					      names[profile->nodes[i].name]);
-		add_sums(table, copies[i], profile_node_self(profile, i));
+		stack_table_add(table, copies[i], profile_node_self(profile, i));
 	}
 	for (size_t i = 0; i < profile->correction_count; i++)
 		stack_table_correct(table, names[profile->corrections[i].command],

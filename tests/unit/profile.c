@@ -7,7 +7,7 @@
 #include "pmtop/model/stack_pruning.h"
 #include "pmtop/model/stack_report.h"
 #include "pmtop/view/profile/symbol.h"
-#include "sources/sampler/line_table.h"
+#include "sources/sampler/profile_builder.h"
 #include "unit.h"
 
 #define RARE_STACKS 200000
@@ -149,6 +149,80 @@ static void a_full_line_table_keeps_hot_addresses_and_takes_new_ones(UNUSED void
 	named_stack_free(&stack);
 }
 
+static void assert_function(const struct profile_function *function, const char *command,
+			    const char *object, uint64_t samples, uint64_t weight)
+{
+	assert_string_equal(function->command, command);
+	assert_string_equal(function->object, object);
+	assert_int_equal(function->counts->samples, samples);
+	assert_int_equal(function->counts->weight, weight);
+}
+
+static struct profile *new_profile(void)
+{
+	struct eventset *set = eventset_new("test");
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct error error;
+
+	assert_int_equal(eventset_add_event(set, "cpu-clock", "cpu-clock", &error), 0);
+	profile->layout = layout_new(set);
+	layout_add_slot(profile->layout, 0, 0);
+	eventset_unref(set);
+	return profile;
+}
+
+/* The child has its parent's code until its exec. Each sample weighs ten times the one before. */
+static void records_from_memory_make_a_profile(UNUSED void **state)
+{
+	enum {
+		PARENT = 0x40000000, /* no process has such an id */
+		CHILD
+	};
+	char shell[] = "/no/shell", tool[] = "/no/tool";
+	const struct perf_record records[] = {
+		{ .kind = RECORD_EXEC, .pid = PARENT, .command = "shell" },
+		{ .kind = RECORD_MAP, .pid = PARENT, .length = 0x1000, .inode = 1, .path = shell },
+		{ .kind = RECORD_SAMPLE, .pid = PARENT, .address = 0x10 },
+		{ .kind = RECORD_FORK, .pid = CHILD, .parent = PARENT },
+		{ .kind = RECORD_SAMPLE, .pid = CHILD, .address = 0x10 },
+		{ .kind = RECORD_EXEC, .pid = CHILD, .command = "tool" },
+		{ .kind = RECORD_SAMPLE, .pid = CHILD, .address = 0x10 },
+		{ .kind = RECORD_LOST, .lost = 7 },
+		{ .kind = RECORD_MAP, .pid = CHILD, .length = 0x1000, .inode = 2, .path = tool },
+		{ .kind = RECORD_SAMPLE, .pid = CHILD, .address = 0x10 },
+	};
+	struct profile *profile = new_profile(), *next = new_profile();
+	struct profile_target target = { 0 };
+	struct sample_sum weight = { 1, 1 };
+	struct profile_builder builder;
+
+	profile_builder_init(&builder, &target, (struct profile_detail){ .by_command = true }, 1);
+	for (size_t i = ARRAY_SIZE(records); i--;)
+		profile_builder_preview(&builder, &records[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(records); i++) {
+		if (records[i].kind != RECORD_SAMPLE) {
+			profile_builder_add(&builder, &records[i], 0);
+			continue;
+		}
+		weight.weight *= 10;
+		assert_true(profile_builder_add_sample(&builder, &records[i], &weight));
+	}
+	profile_builder_report(&builder, profile, &(struct sample_sum){ 0, 5 }, "");
+	assert_int_equal(builder.lost, 7);
+	assert_int_equal(profile->count, 4);
+	assert_function(&profile->functions[0], "tool", tool, 1, 10000);
+	assert_function(&profile->functions[1], "tool", SYMBOL_UNKNOWN, 1, 1000);
+	assert_function(&profile->functions[2], "shell", shell, 2, 110);
+	assert_function(&profile->functions[3], SYMBOL_UNSAMPLED, "", 0, 5);
+	profile_builder_restart(&builder);
+	profile_builder_report(&builder, next, &(struct sample_sum){ 0 }, "");
+	assert_int_equal(next->count + builder.lost, 0);
+	profile_builder_free(&builder);
+	assert_null(builder.names.by_text);
+	profile_free(profile);
+	profile_free(next);
+}
+
 static void long_names_keep_their_function(UNUSED void **state)
 {
 	static const struct {
@@ -194,6 +268,7 @@ int main(void)
 		cmocka_unit_test(pruning_keeps_hot_stacks_and_each_functions_own_samples),
 		cmocka_unit_test(pruning_changes_no_functions_sums_and_biases_no_stack),
 		cmocka_unit_test(a_full_line_table_keeps_hot_addresses_and_takes_new_ones),
+		cmocka_unit_test(records_from_memory_make_a_profile),
 		cmocka_unit_test(long_names_keep_their_function),
 		cmocka_unit_test(a_kernel_function_is_not_hidden_by_a_marker),
 	};

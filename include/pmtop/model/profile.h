@@ -166,6 +166,7 @@ static inline const struct profile_name *profile_node_name(const struct profile 
 }
 
 void sample_sum_add(struct sample_sum *sum, struct sample_sum more);
+void sample_sums_add(struct sample_sum *sums, const struct sample_sum *more, size_t length);
 
 struct sample_change sample_sum_difference(struct sample_sum a, struct sample_sum b);
 void sample_sum_change(struct sample_sum *sum, struct sample_change change);

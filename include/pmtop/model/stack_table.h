@@ -40,6 +40,7 @@ void stack_table_free(struct stack_table *table);
 
 /* Finds or adds a child. It never prunes. */
 uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct function_name *name);
+void stack_table_add(struct stack_table *table, uint32_t node, const struct sample_sum *sums);
 
 /* Keeps the marked nodes, whose parents must be marked too, and gives them these sums. */
 void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums);

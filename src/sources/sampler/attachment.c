@@ -174,6 +174,8 @@ void attachment_follow(struct attachment *self, const struct perf_record *record
 	const struct profile_target *target = self->processes->target;
 	bool born = record->kind == RECORD_FORK || record->kind == RECORD_THREAD;
 
+	if (!born && record->kind != RECORD_EXEC && record->kind != RECORD_EXIT)
+		return;
 	if (self->held && record->kind == RECORD_EXEC && record->pid == target->tasks[0].pid) {
 		self->held = false;
 		processes_get(self->processes, record->pid)->is_given = true;
@@ -194,9 +196,14 @@ void attachment_follow(struct attachment *self, const struct perf_record *record
 	self->wants_cpus |= record->kind == RECORD_THREAD || record->kind == RECORD_EXIT;
 }
 
-bool attachment_is_duplicate(const struct attachment *self, struct process *process,
+bool attachment_is_duplicate(const struct attachment *self, pid_t pid,
 			     const struct sample_origin *origin)
 {
+	if (pid <= 0)
+		return false;
+
+	struct process *process = processes_get(self->processes, pid);
+
 	/* Only the target has events of its own, though the record of its fork may be lost. */
 	process->is_given |= origin->pid > 0;
 	if (!scans(self))
@@ -336,7 +343,7 @@ bool attachment_complete(struct attachment *self, bool all_closed)
 							    : !self->plan->inherit_thread;
 
 	self->is_lacking = false;
-	sampling_events_forget_closed(self->events);
+	sample_origins_forget_closed(self->origins);
 	if (lacking && !all_closed && !self->on_cpus && !scans(self))
 		open_new_threads(self);
 	if (!scans(self))

@@ -13,10 +13,11 @@
 #include "sources/sampler/processes.h"
 #include "sources/sampler/sampling_events.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct attachment {
 	const struct plan *plan;
 	struct sampling_events *events;
+	struct sample_origins *origins;
 	struct processes *processes;
 
 	bool on_cpus;
@@ -39,7 +40,7 @@ void attachment_free(struct attachment *self);
 /* Whether a new task lacks some events until attachment_complete() opens them. */
 bool attachment_misses_births(const struct attachment *self);
 
-/* Takes each record of a fork, a new thread, an exec or an exit, before the processes do. */
+/* Takes each record other than a sample, before the processes do. */
 void attachment_follow(struct attachment *self, const struct perf_record *record);
 
 /* Whether the events should move to the CPUs. attachment_update() does that. */
@@ -49,7 +50,7 @@ static inline bool attachment_should_move(const struct attachment *self)
 }
 
 /* Whether to drop a sample, as its process has both its own events and inherited ones. */
-bool attachment_is_duplicate(const struct attachment *self, struct process *process,
+bool attachment_is_duplicate(const struct attachment *self, pid_t pid,
 			     const struct sample_origin *origin);
 
 /*

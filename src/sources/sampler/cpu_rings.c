@@ -46,8 +46,17 @@ void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *at
 	}
 }
 
+static void stop_watching(struct cpu_rings *rings)
+{
+	for (size_t i = 0; i < rings->count; i++) {
+		perf_close(rings->items[i].watcher);
+		rings->items[i].watcher = -1;
+	}
+}
+
 void cpu_rings_close(struct cpu_rings *rings)
 {
+	stop_watching(rings);
 	for (size_t i = 0; i < rings->count; i++) {
 		perf_unmap(rings->items[i].map, rings->data_size);
 		perf_close(rings->items[i].fd);
@@ -68,7 +77,7 @@ static int open_all(struct cpu_rings *rings, const struct cpu_list *cpus, size_t
 	rings->data_size = size;
 	for (size_t i = 0; i < cpus->count; i++) {
 		struct cpu_ring ring = { cpus->items[i], perf_open(&attr, 0, cpus->items[i], -1),
-					 NULL };
+					 NULL, -1 };
 		int result = ring.fd < 0 ? ring.fd : perf_map(ring.fd, size, &ring.map);
 
 		*mapping = ring.fd >= 0;
@@ -128,6 +137,26 @@ bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, str
 			  "cannot lock a sample ring of even %zu KiB a CPU: %.*s; raise ulimit -l, "
 			  "or run: %ssysctl kernel.perf_event_mlock_kb=1024",
 			  size >> 10, (int)strcspn(limits, ";"), limits, advice_sudo());
+}
+
+/* Only an event on a whole CPU hears of what other processes load. */
+bool cpu_rings_watch_kernel(struct cpu_rings *rings)
+{
+	union perf_attr attr = probe_dummy();
+
+	share_records(&attr.fields);
+	attr.fields.ksymbol = 1;
+	attr.fields.disabled = 0;
+	for (size_t i = 0; i < rings->count; i++) {
+		struct cpu_ring *ring = &rings->items[i];
+
+		ring->watcher = perf_open(&attr, -1, ring->cpu, -1);
+		if (ring->watcher >= 0 && !perf_redirect(ring->watcher, ring->fd))
+			continue;
+		stop_watching(rings);
+		return false;
+	}
+	return true;
 }
 
 struct drain {

@@ -12,6 +12,7 @@ struct cpu_rings {
 	struct cpu_ring {
 		int cpu, fd;
 		void *map;
+		int watcher; /* see cpu_rings_watch_kernel(); or -1 */
 	} * items;
 	size_t count;
 	size_t data_size;
@@ -27,6 +28,9 @@ struct ring_needs {
 /* Tries smaller and smaller rings before it fails. Close them either way. */
 bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, struct error *error);
 void cpu_rings_close(struct cpu_rings *rings);
+
+/* Asks for records of BPF programs and other generated code. Returns whether that is permitted. */
+bool cpu_rings_watch_kernel(struct cpu_rings *rings);
 
 /* Gives an event the clock and record layout of the rings. Its CPU must be its ring's too. */
 void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *attr);

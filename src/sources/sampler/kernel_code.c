@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/events/pmu/probe.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/model/profile.h"
 #include "pmtop/symbols/demangle.h"
@@ -29,8 +28,7 @@ struct kernel_code {
 	uint64_t image_start, image_end; /* of the code that the kernel started with */
 	struct kernel_modules modules;
 
-	int *watchers; /* an event on each CPU; none if pmtop may not open them */
-	size_t watcher_count;
+	bool is_told; /* records tell of each change */
 	struct change *changes;
 	size_t change_count;
 	uint64_t missed_at; /* when changes were last lost or dropped */
@@ -81,43 +79,20 @@ static void drop_changes(struct kernel_code *self, size_t count)
 			self->change_count * sizeof(*self->changes));
 }
 
-static void stop_watching(struct kernel_code *self)
-{
-	while (self->watcher_count)
-		perf_close(self->watchers[--self->watcher_count]);
-}
-
 void kernel_code_free(struct kernel_code *self)
 {
-	stop_watching(self);
 	drop_changes(self, self->change_count);
 	forget_symbols(self);
 	kernel_modules_free(&self->modules);
 	function_name_unref(self->unknown);
-	free(self->watchers);
 	free(self->changes);
 	free(self);
 }
 
-/* Only an event on a whole CPU hears of what other processes load. */
-void kernel_code_watch(struct kernel_code *self, const struct cpu_rings *rings)
+void kernel_code_expect_records(struct kernel_code *self, uint64_t since)
 {
-	union perf_attr attr = probe_dummy();
-
-	cpu_rings_conform(&(struct cpu_rings){ 0 }, &attr.fields);
-	attr.fields.ksymbol = 1;
-	attr.fields.disabled = 0;
-	for (size_t i = 0; i < rings->count; i++) {
-		int fd = perf_open(&attr, -1, rings->items[i].cpu, -1);
-
-		if (fd >= 0)
-			APPEND(self->watchers, self->watcher_count, fd);
-		if (fd < 0 || perf_redirect(fd, rings->items[i].fd)) {
-			stop_watching(self);
-			return;
-		}
-	}
-	self->missed_at = clock_now();
+	self->is_told = true;
+	self->missed_at = since;
 }
 
 void kernel_code_note(struct kernel_code *self, const struct perf_record *record)
@@ -215,7 +190,7 @@ static struct function_name *name_loaded_code(struct kernel_code *self, uint64_t
 
 	const struct kernel_module *module = kernel_modules_find(&self->modules, address);
 
-	if (!module && self->watcher_count && self->read_at < self->missed_at &&
+	if (!module && self->is_told && self->read_at < self->missed_at &&
 	    clock_now() > self->read_at + REREAD_PAUSE_NS)
 		read_symbols(self);
 
@@ -225,7 +200,7 @@ static struct function_name *name_loaded_code(struct kernel_code *self, uint64_t
 	    module != kernel_modules_find(&self->modules, symbol->start))
 		return self->unknown;
 	if (module ? time < module->valid_from
-		   : !self->watcher_count || MIN(time, self->read_at) < self->missed_at)
+		   : !self->is_told || MIN(time, self->read_at) < self->missed_at)
 		return self->unknown;
 	return name_of(self, symbol);
 }

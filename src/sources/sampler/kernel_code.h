@@ -6,7 +6,7 @@
 #define PMTOP_SOURCES_SAMPLER_KERNEL_CODE_H
 
 #include "pmtop/model/function_name.h"
-#include "sources/sampler/cpu_rings.h"
+#include "sources/sampler/perf_record.h"
 
 struct kernel_code;
 
@@ -14,8 +14,8 @@ struct kernel_code;
 struct kernel_code *kernel_code_new(struct function_names *names);
 void kernel_code_free(struct kernel_code *self);
 
-/* Has the kernel tell the rings of BPF programs and other generated code, if pmtop may ask that. */
-void kernel_code_watch(struct kernel_code *self, const struct cpu_rings *rings);
+/* From that time on, records tell of all BPF programs and other generated code. */
+void kernel_code_expect_records(struct kernel_code *self, uint64_t since);
 
 /* Takes each record as soon as it is read, in any order. */
 void kernel_code_note(struct kernel_code *self, const struct perf_record *record);

@@ -101,7 +101,7 @@ void off_cpu_free(struct off_cpu *self)
 }
 
 static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record,
-				  uint64_t period, size_t depth)
+				  size_t depth)
 {
 	struct sleeper *sleeper =
 		xcalloc(1, sizeof(*sleeper) + depth * sizeof(struct function_name *));
@@ -110,7 +110,7 @@ static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record
 	sleeper->tid = record->tid;
 	sleeper->pid = record->pid;
 	sleeper->since = record->time;
-	sleeper->period = period;
+	sleeper->period = self->period;
 	HASH_ADD_INT(self->sleepers, tid, sleeper);
 	return sleeper;
 }
@@ -130,7 +130,7 @@ static bool is_scheduler(const struct function_name *name)
 }
 
 void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
-			const struct named_stack *stack, uint64_t period)
+			const struct named_stack *stack)
 {
 	size_t first = 0;
 
@@ -140,7 +140,7 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 	while (first + 1 < stack->count && is_scheduler(stack->names[first]))
 		first++;
 
-	struct sleeper *sleeper = start_wait(self, sample, period, stack->count - first);
+	struct sleeper *sleeper = start_wait(self, sample, stack->count - first);
 
 	while (first < stack->count)
 		sleeper->names[sleeper->count++] = function_name_ref(stack->names[first++]);
@@ -219,7 +219,7 @@ static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64
 		       (struct sample_sum){ sleeper->count && !sleeper->added_until, (int64_t)ns });
 }
 
-void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, uint64_t period)
+void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record)
 {
 	struct sleeper *sleeper = find(self, record->tid);
 
@@ -229,7 +229,7 @@ void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, 
 		if (sleeper && record->time <= sleeper->since + SAME_SWITCH_NS)
 			sleeper->since = record->time;
 		else
-			start_wait(self, record, period, 0);
+			start_wait(self, record, 0);
 	} else if (sleeper) {
 		/* Across a loss of records it may be many waits, and must not be scaled up. */
 		if (!sleeper->doubted || is_long(self, sleeper, record->time))

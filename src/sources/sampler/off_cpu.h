@@ -11,11 +11,13 @@ struct off_cpu {
 	struct processes *processes;
 	struct stack_table *stacks; /* gets the time, in its first slot */
 	bool by_thread;		    /* the events are on threads, not on CPUs */
+	uint64_t period;	    /* that switches are now sampled with */
+	uint64_t counted_since;	    /* when the switches began to be counted */
 
 	/* Private. */
 	struct sampled_thread *sampled;
 	struct sleeper *sleepers;
-	uint64_t switches, counted_since;
+	uint64_t switches;
 	uint64_t total_ns;
 	struct short_waits {
 		uint64_t period, samples;
@@ -27,8 +29,8 @@ void off_cpu_free(struct off_cpu *self);
 
 /* Both take their records in the order of their times. */
 void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
-			const struct named_stack *stack, uint64_t period);
-void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record, uint64_t period);
+			const struct named_stack *stack);
+void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record);
 
 /* A new thread may have the id of one whose last switch was its exit. */
 void off_cpu_add_thread(struct off_cpu *self, pid_t tid);

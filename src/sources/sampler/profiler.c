@@ -5,12 +5,9 @@
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/pseudofile.h"
 #include "pmtop/linux/self.h"
-#include "pmtop/model/stack_pruning.h"
-#include "pmtop/model/stack_report.h"
 #include "pmtop/sources/sampler/sampling_plan.h"
 #include "sources/sampler/cpu_account.h"
-#include "sources/sampler/line_table.h"
-#include "sources/sampler/off_cpu.h"
+#include "sources/sampler/profile_builder.h"
 #include "sources/sampler/profile_target.h"
 #include "sources/sampler/ring_reader.h"
 
@@ -34,18 +31,16 @@
 struct profiler {
 	struct profiler_options options; /* its rate is the current one */
 	struct plan *plan;
-	size_t lead;
 	struct sampling_periods periods;
 	struct cpu_rings rings;
 	struct ring_reader *reader;
+	struct sample_origins origins;
 	struct attachment attachment;
 	struct perf_record *waiting;
 	size_t waiting_count;
+	struct sample_sum *weights; /* of the sample in hand */
+	struct profile_builder builder;
 
-	struct function_names names;
-	struct processes processes;
-	struct stack_namer namer;
-	struct off_cpu off_cpu;
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
 	uint64_t opened_at, updated_at, changed_at, swept_at, ended_at;
 	uint64_t gather_at, turn_at; /* when the next are due */
@@ -54,11 +49,9 @@ struct profiler {
 	unsigned seed;
 	bool overloaded; /* records were lost or throttled since the last change of rate */
 
-	/* What the next report is made of. */
-	struct stack_table stacks;
-	struct line_table lines;
+	/* For the next report. */
 	struct cpu_account account;
-	uint64_t started, lost, damaged, throttled;
+	uint64_t started, damaged;
 	unsigned backoffs;
 };
 
@@ -91,11 +84,13 @@ static bool start_sampling(struct profiler *self, struct error *error)
 	    !(self->reader = ring_reader_start(
 		      &self->rings, options->detail.off_cpu ? OFF_CPU_DRAIN_MS : -1, error)))
 		return false;
-	kernel_code_watch(self->namer.kernel, &self->rings);
+	if (cpu_rings_watch_kernel(&self->rings))
+		kernel_code_expect_records(self->builder.namer.kernel, clock_now());
 	self->attachment = (struct attachment){ .plan = self->plan,
-						.events = sampling_events_new(
-							self->plan, &self->rings, &self->periods),
-						.processes = &self->processes };
+						.origins = &self->origins,
+						.processes = &self->builder.processes };
+	self->attachment.events =
+		sampling_events_new(self->plan, &self->rings, &self->periods, &self->origins);
 	return attachment_open(&self->attachment, error);
 }
 
@@ -104,7 +99,7 @@ static uint64_t sampled_cpu_ns(const struct profiler *self)
 {
 	struct proc_machine machine;
 
-	if (!self->attachment.on_cpus && !self->processes.only_given)
+	if (!self->attachment.on_cpus && !self->builder.processes.only_given)
 		return sampling_events_cpu_ns(self->attachment.events);
 	return proc_machine(&machine) ? 0 : machine.busy_ns;
 }
@@ -127,27 +122,22 @@ struct profiler *profiler_new(const struct profile_target *target,
 		return NULL;
 	}
 	sampling_periods_init(&self->periods, self->plan, &self->options);
-	self->lead = sampling_plan_lead(self->plan->layout);
-	self->processes = (struct processes){ .target = target,
-					      .objects = { .names = &self->names,
-							   .unwinds = options->detail.stacks } };
-	stack_namer_init(&self->namer, &self->processes);
-	stack_table_init(&self->stacks, &self->names, profile_counts_length(self->plan->layout));
-	self->lines = (struct line_table){ .names = &self->names,
-					   .length = self->stacks.length,
-					   .by_command = options->detail.by_command };
-	self->off_cpu = (struct off_cpu){ .processes = &self->processes,
-					  .stacks = &self->stacks,
-					  .counted_since = clock_now() };
+
+	size_t length = profile_counts_length(self->plan->layout);
+
+	self->weights = xcalloc(length, sizeof(*self->weights));
+	profile_builder_init(&self->builder, target, options->detail, length);
+	self->builder.off_cpu.period = rate->period;
+	self->builder.off_cpu.counted_since = clock_now();
 	/* The first periods are guesses, and can't be changed while a sample waits for symbols. */
 	if (self->adapts_period ||
 	    (sampling_periods_adapt(&self->periods) && !self->plan->layout->user_only))
-		stack_namer_load_kernel(&self->namer);
+		kernel_code_load(self->builder.namer.kernel);
 	if (!start_sampling(self, error)) {
 		profiler_free(self);
 		return NULL;
 	}
-	self->off_cpu.by_thread = !self->attachment.on_cpus;
+	self->builder.off_cpu.by_thread = !self->attachment.on_cpus;
 	cpu_account_start(&self->account, &self->attachment);
 	self->opened_at = self->started = self->swept_at = self->adjusted_at = clock_now();
 	self->adjusted_cpu_ns = sampled_cpu_ns(self);
@@ -168,95 +158,38 @@ void profiler_free(struct profiler *self)
 	free(self->waiting);
 	cpu_account_free(&self->account);
 	sampling_periods_free(&self->periods);
-	off_cpu_free(&self->off_cpu);
-	line_table_free(&self->lines);
-	stack_table_free(&self->stacks);
-	stack_namer_free(&self->namer);
-	processes_free(&self->processes);
+	profile_builder_free(&self->builder);
+	free(self->origins.items);
+	free(self->weights);
 	plan_free(self->plan);
 	free(self);
 }
 
-/* A sample counts for each slot that its event is part of. An event can be subtracted from one. */
-static void add_weight(const struct profiler *self, const struct sample_origin *origin,
-		       struct sample_sum *sums)
-{
-	const struct layout *layout = self->plan->layout;
-	const struct group *group = origin->group;
-	int type = layout->core_count ? plan_core_type(self->plan, group) : -1;
-
-	for (size_t i = 0; sums && i < group->output_count; i++) {
-		const struct group_output *output = &group->outputs[i];
-		struct sample_sum sample = {
-			output->sign > 0, output->sign * (int64_t)MIN(origin->period, INT64_MAX)
-		};
-
-		if (output->member != origin->member)
-			continue;
-		sample_sum_add(&sums[output->slot], sample);
-		if (type >= 0)
-			sample_sum_add(
-				&sums[profile_core_index(layout, output->slot, (size_t)type)],
-				sample);
-	}
-}
-
-static void add_stack(struct profiler *self, const struct named_stack *stack,
-		      const struct sample_origin *origin)
-{
-	uint32_t node = 0;
-
-	stack_pruning_make_room(&self->stacks);
-	for (size_t i = stack->count; i--;)
-		node = stack_table_child(&self->stacks, node, stack->names[i]);
-	add_weight(self, origin, stack_table_sums(&self->stacks, node));
-	add_weight(self, origin, self->account.own);
-	if (self->options.detail.lines)
-		add_weight(self, origin, line_table_sums(&self->lines, stack));
-}
-
 static void add_sample(struct profiler *self, const struct perf_record *sample)
 {
-	struct process *process =
-		sample->pid > 0 ? processes_get(&self->processes, sample->pid) : NULL;
-	struct sample_origin origin;
-	struct named_stack stack;
+	const struct sample_origin *origin = sample_origins_find(&self->origins, sample);
+	size_t length = profile_counts_length(self->plan->layout);
 
-	if (!sampling_events_identify(self->attachment.events, sample, &origin))
+	if (!origin)
 		return;
-	add_weight(self, &origin, self->account.all);
-	if (process ? attachment_is_duplicate(&self->attachment, process, &origin) ||
-			      !process_is_in_target(&self->processes, process)
-		    : target_filters(self->processes.target) || self->processes.only_given)
-		return;
-	stack_namer_name(&self->namer, process, sample, &stack);
-	if (self->options.detail.off_cpu)
-		off_cpu_add_sample(&self->off_cpu, sample, &stack, self->options.rate.period);
-	else
-		add_stack(self, &stack, &origin);
-	named_stack_free(&stack);
+	sample_origin_weigh(origin, self->plan, sample->time, self->weights);
+	sample_sums_add(self->account.all, self->weights, length);
+	if (!attachment_is_duplicate(&self->attachment, sample->pid, origin) &&
+	    profile_builder_add_sample(&self->builder, sample, self->weights) &&
+	    !self->options.detail.off_cpu)
+		sample_sums_add(self->account.own, self->weights, length);
 }
 
 static void apply(struct profiler *self, const struct perf_record *record, uint64_t wall_ns)
 {
-	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
-		self->lost += record->lost;
-		self->throttled += record->kind == RECORD_THROTTLE;
-		self->overloaded |= record->time > self->changed_at;
-		off_cpu_note_lost_records(&self->off_cpu);
-	} else if (record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_SWITCH_IN) {
-		off_cpu_add_switch(&self->off_cpu, record, self->options.rate.period);
-	} else if (record->kind == RECORD_SAMPLE) {
+	if (record->kind == RECORD_SAMPLE) {
 		add_sample(self, record);
-	} else if (record->kind == RECORD_THREAD) {
-		off_cpu_add_thread(&self->off_cpu, record->tid);
-		attachment_follow(&self->attachment, record);
-	} else {
-		if (record->kind == RECORD_FORK)
-			off_cpu_add_thread(&self->off_cpu, record->pid);
-		attachment_follow(&self->attachment, record);
-		processes_follow(&self->processes, record, wall_ns);
+		return;
 	}
+	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE)
+		self->overloaded |= record->time > self->changed_at;
+	attachment_follow(&self->attachment, record);
+	profile_builder_add(&self->builder, record, wall_ns);
 }
 
 static int compare_times(const void *a, const void *b)
@@ -268,18 +201,16 @@ static int compare_times(const void *a, const void *b)
 static void take_records(struct profiler *self)
 {
 	struct record_batch batch = ring_reader_take(self->reader);
-	struct sample_origin origin;
 
 	self->overloaded |= batch.filled;
 	self->damaged += batch.damaged;
 	for (size_t i = 0; i < batch.count; i++) {
 		const struct perf_record *record = &batch.records[i];
+		const struct sample_origin *origin = sample_origins_find(&self->origins, record);
 
-		if (record->kind == RECORD_SAMPLE && record->time >= self->updated_at &&
-		    sampling_events_identify(self->attachment.events, record, &origin))
-			sampling_periods_note_sample(&self->periods, origin.group, origin.member);
-		kernel_code_note(self->namer.kernel, &batch.records[i]);
-		processes_note_pending_exec(&self->processes, record);
+		if (origin && record->time >= self->updated_at)
+			sampling_periods_note_sample(&self->periods, origin->group, origin->member);
+		profile_builder_preview(&self->builder, record);
 		APPEND(self->waiting, self->waiting_count, *record);
 	}
 	free(batch.records);
@@ -295,7 +226,7 @@ static void drain(struct profiler *self)
 	size_t kept = 0;
 
 	take_records(self);
-	processes_update_jit_maps(&self->processes);
+	processes_update_jit_maps(&self->builder.processes);
 	sort_array(self->waiting, self->waiting_count, sizeof(*self->waiting), compare_times);
 	for (size_t i = 0; i < self->waiting_count; i++) {
 		if (self->waiting[i].time > complete_until) {
@@ -316,13 +247,13 @@ static void update_events(struct profiler *self)
 	drain(self);
 	/* Records of maps may have been lost too, or be missed while the events are closed. */
 	if (closed || self->overloaded) {
-		processes_reread(&self->processes);
+		processes_reread(&self->builder.processes);
 		if (!attachment_complete(&self->attachment, closed))
 			self->ended_at = clock_now();
 		self->changed_at = clock_now();
 	}
 	if (closed)
-		off_cpu_note_lost_records(&self->off_cpu);
+		off_cpu_note_lost_records(&self->builder.off_cpu);
 	self->backoffs += self->overloaded;
 	self->overloaded = false;
 }
@@ -331,6 +262,7 @@ static void set_rate(struct profiler *self, struct profile_rate rate)
 {
 	drain(self);
 	self->options.rate = rate;
+	self->builder.off_cpu.period = rate.period;
 	sampling_periods_set_rate(&self->periods, rate);
 	update_events(self);
 }
@@ -350,7 +282,8 @@ static void adapt_period(struct profiler *self)
 {
 	struct profile_rate rate = self->options.rate;
 
-	rate.period = off_cpu_choose_period(&self->off_cpu, rate, clock_now(), self->overloaded);
+	rate.period =
+		off_cpu_choose_period(&self->builder.off_cpu, rate, clock_now(), self->overloaded);
 	if (rate.period != self->options.rate.period && profiler_target_alive(self))
 		set_rate(self, rate);
 }
@@ -371,7 +304,7 @@ static bool adjust_periods(struct profiler *self)
 	struct sampling_stretch stretch = { now - self->adjusted_at,
 					    subtract_capped(cpu_ns, self->adjusted_cpu_ns),
 					    self->attachment.has_copies,
-					    self->processes.only_given };
+					    self->builder.processes.only_given };
 
 	self->adjusted_at = now;
 	self->adjusted_cpu_ns = cpu_ns;
@@ -416,7 +349,7 @@ static void gather(struct profiler *self)
 		attachment_complete(&self->attachment, false);
 	if (sweeps) {
 		cpu_account_follow(&self->account, &self->attachment);
-		processes_sweep(&self->processes);
+		processes_sweep(&self->builder.processes);
 		self->swept_at = clock_now();
 	}
 	if (self->adapts_period)
@@ -453,49 +386,14 @@ uint64_t profiler_work(struct profiler *self)
 
 bool profiler_target_alive(const struct profiler *self)
 {
-	return !self->ended_at && target_is_alive(self->processes.target);
-}
-
-static void start_interval(struct profiler *self, uint64_t now)
-{
-	size_t length = self->stacks.length;
-
-	stack_table_free(&self->stacks);
-	stack_table_init(&self->stacks, &self->names, length);
-	self->started = now;
-	self->lost = self->damaged = self->throttled = 0;
-	self->backoffs = 0;
-}
-
-/* The entry is in the table only for one report, as the next may find less that is lacking. */
-static void report_stacks(struct profiler *self, struct profile *profile, bool restart)
-{
-	size_t size = self->stacks.length * sizeof(struct sample_sum);
-	struct sample_sum *unsampled = xcalloc(1, size);
-	struct stack_table stacks;
-	bool lacks = false;
-
-	cpu_account_report(&self->account, &self->attachment, profile, unsampled, restart);
-	for (size_t i = 0; i < self->stacks.length; i++)
-		lacks |= unsampled[i].weight != 0;
-	stack_table_copy_resolved(&stacks, &self->stacks);
-	if (lacks) {
-		struct function_name *mark =
-			function_name_intern(&self->names, SYMBOL_UNSAMPLED, "");
-		uint32_t node = stack_table_child(&stacks, 0, mark);
-
-		for (size_t i = 0; i < stacks.length; i++)
-			sample_sum_add(&stack_table_sums(&stacks, node)[i], unsampled[i]);
-		function_name_unref(mark);
-	}
-	stack_report(&stacks, profile);
-	stack_table_free(&stacks);
-	free(unsampled);
+	return !self->ended_at && target_is_alive(self->builder.processes.target);
 }
 
 struct profile *profiler_report(struct profiler *self, const char *lines_of)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
+	struct sample_sum *unsampled =
+		xcalloc(profile_counts_length(self->plan->layout), sizeof(*unsampled));
 	bool restart = self->options.by_interval;
 
 	if (!self->ended_at && !profiler_target_alive(self))
@@ -511,7 +409,7 @@ struct profile *profiler_report(struct profiler *self, const char *lines_of)
 				     .rings = self->rings.count,
 				     .ended = self->ended_at,
 				     .exit_status = -1,
-				     .lead = self->lead };
+				     .lead = sampling_plan_lead(self->plan->layout) };
 	cpu_account_read(&self->account, &self->attachment);
 	sampling_events_read(self->attachment.events, profile, restart);
 	drain(self);
@@ -519,14 +417,17 @@ struct profile *profiler_report(struct profiler *self, const char *lines_of)
 	 * The kernel reports a loss in a ring only with a later write, and its own count of lost
 	 * samples needs Linux 6.0, so take the larger.
 	 */
-	profile->lost = MAX(profile->lost, self->lost) + self->damaged;
-	profile->throttled = self->throttled;
+	profile->lost = MAX(profile->lost, self->builder.lost) + self->damaged;
+	profile->throttled = self->builder.throttled;
 	profile->raced = self->attachment.raced;
-	off_cpu_flush(&self->off_cpu, now);
-	report_stacks(self, profile, restart);
-	line_table_report(&self->lines, profile, lines_of);
-	refusals_report(&self->processes.objects.refusals, profile);
-	if (restart)
-		start_interval(self, now);
+	off_cpu_flush(&self->builder.off_cpu, now);
+	cpu_account_report(&self->account, &self->attachment, profile, unsampled, restart);
+	profile_builder_report(&self->builder, profile, unsampled, lines_of);
+	free(unsampled);
+	if (restart) {
+		profile_builder_restart(&self->builder);
+		self->started = now;
+		self->damaged = self->backoffs = 0;
+	}
 	return profile;
 }

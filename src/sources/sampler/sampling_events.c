@@ -46,18 +46,6 @@ struct open_event {
 	uint64_t period;
 };
 
-/*
- * The kernel's event ids only increase, so an array of these stays sorted. They are kept after
- * their events are closed, because unread samples may still refer to them.
- */
-struct identity {
-	uint64_t id;
-	struct sample_origin origin;
-	uint64_t earlier_period, changed_at;
-	unsigned turn;
-	bool closed;
-};
-
 struct sums {
 	uint64_t *words;       /* laid out for deltas_accumulate() */
 	uint64_t cpu_ns, lost; /* the first is of tasks only */
@@ -67,13 +55,12 @@ struct sampling_events {
 	const struct plan *plan;
 	const struct cpu_rings *rings;
 	const struct sampling_periods *periods;
+	struct sample_origins *origins;
 	bool counts_lost;
 	bool on_cpus, shares_cpus; /* all groups are on CPUs; or those that suit that */
 	unsigned turn, turns;
 	struct open_event *events;
 	size_t event_count;
-	struct identity *identities;
-	size_t identity_count;
 	struct sums closed;   /* what the events that are no longer open had counted */
 	struct sums reported; /* what all had counted at the last restart */
 
@@ -140,13 +127,16 @@ static int open_group(struct sampling_events *self, struct open_event event,
 		event.member = i;
 		event.period = group.members[i].fields.sample_period;
 
-		struct identity identity = { .origin = { event.group, i, event.period, self->pid },
-					     .turn = event.turn };
+		struct sample_origin origin = { .group = event.group,
+						.member = i,
+						.turn = event.turn,
+						.pid = self->pid,
+						.period = event.period };
 
 		APPEND(self->events, self->event_count, event);
 		if (!result && !(result = perf_redirect(fds[i], ring->fd)) &&
-		    !(result = perf_id(fds[i], &identity.id)))
-			APPEND(self->identities, self->identity_count, identity);
+		    !(result = perf_id(fds[i], &origin.id)))
+			APPEND(self->origins->items, self->origins->count, origin);
 	}
 	group_free(&group);
 	return result;
@@ -270,18 +260,8 @@ static void close_from(struct sampling_events *self, size_t first, pid_t pid)
 void sampling_events_close(struct sampling_events *self, pid_t pid)
 {
 	close_from(self, 0, pid);
-	for (size_t i = 0; i < self->identity_count; i++)
-		self->identities[i].closed |= is_chosen(self->identities[i].origin.pid, pid);
-}
-
-void sampling_events_forget_closed(struct sampling_events *self)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < self->identity_count; i++)
-		if (!self->identities[i].closed)
-			self->identities[kept++] = self->identities[i];
-	self->identity_count = kept;
+	for (size_t i = 0; i < self->origins->count; i++)
+		self->origins->items[i].closed |= is_chosen(self->origins->items[i].pid, pid);
 }
 
 static int start_over(UNUSED size_t threads, void *context)
@@ -370,7 +350,8 @@ bool sampling_events_count_cpus(const struct sampling_events *self, size_t slot)
 }
 
 struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
-					    const struct sampling_periods *periods)
+					    const struct sampling_periods *periods,
+					    struct sample_origins *origins)
 {
 	struct sampling_events *self = xcalloc(1, sizeof(*self));
 	union perf_attr trial = probe_dummy();
@@ -379,6 +360,7 @@ struct sampling_events *sampling_events_new(const struct plan *plan, const struc
 	*self = (struct sampling_events){ .plan = plan,
 					  .rings = rings,
 					  .periods = periods,
+					  .origins = origins,
 					  .counts_lost = probe_open(&trial, 0, -1) == 0,
 					  .closed.words =
 						  xcalloc(deltas_words(plan), sizeof(uint64_t)),
@@ -394,7 +376,6 @@ void sampling_events_free(struct sampling_events *self)
 	close_from(self, 0, EVERY_TASK);
 	close_from(self, 0, EVERY_CPU);
 	free(self->events);
-	free(self->identities);
 	free(self->closed.words);
 	free(self->reported.words);
 	free(self);
@@ -428,15 +409,7 @@ enum period_change sampling_events_update_periods(struct sampling_events *self)
 		else if (event->pid > 0 && change == PERIODS_SET)
 			change = PERIODS_SET_ON_TASKS;
 	}
-	for (struct identity *identity = self->identities;
-	     identity < self->identities + self->identity_count; identity++) {
-		struct sample_origin *origin = &identity->origin;
-
-		identity->earlier_period = origin->period;
-		origin->period = sampling_periods_of(self->periods, origin->group, origin->member,
-						     identity->turn);
-		identity->changed_at = now;
-	}
+	sample_origins_change_periods(self->origins, self->periods, now);
 	return change;
 }
 
@@ -479,26 +452,6 @@ uint64_t sampling_events_cpu_ns(const struct sampling_events *self)
 		    perf_read(self->events[i].fd, words, WORD_COUNT) > WORD_RUNNING)
 			ns += words[WORD_ENABLED];
 	return ns;
-}
-
-static int compare_identities(const void *a, const void *b)
-{
-	return COMPARE(((const struct identity *)a)->id, ((const struct identity *)b)->id);
-}
-
-bool sampling_events_identify(const struct sampling_events *self, const struct perf_record *sample,
-			      struct sample_origin *origin)
-{
-	const struct identity *identity =
-		bsearch(&(struct identity){ .id = sample->id }, self->identities,
-			self->identity_count, sizeof(*identity), compare_identities);
-
-	if (!identity)
-		return false;
-	*origin = identity->origin;
-	if (sample->time < identity->changed_at)
-		origin->period = identity->earlier_period;
-	return true;
 }
 
 static uint64_t since(uint64_t now, uint64_t *reported, bool restart)

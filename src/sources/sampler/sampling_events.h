@@ -8,13 +8,14 @@
 #include "pmtop/events/pmu/plan.h"
 #include "pmtop/model/profile.h"
 #include "sources/sampler/cpu_rings.h"
-#include "sources/sampler/sampling_periods.h"
+#include "sources/sampler/sample_origins.h"
 
 struct sampling_events;
 
 /* The arguments must outlive the result. No event is open yet. */
 struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
-					    const struct sampling_periods *periods);
+					    const struct sampling_periods *periods,
+					    struct sample_origins *origins);
 void sampling_events_free(struct sampling_events *self);
 
 /* Both return 0 or -errno. *raced is set if some of a process's threads may have been missed. */
@@ -37,9 +38,6 @@ int sampling_events_open_uninherited(struct sampling_events *self, pid_t tid);
 /* Closes those that were opened on a process, with all their inherited copies. */
 void sampling_events_close(struct sampling_events *self, pid_t pid);
 
-/* Call it once the samples of the events that were closed have been identified. */
-void sampling_events_forget_closed(struct sampling_events *self);
-
 bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid);
 
 /* Whether a slot is counted on whole CPUs. */
@@ -59,18 +57,6 @@ bool sampling_events_next_turn(struct sampling_events *self);
 
 /* The time so far that the tasks have run with their events. */
 uint64_t sampling_events_cpu_ns(const struct sampling_events *self);
-
-/* The event that took a sample. */
-struct sample_origin {
-	const struct group *group; /* of the plan */
-	size_t member;
-	uint64_t period;
-	pid_t pid; /* the process that it was opened on, or -1 for a CPU */
-};
-
-/* Finds the event that took a sample. Returns false if the sample's id is none of these events'. */
-bool sampling_events_identify(const struct sampling_events *self, const struct perf_record *sample,
-			      struct sample_origin *origin);
 
 /*
  * Fills in the profile's total, the time that the events were enabled as its CPU time, and the

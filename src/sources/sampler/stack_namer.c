@@ -24,11 +24,6 @@ void stack_namer_init(struct stack_namer *self, struct processes *processes)
 	};
 }
 
-void stack_namer_load_kernel(struct stack_namer *self)
-{
-	kernel_code_load(self->kernel);
-}
-
 void stack_namer_free(struct stack_namer *self)
 {
 	kernel_code_free(self->kernel);

@@ -9,9 +9,9 @@
 struct stack_namer {
 	struct processes *processes;
 	bool sees_all_tasks; /* pmtop is in the machine's first PID namespace */
+	struct kernel_code *kernel;
 
 	/* Private. */
-	struct kernel_code *kernel;
 	struct function_name *unknown, *cut, *guest, *no_pid, *no_command;
 };
 
@@ -32,8 +32,5 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 		      const struct perf_record *sample, struct named_stack *stack);
 
 void named_stack_free(struct named_stack *stack);
-
-/* Reads the kernel's symbols now, instead of at the first sample that needs them. */
-void stack_namer_load_kernel(struct stack_namer *self);
 
 #endif

@@ -1,0 +1,123 @@
+#include "sources/sampler/profile_builder.h"
+
+#include "pmtop/model/stack_pruning.h"
+#include "pmtop/model/stack_report.h"
+#include "sources/sampler/profile_target.h"
+
+void profile_builder_init(struct profile_builder *self, const struct profile_target *target,
+			  struct profile_detail detail, size_t length)
+{
+	*self = (struct profile_builder){
+		.processes = { .target = target,
+			       .objects = { .names = &self->names, .unwinds = detail.stacks } },
+		.off_cpu = { .processes = &self->processes, .stacks = &self->stacks },
+		.lines = { .names = &self->names,
+			   .length = length,
+			   .by_command = detail.by_command },
+		.detail = detail
+	};
+	stack_namer_init(&self->namer, &self->processes);
+	stack_table_init(&self->stacks, &self->names, length);
+}
+
+void profile_builder_free(struct profile_builder *self)
+{
+	off_cpu_free(&self->off_cpu);
+	line_table_free(&self->lines);
+	stack_table_free(&self->stacks);
+	stack_namer_free(&self->namer);
+	processes_free(&self->processes);
+}
+
+void profile_builder_preview(struct profile_builder *self, const struct perf_record *record)
+{
+	kernel_code_note(self->namer.kernel, record);
+	processes_note_pending_exec(&self->processes, record);
+}
+
+static void add_stack(struct profile_builder *self, const struct named_stack *stack,
+		      const struct sample_sum *weights)
+{
+	struct sample_sum *line = self->detail.lines ? line_table_sums(&self->lines, stack) : NULL;
+	uint32_t node = 0;
+
+	stack_pruning_make_room(&self->stacks);
+	for (size_t i = stack->count; i--;)
+		node = stack_table_child(&self->stacks, node, stack->names[i]);
+	stack_table_add(&self->stacks, node, weights);
+	if (line)
+		sample_sums_add(line, weights, self->stacks.length);
+}
+
+bool profile_builder_add_sample(struct profile_builder *self, const struct perf_record *sample,
+				const struct sample_sum *weights)
+{
+	struct processes *processes = &self->processes;
+	struct process *process = sample->pid > 0 ? processes_get(processes, sample->pid) : NULL;
+	struct named_stack stack;
+
+	if (process ? !process_is_in_target(processes, process)
+		    : target_filters(processes->target) || processes->only_given)
+		return false;
+	stack_namer_name(&self->namer, process, sample, &stack);
+	if (self->detail.off_cpu)
+		off_cpu_add_sample(&self->off_cpu, sample, &stack);
+	else
+		add_stack(self, &stack, weights);
+	named_stack_free(&stack);
+	return true;
+}
+
+void profile_builder_add(struct profile_builder *self, const struct perf_record *record,
+			 uint64_t wall_ns)
+{
+	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
+		self->lost += record->lost;
+		self->throttled += record->kind == RECORD_THROTTLE;
+		off_cpu_note_lost_records(&self->off_cpu);
+	} else if (record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_SWITCH_IN) {
+		off_cpu_add_switch(&self->off_cpu, record);
+	} else if (record->kind == RECORD_THREAD) {
+		off_cpu_add_thread(&self->off_cpu, record->tid);
+	} else {
+		if (record->kind == RECORD_FORK)
+			off_cpu_add_thread(&self->off_cpu, record->pid);
+		processes_follow(&self->processes, record, wall_ns);
+	}
+}
+
+static void add_unsampled(struct stack_table *stacks, const struct sample_sum *unsampled)
+{
+	struct function_name *mark = function_name_intern(stacks->names, SYMBOL_UNSAMPLED, "");
+	bool lacks = false;
+
+	for (size_t i = 0; i < stacks->length; i++)
+		lacks |= unsampled[i].weight != 0;
+	if (lacks)
+		stack_table_add(stacks, stack_table_child(stacks, 0, mark), unsampled);
+	function_name_unref(mark);
+}
+
+/* What is unsampled goes into a copy, as the next report may find that less is lacking. */
+void profile_builder_report(struct profile_builder *self, struct profile *profile,
+			    const struct sample_sum *unsampled, const char *lines_of)
+{
+	struct stack_table stacks;
+
+	profile->detail = self->detail;
+	stack_table_copy_resolved(&stacks, &self->stacks);
+	add_unsampled(&stacks, unsampled);
+	stack_report(&stacks, profile);
+	stack_table_free(&stacks);
+	line_table_report(&self->lines, profile, lines_of);
+	refusals_report(&self->processes.objects.refusals, profile);
+}
+
+void profile_builder_restart(struct profile_builder *self)
+{
+	size_t length = self->stacks.length;
+
+	stack_table_free(&self->stacks);
+	stack_table_init(&self->stacks, &self->names, length);
+	self->lost = self->throttled = 0;
+}
