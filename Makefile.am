@@ -156,7 +156,6 @@ libpmtop_a_SOURCES = \
 	src/model/field.c \
 	src/model/frame.c \
 	src/model/frame_queue.c \
-	src/model/function_name.c \
 	src/model/history.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
@@ -170,6 +169,7 @@ libpmtop_a_SOURCES = \
 	src/model/setting.c \
 	src/model/settings.c \
 	src/model/source_text.c \
+	src/model/stack_frame.c \
 	src/model/stack_pruning.c \
 	src/model/stack_report.c \
 	src/model/stack_table.c \
@@ -254,7 +254,7 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/cpu_clocks.c \
 	src/sources/sampler/cpu_rings.c \
 	src/sources/sampler/kernel_code.c \
-	src/sources/sampler/line_table.c \
+	src/sources/sampler/line_lookup.c \
 	src/sources/sampler/mappings.c \
 	src/sources/sampler/off_cpu.c \
 	src/sources/sampler/perf_record.c \

@@ -105,14 +105,15 @@ void profile_sort(struct profile *profile, size_t event)
 			compare_functions, &profile->layout->events[event].slot);
 }
 
+void frame_source_free(struct frame_source *source)
+{
+	free(source->file);
+	free(source->inlined);
+	source_text_unref(source->text);
+}
+
 static void free_function(struct profile_function *function)
 {
-	for (size_t i = 0; i < function->line_count; i++) {
-		free(function->lines[i].file);
-		free(function->lines[i].inlined);
-		free(function->lines[i].counts);
-		source_text_unref(function->lines[i].source);
-	}
 	free(function->lines);
 	free(function->counts);
 	free(function->inclusive);
@@ -127,6 +128,7 @@ void profile_free(struct profile *profile)
 	for (size_t i = 0; i < profile->name_count; i++) {
 		free(profile->names[i].symbol);
 		free(profile->names[i].object);
+		frame_source_free(&profile->sources[i]);
 	}
 	for (size_t i = 0; i < profile->correction_count; i++)
 		free(profile->corrections[i].changes);
@@ -136,6 +138,8 @@ void profile_free(struct profile *profile)
 	free(profile->functions);
 	free(profile->totals);
 	free(profile->names);
+	free(profile->sources);
+	profile_free(profile->by_line);
 	free(profile->nodes);
 	free(profile->node_sums);
 	free(profile->node_counts);

@@ -40,13 +40,14 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 		figures->layout = layout_ref(profile->layout);
 		figures->lead = profile->lead;
 		figures->detail.off_cpu = profile->detail.off_cpu;
-		stack_table_init(&sum->stacks, &sum->names, profile_counts_length(profile->layout));
+		stack_table_init(&sum->stacks, &sum->frames,
+				 profile_counts_length(profile->layout));
 	} else if (!same_events(figures->layout, profile->layout) ||
 		   figures->detail.off_cpu != profile->detail.off_cpu) {
 		return false;
 	}
 	stack_pruning_make_room(&sum->stacks);
-	stack_table_add_profile(&sum->stacks, profile);
+	stack_table_add_profile(&sum->stacks, profile_stacks(profile));
 	add_counts(figures, profile->total);
 	figures->span_ns = add_capped(figures->span_ns, profile->span_ns);
 	figures->cpu_ns = add_capped(figures->cpu_ns, profile->cpu_ns);
@@ -57,6 +58,7 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 	figures->throttled = add_capped(figures->throttled, profile->throttled);
 	figures->backoffs += profile->backoffs;
 	figures->detail.stacks |= profile->detail.stacks;
+	figures->detail.lines |= profile->by_line != NULL;
 	figures->raced |= profile->raced;
 	figures->rate = profile->rate;
 	unread_files_add_all(&figures->unread, &profile->unread);
@@ -76,7 +78,7 @@ struct profile *profile_sum_report(const struct profile_sum *sum, bool by_comman
 	layout_ref(profile->layout);
 	row_ref(profile->total);
 	profile->detail.by_command = by_command;
-	stack_report(&sum->stacks, profile);
+	stack_report(&sum->stacks, profile, profile->detail.lines ? EVERY_OBJECT : "");
 	return profile;
 }
 

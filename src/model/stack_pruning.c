@@ -31,12 +31,12 @@ static bool has_sums(const struct pruning *self, size_t node)
 	return false;
 }
 
-static const struct function_name *name_of(const struct pruning *self, uint32_t node)
+static const struct stack_frame *name_of(const struct pruning *self, uint32_t node)
 {
-	return function_name_meaning(self->table->nodes[node].name);
+	return stack_frame_meaning(self->table->nodes[node].frame);
 }
 
-static int compare_names(const struct function_name *a, const struct function_name *b)
+static int compare_names(const struct stack_frame *a, const struct stack_frame *b)
 {
 	int order = a == b ? 0 : strcmp(a->symbol, b->symbol);
 
@@ -89,7 +89,7 @@ static uint32_t merge(struct pruning *self, uint32_t a, uint32_t b, size_t index
 static bool have_same_leaf(const struct pruning *self, uint32_t a, uint32_t b)
 {
 	return self->commands[a] == self->commands[b] &&
-	       self->table->nodes[a].name == self->table->nodes[b].name;
+	       self->table->nodes[a].frame == self->table->nodes[b].frame;
 }
 
 /* Merges the stacks that weigh less than a batch. With no batches, it merges all. */
@@ -106,11 +106,11 @@ static void merge_rare(struct pruning *self, size_t index, size_t batches)
 
 	for (size_t i = 0; i < self->count; i++) {
 		uint32_t node = self->order[i];
-		const struct function_name *name = name_of(self, node);
+		const struct stack_frame *frame = name_of(self, node);
 		const struct sample_sum *sum = &sums_of(self, node)[index];
 
 		if ((!sum->samples && !sum->weight) || weight_of(self, node, index) >= least ||
-		    (batches && !*name->object && !strcmp(name->symbol, SYMBOL_UNSAMPLED)))
+		    (batches && !*frame->object && !strcmp(frame->symbol, SYMBOL_UNSAMPLED)))
 			continue;
 		batch = batch && (!one_leaf || have_same_leaf(self, batch, node))
 				? merge(self, batch, node, index)
@@ -140,16 +140,16 @@ static void correct_stack(struct pruning *self, uint32_t leaf, struct sample_cor
 	struct stack_table *table = self->table;
 
 	for (uint32_t node = leaf; node; node = table->nodes[node].parent) {
-		struct function_name *name = table->nodes[node].name;
+		struct stack_frame *frame = table->nodes[node].frame;
 
-		if (!name->mark++)
-			stack_table_correct(table, table->nodes[self->commands[leaf]].name, name,
+		if (!frame->mark++)
+			stack_table_correct(table, table->nodes[self->commands[leaf]].frame, frame,
 					    changes);
 		for (size_t i = 0; node == leaf && i < table->length; i++)
 			changes[i].own = (struct sample_change){ 0 };
 	}
 	for (uint32_t node = leaf; node; node = table->nodes[node].parent)
-		table->nodes[node].name->mark = 0;
+		table->nodes[node].frame->mark = 0;
 }
 
 static void correct_functions(struct pruning *self)
@@ -171,11 +171,8 @@ static void correct_functions(struct pruning *self)
 	free(changes);
 }
 
-void stack_pruning_make_room(struct stack_table *table)
+static void merge_stacks(struct stack_table *table)
 {
-	if (table->count < table->node_max)
-		return;
-
 	struct pruning self = { .table = table,
 				.sums = xmemdup(table->sums, table->count * table->length *
 								     sizeof(*table->sums)),
@@ -195,4 +192,65 @@ void stack_pruning_make_room(struct stack_table *table)
 	free(self.commands);
 	free(self.order);
 	free(self.kept);
+}
+
+static void take_lines_from_tree(struct stack_table *table)
+{
+	struct sample_correction *gains = xcalloc(2 * table->length, sizeof(*gains)),
+				 *losses = gains + table->length;
+	const struct sample_sum none = { 0 };
+
+	for (uint32_t node = 1; node < table->count; node++) {
+		struct stack_frame *frame = table->nodes[node].frame;
+		const struct stack_node *command = &table->nodes[node];
+
+		if (!frame->function)
+			continue;
+		while (command->parent)
+			command = &table->nodes[command->parent];
+		for (size_t i = 0; i < table->length; i++) {
+			gains[i].own =
+				sample_sum_difference(stack_table_sums(table, node)[i], none);
+			losses[i].own =
+				sample_sum_difference(none, stack_table_sums(table, node)[i]);
+		}
+		if (stack_table_correct(table, command->frame, frame->function, losses))
+			stack_table_correct(table, command->frame, frame, gains);
+	}
+	stack_table_keep(table, NULL, table->sums);
+	free(gains);
+}
+
+/* Their samples go back to their functions. */
+static void drop_lines_rarer_than(struct stack_table *table, double least)
+{
+	for (struct stack_correction *at = table->corrections, *next; at; at = next) {
+		double samples = 0;
+
+		next = at->hh.next;
+		for (size_t i = 0; i < table->length; i++)
+			samples += (double)at->changes[i].own.samples;
+		if (!at->key.frame->function || samples >= least)
+			continue;
+		stack_table_correct(table, at->key.command, at->key.frame->function, at->changes);
+		HASH_DEL(table->corrections, at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+		table->line_corrections--;
+		stack_frame_unref(at->key.command);
+		stack_frame_unref(at->key.frame);
+		free(at);
+	}
+}
+
+void stack_pruning_make_room(struct stack_table *table)
+{
+	size_t half = table->node_max / 2;
+
+	if (table->line_nodes >= half ||
+	    (table->line_nodes && table->count - table->line_nodes >= table->node_max))
+		take_lines_from_tree(table);
+	if (table->line_corrections >= table->node_max)
+		for (int power = 1; table->line_corrections > half; power++)
+			drop_lines_rarer_than(table, ldexp(1, power));
+	if (table->count - table->line_nodes >= table->node_max)
+		merge_stacks(table);
 }

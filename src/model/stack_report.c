@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 
 struct function_sums {
 	struct function_key {
@@ -14,25 +15,53 @@ struct function_sums {
 	struct sample_sum sums[]; /* its own, and then those with its callees */
 };
 
+/* No line comes last. */
+static int compare_sources(const struct frame_source *a, const struct frame_source *b)
+{
+	if (!a->file || !b->file)
+		return !a->file - !b->file;
+
+	int order = strcmp(a->file, b->file);
+
+	order = order ? order : COMPARE(a->line, b->line);
+	return order ? order : strcmp(a->inlined ? a->inlined : "", b->inlined ? b->inlined : "");
+}
+
 static int compare_siblings(const void *left, const void *right, void *context)
 {
 	const struct stack_node *nodes = context, *a = &nodes[*(const uint32_t *)left],
 				*b = &nodes[*(const uint32_t *)right];
 	int order = COMPARE(a->parent, b->parent);
 
-	order = order ? order : strcmp(a->name->symbol, b->name->symbol);
-	return order ? order : strcmp(a->name->object, b->name->object);
+	order = order ? order : strcmp(a->frame->symbol, b->frame->symbol);
+	order = order ? order : strcmp(a->frame->object, b->frame->object);
+	return order ? order : compare_sources(&a->frame->source, &b->frame->source);
 }
 
-/* A name's mark is its index plus 1. */
-static uint32_t index_of(struct profile *profile, struct function_name *name)
+static void add_name(struct profile *profile, const char *symbol, const char *object,
+		     struct frame_source source)
 {
-	if (!name->mark) {
-		APPEND(profile->names, profile->name_count,
-		       (struct profile_name){ xstrdup(name->symbol), xstrdup(name->object) });
-		name->mark = profile->name_count;
+	size_t count = profile->name_count;
+
+	source.file = xstrdup(source.file);
+	source.inlined = xstrdup(source.inlined);
+	source_text_ref(source.text);
+	APPEND(profile->sources, count, source);
+	APPEND(profile->names, profile->name_count,
+	       (struct profile_name){ xstrdup(symbol), xstrdup(object) });
+}
+
+/* A frame's mark is the index of its name plus 1. */
+static uint32_t index_of(struct profile *profile, struct stack_frame *frame)
+{
+	if (!frame->mark) {
+		struct frame_source source = frame->source;
+
+		source.unnamed = stack_frame_function(frame)->source.unnamed;
+		add_name(profile, frame->symbol, frame->object, source);
+		frame->mark = profile->name_count;
 	}
-	return (uint32_t)name->mark - 1;
+	return (uint32_t)frame->mark - 1;
 }
 
 /* A parent comes before its children in `sorted` too, so its place is known by then. */
@@ -51,8 +80,7 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 	profile->nodes = xcalloc(count, sizeof(*profile->nodes));
 	profile->node_sums = xcalloc(count, size);
 	profile->nodes[0].end = (uint32_t)count;
-	APPEND(profile->names, profile->name_count,
-	       (struct profile_name){ xstrdup("all"), xstrdup("") });
+	add_name(profile, "all", "", (struct frame_source){ 0 });
 	next[0] = 1;
 	for (size_t i = 1; i < count; i++) {
 		uint32_t node = sorted[i], parent = table->nodes[node].parent, place = next[parent];
@@ -61,7 +89,7 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 		next[node] = place + 1;
 		next[parent] += sizes[node];
 		profile->nodes[place] =
-			(struct profile_node){ index_of(profile, table->nodes[node].name),
+			(struct profile_node){ index_of(profile, table->nodes[node].frame),
 					       profile->nodes[places[parent]].depth + 1,
 					       places[parent], place + sizes[node] };
 		memcpy(profile->node_sums + place * table->length, stack_table_sums(table, node),
@@ -81,7 +109,7 @@ static void copy_corrections(const struct stack_table *table, struct profile *pr
 			.changes = xmemdup(at->changes, table->length * sizeof(*at->changes))
 		};
 
-		copy.name = index_of(profile, at->key.name);
+		copy.name = index_of(profile, at->key.frame);
 		APPEND(profile->corrections, profile->correction_count, copy);
 	}
 }
@@ -89,9 +117,9 @@ static void copy_corrections(const struct stack_table *table, struct profile *pr
 static void clear_marks(const struct stack_table *table)
 {
 	for (size_t i = 1; i < table->count; i++)
-		table->nodes[i].name->mark = 0;
+		table->nodes[i].frame->mark = 0;
 	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
-		at->key.command->mark = at->key.name->mark = 0;
+		at->key.command->mark = at->key.frame->mark = 0;
 }
 
 /* Returns each node's sums with those of its subtree. The caller frees them. */
@@ -211,11 +239,11 @@ static void list_functions(struct profile *profile, const struct sample_sum *inc
 	HASH_FREE(functions);
 }
 
-void stack_report(const struct stack_table *table, struct profile *profile)
+static void report(const struct stack_table *table, struct profile *profile, bool lines)
 {
 	struct stack_table resolved;
 
-	stack_table_copy_resolved(&resolved, table);
+	stack_table_copy_resolved(&resolved, table, lines);
 	place_nodes(&resolved, profile);
 	copy_corrections(&resolved, profile);
 	clear_marks(&resolved);
@@ -225,5 +253,70 @@ void stack_report(const struct stack_table *table, struct profile *profile)
 
 	list_functions(profile, inclusive, table->length);
 	free(inclusive);
+}
+
+static int compare_functions(const struct profile_function *a, const struct profile_function *b)
+{
+	int order = strcmp(a->symbol, b->symbol);
+
+	order = order ? order : strcmp(a->object, b->object);
+	return order || !a->command ? order : strcmp(a->command, b->command);
+}
+
+static int compare_lines(const void *left, const void *right, void *context)
+{
+	const struct profile_function *a = left, *b = right;
+	const struct frame_source *sources = context;
+	int order = compare_functions(a, b);
+
+	return order ? order : compare_sources(&sources[a->name], &sources[b->name]);
+}
+
+static void add_line(struct profile_function *function, const struct frame_source *source,
+		     struct profile_count *counts, size_t length)
+{
+	bool sampled = false;
+
+	for (size_t i = 0; i < length; i++)
+		sampled |= counts[i].samples != 0;
+	if (sampled)
+		APPEND(function->lines, function->line_count,
+		       (struct profile_line){ source->file, source->line, source->inlined, counts,
+					      source->text });
+}
+
+/* The profile by line lists each line as a function, so the two lists are walked side by side. */
+static void list_lines(struct profile *profile, const char *lines_of, size_t length)
+{
+	struct profile *by_line = profile->by_line;
+	struct profile_function *line = by_line->functions;
+
+	if (!profile->count || !by_line->count)
+		return;
+	qsort_r(profile->functions, profile->count, sizeof(*line), compare_lines, profile->sources);
+	qsort_r(line, by_line->count, sizeof(*line), compare_lines, by_line->sources);
+	for (struct profile_function *function = profile->functions;
+	     function < profile->functions + profile->count; function++) {
+		function->has_lines = text_equal(lines_of, EVERY_OBJECT) ||
+				      text_equal(lines_of, function->object);
+		for (; line < by_line->functions + by_line->count &&
+		       compare_functions(line, function) <= 0;
+		     line++)
+			if (function->has_lines && !compare_functions(line, function))
+				add_line(function, &by_line->sources[line->name], line->counts,
+					 length);
+	}
+}
+
+void stack_report(const struct stack_table *table, struct profile *profile, const char *lines_of)
+{
+	report(table, profile, false);
+	if (*lines_of) {
+		profile->by_line = xcalloc(1, sizeof(*profile));
+		profile->by_line->layout = layout_ref(profile->layout);
+		profile->by_line->detail.by_command = profile->detail.by_command;
+		report(table, profile->by_line, true);
+		list_lines(profile, lines_of, table->length);
+	}
 	profile_sort(profile, profile->lead);
 }

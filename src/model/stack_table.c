@@ -19,11 +19,11 @@ static void add_node(struct stack_table *table, struct stack_node node)
 	APPEND(table->nodes, table->count, node);
 }
 
-void stack_table_init(struct stack_table *table, struct function_names *names, size_t length)
+void stack_table_init(struct stack_table *table, struct stack_frames *frames, size_t length)
 {
 	size_t node_size = sizeof(struct stack_node) + length * sizeof(struct sample_sum);
 
-	*table = (struct stack_table){ .names = names,
+	*table = (struct stack_table){ .frames = frames,
 				       .length = length,
 				       .seed = { 0x330e, 0xabcd, 0x1234 },
 				       .node_max = MIN(MAX(BYTES_MAX / node_size, NODES_MIN),
@@ -34,10 +34,10 @@ void stack_table_init(struct stack_table *table, struct function_names *names, s
 void stack_table_free(struct stack_table *table)
 {
 	for (size_t i = 0; i < table->count; i++)
-		function_name_unref(table->nodes[i].name);
+		stack_frame_unref(table->nodes[i].frame);
 	for (struct stack_correction *at = table->corrections; at; at = at->hh.next) {
-		function_name_unref(at->key.command);
-		function_name_unref(at->key.name);
+		stack_frame_unref(at->key.command);
+		stack_frame_unref(at->key.frame);
 	}
 	HASH_FREE(table->corrections);
 	free(table->nodes);
@@ -47,9 +47,9 @@ void stack_table_free(struct stack_table *table)
 }
 
 static uint32_t *place_of(const struct stack_table *table, uint32_t parent,
-			  const struct function_name *name)
+			  const struct stack_frame *frame)
 {
-	size_t at = (size_t)(((uintptr_t)name + parent * UINT64_C(0x51ed27)) *
+	size_t at = (size_t)(((uintptr_t)frame + parent * UINT64_C(0x51ed27)) *
 				     UINT64_C(0x9e3779b97f4a7c15) >>
 			     32);
 
@@ -57,7 +57,7 @@ static uint32_t *place_of(const struct stack_table *table, uint32_t parent,
 		uint32_t *place = &table->index[at & (table->index_size - 1)];
 
 		if (!*place ||
-		    (table->nodes[*place].name == name && table->nodes[*place].parent == parent))
+		    (table->nodes[*place].frame == frame && table->nodes[*place].parent == parent))
 			return place;
 	}
 }
@@ -68,19 +68,20 @@ static void grow_index(struct stack_table *table)
 	table->index_size = MAX(table->index_size * 2, 256);
 	table->index = xcalloc(table->index_size, sizeof(*table->index));
 	for (uint32_t i = 1; i < table->count; i++)
-		*place_of(table, table->nodes[i].parent, table->nodes[i].name) = i;
+		*place_of(table, table->nodes[i].parent, table->nodes[i].frame) = i;
 }
 
-uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct function_name *name)
+uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct stack_frame *frame)
 {
 	if (table->count * 2 >= table->index_size)
 		grow_index(table);
 
-	uint32_t *place = place_of(table, parent, name);
+	uint32_t *place = place_of(table, parent, frame);
 
 	if (!*place) {
 		*place = (uint32_t)table->count;
-		add_node(table, (struct stack_node){ function_name_ref(name), parent });
+		table->line_nodes += frame->function != NULL;
+		add_node(table, (struct stack_node){ stack_frame_ref(frame), parent });
 	}
 	return *place;
 }
@@ -90,24 +91,27 @@ void stack_table_add(struct stack_table *table, uint32_t node, const struct samp
 	sample_sums_add(stack_table_sums(table, node), sums, table->length);
 }
 
-void stack_table_correct(struct stack_table *table, struct function_name *command,
-			 struct function_name *name, const struct sample_correction *changes)
+bool stack_table_correct(struct stack_table *table, struct stack_frame *command,
+			 struct stack_frame *frame, const struct sample_correction *changes)
 {
-	struct correction_key key = { command, name };
+	struct correction_key key = { command, frame };
 	struct stack_correction *found;
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, table->corrections, &key, sizeof(key), found);
-	if (!found && HASH_COUNT(table->corrections) < table->node_max) {
+	if (!found && (frame->function || HASH_COUNT(table->corrections) - table->line_corrections <
+						  table->node_max)) {
+		table->line_corrections += frame->function != NULL;
 		found = xcalloc(1, sizeof(*found) + table->length * sizeof(*changes));
-		found->key = (struct correction_key){ function_name_ref(command),
-						      function_name_ref(name) };
+		found->key =
+			(struct correction_key){ stack_frame_ref(command), stack_frame_ref(frame) };
 		HASH_ADD(hh, table->corrections, key, sizeof(key), found);
 	}
 	for (size_t i = 0; found && i < table->length; i++) {
 		sample_change_add(&found->changes[i].own, changes[i].own);
 		sample_change_add(&found->changes[i].inclusive, changes[i].inclusive);
 	}
+	return found;
 }
 
 void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums)
@@ -115,17 +119,18 @@ void stack_table_keep(struct stack_table *table, const bool *kept, const struct 
 	uint32_t *copies = xcalloc(table->count, sizeof(*copies));
 	struct stack_table copy;
 
-	stack_table_init(&copy, table->names, table->length);
+	stack_table_init(&copy, table->frames, table->length);
 	for (size_t i = 1; i < table->count; i++) {
-		if (!kept[i])
+		if (kept && !kept[i])
 			continue;
 		copies[i] = stack_table_child(&copy, copies[table->nodes[i].parent],
-					      table->nodes[i].name);
+					      stack_frame_function(table->nodes[i].frame));
 		stack_table_add(&copy, copies[i], sums + i * table->length);
 	}
 	copy.node_max = table->node_max;
 	memcpy(copy.seed, table->seed, sizeof(copy.seed));
 	copy.corrections = table->corrections;
+	copy.line_corrections = table->line_corrections;
 	table->corrections = NULL;
 	stack_table_free(table);
 	memcpy(table, &copy, sizeof(copy));
@@ -133,49 +138,59 @@ void stack_table_keep(struct stack_table *table, const bool *kept, const struct 
 }
 
 /* Unnamed functions of one object can't be told apart, so a run of them is one frame. */
-static uint32_t copy_node(struct stack_table *copy, uint32_t parent, struct function_name *name)
+static uint32_t copy_node(struct stack_table *copy, uint32_t parent, struct stack_frame *frame)
 {
-	name = function_name_meaning(name);
-	if (copy->nodes[parent].name == name && *name->object &&
-	    text_equal(name->symbol, SYMBOL_UNKNOWN))
+	if (copy->nodes[parent].frame == frame && *frame->object &&
+	    text_equal(frame->symbol, SYMBOL_UNKNOWN))
 		return parent;
-	return stack_table_child(copy, parent, name);
+	return stack_table_child(copy, parent, frame);
 }
 
-void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table)
+static struct stack_frame *resolve(struct stack_frame *frame, bool lines)
+{
+	return stack_frame_meaning(lines ? frame : stack_frame_function(frame));
+}
+
+void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table,
+			       bool lines)
 {
 	uint32_t *copies = xcalloc(table->count, sizeof(*copies));
 
-	stack_table_init(copy, table->names, table->length);
+	stack_table_init(copy, table->frames, table->length);
 	for (size_t i = 1; i < table->count; i++) {
-		copies[i] = copy_node(copy, copies[table->nodes[i].parent], table->nodes[i].name);
+		copies[i] = copy_node(copy, copies[table->nodes[i].parent],
+				      resolve(table->nodes[i].frame, lines));
 		stack_table_add(copy, copies[i], stack_table_sums(table, i));
 	}
 	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
-		stack_table_correct(copy, at->key.command, function_name_meaning(at->key.name),
+		stack_table_correct(copy, at->key.command, resolve(at->key.frame, lines),
 				    at->changes);
 	free(copies);
 }
 
 void stack_table_add_profile(struct stack_table *table, const struct profile *profile)
 {
-	struct function_name **names = xcalloc(profile->name_count, sizeof(struct function_name *));
+	struct stack_frame **frames = xcalloc(profile->name_count, sizeof(struct stack_frame *));
 	uint32_t *copies = xcalloc(profile->node_count, sizeof(*copies));
 
-	for (size_t i = 0; i < profile->name_count; i++)
-		names[i] = function_name_intern(table->names, profile->names[i].symbol,
-						profile->names[i].object);
+	for (size_t i = 0; i < profile->name_count; i++) {
+		struct stack_frame *function = stack_frame_intern(
+			table->frames, profile->names[i].symbol, profile->names[i].object);
+
+		frames[i] = stack_frame_at(function, &profile->sources[i]);
+		stack_frame_unref(function);
+	}
 	for (size_t i = 1; i < profile->node_count; i++) {
 		copies[i] = stack_table_child(table, copies[profile->nodes[i].parent],
-					      names[profile->nodes[i].name]);
+					      frames[profile->nodes[i].name]);
 		stack_table_add(table, copies[i], profile_node_self(profile, i));
 	}
 	for (size_t i = 0; i < profile->correction_count; i++)
-		stack_table_correct(table, names[profile->corrections[i].command],
-				    names[profile->corrections[i].name],
+		stack_table_correct(table, frames[profile->corrections[i].command],
+				    frames[profile->corrections[i].name],
 				    profile->corrections[i].changes);
 	for (size_t i = 0; i < profile->name_count; i++)
-		function_name_unref(names[i]);
-	free(names);
+		stack_frame_unref(frames[i]);
+	free(frames);
 	free(copies);
 }

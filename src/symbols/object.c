@@ -16,12 +16,12 @@
 #define SITES_MAX 65536
 
 struct object *object_new(enum object_kind kind, const struct mapped_file *file,
-			  struct function_names *names, bool unwinds)
+			  struct stack_frames *frames, bool unwinds)
 {
 	struct object *object = xcalloc(1, sizeof(*object));
 
 	*object = (struct object){
-		.kind = kind, .file = *file, .references = 1, .names = names, .unwinds = unwinds
+		.kind = kind, .file = *file, .references = 1, .frames = frames, .unwinds = unwinds
 	};
 	object->file.path = xstrdup(file->path);
 	return object;
@@ -36,7 +36,7 @@ struct object *object_ref(struct object *object)
 static void forget_sites(struct object *object)
 {
 	for (size_t i = 0; i < object->site_room; i++)
-		function_name_unref(object->sites[i].name);
+		stack_frame_unref(object->sites[i].name);
 	free(object->sites);
 	object->sites = NULL;
 	object->site_count = object->site_room = 0;
@@ -175,13 +175,16 @@ static char *readable_name(const char *name)
 	return readable;
 }
 
-static struct function_name *name_at(const struct object *object, uint64_t address)
+static struct stack_frame *name_at(const struct object *object, uint64_t address)
 {
 	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
-	char *text = symbol		? readable_name(symbol->name)
-		     : !elf_supported() ? xasprintf("+0x%" PRIx64, address)
-					: xstrdup(SYMBOL_UNKNOWN);
-	struct function_name *name = function_name_intern(object->names, text, object->file.path);
+
+	if (!symbol && elf_supported())
+		return stack_frame_unnamed(object->frames, object->file.path,
+					   object->error ? UNNAMED_UNOPENED : UNNAMED_NO_SYMBOL);
+
+	char *text = symbol ? readable_name(symbol->name) : xasprintf("+0x%" PRIx64, address);
+	struct stack_frame *name = stack_frame_intern(object->frames, text, object->file.path);
 
 	free(text);
 	return name;
@@ -247,7 +250,7 @@ static void read_lines(struct object *object)
 	finish_reading(object, &files);
 }
 
-struct source_line object_find_line(struct object *object, uint64_t address)
+struct frame_source object_find_line(struct object *object, uint64_t address)
 {
 	if (!object->has_read_lines && elf_supported())
 		read_lines(object);

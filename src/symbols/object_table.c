@@ -64,7 +64,7 @@ static struct object *find_version(struct object_table *table, enum object_kind 
 			return object;
 	}
 
-	struct object *added = object_new(kind, file, table->names, table->unwinds);
+	struct object *added = object_new(kind, file, table->frames, table->unwinds);
 
 	added->rights = target_rights_ref(table->rights);
 	added->refusals = &table->refusals;

@@ -117,7 +117,7 @@ static char *find_inlined(const Dwarf_Die *unit, uint64_t address)
 	return name ? text_clean(xstrndup(name, NAME_BYTES_MAX)) : NULL;
 }
 
-struct source_line source_lines_find(struct source_lines *self, uint64_t address)
+struct frame_source source_lines_find(struct source_lines *self, uint64_t address)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die unit;
@@ -128,16 +128,18 @@ struct source_line source_lines_find(struct source_lines *self, uint64_t address
 	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
 
 	if (!file || dwarf_lineno(line, &number) || number <= 0)
-		return (struct source_line){ 0 };
+		return (struct frame_source){ 0 };
 
 	const char *folder =
 		*file == '/' ? NULL
 			     : dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
 	bool joins = folder && *folder == '/';
 
-	return (struct source_line){ text_clean(xasprintf("%.4096s%s%.4096s", joins ? folder : "",
-							  joins ? "/" : "", file)),
-				     (unsigned)number, find_inlined(&unit, address) };
+	return (struct frame_source){ .file = text_clean(xasprintf("%.4096s%s%.4096s",
+								   joins ? folder : "",
+								   joins ? "/" : "", file)),
+				      .line = (unsigned)number,
+				      .inlined = find_inlined(&unit, address) };
 }
 
 #else
@@ -151,9 +153,9 @@ void source_lines_free(UNUSED struct source_lines *self)
 {
 }
 
-struct source_line source_lines_find(UNUSED struct source_lines *self, UNUSED uint64_t address)
+struct frame_source source_lines_find(UNUSED struct source_lines *self, UNUSED uint64_t address)
 {
-	return (struct source_line){ 0 };
+	return (struct frame_source){ 0 };
 }
 
 #endif

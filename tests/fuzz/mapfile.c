@@ -25,10 +25,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char *text = fuzz_text(data, size);
 	FILE *file = fmemopen(text, size + 1, "r");
 	struct symtab table = { 0 };
-	struct function_names names = { 0 };
-	struct object_table objects = { .names = &names };
+	struct stack_frames frames = { 0 };
+	struct object_table objects = { .frames = &frames };
 	struct mappings *mappings = mappings_new();
-	struct jit_map *jit = jit_map_new(&names, &objects.refusals, NO_SUCH_PID, NO_SUCH_PID, 0);
+	struct jit_map *jit = jit_map_new(&frames, &objects.refusals, NO_SUCH_PID, NO_SUCH_PID, 0);
 	char shortened[SYMBOL_TEXT];
 
 	copy_each_part(data, size);

@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	ring_buffer_drain(&page, ring, SIZE, consume, &decoder);
 	profile_builder_free(&decoder.builder);
 	free(ring);
-	if (decoder.builder.names.by_text)
+	if (decoder.builder.frames.by_text)
 		abort();
 	return 0;
 }

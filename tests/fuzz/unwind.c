@@ -26,9 +26,9 @@ static uint64_t make_likely(uint64_t word, const struct mappings *code)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static struct function_names names;
+	static struct stack_frames frames;
 	static struct profile_target target;
-	static struct processes processes = { .target = &target, .objects = { &names, true } };
+	static struct processes processes = { .target = &target, .objects = { &frames, true } };
 	static struct stack_namer namer;
 	size_t count = size / sizeof(uint64_t);
 	struct named_stack stack;
@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 						.address = registers.pc,
 						.stacks = &stacks },
 			 &stack);
-	if (stack.count < 2 || stack.count > ARRAY_SIZE(stack.names))
+	if (stack.count < 2 || stack.count > ARRAY_SIZE(stack.frames))
 		abort();
 	named_stack_free(&stack);
 	free(words);

@@ -83,6 +83,32 @@ def test_source_lines_name_the_inlined_function_and_add_up():
     assert "  inlined count_down" in run([PMTOP, *CLOCK, "--lines", "--", STACKS, 500]).stdout
 
 
+def test_a_recording_holds_the_lines_that_were_asked_for(home):
+    (live,) = pmtop(*CLOCK, "--lines", "-w", home / "r", "-d", 0.05, "--", STACKS, 1000)
+    assert live.pop("exit_status") == 0 and pmtop("-r", home / "r") == [live]
+    assert "count_down" in [line.get("inlined") for line in live["functions"][0]["lines"]]
+
+    # A reader that knows no lines gets the same stacks.
+    folded = stacks_of("-r", home / "r")
+    lines = read_lines(home / "r")
+    for line in lines[1:]:
+        line.pop("frames", None)
+        del line["profile"]["lines"]
+    write_lines(home / "r", lines)
+    for function in live["functions"]:
+        del function["lines"]
+    assert stacks_of("-r", home / "r") == folded and pmtop("-r", home / "r") == [live]
+
+
+def test_a_recording_says_why_code_has_no_name(home):
+    need("strip")
+    run(["strip", "-o", home / "bare", STACKS])
+    pmtop(*CLOCK, "-w", home / "r", "--", home / "bare", 200)
+    line = read_lines(home / "r")[1]
+    name = line["names"].index(["[unknown]", str(home / "bare")])
+    assert {"name": name, "unnamed": "no symbol"} in line["frames"]
+
+
 def test_folded_stacks_are_weighted_by_the_sort_event():
     """A clock with this period would overflow the rings, and each CPU keeps part of a period."""
     stacks = stacks_of("--profile", "-e", "major-faults,page-faults", "--period", 100, "-s",
@@ -129,7 +155,8 @@ def test_hostile_names_stay_text_in_every_format(recording):
 @pytest.mark.parametrize("key, value", [
     ("nodes", [[2, 0]]), ("nodes", [[1, 999999]]), ("nodes", [[1, 0, -1, 5]]),
     ("nodes", [[depth, 0] for depth in range(1, 5000)]), ("names", [["a"]]),
-    ("profile", {"lead": 9}),
+    ("profile", {"lead": 9}), ("frames", [{"name": 999999}]),
+    ("frames", [{"name": 0, "file": "/x.c"}]),
 ])
 def test_a_malformed_interval_is_skipped_with_a_warning(home, key, value):
     pmtop(*CLOCK, "-w", home / "r", "-d", 0.05, "--", STACKS, 2000)
@@ -158,7 +185,7 @@ def pmtop_output(process):
 
 @pytest.mark.parametrize("flags, message", [
     (["-g"], "add --profile"), (["--format", "folded"], "add --profile"),
-    (["--profile", "-a", "--lines", "-w", "r"], "holds no source lines"),
+    (["--lines", "-r", "r"], "lines that were recorded"),
     (["--profile", "-a", "--lines", "--format", "pprof"], "hold no source lines"),
     (["--profile", "-a", "-s", "inclusive"], "add -g"), (["--to", "50%"], "add -r"),
     (["-r", SOURCE / "tests/data/version-1.zst", "--profile"], "has no profile"),

@@ -14,7 +14,7 @@
 #define FUNCTIONS 50
 #define DEPTH 12
 
-static void add_sample(struct stack_table *table, struct function_name *const *names, size_t count)
+static void add_sample(struct stack_table *table, struct stack_frame *const *names, size_t count)
 {
 	uint32_t node = 0;
 
@@ -26,8 +26,8 @@ static void add_sample(struct stack_table *table, struct function_name *const *n
 
 static void pruning_keeps_hot_stacks_and_each_functions_own_samples(UNUSED void **state)
 {
-	struct function_names names = { 0 };
-	struct function_name *functions[FUNCTIONS], *stack[DEPTH];
+	struct stack_frames frames = { 0 };
+	struct stack_frame *functions[FUNCTIONS], *stack[DEPTH];
 	int64_t own[FUNCTIONS] = { 0 };
 	struct stack_table table;
 	unsigned seed = 1;
@@ -36,9 +36,9 @@ static void pruning_keeps_hot_stacks_and_each_functions_own_samples(UNUSED void 
 
 	for (int i = 0; i < FUNCTIONS; i++) {
 		snprintf(symbol, sizeof(symbol), "%d", i);
-		functions[i] = function_name_intern(&names, symbol, "/x");
+		functions[i] = stack_frame_intern(&frames, symbol, "/x");
 	}
-	stack_table_init(&table, &names, 1);
+	stack_table_init(&table, &frames, 1);
 	for (int round = 0; round < RARE_STACKS; round++) {
 		int leaf = 0;
 
@@ -54,14 +54,14 @@ static void pruning_keeps_hot_stacks_and_each_functions_own_samples(UNUSED void 
 		hot = stack_table_child(&table, hot, functions[i]);
 	assert_int_equal(stack_table_sums(&table, hot)->samples, RARE_STACKS);
 	for (size_t node = 1; node < table.count; node++)
-		own[strtol(table.nodes[node].name->symbol, NULL, 10)] -=
+		own[strtol(table.nodes[node].frame->symbol, NULL, 10)] -=
 			stack_table_sums(&table, node)->weight / 1000;
 	for (int i = 0; i < FUNCTIONS; i++) {
 		assert_int_equal(own[i], 0);
-		function_name_unref(functions[i]);
+		stack_frame_unref(functions[i]);
 	}
 	stack_table_free(&table);
-	assert_null(names.by_text);
+	assert_null(frames.by_text);
 }
 
 /* There are too many leaves to keep a stack for each. */
@@ -71,9 +71,9 @@ static void pruning_changes_no_functions_sums_and_biases_no_stack(UNUSED void **
 		MANY = 20000,
 		COMMAND = MANY
 	};
-	static struct function_name *functions[MANY + 1];
+	static struct stack_frame *functions[MANY + 1];
 	static uint64_t own[MANY + 1], inclusive[MANY + 1];
-	struct function_names names = { 0 };
+	struct stack_frames frames = { 0 };
 	struct layout_event event = { 0 };
 	struct profile *profile = xcalloc(1, sizeof(*profile));
 	struct stack_table table;
@@ -83,17 +83,17 @@ static void pruning_changes_no_functions_sums_and_biases_no_stack(UNUSED void **
 
 	for (int i = 0; i <= MANY; i++) {
 		snprintf(symbol, sizeof(symbol), "%d", i);
-		functions[i] = function_name_intern(&names, symbol, "/x");
+		functions[i] = stack_frame_intern(&frames, symbol, "/x");
 	}
-	stack_table_init(&table, &names, 1);
+	stack_table_init(&table, &frames, 1);
 	for (int round = 0; round < RARE_STACKS / 2; round++) {
 		int outer = 4 + rand_r(&seed) % (MANY - 4), middle = rand_r(&seed) % 4,
 		    leaf = 4 + rand_r(&seed) % (MANY - 4);
 
 		add_sample(&table,
-			   (struct function_name *[]){ functions[COMMAND], functions[outer],
-						       functions[middle], functions[outer],
-						       functions[leaf] },
+			   (struct stack_frame *[]){ functions[COMMAND], functions[outer],
+						     functions[middle], functions[outer],
+						     functions[leaf] },
 			   5);
 		own[leaf]++;
 		inclusive[leaf] += leaf != outer;
@@ -103,7 +103,7 @@ static void pruning_changes_no_functions_sums_and_biases_no_stack(UNUSED void **
 	}
 	profile->layout = &(struct layout){ .events = &event, .slot_count = 1 };
 	profile->detail.stacks = true;
-	stack_report(&table, profile);
+	stack_report(&table, profile, "");
 	for (size_t i = 0; i < profile->count; i++) {
 		long function = strtol(profile->functions[i].symbol, NULL, 10);
 
@@ -120,42 +120,8 @@ static void pruning_changes_no_functions_sums_and_biases_no_stack(UNUSED void **
 	profile_free(profile);
 	stack_table_free(&table);
 	for (int i = 0; i <= MANY; i++)
-		function_name_unref(functions[i]);
-	assert_null(names.by_text);
-}
-
-static void a_full_line_table_keeps_hot_addresses_and_takes_new_ones(UNUSED void **state)
-{
-	struct function_names names = { 0 };
-	struct line_table table = { .names = &names, .length = 1 };
-	char path[] = "/x";
-	struct named_stack stack = { { function_name_intern(&names, "f", path) },
-				     1,
-				     object_new(OBJECT_FILE, &(struct mapped_file){ .path = path },
-						&names, false),
-				     0 };
-
-	for (uint64_t i = 1; i <= RARE_STACKS; i++) {
-		stack.address = i;
-		line_table_sums(&table, &stack)->samples++;
-		stack.address = 0;
-		line_table_sums(&table, &stack)->samples++;
-	}
-	assert_int_equal(line_table_sums(&table, &stack)->samples, RARE_STACKS);
-	stack.address = 1;
-	assert_int_equal(line_table_sums(&table, &stack)->samples, 0);
-	line_table_free(&table);
-	object_unref(stack.object);
-	named_stack_free(&stack);
-}
-
-static void assert_function(const struct profile_function *function, const char *command,
-			    const char *object, uint64_t samples, uint64_t weight)
-{
-	assert_string_equal(function->command, command);
-	assert_string_equal(function->object, object);
-	assert_int_equal(function->counts->samples, samples);
-	assert_int_equal(function->counts->weight, weight);
+		stack_frame_unref(functions[i]);
+	assert_null(frames.by_text);
 }
 
 static struct profile *new_profile(void)
@@ -169,6 +135,106 @@ static struct profile *new_profile(void)
 	layout_add_slot(profile->layout, 0, 0);
 	eventset_unref(set);
 	return profile;
+}
+
+/* Returns the samples of a function's line, or for 0 those that have none. */
+static uint64_t samples_at(const struct profile_function *function, unsigned line)
+{
+	for (size_t i = 0; i < function->line_count; i++)
+		if (function->lines[i].line == line)
+			return function->lines[i].counts->samples;
+	return 0;
+}
+
+static void add_at_line(struct stack_table *table, struct stack_frame *const *callers,
+			struct stack_frame *function, unsigned line)
+{
+	char file[] = "/x.c";
+	struct stack_frame *leaf =
+		stack_frame_at(function, &(struct frame_source){ .file = file, .line = line });
+
+	add_sample(table, (struct stack_frame *[]){ callers[0], callers[1], leaf }, 3);
+	stack_frame_unref(leaf);
+}
+
+/* The leaf calls itself in a third of the stacks. One line is hot from the start, and one later. */
+static void too_many_lines_cost_only_the_rarest_and_change_no_stack(UNUSED void **state)
+{
+	enum {
+		HOT = RARE_STACKS + 1,
+		LATE,
+		ROUNDS = RARE_STACKS / 3 * 3,
+		LATE_ROUNDS = 60000
+	};
+	struct stack_frames frames = { 0 };
+	struct stack_frame *command = stack_frame_intern(&frames, "command", ""),
+			   *caller = stack_frame_intern(&frames, "caller", "/x"),
+			   *leaf = stack_frame_intern(&frames, "leaf", "/x");
+	struct profile *profile = new_profile();
+	struct stack_table table;
+	uint64_t in_lines = 0;
+
+	stack_table_init(&table, &frames, 1);
+	for (unsigned i = 1; i <= ROUNDS; i++) {
+		struct stack_frame *callers[] = { command, i % 3 ? caller : leaf };
+
+		add_at_line(&table, callers, leaf, i);
+		add_at_line(&table, callers, leaf, i > ROUNDS - LATE_ROUNDS ? LATE : HOT);
+		assert_true(table.count + HASH_COUNT(table.corrections) < 2 * table.node_max);
+	}
+	profile->detail.stacks = true;
+	stack_report(&table, profile, EVERY_OBJECT);
+
+	const struct profile_function *top = profile->functions;
+
+	assert_int_equal(top->counts->samples, 2 * ROUNDS);
+	assert_int_equal(top->inclusive->samples, 2 * ROUNDS);
+	assert_int_equal(profile->node_count, 6);
+	assert_string_equal(profile_node_name(profile, 2)->symbol, "caller");
+	assert_int_equal(profile_node_inclusive(profile, 2)->samples, 2 * ROUNDS / 3 * 2);
+	assert_int_equal(samples_at(top, HOT), ROUNDS - LATE_ROUNDS);
+	assert_int_equal(samples_at(top, LATE), LATE_ROUNDS);
+	assert_int_equal(samples_at(top, 1), 0);
+	assert_int_equal(samples_at(top, ROUNDS), 1);
+	for (size_t i = 0; i < top->line_count; i++)
+		in_lines += top->lines[i].counts->samples;
+	assert_int_equal(in_lines, 2 * ROUNDS);
+	profile_free(profile);
+	stack_table_free(&table);
+	stack_frame_unref(command);
+	stack_frame_unref(caller);
+	stack_frame_unref(leaf);
+	assert_null(frames.by_text);
+}
+
+static void addresses_that_no_stack_has_are_forgotten(UNUSED void **state)
+{
+	struct stack_frames frames = { 0 };
+	struct line_lookup lookup = { 0 };
+	char path[] = "/x";
+	struct stack_frame *function = stack_frame_intern(&frames, "f", path);
+	struct object *object =
+		object_new(OBJECT_FILE, &(struct mapped_file){ .path = path }, &frames, false);
+	struct stack_frame *held = stack_frame_ref(line_lookup_defer(&lookup, function, object, 0));
+
+	for (uint64_t address = 1; address <= RARE_STACKS; address++)
+		line_lookup_defer(&lookup, function, object, address);
+	assert_ptr_equal(line_lookup_defer(&lookup, function, object, 0), held);
+	assert_in_range(object->references, 2, RARE_STACKS / 4);
+	line_lookup_free(&lookup);
+	object_unref(object);
+	stack_frame_unref(held);
+	stack_frame_unref(function);
+	assert_null(frames.by_text);
+}
+
+static void assert_function(const struct profile_function *function, const char *command,
+			    const char *object, uint64_t samples, uint64_t weight)
+{
+	assert_string_equal(function->command, command);
+	assert_string_equal(function->object, object);
+	assert_int_equal(function->counts->samples, samples);
+	assert_int_equal(function->counts->weight, weight);
 }
 
 /* The child has its parent's code until its exec. Each sample weighs ten times the one before. */
@@ -212,13 +278,14 @@ static void records_from_memory_make_a_profile(UNUSED void **state)
 	assert_int_equal(profile->count, 4);
 	assert_function(&profile->functions[0], "tool", tool, 1, 10000);
 	assert_function(&profile->functions[1], "tool", SYMBOL_UNKNOWN, 1, 1000);
+	assert_int_equal(profile->sources[profile->functions[1].name].unnamed, UNNAMED_UNMAPPED);
 	assert_function(&profile->functions[2], "shell", shell, 2, 110);
 	assert_function(&profile->functions[3], SYMBOL_UNSAMPLED, "", 0, 5);
 	profile_builder_restart(&builder);
 	profile_builder_report(&builder, next, &(struct sample_sum){ 0 }, "");
 	assert_int_equal(next->count + builder.lost, 0);
 	profile_builder_free(&builder);
-	assert_null(builder.names.by_text);
+	assert_null(builder.frames.by_text);
 	profile_free(profile);
 	profile_free(next);
 }
@@ -267,7 +334,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(pruning_keeps_hot_stacks_and_each_functions_own_samples),
 		cmocka_unit_test(pruning_changes_no_functions_sums_and_biases_no_stack),
-		cmocka_unit_test(a_full_line_table_keeps_hot_addresses_and_takes_new_ones),
+		cmocka_unit_test(too_many_lines_cost_only_the_rarest_and_change_no_stack),
+		cmocka_unit_test(addresses_that_no_stack_has_are_forgotten),
 		cmocka_unit_test(records_from_memory_make_a_profile),
 		cmocka_unit_test(long_names_keep_their_function),
 		cmocka_unit_test(a_kernel_function_is_not_hidden_by_a_marker),

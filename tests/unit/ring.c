@@ -63,9 +63,9 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 		      { PERF_RECORD_MISC_KERNEL, "[kernel]" },
 		      { PERF_RECORD_MISC_GUEST_USER, "[guest]" },
 		      { PERF_RECORD_MISC_GUEST_KERNEL, "[guest]" } };
-	struct function_names names = { 0 };
+	struct stack_frames frames = { 0 };
 	struct processes processes = { .target = &(struct profile_target){ 0 },
-				       .objects.names = &names };
+				       .objects.frames = &frames };
 	struct perf_record exec = { .kind = RECORD_EXEC, .pid = 7, .command = "qemu" };
 	struct stack_namer namer;
 	struct named_stack stack;
@@ -89,7 +89,7 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 		assert_true(
 			perf_record_decode(&sample.header, &(struct sample_format){ 0 }, records));
 		stack_namer_name(&namer, processes_get(&processes, 7), records, &stack);
-		assert_string_equal(stack.names[0]->object, cases[i].object);
+		assert_string_equal(stack.frames[0]->object, cases[i].object);
 		named_stack_free(&stack);
 	}
 	stack_namer_free(&namer);

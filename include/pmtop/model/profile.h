@@ -34,7 +34,7 @@ struct profile_detail {
 	bool by_command; /* a function is listed once for each command that ran it */
 	bool off_cpu;	 /* the samples are of context switches, and weigh the nanoseconds until the
 			    next run */
-	bool lines; /* samples are also kept by address, so that their lines can be asked for */
+	bool lines;	 /* the leaves keep their addresses, so that their lines can be asked for */
 };
 
 struct profile_count {
@@ -84,6 +84,26 @@ struct profile_name {
 	char *symbol, *object;
 };
 
+/* Why a frame's symbol is SYMBOL_UNKNOWN. */
+enum unnamed_reason {
+	UNNAMED_NONE, /* it has a name, or its recording doesn't say */
+	UNNAMED_UNMAPPED,
+	UNNAMED_UNOPENED,
+	UNNAMED_NO_SYMBOL,
+	UNNAMED_NOT_IN_JIT_MAP,
+	UNNAMED_GUEST,
+	UNNAMED_COUNT
+};
+
+/* What is known of a stack's frame besides its function. */
+struct frame_source {
+	char *file;    /* NULL if it has no line */
+	char *inlined; /* the function that the line is in, if that was inlined; or NULL */
+	unsigned line;
+	enum unnamed_reason unnamed;
+	struct source_text *text; /* of the file, if the lines of one object were asked for */
+};
+
 /*
  * A node of the call tree: one function, reached by one stack. Node 0 is the root, and its children
  * are commands. A node is followed by its subtree, and siblings are in the order of their names.
@@ -99,12 +119,13 @@ struct profile_correction {
 	struct sample_correction *changes;
 };
 
+/* It borrows all this from a frame of the profile's `by_line`. */
 struct profile_line {
-	char *file; /* NULL for the samples that have no line */
+	const char *file; /* NULL for the samples that have no line */
 	unsigned line;
-	char *inlined; /* the function that the line is in, if that was inlined; or NULL */
+	const char *inlined;
 	struct profile_count *counts;
-	struct source_text *source; /* of the file, if the lines of one object were asked for */
+	const struct source_text *source;
 };
 
 struct profile_function {
@@ -138,6 +159,7 @@ struct profile {
 	struct profile_function *functions; /* sorted by the lead event, hottest first */
 	size_t count;
 	struct profile_name *names;
+	struct frame_source *sources; /* for each name */
 	size_t name_count;
 	struct profile_node *nodes;
 	size_t node_count;
@@ -145,6 +167,8 @@ struct profile {
 	struct profile_count *node_counts;	/* see profile_node_inclusive() */
 	struct profile_correction *corrections; /* the functions have had them, and the nodes not */
 	size_t correction_count;
+	/* If lines were asked for, the same stacks with a name for each line of a function. */
+	struct profile *by_line;
 	struct unread_files unread;
 };
 
@@ -164,6 +188,14 @@ static inline const struct profile_name *profile_node_name(const struct profile 
 {
 	return &profile->names[profile->nodes[node].name];
 }
+
+/* The stacks in the most detail that the profile has. */
+static inline const struct profile *profile_stacks(const struct profile *profile)
+{
+	return profile->by_line ? profile->by_line : profile;
+}
+
+void frame_source_free(struct frame_source *source);
 
 void sample_sum_add(struct sample_sum *sum, struct sample_sum more);
 void sample_sums_add(struct sample_sum *sums, const struct sample_sum *more, size_t length);

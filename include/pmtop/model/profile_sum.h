@@ -6,7 +6,7 @@
 #include "pmtop/model/stack_table.h"
 
 struct profile_sum {
-	struct function_names names;
+	struct stack_frames frames;
 	struct stack_table stacks;
 	struct profile figures; /* has no functions or stacks */
 };

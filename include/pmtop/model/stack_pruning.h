@@ -3,6 +3,9 @@
  * drawn in proportion to its weight, takes the weight of all. So every stack that stays is a real
  * one, and no caller loses on average. What each function did gain or lose is kept as its
  * correction, so the list of functions is exact.
+ *
+ * Lines cost no stack its place. Before any merge they leave the tree, and are kept as corrections
+ * that move samples from a function to its line. Of too many such, the rarest are dropped.
  */
 #ifndef PMTOP_MODEL_STACK_PRUNING_H
 #define PMTOP_MODEL_STACK_PRUNING_H

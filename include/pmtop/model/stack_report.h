@@ -4,8 +4,10 @@
 
 #include "pmtop/model/stack_table.h"
 
-/* The profile must have its layout, detail and lead event. This gives it names, nodes, functions
- * and totals. */
-void stack_report(const struct stack_table *table, struct profile *profile);
+/*
+ * The profile must have its layout, detail and lead event. This gives it names, nodes, functions
+ * and totals, and lines for the functions of one object, of EVERY_OBJECT, or for "" of none.
+ */
+void stack_report(const struct stack_table *table, struct profile *profile, const char *lines_of);
 
 #endif

@@ -2,60 +2,64 @@
 #ifndef PMTOP_MODEL_STACK_TABLE_H
 #define PMTOP_MODEL_STACK_TABLE_H
 
-#include "pmtop/model/function_name.h"
-#include "pmtop/model/profile.h"
+#include "pmtop/model/stack_frame.h"
 
 #define STACK_DEPTH_MAX 1024
 
 struct stack_node {
-	struct function_name *name; /* NULL for the root, which is node 0 */
-	uint32_t parent;	    /* always an earlier node */
+	struct stack_frame *frame; /* NULL for the root, which is node 0 */
+	uint32_t parent;	   /* always an earlier node */
 };
 
 struct stack_correction {
 	struct correction_key {
-		struct function_name *command, *name;
+		struct stack_frame *command, *frame;
 	} key;
 	UT_hash_handle hh;
 	struct sample_correction changes[];
 };
 
 struct stack_table {
-	struct function_names *names;
+	struct stack_frames *frames;
 	size_t length;	 /* of each node's array of sums */
 	size_t node_max; /* at which it should be pruned */
 	struct stack_node *nodes;
 	struct sample_sum *sums; /* of the samples whose leaf is that node */
 	size_t count;
 	struct stack_correction *corrections;
+	size_t line_nodes, line_corrections; /* those whose frames have lines, or may get them */
 	unsigned short seed[3]; /* for pruning, which gives the same result for the same stacks */
 	/* Private. */
-	uint32_t *index; /* a hash table of nodes by parent and name; 0 is a free place */
+	uint32_t *index; /* a hash table of nodes by parent and frame; 0 is a free place */
 	size_t index_size;
 };
 
-/* `names` must outlive it. */
-void stack_table_init(struct stack_table *table, struct function_names *names, size_t length);
+/* `frames` must outlive it. */
+void stack_table_init(struct stack_table *table, struct stack_frames *frames, size_t length);
 void stack_table_free(struct stack_table *table);
 
 /* Finds or adds a child. It never prunes. */
-uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct function_name *name);
+uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct stack_frame *frame);
 void stack_table_add(struct stack_table *table, uint32_t node, const struct sample_sum *sums);
 
-/* Keeps the marked nodes, whose parents must be marked too, and gives them these sums. */
+/*
+ * Keeps the marked nodes, or for NULL all, without their lines and with these sums. Their parents
+ * must be marked too.
+ */
 void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums);
 
-/* Adds to a function's corrections. No more functions get them than the table may have nodes. */
-void stack_table_correct(struct stack_table *table, struct function_name *command,
-			 struct function_name *name, const struct sample_correction *changes);
+/* Adds to a frame's corrections. Returns false if node_max other functions have some. */
+bool stack_table_correct(struct stack_table *table, struct stack_frame *command,
+			 struct stack_frame *frame, const struct sample_correction *changes);
 
 static inline struct sample_sum *stack_table_sums(const struct stack_table *table, size_t node)
 {
 	return table->sums + node * table->length;
 }
 
-/* Fills a new table with the same stacks, and with the meanings of placeholders in their place. */
-void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table);
+/* Fills a new table with the same stacks, with or without lines, and with no placeholders. */
+void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table,
+			       bool lines);
 
 /* Adds the stacks of a profile that has the same slots. */
 void stack_table_add_profile(struct stack_table *table, const struct profile *profile);

@@ -2,7 +2,7 @@
 #ifndef PMTOP_SYMBOLS_OBJECT_H
 #define PMTOP_SYMBOLS_OBJECT_H
 
-#include "pmtop/model/function_name.h"
+#include "pmtop/model/stack_frame.h"
 #include "pmtop/symbols/elf.h"
 #include "pmtop/symbols/mapped_file.h"
 #include "pmtop/symbols/source_lines.h"
@@ -29,7 +29,7 @@ struct object {
 	uint64_t unmapped_at;	  /* when it was last seen mapped, by clock_now() */
 	/* Private. */
 	size_t references;
-	struct function_names *names;
+	struct stack_frames *frames;
 	bool unwinds, loaded, has_read_lines;
 	struct elf_file elf;
 	struct cfi *cfi;
@@ -41,13 +41,13 @@ struct object {
 /* What is at one address. */
 struct code_site {
 	uint64_t address;
-	struct function_name *name;
+	struct stack_frame *name;
 	struct unwind_rule rule;
 };
 
-/* `names` must outlive it. With `unwinds`, it also reads call frame information. */
+/* `frames` must outlive it. With `unwinds`, it also reads call frame information. */
 struct object *object_new(enum object_kind kind, const struct mapped_file *file,
-			  struct function_names *names, bool unwinds);
+			  struct stack_frames *frames, bool unwinds);
 struct object *object_ref(struct object *object);
 void object_unref(struct object *object);
 
@@ -66,6 +66,6 @@ void object_unload(struct object *object);
 /* The object must be loaded. The result is valid until the next call. */
 const struct code_site *object_describe(struct object *object, uint64_t address);
 
-struct source_line object_find_line(struct object *object, uint64_t address);
+struct frame_source object_find_line(struct object *object, uint64_t address);
 
 #endif

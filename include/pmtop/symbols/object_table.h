@@ -4,9 +4,9 @@
 
 #include "pmtop/symbols/object.h"
 
-/* Set `names` and `unwinds`, and zero the rest. */
+/* Set `frames` and `unwinds`, and zero the rest. */
 struct object_table {
-	struct function_names *names;
+	struct stack_frames *frames;
 	bool unwinds;
 	struct object **items;
 	size_t count;

@@ -2,6 +2,7 @@
 #ifndef PMTOP_SYMBOLS_SOURCE_LINES_H
 #define PMTOP_SYMBOLS_SOURCE_LINES_H
 
+#include "pmtop/model/profile.h"
 #include "pmtop/symbols/debug_file.h"
 
 struct source_lines;
@@ -10,14 +11,7 @@ struct source_lines;
 struct source_lines *source_lines_read(struct object_files *files);
 void source_lines_free(struct source_lines *self);
 
-/* The caller frees both strings. */
-struct source_line {
-	char *file; /* NULL if the address has no line */
-	unsigned line;
-	char *inlined; /* the innermost inlined function there, or NULL */
-};
-
-/* `self` may be NULL. */
-struct source_line source_lines_find(struct source_lines *self, uint64_t address);
+/* `self` may be NULL. The caller frees the result. */
+struct frame_source source_lines_find(struct source_lines *self, uint64_t address);
 
 #endif

@@ -13,7 +13,8 @@ const char *const list_keys[LIST_COUNT] = {
 	[LIST_ROWS] = "rows",	      [LIST_CPUS] = "cpus",
 	[LIST_CGROUPS] = "cgroups",   [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
 	[LIST_NAMES] = "names",	      [LIST_NODES] = "nodes",
-	[LIST_SLEEPERS] = "sleepers", [LIST_CORRECTIONS] = "corrections"
+	[LIST_SLEEPERS] = "sleepers", [LIST_CORRECTIONS] = "corrections",
+	[LIST_FRAMES] = "frames"
 };
 
 bool decode_line(struct json_text text, struct parsed_line *line)

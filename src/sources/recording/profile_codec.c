@@ -1,12 +1,14 @@
 #include "sources/recording/profile_codec.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 #include "pmtop/model/stack_report.h"
 #include "sources/recording/json_values.h"
 
@@ -28,12 +30,19 @@ static const struct {
 	{ "period", offsetof(struct profile, rate.period) },
 };
 
+static const char *const unnamed_reasons[UNNAMED_COUNT] = {
+	[UNNAMED_UNMAPPED] = "unmapped",   [UNNAMED_UNOPENED] = "unopened",
+	[UNNAMED_NO_SYMBOL] = "no symbol", [UNNAMED_NOT_IN_JIT_MAP] = "not in JIT map",
+	[UNNAMED_GUEST] = "guest",
+};
+
 static void encode_figures(FILE *file, const struct profile *profile)
 {
-	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s%s",
+	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s%s%s",
 		profile->lead, profile->rings, profile->backoffs,
 		profile->raced ? ",\"raced\":true" : "", profile->ended ? ",\"ended\":true" : "",
-		profile->detail.off_cpu ? ",\"off_cpu\":true" : "");
+		profile->detail.off_cpu ? ",\"off_cpu\":true" : "",
+		profile->by_line ? ",\"lines\":true" : "");
 	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
 		uint64_t value;
 
@@ -82,10 +91,34 @@ static void encode_corrections(FILE *file, const struct profile *profile)
 	fputc(']', file);
 }
 
+static void encode_frames(FILE *file, const struct profile *profile)
+{
+	bool any = false;
+
+	for (size_t i = 1; i < profile->name_count; i++) {
+		const struct frame_source *source = &profile->sources[i];
+
+		if (!source->file && !source->unnamed)
+			continue;
+
+		json_t *frame = json_pack(
+			"{s:I,s:s*,s:o*,s:s*,s:s*}", "name", (json_int_t)i - 1, "file",
+			source->file, "line", source->file ? json_integer(source->line) : NULL,
+			"inlined", source->inlined, "unnamed", unnamed_reasons[source->unnamed]);
+
+		fputs(any ? "," : ",\"frames\":[", file);
+		json_dumpf(frame, file, JSON_COMPACT);
+		json_decref(frame);
+		any = true;
+	}
+	fputs(any ? "]" : "", file);
+}
+
 /* The root, and its name, are left out. */
 void encode_profile(FILE *file, const struct profile *profile)
 {
 	encode_figures(file, profile);
+	profile = profile_stacks(profile);
 	fputs(",\"names\":[", file);
 	for (size_t i = 1; i < profile->name_count; i++) {
 		json_t *name =
@@ -101,13 +134,14 @@ void encode_profile(FILE *file, const struct profile *profile)
 		encode_node(file, profile, node);
 	}
 	fputc(']', file);
+	encode_frames(file, profile);
 	if (profile->correction_count)
 		encode_corrections(file, profile);
 }
 
 struct decoder {
-	struct function_names table;
-	struct function_name **names;
+	struct stack_frames table;
+	struct stack_frame **names;
 	size_t name_count;
 	struct stack_table stacks;
 	const struct layout *layout;
@@ -132,9 +166,37 @@ static bool decode_name(void *context, const json_t *item)
 		   *object = json_string_value(json_array_get(item, 1));
 
 	if (!symbol || !object ||
-	    !reserve(self, 2 * (sizeof(struct function_name) + strlen(symbol) + strlen(object))))
+	    !reserve(self, 2 * (sizeof(struct stack_frame) + strlen(symbol) + strlen(object))))
 		return false;
-	APPEND(self->names, self->name_count, function_name_intern(&self->table, symbol, object));
+	APPEND(self->names, self->name_count, stack_frame_intern(&self->table, symbol, object));
+	return true;
+}
+
+static bool decode_frame_source(void *context, const json_t *item)
+{
+	struct decoder *self = context;
+	const char *file = NULL, *inlined = "", *unnamed = "";
+	json_int_t name, line = 0;
+
+	if (json_unpack((json_t *)item, "{s:I,s?s,s?I,s?s,s?s}", "name", &name, "file", &file,
+			"line", &line, "inlined", &inlined, "unnamed", &unnamed) ||
+	    (uint64_t)name >= self->name_count || self->names[name]->function ||
+	    (file && (line <= 0 || line > UINT_MAX)))
+		return false;
+
+	struct stack_frame *function = self->names[name];
+	struct frame_source source = { .file = (char *)file,
+				       .inlined = (char *)inlined,
+				       .line = (unsigned)line,
+				       .unnamed = UNNAMED_COUNT };
+
+	if (file && !reserve(self, 2 * (sizeof(*function) + strlen(function->symbol) +
+					strlen(function->object) + strlen(file) + strlen(inlined))))
+		return false;
+	while (--source.unnamed && !text_equal(unnamed, unnamed_reasons[source.unnamed]))
+		continue;
+	self->names[name] = stack_frame_at(function, &source);
+	stack_frame_unref(function);
 	return true;
 }
 
@@ -191,7 +253,7 @@ static bool decode_node(void *context, const json_t *item)
 	return true;
 }
 
-static struct function_name *name_at(const struct decoder *self, const json_t *index)
+static struct stack_frame *name_at(const struct decoder *self, const json_t *index)
 {
 	return json_value_is_count(index) && json_value_count(index) < self->name_count
 		       ? self->names[json_value_count(index)]
@@ -211,8 +273,8 @@ static bool decode_change(const json_t *item, size_t first, struct sample_change
 static bool decode_correction(void *context, const json_t *item)
 {
 	struct decoder *self = context;
-	struct function_name *command = name_at(self, json_array_get(item, 0)),
-			     *name = name_at(self, json_array_get(item, 1));
+	struct stack_frame *command = name_at(self, json_array_get(item, 0)),
+			   *name = name_at(self, json_array_get(item, 1));
 	struct sample_correction *changes = xcalloc(self->stacks.length, sizeof(*changes));
 	bool good = command && name && json_array_size(item) == 2 + 4 * recorded_length(self) &&
 		    reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(*changes));
@@ -249,6 +311,7 @@ static const char *decode_figures(const json_t *json, struct profile *profile)
 	profile->backoffs = (unsigned)json_value_count(json_object_get(json, "backoffs"));
 	profile->raced = json_is_true(json_object_get(json, "raced"));
 	profile->ended = json_is_true(json_object_get(json, "ended"));
+	profile->detail.lines = json_is_true(json_object_get(json, "lines"));
 	profile->detail.off_cpu = json_is_true(json_object_get(json, "off_cpu"));
 	return json_is_object(json) && lead < profile->layout->set->event_count ? NULL : "lead";
 }
@@ -271,9 +334,14 @@ const char *decode_profile(const struct parsed_line *line, struct frame *frame, 
 
 	const char *wrong = decode_figures(json_object_get(line->head, "profile"), frame->profile);
 
+	/* With lines, the tree is made twice. */
+	self.memory_left /= frame->profile->detail.lines ? 2 : 1;
 	if (!wrong && (!line->lists[LIST_NAMES].start ||
 		       !json_split_each(line->lists[LIST_NAMES], decode_name, &self)))
 		wrong = "names";
+	if (!wrong && line->lists[LIST_FRAMES].start &&
+	    !json_split_each(line->lists[LIST_FRAMES], decode_frame_source, &self))
+		wrong = "frames";
 	if (!wrong && (!line->lists[LIST_NODES].start ||
 		       !json_split_each(line->lists[LIST_NODES], decode_node, &self)))
 		wrong = "nodes";
@@ -281,10 +349,11 @@ const char *decode_profile(const struct parsed_line *line, struct frame *frame, 
 	    !json_split_each(line->lists[LIST_CORRECTIONS], decode_correction, &self))
 		wrong = "corrections";
 	if (!wrong)
-		stack_report(&self.stacks, frame->profile);
+		stack_report(&self.stacks, frame->profile,
+			     frame->profile->detail.lines ? EVERY_OBJECT : "");
 	stack_table_free(&self.stacks);
 	for (size_t i = 0; i < self.name_count; i++)
-		function_name_unref(self.names[i]);
+		stack_frame_unref(self.names[i]);
 	free(self.names);
 	return wrong;
 }

@@ -16,13 +16,13 @@
 /* Generated code that has come or gone. */
 struct change {
 	uint64_t start, size, time;
-	struct function_name *name;
+	struct stack_frame *name;
 	bool came;
 };
 
 struct kernel_code {
-	struct function_names *names;
-	struct function_name *unknown;
+	struct stack_frames *frames;
+	struct stack_frame *unknown;
 	struct symtab symbols;
 	uint64_t read_at;		 /* 0 until they are read */
 	uint64_t image_start, image_end; /* of the code that the kernel started with */
@@ -35,33 +35,33 @@ struct kernel_code {
 
 	struct cached_name {
 		const struct symbol *symbol;
-		struct function_name *name;
+		struct stack_frame *name;
 	} cache[CACHE_SIZE];
 };
 
-static struct function_name *intern(const struct kernel_code *self, const char *symbol)
+static struct stack_frame *intern(const struct kernel_code *self, const char *symbol)
 {
 	char *plain = demangle(symbol);
-	struct function_name *name =
-		function_name_intern(self->names, plain ? plain : symbol, OBJECT_KERNEL_NAME);
+	struct stack_frame *name =
+		stack_frame_intern(self->frames, plain ? plain : symbol, OBJECT_KERNEL_NAME);
 
 	free(plain);
 	return name;
 }
 
-struct kernel_code *kernel_code_new(struct function_names *names)
+struct kernel_code *kernel_code_new(struct stack_frames *frames)
 {
 	struct kernel_code *self = xcalloc(1, sizeof(*self));
 
-	self->names = names;
-	self->unknown = intern(self, SYMBOL_UNKNOWN);
+	self->frames = frames;
+	self->unknown = stack_frame_unnamed(frames, OBJECT_KERNEL_NAME, UNNAMED_NO_SYMBOL);
 	return self;
 }
 
 static void forget_symbols(struct kernel_code *self)
 {
 	for (size_t i = 0; self->read_at && i < CACHE_SIZE; i++) {
-		function_name_unref(self->cache[i].name);
+		stack_frame_unref(self->cache[i].name);
 		self->cache[i] = (struct cached_name){ 0 };
 	}
 	symtab_free(&self->symbols);
@@ -71,7 +71,7 @@ static void drop_changes(struct kernel_code *self, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		self->missed_at = MAX(self->missed_at, self->changes[i].time);
-		function_name_unref(self->changes[i].name);
+		stack_frame_unref(self->changes[i].name);
 	}
 	self->change_count -= count;
 	if (count)
@@ -84,7 +84,7 @@ void kernel_code_free(struct kernel_code *self)
 	drop_changes(self, self->change_count);
 	forget_symbols(self);
 	kernel_modules_free(&self->modules);
-	function_name_unref(self->unknown);
+	stack_frame_unref(self->unknown);
 	free(self->changes);
 	free(self);
 }
@@ -139,7 +139,7 @@ void kernel_code_load(struct kernel_code *self)
 	read_symbols(self);
 }
 
-static struct function_name *name_of(struct kernel_code *self, const struct symbol *symbol)
+static struct stack_frame *name_of(struct kernel_code *self, const struct symbol *symbol)
 {
 	if (!symbol)
 		return self->unknown;
@@ -148,15 +148,15 @@ static struct function_name *name_of(struct kernel_code *self, const struct symb
 		&self->cache[(size_t)(symbol - self->symbols.items) % CACHE_SIZE];
 
 	if (cached->symbol != symbol) {
-		function_name_unref(cached->name);
+		stack_frame_unref(cached->name);
 		*cached = (struct cached_name){ symbol, intern(self, symbol->name) };
 	}
 	return cached->name;
 }
 
 /* The last change at an address before a time tells what was there, or else the first after it. */
-static struct function_name *name_by_changes(const struct kernel_code *self, uint64_t address,
-					     uint64_t time)
+static struct stack_frame *name_by_changes(const struct kernel_code *self, uint64_t address,
+					   uint64_t time)
 {
 	const struct change *before = NULL, *after = NULL;
 
@@ -178,10 +178,10 @@ static struct function_name *name_by_changes(const struct kernel_code *self, uin
 }
 
 /* No record tells of a module, so the list is read again for a sample that is newer than it. */
-static struct function_name *name_loaded_code(struct kernel_code *self, uint64_t address,
-					      uint64_t time)
+static struct stack_frame *name_loaded_code(struct kernel_code *self, uint64_t address,
+					    uint64_t time)
 {
-	struct function_name *name = name_by_changes(self, address, time);
+	struct stack_frame *name = name_by_changes(self, address, time);
 
 	if (name)
 		return name;
@@ -205,7 +205,7 @@ static struct function_name *name_loaded_code(struct kernel_code *self, uint64_t
 	return name_of(self, symbol);
 }
 
-struct function_name *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time)
+struct stack_frame *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time)
 {
 	kernel_code_load(self);
 	return address >= self->image_start && address < self->image_end

@@ -5,13 +5,13 @@
 #ifndef PMTOP_SOURCES_SAMPLER_KERNEL_CODE_H
 #define PMTOP_SOURCES_SAMPLER_KERNEL_CODE_H
 
-#include "pmtop/model/function_name.h"
+#include "pmtop/model/stack_frame.h"
 #include "sources/sampler/perf_record.h"
 
 struct kernel_code;
 
-/* `names` must outlive it. */
-struct kernel_code *kernel_code_new(struct function_names *names);
+/* `frames` must outlive it. */
+struct kernel_code *kernel_code_new(struct stack_frames *frames);
 void kernel_code_free(struct kernel_code *self);
 
 /* From that time on, records tell of all BPF programs and other generated code. */
@@ -24,6 +24,6 @@ void kernel_code_note(struct kernel_code *self, const struct perf_record *record
 void kernel_code_load(struct kernel_code *self);
 
 /* What ran at an address at a time of clock_now(). The reference is kept until the next call. */
-struct function_name *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time);
+struct stack_frame *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time);
 
 #endif

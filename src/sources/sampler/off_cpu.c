@@ -38,7 +38,7 @@ struct sleeper {
 	bool checked, doubted;
 	UT_hash_handle hh;
 	size_t count;
-	struct function_name *names[]; /* from the leaf to the command; none without a sample */
+	struct stack_frame *frames[]; /* from the leaf to the command; none without a sample */
 };
 
 struct sampled_thread {
@@ -89,7 +89,7 @@ static void forget(struct off_cpu *self, struct sleeper *sleeper)
 		return;
 	HASH_DEL(self->sleepers, sleeper); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	while (sleeper->count)
-		function_name_unref(sleeper->names[--sleeper->count]);
+		stack_frame_unref(sleeper->frames[--sleeper->count]);
 	free(sleeper);
 }
 
@@ -104,7 +104,7 @@ static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record
 				  size_t depth)
 {
 	struct sleeper *sleeper =
-		xcalloc(1, sizeof(*sleeper) + depth * sizeof(struct function_name *));
+		xcalloc(1, sizeof(*sleeper) + depth * sizeof(struct stack_frame *));
 
 	forget(self, find(self, record->tid));
 	sleeper->tid = record->tid;
@@ -116,7 +116,7 @@ static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record
 }
 
 /* Every stack ends in these, so they say nothing. */
-static bool is_scheduler(const struct function_name *name)
+static bool is_scheduler(const struct stack_frame *name)
 {
 	static const char *const patterns[] = { "__schedule",	    "schedule",
 						"schedule_timeout", "schedule_hrtimeout*",
@@ -137,27 +137,26 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 	if (sample->tid <= 0)
 		return;
 	note_sampled(self, sample->tid);
-	while (first + 1 < stack->count && is_scheduler(stack->names[first]))
+	while (first + 1 < stack->count && is_scheduler(stack->frames[first]))
 		first++;
 
 	struct sleeper *sleeper = start_wait(self, sample, stack->count - first);
 
 	while (first < stack->count)
-		sleeper->names[sleeper->count++] = function_name_ref(stack->names[first++]);
+		sleeper->frames[sleeper->count++] = stack_frame_ref(stack->frames[first++]);
 }
 
 static uint32_t unsampled_node(struct off_cpu *self, const struct sleeper *sleeper)
 {
 	struct process *process = processes_get(self->processes, sleeper->pid);
 
-	struct function_name *mark =
-		function_name_intern(self->stacks->names, SYMBOL_UNSAMPLED, "");
+	struct stack_frame *mark = stack_frame_intern(self->stacks->frames, SYMBOL_UNSAMPLED, "");
 	uint32_t node = stack_table_child(
 		self->stacks,
 		stack_table_child(self->stacks, 0, process_command(self->processes, process)),
 		mark);
 
-	function_name_unref(mark);
+	stack_frame_unref(mark);
 	return node;
 }
 
@@ -214,7 +213,7 @@ static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64
 	uint32_t node = sleeper->count ? 0 : unsampled_node(self, sleeper);
 
 	for (size_t i = sleeper->count; i--;)
-		node = stack_table_child(self->stacks, node, sleeper->names[i]);
+		node = stack_table_child(self->stacks, node, sleeper->frames[i]);
 	sample_sum_add(stack_table_sums(self->stacks, node),
 		       (struct sample_sum){ sleeper->count && !sleeper->added_until, (int64_t)ns });
 }

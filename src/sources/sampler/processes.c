@@ -40,7 +40,7 @@ static void replace_code(struct process *process, struct mappings *mappings)
 static void release(struct process *process)
 {
 	replace_code(process, NULL);
-	function_name_unref(process->command);
+	stack_frame_unref(process->command);
 	task_unref(process->task);
 }
 
@@ -61,9 +61,9 @@ void processes_free(struct processes *self)
 
 static void set_command(struct processes *self, struct process *process, const char *text)
 {
-	struct function_name *command = function_name_intern(self->objects.names, text, "");
+	struct stack_frame *command = stack_frame_intern(self->objects.frames, text, "");
 
-	function_name_unref(process->command);
+	stack_frame_unref(process->command);
 	process->command = command;
 	process->recheck_at = 0;
 }
@@ -77,7 +77,7 @@ static const char *read_name(const struct process *process, struct proc_stat *st
 	return process->task ? process->task->command : SYMBOL_UNKNOWN;
 }
 
-struct function_name *process_command(struct processes *self, struct process *process)
+struct stack_frame *process_command(struct processes *self, struct process *process)
 {
 	struct proc_stat stat;
 
@@ -173,11 +173,11 @@ const struct mappings *process_mappings(struct processes *self, struct process *
 	return process->mappings;
 }
 
-struct function_name *process_name_jit_code(struct processes *self, struct process *process,
-					    const struct perf_record *sample, uint64_t address)
+struct stack_frame *process_name_jit_code(struct processes *self, struct process *process,
+					  const struct perf_record *sample, uint64_t address)
 {
 	if (!process->jit)
-		process->jit = jit_map_new(self->objects.names, &self->objects.refusals,
+		process->jit = jit_map_new(self->objects.frames, &self->objects.refusals,
 					   process->pid, sample->tid, process->jit_since_ns);
 	return jit_map_name(process->jit, address, sample->time);
 }

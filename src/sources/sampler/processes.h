@@ -18,7 +18,7 @@ struct process {
 	struct task *task; /* what it was last matched as; NULL if the target doesn't filter */
 
 	/* Private. */
-	struct function_name *command;
+	struct stack_frame *command;
 	struct mappings *mappings; /* NULL while they are not followed */
 	bool needs_maps;	   /* they should be read from /proc */
 	unsigned
@@ -78,11 +78,11 @@ void processes_update_jit_maps(struct processes *self);
 void processes_sweep(struct processes *self);
 
 bool process_is_in_target(struct processes *self, struct process *process);
-struct function_name *process_command(struct processes *self, struct process *process);
+struct stack_frame *process_command(struct processes *self, struct process *process);
 
 /* `tid` is a thread of the process that ran lately. */
 const struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid);
-struct function_name *process_name_jit_code(struct processes *self, struct process *process,
-					    const struct perf_record *sample, uint64_t address);
+struct stack_frame *process_name_jit_code(struct processes *self, struct process *process,
+					  const struct perf_record *sample, uint64_t address);
 
 #endif

@@ -9,21 +9,18 @@ void profile_builder_init(struct profile_builder *self, const struct profile_tar
 {
 	*self = (struct profile_builder){
 		.processes = { .target = target,
-			       .objects = { .names = &self->names, .unwinds = detail.stacks } },
+			       .objects = { .frames = &self->frames, .unwinds = detail.stacks } },
 		.off_cpu = { .processes = &self->processes, .stacks = &self->stacks },
-		.lines = { .names = &self->names,
-			   .length = length,
-			   .by_command = detail.by_command },
 		.detail = detail
 	};
 	stack_namer_init(&self->namer, &self->processes);
-	stack_table_init(&self->stacks, &self->names, length);
+	stack_table_init(&self->stacks, &self->frames, length);
 }
 
 void profile_builder_free(struct profile_builder *self)
 {
 	off_cpu_free(&self->off_cpu);
-	line_table_free(&self->lines);
+	line_lookup_free(&self->lines);
 	stack_table_free(&self->stacks);
 	stack_namer_free(&self->namer);
 	processes_free(&self->processes);
@@ -38,15 +35,15 @@ void profile_builder_preview(struct profile_builder *self, const struct perf_rec
 static void add_stack(struct profile_builder *self, const struct named_stack *stack,
 		      const struct sample_sum *weights)
 {
-	struct sample_sum *line = self->detail.lines ? line_table_sums(&self->lines, stack) : NULL;
+	struct stack_frame *leaf = stack->frames[0];
 	uint32_t node = 0;
 
 	stack_pruning_make_room(&self->stacks);
+	if (self->detail.lines && stack->object)
+		leaf = line_lookup_defer(&self->lines, leaf, stack->object, stack->address);
 	for (size_t i = stack->count; i--;)
-		node = stack_table_child(&self->stacks, node, stack->names[i]);
+		node = stack_table_child(&self->stacks, node, i ? stack->frames[i] : leaf);
 	stack_table_add(&self->stacks, node, weights);
-	if (line)
-		sample_sums_add(line, weights, self->stacks.length);
 }
 
 bool profile_builder_add_sample(struct profile_builder *self, const struct perf_record *sample,
@@ -88,14 +85,14 @@ void profile_builder_add(struct profile_builder *self, const struct perf_record 
 
 static void add_unsampled(struct stack_table *stacks, const struct sample_sum *unsampled)
 {
-	struct function_name *mark = function_name_intern(stacks->names, SYMBOL_UNSAMPLED, "");
+	struct stack_frame *mark = stack_frame_intern(stacks->frames, SYMBOL_UNSAMPLED, "");
 	bool lacks = false;
 
 	for (size_t i = 0; i < stacks->length; i++)
 		lacks |= unsampled[i].weight != 0;
 	if (lacks)
 		stack_table_add(stacks, stack_table_child(stacks, 0, mark), unsampled);
-	function_name_unref(mark);
+	stack_frame_unref(mark);
 }
 
 /* What is unsampled goes into a copy, as the next report may find that less is lacking. */
@@ -105,11 +102,11 @@ void profile_builder_report(struct profile_builder *self, struct profile *profil
 	struct stack_table stacks;
 
 	profile->detail = self->detail;
-	stack_table_copy_resolved(&stacks, &self->stacks);
+	line_lookup_resolve(&self->lines, lines_of);
+	stack_table_copy_resolved(&stacks, &self->stacks, *lines_of);
 	add_unsampled(&stacks, unsampled);
-	stack_report(&stacks, profile);
+	stack_report(&stacks, profile, lines_of);
 	stack_table_free(&stacks);
-	line_table_report(&self->lines, profile, lines_of);
 	refusals_report(&self->processes.objects.refusals, profile);
 }
 
@@ -118,6 +115,6 @@ void profile_builder_restart(struct profile_builder *self)
 	size_t length = self->stacks.length;
 
 	stack_table_free(&self->stacks);
-	stack_table_init(&self->stacks, &self->names, length);
+	stack_table_init(&self->stacks, &self->frames, length);
 	self->lost = self->throttled = 0;
 }

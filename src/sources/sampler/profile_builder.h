@@ -2,7 +2,7 @@
 #ifndef PMTOP_SOURCES_SAMPLER_PROFILE_BUILDER_H
 #define PMTOP_SOURCES_SAMPLER_PROFILE_BUILDER_H
 
-#include "sources/sampler/line_table.h"
+#include "sources/sampler/line_lookup.h"
 #include "sources/sampler/off_cpu.h"
 
 struct profile_builder {
@@ -13,9 +13,9 @@ struct profile_builder {
 
 	/* Private. */
 	struct profile_detail detail;
-	struct function_names names;
+	struct stack_frames frames;
 	struct stack_table stacks;
-	struct line_table lines;
+	struct line_lookup lines;
 };
 
 /* The target must outlive it. `length` is that of the profile's arrays of counts. */

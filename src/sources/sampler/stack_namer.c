@@ -8,30 +8,30 @@
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes)
 {
-	struct function_names *names = processes->objects.names;
+	struct stack_frames *frames = processes->objects.frames;
 	struct stat status;
 	bool sees_all = stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
 
 	*self = (struct stack_namer){
 		.processes = processes,
 		.sees_all_tasks = sees_all,
-		.kernel = kernel_code_new(names),
-		.unknown = function_name_intern(names, SYMBOL_UNKNOWN, SYMBOL_UNKNOWN),
-		.cut = function_name_intern(names, SYMBOL_CUT, ""),
-		.guest = function_name_intern(names, SYMBOL_UNKNOWN, "[guest]"),
-		.no_pid = function_name_intern(names, sees_all ? "[idle]" : "[outside]", ""),
-		.no_command = function_name_intern(names, SYMBOL_UNKNOWN, ""),
+		.kernel = kernel_code_new(frames),
+		.unknown = stack_frame_unnamed(frames, SYMBOL_UNKNOWN, UNNAMED_UNMAPPED),
+		.cut = stack_frame_intern(frames, SYMBOL_CUT, ""),
+		.guest = stack_frame_unnamed(frames, "[guest]", UNNAMED_GUEST),
+		.no_pid = stack_frame_intern(frames, sees_all ? "[idle]" : "[outside]", ""),
+		.no_command = stack_frame_intern(frames, SYMBOL_UNKNOWN, ""),
 	};
 }
 
 void stack_namer_free(struct stack_namer *self)
 {
 	kernel_code_free(self->kernel);
-	function_name_unref(self->unknown);
-	function_name_unref(self->cut);
-	function_name_unref(self->guest);
-	function_name_unref(self->no_pid);
-	function_name_unref(self->no_command);
+	stack_frame_unref(self->unknown);
+	stack_frame_unref(self->cut);
+	stack_frame_unref(self->guest);
+	stack_frame_unref(self->no_pid);
+	stack_frame_unref(self->no_command);
 }
 
 struct naming {
@@ -43,9 +43,9 @@ struct naming {
 };
 
 /* Looking up one frame can drop another's name from its object's cache, so each is held. */
-static void push(struct named_stack *stack, struct function_name *name)
+static void push(struct named_stack *stack, struct stack_frame *name)
 {
-	stack->names[stack->count++] = function_name_ref(name);
+	stack->frames[stack->count++] = stack_frame_ref(name);
 }
 
 /* A file in a container is reached through a thread that has it mapped, and that still runs. */
@@ -121,14 +121,14 @@ static void name_user_leaf(struct naming *naming)
 	struct named_stack *stack = naming->stack;
 	struct unwind_site site;
 	size_t count = stack->count;
-	struct function_name *unwound = count ? stack->names[0] : NULL;
+	struct stack_frame *unwound = count ? stack->frames[0] : NULL;
 
 	stack->count = 0;
 	stack->object = NULL;
 	if (!visit(naming, naming->sample->address, &site))
 		push(stack, naming->namer->unknown);
 	stack->count = MAX(count, 1);
-	function_name_unref(unwound);
+	stack_frame_unref(unwound);
 }
 
 void stack_namer_name(struct stack_namer *self, struct process *process,
@@ -159,5 +159,5 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 void named_stack_free(struct named_stack *stack)
 {
 	while (stack->count)
-		function_name_unref(stack->names[--stack->count]);
+		stack_frame_unref(stack->frames[--stack->count]);
 }

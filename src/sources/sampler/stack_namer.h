@@ -12,12 +12,12 @@ struct stack_namer {
 	struct kernel_code *kernel;
 
 	/* Private. */
-	struct function_name *unknown, *cut, *guest, *no_pid, *no_command;
+	struct stack_frame *unknown, *cut, *guest, *no_pid, *no_command;
 };
 
 struct named_stack {
 	/* From the leaf to the command. */
-	struct function_name *names[STACK_DEPTH_MAX + 2];
+	struct stack_frame *frames[STACK_DEPTH_MAX + 2];
 	size_t count;
 	struct object *object; /* of the leaf, if that is in a file; or NULL */
 	uint64_t address;      /* in that object */

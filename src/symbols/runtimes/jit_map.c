@@ -33,14 +33,14 @@
 
 struct range {
 	uint64_t start, end;
-	uint64_t valid_from;	    /* until this time, other code may have been there */
-	uint64_t changed_at;	    /* the same, as the code itself has shown */
-	struct function_name *name; /* NULL until it is sampled */
+	uint64_t valid_from;	  /* until this time, other code may have been there */
+	uint64_t changed_at;	  /* the same, as the code itself has shown */
+	struct stack_frame *name; /* NULL until it is sampled */
 	char text[];
 };
 
 struct jit_map {
-	struct function_names *names;
+	struct stack_frames *frames;
 	struct refusals *refusals;
 	struct target_rights *rights; /* NULL if the process's /tmp can't be reached */
 	char path[40];
@@ -75,7 +75,7 @@ static long inner_pid_of(pid_t pid)
 	return strrchr(line, '\t') ? strtol(strrchr(line, '\t'), NULL, 10) : pid;
 }
 
-struct jit_map *jit_map_new(struct function_names *names, struct refusals *refusals, pid_t pid,
+struct jit_map *jit_map_new(struct stack_frames *frames, struct refusals *refusals, pid_t pid,
 			    pid_t tid, uint64_t since_ns)
 {
 	struct jit_map *self = xcalloc(1, sizeof(*self));
@@ -83,10 +83,11 @@ struct jit_map *jit_map_new(struct function_names *names, struct refusals *refus
 	long inner_pid = inner_pid_of(pid);
 	bool has_root;
 
-	self->names = names;
+	self->frames = frames;
 	self->refusals = refusals;
 	self->pid = pid;
-	self->unnamed.unknown = function_name_intern(names, SYMBOL_UNKNOWN, OBJECT_JIT_NAME);
+	self->unnamed.unknown =
+		stack_frame_unnamed(frames, OBJECT_JIT_NAME, UNNAMED_NOT_IN_JIT_MAP);
 	self->unnamed.memory = code_digest_open(tid);
 	/* A process that is gone already was sampled a moment ago. */
 	self->started_ns = proc_stat(pid, 0, &stat)
@@ -105,7 +106,7 @@ struct jit_map *jit_map_new(struct function_names *names, struct refusals *refus
 
 static void free_range(void *range)
 {
-	function_name_unref(((struct range *)range)->name);
+	stack_frame_unref(((struct range *)range)->name);
 	free(range);
 }
 
@@ -290,7 +291,7 @@ static struct range *range_at(struct jit_map *self, uint64_t address)
 		address == UINT64_MAX ? NULL : find_overlap(&self->ranges, address, address + 1);
 
 	if (range && !range->name)
-		range->name = function_name_intern(self->names, range->text, OBJECT_JIT_NAME);
+		range->name = stack_frame_intern(self->frames, range->text, OBJECT_JIT_NAME);
 	return range;
 }
 
@@ -323,7 +324,7 @@ static void name_awaited(struct jit_map *self)
 		struct range *range = range_at(self, awaited->address);
 
 		if (range && !range->valid_from && now <= awaited->until) {
-			function_name_set_meaning(awaited->placeholder, range->name);
+			stack_frame_set_meaning(awaited->placeholder, range->name);
 			range->changed_at = MAX(range->changed_at, awaited->changed_at);
 			is_unchecked |= self->check_error && awaited->until == UINT64_MAX;
 		}
@@ -393,7 +394,7 @@ void jit_map_update(struct jit_map *self)
 	check_unnamed(self, false);
 }
 
-struct function_name *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time)
+struct stack_frame *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time)
 {
 	const struct range *range = range_at(self, address);
 

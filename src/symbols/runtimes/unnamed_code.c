@@ -14,15 +14,15 @@
 void unnamed_code_free(struct unnamed_code *self)
 {
 	for (struct awaited *awaited = self->by_address; awaited; awaited = awaited->hh.next)
-		function_name_unref(awaited->placeholder);
+		stack_frame_unref(awaited->placeholder);
 	HASH_FREE(self->by_address);
-	function_name_unref(self->unknown);
+	stack_frame_unref(self->unknown);
 	if (self->memory >= 0)
 		close(self->memory);
 }
 
-struct function_name *unnamed_code_add(struct unnamed_code *self, uint64_t address, uint64_t time,
-				       uint64_t until)
+struct stack_frame *unnamed_code_add(struct unnamed_code *self, uint64_t address, uint64_t time,
+				     uint64_t until)
 {
 	struct awaited *awaited;
 
@@ -34,7 +34,7 @@ struct function_name *unnamed_code_add(struct unnamed_code *self, uint64_t addre
 	awaited = xcalloc(1, sizeof(*awaited));
 	awaited->address = address;
 	awaited->until = until;
-	awaited->placeholder = function_name_placeholder(self->unknown);
+	awaited->placeholder = stack_frame_placeholder(self->unknown);
 	HASH_ADD(hh, self->by_address, address, sizeof(address), awaited);
 	return awaited->placeholder;
 }
@@ -42,15 +42,15 @@ struct function_name *unnamed_code_add(struct unnamed_code *self, uint64_t addre
 void unnamed_code_remove(struct unnamed_code *self, struct awaited *awaited)
 {
 	HASH_DEL(self->by_address, awaited); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	function_name_unref(awaited->placeholder);
+	stack_frame_unref(awaited->placeholder);
 	free(awaited);
 }
 
 static void compare(const struct unnamed_code *self, struct awaited *awaited, uint64_t digest)
 {
 	if (digest && awaited->digest && digest != awaited->digest) {
-		function_name_unref(awaited->placeholder);
-		awaited->placeholder = function_name_placeholder(self->unknown);
+		stack_frame_unref(awaited->placeholder);
+		awaited->placeholder = stack_frame_placeholder(self->unknown);
 		awaited->changed_at = clock_now();
 	}
 	awaited->digest = digest ? digest : awaited->digest;

@@ -7,7 +7,7 @@
 #define PMTOP_SYMBOLS_RUNTIMES_UNNAMED_CODE_H
 
 #include "pmtop/linux/target_rights.h"
-#include "pmtop/model/function_name.h"
+#include "pmtop/model/stack_frame.h"
 
 struct awaited {
 	uint64_t address;
@@ -15,13 +15,13 @@ struct awaited {
 	uint64_t changed_at; /* when other code was last found there, or 0 */
 	uint64_t digest;     /* of the code; 0 if that is not known */
 	bool was_read;
-	struct function_name *placeholder;
+	struct stack_frame *placeholder;
 	UT_hash_handle hh;
 };
 
 /* Set the first two, and zero the rest. Times are those of clock_now(). */
 struct unnamed_code {
-	struct function_name *unknown;
+	struct stack_frame *unknown;
 	int memory; /* from code_digest_open(), even if that failed */
 	struct awaited *by_address;
 	uint64_t check_all_at;
@@ -30,8 +30,8 @@ struct unnamed_code {
 void unnamed_code_free(struct unnamed_code *self);
 
 /* The name for a sample. The table keeps the reference. */
-struct function_name *unnamed_code_add(struct unnamed_code *self, uint64_t address, uint64_t time,
-				       uint64_t until);
+struct stack_frame *unnamed_code_add(struct unnamed_code *self, uint64_t address, uint64_t time,
+				     uint64_t until);
 void unnamed_code_remove(struct unnamed_code *self, struct awaited *awaited);
 
 /* Looks at new addresses, and at the others when that is due or with `all`. Returns 0 or -errno. */

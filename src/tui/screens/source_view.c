@@ -211,7 +211,7 @@ static const struct screen_type source_screen = {
 void source_view_open(struct tui *tui, const struct profile_name *function)
 {
 	if (tui->replay) {
-		tui_say(tui, "A recording holds no source lines; profile the program live.");
+		tui_say(tui, "A recording holds no source text; profile the program live.");
 		return;
 	}
 

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "pmtop/model/function_name.h"
+#include "pmtop/model/stack_frame.h"
 #include "pmtop/symbols/refusals.h"
 
 struct jit_map;
@@ -17,7 +17,7 @@ struct jit_map;
  * `tid` is a thread of the process that still runs. A file that was last written before the wall
  * time `since_ns` is an earlier program's. The first two must outlive the map.
  */
-struct jit_map *jit_map_new(struct function_names *names, struct refusals *refusals, pid_t pid,
+struct jit_map *jit_map_new(struct stack_frames *frames, struct refusals *refusals, pid_t pid,
 			    pid_t tid, uint64_t since_ns);
 
 /* Reads the file a last time. */
@@ -35,7 +35,7 @@ void jit_map_parse(struct jit_map *self, FILE *file);
  * The name of what ran at an address at a time of clock_now(), or a placeholder if the file may yet
  * tell. The map keeps the reference.
  */
-struct function_name *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time);
+struct stack_frame *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time);
 
 /*
  * That memory has been mapped anew, so what the file says from now on is not about what ran there.
