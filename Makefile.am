@@ -30,7 +30,7 @@ libpmtop_a_SOURCES = \
 	src/base/text.c \
 	src/base/time_spec.c \
 	src/base/timespan.c \
-	src/commands/batch.c \
+	src/commands/commands.c \
 	src/commands/compare.c \
 	src/commands/config/cause_section.c \
 	src/commands/config/config.c \
@@ -42,7 +42,6 @@ libpmtop_a_SOURCES = \
 	src/commands/config/userconfig.c \
 	src/commands/diff.c \
 	src/commands/doctor.c \
-	src/commands/excerpt.c \
 	src/commands/explain.c \
 	src/commands/flags/flags.c \
 	src/commands/flags/options.c \
@@ -60,11 +59,13 @@ libpmtop_a_SOURCES = \
 	src/commands/interactive/screen_replay.c \
 	src/commands/interactive/side_engine.c \
 	src/commands/list.c \
+	src/commands/print.c \
+	src/commands/replay.c \
 	src/commands/report.c \
 	src/commands/run.c \
 	src/commands/run_orders.c \
-	src/commands/run_source.c \
 	src/commands/stat.c \
+	src/commands/watch.c \
 	src/engine/aggregate_totals.c \
 	src/engine/background.c \
 	src/engine/engine.c \
@@ -211,8 +212,8 @@ libpmtop_a_SOURCES = \
 	src/sources/counters/replan.c \
 	src/sources/counters/tree_account.c \
 	src/sources/counters/uncore.c \
+	src/sources/file_formats.c \
 	src/sources/fixed/descendants.c \
-	src/sources/fixed/one_run.c \
 	src/sources/fixed/one_task.c \
 	src/sources/fixed/proc_events.c \
 	src/sources/fixed/stat_source.c \
@@ -240,7 +241,6 @@ libpmtop_a_SOURCES = \
 	src/sources/recording/reader.c \
 	src/sources/recording/record_file.c \
 	src/sources/recording/recorder.c \
-	src/sources/recording/replay.c \
 	src/sources/recording/row_codec.c \
 	src/sources/recording/segments.c \
 	src/sources/recording/set_codec.c \

@@ -13,15 +13,18 @@
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/output/comparison_report.h"
-#include "pmtop/sources/fixed/one_run.h"
+#include "pmtop/sources/fixed/stat_source.h"
 
 #define DEFAULT_RUNS 10
 #define BAR_WIDTH 30
 #define BAR_EVERY_NS (100 * NS_PER_MS)
 
+/* More than the copy of pmtop touches on its way to the exec. */
+#define BEFORE_EXEC_BYTES ((uint64_t)512 << 10)
+
 struct session {
 	struct comparison comparison;
-	struct plan *plan;
+	struct run *run;
 	wordexp_t *words; /* by command; unused where they go through the shell */
 	size_t split;	  /* how many of them are filled in */
 	uint64_t warmup;
@@ -88,36 +91,61 @@ static struct cell exact(uint64_t value)
 	return (struct cell){ .status = STATUS_OK, .value = (double)value, .coverage = 1 };
 }
 
+/* The kernel's peak goes on across an exec, and so starts at what the fork shared with pmtop. */
+static bool may_be_own(uint64_t peak_rss_bytes)
+{
+	struct proc_stat own;
+
+	return proc_stat(getpid(), 0, &own) || peak_rss_bytes < own.rss_bytes + BEFORE_EXEC_BYTES;
+}
+
+static void add_run(struct session *self, size_t command, const struct frame *summary)
+{
+	const struct child_usage *used = &self->run->child.usage;
+	struct cell built_in[] = {
+		[MEASURE_DURATION] = exact(summary->span_ns),
+		[MEASURE_USER_TIME] = exact(used->user_ns),
+		[MEASURE_SYSTEM_TIME] = exact(subtract_capped(used->cpu_ns, used->user_ns)),
+		[MEASURE_PEAK_RSS] = exact(used->peak_rss_bytes),
+	};
+
+	built_in[MEASURE_PEAK_RSS].upper_bound = may_be_own(used->peak_rss_bytes);
+	for (size_t i = MEASURE_USER_TIME; summary->usage_caveat && i < MEASURES_BUILT_IN; i++) {
+		built_in[i].caveat = summary->usage_caveat;
+		built_in[i].lower_bound = true;
+	}
+	comparison_add(&self->comparison, command, summary, built_in);
+}
+
+/* Starts a command, held before its exec, and opens the counters on it. */
+static bool hold(struct run *run, char *const argv[], struct error *error)
+{
+	return child_start(&run->child, argv, CHILD_OUTPUT_DISCARDED, error) &&
+	       run_count_anew(run, error);
+}
+
 static bool run_once(struct session *self, size_t command, bool measured, struct error *error)
 {
 	char sh[] = "sh", flag[] = "-c", *text = xstrdup(self->comparison.commands[command]);
 	char *shell[] = { sh, flag, text, NULL };
-	struct one_run run;
-	bool ran = one_run_count(
-		&run, self->plan,
-		self->comparison.through_shell ? shell : self->words[command].we_wordv, error);
+	struct run *run = self->run;
+	bool ran = hold(run, self->comparison.through_shell ? shell : self->words[command].we_wordv,
+			error) &&
+		   run_begin(run, error);
 
 	free(text);
 	if (!ran)
 		return false;
-
-	int status = run.summary->exit_status;
-	struct cell built_in[] = { [MEASURE_DURATION] = exact(run.summary->span_ns),
-				   [MEASURE_USER_TIME] = exact(run.user_ns),
-				   [MEASURE_SYSTEM_TIME] = exact(run.system_ns),
-				   [MEASURE_PEAK_RSS] = exact(run.peak_rss_bytes) };
-
-	built_in[MEASURE_PEAK_RSS].upper_bound = run.rss_is_bound;
-	for (size_t i = MEASURE_USER_TIME; run.summary->usage_caveat && i < MEASURES_BUILT_IN;
-	     i++) {
-		built_in[i].caveat = run.summary->usage_caveat;
-		built_in[i].lower_bound = true;
-	}
-	if (run.left_orphans && !self->left_orphans)
-		self->left_orphans = self->comparison.commands[command];
+	/* A run is one interval, which pmtop sleeps through. */
+	child_reap(&run->child);
+	engine_next(run->engine);
 	if (measured)
-		comparison_add(&self->comparison, command, run.summary, built_in);
-	frame_unref(run.summary);
+		add_run(self, command, engine_summarize(run->engine));
+	if (run->child.left_orphans && !self->left_orphans)
+		self->left_orphans = self->comparison.commands[command];
+
+	int status = run->child.status;
+
 	return !status || error_fail(error,
 				     "'%.200s' failed with exit status %d, so nothing was "
 				     "compared; run it alone to see why, or add '|| true' to it",
@@ -179,48 +207,46 @@ static bool run_and_report(struct session *self, const struct options *options, 
 	return gate_passes(&self->comparison, &options->compare.limits, error);
 }
 
-static bool check_flags(const struct options *options, struct error *error)
+/* Returns the layout of the plan, from a command that is never released; or NULL. */
+static struct layout *open_engine(struct run *run, struct error *error)
 {
+	char name[] = "true", *argv[] = { name, NULL };
+
+	run->engine = engine_new(
+		stat_source_new(&(struct stat_target){ .child = &run->child, .read_once = true }),
+		&(struct engine_options){ .pass_through = true });
+	if (!hold(run, argv, error))
+		return NULL;
+
+	struct layout *layout = engine_next(run->engine)->layout;
+
+	child_reap(&run->child);
+	return layout;
+}
+
+bool command_compare(struct run *run, struct error *error)
+{
+	struct options *options = run->options;
+	struct session self = { .run = run,
+				.warmup =
+					options->compare.has_warmup ? options->compare.warmup : 1 };
+	struct layout *layout;
+
+	options->batch = true;
 	if (options->words.count < 3)
 		return error_usage(error, "compare needs two commands or more, each in quotes, as "
 					  "in: pmtop compare 'gzip -1 -c f' 'gzip -9 -c f'");
-	if (*options->settings->selection.text)
-		return error_usage(
-			error, "compare has no --filter; for a tracepoint's, use --event-filter");
-	if (options->iterations)
-		return error_usage(error, "compare has no -n; use --runs");
-	if (options->events.count && OPTIONS_GAVE(options, set))
-		return error_usage(error, "-e and -S exclude each other; give one of them");
-	return options_check_only(options,
-				  "events event-filter metric metrics set config tables runs "
-				  "warmup fail-above batch format json output",
-				  error);
-}
-
-bool command_compare(const struct options *given, struct config *config, struct error *error)
-{
-	struct options options = *given;
-
-	options.batch = true;
-	if (!check_flags(&options, error) || !setup_set(&options, config, error))
+	if (!setup_set(options, run->config, error) || !(layout = open_engine(run, error)))
 		return false;
+	comparison_init(&self.comparison, layout, options->words.items + 1,
+			options->words.count - 1,
+			options->compare.runs ? options->compare.runs : DEFAULT_RUNS);
 
-	struct session self = { .plan = plan_new(
-					setlist_choose(&config->sets, config->settings.set),
-					&(struct probe_options){
-						.user_only = config->settings.user_only }),
-				.warmup = options.compare.has_warmup ? options.compare.warmup : 1 };
-
-	comparison_init(&self.comparison, self.plan->layout, options.words.items + 1,
-			options.words.count - 1,
-			options.compare.runs ? options.compare.runs : DEFAULT_RUNS);
-
-	bool good = run_and_report(&self, &options, error);
+	bool good = run_and_report(&self, options, error);
 
 	while (self.split)
 		wordfree(&self.words[--self.split]);
 	free(self.words);
 	comparison_free(&self.comparison);
-	plan_free(self.plan);
 	return good;
 }

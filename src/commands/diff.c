@@ -4,29 +4,35 @@
 #include <unistd.h>
 
 #include "commands/commands.h"
-#include "commands/flags/replay_setup.h"
 #include "commands/report.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/profile_sum.h"
 #include "pmtop/output/difference_report.h"
-#include "pmtop/sources/recording/target_codec.h"
 #include "pmtop/view/table/table_total.h"
 
+/* Adds up one file. */
+struct side_sink {
+	struct sink sink;
+	struct recorded *side;
+	struct settings settings;
+	struct table_total tables;
+	struct profile_sum profiles;
+	uint64_t counted_ns; /* the time that is in `tables` */
+	uint64_t added, left_out, summaries;
+};
+
 /* A file that was rotated ends with the summary too, but lacks the first intervals. */
-static bool covers(const struct table_total *tables, const struct frame *summary)
+static bool covers(uint64_t counted_ns, const struct frame *summary)
 {
-	return tables->frames.head &&
-	       summary->span_ns <= tables->frames.head->span_ns +
-					   tables->frames.head->span_ns / 100 + 100 * NS_PER_MS;
+	return counted_ns && summary->span_ns <= counted_ns + counted_ns / 100 + 100 * NS_PER_MS;
 }
 
 /* The first frame gives the target. Runs that were appended may have had another. */
-static bool has_same_target(struct recorded *self, const struct reader *reader,
-			    const struct frame *frame, bool is_first)
+static bool has_same_target(struct recorded *self, const struct engine *engine, bool is_first)
 {
-	struct recorded_target target = decode_target(reader_target(reader), frame);
+	struct recorded_target target = engine_target(engine);
 	bool same = is_first || recorded_target_equal(&self->target, &target);
 
 	if (is_first)
@@ -44,74 +50,76 @@ static bool add_profile(struct profile_sum *sum, const struct profile *profile)
 }
 
 /* Adds up the frames that are of the same kind, target and events as the first. */
-static void add_up(struct recorded *self, struct reader *reader, const struct settings *settings,
-		   const char *path)
+/* Only frames of the same kind, target and events as the first are added. */
+static bool add(struct sink *sink, struct run *run, struct frame *frame)
 {
-	struct table_total tables = { 0 };
-	struct profile_sum profiles = { 0 };
-	uint64_t added = 0, left_out = 0, runs = 0;
-	struct error warning;
+	struct side_sink *self = (struct side_sink *)sink;
+	struct recorded *side = self->side;
+	struct table_total *tables = &self->tables;
 
-	for (struct frame *frame; (frame = reader_step(reader, true)); frame_unref(frame)) {
-		if (reader_warning(reader, &warning))
-			error_print(&warning);
-		self->whole_run = frame->profile
-					  ? frame->profile->ended
-					  : frame_is_summary(frame) && covers(&tables, frame);
-		runs += frame_is_summary(frame);
-		if (frame_is_summary(frame))
-			continue;
+	side->whole_run = frame->profile
+				  ? frame->profile->ended
+				  : frame_is_summary(frame) && covers(self->counted_ns, frame);
+	self->summaries += frame_is_summary(frame);
+	if (frame_is_summary(frame))
+		return true;
 
-		bool fits = has_same_target(self, reader, frame, !added) &&
-			    (frame->profile
-				     ? !tables.frames.head && add_profile(&profiles, frame->profile)
-				     : (tables.frames.head || !added) &&
-					       table_total_fits(&tables, frame));
+	bool fits =
+		has_same_target(side, run->engine, !self->added) &&
+		(frame->profile
+			 ? !self->counted_ns && add_profile(&self->profiles, frame->profile)
+			 : (self->counted_ns || !self->added) && table_total_fits(tables, frame));
 
-		if (fits)
-			recorded_target_observe(&self->target, frame);
-		if (fits && !frame->profile) {
-			table_total_add(&tables, frame, settings);
-			short_lives_add(&self->short_lives, frame, settings->by);
-		}
-		added += fits;
-		left_out += !fits;
+	if (fits)
+		recorded_target_observe(&side->target, frame);
+	if (fits && !frame->profile) {
+		self->counted_ns = add_capped(self->counted_ns, frame->span_ns);
+		table_total_add(tables, frame, &self->settings);
+		short_lives_add(&side->short_lives, frame, self->settings.by);
 	}
-	if (reader_warning(reader, &warning))
-		error_print(&warning);
-	if (left_out)
+	self->added += fits;
+	self->left_out += !fits;
+	return true;
+}
+
+static void add_up(struct side_sink *self, struct run *run)
+{
+	const struct file_facts *file = engine_file(run->engine);
+	struct recorded *side = self->side;
+
+	run_feed(run, &self->sink);
+	if (self->left_out)
 		error_warn("%s: left out %" PRIu64
 			   " interval%s of other events or targets; cut the part to "
 			   "compare with -r, --from, --to and -w",
-			   path, left_out, text_plural(left_out));
-	self->whole_run &= !left_out && runs <= 1 &&
-			   !json_is_true(json_object_get(reader_header(reader), "excerpt"));
-	self->cpu = xstrdup(json_string_value(
-		json_object_get(json_object_get(reader_header(reader), "machine"), "cpu")));
-	self->table = table_total_finish(&tables, settings);
-	self->profile = profile_sum_report(&profiles, false);
-	profile_sum_clear(&profiles);
+			   run->options->read_path, self->left_out, text_plural(self->left_out));
+	side->whole_run &= !self->left_out && self->summaries <= 1 && !file->lacks_start;
+	side->cpu = xstrdup(file->cpu_id);
+	side->table = table_total_finish(&self->tables, &self->settings);
+	side->profile = profile_sum_report(&self->profiles, false);
+	profile_sum_clear(&self->profiles);
 }
 
-static bool read_recording(struct recorded *self, const struct options *given, const char *path,
-			   struct error *error)
+static bool read_side(struct recorded *side, const struct run *given, const char *path,
+		      struct error *error)
 {
-	struct settings settings = *given->settings, as_recorded = settings;
-	struct options options = *given;
-	struct replay_setup replay;
+	struct options options = *given->options;
+	struct settings as_recorded = *options.settings;
+	struct side_sink self = { { .take = add }, side, .settings = as_recorded };
+	struct run run = run_make(&options, given->config);
 
 	options.read_path = path;
 	options.settings = &as_recorded;
-	options.total = true;
-	settings.by = OPTIONS_GAVE(given, by) ? settings.by : BY_COMMAND;
-	settings.idle = settings.forest = settings.tree_on_top = false;
+	options.batch = options.total = true;
+	self.settings.by = OPTIONS_GAVE(&options, by) ? self.settings.by : BY_COMMAND;
+	self.settings.idle = self.settings.forest = self.settings.tree_on_top = false;
 
-	bool opened = replay_setup_open(&replay, &options, error);
+	bool opened = run_open_file(&run, &(struct engine_options){ .pass_through = true }, error);
 
 	if (opened)
-		add_up(self, replay.reader, &settings, path);
-	reader_free(replay.reader);
-	return opened && (self->table || self->profile ||
+		add_up(&self, &run);
+	run_close(&run);
+	return opened && (side->table || side->profile ||
 			  error_fail(error, "%s holds no interval; record for longer", path));
 }
 
@@ -175,20 +183,16 @@ static bool check_flags(const struct options *options, struct error *error)
 	if (files_are_same(options->output_path, options->words.items[1]) ||
 	    files_are_same(options->output_path, options->words.items[2]))
 		return error_usage(error, "-o would overwrite a recording; choose another name");
-	if (options->from || options->to || options->iterations || options->cgroup_given ||
-	    !selection_is_all(&options->settings->selection))
-		return error_usage(error, "diff takes all of each recording; to compare parts, cut "
-					  "them first with -r, --from, --to and -w");
-	return options_check_only(options, "by metric sort config batch format json output", error);
+	return true;
 }
 
-bool command_diff(const struct options *options, UNUSED const struct config *config,
-		  struct error *error)
+bool command_diff(struct run *run, struct error *error)
 {
+	const struct options *options = run->options;
 	struct recorded sides[SIDE_COUNT] = { 0 };
 	bool good = check_flags(options, error) &&
-		    read_recording(&sides[BEFORE], options, options->words.items[1], error) &&
-		    read_recording(&sides[AFTER], options, options->words.items[2], error) &&
+		    read_side(&sides[BEFORE], run, options->words.items[1], error) &&
+		    read_side(&sides[AFTER], run, options->words.items[2], error) &&
 		    print(sides, options, error);
 
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++) {

@@ -299,18 +299,18 @@ static void check_whole_machine(void)
 	report(works, "whole machine", "%s", works ? "-a works" : error.text);
 }
 
-bool command_doctor(const struct options *options, const struct config *config, struct error *error)
+bool command_doctor(struct run *run, struct error *error)
 {
-	const struct selection *selection = &config->settings.selection;
+	const struct selection *selection = &run->config->settings.selection;
 	struct pmus pmus;
 
-	if (options->words.count > 1)
+	if (run->options->words.count > 1)
 		return error_usage(error,
 				   "doctor takes no argument; to check a process, give -p PID");
 	pmus_read(&pmus);
 	check_counting(&pmus);
 	check_tables();
-	check_topdown(setlist_choose(&config->sets, "topdown"));
+	check_topdown(setlist_choose(&run->config->sets, "topdown"));
 	check_watchdog(&pmus);
 	if (pmus.cores)
 		check_other_programs(&pmus);

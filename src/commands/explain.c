@@ -139,9 +139,10 @@ static void print_for_people(json_t *report)
 	}
 }
 
-bool command_explain(const struct options *options, const struct config *config,
-		     struct error *error)
+bool command_explain(struct run *run, struct error *error)
 {
+	const struct options *options = run->options;
+
 	if (options->words.count != 2)
 		return error_usage(error,
 				   "explain takes one event; write, say: pmtop explain cycles");
@@ -155,7 +156,7 @@ bool command_explain(const struct options *options, const struct config *config,
 	struct pmus pmus;
 
 	pmus_read(&pmus);
-	config_complete_set(config, set);
+	config_complete_set(run->config, set);
 	for (size_t i = 0; valid && i < set->event_count; i++) {
 		json_t *report = examine(&pmus, &set->events[i]);
 

@@ -169,7 +169,7 @@ static size_t list_columns(const struct config *config, const char *text,
 	return shown;
 }
 
-bool command_list(const struct options *options, const struct config *config, struct error *error)
+bool command_list(struct run *run, struct error *error)
 {
 	static const struct {
 		const char *name;
@@ -178,14 +178,14 @@ bool command_list(const struct options *options, const struct config *config, st
 		      { "metrics", list_metrics },
 		      { "sets", list_sets },
 		      { "columns", list_columns } };
-	const struct strings *words = &options->words;
+	const struct strings *words = &run->options->words;
 	const char *text = words->count > 2 ? words->items[2] : "";
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds) && (words->count == 2 || words->count == 3); i++) {
 		if (!text_equal(words->items[1], kinds[i].name))
 			continue;
 		error->kind = ERROR_NONE;
-		if (!kinds[i].list(config, text, error) && !error->kind)
+		if (!kinds[i].list(run->config, text, error) && !error->kind)
 			fprintf(stderr, "pmtop: no %s match; try a shorter text\n", kinds[i].name);
 		return !error->kind;
 	}

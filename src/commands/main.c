@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -6,26 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "commands/batch.h"
 #include "commands/commands.h"
 #include "commands/config/userconfig.h"
-#include "commands/excerpt.h"
-#include "commands/flags/perf_flags.h"
-#include "commands/flags/set_setup.h"
-#include "commands/flags/setup.h"
-#include "commands/flags/stat_options.h"
-#include "commands/interactive/interactive.h"
-#include "commands/stat.h"
 #include "pmtop/base/advice.h"
-#include "pmtop/base/text.h"
 #include "pmtop/events/eventlist.h"
 #include "pmtop/events/pmu/machine_facts.h"
 #include "pmtop/events/pmu/tables.h"
 #include "pmtop/events/pmu/tracepoint.h"
 #include "pmtop/linux/privilege.h"
 #include "pmtop/linux/self.h"
-#include "pmtop/linux/signals.h"
-#include "pmtop/tui/terminal.h"
 
 #define STATUS_OWN_FAILURE 125 /* with a command, as the lower statuses are the command's */
 
@@ -43,83 +31,18 @@ static int fail(const struct options *options, const struct error *error)
 	return options->command ? STATUS_OWN_FAILURE : (int)error->kind;
 }
 
-static int monitor(struct options *options, struct config *config)
+/*
+ * Returns the command, or NULL on failure. Flags override the configuration, but --config says
+ * where that is, so they are read twice.
+ */
+static const struct command *load(struct options *options, struct config *config, int argc,
+				  char **argv, struct error *error)
 {
-	struct error error;
-	struct run run;
-
-	/* The command must run wherever it would without pmtop, as in an editor's shell window. */
-	if (options->command && !options->batch && !terminal_is_usable())
-		options->batch = true;
-	if (!(options->stat.given ? setup_check_tasks : setup_settings)(options, &error) ||
-	    (!options->read_path && !setup_set(options, config, &error)))
-		return fail(options, &error);
-	if (options->read_path && options->record.path)
-		return excerpt_write(options, &error) ? 0 : fail(options, &error);
-
-	bool good = run_open(&run, options, config, &error) &&
-		    (options->stat.given ? stat_run
-		     : options->batch	 ? batch_run
-					 : interactive_run)(&run, &error);
-
-	good = good && (!run.recorder || recorder_check_complete(run.recorder, &error));
-	run_close(&run);
-
-	int status = good ? run.child.status : fail(options, &error);
-
-	if (run.ending_signal)
-		signals_raise(run.ending_signal);
-	return run.exec_status ? run.exec_status : status;
-}
-
-static bool run_subcommand(const struct options *options, struct config *config,
-			   struct error *error)
-{
-	static const struct {
-		const char *name;
-		bool (*run)(const struct options *options, const struct config *config,
-			    struct error *error);
-		const char *flags; /* the ones that it uses; NULL if it checks them itself */
-	} commands[] = { { "list", command_list, "config tables" },
-			 { "explain", command_explain, "config tables json format" },
-			 { "doctor", command_doctor, "config tables pid" },
-			 { "diff", command_diff, NULL } };
-	const char *word = options->words.items[0];
-
-	if (text_equal(word, "compare"))
-		return !options->command
-			       ? command_compare(options, config, error)
-			       : error_usage(error,
-					     "compare takes no --; put each command in quotes");
-	for (size_t i = 0; !options->command && i < ARRAY_SIZE(commands); i++) {
-		if (!text_equal(word, commands[i].name))
-			continue;
-		/* It is only a warning, because scripts may rely on other flags being accepted. */
-		if (commands[i].flags && !options_check_only(options, commands[i].flags, error))
-			error_print(error);
-		return commands[i].run(options, config, error);
-	}
-	if (text_equal(word, "stat"))
-		return error_usage(error,
-				   "stat comes before its flags; write: pmtop stat OPTION...");
-	if (perf_flag_equivalent(word))
-		return error_usage(error, "'%s' is perf's subcommand; %s", word,
-				   perf_flag_equivalent(word));
-	if (options->pids.count && isdigit((unsigned char)*word))
-		return error_usage(error, "-p takes its PIDs as one word; join them with commas, "
-					  "or quote them, as in: -p \"$(pidof NAME)\"");
-	return error_usage(error,
-			   "'%s' is no option or subcommand; to run a command, write: pmtop -- %s, "
-			   "or with perf's flags: pmtop stat",
-			   word, word);
-}
-
-/* Flags override the configuration, but --config says where that is, so they are read twice. */
-static bool load(struct options *options, struct config *config, int argc, char **argv,
-		 struct error *error)
-{
-	bool (*parse)(struct options *, int, char **, struct error *) =
-		argc > 1 && text_equal(argv[1], "stat") ? stat_options_parse : options_parse;
+	static const struct command plain = { .parse = options_parse,
+					      .print_help = commands_print_help };
+	const struct command *named = argc > 1 ? commands_find(argv[1]) : NULL;
+	const struct command *command = named && named->parse ? named : &plain;
+	bool (*parse)(struct options *, int, char **, struct error *) = command->parse;
 	struct settings scratch = config->settings;
 	struct options first = { .settings = &scratch };
 	bool loaded = parse(&first, argc, argv, error);
@@ -127,34 +50,43 @@ static bool load(struct options *options, struct config *config, int argc, char 
 	formula_set_machine(machine_fact);
 	eventlist_set_expander(tracepoint_expand);
 	tables_choose(OPTIONS_GAVE(&first, tables) ? scratch.tables : config->settings.tables);
-	loaded = loaded && (first.help || first.version ||
-			    ((!*scratch.tables || tables_check_folder(error)) &&
-			     userconfig_load(config, &first, error)));
+	if (loaded && !first.help && !first.version)
+		loaded = (command->run || (command = commands_choose(&first, error))) &&
+			 (!*scratch.tables || tables_check_folder(error)) &&
+			 userconfig_load(config, &first, error);
 	tables_choose(config->settings.tables);
-	if (first.read_path || (first.words.count && text_equal(first.words.items[0], "diff")))
+	if (loaded && command->reads_files)
 		formula_set_machine(NULL);
 
 	options->command = first.command;
 	options_free(&first);
-	return loaded && parse(options, argc, argv, error);
+	return loaded && parse(options, argc, argv, error) ? command : NULL;
 }
 
-static int dispatch(struct options *options, struct config *config)
+static int dispatch(const struct command *command, struct options *options, struct config *config)
 {
+	struct run run = run_make(options, config);
 	struct error error;
+	bool good = true;
 
 	if (options->help)
-		(options->stat.given ? stat_options_print_help : options_print_help)(stdout);
+		command->print_help(stdout);
 	else if (options->version)
 		puts(PACKAGE_STRING);
-	else if (!options->words.count)
-		return monitor(options, config);
-	else if (!run_subcommand(options, config, &error))
-		return fail(options, &error);
-	if (fflush(stdout) == 0 && !ferror(stdout))
-		return 0;
-	error_fail(&error, "cannot write the output: %s; check where it goes", strerror(errno));
-	return fail(options, &error);
+	else
+		good = command->run(&run, &error);
+	run_close(&run);
+	/* A run that prints frames checks its output as it goes. */
+	if (good && (options->words.count || options->help || options->version) &&
+	    (fflush(stdout) || ferror(stdout)))
+		good = error_fail(&error, "cannot write the output: %s; check where it goes",
+				  strerror(errno));
+
+	int status = good ? run.child.status : fail(options, &error);
+
+	if (run.ending_signal)
+		signals_raise(run.ending_signal);
+	return options->command && run.exec_status ? run.exec_status : status;
 }
 
 int main(int argc, char **argv)
@@ -176,8 +108,9 @@ int main(int argc, char **argv)
 	advice_set_root(self_uid() == 0);
 	config_init(&config);
 
-	bool ready = privilege_init(&error) && load(&options, &config, argc, argv, &error);
-	int status = ready ? dispatch(&options, &config) : fail(&options, &error);
+	const struct command *command =
+		privilege_init(&error) ? load(&options, &config, argc, argv, &error) : NULL;
+	int status = command ? dispatch(command, &options, &config) : fail(&options, &error);
 
 	options_free(&options);
 	config_free(&config);

@@ -75,6 +75,11 @@ static uint64_t batch_interval(const struct options *options)
 	return interval_ns;
 }
 
+bool run_splits_profile(const struct run *run)
+{
+	return run->config->settings.by == BY_COMMAND && OPTIONS_GAVE(run->options, by);
+}
+
 void run_update_orders(struct run *run)
 {
 	struct orders orders = run->orders;

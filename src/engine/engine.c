@@ -119,7 +119,7 @@ static void start_next_interval(struct engine *self)
 
 static bool is_paused(const struct engine *self)
 {
-	return self->orders.paused && self->source->seek;
+	return self->orders.paused && self->source->file;
 }
 
 bool engine_is_due(const struct engine *self)
@@ -175,8 +175,7 @@ static struct settings recorded_view(const struct engine *self)
 	return view;
 }
 
-/* Makes the last changes to a frame, after which it may be shared. Takes over the reference. */
-static struct frame *publish(struct engine *self, struct frame *frame)
+static void finish_frame(struct engine *self, struct frame *frame)
 {
 	const struct settings *settings = &self->orders.settings;
 	struct settings view = recorded_view(self);
@@ -200,6 +199,13 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 		recorder_write(self->options.recorder, frame, &view);
 	if (counts_interval && self->options.for_history)
 		frame_queue_add(&self->queue, frame);
+}
+
+/* Makes the last changes to a frame, after which it may be shared. Takes over the reference. */
+static struct frame *publish(struct engine *self, struct frame *frame)
+{
+	if (!self->options.pass_through || !self->source->has_totals)
+		finish_frame(self, frame);
 	frame_unref(self->last);
 	self->last = frame;
 	return frame;
@@ -207,7 +213,7 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 
 static struct frame *add_up_range(struct engine *self, struct frame *frame)
 {
-	if (frame->profile && self->orders.range_start && self->source->seek)
+	if (frame->profile && self->orders.range_start && self->source->file)
 		profile_range_apply(&self->range, self->source, frame, self->orders.range_start);
 	return frame;
 }
@@ -292,6 +298,61 @@ struct frame *engine_step_back(struct engine *self)
 
 	frame_unref(earlier);
 	return frame;
+}
+
+const struct file_facts *engine_file(const struct engine *self)
+{
+	return self->source->file;
+}
+
+void engine_skip_to(struct engine *self, uint64_t position)
+{
+	self->source->seek(self->source, position);
+}
+
+struct frame *engine_peek(struct engine *self, bool last)
+{
+	engine_skip_to(self, last ? UINT64_MAX : 0);
+	return (last ? self->source->previous : self->source->next)(self->source);
+}
+
+struct engine *engine_open_again(const struct engine *self)
+{
+	struct source *source = self->source->open_again(self->source);
+
+	return source ? engine_new(source, &(struct engine_options){ .pass_through = true }) : NULL;
+}
+
+void engine_skip_rows(struct engine *self)
+{
+	if (self->source->skip_rows)
+		self->source->skip_rows(self->source);
+}
+
+void engine_restore_view(const struct engine *self, struct settings *view)
+{
+	if (self->source->restore_view)
+		self->source->restore_view(self->source, view);
+}
+
+struct recorded_target engine_target(const struct engine *self)
+{
+	return self->source->target(self->source, self->last);
+}
+
+bool engine_copy(const struct engine *self, struct recorder *recorder, struct error *error)
+{
+	if (self->source->recorded_line) {
+		struct recorded_line line = self->source->recorded_line(self->source);
+
+		return recorder_copy(recorder, (struct json_text){ line.text, line.length },
+				     self->last, line.lists_sleepers, error);
+	}
+
+	struct settings view = recorded_view(self);
+
+	return recorder_write(recorder, self->last, &view) ||
+	       recorder_check_complete(recorder, error);
 }
 
 void engine_add_metric(struct engine *self, const char *definition)

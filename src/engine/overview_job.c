@@ -6,11 +6,11 @@
 #include "pmtop/base/alloc.h"
 
 #define PROBES 256
-#define PROBE_FROM_INTERVALS 4096 /* a shorter recording is read whole just as soon */
+#define PROBE_FROM_INTERVALS 4096 /* a shorter file is read whole just as soon */
 
 struct overview_job {
 	struct background background;
-	struct reader *reader;
+	struct engine *engine;
 	uint64_t first, last;
 	size_t steps;
 	bool probing;
@@ -27,10 +27,11 @@ static bool step(void *context)
 
 	if (self->probing) {
 		self->probing = self->steps < PROBES;
-		reader_seek(self->reader, self->first + length / PROBES * (self->steps % PROBES));
+		engine_skip_to(self->engine,
+			       self->first + length / PROBES * (self->steps % PROBES));
 	}
 
-	struct frame *frame = reader_step(self->reader, true);
+	struct frame *frame = engine_next(self->engine);
 	bool more = self->probing || (frame && frame->position <= self->last);
 
 	pthread_mutex_lock(&self->lock);
@@ -44,23 +45,22 @@ static bool step(void *context)
 	pthread_mutex_unlock(&self->lock);
 	if (!self->steps++ && frame)
 		self->probing = length / frame->span_ns > PROBE_FROM_INTERVALS;
-	frame_unref(frame);
 	return more;
 }
 
-struct overview_job *overview_job_start(struct reader *reader, const struct timespan *span,
+struct overview_job *overview_job_start(struct engine *engine, const struct timespan *span,
 					int wake)
 {
 	struct overview_job *self = xcalloc(1, sizeof(*self));
 
 	*self = (struct overview_job){ .background = { step, .context = self, .wake = wake },
-				       .reader = reader,
+				       .engine = engine,
 				       .first = span->first,
 				       .last = span->last,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .overview = overview_new(span) };
-	if (reader) {
-		reader_skip_rows(reader);
+	if (engine) {
+		engine_skip_rows(engine);
 		background_start(&self->background);
 	}
 	return self;
@@ -71,7 +71,7 @@ void overview_job_free(struct overview_job *self)
 	if (!self)
 		return;
 	background_stop(&self->background);
-	reader_free(self->reader);
+	engine_free(self->engine);
 	overview_free(self->overview);
 	free(self);
 }

@@ -7,7 +7,7 @@
 
 struct range_job {
 	struct background background;
-	struct reader *reader;
+	struct engine *engine;
 	uint64_t first, last;
 	struct settings settings;
 	struct table_total total;
@@ -24,10 +24,10 @@ static bool step(void *context)
 	struct range_job *self = context;
 
 	if (self->must_seek)
-		reader_seek(self->reader, self->reached ? self->reached + 1 : self->first);
+		engine_skip_to(self->engine, self->reached ? self->reached + 1 : self->first);
 	self->must_seek = false;
 
-	struct frame *frame = reader_step(self->reader, true);
+	struct frame *frame = engine_next(self->engine);
 	bool within = frame && frame->position <= self->last;
 	bool wanted = within && !frame_is_summary(frame) && !frame->profile;
 
@@ -38,7 +38,6 @@ static bool step(void *context)
 		table_total_add(&self->total, frame, &self->settings);
 		self->reached = frame->position;
 	}
-	frame_unref(frame);
 	return within && !self->set_changed;
 }
 
@@ -63,12 +62,12 @@ static void report(void *context, bool finished)
 	table_free(exchange(self, result).table);
 }
 
-struct range_job *range_job_new(struct reader *reader, int wake)
+struct range_job *range_job_new(struct engine *engine, int wake)
 {
 	struct range_job *self = xcalloc(1, sizeof(*self));
 
 	self->background = (struct background){ step, report, self, .wake = wake };
-	self->reader = reader;
+	self->engine = engine;
 	self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	return self;
 }
@@ -80,7 +79,7 @@ void range_job_free(struct range_job *self)
 	background_stop(&self->background);
 	table_free(self->result.table);
 	table_total_clear(&self->total);
-	reader_free(self->reader);
+	engine_free(self->engine);
 	free(self);
 }
 

@@ -114,10 +114,10 @@ def test_a_set_without_metrics_is_refused_after_one_with_some(kernel, home):
 
 
 @pytest.mark.parametrize("words", [["list", "sets"], ["explain", "cycles"], ["doctor"]])
-def test_a_subcommand_warns_of_a_flag_that_it_ignores(kernel, home, words):
-    plain, flagged = kernel.run(*words), kernel.run(*words, "-o", home / "out")
+def test_a_subcommand_refuses_a_flag_that_it_has_no_use_for(kernel, home, words):
+    plain, flagged = kernel.run(*words), kernel.run(*words, "-o", home / "out", status=2)
     assert plain.stderr == "" and "has no use for --output" in flagged.stderr
-    assert flagged.stdout == plain.stdout
+    assert plain.stdout and not flagged.stdout
 
 
 def test_sort_outranks_a_saved_tree(home):

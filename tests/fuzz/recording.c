@@ -6,7 +6,7 @@
 #include "fuzz.h"
 #include "pmtop/base/files.h"
 #include "pmtop/output/output.h"
-#include "pmtop/sources/recording/reader.h"
+#include "pmtop/sources/file_formats.h"
 
 static void print(struct frame *frame, const struct settings *view)
 {
@@ -39,19 +39,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		files_write(fd, data, size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
-	struct reader *reader = reader_new(path, &error);
+	struct source *source = source_open_file(path, &error);
 
-	for (int forward = 1; reader && forward >= 0; forward--) {
-		for (struct frame *frame; (frame = reader_step(reader, forward));) {
-			reader_view(reader, &view);
+	for (int forward = 1; source && forward >= 0; forward--) {
+		for (struct frame *frame;
+		     (frame = (forward ? source->next : source->previous)(source));) {
+			source->restore_view(source, &view);
 			view.by = forward ? view.by : size % BY_COUNT;
 			print(frame, &view);
 			frame_unref(frame);
 		}
-		reader_add_metric(reader, "x=cycles/other");
-		reader_seek(reader, UINT64_MAX);
+		source->add_metric(source, "x=cycles/other");
+		source->seek(source, UINT64_MAX);
 	}
-	reader_free(reader);
+	if (source)
+		source->free(source);
 	close(fd);
 	free(compressed);
 	return 0;

@@ -20,6 +20,8 @@ struct engine_options {
 	struct recorder *recorder;	     /* borrowed; NULL for none */
 	struct selection recorded_selection; /* keys narrow the screen, but never this */
 	bool record_idle;
+	bool pass_through; /* frames that have their totals are only added up or copied, not shown
+			    */
 };
 
 struct engine;
@@ -43,19 +45,12 @@ bool engine_is_due(const struct engine *self);
 
 /*
  * These return a frame that the engine keeps until the next such call; or NULL at either end of a
- * recording. Before the first interval has begun, engine_next() only lists the tasks.
+ * file. Before the first interval has begun, engine_next() only lists the tasks.
  */
 struct frame *engine_next(struct engine *self);
 
 /* The whole run of a launched command, which must have been reaped. */
 struct frame *engine_summarize(struct engine *self);
-
-/* For a recording. Both read the history anew, from the frames before the one that they return. */
-struct frame *engine_seek(struct engine *self, uint64_t position);
-struct frame *engine_step_back(struct engine *self);
-
-/* For a recording: adds NAME=FORMULA to the frames that are read from now on. */
-void engine_add_metric(struct engine *self, const char *definition);
 
 /* Any thread may call this one. The frames of a replay are not needed any more. */
 void engine_abandon(struct engine *self);
@@ -65,5 +60,33 @@ struct frame_queue engine_take_frames(struct engine *self);
 
 /* Takes a problem that did not stop the source or the recording, if there is a new one. */
 bool engine_take_warning(struct engine *self, struct error *warning);
+
+/* NULL for a live source. Any thread may call it. The rest are only for a file. */
+const struct file_facts *engine_file(const struct engine *self);
+
+/* Both read the history anew, from the frames before the one that they return. */
+struct frame *engine_seek(struct engine *self, uint64_t position);
+struct frame *engine_step_back(struct engine *self);
+
+/* Makes engine_next() go on from a position, and reads no history. */
+void engine_skip_to(struct engine *self, uint64_t position);
+
+/* Goes to the file's first or last frame, which the caller gets as the file has it; or NULL. */
+struct frame *engine_peek(struct engine *self, bool last);
+
+/*
+ * Another engine on the same file, for a job, which must free it before this one; or NULL. It needs
+ * no orders, and has no added metrics. Any thread may call it.
+ */
+struct engine *engine_open_again(const struct engine *self);
+
+/* See struct source. The last two are about the frame that was read last. */
+void engine_add_metric(struct engine *self, const char *definition);
+void engine_skip_rows(struct engine *self);
+void engine_restore_view(const struct engine *self, struct settings *view);
+struct recorded_target engine_target(const struct engine *self);
+
+/* Writes the frame that was read last to a recording. */
+bool engine_copy(const struct engine *self, struct recorder *recorder, struct error *error);
 
 #endif

@@ -1,14 +1,14 @@
-/* Adds up the tables of a range of a recording, in the background. */
+/* Adds up the tables of a range of a file, in the background. */
 #ifndef PMTOP_ENGINE_RANGE_JOB_H
 #define PMTOP_ENGINE_RANGE_JOB_H
 
-#include "pmtop/sources/recording/reader.h"
+#include "pmtop/engine/engine.h"
 #include "pmtop/view/table/table_total.h"
 
 struct range_job;
 
-/* Takes over the reader. It writes to the eventfd `wake` as it goes on. */
-struct range_job *range_job_new(struct reader *reader, int wake);
+/* Takes over an engine from engine_open_again(). It writes to the eventfd `wake` as it goes on. */
+struct range_job *range_job_new(struct engine *engine, int wake);
 void range_job_free(struct range_job *self);
 
 /*

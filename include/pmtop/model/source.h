@@ -1,5 +1,5 @@
 /*
- * Where frames come from: counters on tasks or CPUs, the profiler, or a recording.
+ * Where frames come from: counters on tasks or CPUs, the profiler, or a file.
  *
  * Only the engine calls a source, from one thread at a time, and a source never sleeps
  * between frames. The order is: configure, work until nothing is left, begin, and then work
@@ -11,7 +11,8 @@
 
 #include <limits.h>
 
-#include "pmtop/model/frame.h"
+#include "pmtop/base/timespan.h"
+#include "pmtop/model/recorded_target.h"
 
 /* What a source is asked for. */
 struct request {
@@ -38,6 +39,23 @@ struct request {
 	int rate_steps; /* how many times to double the rate of samples; negative halves it */
 };
 
+/* What a file says of itself. It never changes, and belongs to the source. */
+struct file_facts {
+	struct timespan span;
+	const char *machine;		   /* "host, Linux 6.1.0, GenuineIntel-6-55-4"; or "" */
+	const char *cpu_id;		   /* may be NULL */
+	const struct json_t *machine_json; /* for the header of an excerpt; may be NULL */
+	bool lacks_start;		   /* it is an excerpt without the first intervals */
+};
+
+/* A frame's line in a recording. It lasts until the source moves. */
+struct recorded_line {
+	const char *text;
+	size_t length;
+	bool lists_sleepers; /* the frame has all its sleepers, which are not among the line's rows
+			      */
+};
+
 /* Results of work(), besides a time. */
 #define WORK_LEFT 0
 #define WORK_DONE UINT64_MAX
@@ -57,7 +75,7 @@ struct source {
 
 	/*
 	 * Ends an interval and starts the next. Before begin, the frame only lists the tasks. The
-	 * caller gets the reference. Returns NULL at the end of a recording.
+	 * caller gets the reference. Returns NULL at the end of a file.
 	 */
 	struct frame *(*next)(struct source *source);
 
@@ -76,10 +94,27 @@ struct source {
 	/* Takes a problem that did not stop the source, if one has come up since the last call. */
 	bool (*take_warning)(struct source *source, struct error *warning);
 
-	/* Only a recording has these three. After a seek, `next` continues from that position. */
+	/* A file has all of the next six, and a live source none. */
+	const struct file_facts *file;
+	/* Moves to just before the first frame at or after a position; or to the end. */
 	void (*seek)(struct source *source, uint64_t position);
 	struct frame *(*previous)(struct source *source);
+	/* Adds NAME=FORMULA to the frames that are read from now on. */
 	void (*add_metric)(struct source *source, const char *definition);
+	/*
+	 * A new source of the same file, without added metrics; or NULL. It may borrow from this
+	 * one. Any thread may call it.
+	 */
+	struct source *(*open_again)(const struct source *source);
+	/* What was watched in `frame`, the last that was read. The caller clears the result. */
+	struct recorded_target (*target)(const struct source *source, const struct frame *frame);
+
+	/* A file may have these. The first says that only each frame's total is needed any more. */
+	void (*skip_rows)(struct source *source);
+	/* Overrides settings with those that were saved with the last frame read. */
+	void (*restore_view)(const struct source *source, struct settings *view);
+	/* The line of the last frame read, which an excerpt copies as it is. */
+	struct recorded_line (*recorded_line)(const struct source *source);
 
 	bool has_totals; /* its rows already hold running totals, as a recording's do */
 

@@ -260,15 +260,6 @@ static void print_section(FILE *file, enum help_section section, const char *hea
 
 void options_print_help(FILE *file)
 {
-	fputs("Usage: pmtop [OPTION...]                      watch every process you may watch\n"
-	      "       pmtop [OPTION...] -- COMMAND [ARG...]  run COMMAND and count it\n"
-	      "       pmtop stat [OPTION...] [COMMAND...]    as perf stat; see its --help\n"
-	      "       pmtop compare [OPTION...] 'CMD' 'CMD'  which is faster, and by how much\n"
-	      "       pmtop diff [OPTION...] FILE FILE       what changed between recordings\n"
-	      "       pmtop list KIND [TEXT]                 events, metrics, sets or columns\n"
-	      "       pmtop explain [-j] EVENT               how EVENT encodes, and if it opens\n"
-	      "       pmtop doctor [-p PID]                  what works here, and how to fix it\n",
-	      file);
 	print_section(file, HELP_COUNTING, "What to count");
 	print_section(file, HELP_ROWS, "Which rows");
 	print_section(file, HELP_PROFILING, "Profiling");
@@ -294,29 +285,18 @@ bool options_check_rules(const struct option_rule *rules, size_t count, struct e
 	return true;
 }
 
-static bool has_word(const char *words, const char *word)
+static size_t index_of(const char *flag)
 {
-	size_t length = strlen(word);
+	size_t index = 0;
 
-	for (const char *at = words; (at = strstr(at, word)); at++)
-		if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
-			return true;
-	return false;
+	while (!text_equal(row_at(index)->flag, flag))
+		index++;
+	return index;
 }
 
-bool options_check_only(const struct options *options, const char *allowed, struct error *error)
+unsigned options_section_of(const char *flag)
 {
-	char unused[512] = "";
-
-	for (size_t i = 0; i < options->flags.count; i++) {
-		const char *flag = options->flags.items[i];
-
-		if (!has_word(allowed, flag) && options_find_flag(options, flag) == i)
-			text_append(unused, sizeof(unused), "%s--%s", *unused ? " or " : "", flag);
-	}
-	return !*unused ||
-	       error_usage(error, "%s has no use for %s; drop %s", options->words.items[0], unused,
-			   strchr(unused, ' ') ? "them" : "it");
+	return row_at(index_of(flag))->section;
 }
 
 size_t options_find_flag(const struct options *options, const char *flag)
@@ -374,11 +354,7 @@ static bool apply(void *context, size_t index, const char *argument, struct erro
 bool options_apply(struct options *options, const char *flag, const char *argument,
 		   struct error *error)
 {
-	size_t index = 0;
-
-	while (!text_equal(row_at(index)->flag, flag))
-		index++;
-	return apply(options, index, argument, error);
+	return apply(options, index_of(flag), argument, error);
 }
 
 static bool refuse(void *context, const char *flag, bool lacks_value, struct error *error)

@@ -25,7 +25,6 @@ struct compare_options {
 
 /* The flags that only pmtop stat takes. */
 struct stat_options {
-	bool given; /* the subcommand is stat */
 	bool by_cpu, no_inherit, no_events, summary, appends, user_only;
 	bool big_numbers, plain_numbers;
 	unsigned detail;
@@ -83,8 +82,8 @@ size_t options_find_flag(const struct options *options, const char *flag);
 #define OPTIONS_GAVE(options, member) options_gave(options, offsetof(struct settings, member))
 bool options_gave(const struct options *options, size_t offset);
 
-/* For a subcommand: refuses the flags whose long names are not among these words. */
-bool options_check_only(const struct options *options, const char *allowed, struct error *error);
+/* The enum help_section of one of plain pmtop's flags, by its long name. */
+unsigned options_section_of(const char *flag);
 
 /* Flags that are refused together. */
 struct option_rule {
@@ -95,6 +94,7 @@ struct option_rule {
 /* Fails with the first that is wrong. */
 bool options_check_rules(const struct option_rule *rules, size_t count, struct error *error);
 
+/* The flags, by section. */
 void options_print_help(FILE *file);
 
 /* A line of help. `letter` may be 0, and `argument` NULL. */

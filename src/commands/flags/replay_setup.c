@@ -18,11 +18,11 @@ bool replay_setup_check_metric(const struct eventset *recorded, const char *defi
 	return valid;
 }
 
-static void adopt_view(struct replay_setup *setup, const struct options *options)
+static void adopt_view(const struct engine *engine, const struct options *options)
 {
 	struct settings *settings = options->settings, recorded = *settings;
 
-	reader_view(setup->reader, &recorded);
+	engine_restore_view(engine, &recorded);
 	settings->sticky |= recorded.sticky;
 	/* Prometheus has a default of its own. */
 	if (!OPTIONS_GAVE(options, by) && options->format != &format_prometheus)
@@ -88,30 +88,27 @@ static bool check_flags(const struct frame *frame, const struct options *options
 }
 
 /* The set may change during a recording, so the flags need to fit only its first or last frame. */
-static bool check_ends(struct replay_setup *setup, const struct options *options,
-		       struct error *error)
+static bool check_ends(struct replay_setup *setup, struct engine *engine,
+		       const struct options *options, struct error *error)
 {
-	struct frame *first = reader_step(setup->reader, true);
+	struct frame *first = engine_peek(engine, false);
 
 	if (!first)
-		return !reader_warning(setup->reader, error) &&
+		return !engine_take_warning(engine, error) &&
 		       error_fail(error, "%s holds no interval; record for longer",
 				  options->read_path);
 	setup->of_profiles =
 		wants_profiles(options) || (first->profile && options->format->profile);
 	if (!first->profile)
-		adopt_view(setup, options);
-	reader_seek(setup->reader, UINT64_MAX);
+		adopt_view(engine, options);
 
-	struct frame *last = reader_step(setup->reader, false);
+	struct frame *last = engine_peek(engine, true);
 	bool valid = check_flags(first, options, error);
-
-	valid = (last && check_flags(last, options, error)) || valid;
 	struct error repeated;
 
+	valid = (last && check_flags(last, options, error)) || valid;
 	/* The replay itself warns of what it skips. */
-	reader_warning(setup->reader, &repeated);
-	setup->span = *reader_span(setup->reader);
+	engine_take_warning(engine, &repeated);
 	frame_unref(first);
 	frame_unref(last);
 	return valid;
@@ -131,11 +128,11 @@ static bool parse_end(struct replay_setup *setup, const struct options *options,
 		 error_usage(error, "the replay starts after %s; give a later time", options->to)));
 }
 
-bool replay_setup_open(struct replay_setup *setup, const struct options *options,
-		       struct error *error)
+bool replay_setup_open(struct replay_setup *setup, struct engine *engine,
+		       const struct options *options, struct error *error)
 {
-	*setup = (struct replay_setup){ .reader = reader_new(options->read_path, error) };
-	if (!setup->reader || !check_ends(setup, options, error) ||
+	*setup = (struct replay_setup){ .span = engine_file(engine)->span };
+	if (!check_ends(setup, engine, options, error) ||
 	    (options->from &&
 	     !time_spec_parse(options->from, &setup->span,
 			      &(struct time_origins){ setup->span.first, setup->span.last },
@@ -149,7 +146,7 @@ bool replay_setup_open(struct replay_setup *setup, const struct options *options
 	if (!options->words.count)
 		unused_flags_warn(options, setup->of_profiles);
 	for (size_t i = 0; i < options->metrics.count; i++)
-		reader_add_metric(setup->reader, options->metrics.items[i]);
-	reader_seek(setup->reader, setup->from);
+		engine_add_metric(engine, options->metrics.items[i]);
+	engine_skip_to(engine, setup->from);
 	return true;
 }

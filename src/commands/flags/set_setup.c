@@ -119,6 +119,8 @@ bool setup_set(const struct options *options, struct config *config, struct erro
 	struct settings *settings = &config->settings;
 	char known[512] = "";
 
+	if (options->events.count && OPTIONS_GAVE(options, set))
+		return error_usage(error, "-e and -S exclude each other; give one of them");
 	if ((options->events.count ||
 	     (options->metric_names.count && !OPTIONS_GAVE(options, set))) &&
 	    !add_adhoc_set(options, config, error))

@@ -90,8 +90,6 @@ static bool check_combination(const struct options *options, struct error *error
 		{ options->cpus.count && options->profile,
 		  "a profile can't be narrowed to CPUs; drop -C, and choose tasks with -p, -t or "
 		  "-G" },
-		{ options->events.count && OPTIONS_GAVE(options, set),
-		  "-e and -S exclude each other; give one of them" },
 		{ looks_like_event_filter(options),
 		  "--filter chooses tasks by name; for a tracepoint's filter, use --event-filter" },
 		{ options->rate.frequency && options->rate.period,
@@ -101,8 +99,6 @@ static bool check_combination(const struct options *options, struct error *error
 		  "--profile needs a target; add -p PID, -t, -u, -G, --filter, -a or -- COMMAND" },
 		{ options->profile && !options->format->profile,
 		  "a profile has no such format; use table, json, folded or pprof" },
-		{ options->off_cpu && !live,
-		  "a recording knows whether its profile is of off-CPU time; drop --off-cpu" },
 		{ options->off_cpu && !options->profile,
 		  "--off-cpu is for profiles; add --profile" },
 		{ options->off_cpu && (options->events.count || options->metrics.count ||
@@ -124,29 +120,10 @@ static bool check_combination(const struct options *options, struct error *error
 		  "-a has no tree rows; drop -a, or use --by command" },
 		{ live && settings->by == BY_CPU && !options->all_cpus,
 		  "--by cpu needs whole-machine counting; add -a" },
-		{ !live && options->command &&
-			  !options->read_path[strspn(options->read_path, "0123456789")],
-		  "-r replays a recording; to repeat a command, use: pmtop stat -r N, or pmtop "
-		  "compare" },
-		{ !live && (options->command || options->all_cpus || options->events.count ||
-			    options->metric_names.count || OPTIONS_GAVE(options, set)),
-		  "a replay counts nothing; drop -a, -C, -e, -M, -S and the command, or drop -r" },
-		{ !live && record->path &&
-			  (options->output_path || options->format != &format_text ||
-			   options->total || options->metrics.count || record->max_size ||
-			   options->cgroup_given || OPTIONS_GAVE(options, by) ||
-			   !selection_is_all(&settings->selection)),
-		  "-r with -w copies whole intervals, and prints nothing; choose them with --from, "
-		  "--to and -n alone" },
 		{ files_are_same(options->read_path, record->path),
 		  "-w names the recording that is being read; choose another name" },
 		{ options->total && options->format == &format_prometheus,
 		  "Prometheus's counters are totals already; drop --total" },
-		{ options->compare.runs || options->compare.has_warmup ||
-			  options->compare.limits.count,
-		  "--runs, --warmup and --fail-above are for: pmtop compare 'COMMAND' 'COMMAND'" },
-		{ live && options->from, "--from needs a recording; add -r FILE" },
-		{ live && options->to, "--to needs a recording; add -r FILE" },
 		{ !record->path && (record->append || record->max_size),
 		  "--append and --max-size need a recording; add -w FILE" },
 		{ record->keep && !record->max_size, "--keep needs rotation; add --max-size" },

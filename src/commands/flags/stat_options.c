@@ -242,7 +242,7 @@ bool stat_options_parse(struct options *options, int argc, char **argv, struct e
 {
 	struct stat_options *stat = &options->stat;
 
-	*stat = (struct stat_options){ .given = true, .runs = 1 };
+	*stat = (struct stat_options){ .runs = 1 };
 	if (!read_flags(options, argc - 1, argv + 1, error))
 		return false;
 	options_apply_implications(options);

@@ -27,11 +27,10 @@ static void warn(const struct options *options, const struct unused *rules, size
 void unused_flags_warn(const struct options *options, bool of_profile)
 {
 	const struct settings *settings = options->settings;
-	bool replay = options->read_path, excerpt = replay && options->record.path;
+	bool replay = options->read_path;
 	bool printed = options->batch, profile = of_profile && printed;
 	const struct unused rules[] = {
-		{ excerpt, "an excerpt",
-		  "sort,reverse,idle,sticky,command-line,delay,interval-ms,profile,call-graph" },
+		{ replay && options->record.path, "an excerpt", FLAGS_UNUSED_IN_EXCERPT },
 		{ replay, "a replay", "frequency,period,tables" },
 		{ replay && printed, "a printed replay", "delay,interval-ms" },
 		{ printed && !of_profile, "a run without --profile", "frequency,period" },

@@ -4,6 +4,10 @@
 
 #include "commands/flags/options.h"
 
+#define FLAGS_UNUSED_IN_EXCERPT                                                                    \
+	"sort,reverse,idle,sticky,command-line,delay,interval-ms,profile,call-graph,frequency,"    \
+	"period,tables"
+
 /* Warns of each. A replay can be of a profile without --profile. */
 void unused_flags_warn(const struct options *options, bool of_profile);
 

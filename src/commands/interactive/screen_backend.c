@@ -156,7 +156,7 @@ void screen_backend_init(struct screen_backend *self, struct run *run, int wake)
 		.settings = &run->config->settings,
 		.sets = &run->config->sets,
 		.output = run->child.pid ? &self->output : NULL,
-		.replay = run->replay.reader ? &self->replay.tui : NULL,
+		.replay = engine_file(run->engine) ? &self->replay.tui : NULL,
 		.apply = apply,
 		.start_side = start_side,
 		.stop_side = stop_side,

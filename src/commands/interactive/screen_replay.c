@@ -41,17 +41,17 @@ static bool add_metric(struct tui_replay *replay, const struct frame *shown, con
 	return true;
 }
 
-/* A reader for another thread, with the same formulas; or NULL. */
-static struct reader *open_again(const struct screen_replay *self)
+/* An engine for another thread, with the same formulas; or NULL. */
+static struct engine *open_again(const struct screen_replay *self)
 {
 	const struct options *options = self->run->options;
-	struct reader *reader = reader_open_again(self->run->replay.reader);
+	struct engine *engine = engine_open_again(self->run->engine);
 
-	for (size_t i = 0; reader && i < options->metrics.count; i++)
-		reader_add_metric(reader, options->metrics.items[i]);
-	for (size_t i = 0; reader && i < self->formulas.count; i++)
-		reader_add_metric(reader, self->formulas.items[i]);
-	return reader;
+	for (size_t i = 0; engine && i < options->metrics.count; i++)
+		engine_add_metric(engine, options->metrics.items[i]);
+	for (size_t i = 0; engine && i < self->formulas.count; i++)
+		engine_add_metric(engine, self->formulas.items[i]);
+	return engine;
 }
 
 static void series(struct tui_replay *replay, const char *name, struct time_series *found)
@@ -66,10 +66,10 @@ static void series(struct tui_replay *replay, const char *name, struct time_seri
 static struct range_total range_total(struct tui_replay *replay, uint64_t first, uint64_t last)
 {
 	struct screen_replay *self = (struct screen_replay *)replay;
-	struct reader *reader = self->range ? NULL : open_again(self);
+	struct engine *engine = self->range ? NULL : open_again(self);
 
-	if (reader)
-		self->range = range_job_new(reader, self->wake);
+	if (engine)
+		self->range = range_job_new(engine, self->wake);
 	return self->range ? range_job_ask(self->range, first, last, &self->run->config->settings)
 			   : (struct range_total){ .finished = true };
 }
@@ -79,7 +79,7 @@ void screen_replay_init(struct screen_replay *self, const struct run *run, int w
 	*self = (struct screen_replay){ .run = run, .wake = wake };
 	self->tui = (struct tui_replay){
 		.span = run->replay.span,
-		.machine = reader_machine(run->replay.reader),
+		.machine = engine_file(run->engine)->machine,
 		.step = step,
 		.jump = jump,
 		.add_metric = add_metric,

@@ -17,7 +17,7 @@ bool proc_events_open(struct proc_events *self, const struct stat_target *target
 		if (is_from_proc(&layout->events[i]))
 			eventset_add_event(self->set, layout->set->events[i].name,
 					   layout->set->events[i].spec, error);
-	if (!self->set->event_count)
+	if (!self->set->event_count || target->read_once)
 		return true;
 	self->source = pertask_new(stat_target_is_command(target) ? target->child : NULL);
 	return self->source->configure(self->source,
@@ -108,6 +108,10 @@ void proc_events_next(struct proc_events *self, struct frame *frame)
 {
 	struct frame *tasks = self->source ? self->source->next(self->source) : NULL;
 
+	/* A command that has been reaped is no longer in /proc. */
+	for (size_t i = 0; self->target->read_once && i < frame->layout->set->event_count; i++)
+		if (is_from_proc(&frame->layout->events[i]))
+			row_set_status(frame->total, frame->layout->events[i].slot, STATUS_UNSEEN);
 	if (tasks)
 		copy_readings(self, tasks, frame);
 	frame_unref(tasks);

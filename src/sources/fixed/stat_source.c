@@ -161,7 +161,8 @@ static struct row *read_part(struct stat_source *self, const struct target_part 
 	row->cpu = part->cpu;
 	row->ran = true;
 	/* A CPU's counters are enabled while it is idle too. */
-	row->cpu_unknown = !read || on_cpus || !self->plan->descriptors;
+	row->cpu_unknown =
+		!read || on_cpus || (!self->plan->descriptors && !self->target.read_once);
 	row->cpu_ns = row->cpu_unknown ? 0 : row->cpu_ns;
 	return row;
 }
@@ -264,7 +265,7 @@ static struct frame *summarize(struct source *source)
 	if (!child || !stat_target_is_command(&self->target))
 		return frame;
 
-	bool survivors = child->left_orphans;
+	bool survivors = child->left_orphans && !self->target.read_once;
 
 	frame->usage_caveat = reconcile_usage_caveat(&self->reconciler, survivors);
 	if (self->beginnings == 1 && !self->target.no_inherit)

@@ -2,9 +2,9 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/setting.h"
-#include "pmtop/sources/recording/target_codec.h"
 #include "sources/recording/codec.h"
 #include "sources/recording/row_codec.h"
+#include "sources/recording/target_codec.h"
 #include "sources/recording/upgrade.h"
 #include "sources/recording/usage_codec.h"
 

@@ -1,4 +1,4 @@
-#include "pmtop/sources/recording/reader.h"
+#include "sources/recording/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +14,7 @@
 #include "sources/recording/codec.h"
 #include "sources/recording/json_values.h"
 #include "sources/recording/segments.h"
+#include "sources/recording/target_codec.h"
 
 #define FIRST_FRAME_WITHIN ((off_t)1 << 20)
 
@@ -22,6 +23,8 @@
 #define ROWS_MEMORY_PER_BYTE 4096
 
 struct reader {
+	struct source source;
+	struct file_facts facts; /* unused in one that was opened again */
 	const char *path;
 	struct lines lines;
 	struct segments segments; /* found when first needed */
@@ -213,7 +216,7 @@ static bool step_line(struct reader *self, bool forward)
 	}
 }
 
-const struct timespan *reader_span(struct reader *self)
+static const struct timespan *find_span(struct reader *self)
 {
 	if (!self->segments.times) {
 		segments_find(&self->segments, &self->lines);
@@ -222,9 +225,9 @@ const struct timespan *reader_span(struct reader *self)
 	return &self->segments.span;
 }
 
-struct frame *reader_step(struct reader *self, bool forward)
+static struct frame *step(struct reader *self, bool forward)
 {
-	reader_span(self);
+	find_span(self);
 
 	struct line_address address = lines_address(&self->lines);
 	bool on_line = self->lines.start < self->lines.end;
@@ -243,9 +246,20 @@ struct frame *reader_step(struct reader *self, bool forward)
 	return NULL;
 }
 
-void reader_seek(struct reader *self, uint64_t position)
+static struct frame *next(struct source *source)
 {
-	const struct timespan *span = reader_span(self);
+	return step((struct reader *)source, true);
+}
+
+static struct frame *previous(struct source *source)
+{
+	return step((struct reader *)source, false);
+}
+
+static void seek(struct source *source, uint64_t position)
+{
+	struct reader *self = (struct reader *)source;
+	const struct timespan *span = find_span(self);
 
 	self->segment = timespan_find(span, position);
 	self->warned_of = 0;
@@ -314,7 +328,74 @@ static bool check_start(struct reader *self, int fd, struct error *error)
 	return version > 0 || refuse(self, self->lines.current.text, error);
 }
 
-struct reader *reader_new(const char *path, struct error *error)
+static void destroy(struct source *source)
+{
+	struct reader *self = (struct reader *)source;
+
+	for (size_t i = 0; i < self->metric_count; i++)
+		free(self->metrics[i]);
+	lines_free(&self->lines);
+	segments_free(&self->segments);
+	sleepers_clear(&self->sleepers);
+	json_decref(self->head);
+	layout_unref(self->layout);
+	free(self->metrics);
+	json_decref(self->header);
+	free(self);
+}
+
+static struct source *open_again(const struct source *source)
+{
+	const struct reader *self = (const struct reader *)source;
+	struct reader again = { *source, .path = self->path,
+				.lines.file = zstd_file_copy(self->lines.file) };
+
+	return again.lines.file ? xmemdup(&again, sizeof(again)) : NULL;
+}
+
+static void add_metric(struct source *source, const char *definition)
+{
+	struct reader *self = (struct reader *)source;
+
+	APPEND(self->metrics, self->metric_count, xstrdup(definition));
+	layout_unref(self->layout);
+	self->layout = NULL;
+}
+
+static struct recorded_target target(const struct source *source, const struct frame *frame)
+{
+	return decode_target(json_object_get(((const struct reader *)source)->head, "target"),
+			     frame);
+}
+
+static void skip_rows(struct source *source)
+{
+	((struct reader *)source)->heads_only = true;
+}
+
+static void restore_view(const struct source *source, struct settings *view)
+{
+	decode_view(((const struct reader *)source)->head, view);
+}
+
+static struct recorded_line recorded_line(const struct source *source)
+{
+	const struct reader *self = (const struct reader *)source;
+	struct json_text text = lines_text(&self->lines);
+
+	return (struct recorded_line){ text.start, text.length, self->listed_sleepers };
+}
+
+static bool take_warning(struct source *source, struct error *warning)
+{
+	struct reader *self = (struct reader *)source;
+
+	*warning = self->warning;
+	self->warning.kind = ERROR_NONE;
+	return warning->kind;
+}
+
+static struct reader *open_path(const char *path, struct error *error)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	struct stat status;
@@ -336,80 +417,48 @@ struct reader *reader_new(const char *path, struct error *error)
 			path);
 	else if (check_start(self, fd, error))
 		return self;
-	reader_free(self);
+	destroy(&self->source);
 	return NULL;
 }
 
-struct reader *reader_open_again(const struct reader *self)
+bool reader_check(const char *path, struct error *error)
 {
-	struct zstd_file *file = zstd_file_copy(self->lines.file);
+	struct reader *self = open_path(path, error);
 
-	return file ? xmemdup(&(struct reader){ .path = self->path, .lines.file = file },
-			      sizeof(*self))
-		    : NULL;
-}
-
-void reader_free(struct reader *self)
-{
 	if (!self)
-		return;
-	for (size_t i = 0; i < self->metric_count; i++)
-		free(self->metrics[i]);
-	lines_free(&self->lines);
-	segments_free(&self->segments);
-	sleepers_clear(&self->sleepers);
-	json_decref(self->head);
-	layout_unref(self->layout);
-	free(self->metrics);
-	json_decref(self->header);
-	free(self);
+		return false;
+	destroy(&self->source);
+	return true;
 }
 
-const char *reader_machine(const struct reader *self)
+struct source *reader_open(const char *path, struct error *error)
 {
-	return self->machine;
-}
+	struct reader *self = open_path(path, error);
 
-const json_t *reader_header(const struct reader *self)
-{
-	return self->header;
-}
+	if (!self)
+		return NULL;
 
-const json_t *reader_target(const struct reader *self)
-{
-	return json_object_get(self->head, "target");
-}
+	const json_t *machine = json_object_get(self->header, "machine");
 
-struct json_text reader_line(const struct reader *self)
-{
-	return lines_text(&self->lines);
-}
-
-bool reader_listed_sleepers(const struct reader *self)
-{
-	return self->listed_sleepers;
-}
-
-void reader_add_metric(struct reader *self, const char *definition)
-{
-	APPEND(self->metrics, self->metric_count, xstrdup(definition));
-	layout_unref(self->layout);
-	self->layout = NULL;
-}
-
-void reader_skip_rows(struct reader *self)
-{
-	self->heads_only = true;
-}
-
-void reader_view(const struct reader *self, struct settings *view)
-{
-	decode_view(self->head, view);
-}
-
-bool reader_warning(struct reader *self, struct error *warning)
-{
-	*warning = self->warning;
-	self->warning.kind = ERROR_NONE;
-	return warning->kind;
+	self->facts = (struct file_facts){
+		.span = *find_span(self),
+		.machine = self->machine,
+		.cpu_id = json_string_value(json_object_get(machine, "cpu")),
+		.machine_json = machine,
+		.lacks_start = json_is_true(json_object_get(self->header, "excerpt")),
+	};
+	self->source = (struct source){ .next = next,
+					.free = destroy,
+					.take_warning = take_warning,
+					.file = &self->facts,
+					.seek = seek,
+					.previous = previous,
+					.add_metric = add_metric,
+					.open_again = open_again,
+					.target = target,
+					.skip_rows = skip_rows,
+					.restore_view = restore_view,
+					.recorded_line = recorded_line,
+					.has_totals = true };
+	return &self->source;
 }

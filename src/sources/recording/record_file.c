@@ -11,7 +11,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
-#include "pmtop/sources/recording/reader.h"
+#include "sources/recording/reader.h"
 #include "sources/recording/zstd_file.h"
 
 #define HEADER_MAX 512
@@ -55,11 +55,7 @@ static bool check_opened(const struct record_file *self, const struct safe_path 
 	if (!status->st_size || (status->st_size < HEADER_MAX &&
 				 safe_path_is_recording(file, file->name) && is_torn(self->path)))
 		return true;
-
-	struct reader *reader = reader_new(self->path, error);
-
-	reader_free(reader);
-	return reader;
+	return reader_check(self->path, error);
 }
 
 bool record_file_open(struct record_file *self, bool append, struct error *error)
@@ -144,11 +140,8 @@ static bool holds_only_a_recording(const struct record_file *self, unsigned age,
 {
 	char *path = xasprintf("%s.%u", self->path, age);
 	struct error ignored;
-	struct reader *reader =
-		S_ISREG(status->st_mode) && status->st_size ? reader_new(path, &ignored) : NULL;
-	bool only = reader || (S_ISREG(status->st_mode) && !status->st_size);
+	bool only = S_ISREG(status->st_mode) && (!status->st_size || reader_check(path, &ignored));
 
-	reader_free(reader);
 	free(path);
 	return only;
 }

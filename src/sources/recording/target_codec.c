@@ -1,4 +1,4 @@
-#include "pmtop/sources/recording/target_codec.h"
+#include "sources/recording/target_codec.h"
 
 #include <stdlib.h>
 
