@@ -58,7 +58,6 @@ static const struct {
 	{ "a replay", "all-cpus,cpu,events,metrics,set", "it counts nothing, so drop that, or -r" },
 	{ "a replay", "append,max-size,keep", "it needs a recording, so add -w FILE" },
 	{ "a replay", "off-cpu", "a recording knows what its profile is of, so drop --off-cpu" },
-	{ "a replay", "lines", "a recording holds no source lines, so drop it" },
 	{ "an excerpt", NULL,
 	  "it copies whole intervals and prints nothing, so give only --from, --to and -n" },
 	{ "compare", "--", "put each command in quotes, without --" },
@@ -130,8 +129,8 @@ const struct command *commands_choose(const struct options *options, struct erro
 					: !options->read_path  ? &commands[WATCH]
 					: options->record.path ? &commands[EXCERPT]
 							       : &commands[REPLAY];
-	bool valid = command && !command->parse ? check_flags(command, options, error)
-						: refuse_word(options, word, error);
+	bool valid = word && (!command || command->parse) ? refuse_word(options, word, error)
+							  : check_flags(command, options, error);
 
 	return valid ? command : NULL;
 }

@@ -31,6 +31,12 @@ static int fail(const struct options *options, const struct error *error)
 	return options->command ? STATUS_OWN_FAILURE : (int)error->kind;
 }
 
+static bool print_version(UNUSED struct run *run, UNUSED struct error *error)
+{
+	puts(PACKAGE_STRING);
+	return true;
+}
+
 /*
  * Returns the command, or NULL on failure. Flags override the configuration, but --config says
  * where that is, so they are read twice.
@@ -38,7 +44,9 @@ static int fail(const struct options *options, const struct error *error)
 static const struct command *load(struct options *options, struct config *config, int argc,
 				  char **argv, struct error *error)
 {
-	static const struct command plain = { .parse = options_parse,
+	/* It stands in until the flags have chosen a command, which --help and --version don't. */
+	static const struct command plain = { .run = print_version,
+					      .parse = options_parse,
 					      .print_help = commands_print_help };
 	const struct command *named = argc > 1 ? commands_find(argv[1]) : NULL;
 	const struct command *command = named && named->parse ? named : &plain;
@@ -51,7 +59,7 @@ static const struct command *load(struct options *options, struct config *config
 	eventlist_set_expander(tracepoint_expand);
 	tables_choose(OPTIONS_GAVE(&first, tables) ? scratch.tables : config->settings.tables);
 	if (loaded && !first.help && !first.version)
-		loaded = (command->run || (command = commands_choose(&first, error))) &&
+		loaded = (command != &plain || (command = commands_choose(&first, error))) &&
 			 (!*scratch.tables || tables_check_folder(error)) &&
 			 userconfig_load(config, &first, error);
 	tables_choose(config->settings.tables);
@@ -71,8 +79,6 @@ static int dispatch(const struct command *command, struct options *options, stru
 
 	if (options->help)
 		command->print_help(stdout);
-	else if (options->version)
-		puts(PACKAGE_STRING);
 	else
 		good = command->run(&run, &error);
 	run_close(&run);
