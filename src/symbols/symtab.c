@@ -76,18 +76,15 @@ void symtab_sort(struct symtab *table)
 	table->count = kept;
 }
 
+static bool starts_by(const void *symbol, const void *address)
+{
+	return ((const struct symbol *)symbol)->start <= *(const uint64_t *)address;
+}
+
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
-	size_t low = 0, high = table->count;
+	size_t low = bisect(table->items, table->count, sizeof(*table->items), &address, starts_by);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (table->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	/* A small symbol can lie inside a large one. */
 	for (size_t back = 1; back <= MIN(low, OVERLAPS_MAX); back++) {
 		const struct symbol *symbol = &table->items[low - back];

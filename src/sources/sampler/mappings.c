@@ -56,20 +56,15 @@ static struct mappings *unshare_mappings(struct mappings **self)
 	return *self;
 }
 
+static bool ends_by(const void *mapping, const void *address)
+{
+	return ((const struct mapping *)mapping)->end <= *(const uint64_t *)address;
+}
+
 /* The index of the first mapping that ends after an address. */
 static size_t index_at(const struct mappings *self, uint64_t address)
 {
-	size_t low = 0, high = self->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (self->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(self->items, self->count, sizeof(*self->items), &address, ends_by);
 }
 
 const struct mapping *mappings_find(const struct mappings *self, uint64_t address)
