@@ -21,9 +21,10 @@
 #define EXEC_NS (300 * NS_PER_US)
 #define EXEC_MAX_NS (5 * NS_PER_MS)
 
-/* More page faults than that copy has, and than the kernel takes to set up a new program. */
-#define BEFORE_EXEC_FAULTS 500
+/* The page faults that the kernel takes in an exec, those of a small program, and many more. */
 #define EXEC_FAULTS 8
+#define PROGRAM_FAULTS 30
+#define MANY_FAULTS 500
 
 static bool is_counted_clock(const struct plan *plan, size_t slot)
 {
@@ -78,25 +79,22 @@ bool reconcile_task_falls_short(uint64_t counted_ns, uint64_t missed_ns)
 }
 
 /*
- * Page faults and context switches are in the accounts too, if the kernel's may be counted. Failing
- * that, a plan without counters needs one for its time, or nothing would see unaccounted children.
+ * Page faults are in the accounts too, and so are context switches, which need privilege. These
+ * also give the time of a plan that has no counters, for the children that the accounts lack.
  */
 static void open_own(struct reconciler *self, const struct plan *plan, pid_t command)
 {
 	union perf_attr events[] = { probe_dummy(), probe_dummy() };
-	struct group group = { .members = events, .count = 2 };
+	struct group group = { .members = events, .count = plan->layout->user_only ? 1 : 2 };
+	struct proc_stat stat;
 
 	events[0].fields.config = PERF_COUNT_SW_PAGE_FAULTS;
 	events[1].fields.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-	events[0].fields.exclude_kernel = events[1].fields.exclude_kernel = 0;
-	if (plan->descriptors && !plan->layout->user_only &&
-	    !group_open(&group, command, -1, GROUP_TREE, self->own))
-		return;
-	events[0] = probe_dummy();
-	group.count = 1;
-	self->own[1] = -1;
-	if (plan->descriptors || group_open(&group, command, -1, GROUP_TREE, self->own))
-		self->own[0] = -1;
+	events[0].fields.exclude_kernel = events[1].fields.exclude_kernel = plan->layout->user_only;
+	if (group_open(&group, command, -1, GROUP_TREE, self->own))
+		self->own[0] = self->own[1] = -1;
+	else if (!proc_stat(command, 0, &stat))
+		self->first.faults = stat.minor_faults + stat.major_faults;
 }
 
 void reconcile_start(struct reconciler *self, const struct plan *plan, pid_t command,
@@ -192,37 +190,53 @@ static bool read_own(struct reconciler *self)
 }
 
 /*
- * The accounts also have the faults that the kernel takes for a task, as in an exec or an mlock,
- * but those cost no time that the counters miss. And they have the switches during each exit.
+ * The page faults that the accounts have and the counters lack, beyond those of setting up each
+ * program. `tasks` is of the whole machine, but a process sleeps as it ends, or is waited for.
+ */
+static uint64_t missed_faults(const struct reconciler *self, const struct tree_account *account,
+			      uint64_t tasks)
+{
+	return subtract_capped(account->faults,
+			       self->first.faults + self->own_words[GROUP_WORDS] +
+				       EXEC_FAULTS * MIN(tasks, account->sleeps + 1));
+}
+
+/*
+ * With kernel mode counted, the accounts have more faults only where the kernel takes them for a
+ * task, as in an mlock, which costs no time that the counters miss; and more switches only in
+ * exits.
  */
 static bool own_fall_short(const struct reconciler *self, const struct tree_account *account,
 			   uint64_t tasks, uint64_t missed_ns)
 {
-	const uint64_t *counts = self->own_words + GROUP_WORDS;
-	uint64_t faults = subtract_capped(account->faults, counts[0]),
-		 switches = subtract_capped(account->switches, counts[1]);
-	/* `tasks` is of the whole machine. A process sleeps for good as it ends, or is waited for.
-	 */
-	uint64_t execs = MIN(tasks, account->sleeps + 1);
+	uint64_t faults = missed_faults(self, account, tasks),
+		 switches = self->own_words[GROUP_WORDS + 1];
 
 	return self->own[1] >= 0 && self->own_words[GROUP_WORD_ENABLED] >= self->counted_ns / 2 &&
-	       ((faults > BEFORE_EXEC_FAULTS + execs * EXEC_FAULTS &&
-		 missed_ns > faults * FREE_NS + EXIT_NS) ||
-		switches > 16 + 4 * tasks + missed_ns / NS_PER_MS + counts[1] / 100);
+	       ((faults > MANY_FAULTS && missed_ns > faults * FREE_NS + EXIT_NS) ||
+		account->switches >
+			switches + switches / 100 + 16 + 4 * tasks + missed_ns / NS_PER_MS);
 }
 
-/* At a command's end, its usage shows what was too little to see in any one interval. */
+/*
+ * At a command's end, its usage shows what was too little to see in any one interval. A host can
+ * hold up any exit for milliseconds, so a short gap counts only if a program's faults are missing.
+ */
 static bool run_falls_short(const struct reconciler *self, const struct tree_account *account)
 {
+	if (!account->ended || self->last.ended || self->detached)
+		return false;
+
 	uint64_t tasks = 1 + self->machine_last.forks - self->machine_first.forks,
 		 missed_ns = subtract_capped(self->accounted_ns, self->counted_ns);
 	uint64_t slack_ns = exits_ns(account, tasks, account->faults) +
 			    account->sleeps * WAKEUP_NS +
 			    self->counted_ns / (account->running ? 1 : 500);
+	bool lacks_program = !self->own_words[GROUP_WORDS] ||
+			     missed_faults(self, account, tasks) > PROGRAM_FAULTS;
 
-	return account->ended && !self->last.ended && !self->detached &&
-	       (missed_ns > cap_by_work(self, slack_ns) ||
-		own_fall_short(self, account, tasks, missed_ns));
+	return missed_ns > cap_by_work(self, slack_ns) + (lacks_program ? 0 : TICK_SLACK_NS) ||
+	       own_fall_short(self, account, tasks, missed_ns);
 }
 
 bool reconcile_interval(struct reconciler *self, const struct plan *plan, struct row *row,
