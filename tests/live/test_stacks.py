@@ -185,7 +185,7 @@ def pmtop_output(process):
 
 @pytest.mark.parametrize("flags, message", [
     (["-g"], "add --profile"), (["--format", "folded"], "add --profile"),
-    (["--lines", "-r", "r"], "lines that were recorded"),
+    (["--lines", "-r", "r"], "a replay has no use for --lines"),
     (["--profile", "-a", "--lines", "--format", "pprof"], "hold no source lines"),
     (["--profile", "-a", "-s", "inclusive"], "add -g"), (["--to", "50%"], "add -r"),
     (["-r", SOURCE / "tests/data/version-1.zst", "--profile"], "has no profile"),

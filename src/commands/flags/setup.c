@@ -107,8 +107,6 @@ static bool check_combination(const struct options *options, struct error *error
 		  "--off-cpu samples only context switches; drop -e, -m, -M, -S and --lines" },
 		{ live && !options->profile && (options->call_graph || options->lines),
 		  "-g, --lines and the formats folded and pprof are for profiles; add --profile" },
-		{ options->lines && !live,
-		  "a replay prints the source lines that were recorded; drop --lines" },
 		{ options->lines && !options->format->interval,
 		  "folded and pprof hold no source lines; drop --lines, or use table or json" },
 		{ options->format->is_binary && isatty(STDOUT_FILENO) &&

@@ -117,6 +117,7 @@ void stat_options_print_help(FILE *file)
 	      file);
 	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++)
 		options_print_flag(file, flag->letter, flag->name, flag->argument, flag->help);
+	fputs("\nThe manual is pmtop-stat(1).\n", file);
 }
 
 static bool apply(void *context, size_t index, const char *text, struct error *error)
