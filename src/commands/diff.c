@@ -49,7 +49,6 @@ static bool add_profile(struct profile_sum *sum, const struct profile *profile)
 	       profile_sum_add(sum, profile);
 }
 
-/* Adds up the frames that are of the same kind, target and events as the first. */
 /* Only frames of the same kind, target and events as the first are added. */
 static bool add(struct sink *sink, struct run *run, struct frame *frame)
 {

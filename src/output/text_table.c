@@ -232,7 +232,9 @@ static void put_source_line(FILE *file, const struct profile *profile,
 	put_cells(file, profile, columns,
 		  &(struct profile_function){ .command = "", .counts = line->counts });
 	fputs("    ", file);
-	put_text(file, line->file ? line->file : "no line is known; lines need debug information");
+	put_text(file, line->file ? line->file
+				  : "no line is known; lines need debug information, and --lines "
+				    "when recording");
 	if (line->file)
 		fprintf(file, ":%u%s", line->line, line->inlined ? "  inlined " : "");
 	put_text(file, line->inlined ? line->inlined : "");
