@@ -18,6 +18,7 @@ from support.sampling import folded, shares_by_function
 
 NAMES = ["task-clock", "page-faults"]
 EVENTS = ["-e", ",".join(NAMES)]
+A_MILLISECOND = {"task-clock": 1e6, "page-faults": 100}  # of the workload
 SEEDS = range(6)
 UNITS = {"k": 1e3, "M": 1e6, "G": 1e9, "": 1}
 
@@ -119,9 +120,12 @@ def test_a_launched_command_and_its_recording(family, home):
 
 @needs_paranoid_2
 def test_the_rows_of_its_processes(family):
+    """The tree is read just after its tasks, and what they do in between can be in two rows."""
     lines = pmtop(*EVENTS, "-d", 0.1, "--by", "process", "--total", "--", *family.command,
                   prefix=family.prefix)
-    check(of_json_rows(lines[0]["rows"]), family.used())
+    check(of_json_rows(lines[0]["rows"]),
+          {name: (least, most + 5 * A_MILLISECOND[name])
+           for name, (least, most) in family.used().items()})
 
 
 @needs_paranoid_2

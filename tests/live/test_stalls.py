@@ -94,7 +94,8 @@ def test_with_a_a_musl_process_has_the_load_of_its_stuck_threads(spawn, home, ki
 
 
 @needs_root
-def test_memory_that_cannot_be_read_gets_a_mark_and_does_not_stop_pmtop(spawn, home):
+def test_memory_that_cannot_be_read_gets_a_mark_and_does_not_stop_pmtop(spawn, home, monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # it would wait to stop the stuck reader
     work = spawn(build(home, UNREADABLE))
     if not work.stdout.readline():
         pytest.skip("this kernel has no userfaultfd")
