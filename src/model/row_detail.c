@@ -63,5 +63,5 @@ static void *add_pressure(void *sum, const void *more, UNUSED uint64_t asleep_ns
 const struct detail_type detail_types[DETAIL_COUNT] = {
 	[DETAIL_WAITS] = { share_waits, release_waits, size_of_waits, add_waits, finish_waits,
 			   .of_tasks = true },
-	[DETAIL_PRESSURE] = { copy_pressure, free, size_of_pressure, add_pressure },
+	[DETAIL_PRESSURE] = { copy_pressure, free, size_of_pressure, .add = add_pressure },
 };

@@ -190,7 +190,7 @@ void paint_level(unsigned attributes, int eighths)
 {
 	eighths = MIN(MAX(eighths, 0), 8);
 
-	wchar_t level = graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths];
+	wchar_t level = (wchar_t)(graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths]);
 
 	put(attributes, &level, 1, 1);
 }
