@@ -25,7 +25,7 @@
 /* A rate is judged roughly once the first number of samples is expected, and closely at the second.
  */
 #define SAMPLES_MIN 10
-#define SAMPLES_ENOUGH 100
+#define SAMPLES_ENOUGH 30
 #define BURST_SAMPLES 100 /* that a software event may take however soon */
 
 enum pace {
