@@ -20,13 +20,18 @@ def test_linux_5_10_counts_the_whole_machine_and_its_waits():
     assert "mostly behind" in lines_of(waits)[0]["rows"][0]["cause"]
 
 
-def test_linux_5_10_profiles_the_threads_that_start_later():
+@pytest.mark.parametrize("who", [[], ["--user", "--paranoid", 2]], ids=["root", "user"])
+def test_linux_5_10_profiles_the_threads_that_start_later(who):
+    """They inherit no events there. Root samples the CPUs instead, and so misses none of them."""
     (profile,) = lines_of(guest("""
         work later 1 >/dev/null & work=$!
         (sleep 1; kill -USR1 $work) &
-        pmtop --profile -j -e cpu-clock -n4 -p $work""", kernel="5.10"))
-    assert profile["events"]["cpu-clock"]["samples"] > 0
-    assert any("found only after they started" in note for note in profile["notes"])
+        pmtop --profile -j -e cpu-clock -n4 -p $work""", *who, kernel="5.10"))
+    sampled = profile["events"]["cpu-clock"]["samples"] / profile["frequency"]
+    assert sampled > 1
+    assert sampled + profile.get("unsampled_cpu_seconds", 0) == pytest.approx(
+        profile["cpu_seconds"], rel=0.05)
+    assert any("found only after they started" in note for note in profile["notes"]) == bool(who)
 
 
 @pytest.mark.parametrize("kernel", ["5.10", "6.1"])
