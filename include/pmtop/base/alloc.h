@@ -3,6 +3,7 @@
 #define PMTOP_BASE_ALLOC_H
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/util.h"
@@ -23,6 +24,14 @@ char *xstrdup(const char *text);
 
 /* Frees *slot and stores a copy of text, which may be NULL or *slot itself. */
 void xreplace(char **slot, const char *text);
+
+static inline void free_variable(void *variable)
+{
+	free(*(void **)variable);
+}
+
+/* Marks a local pointer, which must be initialized, to be freed when it goes out of scope. */
+#define AUTO_FREE __attribute__((cleanup(free_variable)))
 
 /* Makes room for the element at index `count`. No other function may have sized the array. */
 NEVER_NULL void *xgrow(void *array, size_t count, size_t size);
