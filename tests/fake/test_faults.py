@@ -25,6 +25,7 @@ def check_row(row, seconds):
     assert row["metrics"]["ipc"]["value"] in (None, pytest.approx(1.5, rel=0.01))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uid, flags", [
     (0, COUNTING), (7, COUNTING), (0, [*COUNTING, "-H"]),
     (0, ["--profile", "-n1", "-d", 0.05, "-p", 10, "-e", "cycles"]),

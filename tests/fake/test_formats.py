@@ -85,6 +85,7 @@ def frame_starts(data):
     return [match.start() for match in re.finditer(rb"\x28\xb5\x2f\xfd", data)] + [len(data)]
 
 
+@pytest.mark.slow
 def test_truncation_at_every_byte_keeps_the_complete_frames(recording, tmp_path):
     path, live = recording
     data = path.read_bytes()
@@ -97,6 +98,7 @@ def test_truncation_at_every_byte_keeps_the_complete_frames(recording, tmp_path)
         assert ("torn or damaged" in done.stderr) == (size not in starts)
 
 
+@pytest.mark.slow
 def test_a_flipped_byte_loses_only_its_frame(recording, tmp_path):
     path, live = recording
     data = path.read_bytes()

@@ -9,10 +9,10 @@ import random
 
 import pytest
 
-from support.common import PMTOP, lines_of, run
+from support.common import PMTOP, lines_of, run, seeds
 from support.scripted import NEVER, Kernel
 
-SEEDS = range(int(os.environ.get("HISTORIES", 12)))
+SEEDS = seeds(int(os.environ.get("HISTORIES", 12)), quick=2)
 GROUPINGS = ["process", "thread", "command", "user", "cgroup"]
 END = 6.3
 

@@ -108,9 +108,9 @@ def test_diff_compares_the_whole_runs_of_launched_commands(home):
 
 @needs_libdw
 def test_diff_matches_the_functions_of_profiles(home):
-    for name, seconds in ("a", 0.5), ("b", 1.5):
-        run([PMTOP, "--profile", "-e", "cpu-clock", "-w", home / name, "--", "timeout", seconds,
-             WORK, "split", 1, 0], status=124)
+    for name, rounds in ("a", 2000), ("b", 7000):
+        run([PMTOP, "--profile", "-e", "cpu-clock", "-w", home / name, "--", WORK, "split", 1,
+             rounds])
     (line,) = pmtop("diff", home / "a", home / "b")
     first = line["rows"][0]
     assert (line["per_second"], first["function"]) == (False, "three_quarters")

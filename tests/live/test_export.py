@@ -72,6 +72,8 @@ def free_address():
         return "127.0.0.1:%d" % probe.getsockname()[1]
 
 
+@pytest.mark.quiet
+@pytest.mark.slow
 def test_a_real_prometheus_answers_with_the_known_rate(spawn, home):
     need("prometheus", "prometheus-node-exporter")
     exporter, server = free_address(), free_address()

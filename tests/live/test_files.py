@@ -220,6 +220,7 @@ def test_sigterm_ends_the_screen_on_a_stopped_terminal():
         assert terminal.process.wait(timeout=30) == -signal.SIGTERM
 
 
+@pytest.mark.slow
 def test_a_blocked_reader_does_not_stall_a_recording(spawn, tmp_path):
     process = stop_reading(spawn, "-w", tmp_path / "r", "-n", 40)
     until(lambda: len(intervals_in(tmp_path / "r")) == 40, timeout=60, pause=0.5)

@@ -58,6 +58,7 @@ def test_the_stat_file_of_a_busy_task_stays_open(spawn):
     until(lambda: all(f"/proc/{spinner.pid}/stat" in open_files(process.pid) for _ in range(50)))
 
 
+@pytest.mark.alone
 @needs_bpf
 def test_rates_agree_and_a_spinner_is_up_to_date(spawn):
     spinner = spawn("nice", "-n-20", "taskset", "-c", os.cpu_count() - 1, WORK, "spin", ready=True)
@@ -92,6 +93,8 @@ def test_tasks_outside_the_namespace_are_one_anonymous_row(spawn):
     assert counts([rows["[outside]"]], "page-faults") > 19000
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 @needs_bpf
 def test_a_full_map_is_reported_and_nothing_is_dropped():
     interval, summary = pmtop("-a", *FAULTS, "-d", 600, "--by", "command", "--", WORK, "spawn",

@@ -22,7 +22,10 @@ def seconds_in(stacks):
     return sum(weight for _, weight in stacks) / 1e9
 
 
-@pytest.mark.parametrize("target", ["-p", "--filter", "-a"])
+@pytest.mark.parametrize("target", [
+    pytest.param("-p", marks=pytest.mark.quiet),
+    pytest.param("--filter", marks=[pytest.mark.alone, pytest.mark.slow]),
+    pytest.param("-a", marks=pytest.mark.alone)])
 def test_a_futex_and_a_timer_in_turn_are_75_and_25(spawn, target):
     work = spawn(WAITS, "turns", ready=True)
     chosen = {"-p": ["-p", work.pid], "--filter": ["--filter", "waits"], "-a": ["-a"]}[target]
@@ -33,6 +36,7 @@ def test_a_futex_and_a_timer_in_turn_are_75_and_25(spawn, target):
     assert not [frames for frames, _ in stacks if frames[-1] in ("schedule", "__schedule")]
 
 
+@pytest.mark.quiet
 def test_a_wait_that_outlasts_the_profile_counts_until_its_end(spawn):
     work = spawn("sh", "-c", "read -r line; exec sleep 100", stdin=subprocess.PIPE)
     process = spawn(PMTOP, *OFF_CPU, "--format", "folded", "-p", work.pid)
@@ -46,6 +50,7 @@ def test_a_wait_that_outlasts_the_profile_counts_until_its_end(spawn):
     assert seconds_in(folded(process.stdout.read())) == pytest.approx(waited, abs=0.2)
 
 
+@pytest.mark.quiet
 def test_a_command_that_has_exited_waits_no_more():
     stacks = stacks_of("-a", "--", "sh", "-c", f"{WORK} touch 1; sleep 1")
     assert seconds_in([stack for stack in stacks if stack[0][0] == "work"]) < 0.1
@@ -53,6 +58,8 @@ def test_a_command_that_has_exited_waits_no_more():
         1, abs=0.1)
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 def test_a_task_that_switches_all_the_time_is_sampled_at_a_bounded_rate(spawn):
     work = spawn("taskset", "-c", 0, WAITS, "pingpong", ready=True)
     (profile,) = pmtop(*OFF_CPU, "-n3", "-p", work.pid)
@@ -69,6 +76,7 @@ def test_a_thread_that_sleeps_throughout_is_said_to_have_no_stack(spawn):
     assert not profile["functions"] and "slept from before" in profile["notes"][0]
 
 
+@pytest.mark.quiet
 def test_it_is_recorded_and_exported_in_nanoseconds(spawn, home):
     work = spawn(WAITS, "turns", ready=True)
     pmtop(*OFF_CPU, "-n4", "-d", 0.25, "-p", work.pid, "-w", home / "r")

@@ -29,6 +29,8 @@ def start(spawn, *arguments):
     return process
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 @needs_libdw
 def test_a_known_split_agrees_with_perf_report(home):
     need("perf")
@@ -42,6 +44,8 @@ def test_a_known_split_agrees_with_perf_report(home):
     assert (profile["exit_status"], profile["lost"]) == (0, 0)
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 @needs_libdw
 @needs_paranoid_2
 def test_an_ordinary_user_profiles_200_threads_with_one_ring_per_cpu(spawn):

@@ -11,6 +11,7 @@ import pytest
 from support.cgroups import Cgroups
 from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, SANITIZED, STACKS, USER_ID, WORK,
                             needs_paranoid_2, needs_root, pmtop, rings_of, run, until)
+from support.exact import childrens_seconds, run_for, stop
 from support.sampling import folded, needs_libdw, share_of, shares_by_function
 
 pytestmark = [needs_root, needs_libdw]
@@ -51,6 +52,8 @@ def test_a_cgroups_profile_has_its_short_processes_and_no_others(spawn, prefix):
     assert shares_by_function(profile, "inclusive_share")["with_room"] > 0.7
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 @everyone
 @pytest.mark.parametrize("choice", [["-u", USER_ID], ["--filter", "later"]], ids=["-u", "--filter"])
 def test_a_process_born_later_is_sampled_once(spawn, home, prefix, choice):
@@ -67,10 +70,15 @@ def test_a_process_born_later_is_sampled_once(spawn, home, prefix, choice):
 @needs_paranoid_2
 def test_what_an_ordinary_user_cannot_sample_of_a_cgroup_is_told(spawn):
     with Cgroups(None) as cgroups:
-        for prefix in [], AS_USER:
-            spawn(*cgroups.prefix("a"), *prefix, STACKS, ready=True)
-        (profile,) = pmtop(*CLOCK, "-n1", "-G", cgroups.path("a"), prefix=AS_USER)
-    assert profile["unsampled_cpu_seconds"] == pytest.approx(sampled_seconds(profile), rel=0.4)
+        works = [spawn(*cgroups.prefix("a"), *prefix, STACKS, ready=True)
+                 for prefix in ([], AS_USER)]
+        for work in works:
+            stop(work.pid)
+        process = start(spawn, *AS_USER, PMTOP, "-j", *CLOCK, "-G", cgroups.path("a"))
+        roots, own = (run_for(work.pid, 0.3) for work in works)
+        profile = finish(process)
+    assert (profile["unsampled_cpu_seconds"], sampled_seconds(profile)) == pytest.approx(
+        (roots, own), rel=0.2)
     assert any("of CPU time has no samples" in note for note in profile["notes"])
 
 
@@ -85,7 +93,10 @@ def test_an_ordinary_user_is_told_of_time_in_the_kernel_and_refused_the_machine(
 
 def test_one_process_stays_one_and_says_that_its_children_do_the_work(spawn):
     work = spawn("sh", "-c", SHORT_RUNS, ready=True)
-    (profile,) = pmtop(*CLOCK, "-n1", "-p", work.pid)
+    process = start(spawn, PMTOP, "-j", *CLOCK, "-p", work.pid)
+    before = childrens_seconds(work.pid)
+    until(lambda: childrens_seconds(work.pid) > before + 0.35)
+    profile = finish(process)
     assert sampled_seconds(profile, "stacks") == 0 and profile["children_cpu_seconds"] > 0.3
     assert any("its child processes used" in note for note in profile["notes"])
 
@@ -93,11 +104,13 @@ def test_one_process_stays_one_and_says_that_its_children_do_the_work(spawn):
 def test_tasks_outside_the_pid_namespace_are_one_anonymous_sum(spawn):
     spawn(WORK, "split", 1, 0, ready=True)
     stacks = folded(run([*OWN_NAMESPACE, PMTOP, "--profile", "-a", "-e", "cpu-clock", "--format",
-                         "folded", "--", STACKS, 5000]).stdout)
-    assert share_of(stacks, "leaf") > 0.1 and share_of(stacks, ["[outside]"].__eq__) > 0.1
+                         "folded", "--", STACKS, 2000]).stdout)
+    assert share_of(stacks, ["[outside]"].__eq__) > 0.1
+    assert share_of([stack for stack in stacks if stack[0] != ["[outside]"]], "leaf") > 0.3
     assert {frames[0] for frames, _ in stacks if len(frames) > 1} <= {"stacks", "pmtop"}
 
 
+@pytest.mark.slow
 @everyone
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds on to freed memory")
 def test_memory_and_descriptors_stay_flat_while_programs_come_and_go(spawn, home, prefix):

@@ -23,7 +23,7 @@ PRELUDE = """
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
-#define SPIN() for (volatile long i = 0; i < 150000000; i++)
+#define SPIN() for (volatile long i = 0; i < 60000000; i++)
 static void *anonymous(void *at)
 {
     return mmap(at, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0);
@@ -77,7 +77,7 @@ def test_assembly_without_a_type_is_named(home):
 @pytest.mark.parametrize("install", ["cp", "cp -p", "install"])
 def test_a_program_that_is_rebuilt_in_place_gets_each_versions_names(home, install):
     for name in "first", "second":
-        build(home / name, f"void {name}(void) {{ while (clock() < 500000) SPIN(); }} "
+        build(home / name, f"void {name}(void) {{ while (clock() < 150000) SPIN(); }} "
                            f"int main(void) {{ {name}(); }}")
     found = shares("--", "sh", "-c", f"{install} first p; ./p; {install} second p; ./p", cwd=home)
     assert found["first"] > 0.25 and found["second"] > 0.25
@@ -110,7 +110,7 @@ MOVED = r"""
 @needs_x86
 def test_a_librarys_code_that_was_copied_keeps_its_names(home):
     build(home / "libhot.so", MOVED.replace("void hot", "static void hot").replace("main", "run")
-          .replace("hot(count > 1)", "while (clock() < 600000) hot(0)"), "-shared", "-fPIC")
+          .replace("hot(count > 1)", "while (clock() < 300000) hot(0)"), "-shared", "-fPIC")
     program = build(home / "p", "int run(int, char **); int main(void) { run(1, 0); }",
                     f"-L{home}", "-lhot", f"-Wl,-rpath,{home}")
     assert shares("--", program)["hot"] > 0.8
@@ -182,6 +182,7 @@ def test_jit_code_has_the_name_that_it_had_when_it_ran(home, steps, names):
     assert all(found[name] > 0.6 / len(names) for name in names), found
 
 
+@pytest.mark.slow
 @needs_x86
 @needs_root
 @pytest.mark.parametrize("steps", [

@@ -12,14 +12,14 @@ import subprocess
 
 import pytest
 
-from support.common import PMTOP, counts, lines_of, needs_paranoid_2, pmtop, run
+from support.common import PMTOP, counts, lines_of, needs_paranoid_2, pmtop, run, seeds
 from support.family import Family
 from support.sampling import folded, shares_by_function
 
 NAMES = ["task-clock", "page-faults"]
 EVENTS = ["-e", ",".join(NAMES)]
 A_MILLISECOND = {"task-clock": 1e6, "page-faults": 100}  # of the workload
-SEEDS = range(6)
+SEEDS = seeds(6, quick=2)
 UNITS = {"k": 1e3, "M": 1e6, "G": 1e9, "": 1}
 
 

@@ -151,6 +151,7 @@ def test_rss_is_exact(spawn):
         re.search(r"VmRSS:\s*(\d+)", status)[1])
 
 
+@pytest.mark.alone
 @needs_root
 def test_a_short_setuid_step_shows_in_its_page_faults(home):
     family = Family(home, "w400 s8", as_user=False)

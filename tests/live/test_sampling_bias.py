@@ -45,6 +45,7 @@ def samples_in(profile, event="cpu-clock"):
     return profile["events"][event]["samples"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("interval", [100, 0.2], ids=["in one interval", "in their sum"])
 def test_callers_keep_their_shares_when_stacks_are_too_many(home, program, interval):
     (live,) = pmtop(*CLOCK, "-F", 2003, "-d", interval, "-w", home / "r", "--", program, "walk",
@@ -64,6 +65,7 @@ def test_callers_keep_their_shares_when_stacks_are_too_many(home, program, inter
     assert "skipped a line" in run([PMTOP, "-r", home / "r"], status=None).stderr
 
 
+@pytest.mark.slow
 @needs_root
 def test_root_samples_threads_that_end_within_a_period_and_no_other_task(spawn, home, program):
     spawn(WORK, "split", 1, 0, ready=True)
@@ -147,6 +149,7 @@ def test_faults_in_bursts_have_the_share_of_as_many_slow_ones(program, prefix):
     assert shares["burst"] / (shares["burst"] + shares["trickle"]) == pytest.approx(0.5, abs=error)
 
 
+@pytest.mark.quiet
 @needs_root
 @pytest.mark.parametrize("length", [3, 7])
 def test_the_off_cpu_period_does_not_lock_onto_a_loop(program, length):
@@ -157,6 +160,7 @@ def test_the_off_cpu_period_does_not_lock_onto_a_loop(program, length):
     assert share_of(stacks, "first") == pytest.approx(1 / length, abs=0.09)
 
 
+@pytest.mark.slow
 @needs_root
 def test_the_waits_of_short_threads_are_not_given_to_another(program):
     stacks = stacks_of("--profile", "--off-cpu", "--period", 4, "--", program, "short-waiters")

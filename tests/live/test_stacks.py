@@ -21,6 +21,8 @@ def stacks_of(*arguments, prefix=(), **options):
     return folded(run([*prefix, PMTOP, "--format", "folded", *arguments], **options).stdout)
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", [
     [], pytest.param(["prlimit", "--memlock=65536", *AS_USER], marks=needs_paranoid_2),
 ], ids=["as it is", "an ordinary user with 64 KiB of locked memory"])
@@ -116,16 +118,11 @@ def test_folded_stacks_are_weighted_by_the_sort_event():
     assert sum(weight for _, weight in stacks) in range(1000, 1400)
 
 
-@pytest.fixture
-def recording(home):
-    """One second under `stacks`, and then one under `work`."""
+@pytest.mark.alone
+def test_a_replay_gives_the_live_profile_or_that_of_a_range(home):
+    path = home / "r"
     script = f"timeout 1 {STACKS} >/dev/null; timeout 1 {WORK} split 1 0 >/dev/null; true"
-    live = pmtop(*CLOCK, "-w", home / "r", "-d", 0.2, "--", "sh", "-c", script)[0]
-    return home / "r", live
-
-
-def test_a_replay_gives_the_live_profile_or_that_of_a_range(recording):
-    path, live = recording
+    (live,) = pmtop(*CLOCK, "-w", path, "-d", 0.2, "--", "sh", "-c", script)
     (replayed,) = pmtop("-r", path)
     assert live.pop("exit_status") == 0 and replayed == live
     assert share_of(stacks_of("-r", path, "--to", "30%"), "leaf") > 0.9
@@ -135,8 +132,9 @@ def test_a_replay_gives_the_live_profile_or_that_of_a_range(recording):
     assert first["functions"][0]["command"] == "stacks"
 
 
-def test_hostile_names_stay_text_in_every_format(recording):
-    path, _ = recording
+def test_hostile_names_stay_text_in_every_format(home):
+    path = home / "r"
+    pmtop(*CLOCK, "-w", path, "-d", 0.2, "--", STACKS, 1500)
     lines = read_lines(path)
     for line in lines[1:]:
         line["names"] = [[HOSTILE + "\n", "/x\ny"] if name[0] == "leaf" else name
@@ -152,19 +150,16 @@ def test_hostile_names_stay_text_in_every_format(recording):
     assert shown.encode() in gzip.decompress(path.with_name("p").read_bytes())
 
 
-@pytest.mark.parametrize("key, value", [
-    ("nodes", [[2, 0]]), ("nodes", [[1, 999999]]), ("nodes", [[1, 0, -1, 5]]),
-    ("nodes", [[depth, 0] for depth in range(1, 5000)]), ("names", [["a"]]),
-    ("profile", {"lead": 9}), ("frames", [{"name": 999999}]),
-    ("frames", [{"name": 0, "file": "/x.c"}]),
-])
-def test_a_malformed_interval_is_skipped_with_a_warning(home, key, value):
-    pmtop(*CLOCK, "-w", home / "r", "-d", 0.05, "--", STACKS, 2000)
-    lines = read_lines(home / "r")
-    lines[1][key] = value
-    write_lines(home / "r", lines)
-    done = run([PMTOP, "-r", home / "r", "-j"])
-    assert "skipped a line" in done.stderr and json.loads(done.stdout)["functions"]
+def test_a_malformed_interval_is_skipped_with_a_warning(spawn, home):
+    pmtop(*CLOCK, "-w", home / "r", "-d", 0.1, "-n", 4, "-p", spawn(STACKS, ready=True).pid)
+    header, first, *rest = read_lines(home / "r")
+    for change in [{"nodes": [[2, 0]]}, {"nodes": [[1, 999999]]}, {"nodes": [[1, 0, -1, 5]]},
+                   {"nodes": [[depth, 0] for depth in range(1, 5000)]}, {"names": [["a"]]},
+                   {"profile": {"lead": 9}}, {"frames": [{"name": 999999}]},
+                   {"frames": [{"name": 0, "file": "/x.c"}]}]:
+        write_lines(home / "r", [header, {**first, **change}, *rest])
+        done = run([PMTOP, "-r", home / "r", "-j"])
+        assert "skipped a line" in done.stderr and json.loads(done.stdout)["functions"], change
 
 
 def test_an_interrupted_recording_keeps_its_last_interval(spawn, home):

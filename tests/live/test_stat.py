@@ -34,9 +34,16 @@ def cgroups():
         yield made
 
 
+def in_its_lane(line):
+    """Another test's calls would be counted on the CPUs, and some lines allow half a second."""
+    return pytest.param(line, marks=(
+        pytest.mark.alone if re.search(r" -[aC] (?!.*-G)", line)
+        else pytest.mark.quiet if re.search(r"{poke}| -D ", line) else ()))
+
+
 @needs_tracepoints
 @pytest.mark.parametrize("line", [
-    *COMMAND_LINES,
+    *map(in_its_lane, COMMAND_LINES),
     "-x, -e 'syscalls:sys_enter_getpp*' {run}",
     "-x, -e {b} -e syscalls:sys_enter_write --filter 'fd == 2' sh -c '{run}; echo; echo >&2'",
 ])

@@ -9,7 +9,7 @@ import pytest
 from support.cgroups import Cgroups, mount_of
 from support.common import (AS_USER, PMTOP, WORK, built_with, counts, follow, lines_of,
                             needs_paranoid_2, needs_perf, needs_root, pmtop, run)
-from support.exact import read_up_to_now, rows_with
+from support.exact import read_up_to_now, rows_with, run_for, stop
 
 pytestmark = needs_perf
 FAULTS = ["-e", "page-faults"]
@@ -21,7 +21,8 @@ def cpu_seconds(intervals, wanted=lambda row: True):
                for interval in intervals for row in interval["rows"] if wanted(row))
 
 
-@pytest.mark.parametrize("by", ["process", "thread", "command", "user", "cgroup"])
+@pytest.mark.parametrize("by", ["process", "command", *(
+    pytest.param(by, marks=pytest.mark.slow) for by in ("thread", "user", "cgroup"))])
 @pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_paranoid_2)],
                          ids=["root", "user"])
 def test_short_jobs_are_in_the_remainder(prefix, by):
@@ -158,13 +159,17 @@ def test_g_uses_the_hierarchy_that_has_the_tasks(spawn):
 def test_the_cpu_time_of_a_cgroup_that_was_made_again_is_a_lower_bound(spawn):
     with Cgroups(None) as cgroups:
         work = spawn(*cgroups.prefix("r.service"), WORK, "spin", ready=True)
-        monitor = spawn(PMTOP, "-j", "--by", "cgroup", "--filter", "r.service", "-n2", "-d", 0.6)
+        monitor = spawn(PMTOP, "-j", "--by", "cgroup", "--filter", "r.service", "-n2")
         monitor.stdout.readline()
+        stop(work.pid)
         cgroups.move(work.pid, "")
         cgroups.remove("r.service")
         cgroups.move(work.pid, "r.service")
-        (row,) = json.loads(monitor.stdout.readline())["rows"]
-    assert row["cpu_approximate"] and row["cpu_percent"] > 20
+        run_for(work.pid, 0.02)
+        interval = json.loads(monitor.stdout.readline())
+        used, _ = cgroups.cpu_seconds("r.service")
+    (row,) = interval["rows"]
+    assert row["cpu_approximate"] and cpu_seconds([interval]) >= used > 0.02
 
 
 @needs_root

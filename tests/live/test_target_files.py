@@ -274,6 +274,7 @@ def test_a_sparse_jit_map_is_refused():
     assert refusal(json.loads(done.stdout), path) == TOO_LARGE
 
 
+@pytest.mark.slow
 @needs_root
 def test_a_file_system_that_never_answers_loses_no_samples_and_holds_nothing_up(spawn, home):
     if not os.path.exists("/dev/fuse"):

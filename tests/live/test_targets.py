@@ -19,6 +19,7 @@ def threads_of(process):
     return sorted(map(int, os.listdir(f"/proc/{process.pid}/task")))
 
 
+@pytest.mark.quiet
 def test_only_the_threads_of_t_are_shown_and_recorded(spawn, home):
     work = spawn(WORK, "faults", 30000, 3, ready=True)
     leader, first, _, _ = threads_of(work)
@@ -29,6 +30,7 @@ def test_only_the_threads_of_t_are_shown_and_recorded(spawn, home):
     assert pmtop("-r", home / "r", "-t", first)[0]["rows"] == live["rows"][:1]
 
 
+@pytest.mark.quiet
 def test_a_profile_of_t_is_of_that_thread(spawn):
     work = spawn(WORK, "faults", 30000, 3, ready=True)
     (profile,) = pmtop("--profile", "-t", threads_of(work)[1], "-e", "faults", "--period", 100,
@@ -36,6 +38,7 @@ def test_a_profile_of_t_is_of_that_thread(spawn):
     assert profile["events"]["faults"]["samples"] == pytest.approx(100, rel=0.1)
 
 
+@pytest.mark.alone
 @needs_two_cpus
 def test_only_the_cpus_of_c_are_counted(spawn, home):
     here, there = (spawn("taskset", "-c", cpu, WORK, "faults", 10000, 1, ready=True).pid

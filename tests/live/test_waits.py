@@ -23,6 +23,7 @@ def wait_set(*arguments, interval=1, count=1, **options):
     return pmtop("-S", "wait", "-d", interval, "-n", count, *arguments, **options)
 
 
+@pytest.mark.alone
 @needs_root
 @pytest.mark.parametrize("prefix, flags", [(AS_USER, []), ([], ["-a"])], ids=["user", "-a"])
 def test_four_spinners_on_one_cpu_are_queued_three_quarters_of_the_time(spawn, prefix, flags):
@@ -54,6 +55,7 @@ def test_each_threads_times_add_up_to_the_wall_time(spawn):
                 interval["seconds"], rel=0.02), row
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_root)])
 def test_a_futex_and_a_timer_in_turn_have_the_lock_first(spawn, prefix):
     work = spawn(*prefix, WAITS, "turns", ready=True)
@@ -115,12 +117,14 @@ def test_switches_agree_with_proc_and_work_in_a_formula(spawn):
     assert rows[1]["events"]["voluntary-switches"]["source"] == "proc"
 
 
+@pytest.mark.quiet
 def test_the_memory_set_has_the_trend_of_rss(spawn):
     work = spawn(WAITS, "grow", 32, ready=True)
     (interval,) = pmtop("-S", "memory", "-n1", "-p", work.pid)
     assert value(row_of(interval, work.pid), "rss_mib_per_second") == pytest.approx(32, rel=0.1)
 
 
+@pytest.mark.quiet
 def test_the_summary_of_a_command_has_its_whole_wall_time():
     summary = wait_set("--", "sleep", 0.5, count=100)[-1]
     assert summary["type"] == "summary"

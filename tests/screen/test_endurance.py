@@ -49,6 +49,7 @@ def tour(terminal):
         terminal.send(keys).wait(shown)
 
 
+@pytest.mark.slow
 @modes
 def test_going_round_the_screens_takes_no_more_each_time(spawn, flags):
     spawn(CROWD, 30, 5, 100, ready=True)
@@ -65,6 +66,7 @@ def test_going_round_the_screens_takes_no_more_each_time(spawn, flags):
     assert SANITIZED or max(memory[2:]) < max(memory[:2]) + 4, memory
 
 
+@pytest.mark.slow
 @modes
 def test_soak(spawn, home, flags):
     """Random keys and resizes, under fork and thread storms."""

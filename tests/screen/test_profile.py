@@ -32,6 +32,8 @@ def samples_a_cpu_second(terminal, pid):
     return (after[0] - before[0]) / (after[1] - before[1]) * 1e9
 
 
+@pytest.mark.alone
+@pytest.mark.slow
 @pytest.mark.parametrize("inherited", [False, True])
 def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherited):
     work = spawn(WORK, *(["later", 3] if inherited else ["split", 3, 0]), ready=True)

@@ -2,6 +2,8 @@
 import os
 import re
 
+import pytest
+
 from support.common import (AS_USER, PMTOP, WAITS, WORK, built_with, needs_paranoid_2,
                             needs_private, needs_root, pmtop)
 from support.sampling import needs_libdw
@@ -22,6 +24,7 @@ def test_w_shows_waits_by_reason_and_thread_in_any_set(spawn):
         terminal.send(ESCAPE).wait("COMMAND")
 
 
+@pytest.mark.alone
 @needs_root
 def test_with_a_the_neighbour_is_named(spawn):
     cpu = max(os.sched_getaffinity(0))

@@ -13,7 +13,9 @@ import pytest
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ["PMTOP_BUILD"])
 BIN = BUILD / "tests/bin"
-PUBLIC = pathlib.Path(tempfile.gettempdir()) / f"pmtop-programs-{os.urandom(6).hex()}"
+# The workers inherit this name, and so share one copy of the programs.
+PUBLIC = pathlib.Path(os.environ.setdefault(
+    "PMTOP_PUBLIC", f"{tempfile.gettempdir()}/pmtop-programs-{os.urandom(6).hex()}"))
 PMTOP, WORK, CROWD = PUBLIC / "pmtop", PUBLIC / "work", PUBLIC / "crowd"
 STACKS = PUBLIC / "stacks"
 WAITS = PUBLIC / "waits"
@@ -32,6 +34,11 @@ needs_perf = pytest.mark.skipif(
 needs_paranoid_2 = pytest.mark.skipif(
     not (ROOT and PRIVATE) or PARANOID != 2,
     reason="needs root on a machine with perf_event_paranoid 2; the guest covers other levels")
+
+
+def seeds(count, quick):
+    """The parameters of a sweep. Only check-all runs more than the first few."""
+    return [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= quick)) for seed in range(count)]
 
 
 def need(*programs):

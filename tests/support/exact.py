@@ -34,6 +34,25 @@ def stop(pid):
     until(stopped)
 
 
+def cpu_seconds_of(pid):
+    return sum(int(path.read_text().split()[0])
+               for path in pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def childrens_seconds(pid):
+    fields = pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
+
+def run_for(pid, seconds):
+    """Lets a stopped process use at least this much CPU time. Returns what it used."""
+    before = cpu_seconds_of(pid)
+    os.kill(pid, signal.SIGCONT)
+    until(lambda: cpu_seconds_of(pid) > before + seconds)
+    stop(pid)
+    return cpu_seconds_of(pid) - before
+
+
 def read_up_to_now(intervals):
     now = datetime.datetime.now(datetime.timezone.utc)
     seen = [next(intervals)]
