@@ -83,7 +83,6 @@ libpmtop_a_SOURCES = \
 	src/events/formula_syntax.c \
 	src/events/generic.c \
 	src/events/layout.c \
-	src/events/pmu/breakpoint.c \
 	src/events/pmu/builtin.c \
 	src/events/pmu/cpu.c \
 	src/events/pmu/cpu_list.c \

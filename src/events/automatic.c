@@ -1,5 +1,4 @@
 /* The ratios, such as IPC, that are added to any set that has their events. */
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -45,19 +44,19 @@ static bool add_ratio(struct eventset *set, const struct ratio *ratio, const cha
 	if (!upper || !lower || strcmp(upper, lower) != 0)
 		return false;
 
-	char *text = xasprintf("%s%s / %s", ratio->factor, numerator->name, denominator->name);
+	AUTO_FREE char *text =
+		xasprintf("%s%s / %s", ratio->factor, numerator->name, denominator->name);
 	bool counted = !numerator->unsupported && !denominator->unsupported;
-	bool added = eventset_add_metric(set, counted ? name : ratio->name, text, &ignored);
 
-	free(text);
-	if (added) {
-		struct metric *metric = &set->metrics[set->metric_count - 1];
+	if (!eventset_add_metric(set, counted ? name : ratio->name, text, &ignored))
+		return false;
 
-		metric->automatic = true;
-		metric->warn = ratio->warn;
-		metric->look.hidden = numerator->implied && denominator->implied;
-	}
-	return added;
+	struct metric *metric = &set->metrics[set->metric_count - 1];
+
+	metric->automatic = true;
+	metric->warn = ratio->warn;
+	metric->look.hidden = numerator->implied && denominator->implied;
+	return true;
 }
 
 void eventset_add_automatic(struct eventset *set, metric_renamer *rename, const void *context)

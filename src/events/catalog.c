@@ -79,7 +79,7 @@ static size_t distance(const char *a, const char *b)
 
 void catalog_nearest(const struct catalog *catalog, const char *name, char *out, size_t size)
 {
-	size_t *distances = xcalloc(catalog->count, sizeof(*distances));
+	AUTO_FREE size_t *distances = xcalloc(catalog->count, sizeof(*distances));
 	size_t limit = MIN(strlen(name) / 3 + 1, 5), found = 0;
 
 	for (size_t i = 0; i < catalog->count; i++) {
@@ -96,5 +96,4 @@ void catalog_nearest(const struct catalog *catalog, const char *name, char *out,
 		if (found)
 			limit = MIN(limit, edits + 1);
 	}
-	free(distances);
 }

@@ -57,14 +57,13 @@ struct parser {
 static bool add_event(struct parser *parser, const char *spec, struct mask *added,
 		      struct error *error)
 {
-	char *key = eventlist_key(spec);
+	AUTO_FREE char *key = eventlist_key(spec);
 	int index = eventset_add_event(parser->set, key, spec, error);
 
 	if (index >= 0) {
 		mask_add(added, (size_t)index);
 		APPEND(parser->order.items, parser->order.count, (size_t)index);
 	}
-	free(key);
 	return index >= 0;
 }
 
@@ -72,7 +71,7 @@ static bool add_event(struct parser *parser, const char *spec, struct mask *adde
 static bool add_matches(struct parser *parser, const char *spec, struct mask *added,
 			struct error *error)
 {
-	char **specs = NULL;
+	AUTO_FREE char **specs = NULL;
 	size_t count = 0;
 
 	if (!expand || !strchr(spec, ':') || text_starts(spec, UPROBE_PREFIX) ||
@@ -91,7 +90,6 @@ static bool add_matches(struct parser *parser, const char *spec, struct mask *ad
 		valid = valid && add_event(parser, specs[i], added, error);
 		free(specs[i]);
 	}
-	free(specs);
 	return valid;
 }
 
@@ -100,45 +98,37 @@ static bool parse_event(struct parser *parser, const char **at, const char *modi
 			struct mask *added, struct error *error)
 {
 	size_t length = spec_length(*at);
-	char *storage = xstrndup(*at, length);
+	AUTO_FREE char *storage = xstrndup(*at, length);
 	const char *written = text_trim(storage);
 	const char *joint = !*modifiers || text_ends(written, "/") ? "" : ":";
-	char *spec = xasprintf("%s%s%s", written, joint, modifiers);
-	bool valid = false;
+	AUTO_FREE char *spec = xasprintf("%s%s%s", written, joint, modifiers);
 
-	if (!*written)
-		error_usage(error,
-			    "an event is missing from the list; check its commas and braces");
-	else if (length > SPEC_MAX)
-		error_usage(error, "an event is over %d bytes long; shorten it", SPEC_MAX);
-	else
-		valid = add_matches(parser, spec, added, error);
 	*at += length;
-	free(storage);
-	free(spec);
-	return valid;
+	if (!*written)
+		return error_usage(
+			error, "an event is missing from the list; check its commas and braces");
+	if (length > SPEC_MAX)
+		return error_usage(error, "an event is over %d bytes long; shorten it", SPEC_MAX);
+	return add_matches(parser, spec, added, error);
 }
 
 static bool parse_group(struct parser *parser, const char **at, struct error *error)
 {
 	const char *close = strchr(*at, '}');
 	struct mask group = { 0 };
-	bool valid;
 
 	if (!close)
 		return error_usage(error, "a group is not closed; add its '}'");
 
 	const char *after = close + 1 + (close[1] == ':');
 	size_t length = close[1] == ':' ? strcspn(after, "," BLANKS) : 0;
-	char *modifiers = xstrndup(after, length);
+	AUTO_FREE char *modifiers = xstrndup(after, length);
 
 	do {
 		(*at)++;
-		valid = parse_event(parser, at, modifiers, &group, error);
-	} while (valid && **at == ',');
-	free(modifiers);
-	if (!valid)
-		return false;
+		if (!parse_event(parser, at, modifiers, &group, error))
+			return false;
+	} while (**at == ',');
 	if (*at != close)
 		return error_usage(error,
 				   "a group is malformed; write {a,b}, and don't nest groups");
@@ -185,15 +175,15 @@ void eventlist_locate(const struct eventset *set, const char *list, const char *
 	parse_list(&parser, list, &ignored);
 	for (size_t i = 0; i < parser.order.count; i++) {
 		const struct set_event *event = &parser.set->events[parser.order.items[i]];
-		char *spec = xasprintf("%s%s%s", event->spec, filter ? EVENT_FILTER_JOINT : "",
-				       filter ? filter : "");
+		AUTO_FREE char *spec =
+			xasprintf("%s%s%s", event->spec, filter ? EVENT_FILTER_JOINT : "",
+				  filter ? filter : "");
 		int index = filter ? -1 : eventset_find_event(set, event->name);
 
 		for (size_t at = 0; index < 0 && at < set->event_count; at++)
 			index = text_equal(set->events[at].spec, spec) ? (int)at : -1;
 		if (index >= 0)
 			APPEND(order->items, order->count, (size_t)index);
-		free(spec);
 	}
 	free(parser.order.items);
 	eventset_unref(parser.set);
@@ -202,19 +192,14 @@ void eventlist_locate(const struct eventset *set, const char *list, const char *
 static int add_filtered(struct eventset *set, const struct set_event *event, const char *filter,
 			struct error *error)
 {
-	char *spec = xasprintf("%s" EVENT_FILTER_JOINT "%s", event->spec, filter);
-	char *name = xstrdup(event->name);
+	AUTO_FREE char *spec = xasprintf("%s" EVENT_FILTER_JOINT "%s", event->spec, filter);
+	AUTO_FREE char *name = xstrdup(event->name);
 
 	for (unsigned number = 2; eventset_find_event(set, name) >= 0; number++) {
 		free(name);
 		name = xasprintf("%s.%u", event->name, number);
 	}
-
-	int index = eventset_add_event(set, name, spec, error);
-
-	free(name);
-	free(spec);
-	return index;
+	return eventset_add_event(set, name, spec, error);
 }
 
 bool eventlist_parse_filtered(struct eventset *set, const char *list, const char *filter,

@@ -105,31 +105,53 @@ int eventset_find_metric(const struct eventset *set, const char *name)
 	return -1;
 }
 
+static struct appearance appearance_copy(const struct appearance *look)
+{
+	return (struct appearance){ xstrdup(look->label), xstrdup(look->help),
+				    xstrdup(look->stock_label), xstrdup(look->stock_help),
+				    look->hidden };
+}
+
+static struct set_event event_copy(const struct set_event *event)
+{
+	struct set_event copy = *event;
+
+	copy.name = xstrdup(event->name);
+	copy.spec = xstrdup(event->spec);
+	copy.unsupported = xstrdup(event->unsupported);
+	copy.look = appearance_copy(&event->look);
+	return copy;
+}
+
+/* Adds a copy. Returns its index, or -1. */
+static int append_event(struct eventset *set, const struct set_event *event, struct error *error)
+{
+	if (set->event_count == EVENTS_MAX) {
+		error_usage(error, "a set holds at most %d events; split it into two sets",
+			    EVENTS_MAX);
+		return -1;
+	}
+	APPEND(set->events, set->event_count, event_copy(event));
+	return (int)set->event_count - 1;
+}
+
 int eventset_add_event(struct eventset *set, const char *name, const char *spec,
 		       struct error *error)
 {
-	struct set_event added = { .name = text_clean(xstrdup(name)),
-				   .spec = text_clean(xstrdup(spec)) };
-	int index = eventset_find_event(set, added.name);
+	AUTO_FREE char *clean_name = text_clean(xstrdup(name));
+	AUTO_FREE char *clean_spec = text_clean(xstrdup(spec));
+	int index = eventset_find_event(set, clean_name);
 
 	/* Letter case tells modifiers apart, as in :h and :H. */
-	if (index >= 0 && strcmp(set->events[index].name, added.name) != 0)
-		index = -1;
-	if (index < 0 && set->event_count < EVENTS_MAX) {
-		APPEND(set->events, set->event_count, added);
-		return (int)set->event_count - 1;
-	}
-	if (index < 0) {
-		error_usage(error, "a set holds at most %d events; split it into two sets",
-			    EVENTS_MAX);
-	} else if (strcmp(set->events[index].spec, added.spec) != 0 && strcmp(name, spec) != 0) {
+	if (index < 0 || strcmp(set->events[index].name, clean_name) != 0)
+		return append_event(set, &(struct set_event){ clean_name, .spec = clean_spec },
+				    error);
+	if (strcmp(set->events[index].spec, clean_spec) != 0 && strcmp(name, spec) != 0) {
 		error_usage(error, "two different events are named '%s'; rename one", name);
-		index = -1;
-	} else if (set->events[index].implied) {
-		set->events[index].implied = set->events[index].look.hidden = false;
+		return -1;
 	}
-	free(added.name);
-	free(added.spec);
+	if (set->events[index].implied)
+		set->events[index].implied = set->events[index].look.hidden = false;
 	return index;
 }
 
@@ -140,18 +162,6 @@ bool eventset_add_group(struct eventset *set, struct mask group, struct error *e
 				   GROUPS_MAX);
 	APPEND(set->groups, set->group_count, group);
 	return true;
-}
-
-/* The event that is there under another of its generic names, such as cs; or -1. */
-static int find_alias(const struct eventset *set, const char *name)
-{
-	const struct generic_event *generic = generic_find(name);
-
-	for (size_t i = 0; generic && i < set->event_count; i++)
-		if (generic_find(set->events[i].spec) == generic &&
-		    text_equal(strchr(set->events[i].spec, ':'), strchr(name, ':')))
-			return (int)i;
-	return -1;
 }
 
 struct name_lookup {
@@ -171,8 +181,9 @@ static bool resolve(void *context, const char *name, struct formula_name *meanin
 		meaning->formula = set->metrics[metric].formula;
 		return true;
 	}
-	if (event < 0)
-		event = find_alias(set, name);
+	/* It may be there under another of its generic names, such as cs. */
+	for (size_t i = 0; event < 0 && i < set->event_count; i++)
+		event = generic_same(name, set->events[i].spec) ? (int)i : -1;
 	if (event < 0) {
 		event = eventset_add_event(set, name, name, error);
 		if (event < 0)
@@ -299,35 +310,16 @@ bool eventset_define_metric(struct eventset *set, const char *definition, struct
 		return error_usage(
 			error, "expected NAME=FORMULA, as in mpki=1000*cache-misses/instructions");
 
-	char *storage = xstrndup(definition, (size_t)(equals - definition));
+	AUTO_FREE char *storage = xstrndup(definition, (size_t)(equals - definition));
 	const char *name = text_trim(storage);
 	const char *text = equals + 1 + strspn(equals + 1, " \t");
-	bool added = check_metric_name(set, name, error);
 
-	if (added && !eventset_add_metric(set, name, text, error)) {
-		error->offset += (size_t)(text - definition);
-		added = false;
-	}
-	free(storage);
-	return added;
-}
-
-static struct appearance appearance_copy(const struct appearance *look)
-{
-	return (struct appearance){ xstrdup(look->label), xstrdup(look->help),
-				    xstrdup(look->stock_label), xstrdup(look->stock_help),
-				    look->hidden };
-}
-
-static struct set_event event_copy(const struct set_event *event)
-{
-	struct set_event copy = *event;
-
-	copy.name = xstrdup(event->name);
-	copy.spec = xstrdup(event->spec);
-	copy.unsupported = xstrdup(event->unsupported);
-	copy.look = appearance_copy(&event->look);
-	return copy;
+	if (!check_metric_name(set, name, error))
+		return false;
+	if (eventset_add_metric(set, name, text, error))
+		return true;
+	error->offset += (size_t)(text - definition);
+	return false;
 }
 
 static void copy_description(struct metric *twin, const struct metric *metric)
@@ -377,12 +369,10 @@ static int import_event(struct eventset *set, const struct set_event *event, str
 			    event->name);
 		return -1;
 	}
-	if (set->event_count == EVENTS_MAX)
-		return eventset_add_event(set, event->name, event->spec, error);
-	APPEND(set->events, set->event_count, event_copy(event));
-	set->events[set->event_count - 1].implied = set->events[set->event_count - 1].look.hidden =
-		true;
-	return (int)set->event_count - 1;
+	index = append_event(set, event, error);
+	if (index >= 0)
+		set->events[index].implied = set->events[index].look.hidden = true;
+	return index;
 }
 
 static bool has_group(const struct eventset *set, struct mask group)
@@ -406,11 +396,9 @@ bool eventset_import_metric(struct eventset *set, const struct eventset *from, s
 		added = added &&
 			(places[event] = import_event(set, &from->events[event], error)) >= 0;
 
-	char *text = eventset_print_formula(from, metric->formula);
+	AUTO_FREE char *text = eventset_print_formula(from, metric->formula);
 
-	added = added && eventset_add_metric(set, metric->name, text, error);
-	free(text);
-	if (!added) {
+	if (!added || !eventset_add_metric(set, metric->name, text, error)) {
 		drop_events_from(set, events_before);
 		return false;
 	}

@@ -308,22 +308,17 @@ static bool is_plain_name(const char *name)
 
 static char *print_operand(const struct step *step, const char *const *names)
 {
-	if (step->operation == FORMULA_NAME) {
-		const char *name = names[step->event];
-
-		return xasprintf(!is_plain_name(name) ? "\"%s\"" : "%s", name);
-	}
+	if (step->operation == FORMULA_NAME)
+		return xasprintf(is_plain_name(names[step->event]) ? "%s" : "\"%s\"",
+				 names[step->event]);
 	if (step->operation != FORMULA_NUMBER)
 		return xstrdup(formula_spellings[step->operation].text);
 	if (isnan(step->number))
 		return xstrdup("NaN");
 
-	char *text = xasprintf("%.15g", step->number);
+	AUTO_FREE char *brief = xasprintf("%.15g", step->number);
 
-	if (strtod(text, NULL) == step->number)
-		return text;
-	free(text);
-	return xasprintf("%.17g", step->number);
+	return xasprintf(strtod(brief, NULL) == step->number ? "%.15g" : "%.17g", step->number);
 }
 
 static void print_part(FILE *file, const char *before, const struct printed *part, int precedence)
@@ -359,7 +354,7 @@ static struct printed print_operation(const struct step *step, const struct prin
 
 char *formula_print(const struct formula *formula, const char *const *names)
 {
-	struct printed *stack = xcalloc(formula->count, sizeof(*stack));
+	AUTO_FREE struct printed *stack = xcalloc(formula->count, sizeof(*stack));
 	size_t depth = 0;
 
 	for (const struct step *step = formula->steps; step < formula->steps + formula->count;
@@ -375,9 +370,5 @@ char *formula_print(const struct formula *formula, const char *const *names)
 			free(stack[depth + i].text);
 		stack[depth++] = result;
 	}
-
-	char *text = stack[0].text;
-
-	free(stack);
-	return text;
+	return stack[0].text;
 }

@@ -91,16 +91,18 @@ enum account generic_account(const char *spec)
 	return event ? event->account : ACCOUNT_NONE;
 }
 
+bool generic_same(const char *a, const char *b)
+{
+	const struct generic_event *event = generic_find(a);
+
+	return event && event == generic_find(b) && text_equal(strchr(a, ':'), strchr(b, ':'));
+}
+
 bool generic_measures_time(const char *spec)
 {
 	const struct generic_event *event = generic_find(spec);
 
-	if (!event || event->account)
-		return false;
-	if (event->type == PERF_TYPE_SOFTWARE)
-		return event->config == PERF_COUNT_SW_CPU_CLOCK ||
-		       event->config == PERF_COUNT_SW_TASK_CLOCK;
-	return event->config == PERF_COUNT_HW_CPU_CYCLES;
+	return event && text_lists("cycles,cpu-clock,task-clock", event->name);
 }
 
 /* Each line holds the spellings of one value, in the order of the kernel's enums. */
@@ -165,7 +167,5 @@ bool generic_is_time(const char *spec)
 {
 	const struct generic_event *event = generic_find(spec);
 
-	if (event && event->account)
-		return text_ends(event->name, "time");
-	return event && event->type == PERF_TYPE_SOFTWARE && generic_measures_time(spec);
+	return event && (text_ends(event->name, "time") || generic_is_clock(spec));
 }

@@ -28,9 +28,8 @@ void layout_unref(struct layout *layout)
 {
 	if (!layout || --layout->references)
 		return;
-	for (size_t i = 0; i < layout->set->event_count; i++) {
+	for (size_t i = 0; i < layout->set->event_count; i++)
 		free(layout->events[i].reason);
-	}
 	eventset_unref(layout->set);
 	free(layout->events);
 	free(layout->slots);

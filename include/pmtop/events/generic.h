@@ -19,6 +19,9 @@ extern const size_t generic_event_count;
 /* Finds an event by name or alias, ignoring case and anything after a colon. May return NULL. */
 const struct generic_event *generic_find(const char *spec);
 
+/* Whether two specs are of one generic event, by either of its names, with the same modifiers. */
+bool generic_same(const char *a, const char *b);
+
 /* The config of a cache event such as L1-dcache-load-misses. */
 bool generic_find_cache(const char *name, uint64_t *config);
 

@@ -4,7 +4,7 @@
 
 #include "pmtop/base/util.h"
 
-/* Where several apply, status_first() says which one a cell shows. */
+/* Where several apply, a cell shows the one that comes first here. */
 enum status {
 	STATUS_UNSUPPORTED,
 	STATUS_DENIED,

@@ -1,13 +1,9 @@
 #include "pmtop/events/pmu/cpu.h"
 
-#include <ctype.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "pmtop/base/alloc.h"
-#include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/pseudofile.h"
 

@@ -27,21 +27,23 @@ struct cpu_list cpu_list_parse(const char *text)
 	return list;
 }
 
-struct cpu_list cpu_list_online(void)
+struct cpu_list cpu_list_read(const char *which)
 {
+	AUTO_FREE char *path = xasprintf("/sys/devices/system/cpu/%s", which);
 	char text[4096];
 
-	pseudofile_read("/sys/devices/system/cpu/online", text, sizeof(text));
+	pseudofile_read(path, text, sizeof(text));
 	return cpu_list_parse(text);
+}
+
+struct cpu_list cpu_list_online(void)
+{
+	return cpu_list_read("online");
 }
 
 size_t cpu_possible_count(void)
 {
-	char text[4096];
-
-	pseudofile_read("/sys/devices/system/cpu/possible", text, sizeof(text));
-
-	struct cpu_list cpus = cpu_list_parse(text);
+	struct cpu_list cpus = cpu_list_read("possible");
 	size_t count = cpus.count ? (size_t)cpus.items[cpus.count - 1] + 1 : 1;
 
 	free(cpus.items);

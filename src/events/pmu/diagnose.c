@@ -14,14 +14,13 @@
 #include "pmtop/linux/self.h"
 
 PRINTF_LIKE(3)
-static void set_result(struct probe_result *probe_result, enum status status, const char *format,
-		       ...)
+static void set_result(struct probe_result *result, enum status status, const char *format, ...)
 {
 	va_list arguments;
 
-	probe_result->status = status;
+	result->status = status;
 	va_start(arguments, format);
-	vsnprintf(probe_result->reason, sizeof(probe_result->reason), format, arguments);
+	vsnprintf(result->reason, sizeof(result->reason), format, arguments);
 	va_end(arguments);
 }
 
@@ -56,7 +55,7 @@ static const char *diagnose_no_pmu(void)
 }
 
 static void diagnose_permission(const struct variant *variant, int open_error,
-				struct probe_result *probe_result)
+				struct probe_result *result)
 {
 	const struct perf_event_attr *attr = &variant->attr.fields;
 	int paranoid = diagnose_paranoid();
@@ -69,84 +68,70 @@ static void diagnose_permission(const struct variant *variant, int open_error,
 		admin = perfmon = false;
 	if (open_error != -EACCES && file_contains("/proc/self/status", "Seccomp:\t2"))
 		set_result(
-			probe_result, STATUS_DENIED,
+			result, STATUS_DENIED,
 			"a seccomp filter blocks perf_event; start the container with: docker run "
 			"--cap-add PERFMON");
 	else if (variant->attr.uprobe_path[0] && !admin)
-		set_result(probe_result, STATUS_DENIED, "a uprobe needs root; %s",
+		set_result(result, STATUS_DENIED, "a uprobe needs root; %s",
 			   advice_gain_privilege("run: sudo pmtop"));
 	else if (paranoid > 2 && !admin)
-		set_result(probe_result, STATUS_DENIED,
+		set_result(result, STATUS_DENIED,
 			   "perf_event_paranoid is %d%s; run: %ssysctl "
 			   "kernel.perf_event_paranoid=%d",
 			   paranoid, perfmon ? ", where CAP_PERFMON is not enough" : "",
 			   advice_sudo(), attr->exclude_kernel ? 2 : 1);
 	else if (paranoid > 1 && !attr->exclude_kernel && !admin && !perfmon)
-		set_result(probe_result, STATUS_DENIED,
+		set_result(result, STATUS_DENIED,
 			   "perf_event_paranoid is 2, so kernel mode needs CAP_PERFMON; run: "
 			   "%ssysctl kernel.perf_event_paranoid=1",
 			   advice_sudo());
 	else if (!admin && !perfmon)
-		set_result(probe_result, STATUS_DENIED, "it needs CAP_PERFMON%s; %s",
+		set_result(result, STATUS_DENIED, "it needs CAP_PERFMON%s; %s",
 			   in_user_namespace ? " outside this user namespace" : "",
 			   advice_gain_privilege("run: sudo pmtop"));
 	else
-		set_result(probe_result, STATUS_DENIED,
+		set_result(result, STATUS_DENIED,
 			   "the kernel refuses it even to a privileged user (%s); check lockdown, "
 			   "SELinux and AppArmor in: %sdmesg",
 			   strerror(-open_error), advice_sudo());
 }
 
-static const char *unsupported_reason(int open_error)
-{
-	switch (-open_error) {
-	case ENOENT:
-		return "this CPU or kernel has no such event; see: pmtop list events";
-	case ENODEV:
-		return "its PMU is absent, or its CPUs are offline; see: lscpu";
-	case EOPNOTSUPP:
-		return "its PMU lacks a feature that it asks for; drop its modifiers";
-	case EINVAL:
-		return "its PMU rejects this encoding; check its terms and modifiers";
-	case EBADMSG:
-		return "the kernel refuses its filter; check that against the fields in "
-		       "/sys/kernel/tracing/events/SYSTEM/EVENT/format";
-	case ENOSPC:
-		return "its PMU has no slot left; stop debuggers and other counting tools";
-	case EBUSY:
-		return "another program holds its PMU exclusively; stop that program";
-	case E2BIG:
-		return "this kernel is too old for one of its fields; drop config3";
-	default:
-		return NULL;
-	}
-}
+/* By errno. */
+static const char *const unsupported_reasons[] = {
+	[ENOENT] = "this CPU or kernel has no such event; see: pmtop list events",
+	[ENODEV] = "its PMU is absent, or its CPUs are offline; see: lscpu",
+	[EOPNOTSUPP] = "its PMU lacks a feature that it asks for; drop its modifiers",
+	[EINVAL] = "its PMU rejects this encoding; check its terms and modifiers",
+	[EBADMSG] = "the kernel refuses its filter; check that against the fields in "
+		    "/sys/kernel/tracing/events/SYSTEM/EVENT/format",
+	[ENOSPC] = "its PMU has no slot left; stop debuggers and other counting tools",
+	[EBUSY] = "another program holds its PMU exclusively; stop that program",
+	[E2BIG] = "this kernel is too old for one of its fields; drop config3",
+};
 
 void diagnose_refusal(const struct pmus *pmus, enum event_class class,
-		      const struct variant *variant, int open_error,
-		      struct probe_result *probe_result)
+		      const struct variant *variant, int open_error, struct probe_result *result)
 {
 	bool forbidden = open_error == -EACCES || open_error == -EPERM;
 
 	if (open_error == -ENOSYS && diagnose_paranoid() == INT_MIN)
-		set_result(probe_result, STATUS_UNSUPPORTED,
+		set_result(result, STATUS_UNSUPPORTED,
 			   "this kernel has no perf_event; boot one with CONFIG_PERF_EVENTS");
 	/*
 	 * The kernel checks permission first, so a permission error can hide that there is no PMU.
 	 */
 	else if (class == CLASS_CORE && !pmus->cores)
-		set_result(probe_result, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
+		set_result(result, STATUS_UNSUPPORTED, "%s", diagnose_no_pmu());
 	else if (forbidden || open_error == -ENOSYS)
-		diagnose_permission(variant, open_error, probe_result);
+		diagnose_permission(variant, open_error, result);
 	else if (open_error == -EMFILE || open_error == -ENFILE)
-		set_result(probe_result, STATUS_OVER_BUDGET, "%s",
-			   status_reason(STATUS_OVER_BUDGET));
-	else if (unsupported_reason(open_error))
-		set_result(probe_result, STATUS_UNSUPPORTED, "%s", unsupported_reason(open_error));
+		set_result(result, STATUS_OVER_BUDGET, "%s", status_reason(STATUS_OVER_BUDGET));
+	else if ((size_t)-open_error < ARRAY_SIZE(unsupported_reasons) &&
+		 unsupported_reasons[-open_error])
+		set_result(result, STATUS_UNSUPPORTED, "%s", unsupported_reasons[-open_error]);
 	else
-		set_result(probe_result, STATUS_LOST,
-			   "the kernel failed to open it (%s); see: %sdmesg", strerror(-open_error),
-			   advice_sudo());
+		set_result(result, STATUS_LOST, "the kernel failed to open it (%s); see: %sdmesg",
+			   strerror(-open_error), advice_sudo());
 }
 
 bool diagnose_locked_memory(char *out, size_t size)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "events/pmu/breakpoint.h"
 #include "events/pmu/builtin.h"
 #include "events/pmu/terms.h"
 #include "events/pmu/topdown.h"
@@ -77,14 +76,13 @@ bool encode_native(const struct pmus *pmus, struct variant *variant)
 		{ "iTLB-loads", "l1i_tlb" },
 		{ "iTLB-load-misses", "l1i_tlb_refill" },
 	};
-	struct perf_event_attr *attr = &variant->attr.fields, generic;
+	struct perf_event_attr *attr = &variant->attr.fields;
 	struct encoding own = { 0 };
 	struct error ignored;
 	char alias[64];
 
 	for (size_t i = 0; variant->pmu && !own.count && i < ARRAY_SIZE(natives); i++)
-		if (encode_builtin(natives[i][0], &generic) && generic.type == attr->type &&
-		    generic.config == (attr->config & UINT32_MAX) &&
+		if (builtin_is(attr, natives[i][0]) &&
 		    terms_find_alias(variant->pmu, natives[i][1], alias, sizeof(alias)))
 			terms_encode(pmus, variant->pmu, alias, &own, &ignored);
 
@@ -104,16 +102,16 @@ static void add_variants(const struct pmus *pmus, size_t cores, const union perf
 {
 	bool core =
 		builtin_is_generic_hardware(&attr->fields) || attr->fields.type == PERF_TYPE_RAW;
+	struct variant variant = { .attr = *attr };
 
-	for (size_t i = 0; i < (core ? MAX(cores, 1) : 1); i++) {
-		struct variant variant = { .attr = *attr,
-					   .pmu = core && cores ? &pmus->items[i]
-						  : attr->fields.type < PERF_TYPE_MAX
-							  ? NULL
-							  : pmus_find_type(pmus,
-									   attr->fields.type) };
-
-		if (core && pmus->cores > 1)
+	if (!core || !cores) {
+		if (attr->fields.type >= PERF_TYPE_MAX)
+			variant.pmu = pmus_find_type(pmus, attr->fields.type);
+		APPEND(encoding->variants, encoding->count, variant);
+	}
+	for (size_t i = 0; core && i < cores; i++) {
+		variant = (struct variant){ .attr = *attr, .pmu = &pmus->items[i] };
+		if (pmus->cores > 1)
 			encode_bind(pmus, variant.pmu, &variant.attr.fields);
 		APPEND(encoding->variants, encoding->count, variant);
 	}
@@ -165,7 +163,8 @@ static void encode_table_event(const struct pmus *pmus, const struct vendor_even
 static bool encode_from_tables(const struct pmus *pmus, const char *name, struct encoding *encoding,
 			       bool *found, struct error *error)
 {
-	char *dotted = xstrdup(name), *colon = strchr(dotted, ':');
+	AUTO_FREE char *dotted = xstrdup(name);
+	char *colon = strchr(dotted, ':');
 	const struct vendor_event *events;
 	size_t count;
 
@@ -178,20 +177,24 @@ static bool encode_from_tables(const struct pmus *pmus, const char *name, struct
 		if (!i || !text_equal(events[i].pmu, events[i - 1].pmu))
 			encode_table_event(pmus, &events[i], encoding);
 	*found = count;
-	free(dotted);
 	return valid;
+}
+
+static const struct pmu *find_pmu(const struct pmus *pmus, const char *name)
+{
+	for (size_t i = 0; i < pmus->count; i++)
+		if (text_equal(pmus->items[i].name, name))
+			return &pmus->items[i];
+	return NULL;
 }
 
 static bool encode_uprobe(const struct pmus *pmus, const char *name, struct encoding *encoding,
 			  struct error *error)
 {
-	struct variant variant = { .attr = PERF_ATTR_ZERO };
+	struct variant variant = { .attr = PERF_ATTR_ZERO, .pmu = find_pmu(pmus, "uprobe") };
 
 	if (!uprobe_encode(name, &variant.attr, error))
 		return false;
-	for (size_t i = 0; i < pmus->count; i++)
-		variant.pmu =
-			text_equal(pmus->items[i].name, "uprobe") ? &pmus->items[i] : variant.pmu;
 	if (!variant.pmu)
 		return set_open_error(
 			encoding, STATUS_UNSUPPORTED,
@@ -215,7 +218,7 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 	if (text_starts(name, UPROBE_PREFIX))
 		return encode_uprobe(pmus, name, encoding, error);
 	if (text_starts(name, BREAKPOINT_PREFIX)) {
-		if (!breakpoint_encode(name, &attr.fields, error))
+		if (!encode_breakpoint(name, &attr.fields, error))
 			return false;
 		add_variants(pmus, 0, &attr, encoding);
 		encoding->variants[0].pmu = pmus_find_type(pmus, PERF_TYPE_BREAKPOINT);
@@ -282,19 +285,15 @@ static bool encode_name(const struct pmus *pmus, const char *name, struct encodi
 static bool report_missing_pmu(const struct pmus *pmus, const char *name, struct encoding *encoding,
 			       struct error *error)
 {
-	static const char *const families[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower",
-						"msr", "power",	   "cs_etm" };
 	static const char *const prefixes[] = { "armv",	   "arm_", "uncore_", "amd_",  "intel_",
 						"cstate_", "ibs_", "power_",  "hisi_", "apple_" };
 	char text[REASON_MAX] = "";
-	bool known = false;
+	bool known = text_lists("cpu,cpu_core,cpu_atom,cpu_lowpower,msr,power,cs_etm", name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		known |= text_equal(name, families[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		known |= text_starts(name, prefixes[i]);
 	for (size_t i = 0; i < pmus->count; i++)
-		text_append(text, sizeof(text), "%s%s", i ? ", " : "", pmus->items[i].name);
+		text_append_item(text, sizeof(text), pmus->items[i].name);
 	error_usage(error, "this machine has no PMU called '%s'; it has: %s", name,
 		    *text ? text : "none");
 	return known && set_open_error(encoding, STATUS_UNSUPPORTED, error->text);
@@ -329,7 +328,8 @@ static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, s
 			 struct encoding *encoding, struct error *error)
 {
 	const char *name = strsep(&spec, "/"), *terms = strsep(&spec, "/");
-	bool exact = false, matched = false;
+	const struct pmu *exact = find_pmu(pmus, name);
+	bool matched = false;
 
 	if (!spec)
 		return error_usage(error, "%s/%s lacks its closing slash; write %s/%s/", name,
@@ -339,10 +339,8 @@ static bool encode_terms(const struct pmus *pmus, char *spec, char *modifiers, s
 		return error_usage(error, "'%s' is no modifier; there are u, k, h, H, G, I and p",
 				   spec);
 	text_append(modifiers, size, "%s", spec);
-	for (size_t i = 0; i < pmus->count; i++)
-		exact |= text_equal(pmus->items[i].name, name);
 	for (const struct pmu *pmu = pmus->items; pmu < pmus->items + pmus->count; pmu++) {
-		if (exact ? !text_equal(pmu->name, name) : !pmu_is_named(pmu, name))
+		if (exact ? pmu != exact : !pmu_is_named(pmu, name))
 			continue;
 		matched = true;
 		if (!terms_encode(pmus, pmu, terms, encoding, error))
@@ -402,7 +400,7 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 		  struct error *error)
 {
 	const char *filter = strstr(spec, EVENT_FILTER_JOINT);
-	char *name = xstrndup(spec, filter ? (size_t)(filter - spec) : strlen(spec));
+	AUTO_FREE char *name = xstrndup(spec, filter ? (size_t)(filter - spec) : strlen(spec));
 	char modifiers[64] = "";
 
 	*encoding = (struct encoding){ .open_error.status = STATUS_OK };
@@ -434,7 +432,6 @@ bool encode_event(const struct pmus *pmus, const char *spec, struct encoding *en
 			strpbrk(modifiers, "ukh") || attr->exclude_user || attr->exclude_kernel;
 	}
 	encoding->guests_chosen = strpbrk(modifiers, "HG");
-	free(name);
 	return encoded;
 }
 

@@ -59,19 +59,12 @@ static bool is_quick_hardware_event(const char *spec)
 
 bool event_check_can_count(const struct pmus *pmus, const struct eventset *set)
 {
-	struct probe probe = { .result.status = STATUS_UNSUPPORTED };
-
 	for (size_t i = 0; i < set->event_count; i++)
 		if (!is_quick_hardware_event(set->events[i].spec))
 			return true;
-	for (size_t i = 0; i < set->event_count && probe.result.status != STATUS_OK; i++) {
-		struct encoding encoding;
-
-		if (set->events[i].unsupported)
-			continue;
-		probe_spec(pmus, set->events[i].spec, &(struct probe_options){ 0 }, &encoding,
-			   &probe);
-		encoding_free(&encoding);
-	}
-	return probe.result.status == STATUS_OK;
+	for (size_t i = 0; i < set->event_count; i++)
+		if (!set->events[i].unsupported &&
+		    inventory_probe(pmus, set->events[i].spec).status == STATUS_OK)
+			return true;
+	return false;
 }

@@ -64,20 +64,6 @@ static void add_aliases(const struct pmu *pmu, struct catalog *catalog)
 	names_free(&aliases);
 }
 
-struct vendor_list {
-	struct catalog *catalog;
-	const struct vendor_tables *tables; /* may be NULL */
-};
-
-static void add_from_libpfm(const char *name, const char *help, void *context)
-{
-	const struct vendor_list *list = context;
-	size_t count;
-
-	if (!list->tables || !vendor_tables_find_event(list->tables, name, &count))
-		catalog_add(list->catalog, name, "vendor", help);
-}
-
 static void add_vendor(struct catalog *catalog)
 {
 	struct error ignored;
@@ -87,7 +73,7 @@ static void add_vendor(struct catalog *catalog)
 		if (!i || !text_equal(tables->events[i].name, tables->events[i - 1].name))
 			catalog_add(catalog, tables->events[i].name, "vendor",
 				    tables->events[i].help);
-	vendor_list(add_from_libpfm, &(struct vendor_list){ catalog, tables });
+	vendor_list(catalog, tables);
 }
 
 void inventory_read(const struct pmus *pmus, struct catalog *catalog)
@@ -105,7 +91,7 @@ void inventory_read(const struct pmus *pmus, struct catalog *catalog)
 	names_free(&tracepoints);
 }
 
-static struct probe_result try_spec(const struct pmus *pmus, const char *spec)
+struct probe_result inventory_probe(const struct pmus *pmus, const char *spec)
 {
 	struct encoding encoding;
 	struct probe probe;
@@ -119,7 +105,7 @@ static struct probe_result try_spec(const struct pmus *pmus, const char *spec)
 
 void inventory_try(const struct pmus *pmus, struct catalog_entry *entry)
 {
-	struct probe_result result = try_spec(pmus, entry->name);
+	struct probe_result result = inventory_probe(pmus, entry->name);
 
 	if (result.status != STATUS_OK)
 		entry->reason = xstrdup(result.reason);
@@ -136,7 +122,7 @@ bool inventory_has(const char *name)
 
 	pmus_read(&pmus);
 	if (generic_find(name))
-		has = try_spec(&pmus, name).status != STATUS_UNSUPPORTED;
+		has = inventory_probe(&pmus, name).status != STATUS_UNSUPPORTED;
 	else if (strchr(name, '/'))
 		has = encode_event(&pmus, name, &encoding, &ignored) && encoding.count;
 	else

@@ -10,38 +10,12 @@
 #include "pmtop/events/pmu/encode.h"
 #include "pmtop/linux/pseudofile.h"
 
-static double smt_on(void)
-{
-	return cpu_smt_active();
-}
-
-/* A row is never of whole cores. */
-static double core_wide(void)
-{
-	return 0;
-}
-
 static double count_cpus(const char *which)
 {
-	char path[64], text[4096];
-
-	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", which);
-	pseudofile_read(path, text, sizeof(text));
-
-	struct cpu_list cpus = cpu_list_parse(text);
+	struct cpu_list cpus = cpu_list_read(which);
 
 	free(cpus.items);
 	return cpus.count ? (double)cpus.count : NAN;
-}
-
-static double num_cpus(void)
-{
-	return count_cpus("present");
-}
-
-static double num_cpus_online(void)
-{
-	return count_cpus("online");
 }
 
 /* Counts the CPUs that are the first in their own list of siblings. */
@@ -62,43 +36,38 @@ static double count_units(const char *list)
 	return count ? (double)count : NAN;
 }
 
-static double num_cores(void)
+static double count_dies(const char *list)
 {
-	return count_units("thread_siblings_list");
+	double dies = count_units(list);
+
+	return isnan(dies) ? count_units("core_siblings_list") : dies;
 }
 
-static double num_packages(void)
+static double smt_on(UNUSED const char *file)
 {
-	return count_units("core_siblings_list");
-}
-
-static double num_dies(void)
-{
-	double dies = count_units("die_cpus_list");
-
-	return isnan(dies) ? num_packages() : dies;
+	return cpu_smt_active();
 }
 
 /* On x86, the kernel derives its BogoMIPS from the rate of the TSC. */
-static double system_tsc_freq(void)
+static double system_tsc_freq(const char *cpuinfo)
 {
 	char text[8192];
 
-	pseudofile_read("/proc/cpuinfo", text, sizeof(text));
+	pseudofile_read(cpuinfo, text, sizeof(text));
 
 	const char *line = strstr(text, "\nbogomips"), *colon = line ? strchr(line, ':') : NULL;
 
 	return colon ? strtod(colon + 1, NULL) * 1e6 / 2 : NAN;
 }
 
-static double slots(void)
+static double read_capability(const char *name)
 {
 	struct pmus pmus;
 	char text[32] = "";
 
 	pmus_read(&pmus);
 	if (pmus.cores)
-		pmu_read(pmus.items[0].name, "caps", "slots", text, sizeof(text));
+		pmu_read(pmus.items[0].name, "caps", name, text, sizeof(text));
 	pmus_free(&pmus);
 
 	unsigned long count = strtoul(text, NULL, 0);
@@ -106,14 +75,14 @@ static double slots(void)
 	return count ? (double)count : NAN;
 }
 
-static double has_pmem(void)
+static double has_acpi_table(const char *name)
 {
 	struct names tables;
 	bool found = false;
 
 	pseudofile_list("/sys/firmware/acpi/tables", &tables);
 	for (size_t i = 0; i < tables.count; i++)
-		found |= text_equal(tables.items[i], "NFIT");
+		found |= text_equal(tables.items[i], name);
 	names_free(&tables);
 	return found;
 }
@@ -156,17 +125,20 @@ bool machine_fact(const char *name, const char *argument, double *value, struct 
 {
 	static const struct {
 		const char *name;
-		double (*get)(void);
-	} constants[] = { { "#smt_on", smt_on },
-			  { "#core_wide", core_wide },
-			  { "#num_cpus", num_cpus },
-			  { "#num_cpus_online", num_cpus_online },
-			  { "#num_cores", num_cores },
-			  { "#num_dies", num_dies },
-			  { "#num_packages", num_packages },
-			  { "#system_tsc_freq", system_tsc_freq },
-			  { "#slots", slots },
-			  { "#has_pmem", has_pmem } };
+		double (*read)(const char *file); /* NULL for one that is always 0 */
+		const char *file;
+	} constants[] = {
+		{ "#smt_on", smt_on, NULL },
+		{ "#core_wide", NULL, NULL }, /* A row is never of whole cores. */
+		{ "#num_cpus", count_cpus, "present" },
+		{ "#num_cpus_online", count_cpus, "online" },
+		{ "#num_cores", count_units, "thread_siblings_list" },
+		{ "#num_dies", count_dies, "die_cpus_list" },
+		{ "#num_packages", count_units, "core_siblings_list" },
+		{ "#system_tsc_freq", system_tsc_freq, "/proc/cpuinfo" },
+		{ "#slots", read_capability, "slots" },
+		{ "#has_pmem", has_acpi_table, "NFIT" },
+	};
 	char known[256] = "";
 
 	if (argument) {
@@ -177,7 +149,7 @@ bool machine_fact(const char *name, const char *argument, double *value, struct 
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++) {
 		if (strcasecmp(name, constants[i].name) == 0) {
-			*value = constants[i].get();
+			*value = constants[i].read ? constants[i].read(constants[i].file) : 0;
 			return true;
 		}
 		text_append_item(known, sizeof(known), constants[i].name);

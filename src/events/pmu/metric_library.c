@@ -1,6 +1,5 @@
 #include "pmtop/events/pmu/metric_library.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "events/pmu/vendor_metric.h"
@@ -10,7 +9,7 @@
 #include "pmtop/events/pmu/tables.h"
 
 #define LISTED_MAX 5000
-#define TREE_PREFIX "tma_" /* Linux's tables have it, and perfmon's don't */
+#define TMA_PREFIX "tma_" /* Linux's tables have it, and perfmon's don't */
 
 static bool add_vendor_metric(struct eventset *set, const struct vendor_tables *tables,
 			      const struct vendor_metric *metric, const char *name,
@@ -72,9 +71,9 @@ static bool add_from_tables(const struct setlist *sets, struct eventset *set, co
 			       error_prefix(error, "in group %s: ", name);
 		found = true;
 	}
-	metric = found || strncasecmp(name, TREE_PREFIX, strlen(TREE_PREFIX)) != 0
+	metric = found || strncasecmp(name, TMA_PREFIX, strlen(TMA_PREFIX)) != 0
 			 ? NULL
-			 : vendor_tables_find_metric(tables, name + strlen(TREE_PREFIX), NULL);
+			 : vendor_tables_find_metric(tables, name + strlen(TMA_PREFIX), NULL);
 	return metric ? add_vendor_metric(set, tables, metric, name, error)
 		      : found || refuse_unknown(sets, tables, name, error);
 }
@@ -131,16 +130,15 @@ static bool add_one(const struct setlist *sets, struct eventset *set, const char
 bool metric_library_add(const struct setlist *sets, struct eventset *set, const char *names,
 			struct error *error)
 {
-	char *copy = xstrdup(names), *rest = copy;
+	AUTO_FREE char *copy = xstrdup(names);
 	bool added = true, any = false;
 
-	while (added && rest) {
+	for (char *rest = copy; added && rest;) {
 		const char *name = text_trim(strsep(&rest, ","));
 
 		added = !*name || add_one(sets, set, name, error);
 		any |= *name;
 	}
-	free(copy);
 	/* A set needs an event, even if none of its metrics can be counted. */
 	if (added && !set->event_count &&
 	    eventset_add_event(set, "duration_time", "duration_time", error) == 0)
@@ -159,14 +157,13 @@ static bool is_listed(const struct catalog *catalog, size_t first, const char *n
 
 static void list_groups(const struct vendor_metric *metric, struct catalog *catalog, size_t first)
 {
-	char *copy = xstrdup(metric->groups), *rest = copy;
+	AUTO_FREE char *copy = xstrdup(metric->groups);
 
-	for (const char *group; (group = strsep(&rest, ";"));)
+	for (char *rest = copy, *group; (group = strsep(&rest, ";"));)
 		if (*group && catalog->count < first + LISTED_MAX &&
 		    !is_listed(catalog, first, group))
 			catalog_add(catalog, group, CATALOG_GROUP,
 				    "The vendor's metrics of this group");
-	free(copy);
 }
 
 bool metric_library_list(const struct setlist *sets, struct catalog *catalog, struct error *error)

@@ -180,10 +180,9 @@ static bool all_groups_fit(struct planner *planner, enum trial_kind trial)
 static void regroup_beside_cpu_wide(struct planner *planner)
 {
 	enum trial_kind pinned = planner->trial;
+	bool machine = planner->plan->options.machine;
 
-	if (all_groups_fit(planner,
-			   planner->plan->options.machine ? pinned : TRIAL_FLEXIBLE_PATIENT) ||
-	    planner->plan->options.machine) {
+	if (all_groups_fit(planner, machine ? pinned : TRIAL_FLEXIBLE_PATIENT) || machine) {
 		planner->trial = pinned;
 		return;
 	}
@@ -332,7 +331,7 @@ static void build_all_groups(struct planner *planner)
 {
 	struct plan *plan = planner->plan;
 	const struct layout *layout = plan->layout;
-	size_t *owners = xcalloc(layout->slot_count, sizeof(*owners));
+	AUTO_FREE size_t *owners = xcalloc(layout->slot_count, sizeof(*owners));
 	struct mask alone = planner->others;
 
 	plan->procs = xcalloc(layout->slot_count, sizeof(*plan->procs));
@@ -360,18 +359,17 @@ static void build_all_groups(struct planner *planner)
 			add_zeros(planner, slot);
 	for (size_t event = 0; event < planner->set->event_count; event++)
 		build_uncore(planner, event);
-	free(owners);
 }
 
 /* Whether `count` groups run at the same time, starting at `first` and wrapping round the list. */
-static bool run_together(const struct planner *planner, const struct group **groups, size_t total,
+static bool run_together(const struct planner *planner, const struct group **groups, size_t length,
 			 size_t first, size_t count)
 {
 	struct group all = { .pmu = groups[0]->pmu };
 
 	for (size_t i = first; i < first + count; i++)
-		for (size_t member = 0; member < groups[i % total]->count; member++)
-			APPEND(all.members, all.count, groups[i % total]->members[member]);
+		for (size_t member = 0; member < groups[i % length]->count; member++)
+			APPEND(all.members, all.count, groups[i % length]->members[member]);
 
 	bool together = group_runs(planner, &all);
 
@@ -387,22 +385,22 @@ static bool run_together(const struct planner *planner, const struct group **gro
 static double measure_concurrency(const struct planner *planner, int type, bool *all)
 {
 	const struct plan *plan = planner->plan;
-	const struct group **groups = NULL;
-	size_t total = 0, sum = 0;
+	AUTO_FREE const struct group **groups = NULL;
+	size_t length = 0, sum = 0;
 
 	for (size_t i = 0; i < plan->group_count; i++)
 		if (plan_core_type(plan, &plan->groups[i]) == type)
-			APPEND(groups, total, &plan->groups[i]);
-	*all = total < 2 || run_together(planner, groups, total, 0, total);
-	for (size_t first = 0, count = 1; !*all && plan->layout->core_count && first < total;
+			APPEND(groups, length, &plan->groups[i]);
+	*all = length < 2 || run_together(planner, groups, length, 0, length);
+	for (size_t first = 0, count = 1; !*all && plan->layout->core_count && first < length;
 	     first++) {
-		while (count + 1 < total && run_together(planner, groups, total, first, count + 1))
+		while (count + 1 < length &&
+		       run_together(planner, groups, length, first, count + 1))
 			count++;
 		sum += count;
 		count = MAX(count - 1, 1);
 	}
-	free(groups);
-	return sum ? (double)sum / (double)total : (double)total;
+	return sum ? (double)sum / (double)length : (double)length;
 }
 
 static void measure_multiplexing(struct planner *planner)
@@ -421,16 +419,6 @@ static void measure_multiplexing(struct planner *planner)
 			grouping_fitting_part(&planner->hardware, planner->hardware.events));
 }
 
-/* A bit for each core type that has no CPU online. */
-static unsigned plan_offline_types(const struct pmus *pmus)
-{
-	unsigned types = 0;
-
-	for (size_t i = 0; i < pmus->cores; i++)
-		types |= (unsigned)pmus->items[i].offline << i;
-	return types;
-}
-
 /* Finds out what opens, and describes that in a new layout that has no slots yet. */
 static void planner_start(struct planner *planner, struct eventset *set,
 			  const struct probe_options *options)
@@ -445,7 +433,8 @@ static void planner_start(struct planner *planner, struct eventset *set,
 	plan->layout->user_only = options->user_only;
 	pmus_read(&plan->pmus);
 	plan->trials.watchdog = plan->pmus.cores && cpu_watchdog_on();
-	plan->trials.offline_types = plan_offline_types(&plan->pmus);
+	for (size_t i = 0; i < plan->pmus.cores; i++)
+		plan->trials.offline_types |= (unsigned)plan->pmus.items[i].offline << i;
 	probe_kernel(plan);
 	for (size_t i = 0; plan->pmus.cores > 1 && i < plan->pmus.cores; i++)
 		text_copy(plan->layout->cores[plan->layout->core_count++],

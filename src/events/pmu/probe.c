@@ -34,9 +34,10 @@ int probe_open(const union perf_attr *attr, pid_t tid, int cpu)
 	return MIN(fd, 0);
 }
 
-static bool is_software(const struct perf_event_attr *attr, uint64_t config)
+static void refuse(struct probe *probe, const char *reason)
 {
-	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+	probe->result.status = STATUS_UNSUPPORTED;
+	text_copy(probe->result.reason, sizeof(probe->result.reason), reason);
 }
 
 static enum proc_counter proc_fallback(const struct encoding *encoding)
@@ -45,18 +46,20 @@ static enum proc_counter proc_fallback(const struct encoding *encoding)
 
 	if (perf_is_clock(attr))
 		return PROC_CPU_TIME;
-	if (is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES))
+	if (attr->type != PERF_TYPE_SOFTWARE)
+		return PROC_NONE;
+	if (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
 		return PROC_SWITCHES;
-	if (is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) && proc_has_migrations())
+	if (attr->config == PERF_COUNT_SW_CPU_MIGRATIONS && proc_has_migrations())
 		return PROC_MIGRATIONS;
 	/* /proc doesn't separate faults in user mode from those in kernel mode. */
 	if (encoding->scoped)
 		return PROC_NONE;
-	if (is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MIN))
+	if (attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN)
 		return PROC_MINOR_FAULTS;
-	if (is_software(attr, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+	if (attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ)
 		return PROC_MAJOR_FAULTS;
-	return is_software(attr, PERF_COUNT_SW_PAGE_FAULTS) ? PROC_FAULTS : PROC_NONE;
+	return attr->config == PERF_COUNT_SW_PAGE_FAULTS ? PROC_FAULTS : PROC_NONE;
 }
 
 static int open_variant(const struct variant *variant)
@@ -120,18 +123,14 @@ static bool try_variant(const struct pmus *pmus, const struct encoding *encoding
 	int result = open_in_scope(pmus, encoding, variant, options->user_only, probe);
 
 	if (options->sampling && (result == -EINVAL || result == -EOPNOTSUPP))
-		probe->result = (struct probe_result){
-			STATUS_UNSUPPORTED, "its PMU can't sample it; count it without profiling"
-		};
+		refuse(probe, "its PMU can't sample it; count it without profiling");
 	else if (result)
 		diagnose_refusal(pmus, encoding->class, variant, result, &probe->result);
 	else if (encoding->class == CLASS_CORE &&
 		 trial_never_counts(pmus, variant, options->nonzero))
-		probe->result = (struct probe_result){
-			STATUS_UNSUPPORTED,
-			"it opens, but counted nothing in a trial, so the hypervisor filters it or "
-			"the CPU lacks it; use a VM with a full PMU, or bare metal"
-		};
+		refuse(probe,
+		       "it opens, but counted nothing in a trial, so the hypervisor filters it or "
+		       "the CPU lacks it; use a VM with a full PMU, or bare metal");
 	else
 		return true;
 	return false;
@@ -177,33 +176,21 @@ static enum scope scope_of(const struct perf_event_attr *attr)
 	return attr->exclude_kernel ? SCOPE_USER : SCOPE_KERNEL;
 }
 
-static struct probe_result probe_account(enum account account, const struct probe_options *options)
+/* Why it can't be read; or NULL. */
+static const char *account_obstacle(enum account account, const struct probe_options *options)
 {
 	if (options->sampling)
-		return (struct probe_result){ STATUS_UNSUPPORTED,
-					      "the kernel only adds it up, so it can't be sampled; "
-					      "for where threads wait, use --off-cpu" };
+		return "the kernel only adds it up, so it can't be sampled; "
+		       "for where threads wait, use --off-cpu";
 	if (options->cpus && account != ACCOUNT_DURATION)
-		return (struct probe_result){
-			STATUS_UNSUPPORTED,
-			"the kernel keeps it for tasks, and not by CPU; count without -C and -A"
-		};
+		return "the kernel keeps it for tasks, and not by CPU; count without -C and -A";
 	if (ACCOUNT_BIT(account) & ACCOUNTS_BY_THREAD && !proc_thread_has("schedstat"))
-		return (struct probe_result){
-			STATUS_UNSUPPORTED,
-			"/proc has no schedstat files; boot a kernel with CONFIG_SCHED_INFO"
-		};
+		return "/proc has no schedstat files; boot a kernel with CONFIG_SCHED_INFO";
 	if (ACCOUNT_BIT(account) & ACCOUNTS_IO && !proc_thread_has("io"))
-		return (struct probe_result){
-			STATUS_UNSUPPORTED,
-			"/proc has no io files; boot a kernel with CONFIG_TASK_IO_ACCOUNTING"
-		};
+		return "/proc has no io files; boot a kernel with CONFIG_TASK_IO_ACCOUNTING";
 	if (account == ACCOUNT_THROTTLED && !cgroup_mount_find("cpu") && !cgroup_mount_find(NULL))
-		return (struct probe_result){
-			STATUS_UNSUPPORTED,
-			"no cgroup file system is mounted; mount one at /sys/fs/cgroup"
-		};
-	return (struct probe_result){ .status = STATUS_OK };
+		return "no cgroup file system is mounted; mount one at /sys/fs/cgroup";
+	return NULL;
 }
 
 void probe_event(const struct pmus *pmus, struct encoding *encoding,
@@ -213,15 +200,15 @@ void probe_event(const struct pmus *pmus, struct encoding *encoding,
 
 	*probe = (struct probe){ .result = encoding->open_error };
 	if (encoding->account) {
-		probe->result = probe_account(encoding->account, options);
+		const char *obstacle = account_obstacle(encoding->account, options);
+
+		if (obstacle)
+			refuse(probe, obstacle);
 		return;
 	}
 	if (encoding->class == CLASS_MACHINE && !options->machine &&
 	    probe->result.status == STATUS_OK)
-		probe->result = (struct probe_result){
-			STATUS_UNSUPPORTED,
-			"its PMU counts for the whole machine, not per task; use -a"
-		};
+		refuse(probe, "its PMU counts for the whole machine, not per task; use -a");
 	if (probe->result.status != STATUS_OK)
 		return;
 	for (size_t i = 0; options->sampling && i < encoding->count; i++)
@@ -245,9 +232,9 @@ void probe_spec(const struct pmus *pmus, const char *spec, const struct probe_op
 {
 	struct error error;
 
-	*probe = (struct probe){ .result.status = STATUS_UNSUPPORTED };
+	*probe = (struct probe){ 0 };
 	if (encode_event(pmus, spec, encoding, &error))
 		probe_event(pmus, encoding, options, probe);
 	else
-		text_copy(probe->result.reason, sizeof(probe->result.reason), error.text);
+		refuse(probe, error.text);
 }

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/machine_usage.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
-#include "pmtop/events/layout.h"
 
 bool pmu_read(const char *pmu, const char *folder, const char *file, char *out, size_t size)
 {

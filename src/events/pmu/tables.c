@@ -60,18 +60,16 @@ bool tables_check_folder(struct error *error)
 
 	cpu_read_id(cpu_id);
 
-	char *folder = find_folder(cpu_id, error);
-	bool found = folder;
+	AUTO_FREE char *folder = find_folder(cpu_id, error);
 
-	free(folder);
-	return found;
+	return folder;
 }
 
 static bool read_folder(struct loaded *self, const char *cpu_id)
 {
-	char *folder = find_folder(cpu_id, &self->error);
-	char *path = folder ? xasprintf("%s/mapfile.csv", folder) : NULL;
-	char *mapfile = path ? table_file_read(path, &self->error) : NULL;
+	AUTO_FREE char *folder = find_folder(cpu_id, &self->error);
+	AUTO_FREE char *path = folder ? xasprintf("%s/mapfile.csv", folder) : NULL;
+	AUTO_FREE char *mapfile = path ? table_file_read(path, &self->error) : NULL;
 	struct tables_request request = { folder, cpu_id, self == &uncore };
 	/* perfmon's lines name files, and Linux's folders. */
 	bool valid =
@@ -80,9 +78,6 @@ static bool read_folder(struct loaded *self, const char *cpu_id)
 
 	if (valid && !self->tables.source)
 		error_fail(&self->error, "%s has no tables for CPU %s", path, cpu_id);
-	free(mapfile);
-	free(path);
-	free(folder);
 	return valid;
 }
 

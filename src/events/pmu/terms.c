@@ -232,12 +232,29 @@ static bool read_attribute(const struct pmu *pmu, const char *alias, const char 
 	return pmu_read(pmu->name, "events", file, out, size);
 }
 
+/* Applies the terms that an event stands for. Only an alias can leave values to the user, as "?".
+ */
+static bool apply_definition(struct encoder *encoder, char *text, const char *alias)
+{
+	struct term terms[TERMS_MAX];
+	size_t count = 0;
+	bool valid = split_terms(text, terms, &count, encoder->error);
+
+	for (size_t i = 0; valid && i < count; i++) {
+		if (!alias || !text_equal(terms[i].value, "?"))
+			valid = apply_term(encoder, &terms[i]);
+		else if (!has_term(encoder, terms[i].name))
+			valid = error_usage(encoder->error,
+					    "event '%s' needs a value for '%s'; add ,%s=N", alias,
+					    terms[i].name, terms[i].name);
+	}
+	return valid;
+}
+
 static bool apply_alias(struct encoder *encoder, const char *alias)
 {
 	const struct pmu *pmu = encoder->variant.pmu;
 	struct encoding *encoding = encoder->encoding;
-	struct term terms[TERMS_MAX];
-	size_t count = 0;
 	char text[1024];
 	double scale;
 
@@ -250,26 +267,14 @@ static bool apply_alias(struct encoder *encoder, const char *alias)
 		return error_usage(encoder->error,
 				   "cannot read %s/%s/ in sysfs; check that /sys is mounted",
 				   pmu->name, alias);
-
-	bool valid = split_terms(text, terms, &count, encoder->error);
-
-	for (size_t i = 0; valid && i < count; i++) {
-		if (!text_equal(terms[i].value, "?"))
-			valid = apply_term(encoder, &terms[i]);
-		else if (!has_term(encoder, terms[i].name))
-			valid = error_usage(encoder->error,
-					    "event '%s' needs a value for '%s'; add ,%s=N", alias,
-					    terms[i].name, terms[i].name);
-	}
-	return valid;
+	return apply_definition(encoder, text, alias);
 }
 
 /* Sets *found if the vendor's tables have an event of that name for the PMU. */
 static bool apply_table_event(struct encoder *encoder, const char *name, bool *found)
 {
 	const struct vendor_event *events;
-	struct term terms[TERMS_MAX];
-	size_t event_count, count = 0;
+	size_t event_count;
 	char text[1024] = "";
 	bool valid = tables_find_event(name, &events, &event_count, encoder->error);
 
@@ -277,10 +282,7 @@ static bool apply_table_event(struct encoder *encoder, const char *name, bool *f
 		if (pmu_is_named(encoder->variant.pmu, events[i].pmu))
 			text_copy(text, sizeof(text), events[i].terms);
 	*found = *text;
-	valid = valid && split_terms(text, terms, &count, encoder->error);
-	for (size_t i = 0; valid && i < count; i++)
-		valid = apply_term(encoder, &terms[i]);
-	return valid;
+	return valid && apply_definition(encoder, text, NULL);
 }
 
 /*
@@ -323,7 +325,7 @@ bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *te
 	struct encoder encoder = {
 		.pmus = pmus, .variant.pmu = pmu, .encoding = encoding, .error = error
 	};
-	char *copy = xstrdup(terms);
+	AUTO_FREE char *copy = xstrdup(terms);
 	bool valid = split_terms(copy, encoder.terms, &encoder.count, error);
 
 	encoder.variant.attr.fields.type = pmu->type;
@@ -335,7 +337,6 @@ bool terms_encode(const struct pmus *pmus, const struct pmu *pmu, const char *te
 		valid = apply_event(&encoder, &encoder.terms[i]);
 	for (size_t i = 0; valid && i < encoder.count; i++)
 		valid = encoder.terms[i].used || apply_term(&encoder, &encoder.terms[i]);
-	free(copy);
 	if (valid)
 		APPEND(encoding->variants, encoding->count, encoder.variant);
 	return valid;

@@ -1,9 +1,8 @@
 #include "events/pmu/topdown.h"
 
-#include <stdio.h>
 #include <strings.h>
 
-#include "pmtop/base/text.h"
+#include "pmtop/base/cpu_id.h"
 
 /* From Intel's perfmon tables. They are the same on every performance core since Ice Lake. */
 enum {
@@ -32,17 +31,12 @@ static const struct {
 /* Ice Lake, Tiger Lake, Rocket Lake, and Sapphire, Emerald and Granite Rapids. */
 static bool model_has_slots(void)
 {
-	static const char *const models[] = { "6A", "6C", "7D", "7E", "8C", "8D",
-					      "A7", "8F", "CF", "AD", "AE" };
-	char id[CPU_ID_MAX], prefix[CPU_ID_MAX];
+	static const char models[] = "GenuineIntel-6-(6A|6C|7D|7E|8C|8D|A7|8F|CF|AD|AE)";
+	char id[CPU_ID_MAX];
+	bool matches;
 
 	cpu_read_id(id);
-	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
-		snprintf(prefix, sizeof(prefix), "GenuineIntel-6-%s-", models[i]);
-		if (text_starts(id, prefix))
-			return true;
-	}
-	return false;
+	return cpu_id_match(models, id, &matches) && matches;
 }
 
 bool topdown_encode(const char *name, uint64_t *config)

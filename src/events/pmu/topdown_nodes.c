@@ -43,23 +43,18 @@ static const char *without_prefix(const char *name)
 /* Turns tma_dram_bound into "DRAM bound". */
 static char *title_of(const char *name)
 {
-	static const char *const acronyms[] = { "dram", "dsb",	"mite", "lsd", "itlb", "dtlb",
-						"stlb", "fp",	"alu",	"ms",  "lcp",  "amx",
-						"pmm",	"cisc", "fb",	"sq" };
-	char *title = xstrdup(without_prefix(name));
+	static const char acronyms[] =
+		"dram,dsb,mite,lsd,itlb,dtlb,stlb,fp,alu,ms,lcp,amx,pmm,cisc,fb,sq";
+	char *title = text_lower(xstrdup(without_prefix(name)));
 
 	for (char *word = title; *word;) {
 		size_t length = strcspn(word, "_");
-		bool capitals = false;
+		AUTO_FREE char *alone = xstrndup(word, length);
 
-		for (size_t i = 0; i < ARRAY_SIZE(acronyms); i++)
-			capitals |= strlen(acronyms[i]) == length &&
-				    !strncasecmp(word, acronyms[i], length);
 		for (size_t i = 0; i < length; i++)
-			word[i] = (char)(capitals || word + i == title ||
-							 (!i && isdigit((unsigned char)word[1]))
-						 ? toupper((unsigned char)word[i])
-						 : tolower((unsigned char)word[i]));
+			if (text_lists(acronyms, alone) || word + i == title ||
+			    (!i && isdigit((unsigned char)word[1])))
+				word[i] = (char)toupper((unsigned char)word[i]);
 		word += length;
 		if (*word)
 			*word++ = ' ';

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/advice.h"
@@ -88,7 +87,7 @@ static int compare_names(const void *a, const void *b)
 bool tracepoint_expand(const char *pattern, char ***specs, size_t *count, struct error *error)
 {
 	const char *event = strchr(pattern, ':') + 1, *rest = event + strcspn(event, ":/ ");
-	char *name = xstrndup(pattern, (size_t)(rest - pattern));
+	AUTO_FREE char *name = xstrndup(pattern, (size_t)(rest - pattern));
 	struct names all;
 
 	if (tracepoint_list(&all))
@@ -102,7 +101,6 @@ bool tracepoint_expand(const char *pattern, char ***specs, size_t *count, struct
 	}
 	sort_array(*specs, *count, sizeof(**specs), compare_names);
 	names_free(&all);
-	free(name);
 	return *count ||
 	       error_usage(error, "no tracepoint matches '%s'; search with: pmtop list events TEXT",
 			   pattern);

@@ -93,7 +93,7 @@ static enum trial_result run_here(struct trial *trial, int cpu, bool only_open)
 	return result;
 }
 
-static enum trial_result run(struct trial *trial)
+static enum trial_result perform(struct trial *trial)
 {
 	const struct pmu *pmu = trial->group->pmu;
 	bool has_cpu_list = pmu && pmu->cpus.count, cpu_wide = trial->kind == TRIAL_PINNED_CPU_WIDE;
@@ -117,7 +117,7 @@ enum trial_result trial_run(const struct group *group, enum trial_kind kind)
 {
 	if (group->count > GROUP_MEMBERS_MAX)
 		return TRIAL_REFUSED;
-	return run(&(struct trial){ .group = group, .kind = kind, .work = spin_briefly });
+	return perform(&(struct trial){ .group = group, .kind = kind, .work = spin_briefly });
 }
 
 /* Returns the event limited to user mode, in which any user may count it on pmtop itself. */
@@ -140,7 +140,7 @@ static bool reads_zero(const struct variant *variant)
 	bool zero = false;
 
 	group_add_event(&group, &user, 0);
-	run(&trial);
+	perform(&trial);
 	for (size_t i = 0; trial.measured && i < group.count; i++)
 		zero |= !trial.words[GROUP_WORDS + i];
 	group_free(&group);
@@ -186,11 +186,9 @@ static bool must_count(const struct perf_event_attr *attr)
 		"branch-misses",    "L1-dcache-loads",	"L1-dcache-load-misses", "dTLB-loads",
 		"dTLB-load-misses", "cache-references", "cache-misses"
 	};
-	struct perf_event_attr known;
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (encode_builtin(names[i], &known) && known.type == attr->type &&
-		    known.config == (attr->config & UINT32_MAX))
+		if (builtin_is(attr, names[i]))
 			return true;
 	return false;
 }

@@ -118,11 +118,10 @@ static char *find_file(const char *name)
 
 	for (const char *at = folders; at && *at; at += *at == ':') {
 		int length = (int)strcspn(at, ":");
-		char *candidate = xasprintf("%.*s/%s", length, at, name);
+		AUTO_FREE char *candidate = xasprintf("%.*s/%s", length, at, name);
 		char *path =
 			length && access(candidate, X_OK) == 0 ? realpath(candidate, NULL) : NULL;
 
-		free(candidate);
 		if (path)
 			return path;
 		at += length;
@@ -133,7 +132,7 @@ static char *find_file(const char *name)
 static bool encode(const char *file, const char *function, union perf_attr *attr,
 		   struct error *error)
 {
-	char *path = find_file(file);
+	AUTO_FREE char *path = find_file(file);
 	int fd = path ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
 	uint64_t offset = 0;
 	struct stat status;
@@ -155,22 +154,19 @@ static bool encode(const char *file, const char *function, union perf_attr *attr
 	attr->fields.config2 = offset;
 	if (fd >= 0)
 		close(fd);
-	free(path);
 	return valid || error_prefix(error, "%.300s: ", file);
 }
 
 bool uprobe_encode(const char *name, union perf_attr *attr, struct error *error)
 {
-	char *file = xstrdup(name + strlen(UPROBE_PREFIX)), *colon = strrchr(file, ':');
-	bool valid = colon && colon > file && colon[1];
+	AUTO_FREE char *file = xstrdup(name + strlen(UPROBE_PREFIX));
+	char *colon = strrchr(file, ':');
 
-	if (valid)
-		*colon = '\0';
-	valid = valid ? encode(file, colon + 1, attr, error)
-		      : error_usage(error,
-				    "'%.200s' is no uprobe; write uprobe:FILE:FUNCTION, as in "
-				    "uprobe:./server:parse",
-				    name);
-	free(file);
-	return valid;
+	if (!colon || colon == file || !colon[1])
+		return error_usage(error,
+				   "'%.200s' is no uprobe; write uprobe:FILE:FUNCTION, as in "
+				   "uprobe:./server:parse",
+				   name);
+	*colon = '\0';
+	return encode(file, colon + 1, attr, error);
 }

@@ -4,11 +4,11 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <perfmon/pfmlib_perf_event.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
 #define CODE_BITS UINT64_C(0xffff) /* the event and its unit mask */
@@ -23,18 +23,18 @@ static const struct correction {
 	const char *models, *name;
 	uint64_t wrong, right, config1;
 } corrections[] = {
-	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:L2_PF_MISS", 0x3824, 0x3024, 0 },
-	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:L2_PF_HIT", 0xd824, 0xd024, 0 },
-	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:DEMAND_DATA_RD_HIT", 0x4124, 0xc124, 0 },
-	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:RFO_HIT", 0x4224, 0xc224, 0 },
-	{ "hsw hsw_ep bdw bdw_ep", "L2_RQSTS:CODE_RD_HIT", 0x4424, 0xc424, 0 },
-	{ "hsw hsw_ep bdw bdw_ep", "UOPS_RETIRED:TOTAL_CYCLES", 0x0a0001c2, 0x100001c2, 0 },
-	{ "skl skx clx", "UOPS_RETIRED:TOTAL_CYCLES", 0x0a0001c2, 0x100002c2, 0 },
-	{ "skl skx clx", "UOPS_RETIRED:STALL_CYCLES", 0x01c2, 0x02c2, 0 },
-	{ "icl icx", "INST_RETIRED:ANY", 0x0100, 0x00c0, 0 },
-	{ "icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x04c4, 0x04d4, 0 },
-	{ "icl icx spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x0200, 0x02a4, 0 },
-	{ "icl icx spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x0800, 0x08a4, 0 },
+	{ "hsw,hsw_ep,bdw,bdw_ep", "L2_RQSTS:L2_PF_MISS", 0x3824, 0x3024, 0 },
+	{ "hsw,hsw_ep,bdw,bdw_ep", "L2_RQSTS:L2_PF_HIT", 0xd824, 0xd024, 0 },
+	{ "hsw,hsw_ep,bdw,bdw_ep", "L2_RQSTS:DEMAND_DATA_RD_HIT", 0x4124, 0xc124, 0 },
+	{ "hsw,hsw_ep,bdw,bdw_ep", "L2_RQSTS:RFO_HIT", 0x4224, 0xc224, 0 },
+	{ "hsw,hsw_ep,bdw,bdw_ep", "L2_RQSTS:CODE_RD_HIT", 0x4424, 0xc424, 0 },
+	{ "hsw,hsw_ep,bdw,bdw_ep", "UOPS_RETIRED:TOTAL_CYCLES", 0x0a0001c2, 0x100001c2, 0 },
+	{ "skl,skx,clx", "UOPS_RETIRED:TOTAL_CYCLES", 0x0a0001c2, 0x100002c2, 0 },
+	{ "skl,skx,clx", "UOPS_RETIRED:STALL_CYCLES", 0x01c2, 0x02c2, 0 },
+	{ "icl,icx", "INST_RETIRED:ANY", 0x0100, 0x00c0, 0 },
+	{ "icl,icx", "MEM_LOAD_MISC_RETIRED:UC", 0x04c4, 0x04d4, 0 },
+	{ "icl,icx,spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x0200, 0x02a4, 0 },
+	{ "icl,icx,spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x0800, 0x08a4, 0 },
 	{ "spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x0400, 0x04a4, 0 },
 	{ "spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x1000, 0x10a4, 0 },
 	{ "spr", "INST_RETIRED:ANY", 0x01c0, 0x00c0, 0 },
@@ -91,11 +91,9 @@ static bool is_name_of(const char *name, const char *event)
 /* `full_name` is libpfm4's spelling of `name`, which starts with the model and expands aliases. */
 static bool applies(const struct correction *correction, const char *name, const char *full_name)
 {
-	char models[64], model[64];
+	AUTO_FREE char *model = xstrndup(full_name, strcspn(full_name, ":"));
 
-	snprintf(models, sizeof(models), " %s ", correction->models);
-	snprintf(model, sizeof(model), " %.*s ", (int)strcspn(full_name, ":"), full_name);
-	return strstr(models, model) &&
+	return text_lists(correction->models, model) &&
 	       (is_name_of(name, correction->name) || is_name_of(full_name, correction->name));
 }
 
@@ -118,7 +116,7 @@ static void correct(const char *name, const char *full_name, struct perf_event_a
 bool vendor_encode(const char *name, union perf_attr *attr)
 {
 	struct perf_event_attr encoded = { .size = sizeof(encoded) };
-	char *full_name = NULL;
+	AUTO_FREE char *full_name = NULL;
 	pfm_perf_encode_arg_t argument = { .attr = &encoded,
 					   .fstr = &full_name,
 					   .size = sizeof(argument) };
@@ -140,7 +138,6 @@ bool vendor_encode(const char *name, union perf_attr *attr)
 		attr->fields.exclude_user = encoded.exclude_user;
 		attr->fields.exclude_kernel = encoded.exclude_kernel;
 	}
-	free(full_name);
 	return found;
 }
 
@@ -168,22 +165,18 @@ const char *vendor_model(void)
 	return name;
 }
 
-struct visitor {
-	void (*found)(const char *name, const char *help, void *context);
-	void *context;
-};
-
-static void report(const struct visitor *visitor, const char *event, const char *mask,
-		   const char *help)
+static void list_name(struct catalog *catalog, const struct vendor_tables *known, const char *event,
+		      const char *mask, const char *help)
 {
-	char name[256];
+	AUTO_FREE char *name =
+		text_lower(xasprintf("%s%s%s", event, mask ? "." : "", mask ? mask : ""));
+	size_t count;
 
-	snprintf(name, sizeof(name), "%s%s%s", event, mask ? "." : "", mask ? mask : "");
-	text_lower(name);
-	visitor->found(name, help, visitor->context);
+	if (!known || !vendor_tables_find_event(known, name, &count))
+		catalog_add(catalog, name, "vendor", help);
 }
 
-static void list_event(const struct visitor *visitor, int index)
+static void list_event(struct catalog *catalog, const struct vendor_tables *known, int index)
 {
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_masks = false;
@@ -195,22 +188,22 @@ static void list_event(const struct visitor *visitor, int index)
 
 		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS &&
 		    mask.type == PFM_ATTR_UMASK) {
-			report(visitor, event.name, mask.name, mask.desc);
+			list_name(catalog, known, event.name, mask.name, mask.desc);
 			has_masks = true;
 		}
 	}
 	if (!has_masks)
-		report(visitor, event.name, NULL, event.desc);
+		list_name(catalog, known, event.name, NULL, event.desc);
 }
 
-void vendor_list(void (*found)(const char *name, const char *help, void *context), void *context)
+void vendor_list(struct catalog *catalog, const struct vendor_tables *known)
 {
 	pfm_pmu_info_t info;
 
 	for (int pmu = 0; next_model(&pmu, &info); pmu++) {
 		pthread_mutex_lock(&lock);
 		for (int index = info.first_event; index != -1; index = pfm.get_event_next(index))
-			list_event(&(struct visitor){ found, context }, index);
+			list_event(catalog, known, index);
 		pthread_mutex_unlock(&lock);
 	}
 }

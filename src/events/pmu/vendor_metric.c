@@ -151,13 +151,12 @@ static bool check_event(const struct compiler *self, const char *spec, struct er
 static bool resolve_event(struct compiler *self, const char *name, struct formula_name *meaning,
 			  struct error *error)
 {
-	char *spec = spec_of(self, name);
+	AUTO_FREE char *spec = spec_of(self, name);
 	int index = eventset_find_event(self->set, spec);
 
 	if (index < 0 && check_event(self, spec, error))
 		index = eventset_add_event(self->set, spec, spec, error);
 	meaning->event = (size_t)index;
-	free(spec);
 	return index >= 0;
 }
 
@@ -226,21 +225,17 @@ static bool define(struct compiler *self, const char *name, struct error *error)
 		return error_usage(
 			error, "it is of a whole core, and with SMT on means nothing for one task");
 
-	char *unscaled = eventset_print_formula(self->set, formula);
+	AUTO_FREE char *unscaled = eventset_print_formula(self->set, formula);
 
 	/* The tables make a metric 0 where the machine lacks what it is about. */
-	if (text_equal(unscaled, "0") || (metric->parent && !mask_any(formula_events(formula)))) {
-		free(unscaled);
+	if (text_equal(unscaled, "0") || (metric->parent && !mask_any(formula_events(formula))))
 		return error_usage(error, "it does not apply to this machine");
-	}
 
-	char *text = metric->scale == 1 ? xstrdup(unscaled)
-					: xasprintf("%.15g * (%s)", metric->scale, unscaled);
-	bool added = eventset_add_metric(self->set, name, text, error);
+	AUTO_FREE char *text = metric->scale == 1
+				       ? xstrdup(unscaled)
+				       : xasprintf("%.15g * (%s)", metric->scale, unscaled);
 
-	free(unscaled);
-	free(text);
-	return added;
+	return eventset_add_metric(self->set, name, text, error);
 }
 
 struct eventset *vendor_metric_compile(const struct pmus *pmus, const struct vendor_tables *tables,

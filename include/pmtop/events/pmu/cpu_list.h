@@ -12,6 +12,8 @@ struct cpu_list {
 /* Parses a list such as 0-3,8. */
 struct cpu_list cpu_list_parse(const char *text);
 
+/* One of the lists in /sys/devices/system/cpu, such as "present". */
+struct cpu_list cpu_list_read(const char *which);
 struct cpu_list cpu_list_online(void);
 
 /* One more than the highest number that a CPU can ever have. */

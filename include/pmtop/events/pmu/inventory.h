@@ -8,6 +8,9 @@
 /* Lists every event, without trying to open any. */
 void inventory_read(const struct pmus *pmus, struct catalog *catalog);
 
+/* Whether an event can be counted for a task, by perf_event or from /proc. */
+struct probe_result inventory_probe(const struct pmus *pmus, const char *spec);
+
 /*
  * Tries to open the entry's event, and stores the result in the entry. This can be slow, as the
  * kernel takes tens of milliseconds to close a tracepoint.

@@ -2,6 +2,8 @@
 #ifndef PMTOP_EVENTS_PMU_VENDOR_H
 #define PMTOP_EVENTS_PMU_VENDOR_H
 
+#include "pmtop/events/catalog.h"
+#include "pmtop/events/vendor/vendor_tables.h"
 #include "pmtop/linux/perf.h"
 
 bool vendor_is_installed(void);
@@ -12,7 +14,7 @@ bool vendor_encode(const char *name, union perf_attr *attr);
 /* libpfm4's name for this CPU, or NULL if it doesn't know it. */
 const char *vendor_model(void);
 
-/* Calls back with each of this CPU's events, as event.umask in lower case. */
-void vendor_list(void (*found)(const char *name, const char *help, void *context), void *context);
+/* Adds this CPU's events, as event.umask in lower case, except those in `known`, if any. */
+void vendor_list(struct catalog *catalog, const struct vendor_tables *known);
 
 #endif
