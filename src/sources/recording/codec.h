@@ -9,7 +9,6 @@
 #include "pmtop/model/settings.h"
 #include "pmtop/sources/recording/json_split.h"
 #include "sources/recording/key_table.h"
-#include "sources/recording/set_codec.h"
 #include "sources/recording/sleepers.h"
 
 #define RECORDING_VERSION 1
@@ -73,8 +72,33 @@ json_t *encode_head(const struct frame *frame, const struct settings *view,
 		    const struct line_place *place);
 const char *decode_head(const json_t *line, struct frame *frame);
 
+/* The key "set" of a line: an event set and its layout. */
+json_t *encode_layout(const struct layout *layout);
+
+/*
+ * NULL if it is malformed. `metrics` are more NAME=FORMULA to add; events that they name and the
+ * recording lacks become unsupported, in slots after the recorded ones.
+ */
+struct layout *decode_layout(const json_t *json, char *const *metrics, size_t metric_count);
+
 /* How many counts each row of the line has. */
 size_t head_slot_count(const json_t *line);
+
+/* The key "target": which tasks were watched. NULL for TARGET_UNKNOWN. */
+json_t *encode_target(enum target_kind kind, const struct selection *selection);
+
+/* If `json` is NULL or malformed, the frame says what it can. The caller clears the result. */
+struct recorded_target decode_target(const json_t *json, const struct frame *frame);
+
+/* The key "usage". A malformed one gives NULL, and the rest of the interval is still good. */
+json_t *encode_usage(const struct machine_usage *usage);
+struct machine_usage *decode_usage(const json_t *json);
+
+/* Prints the keys that a profile adds to its frame's line, each after a comma. */
+void encode_profile(FILE *file, const struct profile *profile);
+
+/* Gives a frame its profile. Returns the key of a value that is wrong or too large, or NULL. */
+const char *decode_profile(const struct parsed_line *line, struct frame *frame, size_t memory_max);
 
 /* The keys that change when a line is copied: of struct line_place, and struct sleepers_change. */
 extern const struct key order_keys[], sleepers_keys[];

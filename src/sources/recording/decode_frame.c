@@ -1,12 +1,10 @@
 /* Frames from JSON. A recording may come from anyone, so nothing in it is trusted. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/aggregate.h"
 #include "sources/recording/codec.h"
-#include "sources/recording/profile_codec.h"
 #include "sources/recording/row_codec.h"
 
 const char *const list_keys[LIST_COUNT] = {
@@ -38,11 +36,9 @@ bool decode_line(struct json_text text, struct parsed_line *line)
 		if (values > JSON_VALUES_MAX || length > JSON_TEXT_MAX)
 			return false;
 
-		char *key = xstrndup(item.key.start + 1, item.key.length - 2);
-		int result = json_object_set_new(line->head, key, json_item_parse(&item));
+		AUTO_FREE char *key = xstrndup(item.key.start + 1, item.key.length - 2);
 
-		free(key);
-		if (result)
+		if (json_object_set_new(line->head, key, json_item_parse(&item)))
 			return false;
 	}
 	return split.finished;

@@ -1,29 +1,17 @@
 /* Prints a frame as a line of JSON: its head, and then its long lists an item at a time. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/aggregate.h"
 #include "sources/recording/codec.h"
-#include "sources/recording/profile_codec.h"
 #include "sources/recording/row_codec.h"
-
-static void dump(FILE *file, json_t *value, size_t flags)
-{
-	char *text = json_dumps(value, JSON_COMPACT | flags);
-
-	fputs(text ? text : "", file);
-	free(text);
-	json_decref(value);
-}
 
 /* Prints more keys of the line, each after a comma. */
 static void print_keys(FILE *file, const struct key *keys, const void *owner)
 {
 	json_t *object = keys_encode(json_object(), keys, owner);
 
-	fputs(json_object_size(object) ? "," : "", file);
-	dump(file, object, JSON_EMBED);
+	value_print(file, json_object_size(object) ? "," : "", object, JSON_EMBED);
 }
 
 /* The length to which command lines are cut, so that together they are within CMDLINES_MAX. */
@@ -47,10 +35,8 @@ static void print_rows(FILE *file, const struct frame *frame, enum line_list lis
 	size_t cmdline_max = choose_cmdline_max(rows, count);
 
 	fprintf(file, ",\"%s\":[", list_keys[list]);
-	for (size_t i = 0; i < count; i++) {
-		fputs(i ? "," : "", file);
-		dump(file, encode_row(frame, rows[i], cmdline_max), 0);
-	}
+	for (size_t i = 0; i < count; i++)
+		value_print(file, i ? "," : "", encode_row(frame, rows[i], cmdline_max), 0);
 	fputc(']', file);
 }
 
@@ -76,16 +62,16 @@ static void print_totals(FILE *file, const struct frame *frame, const struct sel
 	fprintf(file, ",\"%s\":[", list_keys[LIST_AGGREGATE_TOTALS]);
 	for (enum row_by by = 0; by < BY_COUNT; by++) {
 		const struct aggregate_totals *totals = aggregate_find_totals(frame, by, selection);
-		bool *wanted = totals ? aggregate_find_all(totals, rows->items, rows->count) : NULL;
+		AUTO_FREE bool *wanted =
+			totals ? aggregate_find_all(totals, rows->items, rows->count) : NULL;
 
 		for (size_t i = 0; totals && i < totals->rows.count; i++) {
 			if (wanted[i]) {
-				fputs(separator, file);
-				dump(file, encode_total(totals->rows.items[i], by), 0);
+				value_print(file, separator,
+					    encode_total(totals->rows.items[i], by), 0);
 				separator = ",";
 			}
 		}
-		free(wanted);
 	}
 	fputc(']', file);
 }
@@ -119,8 +105,7 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 	struct row_list rows = choose_rows(frame->rows, frame->row_count - frame->kept_count, view);
 	struct row_list cgroups = choose_rows(frame->cgroups.items, frame->cgroups.count, view);
 
-	fputc('{', file);
-	dump(file, encode_head(frame, view, place), JSON_EMBED);
+	value_print(file, "{", encode_head(frame, view, place), JSON_EMBED);
 	print_rows(file, frame, LIST_CPUS, frame->cpus, frame->cpu_count);
 	print_rows(file, frame, LIST_ROWS, rows.items, rows.count);
 	print_sleepers(file, place->sleepers);

@@ -4,12 +4,10 @@
 #include "pmtop/model/setting.h"
 #include "sources/recording/codec.h"
 #include "sources/recording/row_codec.h"
-#include "sources/recording/target_codec.h"
 #include "sources/recording/upgrade.h"
-#include "sources/recording/usage_codec.h"
 
 static const char type_key[] = "type", view_key[] = "view", set_key[] = "set",
-		  total_key[] = "total", machine_key[] = "machine";
+		  total_key[] = "total", machine_key[] = "machine", usage_key[] = "usage";
 
 /* segments.c stops reading at the view, so the keys of time must come before that. */
 static const struct key frame_keys[] = {
@@ -34,11 +32,6 @@ static const struct key frame_keys[] = {
 	KEY("hardware_groups", AS_INT, frame, multiplexing.groups),
 	KEY("counters", AS_INT, frame, multiplexing.counters),
 	KEY("counters_held", AS_FLAG, frame, multiplexing.held),
-	{ 0 },
-};
-
-static const struct key usage_keys[] = {
-	CUSTOM_KEY("usage", usage, offsetof(struct frame, usage)),
 	{ 0 },
 };
 
@@ -132,17 +125,12 @@ json_t *encode_head(const struct frame *frame, const struct settings *view,
 	key_put(line, "exited_once", view->sticky ? json_true() : NULL);
 	key_put(line, view_key, encode_view(view));
 	key_put(line, "target", encode_target(place->target, &view->selection));
-	keys_encode(line, usage_keys, frame);
+	key_put(line, usage_key, encode_usage(frame->usage));
 	key_put(line, set_key, encode_layout(frame->layout));
 	key_put(line, total_key, encode_row(frame, frame->total, CMDLINES_MAX));
 	key_put(line, machine_key,
 		frame->machine ? encode_row(frame, frame->machine, CMDLINES_MAX) : NULL);
 	return line;
-}
-
-size_t head_slot_count(const json_t *line)
-{
-	return recorded_slot_count(json_object_get(line, set_key));
 }
 
 const char *decode_head(const json_t *line, struct frame *frame)
@@ -156,7 +144,7 @@ const char *decode_head(const json_t *line, struct frame *frame)
 		return wrong ? wrong : frame->time_ns ? "span_ns" : "time_ns";
 	if (text_equal(json_string_value(json_object_get(line, type_key)), "summary"))
 		frame->kind = FRAME_SUMMARY;
-	keys_decode(line, usage_keys, frame);
+	frame->usage = decode_usage(json_object_get(line, usage_key));
 	upgrade_frame(line, frame);
 	frame->total = decode_row(total, context, &wrong);
 	if (machine && !wrong)

@@ -101,13 +101,12 @@ bool json_split_each(struct json_text array, bool (*visit)(void *context, const 
 {
 	struct json_split split = json_split_start(array, '[');
 	struct json_item item;
-	bool valid = true;
 
-	while (valid && json_split_next(&split, &item)) {
-		json_t *parsed = json_item_parse(&item);
+	while (json_split_next(&split, &item)) {
+		json_auto_t *parsed = json_item_parse(&item);
 
-		valid = visit(context, parsed);
-		json_decref(parsed);
+		if (!visit(context, parsed))
+			return false;
 	}
-	return valid && split.finished;
+	return split.finished;
 }

@@ -77,7 +77,7 @@ static json_t *encode(const struct key *key, const void *owner, bool always)
 	case AS_COUNT:
 	case AS_INT:
 		return always || load(member, key->size)
-			       ? json_integer((json_int_t)load(member, key->size))
+			       ? json_integer((json_int_t)MIN(load(member, key->size), INT64_MAX))
 			       : NULL;
 	case AS_COUNTS:
 		return counts_encode(member, key->size / sizeof(uint64_t));
@@ -162,6 +162,15 @@ void key_put(json_t *object, const char *name, json_t *value)
 {
 	if (value)
 		json_object_set_new_nocheck(object, name, value);
+}
+
+void value_print(FILE *file, const char *before, json_t *value, size_t flags)
+{
+	AUTO_FREE char *text = json_dumps(value, JSON_COMPACT | flags);
+
+	fputs(before, file);
+	fputs(text ? text : "", file);
+	json_decref(value);
 }
 
 json_t *keys_encode(json_t *object, const struct key *keys, const void *owner)

@@ -5,7 +5,30 @@
 #ifndef PMTOP_SOURCES_RECORDING_KEY_TABLE_H
 #define PMTOP_SOURCES_RECORDING_KEY_TABLE_H
 
-#include "sources/recording/json_values.h"
+#include <jansson.h>
+#include <math.h>
+
+#include "pmtop/base/util.h"
+
+/*
+ * After arithmetic in jq a count may be written as a real, and is then rounded. Anything else in
+ * its place is refused, as it would read as a counted 0.
+ */
+static inline bool json_value_is_count(const json_t *value)
+{
+	double number = json_number_value(value);
+
+	return json_is_number(value) && number >= 0 && (json_is_integer(value) || number < 0x1p63);
+}
+
+/* Gives 0 for what is absent, or no count. */
+static inline uint64_t json_value_count(const json_t *value)
+{
+	if (!json_value_is_count(value))
+		return 0;
+	return (uint64_t)(json_is_integer(value) ? json_integer_value(value)
+						 : llround(json_real_value(value)));
+}
 
 enum key_type {
 	AS_COUNT,    /* an unsigned integer of any size; a larger count is read as its maximum */
@@ -64,6 +87,9 @@ bool key_is_zero(const struct key *key, const void *owner);
 
 /* Takes over the value, and does nothing if that is NULL. */
 void key_put(json_t *object, const char *name, json_t *value);
+
+/* Prints the text, and then the value in compact form. Takes over the value. */
+void value_print(FILE *file, const char *before, json_t *value, size_t flags);
 
 /* Adds the members that are not false, 0 or absent to the object, and returns that. */
 json_t *keys_encode(json_t *object, const struct key *keys, const void *owner);

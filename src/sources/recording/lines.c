@@ -74,7 +74,7 @@ struct line_address lines_address(const struct lines *self)
 
 void lines_seek(struct lines *self, struct line_address address)
 {
-	off_t at = MIN(address.frame, zstd_file_size(self->file));
+	off_t at = MIN(address.zstd_start, zstd_file_size(self->file));
 	struct zstd_frame frame = { .start = at, .end = at };
 	bool ignored;
 
@@ -89,5 +89,5 @@ void lines_seek(struct lines *self, struct line_address address)
 
 bool line_address_before(struct line_address a, struct line_address b)
 {
-	return a.frame < b.frame || (a.frame == b.frame && a.offset < b.offset);
+	return a.zstd_start < b.zstd_start || (a.zstd_start == b.zstd_start && a.offset < b.offset);
 }

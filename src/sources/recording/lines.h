@@ -6,8 +6,8 @@
 #include "sources/recording/zstd_file.h"
 
 struct line_address {
-	off_t frame;   /* where its zstd frame starts */
-	size_t offset; /* in that frame's text */
+	off_t zstd_start; /* where its zstd frame starts */
+	size_t offset;	  /* in that frame's text */
 };
 
 #define LINES_END ((struct line_address){ INT64_MAX, 0 })
@@ -35,7 +35,7 @@ bool lines_previous(struct lines *self);
 struct json_text lines_text(const struct lines *self);
 struct line_address lines_address(const struct lines *self);
 
-/* Moves to just before a line. With an offset of 0, `frame` may be any place in the file. */
+/* Moves to just before a line. With an offset of 0, `zstd_start` may be any place in the file. */
 void lines_seek(struct lines *self, struct line_address address);
 
 bool line_address_before(struct line_address a, struct line_address b);

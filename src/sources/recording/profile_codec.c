@@ -1,5 +1,4 @@
-#include "sources/recording/profile_codec.h"
-
+/* The profile in a line of a recording. */
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -10,24 +9,29 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/model/stack_report.h"
-#include "sources/recording/json_values.h"
+#include "sources/recording/codec.h"
 
 #define DEPTH_MAX (STACK_DEPTH_MAX + 8)
 #define NODES_MAX ((size_t)1 << 18)
 #define COPIES_OF_A_NODE 6 /* that are in memory while a profile is being made */
 
-static const struct {
-	const char *key;
-	size_t offset;
-} figures[] = {
-	{ "cpu_ns", offsetof(struct profile, cpu_ns) },
-	{ "target_ns", offsetof(struct profile, target_ns) },
-	{ "sampled_ns", offsetof(struct profile, sampled_ns) },
-	{ "children_ns", offsetof(struct profile, children_ns) },
-	{ "lost", offsetof(struct profile, lost) },
-	{ "throttled", offsetof(struct profile, throttled) },
-	{ "frequency", offsetof(struct profile, rate.frequency) },
-	{ "period", offsetof(struct profile, rate.period) },
+static const struct key figure_keys[] = {
+	KEY("lead", AS_COUNT, profile, lead),
+	KEY("rings", AS_COUNT, profile, rings),
+	KEY("backoffs", AS_COUNT, profile, backoffs),
+	KEY("raced", AS_FLAG, profile, raced),
+	KEY("ended", AS_FLAG, profile, ended),
+	KEY("off_cpu", AS_FLAG, profile, detail.off_cpu),
+	KEY("lines", AS_FLAG, profile, detail.lines),
+	KEY("cpu_ns", AS_COUNT, profile, cpu_ns),
+	KEY("target_ns", AS_COUNT, profile, target_ns),
+	KEY("sampled_ns", AS_COUNT, profile, sampled_ns),
+	KEY("children_ns", AS_COUNT, profile, children_ns),
+	KEY("lost", AS_COUNT, profile, lost),
+	KEY("throttled", AS_COUNT, profile, throttled),
+	KEY("frequency", AS_COUNT, profile, rate.frequency),
+	KEY("period", AS_COUNT, profile, rate.period),
+	{ 0 },
 };
 
 static const char *const unnamed_reasons[UNNAMED_COUNT] = {
@@ -36,28 +40,18 @@ static const char *const unnamed_reasons[UNNAMED_COUNT] = {
 	[UNNAMED_GUEST] = "guest",
 };
 
-static void encode_figures(FILE *file, const struct profile *profile)
+static json_t *encode_figures(struct profile profile)
 {
-	fprintf(file, ",\"profile\":{\"lead\":%zu,\"rings\":%zu,\"backoffs\":%u%s%s%s%s",
-		profile->lead, profile->rings, profile->backoffs,
-		profile->raced ? ",\"raced\":true" : "", profile->ended ? ",\"ended\":true" : "",
-		profile->detail.off_cpu ? ",\"off_cpu\":true" : "",
-		profile->by_line ? ",\"lines\":true" : "");
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
-		uint64_t value;
+	/* These are written even if they are 0. */
+	json_t *object = json_pack("{s:i,s:i,s:i}", "lead", 0, "rings", 0, "backoffs", 0);
+	json_t *unread = profile.unread.count ? json_array() : NULL;
 
-		memcpy(&value, (const char *)profile + figures[i].offset, sizeof(value));
-		if (value)
-			fprintf(file, ",\"%s\":%" PRIu64, figures[i].key, MIN(value, INT64_MAX));
-	}
-	for (size_t i = 0; i < profile->unread.count; i++) {
-		json_t *note = json_string(profile->unread.notes[i]);
-
-		fputs(i ? "," : ",\"unread\":[", file);
-		json_dumpf(note, file, JSON_ENCODE_ANY);
-		json_decref(note);
-	}
-	fputs(profile->unread.count ? "]}" : "}", file);
+	profile.detail.lines = profile.by_line;
+	keys_encode(object, figure_keys, &profile);
+	for (size_t i = 0; i < profile.unread.count; i++)
+		json_array_append_new(unread, json_string(profile.unread.notes[i]));
+	key_put(object, "unread", unread);
+	return object;
 }
 
 static void encode_node(FILE *file, const struct profile *profile, size_t node)
@@ -67,7 +61,7 @@ static void encode_node(FILE *file, const struct profile *profile, size_t node)
 
 	while (length && !sums[length - 1].samples && !sums[length - 1].weight)
 		length--;
-	fprintf(file, "[%" PRIu32 ",%" PRIu32, profile->nodes[node].depth,
+	fprintf(file, "%s[%" PRIu32 ",%" PRIu32, node > 1 ? "," : "", profile->nodes[node].depth,
 		profile->nodes[node].name - 1);
 	for (size_t i = 0; i < length; i++)
 		fprintf(file, ",%" PRIu64 ",%" PRId64, sums[i].samples, sums[i].weight);
@@ -106,9 +100,7 @@ static void encode_frames(FILE *file, const struct profile *profile)
 			source->file, "line", source->file ? json_integer(source->line) : NULL,
 			"inlined", source->inlined, "unnamed", unnamed_reasons[source->unnamed]);
 
-		fputs(any ? "," : ",\"frames\":[", file);
-		json_dumpf(frame, file, JSON_COMPACT);
-		json_decref(frame);
+		value_print(file, any ? "," : ",\"frames\":[", frame, 0);
 		any = true;
 	}
 	fputs(any ? "]" : "", file);
@@ -117,22 +109,16 @@ static void encode_frames(FILE *file, const struct profile *profile)
 /* The root, and its name, are left out. */
 void encode_profile(FILE *file, const struct profile *profile)
 {
-	encode_figures(file, profile);
+	value_print(file, ",\"profile\":", encode_figures(*profile), 0);
 	profile = profile_stacks(profile);
 	fputs(",\"names\":[", file);
-	for (size_t i = 1; i < profile->name_count; i++) {
-		json_t *name =
-			json_pack("[s,s]", profile->names[i].symbol, profile->names[i].object);
-
-		fputs(i > 1 ? "," : "", file);
-		json_dumpf(name, file, JSON_COMPACT);
-		json_decref(name);
-	}
+	for (size_t i = 1; i < profile->name_count; i++)
+		value_print(file, i > 1 ? "," : "",
+			    json_pack("[s,s]", profile->names[i].symbol, profile->names[i].object),
+			    0);
 	fputs("],\"nodes\":[", file);
-	for (size_t node = 1; node < profile->node_count; node++) {
-		fputs(node > 1 ? "," : "", file);
+	for (size_t node = 1; node < profile->node_count; node++)
 		encode_node(file, profile, node);
-	}
 	fputc(']', file);
 	encode_frames(file, profile);
 	if (profile->correction_count)
@@ -275,7 +261,8 @@ static bool decode_correction(void *context, const json_t *item)
 	struct decoder *self = context;
 	struct stack_frame *command = name_at(self, json_array_get(item, 0)),
 			   *name = name_at(self, json_array_get(item, 1));
-	struct sample_correction *changes = xcalloc(self->stacks.length, sizeof(*changes));
+	AUTO_FREE struct sample_correction *changes =
+		xcalloc(self->stacks.length, sizeof(*changes));
 	bool good = command && name && json_array_size(item) == 2 + 4 * recorded_length(self) &&
 		    reserve(self, COPIES_OF_A_NODE * self->stacks.length * sizeof(*changes));
 
@@ -284,44 +271,32 @@ static bool decode_correction(void *context, const json_t *item)
 		       decode_change(item, 4 + 4 * i, &changes[index_now(self, i)].inclusive);
 	if (good)
 		stack_table_correct(&self->stacks, command, name, changes);
-	free(changes);
 	return good;
 }
 
 static const char *decode_figures(const json_t *json, struct profile *profile)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
-		const json_t *figure = json_object_get(json, figures[i].key);
-		uint64_t value = json_value_count(figure);
-
-		if (figure && !json_value_is_count(figure))
-			return figures[i].key;
-		memcpy((char *)profile + figures[i].offset, &value, sizeof(value));
-	}
-
+	const char *wrong = keys_decode(json, figure_keys, profile);
 	const json_t *unread = json_object_get(json, "unread");
 
 	for (size_t i = 0; json_is_string(json_array_get(unread, i)); i++)
 		unread_files_add(&profile->unread, json_string_value(json_array_get(unread, i)));
-
-	uint64_t lead = json_value_count(json_object_get(json, "lead"));
-
-	profile->lead = (size_t)lead;
-	profile->rings = (size_t)json_value_count(json_object_get(json, "rings"));
-	profile->backoffs = (unsigned)json_value_count(json_object_get(json, "backoffs"));
-	profile->raced = json_is_true(json_object_get(json, "raced"));
-	profile->ended = json_is_true(json_object_get(json, "ended"));
-	profile->detail.lines = json_is_true(json_object_get(json, "lines"));
-	profile->detail.off_cpu = json_is_true(json_object_get(json, "off_cpu"));
-	return json_is_object(json) && lead < profile->layout->set->event_count ? NULL : "lead";
+	return wrong || profile->lead < profile->layout->set->event_count ? wrong : "lead";
 }
 
 const char *decode_profile(const struct parsed_line *line, struct frame *frame, size_t memory_max)
 {
+	static const struct {
+		enum line_list list;
+		bool (*decode)(void *context, const json_t *item);
+		bool required;
+	} lists[] = { { LIST_NAMES, decode_name, true },
+		      { LIST_FRAMES, decode_frame_source, false },
+		      { LIST_NODES, decode_node, true },
+		      { LIST_CORRECTIONS, decode_correction, false } };
 	struct decoder self = { .layout = frame->layout,
 				.memory_left = memory_max,
-				.recorded_slots = json_array_size(json_object_get(
-					json_object_get(line->head, "set"), "slots")) };
+				.recorded_slots = head_slot_count(line->head) };
 
 	frame->kind = FRAME_PROFILE;
 	frame->profile = xcalloc(1, sizeof(*frame->profile));
@@ -336,18 +311,12 @@ const char *decode_profile(const struct parsed_line *line, struct frame *frame, 
 
 	/* With lines, the tree is made twice. */
 	self.memory_left /= frame->profile->detail.lines ? 2 : 1;
-	if (!wrong && (!line->lists[LIST_NAMES].start ||
-		       !json_split_each(line->lists[LIST_NAMES], decode_name, &self)))
-		wrong = "names";
-	if (!wrong && line->lists[LIST_FRAMES].start &&
-	    !json_split_each(line->lists[LIST_FRAMES], decode_frame_source, &self))
-		wrong = "frames";
-	if (!wrong && (!line->lists[LIST_NODES].start ||
-		       !json_split_each(line->lists[LIST_NODES], decode_node, &self)))
-		wrong = "nodes";
-	if (!wrong && line->lists[LIST_CORRECTIONS].start &&
-	    !json_split_each(line->lists[LIST_CORRECTIONS], decode_correction, &self))
-		wrong = "corrections";
+	for (size_t i = 0; !wrong && i < ARRAY_SIZE(lists); i++) {
+		struct json_text text = line->lists[lists[i].list];
+
+		if (text.start ? !json_split_each(text, lists[i].decode, &self) : lists[i].required)
+			wrong = list_keys[lists[i].list];
+	}
 	if (!wrong)
 		stack_report(&self.stacks, frame->profile,
 			     frame->profile->detail.lines ? EVERY_OBJECT : "");

@@ -12,9 +12,7 @@
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
 #include "sources/recording/codec.h"
-#include "sources/recording/json_values.h"
 #include "sources/recording/segments.h"
-#include "sources/recording/target_codec.h"
 
 #define FIRST_FRAME_WITHIN ((off_t)1 << 20)
 
@@ -47,14 +45,9 @@ static uint64_t version_of(const json_t *line)
 	return json_value_count(json_object_get(line, "version"));
 }
 
-static bool is_type(const json_t *line, const char *type)
+static enum line_type type_of(const json_t *line)
 {
-	return text_equal(json_string_value(json_object_get(line, "type")), type);
-}
-
-static bool holds_frame(const json_t *line)
-{
-	return is_type(line, "interval") || is_type(line, "summary");
+	return line_type_of(json_object_get(line, "type"));
 }
 
 static size_t memory_for_rows(const struct reader *self)
@@ -68,7 +61,7 @@ static struct frame *decode(struct reader *self, const struct parsed_line *line,
 {
 	const json_t *set = json_object_get(line->head, "set");
 
-	if (version_of(line->head) != RECORDING_VERSION || !holds_frame(line->head)) {
+	if (version_of(line->head) != RECORDING_VERSION || type_of(line->head) != LINE_FRAME) {
 		error_fail(error, version_of(line->head) > RECORDING_VERSION
 					  ? "it is of a newer version"
 					  : "it is not an interval");
@@ -101,13 +94,6 @@ static void warn_of_gap(struct reader *self, const struct frame *frame)
 	error_fail(&self->warning, "%s: %" PRIu64 " interval%s before %s could not be recorded",
 		   self->path, frame->missed_intervals, text_plural(frame->missed_intervals),
 		   number_local_time(time, frame->time_ns, true));
-}
-
-static const struct parsed_line *drop_lists(struct parsed_line *line)
-{
-	for (enum line_list list = 0; list < LIST_COUNT; list++)
-		line->lists[list] = (struct json_text){ "[]", strlen("[]") };
-	return line;
 }
 
 /* Reads the sleepers that the line of this time lists, if it is there, and comes back. */
@@ -161,11 +147,15 @@ static struct frame *read_line(struct reader *self)
 
 	if (strspn(text.start, " \t\r\n") >= text.length)
 		return NULL;
-	if (!decode_line(text, &line))
+
+	bool parsed = decode_line(text, &line);
+
+	for (enum line_list list = 0; self->heads_only && list < LIST_COUNT; list++)
+		line.lists[list] = (struct json_text){ "[]", strlen("[]") };
+	if (!parsed)
 		error_fail(&error, "it is not an interval");
-	else if (!is_type(line.head, "header"))
-		frame = decode(self, self->heads_only ? drop_lists(&line) : &line, &sleepers,
-			       &error);
+	else if (type_of(line.head) != LINE_HEADER)
+		frame = decode(self, &line, &sleepers, &error);
 	self->listed_sleepers = false;
 	if (frame && line.lists[LIST_SLEEPERS].start && !self->heads_only)
 		add_sleepers(self, frame, &sleepers);
@@ -292,7 +282,7 @@ static bool refuse(const struct reader *self, const char *start, struct error *e
 
 static bool check_start(struct reader *self, int fd, struct error *error)
 {
-	const char *host = "", *kernel = "", *cpu = "";
+	const char *hostname = "", *kernel = "", *cpu = "";
 	struct parsed_line line = { 0 };
 	bool oversized = false;
 	char first[2] = "";
@@ -309,15 +299,13 @@ static bool check_start(struct reader *self, int fd, struct error *error)
 	}
 
 	bool parsed = lines_next(&self->lines) && decode_line(lines_text(&self->lines), &line);
-	uint64_t version = parsed && (is_type(line.head, "header") || holds_frame(line.head))
-				   ? version_of(line.head)
-				   : 0;
+	uint64_t version = parsed && type_of(line.head) != LINE_OTHER ? version_of(line.head) : 0;
 
-	if (!json_unpack(line.head, "{s:{s:s,s:s,s:s}}", "machine", "host", &host, "kernel",
+	if (!json_unpack(line.head, "{s:{s:s,s:s,s:s}}", "machine", "host", &hostname, "kernel",
 			 &kernel, "cpu", &cpu))
-		snprintf(self->machine, sizeof(self->machine), "%s, Linux %s, %s", host, kernel,
+		snprintf(self->machine, sizeof(self->machine), "%s, Linux %s, %s", hostname, kernel,
 			 cpu);
-	self->header = parsed && is_type(line.head, "header") ? json_incref(line.head) : NULL;
+	self->header = parsed && type_of(line.head) == LINE_HEADER ? json_incref(line.head) : NULL;
 	text_clean(self->machine);
 	json_decref(line.head);
 	if (version > RECORDING_VERSION)

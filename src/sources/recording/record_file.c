@@ -138,12 +138,10 @@ static const char *older_name(const struct safe_path *file, unsigned age, char o
 static bool holds_only_a_recording(const struct record_file *self, unsigned age,
 				   const struct stat *status)
 {
-	char *path = xasprintf("%s.%u", self->path, age);
+	AUTO_FREE char *path = xasprintf("%s.%u", self->path, age);
 	struct error ignored;
-	bool only = S_ISREG(status->st_mode) && (!status->st_size || reader_check(path, &ignored));
 
-	free(path);
-	return only;
+	return S_ISREG(status->st_mode) && (!status->st_size || reader_check(path, &ignored));
 }
 
 static bool check_older(const struct record_file *self, const struct safe_path *file, unsigned keep,

@@ -85,8 +85,7 @@ static bool write_header(struct recorder *self, struct error *error)
 				   PACKAGE_VERSION, "machine", describe_machine(&self->options),
 				   "excerpt", self->options.lacks_start ? json_true() : NULL);
 
-	json_dumpf(header, file, JSON_COMPACT);
-	json_decref(header);
+	value_print(file, "", header, 0);
 	fputc('\n', file);
 	fclose(file);
 	self->has_frames = self->file.size;

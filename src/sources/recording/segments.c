@@ -4,7 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "sources/recording/json_values.h"
+#include "sources/recording/key_table.h"
 
 /*
  * Frames without "ordered_since_ns" can't show that those between them are in order. A small file
@@ -17,7 +17,7 @@
 /* What a frame's line says about its time. */
 struct stamp {
 	struct line_address address;
-	off_t frame_end;
+	off_t zstd_end;
 	bool ends_frame; /* it is its zstd frame's last line */
 	uint64_t time_ns, span_ns, ordered_bytes, ordered_since_ns;
 	/* The first header that was passed on the way to it, if any. */
@@ -32,32 +32,28 @@ struct found_segment {
 	bool starts_file;
 };
 
-enum line_type {
-	LINE_OTHER,
-	LINE_HEADER,
-	LINE_FRAME
-};
+enum line_type line_type_of(const json_t *type)
+{
+	const char *name = json_string_value(type);
+
+	if (text_equal(name, "header"))
+		return LINE_HEADER;
+	return text_equal(name, "interval") || text_equal(name, "summary") ? LINE_FRAME
+									   : LINE_OTHER;
+}
 
 static uint64_t count_in(const struct json_item *item)
 {
-	json_t *value = json_item_parse(item);
-	uint64_t count = json_value_count(value);
+	json_auto_t *value = json_item_parse(item);
 
-	json_decref(value);
-	return count;
+	return json_value_count(value);
 }
 
 static enum line_type type_in(const struct json_item *item)
 {
-	json_t *value = json_item_parse(item);
-	const char *name = json_string_value(value);
-	enum line_type type = text_equal(name, "header") ? LINE_HEADER
-			      : text_equal(name, "interval") || text_equal(name, "summary")
-				      ? LINE_FRAME
-				      : LINE_OTHER;
+	json_auto_t *value = json_item_parse(item);
 
-	json_decref(value);
-	return type;
+	return line_type_of(value);
 }
 
 static enum line_type read_stamp(struct json_text text, struct stamp *stamp)
@@ -91,7 +87,7 @@ static bool next_stamp(struct lines *lines, struct stamp *stamp)
 		enum line_type type = read_stamp(lines_text(lines), stamp);
 
 		stamp->address = lines_address(lines);
-		stamp->frame_end = lines->current.end;
+		stamp->zstd_end = lines->current.end;
 		stamp->ends_frame = lines->end == lines->current.length;
 		if (type == LINE_FRAME)
 			return true;
@@ -112,7 +108,7 @@ static bool stamp_at(struct lines *lines, off_t offset, struct stamp *stamp)
 /* Whether all frames from `from` to `to` can be taken to be of one segment. */
 static bool can_skip(const struct stamp *from, const struct stamp *to, off_t file_size)
 {
-	off_t distance = to->address.frame - from->address.frame;
+	off_t distance = to->address.zstd_start - from->address.zstd_start;
 
 	if (to->after_header || to->time_ns < from->time_ns ||
 	    from->ordered_since_ns != to->ordered_since_ns)
@@ -120,7 +116,7 @@ static bool can_skip(const struct stamp *from, const struct stamp *to, off_t fil
 	if (from->ordered_since_ns)
 		return to->ordered_bytes - from->ordered_bytes == (uint64_t)distance;
 
-	double frames = (double)distance / (double)(from->frame_end - from->address.frame);
+	double frames = (double)distance / (double)(from->zstd_end - from->address.zstd_start);
 
 	/* Much more time than those bytes could hold means that another file lies between. */
 	return file_size > SMALL_FILE && distance <= file_size / PROBES &&
@@ -133,18 +129,18 @@ static bool can_skip(const struct stamp *from, const struct stamp *to, off_t fil
  */
 static void skip_ahead(struct lines *lines, struct stamp *at, off_t file_size)
 {
-	off_t least = at->frame_end - at->address.frame, step = least;
+	off_t least = at->zstd_end - at->address.zstd_start, step = least;
 	struct stamp probe;
 
 	for (bool growing = true; step >= least; step = growing ? step * 2 : step / 2) {
-		bool skips = stamp_at(lines, at->frame_end + step, &probe) && probe.ends_frame &&
+		bool skips = stamp_at(lines, at->zstd_end + step, &probe) && probe.ends_frame &&
 			     can_skip(at, &probe, file_size);
 
 		if (skips)
 			*at = probe;
 		growing &= skips;
 	}
-	lines_seek(lines, (struct line_address){ at->frame_end, 0 });
+	lines_seek(lines, (struct line_address){ at->zstd_end, 0 });
 }
 
 static struct found_segment *list_segments(struct lines *lines, size_t *count)
@@ -211,7 +207,7 @@ static void order_files(struct found_segment *found, size_t count)
 void segments_find(struct segments *self, struct lines *lines)
 {
 	size_t count;
-	struct found_segment *found = list_segments(lines, &count);
+	AUTO_FREE struct found_segment *found = list_segments(lines, &count);
 
 	order_files(found, count);
 	self->times = xcalloc(count, sizeof(*self->times));
@@ -221,7 +217,6 @@ void segments_find(struct segments *self, struct lines *lines)
 		self->extents[i] = found[i].extent;
 	}
 	self->span = timespan_make(self->times, count);
-	free(found);
 }
 
 /* Bisects the file itself: any offset leads to the next zstd frame. */
@@ -229,13 +224,13 @@ struct line_address segments_search(const struct segment_extent *extent, struct 
 				    uint64_t time_ns)
 {
 	struct line_address low = extent->start;
-	off_t high = MIN(extent->end.frame, zstd_file_size(lines->file));
+	off_t high = MIN(extent->end.zstd_start, zstd_file_size(lines->file));
 	struct stamp stamp;
 
-	while (high - low.frame > 1) {
-		off_t middle = low.frame + (high - low.frame) / 2;
+	while (high - low.zstd_start > 1) {
+		off_t middle = low.zstd_start + (high - low.zstd_start) / 2;
 
-		if (stamp_at(lines, middle, &stamp) && stamp.address.frame < high &&
+		if (stamp_at(lines, middle, &stamp) && stamp.address.zstd_start < high &&
 		    stamp.time_ns < time_ns)
 			low = stamp.address;
 		else

@@ -9,6 +9,15 @@
 #include "pmtop/base/timespan.h"
 #include "sources/recording/lines.h"
 
+enum line_type {
+	LINE_OTHER,
+	LINE_HEADER,
+	LINE_FRAME
+};
+
+/* From the value of a line's key "type". */
+enum line_type line_type_of(const json_t *type);
+
 struct segment_extent {
 	struct line_address start, end; /* the end is not part of it */
 };

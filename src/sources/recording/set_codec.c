@@ -1,11 +1,9 @@
-#include "sources/recording/set_codec.h"
-
-#include <stdlib.h>
+/* The key "set" of a recording's lines: an event set and its layout. */
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
-#include "sources/recording/key_table.h"
+#include "sources/recording/codec.h"
 
 #define SLOTS_MAX 4096
 
@@ -129,14 +127,13 @@ static json_t *encode_definition(struct definition definition, struct appearance
 static json_t *encode_metric(const struct eventset *set, const struct metric *metric)
 {
 	/* A replay must not depend on the machine that it runs on. */
-	char *portable = formula_uses_machine(metric->formula)
-				 ? eventset_print_formula(set, metric->formula)
-				 : NULL;
+	AUTO_FREE char *portable = formula_uses_machine(metric->formula)
+					   ? eventset_print_formula(set, metric->formula)
+					   : NULL;
 	json_t *object = encode_definition(
 		(struct definition){ metric->name, .formula = portable ? portable : metric->text },
 		metric->look);
 
-	free(portable);
 	return keys_encode(object, metric_keys, metric);
 }
 
@@ -229,7 +226,7 @@ struct layout *decode_layout(const json_t *json, char *const *metrics, size_t me
 	return NULL;
 }
 
-size_t recorded_slot_count(const json_t *json)
+size_t head_slot_count(const json_t *line)
 {
-	return json_array_size(json_object_get(json, slots_key));
+	return json_array_size(json_object_get(json_object_get(line, "set"), slots_key));
 }

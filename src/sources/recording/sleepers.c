@@ -26,6 +26,11 @@ void sleepers_change_free(struct sleepers_change *change)
 	*change = (struct sleepers_change){ 0 };
 }
 
+static bool is_sleeper(const struct row *row)
+{
+	return row->kind == ROW_TASK && !row_is_active(row) && !row->exited;
+}
+
 static bool same_wait(const struct wait *a, const struct wait *b)
 {
 	return a->reason == b->reason && a->activity == b->activity && a->tid == b->tid &&
@@ -69,7 +74,7 @@ static struct sleepers_change difference(const struct sleepers *base, const stru
 	for (size_t i = 0; i < frame->row_count; i++) {
 		struct row *row = frame->rows[i];
 
-		if (!row_is_sleeper(row) || !selection_matches(selection, row->task))
+		if (!is_sleeper(row) || !selection_matches(selection, row->task))
 			continue;
 		while (at < base->rows.count && old[at] != row &&
 		       frame_compare_rows(old[at], row) < 0)
@@ -115,10 +120,10 @@ void sleepers_note(struct sleepers *self, const struct frame *frame,
 		APPEND(self->rows.items, self->rows.count, row_ref(change->added.items[i]));
 }
 
-/* Takes over the references. Rows that are of no task stay at the frame's end. */
+/* Rows that are of no task stay at the frame's end. */
 static void merge(struct frame *frame, struct row *const *added, size_t count)
 {
-	struct row **own = frame->rows;
+	AUTO_FREE struct row **own = frame->rows;
 	size_t own_count = frame->row_count, at = 0;
 
 	frame->rows = NULL;
@@ -127,11 +132,10 @@ static void merge(struct frame *frame, struct row *const *added, size_t count)
 		while (at < own_count && own[at]->kind == ROW_TASK &&
 		       frame_compare_rows(own[at], added[i]) <= 0)
 			frame_add(frame, own[at++]);
-		frame_add(frame, added[i]);
+		frame_add(frame, row_ref(added[i]));
 	}
 	while (at < own_count)
 		frame_add(frame, own[at++]);
-	free(own);
 }
 
 bool sleepers_restore(const struct sleepers *self, const struct sleepers_change *change,
@@ -139,19 +143,16 @@ bool sleepers_restore(const struct sleepers *self, const struct sleepers_change 
 {
 	bool fits = change->from_ns && change->from_ns == self->time_ns &&
 		    self->layout == frame->layout;
-	struct row_list kept = { 0 };
-	size_t dropped = 0;
+	AUTO_FREE struct row **kept = NULL;
+	size_t kept_count = 0, dropped = 0;
 
 	for (size_t i = 0; fits && i < self->rows.count; i++) {
 		if (dropped < change->dropped_count && change->dropped[dropped] == i)
 			dropped++;
 		else
-			APPEND(kept.items, kept.count, row_ref(self->rows.items[i]));
+			APPEND(kept, kept_count, self->rows.items[i]);
 	}
-	for (size_t i = 0; i < change->added.count; i++)
-		row_ref(change->added.items[i]);
 	merge(frame, change->added.items, change->added.count);
-	merge(frame, kept.items, kept.count);
-	free(kept.items);
+	merge(frame, kept, kept_count);
 	return fits || !change->from_ns;
 }

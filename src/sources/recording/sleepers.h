@@ -23,11 +23,6 @@ struct sleepers_change {
 	struct row_list added;
 };
 
-static inline bool row_is_sleeper(const struct row *row)
-{
-	return row->kind == ROW_TASK && !row_is_active(row) && !row->exited;
-}
-
 void sleepers_clear(struct sleepers *self);
 void sleepers_change_free(struct sleepers_change *change);
 

@@ -1,10 +1,8 @@
-#include "sources/recording/target_codec.h"
-
-#include <stdlib.h>
+/* The key "target" of a recording's lines: which tasks were watched. */
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "sources/recording/key_table.h"
+#include "sources/recording/codec.h"
 #include "sources/recording/upgrade.h"
 
 static const char *const kinds[TARGET_KIND_COUNT] = {
@@ -50,8 +48,8 @@ static int compare_numbers(const void *a, const void *b)
 	return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-/* Sorts them. NULL if there are none. */
-static char *join(int *numbers, size_t count)
+/* In rising order. NULL if there are none. */
+static char *join(const int *numbers, size_t count)
 {
 	char *text = NULL;
 	size_t length;
@@ -59,21 +57,13 @@ static char *join(int *numbers, size_t count)
 	if (!count)
 		return NULL;
 
+	AUTO_FREE int *sorted = xmemdup(numbers, count * sizeof(*numbers));
 	FILE *file = xmemstream(&text, &length);
 
-	sort_array(numbers, count, sizeof(*numbers), compare_numbers);
+	sort_array(sorted, count, sizeof(*sorted), compare_numbers);
 	for (size_t i = 0; i < count; i++)
-		fprintf(file, "%s%d", i ? "," : "", numbers[i]);
+		fprintf(file, "%s%d", i ? "," : "", sorted[i]);
 	fclose(file);
-	return text;
-}
-
-static char *join_ids(const pid_t *ids, size_t count)
-{
-	int *copy = count ? xmemdup(ids, count * sizeof(*ids)) : NULL;
-	char *text = join(copy, count);
-
-	free(copy);
 	return text;
 }
 
@@ -87,8 +77,8 @@ json_t *encode_target(enum target_kind kind, const struct selection *selection)
 	bool filtered = *selection->text;
 	struct recorded_target target = {
 		.kind = kind,
-		.pids = join_ids(selection->pids, selection->tid_count ? 0 : selection->pid_count),
-		.tids = join_ids(selection->tids, selection->tid_count),
+		.pids = join(selection->pids, selection->tid_count ? 0 : selection->pid_count),
+		.tids = join(selection->tids, selection->tid_count),
 		.by_user = selection->by_user,
 		.uid = selection->uid,
 		.cgroup = clean_copy(selection->cgroup),
@@ -104,15 +94,11 @@ json_t *encode_target(enum target_kind kind, const struct selection *selection)
 
 static char *list_cpus(const struct frame *frame)
 {
-	int *cpus = xcalloc(frame->cpu_count + 1, sizeof(*cpus));
+	AUTO_FREE int *cpus = xcalloc(frame->cpu_count + 1, sizeof(*cpus));
 
 	for (size_t i = 0; i < frame->cpu_count; i++)
 		cpus[i] = frame->cpus[i]->cpu;
-
-	char *text = join(cpus, frame->cpu_count);
-
-	free(cpus);
-	return text;
+	return join(cpus, frame->cpu_count);
 }
 
 struct recorded_target decode_target(const json_t *json, const struct frame *frame)

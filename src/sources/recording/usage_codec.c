@@ -1,9 +1,8 @@
-#include "sources/recording/usage_codec.h"
-
+/* The machine's usage in a recording. */
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "sources/recording/key_table.h"
+#include "sources/recording/codec.h"
 
 /* The percentages are left out unless they are known. */
 #define KEYS_BEFORE_PERCENTS 2
@@ -43,10 +42,8 @@ static const struct key usage_keys[] = {
 
 static const char cpus_key[] = "by_cpu";
 
-json_t *encode_usage(const void *member)
+json_t *encode_usage(const struct machine_usage *usage)
 {
-	const struct machine_usage *usage = *(struct machine_usage *const *)member;
-
 	if (!usage)
 		return NULL;
 
@@ -69,7 +66,7 @@ static bool decode_cpu(const json_t *array, struct cpu_usage *cpu)
 	       cpu->percent[CPU_USER] + cpu->percent[CPU_SYSTEM] + cpu->percent[CPU_STEAL] <= 100;
 }
 
-bool decode_usage(const json_t *json, void *member)
+struct machine_usage *decode_usage(const json_t *json)
 {
 	const json_t *cpus = json_object_get(json, cpus_key);
 	struct machine_usage *usage = xcalloc(1, machine_usage_size(json_array_size(cpus)));
@@ -82,8 +79,7 @@ bool decode_usage(const json_t *json, void *member)
 		valid = decode_cpu(json_array_get(cpus, usage->cpu_count),
 				   &usage->cpus[usage->cpu_count]);
 	if (valid)
-		*(struct machine_usage **)member = usage;
-	else
-		free(usage);
-	return true;
+		return usage;
+	free(usage);
+	return NULL;
 }
