@@ -1,10 +1,10 @@
 #include "view/compare/build_pairs.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/view/profile/symbol.h"
 
 /* Each of one side is tried against each of the other, so only the busiest are. */
 #define CANDIDATES_MAX 512
@@ -20,13 +20,6 @@ struct candidate {
 	size_t order;
 };
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 /* The kernel, a module, or a mark. */
 static bool is_no_file(const struct code_file *file)
 {
@@ -35,7 +28,7 @@ static bool is_no_file(const struct code_file *file)
 
 static bool is_library(const struct code_file *file)
 {
-	const char *name = base_name(file->path);
+	const char *name = symbol_object_name(file->path);
 
 	return text_ends(name, ".so") || strstr(name, ".so.") || strstr(name, ".so ");
 }
@@ -112,7 +105,8 @@ static size_t common_ending(const char *a, const char *b)
 /* 0 for unrelated files. The less their names say, the more their functions must. */
 static double score_of(struct code_file *const files[SIDE_COUNT], bool are_main_programs)
 {
-	const char *a = base_name(files[BEFORE]->path), *b = base_name(files[AFTER]->path);
+	const char *a = symbol_object_name(files[BEFORE]->path),
+		   *b = symbol_object_name(files[AFTER]->path);
 	struct overlap overlap = overlap_of(files);
 	bool nameless = !overlap.names[BEFORE] && !overlap.names[AFTER];
 	double closeness =
@@ -200,9 +194,9 @@ static void pair_the_rest(struct code_files files[SIDE_COUNT],
 			  const struct code_file *const programs[SIDE_COUNT])
 {
 	size_t counts[SIDE_COUNT], count = 0;
-	struct code_file **before = list_unpaired(&files[BEFORE], &counts[BEFORE]),
-			 **after = list_unpaired(&files[AFTER], &counts[AFTER]);
-	struct candidate *candidates = NULL;
+	AUTO_FREE struct code_file **before = list_unpaired(&files[BEFORE], &counts[BEFORE]);
+	AUTO_FREE struct code_file **after = list_unpaired(&files[AFTER], &counts[AFTER]);
+	AUTO_FREE struct candidate *candidates = NULL;
 
 	for (size_t i = 0; i < counts[BEFORE] * counts[AFTER]; i++) {
 		struct candidate next = { { before[i / counts[AFTER]], after[i % counts[AFTER]] },
@@ -217,9 +211,6 @@ static void pair_the_rest(struct code_files files[SIDE_COUNT],
 	for (size_t i = 0; i < count; i++)
 		if (!candidates[i].files[BEFORE]->partner && !candidates[i].files[AFTER]->partner)
 			pair(candidates[i].files[BEFORE], candidates[i].files[AFTER]);
-	free(candidates);
-	free(before);
-	free(after);
 }
 
 bool build_pairs_find(struct code_files files[SIDE_COUNT])

@@ -108,11 +108,6 @@ static struct pair *pair_columns(struct difference *self, const struct pairing *
 	return NULL;
 }
 
-static struct cell *new_cells(const struct difference *self)
-{
-	return xcalloc(self->measure_count, sizeof(struct cell));
-}
-
 static int compare_names(const void *left, const void *right)
 {
 	const struct difference_line *a = left, *b = right;
@@ -159,14 +154,6 @@ static void match_lines(struct difference *self)
 	self->count = count;
 }
 
-static void sort_lines(struct difference *self)
-{
-	for (size_t i = 0; i < self->count; i++)
-		set_change(&self->lines[i]);
-	set_change(&self->all);
-	sort_array(self->lines, self->count, sizeof(*self->lines), compare_changes);
-}
-
 static double scale_of(const struct difference *self, enum side side)
 {
 	return self->per_second ? 1 / to_seconds(MAX(self->span_ns[side], 1)) : 1;
@@ -193,7 +180,7 @@ static struct cell *row_cells(const struct difference *self, const struct record
 			      const struct row *row, const struct pair *pairs, enum side side)
 {
 	enum shortfall lack = short_lives_shortfall(&recorded->short_lives, recorded->table, row);
-	struct cell *cells = new_cells(self);
+	struct cell *cells = xcalloc(self->measure_count, sizeof(*cells));
 
 	for (size_t i = 0; i < self->measure_count; i++) {
 		const struct column *column = pairs[i].of[side];
@@ -266,13 +253,12 @@ static bool compare_tables(struct difference *self, const struct recorded sides[
 		pairing.columns[side] = &sides[side].table->columns;
 	}
 
-	struct pair *pairs = pair_columns(self, &pairing, error);
+	AUTO_FREE struct pair *pairs = pair_columns(self, &pairing, error);
 
 	if (!pairs)
 		return false;
 	add_rows(self, sides, pairs, BEFORE);
 	add_rows(self, sides, pairs, AFTER);
-	free(pairs);
 	match_lines(self);
 	check_targets(self, sides, false);
 	return true;
@@ -283,7 +269,7 @@ static struct cell *function_cells(const struct difference *self, const struct p
 				   const struct profile_count *counts, const struct pair *pairs,
 				   enum side side)
 {
-	struct cell *cells = new_cells(self);
+	struct cell *cells = xcalloc(self->measure_count, sizeof(*cells));
 
 	for (size_t i = 0; i < self->measure_count; i++) {
 		const struct column *column = pairs[i].of[side];
@@ -353,20 +339,18 @@ static bool compare_profiles(struct difference *self, const struct recorded side
 		pairing.columns[side] = &columns[side];
 	}
 
-	struct pair *pairs = pair_columns(self, &pairing, error);
-	bool paired = pairs;
+	AUTO_FREE struct pair *pairs = pair_columns(self, &pairing, error);
 
-	for (size_t i = 0; paired && i < self->measure_count; i++) {
+	for (size_t i = 0; pairs && i < self->measure_count; i++) {
 		self->measures[i].is_time |= first->detail.off_cpu;
 		if (pairs[i].of[BEFORE]->kind == COLUMN_EVENT)
 			self->measures[i].style = STYLE_RATE;
 	}
-	if (paired)
+	if (pairs)
 		add_functions(self, sides, pairs);
-	free(pairs);
 	columns_free(&columns[BEFORE]);
 	columns_free(&columns[AFTER]);
-	return paired;
+	return pairs;
 }
 
 bool difference_init(struct difference *self, const struct recorded sides[SIDE_COUNT],
@@ -379,7 +363,10 @@ bool difference_init(struct difference *self, const struct recorded sides[SIDE_C
 					  "with --profile, or neither");
 	if (!(sides[BEFORE].table ? compare_tables : compare_profiles)(self, sides, sort, error))
 		return false;
-	sort_lines(self);
+	for (size_t i = 0; i < self->count; i++)
+		set_change(&self->lines[i]);
+	set_change(&self->all);
+	sort_array(self->lines, self->count, sizeof(*self->lines), compare_changes);
 	return true;
 }
 

@@ -12,14 +12,13 @@
 struct piece {
 	char *stem, *path;
 	const struct profile_function *function;
-	size_t group; /* its index among the side's `functions` */
 };
 
 struct indexed {
 	const struct profile *profile;
 	struct piece *pieces;		 /* by path and stem, the busiest first */
-	struct code_function *functions; /* one for each run of pieces that are equal in both */
-	const struct piece **starts;	 /* of those runs */
+	struct code_function *functions; /* one for all the pieces that are equal in both */
+	const struct piece **starts;	 /* the first of each of those, and then the end */
 	struct code_files *files;
 };
 
@@ -58,9 +57,9 @@ static int compare_pieces(const void *left, const void *right)
 
 static struct piece *make_pieces(const struct profile *profile)
 {
-	struct piece *pieces = xcalloc(profile->count + 1, sizeof(*pieces));
+	struct piece *pieces = xcalloc(profile->count, sizeof(*pieces));
 	size_t go_count;
-	const char **go = list_go_programs(profile, &go_count);
+	AUTO_FREE const char **go = list_go_programs(profile, &go_count);
 
 	for (size_t i = 0; i < profile->count; i++) {
 		const struct profile_function *function = &profile->functions[i];
@@ -77,7 +76,6 @@ static struct piece *make_pieces(const struct profile *profile)
 		if (!piece->path)
 			piece->path = xstrdup(function->object);
 	}
-	free(go);
 	sort_array(pieces, profile->count, sizeof(*pieces), compare_pieces);
 	return pieces;
 }
@@ -102,9 +100,9 @@ static struct indexed index_profile(const struct profile *profile, struct code_f
 			self.starts[count] = piece;
 			self.functions[count++].name = piece->stem;
 		}
-		piece->group = count - 1;
 		self.functions[count - 1].weight += (double)piece->function->counts[slot].weight;
 	}
+	self.starts[count] = self.pieces + profile->count;
 	return self;
 }
 
@@ -124,13 +122,13 @@ static void free_index(struct indexed *self)
 static void fill_side(struct matched_function *match, enum side side, const struct indexed *index,
 		      const struct code_function *function)
 {
-	const struct piece *first = index->starts[function - index->functions];
+	const struct piece *first = index->starts[function - index->functions],
+			   *end = index->starts[function - index->functions + 1];
 	size_t length = profile_counts_length(index->profile->layout);
 	struct profile_count *sums = xcalloc(length, sizeof(*sums));
 	bool sampled = false;
 
-	for (const struct piece *piece = first; piece->function && piece->group == first->group;
-	     piece++) {
+	for (const struct piece *piece = first; piece < end; piece++) {
 		for (size_t i = 0; i < length; i++) {
 			sums[i].samples =
 				add_capped(sums[i].samples, piece->function->counts[i].samples);

@@ -1,8 +1,5 @@
 #include "pmtop/view/compare/like_measure.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
@@ -25,11 +22,7 @@ const char *like_measure_reason(enum unlike unlike)
 /* A generic event may be spelt by its alias. */
 static bool same_spec(const char *a, const char *b)
 {
-	const struct generic_event *generic = generic_find(a);
-
-	if (generic && generic == generic_find(b))
-		return text_equal(strchr(a, ':'), strchr(b, ':'));
-	return text_equal(a, b);
+	return text_equal(a, b) || generic_same(a, b);
 }
 
 /* An id on x86 is VENDOR-FAMILY-MODEL-STEPPING, and events go by the model. */
@@ -102,13 +95,10 @@ static enum unlike like_metric(const struct counted_with sides[SIDE_COUNT], cons
 		unlike = unlike ? unlike : like_event(sides, (size_t)twin, event);
 	}
 
-	char *first = eventset_print_formula(before, a->formula),
-	     *second = formula_print(b->formula, names);
-	bool same = text_equal(first, second);
+	AUTO_FREE char *first = eventset_print_formula(before, a->formula);
+	AUTO_FREE char *second = formula_print(b->formula, names);
 
-	free(first);
-	free(second);
-	return same ? unlike : UNLIKE_FORMULA;
+	return text_equal(first, second) ? unlike : UNLIKE_FORMULA;
 }
 
 enum unlike like_measure(const struct counted_with sides[SIDE_COUNT], const struct column *before,

@@ -1,7 +1,5 @@
 #include "pmtop/view/profile/calls.h"
 
-#include <stdlib.h>
-
 #include "pmtop/base/alloc.h"
 
 static int compare_calls(const void *left, const void *right)
@@ -15,8 +13,8 @@ static int compare_calls(const void *left, const void *right)
 static struct calls list_calls(const struct profile *profile, size_t event, uint32_t name,
 			       bool callers)
 {
-	uint32_t *counted_until = xcalloc(profile->name_count, sizeof(*counted_until));
-	uint64_t *weights = xcalloc(profile->name_count, sizeof(*weights));
+	AUTO_FREE uint32_t *counted_until = xcalloc(profile->name_count, sizeof(*counted_until));
+	AUTO_FREE uint64_t *weights = xcalloc(profile->name_count, sizeof(*weights));
 	size_t slot = profile->layout->events[event].slot;
 	struct calls calls = { 0 };
 
@@ -35,8 +33,6 @@ static struct calls list_calls(const struct profile *profile, size_t event, uint
 		if (weights[other])
 			APPEND(calls.items, calls.count, (struct call){ other, weights[other] });
 	sort_array(calls.items, calls.count, sizeof(*calls.items), compare_calls);
-	free(counted_until);
-	free(weights);
 	return calls;
 }
 

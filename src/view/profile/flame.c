@@ -25,7 +25,8 @@ struct flame flame_layout(const struct profile *profile, size_t event, uint32_t 
 	/* By node: where its next child starts, and where it ends. */
 	struct room {
 		double next, end;
-	} *rooms = xcalloc(profile->node_count, sizeof(*rooms));
+	};
+	AUTO_FREE struct room *rooms = xcalloc(profile->node_count, sizeof(*rooms));
 	struct flame flame = { 0 };
 
 	for (uint32_t node = 0; node <= zoom; node++)
@@ -50,7 +51,6 @@ struct flame flame_layout(const struct profile *profile, size_t event, uint32_t 
 			       (struct flame_box){ node, left, right - left });
 		node = visible ? node + 1 : nodes[node].end;
 	}
-	free(rooms);
 	return flame;
 }
 

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -220,7 +219,7 @@ const struct profile_function **function_list_sort(const struct profile *profile
 						   const struct function_order *order)
 {
 	const struct profile_function **sorted = xcalloc(profile->count, sizeof(void *));
-	struct ranked *ranked = xcalloc(profile->count, sizeof(*ranked));
+	AUTO_FREE struct ranked *ranked = xcalloc(profile->count, sizeof(*ranked));
 	struct columns columns;
 
 	columns_build(&columns, profile->layout, BY_PROCESS);
@@ -249,6 +248,5 @@ const struct profile_function **function_list_sort(const struct profile *profile
 	for (size_t i = 0; i < profile->count; i++)
 		sorted[i] = ranked[i].function;
 	columns_free(&columns);
-	free(ranked);
 	return sorted;
 }

@@ -74,11 +74,9 @@ static void describe_events(const struct profile *profile, size_t first, struct 
 		least = fmin(least, round(cell_percent(reading_coverage(reading))));
 		most = fmax(most, round(cell_percent(reading_coverage(reading))));
 	}
-	if (status != STATUS_OK) {
-		text_append(out, CAPTION_MAX, ": %s: %s", status_name(status), remark);
-		return;
-	}
-	if (text_equal(remark, caveat_reason(CAVEAT_DETACHED))) {
+	if (status != STATUS_OK)
+		text_append(out, CAPTION_MAX, ": %s", status_name(status));
+	if (status != STATUS_OK || text_equal(remark, caveat_reason(CAVEAT_DETACHED))) {
 		text_append(out, CAPTION_MAX, ": %s", remark);
 		return;
 	}
