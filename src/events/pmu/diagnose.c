@@ -102,8 +102,8 @@ static const char *const unsupported_reasons[] = {
 	[ENODEV] = "its PMU is absent, or its CPUs are offline; see: lscpu",
 	[EOPNOTSUPP] = "its PMU lacks a feature that it asks for; drop its modifiers",
 	[EINVAL] = "its PMU rejects this encoding; check its terms and modifiers",
-	[EBADMSG] = "the kernel refuses its filter; check that against the fields in "
-		    "/sys/kernel/tracing/events/SYSTEM/EVENT/format",
+	[EBADMSG] = ("the kernel refuses its filter; check that against the fields in "
+		     "/sys/kernel/tracing/events/SYSTEM/EVENT/format"),
 	[ENOSPC] = "its PMU has no slot left; stop debuggers and other counting tools",
 	[EBUSY] = "another program holds its PMU exclusively; stop that program",
 	[E2BIG] = "this kernel is too old for one of its fields; drop config3",
