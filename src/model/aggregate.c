@@ -143,21 +143,28 @@ const struct aggregate_totals *aggregate_find_totals(const struct frame *frame, 
 	return NULL;
 }
 
+struct wanted_key {
+	const struct row *row;
+	enum row_by by;
+};
+
+static bool is_before(const void *item, const void *key)
+{
+	const struct wanted_key *wanted = key;
+
+	return aggregate_compare(*(struct row *const *)item, wanted->row, wanted->by) < 0;
+}
+
 /* Returns the index of the row's key, or the number of totals if it is not there. */
 static size_t find_key(const struct aggregate_totals *totals, const struct row *row)
 {
-	for (size_t low = 0, high = totals->rows.count; low < high;) {
-		size_t middle = (low + high) / 2;
-		int order = aggregate_compare(totals->rows.items[middle], row, totals->by);
+	const struct row_list *rows = &totals->rows;
+	size_t at = bisect(rows->items, rows->count, sizeof(struct row *),
+			   &(struct wanted_key){ row, totals->by }, is_before);
 
-		if (!order)
-			return middle;
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return totals->rows.count;
+	return at < rows->count && !aggregate_compare(rows->items[at], row, totals->by)
+		       ? at
+		       : rows->count;
 }
 
 bool *aggregate_find_all(const struct aggregate_totals *totals, struct row *const *rows,
