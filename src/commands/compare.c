@@ -22,12 +22,15 @@
 /* More than the copy of pmtop touches on its way to the exec. */
 #define BEFORE_EXEC_BYTES ((uint64_t)512 << 10)
 
-struct session {
+struct compare_sink {
+	struct sink sink;
 	struct comparison comparison;
 	struct run *run;
 	wordexp_t *words; /* by command; unused where they go through the shell */
 	size_t split;	  /* how many of them are filled in */
 	uint64_t warmup;
+	size_t command;		     /* the one that is running */
+	bool measured;		     /* its run is no warm-up */
 	const char *left_orphans;    /* the first command that did; or NULL */
 	uint64_t started, bar_drawn; /* the second is 0 until there is a bar */
 };
@@ -48,7 +51,7 @@ static bool is_for_shell(const char *first_word)
 /*
  * A shell costs about a millisecond, so there is none unless a command needs it. Then all get it.
  */
-static bool split_commands(struct session *self, struct error *error)
+static bool split_commands(struct compare_sink *self, struct error *error)
 {
 	struct comparison *comparison = &self->comparison;
 
@@ -71,7 +74,7 @@ static bool split_commands(struct session *self, struct error *error)
 	return true;
 }
 
-static void draw_bar(struct session *self, uint64_t done, uint64_t all)
+static void draw_bar(struct compare_sink *self, uint64_t done, uint64_t all)
 {
 	uint64_t now = clock_now();
 	char bar[BAR_WIDTH + 1] = "";
@@ -99,9 +102,11 @@ static bool may_be_own(uint64_t peak_rss_bytes)
 	return proc_stat(getpid(), 0, &own) || peak_rss_bytes < own.rss_bytes + BEFORE_EXEC_BYTES;
 }
 
-static void add_run(struct session *self, size_t command, const struct frame *summary)
+static bool add_run(struct sink *sink, struct run *run, UNUSED struct frame *interval)
 {
-	const struct child_usage *used = &self->run->child.usage;
+	struct compare_sink *self = (struct compare_sink *)sink;
+	const struct frame *summary = engine_summarize(run->engine);
+	const struct child_usage *used = &run->child.usage;
 	struct cell built_in[] = {
 		[MEASURE_DURATION] = exact(summary->span_ns),
 		[MEASURE_USER_TIME] = exact(used->user_ns),
@@ -114,7 +119,9 @@ static void add_run(struct session *self, size_t command, const struct frame *su
 		built_in[i].caveat = summary->usage_caveat;
 		built_in[i].lower_bound = true;
 	}
-	comparison_add(&self->comparison, command, summary, built_in);
+	if (self->measured)
+		comparison_add(&self->comparison, self->command, summary, built_in);
+	return false;
 }
 
 /* Starts a command, held before its exec, and opens the counters on it. */
@@ -124,36 +131,29 @@ static bool hold(struct run *run, char *const argv[], struct error *error)
 	       run_count_anew(run, error);
 }
 
-static bool run_once(struct session *self, size_t command, bool measured, struct error *error)
+static bool run_once(struct compare_sink *self, struct error *error)
 {
-	char sh[] = "sh", flag[] = "-c", *text = xstrdup(self->comparison.commands[command]);
-	char *shell[] = { sh, flag, text, NULL };
+	const char *command = self->comparison.commands[self->command];
+	AUTO_FREE char *text = xstrdup(command);
+	char sh[] = "sh", flag[] = "-c", *shell[] = { sh, flag, text, NULL };
 	struct run *run = self->run;
-	bool ran = hold(run, self->comparison.through_shell ? shell : self->words[command].we_wordv,
-			error) &&
-		   run_begin(run, error);
 
-	free(text);
-	if (!ran)
+	if (!hold(run, self->comparison.through_shell ? shell : self->words[self->command].we_wordv,
+		  error) ||
+	    !run_begin(run, error))
 		return false;
-	/* A run is one interval, which pmtop sleeps through. */
-	child_reap(&run->child);
-	engine_next(run->engine);
-	if (measured)
-		add_run(self, command, engine_summarize(run->engine));
+	run_feed(run, &self->sink);
 	if (run->child.left_orphans && !self->left_orphans)
-		self->left_orphans = self->comparison.commands[command];
-
-	int status = run->child.status;
-
-	return !status || error_fail(error,
-				     "'%.200s' failed with exit status %d, so nothing was "
-				     "compared; run it alone to see why, or add '|| true' to it",
-				     self->comparison.commands[command], status);
+		self->left_orphans = command;
+	return !run->child.status ||
+	       error_fail(error,
+			  "'%.200s' failed with exit status %d, so nothing was "
+			  "compared; run it alone to see why, or add '|| true' to it",
+			  command, run->child.status);
 }
 
 /* Each round starts with another command, so that none always follows the same one. */
-static bool run_all(struct session *self, struct error *error)
+static bool run_all(struct compare_sink *self, struct error *error)
 {
 	size_t count = self->comparison.command_count;
 	uint64_t all = (self->warmup + self->comparison.runs) * count;
@@ -164,7 +164,9 @@ static bool run_all(struct session *self, struct error *error)
 		uint64_t round = done / count;
 
 		draw_bar(self, done, all);
-		good = run_once(self, (done + round) % count, round >= self->warmup, error);
+		self->command = (done + round) % count;
+		self->measured = round >= self->warmup;
+		good = run_once(self, error);
 	}
 	if (self->bar_drawn)
 		fprintf(stderr, "\r%79s\r", "");
@@ -184,7 +186,8 @@ static void warn_of_outliers(const struct comparison *comparison)
 	}
 }
 
-static bool run_and_report(struct session *self, const struct options *options, struct error *error)
+static bool run_and_report(struct compare_sink *self, const struct options *options,
+			   struct error *error)
 {
 	struct report report;
 
@@ -207,40 +210,37 @@ static bool run_and_report(struct session *self, const struct options *options, 
 	return gate_passes(&self->comparison, &options->compare.limits, error);
 }
 
-/* Returns the layout of the plan, from a command that is never released; or NULL. */
-static struct layout *open_engine(struct run *run, struct error *error)
+/* The first frame is of a command that is never released. Its layout says what is measured. */
+static bool start_comparison(struct sink *sink, struct run *run, struct frame *frame)
 {
-	char name[] = "true", *argv[] = { name, NULL };
+	const struct options *options = run->options;
 
-	run->engine = engine_new(
-		stat_source_new(&(struct stat_target){ .child = &run->child, .read_once = true }),
-		&(struct engine_options){ .pass_through = true });
-	if (!hold(run, argv, error))
-		return NULL;
-
-	struct layout *layout = engine_next(run->engine)->layout;
-
-	child_reap(&run->child);
-	return layout;
+	comparison_init(&((struct compare_sink *)sink)->comparison, frame->layout,
+			options->words.items + 1, options->words.count - 1,
+			options->compare.runs ? options->compare.runs : DEFAULT_RUNS);
+	sink->take = add_run;
+	return false;
 }
 
 bool command_compare(struct run *run, struct error *error)
 {
 	struct options *options = run->options;
-	struct session self = { .run = run,
-				.warmup =
-					options->compare.has_warmup ? options->compare.warmup : 1 };
-	struct layout *layout;
+	struct compare_sink self = { { .take = start_comparison },
+				     .run = run,
+				     .warmup = options->compare.has_warmup ? options->compare.warmup
+									   : 1 };
+	char name[] = "true", *argv[] = { name, NULL };
 
 	options->batch = true;
 	if (options->words.count < 3)
 		return error_usage(error, "compare needs two commands or more, each in quotes, as "
 					  "in: pmtop compare 'gzip -1 -c f' 'gzip -9 -c f'");
-	if (!setup_set(options, run->config, error) || !(layout = open_engine(run, error)))
+	run->engine = engine_new(
+		stat_source_new(&(struct stat_target){ .child = &run->child, .read_once = true }),
+		&(struct engine_options){ .pass_through = true });
+	if (!setup_set(options, run->config, error) || !hold(run, argv, error))
 		return false;
-	comparison_init(&self.comparison, layout, options->words.items + 1,
-			options->words.count - 1,
-			options->compare.runs ? options->compare.runs : DEFAULT_RUNS);
+	run_feed(run, &self.sink);
 
 	bool good = run_and_report(&self, options, error);
 

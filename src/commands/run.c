@@ -122,6 +122,11 @@ static void wait_for_frame(struct run *run)
 {
 	struct signal_event event;
 
+	/* With no signals to pass on, pmtop sleeps through the command's run, as one interval. */
+	if (run->child.pid && run->signals < 0) {
+		child_reap(&run->child);
+		run->ended = true;
+	}
 	while (!run->ended && engine_wait(run->engine, run->signals)) {
 		if (!signals_read(run->signals, &event))
 			continue;

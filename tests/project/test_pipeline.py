@@ -33,3 +33,5 @@ def test_only_the_engine_calls_a_source():
 
 def test_one_loop_feeds_the_sinks():
     assert outside(files_with(r"\bengine_wait\("), "engine/") == {"commands/run.c"}
+    assert outside(files_with(r"\bengine_next\("), "engine/", "commands/interactive/") == {
+        "commands/run.c"}
