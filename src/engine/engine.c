@@ -26,6 +26,7 @@ struct engine {
 	bool due;
 
 	struct frame *last;
+	struct table *table; /* of that frame, or NULL */
 	struct totals totals;
 	struct frame_queue queue;
 	struct profile_range range;
@@ -47,6 +48,7 @@ void engine_free(struct engine *self)
 	self->source->free(self->source);
 	orders_free(&self->orders);
 	frame_unref(self->last);
+	table_free(self->table);
 	totals_clear(&self->totals, false);
 	frame_queue_clear(&self->queue);
 	profile_range_clear(&self->range);
@@ -153,14 +155,19 @@ bool engine_wait(struct engine *self, int interrupt)
 	return false;
 }
 
-static void read_visible_details(const struct engine *self, struct frame *frame)
+/* Finding the rows on the screen takes their table, which is kept for the screen to show. */
+static void read_visible_details(struct engine *self, struct frame *frame)
 {
+	const struct viewport *viewport = &self->orders.viewport;
+	struct table *table = table_new_steady(frame, &self->orders.settings, viewport->order);
 	size_t count;
-	size_t *rows =
-		table_visible_rows(frame, &self->orders.settings, &self->orders.viewport, &count);
+	AUTO_FREE size_t *rows = table_visible_rows(table, viewport, &count);
 
 	self->source->read_details(self->source, frame, rows, count);
-	free(rows);
+	table->settings_version = viewport->settings_version;
+	self->table = table;
+	if (!table_update_visible(table, rows, count))
+		table_free(engine_take_table(self));
 }
 
 static struct settings recorded_view(const struct engine *self)
@@ -180,13 +187,17 @@ static void finish_frame(struct engine *self, struct frame *frame)
 	const struct settings *settings = &self->orders.settings;
 	struct settings view = recorded_view(self);
 	bool counts_interval = frame->kind == FRAME_INTERVAL && frame->span_ns;
+	size_t own_rows = frame->row_count;
 
+	table_free(engine_take_table(self));
 	if (frame->details_unread)
 		read_visible_details(self, frame);
 	if (counts_interval)
 		totals_add_rows(&self->totals, frame, self->source->has_totals);
 	if (settings->sticky && self->last && !frame_is_summary(frame) && !frame->has_kept_rows)
 		frame_keep_exited(frame, self->last);
+	if (frame->row_count != own_rows)
+		table_free(engine_take_table(self));
 	if (counts_interval)
 		totals_finish_frame(
 			&self->totals, frame,
@@ -367,6 +378,14 @@ struct frame_queue engine_take_frames(struct engine *self)
 
 	self->queue = (struct frame_queue){ 0 };
 	return queue;
+}
+
+struct table *engine_take_table(struct engine *self)
+{
+	struct table *table = self->table;
+
+	self->table = NULL;
+	return table;
 }
 
 bool engine_take_warning(struct engine *self, struct error *warning)

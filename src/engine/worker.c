@@ -42,7 +42,6 @@ static void report_failure(struct worker *self, const struct error *error)
 static void report_frame(struct worker *self, struct frame *frame, bool ends_interval)
 {
 	bool at_end = !frame || frame_is_summary(frame);
-	struct frame *shown = at_end ? NULL : frame_ref(frame);
 	struct frame_queue queue = engine_take_frames(self->engine);
 	struct update *update = &self->update;
 	struct error warning;
@@ -51,7 +50,9 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 	pthread_mutex_lock(&self->lock);
 	if (!at_end) {
 		frame_unref(update->frame);
-		update->frame = shown;
+		update->frame = frame_ref(frame);
+		table_free(update->table);
+		update->table = engine_take_table(self->engine);
 	}
 	frame_queue_join(&update->queue, &queue);
 	update->intervals += ends_interval;
@@ -198,6 +199,7 @@ void worker_free(struct worker *self)
 	drop_moves(&self->inbox);
 	orders_free(&self->inbox.orders);
 	frame_unref(self->update.frame);
+	table_free(self->update.table);
 	frame_queue_clear(&self->update.queue);
 	free(self);
 }

@@ -84,17 +84,10 @@ bool tui_wants_total(const struct tui *tui)
 	return total && settings_choose_same_rows(&total->settings, tui->settings);
 }
 
-void tui_present(struct tui *tui, struct frame *frame)
+void tui_set_table(struct tui *tui, struct table *table)
 {
-	struct table *before = tui->table;
-	/* Someone who steps through time sees each interval in its own order. */
-	bool stepped = tui->paused && before && before->frame != frame;
-
-	tui->table = tui_wants_total(tui)
-			     ? table_of_totals_again(tui->range.total.table, tui->settings)
-			     : table_new_steady(frame, tui->settings,
-						stepped ? NULL : tui->viewport.order);
-	table_free(before);
+	table_free(tui->table);
+	tui->table = table;
 	if (tui->baseline && !baseline_follow(tui->baseline, tui->table)) {
 		baseline_free(tui->baseline);
 		tui->baseline = NULL;
@@ -108,6 +101,17 @@ void tui_present(struct tui *tui, struct frame *frame)
 				 : MIN(tui->lines.selected, subtract_capped(tui->table->count, 1));
 }
 
+void tui_present(struct tui *tui, struct frame *frame)
+{
+	/* Someone who steps through time sees each interval in its own order. */
+	bool stepped = tui->paused && tui->table && tui->table->frame != frame;
+
+	tui_set_table(tui, tui_wants_total(tui)
+				   ? table_of_totals_again(tui->range.total.table, tui->settings)
+				   : table_new_steady(frame, tui->settings,
+						      stepped ? NULL : tui->viewport.order));
+}
+
 unsigned tui_send_orders(const struct tui *tui)
 {
 	return tui->backend->apply(
@@ -117,6 +121,8 @@ unsigned tui_send_orders(const struct tui *tui)
 
 void tui_apply(struct tui *tui)
 {
+	tui->viewport.settings_version++;
+
 	unsigned generation = tui_send_orders(tui);
 
 	/* Until the first new frame, old counts must not be shown under the new set or scope. */

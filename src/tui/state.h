@@ -63,6 +63,9 @@ unsigned tui_send_orders(const struct tui *tui);
 /* After a change of settings: tells the backend, and rebuilds the table. */
 void tui_apply(struct tui *tui);
 
+/* Takes over a table, and shows it. */
+void tui_set_table(struct tui *tui, struct table *table);
+
 /* Makes the table of this frame; or of the range that ends with it, once that has a total. */
 void tui_present(struct tui *tui, struct frame *frame);
 

@@ -30,7 +30,7 @@ struct tui *tui_new(struct tui_backend *backend, struct frame *first)
 	tui->history = tui->replay ? history_new(REPLAY_FRAMES, 0)
 				   : history_new(LIVE_FRAMES, LIVE_SPAN_NS);
 	tasks_open(tui);
-	tui_show(tui, first);
+	tui_show(tui, first, NULL);
 	if (first->profile)
 		profile_open_recorded(tui);
 	return tui;
@@ -60,14 +60,22 @@ void tui_remember(struct tui *tui, struct frame_queue *queue)
 	frame_queue_clear(queue);
 }
 
-void tui_show(struct tui *tui, struct frame *frame)
+void tui_show(struct tui *tui, struct frame *frame, struct table *table)
 {
-	if (frame->generation != tui->generation)
-		return;
-	frame_unref(tui->latest);
-	tui->latest = frame_ref(frame);
+	bool current = frame->generation == tui->generation;
 	/* A paused replay gets frames only when the user moves in it. */
-	if (!tui->paused || tui->replay)
+	bool shown = current && (!tui->paused || tui->replay);
+
+	if (current) {
+		frame_unref(tui->latest);
+		tui->latest = frame_ref(frame);
+	}
+	if (shown && table && table->settings_version == tui->viewport.settings_version) {
+		tui_set_table(tui, table);
+		return;
+	}
+	table_free(table);
+	if (shown)
 		tui_present(tui, frame);
 }
 

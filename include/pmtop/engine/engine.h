@@ -58,6 +58,12 @@ void engine_abandon(struct engine *self);
 /* The frames that have been made for the history since the last call. */
 struct frame_queue engine_take_frames(struct engine *self);
 
+/*
+ * The table of the last frame, if one was needed to find the rows on the screen; or NULL. The
+ * caller takes it over.
+ */
+struct table *engine_take_table(struct engine *self);
+
 /* Takes a problem that did not stop the source or the recording, if there is a new one. */
 bool engine_take_warning(struct engine *self, struct error *warning);
 

@@ -44,6 +44,7 @@ void worker_move(struct worker *self, struct move move);
 /* What has happened since the last update was taken. */
 struct update {
 	struct frame *frame;	  /* the newest, or NULL */
+	struct table *table;	  /* of that frame, or NULL; see engine_take_table() */
 	struct frame_queue queue; /* up to that frame */
 	uint64_t intervals;	  /* how many have ended by the clock */
 	bool at_end;		  /* a replay can go no further */
@@ -51,7 +52,7 @@ struct update {
 	struct error failure;
 };
 
-/* The caller takes over the frame and the queue. */
+/* The caller takes over the frame, the table and the queue. */
 struct update worker_take(struct worker *self);
 
 #endif

@@ -7,15 +7,15 @@
 
 struct tui;
 
-/* The terminal must be open. The frame is as for tui_show(). */
+/* The terminal must be open. */
 struct tui *tui_new(struct tui_backend *backend, struct frame *first);
 void tui_free(struct tui *tui);
 
 /* Moves the frames to the history. */
 void tui_remember(struct tui *tui, struct frame_queue *queue);
 
-/* A frame of an earlier generation is not shown. */
-void tui_show(struct tui *tui, struct frame *frame);
+/* A frame of an earlier generation is not shown. It takes over its table, which may be NULL. */
+void tui_show(struct tui *tui, struct frame *frame, struct table *table);
 
 void tui_pause(struct tui *tui);
 

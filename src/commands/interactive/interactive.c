@@ -99,7 +99,7 @@ static bool take_update(struct interactive *self, struct error *error)
 	if (update.frame) {
 		/* A recording may still be growing while it is replayed. */
 		span->last = MAX(span->last, update.frame->position);
-		tui_show(self->tui, update.frame);
+		tui_show(self->tui, update.frame, update.table);
 		frame_unref(update.frame);
 	}
 	if (update.at_end)

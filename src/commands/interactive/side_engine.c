@@ -73,6 +73,7 @@ void side_engine_take(struct side_engine *self, struct side_result *result)
 {
 	struct update update = self->worker ? worker_take(self->worker) : (struct update){ 0 };
 
+	table_free(update.table);
 	if (update.frame) {
 		frame_unref(result->frame);
 		result->frame = update.frame;

@@ -85,6 +85,14 @@ void order_sort(struct line *lines, size_t count, const struct cell_source *by)
 	free(others);
 }
 
+bool order_still_holds(const struct line *line, const struct cell_source *by)
+{
+	struct line now = { .row = line->row };
+
+	make_key(by, false, &now);
+	return now.rank == line->rank && now.value == line->value && now.text == line->text;
+}
+
 struct node {
 	size_t parent, child, sibling; /* line numbers, or NO_INDEX */
 	bool placed;
@@ -131,7 +139,8 @@ static struct node *link_nodes(const struct line *lines, size_t count)
 }
 
 /* Places a process and its descendants. It avoids recursion, as the chain can be very deep. */
-static size_t place_tree(const struct line *from, struct node *nodes, size_t root, struct line *to)
+static size_t place_descendants(const struct line *from, struct node *nodes, size_t root,
+				struct line *to)
 {
 	size_t placed = 0, at = root;
 	unsigned depth = 0;
@@ -167,7 +176,7 @@ void order_forest(struct line *lines, size_t count)
 
 	for (size_t i = 0; i < count; i++)
 		if (nodes[i].parent == NO_INDEX)
-			placed += place_tree(sorted, nodes, i, lines + placed);
+			placed += place_descendants(sorted, nodes, i, lines + placed);
 	/* Reused PIDs can make a cycle of parents. */
 	for (size_t i = 0; i < count; i++)
 		if (!nodes[i].placed)

@@ -245,10 +245,9 @@ size_t table_find(const struct table *table, const struct row *row)
 	return NO_INDEX;
 }
 
-size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
-			   const struct viewport *viewport, size_t *count)
+size_t *table_visible_rows(const struct table *table, const struct viewport *viewport,
+			   size_t *count)
 {
-	struct table *table = table_new_steady(frame, settings, viewport->order);
 	size_t first = order_scroll(viewport->first, viewport->height, table->count,
 				    table_find(table, viewport->followed));
 	size_t *rows = NULL;
@@ -257,8 +256,23 @@ size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
 	for (size_t i = first; i < MIN(table->count, first + viewport->height); i++)
 		if (table->lines[i].index != NO_INDEX)
 			APPEND(rows, *count, table->lines[i].index);
-	table_free(table);
 	return rows;
+}
+
+bool table_update_visible(struct table *table, const size_t *rows, size_t count)
+{
+	struct cell_source by = sorted_by(table);
+	struct line *line = table->lines;
+
+	for (size_t i = 0; i < count; i++) {
+		while (line->index != rows[i])
+			line++;
+		/* A sleeper's row is shared with earlier frames, so its details are in a copy. */
+		line->row = table->frame->rows[line->index];
+		if (!order_still_holds(line, &by))
+			return false;
+	}
+	return true;
 }
 
 bool table_needs_all_details(struct eventset *set, const struct settings *settings)

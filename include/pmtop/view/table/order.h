@@ -22,6 +22,9 @@ struct line {
 /* Sorts by a column, whose `row` is ignored. Lines that tie stay in the order of their ids. */
 void order_sort(struct line *lines, size_t count, const struct cell_source *by);
 
+/* Whether the row of a sorted line still has the value that it was sorted by. */
+bool order_still_holds(const struct line *line, const struct cell_source *by);
+
 /* Moves each process of sorted lines under its parent, and keeps the order among siblings. */
 void order_forest(struct line *lines, size_t count);
 

@@ -11,11 +11,13 @@ struct viewport {
 	pid_t focus;		   /* the process whose waits are shown, or 0 */
 	pid_t topdown_pid;	   /* the process whose top-down tree is open, or 0 */
 	struct shown_order *order; /* of the rows down to its last; may be NULL */
+	unsigned settings_version; /* raised at each change of the settings */
 };
 
 struct table {
 	struct frame *frame;
 	struct settings settings;
+	unsigned settings_version; /* the viewport's, in a table that the engine has made */
 	struct columns columns;
 	const struct column *sort;
 	struct line *lines;
@@ -58,9 +60,12 @@ size_t table_find(const struct table *table, const struct row *row);
 struct row *table_row_in(const struct table *table, const struct frame *frame,
 			 const struct row *row);
 
-/* Which of the frame's rows a viewport would show, by index. The caller frees the array. */
-size_t *table_visible_rows(struct frame *frame, const struct settings *settings,
-			   const struct viewport *viewport, size_t *count);
+/* Which of its frame's rows a viewport shows, by index. The caller frees the array. */
+size_t *table_visible_rows(const struct table *table, const struct viewport *viewport,
+			   size_t *count);
+
+/* Call it once their details have been read. Returns false if that has outdated the order. */
+bool table_update_visible(struct table *table, const size_t *rows, size_t count);
 
 /* Whether choosing or ordering the rows takes details, such as memory, of those off the screen. */
 bool table_needs_all_details(struct eventset *set, const struct settings *settings);
