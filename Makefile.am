@@ -71,7 +71,6 @@ libpmtop_a_SOURCES = \
 	src/engine/engine.c \
 	src/engine/orders.c \
 	src/engine/overview_job.c \
-	src/engine/profile_range.c \
 	src/engine/range_job.c \
 	src/engine/totals.c \
 	src/engine/worker.c \

@@ -1,7 +1,10 @@
-#include "engine/aggregate_totals.h"
-
+/*
+ * The part of totals.h for commands, users and cgroups. Each total is the sum of the aggregate's
+ * own counts, so it does not fall when a member exits or moves.
+ */
 #include <stdlib.h>
 
+#include "engine/totals.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/aggregate.h"
 
@@ -11,17 +14,10 @@
 /* Totals go on when the user switches to other rows, for this many views in all. */
 #define VIEWS_MAX 8
 
-struct update {
-	struct frame *frame;
-	const struct frame *previous;
-	bool midway, replaying;
-};
-
 static struct row_list sum_members(const struct frame *frame, enum row_by by,
 				   const struct selection *selection, bool sleepers_too)
 {
-	struct row **members = NULL;
-	struct row_list sums = { 0 };
+	AUTO_FREE struct row **members = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < frame->row_count; i++) {
@@ -32,10 +28,7 @@ static struct row_list sum_members(const struct frame *frame, enum row_by by,
 		    !row_is_pseudo(row) && selection_matches(selection, row->task))
 			APPEND(members, count, row);
 	}
-	if (count)
-		sums = aggregate_rows(frame, members, count, by);
-	free(members);
-	return sums;
+	return count ? aggregate_rows(frame, members, count, by) : (struct row_list){ 0 };
 }
 
 /*
@@ -65,7 +58,7 @@ static void merge(struct row_list *sums, const struct row_list *earlier, enum ro
 
 static void drop_dead(struct aggregate_totals *totals, const struct frame *frame)
 {
-	bool *alive = aggregate_find_all(totals, frame->rows, frame->row_count);
+	AUTO_FREE bool *alive = aggregate_find_all(totals, frame->rows, frame->row_count);
 	struct row_list kept = { 0 };
 
 	for (size_t i = 0; i < totals->rows.count; i++)
@@ -73,69 +66,71 @@ static void drop_dead(struct aggregate_totals *totals, const struct frame *frame
 			APPEND(kept.items, kept.count, row_ref(totals->rows.items[i]));
 	row_list_free(&totals->rows);
 	totals->rows = kept;
-	free(alive);
 }
 
-static const struct aggregate_totals *find_earlier(const struct update *update, enum row_by by,
+static const struct aggregate_totals *find_earlier(const struct totals *state, enum row_by by,
 						   const struct selection *selection)
 {
-	return update->previous ? aggregate_find_totals(update->previous, by, selection) : NULL;
+	return state->previous ? aggregate_find_totals(state->previous, by, selection) : NULL;
 }
 
-static void add_view(const struct update *update, enum row_by by, const struct selection *selection)
+static void add_view(const struct totals *state, struct frame *frame, bool replaying,
+		     enum row_by by, const struct selection *selection)
 {
-	struct frame *frame = update->frame;
-
 	if (!aggregate_applies(frame, by) || aggregate_find_totals(frame, by, selection))
 		return;
 
-	const struct aggregate_totals *earlier = find_earlier(update, by, selection);
-	bool from_members = !earlier && update->midway;
+	const struct aggregate_totals *earlier = find_earlier(state, by, selection);
+	/* Totals that begin midway start from those of their members, rather than from 0. */
+	bool from_members = !earlier && (state->previous || state->after_seek);
 	struct aggregate_totals totals = { by, *selection,
 					   sum_members(frame, by, selection, from_members) };
 
 	if (!from_members)
 		merge(&totals.rows, earlier ? &earlier->rows : &(struct row_list){ 0 }, by, true);
 	/* A command can come back, but a PID that does is another process's. */
-	if (totals.rows.count > AGGREGATES_MAX || (by == BY_PROCESS && !update->replaying))
+	if (totals.rows.count > AGGREGATES_MAX || (by == BY_PROCESS && !replaying))
 		drop_dead(&totals, frame);
 	APPEND(frame->aggregate_totals, frame->aggregate_total_count, totals);
 }
 
 /* A recording lacks the totals of aggregates whose tasks all slept, so those go on from here. */
-static void complete_recorded(const struct update *update, struct aggregate_totals *totals)
+static void complete_recorded(const struct totals *state, const struct frame *frame,
+			      struct aggregate_totals *totals)
 {
 	const struct aggregate_totals *earlier =
-		find_earlier(update, totals->by, &totals->selection);
-	struct row_list others =
-		sum_members(update->frame, totals->by, &totals->selection, !earlier);
+		find_earlier(state, totals->by, &totals->selection);
+	struct row_list others = sum_members(frame, totals->by, &totals->selection, !earlier);
 
 	if (earlier)
 		merge(&others, &earlier->rows, totals->by, true);
 	merge(&totals->rows, &others, totals->by, false);
 	row_list_free(&others);
 	if (totals->rows.count > AGGREGATES_MAX)
-		drop_dead(totals, update->frame);
+		drop_dead(totals, frame);
 }
 
-void aggregate_totals_update(struct frame *frame, const struct frame *previous,
-			     const struct aggregate_views *views, bool midway)
+void totals_finish_frame(struct totals *state, struct frame *frame,
+			 const struct aggregate_views *views)
 {
-	const struct update update = { frame, previous, midway, views->replaying };
+	struct frame *previous = state->previous;
+	bool replaying = views->replaying;
 	struct selection shown = settings_selection(views->shown);
 
 	for (size_t i = 0; i < frame->aggregate_total_count; i++)
-		complete_recorded(&update, &frame->aggregate_totals[i]);
+		complete_recorded(state, frame, &frame->aggregate_totals[i]);
 	for (enum row_by by = 0; views->recorded && by < BY_COUNT; by++)
-		add_view(&update, by, views->recorded);
-	add_view(&update, views->shown->by, &shown);
+		add_view(state, frame, replaying, by, views->recorded);
+	add_view(state, frame, replaying, views->shown->by, &shown);
 	shown.text[0] = '\0';
 	if (views->interactive)
-		add_view(&update, views->shown->by, &shown);
+		add_view(state, frame, replaying, views->shown->by, &shown);
 	for (size_t i = 0; previous && i < previous->aggregate_total_count; i++) {
 		const struct aggregate_totals *earlier = &previous->aggregate_totals[i];
 
 		if (!*earlier->selection.text && frame->aggregate_total_count < VIEWS_MAX)
-			add_view(&update, earlier->by, &earlier->selection);
+			add_view(state, frame, replaying, earlier->by, &earlier->selection);
 	}
+	frame_unref(previous);
+	state->previous = frame_ref(frame);
 }

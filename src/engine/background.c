@@ -6,7 +6,7 @@
 
 #define REPORT_EVERY_NS (250 * NS_PER_MS)
 
-static void *run(void *argument)
+static void *thread_main(void *argument)
 {
 	struct background *self = argument;
 	uint64_t due = clock_now() + REPORT_EVERY_NS;
@@ -26,7 +26,7 @@ static void *run(void *argument)
 void background_start(struct background *self)
 {
 	self->stop = false;
-	self->started = pthread_create(&self->thread, NULL, run, self) == 0;
+	self->started = pthread_create(&self->thread, NULL, thread_main, self) == 0;
 }
 
 void background_stop(struct background *self)

@@ -2,11 +2,11 @@
 
 #include <stdlib.h>
 
-#include "engine/profile_range.h"
 #include "engine/totals.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/wait.h"
+#include "pmtop/model/profile_sum.h"
 
 /* How long a source may work before the engine looks for keys and signals again. */
 #define WORK_SLICE_NS (10 * NS_PER_MS)
@@ -29,7 +29,11 @@ struct engine {
 	struct table *table; /* of that frame, or NULL */
 	struct totals totals;
 	struct frame_queue queue;
-	struct profile_range range;
+
+	/* The sum of a recording's profiles between two positions. */
+	struct profile_sum range;
+	uint64_t range_first, range_last;
+	atomic_bool abandoned; /* ends a long sum early */
 };
 
 struct engine *engine_new(struct source *source, const struct engine_options *options)
@@ -51,7 +55,7 @@ void engine_free(struct engine *self)
 	table_free(self->table);
 	totals_clear(&self->totals, false);
 	frame_queue_clear(&self->queue);
-	profile_range_clear(&self->range);
+	profile_sum_clear(&self->range);
 	usage_meter_free(self->options.meter);
 	free(self);
 }
@@ -222,16 +226,53 @@ static struct frame *publish(struct engine *self, struct frame *frame)
 	return frame;
 }
 
+static void clear_range(struct engine *self)
+{
+	profile_sum_clear(&self->range);
+	self->range_first = self->range_last = 0;
+}
+
+/*
+ * Replaces the profile of the frame that was just read with the sum from there to the start of the
+ * range, which may be earlier or later.
+ */
 static struct frame *add_up_range(struct engine *self, struct frame *frame)
 {
-	if (frame->profile && self->orders.range_start && self->source->file)
-		profile_range_apply(&self->range, self->source, frame, self->orders.range_start);
+	struct source *source = self->source;
+	uint64_t mark = self->orders.range_start;
+	uint64_t first = MIN(mark, frame->position), last = MAX(mark, frame->position);
+
+	if (!frame->profile || !mark || !source->file)
+		return frame;
+	/* Playing on only lengthens the range, so what has been added up is kept. */
+	if (first != self->range_first || last < self->range_last)
+		clear_range(self);
+	source->seek(source, self->range_last ? self->range_last : first);
+	for (bool more = true; more && !self->abandoned;) {
+		struct frame *added = source->next(source);
+
+		more = added && added->position <= last;
+		if (more && added->profile && added->position > self->range_last)
+			profile_sum_add(&self->range, added->profile);
+		frame_unref(added);
+	}
+	self->range_first = first;
+	self->range_last = last;
+	source->seek(source, frame->position);
+	frame_unref(source->next(source));
+
+	struct profile *sum = profile_sum_report(&self->range, false);
+
+	if (sum) {
+		profile_free(frame->profile);
+		frame->profile = sum;
+	}
 	return frame;
 }
 
 void engine_abandon(struct engine *self)
 {
-	self->range.abandoned = true;
+	self->abandoned = true;
 }
 
 struct frame *engine_next(struct engine *self)
@@ -369,7 +410,7 @@ bool engine_copy(const struct engine *self, struct recorder *recorder, struct er
 void engine_add_metric(struct engine *self, const char *definition)
 {
 	self->source->add_metric(self->source, definition);
-	profile_range_clear(&self->range);
+	clear_range(self);
 }
 
 struct frame_queue engine_take_frames(struct engine *self)

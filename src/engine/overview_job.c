@@ -16,7 +16,7 @@ struct overview_job {
 	bool probing;
 
 	pthread_mutex_t lock; /* guards the rest */
-	struct overview *overview;
+	struct overview overview;
 	double progress;
 };
 
@@ -36,7 +36,7 @@ static bool step(void *context)
 
 	pthread_mutex_lock(&self->lock);
 	if (frame && more && !frame_is_summary(frame))
-		overview_add(self->overview, frame);
+		overview_add(&self->overview, frame);
 	if (!self->probing)
 		self->progress = more && frame
 					 ? (double)subtract_capped(frame->position, self->first) /
@@ -58,7 +58,7 @@ struct overview_job *overview_job_start(struct engine *engine, const struct time
 				       .first = span->first,
 				       .last = span->last,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
-				       .overview = overview_new(span) };
+				       .overview = { .first = span->first, .last = span->last } };
 	if (engine) {
 		engine_skip_rows(engine);
 		background_start(&self->background);
@@ -72,14 +72,14 @@ void overview_job_free(struct overview_job *self)
 		return;
 	background_stop(&self->background);
 	engine_free(self->engine);
-	overview_free(self->overview);
+	overview_free(&self->overview);
 	free(self);
 }
 
 void overview_job_get(struct overview_job *self, const char *name, struct time_series *series)
 {
 	pthread_mutex_lock(&self->lock);
-	overview_get(self->overview, name, series);
+	overview_get(&self->overview, name, series);
 	series->progress = self->progress;
 	pthread_mutex_unlock(&self->lock);
 }

@@ -69,14 +69,6 @@ static void start_or_resume(struct totals *totals, struct row *row)
 		forget(totals, task);
 }
 
-static void carry_on(const struct totals *totals, struct row *row, struct row *before)
-{
-	struct row *settled = settle(totals, before);
-
-	row_carry_totals(row, settled);
-	row_unref(settled);
-}
-
 static void carry_latest(struct row *row, struct row **latest)
 {
 	if (!row)
@@ -99,10 +91,14 @@ static void add_tasks(struct totals *totals, struct frame *frame, size_t count)
 		while (at < before_count &&
 		       (order = before[at] == row ? 0 : frame_compare_rows(before[at], row)) < 0)
 			note_absent(totals, before[at++]);
-		if (order)
+		if (order) {
 			start_or_resume(totals, row);
-		else if (before[at] != row)
-			carry_on(totals, row, before[at]);
+		} else if (before[at] != row) {
+			struct row *settled = settle(totals, before[at]);
+
+			row_carry_totals(row, settled);
+			row_unref(settled);
+		}
 		if (order || before[at] != row)
 			row->asleep_since_ns = frame->elapsed_ns - frame->span_ns;
 		at += !order;
@@ -111,8 +107,18 @@ static void add_tasks(struct totals *totals, struct frame *frame, size_t count)
 		note_absent(totals, before[at++]);
 }
 
-static void add_rows(struct totals *totals, struct frame *frame)
+void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded)
 {
+	const struct frame *previous = totals->previous;
+
+	if (previous &&
+	    (previous->layout != frame->layout || previous->generation != frame->generation))
+		totals_clear(totals, false);
+	if (recorded)
+		return;
+	frame->elapsed_ns =
+		add_capped(totals->previous ? totals->previous->elapsed_ns : 0, frame->span_ns);
+
 	size_t count = frame->row_count;
 
 	for (; count && row_is_pseudo(frame->rows[count - 1]); count--)
@@ -127,29 +133,6 @@ static void add_rows(struct totals *totals, struct frame *frame)
 	}
 	carry_latest(frame->total, &totals->by_kind[frame->total->kind]);
 	carry_latest(frame->machine, &totals->machine);
-}
-
-void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded)
-{
-	const struct frame *previous = totals->previous;
-
-	if (previous &&
-	    (previous->layout != frame->layout || previous->generation != frame->generation))
-		totals_clear(totals, false);
-	if (recorded)
-		return;
-	frame->elapsed_ns =
-		add_capped(totals->previous ? totals->previous->elapsed_ns : 0, frame->span_ns);
-	add_rows(totals, frame);
-}
-
-void totals_finish_frame(struct totals *totals, struct frame *frame,
-			 const struct aggregate_views *views)
-{
-	aggregate_totals_update(frame, totals->previous, views,
-				totals->previous || totals->after_seek);
-	frame_unref(totals->previous);
-	totals->previous = frame_ref(frame);
 }
 
 void totals_clear(struct totals *totals, bool after_seek)

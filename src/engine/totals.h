@@ -2,7 +2,7 @@
 #ifndef PMTOP_ENGINE_TOTALS_H
 #define PMTOP_ENGINE_TOTALS_H
 
-#include "engine/aggregate_totals.h"
+#include "pmtop/model/total.h"
 
 struct totals {
 	struct frame *previous;
@@ -21,6 +21,14 @@ struct totals {
  * with theirs. Totals start over with another layout or generation.
  */
 void totals_add_rows(struct totals *totals, struct frame *frame, bool recorded);
+
+/* What the totals of commands, users and cgroups are needed for. */
+struct aggregate_views {
+	const struct settings *shown;
+	bool interactive;		  /* the user may change the filter */
+	const struct selection *recorded; /* NULL unless recording. A replay may show any */
+	bool replaying;			  /* frames may leave out the tasks that slept */
+};
 
 /* Then, once any exited rows have been added, gives the frame the totals of its aggregates. */
 void totals_finish_frame(struct totals *totals, struct frame *frame,

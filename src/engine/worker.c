@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -9,24 +10,20 @@
 
 #include "pmtop/base/alloc.h"
 
-struct inbox {
-	struct orders orders;
-	struct move *moves;
-	size_t move_count;
-	bool stop;
-};
-
 struct worker {
 	struct engine *engine;
 	struct worker_options options;
 	pthread_t thread;
 	bool has_thread;
 	unsigned first_generation;
+	atomic_bool stop;
 
 	pthread_mutex_t lock; /* guards the rest */
 	/* An eventfd that wakes the thread for urgent orders. The thread closes it as it ends. */
 	int interrupt;
-	struct inbox inbox;
+	struct orders orders;
+	struct move *moves;
+	size_t move_count;
 	struct update update;
 };
 
@@ -77,41 +74,32 @@ static void make_move(struct worker *self, const struct move *move)
 		     false);
 }
 
-static void drop_moves(struct inbox *inbox)
+/* Makes the moves too. `taken` is the thread's own copy. Returns false if the thread is to end. */
+static bool take_orders(struct worker *self, struct orders *taken)
 {
-	for (size_t i = 0; i < inbox->move_count; i++)
-		free(inbox->moves[i].metric);
-	free(inbox->moves);
-	inbox->moves = NULL;
-	inbox->move_count = 0;
-}
-
-/* `taken` is the thread's own copy. Returns false if the thread is to end. */
-static bool take_inbox(struct worker *self, struct inbox *taken)
-{
-	unsigned generation = taken->orders.request.generation;
+	unsigned generation = taken->request.generation;
 	struct error error;
 
-	drop_moves(taken);
 	pthread_mutex_lock(&self->lock);
-	orders_copy(&taken->orders, &self->inbox.orders);
-	taken->moves = self->inbox.moves;
-	taken->move_count = self->inbox.move_count;
-	taken->stop = self->inbox.stop;
-	self->inbox.moves = NULL;
-	self->inbox.move_count = 0;
+
+	AUTO_FREE struct move *moves = self->moves;
+	size_t move_count = self->move_count;
+
+	self->moves = NULL;
+	self->move_count = 0;
+	orders_copy(taken, &self->orders);
 	pthread_mutex_unlock(&self->lock);
-	if (taken->stop)
+	if (self->stop)
 		return false;
-	if (!engine_configure(self->engine, &taken->orders, &error)) {
+	if (!engine_configure(self->engine, taken, &error)) {
 		report_failure(self, &error);
 		return false;
 	}
 	/* Counting starts over, and until it has, the screen shows the list of tasks. */
-	if (generation != taken->orders.request.generation)
+	if (generation != taken->request.generation)
 		report_frame(self, engine_next(self->engine), false);
-	for (size_t i = 0; i < taken->move_count; i++)
-		make_move(self, &taken->moves[i]);
+	for (size_t i = 0; i < move_count; i++)
+		make_move(self, &moves[i]);
 	return true;
 }
 
@@ -134,21 +122,20 @@ static void clean_up(struct worker *self)
 		engine_free(self->engine);
 }
 
-static void *run(void *argument)
+static void *thread_main(void *argument)
 {
 	struct worker *self = argument;
-	struct inbox taken = { .orders.request.generation = self->first_generation };
+	struct orders taken = { .request.generation = self->first_generation };
 	eventfd_t count;
 
 	worker_free(self->options.earlier);
-	while (take_inbox(self, &taken)) {
+	while (take_orders(self, &taken)) {
 		if (engine_is_due(self->engine))
 			report_frame(self, engine_next(self->engine), true);
 		if (engine_wait(self->engine, self->interrupt))
 			eventfd_read(self->interrupt, &count);
 	}
-	drop_moves(&taken);
-	orders_free(&taken.orders);
+	orders_free(&taken);
 	clean_up(self);
 	return NULL;
 }
@@ -162,10 +149,11 @@ struct worker *worker_start(struct engine *engine, const struct orders *orders,
 	self->options = *options;
 	self->first_generation = orders->request.generation;
 	self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	orders_copy(&self->inbox.orders, orders);
+	orders_copy(&self->orders, orders);
 	self->interrupt = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
-	int cause = self->interrupt < 0 ? errno : pthread_create(&self->thread, NULL, run, self);
+	int cause = self->interrupt < 0 ? errno
+					: pthread_create(&self->thread, NULL, thread_main, self);
 	struct error error;
 
 	self->has_thread = !cause;
@@ -181,9 +169,7 @@ struct worker *worker_start(struct engine *engine, const struct orders *orders,
 
 void worker_stop(struct worker *self)
 {
-	pthread_mutex_lock(&self->lock);
-	self->inbox.stop = true;
-	pthread_mutex_unlock(&self->lock);
+	self->stop = true;
 	interrupt(self);
 }
 
@@ -196,8 +182,8 @@ void worker_free(struct worker *self)
 		engine_abandon(self->engine);
 	if (self->has_thread)
 		pthread_join(self->thread, NULL);
-	drop_moves(&self->inbox);
-	orders_free(&self->inbox.orders);
+	free(self->moves);
+	orders_free(&self->orders);
 	frame_unref(self->update.frame);
 	table_free(self->update.table);
 	frame_queue_clear(&self->update.queue);
@@ -206,14 +192,14 @@ void worker_free(struct worker *self)
 
 void worker_order(struct worker *self, const struct orders *orders)
 {
-	const struct orders *before = &self->inbox.orders;
+	const struct orders *before = &self->orders;
 
 	pthread_mutex_lock(&self->lock);
 
 	bool urgent = !orders_same_request(orders, before) || orders->paused != before->paused ||
 		      orders->settings.interval_ns != before->settings.interval_ns;
 
-	orders_copy(&self->inbox.orders, orders);
+	orders_copy(&self->orders, orders);
 	pthread_mutex_unlock(&self->lock);
 	if (urgent)
 		interrupt(self);
@@ -222,7 +208,7 @@ void worker_order(struct worker *self, const struct orders *orders)
 void worker_move(struct worker *self, struct move move)
 {
 	pthread_mutex_lock(&self->lock);
-	APPEND(self->inbox.moves, self->inbox.move_count, move);
+	APPEND(self->moves, self->move_count, move);
 	pthread_mutex_unlock(&self->lock);
 	interrupt(self);
 }

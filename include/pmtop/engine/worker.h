@@ -35,8 +35,8 @@ struct move {
 		MOVE_BACK,
 		MOVE_TO
 	} kind;
-	uint64_t position; /* for MOVE_TO */
-	char *metric;	   /* a NAME=FORMULA to add first, which the worker frees; or NULL */
+	uint64_t position;  /* for MOVE_TO */
+	const char *metric; /* a NAME=FORMULA to add first, which outlasts the worker; or NULL */
 };
 
 void worker_move(struct worker *self, struct move move);

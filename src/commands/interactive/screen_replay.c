@@ -35,9 +35,12 @@ static bool add_metric(struct tui_replay *replay, const struct frame *shown, con
 
 	if (!replay_setup_check_metric(shown->layout->set, definition, error))
 		return false;
-	APPEND(self->formulas.items, self->formulas.count, xstrdup(definition));
+
+	char *formula = xstrdup(definition);
+
+	APPEND(self->formulas.items, self->formulas.count, formula);
 	drop_jobs(self);
-	worker_move(self->worker, (struct move){ MOVE_TO, shown->position, xstrdup(definition) });
+	worker_move(self->worker, (struct move){ MOVE_TO, shown->position, formula });
 	return true;
 }
 

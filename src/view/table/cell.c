@@ -52,16 +52,11 @@ static void merge_reading(struct cell *cell, const struct row *row, const struct
 	cell->lower_bound |= caveat_is_lower_bound(cell->caveat);
 }
 
-static struct cell empty_cell(void)
-{
-	return (struct cell){ .status = STATUS_OK, .value = NAN, .coverage = 1 };
-}
-
 struct cell cell_of_event(const struct frame *frame, const struct row *row, size_t slot)
 {
 	const struct layout *layout = frame->layout;
 	struct reading reading = frame_reading(frame, row, slot);
-	struct cell cell = empty_cell();
+	struct cell cell = cell_of_status(STATUS_OK);
 
 	merge_reading(&cell, row, &reading);
 	if (cell.status == STATUS_OK && frame->span_ns)
@@ -165,7 +160,7 @@ static void keep_counted_time(const struct layout *layout, const struct row *row
 void cell_metric_inputs(const struct frame *frame, const struct row *row, struct mask events,
 			const size_t *slots, struct metric_inputs *inputs)
 {
-	inputs->cell = empty_cell();
+	inputs->cell = cell_of_status(STATUS_OK);
 	inputs->cpu_ns = row->cpu_ns;
 	mask_for_each(event, events) {
 		struct reading reading = frame_reading(frame, row, slots[event]);
@@ -233,7 +228,7 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 
 struct cell cell_of_coverage(const struct frame *frame, const struct row *row)
 {
-	struct cell cell = { .status = STATUS_UNSUPPORTED, .value = NAN, .coverage = 1 };
+	struct cell cell = cell_of_status(STATUS_UNSUPPORTED);
 	bool lost = row->ran && row->cpu_unknown, short_of_all = false;
 
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
@@ -262,7 +257,7 @@ struct cell cell_of_coverage(const struct frame *frame, const struct row *row)
 
 struct cell cell_of_cpu(const struct frame *frame, const struct row *row)
 {
-	struct cell cell = empty_cell();
+	struct cell cell = cell_of_status(STATUS_OK);
 
 	if (row->cpu_unknown || !frame->span_ns)
 		cell.status = frame->span_ns ? STATUS_LOST : STATUS_PENDING;
@@ -284,12 +279,8 @@ struct cell cell_of_cpu_seconds(const struct frame *frame, const struct row *row
 struct cell cell_of_pressure(const struct frame *frame, const struct pressure *pressure,
 			     enum resource resource)
 {
-	struct cell cell = empty_cell();
-
-	if (pressure && pressure->known && frame->span_ns)
-		cell.value = MIN(100 * (double)pressure->some_ns[resource] / (double)frame->span_ns,
-				 100);
-	else
-		cell.status = frame->span_ns ? STATUS_UNSUPPORTED : STATUS_PENDING;
-	return cell;
+	if (!pressure || !pressure->known || !frame->span_ns)
+		return cell_of_status(frame->span_ns ? STATUS_UNSUPPORTED : STATUS_PENDING);
+	return cell_of_number(
+		MIN(100 * (double)pressure->some_ns[resource] / (double)frame->span_ns, 100));
 }

@@ -17,25 +17,15 @@
 #define SPARE_PRIORITY 750
 #define UNIT_NAME_WIDTH 24 /* the names of services are longer than those of commands */
 
-static struct cell number(double value)
-{
-	return (struct cell){ .status = STATUS_OK, .value = value };
-}
-
 static struct cell words(const char *text)
 {
 	return (struct cell){ .status = STATUS_OK, .value = NAN, .text = text ? text : "" };
 }
 
-static struct cell no_value(enum status status)
-{
-	return (struct cell){ .status = status, .value = NAN };
-}
-
 static struct cell get_id(const struct field *field, const struct row *row)
 {
 	uint64_t id = field_number(field, row);
-	struct cell cell = id ? number((double)id) : no_value(STATUS_OK);
+	struct cell cell = id ? cell_of_number((double)id) : cell_of_status(STATUS_OK);
 
 	if (row->kind == ROW_TREE && id)
 		cell.text = "tree";
@@ -47,7 +37,7 @@ static struct cell get_count(const struct field *field, const struct row *row)
 	uint64_t count = field_number(field, row);
 
 	if (row->stale && field_is_from_stat(field))
-		return no_value(STATUS_PENDING);
+		return cell_of_status(STATUS_PENDING);
 
 	bool is_rss = field->read && field->style == STYLE_BYTES;
 	/* A cgroup's own files give its RSS with its memory. */
@@ -58,7 +48,7 @@ static struct cell get_count(const struct field *field, const struct row *row)
 				      .value = (double)count,
 				      .lower_bound = lacks_sleepers,
 				      .upper_bound = is_rss && row->rss_summed && !lacks_sleepers };
-	return no_value(row->task->pid && !row->exited ? STATUS_UNSUPPORTED : STATUS_OK);
+	return cell_of_status(row->task->pid && !row->exited ? STATUS_UNSUPPORTED : STATUS_OK);
 }
 
 static struct cell get_field(const struct cell_source *source)
@@ -76,15 +66,16 @@ static struct cell get_field(const struct cell_source *source)
 	case FIELD_COMMAND:
 		return words(task_title(row->task, source->settings->selection.cmdline));
 	case FIELD_STATE:
-		return row->stale ? no_value(STATUS_PENDING)
+		return row->stale ? cell_of_status(STATUS_PENDING)
 				  : words(memchr(states, row->state, sizeof(states)));
 	case FIELD_CPU_TIME:
 		return cell_of_cpu(source->frame, row);
 	case FIELD_CPU_SECONDS:
 		return cell_of_cpu_seconds(source->frame, row);
 	case FIELD_TASKS:
-		return row_is_pseudo(row) || !source->frame->span_ns ? no_value(STATUS_OK)
-								     : number((double)row->tasks);
+		return row_is_pseudo(row) || !source->frame->span_ns
+			       ? cell_of_status(STATUS_OK)
+			       : cell_of_number((double)row->tasks);
 	case FIELD_PRESSURE:
 		return cell_of_pressure(source->frame, row->pressure, (enum resource)field->offset);
 	case FIELD_WAIT:
@@ -95,7 +86,7 @@ static struct cell get_field(const struct cell_source *source)
 		/* Nothing was read of a task that was found only once it had exited. */
 		if (frame_is_total(source->frame) && field->read && row->exited &&
 		    !field_number(field, row))
-			return no_value(STATUS_OK);
+			return cell_of_status(STATUS_OK);
 		return get_count(field, row);
 	}
 }

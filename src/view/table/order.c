@@ -59,7 +59,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 void order_sort(struct line *lines, size_t count, const struct cell_source *by)
 {
 	struct cell_source context = *by;
-	struct line *others = NULL;
+	AUTO_FREE struct line *others = NULL;
 	size_t ordered = 0, loose = 0;
 	bool by_cpu = by->column->field && by->column->field->type == FIELD_CPU_TIME;
 
@@ -82,7 +82,6 @@ void order_sort(struct line *lines, size_t count, const struct cell_source *by)
 		else
 			lines[--count] = others[--loose];
 	}
-	free(others);
 }
 
 bool order_still_holds(const struct line *line, const struct cell_source *by)
@@ -111,7 +110,7 @@ static int compare_ids(const void *a, const void *b)
 static struct node *link_nodes(const struct line *lines, size_t count)
 {
 	struct node *nodes = xcalloc(count, sizeof(*nodes));
-	struct by_id *ids = xcalloc(count, sizeof(*ids));
+	AUTO_FREE struct by_id *ids = xcalloc(count, sizeof(*ids));
 
 	for (size_t i = 0; i < count; i++) {
 		const struct task *task = lines[i].row->task;
@@ -134,7 +133,6 @@ static struct node *link_nodes(const struct line *lines, size_t count)
 			nodes[parent->line].child = i;
 		}
 	}
-	free(ids);
 	return nodes;
 }
 
@@ -171,8 +169,8 @@ static size_t place_descendants(const struct line *from, struct node *nodes, siz
 void order_forest(struct line *lines, size_t count)
 {
 	size_t placed = 0;
-	struct line *sorted = xmemdup(lines, count * sizeof(*lines));
-	struct node *nodes = link_nodes(sorted, count);
+	AUTO_FREE struct line *sorted = xmemdup(lines, count * sizeof(*lines));
+	AUTO_FREE struct node *nodes = link_nodes(sorted, count);
 
 	for (size_t i = 0; i < count; i++)
 		if (nodes[i].parent == NO_INDEX)
@@ -181,8 +179,6 @@ void order_forest(struct line *lines, size_t count)
 	for (size_t i = 0; i < count; i++)
 		if (!nodes[i].placed)
 			lines[placed++] = sorted[i];
-	free(nodes);
-	free(sorted);
 }
 
 size_t order_scroll(size_t first, size_t height, size_t count, size_t line)

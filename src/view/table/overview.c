@@ -19,20 +19,6 @@ struct figure {
 	struct time_series *series;
 };
 
-struct overview {
-	uint64_t first, last;
-	struct figure *figures;
-	size_t count;
-	struct layout *layout; /* of the last frame */
-	struct columns columns;
-};
-
-struct overview *overview_new(const struct timespan *span)
-{
-	return xmemdup(&(struct overview){ .first = span->first, .last = span->last },
-		       sizeof(struct overview));
-}
-
 void overview_free(struct overview *self)
 {
 	for (size_t i = 0; i < self->count; i++) {
@@ -42,7 +28,6 @@ void overview_free(struct overview *self)
 	free(self->figures);
 	columns_free(&self->columns);
 	layout_unref(self->layout);
-	free(self);
 }
 
 static struct time_series *find(const struct overview *self, const char *name)

@@ -118,7 +118,7 @@ void shown_order_keep(const struct shown_order *self, struct line *lines, size_t
 	for (size_t i = 0; i < left; i++)
 		end = MAX(end, shown[i] + 1);
 
-	struct line *sorted = xmemdup(lines, end * sizeof(*lines));
+	AUTO_FREE struct line *sorted = xmemdup(lines, end * sizeof(*lines));
 
 	for (size_t placed = 0, best = 0; placed < end; placed++) {
 		size_t i = 0;
@@ -136,5 +136,4 @@ void shown_order_keep(const struct shown_order *self, struct line *lines, size_t
 		if (i < left)
 			memmove(shown + i, shown + i + 1, (--left - i) * sizeof(*shown));
 	}
-	free(sorted);
 }

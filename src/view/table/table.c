@@ -157,6 +157,20 @@ struct shown_order *table_order(const struct table *table, size_t count, struct 
 	return shown_order_new(table->lines, MIN(count, table->count), &by, before);
 }
 
+static struct table *start_table(struct frame *frame, const struct settings *settings,
+				 size_t lines_max, bool of_totals)
+{
+	struct table *table = xcalloc(1, sizeof(*table));
+
+	table->frame = frame_ref(frame);
+	table->settings = *settings;
+	table->lines = xresize(NULL, lines_max, sizeof(*table->lines));
+	(of_totals ? columns_build_totals : columns_build)(&table->columns, frame->layout,
+							   settings->by);
+	table->sort = choose_sort(&table->columns, frame->layout->set, settings);
+	return table;
+}
+
 struct table *table_new(struct frame *frame, const struct settings *settings)
 {
 	return table_new_steady(frame, settings, NULL);
@@ -165,15 +179,11 @@ struct table *table_new(struct frame *frame, const struct settings *settings)
 struct table *table_new_steady(struct frame *frame, const struct settings *settings,
 			       const struct shown_order *before)
 {
-	struct table *table = xcalloc(1, sizeof(*table));
+	struct table *table =
+		start_table(frame, settings,
+			    frame->row_count + frame->cpu_count + frame->cgroups.count + 2, false);
 	bool tree = frame->total && frame->total->kind == ROW_TREE;
 
-	table->frame = frame_ref(frame);
-	table->settings = *settings;
-	table->lines = xresize(NULL, frame->row_count + frame->cpu_count + frame->cgroups.count + 2,
-			       sizeof(*table->lines));
-	columns_build(&table->columns, frame->layout, settings->by);
-	table->sort = choose_sort(&table->columns, frame->layout->set, settings);
 	if (tree && (settings->by == BY_TREE || settings->tree_on_top))
 		add_line(table, frame->total, NO_INDEX);
 
@@ -191,16 +201,10 @@ struct table *table_new_steady(struct frame *frame, const struct settings *setti
 struct table *table_of_totals(struct frame *frame, const struct settings *settings,
 			      struct row_list rows, uint64_t cgroups_unseen_ns)
 {
-	struct table *table = xmemdup(
-		&(struct table){ .frame = frame_ref(frame),
-				 .settings = *settings,
-				 .lines = xresize(NULL, rows.count + 1, sizeof(struct line)),
-				 .aggregates = rows,
-				 .cgroups_unseen_ns = cgroups_unseen_ns },
-		sizeof(*table));
+	struct table *table = start_table(frame, settings, rows.count + 1, true);
 
-	columns_build_totals(&table->columns, frame->layout, settings->by);
-	table->sort = choose_sort(&table->columns, frame->layout->set, settings);
+	table->aggregates = rows;
+	table->cgroups_unseen_ns = cgroups_unseen_ns;
 	for (size_t i = 0; i < rows.count; i++)
 		if (rows.items[i]->kind == ROW_CPU || rows.items[i]->kind == ROW_TREE ||
 		    is_shown(settings, rows.items[i]))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/hash.h"
 #include "pmtop/model/aggregate.h"
 
@@ -30,7 +31,7 @@ static char *key_of(const struct row *row, enum row_by by)
 
 static struct line_total *find_line(struct table_total *self, const struct row *row, enum row_by by)
 {
-	char *key = key_of(row, by);
+	AUTO_FREE char *key = key_of(row, by);
 	struct line_total *line;
 
 	HASH_FIND_STR(self->lines, key, line);
@@ -39,7 +40,6 @@ static struct line_total *find_line(struct table_total *self, const struct row *
 		memcpy(line->key, key, strlen(key) + 1);
 		HASH_ADD_STR(self->lines, key, line);
 	}
-	free(key);
 	return line;
 }
 

@@ -147,7 +147,7 @@ static void read_history(struct trends *self, const struct table *table,
 {
 	struct history_reader *reader = history_reader_new(history);
 	size_t first = history_age_of(history, table->frame), pid_count, rows_read = 0;
-	pid_t *pids = lacking_pids(self, lacking, &pid_count);
+	AUTO_FREE pid_t *pids = lacking_pids(self, lacking, &pid_count);
 
 	for (size_t age = 1; age < most && rows_read < ROWS_READ_MAX; age++) {
 		struct frame *frame = head_before(table, history, first + age)
@@ -160,7 +160,6 @@ static void read_history(struct trends *self, const struct table *table,
 		rows_read += frame->row_count;
 		frame_unref(frame);
 	}
-	free(pids);
 	history_reader_free(reader);
 }
 
@@ -171,7 +170,7 @@ void trends_update(struct trends *self, const struct table *table, const struct 
 			       frame_ref(table->frame), table->settings.by,
 			       table->settings.selection };
 	size_t passed = intervals_passed(self, table, history), most = 0;
-	size_t *lacking = xcalloc(count + 1, sizeof(*lacking));
+	AUTO_FREE size_t *lacking = xcalloc(count + 1, sizeof(*lacking));
 
 	length = MIN(length, TREND_MAX);
 	for (size_t i = 0; i < count; i++) {
@@ -185,5 +184,4 @@ void trends_update(struct trends *self, const struct table *table, const struct 
 	read_frame(self, table, table->frame, 0, lacking);
 	if (most > 1)
 		read_history(self, table, history, lacking, most);
-	free(lacking);
 }

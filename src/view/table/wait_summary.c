@@ -1,6 +1,5 @@
 #include "pmtop/view/table/wait_summary.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -130,7 +129,7 @@ static struct cell word_cell(const char *word, double percent, bool estimate)
 
 struct cell wait_summary_cell(const struct frame *frame, const struct row *row)
 {
-	struct cell cell = { .status = STATUS_OK, .value = NAN, .coverage = 1 };
+	struct cell cell = cell_of_status(STATUS_OK);
 	struct wait_summary summary;
 
 	if (!wait_summary_make(frame, row, &summary)) {

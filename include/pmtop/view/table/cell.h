@@ -2,6 +2,8 @@
 #ifndef PMTOP_VIEW_TABLE_CELL_H
 #define PMTOP_VIEW_TABLE_CELL_H
 
+#include <math.h>
+
 #include "pmtop/base/number.h"
 #include "pmtop/model/field.h"
 #include "pmtop/model/frame.h"
@@ -24,6 +26,17 @@ struct cell {
 	bool weak; /* based on too little data to trust */
 	enum level level;
 };
+
+static inline struct cell cell_of_number(double value)
+{
+	return (struct cell){ .status = STATUS_OK, .value = value, .coverage = 1 };
+}
+
+/* One without a value. */
+static inline struct cell cell_of_status(enum status status)
+{
+	return (struct cell){ .status = status, .value = NAN, .coverage = 1 };
+}
 
 /* An event's rate a second, from one slot. */
 struct cell cell_of_event(const struct frame *frame, const struct row *row, size_t slot);

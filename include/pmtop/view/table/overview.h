@@ -16,9 +16,16 @@ struct time_series {
 	double progress; /* the share of the recording that has been read, from 0 to 1 */
 };
 
-struct overview;
+/* Start from all zeros, but for the first two. */
+struct overview {
+	uint64_t first, last; /* the recording's positions */
+	/* Private. */
+	struct figure *figures;
+	size_t count;
+	struct layout *layout; /* of the last frame */
+	struct columns columns;
+};
 
-struct overview *overview_new(const struct timespan *span);
 void overview_free(struct overview *self);
 
 /* In any order. It needs only the frame's total. */
