@@ -37,7 +37,6 @@ libpmtop_a_SOURCES = \
 	src/commands/config/ini.c \
 	src/commands/config/save.c \
 	src/commands/config/set_section.c \
-	src/commands/config/settings_section.c \
 	src/commands/config/setwrite.c \
 	src/commands/config/userconfig.c \
 	src/commands/diff.c \
@@ -57,7 +56,6 @@ libpmtop_a_SOURCES = \
 	src/commands/interactive/interactive.c \
 	src/commands/interactive/screen_backend.c \
 	src/commands/interactive/screen_replay.c \
-	src/commands/interactive/side_engine.c \
 	src/commands/list.c \
 	src/commands/print.c \
 	src/commands/replay.c \

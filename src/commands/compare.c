@@ -89,11 +89,6 @@ static void draw_bar(struct compare_sink *self, uint64_t done, uint64_t all)
 			to_seconds(now - self->started) * (double)(all - done) / (double)done);
 }
 
-static struct cell exact(uint64_t value)
-{
-	return (struct cell){ .status = STATUS_OK, .value = (double)value, .coverage = 1 };
-}
-
 /* The kernel's peak goes on across an exec, and so starts at what the fork shared with pmtop. */
 static bool may_be_own(uint64_t peak_rss_bytes)
 {
@@ -108,10 +103,11 @@ static bool add_run(struct sink *sink, struct run *run, UNUSED struct frame *int
 	const struct frame *summary = engine_summarize(run->engine);
 	const struct child_usage *used = &run->child.usage;
 	struct cell built_in[] = {
-		[MEASURE_DURATION] = exact(summary->span_ns),
-		[MEASURE_USER_TIME] = exact(used->user_ns),
-		[MEASURE_SYSTEM_TIME] = exact(subtract_capped(used->cpu_ns, used->user_ns)),
-		[MEASURE_PEAK_RSS] = exact(used->peak_rss_bytes),
+		[MEASURE_DURATION] = cell_of_number((double)summary->span_ns),
+		[MEASURE_USER_TIME] = cell_of_number((double)used->user_ns),
+		[MEASURE_SYSTEM_TIME] =
+			cell_of_number((double)subtract_capped(used->cpu_ns, used->user_ns)),
+		[MEASURE_PEAK_RSS] = cell_of_number((double)used->peak_rss_bytes),
 	};
 
 	built_in[MEASURE_PEAK_RSS].upper_bound = may_be_own(used->peak_rss_bytes);
@@ -178,11 +174,11 @@ static void warn_of_outliers(const struct comparison *comparison)
 	for (size_t i = 0; i < comparison->command_count; i++) {
 		size_t outliers = comparison_outliers(comparison, i);
 
-		if (!outliers)
-			continue;
-		error_warn("%zu of the %zu runs of '%.200s' took far more or less time than the "
-			   "rest; stop other work, or raise --warmup",
-			   outliers, comparison->runs, comparison->commands[i]);
+		if (outliers)
+			error_warn("%zu of the %zu runs of '%.200s' took far more or less time "
+				   "than the "
+				   "rest; stop other work, or raise --warmup",
+				   outliers, comparison->runs, comparison->commands[i]);
 	}
 }
 
@@ -195,7 +191,7 @@ static bool run_and_report(struct compare_sink *self, const struct options *opti
 	    !split_commands(self, error) || !report_open(&report, options, error))
 		return false;
 
-	FILE *file = run_all(self, error) ? report_begin(&report) : NULL;
+	FILE *file = run_all(self, error) ? destination_begin(&report.destination) : NULL;
 
 	if (file)
 		(report.json ? comparison_print_json : comparison_print_text)(file,

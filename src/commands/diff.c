@@ -122,14 +122,6 @@ static bool read_side(struct recorded *side, const struct run *given, const char
 			  error_fail(error, "%s holds no interval; record for longer", path));
 }
 
-static void warn_of_notes(const struct difference *difference)
-{
-	struct error note;
-
-	for (size_t i = 0; difference_note(difference, i, note.text, sizeof(note.text)); i++)
-		error_warn("%s", note.text);
-}
-
 static void warn_of_unstated(const struct recorded sides[SIDE_COUNT], const struct options *options)
 {
 	for (enum side side = BEFORE; side < SIDE_COUNT; side++)
@@ -146,6 +138,7 @@ static bool print(const struct recorded sides[SIDE_COUNT], const struct options 
 	const char *sort = OPTIONS_GAVE(options, sort) ? options->settings->sort : NULL;
 	struct difference difference;
 	struct report report;
+	char note[sizeof(error->text)];
 
 	if (sides[BEFORE].profile && sides[AFTER].profile && OPTIONS_GAVE(options, by))
 		return error_usage(error, "profiles are matched by function; drop --by");
@@ -154,14 +147,15 @@ static bool print(const struct recorded sides[SIDE_COUNT], const struct options 
 		    report_open(&report, options, error);
 
 	if (good) {
-		FILE *file = report_begin(&report);
+		FILE *file = destination_begin(&report.destination);
 
 		(report.json ? difference_print_json : difference_print_text)(file, &difference);
 		good = report_close(&report, file, error);
 	}
-	/* A table on the terminal has just ended with them. */
+	/* A table on the terminal has just ended with the notes. */
 	if (good && (report.json || !options_prints_to_stdout(options) || !isatty(STDOUT_FILENO)))
-		warn_of_notes(&difference);
+		for (size_t i = 0; difference_note(&difference, i, note, sizeof(note)); i++)
+			error_warn("%s", note);
 	if (good && !*difference.unlike)
 		warn_of_unstated(sides, options);
 	difference_free(&difference);

@@ -1,16 +1,12 @@
 /* pmtop doctor: what works here, what doesn't, and the command that fixes it. */
 #include <errno.h>
-#include <inttypes.h>
-#include <linux/capability.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "commands/commands.h"
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/events/pmu/inventory.h"
 #include "pmtop/events/pmu/plan.h"
 #include "pmtop/events/pmu/tables.h"
 #include "pmtop/events/pmu/tracepoint.h"
@@ -106,7 +102,8 @@ static void check_tracepoints(void)
 
 static bool proc_hides_tasks(void)
 {
-	char *mounts = xcalloc(MOUNTS_MAX, 1), *rest = mounts;
+	AUTO_FREE char *mounts = xcalloc(MOUNTS_MAX, 1);
+	char *rest = mounts;
 	bool hides = false;
 
 	pseudofile_read("/proc/self/mounts", mounts, MOUNTS_MAX);
@@ -114,7 +111,6 @@ static bool proc_hides_tasks(void)
 	for (const char *line; (line = strsep(&rest, "\n"));)
 		if (strstr(line, " /proc proc "))
 			hides = strstr(line, "hidepid=");
-	free(mounts);
 	/* Its gid= option, or a capability, may exempt this user. */
 	return hides && proc_stat(1, 0, &(struct proc_stat){ 0 }) != 0;
 }

@@ -1,7 +1,6 @@
 /* pmtop explain [-j] EVENT */
 #include <inttypes.h>
 #include <jansson.h>
-#include <stdlib.h>
 
 #include "commands/commands.h"
 #include "pmtop/base/advice.h"
@@ -20,10 +19,7 @@ static const char *pmu_name(const struct variant *variant)
 
 static json_t *hexadecimal(uint64_t value)
 {
-	char text[24];
-
-	snprintf(text, sizeof(text), "0x%" PRIx64, value);
-	return json_string(text);
+	return json_sprintf("0x%" PRIx64, value);
 }
 
 static json_t *attrs_json(const struct encoding *encoding)
@@ -158,7 +154,7 @@ bool command_explain(struct run *run, struct error *error)
 	pmus_read(&pmus);
 	config_complete_set(run->config, set);
 	for (size_t i = 0; valid && i < set->event_count; i++) {
-		json_t *report = examine(&pmus, &set->events[i]);
+		json_auto_t *report = examine(&pmus, &set->events[i]);
 
 		if (options->format == &format_json) {
 			json_dumpf(report, stdout, JSON_COMPACT);
@@ -167,7 +163,6 @@ bool command_explain(struct run *run, struct error *error)
 			fputs(i ? "\n" : "", stdout);
 			print_for_people(report);
 		}
-		json_decref(report);
 	}
 	pmus_free(&pmus);
 	eventset_unref(set);

@@ -1,7 +1,6 @@
 #include "commands/gate.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -15,7 +14,8 @@ struct limit {
 static bool parse_limit(const struct comparison *comparison, const char *text, struct limit *limit,
 			struct error *error)
 {
-	char *name = xstrdup(text), *equals = strrchr(name, '='), known[512] = "";
+	AUTO_FREE char *name = xstrdup(text);
+	char *equals = strrchr(name, '='), known[512] = "";
 	bool valid = equals;
 
 	if (equals) {
@@ -29,7 +29,6 @@ static bool parse_limit(const struct comparison *comparison, const char *text, s
 			limit->percent >= 0;
 	}
 	limit->measure = comparison_find(comparison, text_trim(name));
-	free(name);
 	if (!valid)
 		return error_usage(error,
 				   "'%.100s' is no limit; give a name and a percentage, as in "

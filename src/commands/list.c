@@ -1,5 +1,4 @@
 /* pmtop list events|metrics|sets|columns [TEXT] */
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -130,8 +129,9 @@ static size_t list_sets(const struct config *config, const char *text, UNUSED st
 		shown++;
 		for (size_t e = 0; e < set->event_count; e++)
 			printf("%s%s", e ? ", " : "    ", set->events[e].name);
-		printf("\n%s%s%s", set->note ? "    " : "", set->note ? set->note : "",
-		       set->note ? "\n" : "");
+		putchar('\n');
+		if (set->note)
+			printf("    %s\n", set->note);
 	}
 	return shown;
 }

@@ -12,11 +12,6 @@ bool report_open(struct report *report, const struct options *options, struct er
 				&(struct destination_options){ 0 }, error);
 }
 
-FILE *report_begin(struct report *report)
-{
-	return destination_begin(&report->destination);
-}
-
 bool report_close(struct report *report, FILE *piece, struct error *error)
 {
 	const char *name = report->destination.path ? report->destination.path : "the output";

@@ -11,9 +11,9 @@ struct report {
 
 /* Refuses the formats that are neither a table nor JSON. */
 bool report_open(struct report *report, const struct options *options, struct error *error);
-FILE *report_begin(struct report *report);
 
-/* `piece` is from report_begin(), or NULL where there is nothing to print and `error` is kept. */
+/* `piece` is from destination_begin(), or NULL where there is nothing to print and `error` is kept.
+ */
 bool report_close(struct report *report, FILE *piece, struct error *error);
 
 #endif

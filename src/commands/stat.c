@@ -18,6 +18,7 @@ struct stat_sink {
 	struct destination destination;
 	int failure;	    /* of the first piece that could not be written */
 	uint64_t intervals; /* of this run of the command */
+	bool prints;	    /* each of them; otherwise there is only one */
 	struct stat_mean runs;
 };
 
@@ -57,16 +58,13 @@ static bool note_exits(UNUSED struct sink *sink, struct run *run)
 	return true;
 }
 
-static bool take_one(UNUSED struct sink *sink, UNUSED struct run *run, UNUSED struct frame *frame)
-{
-	return false;
-}
-
 static bool print_interval(struct sink *sink, struct run *run, struct frame *frame)
 {
 	struct stat_sink *self = (struct stat_sink *)sink;
 	struct stat_mean interval = { 0 };
 
+	if (!self->prints)
+		return false;
 	stat_mean_add(&interval, frame);
 	print(self, &interval);
 	return ++self->intervals != self->flags->interval_count &&
@@ -80,7 +78,7 @@ static void count(struct stat_sink *self, uint64_t ms, bool prints)
 
 	self->run->orders.settings.interval_ns = ms ? ms * NS_PER_MS : INT64_MAX;
 	engine_configure(self->run->engine, &self->run->orders, &ignored);
-	self->sink = (struct sink){ prints ? print_interval : take_one, note_exits };
+	self->prints = prints;
 	self->intervals = 0;
 	run_feed(self->run, &self->sink);
 }
@@ -193,7 +191,9 @@ bool command_stat(struct run *run, struct error *error)
 {
 	struct options *options = run->options;
 	struct config *config = run->config;
-	struct stat_sink self = { .run = run, .flags = &options->stat };
+	struct stat_sink self = { { print_interval, note_exits },
+				  .run = run,
+				  .flags = &options->stat };
 	bool good = setup_check_tasks(options, error) && setup_set(options, config, error) &&
 		    run_launch(run, CHILD_SHARES_OUTPUT, error) &&
 		    stat_setup_open(&self.setup, options,

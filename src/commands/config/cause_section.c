@@ -1,7 +1,6 @@
 #include "commands/config/cause_section.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -38,7 +37,8 @@ static bool parse_condition(char *text, struct cause_condition *condition)
 
 static bool key_when(struct cause_rule *rule, const char *value, struct error *error)
 {
-	char *copy = xstrdup(value), *rest = copy;
+	AUTO_FREE char *copy = xstrdup(value);
+	char *rest = copy;
 	bool valid = true;
 
 	while (valid && rest && rule->condition_count <= CONDITIONS_MAX) {
@@ -47,7 +47,6 @@ static bool key_when(struct cause_rule *rule, const char *value, struct error *e
 		valid = parse_condition(strsep(&rest, ","), &condition);
 		APPEND(rule->conditions, rule->condition_count, condition);
 	}
-	free(copy);
 	if (rule->condition_count > CONDITIONS_MAX)
 		return error_usage(error, "a cause has at most %d conditions; remove some",
 				   CONDITIONS_MAX);

@@ -1,12 +1,9 @@
 #include "commands/config/config.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "commands/config/cause_section.h"
 #include "commands/config/set_section.h"
-#include "commands/config/settings_section.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/cpu_id.h"
 #include "pmtop/base/text.h"
@@ -85,20 +82,16 @@ void config_describe_events(const struct config *config, struct catalog *catalog
 				xreplace(&catalog->entries[i].help, entry->value);
 }
 
-static bool match_cpu(struct parser *parser, const char *pattern, bool *matches)
-{
-	return cpu_id_match(pattern, parser->facts->cpu_id, matches) ||
-	       error_usage(parser->error,
-			   "'%.100s' is no pattern for a CPU; write, say, GenuineIntel-6-(55|8F)",
-			   pattern);
-}
-
 static bool test_condition(struct parser *parser, const struct ini_entry *entry, bool *holds)
 {
 	bool smt;
 
 	if (text_equal(entry->key, "cpu"))
-		return match_cpu(parser, entry->value, holds);
+		return cpu_id_match(entry->value, parser->facts->cpu_id, holds) ||
+		       error_usage(parser->error,
+				   "'%.100s' is no pattern for a CPU; write, say, "
+				   "GenuineIntel-6-(55|8F)",
+				   entry->value);
 	if (text_equal(entry->key, "needs")) {
 		*holds = parser->facts->has_event(entry->value);
 		return true;
@@ -235,23 +228,50 @@ static bool read_cause(struct parser *parser, const struct ini_section *section)
 	return valid;
 }
 
-static bool read_plain_keys(struct parser *parser, const struct ini_section *section)
+static bool apply_setting(struct settings *settings, const struct ini_entry *entry,
+			  struct error *error)
+{
+	char known[256] = "";
+
+	/* A relative path would make the current directory a source of configuration. */
+	if (text_equal(entry->key, "tables") && *entry->value && *entry->value != '/' &&
+	    !text_starts(entry->value, "~/"))
+		return error_usage(error, "'%.200s' is a relative path; start it with / or ~/",
+				   entry->value);
+
+	settings_for_each(setting) {
+		if (!setting->config_key)
+			continue;
+		if (!*entry->name && text_equal(entry->key, setting->config_key))
+			return setting_parse(setting, settings, entry->value, error) &&
+			       (!row_by_kinds[settings->by].needs_flag ||
+				error_usage(error,
+					    "rows by %s exist only in some runs; give --by there",
+					    entry->value));
+		text_append_item(known, sizeof(known), setting->config_key);
+	}
+	return error_usage(error, "[settings] has no key '%s%s%s'; its keys are %s", entry->key,
+			   *entry->name ? " " : "", entry->name, known);
+}
+
+static bool read_plain_keys(struct parser *parser, struct ini_section *section)
 {
 	struct config *config = parser->config;
 
 	for (size_t i = 0; i < section->count; i++) {
-		const struct ini_entry *entry = &section->entries[i];
+		struct ini_entry *entry = &section->entries[i];
 
 		parser->line = entry->line;
 		if (ini_is_condition(entry))
 			continue;
 		if (text_equal(section->kind, "settings")) {
-			if (!settings_section_apply(&config->settings, entry, parser->error))
+			if (!apply_setting(&config->settings, entry, parser->error))
 				return false;
 		} else if (*entry->name &&
 			   (text_equal(entry->key, "label") || text_equal(entry->key, "help") ||
 			    text_equal(entry->key, "rename"))) {
-			APPEND(config->labels, config->label_count, ini_copy_entry(entry));
+			APPEND(config->labels, config->label_count, *entry);
+			*entry = (struct ini_entry){ 0 };
 		} else {
 			return error_usage(
 				parser->error,

@@ -37,12 +37,10 @@ static bool starts_constant(const char *line, size_t at, size_t length)
 	while (isspace((unsigned char)line[at - 1]))
 		at--;
 
-	char *before = xstrndup(line, at);
-	bool wanted = strchr("+-*/%(,<>=&|^", line[at - 1]) || text_ends(before, " if") ||
-		      text_ends(before, " else");
+	AUTO_FREE char *before = xstrndup(line, at);
 
-	free(before);
-	return wanted;
+	return strchr("+-*/%(,<>=&|^", line[at - 1]) || text_ends(before, " if") ||
+	       text_ends(before, " else");
 }
 
 size_t ini_comment_start(const char *line, size_t length)
@@ -80,12 +78,10 @@ static void split_words(const char *text, char **word, char **name)
 	text += strspn(text, " ");
 
 	size_t length = strcspn(text, " ");
-	char *rest = xstrdup(text + length);
+	AUTO_FREE char *rest = xstrdup(text + length);
 
-	*word = text_clean(xstrndup(text, length));
+	*word = text_lower(text_clean(xstrndup(text, length)));
 	*name = text_clean(xstrdup(text_trim(rest)));
-	text_lower(*word);
-	free(rest);
 }
 
 /* In a formula, quotes mark an event. */
@@ -172,12 +168,6 @@ bool ini_is_condition(const struct ini_entry *entry)
 				 text_equal(entry->key, "smt"));
 }
 
-struct ini_entry ini_copy_entry(const struct ini_entry *entry)
-{
-	return (struct ini_entry){ entry->line, xstrdup(entry->key), xstrdup(entry->name),
-				   xstrdup(entry->value) };
-}
-
 void ini_free_entries(struct ini_entry *entries, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -209,11 +199,10 @@ bool ini_read(const char *path, const char *text, size_t length, struct ini_sect
 		return error_usage(
 			error, "%s:1: the file is binary or UTF-16; save it as UTF-8 text", path);
 
-	char *copy = xstrndup(text, length);
+	AUTO_FREE char *copy = xstrndup(text, length);
 	struct reader reader = { .next = copy, .error = error };
 	bool valid = read_lines(&reader);
 
-	free(copy);
 	*sections = reader.sections;
 	*count = reader.count;
 	return valid || error_prefix(error, "%s:%d: ", path, reader.line);

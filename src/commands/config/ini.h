@@ -28,7 +28,6 @@ bool ini_read(const char *path, const char *text, size_t length, struct ini_sect
 /* Whether it is one of the keys that limit a section to some machines. */
 bool ini_is_condition(const struct ini_entry *entry);
 
-struct ini_entry ini_copy_entry(const struct ini_entry *entry);
 void ini_free_entries(struct ini_entry *entries, size_t count);
 void ini_free_sections(struct ini_section *sections, size_t count);
 

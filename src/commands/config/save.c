@@ -1,13 +1,12 @@
 #include "commands/config/save.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "commands/config/set_section.h"
-#include "commands/config/settings_section.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/setting.h"
 
 /* What becomes of one line of the old text. */
 struct edit {
@@ -106,7 +105,7 @@ static char *rewrite(const char *text, size_t length, const struct ini_section *
 		     size_t old_count, struct ini_section *wanted, size_t wanted_count)
 {
 	const char *ending = strstr(text, "\r\n") ? "\r\n" : "\n";
-	struct edit *edits = xcalloc(length + 2, sizeof(*edits));
+	AUTO_FREE struct edit *edits = xcalloc(length + 2, sizeof(*edits));
 	bool present[2];
 	char *merged;
 	size_t size, step;
@@ -124,7 +123,6 @@ static char *rewrite(const char *text, size_t length, const struct ini_section *
 		put_unplaced(file, &wanted[i], ending);
 	}
 	fclose(file);
-	free(edits);
 	return merged;
 }
 
@@ -134,10 +132,25 @@ char *save_set_text(const struct eventset *set)
 	size_t size;
 	FILE *file = xmemstream(&text, &size);
 
-	fprintf(file, "[set %s]\n", set->name);
 	set_section_write(set, file);
 	fclose(file);
 	return text;
+}
+
+static void put_settings(const struct settings *settings, FILE *file)
+{
+	struct settings saved = *settings;
+	char text[SETTING_TEXT_MAX];
+
+	fputs("[settings]\n", file);
+	/* The file must also suit a later run without -a or a command. */
+	if (row_by_kinds[saved.by].needs_flag)
+		saved.by = BY_PROCESS;
+	settings_for_each(setting)
+		if (setting->config_key &&
+		    (*saved.tables || setting->offset != offsetof(struct settings, tables)))
+			fprintf(file, "%s = %s\n", setting->config_key,
+				setting_format(setting, &saved, text));
 }
 
 char *save_merge(const char *path, const char *text, size_t length, const struct settings *settings,
@@ -145,19 +158,18 @@ char *save_merge(const char *path, const char *text, size_t length, const struct
 {
 	struct ini_section *old, *wanted = NULL;
 	size_t old_count, wanted_count = 0, size;
-	char *fresh, *merged = NULL, *set_text = set ? save_set_text(set) : NULL;
+	AUTO_FREE char *fresh = NULL;
+	char *merged = NULL;
 	FILE *file = xmemstream(&fresh, &size);
 
-	fputs("[settings]\n", file);
-	settings_section_write(settings, file);
-	fputs(set_text ? set_text : "", file);
+	put_settings(settings, file);
+	if (set)
+		set_section_write(set, file);
 	fclose(file);
 	if (ini_read(path, text, length, &old, &old_count, error) &&
 	    ini_read("the new text", fresh, size, &wanted, &wanted_count, error))
 		merged = rewrite(text, length, old, old_count, wanted, MIN(wanted_count, 2));
 	ini_free_sections(old, old_count);
 	ini_free_sections(wanted, wanted_count);
-	free(fresh);
-	free(set_text);
 	return merged;
 }

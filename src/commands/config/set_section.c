@@ -1,7 +1,6 @@
 #include "commands/config/set_section.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"

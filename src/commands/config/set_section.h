@@ -22,7 +22,7 @@ enum phase {
 bool set_section_apply(struct eventset *set, const struct ini_entry *entry, enum phase phase,
 		       struct error *error);
 
-/* Writes the keys that define this set, one on each line. */
+/* Writes the section that defines this set, with a key on each line. */
 void set_section_write(const struct eventset *set, FILE *file);
 
 #endif

@@ -1,7 +1,7 @@
-/* Writes an event set as the keys of a [set NAME] section. */
-#include <stdlib.h>
+/* Writes an event set as a [set NAME] section. */
 
 #include "commands/config/set_section.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/eventlist.h"
 
@@ -14,11 +14,9 @@ static void put_text(FILE *file, const char *key, const char *name, const char *
 /* Whether the event needs an `event NAME =` key, as an event list would name it differently. */
 static bool needs_own_key(const struct set_event *event)
 {
-	char *key = eventlist_key(event->spec);
-	bool needs = !text_equal(key, event->name);
+	AUTO_FREE char *key = eventlist_key(event->spec);
 
-	free(key);
-	return needs;
+	return !text_equal(key, event->name);
 }
 
 static void put_members(FILE *file, const struct eventset *set, struct mask events)
@@ -97,6 +95,7 @@ static void put_hidden(FILE *file, const struct eventset *set)
 
 void set_section_write(const struct eventset *set, FILE *file)
 {
+	fprintf(file, "[set %s]\n", set->name);
 	put_text(file, "title", "", set->title);
 	put_text(file, "note", "", set->note);
 	put_text(file, "sort", "", set->sort);

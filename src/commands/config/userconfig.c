@@ -72,13 +72,11 @@ static bool parse(struct config *config, const char *path, const char *text, siz
 
 static bool load_file(struct config *config, const char *path, bool required, struct error *error)
 {
-	char *text;
+	AUTO_FREE char *text = NULL;
 	size_t length;
-	bool loaded = read_file(path, required, &text, &length, error) &&
-		      parse(config, path, text, length, error);
 
-	free(text);
-	return loaded;
+	return read_file(path, required, &text, &length, error) &&
+	       parse(config, path, text, length, error);
 }
 
 /* Loads all the configuration that the user's own file overrides. */
@@ -91,15 +89,13 @@ static bool load_base(struct config *config, const struct options *options, stru
 
 bool userconfig_load(struct config *config, const struct options *options, struct error *error)
 {
-	char *path = userconfig_path(options);
+	AUTO_FREE char *path = userconfig_path(options);
 	/* On the screen the file may be missing, because the W key can create it. */
 	bool required = options->config_path &&
 			(options->batch || options->words.count || !isatty(STDOUT_FILENO));
-	bool loaded = load_base(config, options, error) &&
-		      (!path || load_file(config, path, required, error));
 
-	free(path);
-	return loaded;
+	return load_base(config, options, error) &&
+	       (!path || load_file(config, path, required, error));
 }
 
 /* Loads a text as the user's file. *same tells whether that gives this very set. */
@@ -112,12 +108,10 @@ static bool try_text(const struct options *options, const char *path, const char
 
 	bool valid = load_base(&trial, options, error) && parse(&trial, path, text, length, error);
 	int index = setlist_find(&trial.sets, set->name);
-	char *ours = save_set_text(set),
-	     *theirs = index < 0 ? NULL : save_set_text(trial.sets.items[index]);
+	AUTO_FREE char *ours = save_set_text(set);
+	AUTO_FREE char *theirs = index < 0 ? NULL : save_set_text(trial.sets.items[index]);
 
 	*same = text_equal(ours, theirs);
-	free(ours);
-	free(theirs);
 	config_free(&trial);
 	return valid;
 }
@@ -137,7 +131,8 @@ bool userconfig_save(const struct config *config, const struct options *options,
 		     struct error *error)
 {
 	const struct eventset *set = setlist_choose(&config->sets, config->settings.set);
-	char *old, *merged = NULL;
+	AUTO_FREE char *old = NULL;
+	AUTO_FREE char *merged = NULL;
 	size_t length;
 	bool same;
 	/* The file may have been edited since it was loaded, and the result must load again. */
@@ -147,8 +142,5 @@ bool userconfig_save(const struct config *config, const struct options *options,
 					  error)) &&
 		     try_text(options, path, merged, strlen(merged), set, &same, error);
 
-	valid = valid && write_file(path, merged, error);
-	free(old);
-	free(merged);
-	return valid || error_prefix(error, "Not saved: ");
+	return (valid && write_file(path, merged, error)) || error_prefix(error, "Not saved: ");
 }

@@ -1,7 +1,6 @@
 #include "commands/flags/flags.h"
 
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "commands/flags/perf_flags.h"
@@ -65,7 +64,7 @@ static bool check_spelling(const struct flag_reader *reader, const char *word, s
 
 int flags_read(const struct flag_reader *reader, int argc, char **argv, struct error *error)
 {
-	struct option *longs = xcalloc(reader->count + 1, sizeof(*longs));
+	AUTO_FREE struct option *longs = xcalloc(reader->count + 1, sizeof(*longs));
 	char letters[256] = { reader->stops_at_word ? '+' : '-', ':' };
 	bool valid = true;
 
@@ -87,6 +86,5 @@ int flags_read(const struct flag_reader *reader, int argc, char **argv, struct e
 			((code = getopt_long(argc, argv, letters, longs, NULL)) == -1 ||
 			 take(reader, code, argv[optind - 1], error));
 	}
-	free(longs);
 	return valid ? optind : -1;
 }

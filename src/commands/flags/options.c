@@ -1,6 +1,7 @@
 #include "commands/flags/options.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,36 +13,32 @@
 #include "pmtop/base/text.h"
 #include "pmtop/model/setting.h"
 
-static bool parse_count(const char *text, uint64_t limit, const char *what, uint64_t *count,
-			struct error *error)
+static bool parse_count(const char *text, uint64_t min, uint64_t max, const char *what,
+			uint64_t *count, struct error *error)
 {
-	return (number_parse_unsigned(text, count) && *count && *count <= limit) ||
-	       error_usage(error, "'%s' is no %s; give a whole number from 1 to %llu", text, what,
-			   (unsigned long long)limit);
+	return (number_parse_unsigned(text, count) && *count >= min && *count <= max) ||
+	       error_usage(error, "'%s' is no %s; give a whole number from %" PRIu64 " to %" PRIu64,
+			   text, what, min, max);
 }
 
 static bool parse_iterations(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
-	return parse_count(text, INT64_MAX, "number of refreshes", value, error);
+	return parse_count(text, 1, INT64_MAX, "number of refreshes", value, error);
 }
 
 static bool parse_frequency(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
-	return parse_count(text, 1000000, "frequency", value, error);
+	return parse_count(text, 1, 1000000, "frequency", value, error);
 }
 
 static bool parse_period(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
-	return parse_count(text, UINT64_C(1) << 40, "period", value, error);
+	return parse_count(text, 1, UINT64_C(1) << 40, "period", value, error);
 }
 
 static bool parse_runs(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
-	uint64_t *runs = value;
-
-	return (number_parse_unsigned(text, runs) && *runs >= 2 && *runs <= RUNS_MAX) ||
-	       error_usage(error, "'%s' is no number of runs; give a whole number from 2 to %d",
-			   text, RUNS_MAX);
+	return parse_count(text, 2, RUNS_MAX, "number of runs", value, error);
 }
 
 static bool parse_warmup(void *value, UNUSED size_t size, const char *text, struct error *error)
@@ -49,16 +46,14 @@ static bool parse_warmup(void *value, UNUSED size_t size, const char *text, stru
 	struct compare_options *compare = value;
 
 	compare->has_warmup = true;
-	return (number_parse_unsigned(text, &compare->warmup) && compare->warmup <= RUNS_MAX) ||
-	       error_usage(error, "'%s' is no number of runs; give a whole number from 0 to %d",
-			   text, RUNS_MAX);
+	return parse_count(text, 0, RUNS_MAX, "number of runs", &compare->warmup, error);
 }
 
 static bool parse_keep(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
 	uint64_t count;
 
-	if (!parse_count(text, 1000, "number of files", &count, error))
+	if (!parse_count(text, 1, 1000, "number of files", &count, error))
 		return false;
 	*(unsigned *)value = (unsigned)count;
 	return true;
@@ -80,7 +75,8 @@ static bool parse_size(void *value, UNUSED size_t size, const char *text, struct
 static bool parse_ids(struct pids *pids, const char *text, const char *what, struct error *error)
 {
 	static const char separators[] = ", \t\r\n";
-	char *copy = xstrdup(text), *rest;
+	AUTO_FREE char *copy = xstrdup(text);
+	char *rest;
 	const char *word = strtok_r(copy, separators, &rest);
 	bool valid = word || error_usage(error,
 					 "-%c was given no %s; if it came from pidof or pgrep, "
@@ -91,11 +87,10 @@ static bool parse_ids(struct pids *pids, const char *text, const char *what, str
 		struct selection given = { .pids = pids->items, .pid_count = pids->count };
 		uint64_t pid;
 
-		valid = parse_count(word, INT_MAX / 8, what, &pid, error);
+		valid = parse_count(word, 1, INT_MAX / 8, what, &pid, error);
 		if (valid && !selection_names(&given, (pid_t)pid))
 			APPEND(pids->items, pids->count, (pid_t)pid);
 	}
-	free(copy);
 	return valid;
 }
 
@@ -247,25 +242,22 @@ void options_print_flag(FILE *file, char letter, const char *name, const char *a
 	fprintf(file, "  %-26s %s\n", usage, help);
 }
 
-static void print_section(FILE *file, enum help_section section, const char *heading)
-{
-	const struct setting *row;
-
-	fprintf(file, "\n%s:\n", heading);
-	for (size_t i = 0; (row = row_at(i)); i++)
-		if (row->flag && row->section == section)
-			options_print_flag(file, row->letter, row->flag, row->argument,
-					   row->flag_help);
-}
-
 void options_print_help(FILE *file)
 {
-	print_section(file, HELP_COUNTING, "What to count");
-	print_section(file, HELP_ROWS, "Which rows");
-	print_section(file, HELP_PROFILING, "Profiling");
-	print_section(file, HELP_RECORDING, "Recording");
-	print_section(file, HELP_COMPARING, "Comparing commands");
-	print_section(file, HELP_OUTPUT, "Output");
+	static const char *const headings[] = {
+		[HELP_COUNTING] = "What to count",	 [HELP_ROWS] = "Which rows",
+		[HELP_PROFILING] = "Profiling",		 [HELP_RECORDING] = "Recording",
+		[HELP_COMPARING] = "Comparing commands", [HELP_OUTPUT] = "Output",
+	};
+	const struct setting *row;
+
+	for (enum help_section section = 0; section < ARRAY_SIZE(headings); section++) {
+		fprintf(file, "\n%s:\n", headings[section]);
+		for (size_t i = 0; (row = row_at(i)); i++)
+			if (row->flag && row->section == section)
+				options_print_flag(file, row->letter, row->flag, row->argument,
+						   row->flag_help);
+	}
 	fputs("\nOn the screen, ? lists the keys. The manual is pmtop(1).\n", file);
 }
 
@@ -372,7 +364,7 @@ static bool refuse(void *context, const char *flag, bool lacks_value, struct err
 
 static bool read_flags(struct options *options, int argc, char **argv, struct error *error)
 {
-	struct flag_name *names = NULL;
+	AUTO_FREE struct flag_name *names = NULL;
 	const struct setting *row;
 	size_t count = 0;
 
@@ -386,12 +378,8 @@ static bool read_flags(struct options *options, int argc, char **argv, struct er
 		if (row->letter == 'e')
 			APPEND(names, count, name);
 	}
-
-	int end = flags_read(&(struct flag_reader){ names, count, false, apply, refuse, options },
-			     argc, argv, error);
-
-	free(names);
-	return end >= 0;
+	return flags_read(&(struct flag_reader){ names, count, false, apply, refuse, options },
+			  argc, argv, error) >= 0;
 }
 
 void options_apply_implications(struct options *options)

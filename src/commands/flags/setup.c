@@ -151,12 +151,10 @@ bool setup_settings(struct options *options, struct error *error)
 				"no cgroup is called %s; list them with: pmtop --by cgroup -j -n1",
 				options->cgroup);
 	}
-	if (options->format == &format_prometheus && !OPTIONS_GAVE(options, by)) {
-		settings->by = options->command && !options->all_cpus ? BY_TREE : BY_COMMAND;
-	} else if (options->command && options->batch && !OPTIONS_GAVE(options, by) &&
-		   !options->all_cpus) {
+	if (!OPTIONS_GAVE(options, by) && options->command && options->batch && !options->all_cpus)
 		settings->by = BY_TREE;
-	}
+	else if (!OPTIONS_GAVE(options, by) && options->format == &format_prometheus)
+		settings->by = BY_COMMAND;
 	if (options->batch)
 		settings->idle = OPTIONS_GAVE(options, idle);
 	else

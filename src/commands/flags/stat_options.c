@@ -1,9 +1,7 @@
 #include "commands/flags/stat_options.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "commands/flags/flags.h"
 #include "commands/flags/perf_flags.h"

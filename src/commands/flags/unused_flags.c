@@ -4,8 +4,8 @@
 
 struct unused {
 	bool applies;
-	const char *run;   /* the subject of the warning */
-	const char *flags; /* long names, with commas between them */
+	const char *subject; /* of the warning */
+	const char *flags;   /* long names, with commas between them */
 };
 
 /* Each flag is named once, for the first rule that has it. */
@@ -20,7 +20,8 @@ static void warn(const struct options *options, const struct unused *rules, size
 		       !(rule->applies && text_lists(rule->flags, flags->items[i])))
 			rule++;
 		if (rule < rules + count && options_find_flag(options, flags->items[i]) == i)
-			error_warn("%s has no use for --%s; drop it", rule->run, flags->items[i]);
+			error_warn("%s has no use for --%s; drop it", rule->subject,
+				   flags->items[i]);
 	}
 }
 

@@ -21,16 +21,6 @@ struct event_prober {
 	struct eventset *set; /* the one being counted */
 };
 
-static struct eventset *take_set(struct event_prober *self)
-{
-	pthread_mutex_lock(&self->lock);
-
-	struct eventset *set = eventset_ref(self->set);
-
-	pthread_mutex_unlock(&self->lock);
-	return set;
-}
-
 /* Whether a metric can be counted is settled at the first try, and its cost anew for each set. */
 static void try_metric(const struct event_prober *self, struct catalog_entry *entry,
 		       const struct eventset *set)
@@ -47,8 +37,11 @@ static void try_metric(const struct event_prober *self, struct catalog_entry *en
 
 static void try_wanted(struct event_prober *self, const struct pmus *pmus)
 {
-	struct eventset *set = take_set(self);
+	pthread_mutex_lock(&self->lock);
 
+	struct eventset *set = eventset_ref(self->set);
+
+	pthread_mutex_unlock(&self->lock);
 	for (size_t i = 0; i < self->catalog.count && !self->stop; i++) {
 		struct catalog_entry *entry = &self->catalog.entries[i];
 		bool event = catalog_is_event(entry);

@@ -90,8 +90,7 @@ static bool take_update(struct interactive *self, struct error *error)
 	eventfd_t count;
 
 	eventfd_read(self->backend.wake, &count);
-	for (enum side side = 0; side < SIDE_COUNT; side++)
-		side_engine_take(&self->backend.sides[side], &self->backend.tui.sides[side]);
+	screen_backend_take_sides(&self->backend);
 
 	struct update update = worker_take(self->backend.worker);
 

@@ -4,7 +4,12 @@
 
 #include "commands/interactive/event_prober.h"
 #include "commands/interactive/screen_replay.h"
-#include "commands/interactive/side_engine.h"
+
+/* An engine with a worker of its own, beside the table's. */
+struct side_engine {
+	struct worker *worker; /* the latest, which may have been stopped; NULL before the first */
+	struct orders orders;
+};
 
 /* It belongs to the main thread. */
 struct screen_backend {
@@ -23,6 +28,9 @@ void screen_backend_init(struct screen_backend *self, struct run *run, int wake)
 /* Finds the sets that can't be counted. That takes counters for a moment. */
 void screen_backend_try_sets(struct screen_backend *self, struct eventset *const *sets,
 			     size_t count);
+
+/* Gives the screen what is new from the side engines. */
+void screen_backend_take_sides(struct screen_backend *self);
 
 /* Ends every thread, which gives the run its engine back. */
 void screen_backend_stop(struct screen_backend *self);
