@@ -301,7 +301,6 @@ libpmtop_a_SOURCES = \
 	src/tui/screens/flame_graph.c \
 	src/tui/screens/functions.c \
 	src/tui/screens/help.c \
-	src/tui/screens/profile_keys.c \
 	src/tui/screens/profile_state.c \
 	src/tui/screens/sort_menu.c \
 	src/tui/screens/source_view.c \
@@ -315,15 +314,12 @@ libpmtop_a_SOURCES = \
 	src/tui/widgets/breakdown.c \
 	src/tui/widgets/chart.c \
 	src/tui/widgets/column_fit.c \
-	src/tui/widgets/cpu_meters.c \
 	src/tui/widgets/header.c \
 	src/tui/widgets/list.c \
 	src/tui/widgets/machine_panel.c \
-	src/tui/widgets/notices.c \
 	src/tui/widgets/paint.c \
 	src/tui/widgets/prompt.c \
 	src/tui/widgets/row_charts.c \
-	src/tui/widgets/row_members.c \
 	src/tui/widgets/task_lines.c \
 	src/tui/widgets/timeline.c \
 	src/view/compare/baseline.c \

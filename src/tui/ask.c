@@ -6,7 +6,6 @@
 #include <strings.h>
 
 #include "pmtop/base/signal_name.h"
-#include "pmtop/base/text.h"
 #include "pmtop/model/setting.h"
 #include "tui/question.h"
 #include "tui/screen.h"
@@ -72,15 +71,9 @@ static void search_again(struct tui *tui, const char *text)
 	select_match(tui, text, tui->lines.selected + 1);
 }
 
-static bool accept_search(struct tui *tui, const char *text, UNUSED struct error *error)
-{
-	preview_search(tui, text);
-	return true;
-}
-
 void ask_search(struct tui *tui, UNUSED int key)
 {
-	static const struct question question = { accept_search, preview_search,
+	static const struct question question = { .preview = preview_search,
 						  .again = search_again };
 
 	screen_return_to_tasks(tui);

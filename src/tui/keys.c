@@ -1,7 +1,5 @@
 #include "tui/keys.h"
 
-#include <stdlib.h>
-
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -9,21 +7,16 @@
 #include "pmtop/tui/terminal.h"
 #include "pmtop/view/table/caption.h"
 #include "tui/ask.h"
-#include "tui/screens/command_output.h"
-#include "tui/screens/details.h"
-#include "tui/screens/event_search.h"
-#include "tui/screens/functions.h"
 #include "tui/screens/help.h"
-#include "tui/screens/sort_menu.h"
-#include "tui/screens/topdown_view.h"
-#include "tui/screens/wait_view.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/timeline.h"
 
 struct binding {
 	int keys[10]; /* ends at the first 0 */
 	struct key_help help;
-	void (*act)(struct tui *tui, int key); /* NULL where a screen or a setting has the key */
-	enum key_use use;
+	/* It does one of these; or neither, where a screen or a setting has the key. */
+	void (*act)(struct tui *tui, int key);
+	const struct screen_type *toggles;
 };
 
 /* It passes over the sets that can't be counted here. */
@@ -67,6 +60,14 @@ static void letter_sort(struct tui *tui, int key)
 	else
 		tui_say(tui, "There is no %s column here%s.", name,
 			key == 'I' ? "; the ipc set has one" : "");
+}
+
+static void explain_sort(struct tui *tui, UNUSED int key)
+{
+	char meaning[CAPTION_MAX];
+
+	caption_column(tui->table, tui->table->sort, meaning);
+	tui_say(tui, "%s", meaning);
 }
 
 static void step_figure(struct tui *tui, UNUSED int key)
@@ -151,16 +152,6 @@ static void step_time(struct tui *tui, int key)
 	tui->replay->step(tui->replay, key == ']');
 }
 
-static void toggle_output(struct tui *tui, UNUSED int key)
-{
-	if (!tui->backend->output)
-		tui_say(tui, "No command was launched; start one with: pmtop -- COMMAND");
-	else if (screen_is(tui, &output_screen))
-		screen_pop(tui);
-	else
-		screen_open(tui, &output_screen, NULL);
-}
-
 static void toggle_help(struct tui *tui, int key);
 
 static void quit(struct tui *tui, int key)
@@ -184,14 +175,13 @@ static void go_back(struct tui *tui, UNUSED int key)
 static void save(struct tui *tui, UNUSED int key)
 {
 	struct error error;
-	char *path = tui->backend->save(tui->backend, &error);
+	AUTO_FREE char *path = tui->backend->save(tui->backend, &error);
 
 	if (path)
 		tui_say(tui, "Saved set %s and the settings to %s", tui_current_set(tui)->name,
 			path);
 	else
 		tui_complain(tui, &error);
-	free(path);
 }
 
 static void toggle_baseline(struct tui *tui, UNUSED int key)
@@ -232,81 +222,78 @@ static void as_in_htop(struct tui *tui, int key)
 /* In the order of the help. A row without text there takes that of the setting with its key. */
 /* clang-format off */
 static const struct binding bindings[] = {
-	{ { 0 }, { FIND, "Up Down", "select a row" }, .use = ANYWHERE },
-	{ { 0 }, { FIND, "PgUp PgDn", "a page at a time" }, .use = ANYWHERE },
-	{ { 0 }, { FIND, "Home End", "first or last row" }, .use = ANYWHERE },
-	{ { '<', '>' }, { FIND, "< >", "move the sort column" }, step_sort, ANYWHERE },
-	{ { K_F6 }, { FIND, "F6", "choose it from a list" }, sort_menu_toggle, ANYWHERE },
-	{ { 'I', 'P', 'M', 'N' }, { FIND, "I P M N", "by IPC, CPU, RSS, PID" }, letter_sort, ANYWHERE },
-	{ { 0 }, { FIND, "R", NULL }, .use = ANYWHERE },
-	{ { K_F3 }, { FIND, "F3", "search" }, ask_search, ANYWHERE },
-	{ { K_F4 }, { FIND, "/ F4", NULL }, as_in_htop, ANYWHERE },
-	{ { 0 }, { FIND, "u", NULL }, .use = ANYWHERE },
+	{ .help = { FIND, "Up Down", "select a row", ANYWHERE } },
+	{ .help = { FIND, "PgUp PgDn", "a page at a time", ANYWHERE } },
+	{ .help = { FIND, "Home End", "first or last row", ANYWHERE } },
+	{ { '<', '>' }, { FIND, "< >", "move the sort column", ANYWHERE }, .act = step_sort },
+	{ { K_F6 }, { FIND, "F6", "choose it from a list", ANYWHERE }, .toggles = &sort_screen },
+	{ { 'I', 'P', 'M', 'N' }, { FIND, "I P M N", "by IPC, CPU, RSS, PID", ANYWHERE },
+	  .act = letter_sort },
+	{ .help = { FIND, "R", NULL, ANYWHERE } },
+	{ { K_F3 }, { FIND, "F3", "search", ANYWHERE }, .act = ask_search },
+	{ { K_F4 }, { FIND, "/ F4", NULL, ANYWHERE }, .act = as_in_htop },
+	{ .help = { FIND, "u", NULL, ANYWHERE } },
 
-	{ { K_ENTER }, { WHY, "Enter", "details and charts" }, details_toggle, ANYWHERE },
-	{ { 'w' }, { WHY, "w", "what the row waits for" }, wait_view_toggle, ANYWHERE },
-	{ { 'T' }, { WHY, "T", "its top-down tree" }, topdown_view_toggle, LIVE_ONLY },
-	{ { 'p' }, { WHY, "p", "profile it" }, profile_open, LIVE_ONLY },
-	{ { 'O' }, { WHY, "O", "its off-CPU stacks" }, profile_off_cpu, LIVE_ONLY },
-	{ { 'b' }, { WHY, "b", "change from a baseline" }, toggle_baseline, ANYWHERE },
-	{ { 'x' }, { WHY, "x", "explain the sort column" }, sort_menu_explain, ANYWHERE },
-	{ { '!' }, { WHY, "!", "the notices in full" }, show_notices, ANYWHERE },
+	{ { K_ENTER }, { WHY, "Enter", "details and charts", ANYWHERE },
+	  .toggles = &details_screen },
+	{ { 'w' }, { WHY, "w", "what the row waits for", ANYWHERE }, .toggles = &waits_screen },
+	{ { 'T' }, { WHY, "T", "its top-down tree", LIVE_ONLY }, .toggles = &topdown_screen },
+	{ { 'p' }, { WHY, "p", "profile it", LIVE_ONLY }, .act = profile_open },
+	{ { 'O' }, { WHY, "O", "its off-CPU stacks", LIVE_ONLY }, .act = profile_off_cpu },
+	{ { 'b' }, { WHY, "b", "change from a baseline", ANYWHERE }, .act = toggle_baseline },
+	{ { 'x' }, { WHY, "x", "explain the sort column", ANYWHERE }, .act = explain_sort },
+	{ { '!' }, { WHY, "!", "the notices in full", ANYWHERE }, .act = show_notices },
 
-	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB }, { COUNT, "Left Right Tab", "previous or next set" },
-	  step_set, LIVE_ONLY },
-	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' }, { COUNT, "1-9", "set by number" },
-	  number_set, LIVE_ONLY },
-	{ { 'e', K_F2 }, { COUNT, "e F2", "events and metrics" }, events_open, LIVE_ONLY },
-	{ { 'm' }, { COUNT, "m", "add a formula" }, ask_metric, ANYWHERE },
-	{ { 0 }, { COUNT, "K", NULL }, .use = LIVE_ONLY },
-	{ { 'W' }, { COUNT, "W", "save set and settings" }, save, LIVE_ONLY },
+	{ { K_LEFT, K_RIGHT, K_TAB, K_BACK_TAB },
+	  { COUNT, "Left Right Tab", "previous or next set", LIVE_ONLY }, .act = step_set },
+	{ { '1', '2', '3', '4', '5', '6', '7', '8', '9' },
+	  { COUNT, "1-9", "set by number", LIVE_ONLY }, .act = number_set },
+	{ { 'e', K_F2 }, { COUNT, "e F2", "events and metrics", LIVE_ONLY }, .act = events_open },
+	{ { 'm' }, { COUNT, "m", "add a formula", ANYWHERE }, .act = ask_metric },
+	{ .help = { COUNT, "K", NULL, LIVE_ONLY } },
+	{ { 'W' }, { COUNT, "W", "save set and settings", LIVE_ONLY }, .act = save },
 
-	{ { 'g' }, { ROWS, "g", "group by command, user" }, step_row_kind, ANYWHERE },
-	{ { 'H' }, { ROWS, "H", "threads" }, toggle_threads, ANYWHERE },
-	{ { K_F5 }, { ROWS, "t F5", NULL }, as_in_htop, ANYWHERE },
-	{ { 0 }, { ROWS, "i", NULL }, .use = ANYWHERE },
-	{ { 0 }, { ROWS, "S", NULL }, .use = ANYWHERE },
-	{ { 0 }, { ROWS, "c", NULL }, .use = ANYWHERE },
-	{ { 0 }, { ROWS, ", .", "scroll command lines" }, .use = ANYWHERE },
-	{ { 0 }, { ROWS, "#", NULL }, .use = ANYWHERE },
+	{ { 'g' }, { ROWS, "g", "group by command, user", ANYWHERE }, .act = step_row_kind },
+	{ { 'H' }, { ROWS, "H", "threads", ANYWHERE }, .act = toggle_threads },
+	{ { K_F5 }, { ROWS, "t F5", NULL, ANYWHERE }, .act = as_in_htop },
+	{ .help = { ROWS, "i", NULL, ANYWHERE } },
+	{ .help = { ROWS, "S", NULL, ANYWHERE } },
+	{ .help = { ROWS, "c", NULL, ANYWHERE } },
+	{ .help = { ROWS, ", .", "scroll command lines", ANYWHERE } },
+	{ .help = { ROWS, "#", NULL, ANYWHERE } },
 
-	{ { ' ' }, { TIME, "Space", "pause" }, toggle_pause, ANYWHERE },
-	{ { '[', ']' }, { TIME, "[ ]", "back or on in time" }, step_time, ANYWHERE },
-	{ { '{', '}', 'n' }, { TIME, "{ } n", "previous or next spike" }, timeline_go_to_spike,
-	  REPLAY_ONLY },
-	{ { 'j' }, { TIME, "j", "jump" }, ask_time, REPLAY_ONLY },
-	{ { 'r' }, { TIME, "r", "add up a range" }, timeline_toggle_range, REPLAY_ONLY },
-	{ { 'G' }, { TIME, "G", "graph another figure" }, step_figure, ANYWHERE },
-	{ { 0 }, { TIME, "d", NULL }, .use = ANYWHERE },
+	{ { ' ' }, { TIME, "Space", "pause", ANYWHERE }, .act = toggle_pause },
+	{ { '[', ']' }, { TIME, "[ ]", "back or on in time", ANYWHERE }, .act = step_time },
+	{ { '{', '}', 'n' }, { TIME, "{ } n", "previous or next spike", REPLAY_ONLY },
+	  .act = timeline_go_to_spike },
+	{ { 'j' }, { TIME, "j", "jump", REPLAY_ONLY }, .act = ask_time },
+	{ { 'r' }, { TIME, "r", "add up a range", REPLAY_ONLY }, .act = timeline_toggle_range },
+	{ { 'G' }, { TIME, "G", "graph another figure", ANYWHERE }, .act = step_figure },
+	{ .help = { TIME, "d", NULL, ANYWHERE } },
 
-	{ { 'k', K_F9 }, { OTHER, "k F9", "send a signal" }, ask_signal, LIVE_ONLY },
-	{ { 'o' }, { OTHER, "o", "the command's output" }, toggle_output, LIVE_ONLY },
-	{ { K_CONTROL('l') }, { OTHER, "Ctrl-L", "redraw" }, redraw, ANYWHERE },
-	{ { '?', 'h', K_F1 }, { OTHER, "? h F1", "this help" }, toggle_help, ANYWHERE },
-	{ { K_ESCAPE }, { OTHER, "Esc", "back; clear the filter" }, go_back, ANYWHERE },
-	{ { 'q', K_F10 }, { OTHER, "q F10", "quit" }, quit, ANYWHERE },
+	{ { 'k', K_F9 }, { OTHER, "k F9", "send a signal", LIVE_ONLY }, .act = ask_signal },
+	{ { 'o' }, { OTHER, "o", "the command's output", LIVE_ONLY }, .toggles = &output_screen },
+	{ { K_CONTROL('l') }, { OTHER, "Ctrl-L", "redraw", ANYWHERE }, .act = redraw },
+	{ { '?', 'h', K_F1 }, { OTHER, "? h F1", "this help", ANYWHERE }, .act = toggle_help },
+	{ { K_ESCAPE }, { OTHER, "Esc", "back; clear the filter", ANYWHERE }, .act = go_back },
+	{ { 'q', K_F10 }, { OTHER, "q F10", "quit", ANYWHERE }, .act = quit },
 };
 /* clang-format on */
 
 static void toggle_help(struct tui *tui, UNUSED int key)
 {
-	struct key_help *keys = NULL;
-	size_t count = 0;
+	struct key_help keys[ARRAY_SIZE(bindings)];
 
-	if (screen_is(tui, &help_screen)) {
-		screen_pop(tui);
-		return;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
-		struct key_help help = bindings[i].help;
-
+		keys[i] = bindings[i].help;
 		settings_for_each(setting)
-			if (!help.text && setting->key == *help.label)
-				help.text = setting->key_help;
-		if (key_is_of_use(tui, bindings[i].use))
-			APPEND(keys, count, help);
+			if (!keys[i].text && setting->key == *keys[i].label)
+				keys[i].text = setting->key_help;
 	}
-	help_open(tui, keys, count);
+	if (screen_is(tui, &help_screen))
+		screen_pop(tui);
+	else
+		help_open(tui, keys, ARRAY_SIZE(keys));
 }
 
 static bool works_here(struct tui *tui, enum key_use use)
@@ -341,10 +328,16 @@ static void change_setting(struct tui *tui, const struct setting *setting)
 
 void keys_dispatch(struct tui *tui, int key)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++)
-		for (const int *bound = bindings[i].keys; *bound; bound++)
-			if (*bound == key && works_here(tui, bindings[i].use))
+	for (size_t i = 0; i < ARRAY_SIZE(bindings); i++) {
+		for (const int *bound = bindings[i].keys; *bound; bound++) {
+			if (*bound != key || !works_here(tui, bindings[i].help.use))
+				continue;
+			if (bindings[i].toggles)
+				screen_toggle(tui, bindings[i].toggles);
+			else
 				bindings[i].act(tui, key);
+		}
+	}
 	settings_for_each(setting)
 		if (key && setting->key == key &&
 		    works_here(tui, setting->restarts ? LIVE_ONLY : ANYWHERE))

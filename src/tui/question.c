@@ -26,7 +26,9 @@ static void submit(struct tui *tui)
 	struct error error = { .offset = SIZE_MAX };
 
 	tui->question = NULL;
-	if (question->accept(tui, asked.text, &error))
+	if (!question->accept)
+		question->preview(tui, asked.text);
+	if (!question->accept || question->accept(tui, asked.text, &error))
 		return;
 	tui_complain(tui, &error);
 	if (question->yes_or_no)

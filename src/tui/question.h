@@ -5,7 +5,10 @@
 #include "tui/state.h"
 
 struct question {
-	/* Returns false to keep asking, and may then set error->offset to the mistake. */
+	/*
+	 * Returns false to keep asking, and may then set error->offset to the mistake.
+	 * Without it, Enter is one more preview.
+	 */
 	bool (*accept)(struct tui *tui, const char *text, struct error *error);
 	/* Called at each change, and with the first text on Esc. May be NULL. */
 	void (*preview)(struct tui *tui, const char *text);

@@ -8,7 +8,10 @@ struct screen *screen_push(struct tui *tui, const struct screen_type *type)
 {
 	struct screen *screen = xcalloc(1, MAX(type->size, sizeof(*screen)));
 
-	*screen = (struct screen){ .type = type, .below = tui->screen, .hints = type->hints };
+	*screen = (struct screen){ .type = type,
+				   .below = tui->screen,
+				   .hints = tui->replay && type->replay_hints ? type->replay_hints
+									      : type->hints };
 	tui->screen = screen;
 	return screen;
 }
@@ -41,6 +44,14 @@ struct screen *screen_open(struct tui *tui, const struct screen_type *type, stru
 	screen_return_to_tasks(tui);
 	screen_push(tui, type)->subject = held;
 	return tui->screen;
+}
+
+void screen_toggle(struct tui *tui, const struct screen_type *type)
+{
+	if (screen_is(tui, type))
+		screen_pop(tui);
+	else
+		type->open(tui, screen_subject(tui));
 }
 
 bool screen_is(const struct tui *tui, const struct screen_type *type)

@@ -12,6 +12,8 @@ struct screen_type {
 	 * screen needs nothing more.
 	 */
 	size_t size;
+	/* For screen_toggle(): opens it, or says why it can't. `row` is the subject, or NULL. */
+	void (*open)(struct tui *tui, struct row *row);
 	/* Draws all but the last line. */
 	void (*draw)(struct tui *tui, struct screen *screen);
 	/* Returns false to leave the key to the table of keys. */
@@ -32,6 +34,7 @@ struct screen_type {
 	 * is shown even where not all fit.
 	 */
 	const char *hints;
+	const char *replay_hints; /* if a replay has others */
 };
 
 struct screen {
@@ -51,6 +54,9 @@ void screen_return_to_tasks(struct tui *tui);
 
 /* Pushes a screen right on top of the table of tasks. It takes its own reference to the subject. */
 struct screen *screen_open(struct tui *tui, const struct screen_type *type, struct row *subject);
+
+/* Closes the screen if it is on top, and otherwise opens it. */
+void screen_toggle(struct tui *tui, const struct screen_type *type);
 
 bool screen_is(const struct tui *tui, const struct screen_type *type);
 

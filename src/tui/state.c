@@ -147,7 +147,7 @@ void tui_apply(struct tui *tui)
 
 void tui_choose_set(struct tui *tui, size_t index)
 {
-	if (index >= tui->backend->sets->count || tui->replay)
+	if (index >= tui->backend->sets->count)
 		return;
 	text_copy(tui->settings->set, sizeof(tui->settings->set),
 		  tui->backend->sets->items[index]->name);

@@ -6,13 +6,21 @@
 #include "pmtop/tui/backend.h"
 #include "pmtop/view/compare/baseline.h"
 #include "tui/widgets/list.h"
-#include "tui/widgets/notices.h"
 #include "tui/widgets/prompt.h"
 
 struct profile_state;
 struct question;
 struct screen;
 struct setting;
+
+/* The notes that the header has shown. */
+struct notices {
+	struct notice {
+		char key[64];	   /* its first words, without the numbers that change */
+		uint64_t first_ns; /* the time of the frame that it first came with */
+	} seen[16];
+	size_t count;
+};
 
 struct tui {
 	struct tui_backend *backend;

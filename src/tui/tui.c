@@ -7,9 +7,7 @@
 #include "pmtop/base/text.h"
 #include "tui/keys.h"
 #include "tui/question.h"
-#include "tui/screens/command_output.h"
-#include "tui/screens/functions.h"
-#include "tui/screens/tasks.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 #include "tui/widgets/timeline.h"
 

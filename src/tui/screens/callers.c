@@ -1,12 +1,10 @@
-#include "tui/screens/callers.h"
-
+/* The screen with the callers and the callees of one function. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "pmtop/view/profile/calls.h"
-#include "tui/screens/profile_keys.h"
 #include "tui/screens/profile_state.h"
-#include "tui/screens/source_view.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 #define SHARE_WIDTH 7
@@ -36,12 +34,9 @@ static struct neighbours find_neighbours(const struct tui *tui, const struct cal
 
 static void draw_share(unsigned attributes, double percent)
 {
-	char number[NUMBER_TEXT];
+	struct cell cell = cell_of_number(percent);
 
-	paint_field(attributes,
-		    cell_format(&(struct cell){ .status = STATUS_OK, .value = percent },
-				STYLE_PERCENT, number),
-		    SHARE_WIDTH);
+	paint_cell(attributes, &cell, STYLE_PERCENT, SHARE_WIDTH);
 }
 
 static void draw_calls(const struct tui *tui, const struct list *list, const char *heading,

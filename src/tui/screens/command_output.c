@@ -1,5 +1,5 @@
-#include "tui/screens/command_output.h"
-
+/* The screen with the launched command's output. */
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 /* Here the list's `first` counts lines back from the end of the output. */
@@ -38,7 +38,16 @@ static bool key(UNUSED struct tui *tui, struct screen *screen, const struct inpu
 	return steps;
 }
 
+static void open_screen(struct tui *tui, UNUSED struct row *row)
+{
+	if (tui->backend->output)
+		screen_open(tui, &output_screen, NULL);
+	else
+		tui_say(tui, "No command was launched; start one with: pmtop -- COMMAND");
+}
+
 const struct screen_type output_screen = {
+	.open = open_screen,
 	.draw = draw,
 	.key = key,
 	.hints = "Esc back  Up/Down scroll  End follow  q quit",

@@ -1,17 +1,16 @@
-#include "tui/screens/details.h"
-
-#include <math.h>
+/* The screen with all that is known about one row. */
 #include <stdio.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
+#include "pmtop/model/aggregate.h"
 #include "pmtop/view/table/caption.h"
 #include "pmtop/view/why/cause.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/chart.h"
 #include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
 #include "tui/widgets/row_charts.h"
-#include "tui/widgets/row_members.h"
 
 #define COUNT_WIDTH 17
 #define RATE_WIDTH 9 /* and of the total */
@@ -19,7 +18,6 @@
 struct details_screen {
 	struct screen screen;
 	struct row_charts charts;
-	bool lists_threads; /* with a side engine */
 	bool all_threads;
 };
 
@@ -48,15 +46,6 @@ static void draw_history(const struct details *self, const struct column *column
 				ATTR_ACCENT, trend->values,
 				MIN(trend->known, (size_t)MAX(paint_width() - paint_column(), 0)),
 				column->style);
-}
-
-static void draw_coverage(const struct cell *cell)
-{
-	char text[16] = "";
-
-	if (status_has_coverage(cell->status))
-		snprintf(text, sizeof(text), "%.0f", cell_percent(cell->coverage));
-	paint_field(ATTR_PLAIN, text, 5);
 }
 
 static void draw_cores(struct details *self, const struct layout *layout, size_t slot)
@@ -118,7 +107,7 @@ static void draw_event(struct details *self, const struct column *column)
 		draw_marked(&cell, number, RATE_WIDTH);
 	else
 		paint_spaces(ATTR_PLAIN, RATE_WIDTH);
-	draw_coverage(&cell);
+	paint_coverage(&cell);
 	draw_history(self, column);
 	if (reading.status == STATUS_OK && event->hardware)
 		draw_cores(self, layout, event->slot);
@@ -131,14 +120,12 @@ static void draw_event(struct details *self, const struct column *column)
 static void draw_metric(struct details *self, const struct column *column)
 {
 	struct cell cell = table_cell(self->tui->table, column, self->row);
-	char number[NUMBER_TEXT];
 
 	list_add_line(self->list);
 	paint_field(ATTR_BOLD, column->name, -self->name_width);
-	paint_field(paint_attributes_of(&cell), cell_format(&cell, column->style, number),
-		    COUNT_WIDTH);
+	paint_cell(paint_attributes_of(&cell), &cell, column->style, COUNT_WIDTH);
 	paint_spaces(ATTR_PLAIN, 2 * RATE_WIDTH);
-	draw_coverage(&cell);
+	paint_coverage(&cell);
 	draw_history(self, column);
 	draw_remark(self, ATTR_DIM, column->help);
 }
@@ -192,11 +179,84 @@ static void draw_measurements(struct details *self)
 	}
 }
 
+/* Of a thread, the columns that tell it from the others of its process. */
+static bool is_listed(const struct table *members, const struct column *column)
+{
+	if (members->settings.by != BY_THREAD)
+		return !column->hidden && column->style != STYLE_TEXT;
+	return column->field
+		       ? text_equal(column->name, "tid") || text_equal(column->name, "state") ||
+				 text_equal(column->name, "cpu")
+		       : !column->hidden;
+}
+
+/* Draws a member's row, or the headings if no row is given. */
+static void draw_member(struct list *list, const struct table *members, const struct row *row)
+{
+	list_add_line(list);
+	for (size_t i = 0; i < members->columns.count; i++) {
+		const struct column *column = &members->columns.items[i];
+		bool last = i + 1 == members->columns.count;
+		struct cell cell =
+			row ? table_cell(members, column, row)
+			    : (struct cell){ .status = STATUS_OK,
+					     .text = last && members->settings.by == BY_THREAD
+							     ? "THREAD"
+							     : column->label };
+
+		if (!last && (!is_listed(members, column) ||
+			      paint_column() + column->width + 16 > paint_width()))
+			continue;
+		paint_cell(row ? paint_attributes_of(&cell) : ATTR_UNDERLINE, &cell, column->style,
+			   last ? paint_column() - paint_width() : column->width);
+		paint_spaces(row ? ATTR_PLAIN : ATTR_UNDERLINE, 1);
+	}
+}
+
+static void list_processes(const struct table *table, const struct row *aggregate,
+			   struct list *list)
+{
+	struct settings settings = table->settings;
+
+	settings.by = BY_PROCESS;
+	settings.forest = settings.tree_on_top = false;
+
+	struct table *members = table_new(table->frame, &settings);
+
+	list_add_line(list);
+	draw_member(list, members, NULL);
+	for (size_t i = 0; i < members->count; i++)
+		if (aggregate_contains(aggregate, members->lines[i].row, &table->settings))
+			draw_member(list, members, members->lines[i].row);
+	table_free(members);
+}
+
+/* `frame` has rows for threads. Only the busiest `most` are listed. */
+static void list_threads(struct frame *frame, pid_t pid, size_t most, struct list *list)
+{
+	struct table *threads = table_new(
+		frame, &(struct settings){ .sort = "cpu",
+					   .by = BY_THREAD,
+					   .idle = true,
+					   .selection = { .pids = &pid, .pid_count = 1 } });
+	size_t count = threads->count > most ? most - 1 : threads->count;
+
+	list_add_line(list);
+	draw_member(list, threads, NULL);
+	for (size_t i = 0; i < count; i++)
+		draw_member(list, threads, threads->lines[i].row);
+	if (count < threads->count) {
+		list_add_line(list);
+		paint_format(ATTR_DIM, "and %zu more; press a for all", threads->count - count);
+	}
+	table_free(threads);
+}
+
 static void draw_threads(struct details *self, const struct details_screen *screen)
 {
 	const struct tui *tui = self->tui;
 	struct frame *frame = tui->table->frame->threads ? tui->table->frame
-			      : screen->lists_threads && !tui->paused
+			      : !tui->replay && !tui->paused
 				      ? tui->backend->sides[SIDE_THREADS].frame
 				      : NULL;
 	size_t most = screen->all_threads ? SIZE_MAX : (size_t)MAX(paint_height() / 5, 4);
@@ -204,7 +264,7 @@ static void draw_threads(struct details *self, const struct details_screen *scre
 	if (self->row->kind != ROW_TASK || self->row->exited)
 		return;
 	if (frame) {
-		row_members_draw_threads(frame, self->row->task->pid, most, self->list);
+		list_threads(frame, self->row->task->pid, most, self->list);
 	} else if (tui->replay || tui->paused) {
 		list_add_line(self->list);
 		list_add_paragraph(self->list, 0, ATTR_DIM,
@@ -238,7 +298,7 @@ static void draw(struct tui *tui, struct screen *screen)
 		draw_identity(&self);
 		row_charts_draw(charts, tui, self.list, true);
 		if (self.row->kind == ROW_SUM)
-			row_members_draw_processes(tui->table, self.row, self.list);
+			list_processes(tui->table, self.row, self.list);
 		draw_measurements(&self);
 		draw_threads(&self, (struct details_screen *)screen);
 		row_charts_draw(charts, tui, self.list, false);
@@ -260,39 +320,28 @@ static void close_details(struct tui *tui, struct screen *screen)
 	trends_free(&((struct details_screen *)screen)->charts.trends);
 }
 
-static const struct screen_type details_screen = {
+static void open_screen(struct tui *tui, struct row *row)
+{
+	struct screen *screen = row ? screen_open(tui, &details_screen, row) : NULL;
+
+	if (!screen || tui->replay)
+		return;
+	if (row->kind == ROW_TASK)
+		tui->backend->start_side(tui->backend, SIDE_THREADS,
+					 &(struct side_request){ .task = row->task }, NULL);
+	else
+		screen->hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  q quit";
+}
+
+const struct screen_type details_screen = {
 	.size = sizeof(struct details_screen),
+	.open = open_screen,
 	.draw = draw,
 	.key = key,
 	.close = close_details,
 	.shows_waits = true,
 	.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  a all threads  T top-down  "
 		 "k signal  q quit",
+	.replay_hints =
+		"Esc back  Up/Down scroll  [] step  n spike  w waits  a all threads  q quit",
 };
-
-static void open_details(struct tui *tui, struct row *row)
-{
-	struct details_screen *self =
-		(struct details_screen *)screen_open(tui, &details_screen, row);
-
-	self->lists_threads = row->kind == ROW_TASK && !tui->replay;
-	if (self->lists_threads)
-		tui->backend->start_side(tui->backend, SIDE_THREADS,
-					 &(struct side_request){ .task = row->task }, NULL);
-	else
-		self->screen.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  q quit";
-	if (tui->replay)
-		self->screen.hints = "Esc back  Up/Down scroll  [] step  n spike  w waits  a all "
-				     "threads  q quit";
-}
-
-void details_toggle(struct tui *tui, UNUSED int key)
-{
-	struct row *row = screen_subject(tui);
-
-	if (screen_is(tui, &details_screen))
-		screen_pop(tui);
-	else if (row)
-		open_details(tui, row);
-	tui_apply(tui);
-}

@@ -1,5 +1,4 @@
-#include "tui/screens/event_search.h"
-
+/* The screen that searches this machine's events, and adds them to the set or removes them. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +7,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/eventlist.h"
-#include "pmtop/view/table/caption.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 #define FIRST_LINE 3

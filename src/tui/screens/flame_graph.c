@@ -1,15 +1,12 @@
-#include "tui/screens/flame_graph.h"
-
+/* The screen with a profile's flame graph. The root is at the top, and callees hang below. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/view/profile/flame.h"
 #include "pmtop/view/profile/symbol.h"
-#include "tui/screens/callers.h"
-#include "tui/screens/profile_keys.h"
 #include "tui/screens/profile_state.h"
-#include "tui/screens/source_view.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 #define FOOTER_LINES 3 /* the selected frame's name, its figures, and the hints */

@@ -1,15 +1,11 @@
-#include "tui/screens/functions.h"
-
+/* The screen with the hottest functions of one row, live. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "tui/screens/callers.h"
-#include "tui/screens/flame_graph.h"
-#include "tui/screens/profile_keys.h"
 #include "tui/screens/profile_state.h"
-#include "tui/screens/source_view.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 #define NAME_WIDTH_MIN 24
@@ -56,7 +52,6 @@ static void draw_function(const struct profile_screen *self, const struct column
 {
 	const struct profile *profile = self->state.frame->profile;
 	int limit = paint_width() - MAX(NAME_WIDTH_MIN, paint_width() * 3 / 5);
-	char number[NUMBER_TEXT];
 
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct column *column = &columns->items[i];
@@ -67,8 +62,8 @@ static void draw_function(const struct profile_screen *self, const struct column
 		if (function) {
 			struct cell cell = function_list_cell(profile, column, function);
 
-			paint_field(base ? base : paint_attributes_of(&cell),
-				    cell_format(&cell, column->style, number), width);
+			paint_cell(base ? base : paint_attributes_of(&cell), &cell, column->style,
+				   width);
 		} else {
 			paint_field(
 				base | (i == (size_t)self->inclusive ? ATTR_ACCENT : ATTR_PLAIN),
@@ -76,16 +71,6 @@ static void draw_function(const struct profile_screen *self, const struct column
 		}
 	}
 	profile_draw_name(base, function ? &profile->names[function->name] : NULL);
-}
-
-static void follow_selection(struct profile_screen *self, const struct functions *functions)
-{
-	const struct profile_function *followed =
-		profile_find_function(self->state.frame->profile, &self->followed);
-
-	for (size_t i = 0; followed && i < functions->count; i++)
-		if (functions->items[i] == followed)
-			self->screen.list.selected = i;
 }
 
 static void draw(struct tui *tui, struct screen *screen)
@@ -99,6 +84,7 @@ static void draw(struct tui *tui, struct screen *screen)
 		return;
 
 	struct functions functions = find_functions(tui, self);
+	const struct profile_function *followed = profile_find_function(profile, &self->followed);
 
 	function_list_columns(profile, profile_event(tui), &columns, false);
 	paint_line(line++);
@@ -106,7 +92,9 @@ static void draw(struct tui *tui, struct screen *screen)
 		paint_format(ATTR_ACCENT, "[/%s]", self->state.search);
 	paint_line(line++);
 	draw_function(self, &columns, NULL, ATTR_UNDERLINE | ATTR_BOLD);
-	follow_selection(self, &functions);
+	for (size_t i = 0; i < functions.count; i++)
+		if (functions.items[i] == followed)
+			screen->list.selected = i;
 	list_show(&screen->list, functions.count, line, paint_height() - 1 - line);
 	list_for_each(i, &screen->list)
 		draw_function(self, &columns, functions.items[i], list_highlight(&screen->list, i));
@@ -174,10 +162,13 @@ static const struct screen_type profile_screen = {
 	.key = key,
 	.close = stop,
 	.hints = "? help  f flame  Enter callers  a source  / search  <> event  x export  Esc back",
+	.replay_hints =
+		"? help  f flame  Enter callers  [] step  n spike  r range  j jump  Space play  "
+		"G graph  a source  / search  x export  q quit",
 };
 
 /* With `on_top`, the subject is that of the screen below, which stays open. */
-static struct screen *open_screen(struct tui *tui, struct row *subject, bool on_top)
+static void open_screen(struct tui *tui, struct row *subject, bool on_top)
 {
 	struct profile_screen *self =
 		(struct profile_screen *)(on_top ? screen_push(tui, &profile_screen)
@@ -185,14 +176,11 @@ static struct screen *open_screen(struct tui *tui, struct row *subject, bool on_
 
 	self->state.event = SIZE_MAX;
 	tui->profile = &self->state;
-	return &self->screen;
 }
 
 void profile_open_recorded(struct tui *tui)
 {
-	open_screen(tui, NULL, false)->hints =
-		"? help  f flame  Enter callers  [] step  n spike  r range  j jump  Space play  "
-		"G graph  a source  / search  x export  q quit";
+	open_screen(tui, NULL, false);
 	text_copy(tui->profile->title, sizeof(tui->profile->title), "Profile");
 }
 

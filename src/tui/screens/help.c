@@ -78,7 +78,7 @@ static bool lay_out(const struct help_screen *self, struct entry *entries, size_
 static void draw_keys(struct help_screen *self)
 {
 	size_t across = (size_t)MIN(MAX(paint_width() / ENTRY_WIDTH, 1), 4), down = 1;
-	struct entry *entries = xcalloc(3 * self->count * across, sizeof(*entries));
+	AUTO_FREE struct entry *entries = xcalloc(3 * self->count * across, sizeof(*entries));
 
 	while (!lay_out(self, entries, across, down))
 		down++;
@@ -97,7 +97,6 @@ static void draw_keys(struct help_screen *self)
 			paint_text(ATTR_PLAIN, entry->key->text);
 		}
 	}
-	free(entries);
 }
 
 static void draw(struct tui *tui, struct screen *screen)
@@ -138,10 +137,11 @@ const struct screen_type help_screen = {
 	.hints = "Up/Down scroll  Esc back",
 };
 
-void help_open(struct tui *tui, struct key_help *keys, size_t count)
+void help_open(struct tui *tui, const struct key_help *keys, size_t count)
 {
 	struct help_screen *self = (struct help_screen *)screen_push(tui, &help_screen);
 
-	self->keys = keys;
-	self->count = count;
+	for (size_t i = 0; i < count; i++)
+		if (key_is_of_use(tui, keys[i].use))
+			APPEND(self->keys, self->count, keys[i]);
 }

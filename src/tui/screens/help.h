@@ -4,15 +4,16 @@
 
 #include "tui/screen.h"
 
-struct key_help {
-	const char *group; /* what a user wants to do. Keys of one group are adjacent */
-	const char *label, *text;
-};
-
 enum key_use {
 	ANYWHERE,
 	LIVE_ONLY,
 	REPLAY_ONLY
+};
+
+struct key_help {
+	const char *group; /* what a user wants to do. Keys of one group are adjacent */
+	const char *label, *text;
+	enum key_use use;
 };
 
 static inline bool key_is_of_use(const struct tui *tui, enum key_use use)
@@ -22,7 +23,7 @@ static inline bool key_is_of_use(const struct tui *tui, enum key_use use)
 
 extern const struct screen_type help_screen;
 
-/* Opens it over the current screen, and takes over the array. */
-void help_open(struct tui *tui, struct key_help *keys, size_t count);
+/* Opens it over the current screen, with those of the keys that are of use. */
+void help_open(struct tui *tui, const struct key_help *keys, size_t count);
 
 #endif

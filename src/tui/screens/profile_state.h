@@ -1,5 +1,5 @@
 /*
- * What the screens of a profile share: the profile, the event, the search and the header.
+ * What the screens of a profile share: the profile, the event, the search, the header and keys.
  * The list of functions is the lowest of them, and owns this.
  */
 #ifndef PMTOP_TUI_SCREENS_PROFILE_STATE_H
@@ -42,5 +42,8 @@ void profile_name_set(struct profile_name *held, const struct profile_name *name
 void profile_name_free(struct profile_name *held);
 const struct profile_function *profile_find_function(const struct profile *profile,
 						     const struct profile_name *name);
+
+/* The keys that work on every screen of a profile. False leaves one to the table of keys. */
+bool profile_key(struct tui *tui, const struct input *input);
 
 #endif

@@ -1,7 +1,7 @@
-#include "tui/screens/sort_menu.h"
-
+/* The screen that lists the table's columns with their meanings, to choose the one to sort by. */
 #include "pmtop/base/text.h"
 #include "pmtop/view/table/caption.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 #define FOOTER_LINES 5 /* a gap, the selected column's meaning, and the hints */
@@ -43,27 +43,16 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	return true;
 }
 
-static const struct screen_type sort_menu = {
+static void open_screen(struct tui *tui, UNUSED struct row *row)
+{
+	screen_open(tui, &sort_screen, NULL)->list =
+		(struct list){ .selected = (size_t)(tui->table->sort - tui->table->columns.items),
+			       .whole_pages = true };
+}
+
+const struct screen_type sort_screen = {
+	.open = open_screen,
 	.draw = draw,
 	.key = key,
 	.hints = "Enter sort  Up/Down select  Esc back",
 };
-
-void sort_menu_toggle(struct tui *tui, UNUSED int unused)
-{
-	if (screen_is(tui, &sort_menu))
-		screen_pop(tui);
-	else
-		screen_open(tui, &sort_menu, NULL)->list = (struct list){
-			.selected = (size_t)(tui->table->sort - tui->table->columns.items),
-			.whole_pages = true
-		};
-}
-
-void sort_menu_explain(struct tui *tui, UNUSED int unused)
-{
-	char meaning[CAPTION_MAX];
-
-	caption_column(tui->table, tui->table->sort, meaning);
-	tui_say(tui, "%s", meaning);
-}

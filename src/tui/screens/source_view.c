@@ -1,13 +1,12 @@
-#include "tui/screens/source_view.h"
-
+/* The screen with the source lines of one function. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/view/profile/symbol.h"
-#include "tui/screens/profile_keys.h"
 #include "tui/screens/profile_state.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
 
 #define CONTEXT_LINES 2
@@ -22,7 +21,7 @@ struct source_screen {
 
 /* Goes through all rows of the listing, and draws those that are on the screen. */
 struct listing {
-	struct source_screen *self;
+	const struct profile_function *function;
 	struct list *list;
 	size_t hottest_row;
 	size_t slot;
@@ -48,7 +47,7 @@ static void draw_context(struct listing *listing, const struct source_text *file
 
 static const char *why_no_line(const struct listing *listing)
 {
-	if (*listing->self->function.object != '/')
+	if (*listing->function->object != '/')
 		return "pmtop has lines only for code in files";
 	if (listing->has_unread_file)
 		return "a file was not read: see the note above";
@@ -61,18 +60,16 @@ static void draw_line(struct listing *listing, const struct source_text *file,
 		      const struct profile_line *line)
 {
 	uint64_t weight = line->counts[listing->slot].weight;
-	struct cell cell = { .status = STATUS_OK,
-			     .value = listing->whole ? 100 * (double)weight / (double)listing->whole
-						     : NAN };
+	struct cell cell = cell_of_number(
+		listing->whole ? 100 * (double)weight / (double)listing->whole : NAN);
 	unsigned attributes = cell.value >= HOT_PERCENT ? ATTR_WARN | ATTR_BOLD : ATTR_PLAIN;
-	char number[NUMBER_TEXT];
 
 	if (weight > listing->hottest) {
 		listing->hottest = weight;
 		listing->hottest_row = listing->list->count;
 	}
 	list_add_line(listing->list);
-	paint_field(attributes, cell_format(&cell, STYLE_PERCENT, number), SHARE_WIDTH);
+	paint_cell(attributes, &cell, STYLE_PERCENT, SHARE_WIDTH);
 	if (file)
 		paint_format(attributes, " %6u  %s", line->line, text_of(file, line->line));
 	else
@@ -140,7 +137,7 @@ static void draw_listing(const struct tui *tui, struct source_screen *self,
 {
 	size_t slot = profile_shown(tui)->layout->events[profile_event(tui)].slot;
 	struct list *list = &self->screen.list;
-	struct listing listing = { .self = self,
+	struct listing listing = { .function = function,
 				   .list = list,
 				   .slot = slot,
 				   .whole = function->counts[slot].weight,
@@ -193,11 +190,9 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 
 static void close_source(struct tui *tui, struct screen *screen)
 {
-	struct source_screen *self = (struct source_screen *)screen;
-
 	tui->lines_of = NULL;
 	tui_send_orders(tui);
-	profile_name_free(&self->function);
+	profile_name_free(&((struct source_screen *)screen)->function);
 }
 
 static const struct screen_type source_screen = {

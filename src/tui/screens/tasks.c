@@ -1,10 +1,10 @@
-#include "tui/screens/tasks.h"
-
+/* The table of tasks, which is the screen at the bottom of the stack. */
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/view/table/caption.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
 #include "tui/widgets/task_lines.h"
@@ -87,13 +87,12 @@ static void update_trends(const struct tui *tui, struct trends *trends, int leng
 {
 	const struct table *table = tui->table;
 	size_t count = MIN(table->count - tui->lines.first, tui->lines.height);
-	struct trend_key *keys = xcalloc(count, sizeof(*keys));
+	AUTO_FREE struct trend_key *keys = xcalloc(count, sizeof(*keys));
 	size_t column = (size_t)(task_lines_history_column(table) - table->columns.items);
 
 	for (size_t i = 0; i < count; i++)
 		keys[i] = (struct trend_key){ table->lines[tui->lines.first + i].row, column };
 	trends_update(trends, table, tui->history, keys, count, (size_t)length);
-	free(keys);
 }
 
 static void draw(struct tui *tui, struct screen *screen)

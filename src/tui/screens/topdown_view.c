@@ -1,14 +1,9 @@
-#include "tui/screens/topdown_view.h"
-
-#include <math.h>
-#include <stdio.h>
+/* The screen with one task's top-down tree. It counts only the nodes that it shows. */
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
 #include "pmtop/view/table/caption.h"
-#include "tui/screen.h"
-#include "tui/screens/functions.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/paint.h"
 
@@ -90,7 +85,7 @@ static struct cell cell_of_node(const struct topdown_screen *self, size_t node, 
 
 	*reason = NULL;
 	if (index < 0)
-		return (struct cell){ .status = STATUS_PENDING, .value = NAN };
+		return cell_of_status(STATUS_PENDING);
 
 	const struct metric *metric = &layout->set->metrics[index];
 	const struct row *row = self->frame->total;
@@ -137,20 +132,16 @@ static void draw_node(const struct topdown_screen *self, size_t index)
 	bool on_path = is_on_path(self, index);
 	unsigned base = index == self->selected ? ATTR_REVERSE : ATTR_PLAIN,
 		 weight = on_path ? ATTR_BOLD : ATTR_PLAIN;
-	long filled = isnan(cell.value) ? 0 : lround(fmin(cell.value, 100) * bar_width() / 100);
-	char number[NUMBER_TEXT];
 
 	paint_spaces(base, (int)node->depth);
 	paint_text(base, node->end == index + 1 ? "  "
 			 : is_open(self, index) ? paint_glyph("▾ ", "- ")
 						: paint_glyph("▸ ", "+ "));
 	paint_field(base | weight, node->title, paint_column() - TITLE_WIDTH);
-	paint_field(base ? base | weight : weight | paint_attributes_of(&cell),
-		    cell_format(&cell, STYLE_PERCENT, number), 7);
+	paint_cell(weight | (base ? base : paint_attributes_of(&cell)), &cell, STYLE_PERCENT, 7);
 	paint_text(base | weight, on_path ? paint_glyph("◀", "<") : " ");
-	bar_draw_filled(on_path ? ATTR_WARN : ATTR_ACCENT, filled, bar_width());
-	snprintf(number, sizeof(number), "%.0f", cell_percent(cell.coverage));
-	paint_field(ATTR_PLAIN, status_has_coverage(cell.status) ? number : "", 5);
+	bar_draw_filled(on_path ? ATTR_WARN : ATTR_ACCENT, cell.value, bar_width());
+	paint_coverage(&cell);
 	paint_format(on_path ? ATTR_PLAIN : ATTR_DIM, " %s", node->help);
 }
 
@@ -284,17 +275,13 @@ static void close_tree(struct tui *tui, struct screen *screen)
 	frame_unref(self->frame);
 }
 
-static const struct screen_type topdown_screen = {
-	.size = sizeof(struct topdown_screen),
-	.draw = draw,
-	.key = key,
-	.close = close_tree,
-	.counts_subject = true,
-	.hints = "Esc back  Up/Down select  Enter open or close  p sample the cause  q quit",
-};
-
-static void open_tree(struct tui *tui, struct row *row)
+static void open_screen(struct tui *tui, struct row *row)
 {
+	if (!row || row->kind != ROW_TASK) {
+		tui_say(tui, "Select a process first.");
+		return;
+	}
+
 	struct topdown_screen *self =
 		(struct topdown_screen *)screen_open(tui, &topdown_screen, row);
 
@@ -308,14 +295,12 @@ static void open_tree(struct tui *tui, struct row *row)
 		screen_pop(tui);
 }
 
-void topdown_view_toggle(struct tui *tui, UNUSED int unused)
-{
-	struct row *row = screen_subject(tui);
-
-	if (screen_is(tui, &topdown_screen))
-		screen_pop(tui);
-	else if (!row || row->kind != ROW_TASK)
-		tui_say(tui, "Select a process first.");
-	else
-		open_tree(tui, row);
-}
+const struct screen_type topdown_screen = {
+	.size = sizeof(struct topdown_screen),
+	.open = open_screen,
+	.draw = draw,
+	.key = key,
+	.close = close_tree,
+	.counts_subject = true,
+	.hints = "Esc back  Up/Down select  Enter open or close  p sample the cause  q quit",
+};

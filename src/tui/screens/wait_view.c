@@ -1,13 +1,12 @@
-#include "tui/screens/wait_view.h"
-
-#include <math.h>
+/* The screen that shows where one row's time goes, and who has its CPU. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "pmtop/base/advice.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/view/table/wait_summary.h"
 #include "pmtop/view/why/cause.h"
+#include "tui/screens/screens.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
@@ -30,9 +29,8 @@ static void draw_time(const struct wait_view *self, unsigned attributes, uint64_
 			     .value = 100 * (double)ns / (double)self->frame->span_ns,
 			     .estimate = estimate,
 			     .lower_bound = self->row->waits->incomplete };
-	char number[NUMBER_TEXT];
 
-	paint_field(attributes, cell_format(&cell, STYLE_PERCENT, number), 7);
+	paint_cell(attributes, &cell, STYLE_PERCENT, 7);
 	paint_spaces(attributes, 2);
 }
 
@@ -47,12 +45,10 @@ static void draw_heading(struct wait_view *self, const char *first, int width, c
 static void draw_state(struct wait_view *self, const char *name, uint64_t ns, double percent,
 		       bool estimate)
 {
-	long filled = lround(percent * BAR_WIDTH / 100);
-
 	list_add_line(self->list);
 	paint_field(ATTR_BOLD, name, -NAME_WIDTH);
 	draw_time(self, ATTR_PLAIN, ns, estimate);
-	bar_draw_filled(ATTR_ACCENT, filled, BAR_WIDTH);
+	bar_draw_filled(ATTR_ACCENT, percent, BAR_WIDTH);
 	paint_spaces(ATTR_PLAIN, 2);
 }
 
@@ -136,7 +132,7 @@ static void draw_threads(struct wait_view *self, const struct wait_site *site, b
 static void draw_sites(struct wait_view *self)
 {
 	size_t count;
-	struct wait_site *sites = wait_summary_sites(self->frame, self->row, &count);
+	AUTO_FREE struct wait_site *sites = wait_summary_sites(self->frame, self->row, &count);
 
 	if (count)
 		draw_heading(self, "BLOCKED ON", TASK_WIDTH, "KERNEL FUNCTION");
@@ -160,7 +156,6 @@ static void draw_sites(struct wait_view *self)
 		draw_threads(self, site, false);
 		draw_threads(self, site, true);
 	}
-	free(sites);
 }
 
 static const char *why_no_waits(const struct tui *tui, const struct row *row)
@@ -215,24 +210,18 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 	return header_mouse(tui, input) || list_scroll(&screen->list, input);
 }
 
-static const struct screen_type waits_screen = {
+static void open_screen(struct tui *tui, struct row *row)
+{
+	if (row)
+		screen_open(tui, &waits_screen, row);
+}
+
+const struct screen_type waits_screen = {
+	.open = open_screen,
 	.draw = draw,
 	.key = key,
 	.shows_waits = true,
 	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  O off-CPU stacks  p profile  q "
 		 "quit",
+	.replay_hints = "Esc back  Up/Down scroll  [] step  n spike  Enter details  q quit",
 };
-
-void wait_view_toggle(struct tui *tui, UNUSED int key)
-{
-	struct row *row = screen_subject(tui);
-
-	if (screen_is(tui, &waits_screen))
-		screen_pop(tui);
-	else if (row && tui->replay)
-		screen_open(tui, &waits_screen, row)->hints =
-			"Esc back  Up/Down scroll  [] step  n spike  Enter details  q quit";
-	else if (row)
-		screen_open(tui, &waits_screen, row);
-	tui_apply(tui);
-}

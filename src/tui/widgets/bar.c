@@ -37,8 +37,10 @@ void bar_draw_legend(const struct bar_part *part, unsigned attributes)
 	paint_text(attributes, part->name);
 }
 
-void bar_draw_filled(unsigned attributes, long filled, long width)
+void bar_draw_filled(unsigned attributes, double percent, int width)
 {
+	long filled = percent > 0 ? lround(fmin(percent, 100) * width / 100) : 0;
+
 	for (long i = 0; i < width; i++)
 		paint_text(i < filled ? attributes : ATTR_DIM,
 			   i < filled ? paint_glyph("█", "#") : paint_glyph("·", "."));

@@ -28,6 +28,6 @@ void bar_draw(const struct bar_part *parts, const double *shares, size_t count, 
 void bar_draw_legend(const struct bar_part *part, unsigned attributes);
 
 /* A bar of one part, with dots for the rest of its width. */
-void bar_draw_filled(unsigned attributes, long filled, long width);
+void bar_draw_filled(unsigned attributes, double percent, int width);
 
 #endif

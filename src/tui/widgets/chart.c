@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
 #include "tui/widgets/paint.h"
 
@@ -66,7 +65,7 @@ struct chart chart_make(const double *values, size_t count, int height, const st
 /* A round number needs no zeros at the end of its decimals. */
 static const char *format_tick(const struct chart *chart, double value, char out[NUMBER_TEXT])
 {
-	struct cell cell = { .status = STATUS_OK, .value = value };
+	struct cell cell = cell_of_number(value);
 	char text[NUMBER_TEXT];
 
 	if (value == 0)

@@ -1,7 +1,5 @@
 #include "tui/widgets/column_fit.h"
 
-#include <stdlib.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
@@ -39,7 +37,7 @@ static int make_room(const struct table *table, int *widths, int spare, int want
 static int add_bar(struct column_fit *fit, const struct table *table, int spare)
 {
 	int wanted = breakdown_width(fit->breakdown) + 2;
-	int *widths = xmemdup(fit->widths, table->columns.count * sizeof(*widths));
+	AUTO_FREE int *widths = xmemdup(fit->widths, table->columns.count * sizeof(*widths));
 	int found = make_room(table, widths, spare, wanted, BELOW_BAR_PRIORITY);
 
 	if (found >= wanted) {
@@ -48,7 +46,6 @@ static int add_bar(struct column_fit *fit, const struct table *table, int spare)
 		spare = make_room(table, fit->widths, found - wanted, NAME_WIDTH / 2,
 				  BELOW_BAR_PRIORITY);
 	}
-	free(widths);
 	return spare;
 }
 

@@ -1,5 +1,6 @@
 #include "tui/widgets/header.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,7 @@
 #define TABS_LINE 1
 #define SPARK_MAX 40
 #define HEIGHT_MIN 8
+#define IN_FULL_NS (8 * NS_PER_S) /* for a notice */
 
 static void draw_status(const struct tui *tui)
 {
@@ -114,11 +116,9 @@ bool header_mouse(struct tui *tui, const struct input *input)
 static void draw_total(const struct table *table, const struct column *column)
 {
 	struct cell cell = table_cell(table, column, table->frame->total);
-	char number[NUMBER_TEXT];
 
 	paint_format(ATTR_PLAIN, "%s ", column->label);
-	paint_field(paint_attributes_of(&cell) | ATTR_BOLD,
-		    cell_format(&cell, column->style, number), -8);
+	paint_cell(paint_attributes_of(&cell) | ATTR_BOLD, &cell, column->style, -8);
 }
 
 /* In place of the machine's panel. */
@@ -163,6 +163,56 @@ static void draw_replay_title(const struct tui *tui)
 						 : ", and still adding up");
 }
 
+static int first_words(const char *note)
+{
+	return (int)strcspn(note, ":;");
+}
+
+static bool is_new(struct notices *self, const char *note, uint64_t now_ns)
+{
+	struct notice notice = { .first_ns = now_ns };
+	size_t length = 0, i = 0;
+
+	for (int at = 0; at < first_words(note) && length + 1 < sizeof(notice.key); at++)
+		if (!isdigit((unsigned char)note[at]))
+			notice.key[length++] = note[at];
+	while (i < self->count && !text_equal(self->seen[i].key, notice.key))
+		i++;
+	if (i == ARRAY_SIZE(self->seen))
+		return false;
+	if (i == self->count)
+		self->seen[self->count++] = notice;
+	/* Once it has shrunk, going back in time doesn't bring it back. */
+	if (now_ns >= self->seen[i].first_ns + IN_FULL_NS ||
+	    now_ns + IN_FULL_NS <= self->seen[i].first_ns)
+		self->seen[i].first_ns = 0;
+	return self->seen[i].first_ns;
+}
+
+/*
+ * The notes about the whole machine. Each is shown in full for a while, and from then on only by
+ * its first words. It always takes `line`, and returns the first free one.
+ */
+static int draw_notices(struct notices *self, const struct table *table, int line)
+{
+	char note[CAPTION_MAX], shrunk[CAPTION_MAX] = "";
+	int first = line;
+
+	for (size_t i = 0; caption_note(table, i, note); i++) {
+		if (is_new(self, note, table->frame->time_ns) && line - first < paint_height() / 6)
+			line += paint_wrapped(ATTR_WARN, note, line, 2);
+		else
+			text_append(shrunk, sizeof(shrunk), "%s%.*s", *shrunk ? "; " : "",
+				    first_words(note), note);
+	}
+	if (*shrunk) {
+		paint_line(line++);
+		paint_text(ATTR_BOLD | ATTR_WARN, "! ");
+		paint_text(ATTR_DIM, shrunk);
+	}
+	return MAX(line, first + 1);
+}
+
 int header_draw(struct tui *tui, bool folded)
 {
 	const struct frame *frame = tui->table->frame;
@@ -189,5 +239,5 @@ int header_draw(struct tui *tui, bool folded)
 	}
 	caption_machine(frame, note);
 	line += paint_wrapped(ATTR_PLAIN, note, line, 2);
-	return notices_draw(&tui->notices, tui->table, line);
+	return draw_notices(&tui->notices, tui->table, line);
 }

@@ -155,6 +155,21 @@ void paint_field(unsigned attributes, const char *text, int field_width)
 	paint_spaces(attributes, room - before - put_text(attributes, text, room - before));
 }
 
+void paint_cell(unsigned attributes, const struct cell *cell, enum cell_style style, int width)
+{
+	char number[NUMBER_TEXT];
+
+	paint_field(attributes, cell_format(cell, style, number), width);
+}
+
+void paint_coverage(const struct cell *cell)
+{
+	if (status_has_coverage(cell->status))
+		paint_format(ATTR_PLAIN, "%5.0f", cell_percent(cell->coverage));
+	else
+		paint_spaces(ATTR_PLAIN, 5);
+}
+
 const char *paint_words(unsigned attributes, const char *text, int room)
 {
 	const char *end = text, *space = NULL;

@@ -39,6 +39,10 @@ void paint_format(unsigned attributes, const char *format, ...) PRINTF_LIKE(2);
 
 /* Draws exactly `width` columns, truncated or padded. A negative width aligns left. */
 void paint_field(unsigned attributes, const char *text, int width);
+void paint_cell(unsigned attributes, const struct cell *cell, enum cell_style style, int width);
+
+/* A cell's coverage, for a column of COV%. */
+void paint_coverage(const struct cell *cell);
 
 void paint_spaces(unsigned attributes, int count);
 void paint_pad_to(unsigned attributes, int column);

@@ -1,7 +1,6 @@
 #include "tui/widgets/row_charts.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -16,7 +15,7 @@ void row_charts_update(struct row_charts *self, const struct tui *tui, struct ro
 {
 	static const char *const basic[] = { "cpu", "rss", "memory" };
 	const struct columns *columns = &tui->table->columns;
-	struct trend_key *keys = NULL;
+	AUTO_FREE struct trend_key *keys = NULL;
 	size_t count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(basic); i++) {
@@ -34,7 +33,6 @@ void row_charts_update(struct row_charts *self, const struct tui *tui, struct ro
 	self->length = (size_t)MIN(
 		MAX(paint_width() / (int)self->across - CHART_AXIS_WIDTH - GAP, 12), TREND_MAX);
 	trends_update(&self->trends, tui->table, tui->history, keys, count, self->length);
-	free(keys);
 }
 
 static const char *unit_of(const struct table *table, const struct column *column,

@@ -1,7 +1,6 @@
 #include "tui/widgets/timeline.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -76,7 +75,7 @@ static void draw_graph(const struct tui *tui, const struct geometry *self, int f
 {
 	const struct column *figure = tui_figure(tui);
 	size_t count = (size_t)self->width;
-	double *values = xcalloc(count, sizeof(*values));
+	AUTO_FREE double *values = xcalloc(count, sizeof(*values));
 	struct time_series series;
 
 	tui->replay->series(tui->replay, figure->name, &series);
@@ -92,7 +91,6 @@ static void draw_graph(const struct tui *tui, const struct geometry *self, int f
 		draw_label(tui, self, &series, line);
 		chart_draw_line(&chart, line);
 	}
-	free(values);
 }
 
 int timeline_draw(const struct tui *tui)
