@@ -2,7 +2,6 @@
 
 #include <jansson.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "output/json_write.h"
 #include "pmtop/base/alloc.h"
@@ -83,13 +82,12 @@ void comparison_print_text(FILE *file, const struct comparison *comparison)
 	fprintf(file, "%zu runs of each%s\n", comparison->runs,
 		comparison->through_shell ? ", with the sh -c that starts it" : "");
 	for (size_t command = 0; command < comparison->command_count; command++) {
-		char *name = text_clean(xstrdup(comparison->commands[command]));
+		AUTO_FREE char *name = text_clean(xstrdup(comparison->commands[command]));
 
 		fprintf(file, "\n%s%s\n  %*s %9s %9s%s\n", name, command ? "" : "  (baseline)",
 			width, "", "MEAN", "STDDEV", command ? "    RATIO  95% INTERVAL" : "");
 		for (size_t i = 0; i < comparison->measure_count; i++)
 			print_measure(file, comparison, command, i, width);
-		free(name);
 	}
 	fputc('\n', file);
 	print_remarks(file, comparison);
@@ -125,7 +123,7 @@ void comparison_print_json(FILE *file, const struct comparison *comparison)
 	json_t *commands = json_array();
 
 	for (size_t command = 0; command < comparison->command_count; command++) {
-		char *name = text_clean(xstrdup(comparison->commands[command]));
+		AUTO_FREE char *name = text_clean(xstrdup(comparison->commands[command]));
 		json_t *measures = json_object();
 
 		for (size_t i = 0; i < comparison->measure_count; i++)
@@ -136,7 +134,6 @@ void comparison_print_json(FILE *file, const struct comparison *comparison)
 					    (json_int_t)comparison->runs, "outliers",
 					    (json_int_t)comparison_outliers(comparison, command),
 					    "measures", measures));
-		free(name);
 	}
 
 	json_t *line = json_pack("{s:s,s:i,s:s,s:b,s:o}", "type", "comparison", "schema",

@@ -1,11 +1,9 @@
 /* CSV: one line for each row and event or metric, so that the columns never change. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "output/details.h"
-#include "pmtop/base/text.h"
 #include "pmtop/output/output.h"
 
 /* A spreadsheet takes a cell that starts with one of these for a formula. */
@@ -85,15 +83,6 @@ static void put_metric(FILE *file, const struct table *table, const struct row *
 		isnan(cell.value) ? status_name(cell.status) : cell_status_name(&cell));
 }
 
-static void put_details(FILE *file, const struct table *table, const struct row *row)
-{
-	struct detail_figures figures = details_figures(table, row);
-
-	for (size_t i = 0; i < figures.count; i++)
-		put_metric(file, table, row, figures.items[i].name, figures.items[i].cell);
-	free(figures.items);
-}
-
 static void put_field(FILE *file, const struct table *table, const struct row *row,
 		      const struct column *column)
 {
@@ -101,7 +90,7 @@ static void put_field(FILE *file, const struct table *table, const struct row *r
 
 	/* They follow the set's events and metrics. */
 	if (column > table->columns.items && column[-1].kind != COLUMN_FIELD)
-		put_details(file, table, row);
+		details_put_figures(file, table, row, put_metric);
 	if (!field->csv_name || (field->zero_is_unknown && !field_number(field, row)))
 		return;
 

@@ -1,7 +1,6 @@
 #include "output/details.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/view/table/wait_summary.h"
@@ -10,7 +9,7 @@
 static json_t *sites_json(const struct frame *frame, const struct row *row)
 {
 	size_t count;
-	struct wait_site *sites = wait_summary_sites(frame, row, &count);
+	AUTO_FREE struct wait_site *sites = wait_summary_sites(frame, row, &count);
 	json_t *array = json_array();
 
 	for (const struct wait_site *site = sites; site < sites + count; site++)
@@ -22,7 +21,6 @@ static json_t *sites_json(const struct frame *frame, const struct row *row)
 				  to_seconds(site->ns), "idle_seconds", to_seconds(site->idle_ns),
 				  "approximate", site->sampled, "denied",
 				  row->waits->denied && !*site->function ? json_true() : NULL));
-	free(sites);
 	return array;
 }
 
@@ -59,14 +57,14 @@ static void put_waits(json_t *object, const struct table *table, const struct ro
 }
 
 /* The seconds for each reason, without those of idle threads. */
-static void add_wait_figures(struct detail_figures *figures, const struct table *table,
-			     const struct row *row)
+static void put_wait_figures(FILE *file, const struct table *table, const struct row *row,
+			     figure_printer *print)
 {
 	if (!(table->frame->layout->accounts & ACCOUNT_BIT(ACCOUNT_BLOCKED)))
 		return;
 
 	size_t count;
-	struct wait_site *sites = wait_summary_sites(table->frame, row, &count);
+	AUTO_FREE struct wait_site *sites = wait_summary_sites(table->frame, row, &count);
 	struct cell cells[WAIT_REASON_COUNT + 1] = { 0 }; /* the last is of an unknown reason */
 
 	for (const struct wait_site *site = sites; site < sites + count; site++) {
@@ -78,25 +76,24 @@ static void add_wait_figures(struct detail_figures *figures, const struct table 
 		cell->caveat = site->sampled ? CAVEAT_SAMPLED : cell->caveat;
 	}
 	for (enum wait_reason reason = 0; reason <= WAIT_REASON_COUNT; reason++) {
-		struct detail_figure figure = { .cell = cells[reason] };
+		char name[32];
 
-		figure.cell.status = STATUS_OK;
-		figure.cell.coverage = NAN;
-		snprintf(figure.name, sizeof(figure.name), "wait_%s_seconds",
+		cells[reason].status = STATUS_OK;
+		cells[reason].coverage = NAN;
+		snprintf(name, sizeof(name), "wait_%s_seconds",
 			 reason < WAIT_REASON_COUNT ? wait_reason_name(reason) : "unknown");
-		if (figure.cell.value > 0)
-			APPEND(figures->items, figures->count, figure);
+		if (cells[reason].value > 0)
+			print(file, table, row, name, cells[reason]);
 	}
-	free(sites);
 }
 
 /* Either may be NULL. Pressure needs neither, as its numbers are columns in model/field.c. */
 static const struct {
 	void (*put_json)(json_t *object, const struct table *table, const struct row *row);
-	void (*add_figures)(struct detail_figures *figures, const struct table *table,
-			    const struct row *row);
+	void (*put_figures)(FILE *file, const struct table *table, const struct row *row,
+			    figure_printer *print);
 } printers[DETAIL_COUNT] = {
-	[DETAIL_WAITS] = { put_waits, add_wait_figures },
+	[DETAIL_WAITS] = { put_waits, put_wait_figures },
 };
 
 void details_put_json(json_t *object, const struct table *table, const struct row *row)
@@ -106,12 +103,10 @@ void details_put_json(json_t *object, const struct table *table, const struct ro
 			printers[i].put_json(object, table, row);
 }
 
-struct detail_figures details_figures(const struct table *table, const struct row *row)
+void details_put_figures(FILE *file, const struct table *table, const struct row *row,
+			 figure_printer *print)
 {
-	struct detail_figures figures = { 0 };
-
 	for (enum row_detail i = 0; i < DETAIL_COUNT; i++)
-		if (row->details[i] && printers[i].add_figures)
-			printers[i].add_figures(&figures, table, row);
-	return figures;
+		if (row->details[i] && printers[i].put_figures)
+			printers[i].put_figures(file, table, row, print);
 }

@@ -6,18 +6,12 @@
 
 #include "pmtop/view/table/table.h"
 
-/* One number out of a detail, for a line of CSV. */
-struct detail_figure {
-	char name[32];
-	struct cell cell;
-};
-
-struct detail_figures {
-	struct detail_figure *items; /* the caller's to free */
-	size_t count;
-};
+/* Prints one number out of a detail, as a line of CSV. */
+typedef void figure_printer(FILE *file, const struct table *table, const struct row *row,
+			    const char *name, struct cell cell);
 
 void details_put_json(json_t *object, const struct table *table, const struct row *row);
-struct detail_figures details_figures(const struct table *table, const struct row *row);
+void details_put_figures(FILE *file, const struct table *table, const struct row *row,
+			 figure_printer *print);
 
 #endif

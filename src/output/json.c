@@ -7,13 +7,6 @@
 #include "output/json_profile.h"
 #include "output/json_write.h"
 
-static void put_time(json_t *object, const char *key, uint64_t ns)
-{
-	char text[NUMBER_TEXT];
-
-	json_put(object, key, json_string(number_utc(text, ns)));
-}
-
 static json_t *cores_json(const struct layout *layout, const struct core_share *shares)
 {
 	json_t *cores = json_object();
@@ -72,13 +65,10 @@ static json_t *metric_json(const struct table *table, const struct column *colum
 	const struct eventset *set = table->frame->layout->set;
 	const struct metric *metric = &set->metrics[column->index];
 	struct cell cell = table_cell(table, column, row);
-	json_t *object = json_object();
+	json_t *object =
+		json_pack("{s:o?,s:o*,s:o*}", "value", json_real(cell.value), "unit",
+			  json_string(metric->unit), "reason", json_string(metric->unsupported));
 
-	json_put(object, "value", json_real(cell.value));
-	if (metric->unit)
-		json_put(object, "unit", json_string(metric->unit));
-	if (metric->unsupported)
-		json_put(object, "reason", json_string(metric->unsupported));
 	if (isnan(cell.value))
 		return object;
 
@@ -205,17 +195,14 @@ static json_t *row_json(const struct table *table, const struct row *row)
 static json_t *start_line(const char *type, const struct table *table)
 {
 	const struct frame *frame = table->frame;
-	json_t *line = json_pack("{s:s,s:i}", "type", type, "schema", JSON_SCHEMA);
 	json_t *notes = json_array();
-	char note[CAPTION_MAX];
+	char note[CAPTION_MAX], time[NUMBER_TEXT];
 
-	put_time(line, "time", frame->time_ns);
-	json_put(line, "seconds", json_real(to_seconds(frame->span_ns)));
-	json_put(line, "set", json_string(frame->layout->set->name));
 	for (size_t i = 0; caption_note(table, i, note); i++)
 		json_array_append_new(notes, json_string(note));
-	json_put(line, "notes", notes);
-	return line;
+	return json_pack("{s:s,s:i,s:s,s:f,s:o?,s:o}", "type", type, "schema", JSON_SCHEMA, "time",
+			 number_utc(time, frame->time_ns), "seconds", to_seconds(frame->span_ns),
+			 "set", json_string(frame->layout->set->name), "notes", notes);
 }
 
 static json_t *machine_json(const struct frame *frame)

@@ -1,8 +1,7 @@
 #include "output/json_profile.h"
 
-#include <stdlib.h>
-
 #include "output/json_write.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/view/profile/profile_caption.h"
 
 /* `inclusive` may be NULL. */
@@ -111,7 +110,7 @@ static json_t *sampled_event_json(const struct profile *profile, const struct la
 void json_print_profile(struct output *output, const struct profile *profile,
 			const struct function_order *order)
 {
-	const struct profile_function **sorted = function_list_sort(profile, order);
+	AUTO_FREE const struct profile_function **sorted = function_list_sort(profile, order);
 	const struct layout *layout = profile->layout;
 	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", JSON_SCHEMA,
 				 "seconds", to_seconds(profile->span_ns));
@@ -148,6 +147,5 @@ void json_print_profile(struct output *output, const struct profile *profile,
 		json_print(output->file, function_json(profile, &columns, sorted[i]), 0);
 	}
 	columns_free(&columns);
-	free(sorted);
 	fputs("]}\n", output->file);
 }

@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "pmtop/base/alloc.h"
-#include "pmtop/base/files.h"
+#include "pmtop/base/safe_path.h"
 #include "pmtop/base/text.h"
 
 static const struct format *const formats[] = { &format_text,	    &format_csv,    &format_json,

@@ -124,14 +124,21 @@ static struct family *take_out(struct family **families, struct family *family)
 	return family;
 }
 
+static void drop_oldest(struct family **families)
+{
+	struct family *oldest = take_out(families, *families);
+
+	clear_family(oldest);
+	free(oldest);
+}
+
 static void mark_alive(struct state *state, const struct row *row, enum row_by by)
 {
-	char *labels = labels_of(row, by);
+	AUTO_FREE char *labels = labels_of(row, by);
 	struct family *family = find(state->families, labels);
 
 	if (family)
 		family->alive_round = state->round;
-	free(labels);
 }
 
 static void mark_all_alive(struct state *state, const struct table *table)
@@ -167,12 +174,14 @@ static void retire(struct state *state, struct family *family, enum row_by by)
 {
 	put_in(&state->retired, take_out(&state->families, family));
 	/* A command can come back, but a PID that does is another process's. */
-	if (HASH_COUNT(state->retired) > (row_by_kinds[by].aggregate ? RETIRED_MAX : 0)) {
-		struct family *oldest = take_out(&state->retired, state->retired);
+	if (HASH_COUNT(state->retired) > (row_by_kinds[by].aggregate ? RETIRED_MAX : 0))
+		drop_oldest(&state->retired);
+}
 
-		clear_family(oldest);
-		free(oldest);
-	}
+/* Whether its task has exited or, for an aggregate, all of its tasks have. */
+static bool is_over(const struct row *row)
+{
+	return row->exited || row->state == 'X';
 }
 
 static bool make_room(struct state *state, const struct table *table, const struct row *row)
@@ -185,7 +194,7 @@ static bool make_room(struct state *state, const struct table *table, const stru
 	struct family *dead = state->full ? NULL : longest_dead(state);
 
 	state->full = !dead;
-	if (!dead || (row_is_over(row) && dead->ran_ns + RETIRE_AFTER_NS > table->frame->time_ns))
+	if (!dead || (is_over(row) && dead->ran_ns + RETIRE_AFTER_NS > table->frame->time_ns))
 		return false;
 	retire(state, dead, table->settings.by);
 	return true;
@@ -195,7 +204,7 @@ static bool make_room(struct state *state, const struct table *table, const stru
 static struct family *family_of(struct state *state, const struct table *table,
 				const struct row *row)
 {
-	char *labels = labels_of(row, table->settings.by);
+	AUTO_FREE char *labels = labels_of(row, table->settings.by);
 	struct family *family = find(state->families, labels);
 
 	if (!family && (!row || make_room(state, table, row))) {
@@ -208,7 +217,6 @@ static struct family *family_of(struct state *state, const struct table *table,
 		}
 		put_in(&state->families, family);
 	}
-	free(labels);
 	return family ? family : family_of(state, table, NULL);
 }
 
@@ -278,13 +286,12 @@ static void add_sleepers(struct state *state, const struct table *shown)
 
 	for (size_t i = 0; i < table->count; i++) {
 		const struct row *row = table->lines[i].row;
-		char *labels =
-			row_is_active(row) || row_is_over(row) ? NULL : labels_of(row, settings.by);
+		AUTO_FREE char *labels =
+			row_is_active(row) || is_over(row) ? NULL : labels_of(row, settings.by);
 		struct family *family = labels ? find(state->families, labels) : NULL;
 
 		if (family)
 			add_events(family, table->frame, row);
-		free(labels);
 	}
 	table_free(table);
 }
@@ -318,7 +325,7 @@ static void put_heading(FILE *file, const char *name, const char *help)
 		text_ends(name, "_total") ? "counter" : "gauge");
 }
 
-static void start_sample(FILE *file, const char *name, const struct family *family,
+static void start_series(FILE *file, const char *name, const struct family *family,
 			 const char *event)
 {
 	fprintf(file, "%s{%s%s", name, family->labels ? family->labels : "",
@@ -332,7 +339,7 @@ static void put_totals(FILE *file, const char *name, const struct family *family
 	     counter < family->counters + family->count; counter++) {
 		if (!counter->counted)
 			continue;
-		start_sample(file, name, family, counter->event);
+		start_series(file, name, family, counter->event);
 		fprintf(file, ",scope=\"%s\"} %.17g\n", scope_name(counter->scope), counter->total);
 	}
 }
@@ -345,7 +352,7 @@ static void put_coverage(FILE *file, struct family *family)
 
 		if (counter->counted && status_has_coverage(reading.status) &&
 		    !counter->lacks_unknown_share) {
-			start_sample(file, "pmtop_coverage_ratio", family, counter->event);
+			start_series(file, "pmtop_coverage_ratio", family, counter->event);
 			fprintf(file, "} %.6g\n", reading_coverage(&reading));
 		}
 		counter->interval = (struct accumulator){ 0 };
@@ -363,7 +370,7 @@ static void put_marks(FILE *file, const struct family *family, const char *event
 				file, "pmtop_inexact_intervals_total",
 				"Refreshes at which a count was missing, a bound or approximate.");
 		*any = true;
-		start_sample(file, "pmtop_inexact_intervals_total", family, event);
+		start_series(file, "pmtop_inexact_intervals_total", family, event);
 		fprintf(file, ",status=\"%s\"} %" PRIu64 "\n", mark->status, mark->intervals);
 	}
 }
@@ -416,12 +423,10 @@ static void free_state(void *context)
 {
 	struct state *state = context;
 
-	for (struct family *family = state->families; family; family = family->hh.next)
-		clear_family(family);
-	for (struct family *family = state->retired; family; family = family->hh.next)
-		clear_family(family);
-	HASH_FREE(state->families);
-	HASH_FREE(state->retired);
+	while (state->families)
+		drop_oldest(&state->families);
+	while (state->retired)
+		drop_oldest(&state->retired);
 	clear_family(&state->machine);
 	free(state);
 }

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "output/json.h"
@@ -11,7 +10,6 @@
 #include "pmtop/events/eventlist.h"
 #include "pmtop/events/generic.h"
 #include "pmtop/view/compare/stat_ratio.h"
-#include "pmtop/view/table/caption.h"
 
 #define INTERVALS_PER_HEADING 25
 
@@ -57,21 +55,20 @@ static void put_separated(const struct printer *self, const struct fields *field
 
 static void put_aligned(const struct printer *self, const struct fields *fields)
 {
-	char *line = xasprintf("%s%s%-*s%18s %-4s %-32s%s%-*s %c %8s%s %-23s%s%s%s%s%s%s",
-			       fields->time, self->interval ? " " : "", *fields->cpu ? 11 : 0,
-			       fields->cpu, fields->count, fields->unit, fields->event,
-			       self->layout->by_cgroup ? " " : "", self->layout->by_cgroup ? 16 : 0,
-			       fields->cgroup, *fields->metric ? '#' : ' ', fields->metric,
-			       fields->percent ? "%" : "", fields->metric_unit,
-			       *fields->error ? "  ( +- " : "", fields->error,
-			       *fields->error ? " )" : "", fields->scaled ? "  (" : "",
-			       fields->scaled ? fields->coverage : "", fields->scaled ? "%)" : "");
+	AUTO_FREE char *line = xasprintf(
+		"%s%s%-*s%18s %-4s %-32s%s%-*s %c %8s%s %-23s%s%s%s%s%s%s", fields->time,
+		self->interval ? " " : "", *fields->cpu ? 11 : 0, fields->cpu, fields->count,
+		fields->unit, fields->event, self->layout->by_cgroup ? " " : "",
+		self->layout->by_cgroup ? 16 : 0, fields->cgroup, *fields->metric ? '#' : ' ',
+		fields->metric, fields->percent ? "%" : "", fields->metric_unit,
+		*fields->error ? "  ( +- " : "", fields->error, *fields->error ? " )" : "",
+		fields->scaled ? "  (" : "", fields->scaled ? fields->coverage : "",
+		fields->scaled ? "%)" : "");
 	int length = (int)strlen(line);
 
 	while (length && line[length - 1] == ' ')
 		length--;
 	fprintf(self->file, "%.*s\n", length, line);
-	free(line);
 }
 
 static void put_fields(const struct printer *self, const struct fields *fields)
@@ -107,16 +104,13 @@ static char *event_name(const struct layout *layout, size_t index)
 {
 	const char *spec = layout->set->events[index].spec,
 		   *filter = strstr(spec, EVENT_FILTER_JOINT);
-	char *bare = xstrndup(spec, filter ? (size_t)(filter - spec) : strlen(spec)),
-	     *key = eventlist_key(bare);
+	AUTO_FREE char *bare = xstrndup(spec, filter ? (size_t)(filter - spec) : strlen(spec));
+	AUTO_FREE char *key = eventlist_key(bare);
 	const char *suffix = !layout->events[index].restricted ? ""
 			     : text_ends(key, "/")	       ? "u"
 							       : ":u";
-	char *name = text_clean(xasprintf("%s%s", key, suffix));
 
-	free(bare);
-	free(key);
-	return name;
+	return text_clean(xasprintf("%s%s", key, suffix));
 }
 
 /* A metric goes with the first line that has one of its events. */
@@ -188,7 +182,7 @@ static void put_line(const struct printer *self, const struct stat_part *part,
 	const struct layout_event *event = &frame->layout->events[line->event];
 	struct reading reading = frame_reading(frame, frame->total, event->slot);
 	double coverage = status_has_coverage(reading.status) ? reading_coverage(&reading) : 1;
-	char *name = event_name(frame->layout, line->event);
+	AUTO_FREE char *name = event_name(frame->layout, line->event);
 	struct fields fields = { .event = name,
 				 .cgroup = line->cgroup ? frame->total->task->cgroup : "",
 				 .scaled = !cell_is_exact(coverage) };
@@ -207,7 +201,6 @@ static void put_line(const struct printer *self, const struct stat_part *part,
 		 event->account == ACCOUNT_DURATION ? reading.count : reading.running_ns);
 	snprintf(fields.coverage, NUMBER_TEXT, "%.2f", fields.scaled ? 100 * coverage : 100);
 	put_with_metrics(self, frame, line, &fields);
-	free(name);
 }
 
 /* A line is printed for each CPU, unless its event has one count for all. */

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -21,11 +20,10 @@
 static void put_text(FILE *file, const char *text)
 {
 	size_t size = strlen(text) + 1;
-	char *shown = xcalloc(size, 1);
+	AUTO_FREE char *shown = xcalloc(size, 1);
 
 	text_fit(shown, size, text, INT_MAX);
 	fputs(shown, file);
-	free(shown);
 }
 
 static void put_field(FILE *file, const struct column *column, const char *text, bool last)
@@ -265,7 +263,7 @@ static void put_function(FILE *file, const struct profile *profile, const struct
 static void write_profile(struct output *output, const struct profile *profile,
 			  const struct function_order *order)
 {
-	const struct profile_function **sorted = function_list_sort(profile, order);
+	AUTO_FREE const struct profile_function **sorted = function_list_sort(profile, order);
 	char text[CAPTION_MAX];
 	struct columns columns;
 
@@ -283,7 +281,6 @@ static void write_profile(struct output *output, const struct profile *profile,
 	if (!profile->count)
 		fputs("No samples: nothing that was asked for ran.\n", output->file);
 	columns_free(&columns);
-	free(sorted);
 }
 
 const struct format format_text = { .name = "table",

@@ -44,7 +44,7 @@ static struct piece *take(struct writer *self, int result)
 	return piece;
 }
 
-static void *run(void *argument)
+static void *write_pieces(void *argument)
 {
 	struct writer *self = argument;
 	int result = 0;
@@ -65,7 +65,7 @@ struct writer *writer_start(int fd)
 	*self = (struct writer){ .fd = fd,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
 				 .changed = PTHREAD_COND_INITIALIZER };
-	if (pthread_create(&self->thread, NULL, run, self) == 0)
+	if (pthread_create(&self->thread, NULL, write_pieces, self) == 0)
 		return self;
 	free(self);
 	return NULL;
