@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
@@ -85,26 +84,6 @@ enum scope profile_scope(const struct profile *profile, const struct layout_even
 								     : SCOPE_ALL;
 }
 
-static int compare_functions(const void *left, const void *right, void *context)
-{
-	const struct profile_function *a = left, *b = right;
-	size_t slot = *(size_t *)context;
-	int order = COMPARE(b->counts[slot].weight, a->counts[slot].weight);
-
-	if (!order && a->inclusive)
-		order = COMPARE(b->inclusive[slot].weight, a->inclusive[slot].weight);
-	order = order ? order : strcmp(a->symbol, b->symbol);
-	order = order ? order : strcmp(a->object, b->object);
-	return order || !a->command ? order : strcmp(a->command, b->command);
-}
-
-void profile_sort(struct profile *profile, size_t event)
-{
-	if (profile->count)
-		qsort_r(profile->functions, profile->count, sizeof(*profile->functions),
-			compare_functions, &profile->layout->events[event].slot);
-}
-
 void frame_source_free(struct frame_source *source)
 {
 	free(source->file);
@@ -112,19 +91,15 @@ void frame_source_free(struct frame_source *source)
 	source_text_unref(source->text);
 }
 
-static void free_function(struct profile_function *function)
-{
-	free(function->lines);
-	free(function->counts);
-	free(function->inclusive);
-}
-
 void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	for (size_t i = 0; i < profile->count; i++)
-		free_function(&profile->functions[i]);
+	for (size_t i = 0; i < profile->count; i++) {
+		free(profile->functions[i].lines);
+		free(profile->functions[i].counts);
+		free(profile->functions[i].inclusive);
+	}
 	for (size_t i = 0; i < profile->name_count; i++) {
 		free(profile->names[i].symbol);
 		free(profile->names[i].object);

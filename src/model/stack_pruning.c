@@ -155,7 +155,7 @@ static void correct_stack(struct pruning *self, uint32_t leaf, struct sample_cor
 static void correct_functions(struct pruning *self)
 {
 	const struct stack_table *table = self->table;
-	struct sample_correction *changes = xcalloc(table->length, sizeof(*changes));
+	AUTO_FREE struct sample_correction *changes = xcalloc(table->length, sizeof(*changes));
 
 	for (const uint32_t *node = self->order; node < self->order + self->count; node++) {
 		const struct sample_sum *before = stack_table_sums(table, *node),
@@ -168,7 +168,6 @@ static void correct_functions(struct pruning *self)
 				sample_sum_difference(before[i], after[i]);
 		correct_stack(self, *node, changes);
 	}
-	free(changes);
 }
 
 static void merge_stacks(struct stack_table *table)
@@ -194,10 +193,10 @@ static void merge_stacks(struct stack_table *table)
 	free(self.kept);
 }
 
-static void take_lines_from_tree(struct stack_table *table)
+static void move_lines_to_corrections(struct stack_table *table)
 {
-	struct sample_correction *gains = xcalloc(2 * table->length, sizeof(*gains)),
-				 *losses = gains + table->length;
+	AUTO_FREE struct sample_correction *gains = xcalloc(2 * table->length, sizeof(*gains));
+	struct sample_correction *losses = gains + table->length;
 	const struct sample_sum none = { 0 };
 
 	for (uint32_t node = 1; node < table->count; node++) {
@@ -218,7 +217,6 @@ static void take_lines_from_tree(struct stack_table *table)
 			stack_table_correct(table, command->frame, frame, gains);
 	}
 	stack_table_keep(table, NULL, table->sums);
-	free(gains);
 }
 
 /* Their samples go back to their functions. */
@@ -247,7 +245,7 @@ void stack_pruning_make_room(struct stack_table *table)
 
 	if (table->line_nodes >= half ||
 	    (table->line_nodes && table->count - table->line_nodes >= table->node_max))
-		take_lines_from_tree(table);
+		move_lines_to_corrections(table);
 	if (table->line_corrections >= table->node_max)
 		for (int power = 1; table->line_corrections > half; power++)
 			drop_lines_rarer_than(table, ldexp(1, power));

@@ -68,8 +68,10 @@ static uint32_t index_of(struct profile *profile, struct stack_frame *frame)
 static void place_nodes(const struct stack_table *table, struct profile *profile)
 {
 	size_t count = table->count, size = table->length * sizeof(struct sample_sum);
-	uint32_t *sorted = xcalloc(count, sizeof(*sorted)), *sizes = xcalloc(count, sizeof(*sizes));
-	uint32_t *places = xcalloc(count, sizeof(*places)), *next = xcalloc(count, sizeof(*next));
+	AUTO_FREE uint32_t *sorted = xcalloc(count, sizeof(*sorted));
+	AUTO_FREE uint32_t *sizes = xcalloc(count, sizeof(*sizes));
+	AUTO_FREE uint32_t *places = xcalloc(count, sizeof(*places));
+	AUTO_FREE uint32_t *next = xcalloc(count, sizeof(*next));
 
 	for (size_t i = count; --i;) {
 		sorted[i] = (uint32_t)i;
@@ -95,10 +97,6 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 		memcpy(profile->node_sums + place * table->length, stack_table_sums(table, node),
 		       size);
 	}
-	free(sorted);
-	free(sizes);
-	free(places);
-	free(next);
 }
 
 static void copy_corrections(const struct stack_table *table, struct profile *profile)
@@ -122,6 +120,15 @@ static void clear_marks(const struct stack_table *table)
 		at->key.command->mark = at->key.frame->mark = 0;
 }
 
+static struct profile_count *finish_sums(const struct sample_sum *sums, size_t length)
+{
+	struct profile_count *counts = xcalloc(length, sizeof(*counts));
+
+	for (size_t i = 0; i < length; i++)
+		counts[i] = sample_sum_finish(sums[i]);
+	return counts;
+}
+
 /* Returns each node's sums with those of its subtree. The caller frees them. */
 static struct sample_sum *add_up_subtrees(struct profile *profile, size_t length)
 {
@@ -129,12 +136,9 @@ static struct sample_sum *add_up_subtrees(struct profile *profile, size_t length
 	struct sample_sum *sums = xmemdup(profile->node_sums, all * sizeof(*sums));
 
 	for (size_t node = profile->node_count; --node;)
-		for (size_t i = 0; i < length; i++)
-			sample_sum_add(&sums[profile->nodes[node].parent * length + i],
-				       sums[node * length + i]);
-	profile->node_counts = xcalloc(all, sizeof(*profile->node_counts));
-	for (size_t i = 0; i < all; i++)
-		profile->node_counts[i] = sample_sum_finish(sums[i]);
+		sample_sums_add(sums + profile->nodes[node].parent * length, sums + node * length,
+				length);
+	profile->node_counts = finish_sums(sums, all);
 	return sums;
 }
 
@@ -151,15 +155,6 @@ static struct function_sums *function_of(struct function_sums **functions, struc
 		HASH_ADD(hh, *functions, key, sizeof(key), function);
 	}
 	return function;
-}
-
-static struct profile_count *finish_sums(const struct sample_sum *sums, size_t length)
-{
-	struct profile_count *counts = xcalloc(length, sizeof(*counts));
-
-	for (size_t i = 0; i < length; i++)
-		counts[i] = sample_sum_finish(sums[i]);
-	return counts;
 }
 
 static void add_function(struct profile *profile, const struct function_sums *sums, size_t length)
@@ -220,16 +215,12 @@ static void list_functions(struct profile *profile, const struct sample_sum *inc
 
 		struct function_sums *function =
 			function_of(&functions, (struct function_key){ command, at->name }, length);
-		bool outermost = node >= function->open;
 
-		for (size_t i = 0; i < length; i++) {
-			sample_sum_add(&function->sums[i], profile_node_self(profile, node)[i]);
-			if (outermost)
-				sample_sum_add(&function->sums[length + i],
-					       inclusive[node * length + i]);
-		}
-		if (outermost)
+		sample_sums_add(function->sums, profile_node_self(profile, node), length);
+		if (node >= function->open) {
+			sample_sums_add(function->sums + length, inclusive + node * length, length);
 			function->open = at->end;
+		}
 	}
 	correct_functions(profile, &functions, length);
 	profile->totals = xcalloc(length, sizeof(*profile->totals));
@@ -249,10 +240,9 @@ static void report(const struct stack_table *table, struct profile *profile, boo
 	clear_marks(&resolved);
 	stack_table_free(&resolved);
 
-	struct sample_sum *inclusive = add_up_subtrees(profile, table->length);
+	AUTO_FREE struct sample_sum *inclusive = add_up_subtrees(profile, table->length);
 
 	list_functions(profile, inclusive, table->length);
-	free(inclusive);
 }
 
 static int compare_functions(const struct profile_function *a, const struct profile_function *b)
@@ -261,6 +251,17 @@ static int compare_functions(const struct profile_function *a, const struct prof
 
 	order = order ? order : strcmp(a->object, b->object);
 	return order || !a->command ? order : strcmp(a->command, b->command);
+}
+
+static int compare_hottest_first(const void *left, const void *right, void *context)
+{
+	const struct profile_function *a = left, *b = right;
+	size_t slot = *(size_t *)context;
+	int order = COMPARE(b->counts[slot].weight, a->counts[slot].weight);
+
+	if (!order && a->inclusive)
+		order = COMPARE(b->inclusive[slot].weight, a->inclusive[slot].weight);
+	return order ? order : compare_functions(a, b);
 }
 
 static int compare_lines(const void *left, const void *right, void *context)
@@ -318,5 +319,7 @@ void stack_report(const struct stack_table *table, struct profile *profile, cons
 		report(table, profile->by_line, true);
 		list_lines(profile, lines_of, table->length);
 	}
-	profile_sort(profile, profile->lead);
+	if (profile->count)
+		qsort_r(profile->functions, profile->count, sizeof(*profile->functions),
+			compare_hottest_first, &profile->layout->events[profile->lead].slot);
 }

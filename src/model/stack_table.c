@@ -116,7 +116,7 @@ bool stack_table_correct(struct stack_table *table, struct stack_frame *command,
 
 void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums)
 {
-	uint32_t *copies = xcalloc(table->count, sizeof(*copies));
+	AUTO_FREE uint32_t *copies = xcalloc(table->count, sizeof(*copies));
 	struct stack_table copy;
 
 	stack_table_init(&copy, table->frames, table->length);
@@ -134,7 +134,6 @@ void stack_table_keep(struct stack_table *table, const bool *kept, const struct 
 	table->corrections = NULL;
 	stack_table_free(table);
 	memcpy(table, &copy, sizeof(copy));
-	free(copies);
 }
 
 /* Unnamed functions of one object can't be told apart, so a run of them is one frame. */
@@ -154,7 +153,7 @@ static struct stack_frame *resolve(struct stack_frame *frame, bool lines)
 void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table,
 			       bool lines)
 {
-	uint32_t *copies = xcalloc(table->count, sizeof(*copies));
+	AUTO_FREE uint32_t *copies = xcalloc(table->count, sizeof(*copies));
 
 	stack_table_init(copy, table->frames, table->length);
 	for (size_t i = 1; i < table->count; i++) {
@@ -165,13 +164,13 @@ void stack_table_copy_resolved(struct stack_table *copy, const struct stack_tabl
 	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
 		stack_table_correct(copy, at->key.command, resolve(at->key.frame, lines),
 				    at->changes);
-	free(copies);
 }
 
 void stack_table_add_profile(struct stack_table *table, const struct profile *profile)
 {
-	struct stack_frame **frames = xcalloc(profile->name_count, sizeof(struct stack_frame *));
-	uint32_t *copies = xcalloc(profile->node_count, sizeof(*copies));
+	AUTO_FREE struct stack_frame **frames =
+		xcalloc(profile->name_count, sizeof(struct stack_frame *));
+	AUTO_FREE uint32_t *copies = xcalloc(profile->node_count, sizeof(*copies));
 
 	for (size_t i = 0; i < profile->name_count; i++) {
 		struct stack_frame *function = stack_frame_intern(
@@ -191,6 +190,4 @@ void stack_table_add_profile(struct stack_table *table, const struct profile *pr
 				    profile->corrections[i].changes);
 	for (size_t i = 0; i < profile->name_count; i++)
 		stack_frame_unref(frames[i]);
-	free(frames);
-	free(copies);
 }

@@ -8,11 +8,6 @@
 #define DIGITS "0123456789"
 #define RUST_HASH_DIGITS 16
 
-static bool is_all(const char *text, const char *characters)
-{
-	return *text && !text[strspn(text, characters)];
-}
-
 /* Ends the name before a suffix, unless nothing would be left. */
 static bool cut(char *name, const char *suffix)
 {
@@ -32,7 +27,7 @@ static bool cut_numbered(char *name)
 					     ".localalias", ".__uniq",	  ".__part" };
 	char *dot = strrchr(name, '.');
 
-	if (!dot || dot == name || !is_all(dot + 1, DIGITS))
+	if (!dot || dot == name || !dot[1] || dot[1 + strspn(dot + 1, DIGITS)])
 		return false;
 	*dot = '\0';
 	if (text_ends(name, "._omp_fn") || text_ends(name, ".omp_outlined")) {

@@ -213,8 +213,6 @@ double profile_share_under(const struct profile *profile, const char *mark, size
 /* A clock counts in both modes whatever it is asked, but is not sampled in both. */
 enum scope profile_scope(const struct profile *profile, const struct layout_event *event);
 
-/* Orders the functions by an event's weight. */
-void profile_sort(struct profile *profile, size_t event);
 void profile_free(struct profile *profile);
 
 #endif
