@@ -200,7 +200,6 @@ libpmtop_a_SOURCES = \
 	src/sources/accounts/sleep_site.c \
 	src/sources/accounts/task_account.c \
 	src/sources/accounts/thread_account.c \
-	src/sources/counters/attach.c \
 	src/sources/counters/deltas.c \
 	src/sources/counters/open_threads.c \
 	src/sources/counters/perf_counters.c \
@@ -223,7 +222,6 @@ libpmtop_a_SOURCES = \
 	src/sources/pertask/pertask.c \
 	src/sources/pertask/proc_counters.c \
 	src/sources/pertask/read_tasks.c \
-	src/sources/pertask/remainder.c \
 	src/sources/pertask/task_counters.c \
 	src/sources/pertask/tree.c \
 	src/sources/recording/decode_frame.c \

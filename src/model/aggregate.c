@@ -1,12 +1,10 @@
 #include "pmtop/model/aggregate.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/cgroup_name.h"
-#include "pmtop/base/text.h"
 #include "pmtop/model/cgroup_row.h"
 #include "pmtop/model/row_sum.h"
 
@@ -77,12 +75,11 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 			       enum row_by by)
 {
 	struct task *task = name_aggregate(members[0], by);
-	struct row_sum sum;
+	struct row_sum sum = row_sum_start(frame->layout, frame_interval(frame),
+					   by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
 	const struct row *usage = NULL;
 	bool exited = true;
 
-	row_sum_start(&sum, frame->layout, by == BY_PROCESS ? ROW_TASK : ROW_SUM, task);
-	sum.interval = frame_interval(frame);
 	task_unref(task);
 	for (size_t i = 0; i < count; i++) {
 		if (members[i]->kind == ROW_CGROUP) {
@@ -97,10 +94,8 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 
 	row->exited = exited && by == BY_PROCESS;
 	row->state = (char)(by == BY_PROCESS ? members[0]->state : exited ? 'X' : 'S');
-	if (usage)
+	if (usage || by == BY_CGROUP)
 		cgroup_row_apply(frame, usage, row);
-	else if (by == BY_CGROUP && (usage = cgroup_row_find(frame, row->task->cgroup)))
-		cgroup_row_apply_to_part(frame, usage, row);
 	if (frame->lacks_sleepers)
 		row_mark_unrecorded_sleep(frame->layout, row);
 	row->lacks_sleepers = frame->lacks_sleepers && by != BY_PROCESS;
@@ -115,7 +110,7 @@ static struct row *sum_members(const struct frame *frame, struct row *const *mem
 struct row_list aggregate_rows(const struct frame *frame, struct row *const *rows, size_t count,
 			       enum row_by by)
 {
-	struct row **sorted = xmemdup(rows, count * sizeof(struct row *));
+	AUTO_FREE struct row **sorted = xmemdup(rows, count * sizeof(struct row *));
 	struct row_list sums = { 0 };
 
 	qsort_r(sorted, count, sizeof(struct row *), compare_rows, &by);
@@ -127,7 +122,6 @@ struct row_list aggregate_rows(const struct frame *frame, struct row *const *row
 			       ? row_ref(sorted[first])
 			       : sum_members(frame, sorted + first, end - first, by));
 	}
-	free(sorted);
 	return sums;
 }
 
@@ -206,7 +200,7 @@ struct row_list aggregate_frame(const struct frame *frame, const struct settings
 {
 	struct selection selection = settings_selection(settings);
 	size_t rows = frame->row_count + (settings->by == BY_CGROUP ? frame->cgroups.count : 0);
-	struct row **members = xresize(NULL, rows, sizeof(struct row *));
+	AUTO_FREE struct row **members = xresize(NULL, rows, sizeof(struct row *));
 	size_t count = 0;
 
 	for (size_t i = 0; i < rows; i++) {
@@ -223,6 +217,5 @@ struct row_list aggregate_frame(const struct frame *frame, const struct settings
 	for (size_t i = 0; i < sums.count; i++)
 		if (!row_is_pseudo(sums.items[i]))
 			use_running_totals(sums.items[i], frame, settings->by, selection);
-	free(members);
 	return sums;
 }

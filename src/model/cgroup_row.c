@@ -55,10 +55,33 @@ static void apply_cpu_time(const struct frame *frame, const struct row *usage, s
 	}
 }
 
+static int compare_path(const void *path, const void *usage)
+{
+	return strcmp(path, (*(struct row *const *)usage)->task->cgroup);
+}
+
+/* `path` may be NULL. */
+static const struct row *find_usage(const struct frame *frame, const char *path)
+{
+	struct row *const *found =
+		path && frame->cgroups.count
+			? bsearch(path, frame->cgroups.items, frame->cgroups.count,
+				  sizeof(struct row *), compare_path)
+			: NULL;
+
+	return found ? *found : NULL;
+}
+
 void cgroup_row_apply(const struct frame *frame, const struct row *usage, struct row *sum)
 {
 	const struct field *rss = field_find("rss");
 
+	if (!usage) {
+		usage = find_usage(frame, sum->task->cgroup);
+		if (usage && usage->partial && !frame->whole_machine)
+			mark_incomplete(sum);
+		return;
+	}
 	if (usage->memory_bytes) {
 		field_set_number(rss, sum, field_number(rss, usage));
 		sum->memory_bytes = usage->memory_bytes;
@@ -73,31 +96,9 @@ void cgroup_row_apply(const struct frame *frame, const struct row *usage, struct
 		mark_incomplete(sum);
 }
 
-void cgroup_row_apply_to_part(const struct frame *frame, const struct row *usage, struct row *sum)
-{
-	if (usage->partial && !frame->whole_machine)
-		mark_incomplete(sum);
-}
-
 static bool is_usable(const struct row *usage, const struct selection *selection)
 {
 	return !usage->cpu_unknown && selection_matches(selection, usage->task);
-}
-
-static int compare_path(const void *path, const void *usage)
-{
-	return strcmp(path, (*(struct row *const *)usage)->task->cgroup);
-}
-
-const struct row *cgroup_row_find(const struct frame *frame, const char *path)
-{
-	struct row *const *found =
-		path && frame->cgroups.count
-			? bsearch(path, frame->cgroups.items, frame->cgroups.count,
-				  sizeof(struct row *), compare_path)
-			: NULL;
-
-	return found ? *found : NULL;
 }
 
 /* Cgroups are added up first, so that a task that moved from one to another cancels out. */
@@ -111,8 +112,7 @@ uint64_t cgroup_rows_unseen(const struct frame *frame, const struct selection *s
 			cgroups_ns = add_capped(cgroups_ns, usages->items[i]->cpu_ns);
 	for (size_t i = 0; cgroups_ns && i < frame->row_count; i++) {
 		const struct row *row = frame->rows[i];
-		const struct row *usage =
-			row->cpu_ns ? cgroup_row_find(frame, row->task->cgroup) : NULL;
+		const struct row *usage = row->cpu_ns ? find_usage(frame, row->task->cgroup) : NULL;
 
 		if (usage && is_usable(usage, selection))
 			tasks_ns = add_capped(tasks_ns, row->cpu_ns);

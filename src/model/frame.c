@@ -26,11 +26,8 @@ void frame_unref(struct frame *frame)
 {
 	if (!frame || --frame->references)
 		return;
-	for (size_t i = 0; i < frame->row_count; i++)
-		row_unref(frame->rows[i]);
-	for (size_t i = 0; i < frame->cpu_count; i++)
-		row_unref(frame->cpus[i]);
-	free(frame->cpus);
+	row_list_free(&(struct row_list){ frame->rows, frame->row_count });
+	row_list_free(&(struct row_list){ frame->cpus, frame->cpu_count });
 	row_list_free(&frame->cgroups);
 	row_list_free(&frame->parts);
 	for (size_t i = 0; i < frame->aggregate_total_count; i++)
@@ -40,7 +37,6 @@ void frame_unref(struct frame *frame)
 	row_unref(frame->machine);
 	row_unref(frame->total);
 	layout_unref(frame->layout);
-	free(frame->rows);
 	free(frame->usage);
 	free(frame);
 }
@@ -102,14 +98,6 @@ void frame_sort(struct frame *frame)
 	sort_array(frame->rows, frame->row_count, sizeof(struct row *), compare_rows);
 }
 
-static bool lacks_descriptors(const struct row *row)
-{
-	for (size_t slot = 0; slot < row->slot_count; slot++)
-		if (row->readings[slot].status == STATUS_OVER_BUDGET)
-			return true;
-	return false;
-}
-
 /* Counts a process once, however many of its threads qualify. */
 static void count_once(size_t *count, pid_t *last, const struct row *row)
 {
@@ -136,10 +124,8 @@ void frame_finish(struct frame *frame)
 	struct task *nobody = task_new(&(struct task){ 0 });
 	pid_t listed = 0, uncounted = 0, over_budget = 0;
 	uint64_t sleepers = 0;
-	struct row_sum sum;
+	struct row_sum sum = row_sum_start(frame->layout, frame_interval(frame), ROW_SUM, nobody);
 
-	row_sum_start(&sum, frame->layout, ROW_SUM, nobody);
-	sum.interval = frame_interval(frame);
 	for (size_t i = 0; i < frame->row_count; i++) {
 		const struct row *row = frame->rows[i];
 
@@ -156,7 +142,7 @@ void frame_finish(struct frame *frame)
 		if (row->kind != ROW_TASK)
 			continue;
 
-		bool short_of_descriptors = lacks_descriptors(row);
+		bool short_of_descriptors = row_has_status(row, STATUS_OVER_BUDGET);
 
 		if (short_of_descriptors || row_uncounted(row))
 			count_once(&frame->uncounted, &uncounted, row);

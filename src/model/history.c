@@ -14,7 +14,7 @@ enum {
 };
 
 /* The next rows of a list. */
-struct run {
+struct slice {
 	uint32_t list : 8;
 	uint32_t shared : 24; /* this many are in the next frame's list; or 0 for one packed row */
 	uint32_t from;	      /* their index there, or the offset of the packed row */
@@ -24,9 +24,10 @@ struct difference {
 	struct frame *head;
 	size_t sorted_count,
 		kept_count; /* of its tasks: those in order of PID, and the last ones */
-	struct run *runs;
-	size_t run_count;
+	struct slice *slices;
+	size_t slice_count;
 	unsigned char *packed;
+	size_t packed_length, packed_capacity;
 	size_t bytes;
 };
 
@@ -79,35 +80,28 @@ static size_t count_sorted(const struct frame *frame)
 	return count;
 }
 
-struct packer {
-	struct difference *difference;
-	size_t length, capacity;
-};
-
-static void pack_row(struct packer *self, size_t list, const struct row *row)
+static void pack_row(struct difference *self, size_t list, const struct row *row)
 {
-	struct difference *difference = self->difference;
-	size_t needed = self->length + packed_row_size_max(row);
+	size_t needed = self->packed_length + packed_row_size_max(row);
 
-	if (needed > self->capacity) {
-		self->capacity = 2 * needed;
-		difference->packed = xresize(difference->packed, self->capacity, 1);
+	if (needed > self->packed_capacity) {
+		self->packed_capacity = 2 * needed;
+		self->packed = xresize(self->packed, self->packed_capacity, 1);
 	}
-	APPEND(difference->runs, difference->run_count,
-	       (struct run){ list & 0xff, 0, (uint32_t)self->length });
-	self->length += packed_row_write(difference->packed + self->length, row);
-	difference->bytes += packed_row_shared_size(row);
+	APPEND(self->slices, self->slice_count,
+	       (struct slice){ list & 0xff, 0, (uint32_t)self->packed_length });
+	self->packed_length += packed_row_write(self->packed + self->packed_length, row);
+	self->bytes += packed_row_shared_size(row);
 	/* Nothing else holds on to a task that has exited. */
 	if (row->exited)
-		difference->bytes +=
+		self->bytes +=
 			sizeof(struct task) + (row->task->cmdline ? strlen(row->task->cmdline) : 0);
 }
 
 /* Rows that two frames share are in the same order in both. */
-static void pack_list(struct packer *self, size_t list, struct row_list rows, struct row_list next)
+static void pack_list(struct difference *self, size_t list, struct row_list rows,
+		      struct row_list next)
 {
-	struct difference *difference = self->difference;
-
 	for (size_t i = 0, from = 0; i < rows.count;) {
 		size_t at = rows.items[i]->references > 1 ? from : next.count, shared = 0;
 
@@ -120,8 +114,8 @@ static void pack_list(struct packer *self, size_t list, struct row_list rows, st
 			pack_row(self, list, rows.items[i++]);
 			continue;
 		}
-		APPEND(difference->runs, difference->run_count,
-		       (struct run){ list & 0xff, shared & 0xffffff, (uint32_t)at });
+		APPEND(self->slices, self->slice_count,
+		       (struct slice){ list & 0xff, shared & 0xffffff, (uint32_t)at });
 		i += shared;
 		from = at + shared;
 	}
@@ -139,20 +133,19 @@ static void *copy_to_fit(void *array, size_t size)
 static struct difference *difference_new(const struct frame *frame, const struct frame *next)
 {
 	struct difference *self = xcalloc(1, sizeof(*self));
-	struct packer packer = { .difference = self };
 
 	self->head = frame_copy_head(frame);
 	self->sorted_count = count_sorted(frame);
 	self->kept_count = frame->kept_count;
 	for (size_t list = 0; list < list_count(frame); list++)
-		pack_list(&packer, list, list_of(frame, list),
+		pack_list(self, list, list_of(frame, list),
 			  frame->layout == next->layout ? list_of(next, list)
 							: (struct row_list){ 0 });
-	self->packed = copy_to_fit(self->packed, packer.length);
-	self->runs = copy_to_fit(self->runs, self->run_count * sizeof(struct run));
+	self->packed = copy_to_fit(self->packed, self->packed_length);
+	self->slices = copy_to_fit(self->slices, self->slice_count * sizeof(struct slice));
 	self->bytes += sizeof(*self) + sizeof(*frame) + packed_row_size_max(frame->total) +
 		       (frame->usage ? machine_usage_size(frame->usage->cpu_count) : 0) +
-		       packer.length + self->run_count * sizeof(struct run);
+		       self->packed_length + self->slice_count * sizeof(struct slice);
 	return self;
 }
 
@@ -163,11 +156,11 @@ static void drop_oldest(struct history *self)
 	memmove(self->older, self->older + 1, --self->older_count * sizeof(*self->older));
 	self->bytes -= oldest->bytes;
 	self->span_ns -= oldest->head->span_ns;
-	for (size_t i = 0; i < oldest->run_count; i++)
-		if (!oldest->runs[i].shared)
-			packed_row_release(oldest->packed + oldest->runs[i].from);
+	for (size_t i = 0; i < oldest->slice_count; i++)
+		if (!oldest->slices[i].shared)
+			packed_row_release(oldest->packed + oldest->slices[i].from);
 	frame_unref(oldest->head);
-	free(oldest->runs);
+	free(oldest->slices);
 	free(oldest->packed);
 	free(oldest);
 }
@@ -290,26 +283,27 @@ void history_reader_free(struct history_reader *self)
 
 static void step_back(struct history_reader *self, const struct difference *difference)
 {
-	const struct run *end = difference->runs + difference->run_count;
+	const struct slice *end = difference->slices + difference->slice_count;
 	size_t count = list_count(difference->head);
 	struct places *lists = xcalloc(count, sizeof(*lists));
 
-	for (const struct run *run = difference->runs; run < end; run++)
-		lists[run->list].count += run->shared ? run->shared : 1;
+	for (const struct slice *slice = difference->slices; slice < end; slice++)
+		lists[slice->list].count += slice->shared ? slice->shared : 1;
 	for (size_t list = 0; list < count; list++)
 		lists[list] =
 			(struct places){ xresize(NULL, lists[list].count + 1, sizeof(struct place)),
 					 0 };
-	for (const struct run *run = difference->runs; run < end; run++) {
-		struct places *list = &lists[run->list];
+	for (const struct slice *slice = difference->slices; slice < end; slice++) {
+		struct places *list = &lists[slice->list];
 
-		if (run->shared)
-			memcpy(list->items + list->count, self->lists[run->list].items + run->from,
-			       run->shared * sizeof(struct place));
+		if (slice->shared)
+			memcpy(list->items + list->count,
+			       self->lists[slice->list].items + slice->from,
+			       slice->shared * sizeof(struct place));
 		else
 			list->items[list->count] =
-				(struct place){ NULL, difference->packed + run->from };
-		list->count += run->shared ? run->shared : 1;
+				(struct place){ NULL, difference->packed + slice->from };
+		list->count += slice->shared ? slice->shared : 1;
 	}
 	free_lists(self);
 	self->lists = lists;

@@ -13,9 +13,8 @@
  * shared with the row.
  */
 enum {
-	SHARES_DETAILS = 1,
-	HAS_WAITS = 2,
-	WAITS_NAME_TASKS = 4
+	HAS_WAITS = 1,
+	HOLDS_REFERENCES = 2 /* besides that to its task */
 };
 
 #define WORD sizeof(uint64_t)
@@ -80,26 +79,20 @@ size_t packed_row_size_max(const struct row *row)
 {
 	const struct waits *waits = row->waits;
 
-	return 2 * (sizeof(*row) + row->slot_count * sizeof(struct reading) + shares_size(row) +
-		    sizeof(*waits) +
+	return 2 * (row_size(row->slot_count, row->core_count) + sizeof(*waits) +
 		    (waits ? waits->count * sizeof(struct wait) +
 				     waits->preemptor_count * sizeof(struct preemptor)
 			   : 0));
 }
 
-static void ref_tasks(const struct waits *waits)
+/* Takes a reference to each task that they name. Returns whether there is any. */
+static bool ref_tasks(const struct waits *waits)
 {
 	if (waits->throttler)
 		task_ref(waits->throttler);
 	for (size_t i = 0; i < waits->preemptor_count; i++)
 		task_ref(waits->preemptors[i].task);
-}
-
-static void unref_tasks(const struct waits *waits)
-{
-	task_unref(waits ? waits->throttler : NULL);
-	for (size_t i = 0; waits && i < waits->preemptor_count; i++)
-		task_unref(waits->preemptors[i].task);
+	return waits->throttler || waits->preemptor_count;
 }
 
 static unsigned char *put_waits(unsigned char *out, const struct waits *waits)
@@ -111,7 +104,6 @@ static unsigned char *put_waits(unsigned char *out, const struct waits *waits)
 	head.preemptors = NULL;
 	out = put(out, &head, sizeof(head));
 	out = put(out, waits->items, waits->count * sizeof(struct wait));
-	ref_tasks(waits);
 	return put(out, waits->preemptors, waits->preemptor_count * sizeof(struct preemptor));
 }
 
@@ -125,7 +117,6 @@ static struct waits *get_waits(const unsigned char *in)
 	waits->preemptors = xcalloc(waits->preemptor_count + 1, sizeof(struct preemptor));
 	in = get(in, waits->items, waits->count * sizeof(struct wait));
 	get(in, waits->preemptors, waits->preemptor_count * sizeof(struct preemptor));
-	ref_tasks(waits);
 	return waits;
 }
 
@@ -133,20 +124,6 @@ size_t packed_row_shared_size(const struct row *row)
 {
 	return row_details_size(row) -
 	       (row->waits ? detail_types[DETAIL_WAITS].size(row->waits) : 0);
-}
-
-/* Returns whether it has any. */
-static bool share_details(struct row *row)
-{
-	bool any = false;
-
-	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
-		if (row->details[i]) {
-			row->details[i] = detail_types[i].share(row->details[i]);
-			any = true;
-		}
-	}
-	return any;
 }
 
 size_t packed_row_write(unsigned char *packed, const struct row *row)
@@ -159,11 +136,9 @@ size_t packed_row_write(unsigned char *packed, const struct row *row)
 	COPY_FROM_MEMBER(&head, row, kind);
 	head.task = NULL;
 	head.waits = NULL;
-	*out++ = (unsigned char)((share_details(&head) ? SHARES_DETAILS : 0) |
-				 (waits ? HAS_WAITS : 0) |
-				 (waits && (waits->throttler || waits->preemptor_count)
-					  ? WAITS_NAME_TASKS
-					  : 0));
+	*out++ = (unsigned char)((waits ? HAS_WAITS : 0) |
+				 (row_share_details(&head) ? HOLDS_REFERENCES : 0) |
+				 (waits && ref_tasks(waits) ? HOLDS_REFERENCES : 0));
 	out = put(out, &head, sizeof(head));
 	for (size_t slot = 0; slot < row->slot_count; slot++) {
 		struct reading reading = row->readings[slot];
@@ -178,7 +153,7 @@ size_t packed_row_write(unsigned char *packed, const struct row *row)
 	return (size_t)((waits ? put_waits(out, waits) : out) - packed);
 }
 
-static struct task *task_of(const unsigned char *packed)
+struct task *packed_row_task(const unsigned char *packed)
 {
 	struct task *task;
 
@@ -186,18 +161,13 @@ static struct task *task_of(const unsigned char *packed)
 	return task;
 }
 
-const struct task *packed_row_task(const unsigned char *packed)
+/* Without `share`, it takes over the packed row's references, except that to its task. */
+static struct row *unpack(const unsigned char *packed, bool share)
 {
-	return task_of(packed);
-}
-
-struct row *packed_row_read(const unsigned char *packed)
-{
-	unsigned flags = packed[sizeof(struct task *)];
 	struct row head;
 	const unsigned char *in = get(packed + sizeof(struct task *) + 1, &head, sizeof(head));
 
-	head.task = task_of(packed);
+	head.task = packed_row_task(packed);
 
 	struct row *row = row_allocate(head.slot_count, head.core_count, head.kind, head.task);
 
@@ -211,24 +181,22 @@ struct row *packed_row_read(const unsigned char *packed)
 		reading->count ^= reading->raw;
 	}
 	in = get(in, row_shares(row, 0), shares_size(row));
-	share_details(row);
-	row->waits = flags & HAS_WAITS ? get_waits(in) : NULL;
+	if (share)
+		row_share_details(row);
+	row->waits = packed[sizeof(struct task *)] & HAS_WAITS ? get_waits(in) : NULL;
+	if (share && row->waits)
+		ref_tasks(row->waits);
 	return row;
+}
+
+struct row *packed_row_read(const unsigned char *packed)
+{
+	return unpack(packed, true);
 }
 
 void packed_row_release(const unsigned char *packed)
 {
-	if (packed[sizeof(struct task *)] & WAITS_NAME_TASKS) {
-		struct row *row = packed_row_read(packed);
-
-		unref_tasks(row->waits);
-		row_unref(row);
-	}
-	if (packed[sizeof(struct task *)] & SHARES_DETAILS) {
-		struct row head;
-
-		get(packed + sizeof(struct task *) + 1, &head, sizeof(head));
-		row_clear_details(&head);
-	}
-	task_unref(task_of(packed));
+	if (packed[sizeof(struct task *)] & HOLDS_REFERENCES)
+		row_unref(unpack(packed, false));
+	task_unref(packed_row_task(packed));
 }

@@ -13,7 +13,7 @@ size_t packed_row_shared_size(const struct row *row);
 size_t packed_row_write(unsigned char *packed, const struct row *row);
 void packed_row_release(const unsigned char *packed);
 
-const struct task *packed_row_task(const unsigned char *packed);
+struct task *packed_row_task(const unsigned char *packed);
 
 /* The caller gets the reference. */
 struct row *packed_row_read(const unsigned char *packed);

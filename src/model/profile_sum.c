@@ -16,20 +16,14 @@ static bool same_events(const struct layout *a, const struct layout *b)
 	return same;
 }
 
-static void add_counts(struct profile *figures, const struct row *more)
+static void add_counts(struct profile *figures, struct row *more)
 {
-	struct row_sum sum;
+	struct row *before = figures->total;
 
-	row_sum_start(&sum, figures->layout, ROW_SUM, more->task);
-	if (figures->total)
-		row_sum_add(&sum, figures->total);
-	row_sum_add(&sum, more);
-
-	bool cpu_unknown = more->cpu_unknown || (figures->total && figures->total->cpu_unknown);
-
-	row_unref(figures->total);
-	figures->total = row_sum_finish(&sum);
-	figures->total->cpu_unknown = cpu_unknown;
+	figures->total = row_sum_of(figures->layout, ROW_SUM, more->task,
+				    (struct row *[]){ before, more }, 2);
+	figures->total->cpu_unknown = more->cpu_unknown || (before && before->cpu_unknown);
+	row_unref(before);
 }
 
 bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
@@ -61,7 +55,8 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 	figures->detail.lines |= profile->by_line != NULL;
 	figures->raced |= profile->raced;
 	figures->rate = profile->rate;
-	unread_files_add_all(&figures->unread, &profile->unread);
+	for (size_t i = 0; i < profile->unread.count; i++)
+		unread_files_add(&figures->unread, profile->unread.notes[i]);
 	figures->rings = profile->rings;
 	figures->ended = profile->ended;
 	figures->exit_status = profile->exit_status;

@@ -60,9 +60,7 @@ struct row *row_copy(const struct row *row)
 	COPY_FROM_MEMBER(copy, row, kind);
 	memcpy(copy->readings, row->readings,
 	       row_size(row->slot_count, row->core_count) - sizeof(*row));
-	for (enum row_detail i = 0; i < DETAIL_COUNT; i++)
-		if (row->details[i])
-			copy->details[i] = detail_types[i].share(row->details[i]);
+	row_share_details(copy);
 	return copy;
 }
 
@@ -93,6 +91,19 @@ void row_set_pressure(struct row *row, const struct pressure *pressure)
 {
 	free(row->pressure);
 	row->pressure = pressure && pressure->known ? xmemdup(pressure, sizeof(*pressure)) : NULL;
+}
+
+bool row_share_details(struct row *copy)
+{
+	bool any = false;
+
+	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
+		if (copy->details[i]) {
+			copy->details[i] = detail_types[i].share(copy->details[i]);
+			any = true;
+		}
+	}
+	return any;
 }
 
 void row_clear_details(struct row *row)
@@ -256,29 +267,28 @@ void row_set_status(struct row *row, size_t slot, enum status status)
 				     .total = reading->total };
 }
 
-static const struct {
-	const char *name;
-	bool pseudo;
-} kinds[ROW_KIND_COUNT] = {
-	[ROW_TASK] = { "task", false },	     [ROW_TREE] = { "tree", false },
-	[ROW_SUM] = { "sum", false },	     [ROW_CGROUP] = { "cgroup", false },
-	[ROW_CPU] = { "cpu", false },	     [ROW_IDLE] = { "idle", true },
-	[ROW_OUTSIDE] = { "outside", true }, [ROW_REMAINDER] = { "remainder", true },
-};
-
 const char *row_kind_name(enum row_kind kind)
 {
-	return kinds[kind].name;
+	static const char *const names[ROW_KIND_COUNT] = {
+		[ROW_TASK] = "task",	 [ROW_TREE] = "tree",		[ROW_SUM] = "sum",
+		[ROW_CGROUP] = "cgroup", [ROW_REMAINDER] = "remainder", [ROW_CPU] = "cpu",
+		[ROW_IDLE] = "idle",	 [ROW_OUTSIDE] = "outside"
+	};
+
+	return names[kind];
 }
 
 bool row_is_pseudo(const struct row *row)
 {
-	return kinds[row->kind].pseudo;
+	return row->kind == ROW_IDLE || row->kind == ROW_OUTSIDE || row->kind == ROW_REMAINDER;
 }
 
-bool row_is_over(const struct row *row)
+bool row_has_status(const struct row *row, enum status status)
 {
-	return row->exited || row->state == 'X';
+	for (size_t slot = 0; slot < row->slot_count; slot++)
+		if (row->readings[slot].status == status)
+			return true;
+	return false;
 }
 
 bool row_uncounted(const struct row *row)

@@ -8,7 +8,8 @@
 
 static void *share_waits(void *waits)
 {
-	return waits_ref(waits);
+	((struct waits *)waits)->references++;
+	return waits;
 }
 
 static void release_waits(void *waits)

@@ -5,13 +5,12 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/model/field.h"
 
-void row_sum_start(struct row_sum *sum, const struct layout *layout, enum row_kind kind,
-		   struct task *task)
+struct row_sum row_sum_start(const struct layout *layout, struct interval interval,
+			     enum row_kind kind, struct task *task)
 {
-	*sum = (struct row_sum){ .layout = layout,
-				 .row = row_new(layout, kind, task, STATUS_OK),
+	return (struct row_sum){ layout, interval, row_new(layout, kind, task, STATUS_OK),
 				 .accumulators =
-					 xcalloc(layout->slot_count, sizeof(*sum->accumulators)) };
+					 xcalloc(layout->slot_count, sizeof(struct accumulator)) };
 }
 
 static void add_slot(struct row_sum *sum, const struct row *row, size_t slot)
@@ -34,26 +33,26 @@ static void add_slot(struct row_sum *sum, const struct row *row, size_t slot)
 
 void row_sum_add(struct row_sum *sum, const struct row *row)
 {
-	struct row *total = sum->row;
+	struct row *result = sum->row;
 
 	/* Any live thread gives its process's memory. The leader may have exited, or not be
 	 * recorded. */
 	bool first_of_process =
 		!row->task->tid || (!row->exited && row->task->pid != sum->last_live);
 
-	fields_add(total, row, first_of_process);
+	fields_add(result, row, first_of_process);
 	if (first_of_process)
 		sum->last_live = row->task->pid;
-	total->cpu_unknown |= row->cpu_unknown && !row->exited;
-	total->cpu_lower_bound |= row->cpu_unknown;
+	result->cpu_unknown |= row->cpu_unknown && !row->exited;
+	result->cpu_lower_bound |= row->cpu_unknown;
 	if (row->ran && row->kind == ROW_TASK &&
 	    (!row->task->tid || row->task->pid != sum->last_ran)) {
 		sum->last_ran = row->task->pid;
-		total->tasks++;
+		result->tasks++;
 	}
-	for (size_t slot = 0; slot < total->slot_count; slot++)
+	for (size_t slot = 0; slot < result->slot_count; slot++)
 		add_slot(sum, row, slot);
-	sum->details_lacking |= row_add_details(total, row, sum->interval.span_ns, false);
+	sum->details_lacking |= row_add_details(result, row, sum->interval.span_ns, false);
 }
 
 struct row *row_sum_finish(struct row_sum *sum)
@@ -68,4 +67,15 @@ struct row *row_sum_finish(struct row_sum *sum)
 	row_finish_details(row, 0, sum->details_lacking);
 	free(sum->accumulators);
 	return row;
+}
+
+struct row *row_sum_of(const struct layout *layout, enum row_kind kind, struct task *task,
+		       struct row *const *rows, size_t count)
+{
+	struct row_sum sum = row_sum_start(layout, (struct interval){ 0 }, kind, task);
+
+	for (size_t i = 0; i < count; i++)
+		if (rows[i])
+			row_sum_add(&sum, rows[i]);
+	return row_sum_finish(&sum);
 }

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/quantity.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/procinfo.h"
@@ -91,14 +92,13 @@ static bool parse_user(void *value, UNUSED size_t size, const char *text, struct
 static bool parse_folder(void *value, size_t size, const char *text, struct error *error)
 {
 	const char *home = text_starts(text, "~/") ? getenv("HOME") : NULL;
-	char *here = home || !*text || *text == '/' ? NULL : getcwd(NULL, 0);
+	AUTO_FREE char *here = home || !*text || *text == '/' ? NULL : getcwd(NULL, 0);
 	int length = snprintf(value, size, "%s%s%s",
 			      home   ? home
 			      : here ? here
 				     : "",
 			      here ? "/" : "", text + (home != NULL));
 
-	free(here);
 	return (size_t)length < size ||
 	       error_usage(error, "the path is over %zu bytes long; shorten it", size - 1);
 }

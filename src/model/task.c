@@ -8,16 +8,11 @@
 
 struct task task_fields(struct task *task)
 {
-	return (struct task){ .pid = task->pid,
-			      .ppid = task->ppid,
-			      .tid = task->tid,
-			      .uid = task->uid,
-			      .start_ns = task->start_ns,
-			      .command = task->command,
-			      .user = task->user,
-			      .cmdline = task->cmdline,
-			      .cgroup = task->cgroup,
-			      .cmdline_owner = task->cmdline_owner ? task->cmdline_owner : task };
+	struct task fields = { 0 };
+
+	COPY_FROM_MEMBER(&fields, task, pid);
+	fields.cmdline_owner = task->cmdline_owner ? task->cmdline_owner : task;
+	return fields;
 }
 
 struct task *task_new(const struct task *fields)

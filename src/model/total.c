@@ -75,18 +75,14 @@ static void keep_peaks(struct row *sum, const struct row *row)
 		sum->stat.items[i] = MAX(sum->stat.items[i], row->stat.items[i]);
 }
 
-static void start(struct row_total *total, const struct layout *layout, const struct row *row)
-{
-	total->row = row_new(layout, row->kind, row->task, STATUS_IDLE);
-	total->row->stale = true;
-	total->row->cpu = row->cpu;
-	total->gaps = xcalloc(row->slot_count + 1U, sizeof(*total->gaps));
-}
-
 void row_total_add(struct row_total *total, const struct frame *frame, const struct row *row)
 {
-	if (!total->row)
-		start(total, frame->layout, row);
+	if (!total->row) {
+		total->row = row_new(frame->layout, row->kind, row->task, STATUS_IDLE);
+		total->row->stale = true;
+		total->row->cpu = row->cpu;
+		total->gaps = xcalloc(row->slot_count, sizeof(*total->gaps));
+	}
 
 	struct row *sum = total->row;
 

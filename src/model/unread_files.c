@@ -17,12 +17,6 @@ void unread_files_add(struct unread_files *self, const char *note)
 	text_clean(self->notes[self->count - 1]);
 }
 
-void unread_files_add_all(struct unread_files *self, const struct unread_files *more)
-{
-	for (size_t i = 0; i < more->count; i++)
-		unread_files_add(self, more->notes[i]);
-}
-
 bool unread_files_mention(const struct unread_files *self, const char *path)
 {
 	for (size_t i = 0; i < self->count; i++)

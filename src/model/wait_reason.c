@@ -104,14 +104,6 @@ const char *wait_reason_phrase(enum wait_reason reason)
 	return reasons[reason].phrase;
 }
 
-enum wait_reason wait_reason_find(const char *name)
-{
-	for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++)
-		if (text_equal(name, reasons[reason].name))
-			return reason;
-	return WAIT_OTHER;
-}
-
 bool wait_function_is_aio(const char *function)
 {
 	return text_equal(function, "read_events") || fnmatch("*io_*getevents*", function, 0) == 0;

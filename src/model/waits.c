@@ -14,13 +14,6 @@ struct waits *waits_new(void)
 	return waits;
 }
 
-struct waits *waits_ref(struct waits *waits)
-{
-	if (waits)
-		waits->references++;
-	return waits;
-}
-
 void waits_unref(struct waits *waits)
 {
 	if (!waits || --waits->references)

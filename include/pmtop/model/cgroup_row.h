@@ -15,14 +15,11 @@
  */
 uint64_t cpu_time_beyond(uint64_t total_ns, uint64_t tasks_ns, uint64_t span_ns);
 
-/* The frame's usage row for a path, which may be NULL; or NULL. */
-const struct row *cgroup_row_find(const struct frame *frame, const char *path);
-
-/* Corrects the sum of all of a cgroup's tasks by its usage. */
+/*
+ * Corrects the sum of all of a cgroup's tasks by its usage. For a sum of only some of them, `usage`
+ * is NULL, and the sum is marked if tasks that belong in it may have gone unseen.
+ */
 void cgroup_row_apply(const struct frame *frame, const struct row *usage, struct row *sum);
-
-/* For a sum of only some of them: marks it if tasks that belong in it may have gone unseen. */
-void cgroup_row_apply_to_part(const struct frame *frame, const struct row *usage, struct row *sum);
 
 /* The CPU time of the selected cgroups that is in no task's row; 0 if too little to tell. */
 uint64_t cgroup_rows_unseen(const struct frame *frame, const struct selection *selection);

@@ -108,6 +108,8 @@ void row_set_task(struct row *row, struct task *task);
 /* Takes a copy. `pressure` may be NULL. */
 void row_set_pressure(struct row *row, const struct pressure *pressure);
 
+/* Gives a bytewise copy of a row its own references to the details. Returns whether it has any. */
+bool row_share_details(struct row *copy);
 void row_clear_details(struct row *row);
 
 /* The memory of its details, in bytes. */
@@ -174,8 +176,8 @@ const char *row_kind_name(enum row_kind kind);
 /* Whether the row is listed among the tasks but stands for no task, as [idle] does. */
 bool row_is_pseudo(const struct row *row);
 
-/* Whether its task has exited or, for an aggregate, all of its tasks have. */
-bool row_is_over(const struct row *row);
+/* Whether any slot has it. */
+bool row_has_status(const struct row *row, enum status status);
 
 /* Whether it ran with no counter on it. */
 bool row_uncounted(const struct row *row);

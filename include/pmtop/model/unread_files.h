@@ -14,7 +14,6 @@ struct unread_files {
 
 /* Each note is kept once. When they are too many, the last says that there are more. */
 void unread_files_add(struct unread_files *self, const char *note);
-void unread_files_add_all(struct unread_files *self, const struct unread_files *more);
 
 bool unread_files_mention(const struct unread_files *self, const char *path);
 

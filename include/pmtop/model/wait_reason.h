@@ -23,9 +23,6 @@ const char *wait_reason_name(enum wait_reason reason);
 /* What follows "blocked" in a sentence, such as "on a lock". */
 const char *wait_reason_phrase(enum wait_reason reason);
 
-/* WAIT_OTHER for a name that is none. */
-enum wait_reason wait_reason_find(const char *name);
-
 /* `function` may also be a system call's name after "sys_". */
 enum wait_reason wait_reason_of_function(const char *function);
 

@@ -63,8 +63,7 @@ struct waits {
 
 struct waits *waits_new(void);
 
-/* Both take NULL. */
-struct waits *waits_ref(struct waits *waits);
+/* It takes NULL. */
 void waits_unref(struct waits *waits);
 
 /*

@@ -146,7 +146,7 @@ void accounts_read(struct accounts *self, struct refresh *refresh, const struct 
 	if (!accounts && !focused)
 		return;
 	quotas_next_interval(&self->quotas);
-	lock_memory_forget(&self->sites.memory);
+	self->sites.memory = (struct lock_memory){ 0 };
 	self->context =
 		(struct account_context){ .layout = frame->layout,
 					  .accounts = accounts,

@@ -1,6 +1,5 @@
 #include "sources/accounts/async_io.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -25,13 +24,13 @@ static bool has_requests(char *line)
 
 static bool disks_are_busy(void)
 {
-	char *text = xresize(NULL, 1, DISKSTATS_MAX), *rest = text;
+	AUTO_FREE char *text = xresize(NULL, 1, DISKSTATS_MAX);
+	char *rest = text;
 	bool busy = false;
 
 	pseudofile_read("/proc/diskstats", text, DISKSTATS_MAX);
 	while (rest && !busy)
 		busy = has_requests(strsep(&rest, "\n"));
-	free(text);
 	return busy;
 }
 

@@ -25,7 +25,7 @@
 
 #define CONTENDED 2
 #define TID_MAX (1 << 22)
-#define MUSL_FRAMES_MAX 512 /* bytes of stack from pthread_cond_wait() down */
+#define MUSL_STACK_MAX 512 /* bytes of stack from pthread_cond_wait() down */
 
 /* A program can make its memory slow to read. This is the limit for an interval. */
 #define READING_MAX_NS (200 * NS_PER_MS)
@@ -41,11 +41,6 @@ struct futex_wait {
 	uint32_t operation, value;
 	bool private, timed;
 };
-
-void lock_memory_forget(struct lock_memory *memory)
-{
-	memset(memory, 0, sizeof(*memory));
-}
 
 /*
  * The words around an address, from -WORDS_BEFORE on, until the next read; or NULL. What was read
@@ -198,7 +193,7 @@ static bool is_musl_condition(const struct futex_wait *self)
 {
 	return self->operation == FUTEX_WAIT && self->value == CONTENDED &&
 	       !system_call_is_32_bit(self->call) && self->address % 8 == 4 &&
-	       self->address - self->call->sp < MUSL_FRAMES_MAX;
+	       self->address - self->call->sp < MUSL_STACK_MAX;
 }
 
 static bool may_be_lock(const struct futex_wait *self)

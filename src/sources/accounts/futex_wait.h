@@ -13,7 +13,7 @@
 #define LOCK_MEMORY_WORDS 20
 #define LOCK_MEMORY_PIECES 64
 
-/* What has been read of programs' memory in this interval. Zero-initialize it. */
+/* What has been read of programs' memory in this interval. Zero it at each refresh. */
 struct lock_memory {
 	struct memory_piece {
 		pid_t pid;
@@ -22,9 +22,6 @@ struct lock_memory {
 	} pieces[LOCK_MEMORY_PIECES];
 	uint64_t spent_ns;
 };
-
-/* Call it at each refresh. */
-void lock_memory_forget(struct lock_memory *memory);
 
 /* `call` is that of a thread that is known to sleep on a futex. */
 enum stall futex_wait_judge(struct lock_memory *memory, pid_t pid, pid_t tid,

@@ -11,7 +11,7 @@
 
 struct quota_entry {
 	struct task *name;
-	struct cgroup_throttling total;
+	struct cgroup_throttling so_far;
 	struct throttle last;
 	uint64_t round;
 	UT_hash_handle hh;
@@ -57,10 +57,10 @@ static uint64_t wall_time(struct cgroup_throttling gain, struct cgroup_quota quo
 /* Unless it was read at the last refresh, a gain may be from any time before. */
 static void read_entry(struct quota_entry *entry, bool after_gap)
 {
-	struct cgroup_throttling before = entry->total;
-	int result = contention_throttling(entry->path, &entry->total);
-	struct cgroup_throttling gain = { subtract_capped(entry->total.periods, before.periods),
-					  subtract_capped(entry->total.ns, before.ns) };
+	struct cgroup_throttling before = entry->so_far;
+	int result = contention_throttling(entry->path, &entry->so_far);
+	struct cgroup_throttling gain = { subtract_capped(entry->so_far.periods, before.periods),
+					  subtract_capped(entry->so_far.ns, before.ns) };
 
 	entry->last = (struct throttle){ .status = result		  ? STATUS_UNSUPPORTED
 						   : after_gap && gain.ns ? STATUS_PENDING
@@ -94,7 +94,7 @@ static struct throttle read_cgroup(struct quotas *self, const char *path)
 
 struct throttle quotas_read(struct quotas *self, pid_t pid, pid_t tid)
 {
-	char *path = proc_thread_cpu_cgroup(pid, tid);
+	AUTO_FREE char *path = proc_thread_cpu_cgroup(pid, tid);
 	struct throttle longest =
 		path ? read_cgroup(self, path) : (struct throttle){ .status = STATUS_LOST };
 
@@ -107,6 +107,5 @@ struct throttle quotas_read(struct quotas *self, pid_t pid, pid_t tid)
 		if (above.ns > longest.ns || (above.status == STATUS_PENDING && !longest.ns))
 			longest = above;
 	}
-	free(path);
 	return longest;
 }

@@ -18,7 +18,7 @@
 #define UNCHANGED_MAX 16
 #define VARIED_UNCHANGED_MAX 256
 
-struct sampled_thread {
+struct polled_thread {
 	pid_t pid, tid;
 	bool own_row, watched;
 };
@@ -47,13 +47,13 @@ void sleep_poller_add(struct sleep_poller *self, const struct task_entry *entry,
 		    (!watched && is_steady(&thread->samples)))
 			continue;
 		APPEND(self->threads, self->count,
-		       (struct sampled_thread){ entry->pid, thread->tid, entry->tid, watched });
+		       (struct polled_thread){ entry->pid, thread->tid, entry->tid, watched });
 		self->watched += watched;
 	}
 }
 
 static struct thread_account *find_thread(const struct process_table *table,
-					  const struct sampled_thread *wanted)
+					  const struct polled_thread *wanted)
 {
 	const struct task_entry *process = process_table_find(table, wanted->pid);
 	const struct task_entry *thread =
@@ -65,7 +65,7 @@ static struct thread_account *find_thread(const struct process_table *table,
 static void sample_next(struct sleep_poller *self, const struct process_table *table,
 			struct sleep_sites *sites)
 {
-	struct sampled_thread *next = &self->threads[self->next %= self->count];
+	struct polled_thread *next = &self->threads[self->next %= self->count];
 	struct thread_account *thread = find_thread(table, next);
 
 	if (thread)

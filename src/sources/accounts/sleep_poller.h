@@ -10,7 +10,7 @@
 #include "sources/tasks/process_table.h"
 
 struct sleep_poller {
-	struct sampled_thread *threads;
+	struct polled_thread *threads;
 	size_t count, next;
 	size_t watched; /* how many of them the user is looking at */
 	uint64_t due;

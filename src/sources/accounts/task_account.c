@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
 #include "pmtop/linux/proc.h"
 #include "pmtop/model/cgroup_row.h"
 #include "pmtop/model/field.h"
@@ -200,39 +199,29 @@ static bool is_among(const struct thread_exits *exits, pid_t tid)
 	return false;
 }
 
-/* The ids of the threads that it has now. The caller frees them. */
-static struct pids list_threads(const struct task_entry *entry, bool ran)
+/* Gives the entry an account for each thread that it has now, and keeps the others' for now. */
+static void add_new_threads(struct task_entry *entry, bool ran, const struct thread_exits *exits)
 {
+	size_t old = entry->account->count, count = old;
 	struct pids tids = { 0 };
 
 	if (task_is_gone(entry))
-		return tids;
+		return;
 	if (entry->tid || (entry->details.threads == 1 && !entry->stale))
-		APPEND(tids.items, tids.count, entry->tid ? entry->tid : entry->pid);
-	else if (ran || !entry->account)
+		APPEND(tids.items, tids.count, task_id(entry->task));
+	else if (ran)
 		proc_threads(entry->pid, &tids);
-	else
-		for (size_t i = 0; i < entry->account->count; i++)
-			APPEND(tids.items, tids.count, entry->account->threads[i].tid);
-	return tids;
-}
-
-/* Gives the entry an account for each of these threads, and keeps those of the others for now. */
-static void add_new_threads(struct task_entry *entry, const struct pids *tids,
-			    const struct thread_exits *exits)
-{
-	size_t old = entry->account->count, count = old;
-
-	for (size_t i = 0; i < tids->count; i++) {
-		if (task_account_find(entry, tids->items[i]))
+	for (size_t i = 0; i < tids.count; i++) {
+		if (task_account_find(entry, tids.items[i]))
 			continue;
 		entry->account = xresize(entry->account, 1,
 					 sizeof(*entry->account) +
 						 (count + 1) * sizeof(struct thread_account));
 		entry->account->threads[count++] =
-			(struct thread_account){ .tid = tids->items[i],
-						 .exited = is_among(exits, tids->items[i]) };
+			(struct thread_account){ .tid = tids.items[i],
+						 .exited = is_among(exits, tids.items[i]) };
 	}
+	free(tids.items);
 	entry->account->count = count;
 	if (count > old)
 		sort_array(entry->account->threads, count, sizeof(struct thread_account),
@@ -279,14 +268,9 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 {
 	const struct account_context *context = self->context;
 	struct task_entry *entry = self->entry;
-	struct pids tids = list_threads(entry, self->row->ran || self->baseline);
-	struct proc_stat details = { .state = entry->details.state,
-				     .start_ns = entry->task->start_ns };
 	size_t kept = 0;
 
-	add_new_threads(entry, &tids, exits);
-	free(tids.items);
-	text_copy(details.name, sizeof(details.name), entry->task->command);
+	add_new_threads(entry, self->row->ran || self->baseline, exits);
 
 	/* A process's clock also has the time of threads that came and went. */
 	bool alone = entry->account->count == 1 && !exits->count && self->row->ran && !entry->stale;
@@ -301,7 +285,7 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 					  .slept = !self->row->ran && !task_has_exited(entry),
 					  .ends_interval = entry->pid == context->root &&
 							   task_has_exited(entry),
-					  .stat = alone ? &details : NULL,
+					  .stat = alone ? &entry->details : NULL,
 					  .cpu_ns = own_clock ? &self->row->cpu_ns : NULL };
 
 	for (size_t i = 0; i < entry->account->count; i++) {
@@ -338,8 +322,7 @@ static void read_cpu_time(struct reader *self)
 {
 	const struct task_entry *entry = self->entry;
 	struct task_account *account = entry->account;
-	struct proc_stat stat = { .user_ns = entry->details.user_ns,
-				  .system_ns = entry->details.system_ns };
+	struct proc_stat stat = entry->details;
 
 	if (self->baseline)
 		proc_stat(entry->pid, entry->tid, &stat);

@@ -1,6 +1,5 @@
 #include "sources/counters/deltas.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -130,7 +129,7 @@ static struct reading hybrid_reading(const struct set_event *event, const struct
 
 static void accumulate_slot(const struct plan *plan, size_t slot, const struct sum *sum,
 			    const struct core_share *shares, struct accumulator *accumulator,
-			    struct core_share *row_total)
+			    struct core_share *row_sums)
 {
 	size_t cores = sum->core_types ? plan->layout->core_count : 0;
 	struct reading reading =
@@ -147,7 +146,7 @@ static void accumulate_slot(const struct plan *plan, size_t slot, const struct s
 	if (reading.enabled_ns)
 		accumulator_add(accumulator, &reading);
 	for (size_t core = 0; core < cores; core++)
-		core_share_add(&row_total[core], &shares[core]);
+		core_share_add(&row_sums[core], &shares[core]);
 }
 
 static uint64_t longest_enabled(const struct plan *plan, const uint64_t *words)
@@ -170,7 +169,7 @@ uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
 		return 0;
 
 	size_t width = MAX(row->core_count, 1);
-	struct sum *sums =
+	AUTO_FREE struct sum *sums =
 		xcalloc(row->slot_count, sizeof(*sums) + width * sizeof(struct core_share));
 	struct core_share *shares = (struct core_share *)(sums + row->slot_count);
 
@@ -188,7 +187,6 @@ uint64_t deltas_accumulate(const struct plan *plan, const uint64_t *words,
 		accumulate_slot(plan, slot, &sums[slot], &shares[slot * width], &accumulators[slot],
 				row_shares(row, slot));
 	}
-	free(sums);
 	return cpu_ns;
 }
 

@@ -8,6 +8,7 @@
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc.h"
 #include "sources/counters/deltas.h"
+#include "sources/counters/open_threads.h"
 
 /* Reading a group fails with ECHILD while a thread's inherited copy is being created or removed. */
 #define RETRIES 60
@@ -125,17 +126,66 @@ int perf_counters_add_cpu(struct perf_counters *counters, int cpu, int cgroup)
 	return add(counters, cgroup, cpu, cgroup < 0 ? GROUP_ALONE : GROUP_CGROUP);
 }
 
-size_t perf_counters_threads(const struct perf_counters *counters)
+struct opening {
+	struct attach_result *result;
+	enum group_mode mode;
+	size_t descriptors_max;
+	size_t threads_before; /* those of other processes */
+};
+
+static int start_over(size_t threads, void *context)
 {
-	return counters->threads;
+	const struct opening *job = context;
+	struct perf_counters *counters = job->result->perf;
+
+	while (counters->threads > job->threads_before)
+		group_close(counters->fds + --counters->threads * counters->descriptors,
+			    counters->descriptors);
+	job->result->threads = threads;
+	return threads * counters->descriptors > job->descriptors_max ? -EMFILE : 0;
 }
 
-void perf_counters_truncate(struct perf_counters *counters, size_t threads)
+static int open_thread(pid_t tid, void *context)
 {
-	if (threads < counters->threads)
-		group_close(counters->fds + threads * counters->descriptors,
-			    (counters->threads - threads) * counters->descriptors);
-	counters->threads = threads;
+	const struct opening *job = context;
+
+	return add(job->result->perf, tid, -1, job->mode);
+}
+
+static int open_process(struct opening *job, pid_t pid, bool busy)
+{
+	bool raced;
+	int failure = threads_open(
+		pid, busy, &(struct thread_visitor){ start_over, open_thread, job }, &raced);
+
+	if (raced)
+		job->result->caveat = CAVEAT_RACE;
+	return failure;
+}
+
+int perf_counters_add_process(struct attach_result *result, pid_t pid, enum group_mode mode)
+{
+	return open_process(&(struct opening){ result, mode, SIZE_MAX, result->perf->threads }, pid,
+			    true);
+}
+
+struct attach_result perf_counters_attach(const struct plan *plan, const struct task *task,
+					  bool busy, size_t descriptors)
+{
+	struct attach_result result = { .perf = perf_counters_new(plan) };
+	struct opening job = { &result,
+			       !task->tid && plan->inherit_thread ? GROUP_THREADS : GROUP_ALONE,
+			       .descriptors_max = descriptors };
+	int failure = task->tid ? start_over(1, &job) : open_process(&job, task->pid, busy);
+
+	if (task->tid && !failure)
+		failure = open_thread(task->tid, &job);
+	if (failure) {
+		perf_counters_free(result.perf);
+		result.perf = NULL;
+	}
+	result.status = perf_counters_status(failure);
+	return result;
 }
 
 void perf_counters_enable(const struct perf_counters *counters, bool enable)
@@ -259,22 +309,20 @@ bool perf_counters_read(struct perf_counters *counters, const struct process_clo
 	size_t first = only_one ? counters->only_running.thread : 0,
 	       count = only_one ? 1 : counters->threads;
 	size_t words = deltas_words(plan), runners = 0, runner = 0;
-	uint64_t *now = xresize(NULL, count * words, sizeof(*now)),
-		 *last = counters->last + first * words;
+	AUTO_FREE uint64_t *now = xresize(NULL, count * words, sizeof(*now));
+	uint64_t *last = counters->last + first * words;
 
 	if (!read_threads(counters, first, count, now)) {
 		counters->only_running.others_ns = UINT64_MAX;
-		free(now);
 		return false;
 	}
 
 	/* A thread that calls exec takes over the leader's clock, but not its counters. */
-	if (only_one && memcmp(now, last, words * sizeof(*now)) == 0) {
-		free(now);
+	if (only_one && memcmp(now, last, words * sizeof(*now)) == 0)
 		return perf_counters_read(counters, NULL, row, cpu_ns);
-	}
 
-	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
+	AUTO_FREE struct accumulator *accumulators =
+		xcalloc(row->slot_count, sizeof(*accumulators));
 
 	/* Subtract, as PERF_EVENT_IOC_RESET clears neither the times nor exited threads' counts. */
 	for (size_t i = 0; i < count * words; i++) {
@@ -295,7 +343,5 @@ bool perf_counters_read(struct perf_counters *counters, const struct process_clo
 	deltas_store(plan, accumulators, row);
 	if (counters->inherited && !plan->inherit_thread && *cpu_ns)
 		mark_uninherited(counters, row);
-	free(accumulators);
-	free(now);
 	return true;
 }

@@ -219,8 +219,9 @@ static bool own_fall_short(const struct reconciler *self, const struct tree_acco
 }
 
 /*
- * At a command's end, its usage shows what was too little to see in any one interval. A host can
- * hold up any exit for milliseconds, so a short gap counts only if a program's faults are missing.
+ * At a command's end, its usage shows what was too little to see in any one interval. A hypervisor
+ * can hold up any exit for milliseconds, so a short gap counts only if a program's faults are
+ * missing.
  */
 static bool run_falls_short(const struct reconciler *self, const struct tree_account *account)
 {

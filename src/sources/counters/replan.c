@@ -17,14 +17,6 @@
  */
 #define PATIENT_EVERY 32
 
-static bool is_starved(const struct row *total)
-{
-	for (size_t slot = 0; total && slot < total->slot_count; slot++)
-		if (total->readings[slot].status == STATUS_STARVED)
-			return true;
-	return false;
-}
-
 static bool core_types_changed(const struct plan *plan)
 {
 	unsigned offline = 0;
@@ -48,7 +40,7 @@ bool replan_is_due(struct replan *self, const struct plan *plan, const struct ro
 	if (now < self->next_check)
 		return false;
 	self->next_check = now + CHECK_NS;
-	self->starved = is_starved(total);
+	self->starved = total && row_has_status(total, STATUS_STARVED);
 	self->machine_changed =
 		cpu_watchdog_on() != plan->trials.watchdog || core_types_changed(plan);
 	return self->starved || self->machine_changed || plan->trials.unscheduled.count;

@@ -91,7 +91,8 @@ struct row *uncore_read(struct uncore *self)
 
 	const struct layout *layout = self->layout;
 	struct row *row = row_new(layout, ROW_SUM, self->name, STATUS_UNSUPPORTED);
-	struct accumulator *accumulators = xcalloc(layout->slot_count, sizeof(*accumulators));
+	AUTO_FREE struct accumulator *accumulators =
+		xcalloc(layout->slot_count, sizeof(*accumulators));
 
 	for (size_t i = 0; i < self->count; i++) {
 		struct reading reading = read_part(&self->parts[i]);
@@ -102,6 +103,5 @@ struct row *uncore_read(struct uncore *self)
 		if (accumulators[slot].statuses)
 			row->readings[slot] = accumulator_finish(&accumulators[slot]);
 	row->ran = true;
-	free(accumulators);
 	return row;
 }

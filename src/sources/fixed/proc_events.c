@@ -54,14 +54,15 @@ static struct row *add_up(const struct proc_events *self, const struct frame *ta
 {
 	struct selection selection = self->target->tasks;
 	char path[PATH_MAX];
-	struct row_sum sum;
 
 	if (stat_target_is_command(self->target))
 		return row_ref(tasks->total);
 	if (part->task->cgroup && cgroup_mounts_resolve(part->task->cgroup, path, sizeof(path)))
 		selection.cgroup = path;
-	row_sum_start(&sum, tasks->layout, ROW_SUM, part->task);
-	sum.interval = frame_interval(tasks);
+
+	struct row_sum sum =
+		row_sum_start(tasks->layout, frame_interval(tasks), ROW_SUM, part->task);
+
 	for (size_t i = 0; i < tasks->row_count; i++)
 		if (selection_matches(&selection, tasks->rows[i]->task))
 			row_sum_add(&sum, tasks->rows[i]);
@@ -76,8 +77,8 @@ static bool may_have_missed_tasks(const struct stat_target *target, const struct
 				      part->cpu_ns > seen->cpu_ns + seen->cpu_ns / 16 + NS_PER_MS);
 }
 
-static void copy_readings(const struct proc_events *self, const struct frame *tasks,
-			  struct frame *frame)
+/* Takes over the reference to `tasks`. */
+static void copy_readings(const struct proc_events *self, struct frame *tasks, struct frame *frame)
 {
 	const struct layout *layout = frame->layout;
 
@@ -102,26 +103,21 @@ static void copy_readings(const struct proc_events *self, const struct frame *ta
 		}
 		row_unref(seen);
 	}
+	frame_unref(tasks);
 }
 
 void proc_events_next(struct proc_events *self, struct frame *frame)
 {
-	struct frame *tasks = self->source ? self->source->next(self->source) : NULL;
-
 	/* A command that has been reaped is no longer in /proc. */
 	for (size_t i = 0; self->target->read_once && i < frame->layout->set->event_count; i++)
 		if (is_from_proc(&frame->layout->events[i]))
 			row_set_status(frame->total, frame->layout->events[i].slot, STATUS_UNSEEN);
-	if (tasks)
-		copy_readings(self, tasks, frame);
-	frame_unref(tasks);
+	if (self->source)
+		copy_readings(self, self->source->next(self->source), frame);
 }
 
 void proc_events_summarize(struct proc_events *self, struct frame *frame)
 {
-	struct frame *tasks = self->source ? self->source->summarize(self->source) : NULL;
-
-	if (tasks)
-		copy_readings(self, tasks, frame);
-	frame_unref(tasks);
+	if (self->source)
+		copy_readings(self, self->source->summarize(self->source), frame);
 }

@@ -145,15 +145,17 @@ static struct row *read_part(struct stat_source *self, const struct target_part 
 {
 	const struct layout *layout = self->plan->layout;
 	struct row *row = row_new(layout, part->cpu < 0 ? ROW_SUM : ROW_CPU, part->name, STATUS_OK);
-	bool read = part->counters && perf_counters_read(part->counters, NULL, row, &row->cpu_ns);
+	bool read = part->attachment.perf &&
+		    perf_counters_read(part->attachment.perf, NULL, row, &row->cpu_ns);
 	bool on_cpus = self->target.cpus.count;
 
 	for (size_t slot = 0; on_cpus && slot < row->slot_count; slot++)
 		if (plan_counts(self->plan, slot) &&
 		    layout->events[layout->slots[slot].event].some_cores)
 			row->readings[slot].caveat = CAVEAT_ONE_CORE_TYPE;
-	deltas_mark(self->plan, row, read ? STATUS_OK : status_first(part->status, STATUS_LOST),
-		    part->caveat);
+	deltas_mark(self->plan, row,
+		    read ? STATUS_OK : status_first(part->attachment.status, STATUS_LOST),
+		    part->attachment.caveat);
 	if (read && !on_cpus) {
 		reconcile_interval(&self->reconciler, self->plan, row, &self->descendants.account);
 		row->cpu_ns += self->reconciler.missed_ns;
@@ -168,20 +170,20 @@ static struct row *read_part(struct stat_source *self, const struct target_part 
 }
 
 /* Before Linux 5.13, new threads don't inherit a single task's counters. */
-static bool has_new_threads(const struct stat_source *self, const struct target_part *part)
+static bool has_new_threads(const struct stat_source *self, const struct attach_result *attachment)
 {
 	const struct task *task = self->target.task;
 	struct proc_stat stat;
 
-	return part->counters && !task->tid && !self->plan->inherit_thread &&
-	       !proc_stat(task->pid, 0, &stat) && stat.threads != part->threads;
+	return attachment->perf && !task->tid && !self->plan->inherit_thread &&
+	       !proc_stat(task->pid, 0, &stat) && stat.threads != attachment->threads;
 }
 
 /* A single task is attached again if its counters have missed work, as after a setuid exec. */
 static void review_task(struct stat_source *self, struct row *row)
 {
-	struct target_part *part = &self->parts.items[0];
-	bool new_threads = has_new_threads(self, part);
+	struct attach_result *attachment = &self->parts.items[0].attachment;
+	bool new_threads = has_new_threads(self, attachment);
 
 	row->ran = row->cpu_ns;
 	row->exited = !row->ran && stat_target_has_exited(&self->target);
@@ -189,7 +191,8 @@ static void review_task(struct stat_source *self, struct row *row)
 		deltas_mark(self->plan, row, STATUS_OK, CAVEAT_THREADS);
 	if (!new_threads && !self->reconciler.detached)
 		return;
-	target_part_attach(part, self->target.task, self->plan);
+	perf_counters_free(attachment->perf);
+	*attachment = perf_counters_attach(self->plan, self->target.task, true, SIZE_MAX);
 	read_account(self);
 	start_reconciler(self);
 }

@@ -9,16 +9,14 @@
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/cgroup_mounts.h"
+#include "pmtop/linux/proc.h"
 #include "pmtop/linux/self.h"
-#include "sources/counters/attach.h"
-#include "sources/counters/open_threads.h"
 
 static struct target_part *add_part(struct target_parts *parts, const struct plan *plan, int cpu,
 				    const char *cgroup)
 {
 	APPEND(parts->items, parts->count,
-	       (struct target_part){ .counters = perf_counters_new(plan),
-				     .status = STATUS_OK,
+	       (struct target_part){ .attachment = { perf_counters_new(plan), .status = STATUS_OK },
 				     .cpu = cpu,
 				     .name = task_new(&(struct task){ .cgroup = cgroup }) });
 	return &parts->items[parts->count - 1];
@@ -68,7 +66,7 @@ static bool open_cpus(struct target_parts *parts, const struct stat_target *targ
 		cpu = target->cpus.items[i];
 		if (!part || target->by_cpu)
 			part = add_part(parts, plan, target->by_cpu ? cpu : -1, cgroup);
-		result = perf_counters_add_cpu(part->counters, cpu, fd);
+		result = perf_counters_add_cpu(part->attachment.perf, cpu, fd);
 	}
 	if (fd >= 0)
 		close(fd);
@@ -82,63 +80,21 @@ static bool open_cpus(struct target_parts *parts, const struct stat_target *targ
 	return explain(result, "CPU", cpu, error);
 }
 
-struct process_job {
-	struct perf_counters *counters;
-	size_t threads_before;
-	enum group_mode mode;
-};
-
-static int start_over(UNUSED size_t threads, void *context)
-{
-	struct process_job *job = context;
-
-	perf_counters_truncate(job->counters, job->threads_before);
-	return 0;
-}
-
-static int open_thread(pid_t tid, void *context)
-{
-	struct process_job *job = context;
-
-	return perf_counters_add(job->counters, tid, job->mode);
-}
-
-static bool open_tasks(struct target_part *part, const struct stat_target *target,
+static bool open_tasks(struct attach_result *attachment, const struct stat_target *target,
 		       struct error *error)
 {
 	const struct selection *tasks = &target->tasks;
-	struct process_job job = { .counters = part->counters,
-				   .mode = target->no_inherit ? GROUP_ALONE : GROUP_DESCENDANTS };
+	enum group_mode mode = target->no_inherit ? GROUP_ALONE : GROUP_DESCENDANTS;
 
 	for (size_t i = 0; i < tasks->tid_count; i++)
-		if (!explain(open_thread(tasks->tids[i], &job), "thread", tasks->tids[i], error))
+		if (!explain(perf_counters_add(attachment->perf, tasks->tids[i], mode), "thread",
+			     tasks->tids[i], error))
 			return false;
-	for (size_t i = 0; !tasks->tid_count && i < tasks->pid_count; i++) {
-		bool raced = false;
-
-		job.threads_before = perf_counters_threads(job.counters);
-		if (!explain(threads_open(tasks->pids[i], true,
-					  &(struct thread_visitor){ start_over, open_thread, &job },
-					  &raced),
-			     "process", tasks->pids[i], error))
+	for (size_t i = 0; !tasks->tid_count && i < tasks->pid_count; i++)
+		if (!explain(perf_counters_add_process(attachment, tasks->pids[i], mode), "process",
+			     tasks->pids[i], error))
 			return false;
-		part->caveat = raced ? CAVEAT_RACE : part->caveat;
-	}
 	return true;
-}
-
-void target_part_attach(struct target_part *part, const struct task *task, const struct plan *plan)
-{
-	perf_counters_free(part->counters);
-
-	struct attach_result result =
-		attach_task(plan, &(struct attach_target){ task->pid, task->tid, .busy = true,
-							   .descriptors = SIZE_MAX });
-
-	part->counters = result.perf;
-	part->status = result.status;
-	part->caveat = result.caveat;
-	part->threads = result.threads;
 }
 
 bool target_parts_open(struct target_parts *parts, const struct stat_target *target,
@@ -151,16 +107,17 @@ bool target_parts_open(struct target_parts *parts, const struct stat_target *tar
 	if (target->cpus.count)
 		return true;
 
-	struct target_part *part = add_part(parts, plan, -1, NULL);
+	struct attach_result *attachment = &add_part(parts, plan, -1, NULL)->attachment;
 
 	if (target->task) {
-		target_part_attach(part, target->task, plan);
+		perf_counters_free(attachment->perf);
+		*attachment = perf_counters_attach(plan, target->task, true, SIZE_MAX);
 		return !stat_target_has_exited(target) ||
 		       error_fail(error, "the task has exited; choose another");
 	}
 	if (!stat_target_is_command(target))
-		return open_tasks(part, target, error);
-	return explain(perf_counters_add(part->counters, target->child->pid,
+		return open_tasks(attachment, target, error);
+	return explain(perf_counters_add(attachment->perf, target->child->pid,
 					 target->no_inherit ? GROUP_EXEC : GROUP_TREE),
 		       "process", target->child->pid, error);
 }
@@ -168,7 +125,7 @@ bool target_parts_open(struct target_parts *parts, const struct stat_target *tar
 void target_parts_free(struct target_parts *parts)
 {
 	for (size_t i = 0; i < parts->count; i++) {
-		perf_counters_free(parts->items[i].counters);
+		perf_counters_free(parts->items[i].attachment.perf);
 		task_unref(parts->items[i].name);
 	}
 	free(parts->items);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pmtop/base/alloc.h"
+
 static uint64_t start_of(const struct accounting_identity *who)
 {
 	return proc_round_start(who->start_ns);
@@ -46,7 +48,7 @@ static void name_from_bpf(const struct process_table *table, struct cgroups *cgr
 	const struct task_entry *relative =
 		known ? known : process_table_find(table, (pid_t)who->ppid);
 	struct task fields = known ? task_fields(known->task) : (struct task){ 0 };
-	char *cgroup =
+	AUTO_FREE char *cgroup =
 		cgroups ? cgroups_path(cgroups, who, relative ? relative->task->cgroup : NULL)
 			: NULL;
 	char name[sizeof(who->name) + 1] = "";
@@ -65,7 +67,6 @@ static void name_from_bpf(const struct process_table *table, struct cgroups *cgr
 
 	row_set_task(row, task);
 	task_unref(task);
-	free(cgroup);
 	row->exited = who->exited;
 	row->state = who->exited ? 'X' : 'R';
 	row->stale = !who->exited;
@@ -90,14 +91,13 @@ static const char *path_from_member(const struct process_table *table,
 static void name_cgroup(const struct process_table *table, struct cgroups *cgroups,
 			const struct cpu_interval *interval, const struct accounted_task *cgroup)
 {
-	char *path = cgroups_path(cgroups, &cgroup->who, NULL);
+	AUTO_FREE char *path = cgroups_path(cgroups, &cgroup->who, NULL);
 	struct task *task = task_new(&(struct task){
 		.cgroup = path ? path : path_from_member(table, interval, cgroup->who.cgroup2) });
 
 	row_set_task(cgroup->row, task);
 	cgroup->row->exited = true;
 	task_unref(task);
-	free(path);
 }
 
 /* When another thread calls exec, the leader exits, and that thread goes on under its id. */
@@ -225,7 +225,7 @@ void bpf_rows_add(struct refresh *refresh, struct cpu_interval *interval, struct
 	bpf_waits_blame(&interval->waits, frame, table);
 	bpf_waits_free(&interval->waits);
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
-		if (interval->accounts[i])
-			frame_add(frame, interval->accounts[i]);
+		if (interval->buckets[i])
+			frame_add(frame, interval->buckets[i]);
 	free(interval->tasks);
 }

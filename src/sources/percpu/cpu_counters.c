@@ -26,7 +26,6 @@ struct cpu {
 	bool open;
 	int fds[ACCOUNTING_EVENTS(ACCOUNTING_COUNTERS_MAX)];
 	struct spacers spacers;
-	unsigned spacing; /* the level of the spacers */
 	struct accounting_sums before[ACCOUNTING_BUCKETS];
 	struct task *name;
 };
@@ -67,22 +66,6 @@ static int open_clock(int number, int leader, int *fd)
 	return MIN(*fd, 0);
 }
 
-static void open_spacers(struct cpu_counters *self, int number, const struct group *group)
-{
-	const struct plan *plan = self->plan;
-	size_t index = 0, total = 0;
-
-	if (plan_core_type(plan, group) < 0)
-		return;
-	for (const struct group *other = plan->groups; other < plan->groups + plan->group_count;
-	     other++) {
-		index += other->pmu == group->pmu && other < group;
-		total += other->pmu == group->pmu;
-	}
-	spacers_open(&self->cpus[number].spacers, number, group, index, total,
-		     self->cpus[number].spacing);
-}
-
 /* A dummy event keeps the place of one that the BPF program counts by itself. */
 static int open_group(const struct cpu_counters *self, const struct group *planned, size_t first,
 		      int number)
@@ -113,7 +96,7 @@ static int open_cpu(struct cpu_counters *self, const struct pmus *pmus, int numb
 	     first += group++->count) {
 		if (group->pmu && !pmu_counts_on(pmus_find_type(pmus, group->pmu->type), number))
 			continue;
-		open_spacers(self, number, group);
+		spacers_open(&cpu->spacers, number, self->plan, group);
 		result = open_group(self, group, first, number);
 		if (result)
 			memset(cpu->fds + first, -1, group->count * sizeof(int));
@@ -242,8 +225,7 @@ static struct accounting_settings choose_settings(const struct plan *plan, enum 
 
 struct cpu_counters *cpu_counters_new(const struct plan *plan, enum row_by by, struct error *error)
 {
-	static const char *const accounts[ACCOUNTING_CPU] = { "[idle]", "[outside]",
-							      "[remainder]" };
+	static const char *const buckets[ACCOUNTING_CPU] = { "[idle]", "[outside]", "[remainder]" };
 
 	if (!accounting_available(error) || !check_permission(plan, error))
 		return NULL;
@@ -261,10 +243,10 @@ struct cpu_counters *cpu_counters_new(const struct plan *plan, enum row_by by, s
 
 		snprintf(name, sizeof(name), "cpu%zu", i);
 		self->cpus[i].name = name_task(name);
-		self->cpus[i].spacing = plan->trials.multiplexing.counters > 0;
+		self->cpus[i].spacers.level = plan->trials.multiplexing.counters > 0;
 	}
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
-		self->names[i] = name_task(accounts[i]);
+		self->names[i] = name_task(buckets[i]);
 	self->accounting = accounting_new(&self->settings, self->cpu_count, self->task_max, error);
 	if (self->accounting && open_all(self, error))
 		return self;
@@ -293,16 +275,6 @@ struct accounting *cpu_counters_accounting(const struct cpu_counters *self)
 	return self->accounting;
 }
 
-static bool has_every_core_type(const struct plan *plan)
-{
-	size_t types = 0;
-
-	for (size_t g = 0; g < plan->group_count; g++)
-		if (plan_core_type(plan, &plan->groups[g]) >= 0)
-			types |= (size_t)1 << plan_core_type(plan, &plan->groups[g]);
-	return types + 1 == (size_t)1 << plan->pmus.cores;
-}
-
 /*
  * A CPU's groups see only the time on their own core type, where a task's groups see all of it.
  * Stores the share of the time on each type, and returns the time on all.
@@ -310,27 +282,30 @@ static bool has_every_core_type(const struct plan *plan)
 static uint64_t time_on_cores(const struct plan *plan, const struct accounting_sums *sums,
 			      double *time_shares)
 {
-	uint64_t by_type[CORE_TYPES_MAX] = { 0 }, total = 0;
+	uint64_t by_type[CORE_TYPES_MAX] = { 0 }, all_ns = 0;
+	size_t types = 0; /* a bit for each that has a group */
 	size_t first = 0;
 
 	for (const struct group *group = plan->groups; group < plan->groups + plan->group_count;
 	     first += group++->count) {
 		int type = plan_core_type(plan, group);
 
-		if (type >= 0)
-			by_type[type] = MAX(by_type[type], sums->counters[first].enabled_ns);
+		if (type < 0)
+			continue;
+		by_type[type] = MAX(by_type[type], sums->counters[first].enabled_ns);
+		types |= (size_t)1 << type;
 	}
 	for (size_t type = 0; type < plan->pmus.cores; type++)
-		total += by_type[type];
+		all_ns += by_type[type];
 	/*
 	 * The clock and the counters are read a moment apart. That small difference must not be
 	 * taken for time on another core type.
 	 */
-	if (!has_every_core_type(plan) && sums->cpu_ns > total + total / 100)
-		total = sums->cpu_ns;
-	for (size_t type = 0; total && type < plan->pmus.cores; type++)
-		time_shares[type] = (double)by_type[type] / (double)total;
-	return total;
+	if (types + 1 != (size_t)1 << plan->pmus.cores && sums->cpu_ns > all_ns + all_ns / 100)
+		all_ns = sums->cpu_ns;
+	for (size_t type = 0; all_ns && type < plan->pmus.cores; type++)
+		time_shares[type] = (double)by_type[type] / (double)all_ns;
+	return all_ns;
 }
 
 /* These two write a group as a read of it would. */
@@ -378,7 +353,8 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 {
 	const struct plan *plan = self->plan;
 	struct row *row = row_new(plan->layout, kind, task, STATUS_OK);
-	struct accumulator *accumulators = xcalloc(row->slot_count, sizeof(*accumulators));
+	AUTO_FREE struct accumulator *accumulators =
+		xcalloc(row->slot_count, sizeof(*accumulators));
 	uint64_t words[(GROUP_WORDS + 1) * ACCOUNTING_COUNTERS_MAX], *next = words;
 	size_t first = 0;
 	double time_shares[CORE_TYPES_MAX] = { 0 };
@@ -397,7 +373,6 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 	}
 	deltas_accumulate(plan, words, time_shares, accumulators, row);
 	deltas_store(plan, accumulators, row);
-	free(accumulators);
 	row->ran = true;
 	row->cpu_ns = sums->cpu_ns;
 	row->partial = blind;
@@ -438,7 +413,7 @@ static bool is_frozen(const struct cpu_counters *self, const struct cpu *cpu,
 	return any && enabled_ns + FROZEN_SLACK_NS + gain->cpu_ns / 200 < gain->cpu_ns;
 }
 
-static void read_cpu(struct cpu_counters *self, int number, struct accounting_sums *accounts,
+static void read_cpu(struct cpu_counters *self, int number, struct accounting_sums *buckets,
 		     struct frame *frame)
 {
 	struct cpu *cpu = &self->cpus[number];
@@ -455,7 +430,7 @@ static void read_cpu(struct cpu_counters *self, int number, struct accounting_su
 					   cpu->before[ACCOUNTING_IDLE].cpu_ns);
 
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
-		add_gain(&accounts[i], &state.published[i], &cpu->before[i]);
+		add_gain(&buckets[i], &state.published[i], &cpu->before[i]);
 	add_gain(&gain, &state.published[ACCOUNTING_CPU], &cpu->before[ACCOUNTING_CPU]);
 	memcpy(cpu->before, state.published, sizeof(cpu->before));
 
@@ -531,8 +506,8 @@ static void review_cpu(struct cpu_counters *self, const struct cpu_interval *int
 			lockstep |= in_lockstep(task->row, row);
 		}
 	}
-	if (lockstep && cpu->open && cpu->spacing < SPACING_LEVEL_MAX) {
-		cpu->spacing++;
+	if (lockstep && cpu->open && cpu->spacers.level < SPACING_LEVEL_MAX) {
+		cpu->spacers.level++;
 		reopen_cpu(self, row->cpu);
 	}
 }
@@ -541,7 +516,7 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 		       struct cpu_interval *interval)
 {
 	static const enum row_kind kinds[ACCOUNTING_CPU] = { ROW_IDLE, ROW_OUTSIDE, ROW_REMAINDER };
-	struct accounting_sums accounts[ACCOUNTING_CPU] = { 0 };
+	struct accounting_sums buckets[ACCOUNTING_CPU] = { 0 };
 	bool blind = false;
 
 	*interval = (struct cpu_interval){ 0 };
@@ -550,7 +525,7 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 	memset(self->blind, 0, sizeof(self->blind));
 	for (size_t number = 0; number < self->cpu_count; number++)
 		if (is_chosen(self, number))
-			read_cpu(self, (int)number, accounts, frame);
+			read_cpu(self, (int)number, buckets, frame);
 	interval->failed |= accounting_drain(self->accounting, !self->side, take_task, self) != 0;
 	if (needs_exits(self->plan))
 		bpf_waits_read(&interval->waits, self->accounting, !self->side, self->task_max);
@@ -562,8 +537,8 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 	pmus_free(&self->fresh_pmus);
 	self->fresh_pmus = (struct pmus){ 0 };
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++) {
-		if (accounts[i].cpu_ns)
-			interval->accounts[i] =
-				make_row(self, kinds[i], self->names[i], &accounts[i], blind);
+		if (buckets[i].cpu_ns)
+			interval->buckets[i] =
+				make_row(self, kinds[i], self->names[i], &buckets[i], blind);
 	}
 }

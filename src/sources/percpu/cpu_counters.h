@@ -32,7 +32,7 @@ struct cpu_interval {
 		*tasks; /* by process, start and thread. The caller takes these and the rows */
 	size_t count;
 	/* The idle, outside and remainder rows. Each is NULL if it had no time. */
-	struct row *accounts[ACCOUNTING_CPU];
+	struct row *buckets[ACCOUNTING_CPU];
 	struct bpf_waits waits; /* the caller frees these too */
 	bool failed;		/* tasks may have run that aren't listed */
 };

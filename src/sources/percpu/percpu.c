@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
 #include "pmtop/linux/bpf/cgroups.h"
 #include "pmtop/linux/clock.h"
@@ -119,12 +118,8 @@ static void add_to_total(struct percpu *self, const struct frame *frame)
 	struct frame *whole = frame_new(frame->layout);
 	struct task *name = task_new(
 		&(struct task){ .command = self->cpus ? "the chosen CPUs" : "the whole machine" });
-	struct row_sum sum;
 
-	row_sum_start(&sum, layout, ROW_SUM, name);
-	for (size_t i = 0; i < frame->cpu_count; i++)
-		row_sum_add(&sum, frame->cpus[i]);
-	whole->total = row_sum_finish(&sum);
+	whole->total = row_sum_of(layout, ROW_SUM, name, frame->cpus, frame->cpu_count);
 	for (size_t slot = 0; slot < layout->slot_count; slot++) {
 		const struct row *row =
 			layout_account(layout, slot) ? frame->total : frame->machine;
@@ -151,7 +146,7 @@ static void drop_tasks(struct cpu_interval *interval)
 	for (size_t i = 0; i < interval->count; i++)
 		row_unref(interval->tasks[i].row);
 	for (size_t i = 0; i < ACCOUNTING_CPU; i++)
-		row_unref(interval->accounts[i]);
+		row_unref(interval->buckets[i]);
 	bpf_waits_free(&interval->waits);
 	free(interval->tasks);
 }

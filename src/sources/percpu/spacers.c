@@ -33,13 +33,22 @@ static int open_spacer(int cpu, const struct group *group)
 	return fd;
 }
 
-void spacers_open(struct spacers *spacers, int cpu, const struct group *group, size_t index,
-		  size_t total, unsigned level)
+void spacers_open(struct spacers *spacers, int cpu, const struct plan *plan,
+		  const struct group *group)
 {
-	size_t all = ticks_in_rotation(total, level) - total;
+	size_t index = 0, later = 0;
 
-	for (size_t i = all * index / total;
-	     i < all * (index + 1) / total && spacers->count < SPACERS_MAX; i++)
+	if (plan_core_type(plan, group) < 0)
+		return;
+	for (size_t i = 0; i < plan->group_count; i++) {
+		index += plan->groups[i].pmu == group->pmu && &plan->groups[i] < group;
+		later += plan->groups[i].pmu == group->pmu && &plan->groups[i] > group;
+	}
+
+	size_t groups = index + 1 + later, all = ticks_in_rotation(groups, spacers->level) - groups;
+
+	for (size_t i = all * index / groups;
+	     i < all * (index + 1) / groups && spacers->count < SPACERS_MAX; i++)
 		spacers->fds[spacers->count++] = open_spacer(cpu, group);
 }
 

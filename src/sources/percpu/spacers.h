@@ -10,7 +10,7 @@
 #ifndef PMTOP_SOURCES_PERCPU_SPACERS_H
 #define PMTOP_SOURCES_PERCPU_SPACERS_H
 
-#include "pmtop/events/pmu/group.h"
+#include "pmtop/events/pmu/plan.h"
 
 #define SPACERS_MAX 24
 #define SPACING_LEVEL_MAX 3
@@ -19,15 +19,12 @@
 struct spacers {
 	int fds[SPACERS_MAX];
 	size_t count;
+	unsigned level; /* 0 adds none; each higher one makes the rotation the next prime */
 };
 
-/*
- * Call this before opening each of a CPU's `total` hardware groups. Level 0 adds no spacers, and
- * each higher level lengthens the rotation to the next prime. A spacer that fails to open is left
- * out.
- */
-void spacers_open(struct spacers *spacers, int cpu, const struct group *group, size_t index,
-		  size_t total, unsigned level);
+/* Call this before opening each of a CPU's groups. A spacer that fails to open is left out. */
+void spacers_open(struct spacers *spacers, int cpu, const struct plan *plan,
+		  const struct group *group);
 void spacers_close(struct spacers *spacers);
 
 #endif

@@ -11,7 +11,27 @@
 #define SPARE_MIN 6
 #define SPARE_MAX 160
 
-void budget_init(struct descriptor_budget *budget)
+void budget_detach(struct descriptor_budget *budget, struct task_entry *entry, enum status why)
+{
+	if (!entry->counters)
+		return;
+	if (entry->counters->attachment.perf)
+		APPEND(budget->discarded, budget->discarded_count,
+		       entry->counters->attachment.perf);
+	entry->counters->attachment = (struct attach_result){ .status = why };
+	entry->attach_done = false;
+	task_entry_drop_idle(entry);
+}
+
+static void release(struct descriptor_budget *budget, struct task_entry *entry)
+{
+	budget_detach(budget, entry, STATUS_PENDING);
+	task_counters_drop_proc(entry->counters);
+	free(entry->counters);
+	entry->counters = NULL;
+}
+
+void budget_init(struct descriptor_budget *budget, struct process_table *table)
 {
 	size_t limit = self_raise_descriptor_limit();
 	struct names open;
@@ -21,8 +41,10 @@ void budget_init(struct descriptor_budget *budget)
 		.privileged = diagnose_may_watch_others(),
 		.capacity =
 			subtract_capped(limit, open.count + MIN(SPARE_MIN + limit / 16, SPARE_MAX)),
-		.round = 1,
+		.table = table,
 	};
+	table->budget = budget;
+	table->release_counters = release;
 	names_free(&open);
 	kept_files_start(limit);
 }
@@ -45,23 +67,15 @@ void budget_free(struct descriptor_budget *budget)
 	free(budget->sleepers);
 }
 
-void budget_reserve(struct descriptor_budget *budget, size_t descriptors)
-{
-	budget->capacity = subtract_capped(budget->capacity, descriptors);
-}
-
-void budget_unreserve(struct descriptor_budget *budget, size_t descriptors)
-{
-	budget->capacity += descriptors;
-}
-
 /*
  * Sleeping tasks leave a quarter of the budget free, so that a task that wakes up seldom has to
  * evict one of them.
  */
 static size_t share(const struct descriptor_budget *budget, bool busy)
 {
-	return busy ? budget->capacity : budget->capacity - budget->capacity / 4;
+	size_t all = subtract_capped(budget->capacity, budget->reserved);
+
+	return busy ? all : all - all / 4;
 }
 
 static size_t room(const struct descriptor_budget *budget, bool busy)
@@ -81,31 +95,10 @@ struct task_counters *budget_counters_of(struct descriptor_budget *budget, struc
 	/* It has called exec or changed user since it was refused. */
 	if (counters && counters->attachment.status == STATUS_DENIED &&
 	    counters->denied_as != entry->task)
-		budget_release(budget, entry);
+		release(budget, entry);
 	if (!entry->counters)
 		entry->counters = task_counters_new(budget->plan, entry, budget->privileged);
 	return entry->counters;
-}
-
-static void discard(struct descriptor_budget *budget, struct task_entry *entry,
-		    struct perf_counters *perf)
-{
-	if (perf)
-		APPEND(budget->discarded, budget->discarded_count, perf);
-	entry->attach_done = false;
-	task_entry_drop_idle(entry);
-}
-
-void budget_detach(struct descriptor_budget *budget, struct task_entry *entry, enum status why)
-{
-	if (entry->counters)
-		discard(budget, entry, task_counters_detach(entry->counters, why));
-}
-
-void budget_release(struct descriptor_budget *budget, struct task_entry *entry)
-{
-	discard(budget, entry, entry->counters ? task_counters_free(entry->counters) : NULL);
-	entry->counters = NULL;
 }
 
 void budget_change_plan(struct descriptor_budget *budget, struct task_entry *const *entries,
@@ -131,7 +124,7 @@ void budget_clear(struct descriptor_budget *budget)
 
 static bool is_busy(const struct descriptor_budget *budget, const struct task_entry *entry)
 {
-	return entry->last_ran >= budget->round;
+	return entry->last_ran >= budget->table->round;
 }
 
 static size_t demand(const struct descriptor_budget *budget, const struct task_entry *entry)
@@ -196,11 +189,10 @@ static void find_sleepers(struct descriptor_budget *budget, struct task_entry *c
 	}
 }
 
-static void evict(struct descriptor_budget *budget, struct task_entry *const *processes,
-		  size_t count, size_t needed)
+static void evict(struct descriptor_budget *budget, size_t needed)
 {
 	if (!budget->sleepers_known) {
-		find_sleepers(budget, processes, count);
+		find_sleepers(budget, budget->table->items, budget->table->count);
 		sort_array(budget->sleepers, budget->sleeper_count, sizeof(struct task_entry *),
 			   compare_urgency);
 		budget->sleepers_known = true;
@@ -217,8 +209,7 @@ static void evict(struct descriptor_budget *budget, struct task_entry *const *pr
 	}
 }
 
-static void attach(struct descriptor_budget *budget, struct task_entry *entry,
-		   struct task_entry *const *processes, size_t count)
+static void attach(struct descriptor_budget *budget, struct task_entry *entry)
 {
 	struct task_counters *counters = entry->counters;
 	bool busy = is_busy(budget, entry);
@@ -227,7 +218,7 @@ static void attach(struct descriptor_budget *budget, struct task_entry *entry,
 	if (!wants_counters(budget, counters))
 		return;
 	if (busy && demand(budget, entry) > room(budget, true))
-		evict(budget, processes, count, demand(budget, entry));
+		evict(budget, demand(budget, entry));
 	if (!busy && demand(budget, entry) > room(budget, false)) {
 		counters->attachment.status = STATUS_OVER_BUDGET;
 		return;
@@ -240,8 +231,7 @@ static void attach(struct descriptor_budget *budget, struct task_entry *entry,
 		task_entry_drop_idle(entry);
 }
 
-bool budget_work(struct descriptor_budget *budget, struct task_entry *const *processes,
-		 size_t count, uint64_t deadline)
+bool budget_work(struct descriptor_budget *budget, uint64_t deadline)
 {
 	if (!budget->sorted)
 		sort_array(budget->queue, budget->queued, sizeof(struct task_entry *),
@@ -251,7 +241,7 @@ bool budget_work(struct descriptor_budget *budget, struct task_entry *const *pro
 		if (budget->discarded_count)
 			close_one(budget);
 		else
-			attach(budget, budget->queue[budget->next++], processes, count);
+			attach(budget, budget->queue[budget->next++]);
 		if (clock_now() >= deadline)
 			break;
 	}

@@ -6,14 +6,16 @@
 #define PMTOP_SOURCES_PERTASK_DESCRIPTOR_BUDGET_H
 
 #include "sources/pertask/task_counters.h"
+#include "sources/tasks/process_table.h"
 
 struct descriptor_budget {
 	const struct plan *plan;
 	bool privileged;   /* pmtop may count other users' tasks */
 	bool counting;	   /* if false, tasks get only the /proc counters */
 	pid_t topdown_pid; /* as in struct request */
-	uint64_t round;	   /* the number of the last refresh */
+	size_t reserved;   /* descriptors that are held elsewhere */
 	/* Private. */
+	const struct process_table *table;
 	size_t capacity, used;
 	struct task_entry **queue; /* those that ran come first */
 	size_t queued, next;
@@ -26,13 +28,9 @@ struct descriptor_budget {
 	bool sleepers_known;
 };
 
-/* Raises the descriptor limit. */
-void budget_init(struct descriptor_budget *budget);
+/* Raises the descriptor limit, and has the table give back the counters of its entries. */
+void budget_init(struct descriptor_budget *budget, struct process_table *table);
 void budget_free(struct descriptor_budget *budget);
-
-/* These take descriptors that are held elsewhere out of the budget, and put them back. */
-void budget_reserve(struct descriptor_budget *budget, size_t descriptors);
-void budget_unreserve(struct descriptor_budget *budget, size_t descriptors);
 
 /* Whether that many threads can all be attached. */
 bool budget_covers(const struct descriptor_budget *budget, size_t threads);
@@ -41,12 +39,8 @@ bool budget_covers(const struct descriptor_budget *budget, size_t threads);
 struct task_counters *budget_counters_of(struct descriptor_budget *budget,
 					 struct task_entry *entry);
 
-/*
- * Detaching takes away an entry's perf counters, and releasing frees all its task counters. Neither
- * touches the entry's threads. The descriptors are closed later, by budget_work().
- */
+/* Takes away an entry's perf counters, and not its threads'. budget_work() closes them later. */
 void budget_detach(struct descriptor_budget *budget, struct task_entry *entry, enum status why);
-void budget_release(struct descriptor_budget *budget, struct task_entry *entry);
 
 /*
  * Moves the entries and their threads to a plan with the same layout. Their perf counters are
@@ -63,9 +57,8 @@ void budget_offer(struct descriptor_budget *budget, struct task_entry *entry);
 
 /*
  * Closes discarded counters and attaches queued tasks until the deadline. To make room, it may take
- * the counters of sleeping tasks among `processes`. Returns true if work is left.
+ * the counters of sleeping tasks. Returns true if work is left.
  */
-bool budget_work(struct descriptor_budget *budget, struct task_entry *const *processes,
-		 size_t count, uint64_t deadline);
+bool budget_work(struct descriptor_budget *budget, uint64_t deadline);
 
 #endif

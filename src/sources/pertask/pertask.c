@@ -38,7 +38,6 @@ struct pertask {
 
 	const struct child *child;
 	struct tree *tree;
-	bool tree_user_only;
 	uint64_t poll_tree_at;
 	bool branched; /* the tree has had more than one process */
 };
@@ -122,16 +121,15 @@ static bool start_over(struct pertask *self, struct error *error)
 	release_all(self);
 	self->replan = (struct replan){ 0 };
 	if (!self->tree || request->set != tree_plan(self->tree)->layout->set ||
-	    request->user_only != self->tree_user_only)
+	    request->user_only != tree_plan(self->tree)->options.user_only)
 		self->plan = plan_new(request->set,
 				      &(struct probe_options){ .user_only = request->user_only });
 	if (self->child && !self->tree) {
 		if (!root)
 			return error_fail(
 				error, "the command ended before it could be counted; try again");
-		budget_reserve(&self->budget, self->plan->descriptors);
+		self->budget.reserved = self->plan->descriptors;
 		self->tree = tree_new(self->plan, self->child, root->task);
-		self->tree_user_only = request->user_only;
 		self->plan = NULL;
 	}
 	self->budget.plan = self->plan ? self->plan : tree_plan(self->tree);
@@ -224,22 +222,10 @@ static void note_unseen_threads(struct frame *frame, uint64_t processes_ns)
 		frame->unseen_ns = unseen_ns;
 }
 
-static void queue_task(void *context, struct task_entry *entry)
+static enum status status_before_counting(struct descriptor_budget *budget,
+					  struct task_entry *entry)
 {
-	budget_offer(&((struct pertask *)context)->budget, entry);
-}
-
-static void release_counters(void *context, struct task_entry *entry)
-{
-	budget_release(&((struct pertask *)context)->budget, entry);
-}
-
-static enum status status_before_counting(void *context, struct task_entry *entry)
-{
-	struct pertask *self = context;
-
-	return status_first(budget_counters_of(&self->budget, entry)->attachment.status,
-			    STATUS_PENDING);
+	return status_first(budget_counters_of(budget, entry)->attachment.status, STATUS_PENDING);
 }
 
 static struct refresh start_refresh(struct pertask *self)
@@ -263,7 +249,7 @@ static struct frame *end_interval(struct pertask *self)
 
 	frame->span_ns = MAX(now - self->read_at, 1);
 	self->read_at = now;
-	read_tasks(&refresh, &self->budget, &self->request);
+	read_tasks(&refresh, &self->request);
 	if (!self->tree)
 		read_cgroups(self, frame);
 	accounts_read(&self->accounts, &refresh, &self->request, NULL);
@@ -271,7 +257,7 @@ static struct frame *end_interval(struct pertask *self)
 	struct row *remainder = self->tree ? read_tree(self, frame) : NULL;
 	uint64_t processes_ns = frame->threads ? time_of_processes(&self->table) : 0;
 
-	refresh_finish(&refresh, queue_task);
+	refresh_finish(&refresh, budget_offer);
 	if (remainder)
 		frame_add(frame, remainder);
 	frame_finish(frame);
@@ -284,11 +270,6 @@ static struct frame *end_interval(struct pertask *self)
 	if (on_tree_plan(self) && !row_uncounted(frame->total) && !self->request.members)
 		frame->uncounted = 0;
 	return frame;
-}
-
-static void skip_interval(struct pertask *self)
-{
-	frame_unref(end_interval(self));
 }
 
 static uint64_t poll_named(struct pertask *self)
@@ -319,7 +300,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 	if (!self->surveyed) {
 		self->surveyed = true;
 		clock_pause(SURVEY_NS);
-		skip_interval(self);
+		frame_unref(end_interval(self));
 	}
 	/* A command's processes often exit before the next refresh, so look for them sooner. */
 	if (polls_tree && clock_now() >= self->poll_tree_at) {
@@ -328,7 +309,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 		note_branching(self);
 		offer_all(self);
 	}
-	if (budget_work(&self->budget, self->table.items, self->table.count, deadline))
+	if (budget_work(&self->budget, deadline))
 		return WORK_LEFT;
 	return MIN(polls_tree ? self->poll_tree_at : WORK_DONE, MIN(samples_due, named_due));
 }
@@ -339,8 +320,8 @@ static void begin(struct source *source)
 
 	/* The first reading of every thread's files is slow. A second gives an exact baseline. */
 	if (self->budget.plan->layout->accounts & ACCOUNTS_BY_THREAD)
-		skip_interval(self);
-	skip_interval(self);
+		frame_unref(end_interval(self));
+	frame_unref(end_interval(self));
 	if (self->tree)
 		tree_begin(self->tree);
 	self->begun = true;
@@ -368,12 +349,10 @@ static void move_tasks_to(struct pertask *self, const struct plan *plan)
 static void review_tree_plan(struct pertask *self, const struct row *total)
 {
 	struct plan *better = better_plan(self, &self->tree_replan, tree_plan(self->tree), total);
-	size_t descriptors = tree_descriptors(self->tree);
 	struct plan *old = better ? tree_change_plan(self->tree, better, &self->table) : NULL;
 
 	if (old) {
-		budget_unreserve(&self->budget, descriptors);
-		budget_reserve(&self->budget, tree_descriptors(self->tree));
+		self->budget.reserved = tree_descriptors(self->tree);
 		if (on_tree_plan(self))
 			move_tasks_to(self, better);
 	}
@@ -413,16 +392,11 @@ static struct frame *next(struct source *source)
 	return frame;
 }
 
-static void check_counters(void *context, struct task_entry *entry, struct row *row)
-{
-	read_tasks_check(&((struct pertask *)context)->budget, entry, row);
-}
-
 static void read_details(struct source *source, struct frame *frame, const size_t *rows,
 			 size_t count)
 {
 	refresh_read_late_details(&((struct pertask *)source)->table, frame, rows, count,
-				  check_counters);
+				  read_tasks_check);
 }
 
 static struct frame *summarize(struct source *source)
@@ -462,8 +436,6 @@ struct source *pertask_new(const struct child *child)
 					.summarize = summarize };
 	self->child = child;
 	process_table_init(&self->table, child ? child->pid : 0);
-	self->table.release_counters = release_counters;
-	self->table.context = self;
-	budget_init(&self->budget);
+	budget_init(&self->budget, &self->table);
 	return &self->source;
 }

@@ -5,20 +5,16 @@
 #include "sources/counters/deltas.h"
 #include "sources/counters/reconcile.h"
 
-struct reader {
-	struct refresh *refresh;
-	struct descriptor_budget *budget;
-};
-
-static void add_idle_row(const struct reader *reader, struct task_entry *entry)
+static void add_idle_row(struct refresh *refresh, struct task_entry *entry)
 {
 	if (!entry->idle) {
-		const struct task_counters *counters = budget_counters_of(reader->budget, entry);
+		const struct task_counters *counters =
+			budget_counters_of(refresh->table->budget, entry);
 
-		entry->idle = refresh_new_row(reader->refresh, entry, STATUS_IDLE);
+		entry->idle = refresh_new_row(refresh, entry, STATUS_IDLE);
 		task_counters_mark_denied(counters, entry->idle);
 	}
-	refresh_add_idle_row(reader->refresh, entry);
+	refresh_add_idle_row(refresh, entry);
 }
 
 /* Reads the task's CPU clock. Returns false if the task surely has nothing to report. */
@@ -50,9 +46,12 @@ static void use_counted_time(const struct task_entry *entry, struct row *row)
 	row->cpu_lower_bound = row->partial && !row->cpu_unknown;
 }
 
-/* Its clock may have been seen to go on without its counters. */
-static void mark_if_detached(const struct task_counters *counters, struct row *row)
+static void finish_gone(const struct task_entry *entry, struct row *row)
 {
+	const struct task_counters *counters = entry->counters;
+
+	use_counted_time(entry, row);
+	/* Its clock may have been seen to go on without its counters. */
 	if (!counters->attachment.perf || counters->unseen_ns <= counters->seen_ns ||
 	    !reconcile_task_falls_short(counters->seen_ns, counters->unseen_ns))
 		return;
@@ -63,17 +62,11 @@ static void mark_if_detached(const struct task_counters *counters, struct row *r
 	row->cpu_lower_bound = true;
 }
 
-static void finish_gone(const struct task_entry *entry, struct row *row)
-{
-	use_counted_time(entry, row);
-	mark_if_detached(entry->counters, row);
-}
-
 /* Returns the row, which belongs to the frame. */
-static struct row *read_task(const struct reader *reader, struct task_entry *entry, uint64_t cpu_ns)
+static struct row *read_task(struct refresh *refresh, struct task_entry *entry, uint64_t cpu_ns)
 {
-	struct task_counters *counters = budget_counters_of(reader->budget, entry);
-	struct row *row = refresh_new_row(reader->refresh, entry, STATUS_OK);
+	struct task_counters *counters = budget_counters_of(refresh->table->budget, entry);
+	struct row *row = refresh_new_row(refresh, entry, STATUS_OK);
 
 	row->ran = true;
 	row->cpu_ns = subtract_capped(cpu_ns, entry->cpu_ns);
@@ -81,12 +74,12 @@ static struct row *read_task(const struct reader *reader, struct task_entry *ent
 	if (entry->unknown_rows)
 		task_counters_drop_proc(counters);
 	if (!task_counters_read(counters, entry, cpu_ns, row))
-		budget_detach(reader->budget, entry, STATUS_LOST);
+		budget_detach(refresh->table->budget, entry, STATUS_LOST);
 	if (task_is_gone(entry))
 		finish_gone(entry, row);
-	refresh_note_run(reader->refresh, entry, cpu_ns);
+	refresh_note_run(refresh, entry, cpu_ns);
 	row->stale = entry->stale;
-	refresh_add_row(reader->refresh, entry, row);
+	refresh_add_row(refresh, entry, row);
 	return row;
 }
 
@@ -94,7 +87,7 @@ static struct row *read_task(const struct reader *reader, struct task_entry *ent
  * A thread that calls exec takes over the leader's id and start time, but keeps its own clock and
  * counters. So after an exec the leader's clock may be another thread's, and its counters dead.
  */
-static void follow_exec(const struct reader *reader, const struct task_entry *process,
+static void follow_exec(struct refresh *refresh, const struct task_entry *process,
 			struct task_entry *leader, uint64_t cpu_ns)
 {
 	/* A thread that was never seen shows only in the process's clock. */
@@ -102,35 +95,38 @@ static void follow_exec(const struct reader *reader, const struct task_entry *pr
 		process->thread_count > 1 || cpu_ns < leader->cpu_ns + process->last_used_ns;
 
 	if (replaced)
-		task_counters_drop_proc(budget_counters_of(reader->budget, leader));
+		task_counters_drop_proc(budget_counters_of(refresh->table->budget, leader));
 
-	struct row *row = read_task(reader, leader, cpu_ns);
+	struct row *row = read_task(refresh, leader, cpu_ns);
 
 	if (replaced || task_counters_missed_time(leader->counters)) {
 		use_counted_time(leader, row);
 		row->cpu_lower_bound = !row->cpu_unknown;
-		task_counters_mark_incomplete(leader->counters, row);
+		if (leader->counters->attachment.perf)
+			deltas_mark(leader->counters->plan, row,
+				    leader->counters->seen_ns ? STATUS_OK : STATUS_LOST,
+				    CAVEAT_THREADS);
 	}
 	leader->details.stack = process->details.stack;
 	if (leader->counters->attachment.perf)
-		budget_detach(reader->budget, leader, STATUS_PENDING);
+		budget_detach(refresh->table->budget, leader, STATUS_PENDING);
 }
 
-static void read_thread(const struct reader *reader, const struct task_entry *process,
+static void read_thread(struct refresh *refresh, const struct task_entry *process,
 			struct task_entry *thread)
 {
 	uint64_t cpu_ns, before = thread->details.stack, now = process->details.stack;
 
 	if (!poll_clock(thread, &cpu_ns))
-		add_idle_row(reader, thread);
+		add_idle_row(refresh, thread);
 	else if (thread->tid == thread->pid &&
 		 (cpu_ns < thread->cpu_ns || (before && now && before != now)))
-		follow_exec(reader, process, thread, cpu_ns);
+		follow_exec(refresh, process, thread, cpu_ns);
 	else
-		read_task(reader, thread, cpu_ns);
+		read_task(refresh, thread, cpu_ns);
 }
 
-static void read_threads(const struct reader *reader, struct task_entry *process, bool ran)
+static void read_threads(struct refresh *refresh, struct task_entry *process, bool ran)
 {
 	/* If its threads' clocks are first read now, what they did in this interval is unknown. */
 	bool late = ran && !process->threads && !task_is_new(process);
@@ -147,35 +143,35 @@ static void read_threads(const struct reader *reader, struct task_entry *process
 		if (task_is_reported(thread))
 			continue;
 		if (ran)
-			read_thread(reader, process, thread);
+			read_thread(refresh, process, thread);
 		else
-			add_idle_row(reader, thread);
+			add_idle_row(refresh, thread);
 	}
 }
 
-static void read_process(const struct reader *reader, struct task_entry *process)
+static void read_process(struct refresh *refresh, struct task_entry *process)
 {
-	struct process_table *table = reader->refresh->table;
+	struct process_table *table = refresh->table;
 	uint64_t cpu_ns;
 	bool ran = poll_clock(process, &cpu_ns);
 
 	if (task_is_reported(process))
 		return;
-	if (process->selected && !reader->refresh->frame->threads) {
+	if (process->selected && !refresh->frame->threads) {
 		if (ran)
-			read_task(reader, process, cpu_ns);
+			read_task(refresh, process, cpu_ns);
 		else
-			add_idle_row(reader, process);
+			add_idle_row(refresh, process);
 		return;
 	}
 	/* An exec or a change of user can bring a process into the selection. */
 	if (ran) {
-		refresh_note_run(reader->refresh, process, cpu_ns);
+		refresh_note_run(refresh, process, cpu_ns);
 		if (process->selected || !table->root || process->in_tree)
 			process_table_refresh(table, process);
 	}
-	if (process->selected && reader->refresh->frame->threads)
-		read_threads(reader, process, ran);
+	if (process->selected && refresh->frame->threads)
+		read_threads(refresh, process, ran);
 }
 
 /*
@@ -205,12 +201,11 @@ void read_tasks_check(struct descriptor_budget *budget, struct task_entry *entry
 	entry->new_program = entry->new_owner = false;
 }
 
-static void read_details(const struct reader *reader, const struct request *request)
+static void read_details(struct refresh *refresh, const struct request *request)
 {
-	struct refresh *refresh = reader->refresh;
 	struct row **rows = refresh->frame->rows;
 	bool all = refresh_needs_all_details(refresh, request) ||
-		   !reader->budget->plan->inherit_thread;
+		   !refresh->table->budget->plan->inherit_thread;
 
 	for (size_t i = 0; refresh->stale && i < refresh->frame->row_count; i++) {
 		struct task_entry *entry = refresh->entries[i];
@@ -219,7 +214,7 @@ static void read_details(const struct reader *reader, const struct request *requ
 		    !(all || (rows[i]->ran && task_counters_missed_time(entry->counters))))
 			continue;
 		refresh_read_details(refresh, i);
-		read_tasks_check(reader->budget, entry, rows[i]);
+		read_tasks_check(refresh->table->budget, entry, rows[i]);
 	}
 }
 
@@ -239,18 +234,15 @@ static void prefetch_ahead(const struct process_table *table, size_t index)
 	__builtin_prefetch(soon->idle ? (const void *)soon->idle->readings : soon->task, 1);
 }
 
-void read_tasks(struct refresh *refresh, struct descriptor_budget *budget,
-		const struct request *request)
+void read_tasks(struct refresh *refresh, const struct request *request)
 {
 	struct process_table *table = refresh->table;
-	const struct reader reader = { refresh, budget };
 
-	budget_clear(budget);
-	budget->round = table->round;
+	budget_clear(table->budget);
 	for (size_t i = 0; i < table->count; i++) {
 		prefetch_ahead(table, i);
-		read_process(&reader, table->items[i]);
+		read_process(refresh, table->items[i]);
 	}
-	read_details(&reader, request);
+	read_details(refresh, request);
 	process_table_reread_dirty(table);
 }

@@ -5,9 +5,8 @@
 #include "sources/pertask/descriptor_budget.h"
 #include "sources/tasks/refresh.h"
 
-/* Adds a row for each selected task. Counters that have failed go back to the budget. */
-void read_tasks(struct refresh *refresh, struct descriptor_budget *budget,
-		const struct request *request);
+/* Adds a row for each selected task. Counters that have failed go back to the table's budget. */
+void read_tasks(struct refresh *refresh, const struct request *request);
 
 /*
  * Uses a task's fresh details to tell whether its counters still cover it. If they don't, the row

@@ -1,7 +1,5 @@
 #include "sources/pertask/task_counters.h"
 
-#include <stdlib.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/self.h"
 #include "sources/counters/deltas.h"
@@ -20,23 +18,6 @@ struct task_counters *task_counters_new(const struct plan *plan, const struct ta
 	if (allowed && plan->proc_mask && task_is_new(entry))
 		counters->proc = proc_counters_new(entry->pid, entry->tid, plan->proc_mask);
 	return counters;
-}
-
-struct perf_counters *task_counters_detach(struct task_counters *counters, enum status why)
-{
-	struct perf_counters *perf = counters->attachment.perf;
-
-	counters->attachment = (struct attach_result){ .status = why };
-	return perf;
-}
-
-struct perf_counters *task_counters_free(struct task_counters *counters)
-{
-	struct perf_counters *perf = counters->attachment.perf;
-
-	proc_counters_free(counters->proc);
-	free(counters);
-	return perf;
 }
 
 void task_counters_drop_proc(struct task_counters *counters)
@@ -62,10 +43,10 @@ void task_counters_start_proc(struct task_counters *counters, const struct task_
 void task_counters_attach(struct task_counters *counters, struct task_entry *entry, bool busy,
 			  size_t descriptors)
 {
-	struct attach_target target = { entry->pid, entry->tid, busy, descriptors };
+	struct proc_stat stat;
 	uint64_t cpu_ns = 0;
 
-	counters->attachment = attach_task(counters->plan, &target);
+	counters->attachment = perf_counters_attach(counters->plan, entry->task, busy, descriptors);
 	counters->denied_as = entry->task;
 	counters->gap_ns = 0;
 	counters->froze = entry->new_program = entry->new_owner = false;
@@ -75,12 +56,10 @@ void task_counters_attach(struct task_counters *counters, struct task_entry *ent
 	 * If the CPU clock has moved, the PID may have been reused and the events opened on another
 	 * task, so check the start time.
 	 */
-	if (proc_cpu_time(entry->pid, entry->tid, &cpu_ns) || cpu_ns != entry->cpu_ns) {
-		struct proc_stat stat;
-
-		if (!proc_stat(entry->pid, entry->tid, &stat) &&
-		    stat.start_ns != entry->task->start_ns)
-			perf_counters_free(task_counters_detach(counters, STATUS_PENDING));
+	if ((proc_cpu_time(entry->pid, entry->tid, &cpu_ns) || cpu_ns != entry->cpu_ns) &&
+	    !proc_stat(entry->pid, entry->tid, &stat) && stat.start_ns != entry->task->start_ns) {
+		perf_counters_free(counters->attachment.perf);
+		counters->attachment = (struct attach_result){ .status = STATUS_PENDING };
 	}
 	counters->attached_at_ns = MAX(cpu_ns, entry->cpu_ns);
 }
@@ -195,11 +174,4 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 	counters->froze = true;
 	row->ran = counters->plan->proc_mask || counters->plan->layout->accounts || row->partial;
 	return true;
-}
-
-void task_counters_mark_incomplete(const struct task_counters *counters, struct row *row)
-{
-	if (counters->attachment.perf)
-		deltas_mark(counters->plan, row, counters->seen_ns ? STATUS_OK : STATUS_LOST,
-			    CAVEAT_THREADS);
 }

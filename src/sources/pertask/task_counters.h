@@ -2,7 +2,7 @@
 #ifndef PMTOP_SOURCES_PERTASK_TASK_COUNTERS_H
 #define PMTOP_SOURCES_PERTASK_TASK_COUNTERS_H
 
-#include "sources/counters/attach.h"
+#include "pmtop/sources/counters/perf_counters.h"
 #include "sources/pertask/proc_counters.h"
 #include "sources/tasks/task_entry.h"
 
@@ -21,13 +21,9 @@ struct task_counters {
 	bool froze;	/* the counters saw none of the previous interval's CPU time */
 };
 
-/* A task of another user is denied from the start unless `privileged`. */
+/* A task of another user is denied from the start unless `privileged`. The budget frees it. */
 struct task_counters *task_counters_new(const struct plan *plan, const struct task_entry *entry,
 					bool privileged);
-
-/* Both return the perf counters for the caller to close, or NULL if there are none. */
-struct perf_counters *task_counters_detach(struct task_counters *counters, enum status why);
-struct perf_counters *task_counters_free(struct task_counters *counters);
 
 /* Starts the /proc counters from now, if the plan needs them and they are not running. */
 void task_counters_start_proc(struct task_counters *counters, const struct task_entry *entry);
@@ -57,8 +53,5 @@ bool task_counters_check_alive(struct task_counters *counters, const struct task
 
 /* If the task may not be counted, says so in every slot of a row, and returns true. */
 bool task_counters_mark_denied(const struct task_counters *counters, struct row *row);
-
-/* Marks a row whose task did work that its counters did not see. */
-void task_counters_mark_incomplete(const struct task_counters *counters, struct row *row);
 
 #endif

@@ -8,15 +8,26 @@
 #include "pmtop/model/row_sum.h"
 #include "pmtop/model/total.h"
 #include "sources/counters/deltas.h"
-#include "sources/counters/open_threads.h"
 #include "sources/counters/reconcile.h"
-#include "sources/pertask/remainder.h"
 
 #define LAST_READ_ATTEMPTS 50
 #define REOPEN_ATTEMPTS 5
 
 /* Less CPU time than this waits for a later remainder row. */
 #define REMAINDER_MIN_NS NS_PER_MS
+
+/* A difference of two estimates means nothing if it is of less than this share of the time. */
+#define ESTIMATE_SHARE_MIN 10
+
+/*
+ * What the tree's groups counted, less what the rows of its tasks hold. The tasks are read a moment
+ * before the tree, so a small difference is carried over to the next interval, where it cancels
+ * out.
+ */
+struct balance {
+	int64_t count, enabled_ns; /* each is negative while the tasks' rows are ahead */
+	bool estimated;		   /* it is a difference of estimates, which is not carried over */
+};
 
 struct tree {
 	struct plan *plan;
@@ -29,9 +40,9 @@ struct tree {
 	struct tree_account account;
 	struct reconciler reconciler;
 	uint64_t counted_ns, reported_ns; /* the CPU time so far: by the counters, and in rows */
-	struct remainder remainder;
-	struct frame_total total; /* in the plan's layout, whichever set is shown */
-	uint64_t total_until;	  /* when its last interval ended; 0 before tree_begin() */
+	struct balance *balances;	  /* by slot */
+	struct frame_total total;	  /* in the plan's layout, whichever set is shown */
+	uint64_t total_until;		  /* when its last interval ended; 0 before tree_begin() */
 };
 
 struct tree *tree_new(struct plan *plan, const struct child *child, struct task *task)
@@ -41,7 +52,9 @@ struct tree *tree_new(struct plan *plan, const struct child *child, struct task 
 	*tree = (struct tree){ .plan = plan,
 			       .child = child,
 			       .task = task_ref(task),
-			       .counters = perf_counters_new(plan) };
+			       .counters = perf_counters_new(plan),
+			       .balances =
+				       xcalloc(plan->layout->slot_count, sizeof(struct balance)) };
 	proc_cpu_time(child->pid, 0, &tree->account.cpu_ns);
 	reconcile_start(&tree->reconciler, plan, child->pid, &tree->account);
 	tree->status =
@@ -59,7 +72,7 @@ void tree_free(struct tree *tree)
 	plan_free(tree->plan);
 	task_unref(tree->task);
 	frame_total_clear(&tree->total);
-	remainder_free(&tree->remainder);
+	free(tree->balances);
 	free(tree);
 }
 
@@ -77,10 +90,9 @@ size_t tree_descriptors(const struct tree *tree)
  * Returns what the counters saw since their last read, plus `carried`; or NULL if the read fails.
  */
 static struct row *read_counters(struct tree *tree, struct perf_counters *counters,
-				 const struct row *carried)
+				 struct row *carried)
 {
 	struct row *row = row_new(tree->plan->layout, ROW_TREE, tree->task, STATUS_OK);
-	struct row_sum sum;
 
 	if (!perf_counters_read(counters, NULL, row, &row->cpu_ns)) {
 		row_unref(row);
@@ -88,31 +100,12 @@ static struct row *read_counters(struct tree *tree, struct perf_counters *counte
 	}
 	if (!carried)
 		return row;
-	row_sum_start(&sum, tree->plan->layout, ROW_TREE, tree->task);
-	row_sum_add(&sum, carried);
-	row_sum_add(&sum, row);
+
+	struct row *sum = row_sum_of(tree->plan->layout, ROW_TREE, tree->task,
+				     (struct row *[]){ carried, row }, 2);
+
 	row_unref(row);
-	return row_sum_finish(&sum);
-}
-
-struct reopening {
-	struct perf_counters *counters;
-	bool started;
-};
-
-/* A second call means that a thread was created while the counters were being opened. */
-static int start_once(UNUSED size_t threads, void *context)
-{
-	struct reopening *job = context;
-	bool again = job->started;
-
-	job->started = true;
-	return again ? -EAGAIN : 0;
-}
-
-static int open_thread(pid_t tid, void *context)
-{
-	return perf_counters_add(((struct reopening *)context)->counters, tid, GROUP_DESCENDANTS);
+	return sum;
 }
 
 static size_t count_members(const struct process_table *table)
@@ -130,8 +123,8 @@ static size_t count_members(const struct process_table *table)
  */
 static struct perf_counters *open_on_members(const struct plan *plan, struct process_table *table)
 {
-	struct perf_counters *counters = perf_counters_new(plan);
-	bool whole = true, raced;
+	struct attach_result opened = { .perf = perf_counters_new(plan) };
+	bool whole = true;
 
 	process_table_discover(table);
 
@@ -139,22 +132,19 @@ static struct perf_counters *open_on_members(const struct plan *plan, struct pro
 
 	for (size_t i = 0; whole && i < table->count; i++) {
 		const struct task_entry *process = table->items[i];
-		struct reopening job = { .counters = counters };
 
 		if (!process->in_tree || task_has_exited(process))
 			continue;
 
-		int result = threads_open(process->pid, true,
-					  &(struct thread_visitor){ start_once, open_thread, &job },
-					  &raced);
+		int result = perf_counters_add_process(&opened, process->pid, GROUP_DESCENDANTS);
 
 		/* EACCES is accepted, because the old counters lost a setuid process too. */
-		whole = !result || result == -ESRCH || result == -EACCES;
+		whole = (!result || result == -ESRCH || result == -EACCES) && !opened.caveat;
 	}
 	process_table_discover(table);
 	if (whole && count_members(table) == members)
-		return counters;
-	perf_counters_free(counters);
+		return opened.perf;
+	perf_counters_free(opened.perf);
 	return NULL;
 }
 
@@ -225,11 +215,10 @@ static void take_name(struct tree *tree, struct task *task)
 
 static struct row *sum_members(struct tree *tree, const struct frame *members)
 {
-	struct row_sum sum;
+	struct row_sum sum =
+		row_sum_start(members->layout, frame_interval(members), ROW_TREE, tree->task);
 	char state = 'X';
 
-	row_sum_start(&sum, members->layout, ROW_TREE, tree->task);
-	sum.interval = frame_interval(members);
 	for (size_t i = 0; i < members->row_count; i++) {
 		const struct row *member = members->rows[i];
 
@@ -256,6 +245,55 @@ static void copy_counted_slots(const struct tree *tree, struct row *row, const s
 			row_copy_slot(row, own, slot);
 }
 
+static bool is_scaled(const struct reading *reading)
+{
+	return reading->running_ns < reading->enabled_ns;
+}
+
+/* Returns whether the tree's groups have seen more than `skew_ns` that the tasks' have not. */
+static bool add_to_balances(struct tree *tree, const struct row *own, const struct row *tasks,
+			    uint64_t skew_ns)
+{
+	bool missed = false;
+
+	for (size_t slot = 0; slot < own->slot_count; slot++) {
+		const struct reading *whole = &own->readings[slot], *part = &tasks->readings[slot];
+		struct balance *balance = &tree->balances[slot];
+
+		if (!plan_counts(tree->plan, slot))
+			continue;
+		balance->count = balance->estimated ? 0 : balance->count;
+		balance->estimated = is_scaled(whole) || is_scaled(part);
+		/* After a failed read, the tree's next one has this interval too. */
+		balance->count += (int64_t)whole->count - (int64_t)part->count;
+		balance->enabled_ns += (int64_t)whole->enabled_ns - (int64_t)part->enabled_ns;
+		missed |= balance->enabled_ns > (int64_t)skew_ns;
+	}
+	return missed;
+}
+
+/* Gives what has built up, for the remainder's row. */
+static struct reading take_balance(struct balance *balance, const struct reading *whole)
+{
+	uint64_t count = (uint64_t)MAX(balance->count, 0),
+		 enabled_ns = (uint64_t)MAX(balance->enabled_ns, 0);
+	struct reading reading = reading_make(count, enabled_ns, enabled_ns);
+
+	if (!reading_has_count(whole))
+		return (struct reading){ .status = whole->status };
+	balance->count -= (int64_t)count;
+	balance->enabled_ns -= (int64_t)enabled_ns;
+	reading.caveat = whole->caveat;
+	if (!balance->estimated)
+		return reading;
+	reading.running_ns = (uint64_t)((double)enabled_ns * reading_coverage(whole));
+	reading.raw = (uint64_t)((double)count * reading_coverage(whole));
+	reading.caveat = whole->caveat ? whole->caveat : CAVEAT_DIFFERENCE;
+	if (enabled_ns < whole->enabled_ns / ESTIMATE_SHARE_MIN)
+		reading = (struct reading){ .status = STATUS_STARVED, .enabled_ns = enabled_ns };
+	return reading;
+}
+
 /* Whether the tree's groups saw more than those of its tasks, whose sum is `tasks`. */
 static bool tasks_fall_short(struct tree *tree, const struct frame *frame, const struct row *own,
 			     const struct row *tasks, uint64_t read_at)
@@ -264,7 +302,7 @@ static bool tasks_fall_short(struct tree *tree, const struct frame *frame, const
 	uint64_t skew_ns = tasks->exited ? 0 : 2 * busy_cpus * (clock_now() - read_at);
 
 	if (frame->layout == tree->plan->layout && tree->plan->descriptors)
-		return remainder_add(&tree->remainder, tree->plan, own, tasks, skew_ns);
+		return add_to_balances(tree, own, tasks, skew_ns);
 	return own->cpu_ns > tasks->cpu_ns + tasks->cpu_ns / 16 + skew_ns + REMAINDER_MIN_NS;
 }
 
@@ -367,8 +405,10 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 	if (fell_short || rest_ns) {
 		remainder = row_new_remainder(frame->layout, STATUS_UNSEEN);
 		remainder->cpu_ns = rest_ns;
-		if (own_set)
-			remainder_take(&tree->remainder, tree->plan, own, remainder);
+		for (size_t slot = 0; own_set && slot < remainder->slot_count; slot++)
+			if (plan_counts(tree->plan, slot))
+				remainder->readings[slot] =
+					take_balance(&tree->balances[slot], &own->readings[slot]);
 	}
 	total->cpu_ns += rest_ns;
 	complete_total(tree, total, own, frame->layout, churn);

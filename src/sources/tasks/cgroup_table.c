@@ -102,7 +102,7 @@ static void read_cpu(const struct cgroup_table *table, struct cgroup_entry *entr
 static struct cgroup_entry *child_of(struct cgroup_table *table, const struct cgroup_entry *parent,
 				     const char *name, bool listed_before)
 {
-	char *path = text_clean(
+	AUTO_FREE char *path = text_clean(
 		xasprintf("%s/%s", parent->name->cgroup[1] ? parent->name->cgroup : "", name));
 	struct cgroup_entry *child = find(table, path, strlen(path));
 
@@ -113,7 +113,6 @@ static struct cgroup_entry *child_of(struct cgroup_table *table, const struct cg
 	}
 	if (!child->populated && child->read_round != table->round)
 		set_version(child, parent->version);
-	free(path);
 	return child;
 }
 
@@ -197,15 +196,15 @@ static void add_tasks(const struct cgroup_table *table, const struct frame *fram
 {
 	for (size_t i = 0; i < frame->row_count; i++) {
 		const struct row *row = frame->rows[i];
-		const struct task_entry *process =
-			row->cpu_ns && row->task->cgroup
-				? process_table_find(processes, row->task->pid)
-				: NULL;
 
-		if (row->cpu_ns && row->task->cgroup)
-			add_task(table, row->task->cgroup, row->cpu_ns,
-				 process && process->life == LIFE_LIVE && !process->moved &&
-					 !row->cpu_unknown);
+		if (!row->cpu_ns || !row->task->cgroup)
+			continue;
+
+		const struct task_entry *process = process_table_find(processes, row->task->pid);
+
+		add_task(table, row->task->cgroup, row->cpu_ns,
+			 process && process->life == LIFE_LIVE && !process->moved &&
+				 !row->cpu_unknown);
 	}
 	for (size_t i = 0; i < processes->count; i++) {
 		const struct task_entry *process = processes->items[i];
@@ -228,7 +227,7 @@ static void gather_threads(const struct cgroup_table *table, struct cgroup_entry
 			   uint64_t span_ns)
 {
 	uint64_t elsewhere_ns = cpu_time_beyond(entry->settled_ns, entry->own_ns, span_ns);
-	char *parent = xstrdup(entry->name->cgroup);
+	AUTO_FREE char *parent = xstrdup(entry->name->cgroup);
 
 	*strrchr(parent, '/') = '\0';
 	entry->own_ns += elsewhere_ns;
@@ -242,7 +241,6 @@ static void gather_threads(const struct cgroup_table *table, struct cgroup_entry
 		other->own_ns -= taken_ns;
 		elsewhere_ns -= taken_ns;
 	}
-	free(parent);
 }
 
 /* Makes sure that no time is in two rows. */
@@ -347,8 +345,6 @@ void cgroup_table_read(struct cgroup_table *table, struct frame *frame,
 
 void cgroup_table_clear(struct cgroup_table *table)
 {
-	struct cgroup_entry *entry, *next;
-
-	HASH_ITER(hh, table->by_path, entry, next)
-		drop(table, entry);
+	while (table->by_path)
+		drop(table, table->by_path);
 }

@@ -1,6 +1,5 @@
 #include "sources/tasks/process_table.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,12 +18,6 @@
 #define RESCAN_SIZE 2
 #define PROCESSES_PER_REREAD 64		/* with more, rereads wait until they make a batch */
 #define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
-
-void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns)
-{
-	table->interval_start_ns = since_boot_ns;
-	table->births = table->ids_suspect = false;
-}
 
 void process_table_init(struct process_table *table, pid_t root)
 {
@@ -139,18 +132,18 @@ static void add_or_update(const struct procinfo *info, void *context)
 static void read_cgroup(const struct process_table *table, struct task_entry *entry)
 {
 	struct task fields = task_fields(entry->task);
-	char *cgroup = proc_cgroup(entry->pid, entry->details.live_tid);
+	AUTO_FREE char *cgroup = proc_cgroup(entry->pid, entry->live_tid);
 
 	if (cgroup && !text_equal(cgroup, fields.cgroup)) {
 		const struct task_entry *parent = process_table_find(table, fields.ppid);
 		struct proc_stat stat;
 		/* An exiting task has no memory left. Nor has a kernel thread, but its parent is in
 		 * the root. */
-		bool hidden = text_equal(cgroup, "/") &&
-			      (fields.cgroup ||
-			       (parent && parent->task->cgroup && parent->task->cgroup[1])) &&
-			      (proc_stat_again(entry->pid, entry->details.live_tid, &stat) ||
-			       !stat.rss_bytes);
+		bool hidden =
+			text_equal(cgroup, "/") &&
+			(fields.cgroup ||
+			 (parent && parent->task->cgroup && parent->task->cgroup[1])) &&
+			(proc_stat_again(entry->pid, entry->live_tid, &stat) || !stat.rss_bytes);
 
 		if (!hidden)
 			fields.cgroup = cgroup;
@@ -158,7 +151,6 @@ static void read_cgroup(const struct process_table *table, struct task_entry *en
 			fields.cgroup = parent->task->cgroup;
 		task_entry_set_task(entry, &fields);
 	}
-	free(cgroup);
 }
 
 /* A task that has none is shown as in ps, unless it had one before. */
@@ -184,12 +176,12 @@ static void mark_dirty(struct process_table *table, const struct task_entry *ent
 /* One that can't be read now is tried again. */
 static void read_cmdlines(const struct batch *batch)
 {
-	struct cmdline *cmdlines = xcalloc(batch->count, sizeof(*cmdlines));
+	AUTO_FREE struct cmdline *cmdlines = xcalloc(batch->count, sizeof(*cmdlines));
 
 	for (size_t i = 0; i < batch->count; i++) {
 		const struct task_entry *entry = batch->entries[i];
 
-		cmdlines[i].pid = entry->details.live_tid ? entry->details.live_tid : entry->pid;
+		cmdlines[i].pid = entry->live_tid ? entry->live_tid : entry->pid;
 	}
 	cmdlines_read(cmdlines, batch->count);
 	for (size_t i = 0; i < batch->count; i++) {
@@ -199,7 +191,6 @@ static void read_cmdlines(const struct batch *batch)
 			mark_dirty(batch->table, batch->entries[i]);
 		free(cmdlines[i].text);
 	}
-	free(cmdlines);
 }
 
 static int read_processes(struct process_table *table, const pid_t *pids, size_t count)
@@ -243,7 +234,7 @@ bool process_table_configure(struct process_table *table, const struct request *
 			return error_fail(error, "/proc is missing, or is another PID namespace's; "
 						 "run: mount -t proc proc /proc");
 
-		process_table_end_interval(table, clock_since_boot());
+		table->interval_start_ns = clock_since_boot();
 
 		int result = proc_machine(&table->machine);
 
@@ -406,7 +397,7 @@ void process_table_rescan(struct process_table *table)
 static void release_counters(struct process_table *table, struct task_entry *entry)
 {
 	if (entry->counters)
-		table->release_counters(table->context, entry);
+		table->release_counters(table->budget, entry);
 }
 
 static void free_threads(struct process_table *table, struct task_entry *process, bool all)
@@ -426,12 +417,7 @@ static void free_threads(struct process_table *table, struct task_entry *process
 	process->thread_count = kept;
 }
 
-void process_table_sweep_threads(struct process_table *table, struct task_entry *process)
-{
-	free_threads(table, process, false);
-}
-
-void process_table_release(struct process_table *table, struct task_entry *process)
+static void release(struct process_table *table, struct task_entry *process)
 {
 	free_threads(table, process, true);
 	free(process->threads);
@@ -445,7 +431,7 @@ void process_table_release(struct process_table *table, struct task_entry *proce
 void process_table_release_all(struct process_table *table)
 {
 	for (size_t i = 0; i < table->count; i++)
-		process_table_release(table, table->items[i]);
+		release(table, table->items[i]);
 }
 
 void process_table_sweep(struct process_table *table)
@@ -464,4 +450,28 @@ void process_table_sweep(struct process_table *table)
 		task_entry_free(entry);
 	}
 	table->count = kept;
+}
+
+void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns)
+{
+	bool any_finished = false;
+
+	for (size_t i = 0; i < table->count; i++) {
+		struct task_entry *process = table->items[i];
+
+		if (process->life != LIFE_LIVE) {
+			task_entry_advance(process, INTERVAL_ENDED);
+			if (process->last_ran == table->round || !process->selected)
+				task_entry_advance(process, EXIT_REPORTED);
+			any_finished |= process->life == LIFE_FINISHED;
+		}
+		if (task_is_reported(process) || !process->selected)
+			release(table, process);
+		else if (process->threads)
+			free_threads(table, process, false);
+	}
+	if (any_finished)
+		process_table_sweep(table);
+	table->interval_start_ns = since_boot_ns;
+	table->births = table->ids_suspect = false;
 }

@@ -8,6 +8,8 @@
 #include "pmtop/model/source.h"
 #include "sources/tasks/task_entry.h"
 
+struct descriptor_budget;
+
 struct process_table {
 	struct task_entry **items; /* by id, and then by start time */
 	size_t count;
@@ -16,9 +18,9 @@ struct process_table {
 	bool births;	  /* an id has been given out in this interval */
 	bool ids_suspect; /* any id may have been reused, so every task that ran needs checking */
 
-	/* Frees an entry's counters. It may be NULL. */
-	void (*release_counters)(void *context, struct task_entry *entry);
-	void *context;
+	/* Only the per-task source has these. The function frees an entry's counters. */
+	struct descriptor_budget *budget;
+	void (*release_counters)(struct descriptor_budget *budget, struct task_entry *entry);
 	struct selection selection;
 
 	/* Private. */
@@ -54,14 +56,13 @@ void process_table_reread_dirty(struct process_table *table);
  */
 void process_table_rescan(struct process_table *table);
 
-/* Processes that are found from now on are new only if they started after this time. */
+/*
+ * Frees the tasks whose last row has been given, and releases those that are not selected.
+ * Processes that are found from now on are new only if they started after this time.
+ */
 void process_table_end_interval(struct process_table *table, uint64_t since_boot_ns);
 
-/* Frees a process's threads whose exit has been reported. */
-void process_table_sweep_threads(struct process_table *table, struct task_entry *process);
-
-/* Frees a process's counters, account and idle row, and all of its threads. */
-void process_table_release(struct process_table *table, struct task_entry *process);
+/* Frees each process's counters, account and idle row, and all of its threads. */
 void process_table_release_all(struct process_table *table);
 
 /* Frees the processes that are finished. They must have been released. */

@@ -104,7 +104,7 @@ static struct task_entry *find_entry(const struct process_table *table, const st
 void refresh_read_late_details(struct process_table *table, struct frame *frame, const size_t *rows,
 			       size_t count, details_checker *check)
 {
-	struct task_entry **entries = xcalloc(count, sizeof(struct task_entry *));
+	AUTO_FREE struct task_entry **entries = xcalloc(count, sizeof(struct task_entry *));
 
 	for (size_t i = 0; i < count; i++) {
 		struct row **row = &frame->rows[rows[i]];
@@ -117,13 +117,12 @@ void refresh_read_late_details(struct process_table *table, struct frame *frame,
 		/* If it has exited just now, the next frame has its last counts, and says so. */
 		(*row)->exited = exited;
 		if (check && !task_has_exited(entries[i]))
-			check(table->context, entries[i], *row);
+			check(table->budget, entries[i], *row);
 	}
 	process_table_reread_dirty(table);
 	for (size_t i = 0; i < count; i++)
 		if (entries[i])
 			row_set_task(frame->rows[rows[i]], entries[i]->task);
-	free(entries);
 }
 
 /* Whether the entry outlasts this refresh. A thread goes with its process. */
@@ -135,28 +134,6 @@ static bool remains(const struct process_table *table, const struct task_entry *
 	return !task_has_exited(entry) && process && !task_has_exited(process) && process->selected;
 }
 
-/* Returns whether any process is finished. */
-static bool end_interval_of_processes(struct process_table *table)
-{
-	bool any_finished = false;
-
-	for (size_t i = 0; i < table->count; i++) {
-		struct task_entry *process = table->items[i];
-
-		if (process->life != LIFE_LIVE) {
-			task_entry_advance(process, INTERVAL_ENDED);
-			if (process->last_ran == table->round || !process->selected)
-				task_entry_advance(process, EXIT_REPORTED);
-			any_finished |= process->life == LIFE_FINISHED;
-		}
-		if (task_is_reported(process) || !process->selected)
-			process_table_release(table, process);
-		else if (process->threads)
-			process_table_sweep_threads(table, process);
-	}
-	return any_finished;
-}
-
 static bool has_reused_pid(const struct process_table *table)
 {
 	for (size_t i = 1; i < table->count; i++)
@@ -166,7 +143,7 @@ static bool has_reused_pid(const struct process_table *table)
 }
 
 void refresh_finish(struct refresh *refresh,
-		    void (*attach)(void *context, struct task_entry *entry))
+		    void (*attach)(struct descriptor_budget *budget, struct task_entry *entry))
 {
 	struct process_table *table = refresh->table;
 
@@ -183,21 +160,20 @@ void refresh_finish(struct refresh *refresh,
 		if (entry->life != LIFE_LIVE)
 			task_entry_advance(entry, row->exited ? EXIT_REPORTED : INTERVAL_ENDED);
 		if (attach && (ran || !entry->attach_done) && remains(table, entry))
-			attach(table->context, entry);
+			attach(table->budget, entry);
 	}
 	/* The threads of an exited process can be out of order with those of one that reuses its
 	 * PID. */
 	if (refresh->frame->threads && has_reused_pid(table))
 		frame_sort(refresh->frame);
-	if (end_interval_of_processes(table))
-		process_table_sweep(table);
 	process_table_end_interval(table, refresh->started);
 	refresh->frame->details_unread = refresh->stale;
 	free(refresh->entries);
 }
 
 struct frame *refresh_list_tasks(struct refresh *refresh,
-				 enum status (*status_of)(void *context, struct task_entry *entry))
+				 enum status (*status_of)(struct descriptor_budget *budget,
+							  struct task_entry *entry))
 {
 	const struct process_table *table = refresh->table;
 	bool threads = refresh->frame->threads;
@@ -211,7 +187,7 @@ struct frame *refresh_list_tasks(struct refresh *refresh,
 			struct task_entry *entry = threads ? process->threads[t] : process;
 			struct row *row = refresh_new_row(
 				refresh, entry,
-				status_of ? status_of(table->context, entry) : STATUS_PENDING);
+				status_of ? status_of(table->budget, entry) : STATUS_PENDING);
 
 			row->cpu_unknown = true;
 			frame_add(refresh->frame, row);

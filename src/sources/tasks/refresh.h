@@ -39,13 +39,14 @@ void refresh_read_details(struct refresh *refresh, size_t index);
 
 /*
  * Ends the interval, and frees the tasks whose last row this was. `attach`, which may be NULL, gets
- * the table's context and each remaining task that ran or is not yet attach_done.
+ * the table's budget and each remaining task that ran or is not yet attach_done.
  */
 void refresh_finish(struct refresh *refresh,
-		    void (*attach)(void *context, struct task_entry *entry));
+		    void (*attach)(struct descriptor_budget *budget, struct task_entry *entry));
 
-/* Gets the table's context, and a live task whose details have just been read. */
-typedef void details_checker(void *context, struct task_entry *entry, struct row *row);
+/* Gets the table's budget, and a live task whose details have just been read. */
+typedef void details_checker(struct descriptor_budget *budget, struct task_entry *entry,
+			     struct row *row);
 
 /* A source's read_details, for a frame whose refresh is finished. `check` may be NULL. */
 void refresh_read_late_details(struct process_table *table, struct frame *frame, const size_t *rows,
@@ -53,9 +54,10 @@ void refresh_read_late_details(struct process_table *table, struct frame *frame,
 
 /*
  * Replaces the other steps before the first interval: returns a frame that lists the tasks with
- * nothing counted. `status_of` gets the table's context. If it is NULL, every row is pending.
+ * nothing counted. `status_of` gets the table's budget. If it is NULL, every row is pending.
  */
 struct frame *refresh_list_tasks(struct refresh *refresh,
-				 enum status (*status_of)(void *context, struct task_entry *entry));
+				 enum status (*status_of)(struct descriptor_budget *budget,
+							  struct task_entry *entry));
 
 #endif

@@ -46,16 +46,16 @@ static void look_past_exited_leader(struct task_entry *entry, struct proc_stat *
 	struct proc_stat thread;
 	struct pids tids;
 
-	entry->details.live_tid = 0;
+	entry->live_tid = 0;
 	if (entry->tid || (stat->state != 'Z' && stat->rss_bytes) || stat->threads <= 1 ||
 	    proc_threads(entry->pid, &tids))
 		return;
-	for (size_t i = 0; i < tids.count && !entry->details.live_tid; i++) {
+	for (size_t i = 0; i < tids.count && !entry->live_tid; i++) {
 		if (proc_stat_again(entry->pid, tids.items[i], &thread) ||
 		    proc_stat_has_exited(&thread, true) ||
 		    (tids.items[i] == entry->pid && !thread.rss_bytes))
 			continue;
-		entry->details.live_tid = tids.items[i];
+		entry->live_tid = tids.items[i];
 		stat->state = thread.state;
 		stat->rss_bytes = thread.rss_bytes;
 		stat->owner = thread.owner;
@@ -70,16 +70,11 @@ static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 	bool exited = proc_stat_has_exited(stat, entry->tid);
 
 	if (entry->stale || entry->details.state != stat->state ||
-	    memcmp(&entry->details.values, &values, sizeof(values)) != 0)
+	    memcmp(&entry->values, &values, sizeof(values)) != 0)
 		task_entry_drop_idle(entry);
 	entry->stale = false;
-	entry->details.state = stat->state;
-	entry->details.threads = stat->threads;
-	entry->details.rss_bytes = stat->rss_bytes;
-	entry->details.stack = stat->stack;
-	entry->details.user_ns = stat->user_ns;
-	entry->details.system_ns = stat->system_ns;
-	entry->details.values = values;
+	entry->details = *stat;
+	entry->values = values;
 	task_entry_advance(entry, exited ? SEEN_ZOMBIE : SEEN_ALIVE);
 }
 
@@ -144,7 +139,7 @@ void task_entry_mark_gone(struct task_entry *entry)
 	task_entry_advance(entry, SEEN_GONE);
 	entry->stale = false;
 	entry->details.state = 'X';
-	entry->details.values = (struct stat_values){ 0 };
+	entry->values = (struct stat_values){ 0 };
 }
 
 bool task_entry_refresh(struct task_entry *entry)
@@ -170,9 +165,6 @@ bool task_entry_refresh(struct task_entry *entry)
 	fields.ppid = stat.ppid;
 	task_entry_set_task(entry, &fields);
 	set_details(entry, &stat);
-	entry->details.owner = stat.owner;
-	entry->details.child_faults = stat.child_faults;
-	entry->details.child_cpu_ns = stat.child_cpu_ns;
 	entry->owner_known = true;
 	entry->new_program |= new_program;
 	entry->new_owner |= new_owner;
@@ -267,7 +259,7 @@ void task_entry_describe(const struct task_entry *entry, struct row *row)
 {
 	row_set_task(row, entry->task);
 	row->state = entry->details.state;
-	row->stat = entry->details.values;
+	row->stat = entry->values;
 	row->stale = entry->stale;
 	row->exited = task_has_exited(entry);
 }

@@ -49,16 +49,9 @@ struct task_entry {
 	bool new_program, new_owner; /* seen in its details, and not yet acted on */
 	struct task *task;
 
-	/* From /proc/PID/stat. */
-	struct {
-		char state;
-		uid_t owner;
-		size_t threads;
-		pid_t live_tid; /* if the leader has exited, the thread that was read instead */
-		uint64_t user_ns, system_ns, rss_bytes;
-		uint64_t child_faults, child_cpu_ns, stack;
-		struct stat_values values;
-	} details;
+	struct proc_stat details;
+	struct stat_values values; /* what the field table makes of those */
+	pid_t live_tid;		   /* if the leader has exited, the thread that was read instead */
 
 	uint64_t polled_ns;	 /* its CPU clock since the last refresh, if -p names it */
 	uint64_t last_ran;	 /* the number of the last refresh in which it had run */

@@ -18,10 +18,23 @@ int perf_counters_add(struct perf_counters *counters, pid_t tid, enum group_mode
 /* Likewise on a CPU, which then stands for a thread. `cgroup` is the descriptor of one, or -1. */
 int perf_counters_add_cpu(struct perf_counters *counters, int cpu, int cgroup);
 
-size_t perf_counters_threads(const struct perf_counters *counters);
+/* Counters on running tasks. */
+struct attach_result {
+	struct perf_counters *perf; /* NULL unless the status is ok */
+	enum status status;
+	enum caveat caveat;
+	size_t threads; /* how many threads the last process had, if they were listed */
+};
 
-/* Closes the groups of all but the first so many threads. */
-void perf_counters_truncate(struct perf_counters *counters, size_t threads);
+/*
+ * Counts each thread of a running task exactly once, with at most so many descriptors. `busy` says
+ * that it may be starting a thread right now.
+ */
+struct attach_result perf_counters_attach(const struct plan *plan, const struct task *task,
+					  bool busy, size_t descriptors);
+
+/* Adds a process to result->perf in the same way, with no limit. Returns 0 or -errno. */
+int perf_counters_add_process(struct attach_result *result, pid_t pid, enum group_mode mode);
 
 /* Stops or resumes counting. Time spent stopped counts as neither enabled nor running. */
 void perf_counters_enable(const struct perf_counters *counters, bool enable);

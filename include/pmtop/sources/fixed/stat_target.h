@@ -25,12 +25,9 @@ struct stat_target {
 
 /* Counters that are reported as one sum. */
 struct target_part {
-	struct perf_counters *counters; /* NULL unless the status is ok */
-	enum status status;
-	size_t threads;	   /* of a `task`, when it was attached */
+	struct attach_result attachment;
 	int cpu;	   /* -1 unless it is one CPU of several */
 	struct task *name; /* has the cgroup */
-	enum caveat caveat;
 };
 
 struct target_parts {
@@ -42,9 +39,6 @@ struct target_parts {
 bool target_parts_open(struct target_parts *parts, const struct stat_target *target,
 		       const struct plan *plan, struct error *error);
 void target_parts_free(struct target_parts *parts);
-
-/* Replaces the counters of a `task`'s part. */
-void target_part_attach(struct target_part *part, const struct task *task, const struct plan *plan);
 
 static inline bool stat_target_is_command(const struct stat_target *target)
 {
