@@ -120,7 +120,6 @@ libpmtop_a_SOURCES = \
 	src/linux/cgroup_usage.c \
 	src/linux/child.c \
 	src/linux/clock.c \
-	src/linux/cmdlines.c \
 	src/linux/code_digest.c \
 	src/linux/contention.c \
 	src/linux/file_reader.c \

@@ -1,9 +1,6 @@
 #include "pmtop/base/alloc.h"
 
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 static void *checked(void *memory)
 {

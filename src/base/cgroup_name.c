@@ -70,8 +70,8 @@ bool cgroup_is_within(const char *path, const char *top)
 }
 
 /*
- * On a mixed host, a runtime may move a container only in the v1 hierarchies, and leave it in its
- * own service in v2. Under v1, systemd gives a unit a cpuacct cgroup only if accounting is on.
+ * With both versions, a runtime may move a container only in the v1 hierarchies, and leave it in
+ * its own service in v2. Under v1, systemd gives a unit a cpuacct cgroup only if accounting is on.
  */
 const char *cgroup_choose(const struct cgroup_paths *paths)
 {

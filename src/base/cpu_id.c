@@ -12,13 +12,12 @@
 bool cpu_id_match(const char *pattern, const char *id, bool *matches)
 {
 	regex_t compiled;
-	char *anchored = xasprintf("^(%s)($|-)", pattern);
+	AUTO_FREE char *anchored = xasprintf("^(%s)($|-)", pattern);
 	/* Counted repeats and back-references can take the matcher exponential time and memory. */
 	bool valid = strlen(pattern) <= PATTERN_MAX && !strpbrk(pattern, "{\\") &&
 		     !strstr(pattern, "++") &&
 		     regcomp(&compiled, anchored, REG_EXTENDED | REG_ICASE | REG_NOSUB) == 0;
 
-	free(anchored);
 	*matches = valid && regexec(&compiled, id, 0, NULL, 0) == 0;
 	if (valid)
 		regfree(&compiled);

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -15,7 +13,7 @@
 
 int files_load(const char *path, size_t limit, char **text, size_t *length)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	ssize_t got = 0;
 
 	*text = NULL;
@@ -25,11 +23,7 @@ int files_load(const char *path, size_t limit, char **text, size_t *length)
 	*text = xcalloc(limit + 2, 1);
 	while (*length <= limit && (got = read(fd, *text + *length, limit + 1 - *length)) > 0)
 		*length += (size_t)got;
-
-	int result = got < 0 ? -errno : 0;
-
-	close(fd);
-	return result;
+	return got < 0 ? -errno : 0;
 }
 
 int files_write(int fd, const void *bytes, size_t length)
@@ -96,7 +90,7 @@ static int replace(const struct safe_path *path, const struct stat *old, const c
 	if (getrandom(&salt, sizeof(salt), GRND_NONBLOCK) < 0)
 		salt = (unsigned)getpid();
 
-	char *temporary = xasprintf("%s.%08x.tmp", path->name, salt);
+	AUTO_FREE char *temporary = xasprintf("%s.%08x.tmp", path->name, salt);
 	int fd = openat(path->folder, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 			old ? 0600 : mode);
 	int result = fd < 0 ? -errno : write_contents(fd, old, text, length, durable);
@@ -107,7 +101,6 @@ static int replace(const struct safe_path *path, const struct stat *old, const c
 		result = -errno;
 	if (result && fd >= 0)
 		unlinkat(path->folder, temporary, 0);
-	free(temporary);
 	return result;
 }
 

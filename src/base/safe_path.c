@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <linux/magic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -51,12 +49,10 @@ static int follow(struct safe_path *self, int fd, char **rest)
 		return -errno;
 
 	/* The kernel must agree, so that fs.protected_symlinks and nosymfollow apply. */
-	int trial = openat(self->folder, self->name, O_PATH | O_CLOEXEC);
+	AUTO_CLOSE int trial = openat(self->folder, self->name, O_PATH | O_CLOEXEC);
 
 	if (trial < 0 && errno != ENOENT)
 		return -errno;
-	if (trial >= 0)
-		close(trial);
 
 	char *joined = xasprintf("%.*s%s", (int)length, target, *rest);
 
@@ -121,20 +117,16 @@ static int step(struct safe_path *self, char **rest, unsigned flags)
 	if (!**rest && flags & PATH_KEEP_LAST_LINK)
 		return STEP_DONE;
 
-	int fd = open_part(self, **rest && flags & PATH_OWN_FOLDER);
+	AUTO_CLOSE int fd = open_part(self, **rest && flags & PATH_OWN_FOLDER);
 
 	if (fd < 0)
 		return fd == -ENOENT && !**rest ? STEP_DONE : fd;
-
-	int result = step_through(self, fd, rest);
-
-	close(fd);
-	return result;
+	return step_through(self, fd, rest);
 }
 
 int safe_path_resolve(struct safe_path *self, const char *path, unsigned flags)
 {
-	char *rest = xstrdup(path);
+	AUTO_FREE char *rest = xstrdup(path);
 
 	*self = (struct safe_path){ .folder = open(*path == '/' ? "/" : ".", FOLDER_FLAGS) };
 
@@ -146,14 +138,12 @@ int safe_path_resolve(struct safe_path *self, const char *path, unsigned flags)
 		result = -PATH_FOREIGN_FOLDER;
 	if (result)
 		safe_path_close(self);
-	free(rest);
 	return result;
 }
 
 void safe_path_close(struct safe_path *self)
 {
-	if (self->folder >= 0)
-		close(self->folder);
+	close_if_open(&self->folder);
 	self->folder = -1;
 }
 
@@ -218,15 +208,13 @@ bool safe_path_is_recording(const struct safe_path *self, const char *name)
 	static const char zstd_magic[] = { 0x28, (char)0xb5, 0x2f, (char)0xfd };
 	char start[sizeof(zstd_magic)];
 	struct stat status;
-	int fd = fstatat(self->folder, name, &status, 0) || !S_ISREG(status.st_mode)
-			 ? -1
-			 : openat(self->folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
-	bool found = fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
-		     memcmp(start, zstd_magic, sizeof(start)) == 0;
+	AUTO_CLOSE int fd =
+		fstatat(self->folder, name, &status, 0) || !S_ISREG(status.st_mode)
+			? -1
+			: openat(self->folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 
-	if (fd >= 0)
-		close(fd);
-	return found;
+	return fd >= 0 && pread(fd, start, sizeof(start), 0) == sizeof(start) &&
+	       memcmp(start, zstd_magic, sizeof(start)) == 0;
 }
 
 static const char *describe_refusal(int result)

@@ -1,6 +1,5 @@
 #include "pmtop/base/scrollback.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"

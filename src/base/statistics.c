@@ -1,7 +1,6 @@
 #include "pmtop/base/statistics.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 
@@ -84,13 +83,12 @@ static double sort_for_median(double *values, size_t count)
 
 double statistics_median(const double *values, size_t count, double *deviation)
 {
-	double *distances = xmemdup(values, count * sizeof(*values));
+	AUTO_FREE double *distances = xmemdup(values, count * sizeof(*values));
 	double median = sort_for_median(distances, count);
 
 	for (size_t i = 0; i < count; i++)
 		distances[i] = fabs(distances[i] - median);
 	*deviation = sort_for_median(distances, count);
-	free(distances);
 	return median;
 }
 

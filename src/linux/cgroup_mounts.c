@@ -1,10 +1,8 @@
 #include "pmtop/linux/cgroup_mounts.h"
 
-#include <limits.h>
 #include <mntent.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -55,14 +53,13 @@ static void parse_line(char *line)
 static void read_mounts(void)
 {
 	FILE *file = fopen("/proc/self/mountinfo", "re");
-	char *line = NULL;
+	AUTO_FREE char *line = NULL;
 	size_t size = 0;
 
 	while (file && getline(&line, &size, file) > 0)
 		parse_line(line);
 	if (file)
 		fclose(file);
-	free(line);
 }
 
 static size_t count_mounts(void)

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/linux/helper.h"
 #include "pmtop/linux/privilege.h"
 
@@ -36,43 +37,29 @@ static struct child_usage usage_of(const struct rusage *used)
 	};
 }
 
-static struct child_usage add(struct child_usage a, struct child_usage b)
+/* Adds or subtracts each sum. The peak is no sum, and only ever rises. */
+static struct child_usage combine(struct child_usage a, uint64_t (*operation)(uint64_t, uint64_t),
+				  struct child_usage b)
 {
 	return (struct child_usage){
-		.cpu_ns = a.cpu_ns + b.cpu_ns,
-		.user_ns = a.user_ns + b.user_ns,
-		.minor_faults = a.minor_faults + b.minor_faults,
-		.major_faults = a.major_faults + b.major_faults,
-		.voluntary = a.voluntary + b.voluntary,
-		.involuntary = a.involuntary + b.involuntary,
-		.read_bytes = a.read_bytes + b.read_bytes,
-		.write_bytes = a.write_bytes + b.write_bytes,
+		.cpu_ns = operation(a.cpu_ns, b.cpu_ns),
+		.user_ns = operation(a.user_ns, b.user_ns),
+		.minor_faults = operation(a.minor_faults, b.minor_faults),
+		.major_faults = operation(a.major_faults, b.major_faults),
+		.voluntary = operation(a.voluntary, b.voluntary),
+		.involuntary = operation(a.involuntary, b.involuntary),
+		.read_bytes = operation(a.read_bytes, b.read_bytes),
+		.write_bytes = operation(a.write_bytes, b.write_bytes),
 		.peak_rss_bytes = MAX(a.peak_rss_bytes, b.peak_rss_bytes),
 	};
 }
 
-static struct child_usage subtract(struct child_usage a, struct child_usage b)
-{
-	return (struct child_usage){
-		.cpu_ns = subtract_capped(a.cpu_ns, b.cpu_ns),
-		.user_ns = subtract_capped(a.user_ns, b.user_ns),
-		.minor_faults = subtract_capped(a.minor_faults, b.minor_faults),
-		.major_faults = subtract_capped(a.major_faults, b.major_faults),
-		.voluntary = subtract_capped(a.voluntary, b.voluntary),
-		.involuntary = subtract_capped(a.involuntary, b.involuntary),
-		.read_bytes = subtract_capped(a.read_bytes, b.read_bytes),
-		.write_bytes = subtract_capped(a.write_bytes, b.write_bytes),
-		.peak_rss_bytes = a.peak_rss_bytes,
-	};
-}
-
-/* What the reaped processes have used beyond `earlier`. */
-static struct child_usage reaped_since(const struct child_usage *earlier)
+struct child_usage child_usage_of_reaped(void)
 {
 	struct rusage all, helpers;
 
 	helper_usage(&all, &helpers);
-	return subtract(subtract(usage_of(&all), usage_of(&helpers)), *earlier);
+	return combine(usage_of(&all), subtract_capped, usage_of(&helpers));
 }
 
 static const int changed_signals[] = { SIGCHLD, SIGPIPE, SIGXFSZ };
@@ -154,7 +141,7 @@ bool child_start(struct child *child, char *const argv[], enum child_output outp
 	*child = (struct child){ .name = argv[0],
 				 .own_session = captured,
 				 .follows_orphans = has_children(),
-				 .earlier = reaped_since(&(struct child_usage){ 0 }) };
+				 .earlier = child_usage_of_reaped() };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) ||
 	    (captured && pipe2(capture, O_CLOEXEC)) || (child->pid = fork()) < 0)
 		return error_fail(error, "cannot start %s: %s; check ulimit -u and ulimit -n",
@@ -235,12 +222,14 @@ bool child_usage_so_far(const struct child *child, struct child_usage *usage)
 	siginfo_t info = { 0 };
 	struct rusage used;
 
-	*usage = child->follows_orphans ? (struct child_usage){ 0 } : reaped_since(&child->earlier);
+	*usage = child->follows_orphans
+			 ? (struct child_usage){ 0 }
+			 : combine(child_usage_of_reaped(), subtract_capped, child->earlier);
 	/* Only the system call gives the usage of a zombie without reaping it. */
 	if (syscall(SYS_waitid, P_PID, child->pid, &info, WEXITED | WNOHANG | WNOWAIT, &used))
 		return child->reaped;
 	if (info.si_pid)
-		*usage = add(*usage, usage_of(&used));
+		*usage = combine(*usage, add_capped, usage_of(&used));
 	return info.si_pid;
 }
 
@@ -256,8 +245,7 @@ void child_reap(struct child *child)
 	struct rusage used;
 	pid_t orphan;
 
-	if (child->channel >= 0)
-		close(child->channel);
+	close_if_open(&child->channel);
 	child->channel = -1;
 	if (!child->reaped && waitid(P_PID, (id_t)child->pid, &info, WEXITED | WNOWAIT) == 0)
 		note_end(child, &info);
@@ -273,7 +261,7 @@ void child_reap(struct child *child)
 	child->left_orphans = orphan == 0;
 	if (child->follows_orphans)
 		return;
-	child->usage = reaped_since(&child->earlier);
+	child->usage = combine(child_usage_of_reaped(), subtract_capped, child->earlier);
 	/* The kernel's peak is over all commands so far. */
 	child->usage.peak_rss_bytes = peak_rss_bytes;
 }

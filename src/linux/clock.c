@@ -7,13 +7,18 @@
 
 #include "pmtop/linux/pseudofile.h"
 
-static uint64_t boot_time;
+static struct origins {
+	uint64_t monotonic_offset, boot_offset; /* of this time namespace */
+	uint64_t boot_time;
+} origins;
 
-struct namespace_offsets {
-	uint64_t monotonic, since_boot;
-};
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
 
-static struct namespace_offsets offsets;
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}
 
 /* A line has a clock's name, seconds that may be negative, and nanoseconds. */
 static uint64_t parse_offset(const char *text, const char *clock)
@@ -28,39 +33,33 @@ static uint64_t parse_offset(const char *text, const char *clock)
 	return seconds * NS_PER_S + strtoull(rest, NULL, 10);
 }
 
-static void read_offsets(void)
+static void read_origins(void)
 {
 	char text[256];
 
 	pseudofile_read("/proc/self/timens_offsets", text, sizeof(text));
-	offsets.monotonic = parse_offset(text, "monotonic");
-	offsets.since_boot = parse_offset(text, "boottime");
+	origins.monotonic_offset = parse_offset(text, "monotonic");
+	origins.boot_offset = parse_offset(text, "boottime");
+	origins.boot_time =
+		subtract_capped(clock_wall(), read_clock(CLOCK_BOOTTIME) - origins.boot_offset);
 }
 
-static const struct namespace_offsets *namespace_offsets(void)
+static const struct origins *get_origins(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, read_offsets);
-	return &offsets;
+	pthread_once(&once, read_origins);
+	return &origins;
 }
 
 uint64_t clock_boot_offset(void)
 {
-	return namespace_offsets()->since_boot;
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return timespec_ns(now);
+	return get_origins()->boot_offset;
 }
 
 uint64_t clock_now(void)
 {
-	return read_clock(CLOCK_MONOTONIC) - namespace_offsets()->monotonic;
+	return read_clock(CLOCK_MONOTONIC) - get_origins()->monotonic_offset;
 }
 
 uint64_t clock_wall(void)
@@ -73,17 +72,9 @@ uint64_t clock_since_boot(void)
 	return read_clock(CLOCK_BOOTTIME) - clock_boot_offset();
 }
 
-static void find_boot_time(void)
-{
-	boot_time = subtract_capped(clock_wall(), clock_since_boot());
-}
-
 uint64_t clock_boot(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, find_boot_time);
-	return boot_time;
+	return get_origins()->boot_time;
 }
 
 void clock_pause(uint64_t ns)

@@ -3,16 +3,16 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/helper.h"
-#include "pmtop/linux/pseudofile.h"
+#include "pmtop/linux/proc.h"
 
 #define SLICE_MS 50
 #define SLICE_NS (SLICE_MS * NS_PER_MS)
@@ -84,8 +84,7 @@ static _Noreturn void serve(int socket, struct file_request *request)
 
 		close(fd);
 		send_descriptor(socket, found);
-		if (found >= 0)
-			close(found);
+		close_if_open(&found);
 	}
 	_exit(0);
 }
@@ -181,11 +180,9 @@ static void write_request(struct file_request *request, const struct file_questi
 
 static bool is_runnable(pid_t pid)
 {
-	char path[32], text[128];
+	struct proc_stat stat;
 
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	pseudofile_read(path, text, sizeof(text));
-	return strrchr(text, ')') && text_starts(strrchr(text, ')'), ") R");
+	return !proc_stat(pid, 0, &stat) && stat.state == 'R';
 }
 
 /* Time is counted in slices, so that none passes while pmtop is stopped. */

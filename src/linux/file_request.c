@@ -13,6 +13,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
+#include "pmtop/linux/pseudofile.h"
+
 #define LINKS_MAX 40
 #define DEPTH_MAX 128
 #define CONFIGFS_MAGIC 0x62656570
@@ -98,24 +101,12 @@ static bool mode_allows(const struct stat *status, mode_t access)
 	return status->st_mode & access << (status->st_uid == wanted.uid ? 6 : in_group ? 3 : 0);
 }
 
-static void read_text(const char *path, char *out, size_t size)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	size_t used = 0;
-
-	for (ssize_t got; fd >= 0 && (got = read(fd, out + used, size - 1 - used)) > 0;)
-		used += (size_t)got;
-	out[used] = '\0';
-	if (fd >= 0)
-		close(fd);
-}
-
 int file_request_mount_of(int fd)
 {
 	char path[64], text[256];
 
 	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", fd);
-	read_text(path, text, sizeof(text));
+	pseudofile_read(path, text, sizeof(text));
 
 	const char *line = strstr(text, "mnt_id:");
 
@@ -253,7 +244,7 @@ static uint64_t inode_when_mapped(struct file_request *request, int fd)
 
 	if (map == MAP_FAILED)
 		return 0;
-	read_text("/proc/self/maps", request->bytes + 1, sizeof(request->bytes) - 1);
+	pseudofile_read("/proc/self/maps", request->bytes + 1, sizeof(request->bytes) - 1);
 	munmap(map, 1);
 	*request->bytes = '\n';
 	snprintf(start, sizeof(start), "\n%08lx-", (unsigned long)map);
@@ -289,15 +280,11 @@ static int read_file(struct file_request *request, int found)
 		return -EACCES;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", found);
 
-	int fd = open(path, flags);
+	AUTO_CLOSE int fd = open(path, flags);
 
 	if (fd < 0)
 		return errno == EWOULDBLOCK ? -ETIME : -errno;
-
-	int result = read_open_file(request, fd);
-
-	close(fd);
-	return result;
+	return read_open_file(request, fd);
 }
 
 static int digest_code(struct file_request *request, int memory)

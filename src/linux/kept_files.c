@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,8 +37,7 @@ static size_t scarce_from;
 
 static void forget(struct kept *kept)
 {
-	if (kept->fd >= 0)
-		close(kept->fd);
+	close_if_open(&kept->fd);
 	HASH_DEL(files, kept); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	free(kept);
 }

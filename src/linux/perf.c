@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/linux/kept_files.h"
 #include "pmtop/linux/privilege.h"
 
@@ -56,8 +57,7 @@ int perf_disable(int fd)
 
 void perf_close(int fd)
 {
-	if (fd >= 0)
-		close(fd);
+	close_if_open(&fd);
 }
 
 int perf_id(int fd, uint64_t *id)

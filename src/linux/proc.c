@@ -227,6 +227,5 @@ int proc_clock_read(int fd, uint64_t *ns)
 
 void proc_clock_close(int fd)
 {
-	if (fd >= 0)
-		close(fd);
+	close_if_open(&fd);
 }

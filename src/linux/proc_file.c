@@ -8,8 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "pmtop/base/util.h"
-#include "pmtop/linux/clock.h"
+#include "pmtop/base/alloc.h"
 
 int proc_file_failure(void)
 {
@@ -29,7 +28,7 @@ int proc_file_read(pid_t pid, pid_t tid, const char *name, char *out, size_t siz
 {
 	char path[TASK_PATH_MAX];
 	struct stat status;
-	int fd = open(proc_file_path(path, pid, tid, name), O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(proc_file_path(path, pid, tid, name), O_RDONLY | O_CLOEXEC);
 
 	*out = '\0';
 	if (fd < 0)
@@ -41,7 +40,6 @@ int proc_file_read(pid_t pid, pid_t tid, const char *name, char *out, size_t siz
 	out[MAX(got, 0)] = '\0';
 	if (owner && fstat(fd, &status) == 0)
 		*owner = status.st_uid;
-	close(fd);
 	return result;
 }
 

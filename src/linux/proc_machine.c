@@ -37,7 +37,7 @@ static void parse_times(char *text, struct proc_machine *machine)
 static int read_totals(struct proc_machine *machine)
 {
 	FILE *file = fopen("/proc/stat", "re");
-	char *line = NULL;
+	AUTO_FREE char *line = NULL;
 	size_t size = 0;
 
 	if (!file)
@@ -50,7 +50,6 @@ static int read_totals(struct proc_machine *machine)
 		else if (text_starts(line, "processes "))
 			machine->forks = strtoull(rest, NULL, 10);
 	}
-	free(line);
 	fclose(file);
 	return 0;
 }
@@ -77,7 +76,7 @@ int proc_machine(struct proc_machine *machine)
 	ssize_t got = read(fd, text, sizeof(text) - 1);
 	const char *last = strrchr(text, ' ');
 	struct statfs system;
-	/* lxcfs mounts a file of its own there, with the host's last PID. */
+	/* lxcfs mounts a file of its own there, with the last PID outside the container. */
 	bool replaced = fstatfs(fd, &system) || system.f_type != PROC_SUPER_MAGIC;
 
 	close(fd);

@@ -2,18 +2,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include "linux/memory_reads.h"
 #include "linux/proc_file.h"
-#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/kept_files.h"
 #include "pmtop/linux/pseudofile.h"
@@ -150,40 +146,4 @@ bool proc_thread_is_glibcs(pid_t tid)
 	size_t size;
 
 	return !syscall(SYS_get_robust_list, tid, &head, &size) && head;
-}
-
-static void *copy_memory(const struct memory_read *item, UNUSED char *buffer)
-{
-	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
-	char *bytes = xcalloc(item->size, 1);
-	bool any = false;
-
-	for (size_t done = 0, size; done < item->size; done += size) {
-		uint64_t address = item->address + done;
-
-		size = MIN(item->size - done, page - address % page);
-		/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's */
-		struct iovec from = { (void *)(uintptr_t)address, size };
-
-		any |= process_vm_readv(item->tid, &(struct iovec){ bytes + done, size }, 1, &from,
-					1, 0) > 0;
-	}
-	if (any)
-		return bytes;
-	free(bytes);
-	return NULL;
-}
-
-bool proc_thread_memory(pid_t pid, pid_t tid, uint64_t address, void *out, size_t size)
-{
-	struct memory_read item = {
-		.pid = pid, .tid = tid, .address = address, .size = size, .read = copy_memory
-	};
-
-	memory_reads_run(&item, 1);
-	if (!item.result)
-		return false;
-	memcpy(out, item.result, size);
-	free(item.result);
-	return true;
 }

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <locale.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
@@ -141,9 +139,9 @@ static void report(const struct procinfo_query *query, const proc_t *process)
 
 int procinfo_read(const struct procinfo_query *query)
 {
-	static pthread_mutex_t lock =
-		PTHREAD_MUTEX_INITIALIZER;		      /* the library's buffers are static */
-	pid_t *ids = xcalloc(query->count + 1, sizeof(*ids)); /* it ends with a 0 */
+	/* The library's buffers are static. */
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	AUTO_FREE pid_t *ids = xcalloc(query->count + 1, sizeof(*ids)); /* it ends with a 0 */
 	proc_t process = { 0 };
 
 	for (size_t i = 0; query->pids && i < query->count; i++)
@@ -157,7 +155,6 @@ int procinfo_read(const struct procinfo_query *query)
 		report(query, &process);
 	closeproc(table);
 	pthread_mutex_unlock(&lock);
-	free(ids);
 	return result;
 }
 

@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -11,7 +10,7 @@
 
 int pseudofile_read(const char *path, char *out, size_t size)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t used = 0;
 	ssize_t got = 0;
 
@@ -20,14 +19,10 @@ int pseudofile_read(const char *path, char *out, size_t size)
 		return -errno;
 	while (used + 1 < size && (got = read(fd, out + used, size - used - 1)) > 0)
 		used += (size_t)got;
-
-	int result = got < 0 ? -errno : 0;
-
-	close(fd);
 	if (used && out[used - 1] == '\n')
 		used--;
 	out[used] = '\0';
-	return result;
+	return got < 0 ? -errno : 0;
 }
 
 static int is_visible(const struct dirent *entry)
@@ -43,7 +38,7 @@ static int compare_names(const struct dirent **a, const struct dirent **b)
 
 int pseudofile_list(const char *path, struct names *names)
 {
-	struct dirent **entries;
+	AUTO_FREE struct dirent **entries = NULL;
 	int count = scandir(path, &entries, is_visible, compare_names);
 
 	*names = (struct names){ 0 };
@@ -53,7 +48,6 @@ int pseudofile_list(const char *path, struct names *names)
 		APPEND(names->items, names->count, xstrdup(entries[i]->d_name));
 		free(entries[i]);
 	}
-	free(entries);
 	return 0;
 }
 

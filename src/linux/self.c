@@ -5,8 +5,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "pmtop/linux/privilege.h"
-
 static _Thread_local cpu_set_t saved_affinity;
 
 uid_t self_uid(void)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/advice.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/linux/proc.h"
 
 /* A signal that the caller ignores, as nohup does, stays ignored. */
@@ -72,7 +73,7 @@ void signals_raise(int number)
 bool signals_send(pid_t pid, pid_t tid, uint64_t start_ns, int number, struct error *error)
 {
 	/* The handle pins one process, so the check below holds until the signal is sent. */
-	int handle = (int)syscall(SYS_pidfd_open, pid, 0);
+	AUTO_CLOSE int handle = (int)syscall(SYS_pidfd_open, pid, 0);
 	int cause = handle < 0 ? errno : 0;
 	struct proc_stat stat;
 
@@ -80,8 +81,6 @@ bool signals_send(pid_t pid, pid_t tid, uint64_t start_ns, int number, struct er
 		cause = ESRCH;
 	if (!cause && syscall(SYS_pidfd_send_signal, handle, number, NULL, 0))
 		cause = errno;
-	if (handle >= 0)
-		close(handle);
 	if (cause == ESRCH)
 		return error_fail(error, "process %d has exited; nothing was sent", pid);
 	if (cause)

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "linux/file_reader.h"
 #include "pmtop/base/alloc.h"
@@ -59,8 +57,7 @@ void target_file_close(struct target_file *file)
 {
 	if (!file)
 		return;
-	if (file->fd >= 0)
-		close(file->fd);
+	close_if_open(&file->fd);
 	target_rights_unref(file->rights);
 	free(file);
 }

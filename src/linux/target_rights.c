@@ -1,14 +1,15 @@
 #include "pmtop/linux/target_rights.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "linux/file_reader.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/linux/privilege.h"
 #include "pmtop/linux/pseudofile.h"
 
 #define NOBODY 65534
@@ -105,10 +106,8 @@ static void open_own_root(struct target_rights *self)
 
 static void destroy(struct target_rights *self)
 {
-	if (self->root >= 0)
-		close(self->root);
-	if (self->mounts >= 0)
-		close(self->mounts);
+	close_if_open(&self->root);
+	close_if_open(&self->mounts);
 	free(self->root_path);
 	free(self);
 }
@@ -131,8 +130,8 @@ static struct target_rights *intern(struct target_rights *made)
 	if (found) {
 		destroy(made);
 	} else {
-		made->next = all;
-		found = all = made;
+		LL_PREPEND(all, made);
+		found = made;
 	}
 	found->references++;
 	pthread_mutex_unlock(&lock);
@@ -199,11 +198,7 @@ void target_rights_unref(struct target_rights *self)
 {
 	pthread_mutex_lock(&lock);
 	if (self && !--self->references) {
-		struct target_rights **link = &all;
-
-		while (*link != self)
-			link = &(*link)->next;
-		*link = self->next;
+		LL_DELETE(all, self);
 		destroy(self);
 		if (!all)
 			file_reader_stop();

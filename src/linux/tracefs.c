@@ -6,21 +6,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "pmtop/base/alloc.h"
+
 static char path[32];
 
 static void mount_detached(void)
 {
-	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 
-	if (context < 0)
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		return;
 
-	int mount =
-		syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0)
-			? -1
-			: (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	int mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 
-	close(context);
 	if (mount >= 0)
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", mount);
 }

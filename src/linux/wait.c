@@ -1,7 +1,6 @@
 #include "pmtop/linux/wait.h"
 
 #include <poll.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
@@ -10,13 +9,9 @@ bool wait_readable(int interrupt, const int *others, size_t count, uint64_t dead
 {
 	uint64_t left = MIN(subtract_capped(deadline, clock_now()), 86400 * NS_PER_S);
 	struct timespec timeout = { (time_t)(left / NS_PER_S), (long)(left % NS_PER_S) };
-	struct pollfd *watched = xcalloc(count + 1, sizeof(*watched));
+	AUTO_FREE struct pollfd *watched = xcalloc(count + 1, sizeof(*watched));
 
 	for (size_t i = 0; i <= count; i++)
 		watched[i] = (struct pollfd){ i < count ? others[i] : interrupt, POLLIN, 0 };
-
-	bool interrupted = ppoll(watched, count + 1, &timeout, NULL) > 0 && watched[count].revents;
-
-	free(watched);
-	return interrupted;
+	return ppoll(watched, count + 1, &timeout, NULL) > 0 && watched[count].revents;
 }

@@ -46,6 +46,11 @@ bool child_usage_so_far(const struct child *child, struct child_usage *usage)
 	return ended;
 }
 
+struct child_usage child_usage_of_reaped(void)
+{
+	return (struct child_usage){ 0 };
+}
+
 void child_signal(UNUSED const struct child *child, UNUSED int signal_number)
 {
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "pmtop/base/util.h"
 
@@ -32,6 +33,16 @@ static inline void free_variable(void *variable)
 
 /* Marks a local pointer, which must be initialized, to be freed when it goes out of scope. */
 #define AUTO_FREE __attribute__((cleanup(free_variable)))
+
+/* Closes a descriptor, unless it is negative. */
+static inline void close_if_open(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+/* The same as AUTO_FREE, for a descriptor. */
+#define AUTO_CLOSE __attribute__((cleanup(close_if_open)))
 
 /* Makes room for the element at index `count`. No other function may have sized the array. */
 NEVER_NULL void *xgrow(void *array, size_t count, size_t size);

@@ -65,6 +65,9 @@ bool child_poll(struct child *child);
  */
 bool child_usage_so_far(const struct child *child, struct child_usage *usage);
 
+/* That of all that pmtop has reaped, apart from its helpers. Any thread may call it. */
+struct child_usage child_usage_of_reaped(void);
+
 void child_signal(const struct child *child, int signal_number);
 
 /* Waits for the command to end. If it was never released, it exits without running. */

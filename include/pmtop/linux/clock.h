@@ -1,6 +1,6 @@
 /*
- * Clocks, in nanoseconds. perf_event and BPF know nothing of time namespaces, so these give the
- * host's time too.
+ * Clocks, in nanoseconds. perf_event and BPF know nothing of time namespaces, so these leave out a
+ * namespace's offsets too.
  */
 #ifndef PMTOP_LINUX_CLOCK_H
 #define PMTOP_LINUX_CLOCK_H

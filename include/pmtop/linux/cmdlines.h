@@ -1,4 +1,4 @@
-/* Reads command lines, which are in their processes' memory. See memory_reads.h. */
+/* Reads command lines, which are in their processes' memory. See memory_reads.c. */
 #ifndef PMTOP_LINUX_CMDLINES_H
 #define PMTOP_LINUX_CMDLINES_H
 

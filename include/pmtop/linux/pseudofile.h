@@ -4,7 +4,7 @@
 
 #include "pmtop/base/util.h"
 
-/* Reads up to size - 1 bytes as a string, without its last newline. Returns 0 or -errno. */
+/* Reads up to size - 1 bytes as a string, without its last newline. It allocates nothing. */
 int pseudofile_read(const char *path, char *out, size_t size);
 
 struct names {

@@ -154,8 +154,9 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 		return NULL;
 
 	struct accounting *accounting = xcalloc(1, sizeof(*accounting));
-	void *image =
-		xmemdup(accounting_object, accounting_object_size); /* libelf needs it aligned */
+	/* libelf needs it aligned. */
+	AUTO_FREE void *image = xmemdup(accounting_object, accounting_object_size);
+	AUTO_CLOSE int btf = memfd_create("btf", MFD_CLOEXEC);
 
 	if (!getenv("LIBBPF_LOG_LEVEL"))
 		libbpf_set_print(NULL);
@@ -165,9 +166,6 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 	/* Entries are shorter than the struct, so leave room to read the last as a whole one. */
 	accounting->batch =
 		xcalloc(1, BATCH * accounting->task_size + sizeof(struct accounting_task));
-
-	int btf = memfd_create("btf", MFD_CLOEXEC);
-
 	accounting->object = open_program(image, btf);
 
 	privilege_raise();
@@ -176,9 +174,6 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 
 	privilege_lower();
 
-	free(image);
-	if (btf >= 0)
-		close(btf);
 	if (!result && !(result = command(accounting, -1, ACCOUNTING_LEARN, 0)))
 		return accounting;
 	explain_failure(result, error);

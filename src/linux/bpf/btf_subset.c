@@ -3,7 +3,6 @@
 #if HAVE_BPF
 
 #include <bpf/btf.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -77,7 +76,7 @@ static bool is_named(const char *wanted, const char *name)
 
 static bool find_root_names(struct subset *self, const struct btf *wanted)
 {
-	const char **names = NULL;
+	AUTO_FREE const char **names = NULL;
 	char name[NAME_SIZE];
 	size_t count = 0;
 	uint32_t at = 0;
@@ -91,7 +90,6 @@ static bool find_root_names(struct subset *self, const struct btf *wanted)
 		for (size_t i = 0; i < count; i++)
 			if (*name == *names[i] && is_named(names[i], name))
 				APPEND(self->root_names, self->root_name_count, at);
-	free(names);
 	return at == self->header.str_len;
 }
 
@@ -172,20 +170,16 @@ static bool copy_type(struct subset *self, uint32_t id)
 		return false;
 
 	size_t tail = (size_t)tail_size(&head);
-	struct btf_type *type = xresize(NULL, sizeof(head) + tail, 1);
+	AUTO_FREE struct btf_type *type = xresize(NULL, sizeof(head) + tail, 1);
 
 	*type = head;
-
-	bool good = fread(type + 1, 1, tail, self->file) == tail && rewrite(self, type) &&
-		    fwrite(type, sizeof(head) + tail, 1, self->types) == 1;
-
-	free(type);
-	return good;
+	return fread(type + 1, 1, tail, self->file) == tail && rewrite(self, type) &&
+	       fwrite(type, sizeof(head) + tail, 1, self->types) == 1;
 }
 
 bool btf_subset_write(const char *path, const struct btf *wanted, int fd)
 {
-	char *types, *strings;
+	AUTO_FREE char *types = NULL, *strings = NULL;
 	size_t type_bytes, string_bytes;
 	struct subset self = { .file = fopen(path, "re"),
 			       .types = xmemstream(&types, &type_bytes),
@@ -212,8 +206,6 @@ bool btf_subset_write(const char *path, const struct btf *wanted, int fd)
 	       !files_write(fd, types, type_bytes) && !files_write(fd, strings, string_bytes);
 	if (self.file)
 		fclose(self.file);
-	free(types);
-	free(strings);
 	free(self.root_names);
 	free(self.offsets);
 	free(self.chosen);

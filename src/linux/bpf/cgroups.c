@@ -1,9 +1,7 @@
 #include "pmtop/linux/bpf/cgroups.h"
 
-#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,6 +9,7 @@
 #include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/cgroup_mounts.h"
+#include "pmtop/linux/cgroup_usage.h"
 
 #define ROOT_ID 1
 #define FIRST_CGROUP_NAMESPACE 0xeffffffbU /* the kernel gives it this inode */
@@ -32,7 +31,7 @@ static const char *find(const struct cgroups *cgroups, bool v1, uint64_t id)
 }
 
 /* A cgroup's id is its folder's inode number. */
-static void walk(struct cgroups *cgroups, const struct cgroup_mount *mount, char path[PATH_MAX])
+static void walk(struct cgroups *cgroups, const struct cgroup_mount *mount, const char *path)
 {
 	char folder[PATH_MAX];
 	size_t length = strlen(path);
@@ -42,23 +41,20 @@ static void walk(struct cgroups *cgroups, const struct cgroup_mount *mount, char
 		return;
 
 	struct cgroup_name *name = xcalloc(1, sizeof(*name) + length + 1);
-	DIR *directory = opendir(folder);
+	struct names children;
 
 	name->key[0] = mount->options != NULL;
 	name->key[1] = status.st_ino;
 	text_copy(name->path, length + 1, path);
 	HASH_ADD(hh, cgroups->names, key, sizeof(name->key), name);
-	for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-		if (entry->d_type != DT_DIR || text_equal(entry->d_name, ".") ||
-		    text_equal(entry->d_name, "..") ||
-		    length + strlen(entry->d_name) + 2 > PATH_MAX)
-			continue;
-		text_append(path, PATH_MAX, "%s%s", length > 1 ? "/" : "", entry->d_name);
-		walk(cgroups, mount, path);
-		path[length] = '\0';
+	cgroup_usage_children(mount->options ? CGROUP_V1 : CGROUP_V2, path, &children);
+	for (size_t i = 0; i < children.count; i++) {
+		AUTO_FREE char *child =
+			xasprintf("%s/%s", length > 1 ? path : "", children.items[i]);
+
+		walk(cgroups, mount, child);
 	}
-	if (directory)
-		closedir(directory);
+	names_free(&children);
 }
 
 /* Starts over, so that the table holds only the cgroups that exist. */
@@ -66,16 +62,12 @@ static void search(struct cgroups *cgroups)
 {
 	const struct cgroup_mount *mounts[] = { cgroup_mount_find(NULL),
 						cgroup_mount_find("cpuacct") };
-	char path[PATH_MAX];
 
 	cgroups_free(cgroups);
 	cgroups->fresh = true;
-	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++) {
-		if (mounts[i]) {
-			text_copy(path, sizeof(path), mounts[i]->top);
-			walk(cgroups, mounts[i], path);
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(mounts); i++)
+		if (mounts[i])
+			walk(cgroups, mounts[i], mounts[i]->top);
 }
 
 static char *path_of(struct cgroups *cgroups, bool v1, uint64_t id)
@@ -86,12 +78,9 @@ static char *path_of(struct cgroups *cgroups, bool v1, uint64_t id)
 	if (known)
 		return xstrdup(known);
 	if (accounting_find_removed_cgroup(cgroups->accounting, v1, id, &removed)) {
-		char *parent = path_of(cgroups, v1, removed.parent);
-		char *path =
-			parent ? xasprintf("%s/%s", parent[1] ? parent : "", removed.name) : NULL;
+		AUTO_FREE char *parent = path_of(cgroups, v1, removed.parent);
 
-		free(parent);
-		return path;
+		return parent ? xasprintf("%s/%s", parent[1] ? parent : "", removed.name) : NULL;
 	}
 	if (cgroups->fresh)
 		return NULL;
@@ -102,16 +91,13 @@ static char *path_of(struct cgroups *cgroups, bool v1, uint64_t id)
 char *cgroups_path(struct cgroups *cgroups, const struct accounting_identity *who,
 		   const char *earlier)
 {
-	char *unified = path_of(cgroups, false, who->cgroup2),
-	     *cpuacct = path_of(cgroups, true, who->cgroup1);
+	AUTO_FREE char *unified = path_of(cgroups, false, who->cgroup2),
+		       *cpuacct = path_of(cgroups, true, who->cgroup1);
 	/* BPF doesn't see systemd's own v1 hierarchy, which matters only where there is no v2. */
 	const char *chosen = cgroup_choose(&(struct cgroup_paths){
 		unified, cpuacct, cgroup_mount_find(NULL) ? NULL : earlier });
-	char *path = (unified && cpuacct) || chosen[1] ? xstrdup(chosen) : NULL;
 
-	free(unified);
-	free(cpuacct);
-	return path;
+	return (unified && cpuacct) || chosen[1] ? xstrdup(chosen) : NULL;
 }
 
 bool cgroups_id_gives_path(void)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/linux/child.h"
 #include "pmtop/linux/clock.h"
-#include "pmtop/linux/helper.h"
 #include "pmtop/linux/proc.h"
 #include "sources/sampler/profile_target.h"
 
@@ -71,33 +71,21 @@ static void read_task(struct cpu_clocks *self, struct processes *processes,
 				    { stat.child_cpu_ns, stat.child_system_ns } });
 }
 
-static uint64_t timeval_ns(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
-static struct cpu_time time_of(const struct rusage *usage)
-{
-	return (struct cpu_time){ timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime),
-				  timeval_ns(usage->ru_stime) };
-}
-
 /* Parents come first, so that a child that is reaped meanwhile is not counted twice. */
 static void read_tasks(struct cpu_clocks *self, struct processes *processes)
 {
-	struct rusage all, helpers;
+	struct child_usage reaped = child_usage_of_reaped();
 	size_t count;
 
 	self->read_at = clock_since_boot();
-	helper_usage(&all, &helpers);
 	if (processes->target->descendants)
-		self->reaped = subtract(time_of(&all), time_of(&helpers));
+		self->reaped = (struct cpu_time){ reaped.cpu_ns,
+						  subtract_capped(reaped.cpu_ns, reaped.user_ns) };
 
-	struct profile_task *tasks = target_candidates(processes->target, &count);
+	AUTO_FREE struct profile_task *tasks = target_candidates(processes->target, &count);
 
 	for (size_t i = 0; i < count; i++)
 		read_task(self, processes, &tasks[i]);
-	free(tasks);
 	sort_array(self->tasks, self->count, sizeof(*self->tasks), compare_ids);
 }
 
