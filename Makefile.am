@@ -255,14 +255,10 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/profile_builder.c \
 	src/sources/sampler/profile_source.c \
 	src/sources/sampler/profile_target.c \
-	src/sources/sampler/profiler.c \
-	src/sources/sampler/ring_buffer.c \
 	src/sources/sampler/ring_reader.c \
-	src/sources/sampler/sample_origins.c \
 	src/sources/sampler/sampling_events.c \
 	src/sources/sampler/sampling_periods.c \
 	src/sources/sampler/sampling_plan.c \
-	src/sources/sampler/source_files.c \
 	src/sources/sampler/stack_namer.c \
 	src/sources/tasks/cgroup_table.c \
 	src/sources/tasks/process_table.c \
@@ -274,13 +270,11 @@ libpmtop_a_SOURCES = \
 	src/symbols/demangle.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
-	src/symbols/kernel_modules.c \
 	src/symbols/mapped_file.c \
 	src/symbols/object.c \
 	src/symbols/object_table.c \
 	src/symbols/plt.c \
 	src/symbols/refusals.c \
-	src/symbols/registers.c \
 	src/symbols/runtimes/jit_map.c \
 	src/symbols/runtimes/unnamed_code.c \
 	src/symbols/source_lines.c \

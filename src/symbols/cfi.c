@@ -4,7 +4,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 
@@ -40,12 +39,16 @@ struct cfi *cfi_read(int fd)
 	return xmemdup(&cfi, sizeof(cfi));
 }
 
-/* The caller frees the frame. */
-static bool find_frame(struct cfi *cfi, uint64_t address, Dwarf_Frame **frame)
+/* NULL if there is none. The caller frees it. */
+static Dwarf_Frame *find_frame(struct cfi *cfi, uint64_t address)
 {
-	return cfi &&
-	       ((cfi->frames && !dwarf_cfi_addrframe(cfi->frames, address, frame)) ||
-		(cfi->dwarf && !dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, frame)));
+	Dwarf_Frame *frame;
+	bool found =
+		cfi &&
+		((cfi->frames && !dwarf_cfi_addrframe(cfi->frames, address, &frame)) ||
+		 (cfi->dwarf && !dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, &frame)));
+
+	return found ? frame : NULL;
 }
 
 void cfi_free(struct cfi *cfi)
@@ -115,15 +118,9 @@ static struct unwind_rule rule_of(Dwarf_Frame *frame)
 
 struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address)
 {
-	Dwarf_Frame *frame;
+	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
 
-	if (!find_frame(cfi, address, &frame))
-		return (struct unwind_rule){ .kind = UNWIND_NONE };
-
-	struct unwind_rule rule = rule_of(frame);
-
-	free(frame);
-	return rule;
+	return frame ? rule_of(frame) : (struct unwind_rule){ .kind = UNWIND_NONE };
 }
 
 /* The DWARF expressions that compilers and libc write: for PLT entries, signals and realigned
@@ -238,12 +235,13 @@ static bool restore(struct evaluation *self, Dwarf_Frame *frame, int number, uin
 		stack_copy_read(self->stack, *value, value));
 }
 
-static bool step(Dwarf_Frame *frame, struct registers *registers, const struct stack_copy *stack,
-		 bool *interrupted)
+bool cfi_step(struct cfi *cfi, uint64_t address, struct registers *registers,
+	      const struct stack_copy *stack, bool *interrupted)
 {
+	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
 	struct registers callee = *registers;
 	struct evaluation evaluation = { .registers = &callee, .stack = stack };
-	int return_register = dwarf_frame_info(frame, NULL, NULL, interrupted);
+	int return_register = frame ? dwarf_frame_info(frame, NULL, NULL, interrupted) : -1;
 	Dwarf_Op *ops;
 	size_t count;
 
@@ -258,20 +256,6 @@ static bool step(Dwarf_Frame *frame, struct registers *registers, const struct s
 	registers->values[REGISTER_SP] = evaluation.cfa;
 	registers->pc = registers->values[return_register];
 	return registers->known & REGISTER_BIT(return_register);
-}
-
-bool cfi_step(struct cfi *cfi, uint64_t address, struct registers *registers,
-	      const struct stack_copy *stack, bool *interrupted)
-{
-	Dwarf_Frame *frame;
-
-	if (!find_frame(cfi, address, &frame))
-		return false;
-
-	bool stepped = step(frame, registers, stack, interrupted);
-
-	free(frame);
-	return stepped;
 }
 
 #else

@@ -21,7 +21,6 @@ bool object_files_copy(struct object_files *files, enum elf_part part, struct el
 #if HAVE_LIBDW
 
 #include <elfutils/libdwelf.h>
-#include <stdlib.h>
 #include <zlib.h>
 
 #include "pmtop/base/alloc.h"
@@ -48,7 +47,7 @@ static int match_checksum(const struct search *self, struct target_file *file)
 {
 	uint64_t size = (uint64_t)file->status.st_size;
 	int error = size > target_file_allowance(file, DEBUG_BYTES_MAX) ? -EFBIG : 0;
-	unsigned char *chunk = xresize(NULL, 1, CHUNK_SIZE);
+	AUTO_FREE unsigned char *chunk = xresize(NULL, 1, CHUNK_SIZE);
 	uLong sum = 0;
 
 	for (uint64_t at = 0; !error && at < size; at += CHUNK_SIZE) {
@@ -57,7 +56,6 @@ static int match_checksum(const struct search *self, struct target_file *file)
 		error = target_file_read(file, chunk, length, at);
 		sum = error ? 0 : crc32(sum, chunk, (uInt)length);
 	}
-	free(chunk);
 	return error ? error : sum == self->checksum ? 0 : -ENOENT;
 }
 
@@ -123,11 +121,10 @@ static void try_near(struct search *self, const char *above, const char *beside,
 		     const char *name)
 {
 	const char *slash = strrchr(beside, '/');
-	char *path = xasprintf("%s%.*s%s/%s", above, slash ? (int)(slash - beside) : 0, beside,
-			       below, name);
+	AUTO_FREE char *path = xasprintf("%s%.*s%s/%s", above, slash ? (int)(slash - beside) : 0,
+					 beside, below, name);
 
 	try_path(self, self->files->rights, path);
-	free(path);
 }
 
 /* /proc gives the files of a process in a chroot with the path of its root in front. */

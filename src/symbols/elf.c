@@ -25,21 +25,16 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 #include <fcntl.h>
 #include <lzma.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "symbols/plt.h"
 
 #define SEGMENTS_MAX 64
-#define NAME_SHARING_MAX 4 /* symbols can share a name, and each gets a copy of it */
+#define NAME_SHARING_MAX 4		 /* symbols can share a name, and each gets a copy of it */
+#define START_SIZE (2 * sizeof(int32_t)) /* of an entry of .eh_frame_hdr */
 #define UNPACKED_START ((size_t)64 << 10)
 #define UNPACKER_BYTES_MAX (UINT64_C(128) << 20)
-
-bool elf_supported(void)
-{
-	return true;
-}
 
 struct elf_reader {
 	struct object_files *files;
@@ -47,8 +42,7 @@ struct elf_reader {
 	bool lacks_symbols; /* it has only those that it exports, and no debug file */
 	uint64_t name_room;
 	Elf *elf;
-	/* The sorted table of .eh_frame_hdr, whose pairs start with a function's distance from
-	 * `base`. */
+	/* The sorted table of .eh_frame_hdr. */
 	const char *starts;
 	size_t start_count;
 	uint64_t base;
@@ -80,7 +74,7 @@ static void read_function_starts(struct elf_reader *reader, const GElf_Phdr *seg
 	if (!data || data->d_size < header || memcmp(data->d_buf, usual, sizeof(usual)) != 0)
 		return;
 	reader->starts = (const char *)data->d_buf + header;
-	reader->start_count = (data->d_size - header) / (2 * sizeof(int32_t));
+	reader->start_count = (data->d_size - header) / START_SIZE;
 	reader->base = segment->p_vaddr;
 }
 
@@ -101,27 +95,29 @@ static void read_segments(struct elf_file *file, struct elf_reader *reader)
 	}
 }
 
+/* An entry starts with a function's distance from the table's base. It may not be aligned. */
+static int64_t distance_of(const void *entry)
+{
+	int32_t distance;
+
+	memcpy(&distance, entry, sizeof(distance));
+	return distance;
+}
+
+static bool starts_by(const void *entry, const void *distance)
+{
+	return distance_of(entry) <= *(const int64_t *)distance;
+}
+
 /* Where the next function that has unwind information starts, even if it has no symbol. */
 static uint64_t next_function(const struct elf_reader *reader, uint64_t address)
 {
-	uint64_t found = UINT64_MAX;
+	int64_t distance = (int64_t)(address - reader->base);
+	size_t next = bisect(reader->starts, reader->start_count, START_SIZE, &distance, starts_by);
 
-	for (size_t low = 0, high = reader->start_count; low < high;) {
-		size_t middle = (low + high) / 2;
-		int32_t distance;
-
-		memcpy(&distance, reader->starts + middle * 2 * sizeof(distance), sizeof(distance));
-
-		uint64_t start = reader->base + (uint64_t)(int64_t)distance;
-
-		if (start > address) {
-			found = start;
-			high = middle;
-		} else {
-			low = middle + 1;
-		}
-	}
-	return found;
+	if (next == reader->start_count)
+		return UINT64_MAX;
+	return reader->base + (uint64_t)distance_of(reader->starts + next * START_SIZE);
 }
 
 /* The most that a symbol without a size can cover; 0 if it is not in code. */
@@ -208,8 +204,8 @@ static void read_symbols(struct symtab *table, struct elf_reader *reader,
 		dwfl_module_info(module, &userdata, NULL, NULL, NULL, NULL, NULL, NULL);
 		*userdata = reader;
 		add_symbols(table, reader, module);
-	} else if (fd >= 0) {
-		close(fd);
+	} else {
+		close_if_open(&fd);
 	}
 	dwfl_end(session);
 }
@@ -276,11 +272,6 @@ void elf_file_read(struct elf_file *file, struct object_files *files)
 }
 
 #else
-
-bool elf_supported(void)
-{
-	return false;
-}
 
 void elf_file_read(UNUSED struct elf_file *file, UNUSED struct object_files *files)
 {

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <endian.h>
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -102,7 +101,7 @@ static void write_extent(struct copying *self, struct extent extent, const void 
 
 static void copy_extent(struct copying *self, struct extent extent)
 {
-	char *chunk = xresize(NULL, 1, (size_t)MIN(extent.size, CHUNK_SIZE) + 1);
+	AUTO_FREE char *chunk = xresize(NULL, 1, (size_t)MIN(extent.size, CHUNK_SIZE) + 1);
 
 	for (uint64_t done = 0; !self->error && done < extent.size; done += CHUNK_SIZE) {
 		struct extent piece = { extent.offset + done, MIN(extent.size - done, CHUNK_SIZE) };
@@ -110,7 +109,6 @@ static void copy_extent(struct copying *self, struct extent extent)
 		read_extent(self, piece, chunk);
 		write_extent(self, piece, chunk);
 	}
-	free(chunk);
 }
 
 static void load_table(struct copying *self, size_t table, struct extent extent)
@@ -375,8 +373,7 @@ int elf_copy_read(struct elf_copy *copy, const struct elf_source *source, enum e
 
 void elf_copy_free(struct elf_copy *copy)
 {
-	if (copy->fd >= 0)
-		close(copy->fd);
+	close_if_open(&copy->fd);
 	free(copy->packed_symbols.data);
 	free(copy->alt_link.data);
 	*copy = (struct elf_copy){ .fd = -1 };

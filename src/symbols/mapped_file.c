@@ -87,41 +87,25 @@ static int open_by_way(const struct search *self, struct target_file **opened)
 }
 
 /* The executable may be another file, so its errors tell least. */
-static int search(struct search *self, struct target_file **opened)
+int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
+		     struct target_rights *rights, const struct file_version *version,
+		     struct target_file **opened, bool *still_mapped)
 {
+	struct search search = { .file = file, .user = user, .rights = rights, .version = version };
 	int reason = -ENOENT, of_executable = -ENOENT;
 
-	for (self->way = 0; self->way < WAY_COUNT; self->way++) {
-		int error = open_by_way(self, opened);
+	for (; search.way < WAY_COUNT; search.way++) {
+		int error = open_by_way(&search, opened);
 
+		*still_mapped = search.way < BY_ROOT;
 		if (!error)
 			return 0;
-		if (self->way == BY_EXECUTABLE)
+		if (search.way == BY_EXECUTABLE)
 			of_executable = error;
 		else if (target_file_is_absent(reason))
 			reason = error;
 	}
 	return target_file_is_absent(reason) ? of_executable : reason;
-}
-
-int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
-		     struct target_rights *rights, struct target_file **opened, bool *still_mapped)
-{
-	struct search self = { .file = file, .user = user, .rights = rights };
-	int error = search(&self, opened);
-
-	*still_mapped = self.way < BY_ROOT;
-	return error;
-}
-
-int mapped_file_reopen(const struct mapped_file *file, const struct file_user *user,
-		       struct target_rights *rights, const struct file_version *version,
-		       struct target_file **opened)
-{
-	return search(
-		&(struct search){
-			.file = file, .user = user, .rights = rights, .version = version },
-		opened);
 }
 
 struct elf_source mapped_file_vdso(void)

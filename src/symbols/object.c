@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -15,13 +14,12 @@
 #define SITES_MIN 256
 #define SITES_MAX 65536
 
-struct object *object_new(enum object_kind kind, const struct mapped_file *file,
-			  struct stack_frames *frames, bool unwinds)
+struct object *object_new(const struct mapped_file *file, struct stack_frames *frames, bool unwinds)
 {
 	struct object *object = xcalloc(1, sizeof(*object));
 
 	*object = (struct object){
-		.kind = kind, .file = *file, .references = 1, .frames = frames, .unwinds = unwinds
+		.file = *file, .references = 1, .frames = frames, .unwinds = unwinds
 	};
 	object->file.path = xstrdup(file->path);
 	return object;
@@ -99,11 +97,11 @@ static int open_file(struct object *object, struct target_file **file)
 	bool still_mapped;
 
 	if (object->version.size)
-		return mapped_file_reopen(&object->file, &object->user, object->rights,
-					  &object->version, file);
+		return mapped_file_open(&object->file, &object->user, object->rights,
+					&object->version, file, &still_mapped);
 	if (object->error == -ETIME &&
-	    !(object->error = mapped_file_open(&object->file, &object->user, object->rights, file,
-					       &still_mapped)))
+	    !(object->error = mapped_file_open(&object->file, &object->user, object->rights, NULL,
+					       file, &still_mapped)))
 		object_identify(object, *file, still_mapped);
 	return *file || object->error ? object->error : -ENOENT;
 }
@@ -115,7 +113,9 @@ static bool start_reading(struct object *object, struct object_files *files)
 					.path = object->file.path,
 					.refusals = object->refusals };
 	object->held = NULL;
-	if (object->kind == OBJECT_VDSO) {
+	if (!HAVE_LIBDW)
+		return false;
+	if (object->file.is_vdso) {
 		files->source = mapped_file_vdso();
 		files->rights = object->rights;
 		return (object->user.start > UINT32_MAX) == (sizeof(void *) > 4);
@@ -136,58 +136,41 @@ static void finish_reading(struct object *object, const struct object_files *fil
 		object->late_at = clock_now();
 }
 
-static struct cfi *read_frames(struct object_files *files)
-{
-	struct elf_copy copy;
-	struct cfi *cfi = object_files_copy(files, PART_FRAMES, &copy) ? cfi_read(copy.fd) : NULL;
-
-	elf_copy_free(&copy);
-	return cfi;
-}
-
-static void read_code(struct object *object)
+void object_load(struct object *object)
 {
 	struct object_files files;
+	struct elf_copy copy = { .fd = -1 };
 
 	if (start_reading(object, &files)) {
 		elf_file_read(&object->elf, &files);
-		object->cfi = object->unwinds ? read_frames(&files) : NULL;
+		if (object->unwinds && object_files_copy(&files, PART_FRAMES, &copy))
+			object->cfi = cfi_read(copy.fd);
 	}
+	elf_copy_free(&copy);
 	finish_reading(object, &files);
-}
-
-void object_load(struct object *object)
-{
-	if (!object->loaded && elf_supported())
-		read_code(object);
 	object->loaded = true;
 }
 
 /* The demangler doesn't know what follows an @, as in name@plt. */
 static char *readable_name(const char *name)
 {
-	char *mangled = xstrndup(name, strcspn(name, "@")), *plain = demangle(mangled);
-	char *readable =
-		xasprintf("%s%s", plain ? plain : mangled, text_ends(name, "@plt") ? "@plt" : "");
+	AUTO_FREE char *mangled = xstrndup(name, strcspn(name, "@")), *plain = demangle(mangled);
 
-	free(mangled);
-	free(plain);
-	return readable;
+	return xasprintf("%s%s", plain ? plain : mangled, text_ends(name, "@plt") ? "@plt" : "");
 }
 
 static struct stack_frame *name_at(const struct object *object, uint64_t address)
 {
 	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
 
-	if (!symbol && elf_supported())
+	if (!symbol && HAVE_LIBDW)
 		return stack_frame_unnamed(object->frames, object->file.path,
 					   object->error ? UNNAMED_UNOPENED : UNNAMED_NO_SYMBOL);
 
-	char *text = symbol ? readable_name(symbol->name) : xasprintf("+0x%" PRIx64, address);
-	struct stack_frame *name = stack_frame_intern(object->frames, text, object->file.path);
+	AUTO_FREE char *text =
+		symbol ? readable_name(symbol->name) : xasprintf("+0x%" PRIx64, address);
 
-	free(text);
-	return name;
+	return stack_frame_intern(object->frames, text, object->file.path);
 }
 
 static struct code_site *place_of(struct code_site *sites, size_t room, uint64_t address)
@@ -241,19 +224,15 @@ const struct code_site *object_describe(struct object *object, uint64_t address)
 	return site;
 }
 
-static void read_lines(struct object *object)
+struct frame_source object_find_line(struct object *object, uint64_t address)
 {
 	struct object_files files;
 
-	if (start_reading(object, &files))
-		object->lines = source_lines_read(&files);
-	finish_reading(object, &files);
-}
-
-struct frame_source object_find_line(struct object *object, uint64_t address)
-{
-	if (!object->has_read_lines && elf_supported())
-		read_lines(object);
-	object->has_read_lines = true;
+	if (!object->has_read_lines) {
+		if (start_reading(object, &files))
+			object->lines = source_lines_read(&files);
+		finish_reading(object, &files);
+		object->has_read_lines = true;
+	}
 	return source_lines_find(object->lines, address);
 }

@@ -1,7 +1,5 @@
 #include "pmtop/symbols/object_table.h"
 
-#include <stdlib.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
@@ -30,22 +28,22 @@ static void read_rights(struct object_table *table, const struct file_user *user
 
 /* A process that is gone makes do with what was read for any other. */
 static bool is_same_file(const struct object_table *table, const struct object *object,
-			 enum object_kind kind, const struct mapped_file *file)
+			 const struct mapped_file *file)
 {
-	return object->kind == kind && object->file.inode == file->inode &&
-	       object->file.device == file->device && text_equal(object->file.path, file->path) &&
+	return object->file.inode == file->inode && object->file.device == file->device &&
+	       text_equal(object->file.path, file->path) &&
 	       (object->rights == table->rights || !table->has_root);
 }
 
 /* A version that was there both before and after a mapping is the one that was mapped. */
-static struct object *find_unchanged(const struct object_table *table, enum object_kind kind,
+static struct object *find_unchanged(const struct object_table *table,
 				     const struct mapped_file *file, uint64_t mapped_ns)
 {
 	for (size_t i = table->count; i--;) {
 		struct object *object = table->items[i];
 
-		if (is_same_file(table, object, kind, file) &&
-		    (kind != OBJECT_FILE ||
+		if (is_same_file(table, object, file) &&
+		    (file->is_vdso ||
 		     (object->version.size && object->user.mapped_ns <= mapped_ns &&
 		      mapped_ns <= object->checked_ns)))
 			return object;
@@ -53,18 +51,18 @@ static struct object *find_unchanged(const struct object_table *table, enum obje
 	return NULL;
 }
 
-static struct object *find_version(struct object_table *table, enum object_kind kind,
-				   const struct mapped_file *file, struct file_version version)
+static struct object *find_version(struct object_table *table, const struct mapped_file *file,
+				   struct file_version version)
 {
 	for (size_t i = table->count; i--;) {
 		struct object *object = table->items[i];
 
-		if (is_same_file(table, object, kind, file) &&
+		if (is_same_file(table, object, file) &&
 		    file_version_equal(&object->version, &version))
 			return object;
 	}
 
-	struct object *added = object_new(kind, file, table->frames, table->unwinds);
+	struct object *added = object_new(file, table->frames, table->unwinds);
 
 	added->rights = target_rights_ref(table->rights);
 	added->refusals = &table->refusals;
@@ -81,17 +79,17 @@ static bool may_hold_file(const struct object_table *table)
 	return held < HELD_FILES_MAX;
 }
 
-static struct object *identify(struct object_table *table, enum object_kind kind,
-			       const struct mapped_file *file, const struct file_user *user)
+static struct object *identify(struct object_table *table, const struct mapped_file *file,
+			       const struct file_user *user)
 {
 	struct target_file *opened = NULL;
 	bool still_mapped = false;
 	uint64_t now = clock_wall();
-	int error = kind == OBJECT_FILE
-			    ? mapped_file_open(file, user, table->rights, &opened, &still_mapped)
-			    : 0;
+	int error = file->is_vdso ? 0
+				  : mapped_file_open(file, user, table->rights, NULL, &opened,
+						     &still_mapped);
 	struct object *object = find_version(
-		table, kind, file, opened ? file_version_of(opened) : (struct file_version){ 0 });
+		table, file, opened ? file_version_of(opened) : (struct file_version){ 0 });
 
 	object->checked_ns = now;
 	object->error = error;
@@ -105,14 +103,14 @@ static struct object *identify(struct object_table *table, enum object_kind kind
 	return object;
 }
 
-struct object *object_table_find(struct object_table *table, enum object_kind kind,
-				 const struct mapped_file *file, const struct file_user *user)
+struct object *object_table_find(struct object_table *table, const struct mapped_file *file,
+				 const struct file_user *user)
 {
 	read_rights(table, user);
 
-	struct object *object = find_unchanged(table, kind, file, user->mapped_ns);
+	struct object *object = find_unchanged(table, file, user->mapped_ns);
 
-	object = object ? object : identify(table, kind, file, user);
+	object = object ? object : identify(table, file, user);
 	object->user = *user;
 	object->unmapped_at = clock_now();
 	return object;

@@ -130,11 +130,10 @@ static void add_entries(struct symtab *entries, const struct slots *slots, const
 
 		if (slot && slot->name && *slot->name &&
 		    symtab_name_bytes(entries) < slots->name_limit) {
-			char *name = xasprintf("%.4000s@plt", slot->name);
+			AUTO_FREE char *name = xasprintf("%.4000s@plt", slot->name);
 
 			symtab_add(entries, (struct symbol){ .start = address, .size = size },
 				   name);
-			free(name);
 		}
 	}
 }

@@ -1,7 +1,5 @@
 #include "pmtop/symbols/refusals.h"
 
-#include <stdlib.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 

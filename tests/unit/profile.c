@@ -213,8 +213,7 @@ static void addresses_that_no_stack_has_are_forgotten(UNUSED void **state)
 	struct line_lookup lookup = { 0 };
 	char path[] = "/x";
 	struct stack_frame *function = stack_frame_intern(&frames, "f", path);
-	struct object *object =
-		object_new(OBJECT_FILE, &(struct mapped_file){ .path = path }, &frames, false);
+	struct object *object = object_new(&(struct mapped_file){ .path = path }, &frames, false);
 	struct stack_frame *held = stack_frame_ref(line_lookup_defer(&lookup, function, object, 0));
 
 	for (uint64_t address = 1; address <= RARE_STACKS; address++)

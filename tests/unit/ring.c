@@ -2,17 +2,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sources/sampler/perf_record.h"
-#include "sources/sampler/ring_buffer.h"
+#include "sources/sampler/cpu_rings.h"
 #include "sources/sampler/stack_namer.h"
 #include "unit.h"
 
 #define SIZE 256
 
-static struct perf_event_mmap_page page;
-static char data[SIZE];
-static struct perf_record records[4];
-static size_t count;
+static struct perf_event_mmap_page *page;
+static char *data;
+
+static int map_ring(UNUSED void **state)
+{
+	page = xcalloc((size_t)getpagesize() + SIZE, 1);
+	data = (char *)page + getpagesize();
+	return 0;
+}
+
+static struct record_batch drain(void)
+{
+	struct cpu_rings rings = { .items = &(struct cpu_ring){ .map = page },
+				   .count = 1,
+				   .data_size = SIZE };
+	struct record_batch batch = { 0 };
+
+	cpu_rings_drain(&rings, &batch);
+	assert_int_equal(page->data_tail, page->data_head);
+	return batch;
+}
 
 static void write_record(uint32_t type, uint16_t size, const uint64_t *words)
 {
@@ -21,12 +37,7 @@ static void write_record(uint32_t type, uint16_t size, const uint64_t *words)
 	memcpy(bytes, &(struct perf_event_header){ type, PERF_RECORD_MISC_USER, size }, 8);
 	memcpy(bytes + 8, words, size - 8U);
 	for (size_t i = 0; i < size; i++)
-		data[page.data_head++ % SIZE] = bytes[i];
-}
-
-static void keep(const struct perf_event_header *header, UNUSED void *context)
-{
-	count += perf_record_decode(header, &(struct sample_format){ 0 }, &records[count]);
+		data[page->data_head++ % SIZE] = bytes[i];
 }
 
 static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
@@ -36,21 +47,23 @@ static void records_decode_whole_wherever_they_wrap(UNUSED void **state)
 	memcpy(&map[8], "/a/long/path", 13);
 	/* The positions wrap too. */
 	for (uint64_t start = -(uint64_t)SIZE; start != SIZE; start += 8) {
-		page.data_head = page.data_tail = start;
-		count = 0;
+		page->data_head = page->data_tail = start;
 		write_record(PERF_RECORD_SAMPLE, 40, (uint64_t[]){ 5, 0xabc, 7, 1000 });
 		write_record(PERF_RECORD_MMAP2, 8 + sizeof(map), map);
 		write_record(PERF_RECORD_LOST, 48, (uint64_t[]){ 5, 42, 7, 1300, 5 });
-		assert_true(ring_buffer_drain(&page, data, SIZE, keep, NULL));
-		assert_int_equal(page.data_tail, page.data_head);
-		assert_int_equal(count, 3);
+
+		struct record_batch batch = drain();
+		const struct perf_record *records = batch.records;
+
+		assert_int_equal(batch.damaged, 0);
+		assert_int_equal(batch.count, 3);
 		assert_true(records[0].id == 5 && records[0].address == 0xabc &&
 			    records[0].time == 1000);
 		assert_true(records[1].time == 1234 && records[1].inode == 99 &&
 			    records[1].offset == 0x30);
 		assert_string_equal(records[1].path, "/a/long/path");
 		assert_int_equal(records[2].lost, 42);
-		free(records[1].path);
+		record_batch_free(&batch);
 	}
 }
 
@@ -69,6 +82,7 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 	struct perf_record exec = { .kind = RECORD_EXEC, .pid = 7, .command = "qemu" };
 	struct stack_namer namer;
 	struct named_stack stack;
+	struct perf_record record;
 	char path[] = "/bin/qemu";
 
 	stack_namer_init(&namer, &processes);
@@ -86,9 +100,8 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 		} sample = { { PERF_RECORD_SAMPLE, cases[i].mode, sizeof(sample) },
 			     { 5, 0xabc, 7, 1000 } };
 
-		assert_true(
-			perf_record_decode(&sample.header, &(struct sample_format){ 0 }, records));
-		stack_namer_name(&namer, processes_get(&processes, 7), records, &stack);
+		assert_true(perf_record_decode(&sample.header, false, &record));
+		stack_namer_name(&namer, processes_get(&processes, 7), &record, &stack);
 		assert_string_equal(stack.frames[0]->object, cases[i].object);
 		named_stack_free(&stack);
 	}
@@ -99,11 +112,14 @@ static void a_guests_samples_are_not_taken_for_the_hosts(UNUSED void **state)
 static void damage_is_skipped_and_told(UNUSED void **state)
 {
 	memset(data, 0, SIZE);
-	page.data_tail = count = 0;
-	page.data_head = 64;
-	assert_false(ring_buffer_drain(&page, data, SIZE, keep, NULL));
-	assert_int_equal(page.data_tail, 64);
-	assert_int_equal(count, 0);
+	page->data_tail = 0;
+	page->data_head = 64;
+
+	struct record_batch batch = drain();
+
+	assert_int_equal(batch.damaged, 1);
+	assert_int_equal(page->data_tail, 64);
+	assert_int_equal(batch.count, 0);
 }
 
 int main(void)
@@ -114,5 +130,5 @@ int main(void)
 		cmocka_unit_test(damage_is_skipped_and_told),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, map_ring, NULL);
 }

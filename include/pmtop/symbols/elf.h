@@ -5,8 +5,10 @@
 #include "pmtop/symbols/debug_file.h"
 #include "pmtop/symbols/symtab.h"
 
-/* Whether this build has libdw. Without it no symbol is ever found. */
-bool elf_supported(void);
+/* Without libdw no symbol is ever found. */
+#ifndef HAVE_LIBDW
+#define HAVE_LIBDW 0
+#endif
 
 struct elf_segment {
 	uint64_t offset, address, size;

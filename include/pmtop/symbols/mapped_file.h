@@ -9,8 +9,9 @@
 
 struct mapped_file {
 	char *path;
-	uint64_t device,
-		inode; /* as the mapping gives them. On overlayfs, stat() may give others */
+	/* As the mapping gives them. On overlayfs, stat() may give others. */
+	uint64_t device, inode;
+	bool is_vdso;
 };
 
 /* Where it was seen mapped. */
@@ -32,16 +33,13 @@ bool file_version_equal(const struct file_version *a, const struct file_version 
 struct file_version file_version_of(const struct target_file *file);
 
 /*
- * Opens the file as it was when it was mapped. *still_mapped says whether it was reached through
- * the process, which then has not called exec since. Fails as in linux/target_file.h.
+ * Opens the file as it was when it was mapped; or a version that is known, whatever has been done
+ * to the file's name since. *still_mapped says whether it was reached through the process, which
+ * then has not called exec since. Fails as in linux/target_file.h.
  */
 int mapped_file_open(const struct mapped_file *file, const struct file_user *user,
-		     struct target_rights *rights, struct target_file **opened, bool *still_mapped);
-
-/* The same for a version that is known, whatever has been done to the file's name since. */
-int mapped_file_reopen(const struct mapped_file *file, const struct file_user *user,
-		       struct target_rights *rights, const struct file_version *version,
-		       struct target_file **opened);
+		     struct target_rights *rights, const struct file_version *version,
+		     struct target_file **opened, bool *still_mapped);
 
 /* pmtop's own vDSO. Every process of the same word size has the same one. */
 struct elf_source mapped_file_vdso(void);

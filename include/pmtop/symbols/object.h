@@ -8,13 +8,7 @@
 #include "pmtop/symbols/source_lines.h"
 #include "pmtop/symbols/unwind.h"
 
-enum object_kind {
-	OBJECT_FILE,
-	OBJECT_VDSO
-};
-
 struct object {
-	enum object_kind kind;
 	struct mapped_file file;
 	struct file_user user;	      /* the latest */
 	struct file_version version;  /* all zeros if the file could not be opened */
@@ -46,15 +40,15 @@ struct code_site {
 };
 
 /* `frames` must outlive it. With `unwinds`, it also reads call frame information. */
-struct object *object_new(enum object_kind kind, const struct mapped_file *file,
-			  struct stack_frames *frames, bool unwinds);
+struct object *object_new(const struct mapped_file *file, struct stack_frames *frames,
+			  bool unwinds);
 struct object *object_ref(struct object *object);
 void object_unref(struct object *object);
 
 /* Takes in what mapped_file_open() has found, but not the file itself. */
 void object_identify(struct object *object, const struct target_file *file, bool still_mapped);
 
-/* Reads the symbols, unless it has done so. */
+/* Reads the symbols of one that is not loaded. */
 void object_load(struct object *object);
 
 void object_close_file(struct object *object);

@@ -20,8 +20,8 @@ struct object_table {
 };
 
 /* Finds or adds the version of a file that a process has mapped. The table keeps the reference. */
-struct object *object_table_find(struct object_table *table, enum object_kind kind,
-				 const struct mapped_file *file, const struct file_user *user);
+struct object *object_table_find(struct object_table *table, const struct mapped_file *file,
+				 const struct file_user *user);
 
 /* Drops the objects that have not been mapped for a while, and lets those that were late retry. */
 void object_table_sweep(struct object_table *table);

@@ -47,9 +47,6 @@ struct stack_copy {
 	size_t size;
 };
 
-/* `sampled` has a word for each bit of SAMPLED_REGISTERS. */
-void registers_load(struct registers *registers, const uint64_t *sampled);
-
 /* Returns false if the word is not in the copy. */
 static inline bool stack_copy_read(const struct stack_copy *stack, uint64_t address, uint64_t *word)
 {

@@ -17,6 +17,9 @@ struct unwind_site {
  */
 typedef bool unwind_visitor(void *context, uint64_t address, struct unwind_site *site);
 
+/* `sampled` has a word for each bit of SAMPLED_REGISTERS. */
+void registers_load(struct registers *registers, const uint64_t *sampled);
+
 /* Returns whether it reached the outermost frame. The stack's bytes may be anything. */
 bool unwind(struct registers *registers, const struct stack_copy *stack, unwind_visitor *visit,
 	    void *context);

@@ -1,7 +1,6 @@
 #include "sources/sampler/attachment.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,7 +40,7 @@ static int open_given_tasks(struct attachment *self, bool held)
 {
 	const struct profile_target *target = self->processes->target;
 	size_t count, opened = 0;
-	struct profile_task *tasks =
+	AUTO_FREE struct profile_task *tasks =
 		target_running_tasks(target, target->descendants && !held, &count);
 	int failure = -ESRCH;
 
@@ -56,7 +55,6 @@ static int open_given_tasks(struct attachment *self, bool held)
 		failure = result ? result : failure;
 		opened += !result;
 	}
-	free(tasks);
 	return opened && failure != -EMFILE ? 0 : failure;
 }
 
@@ -197,7 +195,7 @@ void attachment_follow(struct attachment *self, const struct perf_record *record
 }
 
 bool attachment_is_duplicate(const struct attachment *self, pid_t pid,
-			     const struct sample_origin *origin)
+			     const struct open_event *origin)
 {
 	if (pid <= 0)
 		return false;
@@ -228,24 +226,39 @@ void attachment_close_exited(struct attachment *self)
 	self->root_count = kept;
 }
 
-static bool has_inherited_copies(const struct attachment *self)
+/* The threads of the given processes that have no events of their own. The caller frees them. */
+static struct profile_task *new_threads(const struct attachment *self, size_t *count)
 {
 	const struct profile_target *target = self->processes->target;
-	size_t count;
-	struct profile_task *tasks = target_running_tasks(target, target->descendants, &count);
-	bool found = scans(self) || (target->descendants && self->has_copies);
+	struct profile_task *threads = NULL;
+	size_t task_count;
+	AUTO_FREE struct profile_task *tasks =
+		target_running_tasks(target, target->descendants, &task_count);
 
-	for (size_t i = 0; i < count && !found; i++) {
+	*count = 0;
+	for (size_t i = 0; i < task_count; i++) {
 		struct pids tids = { 0 };
 
 		if (!tasks[i].tid)
 			proc_threads(tasks[i].pid, &tids);
-		for (size_t t = 0; t < tids.count && !found; t++)
-			found = !sampling_events_are_open_on(self->events, tids.items[t]);
+		for (size_t t = 0; t < tids.count; t++)
+			if (!sampling_events_are_open_on(self->events, tids.items[t]))
+				APPEND(threads, *count,
+				       (struct profile_task){ .pid = tasks[i].pid,
+							      .tid = tids.items[t] });
 		free(tids.items);
 	}
-	free(tasks);
-	return found;
+	return threads;
+}
+
+static bool has_inherited_copies(const struct attachment *self)
+{
+	size_t count;
+
+	if (scans(self) || (self->processes->target->descendants && self->has_copies))
+		return true;
+	free(new_threads(self, &count));
+	return count;
 }
 
 /* The records of their forks may have been lost. */
@@ -253,11 +266,11 @@ static void find_given_processes(struct attachment *self)
 {
 	const struct profile_target *target = self->processes->target;
 	size_t count;
-	struct profile_task *tasks = target_running_tasks(target, target->descendants, &count);
+	AUTO_FREE struct profile_task *tasks =
+		target_running_tasks(target, target->descendants, &count);
 
 	for (size_t i = 0; i < count; i++)
 		processes_get(self->processes, tasks[i].pid)->is_given = true;
-	free(tasks);
 }
 
 bool attachment_update(struct attachment *self, bool records_lost)
@@ -291,41 +304,25 @@ static bool is_root(const struct attachment *self, pid_t pid)
 	return false;
 }
 
-static void open_new_thread(struct attachment *self, pid_t pid, pid_t tid)
-{
-	struct profile_task task = { .pid = pid, .tid = tid };
-
-	self->raced = true;
-	if (!self->processes->target->descendants) {
-		open_task(self, &task, GROUP_ALONE);
-		return;
-	}
-	task.pid = tid;
-	sampling_events_open_uninherited(self->events, tid);
-	APPEND(self->roots, self->root_count, task);
-}
-
 /*
  * No task inherits a uprobe. And before Linux 5.13 a process's new threads can't inherit its events
  * without its children.
  */
 static void open_new_threads(struct attachment *self)
 {
-	const struct profile_target *target = self->processes->target;
 	size_t count;
-	struct profile_task *tasks = target_running_tasks(target, target->descendants, &count);
+	AUTO_FREE struct profile_task *threads = new_threads(self, &count);
 
+	self->raced |= count > 0;
 	for (size_t i = 0; i < count; i++) {
-		struct pids tids = { 0 };
-
-		if (!tasks[i].tid)
-			proc_threads(tasks[i].pid, &tids);
-		for (size_t t = 0; t < tids.count; t++)
-			if (!sampling_events_are_open_on(self->events, tids.items[t]))
-				open_new_thread(self, tasks[i].pid, tids.items[t]);
-		free(tids.items);
+		if (self->processes->target->descendants) {
+			threads[i].pid = threads[i].tid;
+			sampling_events_open_uninherited(self->events, threads[i].tid);
+			APPEND(self->roots, self->root_count, threads[i]);
+		} else {
+			open_task(self, &threads[i], GROUP_ALONE);
+		}
 	}
-	free(tasks);
 }
 
 static bool reopen(struct attachment *self)
@@ -343,7 +340,6 @@ bool attachment_complete(struct attachment *self, bool all_closed)
 							    : !self->plan->inherit_thread;
 
 	self->is_lacking = false;
-	sample_origins_forget_closed(self->origins);
 	if (lacking && !all_closed && !self->on_cpus && !scans(self))
 		open_new_threads(self);
 	if (!scans(self))

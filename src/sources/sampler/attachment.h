@@ -13,11 +13,10 @@
 #include "sources/sampler/processes.h"
 #include "sources/sampler/sampling_events.h"
 
-/* Set the first four, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct attachment {
 	const struct plan *plan;
 	struct sampling_events *events;
-	struct sample_origins *origins;
 	struct processes *processes;
 
 	bool on_cpus;
@@ -51,7 +50,7 @@ static inline bool attachment_should_move(const struct attachment *self)
 
 /* Whether to drop a sample, as its process has both its own events and inherited ones. */
 bool attachment_is_duplicate(const struct attachment *self, pid_t pid,
-			     const struct sample_origin *origin);
+			     const struct open_event *origin);
 
 /*
  * These close events. Read the rings after either, and then call attachment_complete(). The second

@@ -11,34 +11,33 @@
 #define SCAN_EVERY_NS (900 * NS_PER_MS) /* for what takes a look at every process */
 #define STANDARD_ERRORS 3
 
-static void read_clocks(struct cpu_account *self, const struct attachment *attachment)
+static void read_clocks(struct cpu_account *self)
 {
-	if (!attachment->on_cpus)
-		cpu_clocks_read(&self->clocks, attachment->processes);
+	if (!self->attachment->on_cpus)
+		cpu_clocks_read(&self->clocks, self->attachment->processes);
 	self->clocks_read_at = clock_now();
 }
 
 /* No time goes back, though its cgroup may be removed or its process may exit. */
-void cpu_account_read(struct cpu_account *self, const struct attachment *attachment)
+void cpu_account_read(struct cpu_account *self)
 {
-	const struct profile_target *target = attachment->processes->target;
 	struct cpu_times *times = &self->latest;
 	struct proc_machine machine;
 
 	if (!self->children_read_at || clock_now() >= self->children_read_at + SCAN_EVERY_NS) {
-		uint64_t children_ns = target_children_ns(target);
+		uint64_t children_ns = target_children_ns(self->target);
 
 		times->children = MAX(times->children, children_ns);
 		self->children_read_at = clock_now();
 	}
-	read_clocks(self, attachment);
+	read_clocks(self);
 
-	uint64_t cgroup_ns = target_cgroup_ns(target);
+	uint64_t cgroup_ns = target_cgroup_ns(self->target);
 
-	if (attachment->on_cpus && !proc_machine(&machine))
+	if (self->attachment->on_cpus && !proc_machine(&machine))
 		times->machine = MAX(times->machine, machine.busy_ns);
 	times->cgroup = MAX(times->cgroup, cgroup_ns);
-	times->late = attachment->late_ns;
+	times->late = self->attachment->late_ns;
 	times->clocks = self->clocks.used;
 }
 
@@ -47,11 +46,13 @@ void cpu_account_start(struct cpu_account *self, const struct attachment *attach
 	const struct layout *layout = attachment->plan->layout;
 
 	*self = (struct cpu_account){
+		.attachment = attachment,
+		.target = attachment->processes->target,
 		.all = xcalloc(profile_counts_length(layout), sizeof(*self->all)),
 		.own = xcalloc(profile_counts_length(layout), sizeof(*self->own)),
 		.carried = xcalloc(layout->slot_count, sizeof(*self->carried))
 	};
-	cpu_account_read(self, attachment);
+	cpu_account_read(self);
 	self->first = self->start = self->latest;
 }
 
@@ -63,13 +64,11 @@ void cpu_account_free(struct cpu_account *self)
 	free(self->carried);
 }
 
-void cpu_account_follow(struct cpu_account *self, const struct attachment *attachment)
+void cpu_account_follow(struct cpu_account *self)
 {
-	const struct profile_target *target = attachment->processes->target;
-
-	if ((!target->descendants && !target_is_open_ended(target)) ||
+	if ((!self->target->descendants && !target_is_open_ended(self->target)) ||
 	    clock_now() >= self->clocks_read_at + SCAN_EVERY_NS)
-		read_clocks(self, attachment);
+		read_clocks(self);
 }
 
 static uint64_t whole_number(double value)
@@ -92,6 +91,16 @@ static const char *spec_of(const struct profile *profile, size_t slot)
 	return profile->layout->set->events[profile->layout->slots[slot].event].spec;
 }
 
+static const struct layout_event *event_of(const struct profile *profile, size_t slot)
+{
+	return &profile->layout->events[profile->layout->slots[slot].event];
+}
+
+static bool counts_cpus(const struct cpu_account *self, size_t slot)
+{
+	return sampling_events_count_cpus(self->attachment->events, slot);
+}
+
 static size_t lead_slot(const struct profile *profile)
 {
 	return profile->layout->events[profile->lead].slot;
@@ -103,24 +112,23 @@ static bool has_losses(const struct profile *profile)
 }
 
 /* Where the events have counted other processes too, only the samples tell the target's part. */
-static uint64_t find_cpu_ns(const struct cpu_account *self, const struct attachment *attachment,
-			    const struct profile *profile)
+static uint64_t find_cpu_ns(const struct cpu_account *self, const struct profile *profile)
 {
 	size_t slot = lead_slot(profile);
 	uint64_t own = weight_in(self->own, slot), all = weight_in(self->all, slot);
-	uint64_t ns =
-		attachment->on_cpus ? self->latest.machine - self->start.machine : profile->cpu_ns;
-	bool on_cpus = sampling_events_count_cpus(attachment->events, slot);
+	uint64_t ns = self->attachment->on_cpus ? self->latest.machine - self->start.machine
+						: profile->cpu_ns;
+	bool on_cpus = counts_cpus(self, slot);
 
-	if (!target_filters(attachment->processes->target) || (!all && !on_cpus))
+	if (!target_filters(self->target) || (!all && !on_cpus))
 		return ns;
 	if (!generic_measures_time(spec_of(profile, slot)))
 		return 0;
 	if (on_cpus && generic_is_clock(spec_of(profile, slot)) &&
-	    !(attachment->on_cpus && has_losses(profile)))
+	    !(self->attachment->on_cpus && has_losses(profile)))
 		return own;
 	/* The samples are of all CPUs, and the time of some tasks. The clocks know better. */
-	return on_cpus && !attachment->on_cpus ? 0 : scale(ns, own, all);
+	return on_cpus && !self->attachment->on_cpus ? 0 : scale(ns, own, all);
 }
 
 /*
@@ -142,7 +150,7 @@ static double counted_part(const struct cpu_account *self, const struct profile 
 	const struct cpu_time *now = &self->latest.clocks, *then = &self->start.clocks;
 	double all = (double)(now->all_ns - then->all_ns),
 	       system = (double)(now->system_ns - then->system_ns);
-	bool user_only = profile->layout->events[profile->layout->slots[slot].event].restricted;
+	bool user_only = event_of(profile, slot)->restricted;
 	double part = on_cpus || !profile->target_ns
 			      ? 1
 			      : (double)profile->cpu_ns / (double)profile->target_ns;
@@ -152,21 +160,16 @@ static double counted_part(const struct cpu_account *self, const struct profile 
 }
 
 /* How much of an event the target had, with or without samples. */
-static double find_whole(const struct cpu_account *self, const struct attachment *attachment,
-			 const struct profile *profile, size_t slot)
+static double find_whole(const struct cpu_account *self, const struct profile *profile, size_t slot)
 {
-	bool on_cpus = sampling_events_count_cpus(attachment->events, slot),
-	     filters = target_filters(attachment->processes->target);
+	bool on_cpus = counts_cpus(self, slot), filters = target_filters(self->target);
 	double own = (double)weight_in(self->own, slot), all = (double)weight_in(self->all, slot),
 	       whole = (double)profile->total->readings[slot].raw;
 
 	if (generic_is_clock(spec_of(profile, slot))) {
-		const struct layout_event *event =
-			&profile->layout->events[profile->layout->slots[slot].event];
-
 		/* The machine's time is itself only sampled, by the tick. */
-		return attachment->on_cpus && !filters && !has_losses(profile) &&
-				       profile_scope(profile, event) == SCOPE_ALL
+		return self->attachment->on_cpus && !filters && !has_losses(profile) &&
+				       profile_scope(profile, event_of(profile, slot)) == SCOPE_ALL
 			       ? own
 			       : (double)profile->target_ns;
 	}
@@ -183,27 +186,23 @@ static double find_whole(const struct cpu_account *self, const struct attachment
 }
 
 /* Whether all of the target's time had the same chance of a sample. */
-static bool has_no_gaps(const struct attachment *attachment, const struct profile *profile,
-			size_t slot)
+static bool has_no_gaps(const struct cpu_account *self, const struct profile *profile, size_t slot)
 {
-	const struct layout *layout = profile->layout;
-	const struct profile_target *target = attachment->processes->target;
-
-	if (has_losses(profile) ||
-	    profile_scope(profile, &layout->events[layout->slots[slot].event]) != SCOPE_ALL)
+	if (has_losses(profile) || profile_scope(profile, event_of(profile, slot)) != SCOPE_ALL)
 		return false;
-	return sampling_events_count_cpus(attachment->events, slot) ||
-	       (!attachment->wants_cpus && !target->descendants && !target_is_open_ended(target));
+	return counts_cpus(self, slot) ||
+	       (!self->attachment->wants_cpus && !self->target->descendants &&
+		!target_is_open_ended(self->target));
 }
 
 /* Without gaps, a small shortfall of a clock's samples is chance, and no time that they lack. */
-static double sampling_error(const struct cpu_account *self, const struct attachment *attachment,
-			     const struct profile *profile, size_t slot)
+static double sampling_error(const struct cpu_account *self, const struct profile *profile,
+			     size_t slot)
 {
 	double period = profile->rate.period ? (double)profile->rate.period
 					     : (double)NS_PER_S / (double)profile->rate.frequency;
 
-	if (!generic_is_clock(spec_of(profile, slot)) || !has_no_gaps(attachment, profile, slot))
+	if (!generic_is_clock(spec_of(profile, slot)) || !has_no_gaps(self, profile, slot))
 		return 0;
 	return STANDARD_ERRORS * sqrt((double)(self->target_ns + profile->target_ns) * period);
 }
@@ -225,20 +224,19 @@ static void set_count(const struct cpu_account *self, struct profile *profile, s
 }
 
 /* Returns the weight that the slot's samples lack. */
-static uint64_t settle_slot(struct cpu_account *self, const struct attachment *attachment,
-			    struct profile *profile, size_t slot, bool restart)
+static uint64_t settle_slot(struct cpu_account *self, struct profile *profile, size_t slot,
+			    bool restart)
 {
-	if (profile->layout->events[profile->layout->slots[slot].event].status != STATUS_OK)
+	if (event_of(profile, slot)->status != STATUS_OK)
 		return 0;
 
 	uint64_t own = weight_in(self->own, slot);
-	double whole = find_whole(self, attachment, profile, slot),
+	double whole = find_whole(self, profile, slot),
 	       lacking = whole - (double)own + self->carried[slot];
-	uint64_t missing = lacking > sampling_error(self, attachment, profile, slot)
+	uint64_t missing = lacking > sampling_error(self, profile, slot)
 				   ? whole_number(fmin(lacking, whole))
 				   : 0;
-	bool of_others = sampling_events_count_cpus(attachment->events, slot) ||
-			 target_filters(attachment->processes->target);
+	bool of_others = counts_cpus(self, slot) || target_filters(self->target);
 
 	if (restart)
 		self->carried[slot] = lacking - (double)missing;
@@ -248,11 +246,11 @@ static uint64_t settle_slot(struct cpu_account *self, const struct attachment *a
 }
 
 /* Whether no event that is sampled is one of the tasks' own. */
-static bool all_count_cpus(const struct attachment *attachment, const struct layout *layout)
+static bool all_count_cpus(const struct cpu_account *self, const struct layout *layout)
 {
 	for (size_t slot = 0; slot < layout->slot_count; slot++)
 		if (layout->events[layout->slots[slot].event].status == STATUS_OK &&
-		    !sampling_events_count_cpus(attachment->events, slot))
+		    !counts_cpus(self, slot))
 			return false;
 	return true;
 }
@@ -273,39 +271,37 @@ static void find_sampled_ns(const struct cpu_account *self, struct profile *prof
 }
 
 /* Time that has no samples has its entry. What other events missed has no account. */
-static void mark_detached(const struct attachment *attachment, struct profile *profile)
+static void mark_detached(const struct cpu_account *self, struct profile *profile)
 {
 	for (size_t slot = 0; slot < profile->layout->slot_count; slot++)
 		if (reading_has_count(&profile->total->readings[slot]) &&
-		    !sampling_events_count_cpus(attachment->events, slot) &&
-		    !generic_measures_time(spec_of(profile, slot))) {
+		    !counts_cpus(self, slot) && !generic_measures_time(spec_of(profile, slot))) {
 			profile->total->readings[slot].status = STATUS_OK;
 			profile->total->readings[slot].caveat = CAVEAT_DETACHED;
 		}
 }
 
-void cpu_account_report(struct cpu_account *self, const struct attachment *attachment,
-			struct profile *profile, struct sample_sum *unsampled, bool restart)
+void cpu_account_report(struct cpu_account *self, struct profile *profile,
+			struct sample_sum *unsampled, bool restart)
 {
 	size_t length = profile_counts_length(profile->layout);
 
-	profile->cpu_ns = find_cpu_ns(self, attachment, profile);
-	profile->total->cpu_unknown = target_filters(attachment->processes->target) &&
+	profile->cpu_ns = find_cpu_ns(self, profile);
+	profile->total->cpu_unknown = target_filters(self->target) &&
 				      !generic_measures_time(spec_of(profile, lead_slot(profile)));
 	self->latest.enabled = self->start.enabled + profile->cpu_ns;
 	profile->target_ns =
 		subtract_capped(target_ns_so_far(self, self->latest.enabled), self->target_ns);
-	if (all_count_cpus(attachment, profile->layout))
+	if (all_count_cpus(self, profile->layout))
 		profile->cpu_ns = profile->target_ns;
 	profile->children_ns = self->latest.children - self->start.children;
 	/* Off the CPU, the weight is not the event's count. */
 	for (size_t slot = 0; !profile->detail.off_cpu && slot < profile->layout->slot_count;
 	     slot++)
-		unsampled[slot].weight =
-			(int64_t)settle_slot(self, attachment, profile, slot, restart);
+		unsampled[slot].weight = (int64_t)settle_slot(self, profile, slot, restart);
 	find_sampled_ns(self, profile, weight_in(unsampled, lead_slot(profile)));
-	if (processes_take_detached(attachment->processes, restart))
-		mark_detached(attachment, profile);
+	if (processes_take_detached(self->attachment->processes, restart))
+		mark_detached(self, profile);
 	if (restart) {
 		self->start = self->latest;
 		self->target_ns += profile->target_ns;

@@ -13,6 +13,8 @@ struct cpu_account {
 	struct sample_sum *all, *own;
 
 	/* Private. */
+	const struct attachment *attachment;
+	const struct profile_target *target;
 	struct cpu_clocks clocks;
 	struct cpu_times {
 		uint64_t machine, cgroup, children, late;
@@ -29,16 +31,16 @@ void cpu_account_start(struct cpu_account *self, const struct attachment *attach
 void cpu_account_free(struct cpu_account *self);
 
 /* Call it several times a second, for the tasks that end before the next report. */
-void cpu_account_follow(struct cpu_account *self, const struct attachment *attachment);
+void cpu_account_follow(struct cpu_account *self);
 
 /* Call it just before the events are read for a report, as handling samples takes time. */
-void cpu_account_read(struct cpu_account *self, const struct attachment *attachment);
+void cpu_account_read(struct cpu_account *self);
 
 /*
  * For a profile that has its events' counts. Makes them the target's, fills in the times, and
  * stores what each slot lacks in `unsampled`. With `restart`, the next call counts from now.
  */
-void cpu_account_report(struct cpu_account *self, const struct attachment *attachment,
-			struct profile *profile, struct sample_sum *unsampled, bool restart);
+void cpu_account_report(struct cpu_account *self, struct profile *profile,
+			struct sample_sum *unsampled, bool restart);
 
 #endif

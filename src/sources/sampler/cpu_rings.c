@@ -1,7 +1,6 @@
 #include "sources/sampler/cpu_rings.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -9,9 +8,7 @@
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/events/pmu/probe.h"
-#include "pmtop/linux/clock.h"
 #include "pmtop/symbols/registers.h"
-#include "sources/sampler/ring_buffer.h"
 
 /* With its header page, what perf_event_mlock_kb gives each CPU by default. */
 #define DATA_SIZE ((size_t)512 << 10)
@@ -34,7 +31,7 @@ static void share_records(struct perf_event_attr *attr)
 void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *attr)
 {
 	share_records(attr);
-	if (!rings->format.stack_size)
+	if (!rings->stack_size)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_user = 1;
@@ -42,7 +39,7 @@ void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *at
 	if (SAMPLED_REGISTERS) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = SAMPLED_REGISTERS;
-		attr->sample_stack_user = (uint32_t)rings->format.stack_size;
+		attr->sample_stack_user = (uint32_t)rings->stack_size;
 	}
 }
 
@@ -90,22 +87,20 @@ static int open_all(struct cpu_rings *rings, const struct cpu_list *cpus, size_t
 	return cpus->count ? 0 : -ENODEV;
 }
 
-static size_t first_size(const struct ring_needs *needs, size_t cpus)
+static size_t first_size(bool stacks, bool busy, size_t cpus)
 {
-	size_t size = !needs->stacks			   ? DATA_SIZE
-		      : needs->events > 2 || needs->bursts ? 2 * STACKS_DATA_SIZE
-							   : STACKS_DATA_SIZE;
+	size_t size = !stacks ? DATA_SIZE : busy ? 2 * STACKS_DATA_SIZE : STACKS_DATA_SIZE;
 
 	while (size > DATA_SIZE && size * cpus > ALL_RINGS_MAX)
 		size /= 2;
 	return size;
 }
 
-bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, struct error *error)
+bool cpu_rings_open(struct cpu_rings *rings, bool stacks, bool busy, struct error *error)
 {
 	struct cpu_list cpus = cpu_list_online();
-	size_t size = first_size(needs, cpus.count);
-	size_t smallest = MAX((size_t)getpagesize(), needs->stacks ? 4 * STACK_SIZE_MIN : 0);
+	size_t size = first_size(stacks, busy, cpus.count);
+	size_t smallest = MAX((size_t)getpagesize(), stacks ? 4 * STACK_SIZE_MIN : 0);
 	char limits[REASON_MAX];
 	bool mapping = false;
 	int result;
@@ -116,8 +111,8 @@ bool cpu_rings_open(struct cpu_rings *rings, const struct ring_needs *needs, str
 		size /= 2;
 	}
 	free(cpus.items);
-	if (needs->stacks)
-		rings->format.stack_size =
+	if (stacks)
+		rings->stack_size =
 			MIN(MAX(size / SAMPLES_IN_RING, STACK_SIZE_MIN), STACK_SIZE_MAX);
 	if (!result)
 		return true;
@@ -159,33 +154,53 @@ bool cpu_rings_watch_kernel(struct cpu_rings *rings)
 	return true;
 }
 
-struct drain {
-	const struct sample_format *format;
-	struct record_batch *batch;
-};
-
-static void keep(const struct perf_event_header *header, void *context)
+static void copy_out(void *out, const char *data, size_t size, uint64_t position, size_t length)
 {
-	const struct drain *drain = context;
-	struct perf_record record;
+	size_t start = (size_t)(position & (size - 1)), first = MIN(length, size - start);
 
-	if (!perf_record_decode(header, drain->format, &record))
-		return;
-	APPEND(drain->batch->records, drain->batch->count, record);
-	drain->batch->bytes += sizeof(record) + (record.stacks ? record.stacks->size : 0);
+	memcpy(out, data + start, first);
+	memcpy((char *)out + first, data, length - first);
+}
+
+static void drain_ring(const struct cpu_rings *rings, struct perf_event_mmap_page *page,
+		       struct record_batch *batch)
+{
+	const char *data = (char *)page + getpagesize();
+	size_t size = rings->data_size;
+	/* Acquire: the records must not be read before the head that covers them. */
+	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE), tail = page->data_tail;
+	struct perf_record record;
+	union {
+		struct perf_event_header header;
+		uint64_t words[(UINT16_MAX + 1) / sizeof(uint64_t)];
+	} copy;
+
+	/* No record of the loss comes if the target has since moved to another CPU. */
+	batch->filled |= head - tail + FULL_SLACK + rings->stack_size > size;
+	while (head - tail >= sizeof(copy.header) && head - tail <= size) {
+		copy_out(&copy, data, size, tail, sizeof(copy.header));
+		if (copy.header.size < sizeof(copy.header) || copy.header.size > head - tail)
+			break;
+
+		size_t start = (size_t)(tail & (size - 1));
+		bool in_place = start + copy.header.size <= size && start % sizeof(uint64_t) == 0;
+
+		if (!in_place)
+			copy_out(&copy, data, size, tail, copy.header.size);
+		tail += copy.header.size;
+		if (!perf_record_decode(in_place ? (const void *)(data + start) : &copy.header,
+					rings->stack_size, &record))
+			continue;
+		APPEND(batch->records, batch->count, record);
+		batch->bytes += sizeof(record) + (record.stacks ? record.stacks->size : 0);
+	}
+	/* Release: the kernel must not overwrite them before they have been read. */
+	__atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+	batch->damaged += tail != head;
 }
 
 void cpu_rings_drain(const struct cpu_rings *rings, struct record_batch *batch)
 {
-	for (size_t i = 0; i < rings->count; i++) {
-		struct perf_event_mmap_page *page = rings->items[i].map;
-		uint64_t used =
-			__atomic_load_n(&page->data_head, __ATOMIC_RELAXED) - page->data_tail;
-
-		/* No record of the loss comes if the target has since moved to another CPU. */
-		batch->filled |= used + FULL_SLACK + rings->format.stack_size > rings->data_size;
-		batch->damaged +=
-			!ring_buffer_drain(page, (char *)page + getpagesize(), rings->data_size,
-					   keep, &(struct drain){ &rings->format, batch });
-	}
+	for (size_t i = 0; i < rings->count; i++)
+		drain_ring(rings, rings->items[i].map, batch);
 }

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/model/profile.h"
 #include "pmtop/symbols/demangle.h"
-#include "pmtop/symbols/kernel_modules.h"
 #include "pmtop/symbols/symtab.h"
 
 #define CHANGES_MAX 4096
@@ -20,13 +20,24 @@ struct change {
 	bool came;
 };
 
+/* From /proc/modules. */
+struct modules {
+	struct module {
+		uint64_t start, size;
+		char name[64];
+		uint64_t valid_from; /* other code may have been there until then */
+	} * items;
+	size_t count;
+	uint64_t read_at;
+};
+
 struct kernel_code {
 	struct stack_frames *frames;
 	struct stack_frame *unknown;
 	struct symtab symbols;
 	uint64_t read_at;		 /* 0 until they are read */
 	uint64_t image_start, image_end; /* of the code that the kernel started with */
-	struct kernel_modules modules;
+	struct modules modules;
 
 	bool is_told; /* records tell of each change */
 	struct change *changes;
@@ -41,12 +52,9 @@ struct kernel_code {
 
 static struct stack_frame *intern(const struct kernel_code *self, const char *symbol)
 {
-	char *plain = demangle(symbol);
-	struct stack_frame *name =
-		stack_frame_intern(self->frames, plain ? plain : symbol, OBJECT_KERNEL_NAME);
+	AUTO_FREE char *plain = demangle(symbol);
 
-	free(plain);
-	return name;
+	return stack_frame_intern(self->frames, plain ? plain : symbol, OBJECT_KERNEL_NAME);
 }
 
 struct kernel_code *kernel_code_new(struct stack_frames *frames)
@@ -83,7 +91,7 @@ void kernel_code_free(struct kernel_code *self)
 {
 	drop_changes(self, self->change_count);
 	forget_symbols(self);
-	kernel_modules_free(&self->modules);
+	free(self->modules.items);
 	stack_frame_unref(self->unknown);
 	free(self->changes);
 	free(self);
@@ -106,6 +114,61 @@ void kernel_code_note(struct kernel_code *self, const struct perf_record *record
 	APPEND(self->changes, self->change_count,
 	       (struct change){ record->address, record->length, record->time,
 				intern(self, record->path), record->kind == RECORD_KERNEL_LOAD });
+}
+
+/* A size includes the module's data, which can be elsewhere, so the nearest start decides. */
+static const struct module *find_module(const struct modules *modules, uint64_t address)
+{
+	const struct module *found = NULL;
+
+	for (size_t i = 0; i < modules->count; i++) {
+		const struct module *at = &modules->items[i];
+
+		if (address - at->start < at->size && (!found || at->start > found->start))
+			found = at;
+	}
+	return found;
+}
+
+/* name size users dependents state address */
+static bool parse_module(char *line, struct module *module)
+{
+	char *size = strchr(line, ' '), *address = strstr(line, " 0x");
+
+	if (!size || !address)
+		return false;
+	*module = (struct module){ .start = strtoull(address, NULL, 16),
+				   .size = strtoull(size, NULL, 10) };
+	*size = '\0';
+	text_copy(module->name, sizeof(module->name), line);
+	return module->start;
+}
+
+/* Returns whether any has come or gone. */
+static bool update_modules(struct modules *modules)
+{
+	struct modules before = *modules;
+	struct module module;
+	FILE *file = fopen("/proc/modules", "re");
+	AUTO_FREE char *line = NULL;
+	size_t size = 0, kept = 0;
+
+	*modules = (struct modules){ .read_at = clock_now() };
+	while (file && getline(&line, &size, file) > 0) {
+		if (!parse_module(line, &module))
+			continue;
+
+		const struct module *old = find_module(&before, module.start);
+		bool same = old && old->start == module.start && text_equal(old->name, module.name);
+
+		module.valid_from = same ? old->valid_from : old ? modules->read_at : 0;
+		kept += same;
+		APPEND(modules->items, modules->count, module);
+	}
+	if (file)
+		fclose(file);
+	free(before.items);
+	return kept != before.count || kept != modules->count;
 }
 
 static void read_symbols(struct kernel_code *self)
@@ -135,7 +198,7 @@ void kernel_code_load(struct kernel_code *self)
 {
 	if (self->read_at)
 		return;
-	kernel_modules_update(&self->modules);
+	update_modules(&self->modules);
 	read_symbols(self);
 }
 
@@ -185,10 +248,10 @@ static struct stack_frame *name_loaded_code(struct kernel_code *self, uint64_t a
 
 	if (name)
 		return name;
-	if (time > self->modules.read_at && kernel_modules_update(&self->modules))
+	if (time > self->modules.read_at && update_modules(&self->modules))
 		read_symbols(self);
 
-	const struct kernel_module *module = kernel_modules_find(&self->modules, address);
+	const struct module *module = find_module(&self->modules, address);
 
 	if (!module && self->is_told && self->read_at < self->missed_at &&
 	    clock_now() > self->read_at + REREAD_PAUSE_NS)
@@ -196,8 +259,7 @@ static struct stack_frame *name_loaded_code(struct kernel_code *self, uint64_t a
 
 	const struct symbol *symbol = symtab_find(&self->symbols, address);
 
-	if (!symbol || !symbol->is_loaded ||
-	    module != kernel_modules_find(&self->modules, symbol->start))
+	if (!symbol || !symbol->is_loaded || module != find_module(&self->modules, symbol->start))
 		return self->unknown;
 	if (module ? time < module->valid_from
 		   : !self->is_told || MIN(time, self->read_at) < self->missed_at)

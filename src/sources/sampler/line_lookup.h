@@ -5,13 +5,15 @@
 #ifndef PMTOP_SOURCES_SAMPLER_LINE_LOOKUP_H
 #define PMTOP_SOURCES_SAMPLER_LINE_LOOKUP_H
 
-#include "sources/sampler/source_files.h"
+#include "pmtop/symbols/object.h"
 
 struct line_lookup {
 	struct sampled_address *addresses;
 	size_t kept;	     /* by the last sweep */
 	struct object *open; /* the one object whose debug information is in memory, or NULL */
-	struct source_files sources;
+	struct source_file *files; /* those that have been read, for the view of source lines */
+	size_t file_count;
+	uint64_t file_bytes;
 };
 
 void line_lookup_free(struct line_lookup *self);

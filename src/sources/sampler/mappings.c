@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -147,12 +146,14 @@ static struct object *object_of(struct object_table *objects, const struct perf_
 
 	if (text_ends(map->path, " (deleted)"))
 		map->path[strlen(map->path) - strlen(" (deleted)")] = '\0';
-	if (!text_equal(map->path, "[vdso]") && !is_file(map))
+
+	struct mapped_file file = { map->path, map->device, map->inode,
+				    text_equal(map->path, "[vdso]") };
+
+	if (!file.is_vdso && !is_file(map))
 		return NULL;
 
-	struct object *object = object_table_find(
-		objects, is_file(map) ? OBJECT_FILE : OBJECT_VDSO,
-		&(struct mapped_file){ map->path, map->device, map->inode }, &user);
+	struct object *object = object_table_find(objects, &file, &user);
 
 	/* Some JITs keep their code in a memfd, and some programs are run from one. */
 	return text_starts(map->path, "/memfd:") && !object->version.is_elf ? NULL : object;
@@ -176,7 +177,7 @@ void mappings_add(struct mappings **self, struct object_table *objects,
 				 .offset = map->offset,
 				 .object = object_of(objects, map, wall_ns) };
 
-	added.is_program = added.object && added.object->kind == OBJECT_FILE &&
+	added.is_program = added.object && !added.object->file.is_vdso &&
 			   (!program_of(own) || program_of(own) == added.object);
 	(added.object ? replace_range : add_generated)(own, added);
 }
@@ -253,7 +254,6 @@ uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address)
 	const struct elf_file *elf = &mapping->object->elf;
 	uint64_t offset = address - mapping->start + mapping->offset;
 
-	object_load(mapping->object);
 	/* The offset must not pass for an address when the file has been read after all. */
 	if (mapping->object->late_at && !elf->segment_count)
 		return UINT64_MAX;

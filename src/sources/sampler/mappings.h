@@ -39,9 +39,7 @@ void mappings_parse(struct mappings **self, struct object_table *objects, pid_t 
 /* NULL if the address is in no code. */
 const struct mapping *mappings_find(const struct mappings *self, uint64_t address);
 
-/*
- * Loads the mapping's object, and converts an address in the process to one in the file's headers.
- */
+/* Converts an address in the process to one in the headers of the mapping's loaded object. */
 uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address);
 
 #endif

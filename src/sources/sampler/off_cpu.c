@@ -1,7 +1,6 @@
 #include "sources/sampler/off_cpu.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/hash.h"
@@ -19,7 +18,7 @@
 #define SCALED_MAX_NS NS_PER_S
 
 #define PERIOD_MIN 6 /* other than 1. Then 5 and 7 take turns, as many loops are of 2 or 3 */
-#define SAMPLED_THREADS_MAX 65536
+#define THREAD_IDS (4 << 20) /* the kernel's limit */
 
 #define RECENT_SAMPLES_MIN 50
 #define RECENT_SAMPLES_MAX 2000
@@ -41,38 +40,18 @@ struct sleeper {
 	struct stack_frame *frames[]; /* from the leaf to the command; none without a sample */
 };
 
-struct sampled_thread {
-	pid_t tid;
-	UT_hash_handle hh;
-};
-
-static struct sampled_thread *find_sampled(const struct off_cpu *self, pid_t tid)
+static bool was_sampled(const struct off_cpu *self, pid_t tid)
 {
-	struct sampled_thread *thread;
-
-	HASH_FIND_INT(self->sampled, &tid, thread);
-	return thread;
+	return self->sampled && self->sampled[(unsigned)tid % THREAD_IDS / 8] >> (tid & 7) & 1;
 }
 
-static void forget_sampled(struct off_cpu *self, struct sampled_thread *thread)
+static void set_sampled(struct off_cpu *self, pid_t tid, bool sampled)
 {
-	if (!thread)
+	if (sampled == was_sampled(self, tid))
 		return;
-	HASH_DEL(self->sampled, thread); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	free(thread);
-}
-
-static void note_sampled(struct off_cpu *self, pid_t tid)
-{
-	if (find_sampled(self, tid))
-		return;
-	if (HASH_COUNT(self->sampled) == SAMPLED_THREADS_MAX)
-		HASH_FREE(self->sampled);
-
-	struct sampled_thread *thread = xcalloc(1, sizeof(*thread));
-
-	thread->tid = tid;
-	HASH_ADD_INT(self->sampled, tid, thread);
+	if (!self->sampled)
+		self->sampled = xcalloc(THREAD_IDS / 8, 1);
+	self->sampled[(unsigned)tid % THREAD_IDS / 8] ^= (uint8_t)(1 << (tid & 7));
 }
 
 static struct sleeper *find(const struct off_cpu *self, pid_t tid)
@@ -97,7 +76,7 @@ void off_cpu_free(struct off_cpu *self)
 {
 	while (self->sleepers)
 		forget(self, self->sleepers);
-	HASH_FREE(self->sampled);
+	free(self->sampled);
 }
 
 static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record,
@@ -136,7 +115,7 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 
 	if (sample->tid <= 0)
 		return;
-	note_sampled(self, sample->tid);
+	set_sampled(self, sample->tid, true);
 	while (first + 1 < stack->count && is_scheduler(stack->frames[first]))
 		first++;
 
@@ -162,7 +141,7 @@ static uint32_t unsampled_node(struct off_cpu *self, const struct sleeper *sleep
 
 static bool is_long(const struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
 {
-	uint64_t limit_ns = MIN(self->total_ns / SCALED_SHARE_MAX, SCALED_MAX_NS);
+	uint64_t limit_ns = MIN(self->added_ns / SCALED_SHARE_MAX, SCALED_MAX_NS);
 
 	return sleeper->period == 1 || sleeper->added_until ||
 	       subtract_capped(now, sleeper->since) > limit_ns / sleeper->period;
@@ -200,9 +179,9 @@ static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64
 	uint64_t ns = subtract_capped(now, MAX(sleeper->since, sleeper->added_until));
 	/* A thread with events of its own has no sample in its first period, and may end in it. */
 	bool scaled = !is_long(self, sleeper, now) &&
-		      (!self->by_thread || find_sampled(self, sleeper->tid));
+		      (!self->by_thread || was_sampled(self, sleeper->tid));
 
-	self->total_ns += ns;
+	self->added_ns += ns;
 	if (scaled) {
 		ns = (uint64_t)((double)ns * weigh_short_wait(&self->recent, sleeper, ns));
 		if (!sleeper->count)
@@ -239,7 +218,7 @@ void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record)
 
 void off_cpu_add_thread(struct off_cpu *self, pid_t tid)
 {
-	forget_sampled(self, find_sampled(self, tid));
+	set_sampled(self, tid, false);
 	forget(self, find(self, tid));
 }
 

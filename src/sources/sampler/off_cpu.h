@@ -15,10 +15,10 @@ struct off_cpu {
 	uint64_t counted_since;	    /* when the switches began to be counted */
 
 	/* Private. */
-	struct sampled_thread *sampled;
+	uint8_t *sampled; /* a bit for each thread that has had a sample; NULL before the first */
 	struct sleeper *sleepers;
 	uint64_t switches;
-	uint64_t total_ns;
+	uint64_t added_ns;
 	struct short_waits {
 		uint64_t period, samples;
 		uint64_t all_ns, sampled_ns;

@@ -1,6 +1,5 @@
 #include "sources/sampler/perf_record.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -101,9 +100,8 @@ static struct sample_stacks *decode_stacks(struct words *words)
 	return stacks;
 }
 
-static bool decode_sample(const struct perf_event_header *header,
-			  const struct sample_format *format, struct words words,
-			  struct perf_record *record)
+static bool decode_sample(const struct perf_event_header *header, bool has_stacks,
+			  struct words words, struct perf_record *record)
 {
 	const uint64_t *start = take(&words, 4);
 
@@ -116,7 +114,7 @@ static bool decode_sample(const struct perf_event_header *header,
 					.tid = id_in_word(&start[2], 1),
 					.time = start[3],
 					.mode = mode_of(header) };
-	record->stacks = format->stack_size ? decode_stacks(&words) : NULL;
+	record->stacks = has_stacks ? decode_stacks(&words) : NULL;
 	return true;
 }
 
@@ -158,14 +156,21 @@ void perf_record_free(struct perf_record *record)
 	free(record->stacks);
 }
 
-bool perf_record_decode(const struct perf_event_header *header, const struct sample_format *format,
+void record_batch_free(struct record_batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		perf_record_free(&batch->records[i]);
+	free(batch->records);
+}
+
+bool perf_record_decode(const struct perf_event_header *header, bool has_stacks,
 			struct perf_record *record)
 {
 	const uint64_t *words = (const uint64_t *)(header + 1);
 	size_t count = (header->size - sizeof(*header)) / sizeof(*words);
 
 	if (header->type == PERF_RECORD_SAMPLE)
-		return decode_sample(header, format, (struct words){ words, count }, record);
+		return decode_sample(header, has_stacks, (struct words){ words, count }, record);
 	if (header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE)
 		return count >= TRAILER_WORDS &&
 		       decode_switch(header, words + count - TRAILER_WORDS, record);

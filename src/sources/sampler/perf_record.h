@@ -30,11 +30,6 @@ enum record_mode {
 	MODE_GUEST /* in a virtual machine that the task runs; the address is the guest's */
 };
 
-/* What a sample has besides RECORD_SAMPLE_TYPE. It is the same for all events of one ring. */
-struct sample_format {
-	size_t stack_size; /* how much of the user stack is copied; 0 for samples without stacks */
-};
-
 /* The raw stacks of a sample. It is one allocation. */
 struct sample_stacks {
 	const uint64_t *kernel; /* addresses, from the leaf outwards */
@@ -63,8 +58,18 @@ struct perf_record {
 };
 
 /* Returns false for a record that is of no interest, or too short. */
-bool perf_record_decode(const struct perf_event_header *header, const struct sample_format *format,
+bool perf_record_decode(const struct perf_event_header *header, bool has_stacks,
 			struct perf_record *record);
 void perf_record_free(struct perf_record *record);
+
+struct record_batch {
+	struct perf_record *records;
+	size_t count;
+	size_t bytes;	  /* about how much memory they take */
+	bool filled;	  /* a ring was found full */
+	uint64_t damaged; /* times that unreadable data was skipped */
+};
+
+void record_batch_free(struct record_batch *batch);
 
 #endif

@@ -1,7 +1,6 @@
 #include "sources/sampler/processes.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
@@ -37,25 +36,19 @@ static void replace_code(struct process *process, struct mappings *mappings)
 	process->jit = NULL;
 }
 
-static void release(struct process *process)
-{
-	replace_code(process, NULL);
-	stack_frame_unref(process->command);
-	task_unref(process->task);
-}
-
 static void forget(struct processes *self, struct process *process)
 {
 	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	release(process);
+	replace_code(process, NULL);
+	stack_frame_unref(process->command);
+	task_unref(process->task);
 	free(process);
 }
 
 void processes_free(struct processes *self)
 {
-	for (struct process *process = self->by_pid; process; process = process->hh.next)
-		release(process);
-	HASH_FREE(self->by_pid);
+	while (self->by_pid)
+		forget(self, self->by_pid); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	object_table_free(&self->objects);
 }
 

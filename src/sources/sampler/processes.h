@@ -21,8 +21,7 @@ struct process {
 	struct stack_frame *command;
 	struct mappings *mappings; /* NULL while they are not followed */
 	bool needs_maps;	   /* they should be read from /proc */
-	unsigned
-		execs_ahead; /* /proc already shows a later program than its records have reached */
+	unsigned execs_ahead;	   /* /proc shows a later program than its records have reached */
 	struct jit_map *jit;
 	uint64_t
 		jit_since_ns; /* the wall time at which it left a program that had JIT code; or 0 */

@@ -50,23 +50,21 @@ struct task *target_read_task(const struct profile_target *target, pid_t pid)
 	struct proc_stat stat;
 
 	/* Under cgroup v1, a process that is exiting is shown in the root cgroup. */
-	char *cgroup = by_cgroup ? proc_cgroup(pid, 0) : NULL;
-	bool found = !proc_stat(pid, 0, &stat) && !proc_stat_has_exited(&stat, false) &&
-		     read_user(pid, &fields.uid);
+	AUTO_FREE char *cgroup = by_cgroup ? proc_cgroup(pid, 0) : NULL;
 
-	if (found && *selection->text && (selection->cmdline || strlen(stat.name) == TASK_NAME_MAX))
+	if (proc_stat(pid, 0, &stat) || proc_stat_has_exited(&stat, false) ||
+	    !read_user(pid, &fields.uid))
+		return NULL;
+	if (*selection->text && (selection->cmdline || strlen(stat.name) == TASK_NAME_MAX))
 		cmdlines_read(&cmdline, 1);
-	fields.cmdline = cmdline.text ? text_clean(cmdline.text) : NULL;
 
+	AUTO_FREE char *text = cmdline.text;
+
+	fields.cmdline = text ? text_clean(text) : NULL;
 	fields.command = stat.name;
 	fields.cgroup = cgroup;
-	fields.start_ns = found ? stat.start_ns : 0;
-
-	struct task *task = found ? task_new(&fields) : NULL;
-
-	free(cgroup);
-	free(cmdline.text);
-	return task;
+	fields.start_ns = stat.start_ns;
+	return task_new(&fields);
 }
 
 bool target_task_is_running(const struct profile_task *task)
@@ -83,30 +81,29 @@ bool target_is_alive(const struct profile_target *target)
 }
 
 /* Appends the descendants of the processes in the list, each once. */
-static void add_descendants(struct pids *tree)
+static void add_descendants(struct pids *family)
 {
 	struct proc_stat stat;
 	struct pids all;
 
 	proc_processes(&all);
 
-	pid_t *parents = xcalloc(all.count, sizeof(*parents));
-	const struct selection given = { .pids = tree->items, .pid_count = tree->count };
+	AUTO_FREE pid_t *parents = xcalloc(all.count, sizeof(*parents));
+	const struct selection given = { .pids = family->items, .pid_count = family->count };
 
 	for (size_t i = 0; i < all.count; i++)
 		parents[i] =
 			selection_names(&given, all.items[i]) || proc_stat(all.items[i], 0, &stat)
 				? 0
 				: stat.ppid;
-	for (size_t done = 0; done < tree->count; done++) {
+	for (size_t done = 0; done < family->count; done++) {
 		for (size_t i = 0; i < all.count; i++) {
-			if (parents[i] == tree->items[done]) {
+			if (parents[i] == family->items[done]) {
 				parents[i] = 0;
-				APPEND(tree->items, tree->count, all.items[i]);
+				APPEND(family->items, family->count, all.items[i]);
 			}
 		}
 	}
-	free(parents);
 	free(all.items);
 }
 
@@ -161,25 +158,25 @@ bool target_has_children(const struct profile_target *target)
 
 uint64_t target_children_ns(const struct profile_target *target)
 {
-	struct pids tree = { 0 };
+	struct pids family = { 0 };
 	struct proc_stat stat;
 	uint64_t sum = 0, own;
 
 	for (size_t i = 0; !target->descendants && i < target->count; i++)
 		if (!target->tasks[i].tid)
-			APPEND(tree.items, tree.count, target->tasks[i].pid);
+			APPEND(family.items, family.count, target->tasks[i].pid);
 
-	size_t given = tree.count;
+	size_t given = family.count;
 
 	if (given)
-		add_descendants(&tree);
-	for (size_t i = 0; i < tree.count; i++) {
-		if (tree.items[i] == getpid())
+		add_descendants(&family);
+	for (size_t i = 0; i < family.count; i++) {
+		if (family.items[i] == getpid())
 			continue;
-		sum += proc_stat(tree.items[i], 0, &stat) ? 0 : stat.child_cpu_ns;
-		sum += i < given || proc_cpu_time(tree.items[i], 0, &own) ? 0 : own;
+		sum += proc_stat(family.items[i], 0, &stat) ? 0 : stat.child_cpu_ns;
+		sum += i < given || proc_cpu_time(family.items[i], 0, &own) ? 0 : own;
 	}
-	free(tree.items);
+	free(family.items);
 	return sum;
 }
 

@@ -3,10 +3,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 
@@ -33,11 +31,11 @@ static void drain(struct ring_reader *self)
 	pthread_mutex_unlock(&self->lock);
 }
 
-static void *run(void *argument)
+static void *read_rings(void *argument)
 {
 	struct ring_reader *self = argument;
 	size_t count = self->rings->count;
-	struct pollfd *watched = xcalloc(count + 1, sizeof(*watched));
+	AUTO_FREE struct pollfd *watched = xcalloc(count + 1, sizeof(*watched));
 
 	for (size_t i = 0; i <= count; i++)
 		watched[i] = (struct pollfd){ i < count ? self->rings->items[i].fd : self->stop,
@@ -49,19 +47,14 @@ static void *run(void *argument)
 				watched[i].fd = -1;
 		drain(self);
 	}
-	free(watched);
 	return NULL;
 }
 
 static void destroy(struct ring_reader *self)
 {
-	for (size_t i = 0; i < self->batch.count; i++)
-		perf_record_free(&self->batch.records[i]);
-	if (self->stop >= 0)
-		close(self->stop);
-	if (self->ready >= 0)
-		close(self->ready);
-	free(self->batch.records);
+	record_batch_free(&self->batch);
+	close_if_open(&self->stop);
+	close_if_open(&self->ready);
 	free(self);
 }
 
@@ -78,7 +71,7 @@ struct ring_reader *ring_reader_start(const struct cpu_rings *rings, int timeout
 
 	int cause = self->stop < 0 || self->ready < 0
 			    ? errno
-			    : pthread_create(&self->thread, NULL, run, self);
+			    : pthread_create(&self->thread, NULL, read_rings, self);
 
 	if (!cause)
 		return self;

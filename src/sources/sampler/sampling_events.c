@@ -1,9 +1,7 @@
 #include "sources/sampler/sampling_events.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
@@ -18,34 +16,6 @@ enum {
 	WORD_COUNT
 };
 
-enum role {
-	ROLE_SAMPLING,
-	ROLE_CPU_TIME, /* measures the thread's CPU time, which coverage is relative to */
-	ROLE_ANCHOR,
-	ROLE_TRACKER, /* brings the records other than samples, where no group can */
-};
-
-/* Which of the plan's groups a thread or a CPU has. */
-enum part {
-	PART_ALL,
-	PART_FOR_CPUS,
-	PART_FOR_TASKS,
-	PART_UNINHERITED
-};
-
-struct open_event {
-	int fd;
-	pid_t pid;
-	pid_t tid;
-	enum role role;
-	enum part part;
-	const struct group *group; /* of the plan */
-	size_t words;		   /* where its group's words start among the plan's */
-	size_t member;		   /* its index in that group */
-	unsigned turn;
-	uint64_t period;
-};
-
 struct sums {
 	uint64_t *words;       /* laid out for deltas_accumulate() */
 	uint64_t cpu_ns, lost; /* the first is of tasks only */
@@ -55,11 +25,10 @@ struct sampling_events {
 	const struct plan *plan;
 	const struct cpu_rings *rings;
 	const struct sampling_periods *periods;
-	struct sample_origins *origins;
 	bool counts_lost;
 	bool on_cpus, shares_cpus; /* all groups are on CPUs; or those that suit that */
 	unsigned turn, turns;
-	struct open_event *events;
+	struct open_event *events; /* by id, as the kernel's ids only increase */
 	size_t event_count;
 	struct sums closed;   /* what the events that are no longer open had counted */
 	struct sums reported; /* what all had counted at the last restart */
@@ -67,12 +36,12 @@ struct sampling_events {
 	/* Of the process that is being opened. */
 	pid_t pid;
 	enum group_mode mode;
-	enum part part;
+	enum event_part part;
 	size_t first_event;
 };
 
 static bool is_in_part(const struct sampling_events *self, const struct group *group,
-		       enum part part)
+		       enum event_part part)
 {
 	if (part == PART_UNINHERITED)
 		return !group_can_inherit(group);
@@ -93,6 +62,19 @@ static void track(const struct sampling_events *self, struct perf_event_attr *at
 {
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
 	attr->context_switch = self->periods->off_cpu;
+}
+
+/* Takes over the descriptor. `ring` is NULL for an event that writes no records. */
+static int add_event(struct sampling_events *self, struct open_event event,
+		     const struct cpu_ring *ring)
+{
+	int result = perf_id(event.fd, &event.id);
+
+	if (result)
+		perf_close(event.fd);
+	else
+		APPEND(self->events, self->event_count, event);
+	return result || !ring ? result : perf_redirect(event.fd, ring->fd);
 }
 
 /*
@@ -127,27 +109,22 @@ static int open_group(struct sampling_events *self, struct open_event event,
 		event.member = i;
 		event.period = group.members[i].fields.sample_period;
 
-		struct sample_origin origin = { .group = event.group,
-						.member = i,
-						.turn = event.turn,
-						.pid = self->pid,
-						.period = event.period };
+		int added = add_event(self, event, ring);
 
-		APPEND(self->events, self->event_count, event);
-		if (!result && !(result = perf_redirect(fds[i], ring->fd)) &&
-		    !(result = perf_id(fds[i], &origin.id)))
-			APPEND(self->origins->items, self->origins->count, origin);
+		result = result ? result : added;
 	}
 	group_free(&group);
 	return result;
 }
 
 /* `ring` is NULL for every CPU. */
-static int open_helper(struct sampling_events *self, pid_t tid, const struct cpu_ring *ring,
-		       enum role role)
+static int open_dummy(struct sampling_events *self, pid_t tid, const struct cpu_ring *ring,
+		      enum event_role role)
 {
 	union perf_attr dummy = probe_dummy();
-	int fd;
+	struct open_event event = {
+		.pid = self->pid, .tid = tid, .role = role, .part = self->part
+	};
 
 	dummy.fields.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (role == ROLE_TRACKER) {
@@ -157,14 +134,9 @@ static int open_helper(struct sampling_events *self, pid_t tid, const struct cpu
 
 	int result = group_open(&(struct group){ .members = &dummy, .count = 1 }, tid,
 				ring ? ring->cpu : -1,
-				role == ROLE_ANCHOR ? GROUP_ALONE : self->mode, &fd);
+				role == ROLE_ANCHOR ? GROUP_ALONE : self->mode, &event.fd);
 
-	if (result)
-		return result;
-	APPEND(self->events, self->event_count,
-	       (struct open_event){
-		       .fd = fd, .pid = self->pid, .tid = tid, .role = role, .part = self->part });
-	return role == ROLE_TRACKER ? perf_redirect(fd, ring->fd) : 0;
+	return result ? result : add_event(self, event, role == ROLE_TRACKER ? ring : NULL);
 }
 
 /* The other records come with the first group that is always on, and that every new task gets. */
@@ -188,7 +160,7 @@ static int open_groups(struct sampling_events *self, pid_t tid, const struct cpu
 			result = open_group(self, event, ring, tracks);
 		tracked |= tracks;
 	}
-	return result || tracked ? result : open_helper(self, tid, ring, ROLE_TRACKER);
+	return result || tracked ? result : open_dummy(self, tid, ring, ROLE_TRACKER);
 }
 
 static int open_thread(pid_t tid, void *context)
@@ -198,16 +170,16 @@ static int open_thread(pid_t tid, void *context)
 	 * The anchor is an event that is not inherited. It stops the kernel from swapping this
 	 * thread's events with a child's inherited copies, which a rate change can't reach.
 	 */
-	int result = open_helper(self, tid, NULL, ROLE_ANCHOR);
+	int result = open_dummy(self, tid, NULL, ROLE_ANCHOR);
 
-	result = result ? result : open_helper(self, tid, NULL, ROLE_CPU_TIME);
+	result = result ? result : open_dummy(self, tid, NULL, ROLE_CPU_TIME);
 	for (size_t i = 0; !result && i < self->rings->count; i++)
 		result = open_groups(self, tid, &self->rings->items[i]);
 	return result;
 }
 
 /* An event tied to one CPU has no useful enabled time of its own. */
-static void add_enabled_time(const struct sampling_events *self, enum part part, uint64_t ns,
+static void add_enabled_time(const struct sampling_events *self, enum event_part part, uint64_t ns,
 			     uint64_t *words)
 {
 	const struct plan *plan = self->plan;
@@ -221,7 +193,8 @@ static void add_counts(const struct sampling_events *self, const struct open_eve
 {
 	uint64_t words[WORD_COUNT] = { 0 };
 
-	if (event->role == ROLE_ANCHOR || perf_read(event->fd, words, WORD_COUNT) <= WORD_RUNNING)
+	if (event->fd < 0 || event->role == ROLE_ANCHOR ||
+	    perf_read(event->fd, words, WORD_COUNT) <= WORD_RUNNING)
 		return;
 	sums->lost += words[WORD_LOST];
 	if (event->role == ROLE_CPU_TIME) {
@@ -243,25 +216,30 @@ static bool is_chosen(pid_t pid, pid_t choice)
 /* Leaders are closed last, or each of their siblings would briefly become a group. */
 static void close_from(struct sampling_events *self, size_t first, pid_t pid)
 {
-	size_t kept = first;
-
 	for (size_t i = first; i < self->event_count; i++)
 		if (is_chosen(self->events[i].pid, pid))
 			add_counts(self, &self->events[i], &self->closed);
-	for (size_t i = self->event_count; i-- > first;)
-		if (is_chosen(self->events[i].pid, pid))
+	for (size_t i = self->event_count; i-- > first;) {
+		if (is_chosen(self->events[i].pid, pid)) {
 			perf_close(self->events[i].fd);
-	for (size_t i = first; i < self->event_count; i++)
-		if (!is_chosen(self->events[i].pid, pid))
-			self->events[kept++] = self->events[i];
-	self->event_count = kept;
+			self->events[i].fd = -1;
+		}
+	}
 }
 
 void sampling_events_close(struct sampling_events *self, pid_t pid)
 {
 	close_from(self, 0, pid);
-	for (size_t i = 0; i < self->origins->count; i++)
-		self->origins->items[i].closed |= is_chosen(self->origins->items[i].pid, pid);
+}
+
+void sampling_events_forget_closed(struct sampling_events *self)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < self->event_count; i++)
+		if (self->events[i].fd >= 0)
+			self->events[kept++] = self->events[i];
+	self->event_count = kept;
 }
 
 static int start_over(UNUSED size_t threads, void *context)
@@ -304,7 +282,7 @@ int sampling_events_open_uninherited(struct sampling_events *self, pid_t tid)
 	return result;
 }
 
-static int open_cpus(struct sampling_events *self, enum part part)
+static int open_cpus(struct sampling_events *self, enum event_part part)
 {
 	int result = 0;
 
@@ -312,7 +290,7 @@ static int open_cpus(struct sampling_events *self, enum part part)
 	self->mode = GROUP_ALONE;
 	self->part = part;
 	for (size_t i = 0; !result && i < self->rings->count; i++) {
-		result = open_helper(self, -1, &self->rings->items[i], ROLE_CPU_TIME);
+		result = open_dummy(self, -1, &self->rings->items[i], ROLE_CPU_TIME);
 		result = result ? result : open_groups(self, -1, &self->rings->items[i]);
 	}
 	if (result)
@@ -350,8 +328,7 @@ bool sampling_events_count_cpus(const struct sampling_events *self, size_t slot)
 }
 
 struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
-					    const struct sampling_periods *periods,
-					    struct sample_origins *origins)
+					    const struct sampling_periods *periods)
 {
 	struct sampling_events *self = xcalloc(1, sizeof(*self));
 	union perf_attr trial = probe_dummy();
@@ -360,7 +337,6 @@ struct sampling_events *sampling_events_new(const struct plan *plan, const struc
 	*self = (struct sampling_events){ .plan = plan,
 					  .rings = rings,
 					  .periods = periods,
-					  .origins = origins,
 					  .counts_lost = probe_open(&trial, 0, -1) == 0,
 					  .closed.words =
 						  xcalloc(deltas_words(plan), sizeof(uint64_t)),
@@ -381,10 +357,52 @@ void sampling_events_free(struct sampling_events *self)
 	free(self);
 }
 
+static int compare_ids(const void *id, const void *event)
+{
+	return COMPARE(*(const uint64_t *)id, ((const struct open_event *)event)->id);
+}
+
+const struct open_event *sampling_events_find(const struct sampling_events *self,
+					      const struct perf_record *record)
+{
+	if (record->kind != RECORD_SAMPLE || !self->event_count)
+		return NULL;
+
+	const struct open_event *event =
+		bsearch(&record->id, self->events, self->event_count, sizeof(*event), compare_ids);
+
+	return event && event->role == ROLE_SAMPLING ? event : NULL;
+}
+
+/* A sample counts for each slot that its event is part of. An event can be subtracted from one. */
+void open_event_weigh(const struct open_event *event, const struct plan *plan, uint64_t time,
+		      struct sample_sum *weights)
+{
+	const struct layout *layout = plan->layout;
+	const struct group *group = event->group;
+	int type = layout->core_count ? plan_core_type(plan, group) : -1;
+	uint64_t period = time < event->changed_at ? event->earlier_period : event->period;
+
+	memset(weights, 0, profile_counts_length(layout) * sizeof(*weights));
+	for (size_t i = 0; i < group->output_count; i++) {
+		const struct group_output *output = &group->outputs[i];
+		struct sample_sum sample = { output->sign > 0,
+					     output->sign * (int64_t)MIN(period, INT64_MAX) };
+
+		if (output->member != event->member)
+			continue;
+		sample_sum_add(&weights[output->slot], sample);
+		if (type >= 0)
+			sample_sum_add(
+				&weights[profile_core_index(layout, output->slot, (size_t)type)],
+				sample);
+	}
+}
+
 bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid)
 {
 	for (size_t i = 0; i < self->event_count; i++)
-		if (self->events[i].tid == tid)
+		if (self->events[i].tid == tid && self->events[i].fd >= 0)
 			return true;
 	return false;
 }
@@ -401,15 +419,16 @@ enum period_change sampling_events_update_periods(struct sampling_events *self)
 								event->member, event->turn)
 					  : 0;
 
-		if (period == event->period)
+		if (period == event->period || event->fd < 0)
 			continue;
+		event->earlier_period = event->period;
 		event->period = period;
+		event->changed_at = now;
 		if (perf_set_period(event->fd, period))
 			change = PERIODS_REFUSED;
 		else if (event->pid > 0 && change == PERIODS_SET)
 			change = PERIODS_SET_ON_TASKS;
 	}
-	sample_origins_change_periods(self->origins, self->periods, now);
 	return change;
 }
 
@@ -422,13 +441,13 @@ bool sampling_events_next_turn(struct sampling_events *self)
 	const struct open_event *end = self->events + self->event_count, *second = self->events;
 	bool overlaps = self->turns++ & 2;
 
-	while (second < end && !(second->turn && second->period > 1))
+	while (second < end && !(second->turn && second->fd >= 0 && second->period > 1))
 		second++;
 	if (second == end)
 		return false;
 	self->turn = !self->turn;
 	for (second = self->events; second < end; second++) {
-		if (!second->turn)
+		if (!second->turn || second->fd < 0)
 			continue;
 
 		int next = (self->turn ? second : second - 1)->fd,
@@ -449,6 +468,7 @@ uint64_t sampling_events_cpu_ns(const struct sampling_events *self)
 
 	for (size_t i = 0; i < self->event_count; i++)
 		if (self->events[i].role == ROLE_CPU_TIME && self->events[i].pid > 0 &&
+		    self->events[i].fd >= 0 &&
 		    perf_read(self->events[i].fd, words, WORD_COUNT) > WORD_RUNNING)
 			ns += words[WORD_ENABLED];
 	return ns;
@@ -468,7 +488,8 @@ void sampling_events_read(struct sampling_events *self, struct profile *profile,
 	const struct plan *plan = self->plan;
 	struct sums sums = self->closed;
 	struct task *placeholder = task_new(&(struct task){ 0 });
-	struct accumulator *accumulators = xcalloc(plan->layout->slot_count, sizeof(*accumulators));
+	AUTO_FREE struct accumulator *accumulators =
+		xcalloc(plan->layout->slot_count, sizeof(*accumulators));
 	uint64_t *words = sums.words = xmemdup(sums.words, deltas_words(plan) * sizeof(uint64_t));
 
 	for (size_t i = 0; i < self->event_count; i++)
@@ -484,6 +505,5 @@ void sampling_events_read(struct sampling_events *self, struct profile *profile,
 	deltas_accumulate(plan, sums.words, NULL, accumulators, profile->total);
 	deltas_store(plan, accumulators, profile->total);
 	task_unref(placeholder);
-	free(accumulators);
 	free(sums.words);
 }

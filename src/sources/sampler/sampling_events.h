@@ -8,14 +8,45 @@
 #include "pmtop/events/pmu/plan.h"
 #include "pmtop/model/profile.h"
 #include "sources/sampler/cpu_rings.h"
-#include "sources/sampler/sample_origins.h"
+#include "sources/sampler/sampling_periods.h"
+
+enum event_role {
+	ROLE_SAMPLING,
+	ROLE_CPU_TIME, /* measures the thread's CPU time, which coverage is relative to */
+	ROLE_ANCHOR,
+	ROLE_TRACKER, /* brings the records other than samples, where no group can */
+};
+
+/* Which of the plan's groups a thread or a CPU has. */
+enum event_part {
+	PART_ALL,
+	PART_FOR_CPUS,
+	PART_FOR_TASKS,
+	PART_UNINHERITED
+};
+
+struct open_event {
+	pid_t pid;		   /* the process that it was opened on, or EVERY_CPU */
+	const struct group *group; /* of the plan */
+	size_t member;		   /* its index in that group */
+
+	/* Private. */
+	uint64_t id;
+	int fd; /* -1 once it is closed, while unread samples may still refer to it */
+	pid_t tid;
+	enum event_role role;
+	enum event_part part;
+	size_t words; /* where its group's words start among the plan's */
+	unsigned turn;
+	uint64_t period;
+	uint64_t earlier_period, changed_at;
+};
 
 struct sampling_events;
 
 /* The arguments must outlive the result. No event is open yet. */
 struct sampling_events *sampling_events_new(const struct plan *plan, const struct cpu_rings *rings,
-					    const struct sampling_periods *periods,
-					    struct sample_origins *origins);
+					    const struct sampling_periods *periods);
 void sampling_events_free(struct sampling_events *self);
 
 /* Both return 0 or -errno. *raced is set if some of a process's threads may have been missed. */
@@ -37,6 +68,17 @@ int sampling_events_open_uninherited(struct sampling_events *self, pid_t tid);
 
 /* Closes those that were opened on a process, with all their inherited copies. */
 void sampling_events_close(struct sampling_events *self, pid_t pid);
+
+/* Call it once the samples of the events that were closed have been handled. */
+void sampling_events_forget_closed(struct sampling_events *self);
+
+/* The event that took a sample. Returns NULL for a record that is no sample of these events. */
+const struct open_event *sampling_events_find(const struct sampling_events *self,
+					      const struct perf_record *record);
+
+/* Stores what a sample that was taken at `time` adds to each of a profile's counts. */
+void open_event_weigh(const struct open_event *event, const struct plan *plan, uint64_t time,
+		      struct sample_sum *weights);
 
 bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid);
 

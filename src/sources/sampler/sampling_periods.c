@@ -1,7 +1,6 @@
 #include "sources/sampler/sampling_periods.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"

@@ -65,16 +65,6 @@ static struct plan *plan_off_cpu(void)
 	return plan;
 }
 
-static struct plan *refuse(struct plan *plan, const char *remedy, struct error *error)
-{
-	const struct layout *layout = plan->layout;
-
-	error_fail(error, "cannot sample %.200s: %s%s", layout->set->events[0].name,
-		   layout->note ? layout->note : layout->events[0].reason, remedy);
-	plan_free(plan);
-	return NULL;
-}
-
 /* A profile should show where time goes, so a set gets cpu-clock if cycles can't be sampled. */
 struct plan *sampling_plan_new(const struct profiler_options *options, struct error *error)
 {
@@ -91,7 +81,13 @@ struct plan *sampling_plan_new(const struct profiler_options *options, struct er
 
 	if (!plan->descriptors && set->event_count &&
 	    (options->exact_set || options->rate.period)) {
-		plan = refuse(plan, "; to sample CPU time instead, use -e cpu-clock", error);
+		error_fail(error,
+			   "cannot sample %.200s: %s; to sample CPU time instead, use -e cpu-clock",
+			   plan->layout->set->events[0].name,
+			   plan->layout->note ? plan->layout->note
+					      : plan->layout->events[0].reason);
+		plan_free(plan);
+		plan = NULL;
 	} else if (!options->exact_set && find_time_event(plan->layout) < 0) {
 		plan_free(plan);
 		eventset_add_event(set, "cpu-clock", "cpu-clock", &ignored);

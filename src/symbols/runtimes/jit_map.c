@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <search.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -198,21 +197,18 @@ static size_t next_line(FILE *file, char line[LINE_BYTES_MAX])
 	return next == EOF ? 0 : bytes;
 }
 
-static void parse_line(struct jit_map *self, char *at)
-{
-	uint64_t start, size;
-
-	if (take_hexadecimal(&at, &start) && take_hexadecimal(&at, &size) && start + size > start &&
-	    *at)
-		add_range(self, start, start + size, at);
-}
-
 void jit_map_parse(struct jit_map *self, FILE *file)
 {
 	char line[LINE_BYTES_MAX];
 
-	for (size_t bytes; (bytes = next_line(file, line)); self->read_until += (off_t)bytes)
-		parse_line(self, line);
+	for (size_t bytes; (bytes = next_line(file, line)); self->read_until += (off_t)bytes) {
+		char *at = line;
+		uint64_t start, size;
+
+		if (take_hexadecimal(&at, &start) && take_hexadecimal(&at, &size) &&
+		    start + size > start && *at)
+			add_range(self, start, start + size, at);
+	}
 }
 
 struct stream {

@@ -1,8 +1,6 @@
 #include "symbols/runtimes/unnamed_code.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
@@ -17,8 +15,7 @@ void unnamed_code_free(struct unnamed_code *self)
 		stack_frame_unref(awaited->placeholder);
 	HASH_FREE(self->by_address);
 	stack_frame_unref(self->unknown);
-	if (self->memory >= 0)
-		close(self->memory);
+	close_if_open(&self->memory);
 }
 
 struct stack_frame *unnamed_code_add(struct unnamed_code *self, uint64_t address, uint64_t time,
@@ -64,7 +61,8 @@ static bool is_due(const struct awaited *awaited, bool all)
 
 int unnamed_code_check(struct unnamed_code *self, const struct target_rights *rights, bool all)
 {
-	uint64_t now = clock_now(), *words = NULL;
+	AUTO_FREE uint64_t *words = NULL;
+	uint64_t now = clock_now();
 	size_t count = 0, at = 0;
 
 	all |= now >= self->check_all_at;
@@ -82,6 +80,5 @@ int unnamed_code_check(struct unnamed_code *self, const struct target_rights *ri
 	     awaited = awaited->hh.next)
 		if (is_due(awaited, all))
 			compare(self, awaited, words[at++]);
-	free(words);
 	return error == -ENOENT ? 0 : error;
 }

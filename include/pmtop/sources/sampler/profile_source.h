@@ -1,9 +1,9 @@
-/* The source of --profile and of the p key. Each frame has a profile. */
+/* The profiler: the source of --profile and of the p key. Each frame has a profile. */
 #ifndef PMTOP_SOURCES_SAMPLER_PROFILE_SOURCE_H
 #define PMTOP_SOURCES_SAMPLER_PROFILE_SOURCE_H
 
 #include "pmtop/model/source.h"
-#include "pmtop/sources/sampler/profiler.h"
+#include "pmtop/sources/sampler/sampling_plan.h"
 
 /*
  * Takes over the target's array of tasks and its aggregate. The options' set and scope are those of
