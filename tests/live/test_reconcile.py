@@ -87,11 +87,12 @@ def test_children_that_the_kernel_reaps_make_its_accounts_lower_bounds(home, as_
     assert measures["task-clock"]["mean"] > 190e6
     report = run([*family.prefix, PMTOP, "stat", *family.command]).stderr
     assert "# user sys: a lower bound" in report
-    # With only these events, no counter would be open.
-    summary = pmtop("-e", "user_time,voluntary-switches", "--", *family.command,
-                    prefix=family.prefix)[-1]
-    assert summary["cpu_seconds"] > 0.19
-    assert {cell["bound"] for cell in summary["events"].values()} == {"lower"}
+    # With only these events, no counter would be open. A refresh may see the child before it ends.
+    for interval in 60, 0.13:
+        summary = pmtop("-e", "user_time,voluntary-switches", "-d", interval, "--",
+                        *family.command, prefix=family.prefix)[-1]
+        assert summary["cpu_seconds"] > 0.19
+        assert {cell["bound"] for cell in summary["events"].values()} == {"lower"}
 
 
 @needs_paranoid_2

@@ -398,7 +398,7 @@ struct row *tree_read(struct tree *tree, struct frame *frame, const struct tree_
 		copy_counted_slots(tree, frame->rows[0], own);
 
 	struct row *total = sum_members(tree, frame);
-	bool fell_short = (tree->plan->descriptors || churn) &&
+	bool fell_short = (tree->plan->descriptors || churn || saw_more) &&
 			  tasks_fall_short(tree, frame, own, total, interval->read_at);
 	uint64_t rest_ns = take_cpu_remainder(tree, own, total, fell_short);
 
@@ -446,6 +446,8 @@ struct frame *tree_summary(struct tree *tree, bool survivors)
 	row_unref(rest);
 	row->exited = true;
 	row->cpu_ns = MAX(tree->reported_ns, tree->reconciler.accounted_ns);
+	if (tree->reconciler.unwaited)
+		row->cpu_ns = MAX(row->cpu_ns, tree->reconciler.counted_ns);
 	reconcile_run(&tree->reconciler, tree->plan, row, &tree->child->usage, survivors);
 	summary->usage_caveat = reconcile_usage_caveat(&tree->reconciler, survivors);
 	return summary;
