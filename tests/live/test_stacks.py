@@ -155,7 +155,8 @@ def test_a_malformed_interval_is_skipped_with_a_warning(spawn, home):
     header, first, *rest = read_lines(home / "r")
     for change in [{"nodes": [[2, 0]]}, {"nodes": [[1, 999999]]}, {"nodes": [[1, 0, -1, 5]]},
                    {"nodes": [[depth, 0] for depth in range(1, 5000)]}, {"names": [["a"]]},
-                   {"profile": {"lead": 9}}, {"frames": [{"name": 999999}]},
+                   {"profile": {"lead": 9}}, {"profile": {**first["profile"], "rings": "two"}},
+                   {"frames": [{"name": 999999}]},
                    {"frames": [{"name": 0, "file": "/x.c"}]}]:
         write_lines(home / "r", [header, {**first, **change}, *rest])
         done = run([PMTOP, "-r", home / "r", "-j"])

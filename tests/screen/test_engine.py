@@ -103,3 +103,16 @@ def test_a_new_aggregate_starts_with_the_exited_rows_that_are_kept(spawn):
         terminal.send("g\r").wait("TOTAL")
         let_refresh(terminal, 0.3)
         assert int(total_on(terminal)) >= 500
+
+
+def test_rows_on_the_screen_have_their_details_when_many_ran(spawn):
+    spawn(CROWD, 100, 1, 100, ready=True)
+    with Terminal(PMTOP, "-S", "sched", "-d", 0.3, width=120) as terminal:
+        for keys, rising in [("", False), ("N", True), ("R", False)]:
+            terminal.send(keys).wait(" ran, ")
+            let_refresh(terminal, 1)
+            first = terminal.lines.index(terminal.line_with("COMMAND")) + 1
+            rows = terminal.lines[first:-2]
+            assert rows and not any("…" in row for row in rows), terminal.text
+            pids = [int(row.split()[0]) for row in rows]
+            assert not keys or pids == sorted(pids, reverse=not rising)
