@@ -1,10 +1,25 @@
 """Top-down below level 1, and vendors' metrics, on Intel's and AMD's drivers."""
 import re
+from itertools import chain, pairwise, product
 
 import pytest
 
 from support.terminal import DOWN, ESCAPE, Terminal
 from support.x86 import LEVEL_2, WORKLOADS, Guest, add_tables, lab_command, workload_rows
+
+# In percentage points. Groups of different sizes lose different parts of their turns on the
+# counters, 0.3% apart, and Skylake's bad speculation is the difference of two large counts.
+MULTIPLEXING_ERROR = 0.5
+# The vendors' names for the shares in LEVEL_2, in the same order.
+INTEL = [("tma_frontend_bound", "tma_fetch_latency", "tma_fetch_bandwidth"),
+         ("tma_bad_speculation", "tma_branch_mispredicts", "tma_machine_clears"),
+         ("tma_backend_bound", "tma_memory_bound", "tma_core_bound"),
+         ("tma_retiring", "tma_heavy_operations", "tma_light_operations")]
+ZEN_5 = [("frontend_bound", "frontend_bound_by_latency", "frontend_bound_by_bandwidth"),
+         ("bad_speculation", "bad_speculation_from_mispredicts",
+          "bad_speculation_from_pipeline_restarts"),
+         ("backend_bound", "backend_bound_by_memory", "backend_bound_by_cpu"),
+         ("retiring", "retiring_from_microcode", "retiring_from_fastpath")]
 
 
 @pytest.mark.parametrize("cpu, options", [
@@ -26,6 +41,30 @@ def test_level_2_is_true_and_adds_up_even_for_a_task_that_sleeps(cpu, options):
             assert [whole, *parts] == [guest.truth.metric(row["command"], f"{name}_percent")
                                        for name in shares]
             assert sum(parts) == pytest.approx(whole, abs=0.5)
+
+
+@pytest.mark.parametrize("cpu, options", [
+    ("skylake", []), ("skylake", ["--smt"]), ("icelake", []), ("zen5", [])], ids=str)
+def test_level_2_is_what_the_vendors_own_formulas_give(cpu, options):
+    add_tables()
+    names = dict(zip((f"{name}_percent" for name in chain(*LEVEL_2)),
+                     chain(*ZEN_5 if cpu == "zen5" else INTEL), strict=True))
+    guest = Guest(cpu, f"""
+        for name in {' '.join(WORKLOADS)}; do $name 99 & done
+        pmtop -j -n 1 -d 2 --tables tables -M topdown,topdown2,{','.join(names.values())}
+        """, *options)
+    shares = {(row["command"], name): cell["value"] for row in workload_rows(guest.reports[0][0])
+              for name, cell in row["metrics"].items()}
+    built_in = {key: shares[key] for key in product(WORKLOADS, names)}
+    vendors = {(workload, name): shares[workload, names[name]] for workload, name in built_in}
+    true = {key: guest.truth.metric(*key) for key in built_in}
+    assert vendors == true
+    assert built_in == pytest.approx(vendors, abs=MULTIPLEXING_ERROR)
+    assert built_in == true
+    for whole, part, _ in LEVEL_2:
+        splits = sorted(vendors[workload, f"{part}_percent"] / vendors[workload, f"{whole}_percent"]
+                        for workload in WORKLOADS)
+        assert min(b - a for a, b in pairwise(splits)) > 0.05, "a constant could pass for " + part
 
 
 def test_the_vendors_metrics_are_true_and_agree_with_perf():

@@ -35,8 +35,8 @@ def test_each_event_of_a_group_keeps_its_own_mode():
         pmtop -j -e '{topdown-heavy-ops:u,topdown-mem-bound:k}' -- memory 0.3; section
         pmtop -j -e topdown-heavy-ops,topdown-mem-bound -- memory 0.3""")
     one, two, together = (reports[-1] for reports in guest.reports)
-    user, kernel, heavy, memory = (guest.truth.rates[0, mode][share] for mode, share in [
-        ("memory", "retiring"), ("kernel", "backend_bound"), ("memory", "heavy_operations"),
+    user, kernel, heavy, memory = (guest.truth.rates[0, "memory", mode][share] for mode, share in [
+        ("user", "retiring"), ("kernel", "backend_bound"), ("user", "heavy_operations"),
         ("kernel", "memory_bound")])
     for summary, rates, tolerance in (one, [user, kernel], 0.02), (two, [heavy, memory], 0.1):
         assert [cell["count"] / summary["cpu_seconds"] for cell in summary["events"].values()] == (

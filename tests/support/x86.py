@@ -69,9 +69,9 @@ def linux_tables():
 
 @functools.cache
 def add_tables():
-    """Puts in the payload, as `tables`, the core events and metrics of two of the lab's CPUs."""
+    """Puts in the payload, as `tables`, the core events and metrics of five of the lab's CPUs."""
     folder = payload() / "tables"
-    for name in "sapphirerapids", "amdzen4":
+    for name in "skylakex", "icelakex", "sapphirerapids", "amdzen4", "amdzen5":
         shutil.copytree(linux_tables() / "x86" / name, folder / name, dirs_exist_ok=True,
                         ignore=shutil.ignore_patterns("uncore*"))
     shutil.copy(linux_tables() / "x86/mapfile.csv", folder)
@@ -97,16 +97,16 @@ class Guest:
 class Truth:
     def __init__(self, model, user_only=False):
         names, *lines = (line.split() for line in model.strip().splitlines())
-        self.rates = {(int(line[0]), line[1]): dict(zip(names[3:], map(int, line[3:])))
-                      for line in lines}
+        self.rates = {(int(core), workload, mode): dict(zip(names[4:], map(int, rates)))
+                      for core, workload, mode, _, *rates in lines}
         for rates in self.rates.values():
             rates.update({rest: rates[whole] - rates[part] for whole, part, rest in LEVEL_2})
-        self.modes = [] if user_only else ["kernel"]
+        self.modes = ["user"] if user_only else ["user", "kernel"]
 
     def rate(self, workload, quantity, cores=(0,)):
         """Events per CPU second, for a task that spends equal time on each of these core types."""
-        return sum(self.rates[core, mode][quantity] for core in cores
-                   for mode in [workload, *self.modes]) / len(cores)
+        return sum(self.rates[core, workload, mode][quantity] for core in cores
+                   for mode in self.modes) / len(cores)
 
     def metric(self, workload, name, cores=(0,)):
         """The true value, with its tolerance."""
