@@ -2,15 +2,14 @@
 import pytest
 
 from support.common import lines_of
-from support.guest import guest, sections, two_cpus
+from support.guest import guest, sections
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
-@two_cpus
 def test_two_core_types_add_up(kernel):
-    """Uses one interval, as a read from the other CPU spins and the emulator counts that too."""
+    """Uses one interval, as the emulator would add a refresh on CPU 0 to the count on CPU 1."""
     summary = lines_of(guest(
-        "sleep 3; pmtop -j -d 60 -e instructions:u,cycles:u -- work hop 300000000 700000000",
+        "pmtop -j -d 60 -e instructions:u,cycles:u -- work hop 300000000 700000000",
         "--hybrid", kernel=kernel))[-1]
     cell = summary["events"]["instructions:u"]
     assert cell["count"] == pytest.approx(1e9, rel=0.005) and cell["coverage"] > 0.99

@@ -2,7 +2,7 @@
 import pytest
 
 from support.common import counts, lines_of, perf_counts
-from support.guest import guest, guest_json, sections, two_cpus
+from support.guest import guest, guest_json, sections
 
 EVENT = "instructions:u"
 TWELVE = f"{EVENT},r01,r02,r03,r04,r05,r06,r07,r09,r0a,r0b,r0c"
@@ -66,11 +66,9 @@ END
 
 
 @kernels
-@two_cpus
 def test_two_core_types_add_up(kernel):
     interval, summary = guest_json(
-        f"sleep 3; pmtop -a -j -d 60 -e {EVENT} -- work hop 300000000 700000000", "--hybrid",
-        kernel=kernel)
+        f"pmtop -a -j -d 60 -e {EVENT} -- work hop 300000000 700000000", "--hybrid", kernel=kernel)
     cell = keyed(interval, "command")["work"]["events"][EVENT]
     assert cell["count"] == pytest.approx(1e9, rel=0.005) and cell["coverage"] > 0.99
     assert counts(interval["rows"], EVENT) == pytest.approx(counts([summary], EVENT), rel=0.005)
@@ -78,12 +76,11 @@ def test_two_core_types_add_up(kernel):
 
 @kernels
 @pytest.mark.parametrize("away", [0, 2], ids=["within an interval", "over several"])
-@two_cpus
 def test_a_cpu_that_comes_back_online_is_counted_again(kernel, away):
-    """The loop runs between two refreshes, so that only its CPU is busy."""
+    """The loop runs after one refresh has ended and before the next, so only its CPU is busy."""
     *_, last = guest_json(f"""
         online=/sys/devices/system/cpu/cpu1/online
-        sleep 3; pmtop -a -j -n {4 + away} -e {EVENT} --filter known-loop | (
+        pmtop -a -j -n {4 + away} -e {EVENT} --filter known-loop | (
             lines 1; echo 0 >$online; lines {away}; echo 1 >$online; lines 2
-            taskset 2 known-loop 100000000; cat)""", "--smp", 2, kernel=kernel)
+            sleep 0.1; taskset 2 known-loop 100000000; cat)""", "--smp", 2, kernel=kernel)
     assert counts(last["rows"], EVENT) == pytest.approx(1e8, rel=0.005)

@@ -67,18 +67,3 @@ def guest_json(script, *options, **more):
 def sections(output):
     """Splits output at the lines that the guest's `section` prints."""
     return output.split("=====\n")
-
-
-def two_cpus(test):
-    """Gives a test on two CPUs three tries. The emulator adds one CPU's instructions to the
-    other's while both are busy, and the guest's kernel threads sometimes make them so."""
-    @functools.wraps(test)
-    def with_retries(*arguments, **named):
-        for _ in range(2):
-            try:
-                return test(*arguments, **named)
-            except AssertionError:
-                continue
-        return test(*arguments, **named)
-
-    return with_retries
