@@ -31,7 +31,7 @@ struct aggregate_views {
 };
 
 /* Then, once any exited rows have been added, gives the frame the totals of its aggregates. */
-void totals_finish_frame(struct totals *totals, struct frame *frame,
+void totals_finish_frame(struct totals *state, struct frame *frame,
 			 const struct aggregate_views *views);
 
 /* Starts over. With `after_seek`, aggregates start from the totals of their members. */

@@ -126,6 +126,7 @@ static struct family *take_out(struct family **families, struct family *family)
 
 static void drop_oldest(struct family **families)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash has moved the head on */
 	struct family *oldest = take_out(families, *families);
 
 	clear_family(oldest);

@@ -77,7 +77,7 @@ def test_assembly_without_a_type_is_named(home):
 @pytest.mark.parametrize("install", ["cp", "cp -p", "install"])
 def test_a_program_that_is_rebuilt_in_place_gets_each_versions_names(home, install):
     for name in "first", "second":
-        build(home / name, f"void {name}(void) {{ while (clock() < 150000) SPIN(); }} "
+        build(home / name, f"void {name}(void) {{ while (clock() < 500000) SPIN(); }} "
                            f"int main(void) {{ {name}(); }}")
     found = shares("--", "sh", "-c", f"{install} first p; ./p; {install} second p; ./p", cwd=home)
     assert found["first"] > 0.25 and found["second"] > 0.25

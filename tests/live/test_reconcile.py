@@ -92,7 +92,7 @@ def test_children_that_the_kernel_reaps_make_its_accounts_lower_bounds(home, as_
         summary = pmtop("-e", "user_time,voluntary-switches", "-d", interval, "--",
                         *family.command, prefix=family.prefix)[-1]
         assert summary["cpu_seconds"] > 0.19
-        assert {cell["bound"] for cell in summary["events"].values()} == {"lower"}
+        assert {cell.get("bound") for cell in summary["events"].values()} == {"lower"}, summary
 
 
 @needs_paranoid_2

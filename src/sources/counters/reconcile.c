@@ -271,9 +271,11 @@ bool reconcile_interval(struct reconciler *self, const struct plan *plan, struct
 		mark_detached(self, plan, row, counted_ns < missed_ns / 32);
 		self->detached = true;
 	}
+	/* A child that the kernel reaps takes with it what earlier readings of its clock gave. */
 	if (account->ended && !self->last.ended)
 		self->unwaited = is_ahead(
-			self->counted_ns + self->all_missed_ns, self->accounted_ns, account,
+			self->counted_ns + self->all_missed_ns,
+			subtract_capped(account->cpu_ns, self->first.cpu_ns), account,
 			self->machine_last.stolen_ns - self->machine_first.stolen_ns);
 	self->last = *account;
 	return is_ahead(counted_ns, gained_ns, account,
@@ -357,9 +359,10 @@ void reconcile_run(const struct reconciler *self, const struct plan *plan, struc
 
 		bool lacks = usage_lacks(row, layout_account(plan->layout, slot), reading->count,
 					 (uint64_t)used, usage);
+		uint64_t covered_ns = MAX(usage->cpu_ns, lacks ? reading->running_ns : 0);
 
-		*reading = reading_make(lacks ? reading->count : (uint64_t)used, usage->cpu_ns,
-					usage->cpu_ns);
+		*reading = reading_make(lacks ? reading->count : (uint64_t)used, covered_ns,
+					covered_ns);
 		reading->caveat = caveat ? caveat : lacks ? CAVEAT_UNWAITED : CAVEAT_NONE;
 	}
 }
