@@ -273,10 +273,10 @@ bool reconcile_interval(struct reconciler *self, const struct plan *plan, struct
 	}
 	/* A child that the kernel reaps takes with it what earlier readings of its clock gave. */
 	if (account->ended && !self->last.ended)
-		self->unwaited = is_ahead(
-			self->counted_ns + self->all_missed_ns,
-			subtract_capped(account->cpu_ns, self->first.cpu_ns), account,
-			self->machine_last.stolen_ns - self->machine_first.stolen_ns);
+		self->unwaited =
+			is_ahead(self->counted_ns + self->all_missed_ns,
+				 subtract_capped(account->cpu_ns, self->first.cpu_ns), account,
+				 self->machine_last.stolen_ns - self->machine_first.stolen_ns);
 	self->last = *account;
 	return is_ahead(counted_ns, gained_ns, account,
 			self->machine_last.stolen_ns - before.stolen_ns);

@@ -346,5 +346,5 @@ void cgroup_table_read(struct cgroup_table *table, struct frame *frame,
 void cgroup_table_clear(struct cgroup_table *table)
 {
 	while (table->by_path)
-		drop(table, table->by_path);
+		drop(table, table->by_path); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
