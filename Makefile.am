@@ -147,6 +147,7 @@ libpmtop_a_SOURCES = \
 	src/linux/usage_meter.c \
 	src/linux/wait.c \
 	src/model/aggregate.c \
+	src/model/call_stack.c \
 	src/model/cause_rules.c \
 	src/model/cgroup_row.c \
 	src/model/field.c \
@@ -175,6 +176,7 @@ libpmtop_a_SOURCES = \
 	src/model/unread_files.c \
 	src/model/wait_reason.c \
 	src/model/waits.c \
+	src/model/why.c \
 	src/output/comparison_report.c \
 	src/output/csv.c \
 	src/output/destination.c \
@@ -192,6 +194,7 @@ libpmtop_a_SOURCES = \
 	src/output/writer.c \
 	src/sources/accounts/accounts.c \
 	src/sources/accounts/async_io.c \
+	src/sources/accounts/call_accounts.c \
 	src/sources/accounts/futex_wait.c \
 	src/sources/accounts/quotas.c \
 	src/sources/accounts/sleep_poller.c \
@@ -260,11 +263,17 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/sampling_periods.c \
 	src/sources/sampler/sampling_plan.c \
 	src/sources/sampler/stack_namer.c \
+	src/sources/sampler/task_stacks.c \
 	src/sources/tasks/cgroup_table.c \
 	src/sources/tasks/process_table.c \
 	src/sources/tasks/refresh.c \
 	src/sources/tasks/task_entry.c \
 	src/sources/tasks/thread_list.c \
+	src/sources/why/descriptors.c \
+	src/sources/why/run_queue.c \
+	src/sources/why/running_counts.c \
+	src/sources/why/wakers.c \
+	src/sources/why/why_source.c \
 	src/symbols/cfi.c \
 	src/symbols/debug_file.c \
 	src/symbols/demangle.c \
@@ -353,20 +362,22 @@ generated/sets.c: $(builtin_sets) build-aux/embed
 bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include -I$(srcdir)/src $(BPF_CFLAGS) \
 	-idirafter /usr/include/$(MULTIARCH)
 
+bpf_programs = generated/accounting_object.c
+
 if HAVE_BPF
-nodist_libpmtop_a_SOURCES += generated/accounting.c
+nodist_libpmtop_a_SOURCES += $(bpf_programs)
 endif
 
-bpf_sources = src/linux/bpf/accounting.bpf.c src/linux/bpf/accounting_cgroups.bpf.h \
-	src/linux/bpf/accounting_counters.bpf.h src/linux/bpf/accounting_waits.bpf.h
+bpf_sources = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/src/linux/bpf/*.bpf.c))
+bpf_headers = $(wildcard $(srcdir)/src/linux/bpf/*.bpf.h $(srcdir)/include/pmtop/linux/bpf/*_abi.h \
+	$(srcdir)/src/linux/bpf/*_abi.h)
 
 # -g makes the BTF that lets one build run on any kernel.
-generated/accounting.c: $(bpf_sources) include/pmtop/linux/bpf/accounting_abi.h build-aux/embed
+generated/%_object.c: src/linux/bpf/%.bpf.c $(bpf_headers) build-aux/embed
 	$(AM_V_GEN)$(MKDIR_P) generated && \
 		$(BPF_CC) $(bpf_flags) -Wall -O2 -g -fdebug-prefix-map=$(abs_builddir)=. \
-			-c $(srcdir)/src/linux/bpf/accounting.bpf.c -o generated/accounting.bpf.o && \
-		$(SHELL) $(srcdir)/build-aux/embed accounting_object generated/accounting.bpf.o >$@.tmp && \
-		mv $@.tmp $@
+			-c $< -o generated/$*.bpf.o && \
+		$(SHELL) $(srcdir)/build-aux/embed $*_object generated/$*.bpf.o >$@.tmp && mv $@.tmp $@
 
 bashdir = $(datadir)/bash-completion/completions
 dist_bash_DATA = build-aux/pmtop.bash
@@ -380,10 +391,10 @@ generated/pmtop.service: build-aux/pmtop.service.in Makefile
 dist_man_MANS = doc/pmtop.1 doc/pmtop-compare.1 doc/pmtop-stat.1 doc/pmtop.conf.5 doc/pmtop-events.7
 dist_doc_DATA = README.md doc/screen.svg $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
-CLEANFILES = generated/sets.c generated/accounting.c generated/accounting.bpf.o generated/pmtop.service
+CLEANFILES = generated/sets.c $(bpf_programs) generated/*.bpf.o generated/pmtop.service
 private_headers = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/src/*/*.h $(srcdir)/src/*/*/*.h))
-EXTRA_DIST = LICENSE bootstrap include $(private_headers) $(builtin_sets) \
-	src/linux/bpf/accounting.bpf.c build-aux/debian \
+EXTRA_DIST = LICENSE bootstrap include $(private_headers) $(bpf_sources) $(builtin_sets) \
+	build-aux/debian \
 	build-aux/embed build-aux/lint build-aux/make-deb build-aux/pmtop.service.in
 
 lint: config.h $(BUILT_SOURCES)

@@ -28,5 +28,6 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
 	       x->cgroup_usage == y->cgroup_usage && x->all_details == y->all_details &&
 	       text_equal(x->lines_of, y->lines_of) && x->rate_steps == y->rate_steps &&
-	       x->focus == y->focus && x->topdown_pid == y->topdown_pid;
+	       x->focus == y->focus && x->topdown_pid == y->topdown_pid &&
+	       x->syscalls == y->syscalls && x->syscalls_of == y->syscalls_of;
 }

@@ -34,6 +34,7 @@ void frame_unref(struct frame *frame)
 		row_list_free(&frame->aggregate_totals[i].rows);
 	free(frame->aggregate_totals);
 	profile_free(frame->profile);
+	why_free(frame->why);
 	row_unref(frame->machine);
 	row_unref(frame->total);
 	layout_unref(frame->layout);
@@ -56,6 +57,7 @@ struct frame *frame_copy_head(const struct frame *frame)
 	head->cgroups = head->parts = (struct row_list){ 0 };
 	head->aggregate_totals = NULL;
 	head->profile = NULL;
+	head->why = NULL;
 	head->total = frame->total ? row_copy(frame->total) : NULL;
 	head->machine = frame->machine ? row_copy(frame->machine) : NULL;
 	head->usage = copy_usage(frame->usage);

@@ -7,6 +7,7 @@
 
 #include "pmtop/model/profile.h"
 #include "pmtop/model/settings.h"
+#include "pmtop/model/why.h"
 
 /* The running totals of one kind of aggregate, over the tasks of one selection. */
 struct aggregate_totals {
@@ -18,6 +19,7 @@ struct aggregate_totals {
 enum frame_kind {
 	FRAME_INTERVAL,
 	FRAME_PROFILE, /* an interval of samples, which has no rows */
+	FRAME_WHY,     /* findings, which have no rows either */
 	FRAME_TOTAL,   /* many intervals. Its rows are in a table; see view/table/table_total.h */
 	FRAME_SUMMARY, /* the whole run of a command, or of pmtop stat */
 };
@@ -60,6 +62,7 @@ struct frame {
 	struct aggregate_totals *aggregate_totals; /* for the views that are shown or recorded */
 	size_t aggregate_total_count;
 	struct profile *profile; /* only in a FRAME_PROFILE */
+	struct why *why;	 /* only in a FRAME_WHY */
 	bool details_unread; /* the source left some rows stale, for the engine to choose among */
 	enum caveat usage_caveat; /* in a summary: of the command's user and system time */
 	int exit_status;	  /* in a summary */

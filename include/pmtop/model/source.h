@@ -33,6 +33,8 @@ struct request {
 		      */
 	pid_t topdown_pid; /* a process whose hardware counters are needed by another source; or 0
 			    */
+	bool syscalls;	   /* every row needs its system calls */
+	pid_t syscalls_of; /* or only the rows of this process; or 0 */
 	bool all_details;  /* read the state and memory of every task that ran */
 	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
 				    "" */

@@ -166,6 +166,8 @@ static const struct setting run_flags[] = {
 	  .flag_help = "like -a, but only these CPUs, such as 0-3,8", HELP_COUNTING },
 	{ VALUE(iterations), .parse = parse_iterations, .flag = "iterations", 'n', "N",
 	  .flag_help = "stop after N refreshes", HELP_COUNTING },
+	{ VALUE(syscalls), .flag = "syscalls",
+	  .flag_help = "each row's system calls: count, errors and time", HELP_COUNTING },
 
 	{ VALUE(pids), .parse = parse_pids, .flag = "pid", 'p', "PID,...",
 	  .flag_help = "only these processes", HELP_ROWS },

@@ -42,7 +42,7 @@ struct options {
 	bool help, version;
 	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
 	bool batch, total;
-	bool all_cpus, profile, call_graph, off_cpu, lines;
+	bool all_cpus, profile, call_graph, off_cpu, lines, syscalls;
 	const char *cgroup_given;
 	char cgroup[4096]; /* as a path in its hierarchy */
 	struct profile_rate rate;

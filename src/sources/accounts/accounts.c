@@ -20,6 +20,7 @@
 void accounts_free(struct accounts *self)
 {
 	sleep_poller_clear(&self->poller);
+	call_accounts_free(&self->calls);
 	quotas_free(&self->quotas);
 	sleep_sites_free(&self->sites);
 }
@@ -130,8 +131,8 @@ static void read_pressure(struct accounts *self, struct frame *frame)
 	frame->pressure = pressure_since(&self->pressure, &before);
 }
 
-void accounts_read(struct accounts *self, struct refresh *refresh, const struct request *request,
-		   const struct thread_exits *exits)
+static void read_events(struct accounts *self, struct refresh *refresh,
+			const struct request *request, const struct thread_exits *exits)
 {
 	struct frame *frame = refresh->frame;
 	unsigned accounts = frame->layout->accounts & ~ACCOUNT_BIT(ACCOUNT_DURATION);
@@ -166,6 +167,13 @@ void accounts_read(struct accounts *self, struct refresh *refresh, const struct 
 		read_rows(self, refresh, focused ? self->focus : 0);
 }
 
+void accounts_read(struct accounts *self, struct refresh *refresh, const struct request *request,
+		   const struct thread_exits *exits)
+{
+	read_events(self, refresh, request, exits);
+	call_accounts_read(&self->calls, refresh, request);
+}
+
 void accounts_read_untracked(struct accounts *self, struct row *row)
 {
 	if (self->context.accounts)
@@ -174,5 +182,8 @@ void accounts_read_untracked(struct accounts *self, struct row *row)
 
 uint64_t accounts_work(struct accounts *self, const struct process_table *table)
 {
-	return sleep_poller_work(&self->poller, table, &self->sites);
+	uint64_t sleeps_due = sleep_poller_work(&self->poller, table, &self->sites);
+	uint64_t calls_due = call_accounts_work(&self->calls, table);
+
+	return MIN(sleeps_due, calls_due);
 }

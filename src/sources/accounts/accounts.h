@@ -2,6 +2,7 @@
 #ifndef PMTOP_SOURCES_ACCOUNTS_ACCOUNTS_H
 #define PMTOP_SOURCES_ACCOUNTS_ACCOUNTS_H
 
+#include "sources/accounts/call_accounts.h"
 #include "sources/accounts/sleep_poller.h"
 #include "sources/accounts/task_account.h"
 #include "sources/tasks/refresh.h"
@@ -14,6 +15,7 @@ struct accounts {
 	struct sleep_sites sites;
 	struct quotas quotas;
 	struct sleep_poller poller;
+	struct call_accounts calls;
 	struct pressure pressure;
 	struct account_context context;
 	size_t next_recheck;
