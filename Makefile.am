@@ -43,6 +43,7 @@ libpmtop_a_SOURCES = \
 	src/commands/doctor.c \
 	src/commands/explain.c \
 	src/commands/flags/flags.c \
+	src/commands/flags/named_tasks.c \
 	src/commands/flags/options.c \
 	src/commands/flags/perf_flags.c \
 	src/commands/flags/replay_setup.c \
@@ -64,6 +65,8 @@ libpmtop_a_SOURCES = \
 	src/commands/run_orders.c \
 	src/commands/stat.c \
 	src/commands/watch.c \
+	src/commands/why.c \
+	src/commands/why_set.c \
 	src/engine/aggregate_totals.c \
 	src/engine/background.c \
 	src/engine/engine.c \
@@ -191,6 +194,7 @@ libpmtop_a_SOURCES = \
 	src/output/prometheus.c \
 	src/output/stat_report.c \
 	src/output/text_table.c \
+	src/output/why_report.c \
 	src/output/writer.c \
 	src/sources/accounts/accounts.c \
 	src/sources/accounts/async_io.c \
@@ -349,7 +353,12 @@ libpmtop_a_SOURCES = \
 	src/view/table/table_total.c \
 	src/view/table/trends.c \
 	src/view/table/wait_summary.c \
-	src/view/why/cause.c
+	src/view/why/answer.c \
+	src/view/why/cause.c \
+	src/view/why/gaps.c \
+	src/view/why/step_metrics.c \
+	src/view/why/step_stack.c \
+	src/view/why/step_text.c
 
 builtin_sets = src/events/labels.ini src/events/events.ini src/events/sets.ini \
 	src/events/topdown.ini src/events/causes.ini

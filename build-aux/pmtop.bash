@@ -32,6 +32,7 @@ _pmtop() {
 	--by) names='process thread tree command user cgroup cpu' ;;
 	--format) names='table csv json prometheus folded pprof' ;;
 	-u | --user) names=$(compgen -u) ;;
+	why) names=$(cat /proc/[0-9]*/comm 2>/dev/null | sort -u) ;;
 	list) names='events metrics sets columns' ;;
 	-*) [[ $word == -* ]] || return ;;&
 	*)
@@ -40,7 +41,7 @@ _pmtop() {
 		[[ ${before[1]-} != stat ]] || subcommand=(stat)
 		names=$("${COMP_WORDS[0]}" "${subcommand[@]}" --help | grep -oE -- '--[a-z][a-z-]+' | sort -u)
 		if [[ ! ${subcommand[*]} ]]; then
-			names+=' list explain doctor stat compare diff'
+			names+=' why list explain doctor stat compare diff'
 		elif [[ $word != -* ]]; then
 			names=$(compgen -c -- "$word")
 		fi

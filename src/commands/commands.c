@@ -25,12 +25,15 @@ static const struct command commands[] = {
 	  SECTION(COUNTING) | SECTION(ROWS) | SECTION(PROFILING) | SECTION(OUTPUT),
 	  .launches = true },
 	[REPLAY] = { "a replay", .run = command_replay,
-	  .flags = "read,from,to,iterations,metric,config,tables,delay,interval-ms,"
-		   "profile,call-graph,frequency,period",
+	  .flags = "read,from,to,iterations,duration,metric,config,tables,delay,interval-ms,"
+		   "syscalls,profile,call-graph,frequency,period",
 	  SECTION(ROWS) | SECTION(OUTPUT), .reads_files = true },
 	[EXCERPT] = { "an excerpt", .run = command_excerpt,
-	  .flags = "read,write,append,from,to,iterations,config,batch," FLAGS_UNUSED_IN_EXCERPT,
+	  .flags = "read,write,append,from,to,iterations,duration,config,batch,"
+		   FLAGS_UNUSED_IN_EXCERPT,
 	  .reads_files = true },
+	{ "why", "PID|NAME|-- COMMAND", "where its time goes, and why", command_why,
+	  "duration,pid,tid,config,tables,batch,format,json,output", .launches = true },
 	{ "stat", "[OPTION...] [COMMAND...]", "as perf stat; see its --help", command_stat,
 	  .parse = stat_options_parse, .print_help = stat_options_print_help },
 	{ "compare", "[OPTION...] 'CMD' 'CMD'", "which is faster, and by how much", command_compare,
@@ -60,12 +63,13 @@ static const struct {
 	{ "a replay", "lines", "it lists the lines of a recording that was made with --lines" },
 	{ "a replay", "off-cpu", "a recording knows what its profile is of, so drop --off-cpu" },
 	{ "an excerpt", NULL,
-	  "it copies whole intervals and prints nothing, so give only --from, --to and -n" },
+	  "it copies whole intervals and prints nothing, so give only --from, --to, --duration and -n" },
+	{ "why", "iterations,delay", "use --duration" },
 	{ "compare", "--", "put each command in quotes, without --" },
 	{ "compare", "filter", "for a tracepoint's, use --event-filter" },
-	{ "compare", "iterations", "use --runs" },
+	{ "compare", "iterations,duration", "use --runs" },
 	{ "diff", "threads", "it matches rows --by command, user or cgroup" },
-	{ "diff", "from,to,iterations,pid,tid,user,cgroup,filter",
+	{ "diff", "from,to,iterations,duration,pid,tid,user,cgroup,filter",
 	  "to compare parts of recordings, cut them first with -r, --from, --to and -w" },
 };
 /* clang-format on */

@@ -30,6 +30,7 @@ void commands_print_help(FILE *file);
 bool command_watch(struct run *run, struct error *error);
 bool command_replay(struct run *run, struct error *error);
 bool command_excerpt(struct run *run, struct error *error);
+bool command_why(struct run *run, struct error *error);
 bool command_stat(struct run *run, struct error *error);
 bool command_compare(struct run *run, struct error *error);
 bool command_diff(struct run *run, struct error *error);

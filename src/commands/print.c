@@ -12,7 +12,7 @@
 struct printer {
 	struct sink sink;
 	struct output output;
-	uint64_t left; /* intervals, by -n */
+	uint64_t left; /* intervals, by -n and --duration */
 	struct table_total total;
 	struct profile_sum profiles;
 	uint64_t left_out; /* of that sum */
@@ -62,6 +62,8 @@ static bool targets_have_exited(const struct run *run, const struct frame *frame
 static bool wants_another(struct printer *self, struct run *run, const struct frame *frame)
 {
 	self->left -= self->left && !frame_is_summary(frame);
+	if (engine_has_lasted(run->engine))
+		self->left = 0;
 	/* A launched command is counted to its end, even if the output fails. */
 	if (run->child.pid)
 		return true;
@@ -114,8 +116,8 @@ static bool before_total(UNUSED struct sink *sink, struct run *run)
 /* Says how to end a run that would otherwise be silent for ever. */
 static void prompt(const struct run *run, const char *activity, const char *result)
 {
-	if (!engine_file(run->engine) && !run->options->iterations && !run->child.pid &&
-	    isatty(STDERR_FILENO))
+	if (!engine_file(run->engine) && !run->options->iterations && !run->options->duration_ns &&
+	    !run->child.pid && isatty(STDERR_FILENO))
 		fprintf(stderr, "pmtop: %s; Ctrl-C ends it and prints the %s\n", activity, result);
 }
 
@@ -142,7 +144,7 @@ static bool add_profile(struct sink *sink, struct run *run, struct frame *frame)
 	else
 		self->left_out += !frame_is_summary(frame);
 	/* In a file, another run may follow. */
-	return self->left &&
+	return self->left && !engine_has_lasted(run->engine) &&
 	       (engine_file(run->engine) || !frame->profile || !frame->profile->ended);
 }
 

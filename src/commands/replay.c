@@ -30,7 +30,7 @@ static bool copy(struct sink *sink, struct run *run, struct frame *frame)
 	struct copy_sink *self = (struct copy_sink *)sink;
 
 	self->failed = !engine_copy(run->engine, self->recorder, self->error);
-	return !self->failed &&
+	return !self->failed && !engine_has_lasted(run->engine) &&
 	       (frame_is_summary(frame) || ++self->intervals != run->options->iterations);
 }
 

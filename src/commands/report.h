@@ -1,4 +1,4 @@
-/* Where compare and diff print: standard output, or the file of -o. */
+/* Where why, compare and diff print: standard output, or the file of -o. */
 #ifndef PMTOP_COMMANDS_REPORT_H
 #define PMTOP_COMMANDS_REPORT_H
 

@@ -34,10 +34,16 @@ static bool configure(struct run *run, struct error *error)
 	return engine_configure(run->engine, &run->orders, error);
 }
 
+static void open_engine(struct run *run, struct source *source, struct engine_options options)
+{
+	options.duration_ns = run->options->duration_ns;
+	run->engine = engine_new(source, &options);
+}
+
 bool run_open_source(struct run *run, struct source *source, const struct engine_options *options,
 		     struct error *error)
 {
-	run->engine = engine_new(source, options);
+	open_engine(run, source, *options);
 	return configure(run, error);
 }
 
@@ -47,7 +53,7 @@ bool run_open_file(struct run *run, const struct engine_options *options, struct
 
 	if (!source)
 		return false;
-	run->engine = engine_new(source, options);
+	open_engine(run, source, *options);
 	return replay_setup_open(&run->replay, run->engine, run->options, error) &&
 	       configure(run, error);
 }

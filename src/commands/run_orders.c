@@ -71,6 +71,8 @@ static uint64_t batch_interval(const struct options *options)
 
 	if (options->read_path)
 		return 0;
+	if (options->in_one_interval)
+		return INT64_MAX;
 	if (options->profile && !options->record.path)
 		return count && count < INT64_MAX / interval_ns ? count * interval_ns : INT64_MAX;
 	return interval_ns;

@@ -24,6 +24,9 @@ struct engine {
 	uint64_t interval_start; /* these two are times of clock_now() */
 	uint64_t deadline;	 /* of the interval; before the first, of attaching */
 	bool due;
+	uint64_t end; /* of the duration; 0 until the first interval, and UINT64_MAX for none */
+	uint64_t replayed_ns; /* in place of that, for a file */
+	bool has_lasted;
 
 	struct frame *last;
 	struct table *table; /* of that frame, or NULL */
@@ -65,6 +68,16 @@ static uint64_t after(uint64_t time, uint64_t limit_ns)
 	return limit_ns ? time + limit_ns : UINT64_MAX;
 }
 
+/* The last interval may be a little longer than the rest, so that no sliver follows it. */
+static void set_deadline(struct engine *self, uint64_t deadline)
+{
+	uint64_t slack_ns = MIN(self->orders.settings.interval_ns, self->options.duration_ns) / 10;
+
+	self->deadline = !self->has_lasted && add_capped(deadline, slack_ns) >= self->end
+				 ? self->end
+				 : deadline;
+}
+
 bool engine_configure(struct engine *self, const struct orders *orders, struct error *error)
 {
 	struct source *source = self->source;
@@ -82,8 +95,9 @@ bool engine_configure(struct engine *self, const struct orders *orders, struct e
 		self->begun = self->due = false;
 		self->deadline = after(clock_now(), self->options.attach_limit_ns);
 	} else if (self->begun && new_interval) {
-		self->deadline = MAX(add_capped(self->interval_start, orders->settings.interval_ns),
-				     clock_now());
+		set_deadline(self,
+			     MAX(add_capped(self->interval_start, orders->settings.interval_ns),
+				 clock_now()));
 	}
 	return true;
 }
@@ -101,8 +115,11 @@ static void start_first_interval(struct engine *self)
 		free(usage_meter_read(self->options.meter));
 	self->begun = true;
 	self->interval_start = clock_now();
-	self->deadline = MIN(add_capped(self->interval_start, self->orders.settings.interval_ns),
-			     after(self->interval_start, self->options.first_interval_ns));
+	if (!self->end)
+		self->end = after(self->interval_start,
+				  self->source->file ? 0 : self->options.duration_ns);
+	set_deadline(self, MIN(add_capped(self->interval_start, self->orders.settings.interval_ns),
+			       after(self->interval_start, self->options.first_interval_ns)));
 }
 
 void engine_begin(struct engine *self)
@@ -118,7 +135,7 @@ static void start_next_interval(struct engine *self)
 	uint64_t now = clock_now(), interval_ns = self->orders.settings.interval_ns;
 	bool on_time = now >= self->deadline && now - self->deadline <= interval_ns / 2;
 
-	self->deadline = add_capped(on_time ? self->deadline : now, interval_ns);
+	set_deadline(self, add_capped(on_time ? self->deadline : now, interval_ns));
 	self->interval_start = now;
 	self->due = false;
 }
@@ -275,10 +292,22 @@ void engine_abandon(struct engine *self)
 	self->abandoned = true;
 }
 
+bool engine_has_lasted(const struct engine *self)
+{
+	return self->has_lasted;
+}
+
 struct frame *engine_next(struct engine *self)
 {
+	self->has_lasted |= self->end && clock_now() >= self->end;
+
 	struct frame *frame = self->source->next(self->source);
 
+	if (frame && self->source->file && self->options.duration_ns && !frame_is_summary(frame)) {
+		self->replayed_ns = add_capped(self->replayed_ns, frame->span_ns);
+		self->has_lasted =
+			self->replayed_ns + frame->span_ns / 10 >= self->options.duration_ns;
+	}
 	if (frame && self->options.meter)
 		frame->usage = usage_meter_read(self->options.meter);
 	if (self->begun)

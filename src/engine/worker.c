@@ -53,6 +53,7 @@ static void report_frame(struct worker *self, struct frame *frame, bool ends_int
 	}
 	frame_queue_join(&update->queue, &queue);
 	update->intervals += ends_interval;
+	update->has_lasted = engine_has_lasted(self->engine);
 	update->at_end |= at_end;
 	if (warns)
 		update->warning = warning;

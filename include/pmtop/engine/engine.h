@@ -14,6 +14,7 @@
 struct engine_options {
 	uint64_t first_interval_ns; /* if shorter than the rest; or 0 */
 	uint64_t attach_limit_ns; /* begin after this long, even with tasks left to attach; or 0 */
+	uint64_t duration_ns;	  /* see engine_has_lasted(); or 0 */
 	bool for_history; /* a screen keeps a history of the frames; see engine_take_frames() */
 	struct usage_meter
 		*meter; /* it takes this over; NULL for frames without the machine's usage */
@@ -48,6 +49,9 @@ bool engine_is_due(const struct engine *self);
  * file. Before the first interval has begun, engine_next() only lists the tasks.
  */
 struct frame *engine_next(struct engine *self);
+
+/* Whether the frames so far fill the options' duration. A live interval is cut to end with it. */
+bool engine_has_lasted(const struct engine *self);
 
 /* The whole run of a launched command, which must have been reaped. */
 struct frame *engine_summarize(struct engine *self);

@@ -47,6 +47,7 @@ struct update {
 	struct table *table;	  /* of that frame, or NULL; see engine_take_table() */
 	struct frame_queue queue; /* up to that frame */
 	uint64_t intervals;	  /* how many have ended by the clock */
+	bool has_lasted;	  /* as engine_has_lasted() */
 	bool at_end;		  /* a replay can go no further */
 	struct error warning;	  /* each of these two has a kind only if there is one */
 	struct error failure;

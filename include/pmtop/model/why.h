@@ -107,7 +107,8 @@ struct finding {
 };
 
 struct why {
-	struct task *task; /* the process, or the launched command */
+	struct task *task; /* the target's first process, or the launched command */
+	size_t processes;  /* of the target */
 	uint64_t span_ns;
 	size_t threads;	  /* that were seen */
 	uint64_t idle_ns; /* summed over them, as is the next */

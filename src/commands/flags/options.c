@@ -26,6 +26,18 @@ static bool parse_iterations(void *value, UNUSED size_t size, const char *text, 
 	return parse_count(text, 1, INT64_MAX, "number of refreshes", value, error);
 }
 
+static bool parse_duration(void *value, UNUSED size_t size, const char *text, struct error *error)
+{
+	double ns;
+
+	if (!quantity_parse_duration(text, NS_PER_S, &ns) || ns < 1e7 || ns >= 1e18)
+		return error_usage(
+			error, "'%s' is no duration%s; give 0.01 seconds or more, as 30, 1.5 or 5m",
+			text, quantity_remark(text));
+	*(uint64_t *)value = (uint64_t)ns;
+	return true;
+}
+
 static bool parse_frequency(void *value, UNUSED size_t size, const char *text, struct error *error)
 {
 	return parse_count(text, 1, 1000000, "frequency", value, error);
@@ -166,6 +178,8 @@ static const struct setting run_flags[] = {
 	  .flag_help = "like -a, but only these CPUs, such as 0-3,8", HELP_COUNTING },
 	{ VALUE(iterations), .parse = parse_iterations, .flag = "iterations", 'n', "N",
 	  .flag_help = "stop after N refreshes", HELP_COUNTING },
+	{ VALUE(duration_ns), .parse = parse_duration, .flag = "duration", .argument = "TIME",
+	  .flag_help = "stop after this long, such as 30, 1.5 or 5m", HELP_COUNTING },
 	{ VALUE(syscalls), .flag = "syscalls",
 	  .flag_help = "each row's system calls: count, errors and time", HELP_COUNTING },
 

@@ -42,11 +42,13 @@ struct options {
 	bool help, version;
 	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
 	bool batch, total;
+	bool in_one_interval; /* a command has no use for refreshes */
 	bool all_cpus, profile, call_graph, off_cpu, lines, syscalls;
 	const char *cgroup_given;
 	char cgroup[4096]; /* as a path in its hierarchy */
 	struct profile_rate rate;
-	uint64_t iterations; /* 0 for no limit */
+	uint64_t iterations;  /* 0 for no limit */
+	uint64_t duration_ns; /* likewise */
 	const struct format *format;
 	const char *output_path, *config_path;
 	struct recorder_options record; /* its path is NULL without -w */

@@ -106,7 +106,7 @@ static bool take_update(struct interactive *self, struct error *error)
 	if (update.warning.kind)
 		tui_warn(self->tui, &update.warning);
 	self->intervals += update.intervals;
-	self->done |= iterations && self->intervals >= iterations;
+	self->done |= update.has_lasted || (iterations && self->intervals >= iterations);
 	if (update.failure.kind)
 		*error = update.failure;
 	return !update.failure.kind;

@@ -9,13 +9,14 @@
 #include "pmtop/model/source.h"
 
 struct why_target {
-	pid_t pid, tid;		   /* tid 0 for the whole process */
-	uint64_t start_ns;	   /* 0 to take whichever task has the id */
+	/* The threads of several processes are taken together. A tid narrows one to that thread. */
+	const struct profile_task *tasks;
+	size_t count;
 	const struct child *child; /* if it is a launched command, held before its exec */
 	uint64_t window_ns;	   /* if not 0, a frame is of only about that much recent time */
 };
 
-/* A frame is due as soon as the target has exited. */
+/* It copies the tasks. A frame is due as soon as all have exited. */
 struct source *why_source_new(const struct why_target *target);
 
 #endif

@@ -1,0 +1,54 @@
+#include "pmtop/view/why/gaps.h"
+
+#include "pmtop/base/advice.h"
+
+static const struct {
+	enum why_gap gap;
+	const char *text, *for_root; /* the second is NULL where both read the same */
+} notes[] = {
+	{ WHY_GAP_OTHER_USER, "Another user's task is involved; sudo would show what it does.",
+	  "A task may not be read; " ADVICE_ROOT_REFUSED "." },
+	{ WHY_GAP_PTRACE,
+	  "System calls, locks and stacks need the right to trace the process, which Yama or a "
+	  "setuid exec withholds; sudo would show them.",
+	  "System calls, locks and stacks need CAP_SYS_PTRACE; " ADVICE_ROOT_REFUSED "." },
+	{ WHY_GAP_SAMPLING,
+	  "The functions that run can't be sampled; sudo or kernel.perf_event_paranoid=2 would "
+	  "show them.",
+	  "The functions that run can't be sampled; see: pmtop doctor" },
+	{ WHY_GAP_OUTSIDE,
+	  "The task behind the wait is outside this PID namespace; pmtop on the host would name "
+	  "it.",
+	  NULL },
+	{ WHY_GAP_HOLDER_GONE, "The lock's holder has exited, so nobody will release it.", NULL },
+	{ WHY_GAP_WAKERS, "With sudo, BPF would name the task that ends the wait.",
+	  "BPF would name the task that ends the wait, but can't be loaded; see: pmtop doctor" },
+	{ WHY_GAP_NOT_WOKEN,
+	  "Nobody has ended the wait yet; a longer --duration would name the task that does.",
+	  NULL },
+	{ WHY_GAP_NEIGHBOURS, "With sudo, BPF would name the tasks that have the CPU.",
+	  "BPF would name the tasks that have the CPU, but can't be loaded; see: pmtop doctor" },
+	{ WHY_GAP_KERNEL, "Much of the time is in the kernel; sudo would show its functions.",
+	  "Much of the time is in the kernel, which can't be sampled; see: pmtop doctor" },
+};
+
+unsigned gaps_of_finding(const struct finding *finding)
+{
+	unsigned gaps = finding->step.gaps;
+
+	for (size_t i = 0; i < finding->chain_length; i++)
+		gaps |= finding->chain[i].gaps;
+	return gaps;
+}
+
+const char *gaps_take_note(unsigned *gaps)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(notes); i++) {
+		if (!(*gaps & notes[i].gap))
+			continue;
+		*gaps &= ~(unsigned)notes[i].gap;
+		return advice_is_for_root() && notes[i].for_root ? notes[i].for_root
+								 : notes[i].text;
+	}
+	return NULL;
+}
