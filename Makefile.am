@@ -118,6 +118,7 @@ libpmtop_a_SOURCES = \
 	src/linux/bpf/accounting.c \
 	src/linux/bpf/btf_subset.c \
 	src/linux/bpf/cgroups.c \
+	src/linux/bpf/program.c \
 	src/linux/cgroup_file.c \
 	src/linux/cgroup_mounts.c \
 	src/linux/cgroup_usage.c \
