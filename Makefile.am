@@ -151,6 +151,7 @@ libpmtop_a_SOURCES = \
 	src/linux/usage_meter.c \
 	src/linux/wait.c \
 	src/model/aggregate.c \
+	src/model/call_list.c \
 	src/model/call_stack.c \
 	src/model/cause_rules.c \
 	src/model/cgroup_row.c \
@@ -342,6 +343,7 @@ libpmtop_a_SOURCES = \
 	src/view/profile/function_list.c \
 	src/view/profile/profile_caption.c \
 	src/view/profile/symbol.c \
+	src/view/table/call_lines.c \
 	src/view/table/caption.c \
 	src/view/table/cell.c \
 	src/view/table/cell_format.c \

@@ -124,13 +124,20 @@ size_t row_details_size(const struct row *row)
 	return size;
 }
 
+static bool leaves_gap(const struct row *row, const struct detail_type *type, bool over_time)
+{
+	if (row_is_pseudo(row))
+		return false;
+	return type->on_demand ? row->ran || !row->exited : row->ran && !over_time;
+}
+
 unsigned row_add_details(struct row *sum, const struct row *row, uint64_t span_ns, bool over_time)
 {
 	unsigned lacking = 0;
 
 	for (enum row_detail i = 0; i < DETAIL_COUNT; i++) {
 		if (!row->details[i])
-			lacking |= (unsigned)(row->ran && !row_is_pseudo(row)) << i;
+			lacking |= (unsigned)leaves_gap(row, &detail_types[i], over_time) << i;
 		else if (over_time || detail_types[i].of_tasks)
 			sum->details[i] = detail_types[i].add(sum->details[i], row->details[i],
 							      row->sleepers ? span_ns : 0);

@@ -100,7 +100,7 @@ void row_total_add(struct row_total *total, const struct frame *frame, const str
 	sum->cpu_lower_bound |= row->cpu_lower_bound;
 	keep_peaks(sum, row);
 	add_slots(total, frame, row);
-	row_add_details(sum, row, frame->span_ns, true);
+	total->details_lacking |= row_add_details(sum, row, frame->span_ns, true);
 }
 
 /* Takes the starved intervals to be like the others. Returns false if too little was counted. */
@@ -137,7 +137,7 @@ static struct row *finish_row(const struct row_total *total, bool scale_starved)
 		row->cpu_lower_bound = true;
 	}
 	row_unshare_details(row);
-	row_finish_details(row, total->intervals, 0);
+	row_finish_details(row, total->intervals, total->details_lacking);
 	return row;
 }
 

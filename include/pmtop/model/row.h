@@ -6,6 +6,7 @@
 #define PMTOP_MODEL_ROW_H
 
 #include "pmtop/base/pressure.h"
+#include "pmtop/model/call_list.h"
 #include "pmtop/model/reading.h"
 #include "pmtop/model/row_detail.h"
 #include "pmtop/model/task.h"
@@ -60,6 +61,7 @@ struct row {
 		struct {
 			struct waits *waits;
 			struct pressure *pressure; /* of a cgroup */
+			struct call_list *syscalls, *files;
 		};
 		void *details[DETAIL_COUNT];
 	};
@@ -117,7 +119,7 @@ size_t row_details_size(const struct row *row);
 
 /*
  * Adds a row's details to a sum over time, or else to a sum of tasks. Returns a bit for each detail
- * that the row lacks though it ran.
+ * whose lack leaves a gap in the sum.
  */
 unsigned row_add_details(struct row *sum, const struct row *row, uint64_t span_ns, bool over_time);
 

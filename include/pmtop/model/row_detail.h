@@ -12,6 +12,8 @@
 enum row_detail {
 	DETAIL_WAITS,
 	DETAIL_PRESSURE,
+	DETAIL_SYSCALLS,
+	DETAIL_FILES,
 	DETAIL_COUNT
 };
 
@@ -26,9 +28,12 @@ struct detail_type {
 	 */
 	void *(*add)(void *sum, const void *more, uint64_t asleep_ns);
 
-	/* May be NULL. `intervals` is 0 for a sum of tasks, of which some may have lacked it. */
+	/* May be NULL. `intervals` is 0 for a sum of tasks. `incomplete` if some rows lacked it. */
 	void (*finish)(void *sum, size_t intervals, bool incomplete);
 	bool of_tasks; /* it adds up over tasks, and not only over time */
+	/* Rows have it only while it is asked for, so any row that lacks it leaves a gap in a sum.
+	 */
+	bool on_demand;
 };
 
 extern const struct detail_type detail_types[DETAIL_COUNT];

@@ -14,7 +14,8 @@ void row_carry_totals(struct row *row, const struct row *before);
 struct row_total {
 	struct row *row; /* NULL until one is added */
 	uint32_t intervals;
-	struct count_gap *gaps; /* by slot */
+	unsigned details_lacking; /* from row_add_details() */
+	struct count_gap *gaps;	  /* by slot */
 };
 
 /* Counts and times add up. Memory and threads are the most seen, and names and state the last. */

@@ -135,6 +135,79 @@ static bool decode_pressure(const json_t *array, struct row *row)
 	return counts_decode(array, row->pressure->some_ns, RESOURCE_COUNT);
 }
 
+static const struct key call_keys[] = {
+	KEY("name", AS_BORROWED, call_sum, name),
+	KEY("ns", AS_COUNT, call_sum, ns),
+	KEY("calls", AS_COUNT, call_sum, calls),
+	KEY("errors", AS_COUNT, call_sum, errors),
+	KEY("read_bytes", AS_COUNT, call_sum, read_bytes),
+	KEY("written_bytes", AS_COUNT, call_sum, written_bytes),
+	{ 0 },
+};
+
+static json_t *encode_call_sums(const void *owner)
+{
+	const struct call_list *list = owner;
+	json_t *array = list->count ? json_array() : NULL;
+
+	for (const struct call_sum *item = list->items; array && item < list->items + list->count;
+	     item++) {
+		size_t count = ALL_KEYS(call_keys);
+
+		while (count > 1 && key_is_zero(&call_keys[count - 1], item))
+			count--;
+		json_array_append_new(array, keys_encode_array(call_keys, item, count));
+	}
+	return array;
+}
+
+static bool decode_call_sums(const json_t *array, void *list)
+{
+	for (size_t i = 0; i < MIN(json_array_size(array), CALL_LIST_MAX + 1); i++) {
+		struct call_sum item = { 0 };
+
+		if (!keys_decode_array(json_array_get(array, i), call_keys, &item, 1) || !item.name)
+			return false;
+		call_list_add(list, &item);
+	}
+	call_list_sort(list);
+	return json_is_array(array);
+}
+
+static const struct key call_list_keys[] = {
+	KEY("sampled", AS_FLAG, call_list, sampled),
+	KEY("incomplete", AS_FLAG, call_list, incomplete),
+	KEY("denied", AS_FLAG, call_list, denied),
+	CUSTOM_KEY("list", call_sums, 0),
+	{ 0 },
+};
+
+static bool decode_call_list(const json_t *object, struct call_list **list)
+{
+	*list = call_list_new();
+	return json_is_object(object) && !keys_decode(object, call_list_keys, *list);
+}
+
+static json_t *encode_syscalls(const struct row *row, UNUSED uint64_t span_ns)
+{
+	return keys_encode(json_object(), call_list_keys, row->syscalls);
+}
+
+static bool decode_syscalls(const json_t *object, struct row *row)
+{
+	return decode_call_list(object, &row->syscalls);
+}
+
+static json_t *encode_files(const struct row *row, UNUSED uint64_t span_ns)
+{
+	return keys_encode(json_object(), call_list_keys, row->files);
+}
+
+static bool decode_files(const json_t *object, struct row *row)
+{
+	return decode_call_list(object, &row->files);
+}
+
 static const struct {
 	const char *key;
 	json_t *(*encode)(const struct row *row, uint64_t span_ns);
@@ -142,6 +215,8 @@ static const struct {
 } codecs[DETAIL_COUNT] = {
 	[DETAIL_WAITS] = { "waits", encode_waits, decode_waits },
 	[DETAIL_PRESSURE] = { "pressure", encode_pressure, decode_pressure },
+	[DETAIL_SYSCALLS] = { "syscalls", encode_syscalls, decode_syscalls },
+	[DETAIL_FILES] = { "files", encode_files, decode_files },
 };
 
 void encode_details(json_t *object, const struct row *row, uint64_t span_ns)
