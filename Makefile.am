@@ -119,6 +119,7 @@ libpmtop_a_SOURCES = \
 	src/linux/bpf/btf_subset.c \
 	src/linux/bpf/cgroups.c \
 	src/linux/bpf/program.c \
+	src/linux/bpf/wakeups.c \
 	src/linux/cgroup_file.c \
 	src/linux/cgroup_mounts.c \
 	src/linux/cgroup_usage.c \
@@ -138,6 +139,7 @@ libpmtop_a_SOURCES = \
 	src/linux/proc_cgroup.c \
 	src/linux/proc_file.c \
 	src/linux/proc_machine.c \
+	src/linux/proc_placement.c \
 	src/linux/proc_thread.c \
 	src/linux/procinfo.c \
 	src/linux/pseudofile.c \
@@ -275,9 +277,11 @@ libpmtop_a_SOURCES = \
 	src/sources/tasks/refresh.c \
 	src/sources/tasks/task_entry.c \
 	src/sources/tasks/thread_list.c \
+	src/sources/why/busy_threads.c \
 	src/sources/why/descriptors.c \
 	src/sources/why/run_queue.c \
 	src/sources/why/running_counts.c \
+	src/sources/why/waker_tally.c \
 	src/sources/why/wakers.c \
 	src/sources/why/why_source.c \
 	src/symbols/cfi.c \
@@ -374,7 +378,8 @@ generated/sets.c: $(builtin_sets) build-aux/embed
 bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include -I$(srcdir)/src $(BPF_CFLAGS) \
 	-idirafter /usr/include/$(MULTIARCH)
 
-bpf_programs = generated/accounting_object.c
+bpf_programs = generated/accounting_object.c \
+	generated/wakeups_object.c
 
 if HAVE_BPF
 nodist_libpmtop_a_SOURCES += $(bpf_programs)

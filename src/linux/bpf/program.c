@@ -92,7 +92,7 @@ void program_free(struct program *self)
 {
 	if (!self)
 		return;
-	for (size_t i = 0; i < self->attachment_count; i++)
+	for (size_t i = self->attachment_count; i--;)
 		bpf_link__destroy(self->attachments[i].link);
 	bpf_object__close(self->object);
 	close_if_open(&self->btf);
@@ -136,17 +136,28 @@ int program_load(struct program *self, const void *constants, size_t size)
 	return result;
 }
 
+static int keep(struct program *self, const struct bpf_program *function, struct bpf_link *link)
+{
+	if (!link)
+		return -errno;
+	APPEND(self->attachments, self->attachment_count, (struct attachment){ function, link });
+	return 0;
+}
+
 int program_attach(struct program *self, const char *function)
 {
-	struct attachment attachment = { .function = function_named(self, function) };
+	const struct bpf_program *found = function_named(self, function);
 
-	if (!bpf_program__autoload(attachment.function))
+	if (!bpf_program__autoload(found))
 		return 0;
-	attachment.link = RAISED(bpf_program__attach(attachment.function));
-	if (!attachment.link)
-		return -errno;
-	APPEND(self->attachments, self->attachment_count, attachment);
-	return 0;
+	return keep(self, found, RAISED(bpf_program__attach(found)));
+}
+
+int program_attach_to(struct program *self, const char *function, const char *tracepoint)
+{
+	const struct bpf_program *found = function_named(self, function);
+
+	return keep(self, found, RAISED(bpf_program__attach_raw_tracepoint(found, tracepoint)));
 }
 
 int program_iterate(const struct program *self, const char *function)
@@ -246,6 +257,12 @@ int program_load(UNUSED struct program *self, UNUSED const void *constants, UNUS
 }
 
 int program_attach(UNUSED struct program *self, UNUSED const char *function)
+{
+	return -ENOSYS;
+}
+
+int program_attach_to(UNUSED struct program *self, UNUSED const char *function,
+		      UNUSED const char *tracepoint)
 {
 	return -ENOSYS;
 }

@@ -29,7 +29,7 @@ bool program_permitted(void);
 /* Returns NULL, with errno set, on failure. */
 struct program *program_open(const void *image, size_t size);
 
-/* Detaches and unloads it. It takes NULL. */
+/* Detaches it, the last attachment first, and unloads it. It takes NULL. */
 void program_free(struct program *self);
 
 /* These come before program_load(). A `value_size` of 0 keeps the map's own. */
@@ -41,6 +41,9 @@ int program_load(struct program *self, const void *constants, size_t size);
 
 /* Attaches a function to the place that its section names. One that was left out gives 0. */
 int program_attach(struct program *self, const char *function);
+
+/* Attaches a function of the section "raw_tp". Gives -ENOENT if there is no such tracepoint. */
+int program_attach_to(struct program *self, const char *function, const char *tracepoint);
 
 /* Returns a descriptor from which one pass of an attached iterator is read. */
 int program_iterate(const struct program *self, const char *function);
