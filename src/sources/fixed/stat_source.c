@@ -109,7 +109,8 @@ static bool configure(struct source *source, const struct request *request, stru
 	self->generation = request->generation;
 	detach(self);
 	if (!self->plan) {
-		self->plan = make_plan(&self->target, request);
+		self->plan =
+			self->target.plan ? self->target.plan : make_plan(&self->target, request);
 		self->uncore = uncore_new(self->plan);
 	}
 	self->beginnings = 0;
@@ -285,7 +286,8 @@ static void destroy(struct source *source)
 
 	detach(self);
 	uncore_free(self->uncore);
-	plan_free(self->plan);
+	if (!self->target.plan)
+		plan_free(self->plan);
 	task_unref(self->target.task);
 	free(self);
 }

@@ -10,10 +10,13 @@ struct running_counts;
 struct running_counts *running_counts_new(const struct request *request);
 void running_counts_free(struct running_counts *self);
 
-/* That of its rows, for the frames that carry them. */
+/* That of its rows, for the frames that carry them. The first watch changes it. Borrowed. */
 struct layout *running_counts_layout(const struct running_counts *self);
 
-/* Counts a process from now on, unless it does already. */
+/*
+ * Counts a process from now on, unless it does already. Call it whenever the process is found
+ * running. One with hundreds of threads, or whose time slices are very short, is not counted.
+ */
 void running_counts_watch(struct running_counts *self, pid_t pid);
 
 /*

@@ -4,6 +4,11 @@
 
 #include "pmtop/model/source.h"
 
+struct plan;
+
 struct source *one_task_new(struct task *task);
+
+/* The same with a plan that it borrows, in place of one for the request's set. */
+struct source *one_task_new_planned(struct task *task, struct plan *plan);
 
 #endif

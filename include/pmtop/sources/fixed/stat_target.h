@@ -18,6 +18,7 @@ struct stat_target {
 	 * its children, and with a status in place of an error where it can't be.
 	 */
 	struct task *task;
+	struct plan *plan; /* or NULL, to make one */
 	bool no_inherit;
 	const struct child *child; /* may be NULL */
 	bool read_once; /* only after the command has ended, so its processes need no following */
