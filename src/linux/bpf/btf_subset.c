@@ -3,17 +3,18 @@
 #if HAVE_BPF
 
 #include <bpf/btf.h>
+#include <limits.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/files.h"
 #include "pmtop/base/text.h"
 
-#define NAME_SIZE 512 /* the kernel's limit */
-
 struct subset {
 	FILE *file;
 	struct btf_header header;
+	char *name; /* the last that was read */
+	size_t name_room;
 	uint32_t *root_names; /* the offsets of the wanted names among the kernel's strings */
 	size_t root_name_count;
 	uint32_t *offsets; /* of each of the kernel's types, by its id less 1 */
@@ -52,43 +53,62 @@ static bool seek(const struct subset *self, uint32_t section, uint32_t offset)
 }
 
 /* Returns its length with the final 0, or 0 at the end of the file. */
-static uint32_t read_name(const struct subset *self, char name[NAME_SIZE])
+static uint32_t read_name(struct subset *self)
 {
-	uint32_t length = 0;
+	ssize_t length = getdelim(&self->name, &self->name_room, '\0', self->file);
 
-	for (int byte = 1; byte; length++) {
-		byte = getc_unlocked(self->file);
-		if (byte == EOF)
-			return 0;
-		name[MIN(length, NAME_SIZE - 1)] = (char)byte;
-	}
-	return length;
+	return length > 0 && !self->name[length - 1] ? (uint32_t)length : 0;
+}
+
+/* The parentheses avoid glibc's macro, which gives warnings. */
+static bool read_bytes(const struct subset *self, void *out, size_t bytes)
+{
+	return (fread_unlocked)(out, bytes, 1, self->file) == 1;
+}
+
+/* fseek() would make a system call each time. */
+static bool skip(const struct subset *self, size_t bytes)
+{
+	char scrap[256];
+
+	for (size_t part; (part = MIN(bytes, sizeof(scrap))); bytes -= part)
+		if (!read_bytes(self, scrap, part))
+			return false;
+	return true;
 }
 
 /* As in libbpf, a suffix after three underscores is no part of a wanted name. */
-static bool is_named(const char *wanted, const char *name)
+static size_t length_of_wanted(const char *name)
 {
-	size_t length = strlen(name);
+	const char *suffix = strstr(name, "___");
 
-	return strncmp(wanted, name, length) == 0 &&
-	       (!wanted[length] || text_starts(wanted + length, "___"));
+	return suffix ? (size_t)(suffix - name) : strlen(name);
 }
 
 static bool find_root_names(struct subset *self, const struct btf *wanted)
 {
-	AUTO_FREE const char **names = NULL;
-	char name[NAME_SIZE];
+	AUTO_FREE struct wanted_name {
+		const char *text;
+		size_t length;
+	} *names = NULL;
+	bool has_initial[UCHAR_MAX + 1] = { false };
 	size_t count = 0;
 	uint32_t at = 0;
 
-	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++)
-		if (can_be_root(btf__type_by_id(wanted, id)))
-			APPEND(names, count,
-			       btf__name_by_offset(wanted, btf__type_by_id(wanted, id)->name_off));
+	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) {
+		const struct btf_type *type = btf__type_by_id(wanted, id);
+		const char *name = btf__name_by_offset(wanted, type->name_off);
+
+		if (!can_be_root(type))
+			continue;
+		APPEND(names, count, (struct wanted_name){ name, length_of_wanted(name) });
+		has_initial[(unsigned char)*name] = true;
+	}
 	for (uint32_t length = seek(self, self->header.str_off, 0);
-	     length && at < self->header.str_len && (length = read_name(self, name)); at += length)
-		for (size_t i = 0; i < count; i++)
-			if (*name == *names[i] && is_named(names[i], name))
+	     length && at < self->header.str_len && (length = read_name(self)); at += length)
+		for (size_t i = 0; has_initial[(unsigned char)*self->name] && i < count; i++)
+			if (names[i].length + 1 == length &&
+			    memcmp(names[i].text, self->name, names[i].length) == 0)
 				APPEND(self->root_names, self->root_name_count, at);
 	return at == self->header.str_len;
 }
@@ -112,15 +132,13 @@ static bool find_roots(struct subset *self)
 	if (!seek(self, self->header.type_off, 0))
 		return false;
 	for (uint32_t at = 0; at < self->header.type_len;) {
-		if (fread(&type, sizeof(type), 1, self->file) != 1 || tail_size(&type) < 0)
+		if (!read_bytes(self, &type, sizeof(type)) || tail_size(&type) < 0 ||
+		    !skip(self, (size_t)tail_size(&type)))
 			return false;
 		APPEND(self->offsets, self->type_count, at);
 		for (size_t i = 0; can_be_root(&type) && i < self->root_name_count; i++)
 			if (type.name_off == self->root_names[i])
 				choose(self, (uint32_t)self->type_count);
-		/* fseek() would make a system call each time. */
-		for (long left = tail_size(&type); left; left--)
-			getc_unlocked(self->file);
 		at += (uint32_t)(sizeof(type) + (size_t)tail_size(&type));
 	}
 	return true;
@@ -129,14 +147,12 @@ static bool find_roots(struct subset *self)
 /* Replaces the offset of one of the kernel's strings with that of a copy. */
 static bool copy_name(struct subset *self, uint32_t *offset)
 {
-	char name[NAME_SIZE + 1] = "";
-
 	if (!*offset)
 		return true;
-	if (!seek(self, self->header.str_off, *offset) || !read_name(self, name))
+	if (!seek(self, self->header.str_off, *offset) || !read_name(self))
 		return false;
 	*offset = (uint32_t)ftell(self->strings);
-	return fwrite(name, strlen(name) + 1, 1, self->strings) == 1;
+	return fwrite(self->name, strlen(self->name) + 1, 1, self->strings) == 1;
 }
 
 static bool rewrite(struct subset *self, struct btf_type *type)
@@ -206,6 +222,7 @@ bool btf_subset_write(const char *path, const struct btf *wanted, int fd)
 	       !files_write(fd, types, type_bytes) && !files_write(fd, strings, string_bytes);
 	if (self.file)
 		fclose(self.file);
+	free(self.name);
 	free(self.root_names);
 	free(self.offsets);
 	free(self.chosen);
