@@ -41,9 +41,9 @@ struct task_struct {
 #define UNWATCHED_PLACES 2048
 #define SLICES 16
 
-/* Of the waits for a CPU that are shorter, only one in SHORT_WAIT_PERIOD is looked into. */
-#define SHORT_WAIT_NS 20000
-#define SHORT_WAIT_PERIOD 16
+/* Where a CPU's slices are shorter than this, only one switch in SHORT_PERIOD is looked into. */
+#define SHORT_NS 20000
+#define SHORT_PERIOD 32
 
 /* The value is the time at which the watch began. */
 struct {
@@ -83,6 +83,7 @@ struct {
 
 struct slices {
 	__u64 switched_ns; /* when the running task got the CPU */
+	__u64 mean_ns;	   /* of the latest slices */
 	__u32 newest;
 	struct slice {
 		__u64 ns;
@@ -165,6 +166,12 @@ static __always_inline int identify(struct task_struct *task, __u32 tid, struct 
 	return (__u32)BPF_CORE_READ(task, pid) == tid && BPF_CORE_READ(ids, thread_pid);
 }
 
+/* Such a thread wakes a task only to pass on what a device or another task has done. */
+static __always_inline int is_kernel_worker(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, flags) & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER);
+}
+
 static __always_inline void add(const struct wakeups_key *key, struct task_struct *cause, __u64 ns)
 {
 	struct wakeups_sum *sum = bpf_map_lookup_elem(&sums, key), first;
@@ -179,8 +186,15 @@ static __always_inline void add(const struct wakeups_key *key, struct task_struc
 	first.ns = ns;
 	first.count = 1;
 	first.pid = first.tid = WAKEUPS_NO_TASK;
-	if (!key->cause || identify(cause, key->cause, &first))
+	if (!key->cause || (key->kind == WAKEUPS_BLOCKED && is_kernel_worker(cause)) ||
+	    identify(cause, key->cause, &first))
 		bpf_map_update_elem(&sums, key, &first, BPF_NOEXIST);
+}
+
+/* A kernel for one CPU lacks the field. */
+static __always_inline int is_on_cpu(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 }
 
 /* This runs in the waker, where sched_wakeup may run on the CPU of the woken. */
@@ -199,22 +213,17 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 	if (!sleeper)
 		return 0;
 
-	__u64 since_ns = sleeper->since_ns;
+	__s64 blocked_ns = sleeper->since_ns ? (__s64)(bpf_ktime_get_ns() - sleeper->since_ns) : 0;
 
 	sleeper->since_ns = 0;
-	/* It may be woken before it has left its CPU. */
-	if (!since_ns || task == waker ||
-	    (bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)))
+	/* It may be woken before it has left its CPU. The time is then that of an earlier wait. */
+	if (blocked_ns <= 0 || task == waker || (blocked_ns > SHORT_NS && is_on_cpu(task)))
 		return 0;
 
-	struct wakeups_key key = { sleeper->tid, WAKEUPS_BLOCKED, 0 };
-	__s64 blocked_ns = (__s64)(bpf_ktime_get_ns() - since_ns);
+	struct wakeups_key key = { sleeper->tid, WAKEUPS_BLOCKED,
+				   works_for(waker) ? (__u32)bpf_get_current_pid_tgid() : 0 };
 
-	if (works_for(waker) &&
-	    !(BPF_CORE_READ(waker, flags) & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER)))
-		key.cause = (__u32)bpf_get_current_pid_tgid();
-	if (blocked_ns > 0)
-		add(&key, waker, (__u64)blocked_ns);
+	add(&key, waker, (__u64)blocked_ns);
 	return 0;
 }
 
@@ -249,7 +258,7 @@ static __always_inline void blame(const struct slices *ring, __u32 tid, __u64 wa
 static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 				       struct task_struct *next, __u64 now_ns)
 {
-	__u32 zero = 0, tgid = BPF_CORE_READ(next, tgid);
+	__u32 zero = 0;
 	struct slices *ring = bpf_map_lookup_elem(&slices, &zero);
 
 	if (!ring || !bpf_core_field_exists(next->sched_info))
@@ -259,16 +268,24 @@ static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 
 	ring->switched_ns = now_ns;
 	ring->items[++ring->newest & (SLICES - 1)] = (struct slice){ ran_ns, prev, prev_tid };
-	if (!prev_tid || !ran_ns || !may_be_watched(WAKEUPS_QUEUED, tgid))
+	ring->mean_ns = (ring->mean_ns * 7 + ran_ns) / 8;
+
+	__u64 weight = ring->mean_ns < SHORT_NS ? SHORT_PERIOD : 1;
+
+	if (!prev_tid || !ran_ns || (weight > 1 && bpf_get_prandom_u32() % SHORT_PERIOD))
+		return;
+
+	__u32 tgid = BPF_CORE_READ(next, tgid);
+
+	if (!may_be_watched(WAKEUPS_QUEUED, tgid))
 		return;
 
 	/* The scheduler's clock is not BPF's, so its time is worked out from the slice's start. */
 	__u64 queued_at = BPF_CORE_READ(next, sched_info.last_queued);
 	__s64 waited_ns =
 		(__s64)(BPF_CORE_READ(prev, sched_info.last_arrival) + ran_ns - queued_at);
-	int is_short = waited_ns < SHORT_WAIT_NS;
 
-	if (!queued_at || waited_ns <= 0 || (is_short && bpf_get_prandom_u32() % SHORT_WAIT_PERIOD))
+	if (!queued_at || waited_ns <= 0)
 		return;
 
 	__u64 since_ns = watched_since(WAKEUPS_QUEUED, next, tgid);
@@ -276,8 +293,7 @@ static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 
 	if (since_ns)
 		blame(ring, visible_id(next),
-		      (__u64)waited_ns < watched_ns ? (__u64)waited_ns : watched_ns,
-		      is_short ? SHORT_WAIT_PERIOD : 1);
+		      (__u64)waited_ns < watched_ns ? (__u64)waited_ns : watched_ns, weight);
 }
 
 SEC("raw_tp/sched_switch")
