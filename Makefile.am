@@ -117,6 +117,7 @@ libpmtop_a_SOURCES = \
 	src/events/vendor/vendor_tables.c \
 	src/linux/bpf/accounting.c \
 	src/linux/bpf/btf_subset.c \
+	src/linux/bpf/call_counter.c \
 	src/linux/bpf/cgroups.c \
 	src/linux/bpf/program.c \
 	src/linux/bpf/wakeups.c \
@@ -136,6 +137,7 @@ libpmtop_a_SOURCES = \
 	src/linux/perf.c \
 	src/linux/privilege.c \
 	src/linux/proc.c \
+	src/linux/proc_calls.c \
 	src/linux/proc_cgroup.c \
 	src/linux/proc_file.c \
 	src/linux/proc_machine.c \
@@ -203,6 +205,9 @@ libpmtop_a_SOURCES = \
 	src/sources/accounts/accounts.c \
 	src/sources/accounts/async_io.c \
 	src/sources/accounts/call_accounts.c \
+	src/sources/accounts/call_sampler.c \
+	src/sources/accounts/call_watch.c \
+	src/sources/accounts/file_positions.c \
 	src/sources/accounts/futex_wait.c \
 	src/sources/accounts/quotas.c \
 	src/sources/accounts/sleep_poller.c \
@@ -379,6 +384,7 @@ bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include -I$(srcdir)/src $
 	-idirafter /usr/include/$(MULTIARCH)
 
 bpf_programs = generated/accounting_object.c \
+	generated/calls_object.c \
 	generated/wakeups_object.c
 
 if HAVE_BPF

@@ -87,5 +87,19 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
 
-AC_CONFIG_FILES([Makefile])
+dnl Lists the system calls of a header, as { NUMBER, "NAME" }. A missing header has none.
+list_system_calls() {
+	{ echo "@%:@include <$[]1>"
+	  echo "@%:@include <$[]1>" | $CC $CPPFLAGS -E -dM - |
+		sed -n 's/^@%:@define __NR_\(@<:@a-z0-9_@:>@*\) .*/CALL { __NR_\1, "\1" },/p' |
+		grep -v '"syscalls"\|"arch_specific_syscall"'
+	} 2>/dev/null | $CC $CPPFLAGS -E -P - 2>/dev/null | sed -n 's/^CALL //p'
+}
+AC_SUBST([SYSTEM_CALLS], [$(list_system_calls sys/syscall.h)])
+AC_SUBST([I386_SYSTEM_CALLS], [$(list_system_calls asm/unistd_32.h)])
+AM_SUBST_NOTMAKE([SYSTEM_CALLS])
+AM_SUBST_NOTMAKE([I386_SYSTEM_CALLS])
+AS_IF([test -z "$SYSTEM_CALLS"], [AC_MSG_ERROR([sys/syscall.h names no system calls])])
+
+AC_CONFIG_FILES([Makefile system_call_names.h:src/linux/system_call_names.h.in])
 AC_OUTPUT

@@ -1,6 +1,9 @@
 #include "pmtop/linux/system_calls.h"
 
+#include <stdio.h>
 #include <sys/syscall.h>
+
+#include "system_call_names.h"
 
 #define CALL(name)                                                                                 \
 	{                                                                                          \
@@ -98,4 +101,59 @@ bool system_call_transfers(const struct system_call *call)
 	const struct known_call *known = find(call);
 
 	return known && known->transfers;
+}
+
+const char *system_call_label(uint32_t number, bool compat, char out[SYSTEM_CALL_LABEL_MAX])
+{
+	const struct named_call *call = compat ? compat_calls : native_calls;
+	const char *prefix = compat ? "compat_" : "";
+
+	while (call->name && call->number != number)
+		call++;
+	if (call->name)
+		snprintf(out, SYSTEM_CALL_LABEL_MAX, "%s%s", prefix, call->name);
+	else
+		snprintf(out, SYSTEM_CALL_LABEL_MAX, "%ssyscall_%d", prefix, (int)number);
+	return out;
+}
+
+struct descriptor_use system_call_use(long number, size_t side)
+{
+	const struct descriptor_use none = { 0 }, from = { 1, .reads = true },
+				    to = { 1, .writes = true };
+
+	switch (number) {
+	case SYS_read:
+	case SYS_readv:
+	case SYS_pread64:
+	case SYS_preadv:
+	case SYS_preadv2:
+	case SYS_recvfrom:
+	case SYS_recvmsg:
+		return side ? none : from;
+	case SYS_write:
+	case SYS_writev:
+	case SYS_pwrite64:
+	case SYS_pwritev:
+	case SYS_pwritev2:
+	case SYS_sendto:
+	case SYS_sendmsg:
+		return side ? none : to;
+	case SYS_sendfile:
+		return side ? (struct descriptor_use){ 2, .reads = true } : to;
+	case SYS_splice:
+	case SYS_copy_file_range:
+		return side ? (struct descriptor_use){ 3, .writes = true } : from;
+	case SYS_fsync:
+	case SYS_fdatasync:
+#ifdef SYS_sync_file_range
+	case SYS_sync_file_range:
+#endif
+	case SYS_fallocate:
+	case SYS_ftruncate:
+	case SYS_flock:
+		return side ? none : (struct descriptor_use){ .place = 1 };
+	default:
+		return none;
+	}
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/hash.h"
 #include "pmtop/base/text.h"
 
 struct call_list *call_list_new(void)
@@ -30,41 +31,70 @@ void call_list_unref(struct call_list *list)
 	free(list);
 }
 
-static struct call_sum *find(const struct call_list *list, const char *name)
+static struct call_sum named(const char *name)
+{
+	struct call_sum item = { .name = name };
+
+	HASH_VALUE(name, (unsigned)strlen(name), item.hash);
+	return item;
+}
+
+static struct call_sum *find(const struct call_list *list, struct call_sum wanted)
 {
 	for (size_t i = 0; i < list->count; i++)
-		if (strcmp(list->items[i].name, name) == 0)
+		if (list->items[i].hash == wanted.hash &&
+		    text_equal(list->items[i].name, wanted.name))
 			return &list->items[i];
 	return NULL;
 }
 
-static struct call_sum *find_or_add(struct call_list *list, const char *name)
+static void add_figures(struct call_sum *item, const struct call_sum *sum)
 {
-	struct call_sum *item = find(list, name);
-
-	if (item)
-		return item;
-
-	AUTO_FREE char *clean = text_clean(xstrdup(name));
-
-	item = find(list, clean);
-	name = list->count < CALL_LIST_MAX ? clean : CALL_LIST_REST;
-	item = item ? item : find(list, name);
-	if (item)
-		return item;
-	APPEND(list->items, list->count, (struct call_sum){ .name = xstrdup(name) });
-	return &list->items[list->count - 1];
-}
-
-void call_list_add(struct call_list *list, const struct call_sum *sum)
-{
-	struct call_sum *item = find_or_add(list, sum->name);
-
 	item->calls = add_capped(item->calls, sum->calls);
 	item->errors = add_capped(item->errors, sum->errors);
 	item->ns = add_capped(item->ns, sum->ns);
 	item->read_bytes = add_capped(item->read_bytes, sum->read_bytes);
 	item->written_bytes = add_capped(item->written_bytes, sum->written_bytes);
+}
+
+static struct call_sum *append(struct call_list *list, struct call_sum item)
+{
+	item.name = xstrdup(item.name);
+	APPEND(list->items, list->count, item);
+	return &list->items[list->count - 1];
+}
+
+/* A byte counts as much as a nanosecond, which is about what it takes to copy. */
+static uint64_t use_of(const struct call_sum *item)
+{
+	return add_capped(item->ns, add_capped(item->read_bytes, item->written_bytes));
+}
+
+/* The name that gives up its place may come again, and then lacks what it had. */
+static void make_room(struct call_list *list)
+{
+	struct call_sum *rest = find(list, named(CALL_LIST_REST)), *least;
+
+	rest = rest ? rest : append(list, named(CALL_LIST_REST));
+	least = rest == list->items ? rest + 1 : list->items;
+	for (struct call_sum *item = least; item < list->items + list->count; item++)
+		if (item != rest && use_of(item) < use_of(least))
+			least = item;
+	add_figures(rest, least);
+	free((char *)least->name);
+	*least = list->items[--list->count];
+	list->incomplete = true;
+}
+
+void call_list_add(struct call_list *list, const struct call_sum *sum)
+{
+	struct call_sum *item = find(list, named(sum->name));
+	AUTO_FREE char *clean = item ? NULL : text_clean(xstrdup(sum->name));
+
+	if (!item && list->count > CALL_LIST_MAX)
+		make_room(list);
+	item = item ? item : find(list, named(clean));
+	add_figures(item ? item : append(list, named(clean)), sum);
 }
 
 void call_list_merge(struct call_list *sum, const struct call_list *more)

@@ -255,6 +255,10 @@ void row_mark_unrecorded_sleep(const struct layout *layout, struct row *row)
 		if (layout_account(layout, slot) == ACCOUNT_BLOCKED &&
 		    row->readings[slot].status == STATUS_OK)
 			row->readings[slot].caveat = CAVEAT_UNRECORDED;
+	if (row->syscalls)
+		row->syscalls->incomplete = true;
+	if (row->files)
+		row->files->incomplete = true;
 }
 
 void row_mark_counters_held(struct row *row)

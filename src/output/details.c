@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "output/json_write.h"
 #include "pmtop/base/alloc.h"
+#include "pmtop/view/table/call_lines.h"
 #include "pmtop/view/table/wait_summary.h"
 #include "pmtop/view/why/cause.h"
 
@@ -87,6 +89,105 @@ static void put_wait_figures(FILE *file, const struct table *table, const struct
 	}
 }
 
+static const char *const figure_names[] = { [CALL_SECONDS] = "seconds",
+					    [CALL_CALLS] = "calls",
+					    [CALL_ERRORS] = "errors",
+					    [CALL_READ_BYTES] = "read_bytes",
+					    [CALL_WRITTEN_BYTES] = "written_bytes" };
+
+static enum call_figure last_figure(enum row_detail detail)
+{
+	return detail == DETAIL_FILES ? CALL_WRITTEN_BYTES : CALL_ERRORS;
+}
+
+/* How good the list is as a whole. One that is empty for want of seeing has no value. */
+static struct cell judge_calls(const struct call_list *list)
+{
+	if (!list->count && (list->denied || list->incomplete))
+		return cell_of_status(list->denied ? STATUS_DENIED : STATUS_UNSEEN);
+	return call_lines_cell(list, &(struct call_sum){ .ns = 1 }, CALL_SECONDS);
+}
+
+static json_t *call_json(const struct call_list *list, const struct call_sum *item,
+			 enum row_detail detail)
+{
+	json_t *object = json_pack("{s:s}", "name", item->name);
+	struct cell marks = judge_calls(list);
+
+	for (enum call_figure figure = 0; figure <= last_figure(detail); figure++) {
+		double value = call_lines_cell(list, item, figure).value;
+
+		json_put(object, figure_names[figure],
+			 figure == CALL_SECONDS || isnan(value)
+				 ? json_real(value)
+				 : json_integer((json_int_t)MIN(value, 0x1p62)));
+	}
+	if (cell_is_approximate(&marks))
+		json_put_marks(object, &marks);
+	return object;
+}
+
+static void put_calls(json_t *object, const struct row *row, enum row_detail detail)
+{
+	const struct call_list *list = row->details[detail];
+	struct cell marks = judge_calls(list);
+	json_t *array = marks.status == STATUS_OK ? json_array() : NULL;
+	bool files = detail == DETAIL_FILES;
+
+	for (size_t i = 0; i < list->count; i++)
+		json_array_append_new(array, call_json(list, &list->items[i], detail));
+	json_put(object, files ? "files" : "syscalls", array);
+	json_put(object, files ? "files_accuracy" : "syscalls_accuracy",
+		 json_pack("{s:s,s:s,s:s*}", "status", cell_status_name(&marks), "source",
+			   list->sampled ? "proc" : "bpf", "reason",
+			   marks.status != STATUS_OK || cell_is_approximate(&marks)
+				   ? call_lines_note(row, detail)
+				   : NULL));
+}
+
+static void put_syscalls(json_t *object, UNUSED const struct table *table, const struct row *row)
+{
+	put_calls(object, row, DETAIL_SYSCALLS);
+}
+
+static void put_files(json_t *object, UNUSED const struct table *table, const struct row *row)
+{
+	put_calls(object, row, DETAIL_FILES);
+}
+
+/* As in syscall_errors:openat. A list that could not be had is one line with its status. */
+static void put_call_figures(FILE *file, const struct table *table, const struct row *row,
+			     figure_printer *print, enum row_detail detail)
+{
+	const struct call_list *list = row->details[detail];
+	bool files = detail == DETAIL_FILES;
+
+	if (judge_calls(list).status != STATUS_OK)
+		print(file, table, row, files ? "files" : "syscalls", judge_calls(list));
+	for (size_t i = 0; i < list->count; i++) {
+		for (enum call_figure figure = 0; figure <= last_figure(detail); figure++) {
+			AUTO_FREE char *name = xasprintf("%s_%s:%s", files ? "file" : "syscall",
+							 figure_names[figure], list->items[i].name);
+			struct cell cell = call_lines_cell(list, &list->items[i], figure);
+
+			cell.coverage = NAN;
+			print(file, table, row, name, cell);
+		}
+	}
+}
+
+static void put_syscall_figures(FILE *file, const struct table *table, const struct row *row,
+				figure_printer *print)
+{
+	put_call_figures(file, table, row, print, DETAIL_SYSCALLS);
+}
+
+static void put_file_figures(FILE *file, const struct table *table, const struct row *row,
+			     figure_printer *print)
+{
+	put_call_figures(file, table, row, print, DETAIL_FILES);
+}
+
 /* Either may be NULL. Pressure needs neither, as its numbers are columns in model/field.c. */
 static const struct {
 	void (*put_json)(json_t *object, const struct table *table, const struct row *row);
@@ -94,6 +195,8 @@ static const struct {
 			    figure_printer *print);
 } printers[DETAIL_COUNT] = {
 	[DETAIL_WAITS] = { put_waits, put_wait_figures },
+	[DETAIL_SYSCALLS] = { put_syscalls, put_syscall_figures },
+	[DETAIL_FILES] = { put_files, put_file_figures },
 };
 
 void details_put_json(json_t *object, const struct table *table, const struct row *row)

@@ -12,10 +12,15 @@
 #include "pmtop/view/profile/function_list.h"
 #include "pmtop/view/profile/profile_caption.h"
 #include "pmtop/view/profile/symbol.h"
+#include "pmtop/view/table/call_lines.h"
 #include "pmtop/view/table/caption.h"
 #include "pmtop/view/table/order.h"
 
 #define SYMBOL_WIDTH 40
+
+/* How many of a row's files are listed, and of its system calls where it is one row of many. */
+#define FILE_LINES_MAX 20
+#define CALL_LINES_MAX 5
 
 static void put_text(FILE *file, const char *text)
 {
@@ -110,6 +115,47 @@ static void put_row_remarks(struct output *output, const struct table *table)
 	}
 }
 
+static void put_call_line(FILE *file, struct call_line line)
+{
+	put_text(file, line.figures);
+	put_text(file, line.name);
+	fputc('\n', file);
+}
+
+static void put_call_list(FILE *file, const struct table *table, const struct row *row,
+			  enum row_detail detail)
+{
+	bool chosen = table->count <= 1 || row == table->frame->total ||
+		      selection_names_task(&table->settings.selection, row->task);
+	size_t count = call_lines_count(row, detail);
+	size_t shown = MIN(count, detail == DETAIL_FILES ? FILE_LINES_MAX
+				  : chosen		 ? count
+							 : CALL_LINES_MAX);
+	const char *note = call_lines_note(row, detail);
+
+	fprintf(file, "\n%s of ", detail == DETAIL_FILES ? "Files" : "System calls");
+	put_text(file, row->task->command);
+	if (row->kind == ROW_TREE)
+		fputs(" and its descendants", file);
+	else if (task_id(row->task))
+		fprintf(file, " (%d)", task_id(row->task));
+	fprintf(file, "%s%s\n", note ? ": " : "", note ? note : "");
+	if (count)
+		put_call_line(file, call_lines_heading(detail));
+	for (size_t i = 0; i < shown; i++)
+		put_call_line(file, call_lines_get(row, detail, i));
+	if (shown < count)
+		fprintf(file, "  and %zu more, which -j lists\n", count - shown);
+}
+
+static void put_call_lists(FILE *file, const struct table *table, const struct row *row)
+{
+	if (row->syscalls)
+		put_call_list(file, table, row, DETAIL_SYSCALLS);
+	if (row->files)
+		put_call_list(file, table, row, DETAIL_FILES);
+}
+
 static void write_interval(struct output *output, const struct table *table)
 {
 	const struct frame *frame = table->frame;
@@ -139,6 +185,8 @@ static void write_interval(struct output *output, const struct table *table)
 	for (size_t i = 0; i < table->count; i++)
 		put_line(file, table, table->lines[i].row);
 	put_row_remarks(output, table);
+	for (size_t i = 0; i < table->count; i++)
+		put_call_lists(file, table, table->lines[i].row);
 }
 
 static void put_total(FILE *file, const struct table *table, const struct column *column)
@@ -197,6 +245,7 @@ static void write_summary(struct output *output, const struct table *table)
 			put_total_metric(file, &frame->layout->set->metrics[column->index],
 					 cell_format(&cell, column->style, buffer));
 	}
+	put_call_lists(file, table, frame->total);
 }
 
 /* Prints the headings if no function is given. Without inclusive counts, that column is blank. */

@@ -9,8 +9,7 @@
 
 #include "pmtop/base/util.h"
 
-/* Past this many names, further ones are added up as CALL_LIST_REST. It is more than any ABI has.
- */
+/* Past this many names, the least used are added up as CALL_LIST_REST. No ABI has so many calls. */
 #define CALL_LIST_MAX 512
 #define CALL_LIST_REST "[other]"
 
@@ -20,6 +19,7 @@ struct call_sum {
 	uint64_t errors;
 	uint64_t ns; /* with the part that lies in the interval of those that go on */
 	uint64_t read_bytes, written_bytes; /* only of a file */
+	unsigned hash;			    /* of the name; call_list_add() fills it in */
 };
 
 struct call_list {

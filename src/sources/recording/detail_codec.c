@@ -163,7 +163,7 @@ static json_t *encode_call_sums(const void *owner)
 
 static bool decode_call_sums(const json_t *array, void *list)
 {
-	for (size_t i = 0; i < MIN(json_array_size(array), CALL_LIST_MAX + 1); i++) {
+	for (size_t i = 0; i < MIN(json_array_size(array), 2 * CALL_LIST_MAX); i++) {
 		struct call_sum item = { 0 };
 
 		if (!keys_decode_array(json_array_get(array, i), call_keys, &item, 1) || !item.name)

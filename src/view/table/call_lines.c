@@ -94,18 +94,17 @@ struct call_line call_lines_get(const struct row *row, enum row_detail detail, s
 	return line;
 }
 
+#define NEEDS_BPF "; counting every call takes root and BPF"
+
 static const char *note_on_none(const struct call_list *list, bool files)
 {
 	if (list->denied)
-		return "denied: reading this task takes the right to trace it; run pmtop as root";
-	if (list->incomplete)
-		return "unseen: its calls were not seen in this interval";
+		return "denied: seeing its calls takes the right to trace it; run pmtop as root";
 	if (list->sampled)
-		return files ? "no sample found it reading or writing a file; as root, pmtop "
-			       "counts "
-			       "every call"
-			     : "no sample found it blocked in a system call; as root, pmtop counts "
-			       "every call";
+		return files ? "no sample found it reading or writing a file" NEEDS_BPF
+			     : "no sample found it blocked in a system call" NEEDS_BPF;
+	if (list->incomplete)
+		return "unseen: its calls were not seen for all of this interval";
 	return files ? "it read and wrote no file" : "it made no system calls";
 }
 
@@ -119,14 +118,17 @@ const char *call_lines_note(const struct row *row, enum row_detail detail)
 			     : "its system calls were not read in this interval";
 	if (!list->count)
 		return note_on_none(list, files);
+	if (list->sampled && (list->incomplete || list->denied))
+		return "sampled, and some tasks were missed or denied" NEEDS_BPF;
 	if (list->sampled)
-		return files ? "sampled: bytes are how far a file's position moved, and time is "
-			       "that "
-			       "spent blocked; as root, pmtop counts every call"
-			     : "sampled: only time spent blocked is seen; as root, pmtop counts "
-			       "every "
-			       "call";
+		return files ? "sampled: bytes are by the file's position, and time is that spent "
+			       "blocked" NEEDS_BPF
+			     : "sampled: only time spent blocked is seen" NEEDS_BPF;
 	if (list->denied)
-		return "at least: it lacks the calls of other users' tasks";
-	return list->incomplete ? "at least: some calls were not seen" : NULL;
+		return "at least: it lacks the calls of tasks with other rights; run pmtop as root";
+	if (!list->incomplete)
+		return NULL;
+	return list->count > CALL_LIST_MAX
+		       ? "at least: there were too many names, and some are in " CALL_LIST_REST
+		       : "at least: some calls were not seen";
 }
