@@ -259,11 +259,14 @@ libpmtop_a_SOURCES = \
 	src/sources/recording/usage_codec.c \
 	src/sources/recording/zstd_file.c \
 	src/sources/sampler/attachment.c \
+	src/sources/sampler/clock_sampler.c \
 	src/sources/sampler/cpu_account.c \
 	src/sources/sampler/cpu_clocks.c \
 	src/sources/sampler/cpu_rings.c \
+	src/sources/sampler/hot_paths.c \
 	src/sources/sampler/kernel_code.c \
 	src/sources/sampler/line_lookup.c \
+	src/sources/sampler/line_reader.c \
 	src/sources/sampler/mappings.c \
 	src/sources/sampler/off_cpu.c \
 	src/sources/sampler/perf_record.c \
@@ -275,6 +278,7 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/sampling_events.c \
 	src/sources/sampler/sampling_periods.c \
 	src/sources/sampler/sampling_plan.c \
+	src/sources/sampler/sleeping_stacks.c \
 	src/sources/sampler/stack_namer.c \
 	src/sources/sampler/task_stacks.c \
 	src/sources/tasks/cgroup_table.c \
@@ -290,10 +294,14 @@ libpmtop_a_SOURCES = \
 	src/sources/why/wakers.c \
 	src/sources/why/why_source.c \
 	src/symbols/cfi.c \
+	src/symbols/code_flow.c \
 	src/symbols/debug_file.c \
 	src/symbols/demangle.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
+	src/symbols/frame_search.c \
+	src/symbols/instruction_arm64.c \
+	src/symbols/instruction_x86.c \
 	src/symbols/mapped_file.c \
 	src/symbols/object.c \
 	src/symbols/object_table.c \

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -203,4 +204,49 @@ bool proc_thread_memory(pid_t pid, pid_t tid, uint64_t address, void *out, size_
 	memcpy(out, item.result, size);
 	free(item.result);
 	return true;
+}
+
+struct memory_run {
+	size_t size;
+	char bytes[];
+};
+
+/* The kernel promises a partial read only in whole pieces, so each page is one. */
+static void *copy_run(const struct memory_read *item, UNUSED char *buffer)
+{
+	uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+	struct memory_run *run = xresize(NULL, 1, sizeof(*run) + item->size);
+	AUTO_FREE struct iovec *pieces = NULL;
+	size_t count = 0;
+
+	for (size_t done = 0; done < item->size && count < IOV_MAX;
+	     done += pieces[count - 1].iov_len) {
+		uint64_t address = item->address + done;
+
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is another process's */
+		void *start = (void *)(uintptr_t)address;
+
+		APPEND(pieces, count,
+		       (struct iovec){ start, MIN(item->size - done, page - address % page) });
+	}
+
+	ssize_t size = process_vm_readv(item->tid, &(struct iovec){ run->bytes, item->size }, 1,
+					pieces, count, 0);
+
+	run->size = (size_t)MAX(size, 0);
+	return run;
+}
+
+char *proc_thread_memory_run(pid_t pid, pid_t tid, uint64_t address, size_t *size)
+{
+	struct memory_read item = {
+		.pid = pid, .tid = tid, .address = address, .size = *size, .read = copy_run
+	};
+
+	read_all(&item, 1);
+
+	AUTO_FREE struct memory_run *run = item.result;
+
+	*size = run ? run->size : 0;
+	return *size ? xmemdup(run->bytes, *size) : NULL;
 }

@@ -9,11 +9,14 @@
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
+#define EMPTY_FRAME_SIZE 8
 #else
 #define OWN_MACHINE EM_AARCH64
+#define EMPTY_FRAME_SIZE 0
 #endif
 
 #define VALUES_MAX 16
+#define ROWS_MAX 256
 
 struct cfi {
 	Elf *elf;
@@ -121,6 +124,25 @@ struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address)
 	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
 
 	return frame ? rule_of(frame) : (struct unwind_rule){ .kind = UNWIND_NONE };
+}
+
+uint64_t cfi_frameless_before(struct cfi *cfi, uint64_t address)
+{
+	for (int i = 0; i < ROWS_MAX; i++) {
+		AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
+		Dwarf_Addr start;
+
+		if (!frame || dwarf_frame_info(frame, &start, NULL, NULL) < 0 || start > address)
+			break;
+
+		struct unwind_rule rule = rule_of(frame);
+
+		if (rule.kind == UNWIND_SIMPLE && !rule.cfa_from_fp &&
+		    rule.cfa_offset == EMPTY_FRAME_SIZE)
+			return start;
+		address = start - 1;
+	}
+	return 0;
 }
 
 /* The DWARF expressions that compilers and libc write: for PLT entries, signals and realigned
@@ -272,6 +294,11 @@ void cfi_free(UNUSED struct cfi *cfi)
 struct unwind_rule cfi_rule(UNUSED struct cfi *cfi, UNUSED uint64_t address)
 {
 	return (struct unwind_rule){ .kind = UNWIND_NONE };
+}
+
+uint64_t cfi_frameless_before(UNUSED struct cfi *cfi, UNUSED uint64_t address)
+{
+	return 0;
 }
 
 bool cfi_step(UNUSED struct cfi *cfi, UNUSED uint64_t address, UNUSED struct registers *registers,

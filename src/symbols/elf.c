@@ -5,6 +5,7 @@
 void elf_file_free(struct elf_file *file)
 {
 	symtab_free(&file->symbols);
+	symtab_free(&file->variables);
 	free(file->segments);
 	*file = (struct elf_file){ 0 };
 }
@@ -41,6 +42,7 @@ struct elf_reader {
 	struct elf_copy copy;
 	bool lacks_symbols; /* it has only those that it exports, and no debug file */
 	uint64_t name_room;
+	struct symtab *variables; /* NULL if they are not wanted */
 	Elf *elf;
 	/* The sorted table of .eh_frame_hdr. */
 	const char *starts;
@@ -151,7 +153,13 @@ static bool may_be_code(const GElf_Sym *symbol, const char *name)
 		 !text_starts(name, "__start_")));
 }
 
-static void add_symbols(struct symtab *table, struct elf_reader *reader, Dwfl_Module *module)
+static bool is_variable(const GElf_Sym *symbol, const char *name)
+{
+	return name && *name && symbol->st_size && symbol->st_shndx != SHN_UNDEF &&
+	       symbol->st_shndx != SHN_ABS && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
+}
+
+static void add_symbols(struct symtab *functions, struct elf_reader *reader, Dwfl_Module *module)
 {
 	GElf_Addr bias;
 
@@ -164,8 +172,11 @@ static void add_symbols(struct symtab *table, struct elf_reader *reader, Dwfl_Mo
 		Elf *owner;
 		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section,
 							   &owner, NULL);
+		struct symtab *table = may_be_code(&symbol, name)   ? functions
+				       : is_variable(&symbol, name) ? reader->variables
+								    : NULL;
 
-		if (!may_be_code(&symbol, name))
+		if (!table)
 			continue;
 		if (symtab_is_full(table) || symtab_name_bytes(table) > reader->name_room) {
 			object_files_refuse(reader->files, reader->files->path, -EFBIG);
@@ -252,9 +263,11 @@ static void read_packed_symbols(struct symtab *table, struct elf_reader *reader)
 	elf_copy_free(&copy);
 }
 
-void elf_file_read(struct elf_file *file, struct object_files *files)
+void elf_file_read(struct elf_file *file, struct object_files *files, bool variables)
 {
-	struct elf_reader reader = { .files = files, .name_room = UNPACKED_START };
+	struct elf_reader reader = { .files = files,
+				     .name_room = UNPACKED_START,
+				     .variables = variables ? &file->variables : NULL };
 
 	elf_version(EV_CURRENT);
 	if (object_files_copy(files, PART_SYMBOLS, &reader.copy) &&
@@ -266,6 +279,7 @@ void elf_file_read(struct elf_file *file, struct object_files *files)
 		symtab_sort(&file->symbols);
 		plt_add_symbols(&file->symbols, reader.elf);
 		symtab_sort(&file->symbols);
+		symtab_sort(&file->variables);
 		elf_end(reader.elf);
 	}
 	elf_copy_free(&reader.copy);
@@ -273,7 +287,8 @@ void elf_file_read(struct elf_file *file, struct object_files *files)
 
 #else
 
-void elf_file_read(UNUSED struct elf_file *file, UNUSED struct object_files *files)
+void elf_file_read(UNUSED struct elf_file *file, UNUSED struct object_files *files,
+		   UNUSED bool variables)
 {
 }
 

@@ -142,7 +142,7 @@ void object_load(struct object *object)
 	struct elf_copy copy = { .fd = -1 };
 
 	if (start_reading(object, &files)) {
-		elf_file_read(&object->elf, &files);
+		elf_file_read(&object->elf, &files, object->reads_variables);
 		if (object->unwinds && object_files_copy(&files, PART_FRAMES, &copy))
 			object->cfi = cfi_read(copy.fd);
 	}
@@ -224,7 +224,38 @@ const struct code_site *object_describe(struct object *object, uint64_t address)
 	return site;
 }
 
-struct frame_source object_find_line(struct object *object, uint64_t address)
+/* GCC numbers the static variables of functions, as in lock.0. */
+char *object_name_variable(const struct object *object, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(&object->elf.variables, address);
+
+	if (!symbol)
+		return NULL;
+
+	AUTO_FREE char *name = text_clean(readable_name(symbol->name));
+	char *dot = strrchr(name, '.');
+
+	if (dot && dot > name && !dot[1 + strspn(dot + 1, "0123456789")])
+		*dot = '\0';
+	return address == symbol->start ? xstrdup(name)
+					: xasprintf("%s+0x%" PRIx64, name, address - symbol->start);
+}
+
+struct object *object_copy_for_lines(const struct object *object, struct refusals *refusals)
+{
+	struct object *copy = object_new(&object->file, NULL, false);
+
+	copy->user = object->user;
+	copy->version = object->version;
+	copy->error = object->error;
+	copy->refusals = refusals;
+	copy->rights = target_rights_ref(object->rights);
+	if (object->rights_for_names)
+		copy->rights_for_names = target_rights_ref(object->rights_for_names);
+	return copy;
+}
+
+struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code)
 {
 	struct object_files files;
 
@@ -234,5 +265,5 @@ struct frame_source object_find_line(struct object *object, uint64_t address)
 		finish_reading(object, &files);
 		object->has_read_lines = true;
 	}
-	return source_lines_find(object->lines, address);
+	return source_lines_find(object->lines, address, own_code);
 }

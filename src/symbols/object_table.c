@@ -66,6 +66,7 @@ static struct object *find_version(struct object_table *table, const struct mapp
 
 	added->rights = target_rights_ref(table->rights);
 	added->refusals = &table->refusals;
+	added->reads_variables = table->reads_variables;
 	APPEND(table->items, table->count, added);
 	return added;
 }

@@ -8,6 +8,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/instruction.h"
 
 #define ENTRY_SIZE 16
 #define NAME_BYTES_MAX (UINT64_C(32) << 20)
@@ -97,19 +98,11 @@ static uint64_t x86_slot(const unsigned char *code, size_t size, uint64_t addres
 	return address + at + 6 + (uint64_t)(int64_t)distance;
 }
 
-/* adrp x16, page; ldr x17, [x16, offset] */
 static uint64_t arm_slot(const unsigned char *code, uint64_t address)
 {
-	uint32_t words[2];
+	struct instruction jump = instruction_decode_arm64(code, address);
 
-	memcpy(words, code, sizeof(words));
-	if ((words[0] & 0x9f00001f) != 0x90000010 || (words[1] & 0xffc003ff) != 0xf9400211)
-		return 0;
-
-	uint64_t pages = (words[0] >> 5 & 0x7ffff) << 2 | (words[0] >> 29 & 3);
-
-	pages -= (pages & 1 << 20) << 1;
-	return (address & ~UINT64_C(0xfff)) + (pages << 12) + (words[1] >> 10 & 0xfff) * 8;
+	return jump.indirect ? jump.target : 0;
 }
 
 static void add_entries(struct symtab *entries, const struct slots *slots, const Elf_Data *data,

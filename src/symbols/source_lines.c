@@ -116,7 +116,41 @@ static char *find_inlined(const Dwarf_Die *unit, uint64_t address)
 	return name ? text_clean(xstrndup(name, NAME_BYTES_MAX)) : NULL;
 }
 
-struct frame_source source_lines_find(struct source_lines *self, uint64_t address)
+static bool is_system_header(const char *file)
+{
+	return text_starts(file, "/usr/include/") || text_starts(file, "/usr/lib/") ||
+	       text_starts(file, "/rustc/") || strstr(file, "/include/c++/");
+}
+
+static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
+}
+
+/* Moves to the innermost of the inlined calls that is in no system header, if there is one. */
+static void find_own_call(Dwarf_Die *unit, uint64_t address, const char **file, int *number)
+{
+	Dwarf_Files *files;
+	Dwarf_Word index, line;
+
+	if (dwarf_getsrcfiles(unit, &files, NULL))
+		return;
+	for (Dwarf_Die scope = *unit; enter_scope(&scope, address, 0);) {
+		const char *caller = read_number(&scope, DW_AT_call_file, &index)
+					     ? dwarf_filesrc(files, (size_t)index, NULL, NULL)
+					     : NULL;
+
+		if (caller && !is_system_header(caller) &&
+		    read_number(&scope, DW_AT_call_line, &line) && line && line <= INT32_MAX) {
+			*file = caller;
+			*number = (int)line;
+		}
+	}
+}
+
+struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Die unit;
@@ -128,6 +162,8 @@ struct frame_source source_lines_find(struct source_lines *self, uint64_t addres
 
 	if (!file || dwarf_lineno(line, &number) || number <= 0)
 		return (struct frame_source){ 0 };
+	if (own_code && is_system_header(file))
+		find_own_call(&unit, address, &file, &number);
 
 	const char *folder =
 		*file == '/' ? NULL
@@ -138,7 +174,7 @@ struct frame_source source_lines_find(struct source_lines *self, uint64_t addres
 								   joins ? folder : "",
 								   joins ? "/" : "", file)),
 				      .line = (unsigned)number,
-				      .inlined = find_inlined(&unit, address) };
+				      .inlined = own_code ? NULL : find_inlined(&unit, address) };
 }
 
 #else
@@ -152,7 +188,8 @@ void source_lines_free(UNUSED struct source_lines *self)
 {
 }
 
-struct frame_source source_lines_find(UNUSED struct source_lines *self, UNUSED uint64_t address)
+struct frame_source source_lines_find(UNUSED struct source_lines *self, UNUSED uint64_t address,
+				      UNUSED bool own_code)
 {
 	return (struct frame_source){ 0 };
 }

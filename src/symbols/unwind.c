@@ -1,10 +1,8 @@
 #include "pmtop/symbols/unwind.h"
 
 #if defined(__aarch64__)
-#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* takes off pointer authentication */
 #define FRAME_RECORD_ENDS_FRAME false
 #else
-#define ADDRESS_MASK UINT64_MAX
 #define FRAME_RECORD_ENDS_FRAME true
 #endif
 
@@ -15,6 +13,8 @@
 struct walk {
 	struct registers *registers;
 	const struct stack_copy *stack;
+	struct process_code *code;
+	bool is_trial;	       /* of a frame that was searched for */
 	bool sp_is_exact;      /* otherwise it is only a lower bound */
 	bool by_frame_pointer; /* is how the last step was made */
 	bool interrupted;      /* the pc is that of an instruction to run, not one after a call */
@@ -39,6 +39,17 @@ void registers_load(struct registers *registers, const uint64_t *sampled)
 	registers->pc = sampled[REGISTER_COUNT];
 #endif
 	registers->known = REGISTER_BIT(REGISTER_COUNT) - 1;
+}
+
+void registers_load_call(struct registers *registers, const struct system_call *call)
+{
+	*registers = (struct registers){ .pc = call->pc, .known = REGISTER_BIT(REGISTER_SP) };
+	registers->values[REGISTER_SP] = call->sp;
+#if defined(__x86_64__)
+	/* vfork() keeps its return address in di, the register of the first argument. */
+	registers->values[5] = call->arguments[0];
+	registers->known |= call->number >= 0 ? REGISTER_BIT(5) : 0;
+#endif
 }
 
 static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
@@ -112,14 +123,14 @@ static bool step_again_in_full(struct walk *walk)
 	return stepped;
 }
 
-static bool step(struct walk *walk, const struct unwind_site *site)
+static bool step(struct walk *walk, const struct unwind_site *site, const struct unwind_rule *rule)
 {
 	if (walk->step_count++ < STEPS_KEPT)
 		walk->steps[walk->step_count - 1] = *site;
-	walk->by_frame_pointer = site->rule.kind == UNWIND_NONE;
-	if (site->rule.kind == UNWIND_SIMPLE)
-		return step_simple(walk, &site->rule);
-	if (site->rule.kind == UNWIND_NONE)
+	walk->by_frame_pointer = rule->kind == UNWIND_NONE;
+	if (rule->kind == UNWIND_SIMPLE)
+		return step_simple(walk, rule);
+	if (rule->kind == UNWIND_NONE)
 		return step_frame_pointer(walk);
 	walk->sp_is_exact = true;
 	return cfi_step(site->cfi, site->address, walk->registers, walk->stack,
@@ -128,33 +139,101 @@ static bool step(struct walk *walk, const struct unwind_site *site)
 }
 
 /* A chain of frame pointers ends with 0. Anywhere else, 0 may be just a value in that register. */
-static bool is_outermost(const struct walk *walk, const struct unwind_site *site)
+static bool is_outermost(const struct walk *walk, const struct unwind_rule *rule)
 {
-	return site->rule.kind == UNWIND_OUTERMOST ||
-	       (site->rule.kind == UNWIND_NONE && walk->by_frame_pointer &&
+	return rule->kind == UNWIND_OUTERMOST ||
+	       (rule->kind == UNWIND_NONE && walk->by_frame_pointer &&
 		!walk->registers->values[REGISTER_FP]);
 }
 
-bool unwind(struct registers *registers, const struct stack_copy *stack, unwind_visitor *visit,
-	    void *context)
+static bool walk_on(struct walk *walk, unwind_visitor *visit, void *context);
+
+struct trial {
+	struct walk walk;
+	struct return_addresses *found;
+};
+
+/* It ends at a signal's frame, after which there is no return address. */
+static bool visit_in_trial(void *context, uint64_t address, struct unwind_site *site)
 {
-	struct walk walk = { .registers = registers,
-			     .stack = stack,
-			     .sp_is_exact = true,
-			     .interrupted = true,
-			     .first = *registers };
+	struct trial *trial = context;
+	struct return_addresses *found = trial->found;
+	const struct process_code *code = trial->walk.code;
+
+	found->enough = trial->walk.interrupted || found->count == ARRAY_SIZE(found->items);
+	if (!found->enough)
+		found->items[found->count++] = address + 1;
+	return !found->enough && code->describe(code->context, address, site);
+}
+
+static void try_rule(const void *context, const struct unwind_rule *rule,
+		     struct return_addresses *found)
+{
+	struct trial trial = { *(const struct walk *)context, found };
+	struct registers registers = *trial.walk.registers;
+
+	trial.walk.registers = &registers;
+	trial.walk.is_trial = true;
+	trial.walk.by_frame_pointer = false;
+	if (step_simple(&trial.walk, rule) && walk_on(&trial.walk, visit_in_trial, &trial))
+		found->enough = true;
+}
+
+/* Makes up for what the site's rule lacks. Returns false if nothing can. */
+static bool complete_rule(struct walk *walk, const struct unwind_site *site,
+			  struct unwind_rule *rule)
+{
+	struct registers *registers = walk->registers;
+	struct frame_search search = {
+		walk->code, registers,	       walk->stack,
+		site,	    walk->interrupted, walk->is_trial ? NULL : try_rule,
+		walk
+	};
+	bool lacks_fp = rule->kind == UNWIND_SIMPLE && rule->cfa_from_fp &&
+			!(registers->known & REGISTER_BIT(REGISTER_FP));
+
+	if ((rule->kind == UNWIND_NONE || lacks_fp) && !frame_search_rule(&search, rule))
+		return false;
+	if (rule->kind == UNWIND_SIMPLE && rule->return_offset == NOT_SAVED && walk->interrupted &&
+	    !(registers->known & REGISTER_BIT(REGISTER_RETURN)) &&
+	    frame_search_link(&search, rule, &registers->values[REGISTER_RETURN]))
+		registers->known |= REGISTER_BIT(REGISTER_RETURN);
+	return true;
+}
+
+static bool walk_on(struct walk *walk, unwind_visitor *visit, void *context)
+{
+	struct registers *registers = walk->registers;
 	struct unwind_site site;
 
 	/*
 	 * A call can be its function's last instruction, so a return address may be past the end.
 	 */
-	while (visit(context, (registers->pc & ADDRESS_MASK) - !walk.interrupted, &site)) {
-		if (is_outermost(&walk, &site))
+	while (visit(context, (registers->pc & ADDRESS_MASK) - !walk->interrupted, &site)) {
+		struct unwind_rule rule = site.rule;
+		bool searches = walk->code && site.symbols && walk->sp_is_exact;
+
+		if (searches && !complete_rule(walk, &site, &rule))
+			return is_outermost(walk, &site.rule);
+		if (is_outermost(walk, &rule))
 			return true;
-		if (!step(&walk, &site))
+		if (!step(walk, &site, &rule))
 			return false;
 		if (!registers->pc)
-			return !walk.by_frame_pointer;
+			return !walk->by_frame_pointer;
 	}
 	return false;
+}
+
+bool unwind(struct registers *registers, const struct stack_copy *stack, struct process_code *code,
+	    unwind_visitor *visit, void *context)
+{
+	struct walk walk = { .registers = registers,
+			     .stack = stack,
+			     .code = code,
+			     .sp_is_exact = true,
+			     .interrupted = true,
+			     .first = *registers };
+
+	return walk_on(&walk, visit, context);
 }

@@ -333,6 +333,13 @@ bool proc_thread_memory(UNUSED pid_t pid, UNUSED pid_t tid, UNUSED uint64_t addr
 	return false;
 }
 
+char *proc_thread_memory_run(UNUSED pid_t pid, UNUSED pid_t tid, UNUSED uint64_t address,
+			     size_t *size)
+{
+	*size = 0;
+	return NULL;
+}
+
 struct sleeper_sight sleeper_try(void)
 {
 	bool traced = !script_value("yama", 0);

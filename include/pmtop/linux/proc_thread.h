@@ -53,6 +53,9 @@ bool proc_thread_is_glibcs(pid_t tid);
 /* Pages that aren't mapped read as zeros. False if none could be read in time. */
 bool proc_thread_memory(pid_t pid, pid_t tid, uint64_t address, void *out, size_t size);
 
+/* Reads up to the first page that can't be read. The caller frees the result, which may be NULL. */
+char *proc_thread_memory_run(pid_t pid, pid_t tid, uint64_t address, size_t *size);
+
 /* Its cgroup in the hierarchy that has CPU quotas, or NULL. The caller frees it. */
 char *proc_thread_cpu_cgroup(pid_t pid, pid_t tid);
 

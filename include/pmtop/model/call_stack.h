@@ -16,7 +16,8 @@ struct call_stack {
 	atomic_uint references;
 	struct named_frame *frames; /* root first */
 	size_t count;
-	bool cut; /* it lacks callers above the first */
+	bool cut;	  /* it lacks callers above the first */
+	bool lacks_lines; /* some were still being read, so it is worth asking again */
 };
 
 struct call_stack *call_stack_new(void);

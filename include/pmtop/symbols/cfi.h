@@ -34,6 +34,9 @@ void cfi_free(struct cfi *cfi);
 /* Addresses are those in the file's headers. `cfi` may be NULL. */
 struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address);
 
+/* The nearest stretch of code, at or before an address, that runs with no frame; or 0. */
+uint64_t cfi_frameless_before(struct cfi *cfi, uint64_t address);
+
 /* Changes the registers to the caller's. Sets *interrupted if that was stopped by a signal. */
 bool cfi_step(struct cfi *cfi, uint64_t address, struct registers *registers,
 	      const struct stack_copy *stack, bool *interrupted);

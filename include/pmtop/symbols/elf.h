@@ -1,4 +1,4 @@
-/* The segments and the functions of an ELF file, through libdw. */
+/* The segments and the symbols of an ELF file, through libdw. */
 #ifndef PMTOP_SYMBOLS_ELF_H
 #define PMTOP_SYMBOLS_ELF_H
 
@@ -16,12 +16,13 @@ struct elf_segment {
 
 struct elf_file {
 	struct symtab symbols;	      /* by their addresses in the file's headers */
+	struct symtab variables;      /* the same, if they were asked for */
 	struct elf_segment *segments; /* those that are loaded, in order */
 	size_t segment_count;
 	uint64_t entry; /* where a process starts; 0 in most libraries */
 };
 
-void elf_file_read(struct elf_file *file, struct object_files *files);
+void elf_file_read(struct elf_file *file, struct object_files *files, bool variables);
 void elf_file_free(struct elf_file *file);
 
 /* Converts an offset in the file to an address. Without segments, it stays as it is. */

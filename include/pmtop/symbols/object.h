@@ -21,6 +21,7 @@ struct object {
 	uint64_t late_at;	  /* when a file system was too slow for it, by clock_now(); or 0 */
 	size_t mappings;	  /* how many refer to it */
 	uint64_t unmapped_at;	  /* when it was last seen mapped, by clock_now() */
+	bool reads_variables;
 	/* Private. */
 	size_t references;
 	struct stack_frames *frames;
@@ -60,6 +61,13 @@ void object_unload(struct object *object);
 /* The object must be loaded. The result is valid until the next call. */
 const struct code_site *object_describe(struct object *object, uint64_t address);
 
-struct frame_source object_find_line(struct object *object, uint64_t address);
+/* As "name" or "name+0x28", which the caller frees; or NULL. The object must be loaded. */
+char *object_name_variable(const struct object *object, uint64_t address);
+
+/* A copy in which another thread can find lines. It shares nothing that may change. */
+struct object *object_copy_for_lines(const struct object *object, struct refusals *refusals);
+
+/* As source_lines_find(). */
+struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include "pmtop/symbols/object.h"
 
-/* Set `frames` and `unwinds`, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct object_table {
 	struct stack_frames *frames;
-	bool unwinds;
+	bool unwinds, reads_variables;
 	struct object **items;
 	size_t count;
 	struct refusals refusals;

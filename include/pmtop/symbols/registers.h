@@ -33,6 +33,12 @@ enum {
 #define SAMPLED_REGISTERS UINT64_C(0)
 #endif
 
+#ifdef __aarch64__
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* takes off pointer authentication */
+#else
+#define ADDRESS_MASK UINT64_MAX
+#endif
+
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
 
 struct registers {

@@ -11,7 +11,10 @@ struct source_lines;
 struct source_lines *source_lines_read(struct object_files *files);
 void source_lines_free(struct source_lines *self);
 
-/* `self` may be NULL. The caller frees the result. */
-struct frame_source source_lines_find(struct source_lines *self, uint64_t address);
+/*
+ * `self` may be NULL. The caller frees the result. With `own_code`, what was inlined from a system
+ * header has the line of its call.
+ */
+struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code);
 
 #endif

@@ -4,10 +4,25 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
+#include "sources/sampler/line_reader.h"
 
 #define SWEEP_EVERY 32768 /* new addresses */
 #define FILE_MAX (UINT64_C(16) << 20)
 #define ALL_FILES_MAX (UINT64_C(128) << 20) /* as they are held, with a pointer for each line */
+
+/* The debug information of a small file is soon read, unless the machine is very busy. */
+#define SMALL_OBJECT_SIZE (UINT64_C(4) << 20)
+#define SMALL_OBJECT_WAIT_NS (2 * NS_PER_S)
+#define LARGE_OBJECT_WAIT_NS (50 * NS_PER_MS)
+#define READER_IDLE_NS (60 * NS_PER_S)
+
+struct object_lines {
+	struct object *object;
+	struct line_reader *reader;
+	struct sampled_address *first_asked, *last_asked;
+	uint64_t asked_at;
+};
 
 struct source_file {
 	struct object *object;
@@ -23,13 +38,15 @@ struct sampled_address {
 		uint64_t address;
 	} key;
 	struct stack_frame *placeholder;
-	bool looked_up;
-	UT_hash_handle hh;
+	bool looked_up, is_asked;
+	struct sampled_address *next_asked;
+	UT_hash_handle hh, by_placeholder;
 };
 
 static void forget(struct line_lookup *self, struct sampled_address *at)
 {
 	HASH_DEL(self->addresses, at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	HASH_DELETE(by_placeholder, self->by_placeholder, at);
 	object_unref(at->key.object);
 	stack_frame_unref(at->placeholder);
 	free(at);
@@ -58,8 +75,18 @@ static void forget_files(struct line_lookup *self)
 	self->file_bytes = self->file_count = 0;
 }
 
+static void close_reader(struct line_lookup *self, size_t index)
+{
+	line_reader_free(self->readers[index].reader);
+	object_unref(self->readers[index].object);
+	self->readers[index] = self->readers[--self->reader_count];
+}
+
 void line_lookup_free(struct line_lookup *self)
 {
+	while (self->reader_count)
+		close_reader(self, 0);
+	free(self->readers);
 	forget_files(self);
 	while (self->addresses)
 		forget(self, self->addresses); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
@@ -71,7 +98,7 @@ static void sweep(struct line_lookup *self)
 	struct sampled_address *at, *next;
 
 	HASH_ITER(hh, self->addresses, at, next) {
-		if (at->placeholder->references == 1)
+		if (at->placeholder->references == 1 && !at->is_asked)
 			forget(self, at);
 	}
 	self->kept = HASH_COUNT(self->addresses);
@@ -95,20 +122,78 @@ struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_fra
 	at->placeholder->function = stack_frame_ref(function);
 	object_ref(object);
 	HASH_ADD(hh, self->addresses, key, sizeof(key), at);
+	HASH_ADD(by_placeholder, self->by_placeholder, placeholder, sizeof(void *), at);
 	return at->placeholder;
 }
 
-static void look_up(struct line_lookup *self, struct sampled_address *at)
+/* Takes over the source. */
+static void set_line(struct sampled_address *at, struct frame_source source)
 {
-	change_object(self, at->key.object);
-
-	struct frame_source source = object_find_line(at->key.object, at->key.address);
 	struct stack_frame *frame = stack_frame_at(at->key.function, &source);
 
 	stack_frame_set_meaning(at->placeholder, frame);
 	stack_frame_unref(frame);
 	at->looked_up = source.file || !at->key.object->late_at;
 	frame_source_free(&source);
+}
+
+static struct object_lines *reader_of(struct line_lookup *self, struct object *object)
+{
+	for (size_t i = 0; i < self->reader_count; i++)
+		if (self->readers[i].object == object)
+			return &self->readers[i];
+	APPEND(self->readers, self->reader_count,
+	       (struct object_lines){ .object = object_ref(object),
+				      .reader = line_reader_new(object) });
+	return &self->readers[self->reader_count - 1];
+}
+
+bool line_lookup_ask(struct line_lookup *self, struct stack_frame *frame)
+{
+	struct sampled_address *at;
+
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
+	HASH_FIND(by_placeholder, self->by_placeholder, &frame, sizeof(void *), at);
+	if (!at || at->looked_up || at->is_asked)
+		return at && at->is_asked;
+
+	struct object_lines *lines = reader_of(self, at->key.object);
+
+	*(lines->first_asked ? &lines->last_asked->next_asked : &lines->first_asked) = at;
+	lines->last_asked = at;
+	lines->asked_at = clock_now();
+	at->next_asked = NULL;
+	at->is_asked = true;
+	line_reader_ask(lines->reader, at->key.address);
+	return true;
+}
+
+void line_lookup_collect(struct line_lookup *self, bool waits)
+{
+	struct frame_source source;
+
+	for (size_t i = self->reader_count; i--;) {
+		struct object_lines *lines = &self->readers[i];
+
+		if (waits)
+			line_reader_wait(lines->reader,
+					 lines->object->version.size < SMALL_OBJECT_SIZE
+						 ? SMALL_OBJECT_WAIT_NS
+						 : LARGE_OBJECT_WAIT_NS);
+		while (lines->first_asked && line_reader_take(lines->reader, &source)) {
+			set_line(lines->first_asked, source);
+			lines->first_asked->is_asked = false;
+			lines->first_asked = lines->first_asked->next_asked;
+		}
+		if (!lines->first_asked && clock_now() > lines->asked_at + READER_IDLE_NS)
+			close_reader(self, i);
+	}
+}
+
+static void look_up(struct line_lookup *self, struct sampled_address *at)
+{
+	change_object(self, at->key.object);
+	set_line(at, object_find_line(at->key.object, at->key.address, false));
 }
 
 static int read_text(struct line_lookup *self, struct target_file *file, struct source_file *source)

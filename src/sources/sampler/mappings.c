@@ -39,6 +39,7 @@ void mappings_unref(struct mappings *self)
 	for (size_t i = 0; i < self->count; i++)
 		release(&self->items[i]);
 	free(self->items);
+	code_flow_free(self->flow);
 	free(self);
 }
 
@@ -46,8 +47,11 @@ static struct mappings *unshare_mappings(struct mappings **self)
 {
 	const struct mappings *shared = *self;
 
-	if (shared->references == 1)
+	if (shared->references == 1) {
+		code_flow_free(shared->flow);
+		(*self)->flow = NULL;
 		return *self;
+	}
 	(*self)->references--;
 	*self = mappings_new();
 	for (size_t i = 0; i < shared->count; i++)
@@ -72,6 +76,14 @@ const struct mapping *mappings_find(const struct mappings *self, uint64_t addres
 
 	return index < self->count && self->items[index].start <= address ? &self->items[index]
 									  : NULL;
+}
+
+const struct mapping *mappings_find_file_before(const struct mappings *self, uint64_t address)
+{
+	for (size_t i = MIN(index_at(self, address) + 1, self->count); i--;)
+		if (self->items[i].object && self->items[i].start <= address)
+			return &self->items[i];
+	return NULL;
 }
 
 static void insert(struct mappings *self, size_t index, struct mapping mapping)
@@ -247,6 +259,36 @@ void mappings_parse(struct mappings **self, struct object_table *objects, pid_t 
 			mappings_add(self, objects, &map, clock_wall());
 		follow_image(self, objects, &image, &map, executable);
 	}
+}
+
+struct mappings *mappings_read(struct object_table *objects, pid_t pid, pid_t tid)
+{
+	struct mappings *mappings = mappings_new();
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
+
+	FILE *file = fopen(path, "re");
+
+	if (file) {
+		mappings_parse(&mappings, objects, tid, file);
+		fclose(file);
+	}
+	return mappings;
+}
+
+/* A file in a container is reached through a thread that has it mapped, and that still runs. */
+void mapping_load(const struct mapping *mapping, pid_t tid)
+{
+	struct file_user *user = &mapping->object->user;
+	char path[32], first;
+
+	if (mapping->object->loaded)
+		return;
+	snprintf(path, sizeof(path), "/proc/%d/exe", user->tid);
+	if (readlink(path, &first, 1) < 0)
+		*user = (struct file_user){ tid, mapping->start, mapping->end, user->mapped_ns };
+	object_load(mapping->object);
 }
 
 uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address)

@@ -23,6 +23,7 @@ struct mappings {
 	size_t references;
 	struct mapping *items; /* by address; none overlap */
 	size_t count;
+	struct code_flow *flow; /* what has been learnt from the code; or NULL */
 };
 
 struct mappings *mappings_new(void);
@@ -36,8 +37,17 @@ void mappings_add(struct mappings **self, struct object_table *objects,
 /* Adds those in a file with the format of /proc/PID/maps, of the thread `tid`. */
 void mappings_parse(struct mappings **self, struct object_table *objects, pid_t tid, FILE *file);
 
+/* Those that /proc shows for a thread. There are none if it has exited, or is another user's. */
+struct mappings *mappings_read(struct object_table *objects, pid_t pid, pid_t tid);
+
 /* NULL if the address is in no code. */
 const struct mapping *mappings_find(const struct mappings *self, uint64_t address);
+
+/* The last mapping of a file that starts at or before an address; or NULL. */
+const struct mapping *mappings_find_file_before(const struct mappings *self, uint64_t address);
+
+/* Loads the mapping's object, unless it is loaded. `tid` is a thread that has the mapping. */
+void mapping_load(const struct mapping *mapping, pid_t tid);
 
 /* Converts an address in the process to one in the headers of the mapping's loaded object. */
 uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/linux/clock.h"
 #include "pmtop/symbols/registers.h"
 
 #define TRAILER_WORDS 3 /* pid and tid, time, and event id; they end every record but a sample */
@@ -154,6 +155,34 @@ void perf_record_free(struct perf_record *record)
 {
 	free(record->path);
 	free(record->stacks);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return COMPARE(((const struct perf_record *)a)->time,
+		       ((const struct perf_record *)b)->time);
+}
+
+void record_batch_apply(struct record_batch *batch, uint64_t until,
+			void (*apply)(void *context, const struct perf_record *record,
+				      uint64_t wall_ns),
+			void *context)
+{
+	uint64_t now = clock_now(), wall_offset = clock_wall() - now;
+	size_t kept = 0;
+
+	sort_array(batch->records, batch->count, sizeof(*batch->records), compare_times);
+	for (size_t i = 0; i < batch->count; i++) {
+		struct perf_record *record = &batch->records[i];
+
+		if (record->time > until) {
+			batch->records[kept++] = *record;
+		} else {
+			apply(context, record, record->time + wall_offset);
+			perf_record_free(record);
+		}
+	}
+	batch->count = kept;
 }
 
 void record_batch_free(struct record_batch *batch)

@@ -70,6 +70,15 @@ struct record_batch {
 	uint64_t damaged; /* times that unreadable data was skipped */
 };
 
+/*
+ * Hands over the records up to a time of clock_now(), in order and with their wall times, and keeps
+ * the rest. The mmap record that a sample needs may be in another CPU's ring, so every ring must
+ * have been read past that time.
+ */
+void record_batch_apply(struct record_batch *batch, uint64_t until,
+			void (*apply)(void *context, const struct perf_record *record,
+				      uint64_t wall_ns),
+			void *context);
 void record_batch_free(struct record_batch *batch);
 
 #endif

@@ -1,7 +1,5 @@
 #include "sources/sampler/processes.h"
 
-#include <stdio.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc.h"
@@ -127,18 +125,7 @@ bool process_is_in_target(struct processes *self, struct process *process)
 
 static bool read_maps_of(struct processes *self, struct process *process, pid_t tid)
 {
-	struct mappings *mappings = mappings_new();
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", process->pid, tid);
-
-	FILE *file = fopen(path, "re");
-
-	if (file) {
-		mappings_parse(&mappings, &self->objects, tid, file);
-		fclose(file);
-	}
-
+	struct mappings *mappings = mappings_read(&self->objects, process->pid, tid);
 	bool found = mappings->count;
 
 	mappings_unref(found ? process->mappings : mappings);
@@ -148,7 +135,7 @@ static bool read_maps_of(struct processes *self, struct process *process, pid_t 
 }
 
 /* A thread that has exited shows no mappings, even the main one while others still run. */
-const struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid)
+struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid)
 {
 	struct pids tids = { 0 };
 

@@ -80,7 +80,7 @@ bool process_is_in_target(struct processes *self, struct process *process);
 struct stack_frame *process_command(struct processes *self, struct process *process);
 
 /* `tid` is a thread of the process that ran lately. */
-const struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid);
+struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid);
 struct stack_frame *process_name_jit_code(struct processes *self, struct process *process,
 					  const struct perf_record *sample, uint64_t address);
 

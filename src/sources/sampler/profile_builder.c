@@ -10,6 +10,7 @@ void profile_builder_init(struct profile_builder *self, const struct profile_tar
 	*self = (struct profile_builder){
 		.processes = { .target = target,
 			       .objects = { .frames = &self->frames, .unwinds = detail.stacks } },
+		.asleep.namer = &self->namer,
 		.off_cpu = { .processes = &self->processes, .stacks = &self->stacks },
 		.detail = detail
 	};
@@ -20,6 +21,7 @@ void profile_builder_init(struct profile_builder *self, const struct profile_tar
 void profile_builder_free(struct profile_builder *self)
 {
 	off_cpu_free(&self->off_cpu);
+	sleeping_stacks_free(&self->asleep);
 	line_lookup_free(&self->lines);
 	stack_table_free(&self->stacks);
 	stack_namer_free(&self->namer);
@@ -32,15 +34,32 @@ void profile_builder_preview(struct profile_builder *self, const struct perf_rec
 	processes_note_pending_exec(&self->processes, record);
 }
 
+struct stack_frame *profile_builder_frame_at(struct profile_builder *self,
+					     const struct named_stack *stack, size_t index)
+{
+	const struct code_place *place = &stack->places[index];
+
+	return self->detail.lines && place->object
+		       ? line_lookup_defer(&self->lines, stack->frames[index], place->object,
+					   place->address)
+		       : stack->frames[index];
+}
+
+void profile_builder_sweep(struct profile_builder *self)
+{
+	sleeping_stacks_sweep(&self->asleep);
+	processes_sweep(&self->processes);
+}
+
 static void add_stack(struct profile_builder *self, const struct named_stack *stack,
 		      const struct sample_sum *weights)
 {
-	struct stack_frame *leaf = stack->frames[0];
 	uint32_t node = 0;
 
 	stack_pruning_make_room(&self->stacks);
-	if (self->detail.lines && stack->object)
-		leaf = line_lookup_defer(&self->lines, leaf, stack->object, stack->address);
+
+	struct stack_frame *leaf = profile_builder_frame_at(self, stack, 0);
+
 	for (size_t i = stack->count; i--;)
 		node = stack_table_child(&self->stacks, node, i ? stack->frames[i] : leaf);
 	stack_table_add(&self->stacks, node, weights);

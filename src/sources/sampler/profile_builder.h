@@ -4,10 +4,13 @@
 
 #include "sources/sampler/line_lookup.h"
 #include "sources/sampler/off_cpu.h"
+#include "sources/sampler/sleeping_stacks.h"
 
 struct profile_builder {
 	struct processes processes;
 	struct stack_namer namer;
+	struct sleeping_stacks asleep;
+	struct line_lookup lines;
 	struct off_cpu off_cpu;
 	uint64_t lost, throttled; /* as the records tell */
 
@@ -15,7 +18,6 @@ struct profile_builder {
 	struct profile_detail detail;
 	struct stack_frames frames;
 	struct stack_table stacks;
-	struct line_lookup lines;
 };
 
 /* The target must outlive it. `length` is that of the profile's arrays of counts. */
@@ -34,6 +36,13 @@ bool profile_builder_add_sample(struct profile_builder *self, const struct perf_
 				const struct sample_sum *weights);
 void profile_builder_add(struct profile_builder *self, const struct perf_record *record,
 			 uint64_t wall_ns);
+
+/* One of a stack's frames, with room for its line. The reference is kept until the next call. */
+struct stack_frame *profile_builder_frame_at(struct profile_builder *self,
+					     const struct named_stack *stack, size_t index);
+
+/* Forgets what is no longer needed of processes and their code. */
+void profile_builder_sweep(struct profile_builder *self);
 
 /*
  * Gives its stacks and functions to a profile that has a layout and a lead event. `unsampled` is

@@ -167,8 +167,10 @@ static void add_sample(struct profiler *self, const struct perf_record *sample)
 		sample_sums_add(self->account.own, self->weights, length);
 }
 
-static void apply(struct profiler *self, const struct perf_record *record, uint64_t wall_ns)
+static void apply(void *context, const struct perf_record *record, uint64_t wall_ns)
 {
+	struct profiler *self = context;
+
 	if (record->kind == RECORD_SAMPLE) {
 		add_sample(self, record);
 		return;
@@ -177,12 +179,6 @@ static void apply(struct profiler *self, const struct perf_record *record, uint6
 		self->overloaded |= record->time > self->changed_at;
 	attachment_follow(&self->attachment, record);
 	profile_builder_add(&self->builder, record, wall_ns);
-}
-
-static int compare_times(const void *a, const void *b)
-{
-	return COMPARE(((const struct perf_record *)a)->time,
-		       ((const struct perf_record *)b)->time);
 }
 
 static void take_records(struct profiler *self)
@@ -204,30 +200,13 @@ static void take_records(struct profiler *self)
 	free(batch.records);
 }
 
-/*
- * The mmap record that a sample needs may be in another CPU's ring, so a record is handled only
- * once every ring has been read past its time.
- */
 static void drain(struct profiler *self)
 {
-	uint64_t complete_until = clock_now(), wall_offset = clock_wall() - complete_until;
-	struct record_batch *waiting = &self->waiting;
-	size_t kept = 0;
+	uint64_t complete_until = clock_now();
 
 	take_records(self);
 	processes_update_jit_maps(&self->builder.processes);
-	sort_array(waiting->records, waiting->count, sizeof(*waiting->records), compare_times);
-	for (size_t i = 0; i < waiting->count; i++) {
-		struct perf_record *record = &waiting->records[i];
-
-		if (record->time > complete_until) {
-			waiting->records[kept++] = *record;
-		} else {
-			apply(self, record, record->time + wall_offset);
-			perf_record_free(record);
-		}
-	}
-	waiting->count = kept;
+	record_batch_apply(&self->waiting, complete_until, apply, self);
 	sampling_events_forget_closed(self->attachment.events);
 }
 
@@ -336,7 +315,7 @@ static void gather(struct profiler *self)
 		attachment_complete(&self->attachment, false);
 	if (sweeps) {
 		cpu_account_follow(&self->account);
-		processes_sweep(&self->builder.processes);
+		profile_builder_sweep(&self->builder);
 		self->swept_at = clock_now();
 	}
 	if (self->adapts_period)

@@ -1,8 +1,8 @@
 #include "sources/sampler/stack_namer.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
+
+#include "pmtop/linux/clock.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel gives it this inode */
 
@@ -38,26 +38,81 @@ struct naming {
 	struct stack_namer *namer;
 	struct process *process;
 	const struct perf_record *sample;
-	const struct mappings *mappings;
+	struct mappings *mappings;
 	struct named_stack *stack;
+	struct process_code code;
 };
 
 /* Looking up one frame can drop another's name from its object's cache, so each is held. */
 static void push(struct named_stack *stack, struct stack_frame *name)
 {
+	stack->places[stack->count].object = NULL;
 	stack->frames[stack->count++] = stack_frame_ref(name);
 }
 
-/* A file in a container is reached through a thread that has it mapped, and that still runs. */
-static void load(const struct mapping *mapping, pid_t tid)
+/* Returns NULL for generated code. */
+static const struct code_site *find_site(const struct naming *naming, const struct mapping *mapping,
+					 uint64_t address, struct unwind_site *site)
 {
-	struct file_user *user = &mapping->object->user;
-	char path[32], first;
+	struct object *object = mapping->object;
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", user->tid);
-	if (readlink(path, &first, 1) < 0)
-		*user = (struct file_user){ tid, mapping->start, mapping->end, user->mapped_ns };
-	object_load(mapping->object);
+	*site = (struct unwind_site){ .rule.kind = UNWIND_NONE };
+	if (!object)
+		return NULL;
+	mapping_load(mapping, naming->sample->tid);
+
+	const struct code_site *code =
+		object_describe(object, mapping_file_address(mapping, address));
+
+	*site = (struct unwind_site){ code->rule, object->cfi, code->address,
+				      &object->elf.symbols };
+	return code;
+}
+
+static bool describe(void *context, uint64_t address, struct unwind_site *site)
+{
+	const struct naming *naming = context;
+	const struct mapping *mapping = mappings_find(naming->mappings, address);
+
+	if (mapping && site)
+		find_site(naming, mapping, address, site);
+	return mapping;
+}
+
+/*
+ * A symbol without a size is taken to reach to the next. In a stripped library without unwind
+ * tables, as musl is, whole functions can lie between the two.
+ */
+static bool is_misnamed(const struct naming *naming, const struct unwind_site *site,
+			uint64_t address)
+{
+	const struct symbol *symbol = naming->code.flow && site->rule.kind == UNWIND_NONE
+					      ? symtab_find(site->symbols, site->address)
+					      : NULL;
+
+	if (!symbol || !symbol->is_label)
+		return false;
+
+	uint64_t entry = address - site->address + symbol->start;
+	struct code_paths here = code_flow_from_entry(naming->code.flow, entry, address, true);
+
+	/* A caller's address is just before the instruction that it will return to. */
+	return !here.count && !here.incomplete &&
+	       !code_flow_from_entry(naming->code.flow, entry, address + 1, true).count;
+}
+
+static void push_code(struct naming *naming, struct object *object, const struct code_site *code,
+		      bool misnamed)
+{
+	struct named_stack *stack = naming->stack;
+	struct stack_frame *name =
+		misnamed ? stack_frame_unnamed(object->frames, object->file.path, UNNAMED_NO_SYMBOL)
+			 : stack_frame_ref(code->name);
+
+	push(stack, name);
+	stack_frame_unref(name);
+	if (!naming->code.call_is_uncertain)
+		stack->places[stack->count - 1] = (struct code_place){ object, code->address };
 }
 
 static bool visit(void *context, uint64_t address, struct unwind_site *site)
@@ -66,27 +121,30 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 	struct named_stack *stack = naming->stack;
 	const struct mapping *mapping = mappings_find(naming->mappings, address);
 
+	stack->unmapped |= !mapping;
 	if (!mapping || stack->count >= STACK_DEPTH_MAX)
 		return false;
-	if (!mapping->object) {
-		*site = (struct unwind_site){ .rule.kind = UNWIND_NONE };
+
+	const struct code_site *code = find_site(naming, mapping, address, site);
+
+	if (code)
+		push_code(naming, mapping->object, code, is_misnamed(naming, site, address));
+	else
 		push(stack, process_name_jit_code(naming->namer->processes, naming->process,
 						  naming->sample, address));
-		return true;
-	}
-	if (!mapping->object->loaded)
-		load(mapping, naming->sample->tid);
-
-	const struct code_site *code =
-		object_describe(mapping->object, mapping_file_address(mapping, address));
-
-	*site = (struct unwind_site){ code->rule, mapping->object->cfi, code->address };
-	if (!stack->count) {
-		stack->object = mapping->object;
-		stack->address = code->address;
-	}
-	push(stack, code->name);
+	naming->code.call_is_uncertain = false;
 	return true;
+}
+
+/* Close the flow afterwards. */
+static void open_code(struct naming *naming)
+{
+	struct mappings *mappings = naming->mappings;
+
+	if (!mappings->flow)
+		mappings->flow = code_flow_new();
+	naming->code = (struct process_code){ mappings->flow, describe, naming, false };
+	code_flow_open(mappings->flow, naming->sample->pid, naming->sample->tid);
 }
 
 static void name_kernel_frames(const struct naming *naming)
@@ -109,10 +167,10 @@ static bool unwind_user_frames(struct naming *naming)
 	if (!stacks || !stacks->registers)
 		return stacks && !stacks->has_user;
 	registers_load(&registers, stacks->registers);
-	return unwind(
-		&registers,
-		&(struct stack_copy){ registers.values[REGISTER_SP], stacks->bytes, stacks->size },
-		visit, naming);
+
+	struct stack_copy copy = { registers.values[REGISTER_SP], stacks->bytes, stacks->size };
+
+	return unwind(&registers, &copy, naming->code.flow ? &naming->code : NULL, visit, naming);
 }
 
 /* A precise event's address is a little before the registers', and may be in another function. */
@@ -124,7 +182,6 @@ static void name_user_leaf(struct naming *naming)
 	struct stack_frame *unwound = count ? stack->frames[0] : NULL;
 
 	stack->count = 0;
-	stack->object = NULL;
 	if (!visit(naming, naming->sample->address, &site))
 		push(stack, naming->namer->unknown);
 	stack->count = MAX(count, 1);
@@ -134,26 +191,64 @@ static void name_user_leaf(struct naming *naming)
 void stack_namer_name(struct stack_namer *self, struct process *process,
 		      const struct perf_record *sample, struct named_stack *stack)
 {
-	struct naming naming = { self, process, sample, NULL, stack };
+	struct naming naming = {
+		.namer = self, .process = process, .sample = sample, .stack = stack
+	};
 	bool anonymous = !process && !self->sees_all_tasks, whole = true;
 
 	stack->count = 0;
-	stack->object = NULL;
+	stack->unmapped = false;
 	if (!anonymous && sample->mode == MODE_KERNEL)
 		name_kernel_frames(&naming);
 	else if (!anonymous && sample->mode == MODE_GUEST)
 		push(stack, self->guest);
 	if (process && (self->processes->objects.unwinds || sample->mode == MODE_USER)) {
 		naming.mappings = process_mappings(self->processes, process, sample->tid);
+		if (self->searches)
+			open_code(&naming);
 		whole = !self->processes->objects.unwinds || unwind_user_frames(&naming);
 		if (sample->mode == MODE_USER)
 			name_user_leaf(&naming);
+		if (self->searches)
+			code_flow_close(naming.code.flow);
 	}
+	stack->cut = !whole;
 	if (!whole)
 		push(stack, self->cut);
 	push(stack, process			? process_command(self->processes, process)
 		    : anonymous || !sample->pid ? self->no_pid
 						: self->no_command);
+}
+
+void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task *thread,
+			     struct mappings *mappings, const struct system_call *call,
+			     const struct stack_copy *copy, struct named_stack *stack)
+{
+	struct perf_record look = { .pid = thread->pid, .tid = thread->tid, .time = clock_now() };
+	struct naming naming = { .namer = self,
+				 .process = processes_get(self->processes, thread->pid),
+				 .sample = &look,
+				 .mappings = mappings,
+				 .stack = stack };
+	struct registers registers;
+	struct unwind_site site;
+
+	stack->count = 0;
+	stack->unmapped = false;
+	stack->cut = true;
+	registers_load_call(&registers, call);
+	if (SAMPLED_REGISTERS && !system_call_is_32_bit(call)) {
+		open_code(&naming);
+		stack->cut = !unwind(&registers, copy, &naming.code, visit, &naming);
+		code_flow_close(naming.code.flow);
+	} else {
+		visit(&naming, call->pc, &site);
+	}
+	if (!stack->count)
+		push(stack, self->unknown);
+	if (stack->cut)
+		push(stack, self->cut);
+	push(stack, process_command(self->processes, naming.process));
 }
 
 void named_stack_free(struct named_stack *stack)

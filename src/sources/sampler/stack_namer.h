@@ -10,6 +10,7 @@ struct stack_namer {
 	struct processes *processes;
 	bool sees_all_tasks; /* pmtop is in the machine's first PID namespace */
 	struct kernel_code *kernel;
+	bool searches; /* for the frames of samples too; see symbols/frame_search.h */
 
 	/* Private. */
 	struct stack_frame *unknown, *cut, *guest, *no_pid, *no_command;
@@ -18,9 +19,13 @@ struct stack_namer {
 struct named_stack {
 	/* From the leaf to the command. */
 	struct stack_frame *frames[STACK_DEPTH_MAX + 2];
+	struct code_place {
+		struct object *object; /* NULL unless the frame is at a known place in a file */
+		uint64_t address;      /* in that object. A caller's is within its call */
+	} places[STACK_DEPTH_MAX + 2];
 	size_t count;
-	struct object *object; /* of the leaf, if that is in a file; or NULL */
-	uint64_t address;      /* in that object */
+	bool cut;      /* then the frame before the command is the mark of that */
+	bool unmapped; /* it was cut at an address that is in no code */
 };
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes);
@@ -30,6 +35,17 @@ void stack_namer_free(struct stack_namer *self);
  * frames. */
 void stack_namer_name(struct stack_namer *self, struct process *process,
 		      const struct perf_record *sample, struct named_stack *stack);
+
+/* The user frames of a thread that sleeps in `call`, and its command. */
+void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task *thread,
+			     struct mappings *mappings, const struct system_call *call,
+			     const struct stack_copy *copy, struct named_stack *stack);
+
+/* How many of its frames are code. */
+static inline size_t named_stack_depth(const struct named_stack *stack)
+{
+	return stack->count - 1 - stack->cut;
+}
 
 void named_stack_free(struct named_stack *stack);
 

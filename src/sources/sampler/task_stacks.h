@@ -17,7 +17,8 @@ void task_stacks_free(struct task_stacks *self);
 
 /*
  * The user stack of a thread that sleeps in `call`, with lines. The caller gets the reference.
- * NULL if the thread has woken since, or its memory may not be read.
+ * NULL if the thread has woken since, or its memory may not be read. It doesn't wait for the lines
+ * of a large program; see `lacks_lines`.
  */
 struct call_stack *task_stacks_asleep(struct task_stacks *self, pid_t pid, pid_t tid,
 				      const struct system_call *call);

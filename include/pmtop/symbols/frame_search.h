@@ -1,0 +1,58 @@
+/*
+ * Finds a frame that the unwind tables don't give: in code that has none, such as musl's, or where
+ * they need a register that is unknown, as most of a sleeping thread's are.
+ *
+ * A stack is full of the return addresses of calls that have ended, so one is never taken just for
+ * being there. The function's code must put it at that place, and it must follow a call that can
+ * lead to that function.
+ */
+#ifndef PMTOP_SYMBOLS_FRAME_SEARCH_H
+#define PMTOP_SYMBOLS_FRAME_SEARCH_H
+
+#include "pmtop/symbols/cfi.h"
+#include "pmtop/symbols/code_flow.h"
+#include "pmtop/symbols/symtab.h"
+
+/* What is known of the code at one address. */
+struct unwind_site {
+	struct unwind_rule rule;
+	struct cfi *cfi;
+	uint64_t address;	      /* in its file */
+	const struct symtab *symbols; /* NULL for generated code */
+};
+
+struct process_code {
+	struct code_flow *flow; /* open */
+	/* Returns whether an address is in any code. `site` may be NULL. */
+	bool (*describe)(void *context, uint64_t address, struct unwind_site *site);
+	void *context;
+	/* Set when the next frame's function is known, but not which of its calls it is in. */
+	bool call_is_uncertain;
+};
+
+struct return_addresses {
+	uint64_t items[64];
+	size_t count;
+	bool enough; /* they did not end at a cut */
+};
+
+struct frame_search {
+	struct process_code *code;
+	const struct registers *registers;
+	const struct stack_copy *stack;
+	const struct unwind_site *site;
+	bool interrupted; /* the pc is no return address */
+	/* Finds the callers that a rule would lead to. It may be NULL. */
+	void (*try_rule)(const void *walk, const struct unwind_rule *rule,
+			 struct return_addresses *found);
+	const void *walk;
+};
+
+/* A rule of UNWIND_NONE says that the frame pointer leads to the caller. */
+bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule);
+
+/* On Arm a leaf keeps its return address in a register. Its caller's frame can tell that. */
+bool frame_search_link(const struct frame_search *self, const struct unwind_rule *rule,
+		       uint64_t *link);
+
+#endif

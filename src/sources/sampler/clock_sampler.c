@@ -1,0 +1,267 @@
+#include "sources/sampler/clock_sampler.h"
+
+#include <errno.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/linux/proc.h"
+#include "pmtop/linux/self.h"
+#include "sources/sampler/ring_reader.h"
+#include "sources/sampler/sampling_events.h"
+
+#define FREQUENCY 199 /* a prime, to stay out of step with a program's timers */
+
+/* A process whose threads would take more descriptors gets events only on those that run. */
+#define DESCRIPTORS_MAX 1024
+#define SEARCH_NS (20 * NS_PER_MS) /* for those, at one call */
+
+struct sampled_process {
+	struct profile_task task;
+	int failure;
+	uint64_t system_ns; /* that has been accounted for */
+	bool by_thread;
+	struct pids unseen; /* the threads that this round of the search has yet to look at */
+	size_t opened;
+	UT_hash_handle hh;
+};
+
+struct clock_sampler {
+	struct profile_builder *builder;
+	struct hot_paths *paths;
+	struct plan *plan;
+	struct sampling_periods periods;
+	struct cpu_rings rings;
+	struct ring_reader *reader;
+	struct sampling_events *events; /* NULL if nothing can be sampled */
+	bool on_cpus, lost_records;
+	struct record_batch waiting;
+	struct sampled_process *processes;
+};
+
+struct clock_sampler *clock_sampler_new(struct profile_builder *builder, struct hot_paths *paths)
+{
+	struct clock_sampler *self = xcalloc(1, sizeof(*self));
+	struct profiler_options options = { .set = eventset_new("cpu-clock"),
+					    .exact_set = true,
+					    .rate.frequency = FREQUENCY,
+					    .detail.stacks = true };
+	struct error ignored;
+
+	*self = (struct clock_sampler){ .builder = builder, .paths = paths };
+	builder->processes.only_given = true;
+	eventset_add_event(options.set, "cpu-clock", "cpu-clock", &ignored);
+	self_raise_descriptor_limit();
+	self->plan = sampling_plan_new(&options, &ignored);
+	if (self->plan && cpu_rings_open(&self->rings, true, false, &ignored) &&
+	    (self->reader = ring_reader_start(&self->rings, -1, &ignored))) {
+		sampling_periods_init(&self->periods, self->plan, &options);
+		self->events = sampling_events_new(self->plan, &self->rings, &self->periods);
+		self->on_cpus = !sampling_events_open_cpus(self->events);
+	}
+	eventset_unref(options.set);
+	return self;
+}
+
+static void forget(struct clock_sampler *self, struct sampled_process *process)
+{
+	HASH_DEL(self->processes, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	free(process->unseen.items);
+	free(process);
+}
+
+void clock_sampler_free(struct clock_sampler *self)
+{
+	if (!self)
+		return;
+	while (self->processes)
+		forget(self, self->processes); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	sampling_events_free(self->events);
+	ring_reader_stop(self->reader);
+	cpu_rings_close(&self->rings);
+	record_batch_free(&self->waiting);
+	sampling_periods_free(&self->periods);
+	plan_free(self->plan);
+	free(self);
+}
+
+static struct path_sample *new_sample(pid_t pid, uint64_t time, uint64_t ns, size_t depth)
+{
+	struct path_sample *sample =
+		xcalloc(1, sizeof(*sample) + depth * sizeof(struct stack_frame *));
+
+	sample->pid = pid;
+	sample->time = time;
+	sample->ns = ns;
+	return sample;
+}
+
+static void add_sample(struct clock_sampler *self, const struct perf_record *record)
+{
+	struct profile_builder *builder = self->builder;
+	struct process *process =
+		record->pid > 0 ? processes_get(&builder->processes, record->pid) : NULL;
+	struct named_stack stack;
+
+	if (!process || !process->is_given)
+		return;
+	stack_namer_name(&builder->namer, process, record, &stack);
+
+	size_t depth = named_stack_depth(&stack);
+	struct path_sample *sample =
+		new_sample(record->pid, record->time, NS_PER_S / FREQUENCY, depth);
+
+	sample->tid = record->tid;
+	sample->cut = stack.cut;
+	for (; sample->count < depth; sample->count++) {
+		sample->kernel_count +=
+			text_equal(stack.frames[sample->count]->object, OBJECT_KERNEL_NAME);
+		sample->frames[sample->count] =
+			stack_frame_ref(profile_builder_frame_at(builder, &stack, sample->count));
+	}
+	named_stack_free(&stack);
+	if (depth)
+		hot_paths_add(self->paths, sample);
+	else
+		free(sample);
+}
+
+static void apply(void *context, const struct perf_record *record, uint64_t wall_ns)
+{
+	struct clock_sampler *self = context;
+
+	self->lost_records |= record->kind == RECORD_LOST;
+	if (record->kind == RECORD_SAMPLE)
+		add_sample(self, record);
+	else
+		profile_builder_add(self->builder, record, wall_ns);
+}
+
+void clock_sampler_drain(struct clock_sampler *self)
+{
+	uint64_t complete_until = clock_now();
+
+	if (!self->events)
+		return;
+
+	struct record_batch batch = ring_reader_take(self->reader);
+
+	for (size_t i = 0; i < batch.count; i++) {
+		profile_builder_preview(self->builder, &batch.records[i]);
+		APPEND(self->waiting.records, self->waiting.count, batch.records[i]);
+	}
+	free(batch.records);
+	processes_update_jit_maps(&self->builder->processes);
+	record_batch_apply(&self->waiting, complete_until, apply, self);
+	sampling_events_forget_closed(self->events);
+	if (self->lost_records)
+		processes_reread(&self->builder->processes);
+	self->lost_records = false;
+}
+
+static size_t threads_max(const struct clock_sampler *self)
+{
+	return MAX(DESCRIPTORS_MAX / (self->rings.count + 2), 8);
+}
+
+static void open_running_threads(struct clock_sampler *self, struct sampled_process *process,
+				 uint64_t deadline)
+{
+	struct profile_task thread = { .pid = process->task.pid };
+	struct proc_stat stat;
+	bool raced;
+
+	if (!process->unseen.count) {
+		free(process->unseen.items);
+		proc_threads(thread.pid, &process->unseen);
+	}
+	while (process->unseen.count && process->opened < threads_max(self) &&
+	       clock_now() < deadline) {
+		thread.tid = process->unseen.items[--process->unseen.count];
+		if (!proc_stat(thread.pid, thread.tid, &stat) && stat.state == 'R' &&
+		    !sampling_events_are_open_on(self->events, thread.tid))
+			process->opened += !sampling_events_open_task(self->events, &thread,
+								      GROUP_ALONE, &raced);
+	}
+}
+
+/* Events on the CPUs would also show the code of a process whose mappings may not be read. */
+static int open_process(struct clock_sampler *self, struct sampled_process *sampled,
+			const struct proc_stat *stat)
+{
+	struct processes *processes = &self->builder->processes;
+	struct process *process = processes_get(processes, sampled->task.pid);
+	bool raced;
+
+	sampled->by_thread = !self->on_cpus &&
+			     (stat->threads > threads_max(self) || !self->plan->inherit_thread);
+
+	int result = self->on_cpus || sampled->by_thread
+			     ? 0
+			     : sampling_events_open_task(self->events, &sampled->task,
+							 GROUP_THREADS, &raced);
+
+	if (result)
+		return result;
+	process->needs_maps = true;
+	if (!process_mappings(processes, process, process->pid)->count && self_uid() != 0 &&
+	    stat->owner != self_uid()) {
+		sampling_events_close(self->events, process->pid);
+		return -EACCES;
+	}
+	process->is_given = true;
+	if (sampled->by_thread)
+		open_running_threads(self, sampled, clock_now() + SEARCH_NS);
+	return 0;
+}
+
+int clock_sampler_add(struct clock_sampler *self, pid_t pid)
+{
+	struct sampled_process *process;
+	struct proc_stat stat;
+
+	HASH_FIND_INT(self->processes, &pid, process);
+	if (process || !self->events)
+		return process ? process->failure : -EACCES;
+	if (proc_stat(pid, 0, &stat))
+		return -ESRCH;
+	/* The record of its fork would undo what is set here. */
+	clock_sampler_drain(self);
+	process = xcalloc(1, sizeof(*process));
+	process->task = (struct profile_task){ pid, 0, stat.start_ns };
+	process->system_ns = stat.system_ns;
+	process->failure = open_process(self, process, &stat);
+	HASH_ADD_INT(self->processes, task.pid, process);
+	return process->failure;
+}
+
+/* Returns whether it is still there. */
+static bool follow_process(struct clock_sampler *self, struct sampled_process *process,
+			   uint64_t deadline)
+{
+	struct proc_stat stat;
+
+	if (proc_stat(process->task.pid, 0, &stat) || stat.start_ns != process->task.start_ns)
+		return false;
+	if (process->failure)
+		return true;
+	if (self->plan->layout->user_only && stat.system_ns > process->system_ns)
+		hot_paths_add(self->paths, new_sample(process->task.pid, clock_now(),
+						      stat.system_ns - process->system_ns, 0));
+	process->system_ns = stat.system_ns;
+	if (process->by_thread)
+		open_running_threads(self, process, deadline);
+	return true;
+}
+
+void clock_sampler_follow(struct clock_sampler *self, uint64_t deadline)
+{
+	struct sampled_process *process, *next;
+
+	deadline = MIN(deadline, clock_now() + SEARCH_NS);
+	HASH_ITER(hh, self->processes, process, next) {
+		if (!follow_process(self, process, deadline)) {
+			sampling_events_close(self->events, process->task.pid);
+			forget(self, process);
+		}
+	}
+}

@@ -1,0 +1,300 @@
+#include "pmtop/symbols/frame_search.h"
+
+#define WORD 8
+#define ENTRIES_MAX 32	  /* places that are tried as the start of a function */
+#define CANDIDATES_MAX 64 /* return addresses that are tried for one frame */
+#define START_UP_FRAMES_SIZE 4096
+
+enum verdict {
+	VERDICT_NO,
+	VERDICT_MAYBE,
+	VERDICT_YES
+};
+
+static uint64_t pc_of(const struct frame_search *self)
+{
+	return self->registers->pc & ADDRESS_MASK;
+}
+
+static bool is_code(const struct frame_search *self, uint64_t address)
+{
+	return address && self->code->describe(self->code->context, address, NULL);
+}
+
+/* The word at a distance from the stack pointer, as an address. */
+static bool read_word(const struct frame_search *self, int64_t at, uint64_t *word)
+{
+	if (at < 0 || !stack_copy_read(self->stack,
+				       self->registers->values[REGISTER_SP] + (uint64_t)at, word))
+		return false;
+	*word &= ADDRESS_MASK;
+	return true;
+}
+
+/* Returns false if the word is no return address. The target is 0 if it is unknown. */
+static bool find_call(const struct frame_search *self, uint64_t word, struct call_site *call)
+{
+	if (!is_code(self, word - 1))
+		return false;
+	*call = code_flow_call_before(self->code->flow, word);
+	if (is_code(self, call->target))
+		call->indirect = false;
+	else
+		call->target = is_code(self, call->pointed) ? call->pointed : 0;
+	call->indirect |= call->of_signal;
+	return call->target || call->indirect;
+}
+
+/* Whether a call can lead to `pc`. If it does, *paths has the frame that it makes there. */
+static enum verdict leads_to(const struct frame_search *self, const struct call_site *call,
+			     uint64_t pc, struct code_paths *paths)
+{
+	*paths = call->target ? code_flow_from_entry(self->code->flow, call->target, pc, false)
+			      : (struct code_paths){ 0 };
+	if (paths->count)
+		return VERDICT_YES;
+	return call->indirect || paths->incomplete ? VERDICT_MAYBE : VERDICT_NO;
+}
+
+static bool may_return_to(const struct frame_search *self, uint64_t word, uint64_t pc)
+{
+	struct call_site call;
+	struct code_paths paths;
+
+	return find_call(self, word, &call) && leads_to(self, &call, pc, &paths) != VERDICT_NO;
+}
+
+static const struct frame_layout *layout_with_return_at(const struct code_paths *paths, int64_t at)
+{
+	for (const struct frame_layout *layout = paths->layouts;
+	     layout < paths->layouts + paths->count; layout++)
+		if (layout->return_at != NOT_ON_STACK && at >= layout->return_at &&
+		    at - layout->return_at <= layout->slack)
+			return layout;
+	return NULL;
+}
+
+static bool offset_in(const struct frame_layout *layout, int64_t place, int16_t *offset)
+{
+	*offset = (int16_t)(place == NOT_ON_STACK ? NOT_SAVED : place - layout->cfa);
+	return place == NOT_ON_STACK || (place < layout->cfa && place - layout->cfa >= INT16_MIN);
+}
+
+/* `further` is how much of its slack the frame has used. */
+static bool make_rule(const struct frame_layout *layout, int64_t further, struct unwind_rule *rule)
+{
+	*rule = (struct unwind_rule){ .kind = UNWIND_SIMPLE,
+				      .cfa_offset = (int32_t)(layout->cfa + further) };
+	return layout->cfa + further <= INT32_MAX &&
+	       offset_in(layout, layout->return_at, &rule->return_offset) &&
+	       offset_in(layout, layout->fp_at, &rule->fp_offset);
+}
+
+static bool fits_stack(const struct frame_search *self, const struct frame_layout *layout)
+{
+	uint64_t word;
+
+	if (layout->return_at == NOT_ON_STACK)
+		return self->interrupted;
+	return read_word(self, layout->return_at, &word) && may_return_to(self, word, pc_of(self));
+}
+
+/* Succeeds if just one of the layouts of a fixed size fits. */
+static bool choose_layout(const struct frame_search *self, const struct code_paths *paths,
+			  struct unwind_rule *rule)
+{
+	const struct frame_layout *chosen = NULL;
+	size_t fitting = 0;
+
+	for (size_t i = 0; i < paths->count; i++) {
+		if (paths->layouts[i].slack)
+			return false;
+		if (fits_stack(self, &paths->layouts[i])) {
+			chosen = &paths->layouts[i];
+			fitting++;
+		}
+	}
+	return fitting == 1 && make_rule(chosen, 0, rule);
+}
+
+/* The part of a function that the compiler has moved away starts with the frame already made. */
+static struct code_paths follow_from_entry(const struct frame_search *self)
+{
+	const struct unwind_site *site = self->site;
+	uint64_t bias = pc_of(self) - !self->interrupted - site->address, entry = site->address + 1;
+	struct code_paths paths = { 0 };
+
+	if (site->rule.kind == UNWIND_NONE) {
+		const struct symbol *symbol = symtab_find(site->symbols, site->address);
+
+		return symbol && !strstr(symbol->name, ".cold")
+			       ? code_flow_from_entry(self->code->flow, symbol->start + bias,
+						      pc_of(self), true)
+			       : paths;
+	}
+	for (int i = 0; i < ENTRIES_MAX && !paths.count; i++) {
+		if (!(entry = cfi_frameless_before(site->cfi, entry - 1)))
+			break;
+		paths = code_flow_from_entry(self->code->flow, entry + bias, pc_of(self), true);
+	}
+	return paths;
+}
+
+/*
+ * Space from alloca() may hold whole stacks of earlier calls. Such a stack goes astray where it
+ * meets the frames that are in use, unless it was called by the same function, at `entry`.
+ */
+static enum verdict judge_callers(const struct frame_search *self, const struct unwind_rule *rule,
+				  uint64_t entry)
+{
+	struct return_addresses found = { .count = 0 };
+	enum verdict verdict = VERDICT_YES;
+
+	self->try_rule(self->walk, rule, &found);
+	for (size_t i = 0; found.enough && i < found.count; i++) {
+		if (i + 1 < found.count && !may_return_to(self, found.items[i + 1], found.items[i]))
+			return VERDICT_NO;
+		if (entry &&
+		    code_flow_from_entry(self->code->flow, entry, found.items[i], false).count)
+			verdict = VERDICT_MAYBE;
+	}
+	return found.enough ? verdict : VERDICT_NO;
+}
+
+/* Whether the frame's return address is the one at `at`. `own` is from the function's entry. */
+static enum verdict judge_place(const struct frame_search *self, const struct code_paths *own,
+				int64_t at, const struct call_site *call, struct unwind_rule *rule)
+{
+	struct code_paths paths;
+	enum verdict leads = leads_to(self, call, pc_of(self), &paths);
+	const struct frame_layout *layout =
+		layout_with_return_at(leads == VERDICT_YES ? &paths : own, at);
+
+	if (leads == VERDICT_NO || !layout || !make_rule(layout, at - layout->return_at, rule))
+		return VERDICT_NO;
+	if (!layout->slack)
+		return leads;
+	if (!self->try_rule)
+		return VERDICT_MAYBE;
+
+	enum verdict callers = judge_callers(self, rule, call->target);
+
+	/* The gap that alignment leaves has no room for an earlier stack. */
+	return layout->slack == ANY_SLACK ? MIN(leads, callers) : callers;
+}
+
+/* The first return address that may be the frame's must be certain. */
+static bool scan(const struct frame_search *self, const struct code_paths *own, uint64_t size,
+		 struct unwind_rule *rule)
+{
+	struct call_site call;
+	uint64_t word;
+	int candidates = 0;
+
+	for (int64_t at = 0;
+	     (uint64_t)at < size && candidates < CANDIDATES_MAX && read_word(self, at, &word);
+	     at += WORD) {
+		if (!find_call(self, word, &call))
+			continue;
+
+		enum verdict verdict = judge_place(self, own, at, &call, rule);
+
+		if (verdict != VERDICT_NO)
+			return verdict == VERDICT_YES;
+		candidates++;
+	}
+	return false;
+}
+
+/* Where the frame pointer says that the return address is, if a fitting one is there; or -1. */
+static int64_t return_by_frame_pointer(const struct frame_search *self)
+{
+	const uint64_t *values = self->registers->values;
+	int64_t at = (int64_t)(values[REGISTER_FP] + WORD - values[REGISTER_SP]);
+	uint64_t word;
+
+	return self->registers->known & REGISTER_BIT(REGISTER_FP) && at > 0 &&
+			       read_word(self, at, &word) && may_return_to(self, word, pc_of(self))
+		       ? at
+		       : -1;
+}
+
+static bool never_returns(const struct frame_search *self, uint64_t address)
+{
+	struct code_paths paths = code_flow_to_return(self->code->flow, address, true);
+
+	return !paths.count && !paths.uses_fp &&
+	       !code_flow_call_before(self->code->flow, address).of_signal;
+}
+
+/* What starts a thread never returns, and the stack ends soon after, with nothing that does. */
+static bool starts_thread(const struct frame_search *self)
+{
+	struct call_site call;
+	uint64_t word;
+	size_t callers = 0;
+
+	if (self->interrupted || !never_returns(self, pc_of(self)) || !read_word(self, 0, &word))
+		return false;
+	for (int64_t at = 0; at < START_UP_FRAMES_SIZE && read_word(self, at, &word); at += WORD)
+		if (find_call(self, word, &call) && (callers++ || !never_returns(self, word)))
+			return false;
+	return true;
+}
+
+bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule)
+{
+	struct code_flow *flow = self->code->flow;
+
+	if (!self->interrupted && code_flow_call_before(flow, pc_of(self)).of_signal)
+		return false;
+
+	struct code_paths returns = code_flow_to_return(flow, pc_of(self), !self->interrupted);
+
+	if (choose_layout(self, &returns, rule))
+		return true;
+
+	int64_t by_fp = return_by_frame_pointer(self);
+
+	if (by_fp < 0 || !returns.uses_fp) {
+		struct code_paths own = follow_from_entry(self);
+
+		if (choose_layout(self, &own, rule) ||
+		    scan(self, &own, by_fp < 0 ? UINT64_MAX : (uint64_t)by_fp, rule))
+			return true;
+	}
+	*rule = (struct unwind_rule){ .kind = by_fp < 0 ? UNWIND_OUTERMOST : UNWIND_NONE };
+	return by_fp >= 0 || (self->site->rule.kind == UNWIND_NONE && starts_thread(self));
+}
+
+/*
+ * The caller has saved its own return address. The call before that names the caller, whose code
+ * must then call the leaf, with a frame of just that size.
+ */
+bool frame_search_link(const struct frame_search *self, const struct unwind_rule *rule,
+		       uint64_t *link)
+{
+	struct call_site call;
+	uint64_t word;
+	size_t found = 0, candidates = 0;
+
+	for (int64_t at = 0;
+	     !found && candidates < CANDIDATES_MAX && read_word(self, rule->cfa_offset + at, &word);
+	     at += WORD) {
+		if (!find_call(self, word, &call) || !call.target)
+			continue;
+
+		struct code_paths calls =
+			code_flow_to_calls(self->code->flow, call.target, pc_of(self));
+
+		for (size_t i = 0; i < calls.count; i++) {
+			if (calls.layouts[i].return_at == at && !calls.layouts[i].slack) {
+				*link = calls.layouts[i].address;
+				found++;
+			}
+		}
+		candidates++;
+	}
+	self->code->call_is_uncertain |= found > 1 && self->try_rule;
+	return found;
+}
