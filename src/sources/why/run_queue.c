@@ -17,10 +17,14 @@
 /* A thread that has been queued for less is not worth a search, or loading BPF. */
 #define SEARCH_AFTER_NS (20 * NS_PER_MS)
 
+/* A cgroup that has been throttled before gets this long, over a usual period, to show it again. */
+#define QUOTA_DOUBT_NS (130 * NS_PER_MS)
+
 /* A cause, and the queued time that it is set against. */
 struct evidence {
 	struct waker_tally neighbours;
 	uint64_t queued_ns;
+	bool was_enough;
 };
 
 struct queued_thread {
@@ -29,6 +33,7 @@ struct queued_thread {
 	uint64_t unread_ns; /* queued since then */
 	int only_cpu;
 	uint64_t queued_ns, throttled_ns;
+	uint64_t in_doubt_until;
 	struct task *cgroup; /* that last throttled it; or NULL */
 	struct cgroup_quota quota;
 	struct evidence seen, sampled; /* by BPF, and in /proc */
@@ -131,6 +136,8 @@ static struct queued_thread *find_thread(struct run_queue *self, pid_t tid)
 
 static void add_throttle(struct queued_thread *thread, const struct throttle *throttle)
 {
+	if (throttle->status == STATUS_PENDING && !thread->in_doubt_until)
+		thread->in_doubt_until = clock_now() + QUOTA_DOUBT_NS;
 	if (!throttle->cgroup)
 		return;
 	thread->throttled_ns += throttle->ns;
@@ -144,10 +151,22 @@ static bool is_throttled(const struct queued_thread *thread)
 	return thread->cgroup && thread->throttled_ns * 2 >= thread->queued_ns;
 }
 
-/* Tasks that can't be seen may have had the CPU too, so those that can must explain most of it. */
-static bool is_enough(const struct evidence *evidence)
+static bool needs_neighbour(const struct queued_thread *thread)
 {
-	return evidence->neighbours.count && evidence->neighbours.ns * 2 >= evidence->queued_ns;
+	return thread->queued_ns >= SEARCH_AFTER_NS && !is_throttled(thread) &&
+	       clock_now() >= thread->in_doubt_until;
+}
+
+/*
+ * Tasks that can't be seen may have had the CPU too, so those that can must explain most of it.
+ * Evidence comes in lumps, so less will do to keep an answer than to give it.
+ */
+static bool is_enough(struct evidence *evidence)
+{
+	uint64_t needed_ns = evidence->queued_ns / (evidence->was_enough ? 3 : 2);
+
+	evidence->was_enough = evidence->neighbours.count && evidence->neighbours.ns >= needed_ns;
+	return evidence->was_enough;
 }
 
 /* A runnable thread is in the queue of the CPU that /proc gives for it. */
@@ -176,8 +195,7 @@ static void read_thread(struct run_queue *self, pid_t pid, struct queued_thread 
 	if (self->last_pid == pid)
 		add_throttle(thread, &self->last_throttle);
 	thread->only_cpu = proc_placement_only_cpu(thread->tid);
-	if (affordable && thread->queued_ns >= SEARCH_AFTER_NS && !is_throttled(thread) &&
-	    !is_enough(&thread->seen))
+	if (affordable && needs_neighbour(thread) && !is_enough(&thread->seen))
 		sample_neighbours(self, pid, thread);
 	thread->round = self->round;
 	thread->unread_ns = 0;
@@ -187,8 +205,7 @@ static struct waker find_neighbour(struct run_queue *self, pid_t pid, struct que
 				   uint64_t queued_ns, unsigned *gaps)
 {
 	struct evidence *seen = &thread->seen, *sampled = &thread->sampled;
-	bool refused =
-		thread->queued_ns >= SEARCH_AFTER_NS && !wakers_watch_queues(self->wakers, pid);
+	bool refused = needs_neighbour(thread) && !wakers_watch_queues(self->wakers, pid);
 
 	wakers_take_neighbours(self->wakers, thread->tid, &seen->neighbours);
 	if (seen->neighbours.count)
