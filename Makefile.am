@@ -128,6 +128,8 @@ libpmtop_a_SOURCES = \
 	src/linux/clock.c \
 	src/linux/code_digest.c \
 	src/linux/contention.c \
+	src/linux/descriptor_calls.c \
+	src/linux/file_locks.c \
 	src/linux/file_reader.c \
 	src/linux/file_request.c \
 	src/linux/forced_exit.c \
@@ -139,8 +141,10 @@ libpmtop_a_SOURCES = \
 	src/linux/proc.c \
 	src/linux/proc_calls.c \
 	src/linux/proc_cgroup.c \
+	src/linux/proc_fd.c \
 	src/linux/proc_file.c \
 	src/linux/proc_machine.c \
+	src/linux/proc_net.c \
 	src/linux/proc_placement.c \
 	src/linux/proc_thread.c \
 	src/linux/procinfo.c \
@@ -148,6 +152,8 @@ libpmtop_a_SOURCES = \
 	src/linux/self.c \
 	src/linux/signals.c \
 	src/linux/sleeper.c \
+	src/linux/socket_diag.c \
+	src/linux/sockets.c \
 	src/linux/system_calls.c \
 	src/linux/target_file.c \
 	src/linux/target_rights.c \
@@ -288,6 +294,20 @@ libpmtop_a_SOURCES = \
 	src/sources/tasks/thread_list.c \
 	src/sources/why/busy_threads.c \
 	src/sources/why/descriptors.c \
+	src/sources/why/descriptors/awaited_files.c \
+	src/sources/why/descriptors/file_owners.c \
+	src/sources/why/descriptors/inet_peers.c \
+	src/sources/why/descriptors/likely_owners.c \
+	src/sources/why/descriptors/lock_holders.c \
+	src/sources/why/descriptors/needs.c \
+	src/sources/why/descriptors/networks.c \
+	src/sources/why/descriptors/other_ends.c \
+	src/sources/why/descriptors/owed_answers.c \
+	src/sources/why/descriptors/search_budget.c \
+	src/sources/why/descriptors/socket_peers.c \
+	src/sources/why/descriptors/socket_table.c \
+	src/sources/why/descriptors/tcp_requests.c \
+	src/sources/why/descriptors/wait_sets.c \
 	src/sources/why/run_queue.c \
 	src/sources/why/running_counts.c \
 	src/sources/why/waker_tally.c \

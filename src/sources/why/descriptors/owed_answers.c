@@ -1,0 +1,130 @@
+#include "sources/why/descriptors/owed_answers.h"
+
+#include "pmtop/linux/clock.h"
+#include "sources/why/descriptors/awaited_files.h"
+#include "sources/why/descriptors/other_ends.h"
+#include "sources/why/descriptors/socket_peers.h"
+
+#define SOCKETS_FREE_OF_CHARGE 8
+#define OWNERS_MAX 8
+
+struct server {
+	pid_t pid;
+	bool owes;
+	size_t next; /* the socket to begin with */
+	uint64_t valid_until_ns;
+	UT_hash_handle hh;
+};
+
+void owed_answers_forget(struct owed_answers *self, uint64_t unused_since_ns)
+{
+	struct server *server, *next;
+
+	HASH_ITER(hh, self->servers, server, next) {
+		if (server->valid_until_ns >= unused_since_ns)
+			continue;
+		HASH_DEL(self->servers, server); /* NOLINT(clang-analyzer-unix.Malloc) */
+		free(server);
+	}
+}
+
+/* Whether any process but `except` waits on a socket. `if_none` is for one with no such owner. */
+static enum awaiting owners_await(struct owed_answers *self, uint64_t inode, pid_t except,
+				  enum awaiting if_none)
+{
+	struct owners owners =
+		file_owners_find(self->owners, socket_id(inode), FD_READS, OWNERS_MAX);
+	enum awaiting awaiting = AWAITING_NO;
+	bool any = false;
+
+	for (size_t i = 0; i < owners.count && awaiting != AWAITING_YES; i++) {
+		if (owners.items[i].pid == except)
+			continue;
+
+		enum awaiting one = process_awaits(self->sets, self->budget, owners.items[i].pid,
+						   file_key(socket_id(inode)));
+
+		awaiting = MAX(awaiting, one);
+		any = true;
+	}
+	free(owners.items);
+	return any ? awaiting : if_none;
+}
+
+/* Of a socket that no thread of the process is known to wait on. */
+static bool is_owed(struct owed_answers *self, struct descriptor at, uint64_t inode, bool partial)
+{
+	struct known_socket *socket = socket_table_find(self->sockets, at, inode);
+	const struct socket_facts *facts = &socket->facts;
+
+	if (socket->result != SEARCH_FOUND || facts->datagrams ||
+	    facts->state == SOCKET_LISTENING || socket_role(self->sockets, socket) != ROLE_SERVER)
+		return false;
+
+	enum request request = socket_request(self->sockets, socket);
+
+	/* It may be another process that serves the connection, or a client that has gone. */
+	if (request == REQUEST_ANSWERED || (partial && request != REQUEST_OPEN) ||
+	    owners_await(self, inode, at.pid, AWAITING_NO) != AWAITING_NO)
+		return false;
+	if (request == REQUEST_OPEN && facts->state != SOCKET_CLOSE_WAIT)
+		return true;
+
+	struct socket_peer peer = socket_peer(self->sockets, socket);
+
+	if (peer.place == PEER_LOCAL)
+		return owners_await(self, peer.inode, 0, AWAITING_UNKNOWN) != AWAITING_NO;
+	return facts->state == SOCKET_ESTABLISHED &&
+	       (peer.place == PEER_REMOTE || peer.place == PEER_HIDDEN);
+}
+
+static bool check(struct owed_answers *self, struct server *server)
+{
+	size_t listed_count, count = 0, looked_up = 0;
+	const struct listed_fd *listed =
+		file_owners_files(self->owners, server->pid, &listed_count);
+	AUTO_FREE struct listed_fd *sockets = NULL;
+	bool owes = false;
+
+	for (size_t i = 0; i < listed_count; i++)
+		if (listed[i].id.device == proc_fd_socket_device())
+			APPEND(sockets, count, listed[i]);
+	if (!count)
+		return false;
+
+	struct awaited_files awaited = awaited_files_of(self->sets, self->budget, server->pid);
+
+	for (size_t i = 0; i < count && !owes; i++) {
+		const struct listed_fd *socket = &sockets[server->next % count];
+
+		if (!awaited_files_have(&awaited, file_key(socket->id))) {
+			if (looked_up++ >= SOCKETS_FREE_OF_CHARGE &&
+			    !search_budget_allows(self->budget))
+				break;
+			owes = is_owed(self, (struct descriptor){ server->pid, 0, socket->fd },
+				       socket->id.inode, awaited.partial);
+		}
+		server->next += !owes;
+	}
+	free(awaited.keys);
+	return owes;
+}
+
+bool owed_answers_any(struct owed_answers *self, pid_t pid)
+{
+	struct server *server;
+
+	HASH_FIND_INT(self->servers, &pid, server);
+	if (!server) {
+		server = xcalloc(1, sizeof(*server));
+		server->pid = pid;
+		HASH_ADD_INT(self->servers, pid, server);
+	}
+	if (clock_now() >= server->valid_until_ns) {
+		uint64_t began = search_clock();
+
+		server->owes = check(self, server);
+		server->valid_until_ns = clock_now() + search_rest_ns(search_clock() - began);
+	}
+	return server->owes;
+}
