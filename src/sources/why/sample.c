@@ -1,0 +1,384 @@
+#include "sources/why/sample.h"
+
+#include <errno.h>
+
+#include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
+#include "pmtop/linux/self.h"
+#include "sources/why/explain.h"
+
+#define ACTIVE_NS NS_PER_S /* a thread that ran this recently has its turn more often */
+#define STILL_TURNS_AT_REST 8
+
+/* What a thread waits on can change while it sleeps, as when a peer reads or exits. */
+#define EXPLAIN_AGAIN_NS (100 * NS_PER_MS)
+
+/* Listing threads takes about this long for each, and may take a twentieth of the time. */
+#define LISTING_NS (20 * NS_PER_US)
+
+/* Who had the CPU is asked after each this much of waiting for it. */
+#define QUEUE_EXPLAINED_NS (10 * NS_PER_MS)
+
+#define RUNNING_SAMPLES_MIN 3 /* before its stacks are sampled, which a short life won't repay */
+
+static void read_clock(struct watched_process *process, uint64_t now)
+{
+	uint64_t cpu_ns;
+
+	if (proc_cpu_time(process->pid, 0, &cpu_ns) || cpu_ns < process->cpu_ns)
+		return;
+	if (process->clock_read_at) {
+		recent_add(&process->running, cpu_ns - process->cpu_ns);
+		recent_add(&process->watched, now - process->clock_read_at);
+	}
+	if (cpu_ns != process->cpu_ns)
+		process->moved_at = now;
+	process->cpu_ns = cpu_ns;
+	process->clock_read_at = now;
+}
+
+static void refresh_process(struct watch *watch, struct watched_process *process, uint64_t now)
+{
+	bool is_large = process->live_count > SAMPLE_TURN_MAX;
+	struct proc_stat stat;
+
+	if (is_large && now - process->clock_read_at < process->live_count * LISTING_NS / 4)
+		return;
+
+	/* The leader's file has the number of threads too, without adding up their times. */
+	bool exists =
+		!proc_stat(process->pid, process->pid, &stat) && stat.start_ns == process->start_ns;
+
+	if (!exists) {
+		watched_end_process(watch, process);
+		return;
+	}
+	read_clock(process, now);
+	process->seen_at = now;
+	process->is_zombie = proc_stat_has_exited(&stat, false);
+	text_copy(process->command, sizeof(process->command), stat.name);
+	if (process->listed_at && stat.threads == process->live_count)
+		process->listed_at = now;
+	else if (!is_large || now - process->listed_at > process->live_count * LISTING_NS)
+		watched_list_threads(watch, process);
+}
+
+static bool is_active(const struct watched_thread *thread, uint64_t now)
+{
+	return thread->sampled_at &&
+	       (thread->state == 'R' || (thread->ran_at && now - thread->ran_at < ACTIVE_NS));
+}
+
+static void take_turns(struct watched_process *process, bool active, size_t limit, uint64_t now,
+		       struct sample_turn *turn)
+{
+	size_t *next = active ? &process->next_active : &process->next_still;
+
+	for (size_t i = 0; i < process->count && turn->count < limit; i++) {
+		struct watched_thread *thread = process->threads[ *next %= process->count];
+
+		++*next;
+		if (!thread->gone && thread->sampled_at && is_active(thread, now) == active)
+			turn->threads[turn->count++] = thread;
+	}
+}
+
+/* From both ends, as the threads that have work are seldom in the middle of a pool. */
+static void take_first_turns(const struct watched_process *process, struct sample_turn *turn)
+{
+	for (size_t i = 0; i < process->count && !turn->has_more; i++) {
+		struct watched_thread *thread =
+			process->threads[i % 2 ? process->count - 1 - i / 2 : i / 2];
+
+		if (thread->gone || thread->sampled_at)
+			continue;
+		turn->has_more = turn->count == SAMPLE_TURN_MAX;
+		if (!turn->has_more)
+			turn->threads[turn->count++] = thread;
+	}
+}
+
+void sample_choose(struct watch *watch, struct watched_process *process, struct sample_turn *turn)
+{
+	uint64_t now = clock_now();
+
+	turn->count = 0;
+	turn->has_more = false;
+	if (process->round == watch->round || process->gone)
+		return;
+	process->round = watch->round;
+	refresh_process(watch, process, now);
+	if (process->live_count <= SAMPLE_TURN_MAX) {
+		for (size_t i = 0; i < process->count; i++)
+			if (!process->threads[i]->gone)
+				turn->threads[turn->count++] = process->threads[i];
+		return;
+	}
+	take_turns(process, true, SAMPLE_TURN_MAX / 2, now, turn);
+	take_first_turns(process, turn);
+
+	size_t still = now - process->moved_at < ACTIVE_NS ? SAMPLE_TURN_MAX : STILL_TURNS_AT_REST;
+
+	take_turns(process, false, MIN(turn->count + still, SAMPLE_TURN_MAX), now, turn);
+}
+
+/* Keeps whichever has the majority of the time, if any has. */
+static void vote(struct waker *leader, const struct waker *candidate, uint64_t ns)
+{
+	if (leader->pid == candidate->pid && leader->tid == candidate->tid) {
+		leader->ns = MIN(leader->ns + ns, NS_PER_S);
+	} else if (leader->ns > ns) {
+		leader->ns -= ns;
+	} else {
+		uint64_t lead = ns - leader->ns;
+
+		*leader = *candidate;
+		leader->ns = MIN(lead, NS_PER_S);
+	}
+}
+
+static void name_neighbour(struct watch *watch, struct watched_thread *thread)
+{
+	const struct task *named = thread->neighbour_step.task;
+	struct watched_thread *neighbour = watched_thread(watch, thread->neighbour.tid);
+
+	if (!neighbour || (named && named->tid == neighbour->tid))
+		return;
+	if (!neighbour->sampled_at)
+		text_copy(neighbour->name, sizeof(neighbour->name), thread->neighbour.name);
+	why_step_clear(&thread->neighbour_step);
+	thread->neighbour_step = watched_step(neighbour->process, neighbour);
+	sample_on_cpu(watch, neighbour->process);
+}
+
+static void explain_queue(struct watch *watch, struct watched_thread *thread)
+{
+	struct why_step step = { .kind = WHY_QUEUED };
+	uint64_t ns = thread->unexplained_ns;
+	struct waker neighbour =
+		run_queue_explain(watch->run_queue, thread->process->pid, thread->tid, ns, &step);
+	struct why_step *kept = step.kind == WHY_THROTTLED ? &thread->throttle : &thread->queue;
+
+	if (step.kind == WHY_THROTTLED)
+		recent_add(&thread->times.throttled, ns);
+	else if (neighbour.pid > 0)
+		vote(&thread->neighbour, &neighbour, ns);
+	else
+		thread->neighbour.ns = subtract_capped(thread->neighbour.ns, ns / 2);
+	if (thread->neighbour.ns)
+		name_neighbour(watch, thread);
+	why_step_clear(kept);
+	*kept = step;
+	thread->unexplained_ns = 0;
+}
+
+/* The kernel adds a wait for a CPU only when it ends, and then also the part before the watch. */
+static void account(struct watched_thread *thread, const struct thread_totals *totals, char state,
+		    uint64_t now)
+{
+	uint64_t span = now - thread->accounted_at;
+	uint64_t running = subtract_capped(totals->cpu_ns, thread->totals.cpu_ns);
+	uint64_t queued = subtract_capped(totals->queued_ns, thread->totals.queued_ns);
+
+	if (running || queued) {
+		queued = subtract_capped(queued, thread->early_queued_ns);
+		thread->early_queued_ns = 0;
+		thread->ran_at = now;
+	} else if (state == 'R' && thread->state == 'R' && span > QUEUE_EXPLAINED_NS / 2) {
+		queued = span;
+		thread->early_queued_ns += span;
+	}
+	/* It is not known when a thread started or exited, but it was not asleep for long. */
+	if (!thread->sampled_at && !thread->has_start && state == 'R')
+		span = MIN(span, running + queued);
+	if (state == 'Z' && (!thread->sampled_at || thread->state == 'R'))
+		span = MIN(span, running + queued);
+	queued = MIN(queued, subtract_capped(thread->blocked_ns + span, running));
+	thread->blocked_ns = subtract_capped(thread->blocked_ns + span, running + queued);
+	thread->unexplained_ns += queued;
+	recent_add(&thread->times.watched, span);
+	recent_add(&thread->times.running, running);
+	recent_add(&thread->times.queued, queued);
+}
+
+void sample_start_process(struct watched_process *process)
+{
+	read_clock(process, clock_now());
+}
+
+void sample_start(struct watched_thread *thread)
+{
+	thread->has_start =
+		!proc_thread_schedstat(thread->process->pid, thread->tid, &thread->totals);
+	thread->accounted_at = thread->has_start ? clock_now() : 0;
+}
+
+void sample_on_cpu(struct watch *watch, struct watched_process *process)
+{
+	if (process->on_cpu_sampled)
+		return;
+	process->on_cpu_sampled = true;
+
+	int result = task_stacks_sample(watch->stacks, process->pid);
+
+	if (result && result != -ESRCH)
+		process->sampling_gaps = self_uid() && process->uid != self_uid()
+						 ? WHY_GAP_OTHER_USER
+						 : WHY_GAP_SAMPLING;
+	running_counts_watch(watch->counts, process->pid);
+}
+
+static void note_activity(struct watch *watch, struct watched_thread *thread)
+{
+	struct watched_process *process = thread->process;
+	const struct thread_times *times = &thread->times;
+	uint64_t running = recent_sum(&times->running), watched = recent_sum(&times->watched);
+	uint64_t queued = recent_sum(&times->queued);
+	struct thread_totals switches;
+
+	if (thread->state == 'R' && !thread->was_runnable && thread->is_target) {
+		proc_thread_switches(process->pid, thread->tid, &switches);
+		thread->first_voluntary = switches.voluntary;
+		thread->was_runnable = true;
+	}
+	process->times_running += thread->state == 'R';
+	if (process->times_running >= RUNNING_SAMPLES_MIN && running >= NS_PER_MS &&
+	    (running + queued > watched / 2 || running > watched / 100))
+		sample_on_cpu(watch, process);
+	else if (process->is_target && recent_sum(&process->running) >
+					       5 * NS_PER_MS + recent_sum(&process->watched) / 100)
+		sample_on_cpu(watch, process);
+	if (thread->unexplained_ns >= QUEUE_EXPLAINED_NS &&
+	    queued > watched / (thread->is_target && running > watched / 100 ? 20 : 2))
+		explain_queue(watch, thread);
+}
+
+/* A waker counts only if it ended the wait that was asked about, and not one before or after. */
+static void take_wakers(struct watch *watch, struct watched_thread *thread, uint64_t span)
+{
+	struct waker wakers[WAKERS_MAX];
+	size_t count = wakers_take(watch->wakers, thread->tid, wakers);
+
+	if (thread->awaits_waker && count && wakers->pid >= 0 && wakers->tid != thread->tid &&
+	    wakers->ns >= span / 4) {
+		vote(&thread->waker, wakers, wakers->ns);
+		thread->is_newly_woken = true;
+	}
+	thread->awaits_waker = false;
+}
+
+pid_t sample_waker(struct watch *watch, struct watched_thread *thread, uint64_t key, unsigned *gaps)
+{
+	struct watched_process *process = thread->process;
+
+	if (!process->wakers_watched && !process->wakers_refused) {
+		process->wakers_watched = wakers_watch(watch->wakers, process->pid);
+		process->wakers_refused = !process->wakers_watched;
+	}
+	if (key != thread->waker_for) {
+		thread->waker = (struct waker){ 0 };
+		why_step_clear(&thread->woke);
+	}
+	thread->waker_for = key;
+	thread->awaits_waker = true;
+	if (!thread->waker.pid)
+		*gaps |= process->wakers_refused ? WHY_GAP_WAKERS
+			 : thread->waker.count	 ? WHY_GAP_OUTSIDE
+						 : WHY_GAP_NOT_WOKEN;
+	return thread->waker.tid;
+}
+
+static bool has_not_run(const struct watched_thread *thread)
+{
+	struct thread_totals now;
+
+	return !proc_thread_schedstat(thread->process->pid, thread->tid, &now) &&
+	       now.timeslices == thread->totals.timeslices;
+}
+
+bool sample_is_current(const struct watched_thread *thread)
+{
+	struct proc_stat stat;
+
+	return !proc_stat(thread->process->pid, thread->tid, &stat) &&
+	       stat.state == thread->state && has_not_run(thread);
+}
+
+/* The call is read in one piece, but the function may be that of a later sleep. */
+static void read_sleep(struct watched_thread *thread)
+{
+	const struct watched_process *process = thread->process;
+
+	thread->call_error =
+		proc_thread_call(process->pid, thread->tid, process->launched, &thread->call);
+	proc_thread_wchan(process->pid, thread->tid, thread->function, sizeof(thread->function));
+	if (!*thread->function && self_uid() == 0)
+		proc_thread_stack_top(process->pid, thread->tid, thread->function,
+				      sizeof(thread->function));
+
+	bool is_whole =
+		(thread->call_error && thread->call_error != -EPERM) ? false : has_not_run(thread);
+
+	if (!is_whole && !thread->call_error)
+		*thread->function = '\0';
+	/* Without either, or with a state that may be another sleep's, it counts as awake. */
+	if (!is_whole && (thread->call_error ? !*thread->function || thread->call_error != -EPERM
+					     : thread->call.number < 0))
+		thread->state = 'R';
+	if (!thread->call_error && !thread->call.sp)
+		thread->call_error = -ENOSYS; /* a kernel thread */
+}
+
+bool sample_thread(struct watch *watch, struct watched_thread *thread)
+{
+	struct watched_process *process = thread->process;
+	struct thread_totals totals = { 0 };
+	struct proc_stat stat;
+
+	if (thread->gone || thread->round == watch->round)
+		return !thread->gone;
+	thread->round = watch->round;
+	proc_thread_schedstat(process->pid, thread->tid, &totals);
+
+	uint64_t now = clock_now(), span = now - thread->sampled_at;
+	bool exists = !proc_stat(process->pid, thread->tid, &stat) &&
+		      (!thread->sampled_at || stat.start_ns == thread->start_ns);
+	bool has_exited = !exists || proc_stat_has_exited(&stat, true);
+	/* A kernel without schedstat gives only zeros. */
+	bool moved = !totals.timeslices || totals.timeslices != thread->totals.timeslices ||
+		     stat.state != thread->state || stat.state == 'R';
+
+	if (exists) {
+		if (thread->accounted_at)
+			account(thread, &totals, has_exited ? 'Z' : stat.state, now);
+		else if (thread->is_target && !has_exited && stat.state != 'R')
+			recent_add(&thread->times.watched, now - thread->listed_at);
+		thread->start_ns = stat.start_ns;
+		text_copy(thread->name, sizeof(thread->name), stat.name);
+	}
+	if (has_exited) {
+		watched_end_thread(watch, thread);
+		return false;
+	}
+	if (thread->tid == process->pid)
+		text_copy(process->command, sizeof(process->command), stat.name);
+	thread->totals = totals;
+	thread->state = stat.state;
+	process->seen_at = thread->accounted_at = thread->sampled_at = now;
+	if (moved) {
+		if (process->wakers_watched)
+			take_wakers(watch, thread, span);
+		thread->still_since = now;
+		thread->stack_read = false;
+		*thread->function = '\0';
+		thread->call_error = -EAGAIN;
+		if (thread->state != 'R')
+			read_sleep(thread);
+	}
+	if (moved || thread->wait.futex.stall == STALL_YES ||
+	    now - thread->explained_at > EXPLAIN_AGAIN_NS)
+		explain_wait(watch, thread);
+	if (moved)
+		note_activity(watch, thread);
+	return true;
+}
