@@ -146,6 +146,7 @@ libpmtop_a_SOURCES = \
 	src/linux/proc_machine.c \
 	src/linux/proc_net.c \
 	src/linux/proc_placement.c \
+	src/linux/proc_relations.c \
 	src/linux/proc_thread.c \
 	src/linux/procinfo.c \
 	src/linux/pseudofile.c \
@@ -293,6 +294,8 @@ libpmtop_a_SOURCES = \
 	src/sources/tasks/task_entry.c \
 	src/sources/tasks/thread_list.c \
 	src/sources/why/busy_threads.c \
+	src/sources/why/chain.c \
+	src/sources/why/choose.c \
 	src/sources/why/descriptors.c \
 	src/sources/why/descriptors/awaited_files.c \
 	src/sources/why/descriptors/file_owners.c \
@@ -308,10 +311,19 @@ libpmtop_a_SOURCES = \
 	src/sources/why/descriptors/socket_table.c \
 	src/sources/why/descriptors/tcp_requests.c \
 	src/sources/why/descriptors/wait_sets.c \
+	src/sources/why/explain.c \
+	src/sources/why/findings.c \
+	src/sources/why/futex_owner.c \
 	src/sources/why/run_queue.c \
+	src/sources/why/runnable.c \
 	src/sources/why/running_counts.c \
+	src/sources/why/sample.c \
+	src/sources/why/tally.c \
+	src/sources/why/time_parts.c \
+	src/sources/why/wait_key.c \
 	src/sources/why/waker_tally.c \
 	src/sources/why/wakers.c \
+	src/sources/why/watched.c \
 	src/sources/why/why_source.c \
 	src/symbols/cfi.c \
 	src/symbols/code_flow.c \

@@ -193,7 +193,7 @@ static void cut_idle_end(struct chain *chain)
 	const struct chain_link *root = last_link(chain);
 
 	while (chain->length > 1 && passes_idleness_on(last_link(chain), root))
-		chain->length--;
+		chain->links[--chain->length].thread->chain_mark = 0;
 	last_link(chain)->kind = WHY_IDLE;
 	last_link(chain)->gaps = 0;
 	chain->end = CHAIN_WHOLE;

@@ -215,6 +215,7 @@ void sample_start(struct watched_thread *thread)
 
 void sample_on_cpu(struct watch *watch, struct watched_process *process)
 {
+	running_counts_watch(watch->counts, process->pid);
 	if (process->on_cpu_sampled)
 		return;
 	process->on_cpu_sampled = true;
@@ -225,7 +226,6 @@ void sample_on_cpu(struct watch *watch, struct watched_process *process)
 		process->sampling_gaps = self_uid() && process->uid != self_uid()
 						 ? WHY_GAP_OTHER_USER
 						 : WHY_GAP_SAMPLING;
-	running_counts_watch(watch->counts, process->pid);
 }
 
 static void note_activity(struct watch *watch, struct watched_thread *thread)
