@@ -235,6 +235,9 @@ static __always_inline void end_call(struct thread *thread, int returned, long r
 static __always_inline void open_file(struct thread *thread, __u32 side, void *registers,
 				      __u64 call, __u64 now)
 {
+	/* The verifier of Linux 6.1 and before forgets a bound while its number is on the stack. */
+	asm volatile("" : "+r"(call));
+
 	const volatile struct calls_use *use = &settings.uses[call % CALLS_NUMBERS][side];
 	struct file *file = use->descriptor ? file_of(argument_in(registers, use->descriptor)) : 0;
 
