@@ -59,16 +59,17 @@ int proc_calls_current(const struct call_target *target, pid_t pid, pid_t tid, c
 	/* The kernel's own threads, and io_uring's, have no user stack and make no calls. */
 	if (result || call.number < 0 || !call.sp)
 		return result;
-	/* A stopped thread still shows the call that it has left. */
-	result = proc_stat(pid, tid, &stat);
-	if (result || strchr("TtZX", stat.state))
-		return result;
 
 	bool compat = is_compat(pid, tid, &call);
 
 	if (!target->files)
 		system_call_label((uint32_t)call.number, compat, name);
-	return target->files && !compat ? name_file(target, pid, tid, &call, name) : 0;
+	else if (!compat)
+		result = name_file(target, pid, tid, &call, name);
+	/* A stopped thread still shows the call that it has left. */
+	if (*name && (proc_stat(pid, tid, &stat) || strchr("TtZX", stat.state)))
+		*name = '\0';
+	return result;
 }
 
 bool proc_calls_denied(pid_t pid)
