@@ -234,9 +234,10 @@ static const struct binding bindings[] = {
 	{ { K_F4 }, { FIND, "/ F4", NULL, ANYWHERE }, .act = as_in_htop },
 	{ .help = { FIND, "u", NULL, ANYWHERE } },
 
-	{ { K_ENTER }, { WHY, "Enter", "details and charts", ANYWHERE },
+	{ { K_ENTER }, { WHY, "Enter", "why, details and charts", ANYWHERE },
 	  .toggles = &details_screen },
 	{ { 'w' }, { WHY, "w", "what the row waits for", ANYWHERE }, .toggles = &waits_screen },
+	{ { 'y' }, { WHY, "y", "its system calls", ANYWHERE }, .toggles = &syscalls_screen },
 	{ { 'T' }, { WHY, "T", "its top-down tree", LIVE_ONLY }, .toggles = &topdown_screen },
 	{ { 'p' }, { WHY, "p", "profile it", LIVE_ONLY }, .act = profile_open },
 	{ { 'O' }, { WHY, "O", "its off-CPU stacks", LIVE_ONLY }, .act = profile_off_cpu },

@@ -22,6 +22,10 @@ struct screen_type {
 	void (*close)(struct tui *tui, struct screen *screen);
 	/* The waits of its subject are read, whatever the set. */
 	bool shows_waits;
+	/* So are its system calls. */
+	bool shows_syscalls;
+	/* It finds its subject with subject_find(), so that is counted even if not in the table. */
+	bool shows_figures;
 
 	/* It has a prompt of its own, which gets pasted text. */
 	bool takes_text;

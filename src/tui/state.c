@@ -116,7 +116,7 @@ unsigned tui_send_orders(const struct tui *tui)
 {
 	return tui->backend->apply(
 		tui->backend, &(struct tui_orders){ tui->viewport, tui->paused, tui->range.start,
-						    tui->rate_steps, tui->lines_of });
+						    tui->rate_steps, tui->lines_of, tui->extra });
 }
 
 void tui_apply(struct tui *tui)

@@ -44,6 +44,8 @@ struct tui {
 	struct profile_state *profile; /* NULL unless a profile is open */
 	int rate_steps;		       /* these two are its orders */
 	const char *lines_of;
+	struct extra_reads extra;
+	pid_t counted_apart; /* the process of SIDE_PROCESS, or 0 */
 
 	/* In a replay: what is added up, from one position to the one that is shown. */
 	struct {

@@ -8,6 +8,7 @@
 #include "tui/keys.h"
 #include "tui/question.h"
 #include "tui/screens/screens.h"
+#include "tui/subject.h"
 #include "tui/widgets/paint.h"
 #include "tui/widgets/timeline.h"
 
@@ -162,11 +163,35 @@ static void draw_hints(const struct tui *tui)
 	draw_hint(hints[count - 1]);
 }
 
+/* Returns whether that has changed. The help hides a screen, which goes on being counted. */
+static bool choose_extra_reads(struct tui *tui)
+{
+	const struct screen *screen = tui->screen;
+	struct extra_reads before = tui->extra;
+
+	while (!screen->subject && screen->below)
+		screen = screen->below;
+
+	struct row *row = screen->type->shows_figures ? screen->subject : NULL;
+	bool syscalls = row && screen->type->shows_syscalls;
+
+	subject_keep_counted(tui, row);
+	tui->extra = (struct extra_reads){
+		.syscalls_of = syscalls && row->kind == ROW_TASK ? row->task->pid : 0,
+		.syscalls = syscalls && (row->kind == ROW_SUM || row->kind == ROW_TREE),
+		.all_details = subject_is_off_table(tui, row),
+	};
+	return before.syscalls_of != tui->extra.syscalls_of ||
+	       before.syscalls != tui->extra.syscalls ||
+	       before.all_details != tui->extra.all_details;
+}
+
 void tui_draw(struct tui *tui)
 {
 	struct viewport before = tui->viewport;
 	int last = paint_height() - 1;
 	bool pointing = tui->question && tui->prompt.mistaken;
+	bool reads_changed = choose_extra_reads(tui);
 
 	tui->viewport.focus = tui->screen->type->shows_waits ? tui->screen->subject->task->pid : 0;
 	tui->viewport.topdown_pid = 0;
@@ -198,8 +223,8 @@ void tui_draw(struct tui *tui)
 		draw_hints(tui);
 	}
 	paint_end();
-	if (before.first != tui->viewport.first || before.height != tui->viewport.height ||
-	    before.focus != tui->viewport.focus ||
+	if (reads_changed || before.first != tui->viewport.first ||
+	    before.height != tui->viewport.height || before.focus != tui->viewport.focus ||
 	    before.topdown_pid != tui->viewport.topdown_pid || before.order != tui->viewport.order)
 		tui_send_orders(tui);
 	shown_order_unref(before.order);

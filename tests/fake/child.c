@@ -70,7 +70,7 @@ bool __wrap_wait_readable(int interrupt, UNUSED const int *others, UNUSED size_t
 
 	/* From this time on the clock stands still, so that the screen can be looked at. */
 	if (script_now() >= script_value("freezes", INFINITY))
-		return poll(&(struct pollfd){ interrupt, POLLIN, 0 }, 1, -1) > 0;
+		return poll(&(struct pollfd){ interrupt, POLLIN, 0 }, 1, deadline ? -1 : 0) > 0;
 	script()->now_ns = MAX(script()->now_ns, MIN(deadline, exit_ns));
 	return exit_ns < deadline;
 }

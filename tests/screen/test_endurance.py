@@ -18,8 +18,9 @@ modes = pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=pytest.
     ids=["per task", "whole machine"])
 SECONDS = float(os.environ.get("SOAK_SECONDS", 6))  # of the soak; also the number of tours
 # Every key but those that quit or send a signal.
-KEYS = [*"1234567<>IPMNRHtgicSK []pp+-?oWej/um\r\r\t#!xG.,abw", F3, F6, UP, DOWN, DOWN, LEFT, RIGHT,
-        HOME, END, ESCAPE, ESCAPE, ESCAPE, "mx=cs/faults\r", "é語", "\x1b[M %%"]
+KEYS = [*"1234567<>IPMNRHtgicSK []pp+-?oWej/um\r\r\t#!xG.,abwy", F3, F6, UP, DOWN, DOWN, LEFT,
+        RIGHT, DOWN + DOWN + "\r", HOME, END, ESCAPE, ESCAPE, ESCAPE, "mx=cs/faults\r", "é語",
+        "\x1b[M %%"]
 
 
 def discard(terminal, seconds):
@@ -44,7 +45,8 @@ def resident_mib(terminal):
 def tour(terminal):
     """Goes through the screens and sets that use the most resources, and ends where it began."""
     for keys, shown in [("7", "[7 memory]"), ("H", " TID "), ("H6", "[6 sched]"),
-                        ("", " ran, "), ("\r", "HISTORY"), ("p", " sample"), (ESCAPE, "COMMAND"),
+                        ("", " ran, "), ("\r", ") over "), ("p", " sample"), ("p\r", ") over "),
+                        ("y", "System calls of"), ("", " over "), (ESCAPE, "COMMAND"),
                         ("e", "task-clock"), (ESCAPE, "COMMAND")]:
         terminal.send(keys).wait(shown)
 
@@ -64,6 +66,23 @@ def test_going_round_the_screens_takes_no_more_each_time(spawn, flags):
     # After two tours, only the history may still grow, a little. Sanitizers look for leaks
     # themselves, and hold on to what is freed.
     assert SANITIZED or max(memory[2:]) < max(memory[:2]) + 4, memory
+
+
+@pytest.mark.slow
+def test_going_round_a_chain_out_of_the_table(spawn):
+    """Each step starts three side engines, one of which counts as the table does."""
+    sleeper = spawn("sleep", 600)
+    reader = spawn("cat", stdin=sleeper.stdout)
+    sleeper.stdout.close()
+    with Terminal(PMTOP, "-S", "wait", "-d", 0.05, "-p", reader.pid) as terminal:
+        at_rest = terminal.wait(lambda: " ran, " in terminal.text and descriptors(terminal))
+        for _ in range(int(SECONDS)):
+            terminal.send("\r").wait(f"sleep ({sleeper.pid})")
+            terminal.send(DOWN + DOWN + "\r").wait(f"sleep  PID {sleeper.pid}")
+            terminal.send("6").send("8").send("y").wait("System calls of sleep")
+            terminal.send(ESCAPE).wait("COMMAND")
+        terminal.wait(lambda: descriptors(terminal) <= at_rest)
+        assert terminal.send("q").finish() == 0
 
 
 @pytest.mark.slow

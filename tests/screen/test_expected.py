@@ -80,6 +80,15 @@ def test_waits(kernel, size):
         expect(terminal.send(DOWN + "w"), "waits")
 
 
+def test_the_answer_and_the_task_behind_it(kernel, size):
+    kernel.fact("held-by", 11, 12).fact("held-by", 12, 10)
+    with kernel.screen(**size) as terminal:
+        terminal.wait("database")
+        expect(terminal.send(DOWN + "\r"), "answer")
+        terminal.send(DOWN * 3).wait(lambda: "encoder" in terminal.selected())
+        expect(terminal.send("\r"), "answer-of-the-holder")
+
+
 def rename_machine(path):
     header, *intervals = read_lines(path)
     header["machine"].update(host="db1", kernel="6.1.0")

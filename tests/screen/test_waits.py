@@ -19,7 +19,7 @@ def test_w_shows_waits_by_reason_and_thread_in_any_set(spawn):
         terminal.send("w").wait("BLOCKED ON")
         assert re.search(r"^lock +200\.0 +\w*futex", terminal.text, re.M)
         assert re.match(r"  held-up \(\d+\) +100\.0", terminal.line_with("  held-up"))
-        terminal.send("\n").wait("HISTORY")
+        terminal.send(" \n").wait("HISTORY")
         assert terminal.lines[4].startswith("Blocked on a lock or condition 100% of the time")
         terminal.send(ESCAPE).wait("COMMAND")
 

@@ -7,8 +7,18 @@
 #include "pmtop/events/catalog.h"
 #include "pmtop/events/setlist.h"
 #include "pmtop/events/topdown_tree.h"
+#include "pmtop/model/history.h"
 #include "pmtop/view/table/overview.h"
 #include "pmtop/view/table/table_total.h"
+
+/* The live answer in a row's details is of about this much time. */
+#define WHY_WINDOW_NS (5 * NS_PER_S)
+
+/* What the screen on top needs read, which the table alone would not. */
+struct extra_reads {
+	pid_t syscalls_of; /* these three are as in struct request */
+	bool syscalls, all_details;
+};
 
 /* What the screen wants of the engines, besides the settings. */
 struct tui_orders {
@@ -17,6 +27,7 @@ struct tui_orders {
 	uint64_t range_start; /* in a replay: the position that is added up from; or 0 */
 	int rate_steps;	      /* these two are a live profile's, as in struct request */
 	const char *lines_of;
+	struct extra_reads extra;
 };
 
 /* The engines that run beside the table's, each for one screen. */
@@ -24,6 +35,8 @@ enum side {
 	SIDE_PROFILE,
 	SIDE_TOPDOWN,
 	SIDE_THREADS,
+	SIDE_WHY,
+	SIDE_PROCESS, /* counts as the table does, for a process that the table leaves out */
 	SIDE_COUNT
 };
 
@@ -31,15 +44,18 @@ struct side_request {
 	struct task *task;    /* whose top-down metrics, or threads */
 	const char **metrics; /* the top-down ones, as -M names them */
 	size_t metric_count;
-	struct profile_target target; /* its array and its aggregate are taken over */
+	struct profile_target target; /* a profile takes over its array and its aggregate */
 	struct eventset *set; /* takes those metrics; or is sampled, in place of the current set */
 	bool off_cpu;
+	bool counts;	 /* an answer may have IPC and top-down, as the table needs no counters */
+	struct row *row; /* whose process is counted */
 };
 
 /* The frame is NULL until there is one, and valid for one drawing. */
 struct side_result {
 	struct frame *frame;
 	struct error failure;
+	struct history *history; /* only of SIDE_PROCESS */
 };
 
 /* A recording that is being replayed. A frame that these calls ask for arrives later. */

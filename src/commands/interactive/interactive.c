@@ -90,7 +90,7 @@ static bool take_update(struct interactive *self, struct error *error)
 	eventfd_t count;
 
 	eventfd_read(self->backend.wake, &count);
-	screen_backend_take_sides(&self->backend);
+	side_engines_take(&self->backend.sides);
 
 	struct update update = worker_take(self->backend.worker);
 

@@ -9,18 +9,10 @@
 #include "pmtop/events/pmu/event_check.h"
 #include "pmtop/events/pmu/metric_library.h"
 #include "pmtop/events/pmu/topdown_nodes.h"
-#include "pmtop/sources/fixed/one_task.h"
-#include "pmtop/sources/sampler/profile_source.h"
-#include "pmtop/sources/tasks/thread_list.h"
-
-/* A side engine's first frame comes soon, and the rest at least this often, whatever -d says. */
-#define FIRST_INTERVAL_NS (200 * NS_PER_MS)
-#define INTERVAL_MAX_NS NS_PER_S
 
 static unsigned apply(struct tui_backend *backend, const struct tui_orders *wanted)
 {
 	struct screen_backend *self = (struct screen_backend *)backend;
-	struct side_engine *profile = &self->sides[SIDE_PROFILE];
 	struct run *run = self->run;
 	struct orders orders = run->orders;
 
@@ -32,108 +24,28 @@ static unsigned apply(struct tui_backend *backend, const struct tui_orders *want
 	orders.request.focus = wanted->viewport.focus;
 	/* While recording, the table goes on counting that task, and shares its counters. */
 	orders.request.topdown_pid = run->recorder ? 0 : wanted->viewport.topdown_pid;
+	orders.request.syscalls_of = wanted->extra.syscalls_of;
 	orders_copy(&run->orders, &orders);
 	run_update_orders(run);
+	if (!backend->replay) {
+		run->orders.request.syscalls |= wanted->extra.syscalls;
+		run->orders.request.all_details |= wanted->extra.all_details;
+	}
 	if (self->worker)
 		worker_order(self->worker, &run->orders);
-	if (profile->worker) {
-		profile->orders.request.rate_steps = wanted->rate_steps;
-		text_copy(profile->orders.request.lines_of, PATH_MAX,
-			  wanted->lines_of ? wanted->lines_of : "");
-		worker_order(profile->worker, &profile->orders);
-	}
+	side_engines_apply(&self->sides, wanted);
 	return run->orders.request.generation;
 }
 
-/* Each of these returns the source, and changes a copy of the table's orders to suit it. */
-static struct source *open_profile(const struct side_request *request, const struct run *run,
-				   struct orders *orders, UNUSED struct error *error)
-{
-	struct profiler_options options = { .exact_set = request->set,
-					    .rate = run->options->rate,
-					    .detail = { .stacks = true,
-							.off_cpu = request->off_cpu,
-							.lines = !request->off_cpu } };
-
-	if (request->set)
-		orders->request.set = request->set;
-	return profile_source_new(&request->target, &options);
-}
-
-static struct source *open_topdown(const struct side_request *request, const struct run *run,
-				   struct orders *orders, struct error *error)
-{
-	for (size_t i = 0; i < request->metric_count; i++)
-		if (!metric_library_add(&run->config->sets, request->set, request->metrics[i],
-					error))
-			return NULL;
-	orders->request.set = request->set;
-	orders->settings.by = BY_PROCESS;
-	return one_task_new(request->task);
-}
-
-static struct source *open_threads(const struct side_request *request, const struct run *run,
-				   struct orders *orders, UNUSED struct error *error)
-{
-	*orders =
-		(struct orders){ .settings = { .by = BY_THREAD,
-					       .interval_ns = run->orders.settings.interval_ns } };
-	return thread_list_new(request->task);
-}
-
-/* The engine starts once the earlier one has been freed. If this fails, that one goes on. */
 static bool start_side(struct tui_backend *backend, enum side side,
 		       const struct side_request *request, struct error *error)
 {
-	static typeof(open_profile) *const openers[SIDE_COUNT] = {
-		[SIDE_PROFILE] = open_profile,
-		[SIDE_TOPDOWN] = open_topdown,
-		[SIDE_THREADS] = open_threads,
-	};
-	struct screen_backend *self = (struct screen_backend *)backend;
-	struct side_engine *engine = &self->sides[side];
-	struct orders orders = self->run->orders;
-	struct source *source = openers[side](request, self->run, &orders, error);
-
-	if (!source)
-		return false;
-	orders.settings.interval_ns = MIN(orders.settings.interval_ns, INTERVAL_MAX_NS);
-	orders_copy(&engine->orders, &orders);
-	/* The earlier one holds counters, or rings that count as locked memory. */
-	engine->worker = worker_start(
-		engine_new(source,
-			   &(struct engine_options){ .first_interval_ns = FIRST_INTERVAL_NS }),
-		&engine->orders,
-		&(struct worker_options){ self->wake, .owns_engine = true,
-					  .earlier = engine->worker });
-	frame_unref(backend->sides[side].frame);
-	backend->sides[side] = (struct side_result){ 0 };
-	return true;
-}
-
-void screen_backend_take_sides(struct screen_backend *self)
-{
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		struct worker *worker = self->sides[side].worker;
-		struct update update = worker ? worker_take(worker) : (struct update){ 0 };
-		struct side_result *result = &self->tui.sides[side];
-
-		table_free(update.table);
-		if (update.frame) {
-			frame_unref(result->frame);
-			result->frame = update.frame;
-		}
-		if (update.failure.kind)
-			result->failure = update.failure;
-	}
+	return side_engines_start(&((struct screen_backend *)backend)->sides, side, request, error);
 }
 
 static void stop_side(struct tui_backend *backend, enum side side)
 {
-	struct worker *worker = ((struct screen_backend *)backend)->sides[side].worker;
-
-	if (worker)
-		worker_stop(worker);
+	side_engines_stop(&((struct screen_backend *)backend)->sides, side);
 }
 
 void screen_backend_try_sets(struct screen_backend *self, struct eventset *const *sets,
@@ -245,6 +157,7 @@ void screen_backend_init(struct screen_backend *self, struct run *run, int wake)
 		.export_profile = export_profile,
 		.signal = send_signal,
 	};
+	self->sides = (struct side_engines){ .run = run, .wake = wake, .results = self->tui.sides };
 	if (self->tui.replay)
 		screen_replay_init(&self->replay, run, wake);
 }
@@ -253,11 +166,7 @@ void screen_backend_stop(struct screen_backend *self)
 {
 	worker_free(self->worker);
 	event_prober_stop(self->prober);
-	for (enum side side = 0; side < SIDE_COUNT; side++) {
-		worker_free(self->sides[side].worker);
-		orders_free(&self->sides[side].orders);
-		frame_unref(self->tui.sides[side].frame);
-	}
+	side_engines_free(&self->sides);
 	setlist_free(&self->tui.uncountable);
 	screen_replay_stop(&self->replay);
 }

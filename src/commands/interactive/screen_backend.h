@@ -4,12 +4,7 @@
 
 #include "commands/interactive/event_prober.h"
 #include "commands/interactive/screen_replay.h"
-
-/* An engine with a worker of its own, beside the table's. */
-struct side_engine {
-	struct worker *worker; /* the latest, which may have been stopped; NULL before the first */
-	struct orders orders;
-};
+#include "commands/interactive/side_engines.h"
 
 /* It belongs to the main thread. */
 struct screen_backend {
@@ -19,7 +14,7 @@ struct screen_backend {
 	struct worker *worker;	     /* counts or replays; NULL until the screen is open */
 	struct event_prober *prober; /* NULL until the list of events is first opened */
 	struct scrollback output;    /* of a launched command */
-	struct side_engine sides[SIDE_COUNT];
+	struct side_engines sides;
 	struct screen_replay replay;
 };
 
@@ -28,9 +23,6 @@ void screen_backend_init(struct screen_backend *self, struct run *run, int wake)
 /* Finds the sets that can't be counted. That takes counters for a moment. */
 void screen_backend_try_sets(struct screen_backend *self, struct eventset *const *sets,
 			     size_t count);
-
-/* Gives the screen what is new from the side engines. */
-void screen_backend_take_sides(struct screen_backend *self);
 
 /* Ends every thread, which gives the run its engine back. */
 void screen_backend_stop(struct screen_backend *self);

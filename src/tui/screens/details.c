@@ -1,336 +1,105 @@
-/* The screen with all that is known about one row. */
+/* The screen with all that is known about one row. Those of the tasks behind it open over it. */
 #include <stdio.h>
 
-#include "pmtop/base/text.h"
-#include "pmtop/events/generic.h"
-#include "pmtop/model/aggregate.h"
-#include "pmtop/view/table/caption.h"
-#include "pmtop/view/why/cause.h"
+#include "tui/screens/live_answer.h"
 #include "tui/screens/screens.h"
-#include "tui/widgets/chart.h"
 #include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
-#include "tui/widgets/row_charts.h"
-
-#define COUNT_WIDTH 17
-#define RATE_WIDTH 9 /* and of the total */
+#include "tui/widgets/row_figures.h"
 
 struct details_screen {
 	struct screen screen;
-	struct row_charts charts;
-	bool all_threads;
+	struct row_figures figures;
+	struct live_answer answer;
+	bool lists_threads; /* the side engine for that is this screen's */
+	char hints[HINTS_MAX];
 };
 
-struct details {
-	struct list *list;
-	const struct tui *tui;
-	const struct trends *trends;
-	struct row *row;
-	int name_width;
-};
-
-static void draw_remark(struct details *self, unsigned attributes, const char *text)
+static void choose_hints(struct details_screen *self)
 {
-	list_add_paragraph(self->list, 4, attributes, text);
-}
+	const struct answer_list *answer = &self->answer.list;
+	bool is_task = self->screen.subject->kind == ROW_TASK;
 
-static void draw_history(const struct details *self, const struct column *column)
-{
-	const struct trends *trends = self->trends;
-
-	paint_spaces(ATTR_PLAIN, 1);
-	for (const struct trend *trend = trends->items; trend < trends->items + trends->count;
-	     trend++)
-		if (&self->tui->table->columns.items[trend->key.column] == column)
-			sparkline_draw(
-				ATTR_ACCENT, trend->values,
-				MIN(trend->known, (size_t)MAX(paint_width() - paint_column(), 0)),
-				column->style);
-}
-
-static void draw_cores(struct details *self, const struct layout *layout, size_t slot)
-{
-	const struct core_share *shares = row_shares(self->row, slot);
-	double enabled_ns = (double)MAX(self->row->readings[slot].enabled_ns, 1);
-	char number[NUMBER_TEXT];
-
-	for (size_t core = 0; core < layout->core_count; core++) {
-		list_add_line(self->list);
-		paint_spaces(ATTR_PLAIN, 2);
-		paint_field(ATTR_PLAIN, layout->cores[core], 2 - self->name_width);
-		paint_field(ATTR_PLAIN,
-			    shares[core].running_ns ? number_grouped(number, shares[core].raw)
-						    : cell_sign(STATUS_IDLE),
-			    COUNT_WIDTH);
-		paint_format(ATTR_DIM, "  counted in %.0f%% of the CPU time",
-			     100 * (double)shares[core].running_ns / enabled_ns);
-	}
-}
-
-static void draw_marked(const struct cell *cell, const char *number, int width)
-{
-	char text[NUMBER_TEXT + 1];
-
-	snprintf(text, sizeof(text), "%s%s", cell_mark(cell), number);
-	paint_field(paint_attributes_of(cell), text, width);
-}
-
-static void draw_event(struct details *self, const struct column *column)
-{
-	const struct table *table = self->tui->table;
-	const struct layout *layout = table->frame->layout;
-	const struct layout_event *event = &layout->events[column->index];
-	struct reading reading = frame_reading(table->frame, self->row, event->slot);
-	bool is_time = generic_is_time(layout->set->events[column->index].spec);
-	struct cell cell = cell_of_event(table->frame, self->row, event->slot);
-	char number[NUMBER_TEXT];
-
-	list_add_line(self->list);
-	paint_field(ATTR_BOLD, column->name, -self->name_width);
-	if (reading_has_count(&reading))
-		draw_marked(&cell, cell_count(layout, column->index, reading.count, number),
-			    COUNT_WIDTH);
-	else
-		paint_field(paint_attributes_of(&cell), status_name(reading.status), COUNT_WIDTH);
-	paint_field(paint_attributes_of(&cell),
-		    is_time ? cell_time(&cell, number) : cell_format(&cell, STYLE_RATE, number),
-		    RATE_WIDTH);
-	if (is_time)
-		cell_time(&(struct cell){ .status = STATUS_OK, .value = (double)reading.total },
-			  number);
-	else if (reading.total < 1000 && event->scale == 0)
-		number_grouped(number, reading.total);
-	else
-		number_compact(number, layout_value(event, reading.total));
-	/* The total holds this interval's count, so it is no more exact than that. */
-	if (reading_has_count(&reading) || reading.total)
-		draw_marked(&cell, number, RATE_WIDTH);
-	else
-		paint_spaces(ATTR_PLAIN, RATE_WIDTH);
-	paint_coverage(&cell);
-	draw_history(self, column);
-	if (reading.status == STATUS_OK && event->hardware)
-		draw_cores(self, layout, event->slot);
-	draw_remark(self, ATTR_DIM, appearance_help(&layout->set->events[column->index].look));
-	if (reading.status != STATUS_IDLE)
-		draw_remark(self, ATTR_WARN, reading_reason(layout, event->slot, &reading));
-	draw_remark(self, ATTR_DIM, caption_origin(event));
-}
-
-static void draw_metric(struct details *self, const struct column *column)
-{
-	struct cell cell = table_cell(self->tui->table, column, self->row);
-
-	list_add_line(self->list);
-	paint_field(ATTR_BOLD, column->name, -self->name_width);
-	paint_cell(paint_attributes_of(&cell), &cell, column->style, COUNT_WIDTH);
-	paint_spaces(ATTR_PLAIN, 2 * RATE_WIDTH);
-	paint_coverage(&cell);
-	draw_history(self, column);
-	draw_remark(self, ATTR_DIM, column->help);
-}
-
-static void draw_identity(struct details *self)
-{
-	const struct table *table = self->tui->table;
-	char number[NUMBER_TEXT];
-
-	list_add_line(self->list);
-	paint_format(ATTR_BOLD, "%s  ", task_title(self->row->task, false));
-	for (size_t i = 0; i + 1 < table->columns.count; i++) {
-		const struct column *column = &table->columns.items[i];
-		struct cell cell = table_cell(table, column, self->row);
-
-		const char *label = column->label[1] ? column->label : "STATE",
-			   *text = cell_format(&cell, column->style, number);
-
-		if (column->kind != COLUMN_FIELD || !*text)
-			continue;
-		if (paint_column() + text_width(label) + 1 + text_width(text) > paint_width())
-			list_add_line(self->list);
-		paint_format(ATTR_DIM, "%s ", label);
-		paint_format(ATTR_PLAIN, "%s  ", text);
-	}
-	draw_remark(self, ATTR_PLAIN, self->row->task->cmdline);
-	draw_remark(self, ATTR_PLAIN, self->row->task->cgroup);
-	draw_remark(self, ATTR_WARN,
-		    self->row->partial ? "counted for only part of the interval" : "");
-}
-
-static void draw_measurements(struct details *self)
-{
-	const struct columns *columns = &self->tui->table->columns;
-
-	self->name_width = self->row->core_count ? 20 : 0;
-	for (size_t i = 0; i < columns->count; i++)
-		self->name_width = MIN(MAX(self->name_width, text_width(columns->items[i].name)),
-				       MAX(paint_width() - 50, 10));
-	list_add_line(self->list);
-	list_add_line(self->list);
-	paint_field(ATTR_UNDERLINE, "EVENT", -self->name_width);
-	paint_format(ATTR_UNDERLINE, "%*s%*s%*s%5s %s", COUNT_WIDTH, "COUNT", RATE_WIDTH, "RATE/s",
-		     RATE_WIDTH, "TOTAL", "COV%", self->trends->count ? "HISTORY" : "");
-	paint_pad_to(ATTR_UNDERLINE, paint_width());
-	for (size_t i = 0; i < columns->count; i++) {
-		if (columns->items[i].kind == COLUMN_EVENT)
-			draw_event(self, &columns->items[i]);
-		else if (columns->items[i].kind == COLUMN_METRIC)
-			draw_metric(self, &columns->items[i]);
-	}
-}
-
-/* Of a thread, the columns that tell it from the others of its process. */
-static bool is_listed(const struct table *members, const struct column *column)
-{
-	if (members->settings.by != BY_THREAD)
-		return !column->hidden && column->style != STYLE_TEXT;
-	return column->field
-		       ? text_equal(column->name, "tid") || text_equal(column->name, "state") ||
-				 text_equal(column->name, "cpu")
-		       : !column->hidden;
-}
-
-/* Draws a member's row, or the headings if no row is given. */
-static void draw_member(struct list *list, const struct table *members, const struct row *row)
-{
-	list_add_line(list);
-	for (size_t i = 0; i < members->columns.count; i++) {
-		const struct column *column = &members->columns.items[i];
-		bool last = i + 1 == members->columns.count;
-		struct cell cell =
-			row ? table_cell(members, column, row)
-			    : (struct cell){ .status = STATUS_OK,
-					     .text = last && members->settings.by == BY_THREAD
-							     ? "THREAD"
-							     : column->label };
-
-		if (!last && (!is_listed(members, column) ||
-			      paint_column() + column->width + 16 > paint_width()))
-			continue;
-		paint_cell(row ? paint_attributes_of(&cell) : ATTR_UNDERLINE, &cell, column->style,
-			   last ? paint_column() - paint_width() : column->width);
-		paint_spaces(row ? ATTR_PLAIN : ATTR_UNDERLINE, 1);
-	}
-}
-
-static void list_processes(const struct table *table, const struct row *aggregate,
-			   struct list *list)
-{
-	struct settings settings = table->settings;
-
-	settings.by = BY_PROCESS;
-	settings.forest = settings.tree_on_top = false;
-
-	struct table *members = table_new(table->frame, &settings);
-
-	list_add_line(list);
-	draw_member(list, members, NULL);
-	for (size_t i = 0; i < members->count; i++)
-		if (aggregate_contains(aggregate, members->lines[i].row, &table->settings))
-			draw_member(list, members, members->lines[i].row);
-	table_free(members);
-}
-
-/* `frame` has rows for threads. Only the busiest `most` are listed. */
-static void list_threads(struct frame *frame, pid_t pid, size_t most, struct list *list)
-{
-	struct table *threads = table_new(
-		frame, &(struct settings){ .sort = "cpu",
-					   .by = BY_THREAD,
-					   .idle = true,
-					   .selection = { .pids = &pid, .pid_count = 1 } });
-	size_t count = threads->count > most ? most - 1 : threads->count;
-
-	list_add_line(list);
-	draw_member(list, threads, NULL);
-	for (size_t i = 0; i < count; i++)
-		draw_member(list, threads, threads->lines[i].row);
-	if (count < threads->count) {
-		list_add_line(list);
-		paint_format(ATTR_DIM, "and %zu more; press a for all", threads->count - count);
-	}
-	table_free(threads);
-}
-
-static void draw_threads(struct details *self, const struct details_screen *screen)
-{
-	const struct tui *tui = self->tui;
-	struct frame *frame = tui->table->frame->threads ? tui->table->frame
-			      : !tui->replay && !tui->paused
-				      ? tui->backend->sides[SIDE_THREADS].frame
-				      : NULL;
-	size_t most = screen->all_threads ? SIZE_MAX : (size_t)MAX(paint_height() / 5, 4);
-
-	if (self->row->kind != ROW_TASK || self->row->exited)
-		return;
-	if (frame) {
-		list_threads(frame, self->row->task->pid, most, self->list);
-	} else if (tui->replay || tui->paused) {
-		list_add_line(self->list);
-		list_add_paragraph(self->list, 0, ATTR_DIM,
-				   tui->replay
-					   ? "This recording has no threads; record with -H."
-					   : "Its threads are listed only live; Space goes on.");
-	}
+	snprintf(self->hints, sizeof(self->hints),
+		 "Esc back  Up/Down %s  %s←→ set  w waits  y syscalls  p profile  %sq quit",
+		 answer->count ? "select" : "scroll",
+		 answer_list_selected(answer) ? "Enter go to it  " : "",
+		 is_task ? "a all threads  T top-down  k signal  " : "");
+	self->screen.hints = self->hints;
 }
 
 static void draw(struct tui *tui, struct screen *screen)
 {
-	struct row_charts *charts = &((struct details_screen *)screen)->charts;
-	struct details self = { .list = &screen->list,
-				.tui = tui,
-				.trends = &charts->trends,
-				.row = table_row_in(tui->table, tui->table->frame,
-						    screen->subject) };
-	char cause[CAPTION_MAX];
+	struct details_screen *self = (struct details_screen *)screen;
+	struct subject subject = subject_find(tui, screen->subject);
 
-	list_begin(self.list, header_draw(tui, true));
-	if (self.row)
-		cause_describe(tui->table, self.row, cause);
-	if (self.row && frame_is_total(tui->table->frame)) {
-		trends_free(&charts->trends);
-		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, cause);
-		draw_identity(&self);
-		draw_measurements(&self);
-	} else if (self.row) {
-		row_charts_update(charts, tui, self.row);
-		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, *cause ? cause : " ");
-		draw_identity(&self);
-		row_charts_draw(charts, tui, self.list, true);
-		if (self.row->kind == ROW_SUM)
-			list_processes(tui->table, self.row, self.list);
-		draw_measurements(&self);
-		draw_threads(&self, (struct details_screen *)screen);
-		row_charts_draw(charts, tui, self.list, false);
+	if (!self->lists_threads && !tui->replay && screen->subject->kind == ROW_TASK)
+		self->lists_threads = tui->backend->start_side(
+			tui->backend, SIDE_THREADS,
+			&(struct side_request){ .task = screen->subject->task }, NULL);
+	list_begin(&screen->list, header_draw(tui, true));
+	live_answer_draw(&self->answer, tui, &screen->list, screen->subject, &subject);
+	if (subject.row)
+		row_figures_draw(&self->figures, tui, &screen->list, &subject);
+	else
+		list_add_paragraph(&screen->list, 4, ATTR_WARN, subject.absence);
+	if (!tui->replay)
+		choose_hints(self);
+	subject_release(&subject);
+}
+
+/* They start again when it is next drawn. */
+static void stop_sides(struct details_screen *self, struct tui *tui)
+{
+	live_answer_stop(&self->answer, tui);
+	tui->backend->stop_side(tui->backend, SIDE_THREADS);
+	self->lists_threads = false;
+}
+
+static void go_to_selected(struct details_screen *self, struct tui *tui)
+{
+	const struct answer_item *item = answer_list_selected(&self->answer.list);
+	struct row *row =
+		item ? live_answer_row_of(&self->answer, item->step, self->screen.subject) : NULL;
+
+	if (row) {
+		stop_sides(self, tui);
+		screen_push(tui, &details_screen)->subject = row;
+	} else if (item) {
+		tui_say(tui, "These are its details already.");
 	} else {
-		draw_remark(&self, ATTR_WARN, "This row is gone. Esc goes back to the table.");
+		tui_say(tui, "What was selected is not in the answer any more.");
+		self->answer.list.selection.id = 0;
 	}
-	row_unref(self.row);
 }
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
 {
-	((struct details_screen *)screen)->all_threads ^= input->key == 'a';
-	return header_mouse(tui, input) || list_scroll(&screen->list, input);
+	struct details_screen *self = (struct details_screen *)screen;
+	struct answer_list *answer = &self->answer.list;
+
+	self->figures.lists_all ^= input->key == 'a';
+	if ((input->key == K_ENTER && answer->count && answer->selection.id) ||
+	    answer_list_clicked_again(answer, &screen->list, input)) {
+		go_to_selected(self, tui);
+		return true;
+	}
+	return header_mouse(tui, input) || answer_list_move(answer, &screen->list, input);
 }
 
 static void close_details(struct tui *tui, struct screen *screen)
 {
-	tui->backend->stop_side(tui->backend, SIDE_THREADS);
-	trends_free(&((struct details_screen *)screen)->charts.trends);
+	struct details_screen *self = (struct details_screen *)screen;
+
+	stop_sides(self, tui);
+	live_answer_free(&self->answer);
+	trends_free(&self->figures.charts.trends);
 }
 
 static void open_screen(struct tui *tui, struct row *row)
 {
-	struct screen *screen = row ? screen_open(tui, &details_screen, row) : NULL;
-
-	if (!screen || tui->replay)
-		return;
-	if (row->kind == ROW_TASK)
-		tui->backend->start_side(tui->backend, SIDE_THREADS,
-					 &(struct side_request){ .task = row->task }, NULL);
-	else
-		screen->hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  q quit";
+	if (row)
+		screen_open(tui, &details_screen, row);
 }
 
 const struct screen_type details_screen = {
@@ -340,8 +109,7 @@ const struct screen_type details_screen = {
 	.key = key,
 	.close = close_details,
 	.shows_waits = true,
-	.hints = "Esc back  Up/Down scroll  ←→ set  w waits  p profile  a all threads  T top-down  "
-		 "k signal  q quit",
-	.replay_hints =
-		"Esc back  Up/Down scroll  [] step  n spike  w waits  a all threads  q quit",
+	.shows_figures = true,
+	.replay_hints = "Esc back  Up/Down scroll  [] step  n spike  w waits  a all threads  y "
+			"syscalls  q quit",
 };

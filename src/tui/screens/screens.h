@@ -8,8 +8,8 @@
 void tasks_open(struct tui *tui);
 
 /* These are opened with screen_toggle(). */
-extern const struct screen_type details_screen, waits_screen, topdown_screen, sort_screen,
-	output_screen;
+extern const struct screen_type details_screen, waits_screen, syscalls_screen, topdown_screen,
+	sort_screen, output_screen;
 
 void events_open(struct tui *tui, int unused);
 

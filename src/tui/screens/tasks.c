@@ -1,5 +1,6 @@
 /* The table of tasks, which is the screen at the bottom of the stack. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -53,10 +54,15 @@ static const char *row_hints(const struct tui *tui)
 
 	if (!row)
 		return "";
-	if (row_is_pseudo(row) || row->kind == ROW_CPU || (tui->replay && !waits))
+	if (row_is_pseudo(row) || row->kind == ROW_CPU)
 		return "Enter details  ";
+	if (tui->replay && row->syscalls)
+		return waits ? "Enter details  y syscalls  w waits  "
+			     : "Enter details  y syscalls  ";
 	if (tui->replay)
-		return "Enter details  w waits  ";
+		return waits ? "Enter details  w waits  " : "Enter details  ";
+	if (row->syscalls || row->files)
+		return "Enter details  y syscalls  p profile  ";
 	if (waits)
 		return "Enter details  w waits  p profile  ";
 	if (row->kind == ROW_TASK && columns_find(&tui->table->columns, "retiring_percent"))
@@ -78,9 +84,13 @@ static void choose_hints(const struct tui *tui, char hints[HINTS_MAX])
 		 : tui->range.start ? "r end range  n spike  g group  "
 				    : "n spike  r range  g group  ",
 		 replay ? "" : "g group  ", row_hints(tui), replay ? "G graph  j jump  " : "");
+
+	bool names_y = replay || strstr(hints, "y syscalls");
+
 	text_append(hints, HINTS_MAX,
-		    "<> sort  / filter  %sx explain  H threads  t tree  b baseline  %sq quit",
-		    replay ? "" : "e events  ", replay ? "" : "k signal  ");
+		    "<> sort  / filter  %s%sx explain  H threads  t tree  b baseline  %sq quit",
+		    replay ? "" : "e events  ", names_y ? "" : "y syscalls  ",
+		    replay ? "" : "k signal  ");
 }
 
 static void update_trends(const struct tui *tui, struct trends *trends, int length)

@@ -7,6 +7,7 @@
 #include "pmtop/view/table/wait_summary.h"
 #include "pmtop/view/why/cause.h"
 #include "tui/screens/screens.h"
+#include "tui/subject.h"
 #include "tui/widgets/bar.h"
 #include "tui/widgets/header.h"
 #include "tui/widgets/paint.h"
@@ -158,12 +159,13 @@ static void draw_sites(struct wait_view *self)
 	}
 }
 
-static const char *why_no_waits(const struct tui *tui, const struct row *row)
+static const char *why_no_waits(const struct tui *tui, const struct subject *subject)
 {
-	bool in_set = tui->table->frame->layout->accounts & ACCOUNTS_WAITING;
+	const struct row *row = subject->row;
+	bool in_set = subject->table->frame->layout->accounts & ACCOUNTS_WAITING;
 
 	if (!row)
-		return "This row is gone. Esc goes back to the table.";
+		return subject->absence;
 	if (row_is_pseudo(row) || row->kind == ROW_CPU)
 		return "Only tasks wait, and this row stands for none.";
 	if (tui->replay)
@@ -178,18 +180,18 @@ static const char *why_no_waits(const struct tui *tui, const struct row *row)
 
 static void draw(struct tui *tui, struct screen *screen)
 {
-	struct row *row = table_row_in(tui->table, tui->table->frame, screen->subject);
-	struct wait_view self = { .list = &screen->list, .frame = tui->table->frame, .row = row };
-	const struct task *task = screen->subject->task;
+	struct subject subject = subject_find(tui, screen->subject);
+	const struct row *row = subject.row;
+	struct wait_view self = { .list = &screen->list,
+				  .frame = subject.table->frame,
+				  .row = row };
 	char cause[CAPTION_MAX];
 
 	list_begin(self.list, header_draw(tui, true));
 	list_add_line(self.list);
-	paint_format(ATTR_BOLD, "Waits of %s", task->command);
-	if (task->pid)
-		paint_format(ATTR_BOLD, " (%d)", task_id(task));
+	subject_draw_title("Waits", (row ? row : screen->subject)->task);
 	if (row && wait_summary_make(self.frame, row, &self.summary)) {
-		cause_describe(tui->table, row, cause);
+		cause_describe(subject.table, row, cause);
 		list_add_paragraph(self.list, 0, ATTR_BOLD | ATTR_ACCENT, cause);
 		list_add_paragraph(
 			self.list, 0, ATTR_WARN,
@@ -200,9 +202,9 @@ static void draw(struct tui *tui, struct screen *screen)
 		draw_preemptors(&self);
 		draw_sites(&self);
 	} else {
-		list_add_paragraph(self.list, 4, ATTR_WARN, why_no_waits(tui, row));
+		list_add_paragraph(self.list, 4, ATTR_WARN, why_no_waits(tui, &subject));
 	}
-	row_unref(row);
+	subject_release(&subject);
 }
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
@@ -221,7 +223,8 @@ const struct screen_type waits_screen = {
 	.draw = draw,
 	.key = key,
 	.shows_waits = true,
-	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  O off-CPU stacks  p profile  q "
-		 "quit",
+	.shows_figures = true,
+	.hints = "Esc back  ←→ set  Up/Down scroll  Enter details  O off-CPU stacks  p profile  "
+		 "y syscalls  q quit",
 	.replay_hints = "Esc back  Up/Down scroll  [] step  n spike  Enter details  q quit",
 };

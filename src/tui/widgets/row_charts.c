@@ -11,10 +11,10 @@
 #define WIDTH_MIN (CHART_AXIS_WIDTH + 31 + GAP)
 #define ACROSS_MAX 3
 
-void row_charts_update(struct row_charts *self, const struct tui *tui, struct row *row)
+void row_charts_update(struct row_charts *self, const struct subject *subject)
 {
 	static const char *const basic[] = { "cpu", "rss", "memory" };
-	const struct columns *columns = &tui->table->columns;
+	const struct columns *columns = &subject->table->columns;
 	AUTO_FREE struct trend_key *keys = NULL;
 	size_t count = 0;
 
@@ -23,16 +23,17 @@ void row_charts_update(struct row_charts *self, const struct tui *tui, struct ro
 
 		if (column && column->kind == COLUMN_FIELD)
 			APPEND(keys, count,
-			       (struct trend_key){ row, (size_t)(column - columns->items) });
+			       (struct trend_key){ subject->row,
+						   (size_t)(column - columns->items) });
 	}
 	for (size_t i = 0; i < columns->count; i++)
 		if (columns->items[i].kind != COLUMN_FIELD &&
-		    column_is_figure(&columns->items[i], tui->table->frame->layout))
-			APPEND(keys, count, (struct trend_key){ row, i });
+		    column_is_figure(&columns->items[i], subject->table->frame->layout))
+			APPEND(keys, count, (struct trend_key){ subject->row, i });
 	self->across = (size_t)MIN(MAX(paint_width() / WIDTH_MIN, 1), ACROSS_MAX);
 	self->length = (size_t)MIN(
 		MAX(paint_width() / (int)self->across - CHART_AXIS_WIDTH - GAP, 12), TREND_MAX);
-	trends_update(&self->trends, tui->table, tui->history, keys, count, self->length);
+	trends_update(&self->trends, subject->table, subject->history, keys, count, self->length);
 }
 
 static const char *unit_of(const struct table *table, const struct column *column,
@@ -69,12 +70,12 @@ static void draw_title(const struct table *table, const struct trend *trend,
 	paint_text(paint_attributes_of(&cell), value);
 }
 
-static void draw_across(const struct row_charts *self, const struct tui *tui, struct list *list,
-			const struct trend *const *trends, size_t count)
+static void draw_across(const struct row_charts *self, const struct subject *subject,
+			struct list *list, const struct trend *const *trends, size_t count)
 {
-	const struct table *table = tui->table;
+	const struct table *table = subject->table;
 	int height = MIN(MAX(paint_height() / 11, 2), 5);
-	uint64_t span_ns = trend_span_ns(table, tui->history, self->length);
+	uint64_t span_ns = trend_span_ns(table, subject->history, self->length);
 	struct chart charts[ACROSS_MAX];
 
 	for (size_t i = 0; i < count; i++)
@@ -104,19 +105,19 @@ static bool is_worth_a_chart(const struct table *table, const struct trend *tren
 	return status != STATUS_UNSUPPORTED && status != STATUS_DENIED;
 }
 
-void row_charts_draw(const struct row_charts *self, const struct tui *tui, struct list *list,
-		     bool first_line)
+void row_charts_draw(const struct row_charts *self, const struct subject *subject,
+		     struct list *list, bool first_line)
 {
 	const struct trend *waiting[ACROSS_MAX];
 	size_t count = 0, lines = 0;
 
 	for (size_t i = 0; i < self->trends.count; i++) {
-		if (is_worth_a_chart(tui->table, &self->trends.items[i]))
+		if (is_worth_a_chart(subject->table, &self->trends.items[i]))
 			waiting[count++] = &self->trends.items[i];
 		if (!count || (count < self->across && i + 1 < self->trends.count))
 			continue;
 		if (first_line == !lines++)
-			draw_across(self, tui, list, waiting, count);
+			draw_across(self, subject, list, waiting, count);
 		count = 0;
 	}
 }
