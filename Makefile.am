@@ -57,6 +57,7 @@ libpmtop_a_SOURCES = \
 	src/commands/interactive/interactive.c \
 	src/commands/interactive/screen_backend.c \
 	src/commands/interactive/screen_replay.c \
+	src/commands/interactive/side_engines.c \
 	src/commands/list.c \
 	src/commands/print.c \
 	src/commands/replay.c \
@@ -356,17 +357,22 @@ libpmtop_a_SOURCES = \
 	src/tui/screens/flame_graph.c \
 	src/tui/screens/functions.c \
 	src/tui/screens/help.c \
+	src/tui/screens/live_answer.c \
 	src/tui/screens/profile_state.c \
 	src/tui/screens/sort_menu.c \
 	src/tui/screens/source_view.c \
+	src/tui/screens/syscall_view.c \
 	src/tui/screens/tasks.c \
 	src/tui/screens/topdown_view.c \
 	src/tui/screens/wait_view.c \
 	src/tui/state.c \
+	src/tui/subject.c \
 	src/tui/terminal.c \
 	src/tui/tui.c \
+	src/tui/widgets/answer_list.c \
 	src/tui/widgets/bar.c \
 	src/tui/widgets/breakdown.c \
+	src/tui/widgets/call_table.c \
 	src/tui/widgets/chart.c \
 	src/tui/widgets/column_fit.c \
 	src/tui/widgets/header.c \
@@ -375,6 +381,7 @@ libpmtop_a_SOURCES = \
 	src/tui/widgets/paint.c \
 	src/tui/widgets/prompt.c \
 	src/tui/widgets/row_charts.c \
+	src/tui/widgets/row_figures.c \
 	src/tui/widgets/task_lines.c \
 	src/tui/widgets/timeline.c \
 	src/view/compare/baseline.c \

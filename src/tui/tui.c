@@ -177,8 +177,10 @@ static bool choose_extra_reads(struct tui *tui)
 
 	subject_keep_counted(tui, row);
 	tui->extra = (struct extra_reads){
-		.syscalls_of = syscalls && row->kind == ROW_TASK ? row->task->pid : 0,
-		.syscalls = syscalls && (row->kind == ROW_SUM || row->kind == ROW_TREE),
+		.syscalls_of = syscalls && (row->kind == ROW_TASK || row->kind == ROW_TREE)
+				       ? row->task->pid
+				       : 0,
+		.syscalls = syscalls && row->kind == ROW_SUM,
 		.all_details = subject_is_off_table(tui, row),
 	};
 	return before.syscalls_of != tui->extra.syscalls_of ||

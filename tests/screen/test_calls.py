@@ -41,7 +41,8 @@ def test_y_counts_calls_and_errors(spawn, home, by):
     with Terminal(PMTOP, "-d", 0.2, "--by", by, "-p", work.pid) as terminal:
         terminal.wait(lambda: "caller" in terminal.selected())
         terminal.send("y").wait(lambda: FAILING.search(terminal.text)
-                                and "sleep" in first_call(terminal) and "~" not in terminal.text)
+                                and "sleep" in first_call(terminal))
+        assert "~" not in first_call(terminal)
         assert terminal.line_with("System calls of caller")
         terminal.send("y").wait("COMMAND")
 
@@ -74,7 +75,7 @@ def test_with_the_flag_earlier_intervals_and_replays_have_them(spawn, home):
         terminal.send("y").wait(lambda: FAILING.search(terminal.text))
         assert terminal.send("q").finish() == 0
     with Terminal(PMTOP, "-r", home / "r", "-d", 0.1) as terminal:
-        terminal.wait("y syscalls")
+        terminal.wait("caller")
         terminal.send("y").wait(lambda: FAILING.search(terminal.text))
 
 

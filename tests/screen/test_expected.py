@@ -108,6 +108,16 @@ def test_a_replay(kernel, size, tmp_path):
         expect(terminal.send("j+30s\r"), "range")
 
 
+def test_system_calls_and_files(kernel, size, tmp_path):
+    kernel.fact("calls", 10, 2000).fact("writes", 10, 2000 * 4096)
+    kernel.run("-S", "io", "--syscalls", "-p", 10, "-n", 9, "-w", tmp_path / "r", "-o", "/dev/null")
+    write_lines(tmp_path / "r", rename_machine(tmp_path / "r"))
+    with Terminal(PMTOP, "-r", tmp_path / "r", "-d", 3600, TZ="UTC", **size) as terminal:
+        terminal.wait("highest")
+        expect(terminal.send(" ]]y"), "syscalls")
+        expect(terminal.send("\r"), "files")
+
+
 def test_a_profile(kernel, size, tmp_path):
     kernel.run("-e", "cycles", "-n", 20, "-w", tmp_path / "r", "-o", "/dev/null")
     header, *intervals = rename_machine(tmp_path / "r")
