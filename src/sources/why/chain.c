@@ -11,7 +11,6 @@
 #define DEADLOCK_NS (10 * NS_PER_MS)
 #define TIMED_DEADLOCK_NS (150 * NS_PER_MS)
 
-#define AWAITED_NS (100 * NS_PER_MS) /* how long after a waiter was seen a holder still has one */
 #define OWES_READ_NS (200 * NS_PER_MS)
 
 struct walk {
@@ -213,12 +212,22 @@ static bool owes_answer(struct watch *watch, struct watched_thread *thread)
 	return process->owes_answer;
 }
 
+/* Whether another thread has waited for its lock ever since it was found to hold that. */
+static bool is_awaited_holder(struct watch *watch, const struct watched_thread *thread)
+{
+	const struct watched_thread *waiter =
+		thread->awaited_at ? watched_thread(watch, thread->awaited_by) : NULL;
+
+	return waiter && waiter->wait.what.kind == WHY_LOCK && waiter->round + 1 >= watch->round &&
+	       waiter->still_since <= thread->awaited_at &&
+	       !explain_is_in_call(thread, "accept,accept4");
+}
+
 static bool is_first_owed(struct walk *walk)
 {
 	struct watched_thread *thread = walk->chain->links->thread;
 
-	return (thread->awaited_at >= thread->still_since &&
-		thread->awaited_at + AWAITED_NS > thread->sampled_at) ||
+	return is_awaited_holder(walk->watch, thread) ||
 	       (walk->is_likeliest && owes_answer(walk->watch, thread));
 }
 
@@ -290,8 +299,10 @@ static void walk_to_root(struct walk *walk)
 			close_cycle(walk, next);
 			return;
 		} else {
-			if (next.link == WHY_LINK_HOLDER && !next.is_guess)
-				next.thread->awaited_at = next.thread->sampled_at;
+			if (next.link == WHY_LINK_HOLDER && !next.is_guess) {
+				next.thread->awaited_by = last_link(chain)->thread->tid;
+				next.thread->awaited_at = last_link(chain)->thread->sampled_at;
+			}
 			add_link(walk, next);
 		}
 	}
@@ -320,7 +331,10 @@ void chain_follow(struct watch *watch, struct watched_thread *thread,
 	*chain = (struct chain){ .links = chain->links };
 	watch->chains++;
 	add_link(&walk, (struct chain_link){ .thread = thread });
-	walk_to_root(&walk);
+	if (thread->wait.what.on == WHY_ON_THREAD && thread->process->is_whole_target)
+		chain->end = CHAIN_JOINED;
+	else
+		walk_to_root(&walk);
 	if (chain->links->kind == WHY_SLEEP && !chain->is_owed)
 		chain->is_owed = thread->process->live_count > 1 && is_first_owed(&walk);
 	if (last_link(chain)->is_guess) {

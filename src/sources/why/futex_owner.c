@@ -71,8 +71,8 @@ static pid_t joined_thread(const struct futex *self, bool shared)
 
 	if (self->narrow)
 		return 0;
-	if (shared && word[0] == self->value && is_glibc_thread_id(word))
-		return as_tid(word[0]);
+	if (shared && (word[0] == self->value || !word[0]) && is_glibc_thread_id(word))
+		return as_tid(self->value);
 	/* musl's struct starts with its own address. */
 	if (self->value == CONTENDED &&
 	    (long_at(word - 14) == self->address - 56 || long_at(word - 10) == self->address - 40))
@@ -85,7 +85,7 @@ static bool is_glibc_mutex(const struct futex *self)
 	const uint32_t *word = self->word;
 	uint32_t users = word[self->narrow ? 4 : 3], type = word[self->narrow ? 3 : 4];
 
-	return (self->narrow || self->address % 8 == 0) && word[1] <= UINT16_MAX && users &&
+	return (self->narrow || self->address % 8 == 0) && word[1] <= UINT16_MAX && word[2] <= TID_MAX && users &&
 	       users <= UINT16_MAX && !(type & ~(GLIBC_TYPE_BITS | GLIBC_CEILING_BITS));
 }
 
