@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from support.common import AS_USER, PUBLIC, ROOT, pmtop, until
+from support.common import AS_USER, PUBLIC, ROOT, built_with, pmtop, until
 
 CHAINS = PUBLIC / "chains"
 # On a loaded machine, a thread that never sleeps may spend most of its time waiting for a CPU.
@@ -13,6 +13,8 @@ RUNNABLE = ("running", "queued")
 as_both = pytest.mark.parametrize("who", [
     pytest.param([], id="self"),
     pytest.param(AS_USER, id="user", marks=pytest.mark.skipif(not ROOT, reason="needs root"))])
+
+HAS_STACKS = built_with("LIBDW")
 
 
 def why(*target, prefix=(), duration=0.5, **options):
@@ -39,6 +41,11 @@ def root_of(finding):
 def kinds(finding):
     """Those of its steps, with "running" for any that is runnable."""
     return ["running" if step["kind"] in RUNNABLE else step["kind"] for step in steps(finding)]
+
+
+def assert_in(step, *functions):
+    """Its stack has these functions, where stacks can be read at all."""
+    assert not HAS_STACKS or set(functions) <= set(step.get("stack", [])), step
 
 
 def share_of(answer, *wanted):

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
 #include "sources/why/explain.h"
 #include "sources/why/sample.h"
 #include "sources/why/wait_key.h"
@@ -10,6 +11,10 @@
 /* How long all of a cycle must have stood still. A time limit may yet break it. */
 #define DEADLOCK_NS (10 * NS_PER_MS)
 #define TIMED_DEADLOCK_NS (150 * NS_PER_MS)
+
+/* A long chain is given up after a time. The next walk finds more of it known, and gets further. */
+#define WALK_TIMED_LENGTH 8
+#define WALK_MAX_NS (80 * NS_PER_MS)
 
 #define OWES_READ_NS (200 * NS_PER_MS)
 
@@ -30,6 +35,9 @@ static struct chain_link *last_link(const struct chain *chain)
 static void add_link(struct walk *walk, struct chain_link link)
 {
 	link.kind = link.thread->wait.what.kind;
+	/* A tracer waits for its tracees' events as for children. */
+	if (link.link == WHY_LINK_TRACER && link.kind == WHY_CHILD)
+		link.kind = WHY_IDLE;
 	link.gaps |= link.thread->wait.what.gaps;
 	link.thread->chain_mark = walk->watch->chains;
 	APPEND(walk->chain->links, walk->chain->length, link);
@@ -118,7 +126,7 @@ static struct chain_link find_next(struct walk *walk)
 					    .is_certain = wait->link != WHY_LINK_TRACER };
 	else if (wait->link == WHY_LINK_CHILD || wait->what.other_count)
 		next = find_chosen(walk, last);
-	else if (wait->link != WHY_LINK_HOLDER)
+	else if (wait->link != WHY_LINK_HOLDER && !wait->what.incomplete)
 		return next;
 	if (next.thread && (!sample_thread(walk->watch, next.thread) ||
 			    (next.link == WHY_LINK_HOLDER &&
@@ -218,7 +226,8 @@ static bool is_awaited_holder(struct watch *watch, const struct watched_thread *
 	const struct watched_thread *waiter =
 		thread->awaited_at ? watched_thread(watch, thread->awaited_by) : NULL;
 
-	return waiter && waiter->wait.what.kind == WHY_LOCK && waiter->round + 1 >= watch->round &&
+	return waiter && waiter->wait.what.kind == WHY_LOCK &&
+	       (waiter->round == watch->round || sample_is_current(waiter)) &&
 	       waiter->still_since <= thread->awaited_at &&
 	       !explain_is_in_call(thread, "accept,accept4");
 }
@@ -278,10 +287,15 @@ static bool finds_no_work(const struct walk *walk, const struct chain_link *next
 static void walk_to_root(struct walk *walk)
 {
 	struct chain *chain = walk->chain;
+	uint64_t limit = clock_now() + WALK_MAX_NS;
 
 	for (;;) {
 		if (last_link(chain)->kind == WHY_IDLE && !settle_idle_end(walk))
 			return;
+		if (chain->length > WALK_TIMED_LENGTH && clock_now() > limit) {
+			chain->end = CHAIN_PENDING;
+			return;
+		}
 		walk->rests = walk->has_siblings = false;
 
 		struct chain_link next = find_next(walk);
@@ -325,6 +339,7 @@ static void note_waker(struct watch *watch, struct watched_thread *thread)
 void chain_follow(struct watch *watch, struct watched_thread *thread,
 		  const struct choice *likeliest, struct chain *chain)
 {
+	const struct descriptor_wait *what = &thread->wait.what;
 	struct walk walk = { watch, chain, .is_likeliest = likeliest->thread == thread,
 			     .is_guess = likeliest->is_guess };
 
@@ -341,6 +356,10 @@ void chain_follow(struct watch *watch, struct watched_thread *thread,
 		last_link(chain)->kind = WHY_UNKNOWN;
 		chain->end = CHAIN_PARTIAL;
 	}
+	/* Until a search of its descriptors has ended, it is not even known whether it is idle. */
+	if (what->incomplete && !what->other_count &&
+	    (what->kind == WHY_UNKNOWN || what->may_be_idle))
+		chain->end = CHAIN_PENDING;
 	chain->may_be_idle = thread->wait.what.may_be_idle && !chain->is_owed;
 	if (thread->is_newly_woken)
 		note_waker(watch, thread);

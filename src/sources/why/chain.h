@@ -24,7 +24,7 @@ struct chain {
 		CHAIN_WHOLE,
 		CHAIN_PARTIAL, /* it ends before the root, which other samples may have found */
 		CHAIN_JOINED,  /* the thread only waits for another one of the target */
-		CHAIN_PENDING, /* it may be a deadlock, which the next samples will show */
+		CHAIN_PENDING, /* only the next samples will show what it is, such as a deadlock */
 	} end;
 	pid_t cycle;	  /* of a deadlock: the lowest id of a thread in it; or 0 */
 	bool may_be_idle; /* it is no wait if the root hardly ever runs */

@@ -125,6 +125,14 @@ static struct watched_thread *find_server(struct watch *watch,
 	return found;
 }
 
+/* Whether the thread that serves a waiter has left its work to another, as an event loop does. */
+static bool has_handed_on(const struct watched_thread *server, const struct watched_thread *waiter)
+{
+	return rank_of(server) < RANK_SLEEPS &&
+	       (!waiter->wait.what.may_be_idle || explain_is_polling(server)) &&
+	       sample_is_current(waiter);
+}
+
 static struct choice choose_in(struct watch *watch, pid_t pid, struct watched_thread *waiter,
 			       pid_t preferred)
 {
@@ -149,8 +157,7 @@ static struct choice choose_in(struct watch *watch, pid_t pid, struct watched_th
 		return best;
 	if (!known || known->process != process || rank_of(known) < RANK_SLEEPS)
 		known = find_server(watch, process, waiter);
-	/* An event loop may have handed the work on to another thread. */
-	if (known && (rank_of(known) >= RANK_SLEEPS || best.rank < RANK_SLEEPS))
+	if (known && (best.rank < RANK_SLEEPS || !has_handed_on(known, waiter)))
 		return (struct choice){ known, (int)rank_of(known),
 					.has_idle_threads = best.has_idle_threads,
 					.is_only = best.is_only && known == best.thread };

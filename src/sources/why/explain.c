@@ -191,8 +191,12 @@ static bool explain_descriptors(struct watch *watch, const struct watched_thread
 				 thread->state, thread->function, &thread->call, &what))
 		return false;
 	wait->what = what;
-	wait->link = what.kind == WHY_LOCK ? WHY_LINK_HOLDER : WHY_LINK_PEER;
-	wait->needs_waker = what.kind == WHY_UNKNOWN && !what.gaps && thread->state != 'D';
+	wait->link = what.kind == WHY_LOCK    ? WHY_LINK_HOLDER
+		     : what.kind == WHY_CHILD ? WHY_LINK_CHILD
+					      : WHY_LINK_PEER;
+	wait->child = what.kind == WHY_CHILD ? what.others[0] : 0;
+	wait->needs_waker =
+		what.kind == WHY_UNKNOWN && !what.gaps && !what.incomplete && thread->state != 'D';
 	return true;
 }
 

@@ -85,8 +85,9 @@ static bool is_glibc_mutex(const struct futex *self)
 	const uint32_t *word = self->word;
 	uint32_t users = word[self->narrow ? 4 : 3], type = word[self->narrow ? 3 : 4];
 
-	return (self->narrow || self->address % 8 == 0) && word[1] <= UINT16_MAX && word[2] <= TID_MAX && users &&
-	       users <= UINT16_MAX && !(type & ~(GLIBC_TYPE_BITS | GLIBC_CEILING_BITS));
+	return (self->narrow || self->address % 8 == 0) && word[1] <= UINT16_MAX &&
+	       word[2] <= TID_MAX && users && users <= UINT16_MAX &&
+	       !(type & ~(GLIBC_TYPE_BITS | GLIBC_CEILING_BITS));
 }
 
 /* On a value of 2 in the first futex, it can only be a writer that waits for readers. */
@@ -165,6 +166,9 @@ struct futex_owner futex_owner_read(struct lock_memory *memory, pid_t pid, pid_t
 			      .value = (uint32_t)call->arguments[2],
 			      .word = words + WORDS_BEFORE,
 			      .narrow = system_call_is_32_bit(call) };
+	/* The caller limits the time, so that no wait goes unjudged for want of it. */
+	memory->spent_ns = 0;
+
 	struct futex_owner found = { futex_wait_judge(memory, pid, tid, call), WHY_ON_FUTEX,
 				     self.address, .shared = !(flags & FUTEX_PRIVATE_FLAG),
 				     .timed = call->arguments[3] };

@@ -69,6 +69,11 @@ static bool is_active(const struct watched_thread *thread, uint64_t now)
 	       (thread->state == 'R' || (thread->ran_at && now - thread->ran_at < ACTIVE_NS));
 }
 
+static bool has_had_turn(const struct watched_thread *thread)
+{
+	return thread->process->is_whole_target ? thread->tallied_at : thread->sampled_at;
+}
+
 static void take_turns(struct watched_process *process, bool active, size_t limit, uint64_t now,
 		       struct sample_turn *turn)
 {
@@ -78,7 +83,7 @@ static void take_turns(struct watched_process *process, bool active, size_t limi
 		struct watched_thread *thread = process->threads[ *next %= process->count];
 
 		++*next;
-		if (!thread->gone && thread->sampled_at && is_active(thread, now) == active)
+		if (!thread->gone && has_had_turn(thread) && is_active(thread, now) == active)
 			turn->threads[turn->count++] = thread;
 	}
 }
@@ -90,7 +95,7 @@ static void take_first_turns(const struct watched_process *process, struct sampl
 		struct watched_thread *thread =
 			process->threads[i % 2 ? process->count - 1 - i / 2 : i / 2];
 
-		if (thread->gone || thread->sampled_at)
+		if (thread->gone || has_had_turn(thread))
 			continue;
 		turn->has_more = turn->count == SAMPLE_TURN_MAX;
 		if (!turn->has_more)
@@ -242,7 +247,7 @@ static void note_activity(struct watch *watch, struct watched_thread *thread)
 		thread->was_runnable = true;
 	}
 	process->times_running += thread->state == 'R';
-	if (process->times_running >= RUNNING_SAMPLES_MIN && running >= NS_PER_MS &&
+	if (process->times_running >= RUNNING_SAMPLES_MIN && running + queued >= NS_PER_MS &&
 	    (running + queued > watched / 2 || running > watched / 100))
 		sample_on_cpu(watch, process);
 	else if (process->is_target && recent_sum(&process->running) >
@@ -329,6 +334,23 @@ static void read_sleep(struct watched_thread *thread)
 		thread->call_error = -ENOSYS; /* a kernel thread */
 }
 
+/* Whether what a thread waits on may have changed, though it has slept on. */
+static bool may_have_changed(struct watch *watch, const struct watched_thread *thread)
+{
+	const struct thread_wait *wait = &thread->wait;
+
+	if (wait->futex.stall != STALL_YES)
+		return wait->what.incomplete ||
+		       thread->sampled_at - thread->explained_at > EXPLAIN_AGAIN_NS;
+
+	/* Only its owner lets go of a lock, and reading memory costs more than asking if that ran.
+	 */
+	const struct watched_thread *owner = watched_thread(watch, wait->other_tid);
+
+	return !owner || owner->state == 'R' || owner->still_since > thread->explained_at ||
+	       !has_not_run(owner);
+}
+
 bool sample_thread(struct watch *watch, struct watched_thread *thread)
 {
 	struct watched_process *process = thread->process;
@@ -375,8 +397,7 @@ bool sample_thread(struct watch *watch, struct watched_thread *thread)
 		if (thread->state != 'R')
 			read_sleep(thread);
 	}
-	if (moved || thread->wait.futex.stall == STALL_YES ||
-	    now - thread->explained_at > EXPLAIN_AGAIN_NS)
+	if (moved || may_have_changed(watch, thread))
 		explain_wait(watch, thread);
 	if (moved)
 		note_activity(watch, thread);

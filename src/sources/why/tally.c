@@ -1,5 +1,6 @@
 #include "sources/why/tally.h"
 
+#include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
 #include "sources/why/explain.h"
 #include "sources/why/wait_key.h"
@@ -172,12 +173,27 @@ static void read_stack(struct tally *self, struct watch *watch, struct watched_t
 	self->stacks_ns += MIN(clock_now() - now, STACKS_BURST_NS);
 }
 
+static bool have_same_functions(const struct call_stack *a, const struct call_stack *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if (!text_equal(a->frames[i].symbol, b->frames[i].symbol))
+			return false;
+	return a->count == b->count;
+}
+
 static void add_stack(struct tally_step *step, struct call_stack *stack, uint64_t ns)
 {
 	size_t lightest = 0;
 
 	for (size_t i = 0; i < TALLY_STACKS; i++) {
-		if (call_stack_equal(step->stacks[i].stack, stack)) {
+		struct call_stack **known = &step->stacks[i].stack;
+
+		if (*known && *known != stack && (*known)->lacks_lines &&
+		    have_same_functions(*known, stack)) {
+			call_stack_unref(*known);
+			*known = call_stack_ref(stack);
+		}
+		if (call_stack_equal(*known, stack)) {
 			step->stacks[i].weight += ns;
 			return;
 		}
@@ -207,7 +223,7 @@ static void update_step(struct tally *self, struct watch *watch, struct tally_st
 		step->step.gaps |= link->kind == WHY_IDLE ? 0 : explain_access_gaps(thread);
 		return;
 	}
-	if (!thread->stack_read)
+	if (!thread->stack_read || (thread->stack && thread->stack->lacks_lines))
 		read_stack(self, watch, thread, !step->stacks[0].stack);
 	if (thread->stack_read && thread->stack)
 		add_stack(step, thread->stack, ns);

@@ -72,9 +72,12 @@ static bool has_slept_unseen(const struct watched_thread *thread, uint64_t block
 {
 	struct thread_totals now;
 
-	return blocked > MAX(UNSAMPLED_MIN_NS, recent_sum(&thread->times.watched) / 4) &&
-	       !thread->gone && !proc_thread_switches(thread->process->pid, thread->tid, &now) &&
-	       now.voluntary > thread->first_voluntary;
+	if (thread->gone || !thread->tallied_at ||
+	    blocked < MAX(UNSAMPLED_MIN_NS, recent_sum(&thread->times.watched) / 4))
+		return false;
+	return !thread->was_runnable ||
+	       (!proc_thread_switches(thread->process->pid, thread->tid, &now) &&
+		now.voluntary > thread->first_voluntary);
 }
 
 static void split_thread(struct split *self, struct watched_thread *thread)

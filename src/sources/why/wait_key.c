@@ -32,14 +32,15 @@ uint64_t wait_key_add_name(uint64_t key, const char *name)
 	return key;
 }
 
+/* An answer comes from the port that a server listens on. Other waits may be for its clients. */
 static uint64_t add_socket(uint64_t key, const struct descriptor_wait *what)
 {
 	const char *port = what->object ? strrchr(what->object, ':') : NULL;
 
-	if (!port || (port[1] != '[' && strtoul(port + 1, NULL, 10) < EPHEMERAL_PORT_MIN))
+	if (!port || (what->kind == WHY_PEER && !what->writes) ||
+	    strtoul(port + 1, NULL, 10) < EPHEMERAL_PORT_MIN)
 		return wait_key_add_text(key, what->object);
-	return wait_key_add(add_bytes(key, what->object, (size_t)(port - what->object)),
-			    (uint64_t)what->others[0]);
+	return add_bytes(key, what->object, (size_t)(port - what->object));
 }
 
 uint64_t wait_key(const struct watched_thread *thread)
@@ -53,10 +54,11 @@ uint64_t wait_key(const struct watched_thread *thread)
 	if (wait->futex.address)
 		return wait_key_add(wait_key_add(key, wait->futex.address),
 				    wait->futex.shared ? 0 : (uint64_t)thread->process->pid);
+	if (what->object &&
+	    (text_starts(what->object, "pipe:[") || text_starts(what->object, "socket:[")))
+		return wait_key_add(key, thread->call.arguments[0]);
 	if (what->on == WHY_ON_SOCKET)
 		return add_socket(key, what);
-	if (what->on == WHY_ON_PIPE && what->object && text_starts(what->object, "pipe:"))
-		return wait_key_add(key, thread->call.arguments[0]);
 	if (!what->object && (what->kind == WHY_UNKNOWN || what->kind == WHY_LOCK))
 		return wait_key_add_text(key, thread->function);
 	return wait_key_add_text(key, what->object);

@@ -95,7 +95,7 @@ struct watched_thread {
 
 	/* Evidence from the chains that it was on. */
 	uint64_t awaited_at;  /* when it last held a lock that another waited for */
-	pid_t awaited_by; /* and which thread that was */
+	pid_t awaited_by;     /* and which thread that was */
 	uint64_t served_end;  /* the last socket or pipe that it was found to await for a peer */
 	uint64_t chain_mark;  /* of the last chain */
 	uint64_t waker_for;   /* the key of the wait of which `waker` is wanted */

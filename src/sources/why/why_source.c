@@ -12,6 +12,7 @@
 
 /* A round goes on to no further process after this long, and rests for some times as long. */
 #define ROUND_MAX_NS (8 * NS_PER_MS)
+#define TURN_MAX_NS (50 * NS_PER_MS) /* of one process */
 #define REST_FACTOR 5
 #define REST_MAX_NS (60 * NS_PER_MS)
 
@@ -131,6 +132,7 @@ static void sample_target_thread(struct why_source *self, struct watched_thread 
 static bool sample_target(struct why_source *self, struct watched_process *process)
 {
 	struct watch *watch = &self->watch;
+	uint64_t limit = clock_now() + TURN_MAX_NS;
 	struct sample_turn turn;
 
 	sample_choose(watch, process, &turn);
@@ -139,12 +141,13 @@ static bool sample_target(struct why_source *self, struct watched_process *proce
 
 	struct choice likeliest = choose_in_resting(process);
 
-	if (process->is_whole_target)
-		for (size_t i = 0; i < turn.count; i++)
-			sample_target_thread(self, turn.threads[i], &likeliest);
-	else
-		for (size_t i = 0; i < process->count; i++)
-			sample_target_thread(self, process->threads[i], &likeliest);
+	size_t first = (size_t)nrand48(self->seed);
+
+	for (size_t i = 0;
+	     process->is_whole_target && i < turn.count && (!i || clock_now() < limit); i++)
+		sample_target_thread(self, turn.threads[(first + i) % turn.count], &likeliest);
+	for (size_t i = 0; !process->is_whole_target && i < process->count; i++)
+		sample_target_thread(self, process->threads[i], &likeliest);
 	if (process->is_zombie)
 		watched_end_process(watch, process);
 	tally_merge_gone(watch, process);
