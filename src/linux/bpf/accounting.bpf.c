@@ -7,6 +7,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "linux/bpf/pid_namespace.bpf.h"
 #include "pmtop/linux/bpf/accounting_abi.h"
 
 /* The kernel lets only programs under a GPL-compatible licence read counters. */
@@ -14,14 +15,6 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* The few kernel fields that are needed. libbpf finds their offsets in the running kernel's BTF. */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct upid {
-	int nr;
-	void *ns;
-};
-struct pid {
-	unsigned level;
-	struct upid numbers[1];
-};
 struct kernfs_node {
 	__u64 id;
 	const char *name;
@@ -59,7 +52,6 @@ struct task_struct {
 	char comm[16];
 	__u64 start_boottime;
 	struct task_struct *group_leader, *real_parent;
-	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct cred *real_cred;
 	struct css_set *cgroups;
@@ -87,10 +79,6 @@ enum bpf_func_id___newer {
 #define PF_EXITING 4
 
 const volatile struct accounting_settings settings = { 0 };
-
-/* pmtop's PID namespace. */
-static __u64 own_level;
-static void *own_namespace;
 
 static struct accounting_task empty_task;
 
@@ -133,24 +121,6 @@ struct {
 	__type(key, struct accounting_cgroup_key);
 	__type(value, struct accounting_removed_cgroup);
 } removed_cgroups SEC(".maps");
-
-static __always_inline struct upid *number_at(struct pid *pid, __u64 level)
-{
-	return (void *)((char *)pid + bpf_core_field_offset(pid->numbers) +
-			level * bpf_core_type_size(struct upid));
-}
-
-/* Returns the task's id in pmtop's PID namespace, or 0 if it is not visible there. */
-static __always_inline __u32 visible_id(struct task_struct *task)
-{
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *number = number_at(pid, own_level);
-
-	if (!pid || BPF_CORE_READ(pid, level) < own_level ||
-	    BPF_CORE_READ(number, ns) != own_namespace)
-		return 0;
-	return BPF_CORE_READ(number, nr);
-}
 
 static __always_inline int is_visible(struct task_struct *task)
 {
@@ -410,14 +380,7 @@ int on_command(struct bpf_raw_tracepoint_args *context)
 	struct accounting_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
 
 	if (context->args[0] == ACCOUNTING_LEARN) {
-		struct task_struct *task = (void *)bpf_get_current_task();
-		struct pid *pid = BPF_CORE_READ(task, thread_pid);
-
-		own_level = BPF_CORE_READ(pid, level);
-
-		struct upid *own = number_at(pid, own_level);
-
-		own_namespace = BPF_CORE_READ(own, ns);
+		learn_namespace();
 		return 0;
 	}
 	if (!cpu)

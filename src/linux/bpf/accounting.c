@@ -3,39 +3,38 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "pmtop/base/alloc.h"
-
-#if HAVE_BPF
-
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
-
-#include "linux/bpf/btf_subset.h"
+#include "linux/bpf/program.h"
 #include "pmtop/base/advice.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "pmtop/linux/privilege.h"
 
 #define BATCH 256
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
-/* Generated from accounting.bpf.c. */
-extern const char accounting_object[];
-extern const unsigned long accounting_object_size;
+PROGRAM_DECLARE(accounting);
 
 struct accounting {
-	struct bpf_object *object;
-	struct bpf_link *links[4];
-	int events, cpus, tasks[2], waits[2], removed_cgroups, command;
+	struct program *program;
+	int events, cpus, tasks[2], waits[2], removed_cgroups;
 	size_t counters, task_size;
-	char *batch;
+	char *drained;
+	struct place {
+		uint64_t ids, start_ns;
+		size_t index;
+	} * order;
+	size_t capacity; /* of those two */
 };
 
 bool accounting_available(struct error *error)
 {
-	return access(KERNEL_BTF, R_OK) == 0 ||
+	int result = program_support();
+
+	if (result == -ENOSYS)
+		return error_fail(
+			error,
+			"this pmtop was built without libbpf 1.0 or later, which -a needs; install "
+			"such a libbpf-dev and clang, and build it again");
+	return !result ||
 	       error_fail(error, "-a needs the kernel's BTF, and /sys/kernel/btf/vmlinux is "
 				 "missing; boot a kernel with CONFIG_DEBUG_INFO_BTF, or drop -a");
 }
@@ -55,47 +54,33 @@ static bool explain_failure(int result, struct error *error)
 		strerror(-result));
 }
 
-static struct bpf_map *map_named(const struct accounting *accounting, const char *name)
-{
-	return bpf_object__find_map_by_name(accounting->object, name);
-}
-
-static struct bpf_program *program_named(const struct accounting *accounting, const char *name)
-{
-	return bpf_object__find_program_by_name(accounting->object, name);
-}
-
 static int load(struct accounting *accounting, const struct accounting_settings *settings,
 		size_t cpus, size_t tasks)
 {
-	struct bpf_map *sides[] = { map_named(accounting, "tasks0"),
-				    map_named(accounting, "tasks1") };
-	struct bpf_map *waits[] = { map_named(accounting, "waits0"),
-				    map_named(accounting, "waits1") };
+	static const char *const sides[] = { "tasks0", "tasks1" };
+	static const char *const waits[] = { "waits0", "waits1" };
+	struct program *program = accounting->program;
 
-	bpf_map__set_max_entries(map_named(accounting, "events"),
-				 (__u32)cpus * ACCOUNTING_EVENTS(settings->counters));
-	bpf_map__set_max_entries(map_named(accounting, "cpus"), (__u32)cpus);
-	bpf_program__set_autoload(program_named(accounting, "on_move"), settings->by_cgroup);
+	program_size_map(program, "events", cpus * ACCOUNTING_EVENTS(settings->counters), 0);
+	program_size_map(program, "cpus", cpus, 0);
+	if (!settings->by_cgroup)
+		program_leave_out(program, "on_move");
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		bpf_map__set_max_entries(sides[i], (__u32)tasks);
-		bpf_map__set_value_size(sides[i], (__u32)accounting->task_size);
-		bpf_map__set_max_entries(waits[i], settings->exits ? (__u32)tasks : 1);
+		program_size_map(program, sides[i], tasks, accounting->task_size);
+		program_size_map(program, waits[i], settings->exits ? tasks : 1, 0);
 	}
 
-	int result = bpf_map__set_initial_value(map_named(accounting, ".rodata"), settings,
-						sizeof(*settings));
+	int result = program_load(program, settings, sizeof(*settings));
 
-	if (result || (result = bpf_object__load(accounting->object)))
+	if (result)
 		return result;
-	accounting->events = bpf_map__fd(map_named(accounting, "events"));
-	accounting->cpus = bpf_map__fd(map_named(accounting, "cpus"));
-	accounting->removed_cgroups = bpf_map__fd(map_named(accounting, "removed_cgroups"));
+	accounting->events = program_map(program, "events");
+	accounting->cpus = program_map(program, "cpus");
+	accounting->removed_cgroups = program_map(program, "removed_cgroups");
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
-		accounting->tasks[i] = bpf_map__fd(sides[i]);
-		accounting->waits[i] = bpf_map__fd(waits[i]);
+		accounting->tasks[i] = program_map(program, sides[i]);
+		accounting->waits[i] = program_map(program, waits[i]);
 	}
-	accounting->command = bpf_program__fd(program_named(accounting, "on_command"));
 	return 0;
 }
 
@@ -103,48 +88,10 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 static int command(const struct accounting *accounting, int cpu,
 		   enum accounting_operation operation, unsigned side)
 {
-	__u64 arguments[] = { operation, side };
-	struct bpf_test_run_opts options;
+	uint64_t arguments[] = { operation, side };
 
-	memset(&options, 0, sizeof(options));
-	options.sz = sizeof(options);
-	options.ctx_in = arguments;
-	options.ctx_size_in = sizeof(arguments);
-	options.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU;
-	options.cpu = (__u32)MAX(cpu, 0);
-
-	privilege_raise();
-
-	int result = bpf_prog_test_run_opts(accounting->command, &options);
-
-	privilege_lower();
-
-	return result ? result : options.retval ? -EIO : 0;
-}
-
-static struct bpf_object *open_with(const void *image, const char *btf_path)
-{
-	struct bpf_object_open_opts options;
-
-	memset(&options, 0, sizeof(options));
-	options.sz = sizeof(options);
-	options.btf_custom_path = btf_path;
-	return bpf_object__open_mem(image, accounting_object_size, &options);
-}
-
-/* libbpf reads the file `btf` only when it loads the program, so it can be filled in later. */
-static struct bpf_object *open_program(const void *image, int btf)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", btf);
-
-	struct bpf_object *object = open_with(image, path);
-
-	if (!object || btf_subset_write(KERNEL_BTF, bpf_object__btf(object), btf))
-		return object;
-	bpf_object__close(object);
-	return open_with(image, NULL);
+	return program_run(accounting->program, "on_command", cpu, arguments,
+			   ARRAY_SIZE(arguments));
 }
 
 struct accounting *accounting_new(struct accounting_settings *settings, size_t cpus, size_t tasks,
@@ -154,25 +101,13 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 		return NULL;
 
 	struct accounting *accounting = xcalloc(1, sizeof(*accounting));
-	/* libelf needs it aligned. */
-	AUTO_FREE void *image = xmemdup(accounting_object, accounting_object_size);
-	AUTO_CLOSE int btf = memfd_create("btf", MFD_CLOEXEC);
 
-	if (!getenv("LIBBPF_LOG_LEVEL"))
-		libbpf_set_print(NULL);
 	accounting->counters = settings->counters;
 	accounting->task_size = offsetof(struct accounting_task, sums.counters) +
 				settings->counters * sizeof(struct accounting_counter);
-	/* Entries are shorter than the struct, so leave room to read the last as a whole one. */
-	accounting->batch =
-		xcalloc(1, BATCH * accounting->task_size + sizeof(struct accounting_task));
-	accounting->object = open_program(image, btf);
+	accounting->program = PROGRAM_OPEN(accounting);
 
-	privilege_raise();
-
-	int result = accounting->object ? load(accounting, settings, cpus, tasks) : -errno;
-
-	privilege_lower();
+	int result = accounting->program ? load(accounting, settings, cpus, tasks) : -errno;
 
 	if (!result && !(result = command(accounting, -1, ACCOUNTING_LEARN, 0)))
 		return accounting;
@@ -186,19 +121,14 @@ struct accounting *accounting_new(struct accounting_settings *settings, size_t c
 
 bool accounting_attach(struct accounting *accounting, struct error *error)
 {
-	static const char *const programs[] = { "on_exit", "on_rmdir", "on_move", "on_switch" };
+	static const char *const functions[] = { "on_exit", "on_rmdir", "on_move", "on_switch" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(programs); i++) {
-		const struct bpf_program *program = program_named(accounting, programs[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		int result = program_attach(accounting->program, functions[i]);
 
-		if (!bpf_program__autoload(program))
-			continue;
-		privilege_raise();
-		accounting->links[i] = bpf_program__attach(program);
-		privilege_lower();
 		/* A kernel without cgroups lacks that tracepoint. */
-		if (!accounting->links[i] && !text_equal(programs[i], "on_rmdir"))
-			return explain_failure(-errno, error);
+		if (result && !text_equal(functions[i], "on_rmdir"))
+			return explain_failure(result, error);
 	}
 	return true;
 }
@@ -207,10 +137,9 @@ void accounting_free(struct accounting *accounting)
 {
 	if (!accounting)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(accounting->links); i++)
-		bpf_link__destroy(accounting->links[i]);
-	bpf_object__close(accounting->object);
-	free(accounting->batch);
+	program_free(accounting->program);
+	free(accounting->drained);
+	free(accounting->order);
 	free(accounting);
 }
 
@@ -218,66 +147,80 @@ int accounting_set_counter(struct accounting *accounting, int cpu, size_t counte
 {
 	__u32 index = (__u32)((size_t)cpu * ACCOUNTING_EVENTS(accounting->counters) + counter);
 
-	privilege_raise();
-
-	int result = fd < 0 ? bpf_map_delete_elem(accounting->events, &index)
-			    : bpf_map_update_elem(accounting->events, &index, &fd, BPF_ANY);
-
-	privilege_lower();
-	return result;
+	return fd < 0 ? program_map_delete(accounting->events, &index)
+		      : program_map_update(accounting->events, &index, &fd);
 }
 
 int accounting_run(struct accounting *accounting, int cpu, enum accounting_operation operation,
 		   unsigned side, struct accounting_cpu *state)
 {
 	int result = command(accounting, cpu, operation, side);
-	privilege_raise();
-
-	int found = bpf_map_lookup_elem(accounting->cpus, &cpu, state);
+	int found = program_map_lookup(accounting->cpus, &cpu, state);
 
 	if (result == -ENXIO && !found) {
 		state->side = side;
 		memcpy(state->published, state->live, sizeof(state->published));
-		bpf_map_update_elem(accounting->cpus, &cpu, state, BPF_ANY);
+		program_map_update(accounting->cpus, &cpu, state);
 	}
-	privilege_lower();
 	return found ? found : result;
 }
 
-/*
- * Takes up to BATCH entries out of a map. `position` is 0 at first. Returns -ENOENT with the last.
- */
-static int take_batch(int map, uint64_t *position, void *keys, void *values, __u32 *count)
+/* Takes up to BATCH entries out of a map. */
+static int take_batch(int map, uint64_t *position, void *keys, void *values, uint32_t *count)
 {
-	__u32 from = (__u32)*position, next = 0;
-
 	*count = BATCH;
-	privilege_raise();
-
-	int result = bpf_map_lookup_and_delete_batch(map, *position ? &from : NULL, &next, keys,
-						     values, count, NULL);
-
-	privilege_lower();
-	*position = next;
-	*count = !result || result == -ENOENT ? *count : 0;
-	return result;
+	return program_map_batch(map, true, position, keys, values, count);
 }
 
-int accounting_drain(struct accounting *accounting, unsigned side,
-		     void (*take)(const struct accounting_task *task, void *context), void *context)
+static const struct accounting_task *task_at(const struct accounting *accounting, size_t index)
+{
+	return (const void *)(accounting->drained + index * accounting->task_size);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct place *a = left, *b = right;
+
+	return a->ids != b->ids ? COMPARE(a->ids, b->ids) : COMPARE(a->start_ns, b->start_ns);
+}
+
+static void make_room(struct accounting *accounting, size_t count)
+{
+	if (count <= accounting->capacity)
+		return;
+	accounting->capacity = count;
+	/* Entries are shorter than the struct, so leave room to read the last as a whole one. */
+	accounting->drained =
+		xresize(accounting->drained, 1,
+			count * accounting->task_size + sizeof(struct accounting_task));
+	accounting->order = xresize(accounting->order, count, sizeof(*accounting->order));
+}
+
+int accounting_drain(struct accounting *accounting, unsigned side, size_t *count)
 {
 	struct accounting_key keys[BATCH];
 	int result = 0;
-	__u32 count;
+	uint32_t taken;
 
-	for (uint64_t position = 0; !result;) {
-		result = take_batch(accounting->tasks[side], &position, keys, accounting->batch,
-				    &count);
-		for (size_t i = 0; i < count; i++)
-			take((const void *)(accounting->batch + i * accounting->task_size),
-			     context);
+	*count = 0;
+	for (uint64_t position = 0; !result; *count += taken) {
+		make_room(accounting, *count + BATCH);
+		result = take_batch(accounting->tasks[side], &position, keys,
+				    accounting->drained + *count * accounting->task_size, &taken);
+		for (size_t i = *count; i < *count + taken; i++) {
+			const struct accounting_identity *who = &task_at(accounting, i)->who;
+
+			accounting->order[i] = (struct place){ (uint64_t)who->pid << 32 | who->tid,
+							       who->start_ns, i };
+		}
 	}
+	sort_array(accounting->order, *count, sizeof(*accounting->order), compare_places);
 	return result == -ENOENT ? 0 : result;
+}
+
+const struct accounting_task *accounting_drained(const struct accounting *accounting, size_t index)
+{
+	return task_at(accounting, accounting->order[index].index);
 }
 
 int accounting_drain_waits(struct accounting *accounting, unsigned side,
@@ -301,71 +244,5 @@ bool accounting_find_removed_cgroup(struct accounting *accounting, bool v1, uint
 {
 	struct accounting_cgroup_key key = { v1, id };
 
-	privilege_raise();
-
-	int result = bpf_map_lookup_elem(accounting->removed_cgroups, &key, cgroup);
-
-	privilege_lower();
-	return result == 0;
+	return !program_map_lookup(accounting->removed_cgroups, &key, cgroup);
 }
-
-#else
-
-bool accounting_available(struct error *error)
-{
-	return error_fail(
-		error, "this pmtop was built without libbpf 1.0 or later, which -a needs; install "
-		       "such a libbpf-dev and clang, and build it again");
-}
-
-struct accounting *accounting_new(UNUSED struct accounting_settings *settings, UNUSED size_t cpus,
-				  UNUSED size_t tasks, struct error *error)
-{
-	accounting_available(error);
-	return NULL;
-}
-
-/* accounting_new() always fails in this build, so the functions below are never called. */
-bool accounting_attach(UNUSED struct accounting *accounting, struct error *error)
-{
-	return accounting_available(error);
-}
-
-void accounting_free(UNUSED struct accounting *accounting)
-{
-}
-
-int accounting_set_counter(UNUSED struct accounting *accounting, UNUSED int cpu,
-			   UNUSED size_t counter, UNUSED int fd)
-{
-	return -ENOSYS;
-}
-
-int accounting_run(UNUSED struct accounting *accounting, UNUSED int cpu,
-		   UNUSED enum accounting_operation operation, UNUSED unsigned side,
-		   UNUSED struct accounting_cpu *state)
-{
-	return -ENOSYS;
-}
-
-int accounting_drain(UNUSED struct accounting *accounting, UNUSED unsigned side,
-		     UNUSED void (*take)(const struct accounting_task *task, void *context),
-		     UNUSED void *context)
-{
-	return -ENOSYS;
-}
-
-int accounting_drain_waits(UNUSED struct accounting *accounting, UNUSED unsigned side,
-			   UNUSED accounting_wait_taker *take, UNUSED void *context)
-{
-	return -ENOSYS;
-}
-
-bool accounting_find_removed_cgroup(UNUSED struct accounting *accounting, UNUSED bool v1,
-				    UNUSED uint64_t id,
-				    UNUSED struct accounting_removed_cgroup *cgroup)
-{
-	return false;
-}
-
-#endif

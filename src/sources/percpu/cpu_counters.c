@@ -39,7 +39,6 @@ struct cpu_counters {
 	struct accounting_settings settings;
 	uint64_t blind[ACCOUNTING_CPU_WORDS]; /* CPUs that ran without counters in this interval */
 	struct task *names[ACCOUNTING_CPU], *nobody;
-	struct cpu_interval *interval; /* being filled */
 	struct pmus fresh_pmus; /* read in this refresh, if a CPU needed them; else all zeros */
 };
 
@@ -354,7 +353,7 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 	const struct plan *plan = self->plan;
 	struct row *row = row_new(plan->layout, kind, task, STATUS_OK);
 	AUTO_FREE struct accumulator *accumulators =
-		xcalloc(row->slot_count, sizeof(*accumulators));
+		plan->group_count ? xcalloc(row->slot_count, sizeof(*accumulators)) : NULL;
 	uint64_t words[(GROUP_WORDS + 1) * ACCOUNTING_COUNTERS_MAX], *next = words;
 	size_t first = 0;
 	double time_shares[CORE_TYPES_MAX] = { 0 };
@@ -371,8 +370,10 @@ static struct row *make_row(const struct cpu_counters *self, enum row_kind kind,
 			put_hardware_group(self, leader, group->count,
 					   by_type ? all_ns : leader->enabled_ns, next);
 	}
-	deltas_accumulate(plan, words, time_shares, accumulators, row);
-	deltas_store(plan, accumulators, row);
+	if (accumulators) {
+		deltas_accumulate(plan, words, time_shares, accumulators, row);
+		deltas_store(plan, accumulators, row);
+	}
 	row->ran = true;
 	row->cpu_ns = sums->cpu_ns;
 	row->partial = blind;
@@ -414,7 +415,7 @@ static bool is_frozen(const struct cpu_counters *self, const struct cpu *cpu,
 }
 
 static void read_cpu(struct cpu_counters *self, int number, struct accounting_sums *buckets,
-		     struct frame *frame)
+		     struct frame *frame, struct cpu_interval *interval)
 {
 	struct cpu *cpu = &self->cpus[number];
 	struct accounting_sums gain = { 0 };
@@ -422,7 +423,7 @@ static void read_cpu(struct cpu_counters *self, int number, struct accounting_su
 	int result = accounting_run(self->accounting, number, ACCOUNTING_FLUSH, self->side, &state);
 
 	if (result && result != -ENXIO) {
-		self->interval->failed = true;
+		interval->failed = true;
 		return;
 	}
 
@@ -450,9 +451,9 @@ static void read_cpu(struct cpu_counters *self, int number, struct accounting_su
 		close_cpu(self, number);
 }
 
-static void take_task(const struct accounting_task *task, void *context)
+static void add_task(const struct cpu_counters *self, const struct accounting_task *task,
+		     struct cpu_interval *interval)
 {
-	struct cpu_counters *self = context;
 	struct accounted_task accounted = { .who = task->who };
 	bool blind = false;
 
@@ -462,16 +463,18 @@ static void take_task(const struct accounting_task *task, void *context)
 	}
 	accounted.row = make_row(self, task->who.is_cgroup ? ROW_SUM : ROW_TASK, self->nobody,
 				 &task->sums, blind);
-	APPEND(self->interval->tasks, self->interval->count, accounted);
+	interval->tasks[interval->count++] = accounted;
 }
 
-static int compare_tasks(const void *left, const void *right)
+/* Rows that are made in order lie in order in memory, which speeds up every later pass. */
+static void read_tasks(struct cpu_counters *self, struct cpu_interval *interval)
 {
-	const struct accounting_identity *a = left, *b = right;
+	size_t count;
 
-	return a->pid != b->pid	  ? COMPARE(a->pid, b->pid)
-	       : a->tid != b->tid ? COMPARE(a->tid, b->tid)
-				  : COMPARE(a->start_ns, b->start_ns);
+	interval->failed |= accounting_drain(self->accounting, !self->side, &count) != 0;
+	interval->tasks = xresize(NULL, count, sizeof(*interval->tasks));
+	for (size_t i = 0; i < count; i++)
+		add_task(self, accounting_drained(self->accounting, i), interval);
 }
 
 static bool in_lockstep(const struct row *task, const struct row *cpu)
@@ -520,16 +523,14 @@ void cpu_counters_read(struct cpu_counters *self, struct frame *frame,
 	bool blind = false;
 
 	*interval = (struct cpu_interval){ 0 };
-	self->interval = interval;
 	self->side = !self->side;
 	memset(self->blind, 0, sizeof(self->blind));
 	for (size_t number = 0; number < self->cpu_count; number++)
 		if (is_chosen(self, number))
-			read_cpu(self, (int)number, buckets, frame);
-	interval->failed |= accounting_drain(self->accounting, !self->side, take_task, self) != 0;
+			read_cpu(self, (int)number, buckets, frame, interval);
+	read_tasks(self, interval);
 	if (needs_exits(self->plan))
 		bpf_waits_read(&interval->waits, self->accounting, !self->side, self->task_max);
-	sort_array(interval->tasks, interval->count, sizeof(*interval->tasks), compare_tasks);
 	for (size_t i = 0; i < frame->cpu_count; i++) {
 		review_cpu(self, interval, frame->cpus[i]);
 		blind |= frame->cpus[i]->partial;

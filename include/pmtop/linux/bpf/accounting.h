@@ -35,14 +35,13 @@ int accounting_run(struct accounting *accounting, int cpu, enum accounting_opera
 		   unsigned side, struct accounting_cpu *state);
 
 /*
- * Empties task map `side`, which no CPU may be writing to, and calls `take` for each entry. An
- * entry is valid only during that call.
+ * Empties task map `side`, which no CPU may be writing to. Until the next call, the second function
+ * gives its *count entries, by process, thread and start.
  */
-int accounting_drain(struct accounting *accounting, unsigned side,
-		     void (*take)(const struct accounting_task *task, void *context),
-		     void *context);
+int accounting_drain(struct accounting *accounting, unsigned side, size_t *count);
+const struct accounting_task *accounting_drained(const struct accounting *accounting, size_t index);
 
-/* The same for the map of preemptions and exits. */
+/* Empties the map of preemptions and exits. An entry is valid only during its call of `take`. */
 typedef void accounting_wait_taker(const struct accounting_wait_key *key,
 				   const struct accounting_wait *wait, void *context);
 int accounting_drain_waits(struct accounting *accounting, unsigned side,
