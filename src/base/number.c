@@ -51,11 +51,38 @@ const char *number_compact(char out[NUMBER_TEXT], double value)
 	return out;
 }
 
+/* A screen has hundreds of such numbers. It leaves near ties to printf, which rounds exactly. */
+static bool write_small(char out[NUMBER_TEXT], double value, int decimals)
+{
+	static const double scales[] = { 1, 10, 100 };
+
+	if (signbit(value) || isnan(value) || (size_t)decimals >= ARRAY_SIZE(scales))
+		return false;
+
+	double scaled = value * scales[decimals];
+	unsigned digits = (unsigned)(scaled + 0.5);
+	char text[16], *first = text + sizeof(text);
+
+	if (fabs(scaled - digits) > 0.4999)
+		return false;
+	*--first = '\0';
+	for (int place = 0; digits || place <= decimals; place++, digits /= 10) {
+		if (place && place == decimals)
+			*--first = '.';
+		*--first = (char)('0' + digits % 10);
+	}
+	text_copy(out, NUMBER_TEXT, first);
+	return true;
+}
+
 const char *number_fixed(char out[NUMBER_TEXT], double value, int decimals)
 {
 	if (fabs(value) >= 10000)
 		return number_compact(out, value);
-	snprintf(out, NUMBER_TEXT, "%.*f", fabs(value) >= 999.5 ? 0 : decimals, value);
+	if (fabs(value) >= 999.5)
+		decimals = 0;
+	if (!write_small(out, value, decimals))
+		snprintf(out, NUMBER_TEXT, "%.*f", decimals, value);
 	return out;
 }
 

@@ -218,10 +218,15 @@ void fields_add(struct row *sum, const struct row *row, bool first_of_process)
 		if (field->sum == SUM_NONE || (field->sum == SUM_PER_PROCESS && !first_of_process))
 			continue;
 
-		uint64_t before = field_number(field, sum), added = field_number(field, row);
+		uint64_t added = field_number(field, row);
+
+		if (!added)
+			continue;
+
+		uint64_t before = field_number(field, sum);
 
 		field_set_number(field, sum, add_capped(before, added));
-		if (field->read == read_rss && before && added)
+		if (field->read == read_rss && before)
 			sum->rss_summed = true;
 	}
 }

@@ -128,6 +128,8 @@ void frame_finish(struct frame *frame)
 	uint64_t sleepers = 0;
 	struct row_sum sum = row_sum_start(frame->layout, frame_interval(frame), ROW_SUM, nobody);
 
+	/* Nothing shows them, and they would lack the sleepers'. */
+	sum.without_details = true;
 	for (size_t i = 0; i < frame->row_count; i++) {
 		const struct row *row = frame->rows[i];
 
@@ -155,9 +157,6 @@ void frame_finish(struct frame *frame)
 	add_sleepers(&sum, sleepers);
 
 	struct row *total = row_sum_finish(&sum);
-
-	/* Nothing shows them, and they would lack the sleepers'. */
-	row_clear_details(total);
 
 	frame->ran = (size_t)total->tasks;
 	if (frame->total)

@@ -52,7 +52,8 @@ void row_sum_add(struct row_sum *sum, const struct row *row)
 	}
 	for (size_t slot = 0; slot < result->slot_count; slot++)
 		add_slot(sum, row, slot);
-	sum->details_lacking |= row_add_details(result, row, sum->interval.span_ns, false);
+	if (!sum->without_details)
+		sum->details_lacking |= row_add_details(result, row, sum->interval.span_ns, false);
 }
 
 struct row *row_sum_finish(struct row_sum *sum)

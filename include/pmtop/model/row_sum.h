@@ -11,6 +11,7 @@ struct row_sum {
 	struct accumulator *accumulators; /* by slot */
 	pid_t last_ran, last_live;	  /* the processes of the latest such rows */
 	unsigned details_lacking;	  /* from row_add_details() */
+	bool without_details;		  /* for the caller to set */
 };
 
 struct row_sum row_sum_start(const struct layout *layout, struct interval interval,

@@ -1,6 +1,7 @@
 /* The functions of view/table/cell.h that write a cell for people. */
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
@@ -35,8 +36,8 @@ static const char *format_bytes(char out[NUMBER_TEXT], const struct cell *cell)
 		bytes /= 1024;
 	if (marked)
 		bytes = bytes <= 9.9 ? round_off(bytes * 10) / 10 : round_off(bytes);
-	snprintf(out, NUMBER_TEXT, "%.*f%c", bytes > 0 && bytes < (marked ? 9.95 : 99.95) ? 1 : 0,
-		 bytes, *unit);
+	number_fixed(out, bytes, bytes > 0 && bytes < (marked ? 9.95 : 99.95) ? 1 : 0);
+	text_copy(out + strlen(out), 2, unit);
 	return out;
 }
 
@@ -64,6 +65,8 @@ static const char *format_number(char out[NUMBER_TEXT], const struct cell *cell,
 	case STYLE_BYTES:
 		return format_bytes(out, cell);
 	default:
+		if (fabs(value) < 9999)
+			return number_fixed(out, value, 0);
 		snprintf(out, NUMBER_TEXT, "%.0f", value);
 		return out;
 	}
@@ -78,10 +81,13 @@ const char *cell_format(const struct cell *cell, enum cell_style style, char out
 	if (isnan(cell->value))
 		return cell_sign(cell->status);
 	text_copy(out, NUMBER_TEXT, cell_mark(cell));
+
+	size_t used = strlen(out), room = NUMBER_TEXT - used;
+
 	if (cell->text)
-		text_append(out, NUMBER_TEXT, "%.*s", (int)cell->text_length, cell->text);
+		text_copy(out + used, MIN(room, cell->text_length + 1), cell->text);
 	else
-		text_append(out, NUMBER_TEXT, "%s", format_number(number, cell, style));
+		text_copy(out + used, room, format_number(number, cell, style));
 	return out;
 }
 
