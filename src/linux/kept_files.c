@@ -9,34 +9,40 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/hash.h"
 
-#define IDLE_SWEEPS_MAX 3
+#define REFRESHES_A_SWEEP 4
 
-/* The kernel holds a page for each, so this is 16 MiB. */
-#define KEPT_MAX 4096
+/* The kernel holds a page for each, so this is 32 MiB. */
+#define KEPT_MAX 8192
 
 static const char *const names[] = { [KEPT_STAT] = "stat",
 				     [KEPT_STATM] = "statm",
 				     [KEPT_SCHED] = "sched",
-				     [KEPT_SCHEDSTAT] = "schedstat" };
+				     [KEPT_SCHEDSTAT] = "schedstat",
+				     [KEPT_WCHAN] = "wchan" };
 
 struct kept {
 	struct kept_key {
 		pid_t pid, tid;
 		enum kept_file file;
 	} key;
-	int fd; /* -1 until it is read a second time */
-	unsigned idle_sweeps;
+	int fd;	   /* -1 until it is read a second time */
+	bool used; /* since the last sweep */
 	UT_hash_handle hh;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kept *files;
 
+/* Each refresh reads them in the same order, so the one after the last is likely to be next. */
+static struct kept *likely;
+
 /* The kernel gives out the lowest free number, so one of this or more means that few are left. */
 static size_t scarce_from;
 
 static void forget(struct kept *kept)
 {
+	if (kept == likely)
+		likely = NULL;
 	close_if_open(&kept->fd);
 	HASH_DEL(files, kept); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	free(kept);
@@ -45,13 +51,18 @@ static void forget(struct kept *kept)
 /* Returns the file's entry if it has been asked for before. */
 static struct kept *find_or_note(const struct kept_key *key)
 {
-	struct kept *kept;
+	struct kept *kept = likely;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
-	HASH_FIND(hh, files, key, sizeof(*key), kept);
+	if (!kept || memcmp(&kept->key, key, sizeof(*key)) != 0)
+		/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): by bytes */
+		HASH_FIND(hh, files, key, sizeof(*key), kept);
+	if (kept) {
+		likely = kept->hh.next;
+		__builtin_prefetch(likely);
+	}
 	if (kept || !scarce_from || HASH_COUNT(files) >= KEPT_MAX)
 		return kept;
-	kept = xmemdup(&(struct kept){ .key = *key, .fd = -1 }, sizeof(*kept));
+	kept = xmemdup(&(struct kept){ .key = *key, .fd = -1, .used = true }, sizeof(*kept));
 	HASH_ADD(hh, files, key, sizeof(*key), kept);
 	return NULL;
 }
@@ -74,7 +85,7 @@ static bool read_kept(struct kept *kept, char *out, size_t size, uid_t *owner)
 	out[got] = '\0';
 	if (owner)
 		*owner = status.st_uid;
-	kept->idle_sweeps = 0;
+	kept->used = true;
 	return true;
 }
 
@@ -123,12 +134,16 @@ void kept_files_make_way(int fd)
 
 void kept_files_sweep(void)
 {
+	static unsigned refreshes;
 	struct kept *kept, *next;
 
 	pthread_mutex_lock(&lock);
-	HASH_ITER(hh, files, kept, next) {
-		if (++kept->idle_sweeps > IDLE_SWEEPS_MAX)
-			forget(kept);
-	}
+	if (++refreshes % REFRESHES_A_SWEEP == 0)
+		HASH_ITER(hh, files, kept, next) {
+			if (kept->used)
+				kept->used = false;
+			else
+				forget(kept);
+		}
 	pthread_mutex_unlock(&lock);
 }

@@ -24,10 +24,17 @@ bool proc_thread_has(const char *file)
 	return access(proc_file_path(path, getpid(), 0, file), F_OK) == 0;
 }
 
+/* For the files of which a process's is its leader's. The shorter path is quicker to open. */
+static pid_t unless_leader(pid_t pid, pid_t tid)
+{
+	return tid == pid ? 0 : tid;
+}
+
 int proc_thread_schedstat(pid_t pid, pid_t tid, struct thread_totals *totals)
 {
 	char text[96], *rest = text;
-	int result = kept_file_read(pid, tid, KEPT_SCHEDSTAT, text, sizeof(text), NULL);
+	int result = kept_file_read(pid, unless_leader(pid, tid), KEPT_SCHEDSTAT, text,
+				    sizeof(text), NULL);
 
 	totals->cpu_ns = strtoull(rest, &rest, 10);
 	totals->queued_ns = strtoull(rest, &rest, 10);
@@ -64,7 +71,7 @@ static void keep_name(char *function)
 
 int proc_thread_wchan(pid_t pid, pid_t tid, char *function, size_t size)
 {
-	int result = proc_file_read(pid, tid, "wchan", function, size, NULL);
+	int result = kept_file_read(pid, unless_leader(pid, tid), KEPT_WCHAN, function, size, NULL);
 
 	keep_name(function);
 	return result;

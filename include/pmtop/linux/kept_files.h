@@ -7,12 +7,13 @@
 
 #include <sys/types.h>
 
-/* Anyone may read these, so a descriptor gives no more than opening the file again would. */
+/* Anyone may open these, so a descriptor gives no more than opening the file again would. */
 enum kept_file {
 	KEPT_STAT,
 	KEPT_STATM,
 	KEPT_SCHED,
 	KEPT_SCHEDSTAT,
+	KEPT_WCHAN, /* the kernel checks the reader's rights at each read */
 };
 
 /*

@@ -17,10 +17,19 @@
  */
 #define FEW_ROWS 32
 
+/*
+ * A BPF iterator costs a third as much for each thread as /proc does, but it goes through them all,
+ * and has to be loaded. It is unloaded when it has not been needed for some refreshes.
+ */
+#define STATES_ROWS_MIN 512
+#define STATES_SHARE_MIN 3
+#define STATES_UNNEEDED_MAX 60
+
 void accounts_free(struct accounts *self)
 {
 	sleep_poller_clear(&self->poller);
 	call_accounts_free(&self->calls);
+	thread_states_free(&self->states);
 	quotas_free(&self->quotas);
 	sleep_sites_free(&self->sites);
 }
@@ -32,7 +41,7 @@ static bool is_watched(const struct accounts *self, const struct task_entry *ent
 }
 
 /* An idle row is shared with earlier frames, so the frame gets a copy of it. */
-static void read_row(struct accounts *self, struct task_entry *entry, struct row **place)
+static void read_accounts(struct accounts *self, struct task_entry *entry, struct row **place)
 {
 	struct row *row = (*place)->ran ? *place : row_copy(*place);
 	bool sleeps;
@@ -57,12 +66,44 @@ static void read_row(struct accounts *self, struct task_entry *entry, struct row
 	*place = row;
 }
 
+static void read_row(struct accounts *self, struct refresh *refresh, size_t index)
+{
+	struct task_entry *entry = refresh->entries[index];
+	struct row **place = &refresh->frame->rows[index];
+	bool is_left = entry->stale && self->reads_details;
+
+	if (is_left && (is_watched(self, entry) ||
+			task_account_needs_details(&self->context, entry, *place))) {
+		refresh_read_details(refresh, index);
+		is_left = false;
+	}
+	read_accounts(self, entry, place);
+	if (is_left && task_account_saw_exit(entry))
+		refresh_read_details(refresh, index);
+}
+
 static bool is_settled(const struct accounts *self, const struct task_entry *entry,
 		       const struct row *row)
 {
 	return !row->ran && (self->context.accounts & ACCOUNTS_WAITING
 				     ? row->sleepers
 				     : entry->account && !task_has_exited(entry));
+}
+
+/* After a second of sleep none of this is cached, and the misses cost more than the work. */
+static void prefetch_ahead(const struct refresh *refresh, size_t index)
+{
+	const size_t ahead = 4, line = 64;
+
+	if (index + ahead >= refresh->frame->row_count || !refresh->frame->rows[index + ahead]->ran)
+		return;
+
+	const char *account = (const char *)refresh->entries[index + ahead]->account;
+
+	for (size_t at = 0;
+	     account && at < sizeof(struct task_account) + sizeof(struct thread_account);
+	     at += line)
+		__builtin_prefetch(account + at, 1);
 }
 
 /* The rows of the process `done` have been read already. */
@@ -76,15 +117,18 @@ static void read_rows(struct accounts *self, struct refresh *refresh, pid_t done
 		struct task_entry *entry = refresh->entries[i];
 		bool in_turn = waiting && i >= first && rechecks < RECHECKS;
 
+		prefetch_ahead(refresh, i);
 		if (in_turn) {
 			rechecks += entry->account ? entry->account->count : 1;
 			self->next_recheck = i + 1;
 		}
-		if ((done && entry->pid == done) ||
-		    (!in_turn && is_settled(self, entry, frame->rows[i])))
+		if (done && entry->pid == done)
+			continue;
+		if (is_settled(self, entry, frame->rows[i]) &&
+		    (!in_turn || (frame->row_count > FEW_ROWS && task_account_sleeps_on(entry))))
 			continue;
 		self->context.recheck = in_turn;
-		read_row(self, entry, &frame->rows[i]);
+		read_row(self, refresh, i);
 		if (waiting && (self->context.sees_others || entry->task->uid == self->context.uid))
 			sleep_poller_add(&self->poller, entry, is_watched(self, entry),
 					 frame->row_count <= FEW_ROWS);
@@ -101,7 +145,7 @@ static void read_focus(struct accounts *self, struct refresh *refresh)
 	for (size_t i = 0; i < refresh->frame->row_count; i++) {
 		if (refresh->entries[i]->pid != self->focus)
 			continue;
-		read_row(self, refresh->entries[i], &refresh->frame->rows[i]);
+		read_row(self, refresh, i);
 		sleep_poller_add(&self->poller, refresh->entries[i], true, true);
 	}
 	self->context = all;
@@ -131,6 +175,28 @@ static void read_pressure(struct accounts *self, struct frame *frame)
 	frame->pressure = pressure_since(&self->pressure, &before);
 }
 
+static bool states_pay(const struct refresh *refresh)
+{
+	size_t threads = 0;
+
+	if (refresh->stale < STATES_ROWS_MIN)
+		return false;
+	for (size_t i = 0; i < refresh->table->count; i++)
+		threads += refresh->table->items[i]->details.threads;
+	return refresh->stale >= threads / STATES_SHARE_MIN;
+}
+
+static void read_states(struct accounts *self, const struct refresh *refresh)
+{
+	bool needed = self->reads_details && self->context.sees_others && states_pay(refresh);
+
+	if (!needed)
+		return;
+	self->states_unneeded = 0;
+	if (thread_states_read(&self->states))
+		self->context.states = &self->states;
+}
+
 static void read_events(struct accounts *self, struct refresh *refresh,
 			const struct request *request, const struct thread_exits *exits)
 {
@@ -142,6 +208,9 @@ static void read_events(struct accounts *self, struct refresh *refresh,
 		forget_focus(refresh->table, request->focus);
 	self->focus = request->focus;
 	self->context.accounts = 0;
+	self->reads_details = refresh->stale && accounts & ACCOUNTS_WAITING;
+	if (++self->states_unneeded > STATES_UNNEEDED_MAX)
+		thread_states_free(&self->states);
 	sleep_poller_clear(&self->poller);
 	read_pressure(self, frame);
 	if (!accounts && !focused)
@@ -156,15 +225,18 @@ static void read_events(struct accounts *self, struct refresh *refresh,
 					  .exits = exits ? *exits : (struct thread_exits){ 0 },
 					  .span_ns = frame->span_ns,
 					  .since_boot_ns = refresh->started,
+					  .has_clocks = !exits,
 					  .births = refresh->table->births,
 					  .root = refresh->table->root,
 					  .uid = self_uid(),
 					  .sees_others =
 						  self_capable(CAP_SYS_PTRACE) && !self_uid() };
+	read_states(self, refresh);
 	if (focused)
 		read_focus(self, refresh);
 	if (accounts)
 		read_rows(self, refresh, focused ? self->focus : 0);
+	process_table_reread_dirty(refresh->table);
 }
 
 void accounts_read(struct accounts *self, struct refresh *refresh, const struct request *request,

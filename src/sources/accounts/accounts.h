@@ -14,17 +14,21 @@ struct accounts {
 	/* Private. */
 	struct sleep_sites sites;
 	struct quotas quotas;
+	struct thread_states states;
+	unsigned states_unneeded; /* for this many refreshes */
 	struct sleep_poller poller;
 	struct call_accounts calls;
 	struct pressure pressure;
 	struct account_context context;
 	size_t next_recheck;
 	pid_t focus;
+	bool reads_details; /* of the stale rows that need them */
 };
 
 void accounts_free(struct accounts *self);
 
-/* Call it once the rows have their details, and before refresh_finish(). Only -a has `exits`. */
+/* Call it once the source has read the details, and before refresh_finish(). Only -a has `exits`.
+ */
 void accounts_read(struct accounts *self, struct refresh *refresh, const struct request *request,
 		   const struct thread_exits *exits);
 

@@ -9,6 +9,9 @@
 /* A cgroup is forgotten once it has not been read for this many intervals. */
 #define ROUNDS_KEPT 1024
 
+/* A task is taken to stay in its cgroup for this many. It must be less than that. */
+#define ROUNDS_TRUSTED 64
+
 struct quota_entry {
 	struct task *name;
 	struct cgroup_throttling so_far;
@@ -72,7 +75,7 @@ static void read_entry(struct quota_entry *entry, bool after_gap)
 	entry->last.cgroup = entry->name;
 }
 
-static struct throttle read_cgroup(struct quotas *self, const char *path)
+static const struct quota_entry *read_cgroup(struct quotas *self, const char *path)
 {
 	struct quota_entry *entry;
 
@@ -89,23 +92,46 @@ static struct throttle read_cgroup(struct quotas *self, const char *path)
 	if (is_new || entry->round != self->round)
 		read_entry(entry, is_new || entry->round + 1 != self->round);
 	entry->round = self->round;
-	return entry->last;
+	return entry;
 }
 
-struct throttle quotas_read(struct quotas *self, pid_t pid, pid_t tid)
+static struct throttle longest_from(struct quotas *self, const struct quota_entry *entry)
 {
-	AUTO_FREE char *path = proc_thread_cpu_cgroup(pid, tid);
-	struct throttle longest =
-		path ? read_cgroup(self, path) : (struct throttle){ .status = STATUS_LOST };
+	struct throttle longest = entry->last;
+	AUTO_FREE char *path = xstrdup(entry->path);
 
 	/* In a container, the cgroups at the top may not be mounted. */
-	for (char *slash; path && path[1] && (slash = strrchr(path, '/'));) {
+	for (char *slash; path[1] && (slash = strrchr(path, '/'));) {
 		slash[slash == path] = '\0';
 
-		struct throttle above = read_cgroup(self, path);
+		struct throttle above = read_cgroup(self, path)->last;
 
 		if (above.ns > longest.ns || (above.status == STATUS_PENDING && !longest.ns))
 			longest = above;
 	}
 	return longest;
+}
+
+struct throttle quotas_read_noting(struct quotas *self, pid_t pid, pid_t tid,
+				   struct last_cgroup *last)
+{
+	AUTO_FREE char *path = proc_thread_cpu_cgroup(pid, tid);
+
+	*last = (struct last_cgroup){ path ? read_cgroup(self, path) : NULL, self->round };
+	return path ? longest_from(self, last->entry) : (struct throttle){ .status = STATUS_LOST };
+}
+
+struct throttle quotas_read(struct quotas *self, pid_t pid, pid_t tid)
+{
+	return quotas_read_noting(self, pid, tid, &(struct last_cgroup){ 0 });
+}
+
+bool quotas_were_kept(struct quotas *self, const struct last_cgroup *last)
+{
+	if (!last->entry || last->round + ROUNDS_TRUSTED < self->round)
+		return false;
+
+	struct throttle throttle = longest_from(self, read_cgroup(self, last->entry->path));
+
+	return throttle.status == STATUS_OK && !throttle.ns;
 }

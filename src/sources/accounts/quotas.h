@@ -29,4 +29,17 @@ struct throttle {
 /* The longest that a thread's cgroup, or one above it, was throttled since that was last read. */
 struct throttle quotas_read(struct quotas *self, pid_t pid, pid_t tid);
 
+/* The cgroup in which a task was last found. Zero-initialize it. */
+struct last_cgroup {
+	const struct quota_entry *entry;
+	uint64_t round;
+};
+
+/* The same, and it notes the cgroup. */
+struct throttle quotas_read_noting(struct quotas *self, pid_t pid, pid_t tid,
+				   struct last_cgroup *last);
+
+/* Whether that cgroup was noted lately, and has not been throttled in this interval. */
+bool quotas_were_kept(struct quotas *self, const struct last_cgroup *last);
+
 #endif

@@ -18,9 +18,13 @@
 #define UNCHANGED_MAX 16
 #define VARIED_UNCHANGED_MAX 256
 
+/* With more threads than this each gets hardly a sample, so they go to those that need them. */
+#define THREADS_MAX 128
+
 struct polled_thread {
 	pid_t pid, tid;
 	bool own_row, watched;
+	bool needs_samples;
 };
 
 void sleep_poller_clear(struct sleep_poller *self)
@@ -28,6 +32,7 @@ void sleep_poller_clear(struct sleep_poller *self)
 	free(self->threads);
 	self->threads = NULL;
 	self->count = self->watched = 0;
+	self->crowded = false;
 }
 
 static bool is_steady(const struct sleep_samples *samples)
@@ -35,19 +40,51 @@ static bool is_steady(const struct sleep_samples *samples)
 	return samples->unchanged >= (samples->varied ? VARIED_UNCHANGED_MAX : UNCHANGED_MAX);
 }
 
+static bool needs_samples(const struct thread_account *thread)
+{
+	const struct sleep_site *last = thread->samples.last;
+
+	return thread->worked || thread->samples.varied || !last || last->stall == STALL_YES;
+}
+
+static void make_room(struct sleep_poller *self)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < self->count; i++)
+		if (self->threads[i].needs_samples)
+			self->threads[kept++] = self->threads[i];
+	self->count = kept;
+	self->crowded = true;
+}
+
 void sleep_poller_add(struct sleep_poller *self, const struct task_entry *entry, bool watched,
 		      bool sleepers)
 {
-	pid_t own = gettid(); /* which can never find itself asleep */
+	static _Thread_local pid_t own_pid, own_tid; /* the second can never find itself asleep */
 
+	if (!own_tid) {
+		own_pid = getpid();
+		own_tid = gettid();
+	}
+	if (entry->pid == own_pid && !watched)
+		return;
 	for (size_t i = 0; i < entry->account->count; i++) {
 		const struct thread_account *thread = &entry->account->threads[i];
 
-		if (thread->exited || thread->tid == own || !(thread->ran || sleepers) ||
+		if (thread->exited || thread->tid == own_tid || !(thread->ran || sleepers) ||
 		    (!watched && is_steady(&thread->samples)))
 			continue;
+
+		bool needed = watched || needs_samples(thread);
+
+		if (self->count == THREADS_MAX && !self->crowded)
+			make_room(self);
+		if (self->crowded && !needed)
+			continue;
 		APPEND(self->threads, self->count,
-		       (struct polled_thread){ entry->pid, thread->tid, entry->tid, watched });
+		       (struct polled_thread){ entry->pid, thread->tid, entry->tid, watched,
+					       needed });
 		self->watched += watched;
 	}
 }

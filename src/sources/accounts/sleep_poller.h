@@ -13,6 +13,7 @@ struct sleep_poller {
 	struct polled_thread *threads;
 	size_t count, next;
 	size_t watched; /* how many of them the user is looking at */
+	bool crowded;	/* it has dropped those that only wake, and always sleep in one place */
 	uint64_t due;
 	uint32_t turns;
 };

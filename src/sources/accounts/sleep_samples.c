@@ -26,12 +26,8 @@ static void count_sample(struct sleep_samples *self, const struct sleep_site *si
 	place->now++;
 }
 
-void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid, pid_t tid,
-			char state)
+static void add_sample(struct sleep_samples *self, const struct sleep_site *site)
 {
-	const struct sleep_site *site = sleep_site_read(
-		sites, &(struct sleeping_thread){ pid, tid, state, self->launched, &self->io });
-
 	self->unchanged++;
 	/* Since Linux 6.12 a thread can stay on its run queue for a while, and has no function
 	 * then. */
@@ -42,6 +38,34 @@ void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, p
 	self->varied |= self->last && *self->last->function && site != self->last;
 	self->last = site;
 	count_sample(self, site);
+}
+
+void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid, pid_t tid,
+			char state)
+{
+	struct sleeping_thread thread = { pid, tid, state, self->launched, &self->io };
+
+	add_sample(self, sleep_site_read(sites, &thread));
+}
+
+char sleep_samples_take_idle(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid,
+			     pid_t tid, const char *function, bool *taken)
+{
+	/* On some kernels a stack starts elsewhere than wchan, so only a name from that will do. */
+	bool known =
+		function && *function && self->last && text_equal(function, self->last->function);
+	struct sleeping_thread thread = { pid, tid, known ? 'S' : 0, self->launched, &self->io };
+	const struct sleep_site *site = known ? sleep_site_judge(sites, &thread, function)
+					      : sleep_site_read(sites, &thread);
+
+	*taken = site && *site->function;
+	if (!*taken)
+		return 0;
+	add_sample(self, site);
+	if (site->stall == STALL_YES ||
+	    (thread.state && thread.state != 'S' && thread.state != 'I'))
+		return 0;
+	return thread.state == 'I' ? 'I' : 'S';
 }
 
 bool sleep_samples_still_hold(const struct sleep_samples *self, pid_t pid, pid_t tid)
@@ -91,11 +115,11 @@ static float weigh(struct sleep_samples *self)
 void sleep_samples_divide(struct sleep_samples *self, const struct wait *thread,
 			  struct waits *waits, uint64_t ns[STALL_COUNT])
 {
-	float sum = weigh(self);
+	float sum = thread->activity == ACTIVITY_SLEPT ? 0 : weigh(self);
 	uint64_t left_ns = thread->ns;
 
 	/* A thread that has not run has not changed what it sleeps in. */
-	if (thread->activity == ACTIVITY_SLEPT || sum <= 0) {
+	if (sum <= 0) {
 		memset(self->counts, 0, sizeof(self->counts));
 		self->unchanged =
 			thread->ns >= UNEXPLAINED_MIN_NS && !self->last ? 0 : self->unchanged;

@@ -30,6 +30,14 @@ void sleep_samples_take(struct sleep_samples *self, struct sleep_sites *sites, p
 			char state);
 
 /*
+ * Takes a sample of a thread whose state has not been read, and returns that state if the sample
+ * shows an idle sleep. Otherwise it returns 0, and *taken says if there was a sample. `function` is
+ * as in a struct thread_state, or NULL.
+ */
+char sleep_samples_take_idle(struct sleep_samples *self, struct sleep_sites *sites, pid_t pid,
+			     pid_t tid, const char *function, bool *taken);
+
+/*
  * Ends an interval, and adds to `waits` the thread's blocked time. `thread` has all but the site.
  * Adds that time to `ns` too, by whether it was a stall.
  */

@@ -238,6 +238,20 @@ static bool judge(struct sleep_sites *sites, struct sleeping_thread *thread,
 	}
 }
 
+static const struct sleep_site *judge_from(struct sleep_sites *sites,
+					   struct sleeping_thread *thread, const char *function,
+					   enum stall stall)
+{
+	const struct sleep_site *named = find_site(sites, function, BY_NAME, stall);
+	struct sleep_site site = *named;
+
+	if (!judge(sites, thread, &site))
+		return NULL;
+	return site.reason == named->reason && site.stall == named->stall
+		       ? named
+		       : find_site(sites, function, site.reason, site.stall);
+}
+
 const struct sleep_site *sleep_site_read(struct sleep_sites *sites, struct sleeping_thread *thread)
 {
 	char function[WAIT_FUNCTION_MAX] = "";
@@ -245,10 +259,11 @@ const struct sleep_site *sleep_site_read(struct sleep_sites *sites, struct sleep
 
 	if (result && result != -EPERM)
 		return NULL;
+	return judge_from(sites, thread, function, result ? STALL_DENIED : STALL_NO);
+}
 
-	struct sleep_site site =
-		*find_site(sites, function, BY_NAME, result ? STALL_DENIED : STALL_NO);
-
-	return judge(sites, thread, &site) ? find_site(sites, function, site.reason, site.stall)
-					   : NULL;
+const struct sleep_site *sleep_site_judge(struct sleep_sites *sites, struct sleeping_thread *thread,
+					  const char *function)
+{
+	return judge_from(sites, thread, function, STALL_NO);
 }

@@ -32,4 +32,8 @@ struct sleeping_thread {
 /* NULL if the thread is not asleep. */
 const struct sleep_site *sleep_site_read(struct sleep_sites *sites, struct sleeping_thread *thread);
 
+/* The same for a thread that has just been found in this function. */
+const struct sleep_site *sleep_site_judge(struct sleep_sites *sites, struct sleeping_thread *thread,
+					  const char *function);
+
 #endif

@@ -7,17 +7,24 @@
 #include "pmtop/linux/proc.h"
 #include "pmtop/model/cgroup_row.h"
 #include "pmtop/model/field.h"
+#include "sources/accounts/running_threads.h"
 
 /*
  * A thread that was queued for less than this share of the interval is taken not to be throttled.
  */
 #define THROTTLE_SHARE_MIN 1000
 
+/* Under this share, a stale row is taken to be in the cgroup that it was in, and is marked. */
+#define CGROUP_SHARE_MIN 20
+
 /* See ACTIVITY_WOKE. */
 #define WORK_SHARE_MIN 200
 
 /* With fewer clock ticks than this, user and system time are marked as estimates. */
 #define TICKS_SOLID_NS (50 * NS_PER_MS)
+
+/* The unit of the times in /proc/PID/stat. After less, reading them would seldom tell more. */
+#define TICK_NS (10 * NS_PER_MS)
 
 struct reader {
 	const struct account_context *context;
@@ -49,14 +56,28 @@ static void set_results(struct reader *self, unsigned accounts, enum status stat
 	}
 }
 
+static bool was_not_throttled(const struct reader *self, uint64_t queued_ns)
+{
+	return self->entry && self->entry->stale && self->entry->account &&
+	       queued_ns < self->context->span_ns / CGROUP_SHARE_MIN &&
+	       quotas_were_kept(self->context->quotas, &self->entry->account->cgroup);
+}
+
 static void add_throttling(struct reader *self, pid_t tid, uint64_t queued_ns)
 {
 	const struct throttle *throttle = &self->throttle;
+	struct task_account *account = self->entry ? self->entry->account : NULL;
 
 	if (!self->baseline && queued_ns < self->context->span_ns / THROTTLE_SHARE_MIN)
 		return;
+	if (!self->throttle_read && was_not_throttled(self, queued_ns)) {
+		set_results(self, ACCOUNT_BIT(ACCOUNT_THROTTLED), STATUS_OK, CAVEAT_QUOTA_SHARE);
+		return;
+	}
 	if (!self->throttle_read)
-		self->throttle = quotas_read(self->context->quotas, self->row->task->pid, tid);
+		self->throttle =
+			quotas_read_noting(self->context->quotas, self->row->task->pid, tid,
+					   account ? &account->cgroup : &(struct last_cgroup){ 0 });
 	self->throttle_read = true;
 	set_results(self, ACCOUNT_BIT(ACCOUNT_THROTTLED), throttle->status,
 		    throttle->ns ? CAVEAT_QUOTA_SHARE : CAVEAT_NONE);
@@ -100,7 +121,12 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 			     .threads = 1,
 			     .ns = gain->blocked_ns };
 
-	memcpy(wait.name, thread->name, sizeof(wait.name));
+	thread->worked = worked;
+	/* Only a row's details list its threads, and opening those makes it no longer stale. */
+	if (self->row->stale && !gain->ran && !thread_account_is_held_up(thread))
+		wait.tid = 0;
+	else
+		memcpy(wait.name, thread->name, sizeof(wait.name));
 
 	add_blocked(self, thread, &wait);
 	self->results[ACCOUNT_QUEUED].count += gain->totals.queued_ns;
@@ -269,34 +295,49 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 	const struct account_context *context = self->context;
 	struct task_entry *entry = self->entry;
 	size_t kept = 0;
+	bool all_found = self->row->ran && !self->row->cpu_unknown && !exits->count &&
+			 !task_has_exited(entry) && running_threads_read(context, entry);
 
-	add_new_threads(entry, self->row->ran || self->baseline, exits);
+	if (!all_found)
+		add_new_threads(entry, self->row->ran || self->baseline, exits);
 
 	/* A process's clock also has the time of threads that came and went. */
-	bool alone = entry->account->count == 1 && !exits->count && self->row->ran && !entry->stale;
+	bool alone = entry->account->count == 1 && !exits->count && self->row->ran;
 	bool own_clock = alone && !self->row->cpu_unknown &&
 			 (entry->tid || !context->births || context->exits.complete);
-	struct thread_reading reading = { .sites = context->sites,
-					  .pid = entry->pid,
-					  .accounts = context->accounts,
-					  .span_ns = context->span_ns,
-					  .since_boot_ns = context->since_boot_ns,
-					  .recheck = context->recheck,
-					  .slept = !self->row->ran && !task_has_exited(entry),
-					  .ends_interval = entry->pid == context->root &&
-							   task_has_exited(entry),
-					  .stat = alone ? &entry->details : NULL,
-					  .cpu_ns = own_clock ? &self->row->cpu_ns : NULL };
+	struct thread_reading reading = {
+		.sites = context->sites,
+		.pid = entry->pid,
+		.accounts = context->accounts,
+		.span_ns = context->span_ns,
+		.since_boot_ns = context->since_boot_ns,
+		.recheck = context->recheck,
+		.slept = all_found || (!self->row->ran && !task_has_exited(entry)),
+		.brief = entry->stale && context->accounts & ACCOUNTS_WAITING &&
+			 !self->waits->denied,
+		.ends_interval = entry->pid == context->root && task_has_exited(entry),
+		.stat = alone && !entry->stale ? &entry->details : NULL,
+		.cpu_ns = own_clock ? &self->row->cpu_ns : NULL
+	};
 
 	for (size_t i = 0; i < entry->account->count; i++) {
 		struct thread_account *thread = &entry->account->threads[i];
 
 		thread->samples.launched = entry->in_tree;
-		if (is_among(exits, thread->tid) ? !task_is_gone(entry)
-						 : read_thread(self, thread, &reading))
-			entry->account->threads[kept++] = *thread;
+
+		bool keep = is_among(exits, thread->tid) ? !task_is_gone(entry)
+							 : read_thread(self, thread, &reading);
+
+		thread->latest = (struct latest_times){ 0 };
+		if (keep && kept < i)
+			entry->account->threads[kept] = *thread;
+		kept += keep;
 	}
 	entry->account->count = kept;
+	if (all_found)
+		entry->account->clock_ns = 0;
+	else
+		running_threads_learn(entry);
 	look_for_unseen_threads(self);
 }
 
@@ -333,11 +374,12 @@ static void read_cpu_time(struct reader *self)
 	if (task_is_gone(entry) && self->row->from_bpf)
 		divide_cpu_time(self, self->exit_user_ns, self->exit_system_ns, false);
 	else if (user_ns || system_ns)
-		divide_cpu_time(self, user_ns, system_ns, true);
+		divide_cpu_time(self, user_ns, system_ns, !entry->stale && !account->unsplit_ns);
 	else
 		divide_cpu_time(self, account->user_ns, account->system_ns, false);
 	account->user_ns += user_ns;
 	account->system_ns += system_ns;
+	account->unsplit_ns = entry->stale ? account->unsplit_ns + self->row->cpu_ns : 0;
 }
 
 static void read_rss(struct reader *self)
@@ -414,6 +456,32 @@ static bool is_denied(const struct account_context *context, const struct task_e
 	       (row->task->uid != context->uid ||
 		(entry && entry->owner_known && entry->details.owner != context->uid &&
 		 entry->details.state == 'S'));
+}
+
+bool task_account_needs_details(const struct account_context *context,
+				const struct task_entry *entry, const struct row *row)
+{
+	return !row->ran || !entry->account || entry->life != LIFE_LIVE || entry->changed ||
+	       entry->account->unsplit_ns + row->cpu_ns >= TICK_NS ||
+	       is_denied(context, entry, row);
+}
+
+bool task_account_sleeps_on(const struct task_entry *entry)
+{
+	const struct task_account *account = entry->account;
+
+	for (size_t i = 0; account && i < account->count; i++)
+		if (!sleep_samples_still_hold(&account->threads[i].samples, entry->pid,
+					      account->threads[i].tid))
+			return false;
+	return account;
+}
+
+bool task_account_saw_exit(const struct task_entry *entry)
+{
+	const struct thread_account *first = task_account_find(entry, task_id(entry->task));
+
+	return !first || first->exited || first->missing;
 }
 
 bool task_account_read(const struct account_context *context, struct task_entry *entry,

@@ -3,6 +3,7 @@
 #ifndef PMTOP_SOURCES_ACCOUNTS_TASK_ACCOUNT_H
 #define PMTOP_SOURCES_ACCOUNTS_TASK_ACCOUNT_H
 
+#include "pmtop/linux/bpf/thread_states.h"
 #include "sources/accounts/quotas.h"
 #include "sources/accounts/thread_account.h"
 #include "sources/tasks/task_entry.h"
@@ -12,6 +13,11 @@ struct task_account {
 	uint64_t user_ns, system_ns, rss_bytes;
 	int64_t ahead_ns; /* by how much the threads' CPU time exceeds the process's, which is read
 			     first */
+	uint64_t unsplit_ns; /* CPU time since its user and system time were read */
+	/* For running_threads.c: the process's clock, and how much of it is of threads that are
+	 * gone. */
+	uint64_t clock_ns, departed_ns;
+	struct last_cgroup cgroup;
 	size_t count;
 	struct thread_account threads[]; /* by id */
 };
@@ -38,13 +44,25 @@ struct account_context {
 	struct sleep_sites *sites;
 	struct quotas *quotas;
 	struct thread_exits exits;
+	const struct thread_states *states; /* of this refresh, or NULL */
 	uint64_t span_ns, since_boot_ns;
-	bool births;  /* some task has been created in this interval */
-	bool recheck; /* as in struct thread_reading */
-	pid_t root;   /* the launched command, or 0 */
+	bool has_clocks; /* an entry's cpu_ns is the kernel's own clock; with -a it isn't */
+	bool births;	 /* some task has been created in this interval */
+	bool recheck;	 /* as in struct thread_reading */
+	pid_t root;	 /* the launched command, or 0 */
 	uid_t uid;
 	bool sees_others; /* pmtop may read what other users' tasks sleep in */
 };
+
+/* Whether a stale row's details must be read before its accounts. */
+bool task_account_needs_details(const struct account_context *context,
+				const struct task_entry *entry, const struct row *row);
+
+/* For a row that holds for later intervals: whether each thread is still where it was. */
+bool task_account_sleeps_on(const struct task_entry *entry);
+
+/* Whether the last reading found that the thread, or the process's leader, has exited. */
+bool task_account_saw_exit(const struct task_entry *entry);
 
 /*
  * Fills in a row's accounts and its waits. The row must not be shared. `entry` is NULL for a task

@@ -127,27 +127,51 @@ static bool stays_on_lock(const struct thread_account *self, const struct thread
 	       sleep_samples_still_hold(&self->samples, reading->pid, self->tid);
 }
 
+static bool read_times(const struct thread_account *self, const struct thread_reading *reading,
+		       bool asleep, struct thread_totals *now)
+{
+	if (!self->latest.known)
+		return (asleep && reading->slept) ||
+		       !proc_thread_schedstat(reading->pid, self->tid, now);
+	now->cpu_ns = self->latest.cpu_ns;
+	now->queued_ns = self->latest.queued_ns;
+	now->timeslices = self->latest.timeslices;
+	return true;
+}
+
+/* Of a known thread in an idle sleep, only the state is filled in. That takes a sample. */
+static bool read_stat(struct thread_account *self, const struct thread_reading *reading, bool ran,
+		      struct proc_stat *stat, bool *sampled)
+{
+	*stat = reading->stat ? *reading->stat : (struct proc_stat){ 0 };
+	if (!reading->stat && reading->brief && ran && self->state && !self->exited)
+		stat->state = sleep_samples_take_idle(&self->samples, reading->sites, reading->pid,
+						      self->tid, self->latest.function, sampled);
+	if (!reading->stat && stat->state)
+		return true;
+	if (!reading->stat && proc_stat(reading->pid, self->tid, stat))
+		return false;
+	text_copy(self->name, sizeof(self->name), stat->name);
+	text_clean(self->name);
+	return true;
+}
+
 bool thread_account_read(struct thread_account *self, const struct thread_reading *reading,
 			 struct thread_gain *gain)
 {
 	struct thread_totals now = self->totals;
 	struct proc_stat stat;
+	bool asleep = sleeps_on(self, reading), sampled = false;
 
 	*gain = (struct thread_gain){ 0 };
-
-	bool asleep = sleeps_on(self, reading);
-
-	if (!(asleep && reading->slept) && proc_thread_schedstat(reading->pid, self->tid, &now))
+	if (!read_times(self, reading, asleep, &now))
 		return false;
 	gain->ran = now.cpu_ns != self->totals.cpu_ns || now.timeslices != self->totals.timeslices;
 	if (asleep && !gain->ran) {
 		gain->blocked_ns = self->exited ? 0 : reading->span_ns;
 		return true;
 	}
-
-	if (reading->stat)
-		stat = *reading->stat;
-	if ((!reading->stat && proc_stat(reading->pid, self->tid, &stat)) ||
+	if (!read_stat(self, reading, gain->ran, &stat, &sampled) ||
 	    !read_counts(self, reading, stat.state, &now))
 		return false;
 
@@ -160,12 +184,10 @@ bool thread_account_read(struct thread_account *self, const struct thread_readin
 		*gain = (struct thread_gain){ .incomplete = !self->exited };
 	else
 		take_gain(self, reading, &stat, gain);
-	if (reading->accounts & ACCOUNTS_WAITING && !self->exited &&
+	if (reading->accounts & ACCOUNTS_WAITING && !self->exited && !sampled &&
 	    !stays_on_lock(self, reading, stat.state, gain))
 		sleep_samples_take(&self->samples, reading->sites, reading->pid, self->tid,
 				   stat.state);
-	text_copy(self->name, sizeof(self->name), stat.name);
-	text_clean(self->name);
 	self->state = stat.state;
 	self->ran = gain->ran;
 	self->totals = now;

@@ -7,15 +7,24 @@
 #include "pmtop/linux/proc_thread.h"
 #include "sources/accounts/sleep_samples.h"
 
+/* A thread's times, where they have been read ahead of the rest. */
+struct latest_times {
+	bool known;
+	uint64_t cpu_ns, queued_ns, timeslices;
+	const char *function; /* as in a struct thread_state, or NULL */
+};
+
 /* For a thread that is not known yet, set its id and zero the rest. */
 struct thread_account {
 	pid_t tid;
 	char name[TASK_NAME_MAX + 1];
 	char state;   /* as last read; 0 before that */
 	bool ran;     /* in the last interval */
+	bool worked;  /* likewise; see ACTIVITY_WORKED */
 	bool exited;  /* all its time has been given out */
 	bool missing; /* from /proc, at the last refresh */
 	bool io_denied;
+	struct latest_times latest; /* only during a refresh */
 	struct thread_totals totals;
 	uint64_t
 		early_queued_ns; /* of a wait that had not ended, and so is not in the totals yet */
@@ -38,7 +47,8 @@ struct thread_reading {
 	unsigned accounts; /* an ACCOUNT_BIT() for each that is wanted */
 	uint64_t span_ns, since_boot_ns;
 	bool recheck;	    /* read the state of a thread that did not run, too */
-	bool slept;	    /* the clock of its row has not moved */
+	bool slept;	    /* it has not run, unless it has `latest` times */
+	bool brief;	    /* its stat is needed only if it isn't found in an idle sleep */
 	bool ends_interval; /* the interval ended because this process exited */
 	/* These spare reading again what is known about a row of one thread. Each may be NULL. */
 	const struct proc_stat *stat;

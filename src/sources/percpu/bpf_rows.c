@@ -109,6 +109,16 @@ static bool has_successor(struct task_entry *entry)
 	return !task_has_exited(entry);
 }
 
+/* A task that is not on the screen may still be named there, as one that took a row's CPU. */
+static void note_changes(struct task_entry *entry, const struct accounting_identity *who)
+{
+	entry->changed |= entry->cgroup_ids[0] != who->cgroup1 ||
+			  entry->cgroup_ids[1] != who->cgroup2 ||
+			  strncmp(entry->task->command, who->name, sizeof(who->name) - 1) != 0;
+	entry->cgroup_ids[0] = who->cgroup1;
+	entry->cgroup_ids[1] = who->cgroup2;
+}
+
 /* Gives each row to its task's entry. Only the rows of untracked tasks stay in the interval. */
 static void assign_to_entries(const struct process_table *table, struct cgroups *cgroups,
 			      struct cpu_interval *interval)
@@ -139,6 +149,7 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 			continue;
 		}
 		entry->bpf_row = task->row;
+		note_changes(entry, &task->who);
 		/*
 		 * It may have called exec or moved since /proc was read, and can't be read again.
 		 */

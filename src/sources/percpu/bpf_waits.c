@@ -134,7 +134,8 @@ void bpf_waits_blame(const struct bpf_waits *self, struct frame *frame,
 	for (size_t i = 0; i < frame->row_count; i++) {
 		struct row *row = frame->rows[i];
 
-		if (!row->ran || !row->waits)
+		if (!row->ran || !row->waits ||
+		    row->waits->queued_ns < frame->span_ns / BLAME_SHARE_MIN)
 			continue;
 
 		const struct preemption wanted = { .pid = row->task->pid, .tid = row->task->tid };

@@ -92,6 +92,8 @@ static bool configure(struct source *source, const struct request *request, stru
 	for (size_t i = 0; i < request->set->event_count; i++)
 		self->request.cgroup |=
 			generic_account(request->set->events[i].spec) == ACCOUNT_QUEUED;
+	self->table.cgroup_if_changed =
+		!request->cgroup && !request->all_details && !request->threads;
 	if (!process_table_configure(&self->table, &self->request, error))
 		return false;
 	if (!restart)

@@ -351,6 +351,7 @@ void process_table_discover(struct process_table *table)
 
 void process_table_refresh(struct process_table *table, struct task_entry *entry)
 {
+	bool wants_cgroup = table->cgroup && (entry->changed || !table->cgroup_if_changed);
 	bool changed = task_entry_refresh(entry);
 
 	if (entry->tid)
@@ -359,7 +360,7 @@ void process_table_refresh(struct process_table *table, struct task_entry *entry
 	if (changed ||
 	    (!task_has_exited(entry) && (table->cmdline || table->cgroup) && entry->reread_due)) {
 		mark_dirty(table, entry);
-	} else if (table->cgroup && !task_is_gone(entry)) {
+	} else if (wants_cgroup && !task_is_gone(entry)) {
 		read_cgroup(table, entry);
 		select_one(table, entry);
 	}

@@ -22,6 +22,7 @@ struct process_table {
 	struct descriptor_budget *budget;
 	void (*release_counters)(struct descriptor_budget *budget, struct task_entry *entry);
 	struct selection selection;
+	bool cgroup_if_changed; /* read a process's cgroup again only if its entry says `changed` */
 
 	/* Private. */
 	bool cmdline, cgroup, listed;

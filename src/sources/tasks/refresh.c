@@ -67,11 +67,23 @@ void refresh_note_run(const struct refresh *refresh, struct task_entry *entry, u
 	task_entry_drop_idle(entry);
 }
 
+/* A set of only waits and CPU time leaves it to accounts.c to read the details that it needs. */
+static bool accounts_need_details(const struct layout *layout)
+{
+	unsigned accounts = layout->accounts & ~ACCOUNT_BIT(ACCOUNT_DURATION);
+
+	if (!(accounts & ACCOUNTS_WAITING))
+		return accounts;
+	for (size_t slot = 0; slot < layout->slot_count; slot++)
+		if (!layout_account(layout, slot))
+			return true;
+	return accounts & (ACCOUNTS_SWITCHES | ACCOUNTS_IO | ACCOUNTS_RSS);
+}
+
 bool refresh_needs_all_details(const struct refresh *refresh, const struct request *request)
 {
 	return request->all_details || refresh->stale <= FEW_STALE ||
-	       refresh->frame->layout->accounts & ~ACCOUNT_BIT(ACCOUNT_DURATION) ||
-	       refresh->table->ids_suspect;
+	       accounts_need_details(refresh->frame->layout) || refresh->table->ids_suspect;
 }
 
 static void read_details(struct process_table *table, struct task_entry *entry, struct row **row)

@@ -72,7 +72,7 @@ static void set_details(struct task_entry *entry, const struct proc_stat *stat)
 	if (entry->stale || entry->details.state != stat->state ||
 	    memcmp(&entry->values, &values, sizeof(values)) != 0)
 		task_entry_drop_idle(entry);
-	entry->stale = false;
+	entry->stale = entry->changed = false;
 	entry->details = *stat;
 	entry->values = values;
 	task_entry_advance(entry, exited ? SEEN_ZOMBIE : SEEN_ALIVE);

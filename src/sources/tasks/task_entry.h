@@ -45,6 +45,7 @@ struct task_entry {
 	bool reread_due;      /* its command line and cgroup are to be read again */
 	bool in_tree;	      /* it is the launched command, or one of its descendants */
 	bool moved;	      /* to another cgroup, since its last row */
+	bool changed;	      /* with -a: its name or cgroup has, since its details were read */
 	bool owner_known;
 	bool new_program, new_owner; /* seen in its details, and not yet acted on */
 	struct task *task;
@@ -53,6 +54,7 @@ struct task_entry {
 	struct stat_values values; /* what the field table makes of those */
 	pid_t live_tid;		   /* if the leader has exited, the thread that was read instead */
 
+	uint64_t cgroup_ids[2];	 /* with -a: as the BPF program last saw them */
 	uint64_t polled_ns;	 /* its CPU clock since the last refresh, if -p names it */
 	uint64_t last_ran;	 /* the number of the last refresh in which it had run */
 	uint64_t last_used_ns;	 /* its CPU time in that interval */
