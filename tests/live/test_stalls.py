@@ -1,11 +1,14 @@
 """Which waits are stalls, with each C library."""
+import datetime
 import os
+import pathlib
 import shutil
+import signal
 
 import pytest
 
-from support.common import (AS_USER, SOURCE, built_with, need, needs_private, needs_root, pmtop,
-                            row_of, run)
+from support.common import (AS_USER, CROWD, SOURCE, WORK, built_with, follow, need, needs_private,
+                            needs_root, pmtop, row_of, run, until)
 from support.stalls import misjudged, verdict
 
 pytestmark = needs_private
@@ -117,3 +120,22 @@ def test_rusts_mutex_is_told_from_a_condition_variable_with_the_same_value(spawn
     rows = look(spawn(home / "program", ready=True), "-H")["rows"]
     assert {row["command"]: verdict(row) for row in rows} == {
         "program": "idle", "idle": "idle", "stuck": "stuck"}
+
+
+@needs_root
+@pytest.mark.parametrize("prefix", [[], AS_USER], ids=["root", "user"])
+def test_sleeping_threads_that_stall_beside_one_that_runs_are_found_at_once(spawn, prefix):
+    """Until then the running thread explains the process's clock, and they are not read."""
+    spawn(*prefix, CROWD, 100, 1, 0, ready=True)  # so that it is seldom their turn for a recheck
+    work = spawn(*prefix, WORK, "stalls", 3, ready=True)
+    intervals = follow(spawn, "-S", "wait", "--idle", "-d", 0.3, prefix=prefix)
+    for _ in range(3):
+        assert row_of(next(intervals), work.pid)["events"]["stalled-time"]["count"] == 0
+    work.send_signal(signal.SIGUSR1)
+    tasks = list(pathlib.Path(f"/proc/{work.pid}/task").iterdir())
+    until(lambda: sum("futex" in (task / "wchan").read_text() for task in tasks) == 3)
+    stalled_at = datetime.datetime.now(datetime.timezone.utc).isoformat()
+    interval = next(interval for interval in intervals if interval["time"][:23] > stalled_at[:23])
+    events = row_of(interval, work.pid)["events"]
+    assert (events["stalled-time"]["count"] + events["queued-time"]["count"]) / 1e9 > (
+        2 * interval["seconds"]) and events["stalled-time"]["count"]

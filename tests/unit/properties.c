@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/base/number.h"
 #include "pmtop/events/eventlist.h"
 #include "pmtop/model/aggregate.h"
 #include "pmtop/view/table/table.h"
@@ -213,6 +214,21 @@ static void a_recording_round_trips(UNUSED void **state)
 	}
 }
 
+static void small_numbers_are_written_as_printf_would(UNUSED void **state)
+{
+	char ours[NUMBER_TEXT], theirs[NUMBER_TEXT];
+
+	/* Every other one is a tie at some number of decimals, or as near as a double gets. */
+	for (int i = 0; i < 20000; i++) {
+		double value = i % 2 ? (double)(random() % 199000 - 1000) / 200
+				     : (double)random() / RAND_MAX * 999 / (1 << i % 20);
+		int decimals = (int)(random() % 4);
+
+		snprintf(theirs, sizeof(theirs), "%.*f", decimals, value);
+		assert_string_equal(number_fixed(ours, value, decimals), theirs);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -220,6 +236,7 @@ int main(void)
 		cmocka_unit_test(sorting_is_a_total_order),
 		cmocka_unit_test(aggregates_sum_to_their_members),
 		cmocka_unit_test(a_recording_round_trips),
+		cmocka_unit_test(small_numbers_are_written_as_printf_would),
 	};
 
 	srandom(1);

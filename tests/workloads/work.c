@@ -8,6 +8,9 @@
  *   last N               sleeps, makes N page faults at SIGUSR1, and exits
  *   touch N              makes N page faults and exits
  *   naps RATE THREADS    RATE context switches a second in each of THREADS threads
+ *   stalls THREADS       wakes four times a second. At SIGUSR1, that many sleeping threads wait
+ *                        for a mutex; with 0 it does so itself, and wakes just as often
+ *   sockets N            holds N sockets. Its child awaits an answer on one more
  *   spin                 stays on the CPU
  *   reuse PID            starts a sleeper with that id, and waits for it
  *   one-busy N           one busy thread among sleepers, one of which bursts as above
@@ -34,6 +37,7 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -43,6 +47,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -434,6 +439,87 @@ static void threads(void)
 		pthread_join(start(nothing, NULL), NULL);
 }
 
+static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER;
+static int gate[2];
+static volatile sig_atomic_t stalling;
+
+static void open_gate(int signal)
+{
+	close(gate[1]);
+	stalling = signal;
+}
+
+static void *stall_after_gate(void *unused)
+{
+	for (char byte; read(gate[0], &byte, 1);)
+		continue;
+	pthread_mutex_lock(&held);
+	return unused;
+}
+
+static void stalls(void)
+{
+	const long period_ns = 250000000;
+
+	if (pipe(gate))
+		exit(1);
+	pthread_mutex_lock(&held);
+	/* The process's clock keeps the time of a thread that has gone. */
+	pthread_join(start(nothing, NULL), NULL);
+	for (long i = 0; i < first; i++)
+		start(stall_after_gate, NULL);
+	signal(SIGUSR1, open_gate);
+	ready();
+	for (struct timespec due;;) {
+		clock_gettime(CLOCK_REALTIME, &due);
+		due.tv_sec += (due.tv_nsec + period_ns) / 1000000000;
+		due.tv_nsec = (due.tv_nsec + period_ns) % 1000000000;
+		if (stalling && !first)
+			pthread_mutex_timedlock(&held, &due);
+		else
+			clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &due, NULL);
+	}
+}
+
+/* It is reset when it closes, so that it leaves nothing in TIME_WAIT. */
+static int connect_to(const struct sockaddr_in *address)
+{
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+		       sizeof(struct linger)) ||
+	    connect(fd, (const struct sockaddr *)address, sizeof(*address)))
+		exit(1);
+	return fd;
+}
+
+/* Half of them are TCP, and half are Unix sockets. */
+static void sockets(void)
+{
+	struct sockaddr_in address = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	int listener = socket(AF_INET, SOCK_STREAM, 0), pair[2];
+	char byte = 0;
+
+	if (bind(listener, (struct sockaddr *)&address, sizeof(address)) || listen(listener, 1) ||
+	    getsockname(listener, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) }))
+		exit(1);
+	if (!fork()) {
+		int fd = connect_to(&address);
+
+		close(listener);
+		_exit(write(fd, &byte, 1) != 1 || read(fd, &byte, 1) != 1);
+	}
+	if (read(accept(listener, NULL, NULL), &byte, 1) != 1)
+		exit(1);
+	for (long i = 0; i < first; i += 4) {
+		connect_to(&address);
+		if (accept(listener, NULL, NULL) < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, pair))
+			exit(1);
+	}
+	ready();
+	pause();
+}
+
 static void *echo(void *pipes)
 {
 	char byte;
@@ -598,6 +684,8 @@ static const struct {
 	{ "last", last },
 	{ "touch", touch },
 	{ "naps", naps },
+	{ "stalls", stalls },
+	{ "sockets", sockets },
 	{ "spin", spin },
 	{ "reuse", reuse },
 	{ "one-busy", one_busy },

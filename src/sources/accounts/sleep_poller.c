@@ -29,9 +29,11 @@ struct polled_thread {
 
 void sleep_poller_clear(struct sleep_poller *self)
 {
-	free(self->threads);
-	self->threads = NULL;
-	self->count = self->watched = 0;
+	free(self->stalled.threads);
+	free(self->others.threads);
+	self->stalled = (struct poll_queue){ .next = self->stalled.next };
+	self->others = (struct poll_queue){ .next = self->others.next };
+	self->watched = 0;
 	self->crowded = false;
 }
 
@@ -40,22 +42,33 @@ static bool is_steady(const struct sleep_samples *samples)
 	return samples->unchanged >= (samples->varied ? VARIED_UNCHANGED_MAX : UNCHANGED_MAX);
 }
 
-static bool needs_samples(const struct thread_account *thread)
-{
-	const struct sleep_site *last = thread->samples.last;
-
-	return thread->worked || thread->samples.varied || !last || last->stall == STALL_YES;
-}
-
-static void make_room(struct sleep_poller *self)
+static void make_room(struct poll_queue *queue)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < self->count; i++)
-		if (self->threads[i].needs_samples)
-			self->threads[kept++] = self->threads[i];
-	self->count = kept;
-	self->crowded = true;
+	for (size_t i = 0; i < queue->count; i++)
+		if (queue->threads[i].needs_samples)
+			queue->threads[kept++] = queue->threads[i];
+	queue->count = kept;
+}
+
+static void add_thread(struct sleep_poller *self, const struct task_entry *entry,
+		       const struct thread_account *thread, bool watched)
+{
+	const struct sleep_site *last = thread->samples.last;
+	bool stalled = last && last->stall == STALL_YES;
+	bool needed = watched || stalled || thread->worked || thread->samples.varied || !last;
+	struct poll_queue *queue = stalled ? &self->stalled : &self->others;
+
+	if (self->others.count == THREADS_MAX && !self->crowded) {
+		make_room(&self->others);
+		self->crowded = true;
+	}
+	if (needed || !self->crowded)
+		APPEND(queue->threads, queue->count,
+		       (struct polled_thread){ entry->pid, thread->tid, entry->tid, watched,
+					       needed });
+	self->watched += watched;
 }
 
 void sleep_poller_add(struct sleep_poller *self, const struct task_entry *entry, bool watched,
@@ -72,20 +85,9 @@ void sleep_poller_add(struct sleep_poller *self, const struct task_entry *entry,
 	for (size_t i = 0; i < entry->account->count; i++) {
 		const struct thread_account *thread = &entry->account->threads[i];
 
-		if (thread->exited || thread->tid == own_tid || !(thread->ran || sleepers) ||
-		    (!watched && is_steady(&thread->samples)))
-			continue;
-
-		bool needed = watched || needs_samples(thread);
-
-		if (self->count == THREADS_MAX && !self->crowded)
-			make_room(self);
-		if (self->crowded && !needed)
-			continue;
-		APPEND(self->threads, self->count,
-		       (struct polled_thread){ entry->pid, thread->tid, entry->tid, watched,
-					       needed });
-		self->watched += watched;
+		if (!thread->exited && thread->tid != own_tid && (thread->ran || sleepers) &&
+		    (watched || !is_steady(&thread->samples)))
+			add_thread(self, entry, thread, watched);
 	}
 }
 
@@ -99,33 +101,44 @@ static struct thread_account *find_thread(const struct process_table *table,
 	return task_account_find(thread ? thread : process, wanted->tid);
 }
 
-static void sample_next(struct sleep_poller *self, const struct process_table *table,
-			struct sleep_sites *sites)
+static size_t count_of(const struct sleep_poller *self)
 {
-	struct polled_thread *next = &self->threads[self->next %= self->count];
+	return self->stalled.count + self->others.count;
+}
+
+static void sample_next(struct sleep_poller *self, struct poll_queue *queue,
+			const struct process_table *table, struct sleep_sites *sites)
+{
+	struct polled_thread *next = &queue->threads[queue->next %= queue->count];
 	struct thread_account *thread = find_thread(table, next);
 
 	if (thread)
 		sleep_samples_take(&thread->samples, sites, next->pid, next->tid, 0);
 	/* A watched thread gives up its place only when there are too many to sample at once. */
-	if (thread &&
-	    (!is_steady(&thread->samples) || (next->watched && self->count <= SAMPLES_AT_ONCE))) {
-		self->next++;
+	if (thread && (!is_steady(&thread->samples) ||
+		       (next->watched && count_of(self) <= SAMPLES_AT_ONCE))) {
+		queue->next++;
 		return;
 	}
 	self->watched -= next->watched;
-	*next = self->threads[--self->count];
+	*next = queue->threads[--queue->count];
 }
 
 uint64_t sleep_poller_work(struct sleep_poller *self, const struct process_table *table,
 			   struct sleep_sites *sites)
 {
-	uint64_t now = self->count ? clock_now() : 0;
+	uint64_t now = count_of(self) ? clock_now() : 0;
 
-	if (!self->count || now < self->due)
-		return self->count ? self->due : WORK_DONE;
-	for (size_t left = MIN(self->count, SAMPLES_AT_ONCE); left && self->count; left--)
-		sample_next(self, table, sites);
+	if (!count_of(self) || now < self->due)
+		return count_of(self) ? self->due : WORK_DONE;
+
+	size_t stalled = MIN(self->stalled.count,
+			     SAMPLES_AT_ONCE - MIN(self->others.count, SAMPLES_AT_ONCE / 2));
+
+	for (size_t left = MIN(self->others.count, SAMPLES_AT_ONCE - stalled); left; left--)
+		sample_next(self, &self->others, table, sites);
+	for (; stalled; stalled--)
+		sample_next(self, &self->stalled, table, sites);
 
 	uint64_t period_ns = self->watched ? WATCHED_PERIOD_NS : PERIOD_NS;
 
@@ -134,5 +147,5 @@ uint64_t sleep_poller_work(struct sleep_poller *self, const struct process_table
 	 */
 	self->turns += UINT32_C(0x9e3779b9);
 	self->due = now + period_ns / 2 + (period_ns * self->turns >> 32);
-	return self->count ? self->due : WORK_DONE;
+	return count_of(self) ? self->due : WORK_DONE;
 }

@@ -10,8 +10,12 @@
 #include "sources/tasks/process_table.h"
 
 struct sleep_poller {
-	struct polled_thread *threads;
-	size_t count, next;
+	/* Those that were last seen in a stall have half the samples, however many the others are.
+	 */
+	struct poll_queue {
+		struct polled_thread *threads;
+		size_t count, next;
+	} stalled, others;
 	size_t watched; /* how many of them the user is looking at */
 	bool crowded;	/* it has dropped those that only wake, and always sleep in one place */
 	uint64_t due;
