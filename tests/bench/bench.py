@@ -60,10 +60,14 @@ def uncounted():
     return max(json.loads(line)["uncounted"] for line in lines)
 
 
+def children_of(pid):
+    return pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
 def quiet():
     case = "2,000 processes, 2% active"
     with running(CROWD, 2000, 1, 2, ready=True) as crowd:
-        pids = pathlib.Path(f"/proc/{crowd.pid}/task/{crowd.pid}/children").read_text().split()
+        pids = children_of(crowd.pid)
         cpu, peak = costs(ours=OURS, top=TOP, perf=[*PERF, "-I", 1000, "-p", ",".join(pids)])
         report(f"{case} ({uncounted()} uncounted)", cpu["ours"], cpu["top"], "ms", "top", 0.07)
         report(case, cpu["ours"], cpu["perf"], "ms", "perf stat -I", 0.5)
@@ -85,10 +89,23 @@ def whole():
         report("Peak resident memory, `-a`", peak["ours"], peak["top"], "MiB", "top", 2)
 
 
-def waits():
-    with running(CROWD, 2000, 1, 2, ready=True):
-        cpu, _ = costs(ours=[PMTOP, "-S", "wait"], top=TOP)
-        report("2,000 processes, 2% active, set `wait`", cpu["ours"], cpu["top"], "ms", "top", 0.15)
+def default():
+    """With no flags, a machine that has no PMU starts in the `wait` set."""
+    flags = ["-S", "wait"] if has_pmu() else []
+    for case, crowd, prefix, more, goal in [
+            ("2,000 processes, 2% active", (2000, 1, 2), [], [], 0.1),
+            ("2,000 processes, all active", (2000, 1, 100), [], [], 0.35),
+            ("the same as an ordinary user", (2000, 1, 100), AS_USER, [], 0.5),
+            ("1,000 processes of 10 threads, 2% active", (1000, 10, 2), [], [], 0.25),
+            ("2,000 processes, all active, `-a`", (2000, 1, 100), [], ["-a"], 0.25)]:
+        with running(*prefix, CROWD, *crowd, ready=True):
+            cpu, _ = costs(ours=[*prefix, PMTOP, *flags, *more], top=[*prefix, *TOP])
+            report(f"Default screen, {case}", cpu["ours"], cpu["top"], "ms", "top", goal)
+
+
+def has_pmu():
+    return not subprocess.run(["perf", "stat", "-x,", "-e", "cycles", "true"], text=True,
+                              capture_output=True).stderr.startswith("<not supported>")
 
 
 def busy():
@@ -216,6 +233,38 @@ def slowdown():
         for key, goal in ("-a -S sched", 1.15), ("-a -S wait", 1.25):
             report(f"{name}, under `{key}`", took[key], took["none"], "µs", "unwatched",
                    goal if "pingpong" in mode else None)
+
+
+def why():
+    def late(prefix, pid):
+        began = time.monotonic()
+        done = subprocess.run([*LIMITED, *prefix, PMTOP, "why", "-j", "--duration", "1", pid],
+                              stdout=subprocess.PIPE, check=True, env=ENVIRONMENT)
+        took = time.monotonic() - began
+        if not json.loads(done.stdout)["findings"][0].get("chain"):
+            sys.exit(f"pmtop why did not find the peer: {done.stdout}")
+        return (took - 1) * 1000
+
+    def round_trip(prefix, watched):
+        """It lasts for many of the samples that why takes."""
+        count = 100000
+        with running(*prefix, "taskset", "-c", 0, WORK, "timed", count, "pingpong",
+                     ready=True) as work:
+            with running(*prefix, *([PMTOP, "why", "--duration", 60, work.pid] if watched
+                                    else ["true"])):
+                time.sleep(0.25)
+                work.send_signal(signal.SIGUSR1)
+                return float(work.stdout.readline()) / count * 1e6
+
+    for who, prefix in ("as root", []), ("as an ordinary user", AS_USER):
+        with running(*prefix, CROWD, 1000, 10, 2, ready=True), running(
+                *LIMITED, *prefix, WORK, "sockets", 10000, ready=True) as server:
+            (client,) = children_of(server.pid)
+            report(f"`why` past its duration, 10,000 threads and 10,000 sockets, {who}",
+                   median(late(prefix, client) for _ in range(ROUNDS)), 300, "ms", "limit", 1)
+        rounds = [[round_trip(prefix, watched) for watched in (True, False)] for _ in range(ROUNDS)]
+        report(f"Pipe ping-pong, under `why` {who}",
+               *(median(r[side] for r in rounds) for side in (0, 1)), "µs", "unwatched", 1.25)
 
 
 def accesses():
@@ -369,8 +418,8 @@ def flame():
            1000, "ms", "limit", 1)
 
 
-CASES = [quiet, waits, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
-         accesses, compare, recording, stacks, off_cpu, unwinding, flame, history]
+CASES = [default, quiet, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
+         why, accesses, compare, recording, stacks, off_cpu, unwinding, flame, history]
 
 
 def main():
