@@ -121,6 +121,7 @@ libpmtop_a_SOURCES = \
 	src/linux/bpf/call_counter.c \
 	src/linux/bpf/cgroups.c \
 	src/linux/bpf/program.c \
+	src/linux/bpf/thread_states.c \
 	src/linux/bpf/wakeups.c \
 	src/linux/cgroup_file.c \
 	src/linux/cgroup_mounts.c \
@@ -218,6 +219,7 @@ libpmtop_a_SOURCES = \
 	src/sources/accounts/file_positions.c \
 	src/sources/accounts/futex_wait.c \
 	src/sources/accounts/quotas.c \
+	src/sources/accounts/running_threads.c \
 	src/sources/accounts/sleep_poller.c \
 	src/sources/accounts/sleep_samples.c \
 	src/sources/accounts/sleep_site.c \
@@ -432,6 +434,7 @@ bpf_flags = -target $(BPF_TARGET) -mcpu=v2 -I$(srcdir)/include -I$(srcdir)/src $
 
 bpf_programs = generated/accounting_object.c \
 	generated/calls_object.c \
+	generated/thread_states_object.c \
 	generated/wakeups_object.c
 
 if HAVE_BPF

@@ -1,6 +1,7 @@
 #include "sources/accounts/running_threads.h"
 
 #include "pmtop/linux/proc.h"
+#include "sources/accounts/entry_account.h"
 
 static bool read_from_states(const struct thread_states *states, struct task_entry *entry)
 {
@@ -46,17 +47,18 @@ static size_t add_up(const struct task_account *account, uint64_t *cpu_ns)
 	return count;
 }
 
-bool running_threads_read(const struct account_context *context, struct task_entry *entry)
+bool running_threads_read(struct task_entry *entry, const struct thread_states *states,
+			  bool has_clock)
 {
 	struct task_account *account = entry->account;
 	uint64_t sum_ns, again_ns;
 
-	if (context->states && read_from_states(context->states, entry))
+	if (states && read_from_states(states, entry))
 		return true;
 	if (entry->tid || (!entry->stale && entry->details.threads == 1))
 		return false;
 	account->clock_ns = entry->cpu_ns;
-	if (!context->has_clocks && proc_cpu_time(entry->pid, 0, &account->clock_ns))
+	if (!has_clock && proc_cpu_time(entry->pid, 0, &account->clock_ns))
 		return false;
 	for (struct thread_account *thread = account->threads;
 	     thread < account->threads + account->count; thread++)

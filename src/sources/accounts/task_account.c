@@ -296,7 +296,8 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 	struct task_entry *entry = self->entry;
 	size_t kept = 0;
 	bool all_found = self->row->ran && !self->row->cpu_unknown && !exits->count &&
-			 !task_has_exited(entry) && running_threads_read(context, entry);
+			 !task_has_exited(entry) &&
+			 running_threads_read(entry, context->states, context->has_clocks);
 
 	if (!all_found)
 		add_new_threads(entry, self->row->ran || self->baseline, exits);

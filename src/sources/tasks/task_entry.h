@@ -60,8 +60,8 @@ struct task_entry {
 	uint64_t last_used_ns;	 /* its CPU time in that interval */
 	uint64_t last_described; /* the refresh in which its user and command line were read */
 	struct task_counters *counters; /* the per-task source's; NULL until needed */
-	struct task_account *account;	/* see sources/accounts/task_account.h; NULL until needed */
-	struct task_entry **threads;	/* by id, while thread rows are wanted */
+	struct task_account *account; /* see sources/accounts/entry_account.h; NULL until needed */
+	struct task_entry **threads;  /* by id, while thread rows are wanted */
 	size_t thread_count;
 };
 
