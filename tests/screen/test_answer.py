@@ -8,7 +8,7 @@ import pytest
 
 from support.common import (AS_USER, PMTOP, WAITS, WORK, descriptors_of, needs_paranoid_2,
                             needs_perf, open_files, rings_of)
-from support.terminal import DOWN, ESCAPE, Terminal
+from support.terminal import CLEAR, DOWN, ESCAPE, Terminal
 
 pytestmark = needs_perf
 users = pytest.mark.parametrize(
@@ -91,6 +91,7 @@ def test_a_deadlock(spawn, prefix, flags):
         (other,) = set(os.listdir(f"/proc/{work.pid}/task")) - {str(work.pid)}
         select(terminal, f"thread held-up ({other})").send("\r").wait(f"Thread {other} of waits")
         terminal.wait("held by the main thread")
+        terminal.send("/" + CLEAR + "\r" if flags else "H").wait(f"PID {work.pid}  TID {other}")
 
 
 def test_a_launched_command(spawn, home):

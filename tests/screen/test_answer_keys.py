@@ -65,6 +65,7 @@ def test_a_step_has_its_figures_whatever_the_rows_are(kernel, flags, thread_row)
     with kernel.screen(*flags) as terminal:
         open_answer(terminal).send(DOWN + DOWN + "\r").wait("Thread 12 of database")
         assert terminal.line_with(thread_row) and terminal.line_with("cycles")
+        assert ("of its whole process" in terminal.text) == ("-H" not in flags)
         terminal.send(DOWN + "\r").wait("These are its details already")
         terminal.send(DOWN + "\r").wait("backup (13) over")
         assert terminal.line_with("backup  PID 13")

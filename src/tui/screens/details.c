@@ -39,6 +39,12 @@ static void draw(struct tui *tui, struct screen *screen)
 			&(struct side_request){ .task = screen->subject->task }, NULL);
 	list_begin(&screen->list, header_draw(tui, true));
 	live_answer_draw(&self->answer, tui, &screen->list, screen->subject, &subject);
+	if (subject.row && screen->subject->task->tid && !subject.row->task->tid)
+		list_add_paragraph(
+			&screen->list, 0, ATTR_DIM,
+			tui->counted_apart
+				? "The figures are of its whole process."
+				: "The figures are of its whole process; H gives the thread's.");
 	if (subject.row)
 		row_figures_draw(&self->figures, tui, &screen->list, &subject);
 	else
