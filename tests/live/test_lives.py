@@ -97,7 +97,7 @@ def test_a_long_command_line_in_many_threads_does_not_end_a_recording(spawn, hom
 def test_a_groups_total_outlasts_other_views_and_a_step_back(spawn, home):
     gone, stays = (spawn(WORK, "last", pages, ready=True) for pages in (30000, 1))
     with Terminal(PMTOP, *FAULTS, "-d", 0.05, "--by", "command", "--filter", "work", "-w",
-                  home / "r") as terminal:
+                  home / "r", height=50) as terminal:
         terminal.wait(" ran, ")
         gone.send_signal(signal.SIGUSR1)
         gone.wait()

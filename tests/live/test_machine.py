@@ -183,7 +183,8 @@ def test_per_task_mode_suggests_whole_machine_mode_for_unseen_time(spawn):
 @pytest.mark.parametrize("flags", [[], pytest.param(["-a"], marks=needs_bpf)])
 def test_the_g_key_sums_rows_and_enter_lists_their_tasks(spawn, flags):
     members = [spawn(WORK, "naps", 100, 1, ready=True).pid for _ in range(2)]
-    with Terminal(PMTOP, *flags, "-S", "sched", "-d", 0.2, "--filter", "work") as terminal:
+    with Terminal(PMTOP, *flags, "-S", "sched", "-d", 0.2, "--filter", "work",
+                  height=60) as terminal:
         terminal.wait(" ran, ")
         terminal.send("g").wait(lambda: terminal.line_with(" work").split()[:1] == ["2"]
                                 or " 2 " in terminal.line_with(" work"))

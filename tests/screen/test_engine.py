@@ -76,7 +76,7 @@ def test_an_aggregates_total_outlasts_its_members(spawn, home):
     stays = spawn(WORK, "burst", 1, ready=True)
     leaves = spawn(WORK, "burst", 500, ready=True)
     with Terminal(PMTOP, "-e", "page-faults", "-d", 0.1, "--by", "command", "-w", home / "r",
-                  "-p", f"{stays.pid},{leaves.pid}") as terminal:
+                  "-p", f"{stays.pid},{leaves.pid}", height=50) as terminal:
         terminal.wait(" ran, ")
         terminal.send("\r").wait("TOTAL")
         leaves.send_signal(signal.SIGUSR1)
@@ -95,7 +95,7 @@ def test_a_new_aggregate_starts_with_the_exited_rows_that_are_kept(spawn):
     stays = spawn(WORK, "burst", 1, ready=True)
     leaves = spawn(WORK, "last", 500, ready=True)
     with Terminal(PMTOP, "-e", "page-faults", "-d", 0.1, "--sticky", "-p",
-                  f"{stays.pid},{leaves.pid}") as terminal:
+                  f"{stays.pid},{leaves.pid}", height=50) as terminal:
         terminal.wait(" ran, ")
         leaves.send_signal(signal.SIGUSR1)
         terminal.wait("(exited)")

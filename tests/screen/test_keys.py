@@ -102,7 +102,7 @@ def test_filters_threads_and_tree(spawn):
 
 def test_details_help_interval_and_pause(spawn):
     work = spawn(WORK, "faults", 50000, 1, ready=True)
-    with Terminal(*FAST, "-p", work.pid) as terminal:
+    with Terminal(*FAST, "-p", work.pid, height=50) as terminal:
         terminal.wait(" work")
         terminal.send("\r").wait(lambda: re.search(r"page-faults .* 100 [▁-█]{3}", terminal.text))
         terminal.send(ESCAPE).send("?").wait("send a signal")
@@ -148,7 +148,7 @@ def test_wide_characters_line_up(spawn, home):
     ({}, True, True), ({"NO_COLOR": "1"}, False, True), ({"TERM": "vt100"}, False, True),
     ({"LC_ALL": "C"}, True, False), ({"TERM": "screen"}, True, True)])
 def test_plainer_terminals(environment, colour, unicode):
-    with Terminal(*FAST, **environment) as terminal:
+    with Terminal(*FAST, height=60, **environment) as terminal:
         terminal.wait(" ran, ")
         terminal.send("t\r").wait("HISTORY")
         assert bool(re.search(rb"\x1b\[3[0-8][;m]", terminal.raw)) == colour

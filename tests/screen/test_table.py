@@ -142,10 +142,10 @@ print("ready", flush=True)
 def test_details_list_the_threads_with_the_busiest_first(spawn):
     pool = spawn(sys.executable, "-c", THREADS, ready=True)
     with Terminal(PMTOP, "-e", "page-faults", "-d", 0.2, "-p", pool.pid, width=200,
-                  height=40) as terminal:
+                  height=44) as terminal:
         terminal.wait(" ran, ")
         terminal.send("\r")
         terminal.wait(lambda: re.search(r"THREAD\n +\d+ R +[\d.]+ pool-7", terminal.text))
         terminal.wait("and 3 more")
-        terminal.send("a").wait(lambda: terminal.text.count(" pool-") == 9)
+        terminal.send("a").wait(lambda: len(re.findall(r"\d pool-", terminal.text)) == 9)
         terminal.send(ESCAPE).wait("COMMAND")
