@@ -17,7 +17,7 @@ struct call_stack {
 	struct named_frame *frames; /* root first */
 	size_t count;
 	bool cut;	  /* it lacks callers above the first */
-	bool lacks_lines; /* some were still being read, so it is worth asking again */
+	bool lacks_lines; /* some were still being read */
 };
 
 struct call_stack *call_stack_new(void);

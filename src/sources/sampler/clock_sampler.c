@@ -13,7 +13,8 @@
 
 /* A process whose threads would take more descriptors gets events only on those that run. */
 #define DESCRIPTORS_MAX 1024
-#define SEARCH_NS (20 * NS_PER_MS) /* for those, at one call */
+#define SEARCH_SLICE 2048		  /* threads that one call looks at, to find those */
+#define SEARCH_PAUSE_NS (200 * NS_PER_US) /* for each thread, between two rounds */
 
 struct sampled_process {
 	struct profile_task task;
@@ -21,6 +22,7 @@ struct sampled_process {
 	uint64_t system_ns; /* that has been accounted for */
 	bool by_thread;
 	struct pids unseen; /* the threads that this round of the search has yet to look at */
+	uint64_t search_at;
 	size_t opened;
 	UT_hash_handle hh;
 };
@@ -163,19 +165,20 @@ static size_t threads_max(const struct clock_sampler *self)
 	return MAX(DESCRIPTORS_MAX / (self->rings.count + 2), 8);
 }
 
-static void open_running_threads(struct clock_sampler *self, struct sampled_process *process,
-				 uint64_t deadline)
+static void open_running_threads(struct clock_sampler *self, struct sampled_process *process)
 {
 	struct profile_task thread = { .pid = process->task.pid };
 	struct proc_stat stat;
 	bool raced;
 
-	if (!process->unseen.count) {
+	if (!process->unseen.count && clock_now() >= process->search_at) {
 		free(process->unseen.items);
 		proc_threads(thread.pid, &process->unseen);
+		process->search_at = clock_now() + process->unseen.count * SEARCH_PAUSE_NS;
 	}
-	while (process->unseen.count && process->opened < threads_max(self) &&
-	       clock_now() < deadline) {
+	for (int i = 0;
+	     i < SEARCH_SLICE && process->unseen.count && process->opened < threads_max(self);
+	     i++) {
 		thread.tid = process->unseen.items[--process->unseen.count];
 		if (!proc_stat(thread.pid, thread.tid, &stat) && stat.state == 'R' &&
 		    !sampling_events_are_open_on(self->events, thread.tid))
@@ -210,7 +213,7 @@ static int open_process(struct clock_sampler *self, struct sampled_process *samp
 	}
 	process->is_given = true;
 	if (sampled->by_thread)
-		open_running_threads(self, sampled, clock_now() + SEARCH_NS);
+		open_running_threads(self, sampled);
 	return 0;
 }
 
@@ -235,8 +238,7 @@ int clock_sampler_add(struct clock_sampler *self, pid_t pid)
 }
 
 /* Returns whether it is still there. */
-static bool follow_process(struct clock_sampler *self, struct sampled_process *process,
-			   uint64_t deadline)
+static bool follow_process(struct clock_sampler *self, struct sampled_process *process)
 {
 	struct proc_stat stat;
 
@@ -249,17 +251,16 @@ static bool follow_process(struct clock_sampler *self, struct sampled_process *p
 						      stat.system_ns - process->system_ns, 0));
 	process->system_ns = stat.system_ns;
 	if (process->by_thread)
-		open_running_threads(self, process, deadline);
+		open_running_threads(self, process);
 	return true;
 }
 
-void clock_sampler_follow(struct clock_sampler *self, uint64_t deadline)
+void clock_sampler_follow(struct clock_sampler *self)
 {
 	struct sampled_process *process, *next;
 
-	deadline = MIN(deadline, clock_now() + SEARCH_NS);
 	HASH_ITER(hh, self->processes, process, next) {
-		if (!follow_process(self, process, deadline)) {
+		if (!follow_process(self, process)) {
 			sampling_events_close(self->events, process->task.pid);
 			forget(self, process);
 		}

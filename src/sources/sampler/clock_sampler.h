@@ -21,6 +21,6 @@ int clock_sampler_add(struct clock_sampler *self, pid_t pid);
 void clock_sampler_drain(struct clock_sampler *self);
 
 /* Keeps up with the processes' threads and exits. Call it a few times a second. */
-void clock_sampler_follow(struct clock_sampler *self, uint64_t deadline);
+void clock_sampler_follow(struct clock_sampler *self);
 
 #endif

@@ -11,7 +11,8 @@
 
 /* Threads that are at the same place share a stack. */
 struct known_stack {
-	struct call_stack *stack;
+	struct call_stack *first;
+	struct call_stack *with_lines; /* if that lacked some, and they have come; or NULL */
 	UT_hash_handle hh;
 	size_t count;
 	struct stack_frame *frames[];
@@ -38,14 +39,24 @@ struct task_stacks *task_stacks_new(void)
 	return self;
 }
 
+static void free_known(struct known_stack *known)
+{
+	call_stack_unref(known->first);
+	call_stack_unref(known->with_lines);
+	while (known->count)
+		stack_frame_unref(known->frames[--known->count]);
+	free(known);
+}
+
 static void forget_known(struct task_stacks *self)
 {
-	for (struct known_stack *known = self->known; known; known = known->hh.next) {
-		call_stack_unref(known->stack);
-		for (size_t i = 0; i < known->count; i++)
-			stack_frame_unref(known->frames[i]);
+	struct known_stack *known = self->known;
+
+	HASH_CLEAR(hh, self->known);
+	for (struct known_stack *next; known; known = next) {
+		next = known->hh.next;
+		free_known(known);
 	}
-	HASH_FREE(self->known);
 }
 
 void task_stacks_free(struct task_stacks *self)
@@ -89,27 +100,41 @@ static struct call_stack *describe(struct task_stacks *self, struct stack_frame 
 }
 
 /* Takes over the entry. */
-static struct call_stack *find_known(struct task_stacks *self, struct known_stack *entry, bool cut)
+static struct known_stack *find_known(struct task_stacks *self, struct known_stack *entry, bool cut)
 {
 	size_t key_size = entry->count * sizeof(struct stack_frame *);
 	struct known_stack *known;
 
 	HASH_FIND(hh, self->known, entry->frames, key_size, known);
-	if (known) {
-		while (entry->count)
-			stack_frame_unref(entry->frames[--entry->count]);
-		free(entry);
-	} else {
-		if (HASH_COUNT(self->known) == KNOWN_STACKS_MAX)
-			forget_known(self);
-		known = entry;
-		HASH_ADD_KEYPTR(hh, self->known, known->frames, key_size, known);
+	if (known && known->first->cut == cut) {
+		free_known(entry);
+		return known;
 	}
-	if (!known->stack || known->stack->lacks_lines || known->stack->cut != cut) {
-		call_stack_unref(known->stack);
-		known->stack = describe(self, known->frames, known->count, cut);
+	if (HASH_COUNT(self->known) == KNOWN_STACKS_MAX)
+		forget_known(self);
+	entry->first = describe(self, entry->frames, entry->count, cut);
+	HASH_ADD_KEYPTR(hh, self->known, entry->frames, key_size, entry);
+	return entry;
+}
+
+static struct call_stack *best_of(struct task_stacks *self, struct known_stack *known)
+{
+	if (known->first->lacks_lines && !known->with_lines) {
+		line_lookup_collect(&self->builder.lines, false);
+		if (!ask_for_lines(self, known->frames, known->count))
+			known->with_lines =
+				describe(self, known->frames, known->count, known->first->cut);
 	}
-	return call_stack_ref(known->stack);
+	return call_stack_ref(known->with_lines ? known->with_lines : known->first);
+}
+
+struct call_stack *task_stacks_with_lines(struct task_stacks *self, struct call_stack *stack)
+{
+	for (struct known_stack *known = self->known; known && stack && stack->lacks_lines;
+	     known = known->hh.next)
+		if (known->first == stack)
+			return best_of(self, known);
+	return call_stack_ref(stack);
 }
 
 struct call_stack *task_stacks_asleep(struct task_stacks *self, pid_t pid, pid_t tid,
@@ -128,7 +153,7 @@ struct call_stack *task_stacks_asleep(struct task_stacks *self, pid_t pid, pid_t
 		entry->frames[entry->count] = stack_frame_ref(
 			profile_builder_frame_at(&self->builder, &named, entry->count));
 	named_stack_free(&named);
-	return find_known(self, entry, named.cut);
+	return best_of(self, find_known(self, entry, named.cut));
 }
 
 char *task_stacks_variable(struct task_stacks *self, pid_t pid, uint64_t address)
@@ -144,7 +169,7 @@ int task_stacks_sample(struct task_stacks *self, pid_t pid)
 }
 
 /* The lines of a sample now and then bring in what the hottest paths will need. */
-static void gather(struct task_stacks *self, uint64_t deadline)
+static void gather(struct task_stacks *self)
 {
 	clock_sampler_drain(self->sampler);
 	if (self->paths.count) {
@@ -152,13 +177,13 @@ static void gather(struct task_stacks *self, uint64_t deadline)
 
 		ask_for_lines(self, latest->frames, latest->count);
 	}
-	clock_sampler_follow(self->sampler, deadline);
+	clock_sampler_follow(self->sampler);
 }
 
-uint64_t task_stacks_work(struct task_stacks *self, uint64_t deadline)
+uint64_t task_stacks_work(struct task_stacks *self, UNUSED uint64_t deadline)
 {
 	if (self->sampler && clock_now() >= self->gather_at) {
-		gather(self, deadline);
+		gather(self);
 		self->gather_at = clock_now() + GATHER_NS;
 	}
 	if (clock_now() >= self->sweep_at) {
