@@ -76,6 +76,7 @@ static inline size_t profile_counts_length(const struct layout *layout)
 #define SYMBOL_CUT "[cut]"	       /* stands for the callers that a stack lacks */
 #define SYMBOL_PRUNED "[pruned]"       /* in a recording, stands for callers that it didn't keep */
 #define SYMBOL_UNSAMPLED "[unsampled]" /* has the time or the events that no sample stands for */
+#define SYMBOL_UNREADABLE "[unreadable]" /* stands for a stack that pmtop may not read */
 #define OBJECT_JIT_NAME "[jit]"
 #define OBJECT_KERNEL_NAME "[kernel]"
 

@@ -50,7 +50,7 @@ struct kernel_code {
 	} cache[CACHE_SIZE];
 };
 
-static struct stack_frame *intern(const struct kernel_code *self, const char *symbol)
+struct stack_frame *kernel_code_name_symbol(const struct kernel_code *self, const char *symbol)
 {
 	AUTO_FREE char *plain = demangle(symbol);
 
@@ -113,7 +113,8 @@ void kernel_code_note(struct kernel_code *self, const struct perf_record *record
 		drop_changes(self, CHANGES_MAX / 2);
 	APPEND(self->changes, self->change_count,
 	       (struct change){ record->address, record->length, record->time,
-				intern(self, record->path), record->kind == RECORD_KERNEL_LOAD });
+				kernel_code_name_symbol(self, record->path),
+				record->kind == RECORD_KERNEL_LOAD });
 }
 
 /* A size includes the module's data, which can be elsewhere, so the nearest start decides. */
@@ -212,7 +213,8 @@ static struct stack_frame *name_of(struct kernel_code *self, const struct symbol
 
 	if (cached->symbol != symbol) {
 		stack_frame_unref(cached->name);
-		*cached = (struct cached_name){ symbol, intern(self, symbol->name) };
+		*cached =
+			(struct cached_name){ symbol, kernel_code_name_symbol(self, symbol->name) };
 	}
 	return cached->name;
 }

@@ -26,4 +26,7 @@ void kernel_code_load(struct kernel_code *self);
 /* What ran at an address at a time of clock_now(). The reference is kept until the next call. */
 struct stack_frame *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time);
 
+/* The same for a symbol that the kernel has given. The caller gets the reference. */
+struct stack_frame *kernel_code_name_symbol(const struct kernel_code *self, const char *symbol);
+
 #endif

@@ -1,6 +1,7 @@
 #include "sources/sampler/off_cpu.h"
 
 #include <fnmatch.h>
+#include <utlist.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/hash.h"
@@ -26,6 +27,12 @@
 /* A sample and the record of the same switch are closer together than this. */
 #define SAME_SWITCH_NS NS_PER_MS
 
+/* A younger wait would mostly be over before its stack had been read. */
+#define WAIT_AGE_MIN_NS (2 * NS_PER_MS)
+
+/* The clock of a thread that runs has moved after this long. */
+#define TICK_MAX_NS (50 * NS_PER_MS)
+
 /* The rate of switches is judged over at least the first, and must stay low for the second. */
 #define WINDOW_MIN_NS (20 * NS_PER_MS)
 #define WINDOW_NS NS_PER_S
@@ -35,9 +42,16 @@ struct sleeper {
 	uint64_t since, period;
 	uint64_t added_until; /* by off_cpu_flush(); or 0 */
 	bool checked, doubted;
-	UT_hash_handle hh;
+	uint64_t certain_until; /* if it is doubted; or 0 */
+	bool sampled;
+	bool unseen;  /* no record told of its start */
+	bool may_run; /* it was runnable then, with this CPU time */
+	uint64_t cpu_ns;
+	struct stack_frame **frames; /* from the leaf to the command; or NULL */
 	size_t count;
-	struct stack_frame *frames[]; /* from the leaf to the command; none without a sample */
+	uint64_t read_at;	     /* of a stack that is no sample */
+	struct sleeper *prev, *next; /* among the stackless; prev is NULL otherwise */
+	UT_hash_handle hh;
 };
 
 static bool was_sampled(const struct off_cpu *self, pid_t tid)
@@ -62,13 +76,28 @@ static struct sleeper *find(const struct off_cpu *self, pid_t tid)
 	return sleeper;
 }
 
+static void drop_stack(struct sleeper *sleeper)
+{
+	while (sleeper->count)
+		stack_frame_unref(sleeper->frames[--sleeper->count]);
+	free(sleeper->frames);
+	sleeper->frames = NULL;
+}
+
+static void stop_awaiting_stack(struct off_cpu *self, struct sleeper *sleeper)
+{
+	if (sleeper->prev)
+		DL_DELETE(self->stackless, sleeper);
+	sleeper->prev = NULL;
+}
+
 static void forget(struct off_cpu *self, struct sleeper *sleeper)
 {
 	if (!sleeper)
 		return;
 	HASH_DEL(self->sleepers, sleeper); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	while (sleeper->count)
-		stack_frame_unref(sleeper->frames[--sleeper->count]);
+	stop_awaiting_stack(self, sleeper);
+	drop_stack(sleeper);
 	free(sleeper);
 }
 
@@ -79,18 +108,106 @@ void off_cpu_free(struct off_cpu *self)
 	free(self->sampled);
 }
 
-static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record,
-				  size_t depth)
+static uint32_t unsampled_node(struct off_cpu *self, const struct sleeper *sleeper)
 {
-	struct sleeper *sleeper =
-		xcalloc(1, sizeof(*sleeper) + depth * sizeof(struct stack_frame *));
+	struct process *process = processes_get(self->processes, sleeper->pid);
 
-	forget(self, find(self, record->tid));
+	struct stack_frame *mark = stack_frame_intern(self->stacks->frames, SYMBOL_UNSAMPLED, "");
+	uint32_t node = stack_table_child(
+		self->stacks,
+		stack_table_child(self->stacks, 0, process_command(self->processes, process)),
+		mark);
+
+	stack_frame_unref(mark);
+	return node;
+}
+
+static bool is_long(const struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
+{
+	uint64_t limit_ns = MIN(self->added_ns / SCALED_SHARE_MAX, SCALED_MAX_NS);
+
+	return sleeper->period == 1 ||
+	       subtract_capped(now, sleeper->since) > limit_ns / sleeper->period;
+}
+
+/*
+ * How many waits a short one with a sample stands for. That is about the period. But taking samples
+ * lengthens the waits around them, so the time of all recent waits is the better guide.
+ */
+static double weigh_short_wait(struct short_waits *recent, const struct sleeper *sleeper,
+			       uint64_t ns)
+{
+	if (recent->period != sleeper->period)
+		*recent = (struct short_waits){ .period = sleeper->period };
+	if (recent->samples == RECENT_SAMPLES_MAX)
+		*recent = (struct short_waits){ recent->period, recent->samples / 2,
+						recent->all_ns / 2, recent->sampled_ns / 2 };
+
+	double factor = recent->samples < RECENT_SAMPLES_MIN
+				? (double)recent->period
+				: (double)recent->all_ns / (double)MAX(recent->sampled_ns, 1);
+
+	recent->all_ns += ns;
+	recent->sampled_ns += sleeper->sampled ? ns : 0;
+	recent->samples += sleeper->sampled;
+	return MIN(factor, 2 * (double)recent->period);
+}
+
+static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
+{
+	if (!sleeper->sampled && target_filters(self->processes->target) &&
+	    !process_is_in_target(self->processes, processes_get(self->processes, sleeper->pid)))
+		return;
+
+	uint64_t ns = subtract_capped(now, MAX(sleeper->since, sleeper->added_until));
+	/* A thread with events of its own has no sample in its first period, and may end in it. */
+	bool scaled = !is_long(self, sleeper, now) &&
+		      (!self->by_thread || was_sampled(self, sleeper->tid));
+
+	/* Idle threads must not let the waits of a busy one be scaled up further. */
+	self->added_ns += sleeper->unseen ? 0 : ns;
+	if (scaled) {
+		ns = (uint64_t)((double)ns * weigh_short_wait(&self->recent, sleeper, ns));
+		if (!sleeper->sampled)
+			return;
+	}
+	stack_pruning_make_room(self->stacks);
+
+	uint32_t node = sleeper->count ? 0 : unsampled_node(self, sleeper);
+
+	for (size_t i = sleeper->count; i--;)
+		node = stack_table_child(self->stacks, node, sleeper->frames[i]);
+	sample_sum_add(stack_table_sums(self->stacks, node),
+		       (struct sample_sum){ sleeper->count && !sleeper->added_until, (int64_t)ns });
+}
+
+/* For a wait whose end had no record. */
+static void give_up(struct off_cpu *self, struct sleeper *sleeper)
+{
+	if (sleeper && sleeper->certain_until > MAX(sleeper->since, sleeper->added_until) &&
+	    is_long(self, sleeper, sleeper->certain_until))
+		add_time(self, sleeper, sleeper->certain_until);
+	forget(self, sleeper);
+}
+
+static struct sleeper *start_wait(struct off_cpu *self, const struct perf_record *record)
+{
+	struct sleeper *sleeper = xcalloc(1, sizeof(*sleeper));
+
+	give_up(self, find(self, record->tid));
 	sleeper->tid = record->tid;
 	sleeper->pid = record->pid;
 	sleeper->since = record->time;
 	sleeper->period = self->period;
 	HASH_ADD_INT(self->sleepers, tid, sleeper);
+	return sleeper;
+}
+
+static struct sleeper *start_stackless_wait(struct off_cpu *self, const struct perf_record *record)
+{
+	struct sleeper *sleeper = start_wait(self, record);
+
+	DL_APPEND(self->stackless, sleeper);
 	return sleeper;
 }
 
@@ -119,82 +236,12 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 	while (first + 1 < stack->count && is_scheduler(stack->frames[first]))
 		first++;
 
-	struct sleeper *sleeper = start_wait(self, sample, stack->count - first);
+	struct sleeper *sleeper = start_wait(self, sample);
 
+	sleeper->sampled = true;
+	sleeper->frames = xresize(NULL, stack->count - first, sizeof(struct stack_frame *));
 	while (first < stack->count)
 		sleeper->frames[sleeper->count++] = stack_frame_ref(stack->frames[first++]);
-}
-
-static uint32_t unsampled_node(struct off_cpu *self, const struct sleeper *sleeper)
-{
-	struct process *process = processes_get(self->processes, sleeper->pid);
-
-	struct stack_frame *mark = stack_frame_intern(self->stacks->frames, SYMBOL_UNSAMPLED, "");
-	uint32_t node = stack_table_child(
-		self->stacks,
-		stack_table_child(self->stacks, 0, process_command(self->processes, process)),
-		mark);
-
-	stack_frame_unref(mark);
-	return node;
-}
-
-static bool is_long(const struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
-{
-	uint64_t limit_ns = MIN(self->added_ns / SCALED_SHARE_MAX, SCALED_MAX_NS);
-
-	return sleeper->period == 1 || sleeper->added_until ||
-	       subtract_capped(now, sleeper->since) > limit_ns / sleeper->period;
-}
-
-/*
- * How many waits a short one with a sample stands for. That is about the period. But taking samples
- * lengthens the waits around them, so the time of all recent waits is the better guide.
- */
-static double weigh_short_wait(struct short_waits *recent, const struct sleeper *sleeper,
-			       uint64_t ns)
-{
-	if (recent->period != sleeper->period)
-		*recent = (struct short_waits){ .period = sleeper->period };
-	if (recent->samples == RECENT_SAMPLES_MAX)
-		*recent = (struct short_waits){ recent->period, recent->samples / 2,
-						recent->all_ns / 2, recent->sampled_ns / 2 };
-
-	double factor = recent->samples < RECENT_SAMPLES_MIN
-				? (double)recent->period
-				: (double)recent->all_ns / (double)MAX(recent->sampled_ns, 1);
-
-	recent->all_ns += ns;
-	recent->sampled_ns += sleeper->count ? ns : 0;
-	recent->samples += sleeper->count > 0;
-	return MIN(factor, 2 * (double)recent->period);
-}
-
-static void add_time(struct off_cpu *self, const struct sleeper *sleeper, uint64_t now)
-{
-	if (!sleeper->count && target_filters(self->processes->target) &&
-	    !process_is_in_target(self->processes, processes_get(self->processes, sleeper->pid)))
-		return;
-
-	uint64_t ns = subtract_capped(now, MAX(sleeper->since, sleeper->added_until));
-	/* A thread with events of its own has no sample in its first period, and may end in it. */
-	bool scaled = !is_long(self, sleeper, now) &&
-		      (!self->by_thread || was_sampled(self, sleeper->tid));
-
-	self->added_ns += ns;
-	if (scaled) {
-		ns = (uint64_t)((double)ns * weigh_short_wait(&self->recent, sleeper, ns));
-		if (!sleeper->count)
-			return;
-	}
-	stack_pruning_make_room(self->stacks);
-
-	uint32_t node = sleeper->count ? 0 : unsampled_node(self, sleeper);
-
-	for (size_t i = sleeper->count; i--;)
-		node = stack_table_child(self->stacks, node, sleeper->frames[i]);
-	sample_sum_add(stack_table_sums(self->stacks, node),
-		       (struct sample_sum){ sleeper->count && !sleeper->added_until, (int64_t)ns });
 }
 
 void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record)
@@ -204,11 +251,14 @@ void off_cpu_add_switch(struct off_cpu *self, const struct perf_record *record)
 	if (record->kind == RECORD_SWITCH_OUT) {
 		self->switches++;
 		/* The time of copying a stack is no part of the wait, and is longer than many. */
-		if (sleeper && record->time <= sleeper->since + SAME_SWITCH_NS)
+		if (sleeper && sleeper->sampled && record->time <= sleeper->since + SAME_SWITCH_NS)
 			sleeper->since = record->time;
 		else
-			start_wait(self, record, 0);
+			start_stackless_wait(self, record);
 	} else if (sleeper) {
+		/* What was read after it had woken is the stack of a later wait. */
+		if (record->time < sleeper->read_at)
+			drop_stack(sleeper);
 		/* Across a loss of records it may be many waits, and must not be scaled up. */
 		if (!sleeper->doubted || is_long(self, sleeper, record->time))
 			add_time(self, sleeper, record->time);
@@ -222,9 +272,58 @@ void off_cpu_add_thread(struct off_cpu *self, pid_t tid)
 	forget(self, find(self, tid));
 }
 
-void off_cpu_note_lost_records(struct off_cpu *self)
+void off_cpu_add_unseen(struct off_cpu *self, pid_t pid, pid_t tid, uint64_t since)
 {
+	struct proc_stat stat;
+
+	if (find(self, tid) || proc_stat(pid, tid, &stat) || proc_stat_has_exited(&stat, true))
+		return;
+
+	struct sleeper *sleeper = start_stackless_wait(
+		self, &(struct perf_record){ .pid = pid, .tid = tid, .time = since });
+
+	sleeper->unseen = true;
+	sleeper->period = 1;
+	sleeper->may_run = stat.state == 'R';
+	if (sleeper->may_run) {
+		stop_awaiting_stack(self, sleeper);
+		proc_cpu_time(pid, tid, &sleeper->cpu_ns);
+	}
+}
+
+static bool is_young(const struct sleeper *sleeper, uint64_t now)
+{
+	return !sleeper->unseen && now < sleeper->since + WAIT_AGE_MIN_NS;
+}
+
+bool off_cpu_take_stackless(struct off_cpu *self, uint64_t now, bool all,
+			    struct profile_task *thread)
+{
+	struct sleeper *oldest = self->stackless;
+
+	if (!oldest || is_young(oldest, now) || (!all && !is_long(self, oldest, now)))
+		return false;
+	*thread = (struct profile_task){ .pid = oldest->pid, .tid = oldest->tid };
+	stop_awaiting_stack(self, oldest);
+	return true;
+}
+
+void off_cpu_give_stack(struct off_cpu *self, pid_t tid, struct stack_frame **frames, size_t count,
+			uint64_t read_at)
+{
+	struct sleeper *sleeper = find(self, tid);
+
+	sleeper->frames = frames;
+	sleeper->count = count;
+	sleeper->read_at = read_at;
+}
+
+void off_cpu_note_lost_records(struct off_cpu *self, uint64_t whole_until)
+{
+	self->losses++;
 	for (struct sleeper *sleeper = self->sleepers; sleeper; sleeper = sleeper->hh.next) {
+		if (!sleeper->doubted && !sleeper->may_run)
+			sleeper->certain_until = whole_until;
 		sleeper->checked = false;
 		sleeper->doubted = true;
 	}
@@ -242,17 +341,29 @@ static bool still_waits(struct sleeper *sleeper)
 	return sleeper->checked;
 }
 
+/* With no record since, it has either run all the time or not at all. */
+static bool has_had_no_cpu(const struct sleeper *sleeper, uint64_t now)
+{
+	uint64_t cpu_ns;
+
+	return now > sleeper->since + TICK_MAX_NS &&
+	       !proc_cpu_time(sleeper->pid, sleeper->tid, &cpu_ns) && cpu_ns == sleeper->cpu_ns;
+}
+
+/* Which waits go on at this moment has nothing to do with which were sampled, so none is scaled. */
 void off_cpu_flush(struct off_cpu *self, uint64_t now)
 {
 	for (struct sleeper *sleeper = self->sleepers, *next; sleeper; sleeper = next) {
 		next = sleeper->hh.next;
-		if (!is_long(self, sleeper, now))
+		if ((is_young(sleeper, now) && !(sleeper->sampled && sleeper->period == 1)) ||
+		    (sleeper->may_run && !has_had_no_cpu(sleeper, now)))
 			continue;
 		if (still_waits(sleeper)) {
+			sleeper->period = 1;
 			add_time(self, sleeper, now);
 			sleeper->added_until = now;
 		} else {
-			forget(self, sleeper);
+			give_up(self, sleeper);
 		}
 	}
 }

@@ -13,9 +13,10 @@ struct process {
 	pid_t pid;
 	/* The process whose events it is sampled with, its own or inherited; 0 for none yet. */
 	pid_t root;
-	bool was_attached; /* it has had a root, or was refused one */
-	bool is_given;	   /* it is one of the target's given processes, or of their tree */
-	struct task *task; /* what it was last matched as; NULL if the target doesn't filter */
+	bool was_attached;    /* it has had a root, or was refused one */
+	bool is_given;	      /* it is one of the target's given processes, or of their tree */
+	unsigned waits_found; /* for missed_waits.c */
+	struct task *task;    /* what it was last matched as; NULL if the target doesn't filter */
 
 	/* Private. */
 	struct stack_frame *command;

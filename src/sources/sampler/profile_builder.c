@@ -90,7 +90,7 @@ void profile_builder_add(struct profile_builder *self, const struct perf_record 
 	if (record->kind == RECORD_LOST || record->kind == RECORD_THROTTLE) {
 		self->lost += record->lost;
 		self->throttled += record->kind == RECORD_THROTTLE;
-		off_cpu_note_lost_records(&self->off_cpu);
+		off_cpu_note_lost_records(&self->off_cpu, 0);
 	} else if (record->kind == RECORD_SWITCH_OUT || record->kind == RECORD_SWITCH_IN) {
 		off_cpu_add_switch(&self->off_cpu, record);
 	} else if (record->kind == RECORD_THREAD) {

@@ -7,7 +7,7 @@
 #include "pmtop/linux/pseudofile.h"
 #include "pmtop/linux/self.h"
 #include "sources/sampler/cpu_account.h"
-#include "sources/sampler/profile_builder.h"
+#include "sources/sampler/missed_waits.h"
 #include "sources/sampler/profile_target.h"
 #include "sources/sampler/ring_reader.h"
 
@@ -42,6 +42,7 @@ struct profiler {
 	struct record_batch waiting;
 	struct sample_sum *weights; /* of the sample in hand */
 	struct profile_builder builder;
+	struct missed_waits missed;
 
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
 	uint64_t opened_at, updated_at, changed_at, swept_at, ended_at;
@@ -144,6 +145,10 @@ static bool start(struct profiler *self, struct error *error)
 	self->opened_at = self->started = self->swept_at = self->adjusted_at = clock_now();
 	self->adjusted_cpu_ns = sampled_cpu_ns(self);
 	self->seed = (unsigned)self->started;
+	self->missed =
+		(struct missed_waits){ .attachment = &self->attachment, .builder = &self->builder };
+	if (options->detail.off_cpu)
+		missed_waits_find(&self->missed, self->started);
 	return true;
 }
 
@@ -212,6 +217,7 @@ static void drain(struct profiler *self)
 
 static void update_events(struct profiler *self)
 {
+	uint64_t whole_until = self->overloaded ? 0 : clock_now();
 	bool closed = attachment_update(&self->attachment, self->overloaded);
 
 	self->updated_at = clock_now();
@@ -224,7 +230,7 @@ static void update_events(struct profiler *self)
 		self->changed_at = clock_now();
 	}
 	if (closed)
-		off_cpu_note_lost_records(&self->builder.off_cpu);
+		off_cpu_note_lost_records(&self->builder.off_cpu, whole_until);
 	self->backoffs += self->overloaded;
 	self->overloaded = false;
 }
@@ -348,6 +354,10 @@ static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 		gather(self);
 	if (turn_is_due)
 		next_turn(self);
+	if (self->options.detail.off_cpu && missed_waits_are_due(&self->missed)) {
+		drain(self);
+		missed_waits_look(&self->missed);
+	}
 	return self->turn_at ? MIN(self->turn_at, self->gather_at) : self->gather_at;
 }
 
@@ -375,6 +385,10 @@ static struct profile *report(struct profiler *self)
 	cpu_account_read(&self->account);
 	sampling_events_read(self->attachment.events, profile, restart);
 	drain(self);
+	if (self->options.detail.off_cpu) {
+		missed_waits_complete(&self->missed, now);
+		drain(self);
+	}
 	/*
 	 * The kernel reports a loss in a ring only with a later write, and its own count of lost
 	 * samples needs Linux 6.0, so take the larger.

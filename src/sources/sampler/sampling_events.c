@@ -407,6 +407,30 @@ bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid)
 	return false;
 }
 
+static bool has_id_up_to(const void *event, const void *id)
+{
+	return compare_ids(id, event) >= 0;
+}
+
+struct profile_task *sampling_events_threads(const struct sampling_events *self, uint64_t *last_id,
+					     size_t *count)
+{
+	struct profile_task *threads = NULL;
+
+	*count = 0;
+	for (size_t i = bisect(self->events, self->event_count, sizeof(*self->events), last_id,
+			       has_id_up_to);
+	     i < self->event_count; i++) {
+		const struct open_event *event = &self->events[i];
+
+		if (event->role == ROLE_ANCHOR && event->fd >= 0)
+			APPEND(threads, *count,
+			       (struct profile_task){ .pid = event->pid, .tid = event->tid });
+		*last_id = event->id;
+	}
+	return threads;
+}
+
 enum period_change sampling_events_update_periods(struct sampling_events *self)
 {
 	enum period_change change = PERIODS_SET;

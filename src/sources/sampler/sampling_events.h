@@ -82,6 +82,10 @@ void open_event_weigh(const struct open_event *event, const struct plan *plan, u
 
 bool sampling_events_are_open_on(const struct sampling_events *self, pid_t tid);
 
+/* The threads that have got events since the one with *last_id. The caller frees them. */
+struct profile_task *sampling_events_threads(const struct sampling_events *self, uint64_t *last_id,
+					     size_t *count);
+
 /* Whether a slot is counted on whole CPUs. */
 bool sampling_events_count_cpus(const struct sampling_events *self, size_t slot);
 

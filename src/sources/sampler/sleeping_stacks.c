@@ -100,6 +100,7 @@ static int read_stack(struct sleeping_stacks *self, const struct profile_task *t
 	struct stack_copy copy = { call->sp, bytes, *size };
 	struct address_space *space;
 
+	self->copied_at = clock_now();
 	if (!is_still_in(thread->pid, thread->tid, call))
 		return -EAGAIN;
 	if (!bytes)

@@ -10,6 +10,7 @@
 /* Set the first, and zero the rest. */
 struct sleeping_stacks {
 	struct stack_namer *namer;
+	uint64_t copied_at; /* when the last stack had been copied */
 	struct address_space *by_pid;
 };
 

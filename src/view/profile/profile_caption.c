@@ -209,15 +209,21 @@ static bool note_unsampled_waits(const struct profile *profile, char *out)
 			       ? profile_share_under(profile, SYMBOL_UNSAMPLED, profile->lead)
 			       : 0;
 
-	if (isnan(share))
-		return snprintf(out, CAPTION_MAX,
-				"a thread that slept from before the profile began has no stack "
-				"until it runs; the wait set shows what it sleeps in");
 	return share >= NOTABLE_STACK_SHARE &&
 	       snprintf(out, CAPTION_MAX,
-			"%.0f%% of the time is in long waits or short threads that had no sample, "
-			"as "
-			"switches are so frequent; profile fewer threads, or raise the rate",
+			"%.0f%% of the time is in waits that had no sample, and were for a CPU or "
+			"too short to be read; profile fewer threads, or raise the rate",
+			100 * share);
+}
+
+static bool note_unreadable_stacks(const struct profile *profile, char *out)
+{
+	double share = profile_share_under(profile, SYMBOL_UNREADABLE, profile->lead);
+
+	return share >= NOTABLE_STACK_SHARE &&
+	       snprintf(out, CAPTION_MAX,
+			"%.0f%% of the time is of sleeping threads whose stacks may not be read; "
+			"that needs the right to trace them, which root has",
 			100 * share);
 }
 
@@ -225,8 +231,8 @@ bool profile_caption_note(const struct profile *profile, size_t number, char out
 {
 	const struct layout *layout = profile->layout;
 	static bool (*const notes[])(const struct profile *profile, char *out) = {
-		note_unsampled,	 note_children,	     note_unnamed_code,	  note_unnamed_jit_code,
-		note_cut_stacks, note_merged_stacks, note_unsampled_waits
+		note_unsampled,	 note_children,	     note_unnamed_code,	   note_unnamed_jit_code,
+		note_cut_stacks, note_merged_stacks, note_unsampled_waits, note_unreadable_stacks
 	};
 	struct mask told = { 0 };
 
