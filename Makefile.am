@@ -137,6 +137,7 @@ libpmtop_a_SOURCES = \
 	src/linux/forced_exit.c \
 	src/linux/helper.c \
 	src/linux/kept_files.c \
+	src/linux/kernel_stack.c \
 	src/linux/memory_reads.c \
 	src/linux/perf.c \
 	src/linux/privilege.c \
@@ -278,6 +279,7 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/line_lookup.c \
 	src/sources/sampler/line_reader.c \
 	src/sources/sampler/mappings.c \
+	src/sources/sampler/missed_waits.c \
 	src/sources/sampler/off_cpu.c \
 	src/sources/sampler/perf_record.c \
 	src/sources/sampler/processes.c \

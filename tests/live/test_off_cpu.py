@@ -1,14 +1,22 @@
 """Profiles of the time that threads spend off the CPU."""
+import contextlib
 import gzip
+import platform
+import shutil
 import signal
 import subprocess
 import time
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, WAITS, WORK, needs_paranoid_2, needs_root, pmtop,
-                            rings_of, run, until)
-from support.sampling import folded, needs_libdw, share_of
+from support.cgroups import Cgroups
+from support.common import (AS_USER, PMTOP, SANITIZED, USER_ID, WAITS, WORK, lines_of, need,
+                            needs_paranoid_2, needs_root, pmtop, rings_of, run, until)
+from support.hangs import (HANGS, PLACES, WITH_FRAME_POINTERS, agree, build_hangs, gdb_stacks,
+                           own_part, slow, start_hanging)
+from support.sampling import folded, needs_libdw, share_of, shares_by_function
+from support.terminal import Terminal
+from support.why import threads_of
 
 pytestmark = [needs_root, needs_libdw]
 OFF_CPU = ["--profile", "--off-cpu"]
@@ -47,7 +55,11 @@ def test_a_wait_that_outlasts_the_profile_counts_until_its_end(spawn):
     time.sleep(1.5)
     process.send_signal(signal.SIGINT)
     waited = time.monotonic() - started
-    assert seconds_in(folded(process.stdout.read())) == pytest.approx(waited, abs=0.2)
+    stacks = folded(process.stdout.read())
+    assert seconds_in([stack for stack in stacks if stack[0][0] == "sleep"]) == pytest.approx(
+        waited, abs=0.2)
+    assert seconds_in([stack for stack in stacks if "read" in stack[0]]) == pytest.approx(
+        0.5, abs=0.2), "the wait that began before the profile counts until it ended"
 
 
 @pytest.mark.quiet
@@ -69,11 +81,125 @@ def test_a_task_that_switches_all_the_time_is_sampled_at_a_bounded_rate(spawn):
     assert 0.95 < profile["off_cpu_seconds"] / profile["seconds"] < 2
 
 
-def test_a_thread_that_sleeps_throughout_is_said_to_have_no_stack(spawn):
-    work = spawn(WAITS, "deadlock", ready=True)
-    time.sleep(0.1)
-    (profile,) = pmtop(*OFF_CPU, "-n1", "-d", 0.3, "-p", work.pid)
-    assert not profile["functions"] and "slept from before" in profile["notes"][0]
+def inclusive_seconds(profile, function):
+    shares = shares_by_function(profile, "inclusive_share", "off-cpu")
+    return shares.get(function, 0) * profile["off_cpu_seconds"]
+
+
+@pytest.mark.parametrize("target", ["-p", "-t", "-u", "-G", "-a"])
+def test_threads_that_slept_from_before_have_all_their_time_and_their_stacks(spawn, target):
+    """The others, which are no part of the target, must have none."""
+    with Cgroups(None) if target == "-G" else contextlib.nullcontext() as cgroups:
+        others = start_hanging(spawn, HANGS, "in_poll")
+        work = start_hanging(spawn, *(cgroups.prefix("in") if cgroups else []), *AS_USER, HANGS,
+                             *["in_member"] * 9, "in_sleep")
+        chosen = {"-p": [work.pid], "-t": [max(threads_of(work.pid))], "-u": [USER_ID],
+                  "-G": [cgroups and cgroups.path("in")], "-a": []}[target]
+        (profile,) = pmtop(*OFF_CPU, "-n1", "-d", 0.2, target, *chosen)
+        for process in others, work:
+            process.kill()
+            process.wait()
+    threads = {"in_member": 1 if target == "-t" else 9, "in_sleep": int(target != "-t"),
+               "in_poll": int(target == "-a")}
+    for place, count in threads.items():
+        assert inclusive_seconds(profile, place) == pytest.approx(count * profile["seconds"],
+                                                                  rel=0.001)
+
+
+def test_a_napping_thread_is_a_tenth_beside_nine_that_are_stuck(spawn):
+    work = spawn(HANGS, *["in_member"] * 9, "napping", ready=True)
+    until(lambda: [state for _, state in threads_of(work.pid).values()] == ["S"] * 10)
+    stacks = stacks_of("-n1", "-d", 0.5, "-p", work.pid)
+    assert share_of(stacks, "in_member") == pytest.approx(0.9, abs=0.03)
+    assert share_of(stacks, "napping") > 0
+
+
+def test_each_interval_of_a_recording_has_its_part_of_a_hang(spawn, home):
+    work = start_hanging(spawn, HANGS, "in_member", "in_sleep")
+    pmtop(*OFF_CPU, "-n3", "-d", 0.1, "-p", work.pid, "-w", home / "r")
+    (whole,) = pmtop("--profile", "-r", home / "r")
+    (last,) = pmtop("--profile", "-r", home / "r", "--from", "-0.001")
+    assert last["seconds"] < whole["seconds"]
+    for profile in whole, last:
+        assert inclusive_seconds(profile, "in_member") == pytest.approx(profile["seconds"],
+                                                                        rel=0.001)
+
+
+def test_a_hang_is_no_empty_screen(spawn):
+    work = start_hanging(spawn, HANGS, "in_member", "in_sleep")
+    with Terminal(PMTOP, *OFF_CPU, "-d", 0.1, "-p", work.pid, width=160, height=40) as terminal:
+        terminal.wait(lambda: "in_member" in terminal.text and "in_sleep" in terminal.text)
+
+
+@pytest.mark.quiet
+def test_long_waits_whose_switches_had_no_sample_have_their_stacks_once(spawn):
+    """At this period the thread that dozes has a sample once in minutes."""
+    work = spawn(HANGS, "dozing", "fidgeting", ready=True)
+    (profile,) = pmtop(*OFF_CPU, "--period", 300, "-n1", "-d", 1.5, "-p", work.pid)
+    assert inclusive_seconds(profile, "dozing") == pytest.approx(profile["seconds"], rel=0.02)
+
+
+@pytest.mark.quiet
+def test_a_command_has_the_stack_of_a_long_wait_that_had_no_sample():
+    stacks = stacks_of("--period", 1000, "--", "sleep", 0.5)
+    assert seconds_in([stack for stack in stacks if "nanosleep" in stack[0]]) == pytest.approx(
+        0.5, abs=0.05)
+
+
+@needs_paranoid_2
+@pytest.mark.skipif(SANITIZED, reason="the leak checker can't trace such a program")
+def test_a_stack_that_may_not_be_read_has_its_time_under_a_mark(spawn, home):
+    """pmtop's file capabilities let it time another user's threads, and not read their memory."""
+    need("setcap")
+    shutil.copy(PMTOP, home)
+    run(["setcap", "cap_perfmon,cap_sys_ptrace=ep", home / "pmtop"])
+    work = start_hanging(spawn, HANGS, "in_member", "in_sleep")
+    command = [*AS_USER, home / "pmtop", *OFF_CPU, "-n1", "-d", 0.2, "-p", work.pid]
+    assert [frames for frames, _ in folded(run([*command, "--format", "folded"]).stdout)] == [
+        ["hangs", "[unreadable]"]]
+    (profile,) = lines_of(run([*command, "-j"]).stdout)
+    assert profile["off_cpu_seconds"] == pytest.approx(2 * profile["seconds"], rel=0.001)
+    assert "may not be read" in profile["notes"][0]
+
+
+def stack_at_each_place(spawn, program, places):
+    work = start_hanging(spawn, program, *places)
+    stacks = [frames[1:] for frames, _ in stacks_of("-n1", "-d", 0.1, "-p", work.pid)]
+    assert len(stacks) == len(places)
+    return work, stacks
+
+
+@pytest.mark.parametrize("build", [
+    None, f"cc {WITH_FRAME_POINTERS}", slow("cc -O0"), slow(f"clang {WITH_FRAME_POINTERS}"),
+    slow(f"cc -static {WITH_FRAME_POINTERS}")])
+def test_the_stacks_of_frames_of_every_shape_agree_with_gdb(spawn, home, build):
+    work, stacks = stack_at_each_place(spawn, build_hangs(home, build), PLACES)
+    theirs = gdb_stacks(work.pid).values()
+    for place in PLACES:
+        (ours,) = [frames for frames in stacks if place in frames]
+        (frames,) = [frames for frames in theirs if place in dict(frames)]
+        assert agree(ours[:len(frames)], frames), (ours, frames)
+        assert "do_syscall_64" in ours[len(frames):] or platform.machine() != "x86_64"
+
+
+@pytest.mark.parametrize("build", [
+    slow("musl-gcc"), f"musl-gcc -static {WITH_FRAME_POINTERS}",
+    slow("cc -g0 -fno-asynchronous-unwind-tables")])
+def test_code_without_unwind_tables_is_followed(spawn, home, build):
+    """musl doesn't describe the frame of a signal, so a handler's stack is cut there."""
+    _, stacks = stack_at_each_place(spawn, build_hangs(home, build), PLACES)
+    expected = {place: ["main"] * (place == "in_sleep") + ["go_to", *functions]
+                for place, functions in PLACES.items()}
+    if "musl" in build:
+        expected["in_handler"] = ["handle"]
+    assert sorted(map(own_part, stacks)) == sorted(expected.values())
+    assert [own_part(frames) for frames in stacks if "[cut]" in frames] == [["handle"]] * (
+        "musl" in build)
+
+
+def test_a_stack_is_cut_where_the_frames_of_an_earlier_call_would_fit_as_well(spawn):
+    _, (frames,) = stack_at_each_place(spawn, HANGS, ["over_old_frames_by_pointer"])
+    assert frames[:2] == ["[cut]", "with_room"]
 
 
 @pytest.mark.quiet

@@ -7,6 +7,7 @@
 #include "pmtop/model/stack_pruning.h"
 #include "pmtop/model/stack_report.h"
 #include "pmtop/view/profile/symbol.h"
+#include "sources/sampler/hot_paths.h"
 #include "sources/sampler/profile_builder.h"
 #include "unit.h"
 
@@ -328,6 +329,43 @@ static void a_kernel_function_is_not_hidden_by_a_marker(UNUSED void **state)
 	fclose(file);
 }
 
+/* Three in four samples are in the first function, until the last hundred. */
+static void hot_paths_stay_bounded_and_keep_their_shares(UNUSED void **state)
+{
+	const uint64_t count = 200000;
+	struct stack_frames frames = { 0 };
+	struct stack_frame *leaves[] = { stack_frame_intern(&frames, "often", "/a"),
+					 stack_frame_intern(&frames, "lately", "/a") };
+	struct hot_paths paths = { .lines = &(struct line_lookup){ 0 } };
+
+	for (uint64_t time = 0; time < count; time++) {
+		struct path_sample *sample = xcalloc(1, sizeof(*sample) + sizeof(*leaves));
+
+		*sample = (struct path_sample){
+			.pid = 7, .tid = 8, .time = time, .ns = 1, .count = 1
+		};
+		sample->frames[0] = stack_frame_ref(leaves[time % 4 == 0 || time >= count - 100]);
+		hot_paths_add(&paths, sample);
+		assert_true(paths.count < 20000);
+	}
+
+	struct hot_path all = hot_paths_find(&paths, 7, 0, 0),
+			half = hot_paths_find(&paths, 7, 8, count / 2),
+			recent = hot_paths_find(&paths, 7, 8, count - 100);
+
+	assert_ptr_equal(all.sample->frames[0], leaves[0]);
+	assert_int_equal(all.all_ns, count);
+	assert_in_range(all.leaf_ns, 72 * count / 100, 78 * count / 100);
+	assert_in_range(half.all_ns, 49 * count / 100, 51 * count / 100);
+	assert_ptr_equal(recent.sample->frames[0], leaves[1]);
+	assert_int_equal(recent.leaf_ns, 100);
+	assert_null(hot_paths_find(&paths, 7, 9, 0).sample);
+	hot_paths_free(&paths);
+	stack_frame_unref(leaves[0]);
+	stack_frame_unref(leaves[1]);
+	assert_null(frames.by_text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -336,6 +374,7 @@ int main(void)
 		cmocka_unit_test(too_many_lines_cost_only_the_rarest_and_change_no_stack),
 		cmocka_unit_test(addresses_that_no_stack_has_are_forgotten),
 		cmocka_unit_test(records_from_memory_make_a_profile),
+		cmocka_unit_test(hot_paths_stay_bounded_and_keep_their_shares),
 		cmocka_unit_test(long_names_keep_their_function),
 		cmocka_unit_test(a_kernel_function_is_not_hidden_by_a_marker),
 	};

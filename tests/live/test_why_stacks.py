@@ -1,0 +1,203 @@
+"""The stacks, lines and names of variables that pmtop why gives."""
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from support.common import AS_USER, OWN_NAMESPACE, need, needs_paranoid_2, needs_root, run, until
+from support.hangs import (HANGS, WITH_FRAME_POINTERS, agree, build_hangs,
+                           gdb_stacks, line_of, own_part, slow, start_hanging)
+from support.sampling import needs_libdw
+from support.why import RUNNABLE, as_both, first, root_of, threads_of, until_asleep, why
+
+pytestmark = [needs_root, needs_libdw]
+BOTH = [[], AS_USER]
+
+
+def finding_of(answer, function):
+    (finding,) = [finding for finding in answer["findings"] if function in finding.get("stack", [])]
+    return finding
+
+
+def look(pid, who=()):
+    """A thread that is asleep takes no time to see."""
+    return why(pid, prefix=who, duration=0.2)
+
+
+@pytest.mark.parametrize("build", [
+    None, f"cc {WITH_FRAME_POINTERS}", slow("cc -O0"), slow(f"clang {WITH_FRAME_POINTERS}"),
+    slow("cc -static"), slow(f"cc -static {WITH_FRAME_POINTERS}"), slow("cc -s"),
+    slow(f"cc -static -s {WITH_FRAME_POINTERS}")])
+def test_a_waiter_and_a_holder_have_the_stacks_and_lines_that_gdb_gives(spawn, home, build):
+    work = start_hanging(spawn, *AS_USER, build_hangs(home, build), "in_member", "in_sleep")
+    answers = [look(work.pid, who) for who in BOTH]
+    theirs = gdb_stacks(work.pid)
+    for answer in answers:
+        assert {finding["tid"] for finding in answer["findings"]} == set(theirs)
+        for finding in answer["findings"]:
+            frames = theirs[finding["tid"]]
+            assert agree(finding["stack"], frames), (finding["stack"], frames)
+            if "-s" not in (build or "").split():
+                assert finding["function"] in ("take", "in_sleep")
+                assert finding["file"].endswith("tests/workloads/hangs.c")
+                assert finding["line"] == dict(frames)[finding["function"]]
+
+
+@pytest.mark.parametrize("build", ["musl-gcc", slow(f"musl-gcc -static {WITH_FRAME_POINTERS}")])
+def test_stacks_go_through_musl_which_has_no_unwind_tables(spawn, home, build):
+    """gdb gets lost there."""
+    work = start_hanging(spawn, *AS_USER, build_hangs(home, build), "in_member", "in_sleep")
+    for who in BOTH:
+        answer = look(work.pid, who)
+        waiter, sleeper = finding_of(answer, "take")["stack"], finding_of(answer, "in_sleep")
+        assert "[cut]" not in waiter + sleeper["stack"] and sleeper["line"] == line_of("the sleep")
+        assert "go_to in_member take pthread_mutex_timedlock" in " ".join(waiter)
+        assert "main go_to in_sleep sleep nanosleep clock_nanosleep" in " ".join(sleeper["stack"])
+        assert "memset" not in waiter + sleeper["stack"], "nameless code follows it in the file"
+
+
+@as_both
+@pytest.mark.parametrize("command, function", [
+    (["sleep", 1000], "clock_nanosleep"),
+    slow(["bash", "-c", "f() { echo; read -r line; }; for i in 1; do f; done"], "execute_command"),
+    slow(["/usr/bin/python3", "-c", "import time; print(flush=True); list(map(time.sleep, [999]))"],
+         "Py_BytesMain")], ids=["sleep", "bash", "python3"])
+def test_a_real_program_has_the_stack_that_gdb_gives(spawn, who, command, function):
+    work = spawn(*who, *command, stdin=subprocess.PIPE)
+    if command[0] != "sleep":
+        work.stdout.readline()
+    until(lambda: threads_of(work.pid)[work.pid][0] in str(command[0]))
+    until_asleep(work.pid)
+    stack = first(look(work.pid, who))["stack"]
+    frames = gdb_stacks(work.pid)[work.pid]
+    assert function in stack and agree(stack, frames), (stack, frames)
+
+
+@as_both
+def test_a_thread_that_is_stopped_in_its_own_code_has_its_stack(spawn, who):
+    work = spawn(*who, HANGS, "counting", ready=True)
+    schedstat = f"/proc/{work.pid}/schedstat"
+    until(lambda: int(open(schedstat).read().split()[0]) > 20e6)
+    work.send_signal(signal.SIGSTOP)
+    until(lambda: threads_of(work.pid)[work.pid][1] == "T")
+    finding = first(look(work.pid, who))
+    frames = gdb_stacks(work.pid)[work.pid]
+    assert finding["kind"] == "stopped" and "counting" in finding["stack"]
+    assert agree(finding["stack"], frames) and finding["line"] == frames[-1][1]
+
+
+@as_both
+def test_a_thread_that_sleeps_in_a_page_fault_has_its_stack(spawn, who):
+    work = spawn(*who, HANGS, "in_fault", ready=True)
+    until(lambda: work.poll() or threads_of(work.pid)[work.pid][1] in "SD")
+    if work.poll():
+        pytest.skip("no userfaultfd can be had here")
+    finding = first(look(work.pid, who))
+    assert finding["stack"][0] == "_start" and finding["line"] == line_of("the fault")
+    assert finding["stack"][-3:] == ["main", "go_to", "in_fault"]
+
+
+@as_both
+def test_a_program_in_a_container_is_named_from_its_own_files(spawn, home, who):
+    """Another program has its path outside."""
+    shutil.copy(shutil.which("sleep"), home / "hangs")
+    work = spawn(*OWN_NAMESPACE, "sh", "-ec",
+                 f'mount -t tmpfs -o mode=755 none {home}; cp {HANGS} {home}; exec "$@"', "sh",
+                 *who, home / "hangs", "in_variable", "in_sleep", ready=True)
+    until_asleep(work.pid)
+    pid = min(tid for tid, (name, _) in threads_of(work.pid).items() if name == "hangs")
+    finding = finding_of(look(pid, who), "take")
+    assert own_part(finding["stack"]) == ["go_to", "in_variable", "take"]
+    assert finding["object"] == "journal_lock" and root_of(finding)["line"] == line_of("the sleep")
+
+
+@as_both
+def test_a_lock_is_named_by_its_variable_unless_it_is_on_the_heap(spawn, who):
+    work = start_hanging(spawn, *who, HANGS, "in_member", "in_variable", "in_heap", "in_sleep")
+    answer = look(work.pid, who)
+    assert finding_of(answer, "in_member")["object"] == "accounts+0x28"
+    assert finding_of(answer, "in_variable")["object"] == "journal_lock"
+    assert finding_of(answer, "in_heap")["object"].startswith("0x")
+
+
+@pytest.mark.slow
+def test_a_lock_in_a_library_is_demangled_and_has_the_line_that_took_it(spawn, home):
+    """The call is in a system header, which is inlined."""
+    need("g++")
+    (home / "bank.cc").write_text("""#include <mutex>
+        namespace bank { static std::mutex ledger; }
+        extern "C" int post() {
+            std::lock_guard<std::mutex> guard(bank::ledger);
+            std::lock_guard<std::mutex> again(bank::ledger);
+            return 1; }""")
+    run(["g++", "-O2", "-g", "-shared", "-fPIC", "-o", home / "libbank.so", home / "bank.cc"])
+    run(["cc", "-o", home / "teller", "-xc", "-", "-xnone", home / "libbank.so"], input="""
+        #include <stdio.h>
+        int post(void);
+        int main(void) { puts("ready"); fflush(stdout); return post(); }""")
+    work = start_hanging(spawn, *AS_USER, home / "teller")
+    for who in BOTH:
+        finding = first(look(work.pid, who))
+        assert finding["object"] == "bank::ledger"
+        assert (finding["function"], finding["file"], finding["line"]) == (
+            "post", str(home / "bank.cc"), 5)
+
+
+def test_after_an_exec_the_stack_is_of_the_new_program(spawn, home):
+    """Both are at the same addresses, so nothing in the stack itself tells."""
+    for name in "before", "after":
+        run(["cc", "-static", "-o", home / name, "-xc", "-"], input=f"""
+            #include <stdio.h>
+            #include <unistd.h>
+            void {name}(int seconds) {{ usleep(200000); sleep(seconds); }}
+            int main(int count, char **words) {{
+                {name}(count > 1 ? 0 : 1000);
+                execv(words[1], words + 1); }}""")
+    answer = why("--", "timeout", "--preserve-status", 1.5, home / "before", home / "after",
+                 duration=None, status=128 + signal.SIGTERM)
+    assert any("after" in root_of(finding).get("stack", []) for finding in answer["findings"])
+
+
+def running_step(answer):
+    (step,) = [step for step in answer["findings"] if step["kind"] in RUNNABLE][:1]
+    return step
+
+
+@needs_paranoid_2
+@as_both
+@pytest.mark.parametrize("place, function, comment", [
+    ("counting", "count", "the hot line"), slow("copying", "copying", "the copy")])
+def test_the_hottest_path_leads_to_the_programs_own_line(spawn, who, place, function, comment):
+    work = spawn(*who, HANGS, place, ready=True)
+    step = running_step(why(work.pid, prefix=who))
+    assert step["stack"][0] == "_start" and own_part(step["stack"])[:3] == ["main", "go_to", place]
+    assert (step["function"], step["line"]) == (function, line_of(comment))
+    assert ("mem" in step["stack"][-1]) == (place == "copying")
+
+
+@needs_paranoid_2
+@pytest.mark.slow
+def test_time_in_the_kernel_leads_to_the_call_or_is_said_to_lack_samples(spawn):
+    work = spawn(*AS_USER, HANGS, "zeroing", ready=True)
+    step = running_step(why(work.pid))
+    assert step["line"] == line_of("the read of zeros") and "vfs_read" in step["stack"]
+    assert any("kernel" in note for note in why(work.pid, prefix=AS_USER, duration=1)["notes"])
+
+
+@needs_paranoid_2
+@pytest.mark.slow
+def test_the_one_thread_that_runs_among_many_is_sampled(spawn):
+    """The ordinary user's events are on threads, and there are too many to have them all."""
+    work = spawn(*AS_USER, HANGS, "counting", *["in_poll"] * 1500, ready=True)
+    step = running_step(why(work.pid, prefix=AS_USER, duration=1))
+    assert step["line"] == line_of("the hot line")
+
+
+@needs_paranoid_2
+@as_both
+@pytest.mark.slow
+def test_a_command_that_has_called_exec_and_exited_has_its_hottest_line(who):
+    answer = why("--", "sh", "-c", f"ulimit -t 1; exec {HANGS} counting", prefix=who, duration=None,
+                 status=None)
+    assert answer["exited"] and running_step(answer)["line"] == line_of("the hot line")
