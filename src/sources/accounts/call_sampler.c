@@ -49,11 +49,16 @@ static struct sampled_thread *find(const struct call_sampler *self, pid_t tid)
 	return thread;
 }
 
-static void drop(struct call_sampler *self, struct sampled_thread *thread)
+static void clear_thread(struct sampled_thread *thread)
 {
-	HASH_DEL(self->threads, thread); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	file_positions_clear(&thread->positions);
 	free(thread->name);
+}
+
+static void drop(struct call_sampler *self, struct sampled_thread *thread)
+{
+	HASH_DEL(self->threads, thread); /* NOLINT(clang-analyzer-*): uthash */
+	clear_thread(thread);
 	free(thread);
 }
 
@@ -269,8 +274,9 @@ void call_sampler_free(struct call_sampler *self)
 {
 	if (!self)
 		return;
-	while (self->threads)
-		drop(self, self->threads);
+	for (struct sampled_thread *thread = self->threads; thread; thread = thread->hh.next)
+		clear_thread(thread);
+	HASH_FREE(self->threads);
 	free(self->turns.items);
 	free(self);
 }

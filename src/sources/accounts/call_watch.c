@@ -105,8 +105,9 @@ void call_watch_free(struct call_watch *self)
 		return;
 	call_counter_free(self->counter);
 	call_sampler_free(self->sampler);
-	while (self->tasks)
-		call_list_unref(take_out(self, self->tasks));
+	for (struct task_calls *task = self->tasks; task; task = task->hh.next)
+		call_list_unref(task->list);
+	HASH_FREE(self->tasks);
 	free(self->target.pids.items);
 	free(self);
 }
