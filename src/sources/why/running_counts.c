@@ -45,12 +45,24 @@ struct counted_process {
 struct running_counts {
 	struct request request;
 	struct layout *layout;
-	struct plan *plan; /* made when a process is first found running */
+	struct plan *plan; /* NULL if there is no PMU */
 	bool has_counters;
 	struct counted_process *processes;
 	size_t counted, descriptors;
 	uint64_t reviewed_at;
 };
+
+static bool has_pmu(void)
+{
+	struct pmus pmus;
+
+	pmus_read(&pmus);
+
+	bool has = pmus.cores;
+
+	pmus_free(&pmus);
+	return has;
+}
 
 struct running_counts *running_counts_new(const struct request *request)
 {
@@ -58,7 +70,16 @@ struct running_counts *running_counts_new(const struct request *request)
 
 	self->request.set = eventset_ref(request->set);
 	self->request.user_only = request->user_only;
-	self->layout = layout_provisional(request->set);
+	if (!has_pmu()) {
+		self->layout = layout_provisional(request->set);
+		return self;
+	}
+	self->plan =
+		plan_new(request->set, &(struct probe_options){ .user_only = request->user_only });
+	self->layout = layout_ref(self->plan->layout);
+	for (size_t i = 0; i < request->set->event_count; i++)
+		self->has_counters |= self->layout->events[i].hardware &&
+				      self->layout->events[i].status == STATUS_OK;
 	return self;
 }
 
@@ -117,19 +138,7 @@ void running_counts_free(struct running_counts *self)
 
 struct layout *running_counts_layout(const struct running_counts *self)
 {
-	return self->plan ? self->plan->layout : self->layout;
-}
-
-static void make_plan(struct running_counts *self)
-{
-	self->plan = plan_new(self->request.set,
-			      &(struct probe_options){ .user_only = self->request.user_only });
-
-	const struct layout *layout = self->plan->layout;
-
-	for (size_t i = 0; i < layout->set->event_count; i++)
-		self->has_counters |=
-			layout->events[i].hardware && layout->events[i].status == STATUS_OK;
+	return self->layout;
 }
 
 /* Of the threads that it has now. */
@@ -223,8 +232,6 @@ void running_counts_watch(struct running_counts *self, pid_t pid)
 {
 	struct counted_process *process;
 
-	if (!self->plan)
-		make_plan(self);
 	if (!self->has_counters)
 		return;
 	review_all(self);

@@ -10,7 +10,7 @@ struct running_counts;
 struct running_counts *running_counts_new(const struct request *request);
 void running_counts_free(struct running_counts *self);
 
-/* That of its rows, for the frames that carry them. The first watch changes it. Borrowed. */
+/* That of its rows, for the frames that carry them. Borrowed. */
 struct layout *running_counts_layout(const struct running_counts *self);
 
 /*
