@@ -80,6 +80,11 @@ void run_queue_free(struct run_queue *self)
 	free(self);
 }
 
+static bool is_in_doubt(const struct queued_thread *thread)
+{
+	return !thread->cgroup && clock_now() < thread->in_doubt_until;
+}
+
 static void fade_evidence(struct evidence *evidence)
 {
 	waker_tally_fade(&evidence->neighbours);
@@ -95,7 +100,7 @@ static void fade(struct run_queue *self)
 		thread->throttled_ns /= 2;
 		fade_evidence(&thread->seen);
 		fade_evidence(&thread->sampled);
-		if (thread->queued_ns < NS_PER_MS)
+		if (thread->queued_ns < NS_PER_MS && !is_in_doubt(thread))
 			drop(self, thread);
 	}
 }
@@ -154,7 +159,7 @@ static bool is_throttled(const struct queued_thread *thread)
 static bool needs_neighbour(const struct queued_thread *thread)
 {
 	return thread->queued_ns >= SEARCH_AFTER_NS && !is_throttled(thread) &&
-	       clock_now() >= thread->in_doubt_until;
+	       !is_in_doubt(thread);
 }
 
 /*
@@ -221,6 +226,17 @@ static struct waker find_neighbour(struct run_queue *self, pid_t pid, struct que
 	if (!best->neighbours.items[0].pid)
 		*gaps |= best->neighbours.items[0].hidden ? WHY_GAP_OTHER_USER : WHY_GAP_OUTSIDE;
 	return best->neighbours.items[0];
+}
+
+bool run_queue_is_ready(struct run_queue *self, pid_t pid, pid_t tid)
+{
+	advance(self);
+
+	struct queued_thread *thread = find_thread(self, tid);
+
+	if (thread->round != self->round && (!thread->round || is_in_doubt(thread)))
+		read_thread(self, pid, thread);
+	return !is_in_doubt(thread);
 }
 
 struct waker run_queue_explain(struct run_queue *self, pid_t pid, pid_t tid, uint64_t queued_ns,

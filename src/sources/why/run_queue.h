@@ -12,6 +12,12 @@ struct run_queue *run_queue_new(struct wakers *wakers);
 void run_queue_free(struct run_queue *self);
 
 /*
+ * The kernel tells of throttling only at the end of a quota's period. Until then this is false, and
+ * queued time that is explained would be taken for a wait behind neighbours.
+ */
+bool run_queue_is_ready(struct run_queue *self, pid_t pid, pid_t tid);
+
+/*
  * For a thread that has been queued for `queued_ns` since the last call: sets the step's kind,
  * object, quota and gaps. Returns the thread that had the CPU, or one with a pid of 0. It is cheap
  * enough for every sample.
