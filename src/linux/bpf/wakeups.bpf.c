@@ -59,7 +59,8 @@ static volatile __u32 generation;
 /* Processes known not to be watched: a generation, and a PID of the first namespace. */
 static __u64 unwatched[WAKEUPS_KIND_COUNT][UNWATCHED_PLACES];
 
-static __u32 follows_queues;
+/* Since when slices have been recorded; 0 while no queue is watched. */
+static __u64 slices_since_ns;
 
 struct sleeper {
 	__u64 since_ns; /* when it fell asleep; 0 if it has been woken or preempted since */
@@ -264,7 +265,8 @@ static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 	if (!ring || !bpf_core_field_exists(next->sched_info))
 		return;
 
-	__u64 ran_ns = ring->switched_ns ? now_ns - ring->switched_ns : 0;
+	__u64 start_ns = ring->switched_ns > slices_since_ns ? ring->switched_ns : slices_since_ns;
+	__u64 ran_ns = now_ns > start_ns ? now_ns - start_ns : 0;
 
 	ring->switched_ns = now_ns;
 	ring->items[++ring->newest & (SLICES - 1)] = (struct slice){ ran_ns, prev, prev_tid };
@@ -291,7 +293,7 @@ static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 	__u64 since_ns = watched_since(WAKEUPS_QUEUED, next, tgid);
 	__u64 watched_ns = now_ns - since_ns;
 
-	if (since_ns)
+	if (since_ns && since_ns < now_ns)
 		blame(ring, visible_id(next),
 		      (__u64)waited_ns < watched_ns ? (__u64)waited_ns : watched_ns, weight);
 }
@@ -304,7 +306,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	struct sleeper *sleeper =
 		may_be_watched(WAKEUPS_BLOCKED, ids >> 32) ? find_sleeper(prev, ids >> 32) : 0;
 
-	if (!sleeper && !follows_queues)
+	if (!sleeper && !slices_since_ns)
 		return 0;
 
 	__u64 now_ns = bpf_ktime_get_ns();
@@ -312,7 +314,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 
 	if (sleeper)
 		sleeper->since_ns = preempted ? 0 : now_ns;
-	if (follows_queues)
+	if (slices_since_ns)
 		note_slice(prev, (__u32)ids, (void *)context->args[2], now_ns);
 	return 0;
 }
@@ -327,12 +329,15 @@ int on_change(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* pmtop runs this first, and after each change to `watches`. */
+/* pmtop runs this first, and after each change to `watches`. It says if any is of a queue. */
 SEC("raw_tp")
 int on_command(struct bpf_raw_tracepoint_args *context)
 {
 	learn_namespace();
-	follows_queues = context->args[0];
+	if (!context->args[0])
+		slices_since_ns = 0;
+	else if (!slices_since_ns)
+		slices_since_ns = bpf_ktime_get_ns();
 	generation++;
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/self.h"
 
-/* The threads of one sample share a reading of the kernel's sums. */
+/* The threads of one sample share a reading of the kernel's sums, if it has them. */
 #define DRAIN_NS (2 * NS_PER_MS)
 
 /* How often processes and threads that have gone are forgotten. */
@@ -171,8 +171,10 @@ static void keep_sum(const struct wakeups_key *key, const struct wakeups_sum *su
 static void take(struct wakers *self, struct waiter_key key, struct waker_tally *tally)
 {
 	struct proc_stat stat;
+	/* A single wake-up that came just after the last reading must not be put off. */
+	bool is_missing = key.kind == WAKEUPS_BLOCKED && !find_waiter(self, key);
 
-	if (self->program && clock_now() >= self->drained_at + DRAIN_NS) {
+	if (self->program && (is_missing || clock_now() >= self->drained_at + DRAIN_NS)) {
 		wakeups_drain(self->program, keep_sum, self);
 		sweep(self);
 		self->drained_at = clock_now();
