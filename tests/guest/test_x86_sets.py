@@ -7,9 +7,10 @@ import os
 
 import pytest
 
-from support.x86 import Guest, workload_rows
+from support.x86 import SHARES, Guest, workload_rows
 
 SETS = ["ipc", "cache", "branch", "tlb", "topdown"]
+LEVEL_1 = [f"{name}_percent" for name in SHARES[:4]]
 MODES = {
     "skylake": ("root", 1), "icelake": ("user", 0), "sapphirerapids": ("root", 0),
     "alderlake": ("root", 1), "zen3": ("user", 1), "zen4": ("root", 1), "zen5": ("user", 0),
@@ -20,7 +21,8 @@ CASES = [(cpu, *mode) for cpu in MODES for mode in itertools.product(["root", "u
 # With two CPUs, compute and branchy get the first. On Alder Lake that is the P-core.
 SCRIPT = f"""
 last=$(($(nproc) - 1))
-for set in {" ".join(SETS)}; do pmtop -j -S $set -- taskset -c $last memory 0.7; done; section
+for set in {" ".join(SETS)}; do pmtop -j -S $set -- taskset -c $last memory 0.7; done
+pmtop why -j -- taskset -c $last memory 0.7; section
 for name in compute branchy; do taskset -c 0 $name 1000 & done
 for name in memory frontend; do taskset -c $last $name 1000 & done
 for set in {" ".join(SETS)}; do
@@ -45,5 +47,10 @@ def test_every_number_is_right(cpu, who, watchdog):
         for row in rows:
             faults += guest.truth.faults(
                 interval, row, **last if row["command"] in ("memory", "frontend") else {})
+    (why,) = [report for report in guest.reports[0] if report["type"] == "why"]
+    shown = {name: cell["value"] for name, cell in why["findings"][0]["metrics"].items()}
+    assert set(shown) == {"ipc", *(["frontend_stall_percent"] if cpu == "zen3" else LEVEL_1)}
+    assert shown == {name: guest.truth.metric("memory", name, last.get("cores", [0]))
+                     for name in shown}
     assert [len(summaries), len(guest.reports[1])] == [5, 10 if who == "root" else 5]
     assert not faults

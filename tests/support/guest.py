@@ -36,7 +36,7 @@ def payload():
              f"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR={sysroot} pkg-config"],
             cwd=top / "build", env=clean)
     programs = ["pmtop", "tests/bin/work", "tests/bin/known-loop", "tests/bin/stacks",
-                "tests/bin/waits", "tests/bin/sleepers"]
+                "tests/bin/waits", "tests/bin/sleepers", "tests/bin/wakeups"]
     run(["make", f"-j{os.cpu_count()}", *programs], cwd=top / "build", env=clean, timeout=900)
     for program in programs:
         run(["aarch64-linux-gnu-strip", "-g", "-o", top / "payload" / os.path.basename(program),

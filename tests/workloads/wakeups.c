@@ -1,12 +1,13 @@
 /*
  * Waits that have no holder, so that only their waker shows who is behind them.
  *
- *   wakeups WAY        waits again and again for a child called waker, which works for 20 ms first
+ *   wakeups WAY        waits again and again for a child called waker, which sleeps for 20 ms first
  *   wakeups timer      waits on a semaphore that nobody posts, with a timeout
  *   wakeups given      waits on the eventfd that is its input
  *   wakeups spin N     only computes, in N threads
  *
- * It prints "ready" and the waker's PID.
+ * A thread called waiter does the waiting. It holds a mutex that the main thread needs, so its wait
+ * is not for work. The program prints "ready" and the waker's PID.
  */
 #include <netinet/in.h>
 #include <pthread.h>
@@ -108,6 +109,14 @@ static void open_pipe(void)
 	output = ends[1];
 }
 
+static void poll_input(void)
+{
+	poll_set = epoll_create1(0);
+	check(!epoll_ctl(poll_set, EPOLL_CTL_ADD, input,
+			 &(struct epoll_event){ .events = EPOLLIN }),
+	      "epoll_ctl");
+}
+
 /* The sender is not connected, so nothing but the wake-up ties it to the receiver. */
 static struct sockaddr_in address;
 
@@ -120,6 +129,7 @@ static void open_datagrams(void)
 	input = socket(AF_INET, SOCK_DGRAM, 0);
 	check(!bind(input, (void *)&address, size) && !getsockname(input, (void *)&address, &size),
 	      "bind");
+	poll_input();
 }
 
 static void wake_datagram(void)
@@ -152,13 +162,10 @@ static void open_signal(void)
 	sigaddset(&signals, SIGURG);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	input = signalfd(-1, &signals, 0);
-	poll_set = epoll_create1(0);
-	check(!epoll_ctl(poll_set, EPOLL_CTL_ADD, input,
-			 &(struct epoll_event){ .events = EPOLLIN }),
-	      "epoll_ctl");
+	poll_input();
 }
 
-static void await_signal(void)
+static void await_poll(void)
 {
 	if (epoll_wait(poll_set, &(struct epoll_event){ 0 }, 1, -1) == 1)
 		await_input();
@@ -177,31 +184,16 @@ static const struct way {
 	{ "semaphore", open_semaphore, await_semaphore, wake_semaphore },
 	{ "eventfd", open_eventfd, await_input, wake_output },
 	{ "pipe", open_pipe, await_input, wake_output },
-	{ "datagram", open_datagrams, await_input, wake_datagram },
-	{ "signal", open_signal, await_signal, wake_signal },
+	{ "datagram", open_datagrams, await_poll, wake_datagram },
+	{ "signal", open_signal, await_poll, wake_signal },
 	{ "timer", open_semaphore, await_timeout, NULL },
 	{ "given", NULL, await_input, NULL },
 };
 
-static int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-__attribute__((noinline)) static void prepare_answer(void)
-{
-	for (int64_t end = now_ns() + PERIOD_NS; now_ns() < end;)
-		for (volatile int i = 0; i < 10000; i++)
-			continue;
-}
-
 static void *spin(void *result)
 {
-	for (;;)
-		prepare_answer();
+	for (volatile unsigned i = 0;; i++)
+		continue;
 	return result;
 }
 
@@ -221,9 +213,36 @@ static pid_t start_waker(const struct way *way)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "waker");
 	for (;;) {
-		prepare_answer();
+		usleep(PERIOD_NS / 1000);
 		way->wake();
 	}
+}
+
+static pthread_mutex_t needed = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t taken;
+
+static void *keep_waiting(void *way)
+{
+	prctl(PR_SET_NAME, "waiter");
+	pthread_mutex_lock(&needed);
+	pthread_barrier_wait(&taken);
+	for (;;)
+		((const struct way *)way)->await();
+	return NULL;
+}
+
+static void run(const struct way *way)
+{
+	if (way->open)
+		way->open();
+
+	pid_t waker = way->wake ? start_waker(way) : 0;
+
+	pthread_barrier_init(&taken, NULL, 2);
+	check(!pthread_create(&(pthread_t){ 0 }, NULL, keep_waiting, (void *)way), "thread");
+	pthread_barrier_wait(&taken);
+	announce(waker);
+	pthread_mutex_lock(&needed);
 }
 
 int main(int count, char **words)
@@ -236,17 +255,9 @@ int main(int count, char **words)
 		announce(0);
 		spin(NULL);
 	}
-	for (size_t i = 0; count == 2 && i < sizeof(ways) / sizeof(*ways); i++) {
-		const struct way *way = &ways[i];
-
-		if (strcmp(words[1], way->name) != 0)
-			continue;
-		if (way->open)
-			way->open();
-		announce(way->wake ? start_waker(way) : 0);
-		for (;;)
-			way->await();
-	}
+	for (size_t i = 0; count == 2 && i < sizeof(ways) / sizeof(*ways); i++)
+		if (!strcmp(words[1], ways[i].name))
+			run(&ways[i]);
 	fputs("wakeups: see its source for the ways\n", stderr);
 	return 2;
 }
