@@ -144,8 +144,9 @@ def test_a_slow_server_holds_its_client_up_throughout(spawn, home, who, server, 
         say(near, far)
     client = start(spawn, who, wait, near, os.eventfd(0))
     server = start(spawn, who, server, far)
-    finding = first(look(who, client, duration=0.6))
-    assert (finding["kind"], finding["object"]) == ("peer", name)
+    answer = look(who, client, duration=0.6)
+    finding = first(answer)
+    assert (finding["kind"], finding.get("object")) == ("peer", name), answer
     assert root_of(finding)["pid"] == server.pid
 
 

@@ -78,12 +78,26 @@ static struct lead lead_of(struct descriptors *self, struct descriptor thread,
 			      company, NULL };
 }
 
+/* An idle server waits on each of its connections. One that doesn't has the client's request. */
+static void follow(struct descriptors *self, const struct lead *lead, struct descriptor_wait *wait)
+{
+	other_ends_follow(&self->sockets, self->owners, lead, wait);
+
+	bool turned_away = wait->other_count && !lead->company.serves &&
+			   (lead->weight.need == NEED_LIKELY || lead->weight.need == NEED_UNCLEAR);
+
+	for (size_t i = 0; turned_away && i < wait->other_count; i++)
+		turned_away = owed_answers_awaits(&self->answers, wait->others[i],
+						  wait->other_end) == AWAITING_NO;
+	wait->may_be_idle &= !turned_away;
+}
+
 /* Whether nothing speaks for a wait but that it is in the set. */
 static bool is_doubtful(struct descriptors *self, const struct descriptor_wait *wait)
 {
 	return wait->may_be_idle &&
-	       (!wait->other_count || process_awaits(self->sets, &self->budget, wait->others[0],
-						     wait->other_end) == AWAITING_YES);
+	       (!wait->other_count || owed_answers_awaits(&self->answers, wait->others[0],
+							  wait->other_end) == AWAITING_YES);
 }
 
 /* Returns false if no member holds the thread up. Of a large set, they were weighed earlier. */
@@ -105,7 +119,7 @@ static bool follow_candidates(struct descriptors *self, const struct descriptor_
 		if (!need_counts(lead.weight.need, &lead.company) || proc_fd_file(lead.at, &now) ||
 		    !file_id_equal(now.id, lead.file.id))
 			continue;
-		other_ends_follow(&self->sockets, self->owners, &lead, &one);
+		follow(self, &lead, &one);
 		incomplete |= one.incomplete;
 
 		bool unseen = one.may_be_idle && !one.other_count && !one.incomplete;
@@ -203,7 +217,7 @@ static bool explain_one(struct descriptors *self, const struct sleep *sleep,
 	if (action == DOES_CONNECT && !lead.weight.unsettled)
 		lead.weight.need = NEED_ANSWER;
 	if (lead.weight.need > NEED_TIME) {
-		other_ends_follow(&self->sockets, self->owners, &lead, wait);
+		follow(self, &lead, wait);
 		return true;
 	}
 	other_ends_name_source(&lead, wait);

@@ -102,13 +102,3 @@ bool awaited_files_have(const struct awaited_files *files, uint64_t key)
 {
 	return files->count && bsearch(&key, files->keys, files->count, sizeof(key), compare_keys);
 }
-
-enum awaiting process_awaits(struct wait_sets *sets, struct search_budget *budget, pid_t pid,
-			     uint64_t key)
-{
-	struct awaited_files files = awaited_files_of(sets, budget, pid);
-	bool found = awaited_files_have(&files, key);
-
-	free(files.keys);
-	return found ? AWAITING_YES : files.partial ? AWAITING_UNKNOWN : AWAITING_NO;
-}

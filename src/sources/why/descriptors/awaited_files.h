@@ -16,13 +16,4 @@ struct awaited_files awaited_files_of(struct wait_sets *sets, struct search_budg
 				      pid_t pid);
 bool awaited_files_have(const struct awaited_files *files, uint64_t key);
 
-enum awaiting {
-	AWAITING_NO,
-	AWAITING_UNKNOWN,
-	AWAITING_YES
-};
-
-enum awaiting process_awaits(struct wait_sets *sets, struct search_budget *budget, pid_t pid,
-			     uint64_t key);
-
 #endif

@@ -130,25 +130,35 @@ static struct socket_peer take_peer(struct socket_table *table, struct network *
 		       : placed(PEER_UNKNOWN);
 }
 
-/*
- * Whether a socket's counts fit those of the peer, which was read between `before` and `after`.
- * SYN and FIN count as a byte in some of them.
- */
-static bool counts_fit(const struct tcp_traffic *before, const struct tcp_traffic *peer,
-		       const struct tcp_traffic *after)
+/* Whether `to` can have got what `from` had had acknowledged. A SYN counts as a byte of that. */
+static bool got_all_acked(const struct socket_facts *from, const struct socket_facts *to)
 {
-	uint32_t slack = 2 * TICK_MAX_MS + after->round_trip_us / 1000;
-	bool rests = before->bytes_sent && before->bytes_acked >= after->bytes_sent &&
-		     !after->retransmissions;
+	return from->traffic.bytes_acked <= to->traffic.bytes_received + 1;
+}
 
-	if (!before->known || !peer->known || !after->known)
+/* Whether `from` can have sent what `to` had got. A FIN counts as a byte of that. */
+static bool sent_all_got(const struct socket_facts *from, const struct socket_facts *to)
+{
+	return to->traffic.bytes_received <=
+	       from->traffic.bytes_sent + (to->state != SOCKET_ESTABLISHED);
+}
+
+/* Whether a socket's counts fit those of the peer, which was read between `before` and `after`. */
+static bool counts_fit(const struct socket_facts *before, const struct socket_facts *peer,
+		       const struct socket_facts *after)
+{
+	const struct tcp_traffic *first = &before->traffic, *last = &after->traffic;
+	uint32_t slack = 2 * TICK_MAX_MS + last->round_trip_us / 1000;
+	uint32_t arrived = peer->traffic.received_ms_ago;
+	bool rests = first->bytes_sent && first->bytes_sent == last->bytes_sent &&
+		     !before->written && !last->retransmissions;
+
+	if (!first->known || !peer->traffic.known || !last->known)
 		return true;
-	return before->bytes_acked <= peer->bytes_received + 1 &&
-	       peer->bytes_received <= after->bytes_sent + 1 &&
-	       before->bytes_received <= peer->bytes_sent + 1 &&
-	       peer->bytes_acked <= after->bytes_received + 1 &&
-	       (!rests || (before->sent_ms_ago <= peer->received_ms_ago + slack &&
-			   peer->received_ms_ago <= after->sent_ms_ago + slack));
+	return got_all_acked(before, peer) && sent_all_got(after, peer) &&
+	       got_all_acked(peer, after) && sent_all_got(peer, before) &&
+	       (!rests ||
+		(first->sent_ms_ago <= arrived + slack && arrived <= last->sent_ms_ago + slack));
 }
 
 /* Whether the sockets with these addresses in two namespaces can be one connection's ends. */
@@ -163,10 +173,8 @@ static enum search_result pair_up(struct socket_table *table, const struct known
 		result = find_in(table, far, socket, true, peer);
 	if (result == SEARCH_FOUND)
 		result = find_in(table, near, socket, false, &after);
-	return result == SEARCH_FOUND &&
-			       !counts_fit(&before.traffic, &peer->traffic, &after.traffic)
-		       ? SEARCH_FAILED
-		       : result;
+	return result == SEARCH_FOUND && !counts_fit(&before, peer, &after) ? SEARCH_FAILED
+									    : result;
 }
 
 /* Addresses are unique only within a namespace, so a peer is taken only if it has no rival. */

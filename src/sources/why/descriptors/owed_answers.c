@@ -12,7 +12,9 @@ struct server {
 	pid_t pid;
 	bool owes;
 	size_t next; /* the socket to begin with */
-	uint64_t valid_until_ns;
+	uint64_t valid_until_ns, used_ns;
+	struct awaited_files awaited;
+	uint64_t awaited_until_ns;
 	UT_hash_handle hh;
 };
 
@@ -21,11 +23,42 @@ void owed_answers_forget(struct owed_answers *self, uint64_t unused_since_ns)
 	struct server *server, *next;
 
 	HASH_ITER(hh, self->servers, server, next) {
-		if (server->valid_until_ns >= unused_since_ns)
+		if (server->used_ns >= unused_since_ns)
 			continue;
 		HASH_DEL(self->servers, server); /* NOLINT(clang-analyzer-unix.Malloc) */
+		free(server->awaited.keys);
 		free(server);
 	}
+}
+
+static struct server *server_of(struct owed_answers *self, pid_t pid)
+{
+	struct server *server;
+
+	HASH_FIND_INT(self->servers, &pid, server);
+	if (!server) {
+		server = xcalloc(1, sizeof(*server));
+		server->pid = pid;
+		HASH_ADD_INT(self->servers, pid, server);
+	}
+	server->used_ns = clock_now();
+	return server;
+}
+
+enum awaiting owed_answers_awaits(struct owed_answers *self, pid_t pid, uint64_t key)
+{
+	struct server *server = server_of(self, pid);
+
+	if (server->used_ns >= server->awaited_until_ns) {
+		uint64_t began = search_clock();
+
+		free(server->awaited.keys);
+		server->awaited = awaited_files_of(self->sets, self->budget, pid);
+		server->awaited_until_ns = clock_now() + search_rest_ns(search_clock() - began);
+	}
+	return awaited_files_have(&server->awaited, key) ? AWAITING_YES
+	       : server->awaited.partial		 ? AWAITING_UNKNOWN
+							 : AWAITING_NO;
 }
 
 /* Whether any process but `except` waits on a socket. `if_none` is for one with no such owner. */
@@ -41,8 +74,8 @@ static enum awaiting owners_await(struct owed_answers *self, uint64_t inode, pid
 		if (owners.items[i].pid == except)
 			continue;
 
-		enum awaiting one = process_awaits(self->sets, self->budget, owners.items[i].pid,
-						   file_key(socket_id(inode)));
+		enum awaiting one =
+			owed_answers_awaits(self, owners.items[i].pid, file_key(socket_id(inode)));
 
 		awaiting = MAX(awaiting, one);
 		any = true;
@@ -112,15 +145,9 @@ static bool check(struct owed_answers *self, struct server *server)
 
 bool owed_answers_any(struct owed_answers *self, pid_t pid)
 {
-	struct server *server;
+	struct server *server = server_of(self, pid);
 
-	HASH_FIND_INT(self->servers, &pid, server);
-	if (!server) {
-		server = xcalloc(1, sizeof(*server));
-		server->pid = pid;
-		HASH_ADD_INT(self->servers, pid, server);
-	}
-	if (clock_now() >= server->valid_until_ns) {
+	if (server->used_ns >= server->valid_until_ns) {
 		uint64_t began = search_clock();
 
 		server->owes = check(self, server);

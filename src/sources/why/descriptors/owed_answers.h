@@ -20,4 +20,13 @@ struct owed_answers {
 void owed_answers_forget(struct owed_answers *self, uint64_t unused_since_ns);
 bool owed_answers_any(struct owed_answers *self, pid_t pid);
 
+enum awaiting {
+	AWAITING_NO,
+	AWAITING_UNKNOWN, /* a thread runs, or could not be read */
+	AWAITING_YES
+};
+
+/* Whether any thread of a process sleeps on a file, by its file_key(). */
+enum awaiting owed_answers_awaits(struct owed_answers *self, pid_t pid, uint64_t key);
+
 #endif

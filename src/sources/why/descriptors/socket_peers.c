@@ -4,6 +4,8 @@
 #include "pmtop/linux/clock.h"
 #include "sources/why/descriptors/inet_peers.h"
 
+#define EPHEMERAL_PORT_MIN 32768
+
 static enum socket_role tcp_role(const struct socket_table *table,
 				 const struct known_socket *socket)
 {
@@ -20,7 +22,21 @@ static enum socket_role tcp_role(const struct socket_table *table,
 		if (table->listeners[i]->network == socket->network &&
 		    inet_serves(&table->listeners[i]->facts, &facts->local))
 			return ROLE_SERVER;
-	return ROLE_CLIENT;
+	/* The listener may have been closed. */
+	return facts->local.port < EPHEMERAL_PORT_MIN && facts->remote.port >= EPHEMERAL_PORT_MIN
+		       ? ROLE_SERVER
+		       : ROLE_CLIENT;
+}
+
+/* Only its name and user are wanted, and those stay as they are. */
+static const struct known_socket *unix_peer(struct socket_table *table,
+					    const struct known_socket *socket)
+{
+	const struct known_socket *peer = socket_table_recall(table, socket->facts.peer);
+
+	return peer && peer->result == SEARCH_FOUND
+		       ? peer
+		       : socket_table_find_unix(table, socket->network, socket->facts.peer);
 }
 
 /* An accepted socket has its listener's name. A client seldom has one. */
@@ -33,8 +49,7 @@ static enum socket_role unix_role(struct socket_table *table, const struct known
 	if (!facts->peer)
 		return ROLE_CLIENT;
 
-	const struct known_socket *peer =
-		socket_table_find_unix(table, socket->network, facts->peer);
+	const struct known_socket *peer = unix_peer(table, socket);
 	struct network *network = networks_by_id(&table->networks, socket->network);
 
 	if (peer->result != SEARCH_FOUND)
@@ -140,8 +155,7 @@ struct socket_peer socket_peer(struct socket_table *table, struct known_socket *
 	if (!facts->peer)
 		return search_unix(table, socket, NULL, pick_listener);
 
-	const struct known_socket *peer =
-		socket_table_find_unix(table, socket->network, facts->peer);
+	const struct known_socket *peer = unix_peer(table, socket);
 
 	return peer->result == SEARCH_FOUND
 		       ? peer_of(PEER_LOCAL, peer)

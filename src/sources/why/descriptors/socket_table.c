@@ -35,8 +35,10 @@ void socket_table_forget(struct socket_table *self, uint64_t unused_since_ns)
 	self->listeners = NULL;
 	self->listener_count = 0;
 	HASH_ITER(hh, self->sockets, socket, next) {
+		const struct network *network = networks_by_id(&self->networks, socket->network);
+
 		if (socket->used_ns < unused_since_ns &&
-		    !socket_is_listed(socket, networks_by_id(&self->networks, socket->network))) {
+		    !(socket->was_listed && socket_is_listed(socket, network))) {
 			HASH_DEL(self->sockets, socket); /* NOLINT(clang-analyzer-unix.Malloc) */
 			free(socket);
 		} else if (is_listener(socket)) {
@@ -104,8 +106,12 @@ static void take_listed(void *context, const struct socket_facts *facts, const u
 
 	if (facts->inode &&
 	    (HASH_COUNT(self->sockets) < SOCKETS_MAX || facts->state == SOCKET_LISTENING ||
-	     socket_table_recall(self, facts->inode)))
-		store(self, entry_of(self, facts->inode), listing->network, facts);
+	     socket_table_recall(self, facts->inode))) {
+		struct known_socket *socket = entry_of(self, facts->inode);
+
+		store(self, socket, listing->network, facts);
+		socket->was_listed = true;
+	}
 	for (size_t i = 0; i < queued_count; i++) {
 		struct known_socket *client = queued[i] ? entry_of(self, queued[i]) : NULL;
 
@@ -146,8 +152,12 @@ static enum search_result look_up(struct socket_table *self, struct known_socket
 		self->unix_lookups_ns = 0;
 	}
 	if (diag && old->protocol == SOCKET_UNIX && self->unix_lookups_ns < UNIX_LOOKUPS_MAX_NS) {
+		uint64_t cpu_ns = search_clock();
+
 		result = socket_diag_unix(diag, socket->inode, &facts);
-		self->unix_lookups_ns += clock_now() - began;
+		cpu_ns = search_clock() - cpu_ns;
+		self->unix_lookups_ns += cpu_ns;
+		socket->valid_until_ns = began + 4 * search_rest_ns(cpu_ns);
 		/* Only a listing tells a missing socket from a kernel without this sock_diag. */
 		if (result && !network->listed_ns[SOCKET_UNIX])
 			return SEARCH_UNSETTLED;
@@ -168,7 +178,7 @@ static bool refresh(struct socket_table *self, struct known_socket *socket)
 {
 	struct network *network = networks_by_id(&self->networks, socket->network);
 
-	if (!network || is_listener(socket))
+	if (!network || is_listener(socket) || socket->used_ns < socket->valid_until_ns)
 		return network;
 
 	enum search_result result = look_up(self, socket, network);

@@ -44,7 +44,8 @@ struct known_socket {
 	enum search_result result;
 	struct socket_facts facts; /* if it was found; the protocol in any case */
 	uint64_t network;
-	uint64_t asked_ns, read_ns, used_ns;
+	uint64_t asked_ns, read_ns, used_ns, valid_until_ns;
+	bool was_listed;
 	uint64_t listener; /* in whose queue its peer was; or 0 */
 
 	/* What socket_peers.c has worked out. */
