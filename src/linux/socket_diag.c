@@ -131,6 +131,8 @@ static struct tcp_traffic traffic_of(const struct tcp_info *info)
 		.acked_ms_ago = info->tcpi_last_ack_recv,
 		.segments_sent = info->tcpi_data_segs_out,
 		.segments_received = info->tcpi_data_segs_in,
+		.acks_sent = info->tcpi_segs_out - info->tcpi_data_segs_out,
+		.acks_received = info->tcpi_segs_in - info->tcpi_data_segs_in,
 		.retransmissions = info->tcpi_total_retrans,
 		.round_trip_us = info->tcpi_rtt,
 		.bytes_sent = info->tcpi_bytes_sent - info->tcpi_bytes_retrans,

@@ -44,6 +44,7 @@ struct tcp_traffic {
 	bool known;
 	uint32_t sent_ms_ago, received_ms_ago, acked_ms_ago;
 	uint32_t segments_sent, segments_received; /* with data */
+	uint32_t acks_sent, acks_received;	   /* without, and with the handshake's */
 	uint32_t retransmissions, round_trip_us;
 	uint64_t bytes_sent, bytes_acked, bytes_received;
 };

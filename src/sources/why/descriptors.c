@@ -81,15 +81,21 @@ static struct lead lead_of(struct descriptors *self, struct descriptor thread,
 /* An idle server waits on each of its connections. One that doesn't has the client's request. */
 static void follow(struct descriptors *self, const struct lead *lead, struct descriptor_wait *wait)
 {
+	enum need need = lead->weight.need;
+	bool only_so = need_bearing(need, &lead->company) == BEARS_IF_IGNORED;
+
 	other_ends_follow(&self->sockets, self->owners, lead, wait);
 
-	bool turned_away = wait->other_count && !lead->company.serves &&
-			   (lead->weight.need == NEED_LIKELY || lead->weight.need == NEED_UNCLEAR);
+	bool ignored = wait->other_count && lead->weight.socket &&
+		       !lead->weight.socket->facts.datagrams &&
+		       (only_so || need == NEED_LIKELY || need == NEED_UNCLEAR);
 
-	for (size_t i = 0; turned_away && i < wait->other_count; i++)
-		turned_away = owed_answers_awaits(&self->answers, wait->others[i],
-						  wait->other_end) == AWAITING_NO;
-	wait->may_be_idle &= !turned_away;
+	for (size_t i = 0; ignored && i < wait->other_count; i++)
+		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) ==
+			  AWAITING_NO;
+	wait->may_be_idle &= !ignored;
+	if (only_so && !ignored)
+		wait->kind = WHY_IDLE;
 }
 
 /* Whether nothing speaks for a wait but that it is in the set. */
@@ -111,12 +117,12 @@ static bool follow_candidates(struct descriptors *self, const struct descriptor_
 		struct descriptor_wait one = { 0 };
 		struct open_file now;
 
-		if (!need_counts(candidate->need, &weights->company))
+		if (!need_bearing(candidate->need, &weights->company))
 			continue;
 
 		struct lead lead = lead_of(self, call->at, &candidate->member, weights->company);
 
-		if (!need_counts(lead.weight.need, &lead.company) || proc_fd_file(lead.at, &now) ||
+		if (!need_bearing(lead.weight.need, &lead.company) || proc_fd_file(lead.at, &now) ||
 		    !file_id_equal(now.id, lead.file.id))
 			continue;
 		follow(self, &lead, &one);

@@ -24,7 +24,6 @@ static void weigh_socket(struct socket_table *sockets, const struct awaited_fd *
 
 	weight->serves = role == ROLE_SERVER;
 	weight->listens = weight->serves && (facts->state == SOCKET_LISTENING || facts->datagrams);
-	weight->waited_ms = facts->traffic.sent_ms_ago;
 	if (facts->state == SOCKET_LISTENING)
 		return;
 	if (weight->serves && !facts->datagrams)
@@ -35,6 +34,8 @@ static void weigh_socket(struct socket_table *sockets, const struct awaited_fd *
 		weight->need = NEED_ROOM;
 	else if (reads && !weight->serves)
 		weight->need = role == ROLE_CLIENT ? need_of_client(sockets, socket) : NEED_INPUT;
+	weight->precedence = weight->need == NEED_MORE ? UINT32_MAX - facts->traffic.received_ms_ago
+						       : facts->traffic.sent_ms_ago;
 }
 
 struct weight need_weigh(struct socket_table *sockets, struct descriptor at,
@@ -79,21 +80,26 @@ struct weight need_weigh(struct socket_table *sockets, struct descriptor at,
 }
 
 /* A server with no request in hand is idle, whatever else it keeps open. */
-bool need_counts(enum need need, const struct company *company)
+enum bearing need_bearing(enum need need, const struct company *company)
 {
+	bool owes = company->owed == REQUEST_OPEN;
+	bool may_owe = !company->serves || company->owed >= REQUEST_LIKELY;
+
 	switch (need) {
 	case NEED_WORK:
 	case NEED_TIME:
-		return false;
+		return BEARS_NOT;
 	case NEED_MORE:
-		return company_is_slight(company);
+		return company_is_slight(company) ? BEARS : owes ? BEARS_IF_IGNORED : BEARS_NOT;
 	case NEED_INPUT:
-		return !company->serves || company->owed == REQUEST_OPEN;
+		return !company->serves || owes ? BEARS : BEARS_NOT;
 	case NEED_UNCLEAR:
-		return company_is_slight(company) || company->owed == REQUEST_OPEN;
+		return company_is_slight(company) || owes ? BEARS
+		       : may_owe			  ? BEARS_IF_IGNORED
+							  : BEARS_NOT;
 	case NEED_LIKELY:
-		return !company->serves || company->owed >= REQUEST_LIKELY;
+		return may_owe ? BEARS : BEARS_NOT;
 	default:
-		return true;
+		return BEARS;
 	}
 }

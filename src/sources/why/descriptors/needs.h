@@ -23,7 +23,7 @@ enum need {
 
 struct weight {
 	enum need need;
-	uint32_t waited_ms; /* where that is known */
+	uint32_t precedence; /* among equal needs: the oldest request, or the latest answer */
 	bool unsettled;
 	bool serves;  /* work comes through it: a listener, an accepted connection, a terminal */
 	bool listens; /* and it is the one to name as the source of that */
@@ -48,7 +48,13 @@ static inline bool company_is_slight(const struct company *company)
 	return !company->serves && (company->members == 1 || !company->is_epoll);
 }
 
-/* Whether a need can hold the thread up, in that company. */
-bool need_counts(enum need need, const struct company *company);
+enum bearing {
+	BEARS_NOT,
+	BEARS_IF_IGNORED, /* only if the server no longer waits on the connection */
+	BEARS
+};
+
+/* Whether a need can be what holds the thread up, in that company. */
+enum bearing need_bearing(enum need need, const struct company *company);
 
 #endif

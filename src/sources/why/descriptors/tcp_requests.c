@@ -9,6 +9,7 @@
 struct speech {
 	uint64_t bytes;
 	uint32_t segments, ms_ago;
+	uint32_t acks; /* segments without data, since the handshake */
 };
 
 static bool is_tie(const struct tcp_traffic *traffic)
@@ -31,6 +32,26 @@ static bool spoke_last(const struct socket_facts *side)
 		traffic->received_ms_ago - traffic->acked_ms_ago <= DELAYED_ACK_MAX_MS);
 }
 
+/*
+ * The side that got the last word has had to acknowledge it by a bare ACK. The other could do that
+ * with its data.
+ */
+static enum request judge_by_acks(const struct tcp_history *history, bool sees_both,
+				  struct speech asked, struct speech answered)
+{
+	uint32_t by_client = asked.acks - history->client_acks;
+	uint32_t by_server = answered.acks - history->server_acks;
+
+	if (!by_server)
+		return REQUEST_ANSWERED;
+	if (!by_client && sees_both)
+		return REQUEST_OPEN;
+	if (history->known && history->request >= REQUEST_LIKELY && by_server >= by_client)
+		return REQUEST_LIKELY;
+	return by_server > by_client || asked.segments > answered.segments ? REQUEST_LIKELY
+									   : REQUEST_UNCLEAR;
+}
+
 /* On one machine, an answer and the next request often fall in one tick of the kernel's clock. */
 static enum request break_tie(const struct tcp_history *history, const struct socket_facts *client,
 			      const struct socket_facts *server, struct speech asked,
@@ -41,14 +62,17 @@ static enum request break_tie(const struct tcp_history *history, const struct so
 
 	if (history->known && asked_more != answered_more)
 		return asked_more ? REQUEST_OPEN : REQUEST_ANSWERED;
-	if (history->known && !asked_more &&
-	    (history->request == REQUEST_OPEN || history->request == REQUEST_ANSWERED))
-		return history->request;
 	if ((client && spoke_last(client)) || (server && server->unread))
 		return REQUEST_OPEN;
 	if ((server && spoke_last(server)) || (client && client->unread))
 		return REQUEST_ANSWERED;
-	return asked.segments > answered.segments ? REQUEST_LIKELY : REQUEST_UNCLEAR;
+	if (history->known && !asked_more)
+		return history->request;
+
+	enum request request = judge_by_acks(history, client && server, asked, answered);
+
+	/* A client's socket is the one to say whether its request has been acknowledged. */
+	return !client && request == REQUEST_ANSWERED ? REQUEST_UNCLEAR : request;
 }
 
 /* Notes a side that has spoken twice in a row. */
@@ -72,6 +96,8 @@ static void remember(struct tcp_history *history, enum request request, struct s
 	history->asked_bytes = asked.bytes;
 	history->answered_bytes = answered.bytes;
 	history->asked_ms = asked_ms;
+	history->client_acks = asked.acks;
+	history->server_acks = answered.acks;
 }
 
 enum request tcp_request_judge(struct tcp_history *history, const struct socket_facts *own,
@@ -80,11 +106,15 @@ enum request tcp_request_judge(struct tcp_history *history, const struct socket_
 	const struct tcp_traffic *traffic = &own->traffic;
 	const struct socket_facts *client = is_client ? own : peer,
 				  *server = is_client ? peer : own;
-	struct speech sent = { traffic->bytes_sent, traffic->segments_sent, traffic->sent_ms_ago };
+	struct speech sent = { traffic->bytes_sent, traffic->segments_sent, traffic->sent_ms_ago,
+			       traffic->acks_sent };
 	struct speech received = { traffic->bytes_received, traffic->segments_received,
-				   traffic->received_ms_ago };
+				   traffic->received_ms_ago, traffic->acks_received };
 	struct speech asked = is_client ? sent : received, answered = is_client ? received : sent;
 
+	/* A server's socket doesn't count its own SYN-ACK. */
+	asked.acks -= MIN(asked.acks, 2);
+	answered.acks -= MIN(answered.acks, is_client ? 1U : 0U);
 	if (!traffic->known)
 		return (is_client ? own->written : own->unread) ? REQUEST_OPEN : REQUEST_UNCLEAR;
 	/* The server may be the first to speak. */

@@ -18,6 +18,7 @@ struct tcp_history {
 	bool known;
 	enum request request;
 	uint64_t asked_bytes, answered_bytes;
+	uint32_t client_acks, server_acks;
 	uint64_t asked_ms; /* when the client last spoke */
 	bool one_way;	   /* the client goes on speaking without an answer */
 	unsigned parts;	   /* of the answer, that have come after its first */

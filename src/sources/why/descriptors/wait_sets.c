@@ -162,7 +162,7 @@ static void identify(struct wait_set *set, const struct descriptor_call *call)
 
 static bool outweighs(const struct candidate *a, const struct candidate *b)
 {
-	return a->need != b->need ? a->need > b->need : a->waited_ms > b->waited_ms;
+	return a->need != b->need ? a->need > b->need : a->precedence > b->precedence;
 }
 
 static void add_candidate(struct set_weights *weights, const struct candidate *candidate)
@@ -196,7 +196,7 @@ static bool weigh(struct wait_sets *self, struct wait_set *set, const struct des
 		weights->source = *member;
 	if (weight.need > NEED_TIME)
 		add_candidate(weights,
-			      &(struct candidate){ *member, weight.need, weight.waited_ms });
+			      &(struct candidate){ *member, weight.need, weight.precedence });
 	return true;
 }
 

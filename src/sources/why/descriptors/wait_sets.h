@@ -17,7 +17,7 @@ struct set_member {
 struct candidate {
 	struct set_member member;
 	enum need need;
-	uint32_t waited_ms;
+	uint32_t precedence;
 };
 
 struct set_weights {
