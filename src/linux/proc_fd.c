@@ -238,6 +238,14 @@ int proc_fd_list(struct descriptor from, size_t limit, struct listed_fd **items,
 	return next;
 }
 
+uint64_t proc_fd_table_size(pid_t pid, pid_t tid)
+{
+	char text[1024];
+
+	proc_file_read(pid, tid, "status", text, sizeof(text), NULL);
+	return proc_file_count(text, "\nFDSize");
+}
+
 char *proc_mapped_file(pid_t pid, pid_t tid, uint64_t address)
 {
 	char path[TASK_PATH_MAX], *name = NULL;

@@ -7,6 +7,8 @@
 
 enum socket_protocol socket_protocol_named(const char *name)
 {
+	/* An MPTCP socket is listed as its subflows. */
+	name += text_starts(name, "MP") ? 2 : 0;
 	return text_equal(name, "TCP")	   ? SOCKET_TCP4
 	       : text_equal(name, "TCPv6") ? SOCKET_TCP6
 	       : text_equal(name, "UDP")   ? SOCKET_UDP4

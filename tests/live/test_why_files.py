@@ -3,6 +3,7 @@ import os
 import pty
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -130,6 +131,17 @@ def test_a_pidfd_leads_to_its_process(spawn, who):
     awaited = start(spawn, who, "sleep")
     finding = first(look(who, start(spawn, who, "poll:{}", os.pidfd_open(awaited.pid))))
     assert kinds(finding) == ["peer", "sleep"] and root_of(finding)["pid"] == awaited.pid
+
+
+@pytest.mark.parametrize("who", cases([], [()]))
+def test_a_pidfd_leads_to_a_child(spawn, who):
+    script = ("import os, select, time; child = os.fork() or time.sleep(1000);"
+              "print(child, flush=True); select.select([os.pidfd_open(child)], [], [])")
+    parent = spawn(*who, sys.executable, "-c", script)
+    child = int(parent.stdout.readline())
+    for pid in parent.pid, child:
+        until_resting(pid)
+    assert_behind(look(who, parent), "child", child, child)
 
 
 @pytest.mark.parametrize("who", cases([()]))

@@ -84,24 +84,36 @@ def event_loop(spawn, home, who, kind, wait, asks):
         say(client, accepted)
         say(upstream, far)
     # The server of a pooled Unix socket must be idle: nothing else shows that it owes nothing.
-    start(spawn, who, "sleep" if kind == "tcp" else "read:{}", pooled_far)
-    backend = start(spawn, who, "sleep" if asks or kind == "tcp" else "read:{}", far)
+    start(spawn, who, "sleep" if "tcp" in kind else "read:{}", pooled_far)
+    backend = start(spawn, who, "sleep" if asks or "tcp" in kind else "read:{}", far)
     start(spawn, who, "read:{}" if asks else "sleep", client)
     return start(spawn, who, wait + ":{},{},{},{}", listener, accepted, pooled, upstream), \
         name, backend
 
 
 @pytest.mark.parametrize("who, kind, wait", cases(
-    [("tcp", "edge"), ("unix", "epoll")], [("tcp", "poll")]))
+    [("tcp", "edge"), ("unix", "epoll")], [("tcp", "poll"), ("mptcp", "epoll")]))
 def test_an_event_loop_waits_for_its_upstream(spawn, home, who, kind, wait):
     proxy, name, backend = event_loop(spawn, home, who, kind, wait, asks=True)
     assert_behind(look(who, proxy), "peer", name, backend)
 
 
 @pytest.mark.parametrize("who, kind, wait", cases(
-    [("unix", "edge"), ("tcp", "epoll")], [("tcp", "select")]))
+    [("unix", "edge"), ("tcp", "epoll")], [("tcp", "select"), ("mptcp", "edge")]))
 def test_an_event_loop_with_nothing_outstanding_is_idle(spawn, home, who, kind, wait):
     assert_idle(look(who, event_loop(spawn, home, who, kind, wait, asks=False)[0]))
+
+
+@pytest.mark.parametrize("who", cases([], [()]))
+def test_an_event_loop_waits_for_the_rest_of_an_answer(spawn, home, who):
+    client, accepted, _ = connection("tcp", home)
+    upstream, far, name = connection("tcp", home)
+    for speaker, hearer in (client, accepted), (upstream, far), (far, upstream):
+        say(speaker, hearer)
+    start(spawn, who, "read:{}", client)
+    backend = start(spawn, who, "sleep", far)
+    assert_behind(look(who, start(spawn, who, "edge:{},{}", accepted, upstream)), "peer", name,
+                  backend)
 
 
 @pytest.mark.parametrize("who, kind", cases(["tcp"], ["unix", "pair"]))

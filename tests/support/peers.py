@@ -92,13 +92,14 @@ def listener_of(kind, home, backlog=8):
     path = str(home / os.urandom(4).hex())
     family, style, address = {
         "tcp": (ipv4, stream, ("127.0.0.1", 0)), "tcp6": (ipv6, stream, ("::1", 0)),
+        "mptcp": (ipv4, stream, ("127.0.0.1", 0)),
         "mapped": (ipv6, stream, ("::ffff:127.0.0.1", 0)),
         "udp": (ipv4, datagrams, ("127.0.0.1", 0)), "udp6": (ipv6, datagrams, ("::1", 0)),
         "unix": (unix, stream, path), "abstract": (unix, stream, "\0" + path),
         "seqpacket": (unix, socket.SOCK_SEQPACKET, path), "datagram": (unix, datagrams, path),
     }[kind]
-    bound = socket.socket(family, style)
     try:
+        bound = socket.socket(family, style, socket.IPPROTO_MPTCP * (kind == "mptcp"))
         bound.bind(address)
     except OSError as error:
         pytest.skip(f"no socket of that kind can be bound here: {error}")

@@ -84,6 +84,9 @@ struct listed_fd {
  */
 int proc_fd_list(struct descriptor from, size_t limit, struct listed_fd **items, size_t *count);
 
+/* More than its highest descriptor. */
+uint64_t proc_fd_table_size(pid_t pid, pid_t tid);
+
 /* The path of the file that is mapped at an address, as proc_fd_name() gives it. */
 char *proc_mapped_file(pid_t pid, pid_t tid, uint64_t address);
 

@@ -117,7 +117,8 @@ static bool follow_candidates(struct descriptors *self, const struct descriptor_
 		struct descriptor_wait one = { 0 };
 		struct open_file now;
 
-		if (!need_bearing(candidate->need, &weights->company))
+		/* A pooled connection may have been given a request since. */
+		if (!weights->stale && !need_bearing(candidate->need, &weights->company))
 			continue;
 
 		struct lead lead = lead_of(self, call->at, &candidate->member, weights->company);
@@ -155,7 +156,8 @@ static void explain_set(struct descriptors *self, const struct descriptor_call *
 	struct set_weights weights = wait_sets_weigh(self->sets, call);
 
 	if (!weights.readable) {
-		wait->gaps = WHY_GAP_PTRACE;
+		wait->incomplete = weights.stale;
+		wait->gaps = weights.stale ? 0 : WHY_GAP_PTRACE;
 		return;
 	}
 	/* Until all are weighed, it may yet turn out to be a server. */
@@ -199,6 +201,17 @@ static void explain_stored(const struct sleep *sleep, struct descriptor at,
 		wait->kind = WHY_DISK;
 }
 
+/* Whether nothing is known of a socket, not even that it is one for the kernel's events. */
+static bool is_obscure(const struct lead *lead)
+{
+	char protocol[32];
+
+	if (!lead->weight.socket || lead->weight.socket->result == SEARCH_FOUND)
+		return false;
+	proc_fd_protocol(lead->at, protocol, sizeof(protocol));
+	return !text_lists("NETLINK,PACKET,RAW,RAWv6", protocol);
+}
+
 /* Returns false if the file is nothing that such a call waits for. */
 static bool explain_one(struct descriptors *self, const struct sleep *sleep,
 			const struct set_member *member, struct descriptor_wait *wait)
@@ -216,7 +229,6 @@ static bool explain_one(struct descriptors *self, const struct sleep *sleep,
 		return false;
 
 	struct lead lead = lead_of(self, at, member, (struct company){ .members = 1 });
-	bool unfound = lead.weight.socket && lead.weight.socket->result != SEARCH_FOUND;
 
 	if (type == FILE_SOCKET && descriptor_call_address(&sleep->call, address))
 		lead.address = address;
@@ -230,9 +242,7 @@ static bool explain_one(struct descriptors *self, const struct sleep *sleep,
 	wait->incomplete = lead.weight.unsettled;
 	if (lead.weight.need == NEED_TIME)
 		wait->kind = WHY_SLEEP;
-	/* Sockets of other protocols, such as netlink, are read for their events. */
-	else if ((unfound && lead.weight.socket->facts.protocol != SOCKET_PROTOCOL_COUNT) ||
-		 member->awaited.access == FD_WRITES ||
+	else if (is_obscure(&lead) || member->awaited.access == FD_WRITES ||
 		 (type == FILE_DEVICE && sleep->state == 'D'))
 		wait->kind = WHY_UNKNOWN;
 	return true;

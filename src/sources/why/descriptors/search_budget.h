@@ -18,6 +18,10 @@ struct search_budget {
 bool search_budget_allows(struct search_budget *self);
 void search_budget_end_call(struct search_budget *self);
 
+/* For a step that can't be cut short, and so may overdraw the budget. */
+void search_budget_charge(struct search_budget *self, uint64_t cost_ns);
+bool search_budget_is_overdrawn(struct search_budget *self);
+
 /* The calling thread's CPU time, to measure a search's cost by. */
 uint64_t search_clock(void);
 

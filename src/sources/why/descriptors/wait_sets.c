@@ -3,7 +3,9 @@
 #include "pmtop/linux/clock.h"
 
 #define SMALL_SET_MAX 32
+#define CHEAP_SET_MAX 1024
 #define NESTED_SETS_MAX 16
+#define MEMBERS_MAX 131072 /* beyond this, nested sets are left out */
 
 struct set_key {
 	pid_t pid;
@@ -99,6 +101,18 @@ static bool is_due(struct wait_sets *self, const struct wait_set *set, uint64_t 
 	       has_run(set, cpu_ns) && search_budget_allows(self->budget);
 }
 
+static struct wait_set *keep_if_large(struct wait_sets *self, struct wait_set *set)
+{
+	if (set != &self->small || set->count <= SMALL_SET_MAX)
+		return set;
+	set = xmemdup(set, sizeof(*set));
+	self->small.members = NULL;
+	proc_cpu_time(set->key.pid, 0, &set->cpu_ns);
+	HASH_ADD(hh, self->large, key, sizeof(set->key), set);
+	return set;
+}
+
+/* NULL if it may be large, and there is no time to read it. */
 static struct wait_set *set_of(struct wait_sets *self, const struct descriptor_call *call)
 {
 	struct set_key key = { call->at.pid, call->action == DOES_EPOLL ? 0 : call->at.tid,
@@ -108,28 +122,22 @@ static struct wait_set *set_of(struct wait_sets *self, const struct descriptor_c
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, self->large, &key, sizeof(key), set);
+	if (!set && search_budget_is_overdrawn(self->budget) &&
+	    proc_fd_table_size(call->at.pid, call->at.tid) > CHEAP_SET_MAX)
+		return NULL;
 	if (!set) {
 		set = &self->small;
+		set->key = key;
 		set->last = (struct set_weights){ 0 };
 		read_set(set, call);
+		if (set->count > SMALL_SET_MAX)
+			search_budget_charge(self->budget, set->cost_ns);
+		set = keep_if_large(self, set);
 	} else if (is_due(self, set, &cpu_ns)) {
 		set->cpu_ns = cpu_ns;
 		read_set(set, call);
 	}
-	set->key = key;
 	set->used_ns = clock_now();
-	return set;
-}
-
-/* A nested set can make a small one large. */
-static struct wait_set *keep_if_large(struct wait_sets *self, struct wait_set *set)
-{
-	if (set != &self->small || set->count <= SMALL_SET_MAX)
-		return set;
-	set = xmemdup(set, sizeof(*set));
-	self->small.members = NULL;
-	proc_cpu_time(set->key.pid, 0, &set->cpu_ns);
-	HASH_ADD(hh, self->large, key, sizeof(set->key), set);
 	return set;
 }
 
@@ -153,7 +161,8 @@ static void identify(struct wait_set *set, const struct descriptor_call *call)
 	if (proc_fd_file(place_of(call, member), &member->file) ||
 	    (id.inode && id.inode != member->file.id.inode))
 		member->file.type = FILE_UNSEEN;
-	if (member->file.type == FILE_EPOLL && set->nested++ < NESTED_SETS_MAX) {
+	if (member->file.type == FILE_EPOLL && set->count < MEMBERS_MAX &&
+	    set->nested++ < NESTED_SETS_MAX) {
 		descriptor_call_epoll(place_of(call, member), &nested, &count);
 		set->growing.company.is_epoll = true;
 		add_members(set, nested, count);
@@ -210,6 +219,10 @@ static struct wait_set *work_on(struct wait_sets *self, const struct descriptor_
 				bool weighs)
 {
 	struct wait_set *set = set_of(self, call);
+
+	if (!set)
+		return NULL;
+
 	size_t before = set->identified + set->weighed;
 	uint64_t began = search_clock();
 
@@ -222,6 +235,7 @@ static struct wait_set *work_on(struct wait_sets *self, const struct descriptor_
 		set->cost_ns += search_clock() - began;
 		set->worked_ns = clock_now();
 	}
+	/* A nested set can make a small one large. */
 	return keep_if_large(self, set);
 }
 
@@ -230,6 +244,8 @@ struct set_weights wait_sets_weigh(struct wait_sets *self, const struct descript
 	uint64_t began_ns = clock_now(), cpu_ns;
 	struct wait_set *set = work_on(self, call, true);
 
+	if (!set)
+		return (struct set_weights){ .stale = true };
 	set->growing.whole = set->weighed == set->count;
 	if (set->growing.whole || !set->last.whole)
 		set->last = set->growing;
@@ -242,7 +258,7 @@ bool wait_sets_members(struct wait_sets *self, const struct descriptor_call *cal
 {
 	const struct wait_set *set = work_on(self, call, false);
 
-	*members = set->members;
-	*count = set->identified;
-	return set->growing.readable && set->identified == set->count;
+	*members = set ? set->members : NULL;
+	*count = set ? set->identified : 0;
+	return set && set->growing.readable && set->identified == set->count;
 }
