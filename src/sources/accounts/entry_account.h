@@ -15,6 +15,7 @@ struct task_account {
 	 * gone. */
 	uint64_t clock_ns, departed_ns;
 	struct last_cgroup cgroup;
+	uint64_t cgroup_queued_ns; /* in the interval in which that was read */
 	size_t count;
 	struct thread_account threads[]; /* by id */
 };

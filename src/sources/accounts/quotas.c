@@ -9,9 +9,6 @@
 /* A cgroup is forgotten once it has not been read for this many intervals. */
 #define ROUNDS_KEPT 1024
 
-/* A task is taken to stay in its cgroup for this many. It must be less than that. */
-#define ROUNDS_TRUSTED 64
-
 struct quota_entry {
 	struct task *name;
 	struct cgroup_throttling so_far;
@@ -126,9 +123,9 @@ struct throttle quotas_read(struct quotas *self, pid_t pid, pid_t tid)
 	return quotas_read_noting(self, pid, tid, &(struct last_cgroup){ 0 });
 }
 
-bool quotas_were_kept(struct quotas *self, const struct last_cgroup *last)
+bool quotas_were_kept(struct quotas *self, const struct last_cgroup *last, unsigned age_max)
 {
-	if (!last->entry || last->round + ROUNDS_TRUSTED < self->round)
+	if (!last->entry || last->round + MIN(age_max, ROUNDS_KEPT) < self->round)
 		return false;
 
 	struct throttle throttle = longest_from(self, read_cgroup(self, last->entry->path));

@@ -39,7 +39,8 @@ struct last_cgroup {
 struct throttle quotas_read_noting(struct quotas *self, pid_t pid, pid_t tid,
 				   struct last_cgroup *last);
 
-/* Whether that cgroup was noted lately, and has not been throttled in this interval. */
-bool quotas_were_kept(struct quotas *self, const struct last_cgroup *last);
+/* Whether that cgroup was noted at most that many intervals ago, and was not throttled in this one.
+ */
+bool quotas_were_kept(struct quotas *self, const struct last_cgroup *last, unsigned age_max);
 
 #endif

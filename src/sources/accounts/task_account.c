@@ -14,8 +14,13 @@
  */
 #define THROTTLE_SHARE_MIN 1000
 
-/* Under this share, a stale row is taken to be in the cgroup that it was in, and is marked. */
+/*
+ * A stale row is taken to stay in its cgroup for some intervals, and is marked. They are fewer if
+ * it was queued for this share of the time.
+ */
 #define CGROUP_SHARE_MIN 20
+#define CGROUP_AGE_MAX 64
+#define QUEUED_CGROUP_AGE_MAX 8
 
 /* See ACTIVITY_WOKE. */
 #define WORK_SHARE_MIN 200
@@ -56,17 +61,34 @@ static void set_results(struct reader *self, unsigned accounts, enum status stat
 	}
 }
 
+/* A move to a cgroup whose quota runs out would show as a jump in its queued time. */
 static bool was_not_throttled(const struct reader *self, uint64_t queued_ns)
 {
-	return self->entry && self->entry->stale && self->entry->account &&
-	       queued_ns < self->context->span_ns / CGROUP_SHARE_MIN &&
-	       quotas_were_kept(self->context->quotas, &self->entry->account->cgroup);
+	const struct task_account *account = self->entry ? self->entry->account : NULL;
+	bool little = queued_ns < self->context->span_ns / CGROUP_SHARE_MIN;
+
+	return account && self->entry->stale &&
+	       (little || queued_ns < 2 * account->cgroup_queued_ns) &&
+	       quotas_were_kept(self->context->quotas, &account->cgroup,
+				little ? CGROUP_AGE_MAX : QUEUED_CGROUP_AGE_MAX);
+}
+
+static void read_throttle(struct reader *self, pid_t tid, uint64_t queued_ns)
+{
+	struct last_cgroup found;
+
+	self->throttle =
+		quotas_read_noting(self->context->quotas, self->row->task->pid, tid, &found);
+	self->throttle_read = true;
+	if (self->entry && self->entry->account) {
+		self->entry->account->cgroup = found;
+		self->entry->account->cgroup_queued_ns = self->baseline ? 0 : queued_ns;
+	}
 }
 
 static void add_throttling(struct reader *self, pid_t tid, uint64_t queued_ns)
 {
 	const struct throttle *throttle = &self->throttle;
-	struct task_account *account = self->entry ? self->entry->account : NULL;
 
 	if (!self->baseline && queued_ns < self->context->span_ns / THROTTLE_SHARE_MIN)
 		return;
@@ -75,10 +97,7 @@ static void add_throttling(struct reader *self, pid_t tid, uint64_t queued_ns)
 		return;
 	}
 	if (!self->throttle_read)
-		self->throttle =
-			quotas_read_noting(self->context->quotas, self->row->task->pid, tid,
-					   account ? &account->cgroup : &(struct last_cgroup){ 0 });
-	self->throttle_read = true;
+		read_throttle(self, tid, queued_ns);
 	set_results(self, ACCOUNT_BIT(ACCOUNT_THROTTLED), throttle->status,
 		    throttle->ns ? CAVEAT_QUOTA_SHARE : CAVEAT_NONE);
 	self->results[ACCOUNT_THROTTLED].count += MIN(queued_ns, throttle->ns);
@@ -121,7 +140,7 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 			     .threads = 1,
 			     .ns = gain->blocked_ns };
 
-	thread->worked = worked;
+	thread->worked = gain->totals.cpu_ns >= self->context->span_ns / WORK_SHARE_MIN;
 	/* Only a row's details list its threads, and opening those makes it no longer stale. */
 	if (self->row->stale && !gain->ran && !thread_account_is_held_up(thread))
 		wait.tid = 0;

@@ -20,7 +20,7 @@ struct thread_account {
 	char name[TASK_NAME_MAX + 1];
 	char state;   /* as last read; 0 before that */
 	bool ran;     /* in the last interval */
-	bool worked;  /* likewise; see ACTIVITY_WORKED */
+	bool worked;  /* in it, and for more than a moment */
 	bool exited;  /* all its time has been given out */
 	bool missing; /* from /proc, at the last refresh */
 	bool io_denied;
