@@ -6,6 +6,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
+#include "pmtop/linux/bpf/thread_states.h"
 #include "pmtop/linux/cmdlines.h"
 #include "pmtop/linux/proc_thread.h"
 #include "pmtop/linux/procinfo.h"
@@ -337,6 +338,23 @@ char *proc_thread_memory_run(UNUSED pid_t pid, UNUSED pid_t tid, UNUSED uint64_t
 			     size_t *size)
 {
 	*size = 0;
+	return NULL;
+}
+
+/* There is no BPF iterator, so each thread's files are read. */
+bool thread_states_read(struct thread_states *self)
+{
+	self->refused = true;
+	return false;
+}
+
+void thread_states_free(UNUSED struct thread_states *self)
+{
+}
+
+const struct thread_state *thread_states_find(UNUSED const struct thread_states *self,
+					      UNUSED pid_t pid, UNUSED pid_t tid)
+{
 	return NULL;
 }
 
