@@ -151,7 +151,7 @@ def test_plainer_terminals(environment, colour, unicode):
     with Terminal(*FAST, height=60, **environment) as terminal:
         terminal.wait(" ran, ")
         terminal.send("t\r").wait("HISTORY")
-        assert bool(re.search(rb"\x1b\[3[0-8][;m]", terminal.raw)) == colour
+        assert bool(re.search(rb"\x1b\[3[0-8][\d;]*m", terminal.raw)) == colour
         assert terminal.raw.isascii() != unicode
 
 
