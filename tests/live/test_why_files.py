@@ -1,5 +1,6 @@
 """pmtop why on pipes, terminals, files and file locks."""
 import os
+import pathlib
 import pty
 import socket
 import subprocess
@@ -155,7 +156,7 @@ def test_a_descriptor_that_is_reused_leads_to_its_new_peer(spawn, home, who):
     watcher = spawn(*who, PMTOP, "why", "-j", "--duration", 1, reader.pid)
     # Each sample takes it a turn on a CPU.
     until(lambda: watcher.poll() is not None or int(
-        open(f"/proc/{watcher.pid}/schedstat").read().split()[2]) > 20)
+        pathlib.Path(f"/proc/{watcher.pid}/schedstat").read_text().split()[2]) > 20)
     os.write(old_writing, b"?")
     (answer,) = lines_of(watcher.communicate()[0])
     for fd in old, old_writing, new:

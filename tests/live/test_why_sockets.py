@@ -1,6 +1,7 @@
 """pmtop why on sockets: who is at the other end, and whether an answer is awaited."""
 import json
 import os
+import pathlib
 import resource
 import signal
 import socket
@@ -147,6 +148,10 @@ def test_a_server_that_speaks_first(spawn, home, who):
     assert_idle(look(who, start(spawn, who, "read:{}", far)))
 
 
+def bytes_read(pid):
+    return int(pathlib.Path(f"/proc/{pid}/io").read_text().split()[1])
+
+
 @pytest.mark.parametrize("who, server, wait", cases(
     [("stream:{}", "epoll:{},{}"), ("answer:{}", "ask:{}")], [("stream:{}", "poll:{}")]))
 def test_a_slow_server_holds_its_client_up_throughout(spawn, home, who, server, wait):
@@ -155,7 +160,9 @@ def test_a_slow_server_holds_its_client_up_throughout(spawn, home, who, server, 
     if "stream" in server:
         say(near, far)
     client = start(spawn, who, wait, near, os.eventfd(0))
+    enough = bytes_read(client.pid) + (10 if "stream" in server else 2)
     server = start(spawn, who, server, far)
+    until(lambda: bytes_read(client.pid) >= enough)
     answer = look(who, client, duration=0.6)
     finding = first(answer)
     assert (finding["kind"], finding.get("object")) == ("peer", name), answer

@@ -50,6 +50,20 @@ static bool look_up(const struct socket_diag *diag, const struct socket_facts *o
 	       joins(found, local, remote);
 }
 
+static const struct known_socket *find_listed(const struct socket_table *table,
+					      const struct network *network,
+					      const struct socket_facts *own, bool reversed)
+{
+	const struct endpoint *local = reversed ? &own->remote : &own->local;
+	const struct endpoint *remote = reversed ? &own->local : &own->remote;
+
+	for (const struct known_socket *other = table->sockets; other; other = other->hh.next)
+		if (joins(&other->facts, local, remote) && socket_is_tcp(other->facts.protocol) &&
+		    socket_is_listed(other, network))
+			return other;
+	return NULL;
+}
+
 /* The TCP socket in a namespace that has this one's addresses, or those the other way round. */
 static enum search_result find_in(struct socket_table *table, struct network *network,
 				  const struct known_socket *socket, bool reversed,
@@ -57,21 +71,20 @@ static enum search_result find_in(struct socket_table *table, struct network *ne
 {
 	const struct socket_facts *own = &socket->facts;
 	const struct socket_diag *diag = network_diag(network, own->protocol);
-	const struct known_socket *other = socket_table_recall(table, socket->peer_inode);
+	const struct known_socket *other =
+		reversed ? socket_table_recall(table, socket->peer_inode) : socket;
 
 	if (diag)
 		return look_up(diag, own, reversed, found) ? SEARCH_FOUND : SEARCH_FAILED;
-	if (!reversed || !other || !socket_is_listed(other, network)) {
-		if (!list_families(table, network, socket) ||
-		    !socket_table_list_recent(table, network, own->protocol))
+	if (!other || !socket_is_listed(other, network)) {
+		if (!list_families(table, network, socket))
 			return SEARCH_UNSETTLED;
-		other = table->sockets;
-		while (other &&
-		       !(joins(&other->facts, reversed ? &own->remote : &own->local,
-			       reversed ? &own->local : &own->remote) &&
-			 socket_is_tcp(other->facts.protocol) && socket_is_listed(other, network)))
-			other = other->hh.next;
+		other = find_listed(table, network, own, reversed);
 	}
+	/* /proc shows it only once it has been accepted, which may be later. */
+	if (!other && reversed && socket_table_list_recent(table, network, SOCKET_TCP4) &&
+	    socket_table_list_recent(table, network, SOCKET_TCP6))
+		other = find_listed(table, network, own, reversed);
 	if (other)
 		*found = other->facts;
 	return other ? SEARCH_FOUND : SEARCH_FAILED;

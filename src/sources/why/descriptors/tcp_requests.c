@@ -3,7 +3,10 @@
 #define DELAYED_ACK_MAX_MS 250 /* a later one answers a keep-alive probe */
 #define ONE_WAY_PAUSE_MS 200
 #define STREAM_PAUSE_MAX_MS 2000
+#define FIRST_LOOKS 2 /* a member of a set is weighed, and at once again to be followed */
 #define STREAM_PARTS_MIN 2
+#define STREAM_SEGMENTS_MIN 4
+#define STREAM_LENGTH_MIN_MS 50
 
 /* What one side has said. */
 struct speech {
@@ -92,12 +95,25 @@ static void remember(struct tcp_history *history, enum request request, struct s
 	else if (answered_more && history->known && history->request == REQUEST_ANSWERED)
 		history->parts++;
 	history->known = true;
+	history->looks += history->looks <= FIRST_LOOKS;
 	history->request = request;
 	history->asked_bytes = asked.bytes;
 	history->answered_bytes = answered.bytes;
 	history->asked_ms = asked_ms;
 	history->client_acks = asked.acks;
 	history->server_acks = answered.acks;
+}
+
+/* Before an answer has been seen to grow, a late and recent one in many segments stands for that.
+ */
+static bool is_streamed(const struct tcp_history *history, struct speech asked,
+			struct speech answered)
+{
+	return history->parts >= STREAM_PARTS_MIN ||
+	       ((history->looks <= FIRST_LOOKS || history->parts) &&
+		answered.segments >= asked.segments + STREAM_SEGMENTS_MIN &&
+		answered.ms_ago <= STREAM_PAUSE_MAX_MS / 2 &&
+		asked.ms_ago >= answered.ms_ago + STREAM_LENGTH_MIN_MS);
 }
 
 enum request tcp_request_judge(struct tcp_history *history, const struct socket_facts *own,
@@ -133,6 +149,7 @@ enum request tcp_request_judge(struct tcp_history *history, const struct socket_
 		return REQUEST_OPEN;
 	if (request == REQUEST_OPEN && history->one_way)
 		return REQUEST_LIKELY;
-	return request == REQUEST_ANSWERED && history->parts >= STREAM_PARTS_MIN ? REQUEST_STREAMED
-										 : request;
+	return request == REQUEST_ANSWERED && is_streamed(history, asked, answered)
+		       ? REQUEST_STREAMED
+		       : request;
 }

@@ -16,6 +16,7 @@ enum request {
 /* What earlier looks at a connection saw. Zero-initialize it. */
 struct tcp_history {
 	bool known;
+	unsigned looks; /* only the first few are counted */
 	enum request request;
 	uint64_t asked_bytes, answered_bytes;
 	uint32_t client_acks, server_acks;
