@@ -1,10 +1,11 @@
 """pmtop why on peers in other namespaces, of other users, and on other machines."""
 import os
+import re
 import socket
 
 import pytest
 
-from support.common import AS_USER, OWN_NAMESPACE, PMTOP, lines_of, need, needs_root, run
+from support.common import AS_USER, OWN_NAMESPACE, PMTOP, lines_of, need, needs_root, run, until
 from support.peers import (PEERS, assert_behind, assert_nobody_named, cases, connection,
                            connection_over, listener_of, look, say, start, until_resting, wired)
 from support.why import assert_idle, first, named
@@ -15,7 +16,7 @@ FAR = "10.9.0.2:80"
 
 @pytest.fixture
 def networks():
-    need("ip", "nsenter")
+    need("ip", "ss", "nsenter")
     with wired() as pair:
         yield pair
 
@@ -93,6 +94,21 @@ def test_a_peer_on_another_machine_ends_the_chain(spawn, networks, who, wait):
         answer = look(inside, start(spawn, inside, wait + ":{}", client_end))
     assert_nobody_named(answer, "peer", FAR)
     assert is_remote(answer) and "0 retransmissions" in first(answer)["text"]
+
+
+@pytest.mark.parametrize("who", cases([], [()]))
+def test_a_machine_that_does_not_answer_shows_retransmissions(spawn, networks, who):
+    networks[0].ip("neighbour add 10.9.0.3 lladdr 02:00:00:00:00:03 dev wire")
+    inside = [*networks[0].prefix, *who]
+    with networks[0]:
+        near = socket.socket()
+    near.setblocking(False)
+    near.connect_ex(("10.9.0.3", 80))
+    client = start(spawn, inside, "poll:{}w", near)
+    until(lambda: "retrans:" in run([*inside, "ss", "-tni"]).stdout, pause=0.5)
+    answer = look(inside, client)
+    assert_nobody_named(answer, "peer", "10.9.0.3:80")
+    assert re.search(r"another machine.* [1-9] retransmission", first(answer)["text"])
 
 
 @pytest.mark.parametrize("kind", ["tcp", pytest.param("unix", marks=pytest.mark.slow), "veth"])

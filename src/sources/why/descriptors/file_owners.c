@@ -172,10 +172,11 @@ static bool read_on(struct process *process)
 
 static void end_pass(struct file_owners *self)
 {
-	drop_unlisted(self);
 	self->read_ns = self->pass_began_ns;
 	for (const struct process *process = self->processes; process; process = process->hh.next)
-		self->read_ns = MIN(self->read_ns, process->whole.at_ns);
+		if (process->pass == self->pass)
+			self->read_ns = MIN(self->read_ns, process->whole.at_ns);
+	drop_unlisted(self);
 	self->next_pass_ns = clock_now() + MAX(PASS_PERIOD_NS, search_rest_ns(self->pass_cost_ns));
 }
 

@@ -31,7 +31,7 @@ static void drop(struct networks *self, struct network *network)
 void networks_clear(struct networks *self)
 {
 	while (self->all)
-		drop(self, self->all);
+		drop(self, self->all); /* NOLINT(clang-analyzer-unix.Malloc) */
 	free(self->pending.items);
 }
 
