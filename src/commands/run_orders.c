@@ -45,6 +45,7 @@ static void update_request(struct run *run, struct request *request)
 	request->threads = threads;
 	request->selection = counted_selection(run);
 	request->syscalls = run->options->syscalls;
+	request->files = run->options->batch && run->options->format != &format_prometheus;
 	request->members = settings->by != BY_TREE;
 	text_copy(request->lines_of, sizeof(request->lines_of),
 		  run->options->lines ? EVERY_OBJECT : "");

@@ -29,5 +29,6 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 	       x->cgroup_usage == y->cgroup_usage && x->all_details == y->all_details &&
 	       text_equal(x->lines_of, y->lines_of) && x->rate_steps == y->rate_steps &&
 	       x->focus == y->focus && x->topdown_pid == y->topdown_pid &&
-	       x->syscalls == y->syscalls && x->syscalls_of == y->syscalls_of;
+	       x->syscalls == y->syscalls && x->syscalls_of == y->syscalls_of &&
+	       x->files == y->files;
 }

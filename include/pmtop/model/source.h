@@ -35,6 +35,7 @@ struct request {
 			    */
 	bool syscalls;	   /* every row needs its system calls */
 	pid_t syscalls_of; /* or only the rows of this process; or 0 */
+	bool files;	   /* in the io set, the command or the processes of -p need their files */
 	bool all_details;  /* read the state and memory of every task that ran */
 	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
 				    "" */

@@ -54,9 +54,20 @@ static bool wants_profiles(const struct options *options)
 	return options->profile || options->call_graph;
 }
 
+static bool has_syscalls(const struct frame *frame)
+{
+	for (size_t i = 0; i < frame->row_count; i++)
+		if (frame->rows[i]->syscalls)
+			return true;
+	return frame->total && frame->total->syscalls;
+}
+
 static bool check_kind(const struct frame *frame, const struct options *options,
 		       struct error *error)
 {
+	if (options->syscalls && !has_syscalls(frame))
+		return error_usage(
+			error, "the recording has no system calls; record with --syscalls -w FILE");
 	if (!frame->profile)
 		return wants_profiles(options) ? error_usage(error, "the recording has no profile; "
 								    "record with --profile -w FILE")

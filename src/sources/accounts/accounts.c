@@ -243,7 +243,7 @@ void accounts_read(struct accounts *self, struct refresh *refresh, const struct 
 		   const struct thread_exits *exits)
 {
 	read_events(self, refresh, request, exits);
-	call_accounts_read(&self->calls, refresh, request);
+	call_accounts_read(&self->calls, refresh);
 }
 
 void accounts_read_untracked(struct accounts *self, struct row *row)
@@ -255,7 +255,7 @@ void accounts_read_untracked(struct accounts *self, struct row *row)
 uint64_t accounts_work(struct accounts *self, const struct process_table *table)
 {
 	uint64_t sleeps_due = sleep_poller_work(&self->poller, table, &self->sites);
-	uint64_t calls_due = call_accounts_work(&self->calls, table);
+	uint64_t calls_due = call_accounts_work(&self->calls);
 
 	return MIN(sleeps_due, calls_due);
 }

@@ -58,14 +58,13 @@ void call_accounts_configure(struct call_accounts *self, const struct process_ta
 	bool has_files = text_equal(request->set->name, FILES_SET);
 	struct call_target calls = choose_target(table, request, request->syscalls,
 						 everyone ? 0 : request->syscalls_of);
-	struct call_target files =
-		choose_target(table, request, has_files, has_files ? request->focus : 0);
+	struct call_target files = choose_target(table, request, has_files && request->files,
+						 has_files ? request->focus : 0);
 
 	calls.everyone = everyone;
 	files.files = true;
 	follow(&self->syscalls, calls, table);
 	follow(&self->files, files, table);
-	self->configured = true;
 }
 
 static void read_account(const struct call_accounts *self, struct call_account *account,
@@ -78,13 +77,8 @@ static void read_account(const struct call_accounts *self, struct call_account *
 		call_watch_read(account->watch, refresh->table, refresh->frame);
 }
 
-void call_accounts_read(struct call_accounts *self, struct refresh *refresh,
-			const struct request *request)
+void call_accounts_read(struct call_accounts *self, struct refresh *refresh)
 {
-	if (!self->configured) {
-		call_accounts_configure(self, refresh->table, request);
-		self->configured = false;
-	}
 	read_account(self, &self->syscalls, refresh);
 	read_account(self, &self->files, refresh);
 	self->unfinished = true;
@@ -130,7 +124,7 @@ struct frame *call_accounts_summarize(struct call_accounts *self, struct frame *
 	return summary;
 }
 
-uint64_t call_accounts_work(struct call_accounts *self, UNUSED const struct process_table *table)
+uint64_t call_accounts_work(struct call_accounts *self)
 {
 	uint64_t calls_due =
 		self->syscalls.watch ? call_watch_work(self->syscalls.watch) : WORK_DONE;

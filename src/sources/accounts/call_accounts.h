@@ -13,7 +13,6 @@ struct call_accounts {
 	} syscalls, files;
 	bool running;	 /* an interval has been finished */
 	bool unfinished; /* one has been read, and not finished */
-	bool configured;
 };
 
 void call_accounts_free(struct call_accounts *self);
@@ -25,8 +24,7 @@ void call_accounts_free(struct call_accounts *self);
 void call_accounts_configure(struct call_accounts *self, const struct process_table *table,
 			     const struct request *request);
 
-void call_accounts_read(struct call_accounts *self, struct refresh *refresh,
-			const struct request *request);
+void call_accounts_read(struct call_accounts *self, struct refresh *refresh);
 
 /* For each frame that is given out, once it has all its rows and its total. */
 void call_accounts_finish(struct call_accounts *self, struct frame *frame);
@@ -35,6 +33,6 @@ void call_accounts_finish(struct call_accounts *self, struct frame *frame);
 struct frame *call_accounts_summarize(struct call_accounts *self, struct frame *summary);
 
 /* Between refreshes. Returns as a source's work() does. */
-uint64_t call_accounts_work(struct call_accounts *self, const struct process_table *table);
+uint64_t call_accounts_work(struct call_accounts *self);
 
 #endif

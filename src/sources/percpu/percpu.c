@@ -96,6 +96,7 @@ static bool configure(struct source *source, const struct request *request, stru
 		!request->cgroup && !request->all_details && !request->threads;
 	if (!process_table_configure(&self->table, &self->request, error))
 		return false;
+	call_accounts_configure(&self->accounts.calls, &self->table, request);
 	if (!restart)
 		return true;
 	process_table_release_all(&self->table);
@@ -256,8 +257,12 @@ static struct frame *next(struct source *source)
 {
 	struct percpu *self = (struct percpu *)source;
 
-	if (self->begun)
-		return end_interval(self);
+	if (self->begun) {
+		struct frame *frame = end_interval(self);
+
+		call_accounts_finish(&self->accounts.calls, frame);
+		return frame;
+	}
 
 	struct refresh refresh =
 		refresh_start(&self->table, self->shown.plan->layout, &self->request);
@@ -279,7 +284,8 @@ static struct frame *summarize(struct source *source)
 
 	if (!self->total.head)
 		read_for_summary(self, self->first.plan ? &self->first : &self->shown, 0);
-	return frame_total_summarize(&self->total, self->child->status);
+	return call_accounts_summarize(&self->accounts.calls,
+				       frame_total_summarize(&self->total, self->child->status));
 }
 
 static void destroy(struct source *source)

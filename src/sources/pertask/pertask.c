@@ -153,6 +153,7 @@ static bool configure(struct source *source, const struct request *request, stru
 	if (!process_table_configure(&self->table, &self->request, error) ||
 	    (restart && !start_over(self, error)))
 		return false;
+	call_accounts_configure(&self->accounts.calls, &self->table, request);
 	if (budget_covers(&self->budget, offer_all(self)))
 		self->surveyed = true;
 	return true;
@@ -388,6 +389,7 @@ static struct frame *next(struct source *source)
 
 	struct frame *frame = end_interval(self);
 
+	call_accounts_finish(&self->accounts.calls, frame);
 	review_plans(self, frame);
 	return frame;
 }
@@ -407,7 +409,7 @@ static struct frame *summarize(struct source *source)
 	for (size_t i = 0; i < self->table.count; i++)
 		survivors |=
 			self->table.items[i]->in_tree && !task_has_exited(self->table.items[i]);
-	return tree_summary(self->tree, survivors);
+	return call_accounts_summarize(&self->accounts.calls, tree_summary(self->tree, survivors));
 }
 
 static void destroy(struct source *source)
