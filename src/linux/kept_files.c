@@ -106,7 +106,7 @@ int kept_file_read(pid_t pid, pid_t tid, enum kept_file file, char *out, size_t 
 static void forget_all(void)
 {
 	while (files)
-		forget(files);
+		forget(files); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
 
 void kept_files_start(size_t descriptor_limit)

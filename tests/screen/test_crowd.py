@@ -10,7 +10,7 @@ import pytest
 
 from support.common import (AS_USER, CROWD, PMTOP, SANITIZED, WORK, built_with, need,
                             needs_private, needs_root, open_files, run, until)
-from support.terminal import END, Terminal
+from support.terminal import END, UP, Terminal
 
 pytestmark = [needs_private, needs_root]
 HAS_ITERATOR = built_with("BPF") and [*map(int, re.findall(r"\d+", os.uname().release))] >= [5, 14]
@@ -98,6 +98,17 @@ def test_rows_that_scroll_into_view_are_read_and_an_exit_is_noticed(spawn):
         terminal.send("S")  # keeps the rows of tasks that exit
         work.kill()
         terminal.wait("work (exited)")
+
+
+@pytest.mark.parametrize("name", ["wait", "sched"])
+def test_the_waits_of_a_row_name_its_sleeping_threads(spawn, name):
+    spawn(CROWD, 100, 1, 100, ready=True)
+    work = spawn(WORK, "stalls", 2, ready=True)
+    sleeper = max(map(int, os.listdir(f"/proc/{work.pid}/task")))
+    with Terminal(PMTOP, "-S", name, "--sort", "pid", "-d", 0.6, width=160, height=40) as terminal:
+        wait_for_crowd(terminal, 100)
+        terminal.wait(lambda: " work" in terminal.send(END + UP).selected())
+        terminal.send("w").wait(f"work ({sleeper})")
 
 
 @pytest.mark.slow

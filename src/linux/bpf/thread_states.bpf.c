@@ -14,7 +14,8 @@ struct signal_struct {
 	int nr_threads;
 };
 struct task_struct {
-	unsigned __state; /* since Linux 5.14; before that, the program doesn't load */
+	/* Linux calls it that since 5.14. Before that, the program doesn't load. */
+	unsigned __state; /* NOLINT(bugprone-reserved-identifier) */
 	int on_rq;	  /* its size differs between kernels */
 	struct task_struct *group_leader;
 	struct signal_struct *signal;

@@ -70,7 +70,7 @@ static void read_row(struct accounts *self, struct refresh *refresh, size_t inde
 {
 	struct task_entry *entry = refresh->entries[index];
 	struct row **place = &refresh->frame->rows[index];
-	bool is_left = entry->stale && self->reads_details;
+	bool is_left = entry->stale && self->context.brief;
 
 	if (is_left && (is_watched(self, entry) ||
 			task_account_needs_details(&self->context, entry, *place))) {
@@ -188,7 +188,7 @@ static bool states_pay(const struct refresh *refresh)
 
 static void read_states(struct accounts *self, const struct refresh *refresh)
 {
-	bool needed = self->reads_details && self->context.sees_others && states_pay(refresh);
+	bool needed = self->context.brief && self->context.sees_others && states_pay(refresh);
 
 	if (!needed)
 		return;
@@ -208,7 +208,6 @@ static void read_events(struct accounts *self, struct refresh *refresh,
 		forget_focus(refresh->table, request->focus);
 	self->focus = request->focus;
 	self->context.accounts = 0;
-	self->reads_details = refresh->stale && accounts & ACCOUNTS_WAITING;
 	if (++self->states_unneeded > STATES_UNNEEDED_MAX)
 		thread_states_free(&self->states);
 	sleep_poller_clear(&self->poller);
@@ -225,6 +224,7 @@ static void read_events(struct accounts *self, struct refresh *refresh,
 					  .exits = exits ? *exits : (struct thread_exits){ 0 },
 					  .span_ns = frame->span_ns,
 					  .since_boot_ns = refresh->started,
+					  .brief = accounts & ACCOUNTS_WAITING,
 					  .has_clocks = !exits,
 					  .births = refresh->table->births,
 					  .root = refresh->table->root,

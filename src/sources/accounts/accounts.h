@@ -22,7 +22,6 @@ struct accounts {
 	struct account_context context;
 	size_t next_recheck;
 	pid_t focus;
-	bool reads_details; /* of the stale rows that need them */
 };
 
 void accounts_free(struct accounts *self);

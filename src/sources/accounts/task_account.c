@@ -44,6 +44,7 @@ struct reader {
 	size_t threads, sleepers,
 		on_futex; /* all that were read; those that slept; those of them on a futex */
 	bool baseline;	  /* it is read for the first time, and is not new */
+	bool brief;	  /* its details were left unread */
 	bool incomplete;
 	bool stall_sampled;
 };
@@ -67,8 +68,7 @@ static bool was_not_throttled(const struct reader *self, uint64_t queued_ns)
 	const struct task_account *account = self->entry ? self->entry->account : NULL;
 	bool little = queued_ns < self->context->span_ns / CGROUP_SHARE_MIN;
 
-	return account && self->entry->stale &&
-	       (little || queued_ns < 2 * account->cgroup_queued_ns) &&
+	return account && self->brief && (little || queued_ns < 2 * account->cgroup_queued_ns) &&
 	       quotas_were_kept(self->context->quotas, &account->cgroup,
 				little ? CGROUP_AGE_MAX : QUEUED_CGROUP_AGE_MAX);
 }
@@ -142,7 +142,7 @@ static void add_waiting(struct reader *self, struct thread_account *thread,
 
 	thread->worked = gain->totals.cpu_ns >= self->context->span_ns / WORK_SHARE_MIN;
 	/* Only a row's details list its threads, and opening those makes it no longer stale. */
-	if (self->row->stale && !gain->ran && !thread_account_is_held_up(thread))
+	if (self->brief && !gain->ran && !thread_account_is_held_up(thread))
 		wait.tid = 0;
 	else
 		memcpy(wait.name, thread->name, sizeof(wait.name));
@@ -333,8 +333,7 @@ static void read_threads(struct reader *self, const struct thread_exits *exits)
 		.since_boot_ns = context->since_boot_ns,
 		.recheck = context->recheck,
 		.slept = all_found || (!self->row->ran && !task_has_exited(entry)),
-		.brief = entry->stale && context->accounts & ACCOUNTS_WAITING &&
-			 !self->waits->denied,
+		.brief = self->brief && !self->waits->denied,
 		.ends_interval = entry->pid == context->root && task_has_exited(entry),
 		.stat = alone && !entry->stale ? &entry->details : NULL,
 		.cpu_ns = own_clock ? &self->row->cpu_ns : NULL
@@ -513,6 +512,7 @@ bool task_account_read(const struct account_context *context, struct task_entry 
 
 	for (enum account account = 0; account < ACCOUNT_COUNT; account++)
 		self.results[account].status = STATUS_OK;
+	self.brief = context->brief && entry && entry->stale;
 	if (self.waits)
 		self.waits->denied = is_denied(context, entry, row);
 	add_exits(&self, &exits);

@@ -31,6 +31,8 @@ struct account_context {
 	struct thread_exits exits;
 	const struct thread_states *states; /* of this refresh, or NULL */
 	uint64_t span_ns, since_boot_ns;
+	bool brief; /* in a set of waits: stale rows have their details read only if they need them
+		     */
 	bool has_clocks; /* an entry's cpu_ns is the kernel's own clock; with -a it isn't */
 	bool births;	 /* some task has been created in this interval */
 	bool recheck;	 /* as in struct thread_reading */
