@@ -58,7 +58,8 @@ def test_a_child_is_found_across_a_pid_namespace(spawn):
 
 
 @as_both
-@pytest.mark.parametrize("command", [["sh", "-c", "sleep 100 & wait"], ["timeout", 100, "sleep", 100]])
+@pytest.mark.parametrize("command",
+                         [["sh", "-c", "sleep 100 & wait"], ["timeout", 100, "sleep", 100]])
 def test_a_wait_for_a_signal_leads_to_a_child_that_has_work(spawn, who, command):
     work = asleep(spawn, *who, *command)
     assert kinds(first(why(work.pid, prefix=who, duration=BRIEF))) == ["child", "sleep"]
@@ -145,7 +146,8 @@ def test_of_a_peers_threads_the_one_that_answers_is_blamed_and_not_the_busiest(s
     named(work.pid, "grinder")
     (finding,) = [finding for finding in why(work.pid, duration=1.5)["findings"]
                   if finding["kind"] == "peer"]
-    assert kinds(finding) == ["peer", "sleep"] and root_of(finding)["tid"] == named(work.pid, "server")
+    assert kinds(finding) == ["peer", "sleep"], finding
+    assert root_of(finding)["tid"] == named(work.pid, "server")
 
 
 def accounts_of(pid):
@@ -155,7 +157,7 @@ def accounts_of(pid):
 
 @as_both
 def test_times_agree_with_the_kernels_accounts(spawn, who):
-    """The watch lies between two readings, so its times are theirs less a part of what is outside."""
+    """The watch lies between two readings, so it has their times less a part of what is outside."""
     work = spawn(*who, CHAINS, "duty", ready=True)
     before = accounts_of(work.pid)
     answer = why(work.pid, prefix=who, duration=1)
@@ -183,6 +185,33 @@ def test_processes_of_one_name_are_taken_together(spawn, home):
     assert [finding["kind"] for finding in answer["findings"]] == ["stopped", "sleep"]
     assert first(answer)["pid"] == stopped.pid and answer["processes"] == 2
     assert first(answer)["share"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_build_leads_to_its_jobs(home):
+    need("make")
+    (home / "Makefile").write_text("all: a b c d\na b c d:\n\t@sleep 0.3\n")
+    answer = why("--", "env", "MAKEFLAGS=", "make", "-sj2", "-C", home, duration=None)
+    (finding,) = [finding for finding in answer["findings"] if finding["kind"] == "child"]
+    assert root_of(finding)["command"] == "sleep" and finding["seconds"] > 0.5, answer
+
+
+@as_both
+def test_a_parent_that_leaves_its_childs_pipe_full_is_shown_the_cycle(spawn, who):
+    work = spawn(*who, CHAINS, "unread", ready=True)
+    until_asleep(work.pid)
+    finding = first(why(work.pid, prefix=who, duration=1))
+    assert kinds(finding) == ["child", "peer", "child"] and finding["chain"][0]["writes"], finding
+    assert root_of(finding)["pid"] == work.pid
+
+
+@needs_root
+def test_a_page_that_never_comes_is_a_wait_for_memory(spawn):
+    work = spawn(CHAINS, "fault")
+    if not work.stdout.readline():
+        pytest.skip("this kernel has no userfaultfd")
+    until_asleep(work.pid)
+    finding = first(why(work.pid, duration=BRIEF))
+    assert (finding["kind"], finding["wchan"]) == ("memory", "handle_userfault")
 
 
 @as_both

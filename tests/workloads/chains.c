@@ -15,6 +15,8 @@
  *   chains duty            works for 3 ms, and sleeps for 7
  *   chains semaphore       waits for a semaphore, which another process posts after some work
  *   chains chat            two processes each wait for the other to write to a pipe
+ *   chains unread          waits for a child, and doesn't read the pipe that the child has filled
+ *   chains fault           touches a page that a userfaultfd never supplies
  *   chains rivals          a server's thread sleeps for each request, while another one works
  */
 #include <fcntl.h>
@@ -29,6 +31,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -419,6 +422,44 @@ static void plant_chat(void)
 	listen_to((void *)(long)(is_parent ? back[0] : there[0]));
 }
 
+static void plant_unread(void)
+{
+	static char bytes[1 << 20];
+	int ends[2];
+
+	if (pipe(ends))
+		exit(1);
+	if (!fork()) {
+		close(ends[0]);
+		ready();
+		_exit(write(ends[1], bytes, sizeof(bytes)) < 0);
+	}
+	close(ends[1]);
+	wait(NULL);
+}
+
+#if __has_include(<linux/userfaultfd.h>) /* musl-gcc lacks the kernel's headers */
+#include <linux/userfaultfd.h>
+
+static void plant_fault(void)
+{
+	size_t size = (size_t)getpagesize();
+	char *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { { (size_t)page, size }, UFFDIO_REGISTER_MODE_MISSING };
+	int fd = (int)syscall(SYS_userfaultfd, 0);
+
+	if (ioctl(fd, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) ||
+	    ioctl(fd, UFFDIO_REGISTER, &range))
+		exit(1);
+	ready();
+	*(volatile char *)page = 1;
+}
+#else
+static void plant_fault(void)
+{
+}
+#endif
+
 static void *grind(void *unused)
 {
 	name("grinder");
@@ -510,6 +551,10 @@ int main(int argc, char **argv)
 			sem_wait(&shared->semaphore);
 	} else if (is(mode, "chat")) {
 		plant_chat();
+	} else if (is(mode, "unread")) {
+		plant_unread();
+	} else if (is(mode, "fault")) {
+		plant_fault();
 	} else if (is(mode, "rivals")) {
 		plant_rivals();
 	}

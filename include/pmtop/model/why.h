@@ -68,6 +68,7 @@ enum why_gap {
 	WHY_GAP_HOLDER_GONE = 1 << 6, /* the lock is held by a thread that has exited */
 	WHY_GAP_NEIGHBOURS = 1 << 7,  /* only privilege would show who had the CPU */
 	WHY_GAP_KERNEL = 1 << 8,      /* it runs in the kernel, whose code may not be sampled */
+	WHY_GAP_TOO_SHORT = 1 << 9,   /* the watch ended before every thread had been looked at */
 };
 
 /* The other end of a TCP connection, when that is on another machine. */

@@ -2,19 +2,8 @@
 #ifndef PMTOP_SOURCES_WHY_CHAIN_H
 #define PMTOP_SOURCES_WHY_CHAIN_H
 
+#include "sources/why/chain_link.h"
 #include "sources/why/choose.h"
-
-/* A thread's wait as a part of this chain, in which a thread that looks idle may not be. */
-struct chain_link {
-	struct watched_thread *thread;
-	enum why_link link;
-	enum why_kind kind;
-	unsigned gaps;
-	bool is_guess;	   /* only the process is known, and not what it does for the waiter */
-	bool is_certain;   /* the thread before it can't go on until this one does */
-	bool has_siblings; /* it is one of several children */
-	bool is_vague;	   /* its wait's object is not what holds it up */
-};
 
 /* Zero-initialize it, and free `links` after the last use. */
 struct chain {
@@ -34,8 +23,5 @@ struct chain {
 /* `likeliest` is what choose_in_resting() says of the thread's process. */
 void chain_follow(struct watch *watch, struct watched_thread *thread,
 		  const struct choice *likeliest, struct chain *chain);
-
-/* The step that a link stands for, without a stack. */
-struct why_step chain_step(struct watch *watch, const struct chain *chain, size_t index);
 
 #endif

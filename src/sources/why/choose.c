@@ -2,6 +2,7 @@
 
 #include "sources/why/explain.h"
 #include "sources/why/sample.h"
+#include "sources/why/turn.h"
 
 #define CHILDREN_MAX 32 /* the youngest */
 #define AWAITS_ASKED_MAX 16
@@ -137,17 +138,17 @@ static struct choice choose_in(struct watch *watch, pid_t pid, struct watched_th
 			       pid_t preferred)
 {
 	struct watched_process *process = watched_process(watch, pid);
-	struct sample_turn turn;
+	struct turn turn;
 
 	if (!process)
 		return (struct choice){ 0 };
 	/* A target's turns are taken where they are tallied. */
 	if (!process->is_whole_target) {
-		sample_choose(watch, process, &turn);
+		turn_take(watch, process, &turn);
 		for (size_t i = 0; i < turn.count; i++)
 			sample_thread(watch, turn.threads[i]);
 	}
-	for (size_t i = 0; process->live_count <= SAMPLE_TURN_MAX && i < process->count; i++)
+	for (size_t i = 0; process->live_count <= TURN_THREADS_MAX && i < process->count; i++)
 		sample_thread(watch, process->threads[i]);
 
 	struct choice best = choose_by_rank(process, waiter);

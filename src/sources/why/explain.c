@@ -89,7 +89,7 @@ static pid_t find_owner(struct watch *watch, struct watched_thread *thread,
 static void explain_unowned(const struct watch *watch, const struct watched_thread *thread,
 			    bool shared, bool timed, struct thread_wait *wait)
 {
-	bool is_alone = thread->process->live_count == 1 && thread->process->listed_at;
+	bool is_alone = !thread->process->is_threaded;
 
 	if (is_alone && !shared)
 		wait->what.kind = timed ? WHY_SLEEP : WHY_UNKNOWN;
@@ -168,17 +168,39 @@ static void explain_child(const struct watched_thread *thread, struct thread_wai
 	wait->child = awaited_child(thread);
 }
 
+/* It is idle unless one of them has work. */
+static void await_any_child(struct thread_wait *wait)
+{
+	free(wait->what.object);
+	wait->what = (struct descriptor_wait){ WHY_CHILD, WHY_ON_CHILD, .may_be_idle = true };
+	wait->link = WHY_LINK_CHILD;
+}
+
 /* Shells and supervisors wait for SIGCHLD so. Among several threads, it is a signal handler's. */
 static void explain_signal_wait(const struct watched_thread *thread, const char *site,
 				struct thread_wait *wait)
 {
 	wait->what.kind = WHY_IDLE;
-	if (thread->process->live_count > 1 || strstr(site, "pause"))
-		return;
-	wait->what.kind = WHY_CHILD;
-	wait->what.on = WHY_ON_CHILD;
-	wait->what.may_be_idle = true;
-	wait->link = WHY_LINK_CHILD;
+	if (!thread->process->is_threaded && !strstr(site, "pause"))
+		await_any_child(wait);
+}
+
+/*
+ * Programs such as make hear of a child's end through a signal, or a pipe to themselves. A server
+ * has another reason to wait, unless it is the command whose whole run is watched.
+ */
+static bool may_await_child(const struct watched_thread *thread, const struct descriptor_wait *what)
+{
+	const struct watched_process *process = thread->process;
+	struct pids children;
+
+	if (what->kind != WHY_IDLE || what->incomplete || thread->tid != process->pid ||
+	    what->on == WHY_ON_TERMINAL ||
+	    (!process->launched && (process->is_threaded || what->on == WHY_ON_SOCKET)))
+		return false;
+	proc_children(process->pid, 0, &children);
+	free(children.items);
+	return children.count;
 }
 
 static bool explain_descriptors(struct watch *watch, const struct watched_thread *thread,
@@ -197,6 +219,8 @@ static bool explain_descriptors(struct watch *watch, const struct watched_thread
 	wait->child = what.kind == WHY_CHILD ? what.others[0] : 0;
 	wait->needs_waker =
 		what.kind == WHY_UNKNOWN && !what.gaps && !what.incomplete && thread->state != 'D';
+	if (may_await_child(thread, &what))
+		await_any_child(wait);
 	return true;
 }
 
@@ -212,7 +236,9 @@ static void explain_site(struct watch *watch, struct watched_thread *thread, con
 			async_io_judge(&thread->io, thread->process->pid, thread->tid, is_aio);
 
 		*kind = stall == STALL_YES ? WHY_DISK : stall ? WHY_UNKNOWN : WHY_IDLE;
-	} else if (strstr(site, "_semtimedop") || strstr(site, "_semop")) {
+	} else if (strstr(site, "_semtimedop") || strstr(site, "_semop") ||
+		   strstr(site, "msgrcv") || strstr(site, "mq_timedreceive") ||
+		   text_equal(site, "wq_sleep")) {
 		explain_unowned(watch, thread, true, false, wait);
 	} else if (reason == WAIT_DISK && is_stuck) {
 		*kind = WHY_DISK;
@@ -222,7 +248,8 @@ static void explain_site(struct watch *watch, struct watched_thread *thread, con
 		wait->what.gaps = explain_access_gaps(thread);
 	} else if (reason == WAIT_SLEEP && !is_stuck) {
 		*kind = strstr(site, "signalfd") ? WHY_IDLE : WHY_SLEEP;
-	} else if (strstr(site, "accept") ||
+	} else if (strstr(site, "accept") || text_equal(site, "io_wq_worker") ||
+		   text_equal(site, "io_sq_thread") ||
 		   (!is_stuck && proc_thread_is_kernel(thread->process->pid, thread->tid))) {
 		*kind = WHY_IDLE;
 	} else {

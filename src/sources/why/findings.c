@@ -161,6 +161,19 @@ static const struct tally_entry *choose_entry(const struct group *group, double 
 	return best;
 }
 
+/* It may have exited before it could be looked at. */
+static struct why_step waker_step(const struct watched_thread *thread)
+{
+	const struct waker *waker = &thread->waker;
+
+	if (thread->woke.task && thread->woke.task->tid == waker->tid)
+		return why_step_copy(&thread->woke);
+	return (struct why_step){ task_new(&(struct task){ .pid = waker->pid,
+							   .tid = waker->tid,
+							   .command = waker->name }),
+				  .link = WHY_LINK_WAKER };
+}
+
 /* A wait that ended only once was sampled before its waker was known. */
 static void add_late_waker(struct watch *watch, struct finding *finding, uint64_t root_wait)
 {
@@ -169,25 +182,25 @@ static void add_late_waker(struct watch *watch, struct finding *finding, uint64_
 	const struct watched_thread *thread = watched_find(watch, root->task);
 
 	if (!(root->gaps & WHY_GAP_NOT_WOKEN) || !thread || thread->waker_for != root_wait ||
-	    !thread->woke.task)
+	    !thread->waker.pid)
 		return;
 	root->gaps &= ~(unsigned)WHY_GAP_NOT_WOKEN;
 	if (root->kind == WHY_UNKNOWN && root->on == WHY_ON_FUTEX)
 		root->kind = WHY_LOCK;
-	APPEND(finding->chain, finding->chain_length, why_step_copy(&thread->woke));
+	APPEND(finding->chain, finding->chain_length, waker_step(thread));
 }
 
 static void describe_wait(struct watch *watch, const struct group *group, uint64_t since,
 			  struct finding *finding)
 {
 	const struct tally_entry *entry = choose_entry(group, &finding->chain_share);
-	const struct tally_example *example = tally_commonest(entry);
+	const struct example *example = examples_commonest(&entry->examples);
 
-	finding->step = tally_step(example, 0);
+	finding->step = example_step(example, 0);
 	if (entry->has_many_objects || group->parts->key != entry->finding_key)
 		xreplace(&finding->step.object, NULL);
 	for (size_t i = 1; i < example->length; i++)
-		APPEND(finding->chain, finding->chain_length, tally_step(example, i));
+		APPEND(finding->chain, finding->chain_length, example_step(example, i));
 	if (example->length > 1 && example->steps[example->length - 1].step.kind == WHY_RUNNING)
 		runnable_end_chain(watch, finding, since);
 	else
@@ -243,11 +256,12 @@ static struct finding only_finding(const struct watch *watch, const struct time_
 {
 	struct finding finding = { .threads = parts->threads, .ns = parts->idle_ns, .share = 1 };
 
-	if (parts->idle)
-		finding.step = tally_step(tally_commonest(parts->idle), 0);
+	if (parts->idle && !parts->unseen)
+		finding.step = example_step(examples_commonest(&parts->idle->examples), 0);
 	else
 		finding.step = watched_step(watch->targets[0], NULL);
-	finding.step.kind = parts->idle_ns ? WHY_IDLE : WHY_UNKNOWN;
+	finding.step.kind = parts->idle_ns && !parts->unseen ? WHY_IDLE : WHY_UNKNOWN;
+	finding.step.gaps |= parts->unseen ? WHY_GAP_TOO_SHORT : 0;
 	return finding;
 }
 

@@ -7,125 +7,13 @@
 #include "pmtop/linux/self.h"
 #include "sources/why/explain.h"
 
-#define ACTIVE_NS NS_PER_S /* a thread that ran this recently has its turn more often */
-#define STILL_TURNS_AT_REST 8
-
 /* What a thread waits on can change while it sleeps, as when a peer reads or exits. */
 #define EXPLAIN_AGAIN_NS (100 * NS_PER_MS)
-
-/* Listing threads takes about this long for each, and may take a twentieth of the time. */
-#define LISTING_NS (20 * NS_PER_US)
 
 /* Who had the CPU is asked after each this much of waiting for it. */
 #define QUEUE_EXPLAINED_NS (10 * NS_PER_MS)
 
-#define RUNNING_SAMPLES_MIN 3 /* before its stacks are sampled, which a short life won't repay */
-
-static void read_clock(struct watched_process *process, uint64_t now)
-{
-	uint64_t cpu_ns;
-
-	if (proc_cpu_time(process->pid, 0, &cpu_ns) || cpu_ns < process->cpu_ns)
-		return;
-	if (process->clock_read_at) {
-		recent_add(&process->running, cpu_ns - process->cpu_ns);
-		recent_add(&process->watched, now - process->clock_read_at);
-	}
-	if (cpu_ns != process->cpu_ns)
-		process->moved_at = now;
-	process->cpu_ns = cpu_ns;
-	process->clock_read_at = now;
-}
-
-static void refresh_process(struct watch *watch, struct watched_process *process, uint64_t now)
-{
-	bool is_large = process->live_count > SAMPLE_TURN_MAX;
-	struct proc_stat stat;
-
-	if (is_large && now - process->clock_read_at < process->live_count * LISTING_NS / 4)
-		return;
-
-	/* The leader's file has the number of threads too, without adding up their times. */
-	bool exists =
-		!proc_stat(process->pid, process->pid, &stat) && stat.start_ns == process->start_ns;
-
-	if (!exists) {
-		watched_end_process(watch, process);
-		return;
-	}
-	read_clock(process, now);
-	process->seen_at = now;
-	process->is_zombie = proc_stat_has_exited(&stat, false);
-	text_copy(process->command, sizeof(process->command), stat.name);
-	if (process->listed_at && stat.threads == process->live_count)
-		process->listed_at = now;
-	else if (!is_large || now - process->listed_at > process->live_count * LISTING_NS)
-		watched_list_threads(watch, process);
-}
-
-static bool is_active(const struct watched_thread *thread, uint64_t now)
-{
-	return thread->sampled_at &&
-	       (thread->state == 'R' || (thread->ran_at && now - thread->ran_at < ACTIVE_NS));
-}
-
-static bool has_had_turn(const struct watched_thread *thread)
-{
-	return thread->process->is_whole_target ? thread->tallied_at : thread->sampled_at;
-}
-
-static void take_turns(struct watched_process *process, bool active, size_t limit, uint64_t now,
-		       struct sample_turn *turn)
-{
-	size_t *next = active ? &process->next_active : &process->next_still;
-
-	for (size_t i = 0; i < process->count && turn->count < limit; i++) {
-		struct watched_thread *thread = process->threads[ *next %= process->count];
-
-		++*next;
-		if (!thread->gone && has_had_turn(thread) && is_active(thread, now) == active)
-			turn->threads[turn->count++] = thread;
-	}
-}
-
-/* From both ends, as the threads that have work are seldom in the middle of a pool. */
-static void take_first_turns(const struct watched_process *process, struct sample_turn *turn)
-{
-	for (size_t i = 0; i < process->count && !turn->has_more; i++) {
-		struct watched_thread *thread =
-			process->threads[i % 2 ? process->count - 1 - i / 2 : i / 2];
-
-		if (thread->gone || has_had_turn(thread))
-			continue;
-		turn->has_more = turn->count == SAMPLE_TURN_MAX;
-		if (!turn->has_more)
-			turn->threads[turn->count++] = thread;
-	}
-}
-
-void sample_choose(struct watch *watch, struct watched_process *process, struct sample_turn *turn)
-{
-	uint64_t now = clock_now();
-
-	turn->count = 0;
-	turn->has_more = false;
-	if (process->round == watch->round || process->gone)
-		return;
-	process->round = watch->round;
-	refresh_process(watch, process, now);
-	if (process->live_count <= SAMPLE_TURN_MAX) {
-		for (size_t i = 0; i < process->count; i++)
-			if (!process->threads[i]->gone)
-				turn->threads[turn->count++] = process->threads[i];
-		return;
-	}
-	take_turns(process, true, SAMPLE_TURN_MAX / 2, now, turn);
-	take_first_turns(process, turn);
-
-	size_t still = now - process->moved_at < ACTIVE_NS ? SAMPLE_TURN_MAX : STILL_TURNS_AT_REST;
-
-	take_turns(process, false, MIN(turn->count + still, SAMPLE_TURN_MAX), now, turn);
-}
+#define SHORT_LIFE_NS (30 * NS_PER_MS)
 
 /* Keeps whichever has the majority of the time, if any has. */
 static void vote(struct waker *leader, const struct waker *candidate, uint64_t ns)
@@ -206,11 +94,6 @@ static void account(struct watched_thread *thread, const struct thread_totals *t
 	recent_add(&thread->times.queued, queued);
 }
 
-void sample_start_process(struct watched_process *process)
-{
-	read_clock(process, clock_now());
-}
-
 void sample_start(struct watched_thread *thread)
 {
 	thread->has_start =
@@ -233,6 +116,21 @@ void sample_on_cpu(struct watch *watch, struct watched_process *process)
 						 : WHY_GAP_SAMPLING;
 }
 
+/* Sampling costs the watched a little, and is in vain for one that is idle or soon gone. */
+static bool is_worth_sampling(const struct watched_thread *thread)
+{
+	const struct watched_process *process = thread->process;
+	uint64_t running = recent_sum(&thread->times.running);
+	uint64_t watched = recent_sum(&thread->times.watched);
+	uint64_t blocked = subtract_capped(watched, running + recent_sum(&thread->times.queued));
+
+	if (process->is_target &&
+	    recent_sum(&process->running) > 5 * NS_PER_MS + recent_sum(&process->watched) / 100)
+		return true;
+	return thread->state == 'R' && clock_since_boot() > process->start_ns + SHORT_LIFE_NS &&
+	       (blocked <= watched / 2 || running > watched / 100);
+}
+
 static void note_activity(struct watch *watch, struct watched_thread *thread)
 {
 	struct watched_process *process = thread->process;
@@ -246,12 +144,7 @@ static void note_activity(struct watch *watch, struct watched_thread *thread)
 		thread->first_voluntary = switches.voluntary;
 		thread->was_runnable = true;
 	}
-	process->times_running += thread->state == 'R';
-	if (process->times_running >= RUNNING_SAMPLES_MIN && running + queued >= NS_PER_MS &&
-	    (running + queued > watched / 2 || running > watched / 100))
-		sample_on_cpu(watch, process);
-	else if (process->is_target && recent_sum(&process->running) >
-					       5 * NS_PER_MS + recent_sum(&process->watched) / 100)
+	if (is_worth_sampling(thread))
 		sample_on_cpu(watch, process);
 	if (thread->unexplained_ns >= QUEUE_EXPLAINED_NS &&
 	    queued > watched / (thread->is_target && running > watched / 100 ? 20 : 2))
@@ -376,9 +269,12 @@ bool sample_thread(struct watch *watch, struct watched_thread *thread)
 		else if (thread->is_target && !has_exited && stat.state != 'R')
 			recent_add(&thread->times.watched, now - thread->listed_at);
 		thread->start_ns = stat.start_ns;
+		process->is_threaded = stat.threads > 1;
 		text_copy(thread->name, sizeof(thread->name), stat.name);
 	}
 	if (has_exited) {
+		if (process->wakers_watched)
+			take_wakers(watch, thread, span);
 		watched_end_thread(watch, thread);
 		return false;
 	}

@@ -4,26 +4,10 @@
 
 #include "sources/why/watched.h"
 
-#define SAMPLE_TURN_MAX 96
-
-/* The threads of a process whose turn it is. */
-struct sample_turn {
-	struct watched_thread *threads[SAMPLE_TURN_MAX];
-	size_t count;
-	bool has_more; /* some have never had one */
-};
-
-/*
- * Reads a process's clock, finds its new threads, and chooses which to sample: all of a few, and of
- * many, mostly those that have run lately. A second call in a round chooses none.
- */
-void sample_choose(struct watch *watch, struct watched_process *process, struct sample_turn *turn);
-
 /* Does nothing a second time in a round. Returns false if the thread is gone. */
 bool sample_thread(struct watch *watch, struct watched_thread *thread);
 
-/* These only start the accounts. */
-void sample_start_process(struct watched_process *process);
+/* Only starts its accounts. */
 void sample_start(struct watched_thread *thread);
 
 /* Whether it has stayed in the wait that its last sample found. */

@@ -1,31 +1,11 @@
 /*
  * Adds up the samples of the target's threads by the chain that each found. Chains are alike if
- * they go through tasks of the same names that wait in the same ways. Of those, it keeps the few
- * that were commonest.
+ * they go through tasks of the same names that wait in the same ways.
  */
 #ifndef PMTOP_SOURCES_WHY_TALLY_H
 #define PMTOP_SOURCES_WHY_TALLY_H
 
-#include "sources/why/chain.h"
-
-#define TALLY_EXAMPLES 4
-#define TALLY_STACKS 3
-
-/* One chain, of particular threads and objects. */
-struct tally_example {
-	uint64_t key;
-	uint64_t weight; /* its time, less what others took from it while it was the lightest */
-	uint64_t seen_at;
-	uint64_t root_wait; /* the wait_key() of its last step */
-	struct tally_step {
-		struct why_step step;
-		struct {
-			struct call_stack *stack;
-			uint64_t weight;
-		} stacks[TALLY_STACKS];
-	} * steps;
-	size_t length;
-};
+#include "sources/why/examples.h"
 
 struct tally_entry {
 	uint64_t key;
@@ -37,7 +17,7 @@ struct tally_entry {
 	bool is_in_cycle;      /* of a deadlock, and not just behind it */
 	bool has_many_objects; /* so none may be named */
 	size_t users;	       /* threads that have a share of it */
-	struct tally_example examples[TALLY_EXAMPLES];
+	struct examples examples;
 	uint64_t ns; /* for findings.h */
 	UT_hash_handle hh;
 };
@@ -45,8 +25,7 @@ struct tally_entry {
 /* Zero-initialize it. */
 struct tally {
 	struct tally_entry *entries;
-	uint64_t stacks_ns; /* what reading stacks has taken, less what it may take */
-	uint64_t stacks_at;
+	struct stack_budget stacks;
 };
 
 /* Gives the chain the time since its first thread was last tallied. */
@@ -62,10 +41,5 @@ void tally_merge_gone(struct watch *watch, struct watched_process *process);
 void tally_age(struct tally *self, struct watch *watch, uint64_t before);
 
 void tally_clear(struct tally *self);
-
-const struct tally_example *tally_commonest(const struct tally_entry *entry);
-
-/* A copy, with its commonest stack. */
-struct why_step tally_step(const struct tally_example *example, size_t index);
 
 #endif

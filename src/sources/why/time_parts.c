@@ -30,7 +30,7 @@ static void add_part(struct split *self, struct time_part part)
 		return;
 
 	/* A socket says more of a server than a futex does. */
-	enum why_object on = tally_commonest(part.entry)->steps->step.on;
+	enum why_object on = examples_commonest(&part.entry->examples)->steps->step.on;
 	uint64_t ns = part.ns * (on && on != WHY_ON_FUTEX ? 4 : 1);
 
 	if (ns > self->idle_entry_ns) {
@@ -42,7 +42,7 @@ static void add_part(struct split *self, struct time_part part)
 /* A wait for input is idle if the other end was only ever caught at its housekeeping. */
 static enum why_kind kind_of(const struct split *self, const struct tally_entry *entry)
 {
-	const struct tally_example *example = tally_commonest(entry);
+	const struct example *example = examples_commonest(&entry->examples);
 	const struct why_step *root = &example->steps[example->length - 1].step;
 
 	if (!entry->may_be_idle || root->kind != WHY_RUNNING)
@@ -107,6 +107,8 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 	part.entry = NULL;
 	if (!sampled && has_slept_unseen(thread, blocked))
 		add_part(self, (struct time_part){ part.process, thread, .ns = blocked });
+	else if (!sampled && thread->state == 'R' && !running)
+		queued += blocked; /* it has had no CPU at all */
 
 	bool rests = (joins || self->parts.idle_ns - idle_before > blocked / 2) &&
 		     runnable_is_housekeeping(thread);
@@ -134,6 +136,7 @@ static void split_process(struct split *self, struct watched_process *process)
 		if (!thread->is_target || (thread->gone && !recent_sum(&thread->times.watched)))
 			continue;
 		self->parts.threads += 1 + thread->merged;
+		self->parts.unseen += !thread->tallied_at && !thread->gone;
 		unseen = subtract_capped(unseen, recent_sum(&thread->times.running));
 		split_thread(self, thread);
 	}

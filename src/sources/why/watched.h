@@ -44,11 +44,11 @@ struct watched_process {
 
 	struct watched_thread **threads; /* in no order, and with some that are gone */
 	size_t count, live_count, gone_count;
+	bool is_threaded; /* by the kernel's count, as not all of its threads may be listed */
 	size_t next_active, next_still; /* where the turns of its threads go on */
 
 	uint64_t cpu_ns; /* its clock, which includes threads that came and went unseen */
 	struct recent running, watched;
-	unsigned times_running; /* how many samples found a thread of it runnable */
 	bool on_cpu_sampled;
 	unsigned sampling_gaps;
 	bool wakers_watched, wakers_refused;

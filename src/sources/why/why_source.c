@@ -4,6 +4,7 @@
 #include "sources/why/findings.h"
 #include "sources/why/sample.h"
 #include "sources/why/tally.h"
+#include "sources/why/turn.h"
 
 /* The mean time between two rounds of samples. It starts short, for a command that soon exits. */
 #define GAP_NS (10 * NS_PER_MS)
@@ -100,7 +101,7 @@ static void begin(struct source *source)
 	for (size_t i = 0; i < watch->target_count; i++) {
 		struct watched_process *process = watch->targets[i];
 
-		sample_start_process(process);
+		turn_start(process);
 		for (size_t j = 0; j < process->count; j++) {
 			process->threads[j]->listed_at = watch->started_at;
 			if (process->threads[j]->is_target && started++ < STARTED_MAX)
@@ -133,9 +134,9 @@ static bool sample_target(struct why_source *self, struct watched_process *proce
 {
 	struct watch *watch = &self->watch;
 	uint64_t limit = clock_now() + TURN_MAX_NS;
-	struct sample_turn turn;
+	struct turn turn;
 
-	sample_choose(watch, process, &turn);
+	turn_take(watch, process, &turn);
 	for (size_t i = 0; !process->is_whole_target && i < turn.count; i++)
 		sample_thread(watch, turn.threads[i]);
 
@@ -155,10 +156,10 @@ static bool sample_target(struct why_source *self, struct watched_process *proce
 }
 
 /* Returns whether some threads have yet to be sampled for the first time. */
-static bool sample_round(struct why_source *self)
+static bool sample_round(struct why_source *self, uint64_t limit_ns)
 {
 	struct watch *watch = &self->watch;
-	uint64_t limit = clock_now() + ROUND_MAX_NS;
+	uint64_t limit = clock_now() + limit_ns;
 	bool has_more = false, is_alive = false;
 
 	watch->round++;
@@ -229,7 +230,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 
 		forget_old(self, start);
 
-		bool has_more = sample_round(self);
+		bool has_more = sample_round(self, ROUND_MAX_NS);
 		uint64_t now = clock_now();
 
 		self->next_round = has_more ? now : now + next_gap(self, now, own_cpu_ns() - used);
@@ -256,7 +257,7 @@ static struct frame *next(struct source *source)
 	uint64_t since = self->part_starts[RECENT_PARTS - 1];
 
 	if (self->begun && !self->exited_at) {
-		sample_round(self);
+		sample_round(self, TURN_MAX_NS);
 		extend_tallies(watch, clock_now());
 	}
 	task_stacks_work(watch->stacks, UINT64_MAX);

@@ -1,0 +1,198 @@
+#include "sources/why/examples.h"
+
+#include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
+#include "sources/why/explain.h"
+#include "sources/why/wait_key.h"
+
+/* Reading stacks may take a twentieth of the time, and this much at once. */
+#define STACKS_SHARE 20
+#define STACKS_BURST_NS (5 * NS_PER_MS)
+
+/* The first stack of a step is worth reading at almost any cost. */
+#define FIRST_STACKS_BURST_NS (500 * NS_PER_MS)
+
+static void clear_example(struct example *example)
+{
+	for (size_t i = 0; i < example->length; i++) {
+		why_step_clear(&example->steps[i].step);
+		for (size_t j = 0; j < EXAMPLE_STACKS_MAX; j++)
+			call_stack_unref(example->steps[i].stacks[j].stack);
+	}
+	free(example->steps);
+	*example = (struct example){ 0 };
+}
+
+void examples_clear(struct examples *self)
+{
+	for (size_t i = 0; i < EXAMPLES_MAX; i++)
+		clear_example(&self->items[i]);
+}
+
+static uint64_t key_of_example(const struct chain *chain)
+{
+	uint64_t key = 0;
+
+	for (size_t i = 0; i < chain->length; i++) {
+		const struct chain_link *link = &chain->links[i];
+		const struct watched_thread *thread = link->thread;
+
+		key = wait_key_add(key,
+				   (uint64_t)(link->is_guess ? thread->process->pid : thread->tid));
+		key = wait_key_add(wait_key_add_text(key, thread->process->command),
+				   thread->wait.futex.address);
+		key = wait_key_add_text(key, link->is_vague ? NULL : thread->wait.what.object);
+	}
+	return key;
+}
+
+/* A new one wears the lightest down, and then takes its place. Until then this gives NULL. */
+static struct example *find_example(struct examples *self, struct watch *watch,
+				    const struct chain *chain, uint64_t ns)
+{
+	struct example *example = self->items;
+	uint64_t key = key_of_example(chain);
+
+	for (size_t i = 0; i < EXAMPLES_MAX; i++) {
+		if (self->items[i].length && self->items[i].key == key)
+			return &self->items[i];
+		if (self->items[i].weight < example->weight)
+			example = &self->items[i];
+	}
+	if (example->weight >= ns) {
+		example->weight -= ns;
+		return NULL;
+	}
+	clear_example(example);
+	example->key = key;
+	example->root_wait = wait_key(chain->links[chain->length - 1].thread);
+	example->length = chain->length;
+	example->steps = xcalloc(chain->length, sizeof(*example->steps));
+	for (size_t i = 0; i < chain->length; i++)
+		example->steps[i].step =
+			chain_link_step(watch, &chain->links[i],
+					i + 1 < chain->length ? &chain->links[i + 1] : NULL);
+	return example;
+}
+
+static void read_stack(struct stack_budget *budget, struct watch *watch,
+		       struct watched_thread *thread, bool is_first)
+{
+	uint64_t now = clock_now();
+
+	budget->overspent_ns =
+		subtract_capped(budget->overspent_ns, (now - budget->read_at) / STACKS_SHARE);
+	budget->read_at = now;
+	if (budget->overspent_ns > (is_first ? FIRST_STACKS_BURST_NS : STACKS_BURST_NS))
+		return;
+	call_stack_unref(thread->stack);
+	thread->stack =
+		task_stacks_asleep(watch->stacks, thread->process->pid, thread->tid, &thread->call);
+	thread->stack_read = true;
+	/* One that had to load a file says nothing of what the next will cost. */
+	budget->overspent_ns += MIN(clock_now() - now, STACKS_BURST_NS);
+}
+
+static bool have_same_functions(const struct call_stack *a, const struct call_stack *b)
+{
+	for (size_t i = 0; a->count == b->count && i < a->count; i++)
+		if (!text_equal(a->frames[i].symbol, b->frames[i].symbol))
+			return false;
+	return a->count == b->count;
+}
+
+static void add_stack(struct example_step *step, struct call_stack *stack, uint64_t ns)
+{
+	size_t lightest = 0;
+
+	for (size_t i = 0; i < EXAMPLE_STACKS_MAX; i++) {
+		struct call_stack **known = &step->stacks[i].stack;
+
+		if (*known && *known != stack && (*known)->lacks_lines &&
+		    have_same_functions(*known, stack)) {
+			call_stack_unref(*known);
+			*known = call_stack_ref(stack);
+		}
+		if (call_stack_equal(*known, stack)) {
+			step->stacks[i].weight += ns;
+			return;
+		}
+		if (step->stacks[i].weight < step->stacks[lightest].weight)
+			lightest = i;
+	}
+	if (step->stacks[lightest].weight > ns) {
+		step->stacks[lightest].weight -= ns;
+		return;
+	}
+	call_stack_unref(step->stacks[lightest].stack);
+	step->stacks[lightest].stack = call_stack_ref(stack);
+	step->stacks[lightest].weight = ns;
+}
+
+static void update_step(struct stack_budget *budget, struct watch *watch, struct example_step *step,
+			const struct chain_link *link, uint64_t ns)
+{
+	struct watched_thread *thread = link->thread;
+
+	step->step.gaps = link->gaps;
+	if (step->step.remote.known && thread->wait.what.remote.known)
+		step->step.remote = thread->wait.what.remote;
+	if (link->is_guess || thread->state == 'R')
+		return;
+	if (thread->call_error) {
+		step->step.gaps |= link->kind == WHY_IDLE ? 0 : explain_access_gaps(thread);
+		return;
+	}
+	if (!thread->stack_read || !thread->stack || thread->stack->lacks_lines)
+		read_stack(budget, watch, thread, !thread->stack_read && !step->stacks[0].stack);
+	if (thread->stack_read && thread->stack)
+		add_stack(step, thread->stack, ns);
+}
+
+void examples_add(struct examples *self, struct watch *watch, const struct chain *chain,
+		  uint64_t ns, struct stack_budget *budget)
+{
+	struct example *example = find_example(self, watch, chain, ns);
+
+	if (!example)
+		return;
+	example->weight += ns;
+	example->seen_at = chain->links->thread->sampled_at;
+	for (size_t i = 0; budget && i < chain->length; i++)
+		update_step(budget, watch, &example->steps[i], &chain->links[i], ns);
+}
+
+void examples_age(struct examples *self, uint64_t before)
+{
+	for (size_t i = 0; i < EXAMPLES_MAX; i++) {
+		struct example *example = &self->items[i];
+
+		example->weight = example->seen_at < before ? 0 : example->weight / 2;
+		for (size_t step = 0; step < example->length; step++)
+			for (size_t j = 0; j < EXAMPLE_STACKS_MAX; j++)
+				example->steps[step].stacks[j].weight /= 2;
+	}
+}
+
+const struct example *examples_commonest(const struct examples *self)
+{
+	const struct example *best = self->items;
+
+	for (size_t i = 1; i < EXAMPLES_MAX; i++)
+		if (self->items[i].weight > best->weight)
+			best = &self->items[i];
+	return best;
+}
+
+struct why_step example_step(const struct example *example, size_t index)
+{
+	const struct example_step *from = &example->steps[index];
+	struct why_step step = why_step_copy(&from->step);
+	size_t best = 0;
+
+	for (size_t i = 1; i < EXAMPLE_STACKS_MAX; i++)
+		if (from->stacks[i].weight > from->stacks[best].weight)
+			best = i;
+	step.stack = call_stack_ref(from->stacks[best].stack);
+	return step;
+}
