@@ -300,6 +300,7 @@ libpmtop_a_SOURCES = \
 	src/sources/tasks/thread_list.c \
 	src/sources/why/busy_threads.c \
 	src/sources/why/chain.c \
+	src/sources/why/chain_link.c \
 	src/sources/why/choose.c \
 	src/sources/why/descriptors.c \
 	src/sources/why/descriptors/awaited_files.c \
@@ -316,6 +317,7 @@ libpmtop_a_SOURCES = \
 	src/sources/why/descriptors/socket_table.c \
 	src/sources/why/descriptors/tcp_requests.c \
 	src/sources/why/descriptors/wait_sets.c \
+	src/sources/why/examples.c \
 	src/sources/why/explain.c \
 	src/sources/why/findings.c \
 	src/sources/why/futex_owner.c \
@@ -325,6 +327,7 @@ libpmtop_a_SOURCES = \
 	src/sources/why/sample.c \
 	src/sources/why/tally.c \
 	src/sources/why/time_parts.c \
+	src/sources/why/turn.c \
 	src/sources/why/wait_key.c \
 	src/sources/why/waker_tally.c \
 	src/sources/why/wakers.c \

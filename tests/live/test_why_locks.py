@@ -102,6 +102,7 @@ def test_a_holder_that_has_exited_is_said_to_have(spawn):
 @as_both
 def test_a_lock_that_changes_hands_leads_to_its_critical_section(spawn, who):
     work = spawn(*who, CHAINS, "contend", 12, ready=True)
+    until(lambda: [state for _, state in threads_of(work.pid).values()].count("S") >= 9)
     answer = why(work.pid, prefix=who)
     (finding,) = [finding for finding in answer["findings"] if finding["kind"] == "lock"]
     assert kinds(finding) == ["lock", "running"] and finding["threads"] > 6, answer

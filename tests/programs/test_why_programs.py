@@ -39,7 +39,8 @@ int main(int argc, char **argv)
     struct sockaddr_in at = { AF_INET, htons(atoi(argv[1])), { htonl(INADDR_LOOPBACK) } };
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     char request[4096];
-    if (bind(listener, (void *)&at, sizeof(at)) || listen(listener, 1) || write(1, "ready\n", 6) < 0)
+    if (bind(listener, (void *)&at, sizeof(at)) || listen(listener, 1) ||
+        write(1, "ready\n", 6) < 0)
         return 1;
     if (read(accept(listener, NULL, NULL), request, sizeof(request)) > 0)
         render();
