@@ -152,6 +152,7 @@ def bytes_read(pid):
     return int(pathlib.Path(f"/proc/{pid}/io").read_text().split()[1])
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("who, server, wait", cases(
     [("stream:{}", "epoll:{},{}"), ("answer:{}", "ask:{}")], [("stream:{}", "poll:{}")]))
 def test_a_slow_server_holds_its_client_up_throughout(spawn, home, who, server, wait):

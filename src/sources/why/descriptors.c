@@ -88,7 +88,7 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 
 	bool ignored = wait->other_count && lead->weight.socket &&
 		       !lead->weight.socket->facts.datagrams &&
-		       (only_so || need == NEED_LIKELY || need == NEED_UNCLEAR);
+		       (only_so || (need >= NEED_UNCLEAR && need <= NEED_STREAM));
 
 	for (size_t i = 0; ignored && i < wait->other_count; i++)
 		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) ==
