@@ -83,6 +83,8 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 {
 	enum need need = lead->weight.need;
 	bool only_so = need_bearing(need, &lead->company) == BEARS_IF_IGNORED;
+	/* While an answer keeps coming, a server that runs is taken to be at work on it. */
+	enum awaiting at_most = need == NEED_STREAM ? AWAITING_UNKNOWN : AWAITING_NO;
 
 	other_ends_follow(&self->sockets, self->owners, lead, wait);
 
@@ -91,8 +93,8 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 		       (only_so || (need >= NEED_UNCLEAR && need <= NEED_STREAM));
 
 	for (size_t i = 0; ignored && i < wait->other_count; i++)
-		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) ==
-			  AWAITING_NO;
+		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) <=
+			  at_most;
 	wait->may_be_idle &= !ignored;
 	if (only_so && !ignored)
 		wait->kind = WHY_IDLE;
