@@ -59,10 +59,14 @@ static struct example *find_example(struct examples *self, struct watch *watch,
 		if (self->items[i].weight < example->weight)
 			example = &self->items[i];
 	}
-	if (example->weight >= ns) {
-		example->weight -= ns;
+	/* Any thread of a cycle tells it as well as another. */
+	if (chain->links->kind == WHY_DEADLOCK && examples_commonest(self)->weight)
+		return NULL;
+	if (example->weight >= ns || (example->length && self->round == watch->round)) {
+		example->weight = subtract_capped(example->weight, ns);
 		return NULL;
 	}
+	self->round = watch->round;
 	clear_example(example);
 	example->key = key;
 	example->root_wait = wait_key(chain->links[chain->length - 1].thread);
@@ -143,7 +147,7 @@ static void update_step(struct stack_budget *budget, struct watch *watch, struct
 		step->step.gaps |= link->kind == WHY_IDLE ? 0 : explain_access_gaps(thread);
 		return;
 	}
-	if (!thread->stack_read || !thread->stack || thread->stack->lacks_lines)
+	if (!thread->stack_read || !thread->stack)
 		read_stack(budget, watch, thread, !thread->stack_read && !step->stacks[0].stack);
 	if (thread->stack_read && thread->stack)
 		add_stack(step, thread->stack, ns);
@@ -184,7 +188,7 @@ const struct example *examples_commonest(const struct examples *self)
 	return best;
 }
 
-struct why_step example_step(const struct example *example, size_t index)
+struct why_step example_step(struct watch *watch, const struct example *example, size_t index)
 {
 	const struct example_step *from = &example->steps[index];
 	struct why_step step = why_step_copy(&from->step);
@@ -193,6 +197,6 @@ struct why_step example_step(const struct example *example, size_t index)
 	for (size_t i = 1; i < EXAMPLE_STACKS_MAX; i++)
 		if (from->stacks[i].weight > from->stacks[best].weight)
 			best = i;
-	step.stack = call_stack_ref(from->stacks[best].stack);
+	step.stack = task_stacks_with_lines(watch->stacks, from->stacks[best].stack);
 	return step;
 }

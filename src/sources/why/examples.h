@@ -26,6 +26,7 @@ struct example {
 /* Zero-initialize both. */
 struct examples {
 	struct example items[EXAMPLES_MAX];
+	uint64_t round; /* in which one was last replaced */
 };
 
 struct stack_budget {
@@ -45,6 +46,6 @@ void examples_clear(struct examples *self);
 const struct example *examples_commonest(const struct examples *self);
 
 /* A copy, with its commonest stack. */
-struct why_step example_step(const struct example *example, size_t index);
+struct why_step example_step(struct watch *watch, const struct example *example, size_t index);
 
 #endif

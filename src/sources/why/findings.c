@@ -196,11 +196,11 @@ static void describe_wait(struct watch *watch, const struct group *group, uint64
 	const struct tally_entry *entry = choose_entry(group, &finding->chain_share);
 	const struct example *example = examples_commonest(&entry->examples);
 
-	finding->step = example_step(example, 0);
+	finding->step = example_step(watch, example, 0);
 	if (entry->has_many_objects || group->parts->key != entry->finding_key)
 		xreplace(&finding->step.object, NULL);
 	for (size_t i = 1; i < example->length; i++)
-		APPEND(finding->chain, finding->chain_length, example_step(example, i));
+		APPEND(finding->chain, finding->chain_length, example_step(watch, example, i));
 	if (example->length > 1 && example->steps[example->length - 1].step.kind == WHY_RUNNING)
 		runnable_end_chain(watch, finding, since);
 	else
@@ -252,12 +252,12 @@ static void insert(struct why *why, struct finding finding)
 }
 
 /* For a target that had nothing to do, or of which nothing was seen. */
-static struct finding only_finding(const struct watch *watch, const struct time_parts *parts)
+static struct finding only_finding(struct watch *watch, const struct time_parts *parts)
 {
 	struct finding finding = { .threads = parts->threads, .ns = parts->idle_ns, .share = 1 };
 
 	if (parts->idle && !parts->unseen)
-		finding.step = example_step(examples_commonest(&parts->idle->examples), 0);
+		finding.step = example_step(watch, examples_commonest(&parts->idle->examples), 0);
 	else
 		finding.step = watched_step(watch->targets[0], NULL);
 	finding.step.kind = parts->idle_ns && !parts->unseen ? WHY_IDLE : WHY_UNKNOWN;

@@ -147,7 +147,8 @@ static void note_activity(struct watch *watch, struct watched_thread *thread)
 	if (is_worth_sampling(thread))
 		sample_on_cpu(watch, process);
 	if (thread->unexplained_ns >= QUEUE_EXPLAINED_NS &&
-	    queued > watched / (thread->is_target && running > watched / 100 ? 20 : 2))
+	    queued > watched / (thread->is_target && running > watched / 100 ? 20 : 2) &&
+	    run_queue_is_ready(watch->run_queue, process->pid, thread->tid))
 		explain_queue(watch, thread);
 }
 

@@ -67,12 +67,19 @@ static bool only_naps(const struct split *self, const struct watched_thread *thr
 	return true;
 }
 
+/* It has had no turn, or only one that could not yet tell a lock from a deadlock. */
+static bool is_unseen(const struct watched_thread *thread)
+{
+	return !thread->gone && (!thread->tallied_at ||
+				 (!thread->share_count && thread->wait.what.kind == WHY_LOCK));
+}
+
 /* A hypervisor's time is in no account, and must not pass for a wait. */
 static bool has_slept_unseen(const struct watched_thread *thread, uint64_t blocked)
 {
 	struct thread_totals now;
 
-	if (thread->gone || !thread->tallied_at ||
+	if (thread->gone || is_unseen(thread) ||
 	    blocked < MAX(UNSAMPLED_MIN_NS, recent_sum(&thread->times.watched) / 4))
 		return false;
 	return !thread->was_runnable ||
@@ -136,7 +143,7 @@ static void split_process(struct split *self, struct watched_process *process)
 		if (!thread->is_target || (thread->gone && !recent_sum(&thread->times.watched)))
 			continue;
 		self->parts.threads += 1 + thread->merged;
-		self->parts.unseen += !thread->tallied_at && !thread->gone;
+		self->parts.unseen += is_unseen(thread);
 		unseen = subtract_capped(unseen, recent_sum(&thread->times.running));
 		split_thread(self, thread);
 	}

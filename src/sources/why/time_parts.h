@@ -19,7 +19,7 @@ struct time_part {
 struct time_parts {
 	struct time_part *items; /* those that are not idle; the caller frees it */
 	size_t count;
-	size_t threads, unseen; /* the second are those that never had a turn */
+	size_t threads, unseen; /* the second are those that the watch was too short for */
 	uint64_t idle_ns, busy_ns;
 	struct tally_entry *idle; /* the one that best shows what an idle target waits for */
 };
