@@ -1,6 +1,7 @@
 #include "pmtop/engine/worker.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -119,8 +120,13 @@ static void clean_up(struct worker *self)
 		close(self->interrupt);
 	self->interrupt = -1;
 	pthread_mutex_unlock(&self->lock);
-	if (self->options.owns_engine)
-		engine_free(self->engine);
+	if (!self->options.owns_engine)
+		return;
+	engine_free(self->engine);
+#ifdef M_TRIM_THRESHOLD
+	/* Symbols take megabytes, which would stay resident below what was allocated since. */
+	malloc_trim(0);
+#endif
 }
 
 static void *thread_main(void *argument)
