@@ -64,7 +64,7 @@ struct run_queue *run_queue_new(struct wakers *wakers)
 
 static void drop(struct run_queue *self, struct queued_thread *thread)
 {
-	HASH_DEL(self->threads, thread); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	HASH_DEL(self->threads, thread); /* NOLINT(clang-analyzer-*): uthash */
 	task_unref(thread->cgroup);
 	free(thread);
 }

@@ -129,7 +129,7 @@ void running_counts_free(struct running_counts *self)
 	if (!self)
 		return;
 	while (self->processes)
-		drop(self, self->processes);
+		drop(self, self->processes); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	plan_free(self->plan);
 	layout_unref(self->layout);
 	eventset_unref(self->request.set);
@@ -197,6 +197,15 @@ static void review_all(struct running_counts *self)
 			drop(self, process);
 }
 
+static struct counted_process *find_process(const struct running_counts *self, pid_t pid)
+{
+	struct counted_process *process;
+
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): uthash */
+	HASH_FIND_INT(self->processes, &pid, process);
+	return process;
+}
+
 static void attach(struct running_counts *self, struct counted_process *process)
 {
 	struct proc_stat stat;
@@ -235,7 +244,7 @@ void running_counts_watch(struct running_counts *self, pid_t pid)
 	if (!self->has_counters)
 		return;
 	review_all(self);
-	HASH_FIND_INT(self->processes, &pid, process);
+	process = find_process(self, pid);
 	if (!process) {
 		process = xcalloc(1, sizeof(*process));
 		process->pid = pid;
@@ -253,7 +262,7 @@ struct row *running_counts_read(struct running_counts *self, pid_t pid, uint64_t
 	struct frame_total total = { 0 };
 
 	review_all(self);
-	HASH_FIND_INT(self->processes, &pid, process);
+	process = find_process(self, pid);
 	if (!process)
 		return NULL;
 	if (process->source && clock_now() >= process->read_at + INTERVAL_MIN_NS)

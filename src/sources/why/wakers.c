@@ -101,6 +101,7 @@ static bool watch(struct wakers *self, pid_t pid, enum wakeups_kind kind)
 	if (self->tried && !self->program)
 		return false;
 	sweep(self);
+	/* NOLINTNEXTLINE(clang-analyzer-*): uthash */
 	HASH_FIND(hh, self->processes, &key, sizeof(key), process);
 	if (process)
 		return process->followed;
@@ -149,6 +150,7 @@ static struct waiter *find_waiter(const struct wakers *self, struct waiter_key k
 {
 	struct waiter *waiter;
 
+	/* NOLINTNEXTLINE(clang-analyzer-*): uthash */
 	HASH_FIND(hh, self->waiters, &key, sizeof(key), waiter);
 	return waiter;
 }
