@@ -17,8 +17,9 @@ static const unsigned char signal_return[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 
 #endif
 
 #define BLOCK_SIZE 4096
-#define BLOCKS_MAX 256	/* that are read for one stack */
-#define STEPS_MAX 30000 /* instructions, in answer to one question */
+#define BLOCKS_MAX 256	      /* that are read for one stack */
+#define STEPS_MAX 30000	      /* instructions, in answer to one question */
+#define ALL_STEPS_MAX 1000000 /* for one stack */
 #define ANSWERS_MAX 4096
 #define UNSET INT64_MIN
 
@@ -49,6 +50,7 @@ struct answer {
 
 struct code_flow {
 	pid_t pid, tid;
+	size_t steps;
 	struct block *blocks;
 	struct answer *answers;
 };
@@ -102,6 +104,7 @@ void code_flow_open(struct code_flow *self, pid_t pid, pid_t tid)
 {
 	self->pid = pid;
 	self->tid = tid;
+	self->steps = 0;
 }
 
 /* What could not be read through this thread may be readable through the next. */
@@ -285,7 +288,7 @@ static void jump_anywhere(struct search *self, const struct path *path)
 
 static void follow(struct search *self, struct path path)
 {
-	for (; self->steps < STEPS_MAX; self->steps++) {
+	while (self->steps++ < STEPS_MAX && self->flow->steps++ < ALL_STEPS_MAX) {
 		if (self->question.goal != GOAL_CALLS && path.at.address == self->question.address)
 			arrive(self, &path);
 
@@ -293,7 +296,8 @@ static void follow(struct search *self, struct path path)
 		uint64_t target = step.flow > FLOW_NEXT ? target_of(self->flow, &step) : 0;
 
 		path.at.address += step.length;
-		self->found.incomplete |= !step.length;
+		if (!step.length)
+			break;
 		if (!move_stack(self, &path, &step))
 			return;
 		if (step.flow == FLOW_CALL) {
@@ -315,10 +319,9 @@ static void follow(struct search *self, struct path path)
 			jump_anywhere(self, &path);
 		else if (step.flow == FLOW_JUMP || step.flow == FLOW_BRANCH)
 			branch_to(self, path, target);
-		self->steps++;
 		return;
 	}
-	self->found.incomplete = true;
+	self->found.incomplete = self->found.unseen = true;
 }
 
 static struct code_paths explore(struct code_flow *flow, struct question question)

@@ -3,6 +3,7 @@
 #define WORD 8
 #define ENTRIES_MAX 32	  /* places that are tried as the start of a function */
 #define CANDIDATES_MAX 64 /* return addresses that are tried for one frame */
+#define WORDS_MAX 500000  /* that are read in all the searches of one stack */
 #define START_UP_FRAMES_SIZE 4096
 
 enum verdict {
@@ -24,8 +25,9 @@ static bool is_code(const struct frame_search *self, uint64_t address)
 /* The word at a distance from the stack pointer, as an address. */
 static bool read_word(const struct frame_search *self, int64_t at, uint64_t *word)
 {
-	if (at < 0 || !stack_copy_read(self->stack,
-				       self->registers->values[REGISTER_SP] + (uint64_t)at, word))
+	if (at < 0 || self->code->words_read++ >= WORDS_MAX ||
+	    !stack_copy_read(self->stack, self->registers->values[REGISTER_SP] + (uint64_t)at,
+			     word))
 		return false;
 	*word &= ADDRESS_MASK;
 	return true;
@@ -223,7 +225,7 @@ static bool never_returns(const struct frame_search *self, uint64_t address)
 {
 	struct code_paths paths = code_flow_to_return(self->code->flow, address, true);
 
-	return !paths.count && !paths.uses_fp &&
+	return !paths.count && !paths.uses_fp && !paths.unseen &&
 	       !code_flow_call_before(self->code->flow, address).of_signal;
 }
 
@@ -239,16 +241,12 @@ static bool starts_thread(const struct frame_search *self)
 	for (int64_t at = 0; at < START_UP_FRAMES_SIZE && read_word(self, at, &word); at += WORD)
 		if (find_call(self, word, &call) && (callers++ || !never_returns(self, word)))
 			return false;
-	return true;
+	return self->code->words_read < WORDS_MAX;
 }
 
 bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule)
 {
 	struct code_flow *flow = self->code->flow;
-
-	if (!self->interrupted && code_flow_call_before(flow, pc_of(self)).of_signal)
-		return false;
-
 	struct code_paths returns = code_flow_to_return(flow, pc_of(self), !self->interrupted);
 
 	if (choose_layout(self, &returns, rule))

@@ -2,8 +2,21 @@
 
 #if defined(__aarch64__)
 #define FRAME_RECORD_ENDS_FRAME false
+/* Where the kernel's frame for a signal has the registers. */
+enum {
+	SIGNAL_FP = 544,
+	SIGNAL_RETURN = 552,
+	SIGNAL_SP = 560,
+	SIGNAL_PC = 568
+};
 #else
 #define FRAME_RECORD_ENDS_FRAME true
+enum {
+	SIGNAL_FP = 120,
+	SIGNAL_SP = 160,
+	SIGNAL_PC = 168,
+	SIGNAL_RETURN = SIGNAL_PC
+};
 #endif
 
 #define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, and the return address */
@@ -105,6 +118,23 @@ static bool step_frame_pointer(struct walk *walk)
 	walk->sp_is_exact = FRAME_RECORD_ENDS_FRAME;
 	walk->interrupted = false;
 	return true;
+}
+
+/* Neither musl nor arm64's vDSO describes this frame. */
+static bool step_signal_frame(struct walk *walk)
+{
+	struct registers *registers = walk->registers;
+	uint64_t *values = registers->values, frame = values[REGISTER_SP];
+
+	registers->known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) |
+			   REGISTER_BIT(REGISTER_RETURN);
+	walk->interrupted = true;
+	walk->by_frame_pointer = false;
+	walk->step_count = STEPS_KEPT + 1; /* it can't be made again in full */
+	return stack_copy_read(walk->stack, frame + SIGNAL_FP, &values[REGISTER_FP]) &&
+	       stack_copy_read(walk->stack, frame + SIGNAL_RETURN, &values[REGISTER_RETURN]) &&
+	       stack_copy_read(walk->stack, frame + SIGNAL_SP, &values[REGISTER_SP]) &&
+	       stack_copy_read(walk->stack, frame + SIGNAL_PC, &registers->pc);
 }
 
 /*
@@ -213,6 +243,13 @@ static bool walk_on(struct walk *walk, unwind_visitor *visit, void *context)
 		struct unwind_rule rule = site.rule;
 		bool searches = walk->code && site.symbols && walk->sp_is_exact;
 
+		if (searches && rule.kind == UNWIND_NONE && !walk->interrupted &&
+		    code_flow_call_before(walk->code->flow, registers->pc & ADDRESS_MASK)
+			    .of_signal) {
+			if (!step_signal_frame(walk))
+				return false;
+			continue;
+		}
 		if (searches && !complete_rule(walk, &site, &rule))
 			return is_outermost(walk, &site.rule);
 		if (is_outermost(walk, &rule))

@@ -52,6 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct registers registers;
 
 	registers_load(&registers, words);
+	namer.searches = size % 2;
 	stack_namer_name(&namer, self,
 			 &(struct perf_record){ .pid = getpid(),
 						.tid = getpid(),

@@ -28,6 +28,7 @@ struct code_paths {
 	size_t count;
 	bool uses_fp;	 /* some path takes its stack pointer from the frame pointer */
 	bool incomplete; /* some path could not be followed */
+	bool unseen;	 /* that is as its code could not be read, or was too long */
 };
 
 /* What the code before an address can be read as. On x86 there may be several ways. */

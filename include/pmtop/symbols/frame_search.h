@@ -28,6 +28,7 @@ struct process_code {
 	void *context;
 	/* Set when the next frame's function is known, but not which of its calls it is in. */
 	bool call_is_uncertain;
+	size_t words_read; /* of the stack, which is limited */
 };
 
 struct return_addresses {

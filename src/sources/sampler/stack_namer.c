@@ -143,7 +143,9 @@ static void open_code(struct naming *naming)
 
 	if (!mappings->flow)
 		mappings->flow = code_flow_new();
-	naming->code = (struct process_code){ mappings->flow, describe, naming, false };
+	naming->code = (struct process_code){ .flow = mappings->flow,
+					      .describe = describe,
+					      .context = naming };
 	code_flow_open(mappings->flow, naming->sample->pid, naming->sample->tid);
 }
 
@@ -204,12 +206,12 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 		push(stack, self->guest);
 	if (process && (self->processes->objects.unwinds || sample->mode == MODE_USER)) {
 		naming.mappings = process_mappings(self->processes, process, sample->tid);
-		if (self->searches)
+		if (self->searches && sample->stacks && sample->stacks->registers)
 			open_code(&naming);
 		whole = !self->processes->objects.unwinds || unwind_user_frames(&naming);
 		if (sample->mode == MODE_USER)
 			name_user_leaf(&naming);
-		if (self->searches)
+		if (naming.code.flow)
 			code_flow_close(naming.code.flow);
 	}
 	stack->cut = !whole;

@@ -187,6 +187,7 @@ uint64_t task_stacks_work(struct task_stacks *self, UNUSED uint64_t deadline)
 		self->gather_at = clock_now() + GATHER_NS;
 	}
 	if (clock_now() >= self->sweep_at) {
+		processes_update_jit_maps(&self->builder.processes);
 		line_lookup_collect(&self->builder.lines, false);
 		profile_builder_sweep(&self->builder);
 		self->sweep_at = clock_now() + SWEEP_NS;
