@@ -7,23 +7,15 @@
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/self.h"
 #include "sources/sampler/ring_reader.h"
-#include "sources/sampler/sampling_events.h"
+#include "sources/sampler/task_events.h"
 
 #define FREQUENCY 199 /* a prime, to stay out of step with a program's timers */
-
-/* A process whose threads would take more descriptors gets events only on those that run. */
-#define DESCRIPTORS_MAX 1024
-#define SEARCH_SLICE 2048		  /* threads that one call looks at, to find those */
-#define SEARCH_PAUSE_NS (200 * NS_PER_US) /* for each thread, between two rounds */
 
 struct sampled_process {
 	struct profile_task task;
 	int failure;
-	uint64_t system_ns; /* that has been accounted for */
-	bool by_thread;
-	struct pids unseen; /* the threads that this round of the search has yet to look at */
-	uint64_t search_at;
-	size_t opened;
+	uint64_t system_ns;	   /* that has been accounted for */
+	struct task_events events; /* unless they are on the CPUs */
 	UT_hash_handle hh;
 };
 
@@ -67,7 +59,7 @@ struct clock_sampler *clock_sampler_new(struct profile_builder *builder, struct 
 static void forget(struct clock_sampler *self, struct sampled_process *process)
 {
 	HASH_DEL(self->processes, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	free(process->unseen.items);
+	task_events_close(&process->events);
 	free(process);
 }
 
@@ -102,15 +94,18 @@ static void add_sample(struct clock_sampler *self, const struct perf_record *rec
 	struct profile_builder *builder = self->builder;
 	struct process *process =
 		record->pid > 0 ? processes_get(&builder->processes, record->pid) : NULL;
+	struct sampled_process *sampled;
 	struct named_stack stack;
 
 	if (!process || !process->is_given)
 		return;
+	HASH_FIND_INT(self->processes, &record->pid, sampled);
 	stack_namer_name(&builder->namer, process, record, &stack);
 
 	size_t depth = named_stack_depth(&stack);
 	struct path_sample *sample =
-		new_sample(record->pid, record->time, NS_PER_S / FREQUENCY, depth);
+		new_sample(record->pid, record->time,
+			   (sampled ? sampled->events.weight : 1) * (NS_PER_S / FREQUENCY), depth);
 
 	sample->tid = record->tid;
 	sample->cut = stack.cut;
@@ -160,60 +155,28 @@ void clock_sampler_drain(struct clock_sampler *self)
 	self->lost_records = false;
 }
 
-static size_t threads_max(const struct clock_sampler *self)
-{
-	return MAX(DESCRIPTORS_MAX / (self->rings.count + 2), 8);
-}
-
-static void open_running_threads(struct clock_sampler *self, struct sampled_process *process)
-{
-	struct profile_task thread = { .pid = process->task.pid };
-	struct proc_stat stat;
-	bool raced;
-
-	if (!process->unseen.count && clock_now() >= process->search_at) {
-		free(process->unseen.items);
-		proc_threads(thread.pid, &process->unseen);
-		process->search_at = clock_now() + process->unseen.count * SEARCH_PAUSE_NS;
-	}
-	for (int i = 0;
-	     i < SEARCH_SLICE && process->unseen.count && process->opened < threads_max(self);
-	     i++) {
-		thread.tid = process->unseen.items[--process->unseen.count];
-		if (!proc_stat(thread.pid, thread.tid, &stat) && stat.state == 'R' &&
-		    !sampling_events_are_open_on(self->events, thread.tid))
-			process->opened += !sampling_events_open_task(self->events, &thread,
-								      GROUP_ALONE, &raced);
-	}
-}
-
 /* Events on the CPUs would also show the code of a process whose mappings may not be read. */
 static int open_process(struct clock_sampler *self, struct sampled_process *sampled,
 			const struct proc_stat *stat)
 {
 	struct processes *processes = &self->builder->processes;
 	struct process *process = processes_get(processes, sampled->task.pid);
-	bool raced;
 
-	sampled->by_thread = !self->on_cpus &&
-			     (stat->threads > threads_max(self) || !self->plan->inherit_thread);
+	sampled->events = (struct task_events){ .events = self->events,
+						.task = sampled->task,
+						.cpus = self->rings.count,
+						.inherits = self->plan->inherit_thread,
+						.weight = 1 };
 
-	int result = self->on_cpus || sampled->by_thread
-			     ? 0
-			     : sampling_events_open_task(self->events, &sampled->task,
-							 GROUP_THREADS, &raced);
+	int result = self->on_cpus ? 0 : task_events_open(&sampled->events, stat->threads);
 
 	if (result)
 		return result;
 	process->needs_maps = true;
 	if (!process_mappings(processes, process, process->pid)->count && self_uid() != 0 &&
-	    stat->owner != self_uid()) {
-		sampling_events_close(self->events, process->pid);
+	    stat->owner != self_uid())
 		return -EACCES;
-	}
 	process->is_given = true;
-	if (sampled->by_thread)
-		open_running_threads(self, sampled);
 	return 0;
 }
 
@@ -250,8 +213,9 @@ static bool follow_process(struct clock_sampler *self, struct sampled_process *p
 		hot_paths_add(self->paths, new_sample(process->task.pid, clock_now(),
 						      stat.system_ns - process->system_ns, 0));
 	process->system_ns = stat.system_ns;
-	if (process->by_thread)
-		open_running_threads(self, process);
+	/* No record has told of what it mapped meanwhile. */
+	if (!self->on_cpus && task_events_follow(&process->events))
+		processes_get(&self->builder->processes, process->task.pid)->needs_maps = true;
 	return true;
 }
 
@@ -260,9 +224,7 @@ void clock_sampler_follow(struct clock_sampler *self)
 	struct sampled_process *process, *next;
 
 	HASH_ITER(hh, self->processes, process, next) {
-		if (!follow_process(self, process)) {
-			sampling_events_close(self->events, process->task.pid);
+		if (!follow_process(self, process))
 			forget(self, process);
-		}
 	}
 }

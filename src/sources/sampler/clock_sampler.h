@@ -20,7 +20,7 @@ int clock_sampler_add(struct clock_sampler *self, pid_t pid);
 /* Takes in the samples so far. */
 void clock_sampler_drain(struct clock_sampler *self);
 
-/* Keeps up with the processes' threads and exits. Call it a few times a second. */
+/* Keeps up with the processes' threads and exits. Call it after each drain. */
 void clock_sampler_follow(struct clock_sampler *self);
 
 #endif

@@ -87,6 +87,7 @@ static void drop_stack(struct sleeper *sleeper)
 static void stop_awaiting_stack(struct off_cpu *self, struct sleeper *sleeper)
 {
 	if (sleeper->prev)
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): utlist */
 		DL_DELETE(self->stackless, sleeper);
 	sleeper->prev = NULL;
 }
