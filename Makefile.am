@@ -292,6 +292,7 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/sampling_plan.c \
 	src/sources/sampler/sleeping_stacks.c \
 	src/sources/sampler/stack_namer.c \
+	src/sources/sampler/task_events.c \
 	src/sources/sampler/task_stacks.c \
 	src/sources/tasks/cgroup_table.c \
 	src/sources/tasks/process_table.c \

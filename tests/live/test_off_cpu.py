@@ -12,8 +12,8 @@ import pytest
 from support.cgroups import Cgroups
 from support.common import (AS_USER, PMTOP, SANITIZED, USER_ID, WAITS, WORK, lines_of, need,
                             needs_paranoid_2, needs_root, pmtop, rings_of, run, until)
-from support.hangs import (HANGS, PLACES, WITH_FRAME_POINTERS, agree, build_hangs, gdb_stacks,
-                           own_part, slow, start_hanging)
+from support.hangs import (HANGS, PLACES, WITH_FRAME_POINTERS, agree, assert_at_every_place,
+                           build_hangs, gdb_stacks, slow, start_hanging)
 from support.sampling import folded, needs_libdw, share_of, shares_by_function
 from support.terminal import Terminal
 from support.why import threads_of
@@ -127,8 +127,10 @@ def test_each_interval_of_a_recording_has_its_part_of_a_hang(spawn, home):
 
 def test_a_hang_is_no_empty_screen(spawn):
     work = start_hanging(spawn, HANGS, "in_member", "in_sleep")
-    with Terminal(PMTOP, *OFF_CPU, "-d", 0.1, "-p", work.pid, width=160, height=40) as terminal:
-        terminal.wait(lambda: "in_member" in terminal.text and "in_sleep" in terminal.text)
+    with Terminal(PMTOP, "--idle", "-d", 0.1, "-p", work.pid, width=160, height=40) as terminal:
+        terminal.wait(lambda: " hangs" in terminal.selected())
+        terminal.send("p").wait("Profile of hangs")
+        terminal.send("O").wait(lambda: "in_member" in terminal.text and "in_sleep" in terminal.text)
 
 
 @pytest.mark.quiet
@@ -186,15 +188,8 @@ def test_the_stacks_of_frames_of_every_shape_agree_with_gdb(spawn, home, build):
     slow("musl-gcc"), f"musl-gcc -static {WITH_FRAME_POINTERS}",
     slow("cc -g0 -fno-asynchronous-unwind-tables")])
 def test_code_without_unwind_tables_is_followed(spawn, home, build):
-    """musl doesn't describe the frame of a signal, so a handler's stack is cut there."""
     _, stacks = stack_at_each_place(spawn, build_hangs(home, build), PLACES)
-    expected = {place: ["main"] * (place == "in_sleep") + ["go_to", *functions]
-                for place, functions in PLACES.items()}
-    if "musl" in build:
-        expected["in_handler"] = ["handle"]
-    assert sorted(map(own_part, stacks)) == sorted(expected.values())
-    assert [own_part(frames) for frames in stacks if "[cut]" in frames] == [["handle"]] * (
-        "musl" in build)
+    assert_at_every_place(stacks)
 
 
 def test_a_stack_is_cut_where_the_frames_of_an_earlier_call_would_fit_as_well(spawn):

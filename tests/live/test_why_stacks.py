@@ -144,6 +144,17 @@ def test_a_lock_in_a_library_is_demangled_and_has_the_line_that_took_it(spawn, h
             "post", str(home / "bank.cc"), 5)
 
 
+@pytest.mark.slow
+def test_the_lines_of_a_large_program_come_during_the_watch(spawn, home):
+    """Nothing waits for these to be read."""
+    need("objcopy")
+    (home / "padding").write_bytes(bytes(range(256)) * (1 << 18))
+    run(["objcopy", "--add-section", f".debug_ranges={home}/padding",
+         build_hangs(home, "cc -gdwarf-5"), home / "large"])
+    work = start_hanging(spawn, home / "large", "in_sleep")
+    assert first(why(work.pid, duration=2))["line"] == line_of("the sleep")
+
+
 def test_after_an_exec_the_stack_is_of_the_new_program(spawn, home):
     """Both are at the same addresses, so nothing in the stack itself tells."""
     for name in "before", "after":

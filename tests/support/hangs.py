@@ -66,6 +66,14 @@ def own_part(frames):
     return [name for name in frames if name in OWN_FUNCTIONS]
 
 
+def assert_at_every_place(stacks):
+    """For `hangs` with all of PLACES."""
+    assert not [frames for frames in stacks if "[cut]" in frames], stacks
+    expected = [["main"] * (place == "in_sleep") + ["go_to", *functions]
+                for place, functions in PLACES.items()]
+    assert sorted(map(own_part, stacks)) == sorted(expected), stacks
+
+
 def gdb_stacks(pid):
     """The names and lines of each thread's frames, root first. It stops the process for a moment.
     It reads no debug files, which is slow, so some of the C library's frames have no names."""
