@@ -71,6 +71,8 @@ bool step_stack_describe(const struct why_step *step, int columns, char out[CAPT
 	size_t first = 0, end = stack ? stack->count : 0;
 
 	/* What starts every thread goes, and so does the inside of the last call to the system. */
+	if (end > 1 && text_starts(stack->frames[1].symbol, "__libc_start_"))
+		first = 1; /* a stripped program's _start has no name */
 	while (first < end && is_system(&stack->frames[first]))
 		first++;
 	if (first == end)

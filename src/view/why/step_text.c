@@ -24,7 +24,8 @@ static const struct {
 
 static const struct {
 	const char *name;
-	const char *before_name, *unnamed;
+	const char *before_name; /* NULL if the next step names it */
+	const char *unnamed;
 } objects[WHY_OBJECT_COUNT] = {
 	[WHY_ON_NOTHING] = { NULL, "", "" },
 	[WHY_ON_MUTEX] = { "mutex", "the mutex ", "a mutex" },
@@ -35,8 +36,8 @@ static const struct {
 	[WHY_ON_PIPE] = { "pipe", "", "a pipe" },
 	[WHY_ON_TERMINAL] = { "terminal", "", "a terminal" },
 	[WHY_ON_FILE] = { "file", "", "a file" },
-	[WHY_ON_CHILD] = { "child", "child ", "a child" },
-	[WHY_ON_THREAD] = { "thread", "thread ", "a thread" },
+	[WHY_ON_CHILD] = { "child", NULL, "a child" },
+	[WHY_ON_THREAD] = { "thread", NULL, "another thread" },
 	[WHY_ON_CGROUP] = { "cgroup", "cgroup ", "its cgroup" },
 	[WHY_ON_CPU] = { "cpu", "CPU ", "a CPU" },
 };
@@ -53,7 +54,7 @@ static const struct {
 	[WHY_DEADLOCK] = { "is deadlocked on ", "is deadlocked" },
 	[WHY_PEER] = { "waits for an answer from ", "waits for an answer" },
 	[WHY_CHILD] = { "waits for ", "waits for a child" },
-	[WHY_DISK] = { "waits for the disk, for ", "waits for the disk" },
+	[WHY_DISK] = { "waits for disk I/O on ", "waits for the disk" },
 	[WHY_MEMORY] = { "waits for memory, in ", "waits for memory" },
 	[WHY_SLEEP] = { "sleeps on ", "sleeps on a timer" },
 	[WHY_STOPPED] = { "is frozen by ", "is stopped" },
@@ -100,7 +101,7 @@ static void append_object(const struct why_step *step, char out[CAPTION_MAX])
 			     : step->on == WHY_ON_SOCKET ? actions[WHY_PEER].before_object
 							 : "waits for input from ";
 
-	if (step->object)
+	if (step->object && objects[step->on].before_name)
 		APPEND_TEXT("%s%s%s", before, objects[step->on].before_name, step->object);
 	else if (step->on)
 		APPEND_TEXT("%s%s", before, objects[step->on].unnamed);
@@ -142,11 +143,13 @@ static void append_place(const struct why_step *step, char out[CAPTION_MAX])
 			: NULL;
 
 	if (leaf) {
-		APPEND_TEXT(" %.0f%% in ", MAX(100 * step->stack_share, 1));
+		APPEND_TEXT(step->stack_share < 0.5 ? ", most often in " : " in ");
 		if (text_equal(leaf->object, OBJECT_KERNEL_NAME))
 			APPEND_TEXT("the kernel's ");
 		append_function(leaf, out);
 	}
+	if (leaf && step->stack_share < 0.9)
+		APPEND_TEXT(" (%.0f%% of its samples)", MAX(100 * step->stack_share, 1));
 	if (own && own != leaf) {
 		APPEND_TEXT(leaf ? ", under " : ", in ");
 		append_function(own, out);
