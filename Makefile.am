@@ -471,7 +471,8 @@ dist_man_MANS = doc/pmtop.1 doc/pmtop-compare.1 doc/pmtop-stat.1 doc/pmtop.conf.
 dist_doc_DATA = README.md doc/screen.svg $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c $(bpf_programs) generated/*.bpf.o generated/pmtop.service
-private_headers = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/src/*/*.h $(srcdir)/src/*/*/*.h))
+private_headers = $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/src/*/*.h $(srcdir)/src/*/*/*.h \
+	$(srcdir)/src/*/*/*/*.h))
 EXTRA_DIST = LICENSE bootstrap include $(private_headers) $(bpf_sources) $(builtin_sets) \
 	build-aux/debian \
 	build-aux/embed build-aux/lint build-aux/make-deb build-aux/pmtop.service.in
