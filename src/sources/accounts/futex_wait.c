@@ -135,10 +135,22 @@ static bool is_glibc_mutex(const uint32_t *word)
 	return word[1] <= UINT16_MAX && is_tid(word[2]) && word[3] <= UINT16_MAX;
 }
 
-/* A thread's struct starts with its own address. Where the futex is depends on the architecture. */
-static bool is_musl_thread(const uint32_t *word, uint64_t address)
+/*
+ * The struct starts with its own address, but so does __dso_handle, which a program's first
+ * variables follow. The links to other threads and the id tell the two apart.
+ */
+static bool starts_musl_thread(const uint32_t *word, uint64_t address, int words_before)
 {
-	return long_at(word - 14) == address - 56 || long_at(word - 10) == address - 40;
+	const uint32_t *start = word - words_before;
+
+	return long_at(start) == address - (size_t)words_before * sizeof(*word) &&
+	       long_at(start + 2) && long_at(start + 4) && is_tid(word[-2]);
+}
+
+/* Where the futex is depends on the architecture. */
+bool futex_is_in_musl_thread(const uint32_t *word, uint64_t address)
+{
+	return starts_musl_thread(word, address, 14) || starts_musl_thread(word, address, 10);
 }
 
 /*
@@ -169,7 +181,7 @@ static enum stall judge_layout(const struct futex_wait *self, const uint32_t *wo
 
 	if (system_call_is_32_bit(self->call))
 		return as_mutex && is_glibc_mutex(word) ? STALL_YES : STALL_UNKNOWN;
-	if (plain && is_musl_thread(word, self->address))
+	if (plain && futex_is_in_musl_thread(word, self->address))
 		return STALL_NO;
 	/* The locks of malloc and stdio have no owner, nor has a mutex that is changing hands. */
 	if (as_mutex && aligned &&

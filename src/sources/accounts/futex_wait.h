@@ -27,4 +27,7 @@ struct lock_memory {
 enum stall futex_wait_judge(struct lock_memory *memory, pid_t pid, pid_t tid,
 			    const struct system_call *call);
 
+/* Whether a wait on it is musl's pthread_join(). `word` has 14 words of the memory before it. */
+bool futex_is_in_musl_thread(const uint32_t *word, uint64_t address);
+
 #endif

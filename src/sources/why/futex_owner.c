@@ -73,9 +73,7 @@ static pid_t joined_thread(const struct futex *self, bool shared)
 		return 0;
 	if (shared && (word[0] == self->value || !word[0]) && is_glibc_thread_id(word))
 		return as_tid(self->value);
-	/* musl's struct starts with its own address. */
-	if (self->value == CONTENDED &&
-	    (long_at(word - 14) == self->address - 56 || long_at(word - 10) == self->address - 40))
+	if (self->value == CONTENDED && futex_is_in_musl_thread(word, self->address))
 		return as_tid(word[-2]);
 	return 0;
 }

@@ -1,0 +1,47 @@
+"""A lock is known for one wherever the linker has put it."""
+import pytest
+
+from support.common import need, needs_perf, pmtop, run
+from support.why import first, until_asleep, why
+
+TWO_LOCKS = """
+#include <pthread.h>
+#include <stdio.h>
+pthread_mutex_t locks[2];
+pthread_barrier_t *both_held;
+void *take(void *first)
+{
+    pthread_mutex_lock(&locks[!!first]);
+    pthread_barrier_wait(both_held);
+    pthread_mutex_lock(&locks[!first]);
+    return 0;
+}
+int main(void)
+{
+    pthread_barrier_t barrier;
+    pthread_t thread;
+    pthread_barrier_init(both_held = &barrier, 0, 2);
+    pthread_create(&thread, 0, take, &thread);
+    puts("ready");
+    fflush(stdout);
+    take(0);
+}
+"""
+# A variable that holds its own address, as __dso_handle does, and as musl's threads start.
+AFTER_OWN_ADDRESS = """struct { void *self; char gap[%d]; pthread_mutex_t all[2]; } data = { &data };
+#define locks data.all
+"""
+
+
+@needs_perf
+@pytest.mark.parametrize("distance", [40, 56])
+def test_a_mutex_after_a_pointer_to_itself_is_no_join(spawn, home, distance):
+    need("cc")
+    (home / "p.c").write_text(
+        TWO_LOCKS.replace("pthread_mutex_t locks[2];", AFTER_OWN_ADDRESS % (distance - 8)))
+    run(["cc", "-pthread", "-o", home / "p", home / "p.c"])
+    pid = spawn(home / "p", ready=True).pid
+    until_asleep(pid)
+    assert first(why(pid, duration=0.3))["kind"] == "deadlock"
+    (row,) = pmtop("-S", "wait", "-n", 1, "-d", 0.1, "-p", pid)[0]["rows"]
+    assert [(wait["reason"], wait["idle_seconds"]) for wait in row["waits"]] == [("lock", 0)]
