@@ -11,7 +11,8 @@
 
 /* Threads that are at the same place share a stack. */
 struct known_stack {
-	struct call_stack *stack;
+	struct call_stack *first;
+	struct call_stack *with_lines; /* if that lacked some, and they have come; or NULL */
 	UT_hash_handle hh;
 	size_t count;
 	struct stack_frame *frames[];
@@ -40,7 +41,8 @@ struct task_stacks *task_stacks_new(void)
 
 static void free_known(struct known_stack *known)
 {
-	call_stack_unref(known->stack);
+	call_stack_unref(known->first);
+	call_stack_unref(known->with_lines);
 	while (known->count)
 		stack_frame_unref(known->frames[--known->count]);
 	free(known);
@@ -104,28 +106,35 @@ static struct known_stack *find_known(struct task_stacks *self, struct known_sta
 	struct known_stack *known;
 
 	HASH_FIND(hh, self->known, entry->frames, key_size, known);
-	if (known && known->stack->cut == cut) {
+	if (known && known->first->cut == cut) {
 		free_known(entry);
 		return known;
 	}
 	if (HASH_COUNT(self->known) == KNOWN_STACKS_MAX)
 		forget_known(self);
-	entry->stack = describe(self, entry->frames, entry->count, cut);
+	entry->first = describe(self, entry->frames, entry->count, cut);
 	HASH_ADD_KEYPTR(hh, self->known, entry->frames, key_size, entry);
 	return entry;
 }
 
-static struct call_stack *complete_lines(struct task_stacks *self, struct known_stack *known)
+static struct call_stack *best_of(struct task_stacks *self, struct known_stack *known)
 {
-	struct call_stack *before = known->stack;
-
-	if (before->lacks_lines)
+	if (known->first->lacks_lines && !known->with_lines) {
 		line_lookup_collect(&self->builder.lines, false);
-	if (before->lacks_lines && !ask_for_lines(self, known->frames, known->count)) {
-		known->stack = describe(self, known->frames, known->count, before->cut);
-		call_stack_unref(before);
+		if (!ask_for_lines(self, known->frames, known->count))
+			known->with_lines =
+				describe(self, known->frames, known->count, known->first->cut);
 	}
-	return call_stack_ref(known->stack);
+	return call_stack_ref(known->with_lines ? known->with_lines : known->first);
+}
+
+struct call_stack *task_stacks_with_lines(struct task_stacks *self, struct call_stack *stack)
+{
+	for (struct known_stack *known = self->known; known && stack && stack->lacks_lines;
+	     known = known->hh.next)
+		if (known->first == stack)
+			return best_of(self, known);
+	return call_stack_ref(stack);
 }
 
 struct call_stack *task_stacks_asleep(struct task_stacks *self, pid_t pid, pid_t tid,
@@ -144,7 +153,7 @@ struct call_stack *task_stacks_asleep(struct task_stacks *self, pid_t pid, pid_t
 		entry->frames[entry->count] = stack_frame_ref(
 			profile_builder_frame_at(&self->builder, &named, entry->count));
 	named_stack_free(&named);
-	return complete_lines(self, find_known(self, entry, named.cut));
+	return best_of(self, find_known(self, entry, named.cut));
 }
 
 char *task_stacks_variable(struct task_stacks *self, pid_t pid, uint64_t address)

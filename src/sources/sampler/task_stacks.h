@@ -18,10 +18,16 @@ void task_stacks_free(struct task_stacks *self);
 /*
  * The user stack of a thread that sleeps in `call`, with lines. The caller gets the reference.
  * NULL if the thread has woken since, or its memory may not be read. It doesn't wait for the lines
- * of a large program: while the stack has `lacks_lines`, ask again.
+ * of a large program; see the next.
  */
 struct call_stack *task_stacks_asleep(struct task_stacks *self, pid_t pid, pid_t tid,
 				      const struct system_call *call);
+
+/*
+ * The same stack with the lines that it lacked, if they have been read since. Call it on a stack
+ * that is about to be reported. It takes NULL, and the caller gets a reference.
+ */
+struct call_stack *task_stacks_with_lines(struct task_stacks *self, struct call_stack *stack);
 
 /* The variable at an address, as "accounts" or "accounts+0x28"; or NULL. The caller frees it. */
 char *task_stacks_variable(struct task_stacks *self, pid_t pid, uint64_t address);
