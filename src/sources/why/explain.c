@@ -24,7 +24,7 @@ bool explain_is_polling(const struct watched_thread *thread)
 	const char *name = call_name(thread);
 
 	return (name && (strstr(name, "poll") || strstr(name, "select"))) ||
-	       wait_reason_of_function(thread->function) == WAIT_POLL;
+	       thread->reason == WAIT_POLL;
 }
 
 /* The kernel's function, or where that is not known, the system call in the form of one. */
@@ -33,6 +33,20 @@ static void name_site(const struct watched_thread *thread, char site[WAIT_FUNCTI
 	text_copy(site, WAIT_FUNCTION_MAX, thread->function);
 	if (!*site && call_name(thread))
 		snprintf(site, WAIT_FUNCTION_MAX, "sys_%s", call_name(thread));
+}
+
+static enum wait_reason reason_of(struct watch *watch, const char *site)
+{
+	struct known_reason *known;
+
+	HASH_FIND_STR(watch->reasons, site, known);
+	if (!known) {
+		known = xcalloc(1, sizeof(*known));
+		text_copy(known->site, sizeof(known->site), site);
+		known->reason = wait_reason_of_function(site);
+		HASH_ADD_STR(watch->reasons, site, known);
+	}
+	return known->reason;
 }
 
 unsigned explain_access_gaps(const struct watched_thread *thread)
@@ -265,7 +279,7 @@ static void explain_sleep(struct watch *watch, struct watched_thread *thread,
 
 	name_site(thread, site);
 
-	enum wait_reason reason = wait_reason_of_function(site);
+	enum wait_reason reason = thread->reason = reason_of(watch, site);
 
 	if (explain_stop(thread, reason, wait))
 		return;
@@ -289,6 +303,7 @@ void explain_wait(struct watch *watch, struct watched_thread *thread)
 {
 	struct thread_wait wait = { .what.kind = thread->state == 'R' ? WHY_RUNNING : WHY_UNKNOWN };
 
+	thread->reason = WAIT_OTHER;
 	if (thread->state != 'R')
 		explain_sleep(watch, thread, &wait);
 	if (wait.other_tid != thread->wait.other_tid ||

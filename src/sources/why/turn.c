@@ -30,7 +30,7 @@ static void refresh_process(struct watch *watch, struct watched_process *process
 	bool is_large = process->live_count > TURN_THREADS_MAX;
 	struct proc_stat stat;
 
-	if (is_large && now - process->clock_read_at < process->live_count * LISTING_NS / 4)
+	if (is_large && now - process->clock_read_at < process->live_count * LISTING_NS)
 		return;
 
 	/* The leader's file has the number of threads too, without adding up their times. */

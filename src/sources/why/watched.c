@@ -238,6 +238,7 @@ void watched_clear(struct watch *watch)
 {
 	while (watch->processes)
 		remove_process(watch, watch->processes);
+	HASH_FREE(watch->reasons);
 }
 
 struct why_step watched_step(const struct watched_process *process,

@@ -72,6 +72,7 @@ struct watched_thread {
 	uint64_t explained_at;
 	char state;
 	char function[WAIT_FUNCTION_MAX];
+	enum wait_reason reason; /* by that, or else by the call */
 	struct system_call call;
 	int call_error; /* of proc_thread_call() */
 	struct thread_wait wait;
@@ -123,6 +124,12 @@ struct watch {
 	uint64_t chains;     /* how many have been followed */
 	uint64_t started_at; /* when the watch began */
 	struct lock_memory memory;
+	/* Matching a function's name takes longer than all the rest of a sample. */
+	struct known_reason {
+		char site[WAIT_FUNCTION_MAX];
+		enum wait_reason reason;
+		UT_hash_handle hh;
+	} * reasons;
 
 	struct descriptors *descriptors;
 	struct task_stacks *stacks;
@@ -158,7 +165,7 @@ void watched_forget(struct watch *watch, uint64_t before);
 /* Forgets the oldest part of all times. */
 void watched_age(struct watch *watch);
 
-/* Frees all the tasks. */
+/* Frees all the tasks, and the reasons. */
 void watched_clear(struct watch *watch);
 
 /* A step that only says who it is. Without a thread, it is the process. */
