@@ -47,7 +47,7 @@ def test_a_writer_waits_for_the_reader(spawn, home, who, kind, wait):
     assert "room to write" in first(answer)["text"]
 
 
-@pytest.mark.parametrize("who, mode", cases(["w"], ["r"]))
+@pytest.mark.parametrize("who, mode", cases([], ["w", "r"]))
 def test_opening_a_fifo_waits_for_nobody_in_particular(spawn, home, who, mode):
     os.mkfifo(home / "fifo")
     os.chmod(home / "fifo", 0o666)
@@ -108,7 +108,7 @@ def test_sendfile_waits_for_room(spawn, home, who):
     assert_behind(look(who, sender), "peer", name, reader)
 
 
-@pytest.mark.parametrize("who", cases([()]))
+@pytest.mark.parametrize("who", cases([], [()]))
 def test_a_terminals_reader_is_idle_and_its_writer_waits(spawn, who):
     other_master, other_slave = pty.openpty()
     start(spawn, who, "sleep", other_master, other_slave)
@@ -145,7 +145,7 @@ def test_a_pidfd_leads_to_a_child(spawn, who):
     assert_behind(look(who, parent), "child", child, child)
 
 
-@pytest.mark.parametrize("who", cases([()]))
+@pytest.mark.parametrize("who", cases([], [()]))
 def test_a_descriptor_that_is_reused_leads_to_its_new_peer(spawn, home, who):
     old, old_writing, old_name = pipe_of("pipe", home)
     new, new_writing, new_name = pipe_of("pipe", home)
@@ -206,7 +206,7 @@ def test_an_upgrade_waits_for_the_other_reader(spawn, home, who, kind):
     assert_behind(look(who, waiter), "lock", home / "lock", other)
 
 
-@pytest.mark.parametrize("who", cases([()]))
+@pytest.mark.parametrize("who", cases([], [()]))
 def test_file_locks_can_deadlock(spawn, home, who):
     both = []
     for mine, other in "ab", "ba":
@@ -233,6 +233,7 @@ def test_another_users_lock_is_named_only_on_evidence(spawn, home, lock):
     assert [step["pid"] for step in finding.get("chain", [])] == [holder.pid] * ("posix" in lock)
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("who, call", cases([], ["fsync", "fdatasync", "sync_file_range", "msync"]))
 def test_a_wait_for_the_disk_names_the_file(spawn, home, who, call):
     if run(["stat", "-fc%T", home]).stdout.strip() in ("tmpfs", "ramfs"):

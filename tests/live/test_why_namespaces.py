@@ -35,7 +35,7 @@ def test_a_server_in_a_container(spawn, home, who, kind):
     assert_behind(look(who, start(spawn, who, "read:{}", near)), "peer", name, server)
 
 
-@pytest.mark.parametrize("who, inside", cases([False, True]))
+@pytest.mark.parametrize("who, inside", cases([False], [True]))
 def test_a_server_behind_a_veth(spawn, networks, who, inside):
     """pmtop is in the client's namespace, or in a third."""
     client_end, server_end = connection_over(*networks)
@@ -111,7 +111,8 @@ def test_a_machine_that_does_not_answer_shows_retransmissions(spawn, networks, w
     assert re.search(r"another machine.* [1-9] retransmission", first(answer)["text"])
 
 
-@pytest.mark.parametrize("kind", ["tcp", pytest.param("unix", marks=pytest.mark.slow), "veth"])
+@pytest.mark.parametrize("kind", [
+    "veth", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("tcp", "unix"))])
 def test_another_users_server_is_a_gap(spawn, home, networks, kind):
     is_wired = kind == "veth"
     near, far, name = (*connection_over(*networks), FAR) if is_wired else connection(kind, home)

@@ -19,8 +19,9 @@ pytestmark = needs_private
 
 @pytest.mark.parametrize("who, kind, wait, doing", cases(
     [("tcp", "read", "spin"), ("tcp6", "poll", "sleep"), ("mapped", "select", "stop"),
-     ("unix", "epoll", "sleep"), ("udp", "read", "sleep"), ("pair", "nested", "stop")],
-    [("tcp", "edge", "sleep"), ("tcp", "nested", "stop"), ("udp6", "ppoll", "stop"),
+     ("unix", "epoll", "sleep"), ("udp", "read", "sleep")],
+    [("pair", "nested", "stop"), ("tcp", "edge", "sleep"),
+     ("tcp", "nested", "stop"), ("udp6", "ppoll", "stop"),
      ("unix", "read", "spin"), ("abstract", "pselect", "stop"), ("seqpacket", "read", "sleep"),
      ("datagram", "read", "sleep")]))
 def test_a_client_waits_for_its_server(spawn, home, who, kind, wait, doing):
@@ -45,7 +46,7 @@ def test_a_writer_waits_for_room(spawn, home, who, kind, wait):
     assert "room to write" in first(answer)["text"]
 
 
-@pytest.mark.parametrize("who, kind", cases(["tcp", "unix"], ["mapped"]))
+@pytest.mark.parametrize("who, kind", cases(["tcp"], ["unix", "mapped"]))
 def test_a_connection_waits_in_the_accept_queue(spawn, home, who, kind):
     listener, near, address = listener_of(kind, home)
     near.connect(address)
@@ -53,7 +54,7 @@ def test_a_connection_waits_in_the_accept_queue(spawn, home, who, kind):
     assert_behind(look(who, start(spawn, who, "read:{}", near)), "peer", name_of(address), server)
 
 
-@pytest.mark.parametrize("who, kind", cases(["unix", "tcp"], ["abstract"]))
+@pytest.mark.parametrize("who, kind", cases(["unix"], ["tcp", "abstract"]))
 def test_connect_waits_for_a_full_queue(spawn, home, who, kind):
     listener, near, address = listener_of(kind, home, backlog=0)
     with socket.socket(near.family) as earlier:
@@ -117,7 +118,7 @@ def test_an_event_loop_waits_for_the_rest_of_an_answer(spawn, home, who):
                   backend)
 
 
-@pytest.mark.parametrize("who, kind", cases(["tcp"], ["unix", "pair"]))
+@pytest.mark.parametrize("who, kind", cases([], ["tcp", "unix", "pair"]))
 def test_a_kept_alive_connection_is_idle_on_both_sides(spawn, home, who, kind):
     near, far, _ = connection(kind, home)
     say(near, far)
@@ -154,7 +155,7 @@ def bytes_read(pid):
 
 @pytest.mark.quiet
 @pytest.mark.parametrize("who, server, wait", cases(
-    [("stream:{}", "epoll:{},{}"), ("answer:{}", "ask:{}")], [("stream:{}", "poll:{}")]))
+    [("answer:{}", "ask:{}")], [("stream:{}", "epoll:{},{}"), ("stream:{}", "poll:{}")]))
 def test_a_slow_server_holds_its_client_up_throughout(spawn, home, who, server, wait):
     """One streams its answer. The other gets each request in the clock tick of its last answer."""
     near, far, name = connection("tcp", home)
@@ -170,7 +171,7 @@ def test_a_slow_server_holds_its_client_up_throughout(spawn, home, who, server, 
     assert root_of(finding)["pid"] == server.pid
 
 
-@pytest.mark.parametrize("who, kind", cases(["tcp", "unix"]))
+@pytest.mark.parametrize("who, kind", cases(["unix"], ["tcp"]))
 def test_a_server_that_has_turned_away_from_its_client_is_not_idle(spawn, home, who, kind):
     near, far, name = connection(kind, home)
     for speaker, hearer in (near, far), (far, near), (near, far):
@@ -219,6 +220,7 @@ def test_pmtop_does_not_name_itself(spawn, home, who):
     assert_nobody_named(json.loads(held.communicate("\n")[0]), "peer", name)
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("who, kind, wait", cases([], [("tcp", "epoll"), ("unix", "poll")]))
 def test_one_request_among_thousands_of_idle_clients(spawn, home, who, kind, wait):
     count, limits = 3000, resource.getrlimit(resource.RLIMIT_NOFILE)
