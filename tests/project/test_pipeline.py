@@ -24,11 +24,13 @@ def test_only_its_own_folder_reads_a_recording():
 
 
 def test_only_the_engine_calls_a_source():
-    """The source of a fixed target has one inside it, for the events that are read from /proc."""
+    """Two sources have another inside: that of a fixed target, for the events that are read from
+    /proc, and that of why, for the counts of a running process."""
     header = (SOURCE / "include/pmtop/model/source.h").read_text()
     calls = "|".join(re.findall(r"\(\*(\w+)\)\(", header))
     callers = files_with(rf"(?:->|\.)(?:{calls})\((?:\w+->|\w+\.|&)*\w*source\b")
-    assert outside(callers, "engine/") == {"sources/fixed/proc_events.c"}
+    assert outside(callers, "engine/") == {"sources/fixed/proc_events.c",
+                                           "sources/why/running_counts.c"}
 
 
 def test_one_loop_feeds_the_sinks():
