@@ -38,6 +38,7 @@ static struct kept *likely;
 
 /* The kernel gives out the lowest free number, so one of this or more means that few are left. */
 static size_t scarce_from;
+static unsigned sources; /* that have started and not stopped */
 
 static void forget(struct kept *kept)
 {
@@ -112,6 +113,7 @@ static void forget_all(void)
 void kept_files_start(size_t descriptor_limit)
 {
 	pthread_mutex_lock(&lock);
+	sources++;
 	scarce_from = descriptor_limit - descriptor_limit / 4;
 	pthread_mutex_unlock(&lock);
 }
@@ -119,8 +121,10 @@ void kept_files_start(size_t descriptor_limit)
 void kept_files_stop(void)
 {
 	pthread_mutex_lock(&lock);
-	scarce_from = 0;
-	forget_all();
+	if (!--sources) {
+		scarce_from = 0;
+		forget_all();
+	}
 	pthread_mutex_unlock(&lock);
 }
 

@@ -101,8 +101,7 @@ static void add_chain(struct answer *answer, const struct frame *frame,
 					    .is_cause = i + 1 == finding->chain_length };
 
 		if (left_out && i == STEPS_MAX / 2) {
-			snprintf(text, sizeof(text), "and so on, through %zu more; -j lists them",
-				 left_out + 1);
+			snprintf(text, sizeof(text), "and so on, through %zu more", left_out + 1);
 			add_line(answer, line, text);
 			i += left_out;
 			continue;

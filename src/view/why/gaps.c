@@ -24,7 +24,8 @@ static const struct {
 	{ WHY_GAP_WAKERS, "With sudo, BPF would name the task that ends the wait.",
 	  "BPF would name the task that ends the wait, but can't be loaded; see: pmtop doctor" },
 	{ WHY_GAP_NOT_WOKEN,
-	  "Nobody has ended the wait yet; a longer --duration would name the task that does.",
+	  "Nobody has ended the wait yet; the task that does will be named, if pmtop is still "
+	  "watching.",
 	  NULL },
 	{ WHY_GAP_NEIGHBOURS, "With sudo, BPF would name the tasks that have the CPU.",
 	  "BPF would name the tasks that have the CPU, but can't be loaded; see: pmtop doctor" },
