@@ -102,9 +102,11 @@ static void put_step(json_t *object, const struct frame *frame, const struct why
 		json_put(object, "writes", json_true());
 	if (step->remote.known)
 		json_put(object, "remote",
-			 json_pack("{s:f,s:I}", "round_trip_seconds",
-				   to_seconds(step->remote.round_trip_ns), "retransmissions",
-				   (json_int_t)step->remote.retransmissions));
+			 json_pack("{s:o?,s:I}", "round_trip_seconds",
+				   step->remote.round_trip_ns
+					   ? json_real(to_seconds(step->remote.round_trip_ns))
+					   : NULL,
+				   "retransmissions", (json_int_t)step->remote.retransmissions));
 	if (step->stack)
 		put_stack(object, step);
 	put_metrics(object, frame, step);

@@ -114,10 +114,14 @@ static void append_figures(const struct why_step *step, char out[CAPTION_MAX])
 	struct cell round_trip = cell_of_number((double)step->remote.round_trip_ns);
 	char time[NUMBER_TEXT];
 
-	if (step->remote.known)
-		APPEND_TEXT(" (another machine: round trip %s, %" PRIu64 " retransmission%s)",
-			    cell_time(&round_trip, time), step->remote.retransmissions,
+	if (step->remote.known) {
+		APPEND_TEXT(" (another machine: ");
+		/* A connection that has had no answer has none. */
+		if (step->remote.round_trip_ns)
+			APPEND_TEXT("round trip %s, ", cell_time(&round_trip, time));
+		APPEND_TEXT("%" PRIu64 " retransmission%s)", step->remote.retransmissions,
 			    text_plural(step->remote.retransmissions));
+	}
 	if (step->period_us)
 		APPEND_TEXT(" (%.0f%% of a CPU)",
 			    100 * (double)step->quota_us / (double)step->period_us);
