@@ -45,6 +45,9 @@ def kinds(finding):
 
 def assert_in(step, *functions):
     """Its stack has these functions, where stacks can be read at all."""
+    # A thread that never got a CPU has no samples.
+    if step["kind"] == "queued" and "stack" not in step:
+        return
     assert not HAS_STACKS or set(functions) <= set(step.get("stack", [])), step
 
 

@@ -197,6 +197,8 @@ static void describe_wait(struct watch *watch, const struct group *group, uint64
 	const struct example *example = examples_commonest(&entry->examples);
 
 	finding->step = example_step(watch, example, 0);
+	if (entry->is_in_cycle)
+		finding->threads = MAX(finding->threads, example->length - 1);
 	if (entry->has_many_objects || group->parts->key != entry->finding_key)
 		xreplace(&finding->step.object, NULL);
 	for (size_t i = 1; i < example->length; i++)

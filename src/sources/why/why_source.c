@@ -13,9 +13,14 @@
 
 /* A round goes on to no further process after this long, and rests for some times as long. */
 #define ROUND_MAX_NS (8 * NS_PER_MS)
-#define TURN_MAX_NS (50 * NS_PER_MS) /* of one process */
+
 #define REST_FACTOR 5
 #define REST_MAX_NS (60 * NS_PER_MS)
+
+/* On a loaded machine, a process's turn is cut short after this long and so many threads. */
+#define TURN_MAX_NS (150 * NS_PER_MS)
+#define TURN_THREADS_MIN 16
+#define LAST_ROUND_MAX_NS (50 * NS_PER_MS)
 
 #define STARTED_MAX 512 /* threads whose accounts are read before the watch begins */
 #define FORGET_NS (5 * NS_PER_S)
@@ -130,10 +135,9 @@ static void sample_target_thread(struct why_source *self, struct watched_thread 
 }
 
 /* Returns whether some of its threads have yet to be sampled for the first time. */
-static bool sample_target(struct why_source *self, struct watched_process *process)
+static bool sample_target(struct why_source *self, struct watched_process *process, uint64_t limit)
 {
 	struct watch *watch = &self->watch;
-	uint64_t limit = clock_now() + TURN_MAX_NS;
 	struct turn turn;
 
 	turn_take(watch, process, &turn);
@@ -144,8 +148,9 @@ static bool sample_target(struct why_source *self, struct watched_process *proce
 
 	size_t first = (size_t)nrand48(self->seed);
 
-	for (size_t i = 0;
-	     process->is_whole_target && i < turn.count && (!i || clock_now() < limit); i++)
+	for (size_t i = 0; process->is_whole_target && i < turn.count &&
+			   (i < TURN_THREADS_MIN || clock_now() < limit);
+	     i++)
 		sample_target_thread(self, turn.threads[(first + i) % turn.count], &likeliest);
 	for (size_t i = 0; !process->is_whole_target && i < process->count; i++)
 		sample_target_thread(self, process->threads[i], &likeliest);
@@ -156,16 +161,16 @@ static bool sample_target(struct why_source *self, struct watched_process *proce
 }
 
 /* Returns whether some threads have yet to be sampled for the first time. */
-static bool sample_round(struct why_source *self, uint64_t limit_ns)
+static bool sample_round(struct why_source *self, uint64_t round_ns, uint64_t turn_ns)
 {
 	struct watch *watch = &self->watch;
-	uint64_t limit = clock_now() + limit_ns;
+	uint64_t start = clock_now();
 	bool has_more = false, is_alive = false;
 
 	watch->round++;
 	memset(&watch->memory, 0, sizeof(watch->memory));
-	for (size_t i = 0; i < watch->target_count && (!i || clock_now() < limit); i++) {
-		has_more |= sample_target(self, watch->targets[self->next_target]);
+	for (size_t i = 0; i < watch->target_count && (!i || clock_now() < start + round_ns); i++) {
+		has_more |= sample_target(self, watch->targets[self->next_target], start + turn_ns);
 		self->next_target = (self->next_target + 1) % watch->target_count;
 	}
 	for (size_t i = 0; i < watch->target_count; i++) {
@@ -230,7 +235,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 
 		forget_old(self, start);
 
-		bool has_more = sample_round(self, ROUND_MAX_NS);
+		bool has_more = sample_round(self, ROUND_MAX_NS, TURN_MAX_NS);
 		uint64_t now = clock_now();
 
 		self->next_round = has_more ? now : now + next_gap(self, now, own_cpu_ns() - used);
@@ -257,7 +262,7 @@ static struct frame *next(struct source *source)
 	uint64_t since = self->part_starts[RECENT_PARTS - 1];
 
 	if (self->begun && !self->exited_at) {
-		sample_round(self, TURN_MAX_NS);
+		sample_round(self, LAST_ROUND_MAX_NS, LAST_ROUND_MAX_NS);
 		extend_tallies(watch, clock_now());
 	}
 	task_stacks_work(watch->stacks, UINT64_MAX);
