@@ -108,7 +108,7 @@ static struct watched_thread *find_server(struct watch *watch,
 {
 	uint64_t end = waiter->wait.what.other_end;
 	struct watched_thread *found = NULL;
-	size_t asked = 0, count = 0;
+	size_t asked = 0;
 
 	for (size_t i = 0; end && i < process->count; i++) {
 		struct watched_thread *thread = process->threads[i];
@@ -120,7 +120,7 @@ static struct watched_thread *find_server(struct watch *watch,
 		    descriptors_awaits(watch->descriptors, process->pid, thread->tid, &thread->call,
 				       end))
 			thread->served_end = end;
-		if (thread->served_end == end && (!count++ || rank_of(thread) > rank_of(found)))
+		if (thread->served_end == end && (!found || rank_of(thread) > rank_of(found)))
 			found = thread;
 	}
 	return found;

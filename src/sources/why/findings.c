@@ -1,6 +1,7 @@
 #include "sources/why/findings.h"
 
 #include "sources/why/runnable.h"
+#include "sources/why/sample.h"
 #include "sources/why/time_parts.h"
 #include "sources/why/wait_key.h"
 
@@ -181,10 +182,11 @@ static void add_late_waker(struct watch *watch, struct finding *finding, uint64_
 		finding->chain_length ? &finding->chain[finding->chain_length - 1] : &finding->step;
 	const struct watched_thread *thread = watched_find(watch, root->task);
 
-	if (!(root->gaps & WHY_GAP_NOT_WOKEN) || !thread || thread->waker_for != root_wait ||
-	    !thread->waker.pid)
+	if (!(root->gaps & WHY_GAP_NOT_WOKEN) || !thread || thread->waker_for != root_wait)
 		return;
-	root->gaps &= ~(unsigned)WHY_GAP_NOT_WOKEN;
+	root->gaps = (root->gaps & ~(unsigned)WHY_GAP_NOT_WOKEN) | sample_waker_gap(thread);
+	if (!thread->waker.pid)
+		return;
 	if (root->kind == WHY_UNKNOWN && root->on == WHY_ON_FUTEX)
 		root->kind = WHY_LOCK;
 	APPEND(finding->chain, finding->chain_length, waker_step(thread));

@@ -18,7 +18,7 @@
 /* Keeps whichever has the majority of the time, if any has. */
 static void vote(struct waker *leader, const struct waker *candidate, uint64_t ns)
 {
-	if (leader->pid == candidate->pid && leader->tid == candidate->tid) {
+	if (leader->ns && leader->tid == candidate->tid && leader->hidden == candidate->hidden) {
 		leader->ns = MIN(leader->ns + ns, NS_PER_S);
 	} else if (leader->ns > ns) {
 		leader->ns -= ns;
@@ -166,6 +166,15 @@ static void take_wakers(struct watch *watch, struct watched_thread *thread, uint
 	thread->awaits_waker = false;
 }
 
+unsigned sample_waker_gap(const struct watched_thread *thread)
+{
+	if (thread->process->wakers_refused)
+		return WHY_GAP_WAKERS;
+	if (!thread->waker.count)
+		return WHY_GAP_NOT_WOKEN;
+	return thread->waker.pid ? 0 : thread->waker.hidden ? WHY_GAP_OTHER_USER : WHY_GAP_OUTSIDE;
+}
+
 pid_t sample_waker(struct watch *watch, struct watched_thread *thread, uint64_t key, unsigned *gaps)
 {
 	struct watched_process *process = thread->process;
@@ -180,10 +189,7 @@ pid_t sample_waker(struct watch *watch, struct watched_thread *thread, uint64_t 
 	}
 	thread->waker_for = key;
 	thread->awaits_waker = true;
-	if (!thread->waker.pid)
-		*gaps |= process->wakers_refused ? WHY_GAP_WAKERS
-			 : thread->waker.count	 ? WHY_GAP_OUTSIDE
-						 : WHY_GAP_NOT_WOKEN;
+	*gaps |= sample_waker_gap(thread);
 	return thread->waker.tid;
 }
 

@@ -23,4 +23,7 @@ void sample_on_cpu(struct watch *watch, struct watched_process *process);
 pid_t sample_waker(struct watch *watch, struct watched_thread *thread, uint64_t key,
 		   unsigned *gaps);
 
+/* Why the waker that was last asked for is not known; or 0. */
+unsigned sample_waker_gap(const struct watched_thread *thread);
+
 #endif

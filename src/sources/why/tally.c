@@ -8,7 +8,7 @@
 static void remove_entry(struct tally *self, struct tally_entry *entry)
 {
 	examples_clear(&entry->examples);
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the analyzer loses track of uthash's list */
+	/* NOLINTNEXTLINE(clang-analyzer-*): the analyzer loses track of uthash's list */
 	HASH_DEL(self->entries, entry);
 	free(entry);
 }
@@ -16,7 +16,7 @@ static void remove_entry(struct tally *self, struct tally_entry *entry)
 void tally_clear(struct tally *self)
 {
 	while (self->entries)
-		remove_entry(self, self->entries);
+		remove_entry(self, self->entries); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
 
 static uint64_t key_of_rest(const struct chain *chain)

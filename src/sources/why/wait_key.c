@@ -51,8 +51,9 @@ uint64_t wait_key(const struct watched_thread *thread)
 
 	if (what->on == WHY_ON_CHILD || what->on == WHY_ON_THREAD)
 		return key;
+	/* glibc's condition variable uses two futexes that lie side by side, in turn. */
 	if (wait->futex.address)
-		return wait_key_add(wait_key_add(key, wait->futex.address),
+		return wait_key_add(wait_key_add(key, wait->futex.address / 8),
 				    wait->futex.shared ? 0 : (uint64_t)thread->process->pid);
 	if (what->object &&
 	    (text_starts(what->object, "pipe:[") || text_starts(what->object, "socket:[")))

@@ -237,7 +237,7 @@ void watched_age(struct watch *watch)
 void watched_clear(struct watch *watch)
 {
 	while (watch->processes)
-		remove_process(watch, watch->processes);
+		remove_process(watch, watch->processes); /* NOLINT(clang-analyzer-unix.Malloc) */
 	HASH_FREE(watch->reasons);
 }
 
