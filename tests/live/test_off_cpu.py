@@ -130,7 +130,8 @@ def test_a_hang_is_no_empty_screen(spawn):
     with Terminal(PMTOP, "--idle", "-d", 0.1, "-p", work.pid, width=160, height=40) as terminal:
         terminal.wait(lambda: " hangs" in terminal.selected())
         terminal.send("p").wait("Profile of hangs")
-        terminal.send("O").wait(lambda: "in_member" in terminal.text and "in_sleep" in terminal.text)
+        terminal.send("O").wait("in_member")
+        terminal.wait("in_sleep")
 
 
 @pytest.mark.quiet

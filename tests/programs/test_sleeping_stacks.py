@@ -4,8 +4,6 @@ import re
 import signal
 import subprocess
 
-import pytest
-
 from support.common import AS_USER, need, needs_root, run, until
 from support.hangs import agree, gdb_stacks
 from support.sampling import needs_libdw

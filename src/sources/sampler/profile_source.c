@@ -134,8 +134,11 @@ static bool start(struct profiler *self, struct error *error)
 	profile_builder_init(&self->builder, &self->target, options->detail, length);
 	self->builder.off_cpu.period = rate->period;
 	self->builder.off_cpu.counted_since = clock_now();
-	/* The first periods are guesses, and can't be changed while a sample waits for symbols. */
-	if (self->adapts_period ||
+	/*
+	 * While a sample waits for symbols, the first periods, which are guesses, can't be changed,
+	 * and no sleeping thread's stack is read.
+	 */
+	if (options->detail.off_cpu ||
 	    (sampling_periods_adapt(&self->periods) && !self->plan->layout->user_only))
 		kernel_code_load(self->builder.namer.kernel);
 	if (!start_sampling(self, error))
