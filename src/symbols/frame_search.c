@@ -58,12 +58,17 @@ static enum verdict leads_to(const struct frame_search *self, const struct call_
 	return call->indirect || paths->incomplete ? VERDICT_MAYBE : VERDICT_NO;
 }
 
-static bool may_return_to(const struct frame_search *self, uint64_t word, uint64_t pc)
+static enum verdict judge_return(const struct frame_search *self, uint64_t word, uint64_t pc)
 {
 	struct call_site call;
 	struct code_paths paths;
 
-	return find_call(self, word, &call) && leads_to(self, &call, pc, &paths) != VERDICT_NO;
+	return find_call(self, word, &call) ? leads_to(self, &call, pc, &paths) : VERDICT_NO;
+}
+
+static bool may_return_to(const struct frame_search *self, uint64_t word, uint64_t pc)
+{
+	return judge_return(self, word, pc) != VERDICT_NO;
 }
 
 static const struct frame_layout *layout_with_return_at(const struct code_paths *paths, int64_t at)
@@ -144,7 +149,9 @@ static struct code_paths follow_from_entry(const struct frame_search *self)
 
 /*
  * Space from alloca() may hold whole stacks of earlier calls. Such a stack goes astray where it
- * meets the frames that are in use, unless it was called by the same function, at `entry`.
+ * meets the frames that are in use, unless the call there is through a pointer, or is by the same
+ * function, at `entry`. So the only calls that may be in doubt are those that start a thread: the
+ * first two, or else the third, of main().
  */
 static enum verdict judge_callers(const struct frame_search *self, const struct unwind_rule *rule,
 				  uint64_t entry)
@@ -153,12 +160,20 @@ static enum verdict judge_callers(const struct frame_search *self, const struct 
 	enum verdict verdict = VERDICT_YES;
 
 	self->try_rule(self->walk, rule, &found);
-	for (size_t i = 0; found.enough && i < found.count; i++) {
-		if (i + 1 < found.count && !may_return_to(self, found.items[i + 1], found.items[i]))
-			return VERDICT_NO;
+
+	size_t start_up_calls = found.reaches_root ? 3 : 0;
+
+	for (size_t i = found.count, depth = 0; found.enough && i--; depth++) {
+		enum verdict call = depth ? judge_return(self, found.items[i + 1], found.items[i])
+					  : VERDICT_YES;
+
+		if (call == VERDICT_MAYBE && depth <= start_up_calls)
+			start_up_calls = 2;
+		else
+			verdict = MIN(verdict, call);
 		if (entry &&
 		    code_flow_from_entry(self->code->flow, entry, found.items[i], false).count)
-			verdict = VERDICT_MAYBE;
+			verdict = MIN(verdict, VERDICT_MAYBE);
 	}
 	return found.enough ? verdict : VERDICT_NO;
 }
@@ -182,7 +197,9 @@ static enum verdict judge_place(const struct frame_search *self, const struct co
 	enum verdict callers = judge_callers(self, rule, call->target);
 
 	/* The gap that alignment leaves has no room for an earlier stack. */
-	return layout->slack == ANY_SLACK ? MIN(leads, callers) : callers;
+	if (layout->slack != ANY_SLACK)
+		return callers == VERDICT_NO ? VERDICT_NO : VERDICT_YES;
+	return MIN(leads, callers);
 }
 
 /* The first return address that may be the frame's must be certain. */

@@ -229,10 +229,9 @@ static void find_arithmetic(const struct decoding *self, struct instruction *out
 		copy_register(out, to, from, 0);
 	else if ((opcode == 0x81 || opcode == 0x83) && rm == RSP)
 		apply_immediate(self, out);
-	else if ((opcode == 0x39 || opcode == 0x3b) && to == RSP) /* cmp */
-		out->effect = from == R11  ? STACK_REACH_LIMIT
-			      : from < RIP ? STACK_VARIABLE
-					   : STACK_ADD;
+	else if ((opcode == 0x39 || opcode == 0x3b) && !self->in_memory &&
+		 (to == RSP || from == RSP)) /* cmp */
+		out->effect = from == R11 ? STACK_REACH_LIMIT : STACK_VARIABLE;
 	else if (opcode < 0x38 && opcode % 8 < 4 && to == RSP)
 		out->effect = STACK_VARIABLE;
 }

@@ -205,8 +205,9 @@ static void try_rule(const void *context, const struct unwind_rule *rule,
 	trial.walk.registers = &registers;
 	trial.walk.is_trial = true;
 	trial.walk.by_frame_pointer = false;
-	if (step_simple(&trial.walk, rule) && walk_on(&trial.walk, visit_in_trial, &trial))
-		found->enough = true;
+	found->reaches_root =
+		step_simple(&trial.walk, rule) && walk_on(&trial.walk, visit_in_trial, &trial);
+	found->enough |= found->reaches_root;
 }
 
 /* Makes up for what the site's rule lacks. Returns false if nothing can. */

@@ -88,7 +88,7 @@ def gdb_stacks(pid):
 
 def plain_name(name):
     """Without what tells one alias of a function from another, and without its parameters."""
-    return re.sub(r"^(_|GI_|libc_|new_)+|_impl$|64$|[(@].*", "", name).replace("::_", "::")
+    return re.sub(r"^(_|GI_|libc_|new_)+|_impl$|64$|[(@.].*", "", name).replace("::_", "::")
 
 
 def agree(ours, theirs):

@@ -163,14 +163,12 @@ FRAME static void with_room(size_t size)
 
 static void (*volatile with_room_pointer)(size_t) = with_room;
 
-FRAME static void earlier(int depth, int by_pointer)
+FRAME static void earlier(int depth)
 {
 	char room[64];
 
 	if (depth)
-		earlier(depth - 1, by_pointer);
-	else if (by_pointer)
-		with_room_pointer(0);
+		earlier(depth - 1);
 	else
 		with_room(0);
 	KEEP(room);
@@ -179,14 +177,14 @@ FRAME static void earlier(int depth, int by_pointer)
 /* The room is full of the frames of a call that has ended, and that led to the same function. */
 FRAME static void over_old_frames(void)
 {
-	earlier(8, 0);
+	earlier(8);
 	with_room(4096);
 	KEEP(0);
 }
 
 FRAME static void over_old_frames_by_pointer(void)
 {
-	earlier(8, 1);
+	earlier(8);
 	with_room_pointer(4096);
 	KEEP(0);
 }
@@ -287,21 +285,34 @@ FRAME static void fidgeting(void)
 static const struct place {
 	const char *name;
 	void (*go)(void);
-} places[] = { PLACE(in_read),		PLACE(in_sleep),
-	       PLACE(in_poll),		PLACE(in_member),
-	       PLACE(in_variable),	PLACE(in_heap),
-	       PLACE(in_library),	PLACE(in_condition),
-	       PLACE(in_depth),		PLACE(in_large_frame),
-	       PLACE(in_aligned_frame), PLACE(in_switch),
-	       PLACE(over_old_frames),	PLACE(over_old_frames_by_pointer),
-	       PLACE(in_handler),	PLACE(in_callback),
-	       PLACE(in_fault),		PLACE(counting),
-	       PLACE(copying),		PLACE(zeroing),
-	       PLACE(napping),		PLACE(dozing),
+} places[] = { PLACE(in_read),
+	       PLACE(in_sleep),
+	       PLACE(in_poll),
+	       PLACE(in_member),
+	       PLACE(in_variable),
+	       PLACE(in_heap),
+	       PLACE(in_library),
+	       PLACE(in_condition),
+	       PLACE(in_depth),
+	       PLACE(in_large_frame),
+	       PLACE(in_aligned_frame),
+	       PLACE(in_switch),
+	       PLACE(over_old_frames_by_pointer),
+	       PLACE(in_handler),
+	       PLACE(in_callback),
+	       PLACE(in_fault),
+	       PLACE(counting),
+	       PLACE(copying),
+	       PLACE(zeroing),
+	       PLACE(napping),
+	       PLACE(dozing),
 	       PLACE(fidgeting) };
 
 FRAME static void *go_to(void *name)
 {
+	/* Its stack can be told from the old ones only if no call in it is through a pointer. */
+	if (strcmp(name, "over_old_frames") == 0)
+		over_old_frames();
 	for (size_t i = 0; i < sizeof(places) / sizeof(*places); i++)
 		if (strcmp(name, places[i].name) == 0)
 			places[i].go();

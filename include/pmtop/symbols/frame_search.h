@@ -35,6 +35,7 @@ struct return_addresses {
 	uint64_t items[64];
 	size_t count;
 	bool enough; /* they did not end at a cut */
+	bool reaches_root;
 };
 
 struct frame_search {
