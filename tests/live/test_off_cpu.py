@@ -86,7 +86,7 @@ def inclusive_seconds(profile, function):
     return shares.get(function, 0) * profile["off_cpu_seconds"]
 
 
-@pytest.mark.parametrize("target", ["-p", "-t", "-u", "-G", "-a"])
+@pytest.mark.parametrize("target", ["-p", slow("-t"), "-u", slow("-G"), slow("-a")])
 def test_threads_that_slept_from_before_have_all_their_time_and_their_stacks(spawn, target):
     """The others, which are no part of the target, must have none."""
     with Cgroups(None) if target == "-G" else contextlib.nullcontext() as cgroups:
@@ -173,7 +173,7 @@ def stack_at_each_place(spawn, program, places):
 
 
 @pytest.mark.parametrize("build", [
-    None, f"cc {WITH_FRAME_POINTERS}", slow("cc -O0"), slow(f"clang {WITH_FRAME_POINTERS}"),
+    slow(None), f"cc {WITH_FRAME_POINTERS}", slow("cc -O0"), slow(f"clang {WITH_FRAME_POINTERS}"),
     slow(f"cc -static {WITH_FRAME_POINTERS}")])
 def test_the_stacks_of_frames_of_every_shape_agree_with_gdb(spawn, home, build):
     work, stacks = stack_at_each_place(spawn, build_hangs(home, build), PLACES)

@@ -26,7 +26,7 @@ def look(pid, who=()):
 
 
 @pytest.mark.parametrize("build", [
-    None, f"cc {WITH_FRAME_POINTERS}", slow("cc -O0"), slow(f"clang {WITH_FRAME_POINTERS}"),
+    None, slow(f"cc {WITH_FRAME_POINTERS}"), slow("cc -O0"), slow(f"clang {WITH_FRAME_POINTERS}"),
     slow("cc -static"), slow(f"cc -static {WITH_FRAME_POINTERS}"), slow("cc -s"),
     slow(f"cc -static -s {WITH_FRAME_POINTERS}")])
 def test_a_waiter_and_a_holder_have_the_stacks_and_lines_that_gdb_gives(spawn, home, build):
@@ -44,7 +44,8 @@ def test_a_waiter_and_a_holder_have_the_stacks_and_lines_that_gdb_gives(spawn, h
                 assert finding["line"] == dict(frames)[finding["function"]]
 
 
-@pytest.mark.parametrize("build", ["musl-gcc", slow(f"musl-gcc -static {WITH_FRAME_POINTERS}")])
+@pytest.mark.parametrize("build", ["musl-gcc", f"musl-gcc -static {WITH_FRAME_POINTERS}"])
+@pytest.mark.slow
 def test_stacks_go_through_musl_which_has_no_unwind_tables(spawn, home, build):
     """gdb gets lost there."""
     work = start_hanging(spawn, *AS_USER, build_hangs(home, build), "in_member", "in_sleep")
@@ -75,6 +76,7 @@ def test_a_real_program_has_the_stack_that_gdb_gives(spawn, who, command, functi
 
 
 @as_both
+@pytest.mark.slow
 def test_a_thread_that_is_stopped_in_its_own_code_has_its_stack(spawn, who):
     work = spawn(*who, HANGS, "counting", ready=True)
     schedstat = f"/proc/{work.pid}/schedstat"
@@ -99,6 +101,7 @@ def test_a_thread_that_sleeps_in_a_page_fault_has_its_stack(spawn, who):
 
 
 @as_both
+@pytest.mark.slow
 def test_a_program_in_a_container_is_named_from_its_own_files(spawn, home, who):
     """Another program has its path outside."""
     shutil.copy(shutil.which("sleep"), home / "hangs")
@@ -155,6 +158,7 @@ def test_the_lines_of_a_large_program_come_during_the_watch(spawn, home):
     assert first(why(work.pid, duration=2))["line"] == line_of("the sleep")
 
 
+@pytest.mark.slow
 def test_after_an_exec_the_stack_is_of_the_new_program(spawn, home):
     """Both are at the same addresses, so nothing in the stack itself tells."""
     for name in "before", "after":
