@@ -13,6 +13,12 @@
 #define LOOK_COST_FACTOR 10
 #define SCAN_EVERY_NS NS_PER_S
 
+/* Reading a stack wakes pmtop's own threads, which would then have new waits to be read. */
+static bool is_own(pid_t pid)
+{
+	return pid == getpid() || helper_is(pid);
+}
+
 static void find_on_cpus(struct missed_waits *self, uint64_t since)
 {
 	struct processes *processes = &self->builder->processes;
@@ -22,8 +28,8 @@ static void find_on_cpus(struct missed_waits *self, uint64_t since)
 	for (size_t i = 0; i < all.count; i++) {
 		struct process *process = processes_get(processes, all.items[i]);
 
-		if (process->waits_found == self->losses + 1 || process->pid == getpid() ||
-		    helper_is(process->pid) || !process_is_in_target(processes, process))
+		if (process->waits_found == self->losses + 1 || is_own(process->pid) ||
+		    !process_is_in_target(processes, process))
 			continue;
 		process->waits_found = self->losses + 1;
 		proc_threads(process->pid, &tids);
@@ -119,7 +125,8 @@ static void read_stacks(struct missed_waits *self, uint64_t now, bool all, uint6
 
 	while (clock_now() < deadline &&
 	       off_cpu_take_stackless(&self->builder->off_cpu, now, all, &thread))
-		if (process_is_in_target(processes, processes_get(processes, thread.pid)))
+		if (!is_own(thread.pid) &&
+		    process_is_in_target(processes, processes_get(processes, thread.pid)))
 			read_stack(self, &thread);
 }
 

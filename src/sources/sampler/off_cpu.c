@@ -30,6 +30,9 @@
 /* A younger wait would mostly be over before its stack had been read. */
 #define WAIT_AGE_MIN_NS (2 * NS_PER_MS)
 
+/* A wait may become long, and end, before it is next looked at. */
+#define LOOK_AHEAD_NS (50 * NS_PER_MS)
+
 /* The clock of a thread that runs has moved after this long. */
 #define TICK_MAX_NS (50 * NS_PER_MS)
 
@@ -302,7 +305,8 @@ bool off_cpu_take_stackless(struct off_cpu *self, uint64_t now, bool all,
 {
 	struct sleeper *oldest = self->stackless;
 
-	if (!oldest || is_young(oldest, now) || (!all && !is_long(self, oldest, now)))
+	if (!oldest || is_young(oldest, now) ||
+	    (!all && !is_long(self, oldest, now + LOOK_AHEAD_NS)))
 		return false;
 	*thread = (struct profile_task){ .pid = oldest->pid, .tid = oldest->tid };
 	stop_awaiting_stack(self, oldest);

@@ -44,9 +44,9 @@ void off_cpu_add_thread(struct off_cpu *self, pid_t tid);
 void off_cpu_add_unseen(struct off_cpu *self, pid_t pid, pid_t tid, uint64_t since);
 
 /*
- * Takes a thread whose wait has no stack and counts for its own time, or with `all` would if it
- * were flushed. The second takes over the array and its frames, which are from the leaf to the
- * command.
+ * Takes a thread whose wait has no stack and may soon count for its own time, or with `all` would
+ * if it were flushed. The second takes over the array and its frames, which are from the leaf to
+ * the command.
  */
 bool off_cpu_take_stackless(struct off_cpu *self, uint64_t now, bool all,
 			    struct profile_task *thread);

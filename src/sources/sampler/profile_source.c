@@ -21,6 +21,9 @@
 /* If samples woke the reader of the rings, it would lengthen exactly the waits that are sampled. */
 #define OFF_CPU_DRAIN_MS 5
 
+/* The stack of a wait that has no sample must be read before the wait ends. */
+#define OFF_CPU_GATHER_NS (8 * NS_PER_MS)
+
 /* How long the events that take turns stay on, on average. Their turns cost 1% of a CPU at most. */
 #define TURN_NS (25 * NS_PER_MS)
 #define OFF_CPU_TURN_NS (10 * NS_PER_MS)
@@ -303,6 +306,8 @@ static uint64_t gather_pause_ns(const struct profiler *self)
 {
 	if (attachment_misses_births(&self->attachment))
 		return UPROBE_GATHER_NS;
+	if (self->options.detail.off_cpu && self->options.rate.period > 1)
+		return OFF_CPU_GATHER_NS;
 	return sampling_periods_adapt(&self->periods)
 		       ? MIN(FIRST_GATHER_NS + (clock_now() - self->opened_at) / 4, GATHER_NS)
 		       : GATHER_NS;
