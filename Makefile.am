@@ -467,7 +467,8 @@ generated/pmtop.service: build-aux/pmtop.service.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) generated && \
 		sed 's|[@]bindir@|$(bindir)|' $(srcdir)/build-aux/pmtop.service.in >$@
 
-dist_man_MANS = doc/pmtop.1 doc/pmtop-compare.1 doc/pmtop-stat.1 doc/pmtop.conf.5 doc/pmtop-events.7
+dist_man_MANS = doc/pmtop.1 doc/pmtop-compare.1 doc/pmtop-stat.1 doc/pmtop-why.1 \
+	doc/pmtop.conf.5 doc/pmtop-events.7
 dist_doc_DATA = README.md doc/screen.svg $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/doc/*.md))
 
 CLEANFILES = generated/sets.c $(bpf_programs) generated/*.bpf.o generated/pmtop.service

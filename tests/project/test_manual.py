@@ -43,7 +43,7 @@ def test_the_manual_has_every_option_of_stat():
 
 def test_examples_use_options_that_exist():
     examples = [line for page in [*MANUALS, *PAGES] for line in re.findall(
-        r"^(?:sudo )?pmtop ((?:-|stat |compare |diff ).*)", page.read_text(), re.M)]
+        r"^(?:sudo )?pmtop ((?:-|why |stat |compare |diff ).*)", page.read_text(), re.M)]
     assert len(examples) > 40
     top, stat = options() + options("compare") + options("diff"), options("stat")
     for example in examples:
