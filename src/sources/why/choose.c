@@ -22,7 +22,7 @@ static enum rank rank_of(const struct watched_thread *thread)
 {
 	const struct descriptor_wait *what = &thread->wait.what;
 
-	if (thread->gone || !thread->sampled_at)
+	if (!thread || thread->gone || !thread->sampled_at)
 		return RANK_NONE;
 	if (what->kind == WHY_IDLE)
 		return what->on && what->on != WHY_ON_FUTEX ? RANK_IDLE
@@ -120,7 +120,7 @@ static struct watched_thread *find_server(struct watch *watch,
 		    descriptors_awaits(watch->descriptors, process->pid, thread->tid, &thread->call,
 				       end))
 			thread->served_end = end;
-		if (thread->served_end == end && (!found || rank_of(thread) > rank_of(found)))
+		if (thread->served_end == end && rank_of(thread) > rank_of(found))
 			found = thread;
 	}
 	return found;

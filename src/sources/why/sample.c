@@ -52,12 +52,17 @@ static void explain_queue(struct watch *watch, struct watched_thread *thread)
 		run_queue_explain(watch->run_queue, thread->process->pid, thread->tid, ns, &step);
 	struct why_step *kept = step.kind == WHY_THROTTLED ? &thread->throttle : &thread->queue;
 
-	if (step.kind == WHY_THROTTLED)
-		recent_add(&thread->times.throttled, ns);
-	else if (neighbour.pid > 0)
+	/* The kernel tells of throttling only when it ends, which can be many periods later. */
+	thread->unblamed_ns =
+		neighbour.pid > 0 ? 0 : MIN(thread->unblamed_ns + ns, MAX(ns, NS_PER_S));
+	if (step.kind == WHY_THROTTLED) {
+		recent_add(&thread->times.throttled, thread->unblamed_ns);
+		thread->unblamed_ns = 0;
+	} else if (neighbour.pid > 0) {
 		vote(&thread->neighbour, &neighbour, ns);
-	else
+	} else {
 		thread->neighbour.ns = subtract_capped(thread->neighbour.ns, ns / 2);
+	}
 	if (thread->neighbour.ns)
 		name_neighbour(watch, thread);
 	why_step_clear(kept);

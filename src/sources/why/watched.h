@@ -87,6 +87,7 @@ struct watched_thread {
 	uint64_t blocked_ns;	  /* in all the time that it was watched */
 	uint64_t early_queued_ns; /* of a wait for a CPU that the kernel has yet to add */
 	uint64_t unexplained_ns;  /* queued since run_queue_explain() was last asked */
+	uint64_t unblamed_ns;	  /* queued since it last named a quota or a neighbour */
 	uint64_t first_voluntary; /* switches, when it was first found runnable */
 	bool was_runnable;
 	struct thread_times times;
