@@ -11,6 +11,8 @@
 
 /* The first stack of a step is worth reading at almost any cost. */
 #define FIRST_STACKS_BURST_NS (500 * NS_PER_MS)
+#define TRIES_MAX 4
+#define CATCH_MAX_NS (500 * NS_PER_US)
 
 static void clear_example(struct example *example)
 {
@@ -79,6 +81,28 @@ static struct example *find_example(struct examples *self, struct watch *watch,
 	return example;
 }
 
+/* A short wait is over by now, but a thread that has many comes back to the very same call. */
+static struct call_stack *catch_stack(struct watch *watch, const struct watched_thread *thread,
+				      int tries)
+{
+	const struct watched_process *process = thread->process;
+	const struct system_call *wanted = &thread->call;
+	struct call_stack *stack =
+		task_stacks_asleep(watch->stacks, process->pid, thread->tid, wanted);
+	uint64_t limit = clock_now() + CATCH_MAX_NS;
+	struct system_call call;
+
+	while (!stack && tries > 1 && !watched_is_still(thread) && clock_now() < limit) {
+		if (proc_thread_call(process->pid, thread->tid, process->launched, &call) ||
+		    call.number != wanted->number || call.arguments[0] != wanted->arguments[0] ||
+		    call.sp != wanted->sp || call.pc != wanted->pc)
+			continue;
+		stack = task_stacks_asleep(watch->stacks, process->pid, thread->tid, &call);
+		tries--;
+	}
+	return stack;
+}
+
 static void read_stack(struct stack_budget *budget, struct watch *watch,
 		       struct watched_thread *thread, bool is_first)
 {
@@ -90,8 +114,7 @@ static void read_stack(struct stack_budget *budget, struct watch *watch,
 	if (budget->overspent_ns > (is_first ? FIRST_STACKS_BURST_NS : STACKS_BURST_NS))
 		return;
 	call_stack_unref(thread->stack);
-	thread->stack =
-		task_stacks_asleep(watch->stacks, thread->process->pid, thread->tid, &thread->call);
+	thread->stack = catch_stack(watch, thread, is_first ? TRIES_MAX : 1);
 	thread->stack_read = true;
 	/* One that had to load a file says nothing of what the next will cost. */
 	budget->overspent_ns += MIN(clock_now() - now, STACKS_BURST_NS);
