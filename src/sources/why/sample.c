@@ -59,7 +59,8 @@ static void explain_queue(struct watch *watch, struct watched_thread *thread)
 		recent_add(&thread->times.throttled, thread->unblamed_ns);
 		thread->unblamed_ns = 0;
 	} else if (neighbour.pid > 0) {
-		vote(&thread->neighbour, &neighbour, ns);
+		neighbour.ns = MIN(thread->neighbour.ns + ns, NS_PER_S);
+		thread->neighbour = neighbour;
 	} else {
 		thread->neighbour.ns = subtract_capped(thread->neighbour.ns, ns / 2);
 	}

@@ -92,7 +92,7 @@ struct watched_thread {
 	bool was_runnable;
 	struct thread_times times;
 	struct why_step queue, throttle; /* what run_queue_explain() last said of each */
-	struct waker neighbour;		 /* its `ns` is its lead over the others */
+	struct waker neighbour;		 /* the last that it named. Its `ns` fades while none is */
 	struct why_step neighbour_step;	 /* who that is; it has no task before it is known */
 
 	/* Evidence from the chains that it was on. */
