@@ -42,6 +42,7 @@ static void draw_profile_signs(struct list *list)
 	draw_sign(list, SYMBOL_CUT, "the rest of the stack was too deep, or could not be followed");
 	draw_sign(list, SYMBOL_PRUNED, "callers that were too rare to keep");
 	draw_sign(list, SYMBOL_UNSAMPLED, "time or events that no sample stands for");
+	draw_sign(list, SYMBOL_UNREADABLE, "a sleeping thread's stack that may not be read");
 	draw_sign(list, "[file]", "code in that file that has no name");
 	draw_sign(list, "dim", "a value from too few samples");
 }
