@@ -93,11 +93,12 @@ static void put_metrics(json_t *object, const struct frame *frame, const struct 
 static void put_step(json_t *object, const struct frame *frame, const struct why_step *step)
 {
 	json_object_update_new(
-		object, json_pack("{s:i,s:i,s:s,s:s*,s:s*,s:s*,s:s*,s:s*}", "pid", step->task->pid,
-				  "tid", task_id(step->task), "command", step->task->command,
-				  "thread", step->thread_name, "link", step_link_name(step->link),
-				  "on", step_object_name(step->on), "object", step->object, "wchan",
-				  *step->function ? step->function : NULL));
+		object,
+		json_pack("{s:i,s:o*,s:s,s:s*,s:s*,s:s*,s:s*,s:s*}", "pid", step->task->pid, "tid",
+			  step->task->tid ? json_integer(step->task->tid) : NULL, "command",
+			  step->task->command, "thread", step->thread_name, "link",
+			  step_link_name(step->link), "on", step_object_name(step->on), "object",
+			  step->object, "wchan", *step->function ? step->function : NULL));
 	if (step->writes)
 		json_put(object, "writes", json_true());
 	if (step->remote.known)

@@ -80,7 +80,7 @@ struct why_remote {
 
 /* What one thread does. It has a reference to, or a copy of, all that it points to. */
 struct why_step {
-	struct task *task;  /* its tid is the thread's, and its command the process's */
+	struct task *task;  /* with the process's command. Its tid is 0 if the thread is unknown */
 	char *thread_name;  /* NULL if that is the command too */
 	enum why_link link; /* WHY_LINK_NONE in a finding's own step */
 	enum why_kind kind;

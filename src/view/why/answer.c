@@ -20,12 +20,12 @@
 /* Whether a step of the chain is a task that came before it, so that it closes a cycle. */
 static bool closes_cycle(const struct finding *finding, size_t index)
 {
-	pid_t tid = task_id(finding->chain[index].task);
-	bool closes = task_id(finding->step.task) == tid;
+	pid_t tid = finding->chain[index].task->tid;
+	bool closes = finding->step.task->tid == tid;
 
 	for (size_t i = 0; i < index; i++)
-		closes |= task_id(finding->chain[i].task) == tid;
-	return closes && finding->step.kind == WHY_DEADLOCK;
+		closes |= finding->chain[i].task->tid == tid;
+	return tid && closes;
 }
 
 static void describe_finding(const struct why *why, const struct finding *finding,

@@ -21,6 +21,8 @@ static const struct {
 	  "it.",
 	  NULL },
 	{ WHY_GAP_HOLDER_GONE, "The lock's holder has exited, so nobody will release it.", NULL },
+	{ WHY_GAP_TOO_SHORT, "Not every thread has been looked at yet; a longer watch would.",
+	  NULL },
 	{ WHY_GAP_WAKERS, "With sudo, BPF would name the task that ends the wait.",
 	  "BPF would name the task that ends the wait, but can't be loaded; see: pmtop doctor" },
 	{ WHY_GAP_NOT_WOKEN,

@@ -56,7 +56,7 @@ static const struct {
 	[WHY_CHILD] = { "waits for ", "waits for a child" },
 	[WHY_DISK] = { "waits for disk I/O on ", "waits for the disk" },
 	[WHY_MEMORY] = { "waits for memory, in ", "waits for memory" },
-	[WHY_SLEEP] = { "sleeps on ", "sleeps on a timer" },
+	[WHY_SLEEP] = { "sleeps until a time limit, on ", "sleeps on a timer" },
 	[WHY_STOPPED] = { "is frozen by ", "is stopped" },
 	[WHY_IDLE] = { "is idle: it waits for work on ", "is idle: it waits for work" },
 };
@@ -79,7 +79,9 @@ void step_text_task(const struct why_step *step, bool with_process, char out[CAP
 		APPEND_TEXT("%s (%d)", task->command, task->pid);
 		return;
 	}
-	if (step->thread_name)
+	if (!task->tid)
+		APPEND_TEXT("one of its threads");
+	else if (step->thread_name)
 		APPEND_TEXT("thread %s (%d)", step->thread_name, task_id(task));
 	else if (task_id(task) == task->pid)
 		APPEND_TEXT("the main thread");
