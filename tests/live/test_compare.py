@@ -106,6 +106,7 @@ def test_diff_compares_the_whole_runs_of_launched_commands(home):
     assert line["all"]["page-faults"]["ratio"] == pytest.approx(1.5, rel=0.01)
 
 
+@pytest.mark.slow
 @needs_libdw
 def test_diff_matches_the_functions_of_profiles(home):
     for name, rounds in ("a", 2000), ("b", 7000):

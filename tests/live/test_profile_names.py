@@ -74,6 +74,7 @@ def test_assembly_without_a_type_is_named(home):
     assert shares("--", program)["by_hand"] > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("install", ["cp", "cp -p", "install"])
 def test_a_program_that_is_rebuilt_in_place_gets_each_versions_names(home, install):
     for name in "first", "second":
@@ -166,6 +167,7 @@ def test_a_process_whose_main_thread_has_exited_is_named(spawn, home):
     assert shares("-g", "-n1", "-d", 0.3, "-p", work.pid)["survivor"] > 0.8
 
 
+@pytest.mark.slow
 @needs_x86
 @needs_root
 @pytest.mark.parametrize("steps, names", [

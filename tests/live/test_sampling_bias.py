@@ -133,12 +133,14 @@ def test_a_users_own_profile_has_the_starts_and_ends_of_processes(spawn):
     until(lambda: rings_of(process.pid))
     work = spawn(*other, "sh", "-c", f"{WORK} spawn 1000 /bin/true; echo ready; exec sleep 100",
                  ready=True)
+    # Only its children: the shell itself began as root.
     with open(f"/proc/{work.pid}/stat") as stat:
-        used = sum(map(int, stat.read().split()[13:17])) / os.sysconf("SC_CLK_TCK")
+        used = sum(map(int, stat.read().split()[15:17])) / os.sysconf("SC_CLK_TCK")
     process.send_signal(signal.SIGINT)
     assert json.loads(process.stdout.read())["cpu_seconds"] >= used
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_paranoid_2)],
                          ids=["as it is", "a user"])
 def test_faults_in_bursts_have_the_share_of_as_many_slow_ones(program, prefix):

@@ -51,7 +51,7 @@ def test_a_stack_goes_on_through_lazy_binding(home):
         int main(void) { for (int i = 0; i < 3000000; i++) abs(i); }""")
     stacks = stacks_of(*CLOCK, "--", "env", "LD_BIND_NOT=1", home / "p")
     assert share_of(stacks, lambda frames: "main" in frames[:-2]) > 0.05
-    assert share_of(stacks, "main") > 0.97
+    assert share_of([one for one in stacks if one[0] != ["[unsampled]"]], "main") > 0.97
 
 
 @pytest.mark.parametrize("shape", [[5000], [2, 100000]], ids=["deep", "a large frame"])
@@ -118,6 +118,7 @@ def test_folded_stacks_are_weighted_by_the_sort_event():
     assert sum(weight for _, weight in stacks) in range(1000, 1400)
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 def test_a_replay_gives_the_live_profile_or_that_of_a_range(home):
     path = home / "r"

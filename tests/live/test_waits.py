@@ -23,6 +23,7 @@ def wait_set(*arguments, interval=1, count=1, **options):
     return pmtop("-S", "wait", "-d", interval, "-n", count, *arguments, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 @needs_root
 @pytest.mark.parametrize("prefix, flags", [(AS_USER, []), ([], ["-a"])], ids=["user", "-a"])

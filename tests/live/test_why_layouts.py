@@ -28,7 +28,8 @@ int main(void)
 }
 """
 # A variable that holds its own address, as __dso_handle does, and as musl's threads start.
-AFTER_OWN_ADDRESS = """struct { void *self; char gap[%d]; pthread_mutex_t all[2]; } data = { &data };
+AFTER_OWN_ADDRESS = """
+struct { void *self; char gap[%d]; pthread_mutex_t all[2]; } data = { &data };
 #define locks data.all
 """
 

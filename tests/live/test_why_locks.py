@@ -99,6 +99,7 @@ def test_a_holder_that_has_exited_is_said_to_have(spawn):
     assert kinds(first(answer)) == ["lock"] and "has exited" in answer["notes"][0]
 
 
+@pytest.mark.alone
 @as_both
 def test_a_lock_that_changes_hands_leads_to_its_critical_section(spawn, who):
     work = spawn(*who, CHAINS, "contend", 12, ready=True)

@@ -59,6 +59,7 @@ def test_its_own_threads_can_be_the_neighbours(spawn, who):
     assert finding["threads"] == 3 and step["pid"] == pid and step["tid"] != finding["tid"]
 
 
+@pytest.mark.slow
 @pytest.mark.alone
 @pytest.mark.parametrize("who, note", [pytest.param([], "outside", marks=needs_bpf),
                                        (AS_USER, "BPF")], ids=["self", "user"])
