@@ -228,6 +228,18 @@ def test_file_capabilities_count_only_the_callers_own(spawn, home):
 
 
 @needs_bpf
+def test_file_capabilities_leave_out_a_process_that_was_roots(spawn, home):
+    former = spawn("python3", "-uc", """if True:
+        import os, time
+        os.setgid(65534); os.setuid(65534); print("ready")
+        while True: time.sleep(0.01)""", ready=True)
+    rows = rows_of(lines_of(run([*capable_pmtop(home), "-j", "--syscalls", "-n1", "-d",
+                                 0.1]).stdout))
+    assert [row["syscalls_accuracy"]["status"] for row in rows
+            if row["pid"] == former.pid] == ["denied"]
+
+
+@needs_bpf
 def test_file_capabilities_stop_at_a_setuid_program(home):
     shutil.copy(CALLS, home)
     (home / "calls").chmod(0o4755)

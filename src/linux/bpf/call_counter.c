@@ -72,9 +72,8 @@ static struct calls_settings settings_for(const struct call_target *target)
 	return settings;
 }
 
-static int watch_existing(const struct call_counter *self)
+static int watch_existing(const struct call_counter *self, const struct pids *pids)
 {
-	const struct pids *pids = &self->target->pids;
 	char nothing;
 
 	for (size_t i = 0; i < pids->count; i++) {
@@ -97,7 +96,7 @@ static int watch_existing(const struct call_counter *self)
 	return 0;
 }
 
-static int start(struct call_counter *self, size_t threads)
+static int start(struct call_counter *self, size_t threads, const struct pids *pids)
 {
 	/* No thread may be watched before its exit would be seen. */
 	static const char *const functions[] = { "on_exit", "on_return", "on_enter",
@@ -106,7 +105,7 @@ static int start(struct call_counter *self, size_t threads)
 
 	program_size_map(self->program, "threads", 2 * threads + SPARE_THREADS, 0);
 	program_size_map(self->program, "sums", 2 * threads + self->spare_sums, self->sum_size);
-	program_size_map(self->program, "wanted", self->target->pids.count + 1, 0);
+	program_size_map(self->program, "wanted", pids->count + 1, 0);
 
 	int result = program_load(self->program, &settings, sizeof(settings));
 
@@ -115,7 +114,7 @@ static int start(struct call_counter *self, size_t threads)
 		result = program_attach(self->program, functions[i]);
 	self->sums = program_map(self->program, "sums");
 	self->counters = program_map(self->program, "counters");
-	return result ? result : watch_existing(self);
+	return result ? result : watch_existing(self, pids);
 }
 
 /* The program knows where these two keep a call's number and arguments. */
@@ -143,7 +142,18 @@ struct call_counter *call_counter_new(const struct call_target *target, size_t t
 								 : sizeof(struct calls_sums),
 				       .spare_sums =
 					       target->files ? SPARE_FILE_SUMS : SPARE_CALL_SUMS };
-	if (self->program && !start(self, threads))
+
+	struct pids all = { 0 };
+
+	/* The program sees only ids, and a process that is not dumpable may have the caller's. */
+	if (target->everyone && self_uid())
+		proc_processes(&all);
+
+	bool started =
+		self->program && !start(self, threads, target->everyone ? &all : &target->pids);
+
+	free(all.items);
+	if (started)
 		return self;
 	call_counter_free(self);
 	return NULL;

@@ -450,7 +450,7 @@ static __always_inline enum calls_wish wish_for(struct task_struct *task)
 {
 	int inherited = settings.descendants && !(settings.uid && settings.files);
 
-	for (int i = 0; !settings.everyone && i < (inherited ? ANCESTORS_MAX : 1); i++) {
+	for (int i = 0; i < (inherited ? ANCESTORS_MAX : 1); i++) {
 		__u32 pid = visible_id(BPF_CORE_READ(task, group_leader));
 		__u32 *wish = bpf_map_lookup_elem(&wanted, &pid);
 
