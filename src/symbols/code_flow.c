@@ -20,6 +20,7 @@ static const unsigned char signal_return[] = { 0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 
 #define BLOCKS_MAX 256	      /* that are read for one stack */
 #define STEPS_MAX 30000	      /* instructions, in answer to one question */
 #define ALL_STEPS_MAX 1000000 /* for one stack */
+#define BLOCK_STEPS 256	      /* take about as long as the reading of a block */
 #define ANSWERS_MAX 4096
 #define UNSET INT64_MIN
 
@@ -108,8 +109,9 @@ void code_flow_open(struct code_flow *self, pid_t pid, pid_t tid)
 }
 
 /* What could not be read through this thread may be readable through the next. */
-void code_flow_close(struct code_flow *self)
+size_t code_flow_close(struct code_flow *self)
 {
+	size_t effort = self->steps + (size_t)HASH_COUNT(self->blocks) * BLOCK_STEPS;
 	bool failed = HASH_COUNT(self->blocks) > 0;
 
 	for (const struct block *block = self->blocks; block; block = block->hh.next)
@@ -117,6 +119,7 @@ void code_flow_close(struct code_flow *self)
 	if (failed || HASH_COUNT(self->answers) > ANSWERS_MAX)
 		HASH_FREE(self->answers);
 	HASH_FREE(self->blocks);
+	return effort;
 }
 
 /* INSTRUCTION_BYTES of them; or NULL. */

@@ -1,11 +1,14 @@
 """The stacks, lines and names of variables that pmtop why gives."""
+import platform
 import shutil
 import signal
 import subprocess
 
 import pytest
 
-from support.common import AS_USER, OWN_NAMESPACE, need, needs_paranoid_2, needs_root, run, until
+from support.calls import capable_pmtop
+from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, lines_of, need, needs_paranoid_2,
+                            needs_root, run, until)
 from support.hangs import (HANGS, WITH_FRAME_POINTERS, agree, build_hangs,
                            gdb_stacks, line_of, own_part, slow, start_hanging)
 from support.sampling import needs_libdw
@@ -216,3 +219,52 @@ def test_a_command_that_has_called_exec_and_exited_has_its_hottest_line(who):
     answer = why("--", "sh", "-c", f"ulimit -t 1; exec {HANGS} counting", prefix=who, duration=None,
                  status=None)
     assert answer["exited"] and running_step(answer)["line"] == line_of("the hot line")
+
+
+@needs_paranoid_2
+@pytest.mark.parametrize("capable", [False, True])
+@pytest.mark.slow
+def test_a_setuid_program_has_neither_its_own_stack_nor_that_of_the_one_before(home, capable):
+    for name in "before", "after":
+        run(["cc", "-o", home / name, "-xc", "-"], input=f"""
+            #include <time.h>
+            #include <unistd.h>
+            void {name}(void) {{
+                for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;)
+                    for (int i = 0; i < 100000; i++) continue; }}
+            int main(int count, char **words) {{
+                {name}();
+                return count > 1 && execv(words[1], words + 1); }}""")
+    (home / "after").chmod(0o4755)
+    watcher = capable_pmtop(home) if capable else [*AS_USER, PMTOP]
+    (answer,) = lines_of(run([*watcher, "why", "-j", "--", home / "before", home / "after"]).stdout)
+    assert answer["exit_status"] == 0 and "stack" not in running_step(answer)
+
+
+@needs_paranoid_2
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is for x86")
+@pytest.mark.slow
+def test_the_watch_ends_though_each_sample_needs_a_long_search(spawn, home):
+    """The function has no unwind table, is too long to follow, and has many return addresses in
+    its frame. To search for the frames of every sample would take longer than they take to come."""
+    run(["cc", "-o", home / "maze", "-xassembler", "-"], input=r"""
+        .globl main; .type main, @function
+        main: sub $4096, %rsp
+        .set place, 0
+        .rept 60
+            jmp 2f
+            3: jmp again
+            2: jmp 4f
+            call 3b
+            4: lea 4b(%rip), %rax
+            mov %rax, place(%rsp)
+            .set place, place + 8
+        .endr
+        again: .rept 40000
+            test %eax, %eax; jz 1f; inc %ecx; 1:
+        .endr
+        jmp again
+        .size main, . - main
+        .section .note.GNU-stack, "", @progbits
+        """)
+    assert running_step(why(spawn(home / "maze").pid, duration=1))["function"] == "main"

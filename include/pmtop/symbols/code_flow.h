@@ -46,7 +46,9 @@ void code_flow_free(struct code_flow *self);
 
 /* The rest are called between these two. The code is read through that thread. */
 void code_flow_open(struct code_flow *self, pid_t pid, pid_t tid);
-void code_flow_close(struct code_flow *self);
+
+/* Returns the work that was done since the opening, in instructions decoded. */
+size_t code_flow_close(struct code_flow *self);
 
 struct call_site code_flow_call_before(struct code_flow *self, uint64_t address);
 

@@ -5,16 +5,27 @@
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc.h"
+#include "pmtop/linux/proc_calls.h"
 #include "pmtop/linux/self.h"
 #include "sources/sampler/ring_reader.h"
 #include "sources/sampler/task_events.h"
 
 #define FREQUENCY 199 /* a prime, to stay out of step with a program's timers */
 
+/*
+ * In code without unwind tables, the search for one sample's frames can take as long as many
+ * samples take to come. So each step of it is charged about ten times what it costs, and while the
+ * credit is used up, the processes that need searches have their samples passed over.
+ */
+#define STEP_CHARGE_NS NS_PER_US
+#define CREDIT_NS NS_PER_S
+
 struct sampled_process {
 	struct profile_task task;
 	int failure;
-	uint64_t system_ns;	   /* that has been accounted for */
+	uint64_t system_ns; /* that has been accounted for */
+	uint64_t passed_ns; /* of samples that were passed over; the next one stands for them */
+	bool needs_search;  /* its last sample did */
 	struct task_events events; /* unless they are on the CPUs */
 	UT_hash_handle hh;
 };
@@ -28,6 +39,7 @@ struct clock_sampler {
 	struct ring_reader *reader;
 	struct sampling_events *events; /* NULL if nothing can be sampled */
 	bool on_cpus, lost_records;
+	uint64_t charged_until;
 	struct record_batch waiting;
 	struct sampled_process *processes;
 };
@@ -89,24 +101,36 @@ static struct path_sample *new_sample(pid_t pid, uint64_t time, uint64_t ns, siz
 	return sample;
 }
 
+static struct sampled_process *find(const struct clock_sampler *self, pid_t pid)
+{
+	struct sampled_process *process;
+
+	HASH_FIND_INT(self->processes, &pid, process);
+	return process;
+}
+
 static void add_sample(struct clock_sampler *self, const struct perf_record *record)
 {
 	struct profile_builder *builder = self->builder;
-	struct process *process =
-		record->pid > 0 ? processes_get(&builder->processes, record->pid) : NULL;
-	struct sampled_process *sampled;
+	struct sampled_process *sampled = find(self, record->pid);
+	struct process *process = sampled ? processes_get(&builder->processes, record->pid) : NULL;
 	struct named_stack stack;
 
 	if (!process || !process->is_given)
 		return;
-	HASH_FIND_INT(self->processes, &record->pid, sampled);
+	sampled->passed_ns += sampled->events.weight * (NS_PER_S / FREQUENCY);
+	if (sampled->needs_search && self->charged_until > record->time + CREDIT_NS)
+		return;
 	stack_namer_name(&builder->namer, process, record, &stack);
+	self->charged_until =
+		MAX(self->charged_until, record->time) + stack.effort * STEP_CHARGE_NS;
+	sampled->needs_search = stack.effort;
 
 	size_t depth = named_stack_depth(&stack);
 	struct path_sample *sample =
-		new_sample(record->pid, record->time,
-			   (sampled ? sampled->events.weight : 1) * (NS_PER_S / FREQUENCY), depth);
+		new_sample(record->pid, record->time, sampled->passed_ns, depth);
 
+	sampled->passed_ns = 0;
 	sample->tid = record->tid;
 	sample->cut = stack.cut;
 	for (; sample->count < depth; sample->count++) {
@@ -122,11 +146,29 @@ static void add_sample(struct clock_sampler *self, const struct perf_record *rec
 		free(sample);
 }
 
+/*
+ * The kernel detaches a task's own events when it starts a setuid program, but those on the CPUs go
+ * on. /proc can vouch only for the latest of a process's programs.
+ */
+static void check_new_program(struct clock_sampler *self, pid_t pid)
+{
+	const struct sampled_process *sampled = find(self, pid);
+
+	if (!sampled || sampled->failure || !self->on_cpus || !self_uid())
+		return;
+
+	struct process *process = processes_get(&self->builder->processes, pid);
+
+	process->is_given = process->execs_ahead == 1 && !proc_calls_denied(pid);
+}
+
 static void apply(void *context, const struct perf_record *record, uint64_t wall_ns)
 {
 	struct clock_sampler *self = context;
 
 	self->lost_records |= record->kind == RECORD_LOST;
+	if (record->kind == RECORD_EXEC)
+		check_new_program(self, record->pid);
 	if (record->kind == RECORD_SAMPLE)
 		add_sample(self, record);
 	else
@@ -182,10 +224,9 @@ static int open_process(struct clock_sampler *self, struct sampled_process *samp
 
 int clock_sampler_add(struct clock_sampler *self, pid_t pid)
 {
-	struct sampled_process *process;
+	struct sampled_process *process = find(self, pid);
 	struct proc_stat stat;
 
-	HASH_FIND_INT(self->processes, &pid, process);
 	if (process || !self->events)
 		return process ? process->failure : -EACCES;
 	if (proc_stat(pid, 0, &stat))
@@ -209,13 +250,21 @@ static bool follow_process(struct clock_sampler *self, struct sampled_process *p
 		return false;
 	if (process->failure)
 		return true;
+
+	struct process *code = processes_get(&self->builder->processes, process->task.pid);
+
+	/* The samples of the program before a setuid one would be taken for that one's. */
+	if ((code->detached || !code->is_given) && !proc_stat_has_exited(&stat, false)) {
+		hot_paths_forget(self->paths, process->task.pid);
+		return true;
+	}
 	if (self->plan->layout->user_only && stat.system_ns > process->system_ns)
 		hot_paths_add(self->paths, new_sample(process->task.pid, clock_now(),
 						      stat.system_ns - process->system_ns, 0));
 	process->system_ns = stat.system_ns;
 	/* No record has told of what it mapped meanwhile. */
 	if (!self->on_cpus && task_events_follow(&process->events))
-		processes_get(&self->builder->processes, process->task.pid)->needs_maps = true;
+		code->needs_maps = true;
 	return true;
 }
 

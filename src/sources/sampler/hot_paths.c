@@ -18,6 +18,19 @@ void hot_paths_free(struct hot_paths *self)
 	free(self->samples);
 }
 
+void hot_paths_forget(struct hot_paths *self, pid_t pid)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < self->count; i++) {
+		if (self->samples[i]->pid == pid)
+			drop(self, self->samples[i]);
+		else
+			self->samples[kept++] = self->samples[i];
+	}
+	self->count = kept;
+}
+
 /* One of the two, drawn in proportion to its weight, takes the weight of both. */
 static struct path_sample *merge(struct hot_paths *self, struct path_sample *a,
 				 struct path_sample *b)

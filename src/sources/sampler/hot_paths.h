@@ -32,6 +32,7 @@ struct hot_path {
 };
 
 void hot_paths_free(struct hot_paths *self);
+void hot_paths_forget(struct hot_paths *self, pid_t pid);
 
 /* Takes over the sample, with the references to its frames. */
 void hot_paths_add(struct hot_paths *self, struct path_sample *sample);

@@ -1,16 +1,12 @@
 #include "sources/sampler/stack_namer.h"
 
-#include <sys/stat.h>
-
 #include "pmtop/linux/clock.h"
-
-#define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel gives it this inode */
+#include "pmtop/linux/proc_fd.h"
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes)
 {
 	struct stack_frames *frames = processes->objects.frames;
-	struct stat status;
-	bool sees_all = stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
+	bool sees_all = !proc_is_nested();
 
 	*self = (struct stack_namer){
 		.processes = processes,
@@ -136,7 +132,6 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 	return true;
 }
 
-/* Close the flow afterwards. */
 static void open_code(struct naming *naming)
 {
 	struct mappings *mappings = naming->mappings;
@@ -147,6 +142,11 @@ static void open_code(struct naming *naming)
 					      .describe = describe,
 					      .context = naming };
 	code_flow_open(mappings->flow, naming->sample->pid, naming->sample->tid);
+}
+
+static void close_code(const struct naming *naming)
+{
+	naming->stack->effort = code_flow_close(naming->code.flow) + naming->code.words_read;
 }
 
 static void name_kernel_frames(const struct naming *naming)
@@ -198,7 +198,7 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 	};
 	bool anonymous = !process && !self->sees_all_tasks, whole = true;
 
-	stack->count = 0;
+	stack->count = stack->effort = 0;
 	stack->unmapped = false;
 	if (!anonymous && sample->mode == MODE_KERNEL)
 		name_kernel_frames(&naming);
@@ -212,7 +212,7 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 		if (sample->mode == MODE_USER)
 			name_user_leaf(&naming);
 		if (naming.code.flow)
-			code_flow_close(naming.code.flow);
+			close_code(&naming);
 	}
 	stack->cut = !whole;
 	if (!whole)
@@ -235,14 +235,14 @@ void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task
 	struct registers registers;
 	struct unwind_site site;
 
-	stack->count = 0;
+	stack->count = stack->effort = 0;
 	stack->unmapped = false;
 	stack->cut = true;
 	registers_load_call(&registers, call);
 	if (SAMPLED_REGISTERS && !system_call_is_32_bit(call)) {
 		open_code(&naming);
 		stack->cut = !unwind(&registers, copy, &naming.code, visit, &naming);
-		code_flow_close(naming.code.flow);
+		close_code(&naming);
 	} else {
 		visit(&naming, call->pc, &site);
 	}

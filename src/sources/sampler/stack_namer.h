@@ -24,6 +24,7 @@ struct named_stack {
 		uint64_t address;      /* in that object. A caller's is within its call */
 	} places[STACK_DEPTH_MAX + 2];
 	size_t count;
+	size_t effort; /* of the search for its frames: the instructions and words looked at */
 	bool cut;      /* then the frame before the command is the mark of that */
 	bool unmapped; /* it was cut at an address that is in no code */
 };
