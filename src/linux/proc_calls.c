@@ -123,9 +123,10 @@ static void add_open_file(struct open_files *files, pid_t pid, int descriptor)
 
 	if (text_equal(path, again) && !(flags & O_DIRECTORY))
 		APPEND(files->items, files->count,
-		       (struct open_file){ descriptor, xstrdup(path), proc_file_count(text, "pos"),
-					   .readable = (flags & O_ACCMODE) != O_WRONLY,
-					   .writable = (flags & O_ACCMODE) != O_RDONLY });
+		       (struct positioned_file){ descriptor, xstrdup(path),
+						 proc_file_count(text, "pos"),
+						 .readable = (flags & O_ACCMODE) != O_WRONLY,
+						 .writable = (flags & O_ACCMODE) != O_RDONLY });
 }
 
 struct open_files proc_calls_open_files(pid_t pid)

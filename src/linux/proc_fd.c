@@ -248,8 +248,8 @@ uint64_t proc_fd_table_size(pid_t pid, pid_t tid)
 
 char *proc_mapped_file(pid_t pid, pid_t tid, uint64_t address)
 {
-	char path[TASK_PATH_MAX], *name = NULL;
-	FILE *maps = fopen(proc_file_path(path, pid, tid, "maps"), "re");
+	FILE *maps = proc_file_open(pid, tid, "maps");
+	char *name = NULL;
 	AUTO_FREE char *line = NULL;
 	size_t size = 0;
 

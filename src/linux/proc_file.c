@@ -43,6 +43,13 @@ int proc_file_read(pid_t pid, pid_t tid, const char *name, char *out, size_t siz
 	return result;
 }
 
+FILE *proc_file_open(pid_t pid, pid_t tid, const char *name)
+{
+	char path[TASK_PATH_MAX];
+
+	return fopen(proc_file_path(path, pid, tid, name), "re");
+}
+
 const char *proc_file_value(const char *text, const char *key)
 {
 	const char *found = NULL;

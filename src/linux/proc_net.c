@@ -14,13 +14,6 @@
 #define UNIX_ACCEPTS (1 << 16)
 #define UNIX_CONNECTED 3
 
-static FILE *open_table(pid_t pid, pid_t tid, const char *name)
-{
-	char path[TASK_PATH_MAX];
-
-	return fopen(proc_file_path(path, pid, tid, name), "re");
-}
-
 /* ns/net is hidden from other users, but each namespace has files of its own. */
 uint64_t proc_net_id(pid_t pid, pid_t tid)
 {
@@ -43,8 +36,8 @@ static void parse_words(const char *text, uint32_t *words, size_t count)
 
 struct in6_addr *proc_net_addresses(pid_t pid, pid_t tid, size_t *count)
 {
-	FILE *four = open_table(pid, tid, "net/fib_trie");
-	FILE *six = open_table(pid, tid, "net/if_inet6");
+	FILE *four = proc_file_open(pid, tid, "net/fib_trie");
+	FILE *six = proc_file_open(pid, tid, "net/if_inet6");
 	char line[LINE_MAX_LENGTH];
 	struct in6_addr *addresses = NULL, address;
 	uint32_t words[4] = { 0 };
@@ -81,7 +74,7 @@ FILE *proc_net_list(pid_t pid, pid_t tid, enum socket_protocol protocol)
 		[SOCKET_UDP6] = "net/udp6", [SOCKET_UNIX] = "net/unix",
 	};
 
-	return open_table(pid, tid, names[protocol]);
+	return proc_file_open(pid, tid, names[protocol]);
 }
 
 /* Returns what is left of the line, or NULL if it has too few words. */

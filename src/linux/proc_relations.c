@@ -29,16 +29,9 @@ int proc_relations(pid_t tid, struct proc_relations *relations)
 	return result;
 }
 
-static FILE *open_file(pid_t pid, pid_t tid, const char *name)
-{
-	char path[TASK_PATH_MAX];
-
-	return fopen(proc_file_path(path, pid, tid, name), "re");
-}
-
 static void add_children(pid_t pid, pid_t tid, struct pids *children)
 {
-	FILE *file = open_file(pid, tid, "children");
+	FILE *file = proc_file_open(pid, tid, "children");
 	AUTO_FREE char *word = NULL;
 	size_t size = 0;
 
@@ -109,7 +102,7 @@ static ino_t pid_namespace(pid_t pid)
  */
 static bool find_shared_mapping(pid_t pid, uint64_t address, char id[FILE_ID_MAX])
 {
-	FILE *file = open_file(pid, 0, "maps");
+	FILE *file = proc_file_open(pid, 0, "maps");
 	AUTO_FREE char *line = NULL;
 	size_t size = 0;
 	bool found = false;

@@ -24,7 +24,7 @@ struct pids proc_calls_children(pid_t pid, pid_t tid);
 /* The bytes that have passed through a task's calls. A process's include its reaped children's. */
 int proc_calls_bytes(pid_t pid, pid_t tid, uint64_t *read_bytes, uint64_t *written_bytes);
 
-struct open_file {
+struct positioned_file {
 	int descriptor;
 	char *path; /* not yet safe to print */
 	uint64_t position;
@@ -32,7 +32,7 @@ struct open_file {
 };
 
 struct open_files {
-	struct open_file *items;
+	struct positioned_file *items;
 	size_t count;
 	bool cut; /* the process has more descriptors than were looked at */
 };

@@ -8,10 +8,10 @@ void file_positions_clear(struct file_positions *self)
 }
 
 /* A position that has gone back is of a file that was opened again, or rewound. */
-static uint64_t distance_moved(const struct open_files *before, const struct open_file *file)
+static uint64_t distance_moved(const struct open_files *before, const struct positioned_file *file)
 {
 	for (size_t i = 0; i < before->count; i++) {
-		const struct open_file *old = &before->items[i];
+		const struct positioned_file *old = &before->items[i];
 
 		if (old->descriptor == file->descriptor && text_equal(old->path, file->path) &&
 		    old->position <= file->position)
@@ -21,9 +21,9 @@ static uint64_t distance_moved(const struct open_files *before, const struct ope
 }
 
 /* After dup(), two descriptors have one position, which may move between the looks at them. */
-static bool is_duplicate(const struct open_files *files, const struct open_file *file)
+static bool is_duplicate(const struct open_files *files, const struct positioned_file *file)
 {
-	for (const struct open_file *other = files->items; other < file; other++)
+	for (const struct positioned_file *other = files->items; other < file; other++)
 		if (text_equal(other->path, file->path) && other->readable == file->readable &&
 		    other->writable == file->writable)
 			return true;
@@ -37,7 +37,8 @@ static bool is_duplicate(const struct open_files *files, const struct open_file 
 static void report_moves(const struct open_files *before, const struct open_files *now,
 			 struct call_report passed, struct call_sink sink)
 {
-	for (const struct open_file *file = now->items; file < now->items + now->count; file++) {
+	for (const struct positioned_file *file = now->items; file < now->items + now->count;
+	     file++) {
 		struct call_report report = passed;
 		uint64_t moved = is_duplicate(now, file) ? 0 : distance_moved(before, file);
 		bool reads = file->readable && moved <= passed.read_bytes;
