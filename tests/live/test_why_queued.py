@@ -4,8 +4,9 @@ import os
 import pytest
 
 from support.cgroups import Cgroups, mount_of
+from support.calls import capable_pmtop
 from support.common import AS_USER, PMTOP, needs_root
-from support.wakeups import WAKEUPS, capable_copy, needs_bpf, notes_of, start, why_in_namespace
+from support.wakeups import WAKEUPS, needs_bpf, notes_of, start, why_in_namespace
 from support.why import as_both, first, why
 
 pytestmark = needs_root
@@ -75,7 +76,7 @@ def test_a_small_neighbour_is_not_blamed_for_one_that_cannot_be_seen(spawn, who,
 def test_file_capabilities_watch_no_task_of_another_user(spawn, home):
     """Only BPF can tell that the neighbour is outside the namespace."""
     start(spawn, "spin", 1, prefix=GREEDY)
-    capable = capable_copy(home)
+    capable = capable_pmtop(home)
     for owner, is_watched in (AS_USER, True), ([], False):
         answer = in_own_namespace(capable, owner, threads=1)
         assert "chain" not in queued(answer) and ("outside" in notes_of(answer)) == is_watched

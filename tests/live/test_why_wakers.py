@@ -8,8 +8,9 @@ import time
 
 import pytest
 
+from support.calls import capable_pmtop
 from support.common import AS_USER, PMTOP, lines_of, mounted, needs_root, until
-from support.wakeups import (WAKEUPS, capable_copy, linked_by, needs_bpf, notes_of, start, why_by,
+from support.wakeups import (WAKEUPS, linked_by, needs_bpf, notes_of, start, why_by,
                              why_in_namespace)
 from support.why import named, steps, until_asleep, why
 
@@ -110,7 +111,7 @@ def test_bpf_is_loaded_only_for_a_wait_that_needs_it(spawn):
 
 def test_file_capabilities_name_a_waker_only_as_proc_does(spawn, home, knocked):
     fd, knocker = knocked
-    capable = capable_copy(home)
+    capable = capable_pmtop(home)
     pid, _ = start(spawn, "given", prefix=AS_USER, stdin=fd)
     assert {step["pid"] for step in linked_by(why_by(capable, pid), "waker")} == {knocker}
     answer = why_by([*mounted("mount -t proc -o hidepid=2 proc /proc"), *capable], pid)

@@ -1,11 +1,9 @@
 """For the tests of what pmtop why learns from BPF."""
 import shlex
-import shutil
 
 import pytest
 
-from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, PUBLIC, SANITIZED, built_with, lines_of,
-                            need, run)
+from support.common import OWN_NAMESPACE, PUBLIC, built_with, lines_of, run
 
 WAKEUPS = PUBLIC / "wakeups"
 
@@ -16,16 +14,6 @@ def start(spawn, *arguments, prefix=(), **options):
     """Returns the PIDs of the workload and of its waker."""
     work = spawn(*prefix, WAKEUPS, *arguments, ready=True, **options)
     return work.pid, int(work.stdout.readline())
-
-
-def capable_copy(home):
-    """The command of an ordinary user whose pmtop has file capabilities."""
-    if SANITIZED:
-        pytest.skip("the leak checker can't trace such a program")
-    need("setcap")
-    shutil.copy(PMTOP, home)
-    run(["setcap", "cap_perfmon,cap_bpf,cap_sys_ptrace=ep", home / "pmtop"])
-    return [*AS_USER, home / "pmtop"]
 
 
 def why_by(command, pid, duration=1):
