@@ -13,6 +13,10 @@
 #define LOOK_COST_FACTOR 10
 #define SCAN_EVERY_NS NS_PER_S
 
+/* What searches for frames take beyond the usual is held to a second or two in one pass. */
+#define USUAL_EFFORT 10000
+#define EXTRA_EFFORT_MAX 8000000
+
 /* Reading a stack wakes pmtop's own threads, which would then have new waits to be read. */
 static bool is_own(pid_t pid)
 {
@@ -87,7 +91,8 @@ static int read_user_stack(struct missed_waits *self, const struct profile_task 
 	return result && !proc_thread_is_kernel(thread->pid, thread->tid) ? -EPERM : 0;
 }
 
-static void read_stack(struct missed_waits *self, const struct profile_task *thread)
+/* Returns the effort of the search for its frames. */
+static size_t read_stack(struct missed_waits *self, const struct profile_task *thread)
 {
 	struct processes *processes = &self->builder->processes;
 	struct stack_frames *names = processes->objects.frames;
@@ -102,7 +107,7 @@ static void read_stack(struct missed_waits *self, const struct profile_task *thr
 	int result = read_user_stack(self, thread, &user);
 
 	if (result == -EAGAIN || (!result && !kernel.count && !user.count))
-		return;
+		return 0;
 	for (size_t i = 0; i < kernel.count; i++)
 		APPEND(frames, count,
 		       kernel_code_name_symbol(self->builder->namer.kernel, kernel.functions[i]));
@@ -116,18 +121,20 @@ static void read_stack(struct missed_waits *self, const struct profile_task *thr
 			       process_command(processes, processes_get(processes, thread->pid))));
 	off_cpu_give_stack(&self->builder->off_cpu, thread->tid, frames, count,
 			   user.count ? self->builder->asleep.copied_at : read_at);
+	return user.count ? user.effort : 0;
 }
 
 static void read_stacks(struct missed_waits *self, uint64_t now, bool all, uint64_t deadline)
 {
 	struct processes *processes = &self->builder->processes;
 	struct profile_task thread;
+	uint64_t extra_effort = 0;
 
-	while (clock_now() < deadline &&
+	while (clock_now() < deadline && extra_effort < EXTRA_EFFORT_MAX &&
 	       off_cpu_take_stackless(&self->builder->off_cpu, now, all, &thread))
 		if (!is_own(thread.pid) &&
 		    process_is_in_target(processes, processes_get(processes, thread.pid)))
-			read_stack(self, &thread);
+			extra_effort += subtract_capped(read_stack(self, &thread), USUAL_EFFORT);
 }
 
 bool missed_waits_are_due(const struct missed_waits *self)

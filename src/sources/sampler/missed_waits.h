@@ -26,7 +26,10 @@ void missed_waits_find(struct missed_waits *self, uint64_t since);
 /* Whether missed_waits_look() may take more time now. It takes a tenth at most. */
 bool missed_waits_are_due(const struct missed_waits *self);
 
-/* Call these just after the records have been handled. The second leaves nothing for later. */
+/*
+ * Call these just after the records have been handled. The second leaves nothing for later, unless
+ * the searches for frames are very long.
+ */
 void missed_waits_look(struct missed_waits *self);
 void missed_waits_complete(struct missed_waits *self, uint64_t now);
 
