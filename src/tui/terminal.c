@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "pmtop/base/text.h"
+#include "tui/widgets/page.h"
 #include "tui/widgets/paint.h"
 
 /* This comes last, as it defines macros with names such as `lines` and `columns`. */
@@ -144,6 +145,7 @@ void terminal_close(void)
 		return;
 	restore_actions();
 	terminal_suspend();
+	page_free();
 	delscreen(screen);
 	screen = NULL;
 	if (keyboard != stdin)
@@ -174,5 +176,6 @@ void terminal_reset(void)
 	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col)
 		resize_term(size.ws_row, size.ws_col);
 	send_mode(BRACKETED_PASTE_ON);
+	page_free();
 	clearok(curscr, TRUE);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "pmtop/base/text.h"
+#include "tui/widgets/page.h"
 
 #define TEXT_MAX 2048 /* of one call */
 
@@ -48,7 +49,7 @@ int paint_height(void)
 
 void paint_begin(void)
 {
-	erase();
+	page_begin();
 }
 
 static void set_attributes(unsigned attributes)
@@ -67,7 +68,7 @@ static void set_attributes(unsigned attributes)
 
 void paint_end(void)
 {
-	refresh();
+	page_show(set_attributes);
 }
 
 void paint_line(int line)
@@ -76,8 +77,8 @@ void paint_line(int line)
 
 	at_line = visible ? line : 0;
 	at_column = visible ? 0 : COLS + 1;
-	if (visible && move(line, 0) == OK)
-		clrtoeol();
+	if (visible)
+		page_clear_line(line);
 }
 
 int paint_column(void)
@@ -85,33 +86,28 @@ int paint_column(void)
 	return at_column;
 }
 
-static void put(unsigned attributes, const wchar_t *characters, int count, int columns)
+static void put(unsigned attributes, uint32_t code, int columns)
 {
-	if (count && at_column < COLS) {
-		set_attributes(attributes);
-		mvaddnwstr(at_line, at_column, characters, count);
-	}
+	if (at_column + MAX(columns, 1) <= COLS)
+		page_add(at_line, attributes, code, columns);
 	at_column += columns;
 }
 
 /* Returns the columns used. */
 static int put_text(unsigned attributes, const char *text, int limit)
 {
-	wchar_t characters[TEXT_MAX];
-	int used = 0, count = 0;
+	int used = 0;
 
-	while (*text && at_column + used < COLS && count < TEXT_MAX) {
+	while (*text && at_column < COLS) {
 		int columns = 1;
 		uint32_t code = *text >= ' ' && *text <= '~' ? (uint32_t)*text++
 							     : text_next(&text, &columns);
 
 		if (used + columns > limit)
 			break;
+		put(attributes, code, columns);
 		used += columns;
-		if (at_column + used <= COLS)
-			characters[count++] = (wchar_t)code;
 	}
-	put(attributes, characters, count, used);
 	return used;
 }
 
@@ -131,14 +127,10 @@ void paint_format(unsigned attributes, const char *format, ...)
 	paint_text(attributes, text);
 }
 
-/* The line is blank already, so plain spaces need no drawing. */
 void paint_spaces(unsigned attributes, int count)
 {
-	if (attributes && count > 0 && at_column < COLS) {
-		set_attributes(attributes);
-		mvhline(at_line, at_column, ' ', count);
-	}
-	at_column += MAX(count, 0);
+	for (int i = 0; i < count; i++)
+		put(attributes, ' ', 1);
 }
 
 void paint_pad_to(unsigned attributes, int column)
@@ -204,10 +196,7 @@ int paint_wrapped(unsigned attributes, const char *text, int line, int lines)
 void paint_level(unsigned attributes, int eighths)
 {
 	eighths = MIN(MAX(eighths, 0), 8);
-
-	wchar_t level = (wchar_t)(graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths]);
-
-	put(attributes, &level, 1, 1);
+	put(attributes, (uint32_t)(graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths]), 1);
 }
 
 unsigned paint_attributes_of(const struct cell *cell)
