@@ -11,6 +11,9 @@
 
 #define REFRESHES_A_SWEEP 4
 
+/* In the first refreshes the files of every thread are read, though most never are again. */
+#define REFRESHES_UNKEPT 2
+
 /* The kernel holds a page for each, so this is 32 MiB. */
 #define KEPT_MAX 8192
 
@@ -39,6 +42,7 @@ static struct kept *likely;
 /* The kernel gives out the lowest free number, so one of this or more means that few are left. */
 static size_t scarce_from;
 static unsigned sources; /* that have started and not stopped */
+static uint64_t refreshes;
 
 static void forget(struct kept *kept)
 {
@@ -61,7 +65,7 @@ static struct kept *find_or_note(const struct kept_key *key)
 		likely = kept->hh.next;
 		__builtin_prefetch(likely);
 	}
-	if (kept || !scarce_from || HASH_COUNT(files) >= KEPT_MAX)
+	if (kept || !scarce_from || refreshes <= REFRESHES_UNKEPT || HASH_COUNT(files) >= KEPT_MAX)
 		return kept;
 	kept = xmemdup(&(struct kept){ .key = *key, .fd = -1, .used = true }, sizeof(*kept));
 	HASH_ADD(hh, files, key, sizeof(*key), kept);
@@ -138,7 +142,6 @@ void kept_files_make_way(int fd)
 
 void kept_files_sweep(void)
 {
-	static unsigned refreshes;
 	struct kept *kept, *next;
 
 	pthread_mutex_lock(&lock);
