@@ -100,6 +100,7 @@ void waits_merge(struct waits *sum, const struct waits *more, uint64_t asleep_ns
 	sum->throttled_ns = add_capped(sum->throttled_ns, more->throttled_ns);
 	sum->denied |= more->denied;
 	sum->incomplete |= more->incomplete;
+	sum->preemptors_incomplete |= more->preemptors_incomplete;
 
 	for (size_t i = 0; i < more->count; i++) {
 		struct wait wait = more->items[i];

@@ -54,7 +54,8 @@ struct waits {
 	uint64_t quota_us, period_us;
 	bool denied; /* what the threads sleep in may not be read */
 
-	bool incomplete; /* it lacks the time of threads that came or went */
+	bool incomplete;	    /* it lacks the time of threads that came or went */
+	bool preemptors_incomplete; /* they lack the interval's first waits; never in a recording */
 	struct wait *items;
 	size_t count, named;
 	struct preemptor *preemptors; /* only -a knows them */

@@ -15,7 +15,8 @@ PROGRAM_DECLARE(accounting);
 
 struct accounting {
 	struct program *program;
-	int events, cpus, tasks[2], waits[2], removed_cgroups;
+	int events, cpus, tasks[2], waits[2], removed_cgroups, blame_rule;
+	struct accounting_blame blame;
 	size_t counters, task_size;
 	char *drained;
 	struct place {
@@ -76,6 +77,7 @@ static int load(struct accounting *accounting, const struct accounting_settings 
 		return result;
 	accounting->events = program_map(program, "events");
 	accounting->cpus = program_map(program, "cpus");
+	accounting->blame_rule = program_map(program, "blame_rule");
 	accounting->removed_cgroups = program_map(program, "removed_cgroups");
 	for (size_t i = 0; i < ARRAY_SIZE(sides); i++) {
 		accounting->tasks[i] = program_map(program, sides[i]);
@@ -163,6 +165,16 @@ int accounting_run(struct accounting *accounting, int cpu, enum accounting_opera
 		program_map_update(accounting->cpus, &cpu, state);
 	}
 	return found ? found : result;
+}
+
+void accounting_blame_after(struct accounting *accounting, uint64_t ns)
+{
+	uint32_t zero = 0;
+
+	if (!ns && !accounting->blame.after_ns)
+		return;
+	accounting->blame = (struct accounting_blame){ accounting->blame.interval + 1, ns };
+	program_map_update(accounting->blame_rule, &zero, &accounting->blame);
 }
 
 /* Takes up to BATCH entries out of a map. */

@@ -36,6 +36,27 @@ struct {
 	__uint(value_size, sizeof(struct accounting_wait));
 } waits0 SEC(".maps"), waits1 SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct accounting_blame);
+} blame_rule SEC(".maps");
+
+/* By the low bits of the PID. Processes that share a place only have their waits blamed sooner. */
+#define QUEUED_PLACES 8192
+
+struct queued {
+	__u64 interval, ns;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, QUEUED_PLACES);
+	__type(key, __u32);
+	__type(value, struct queued);
+} queued_times SEC(".maps");
+
 static struct accounting_wait empty_wait;
 
 static __always_inline struct accounting_wait *find_wait(void *waits,
@@ -91,6 +112,20 @@ static __always_inline void blame(const struct accounting_cpu *cpu, const struct
 	}
 }
 
+static __always_inline int has_waited_enough(__u32 pid, __u64 waited_ns)
+{
+	__u32 zero = 0, place = pid % QUEUED_PLACES;
+	const struct accounting_blame *rule = bpf_map_lookup_elem(&blame_rule, &zero);
+	struct queued *queued = bpf_map_lookup_elem(&queued_times, &place);
+
+	if (!rule || !queued || !rule->after_ns)
+		return 1;
+	if (queued->interval != rule->interval)
+		*queued = (struct queued){ rule->interval, 0 };
+	__sync_fetch_and_add(&queued->ns, waited_ns);
+	return queued->ns >= rule->after_ns;
+}
+
 /* `pid` is that of `prev`, as for a slice. */
 static __always_inline void note_switch(const struct accounting_cpu *cpu, __u32 pid,
 					struct task_struct *prev, struct task_struct *next)
@@ -122,7 +157,7 @@ static __always_inline void note_switch(const struct accounting_cpu *cpu, __u32 
 	struct accounting_wait_key key = { .pid = visible_id(BPF_CORE_READ(next, group_leader)),
 					   .tid = settings.by_thread ? visible_id(next) : 0 };
 
-	if (key.pid)
+	if (key.pid && has_waited_enough(key.pid, (__u64)waited_ns))
 		blame(cpu, ring, &key, (__u64)waited_ns);
 }
 

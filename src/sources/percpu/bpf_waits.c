@@ -10,6 +10,10 @@
 /* A throttled row's queued time is known only to within this share of the interval. */
 #define THROTTLED_SHARE_MIN 20
 
+/* See bpf_waits_first_ns(). */
+#define CROWD_MIN 512
+#define FIRST_WAITS_SHARE 50
+
 struct preemption {
 	pid_t pid, tid, by;
 	uint64_t ns;
@@ -53,6 +57,13 @@ static int compare_preemptions(const void *left, const void *right)
 	const struct preemption *a = left, *b = right;
 
 	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
+}
+
+uint64_t bpf_waits_first_ns(const struct request *request, size_t ran, uint64_t span_ns)
+{
+	return ran < CROWD_MIN || request->all_details || request->focus
+		       ? 0
+		       : span_ns / FIRST_WAITS_SHARE;
 }
 
 void bpf_waits_read(struct bpf_waits *self, struct accounting *accounting, unsigned side,
@@ -141,6 +152,7 @@ void bpf_waits_blame(const struct bpf_waits *self, struct frame *frame,
 		const struct preemption wanted = { .pid = row->task->pid, .tid = row->task->tid };
 		size_t end;
 
+		row->waits->preemptors_incomplete = self->lacks_first_waits;
 		while (first < self->preemption_count &&
 		       compare_preemptions(&self->preemptions[first], &wanted) < 0)
 			first++;

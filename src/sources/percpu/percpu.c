@@ -37,6 +37,9 @@ struct percpu {
 	struct accounts accounts;
 	bool begun;
 	uint64_t read_at;
+	uint64_t span_ns;	/* of the last interval */
+	size_t last_ran;	/* processes, in that */
+	bool lacks_first_waits; /* this interval does; see bpf_waits_first_ns() */
 
 	const struct child *child;
 	struct counter_set first; /* kept for the summary, once another set is shown */
@@ -215,10 +218,14 @@ static struct frame *end_interval(struct percpu *self)
 		refresh_start(&self->table, self->shown.plan->layout, &self->request);
 	struct frame *frame = refresh.frame;
 	struct cpu_interval interval;
+	uint64_t first_ns = bpf_waits_first_ns(&self->request, self->last_ran, self->span_ns);
 
 	frame->whole_machine = true;
 	frame->some_cpus = self->cpus;
+	accounting_blame_after(cpu_counters_accounting(self->shown.cpus), first_ns);
 	read_counter_set(self, &self->shown, frame, &interval);
+	interval.waits.lacks_first_waits = self->lacks_first_waits;
+	self->lacks_first_waits = first_ns;
 	refresh_discover(&refresh);
 	self->cgroups.accounting = cpu_counters_accounting(self->shown.cpus);
 	bpf_rows_add(&refresh, &interval, &self->cgroups, &self->accounts, &self->request);
@@ -227,6 +234,8 @@ static struct frame *end_interval(struct percpu *self)
 	else
 		cgroup_table_clear(&self->usage);
 	frame_finish(frame);
+	self->last_ran = self->begun ? frame->ran : 0;
+	self->span_ns = frame->span_ns;
 	if (self->first.plan)
 		read_for_summary(self, &self->first, frame->span_ns);
 	else if (self->launched)

@@ -24,15 +24,19 @@ struct wait_view {
 };
 
 /* On the scale of CPU%. */
+static void draw_share(const struct wait_view *self, unsigned attributes, uint64_t ns,
+		       struct cell marks)
+{
+	marks.status = STATUS_OK;
+	marks.value = 100 * (double)ns / (double)self->frame->span_ns;
+	marks.lower_bound |= self->row->waits->incomplete;
+	paint_cell(attributes, &marks, STYLE_PERCENT, 7);
+	paint_spaces(attributes, 2);
+}
+
 static void draw_time(const struct wait_view *self, unsigned attributes, uint64_t ns, bool estimate)
 {
-	struct cell cell = { .status = STATUS_OK,
-			     .value = 100 * (double)ns / (double)self->frame->span_ns,
-			     .estimate = estimate,
-			     .lower_bound = self->row->waits->incomplete };
-
-	paint_cell(attributes, &cell, STYLE_PERCENT, 7);
-	paint_spaces(attributes, 2);
+	draw_share(self, attributes, ns, (struct cell){ .estimate = estimate });
 }
 
 static void draw_heading(struct wait_view *self, const char *first, int width, const char *rest)
@@ -94,7 +98,8 @@ static void draw_preemptors(struct wait_view *self)
 			    item->task->pid ? cause_name_preemptor(self->row, item->task, name)
 					    : item->task->command,
 			    -TASK_WIDTH);
-		draw_time(self, ATTR_PLAIN, item->ns, false);
+		draw_share(self, ATTR_PLAIN, item->ns,
+			   (struct cell){ .lower_bound = waits->preemptors_incomplete });
 		paint_text(ATTR_PLAIN, item->task->cgroup ? item->task->cgroup : "");
 	}
 	if (!frame_has_preemptors(self->frame) && self->summary.queued >= 5) {

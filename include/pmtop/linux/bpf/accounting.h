@@ -34,6 +34,9 @@ int accounting_set_counter(struct accounting *accounting, int cpu, size_t counte
 int accounting_run(struct accounting *accounting, int cpu, enum accounting_operation operation,
 		   unsigned side, struct accounting_cpu *state);
 
+/* Until the next call, a process's waits are blamed only once they add up to `ns`. */
+void accounting_blame_after(struct accounting *accounting, uint64_t ns);
+
 /*
  * Empties task map `side`, which no CPU may be writing to. Until the next call, the second function
  * gives its *count entries, by process, thread and start.

@@ -88,6 +88,11 @@ struct accounting_wait {
 	__u64 born;    /* 1 if it started in the interval */
 };
 
+/* Nobody is blamed until a process has been queued this long in the interval of that number. */
+struct accounting_blame {
+	__u64 interval, after_ns;
+};
+
 struct accounting_settings {
 	__u32 counters;
 	/* These four have a bit for each counter. */
