@@ -386,6 +386,7 @@ libpmtop_a_SOURCES = \
 	src/tui/widgets/header.c \
 	src/tui/widgets/list.c \
 	src/tui/widgets/machine_panel.c \
+	src/tui/widgets/page.c \
 	src/tui/widgets/paint.c \
 	src/tui/widgets/prompt.c \
 	src/tui/widgets/row_charts.c \

@@ -88,6 +88,8 @@ static void add_tasks(struct totals *totals, struct frame *frame, size_t count)
 		struct row *row = frame->rows[i];
 		int order = 1;
 
+		if (at < before_count && before[at] != row)
+			rows_prefetch(before, at, before_count);
 		while (at < before_count &&
 		       (order = before[at] == row ? 0 : frame_compare_rows(before[at], row)) < 0)
 			note_absent(totals, before[at++]);

@@ -67,5 +67,9 @@ uint64_t proc_file_count(const char *text, const char *key)
 
 uint64_t proc_ticks_to_ns(uint64_t ticks)
 {
-	return ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	static _Thread_local uint64_t tick_ns;
+
+	if (!tick_ns)
+		tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+	return ticks * tick_ns;
 }

@@ -133,6 +133,7 @@ void frame_finish(struct frame *frame)
 	for (size_t i = 0; i < frame->row_count; i++) {
 		const struct row *row = frame->rows[i];
 
+		rows_prefetch(frame->rows, i, frame->row_count);
 		if (row->kind == ROW_TASK && !frame->threads)
 			frame->processes++;
 		else if (row->kind == ROW_TASK)

@@ -98,6 +98,25 @@ static void pack_row(struct difference *self, size_t list, const struct row *row
 			sizeof(struct task) + (row->task->cmdline ? strlen(row->task->cmdline) : 0);
 }
 
+static void prefetch_ahead(struct row_list rows, size_t index)
+{
+	rows_prefetch(rows.items, index, rows.count);
+	if (index + 2 >= rows.count)
+		return;
+
+	const struct waits *next = rows.items[index + 1]->waits,
+			   *later = rows.items[index + 2]->waits;
+
+	if (later) {
+		__builtin_prefetch(later);
+		__builtin_prefetch(&later->count);
+	}
+	if (next && next->count) {
+		__builtin_prefetch(next->items);
+		__builtin_prefetch(&next->items->ns);
+	}
+}
+
 /* Rows that two frames share are in the same order in both. */
 static void pack_list(struct difference *self, size_t list, struct row_list rows,
 		      struct row_list next)
@@ -111,6 +130,7 @@ static void pack_list(struct difference *self, size_t list, struct row_list rows
 		       next.items[at + shared] == rows.items[i + shared])
 			shared++;
 		if (!shared) {
+			prefetch_ahead(rows, i);
 			pack_row(self, list, rows.items[i++]);
 			continue;
 		}

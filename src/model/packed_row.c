@@ -1,5 +1,6 @@
 #include "model/packed_row.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "pmtop/base/alloc.h"
@@ -7,7 +8,7 @@
 /*
  * A packed row is its task's address, a byte of these flags, and then each of its structs. Of every
  * eight words of a struct there is a byte that says which are not 0. Each of those words is a byte
- * that says which of its own bytes are not 0, and then these bytes.
+ * with the lengths of its two halves, and then those halves without their leading zero bytes.
  *
  * Of its details only the waits are packed, as every row of some sets has them. The others are
  * shared with the row.
@@ -18,6 +19,15 @@ enum {
 };
 
 #define WORD sizeof(uint64_t)
+
+/* Returns how many of the four bytes that it writes are needed. */
+static size_t put_half(unsigned char *out, uint32_t half)
+{
+	uint32_t little = htole32(half);
+
+	memcpy(out, &little, sizeof(little));
+	return (size_t)(70 - __builtin_clzll((uint64_t)half << 1 | 1)) / 8;
+}
 
 static unsigned char *put(unsigned char *out, const void *data, size_t size)
 {
@@ -34,15 +44,12 @@ static unsigned char *put(unsigned char *out, const void *data, size_t size)
 		if (!word)
 			continue;
 
-		unsigned char *bytes_present = out++;
-		unsigned present = 0;
+		unsigned char *lengths = out++;
+		size_t low = put_half(out, (uint32_t)word);
+		size_t high = put_half(out + low, (uint32_t)(word >> 32));
 
-		for (unsigned bit = 1; word; word >>= 8, bit <<= 1) {
-			*out = (unsigned char)word;
-			present |= *out ? bit : 0;
-			out += *out != 0;
-		}
-		*bytes_present = (unsigned char)present;
+		*lengths = (unsigned char)(low | high << 4);
+		out += low + high;
 		*words_present |= (unsigned char)(1U << i % 8);
 	}
 	return out;
@@ -56,9 +63,13 @@ static const unsigned char *get(const unsigned char *in, void *data, size_t size
 		uint64_t word = 0;
 
 		words_present = i % 8 ? words_present >> 1 : *in++;
-		for (unsigned present = words_present & 1 ? *in++ : 0, shift = 0; present;
-		     present >>= 1, shift += 8)
-			word |= present & 1 ? (uint64_t)*in++ << shift : 0;
+
+		unsigned lengths = words_present & 1 ? *in++ : 0;
+
+		for (unsigned byte = 0; byte < (lengths & 15); byte++)
+			word |= (uint64_t)*in++ << 8 * byte;
+		for (unsigned byte = 0; byte < lengths >> 4; byte++)
+			word |= (uint64_t)*in++ << (32 + 8 * byte);
 		memcpy((char *)data + i * WORD, &word, WORD);
 	}
 	return in;

@@ -106,7 +106,9 @@ const char *wait_reason_phrase(enum wait_reason reason)
 
 bool wait_function_is_aio(const char *function)
 {
-	return text_equal(function, "read_events") || fnmatch("*io_*getevents*", function, 0) == 0;
+	const char *io = strstr(function, "io_");
+
+	return text_equal(function, "read_events") || (io && strstr(io, "getevents"));
 }
 
 bool wait_function_is_io_uring(const char *function)

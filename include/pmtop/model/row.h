@@ -149,6 +149,28 @@ static inline uint64_t row_wait_ns(const struct row *row, const struct wait *wai
 	return row->sleepers ? multiply_capped(wait->threads, span_ns) : wait->ns;
 }
 
+/*
+ * For a pass over thousands of rows, which are seldom cached: asks for those that come soon after
+ * rows[index]. The readings of a sleeper are left, as they are seldom read.
+ */
+static inline void rows_prefetch(struct row *const *rows, size_t index, size_t count)
+{
+	const size_t far = 6, near = 3, line = 64;
+
+	if (index + far >= count)
+		return;
+
+	const struct row *soon = rows[index + near];
+
+	__builtin_prefetch(rows[index + far]);
+	if (!soon->ran)
+		return;
+	__builtin_prefetch(soon->task);
+	for (const char *at = (const char *)soon + line;
+	     at < (const char *)(soon->readings + soon->slot_count); at += line)
+		__builtin_prefetch(at);
+}
+
 /* Whether it has something to show: it ran, or it should have. */
 static inline bool row_is_active(const struct row *row)
 {

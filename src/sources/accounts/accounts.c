@@ -93,17 +93,18 @@ static bool is_settled(const struct accounts *self, const struct task_entry *ent
 /* After a second of sleep none of this is cached, and the misses cost more than the work. */
 static void prefetch_ahead(const struct refresh *refresh, size_t index)
 {
-	const size_t ahead = 4, line = 64;
+	const size_t ahead = 4, line = 64, threads_max = 16;
 
+	rows_prefetch(refresh->frame->rows, index, refresh->frame->row_count);
 	if (index + ahead >= refresh->frame->row_count || !refresh->frame->rows[index + ahead]->ran)
 		return;
 
-	const char *account = (const char *)refresh->entries[index + ahead]->account;
+	const struct task_entry *entry = refresh->entries[index + ahead];
+	size_t threads = entry->tid ? 1 : MIN(entry->details.threads, threads_max);
+	size_t size = sizeof(struct task_account) + threads * sizeof(struct thread_account);
 
-	for (size_t at = 0;
-	     account && at < sizeof(struct task_account) + sizeof(struct thread_account);
-	     at += line)
-		__builtin_prefetch(account + at, 1);
+	for (size_t at = 0; entry->account && at < size; at += line)
+		__builtin_prefetch((const char *)entry->account + at, 1);
 }
 
 /* The rows of the process `done` have been read already. */

@@ -23,17 +23,25 @@ struct known_site {
 void sleep_sites_free(struct sleep_sites *sites)
 {
 	HASH_FREE(sites->by_key);
+	sites->last_found = NULL;
 }
 
 static const struct sleep_site *find_site(struct sleep_sites *sites, const char *function,
 					  enum wait_reason reason, enum stall stall)
 {
+	struct known_site *known = sites->last_found;
+
+	/* Threads that follow each other often sleep in one place. */
+	if (known && known->key.reason == reason && known->key.stall == stall &&
+	    text_equal(known->key.function, function))
+		return &known->site;
+
 	struct sleep_site key = { .reason = reason, .stall = stall };
-	struct known_site *known;
 
 	text_copy(key.function, sizeof(key.function), function);
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, sites->by_key, &key, sizeof(key), known);
+	sites->last_found = known;
 	if (known)
 		return &known->site;
 	known = xcalloc(1, sizeof(*known));

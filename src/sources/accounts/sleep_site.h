@@ -15,7 +15,7 @@ struct sleep_site {
 
 /* The sites that have been seen. Zero-initialize the struct. */
 struct sleep_sites {
-	struct known_site *by_key;
+	struct known_site *by_key, *last_found;
 	struct lock_memory memory;
 	int wchan_score; /* how many more sleepers it has named than it has missed */
 };

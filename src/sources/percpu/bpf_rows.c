@@ -18,10 +18,11 @@ static bool is_entry_of(const struct task_entry *entry, const struct accounting_
 }
 
 static struct task_entry *find_entry(const struct process_table *table,
-				     const struct accounting_identity *who, pid_t *listed)
+				     const struct accounting_identity *who, pid_t *listed,
+				     size_t *place)
 {
 	struct task_entry *process =
-		process_table_find_started(table, (pid_t)who->pid, start_of(who));
+		process_table_find_started(table, (pid_t)who->pid, start_of(who), place);
 
 	if (!who->tid || !process)
 		return is_entry_of(process, who) ? process : NULL;
@@ -123,7 +124,7 @@ static void note_changes(struct task_entry *entry, const struct accounting_ident
 static void assign_to_entries(const struct process_table *table, struct cgroups *cgroups,
 			      struct cpu_interval *interval)
 {
-	size_t untracked = 0;
+	size_t untracked = 0, place = 0;
 	pid_t listed = 0;
 
 	for (struct accounted_task *task = interval->tasks;
@@ -134,7 +135,7 @@ static void assign_to_entries(const struct process_table *table, struct cgroups 
 			continue;
 		}
 
-		struct task_entry *entry = find_entry(table, &task->who, &listed);
+		struct task_entry *entry = find_entry(table, &task->who, &listed, &place);
 
 		if (!entry) {
 			const struct task_entry *process =

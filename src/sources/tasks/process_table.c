@@ -16,6 +16,7 @@
  */
 #define LIST_ALL_EVERY 64
 #define RESCAN_SIZE 2
+#define PREFETCH_AHEAD 4
 #define PROCESSES_PER_REREAD 64		/* with more, rereads wait until they make a batch */
 #define START_SLACK_NS (50 * NS_PER_MS) /* start times are in whole ticks */
 
@@ -54,11 +55,15 @@ struct task_entry *process_table_find(const struct process_table *table, pid_t p
 }
 
 struct task_entry *process_table_find_started(const struct process_table *table, pid_t pid,
-					      uint64_t start_ns)
+					      uint64_t start_ns, size_t *place)
 {
 	struct task_entry *latest = NULL;
 
-	for (size_t i = index_after(table, pid); i-- && table->items[i]->pid == pid;) {
+	while (*place < table->count && table->items[*place]->pid <= pid)
+		++*place;
+	if (*place + PREFETCH_AHEAD < table->count)
+		__builtin_prefetch(table->items[*place + PREFETCH_AHEAD]);
+	for (size_t i = *place; i-- && table->items[i]->pid == pid;) {
 		if (table->items[i]->task->start_ns == start_ns)
 			return table->items[i];
 		latest = latest ? latest : table->items[i];

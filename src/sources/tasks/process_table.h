@@ -74,9 +74,9 @@ struct task_entry *process_table_find(const struct process_table *table, pid_t p
 
 /*
  * Returns the process with this PID and start time, even if it is gone. If there is none, returns
- * the last process to have the PID.
+ * the last process to have the PID. Ask in order of PID, with a *place that starts as 0.
  */
 struct task_entry *process_table_find_started(const struct process_table *table, pid_t pid,
-					      uint64_t start_ns);
+					      uint64_t start_ns, size_t *place);
 
 #endif

@@ -196,7 +196,8 @@ int paint_wrapped(unsigned attributes, const char *text, int line, int lines)
 void paint_level(unsigned attributes, int eighths)
 {
 	eighths = MIN(MAX(eighths, 0), 8);
-	put(attributes, (uint32_t)(graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths]), 1);
+	put(attributes, (uint32_t)(graphics && eighths ? 0x2580 + eighths : " _.-:=+*#"[eighths]),
+	    1);
 }
 
 unsigned paint_attributes_of(const struct cell *cell)

@@ -87,15 +87,20 @@ static bool is_near(const struct line *a, const struct line *b, const struct col
 static size_t find_shown(const struct shown_order *self, const struct line *lines, size_t count,
 			 size_t *found)
 {
+	bool may_be_shown[4 * ROWS_MAX] = { false }; /* by the low bits of the PID */
 	size_t kept = 0;
 
-	for (size_t place = 0; place < self->count; place++)
+	for (size_t place = 0; place < self->count; place++) {
 		found[place] = NO_INDEX;
+		may_be_shown[(size_t)self->rows[place].pid % ARRAY_SIZE(may_be_shown)] = true;
+	}
 	for (size_t i = 0; i < count; i++) {
 		const struct row *row = lines[i].row;
 		pid_t pid = row_is_active(row) ? row->task->pid : -1;
 
-		for (size_t place = 0; pid >= 0 && place < self->count; place++) {
+		if (pid < 0 || !may_be_shown[(size_t)pid % ARRAY_SIZE(may_be_shown)])
+			continue;
+		for (size_t place = 0; place < self->count; place++) {
 			if (self->rows[place].pid == pid && row_same(self->rows[place].row, row)) {
 				found[place] = i;
 				break;

@@ -26,6 +26,7 @@ static void add_tasks(struct table *table)
 	for (size_t i = 0; i < table->frame->row_count; i++) {
 		struct row *row = table->frame->rows[i];
 
+		rows_prefetch(table->frame->rows, i, table->frame->row_count);
 		if (is_shown(settings, row) &&
 		    (all || selection_matches(&settings->selection, row->task)))
 			add_line(table, row, i);
