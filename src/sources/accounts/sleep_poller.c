@@ -5,7 +5,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/clock.h"
-#include "sources/accounts/task_account.h"
+#include "sources/accounts/row_threads.h"
 
 #define WATCHED_PERIOD_NS (10 * NS_PER_MS)
 #define PERIOD_NS (40 * NS_PER_MS)
@@ -98,7 +98,7 @@ static struct thread_account *find_thread(const struct process_table *table,
 	const struct task_entry *thread =
 		wanted->own_row ? task_entry_find_thread(process, wanted->tid) : NULL;
 
-	return task_account_find(thread ? thread : process, wanted->tid);
+	return row_threads_find(thread ? thread : process, wanted->tid);
 }
 
 static size_t count_of(const struct sleep_poller *self)
