@@ -12,11 +12,10 @@
 #define SAMPLES_AT_ONCE 8
 
 /*
- * After this many equal samples, a thread is sampled only at refreshes, until one differs. The
- * second is for a thread that has been seen in more than one place.
+ * After this many equal samples, a thread is sampled only at refreshes, until one differs. It
+ * doubles with each of the thread's changes of place.
  */
 #define UNCHANGED_MAX 16
-#define VARIED_UNCHANGED_MAX 256
 
 /* With more threads than this each gets hardly a sample, so they go to those that need them. */
 #define THREADS_MAX 128
@@ -39,7 +38,7 @@ void sleep_poller_clear(struct sleep_poller *self)
 
 static bool is_steady(const struct sleep_samples *samples)
 {
-	return samples->unchanged >= (samples->varied ? VARIED_UNCHANGED_MAX : UNCHANGED_MAX);
+	return samples->unchanged >= (unsigned)UNCHANGED_MAX << samples->changes;
 }
 
 static void make_room(struct poll_queue *queue)
@@ -57,7 +56,7 @@ static void add_thread(struct sleep_poller *self, const struct task_entry *entry
 {
 	const struct sleep_site *last = thread->samples.last;
 	bool stalled = last && last->stall == STALL_YES;
-	bool needed = watched || stalled || thread->worked || thread->samples.varied || !last;
+	bool needed = watched || stalled || thread->worked || thread->samples.changes || !last;
 	struct poll_queue *queue = stalled ? &self->stalled : &self->others;
 
 	if (self->others.count == THREADS_MAX && !self->crowded) {

@@ -35,7 +35,10 @@ static void add_sample(struct sleep_samples *self, const struct sleep_site *site
 	    (!*site->function && site->stall != STALL_YES && self->last && *self->last->function))
 		return;
 	self->unchanged = site == self->last ? self->unchanged : 0;
-	self->varied |= self->last && *self->last->function && site != self->last;
+	if (self->last && *self->last->function && site != self->last)
+		self->changes = site->stall != STALL_NO || self->last->stall != STALL_NO
+					? SLEEP_CHANGES_MAX
+					: (uint8_t)MIN(self->changes + 1, SLEEP_CHANGES_MAX);
 	self->last = site;
 	count_sample(self, site);
 }

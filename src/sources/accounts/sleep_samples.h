@@ -10,6 +10,7 @@
 #include "sources/accounts/sleep_site.h"
 
 #define SLEEP_SITES_MAX 4
+#define SLEEP_CHANGES_MAX 4
 
 /* Zero-initialize it. */
 struct sleep_samples {
@@ -20,7 +21,7 @@ struct sleep_samples {
 	} counts[SLEEP_SITES_MAX];
 	const struct sleep_site *last;
 	unsigned unchanged; /* samples since the site last changed */
-	bool varied;	    /* it has changed */
+	uint8_t changes;    /* how often it has, up to SLEEP_CHANGES_MAX, which a stall counts as */
 	bool launched;	    /* the thread descends from pmtop; for the caller to set */
 	struct async_io io;
 };
