@@ -48,6 +48,11 @@ char *text_clean(char *text)
 	char *out = text;
 
 	for (const char *in = text; *in;) {
+		if (*in >= ' ' && *in <= '~') {
+			*out++ = *in++;
+			continue;
+		}
+
 		uint32_t code;
 		size_t length = decode(in, &code);
 

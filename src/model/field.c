@@ -214,19 +214,23 @@ struct stat_values fields_read(const struct proc_stat *stat)
 
 void fields_add(struct row *sum, const struct row *row, bool first_of_process)
 {
+	size_t count = 0;
+
 	fields_for_each(field) {
+		size_t index =
+			count; /* among the values from stat; offset_of() would search for it */
+
+		count += field->read != NULL;
 		if (field->sum == SUM_NONE || (field->sum == SUM_PER_PROCESS && !first_of_process))
 			continue;
 
-		uint64_t added = field_number(field, row);
+		uint64_t added = field->read ? row->stat.items[index] : field_number(field, row);
 
-		if (!added)
-			continue;
-
-		uint64_t before = field_number(field, sum);
-
-		field_set_number(field, sum, add_capped(before, added));
-		if (field->read == read_rss && before)
-			sum->rss_summed = true;
+		if (added && field->read) {
+			sum->rss_summed |= field->read == read_rss && sum->stat.items[index];
+			sum->stat.items[index] = add_capped(sum->stat.items[index], added);
+		} else if (added) {
+			field_set_number(field, sum, add_capped(field_number(field, sum), added));
+		}
 	}
 }

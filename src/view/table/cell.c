@@ -208,8 +208,8 @@ struct cell cell_of_metric(const struct frame *frame, const struct row *row,
 	if (!mask_any(events) && row->cpu_lower_bound)
 		cell.caveat = CAVEAT_PARTIAL;
 	cell.estimate |= cell.lower_bound || cell.caveat;
-	cell.lower_bound &=
-		is_all_accounts(frame->layout, events) && formula_only_grows(metric->formula);
+	cell.lower_bound = cell.lower_bound && is_all_accounts(frame->layout, events) &&
+			   formula_only_grows(metric->formula);
 	if (cell.status != STATUS_OK)
 		return cell;
 	cell.value = formula_evaluate(
