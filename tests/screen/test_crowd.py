@@ -125,3 +125,24 @@ def test_file_capabilities_do_not_show_what_another_users_crowd_sleeps_in(spawn,
         assert {row["WAIT"] for row in rows(terminal).values() if row["USER"] == "root"} <= {
             "denied"}
         assert "denied" in terminal.line_with("crowd")
+
+
+@pytest.mark.alone
+@pytest.mark.slow
+@pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")
+def test_in_a_crowd_a_neighbour_is_named_and_its_time_is_whole_once_it_is_asked_for(spawn):
+    def time_behind_neighbour():
+        found = re.search(rf"^work \({neighbour.pid}\) +(>?)([\d.]+)", terminal.text, re.M)
+        return found and (found[1], float(found[2]))
+
+    cpu = max(os.sched_getaffinity(0))
+    spawn(CROWD, 600, 1, 100, ready=True)
+    neighbour, victim = (spawn("taskset", "-c", cpu, WORK, "spin", ready=True) for _ in range(2))
+    with watch(PMTOP, "-a", "--sort", "pid", interval=0.5) as terminal:
+        wait_for_crowd(terminal, 600)
+        wait_for_refresh_after(time.time() + 2, terminal)
+        terminal.wait(lambda: terminal.send(END + UP).selected().split()[0] == str(victim.pid))
+        terminal.send(" w").wait(time_behind_neighbour)  # paused, on an interval of the table's
+        mark, percent = time_behind_neighbour()
+        assert mark == ">" and percent > 10, terminal.text
+        terminal.send(" ").wait(lambda: (now := time_behind_neighbour()) and not now[0])
