@@ -220,6 +220,8 @@ libpmtop_a_SOURCES = \
 	src/sources/accounts/file_positions.c \
 	src/sources/accounts/futex_wait.c \
 	src/sources/accounts/quotas.c \
+	src/sources/accounts/row_account.c \
+	src/sources/accounts/row_threads.c \
 	src/sources/accounts/running_threads.c \
 	src/sources/accounts/sleep_poller.c \
 	src/sources/accounts/sleep_samples.c \

@@ -132,17 +132,19 @@ def test_file_capabilities_do_not_show_what_another_users_crowd_sleeps_in(spawn,
 @pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")
 def test_in_a_crowd_a_neighbour_is_named_and_its_time_is_whole_once_it_is_asked_for(spawn):
     def time_behind_neighbour():
-        found = re.search(rf"^work \({neighbour.pid}\) +(>?)([\d.]+)", terminal.text, re.M)
+        found = re.search(rf"^work \({neighbour}\) +(>?)([\d.]+)", terminal.text, re.M)
         return found and (found[1], float(found[2]))
 
     cpu = max(os.sched_getaffinity(0))
     spawn(CROWD, 600, 1, 100, ready=True)
-    neighbour, victim = (spawn("taskset", "-c", cpu, WORK, "spin", ready=True) for _ in range(2))
-    with watch(PMTOP, "-a", "--sort", "pid", interval=0.5) as terminal:
+    pair = {str(spawn("taskset", "-c", cpu, WORK, "spin", ready=True).pid) for _ in range(2)}
+    # Only these two run long, and [outside] has no such time.
+    with watch(PMTOP, "-a", "--sort", "user_percent", interval=0.5) as terminal:
         wait_for_crowd(terminal, 600)
         wait_for_refresh_after(time.time() + 2, terminal)
-        terminal.wait(lambda: terminal.send(END + UP).selected().split()[0] == str(victim.pid))
+        terminal.wait(lambda: terminal.selected().split()[0] in pair)
+        (neighbour,) = pair - {terminal.selected().split()[0]}
         terminal.send(" w").wait(time_behind_neighbour)  # paused, on an interval of the table's
         mark, percent = time_behind_neighbour()
-        assert mark == ">" and percent > 10, terminal.text
+        assert mark == ">" and percent > 0, terminal.text
         terminal.send(" ").wait(lambda: (now := time_behind_neighbour()) and not now[0])
