@@ -319,6 +319,7 @@ libpmtop_a_SOURCES = \
 	src/sources/why/descriptors/socket_peers.c \
 	src/sources/why/descriptors/socket_table.c \
 	src/sources/why/descriptors/tcp_requests.c \
+	src/sources/why/descriptors/upstreams.c \
 	src/sources/why/descriptors/wait_sets.c \
 	src/sources/why/examples.c \
 	src/sources/why/explain.c \

@@ -6,12 +6,18 @@ import pytest
 from support.cgroups import Cgroups, mount_of
 from support.calls import capable_pmtop
 from support.common import AS_USER, PMTOP, needs_root
-from support.wakeups import WAKEUPS, needs_bpf, notes_of, start, why_in_namespace
+from support.wakeups import WAKEUPS, linked_by, needs_bpf, notes_of, start, why_in_namespace
 from support.why import as_both, first, why
 
 pytestmark = needs_root
 
 CPU = max(os.sched_getaffinity(0))
+CROWD = """
+import threading
+for _ in range(1000):
+    threading.Thread(target=threading.Event().wait).start()
+print("ready", flush=True)
+"""
 
 
 def pinned(nice):
@@ -98,3 +104,15 @@ def test_a_quota_is_named_with_its_cgroup(spawn, who, below):
     finding = first(answer)
     assert (finding["kind"], finding.get("object")) == ("throttled", cgroups.top), answer
     assert "2% of a CPU" in finding["text"] and "chain" not in finding
+
+
+@pytest.mark.alone
+@pytest.mark.slow
+@as_both
+def test_pmtop_is_no_neighbour(spawn, who):
+    """A thousand threads to look at keep pmtop on the CPU, which it takes from the target."""
+    crowd = spawn(*who, "/usr/bin/python3", "-c", CROWD, ready=True)
+    pid, _ = start(spawn, "spin", 1, prefix=[*pinned(19), *who])
+    answer = why(pid, crowd.pid, prefix=[*GREEDY, *who], duration=1)
+    assert "pmtop" not in {step["command"] for step in linked_by(answer, "neighbour")}, answer
+    assert "queued" in {finding["kind"] for finding in answer["findings"]}, answer

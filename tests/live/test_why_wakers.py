@@ -10,6 +10,7 @@ import pytest
 
 from support.calls import capable_pmtop
 from support.common import AS_USER, PMTOP, lines_of, mounted, needs_root, until
+from support.peers import connection, say, start as start_peer, state_of
 from support.wakeups import (WAKEUPS, linked_by, needs_bpf, notes_of, start, why_by,
                              why_in_namespace)
 from support.why import named, steps, until_asleep, why
@@ -18,6 +19,13 @@ pytestmark = [needs_root, needs_bpf]
 
 OWN_NETWORK = ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
 KNOCK = "import os, time\nwhile True: time.sleep(0.02); os.eventfd_write(0, 1)"
+ANSWER_WHEN_TOLD = """
+import os, time
+print("ready", flush=True)
+os.eventfd_read(0)
+os.write(%d, b"!")
+time.sleep(60)
+"""
 
 
 @pytest.fixture
@@ -83,6 +91,30 @@ def test_a_wait_that_began_before_the_watch_gets_its_waker(spawn):
     (answer,) = lines_of(watcher.stdout.read())
     os.close(fd)
     assert {step["pid"] for step in linked_by(answer, "waker")} == {os.getpid()}, answer
+
+
+def test_a_server_keeps_its_waker_when_the_target_exits_on_its_answer(spawn, home):
+    near, far, _ = connection("tcp", home)
+    say(near, far)
+    fd = os.eventfd(0)
+    server = spawn(sys.executable, "-c", ANSWER_WHEN_TOLD % far.fileno(), stdin=fd, ready=True,
+                   pass_fds=[far.fileno()])
+    far.close()
+    until_asleep(server.pid)
+    client = start_peer(spawn, [], "read:{}", near)
+    started = time.monotonic()
+    watcher = spawn(PMTOP, "why", "-j", "--duration", 60, client.pid)
+    until(lambda: "sched_waking" in hooks_of(watcher.pid))
+    time.sleep(time.monotonic() - started)
+    # So that no sample finds the client still waiting after its server has been woken.
+    until(lambda: watcher.send_signal(signal.SIGSTOP) or state_of(watcher.pid) == "T")
+    os.eventfd_write(fd, 1)
+    client.wait()
+    watcher.send_signal(signal.SIGCONT)
+    (answer,) = lines_of(watcher.stdout.read())
+    os.close(fd)
+    assert [step["pid"] for step in steps(answer["findings"][0])] == [
+        client.pid, server.pid, os.getpid()], answer
 
 
 def test_a_waker_outside_the_namespace_has_no_name(knocked):

@@ -154,7 +154,8 @@ static bool search_on(struct busy_threads *self)
 	free(search->tids.items);
 	search->tids = (struct pids){ 0 };
 	search->next_tid = 0;
-	if (!proc_cpu_time(time.pid, 0, &time.cpu_ns) && is_busy(&self->last_search, &time))
+	if (time.pid != getpid() && !proc_cpu_time(time.pid, 0, &time.cpu_ns) &&
+	    is_busy(&self->last_search, &time))
 		proc_threads(time.pid, &search->tids);
 	APPEND(search->times, search->count, time);
 	return true;

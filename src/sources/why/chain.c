@@ -29,7 +29,14 @@ static void add_link(struct walk *walk, struct chain_link link)
 	/* A tracer waits for its tracees' events as for children. */
 	if (link.link == WHY_LINK_TRACER && link.kind == WHY_CHILD)
 		link.kind = WHY_IDLE;
-	link.gaps |= link.thread->wait.what.gaps;
+	if (link.upstream == UPSTREAM_NONE) {
+		link.kind = WHY_IDLE;
+	} else if (link.upstream == UPSTREAM_SEVERAL) {
+		link.is_vague = true;
+		link.gaps |= WHY_GAP_UPSTREAMS;
+	} else {
+		link.gaps |= link.thread->wait.what.gaps;
+	}
 	link.thread->chain_mark = walk->watch->chains;
 	APPEND(walk->chain->links, walk->chain->length, link);
 }
@@ -135,10 +142,18 @@ static bool settle_idle_end(struct walk *walk)
 {
 	struct chain *chain = walk->chain;
 
+	bool had_peer = chain->length > 1 && chain->links[1].link == WHY_LINK_PEER;
+
 	cut_idle_end(chain);
 
 	struct chain_link *last = last_link(chain);
 
+	if (chain->length == 1 && had_peer && !watched_is_still(last->thread) &&
+	    !sample_is_current(last->thread)) {
+		/* Its peer may be idle only because it has just answered. */
+		chain->end = CHAIN_PENDING;
+		return false;
+	}
 	if (chain->length == 1) {
 		chain->is_owed = is_first_owed(walk);
 		if (!chain->is_owed)
@@ -225,6 +240,25 @@ static void note_waker(struct watch *watch, struct watched_thread *thread)
 	link.kind = link.thread->wait.what.may_be_idle ? WHY_IDLE : link.thread->wait.what.kind;
 	why_step_clear(&thread->woke);
 	thread->woke = chain_link_step(watch, &link, NULL);
+}
+
+void chain_end_round(struct watch *watch)
+{
+	AUTO_FREE struct watched_thread **woken = NULL;
+	struct watched_thread *thread, *next;
+	size_t count = 0;
+
+	HASH_ITER(hh, watch->threads, thread, next) {
+		if (thread->is_target || !thread->awaits_waker ||
+		    thread->round + 1 != watch->round || sample_is_current(thread))
+			continue;
+		sample_thread(watch, thread);
+		if (thread->is_newly_woken)
+			APPEND(woken, count, thread);
+	}
+	/* This can end any thread, and so change the list. */
+	for (size_t i = 0; i < count; i++)
+		note_waker(watch, woken[i]);
 }
 
 void chain_follow(struct watch *watch, struct watched_thread *thread,

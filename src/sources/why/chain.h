@@ -24,4 +24,7 @@ struct chain {
 void chain_follow(struct watch *watch, struct watched_thread *thread,
 		  const struct choice *likeliest, struct chain *chain);
 
+/* Takes the wakers of threads that have left the chains, as their waits and the target's ended. */
+void chain_end_round(struct watch *watch);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "pmtop/base/text.h"
 #include "sources/why/choose.h"
+#include "sources/why/descriptors/upstreams.h"
 #include "sources/why/explain.h"
 #include "sources/why/sample.h"
 #include "sources/why/wait_key.h"
@@ -57,6 +58,21 @@ static bool owes_waiter(struct watch *watch, const struct watched_thread *waiter
 				   what->other_end);
 }
 
+/* An event loop has many waits at once. Makes its wait the one that it has for this client. */
+static enum upstream turn_to_client(struct watch *watch, struct watched_thread *server,
+				    const struct watched_thread *client)
+{
+	uint64_t asked_ns = client->wait.what.asked_ns, last_ns = server->client_asked_ns;
+
+	if (!asked_ns || !server->wait.what.serves_others)
+		return UPSTREAM_OWN;
+	if (!last_ns || MAX(asked_ns, last_ns) - MIN(asked_ns, last_ns) > ASKED_ERROR_NS) {
+		server->client_asked_ns = asked_ns;
+		explain_wait(watch, server);
+	}
+	return server->wait.what.upstream;
+}
+
 static struct chain_link find_chosen(struct watch *watch, struct chain_link *link)
 {
 	struct watched_thread *waiter = link->thread;
@@ -72,6 +88,8 @@ static struct chain_link find_chosen(struct watch *watch, struct chain_link *lin
 			choice = choose_behind(watch, waiter, tid);
 	}
 
+	enum upstream upstream =
+		choice.thread ? turn_to_client(watch, choice.thread, waiter) : UPSTREAM_OWN;
 	bool is_owed = choice.thread && wait->link != WHY_LINK_CHILD &&
 		       (!wait->what.may_be_idle || owes_waiter(watch, waiter, choice.thread));
 
@@ -79,6 +97,7 @@ static struct chain_link find_chosen(struct watch *watch, struct chain_link *lin
 		choice.thread,
 		wait->link,
 		.gaps = choice.is_guess ? gaps : 0,
+		.upstream = upstream,
 		.is_owed = is_owed,
 		/* Whichever thread of a child has work keeps it from exiting. */
 		.is_guess = choice.is_guess && is_owed,
@@ -97,7 +116,8 @@ struct chain_link chain_link_next(struct watch *watch, struct chain_link *link, 
 	const struct thread_wait *wait = &link->thread->wait;
 	bool was_denied = link->kind != wait->what.kind;
 
-	if (link->is_guess || link->kind == WHY_RUNNING || link->kind == WHY_SLEEP)
+	if (link->is_guess || link->upstream == UPSTREAM_SEVERAL || link->kind == WHY_RUNNING ||
+	    link->kind == WHY_SLEEP)
 		return next;
 	if (wait->needs_waker || (was_denied && link->kind == WHY_UNKNOWN))
 		next = find_waker(watch, link);

@@ -10,6 +10,7 @@ struct chain_link {
 	enum why_link link;
 	enum why_kind kind;
 	unsigned gaps;
+	enum upstream upstream;
 	bool is_guess;	   /* only the process is known, and not what it does for the waiter */
 	bool is_certain;   /* the thread before it can't go on until this one does */
 	bool is_owed;	   /* the thread before it is held up by it, even if it does nothing */

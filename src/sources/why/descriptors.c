@@ -7,6 +7,7 @@
 #include "sources/why/descriptors/lock_holders.h"
 #include "sources/why/descriptors/other_ends.h"
 #include "sources/why/descriptors/owed_answers.h"
+#include "sources/why/descriptors/upstreams.h"
 
 #define FORGET_AFTER_NS (3 * NS_PER_S)
 
@@ -95,6 +96,10 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 	for (size_t i = 0; ignored && i < wait->other_count; i++)
 		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) <=
 			  at_most;
+	if (need == NEED_LIKELY && wait->may_be_idle && wait->other_count &&
+	    lead->weight.socket->facts.protocol == SOCKET_UNIX &&
+	    owed_answers_has_rival(&self->answers, wait->others[0], wait->other_end))
+		wait->gaps |= WHY_GAP_SHARED_SERVER;
 	wait->may_be_idle &= !ignored;
 	if (only_so && !ignored)
 		wait->kind = WHY_IDLE;
@@ -108,36 +113,47 @@ static bool is_doubtful(struct descriptors *self, const struct descriptor_wait *
 							  wait->other_end) == AWAITING_YES);
 }
 
-/* Returns false if no member holds the thread up. Of a large set, they were weighed earlier. */
+/* Returns false if it doesn't hold the thread up. Of a large set, it was weighed earlier. */
+static bool follow_candidate(struct descriptors *self, const struct descriptor_call *call,
+			     const struct set_weights *weights, const struct candidate *candidate,
+			     struct descriptor_wait *one)
+{
+	struct open_file now;
+
+	/* A pooled connection may have been given a request since. */
+	if (!weights->stale && !need_bearing(candidate->need, &weights->company))
+		return false;
+
+	struct lead lead = lead_of(self, call->at, &candidate->member, weights->company);
+
+	if (!need_bearing(lead.weight.need, &lead.company) || proc_fd_file(lead.at, &now) ||
+	    !file_id_equal(now.id, lead.file.id))
+		return false;
+	follow(self, &lead, one);
+	one->is_to_client = lead.weight.serves;
+
+	bool unseen = one->may_be_idle && !one->other_count && !one->incomplete;
+
+	if (one->kind != WHY_IDLE &&
+	    !(unseen && lead.weight.need < NEED_STREAM && !company_is_slight(&lead.company)))
+		return true;
+	free(one->object);
+	return false;
+}
+
+/* Returns false if no member holds the thread up. */
 static bool follow_candidates(struct descriptors *self, const struct descriptor_call *call,
 			      const struct set_weights *weights, struct descriptor_wait *wait)
 {
 	bool found = false, incomplete = false;
 
 	for (size_t i = 0; i < weights->candidate_count; i++) {
-		const struct candidate *candidate = &weights->candidates[i];
 		struct descriptor_wait one = { 0 };
-		struct open_file now;
+		bool bears = follow_candidate(self, call, weights, &weights->candidates[i], &one);
 
-		/* A pooled connection may have been given a request since. */
-		if (!weights->stale && !need_bearing(candidate->need, &weights->company))
-			continue;
-
-		struct lead lead = lead_of(self, call->at, &candidate->member, weights->company);
-
-		if (!need_bearing(lead.weight.need, &lead.company) || proc_fd_file(lead.at, &now) ||
-		    !file_id_equal(now.id, lead.file.id))
-			continue;
-		follow(self, &lead, &one);
 		incomplete |= one.incomplete;
-
-		bool unseen = one.may_be_idle && !one.other_count && !one.incomplete;
-
-		if (one.kind == WHY_IDLE || (unseen && lead.weight.need < NEED_STREAM &&
-					     !company_is_slight(&lead.company))) {
-			free(one.object);
+		if (!bears)
 			continue;
-		}
 
 		bool sure = weights->candidate_count == 1 || !is_doubtful(self, &one);
 
@@ -152,8 +168,38 @@ static bool follow_candidates(struct descriptors *self, const struct descriptor_
 	return found;
 }
 
+/* Replaces an event loop's wait by the one that it has for a client, if that can be told. */
+static void follow_for_client(struct descriptors *self, const struct descriptor_call *call,
+			      const struct set_weights *weights, uint64_t client_asked_ns,
+			      struct descriptor_wait *wait)
+{
+	struct descriptor_wait requests[CANDIDATES_MAX];
+	size_t count = 0, chosen = 0;
+
+	for (size_t i = 0; i < weights->candidate_count; i++) {
+		struct descriptor_wait one = { 0 };
+
+		if (!follow_candidate(self, call, weights, &weights->candidates[i], &one))
+			continue;
+		if (one.is_to_client || (count && is_doubtful(self, &one)))
+			free(one.object);
+		else
+			requests[count++] = one;
+	}
+	wait->upstream =
+		upstreams_match(requests, count, weights->candidate_count == CANDIDATES_MAX,
+				client_asked_ns, &chosen);
+	for (size_t i = 0; i < count; i++) {
+		bool is_chosen = i == chosen && wait->upstream == UPSTREAM_OWN;
+
+		free(is_chosen ? wait->object : requests[i].object);
+		if (is_chosen)
+			*wait = requests[i];
+	}
+}
+
 static void explain_set(struct descriptors *self, const struct descriptor_call *call,
-			struct descriptor_wait *wait)
+			uint64_t client_asked_ns, struct descriptor_wait *wait)
 {
 	struct set_weights weights = wait_sets_weigh(self->sets, call);
 
@@ -162,9 +208,15 @@ static void explain_set(struct descriptors *self, const struct descriptor_call *
 		wait->gaps = weights.stale ? 0 : WHY_GAP_PTRACE;
 		return;
 	}
+
+	bool serves = weights.company.serves;
+
 	/* Until all are weighed, it may yet turn out to be a server. */
 	weights.company.serves |= !weights.whole;
 	if (follow_candidates(self, call, &weights, wait)) {
+		if (serves && client_asked_ns)
+			follow_for_client(self, call, &weights, client_asked_ns, wait);
+		wait->serves_others = serves;
 		wait->incomplete |= weights.stale;
 		return;
 	}
@@ -308,7 +360,7 @@ static void explain_open(const struct sleep *sleep, struct descriptor_wait *wait
 
 bool descriptors_explain(struct descriptors *self, pid_t pid, pid_t tid, char state,
 			 const char *function, const struct system_call *call,
-			 struct descriptor_wait *wait)
+			 uint64_t client_asked_ns, struct descriptor_wait *wait)
 {
 	struct sleep sleep = { .state = state, .function = function };
 	bool explained = true;
@@ -317,7 +369,7 @@ bool descriptors_explain(struct descriptors *self, pid_t pid, pid_t tid, char st
 	if (!descriptor_call_decode(pid, tid, call, function, &sleep.call))
 		return false;
 	if (call_is_on_set(&sleep.call))
-		explain_set(self, &sleep.call, wait);
+		explain_set(self, &sleep.call, client_asked_ns, wait);
 	else if (sleep.call.action == DOES_OPEN)
 		explain_open(&sleep, wait);
 	else if (sleep.call.action == DOES_MSYNC)

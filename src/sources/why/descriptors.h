@@ -16,11 +16,12 @@ void descriptors_free(struct descriptors *self);
 
 /*
  * Returns false if the call is not on descriptors. `function` is the thread's wchan, or "". Of a
- * set, it picks what the thread is held up by, if anything. The caller frees wait->object.
+ * set, it picks what the thread is held up by, if anything; and unless `client_asked_ns` is 0, what
+ * holds up the client that asked then. The caller frees wait->object.
  */
 bool descriptors_explain(struct descriptors *self, pid_t pid, pid_t tid, char state,
 			 const char *function, const struct system_call *call,
-			 struct descriptor_wait *wait);
+			 uint64_t client_asked_ns, struct descriptor_wait *wait);
 
 /* Whether a thread's call is on that end, or on a set that has it. */
 bool descriptors_awaits(struct descriptors *self, pid_t pid, pid_t tid,

@@ -224,7 +224,8 @@ static bool explain_descriptors(struct watch *watch, const struct watched_thread
 
 	if (thread->call_error ||
 	    !descriptors_explain(watch->descriptors, thread->process->pid, thread->tid,
-				 thread->state, thread->function, &thread->call, &what))
+				 thread->state, thread->function, &thread->call,
+				 thread->client_asked_ns, &what))
 		return false;
 	wait->what = what;
 	wait->link = what.kind == WHY_LOCK    ? WHY_LINK_HOLDER

@@ -8,6 +8,9 @@
 /* Less blocked time than this, without a sample, may be only a lag of the kernel's accounts. */
 #define UNSAMPLED_MIN_NS (20 * NS_PER_MS)
 
+/* A server can look idle for less than this while it hands a request on. */
+#define SEEN_IDLE_MIN_NS (5 * NS_PER_MS)
+
 struct split {
 	struct watch *watch;
 	struct time_parts parts;
@@ -37,6 +40,24 @@ static void add_part(struct split *self, struct time_part part)
 		self->idle_entry_ns = ns;
 		self->parts.idle = part.entry;
 	}
+}
+
+/* Whether it has slept throughout, and for a while of that nobody had work for it. */
+static bool has_asked_nothing(const struct watched_thread *thread)
+{
+	uint64_t idle_ns = 0;
+
+	for (size_t i = 0; i < thread->share_count; i++)
+		if (thread->shares[i].entry->kind == WHY_IDLE)
+			idle_ns += recent_sum(&thread->shares[i].time);
+	return !recent_sum(&thread->times.running) && idle_ns > SEEN_IDLE_MIN_NS;
+}
+
+/* A server that goes back to waiting for work, without an answer, was at work for others. */
+static bool is_for_others(const struct watched_thread *thread, const struct tally_entry *entry)
+{
+	return examples_commonest(&entry->examples)->steps->step.gaps & WHY_GAP_SHARED_SERVER &&
+	       has_asked_nothing(thread);
 }
 
 /* A wait for input is idle if the other end was only ever caught at its housekeeping. */
@@ -104,7 +125,7 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 		part.kind = kind_of(self, part.entry);
 		part.ns = (uint64_t)((double)blocked * (double)recent_sum(&thread->shares[i].time) /
 				     (double)sampled);
-		if (part.kind == WHY_SLEEP && naps)
+		if ((part.kind == WHY_SLEEP && naps) || is_for_others(thread, part.entry))
 			part.kind = WHY_IDLE;
 		if (part.entry->end == CHAIN_JOINED)
 			joins = true;

@@ -162,6 +162,9 @@ static void keep_sum(const struct wakeups_key *key, const struct wakeups_sum *su
 	struct waiter *waiter = find_waiter(self, waiter_key);
 	struct waker waker = waker_of(self, sum);
 
+	/* pmtop is there only because of the question, so it is no answer to it. */
+	if (waker.pid == getpid())
+		return;
 	if (!waiter) {
 		waiter = xcalloc(1, sizeof(*waiter));
 		waiter->key = waiter_key;

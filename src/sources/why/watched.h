@@ -96,15 +96,16 @@ struct watched_thread {
 	struct why_step neighbour_step;	 /* who that is; it has no task before it is known */
 
 	/* Evidence from the chains that it was on. */
-	uint64_t awaited_at;  /* when it last held a lock that another waited for */
-	pid_t awaited_by;     /* and which thread that was */
-	uint64_t served_end;  /* the last socket or pipe that it was found to await for a peer */
-	uint64_t chain_mark;  /* of the last chain */
-	uint64_t waker_for;   /* the key of the wait of which `waker` is wanted */
-	bool awaits_waker;    /* the last sample found it in that wait */
-	bool is_newly_woken;  /* `woke` is due */
-	struct waker waker;   /* its `ns` is its lead over the others */
-	struct why_step woke; /* what that did just afterwards; it has no task before then */
+	uint64_t awaited_at; /* when it last held a lock that another waited for */
+	pid_t awaited_by;    /* and which thread that was */
+	uint64_t served_end; /* the last socket or pipe that it was found to await for a peer */
+	uint64_t client_asked_ns; /* of the last client whose chain led to it; or 0 */
+	uint64_t chain_mark;	  /* of the last chain */
+	uint64_t waker_for;	  /* the key of the wait of which `waker` is wanted */
+	bool awaits_waker;	  /* the last sample found it in that wait */
+	bool is_newly_woken;	  /* `woke` is due */
+	struct waker waker;	  /* its `ns` is its lead over the others */
+	struct why_step woke;	  /* what that did just afterwards; it has no task before then */
 
 	/* For tally.h. */
 	struct tally_share {

@@ -173,6 +173,7 @@ static bool sample_round(struct why_source *self, uint64_t round_ns, uint64_t tu
 		has_more |= sample_target(self, watch->targets[self->next_target], start + turn_ns);
 		self->next_target = (self->next_target + 1) % watch->target_count;
 	}
+	chain_end_round(watch);
 	for (size_t i = 0; i < watch->target_count; i++) {
 		is_alive |= has_live_target(watch->targets[i]);
 		has_more |= !watch->targets[i]->round && !watch->targets[i]->gone;

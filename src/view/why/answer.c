@@ -61,6 +61,13 @@ static void describe_step(const struct finding *finding, size_t index, char out[
 		APPEND_TEXT(", which closes the cycle");
 		return;
 	}
+	/* Of a waker that has exited, or a process with several busy threads, only that is known.
+	 */
+	if (step->kind == WHY_UNKNOWN && !step->on && !*step->function && !step->stack &&
+	    (step->link == WHY_LINK_WAKER || !step->task->tid)) {
+		APPEND_TEXT("%s", step->task->tid ? "" : ", in a thread that can't be told");
+		return;
+	}
 	APPEND_TEXT(", which ");
 	if (index + 1 == finding->chain_length && finding->chain_share < 0.9)
 		APPEND_TEXT("for %.0f%% of that time ", MAX(100 * finding->chain_share, 1));

@@ -23,6 +23,17 @@ static const struct {
 	{ WHY_GAP_HOLDER_GONE, "The lock's holder has exited, so nobody will release it.", NULL },
 	{ WHY_GAP_TOO_SHORT, "Not every thread has been looked at yet; a longer watch would.",
 	  NULL },
+	{ WHY_GAP_SHARED_SERVER,
+	  "The server may be at work for another of its clients: a Unix socket doesn't show who "
+	  "has asked.",
+	  NULL },
+	{ WHY_GAP_UPSTREAMS,
+	  "The last task has asked several servers, and nothing shows which has this request.",
+	  NULL },
+	{ WHY_GAP_NO_WAY_IN,
+	  "No thread waits for input or has a time limit, so only a signal can bring work. They "
+	  "may be stuck on locks that name no holder, such as Python's.",
+	  NULL },
 	{ WHY_GAP_WAKERS, "With sudo, BPF would name the task that ends the wait.",
 	  "BPF would name the task that ends the wait, but can't be loaded; see: pmtop doctor" },
 	{ WHY_GAP_NOT_WOKEN,

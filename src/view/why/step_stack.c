@@ -1,6 +1,7 @@
 #include "pmtop/view/why/step_stack.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "pmtop/base/text.h"
 
@@ -20,7 +21,32 @@ static bool matches_any(const char *text, const char *const *patterns)
 	return *patterns;
 }
 
-/* A static program has the C library in it, and inlines parts of C++'s. */
+/* A static program has the C library in it, mostly without lines. */
+static bool is_static_libc(const struct named_frame *frame)
+{
+	static const char *const families[] = { "__*", "_IO_*", "pthread_*", "sem_*wait*", NULL };
+
+	return !frame->file &&
+	       (matches_any(frame->symbol, families) ||
+		text_lists("clone,clone3,start_thread,execute_native_thread_routine,syscall,sleep,"
+			   "usleep,nanosleep,clock_nanosleep,pause,sigsuspend,sigwait,sigtimedwait,"
+			   "read,readv,pread,pread64,write,writev,pwrite,pwrite64,recv,recvfrom,"
+			   "recvmsg,send,sendto,sendmsg,accept,accept4,connect,poll,ppoll,select,"
+			   "pselect,epoll_wait,epoll_pwait,wait,wait4,waitpid,waitid,flock,fcntl,"
+			   "fcntl64,lockf,fsync,fdatasync,open,open64,fgets,fread,fwrite,fflush",
+			   frame->symbol));
+}
+
+/* The compiler inlines a lambda into the template that calls it, whose lines are then its own. */
+static bool holds_lambda(const struct named_frame *frame)
+{
+	static const char *const callers[] = { "std::*::_M_run*", "std::*::_M_invoke*", NULL };
+
+	return frame->file && !strstr(frame->file, "/include/") &&
+	       matches_any(frame->symbol, callers);
+}
+
+/* A program has the code that starts it, and inlines parts of C++'s library. */
 static bool is_system(const struct named_frame *frame)
 {
 	static const char *const objects[] = { "libc.so*",    "libc-*.so", "libc.musl*",
@@ -29,8 +55,8 @@ static bool is_system(const struct named_frame *frame)
 					       "\\[vdso\\]",  "",	   NULL };
 	static const char *const symbols[] = { "_start", "__libc_*", "std::*", NULL };
 
-	return matches_any(symbol_object_name(frame->object), objects) ||
-	       matches_any(frame->symbol, symbols) ||
+	return matches_any(symbol_object_name(frame->object), objects) || is_static_libc(frame) ||
+	       (matches_any(frame->symbol, symbols) && !holds_lambda(frame)) ||
 	       (frame->file && text_starts(frame->file, "/usr/include/"));
 }
 
@@ -75,10 +101,12 @@ bool step_stack_describe(const struct why_step *step, int columns, char out[CAPT
 		first = 1; /* a stripped program's _start has no name */
 	while (first < end && is_system(&stack->frames[first]))
 		first++;
-	if (first == end)
+	if (first == end) {
 		first = 0;
-	while (end > first + 2 && is_system(&stack->frames[end - 2]))
-		end--;
+	} else {
+		while (end > first + 2 && is_system(&stack->frames[end - 2]))
+			end--;
+	}
 	if (end - first < 2)
 		return false;
 

@@ -96,17 +96,28 @@ void step_text_link(const struct why_step *step, char out[CAPTION_MAX])
 	APPEND_TEXT("%s", links[step->link].phrase);
 }
 
+/* It has work in hand, yet nothing that it polls shows what for. */
+static bool is_in_event_loop(const struct why_step *step)
+{
+	return step->kind == WHY_UNKNOWN && !step->on &&
+	       !(step->gaps & (WHY_GAP_OTHER_USER | WHY_GAP_PTRACE)) &&
+	       wait_reason_of_function(step->function) == WAIT_POLL;
+}
+
 static void append_object(const struct why_step *step, char out[CAPTION_MAX])
 {
-	const char *before = step->kind != WHY_PEER	 ? actions[step->kind].before_object
-			     : step->writes		 ? "waits for room to write to "
-			     : step->on == WHY_ON_SOCKET ? actions[WHY_PEER].before_object
-							 : "waits for input from ";
+	const char *before = step->kind != WHY_PEER ? actions[step->kind].before_object
+			     : step->writes	    ? "waits for room to write to "
+			     : step->on == WHY_ON_SOCKET && !(step->gaps & WHY_GAP_SHARED_SERVER)
+				     ? actions[WHY_PEER].before_object
+				     : "waits for input from ";
 
 	if (step->object && objects[step->on].before_name)
 		APPEND_TEXT("%s%s%s", before, objects[step->on].before_name, step->object);
 	else if (step->on)
 		APPEND_TEXT("%s%s", before, objects[step->on].unnamed);
+	else if (is_in_event_loop(step))
+		APPEND_TEXT("polls for an unknown event or a timer");
 	else
 		APPEND_TEXT("%s", actions[step->kind].alone);
 }
@@ -127,7 +138,7 @@ static void append_figures(const struct why_step *step, char out[CAPTION_MAX])
 	if (step->period_us)
 		APPEND_TEXT(" (%.0f%% of a CPU)",
 			    100 * (double)step->quota_us / (double)step->period_us);
-	if (*step->function && !step->object &&
+	if (*step->function && !step->object && !is_in_event_loop(step) &&
 	    (step->kind == WHY_UNKNOWN || step->kind == WHY_DISK || step->kind == WHY_MEMORY ||
 	     (step->kind == WHY_LOCK && !step->on)))
 		APPEND_TEXT(" (the kernel's %s)", step->function);

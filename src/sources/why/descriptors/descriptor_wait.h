@@ -6,6 +6,16 @@
 
 #define OTHER_ENDS_MAX 8
 
+/* The time of a request on a socket that keeps none. */
+#define ASKED_SOMETIME 1
+
+/* What an event loop's wait has to do with the client for whom it was explained. */
+enum upstream {
+	UPSTREAM_OWN,	 /* it is for that client, or there is no client or no loop */
+	UPSTREAM_NONE,	 /* all its requests are for others */
+	UPSTREAM_SEVERAL /* nothing shows which of its servers has that client's request */
+};
+
 /* One thing that a thread waits for. */
 struct descriptor_wait {
 	/*
@@ -26,6 +36,10 @@ struct descriptor_wait {
 	 * the thread has not moved.
 	 */
 	bool incomplete;
+	uint64_t asked_ns;  /* if it reads a socket: when it last spoke, by clock_now(); or 0 */
+	bool serves_others; /* it waits in a set that has clients too */
+	bool is_to_client;  /* and for room to write to one of those */
+	enum upstream upstream;
 	struct why_remote remote;
 	unsigned gaps;
 	/* The processes that hold the lock, or have the other end; it may be the thread's own. */

@@ -92,6 +92,19 @@ static void name_owners(struct file_owners *index, const struct lead *lead, stru
 	free(owners.items);
 }
 
+/* A client may acknowledge the parts of a stream, so its last words need not be its request. */
+static uint64_t time_of_request(const struct lead *lead)
+{
+	const struct socket_facts *facts = facts_of(lead);
+
+	if (!facts || !facts->traffic.known || !facts->traffic.bytes_sent ||
+	    lead->weight.need == NEED_STREAM)
+		return ASKED_SOMETIME;
+	return MAX(subtract_capped(lead->weight.socket->read_ns,
+				   facts->traffic.sent_ms_ago * NS_PER_MS),
+		   ASKED_SOMETIME);
+}
+
 static void follow_socket(struct socket_table *sockets, struct file_owners *owners,
 			  const struct lead *lead, struct descriptor_wait *wait)
 {
@@ -103,6 +116,7 @@ static void follow_socket(struct socket_table *sockets, struct file_owners *owne
 					  : socket_peer(sockets, socket);
 
 	name_object(lead, peer.name, wait);
+	wait->asked_ns = wait->writes ? 0 : time_of_request(lead);
 	wait->incomplete = peer.place == PEER_UNSETTLED;
 	wait->may_be_idle &= peer.place != PEER_QUEUED && peer.place != PEER_REMOTE;
 	if (peer.place == PEER_LOCAL || peer.place == PEER_QUEUED)

@@ -7,6 +7,8 @@
 
 #define SOCKETS_FREE_OF_CHARGE 8
 #define OWNERS_MAX 8
+#define CLIENTS_LOOKED_UP_MAX 32
+#define CLIENTS_VALID_NS (200 * NS_PER_MS)
 
 struct server {
 	pid_t pid;
@@ -15,6 +17,9 @@ struct server {
 	uint64_t valid_until_ns, used_ns;
 	struct awaited_files awaited;
 	uint64_t awaited_until_ns;
+	size_t clients, ignored_clients; /* that may have asked; only the first few are counted */
+	bool counted_awaited; /* they were counted while it waited on the client in question */
+	uint64_t clients_until_ns;
 	UT_hash_handle hh;
 };
 
@@ -154,4 +159,51 @@ bool owed_answers_any(struct owed_answers *self, pid_t pid)
 		server->valid_until_ns = clock_now() + search_rest_ns(search_clock() - began);
 	}
 	return server->owes;
+}
+
+static void count_clients(struct owed_answers *self, struct server *server)
+{
+	size_t count, looked_up = 0;
+	const struct listed_fd *listed = file_owners_files(self->owners, server->pid, &count);
+
+	server->clients = server->ignored_clients = 0;
+	for (size_t i = 0; i < count && server->ignored_clients < 2; i++) {
+		if (listed[i].id.device != proc_fd_socket_device())
+			continue;
+		/* Among so many, some are clients. */
+		if (looked_up++ == CLIENTS_LOOKED_UP_MAX) {
+			server->clients += 2;
+			return;
+		}
+
+		struct known_socket *socket = socket_table_find(
+			self->sockets, (struct descriptor){ server->pid, 0, listed[i].fd },
+			listed[i].id.inode);
+
+		if (socket->result != SEARCH_FOUND || socket->facts.datagrams ||
+		    socket->facts.state != SOCKET_ESTABLISHED ||
+		    socket_role(self->sockets, socket) != ROLE_SERVER ||
+		    socket_request(self->sockets, socket) == REQUEST_ANSWERED)
+			continue;
+		server->clients++;
+		server->ignored_clients +=
+			!awaited_files_have(&server->awaited, file_key(listed[i].id));
+	}
+}
+
+bool owed_answers_has_rival(struct owed_answers *self, pid_t pid, uint64_t key)
+{
+	bool is_awaited = owed_answers_awaits(self, pid, key) == AWAITING_YES;
+	struct server *server = server_of(self, pid);
+
+	if (server->used_ns >= server->clients_until_ns) {
+		uint64_t began = search_clock();
+
+		count_clients(self, server);
+		server->counted_awaited = is_awaited;
+		server->clients_until_ns =
+			clock_now() + MAX(CLIENTS_VALID_NS, search_rest_ns(search_clock() - began));
+	}
+	return (is_awaited || server->counted_awaited ? server->clients : server->ignored_clients) >
+	       1;
 }

@@ -1,0 +1,103 @@
+"""pmtop why blames a server's work on it only for the client that the work is for."""
+import socket
+import time
+
+import pytest
+
+from support.common import need, needs_private
+from support.peers import assert_behind, cases, connection, look, say, start
+from support.why import assert_idle, first, kinds, steps
+
+pytestmark = needs_private
+
+# The kernel's clock tells requests apart that have this many seconds between them.
+APART = 0.08
+PYTHON = "/usr/bin/python3"
+BUSY_AT_TIMES = """
+import select, time
+print("ready", flush=True)
+while True:
+    time.sleep(0.04)
+    select.select([%d, %d], [], [], 0.03)
+"""
+
+
+def proxy_of(spawn, home, who, kind, passed_on):
+    """An event loop with two clients, each with a server of its own if its request is passed on."""
+    members, ends = [], []
+    for passes in passed_on:
+        client, accepted, _ = connection(kind, home)
+        upstream, far, name = connection("tcp", home)
+        say(client, accepted)
+        say(upstream, far)
+        if not passes:
+            say(far, upstream)
+        time.sleep(APART)
+        members += [accepted, upstream]
+        ends.append((start(spawn, who, "read:{}", client), name,
+                     start(spawn, who, "sleep" if passes else "read:{}", far)))
+    return start(spawn, who, "epoll:{},{},{},{}", *members), ends
+
+
+@pytest.mark.quiet
+@pytest.mark.parametrize("who", cases([()]))
+def test_each_client_of_a_proxy_leads_to_its_own_server(spawn, home, who):
+    proxy, ends = proxy_of(spawn, home, who, "tcp", [True, True])
+    for client, name, server in ends:
+        _, hop, root = steps(first(look(who, client)))
+        assert (hop["pid"], hop["object"], root["pid"]) == (proxy.pid, name, server.pid)
+
+
+@pytest.mark.parametrize("who", cases([()]))
+def test_a_request_that_a_proxy_keeps_is_not_blamed_on_an_earlier_ones_server(spawn, home, who):
+    proxy, (_, (client, _, _)) = proxy_of(spawn, home, who, "tcp", [True, False])
+    finding = first(look(who, client))
+    assert kinds(finding) == ["peer", "unknown"] and steps(finding)[1]["pid"] == proxy.pid, finding
+    assert "polls for an unknown event or a timer" in finding["text"]
+
+
+@pytest.mark.parametrize("who", cases([()]))
+def test_no_server_is_named_for_a_request_that_has_no_time(spawn, home, who):
+    proxy, ends = proxy_of(spawn, home, who, "unix", [True, True])
+    answer = look(who, ends[1][0])
+    _, hop = steps(first(answer))
+    assert hop["pid"] == proxy.pid and "object" not in hop, answer
+    assert "several servers" in str(answer["notes"])
+
+
+@pytest.mark.parametrize("who", cases([()]))
+def test_a_unix_client_is_idle_while_its_server_works_for_others(spawn, home, who):
+    need(PYTHON)
+    (near, far, _), (other, other_far, _) = connection("unix", home), connection("unix", home)
+    client = start(spawn, who, "read:{}", near)
+    fds = far.fileno(), other_far.fileno()
+    with other, far, other_far:
+        spawn(*who, PYTHON, "-c", BUSY_AT_TIMES % fds, pass_fds=fds, ready=True)
+        assert_idle(look(who, client, duration=0.6))
+
+
+@pytest.mark.parametrize("who, others", cases([0, 1]))
+def test_a_stuck_unix_server_is_in_doubt_only_if_it_has_other_clients(spawn, home, who, others):
+    near, far, name = connection("unix", home)
+    say(near, far)
+    rivals = [connection("unix", home) for _ in range(others)]
+    server = start(spawn, who, "sleep", far, *(accepted for _, accepted, _ in rivals))
+    answer = look(who, start(spawn, who, "read:{}", near))
+    assert_behind(answer, "peer", name, server)
+    assert ("another of its clients" in str(answer)) == bool(others), answer
+    for rival, _, _ in rivals:
+        rival.close()
+
+
+@pytest.mark.parametrize("who, wait", cases([], ["read:{}", "poll:{}"]))
+def test_a_request_that_an_event_loop_holds_on_a_used_connection(spawn, home, who, wait):
+    near, far, name = connection("tcp", home)
+    near.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for _ in range(30):
+        say(near, far)
+        say(far, near)
+    say(near, far)
+    server = start(spawn, who, "epoll:{}", far)
+    finding = first(look(who, start(spawn, who, wait, near)))
+    assert (kinds(finding), finding["object"]) == (["peer", "unknown"], name), finding
+    assert steps(finding)[1]["pid"] == server.pid
