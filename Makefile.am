@@ -325,6 +325,7 @@ libpmtop_a_SOURCES = \
 	src/sources/why/explain.c \
 	src/sources/why/findings.c \
 	src/sources/why/futex_owner.c \
+	src/sources/why/java.c \
 	src/sources/why/run_queue.c \
 	src/sources/why/runnable.c \
 	src/sources/why/running_counts.c \

@@ -63,6 +63,21 @@ public class Idle {
     }
 }
 """
+JAVA_MONITOR = """
+public class Blocked {
+    static synchronized void enter() {}
+    public static void main(String[] words) throws Exception {
+        Thread blocked = new Thread(Blocked::enter, "blocked");
+        synchronized (Blocked.class) {
+            blocked.start();
+            while (blocked.getState() != Thread.State.BLOCKED)
+                Thread.sleep(1);
+            System.out.println("ready");
+            blocked.join();
+        }
+    }
+}
+"""
 
 
 def free_port():
@@ -153,6 +168,16 @@ def test_a_runtime_that_ticks_is_idle(spawn, home, runtime):
                               ["-XX:-UsePerfData", home / "Idle.java"]), ready=True)
     until_calm(server.pid)
     assert_idle(why(server.pid, duration=1))
+
+
+@pytest.mark.skipif(not built_with("LIBDW"), reason="needs libdw")
+def test_a_java_thread_that_is_blocked_on_a_monitor_is_not_idle(spawn, home):
+    need("java")
+    (home / "Blocked.java").write_text(JAVA_MONITOR)
+    pid = spawn("java", "-XX:-UsePerfData", home / "Blocked.java", ready=True).pid
+    until_calm(pid)
+    finding = first(why(pid, duration=1))
+    assert (finding["kind"], finding.get("thread"), finding["threads"]) == ("lock", "blocked", 1)
 
 
 class Postgres:

@@ -6,6 +6,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/linux/self.h"
 #include "pmtop/model/wait_reason.h"
+#include "sources/why/java.h"
 
 #define ID_IS_PIDFD 3 /* for waitid(); older headers lack it */
 
@@ -135,6 +136,12 @@ static void explain_futex(struct watch *watch, struct watched_thread *thread,
 		wait->needs_waker = !futex->inner_tid && !futex->notes_owner;
 		if (futex->inner_tid && !wait->other_tid && has_same_owner && !futex->shared)
 			wait->what.gaps = WHY_GAP_HOLDER_GONE;
+	} else if (java_awaits_monitor(watch, thread)) {
+		wait->what.kind = WHY_LOCK;
+		wait->needs_waker = true;
+		/* The futex is the thread's own, and says nothing of the monitor. */
+		wait->what.on = WHY_ON_NOTHING;
+		wait->futex.address = 0;
 	} else if (futex->stall == STALL_NO || futex->timed) {
 		explain_unowned(watch, thread, futex->shared, futex->timed, wait);
 	} else {

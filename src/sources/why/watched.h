@@ -79,6 +79,9 @@ struct watched_thread {
 	struct async_io io;
 	struct call_stack *stack;
 	bool stack_read;
+	uint64_t parked_sp; /* for java.h: where it was last found parked, and whether on a monitor
+			     */
+	bool parked_on_monitor;
 
 	struct thread_totals totals;
 	uint64_t accounted_at;	  /* when those were read; or 0 */
