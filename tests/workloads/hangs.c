@@ -325,7 +325,7 @@ int main(int argc, char **argv)
 {
 	pthread_t thread;
 
-	heap_lock = calloc(1, sizeof(*heap_lock));
+	heap_lock = calloc(1, sizeof(pthread_mutex_t));
 	if (argc < 2 || !heap_lock || pipe(pipes))
 		return 2;
 	pthread_mutex_lock(&accounts.lock);

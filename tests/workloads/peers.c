@@ -173,9 +173,11 @@ static void reach(int fd, const char *address, bool connects)
 	strncpy(path.sun_path, address, sizeof(path.sun_path) - 1);
 	if (*address == '@')
 		*path.sun_path = '\0';
-	if (connects)
+	if (connects) {
 		CHECK(connect(fd, to, size));
-	while (!connects)
+		return;
+	}
+	for (;;)
 		CHECK(sendto(fd, block, 1, 0, to, size));
 }
 

@@ -42,12 +42,12 @@ static __always_inline int works_for(const struct task_struct *current)
 }
 
 #define HANDLER(name, statement)                                                                   \
-	SEC("raw_tp") int name(struct bpf_raw_tracepoint_args *context)                            \
+	SEC("raw_tp") int name(struct bpf_raw_tracepoint_args *context __attribute__((unused)))    \
 	{                                                                                          \
 		struct cpu_context *cpu = own_context();                                           \
                                                                                                    \
 		if (cpu)                                                                           \
-			statement;                                                                 \
+			(statement);                                                               \
 		return 0;                                                                          \
 	}
 
