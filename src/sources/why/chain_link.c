@@ -73,6 +73,17 @@ static enum upstream turn_to_client(struct watch *watch, struct watched_thread *
 	return server->wait.what.upstream;
 }
 
+/* A shared server that was busy with another client may have come back to listen to this one. */
+static void note_listening(struct watch *watch, struct watched_thread *client,
+			   const struct watched_thread *server)
+{
+	struct descriptor_wait *what = &client->wait.what;
+
+	if (what->gaps & WHY_GAP_SHARED_SERVER && !what->may_be_idle && !server->call_error)
+		what->may_be_idle = descriptors_awaits(watch->descriptors, server->process->pid,
+						       server->tid, &server->call, what->other_end);
+}
+
 static struct chain_link find_chosen(struct watch *watch, struct chain_link *link)
 {
 	struct watched_thread *waiter = link->thread;
@@ -87,6 +98,9 @@ static struct chain_link find_chosen(struct watch *watch, struct chain_link *lin
 		if (tid)
 			choice = choose_behind(watch, waiter, tid);
 	}
+
+	if (choice.thread)
+		note_listening(watch, waiter, choice.thread);
 
 	enum upstream upstream =
 		choice.thread ? turn_to_client(watch, choice.thread, waiter) : UPSTREAM_OWN;

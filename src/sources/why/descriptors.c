@@ -96,7 +96,7 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 	for (size_t i = 0; ignored && i < wait->other_count; i++)
 		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) <=
 			  at_most;
-	if (need == NEED_LIKELY && wait->may_be_idle && wait->other_count &&
+	if (need == NEED_LIKELY && wait->may_be_idle && wait->other_count && lead->weight.socket &&
 	    lead->weight.socket->facts.protocol == SOCKET_UNIX &&
 	    owed_answers_has_rival(&self->answers, wait->others[0], wait->other_end))
 		wait->gaps |= WHY_GAP_SHARED_SERVER;
@@ -141,6 +141,15 @@ static bool follow_candidate(struct descriptors *self, const struct descriptor_c
 	return false;
 }
 
+/* Leaves the old wait in `other`, for the caller to free. */
+static void replace_wait(struct descriptor_wait *wait, struct descriptor_wait *other)
+{
+	struct descriptor_wait old = *wait;
+
+	*wait = *other;
+	*other = old;
+}
+
 /* Returns false if no member holds the thread up. */
 static bool follow_candidates(struct descriptors *self, const struct descriptor_call *call,
 			      const struct set_weights *weights, struct descriptor_wait *wait)
@@ -157,9 +166,9 @@ static bool follow_candidates(struct descriptors *self, const struct descriptor_
 
 		bool sure = weights->candidate_count == 1 || !is_doubtful(self, &one);
 
-		free(sure || !found ? wait->object : one.object);
 		if (sure || !found)
-			*wait = one;
+			replace_wait(wait, &one);
+		free(one.object);
 		found = true;
 		if (sure)
 			return true;
@@ -190,11 +199,10 @@ static void follow_for_client(struct descriptors *self, const struct descriptor_
 		upstreams_match(requests, count, weights->candidate_count == CANDIDATES_MAX,
 				client_asked_ns, &chosen);
 	for (size_t i = 0; i < count; i++) {
-		bool is_chosen = i == chosen && wait->upstream == UPSTREAM_OWN;
-
-		free(is_chosen ? wait->object : requests[i].object);
-		if (is_chosen)
-			*wait = requests[i];
+		if (i == chosen && wait->upstream == UPSTREAM_OWN)
+			replace_wait(wait, &requests[i]);
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each request has its own object */
+		free(requests[i].object);
 	}
 }
 
