@@ -187,6 +187,15 @@ def test_a_file_lock_leads_to_its_holder(spawn, home, who, held, wanted, doing):
     assert_behind(answer, "lock", home / "a?[2J?b", holder, doing)
 
 
+@pytest.mark.parametrize("start_of_name", ["", "a"])
+def test_a_sentence_that_is_cut_within_a_character_stays_in_the_json(spawn, home, start_of_name):
+    """With one of the two, at least, the cut is not between characters."""
+    path = home.joinpath(start_of_name + "\u20ac", *["\u20ac" * 80] * 8)
+    path.parent.mkdir(parents=True)
+    holder = start(spawn, [], "flock:{}:w sleep", opened(path))
+    assert_behind(look([], start(spawn, [], "flock:{}:w", opened(path))), "lock", path, holder)
+
+
 @pytest.mark.parametrize("who", cases([()]))
 def test_a_flock_outlives_the_process_that_took_it(spawn, home, who):
     taker = start(spawn, who, "flock:{}:w leave sleep", opened(home / "lock"))

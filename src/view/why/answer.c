@@ -219,5 +219,6 @@ const char *answer_sentence(const struct why *why, const struct finding *finding
 	}
 	if (note)
 		APPEND_TEXT(". %s", note);
-	return out;
+	/* It may have been cut within a character. */
+	return text_clean(out);
 }

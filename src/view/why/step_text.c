@@ -161,7 +161,8 @@ static void append_place(const struct why_step *step, char out[CAPTION_MAX])
 
 	if (leaf) {
 		APPEND_TEXT(step->stack_share < 0.5 ? ", most often in " : " in ");
-		if (text_equal(leaf->object, OBJECT_KERNEL_NAME))
+		if (text_equal(leaf->object, OBJECT_KERNEL_NAME) &&
+		    !text_equal(leaf->symbol, SYMBOL_UNKNOWN))
 			APPEND_TEXT("the kernel's ");
 		append_function(leaf, out);
 	}
