@@ -187,6 +187,7 @@ def test_processes_of_one_name_are_taken_together(spawn, home):
     assert first(answer)["share"] == pytest.approx(0.5, abs=0.05)
 
 
+@pytest.mark.quiet
 def test_a_build_leads_to_its_jobs(home):
     need("make")
     (home / "Makefile").write_text("all: a b c d\na b c d:\n\t@sleep 0.3\n")

@@ -15,7 +15,8 @@ from support.wakeups import (WAKEUPS, linked_by, needs_bpf, notes_of, start, why
                              why_in_namespace)
 from support.why import named, steps, until_asleep, why
 
-pytestmark = [needs_root, needs_bpf]
+# A waker shows only in the samples after BPF has loaded, and a starved watch has too few.
+pytestmark = [needs_root, needs_bpf, pytest.mark.quiet]
 
 OWN_NETWORK = ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
 KNOCK = "import os, time\nwhile True: time.sleep(0.02); os.eventfd_write(0, 1)"
@@ -68,6 +69,7 @@ def test_the_other_end_of_a_pipe_needs_no_waker(spawn):
     assert not linked_by(answer, "waker")
 
 
+@pytest.mark.alone
 def test_a_timer_is_not_blamed_on_the_task_that_it_interrupts(spawn):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     start(spawn, "spin", 1, prefix=pinned)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/linux/clock.h"
 #include "sources/why/choose.h"
 #include "sources/why/descriptors/upstreams.h"
 #include "sources/why/explain.h"
@@ -10,6 +11,7 @@
 #include "sources/why/wait_key.h"
 
 #define OWES_READ_NS (200 * NS_PER_MS)
+#define STALE_NS (2 * NS_PER_MS)
 
 /* A holder that sleeps may have let go first. One that runs was on its way out at worst. */
 static bool holds_while_asleep(struct watch *watch, const struct watched_thread *waiter,
@@ -124,6 +126,16 @@ static struct chain_link find_chosen(struct watch *watch, struct chain_link *lin
 	};
 }
 
+/* A round that loads symbols is long, and the thread may have moved on since its sample in it. */
+static bool sample_afresh(struct watch *watch, struct watched_thread *thread)
+{
+	if (thread->round == watch->round && thread->chain_mark != watch->chains &&
+	    thread->state != 'R' && clock_now() - thread->sampled_at > STALE_NS &&
+	    !sample_is_current(thread))
+		thread->round--;
+	return sample_thread(watch, thread);
+}
+
 struct chain_link chain_link_next(struct watch *watch, struct chain_link *link, bool *is_lost)
 {
 	struct chain_link next = { 0 };
@@ -145,7 +157,7 @@ struct chain_link chain_link_next(struct watch *watch, struct chain_link *link, 
 		next = find_chosen(watch, link);
 	else if (wait->link != WHY_LINK_HOLDER && !wait->what.incomplete)
 		return next;
-	if (next.thread && (!sample_thread(watch, next.thread) ||
+	if (next.thread && (!sample_afresh(watch, next.thread) ||
 			    (next.link == WHY_LINK_HOLDER &&
 			     !holds_while_asleep(watch, link->thread, next.thread))))
 		next.thread = NULL;

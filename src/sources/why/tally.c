@@ -100,6 +100,16 @@ static bool shows_stacks(const struct watch *watch, const struct chain *chain)
 		 (process->live_count == 1 || !process->is_whole_target)));
 }
 
+/* The lock has the same holder as before, who was only on the move when it was looked at. */
+static bool only_missed_holder(const struct chain *chain)
+{
+	const struct watched_thread *thread = chain->links->thread;
+
+	return chain->length == 1 && chain->end == CHAIN_PARTIAL && thread->wait.other_tid &&
+	       thread->wait.link == WHY_LINK_HOLDER && watched_is_still(thread) &&
+	       thread->last_share < thread->share_count;
+}
+
 void tally_add(struct tally *self, struct watch *watch, const struct chain *chain)
 {
 	struct watched_thread *thread = chain->links->thread;
@@ -107,6 +117,10 @@ void tally_add(struct tally *self, struct watch *watch, const struct chain *chai
 	uint64_t ns = MAX(subtract_capped(thread->sampled_at, since), 1);
 
 	thread->tallied_at = thread->sampled_at;
+	if (only_missed_holder(chain)) {
+		recent_add(&thread->shares[thread->last_share].time, ns);
+		return;
+	}
 	thread->last_share = SIZE_MAX;
 	if (thread->state == 'R' || chain->end == CHAIN_PENDING)
 		return;
