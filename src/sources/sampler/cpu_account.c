@@ -54,6 +54,7 @@ void cpu_account_start(struct cpu_account *self, const struct attachment *attach
 	};
 	cpu_account_read(self);
 	self->first = self->start = self->latest;
+	self->children_read_at = 0; /* the first report may be the only one, and come soon */
 }
 
 void cpu_account_free(struct cpu_account *self)
