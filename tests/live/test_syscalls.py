@@ -218,6 +218,7 @@ def test_file_capabilities_count_only_the_callers_own(spawn, home):
     capable = capable_pmtop(home)
     for flags in [], ["-p", f"{own.pid},{other.pid}"], ["-a"]:
         intervals = map(lines_of, spawn(*capable, "-j", "--syscalls", "-d", 0.1, *flags).stdout)
+        next(intervals)  # the call that was in progress at the start may have ended unnamed
         rows = {}
         while not {own.pid, other.pid} <= rows.keys():
             rows = {row["pid"]: row for row in next(intervals)[0]["rows"]}

@@ -65,6 +65,7 @@ def test_no_server_is_named_for_a_request_that_has_no_time(spawn, home, who):
     assert "several servers" in str(answer["notes"])
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("who", cases([()]))
 def test_a_unix_client_is_idle_while_its_server_works_for_others(spawn, home, who):
     need(PYTHON)
