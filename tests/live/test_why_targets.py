@@ -104,6 +104,7 @@ def test_a_frozen_process_names_its_cgroup(spawn, controller, file, on, off):
     assert (finding["kind"], finding["object"]) == ("stopped", cgroups.path("cold"))
 
 
+@pytest.mark.quiet
 @as_both
 def test_a_pool_is_idle_though_its_timers_tick(spawn, who):
     work = spawn(*who, CHAINS, "pool", 8, ready=True)
@@ -127,6 +128,7 @@ def test_two_processes_that_await_each_others_input_are_idle(spawn, who):
     assert_idle(why(work.pid, prefix=who))
 
 
+@pytest.mark.quiet
 @as_both
 def test_a_wait_that_has_no_holder_gets_its_waker_or_says_what_would_show_it(spawn, who):
     work = spawn(*who, CHAINS, "semaphore", ready=True)
@@ -139,6 +141,8 @@ def test_a_wait_that_has_no_holder_gets_its_waker_or_says_what_would_show_it(spa
             named(work.pid, "poster"), "waker")
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 @needs_root
 @needs_bpf
 def test_of_a_peers_threads_the_one_that_answers_is_blamed_and_not_the_busiest(spawn):
@@ -155,6 +159,8 @@ def accounts_of(pid):
     return int(running) / 1e9, int(queued) / 1e9, time.monotonic()
 
 
+@pytest.mark.slow
+@pytest.mark.alone
 @as_both
 def test_times_agree_with_the_kernels_accounts(spawn, who):
     """The watch lies between two readings, so it has their times less a part of what is outside."""
@@ -169,6 +175,7 @@ def test_times_agree_with_the_kernels_accounts(spawn, who):
     assert share_of(answer, "sleep", *RUNNABLE) == pytest.approx(1, abs=0.005)
 
 
+@pytest.mark.alone
 def test_threads_too_brief_to_be_sampled_still_run(spawn):
     answer = why(spawn(CHAINS, "brief", ready=True).pid)
     running = [finding for finding in answer["findings"] if finding["kind"] == "running"]
@@ -222,6 +229,7 @@ def test_a_command_that_ends_at_once_has_only_run(who):
     assert first(answer)["kind"] in (*RUNNABLE, "disk"), answer
 
 
+@pytest.mark.alone
 @as_both
 def test_a_command_is_followed_through_exec_and_its_many_children(who):
     script = "exec sh -c 'for i in 1 2 3 4 5 6 7 8; do sleep 0.08; done; exit 3'"

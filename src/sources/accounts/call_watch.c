@@ -131,6 +131,19 @@ static void finish_list(const struct call_watch *self, struct call_list *list)
 	call_list_sort(list);
 }
 
+/*
+ * Calls are read after the clocks. Those of a task that woke in between wait for its next row, as
+ * this one is idle, and may not be shown.
+ */
+static bool woke_too_late(const struct task_calls *task, const struct row *row)
+{
+	for (size_t i = 0; !row->ran && !row->exited && !task->carried && i < task->list->count;
+	     i++)
+		if (task->list->items[i].calls)
+			return true;
+	return false;
+}
+
 static void give_lists(struct call_watch *self, struct frame *frame)
 {
 	for (size_t i = 0; i < frame->row_count; i++) {
@@ -143,7 +156,8 @@ static void give_lists(struct call_watch *self, struct frame *frame)
 		struct task_calls *task =
 			find(self, (struct task_key){ row->task->pid, row->task->tid,
 						      row->task->start_ns });
-		struct call_list *list = task ? take_out(self, task) : call_list_new();
+		struct call_list *list =
+			task && !woke_too_late(task, row) ? take_out(self, task) : call_list_new();
 
 		/* An idle row is shared with earlier frames, so the frame gets a copy of it. */
 		if (row->references > 1) {
