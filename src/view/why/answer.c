@@ -41,7 +41,7 @@ static void describe_finding(const struct why *why, const struct finding *findin
 	}
 	if (other_process || why->threads > 1) {
 		step_text_task(step, other_process, out);
-		if (finding->threads > 1)
+		if (finding->threads > 1 && step->task->tid)
 			APPEND_TEXT(", like %zu more,", finding->threads - 1);
 		APPEND_TEXT(" ");
 	}
