@@ -128,10 +128,12 @@ def check_cycle(answer, length):
 
 
 @as_both
-@pytest.mark.parametrize("length", [1, 2, 3, pytest.param(150, marks=pytest.mark.quiet)])
+@pytest.mark.parametrize("length", [
+    1, 2, 3, pytest.param(150, marks=[pytest.mark.alone, pytest.mark.slow])])
 def test_a_cycle_of_any_length_is_one_deadlock_with_those_behind_it(spawn, who, length):
     pid = plant(spawn, *who, CHAINS, "cycle", length)
-    finding, tids = check_cycle(why(pid, prefix=who, duration=1 if length > 3 else 0.5), length)
+    # Of many threads at rest only a few have their turn in a round, and each must have had one.
+    finding, tids = check_cycle(why(pid, prefix=who, duration=5 if length > 3 else 0.5), length)
     assert tids == {tid for tid, (name, _) in threads_of(pid).items() if name == "waiter"}
     assert finding["threads"] == length + 1
     for step in steps(finding)[:4]:
