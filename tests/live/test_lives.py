@@ -22,6 +22,7 @@ def is_marked(row):
     return row["partial"] or faults_of(row).get("approximate") or faults_of(row)["count"] is None
 
 
+@pytest.mark.quiet
 @pytest.mark.parametrize("flags", MODES, ids=" ".join)
 @pytest.mark.parametrize("event", ["exec-leader", "exec-thread", "exec-new-thread", "leader-exits",
                                    "leader-exits-exec"])

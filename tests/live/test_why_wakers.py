@@ -55,7 +55,7 @@ def ends_at_waiter(answer):
 @pytest.mark.parametrize("way", ["condition", "semaphore", "eventfd", "signal", "datagram"])
 def test_the_chain_goes_on_to_the_waker(spawn, way):
     pid, waker = start(spawn, way, prefix=OWN_NETWORK * (way == "datagram"))
-    answer = why(pid, duration=1)
+    answer = why(pid, duration=2)
     assert [(pid, None), (named(pid, "waiter"), "holder"), (waker, "waker")] in [
         [(step["tid"], step.get("link")) for step in steps(finding)]
         for finding in answer["findings"]], answer
@@ -64,7 +64,7 @@ def test_the_chain_goes_on_to_the_waker(spawn, way):
 
 def test_the_other_end_of_a_pipe_needs_no_waker(spawn):
     pid, waker = start(spawn, "pipe")
-    answer = why(pid)
+    answer = why(pid, duration=2)
     assert {step["pid"] for step in linked_by(answer, "peer")} == {waker}, answer
     assert not linked_by(answer, "waker")
 
@@ -74,7 +74,7 @@ def test_a_timer_is_not_blamed_on_the_task_that_it_interrupts(spawn):
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
     start(spawn, "spin", 1, prefix=pinned)
     pid, _ = start(spawn, "timer", prefix=pinned)
-    answer = why(pid)
+    answer = why(pid, duration=2)
     assert ends_at_waiter(answer)
     assert "outside" not in notes_of(answer) and "BPF" not in notes_of(answer)
 

@@ -16,7 +16,7 @@ def start(spawn, *arguments, prefix=(), **options):
     return work.pid, int(work.stdout.readline())
 
 
-def why_by(command, pid, duration=1):
+def why_by(command, pid, duration=2):
     (answer,) = lines_of(run([*command, "why", "-j", "--duration", duration, pid]).stdout)
     return answer
 
@@ -25,7 +25,7 @@ def why_in_namespace(command, workload, **options):
     """Runs both in a new PID namespace, from which the caller's other tasks can't be seen."""
     command, workload = (shlex.join(map(str, words)) for words in (command, workload))
     script = f"""{workload} | {{
-        read -r _; {command} why -j --duration 0.7 wakeups; kill $(pidof wakeups); }}"""
+        read -r _; {command} why -j --duration 2 wakeups; kill $(pidof wakeups); }}"""
     (answer,) = lines_of(run([*OWN_NAMESPACE, "sh", "-c", script], **options).stdout)
     return answer
 
