@@ -17,21 +17,12 @@
 
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc_thread.h"
+#include "sources/accounts/futex_words.h"
 
-/* Older headers lack these. The calls of futex2 have one number on every architecture. */
-#define LOCK_PI2 13
-#define SYS_FUTEX_WAITV 449
-#define SYS_FUTEX_WAIT 455
-
-#define CONTENDED 2
-#define TID_MAX (1 << 22)
 #define MUSL_STACK_MAX 512 /* bytes of stack from pthread_cond_wait() down */
 
 /* A program can make its memory slow to read. This is the limit for an interval. */
 #define READING_MAX_NS (200 * NS_PER_MS)
-
-/* How many words of a piece come before the address that it is read for. */
-#define WORDS_BEFORE 14
 
 struct futex_wait {
 	struct lock_memory *memory;
@@ -67,14 +58,6 @@ static const uint32_t *read_around(const struct futex_wait *self, uint64_t addre
 	piece->address = address;
 	piece->futex = futex;
 	return read ? piece->words + WORDS_BEFORE : NULL;
-}
-
-static uint64_t long_at(const uint32_t *words)
-{
-	uint64_t value;
-
-	memcpy(&value, words, sizeof(value));
-	return value;
 }
 
 static bool is_tid(uint32_t value)

@@ -15,17 +15,11 @@
 #include <string.h>
 
 #include "pmtop/linux/proc_thread.h"
+#include "sources/accounts/futex_words.h"
 
-#define LOCK_PI2 13
-#define SYS_FUTEX_WAITV 449
-#define SYS_FUTEX_WAIT 455
-
-#define WORDS_BEFORE 14
 #define WORDS_AFTER 8
 #define WORD_SIZE sizeof(uint32_t)
 
-#define CONTENDED 2
-#define TID_MAX (1 << 22)
 #define GLIBC_TYPE_BITS 0x3f3 /* of a mutex; a priority ceiling is far above them */
 #define GLIBC_ROBUST 0x10
 #define GLIBC_CEILING_BITS 0xfff80000
@@ -45,14 +39,6 @@ struct futex {
 	const uint32_t *word; /* the memory there, as it is now */
 	bool narrow;	      /* the program has 32 bits */
 };
-
-static uint64_t long_at(const uint32_t *words)
-{
-	uint64_t value;
-
-	memcpy(&value, words, sizeof(value));
-	return value;
-}
 
 static pid_t as_tid(uint32_t value)
 {
