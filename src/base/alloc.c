@@ -1,6 +1,26 @@
 #include "pmtop/base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+
+void alloc_init(void)
+{
+#ifdef M_TRIM_THRESHOLD
+	/* Each refresh frees about what the next one needs; giving it back costs page faults. */
+	mallopt(M_TRIM_THRESHOLD, 4 << 20);
+	mallopt(M_MMAP_THRESHOLD, 512 << 10);
+	mallopt(M_ARENA_MAX, 1);
+#endif
+	/* Where malloc is replaced, the first trim starts glibc's: two threads must not race to. */
+	alloc_trim();
+}
+
+void alloc_trim(void)
+{
+#ifdef M_TRIM_THRESHOLD
+	malloc_trim(0);
+#endif
+}
 
 static void *checked(void *memory)
 {

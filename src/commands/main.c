@@ -1,13 +1,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
-#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "commands/commands.h"
 #include "commands/config/userconfig.h"
 #include "pmtop/base/advice.h"
+#include "pmtop/base/alloc.h"
 #include "pmtop/events/eventlist.h"
 #include "pmtop/events/pmu/machine_facts.h"
 #include "pmtop/events/pmu/tables.h"
@@ -102,12 +102,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	fill_standard_descriptors();
-#ifdef M_TRIM_THRESHOLD
-	/* Each refresh frees about what the next one needs; giving it back costs page faults. */
-	mallopt(M_TRIM_THRESHOLD, 4 << 20);
-	mallopt(M_MMAP_THRESHOLD, 512 << 10);
-	mallopt(M_ARENA_MAX, 1);
-#endif
+	alloc_init();
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 

@@ -1,7 +1,6 @@
 #include "pmtop/engine/worker.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -123,10 +122,8 @@ static void clean_up(struct worker *self)
 	if (!self->options.owns_engine)
 		return;
 	engine_free(self->engine);
-#ifdef M_TRIM_THRESHOLD
 	/* Symbols take megabytes, which would stay resident below what was allocated since. */
-	malloc_trim(0);
-#endif
+	alloc_trim();
 }
 
 static void *thread_main(void *argument)

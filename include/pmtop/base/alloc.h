@@ -11,6 +11,12 @@
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 
+/* Sets up malloc. Call it before any thread starts. */
+void alloc_init(void);
+
+/* Gives free memory back to the kernel. */
+void alloc_trim(void);
+
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xresize(void *array, size_t count, size_t size);
 NEVER_NULL void *xmemdup(const void *data, size_t size);
