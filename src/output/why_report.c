@@ -19,10 +19,9 @@ static void print_line(FILE *file, const struct answer_line *line, int width)
 {
 	AUTO_FREE char *text = xstrdup(line->text);
 	int column = fprintf(file, "%-*s", line->indent, line->lead);
-	char *rest;
+	char *rest = text;
 
-	for (const char *word = strtok_r(text, " ", &rest); word;
-	     word = strtok_r(NULL, " ", &rest)) {
+	for (const char *word; (word = strsep(&rest, " "));) {
 		char shown[CAPTION_MAX];
 		int columns = text_fit(shown, sizeof(shown), word, CAPTION_MAX);
 

@@ -8,8 +8,9 @@
 #include "pmtop/view/why/step_text.h"
 
 #define FINDINGS_MAX 5
-#define SHARE_MIN 0.03 /* of any finding but the first, or a deadlock */
-#define STEPS_MAX 12   /* of a longer chain, the middle is left out */
+#define SHARE_MIN 0.03	     /* of any finding but the first, or a deadlock */
+#define STEPS_MAX 12	     /* of a longer chain, the middle is left out */
+#define SENTENCE_STEPS_MAX 3 /* of a longer chain, a sentence has only the ends */
 
 #define FINDING_INDENT 6
 #define STEP_INDENT 9
@@ -17,7 +18,10 @@
 
 #define APPEND_TEXT(...) text_append(out, CAPTION_MAX, __VA_ARGS__)
 
-/* Whether a step of the chain is a task that came before it, so that it closes a cycle. */
+/*
+ * Whether a step of the chain is a task that came before it. As a neighbour, that one only shares
+ * a CPU with the task that it waits for.
+ */
 static bool closes_cycle(const struct finding *finding, size_t index)
 {
 	pid_t tid = finding->chain[index].task->tid;
@@ -25,7 +29,7 @@ static bool closes_cycle(const struct finding *finding, size_t index)
 
 	for (size_t i = 0; i < index; i++)
 		closes |= finding->chain[i].task->tid == tid;
-	return tid && closes;
+	return tid && closes && finding->chain[index].link != WHY_LINK_NEIGHBOUR;
 }
 
 static void describe_finding(const struct why *why, const struct finding *finding,
@@ -48,21 +52,20 @@ static void describe_finding(const struct why *why, const struct finding *findin
 	step_text_action(step, out);
 }
 
-static void describe_step(const struct finding *finding, size_t index, char out[CAPTION_MAX])
+/* Its process is named unless that is clear from the step before, which may have been left out. */
+static void describe_step(const struct finding *finding, size_t index, bool follows_cut,
+			  char out[CAPTION_MAX])
 {
 	const struct why_step *step = &finding->chain[index];
 	const struct why_step *before = index ? step - 1 : &finding->step;
 
-	*out = '\0';
-	step_text_link(step, out);
-	APPEND_TEXT(" ");
-	step_text_task(step, step->task->pid != before->task->pid, out);
+	snprintf(out, CAPTION_MAX, "%s ", step_link_phrase(step->link));
+	step_text_task(step, follows_cut || step->task->pid != before->task->pid, out);
 	if (closes_cycle(finding, index)) {
 		APPEND_TEXT(", which closes the cycle");
 		return;
 	}
-	/* Of a waker that has exited, or a process with several busy threads, only that is known.
-	 */
+	/* No more is known of a waker that has exited, or a process with several busy threads. */
 	if (step->kind == WHY_UNKNOWN && !step->on && !*step->function && !step->stack &&
 	    (step->link == WHY_LINK_WAKER || !step->task->tid)) {
 		APPEND_TEXT("%s", step->task->tid ? "" : ", in a thread that can't be told");
@@ -74,12 +77,10 @@ static void describe_step(const struct finding *finding, size_t index, char out[
 	step_text_action(step, out);
 }
 
-static struct answer_line *add_line(struct answer *answer, struct answer_line line,
-				    const char *text)
+static void add_line(struct answer *answer, struct answer_line line, const char *text)
 {
 	line.text = xstrdup(text);
 	APPEND(answer->lines, answer->count, line);
-	return &answer->lines[answer->count - 1];
 }
 
 /* Only the ends of a chain have their stacks shown, and each step of a deadlock. */
@@ -113,7 +114,7 @@ static void add_chain(struct answer *answer, const struct frame *frame,
 			i += left_out;
 			continue;
 		}
-		describe_step(finding, i, text);
+		describe_step(finding, i, left_out && i == STEPS_MAX / 2 + left_out + 1, text);
 		add_line(answer, line, text);
 		if ((line.is_cause || finding->step.kind == WHY_DEADLOCK) &&
 		    !closes_cycle(finding, i))
@@ -161,12 +162,12 @@ struct answer answer_make(const struct frame *frame, int width)
 		shown++;
 	}
 	if (rest >= SHARE_MIN) {
-		snprintf(text, sizeof(text), "is in %zu smaller findings", why->count - shown);
-		struct answer_line *line = add_line(
-			&answer, (struct answer_line){ ANSWER_NOTE, .indent = FINDING_INDENT },
-			text);
+		struct answer_line line = { ANSWER_NOTE, .indent = FINDING_INDENT };
 
-		snprintf(line->lead, sizeof(line->lead), "%3.0f%%", 100 * rest);
+		snprintf(line.lead, sizeof(line.lead), "%3.0f%%", 100 * rest);
+		snprintf(text, sizeof(text), "is in %zu more finding%s", why->count - shown,
+			 text_plural(why->count - shown));
+		add_line(&answer, line, text);
 	}
 	for (const char *note; (note = gaps_take_note(&gaps));)
 		add_line(&answer, (struct answer_line){ .role = ANSWER_NOTE }, note);
@@ -197,7 +198,7 @@ void answer_heading(const struct why *why, char out[CAPTION_MAX])
 		APPEND_TEXT(" with status %d", why->exit_status);
 	if (why->threads > 1)
 		APPEND_TEXT(", %zu threads", why->threads);
-	if (busy < 0.95 && why->findings[0].step.kind != WHY_IDLE)
+	if (why->busy_ns && busy < 0.95)
 		APPEND_TEXT(", idle %.0f%% of the time. Of the rest", MIN(100 * (1 - busy), 99));
 	APPEND_TEXT(":");
 }
@@ -211,11 +212,12 @@ const char *answer_sentence(const struct why *why, const struct finding *finding
 
 	describe_finding(why, finding, out);
 	for (size_t i = 0; i < finding->chain_length; i++) {
-		if (i && finding->chain_length > 3 && i + 1 < finding->chain_length)
+		bool is_cut = i && finding->chain_length > SENTENCE_STEPS_MAX;
+
+		if (is_cut && i + 1 < finding->chain_length)
 			continue;
-		describe_step(finding, i, step);
-		APPEND_TEXT("; %s%s", i && finding->chain_length > 3 ? "and in the end, " : "",
-			    step);
+		describe_step(finding, i, is_cut, step);
+		APPEND_TEXT("; %s%s", is_cut ? "and in the end, " : "", step);
 	}
 	if (note)
 		APPEND_TEXT(". %s", note);

@@ -104,7 +104,8 @@ bool step_stack_describe(const struct why_step *step, int columns, char out[CAPT
 	if (first == end) {
 		first = 0;
 	} else {
-		while (end > first + 2 && is_system(&stack->frames[end - 2]))
+		while (end > first + 2 && is_system(&stack->frames[end - 1]) &&
+		       is_system(&stack->frames[end - 2]))
 			end--;
 	}
 	if (end - first < 2)

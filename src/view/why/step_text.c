@@ -66,6 +66,11 @@ const char *step_link_name(enum why_link link)
 	return links[link].name;
 }
 
+const char *step_link_phrase(enum why_link link)
+{
+	return links[link].phrase;
+}
+
 const char *step_object_name(enum why_object on)
 {
 	return objects[on].name;
@@ -89,11 +94,6 @@ void step_text_task(const struct why_step *step, bool with_process, char out[CAP
 		APPEND_TEXT("thread %d", task->tid);
 	if (with_process)
 		APPEND_TEXT(" of %s (%d)", task->command, task->pid);
-}
-
-void step_text_link(const struct why_step *step, char out[CAPTION_MAX])
-{
-	APPEND_TEXT("%s", links[step->link].phrase);
 }
 
 /* It has work in hand, yet nothing that it polls shows what for. */
