@@ -110,21 +110,24 @@ static void set_keys(struct watch *watch, struct time_parts *parts, uint64_t sin
 	}
 }
 
+/* Of one thread's parts, that of the most threads comes first. */
 static int compare_threads(const void *a, const void *b)
 {
-	return COMPARE(*(const uintptr_t *)a, *(const uintptr_t *)b);
+	const struct time_part *x = a, *y = b;
+
+	return x->thread != y->thread ? COMPARE((uintptr_t)x->thread, (uintptr_t)y->thread)
+				      : COMPARE(y->merged, x->merged);
 }
 
 static size_t count_threads(const struct group *group)
 {
-	AUTO_FREE uintptr_t *threads = xcalloc(group->count, sizeof(*threads));
+	AUTO_FREE struct time_part *parts = xmemdup(group->parts, group->count * sizeof(*parts));
 	size_t count = 0;
 
+	sort_array(parts, group->count, sizeof(*parts), compare_threads);
 	for (size_t i = 0; i < group->count; i++)
-		threads[i] = (uintptr_t)group->parts[i].thread;
-	sort_array(threads, group->count, sizeof(*threads), compare_threads);
-	for (size_t i = 0; i < group->count; i++)
-		count += threads[i] && (!i || threads[i] != threads[i - 1]);
+		if (parts[i].thread && (!i || parts[i].thread != parts[i - 1].thread))
+			count += MAX(parts[i].merged, 1);
 	return MAX(count, 1);
 }
 
@@ -216,7 +219,7 @@ static void describe_runnable(struct watch *watch, const struct time_part *part,
 {
 	const struct watched_thread *thread = part->thread;
 
-	finding->step = watched_step(part->process, thread && !thread->merged ? thread : NULL);
+	finding->step = watched_step(part->process, part->merged ? NULL : thread);
 	finding->step.kind = part->kind;
 	finding->chain_share = 1;
 	if (part->kind == WHY_UNKNOWN)

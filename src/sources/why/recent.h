@@ -1,4 +1,4 @@
-/* A sum of time whose oldest part can be forgotten. Zero-initialize it. */
+/* A sum, mostly of time, whose oldest part can be forgotten. Zero-initialize it. */
 #ifndef PMTOP_SOURCES_WHY_RECENT_H
 #define PMTOP_SOURCES_WHY_RECENT_H
 

@@ -144,17 +144,38 @@ void tally_extend(struct watched_thread *thread, uint64_t now)
 	thread->tallied_at = thread->accounted_at = now;
 }
 
+/* How many threads a time is of. Each is counted in its newest part, and so is forgotten with it.
+ */
+static struct recent threads_of(const struct recent *time, struct recent merged)
+{
+	for (size_t i = 0; i < RECENT_PARTS && !recent_sum(&merged); i++)
+		merged.parts[i] = time->parts[i] > 0;
+	return merged;
+}
+
+static void merge_share(struct tally_share *sum, const struct tally_share *share)
+{
+	struct recent threads = threads_of(&share->time, share->merged);
+
+	sum->merged = threads_of(&sum->time, sum->merged);
+	recent_merge(&sum->merged, &threads);
+	recent_merge(&sum->time, &share->time);
+}
+
 static void merge_thread(struct watched_thread *sum, const struct watched_thread *thread)
 {
+	struct recent threads = threads_of(&thread->times.watched, thread->merged);
+
+	sum->merged = threads_of(&sum->times.watched, sum->merged);
+	recent_merge(&sum->merged, &threads);
 	recent_merge(&sum->times.watched, &thread->times.watched);
 	recent_merge(&sum->times.running, &thread->times.running);
 	recent_merge(&sum->times.queued, &thread->times.queued);
 	recent_merge(&sum->times.throttled, &thread->times.throttled);
-	sum->merged += thread->merged + 1;
 	for (size_t i = 0; i < thread->share_count; i++) {
 		size_t share = find_share(sum, thread->shares[i].entry);
 
-		recent_merge(&sum->shares[share].time, &thread->shares[i].time);
+		merge_share(&sum->shares[share], &thread->shares[i]);
 		thread->shares[i].entry->users--;
 	}
 }
@@ -188,6 +209,7 @@ static void age_shares(struct watched_thread *thread)
 		struct tally_share *share = &thread->shares[i];
 
 		recent_age(&share->time);
+		recent_age(&share->merged);
 		if (!recent_sum(&share->time) && (i != last || thread->gone)) {
 			share->entry->users--;
 			continue;

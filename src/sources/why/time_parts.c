@@ -123,6 +123,7 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 	for (size_t i = 0; sampled && i < thread->share_count; i++) {
 		part.entry = thread->shares[i].entry;
 		part.kind = kind_of(self, part.entry);
+		part.merged = recent_sum(&thread->shares[i].merged);
 		part.ns = (uint64_t)((double)blocked * (double)recent_sum(&thread->shares[i].time) /
 				     (double)sampled);
 		if ((part.kind == WHY_SLEEP && naps) || is_for_others(thread, part.entry))
@@ -133,6 +134,7 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 			add_part(self, part);
 	}
 	part.entry = NULL;
+	part.merged = recent_sum(&thread->merged);
 	if (!sampled && has_slept_unseen(thread, blocked))
 		add_part(self, (struct time_part){ part.process, thread, .ns = blocked });
 	else if (!sampled && thread->state == 'R' && !running)
@@ -163,7 +165,7 @@ static void split_process(struct split *self, struct watched_process *process)
 
 		if (!thread->is_target || (thread->gone && !recent_sum(&thread->times.watched)))
 			continue;
-		self->parts.threads += 1 + thread->merged;
+		self->parts.threads += MAX(recent_sum(&thread->merged), 1);
 		self->parts.unseen += is_unseen(thread);
 		unseen = subtract_capped(unseen, recent_sum(&thread->times.running));
 		split_thread(self, thread);

@@ -13,7 +13,8 @@ struct time_part {
 	struct tally_entry *entry;     /* NULL for time that no sample found */
 	enum why_kind kind;
 	uint64_t ns;
-	uint64_t key; /* the same for the parts of one finding; for the caller to set */
+	size_t merged; /* if the thread is a sum of some that have gone: how many spent this time */
+	uint64_t key;  /* the same for the parts of one finding; for the caller to set */
 };
 
 struct time_parts {

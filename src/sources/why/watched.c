@@ -226,6 +226,7 @@ void watched_age(struct watch *watch)
 		for (size_t i = 0; i < process->count; i++) {
 			struct thread_times *times = &process->threads[i]->times;
 
+			recent_age(&process->threads[i]->merged);
 			recent_age(&times->watched);
 			recent_age(&times->running);
 			recent_age(&times->queued);

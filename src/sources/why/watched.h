@@ -63,8 +63,8 @@ struct watched_thread {
 	uint64_t start_ns;
 	char name[PROC_NAME_MAX];
 	bool is_target, gone;
-	uint64_t listed_at; /* it has been there since about then */
-	size_t merged;	    /* how many other threads that have gone are added up in this one */
+	uint64_t listed_at;   /* it has been there since about then */
+	struct recent merged; /* how many threads that have gone it is the sum of; or 0 */
 
 	/* Its last sample. */
 	uint64_t round, sampled_at; /* 0 before the first */
@@ -79,8 +79,7 @@ struct watched_thread {
 	struct async_io io;
 	struct call_stack *stack;
 	bool stack_read;
-	uint64_t parked_sp; /* for java.h: where it was last found parked, and whether on a monitor
-			     */
+	uint64_t parked_sp; /* for java.h: where it was last found parked */
 	bool parked_on_monitor;
 
 	struct thread_totals totals;
@@ -113,7 +112,7 @@ struct watched_thread {
 	/* For tally.h. */
 	struct tally_share {
 		struct tally_entry *entry;
-		struct recent time;
+		struct recent time, merged;
 	} * shares;
 	size_t share_count, last_share;
 	uint64_t tallied_at;
