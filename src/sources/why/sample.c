@@ -47,7 +47,7 @@ static void name_neighbour(struct watch *watch, struct watched_thread *thread)
 static void explain_queue(struct watch *watch, struct watched_thread *thread)
 {
 	struct why_step step = { .kind = WHY_QUEUED };
-	uint64_t ns = thread->unexplained_ns;
+	uint64_t ns = MIN(thread->unexplained_ns, recent_sum(&thread->times.queued));
 	struct waker neighbour =
 		run_queue_explain(watch->run_queue, thread->process->pid, thread->tid, ns, &step);
 	struct why_step *kept = step.kind == WHY_THROTTLED ? &thread->throttle : &thread->queue;

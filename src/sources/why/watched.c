@@ -209,7 +209,12 @@ void watched_forget(struct watch *watch, uint64_t before)
 		for (size_t i = process->count; i--;) {
 			const struct watched_thread *thread = process->threads[i];
 
-			if (thread->gone && !thread->is_target && thread->sampled_at < before)
+			if (thread->is_target || thread->sampled_at >= before)
+				continue;
+			/* Turns find the threads that have exited, but not every process has them.
+			 */
+			if (thread->gone || (process->clock_read_at < before &&
+					     !proc_is_running(process->pid, thread->tid, 0)))
 				watched_remove_thread(watch, process, i);
 		}
 		if (!process->is_target && process->seen_at < before)
