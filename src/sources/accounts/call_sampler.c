@@ -25,6 +25,7 @@ struct sampled_thread {
 	char *name;		 /* of what it was last seen in; or NULL */
 	bool sampled;		 /* in this interval */
 	bool asleep;		 /* its process has not run since it was sampled */
+	bool listed;		 /* among its process's threads, in this interval */
 	bool denied, is_new;
 	struct file_positions positions; /* of its process, if it is the leader */
 	UT_hash_handle hh;
@@ -79,6 +80,8 @@ static void add_thread(struct call_sampler *self, struct call_report task, pid_t
 	struct sampled_thread *thread = find(self, tid);
 	struct proc_stat stat;
 
+	if (thread)
+		thread->listed = true;
 	if (thread || (self->target->threads && proc_stat(task.pid, tid, &stat)))
 		return;
 	if (self->target->threads) {
@@ -86,9 +89,11 @@ static void add_thread(struct call_sampler *self, struct call_report task, pid_t
 		task.start_ns = stat.start_ns;
 	}
 	thread = xcalloc(1, sizeof(*thread));
-	*thread = (struct sampled_thread){
-		.tid = tid, .task = task, .until = clock_now(), .is_new = self->started
-	};
+	*thread = (struct sampled_thread){ .tid = tid,
+					   .task = task,
+					   .until = clock_now(),
+					   .listed = true,
+					   .is_new = self->started };
 	HASH_ADD(hh, self->threads, tid, sizeof(tid), thread);
 	APPEND(self->turns.items, self->turns.count, tid);
 	if (thread->is_new)
@@ -210,8 +215,7 @@ uint64_t call_sampler_work(struct call_sampler *self)
 		if (thread && !sample(self, thread))
 			drop(self, thread);
 	}
-	/* Steps of the golden ratio keep the samples out of step with any timer of the program's.
-	 */
+	/* Steps of the golden ratio keep the samples out of step with the program's timers. */
 	self->steps += UINT32_C(0x9e3779b9);
 	return self->due = now + PERIOD_NS / 2 + (PERIOD_NS * self->steps >> 32);
 }
@@ -230,6 +234,8 @@ static bool end_interval(struct call_sampler *self, struct sampled_thread *threa
 	/* Most of a machine's threads are other users', and no sample is spent on those. */
 	bool foreign = !few && process && self_uid() && process->task->uid != self_uid();
 
+	if (foreign && ran && !thread->listed)
+		return false;
 	thread->asleep = !ran && (thread->sampled || thread->asleep);
 	if (thread->denied || foreign || !(thread->sampled || thread->asleep))
 		report_marks(self, thread->task, thread->denied || foreign);
@@ -238,7 +244,7 @@ static bool end_interval(struct call_sampler *self, struct sampled_thread *threa
 	if (ran || !thread->positions.known)
 		look_at_files(self, thread);
 	thread->until = MAX(thread->until, now);
-	thread->sampled = false;
+	thread->sampled = thread->listed = false;
 	if (few || !(thread->asleep || foreign))
 		APPEND(self->turns.items, self->turns.count, thread->tid);
 	return true;
