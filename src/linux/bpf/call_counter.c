@@ -226,8 +226,8 @@ static void find_name(const struct call_counter *self, struct known_sum *known,
 {
 	uint64_t what = value->sums.what;
 
-	report->denied = what == CALLS_DENIED && value->sums.time != known->time;
-	report->denied |= what == CALLS_DENIED && is_open(&value->sums);
+	report->denied =
+		what == CALLS_DENIED && (value->sums.time != known->time || is_open(&value->sums));
 	report->incomplete = what == CALLS_UNKNOWN;
 	if (known->name || what == CALLS_DENIED || what == CALLS_UNKNOWN)
 		return;

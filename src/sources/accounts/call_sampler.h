@@ -1,5 +1,4 @@
-/* Without BPF: samples the calls that threads are blocked in, at uneven times and a bounded cost.
- */
+/* Without BPF: samples the calls that threads are blocked in, at uneven times and bounded cost. */
 #ifndef PMTOP_SOURCES_ACCOUNTS_CALL_SAMPLER_H
 #define PMTOP_SOURCES_ACCOUNTS_CALL_SAMPLER_H
 

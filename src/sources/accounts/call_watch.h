@@ -1,5 +1,4 @@
-/* Makes one list for each row of a target: from BPF where that can be had, and else from samples.
- */
+/* Makes one list for each row of a target: from BPF where it can, and else from samples. */
 #ifndef PMTOP_SOURCES_ACCOUNTS_CALL_WATCH_H
 #define PMTOP_SOURCES_ACCOUNTS_CALL_WATCH_H
 

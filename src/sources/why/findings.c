@@ -12,7 +12,10 @@
 #define SMALL_SHARE 0.05
 #define SMALL_COUNT_MIN 4
 
-#define HOTTEST_MAX 32	    /* threads that are told apart by the function that they run */
+/* So many threads are told apart by a function that has this much of their samples. */
+#define HOTTEST_MAX 32
+#define FUNCTION_SHARE_MIN 0.6
+
 #define WHOLE_SHARE_MIN 0.1 /* of a finding, for its whole chains to speak for its partial ones */
 
 /* Parts with one key, the longest first. */
@@ -50,28 +53,28 @@ static size_t make_groups(struct time_parts *parts, struct group **groups)
 	return count;
 }
 
-/* Threads that each spend most of their time in another function are other findings. */
+/*
+ * Threads that each spend most of their time in another function are other findings. Those that
+ * have too few samples to tell go with the first.
+ */
 static void split_by_function(struct watch *watch, const struct group *group, uint64_t since)
 {
-	uint64_t first_key = group->parts->key;
-
 	for (size_t i = 0; i < group->count; i++) {
 		struct time_part *part = &group->parts[i];
 
 		if (i >= HOTTEST_MAX || !part->thread || part->ns < group->ns / 100) {
-			part->key = first_key;
+			part->key = group->parts->key;
 			continue;
 		}
 
 		struct hottest_stack hottest = task_stacks_hottest(
 			watch->stacks, part->process->pid, part->thread->tid, since);
 
-		if (hottest.stack && hottest.stack->count && hottest.share > 0.6)
+		if (!hottest.stack)
+			part->key = group->parts->key;
+		else if (hottest.stack->count && hottest.share > FUNCTION_SHARE_MIN)
 			part->key = wait_key_add_text(
 				part->key, hottest.stack->frames[hottest.stack->count - 1].symbol);
-		else if (!hottest.stack)
-			part->key = first_key;
-		first_key = group->parts->key;
 		call_stack_unref(hottest.stack);
 	}
 }

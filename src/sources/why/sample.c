@@ -13,11 +13,14 @@
 /* Who had the CPU is asked after each this much of waiting for it. */
 #define QUEUE_EXPLAINED_NS (10 * NS_PER_MS)
 
+/* A process that is younger than this may be gone before sampling it has paid. */
 #define SHORT_LIFE_NS (30 * NS_PER_MS)
 
 /* Keeps whichever has the majority of the time, if any has. */
-static void vote(struct waker *leader, const struct waker *candidate, uint64_t ns)
+static void vote(struct waker *leader, const struct waker *candidate)
 {
+	uint64_t ns = candidate->ns;
+
 	if (leader->ns && leader->tid == candidate->tid && leader->hidden == candidate->hidden) {
 		leader->ns = MIN(leader->ns + ns, NS_PER_S);
 	} else if (leader->ns > ns) {
@@ -159,14 +162,16 @@ static void note_activity(struct watch *watch, struct watched_thread *thread)
 }
 
 /* A waker counts only if it ended the wait that was asked about, and not one before or after. */
-static void take_wakers(struct watch *watch, struct watched_thread *thread, uint64_t span)
+static void take_waker(struct watch *watch, struct watched_thread *thread, uint64_t span)
 {
-	struct waker wakers[WAKERS_MAX];
-	size_t count = wakers_take(watch->wakers, thread->tid, wakers);
+	if (!thread->process->wakers_watched)
+		return;
 
-	if (thread->awaits_waker && count && wakers->pid >= 0 && wakers->tid != thread->tid &&
-	    wakers->ns >= span / 4) {
-		vote(&thread->waker, wakers, wakers->ns);
+	struct waker waker = wakers_take(watch->wakers, thread->tid);
+
+	if (thread->awaits_waker && waker.count && waker.pid >= 0 && waker.tid != thread->tid &&
+	    waker.ns >= span / 4) {
+		vote(&thread->waker, &waker);
 		thread->is_newly_woken = true;
 	}
 	thread->awaits_waker = false;
@@ -226,16 +231,17 @@ static void read_sleep(struct watched_thread *thread)
 	if (!*thread->function && self_uid() == 0)
 		proc_thread_stack_top(process->pid, thread->tid, thread->function,
 				      sizeof(thread->function));
-
-	bool is_whole =
-		(thread->call_error && thread->call_error != -EPERM) ? false : has_not_run(thread);
-
-	if (!is_whole && !thread->call_error)
-		*thread->function = '\0';
-	/* Without either, or with a state that may be another sleep's, it counts as awake. */
-	if (!is_whole && (thread->call_error ? !*thread->function || thread->call_error != -EPERM
-					     : thread->call.number < 0))
+	/* It counts as awake unless its call or its function tells of one sleep. */
+	if (thread->call_error == -EPERM) {
+		if (!*thread->function && !has_not_run(thread))
+			thread->state = 'R';
+	} else if (thread->call_error) {
 		thread->state = 'R';
+	} else if (!has_not_run(thread)) {
+		*thread->function = '\0';
+		if (thread->call.number < 0)
+			thread->state = 'R';
+	}
 	if (!thread->call_error && !thread->call.sp)
 		thread->call_error = -ENOSYS; /* a kernel thread */
 }
@@ -249,8 +255,7 @@ static bool may_have_changed(struct watch *watch, const struct watched_thread *t
 		return wait->what.incomplete ||
 		       thread->sampled_at - thread->explained_at > EXPLAIN_AGAIN_NS;
 
-	/* Only its owner lets go of a lock, and reading memory costs more than asking if that ran.
-	 */
+	/* Only its owner releases a lock. Asking if that ran costs less than reading memory. */
 	const struct watched_thread *owner = watched_thread(watch, wait->other_tid);
 
 	return !owner || owner->state == 'R' || owner->still_since > thread->explained_at ||
@@ -272,9 +277,6 @@ bool sample_thread(struct watch *watch, struct watched_thread *thread)
 	bool exists = !proc_stat(process->pid, thread->tid, &stat) &&
 		      (!thread->sampled_at || stat.start_ns == thread->start_ns);
 	bool has_exited = !exists || proc_stat_has_exited(&stat, true);
-	/* A kernel without schedstat gives only zeros. */
-	bool moved = !totals.timeslices || totals.timeslices != thread->totals.timeslices ||
-		     stat.state != thread->state || stat.state == 'R';
 
 	if (exists) {
 		if (thread->accounted_at)
@@ -286,19 +288,22 @@ bool sample_thread(struct watch *watch, struct watched_thread *thread)
 		text_copy(thread->name, sizeof(thread->name), stat.name);
 	}
 	if (has_exited) {
-		if (process->wakers_watched)
-			take_wakers(watch, thread, span);
+		take_waker(watch, thread, span);
 		watched_end_thread(watch, thread);
 		return false;
 	}
+
+	/* A kernel without schedstat gives only zeros. */
+	bool moved = !totals.timeslices || totals.timeslices != thread->totals.timeslices ||
+		     stat.state != thread->state || stat.state == 'R';
+
 	if (thread->tid == process->pid)
 		text_copy(process->command, sizeof(process->command), stat.name);
 	thread->totals = totals;
 	thread->state = stat.state;
 	process->seen_at = thread->accounted_at = thread->sampled_at = now;
 	if (moved) {
-		if (process->wakers_watched)
-			take_wakers(watch, thread, span);
+		take_waker(watch, thread, span);
 		thread->still_since = now;
 		thread->stack_read = false;
 		*thread->function = '\0';

@@ -15,7 +15,7 @@ struct split {
 	struct watch *watch;
 	struct time_parts parts;
 	bool has_ended;
-	bool awaits_work; /* some thread of the target does */
+	bool awaits_work; /* some thread of the process that is being split does */
 	uint64_t idle_entry_ns;
 };
 
@@ -74,8 +74,8 @@ static enum why_kind kind_of(const struct split *self, const struct tally_entry 
 	return thread && runnable_is_housekeeping(thread) ? WHY_IDLE : entry->kind;
 }
 
-/* A thread that does nothing but sleep, beside others that wait for work, keeps house. */
-static bool only_naps(const struct split *self, const struct watched_thread *thread)
+/* A thread that only sleeps on a timer, beside others that wait for work, is idle too. */
+static bool has_idle_sleeps(const struct split *self, const struct watched_thread *thread)
 {
 	uint64_t running = recent_sum(&thread->times.running);
 
@@ -116,7 +116,7 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 	uint64_t blocked = subtract_capped(recent_sum(&times->watched), running + queued);
 	uint64_t sampled = 0, idle_before = self->parts.idle_ns;
 	struct time_part part = { .process = thread->process, .thread = thread };
-	bool naps = only_naps(self, thread), joins = false;
+	bool sleeps_idly = has_idle_sleeps(self, thread), joins = false;
 
 	for (size_t i = 0; i < thread->share_count; i++)
 		sampled += recent_sum(&thread->shares[i].time);
@@ -126,7 +126,7 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 		part.merged = recent_sum(&thread->shares[i].merged);
 		part.ns = (uint64_t)((double)blocked * (double)recent_sum(&thread->shares[i].time) /
 				     (double)sampled);
-		if ((part.kind == WHY_SLEEP && naps) || is_for_others(thread, part.entry))
+		if ((part.kind == WHY_SLEEP && sleeps_idly) || is_for_others(thread, part.entry))
 			part.kind = WHY_IDLE;
 		if (part.entry->end == CHAIN_JOINED)
 			joins = true;
@@ -140,8 +140,8 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 	else if (!sampled && thread->state == 'R' && !running)
 		queued += blocked; /* it has had no CPU at all */
 
-	bool rests = (joins || self->parts.idle_ns - idle_before > blocked / 2) &&
-		     runnable_is_housekeeping(thread);
+	bool is_idle = (joins || self->parts.idle_ns - idle_before > blocked / 2) &&
+		       runnable_is_housekeeping(thread);
 	const struct {
 		enum why_kind kind;
 		uint64_t ns;
@@ -150,7 +150,7 @@ static void split_thread(struct split *self, struct watched_thread *thread)
 			 { WHY_THROTTLED, throttled } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(runnable); i++) {
-		part.kind = rests ? WHY_IDLE : runnable[i].kind;
+		part.kind = is_idle ? WHY_IDLE : runnable[i].kind;
 		part.ns = runnable[i].ns;
 		add_part(self, part);
 	}
@@ -194,7 +194,8 @@ struct time_parts time_parts_split(struct watch *watch, uint64_t span_ns, bool h
 {
 	struct split self = { watch, .has_ended = has_ended };
 	struct time_parts *parts = &self.parts;
-	uint64_t waiting_ns = 0, running_ns = 0;
+	uint64_t running_ns = 0;
+	bool is_deadlocked = false;
 
 	for (size_t i = 0; i < watch->target_count; i++) {
 		self.awaits_work = awaits_work(watch->targets[i]);
@@ -204,10 +205,11 @@ struct time_parts time_parts_split(struct watch *watch, uint64_t span_ns, bool h
 		const struct time_part *part = &parts->items[i];
 
 		running_ns += part->kind == WHY_RUNNING ? part->ns : 0;
-		waiting_ns += part->kind == WHY_DEADLOCK ? span_ns : part->ns;
+		is_deadlocked |= part->kind == WHY_DEADLOCK;
 	}
-	if (parts->idle_ns > span_ns / 2 &&
-	    (double)waiting_ns < IDLE_BUSY_SHARE * (double)span_ns && running_ns < span_ns / 50) {
+	if (parts->idle_ns > span_ns / 2 && !is_deadlocked &&
+	    (double)parts->busy_ns < IDLE_BUSY_SHARE * (double)span_ns &&
+	    running_ns < span_ns / 50) {
 		parts->idle_ns += parts->busy_ns;
 		parts->busy_ns = parts->count = 0;
 	}

@@ -68,9 +68,8 @@ static void take_turns(struct watched_process *process, bool active, size_t limi
 	size_t *next = active ? &process->next_active : &process->next_still;
 
 	for (size_t i = 0; i < process->count && turn->count < limit; i++) {
-		struct watched_thread *thread = process->threads[ *next %= process->count];
+		struct watched_thread *thread = process->threads[(*next)++ % process->count];
 
-		++*next;
 		if (!thread->gone && has_had_turn(thread) && is_active(thread, now) == active)
 			turn->threads[turn->count++] = thread;
 	}

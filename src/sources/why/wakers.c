@@ -13,7 +13,8 @@
 /* How often processes and threads that have gone are forgotten. */
 #define SWEEP_NS (2 * NS_PER_S)
 
-struct watched_process {
+/* One that was asked to be watched. It is not followed if that was refused. */
+struct asked_process {
 	struct wakeups_watch key;
 	uint64_t start_ns;
 	bool followed;
@@ -35,7 +36,7 @@ struct wakers {
 	struct wakeups *program;
 	bool tried;
 	uid_t uid;
-	struct watched_process *processes;
+	struct asked_process *processes;
 	struct waiter *waiters;
 	uint64_t drained_at, swept_at;
 };
@@ -66,7 +67,7 @@ static bool may_watch(const struct wakers *self, pid_t pid, pid_t tid, struct pr
 
 static void sweep(struct wakers *self)
 {
-	struct watched_process *process, *next_process;
+	struct asked_process *process, *next_process;
 	struct waiter *waiter, *next_waiter;
 	struct proc_stat stat;
 
@@ -95,7 +96,7 @@ static void sweep(struct wakers *self)
 static bool watch(struct wakers *self, pid_t pid, enum wakeups_kind kind)
 {
 	struct wakeups_watch key = { (uint32_t)pid, kind };
-	struct watched_process *process;
+	struct asked_process *process;
 	struct proc_stat stat;
 
 	if (self->tried && !self->program)
@@ -195,16 +196,12 @@ static void take(struct wakers *self, struct waiter_key key, struct waker_tally 
 	free(waiter);
 }
 
-size_t wakers_take(struct wakers *self, pid_t tid, struct waker out[WAKERS_MAX])
+struct waker wakers_take(struct wakers *self, pid_t tid)
 {
 	struct waker_tally tally = { 0 };
 
 	take(self, (struct waiter_key){ tid, WAKEUPS_BLOCKED }, &tally);
-
-	size_t count = MIN(tally.count, WAKERS_MAX);
-
-	memcpy(out, tally.items, count * sizeof(*out));
-	return count;
+	return tally.items[0];
 }
 
 void wakers_take_neighbours(struct wakers *self, pid_t tid, struct waker_tally *tally)

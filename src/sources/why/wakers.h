@@ -7,8 +7,6 @@
 
 #include "sources/why/waker_tally.h"
 
-#define WAKERS_MAX 4
-
 struct wakers;
 
 struct wakers *wakers_new(void);
@@ -20,8 +18,8 @@ void wakers_free(struct wakers *self);
  */
 bool wakers_watch(struct wakers *self, pid_t pid);
 
-/* Takes what is new since it was last called for the thread, longest first. */
-size_t wakers_take(struct wakers *self, pid_t tid, struct waker out[WAKERS_MAX]);
+/* Who ended most of the thread's sleep since the last call for it. Its count is 0 for nobody. */
+struct waker wakers_take(struct wakers *self, pid_t tid);
 
 /* The same two for its waits for a CPU. The second adds to `tally`. */
 bool wakers_watch_queues(struct wakers *self, pid_t pid);

@@ -1,5 +1,4 @@
-/* Loads wakeups.bpf.c, and takes its sums. It asks nobody's permission: that is its caller's job.
- */
+/* Loads wakeups.bpf.c, and takes its sums. The caller checks who may watch which process. */
 #ifndef PMTOP_LINUX_BPF_WAKEUPS_H
 #define PMTOP_LINUX_BPF_WAKEUPS_H
 

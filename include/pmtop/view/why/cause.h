@@ -4,7 +4,7 @@
 
 #include "pmtop/view/table/caption.h"
 
-/* Returns false, and gives "", if no rule holds.  */
+/* Returns false, and gives "", if no rule holds. */
 bool cause_describe(const struct table *table, const struct row *row, char out[CAPTION_MAX]);
 
 /* A task that took a row's CPU, as "x264 (4121)". */
