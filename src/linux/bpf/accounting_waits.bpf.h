@@ -3,31 +3,19 @@
  * the totals of threads that exit. It runs only for a set that has such events.
  */
 
-/* A CPU remembers this many of its latest time slices. It is a power of 2. */
-#define SLICES 16
-
-/* In place of a slice's PID. */
+/* In place of a slice's id. */
 #define SLICE_OUTSIDE 0
 #define SLICE_IDLE ACCOUNTING_EXIT
 
 /* A shorter wait is not worth the cost of looking for its cause. */
 #define WAIT_MIN_NS 20000
 
-struct slices {
-	__u64 switched_ns; /* when the running task got the CPU */
-	__u32 newest;
-	struct slice {
-		__u64 ns;
-		__u32 pid;
-	} items[SLICES];
+struct slice {
+	__u64 ns;
+	__u32 id; /* of the process */
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct slices);
-} slices SEC(".maps");
+#include "slices.bpf.h"
 
 /* They take turns as the maps of tasks do. The loader sets their sizes. */
 struct {
@@ -76,34 +64,21 @@ static __always_inline struct accounting_wait *wait_entry(const struct accountin
 	return cpu->side ? find_wait(&waits1, key) : find_wait(&waits0, key);
 }
 
-/*
- * Divides a wait that has just ended among the slices that it overlaps. The task can't have been in
- * the queue while the CPU was idle, so that part is throttling. If the slices don't reach back far
- * enough, the earlier ones are taken to be like them.
- */
+/* Divides a wait that has just ended among the slices that it overlaps. */
 static __always_inline void blame(const struct accounting_cpu *cpu, const struct slices *ring,
 				  struct accounting_wait_key *key, __u64 waited_ns)
 {
-	__u64 known_ns = 0, left_ns = waited_ns;
-	__u32 idle = 0;
-
-	for (__u32 age = 0; age < SLICES; age++) {
-		known_ns += ring->items[age].ns;
-		idle |= ring->items[age].pid == SLICE_IDLE;
-	}
-
-	/* In 256ths. */
-	__u64 scale = !idle && known_ns && known_ns < waited_ns ? (waited_ns << 8) / known_ns : 256;
+	__u64 scale = scale_for(ring, waited_ns), left_ns = waited_ns;
 
 	for (__u32 age = 0; age < SLICES && left_ns; age++) {
-		const struct slice *slice = &ring->items[(ring->newest - age) & (SLICES - 1)];
+		const struct slice *slice = slice_at(ring, age);
 		__u64 ns = slice->ns * scale >> 8;
 
-		if (slice->pid == SLICE_IDLE)
+		if (slice->id == SLICE_IDLE)
 			return;
 		ns = ns < left_ns ? ns : left_ns;
 		left_ns -= ns;
-		key->preemptor = slice->pid;
+		key->preemptor = slice->id;
 
 		struct accounting_wait *wait = wait_entry(cpu, key);
 
@@ -139,19 +114,13 @@ static __always_inline void note_switch(const struct accounting_cpu *cpu, __u32 
 
 	__u64 ran_ns = ring->switched_ns ? now_ns - ring->switched_ns : 0;
 
-	ring->switched_ns = now_ns;
-	ring->items[++ring->newest & (SLICES - 1)] = (struct slice){ ran_ns, pid };
+	add_slice(ring, (struct slice){ ran_ns, pid }, now_ns);
 	if (pid == SLICE_IDLE || !ran_ns)
 		return;
 
-	/*
-	 * The scheduler's clock is not BPF's, so the time now is worked out from the slice's start.
-	 */
-	__u64 queued_at = BPF_CORE_READ(next, sched_info.last_queued);
-	__s64 waited_ns =
-		(__s64)(BPF_CORE_READ(prev, sched_info.last_arrival) + ran_ns - queued_at);
+	__s64 waited_ns = time_queued(prev, ran_ns, next);
 
-	if (!queued_at || waited_ns < WAIT_MIN_NS)
+	if (waited_ns < WAIT_MIN_NS)
 		return;
 
 	struct accounting_wait_key key = { .pid = visible_id(BPF_CORE_READ(next, group_leader)),

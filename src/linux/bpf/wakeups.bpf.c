@@ -37,9 +37,7 @@ struct task_struct {
 #define PF_USER_WORKER 0x4000
 #define PF_KTHREAD 0x200000
 
-/* Both are powers of 2. */
-#define UNWATCHED_PLACES 2048
-#define SLICES 16
+#define UNWATCHED_PLACES 2048 /* a power of 2 */
 
 /* Where a CPU's slices are shorter than this, only one switch in SHORT_PERIOD is looked into. */
 #define SHORT_NS 20000
@@ -82,24 +80,15 @@ struct {
 	__type(value, struct wakeups_sum);
 } sums SEC(".maps");
 
-struct slices {
-	__u64 switched_ns; /* when the running task got the CPU */
-	__u64 mean_ns;	   /* of the latest slices */
-	__u32 newest;
-	struct slice {
-		__u64 ns;
-		struct task_struct *task; /* it may have been freed since */
-		__u32 tid;		  /* in the first namespace; 0 if the CPU was idle */
-	} items[SLICES];
+#define SLICE_IDLE 0
+
+struct slice {
+	__u64 ns;
+	struct task_struct *task; /* it may have been freed since */
+	__u32 id;		  /* its TID in the first namespace */
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct slices);
-} slices SEC(".maps");
-
+#include "slices.bpf.h"
 #include "wakeups_context.bpf.h"
 
 static __always_inline __u64 *unwatched_place(enum wakeups_kind kind, __u32 tgid)
@@ -228,27 +217,18 @@ int on_waking(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/*
- * Divides a wait for a CPU among the slices that it overlaps. If they don't reach back far enough,
- * the earlier ones are taken to be like them. No task was in the way while the CPU was idle.
- */
+/* Divides a wait that has just ended among the slices that it overlaps. */
 static __always_inline void blame(const struct slices *ring, __u32 tid, __u64 waited_ns,
 				  __u64 weight)
 {
-	__u64 known_ns = 0, left_ns = waited_ns;
-
-	for (__u32 age = 0; age < SLICES; age++)
-		known_ns += ring->items[age].ns;
-
-	/* In 256ths. */
-	__u64 scale = known_ns < waited_ns ? (waited_ns << 8) / known_ns : 256;
+	__u64 scale = scale_for(ring, waited_ns), left_ns = waited_ns;
 
 	for (__u32 age = 0; age < SLICES && left_ns; age++) {
-		const struct slice *slice = &ring->items[(ring->newest - age) & (SLICES - 1)];
-		struct wakeups_key key = { tid, WAKEUPS_QUEUED, slice->tid };
+		const struct slice *slice = slice_at(ring, age);
+		struct wakeups_key key = { tid, WAKEUPS_QUEUED, slice->id };
 		__u64 ns = slice->ns * scale >> 8;
 
-		if (!slice->tid)
+		if (slice->id == SLICE_IDLE)
 			return;
 		ns = ns < left_ns ? ns : left_ns;
 		left_ns -= ns;
@@ -268,8 +248,7 @@ static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 	__u64 start_ns = ring->switched_ns > slices_since_ns ? ring->switched_ns : slices_since_ns;
 	__u64 ran_ns = now_ns > start_ns ? now_ns - start_ns : 0;
 
-	ring->switched_ns = now_ns;
-	ring->items[++ring->newest & (SLICES - 1)] = (struct slice){ ran_ns, prev, prev_tid };
+	add_slice(ring, (struct slice){ ran_ns, prev, prev_tid }, now_ns);
 	ring->mean_ns = (ring->mean_ns * 7 + ran_ns) / 8;
 
 	__u64 weight = ring->mean_ns < SHORT_NS ? SHORT_PERIOD : 1;
@@ -282,12 +261,9 @@ static __always_inline void note_slice(struct task_struct *prev, __u32 prev_tid,
 	if (!may_be_watched(WAKEUPS_QUEUED, tgid))
 		return;
 
-	/* The scheduler's clock is not BPF's, so its time is worked out from the slice's start. */
-	__u64 queued_at = BPF_CORE_READ(next, sched_info.last_queued);
-	__s64 waited_ns =
-		(__s64)(BPF_CORE_READ(prev, sched_info.last_arrival) + ran_ns - queued_at);
+	__s64 waited_ns = time_queued(prev, ran_ns, next);
 
-	if (!queued_at || waited_ns <= 0)
+	if (waited_ns <= 0)
 		return;
 
 	__u64 since_ns = watched_since(WAKEUPS_QUEUED, next, tgid);
