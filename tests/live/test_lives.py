@@ -1,12 +1,15 @@
 """Each event in a task's life, in each kind of row: nothing reads a false 0, no total falls."""
 import json
 import signal
+import subprocess
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, WORK, built_with, counts, lines_of, needs_paranoid_2,
-                            needs_root, pmtop, run)
+from support.common import (AS_USER, PMTOP, WORK, built_with, counts, follow, lines_of,
+                            needs_paranoid_2, needs_root, pmtop, run)
+from support.exact import faults_of as faults_so_far, read_up_to_now
 from support.terminal import Terminal
+from support.why import until_asleep
 
 pytestmark = needs_root
 needs_bpf = pytest.mark.skipif(not built_with("BPF"), reason="built without libbpf")
@@ -22,21 +25,23 @@ def is_marked(row):
     return row["partial"] or faults_of(row).get("approximate") or faults_of(row)["count"] is None
 
 
-@pytest.mark.quiet
 @pytest.mark.parametrize("flags", MODES, ids=" ".join)
 @pytest.mark.parametrize("event", ["exec-leader", "exec-thread", "exec-new-thread", "leader-exits",
                                    "leader-exits-exec"])
 def test_counting_goes_on(spawn, flags, event):
     work = spawn(WORK, event, ready=True)
-    monitor = spawn(PMTOP, "-j", *FAULTS, *flags, "-d", 0.1, "-p", work.pid)
-    monitor.stdout.readline()
+    intervals = follow(spawn, *FAULTS, *flags, "-d", 0.1, "-p", work.pid)
+    next(intervals)
+    seen = []
+    for _ in range(2):
+        work.send_signal(signal.SIGUSR1)
+        assert work.stdout.readline() == "ready\n"
+        # Counters are opened after the refresh that finds a thread, and before the next.
+        seen += read_up_to_now(intervals) + [next(intervals)]
     work.send_signal(signal.SIGUSR1)
-    assert work.stdout.readline() == "ready\n"
-    work.send_signal(signal.SIGUSR1)
-    intervals = [json.loads(line)["rows"] for line in monitor.stdout]
-    rows = [row for interval in intervals for row in interval]
-    # It exits just as a refresh is due, and the kernel frees its memory before it is a zombie.
-    exiting = intervals[-2]
+    # The kernel frees its memory before it is a zombie.
+    exiting = [row for interval in intervals for row in interval["rows"]]
+    rows = [row for interval in seen for row in interval["rows"]] + exiting
     # Thread rows start at the refresh that finds the thread.
     assert (14000 if flags == ["-H"] else 20000) <= counts(rows, "page-faults") < 20500
     assert counts(rows, "page-faults") >= 20000 or any(map(is_marked, rows))
@@ -48,6 +53,21 @@ def test_counting_goes_on(spawn, flags, event):
         assert faults_of(row)["status"] != "idle" or not row["cpu_percent"]
         assert faults_of(row).get("total", 1 << 60) >= totals.get(key, 0)
         totals[key] = 0 if row["exited"] else faults_of(row).get("total", totals.get(key, 0))
+
+
+def test_a_thread_that_is_on_a_cpu_while_its_counters_are_replaced_is_marked(spawn):
+    """Its clock stands still between two ticks, as if it had done nothing."""
+    shell = spawn("nice", "-n-20", "sh", "-c", f"echo ready; read x; exec {WORK} touch 100000",
+                  stdin=subprocess.PIPE, ready=True)
+    until_asleep(shell.pid)
+    intervals = follow(spawn, *FAULTS, "-H", "-d", 0.05, "-p", shell.pid)
+    next(intervals)
+    before = faults_so_far(shell.pid)
+    shell.stdin.close()
+    rows = [row for interval in intervals for row in interval["rows"]]
+    # The kernel takes a few for it in the exec, which only its account has.
+    assert any(map(is_marked, rows)) or counts(rows, "page-faults") == pytest.approx(
+        faults_so_far(shell.pid) - before, abs=8)
 
 
 def test_a_process_whose_leader_has_exited_keeps_its_command_line_and_memory(spawn):

@@ -29,7 +29,7 @@
  *   confine COMMAND...   runs a command with perf_event_open refused, as Docker does
  *   exec-leader, exec-thread, exec-new-thread, leader-exits, leader-exits-exec
  *                        at SIGUSR1, that thread calls exec or the leader exits; then as `steps`
- *   steps                makes 20,000 page faults in a second, and exits at SIGUSR1
+ *   steps                makes 6,000 page faults, 14,000 more at SIGUSR1, and exits at the next
  *   zombies N            starts N processes that make 256 page faults, and doesn't reap them
  *   share N              N processes that map the same 32 MiB
  *   chase N              N steps that miss the caches and the branch predictor
@@ -575,14 +575,21 @@ static void timed(void)
 	       (double)(to.tv_sec - from.tv_sec) + (double)(to.tv_nsec - from.tv_nsec) / 1e9);
 }
 
+static void step_and_wait(char *region, int count)
+{
+	struct timespec due = { 0 };
+
+	for (int i = 0; i < count; i++, await_tick(&due, 100))
+		touch_pages(region, 200);
+	await_signal();
+}
+
 static void *take_steps(void *unused)
 {
 	char *region = new_region();
-	struct timespec due = { 0 };
 
-	for (int i = 0; i < 100; i++, await_tick(&due, 100))
-		touch_pages(region, 200);
-	await_signal();
+	step_and_wait(region, 30);
+	step_and_wait(region, 70);
 	exit(0);
 	return unused;
 }

@@ -248,6 +248,17 @@ static bool read_threads(const struct perf_counters *counters, size_t first, siz
 	return true;
 }
 
+bool perf_counters_have_run(const struct perf_counters *counters)
+{
+	size_t words = deltas_words(counters->plan);
+	AUTO_FREE uint64_t *now = xresize(NULL, words, sizeof(*now));
+
+	for (size_t thread = 0; thread < counters->threads; thread++)
+		if (!read_threads(counters, thread, 1, now) || now[GROUP_WORD_ENABLED])
+			return true;
+	return false;
+}
+
 static bool only_one_thread_ran(struct only_running_thread *only_running,
 				const struct process_clock *clock)
 {

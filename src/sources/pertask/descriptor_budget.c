@@ -225,7 +225,7 @@ static void attach(struct descriptor_budget *budget, struct task_entry *entry)
 	}
 	task_counters_attach(counters, entry,
 			     entry->details.state == 'R' || (busy && entry->details.threads > 1),
-			     room(budget, busy));
+			     budget->begun, room(budget, busy));
 	budget->used += perf_counters_descriptors(counters->attachment.perf);
 	if (counters->attachment.status == STATUS_DENIED)
 		task_entry_drop_idle(entry);

@@ -12,6 +12,7 @@ struct descriptor_budget {
 	const struct plan *plan;
 	bool privileged;   /* pmtop may count other users' tasks */
 	bool counting;	   /* if false, tasks get only the /proc counters */
+	bool begun;	   /* the first interval has */
 	pid_t topdown_pid; /* as in struct request */
 	size_t reserved;   /* descriptors that are held elsewhere */
 	/* Private. */

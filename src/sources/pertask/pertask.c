@@ -133,7 +133,7 @@ static bool start_over(struct pertask *self, struct error *error)
 		self->plan = NULL;
 	}
 	self->budget.plan = self->plan ? self->plan : tree_plan(self->tree);
-	self->begun = self->surveyed = false;
+	self->begun = self->budget.begun = self->surveyed = false;
 	return true;
 }
 
@@ -325,7 +325,7 @@ static void begin(struct source *source)
 	frame_unref(end_interval(self));
 	if (self->tree)
 		tree_begin(self->tree);
-	self->begun = true;
+	self->begun = self->budget.begun = true;
 }
 
 static struct plan *better_plan(struct pertask *self, struct replan *replan, struct plan *plan,

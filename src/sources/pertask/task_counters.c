@@ -41,7 +41,7 @@ void task_counters_start_proc(struct task_counters *counters, const struct task_
 }
 
 void task_counters_attach(struct task_counters *counters, struct task_entry *entry, bool busy,
-			  size_t descriptors)
+			  bool late, size_t descriptors)
 {
 	struct proc_stat stat;
 	uint64_t cpu_ns = 0;
@@ -52,6 +52,11 @@ void task_counters_attach(struct task_counters *counters, struct task_entry *ent
 	counters->froze = entry->new_program = entry->new_owner = false;
 	if (!counters->attachment.perf)
 		return;
+	/*
+	 * The clock of a task that is on a CPU stands still until the next tick, so it can't show
+	 * that nothing was missed. The counters tell whether the task is on one.
+	 */
+	counters->ran_at_attach = late && perf_counters_have_run(counters->attachment.perf);
 	/*
 	 * If the CPU clock has moved, the PID may have been reused and the events opened on another
 	 * task, so check the start time.
@@ -111,7 +116,8 @@ bool task_counters_read(struct task_counters *counters, const struct task_entry 
 	counters->seen_ns = counters->unseen_ns = 0;
 	if (task_counters_mark_denied(counters, row))
 		return true;
-	row->partial = counters->attached_at_ns > entry->cpu_ns;
+	row->partial = counters->attached_at_ns > entry->cpu_ns || counters->ran_at_attach;
+	counters->ran_at_attach = false;
 	if (attachment->perf &&
 	    !perf_counters_read(attachment->perf,
 				task_is_gone(entry) ? NULL

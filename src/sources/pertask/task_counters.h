@@ -13,6 +13,7 @@ struct task_counters {
 	/* The task's identity when it was denied. It is only compared: if it changes, try again. */
 	const struct task *denied_as;
 	uint64_t attached_at_ns; /* the task's CPU clock when it was attached */
+	bool ran_at_attach;	 /* so that clock may have been behind. Cleared by the next read */
 	/*
 	 * The last interval's CPU time while attached: what the counters saw, and what they missed.
 	 */
@@ -31,8 +32,9 @@ void task_counters_start_proc(struct task_counters *counters, const struct task_
 /* Drops the /proc counters. Call it when their next reading would span more than one interval. */
 void task_counters_drop_proc(struct task_counters *counters);
 
+/* `late` says that the interval has begun, so that what the task has done in it is missed. */
 void task_counters_attach(struct task_counters *counters, struct task_entry *entry, bool busy,
-			  size_t descriptors);
+			  bool late, size_t descriptors);
 
 /*
  * Fills in the row of a task that ran. `cpu_ns` is its CPU clock now. Returns false if the perf

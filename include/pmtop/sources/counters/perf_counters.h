@@ -44,6 +44,9 @@ enum status perf_counters_status(int result);
 
 size_t perf_counters_descriptors(const struct perf_counters *counters);
 
+/* Whether any thread has been on a CPU since they were opened. Also true if they can't be read. */
+bool perf_counters_have_run(const struct perf_counters *counters);
+
 /* A process's CPU time, read just now. With it, a read can skip the threads that have not run. */
 struct process_clock {
 	pid_t pid;
