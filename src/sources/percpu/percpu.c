@@ -184,8 +184,9 @@ static void read_counter_set(struct percpu *self, struct counter_set *set, struc
 		frame->span_ns = MAX(now - self->read_at, 1);
 		self->read_at = now;
 	}
-	cpu_counters_read(set->cpus, frame, interval);
+	/* These come first, so that they cover the span. Reading the CPUs can take long. */
 	frame->machine = uncore_read(set->uncore);
+	cpu_counters_read(set->cpus, frame, interval);
 	frame->multiplexing = set->plan->trials.multiplexing;
 	row_unref(set->first_cpu);
 	set->first_cpu = frame->cpu_count ? row_ref(frame->cpus[0]) : NULL;
