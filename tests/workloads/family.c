@@ -11,12 +11,15 @@
  *   p  none: prints "ready", and waits for the end of its input
  */
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -74,11 +77,23 @@ static _Noreturn void exec_from(const char *program, char **step)
 	_exit(1);
 }
 
+/* A process's files close before it is a zombie, and it can be preempted in between. */
+static void await_zombie(pid_t pid)
+{
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd < 0)
+		return;
+	poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
+	close(fd);
+}
+
 /* Returns once the work is done, whoever reaps the child. */
 static void work_in_child(char **step, long units)
 {
 	int ends[2];
-	char none;
+	bool unwaited = **step == 'o' || **step == 'z';
+	pid_t worker = 0;
 
 	if (pipe(ends))
 		exit(1);
@@ -90,19 +105,21 @@ static void work_in_child(char **step, long units)
 		step[1] = NULL;
 		if (**step == 's')
 			exec_from(arguments[2], step);
-		if (**step != 'o' || !fork())
-			work(&units);
+		if (**step == 'o' && fork())
+			finish();
+		work(&units);
+		if (unwaited && write(ends[1], &(pid_t){ getpid() }, sizeof(pid_t)) < 0)
+			_exit(1);
 		finish();
 	}
 	close(ends[1]);
-	if (read(ends[0], &none, 1))
-		exit(1);
+	while (read(ends[0], &worker, sizeof(worker)) > 0)
+		continue;
 	close(ends[0]);
 	if (**step != 'z')
 		waitpid(child, NULL, 0);
-	/* An orphan's files close just before it is a zombie. */
-	if (**step == 'o' || **step == 'z')
-		usleep(20000);
+	if (unwaited)
+		await_zombie(worker);
 }
 
 static void take_step(char **step)
