@@ -10,7 +10,8 @@ import pytest
 
 from support.cgroups import Cgroups, mount_of
 from support.common import (AS_USER, PMTOP, SANITIZED, WORK, lines_of, need, needs_paranoid_2,
-                            needs_root, open_files, run, until)
+                            needs_root, run)
+from support.exact import until_counting
 from support.perf_stat import COMMAND_LINES, check_same
 
 pytestmark = needs_root
@@ -130,7 +131,7 @@ def test_a_process_is_counted_with_the_children_that_it_starts(spawn):
 
 def test_ctrl_c_ends_counting_and_prints_the_report(spawn):
     process = spawn(PMTOP, "stat", "-e", "cpu-clock", stderr=subprocess.PIPE)
-    until(lambda: sum("perf_event" in name for name in open_files(process.pid)) >= os.cpu_count())
+    until_counting(process.pid)
     process.send_signal(signal.SIGINT)
     assert "'system wide'" in process.stderr.read() and process.wait() == 0
 

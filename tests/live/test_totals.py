@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from support.common import PMTOP, WORK, needs_perf, needs_root, pmtop, run, until
+from support.common import PMTOP, WORK, needs_perf, needs_root, pmtop, run
+from support.exact import until_counting
 
 pytestmark = needs_perf
 
@@ -26,7 +27,7 @@ def test_the_commands_of_a_build_are_told_apart():
 def test_a_signal_ends_it_with_the_last_part_of_an_interval(spawn, number, status):
     work = spawn(WORK, "faults", 5000, 1, ready=True)
     process = spawn(PMTOP, "-j", "--total", "-d", 100, "-e", "page-faults", "-p", work.pid)
-    until(lambda: "perf_event" in run(["ls", "-l", f"/proc/{process.pid}/fd"], status=None).stdout)
+    until_counting(process.pid)
     time.sleep(0.5)
     process.send_signal(number)
     total = json.loads(process.stdout.read())

@@ -8,7 +8,7 @@ import os
 import pathlib
 import signal
 
-from support.common import until
+from support.common import open_files, until
 
 
 def faults_of(pid, tid=None):
@@ -32,6 +32,12 @@ def stop(pid):
 
     os.kill(pid, signal.SIGSTOP)
     until(stopped)
+
+
+def until_counting(pid):
+    """Waits until pmtop has begun. Its first counters are only trials, on itself."""
+    until(lambda: "anon_inode:[perf_event]" in open_files(pid)
+          and "poll" in pathlib.Path(f"/proc/{pid}/wchan").read_text())
 
 
 def cpu_seconds_of(pid):
