@@ -2,14 +2,16 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from support.cgroups import Cgroups, mount_of
 from support.common import (AS_USER, PMTOP, WORK, built_with, counts, follow, lines_of,
-                            needs_paranoid_2, needs_perf, needs_root, pmtop, run)
-from support.exact import read_up_to_now, rows_with, run_for, stop
+                            needs_paranoid_2, needs_perf, needs_root, pmtop, run, until)
+from support.exact import read_up_to_now, rows_with, run_for, stop, until_counting
+from support.why import threads_of
 
 pytestmark = needs_perf
 FAULTS = ["-e", "page-faults"]
@@ -52,41 +54,64 @@ def test_a_summary_has_the_cpu_time_of_getrusage_and_of_its_intervals(home, work
     assert cpu_seconds(intervals) == pytest.approx(summary["cpu_seconds"], abs=0.021)
 
 
-def measure(spawn, cgroups, name, *flags):
-    """Returns four intervals, and the share of a CPU that the cgroup used in them."""
-    monitor = spawn(PMTOP, "-j", *FAULTS, "-d", 0.4, "-n", 6, *flags)
-    monitor.stdout.readline()
-    used, start = cgroups.cpu_seconds(name)
-    intervals = [json.loads(monitor.stdout.readline()) for _ in range(4)]
-    more, end = cgroups.cpu_seconds(name)
-    return intervals, (more - used) / (end - start) * sum(i["seconds"] for i in intervals)
+def measure(spawn, cgroups, name, works, *flags):
+    """Lets the workloads run for a stretch that pmtop sees from end to end.
+
+    Returns its intervals, those in which they ran throughout, and the cgroup's CPU time in it.
+    """
+    def pause():
+        for work in works:
+            stop(work.pid)
+            until(lambda: {state for _, state in threads_of(work.pid).values()} <= set("TZ"))
+        return cgroups.cpu_seconds(name)[0]
+
+    before = pause()
+    monitor = spawn(PMTOP, "-j", *FAULTS, "-d", 0.4, *flags)
+    intervals = map(json.loads, monitor.stdout)
+    until_counting(monitor.pid)
+    for work in works:
+        work.send_signal(signal.SIGCONT)
+    first, whole = read_up_to_now(intervals), [next(intervals) for _ in range(4)]
+    used = pause() - before
+    rest = read_up_to_now(intervals)
+    monitor.terminate()
+    monitor.wait()
+    return first + whole + rest, whole, used
+
+
+def start_jobs(spawn, cgroups, name):
+    """Returns once the process is in the cgroup."""
+    jobs = spawn(*cgroups.prefix(name), WORK, "spawn", 10**9, WORK, "touch", 500)
+    until(lambda: len(threads_of(jobs.pid)) > 1)
+    return jobs
 
 
 @needs_root
 @pytest.mark.parametrize("hierarchy", [None, "cpuacct"])
 def test_a_cgroups_row_has_the_cgroups_cpu_time_and_its_true_coverage(spawn, home, hierarchy):
     with Cgroups(hierarchy) as cgroups:
-        spawn(*cgroups.prefix("db.service"), WORK, "spawn", 10**9, WORK, "touch", 500)
+        jobs = start_jobs(spawn, cgroups, "db.service")
         spawn(*cgroups.prefix("calm.service"), WORK, "faults", 10000, 1, ready=True)
-        intervals, truth = measure(spawn, cgroups, "db.service", "--by", "cgroup", "-w", home / "r")
+        intervals, whole, truth = measure(spawn, cgroups, "db.service", [jobs], "--by", "cgroup",
+                                          "-w", home / "r")
     assert cpu_seconds(intervals, lambda row: row["label"] == "db.service") == pytest.approx(
         truth, rel=0.05)
-    for interval in intervals:
+    for interval in whole:
         cells = {row["label"]: row["events"]["page-faults"] for row in interval["rows"]}
         assert cells["db.service"]["coverage"] < 0.5 and cells["db.service"]["approximate"]
         assert cells["calm.service"]["coverage"] > 0.8
-    assert pmtop("-r", home / "r")[1:5] == intervals
+    assert pmtop("-r", home / "r")[:len(intervals)] == intervals
 
 
 @needs_root
 @pytest.mark.parametrize("by", ["process", "command", "cgroup"])
 def test_rows_add_up_to_the_cgroup_of_g_and_those_below_it(spawn, by):
     with Cgroups(None) as cgroups:
-        spawn(*cgroups.prefix(""), WORK, "faults", 50000, 1, ready=True)
-        spawn(*cgroups.prefix("a/b"), WORK, "spawn", 10**9, WORK, "touch", 500)
-        intervals, truth = measure(spawn, cgroups, "", "--by", by, "-G", cgroups.top)
+        works = [spawn(*cgroups.prefix(""), WORK, "faults", 50000, 1, ready=True),
+                 start_jobs(spawn, cgroups, "a/b")]
+        intervals, whole, truth = measure(spawn, cgroups, "", works, "--by", by, "-G", cgroups.top)
     assert cpu_seconds(intervals) == pytest.approx(truth, rel=0.05)
-    remainders = [row for row in intervals[0]["rows"] if row.get("kind") == "remainder"]
+    remainders = [row for row in whole[0]["rows"] if row.get("kind") == "remainder"]
     assert [row["events"]["page-faults"]["status"] for row in remainders] == (
         [] if by == "cgroup" else ["unseen"])
 
@@ -161,11 +186,13 @@ def test_the_cpu_time_of_a_cgroup_that_was_made_again_is_a_lower_bound(spawn):
         work = spawn(*cgroups.prefix("r.service"), WORK, "spin", ready=True)
         monitor = spawn(PMTOP, "-j", "--by", "cgroup", "--filter", "r.service", "-n2")
         monitor.stdout.readline()
+        stop(monitor.pid)  # so that all of this falls in one interval
         stop(work.pid)
         cgroups.move(work.pid, "")
         cgroups.remove("r.service")
         cgroups.move(work.pid, "r.service")
         run_for(work.pid, 0.02)
+        monitor.send_signal(signal.SIGCONT)
         interval = json.loads(monitor.stdout.readline())
         used, _ = cgroups.cpu_seconds("r.service")
     (row,) = interval["rows"]
@@ -176,9 +203,10 @@ def test_the_cpu_time_of_a_cgroup_that_was_made_again_is_a_lower_bound(spawn):
 @pytest.mark.parametrize("flags", [["-u", "root"], ["--filter", "work"]], ids=" ".join)
 def test_some_of_a_cgroups_tasks_are_a_lower_bound_if_time_went_unseen(spawn, home, flags):
     with Cgroups(None) as cgroups:
-        spawn(*cgroups.prefix("db.service"), WORK, "spawn", 10**9, WORK, "touch", 500)
+        start_jobs(spawn, cgroups, "db.service")
         spawn(*cgroups.prefix("calm.service"), WORK, "naps", 100, 1, ready=True)
-        spawn(*cgroups.prefix("calm.service"), *AS_USER, "sh", "-c", "while :; do :; done")
+        spawn(*cgroups.prefix("calm.service"), *AS_USER, "sh", "-c",
+              "echo ready; while :; do :; done", ready=True)
         intervals = pmtop(*FAULTS, "--by", "cgroup", "-n1", "-d", 0.5, "-w", home / "r", *flags)
     assert pmtop("-r", home / "r") == intervals
     marks = {row["label"]: "cpu_approximate" in row for row in intervals[0]["rows"]}
