@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support.common import (PMTOP, WORK, built_with, counts, mounted, needs_root, pmtop, row_of)
+from support.exact import read_up_to_now
 
 pytestmark = needs_root
 
@@ -21,10 +22,12 @@ def in_time_namespace(seconds):
 def test_new_processes_are_found_when_loadavg_is_the_hosts(spawn, home, hidden):
     (home / "loadavg").write_text("0.50 0.40 0.30 2/900 3999999\n")
     monitor = spawn(*mounted(f"mount --bind {home}/loadavg /proc/loadavg; {hidden or ':'}"),
-                    PMTOP, "-j", "-d", 0.2, "-n", 5)
-    monitor.stdout.readline()
+                    PMTOP, "-j", "-d", 0.2)
+    intervals = map(json.loads, monitor.stdout)
+    next(intervals)
     work = spawn(WORK, "naps", 100, 1, ready=True)
-    assert row_of(json.loads(monitor.stdout.readlines()[-1]), work.pid)
+    read_up_to_now(intervals)
+    assert row_of(next(intervals), work.pid)
 
 
 @pytest.mark.parametrize("seconds", [-20, 100000])

@@ -11,7 +11,8 @@ import pytest
 from support.common import (AS_USER, CROWD, PMTOP, WORK, counts, follow, lines_of, need,
                             needs_paranoid_2, needs_perf, needs_root, open_files, perf_counts,
                             pmtop, row_of, run, until)
-from support.exact import faults_of, rows_with, stretch, switches_of
+from support.exact import faults_of, read_up_to_now, rows_with, stretch, switches_of
+from support.why import until_asleep
 
 pytestmark = needs_perf
 FAULTS = ["-e", "page-faults", "-d", 0.5]
@@ -41,9 +42,14 @@ def test_each_thread_row_has_its_own_count(spawn):
 @pytest.mark.parametrize("mode, exits", [("burst", False), ("last", True)])
 def test_a_sleeping_tasks_burst_is_counted_in_full(spawn, mode, exits):
     work = spawn(WORK, mode, 10000, ready=True)
-    intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 5, "-p", work.pid)
+    until_asleep(work.pid)
+    intervals = follow(spawn, *QUICK, "-p", work.pid)
     assert next(intervals)["rows"][0]["events"]["page-faults"]["status"] == "idle"
     work.send_signal(signal.SIGUSR1)
+    if not exits:
+        assert work.stdout.readline() == "ready\n"
+        until_asleep(work.pid)
+        intervals = read_up_to_now(intervals) + [next(intervals)]
     rows = [interval["rows"][0] for interval in intervals]
     assert sum(row["events"]["page-faults"]["count"] for row in rows) == pytest.approx(
         10000, rel=0.03)
@@ -52,12 +58,14 @@ def test_a_sleeping_tasks_burst_is_counted_in_full(spawn, mode, exits):
 
 def test_a_sleeping_threads_burst_is_counted_beside_a_busy_thread(spawn):
     work = spawn(WORK, "one-busy", 3000, ready=True)
-    intervals = follow(spawn, "-e", "page-faults", "-d", 0.2, "-n", 7, "-p", work.pid)
+    intervals = follow(spawn, *QUICK, "-p", work.pid)
     for _ in range(4):
         next(intervals)
     work.send_signal(signal.SIGUSR1)
-    found = [interval["rows"][0]["events"]["page-faults"]["count"] for interval in intervals]
-    assert found[0] == pytest.approx(3000, rel=0.03) and found[1:] == [0, 0]
+    assert work.stdout.readline() == "ready\n"
+    found = [interval["rows"][0]["events"]["page-faults"]["count"]
+             for interval in read_up_to_now(intervals) + [next(intervals), next(intervals)]]
+    assert sum(found[:-2]) == pytest.approx(3000, rel=0.03) and found[-2:] == [0, 0]
 
 
 def test_a_parent_and_its_child_are_each_counted_once(spawn):
@@ -65,7 +73,9 @@ def test_a_parent_and_its_child_are_each_counted_once(spawn):
     intervals = follow(spawn, *FAULTS, "--filter", "work")
     next(intervals)
     parent.send_signal(signal.SIGUSR1)
-    first = next(intervals)
+    until(pathlib.Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text)
+    first = next(interval for interval in read_up_to_now(intervals)
+                 if rows_with([interval], "ppid", parent.pid))
     (child,) = [row for row in first["rows"] if row["ppid"] == parent.pid]
     assert child["events"]["page-faults"]["status"] == "pending" and first["uncounted"] == 1
     pids = [parent.pid, child["pid"]]
@@ -138,8 +148,9 @@ def test_a_setuid_exec_is_never_a_false_zero(spawn, home):
     intervals = follow(spawn, *FAULTS, "-p", shell.pid)
     next(intervals)
     shell.stdin.close()
-    hit = next(intervals)
-    cell = hit["rows"][0]["events"]["page-faults"]
+    assert shell.stdout.readline() == "ready\n"
+    hit = rows_with(read_up_to_now(intervals), "command", "setuid")[0]
+    cell = hit["events"]["page-faults"]
     assert cell["status"] == "lost" or cell.get("approximate")
     later, (faults,) = stretch(intervals, [shell.pid], lambda: [faults_of(shell.pid)])
     assert counts(rows_with(later, "pid", shell.pid), "page-faults") == faults

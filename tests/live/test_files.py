@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support.common import (PMTOP, USER_ID, WORK, lines_of, mounted, needs_root, pmtop, run, until)
+from support.exact import stop
 from support.terminal import Terminal
 
 pytestmark = needs_root
@@ -178,8 +179,10 @@ def test_the_screen_keeps_saying_that_recording_fails(tmp_path):
     (tmp_path / "logs").mkdir()
     with Terminal(PMTOP, *QUICK, "-w", tmp_path / "logs/r", width=200) as terminal:
         terminal.wait("COMMAND")
+        stop(terminal.process.pid)  # or it could make a new file just before the folder goes
         (tmp_path / "logs").rename(tmp_path / "gone")
         shutil.rmtree(tmp_path / "gone")
+        terminal.process.send_signal(signal.SIGCONT)
         terminal.wait("trying again")
         terminal.send("R").wait(lambda: "▲" in terminal.text and "trying again" in terminal.text)
 

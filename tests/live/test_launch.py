@@ -37,7 +37,7 @@ def test_an_ordinary_users_summary_counts_context_switches():
 @needs_paranoid_2
 def test_a_summary_is_no_less_than_its_intervals():
     *intervals, summary = pmtop("-S", "sched", "-d", 0.2, "--", "sh", "-c",
-                                f"timeout 1 {WORK} naps 200 1 >/dev/null 2>&1 & sleep 0.7",
+                                f"{WORK} naps 200 1 >/dev/null 2>&1 & sleep 0.7",
                                 prefix=AS_USER)
     seen = sum(i["rows"][0]["events"]["context-switches"]["count"] or 0 for i in intervals)
     cell = summary["events"]["context-switches"]

@@ -77,7 +77,7 @@ def test_a_filter_takes_a_name_over_15_bytes(spawn, home, flags):
         shutil.copy(WORK, home / name)
         pids[name] = spawn(home / name, "naps", 100, 1, ready=True).pid
     for text, name in [*zip(pids, pids), ("SERVICE-PROD", "inventory-service-prod")]:
-        (interval,) = pmtop(*flags, "-n1", "-d", 0.1, "--filter", text)
+        (interval,) = pmtop(*flags, "--idle", "-n1", "-d", 0.1, "--filter", text)
         assert [row["pid"] for row in interval["rows"]] == [pids[name]]
 
 
@@ -123,7 +123,7 @@ def test_a_command_line_that_blocks_costs_only_itself(spawn, home):
     stuck, other = (spawn(WORK, "naps", 100, threads, ready=True) for threads in (1, 2))
     os.mkfifo(home / "pipe")
     monitor = spawn(*replacing(stuck.pid, "cmdline", home / "pipe"), PMTOP, "-jc", "-d", 0.05,
-                    "-n", 20)
+                    "-n", 20, "--idle")
     intervals = list(map(json.loads, monitor.communicate(timeout=60)[0].splitlines()))
     assert len(intervals) == 20 and monitor.returncode == 0
     assert row_of(intervals[-1], stuck.pid)["cmdline"] == "work"

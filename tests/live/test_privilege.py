@@ -19,7 +19,7 @@ def capable(home):
 
 
 def test_it_counts_other_users_and_the_kernel(capable, spawn):
-    work = spawn(WORK, "naps", 100, 1, ready=True)
+    work = spawn(WORK, "naps", 1000, 1, ready=True)
     for flags in [], *[["-a"]] * built_with("BPF"):
         (interval,) = lines_of(run([*capable, *flags, "-j", "-n1", "-d", 0.2, "-e", "cs", "-p",
                                     work.pid]).stdout)

@@ -1,14 +1,14 @@
 """Where a task's wall time goes, on this machine's kernel."""
 import os
 import pathlib
-import signal
 import time
 
 import pytest
 
 from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, WAITS, WORK, built_with, counts, follow,
                             lines_of, needs_private, needs_root, pmtop, row_of, run)
-from support.exact import rows_with, stretch, switches_of
+from support.exact import rows_with, stop, stretch, switches_of
+from support.why import until_asleep
 
 pytestmark = needs_private
 ON_ONE_CPU = ["taskset", "-c", max(os.sched_getaffinity(0))]
@@ -73,9 +73,11 @@ def test_a_futex_and_a_timer_in_turn_have_the_lock_first(spawn, prefix):
 @needs_root
 def test_idle_threads_do_not_drown_out_the_one_on_a_mutex(spawn):
     work = spawn(WAITS, "pool", 40, ready=True)
-    row = row_of(wait_set(interval=0.3)[0], work.pid)
+    until_asleep(work.pid)
+    (interval,) = wait_set(interval=0.3)
+    row = row_of(interval, work.pid)
     lock, poll = row["waits"]
-    assert (lock["reason"], lock["seconds"]) == ("lock", pytest.approx(0.3, rel=0.2))
+    assert (lock["reason"], lock["seconds"]) == ("lock", pytest.approx(interval["seconds"]))
     assert (poll["reason"], poll["seconds"]) == ("poll", 0)
     assert poll["idle_seconds"] == pytest.approx(41 * lock["seconds"])
     assert "100% of the time" in row["cause"] and "held-up" in row["cause"]
@@ -85,8 +87,9 @@ def test_tasks_that_never_run_are_listed_if_they_are_stuck(spawn):
     deadlocked = spawn(WAITS, "deadlock", ready=True)
     stopped = spawn(WORK, "spin", ready=True)
     asleep = spawn(WORK, "burst", 1, ready=True)
-    stopped.send_signal(signal.SIGSTOP)
-    time.sleep(0.1)
+    stop(stopped.pid)
+    until_asleep(deadlocked.pid)
+    until_asleep(asleep.pid)
     for interval in wait_set(interval=0.1, count=4):
         assert row_of(interval, deadlocked.pid)["waits"][0]["reason"] == "lock"
         assert row_of(interval, stopped.pid)["waits"][0]["reason"] == "stopped"
@@ -95,9 +98,11 @@ def test_tasks_that_never_run_are_listed_if_they_are_stuck(spawn):
 
 @needs_root
 def test_another_users_task_has_its_times_but_no_reason(spawn):
-    work = spawn(WAITS, "turns", ready=True)
-    row = row_of(wait_set("-p", work.pid, interval=0.5, prefix=AS_USER)[0], work.pid)
-    assert value(row, "blocked_percent") > 90
+    work = spawn("nice", "-n-20", WAITS, "turns", ready=True)
+    (interval,) = wait_set("-p", work.pid, interval=0.5, prefix=AS_USER)
+    row = row_of(interval, work.pid)
+    queued_ns = int(pathlib.Path(f"/proc/{work.pid}/schedstat").read_text().split()[1])
+    assert value(row, "blocked_percent") > 90 - 100 * queued_ns / 1e9 / interval["seconds"]
     assert [(wait["kernel"], wait["denied"]) for wait in row["waits"]] == [(None, True)]
     assert row["cause"] is None
     row = row_of(pmtop("-S", "io", "-n1", "-d", 0.2, "-p", work.pid, prefix=AS_USER)[0], work.pid)
@@ -182,5 +187,6 @@ def test_a_tree_of_short_lived_processes_is_not_said_to_wait_for_them():
 @needs_root
 def test_another_users_stalls_are_a_lower_bound(spawn):
     work = spawn(WAITS, "deadlock", ready=True)
+    until_asleep(work.pid)
     table = run([*AS_USER, PMTOP, "-S", "wait", "-n1", "-d", 0.2, "-p", work.pid]).stdout
     assert table.splitlines()[2].split()[10:12] == [">0.0", "denied"]
