@@ -306,6 +306,24 @@ int sampling_events_open_cpus(struct sampling_events *self)
 	return result;
 }
 
+/* Opening and closing take time, in which both kinds of event would sample the same thread. */
+static void hand_over_to_cpus(struct sampling_events *self)
+{
+	uint64_t now = clock_now();
+
+	for (struct open_event *event = self->events; event < self->events + self->event_count;
+	     event++)
+		if (event->fd >= 0 && event->role == ROLE_SAMPLING &&
+		    is_in_part(self, event->group, PART_FOR_CPUS))
+			event->handed_over_at = now;
+}
+
+static bool was_in_charge(const struct open_event *event, uint64_t time)
+{
+	return !event->handed_over_at ||
+	       (time >= event->handed_over_at) == (event->pid == EVERY_CPU);
+}
+
 bool sampling_events_share_cpus(struct sampling_events *self)
 {
 	bool any = false;
@@ -313,6 +331,8 @@ bool sampling_events_share_cpus(struct sampling_events *self)
 	for (size_t g = 0; g < self->plan->group_count; g++)
 		any |= is_in_part(self, &self->plan->groups[g], PART_FOR_CPUS);
 	self->shares_cpus = any && !open_cpus(self, PART_FOR_CPUS);
+	if (self->shares_cpus)
+		hand_over_to_cpus(self);
 	return self->shares_cpus;
 }
 
@@ -371,7 +391,8 @@ const struct open_event *sampling_events_find(const struct sampling_events *self
 	const struct open_event *event =
 		bsearch(&record->id, self->events, self->event_count, sizeof(*event), compare_ids);
 
-	return event && event->role == ROLE_SAMPLING ? event : NULL;
+	return event && event->role == ROLE_SAMPLING && was_in_charge(event, record->time) ? event
+											   : NULL;
 }
 
 /* A sample counts for each slot that its event is part of. An event can be subtracted from one. */

@@ -40,6 +40,7 @@ struct open_event {
 	unsigned turn;
 	uint64_t period;
 	uint64_t earlier_period, changed_at;
+	uint64_t handed_over_at; /* from tasks to CPUs, while it was open; or 0 */
 };
 
 struct sampling_events;
@@ -72,7 +73,10 @@ void sampling_events_close(struct sampling_events *self, pid_t pid);
 /* Call it once the samples of the events that were closed have been handled. */
 void sampling_events_forget_closed(struct sampling_events *self);
 
-/* The event that took a sample. Returns NULL for a record that is no sample of these events. */
+/*
+ * The event that took a sample. Returns NULL for a record that is no sample of these events, or
+ * whose time another event was sampling.
+ */
 const struct open_event *sampling_events_find(const struct sampling_events *self,
 					      const struct perf_record *record);
 
