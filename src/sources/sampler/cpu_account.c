@@ -22,14 +22,10 @@ static void read_clocks(struct cpu_account *self)
 void cpu_account_read(struct cpu_account *self)
 {
 	struct cpu_times *times = &self->latest;
+	uint64_t children_ns = target_children_ns(self->target);
 	struct proc_machine machine;
 
-	if (!self->children_read_at || clock_now() >= self->children_read_at + SCAN_EVERY_NS) {
-		uint64_t children_ns = target_children_ns(self->target);
-
-		times->children = MAX(times->children, children_ns);
-		self->children_read_at = clock_now();
-	}
+	times->children = MAX(times->children, children_ns);
 	read_clocks(self);
 
 	uint64_t cgroup_ns = target_cgroup_ns(self->target);
@@ -54,7 +50,6 @@ void cpu_account_start(struct cpu_account *self, const struct attachment *attach
 	};
 	cpu_account_read(self);
 	self->first = self->start = self->latest;
-	self->children_read_at = 0; /* the first report may be the only one, and come soon */
 }
 
 void cpu_account_free(struct cpu_account *self)

@@ -21,7 +21,7 @@ struct cpu_account {
 		uint64_t enabled; /* the time that the target's events were enabled */
 		struct cpu_time clocks;
 	} first, start, latest;
-	uint64_t children_read_at, clocks_read_at;
+	uint64_t clocks_read_at;
 	uint64_t target_ns; /* from the first times to the last restart */
 	double *carried;    /* by slot: what earlier intervals had too much or too little */
 };
