@@ -112,8 +112,9 @@ static const char *why_unsampled(const struct profile *profile, uint64_t missing
 		return "processes were setuid or denied, or ran before or after their events";
 	if (profile_scope(profile, &profile->layout->events[profile->lead]) == SCOPE_USER)
 		return "kernel mode is not sampled, nor the end of each thread";
-	return profile->lost || profile->throttled ? "records were lost"
-						   : "threads ended before their next sample";
+	if (profile->lost || profile->throttled)
+		return "records were lost";
+	return "threads were waking or ending, or a VM's host took the CPU";
 }
 
 static bool note_unsampled(const struct profile *profile, char *out)
@@ -186,7 +187,11 @@ static bool note_unnamed_jit_code(const struct profile *profile, char *out)
 
 static bool note_cut_stacks(const struct profile *profile, char *out)
 {
-	double share = profile_share_under(profile, SYMBOL_CUT, profile->lead);
+	/* Time that has no samples has no stacks either. */
+	double sampled = 1 - profile_share_under(profile, SYMBOL_UNSAMPLED, profile->lead),
+	       share = sampled > 0
+			       ? profile_share_under(profile, SYMBOL_CUT, profile->lead) / sampled
+			       : 0;
 
 	return share >= NOTABLE_STACK_SHARE &&
 	       snprintf(out, CAPTION_MAX, "%.0f%% of the stacks are cut: %s", 100 * share,
