@@ -29,7 +29,7 @@ def test_two_builds_under_other_names_have_one_line_for_a_function(home):
         run(["cc", level, "-xc", "-", "-o", home / name], input=PROGRAM)
         record(home / f"{name}.zst", "--profile", "-e", "cpu-clock", "--", home / name)
     (line,) = pmtop("diff", home / "plain.zst", home / "tuned.zst")
-    (row,) = [row for row in line["rows"] if row["function"].startswith("work")]
+    (row,) = [row for row in line["rows"] if row["function"].partition(".")[0] == "work"]
     assert (row["object_before"], row["object"]) == (str(home / "plain"), str(home / "tuned"))
     assert row["function"] == "work" and row["measures"]["cpu-clock"]["ratio"] > 0
 

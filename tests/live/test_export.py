@@ -66,17 +66,18 @@ def test_hostile_names_are_safe_in_every_format(spawn, home, name, shown):
         run(["promtool", "check", "metrics"], input=metrics)
 
 
-def free_address():
+def free_address(host):
+    """The port is free again until its server starts, so each needs a host that no other uses."""
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return "127.0.0.1:%d" % probe.getsockname()[1]
+        probe.bind((host, 0))
+        return "%s:%d" % probe.getsockname()
 
 
 @pytest.mark.quiet
 @pytest.mark.slow
 def test_a_real_prometheus_answers_with_the_known_rate(spawn, home):
     need("prometheus", "prometheus-node-exporter")
-    exporter, server = free_address(), free_address()
+    exporter, server = free_address("127.0.9.1"), free_address("127.0.9.2")
     (home / "p.yml").write_text(json.dumps({"scrape_configs": [
         {"job_name": "node", "scrape_interval": "500ms",
          "static_configs": [{"targets": [exporter]}]}]}))

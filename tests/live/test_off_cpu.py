@@ -14,7 +14,7 @@ from support.common import (AS_USER, PMTOP, SANITIZED, USER_ID, WAITS, WORK, lin
                             needs_paranoid_2, needs_root, pmtop, rings_of, run, until)
 from support.hangs import (HANGS, PLACES, WITH_FRAME_POINTERS, agree, assert_at_every_place,
                            build_hangs, gdb_stacks, slow, start_hanging)
-from support.sampling import folded, needs_libdw, share_of, shares_by_function
+from support.sampling import folded, needs_libdw, share_of, shares_by_function, stolen_seconds
 from support.terminal import Terminal
 from support.why import threads_of
 
@@ -37,10 +37,12 @@ def seconds_in(stacks):
 def test_a_futex_and_a_timer_in_turn_are_75_and_25(spawn, target):
     work = spawn(WAITS, "turns", ready=True)
     chosen = {"-p": ["-p", work.pid], "--filter": ["--filter", "waits"], "-a": ["-a"]}[target]
+    stolen = stolen_seconds()
     stacks = [stack for stack in stacks_of("-n2", "-F", 5000, *chosen) if stack[0][0] == "waits"]
-    assert share_of(stacks, "on_futex") == pytest.approx(0.75, abs=0.03)
-    assert share_of(stacks, "on_timer") == pytest.approx(0.25, abs=0.03)
-    assert seconds_in(stacks) == pytest.approx(2, rel=0.05)
+    stolen = stolen_seconds() - stolen  # it may lengthen either wait, or the profile
+    assert share_of(stacks, "on_futex") == pytest.approx(0.75, abs=0.03 + stolen / 2)
+    assert share_of(stacks, "on_timer") == pytest.approx(0.25, abs=0.03 + stolen / 2)
+    assert seconds_in(stacks) == pytest.approx(2, abs=0.1 + stolen)
     assert not [frames for frames, _ in stacks if frames[-1] in ("schedule", "__schedule")]
 
 
@@ -144,9 +146,10 @@ def test_long_waits_whose_switches_had_no_sample_have_their_stacks_once(spawn):
 
 @pytest.mark.quiet
 def test_a_command_has_the_stack_of_a_long_wait_that_had_no_sample():
+    stolen = stolen_seconds()
     stacks = stacks_of("--period", 1000, "--", "sleep", 0.5)
-    assert seconds_in([stack for stack in stacks if "nanosleep" in stack[0]]) == pytest.approx(
-        0.5, abs=0.05)
+    slept = seconds_in([stack for stack in stacks if "nanosleep" in stack[0]])
+    assert 0.45 < slept < 0.55 + stolen_seconds() - stolen
 
 
 @needs_paranoid_2

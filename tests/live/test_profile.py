@@ -4,29 +4,31 @@ import os
 import pathlib
 import shutil
 import signal
-import time
+import subprocess
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, WORK, built_with, mounted, need, needs_paranoid_2,
-                            needs_perf, needs_root, pmtop, rings_of, run, until)
-from support.sampling import (needs_libdw, perf_samples, sampled_share, samples_by_function,
-                              split_of)
+from support.common import (AS_USER, PMTOP, WORK, built_with, descriptors_of, mounted, need,
+                            needs_paranoid_2, needs_perf, needs_root, open_files, pmtop, rings_of,
+                            run, until)
+from support.exact import faults_of, stop
+from support.sampling import (UNSAMPLED, cpu_clock_of, finish_sampling, is_in_main_loop,
+                              needs_libdw, perf_samples, print_omissions, profile_for, sample_for,
+                              sampled_part, sampled_share, samples_by_function, split_of,
+                              start_sampling, stolen_seconds, top_function, until_it_has_run,
+                              with_own_tmp)
 
 pytestmark = needs_perf
 CLOCK = ["--profile", "-e", "cpu-clock"]
 
 
-def hottest(pid, prefix=()):
-    return pmtop(*CLOCK, "-n1", "-d", 0.3, "-p", pid, prefix=prefix)[0]["functions"][0]
+def hottest(spawn, pid, prefix=()):
+    """Of 150 samples, a function with a quarter of the time gets half once in 10 ** 10 runs."""
+    return top_function(profile_for(spawn, pid, 0.15, *CLOCK, prefix=prefix))
 
 
 def start(spawn, *arguments):
-    """Starts pmtop, and returns once it is sampling."""
-    process = spawn(PMTOP, "-j", *arguments)
-    until(lambda: rings_of(process.pid))
-    time.sleep(0.1)
-    return process
+    return start_sampling(spawn, PMTOP, "-j", *arguments)
 
 
 @pytest.mark.alone
@@ -64,13 +66,48 @@ def test_an_ordinary_user_profiles_200_threads_with_one_ring_per_cpu(spawn):
 def test_new_threads_are_sampled_until_the_target_exits(spawn):
     work = spawn(WORK, "later", 4, ready=True)
     process = start(spawn, *CLOCK, "-p", work.pid)
+    before, stolen = cpu_clock_of(work.pid), stolen_seconds()
     work.send_signal(signal.SIGUSR1)
-    time.sleep(0.5)
+    until_it_has_run(work.pid, 0.5)
     work.kill()
     profile = json.loads(process.stdout.read())
-    assert profile["functions"][0]["symbol"] == "three_quarters" and process.wait() == 0
-    assert profile["events"]["cpu-clock"]["samples"] == pytest.approx(
-        997 * profile["cpu_seconds"], rel=0.1)
+    used, stolen = cpu_clock_of(work.pid) - before, stolen_seconds() - stolen
+    assert top_function(profile)["symbol"] == "three_quarters" and process.wait() == 0
+    for seconds in profile["events"]["cpu-clock"]["samples"] / 997, profile["cpu_seconds"]:
+        assert 0.9 * used < seconds < 1.1 * used + stolen
+
+
+@needs_root
+def test_nothing_is_sampled_twice_while_events_move_from_threads_to_cpus(spawn):
+    """That follows the first new thread. strace holds pmtop up once one CPU has its events."""
+    need("strace")
+    work = spawn(WORK, "later", 1, ready=True)
+    process = start(spawn, *CLOCK, "-p", work.pid)
+    tracer = spawn("strace", "-o", os.devnull, "-e", "trace=perf_event_open", "-e",
+                   "inject=perf_event_open:delay_exit=300000:when=3", "-p", process.pid,
+                   stderr=subprocess.PIPE)
+    assert "attached" in tracer.stderr.readline()
+    stolen, descriptors = stolen_seconds(), descriptors_of(process.pid)
+    os.sched_setaffinity(work.pid, [0])
+    work.send_signal(signal.SIGUSR1)
+    until(lambda: descriptors_of(process.pid) >= descriptors + 3)
+    until_it_has_run(work.pid, 0.3)
+    stop(work.pid)
+    tracer.terminate()
+    tracer.wait()
+    profile = json.loads(finish_sampling(process))
+    print_omissions(profile)
+    assert profile["events"]["cpu-clock"]["samples"] / 997 < (
+        1.1 * cpu_clock_of(work.pid) + stolen_seconds() - stolen)
+
+
+def test_a_steady_program_lacks_samples_only_for_what_the_host_stole(spawn):
+    """Other tests take shares of the samples, and would not see an entry that is made up."""
+    work = spawn(WORK, "split", 1, 0, ready=True)
+    stolen = stolen_seconds()
+    profile = profile_for(spawn, work.pid, 0.3, *CLOCK)
+    unsampled = (1 - sampled_part(profile)) * profile["cpu_seconds"]
+    assert unsampled <= stolen_seconds() - stolen + 0.02  # it is read in hundredths
 
 
 @needs_libdw
@@ -86,8 +123,10 @@ def test_page_faults_and_their_ratio_are_given_by_function():
 def test_lost_samples_are_reported_and_lower_the_rate(spawn):
     work = spawn(WORK, "faults", 100000, 1, ready=True)
     process = start(spawn, "--profile", "-e", "page-faults", "--period", 1, "-n2", "-p", work.pid)
-    process.send_signal(signal.SIGSTOP)
-    time.sleep(0.8)
+    stop(process.pid)
+    # A ring holds some 11,000 samples.
+    enough = faults_of(work.pid) + 15000 * (len(os.sched_getaffinity(0)) + 1)
+    until(lambda: faults_of(work.pid) > enough, timeout=60)
     process.send_signal(signal.SIGCONT)
     profile = json.loads(process.stdout.read())
     assert profile["lost"] > 10000 and profile["backoffs"] >= 1 and profile["period"] >= 2
@@ -102,9 +141,10 @@ def test_a_library_loaded_later_gets_demangled_symbols(spawn, home, mangled, nam
     run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", home / "late.so"],
         input=f"void {mangled}(void) {{ for (;;); }}")
     work = spawn(WORK, "plugin", home / "late.so", mangled, ready=True)
-    process = start(spawn, *CLOCK, "-n1", "-d", 0.6, "-p", work.pid)
+    process = start(spawn, *CLOCK, "-p", work.pid)
     work.send_signal(signal.SIGUSR1)
-    top = json.loads(process.stdout.read())["functions"][0]
+    until_it_has_run(work.pid, 0.1)
+    top = top_function(json.loads(finish_sampling(process)))
     assert (top["symbol"], top["object"]) == (name, str(home / "late.so"))
 
 
@@ -113,12 +153,13 @@ def test_a_debug_file_is_used_unless_stale_or_malformed(spawn, home):
     run(["objcopy", "--only-keep-debug", WORK, home / "work.debug"])
     run(["objcopy", "--strip-all", f"--add-gnu-debuglink={home}/work.debug", WORK, home / "work"])
     work = spawn(home / "work", "split", 1, 0, ready=True)
-    assert hottest(work.pid)["symbol"] == "three_quarters"
+    assert hottest(spawn, work.pid)["symbol"] == "three_quarters"
     for content in PMTOP.read_bytes(), (home / "work.debug").read_bytes()[:2000]:
         (home / "work.debug").write_bytes(content)
-        top = hottest(work.pid)
+        profile = profile_for(spawn, work.pid, 0.3, *CLOCK)
+        top = top_function(profile)
         assert (top["symbol"], top["object"]) == ("[unknown]", str(home / "work"))
-        assert top["events"]["cpu-clock"]["share"] > 0.9
+        assert top["events"]["cpu-clock"]["share"] > 0.9 * sampled_part(profile)
 
 
 @needs_libdw
@@ -130,13 +171,13 @@ def test_symbols_are_found_for_a_binary_deleted_or_in_another_namespace(spawn, h
     contained = spawn(*mounted(f"mount -t tmpfs none {home}; cp {WORK} {home}/inner"), *AS_USER,
                       home / "inner", "split", 1, 0, ready=True)
     for work in deleted, contained:
-        assert hottest(work.pid, AS_USER)["symbol"] == "three_quarters"
+        assert hottest(spawn, work.pid, AS_USER)["symbol"] == "three_quarters"
 
 
 @needs_libdw
 @needs_root
 def test_vdso_and_kernel_functions_are_named(spawn):
-    top = hottest(spawn(WORK, "time", ready=True).pid)
+    top = hottest(spawn, spawn(WORK, "time", ready=True).pid)
     functions = pmtop(*CLOCK, "-n1", "-d", 0.3, "--", "timeout", 0.3, WORK, "time",
                       status=124)[0]["functions"]
     assert any("clock_getres" in f["symbol"] for f in [top, *functions] if f["object"] == "[vdso]")
@@ -146,16 +187,24 @@ def test_vdso_and_kernel_functions_are_named(spawn):
 
 
 def test_jit_functions_are_named_from_the_perf_map_file(spawn):
-    work = spawn(WORK, "jit", ready=True)
+    """The map names the address twice, so the later name holds only from when it was read."""
+    work = spawn(*with_own_tmp(WORK), "jit", ready=True)
     try:
-        assert hottest(work.pid)["symbol"] == "LazyCompile:*hot ?[2J"
+        process = start(spawn, *CLOCK, "-p", work.pid)
+        # pmtop opens the memory as it first reads the map.
+        until(lambda: f"/proc/{work.pid}/mem" in open_files(process.pid)
+              and is_in_main_loop(process.pid))
+        until_it_has_run(work.pid, cpu_clock_of(work.pid) + 0.1)
+        top = top_function(json.loads(finish_sampling(process)))
+        assert top["symbol"] == "LazyCompile:*hot ?[2J"
     finally:
-        os.unlink(f"/tmp/perf-{work.pid}.map")
+        os.unlink(f"/proc/{work.pid}/root/tmp/perf-{work.pid}.map")
 
 
 def test_the_table_lists_share_function_and_object(spawn):
     work = spawn(WORK, "split", 1, 0, ready=True)
-    lines = run([PMTOP, *CLOCK, "-n1", "-d", 0.3, "-p", work.pid]).stdout.splitlines()
+    lines = [line for line in sample_for(spawn, work.pid, 0.15, *CLOCK).splitlines()
+             if UNSAMPLED not in line and "has no samples" not in line]
     assert lines[1].split() == ["CLOCK%", "FUNCTION", "OBJECT"] and lines[2].endswith("/work")
     assert lines[2].split()[1].startswith("three_quarters" if built_with("LIBDW") else "+0x")
     assert "needs a target" in run([PMTOP, "--profile"], status=2).stderr

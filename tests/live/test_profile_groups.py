@@ -10,12 +10,14 @@ import pytest
 
 from support.cgroups import Cgroups
 from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, SANITIZED, STACKS, USER_ID, WORK,
-                            needs_paranoid_2, needs_root, pmtop, rings_of, run, until)
+                            needs_paranoid_2, needs_root, pmtop, run, until)
 from support.exact import childrens_seconds, run_for, stop
-from support.sampling import folded, needs_libdw, share_of, shares_by_function
+from support.sampling import (finish_sampling, folded, needs_libdw, print_omissions, sampled,
+                              share_of, start_sampling, stolen_seconds)
 
 pytestmark = [needs_root, needs_libdw]
-CLOCK = ["--profile", "-g", "--by", "command", "-e", "cpu-clock"]
+# With stacks a ring holds few samples, and a loss lowers the rate that sampled_seconds() goes by.
+CLOCK = ["--profile", "--by", "command", "-e", "cpu-clock"]
 SHORT_RUNS = f"echo ready; while :; do {STACKS} 100; done"
 everyone = pytest.mark.parametrize(
     "prefix", [[], pytest.param(AS_USER, marks=needs_paranoid_2)], ids=["root", "a user"])
@@ -26,16 +28,10 @@ def sampled_seconds(profile, command=None):
                if command in (None, function["command"])) / profile["frequency"]
 
 
-def start(spawn, *command):
-    process = spawn(*command)
-    until(lambda: rings_of(process.pid))
-    time.sleep(0.2)
-    return process
-
-
 def finish(process):
-    process.send_signal(signal.SIGINT)
-    return json.loads(process.stdout.read())
+    profile = json.loads(finish_sampling(process))
+    print_omissions(profile)
+    return profile
 
 
 @everyone
@@ -43,13 +39,17 @@ def test_a_cgroups_profile_has_its_short_processes_and_no_others(spawn, prefix):
     spawn(*AS_USER, WORK, "split", 1, 0, ready=True)
     with Cgroups(None) as cgroups:
         spawn(*cgroups.prefix("a"), *AS_USER, "sh", "-c", SHORT_RUNS, ready=True)
-        before, _ = cgroups.cpu_seconds("a")
-        (profile,) = pmtop(*CLOCK, "-n2", "-G", cgroups.path("a"), prefix=prefix)
-        used = cgroups.cpu_seconds("a")[0] - before
-    assert {function["command"] for function in profile["functions"]} <= {
-        "sh", "stacks", "[unsampled]"}
-    assert 0.7 * used < sampled_seconds(profile) < 1.02 * used
-    assert shares_by_function(profile, "inclusive_share")["with_room"] > 0.7
+        before = cgroups.cpu_seconds("a")[0] + stolen_seconds()
+        process = start_sampling(spawn, *prefix, PMTOP, "--profile", "-e", "cpu-clock", "--format",
+                                 "folded", "-G", cgroups.path("a"))
+        started, _ = cgroups.cpu_seconds("a")
+        until(lambda: cgroups.cpu_seconds("a")[0] > started + 1, timeout=60)
+        least = cgroups.cpu_seconds("a")[0] - started
+        stacks = sampled(folded(finish_sampling(process)))
+        most = cgroups.cpu_seconds("a")[0] + stolen_seconds() - before
+    assert {frames[0] for frames, _ in stacks} <= {"sh", "stacks"}
+    assert 0.7 * least < sum(weight for _, weight in stacks) / 1e9 < 1.02 * most
+    assert share_of(stacks, "with_room") > 0.7
 
 
 @pytest.mark.alone
@@ -59,7 +59,7 @@ def test_a_cgroups_profile_has_its_short_processes_and_no_others(spawn, prefix):
 def test_a_process_born_later_is_sampled_once(spawn, home, prefix, choice):
     shutil.copy(STACKS, home / "later")
     spawn(WORK, "split", 1, 0, ready=True)
-    process = start(spawn, *prefix, PMTOP, "-j", *CLOCK, *choice)
+    process = start_sampling(spawn, *prefix, PMTOP, "-j", *CLOCK, *choice)
     work = spawn(*AS_USER, "sh", "-c", f"sleep 0.6; timeout 2 {home}/later >/dev/null; true")
     used = os.wait4(work.pid, 0)[2].ru_utime
     profile = finish(process)
@@ -74,7 +74,7 @@ def test_what_an_ordinary_user_cannot_sample_of_a_cgroup_is_told(spawn):
                  for prefix in ([], AS_USER)]
         for work in works:
             stop(work.pid)
-        process = start(spawn, *AS_USER, PMTOP, "-j", *CLOCK, "-G", cgroups.path("a"))
+        process = start_sampling(spawn, *AS_USER, PMTOP, "-j", *CLOCK, "-G", cgroups.path("a"))
         roots, own = (run_for(work.pid, 0.3) for work in works)
         profile = finish(process)
     assert (profile["unsampled_cpu_seconds"], sampled_seconds(profile)) == pytest.approx(
@@ -84,8 +84,8 @@ def test_what_an_ordinary_user_cannot_sample_of_a_cgroup_is_told(spawn):
 
 @needs_paranoid_2
 def test_an_ordinary_user_is_told_of_time_in_the_kernel_and_refused_the_machine():
-    (profile,) = pmtop(*CLOCK, "--", "timeout", 0.5, "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
-                       prefix=AS_USER, status=124)
+    (profile,) = pmtop(*CLOCK, "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=5000",
+                       prefix=AS_USER)
     assert "kernel mode is not sampled" in profile["notes"][0]
     assert profile["events"]["cpu-clock"]["scope"] == "user"
     assert "needs privilege" in run([*AS_USER, PMTOP, *CLOCK, "-a"], status=1).stderr
@@ -93,7 +93,8 @@ def test_an_ordinary_user_is_told_of_time_in_the_kernel_and_refused_the_machine(
 
 def test_one_process_stays_one_and_says_that_its_children_do_the_work(spawn):
     work = spawn("sh", "-c", SHORT_RUNS, ready=True)
-    process = start(spawn, PMTOP, "-j", *CLOCK, "-p", work.pid)
+    # The last interval is cut short, and must count too.
+    process = start_sampling(spawn, PMTOP, "-j", *CLOCK, "-d", 0.3, "-p", work.pid)
     before = childrens_seconds(work.pid)
     until(lambda: childrens_seconds(work.pid) > before + 0.35)
     profile = finish(process)
@@ -126,7 +127,7 @@ def test_memory_and_descriptors_stay_flat_while_programs_come_and_go(spawn, home
         time.sleep(0.8)
         return usage()
 
-    process = start(spawn, *prefix, PMTOP, "-j", *CLOCK, "-u", USER_ID)
+    process = start_sampling(spawn, *prefix, PMTOP, "-j", *CLOCK, "-g", "-u", USER_ID)
     (before, descriptors), (after, descriptors_after) = churn(150), churn(450)
     assert after - before < 6 and descriptors_after <= descriptors + 2
     assert sampled_seconds(finish(process), "p") > 0.2
@@ -134,12 +135,10 @@ def test_memory_and_descriptors_stay_flat_while_programs_come_and_go(spawn, home
 
 def test_a_process_that_ends_before_its_first_sample_is_handled_has_its_name(spawn):
     work = spawn(STACKS, ready=True)
-    work.send_signal(signal.SIGSTOP)
-    process = start(spawn, PMTOP, "-j", *CLOCK, "-a")
-    until(lambda: "poll" in pathlib.Path(f"/proc/{process.pid}/wchan").read_text())
-    process.send_signal(signal.SIGSTOP)
-    work.send_signal(signal.SIGCONT)
-    time.sleep(0.05)
+    stop(work.pid)
+    process = start_sampling(spawn, PMTOP, "-j", *CLOCK, "-a")
+    stop(process.pid)
+    run_for(work.pid, 0.05)
     work.kill()
     work.wait()
     process.send_signal(signal.SIGCONT)

@@ -5,13 +5,14 @@ import pathlib
 import shutil
 import subprocess
 import sys
-import time
 
 import pytest
 
 from support.common import (AS_USER, PMTOP, STACKS, mounted, needs_paranoid_2, needs_perf,
-                            needs_root, pmtop, rings_of, run, until)
-from support.sampling import needs_libdw, shares_by_function
+                            needs_root, pmtop, run)
+from support.sampling import (cut_share, finish_sampling, needs_libdw, profile_for,
+                              shares_of_samples, start_sampling, top_function, until_it_has_run,
+                              with_own_tmp)
 
 pytestmark = [needs_perf, needs_libdw]
 needs_x86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="it has x86-64 code")
@@ -62,7 +63,12 @@ def profile_of(*arguments, **options):
 
 
 def shares(*arguments, **options):
-    return shares_by_function(profile_of(*arguments, **options))
+    return shares_of_samples(profile_of(*arguments, **options))
+
+
+def shares_while_running(spawn, work, *flags):
+    return shares_of_samples(profile_for(spawn, work.pid, 0.15, "--profile", "-e", "cpu-clock",
+                                         *flags))
 
 
 @needs_x86
@@ -89,9 +95,9 @@ def test_a_plt_entry_is_named_and_unwound(home):
     program = build(home / "p", "int tiny(int); int main(void) { for (int i = 0; i < 300000000;) "
                     "i = tiny(i); }", "-O1", f"-L{home}", "-ltiny", f"-Wl,-rpath,{home}")
     profile = profile_of("-g", "--", program)
-    found = shares_by_function(profile)
+    found = shares_of_samples(profile)
     assert found["tiny@plt"] > 0 and found.get("[unknown]", 0) < 0.02
-    assert profile["truncated"] < 0.02
+    assert cut_share(profile) < 0.02
 
 
 MOVED = r"""
@@ -126,12 +132,11 @@ def test_files_that_change_before_their_first_sample_keep_their_names(spawn, hom
         int main(void) { write(1, "ready\\n", 6); getchar(); hot(); }""",
                     f"-L{home}", "-lhot", f"-Wl,-rpath,{home}")
     work = spawn(*AS_USER, program, ready=True, stdin=subprocess.PIPE)
-    process = spawn(*AS_USER, PMTOP, "-j", "--profile", "-g", "-n1", "-p", work.pid)
-    until(lambda: rings_of(process.pid))
-    time.sleep(0.3)
+    process = start_sampling(spawn, *AS_USER, PMTOP, "-j", "--profile", "-g", "-p", work.pid)
     run(["sh", "-ec", change], cwd=home)
     work.stdin.close()
-    found = shares_by_function(json.loads(process.stdout.read()), "inclusive_share")
+    until_it_has_run(work.pid, 0.2)
+    found = shares_of_samples(json.loads(finish_sampling(process)), "inclusive_share")
     assert found["hot"] > 0.9 and found["main"] > 0.9
 
 
@@ -148,14 +153,14 @@ def test_a_frame_pointer_of_0_in_assembly_does_not_end_a_stack_as_whole(home):
         void leaf(void) { while (clock() < 300000) SPIN(); }
         void middle(void);
         int main(void) { middle(); }""")
-    assert profile_of("-g", "--", program)["truncated"] > 0.9
+    assert cut_share(profile_of("-g", "--", program)) > 0.9
 
 
 @needs_x86
 def test_code_that_was_copied_to_anonymous_memory_keeps_its_names(spawn, home):
     program = build(home / "p", MOVED)
     assert shares("--", program)["hot"] > 0.8
-    assert shares("-n1", "-d", 0.3, "-p", spawn(program, "ever", ready=True).pid)["hot"] > 0.8
+    assert shares_while_running(spawn, spawn(program, "ever", ready=True))["hot"] > 0.8
 
 
 def test_a_process_whose_main_thread_has_exited_is_named(spawn, home):
@@ -164,7 +169,7 @@ def test_a_process_whose_main_thread_has_exited_is_named(spawn, home):
         int main(void) { pthread_t t; pthread_create(&t, 0, survivor, 0); pthread_exit(0); }""")
     work = spawn(program, ready=True)
     program.unlink()
-    assert shares("-g", "-n1", "-d", 0.3, "-p", work.pid)["survivor"] > 0.8
+    assert shares_while_running(spawn, work, "-g")["survivor"] > 0.8
 
 
 @pytest.mark.slow
@@ -179,7 +184,7 @@ def test_a_process_whose_main_thread_has_exited_is_named(spawn, home):
 def test_jit_code_has_the_name_that_it_had_when_it_ran(home, steps, names):
     program = build(home / "p", JIT.replace("STEPS", steps))
     # The JIT has a /tmp of its own, as in a container.
-    command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
+    command = with_own_tmp(program)
     found = shares("--", *command)
     assert all(found[name] > 0.6 / len(names) for name in names), found
 
@@ -199,10 +204,10 @@ def test_jit_code_has_the_name_that_it_had_when_it_ran(home, steps, names):
 ], ids=["replaced at once", "mapped anew", "named long after", "an exec"])
 def test_jit_code_never_gets_the_name_of_other_code_at_its_address(home, steps):
     program = build(home / "p", JIT.replace("STEPS", steps))
-    command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
+    command = with_own_tmp(program)
     profile = profile_of("--", *command)
-    assert "wrong" not in shares_by_function(profile)
-    assert profile["functions"][0]["object"] == "[jit]"
+    assert "wrong" not in shares_of_samples(profile)
+    assert top_function(profile)["object"] == "[jit]"
 
 
 @needs_x86
@@ -212,7 +217,7 @@ def test_a_map_that_is_written_at_exit_does_not_name_the_code_that_was_replaced(
         clock_t end = clock() * 3 / 2;
         while (clock() < end) ((void (*)(void))code)(); name("w", "second")"""
     program = build(home / "p", JIT.replace("STEPS", steps))
-    command = [*mounted(f"exec 3<{program}; mount -t tmpfs none /tmp"), "/proc/self/fd/3"]
+    command = with_own_tmp(program)
     found = shares("--", *command)
     assert 0.2 < found["second"] < 0.45 and found["[unknown]"] > 0.5, found
 
@@ -258,7 +263,7 @@ def test_bpf_programs_that_come_and_go_during_a_profile_have_their_own_names(hom
                status=None)
     if done.returncode == 77:
         pytest.skip("no BPF program can be run here")
-    found = {name.rpartition("_")[2]: share for name, share in shares_by_function(
+    found = {name.rpartition("_")[2]: share for name, share in shares_of_samples(
         json.loads(done.stdout)).items() if name.startswith("bpf_prog_")}
     assert all(found.get(name, 0) > 0.2 for name in ("first", "second", "third")), found
 
@@ -286,18 +291,20 @@ def test_a_module_that_is_loaded_during_a_profile_does_not_take_a_neighbours_nam
     (home / "real").mkdir()
     for name in {*os.listdir("/proc")} - {"kallsyms", "modules"}:
         (fake / name).symlink_to(home / "real" / name)
-    process = spawn(*mounted(f"mount --rbind /proc {home}/real; mount --bind {fake} /proc"),
-                    PMTOP, "-j", "--profile", "-e", "cpu-clock", "-d", 1.5, "-n1", "-p", work.pid)
-    until(lambda: rings_of(process.pid))
-    time.sleep(0.5)
+    process = start_sampling(
+        spawn, *mounted(f"mount --rbind /proc {home}/real; mount --bind {fake} /proc"),
+        PMTOP, "-j", "--profile", "-e", "cpu-clock", "-p", work.pid)
+    until_it_has_run(work.pid, 0.2)
     write([("old", start - 64, 64), ("new", start, code[-1] - start)])
-    found = shares_by_function(json.loads(process.stdout.read()))
+    until_it_has_run(work.pid, 0.5)
+    found = shares_of_samples(json.loads(finish_sampling(process)))
     assert found["in_new"] > 0.2 and "in_old" not in found, found
 
 
 @needs_x86
 def test_jit_code_without_names_gets_the_flags_that_give_them(home):
-    (note,) = profile_of("--", build(home / "p", JIT.replace("STEPS", "execute()")))["notes"]
+    notes = profile_of("--", build(home / "p", JIT.replace("STEPS", "execute()")))["notes"]
+    (note,) = [note for note in notes if "has no samples" not in note]
     assert "--perf-basic-prof" in note and "-X perf" in note and "Compiler.perfmap" in note
 
 
@@ -310,4 +317,4 @@ def test_a_program_on_overlayfs_is_named(spawn, home):
     if run([*mounted(mount), "true"], status=None).returncode:
         pytest.skip("overlayfs can't be mounted here")
     work = spawn(*mounted(mount), home / "merged/stacks", ready=True)
-    assert shares("-n1", "-d", 0.3, "-p", work.pid)["leaf"] > 0.8
+    assert shares_while_running(spawn, work)["leaf"] > 0.8

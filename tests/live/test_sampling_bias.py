@@ -3,19 +3,18 @@ import gzip
 import json
 import os
 import shutil
-import signal
 
 import pytest
 
 from support.common import (AS_USER, BIN, PMTOP, STACKS, USER_ID, WORK, needs_paranoid_2,
-                            needs_perf, needs_root, pmtop, rings_of, run, until)
+                            needs_perf, needs_root, pmtop, run)
 from support.recordings import read_lines, write_lines
-from support.sampling import (STANDARD_ERRORS, folded, needs_libdw, sampled_share, share_of,
-                              shares_by_function)
+from support.sampling import (STANDARD_ERRORS, UNSAMPLED, finish_sampling, folded, needs_libdw,
+                              profile_for, sampled, sampled_share, share_of, shares_by_function,
+                              shares_of_samples, start_sampling)
 
 pytestmark = [needs_perf, needs_libdw]
 CLOCK = ["--profile", "-g", "-e", "cpu-clock"]
-UNSAMPLED = "[unsampled]"
 needs_uprobes = pytest.mark.skipif(not os.path.exists("/sys/bus/event_source/devices/uprobe"),
                                    reason="this kernel has no uprobe PMU")
 
@@ -52,11 +51,11 @@ def test_callers_keep_their_shares_when_stacks_are_too_many(home, program, inter
                     1500)
     assert any("merged" in note for note in live["notes"])
     assert pmtop("-r", home / "r")[0]["functions"] == live["functions"]
-    shares = inclusive(live)
+    shares = shares_of_samples(live, "inclusive_share")
     callers = shares["three_quarters"] + shares["one_quarter"]
     assert shares["leaf"] <= callers + 1e-6 and shares["leaf"] > 0.8
     assert shares["three_quarters"] / callers == sampled_share(0.75, samples_in(live))
-    stacks = stacks_of("-r", home / "r")
+    stacks = sampled(stacks_of("-r", home / "r"))
     assert share_of(stacks, "three_quarters") == pytest.approx(shares["three_quarters"], abs=0.02)
 
     lines = read_lines(home / "r")
@@ -71,7 +70,8 @@ def test_root_samples_threads_that_end_within_a_period_and_no_other_task(spawn, 
     spawn(WORK, "split", 1, 0, ready=True)
     profile, (short, whole) = profile_of(home, *CLOCK, "--by", "command", "--", program, "threads",
                                          500)
-    assert inclusive(profile)["request"] == sampled_share(short / whole, samples_in(profile))
+    assert shares_of_samples(profile, "inclusive_share")["request"] == sampled_share(
+        short / whole, samples_in(profile))
     assert {function["command"] for function in profile["functions"]} <= {"sampling", UNSAMPLED}
 
 
@@ -79,7 +79,7 @@ def test_root_samples_threads_that_end_within_a_period_and_no_other_task(spawn, 
 def test_root_samples_the_short_threads_of_a_running_process(spawn, program):
     work = spawn(program, "threads", 10 ** 6, ready=True)
     spawn(STACKS, ready=True)
-    shares = inclusive(pmtop(*CLOCK, "-n1", "-d", 1.5, "-p", work.pid)[0])
+    shares = inclusive(profile_for(spawn, work.pid, 0.7, *CLOCK))
     assert shares["request"] > shares["steady"] / 6 and "with_room" not in shares
 
 
@@ -88,9 +88,10 @@ def test_a_users_short_threads_are_an_entry_in_every_format(home, program):
     profile, (short, whole) = profile_of(home, *CLOCK, "-w", home / "r", "-d", 0.2, "--", program,
                                          "threads", 300, prefix=AS_USER)
     share = shares_by_function(profile)[UNSAMPLED]
-    sampled = samples_in(profile) / profile["frequency"]
+    seconds = sum(weight for _, weight in sampled(stacks_of("-r", home / "r"))) / 1e9
+    assert profile["backoffs"] or seconds == pytest.approx(samples_in(profile) / 997, rel=0.001)
     assert profile["cpu_seconds"] >= 0.99 * whole / 1e9
-    assert share == pytest.approx(1 - sampled / profile["cpu_seconds"], abs=0.01)
+    assert share == pytest.approx(1 - seconds / profile["cpu_seconds"], abs=0.01)
     assert share + inclusive(profile).get("request", 0) > 0.9 * short / whole
     assert profile["unsampled_cpu_seconds"] == pytest.approx(share * profile["cpu_seconds"],
                                                              rel=0.02)
@@ -123,21 +124,20 @@ def test_a_setuid_program_has_its_share(home, program, prefix, owner, name):
     profile, (_, whole) = profile_of(home, *CLOCK, "--", "sh", "-c",
                                      f"{program} threads 200; true", prefix=prefix)
     assert profile["cpu_seconds"] == pytest.approx(whole / 1e9, abs=0.05)
-    assert inclusive(profile)[name] > 0.5
+    shares = shares_by_function if name == UNSAMPLED else shares_of_samples
+    assert shares(profile, "inclusive_share")[name] > 0.5
 
 
 @needs_paranoid_2
 def test_a_users_own_profile_has_the_starts_and_ends_of_processes(spawn):
     other = [word.replace(str(USER_ID), str(USER_ID - 1)) for word in AS_USER]
-    process = spawn(*other, PMTOP, "-j", *CLOCK, "-u", USER_ID - 1)
-    until(lambda: rings_of(process.pid))
+    process = start_sampling(spawn, *other, PMTOP, "-j", *CLOCK, "-u", USER_ID - 1)
     work = spawn(*other, "sh", "-c", f"{WORK} spawn 1000 /bin/true; echo ready; exec sleep 100",
                  ready=True)
     # Only its children: the shell itself began as root.
     with open(f"/proc/{work.pid}/stat") as stat:
         used = sum(map(int, stat.read().split()[15:17])) / os.sysconf("SC_CLK_TCK")
-    process.send_signal(signal.SIGINT)
-    assert json.loads(process.stdout.read())["cpu_seconds"] >= used
+    assert json.loads(finish_sampling(process))["cpu_seconds"] >= used
 
 
 @pytest.mark.slow

@@ -12,9 +12,9 @@ import zlib
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, USER_ID, mounted, need, needs_paranoid_2, needs_perf,
-                            needs_root, pmtop, run)
-from support.sampling import needs_libdw, shares_by_function
+from support.common import (AS_USER, PMTOP, ROOT, USER_ID, mounted, need, needs_paranoid_2,
+                            needs_perf, needs_root, pmtop, run)
+from support.sampling import needs_libdw, profile_for, shares_of_samples, top_function
 from support.terminal import Terminal
 
 pytestmark = [needs_perf, needs_libdw]
@@ -71,8 +71,8 @@ def profile_of(*arguments, **options):
     return pmtop("--profile", "-e", "cpu-clock", *arguments, timeout=20, **options)[-1]
 
 
-def profile_running(work, *arguments, **options):
-    return profile_of("-n1", "-d", 0.2, "-p", work.pid, *arguments, **options)
+def profile_running(spawn, work, *flags, **options):
+    return profile_for(spawn, work.pid, 0.05, "--profile", "-e", "cpu-clock", *flags, **options)
 
 
 def refusal(profile, path):
@@ -82,7 +82,7 @@ def refusal(profile, path):
 
 
 def hottest_line(profile):
-    return max(profile["functions"][0]["lines"], key=lambda at: at["events"]["cpu-clock"]["share"])
+    return max(top_function(profile)["lines"], key=lambda at: at["events"]["cpu-clock"]["share"])
 
 
 @needs_root
@@ -97,8 +97,8 @@ def test_a_debug_file_is_read_only_if_the_process_could(spawn, home, prefix, mod
     program = build_with_debug_file(home)
     os.chown(home / "p.debug", 76, 77)
     (home / "p.debug").chmod(mode)
-    profile = profile_running(spawn(*prefix, program, "ever", ready=True))
-    assert ("hot" in shares_by_function(profile)) == is_read
+    profile = profile_running(spawn, spawn(*prefix, program, "ever", ready=True))
+    assert ("hot" in shares_of_samples(profile)) == is_read
     assert (DENIED in (refusal(profile, home / "p.debug") or "")) != is_read
 
 
@@ -108,7 +108,7 @@ def test_a_user_with_capabilities_lends_another_none_of_their_own_files(spawn, h
     os.chown(home / "p.debug", USER_ID, USER_ID)
     (home / "p.debug").chmod(0o600)
     capable = [*AS_USER, "--inh-caps=+perfmon,+sys_ptrace", "--ambient-caps=+perfmon,+sys_ptrace"]
-    profile = profile_running(spawn("setpriv", "--reuid=76", program, "ever", ready=True),
+    profile = profile_running(spawn, spawn("setpriv", "--reuid=76", program, "ever", ready=True),
                               prefix=capable)
     assert DENIED in refusal(profile, home / "p.debug")
 
@@ -120,7 +120,7 @@ def test_a_process_that_is_gone_before_it_is_seen_does_not_get_roots_rights(home
     (home / "p.debug").chmod(0o600)
     script = f'kill -STOP $PPID; {" ".join(AS_USER)} {program} >/dev/null; kill -CONT $PPID'
     profile = profile_of("--", "sh", "-c", script)
-    assert "hot" not in shares_by_function(profile) and DENIED in refusal(profile, home / "p.debug")
+    assert "hot" not in shares_of_samples(profile) and DENIED in refusal(profile, home / "p.debug")
 
 
 @needs_root
@@ -131,8 +131,8 @@ def test_a_link_is_followed_in_the_processs_own_root(spawn, home, link):
     shutil.copy(build_with_debug_file(home, "-static"), root)
     shutil.copy(home / "p.debug", root / "inside")
     (root / "p.debug").symlink_to(link.format(home=home))
-    profile = profile_running(spawn("chroot", root, "/p", "ever", ready=True))
-    assert ("hot" in shares_by_function(profile)) == (link == "/inside")
+    profile = profile_running(spawn, spawn("chroot", root, "/p", "ever", ready=True))
+    assert ("hot" in shares_of_samples(profile)) == (link == "/inside")
 
 
 @needs_root
@@ -208,9 +208,9 @@ def test_what_dwz_has_moved_is_found(home):
 
 def test_a_sparse_debug_file_is_refused_and_a_recording_says_so(spawn, home):
     program = build_with_debug_file(home, "-Wl,--build-id=none")
-    assert shares_by_function(profile_of("--", program))["hot"] > 0.5
+    assert shares_of_samples(profile_of("--", program))["hot"] > 0.5
     os.truncate(home / "p.debug", 1 << 40)
-    live = profile_running(spawn(program, "ever", ready=True), "-w", home / "recording")
+    live = profile_running(spawn, spawn(program, "ever", ready=True), "-w", home / "recording")
     assert refusal(live, home / "p.debug") == TOO_LARGE
     assert refusal(pmtop("-r", home / "recording")[-1], home / "p.debug") == TOO_LARGE
 
@@ -234,7 +234,7 @@ def test_packed_symbols_and_packed_lines_are_read(home):
     assert hottest_line(profile_of("--lines", "--", program))["line"] == 4
     run(["sh", "-ec", "objcopy --only-keep-debug p symbols; strip p"], cwd=home)
     add_section(program, ".gnu_debugdata", lzma.compress((home / "symbols").read_bytes()))
-    assert shares_by_function(profile_of("--", program))["hot"] > 0.5
+    assert shares_of_samples(profile_of("--", program))["hot"] > 0.5
 
 
 def test_a_program_without_a_table_of_sections_has_its_exported_names(home):
@@ -244,7 +244,7 @@ def test_a_program_without_a_table_of_sections_has_its_exported_names(home):
         file.write(bytes(ctypes.sizeof(ctypes.c_void_p)))
         file.seek(12, os.SEEK_CUR)
         file.write(bytes(4))
-    found = shares_by_function(profile_of("-g", "--", program), "inclusive_share")
+    found = shares_of_samples(profile_of("-g", "--", program), "inclusive_share")
     assert found["hot"] > 0.5 and found["main"] > 0.5
 
 
@@ -252,7 +252,7 @@ def test_a_name_that_doubles_as_it_is_demangled_is_cut(home):
     digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
     name = "_Z1fI1AIiiE" + "".join(f"S0_IS{at}_S{at}_E" for at in digits[1:]) + "Evv"
     profile = profile_of("--", build(home, f"-Dhot={name}"))
-    assert profile["functions"][0]["symbol"].startswith(("f<A<int, int>, A<A<int", name))
+    assert top_function(profile)["symbol"].startswith(("f<A<int, int>, A<A<int", name))
 
 
 def test_a_sparse_jit_map_is_refused():
@@ -268,9 +268,13 @@ def test_a_sparse_jit_map_is_refused():
         while time.process_time() < end:
             ctypes.CFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(code)))()
         print(path)"""
-    done = run([PMTOP, "-j", "--profile", "-e", "cpu-clock", "--", sys.executable, "-c", script])
+    # A test in another namespace may have the same PID.
+    own_tmp = mounted("mount -t tmpfs none /tmp") if ROOT else []
+    done = run([PMTOP, "-j", "--profile", "-e", "cpu-clock", "--", *own_tmp, sys.executable, "-c",
+                script])
     path = done.stderr.splitlines()[0]
-    os.unlink(path)
+    if not own_tmp:
+        os.unlink(path)
     assert refusal(json.loads(done.stdout), path) == TOO_LARGE
 
 
@@ -299,4 +303,4 @@ def test_a_file_system_that_never_answers_loses_no_samples_and_holds_nothing_up(
     assert profile["lost"] == 0
     assert profile["events"]["cpu-clock"]["samples"] > 800 * profile["cpu_seconds"]
     # The file was tried again.
-    assert shares_by_function(profile)["hot"] > 0
+    assert shares_of_samples(profile)["hot"] > 0

@@ -11,7 +11,9 @@ import pytest
 from support.cgroups import Cgroups
 from support.common import (AS_USER, PMTOP, SOURCE, STACKS, mounted, need, needs_root, pmtop,
                             rings_of, run, until)
-from support.sampling import folded, needs_libdw, sampled_share, share_of, shares_by_function
+from support.sampling import (finish_sampling, folded, needs_libdw, sampled,
+                              sampled_share, share_of, shares_by_function, shares_of_samples,
+                              start_sampling)
 
 pytestmark = [needs_root, needs_libdw]
 CLOCK = ["--profile", "-g", "-e", "cpu-clock"]
@@ -20,12 +22,13 @@ PERF = ["perf", "record", "-qN", "-e", "cpu-clock", "-F", 1009, "-m", "16M", "--
 
 
 def check_against_perf(profile, data, program):
-    """Compares the ten highest inclusive shares among a program's named functions."""
+    """Compares the ten highest inclusive shares among a program's named functions. perf's are
+    shares of its samples, and leave out what has none, such as the start of each wakeup."""
     report = run(["perf", "report", "-i", data, "--children", "--no-inline", "-g", "none", "-qn",
                   "-s", "dso,sym", "--max-stack", 1024], timeout=600).stdout
     rows = re.findall(r"([\d.]+)% +[\d.]+% +(\d+) +(\S+) +\[.\] (.*\S)", report)
     samples = profile["events"]["cpu-clock"]["samples"], sum(int(row[1]) for row in rows)
-    ours = shares_by_function(profile, "inclusive_share")
+    ours = shares_of_samples(profile, "inclusive_share")
     theirs = [(name, float(share) / 100) for share, _, file, name in rows
               if file.startswith(program) and not name.startswith("0x")][:10]
     print(*(f"{name}: {ours.get(name, 0):.3f}, perf {share:.3f}" for name, share in theirs),
@@ -79,16 +82,14 @@ def postgres(spawn, home):
 
 def test_postgres_with_short_connections_is_all_there(spawn, postgres):
     _, cgroups, pgbench = postgres
-    ours = spawn(PMTOP, "-j", *CLOCK, "-G", cgroups.path("pg"))
-    until(lambda: rings_of(ours.pid))
-    time.sleep(0.5)
+    ours = start_sampling(spawn, PMTOP, *CLOCK, "--format", "folded", "-G", cgroups.path("pg"))
     before, _ = cgroups.cpu_seconds("pg")
     run([*pgbench, "-C", "-S", "-T", 4])
     used = cgroups.cpu_seconds("pg")[0] - before
-    ours.send_signal(signal.SIGINT)
-    profile = json.loads(ours.stdout.read())
-    assert profile["events"]["cpu-clock"]["samples"] == pytest.approx(997 * used, rel=0.1)
-    assert profile["truncated"] < 0.05
+    stacks = sampled(folded(finish_sampling(ours)))
+    print("used", used)
+    assert sum(weight for _, weight in stacks) / 1e9 == pytest.approx(used, rel=0.1)
+    assert share_of(stacks, "[cut]") < 0.05
 
 
 def test_postgres_agrees_with_perf(spawn, home, postgres):
@@ -109,7 +110,8 @@ def test_postgres_agrees_with_perf(spawn, home, postgres):
 def jit_stacks(home, *command):
     """The runtime gets a /tmp of its own for its map file."""
     private = mounted(f"cd {home}; mount -t tmpfs none /tmp")
-    return folded(run([PMTOP, *CLOCK, "--format", "folded", "--", *private, *command]).stdout)
+    return sampled(folded(
+        run([PMTOP, *CLOCK, "--format", "folded", "--", *private, *command]).stdout))
 
 
 def calls(*names):
@@ -155,7 +157,7 @@ def test_go_keeps_the_caller_of_a_leaf_without_a_frame(home):
         func rest() int { return leaf(100003) + 1 }
         func main() { for i := 0; i < 8000; i++ { most(); rest() } }""".replace("        ", ""))
     run(["go", "build", "p.go"], cwd=home, env={**os.environ, "HOME": str(home)})
-    stacks = folded(run([PMTOP, *CLOCK, "--format", "folded", "--", home / "p"]).stdout)
+    stacks = sampled(folded(run([PMTOP, *CLOCK, "--format", "folded", "--", home / "p"]).stdout))
     assert share_of(stacks, calls("runtime.main;main.main;main.most;main.leaf")) > 0.65
     assert share_of(stacks, "[cut]") < 0.05
 
