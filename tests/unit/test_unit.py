@@ -6,7 +6,7 @@ from support.common import BIN, run
 
 @pytest.mark.parametrize("name", [
     "model", "properties", "ring", "profile", "statistics", "history", "contract",
-    "contract-scripted", "total"])
+    "contract-scripted", "total", "answer"])
 def test_program(name):
     done = run([BIN / name])
     if "SKIPPED" in done.stdout + done.stderr:
