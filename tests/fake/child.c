@@ -75,8 +75,13 @@ bool __wrap_wait_readable(int interrupt, UNUSED const int *others, UNUSED size_t
 	return exit_ns < deadline;
 }
 
-bool __wrap_signals_read(UNUSED int fd, struct signal_event *event)
+bool __real_signals_read(int fd, struct signal_event *event);
+
+bool __wrap_signals_read(int fd, struct signal_event *event)
 {
+	/* One that was left unread, such as SIGWINCH, would keep the screen's loop spinning. */
+	if (__real_signals_read(fd, event))
+		return true;
 	*event = (struct signal_event){ .number = SIGCHLD };
 	exit_signalled = true;
 	return true;
