@@ -2,6 +2,8 @@
 import contextlib
 import fcntl
 import os
+import pathlib
+import re
 import select
 import signal
 import struct
@@ -14,6 +16,8 @@ import pyte
 UP, DOWN, RIGHT, LEFT, HOME, END = "\x1bOA", "\x1bOB", "\x1bOC", "\x1bOD", "\x1b[1~", "\x1b[4~"
 ESCAPE, CLEAR = "\x1b", "\x15"
 F3, F4, F5, F6, F9 = "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~", "\x1b[20~"
+# As in /proc/PID/syscall. The event loop polls four descriptors, and curses at most two.
+POLLED, STDOUT = "0x4", "0x1"
 
 
 class Emulator(pyte.Screen):
@@ -43,12 +47,23 @@ class Stream(pyte.ByteStream):
     events = pyte.ByteStream.events | {"scroll_up", "scroll_down"}
 
 
+def is_readable(fd, seconds=0):
+    """Unlike FIONREAD, this waits for the kernel to pass on what the other side has written."""
+    return bool(select.select([fd], [], [], seconds)[0])
+
+
 class Terminal:
+    """
+    Where pmtop's screen runs right on it, the text is always that of a whole paint, and send()
+    returns once the keys have been handled and painted. Only pump(), send() and a wait() that has
+    to wait change the text.
+    """
+
     def __init__(self, *command, width=80, height=24, controlling=True, **environment):
         self.master, self.slave = os.openpty()
         self.screen = Emulator(width, height)
         self.stream = Stream(self.screen)
-        self.raw = b""
+        self.raw = self.unfed = b""
         self.resize(width, height)
         self.modes = termios.tcgetattr(self.slave)
         self.process = subprocess.Popen(
@@ -76,20 +91,61 @@ class Terminal:
         self.screen.resize(height, width)
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", height, width, 0, 0))
 
+    def read(self, seconds):
+        data = os.read(self.master, 65536) if is_readable(self.master, seconds) else b""
+        self.raw += data
+        self.unfed += data
+        return data
+
+    def feed(self):
+        self.stream.feed(self.unfed)
+        self.unfed = b""
+
+    def proc(self, name):
+        with contextlib.suppress(OSError):
+            return pathlib.Path(f"/proc/{self.process.pid}/{name}").read_text()
+        return ""
+
+    def state(self):
+        return self.proc("stat").rpartition(") ")[2][:1]
+
+    def shows_screen(self):
+        """Not if pmtop is behind a shell or in a guest, where its main thread can't be seen."""
+        return (self.raw.rfind(b"\x1b[?2004h") > self.raw.rfind(b"\x1b[?2004l")
+                and self.proc("comm").startswith("pmtop") and self.proc("syscall")
+                and self.state() not in "TZ")
+
+    def is_resting(self):
+        """Whether the main thread has handled all keys and waits for more, or can't write."""
+        has_keys = is_readable(self.slave)
+        arguments = self.proc("syscall").split()[1:]
+        return arguments[:1] == [STDOUT] or (arguments[1:2] == [POLLED] and not has_keys)
+
+    def settle(self):
+        """A paint comes in pieces, and the program can lose its CPU between two of them."""
+        limit = time.monotonic() + 20
+        while self.shows_screen() and time.monotonic() < limit:
+            resting = self.is_resting()
+            if not self.read(0 if resting else 0.002) and resting:
+                break
+        self.feed()
+
     def pump(self, seconds=0.02):
-        """Reads until the program has been briefly quiet."""
+        """Waits that long for output, and reads until the program has been briefly quiet."""
         limit = time.monotonic() + seconds + 0.2
-        while select.select([self.master], [], [], seconds)[0] and time.monotonic() < limit:
-            data = os.read(self.master, 65536)
-            self.raw += data
-            self.stream.feed(data)
+        while self.read(seconds) and not self.shows_screen() and time.monotonic() < limit:
             seconds = 0.005
+        if self.unfed:
+            self.settle()
 
     def send(self, keys):
         os.write(self.master, keys.encode())
+        if self.shows_screen():
+            self.settle()
+            return self
         # A key that is read together with an Esc before it is that key with Alt.
         if keys.endswith(ESCAPE):
-            self.wait(lambda: not any(fcntl.ioctl(self.slave, termios.FIONREAD, bytes(4))))
+            self.wait(lambda: not is_readable(self.slave))
             end = time.monotonic() + 0.1
             self.wait(lambda: time.monotonic() > end)
         self.pump()
@@ -128,23 +184,32 @@ class Terminal:
         while not (found := wanted() if callable(wanted) else wanted in self.text):
             assert time.monotonic() < limit, f"never saw {wanted!r} in:\n{self.text}"
             self.pump()
-        self.finish_paint()
+        if self.master is not None and not self.shows_screen():
+            self.read_rest()
         return found
 
-    def finish_paint(self):
-        """A screen comes in pieces, and the program can lose its CPU between two of them."""
+    def read_rest(self):
+        """Of output that isn't known to be whole."""
         for _ in range(20):
-            if self.master is None or not (self.is_running()
-                                           or select.select([self.master], [], [], 0)[0]):
+            if self.state() != "R" and not is_readable(self.master):
                 return
             self.pump(0.005)
 
-    def is_running(self):
-        with contextlib.suppress(OSError), open(f"/proc/{self.process.pid}/stat") as file:
-            return file.read().rpartition(") ")[2][0] == "R"
+    def refresh(self):
+        """Waits for a frame that was begun after this call. The next may be under way already."""
+        self.settle()
+        for _ in range(2):
+            clock = self.lines[0][:14]
+            self.wait(lambda: self.lines[0][:14] != clock)
+        return self
 
     def line_with(self, text):
         return next((line for line in self.lines if text in line), "")
+
+    def samples(self):
+        """As in the title of a profile."""
+        found = re.search(r"([\d,]+) samples", self.lines[0])
+        return int(found[1].replace(",", "")) if found else 0
 
     def selected(self):
         return next((line for y, line in enumerate(self.lines)
@@ -156,5 +221,7 @@ class Terminal:
 
     def finish(self):
         self.wait(lambda: self.process.poll() is not None)
-        self.pump()
+        while self.read(0):
+            pass
+        self.feed()
         return self.process.returncode
