@@ -3,12 +3,15 @@ import os
 import pathlib
 import re
 import sys
+import termios
+import time
 
 import pytest
 
 from support.common import (AS_USER, PMTOP, WAITS, WORK, descriptors_of, needs_paranoid_2,
-                            needs_perf, open_files, rings_of)
-from support.terminal import CLEAR, DOWN, ESCAPE, Terminal
+                            needs_perf, open_files, rings_of, until)
+from support.terminal import CLEAR, DOWN, ESCAPE, STDOUT, Terminal
+from support.why import until_asleep
 
 pytestmark = needs_perf
 users = pytest.mark.parametrize(
@@ -27,8 +30,11 @@ fcntl.flock(files[1], fcntl.LOCK_EX) if files[1:] else time.sleep(600)
 
 def plant_chain(spawn, home, prefix=()):
     """A client that waits for a proxy, which waits for a backend, which sleeps."""
-    return [spawn(*prefix, sys.executable, "-c", LOCKER, *words, ready=True, cwd=home)
-            for words in ("backend b".split(), "proxy p b".split(), "client c p".split())][::-1]
+    chain = [spawn(*prefix, sys.executable, "-c", LOCKER, *words, ready=True, cwd=home)
+             for words in ("backend b".split(), "proxy p b".split(), "client c p".split())]
+    for process in chain:
+        until_asleep(process.pid)
+    return chain[::-1]
 
 
 def select(terminal, text):
@@ -94,6 +100,19 @@ def test_a_deadlock(spawn, prefix, flags):
         terminal.send("/" + CLEAR + "\r" if flags else "H").wait(f"PID {work.pid}  TID {other}")
 
 
+def test_a_pause_that_comes_together_with_a_frame_holds_the_answer(spawn, home):
+    client, *_ = plant_chain(spawn, home)
+    with Terminal(*FAST, "-p", client.pid) as terminal:
+        open_details(terminal, "client").wait("held by proxy")
+        termios.tcflow(terminal.slave, termios.TCOOFF)
+        until(lambda: terminal.proc("syscall").split()[1:2] == [STDOUT])
+        time.sleep(0.5)  # while the main thread can't go on, the worker makes more frames
+        terminal.send(" ")
+        termios.tcflow(terminal.slave, termios.TCOON)
+        terminal.wait("PAUSED")
+        assert "held by proxy" in terminal.text
+
+
 def test_a_launched_command(spawn, home):
     *_, backend = plant_chain(spawn, home)
     with Terminal(*FAST, "--", "flock", home / "b", "true", width=160) as terminal:
@@ -120,6 +139,7 @@ def test_closing_gives_everything_back(spawn):
     work = spawn(WORK, "naps", 200, 2, ready=True)
     with Terminal(*FAST, "-p", work.pid) as terminal:
         pid = terminal.process.pid
+        terminal.wait(" ran, ")
         open_details(terminal, " work").wait(") over ")
         terminal.send("y").wait("SYSCALL")
         terminal.send("y").wait("COMMAND")

@@ -144,10 +144,11 @@ static bool loop(struct interactive *self, struct error *error)
 		changed = watched[POLL_WAKE].revents || watched[POLL_SIGNALS].revents;
 		if (watched[POLL_SIGNALS].revents && signals_read(run->signals, &event))
 			handle_signal(self, &event);
-		if (watched[POLL_WAKE].revents && !take_update(self, error))
-			return false;
+		/* Keys come first, as they are meant for the frame that has been drawn. */
 		if (watched[POLL_KEYS].revents)
 			changed |= tui_read_keys(self->tui);
+		if (watched[POLL_WAKE].revents && !take_update(self, error))
+			return false;
 		while (tui_take_quit(self->tui))
 			quit(self);
 		if (watched[POLL_OUTPUT].revents && !read_output(self))
