@@ -1,7 +1,6 @@
 """b shows the change from a baseline, in the table and in the flame graph."""
 import re
 import signal
-import time
 
 from support.common import PMTOP, STACKS, needs_perf
 from support.recordings import read_lines, write_lines
@@ -50,8 +49,7 @@ def test_the_flame_graph_is_coloured_by_change(spawn):
     work = spawn(STACKS, ready=True)
     with Terminal(PMTOP, "-d", 0.1, "-p", work.pid) as terminal:
         terminal.wait(" stacks")
-        terminal.send("p").wait(" leaf ")
-        time.sleep(1)
+        terminal.send("p").wait(lambda: terminal.samples() > 400)
         terminal.send("f").wait("three_quarters")
         terminal.send("b").wait("change from the baseline")
         work.send_signal(signal.SIGSTOP)

@@ -67,16 +67,17 @@ def test_with_the_flag_earlier_intervals_and_replays_have_them(spawn, home):
     work = start(spawn, home)
     with Terminal(PMTOP, "--syscalls", "-d", 0.2, "-p", work.pid, "-w", home / "r") as terminal:
         terminal.wait(lambda: "caller" in terminal.selected() and " ran, " in terminal.text)
-        clock = terminal.lines[0][:14]
-        for _ in range(2):
-            terminal.wait(lambda: terminal.lines[0][:14] != clock)
-            clock = terminal.lines[0][:14]
-        terminal.send("[").wait("PAUSED")
-        terminal.send("y").wait(lambda: FAILING.search(terminal.text))
+        terminal.refresh().send("[y")
+        assert "PAUSED" in terminal.text
+        # It makes no calls in an interval in which it gets no CPU.
+        while not FAILING.search(terminal.text):
+            assert "oldest interval" not in terminal.send("[").text
         assert terminal.send("q").finish() == 0
-    with Terminal(PMTOP, "-r", home / "r", "-d", 0.1) as terminal:
+    # The first interval lacks the call that was in progress, and has only lower bounds.
+    steps = ["access" in str(line["rows"]) for line in pmtop("-r", home / "r")].index(True, 1)
+    with Terminal(PMTOP, "-r", home / "r", "-d", 3600) as terminal:
         terminal.wait("caller")
-        terminal.send("y").wait(lambda: FAILING.search(terminal.text))
+        terminal.send("y" + "]" * steps).wait(lambda: FAILING.search(terminal.text))
 
 
 def test_a_replay_without_them_says_so(spawn, home):

@@ -104,8 +104,9 @@ def test_soak(spawn, home, flags):
             terminal.resize(chance.randint(1, 200), chance.randint(1, 60))
         for storm in storms:
             storm.kill()
+        # How deep the keys have led depends on which answers had come by then.
         for _ in range(3):
-            os.write(terminal.master, ESCAPE.encode())
+            os.write(terminal.master, ESCAPE.encode() * 10)
             discard(terminal, 0.3)
         # What the storms, profiles and other sets took is given back.
         until(lambda: discard(terminal, 0.1) or descriptors(terminal) <= at_start)

@@ -1,16 +1,18 @@
 """What the engine keeps and records does not depend on what the screen shows."""
+import re
+import resource
 import signal
 import sys
 import time
 
 from support.common import AS_USER, CROWD, PMTOP, WORK, needs_perf, needs_root, pmtop
-from support.terminal import ESCAPE, Terminal
+from support.terminal import ESCAPE, HOME, Terminal
 
 pytestmark = needs_perf
 FAST = [PMTOP, "-S", "sched", "-d", 0.1]
 LARGE_AND_QUIET = """
-import time
-memory = b"x" * (200 << 20)
+import sys, time
+memory = b"x" * int(sys.argv[1])
 print("ready", flush=True)
 while True:
     time.sleep(0.1)
@@ -27,7 +29,9 @@ def test_a_sets_own_sort_by_memory_sees_every_process(spawn, home):
     spawn(CROWD, 100, 1, 100, ready=True)
     for _ in range(8):  # busier than the large one, and enough to fill the screen
         spawn(WORK, "naps", 500, 1, ready=True)
-    large = spawn(sys.executable, "-c", LARGE_AND_QUIET, ready=True)
+    own_size = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10  # this is a row too
+    large = spawn(sys.executable, "-c", LARGE_AND_QUIET, max(own_size + (20 << 20), 200 << 20),
+                  ready=True)
     with Terminal(PMTOP, "--config", home / "conf", "-S", "big", "-d", 0.3, height=12) as terminal:
         terminal.wait(" ran, ")
         let_refresh(terminal, 0.7)
@@ -39,10 +43,13 @@ def test_a_sets_own_sort_by_memory_sees_every_process(spawn, home):
 def test_filtering_the_screen_leaves_the_recording_whole(spawn, home):
     ours = spawn(WORK, "naps", 200, 1, ready=True)
     theirs = spawn(*AS_USER, WORK, "naps", 200, 1, ready=True)
-    with Terminal(*FAST, "-w", home / "r") as terminal:
-        terminal.wait(" ran, ")
-        terminal.send("uroot\r").wait(lambda: f" {theirs.pid} " not in terminal.text)
-        let_refresh(terminal.send("/nothing\r"), 0.6)
+    # Either may get no CPU in an interval.
+    with Terminal(*FAST, "--idle", "-w", home / "r") as terminal:
+        terminal.wait(lambda: " ran, " in terminal.text and " nobody " in terminal.text)
+        assert " nobody " not in terminal.send("uroot\r").text
+        terminal.send("/nothing\r")
+        recorded = len(pmtop("-r", home / "r"))
+        terminal.wait(lambda: len(pmtop("-r", home / "r")) > recorded + 3)
         assert terminal.send("q").finish() == 0
     intervals = pmtop("-r", home / "r")
     assert len(intervals) > 3
@@ -54,7 +61,8 @@ def test_k_on_a_profile_is_about_its_process_even_after_that_exits(spawn):
     target, other = (spawn(WORK, *mode, ready=True) for mode in (["spin"], ["naps", 100, 1]))
     with Terminal(*FAST, "-p", f"{target.pid},{other.pid}") as terminal:
         terminal.wait(" ran, ")
-        terminal.wait(lambda: f" {target.pid} " in terminal.selected())
+        # A row that a key has selected stays so when the order changes.
+        terminal.wait(lambda: terminal.send(HOME).selected().split()[0] == str(target.pid))
         terminal.send("p").wait(" sample")
         terminal.send("?").wait(": keys")
         terminal.send("k").wait(f"Signal for {target.pid} ")
@@ -81,11 +89,12 @@ def test_an_aggregates_total_outlasts_its_members(spawn, home):
         terminal.send("\r").wait("TOTAL")
         leaves.send_signal(signal.SIGUSR1)
         terminal.wait(lambda: int(total_on(terminal) or 0) >= 500)
+        member = re.compile(rf"^ *{leaves.pid} .* work", re.M)
+        terminal.wait(lambda: member.search(terminal.text))
         leaves.kill()
         leaves.wait()
-        terminal.wait(lambda: f" {leaves.pid} " not in terminal.text)
-        let_refresh(terminal, 0.3)
-        shown = int(total_on(terminal))
+        terminal.wait(lambda: not member.search(terminal.text))
+        shown = int(total_on(terminal.refresh()))
         assert terminal.send("q").finish() == 0
     (row,) = pmtop("-r", home / "r", "--idle")[-1]["rows"]
     assert shown == row["events"]["page-faults"]["total"] >= 500
@@ -101,8 +110,7 @@ def test_a_new_aggregate_starts_with_the_exited_rows_that_are_kept(spawn):
         terminal.wait("(exited)")
         let_refresh(terminal, 0.3)
         terminal.send("g\r").wait("TOTAL")
-        let_refresh(terminal, 0.3)
-        assert int(total_on(terminal)) >= 500
+        assert int(total_on(terminal.refresh())) >= 500
 
 
 def test_rows_on_the_screen_have_their_details_when_many_ran(spawn):
@@ -110,7 +118,7 @@ def test_rows_on_the_screen_have_their_details_when_many_ran(spawn):
     with Terminal(PMTOP, "-S", "sched", "-d", 0.3, width=120) as terminal:
         for keys, rising in [("", False), ("N", True), ("R", False)]:
             terminal.send(keys).wait(" ran, ")
-            let_refresh(terminal, 1)
+            terminal.refresh()
             first = terminal.lines.index(terminal.line_with("COMMAND")) + 1
             rows = terminal.lines[first:-2]
             assert rows and not any("…" in row for row in rows), terminal.text

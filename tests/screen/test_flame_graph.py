@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support.common import PMTOP, STACKS, WORK, needs_perf, pmtop, run
+from support.common import PMTOP, STACKS, WORK, need, needs_perf, pmtop, run
 from support.recordings import read_lines, write_lines
 from support.sampling import folded, needs_libdw, share_of
 from support.terminal import CLEAR, DOWN, ESCAPE, RIGHT, UP, Terminal
@@ -19,17 +19,12 @@ def click(terminal, text):
                   f"{chr(33 + line)}")
 
 
-def samples_on(terminal):
-    found = re.search(r"([\d,]+) samples", terminal.lines[0])
-    return int(found.group(1).replace(",", "")) if found else 0
-
-
 @pytest.fixture
 def profiling(spawn):
     work = spawn(STACKS, ready=True)
     with Terminal(PMTOP, "-d", 0.1, "-p", work.pid) as terminal:
         terminal.wait(" stacks")
-        terminal.send("p").wait(lambda: samples_on(terminal) > 800)
+        terminal.send("p").wait(lambda: terminal.samples() > 800)
         yield terminal
 
 
@@ -43,8 +38,8 @@ def test_the_flame_graph_opens_where_the_stacks_part_and_zooms(profiling):
     click(terminal, "one_quarter")
     terminal.wait(lambda: terminal.lines[-3].startswith("one_quarter"))
     terminal.send("z").wait(lambda: "three_quarters" not in terminal.text)
-    place, samples = terminal.lines.index(terminal.line_with("one_quarter")), samples_on(terminal)
-    terminal.wait(lambda: samples_on(terminal) > samples + 300)
+    place, samples = terminal.lines.index(terminal.line_with("one_quarter")), terminal.samples()
+    terminal.wait(lambda: terminal.samples() > samples + 300)
     assert "▶one_quarter" in terminal.lines[place], "it stays put while samples come"
     terminal.send(ESCAPE).wait("three_quarters")
     terminal.send(RIGHT + UP + UP).wait(lambda: terminal.lines[-3].startswith("descend"))
@@ -112,21 +107,32 @@ def test_a_commands_row_is_profiled_with_the_processes_born_later(spawn):
 
 
 def test_a_replay_shows_a_moment_or_a_range_with_any_names_at_any_size(home):
-    script = f"timeout 0.6 {STACKS} >/dev/null; timeout 0.6 {WORK} split 1 0 >/dev/null; true"
+    # The first program runs through a whole interval, and the second through the last four.
+    need("zstd")
+    script = f"""
+        lines() {{ zstd -dc {home}/r | grep -c "$1"; }}
+        {STACKS} >/dev/null &
+        until [ $(lines '"lea[f]"') -ge 2 ]; do sleep 0.2; done; kill $!; wait
+        {WORK} split 1 0 >/dev/null & end=$(($(lines .) + 5))
+        until [ $(lines .) -ge $end ]; do sleep 0.2; done; kill $!; wait"""
     (whole,) = pmtop("--profile", "-w", home / "r", "-d", 0.2, "--", "sh", "-c", script)
     lines = read_lines(home / "r")
     long = "\x1b[2Jspace::inner::vector<std::pair<int, 日本語>, std::allocator<int> >::emplace_back"
+    steps = [i for i, line in enumerate(lines[1:]) if "leaf" in dict(line["names"])][1]
     for line in lines[1:]:
         line["names"] = [[long, "/x"] if name[0] == "leaf" else name for name in line["names"]]
     write_lines(home / "r", lines)
     with Terminal(PMTOP, "-r", home / "r", "-d", 100) as terminal:
-        terminal.wait("vector<>::emplace_back")
+        terminal.wait("Profile at ")
         (first,) = pmtop("-r", home / "r", "-n1")
-        terminal.wait(lambda: samples_on(terminal) == first["events"]["cpu-clock"]["samples"])
+        terminal.wait(lambda: terminal.samples() == first["events"]["cpu-clock"]["samples"])
         terminal.send(" rj100%\n")
-        terminal.wait(lambda: samples_on(terminal) == whole["events"]["cpu-clock"]["samples"])
+        terminal.wait(lambda: terminal.samples() == whole["events"]["cpu-clock"]["samples"])
+        assert "vector<>::emplace_back" in terminal.text
         terminal.send("r[[").wait(lambda: "emplace_back" not in terminal.text)
-        terminal.send("j0%\nf").wait("emplace_back")
+        terminal.send("j0%\n" + "]" * steps + "f/emplace\n")
+        # The graph opens where the stacks part, which may be far from the leaf.
+        terminal.wait(lambda: "emplace_back" in terminal.send("n").text)
         for keys in "", "\n", ESCAPE, "?", ESCAPE, ESCAPE:
             for size in (3, 2), (20, 6), (80, 24):
                 terminal.resize(*size)

@@ -1,9 +1,12 @@
 """htop's keys, the mouse, other terminals' escape sequences, and pasted text."""
+import os
+import time
+
 import pytest
 
-from support.common import PMTOP, WORK, needs_perf
+from support.common import PMTOP, WORK, needs_perf, until
 from support.scripted import Kernel
-from support.terminal import CLEAR, ESCAPE, F3, F4, F5, F9, Terminal
+from support.terminal import CLEAR, ESCAPE, F3, F4, F5, F9, Terminal, is_readable
 
 PASTE = "\x1b[200~{}\x1b[201~"
 
@@ -69,8 +72,17 @@ def test_an_unknown_sequence_is_swallowed_whole(terminal):
 
 
 def test_alt_with_a_key_takes_no_further_keys(terminal):
+    def has_slept():
+        """For longer than it waits after Alt with a key, and less than within a sequence."""
+        before = terminal.state() == "S" and terminal.proc("schedstat")
+        time.sleep(0.2)
+        return terminal.state() == "S" and terminal.proc("schedstat") == before
+
     for key in "PO]":
-        terminal.send(ESCAPE + key).pump(0.25)
+        os.write(terminal.master, (ESCAPE + key).encode())  # send() would wait for either
+        until(lambda: not is_readable(terminal.slave))
+        time.sleep(0.04)
+        until(has_slept)
         terminal.send("?").wait("this help")
         terminal.send("?").wait("COMMAND")
 

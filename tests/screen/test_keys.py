@@ -42,8 +42,10 @@ def test_the_default_screen_is_complete_at_80x24(spawn):
 def test_sorting_and_selecting(spawn):
     work = spawn(WORK, "spin", ready=True)
     with Terminal(*FAST) as terminal:
-        terminal.wait(lambda: pids(terminal)[:1] == [work.pid])
-        terminal.send(DOWN + HOME + "N").wait("PID▲")
+        terminal.wait(" ran, ")
+        terminal.wait(lambda: " work" in terminal.send(DOWN + HOME).selected()
+                      and pids(terminal)[0] == work.pid)
+        terminal.send("N").wait("PID▲")
         assert pids(terminal) == sorted(pids(terminal))
         assert " work" in terminal.selected(), "the selection follows the task"
         terminal.send("R").wait("PID▼")
@@ -157,7 +159,7 @@ def test_plainer_terminals(environment, colour, unicode):
 
 def test_any_size_is_survived():
     with Terminal(*FAST, width=1, height=1) as terminal:
-        terminal.wait(lambda: terminal.raw)
+        terminal.wait(lambda: b"\x1b[?2004h" in terminal.raw)  # the terminal's modes are set
         for size in (1, 1), (2, 30), (200, 1), (7, 3), (20, 8), (400, 120), (1, 2):
             terminal.resize(*size)
             for keys in "\r", "?", "?/x", ESCAPE, END + "t>":
@@ -192,13 +194,22 @@ def test_an_unusable_terminal(name):
         assert terminal.finish() == 1 and "-b" in terminal.text
 
 
-def test_keys_answer_before_a_crowd_is_attached(spawn):
+def test_the_thread_that_reads_keys_does_not_attach_to_a_crowd(spawn):
+    def cpu_ns():
+        """Of the main thread, and of the others."""
+        pid = terminal.process.pid
+        times = {int(tid): int(terminal.proc(f"task/{tid}/schedstat").partition(" ")[0] or 0)
+                 for tid in os.listdir(f"/proc/{pid}/task")}
+        return times.pop(pid), sum(times.values())
+
     spawn(CROWD, 300, 10, 0, ready=True)
-    with Terminal(*FAST) as terminal:
+    with Terminal(PMTOP, "-S", "sched") as terminal:
         terminal.wait("COMMAND")
-        before = len(terminal.raw)
-        terminal.send("\t?").wait("this help")
-        assert b" ran, " not in terminal.raw[before:]
+        before = cpu_ns()
+        assert "this help" in terminal.send("\t?").text
+        terminal.send("?").wait(lambda: "MINFLT" in terminal.text and " ran, " in terminal.text)
+        main, others = (now - then for now, then in zip(cpu_ns(), before))
+        assert main < others
 
 
 def test_a_launched_command():

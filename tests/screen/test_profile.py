@@ -1,6 +1,5 @@
 """The live list of functions."""
 import os
-import re
 import signal
 import time
 
@@ -13,16 +12,12 @@ from support.terminal import ESCAPE, Terminal
 pytestmark = [needs_perf, pytest.mark.skipif(not built_with("LIBDW"), reason="no libdw")]
 
 
-def samples_on(terminal):
-    return int(re.search(r"([\d,]+) samples", terminal.lines[0]).group(1).replace(",", ""))
-
-
 def samples_a_cpu_second(terminal, pid):
     def reading():
         status = terminal.lines[0]
         terminal.wait(lambda: terminal.lines[0] != status)
         tasks = f"/proc/{pid}/task"
-        return samples_on(terminal), sum(
+        return terminal.samples(), sum(
             int(open(f"{tasks}/{tid}/schedstat").read().split()[0]) for tid in os.listdir(tasks))
 
     before = reading()
@@ -49,7 +44,7 @@ def test_halving_the_period_doubles_the_rate_and_keeps_the_shares(spawn, inherit
         terminal.send("+").wait("period 500000")
         assert samples_a_cpu_second(terminal, work.pid) == pytest.approx(2 * slow, rel=0.1)
         share, samples = split_of({
-            name: samples_on(terminal) * float(terminal.line_with(name).split()[0]) / 100
+            name: terminal.samples() * float(terminal.line_with(name).split()[0]) / 100
             for name in ("three_quarters", "one_quarter")})
         # Samples from before the change weigh double, so the effective count is at least 8/9.
         assert share == sampled_share(0.75, samples * 8 / 9)

@@ -8,12 +8,14 @@ from support.common import (AS_USER, PMTOP, WAITS, WORK, built_with, needs_paran
                             needs_private, needs_root, pmtop)
 from support.sampling import needs_libdw
 from support.terminal import ESCAPE, Terminal
+from support.why import until_asleep
 
 pytestmark = needs_private
 
 
 def test_w_shows_waits_by_reason_and_thread_in_any_set(spawn):
     work = spawn(WAITS, "deadlock", ready=True)
+    until_asleep(work.pid)
     with Terminal(PMTOP, "-S", "sched", "-d", 0.1, "-p", work.pid) as terminal:
         terminal.wait(" waits")
         terminal.send("w").wait("BLOCKED ON")
