@@ -1,6 +1,7 @@
 """--syscalls: counted by BPF as strace -c counts them, and sampled without privilege."""
 import csv
 import io
+import itertools
 import os
 import platform
 import shutil
@@ -22,7 +23,8 @@ def counted(row):
 
 
 def traced(home, *command):
-    run(["strace", "-c", "-f", "-U", "name,calls,errors", "-o", home / "strace", *command])
+    run(["strace", "-c", "-f", "-U", "name,calls,errors", "-o", home / "strace", *command],
+        cwd=home)
     lines = [line.split() + [0] for line in (home / "strace").read_text().splitlines()[2:-2]]
     return {words[0]: (int(words[1]), int(words[2])) for words in lines}
 
@@ -33,12 +35,14 @@ def traced(home, *command):
     ([CALLS, "mixture", 30], {"futex"}),
     (["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=2000", "status=none"], set()),
     (["find", SOURCE / "include", "-name", "none"], set()),
-    # Two SIGCHLDs may arrive as one.
-    (["sh", "-c", "echo a b | tr a-z A-Z | wc -c; ls /none; true"], {"rt_sigreturn", "wait4"}),
+    # Two SIGCHLDs may arrive as one. The FIFO keeps the first from restarting a later fork.
+    (["sh", "-c", "echo a b <fifo | tr a-z A-Z | wc -c 3>fifo; ls /none; true"],
+     {"rt_sigreturn", "wait4"}),
 ], ids=["workload", "dd", "find", "pipeline"])
 def test_counts_and_errors_are_those_of_strace(command, racy, home):
     need("strace")
-    *intervals, summary = pmtop("--syscalls", "-d", 0.05, "--", *command)
+    os.mkfifo(home / "fifo")
+    *intervals, summary = pmtop("--syscalls", "-d", 0.05, "--", *command, cwd=home)
     ours, theirs = counted(summary), traced(home, *command)
     assert len(theirs) > 15 and summary["syscalls_accuracy"] == {"status": "ok", "source": "bpf"}
     assert ({name: ours[name] for name in ours.keys() - racy} ==
@@ -171,8 +175,10 @@ def test_text_and_csv_mark_samples_and_denials(spawn):
 
 @pytest.mark.parametrize("prefix", [[], AS_USER], ids=["root", "user"])
 def test_a_recording_replays_the_same(prefix, home):
-    live = pmtop("--syscalls", "-d", 0.05, "--by", "process", "-w", home / "r", "--", "sh", "-c",
-                 f"{CALLS} mixture 5; sleep 0.2", prefix=prefix)
+    need("zstd")
+    script = f"{CALLS} mixture 5; until zstd -dc r | grep -q 'wait[4]'; do sleep 0.2; done"
+    live = pmtop("--syscalls", "-d", 0.05, "--by", "process", "-w", "r", "--", "sh", "-c", script,
+                 prefix=prefix, cwd=home)
     replayed = pmtop("-r", home / "r")
 
     def lists(lines):
@@ -219,9 +225,11 @@ def test_file_capabilities_count_only_the_callers_own(spawn, home):
     for flags in [], ["-p", f"{own.pid},{other.pid}"], ["-a"]:
         intervals = map(lines_of, spawn(*capable, "-j", "--syscalls", "-d", 0.1, *flags).stdout)
         next(intervals)  # the call that was in progress at the start may have ended unnamed
-        rows = {}
-        while not {own.pid, other.pid} <= rows.keys():
-            rows = {row["pid"]: row for row in next(intervals)[0]["rows"]}
+        # A shell that waits for a CPU, or in vfork for its child to get one, makes no other call.
+        for (interval,) in itertools.islice(intervals, 200):
+            rows = {row["pid"]: row for row in interval["rows"]}
+            if {own.pid, other.pid} <= rows.keys() and "wait4" in str(rows[own.pid]["syscalls"]):
+                break
         assert rows[own.pid]["syscalls_accuracy"] == {"status": "ok", "source": "bpf"}
         assert "wait4" in named(rows[own.pid])
         assert rows[other.pid]["syscalls_accuracy"]["status"] == "denied"

@@ -46,6 +46,22 @@ def hooks_of(pid):
     return {line.split()[1] for line in text.splitlines() if line.startswith("tp_name:")}
 
 
+def watch_with_bpf(spawn, pid):
+    """Returns a watcher once BPF has seen half of its time, whatever the load."""
+    def sleeps():
+        """Between two samples, a text that differs for each such sleep."""
+        folder = pathlib.Path(f"/proc/{watcher.pid}")
+        return "poll" in (folder / "wchan").read_text() and (folder / "schedstat").read_text()
+
+    started = time.monotonic()
+    watcher, seen = spawn(PMTOP, "why", "-j", "--duration", 60, pid), set()
+    until(lambda: "sched_waking" in hooks_of(watcher.pid))
+    # It has yet to attach the other programs, and to tell them which threads to watch.
+    until(lambda: seen.add(sleeps()) or len(seen - {False}) > 3)
+    time.sleep(time.monotonic() - started)
+    return watcher
+
+
 def ends_at_waiter(answer):
     """Whether the main thread's chain reaches the thread that waits, and no waker is named."""
     holders = {step["thread"] for step in linked_by(answer, "holder")}
@@ -83,10 +99,7 @@ def test_a_wait_that_began_before_the_watch_gets_its_waker(spawn):
     fd = os.eventfd(0)
     pid, _ = start(spawn, "given", stdin=fd)
     until_asleep(pid)
-    started = time.monotonic()
-    watcher = spawn(PMTOP, "why", "-j", "--duration", 60, pid)
-    until(lambda: "sched_waking" in hooks_of(watcher.pid))
-    time.sleep(time.monotonic() - started)  # so that BPF sees half of the wait, whatever the load
+    watcher = watch_with_bpf(spawn, pid)
     os.eventfd_write(fd, 1)
     until_asleep(pid)
     watcher.send_signal(signal.SIGINT)
@@ -104,10 +117,7 @@ def test_a_server_keeps_its_waker_when_the_target_exits_on_its_answer(spawn, hom
     far.close()
     until_asleep(server.pid)
     client = start_peer(spawn, [], "read:{}", near)
-    started = time.monotonic()
-    watcher = spawn(PMTOP, "why", "-j", "--duration", 60, client.pid)
-    until(lambda: "sched_waking" in hooks_of(watcher.pid))
-    time.sleep(time.monotonic() - started)
+    watcher = watch_with_bpf(spawn, client.pid)
     # So that no sample finds the client still waiting after its server has been woken.
     until(lambda: watcher.send_signal(signal.SIGSTOP) or state_of(watcher.pid) == "T")
     os.eventfd_write(fd, 1)
@@ -131,15 +141,13 @@ def test_an_ordinary_user_is_told_what_would_name_the_waker(spawn):
 
 
 def test_bpf_is_loaded_only_for_a_wait_that_needs_it(spawn):
-    def ever_loaded(pid):
-        watcher, seen = spawn(PMTOP, "why", "--duration", 1, pid), set()
-        until(lambda: seen.update(hooks_of(watcher.pid)) or watcher.poll() is not None)
-        assert watcher.returncode == 0
-        return seen
+    watcher, seen = spawn(PMTOP, "why", "--duration", 1, spawn("sleep", 60).pid), set()
+    until(lambda: seen.update(hooks_of(watcher.pid)) or watcher.poll() is not None)
+    assert watcher.returncode == 0 and not seen
 
     fd = os.eventfd(0)
-    assert not ever_loaded(spawn("sleep", 60).pid)
-    assert "sched_waking" in ever_loaded(start(spawn, "given", stdin=fd)[0])
+    watcher = spawn(PMTOP, "why", "--duration", 60, start(spawn, "given", stdin=fd)[0])
+    until(lambda: "sched_waking" in hooks_of(watcher.pid))
     os.close(fd)
 
 
