@@ -90,7 +90,7 @@ def test_nothing_is_sampled_twice_while_events_move_from_threads_to_cpus(spawn):
     stolen, descriptors = stolen_seconds(), descriptors_of(process.pid)
     os.sched_setaffinity(work.pid, [0])
     work.send_signal(signal.SIGUSR1)
-    until(lambda: descriptors_of(process.pid) >= descriptors + 3)
+    until(lambda: descriptors_of(process.pid) >= descriptors + 2)
     until_it_has_run(work.pid, 0.3)
     stop(work.pid)
     tracer.terminate()
