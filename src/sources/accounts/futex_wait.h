@@ -8,9 +8,8 @@
 #include <sys/types.h>
 
 #include "pmtop/linux/system_calls.h"
-#include "sources/accounts/stall.h"
+#include "sources/accounts/libc_locks.h"
 
-#define LOCK_MEMORY_WORDS 20
 #define LOCK_MEMORY_PIECES 64
 
 /* What has been read of programs' memory in this interval. Zero it at each refresh. */
@@ -18,7 +17,7 @@ struct lock_memory {
 	struct memory_piece {
 		pid_t pid;
 		uint64_t address, futex;
-		uint32_t words[LOCK_MEMORY_WORDS];
+		uint32_t words[WORDS_BEFORE + WORDS_AFTER];
 	} pieces[LOCK_MEMORY_PIECES];
 	uint64_t spent_ns;
 };
@@ -27,7 +26,8 @@ struct lock_memory {
 enum stall futex_wait_judge(struct lock_memory *memory, pid_t pid, pid_t tid,
 			    const struct system_call *call);
 
-/* Whether a wait on it is musl's pthread_join(). `word` has 14 words of the memory before it. */
-bool futex_is_in_musl_thread(const uint32_t *word, uint64_t address);
+/* The same with its owner, from the memory as it is now. The caller limits the time for this. */
+struct futex_owner futex_owner_read(struct lock_memory *memory, pid_t pid, pid_t tid,
+				    const struct system_call *call);
 
 #endif
