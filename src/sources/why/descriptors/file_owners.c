@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
-#include "pmtop/base/hash.h"
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/self.h"
 #include "pmtop/model/why.h"
+#include "sources/why/descriptors/forget.h"
 
 #define PASS_PERIOD_NS (100 * NS_PER_MS)
 #define FDS_IN_A_STEP 128
@@ -80,14 +80,7 @@ void file_owners_free(struct file_owners *self)
 
 void file_owners_forget(struct file_owners *self, uint64_t unused_since_ns)
 {
-	struct question *question, *next;
-
-	HASH_ITER(hh, self->questions, question, next) {
-		if (question->used_ns >= unused_since_ns)
-			continue;
-		HASH_DEL(self->questions, question); /* NOLINT(clang-analyzer-unix.Malloc) */
-		free(question);
-	}
+	FORGET_UNUSED(self->questions, unused_since_ns, free);
 }
 
 static struct process *process_of(struct file_owners *self, pid_t pid)

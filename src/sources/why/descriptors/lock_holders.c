@@ -1,7 +1,7 @@
 #include "sources/why/descriptors/lock_holders.h"
 
-#include "pmtop/base/hash.h"
 #include "pmtop/linux/clock.h"
+#include "sources/why/descriptors/forget.h"
 #include "sources/why/descriptors/likely_owners.h"
 
 #define OPENERS_MAX 1024
@@ -16,17 +16,15 @@ struct locked_file {
 	UT_hash_handle hh;
 };
 
+static void free_file(struct locked_file *file)
+{
+	free(file->lockers.items);
+	free(file);
+}
+
 void lock_holders_forget(struct lock_holders *self, uint64_t unused_since_ns)
 {
-	struct locked_file *file, *next;
-
-	HASH_ITER(hh, self->files, file, next) {
-		if (file->used_ns >= unused_since_ns)
-			continue;
-		HASH_DEL(self->files, file); /* NOLINT(clang-analyzer-unix.Malloc) */
-		free(file->lockers.items);
-		free(file);
-	}
+	FORGET_UNUSED(self->files, unused_since_ns, free_file);
 	if (self->of_machine_ns < unused_since_ns) {
 		free(self->of_machine.items);
 		self->of_machine = (struct file_locks){ 0 };

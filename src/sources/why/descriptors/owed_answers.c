@@ -2,6 +2,7 @@
 
 #include "pmtop/linux/clock.h"
 #include "sources/why/descriptors/awaited_files.h"
+#include "sources/why/descriptors/forget.h"
 #include "sources/why/descriptors/other_ends.h"
 #include "sources/why/descriptors/socket_peers.h"
 
@@ -23,17 +24,15 @@ struct server {
 	UT_hash_handle hh;
 };
 
+static void free_server(struct server *server)
+{
+	free(server->awaited.keys);
+	free(server);
+}
+
 void owed_answers_forget(struct owed_answers *self, uint64_t unused_since_ns)
 {
-	struct server *server, *next;
-
-	HASH_ITER(hh, self->servers, server, next) {
-		if (server->used_ns >= unused_since_ns)
-			continue;
-		HASH_DEL(self->servers, server); /* NOLINT(clang-analyzer-unix.Malloc) */
-		free(server->awaited.keys);
-		free(server);
-	}
+	FORGET_UNUSED(self->servers, unused_since_ns, free_server);
 }
 
 static struct server *server_of(struct owed_answers *self, pid_t pid)

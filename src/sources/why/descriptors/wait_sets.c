@@ -1,6 +1,7 @@
 #include "sources/why/descriptors/wait_sets.h"
 
 #include "pmtop/linux/clock.h"
+#include "sources/why/descriptors/forget.h"
 
 #define SMALL_SET_MAX 32
 #define CHEAP_SET_MAX 1024
@@ -40,20 +41,15 @@ struct wait_sets *wait_sets_new(struct search_budget *budget, struct socket_tabl
 	return self;
 }
 
-static void drop(struct wait_sets *self, struct wait_set *set)
+static void free_set(struct wait_set *set)
 {
-	HASH_DEL(self->large, set); /* NOLINT(clang-analyzer-unix.Malloc) */
 	free(set->members);
 	free(set);
 }
 
 void wait_sets_forget(struct wait_sets *self, uint64_t unused_since_ns)
 {
-	struct wait_set *set, *next;
-
-	HASH_ITER(hh, self->large, set, next)
-		if (set->used_ns < unused_since_ns)
-			drop(self, set);
+	FORGET_UNUSED(self->large, unused_since_ns, free_set);
 }
 
 void wait_sets_free(struct wait_sets *self)
