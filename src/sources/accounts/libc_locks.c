@@ -30,6 +30,8 @@
 #define GLIBC_TYPE_BITS 0x3f3 /* of a mutex; a priority ceiling is far above them */
 #define GLIBC_ROBUST 0x10
 #define GLIBC_CEILING_BITS 0xfff80000
+#define GLIBC_USERS_MAX                                                                            \
+	0x3fff /* the lock of a FILE has the top of an address there, which is more */
 
 #ifdef __x86_64__
 #define GLIBC_TID_OFFSET 720 /* in a thread's struct */
@@ -118,7 +120,8 @@ static bool is_glibc_mutex(const struct futex_call *call, const uint32_t *word)
 	uint32_t users = word[call->narrow ? 4 : 3], type = word[call->narrow ? 3 : 4];
 
 	return (call->narrow || is_aligned(call)) && word[1] <= UINT16_MAX && word[2] <= TID_MAX &&
-	       users && users <= UINT16_MAX && !(type & ~(GLIBC_TYPE_BITS | GLIBC_CEILING_BITS));
+	       users && users <= GLIBC_USERS_MAX &&
+	       !(type & ~(GLIBC_TYPE_BITS | GLIBC_CEILING_BITS));
 }
 
 /*
