@@ -1,11 +1,12 @@
 """pmtop why blames a server's work on it only for the client that the work is for."""
+import os
 import socket
 import time
 
 import pytest
 
-from support.common import need, needs_private
-from support.peers import assert_behind, cases, connection, look, say, start
+from support.common import need, needs_private, until
+from support.peers import assert_behind, assert_nobody_named, cases, connection, look, say, start
 from support.why import assert_idle, first, kinds, steps
 
 pytestmark = needs_private
@@ -22,14 +23,20 @@ while True:
 """
 
 
+def passes_on_promptly(client, accepted, upstream, far):
+    began = time.monotonic()
+    say(client, accepted)
+    say(upstream, far)
+    return time.monotonic() - began < 0.005
+
+
 def proxy_of(spawn, home, who, kind, passed_on):
     """An event loop with two clients, each with a server of its own if its request is passed on."""
     members, ends = [], []
     for passes in passed_on:
         client, accepted, _ = connection(kind, home)
         upstream, far, name = connection("tcp", home)
-        say(client, accepted)
-        say(upstream, far)
+        until(lambda: passes_on_promptly(client, accepted, upstream, far))
         if not passes:
             say(far, upstream)
         time.sleep(APART)
@@ -58,8 +65,13 @@ def test_a_request_that_a_proxy_keeps_is_not_blamed_on_an_earlier_ones_server(sp
 
 @pytest.mark.parametrize("who", cases([()]))
 def test_no_server_is_named_for_a_request_that_has_no_time(spawn, home, who):
-    proxy, ends = proxy_of(spawn, home, who, "unix", [True, True])
-    answer = look(who, ends[1][0])
+    near, accepted, _ = connection("unix", home)
+    upstreams = [connection("tcp", home) for _ in range(2)]
+    for upstream, far, _ in upstreams:
+        say(upstream, far)
+        start(spawn, who, "sleep", far)
+    proxy = start(spawn, who, "epoll:{},{},{}", accepted, *(end for end, _, _ in upstreams))
+    answer = look(who, start(spawn, who, "read:{}", near))
     _, hop = steps(first(answer))
     assert hop["pid"] == proxy.pid and "object" not in hop, answer
     assert "several servers" in str(answer["notes"])
@@ -70,24 +82,40 @@ def test_no_server_is_named_for_a_request_that_has_no_time(spawn, home, who):
 def test_a_unix_client_is_idle_while_its_server_works_for_others(spawn, home, who):
     need(PYTHON)
     (near, far, _), (other, other_far, _) = connection("unix", home), connection("unix", home)
-    client = start(spawn, who, "read:{}", near)
+    client = start(spawn, who, "poll:{},{}", near, os.eventfd(0))
+    start(spawn, who, "read:{}", other)
     fds = far.fileno(), other_far.fileno()
-    with other, far, other_far:
+    with far, other_far:
         spawn(*who, PYTHON, "-c", BUSY_AT_TIMES % fds, pass_fds=fds, ready=True)
         assert_idle(look(who, client, duration=0.6))
 
 
-@pytest.mark.parametrize("who, others", cases([0, 1]))
-def test_a_stuck_unix_server_is_in_doubt_only_if_it_has_other_clients(spawn, home, who, others):
-    near, far, name = connection("unix", home)
+def stuck_server(spawn, home, who, doing, other_does):
+    """It has read a request from each of two Unix clients. Gives what is said of the first."""
+    (near, far, name), (other, other_far, _) = connection("unix", home), connection("unix", home)
     say(near, far)
-    rivals = [connection("unix", home) for _ in range(others)]
-    server = start(spawn, who, "sleep", far, *(accepted for _, accepted, _ in rivals))
-    answer = look(who, start(spawn, who, "read:{}", near))
+    say(other, other_far)
+    server = start(spawn, who, doing, far, other_far)
+    if other_does == "leave":
+        other.close()
+    else:
+        start(spawn, who, other_does, other)
+    return look(who, start(spawn, who, "read:{}", near)), name, server
+
+
+@pytest.mark.parametrize("who, doing, other_does", cases(
+    [("spin", "read:{}"), ("sleep", "leave")], [("sleep", "epoll:{}")]))
+def test_a_server_that_may_work_for_another_is_not_blamed(spawn, home, who, doing, other_does):
+    answer, name, _ = stuck_server(spawn, home, who, doing, other_does)
+    assert_nobody_named(answer, "unknown", name)
+    assert len(answer["findings"]) == 1 and "another of its clients" in str(answer["notes"]), answer
+
+
+@pytest.mark.parametrize("who", cases([()]))
+def test_a_client_that_does_not_wait_is_no_rival(spawn, home, who):
+    answer, name, server = stuck_server(spawn, home, who, "sleep", "sleep")
     assert_behind(answer, "peer", name, server)
-    assert ("another of its clients" in str(answer)) == bool(others), answer
-    for rival, _, _ in rivals:
-        rival.close()
+    assert "another of its clients" not in str(answer), answer
 
 
 @pytest.mark.parametrize("who, wait", cases([], ["read:{}", "poll:{}"]))

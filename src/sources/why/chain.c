@@ -227,6 +227,21 @@ static void walk_to_root(struct walk *walk)
 	}
 }
 
+/* What a server does is no cause of a wait unless it is for that client. */
+static void cut_at_shared_server(struct watch *watch, struct chain *chain)
+{
+	for (size_t i = 0; chain->end != CHAIN_PENDING && i + 1 < chain->length; i++) {
+		struct chain_link *link = &chain->links[i];
+
+		if (!chain_link_has_rival(watch, link, link + 1))
+			continue;
+		link->kind = WHY_UNKNOWN;
+		link->gaps |= WHY_GAP_SHARED_SERVER;
+		*chain = (struct chain){ chain->links, i + 1, CHAIN_WHOLE,
+					 .is_owed = chain->is_owed };
+	}
+}
+
 /* What a waker did when the wait was over is all that is known of one that wakes only once. */
 static void note_waker(struct watch *watch, struct watched_thread *thread)
 {
@@ -275,6 +290,7 @@ void chain_follow(struct watch *watch, struct watched_thread *thread,
 		chain->end = CHAIN_JOINED;
 	else
 		walk_to_root(&walk);
+	cut_at_shared_server(watch, chain);
 	if (chain->links->kind == WHY_SLEEP && !chain->is_owed)
 		chain->is_owed = thread->process->is_threaded && is_first_owed(&walk);
 	if (last_link(chain)->is_guess) {

@@ -68,7 +68,7 @@ static enum upstream turn_to_client(struct watch *watch, struct watched_thread *
 
 	if (!asked_ns || !server->wait.what.serves_others)
 		return UPSTREAM_OWN;
-	if (!last_ns || MAX(asked_ns, last_ns) - MIN(asked_ns, last_ns) > ASKED_ERROR_NS) {
+	if (!last_ns || time_apart(asked_ns, last_ns) > ASKED_ERROR_NS) {
 		server->client_asked_ns = asked_ns;
 		explain_wait(watch, server);
 	}
@@ -81,9 +81,22 @@ static void note_listening(struct watch *watch, struct watched_thread *client,
 {
 	struct descriptor_wait *what = &client->wait.what;
 
-	if (what->gaps & WHY_GAP_SHARED_SERVER && !what->may_be_idle && !server->call_error)
+	if (what->shows_no_request && !what->may_be_idle && !server->call_error)
 		what->may_be_idle = descriptors_awaits(watch->descriptors, server->process->pid,
 						       server->tid, &server->call, what->other_end);
+}
+
+bool chain_link_has_rival(struct watch *watch, const struct chain_link *client,
+			  const struct chain_link *server)
+{
+	const struct descriptor_wait *what = &client->thread->wait.what;
+
+	/* One that holds others up, and waits for no more work, has no reason to just listen. */
+	if (client->kind != WHY_PEER || !what->shows_no_request ||
+	    (client->is_owed && !what->serves_others))
+		return false;
+	return descriptors_has_rival(watch->descriptors, server->thread->process->pid,
+				     client->thread->process->pid, what->other_end);
 }
 
 static struct chain_link find_chosen(struct watch *watch, struct chain_link *link)

@@ -28,6 +28,10 @@ struct chain_link chain_link_next(struct watch *watch, struct chain_link *link, 
 /* Whether the process of a thread that is asleep serves a client that awaits its answer. */
 bool chain_link_owes_answer(struct watch *watch, struct watched_thread *thread);
 
+/* Whether a client may have asked nothing, and its server be at work for another. */
+bool chain_link_has_rival(struct watch *watch, const struct chain_link *client,
+			  const struct chain_link *server);
+
 /* The step that a link stands for, without a stack. `next` is NULL for the last of a chain. */
 struct why_step chain_link_step(struct watch *watch, const struct chain_link *link,
 				const struct chain_link *next);

@@ -20,10 +20,11 @@ enum rank {
 
 static enum rank rank_of(const struct watched_thread *thread)
 {
-	const struct descriptor_wait *what = &thread->wait.what;
-
 	if (!thread || thread->gone || !thread->sampled_at)
 		return RANK_NONE;
+
+	const struct descriptor_wait *what = &thread->wait.what;
+
 	if (what->kind == WHY_IDLE)
 		return what->on && what->on != WHY_ON_FUTEX ? RANK_IDLE
 		       : explain_is_polling(thread)	    ? RANK_IDLE
@@ -35,11 +36,6 @@ static enum rank rank_of(const struct watched_thread *thread)
 					   : RANK_WAITS;
 }
 
-static uint64_t distance(uint64_t a, uint64_t b)
-{
-	return a > b ? a - b : b - a;
-}
-
 /* Of two threads of one rank. The one that works for a waiter began to when that began to wait. */
 static bool is_likelier(const struct watched_thread *thread, const struct watched_thread *other,
 			const struct watched_thread *waiter)
@@ -47,8 +43,8 @@ static bool is_likelier(const struct watched_thread *thread, const struct watche
 	if (thread->wait.what.kind == WHY_RUNNING)
 		return recent_sum(&thread->times.running) > recent_sum(&other->times.running);
 	if (waiter && waiter->ran_at && thread->ran_at != other->ran_at)
-		return distance(thread->ran_at, waiter->ran_at) <
-		       distance(other->ran_at, waiter->ran_at);
+		return time_apart(thread->ran_at, waiter->ran_at) <
+		       time_apart(other->ran_at, waiter->ran_at);
 	if (!thread->ran_at != !other->ran_at)
 		return !thread->ran_at;
 	return other->tid == other->process->pid;

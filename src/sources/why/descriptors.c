@@ -89,17 +89,15 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 
 	other_ends_follow(&self->sockets, self->owners, lead, wait);
 
-	bool ignored = wait->other_count && lead->weight.socket &&
-		       !lead->weight.socket->facts.datagrams &&
-		       (only_so || (need >= NEED_UNCLEAR && need <= NEED_STREAM));
+	const struct known_socket *socket = lead->weight.socket;
+	bool has_server = wait->other_count && socket && !socket->facts.datagrams;
+	bool ignored = has_server && (only_so || (need >= NEED_UNCLEAR && need <= NEED_STREAM));
 
 	for (size_t i = 0; ignored && i < wait->other_count; i++)
 		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) <=
 			  at_most;
-	if (need == NEED_LIKELY && wait->may_be_idle && wait->other_count && lead->weight.socket &&
-	    lead->weight.socket->facts.protocol == SOCKET_UNIX &&
-	    owed_answers_has_rival(&self->answers, wait->others[0], wait->other_end))
-		wait->gaps |= WHY_GAP_SHARED_SERVER;
+	wait->shows_no_request = has_server && wait->may_be_idle && need == NEED_LIKELY &&
+				 socket->facts.protocol == SOCKET_UNIX;
 	wait->may_be_idle &= !ignored;
 	if (only_so && !ignored)
 		wait->kind = WHY_IDLE;
@@ -404,6 +402,14 @@ bool descriptors_awaits(struct descriptors *self, pid_t pid, pid_t tid,
 
 	end_call(self);
 	return awaits;
+}
+
+bool descriptors_has_rival(struct descriptors *self, pid_t server, pid_t client, uint64_t other_end)
+{
+	bool has_rival = owed_answers_has_rival(&self->answers, server, client, other_end);
+
+	end_call(self);
+	return has_rival;
 }
 
 bool descriptors_owes_answer(struct descriptors *self, pid_t pid)

@@ -27,6 +27,10 @@ bool descriptors_explain(struct descriptors *self, pid_t pid, pid_t tid, char st
 bool descriptors_awaits(struct descriptors *self, pid_t pid, pid_t tid,
 			const struct system_call *call, uint64_t other_end);
 
+/* Whether a server is as likely to be at work for another process as for the client at that end. */
+bool descriptors_has_rival(struct descriptors *self, pid_t server, pid_t client,
+			   uint64_t other_end);
+
 /*
  * Whether the process serves a client that awaits its answer. If so, it is not idle, whatever it
  * sleeps in.

@@ -31,6 +31,8 @@ struct descriptor_wait {
 	 * socket. It is held up only if the other end has work.
 	 */
 	bool may_be_idle;
+	/* It reads a connection that shows no request, so its server may be at work for others. */
+	bool shows_no_request;
 	/*
 	 * A search ran out of its share of time, and goes on at the next call. Ask again, even if
 	 * the thread has not moved.
@@ -47,5 +49,10 @@ struct descriptor_wait {
 	size_t other_count;
 	uint64_t other_end; /* for descriptors_awaits(); or 0 */
 };
+
+static inline uint64_t time_apart(uint64_t a_ns, uint64_t b_ns)
+{
+	return MAX(a_ns, b_ns) - MIN(a_ns, b_ns);
+}
 
 #endif

@@ -47,6 +47,14 @@ struct file_owners {
 	uint64_t next_pass_ns;
 };
 
+bool owners_include(const struct owners *owners, pid_t pid)
+{
+	for (size_t i = 0; i < owners->count; i++)
+		if (owners->items[i].pid == pid)
+			return true;
+	return false;
+}
+
 struct file_owners *file_owners_new(struct search_budget *budget)
 {
 	struct file_owners *self = xcalloc(1, sizeof(*self));

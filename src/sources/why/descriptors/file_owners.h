@@ -15,6 +15,8 @@ struct owners {
 	bool settled; /* every process has been read since the file was first asked about */
 };
 
+bool owners_include(const struct owners *owners, pid_t pid);
+
 struct file_owners;
 
 struct file_owners *file_owners_new(struct search_budget *budget);

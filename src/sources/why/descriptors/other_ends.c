@@ -45,14 +45,6 @@ void other_ends_name_source(const struct lead *lead, struct descriptor_wait *wai
 	name_object(lead, NULL, wait);
 }
 
-static bool includes(const struct owners *owners, pid_t pid)
-{
-	for (size_t i = 0; i < owners->count; i++)
-		if (owners->items[i].pid == pid)
-			return true;
-	return false;
-}
-
 /*
  * Whether a pipe or a socket pair only wakes the thread: its own process writes to it, or it is a
  * worker's line to its parent, or a server's to anyone but a child.
@@ -63,14 +55,14 @@ static bool only_wakes(const struct lead *lead, const struct owners *owners,
 	pid_t pid = lead->at.pid;
 	bool among_others = lead->company.members > 1;
 
-	if (includes(owners, pid))
+	if (owners_include(owners, pid))
 		return among_others ||
 		       (owners->settled && wait->other_count == 1 && wait->others[0] == pid);
 	if (!among_others || lead->at.fd == STDIN_FILENO)
 		return false;
 	if (lead->company.serves)
 		return !wait->other_count || parent_of(wait->others[0]) != pid;
-	return includes(owners, parent_of(pid));
+	return owners_include(owners, parent_of(pid));
 }
 
 static void name_owners(struct file_owners *index, const struct lead *lead, struct file_id id,

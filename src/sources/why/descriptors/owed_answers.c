@@ -9,7 +9,7 @@
 #define SOCKETS_FREE_OF_CHARGE 8
 #define OWNERS_MAX 8
 #define CLIENTS_LOOKED_UP_MAX 32
-#define CLIENTS_VALID_NS (200 * NS_PER_MS)
+#define RIVAL_VALID_NS (200 * NS_PER_MS)
 
 struct server {
 	pid_t pid;
@@ -18,9 +18,9 @@ struct server {
 	uint64_t valid_until_ns, used_ns;
 	struct awaited_files awaited;
 	uint64_t awaited_until_ns;
-	size_t clients, ignored_clients; /* that may have asked; only the first few are counted */
-	bool counted_awaited; /* they were counted while it waited on the client in question */
-	uint64_t clients_until_ns;
+	pid_t client; /* for which the next two were found */
+	bool has_rival;
+	uint64_t rival_until_ns;
 	UT_hash_handle hh;
 };
 
@@ -115,17 +115,26 @@ static bool is_owed(struct owed_answers *self, struct descriptor at, uint64_t in
 	       (peer.place == PEER_REMOTE || peer.place == PEER_HIDDEN);
 }
 
-static bool check(struct owed_answers *self, struct server *server)
+/* The caller frees the result. */
+static struct listed_fd *sockets_of(struct owed_answers *self, pid_t pid, size_t *count)
 {
-	size_t listed_count, count = 0, looked_up = 0;
-	const struct listed_fd *listed =
-		file_owners_files(self->owners, server->pid, &listed_count);
-	AUTO_FREE struct listed_fd *sockets = NULL;
-	bool owes = false;
+	size_t listed_count;
+	const struct listed_fd *listed = file_owners_files(self->owners, pid, &listed_count);
+	struct listed_fd *sockets = NULL;
 
+	*count = 0;
 	for (size_t i = 0; i < listed_count; i++)
 		if (listed[i].id.device == proc_fd_socket_device())
-			APPEND(sockets, count, listed[i]);
+			APPEND(sockets, *count, listed[i]);
+	return sockets;
+}
+
+static bool check(struct owed_answers *self, struct server *server)
+{
+	size_t count, looked_up = 0;
+	AUTO_FREE struct listed_fd *sockets = sockets_of(self, server->pid, &count);
+	bool owes = false;
+
 	if (!count)
 		return false;
 
@@ -160,49 +169,78 @@ bool owed_answers_any(struct owed_answers *self, pid_t pid)
 	return server->owes;
 }
 
-static void count_clients(struct owed_answers *self, struct server *server)
+static bool is_owner(struct owed_answers *self, pid_t pid, uint64_t inode)
 {
-	size_t count, looked_up = 0;
-	const struct listed_fd *listed = file_owners_files(self->owners, server->pid, &count);
+	struct owners owners =
+		file_owners_find(self->owners, socket_id(inode), FD_READS, OWNERS_MAX);
+	bool found = owners_include(&owners, pid);
 
-	server->clients = server->ignored_clients = 0;
-	for (size_t i = 0; i < count && server->ignored_clients < 2; i++) {
-		if (listed[i].id.device != proc_fd_socket_device())
-			continue;
-		/* Among so many, some are clients. */
-		if (looked_up++ == CLIENTS_LOOKED_UP_MAX) {
-			server->clients += 2;
-			return;
-		}
-
-		struct known_socket *socket = socket_table_find(
-			self->sockets, (struct descriptor){ server->pid, 0, listed[i].fd },
-			listed[i].id.inode);
-
-		if (socket->result != SEARCH_FOUND || socket->facts.datagrams ||
-		    socket->facts.state != SOCKET_ESTABLISHED ||
-		    socket_role(self->sockets, socket) != ROLE_SERVER ||
-		    socket_request(self->sockets, socket) == REQUEST_ANSWERED)
-			continue;
-		server->clients++;
-		server->ignored_clients +=
-			!awaited_files_have(&server->awaited, file_key(listed[i].id));
-	}
+	free(owners.items);
+	return found;
 }
 
-bool owed_answers_has_rival(struct owed_answers *self, pid_t pid, uint64_t key)
+/* Whether a server's socket may have brought it work from another process than `client`. */
+static bool is_rival(struct owed_answers *self, struct known_socket *socket, pid_t client)
 {
-	bool is_awaited = owed_answers_awaits(self, pid, key) == AWAITING_YES;
+	const struct socket_facts *facts = &socket->facts;
+
+	if (socket->result != SEARCH_FOUND)
+		return socket->result == SEARCH_UNSETTLED;
+	if (facts->datagrams || facts->state == SOCKET_LISTENING)
+		return false;
+	/* The work for a client goes on when that has gone. */
+	if (facts->protocol == SOCKET_UNIX && facts->peer_known && !facts->peer)
+		return *facts->name;
+	if (socket_role(self->sockets, socket) != ROLE_SERVER)
+		return false;
+
+	enum request request = socket_request(self->sockets, socket);
+
+	if (request == REQUEST_ANSWERED)
+		return false;
+
+	struct socket_peer peer = socket_peer(self->sockets, socket);
+
+	/* A client that keeps its connection for later doesn't wait on it. */
+	return peer.place != PEER_LOCAL ||
+	       (!is_owner(self, client, peer.inode) &&
+		(request == REQUEST_OPEN ||
+		 owners_await(self, peer.inode, 0, AWAITING_UNKNOWN) != AWAITING_NO));
+}
+
+static bool find_rival(struct owed_answers *self, struct server *server, uint64_t key)
+{
+	bool is_awaited = owed_answers_awaits(self, server->pid, key) == AWAITING_YES;
+	size_t count, looked_up = 0;
+	AUTO_FREE struct listed_fd *sockets = sockets_of(self, server->pid, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct descriptor at = { server->pid, 0, sockets[i].fd };
+		uint64_t other = file_key(sockets[i].id);
+
+		/* A client from which it has turned away goes before those that it waits on. */
+		if (other == key || (!is_awaited && awaited_files_have(&server->awaited, other)))
+			continue;
+		/* Among so many, one may well be. */
+		if (looked_up++ == CLIENTS_LOOKED_UP_MAX ||
+		    is_rival(self, socket_table_find(self->sockets, at, sockets[i].id.inode),
+			     server->client))
+			return true;
+	}
+	return false;
+}
+
+bool owed_answers_has_rival(struct owed_answers *self, pid_t pid, pid_t client, uint64_t key)
+{
 	struct server *server = server_of(self, pid);
 
-	if (server->used_ns >= server->clients_until_ns) {
+	if (server->used_ns >= server->rival_until_ns || client != server->client) {
 		uint64_t began = search_clock();
 
-		count_clients(self, server);
-		server->counted_awaited = is_awaited;
-		server->clients_until_ns =
-			clock_now() + MAX(CLIENTS_VALID_NS, search_rest_ns(search_clock() - began));
+		server->client = client;
+		server->has_rival = find_rival(self, server, key);
+		server->rival_until_ns = clock_now() + MAX(server->has_rival ? RIVAL_VALID_NS : 0,
+							   search_rest_ns(search_clock() - began));
 	}
-	return (is_awaited || server->counted_awaited ? server->clients : server->ignored_clients) >
-	       1;
+	return server->has_rival;
 }

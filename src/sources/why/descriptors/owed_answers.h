@@ -29,7 +29,8 @@ enum awaiting {
 /* Whether any thread of a process sleeps on a file, by its file_key(). */
 enum awaiting owed_answers_awaits(struct owed_answers *self, pid_t pid, uint64_t key);
 
-/* Whether a server has another client for which it is as likely to be at work as for that one. */
-bool owed_answers_has_rival(struct owed_answers *self, pid_t pid, uint64_t key);
+/* Whether a server is as likely to be at work for another process as for the client of that file.
+ */
+bool owed_answers_has_rival(struct owed_answers *self, pid_t pid, pid_t client, uint64_t key);
 
 #endif

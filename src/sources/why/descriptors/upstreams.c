@@ -16,7 +16,7 @@ static uint64_t delay_of(const struct descriptor_wait *request, uint64_t client_
 {
 	if (request->asked_ns <= ASKED_SOMETIME || client_asked_ns <= ASKED_SOMETIME)
 		return UINT64_MAX;
-	return MAX(request->asked_ns, client_asked_ns) - MIN(request->asked_ns, client_asked_ns);
+	return time_apart(request->asked_ns, client_asked_ns);
 }
 
 static bool lead_alike(const struct descriptor_wait *a, const struct descriptor_wait *b)
