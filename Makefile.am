@@ -219,6 +219,7 @@ libpmtop_a_SOURCES = \
 	src/sources/accounts/call_watch.c \
 	src/sources/accounts/file_positions.c \
 	src/sources/accounts/futex_wait.c \
+	src/sources/accounts/libc_locks.c \
 	src/sources/accounts/quotas.c \
 	src/sources/accounts/row_account.c \
 	src/sources/accounts/row_threads.c \
@@ -324,7 +325,6 @@ libpmtop_a_SOURCES = \
 	src/sources/why/examples.c \
 	src/sources/why/explain.c \
 	src/sources/why/findings.c \
-	src/sources/why/futex_owner.c \
 	src/sources/why/java.c \
 	src/sources/why/run_queue.c \
 	src/sources/why/runnable.c \

@@ -1,6 +1,5 @@
 """pmtop why on pipes, terminals, files and file locks."""
 import os
-import pathlib
 import pty
 import socket
 import subprocess
@@ -8,9 +7,9 @@ import sys
 
 import pytest
 
-from support.common import AS_USER, PMTOP, lines_of, needs_private, needs_root, run, until
-from support.peers import (PEERS, assert_behind, assert_nobody_named, cases, connection, look,
-                           start, until_resting)
+from support.common import AS_USER, PMTOP, needs_private, needs_root, run
+from support.peers import (PEERS, assert_behind, assert_nobody_named, cases, connection,
+                           last_answer, let_sample, look, start, until_resting)
 from support.why import assert_idle, first, kinds, named, root_of
 
 pytestmark = needs_private
@@ -153,12 +152,11 @@ def test_a_descriptor_that_is_reused_leads_to_its_new_peer(spawn, home, who):
     reader = spawn(*who, PEERS, f"read:{old}", f"move:{new}:{old}", f"read:{old}",
                    pass_fds=[old, new])
     until_resting(reader.pid)
-    watcher = spawn(*who, PMTOP, "why", "-j", "--duration", 1, reader.pid)
-    # Each sample takes it a turn on a CPU.
-    until(lambda: watcher.poll() is not None or int(
-        pathlib.Path(f"/proc/{watcher.pid}/schedstat").read_text().split()[2]) > 20)
+    watcher = spawn(*who, PMTOP, "why", "-j", "--duration", 600, reader.pid)
+    let_sample(watcher)
     os.write(old_writing, b"?")
-    (answer,) = lines_of(watcher.communicate()[0])
+    until_resting(reader.pid)
+    answer = last_answer(watcher)
     for fd in old, old_writing, new:
         os.close(fd)
     found = {finding["object"]: root_of(finding)["pid"] for finding in answer["findings"]

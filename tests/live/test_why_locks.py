@@ -12,7 +12,9 @@ BRIEF = 0.25
 def plant(spawn, *command):
     """Gives the PID of the process that has the thread `waiter`, or one of them."""
     work = spawn(*command, ready=True)
-    until_asleep(work.pid, "waiter")
+    if "exits" in command:
+        until(lambda: len(threads_of(work.pid)) == 2)
+    until_asleep(work.pid, "waiter" if "runs" in command else "")
     if "unshare" in command:
         return min(set(threads_of(work.pid)) - {work.pid})
     return work.pid
@@ -83,8 +85,6 @@ def test_an_owner_is_found_across_a_pid_namespace(spawn, who, lock):
     ("normal", "awaits", "unknown", "await_work")])
 def test_the_holder_is_the_root_whatever_it_does(spawn, who, lock, how, kind, function):
     pid = plant(spawn, *who, CHAINS, "hold", lock, how)
-    if how != "runs":
-        until_asleep(pid)
     answer = why(pid, prefix=who)
     assert kinds(first(answer)) == ["lock", kind], answer
     assert root_of(first(answer))["tid"] == named(pid, "holder")
@@ -94,7 +94,6 @@ def test_the_holder_is_the_root_whatever_it_does(spawn, who, lock, how, kind, fu
 
 def test_a_holder_that_has_exited_is_said_to_have(spawn):
     pid = plant(spawn, CHAINS, "hold", "normal", "exits")
-    until(lambda: len(threads_of(pid)) == 2)
     answer = why(pid, duration=BRIEF)
     assert kinds(first(answer)) == ["lock"] and "has exited" in answer["notes"][0]
 
@@ -153,7 +152,6 @@ def test_a_thread_behind_a_cycle_has_the_cycle_as_its_chain(spawn):
                                       ("cycle-join", {"mutex", "thread"})])
 def test_cycles_go_through_processes_files_and_joins(spawn, home, who, mode, on):
     pid = plant(spawn, *who, CHAINS, mode, *[home] * (mode == "cycle-files"))
-    until_asleep(pid)
     finding, tids = check_cycle(why(pid, prefix=who), 2)
     assert tids == set(threads_of(pid)) and {step["on"] for step in steps(finding)} == on
 

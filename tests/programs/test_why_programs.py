@@ -1,4 +1,5 @@
 """pmtop why on servers that we didn't write: idle, and with a planted cause."""
+import contextlib
 import glob
 import os
 import pathlib
@@ -9,8 +10,8 @@ import time
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, USER_ID, built_with, lines_of, need, needs_root, run,
-                            until)
+from support.common import AS_USER, PMTOP, USER_ID, built_with, need, needs_root, run, until
+from support.peers import last_answer, let_sample
 from support.why import (as_both, assert_idle, assert_in, first, kinds, root_of, steps, threads_of,
                          until_asleep, why)
 
@@ -39,10 +40,12 @@ int main(int argc, char **argv)
     struct sockaddr_in at = { AF_INET, htons(atoi(argv[1])), { htonl(INADDR_LOOPBACK) } };
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     char request[4096];
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
     if (bind(listener, (void *)&at, sizeof(at)) || listen(listener, 1) ||
         write(1, "ready\n", 6) < 0)
         return 1;
-    if (read(accept(listener, NULL, NULL), request, sizeof(request)) > 0)
+    if (read(accept(listener, NULL, NULL), request, sizeof(request)) > 0 &&
+        write(1, "asked\n", 6) > 0)
         render();
 }
 """
@@ -80,9 +83,17 @@ public class Blocked {
 """
 
 
+@pytest.fixture
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Gives ports that stay bound, so that only a server that asks for one by number gets it."""
+    def reserve():
+        holder = holders.enter_context(socket.socket())
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]
+
+    with contextlib.ExitStack() as holders:
+        yield reserve
 
 
 def succeeds(*command):
@@ -104,7 +115,7 @@ def until_calm(pid):
 
 
 @pytest.fixture
-def nginx(spawn, home):
+def nginx(spawn, home, free_port):
     need("nginx", "curl")
     port, backend = free_port(), free_port()
     (home / "nginx.conf").write_text(NGINX.format(port=port, backend=backend))
@@ -131,7 +142,9 @@ def test_curl_through_nginx_ends_at_the_backends_hot_function(spawn, home, nginx
     run(["cc", "-g", "-O1", "-o", home / "backend", "-xc", "-"], input=BACKEND)
     backend = spawn(*AS_USER, home / "backend", backend_port, ready=True)
     curl = spawn(*AS_USER, "curl", "-s", "--noproxy", "*", f"127.0.0.1:{port}/")
-    until(lambda: threads_of(backend.pid)[backend.pid][1] == "R")
+    assert backend.stdout.readline() == "asked\n"
+    for pid in curl.pid, server.pid:
+        until_asleep(pid)
     finding = first(why(curl.pid, prefix=who, duration=1))
     assert kinds(finding) == ["peer", "peer", "running"], finding
     own, proxy, root = steps(finding)
@@ -142,7 +155,7 @@ def test_curl_through_nginx_ends_at_the_backends_hot_function(spawn, home, nginx
 
 @as_both
 @pytest.mark.parametrize("transport", ["tcp", "unix"])
-def test_redis_is_idle_until_a_client_sends_a_slow_command(spawn, home, who, transport):
+def test_redis_is_idle_until_a_client_sends_a_slow_command(spawn, home, free_port, who, transport):
     need("redis-server", "redis-cli")
     port = free_port()
     server = spawn(*AS_USER, "redis-server", "--port", port, "--bind", "127.0.0.1", "--save", "",
@@ -215,6 +228,14 @@ def postgres(spawn, home):
     database.server.wait()
 
 
+def has_bpf_link(pid):
+    for link in glob.glob(f"/proc/{pid}/fd/*"):
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(link) in ("anon_inode:bpf_link", "anon_inode:bpf-link"):
+                return True
+    return False
+
+
 def test_a_backend_on_a_row_lock_is_told_from_an_idle_one(spawn, postgres):
     (holder, holder_pid), (waiter, waiter_pid) = postgres.connect(), postgres.connect()
     until_calm(postgres.server.pid)
@@ -234,12 +255,12 @@ def test_a_backend_on_a_row_lock_is_told_from_an_idle_one(spawn, postgres):
 
     if not built_with("BPF"):
         return
-    watcher = spawn(PMTOP, "why", "-j", waiter_pid, "--duration", 3)
-    until(lambda: any("bpf" in os.readlink(link) and "link" in os.readlink(link)
-                      for link in glob.glob(f"/proc/{watcher.pid}/fd/*") if os.path.exists(link)))
-    time.sleep(1)
+    watcher = spawn(PMTOP, "why", "-j", waiter_pid, "--duration", 600)
+    until(lambda: has_bpf_link(watcher.pid))
+    let_sample(watcher, 100)
     tell(holder, "commit;")
-    finding = first(lines_of(watcher.communicate()[0])[0])
+    assert ask(waiter, "select n from t;") == "3"
+    finding = first(last_answer(watcher))
     assert (root_of(finding)["pid"], root_of(finding).get("link")) == (holder_pid, "waker"), finding
 
 

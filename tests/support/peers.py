@@ -4,11 +4,12 @@ import ctypes
 import os
 import pathlib
 import re
+import signal
 import socket
 
 import pytest
 
-from support.common import AS_USER, PUBLIC, ROOT, run, until
+from support.common import AS_USER, PUBLIC, ROOT, lines_of, run, until
 from support.why import first, kinds, root_of, why
 
 PEERS = PUBLIC / "peers"
@@ -45,6 +46,24 @@ def until_resting(pid):
 
     seen = [None]
     until(rests)
+
+
+def let_sample(watcher, rounds=30):
+    """Waits while pmtop why takes samples. It sleeps after each round."""
+    def sleeps():
+        status = pathlib.Path(f"/proc/{watcher.pid}/status").read_text()
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status)[1])
+
+    enough = sleeps() + rounds
+    until(lambda: sleeps() >= enough)
+
+
+def last_answer(watcher):
+    """Ends the watch of pmtop why -j, once that has seen how things are now."""
+    let_sample(watcher)
+    watcher.send_signal(signal.SIGINT)
+    (answer,) = lines_of(watcher.communicate()[0])
+    return answer
 
 
 def start(spawn, who, script, *files, rests=True, keep=False):

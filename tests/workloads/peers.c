@@ -7,12 +7,15 @@
  *   read:FD, write:FD      once
  *   fill:FD, stream:FD     writes for ever, at once or slowly
  *   ask:FD, answer:FD      for ever, with a long think before each answer
- *   poll:SET, and likewise ppoll, select, pselect, epoll, edge and nested: reads whatever comes,
- * for ever. SET is as in 3,4w,10-20: w waits to write accept:FD              the connection
- * replaces the listener connect:FD:ADDRESS, sendto:FD:ADDRESS      a port on 127.0.0.1, a path, or
- * @name splice:IN:OUT, sendfile:IN:OUT, open:MODE:PATH flock:FD:MODE, posix:FD:MODE:START:LENGTH,
- * ofd:..., lockf:FD:START:LENGTH     MODE is r or w fsync:FD, and likewise fdatasync,
- * sync_file_range and msync: writes and syncs for ever timer                  reads a timerfd
+ *   poll:SET               reads whatever comes, for ever. SET is as in 3,4w,10-20, where w waits
+ *                          to write. Likewise ppoll, select, pselect, epoll, edge and nested
+ *   accept:FD              the connection replaces the listener
+ *   connect:FD:ADDRESS     a port on 127.0.0.1, a path, or @name. Likewise sendto
+ *   splice:IN:OUT, sendfile:IN:OUT, open:MODE:PATH
+ *   flock:FD:MODE          MODE is r or w
+ *   posix:FD:MODE:START:LENGTH, ofd:FD:MODE:START:LENGTH, lockf:FD:START:LENGTH
+ *   fsync:FD               writes and syncs for ever. Likewise fdatasync, sync_file_range and msync
+ *   timer                  reads a timerfd
  *   move:FROM:TO           dup2() and close()
  *   leave                  a child takes the other steps, prints its PID, and the parent exits
  */
