@@ -6,7 +6,7 @@ import pytest
 
 from support.common import PMTOP, STACKS, WORK, need, needs_perf, pmtop, run
 from support.recordings import read_lines, write_lines
-from support.sampling import folded, needs_libdw, share_of
+from support.sampling import folded, needs_libdw, sampled, share_of
 from support.terminal import CLEAR, DOWN, ESCAPE, RIGHT, UP, Terminal
 
 pytestmark = [needs_perf, needs_libdw]
@@ -90,7 +90,7 @@ def test_the_list_is_searched_sorted_and_exported(profiling, home):
     (home / "taken").write_text("mine")
     terminal.send(f"x{CLEAR}{home}/taken\n").wait("exists; choose another name")
     terminal.send(f"{CLEAR}{home}/out\n").wait("Wrote")
-    assert share_of(folded((home / "out").read_text()), "leaf") > 0.9
+    assert share_of(sampled(folded((home / "out").read_text())), "leaf") > 0.9
     assert (home / "taken").read_text() == "mine"
 
 
