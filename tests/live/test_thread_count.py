@@ -45,5 +45,5 @@ def test_it_is_on_the_screen(spawn):
     with Terminal(PMTOP, *watching(threads), width=120) as terminal:
         terminal.wait(" ran, ")
         column = terminal.line_with("COMMAND").split().index("THR")
-        assert {pid: int(terminal.line_with(f" {pid} ").split()[column])
-                for pid in threads} == threads
+        rows = {words[0]: words for words in map(str.split, terminal.lines) if words}
+        assert {pid: int(rows[str(pid)][column]) for pid in threads} == threads
