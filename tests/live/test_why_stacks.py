@@ -1,5 +1,7 @@
 """The stacks, lines and names of variables that pmtop why gives."""
+import pathlib
 import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -101,6 +103,14 @@ def test_a_thread_that_sleeps_in_a_page_fault_has_its_stack(spawn, who):
     finding = first(look(work.pid, who))
     assert finding["stack"][0] == "_start" and finding["line"] == line_of("the fault")
     assert finding["stack"][-3:] == ["main", "go_to", "in_fault"]
+
+
+@as_both
+def test_the_copy_of_a_stack_pages_in_nothing_beyond_it(spawn, who):
+    work = start_hanging(spawn, *who, HANGS, "below_shared")
+    assert any("in_sleep" in finding["stack"] for finding in look(work.pid, who)["findings"])
+    smaps = pathlib.Path(f"/proc/{work.pid}/smaps").read_text()
+    assert re.findall(r" r--s [^\n]*/dev/zero.*?\nRss: +(\d+)", smaps, re.S) == ["0"]
 
 
 @as_both

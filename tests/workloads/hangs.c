@@ -229,6 +229,24 @@ FRAME static void in_fault(void)
 	KEEP(*page); /* the fault */
 }
 
+static void *go_to(void *name);
+
+/* Starts a thread whose stack ends where shared memory begins, of which no page is there yet. */
+FRAME static void below_shared(void)
+{
+	size_t size = 1 << 20;
+	char *stack =
+		mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	KEEP(mmap(stack + size, size, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	pthread_attr_init(&attributes);
+	pthread_attr_setstack(&attributes, stack, size);
+	if (!pthread_create(&thread, &attributes, go_to, "in_sleep"))
+		pthread_join(thread, NULL);
+}
+
 FRAME static void count(void)
 {
 	/* clang-format off */
@@ -301,6 +319,7 @@ static const struct place {
 	       PLACE(in_handler),
 	       PLACE(in_callback),
 	       PLACE(in_fault),
+	       PLACE(below_shared),
 	       PLACE(counting),
 	       PLACE(copying),
 	       PLACE(zeroing),

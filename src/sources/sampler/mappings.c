@@ -261,20 +261,55 @@ void mappings_parse(struct mappings **self, struct object_table *objects, pid_t 
 	}
 }
 
-struct mappings *mappings_read(struct object_table *objects, pid_t pid, pid_t tid)
+static FILE *open_maps(pid_t pid, pid_t tid)
 {
-	struct mappings *mappings = mappings_new();
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/task/%d/maps", pid, tid);
+	return fopen(path, "re");
+}
 
-	FILE *file = fopen(path, "re");
+struct mappings *mappings_read(struct object_table *objects, pid_t pid, pid_t tid)
+{
+	struct mappings *mappings = mappings_new();
+	FILE *file = open_maps(pid, tid);
 
 	if (file) {
 		mappings_parse(&mappings, objects, tid, file);
 		fclose(file);
 	}
 	return mappings;
+}
+
+struct address_ranges address_ranges_read(pid_t pid, pid_t tid)
+{
+	struct address_ranges ranges = { 0 };
+	FILE *file = open_maps(pid, tid);
+	AUTO_FREE char *line = NULL;
+	struct perf_record map;
+	size_t size = 0;
+	bool executable;
+
+	while (file && getline(&line, &size, file) > 0)
+		if (parse_line(line, &map, &executable))
+			APPEND(ranges.items, ranges.count,
+			       (struct address_range){ map.address, map.address + map.length });
+	if (file)
+		fclose(file);
+	return ranges;
+}
+
+static bool range_ends_by(const void *range, const void *address)
+{
+	return ((const struct address_range *)range)->end <= *(const uint64_t *)address;
+}
+
+uint64_t address_ranges_room(const struct address_ranges *self, uint64_t address)
+{
+	size_t at = bisect(self->items, self->count, sizeof(*self->items), &address, range_ends_by);
+
+	return at < self->count && self->items[at].start <= address ? self->items[at].end - address
+								    : 0;
 }
 
 /* A file in a container is reached through a thread that has it mapped, and that still runs. */

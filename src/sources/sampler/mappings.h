@@ -40,6 +40,19 @@ void mappings_parse(struct mappings **self, struct object_table *objects, pid_t 
 /* Those that /proc shows for a thread. There are none if it has exited, or is another user's. */
 struct mappings *mappings_read(struct object_table *objects, pid_t pid, pid_t tid);
 
+/* All the mappings of a process, of data too. Free `items`. */
+struct address_ranges {
+	struct address_range {
+		uint64_t start, end;
+	} * items;
+	size_t count;
+};
+
+struct address_ranges address_ranges_read(pid_t pid, pid_t tid);
+
+/* The distance from an address to the end of its mapping; 0 if it is in none. */
+uint64_t address_ranges_room(const struct address_ranges *self, uint64_t address);
+
 /* NULL if the address is in no code. */
 const struct mapping *mappings_find(const struct mappings *self, uint64_t address);
 

@@ -9,17 +9,25 @@
 #define FIRST_COPY_SIZE ((size_t)32 << 10)
 #define DEEP_COPY_SIZE ((size_t)1 << 20)
 
-/* How old mappings may get, and how old when a stack leads out of them. Many take long to read. */
+/*
+ * How old mappings may get, and how old when they bound a copy or a stack leads out of them. Many
+ * take long to read.
+ */
 #define MAPS_AGE_NS (2 * NS_PER_S)
 #define DOUBTED_MAPS_AGE_NS (20 * NS_PER_MS)
 #define MAPS_COST_FACTOR 20
+
+struct maps_reading {
+	uint64_t at, cost_ns;
+};
 
 struct address_space {
 	pid_t pid;
 	pid_t tid;	/* a thread that was there lately */
 	uint64_t stack; /* as in struct proc_stat */
 	struct mappings *mappings;
-	uint64_t read_at, cost_ns;
+	struct address_ranges ranges;
+	struct maps_reading of_mappings, of_ranges;
 	UT_hash_handle hh;
 };
 
@@ -27,6 +35,7 @@ static void forget(struct sleeping_stacks *self, struct address_space *space)
 {
 	HASH_DEL(self->by_pid, space); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	mappings_unref(space->mappings);
+	free(space->ranges.items);
 	free(space);
 }
 
@@ -36,9 +45,16 @@ void sleeping_stacks_free(struct sleeping_stacks *self)
 		forget(self, self->by_pid); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
 
-static bool is_older_than(const struct address_space *space, uint64_t age_ns)
+static bool is_older_than(struct maps_reading reading, uint64_t age_ns)
 {
-	return clock_now() > space->read_at + age_ns + MAPS_COST_FACTOR * space->cost_ns;
+	return clock_now() > reading.at + age_ns + MAPS_COST_FACTOR * reading.cost_ns;
+}
+
+static struct maps_reading reading_since(uint64_t start)
+{
+	uint64_t now = clock_now();
+
+	return (struct maps_reading){ now, now - start };
 }
 
 void sleeping_stacks_sweep(struct sleeping_stacks *self)
@@ -46,7 +62,7 @@ void sleeping_stacks_sweep(struct sleeping_stacks *self)
 	struct address_space *space, *next;
 
 	HASH_ITER(hh, self->by_pid, space, next) {
-		if (is_older_than(space, MAPS_AGE_NS))
+		if (is_older_than(space->of_mappings, MAPS_AGE_NS))
 			forget(self, space);
 	}
 }
@@ -57,29 +73,67 @@ static void read_maps(struct sleeping_stacks *self, struct address_space *space)
 
 	mappings_unref(space->mappings);
 	space->mappings = mappings_read(&self->namer->processes->objects, space->pid, space->tid);
-	space->read_at = clock_now();
-	space->cost_ns = space->read_at - before;
+	space->of_mappings = reading_since(before);
 }
 
-/* Returns NULL if the thread has exited. */
-static struct address_space *find_space(struct sleeping_stacks *self, pid_t pid, pid_t tid)
+static struct address_space *get_space(struct sleeping_stacks *self, pid_t pid)
 {
 	struct address_space *space;
-	struct proc_stat stat;
 
-	if (proc_stat(pid, tid, &stat) || proc_stat_has_exited(&stat, true))
-		return NULL;
 	HASH_FIND_INT(self->by_pid, &pid, space);
 	if (!space) {
 		space = xcalloc(1, sizeof(*space));
 		space->pid = pid;
 		HASH_ADD_INT(self->by_pid, pid, space);
 	}
+	return space;
+}
+
+/* The same with its mappings. Returns NULL if the thread has exited. */
+static struct address_space *find_space(struct sleeping_stacks *self, pid_t pid, pid_t tid)
+{
+	struct proc_stat stat;
+
+	if (proc_stat(pid, tid, &stat) || proc_stat_has_exited(&stat, true))
+		return NULL;
+
+	struct address_space *space = get_space(self, pid);
+
 	space->tid = tid;
-	if (!space->mappings || space->stack != stat.stack || is_older_than(space, MAPS_AGE_NS))
+	if (!space->mappings || space->stack != stat.stack ||
+	    is_older_than(space->of_mappings, MAPS_AGE_NS))
 		read_maps(self, space);
 	space->stack = stat.stack;
 	return space;
+}
+
+/* What would block the reading of the mappings makes this fail, so it comes first. */
+static bool can_read(pid_t pid, pid_t tid, uint64_t address)
+{
+	char byte;
+
+	return proc_thread_memory(pid, tid, address, &byte, 1);
+}
+
+/* To read on beyond the stack's mapping could page a file in, or raise a userfaultfd's event. */
+static char *copy_stack(struct sleeping_stacks *self, const struct profile_task *thread,
+			uint64_t sp, size_t *size)
+{
+	struct address_space *space = get_space(self, thread->pid);
+
+	if (!address_ranges_room(&space->ranges, sp) ||
+	    is_older_than(space->of_ranges, DOUBTED_MAPS_AGE_NS)) {
+		if (!can_read(thread->pid, thread->tid, sp))
+			return NULL;
+
+		uint64_t before = clock_now();
+
+		free(space->ranges.items);
+		space->ranges = address_ranges_read(thread->pid, thread->tid);
+		space->of_ranges = reading_since(before);
+	}
+	*size = (size_t)MIN(*size, address_ranges_room(&space->ranges, sp));
+	return proc_thread_memory_run(thread->pid, thread->tid, sp, size);
 }
 
 static bool is_still_in(pid_t pid, pid_t tid, const struct system_call *call)
@@ -92,11 +146,10 @@ static bool is_still_in(pid_t pid, pid_t tid, const struct system_call *call)
 	       memcmp(now.arguments, call->arguments, sizeof(now.arguments)) == 0;
 }
 
-/* The memory is read first. What would block the reading of the mappings makes that fail. */
 static int read_stack(struct sleeping_stacks *self, const struct profile_task *thread,
 		      const struct system_call *call, size_t *size, struct named_stack *stack)
 {
-	AUTO_FREE char *bytes = proc_thread_memory_run(thread->pid, thread->tid, call->sp, size);
+	AUTO_FREE char *bytes = copy_stack(self, thread, call->sp, size);
 	struct stack_copy copy = { call->sp, bytes, *size };
 	struct address_space *space;
 
@@ -109,7 +162,8 @@ static int read_stack(struct sleeping_stacks *self, const struct profile_task *t
 		return -EAGAIN;
 	named_stack_free(stack);
 	stack_namer_name_asleep(self->namer, thread, space->mappings, call, &copy, stack);
-	if (stack->cut && is_older_than(space, DOUBTED_MAPS_AGE_NS) && stack->unmapped) {
+	if (stack->cut && stack->unmapped &&
+	    is_older_than(space->of_mappings, DOUBTED_MAPS_AGE_NS)) {
 		named_stack_free(stack);
 		read_maps(self, space);
 		stack_namer_name_asleep(self->namer, thread, space->mappings, call, &copy, stack);
@@ -135,9 +189,7 @@ int sleeping_stacks_read(struct sleeping_stacks *self, pid_t pid, pid_t tid,
 static struct address_space *find_space_through(struct sleeping_stacks *self, pid_t pid, pid_t tid,
 						uint64_t address)
 {
-	char byte;
-
-	return proc_thread_memory(pid, tid, address, &byte, 1) ? find_space(self, pid, tid) : NULL;
+	return can_read(pid, tid, address) ? find_space(self, pid, tid) : NULL;
 }
 
 /* A file's data follows its code, at the distance that its headers give. */
