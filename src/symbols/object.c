@@ -9,10 +9,13 @@
 #include "pmtop/linux/clock.h"
 #include "pmtop/model/profile.h"
 #include "pmtop/symbols/demangle.h"
+#include "pmtop/symbols/job_thread.h"
 
 #define START_CODE_MAX 96
 #define SITES_MIN 256
 #define SITES_MAX 65536
+#define LARGE_FILE_SIZE (UINT64_C(32) << 20)
+#define LARGE_FILE_WAIT_NS (150 * NS_PER_MS)
 
 struct object *object_new(const struct mapped_file *file, struct stack_frames *frames, bool unwinds)
 {
@@ -55,6 +58,8 @@ void object_unload_lines(struct object *object)
 
 void object_unload(struct object *object)
 {
+	job_thread_free(object->loader);
+	object->loader = NULL;
 	object_close_file(object);
 	object_unload_lines(object);
 	forget_sites(object);
@@ -136,7 +141,7 @@ static void finish_reading(struct object *object, const struct object_files *fil
 		object->late_at = clock_now();
 }
 
-void object_load(struct object *object)
+static void load(struct object *object)
 {
 	struct object_files files;
 	struct elf_copy copy = { .fd = -1 };
@@ -149,6 +154,69 @@ void object_load(struct object *object)
 	elf_copy_free(&copy);
 	finish_reading(object, &files);
 	object->loaded = true;
+}
+
+struct load_job {
+	struct object *copy;
+	struct refusals refusals;
+};
+
+static void load_copy(void *data)
+{
+	load(((struct load_job *)data)->copy);
+}
+
+static void free_job(void *data)
+{
+	struct load_job *job = data;
+
+	object_unref(job->copy);
+	refusals_free(&job->refusals);
+	free(job);
+}
+
+void object_load(struct object *object)
+{
+	if (!object->loads_in_background) {
+		load(object);
+	} else if (!object->loader) {
+		struct load_job *job = xcalloc(1, sizeof(*job));
+
+		job->copy = object_copy(object, &job->refusals);
+		job->copy->held = object->held;
+		object->held = NULL;
+		object->loader = job_thread_new(load_copy, free_job, job);
+		job_thread_start(object->loader);
+	}
+}
+
+bool object_collect(struct object *object, bool waits)
+{
+	uint64_t wait_ns =
+		object->version.size < LARGE_FILE_SIZE ? BRIEF_JOB_WAIT_NS : LARGE_FILE_WAIT_NS;
+	struct load_job *job =
+		object->loader ? job_thread_wait(object->loader, waits ? wait_ns : 0) : NULL;
+
+	if (!job)
+		return false;
+
+	struct object found = *job->copy;
+
+	job->copy->elf = (struct elf_file){ 0 };
+	job->copy->cfi = NULL;
+	/* A file that was too slow to be identified may have been opened since. */
+	if (!object->version.size) {
+		job->copy->rights_for_names = object->rights_for_names;
+		object->rights_for_names = found.rights_for_names;
+		object->version = found.version;
+		object->error = found.error;
+	}
+	object_unload(object);
+	object->elf = found.elf;
+	object->cfi = found.cfi;
+	object->late_at = found.late_at;
+	object->loaded = true;
+	return true;
 }
 
 /* The demangler doesn't know what follows an @, as in name@plt. */
@@ -241,10 +309,11 @@ char *object_name_variable(const struct object *object, uint64_t address)
 					: xasprintf("%s+0x%" PRIx64, name, address - symbol->start);
 }
 
-struct object *object_copy_for_lines(const struct object *object, struct refusals *refusals)
+struct object *object_copy(const struct object *object, struct refusals *refusals)
 {
-	struct object *copy = object_new(&object->file, NULL, false);
+	struct object *copy = object_new(&object->file, NULL, object->unwinds);
 
+	copy->reads_variables = object->reads_variables;
 	copy->user = object->user;
 	copy->version = object->version;
 	copy->error = object->error;

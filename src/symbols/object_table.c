@@ -67,6 +67,7 @@ static struct object *find_version(struct object_table *table, const struct mapp
 	added->rights = target_rights_ref(table->rights);
 	added->refusals = &table->refusals;
 	added->reads_variables = table->reads_variables;
+	added->loads_in_background = table->loads_in_background;
 	APPEND(table->items, table->count, added);
 	return added;
 }
@@ -115,6 +116,15 @@ struct object *object_table_find(struct object_table *table, const struct mapped
 	object->user = *user;
 	object->unmapped_at = clock_now();
 	return object;
+}
+
+bool object_table_collect(struct object_table *table, bool waits)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < table->count; i++)
+		any |= object_collect(table->items[i], waits);
+	return any;
 }
 
 /* Source lines may still hold a reference, and read the file again. */

@@ -17,7 +17,7 @@ struct call_stack {
 	struct named_frame *frames; /* root first */
 	size_t count;
 	bool cut;	  /* it lacks callers above the first */
-	bool lacks_lines; /* some were still being read */
+	bool is_unfinished; /* some lines were still being read; or symbols, and it has no frames */
 };
 
 struct call_stack *call_stack_new(void);

@@ -21,11 +21,12 @@ struct object {
 	uint64_t late_at;	  /* when a file system was too slow for it, by clock_now(); or 0 */
 	size_t mappings;	  /* how many refer to it */
 	uint64_t unmapped_at;	  /* when it was last seen mapped, by clock_now() */
-	bool reads_variables;
+	bool reads_variables, loads_in_background;
 	/* Private. */
 	size_t references;
 	struct stack_frames *frames;
 	bool unwinds, loaded, has_read_lines;
+	struct job_thread *loader; /* while it is being loaded; or NULL */
 	struct elf_file elf;
 	struct cfi *cfi;
 	struct source_lines *lines;
@@ -49,8 +50,14 @@ void object_unref(struct object *object);
 /* Takes in what mapped_file_open() has found, but not the file itself. */
 void object_identify(struct object *object, const struct target_file *file, bool still_mapped);
 
-/* Reads the symbols of one that is not loaded. */
+/* Reads the symbols of one that is not loaded; or, with `loads_in_background`, starts to. */
 void object_load(struct object *object);
+
+/*
+ * Takes in what has been loaded in the background, and returns whether there was any. With `waits`,
+ * it first waits for that, though not long for a large file.
+ */
+bool object_collect(struct object *object, bool waits);
 
 void object_close_file(struct object *object);
 
@@ -64,8 +71,8 @@ const struct code_site *object_describe(struct object *object, uint64_t address)
 /* As "name" or "name+0x28", which the caller frees; or NULL. The object must be loaded. */
 char *object_name_variable(const struct object *object, uint64_t address);
 
-/* A copy in which another thread can find lines. It shares nothing that may change. */
-struct object *object_copy_for_lines(const struct object *object, struct refusals *refusals);
+/* A copy in which another thread can read. It shares nothing that may change. */
+struct object *object_copy(const struct object *object, struct refusals *refusals);
 
 /* As source_lines_find(). */
 struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code);

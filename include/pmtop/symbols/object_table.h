@@ -4,10 +4,10 @@
 
 #include "pmtop/symbols/object.h"
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct object_table {
 	struct stack_frames *frames;
-	bool unwinds, reads_variables;
+	bool unwinds, reads_variables, loads_in_background;
 	struct object **items;
 	size_t count;
 	struct refusals refusals;
@@ -22,6 +22,9 @@ struct object_table {
 /* Finds or adds the version of a file that a process has mapped. The table keeps the reference. */
 struct object *object_table_find(struct object_table *table, const struct mapped_file *file,
 				 const struct file_user *user);
+
+/* As object_collect(), for all of them. */
+bool object_table_collect(struct object_table *table, bool waits);
 
 /* Drops the objects that have not been mapped for a while, and lets those that were late retry. */
 void object_table_sweep(struct object_table *table);

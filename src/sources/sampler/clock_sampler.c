@@ -20,12 +20,23 @@
 #define STEP_CHARGE_NS NS_PER_US
 #define CREDIT_NS NS_PER_S
 
+#define EARLY_SAMPLES_MAX 1024
+
+/* One that came before the symbols that it needs had been loaded. */
+struct early_sample {
+	struct perf_record record;
+	struct mappings *mappings; /* as they were then */
+	uint64_t ns;
+};
+
 struct sampled_process {
 	struct profile_task task;
 	int failure;
 	uint64_t system_ns; /* that has been accounted for */
 	uint64_t passed_ns; /* of samples that were passed over; the next one stands for them */
 	bool needs_search;  /* its last sample did */
+	struct early_sample *early;
+	size_t early_count;
 	struct task_events events; /* unless they are on the CPUs */
 	UT_hash_handle hh;
 };
@@ -40,6 +51,7 @@ struct clock_sampler {
 	struct sampling_events *events; /* NULL if nothing can be sampled */
 	bool on_cpus, lost_records;
 	uint64_t charged_until;
+	size_t early_count; /* of all the processes */
 	struct record_batch waiting;
 	struct sampled_process *processes;
 };
@@ -68,10 +80,25 @@ struct clock_sampler *clock_sampler_new(struct profile_builder *builder, struct 
 	return self;
 }
 
+static void free_early(struct early_sample *sample)
+{
+	perf_record_free(&sample->record);
+	mappings_unref(sample->mappings);
+}
+
+static void forget_early(struct clock_sampler *self, struct sampled_process *process)
+{
+	self->early_count -= process->early_count;
+	while (process->early_count)
+		free_early(&process->early[--process->early_count]);
+}
+
 static void forget(struct clock_sampler *self, struct sampled_process *process)
 {
 	HASH_DEL(self->processes, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	task_events_close(&process->events);
+	forget_early(self, process);
+	free(process->early);
 	free(process);
 }
 
@@ -109,28 +136,40 @@ static struct sampled_process *find(const struct clock_sampler *self, pid_t pid)
 	return process;
 }
 
-static void add_sample(struct clock_sampler *self, const struct perf_record *record)
+static struct perf_record copy_sample(const struct perf_record *record)
+{
+	const struct sample_stacks *from = record->stacks;
+	struct perf_record copy = *record;
+
+	if (!from)
+		return copy;
+
+	const char *start = (const char *)from;
+	char *to = xmemdup(from, (size_t)((const char *)(from->kernel + from->kernel_count) - start));
+
+	copy.stacks = (struct sample_stacks *)(void *)to;
+	copy.stacks->kernel = copy.stacks->words + (from->kernel - from->words);
+	copy.stacks->registers = from->registers ? copy.stacks->words : NULL;
+	copy.stacks->bytes = to + (from->bytes - start);
+	return copy;
+}
+
+/* Returns false if the sample is early. */
+static bool name_sample(struct clock_sampler *self, struct sampled_process *sampled,
+			const struct perf_record *record, struct mappings *mappings, uint64_t ns)
 {
 	struct profile_builder *builder = self->builder;
-	struct sampled_process *sampled = find(self, record->pid);
-	struct process *process = sampled ? processes_get(&builder->processes, record->pid) : NULL;
 	struct named_stack stack;
 
-	if (!process || !process->is_given)
-		return;
-	sampled->passed_ns += sampled->events.weight * (NS_PER_S / FREQUENCY);
-	if (sampled->needs_search && self->charged_until > record->time + CREDIT_NS)
-		return;
-	stack_namer_name(&builder->namer, process, record, &stack);
+	stack_namer_name_by(&builder->namer, processes_get(&builder->processes, record->pid),
+			    mappings, record, &stack);
 	self->charged_until =
 		MAX(self->charged_until, record->time) + stack.effort * STEP_CHARGE_NS;
 	sampled->needs_search = stack.effort;
 
-	size_t depth = named_stack_depth(&stack);
-	struct path_sample *sample =
-		new_sample(record->pid, record->time, sampled->passed_ns, depth);
+	size_t depth = stack.is_early ? 0 : named_stack_depth(&stack);
+	struct path_sample *sample = new_sample(record->pid, record->time, ns, depth);
 
-	sampled->passed_ns = 0;
 	sample->tid = record->tid;
 	sample->cut = stack.cut;
 	for (; sample->count < depth; sample->count++) {
@@ -144,6 +183,73 @@ static void add_sample(struct clock_sampler *self, const struct perf_record *rec
 		hot_paths_add(self->paths, sample);
 	else
 		free(sample);
+	return !stack.is_early;
+}
+
+static bool is_passed_over(const struct clock_sampler *self, const struct sampled_process *sampled,
+			   const struct perf_record *record)
+{
+	return sampled->needs_search && self->charged_until > record->time + CREDIT_NS;
+}
+
+static void add_sample(struct clock_sampler *self, const struct perf_record *record)
+{
+	struct processes *processes = &self->builder->processes;
+	struct sampled_process *sampled = find(self, record->pid);
+	struct process *process = sampled ? processes_get(processes, record->pid) : NULL;
+
+	if (!process || !process->is_given)
+		return;
+	sampled->passed_ns += sampled->events.weight * (NS_PER_S / FREQUENCY);
+	if (is_passed_over(self, sampled, record))
+		return;
+
+	struct mappings *mappings = process_mappings(processes, process, record->tid);
+
+	if (!name_sample(self, sampled, record, mappings, sampled->passed_ns)) {
+		if (self->early_count == EARLY_SAMPLES_MAX)
+			return;
+		APPEND(sampled->early, sampled->early_count,
+		       (struct early_sample){ copy_sample(record), mappings_ref(mappings),
+					      sampled->passed_ns });
+		self->early_count++;
+	}
+	sampled->passed_ns = 0;
+}
+
+static void name_early(struct clock_sampler *self, struct sampled_process *sampled)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sampled->early_count; i++) {
+		struct early_sample *early = &sampled->early[i];
+		bool is_passed = is_passed_over(self, sampled, &early->record);
+
+		sampled->passed_ns += is_passed ? early->ns : 0;
+		if (is_passed ||
+		    name_sample(self, sampled, &early->record, early->mappings, early->ns))
+			free_early(early);
+		else
+			sampled->early[kept++] = *early;
+	}
+	self->early_count -= sampled->early_count - kept;
+	sampled->early_count = kept;
+}
+
+void clock_sampler_name_early(struct clock_sampler *self)
+{
+	for (struct sampled_process *sampled = self->processes; sampled; sampled = sampled->hh.next)
+		name_early(self, sampled);
+}
+
+uint64_t clock_sampler_early_ns(const struct clock_sampler *self, pid_t pid)
+{
+	const struct sampled_process *sampled = find(self, pid);
+	uint64_t ns = 0;
+
+	for (size_t i = 0; sampled && i < sampled->early_count; i++)
+		ns += sampled->early[i].ns;
+	return ns;
 }
 
 /*
@@ -273,7 +379,7 @@ void clock_sampler_follow(struct clock_sampler *self)
 	struct sampled_process *process, *next;
 
 	HASH_ITER(hh, self->processes, process, next) {
-		if (!follow_process(self, process))
+		if (!follow_process(self, process) && !process->early_count)
 			forget(self, process);
 	}
 }

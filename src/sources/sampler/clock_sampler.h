@@ -20,6 +20,12 @@ int clock_sampler_add(struct clock_sampler *self, pid_t pid);
 /* Takes in the samples so far. */
 void clock_sampler_drain(struct clock_sampler *self);
 
+/* Names the samples that were waiting for symbols. Call it when some have been loaded. */
+void clock_sampler_name_early(struct clock_sampler *self);
+
+/* The time that a process's samples stand for which still wait for symbols. */
+uint64_t clock_sampler_early_ns(const struct clock_sampler *self, pid_t pid);
+
 /* Keeps up with the processes' threads and exits. Call it after each drain. */
 void clock_sampler_follow(struct clock_sampler *self);
 

@@ -7,6 +7,7 @@
 #include "pmtop/linux/clock.h"
 #include "pmtop/model/profile.h"
 #include "pmtop/symbols/demangle.h"
+#include "pmtop/symbols/job_thread.h"
 #include "pmtop/symbols/symtab.h"
 
 #define CHANGES_MAX 4096
@@ -31,6 +32,11 @@ struct modules {
 	uint64_t read_at;
 };
 
+struct kallsyms {
+	struct symtab symbols;
+	uint64_t read_at;
+};
+
 struct kernel_code {
 	struct stack_frames *frames;
 	struct stack_frame *unknown;
@@ -38,6 +44,7 @@ struct kernel_code {
 	uint64_t read_at;		 /* 0 until they are read */
 	uint64_t image_start, image_end; /* of the code that the kernel started with */
 	struct modules modules;
+	struct job_thread *reader; /* of a struct kallsyms; or NULL */
 
 	bool is_told; /* records tell of each change */
 	struct change *changes;
@@ -89,6 +96,7 @@ static void drop_changes(struct kernel_code *self, size_t count)
 
 void kernel_code_free(struct kernel_code *self)
 {
+	job_thread_free(self->reader);
 	drop_changes(self, self->change_count);
 	forget_symbols(self);
 	free(self->modules.items);
@@ -172,19 +180,33 @@ static bool update_modules(struct modules *modules)
 	return kept != before.count || kept != modules->count;
 }
 
-static void read_symbols(struct kernel_code *self)
+static void read_kallsyms(void *data)
 {
+	struct kallsyms *kallsyms = data;
 	FILE *file = fopen("/proc/kallsyms", "re");
 	char buffer[32768]; /* the default for /proc is 1 KiB */
 
-	forget_symbols(self);
-	self->read_at = clock_now();
-	self->image_start = self->image_end = 0;
+	kallsyms->read_at = clock_now();
 	if (!file)
 		return;
 	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
-	symtab_read_kallsyms(&self->symbols, file);
+	symtab_read_kallsyms(&kallsyms->symbols, file);
 	fclose(file);
+}
+
+static void free_kallsyms(void *data)
+{
+	symtab_free(&((struct kallsyms *)data)->symbols);
+	free(data);
+}
+
+static void take_symbols(struct kernel_code *self, struct kallsyms *from)
+{
+	forget_symbols(self);
+	self->symbols = from->symbols;
+	from->symbols = (struct symtab){ 0 };
+	self->read_at = from->read_at;
+	self->image_start = self->image_end = 0;
 	for (size_t i = 0; i < self->symbols.count; i++) {
 		const struct symbol *symbol = &self->symbols.items[i];
 
@@ -195,12 +217,44 @@ static void read_symbols(struct kernel_code *self)
 	}
 }
 
+static void read_symbols(struct kernel_code *self)
+{
+	struct kallsyms kallsyms = { 0 };
+
+	read_kallsyms(&kallsyms);
+	take_symbols(self, &kallsyms);
+}
+
 void kernel_code_load(struct kernel_code *self)
 {
 	if (self->read_at)
 		return;
 	update_modules(&self->modules);
 	read_symbols(self);
+}
+
+bool kernel_code_prepare(struct kernel_code *self)
+{
+	if (!self->read_at && !self->reader) {
+		update_modules(&self->modules);
+		self->reader = job_thread_new(read_kallsyms, free_kallsyms,
+					      xcalloc(1, sizeof(struct kallsyms)));
+		job_thread_start(self->reader);
+	}
+	return self->read_at;
+}
+
+bool kernel_code_collect(struct kernel_code *self, bool waits)
+{
+	struct kallsyms *kallsyms =
+		self->reader ? job_thread_wait(self->reader, waits ? BRIEF_JOB_WAIT_NS : 0) : NULL;
+
+	if (!kallsyms)
+		return false;
+	take_symbols(self, kallsyms);
+	job_thread_free(self->reader);
+	self->reader = NULL;
+	return true;
 }
 
 static struct stack_frame *name_of(struct kernel_code *self, const struct symbol *symbol)

@@ -23,6 +23,12 @@ void kernel_code_note(struct kernel_code *self, const struct perf_record *record
 /* Reads the symbols now, instead of at the first sample that needs them. */
 void kernel_code_load(struct kernel_code *self);
 
+/* Starts to read them in the background, if need be. Returns whether they are there. */
+bool kernel_code_prepare(struct kernel_code *self);
+
+/* As object_collect(). */
+bool kernel_code_collect(struct kernel_code *self, bool waits);
+
 /* What ran at an address at a time of clock_now(). The reference is kept until the next call. */
 struct stack_frame *kernel_code_name(struct kernel_code *self, uint64_t address, uint64_t time);
 

@@ -5,15 +5,14 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
+#include "pmtop/symbols/job_thread.h"
 #include "sources/sampler/line_reader.h"
 
 #define SWEEP_EVERY 32768 /* new addresses */
 #define FILE_MAX (UINT64_C(16) << 20)
 #define ALL_FILES_MAX (UINT64_C(128) << 20) /* as they are held, with a pointer for each line */
 
-/* The debug information of a small file is soon read, unless the machine is very busy. */
 #define SMALL_OBJECT_SIZE (UINT64_C(4) << 20)
-#define SMALL_OBJECT_WAIT_NS (2 * NS_PER_S)
 #define LARGE_OBJECT_WAIT_NS (50 * NS_PER_MS)
 #define READER_IDLE_NS (60 * NS_PER_S)
 
@@ -174,12 +173,11 @@ void line_lookup_collect(struct line_lookup *self, bool waits)
 
 	for (size_t i = self->reader_count; i--;) {
 		struct object_lines *lines = &self->readers[i];
+		uint64_t wait_ns = lines->object->version.size < SMALL_OBJECT_SIZE
+					   ? BRIEF_JOB_WAIT_NS
+					   : LARGE_OBJECT_WAIT_NS;
 
-		if (waits)
-			line_reader_wait(lines->reader,
-					 lines->object->version.size < SMALL_OBJECT_SIZE
-						 ? SMALL_OBJECT_WAIT_NS
-						 : LARGE_OBJECT_WAIT_NS);
+		line_reader_wait(lines->reader, waits ? wait_ns : 0);
 		while (lines->first_asked && line_reader_take(lines->reader, &source)) {
 			set_line(lines->first_asked, source);
 			lines->first_asked->is_asked = false;

@@ -1,141 +1,109 @@
 #include "sources/sampler/line_reader.h"
 
-#include <pthread.h>
-
 #include "pmtop/base/alloc.h"
+#include "pmtop/symbols/job_thread.h"
 
-struct line_reader {
-	struct object *object; /* these two are the thread's while it runs */
-	struct refusals refusals;
-	pthread_t thread;
-	bool joinable;
-	uint64_t started_at; /* by CLOCK_MONOTONIC */
-
-	pthread_mutex_t lock; /* guards the rest */
-	pthread_cond_t finished;
-	bool running, abandoned;
+struct questions {
 	struct line_question {
 		uint64_t address;
 		struct frame_source source;
-	} * questions;
-	size_t count, answered, taken;
+	} * items;
+	size_t count;
 };
+
+struct line_job {
+	struct object *object;
+	struct refusals refusals;
+	struct questions questions;
+};
+
+struct line_reader {
+	struct job_thread *thread;
+	struct questions asked, answered; /* those before the job, and those after it */
+	size_t taken;
+};
+
+static void answer_all(void *data)
+{
+	struct line_job *job = data;
+
+	for (size_t i = 0; i < job->questions.count; i++)
+		job->questions.items[i].source =
+			object_find_line(job->object, job->questions.items[i].address, true);
+}
+
+static void free_questions(struct questions *questions)
+{
+	while (questions->count)
+		frame_source_free(&questions->items[--questions->count].source);
+	free(questions->items);
+}
+
+static void free_job(void *data)
+{
+	struct line_job *job = data;
+
+	free_questions(&job->questions);
+	object_unref(job->object);
+	refusals_free(&job->refusals);
+	free(job);
+}
 
 struct line_reader *line_reader_new(const struct object *object)
 {
 	struct line_reader *self = xcalloc(1, sizeof(*self));
-	pthread_condattr_t attributes;
+	struct line_job *job = xcalloc(1, sizeof(*job));
 
-	self->object = object_copy_for_lines(object, &self->refusals);
-	pthread_mutex_init(&self->lock, NULL);
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&self->finished, &attributes);
+	job->object = object_copy(object, &job->refusals);
+	self->thread = job_thread_new(answer_all, free_job, job);
 	return self;
-}
-
-static void destroy(struct line_reader *self)
-{
-	while (self->taken < self->answered)
-		frame_source_free(&self->questions[self->taken++].source);
-	free(self->questions);
-	object_unref(self->object);
-	refusals_free(&self->refusals);
-	pthread_cond_destroy(&self->finished);
-	pthread_mutex_destroy(&self->lock);
-	free(self);
-}
-
-static void *answer_all(void *argument)
-{
-	struct line_reader *self = argument;
-
-	pthread_mutex_lock(&self->lock);
-	while (self->answered < self->count && !self->abandoned) {
-		uint64_t address = self->questions[self->answered].address;
-
-		pthread_mutex_unlock(&self->lock);
-
-		struct frame_source source = object_find_line(self->object, address, true);
-
-		pthread_mutex_lock(&self->lock);
-		self->questions[self->answered++].source = source;
-	}
-
-	bool abandoned = self->abandoned;
-
-	self->running = false;
-	pthread_cond_signal(&self->finished);
-	pthread_mutex_unlock(&self->lock);
-	if (abandoned)
-		destroy(self);
-	return NULL;
-}
-
-static void join(struct line_reader *self)
-{
-	if (self->joinable)
-		pthread_join(self->thread, NULL);
-	self->joinable = false;
 }
 
 void line_reader_free(struct line_reader *self)
 {
-	pthread_mutex_lock(&self->lock);
+	job_thread_free(self->thread);
+	free_questions(&self->asked);
+	free_questions(&self->answered);
+	free(self);
+}
 
-	bool running = self->abandoned = self->running;
+/* Gives a job that has ended the questions since it began. Returns whether there were any. */
+static bool advance(struct line_reader *self, uint64_t wait_ns)
+{
+	struct line_job *job = job_thread_wait(self->thread, wait_ns);
 
-	if (running)
-		pthread_detach(self->thread);
-	pthread_mutex_unlock(&self->lock);
-	if (!running) {
-		join(self);
-		destroy(self);
-	}
+	if (!job)
+		return false;
+	for (size_t i = 0; i < job->questions.count; i++)
+		APPEND(self->answered.items, self->answered.count, job->questions.items[i]);
+	free(job->questions.items);
+	job->questions = self->asked;
+	self->asked = (struct questions){ 0 };
+	if (!job->questions.count)
+		return false;
+	job_thread_start(self->thread);
+	return true;
 }
 
 void line_reader_ask(struct line_reader *self, uint64_t address)
 {
-	struct timespec now;
-
-	pthread_mutex_lock(&self->lock);
-	if (self->taken == self->count)
-		self->count = self->answered = self->taken = 0;
-	APPEND(self->questions, self->count, (struct line_question){ .address = address });
-
-	bool starts = !self->running;
-
-	self->running = true;
-	pthread_mutex_unlock(&self->lock);
-	if (!starts)
-		return;
-	join(self);
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	self->started_at = timespec_ns(now);
-	self->joinable = !pthread_create(&self->thread, NULL, answer_all, self);
-	if (!self->joinable)
-		answer_all(self); /* NOLINT(clang-analyzer-unix.Malloc): it is not abandoned */
+	APPEND(self->asked.items, self->asked.count, (struct line_question){ .address = address });
+	advance(self, 0);
 }
 
 void line_reader_wait(struct line_reader *self, uint64_t ns)
 {
-	uint64_t until = self->started_at + ns;
-	struct timespec limit = { (time_t)(until / NS_PER_S), (long)(until % NS_PER_S) };
-
-	pthread_mutex_lock(&self->lock);
-	while (self->running && !pthread_cond_timedwait(&self->finished, &self->lock, &limit))
+	while (advance(self, ns))
 		continue;
-	pthread_mutex_unlock(&self->lock);
 }
 
 bool line_reader_take(struct line_reader *self, struct frame_source *source)
 {
-	pthread_mutex_lock(&self->lock);
-
-	bool any = self->taken < self->answered;
-
-	if (any)
-		*source = self->questions[self->taken++].source;
-	pthread_mutex_unlock(&self->lock);
-	return any;
+	if (self->taken == self->answered.count)
+		return false;
+	*source = self->answered.items[self->taken].source;
+	self->answered.items[self->taken++].source = (struct frame_source){ 0 };
+	if (self->taken == self->answered.count)
+		self->taken = self->answered.count = 0;
+	return true;
 }

@@ -1,7 +1,4 @@
-/*
- * Finds lines in one object, on a thread of its own. A large program's debug information takes
- * seconds to read, and nothing can interrupt libdw.
- */
+/* Finds lines in one object, in the background. */
 #ifndef PMTOP_SOURCES_SAMPLER_LINE_READER_H
 #define PMTOP_SOURCES_SAMPLER_LINE_READER_H
 
@@ -17,10 +14,10 @@ void line_reader_free(struct line_reader *self);
 /* The line is that of the program's own code, where a system header's was inlined into that. */
 void line_reader_ask(struct line_reader *self, uint64_t address);
 
-/* Waits until all is answered, or until the thread has been at it for that long. */
+/* Gathers the answers. It waits for them as background_wait() does. */
 void line_reader_wait(struct line_reader *self, uint64_t ns);
 
-/* Takes the next answer, in the order of the questions. The caller frees it. */
+/* Takes the next of those, in the order of the questions. The caller frees it. */
 bool line_reader_take(struct line_reader *self, struct frame_source *source);
 
 #endif

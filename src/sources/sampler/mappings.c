@@ -313,17 +313,18 @@ uint64_t address_ranges_room(const struct address_ranges *self, uint64_t address
 }
 
 /* A file in a container is reached through a thread that has it mapped, and that still runs. */
-void mapping_load(const struct mapping *mapping, pid_t tid)
+bool mapping_load(const struct mapping *mapping, pid_t tid)
 {
 	struct file_user *user = &mapping->object->user;
 	char path[32], first;
 
 	if (mapping->object->loaded)
-		return;
+		return true;
 	snprintf(path, sizeof(path), "/proc/%d/exe", user->tid);
 	if (readlink(path, &first, 1) < 0)
 		*user = (struct file_user){ tid, mapping->start, mapping->end, user->mapped_ns };
 	object_load(mapping->object);
+	return mapping->object->loaded;
 }
 
 uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address)

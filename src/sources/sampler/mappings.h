@@ -59,8 +59,11 @@ const struct mapping *mappings_find(const struct mappings *self, uint64_t addres
 /* The last mapping of a file that starts at or before an address; or NULL. */
 const struct mapping *mappings_find_file_before(const struct mappings *self, uint64_t address);
 
-/* Loads the mapping's object, unless it is loaded. `tid` is a thread that has the mapping. */
-void mapping_load(const struct mapping *mapping, pid_t tid);
+/*
+ * Loads the mapping's object, unless it is loaded. `tid` is a thread that has the mapping. Returns
+ * false while that goes on in the background.
+ */
+bool mapping_load(const struct mapping *mapping, pid_t tid);
 
 /* Converts an address in the process to one in the headers of the mapping's loaded object. */
 uint64_t mapping_file_address(const struct mapping *mapping, uint64_t address);

@@ -120,7 +120,7 @@ static size_t read_stack(struct missed_waits *self, const struct profile_task *t
 		       stack_frame_ref(
 			       process_command(processes, processes_get(processes, thread->pid))));
 	off_cpu_give_stack(&self->builder->off_cpu, thread->tid, frames, count,
-			   user.count ? self->builder->asleep.copied_at : read_at);
+			   user.count ? self->builder->asleep.last.copied_at : read_at);
 	return user.count ? user.effort : 0;
 }
 

@@ -39,8 +39,24 @@ static void forget(struct sleeping_stacks *self, struct address_space *space)
 	free(space);
 }
 
+void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *namer,
+			 struct named_stack *stack)
+{
+	struct stack_copy copy = { self->call.sp, self->bytes, self->size };
+
+	stack_namer_name_asleep(namer, &self->thread, self->mappings, &self->call, &copy, self->copied_at, stack);
+}
+
+void stack_snapshot_clear(struct stack_snapshot *self)
+{
+	mappings_unref(self->mappings);
+	free(self->bytes);
+	*self = (struct stack_snapshot){ 0 };
+}
+
 void sleeping_stacks_free(struct sleeping_stacks *self)
 {
+	stack_snapshot_clear(&self->last);
 	while (self->by_pid)
 		forget(self, self->by_pid); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
@@ -61,6 +77,7 @@ void sleeping_stacks_sweep(struct sleeping_stacks *self)
 {
 	struct address_space *space, *next;
 
+	stack_snapshot_clear(&self->last);
 	HASH_ITER(hh, self->by_pid, space, next) {
 		if (is_older_than(space->of_mappings, MAPS_AGE_NS))
 			forget(self, space);
@@ -146,27 +163,35 @@ static bool is_still_in(pid_t pid, pid_t tid, const struct system_call *call)
 	       memcmp(now.arguments, call->arguments, sizeof(now.arguments)) == 0;
 }
 
-static int read_stack(struct sleeping_stacks *self, const struct profile_task *thread,
-		      const struct system_call *call, size_t *size, struct named_stack *stack)
+static void name_last(struct sleeping_stacks *self, const struct address_space *space,
+		      struct named_stack *stack)
 {
-	AUTO_FREE char *bytes = copy_stack(self, thread, call->sp, size);
-	struct stack_copy copy = { call->sp, bytes, *size };
-	struct address_space *space;
-
-	self->copied_at = clock_now();
-	if (!is_still_in(thread->pid, thread->tid, call))
-		return -EAGAIN;
-	if (!bytes)
-		return -EPERM;
-	if (!(space = find_space(self, thread->pid, thread->tid)))
-		return -EAGAIN;
+	mappings_unref(self->last.mappings);
+	self->last.mappings = mappings_ref(space->mappings);
 	named_stack_free(stack);
-	stack_namer_name_asleep(self->namer, thread, space->mappings, call, &copy, stack);
-	if (stack->cut && stack->unmapped &&
+	stack_snapshot_name(&self->last, self->namer, stack);
+}
+
+static int read_stack(struct sleeping_stacks *self, const struct profile_task *thread,
+		      const struct system_call *call, size_t size, struct named_stack *stack)
+{
+	char *bytes = copy_stack(self, thread, call->sp, &size);
+	uint64_t copied_at = clock_now();
+	int result = !is_still_in(thread->pid, thread->tid, call) ? -EAGAIN : bytes ? 0 : -EPERM;
+	struct address_space *space = result ? NULL : find_space(self, thread->pid, thread->tid);
+
+	if (!space) {
+		free(bytes);
+		return result ? result : -EAGAIN;
+	}
+	stack_snapshot_clear(&self->last);
+	self->last = (struct stack_snapshot){ *thread, *call, NULL, bytes, size, copied_at };
+	name_last(self, space, stack);
+	/* Of one that is early, it is not known yet whether it leads out of them. */
+	if (stack->cut && (stack->unmapped || stack->is_early) &&
 	    is_older_than(space->of_mappings, DOUBTED_MAPS_AGE_NS)) {
-		named_stack_free(stack);
 		read_maps(self, space);
-		stack_namer_name_asleep(self->namer, thread, space->mappings, call, &copy, stack);
+		name_last(self, space, stack);
 	}
 	return 0;
 }
@@ -175,44 +200,28 @@ int sleeping_stacks_read(struct sleeping_stacks *self, pid_t pid, pid_t tid,
 			 const struct system_call *call, struct named_stack *stack)
 {
 	struct profile_task thread = { .pid = pid, .tid = tid };
-	size_t size = FIRST_COPY_SIZE, deep_size = DEEP_COPY_SIZE;
 
 	stack->count = 0;
 
-	int result = read_stack(self, &thread, call, &size, stack);
+	int result = read_stack(self, &thread, call, FIRST_COPY_SIZE, stack);
 
-	if (!result && stack->cut && size == FIRST_COPY_SIZE)
-		read_stack(self, &thread, call, &deep_size, stack);
+	if (!result && stack->cut && self->last.size == FIRST_COPY_SIZE)
+		read_stack(self, &thread, call, DEEP_COPY_SIZE, stack);
 	return result;
 }
 
-static struct address_space *find_space_through(struct sleeping_stacks *self, pid_t pid, pid_t tid,
-						uint64_t address)
+struct mappings *sleeping_stacks_mappings(struct sleeping_stacks *self, pid_t pid, uint64_t address,
+					  pid_t *tid)
 {
-	return can_read(pid, tid, address) ? find_space(self, pid, tid) : NULL;
-}
-
-/* A file's data follows its code, at the distance that its headers give. */
-char *sleeping_stacks_name_variable(struct sleeping_stacks *self, pid_t pid, uint64_t address)
-{
-	struct address_space *space = find_space_through(self, pid, pid, address);
 	struct pids tids = { 0 };
+	bool readable = can_read(pid, *tid = pid, address);
 
 	/* The main thread may have exited. */
-	if (!space && !proc_threads(pid, &tids) && tids.count > 1)
-		space = find_space_through(self, pid, tids.items[*tids.items == pid], address);
+	if (!readable && !proc_threads(pid, &tids) && tids.count > 1)
+		readable = can_read(pid, *tid = tids.items[*tids.items == pid], address);
 	free(tids.items);
 
-	const struct mapping *code =
-		space ? mappings_find_file_before(space->mappings, address) : NULL;
+	const struct address_space *space = readable ? find_space(self, pid, *tid) : NULL;
 
-	if (!code)
-		return NULL;
-	mapping_load(code, space->tid);
-
-	uint64_t start = mapping_file_address(code, code->start);
-
-	return start == UINT64_MAX
-		       ? NULL
-		       : object_name_variable(code->object, start + address - code->start);
+	return space ? space->mappings : NULL;
 }

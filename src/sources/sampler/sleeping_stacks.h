@@ -7,10 +7,24 @@
 
 #include "sources/sampler/stack_namer.h"
 
+/* All that the naming of a stack takes, so that it can be done after the thread has moved on. */
+struct stack_snapshot {
+	struct profile_task thread;
+	struct system_call call;
+	struct mappings *mappings;
+	char *bytes;
+	size_t size;
+	uint64_t copied_at;
+};
+
+void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *namer,
+			 struct named_stack *stack);
+void stack_snapshot_clear(struct stack_snapshot *self);
+
 /* Set the first, and zero the rest. */
 struct sleeping_stacks {
 	struct stack_namer *namer;
-	uint64_t copied_at; /* when the last stack had been copied */
+	struct stack_snapshot last; /* that was read. The caller may take it, and leave zeros */
 	struct address_space *by_pid;
 };
 
@@ -23,8 +37,9 @@ void sleeping_stacks_free(struct sleeping_stacks *self);
 int sleeping_stacks_read(struct sleeping_stacks *self, pid_t pid, pid_t tid,
 			 const struct system_call *call, struct named_stack *stack);
 
-/* As object_name_variable(), for an address in a process. */
-char *sleeping_stacks_name_variable(struct sleeping_stacks *self, pid_t pid, uint64_t address);
+/* The mappings of a process whose memory may be read at an address; or NULL. They are not held. */
+struct mappings *sleeping_stacks_mappings(struct sleeping_stacks *self, pid_t pid, uint64_t address,
+					  pid_t *tid);
 
 /* Forgets the processes that have not been asked about for a while. */
 void sleeping_stacks_sweep(struct sleeping_stacks *self);

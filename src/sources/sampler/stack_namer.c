@@ -1,6 +1,5 @@
 #include "sources/sampler/stack_namer.h"
 
-#include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc_fd.h"
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes)
@@ -46,7 +45,7 @@ static void push(struct named_stack *stack, struct stack_frame *name)
 	stack->frames[stack->count++] = stack_frame_ref(name);
 }
 
-/* Returns NULL for generated code. */
+/* Returns NULL for generated code, and while the object is being loaded. */
 static const struct code_site *find_site(const struct naming *naming, const struct mapping *mapping,
 					 uint64_t address, struct unwind_site *site)
 {
@@ -55,7 +54,10 @@ static const struct code_site *find_site(const struct naming *naming, const stru
 	*site = (struct unwind_site){ .rule.kind = UNWIND_NONE };
 	if (!object)
 		return NULL;
-	mapping_load(mapping, naming->sample->tid);
+	if (!mapping_load(mapping, naming->sample->tid)) {
+		naming->stack->is_early = true;
+		return NULL;
+	}
 
 	const struct code_site *code =
 		object_describe(object, mapping_file_address(mapping, address));
@@ -123,6 +125,8 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 
 	const struct code_site *code = find_site(naming, mapping, address, site);
 
+	if (!code && mapping->object)
+		return false;
 	if (code)
 		push_code(naming, mapping->object, code, is_misnamed(naming, site, address));
 	else
@@ -147,6 +151,11 @@ static void open_code(struct naming *naming)
 static void close_code(const struct naming *naming)
 {
 	naming->stack->effort = code_flow_close(naming->code.flow) + naming->code.words_read;
+	/* What it has learnt may be for want of those symbols. */
+	if (naming->stack->is_early) {
+		code_flow_free(naming->mappings->flow);
+		naming->mappings->flow = NULL;
+	}
 }
 
 static void name_kernel_frames(const struct naming *naming)
@@ -155,6 +164,10 @@ static void name_kernel_frames(const struct naming *naming)
 	struct kernel_code *kernel = naming->namer->kernel;
 	uint64_t time = naming->sample->time;
 
+	if (naming->namer->processes->objects.loads_in_background && !kernel_code_prepare(kernel)) {
+		naming->stack->is_early = true;
+		return;
+	}
 	push(naming->stack, kernel_code_name(kernel, naming->sample->address, time));
 	for (size_t i = 1; stacks && i < MIN(stacks->kernel_count, STACK_DEPTH_MAX / 2); i++)
 		push(naming->stack, kernel_code_name(kernel, stacks->kernel[i] - 1, time));
@@ -193,19 +206,26 @@ static void name_user_leaf(struct naming *naming)
 void stack_namer_name(struct stack_namer *self, struct process *process,
 		      const struct perf_record *sample, struct named_stack *stack)
 {
+	stack_namer_name_by(self, process, NULL, sample, stack);
+}
+
+void stack_namer_name_by(struct stack_namer *self, struct process *process,
+			 struct mappings *mappings, const struct perf_record *sample,
+			 struct named_stack *stack)
+{
 	struct naming naming = {
 		.namer = self, .process = process, .sample = sample, .stack = stack
 	};
 	bool anonymous = !process && !self->sees_all_tasks, whole = true;
 
 	stack->count = stack->effort = 0;
-	stack->unmapped = false;
+	stack->unmapped = stack->is_early = false;
 	if (!anonymous && sample->mode == MODE_KERNEL)
 		name_kernel_frames(&naming);
 	else if (!anonymous && sample->mode == MODE_GUEST)
 		push(stack, self->guest);
 	if (process && (self->processes->objects.unwinds || sample->mode == MODE_USER)) {
-		naming.mappings = process_mappings(self->processes, process, sample->tid);
+		naming.mappings = mappings ? mappings : process_mappings(self->processes, process, sample->tid);
 		if (self->searches && sample->stacks && sample->stacks->registers)
 			open_code(&naming);
 		whole = !self->processes->objects.unwinds || unwind_user_frames(&naming);
@@ -224,9 +244,9 @@ void stack_namer_name(struct stack_namer *self, struct process *process,
 
 void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task *thread,
 			     struct mappings *mappings, const struct system_call *call,
-			     const struct stack_copy *copy, struct named_stack *stack)
+			     const struct stack_copy *copy, uint64_t time, struct named_stack *stack)
 {
-	struct perf_record look = { .pid = thread->pid, .tid = thread->tid, .time = clock_now() };
+	struct perf_record look = { .pid = thread->pid, .tid = thread->tid, .time = time };
 	struct naming naming = { .namer = self,
 				 .process = processes_get(self->processes, thread->pid),
 				 .sample = &look,
@@ -236,7 +256,7 @@ void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task
 	struct unwind_site site;
 
 	stack->count = stack->effort = 0;
-	stack->unmapped = false;
+	stack->unmapped = stack->is_early = false;
 	stack->cut = true;
 	registers_load_call(&registers, call);
 	if (SAMPLED_REGISTERS && !system_call_is_32_bit(call)) {

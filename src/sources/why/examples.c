@@ -18,6 +18,7 @@ static void clear_example(struct example *example)
 {
 	for (size_t i = 0; i < example->length; i++) {
 		why_step_clear(&example->steps[i].step);
+		late_variable_free(example->steps[i].lock);
 		for (size_t j = 0; j < EXAMPLE_STACKS_MAX; j++)
 			call_stack_unref(example->steps[i].stacks[j].stack);
 	}
@@ -48,6 +49,18 @@ static uint64_t key_of_example(const struct chain *chain)
 	return key;
 }
 
+static void start_step(struct example_step *step, struct watch *watch, const struct chain *chain,
+		       size_t index)
+{
+	const struct chain_link *link = &chain->links[index];
+	const struct watched_thread *thread = link->thread;
+
+	step->step = chain_link_step(watch, link, index + 1 < chain->length ? link + 1 : NULL);
+	if (thread->wait.futex.address && step->step.object && text_starts(step->step.object, "0x"))
+		step->lock = task_stacks_late_variable(watch->stacks, thread->process->pid,
+						       thread->wait.futex.address);
+}
+
 /* A new one wears the lightest down, and then takes its place. Until then this gives NULL. */
 static struct example *find_example(struct examples *self, struct watch *watch,
 				    const struct chain *chain, uint64_t ns)
@@ -75,9 +88,7 @@ static struct example *find_example(struct examples *self, struct watch *watch,
 	example->length = chain->length;
 	example->steps = xcalloc(chain->length, sizeof(*example->steps));
 	for (size_t i = 0; i < chain->length; i++)
-		example->steps[i].step =
-			chain_link_step(watch, &chain->links[i],
-					i + 1 < chain->length ? &chain->links[i + 1] : NULL);
+		start_step(&example->steps[i], watch, chain, i);
 	return example;
 }
 
@@ -88,7 +99,7 @@ static struct call_stack *catch_stack(struct watch *watch, const struct watched_
 	const struct watched_process *process = thread->process;
 	const struct system_call *wanted = &thread->call;
 	struct call_stack *stack =
-		task_stacks_asleep(watch->stacks, process->pid, thread->tid, wanted);
+		task_stacks_copy(watch->stacks, process->pid, thread->tid, wanted);
 	uint64_t limit = clock_now() + CATCH_MAX_NS;
 	struct system_call call;
 
@@ -97,7 +108,7 @@ static struct call_stack *catch_stack(struct watch *watch, const struct watched_
 		    call.number != wanted->number || call.arguments[0] != wanted->arguments[0] ||
 		    call.sp != wanted->sp || call.pc != wanted->pc)
 			continue;
-		stack = task_stacks_asleep(watch->stacks, process->pid, thread->tid, &call);
+		stack = task_stacks_copy(watch->stacks, process->pid, thread->tid, &call);
 		tries--;
 	}
 	return stack;
@@ -116,16 +127,28 @@ static void read_stack(struct stack_budget *budget, struct watch *watch,
 	call_stack_unref(thread->stack);
 	thread->stack = catch_stack(watch, thread, is_first ? TRIES_MAX : 1);
 	thread->stack_read = true;
-	/* One that had to load a file says nothing of what the next will cost. */
+	/* One that had to read mappings says nothing of what the next will cost. */
 	budget->overspent_ns += MIN(clock_now() - now, STACKS_BURST_NS);
 }
 
-static bool have_same_functions(const struct call_stack *a, const struct call_stack *b)
+/* Those that have no frames yet are not known to be alike. */
+static bool is_same_stack(const struct call_stack *a, const struct call_stack *b)
 {
-	for (size_t i = 0; a->count == b->count && i < a->count; i++)
-		if (!text_equal(a->frames[i].symbol, b->frames[i].symbol))
-			return false;
-	return a->count == b->count;
+	return a == b || (a && a->count && call_stack_equal(a, b));
+}
+
+/* Some may turn out to be the same, once they are finished. */
+static void update_stacks(struct watch *watch, struct example_stack stacks[EXAMPLE_STACKS_MAX])
+{
+	for (size_t i = 0; i < EXAMPLE_STACKS_MAX; i++) {
+		task_stacks_update(watch->stacks, &stacks[i].stack);
+		for (size_t j = 0; j < i && stacks[i].weight; j++) {
+			if (is_same_stack(stacks[j].stack, stacks[i].stack)) {
+				stacks[j].weight += stacks[i].weight;
+				stacks[i].weight = 0;
+			}
+		}
+	}
 }
 
 static void add_stack(struct example_step *step, struct call_stack *stack, uint64_t ns)
@@ -133,14 +156,7 @@ static void add_stack(struct example_step *step, struct call_stack *stack, uint6
 	size_t lightest = 0;
 
 	for (size_t i = 0; i < EXAMPLE_STACKS_MAX; i++) {
-		struct call_stack **known = &step->stacks[i].stack;
-
-		if (*known && *known != stack && (*known)->lacks_lines &&
-		    have_same_functions(*known, stack)) {
-			call_stack_unref(*known);
-			*known = call_stack_ref(stack);
-		}
-		if (call_stack_equal(*known, stack)) {
+		if (is_same_stack(step->stacks[i].stack, stack)) {
 			step->stacks[i].weight += ns;
 			return;
 		}
@@ -172,8 +188,11 @@ static void update_step(struct stack_budget *budget, struct watch *watch, struct
 	}
 	if (!thread->stack_read || !thread->stack)
 		read_stack(budget, watch, thread, !thread->stack_read && !step->stacks[0].stack);
-	if (thread->stack_read && thread->stack)
-		add_stack(step, thread->stack, ns);
+	if (!thread->stack_read || !thread->stack)
+		return;
+	task_stacks_update(watch->stacks, &thread->stack);
+	update_stacks(watch, step->stacks);
+	add_stack(step, thread->stack, ns);
 }
 
 void examples_add(struct examples *self, struct watch *watch, const struct chain *chain,
@@ -215,11 +234,23 @@ struct why_step example_step(struct watch *watch, const struct example *example,
 {
 	const struct example_step *from = &example->steps[index];
 	struct why_step step = why_step_copy(&from->step);
-	size_t best = 0;
+	struct example_stack stacks[EXAMPLE_STACKS_MAX], *best = stacks;
+	AUTO_FREE char *lock = late_variable_name(from->lock);
 
+	if (lock)
+		xreplace(&step.object, lock);
+	for (size_t i = 0; i < EXAMPLE_STACKS_MAX; i++)
+		stacks[i] = (struct example_stack){ call_stack_ref(from->stacks[i].stack),
+						    from->stacks[i].weight };
+	update_stacks(watch, stacks);
 	for (size_t i = 1; i < EXAMPLE_STACKS_MAX; i++)
-		if (from->stacks[i].weight > from->stacks[best].weight)
-			best = i;
-	step.stack = task_stacks_with_lines(watch->stacks, from->stacks[best].stack);
+		if (stacks[i].weight > best->weight)
+			best = &stacks[i];
+	if (best->stack && !best->stack->count)
+		step.gaps |= WHY_GAP_TOO_SHORT;
+	else
+		step.stack = call_stack_ref(best->stack);
+	for (size_t i = 0; i < EXAMPLE_STACKS_MAX; i++)
+		call_stack_unref(stacks[i].stack);
 	return step;
 }

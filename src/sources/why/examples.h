@@ -15,7 +15,8 @@ struct example {
 	uint64_t root_wait; /* the wait_key() of its last step */
 	struct example_step {
 		struct why_step step;
-		struct {
+		struct late_variable *lock; /* if the step has its address for want of a name */
+		struct example_stack {
 			struct call_stack *stack;
 			uint64_t weight;
 		} stacks[EXAMPLE_STACKS_MAX];

@@ -31,7 +31,8 @@ void runnable_add_hottest(struct watch *watch, struct why_step *step, uint64_t s
 	step->stack = hottest.stack;
 	step->stack_share = hottest.share;
 	step->gaps |= (process ? process->sampling_gaps : 0) |
-		      (hottest.lacks_kernel ? WHY_GAP_KERNEL : 0);
+		      (hottest.lacks_kernel ? WHY_GAP_KERNEL : 0) |
+ (hottest.lacks_symbols ? WHY_GAP_TOO_SHORT : 0);
 	if (step->kind == WHY_RUNNING)
 		step->counts = running_counts_read(watch->counts, task->pid, since);
 }

@@ -224,7 +224,7 @@ static uint64_t own_cpu_ns(void)
 	return clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) ? 0 : timespec_ns(used);
 }
 
-static uint64_t work(struct source *source, uint64_t deadline)
+static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 {
 	struct why_source *self = (struct why_source *)source;
 	uint64_t start = clock_now();
@@ -242,7 +242,7 @@ static uint64_t work(struct source *source, uint64_t deadline)
 		self->next_round = has_more ? now : now + next_gap(self, now, own_cpu_ns() - used);
 	}
 
-	uint64_t again = task_stacks_work(self->watch.stacks, deadline);
+	uint64_t again = task_stacks_work(self->watch.stacks);
 
 	return MIN(again, self->next_round);
 }
@@ -266,7 +266,6 @@ static struct frame *next(struct source *source)
 		sample_round(self, LAST_ROUND_MAX_NS, LAST_ROUND_MAX_NS);
 		extend_tallies(watch, clock_now());
 	}
-	task_stacks_work(watch->stacks, UINT64_MAX);
 
 	struct why_step first = watched_step(watch->targets[0], NULL);
 
@@ -275,6 +274,7 @@ static struct frame *next(struct source *source)
 	why->span_ns = !self->begun ? 0 : (self->exited_at ? self->exited_at : clock_now()) - since;
 	why->exited = self->exit_reported = self->exited_at;
 	why->exit_status = self->child && why->exited ? proc_exit_status(self->child->pid) : -1;
+	task_stacks_finish(watch->stacks);
 	findings_make(why, watch, since);
 	frame->kind = FRAME_WHY;
 	frame->why = why;
