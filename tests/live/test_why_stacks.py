@@ -249,6 +249,20 @@ def test_a_setuid_program_has_neither_its_own_stack_nor_that_of_the_one_before(h
     watcher = capable_pmtop(home) if capable else [*AS_USER, PMTOP]
     (answer,) = lines_of(run([*watcher, "why", "-j", "--", home / "before", home / "after"]).stdout)
     assert answer["exit_status"] == 0 and "stack" not in running_step(answer)
+    assert any("setuid exec" in note for note in answer["notes"]), answer
+
+
+@needs_paranoid_2
+@pytest.mark.parametrize("place", ["in_sleep", "counting"])
+def test_a_process_that_may_not_be_traced_has_no_stack_and_says_why(spawn, home, place):
+    """A program that can't be read is not dumpable, though it is the user's own process."""
+    shutil.copy(HANGS, home)
+    (home / "hangs").chmod(0o711)
+    work = spawn(*AS_USER, "env", home / "hangs", "in_member", place, ready=True)
+    answer = why(work.pid, prefix=AS_USER)
+    assert not any({"stack", "object"} & set(finding) for finding in answer["findings"]), answer
+    notes = " ".join(answer["notes"])
+    assert "right to trace" in notes and "paranoid" not in notes and "Another" not in notes, answer
 
 
 @needs_paranoid_2

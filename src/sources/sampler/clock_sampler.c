@@ -6,6 +6,7 @@
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/proc_calls.h"
+#include "pmtop/linux/proc_relations.h"
 #include "pmtop/linux/self.h"
 #include "sources/sampler/ring_reader.h"
 #include "sources/sampler/task_events.h"
@@ -32,6 +33,7 @@ struct early_sample {
 struct sampled_process {
 	struct profile_task task;
 	int failure;
+	bool is_withheld;   /* it may not be traced */
 	uint64_t system_ns; /* that has been accounted for */
 	uint64_t passed_ns; /* of samples that were passed over; the next one stands for them */
 	bool needs_search;  /* its last sample did */
@@ -145,7 +147,8 @@ static struct perf_record copy_sample(const struct perf_record *record)
 		return copy;
 
 	const char *start = (const char *)from;
-	char *to = xmemdup(from, (size_t)((const char *)(from->kernel + from->kernel_count) - start));
+	char *to =
+		xmemdup(from, (size_t)((const char *)(from->kernel + from->kernel_count) - start));
 
 	copy.stacks = (struct sample_stacks *)(void *)to;
 	copy.stacks->kernel = copy.stacks->words + (from->kernel - from->words);
@@ -343,8 +346,24 @@ int clock_sampler_add(struct clock_sampler *self, pid_t pid)
 	process->task = (struct profile_task){ pid, 0, stat.start_ns };
 	process->system_ns = stat.system_ns;
 	process->failure = open_process(self, process, &stat);
+	process->is_withheld = process->failure && proc_calls_denied(pid);
+	/* Any samples are of an earlier process with this PID. */
+	hot_paths_forget(self->paths, pid);
 	HASH_ADD_INT(self->processes, task.pid, process);
 	return process->failure;
+}
+
+/* Of a program that had exited before it was checked, only the effective user still tells. */
+static bool is_withheld(const struct sampled_process *sampled, const struct process *code,
+			const struct proc_stat *stat)
+{
+	struct proc_relations relations;
+
+	if (code->detached || code->is_given)
+		return code->detached;
+	return sampled->is_withheld || !proc_stat_has_exited(stat, false) ||
+	       (self_uid() && !proc_relations(code->pid, &relations) &&
+		relations.uid != self_uid());
 }
 
 /* Returns whether it is still there. */
@@ -354,16 +373,18 @@ static bool follow_process(struct clock_sampler *self, struct sampled_process *p
 
 	if (proc_stat(process->task.pid, 0, &stat) || stat.start_ns != process->task.start_ns)
 		return false;
-	if (process->failure)
-		return true;
 
 	struct process *code = processes_get(&self->builder->processes, process->task.pid);
 
+	if (!process->failure)
+		process->is_withheld = is_withheld(process, code, &stat);
 	/* The samples of the program before a setuid one would be taken for that one's. */
-	if ((code->detached || !code->is_given) && !proc_stat_has_exited(&stat, false)) {
-		hot_paths_forget(self->paths, process->task.pid);
-		return true;
+	if (process->is_withheld) {
+		forget_early(self, process);
+		hot_paths_withhold(self->paths, process->task.pid, clock_now());
 	}
+	if (process->failure || process->is_withheld)
+		return true;
 	if (self->plan->layout->user_only && stat.system_ns > process->system_ns)
 		hot_paths_add(self->paths, new_sample(process->task.pid, clock_now(),
 						      stat.system_ns - process->system_ns, 0));

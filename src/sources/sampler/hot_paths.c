@@ -70,6 +70,14 @@ void hot_paths_add(struct hot_paths *self, struct path_sample *sample)
 	self->frame_count += sample->count;
 }
 
+void hot_paths_withhold(struct hot_paths *self, pid_t pid, uint64_t time)
+{
+	struct path_sample mark = { .pid = pid, .time = time, .is_withheld = true };
+
+	hot_paths_forget(self, pid);
+	hot_paths_add(self, xmemdup(&mark, sizeof(mark)));
+}
+
 /* The samples that are still in the running, each with what it is now compared by. */
 struct choice {
 	struct candidate {
@@ -179,8 +187,10 @@ struct hot_path hot_paths_find(struct hot_paths *self, pid_t pid, pid_t tid, uin
 	for (size_t i = 0; i < self->count; i++) {
 		const struct path_sample *sample = self->samples[i];
 
-		if (is_of(sample, pid, 0, since))
-			*(sample->count ? &path.process_ns : &path.unsampled_ns) += sample->ns;
+		if (!is_of(sample, pid, 0, since))
+			continue;
+		*(sample->count ? &path.process_ns : &path.unsampled_ns) += sample->ns;
+		path.is_withheld |= sample->is_withheld;
 		if (sample->count && is_of(sample, pid, tid, since))
 			APPEND(choice.items, choice.count, (struct candidate){ sample, NULL });
 	}

@@ -11,6 +11,7 @@ struct path_sample {
 	pid_t pid, tid;
 	uint64_t time, ns; /* when it was taken, and the CPU time that it stands for */
 	bool cut;
+	bool is_withheld;    /* it is only the mark of hot_paths_withhold() */
 	size_t kernel_count; /* the first of the frames */
 	size_t count;	     /* 0 for a process's time in the kernel, where that has no samples */
 	struct stack_frame *frames[]; /* from the leaf; with placeholders for their lines */
@@ -29,10 +30,14 @@ struct hot_path {
 	/* The time of the samples with its leaf, of all samples, and of the process's. */
 	uint64_t leaf_ns, all_ns, process_ns;
 	uint64_t unsampled_ns; /* of the process, in the kernel */
+	bool is_withheld;
 };
 
 void hot_paths_free(struct hot_paths *self);
 void hot_paths_forget(struct hot_paths *self, pid_t pid);
+
+/* Forgets a process's samples, and notes that at a time its code could not be traced. */
+void hot_paths_withhold(struct hot_paths *self, pid_t pid, uint64_t time);
 
 /* Takes over the sample, with the references to its frames. */
 void hot_paths_add(struct hot_paths *self, struct path_sample *sample);

@@ -14,7 +14,7 @@ void line_reader_free(struct line_reader *self);
 /* The line is that of the program's own code, where a system header's was inlined into that. */
 void line_reader_ask(struct line_reader *self, uint64_t address);
 
-/* Gathers the answers. It waits for them as background_wait() does. */
+/* Gathers the answers. It waits for them as job_thread_wait() does. */
 void line_reader_wait(struct line_reader *self, uint64_t ns);
 
 /* Takes the next of those, in the order of the questions. The caller frees it. */

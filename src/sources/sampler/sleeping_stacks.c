@@ -44,7 +44,8 @@ void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *
 {
 	struct stack_copy copy = { self->call.sp, self->bytes, self->size };
 
-	stack_namer_name_asleep(namer, &self->thread, self->mappings, &self->call, &copy, self->copied_at, stack);
+	stack_namer_name_asleep(namer, &self->thread, self->mappings, &self->call, &copy,
+				self->copied_at, stack);
 }
 
 void stack_snapshot_clear(struct stack_snapshot *self)

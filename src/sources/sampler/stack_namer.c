@@ -225,7 +225,9 @@ void stack_namer_name_by(struct stack_namer *self, struct process *process,
 	else if (!anonymous && sample->mode == MODE_GUEST)
 		push(stack, self->guest);
 	if (process && (self->processes->objects.unwinds || sample->mode == MODE_USER)) {
-		naming.mappings = mappings ? mappings : process_mappings(self->processes, process, sample->tid);
+		naming.mappings = mappings
+					  ? mappings
+					  : process_mappings(self->processes, process, sample->tid);
 		if (self->searches && sample->stacks && sample->stacks->registers)
 			open_code(&naming);
 		whole = !self->processes->objects.unwinds || unwind_user_frames(&naming);
@@ -244,7 +246,8 @@ void stack_namer_name_by(struct stack_namer *self, struct process *process,
 
 void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task *thread,
 			     struct mappings *mappings, const struct system_call *call,
-			     const struct stack_copy *copy, uint64_t time, struct named_stack *stack)
+			     const struct stack_copy *copy, uint64_t time,
+			     struct named_stack *stack)
 {
 	struct perf_record look = { .pid = thread->pid, .tid = thread->tid, .time = time };
 	struct naming naming = { .namer = self,

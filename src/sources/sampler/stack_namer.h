@@ -27,7 +27,8 @@ struct named_stack {
 	size_t effort; /* of the search for its frames: the instructions and words looked at */
 	bool cut;      /* then the frame before the command is the mark of that */
 	bool unmapped; /* it was cut at an address that is in no code */
-	bool is_early; /* symbols that it needs are being loaded: it is of no use, and can be redone */
+	bool is_early; /* symbols that it needs are being loaded: it is of no use, and can be redone
+			*/
 };
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes);
@@ -46,7 +47,8 @@ void stack_namer_name_by(struct stack_namer *self, struct process *process,
 /* The user frames of a thread that slept in `call` at a time, and its command. */
 void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task *thread,
 			     struct mappings *mappings, const struct system_call *call,
-			     const struct stack_copy *copy, uint64_t time, struct named_stack *stack);
+			     const struct stack_copy *copy, uint64_t time,
+			     struct named_stack *stack);
 
 /* How many of its frames are code. */
 static inline size_t named_stack_depth(const struct named_stack *stack)

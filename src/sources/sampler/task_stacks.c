@@ -8,7 +8,7 @@
 #define SWEEP_NS (250 * NS_PER_MS)
 #define KNOWN_STACKS_MAX 1024
 #define EARLY_STACKS_MAX 256
-#define EARLY_SHARE_MAX 0.1 /* of the samples, for the others to tell the hottest path */
+#define EARLY_SHARE_MAX 0.1   /* of the samples, for the others to tell the hottest path */
 #define KERNEL_SHARE_MIN 0.25 /* that is worth a mention where it has no samples */
 
 /* Threads that are at the same place share a stack. */
@@ -366,6 +366,7 @@ struct hottest_stack task_stacks_hottest(struct task_stacks *self, pid_t pid, pi
 
 	struct hot_path path = hot_paths_find(&self->paths, pid, tid, since);
 
+	hottest.is_withheld = path.is_withheld;
 	hottest.lacks_symbols = (double)clock_sampler_early_ns(self->sampler, pid) >
 				EARLY_SHARE_MAX * (double)path.process_ns;
 	if (path.sample && !hottest.lacks_symbols) {

@@ -54,7 +54,8 @@ struct hottest_stack {
 	struct call_stack *stack; /* the caller gets the reference. NULL without samples */
 	double share;		  /* of the samples, those whose leaf is that stack's */
 	bool lacks_kernel;	  /* much of the time is in the kernel, and may not be sampled */
-	bool lacks_symbols; /* it has no stack, as they are still being loaded */
+	bool is_withheld;	  /* it has no stack, as the process may not be traced */
+	bool lacks_symbols;	  /* it has no stack, as they are still being loaded */
 };
 
 /*

@@ -20,19 +20,31 @@ bool runnable_is_housekeeping(const struct watched_thread *thread)
 	       recent_sum(&times->queued) <= recent_sum(&times->watched) / 2;
 }
 
+static unsigned gaps_of(const struct hottest_stack *hottest, unsigned sampling_gaps)
+{
+	/* No setting of perf_event_paranoid would show a process that may not be traced. */
+	if (hottest->is_withheld && sampling_gaps != WHY_GAP_OTHER_USER)
+		return WHY_GAP_PTRACE;
+	return sampling_gaps | (hottest->lacks_kernel ? WHY_GAP_KERNEL : 0) |
+	       (hottest->lacks_symbols ? WHY_GAP_TOO_SHORT : 0);
+}
+
 void runnable_add_hottest(struct watch *watch, struct why_step *step, uint64_t since)
 {
 	const struct task *task = step->task;
 	const struct watched_process *process = watched_find_process(watch, task->pid);
+
+	/* Its PID has been passed on, and the samples and counts are another's. */
+	if (process && task->start_ns && process->start_ns > task->start_ns)
+		return;
+
 	struct hottest_stack hottest =
 		task_stacks_hottest(watch->stacks, task->pid, task->tid, since);
 
 	call_stack_unref(step->stack);
 	step->stack = hottest.stack;
 	step->stack_share = hottest.share;
-	step->gaps |= (process ? process->sampling_gaps : 0) |
-		      (hottest.lacks_kernel ? WHY_GAP_KERNEL : 0) |
- (hottest.lacks_symbols ? WHY_GAP_TOO_SHORT : 0);
+	step->gaps |= gaps_of(&hottest, process ? process->sampling_gaps : 0);
 	if (step->kind == WHY_RUNNING)
 		step->counts = running_counts_read(watch->counts, task->pid, since);
 }
