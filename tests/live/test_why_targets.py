@@ -248,15 +248,26 @@ def test_a_pipeline_leads_to_the_stage_that_holds_it_up(spawn):
         assert root_of(first(why(pid)))["pid"] == named(work.pid, "sleep")
 
 
-def test_the_watch_ends_when_the_target_does(spawn):
+@pytest.mark.parametrize("reused", [False, pytest.param(True, marks=needs_root)])
+def test_the_watch_ends_when_the_target_does(spawn, reused):
+    """The watcher is stopped meanwhile, or it could see the exit wait for a CPU for longer."""
     work = asleep(spawn, "sleep", 100)
+    time.sleep(0.02)  # /proc tells two processes apart by the clock tick in which they started
     watcher = spawn(PMTOP, "why", "-j", "--duration", 1000, work.pid)
     until(lambda: int(pathlib.Path(f"/proc/{watcher.pid}/schedstat").read_text().split()[2]) > 10
           and len(threads_of(watcher.pid)) > 1 and "poll" in
           pathlib.Path(f"/proc/{watcher.pid}/wchan").read_text())
+    watcher.send_signal(signal.SIGSTOP)
+    until(lambda: threads_of(watcher.pid)[watcher.pid][1] == "T")
     work.kill()
+    work.wait()
+    if reused:
+        pathlib.Path("/proc/sys/kernel/ns_last_pid").write_text(str(work.pid - 1))
+        assert spawn(CHAINS, "duty", ready=True).pid == work.pid
+    watcher.send_signal(signal.SIGCONT)
     (answer,) = lines_of(watcher.communicate(timeout=60)[0])
     assert answer["exited"] and "exit_status" not in answer and first(answer)["kind"] == "sleep"
+    assert {answer["command"], *(finding["command"] for finding in answer["findings"])} == {"sleep"}
 
 
 @needs_root
