@@ -16,7 +16,7 @@ struct call_stack {
 	atomic_uint references;
 	struct named_frame *frames; /* root first */
 	size_t count;
-	bool cut;	  /* it lacks callers above the first */
+	bool cut;	    /* it lacks callers above the first */
 	bool is_unfinished; /* some lines were still being read; or symbols, and it has no frames */
 };
 
