@@ -347,6 +347,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/frame_search.c \
 	src/symbols/instruction_arm64.c \
 	src/symbols/instruction_x86.c \
+	src/symbols/job_thread.c \
 	src/symbols/mapped_file.c \
 	src/symbols/object.c \
 	src/symbols/object_table.c \

@@ -1,10 +1,12 @@
 """The stacks, lines and names of variables that pmtop why gives."""
+import os
 import pathlib
 import platform
 import re
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -14,7 +16,7 @@ from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, lines_of, need, needs
 from support.hangs import (HANGS, WITH_FRAME_POINTERS, agree, build_hangs,
                            gdb_stacks, line_of, own_part, slow, start_hanging)
 from support.sampling import needs_libdw
-from support.why import RUNNABLE, as_both, first, root_of, threads_of, until_asleep, why
+from support.why import RUNNABLE, as_both, first, named, root_of, threads_of, until_asleep, why
 
 pytestmark = [needs_root, needs_libdw]
 BOTH = [[], AS_USER]
@@ -171,19 +173,36 @@ def test_the_lines_of_a_large_program_come_during_the_watch(spawn, home):
     assert first(why(work.pid, duration=2))["line"] == line_of("the sleep")
 
 
+def sleeps_of(pid):
+    status = pathlib.Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.M)[1])
+
+
 @pytest.mark.slow
 def test_after_an_exec_the_stack_is_of_the_new_program(spawn, home):
     """Both are at the same addresses, so nothing in the stack itself tells."""
     for name in "before", "after":
         run(["cc", "-static", "-o", home / name, "-xc", "-"], input=f"""
-            #include <stdio.h>
+            #include <signal.h>
             #include <unistd.h>
-            void {name}(int seconds) {{ usleep(200000); sleep(seconds); }}
+            void wake(int number) {{}}
+            void {name}(void) {{ sleep(1000); }}
             int main(int count, char **words) {{
-                {name}(count > 1 ? 0 : 1000);
-                execv(words[1], words + 1); }}""")
-    answer = why("--", "timeout", "--preserve-status", 1.5, home / "before", home / "after",
-                 duration=None, status=128 + signal.SIGTERM)
+                signal(SIGUSR1, wake);
+                {name}();
+                return count > 1 && execv(words[1], words + 1); }}""")
+    start = time.monotonic()
+    watcher = spawn(PMTOP, "why", "-j", "--", "timeout", 1000, home / "before", home / "after")
+    for name in "before", "after":
+        pid = named(watcher.pid, name)
+        until(lambda: "nanosleep" in pathlib.Path(f"/proc/{pid}/wchan").read_text())
+        # The answer tells of the program that slept longest.
+        end = time.monotonic() + 2 * (time.monotonic() - start) * (name == "after")
+        for _ in range(30):
+            before = sleeps_of(watcher.pid)
+            until(lambda: sleeps_of(watcher.pid) > before and time.monotonic() > end, pause=0.01)
+        os.kill(pid, signal.SIGUSR1)
+    (answer,) = lines_of(watcher.stdout.read())
     assert any("after" in root_of(finding).get("stack", []) for finding in answer["findings"])
 
 
