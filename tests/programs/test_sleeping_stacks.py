@@ -10,11 +10,12 @@ from support.sampling import needs_libdw
 from support.why import first, threads_of, until_asleep, why
 
 pytestmark = [needs_root, needs_libdw]
+NODE_SECONDS = 2  # a watch doesn't wait for so large a program's symbols
 
 
-def stacks_of(pid):
+def stacks_of(pid, seconds=0.5):
     """As root and as the ordinary user."""
-    return [first(why("-t", pid, prefix=who))["stack"] for who in ([], AS_USER)]
+    return [first(why("-t", pid, duration=seconds, prefix=who))["stack"] for who in ([], AS_USER)]
 
 
 def start_node(spawn, wait):
@@ -27,7 +28,7 @@ def start_node(spawn, wait):
 
 def test_node_in_its_loop(spawn):
     pid = start_node(spawn, "setTimeout(() => {}, 1e6)")
-    stacks = stacks_of(pid)
+    stacks = stacks_of(pid, NODE_SECONDS)
     frames = gdb_stacks(pid)[pid]
     for stack in stacks:
         assert "uv_run" in stack and agree(stack, frames), (stack, frames)
@@ -36,7 +37,7 @@ def test_node_in_its_loop(spawn):
 def test_node_under_javascript(spawn):
     """gdb gets lost in the interpreter, which has no unwind tables."""
     pid = start_node(spawn, "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)")
-    for stack in stacks_of(pid):
+    for stack in stacks_of(pid, NODE_SECONDS):
         assert re.match("_start .*node::Start .*v8::Script::Run .*AtomicsWait .*pthread_cond",
                         " ".join(stack)), stack
 

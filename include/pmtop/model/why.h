@@ -68,7 +68,7 @@ enum why_gap {
 	WHY_GAP_HOLDER_GONE = 1 << 6, /* the lock is held by a thread that has exited */
 	WHY_GAP_NEIGHBOURS = 1 << 7,  /* only privilege would show who had the CPU */
 	WHY_GAP_KERNEL = 1 << 8,      /* it runs in the kernel, whose code may not be sampled */
-	WHY_GAP_TOO_SHORT = 1 << 9,   /* the watch ended before every thread had been looked at */
+	WHY_GAP_TOO_SHORT = 1 << 9,   /* the watch ended before all threads and symbols were read */
 	WHY_GAP_SHARED_SERVER = 1 << 10, /* its peer may be at work for another client */
 	WHY_GAP_UPSTREAMS = 1 << 11, /* it has asked several servers, one of them for this client */
 	WHY_GAP_NO_WAY_IN = 1 << 12, /* each thread waits for another, on what names no holder */

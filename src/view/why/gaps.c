@@ -21,7 +21,8 @@ static const struct {
 	  "it.",
 	  NULL },
 	{ WHY_GAP_HOLDER_GONE, "The lock's holder has exited, so nobody will release it.", NULL },
-	{ WHY_GAP_TOO_SHORT, "Not every thread has been looked at yet; a longer watch would.",
+	{ WHY_GAP_TOO_SHORT,
+	  "Not every thread or symbol table has been read yet; a longer watch would show more.",
 	  NULL },
 	{ WHY_GAP_SHARED_SERVER,
 	  "The server may be at work for another of its clients: a Unix socket doesn't show who "
