@@ -4,6 +4,7 @@ import pty
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -152,10 +153,13 @@ def test_a_descriptor_that_is_reused_leads_to_its_new_peer(spawn, home, who):
     reader = spawn(*who, PEERS, f"read:{old}", f"move:{new}:{old}", f"read:{old}",
                    pass_fds=[old, new])
     until_resting(reader.pid)
+    began = time.monotonic()
     watcher = spawn(*who, PMTOP, "why", "-j", "--duration", 600, reader.pid)
-    let_sample(watcher)
+    let_sample(watcher, 10)
     os.write(old_writing, b"?")
     until_resting(reader.pid)
+    # Waits on one descriptor are one finding, which tells of the longer.
+    time.sleep(2 * (time.monotonic() - began))
     answer = last_answer(watcher)
     for fd in old, old_writing, new:
         os.close(fd)

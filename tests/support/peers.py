@@ -48,14 +48,19 @@ def until_resting(pid):
     until(rests)
 
 
-def let_sample(watcher, rounds=30):
-    """Waits while pmtop why takes samples. It sleeps after each round."""
-    def sleeps():
-        status = pathlib.Path(f"/proc/{watcher.pid}/status").read_text()
-        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", status)[1])
+def let_sample(watcher, rounds=40):
+    """Waits while pmtop why takes samples, until it has been seen in so many pauses between rounds.
 
-    enough = sleeps() + rounds
-    until(lambda: sleeps() >= enough)
+    Within a round it waits too, mostly on a futex, for the threads that read for it.
+    """
+    def has_paused_enough():
+        status = (folder / "status").read_text()
+        if "\nState:\tS" in status and "futex" not in (folder / "wchan").read_text():
+            pauses.add(re.search(r"\nvoluntary_ctxt_switches:.*", status)[0])
+        return len(pauses) >= rounds
+
+    folder, pauses = pathlib.Path(f"/proc/{watcher.pid}"), set()
+    until(has_paused_enough)
 
 
 def last_answer(watcher):
