@@ -337,6 +337,7 @@ libpmtop_a_SOURCES = \
 	src/sources/why/waker_tally.c \
 	src/sources/why/wakers.c \
 	src/sources/why/watched.c \
+	src/sources/why/way_in.c \
 	src/sources/why/why_source.c \
 	src/symbols/cfi.c \
 	src/symbols/code_flow.c \

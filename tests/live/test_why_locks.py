@@ -1,12 +1,22 @@
 """pmtop why names a lock's holder, and finds deadlocks."""
+import sys
+
 import pytest
 
 from support.common import OWN_NAMESPACE, PUBLIC, SOURCE, need, needs_perf, run, until
-from support.why import (CHAINS, HAS_STACKS, as_both, assert_in, first, kinds, named, root_of,
-                         steps, threads_of, until_asleep, why)
+from support.why import (CHAINS, HAS_STACKS, as_both, assert_idle, assert_in, first, kinds, named,
+                         root_of, steps, threads_of, until_asleep, why)
 
 pytestmark = needs_perf
 BRIEF = 0.25
+PYTHON_LOCKS = """
+import threading
+a, b = threading.Lock(), threading.Lock()
+a.acquire(), b.acquire()
+threading.Thread(target=lambda: a.acquire(timeout=%d)).start()
+print("ready", flush=True)
+b.acquire()
+"""
 
 
 def plant(spawn, *command):
@@ -154,6 +164,24 @@ def test_cycles_go_through_processes_files_and_joins(spawn, home, who, mode, on)
     pid = plant(spawn, *who, CHAINS, mode, *[home] * (mode == "cycle-files"))
     finding, tids = check_cycle(why(pid, prefix=who), 2)
     assert tids == set(threads_of(pid)) and {step["on"] for step in steps(finding)} == on
+
+
+def python_on_locks(spawn, timeout):
+    pid = spawn(sys.executable, "-c", PYTHON_LOCKS % timeout, ready=True).pid
+    until_asleep(pid)
+    return pid
+
+
+def test_threads_that_only_each_other_can_wake_are_not_idle(spawn):
+    pid = python_on_locks(spawn, -1)
+    answer = why(pid)
+    assert [kinds(finding) for finding in answer["findings"]] == [["unknown"]] * 2, answer
+    assert {finding["tid"] for finding in answer["findings"]} == set(threads_of(pid))
+    assert "may be stuck" in str(answer["notes"])
+
+
+def test_a_time_limit_is_a_way_to_get_work(spawn):
+    assert_idle(why(python_on_locks(spawn, 1000), duration=BRIEF))
 
 
 def test_a_join_in_musl_is_followed(spawn, musl):

@@ -7,13 +7,20 @@ import pytest
 
 from support.common import need, needs_private, until
 from support.peers import assert_behind, assert_nobody_named, cases, connection, look, say, start
-from support.why import assert_idle, first, kinds, steps
+from support.why import assert_idle, first, kinds, steps, until_asleep
 
 pytestmark = needs_private
 
 # The kernel's clock tells requests apart that have this many seconds between them.
 APART = 0.08
 PYTHON = "/usr/bin/python3"
+SUBSCRIBED = """
+import os, socket, threading
+listener = socket.create_server(("127.0.0.1", 0))
+threading.Thread(target=os.read, args=(%d, 1)).start()
+print("ready", flush=True)
+listener.accept()
+"""
 BUSY_AT_TIMES = """
 import select, time
 print("ready", flush=True)
@@ -90,10 +97,11 @@ def test_a_unix_client_is_idle_while_its_server_works_for_others(spawn, home, wh
         assert_idle(look(who, client, duration=0.6))
 
 
-def stuck_server(spawn, home, who, doing, other_does):
-    """It has read a request from each of two Unix clients. Gives what is said of the first."""
-    (near, far, name), (other, other_far, _) = connection("unix", home), connection("unix", home)
+def stuck_server(spawn, home, who, doing, other_does, kind="unix"):
+    """It has read a request from each of two clients. Gives what is said of the answered one."""
+    (near, far, name), (other, other_far, _) = connection(kind, home), connection(kind, home)
     say(near, far)
+    say(far, near)
     say(other, other_far)
     server = start(spawn, who, doing, far, other_far)
     if other_does == "leave":
@@ -103,10 +111,12 @@ def stuck_server(spawn, home, who, doing, other_does):
     return look(who, start(spawn, who, "read:{}", near)), name, server
 
 
-@pytest.mark.parametrize("who, doing, other_does", cases(
-    [("spin", "read:{}"), ("sleep", "leave")], [("sleep", "epoll:{}")]))
-def test_a_server_that_may_work_for_another_is_not_blamed(spawn, home, who, doing, other_does):
-    answer, name, _ = stuck_server(spawn, home, who, doing, other_does)
+@pytest.mark.parametrize("who, doing, other_does, kind", cases(
+    [("spin", "read:{}", "unix"), ("sleep", "leave", "unix"), ("sleep", "read:{}", "tcp")],
+    [("sleep", "epoll:{}", "unix"), ("sleep", "leave", "tcp")]))
+def test_a_server_that_may_work_for_another_is_not_blamed(spawn, home, who, doing, other_does,
+                                                          kind):
+    answer, name, _ = stuck_server(spawn, home, who, doing, other_does, kind)
     assert_nobody_named(answer, "unknown", name)
     assert len(answer["findings"]) == 1 and "another of its clients" in str(answer["notes"]), answer
 
@@ -116,6 +126,29 @@ def test_a_client_that_does_not_wait_is_no_rival(spawn, home, who):
     answer, name, server = stuck_server(spawn, home, who, "sleep", "sleep")
     assert_behind(answer, "peer", name, server)
     assert "another of its clients" not in str(answer), answer
+
+
+@pytest.mark.parametrize("who, wait", cases(["read:{}"], ["poll:{}"]))
+def test_an_event_loop_may_hold_the_request_of_a_unix_client(spawn, home, who, wait):
+    near, far, name = connection("unix", home)
+    say(near, far)
+    server = start(spawn, who, "epoll:{}", far)
+    answer = look(who, start(spawn, who, wait, near))
+    assert_nobody_named(answer, "unknown", name)
+    assert "holding a request" in str(answer["notes"])
+    assert_idle(look(who, server))
+
+
+@pytest.mark.parametrize("who", cases([()]))
+def test_a_server_with_a_thread_that_listens_to_an_event_loop_is_idle(spawn, home, who):
+    need(PYTHON)
+    near, far, _ = connection("unix", home)
+    start(spawn, who, "epoll:{}", far)
+    with near:
+        server = spawn(*who, PYTHON, "-c", SUBSCRIBED % near.fileno(), pass_fds=[near.fileno()],
+                       ready=True)
+    until_asleep(server.pid)
+    assert_idle(look(who, server))
 
 
 @pytest.mark.parametrize("who, wait", cases([], ["read:{}", "poll:{}"]))

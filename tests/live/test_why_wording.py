@@ -1,10 +1,8 @@
-"""pmtop why names the program's own code, and says where idleness is in doubt."""
-import sys
-
+"""pmtop why names the program's own code."""
 import pytest
 
 from support.common import PMTOP, need, needs_perf, run
-from support.why import HAS_STACKS, assert_idle, first, until_asleep, why
+from support.why import HAS_STACKS, first, until_asleep, why
 
 pytestmark = needs_perf
 
@@ -18,14 +16,6 @@ LAMBDA = """#include <cstdio>
 #include <thread>
 #include <unistd.h>
 int main() { std::thread([] { puts("ready"); fflush(stdout); for (;;) sleep(60); }).join(); }
-"""
-TWO_LOCKS = """
-import threading
-a, b = threading.Lock(), threading.Lock()
-a.acquire(), b.acquire()
-threading.Thread(target=lambda: a.acquire(timeout=%d)).start()
-print("ready", flush=True)
-b.acquire()
 """
 
 
@@ -42,12 +32,3 @@ def test_the_place_is_the_programs_own(spawn, home, build, name, source, place):
     until_asleep(pid)
     assert first(why(pid))["text"].endswith(place)
     assert "> sleep" in run([PMTOP, "why", "--duration", 0.3, pid]).stdout
-
-
-@pytest.mark.parametrize("timeout", [-1, 60])
-def test_threads_that_only_each_other_can_wake_may_be_deadlocked(spawn, timeout):
-    pid = spawn(sys.executable, "-c", TWO_LOCKS % timeout, ready=True).pid
-    until_asleep(pid)
-    answer = why(pid, duration=0.3)
-    assert_idle(answer)
-    assert ("may be stuck" in str(answer)) == (timeout < 0), answer

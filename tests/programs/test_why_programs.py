@@ -81,6 +81,30 @@ public class Blocked {
     }
 }
 """
+JAVA_LOCKS = """
+import java.util.concurrent.locks.*;
+public class Crossed {
+    public static void main(String[] words) {
+        ReentrantLock one = new ReentrantLock(), other = new ReentrantLock();
+        one.lock();
+        new Thread(() -> { other.lock(); one.lock(); }, "crossed").start();
+        while (!one.hasQueuedThreads())
+            Thread.yield();
+        System.out.println("ready");
+        other.lock();
+    }
+}
+"""
+JAVA_POOL = """
+import java.util.concurrent.*;
+public class Pool {
+    public static void main(String[] words) throws Exception {
+        ((ThreadPoolExecutor) Executors.newFixedThreadPool(4)).prestartAllCoreThreads();
+        System.out.println("ready");
+        Thread.sleep(1000000);
+    }
+}
+"""
 
 
 @pytest.fixture
@@ -153,21 +177,58 @@ def test_curl_through_nginx_ends_at_the_backends_hot_function(spawn, home, nginx
     assert_in(root, "main", "render")
 
 
-@as_both
-@pytest.mark.parametrize("transport", ["tcp", "unix"])
-def test_redis_is_idle_until_a_client_sends_a_slow_command(spawn, home, free_port, who, transport):
+@pytest.fixture(params=["tcp", "unix"])
+def redis(request, spawn, home, free_port):
+    """The server, and the command of a client."""
     need("redis-server", "redis-cli")
     port = free_port()
     server = spawn(*AS_USER, "redis-server", "--port", port, "--bind", "127.0.0.1", "--save", "",
-                   "--unixsocket", home / "socket", cwd=home, stdout=subprocess.DEVNULL)
-    client = [*AS_USER, "redis-cli",
-              *(["-h", "127.0.0.1", "-p", port] if transport == "tcp" else ["-s", home / "socket"])]
+                   "--unixsocket", home / "socket", "--lua-time-limit", 600000, cwd=home,
+                   stdout=subprocess.DEVNULL)
+    address = ["-h", "127.0.0.1", "-p", port] if request.param == "tcp" else ["-s", home / "socket"]
+    client = [*AS_USER, "redis-cli", *address]
     until(lambda: succeeds(*client, "ping"))
+    return server, client
+
+
+@as_both
+def test_a_request_that_redis_holds_is_not_idle(spawn, redis, who):
+    server, client = redis
+    held = spawn(*client, "blpop", "x", 0)
+    until(lambda: "blocked_clients:1" in run([*client, "info", "clients"]).stdout)
+    until_asleep(held.pid)
+    finding = first(why(held.pid, prefix=who))
+    assert kinds(finding) == (["unknown"] if "-s" in client else ["peer", "unknown"]), finding
     assert_idle(why(server.pid, prefix=who, duration=1))
 
+
+def test_a_subscriber_does_not_wait_for_anothers_slow_command(spawn, redis):
+    server, client = redis
+    subscriber = spawn(*client, "subscribe", "news")
+    assert subscriber.stdout.readline() == "subscribe\n"
+    until_asleep(subscriber.pid)
+    start_slow_command(spawn, server, client)
+    answer = why(subscriber.pid)
+    assert [kinds(finding) for finding in answer["findings"]] == [["unknown"]], answer
+
+
+def start_slow_command(spawn, server, client):
+    def used():
+        return int(pathlib.Path(f"/proc/{server.pid}/schedstat").read_text().split()[0])
+
+    before = used()
     slow = spawn(*client, "eval", "while true do end", 0)
-    until(lambda: threads_of(server.pid)[server.pid][1] == "R" and
-          threads_of(slow.pid)[slow.pid] == ("redis-cli", "S"))
+    until(lambda: used() > before + 1e8)
+    until_asleep(slow.pid)
+    return slow
+
+
+@as_both
+def test_redis_is_idle_until_a_client_sends_a_slow_command(spawn, redis, who):
+    server, client = redis
+    assert_idle(why(server.pid, prefix=who, duration=1))
+
+    slow = start_slow_command(spawn, server, client)
     finding = first(why(slow.pid, prefix=who, duration=1))
     assert kinds(finding) == ["peer", "running"] and root_of(finding)["tid"] == server.pid, finding
     assert_in(root_of(finding), "processCommand", "evalGenericCommand")
@@ -185,12 +246,27 @@ def test_a_runtime_that_ticks_is_idle(spawn, home, runtime):
 
 @pytest.mark.skipif(not built_with("LIBDW"), reason="needs libdw")
 def test_a_java_thread_that_is_blocked_on_a_monitor_is_not_idle(spawn, home):
-    need("java")
-    (home / "Blocked.java").write_text(JAVA_MONITOR)
-    pid = spawn("java", "-XX:-UsePerfData", home / "Blocked.java", ready=True).pid
-    until_calm(pid)
-    finding = first(why(pid, duration=1))
+    finding = first(why(start_java(spawn, home, JAVA_MONITOR), duration=1))
     assert (finding["kind"], finding.get("thread"), finding["threads"]) == ("lock", "blocked", 1)
+
+
+def start_java(spawn, home, source):
+    need("java")
+    (home / "Main.java").write_text(source)
+    pid = spawn("java", "-XX:-UsePerfData", home / "Main.java", ready=True).pid
+    until_calm(pid)
+    return pid
+
+
+def test_a_deadlock_of_javas_own_locks_is_not_idle(spawn, home):
+    answer = why(start_java(spawn, home, JAVA_LOCKS), duration=1)
+    stuck = [finding for finding in answer["findings"] if finding["kind"] == "unknown"]
+    assert sorted(finding.get("thread", "java") for finding in stuck) == ["crossed", "java"], answer
+    assert "may be stuck" in str(answer["notes"])
+
+
+def test_a_java_pool_is_idle(spawn, home):
+    assert_idle(why(start_java(spawn, home, JAVA_POOL), duration=1))
 
 
 class Postgres:

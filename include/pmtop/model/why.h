@@ -72,6 +72,7 @@ enum why_gap {
 	WHY_GAP_SHARED_SERVER = 1 << 10, /* its peer may be at work for another client */
 	WHY_GAP_UPSTREAMS = 1 << 11, /* it has asked several servers, one of them for this client */
 	WHY_GAP_NO_WAY_IN = 1 << 12, /* each thread waits for another, on what names no holder */
+	WHY_GAP_MAY_BE_HELD = 1 << 13, /* its server may hold a request of it, or have none */
 };
 
 /* The other end of a TCP connection, when that is on another machine. */

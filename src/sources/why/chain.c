@@ -3,6 +3,7 @@
 #include "pmtop/linux/clock.h"
 #include "sources/why/explain.h"
 #include "sources/why/sample.h"
+#include "sources/why/way_in.h"
 
 /* How long all of a cycle must have stood still. A time limit may yet break it. */
 #define DEADLOCK_NS (10 * NS_PER_MS)
@@ -105,16 +106,34 @@ static bool passes_idleness_on(const struct chain_link *link, const struct chain
 	       explain_is_in_call(link->thread, "accept,accept4");
 }
 
-/* Cuts a chain whose last link is idle back to the first thread that is idle because of that. */
-static void cut_idle_end(struct chain *chain)
+/* An event loop that holds a request looks like one that has none, and so does a Unix client. */
+static bool may_hold_request(const struct chain_link *server)
+{
+	const struct watched_thread *client = server[-1].thread;
+
+	/* A worker's line to its parent only brings it work. */
+	return client->wait.what.may_have_asked && explain_is_polling(server->thread) &&
+	       server->thread->process->pid != client->process->ppid &&
+	       !way_in_takes_input(client->process);
+}
+
+/*
+ * Cuts a chain whose last link is idle back to the first thread that is idle because of that.
+ * Returns why it may not be idle after all, as gaps; or 0.
+ */
+static unsigned cut_idle_end(const struct watch *watch, struct chain *chain)
 {
 	const struct chain_link *root = last_link(chain);
+	unsigned doubt = way_in_is_missing(watch, root->thread) ? WHY_GAP_NO_WAY_IN : 0;
 
-	while (chain->length > 1 && passes_idleness_on(last_link(chain), root))
+	while (!doubt && chain->length > 1 && passes_idleness_on(last_link(chain), root)) {
+		doubt = may_hold_request(last_link(chain)) ? WHY_GAP_MAY_BE_HELD : 0;
 		chain->links[--chain->length].thread->chain_mark = 0;
+	}
 	last_link(chain)->kind = WHY_IDLE;
 	last_link(chain)->gaps = 0;
 	chain->end = CHAIN_WHOLE;
+	return doubt;
 }
 
 /* Whether another thread has waited for its lock ever since it was found to hold that. */
@@ -141,11 +160,8 @@ static bool is_first_owed(struct walk *walk)
 static bool settle_idle_end(struct walk *walk)
 {
 	struct chain *chain = walk->chain;
-
 	bool had_peer = chain->length > 1 && chain->links[1].link == WHY_LINK_PEER;
-
-	cut_idle_end(chain);
-
+	unsigned doubt = cut_idle_end(walk->watch, chain);
 	struct chain_link *last = last_link(chain);
 
 	if (chain->length == 1 && had_peer && !watched_is_still(last->thread) &&
@@ -154,13 +170,15 @@ static bool settle_idle_end(struct walk *walk)
 		chain->end = CHAIN_PENDING;
 		return false;
 	}
-	if (chain->length == 1) {
+	if (chain->length == 1)
 		chain->is_owed = is_first_owed(walk);
-		if (!chain->is_owed)
-			return false;
-		last->is_guess = walk->is_guess && !last->thread->awaited_at;
-	} else if (!last->is_owed) {
+	if (!(chain->length == 1 ? chain->is_owed : last->is_owed)) {
+		last->kind = doubt ? WHY_UNKNOWN : WHY_IDLE;
+		last->gaps = doubt;
 		return false;
+	}
+	if (chain->length == 1) {
+		last->is_guess = walk->is_guess && !last->thread->awaited_at;
 	} else if (last->link == WHY_LINK_PEER &&
 		   !(sample_is_current(last[-1].thread) && sample_is_current(last->thread))) {
 		/* It has answered since, or is about to take the request. */

@@ -95,6 +95,9 @@ bool chain_link_has_rival(struct watch *watch, const struct chain_link *client,
 	if (client->kind != WHY_PEER || !what->shows_no_request ||
 	    (client->is_owed && !what->serves_others))
 		return false;
+	/* A proxy's requests are matched to its clients by their times. */
+	if (what->asked_ns > ASKED_SOMETIME && server->thread->wait.what.serves_others)
+		return false;
 	return descriptors_has_rival(watch->descriptors, server->thread->process->pid,
 				     client->thread->process->pid, what->other_end);
 }

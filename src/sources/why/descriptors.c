@@ -96,8 +96,11 @@ static void follow(struct descriptors *self, const struct lead *lead, struct des
 	for (size_t i = 0; ignored && i < wait->other_count; i++)
 		ignored = owed_answers_awaits(&self->answers, wait->others[i], wait->other_end) <=
 			  at_most;
-	wait->shows_no_request = has_server && wait->may_be_idle && need == NEED_LIKELY &&
-				 socket->facts.protocol == SOCKET_UNIX;
+	bool is_unix = has_server && socket->facts.protocol == SOCKET_UNIX && need == NEED_LIKELY;
+
+	wait->shows_no_request = wait->may_be_idle && has_server && !only_so &&
+				 (is_unix || need == NEED_MORE || need == NEED_UNCLEAR);
+	wait->may_have_asked = wait->may_be_idle && is_unix && lead->company.members == 1;
 	wait->may_be_idle &= !ignored;
 	if (only_so && !ignored)
 		wait->kind = WHY_IDLE;

@@ -261,21 +261,6 @@ static void insert(struct why *why, struct finding finding)
 	why->findings[place] = finding;
 }
 
-/* Whether every thread has waited throughout for what only another of them can do. */
-static bool has_no_way_in(const struct watched_process *process)
-{
-	for (size_t i = 0; i < process->count; i++) {
-		const struct watched_thread *thread = process->threads[i];
-		const struct futex_owner *futex = &thread->wait.futex;
-
-		if (!thread->gone && (!futex->address || futex->timed ||
-				      (futex->shared && futex->on != WHY_ON_THREAD) ||
-				      recent_sum(&thread->times.running)))
-			return false;
-	}
-	return process->is_whole_target && process->live_count > 1;
-}
-
 /* For a target that had nothing to do, or of which nothing was seen. */
 static struct finding only_finding(struct watch *watch, const struct time_parts *parts)
 {
@@ -287,8 +272,6 @@ static struct finding only_finding(struct watch *watch, const struct time_parts 
 		finding.step = watched_step(watch->targets[0], NULL);
 	finding.step.kind = parts->idle_ns && !parts->unseen ? WHY_IDLE : WHY_UNKNOWN;
 	finding.step.gaps |= parts->unseen ? WHY_GAP_TOO_SHORT : 0;
-	if (watch->target_count == 1 && has_no_way_in(watch->targets[0]))
-		finding.step.gaps |= WHY_GAP_NO_WAY_IN;
 	return finding;
 }
 

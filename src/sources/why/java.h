@@ -7,4 +7,7 @@
 /* For a thread that sleeps on a futex: whether it waits to enter a synchronized block. */
 bool java_awaits_monitor(struct watch *watch, struct watched_thread *thread);
 
+/* Whether it is one of the threads that every JVM has, which bring the program no work. */
+bool java_is_service_thread(const struct watched_thread *thread);
+
 #endif

@@ -6,9 +6,9 @@
 #include "pmtop/linux/proc_relations.h"
 #include "pmtop/linux/proc_thread.h"
 #include "sources/accounts/async_io.h"
+#include "sources/accounts/futex_wait.h"
 #include "sources/sampler/task_stacks.h"
 #include "sources/why/descriptors.h"
-#include "sources/why/futex_owner.h"
 #include "sources/why/recent.h"
 #include "sources/why/run_queue.h"
 #include "sources/why/running_counts.h"
@@ -54,6 +54,8 @@ struct watched_process {
 	bool wakers_watched, wakers_refused;
 	bool owes_answer;
 	uint64_t owes_read_at;
+	bool has_no_way_in; /* for way_in.h, as of that round */
+	uint64_t way_in_round;
 	UT_hash_handle hh;
 };
 

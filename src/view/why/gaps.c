@@ -25,15 +25,20 @@ static const struct {
 	  "Not every thread or symbol table has been read yet; a longer watch would show more.",
 	  NULL },
 	{ WHY_GAP_SHARED_SERVER,
-	  "The server may be at work for another of its clients: a Unix socket doesn't show who "
-	  "has asked.",
+	  "The server may be at work for another of its clients, as nothing shows that this one "
+	  "has asked. pmtop why on the server shows what it does.",
+	  NULL },
+	{ WHY_GAP_MAY_BE_HELD,
+	  "The server may be holding a request, or have none: a Unix socket doesn't show who spoke "
+	  "last. A connection over TCP would, as would strace from the client's start.",
 	  NULL },
 	{ WHY_GAP_UPSTREAMS,
 	  "The last task has asked several servers, and nothing shows which has this request.",
 	  NULL },
 	{ WHY_GAP_NO_WAY_IN,
-	  "No thread waits for input or has a time limit, so only a signal can bring work. They "
-	  "may be stuck on locks that name no holder, such as Python's.",
+	  "None of the program's threads waits for input or has a time limit, so only a signal can "
+	  "bring work. They may be stuck on locks that name no holder; py-spy dump or jstack would "
+	  "show those of Python or Java.",
 	  NULL },
 	{ WHY_GAP_WAKERS, "With sudo, BPF would name the task that ends the wait.",
 	  "BPF would name the task that ends the wait, but can't be loaded; see: pmtop doctor" },

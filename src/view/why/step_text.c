@@ -106,11 +106,10 @@ static bool is_in_event_loop(const struct why_step *step)
 
 static void append_object(const struct why_step *step, char out[CAPTION_MAX])
 {
-	const char *before = step->kind != WHY_PEER ? actions[step->kind].before_object
-			     : step->writes	    ? "waits for room to write to "
-			     : step->on == WHY_ON_SOCKET && !(step->gaps & WHY_GAP_SHARED_SERVER)
-				     ? actions[WHY_PEER].before_object
-				     : "waits for input from ";
+	const char *before = step->kind != WHY_PEER	 ? actions[step->kind].before_object
+			     : step->writes		 ? "waits for room to write to "
+			     : step->on == WHY_ON_SOCKET ? actions[WHY_PEER].before_object
+							 : "waits for input from ";
 
 	if (step->object && objects[step->on].before_name)
 		APPEND_TEXT("%s%s%s", before, objects[step->on].before_name, step->object);

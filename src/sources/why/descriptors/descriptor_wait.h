@@ -33,6 +33,8 @@ struct descriptor_wait {
 	bool may_be_idle;
 	/* It reads a connection that shows no request, so its server may be at work for others. */
 	bool shows_no_request;
+	/* That is a Unix socket, and all that it waits on, as it would for an answer. */
+	bool may_have_asked;
 	/*
 	 * A search ran out of its share of time, and goes on at the next call. Ask again, even if
 	 * the thread has not moved.

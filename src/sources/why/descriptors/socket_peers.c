@@ -15,8 +15,10 @@ static enum socket_role tcp_role(const struct socket_table *table,
 	if (facts->state == SOCKET_SYN_SENT)
 		return ROLE_CLIENT;
 	/* Only the side that connected counts its SYN as a byte that was acknowledged. */
-	if (traffic->known && facts->state == SOCKET_ESTABLISHED && !facts->written &&
-	    !traffic->retransmissions && traffic->bytes_acked - traffic->bytes_sent <= 1)
+	if (traffic->known &&
+	    (facts->state == SOCKET_ESTABLISHED || facts->state == SOCKET_CLOSE_WAIT) &&
+	    !facts->written && !traffic->retransmissions &&
+	    traffic->bytes_acked - traffic->bytes_sent <= 1)
 		return traffic->bytes_acked > traffic->bytes_sent ? ROLE_CLIENT : ROLE_SERVER;
 	for (size_t i = 0; i < table->listener_count; i++)
 		if (table->listeners[i]->network == socket->network &&

@@ -1,1 +1,0 @@
-#include "sources/accounts/futex_wait.h"
