@@ -180,6 +180,15 @@ def test_threads_that_only_each_other_can_wake_are_not_idle(spawn):
     assert "may be stuck" in str(answer["notes"])
 
 
+@as_both
+def test_workers_on_a_condition_variable_are_idle_even_if_nothing_can_wake_them(spawn, who):
+    pid = spawn(*who, CHAINS, "bare-pool", 4, ready=True).pid
+    until_asleep(pid)
+    answer = why(pid, prefix=who)
+    assert [kinds(finding) for finding in answer["findings"]] == [["idle"]], answer
+    assert "may be stuck" in str(answer["notes"])
+
+
 def test_a_time_limit_is_a_way_to_get_work(spawn):
     assert_idle(why(python_on_locks(spawn, 1000), duration=BRIEF))
 

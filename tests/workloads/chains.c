@@ -10,6 +10,7 @@
  *   chains let-go          a holder works while it has the lock, and sleeps when it has not
  *   chains child CALL HOW  waits for a child that does that, beside one that it doesn't wait for
  *   chains pool N          N workers have nothing to do, and two more threads tick
+ *   chains bare-pool N     the same without those two
  *   chains needle N        the same, with one thread in their middle that waits for a lock
  *   chains brief           works in threads that each last for a millisecond
  *   chains duty            works for 3 ms, and sleeps for 7
@@ -538,6 +539,15 @@ int main(int argc, char **argv)
 		plant_child(argv[2]);
 	} else if (is(mode, "pool") || is(mode, "needle")) {
 		plant_pool(is(mode, "needle"));
+	} else if (is(mode, "bare-pool")) {
+		share(2);
+		while (--count)
+			start(await_work, 0);
+
+		pthread_t last = start(await_work, 0);
+
+		ready();
+		pthread_join(last, NULL);
 	} else if (is(mode, "brief")) {
 		for (ready();;)
 			pthread_join(start(work_briefly, 0), NULL);

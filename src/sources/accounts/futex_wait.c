@@ -121,7 +121,8 @@ static struct futex_owner examine(const struct waiter *self)
 			return found;
 		if (ends_syscall_function(word))
 			return judge_own(self, found);
-	} else if (!self->wants_owner || !(inherits || libc_may_be_join(futex))) {
+	} else if (!self->wants_owner ||
+		   !(inherits || libc_may_be_join(futex) || libc_may_be_semaphore(futex))) {
 		return found;
 	}
 	word = self->wants_owner ? read_afresh(self, futex->address, futex->address)

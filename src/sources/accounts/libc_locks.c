@@ -79,6 +79,15 @@ bool libc_may_be_join(const struct futex_call *call)
 	return call->shared && !call->narrow && as_tid(call->value);
 }
 
+/* glibc's has a value of 0, and musl's only the flag of waiters, or before 1.2.4 a value of -1. */
+bool libc_may_be_semaphore(const struct futex_call *call)
+{
+	if (call->operation == FUTEX_BITSET)
+		return !call->value && is_aligned(call);
+	return call->operation == FUTEX_PLAIN &&
+	       (call->value == FUTEX_WAITERS || call->value == UINT32_MAX);
+}
+
 /* The id is followed by the list of robust mutexes, which says where in a mutex its links are. */
 static bool is_in_glibc_thread(const uint32_t *word)
 {
@@ -233,6 +242,8 @@ static void identify_contended(const struct futex_call *call, const uint32_t *wo
 void libc_identify_wait(const struct futex_call *call, const uint32_t *word,
 			struct futex_owner *found)
 {
+	/* The value is followed by the number of waiters. */
+	found->is_semaphore = libc_may_be_semaphore(call) && word[1];
 	if (call->operation == FUTEX_INHERITS) {
 		if (is_musl_mutex(call, word))
 			set_musl_mutex(found, word);

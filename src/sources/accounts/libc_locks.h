@@ -38,11 +38,13 @@ struct futex_owner {
 	bool notes_owner;   /* without one, it is only changing hands */
 	bool shared;	    /* other processes may use it */
 	bool timed;
+	bool is_semaphore; /* which may serve as a lock, as in Python */
 };
 
 /* Whether the call leaves it possible. The first is not for FUTEX_INHERITS, which is certain. */
 bool libc_may_be_lock(const struct futex_call *call);
 bool libc_may_be_join(const struct futex_call *call);
+bool libc_may_be_semaphore(const struct futex_call *call);
 
 /* Replaces what the memory tells in `found`, which starts as a wait on just that futex. */
 void libc_identify_wait(const struct futex_call *call, const uint32_t *word,

@@ -124,7 +124,9 @@ static bool may_hold_request(const struct chain_link *server)
 static unsigned cut_idle_end(const struct watch *watch, struct chain *chain)
 {
 	const struct chain_link *root = last_link(chain);
-	unsigned doubt = way_in_is_missing(watch, root->thread) ? WHY_GAP_NO_WAY_IN : 0;
+	unsigned doubt = way_in_is_missing(watch, root->thread) && way_in_may_be_lock(root->thread)
+				 ? WHY_GAP_NO_WAY_IN
+				 : 0;
 
 	while (!doubt && chain->length > 1 && passes_idleness_on(last_link(chain), root)) {
 		doubt = may_hold_request(last_link(chain)) ? WHY_GAP_MAY_BE_HELD : 0;

@@ -272,6 +272,8 @@ static struct finding only_finding(struct watch *watch, const struct time_parts 
 		finding.step = watched_step(watch->targets[0], NULL);
 	finding.step.kind = parts->idle_ns && !parts->unseen ? WHY_IDLE : WHY_UNKNOWN;
 	finding.step.gaps |= parts->unseen ? WHY_GAP_TOO_SHORT : 0;
+	if (watch->target_count == 1 && watch->targets[0]->has_no_way_in)
+		finding.step.gaps |= WHY_GAP_NO_WAY_IN;
 	return finding;
 }
 

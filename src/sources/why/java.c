@@ -23,14 +23,14 @@ static const char *const service_threads[] = {
 	"ZUnmapper",	   "ZWorker",
 };
 
-static bool is_java(const struct watched_process *process)
+bool java_is_jvm(const struct watched_process *process)
 {
 	return text_equal(process->command, "java");
 }
 
 bool java_is_service_thread(const struct watched_thread *thread)
 {
-	if (!is_java(thread->process))
+	if (!java_is_jvm(thread->process))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(service_threads); i++)
 		if (text_starts(thread->name, service_threads[i]))
@@ -42,7 +42,7 @@ bool java_awaits_monitor(struct watch *watch, struct watched_thread *thread)
 {
 	const struct watched_process *process = thread->process;
 
-	if (!is_java(process) || process->live_count > THREADS_MAX)
+	if (!java_is_jvm(process) || process->live_count > THREADS_MAX)
 		return false;
 	if (thread->call.sp == thread->parked_sp)
 		return thread->parked_on_monitor;

@@ -4,6 +4,8 @@
 
 #include "sources/why/watched.h"
 
+bool java_is_jvm(const struct watched_process *process);
+
 /* For a thread that sleeps on a futex: whether it waits to enter a synchronized block. */
 bool java_awaits_monitor(struct watch *watch, struct watched_thread *thread);
 

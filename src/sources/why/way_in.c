@@ -44,6 +44,11 @@ bool way_in_is_missing(const struct watch *watch, const struct watched_thread *t
 	return process->has_no_way_in;
 }
 
+bool way_in_may_be_lock(const struct watched_thread *thread)
+{
+	return thread->wait.futex.is_semaphore || java_is_jvm(thread->process);
+}
+
 bool way_in_takes_input(const struct watched_process *process)
 {
 	for (size_t i = 0; i < process->count; i++) {
