@@ -173,6 +173,7 @@ libpmtop_a_SOURCES = \
 	src/model/frame.c \
 	src/model/frame_queue.c \
 	src/model/history.c \
+	src/model/listing.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
 	src/model/profile_sum.c \
@@ -272,11 +273,13 @@ libpmtop_a_SOURCES = \
 	src/sources/recording/upgrade.c \
 	src/sources/recording/usage_codec.c \
 	src/sources/recording/zstd_file.c \
+	src/sources/sampler/assembly.c \
 	src/sources/sampler/attachment.c \
 	src/sources/sampler/clock_sampler.c \
 	src/sources/sampler/cpu_account.c \
 	src/sources/sampler/cpu_clocks.c \
 	src/sources/sampler/cpu_rings.c \
+	src/sources/sampler/debug_fetch.c \
 	src/sources/sampler/hot_paths.c \
 	src/sources/sampler/kernel_code.c \
 	src/sources/sampler/line_lookup.c \
@@ -356,6 +359,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/refusals.c \
 	src/symbols/runtimes/jit_map.c \
 	src/symbols/runtimes/unnamed_code.c \
+	src/symbols/source_frames.c \
 	src/symbols/source_lines.c \
 	src/symbols/symtab.c \
 	src/symbols/unwind.c \

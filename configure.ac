@@ -60,6 +60,12 @@ PMTOP_OPTIONAL([libiberty], [HAVE_DEMANGLER], [profiles show C++ and Rust names 
 	[libiberty-dev])
 AC_SUBST([IBERTY_LIBS])
 
+dnl These two are opened when they are needed, as loading them costs every run megabytes.
+PMTOP_OPTIONAL([capstone], [HAVE_CAPSTONE], [profiles show no assembly],
+	[AC_CHECK_HEADER([capstone/capstone.h], [found=yes])], [libcapstone-dev])
+PMTOP_OPTIONAL([libdebuginfod], [HAVE_DEBUGINFOD], [debug files can't be fetched],
+	[AC_CHECK_HEADER([elfutils/debuginfod.h], [found=yes])], [libdebuginfod-dev])
+
 AC_ARG_VAR([BPF_CC], [the clang that compiles the BPF program])
 AC_CHECK_PROGS([BPF_CC], [clang clang-20 clang-19 clang-18 clang-17 clang-16 clang-15 clang-14])
 PMTOP_OPTIONAL([libbpf], [HAVE_BPF], [no whole-machine counting with -a],

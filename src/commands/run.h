@@ -55,8 +55,11 @@ bool run_open_file(struct run *run, const struct engine_options *options, struct
 /* Brings run->orders in line with the settings. */
 void run_update_orders(struct run *run);
 
-/* Whether a profile lists a function once for each command that ran it. */
+/* Whether a profile lists a function once for each command, or thread name, that ran it. */
 bool run_splits_profile(const struct run *run);
+
+/* Whether a profile needs the lines and addresses of all its frames, to print or to keep them. */
+bool run_needs_lines(const struct run *run);
 
 /* Attaches, starts the first interval, and lets the command go. */
 bool run_begin(struct run *run, struct error *error);

@@ -48,7 +48,10 @@ static void update_request(struct run *run, struct request *request)
 	request->files = run->options->batch && run->options->format != &format_prometheus;
 	request->members = settings->by != BY_TREE;
 	text_copy(request->lines_of, sizeof(request->lines_of),
-		  run->options->lines ? EVERY_OBJECT : "");
+		  run_needs_lines(run) ? EVERY_OBJECT : "");
+	text_copy(request->assembly_of, sizeof(request->assembly_of),
+		  run->options->assembly ? EVERY_OBJECT : "");
+	request->debuginfod = settings->debuginfod;
 
 	/*
 	 * A recording may be replayed with any flags, so it needs everything. A filter finds names
@@ -81,7 +84,17 @@ static uint64_t batch_interval(const struct options *options)
 
 bool run_splits_profile(const struct run *run)
 {
-	return run->config->settings.by == BY_COMMAND && OPTIONS_GAVE(run->options, by);
+	enum row_by by = run->config->settings.by;
+
+	return (by == BY_COMMAND || by == BY_THREAD) && OPTIONS_GAVE(run->options, by);
+}
+
+bool run_needs_lines(const struct run *run)
+{
+	const struct options *options = run->options;
+
+	return options->lines || options->assembly || options->format == &format_pprof ||
+	       run->recorder;
 }
 
 void run_update_orders(struct run *run)

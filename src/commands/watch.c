@@ -79,14 +79,18 @@ static struct source *new_profile_source(const struct run *run)
 	if (!target.all_cpus)
 		target.selection.pid_count = target.selection.tid_count = 0;
 	return profile_source_new(
-		&target,
-		&(struct profiler_options){ .exact_set = options->events.count,
-					    .rate = options->rate,
-					    .detail = { .stacks = options->call_graph,
-							.by_command = run_splits_profile(run),
-							.off_cpu = options->off_cpu,
-							.lines = options->lines },
-					    .by_interval = run->recorder });
+		&target, &(struct profiler_options){
+				 .exact_set = options->events.count,
+				 .rate = options->rate,
+				 .detail = { .stacks = options->call_graph,
+					     .by_command = run_splits_profile(run),
+					     .by_thread = run_splits_profile(run) &&
+							  run->config->settings.by == BY_THREAD,
+					     .off_cpu = options->off_cpu,
+					     .no_inline = options->no_inline,
+					     .lines = run_needs_lines(run) },
+				 .by_interval = run->recorder,
+				 .is_printed = true });
 }
 
 /* Nothing is counted beside --profile, as that would compete for its counters. */

@@ -28,6 +28,7 @@ bool orders_same_request(const struct orders *a, const struct orders *b)
 	       x->members == y->members && x->cmdline == y->cmdline && x->cgroup == y->cgroup &&
 	       x->cgroup_usage == y->cgroup_usage && x->all_details == y->all_details &&
 	       text_equal(x->lines_of, y->lines_of) && x->rate_steps == y->rate_steps &&
+	       text_equal(x->assembly_of, y->assembly_of) && x->debuginfod == y->debuginfod &&
 	       x->focus == y->focus && x->topdown_pid == y->topdown_pid &&
 	       x->syscalls == y->syscalls && x->syscalls_of == y->syscalls_of &&
 	       x->files == y->files;

@@ -12,7 +12,8 @@ void call_stack_add(struct call_stack *stack, const char *symbol, const char *ob
 		    const char *file, unsigned line)
 {
 	APPEND(stack->frames, stack->count,
-	       (struct named_frame){ xstrdup(symbol), xstrdup(object), xstrdup(file), line });
+	       (struct named_frame){ xstrdup(symbol), xstrdup(object), xstrdup(file), line,
+				     false });
 }
 
 struct call_stack *call_stack_ref(struct call_stack *stack)

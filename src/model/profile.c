@@ -5,6 +5,7 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
+#include "pmtop/model/listing.h"
 
 static int64_t add_signed(int64_t a, int64_t b)
 {
@@ -115,6 +116,7 @@ void profile_free(struct profile *profile)
 	free(profile->names);
 	free(profile->sources);
 	profile_free(profile->by_line);
+	listings_unref(profile->listings);
 	free(profile->nodes);
 	free(profile->node_sums);
 	free(profile->node_counts);

@@ -127,6 +127,8 @@ const struct setting settings_table[] = {
 	{ VALUE(tables), parse_folder, format_text, .config_key = "tables",
 	  .flag = "tables", .argument = "DIR",
 	  .flag_help = "take vendor events and metrics from here, not perf", HELP_COUNTING },
+	{ VALUE(debuginfod), .config_key = "debuginfod",
+	  .flag = "debuginfod", .flag_help = "fetch debug files from DEBUGINFOD_URLS", HELP_PROFILING },
 	{ VALUE(by), parse_by, format_by, .config_key = "by", .recording_key = "by",
 	  .flag = "by", .argument = "KIND",
 	  .flag_help = "process, thread, tree, command, user, cgroup or cpu", HELP_ROWS },

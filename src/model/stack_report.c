@@ -48,7 +48,7 @@ static void add_name(struct profile *profile, const char *symbol, const char *ob
 	source_text_ref(source.text);
 	APPEND(profile->sources, count, source);
 	APPEND(profile->names, profile->name_count,
-	       (struct profile_name){ xstrdup(symbol), xstrdup(object) });
+	       (struct profile_name){ xstrdup(symbol), xstrdup(object), false });
 }
 
 /* A frame's mark is the index of its name plus 1. */
@@ -283,7 +283,7 @@ static void add_line(struct profile_function *function, const struct frame_sourc
 	if (sampled)
 		APPEND(function->lines, function->line_count,
 		       (struct profile_line){ source->file, source->line, source->inlined, counts,
-					      source->text });
+					      .source = source->text });
 }
 
 /* The profile by line lists each line as a function, so the two lists are walked side by side. */

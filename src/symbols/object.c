@@ -78,6 +78,7 @@ void object_unref(struct object *object)
 	target_rights_unref(object->rights);
 	target_rights_unref(object->rights_for_names);
 	free(object->file.path);
+	free(object->fetched);
 	free(object);
 }
 
@@ -116,6 +117,7 @@ static bool start_reading(struct object *object, struct object_files *files)
 {
 	*files = (struct object_files){ .source.file = object->held,
 					.path = object->file.path,
+					.fetched = object->fetched,
 					.refusals = object->refusals };
 	object->held = NULL;
 	if (!HAVE_LIBDW)
@@ -314,6 +316,7 @@ struct object *object_copy(const struct object *object, struct refusals *refusal
 	struct object *copy = object_new(&object->file, NULL, object->unwinds);
 
 	copy->reads_variables = object->reads_variables;
+	copy->fetched = xstrdup(object->fetched);
 	copy->user = object->user;
 	copy->version = object->version;
 	copy->error = object->error;
@@ -324,7 +327,7 @@ struct object *object_copy(const struct object *object, struct refusals *refusal
 	return copy;
 }
 
-struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code)
+static void read_lines(struct object *object)
 {
 	struct object_files files;
 
@@ -334,5 +337,41 @@ struct frame_source object_find_line(struct object *object, uint64_t address, bo
 		finish_reading(object, &files);
 		object->has_read_lines = true;
 	}
+}
+
+struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code)
+{
+	read_lines(object);
 	return source_lines_find(object->lines, address, own_code);
+}
+
+struct source_frames object_find_frames(struct object *object, uint64_t address)
+{
+	read_lines(object);
+	return source_lines_frames(object->lines, address);
+}
+
+int object_read_code(struct object *object, uint64_t address, void *bytes, size_t size)
+{
+	const struct elf_segment *segment = object->elf.segments,
+				 *end = segment + object->elf.segment_count;
+	struct object_files files;
+
+	while (segment < end && (address - segment->address > segment->size ||
+				 size > segment->size - (address - segment->address)))
+		segment++;
+	if (segment == end)
+		return -ENOENT;
+
+	uint64_t offset = address - segment->address + segment->offset;
+	int error = start_reading(object, &files) ? 0 : -ENOENT;
+
+	if (!error && files.source.file)
+		error = target_file_read(files.source.file, bytes, size, offset);
+	else if (!error && offset <= files.source.size && size <= files.source.size - offset)
+		memcpy(bytes, (const char *)files.source.image + offset, size);
+	else
+		error = -ENOENT;
+	finish_reading(object, &files);
+	return error;
 }

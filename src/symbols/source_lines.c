@@ -177,7 +177,42 @@ struct frame_source source_lines_find(struct source_lines *self, uint64_t addres
 				      .inlined = own_code ? NULL : find_inlined(&unit, address) };
 }
 
+/* PLACEHOLDER: right only for simple programs. */
+struct source_frames source_lines_frames(struct source_lines *self, uint64_t address)
+{
+	struct frame_source leaf = source_lines_find(self, address, false);
+	struct source_frames frames = { 0 };
+	Dwarf_Die unit, scopes[DEPTH_MAX];
+	Dwarf_Files *files;
+	Dwarf_Word index = 0, line = leaf.line;
+	size_t count = 0;
+
+	free(leaf.inlined);
+	if (!leaf.file || !find_unit(self->dwarf, address, &unit) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL))
+		return frames;
+	for (Dwarf_Die scope = unit; count < DEPTH_MAX && enter_scope(&scope, address, 0);)
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && dwarf_diename(&scope))
+			scopes[count++] = scope;
+	while (count--) {
+		APPEND(frames.items, frames.count,
+		       (struct source_frame){ xstrdup(dwarf_diename(&scopes[count])), leaf.file,
+					      (unsigned)line });
+		read_number(&scopes[count], DW_AT_call_file, &index);
+		read_number(&scopes[count], DW_AT_call_line, &line);
+		leaf.file = xstrdup(dwarf_filesrc(files, (size_t)index, NULL, NULL));
+	}
+	APPEND(frames.items, frames.count,
+	       (struct source_frame){ NULL, leaf.file, (unsigned)line });
+	return frames;
+}
+
 #else
+
+struct source_frames source_lines_frames(UNUSED struct source_lines *self, UNUSED uint64_t address)
+{
+	return (struct source_frames){ 0 };
+}
 
 struct source_lines *source_lines_read(UNUSED struct object_files *files)
 {

@@ -42,8 +42,9 @@ struct tui {
 	char figure[COLUMN_NAME_MAX]; /* the column that the graph shows; "" to follow the sort */
 	struct notices notices;
 	struct profile_state *profile; /* NULL unless a profile is open */
-	int rate_steps;		       /* these two are its orders */
-	const char *lines_of;
+	int rate_steps;		       /* these four are its orders */
+	const char *lines_of, *assembly_of;
+	bool debuginfod;
 	struct extra_reads extra;
 	pid_t counted_apart; /* the process of SIDE_PROCESS, or 0 */
 

@@ -10,6 +10,7 @@ struct named_frame {
 	char *symbol, *object; /* as in a profile */
 	char *file;	       /* NULL if it has no line */
 	unsigned line;
+	bool inlined; /* into the frame before */
 };
 
 struct call_stack {

@@ -32,8 +32,10 @@ struct profile_rate {
 struct profile_detail {
 	bool stacks;
 	bool by_command; /* a function is listed once for each command that ran it */
+	bool by_thread;	 /* the names of threads stand in for those of commands */
 	bool off_cpu;	 /* the samples are of context switches, and weigh the nanoseconds until the
 			    next run */
+	bool no_inline;	 /* inlined functions are no frames */
 	bool lines;	 /* the leaves keep their addresses, so that their lines can be asked for */
 };
 
@@ -83,6 +85,7 @@ static inline size_t profile_counts_length(const struct layout *layout)
 /* A function, or with an object of "" a command or one of the marks above. */
 struct profile_name {
 	char *symbol, *object;
+	bool inlined; /* into the nearest caller that is not; its own samples count as that one's */
 };
 
 /* Why a frame's symbol is SYMBOL_UNKNOWN. */
@@ -101,6 +104,7 @@ struct frame_source {
 	char *file;    /* NULL if it has no line */
 	char *inlined; /* the function that the line is in, if that was inlined; or NULL */
 	unsigned line;
+	uint64_t address; /* by its file's headers, and for a caller within the call; or 0 */
 	enum unnamed_reason unnamed;
 	struct source_text *text; /* of the file, if the lines of one object were asked for */
 };
@@ -127,6 +131,29 @@ struct profile_line {
 	const char *inlined;
 	struct profile_count *counts;
 	const struct source_text *source;
+	/* For a line of a library's inlined code, the user's own that led to it. Otherwise NULL. */
+	const char *own_file;
+	unsigned own_line;
+	const char *own_inlined;
+	const struct source_text *own_source;
+};
+
+/* The samples that ended at one instruction. */
+struct profile_address {
+	uint64_t address;
+	struct profile_count *counts;
+};
+
+struct profile_object {
+	char *path;
+	char *build_id; /* in hex; NULL if it has none, or several versions were sampled */
+};
+
+/* The debug files that a server might have. */
+struct debug_fetches {
+	size_t lacking;	       /* hot objects that have no debug information, and a build id */
+	size_t pending;	       /* of those, the ones that are being fetched */
+	uint64_t bytes, total; /* of the download in progress; the total is 0 if unknown */
 };
 
 struct profile_function {
@@ -138,6 +165,9 @@ struct profile_function {
 	struct profile_line *lines;	 /* by file and line, if they were asked for */
 	size_t line_count;
 	bool has_lines;
+	bool inlined; /* then it has only inclusive counts, and `counts` are 0 */
+	struct profile_address *addresses; /* in order; it has them whenever it has lines */
+	size_t address_count;
 };
 
 struct profile {
@@ -168,8 +198,16 @@ struct profile {
 	struct profile_count *node_counts;	/* see profile_node_inclusive() */
 	struct profile_correction *corrections; /* the functions have had them, and the nodes not */
 	size_t correction_count;
-	/* If lines were asked for, the same stacks with a name for each line of a function. */
+	/*
+	 * If lines were asked for, the same stacks with a name for each address of a function. Each
+	 * function that is inlined at an address has a node of its own, with that same address.
+	 */
 	struct profile *by_line;
+	struct profile_object *objects; /* those that have frames, and are files */
+	size_t object_count;
+	struct listings *listings; /* the instructions that were asked for; or NULL */
+	struct debug_fetches fetches;
+	bool lacks_inlined; /* some debug information is still being read */
 	struct unread_files unread;
 };
 

@@ -44,6 +44,7 @@ struct settings {
 	bool sticky;
 	bool fold_header; /* leave the machine's CPUs, memory and graph out of the screen */
 	bool user_only;
+	bool debuginfod; /* debug files may be fetched from DEBUGINFOD_URLS */
 	uint64_t interval_ns;
 	char tables[1024]; /* the folder of the vendor's tables; "" to ask perf */
 	struct selection selection;

@@ -39,7 +39,10 @@ struct request {
 	bool all_details;  /* read the state and memory of every task that ran */
 	char lines_of[PATH_MAX]; /* the object whose source lines a profile needs, EVERY_OBJECT, or
 				    "" */
-	int rate_steps; /* how many times to double the rate of samples; negative halves it */
+	/* The function of that object whose instructions it needs, EVERY_OBJECT for all, or "". */
+	char assembly_of[PATH_MAX];
+	bool debuginfod; /* debug files may be fetched */
+	int rate_steps;	 /* how many times to double the rate of samples; negative halves it */
 };
 
 /* What a file says of itself. It never changes, and belongs to the source. */

@@ -12,6 +12,7 @@
 struct object_files {
 	struct elf_source source;
 	const char *path;
+	const char *fetched;	      /* as in struct object */
 	struct target_rights *rights; /* for what it names; NULL if it may name nothing */
 	struct refusals *refusals;
 	bool is_late;		   /* a file system was too slow */

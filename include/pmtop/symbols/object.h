@@ -22,6 +22,8 @@ struct object {
 	size_t mappings;	  /* how many refer to it */
 	uint64_t unmapped_at;	  /* when it was last seen mapped, by clock_now() */
 	bool reads_variables, loads_in_background;
+	char *fetched; /* the path of a debug file from a server; or NULL. Unload it after a change
+			*/
 	/* Private. */
 	size_t references;
 	struct stack_frames *frames;
@@ -76,5 +78,11 @@ struct object *object_copy(const struct object *object, struct refusals *refusal
 
 /* As source_lines_find(). */
 struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code);
+
+/* As source_lines_frames(). The first call reads the debug information, which can take long. */
+struct source_frames object_find_frames(struct object *object, uint64_t address);
+
+/* Reads the bytes at an address of one that is loaded. Returns 0, or an error of target_file.h. */
+int object_read_code(struct object *object, uint64_t address, void *bytes, size_t size);
 
 #endif

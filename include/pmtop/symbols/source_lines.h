@@ -4,6 +4,7 @@
 
 #include "pmtop/model/profile.h"
 #include "pmtop/symbols/debug_file.h"
+#include "pmtop/symbols/source_frames.h"
 
 struct source_lines;
 
@@ -16,5 +17,8 @@ void source_lines_free(struct source_lines *self);
  * header has the line of its call.
  */
 struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code);
+
+/* `self` may be NULL. The caller frees the result. */
+struct source_frames source_lines_frames(struct source_lines *self, uint64_t address);
 
 #endif

@@ -25,8 +25,9 @@ struct tui_orders {
 	struct viewport viewport;
 	bool paused;
 	uint64_t range_start; /* in a replay: the position that is added up from; or 0 */
-	int rate_steps;	      /* these two are a live profile's, as in struct request */
-	const char *lines_of;
+	int rate_steps;	      /* these four are a live profile's, as in struct request */
+	const char *lines_of, *assembly_of;
+	bool debuginfod;
 	struct extra_reads extra;
 };
 

@@ -43,7 +43,7 @@ struct options {
 	uint64_t given; /* a bit for each row of the table of settings whose flag was given */
 	bool batch, total;
 	bool in_one_interval; /* a command has no use for refreshes */
-	bool all_cpus, profile, call_graph, off_cpu, lines, syscalls;
+	bool all_cpus, profile, call_graph, off_cpu, lines, assembly, no_inline, syscalls;
 	const char *cgroup_given;
 	char cgroup[4096]; /* as a path in its hierarchy */
 	struct profile_rate rate;

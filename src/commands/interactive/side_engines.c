@@ -22,6 +22,7 @@ static struct source *open_profile(const struct side_request *request, const str
 					    .rate = run->options->rate,
 					    .detail = { .stacks = true,
 							.off_cpu = request->off_cpu,
+							.no_inline = run->options->no_inline,
 							.lines = !request->off_cpu } };
 
 	if (request->set) {
@@ -163,6 +164,10 @@ void side_engines_apply(struct side_engines *self, const struct tui_orders *want
 		profile->orders.request.rate_steps = wanted->rate_steps;
 		text_copy(profile->orders.request.lines_of, PATH_MAX,
 			  wanted->lines_of ? wanted->lines_of : "");
+		text_copy(profile->orders.request.assembly_of, PATH_MAX,
+			  wanted->assembly_of ? wanted->assembly_of : "");
+		profile->orders.request.debuginfod =
+			wanted->debuginfod || self->run->config->settings.debuginfod;
 		worker_order(profile->worker, &profile->orders);
 	}
 	if (process->worker) {

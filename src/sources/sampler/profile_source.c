@@ -6,7 +6,9 @@
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/pseudofile.h"
 #include "pmtop/linux/self.h"
+#include "sources/sampler/assembly.h"
 #include "sources/sampler/cpu_account.h"
+#include "sources/sampler/debug_fetch.h"
 #include "sources/sampler/missed_waits.h"
 #include "sources/sampler/profile_target.h"
 #include "sources/sampler/ring_reader.h"
@@ -46,6 +48,8 @@ struct profiler {
 	struct sample_sum *weights; /* of the sample in hand */
 	struct profile_builder builder;
 	struct missed_waits missed;
+	struct assembly *assembly;
+	struct debug_fetch *fetch;
 
 	bool adapts_period; /* to the rate of switches, in a profile of off-CPU time */
 	uint64_t opened_at, updated_at, changed_at, swept_at, ended_at;
@@ -56,7 +60,7 @@ struct profiler {
 	bool overloaded; /* records were lost or throttled since the last change of rate */
 
 	int rate_steps; /* those of the requests that have been made */
-	char lines_of[PATH_MAX];
+	char lines_of[PATH_MAX], assembly_of[PATH_MAX];
 	bool changed; /* the rate or the lines have, since the last frame */
 	bool end_reported;
 
@@ -135,6 +139,8 @@ static bool start(struct profiler *self, struct error *error)
 
 	self->weights = xcalloc(length, sizeof(*self->weights));
 	profile_builder_init(&self->builder, &self->target, options->detail, length);
+	self->assembly = assembly_new(&self->builder);
+	self->fetch = debug_fetch_new(&self->builder);
 	self->builder.off_cpu.period = rate->period;
 	self->builder.off_cpu.counted_since = clock_now();
 	/*
@@ -329,6 +335,7 @@ static void gather(struct profiler *self)
 		attachment_complete(&self->attachment, false);
 	if (sweeps) {
 		cpu_account_follow(&self->account);
+		debug_fetch_work(self->fetch, false);
 		profile_builder_sweep(&self->builder);
 		self->swept_at = clock_now();
 	}
@@ -406,7 +413,10 @@ static struct profile *report(struct profiler *self)
 	profile->raced = self->attachment.raced;
 	off_cpu_flush(&self->builder.off_cpu, now);
 	cpu_account_report(&self->account, profile, unsampled, restart);
+	debug_fetch_work(self->fetch, self->options.is_printed);
 	profile_builder_report(&self->builder, profile, unsampled, self->lines_of);
+	assembly_report(self->assembly, profile, self->lines_of, self->assembly_of);
+	debug_fetch_report(self->fetch, profile);
 	if (restart) {
 		profile_builder_restart(&self->builder);
 		self->started = now;
@@ -439,10 +449,14 @@ static bool configure(struct source *source, const struct request *request, stru
 		self->options.user_only = request->user_only;
 		if (!start(self, error))
 			return false;
-	} else if (*request->lines_of && !text_equal(request->lines_of, self->lines_of)) {
+	} else if ((*request->lines_of && !text_equal(request->lines_of, self->lines_of)) ||
+		   (*request->assembly_of &&
+		    !text_equal(request->assembly_of, self->assembly_of))) {
 		self->changed = true;
 	}
 	text_copy(self->lines_of, sizeof(self->lines_of), request->lines_of);
+	text_copy(self->assembly_of, sizeof(self->assembly_of), request->assembly_of);
+	debug_fetch_allow(self->fetch, request->debuginfod);
 	while (self->rate_steps != request->rate_steps) {
 		bool faster = request->rate_steps > self->rate_steps;
 
@@ -472,6 +486,8 @@ static void destroy(struct source *source)
 	record_batch_free(&self->waiting);
 	cpu_account_free(&self->account);
 	sampling_periods_free(&self->periods);
+	assembly_free(self->assembly);
+	debug_fetch_free(self->fetch);
 	if (self->plan)
 		profile_builder_free(&self->builder);
 	free(self->weights);

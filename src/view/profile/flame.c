@@ -72,8 +72,8 @@ void stack_path_set(struct stack_path *path, const struct profile *profile, uint
 	for (size_t i = path->count; i--; node = profile->nodes[node].parent) {
 		const struct profile_name *name = profile_node_name(profile, node);
 
-		path->names[i] =
-			(struct profile_name){ xstrdup(name->symbol), xstrdup(name->object) };
+		path->names[i] = (struct profile_name){ xstrdup(name->symbol),
+							xstrdup(name->object), name->inlined };
 	}
 }
 

@@ -11,7 +11,8 @@
 
 const char *step_frame_label(const struct named_frame *frame, char out[SYMBOL_TEXT])
 {
-	return symbol_label(&(struct profile_name){ frame->symbol, frame->object }, out);
+	return symbol_label(&(struct profile_name){ frame->symbol, frame->object, frame->inlined },
+			    out);
 }
 
 static bool matches_any(const char *text, const char *const *patterns)

@@ -13,6 +13,7 @@ struct profiler_options {
 	struct profile_rate rate; /* all zeros for the default */
 	struct profile_detail detail;
 	bool by_interval; /* each report has only the samples since the one before */
+	bool is_printed;  /* no later report will correct one, so each waits for its names */
 };
 
 /* Fails if the events or their period were chosen, and none of them can be sampled. */
