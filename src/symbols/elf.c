@@ -7,6 +7,7 @@ void elf_file_free(struct elf_file *file)
 	symtab_free(&file->symbols);
 	symtab_free(&file->variables);
 	free(file->segments);
+	free(file->build_id);
 	*file = (struct elf_file){ 0 };
 }
 
@@ -21,6 +22,7 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 #if HAVE_LIBDW
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -32,6 +34,7 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 #include "symbols/plt.h"
 
 #define SEGMENTS_MAX 64
+#define BUILD_ID_BYTES_MAX 64
 #define NAME_SHARING_MAX 4		 /* symbols can share a name, and each gets a copy of it */
 #define START_SIZE (2 * sizeof(int32_t)) /* of an entry of .eh_frame_hdr */
 #define UNPACKED_START ((size_t)64 << 10)
@@ -41,6 +44,7 @@ struct elf_reader {
 	struct object_files *files;
 	struct elf_copy copy;
 	bool lacks_symbols; /* it has only those that it exports, and no debug file */
+	bool sought_debug_file, has_dwarf;
 	uint64_t name_room;
 	struct symtab *variables; /* NULL if they are not wanted */
 	Elf *elf;
@@ -50,16 +54,73 @@ struct elf_reader {
 	uint64_t base;
 };
 
+/* A copy hides most sections, but has the whole table of their names. */
+static bool names_section(Elf *elf, const char *ending)
+{
+	size_t index;
+	const Elf_Data *names =
+		elf_getshdrstrndx(elf, &index) ? NULL : elf_rawdata(elf_getscn(elf, index), NULL);
+
+	return names && names->d_buf &&
+	       memmem(names->d_buf, names->d_size, ending, strlen(ending) + 1);
+}
+
+static bool has_dwarf(Elf *elf)
+{
+	return names_section(elf, "debug_info") || names_section(elf, "debug_line");
+}
+
+static bool copy_has_dwarf(const struct elf_copy *copy)
+{
+	Elf *elf = elf_begin(copy->fd, ELF_C_READ_MMAP, NULL);
+	bool found = elf && has_dwarf(elf);
+
+	elf_end(elf);
+	return found;
+}
+
+/* One that is refused counts too, so that whoever wants its lines is told why. */
+static void probe_debug_file(struct elf_reader *reader)
+{
+	struct refusals refusals = { 0 };
+	struct object_files files = *reader->files;
+	struct elf_copy debug;
+
+	files.refusals = &refusals;
+	reader->has_dwarf = debug_file_copy(&files, &reader->copy, PART_IDENTITY, &debug)
+				    ? copy_has_dwarf(&debug)
+				    : refusals.count > 0;
+	elf_copy_free(&debug);
+	refusals_free(&refusals);
+}
+
+static char *read_build_id(Elf *elf)
+{
+	const void *id;
+	ssize_t length = dwelf_elf_gnu_build_id(elf, &id);
+	char text[2 * BUILD_ID_BYTES_MAX + 1] = "";
+
+	if (length <= 0 || length > BUILD_ID_BYTES_MAX)
+		return NULL;
+	for (ssize_t i = 0; i < length; i++)
+		text_append(text, sizeof(text), "%02x", ((const unsigned char *)id)[i]);
+	return xstrdup(text);
+}
+
 static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED const char *name,
 			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
 			   UNUSED GElf_Word checksum, UNUSED char **found)
 {
 	struct elf_reader *reader = *userdata;
+	size_t refused = reader->files->refusals->count;
 	struct elf_copy debug;
 	bool has_debug = debug_file_copy(reader->files, &reader->copy, PART_SYMBOLS, &debug);
 	int fd = has_debug ? fcntl(debug.fd, F_DUPFD_CLOEXEC, 0) : -1;
 
 	reader->lacks_symbols = !has_debug;
+	reader->sought_debug_file = true;
+	reader->has_dwarf |=
+		has_debug ? copy_has_dwarf(&debug) : reader->files->refusals->count > refused;
 	reader->name_room += NAME_SHARING_MAX * debug.size;
 	elf_copy_free(&debug);
 	return fd;
@@ -273,7 +334,12 @@ void elf_file_read(struct elf_file *file, struct object_files *files, bool varia
 	if (object_files_copy(files, PART_SYMBOLS, &reader.copy) &&
 	    (reader.elf = elf_begin(reader.copy.fd, ELF_C_READ_MMAP, NULL))) {
 		read_segments(file, &reader);
+		file->build_id = read_build_id(reader.elf);
+		reader.has_dwarf = has_dwarf(reader.elf);
 		read_symbols(&file->symbols, &reader, &reader.copy);
+		if (!reader.has_dwarf && !reader.sought_debug_file)
+			probe_debug_file(&reader);
+		file->has_debug_info = reader.has_dwarf;
 		if (reader.lacks_symbols && reader.copy.packed_symbols.data)
 			read_packed_symbols(&file->symbols, &reader);
 		symtab_sort(&file->symbols);
