@@ -13,6 +13,7 @@ enum unwind_kind {
 	UNWIND_SIMPLE,
 	UNWIND_COMPLEX,	  /* it needs cfi_step() */
 	UNWIND_OUTERMOST, /* the function has no caller */
+	UNWIND_SWITCH,	  /* it may be on another stack than its caller; see `keeps_fp` */
 };
 
 #define NOT_SAVED INT16_MAX
@@ -23,6 +24,8 @@ struct unwind_rule {
 	int16_t return_offset, fp_offset; /* from the CFA to where these were saved, or NOT_SAVED */
 	uint8_t kind;			  /* an enum unwind_kind */
 	bool cfa_from_fp;		  /* rather than from the stack pointer */
+	/* The frame pointer points to the caller's, and the return address. CFI doesn't say so. */
+	bool keeps_fp;
 };
 
 struct cfi;
