@@ -208,7 +208,7 @@ static bool is_of_symbols(const char *name, uint32_t type)
 {
 	return (type == SHT_SYMTAB && text_equal(name, ".symtab")) ||
 	       text_lists(".strtab,.dynsym,.dynstr,.rela.dyn,.rela.plt,.rela.iplt,.plt,.plt.got,"
-			  ".plt.sec,.iplt,.eh_frame_hdr",
+			  ".plt.sec,.iplt,.eh_frame_hdr,.dynamic",
 			  name);
 }
 
