@@ -348,6 +348,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/demangle.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
+	src/symbols/fde_index.c \
 	src/symbols/frame_search.c \
 	src/symbols/instruction_arm64.c \
 	src/symbols/instruction_x86.c \

@@ -6,6 +6,7 @@
 #include <elfutils/libdw.h>
 
 #include "pmtop/base/alloc.h"
+#include "symbols/fde_index.h"
 
 #if defined(__x86_64__)
 #define OWN_MACHINE EM_X86_64
@@ -22,6 +23,8 @@ struct cfi {
 	Elf *elf;
 	Dwarf_CFI *frames; /* of .eh_frame, or NULL */
 	Dwarf *dwarf;	   /* NULL unless it has a .debug_frame, as Go's programs do instead */
+	struct fde_index *functions; /* NULL until one is asked for */
+	bool has_rules; /* a 32-bit program's serves only for the bounds of functions */
 };
 
 struct cfi *cfi_read(int fd)
@@ -30,9 +33,10 @@ struct cfi *cfi_read(int fd)
 
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	const Elf64_Ehdr *header = elf ? elf64_getehdr(elf) : NULL;
-	bool usable = header && header->e_machine == OWN_MACHINE;
-	struct cfi cfi = { elf, usable ? dwarf_getcfi_elf(elf) : NULL,
-			   usable ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL };
+	struct cfi cfi = { .elf = elf,
+			   .frames = elf ? dwarf_getcfi_elf(elf) : NULL,
+			   .dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL,
+			   .has_rules = header && header->e_machine == OWN_MACHINE };
 
 	if (!cfi.frames && !cfi.dwarf) {
 		elf_end(elf);
@@ -47,7 +51,7 @@ static Dwarf_Frame *find_frame(struct cfi *cfi, uint64_t address)
 {
 	Dwarf_Frame *frame;
 	bool found =
-		cfi &&
+		cfi && cfi->has_rules &&
 		((cfi->frames && !dwarf_cfi_addrframe(cfi->frames, address, &frame)) ||
 		 (cfi->dwarf && !dwarf_cfi_addrframe(dwarf_getcfi(cfi->dwarf), address, &frame)));
 
@@ -58,6 +62,7 @@ void cfi_free(struct cfi *cfi)
 {
 	if (!cfi)
 		return;
+	fde_index_free(cfi->functions);
 	dwarf_cfi_end(cfi->frames);
 	dwarf_end(cfi->dwarf);
 	elf_end(cfi->elf);
@@ -124,6 +129,15 @@ struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address)
 	AUTO_FREE Dwarf_Frame *frame = find_frame(cfi, address);
 
 	return frame ? rule_of(frame) : (struct unwind_rule){ .kind = UNWIND_NONE };
+}
+
+struct code_range cfi_function(struct cfi *cfi, uint64_t address)
+{
+	if (!cfi)
+		return (struct code_range){ 0 };
+	if (!cfi->functions)
+		cfi->functions = fde_index_new(cfi->elf);
+	return fde_index_find(cfi->functions, address);
 }
 
 uint64_t cfi_frameless_before(struct cfi *cfi, uint64_t address)
@@ -294,6 +308,11 @@ void cfi_free(UNUSED struct cfi *cfi)
 struct unwind_rule cfi_rule(UNUSED struct cfi *cfi, UNUSED uint64_t address)
 {
 	return (struct unwind_rule){ .kind = UNWIND_NONE };
+}
+
+struct code_range cfi_function(UNUSED struct cfi *cfi, UNUSED uint64_t address)
+{
+	return (struct code_range){ 0 };
 }
 
 uint64_t cfi_frameless_before(UNUSED struct cfi *cfi, UNUSED uint64_t address)

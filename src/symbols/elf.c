@@ -8,6 +8,7 @@ void elf_file_free(struct elf_file *file)
 	symtab_free(&file->variables);
 	free(file->segments);
 	free(file->build_id);
+	free(file->soname);
 	*file = (struct elf_file){ 0 };
 }
 
@@ -21,7 +22,6 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 
 #if HAVE_LIBDW
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
@@ -31,12 +31,12 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/fde_index.h"
 #include "symbols/plt.h"
 
 #define SEGMENTS_MAX 64
 #define BUILD_ID_BYTES_MAX 64
-#define NAME_SHARING_MAX 4		 /* symbols can share a name, and each gets a copy of it */
-#define START_SIZE (2 * sizeof(int32_t)) /* of an entry of .eh_frame_hdr */
+#define NAME_SHARING_MAX 4 /* symbols can share a name, and each gets a copy of it */
 #define UNPACKED_START ((size_t)64 << 10)
 #define UNPACKER_BYTES_MAX (UINT64_C(128) << 20)
 
@@ -48,10 +48,7 @@ struct elf_reader {
 	uint64_t name_room;
 	struct symtab *variables; /* NULL if they are not wanted */
 	Elf *elf;
-	/* The sorted table of .eh_frame_hdr. */
-	const char *starts;
-	size_t start_count;
-	uint64_t base;
+	struct fde_table functions; /* even those that have no symbol */
 };
 
 /* A copy hides most sections, but has the whole table of their names. */
@@ -126,22 +123,7 @@ static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED c
 	return fd;
 }
 
-static void read_function_starts(struct elf_reader *reader, const GElf_Phdr *segment)
-{
-	static const char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-				      DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	const size_t header = sizeof(usual) + 2 * sizeof(uint32_t);
-	const Elf_Data *data = elf_getdata_rawchunk(reader->elf, (int64_t)segment->p_offset,
-						    segment->p_filesz, ELF_T_BYTE);
-
-	if (!data || data->d_size < header || memcmp(data->d_buf, usual, sizeof(usual)) != 0)
-		return;
-	reader->starts = (const char *)data->d_buf + header;
-	reader->start_count = (data->d_size - header) / START_SIZE;
-	reader->base = segment->p_vaddr;
-}
-
-static void read_segments(struct elf_file *file, struct elf_reader *reader)
+static void read_segments(struct elf_file *file, const struct elf_reader *reader)
 {
 	GElf_Phdr segment;
 	GElf_Ehdr header;
@@ -153,34 +135,29 @@ static void read_segments(struct elf_file *file, struct elf_reader *reader)
 			APPEND(file->segments, file->segment_count,
 			       (struct elf_segment){ segment.p_offset, segment.p_vaddr,
 						     segment.p_filesz });
-		else if (segment.p_type == PT_GNU_EH_FRAME)
-			read_function_starts(reader, &segment);
 	}
 }
 
-/* An entry starts with a function's distance from the table's base. It may not be aligned. */
-static int64_t distance_of(const void *entry)
+static char *read_soname(Elf *elf)
 {
-	int32_t distance;
+	GElf_Shdr header;
+	GElf_Dyn entry;
 
-	memcpy(&distance, entry, sizeof(distance));
-	return distance;
-}
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
+		if (header.sh_type != SHT_DYNAMIC)
+			continue;
+		for (int i = 0; gelf_getdyn(elf_getdata(at, NULL), i, &entry) && entry.d_tag; i++) {
+			const char *name =
+				entry.d_tag == DT_SONAME
+					? elf_strptr(elf, header.sh_link, (size_t)entry.d_un.d_val)
+					: NULL;
 
-static bool starts_by(const void *entry, const void *distance)
-{
-	return distance_of(entry) <= *(const int64_t *)distance;
-}
-
-/* Where the next function that has unwind information starts, even if it has no symbol. */
-static uint64_t next_function(const struct elf_reader *reader, uint64_t address)
-{
-	int64_t distance = (int64_t)(address - reader->base);
-	size_t next = bisect(reader->starts, reader->start_count, START_SIZE, &distance, starts_by);
-
-	if (next == reader->start_count)
-		return UINT64_MAX;
-	return reader->base + (uint64_t)distance_of(reader->starts + next * START_SIZE);
+			if (name && *name)
+				return xstrndup(name, NAME_MAX);
+		}
+		break;
+	}
+	return NULL;
 }
 
 /* The most that a symbol without a size can cover; 0 if it is not in code. */
@@ -192,8 +169,9 @@ static uint64_t room_after(const struct elf_reader *reader, Elf *owner, GElf_Wor
 	if (!gelf_getshdr(elf_getscn(owner, index), &section) ||
 	    !(section.sh_flags & SHF_EXECINSTR))
 		return 0;
-	return subtract_capped(
-		MIN(section.sh_addr + section.sh_size, next_function(reader, address)), address);
+	return subtract_capped(MIN(section.sh_addr + section.sh_size,
+				   fde_table_next_start(&reader->functions, address)),
+			       address);
 }
 
 /* Among aliases: sized before unsized, then the fewest leading underscores, then global. */
@@ -334,6 +312,10 @@ void elf_file_read(struct elf_file *file, struct object_files *files, bool varia
 	if (object_files_copy(files, PART_SYMBOLS, &reader.copy) &&
 	    (reader.elf = elf_begin(reader.copy.fd, ELF_C_READ_MMAP, NULL))) {
 		read_segments(file, &reader);
+		reader.functions = fde_table_of(reader.elf);
+		file->has_loose_labels =
+			!reader.functions.entries || names_section(reader.elf, "debug_frame");
+		file->soname = read_soname(reader.elf);
 		file->build_id = read_build_id(reader.elf);
 		reader.has_dwarf = has_dwarf(reader.elf);
 		read_symbols(&file->symbols, &reader, &reader.copy);

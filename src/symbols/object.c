@@ -14,6 +14,7 @@
 #define START_CODE_MAX 96
 #define SITES_MIN 256
 #define SITES_MAX 65536
+#define SMALL_FILE_SIZE (UINT64_C(1) << 20)
 #define LARGE_FILE_SIZE (UINT64_C(32) << 20)
 #define LARGE_FILE_WAIT_NS (150 * NS_PER_MS)
 
@@ -66,7 +67,7 @@ void object_unload(struct object *object)
 	elf_file_free(&object->elf);
 	cfi_free(object->cfi);
 	object->cfi = NULL;
-	object->loaded = false;
+	object->loaded = object->has_read_cfi = false;
 	object->late_at = 0;
 }
 
@@ -143,17 +144,31 @@ static void finish_reading(struct object *object, const struct object_files *fil
 		object->late_at = clock_now();
 }
 
+static void read_cfi(struct object *object, struct object_files *files)
+{
+	struct elf_copy copy;
+
+	if (object_files_copy(files, PART_FRAMES, &copy))
+		object->cfi = cfi_read(copy.fd);
+	elf_copy_free(&copy);
+	object->has_read_cfi = true;
+}
+
+/*
+ * Without stacks, unwind tables serve only to bound functions that have no symbol. A large file's
+ * are read when the first of those is met, which is too late if the file is gone by then.
+ */
 static void load(struct object *object)
 {
 	struct object_files files;
-	struct elf_copy copy = { .fd = -1 };
 
 	if (start_reading(object, &files)) {
 		elf_file_read(&object->elf, &files, object->reads_variables);
-		if (object->unwinds && object_files_copy(&files, PART_FRAMES, &copy))
-			object->cfi = cfi_read(copy.fd);
+		if (object->unwinds || object->version.size < SMALL_FILE_SIZE)
+			read_cfi(object, &files);
+	} else {
+		object->has_read_cfi = true;
 	}
-	elf_copy_free(&copy);
 	finish_reading(object, &files);
 	object->loaded = true;
 }
@@ -216,6 +231,7 @@ bool object_collect(struct object *object, bool waits)
 	object_unload(object);
 	object->elf = found.elf;
 	object->cfi = found.cfi;
+	object->has_read_cfi = found.has_read_cfi;
 	object->late_at = found.late_at;
 	object->loaded = true;
 	return true;
@@ -229,10 +245,63 @@ static char *readable_name(const char *name)
 	return xasprintf("%s%s", plain ? plain : mangled, text_ends(name, "@plt") ? "@plt" : "");
 }
 
-static struct stack_frame *name_at(const struct object *object, uint64_t address)
+static struct code_range function_by_cfi(struct object *object, uint64_t address)
+{
+	struct object_files files;
+
+	if (!object->has_read_cfi) {
+		if (start_reading(object, &files))
+			read_cfi(object, &files);
+		finish_reading(object, &files);
+		object->has_read_cfi = true;
+	}
+	return cfi_function(object->cfi, address);
+}
+
+/* Returns the function's symbol, if it has one. */
+static const struct symbol *find_function(struct object *object, uint64_t address,
+					  struct code_range *bounds)
 {
 	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
 
+	if (!symbol || (symbol->is_label && object->elf.has_loose_labels)) {
+		*bounds = function_by_cfi(object, address);
+		if (!symbol || bounds->start > symbol->start)
+			return NULL;
+	}
+	*bounds = (struct code_range){ symbol->start, symbol->size };
+	return symbol;
+}
+
+struct code_range object_find_function(struct object *object, uint64_t address)
+{
+	struct code_range bounds;
+
+	find_function(object, address, &bounds);
+	return bounds;
+}
+
+/* See model/offset_name.h. */
+static struct stack_frame *name_by_offset(const struct object *object, uint64_t start)
+{
+	const char *path = object->file.path, *slash = strrchr(path, '/'),
+		   *file = object->elf.soname ? object->elf.soname
+			   : slash	      ? slash + 1
+					      : path;
+	AUTO_FREE char *text = xasprintf("%s+0x%" PRIx64, file, start);
+	struct stack_frame *name = stack_frame_intern(object->frames, text, path);
+
+	name->source.unnamed = UNNAMED_NO_SYMBOL;
+	return name;
+}
+
+static struct stack_frame *name_at(struct object *object, uint64_t address)
+{
+	struct code_range bounds;
+	const struct symbol *symbol = find_function(object, address, &bounds);
+
+	if (!symbol && bounds.size)
+		return name_by_offset(object, bounds.start);
 	if (!symbol && HAVE_LIBDW)
 		return stack_frame_unnamed(object->frames, object->file.path,
 					   object->error ? UNNAMED_UNOPENED : UNNAMED_NO_SYMBOL);
@@ -271,7 +340,7 @@ static void make_room(struct object *object)
 /* Start-up code often has no unwind information, or symbol. It is only a few instructions long. */
 static struct unwind_rule rule_at(const struct object *object, uint64_t address)
 {
-	struct unwind_rule rule = cfi_rule(object->cfi, address);
+	struct unwind_rule rule = cfi_rule(object->unwinds ? object->cfi : NULL, address);
 
 	if (rule.kind == UNWIND_NONE && object->elf.entry &&
 	    address - object->elf.entry < START_CODE_MAX)

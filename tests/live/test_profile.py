@@ -158,7 +158,7 @@ def test_a_debug_file_is_used_unless_stale_or_malformed(spawn, home):
         (home / "work.debug").write_bytes(content)
         profile = profile_for(spawn, work.pid, 0.3, *CLOCK)
         top = top_function(profile)
-        assert (top["symbol"], top["object"]) == ("[unknown]", str(home / "work"))
+        assert top["symbol"].startswith("work+0x") and top["object"] == str(home / "work")
         assert top["events"]["cpu-clock"]["share"] > 0.9 * sampled_part(profile)
 
 

@@ -28,6 +28,15 @@ struct unwind_rule {
 	bool keeps_fp;
 };
 
+struct code_range {
+	uint64_t start, size;
+};
+
+static inline bool code_range_has(struct code_range range, uint64_t address)
+{
+	return address >= range.start && address - range.start < range.size;
+}
+
 struct cfi;
 
 /* `fd` is of an elf_copy, and may be closed afterwards. Returns NULL if it has none. */
@@ -36,6 +45,9 @@ void cfi_free(struct cfi *cfi);
 
 /* Addresses are those in the file's headers. `cfi` may be NULL. */
 struct unwind_rule cfi_rule(struct cfi *cfi, uint64_t address);
+
+/* The bounds of the function at an address. Its size is 0 if there is none. */
+struct code_range cfi_function(struct cfi *cfi, uint64_t address);
 
 /* The nearest stretch of code, at or before an address, that runs with no frame; or 0. */
 uint64_t cfi_frameless_before(struct cfi *cfi, uint64_t address);

@@ -19,9 +19,11 @@ struct elf_file {
 	struct symtab variables;      /* the same, if they were asked for */
 	struct elf_segment *segments; /* those that are loaded, in order */
 	size_t segment_count;
-	uint64_t entry;	     /* where a process starts; 0 in most libraries */
-	char *build_id;	     /* in hex; or NULL */
-	bool has_debug_info; /* in itself or a debug file, as DWARF or as Go's tables */
+	uint64_t entry;	       /* where a process starts; 0 in most libraries */
+	char *build_id;	       /* in hex; or NULL */
+	char *soname;	       /* what programs that link to it call it; or NULL */
+	bool has_loose_labels; /* symbols without a size may reach over functions without one */
+	bool has_debug_info;   /* in itself or a debug file, as DWARF or as Go's tables */
 };
 
 void elf_file_read(struct elf_file *file, struct object_files *files, bool variables);

@@ -27,7 +27,7 @@ struct object {
 	/* Private. */
 	size_t references;
 	struct stack_frames *frames;
-	bool unwinds, loaded, has_read_lines;
+	bool unwinds, loaded, has_read_cfi, has_read_lines;
 	struct job_thread *loader; /* while it is being loaded; or NULL */
 	struct elf_file elf;
 	struct cfi *cfi;
@@ -69,6 +69,12 @@ void object_unload(struct object *object);
 
 /* The object must be loaded. The result is valid until the next call. */
 const struct code_site *object_describe(struct object *object, uint64_t address);
+
+/*
+ * The bounds of the function at an address, by its symbol or else its unwind table. The size is 0
+ * if neither has it. The object must be loaded.
+ */
+struct code_range object_find_function(struct object *object, uint64_t address);
 
 /* As "name" or "name+0x28", which the caller frees; or NULL. The object must be loaded. */
 char *object_name_variable(const struct object *object, uint64_t address);
