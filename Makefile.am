@@ -169,6 +169,7 @@ libpmtop_a_SOURCES = \
 	src/model/call_stack.c \
 	src/model/cause_rules.c \
 	src/model/cgroup_row.c \
+	src/model/debug_fetches.c \
 	src/model/field.c \
 	src/model/frame.c \
 	src/model/frame_queue.c \
@@ -345,7 +346,10 @@ libpmtop_a_SOURCES = \
 	src/symbols/cfi.c \
 	src/symbols/code_flow.c \
 	src/symbols/debug_file.c \
+	src/symbols/debuginfod_cache.c \
+	src/symbols/debuginfod_client.c \
 	src/symbols/demangle.c \
+	src/symbols/download.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
 	src/symbols/fde_index.c \
@@ -373,6 +377,7 @@ libpmtop_a_SOURCES = \
 	src/tui/screens/command_output.c \
 	src/tui/screens/details.c \
 	src/tui/screens/event_search.c \
+	src/tui/screens/fetch_question.c \
 	src/tui/screens/flame_graph.c \
 	src/tui/screens/functions.c \
 	src/tui/screens/help.c \

@@ -15,7 +15,9 @@
 #include "pmtop/linux/procinfo.h"
 #include "pmtop/linux/self.h"
 #include "pmtop/linux/sleeper.h"
+#include "pmtop/model/debug_fetches.h"
 #include "pmtop/sources/percpu/percpu.h"
+#include "pmtop/symbols/debuginfod_client.h"
 
 #define DESCRIPTORS_A_THREAD 6 /* the ipc set */
 #define MOUNTS_MAX ((size_t)1 << 20)
@@ -287,6 +289,30 @@ static void check_build(void)
 #endif
 }
 
+/* It asks no server. */
+static void check_debuginfod(void)
+{
+	char servers[SERVERS_TEXT];
+
+	if (!CAN_FETCH)
+		report(false, "debuginfod",
+		       "this pmtop was built without libdebuginfod or libdw, so it can't fetch "
+		       "names "
+		       "for stripped code; install libdebuginfod-dev and libdw-dev, and build it "
+		       "again");
+	else if (!debuginfod_client_is_installed())
+		report(false, "debuginfod",
+		       "libdebuginfod is not installed, so names for stripped code can't be "
+		       "fetched; "
+		       "install it (Debian: libdebuginfod1)");
+	else if (!debug_fetches_servers(servers))
+		report(false, "debuginfod",
+		       "no server is known, so names for stripped code can't be fetched; %s",
+		       debug_fetches_server_advice());
+	else
+		report(true, "debuginfod", "--debuginfod fetches debug files from %s", servers);
+}
+
 static void check_whole_machine(void)
 {
 	struct error error;
@@ -319,6 +345,7 @@ bool command_doctor(struct run *run, struct error *error)
 	check_descriptors();
 	check_locked_memory();
 	check_build();
+	check_debuginfod();
 	check_whole_machine();
 	pmus_free(&pmus);
 	return true;

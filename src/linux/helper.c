@@ -28,14 +28,18 @@ static int status;
 static struct rusage used;
 static pid_t *forked;
 static size_t forked_count;
+static bool has_groups; /* some of those may lead a process group */
 
 bool helper_is(pid_t pid)
 {
 	bool found = pid == latest;
 
 	pthread_mutex_lock(&lock);
+
+	pid_t group = has_groups ? getpgid(pid) : 0;
+
 	for (size_t i = 0; i < forked_count; i++)
-		found |= forked[i] == pid;
+		found |= forked[i] == pid || forked[i] == group;
 	pthread_mutex_unlock(&lock);
 	return found;
 }
@@ -195,6 +199,30 @@ pid_t helper_fork(int kept)
 		APPEND(forked, forked_count, pid);
 	pthread_mutex_unlock(&lock);
 	return pid;
+}
+
+/* An exec would end the child's hiding from wait(), so the program is a child of the child. */
+pid_t helper_run_self(char *const argv[], int channel)
+{
+	pthread_mutex_lock(&lock);
+	has_groups = true;
+	pthread_mutex_unlock(&lock);
+
+	pid_t pid = helper_fork(channel);
+
+	if (pid)
+		return pid;
+	setpgid(0, 0);
+	if (syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L)) {
+		syscall(SYS_wait4, -1L, NULL, (long)__WALL, NULL);
+		syscall(SYS_exit_group, 0L);
+	}
+	dup2(channel, STDIN_FILENO);
+	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+		execv("/proc/self/exe", argv);
+	_exit(NOT_FOUND);
 }
 
 void helper_end(pid_t pid, bool waits)

@@ -1,9 +1,11 @@
 #include "pmtop/linux/privilege.h"
 
 #include <errno.h>
+#include <grp.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/capability.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 /* Debian's perf_event_paranoid of 3 accepts nothing less than CAP_SYS_ADMIN. */
@@ -100,6 +102,16 @@ void privilege_lower(void)
 void privilege_drop(void)
 {
 	apply(dropped);
+}
+
+bool privilege_give_up(uid_t uid, gid_t gid)
+{
+	cap_t none = cap_init();
+	bool done = (uid == getuid() || (!setgroups(0, NULL) && !setgid(gid) && !setuid(uid))) &&
+		    none && !cap_set_proc(none) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+
+	cap_free(none);
+	return done;
 }
 
 bool privilege_has(int capability)

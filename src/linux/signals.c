@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -10,6 +11,9 @@
 #include "pmtop/base/advice.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/linux/proc.h"
+
+static const int ending[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
+static atomic_bool has_read_ending;
 
 /* A signal that the caller ignores, as nohup does, stays ignored. */
 static void add_unless_ignored(sigset_t *set, int number)
@@ -22,7 +26,6 @@ static void add_unless_ignored(sigset_t *set, int number)
 
 int signals_open(bool screen, struct error *error)
 {
-	static const int ending[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM };
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -55,7 +58,33 @@ bool signals_read(int fd, struct signal_event *event)
 	event->number = (int)info.ssi_signo;
 	/* A hangup reaches only the session's leader. */
 	event->from_terminal = info.ssi_code == SI_KERNEL && event->number != SIGHUP;
+	for (size_t i = 0; i < ARRAY_SIZE(ending); i++)
+		if (event->number == ending[i])
+			has_read_ending = true;
 	return true;
+}
+
+bool signals_ask_to_end(void)
+{
+	sigset_t set;
+	siginfo_t info;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	if (sigtimedwait(&set, &info, &(struct timespec){ 0 }) == SIGINT) {
+		has_read_ending = true;
+		/* A launched command has had only the terminal's, so any other must be passed on.
+		 */
+		if (info.si_code != SI_KERNEL)
+			kill(getpid(), SIGINT);
+	}
+
+	bool asks = has_read_ending;
+
+	sigpending(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(ending); i++)
+		asks |= sigismember(&set, ending[i]) == 1;
+	return asks;
 }
 
 void signals_raise(int number)

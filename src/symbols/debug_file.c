@@ -104,7 +104,7 @@ static void try_build_id(struct search *self)
 
 	if (self->build_id_length <= 0)
 		return;
-	for (ssize_t i = 0; i < MIN(self->build_id_length, 64); i++)
+	for (ssize_t i = 0; i < MIN(self->build_id_length, BUILD_ID_BYTES_MAX); i++)
 		text_append(path, sizeof(path), "%02x%s", id[i], i ? "" : "/");
 	text_append(path, sizeof(path), ".debug");
 
@@ -114,6 +114,31 @@ static void try_build_id(struct search *self)
 	if (here != self->files->rights)
 		try_path(self, here, path);
 	target_rights_unref(here);
+}
+
+/*
+ * The cache has each file as BUILD-ID/debuginfo, so dwz's is near the object's. The cache is of
+ * pmtop's user, and not of the target's.
+ */
+static void try_fetched(struct search *self)
+{
+	const unsigned char *id = self->build_id;
+	char path[PATH_MAX];
+	bool has_root;
+
+	if (!self->files->fetched || self->build_id_length <= 0)
+		return;
+	text_copy(path, sizeof(path), self->files->fetched);
+	for (int i = 0; i < 2 && strrchr(path, '/'); i++)
+		*strrchr(path, '/') = '\0';
+	for (ssize_t i = 0; i < MIN(self->build_id_length, BUILD_ID_BYTES_MAX); i++)
+		text_append(path, sizeof(path), "%s%02x", i ? "" : "/", id[i]);
+	text_append(path, sizeof(path), "/debuginfo");
+
+	struct target_rights *own = target_rights_read(getpid(), &has_root);
+
+	try_path(self, own, path);
+	target_rights_unref(own);
 }
 
 /* Tries `name` in the folder of the file `beside`, with something before or after that folder. */
@@ -157,6 +182,10 @@ bool debug_file_copy(struct object_files *files, const struct elf_copy *object, 
 	const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
 
 	search.build_id_length = dwelf_elf_gnu_build_id(elf, &search.build_id);
+	try_fetched(&search);
+
+	bool is_fetched = search.found;
+
 	try_build_id(&search);
 	if (link && *link) {
 		try_near(&search, "", path_in_root(files), "", link);
@@ -164,7 +193,8 @@ bool debug_file_copy(struct object_files *files, const struct elf_copy *object, 
 		try_near(&search, "/usr/lib/debug", path_in_root(files), "", link);
 	}
 	elf_end(elf);
-	text_copy(files->debug_path, sizeof(files->debug_path), search.found ? search.path : "");
+	text_copy(files->debug_path, sizeof(files->debug_path),
+		  search.found && !is_fetched ? search.path : "");
 	return finish(&search);
 }
 
@@ -180,6 +210,7 @@ bool debug_file_copy_alt(struct object_files *files, const struct elf_bytes *lin
 		return false;
 	search.build_id = link->data + length;
 	search.build_id_length = (ssize_t)(link->size - length);
+	try_fetched(&search);
 	try_build_id(&search);
 	if (*link->data == '/')
 		try_path(&search, files->rights, link->data);

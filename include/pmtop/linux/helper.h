@@ -22,10 +22,17 @@ int helper_run(char *const argv[], char *variable, size_t limit, char **output);
  */
 pid_t helper_fork(int kept);
 
+/*
+ * Runs pmtop's own program, with `channel` as its standard input and no other descriptor of
+ * pmtop's. It takes no signals, and exec gives it no privilege. Returns as helper_fork() does, with
+ * a child that holds `channel` too and exits when the program has.
+ */
+pid_t helper_run_self(char *const argv[], int channel);
+
 /* Kills such a child. One that is not waited for stays a zombie until pmtop exits. */
 void helper_end(pid_t pid, bool waits);
 
-/* Whether that is such a child, or the program that helper_run() is running or ran last. */
+/* Whether that is such a child or its program, or what helper_run() is running or ran last. */
 bool helper_is(pid_t pid);
 
 /* Reaps any child that has exited. */

@@ -7,6 +7,7 @@
 #define PMTOP_LINUX_PRIVILEGE_H
 
 #include <linux/capability.h>
+#include <sys/types.h>
 
 #include "pmtop/base/error.h"
 
@@ -24,6 +25,12 @@ void privilege_lower(void);
 
 /* For good, in a child that is about to exec. */
 void privilege_drop(void);
+
+/*
+ * For good, in a helper that has one thread: takes these ids, unless the user is the same, and
+ * gives up every capability, also root's and the caller's.
+ */
+bool privilege_give_up(uid_t uid, gid_t gid);
 
 /* Whether a CAP_ constant is in effect while raised. */
 bool privilege_has(int capability);

@@ -20,6 +20,12 @@ struct signal_event {
 /* Takes a pending signal, if there is one. It never waits. */
 bool signals_read(int fd, struct signal_event *event);
 
+/*
+ * For a last wait, outside the loop: whether the user has told pmtop to end, by now. A pending
+ * Ctrl-C is used up by this, so that what pmtop then prints is not cut short.
+ */
+bool signals_ask_to_end(void);
+
 /* Takes the default action of a signal that signals_open() blocked. */
 void signals_raise(int number);
 

@@ -1,12 +1,15 @@
 /*
  * Finds the files that an ELF file names: its separate debug file, by build id or by debug link,
- * and the file that dwz has moved shared parts to. Never on the network.
+ * and the file that dwz has moved shared parts to. Never on the network, but among those that
+ * symbols/download.h has fetched for the object.
  */
 #ifndef PMTOP_SYMBOLS_DEBUG_FILE_H
 #define PMTOP_SYMBOLS_DEBUG_FILE_H
 
 #include "pmtop/symbols/elf_copy.h"
 #include "pmtop/symbols/refusals.h"
+
+#define BUILD_ID_BYTES_MAX 64
 
 /* One object's files, while they are being read. */
 struct object_files {
@@ -16,7 +19,7 @@ struct object_files {
 	struct target_rights *rights; /* for what it names; NULL if it may name nothing */
 	struct refusals *refusals;
 	bool is_late;		   /* a file system was too slow */
-	char debug_path[PATH_MAX]; /* of the debug file that was found, or "" */
+	char debug_path[PATH_MAX]; /* of the debug file that was found on this machine, or "" */
 };
 
 /* Notes an error of linux/target_file.h. */

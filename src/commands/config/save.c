@@ -20,6 +20,12 @@ static bool same_key(const struct ini_entry *a, const struct ini_entry *b)
 	return text_equal(a->key, b->key) && strcasecmp(a->name, b->name) == 0;
 }
 
+/* The network is used in later runs only if the user writes that into the file. */
+static bool is_left_alone(const char *key)
+{
+	return text_equal(key, "debuginfod");
+}
+
 /* A section for some other CPU, or built on a template, is left alone, and overridden. */
 static bool editable(const struct ini_section *section)
 {
@@ -49,7 +55,7 @@ static bool plan_edits(const struct ini_section *old, size_t count, struct ini_s
 		const struct ini_entry *entry = &section->entries[i];
 		struct edit *edit = &edits[entry->line];
 
-		edit->dropped = true;
+		edit->dropped = !is_left_alone(entry->key);
 		for (size_t w = 0; edit->dropped && w < wanted->count; w++) {
 			struct ini_entry *candidate = &wanted->entries[w];
 
@@ -147,7 +153,7 @@ static void put_settings(const struct settings *settings, FILE *file)
 	if (row_by_kinds[saved.by].needs_flag)
 		saved.by = BY_PROCESS;
 	settings_for_each(setting)
-		if (setting->config_key &&
+		if (setting->config_key && !is_left_alone(setting->config_key) &&
 		    (*saved.tables || setting->offset != offsetof(struct settings, tables)))
 			fprintf(file, "%s = %s\n", setting->config_key,
 				setting_format(setting, &saved, text));

@@ -14,7 +14,8 @@ void debug_fetch_allow(struct debug_fetch *self, bool allowed);
 
 /*
  * Starts what is due, and takes in what has come. Call it some times a second, and with `waits`
- * before a report that will have no successor.
+ * before a report that will have no successor. That wait is limited, ends at a signal, and shows
+ * its progress on a terminal.
  */
 void debug_fetch_work(struct debug_fetch *self, bool waits);
 
