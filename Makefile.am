@@ -175,6 +175,7 @@ libpmtop_a_SOURCES = \
 	src/model/frame_queue.c \
 	src/model/history.c \
 	src/model/listing.c \
+	src/model/loops.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
 	src/model/profile_sum.c \
@@ -198,6 +199,7 @@ libpmtop_a_SOURCES = \
 	src/model/wait_reason.c \
 	src/model/waits.c \
 	src/model/why.c \
+	src/output/assembly.c \
 	src/output/comparison_report.c \
 	src/output/csv.c \
 	src/output/destination.c \
@@ -373,6 +375,7 @@ libpmtop_a_SOURCES = \
 	src/tui/keys.c \
 	src/tui/question.c \
 	src/tui/screen.c \
+	src/tui/screens/assembly_view.c \
 	src/tui/screens/callers.c \
 	src/tui/screens/command_output.c \
 	src/tui/screens/details.c \
@@ -419,6 +422,7 @@ libpmtop_a_SOURCES = \
 	src/view/compare/short_lives.c \
 	src/view/compare/stat_mean.c \
 	src/view/compare/stat_ratio.c \
+	src/view/profile/annotation.c \
 	src/view/profile/calls.c \
 	src/view/profile/flame.c \
 	src/view/profile/function_list.c \
