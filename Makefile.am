@@ -345,12 +345,14 @@ libpmtop_a_SOURCES = \
 	src/sources/why/watched.c \
 	src/sources/why/way_in.c \
 	src/sources/why/why_source.c \
+	src/symbols/att_syntax.c \
 	src/symbols/cfi.c \
 	src/symbols/code_flow.c \
 	src/symbols/debug_file.c \
 	src/symbols/debuginfod_cache.c \
 	src/symbols/debuginfod_client.c \
 	src/symbols/demangle.c \
+	src/symbols/disassembler.c \
 	src/symbols/download.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
