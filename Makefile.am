@@ -212,8 +212,11 @@ libpmtop_a_SOURCES = \
 	src/output/output.c \
 	src/output/pprof.c \
 	src/output/prometheus.c \
+	src/output/protobuf.c \
 	src/output/stat_report.c \
+	src/output/text_profile.c \
 	src/output/text_table.c \
+	src/output/text_write.c \
 	src/output/why_report.c \
 	src/output/writer.c \
 	src/sources/accounts/accounts.c \
@@ -387,6 +390,7 @@ libpmtop_a_SOURCES = \
 	src/tui/screens/functions.c \
 	src/tui/screens/help.c \
 	src/tui/screens/live_answer.c \
+	src/tui/screens/profile_export.c \
 	src/tui/screens/profile_state.c \
 	src/tui/screens/sort_menu.c \
 	src/tui/screens/source_view.c \
@@ -428,6 +432,8 @@ libpmtop_a_SOURCES = \
 	src/view/profile/calls.c \
 	src/view/profile/flame.c \
 	src/view/profile/function_list.c \
+	src/view/profile/inlined.c \
+	src/view/profile/line_list.c \
 	src/view/profile/profile_caption.c \
 	src/view/profile/symbol.c \
 	src/view/table/call_lines.c \

@@ -107,6 +107,7 @@ static bool read_side(struct recorded *side, const struct run *given, const char
 	struct side_sink self = { { .take = add }, side, .settings = as_recorded };
 	struct run run = run_make(&options, given->config);
 
+	self.profiles.figures.detail.no_inline = options.no_inline;
 	options.read_path = path;
 	options.settings = &as_recorded;
 	options.batch = options.total = true;

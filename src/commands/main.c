@@ -14,6 +14,7 @@
 #include "pmtop/events/pmu/tracepoint.h"
 #include "pmtop/linux/privilege.h"
 #include "pmtop/linux/self.h"
+#include "pmtop/symbols/debuginfod_client.h"
 
 #define STATUS_OWN_FAILURE 125 /* with a command, as the lower statuses are the command's */
 
@@ -103,6 +104,7 @@ int main(int argc, char **argv)
 
 	fill_standard_descriptors();
 	alloc_init();
+	debuginfod_client_run(argc, argv);
 	/* Only the character set: numbers are written the same way everywhere. */
 	setlocale(LC_CTYPE, "");
 

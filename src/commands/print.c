@@ -17,6 +17,7 @@ struct printer {
 	struct profile_sum profiles;
 	uint64_t left_out; /* of that sum */
 	struct profile *profile;
+	uint64_t start_ns; /* its wall time */
 	bool failed;
 	struct error *error;
 };
@@ -139,6 +140,8 @@ static bool add_profile(struct sink *sink, struct run *run, struct frame *frame)
 {
 	struct printer *self = (struct printer *)sink;
 
+	if (frame->profile && !self->start_ns)
+		self->start_ns = subtract_capped(frame->time_ns, frame->profile->span_ns);
 	if (frame->profile && profile_sum_add(&self->profiles, frame->profile))
 		self->left--;
 	else
@@ -151,7 +154,11 @@ static bool add_profile(struct sink *sink, struct run *run, struct frame *frame)
 /* A live profile that is not recorded has one interval. */
 static bool take_profile(struct sink *sink, UNUSED struct run *run, struct frame *frame)
 {
-	((struct printer *)sink)->profile = frame->profile;
+	struct printer *self = (struct printer *)sink;
+
+	self->profile = frame->profile;
+	self->start_ns =
+		subtract_capped(frame->time_ns, frame->profile ? frame->profile->span_ns : 0);
 	frame->profile = NULL;
 	return false;
 }
@@ -161,6 +168,7 @@ static void add_up_profiles(struct printer *self, struct run *run)
 	struct error warning;
 
 	self->sink.take = add_profile;
+	self->profiles.figures.detail.no_inline = run->options->no_inline;
 	run_feed(run, &self->sink);
 	if (self->left_out) {
 		error_fail(&warning,
@@ -176,10 +184,12 @@ static void add_up_profiles(struct printer *self, struct run *run)
 static void print_profile(struct printer *self, struct run *run)
 {
 	const struct options *options = run->options;
-	struct function_order order = { .column = OPTIONS_GAVE(options, sort)
-							  ? options->settings->sort
-							  : NULL,
-					.reverse = OPTIONS_GAVE(options, reverse) };
+	struct profile_print print = {
+		.order = { .column = OPTIONS_GAVE(options, sort) ? options->settings->sort : NULL,
+			   .reverse = OPTIONS_GAVE(options, reverse) },
+		.lines = options->lines,
+		.assembly = options->assembly,
+	};
 	struct error note;
 
 	prompt(run, "sampling", "profile");
@@ -212,7 +222,12 @@ static void print_profile(struct printer *self, struct run *run)
 		error_fail(&note, "%s", text);
 		run_warn(run, &note);
 	}
-	self->failed = !output_profile(&self->output, self->profile, &order, self->error);
+	if (options->lines && self->profile->count && !self->profile->by_line) {
+		error_fail(&note, "the recording has no source lines; record the profile again");
+		run_warn(run, &note);
+	}
+	print.start_ns = self->start_ns;
+	self->failed = !output_profile(&self->output, self->profile, &print, self->error);
 	profile_free(self->profile);
 }
 

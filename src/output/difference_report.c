@@ -80,6 +80,14 @@ static const char *object_before(const struct difference_line *line)
 									  : line->objects[BEFORE];
 }
 
+/* NULL if neither side has the function inlined. */
+static const char *where_inlined(const struct difference_line *line)
+{
+	if (line->inlined[BEFORE])
+		return line->inlined[AFTER] ? "both" : "before";
+	return line->inlined[AFTER] ? "after" : NULL;
+}
+
 static void print_line(FILE *file, const struct difference *difference,
 		       const struct difference_line *line)
 {
@@ -91,6 +99,8 @@ static void print_line(FILE *file, const struct difference *difference,
 		print_right(file, format_change(difference, line, i, text),
 			    width_of(&difference->measures[i]));
 	fprintf(file, " %s", line->name ? line->name : "[all]");
+	if (line->inlined[BEFORE] != line->inlined[AFTER])
+		fprintf(file, " (inlined %s)", where_inlined(line));
 	if (object_before(line))
 		fprintf(file, "  %s -> %s", object_before(line), line->objects[AFTER]);
 	else if (difference_object(line))
@@ -184,13 +194,15 @@ void difference_print_json(FILE *file, const struct difference *difference)
 
 	for (const struct difference_line *line = difference->lines;
 	     line < difference->lines + difference->count; line++)
-		json_array_append_new(rows, json_pack("{s:s,s:s*,s:s*,s:s*,s:o}", difference->key,
-						      line->name, "object", difference_object(line),
-						      "object_before", object_before(line), "only",
-						      !line->cells[BEFORE]  ? "after"
-						      : !line->cells[AFTER] ? "before"
-									    : NULL,
-						      "measures", measures_json(difference, line)));
+		json_array_append_new(rows,
+				      json_pack("{s:s,s:s*,s:s*,s:s*,s:s*,s:o}", difference->key,
+						line->name, "object", difference_object(line),
+						"object_before", object_before(line), "inlined",
+						where_inlined(line), "only",
+						!line->cells[BEFORE]  ? "after"
+						: !line->cells[AFTER] ? "before"
+								      : NULL,
+						"measures", measures_json(difference, line)));
 
 	json_t *line = json_pack("{s:s,s:i,s:s,s:s,s:b,s:f,s:f,s:s*,s:o*,s:o,s:o}", "type",
 				 "difference", "schema", JSON_SCHEMA, "by", difference->key, "sort",

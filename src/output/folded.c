@@ -20,9 +20,9 @@ static void put_stack(FILE *file, const struct profile *profile, uint32_t node)
 }
 
 static void write_profile(struct output *output, const struct profile *profile,
-			  const struct function_order *order)
+			  const struct profile_print *print)
 {
-	size_t slot = profile->layout->events[function_list_event(profile, order)].slot;
+	size_t slot = profile->layout->events[function_list_event(profile, &print->order)].slot;
 
 	for (uint32_t node = 1; node < profile->node_count; node++) {
 		uint64_t weight = sample_sum_finish(profile_node_self(profile, node)[slot]).weight;

@@ -2,6 +2,7 @@
 
 #include "output/json_write.h"
 #include "pmtop/base/alloc.h"
+#include "pmtop/view/profile/line_list.h"
 #include "pmtop/view/profile/profile_caption.h"
 
 /* `inclusive` may be NULL. */
@@ -32,24 +33,31 @@ static json_t *shares_json(const struct profile *profile, const struct columns *
 }
 
 static json_t *lines_json(const struct profile *profile, const struct columns *columns,
-			  const struct profile_function *function)
+			  const struct profile_function *function, size_t event)
 {
+	size_t count = function->inlined ? 0 : function->line_count;
+	AUTO_FREE const struct profile_line **sorted =
+		lines_hottest_first(function->lines, count, profile->layout->events[event].slot);
 	json_t *lines = json_array();
 
-	for (size_t i = 0; i < function->line_count; i++) {
-		const struct profile_line *line = &function->lines[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_line *line = sorted[i];
 
-		json_array_append_new(lines,
-				      json_pack("{s:s?,s:o?,s:s*,s:o}", "file", line->file, "line",
-						line->file ? json_integer(line->line) : NULL,
-						"inlined", line->inlined, "events",
-						shares_json(profile, columns, line->counts, NULL)));
+		json_array_append_new(
+			lines,
+			json_pack("{s:s?,s:o?,s:s*,s:s*,s:o*,s:s*,s:o}", "file", line->file, "line",
+				  line->file ? json_integer(line->line) : NULL, "inlined",
+				  line->inlined, "own_file", line->own_file, "own_line",
+				  line->own_file ? json_integer(line->own_line) : NULL,
+				  "own_inlined", line->own_inlined, "events",
+				  shares_json(profile, columns, line->counts, NULL)));
 	}
 	return lines;
 }
 
 static json_t *function_json(const struct profile *profile, const struct columns *columns,
-			     const struct profile_function *function)
+			     const struct profile_function *function,
+			     const struct profile_print *print)
 {
 	json_t *metrics = json_object();
 
@@ -61,16 +69,24 @@ static json_t *function_json(const struct profile *profile, const struct columns
 		struct cell cell = function_list_cell(profile, column, function);
 
 		json_put(metrics, column->name,
-			 json_pack("{s:o?,s:b,s:o*,s:s*}", "value", json_real(cell.value),
-				   "few_samples", cell.weak, "approximate",
-				   cell.caveat ? json_true() : NULL, "reason",
-				   cell.caveat ? caveat_reason(cell.caveat) : NULL));
+			 json_pack("{s:o?,s:b,s:o*,s:s*}", "value",
+				   function->inlined ? NULL : json_real(cell.value), "few_samples",
+				   cell.weak, "approximate", cell.caveat ? json_true() : NULL,
+				   "reason", cell.caveat ? caveat_reason(cell.caveat) : NULL));
 	}
-	return json_pack("{s:s,s:s,s:s*,s:o,s:o,s:o*}", "symbol", function->symbol, "object",
-			 function->object, "command", function->command, "events",
-			 shares_json(profile, columns, function->counts, function->inclusive),
-			 "metrics", metrics, "lines",
-			 function->has_lines ? lines_json(profile, columns, function) : NULL);
+
+	json_t *object = json_pack(
+		"{s:s,s:s,s:o*,s:s*,s:o,s:o}", "symbol", function->symbol, "object",
+		function->object, "inlined", function->inlined ? json_true() : NULL,
+		profile->detail.by_thread ? "thread" : "command", function->command, "events",
+		shares_json(profile, columns, function->counts, function->inclusive), "metrics",
+		metrics);
+
+	if (print->lines && profile->by_line)
+		json_put(object, "lines",
+			 lines_json(profile, columns, function,
+				    function_list_event(profile, &print->order)));
+	return object;
 }
 
 static void put_omissions(json_t *line, const struct profile *profile, size_t event)
@@ -108,8 +124,9 @@ static json_t *sampled_event_json(const struct profile *profile, const struct la
 }
 
 void json_print_profile(struct output *output, const struct profile *profile,
-			const struct function_order *order)
+			const struct profile_print *print)
 {
+	const struct function_order *order = &print->order;
 	AUTO_FREE const struct profile_function **sorted = function_list_sort(profile, order);
 	const struct layout *layout = profile->layout;
 	json_t *line = json_pack("{s:s,s:i,s:f}", "type", "profile", "schema", JSON_SCHEMA,
@@ -144,7 +161,7 @@ void json_print_profile(struct output *output, const struct profile *profile,
 	function_list_columns(profile, profile->lead, &columns, true);
 	for (size_t i = 0; i < profile->count; i++) {
 		fputs(i ? "," : "", output->file);
-		json_print(output->file, function_json(profile, &columns, sorted[i]), 0);
+		json_print(output->file, function_json(profile, &columns, sorted[i], print), 0);
 	}
 	columns_free(&columns);
 	fputs("]}\n", output->file);

@@ -5,6 +5,6 @@
 #include "pmtop/output/output.h"
 
 void json_print_profile(struct output *output, const struct profile *profile,
-			const struct function_order *order);
+			const struct profile_print *print);
 
 #endif

@@ -118,12 +118,12 @@ bool output_take_warning(struct output *output, struct error *warning)
 }
 
 bool output_profile(struct output *output, const struct profile *profile,
-		    const struct function_order *order, struct error *error)
+		    const struct profile_print *print, struct error *error)
 {
 	bool taken;
 
 	output->file = destination_begin(&output->destination);
-	output->format->profile(output, profile, order);
+	output->format->profile(output, profile, print);
 
 	int result = destination_end(&output->destination, output->file, false, &taken);
 

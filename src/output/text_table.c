@@ -1,44 +1,18 @@
 /* Tables for people. */
 #include <inttypes.h>
-#include <limits.h>
-#include <math.h>
-#include <string.h>
-#include <unistd.h>
 
-#include "pmtop/base/alloc.h"
+#include "output/text_profile.h"
+#include "output/text_write.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
 #include "pmtop/output/output.h"
-#include "pmtop/view/profile/function_list.h"
-#include "pmtop/view/profile/profile_caption.h"
-#include "pmtop/view/profile/symbol.h"
 #include "pmtop/view/table/call_lines.h"
 #include "pmtop/view/table/caption.h"
 #include "pmtop/view/table/order.h"
 
-#define SYMBOL_WIDTH 40
-
 /* How many of a row's files are listed, and of its system calls where it is one row of many. */
 #define FILE_LINES_MAX 20
 #define CALL_LINES_MAX 5
-
-static void put_text(FILE *file, const char *text)
-{
-	size_t size = strlen(text) + 1;
-	AUTO_FREE char *shown = xcalloc(size, 1);
-
-	text_fit(shown, size, text, INT_MAX);
-	fputs(shown, file);
-}
-
-static void put_field(FILE *file, const struct column *column, const char *text, bool last)
-{
-	int padding = last ? 0 : MAX(column->width - text_width(text), 0);
-
-	fprintf(file, "%*s", column->style == STYLE_TEXT ? 0 : padding, "");
-	put_text(file, text);
-	fprintf(file, "%*s%c", column->style == STYLE_TEXT ? padding : 0, "", last ? '\n' : ' ');
-}
 
 /* Prints a row, or the headings if no row is given. */
 static void put_line(FILE *file, const struct table *table, const struct row *row)
@@ -55,7 +29,7 @@ static void put_line(FILE *file, const struct table *table, const struct row *ro
 
 			text = cell_format(&cell, column->style, buffer);
 		}
-		put_field(file, column, text, i + 1 == table->columns.count);
+		text_put_field(file, column, text, i + 1 == table->columns.count);
 	}
 }
 
@@ -117,8 +91,8 @@ static void put_row_remarks(struct output *output, const struct table *table)
 
 static void put_call_line(FILE *file, struct call_line line)
 {
-	put_text(file, line.figures);
-	put_text(file, line.name);
+	text_put(file, line.figures);
+	text_put(file, line.name);
 	fputc('\n', file);
 }
 
@@ -134,7 +108,7 @@ static void put_call_list(FILE *file, const struct table *table, const struct ro
 	const char *note = call_lines_note(row, detail);
 
 	fprintf(file, "\n%s of ", detail == DETAIL_FILES ? "Files" : "System calls");
-	put_text(file, row->task->command);
+	text_put(file, row->task->command);
 	if (row->kind == ROW_TREE)
 		fputs(" and its descendants", file);
 	else if (task_id(row->task))
@@ -230,7 +204,7 @@ static void write_summary(struct output *output, const struct table *table)
 	FILE *file = output->file;
 
 	fprintf(file, "%sSummary of ", output->written ? "\n" : "");
-	put_text(file, task_title(frame->total->task, table->settings.selection.cmdline));
+	text_put(file, task_title(frame->total->task, table->settings.selection.cmdline));
 	fprintf(file, ": exit status %d, %.3f s elapsed, %.3f s of CPU\n", frame->exit_status,
 		to_seconds(frame->span_ns), to_seconds(frame->total->cpu_ns));
 	for (size_t i = 0; !output->written && caption_note(table, i, buffer); i++)
@@ -248,91 +222,7 @@ static void write_summary(struct output *output, const struct table *table)
 	put_call_lists(file, table, frame->total);
 }
 
-/* Prints the headings if no function is given. Without inclusive counts, that column is blank. */
-static void put_cells(FILE *file, const struct profile *profile, const struct columns *columns,
-		      const struct profile_function *function)
-{
-	for (const struct column *column = columns->items; column < columns->items + columns->count;
-	     column++) {
-		char number[NUMBER_TEXT], text[sizeof(column->label)];
-
-		text_copy(text, sizeof(text), function ? "" : column->label);
-		if (function && (!column->inclusive || function->inclusive)) {
-			struct cell cell = function_list_cell(profile, column, function);
-			bool doubtful = cell.weak && !isnan(cell.value) &&
-					(column->kind == COLUMN_METRIC || cell.value > 0);
-
-			snprintf(text, sizeof(text), "%s%s",
-				 cell_format(&cell, column->style, number), doubtful ? "?" : "");
-		}
-		put_field(file, column, text, false);
-	}
-	fputc(' ', file);
-	if (profile->detail.by_command)
-		put_field(file, &(struct column){ .style = STYLE_TEXT, .width = TASK_NAME_MAX + 1 },
-			  function ? function->command : "COMMAND", false);
-}
-
-static void put_source_line(FILE *file, const struct profile *profile,
-			    const struct columns *columns, const struct profile_line *line)
-{
-	put_cells(file, profile, columns,
-		  &(struct profile_function){ .command = "", .counts = line->counts });
-	fputs("    ", file);
-	put_text(file, line->file ? line->file
-				  : "no line is known; lines need debug information, and --lines "
-				    "when recording");
-	if (line->file)
-		fprintf(file, ":%u%s", line->line, line->inlined ? "  inlined " : "");
-	put_text(file, line->inlined ? line->inlined : "");
-	fputc('\n', file);
-}
-
-/* Prints a function, or the headings if no function is given. */
-static void put_function(FILE *file, const struct profile *profile, const struct columns *columns,
-			 const struct profile_function *function)
-{
-	const char *symbol = function ? function->symbol : "FUNCTION";
-	char shortened[SYMBOL_TEXT];
-
-	put_cells(file, profile, columns, function);
-	/* Only a terminal gets shortened names. */
-	put_field(file, &(struct column){ .style = STYLE_TEXT, .width = SYMBOL_WIDTH },
-		  isatty(fileno(file)) ? symbol_shorten(symbol, SYMBOL_WIDTH, shortened) : symbol,
-		  false);
-	fputc(' ', file);
-	put_text(file, function ? function->object : "OBJECT");
-	fputc('\n', file);
-	for (size_t i = 0; function && i < function->line_count &&
-			   (function->lines[0].file || function == profile->functions);
-	     i++)
-		put_source_line(file, profile, columns, &function->lines[i]);
-}
-
-static void write_profile(struct output *output, const struct profile *profile,
-			  const struct function_order *order)
-{
-	AUTO_FREE const struct profile_function **sorted = function_list_sort(profile, order);
-	char text[CAPTION_MAX];
-	struct columns columns;
-
-	profile_caption_status(profile, text);
-	fprintf(output->file, "Profile: %s\n", text);
-	for (size_t i = 0; profile_caption_note(profile, i, text); i++)
-		fprintf(output->file, "%s\n", text);
-	function_list_columns(profile,
-			      profile->detail.stacks ? function_list_event(profile, order)
-						     : profile->lead,
-			      &columns, false);
-	put_function(output->file, profile, &columns, NULL);
-	for (size_t i = 0; i < profile->count; i++)
-		put_function(output->file, profile, &columns, sorted[i]);
-	if (!profile->count)
-		fputs("No samples: nothing that was asked for ran.\n", output->file);
-	columns_free(&columns);
-}
-
 const struct format format_text = { .name = "table",
 				    .interval = write_interval,
 				    .summary = write_summary,
-				    .profile = write_profile };
+				    .profile = text_print_profile };

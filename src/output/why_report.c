@@ -52,15 +52,22 @@ void why_print_text(FILE *file, const struct frame *frame)
 static void put_stack(json_t *object, const struct why_step *step)
 {
 	const struct named_frame *own = step_own_frame(step);
-	json_t *names = json_array();
+	json_t *names = json_array(), *inlined = json_array();
 	char label[SYMBOL_TEXT];
 
 	if (step->stack->cut)
 		json_array_append_new(names, json_string(SYMBOL_CUT));
-	for (size_t i = 0; i < step->stack->count; i++)
+	for (size_t i = 0; i < step->stack->count; i++) {
+		if (step->stack->frames[i].inlined)
+			json_array_append_new(inlined,
+					      json_integer((json_int_t)json_array_size(names)));
 		json_array_append_new(
 			names, json_string(step_frame_label(&step->stack->frames[i], label)));
+	}
 	json_put(object, "stack", names);
+	if (json_array_size(inlined))
+		json_object_set(object, "inlined_frames", inlined);
+	json_decref(inlined);
 	if (step->kind == WHY_RUNNING)
 		json_put(object, "stack_share", json_real(step->stack_share));
 	if (own)

@@ -114,11 +114,11 @@ void tui_present(struct tui *tui, struct frame *frame)
 
 unsigned tui_send_orders(const struct tui *tui)
 {
-	return tui->backend->apply(tui->backend,
-				   &(struct tui_orders){ tui->viewport, tui->paused,
-							 tui->range.start, tui->rate_steps,
-							 tui->lines_of, tui->assembly_of,
-							 tui->debuginfod, tui->extra });
+	return tui->backend->apply(
+		tui->backend,
+		&(struct tui_orders){ tui->viewport, tui->paused, tui->range.start, tui->rate_steps,
+				      tui->export_path ? EVERY_OBJECT : tui->lines_of,
+				      tui->assembly_of, tui->debuginfod, tui->extra });
 }
 
 void tui_apply(struct tui *tui)

@@ -45,6 +45,7 @@ struct tui {
 	int rate_steps;		       /* these four are its orders */
 	const char *lines_of, *assembly_of;
 	bool debuginfod;
+	char *export_path; /* of an export that waits for all the profile's lines; or NULL */
 	struct extra_reads extra;
 	pid_t counted_apart; /* the process of SIDE_PROCESS, or 0 */
 

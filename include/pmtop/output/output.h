@@ -13,6 +13,13 @@
 
 struct output;
 
+/* How a profile is printed. */
+struct profile_print {
+	struct function_order order;
+	bool lines, assembly; /* a profile may have more than was asked for, as for a recording */
+	uint64_t start_ns;    /* the wall time at which it began */
+};
+
 struct format {
 	const char *name;
 	bool for_programs; /* nothing else may share its stream */
@@ -23,7 +30,7 @@ struct format {
 	/* The table's frame is the whole run of a launched command. The rest may be NULL. */
 	void (*summary)(struct output *output, const struct table *table);
 	void (*profile)(struct output *output, const struct profile *profile,
-			const struct function_order *order);
+			const struct profile_print *print);
 	void (*free_state)(void *state);
 };
 
@@ -65,7 +72,7 @@ bool output_table(struct output *output, const struct table *table, struct error
 /* Takes a problem that did not end the output, if there is a new one. */
 bool output_take_warning(struct output *output, struct error *warning);
 bool output_profile(struct output *output, const struct profile *profile,
-		    const struct function_order *order, struct error *error);
+		    const struct profile_print *print, struct error *error);
 
 /* For a run that succeeded: if it printed nothing, an earlier run's file must not pass for its. */
 bool output_drop_earlier(struct output *output, struct error *error);

@@ -81,6 +81,7 @@ struct tui_backend {
 	const struct scrollback *output; /* NULL without a launched command */
 	struct tui_replay *replay;	 /* NULL on a live machine */
 	struct side_result sides[SIDE_COUNT];
+	bool no_inline; /* a recorded profile is shown without its inlined frames */
 
 	/* Returns the generation that frames will have from now on. */
 	unsigned (*apply)(struct tui_backend *self, const struct tui_orders *orders);
@@ -104,9 +105,12 @@ struct tui_backend {
 	/* Returns the path, which the caller frees; or NULL. */
 	char *(*save)(struct tui_backend *self, struct error *error);
 
-	/* Writes a new file, in the format that its name suggests. Returns that format, or NULL. */
-	const char *(*export_profile)(const struct profile *profile, size_t event, const char *path,
-				      struct error *error);
+	/* The name of the format that a new file's name suggests. NULL if the file exists. */
+	const char *(*export_format)(const char *path, struct error *error);
+
+	/* Writes a profile in that format. It began at the wall time `start_ns`. */
+	bool (*export_profile)(const struct profile *profile, size_t event, uint64_t start_ns,
+			       const char *path, struct error *error);
 
 	/* With signal 0, it only tells whether the task is still there. */
 	bool (*signal)(const struct task *task, int number, struct error *error);

@@ -407,7 +407,8 @@ void options_apply_implications(struct options *options)
 	struct settings *settings = options->settings;
 
 	options->batch |= options->format || options->output_path || options->profile ||
-			  options->to || options->total;
+			  options->to || options->total ||
+			  (options->read_path && (options->lines || options->assembly));
 	if (!options->format)
 		options->format = &format_text;
 	options->call_graph |= options->off_cpu || !options->format->interval ||

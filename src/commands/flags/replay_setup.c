@@ -51,7 +51,8 @@ static bool check_rows(const struct frame *frame, enum row_by by, struct error *
 
 static bool wants_profiles(const struct options *options)
 {
-	return options->profile || options->call_graph;
+	return options->profile || options->call_graph || options->lines || options->assembly ||
+	       options->no_inline;
 }
 
 static bool has_syscalls(const struct frame *frame)
@@ -76,6 +77,14 @@ static bool check_kind(const struct frame *frame, const struct options *options,
 		return error_usage(
 			error,
 			"the recording is a profile; use the format table, json, folded or pprof");
+	if (OPTIONS_GAVE(options, by) && options->settings->by == BY_THREAD &&
+	    !frame->profile->detail.by_thread)
+		return error_usage(error, "the recording has no names of threads; record with "
+					  "--profile -H, or use --by command");
+	if (OPTIONS_GAVE(options, by) && options->settings->by == BY_COMMAND &&
+	    frame->profile->detail.by_thread)
+		return error_usage(error, "the recording has the names of threads in place of "
+					  "commands; use -H, or record without it");
 	return (selection_is_all(&options->settings->selection)) ||
 	       error_usage(error, "a recorded profile can't be narrowed; drop -p, -u, -G and "
 				  "--filter, and use --by command");

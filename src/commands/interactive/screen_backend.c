@@ -97,29 +97,38 @@ static char *save(struct tui_backend *backend, struct error *error)
 	return NULL;
 }
 
-static const char *export_profile(const struct profile *profile, size_t event, const char *path,
-				  struct error *error)
+static const struct format *format_of(const char *path)
 {
-	bool pprof = text_ends(path, ".gz") || text_ends(path, ".pprof") ||
-		     text_ends(path, ".prof") || text_ends(path, ".pb");
-	const struct format *format = pprof ? &format_pprof : &format_folded;
-	struct output output;
-	struct error closing;
+	return text_ends(path, ".gz") || text_ends(path, ".pprof") || text_ends(path, ".prof") ||
+			       text_ends(path, ".pb")
+		       ? &format_pprof
+		       : &format_folded;
+}
+
+static const char *export_format(const char *path, struct error *error)
+{
 	struct stat status;
 
-	if (text_equal(path, "-") || !lstat(path, &status)) {
-		error_fail(error, "%s exists; choose another name", path);
-		return NULL;
-	}
-	if (!output_open(&output, format, path, false, error))
-		return NULL;
+	if (!text_equal(path, "-") && lstat(path, &status))
+		return format_of(path)->name;
+	error_fail(error, "%s exists; choose another name", path);
+	return NULL;
+}
 
-	bool written = output_profile(
-		&output, profile,
-		&(struct function_order){ .column = profile->layout->set->events[event].name },
-		error);
+static bool export_profile(const struct profile *profile, size_t event, uint64_t start_ns,
+			   const char *path, struct error *error)
+{
+	struct profile_print print = { .order.column = profile->layout->set->events[event].name,
+				       .start_ns = start_ns };
+	struct output output;
+	struct error closing;
 
-	return output_close(&output, written ? error : &closing) && written ? format->name : NULL;
+	if (!output_open(&output, format_of(path), path, false, error))
+		return false;
+
+	bool written = output_profile(&output, profile, &print, error);
+
+	return output_close(&output, written ? error : &closing) && written;
 }
 
 static bool is_gone(const struct task *task)
@@ -147,6 +156,7 @@ void screen_backend_init(struct screen_backend *self, struct run *run, int wake)
 		.sets = &run->config->sets,
 		.output = run->child.pid ? &self->output : NULL,
 		.replay = engine_file(run->engine) ? &self->replay.tui : NULL,
+		.no_inline = run->options->no_inline,
 		.apply = apply,
 		.start_side = start_side,
 		.stop_side = stop_side,
@@ -154,6 +164,7 @@ void screen_backend_init(struct screen_backend *self, struct run *run, int wake)
 		.catalog = catalog,
 		.topdown_nodes = topdown_nodes_find,
 		.save = save,
+		.export_format = export_format,
 		.export_profile = export_profile,
 		.signal = send_signal,
 	};

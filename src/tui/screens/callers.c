@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "pmtop/view/profile/calls.h"
+#include "pmtop/view/profile/inlined.h"
 #include "tui/screens/profile_state.h"
 #include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
@@ -60,6 +61,16 @@ static void draw_calls(const struct tui *tui, const struct list *list, const cha
 	}
 }
 
+static uint64_t own_weight(const struct profile *profile, const struct profile_name *name,
+			   size_t slot)
+{
+	struct filled_profile filled = inlined_fill_in(profile);
+	uint64_t weight = profile_find_function(&filled.profile, name)->counts[slot].weight;
+
+	filled_profile_free(&filled);
+	return weight;
+}
+
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct callers_screen *self = (struct callers_screen *)screen;
@@ -83,7 +94,7 @@ static void draw(struct tui *tui, struct screen *screen)
 
 	paint_format(ATTR_PLAIN, "%s: %.1f%% self, %.1f%% inclusive  ",
 		     layout->set->events[profile_event(tui)].name,
-		     profile_percent(tui, found.function->counts[slot].weight),
+		     profile_percent(tui, own_weight(profile_shown(tui), &self->function, slot)),
 		     profile_percent(tui, whole));
 	paint_text(ATTR_DIM, self->function.object);
 	list_show(&screen->list, callers + found.callees.count, 0, 0);

@@ -134,16 +134,19 @@ static void draw_box(const struct tui *tui, const struct graph *graph, const str
 	unsigned attributes =
 		colour_of(tui, graph, box->node) |
 		(box->node == graph->selected ? ATTR_BOLD | ATTR_UNDERLINE : ATTR_REVERSE);
-	char label[SYMBOL_TEXT], text[SYMBOL_TEXT];
+	const struct profile_name *name = profile_node_name(graph->profile, box->node);
+	char label[SYMBOL_TEXT], text[SYMBOL_TEXT], marked[SYMBOL_TEXT];
 
+	text_copy(marked, sizeof(marked),
+		  symbol_shorten(symbol_label(name, label), box->width - 1, text));
+	/* The name has the first claim to the room. */
+	if (name->inlined && text_width(marked) + text_width(INLINED_MARK) < box->width)
+		text_append(marked, sizeof(marked), INLINED_MARK);
 	paint_spaces(ATTR_PLAIN, box->left - paint_column());
-	paint_text(attributes,
-		   box->node == graph->selected ? paint_glyph("▶", ">") : paint_glyph("▏", "|"));
-	paint_field(
-		attributes,
-		symbol_shorten(symbol_label(profile_node_name(graph->profile, box->node), label),
-			       box->width - 1, text),
-		1 - box->width);
+	paint_text(attributes, box->node == graph->selected ? paint_glyph("▶", ">")
+			       : name->inlined		    ? paint_glyph("┆", ":")
+							    : paint_glyph("▏", "|"));
+	paint_field(attributes, marked, 1 - box->width);
 }
 
 static double matching_percent(const struct tui *tui, const struct graph *graph)
@@ -194,7 +197,8 @@ static void draw_footer(const struct tui *tui, const struct graph *graph)
 
 	paint_line(paint_height() - FOOTER_LINES);
 	paint_text(ATTR_BOLD, symbol_shorten(name->symbol, paint_width(), text));
-	paint_format(ATTR_DIM, "  %s", symbol_object_name(name->object));
+	paint_format(ATTR_DIM, "%s  %s", name->inlined ? INLINED_MARK : "",
+		     symbol_object_name(name->object));
 	paint_line(paint_height() - FOOTER_LINES + 1);
 	if (!counts[graph->slot].samples) {
 		paint_text(ATTR_DIM, "No samples yet.");

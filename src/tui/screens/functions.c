@@ -4,6 +4,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/view/profile/inlined.h"
 #include "tui/screens/profile_state.h"
 #include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
@@ -17,8 +18,9 @@ struct profile_screen {
 	struct profile_name followed; /* the selected function, once the user has moved */
 };
 
-/* The functions that the search leaves, in order. The caller frees the items. */
+/* The functions that the search leaves, in order. */
 struct functions {
+	struct filled_profile filled;
 	const struct profile_function **items;
 	size_t count;
 };
@@ -30,20 +32,24 @@ static struct functions find_functions(const struct tui *tui, const struct profi
 	if (!profile)
 		return (struct functions){ 0 };
 
-	struct functions functions = {
-		function_list_sort(
-			profile,
-			&(struct function_order){
-				.column = profile->layout->set->events[profile_event(tui)].name,
-				.inclusive = self->inclusive }),
-		0
-	};
+	struct functions functions = { .filled = inlined_fill_in(profile) };
 
+	functions.items = function_list_sort(
+		&functions.filled.profile,
+		&(struct function_order){
+			.column = profile->layout->set->events[profile_event(tui)].name,
+			.inclusive = self->inclusive });
 	for (size_t i = 0; i < profile->count; i++)
 		if (!*self->state.search ||
 		    profile_name_matches(tui, &profile->names[functions.items[i]->name]))
 			functions.items[functions.count++] = functions.items[i];
 	return functions;
+}
+
+static void functions_free(struct functions *functions)
+{
+	filled_profile_free(&functions->filled);
+	free(functions->items);
 }
 
 /* The names get over half the width. Without a function, it draws the headings. */
@@ -61,9 +67,15 @@ static void draw_function(const struct profile_screen *self, const struct column
 			break;
 		if (function) {
 			struct cell cell = function_list_cell(profile, column, function);
+			unsigned attributes = base ? base : paint_attributes_of(&cell);
+			char number[NUMBER_TEXT];
 
-			paint_cell(base ? base : paint_attributes_of(&cell), &cell, column->style,
-				   width);
+			if (function->inlined && column->kind == COLUMN_EVENT)
+				paint_field(attributes,
+					    function_list_format(&cell, column, function, number),
+					    width);
+			else
+				paint_cell(attributes, &cell, column->style, width);
 		} else {
 			paint_field(
 				base | (i == (size_t)self->inclusive ? ATTR_ACCENT : ATTR_PLAIN),
@@ -84,7 +96,8 @@ static void draw(struct tui *tui, struct screen *screen)
 		return;
 
 	struct functions functions = find_functions(tui, self);
-	const struct profile_function *followed = profile_find_function(profile, &self->followed);
+	const struct profile_function *followed =
+		profile_find_function(&functions.filled.profile, &self->followed);
 
 	function_list_columns(profile, profile_event(tui), &columns, false);
 	paint_line(line++);
@@ -104,7 +117,7 @@ static void draw(struct tui *tui, struct screen *screen)
 					     : "No samples yet: the task has not run.",
 			      line, 1);
 	columns_free(&columns);
-	free(functions.items);
+	functions_free(&functions);
 }
 
 static bool choose_function(struct tui *tui, struct profile_screen *self, const struct input *input)
@@ -120,7 +133,7 @@ static bool choose_function(struct tui *tui, struct profile_screen *self, const 
 		if (opens)
 			(input->key == 'a' ? source_view_open : callers_open)(tui, &self->followed);
 	}
-	free(functions.items);
+	functions_free(&functions);
 	return handled;
 }
 
@@ -148,9 +161,12 @@ static void stop(struct tui *tui, struct screen *screen)
 {
 	struct profile_screen *self = (struct profile_screen *)screen;
 
+	profile_export_finish(tui, true);
 	tui->backend->stop_side(tui->backend, SIDE_PROFILE);
 	tui->rate_steps = 0;
+	tui->debuginfod = false;
 	frame_unref(self->state.frame);
+	frame_unref(self->state.recorded);
 	profile_name_free(&self->followed);
 	frame_unref(tui->profile->baseline);
 	tui->profile = NULL;

@@ -6,9 +6,11 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/profile_sum.h"
 #include "pmtop/view/profile/profile_caption.h"
 #include "pmtop/view/profile/symbol.h"
 #include "tui/question.h"
+#include "tui/screens/fetch_question.h"
 #include "tui/screens/help.h"
 #include "tui/widgets/paint.h"
 #include "tui/widgets/timeline.h"
@@ -28,17 +30,47 @@ size_t profile_event(const struct tui *tui)
 								       : profile->lead;
 }
 
+static struct frame *without_inlined(const struct frame *recorded)
+{
+	struct frame *frame = frame_new(recorded->layout);
+	struct profile_sum sum = { .figures.detail.no_inline = true };
+
+	frame->time_ns = recorded->time_ns;
+	frame->position = recorded->position;
+	frame->span_ns = recorded->span_ns;
+	profile_sum_add(&sum, recorded->profile);
+	frame->profile = profile_sum_report(&sum, false);
+	profile_sum_clear(&sum);
+	return frame;
+}
+
 static void take_latest(struct tui *tui)
 {
 	struct profile_state *state = tui->profile;
 	struct frame *frame =
 		tui->replay ? tui->table->frame : tui->backend->sides[SIDE_PROFILE].frame;
 
-	if (!frame || (state->paused && state->frame))
+	if (!frame || (state->paused && state->frame) || frame == state->recorded)
 		return;
-	frame_ref(frame);
+
+	bool flattens = tui->replay && tui->backend->no_inline && frame->profile;
+
+	frame_unref(state->recorded);
+	state->recorded = flattens ? frame_ref(frame) : NULL;
+	frame = flattens ? without_inlined(frame) : frame_ref(frame);
 	frame_unref(state->frame);
 	state->frame = frame;
+}
+
+uint64_t profile_start_ns(const struct tui *tui)
+{
+	const struct frame *frame = tui->profile->frame;
+
+	if (!tui->replay || !tui->range.start)
+		return subtract_capped(frame->time_ns, frame->profile->span_ns);
+	return subtract_capped(
+		timespan_time_at(&tui->replay->span, MIN(frame->position, tui->range.start)),
+		frame->position < tui->range.start ? frame->span_ns : tui->range.lead_ns);
 }
 
 static void draw_title(const struct tui *tui)
@@ -51,16 +83,9 @@ static void draw_title(const struct tui *tui)
 	paint_text(ATTR_BOLD, state->title);
 	if (replay && tui->range.start) {
 		uint64_t shown = state->frame->position;
-		uint64_t lead_ns =
-			shown < tui->range.start ? state->frame->span_ns : tui->range.lead_ns;
 
 		paint_format(ATTR_BOLD, " from %s",
-			     number_local_time(
-				     time,
-				     subtract_capped(timespan_time_at(&replay->span,
-								      MIN(shown, tui->range.start)),
-						     lead_ns),
-				     false));
+			     number_local_time(time, profile_start_ns(tui), false));
 		paint_format(ATTR_BOLD, " to %s",
 			     number_local_time(
 				     time,
@@ -85,6 +110,7 @@ int profile_draw_header(struct tui *tui)
 	int line = 1;
 
 	take_latest(tui);
+	profile_export_finish(tui, false);
 	draw_title(tui);
 
 	const struct profile *profile = profile_shown(tui);
@@ -125,11 +151,15 @@ void profile_draw_name(unsigned attributes, const struct profile_name *name)
 {
 	int room = paint_width() - paint_column() - 3;
 	int object_width = MIN(room / 4, OBJECT_WIDTH_MAX), width = MAX(room - object_width, 1);
+	int end = paint_column() + 2 + width;
+	const char *mark = name && name->inlined ? INLINED_MARK : "";
 	char text[SYMBOL_TEXT];
 
 	paint_spaces(attributes, 2);
-	paint_field(attributes, name ? symbol_shorten(name->symbol, width, text) : "FUNCTION",
-		    -width);
+	paint_text(attributes, symbol_shorten(name ? name->symbol : "FUNCTION",
+					      MAX(width - text_width(mark), 1), text));
+	paint_text(attributes ? attributes : ATTR_DIM, mark);
+	paint_pad_to(attributes, end);
 	paint_spaces(attributes, 1);
 	paint_field(attributes ? attributes : ATTR_DIM,
 		    name ? symbol_shorten(symbol_object_name(name->object), object_width, text)
@@ -142,15 +172,18 @@ int profile_draw_subject(const struct profile_name *name, int line)
 	char label[SYMBOL_TEXT], text[SYMBOL_TEXT];
 
 	/* Wrapping leaves part of each line empty. */
-	return paint_wrapped(ATTR_BOLD | ATTR_ACCENT,
-			     symbol_shorten(symbol_label(name, label), 2 * paint_width(), text),
-			     line, 4);
+	AUTO_FREE char *marked = xasprintf(
+		"%s%s", symbol_shorten(symbol_label(name, label), 2 * paint_width(), text),
+		name->inlined ? INLINED_MARK : "");
+
+	return paint_wrapped(ATTR_BOLD | ATTR_ACCENT, marked, line, 4);
 }
 
 void profile_name_set(struct profile_name *held, const struct profile_name *name)
 {
 	xreplace(&held->symbol, name->symbol);
 	xreplace(&held->object, name->object);
+	held->inlined = name->inlined;
 }
 
 void profile_name_free(struct profile_name *held)
@@ -164,7 +197,8 @@ const struct profile_function *profile_find_function(const struct profile *profi
 						     const struct profile_name *name)
 {
 	for (size_t i = 0; profile && i < profile->count; i++)
-		if (text_equal(profile->functions[i].symbol, name->symbol) &&
+		if (profile->functions[i].inlined == name->inlined &&
+		    text_equal(profile->functions[i].symbol, name->symbol) &&
 		    text_equal(profile->functions[i].object, name->object))
 			return &profile->functions[i];
 	return NULL;
@@ -187,24 +221,6 @@ static void preview_search(struct tui *tui, const char *text)
 	text_copy(tui->profile->search, sizeof(tui->profile->search), text);
 }
 
-static bool accept_export(struct tui *tui, const char *text, struct error *error)
-{
-	AUTO_FREE char *typed = xstrdup(text);
-	const char *name = text_trim(typed),
-		   *home = text_starts(name, "~/") ? getenv("HOME") : NULL;
-
-	if (!*name || !profile_shown(tui))
-		return true;
-
-	AUTO_FREE char *path = xasprintf("%s%s", home ? home : "", name + (home != NULL));
-	const char *format =
-		tui->backend->export_profile(profile_shown(tui), profile_event(tui), path, error);
-
-	if (format)
-		tui_say(tui, "Wrote %s, in the format %s.", path, format);
-	return format;
-}
-
 static const struct key_help keys[] = {
 	{ "Views", "f", "flame graph", ANYWHERE },
 	{ "Views", "Enter", "callers and callees", ANYWHERE },
@@ -215,6 +231,7 @@ static const struct key_help keys[] = {
 	{ "Functions", "< >", "another event", ANYWHERE },
 	{ "Functions", "i", "self or inclusive first", ANYWHERE },
 	{ "Functions", "+ -", "more or fewer samples", LIVE_ONLY },
+	{ "Functions", "F", "fetch debug files", LIVE_ONLY },
 	{ "Flame graph", "Arrows, click", "select a frame", ANYWHERE },
 	{ "Flame graph", "z Z", "zoom to it, or out", ANYWHERE },
 	{ "Flame graph", "n", "next frame that matches", ANYWHERE },
@@ -244,6 +261,8 @@ static bool live_key(struct tui *tui, int key)
 		tui_send_orders(tui);
 	}
 	tui->profile->paused ^= key == ' ';
+	if (key == 'F')
+		fetch_question_ask(tui);
 	if (key == 'p')
 		screen_return_to_tasks(tui);
 	return key != 'k' && key != K_F9 && key != 'O';
@@ -254,6 +273,11 @@ static void toggle_baseline(struct tui *tui)
 	struct profile_state *state = tui->profile;
 	struct frame *dropped = state->baseline;
 
+	if (!dropped && !tui->replay && profile_shown(tui) && profile_shown(tui)->lacks_inlined) {
+		tui_say(tui,
+			"Inlined functions are still being read; take the baseline after that.");
+		return;
+	}
 	state->baseline = !dropped && profile_shown(tui) ? frame_ref(state->frame) : NULL;
 	frame_unref(dropped);
 	tui_say(tui, state->baseline
@@ -264,7 +288,6 @@ static void toggle_baseline(struct tui *tui)
 bool profile_key(struct tui *tui, const struct input *input)
 {
 	static const struct question search = { .preview = preview_search };
-	static const struct question export = { .accept = accept_export };
 	int key = input->key;
 
 	if (timeline_mouse(tui, input))
@@ -276,7 +299,7 @@ bool profile_key(struct tui *tui, const struct input *input)
 	else if (key == '/' || key == K_F3 || key == K_F4)
 		question_ask(tui, &search, "Search:", tui->profile->search);
 	else if (key == 'x' && profile_shown(tui))
-		question_ask(tui, &export, "Export to (NAME.pb.gz for pprof):", "pmtop.folded");
+		profile_export_ask(tui);
 	else if (key == '?' || key == 'h' || key == K_F1)
 		help_open(tui, keys, ARRAY_SIZE(keys));
 	else if (key == K_ESCAPE || key == 'q' || key == K_F10 || key == K_CONTROL('l'))

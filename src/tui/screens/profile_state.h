@@ -11,6 +11,7 @@
 struct profile_state {
 	char title[256];
 	struct frame *frame;	/* NULL until there is one */
+	struct frame *recorded; /* in a replay with --no-inline, what that was made from */
 	struct frame *baseline; /* an earlier one, to colour the flame graph by change; or NULL */
 	bool off_cpu;		/* of a live one */
 	bool paused;  /* a live one is not updated on the screen, though sampling goes on */
@@ -21,6 +22,9 @@ struct profile_state {
 /* The profile that is shown, or NULL. It is valid until the next drawing. */
 const struct profile *profile_shown(const struct tui *tui);
 size_t profile_event(const struct tui *tui);
+
+/* The wall time at which it began. */
+uint64_t profile_start_ns(const struct tui *tui);
 
 /* Takes the latest profile and draws the header. Returns the first free line. */
 int profile_draw_header(struct tui *tui);
@@ -42,6 +46,12 @@ void profile_name_set(struct profile_name *held, const struct profile_name *name
 void profile_name_free(struct profile_name *held);
 const struct profile_function *profile_find_function(const struct profile *profile,
 						     const struct profile_name *name);
+
+/* Asks for a file's name. In pprof's format, a live profile first waits for its lines. */
+void profile_export_ask(struct tui *tui);
+
+/* Writes an export that waits, if the lines have come; or with `now`, even if they haven't. */
+void profile_export_finish(struct tui *tui, bool now);
 
 /* The keys that work on every screen of a profile. False leaves one to the table of keys. */
 bool profile_key(struct tui *tui, const struct input *input);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/view/profile/line_list.h"
 #include "pmtop/view/profile/symbol.h"
 #include "tui/screens/profile_state.h"
 #include "tui/screens/screens.h"
@@ -28,7 +29,7 @@ struct listing {
 	uint64_t whole, hottest;   /* weights */
 	const char *heading_above; /* the path of the last file whose heading is scrolled away */
 	const char *problem_above;
-	bool has_unread_file;
+	bool has_unread_file, is_recorded;
 };
 
 static const char *text_of(const struct source_text *file, unsigned line)
@@ -39,7 +40,8 @@ static const char *text_of(const struct source_text *file, unsigned line)
 static void draw_context(struct listing *listing, const struct source_text *file, unsigned first,
 			 unsigned end)
 {
-	for (unsigned line = MAX(first, 1); line < end && line <= file->line_count; line++) {
+	for (unsigned line = MAX(first, 1); file && line < end && line <= file->line_count;
+	     line++) {
 		list_add_line(listing->list);
 		paint_format(ATTR_DIM, "%*s %6u  %s", SHARE_WIDTH, "", line, text_of(file, line));
 	}
@@ -51,6 +53,8 @@ static const char *why_no_line(const struct listing *listing)
 		return "pmtop has lines only for code in files";
 	if (listing->has_unread_file)
 		return "a file was not read: see the note above";
+	if (listing->is_recorded && listing->list->count == 1)
+		return "no line was recorded: the program had no debug information";
 	return listing->list->count > 1
 		       ? "no line is known"
 		       : "no debug information: install its debug symbols, or build with -g";
@@ -70,7 +74,7 @@ static void draw_line(struct listing *listing, const struct source_text *file,
 	}
 	list_add_line(listing->list);
 	paint_cell(attributes, &cell, STYLE_PERCENT, SHARE_WIDTH);
-	if (file)
+	if (line->file)
 		paint_format(attributes, " %6u  %s", line->line, text_of(file, line->line));
 	else
 		paint_format(ATTR_DIM, "         %s", why_no_line(listing));
@@ -78,19 +82,19 @@ static void draw_line(struct listing *listing, const struct source_text *file,
 
 static void draw_heading(struct listing *listing, const struct profile_line *line)
 {
-	const struct source_text *file = line->source;
 	const char *path = line->file, *inlined = line->inlined;
+	const char *problem = line->source ? line->source->problem : NULL;
 	char remark[96] = "";
 
 	if (listing->list->count < listing->list->first) {
 		listing->heading_above = path;
-		listing->problem_above = file->problem;
+		listing->problem_above = problem;
 	}
 	list_add_line(listing->list);
 	if (inlined)
 		paint_format(ATTR_ACCENT | ATTR_BOLD, "inlined %.40s  ", inlined);
-	if (file->problem)
-		snprintf(remark, sizeof(remark), " (%s)", file->problem);
+	if (problem)
+		snprintf(remark, sizeof(remark), " (%s)", problem);
 	while (text_width(path) + text_width(remark) > paint_width() - paint_column() &&
 	       strchr(path, '/'))
 		path = strchr(path, '/') + 1;
@@ -103,17 +107,17 @@ static bool in_one_part(const struct profile_line *a, const struct profile_line 
 	return text_equal(a->file, b->file) && text_equal(a->inlined, b->inlined);
 }
 
-static void draw_lines(struct listing *listing, const struct profile_function *function)
+static void draw_lines(struct listing *listing, const struct line_list *lines)
 {
 	unsigned drawn_until = 0;
 
-	for (size_t i = 0; i < function->line_count; i++) {
-		const struct profile_line *line = &function->lines[i],
-					  *next = i + 1 < function->line_count ? line + 1 : NULL;
+	for (size_t i = 0; i < lines->count; i++) {
+		const struct profile_line *line = &lines->items[i],
+					  *next = i + 1 < lines->count ? line + 1 : NULL;
 		const struct source_text *file = line->source;
 		unsigned first = (unsigned)subtract_capped(line->line, CONTEXT_LINES);
 
-		if (!file) {
+		if (!line->file) {
 			draw_line(listing, NULL, line);
 			continue;
 		}
@@ -121,7 +125,7 @@ static void draw_lines(struct listing *listing, const struct profile_function *f
 			drawn_until = 0;
 		if (!i || !in_one_part(line, line - 1))
 			draw_heading(listing, line);
-		else if (first > drawn_until && file->line_count)
+		else if (first > drawn_until && file && file->line_count)
 			list_add_line(listing->list);
 		draw_context(listing, file, MAX(first, drawn_until), line->line);
 		draw_line(listing, file, line);
@@ -133,32 +137,47 @@ static void draw_lines(struct listing *listing, const struct profile_function *f
 }
 
 static void draw_listing(const struct tui *tui, struct source_screen *self,
-			 const struct profile_function *function, int top)
+			 const struct profile_function *function, const struct line_list *lines,
+			 int top)
 {
 	size_t slot = profile_shown(tui)->layout->events[profile_event(tui)].slot;
 	struct list *list = &self->screen.list;
 	struct listing listing = { .function = function,
 				   .list = list,
 				   .slot = slot,
-				   .whole = function->counts[slot].weight,
+				   .is_recorded = tui->replay,
 				   .has_unread_file = unread_files_mention(
 					   &profile_shown(tui)->unread, function->object) };
 
+	for (size_t i = 0; i < lines->count; i++)
+		listing.whole = add_capped(listing.whole, lines->items[i].counts[slot].weight);
 	list_begin(list, top);
-	draw_lines(&listing, function);
+	draw_lines(&listing, lines);
 	paint_line(top - 1);
 	paint_format(ATTR_UNDERLINE | ATTR_BOLD, "%*s %6s  %s, by %s", SHARE_WIDTH, "SELF%", "LINE",
 		     listing.heading_above ? symbol_object_name(listing.heading_above) : "SOURCE",
 		     profile_shown(tui)->layout->set->events[profile_event(tui)].name);
 	if (listing.problem_above)
 		paint_format(ATTR_UNDERLINE | ATTR_WARN, " (%s)", listing.problem_above);
+	if (tui->replay)
+		paint_text(ATTR_UNDERLINE | ATTR_WARN, " (a replay reads no source files)");
 	paint_spaces(ATTR_UNDERLINE, paint_width() - paint_column());
 	if (self->placed)
 		return;
 	self->placed = true;
 	list->first = MIN(subtract_capped(listing.hottest_row, list->height / 2),
 			  subtract_capped(list->count, list->height));
-	draw_listing(tui, self, function, top);
+	draw_listing(tui, self, function, lines, top);
+}
+
+/* Lines are read for a whole object, and an inlined function's are among those of real ones. */
+static bool has_lines(const struct profile *profile, const struct profile_function *function)
+{
+	for (size_t i = 0; function->inlined && i < profile->count; i++)
+		if (profile->functions[i].has_lines &&
+		    text_equal(profile->functions[i].object, function->object))
+			return true;
+	return function->has_lines;
 }
 
 static void draw(struct tui *tui, struct screen *screen)
@@ -168,16 +187,22 @@ static void draw(struct tui *tui, struct screen *screen)
 	const struct profile *profile = profile_shown(tui);
 	const struct profile_function *function = profile_find_function(profile, &self->function);
 
+	bool is_read = function && has_lines(profile, function);
+	struct line_list lines =
+		is_read ? line_list_of(profile, function) : (struct line_list){ 0 };
+
 	line += profile_draw_subject(&self->function, line);
 	paint_line(line);
-	if (!function || !function->line_count) {
+	if (lines.count)
+		draw_listing(tui, self, function, &lines, line + 1);
+	else
 		paint_text(ATTR_DIM,
-			   function && !function->has_lines
-				   ? "Reading the debug information"
-				   : "It has no samples of its own, only in its callees.");
-		return;
-	}
-	draw_listing(tui, self, function, line + 1);
+			   !function ? "It has no samples here."
+			   : is_read ? "It has no samples of its own, only in its callees."
+			   : tui->replay
+				   ? "The recording has no source lines; record the profile again."
+				   : "Reading the debug information");
+	line_list_free(&lines);
 }
 
 static bool key(struct tui *tui, struct screen *screen, const struct input *input)
@@ -205,14 +230,11 @@ static const struct screen_type source_screen = {
 
 void source_view_open(struct tui *tui, const struct profile_name *function)
 {
-	if (tui->replay) {
-		tui_say(tui, "A recording holds no source text; profile the program live.");
-		return;
-	}
-
 	struct source_screen *self = (struct source_screen *)screen_push(tui, &source_screen);
 
 	profile_name_set(&self->function, function);
+	if (tui->replay)
+		return;
 	/* The lines come with the next profile. */
 	tui->profile->paused = false;
 	tui->lines_of = self->function.object;

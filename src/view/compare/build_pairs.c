@@ -26,17 +26,10 @@ static bool is_no_file(const struct code_file *file)
 	return !*file->path || *file->path == '[';
 }
 
-static bool is_library(const struct code_file *file)
-{
-	const char *name = symbol_object_name(file->path);
-
-	return text_ends(name, ".so") || strstr(name, ".so.") || strstr(name, ".so ");
-}
-
 /* Unrelated programs have these too. */
 static bool is_commonplace(const char *name)
 {
-	return *name == '[' || text_ends(name, "@plt") ||
+	return *name == '[' || *name == '+' || text_ends(name, "@plt") ||
 	       text_lists("main,_start,_init,_fini,__libc_csu_init,frame_dummy,register_tm_clones,"
 			  "deregister_tm_clones,__do_global_dtors_aux,<module>,:1:1",
 			  name);
@@ -54,11 +47,15 @@ static struct overlap overlap_of(struct code_file *const files[SIDE_COUNT])
 				    : strcmp(files[BEFORE]->functions[at[BEFORE]].name,
 					     files[AFTER]->functions[at[AFTER]].name);
 
+		/* Unrelated programs inline the same libraries, and a stripped build shows none. */
+		bool is_real = (order <= 0 && files[BEFORE]->functions[at[BEFORE]].is_real) ||
+			       (order >= 0 && files[AFTER]->functions[at[AFTER]].is_real);
+
 		for (enum side side = order > 0 ? AFTER : BEFORE;
 		     side <= (order < 0 ? BEFORE : AFTER); side++) {
 			const struct code_function *function = &files[side]->functions[at[side]++];
 
-			if (function->commonplace)
+			if (function->commonplace || !is_real)
 				continue;
 			overlap.names[side]++;
 			overlap.weight[side] += function->weight;
@@ -115,7 +112,8 @@ static double score_of(struct code_file *const files[SIDE_COUNT], bool are_main_
 
 	if (text_equal(a, b))
 		return 5 + closeness;
-	if (is_library(files[BEFORE]) != is_library(files[AFTER]))
+	if (symbol_object_is_library(files[BEFORE]->path) !=
+	    symbol_object_is_library(files[AFTER]->path))
 		return 0;
 	if (start_alike(a, b) && (overlap.shared || nameless))
 		return 3 + closeness;
@@ -176,7 +174,7 @@ static const struct code_file *prepare(struct code_files *files)
 			file->weight += file->functions[i].weight;
 			file->functions[i].commonplace = is_commonplace(file->functions[i].name);
 		}
-		if (!is_no_file(file) && !is_library(file) &&
+		if (!is_no_file(file) && !symbol_object_is_library(file->path) &&
 		    (!busiest || file->weight > busiest->weight))
 			busiest = file;
 	}

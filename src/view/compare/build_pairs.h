@@ -8,6 +8,7 @@
 struct code_function {
 	const char *name;
 	double weight;	  /* of its own samples */
+	bool is_real;	  /* it was not only inlined */
 	bool commonplace; /* private */
 };
 

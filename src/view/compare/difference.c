@@ -307,6 +307,8 @@ static void add_functions(struct difference *self, const struct recorded sides[S
 			const struct profile_count *counts = match.items[i].counts[side];
 
 			self->lines[i].objects[side] = match.items[i].objects[side];
+			self->adds_up_offset_names |= match.items[i].has_offset_names;
+			self->lines[i].inlined[side] = match.items[i].inlined[side];
 			self->lines[i].cells[side] =
 				counts ? function_cells(self, profile, counts, pairs, side) : NULL;
 		}
@@ -374,6 +376,12 @@ bool difference_note(const struct difference *self, size_t number, char *out, si
 {
 	if (*self->unlike && !number--) {
 		snprintf(out, size, "no change is given, as %s", self->unlike);
+		return true;
+	}
+	if (self->adds_up_offset_names && !number--) {
+		text_copy(out, size,
+			  "functions without a symbol can't be matched between builds, and are "
+			  "added up as " SYMBOL_UNKNOWN "; record with their debug symbols");
 		return true;
 	}
 	for (enum unlike why = ALIKE; why < UNLIKE_COUNT; why++) {

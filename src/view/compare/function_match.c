@@ -5,6 +5,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/offset_name.h"
 #include "pmtop/model/symbol_stem.h"
 #include "view/compare/build_pairs.h"
 
@@ -20,6 +21,9 @@ struct indexed {
 	struct code_function *functions; /* one for all the pieces that are equal in both */
 	const struct piece **starts;	 /* the first of each of those, and then the end */
 	struct code_files *files;
+	/* These are by name. */
+	bool *is_compared;	  /* an inlined function that takes its samples from its callers */
+	struct sample_sum *moved; /* those that it takes, or that a real function gives up */
 };
 
 static bool is_jit(const struct profile_function *function)
@@ -55,7 +59,21 @@ static int compare_pieces(const void *left, const void *right)
 	return order ? order : COMPARE(a->function, b->function);
 }
 
-static struct piece *make_pieces(const struct profile *profile)
+static bool have_same_build(const struct profile *profile, const char *path,
+			    const struct profile *other)
+{
+	const char *id = NULL;
+
+	for (size_t i = 0; !id && i < profile->object_count; i++)
+		if (text_equal(profile->objects[i].path, path))
+			id = profile->objects[i].build_id;
+	for (size_t i = 0; id && i < other->object_count; i++)
+		if (text_equal(other->objects[i].build_id, id))
+			return true;
+	return false;
+}
+
+static struct piece *make_pieces(const struct profile *profile, const struct profile *other)
 {
 	struct piece *pieces = xcalloc(profile->count, sizeof(*pieces));
 	size_t go_count;
@@ -68,6 +86,11 @@ static struct piece *make_pieces(const struct profile *profile)
 		piece->function = function;
 		if (is_jit(function))
 			piece->stem = symbol_stem_of_jit(function->symbol, &piece->path);
+		/* In another build, the same offset is another function. */
+		else if (is_offset_name(function->symbol, function->object))
+			piece->stem = xstrdup(have_same_build(profile, function->object, other)
+						      ? strrchr(function->symbol, '+')
+						      : SYMBOL_UNKNOWN);
 		else if (!*function->object || (go && bsearch(&function->object, go, go_count,
 							      sizeof(*go), compare_texts)))
 			piece->stem = xstrdup(function->symbol);
@@ -80,11 +103,18 @@ static struct piece *make_pieces(const struct profile *profile)
 	return pieces;
 }
 
-static struct indexed index_profile(const struct profile *profile, struct code_files *files)
+static struct indexed index_profile(const struct profile *profile, const struct profile *other,
+				    struct code_files *files)
 {
-	struct indexed self = { profile, make_pieces(profile),
+	struct indexed self = { profile,
+				make_pieces(profile, other),
 				xcalloc(profile->count + 1, sizeof(struct code_function)),
-				xcalloc(profile->count + 1, sizeof(void *)), files };
+				xcalloc(profile->count + 1, sizeof(void *)),
+				files,
+				xcalloc(profile->name_count, sizeof(bool)),
+				xcalloc(profile->name_count,
+					profile_counts_length(profile->layout) *
+						sizeof(struct sample_sum)) };
 	size_t slot = profile->layout->events[profile->lead].slot, count = 0;
 
 	*files = (struct code_files){ xcalloc(profile->count + 1, sizeof(struct code_file)), 0 };
@@ -100,6 +130,7 @@ static struct indexed index_profile(const struct profile *profile, struct code_f
 			self.starts[count] = piece;
 			self.functions[count++].name = piece->stem;
 		}
+		self.functions[count - 1].is_real |= !piece->function->inlined;
 		self.functions[count - 1].weight += (double)piece->function->counts[slot].weight;
 	}
 	self.starts[count] = self.pieces + profile->count;
@@ -115,7 +146,76 @@ static void free_index(struct indexed *self)
 	free(self->pieces);
 	free(self->functions);
 	free(self->starts);
+	free(self->is_compared);
+	free(self->moved);
 	free(self->files->items);
+}
+
+static int compare_name(const void *name, const void *function)
+{
+	return strcmp(name, ((const struct code_function *)function)->name);
+}
+
+static bool is_real_in(const struct code_file *file, const char *name)
+{
+	const struct code_function *found =
+		file ? bsearch(name, file->functions, file->count, sizeof(*found), compare_name)
+		     : NULL;
+
+	return found && found->is_real;
+}
+
+static void choose_inlined(struct indexed *self)
+{
+	for (const struct code_file *file = self->files->items;
+	     file < self->files->items + self->files->count; file++) {
+		const struct piece *const *starts =
+			self->starts + (file->functions - self->functions);
+
+		for (const struct piece *piece = starts[0]; piece < starts[file->count]; piece++)
+			self->is_compared[piece->function->name] =
+				piece->function->inlined &&
+				(is_real_in(file, piece->stem) ||
+				 is_real_in(file->partner, piece->stem));
+	}
+}
+
+/* A sample goes to the innermost function that is compared. */
+static void move_samples(struct indexed *self)
+{
+	const struct profile *profile = self->profile;
+	size_t length = profile_counts_length(profile->layout);
+
+	choose_inlined(self);
+	for (uint32_t leaf = 1; leaf < profile->node_count; leaf++) {
+		uint32_t node = leaf, taker = 0;
+
+		for (; profile_node_name(profile, node)->inlined;
+		     node = profile->nodes[node].parent)
+			if (!taker && self->is_compared[profile->nodes[node].name])
+				taker = node;
+		if (!taker)
+			continue;
+		sample_sums_add(self->moved + profile->nodes[taker].name * length,
+				profile_node_self(profile, leaf), length);
+		sample_sums_add(self->moved + profile->nodes[node].name * length,
+				profile_node_self(profile, leaf), length);
+	}
+}
+
+static struct profile_count count_of(const struct indexed *index,
+				     const struct profile_function *function, size_t slot)
+{
+	struct profile_count own = function->counts[slot],
+			     moved = sample_sum_finish(
+				     index->moved[function->name * profile_counts_length(
+									   index->profile->layout) +
+						  slot]);
+
+	return function->inlined
+		       ? moved
+		       : (struct profile_count){ subtract_capped(own.samples, moved.samples),
+						 subtract_capped(own.weight, moved.weight) };
 }
 
 /* Adds up a function's pieces. One that only called others has no samples, and is left out. */
@@ -130,10 +230,14 @@ static void fill_side(struct matched_function *match, enum side side, const stru
 
 	for (const struct piece *piece = first; piece < end; piece++) {
 		for (size_t i = 0; i < length; i++) {
-			sums[i].samples =
-				add_capped(sums[i].samples, piece->function->counts[i].samples);
-			sums[i].weight =
-				add_capped(sums[i].weight, piece->function->counts[i].weight);
+			struct profile_count more = count_of(index, piece->function, i);
+
+			sums[i].samples = add_capped(sums[i].samples, more.samples);
+			sums[i].weight = add_capped(sums[i].weight, more.weight);
+			match->has_offset_names |=
+				more.samples && *piece->stem != '+' &&
+				is_offset_name(piece->function->symbol, piece->function->object);
+			match->inlined[side] |= piece->function->inlined && more.samples;
 			sampled |= sums[i].samples || sums[i].weight;
 		}
 	}
@@ -143,7 +247,9 @@ static void fill_side(struct matched_function *match, enum side side, const stru
 	}
 	match->counts[side] = sums;
 	match->objects[side] = first->function->object;
-	xreplace(&match->name, is_jit(first->function) ? first->function->symbol : first->stem);
+	xreplace(&match->name, is_jit(first->function) || *first->stem == '+'
+				       ? first->function->symbol
+				       : first->stem);
 }
 
 /* Either file may be NULL. */
@@ -171,10 +277,13 @@ static void match_files(struct function_match *self, const struct indexed sides[
 struct function_match function_match(struct profile *const profiles[SIDE_COUNT])
 {
 	struct code_files files[SIDE_COUNT];
-	struct indexed sides[] = { index_profile(profiles[BEFORE], &files[BEFORE]),
-				   index_profile(profiles[AFTER], &files[AFTER]) };
+	struct indexed sides[] = { index_profile(profiles[BEFORE], profiles[AFTER], &files[BEFORE]),
+				   index_profile(profiles[AFTER], profiles[BEFORE],
+						 &files[AFTER]) };
 	struct function_match self = { .same_program = build_pairs_find(files) };
 
+	move_samples(&sides[BEFORE]);
+	move_samples(&sides[AFTER]);
 	for (size_t i = 0; i < files[BEFORE].count; i++)
 		match_files(&self, sides, &files[BEFORE].items[i], files[BEFORE].items[i].partner);
 	for (size_t i = 0; i < files[AFTER].count; i++)

@@ -77,20 +77,36 @@ void stack_path_set(struct stack_path *path, const struct profile *profile, uint
 	}
 }
 
+/* A function that another build has inlined, or hasn't, is still that function. 0 for none. */
+static uint32_t find_callee(const struct profile *profile, uint32_t caller,
+			    const struct profile_name *wanted)
+{
+	uint32_t found = 0;
+
+	for (uint32_t node = caller + 1; node < profile->nodes[caller].end;
+	     node = profile->nodes[node].end) {
+		const struct profile_name *name = profile_node_name(profile, node);
+
+		if (!text_equal(name->symbol, wanted->symbol) ||
+		    !text_equal(name->object, wanted->object))
+			continue;
+		if (name->inlined == wanted->inlined)
+			return node;
+		found = node;
+	}
+	return found;
+}
+
 uint32_t stack_path_find(const struct stack_path *path, const struct profile *profile)
 {
 	uint32_t found = 0;
 
-	for (uint32_t node = 1;
-	     node < profile->nodes[found].end && profile->nodes[found].depth < path->count;) {
-		const struct profile_name *name = profile_node_name(profile, node),
-					  *wanted = &path->names[profile->nodes[found].depth];
+	for (size_t i = 0; i < path->count; i++) {
+		uint32_t callee = find_callee(profile, found, &path->names[i]);
 
-		if (text_equal(name->symbol, wanted->symbol) &&
-		    text_equal(name->object, wanted->object))
-			found = node++;
-		else
-			node = profile->nodes[node].end;
+		if (!callee)
+			break;
+		found = callee;
 	}
 	return found;
 }
@@ -123,6 +139,9 @@ enum ratio_level flame_compare_baseline(const struct profile *profile, uint32_t 
 	stack_path_free(&path);
 	if (baseline->nodes[same].depth == profile->nodes[node].depth)
 		then = profile_node_inclusive(baseline, same)[slot];
+	/* Its samples may have been there, under the names that it had so far. */
+	else if (baseline->lacks_inlined || baseline->fetches.lacking > profile->fetches.lacking)
+		return RATIO_UNKNOWN;
 	if (includes_baseline) {
 		now = (struct profile_count){ subtract_capped(now.samples, then.samples),
 					      subtract_capped(now.weight, then.weight) };

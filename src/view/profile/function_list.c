@@ -8,6 +8,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
+#include "pmtop/view/profile/symbol.h"
 
 #define SOLID_SAMPLES 30 /* fewer leave a ratio uncertain by a fifth or more */
 
@@ -104,6 +105,18 @@ struct cell function_list_cell(const struct profile *profile, const struct colum
 {
 	return function_list_cell_of(profile, column,
 				     column->inclusive ? function->inclusive : function->counts);
+}
+
+const char *function_list_format(const struct cell *cell, const struct column *column,
+				 const struct profile_function *function, char out[NUMBER_TEXT])
+{
+	char number[NUMBER_TEXT];
+
+	if (!function->inlined || column->kind != COLUMN_EVENT || column->inclusive ||
+	    isnan(cell->value))
+		return cell_format(cell, column->style, out);
+	snprintf(out, NUMBER_TEXT, "(%.12s)", cell_format(cell, column->style, number));
+	return out;
 }
 
 static bool can_have_value(const struct layout *layout, const struct column *column)
@@ -243,6 +256,9 @@ const struct profile_function **function_list_sort(const struct profile *profile
 				    ? (struct ranked){ &profile->functions[i], 2, 0 }
 				    : (struct ranked){ &profile->functions[i], weak,
 						       order->reverse ? -cell.value : cell.value };
+		if (!inclusive && profile->functions[i].inlined &&
+		    symbol_is_standard(profile->functions[i].symbol))
+			ranked[i].rank += 3;
 	}
 	sort_array(ranked, profile->count, sizeof(*ranked), compare_ranked);
 	for (size_t i = 0; i < profile->count; i++)

@@ -6,6 +6,8 @@
 
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
+#include "pmtop/model/debug_fetches.h"
+#include "pmtop/model/offset_name.h"
 #include "pmtop/view/profile/symbol.h"
 
 /* Less than these is not worth a note. */
@@ -15,10 +17,13 @@
 #define NOTABLE_UNNAMED_SHARE 0.2
 #define NOTABLE_STACK_SHARE 0.05
 
+/* An object with a notable share has one of this many hottest functions without a symbol. */
+#define UNNAMED_TRIED_MAX 16
+
 void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX])
 {
 	uint64_t samples = profile->totals[profile->layout->events[profile->lead].slot].samples;
-	char number[NUMBER_TEXT];
+	char number[NUMBER_TEXT], fetching[FETCHES_TEXT];
 
 	snprintf(out, CAPTION_MAX, "%.1fs at %s%" PRIu64 "%s, %s sample%s",
 		 to_seconds(profile->span_ns), profile->rate.period ? "period " : "",
@@ -36,6 +41,11 @@ void profile_caption_status(const struct profile *profile, char out[CAPTION_MAX]
 		text_append(out, CAPTION_MAX, ", from 1 switch in %" PRIu64, profile->rate.period);
 	text_append(out, CAPTION_MAX, "%s%s", profile->layout->user_only ? ", user only" : "",
 		    profile->ended ? ", exited" : "");
+	/* A note would move the screen's lines down, and soon up again. */
+	if (debug_fetches_progress(&profile->fetches, fetching))
+		text_append(out, CAPTION_MAX, ", %s", fetching);
+	else if (profile->lacks_inlined)
+		text_append(out, CAPTION_MAX, ", reading inlined names");
 }
 
 /* Why an event gave no samples; "" for one that took turns on the counters; else NULL. */
@@ -157,17 +167,50 @@ static const char *jit_advice(const struct profile *profile)
 	       "Compiler.perfmap";
 }
 
+/* The weight of an object's functions that have no symbol, from this one on. */
+static double unnamed_weight(const struct profile *profile, const struct profile_function *first)
+{
+	size_t slot = profile->layout->events[profile->lead].slot;
+	double weight = 0;
+
+	for (const struct profile_function *function = first;
+	     function < profile->functions + profile->count; function++)
+		if (lacks_symbol(function->symbol, function->object) &&
+		    text_equal(function->object, first->object))
+			weight += (double)function->counts[slot].weight;
+	return weight;
+}
+
 static bool note_unnamed_code(const struct profile *profile, char *out)
 {
 	size_t slot = profile->layout->events[profile->lead].slot;
-	const struct profile_function *top = profile->functions;
+	double most = NOTABLE_UNNAMED_SHARE * (double)profile->totals[slot].weight;
+	const struct profile_function *worst = NULL;
 
-	return profile->count && *top->object == '/' && text_equal(top->symbol, SYMBOL_UNKNOWN) &&
-	       !unread_files_mention(&profile->unread, top->object) &&
-	       (double)top->counts[slot].weight >
-		       NOTABLE_UNNAMED_SHARE * (double)profile->totals[slot].weight &&
-	       snprintf(out, CAPTION_MAX, "much of %.200s has no names; install its debug symbols",
-			symbol_object_name(top->object));
+	for (size_t i = 0, tried = 0; i < profile->count && tried < UNNAMED_TRIED_MAX; i++) {
+		const struct profile_function *function = &profile->functions[i];
+
+		if (*function->object != '/' || !lacks_symbol(function->symbol, function->object))
+			continue;
+
+		double weight = unnamed_weight(profile, function);
+
+		tried++;
+		if (weight > most) {
+			most = weight;
+			worst = function;
+		}
+	}
+	return worst && !unread_files_mention(&profile->unread, worst->object) &&
+	       snprintf(out, CAPTION_MAX,
+			is_offset_name(worst->symbol, worst->object)
+				? "%.200s is stripped, so its functions go by their addresses; "
+				  "install its debug symbols%s"
+				: "much of %.200s has no names; install its debug symbols%s",
+			symbol_object_name(worst->object),
+			debug_fetches_may_help(&profile->fetches)
+				? ", or fetch them with --debuginfod or the key F"
+				: "");
 }
 
 static bool note_unnamed_jit_code(const struct profile *profile, char *out)

@@ -5,12 +5,43 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/offset_name.h"
 
 #define ANONYMOUS "(anonymous namespace)::"
 
 const char *symbol_object_name(const char *object)
 {
 	return strrchr(object, '/') ? strrchr(object, '/') + 1 : object;
+}
+
+bool symbol_object_is_library(const char *object)
+{
+	const char *name = symbol_object_name(object);
+
+	return text_ends(name, ".so") || strstr(name, ".so.") || strstr(name, ".so ");
+}
+
+static bool is_in_standard_namespace(const char *name)
+{
+	static const char *const starts[] = { "std::",	     "core::", "alloc::",
+					      "hashbrown::", "__",     "_mm" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (text_starts(name, starts[i]))
+			return true;
+	return false;
+}
+
+/* Rust's <Type as Trait>::method goes by its type, or by its trait if the type has no path. */
+bool symbol_is_standard(const char *symbol)
+{
+	const char *trait = *symbol == '<' ? strstr(symbol, " as ") : NULL;
+
+	if (trait && !memchr(symbol, ':', (size_t)(trait - symbol)))
+		return is_in_standard_namespace(trait + strlen(" as "));
+	symbol += strspn(symbol, "<&");
+	return is_in_standard_namespace(symbol +
+					(text_starts(symbol, "mut ") ? strlen("mut ") : 0));
 }
 
 const char *symbol_label(const struct profile_name *name, char out[SYMBOL_TEXT])
@@ -86,6 +117,13 @@ const char *symbol_shorten(const char *symbol, int columns, char out[SYMBOL_TEXT
 
 	if (text_width(symbol) <= columns)
 		return symbol;
+	if (is_offset_name(symbol, "/") && (int)strlen(strrchr(symbol, '+')) < columns) {
+		for (int width; text_width(symbol) >= columns;)
+			text_next(&symbol, &width);
+		text_copy(out, SYMBOL_TEXT, mark);
+		text_append(out, SYMBOL_TEXT, "%s", symbol);
+		return out;
+	}
 	drop_arguments(symbol, shorter);
 	while (text_width(rest) > columns && after_namespace(rest))
 		rest = after_namespace(rest);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pmtop/base/text.h"
+#include "pmtop/model/offset_name.h"
 
 #define NAME_COLUMNS 40
 #define SEPARATOR " > "
@@ -47,7 +48,7 @@ static bool holds_lambda(const struct named_frame *frame)
 	       matches_any(frame->symbol, callers);
 }
 
-/* A program has the code that starts it, and inlines parts of C++'s library. */
+/* A program has the code that starts it, and inlines parts of its language's library. */
 static bool is_system(const struct named_frame *frame)
 {
 	static const char *const objects[] = { "libc.so*",    "libc-*.so", "libc.musl*",
@@ -55,10 +56,18 @@ static bool is_system(const struct named_frame *frame)
 					       "libc++*.so*", "libgcc_s*", "\\[kernel\\]",
 					       "\\[vdso\\]",  "",	   NULL };
 	static const char *const symbols[] = { "_start", "__libc_*", "std::*", NULL };
+	static const char *const files[] = { "/usr/include/*",
+					     "/usr/lib/*/include/*",
+					     "*/include/c++/*",
+					     "/rustc/*",
+					     "/usr/src/rustc-*",
+					     "*/rustlib/src/*",
+					     NULL };
 
 	return matches_any(symbol_object_name(frame->object), objects) || is_static_libc(frame) ||
 	       (matches_any(frame->symbol, symbols) && !holds_lambda(frame)) ||
-	       (frame->file && text_starts(frame->file, "/usr/include/"));
+	       (frame->inlined && symbol_is_standard(frame->symbol)) ||
+	       (frame->file && matches_any(frame->file, files));
 }
 
 const struct named_frame *step_own_frame(const struct why_step *step)
@@ -68,26 +77,39 @@ const struct named_frame *step_own_frame(const struct why_step *step)
 	for (size_t i = 0; step->stack && i < step->stack->count; i++) {
 		const struct named_frame *frame = &step->stack->frames[i];
 
-		if (!is_system(frame) && !text_equal(frame->symbol, SYMBOL_UNKNOWN) &&
+		if (!is_system(frame) && !lacks_symbol(frame->symbol, frame->object) &&
 		    (frame->file || !own || !own->file))
 			own = frame;
 	}
 	return own;
 }
 
-/* The frames from `first` up to `end`. A run of frames with one label is shown once. */
+/*
+ * The frames from `first` up to `end`. A run of frames with one label is shown once, and a
+ * library's inlined code only as the last. Addresses would tell the reader no more than their
+ * object.
+ */
 static void join(const struct call_stack *stack, size_t first, size_t end, bool lacks_callers,
 		 char out[CAPTION_MAX])
 {
 	char label[SYMBOL_TEXT], name[SYMBOL_TEXT], previous[SYMBOL_TEXT] = "";
+	char unknown[] = SYMBOL_UNKNOWN;
 
 	text_copy(out, CAPTION_MAX, lacks_callers ? ELLIPSIS : "");
 	for (size_t i = first; i < end; i++) {
-		const char *shown = symbol_shorten(step_frame_label(&stack->frames[i], label),
-						   NAME_COLUMNS, name);
+		struct named_frame frame = stack->frames[i];
+
+		if (frame.inlined && i + 1 < end && is_system(&frame))
+			continue;
+		if (is_offset_name(frame.symbol, frame.object))
+			frame.symbol = unknown;
+
+		const char *shown =
+			symbol_shorten(step_frame_label(&frame, label), NAME_COLUMNS, name);
 
 		if (!text_equal(shown, previous))
-			text_append(out, CAPTION_MAX, "%s%s", *out ? SEPARATOR : "", shown);
+			text_append(out, CAPTION_MAX, "%s%s%s", *out ? SEPARATOR : "", shown,
+				    frame.inlined ? INLINED_MARK : "");
 		text_copy(previous, sizeof(previous), shown);
 	}
 }

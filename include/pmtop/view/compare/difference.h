@@ -22,6 +22,7 @@ struct difference_line {
 	const char *objects[SIDE_COUNT]; /* of a function; or NULL */
 	struct cell *cells[SIDE_COUNT];	 /* by measure; NULL on the side that lacks the line */
 	bool may_be_unseen;		 /* there, among processes that were too short */
+	bool inlined[SIDE_COUNT];	 /* some of a function's samples are in inlined copies */
 	double change;			 /* of the first measure; NaN if it is not known */
 };
 
@@ -35,6 +36,7 @@ struct difference {
 	const char *key;   /* what the lines are matched by */
 	bool per_second;   /* counts and times are, because the recordings are not of whole runs */
 	char unlike[1000]; /* why no value may be compared with the other side's; or "" */
+	bool adds_up_offset_names; /* of builds that differ, or aren't known to be one */
 	uint64_t span_ns[SIDE_COUNT];
 	struct measure *measures; /* those that are alike in both, with the one to sort by first */
 	size_t measure_count;

@@ -11,7 +11,11 @@
 struct cell function_list_cell(const struct profile *profile, const struct column *column,
 			       const struct profile_function *function);
 
-/* The same for any counts of the profile, such as those of a line or of a node of the call tree. */
+/* Such a cell's text. An inlined function's own share is in brackets, being part of another's. */
+const char *function_list_format(const struct cell *cell, const struct column *column,
+				 const struct profile_function *function, char out[NUMBER_TEXT]);
+
+/* A cell for any counts of the profile, such as those of a line or of a node of the call tree. */
 struct cell function_list_cell_of(const struct profile *profile, const struct column *column,
 				  const struct profile_count *counts);
 
@@ -32,7 +36,10 @@ struct function_order {
 /* The event that an order goes by, or else the lead event. */
 size_t function_list_event(const struct profile *profile, const struct function_order *order);
 
-/* The profile's functions in that order, highest first. The caller frees the array. */
+/*
+ * The profile's functions in that order, highest first. The caller frees the array. Unless it is
+ * inclusive, what was inlined from a standard library comes last, as it would crowd out the rest.
+ */
 const struct profile_function **function_list_sort(const struct profile *profile,
 						   const struct function_order *order);
 
