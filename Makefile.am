@@ -306,6 +306,7 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/stack_namer.c \
 	src/sources/sampler/task_events.c \
 	src/sources/sampler/task_stacks.c \
+	src/sources/sampler/thread_names.c \
 	src/sources/tasks/cgroup_table.c \
 	src/sources/tasks/process_table.c \
 	src/sources/tasks/refresh.c \

@@ -224,19 +224,22 @@ bool perf_record_decode(const struct perf_event_header *header, bool has_stacks,
 					(count - MAP_WORDS) * sizeof(*words));
 		return true;
 	case PERF_RECORD_COMM:
-		record->kind =
-			header->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_RENAME;
+		record->kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC
+			       : record->pid == record->tid		 ? RECORD_RENAME
+									 : RECORD_THREAD_RENAME;
 		memcpy(record->command, words + 1,
 		       MIN((count - 1) * sizeof(*words), sizeof(record->command) - 1));
-		return record->kind == RECORD_EXEC || record->pid == record->tid;
+		return true;
 	case PERF_RECORD_FORK:
 		record->parent = id_in_word(words, 1);
 		record->kind = record->pid == record->parent ? RECORD_THREAD : RECORD_FORK;
 		record->tid = id_in_word(&words[1], record->kind == RECORD_FORK);
+		record->creator = id_in_word(&words[1], 1);
 		return true;
 	case PERF_RECORD_EXIT:
-		record->kind = RECORD_EXIT;
-		return record->pid == id_in_word(&words[1], 0);
+		record->tid = id_in_word(&words[1], 0);
+		record->kind = record->pid == record->tid ? RECORD_EXIT : RECORD_THREAD_EXIT;
+		return true;
 	case PERF_RECORD_KSYMBOL:
 		return decode_kernel_symbol(words, count, record);
 	case PERF_RECORD_LOST:

@@ -14,7 +14,9 @@ enum record_kind {
 	RECORD_EXEC,
 	RECORD_RENAME,
 	RECORD_FORK,
-	RECORD_THREAD, /* the start of one; it has only `tid` */
+	RECORD_THREAD,	      /* the start of one */
+	RECORD_THREAD_RENAME, /* these two are of any thread but the main one */
+	RECORD_THREAD_EXIT,
 	RECORD_EXIT,
 	RECORD_KERNEL_LOAD, /* of code such as a BPF program; these two are like a map */
 	RECORD_KERNEL_UNLOAD,
@@ -46,6 +48,7 @@ struct perf_record {
 	uint64_t time;
 	pid_t pid, parent;
 	pid_t tid;		 /* of a fork: the thread that forked */
+	pid_t creator;		 /* of a new thread: the thread that started it */
 	enum record_mode mode;	 /* of a sample */
 	uint64_t id;		 /* of a sample */
 	uint64_t address;	 /* of a sample or a map */

@@ -4,6 +4,7 @@
 #include "pmtop/linux/clock.h"
 #include "pmtop/linux/proc.h"
 #include "sources/sampler/profile_target.h"
+#include "sources/sampler/thread_names.h"
 
 /* A process can change its user or cgroup with no record. Most do so early, or never. */
 #define RECHECK_MIN_NS (100 * NS_PER_MS)
@@ -39,6 +40,7 @@ static void forget(struct processes *self, struct process *process)
 	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 	replace_code(process, NULL);
 	stack_frame_unref(process->command);
+	thread_names_free(&process->threads);
 	task_unref(process->task);
 	free(process);
 }
@@ -72,9 +74,30 @@ struct stack_frame *process_command(struct processes *self, struct process *proc
 {
 	struct proc_stat stat;
 
-	if (!process->command)
-		set_command(self, process, read_name(process, &stat));
+	if (process->command)
+		return process->command;
+	set_command(self, process, read_name(process, &stat));
+	if (self->by_thread && !process->execs_ahead)
+		thread_names_read(&process->threads, self->objects.frames, process->pid);
 	return process->command;
+}
+
+struct stack_frame *process_stack_root(struct processes *self, struct process *process, pid_t tid)
+{
+	struct stack_frame *command = process_command(self, process);
+	struct proc_stat stat;
+
+	if (!self->by_thread || tid == process->pid)
+		return command;
+	if (!thread_names_find(process->threads, tid)) {
+		bool runs = tid > 0 && !proc_stat(process->pid, tid, &stat);
+
+		thread_names_set(&process->threads, self->objects.frames, tid,
+				 runs ? stat.name : SYMBOL_UNKNOWN);
+		if (!runs)
+			thread_names_note_exit(process->threads, tid);
+	}
+	return thread_names_find(process->threads, tid);
 }
 
 void processes_name_all(struct processes *self)
@@ -189,7 +212,8 @@ static void follow_fork(struct processes *self, struct process *child,
 		process_mappings(self, parent, record->tid);
 	replace_code(child, parent->mappings ? mappings_ref(parent->mappings) : NULL);
 	child->needs_maps |= parent->needs_maps;
-	set_command(self, child, process_command(self, parent)->symbol);
+	set_command(self, child, process_stack_root(self, parent, record->tid)->symbol);
+	thread_names_free(&child->threads);
 	task_unref(child->task);
 	child->task = parent->task ? task_ref(parent->task) : NULL;
 	child->jit_since_ns = 0;
@@ -228,14 +252,37 @@ bool processes_take_detached(struct processes *self, bool restart)
 	return any;
 }
 
+static bool is_of_thread(const struct perf_record *record)
+{
+	return record->kind == RECORD_THREAD || record->kind == RECORD_THREAD_RENAME ||
+	       record->kind == RECORD_THREAD_EXIT;
+}
+
+/* A thread starts with the name of the one that made it. */
+static void follow_thread(struct processes *self, struct process *process,
+			  const struct perf_record *record)
+{
+	if (record->kind == RECORD_THREAD_EXIT)
+		thread_names_note_exit(process->threads, record->tid);
+	else
+		thread_names_set(
+			&process->threads, self->objects.frames, record->tid,
+			record->kind == RECORD_THREAD
+				? process_stack_root(self, process, record->creator)->symbol
+				: record->command);
+}
+
 void processes_follow(struct processes *self, const struct perf_record *record, uint64_t wall_ns)
 {
-	struct process *process = record->pid > 0 ? processes_get(self, record->pid) : NULL;
-
-	if (!process)
+	if (record->pid <= 0 || (is_of_thread(record) && !self->by_thread))
 		return;
+
+	struct process *process = processes_get(self, record->pid);
+
 	follow_loading(self, process, record);
-	if (record->kind == RECORD_FORK && record->parent > 0) {
+	if (is_of_thread(record)) {
+		follow_thread(self, process, record);
+	} else if (record->kind == RECORD_FORK && record->parent > 0) {
 		follow_fork(self, process, record);
 	} else if (record->kind == RECORD_EXEC) {
 		process->execs_ahead--;
@@ -261,6 +308,8 @@ void processes_reread(struct processes *self)
 		process->loading = false;
 		if (process->command && !process->execs_ahead && !proc_stat(process->pid, 0, &stat))
 			set_command(self, process, stat.name);
+		if (process->command && !process->execs_ahead && self->by_thread)
+			thread_names_read(&process->threads, self->objects.frames, process->pid);
 	}
 }
 
@@ -279,6 +328,7 @@ void processes_sweep(struct processes *self)
 	uint64_t cpu_ns;
 
 	HASH_ITER(hh, self->by_pid, process, next) {
+		thread_names_sweep(&process->threads);
 		if (process->gone && !process->execs_ahead)
 			forget(self, process);
 		else if (process->exited || full)

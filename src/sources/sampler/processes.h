@@ -20,6 +20,7 @@ struct process {
 
 	/* Private. */
 	struct stack_frame *command;
+	struct thread_name *threads;
 	struct mappings *mappings; /* NULL while they are not followed */
 	bool needs_maps;	   /* they should be read from /proc */
 	unsigned execs_ahead;	   /* /proc shows a later program than its records have reached */
@@ -39,6 +40,7 @@ struct processes {
 	const struct profile_target *target;
 	struct object_table objects;
 
+	bool by_thread;	   /* the names of threads are followed */
 	bool only_given;   /* others are sampled too, and are no part of the target */
 	bool any_detached; /* of the target's, since the last processes_take_detached() */
 	struct process *by_pid;
@@ -79,6 +81,9 @@ void processes_sweep(struct processes *self);
 
 bool process_is_in_target(struct processes *self, struct process *process);
 struct stack_frame *process_command(struct processes *self, struct process *process);
+
+/* What a thread's stacks start with: its own name with `by_thread`, or else the command. */
+struct stack_frame *process_stack_root(struct processes *self, struct process *process, pid_t tid);
 
 /* `tid` is a thread of the process that ran lately. */
 struct mappings *process_mappings(struct processes *self, struct process *process, pid_t tid);

@@ -239,7 +239,7 @@ void stack_namer_name_by(struct stack_namer *self, struct process *process,
 	stack->cut = !whole;
 	if (!whole)
 		push(stack, self->cut);
-	push(stack, process			? process_command(self->processes, process)
+	push(stack, process ? process_stack_root(self->processes, process, sample->tid)
 		    : anonymous || !sample->pid ? self->no_pid
 						: self->no_command);
 }
@@ -273,7 +273,7 @@ void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task
 		push(stack, self->unknown);
 	if (stack->cut)
 		push(stack, self->cut);
-	push(stack, process_command(self->processes, naming.process));
+	push(stack, process_stack_root(self->processes, naming.process, thread->tid));
 }
 
 void named_stack_free(struct named_stack *stack)
