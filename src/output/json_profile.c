@@ -1,5 +1,6 @@
 #include "output/json_profile.h"
 
+#include "output/assembly.h"
 #include "output/json_write.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/view/profile/line_list.h"
@@ -86,6 +87,8 @@ static json_t *function_json(const struct profile *profile, const struct columns
 		json_put(object, "lines",
 			 lines_json(profile, columns, function,
 				    function_list_event(profile, &print->order)));
+	if (print->assembly)
+		assembly_put_json(object, profile, columns, function);
 	return object;
 }
 
@@ -153,6 +156,8 @@ void json_print_profile(struct output *output, const struct profile *profile,
 	for (size_t i = 0; i < layout->set->event_count; i++)
 		json_put(events, layout->set->events[i].name,
 			 sampled_event_json(profile, &layout->events[i]));
+	if (print->assembly)
+		assembly_put_skid(events, profile);
 	json_put(line, "events", events);
 	put_omissions(line, profile, function_list_event(profile, order));
 	fputc('{', output->file);

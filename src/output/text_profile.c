@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "output/assembly.h"
 #include "output/text_write.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
@@ -114,6 +115,14 @@ static void put_function(const struct printing *self, const struct profile_funct
 		put_lines(self, function);
 }
 
+static void print_assembly(FILE *file, const struct profile *profile,
+			   const struct function_order *order)
+{
+	AUTO_FREE const struct profile_function **sorted = function_list_sort(profile, order);
+
+	assembly_print(file, profile, sorted, function_list_event(profile, order));
+}
+
 void text_print_profile(struct output *output, const struct profile *profile,
 			const struct profile_print *print)
 {
@@ -137,6 +146,8 @@ void text_print_profile(struct output *output, const struct profile *profile,
 		put_function(&self, sorted[i]);
 	if (!profile->count)
 		fputs("No samples: nothing that was asked for ran.\n", self.file);
+	if (print->assembly)
+		print_assembly(self.file, profile, &print->order);
 	columns_free(&self.columns);
 	filled_profile_free(&filled);
 }

@@ -32,7 +32,8 @@ static const struct {
 	{ "record", "to record samples, use: pmtop --profile -w FILE -- COMMAND" },
 	{ "report,script", "to read a recording, use: pmtop -r FILE" },
 	{ "top", "run pmtop alone, and press p on a row to sample it" },
-	{ "annotate", "for source lines, use: pmtop --profile --lines -- COMMAND" },
+	{ "annotate",
+	  "for instructions or source lines, use: pmtop --profile --asm -- COMMAND, or --lines" },
 };
 
 const char *perf_flag_equivalent(const char *word)

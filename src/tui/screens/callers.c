@@ -4,6 +4,7 @@
 
 #include "pmtop/view/profile/calls.h"
 #include "pmtop/view/profile/inlined.h"
+#include "tui/screens/assembly_view.h"
 #include "tui/screens/profile_state.h"
 #include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
@@ -130,6 +131,8 @@ static bool key(struct tui *tui, struct screen *screen, const struct input *inpu
 			callers_open(tui, name);
 	} else if (input->key == 'a') {
 		source_view_open(tui, &self->function);
+	} else if (input->key == 'A') {
+		assembly_view_open(tui, &self->function);
 	} else {
 		handled = list_select(&screen->list, count, input);
 	}
@@ -148,7 +151,7 @@ static const struct screen_type callers_screen = {
 	.draw = draw,
 	.key = key,
 	.close = close_callers,
-	.hints = "? help  Enter follow  a source  <> event  Esc back",
+	.hints = "? help  Enter follow  a source  A assembly  <> event  Esc back",
 };
 
 void callers_open(struct tui *tui, const struct profile_name *function)

@@ -5,6 +5,7 @@
 #include "pmtop/base/text.h"
 #include "pmtop/view/profile/flame.h"
 #include "pmtop/view/profile/symbol.h"
+#include "tui/screens/assembly_view.h"
 #include "tui/screens/profile_state.h"
 #include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
@@ -380,8 +381,10 @@ static bool graph_key(struct tui *tui, struct flame_screen *self, struct graph *
 		stack_path_free(&self->zoom);
 	} else if (key == 'c') {
 		step_colouring(tui, self, graph);
-	} else if ((key == K_ENTER || key == 'a') && *name->object) {
-		(key == 'a' ? source_view_open : callers_open)(tui, name);
+	} else if ((key == K_ENTER || key == 'a' || key == 'A') && *name->object) {
+		(key == 'a'   ? source_view_open
+		 : key == 'A' ? assembly_view_open
+			      : callers_open)(tui, name);
 	} else {
 		return false;
 	}
@@ -418,7 +421,8 @@ static const struct screen_type flame_screen = {
 	.draw = draw,
 	.key = key,
 	.close = close_graph,
-	.hints = "? help  z zoom  / search  c colour  Enter callers  a source  x export  Esc back",
+	.hints = "? help  z zoom  / search  c colour  Enter callers  a source  x export  "
+		 "A assembly  Esc back",
 };
 
 void flame_graph_open(struct tui *tui)

@@ -5,6 +5,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/view/profile/inlined.h"
+#include "tui/screens/assembly_view.h"
 #include "tui/screens/profile_state.h"
 #include "tui/screens/screens.h"
 #include "tui/widgets/paint.h"
@@ -123,7 +124,7 @@ static void draw(struct tui *tui, struct screen *screen)
 static bool choose_function(struct tui *tui, struct profile_screen *self, const struct input *input)
 {
 	struct functions functions = find_functions(tui, self);
-	bool opens = input->key == K_ENTER || input->key == 'a';
+	bool opens = input->key == K_ENTER || input->key == 'a' || input->key == 'A';
 	struct list *list = &self->screen.list;
 	bool handled = opens || list_select(list, functions.count, input);
 
@@ -131,7 +132,9 @@ static bool choose_function(struct tui *tui, struct profile_screen *self, const 
 		profile_name_set(&self->followed,
 				 &profile_shown(tui)->names[functions.items[list->selected]->name]);
 		if (opens)
-			(input->key == 'a' ? source_view_open : callers_open)(tui, &self->followed);
+			(input->key == 'a'   ? source_view_open
+			 : input->key == 'A' ? assembly_view_open
+					     : callers_open)(tui, &self->followed);
 	}
 	functions_free(&functions);
 	return handled;
@@ -177,10 +180,11 @@ static const struct screen_type profile_screen = {
 	.draw = draw,
 	.key = key,
 	.close = stop,
-	.hints = "? help  f flame  Enter callers  a source  / search  <> event  x export  Esc back",
+	.hints = "? help  f flame  Enter callers  a source  / search  <> event  x export  "
+		 "A assembly  Esc back",
 	.replay_hints =
 		"? help  f flame  Enter callers  [] step  n spike  r range  j jump  Space play  "
-		"G graph  a source  / search  x export  q quit",
+		"G graph  a source  / search  x export  A assembly  q quit",
 };
 
 /* With `on_top`, the subject is that of the screen below, which stays open. */
