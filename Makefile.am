@@ -360,6 +360,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/download.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
+	src/symbols/elf_headers.c \
 	src/symbols/fde_index.c \
 	src/symbols/frame_search.c \
 	src/symbols/instruction_arm64.c \
@@ -367,9 +368,15 @@ libpmtop_a_SOURCES = \
 	src/symbols/job_thread.c \
 	src/symbols/mapped_file.c \
 	src/symbols/object.c \
+	src/symbols/object_sites.c \
 	src/symbols/object_table.c \
 	src/symbols/plt.c \
 	src/symbols/refusals.c \
+	src/symbols/runtimes/go_frames.c \
+	src/symbols/runtimes/go_module.c \
+	src/symbols/runtimes/go_program.c \
+	src/symbols/runtimes/go_rules.c \
+	src/symbols/runtimes/go_table.c \
 	src/symbols/runtimes/jit_map.c \
 	src/symbols/runtimes/unnamed_code.c \
 	src/symbols/source_frames.c \

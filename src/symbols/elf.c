@@ -1,11 +1,16 @@
 #include "pmtop/symbols/elf.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "symbols/runtimes/go_table.h"
 
 void elf_file_free(struct elf_file *file)
 {
 	symtab_free(&file->symbols);
 	symtab_free(&file->variables);
+	go_table_free(file->go);
 	free(file->segments);
 	free(file->build_id);
 	free(file->soname);
@@ -20,22 +25,46 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 	return file->segment_count ? UINT64_MAX : offset;
 }
 
+const struct elf_segment *elf_file_segment(const struct elf_file *file, uint64_t address,
+					   uint64_t size)
+{
+	for (size_t i = 0; i < file->segment_count; i++) {
+		const struct elf_segment *segment = &file->segments[i];
+		uint64_t into = address - segment->address;
+
+		if (into <= segment->size && size <= segment->size - into)
+			return segment;
+	}
+	return NULL;
+}
+
+int elf_file_read_at(const struct elf_file *file, const struct elf_source *source, uint64_t address,
+		     void *bytes, size_t size)
+{
+	const struct elf_segment *segment = elf_file_segment(file, address, size);
+	uint64_t offset = segment ? address - segment->address + segment->offset : 0;
+
+	if (segment && source->file)
+		return target_file_read(source->file, bytes, size, offset);
+	if (!segment || offset > source->size || size > source->size - offset)
+		return -ENOENT;
+	memcpy(bytes, (const char *)source->image + offset, size);
+	return 0;
+}
+
 #if HAVE_LIBDW
 
-#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/elf_headers.h"
 #include "symbols/fde_index.h"
 #include "symbols/plt.h"
+#include "symbols/runtimes/go_program.h"
 
-#define SEGMENTS_MAX 64
-#define BUILD_ID_BYTES_MAX 64
 #define NAME_SHARING_MAX 4 /* symbols can share a name, and each gets a copy of it */
 #define UNPACKED_START ((size_t)64 << 10)
 #define UNPACKER_BYTES_MAX (UINT64_C(128) << 20)
@@ -46,25 +75,16 @@ struct elf_reader {
 	bool lacks_symbols; /* it has only those that it exports, and no debug file */
 	bool sought_debug_file, has_dwarf;
 	uint64_t name_room;
-	struct symtab *variables; /* NULL if they are not wanted */
+	struct symtab *variables;  /* NULL if they are not wanted */
+	const struct go_table *go; /* or NULL */
 	Elf *elf;
 	struct fde_table functions; /* even those that have no symbol */
 };
 
-/* A copy hides most sections, but has the whole table of their names. */
-static bool names_section(Elf *elf, const char *ending)
-{
-	size_t index;
-	const Elf_Data *names =
-		elf_getshdrstrndx(elf, &index) ? NULL : elf_rawdata(elf_getscn(elf, index), NULL);
-
-	return names && names->d_buf &&
-	       memmem(names->d_buf, names->d_size, ending, strlen(ending) + 1);
-}
-
 static bool has_dwarf(Elf *elf)
 {
-	return names_section(elf, "debug_info") || names_section(elf, "debug_line");
+	return elf_headers_name_section(elf, "debug_info") ||
+	       elf_headers_name_section(elf, "debug_line");
 }
 
 static bool copy_has_dwarf(const struct elf_copy *copy)
@@ -91,19 +111,6 @@ static void probe_debug_file(struct elf_reader *reader)
 	refusals_free(&refusals);
 }
 
-static char *read_build_id(Elf *elf)
-{
-	const void *id;
-	ssize_t length = dwelf_elf_gnu_build_id(elf, &id);
-	char text[2 * BUILD_ID_BYTES_MAX + 1] = "";
-
-	if (length <= 0 || length > BUILD_ID_BYTES_MAX)
-		return NULL;
-	for (ssize_t i = 0; i < length; i++)
-		text_append(text, sizeof(text), "%02x", ((const unsigned char *)id)[i]);
-	return xstrdup(text);
-}
-
 static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED const char *name,
 			   UNUSED Dwarf_Addr base, UNUSED const char *file, UNUSED const char *link,
 			   UNUSED GElf_Word checksum, UNUSED char **found)
@@ -121,43 +128,6 @@ static int find_debug_file(UNUSED Dwfl_Module *module, void **userdata, UNUSED c
 	reader->name_room += NAME_SHARING_MAX * debug.size;
 	elf_copy_free(&debug);
 	return fd;
-}
-
-static void read_segments(struct elf_file *file, const struct elf_reader *reader)
-{
-	GElf_Phdr segment;
-	GElf_Ehdr header;
-
-	file->entry = gelf_getehdr(reader->elf, &header) ? header.e_entry : 0;
-
-	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(reader->elf, i, &segment); i++) {
-		if (segment.p_type == PT_LOAD)
-			APPEND(file->segments, file->segment_count,
-			       (struct elf_segment){ segment.p_offset, segment.p_vaddr,
-						     segment.p_filesz });
-	}
-}
-
-static char *read_soname(Elf *elf)
-{
-	GElf_Shdr header;
-	GElf_Dyn entry;
-
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(elf, at)) && gelf_getshdr(at, &header);) {
-		if (header.sh_type != SHT_DYNAMIC)
-			continue;
-		for (int i = 0; gelf_getdyn(elf_getdata(at, NULL), i, &entry) && entry.d_tag; i++) {
-			const char *name =
-				entry.d_tag == DT_SONAME
-					? elf_strptr(elf, header.sh_link, (size_t)entry.d_un.d_val)
-					: NULL;
-
-			if (name && *name)
-				return xstrndup(name, NAME_MAX);
-		}
-		break;
-	}
-	return NULL;
 }
 
 /* The most that a symbol without a size can cover; 0 if it is not in code. */
@@ -198,6 +168,15 @@ static bool is_variable(const GElf_Sym *symbol, const char *name)
 	       symbol->st_shndx != SHN_ABS && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
+/* Its table has the name that Go's own tools show, and that stays when the program is stripped. */
+static bool is_go_function(const struct elf_reader *reader, uint64_t address)
+{
+	struct go_function function;
+
+	return go_table_find(reader->go, address, &function) && function.frame_sizes &&
+	       function.code.start == address;
+}
+
 static void add_symbols(struct symtab *functions, struct elf_reader *reader, Dwfl_Module *module)
 {
 	GElf_Addr bias;
@@ -215,7 +194,7 @@ static void add_symbols(struct symtab *functions, struct elf_reader *reader, Dwf
 				       : is_variable(&symbol, name) ? reader->variables
 								    : NULL;
 
-		if (!table)
+		if (!table || is_go_function(reader, address - bias))
 			continue;
 		if (symtab_is_full(table) || symtab_name_bytes(table) > reader->name_room) {
 			object_files_refuse(reader->files, reader->files->path, -EFBIG);
@@ -302,6 +281,39 @@ static void read_packed_symbols(struct symtab *table, struct elf_reader *reader)
 	elf_copy_free(&copy);
 }
 
+static void read_go_symbols(struct elf_file *file, struct elf_reader *reader)
+{
+	reader->go = file->go = go_program_read(file, reader->files, reader->elf);
+	if (!file->go)
+		return;
+	reader->name_room += NAME_SHARING_MAX * file->go->sections[GO_NAMES].size;
+	if (!go_table_add_symbols(file->go, &file->symbols, reader->name_room))
+		object_files_refuse(reader->files, reader->files->path, -EFBIG);
+	go_table_drop(file->go, GO_NAMES);
+	file->is_all_go = !elf_headers_name_section(reader->elf, ".eh_frame") &&
+			  elf_nextscn(reader->elf, NULL);
+}
+
+static void read_file(struct elf_file *file, struct elf_reader *reader)
+{
+	elf_headers_read(file, reader->elf);
+	reader->functions = fde_table_of(reader->elf);
+	reader->has_dwarf = has_dwarf(reader->elf);
+	file->has_loose_labels =
+		!reader->functions.entries || elf_headers_name_section(reader->elf, "debug_frame");
+	read_go_symbols(file, reader);
+	read_symbols(&file->symbols, reader, &reader->copy);
+	if (!file->go && !reader->has_dwarf && !reader->sought_debug_file)
+		probe_debug_file(reader);
+	file->has_debug_info = file->go || reader->has_dwarf;
+	if (reader->lacks_symbols && reader->copy.packed_symbols.data)
+		read_packed_symbols(&file->symbols, reader);
+	symtab_sort(&file->symbols);
+	plt_add_symbols(&file->symbols, reader->elf);
+	symtab_sort(&file->symbols);
+	symtab_sort(&file->variables);
+}
+
 void elf_file_read(struct elf_file *file, struct object_files *files, bool variables)
 {
 	struct elf_reader reader = { .files = files,
@@ -311,23 +323,7 @@ void elf_file_read(struct elf_file *file, struct object_files *files, bool varia
 	elf_version(EV_CURRENT);
 	if (object_files_copy(files, PART_SYMBOLS, &reader.copy) &&
 	    (reader.elf = elf_begin(reader.copy.fd, ELF_C_READ_MMAP, NULL))) {
-		read_segments(file, &reader);
-		reader.functions = fde_table_of(reader.elf);
-		file->has_loose_labels =
-			!reader.functions.entries || names_section(reader.elf, "debug_frame");
-		file->soname = read_soname(reader.elf);
-		file->build_id = read_build_id(reader.elf);
-		reader.has_dwarf = has_dwarf(reader.elf);
-		read_symbols(&file->symbols, &reader, &reader.copy);
-		if (!reader.has_dwarf && !reader.sought_debug_file)
-			probe_debug_file(&reader);
-		file->has_debug_info = reader.has_dwarf;
-		if (reader.lacks_symbols && reader.copy.packed_symbols.data)
-			read_packed_symbols(&file->symbols, &reader);
-		symtab_sort(&file->symbols);
-		plt_add_symbols(&file->symbols, reader.elf);
-		symtab_sort(&file->symbols);
-		symtab_sort(&file->variables);
+		read_file(file, &reader);
 		elf_end(reader.elf);
 	}
 	elf_copy_free(&reader.copy);

@@ -1,19 +1,14 @@
 #include "pmtop/symbols/object.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 
 #include "pmtop/base/alloc.h"
-#include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
-#include "pmtop/model/profile.h"
-#include "pmtop/symbols/demangle.h"
 #include "pmtop/symbols/job_thread.h"
+#include "symbols/object_reading.h"
+#include "symbols/runtimes/go_frames.h"
+#include "symbols/runtimes/go_program.h"
 
-#define START_CODE_MAX 96
-#define SITES_MIN 256
-#define SITES_MAX 65536
 #define SMALL_FILE_SIZE (UINT64_C(1) << 20)
 #define LARGE_FILE_SIZE (UINT64_C(32) << 20)
 #define LARGE_FILE_WAIT_NS (150 * NS_PER_MS)
@@ -35,7 +30,7 @@ struct object *object_ref(struct object *object)
 	return object;
 }
 
-static void forget_sites(struct object *object)
+void object_forget_sites(struct object *object)
 {
 	for (size_t i = 0; i < object->site_room; i++)
 		stack_frame_unref(object->sites[i].name);
@@ -54,7 +49,9 @@ void object_unload_lines(struct object *object)
 {
 	source_lines_free(object->lines);
 	object->lines = NULL;
-	object->has_read_lines = false;
+	go_table_free(object->go_lines);
+	object->go_lines = NULL;
+	object->has_read_lines = object->has_read_go_lines = false;
 }
 
 void object_unload(struct object *object)
@@ -63,7 +60,7 @@ void object_unload(struct object *object)
 	object->loader = NULL;
 	object_close_file(object);
 	object_unload_lines(object);
-	forget_sites(object);
+	object_forget_sites(object);
 	elf_file_free(&object->elf);
 	cfi_free(object->cfi);
 	object->cfi = NULL;
@@ -113,8 +110,7 @@ static int open_file(struct object *object, struct target_file **file)
 	return *file || object->error ? object->error : -ENOENT;
 }
 
-/* Returns whether there is anything to read. Call finish_reading() either way. */
-static bool start_reading(struct object *object, struct object_files *files)
+bool object_start_reading(struct object *object, struct object_files *files)
 {
 	*files = (struct object_files){ .source.file = object->held,
 					.path = object->file.path,
@@ -137,7 +133,7 @@ static bool start_reading(struct object *object, struct object_files *files)
 	return !error;
 }
 
-static void finish_reading(struct object *object, const struct object_files *files)
+void object_finish_reading(struct object *object, const struct object_files *files)
 {
 	target_file_close(files->source.file);
 	if (files->is_late)
@@ -146,12 +142,25 @@ static void finish_reading(struct object *object, const struct object_files *fil
 
 static void read_cfi(struct object *object, struct object_files *files)
 {
-	struct elf_copy copy;
+	struct elf_copy copy = { .fd = -1 };
 
-	if (object_files_copy(files, PART_FRAMES, &copy))
+	if (!object->elf.is_all_go && object_files_copy(files, PART_FRAMES, &copy))
 		object->cfi = cfi_read(copy.fd);
 	elf_copy_free(&copy);
 	object->has_read_cfi = true;
+}
+
+struct cfi *object_need_cfi(struct object *object)
+{
+	struct object_files files;
+
+	if (!object->has_read_cfi) {
+		if (object_start_reading(object, &files))
+			read_cfi(object, &files);
+		object_finish_reading(object, &files);
+		object->has_read_cfi = true;
+	}
+	return object->cfi;
 }
 
 /*
@@ -162,14 +171,18 @@ static void load(struct object *object)
 {
 	struct object_files files;
 
-	if (start_reading(object, &files)) {
+	if (object_start_reading(object, &files)) {
 		elf_file_read(&object->elf, &files, object->reads_variables);
 		if (object->unwinds || object->version.size < SMALL_FILE_SIZE)
 			read_cfi(object, &files);
 	} else {
 		object->has_read_cfi = true;
 	}
-	finish_reading(object, &files);
+	object_finish_reading(object, &files);
+	if (!object->unwinds) {
+		go_table_free(object->elf.go);
+		object->elf.go = NULL;
+	}
 	object->loaded = true;
 }
 
@@ -237,149 +250,6 @@ bool object_collect(struct object *object, bool waits)
 	return true;
 }
 
-/* The demangler doesn't know what follows an @, as in name@plt. */
-static char *readable_name(const char *name)
-{
-	AUTO_FREE char *mangled = xstrndup(name, strcspn(name, "@")), *plain = demangle(mangled);
-
-	return xasprintf("%s%s", plain ? plain : mangled, text_ends(name, "@plt") ? "@plt" : "");
-}
-
-static struct code_range function_by_cfi(struct object *object, uint64_t address)
-{
-	struct object_files files;
-
-	if (!object->has_read_cfi) {
-		if (start_reading(object, &files))
-			read_cfi(object, &files);
-		finish_reading(object, &files);
-		object->has_read_cfi = true;
-	}
-	return cfi_function(object->cfi, address);
-}
-
-/* Returns the function's symbol, if it has one. */
-static const struct symbol *find_function(struct object *object, uint64_t address,
-					  struct code_range *bounds)
-{
-	const struct symbol *symbol = symtab_find(&object->elf.symbols, address);
-
-	if (!symbol || (symbol->is_label && object->elf.has_loose_labels)) {
-		*bounds = function_by_cfi(object, address);
-		if (!symbol || bounds->start > symbol->start)
-			return NULL;
-	}
-	*bounds = (struct code_range){ symbol->start, symbol->size };
-	return symbol;
-}
-
-struct code_range object_find_function(struct object *object, uint64_t address)
-{
-	struct code_range bounds;
-
-	find_function(object, address, &bounds);
-	return bounds;
-}
-
-/* See model/offset_name.h. */
-static struct stack_frame *name_by_offset(const struct object *object, uint64_t start)
-{
-	const char *path = object->file.path, *slash = strrchr(path, '/'),
-		   *file = object->elf.soname ? object->elf.soname
-			   : slash	      ? slash + 1
-					      : path;
-	AUTO_FREE char *text = xasprintf("%s+0x%" PRIx64, file, start);
-	struct stack_frame *name = stack_frame_intern(object->frames, text, path);
-
-	name->source.unnamed = UNNAMED_NO_SYMBOL;
-	return name;
-}
-
-static struct stack_frame *name_at(struct object *object, uint64_t address)
-{
-	struct code_range bounds;
-	const struct symbol *symbol = find_function(object, address, &bounds);
-
-	if (!symbol && bounds.size)
-		return name_by_offset(object, bounds.start);
-	if (!symbol && HAVE_LIBDW)
-		return stack_frame_unnamed(object->frames, object->file.path,
-					   object->error ? UNNAMED_UNOPENED : UNNAMED_NO_SYMBOL);
-
-	AUTO_FREE char *text =
-		symbol ? readable_name(symbol->name) : xasprintf("+0x%" PRIx64, address);
-
-	return stack_frame_intern(object->frames, text, object->file.path);
-}
-
-static struct code_site *place_of(struct code_site *sites, size_t room, uint64_t address)
-{
-	size_t at = (size_t)(address * UINT64_C(0x9e3779b97f4a7c15) >> 40);
-
-	while (sites[at & (room - 1)].name && sites[at & (room - 1)].address != address)
-		at++;
-	return &sites[at & (room - 1)];
-}
-
-static void make_room(struct object *object)
-{
-	if (object->site_room == SITES_MAX)
-		forget_sites(object);
-
-	size_t room = MAX(object->site_room * 2, SITES_MIN);
-	struct code_site *sites = xcalloc(room, sizeof(*sites));
-
-	for (size_t i = 0; i < object->site_room; i++)
-		if (object->sites[i].name)
-			*place_of(sites, room, object->sites[i].address) = object->sites[i];
-	free(object->sites);
-	object->sites = sites;
-	object->site_room = room;
-}
-
-/* Start-up code often has no unwind information, or symbol. It is only a few instructions long. */
-static struct unwind_rule rule_at(const struct object *object, uint64_t address)
-{
-	struct unwind_rule rule = cfi_rule(object->unwinds ? object->cfi : NULL, address);
-
-	if (rule.kind == UNWIND_NONE && object->elf.entry &&
-	    address - object->elf.entry < START_CODE_MAX)
-		rule.kind = UNWIND_OUTERMOST;
-	return rule;
-}
-
-const struct code_site *object_describe(struct object *object, uint64_t address)
-{
-	if (object->site_count >= object->site_room / 4 * 3)
-		make_room(object);
-
-	struct code_site *site = place_of(object->sites, object->site_room, address);
-
-	if (!site->name) {
-		*site = (struct code_site){ address, name_at(object, address),
-					    rule_at(object, address) };
-		object->site_count++;
-	}
-	return site;
-}
-
-/* GCC numbers the static variables of functions, as in lock.0. */
-char *object_name_variable(const struct object *object, uint64_t address)
-{
-	const struct symbol *symbol = symtab_find(&object->elf.variables, address);
-
-	if (!symbol)
-		return NULL;
-
-	AUTO_FREE char *name = text_clean(readable_name(symbol->name));
-	char *dot = strrchr(name, '.');
-
-	if (dot && dot > name && !dot[1 + strspn(dot + 1, "0123456789")])
-		*dot = '\0';
-	return address == symbol->start ? xstrdup(name)
-					: xasprintf("%s+0x%" PRIx64, name, address - symbol->start);
-}
-
 struct object *object_copy(const struct object *object, struct refusals *refusals)
 {
 	struct object *copy = object_new(&object->file, NULL, object->unwinds);
@@ -401,9 +271,9 @@ static void read_lines(struct object *object)
 	struct object_files files;
 
 	if (!object->has_read_lines) {
-		if (start_reading(object, &files))
+		if (object_start_reading(object, &files))
 			object->lines = source_lines_read(&files);
-		finish_reading(object, &files);
+		object_finish_reading(object, &files);
 		object->has_read_lines = true;
 	}
 }
@@ -414,33 +284,41 @@ struct frame_source object_find_line(struct object *object, uint64_t address, bo
 	return source_lines_find(object->lines, address, own_code);
 }
 
+static void read_go_lines(struct object *object)
+{
+	struct object_files files;
+
+	if (!object->has_read_go_lines) {
+		if (object_start_reading(object, &files))
+			object->go_lines = go_program_read_lines(&files);
+		object_finish_reading(object, &files);
+		object->has_read_go_lines = true;
+	}
+}
+
+/* Go's table says as much as its DWARF, which is several times larger, and packed. */
 struct source_frames object_find_frames(struct object *object, uint64_t address)
 {
+	struct source_frames frames;
+
+	read_go_lines(object);
+	if (go_frames_find(object->go_lines, address, &frames))
+		return frames;
 	read_lines(object);
 	return source_lines_frames(object->lines, address);
 }
 
 int object_read_code(struct object *object, uint64_t address, void *bytes, size_t size)
 {
-	const struct elf_segment *segment = object->elf.segments,
-				 *end = segment + object->elf.segment_count;
 	struct object_files files;
 
-	while (segment < end && (address - segment->address > segment->size ||
-				 size > segment->size - (address - segment->address)))
-		segment++;
-	if (segment == end)
+	if (!elf_file_segment(&object->elf, address, size))
 		return -ENOENT;
 
-	uint64_t offset = address - segment->address + segment->offset;
-	int error = start_reading(object, &files) ? 0 : -ENOENT;
+	int error = object_start_reading(object, &files)
+			    ? elf_file_read_at(&object->elf, &files.source, address, bytes, size)
+			    : -ENOENT;
 
-	if (!error && files.source.file)
-		error = target_file_read(files.source.file, bytes, size, offset);
-	else if (!error && offset <= files.source.size && size <= files.source.size - offset)
-		memcpy(bytes, (const char *)files.source.image + offset, size);
-	else
-		error = -ENOENT;
-	finish_reading(object, &files);
+	object_finish_reading(object, &files);
 	return error;
 }

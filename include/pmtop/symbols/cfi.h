@@ -26,6 +26,7 @@ struct unwind_rule {
 	bool cfa_from_fp;		  /* rather than from the stack pointer */
 	/* The frame pointer points to the caller's, and the return address. CFI doesn't say so. */
 	bool keeps_fp;
+	bool is_injected; /* it returns to an instruction that was interrupted, not after a call */
 };
 
 struct code_range {

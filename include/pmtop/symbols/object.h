@@ -27,11 +27,12 @@ struct object {
 	/* Private. */
 	size_t references;
 	struct stack_frames *frames;
-	bool unwinds, loaded, has_read_cfi, has_read_lines;
+	bool unwinds, loaded, has_read_cfi, has_read_lines, has_read_go_lines;
 	struct job_thread *loader; /* while it is being loaded; or NULL */
 	struct elf_file elf;
 	struct cfi *cfi;
 	struct source_lines *lines;
+	struct go_table *go_lines;
 	struct code_site *sites; /* a hash table of the addresses that have been looked up */
 	size_t site_count, site_room;
 };
@@ -85,7 +86,8 @@ struct object *object_copy(const struct object *object, struct refusals *refusal
 /* As source_lines_find(). */
 struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code);
 
-/* As source_lines_frames(). The first call reads the debug information, which can take long. */
+/* As source_lines_frames(), or from Go's table. The first call reads the debug information, which
+ * can take long. */
 struct source_frames object_find_frames(struct object *object, uint64_t address);
 
 /* Reads the bytes at an address of one that is loaded. Returns 0, or an error of target_file.h. */

@@ -1,0 +1,18 @@
+/* What the headers and the small sections of an elf_copy say of its file. */
+#ifndef PMTOP_SYMBOLS_ELF_HEADERS_H
+#define PMTOP_SYMBOLS_ELF_HEADERS_H
+
+#include <gelf.h>
+
+#include "pmtop/symbols/elf.h"
+
+/* Fills in the segments, the entry, the build id and the soname. */
+void elf_headers_read(struct elf_file *file, Elf *elf);
+
+/* Whether the file has a section whose name ends so, even if the copy hides it. */
+bool elf_headers_name_section(Elf *elf, const char *ending);
+
+/* The first section of that name that the copy has; or NULL. */
+Elf_Scn *elf_headers_find_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+#endif
