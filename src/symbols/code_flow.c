@@ -1,7 +1,6 @@
 #include "pmtop/symbols/code_flow.h"
 
 #include "pmtop/base/hash.h"
-#include "pmtop/linux/proc_thread.h"
 #include "symbols/instruction.h"
 
 #ifdef __aarch64__
@@ -50,7 +49,8 @@ struct answer {
 };
 
 struct code_flow {
-	pid_t pid, tid;
+	code_reader *reader;
+	void *context;
 	size_t steps;
 	struct block *blocks;
 	struct answer *answers;
@@ -101,14 +101,14 @@ void code_flow_free(struct code_flow *self)
 	free(self);
 }
 
-void code_flow_open(struct code_flow *self, pid_t pid, pid_t tid)
+void code_flow_open(struct code_flow *self, code_reader *reader, void *context)
 {
-	self->pid = pid;
-	self->tid = tid;
+	self->reader = reader;
+	self->context = context;
 	self->steps = 0;
 }
 
-/* What could not be read through this thread may be readable through the next. */
+/* What could not be read through one thread may be readable through the next. */
 size_t code_flow_close(struct code_flow *self)
 {
 	size_t effort = self->steps + (size_t)HASH_COUNT(self->blocks) * BLOCK_STEPS;
@@ -133,8 +133,8 @@ static const unsigned char *bytes_at(struct code_flow *self, uint64_t address)
 	if (!block && HASH_COUNT(self->blocks) < BLOCKS_MAX) {
 		block = xcalloc(1, sizeof(*block));
 		block->start = start;
-		block->readable = proc_thread_memory(self->pid, self->tid, start, block->bytes,
-						     sizeof(block->bytes));
+		block->readable =
+			self->reader(self->context, start, block->bytes, sizeof(block->bytes));
 		HASH_ADD(hh, self->blocks, start, sizeof(start), block);
 	}
 	return block && block->readable ? block->bytes + address % BLOCK_SIZE : NULL;
@@ -191,10 +191,12 @@ static void arrive(struct search *self, const struct path *path)
 	int64_t sp = path->at.sp;
 
 	if (sp <= 0)
-		add_layout(self, (struct frame_layout){
-					 path->at.address, PUSHED_BY_CALL - sp,
-					 distance(PUSHED_BY_CALL ? 0 : path->link.saved_at, sp),
-					 distance(path->caller_fp.saved_at, sp), path->at.slack });
+		add_layout(self,
+			   (struct frame_layout){
+				   path->at.address, PUSHED_BY_CALL - sp,
+				   distance(PUSHED_BY_CALL ? 0 : path->link.saved_at, sp),
+				   distance(path->caller_fp.saved_at, sp), path->at.slack,
+				   path->fp != UNSET && path->fp == path->caller_fp.saved_at });
 }
 
 /*
@@ -210,7 +212,7 @@ static void leave(struct search *self, const struct path *path)
 			   (struct frame_layout){
 				   self->question.start, sp + PUSHED_BY_CALL,
 				   distance(PUSHED_BY_CALL ? sp : path->link.restored_from, 0),
-				   distance(path->caller_fp.restored_from, 0), 0 });
+				   distance(path->caller_fp.restored_from, 0), 0, false });
 }
 
 static void note_access(struct saved_register *saved, struct stack_access access, int64_t sp)
@@ -355,7 +357,8 @@ static struct call_site find_call(struct code_flow *self, uint64_t address)
 {
 	const unsigned char *code = bytes_at(self, address);
 	struct call_site site = { .of_signal = code && memcmp(code, signal_return,
-							      sizeof(signal_return)) == 0 };
+							      sizeof(signal_return)) == 0,
+				  .unseen = !code };
 
 	for (size_t i = 0; i < ARRAY_SIZE(call_lengths); i++) {
 		struct instruction call = decode(self, address - call_lengths[i]);

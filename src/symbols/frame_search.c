@@ -5,12 +5,7 @@
 #define CANDIDATES_MAX 64 /* return addresses that are tried for one frame */
 #define WORDS_MAX 500000  /* that are read in all the searches of one stack */
 #define START_UP_FRAMES_SIZE 4096
-
-enum verdict {
-	VERDICT_NO,
-	VERDICT_MAYBE,
-	VERDICT_YES
-};
+#define FAILURES_MAX 4 /* at one address. After that it is tried ever more seldom */
 
 static uint64_t pc_of(const struct frame_search *self)
 {
@@ -43,7 +38,7 @@ static bool find_call(const struct frame_search *self, uint64_t word, struct cal
 		call->indirect = false;
 	else
 		call->target = is_code(self, call->pointed) ? call->pointed : 0;
-	call->indirect |= call->of_signal;
+	call->indirect |= call->of_signal || call->unseen;
 	return call->target || call->indirect;
 }
 
@@ -180,7 +175,8 @@ static enum verdict judge_callers(const struct frame_search *self, const struct 
 
 /* Whether the frame's return address is the one at `at`. `own` is from the function's entry. */
 static enum verdict judge_place(const struct frame_search *self, const struct code_paths *own,
-				int64_t at, const struct call_site *call, struct unwind_rule *rule)
+				int64_t at, const struct call_site *call, struct unwind_rule *rule,
+				bool *varies)
 {
 	struct code_paths paths;
 	enum verdict leads = leads_to(self, call, pc_of(self), &paths);
@@ -189,6 +185,7 @@ static enum verdict judge_place(const struct frame_search *self, const struct co
 
 	if (leads == VERDICT_NO || !layout || !make_rule(layout, at - layout->return_at, rule))
 		return VERDICT_NO;
+	*varies |= layout->slack != 0;
 	if (!layout->slack)
 		return leads;
 	if (!self->try_rule)
@@ -204,7 +201,7 @@ static enum verdict judge_place(const struct frame_search *self, const struct co
 
 /* The first return address that may be the frame's must be certain. */
 static bool scan(const struct frame_search *self, const struct code_paths *own, uint64_t size,
-		 struct unwind_rule *rule)
+		 struct unwind_rule *rule, bool *varies)
 {
 	struct call_site call;
 	uint64_t word;
@@ -216,7 +213,7 @@ static bool scan(const struct frame_search *self, const struct code_paths *own, 
 		if (!find_call(self, word, &call))
 			continue;
 
-		enum verdict verdict = judge_place(self, own, at, &call, rule);
+		enum verdict verdict = judge_place(self, own, at, &call, rule, varies);
 
 		if (verdict != VERDICT_NO)
 			return verdict == VERDICT_YES;
@@ -247,13 +244,15 @@ static bool never_returns(const struct frame_search *self, uint64_t address)
 }
 
 /* What starts a thread never returns, and the stack ends soon after, with nothing that does. */
-static bool starts_thread(const struct frame_search *self)
+static bool starts_thread(const struct frame_search *self, const struct code_paths *own)
 {
 	struct call_site call;
 	uint64_t word;
 	size_t callers = 0;
 
-	if (self->interrupted || !never_returns(self, pc_of(self)) || !read_word(self, 0, &word))
+	if (self->interrupted || !never_returns(self, pc_of(self)) ||
+	    !read_word(self, self->stack->is_full ? START_UP_FRAMES_SIZE : 0, &word) ||
+	    (own->count && own->layouts->cfa > START_UP_FRAMES_SIZE))
 		return false;
 	for (int64_t at = 0; at < START_UP_FRAMES_SIZE && read_word(self, at, &word); at += WORD)
 		if (find_call(self, word, &call) && (callers++ || !never_returns(self, word)))
@@ -261,10 +260,12 @@ static bool starts_thread(const struct frame_search *self)
 	return self->code->words_read < WORDS_MAX;
 }
 
-bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule)
+/* Sets *varies if the frame's size may be another in the next call. */
+static bool search(const struct frame_search *self, struct unwind_rule *rule, bool *varies)
 {
 	struct code_flow *flow = self->code->flow;
 	struct code_paths returns = code_flow_to_return(flow, pc_of(self), !self->interrupted);
+	struct code_paths own = { 0 };
 
 	if (choose_layout(self, &returns, rule))
 		return true;
@@ -272,14 +273,96 @@ bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule
 	int64_t by_fp = return_by_frame_pointer(self);
 
 	if (by_fp < 0 || !returns.uses_fp) {
-		struct code_paths own = follow_from_entry(self);
-
+		own = follow_from_entry(self);
 		if (choose_layout(self, &own, rule) ||
-		    scan(self, &own, by_fp < 0 ? UINT64_MAX : (uint64_t)by_fp, rule))
+		    scan(self, &own, by_fp < 0 ? UINT64_MAX : (uint64_t)by_fp, rule, varies))
 			return true;
 	}
 	*rule = (struct unwind_rule){ .kind = by_fp < 0 ? UNWIND_OUTERMOST : UNWIND_NONE };
-	return by_fp >= 0 || (self->site->rule.kind == UNWIND_NONE && starts_thread(self));
+	return by_fp >= 0 || (self->site->rule.kind == UNWIND_NONE && starts_thread(self, &own));
+}
+
+bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule)
+{
+	const struct process_code *code = self->code;
+	bool varies = false;
+
+	if (!code->result_at)
+		return search(self, rule, &varies);
+
+	struct search_result *kept =
+		code->result_at(code->context, pc_of(self) - !self->interrupted, self->interrupted);
+
+	if (kept && kept->found) {
+		*rule = kept->rule;
+		return true;
+	}
+	if (!kept || code->is_spent)
+		return false;
+	/* A trial's stack may be a false one. */
+	if (!self->try_rule)
+		return search(self, rule, &varies);
+	if (++kept->failures > FAILURES_MAX && kept->failures & (kept->failures - 1)) {
+		*rule = (struct unwind_rule){ .kind = UNWIND_NONE };
+		return return_by_frame_pointer(self) >= 0 && frame_search_keeps_fp(self);
+	}
+	if (!search(self, rule, &varies))
+		return false;
+	*kept = (struct search_result){ .rule = *rule, .found = !varies };
+	return true;
+}
+
+bool frame_search_keeps_fp(const struct frame_search *self)
+{
+	if (self->code->is_spent)
+		return false;
+
+	struct code_paths paths =
+		code_flow_to_return(self->code->flow, pc_of(self), !self->interrupted);
+
+	if (paths.uses_fp)
+		return true;
+	paths = follow_from_entry(self);
+	for (size_t i = 0; i < paths.count; i++)
+		if (!paths.layouts[i].keeps_fp)
+			return false;
+	return paths.count;
+}
+
+bool frame_search_may_return(const struct frame_search *self, uint64_t word)
+{
+	return may_return_to(self, word, pc_of(self));
+}
+
+/* The function that a return address is in; or NULL. */
+static const struct symbol *function_of(const struct frame_search *self, uint64_t word)
+{
+	struct unwind_site site;
+
+	return self->code->describe(self->code->context, word - 1, &site) && site.symbols
+		       ? symtab_find(site.symbols, site.address)
+		       : NULL;
+}
+
+enum verdict frame_search_skipped(const struct frame_search *self, uint64_t word, uint64_t *caller)
+{
+	struct call_site call;
+
+	if (!find_call(self, word, &call))
+		return VERDICT_NO;
+	if (!call.target)
+		return VERDICT_MAYBE;
+
+	struct code_paths calls = code_flow_to_calls(self->code->flow, call.target, pc_of(self));
+
+	if (!calls.count)
+		return calls.incomplete ? VERDICT_MAYBE : VERDICT_NO;
+	*caller = calls.layouts->address;
+	for (size_t i = 1; i < calls.count; i++)
+		if (function_of(self, calls.layouts[i].address) != function_of(self, *caller))
+			return VERDICT_MAYBE;
+	self->code->call_is_uncertain |= (calls.count > 1 || calls.incomplete) && self->try_rule;
+	return VERDICT_YES;
 }
 
 /*

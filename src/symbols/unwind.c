@@ -1,7 +1,8 @@
 #include "pmtop/symbols/unwind.h"
 
+#include "symbols/frame_records.h"
+
 #if defined(__aarch64__)
-#define FRAME_RECORD_ENDS_FRAME false
 /* Where the kernel's frame for a signal has the registers. */
 enum {
 	SIGNAL_FP = 544,
@@ -10,7 +11,6 @@ enum {
 	SIGNAL_PC = 568
 };
 #else
-#define FRAME_RECORD_ENDS_FRAME true
 enum {
 	SIGNAL_FP = 120,
 	SIGNAL_SP = 160,
@@ -18,8 +18,6 @@ enum {
 	SIGNAL_RETURN = SIGNAL_PC
 };
 #endif
-
-#define FRAME_RECORD_SIZE 16 /* the caller's frame pointer, and the return address */
 
 #define STEPS_KEPT 64
 
@@ -31,6 +29,8 @@ struct walk {
 	bool sp_is_exact;      /* otherwise it is only a lower bound */
 	bool by_frame_pointer; /* is how the last step was made */
 	bool interrupted;      /* the pc is that of an instruction to run, not one after a call */
+	bool sp_is_lost;       /* only frame records lead on */
+	struct frame_records records;
 
 	struct registers first;
 	struct unwind_site steps[STEPS_KEPT];
@@ -65,6 +65,18 @@ void registers_load_call(struct registers *registers, const struct system_call *
 #endif
 }
 
+/* Go on Arm keeps a record just below its frame, so the leaf's is not in the copy. */
+static uint64_t fp_below_frame(struct walk *walk, uint64_t saved_at, uint64_t cfa)
+{
+	uint64_t fp = cfa - sizeof(fp);
+
+	if (!stack_copy_read(walk->stack, saved_at, &fp) && walk->records.first == saved_at) {
+		walk->records.first = fp;
+		walk->records.first_index++;
+	}
+	return fp;
+}
+
 static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
 {
 	struct registers *registers = walk->registers;
@@ -94,8 +106,12 @@ static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
 
 	/* In an epilogue, a place below the stack pointer has already been popped into the
 	 * register. */
-	if (rule->fp_offset != NOT_SAVED && saved_at >= *sp)
+	if (rule->fp_offset != NOT_SAVED && saved_at >= *sp) {
 		has_fp = stack_copy_read(walk->stack, saved_at, fp);
+	} else if (rule->fp_offset != NOT_SAVED && rule->keeps_fp) {
+		*fp = fp_below_frame(walk, saved_at, cfa);
+		has_fp = true;
+	}
 	*sp = cfa;
 	registers->known = REGISTER_BIT(REGISTER_SP) | (has_fp ? REGISTER_BIT(REGISTER_FP) : 0);
 	walk->sp_is_exact = true;
@@ -126,15 +142,19 @@ static bool step_signal_frame(struct walk *walk)
 	struct registers *registers = walk->registers;
 	uint64_t *values = registers->values, frame = values[REGISTER_SP];
 
+	if (!stack_copy_read(walk->stack, frame + SIGNAL_FP, &values[REGISTER_FP]) ||
+	    !stack_copy_read(walk->stack, frame + SIGNAL_RETURN, &values[REGISTER_RETURN]) ||
+	    !stack_copy_read(walk->stack, frame + SIGNAL_SP, &values[REGISTER_SP]) ||
+	    !stack_copy_read(walk->stack, frame + SIGNAL_PC, &registers->pc)) {
+		registers->known = 0;
+		return false;
+	}
 	registers->known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_FP) |
 			   REGISTER_BIT(REGISTER_RETURN);
 	walk->interrupted = true;
 	walk->by_frame_pointer = false;
 	walk->step_count = STEPS_KEPT + 1; /* it can't be made again in full */
-	return stack_copy_read(walk->stack, frame + SIGNAL_FP, &values[REGISTER_FP]) &&
-	       stack_copy_read(walk->stack, frame + SIGNAL_RETURN, &values[REGISTER_RETURN]) &&
-	       stack_copy_read(walk->stack, frame + SIGNAL_SP, &values[REGISTER_SP]) &&
-	       stack_copy_read(walk->stack, frame + SIGNAL_PC, &registers->pc);
+	return true;
 }
 
 /*
@@ -162,10 +182,30 @@ static bool step(struct walk *walk, const struct unwind_site *site, const struct
 		return step_simple(walk, rule);
 	if (rule->kind == UNWIND_NONE)
 		return step_frame_pointer(walk);
+	if (rule->kind == UNWIND_SWITCH)
+		return false;
 	walk->sp_is_exact = true;
 	return cfi_step(site->cfi, site->address, walk->registers, walk->stack,
 			&walk->interrupted) ||
 	       step_again_in_full(walk);
+}
+
+/* Leaves the frame as it was, if it fails. */
+static bool try_step(struct walk *walk, const struct unwind_site *site,
+		     const struct unwind_rule *rule)
+{
+	if (rule->kind == UNWIND_SIMPLE)
+		return step(walk, site, rule);
+
+	struct registers before = *walk->registers;
+	bool sp_is_exact = walk->sp_is_exact, interrupted = walk->interrupted;
+
+	if (step(walk, site, rule))
+		return true;
+	*walk->registers = before;
+	walk->sp_is_exact = sp_is_exact;
+	walk->interrupted = interrupted;
+	return false;
 }
 
 /* A chain of frame pointers ends with 0. Anywhere else, 0 may be just a value in that register. */
@@ -190,7 +230,8 @@ static bool visit_in_trial(void *context, uint64_t address, struct unwind_site *
 	struct return_addresses *found = trial->found;
 	const struct process_code *code = trial->walk.code;
 
-	found->enough = trial->walk.interrupted || found->count == ARRAY_SIZE(found->items);
+	found->enough =
+		!site || trial->walk.interrupted || found->count == ARRAY_SIZE(found->items);
 	if (!found->enough)
 		found->items[found->count++] = address + 1;
 	return !found->enough && code->describe(code->context, address, site);
@@ -210,16 +251,21 @@ static void try_rule(const void *context, const struct unwind_rule *rule,
 	found->enough |= found->reaches_root;
 }
 
+static struct frame_search search_at(const struct walk *walk, const struct unwind_site *site)
+{
+	return (struct frame_search){
+		walk->code, walk->registers,   walk->stack,
+		site,	    walk->interrupted, walk->is_trial ? NULL : try_rule,
+		walk
+	};
+}
+
 /* Makes up for what the site's rule lacks. Returns false if nothing can. */
 static bool complete_rule(struct walk *walk, const struct unwind_site *site,
 			  struct unwind_rule *rule)
 {
 	struct registers *registers = walk->registers;
-	struct frame_search search = {
-		walk->code, registers,	       walk->stack,
-		site,	    walk->interrupted, walk->is_trial ? NULL : try_rule,
-		walk
-	};
+	struct frame_search search = search_at(walk, site);
 	bool lacks_fp = rule->kind == UNWIND_SIMPLE && rule->cfa_from_fp &&
 			!(registers->known & REGISTER_BIT(REGISTER_FP));
 
@@ -232,46 +278,109 @@ static bool complete_rule(struct walk *walk, const struct unwind_site *site,
 	return true;
 }
 
-static bool walk_on(struct walk *walk, unwind_visitor *visit, void *context)
+enum outcome {
+	OUTCOME_STUCK,
+	OUTCOME_CALLER,
+	OUTCOME_ROOT
+};
+
+/*
+ * makecontext() has a coroutine return to the start of a function, which no call comes before. The
+ * frame pointer there is that of whatever made the coroutine.
+ */
+static bool starts_coroutine(const struct walk *walk, const struct call_site *call)
 {
-	struct registers *registers = walk->registers;
-	struct unwind_site site;
+	const struct process_code *code = walk->code;
+	struct unwind_site next;
 
-	/*
-	 * A call can be its function's last instruction, so a return address may be past the end.
-	 */
-	while (visit(context, (registers->pc & ADDRESS_MASK) - !walk->interrupted, &site)) {
-		struct unwind_rule rule = site.rule;
-		bool searches = walk->code && site.symbols && walk->sp_is_exact;
-
-		if (searches && rule.kind == UNWIND_NONE && !walk->interrupted &&
-		    code_flow_call_before(walk->code->flow, registers->pc & ADDRESS_MASK)
-			    .of_signal) {
-			if (!step_signal_frame(walk))
-				return false;
-			continue;
-		}
-		if (searches && !complete_rule(walk, &site, &rule))
-			return is_outermost(walk, &site.rule);
-		if (is_outermost(walk, &rule))
-			return true;
-		if (!step(walk, &site, &rule))
-			return false;
-		if (!registers->pc)
-			return !walk->by_frame_pointer;
-	}
-	return false;
+	return !call->target && !call->indirect && !call->unseen &&
+	       code->describe(code->context, walk->registers->pc & ADDRESS_MASK, &next) &&
+	       next.rule.kind != UNWIND_NONE;
 }
 
-bool unwind(struct registers *registers, const struct stack_copy *stack, struct process_code *code,
-	    unwind_visitor *visit, void *context)
+static enum outcome step_in_copy(struct walk *walk, const struct unwind_site *site)
+{
+	struct registers *registers = walk->registers;
+	struct unwind_rule rule = site->rule;
+	bool searches = site->symbols && walk->sp_is_exact;
+
+	if (searches && rule.kind == UNWIND_NONE && !walk->interrupted) {
+		struct call_site call =
+			code_flow_call_before(walk->code->flow, registers->pc & ADDRESS_MASK);
+
+		if (call.of_signal)
+			return step_signal_frame(walk) ? OUTCOME_CALLER : OUTCOME_STUCK;
+		if (!walk->by_frame_pointer && !walk->is_trial && starts_coroutine(walk, &call))
+			return OUTCOME_ROOT;
+	}
+	if (searches && !complete_rule(walk, site, &rule))
+		return is_outermost(walk, &site->rule) ? OUTCOME_ROOT : OUTCOME_STUCK;
+	if (is_outermost(walk, &rule))
+		return OUTCOME_ROOT;
+	if (!try_step(walk, site, &rule))
+		return OUTCOME_STUCK;
+	return registers->pc || walk->by_frame_pointer ? OUTCOME_CALLER : OUTCOME_ROOT;
+}
+
+static bool step_by_record(struct walk *walk, const struct unwind_site *site, bool *gap)
+{
+	struct frame_search search = search_at(walk, site);
+	enum record_step made = frame_records_step(&walk->records, &search, walk->registers,
+						   walk->sp_is_exact, gap);
+
+	if (made == STEP_FAILED)
+		return false;
+	walk->sp_is_lost = made == STEP_BY_RECORDS;
+	walk->sp_is_exact = !walk->sp_is_lost && FRAME_RECORD_ENDS_FRAME;
+	walk->interrupted = false;
+	walk->by_frame_pointer = true;
+	walk->step_count = STEPS_KEPT + 1;
+	return true;
+}
+
+static bool walk_on(struct walk *walk, unwind_visitor *visit, void *context)
+{
+	struct unwind_site site;
+
+	for (;;) {
+		/* A call can be its function's last instruction, so a return address may be past
+		 * the end. */
+		uint64_t address = (walk->registers->pc & ADDRESS_MASK) - !walk->interrupted;
+		bool gap = false;
+
+		if (!walk->registers->pc || !visit(context, address, &site))
+			return false;
+
+		enum outcome outcome = !walk->sp_is_lost ? step_in_copy(walk, &site)
+				       : site.rule.kind == UNWIND_OUTERMOST ? OUTCOME_ROOT
+									    : OUTCOME_STUCK;
+
+		if (outcome == OUTCOME_ROOT)
+			return true;
+		if (outcome == OUTCOME_STUCK &&
+		    (!step_by_record(walk, &site, &gap) || (gap && !visit(context, 0, NULL))))
+			return false;
+	}
+}
+
+struct unwind_result unwind(struct registers *registers, const struct stack_copy *stack,
+			    struct frame_chain chain, struct process_code *code,
+			    unwind_visitor *visit, void *context)
 {
 	struct walk walk = { .registers = registers,
 			     .stack = stack,
 			     .code = code,
 			     .sp_is_exact = true,
 			     .interrupted = true,
+			     .records = { .chain = chain,
+					  .first = registers->values[REGISTER_FP],
+					  .first_index = 1 },
 			     .first = *registers };
+	bool reaches_root = walk_on(&walk, visit, context);
+	uint64_t sp = registers->values[REGISTER_SP], word;
+	/* A signal's handler may have a stack of its own. */
+	bool left_copy = walk.interrupted && !stack_copy_read(stack, sp, &word);
 
-	return walk_on(&walk, visit, context);
+	return (struct unwind_result){ reaches_root, walk.records.next != 0,
+				       left_copy ? sp : walk.records.lacking };
 }

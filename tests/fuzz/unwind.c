@@ -1,6 +1,6 @@
 /*
- * Arbitrary registers and stack bytes, unwound by the call frame information of this process's own
- * files. Random words would seldom be in code or on the stack, so some are turned into such.
+ * Arbitrary registers, stack bytes and chains, unwound by the tables and the code of this process's
+ * own files. Random words would seldom be in code or on the stack, so some are turned into such.
  */
 #include <unistd.h>
 
@@ -45,13 +45,29 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < count; i++)
 		words[i] = make_likely(words[i], code);
 
+	size_t chain_count = size / 2 % 4 * (count - REGISTER_WORDS) / 4;
 	struct sample_stacks stacks = { .has_user = true,
 					.registers = words,
 					.bytes = (char *)(words + REGISTER_WORDS),
-					.size = (count - REGISTER_WORDS) * sizeof(*words) };
+					.size = (count - REGISTER_WORDS - chain_count) *
+						sizeof(*words),
+					.is_full = count % 2,
+					.chain_count = chain_count };
 	struct registers registers;
 
+	/* No file here is Go's, so the leaf may be made out to be a function of that. */
 	registers_load(&registers, words);
+
+	const struct mapping *leaf = mappings_find(code, registers.pc & ADDRESS_MASK);
+	struct code_site *site = NULL, own = { 0 };
+
+	if (words[0] & 1 && leaf && leaf->object && mapping_load(leaf, getpid())) {
+		site = (struct code_site *)object_describe(
+			leaf->object, mapping_file_address(leaf, registers.pc & ADDRESS_MASK));
+		own = *site;
+		site->rule.kind = words[0] & 2 ? UNWIND_SWITCH : UNWIND_SIMPLE;
+		site->rule.keeps_fp = words[0] & 4;
+	}
 	namer.searches = size % 2;
 	stack_namer_name(&namer, self,
 			 &(struct perf_record){ .pid = getpid(),
@@ -61,6 +77,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			 &stack);
 	if (stack.count < 2 || stack.count > ARRAY_SIZE(stack.frames))
 		abort();
+	if (site)
+		((struct code_site *)object_describe(leaf->object, own.address))->rule = own.rule;
 	named_stack_free(&stack);
 	free(words);
 	return 0;

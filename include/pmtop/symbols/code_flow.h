@@ -5,8 +5,6 @@
 #ifndef PMTOP_SYMBOLS_CODE_FLOW_H
 #define PMTOP_SYMBOLS_CODE_FLOW_H
 
-#include <sys/types.h>
-
 #include "pmtop/base/util.h"
 
 #define NOT_ON_STACK INT64_MIN
@@ -19,6 +17,7 @@ struct frame_layout {
 	int64_t cfa;		  /* the caller's stack pointer */
 	int64_t return_at, fp_at; /* or NOT_ON_STACK */
 	int64_t slack;		  /* all three may be this much further; or ANY_SLACK */
+	bool keeps_fp;		  /* the frame pointer is known to point to `fp_at` */
 };
 
 /* What the paths from one instruction lead to. */
@@ -37,6 +36,7 @@ struct call_site {
 	bool indirect;
 	uint64_t pointed; /* where an indirect call would go now; or 0 */
 	bool of_signal;	  /* the address is where the kernel has a signal handler return to */
+	bool unseen;	  /* the code could not be read */
 };
 
 struct code_flow;
@@ -44,8 +44,11 @@ struct code_flow;
 struct code_flow *code_flow_new(void);
 void code_flow_free(struct code_flow *self);
 
-/* The rest are called between these two. The code is read through that thread. */
-void code_flow_open(struct code_flow *self, pid_t pid, pid_t tid);
+/* Fills in what it can of bytes that are zeros. Returns false if it can't read the first page. */
+typedef bool code_reader(void *context, uint64_t address, void *bytes, size_t size);
+
+/* The rest are called between these two. */
+void code_flow_open(struct code_flow *self, code_reader *reader, void *context);
 
 /* Returns the work that was done since the opening, in instructions decoded. */
 size_t code_flow_close(struct code_flow *self);

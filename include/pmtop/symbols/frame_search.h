@@ -21,11 +21,22 @@ struct unwind_site {
 	const struct symtab *symbols; /* NULL for generated code */
 };
 
+/* What searches have found at one address of a file. It starts as zeros. */
+struct search_result {
+	struct unwind_rule rule;
+	bool found;
+	unsigned failures;
+};
+
 struct process_code {
 	struct code_flow *flow; /* open */
 	/* Returns whether an address is in any code. `site` may be NULL. */
 	bool (*describe)(void *context, uint64_t address, struct unwind_site *site);
+	/* Where the result for an address is kept; or NULL. Without this, each frame is searched
+	 * for. */
+	struct search_result *(*result_at)(void *context, uint64_t address, bool interrupted);
 	void *context;
+	bool is_spent; /* searches have taken too long, so only their results are to be used */
 	/* Set when the next frame's function is known, but not which of its calls it is in. */
 	bool call_is_uncertain;
 	size_t words_read; /* of the stack, which is limited */
@@ -52,6 +63,25 @@ struct frame_search {
 
 /* A rule of UNWIND_NONE says that the frame pointer leads to the caller. */
 bool frame_search_rule(const struct frame_search *self, struct unwind_rule *rule);
+
+enum verdict {
+	VERDICT_NO,
+	VERDICT_MAYBE,
+	VERDICT_YES
+};
+
+/* Whether the function's code shows that it has set up a frame pointer. */
+bool frame_search_keeps_fp(const struct frame_search *self);
+
+/* Whether a word follows a call that can lead to the function. */
+bool frame_search_may_return(const struct frame_search *self, uint64_t word);
+
+/*
+ * The frame pointer skips the caller of a function that sets up none, and leads to `word`. The call
+ * before that names the caller, whose code must then call the function. With VERDICT_YES, *caller
+ * is the return address.
+ */
+enum verdict frame_search_skipped(const struct frame_search *self, uint64_t word, uint64_t *caller);
 
 /* On Arm a leaf keeps its return address in a register. Its caller's frame can tell that. */
 bool frame_search_link(const struct frame_search *self, const struct unwind_rule *rule,

@@ -51,6 +51,8 @@ struct stack_copy {
 	uint64_t address; /* of its first byte, which is the stack pointer */
 	const char *bytes;
 	size_t size;
+	bool is_full;			/* the stack may go on beyond it */
+	const struct stack_copy *other; /* of another stack of the same thread; or NULL */
 };
 
 /* Returns false if the word is not in the copy. */
@@ -59,7 +61,7 @@ static inline bool stack_copy_read(const struct stack_copy *stack, uint64_t addr
 	uint64_t offset = address - stack->address;
 
 	if (stack->size < sizeof(*word) || offset > stack->size - sizeof(*word))
-		return false;
+		return stack->other && stack_copy_read(stack->other, address, word);
 	memcpy(word, stack->bytes + offset, sizeof(*word));
 	return true;
 }

@@ -1,4 +1,7 @@
-/* Walks a copy of a user stack, by call frame information or else by frame pointers. */
+/*
+ * Walks a copy of a user stack, by call frame information, by the code, or else by frame pointers.
+ * Where the copy ends, the kernel's chain of frame pointers may lead on.
+ */
 #ifndef PMTOP_SYMBOLS_UNWIND_H
 #define PMTOP_SYMBOLS_UNWIND_H
 
@@ -7,7 +10,7 @@
 
 /*
  * Gets an address in each frame's function, from the leaf outwards. Returns false if that is not in
- * any code, or it wants no more.
+ * any code, or it wants no more. For frames that were skipped, `site` is NULL.
  */
 typedef bool unwind_visitor(void *context, uint64_t address, struct unwind_site *site);
 
@@ -17,11 +20,21 @@ void registers_load(struct registers *registers, const uint64_t *sampled);
 /* The few that are known of a thread that sleeps. */
 void registers_load_call(struct registers *registers, const struct system_call *call);
 
-/*
- * Returns whether it reached the outermost frame. The stack's bytes may be anything. With `code`,
- * which may be NULL, it searches for the frames that the tables and the registers don't give.
- */
-bool unwind(struct registers *registers, const struct stack_copy *stack, struct process_code *code,
-	    unwind_visitor *visit, void *context);
+/* The pc, then the word after each frame pointer. In code that keeps none, those are garbage. */
+struct frame_chain {
+	const uint64_t *items;
+	size_t count;
+};
+
+struct unwind_result {
+	bool reaches_root;
+	bool by_chain;	  /* its last frames are from that */
+	uint64_t goes_on; /* where the stack that it lacks starts; or 0 */
+};
+
+/* The stack's bytes and the chain may be anything. */
+struct unwind_result unwind(struct registers *registers, const struct stack_copy *stack,
+			    struct frame_chain chain, struct process_code *code,
+			    unwind_visitor *visit, void *context);
 
 #endif

@@ -34,7 +34,7 @@ void cpu_rings_conform(const struct cpu_rings *rings, struct perf_event_attr *at
 	if (!rings->stack_size)
 		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-	attr->exclude_callchain_user = 1;
+	attr->exclude_callchain_user = !SAMPLED_REGISTERS;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (SAMPLED_REGISTERS) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -54,7 +54,7 @@ static uint64_t take_one(struct words *words)
 }
 
 /* A call chain has marks that say which mode the addresses after them are in. */
-static size_t copy_kernel_chain(uint64_t *out, const uint64_t *chain, size_t count)
+static size_t copy_chain(uint64_t *out, const uint64_t *chain, size_t count, uint64_t wanted)
 {
 	uint64_t context = 0;
 	size_t kept = 0;
@@ -62,7 +62,7 @@ static size_t copy_kernel_chain(uint64_t *out, const uint64_t *chain, size_t cou
 	for (size_t i = 0; i < count; i++) {
 		if (chain[i] >= (uint64_t)PERF_CONTEXT_MAX)
 			context = chain[i];
-		else if (context == (uint64_t)PERF_CONTEXT_KERNEL)
+		else if (context == wanted)
 			out[kept++] = chain[i];
 	}
 	return kept;
@@ -86,7 +86,10 @@ static struct sample_stacks *decode_stacks(struct words *words)
 	struct sample_stacks *stacks = xresize(
 		NULL, 1,
 		sizeof(*stacks) + (size_t)(register_count + used + chain_count) * sizeof(uint64_t));
-	uint64_t *kernel = stacks->words + register_count + used;
+	uint64_t *user = stacks->words + register_count + used;
+	size_t user_count =
+		copy_chain(user, chain, (size_t)chain_count, (uint64_t)PERF_CONTEXT_USER);
+	uint64_t *kernel = user + user_count;
 
 	*stacks =
 		(struct sample_stacks){ .kernel = kernel,
@@ -94,10 +97,13 @@ static struct sample_stacks *decode_stacks(struct words *words)
 					.registers = abi == PERF_SAMPLE_REGS_ABI_64 ? stacks->words
 										    : NULL,
 					.bytes = (const char *)(stacks->words + register_count),
-					.size = (size_t)used * sizeof(uint64_t) };
+					.size = (size_t)used * sizeof(uint64_t),
+					.is_full = used == room,
+					.chain_count = user_count };
 	memcpy(stacks->words, registers, register_count * sizeof(uint64_t));
 	memcpy(stacks->words + register_count, bytes, stacks->size);
-	stacks->kernel_count = copy_kernel_chain(kernel, chain, (size_t)chain_count);
+	stacks->kernel_count =
+		copy_chain(kernel, chain, (size_t)chain_count, (uint64_t)PERF_CONTEXT_KERNEL);
 	return stacks;
 }
 

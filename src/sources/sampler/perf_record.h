@@ -40,8 +40,16 @@ struct sample_stacks {
 	const uint64_t *registers; /* see registers_load(); NULL if they are of another word size */
 	const char *bytes;	   /* from the stack pointer up */
 	size_t size;
+	bool is_full;	    /* no more could have been copied */
+	size_t chain_count; /* see sample_stacks_chain() */
 	uint64_t words[];
 };
+
+/* The user's addresses that the kernel found by frame pointers, from the leaf outwards. */
+static inline const uint64_t *sample_stacks_chain(const struct sample_stacks *stacks)
+{
+	return (const uint64_t *)(const void *)(stacks->bytes + stacks->size);
+}
 
 struct perf_record {
 	enum record_kind kind;

@@ -49,6 +49,7 @@ void processes_free(struct processes *self)
 {
 	while (self->by_pid)
 		forget(self, self->by_pid); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	code_cache_free(&self->code);
 	object_table_free(&self->objects);
 }
 
@@ -335,4 +336,5 @@ void processes_sweep(struct processes *self)
 			process->gone = proc_cpu_time(process->pid, 0, &cpu_ns);
 	}
 	object_table_sweep(&self->objects);
+	code_cache_sweep(&self->code);
 }

@@ -7,6 +7,7 @@
 
 #include "pmtop/model/profile.h"
 #include "pmtop/symbols/runtimes/jit_map.h"
+#include "sources/sampler/code_cache.h"
 #include "sources/sampler/mappings.h"
 
 struct process {
@@ -44,6 +45,7 @@ struct processes {
 	bool only_given;   /* others are sampled too, and are no part of the target */
 	bool any_detached; /* of the target's, since the last processes_take_detached() */
 	struct process *by_pid;
+	struct code_cache *code;
 	unsigned sweeps;
 };
 

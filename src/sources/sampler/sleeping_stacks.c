@@ -42,7 +42,10 @@ static void forget(struct sleeping_stacks *self, struct address_space *space)
 void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *namer,
 			 struct named_stack *stack)
 {
-	struct stack_copy copy = { self->call.sp, self->bytes, self->size };
+	struct stack_copy other = { self->other.address, self->other.bytes, self->other.size,
+				    self->other.is_full, NULL };
+	struct stack_copy copy = { self->own.address, self->own.bytes, self->own.size,
+				   self->own.is_full, &other };
 
 	stack_namer_name_asleep(namer, &self->thread, self->mappings, &self->call, &copy,
 				self->copied_at, stack);
@@ -51,7 +54,8 @@ void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *
 void stack_snapshot_clear(struct stack_snapshot *self)
 {
 	mappings_unref(self->mappings);
-	free(self->bytes);
+	free(self->own.bytes);
+	free(self->other.bytes);
 	*self = (struct stack_snapshot){ 0 };
 }
 
@@ -134,15 +138,16 @@ static bool can_read(pid_t pid, pid_t tid, uint64_t address)
 }
 
 /* To read on beyond the stack's mapping could page a file in, or raise a userfaultfd's event. */
-static char *copy_stack(struct sleeping_stacks *self, const struct profile_task *thread,
-			uint64_t sp, size_t *size)
+static struct copied_memory copy_stack(struct sleeping_stacks *self,
+				       const struct profile_task *thread, uint64_t sp, size_t size)
 {
 	struct address_space *space = get_space(self, thread->pid);
+	struct copied_memory copy = { .address = sp };
 
 	if (!address_ranges_room(&space->ranges, sp) ||
 	    is_older_than(space->of_ranges, DOUBTED_MAPS_AGE_NS)) {
 		if (!can_read(thread->pid, thread->tid, sp))
-			return NULL;
+			return copy;
 
 		uint64_t before = clock_now();
 
@@ -150,8 +155,11 @@ static char *copy_stack(struct sleeping_stacks *self, const struct profile_task 
 		space->ranges = address_ranges_read(thread->pid, thread->tid);
 		space->of_ranges = reading_since(before);
 	}
-	*size = (size_t)MIN(*size, address_ranges_room(&space->ranges, sp));
-	return proc_thread_memory_run(thread->pid, thread->tid, sp, size);
+	copy.size = (size_t)MIN(size, address_ranges_room(&space->ranges, sp));
+	copy.bytes = proc_thread_memory_run(thread->pid, thread->tid, sp, &copy.size);
+	copy.size = copy.bytes ? copy.size : 0;
+	copy.is_full = copy.size == size;
+	return copy;
 }
 
 static bool is_still_in(pid_t pid, pid_t tid, const struct system_call *call)
@@ -173,20 +181,27 @@ static void name_last(struct sleeping_stacks *self, const struct address_space *
 	stack_snapshot_name(&self->last, self->namer, stack);
 }
 
+/* `other_at` is where another of its stacks is to be copied from, or 0. */
 static int read_stack(struct sleeping_stacks *self, const struct profile_task *thread,
-		      const struct system_call *call, size_t size, struct named_stack *stack)
+		      const struct system_call *call, size_t size, uint64_t other_at,
+		      struct named_stack *stack)
 {
-	char *bytes = copy_stack(self, thread, call->sp, &size);
+	struct copied_memory own = copy_stack(self, thread, call->sp, size);
+	struct copied_memory other = other_at ? copy_stack(self, thread, other_at, FIRST_COPY_SIZE)
+					      : (struct copied_memory){ 0 };
 	uint64_t copied_at = clock_now();
-	int result = !is_still_in(thread->pid, thread->tid, call) ? -EAGAIN : bytes ? 0 : -EPERM;
+	int result = !is_still_in(thread->pid, thread->tid, call) ? -EAGAIN
+		     : own.bytes				  ? 0
+								  : -EPERM;
 	struct address_space *space = result ? NULL : find_space(self, thread->pid, thread->tid);
 
 	if (!space) {
-		free(bytes);
+		free(own.bytes);
+		free(other.bytes);
 		return result ? result : -EAGAIN;
 	}
 	stack_snapshot_clear(&self->last);
-	self->last = (struct stack_snapshot){ *thread, *call, NULL, bytes, size, copied_at };
+	self->last = (struct stack_snapshot){ *thread, *call, NULL, own, other, copied_at };
 	name_last(self, space, stack);
 	/* Of one that is early, it is not known yet whether it leads out of them. */
 	if (stack->cut && (stack->unmapped || stack->is_early) &&
@@ -204,10 +219,16 @@ int sleeping_stacks_read(struct sleeping_stacks *self, pid_t pid, pid_t tid,
 
 	stack->count = 0;
 
-	int result = read_stack(self, &thread, call, FIRST_COPY_SIZE, stack);
+	size_t size = FIRST_COPY_SIZE;
+	int result = read_stack(self, &thread, call, size, 0, stack);
 
-	if (!result && stack->cut && self->last.size == FIRST_COPY_SIZE)
-		read_stack(self, &thread, call, DEEP_COPY_SIZE, stack);
+	if (result || !stack->cut)
+		return result;
+	if (self->last.own.is_full &&
+	    (!stack->goes_on || stack->goes_on - call->sp < DEEP_COPY_SIZE))
+		read_stack(self, &thread, call, size = DEEP_COPY_SIZE, 0, stack);
+	if (stack->cut && stack->goes_on)
+		read_stack(self, &thread, call, size, stack->goes_on, stack);
 	return result;
 }
 

@@ -12,8 +12,12 @@ struct stack_snapshot {
 	struct profile_task thread;
 	struct system_call call;
 	struct mappings *mappings;
-	char *bytes;
-	size_t size;
+	struct copied_memory {
+		uint64_t address;
+		char *bytes;
+		size_t size;
+		bool is_full;
+	} own, other; /* from its stack pointer, and of a stack that it has switched from */
 	uint64_t copied_at;
 };
 

@@ -1,6 +1,12 @@
 #include "sources/sampler/stack_namer.h"
 
+#include "pmtop/base/text.h"
 #include "pmtop/linux/proc_fd.h"
+#include "pmtop/linux/proc_thread.h"
+
+/* Searches in files may take about 0.1 s at once, and then 20 µs a sample. */
+#define DEBT_MAX 3000000
+#define EFFORT_PER_SAMPLE 600
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes)
 {
@@ -77,6 +83,65 @@ static bool describe(void *context, uint64_t address, struct unwind_site *site)
 	return mapping;
 }
 
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+{
+	const struct perf_record *sample = ((const struct naming *)context)->sample;
+
+	return proc_thread_memory(sample->pid, sample->tid, address, bytes, size);
+}
+
+/* NULL unless the address is in a file's code. */
+static const struct mapping *loaded_mapping(const struct naming *naming, uint64_t address)
+{
+	const struct mapping *mapping = mappings_find(naming->mappings, address);
+
+	return mapping && mapping->object && mapping_load(mapping, naming->sample->tid) ? mapping
+											: NULL;
+}
+
+static bool read_file(void *context, uint64_t address, void *bytes, size_t size)
+{
+	const struct naming *naming = context;
+	const struct mapping *mapping = loaded_mapping(naming, address);
+
+	return mapping && !mapping->is_copy &&
+	       code_cache_read(&naming->namer->processes->code, mapping->object,
+			       address - mapping->start + mapping->offset, bytes, size);
+}
+
+static struct code_facts *facts_at(const struct naming *naming, uint64_t address)
+{
+	const struct mapping *mapping = loaded_mapping(naming, address);
+
+	return mapping ? code_cache_facts(&naming->namer->processes->code, mapping->object,
+					  mapping_file_address(mapping, address))
+		       : NULL;
+}
+
+static struct search_result *result_at(void *context, uint64_t address, bool interrupted)
+{
+	struct code_facts *facts = facts_at(context, address);
+
+	return facts ? &facts->frames[interrupted] : NULL;
+}
+
+/* A 32-bit program has nothing mapped above that, not even the vDSO. */
+static bool is_decodable(const struct naming *naming)
+{
+	const struct mappings *mappings = naming->mappings;
+
+	return SAMPLED_REGISTERS && mappings->items[mappings->count - 1].end >> 32;
+}
+
+static bool is_unreachable(struct code_flow *flow, uint64_t entry, uint64_t address)
+{
+	struct code_paths here = code_flow_from_entry(flow, entry, address, true);
+
+	/* A caller's address is just before the instruction that it will return to. */
+	return !here.count && !here.incomplete &&
+	       !code_flow_from_entry(flow, entry, address + 1, true).count;
+}
+
 /*
  * A symbol without a size is taken to reach to the next. In a stripped library without unwind
  * tables, as musl is, whole functions can lie between the two.
@@ -84,19 +149,21 @@ static bool describe(void *context, uint64_t address, struct unwind_site *site)
 static bool is_misnamed(const struct naming *naming, const struct unwind_site *site,
 			uint64_t address)
 {
-	const struct symbol *symbol = naming->code.flow && site->rule.kind == UNWIND_NONE
-					      ? symtab_find(site->symbols, site->address)
-					      : NULL;
+	const struct symbol *symbol =
+		site->rule.kind == UNWIND_NONE ? symtab_find(site->symbols, site->address) : NULL;
 
-	if (!symbol || !symbol->is_label)
+	if (!symbol || !symbol->is_label || !is_decodable(naming))
 		return false;
 
-	uint64_t entry = address - site->address + symbol->start;
-	struct code_paths here = code_flow_from_entry(naming->code.flow, entry, address, true);
+	struct code_facts unkept = { 0 },
+			  *facts = naming->code.result_at ? facts_at(naming, address) : NULL;
 
-	/* A caller's address is just before the instruction that it will return to. */
-	return !here.count && !here.incomplete &&
-	       !code_flow_from_entry(naming->code.flow, entry, address + 1, true).count;
+	facts = facts ? facts : &unkept;
+	if (!facts->name_is_checked)
+		facts->is_misnamed = is_unreachable(
+			naming->code.flow, address - site->address + symbol->start, address);
+	facts->name_is_checked = true;
+	return facts->is_misnamed;
 }
 
 static void push_code(struct naming *naming, struct object *object, const struct code_site *code,
@@ -119,9 +186,13 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 	struct named_stack *stack = naming->stack;
 	const struct mapping *mapping = mappings_find(naming->mappings, address);
 
-	stack->unmapped |= !mapping;
-	if (!mapping || stack->count >= STACK_DEPTH_MAX)
+	stack->unmapped |= site && !mapping;
+	if ((site && !mapping) || stack->count >= STACK_DEPTH_MAX)
 		return false;
+	if (!site) {
+		push(stack, naming->namer->unknown);
+		return true;
+	}
 
 	const struct code_site *code = find_site(naming, mapping, address, site);
 
@@ -136,21 +207,27 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 	return true;
 }
 
-static void open_code(struct naming *naming)
+static void open_code(struct naming *naming, bool in_memory)
 {
 	struct mappings *mappings = naming->mappings;
 
 	if (!mappings->flow)
 		mappings->flow = code_flow_new();
-	naming->code = (struct process_code){ .flow = mappings->flow,
-					      .describe = describe,
-					      .context = naming };
-	code_flow_open(mappings->flow, naming->sample->pid, naming->sample->tid);
+	naming->code =
+		(struct process_code){ .flow = mappings->flow,
+				       .describe = describe,
+				       .result_at = in_memory ? NULL : result_at,
+				       .context = naming,
+				       .is_spent = !in_memory && naming->namer->debt > DEBT_MAX };
+	code_flow_open(mappings->flow, in_memory ? read_memory : read_file, naming);
 }
 
 static void close_code(const struct naming *naming)
 {
 	naming->stack->effort = code_flow_close(naming->code.flow) + naming->code.words_read;
+	if (naming->code.result_at)
+		naming->namer->debt = (size_t)subtract_capped(
+			naming->namer->debt + naming->stack->effort, EFFORT_PER_SAMPLE);
 	/* What it has learnt may be for want of those symbols. */
 	if (naming->stack->is_early) {
 		code_flow_free(naming->mappings->flow);
@@ -173,6 +250,17 @@ static void name_kernel_frames(const struct naming *naming)
 		push(naming->stack, kernel_code_name(kernel, stacks->kernel[i] - 1, time));
 }
 
+/*
+ * C libraries keep no frame pointers, so a chain ends in the code that starts the program or the
+ * thread. What it lacks is only more of that.
+ */
+static bool ends_in_start_up(const struct named_stack *stack)
+{
+	return stack->count > 1 &&
+	       (text_equal(stack->frames[stack->count - 2]->symbol, "main") ||
+		text_equal(stack->frames[stack->count - 1]->symbol, "start_thread"));
+}
+
 /* Returns whether the outermost frame was reached. */
 static bool unwind_user_frames(struct naming *naming)
 {
@@ -183,9 +271,13 @@ static bool unwind_user_frames(struct naming *naming)
 		return stacks && !stacks->has_user;
 	registers_load(&registers, stacks->registers);
 
-	struct stack_copy copy = { registers.values[REGISTER_SP], stacks->bytes, stacks->size };
+	struct stack_copy copy = { registers.values[REGISTER_SP], stacks->bytes, stacks->size,
+				   stacks->is_full, NULL };
+	struct frame_chain chain = { sample_stacks_chain(stacks), stacks->chain_count };
+	struct unwind_result result =
+		unwind(&registers, &copy, chain, &naming->code, visit, naming);
 
-	return unwind(&registers, &copy, naming->code.flow ? &naming->code : NULL, visit, naming);
+	return result.reaches_root || (result.by_chain && ends_in_start_up(naming->stack));
 }
 
 /* A precise event's address is a little before the registers', and may be in another function. */
@@ -219,6 +311,7 @@ void stack_namer_name_by(struct stack_namer *self, struct process *process,
 	bool anonymous = !process && !self->sees_all_tasks, whole = true;
 
 	stack->count = stack->effort = 0;
+	stack->goes_on = 0;
 	stack->unmapped = stack->is_early = false;
 	if (!anonymous && sample->mode == MODE_KERNEL)
 		name_kernel_frames(&naming);
@@ -228,13 +321,11 @@ void stack_namer_name_by(struct stack_namer *self, struct process *process,
 		naming.mappings = mappings
 					  ? mappings
 					  : process_mappings(self->processes, process, sample->tid);
-		if (self->searches && sample->stacks && sample->stacks->registers)
-			open_code(&naming);
+		open_code(&naming, self->searches);
 		whole = !self->processes->objects.unwinds || unwind_user_frames(&naming);
 		if (sample->mode == MODE_USER)
 			name_user_leaf(&naming);
-		if (naming.code.flow)
-			close_code(&naming);
+		close_code(&naming);
 	}
 	stack->cut = !whole;
 	if (!whole)
@@ -259,16 +350,21 @@ void stack_namer_name_asleep(struct stack_namer *self, const struct profile_task
 	struct unwind_site site;
 
 	stack->count = stack->effort = 0;
+	stack->goes_on = 0;
 	stack->unmapped = stack->is_early = false;
 	stack->cut = true;
 	registers_load_call(&registers, call);
+	open_code(&naming, true);
 	if (SAMPLED_REGISTERS && !system_call_is_32_bit(call)) {
-		open_code(&naming);
-		stack->cut = !unwind(&registers, copy, &naming.code, visit, &naming);
-		close_code(&naming);
+		struct unwind_result result = unwind(&registers, copy, (struct frame_chain){ 0 },
+						     &naming.code, visit, &naming);
+
+		stack->cut = !result.reaches_root;
+		stack->goes_on = result.goes_on;
 	} else {
 		visit(&naming, call->pc, &site);
 	}
+	close_code(&naming);
 	if (!stack->count)
 		push(stack, self->unknown);
 	if (stack->cut)

@@ -10,9 +10,14 @@ struct stack_namer {
 	struct processes *processes;
 	bool sees_all_tasks; /* pmtop is in the machine's first PID namespace */
 	struct kernel_code *kernel;
-	bool searches; /* for the frames of samples too; see symbols/frame_search.h */
+	/*
+	 * The frames of samples are searched for in the process's memory, at any cost, as those of
+	 * a sleeping thread are. Otherwise the code is read from files, and what is found is kept.
+	 */
+	bool searches;
 
 	/* Private. */
+	size_t debt; /* the effort of such searches that samples have not made up for yet */
 	struct stack_frame *unknown, *cut, *guest, *no_pid, *no_command;
 };
 
@@ -24,9 +29,10 @@ struct named_stack {
 		uint64_t address;      /* in that object. A caller's is within its call */
 	} places[STACK_DEPTH_MAX + 2];
 	size_t count;
-	size_t effort; /* of the search for its frames: the instructions and words looked at */
-	bool cut;      /* then the frame before the command is the mark of that */
-	bool unmapped; /* it was cut at an address that is in no code */
+	size_t effort;	  /* of the search for its frames: the instructions and words looked at */
+	bool cut;	  /* then the frame before the command is the mark of that */
+	uint64_t goes_on; /* it was cut for want of the stack at this address; or 0 */
+	bool unmapped;	  /* it was cut at an address that is in no code */
 	bool is_early; /* symbols that it needs are being loaded: it is of no use, and can be redone
 			*/
 };
