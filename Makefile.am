@@ -282,6 +282,7 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/assembly.c \
 	src/sources/sampler/attachment.c \
 	src/sources/sampler/clock_sampler.c \
+	src/sources/sampler/code_cache.c \
 	src/sources/sampler/cpu_account.c \
 	src/sources/sampler/cpu_clocks.c \
 	src/sources/sampler/cpu_rings.c \
@@ -362,6 +363,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/elf_copy.c \
 	src/symbols/elf_headers.c \
 	src/symbols/fde_index.c \
+	src/symbols/frame_records.c \
 	src/symbols/frame_search.c \
 	src/symbols/instruction_arm64.c \
 	src/symbols/instruction_x86.c \

@@ -75,9 +75,13 @@ static bool passes_fp_on(const struct frame_search *search)
 {
 	const struct unwind_rule *rule = &search->site->rule;
 
-	return rule->kind == UNWIND_SWITCH ||
-	       (rule->kind == UNWIND_SIMPLE && !rule->cfa_from_fp && rule->fp_offset == NOT_SAVED &&
-		!search->code->is_spent);
+	if (rule->kind == UNWIND_SWITCH)
+		return true;
+	if (search->code->is_spent || !search->site->symbols)
+		return false;
+	if (rule->kind == UNWIND_NONE)
+		return frame_search_leaves_fp(search);
+	return rule->kind == UNWIND_SIMPLE && !rule->cfa_from_fp && rule->fp_offset == NOT_SAVED;
 }
 
 enum record_step frame_records_step(struct frame_records *self, const struct frame_search *search,

@@ -38,7 +38,7 @@ static bool find_call(const struct frame_search *self, uint64_t word, struct cal
 		call->indirect = false;
 	else
 		call->target = is_code(self, call->pointed) ? call->pointed : 0;
-	call->indirect |= call->of_signal || call->unseen;
+	call->indirect |= call->of_signal || (call->unseen && is_code(self, word));
 	return call->target || call->indirect;
 }
 
@@ -327,6 +327,14 @@ bool frame_search_keeps_fp(const struct frame_search *self)
 		if (!paths.layouts[i].keeps_fp)
 			return false;
 	return paths.count;
+}
+
+bool frame_search_leaves_fp(const struct frame_search *self)
+{
+	struct code_paths paths =
+		code_flow_to_return(self->code->flow, pc_of(self), !self->interrupted);
+
+	return paths.count == 1 && !paths.uses_fp && paths.layouts->fp_at == NOT_ON_STACK;
 }
 
 bool frame_search_may_return(const struct frame_search *self, uint64_t word)

@@ -115,7 +115,7 @@ static bool step_simple(struct walk *walk, const struct unwind_rule *rule)
 	*sp = cfa;
 	registers->known = REGISTER_BIT(REGISTER_SP) | (has_fp ? REGISTER_BIT(REGISTER_FP) : 0);
 	walk->sp_is_exact = true;
-	walk->interrupted = false;
+	walk->interrupted = rule->is_injected;
 	return true;
 }
 
@@ -332,7 +332,7 @@ static bool step_by_record(struct walk *walk, const struct unwind_site *site, bo
 		return false;
 	walk->sp_is_lost = made == STEP_BY_RECORDS;
 	walk->sp_is_exact = !walk->sp_is_lost && FRAME_RECORD_ENDS_FRAME;
-	walk->interrupted = false;
+	walk->interrupted = site->rule.is_injected;
 	walk->by_frame_pointer = true;
 	walk->step_count = STEPS_KEPT + 1;
 	return true;

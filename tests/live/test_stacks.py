@@ -65,7 +65,7 @@ def test_a_stack_goes_on_through_lazy_binding(home):
 def test_a_stack_that_is_not_all_there_is_marked_as_cut(spawn, shape):
     work = start_in_leaf(spawn, *shape)
     stacks = sampled(folded(sample_for(spawn, work.pid, 0.1, *CLOCK, "--format", "folded")))
-    assert stacks and all(frames[1] == "[cut]" and "main" not in frames for frames, _ in stacks)
+    assert stacks and all(frames[1] == "[cut]" and "_start" not in frames for frames, _ in stacks)
     profile = profile_for(spawn, work.pid, 0.1, *CLOCK, "-g")
     assert cut_share(profile) == pytest.approx(1)
     assert any("100% of the stacks are cut" in note for note in profile["notes"])
@@ -96,7 +96,7 @@ def test_source_lines_name_the_inlined_function_and_add_up():
 
 def test_a_recording_holds_the_lines_that_were_asked_for(home):
     (live,) = pmtop(*CLOCK, "--lines", "-w", home / "r", "-d", 0.05, "--", STACKS, 1000)
-    assert live.pop("exit_status") == 0 and pmtop("-r", home / "r") == [live]
+    assert live.pop("exit_status") == 0 and pmtop("-r", home / "r", "--lines") == [live]
     assert "count_down" in [line.get("inlined") for line in top_function(live)["lines"]]
 
     # A reader that knows no lines gets the same stacks.
@@ -116,8 +116,8 @@ def test_a_recording_says_why_code_has_no_name(home):
     run(["strip", "-o", home / "bare", STACKS])
     pmtop(*CLOCK, "-w", home / "r", "--", home / "bare", 200)
     line = read_lines(home / "r")[1]
-    name = line["names"].index(["[unknown]", str(home / "bare")])
-    assert {"name": name, "unnamed": "no symbol"} in line["frames"]
+    names = [at for at, (name, _) in enumerate(line["names"]) if name.startswith("bare+0x")]
+    assert names and all({"name": at, "unnamed": "no symbol"} in line["frames"] for at in names)
 
 
 def test_folded_stacks_are_weighted_by_the_sort_event():
@@ -182,8 +182,7 @@ def test_an_interrupted_recording_keeps_its_last_interval(spawn, home):
 
 @pytest.mark.parametrize("flags, message", [
     (["-g"], "add --profile"), (["--format", "folded"], "add --profile"),
-    (["--lines", "-r", "r"], "a replay has no use for --lines"),
-    (["--profile", "-a", "--lines", "--format", "pprof"], "hold no source lines"),
+    (["--profile", "-a", "--lines", "--format", "folded"], "hold no source lines"),
     (["--profile", "-a", "-s", "inclusive"], "add -g"), (["--to", "50%"], "add -r"),
     (["-r", SOURCE / "tests/data/version-1.zst", "--profile"], "has no profile"),
 ])

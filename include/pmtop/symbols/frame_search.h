@@ -73,6 +73,9 @@ enum verdict {
 /* Whether the function's code shows that it has set up a frame pointer. */
 bool frame_search_keeps_fp(const struct frame_search *self);
 
+/* Whether it shows that the function returns with no need to restore the caller's. */
+bool frame_search_leaves_fp(const struct frame_search *self);
+
 /* Whether a word follows a call that can lead to the function. */
 bool frame_search_may_return(const struct frame_search *self, uint64_t word);
 
