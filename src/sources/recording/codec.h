@@ -9,6 +9,7 @@
 #include "pmtop/model/settings.h"
 #include "pmtop/sources/recording/json_split.h"
 #include "sources/recording/key_table.h"
+#include "sources/recording/listing_codec.h"
 #include "sources/recording/sleepers.h"
 
 #define RECORDING_VERSION 1
@@ -24,6 +25,8 @@ struct line_place {
 	uint64_t ordered_bytes, ordered_since_ns;
 	const struct sleepers_change *sleepers; /* NULL if they are among its rows, or unknown */
 	enum target_kind target;		/* of the run that it is part of */
+	const struct listings *listings;	/* of its profile; or NULL */
+	const struct known_listings *written;	/* in the lines before it */
 };
 
 /* Prints a frame as one line, with the rows that the view selects. */
@@ -43,6 +46,7 @@ enum line_list {
 	LIST_SLEEPERS,
 	LIST_CORRECTIONS,
 	LIST_FRAMES,
+	LIST_LISTINGS,
 	LIST_COUNT
 };
 

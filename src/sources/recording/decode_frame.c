@@ -7,13 +7,16 @@
 #include "sources/recording/codec.h"
 #include "sources/recording/row_codec.h"
 
-const char *const list_keys[LIST_COUNT] = {
-	[LIST_ROWS] = "rows",	      [LIST_CPUS] = "cpus",
-	[LIST_CGROUPS] = "cgroups",   [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
-	[LIST_NAMES] = "names",	      [LIST_NODES] = "nodes",
-	[LIST_SLEEPERS] = "sleepers", [LIST_CORRECTIONS] = "corrections",
-	[LIST_FRAMES] = "frames"
-};
+const char *const list_keys[LIST_COUNT] = { [LIST_ROWS] = "rows",
+					    [LIST_LISTINGS] = "listings",
+					    [LIST_CPUS] = "cpus",
+					    [LIST_CGROUPS] = "cgroups",
+					    [LIST_AGGREGATE_TOTALS] = "aggregate_totals",
+					    [LIST_NAMES] = "names",
+					    [LIST_NODES] = "nodes",
+					    [LIST_SLEEPERS] = "sleepers",
+					    [LIST_CORRECTIONS] = "corrections",
+					    [LIST_FRAMES] = "frames" };
 
 bool decode_line(struct json_text text, struct parsed_line *line)
 {

@@ -114,6 +114,7 @@ void encode_frame(FILE *file, const struct frame *frame, const struct settings *
 	print_totals(file, frame, &view->selection, &rows);
 	if (frame->profile)
 		encode_profile(file, frame->profile);
+	encode_listings(file, place->listings, place->written);
 	fputs("}\n", file);
 	row_list_free(&rows);
 	row_list_free(&cgroups);
@@ -133,7 +134,8 @@ void encode_copy(FILE *file, struct json_text line, const struct line_place *pla
 
 	for (struct json_item item; json_split_next(&split, &item);) {
 		if (is_among(&item, order_keys) || is_among(&item, sleepers_keys) ||
-		    json_item_is(&item, list_keys[LIST_SLEEPERS]))
+		    json_item_is(&item, list_keys[LIST_SLEEPERS]) ||
+		    json_item_is(&item, list_keys[LIST_LISTINGS]))
 			continue;
 		fprintf(file, "%s%.*s:%.*s", separator, (int)item.key.length, item.key.start,
 			(int)item.value.length, item.value.start);
@@ -143,5 +145,6 @@ void encode_copy(FILE *file, struct json_text line, const struct line_place *pla
 			print_keys(file, order_keys, place);
 	}
 	print_sleepers(file, place->sleepers);
+	encode_listings(file, place->listings, place->written);
 	fputs("}\n", file);
 }

@@ -31,6 +31,7 @@ struct reader {
 	struct layout *layout;	  /* shared while the set stays the same */
 	struct sleepers sleepers; /* the last that were listed in full, or looked for */
 	bool listed_sleepers;	  /* the last frame has all of them, from such lists */
+	struct known_listings listings;
 	char **metrics;
 	size_t metric_count;
 	bool heads_only;
@@ -96,19 +97,51 @@ static void warn_of_gap(struct reader *self, const struct frame *frame)
 		   number_local_time(time, frame->time_ns, true));
 }
 
+struct detour {
+	struct line_address address;
+	struct skipped_bytes skipped;
+};
+
+/* Goes to the first line at or after a time. Call come_back() either way. */
+static bool visit_line(struct reader *self, uint64_t time_ns, struct detour *from,
+		       struct parsed_line *line)
+{
+	*from = (struct detour){ lines_address(&self->lines), self->lines.skipped };
+	lines_seek(&self->lines,
+		   segments_search(&self->segments.extents[self->segment], &self->lines, time_ns));
+	return lines_next(&self->lines) && decode_line(lines_text(&self->lines), line);
+}
+
+static void come_back(struct reader *self, const struct detour *from)
+{
+	lines_seek(&self->lines, from->address);
+	lines_next(&self->lines);
+	self->lines.skipped = from->skipped;
+}
+
+static void fetch_listings(void *context, uint64_t time_ns)
+{
+	struct reader *self = context;
+	struct parsed_line line = { 0 };
+	struct detour from;
+
+	if (visit_line(self, time_ns, &from, &line) && line.lists[LIST_LISTINGS].start)
+		known_listings_learn(&self->listings, line.lists[LIST_LISTINGS],
+				     memory_for_rows(self));
+	json_decref(line.head);
+	come_back(self, &from);
+}
+
 /* Reads the sleepers that the line of this time lists, if it is there, and comes back. */
 static void fetch_sleepers(struct reader *self, uint64_t time_ns)
 {
-	struct line_address address = lines_address(&self->lines);
-	struct skipped_bytes skipped = self->lines.skipped;
+	struct detour from;
 	struct sleepers_change change = { 0 };
 	struct parsed_line line = { 0 };
 	struct frame *frame = NULL;
 	struct error ignored;
 
-	lines_seek(&self->lines,
-		   segments_search(&self->segments.extents[self->segment], &self->lines, time_ns));
-	if (lines_next(&self->lines) && decode_line(lines_text(&self->lines), &line) &&
+	if (visit_line(self, time_ns, &from, &line) &&
 	    json_equal(json_object_get(line.head, "set"), json_object_get(self->head, "set")))
 		frame = decode_frame(&line, self->layout, memory_for_rows(self), &change, &ignored);
 	sleepers_clear(&self->sleepers);
@@ -119,9 +152,7 @@ static void fetch_sleepers(struct reader *self, uint64_t time_ns)
 	frame_unref(frame);
 	sleepers_change_free(&change);
 	json_decref(line.head);
-	lines_seek(&self->lines, address);
-	lines_next(&self->lines);
-	self->lines.skipped = skipped;
+	come_back(self, &from);
 }
 
 static void add_sleepers(struct reader *self, struct frame *frame,
@@ -156,6 +187,10 @@ static struct frame *read_line(struct reader *self)
 		error_fail(&error, "it is not an interval");
 	else if (type_of(line.head) != LINE_HEADER)
 		frame = decode(self, &line, &sleepers, &error);
+	if (frame && frame->profile && line.lists[LIST_LISTINGS].start && !self->heads_only)
+		frame->profile->listings =
+			decode_listings(&self->listings, line.lists[LIST_LISTINGS],
+					memory_for_rows(self), fetch_listings, self);
 	self->listed_sleepers = false;
 	if (frame && line.lists[LIST_SLEEPERS].start && !self->heads_only)
 		add_sleepers(self, frame, &sleepers);
@@ -325,6 +360,7 @@ static void destroy(struct source *source)
 	lines_free(&self->lines);
 	segments_free(&self->segments);
 	sleepers_clear(&self->sleepers);
+	known_listings_clear(&self->listings);
 	json_decref(self->head);
 	layout_unref(self->layout);
 	free(self->metrics);

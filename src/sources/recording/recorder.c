@@ -25,9 +25,10 @@ struct recorder {
 	/* The last lines that are in order of time: where they start, and their first and last
 	 * times. */
 	uint64_t ordered_from, ordered_since_ns, last_ns;
-	struct sleepers sleepers;      /* as they were last listed in full among those lines */
-	struct sleepers_change change; /* of the line that is being written */
-	uint64_t missed, all_missed;   /* frames: since the last one that was written, and ever */
+	struct sleepers sleepers;	/* as they were last listed in full among those lines */
+	struct sleepers_change change;	/* of the line that is being written */
+	struct known_listings listings; /* that those lines have */
+	uint64_t missed, all_missed;	/* frames: since the last one that was written, and ever */
 	struct error failure, warning;
 };
 
@@ -129,6 +130,7 @@ void recorder_free(struct recorder *self)
 	record_file_close(&self->file);
 	sleepers_clear(&self->sleepers);
 	sleepers_change_free(&self->change);
+	known_listings_clear(&self->listings);
 	ZSTD_freeCCtx(self->encoder);
 	free(self);
 }
@@ -165,6 +167,18 @@ static bool prepare_file(struct recorder *self, struct error *error)
 	return self->has_header || write_header(self, error);
 }
 
+static const struct listings *listings_in(const struct frame *frame)
+{
+	return frame->profile ? frame->profile->listings : NULL;
+}
+
+static void note_written(struct recorder *self, const struct frame *frame)
+{
+	sleepers_note(&self->sleepers, frame, &self->change);
+	known_listings_note(&self->listings, listings_in(frame), frame->time_ns);
+	self->has_frames = true;
+}
+
 /* `sleepers` selects those to list apart from the rows; it is NULL for no such list. */
 static struct line_place next_place(struct recorder *self, const struct frame *frame,
 				    const struct selection *sleepers)
@@ -176,14 +190,16 @@ static struct line_place next_place(struct recorder *self, const struct frame *f
 		self->ordered_from = self->file.size;
 		self->ordered_since_ns = time_ns;
 		sleepers_clear(&self->sleepers);
+		known_listings_clear(&self->listings);
 	}
 	self->last_ns = time_ns;
 	sleepers_change_free(&self->change);
 	if (sleepers)
 		self->change = sleepers_compare(&self->sleepers, frame, sleepers);
-	return (struct line_place){ self->missed, self->file.size - self->ordered_from,
+	return (struct line_place){ self->missed,	    self->file.size - self->ordered_from,
 				    self->ordered_since_ns, sleepers ? &self->change : NULL,
-				    self->options.target };
+				    self->options.target,   listings_in(frame),
+				    &self->listings };
 }
 
 static struct compressed compress_frame(struct recorder *self, const struct frame *frame,
@@ -252,9 +268,8 @@ bool recorder_write(struct recorder *self, const struct frame *frame, const stru
 			error_fail(&self->warning,
 				   "recording to %s again, after a gap of %" PRIu64 " interval%s",
 				   self->file.path, self->missed, text_plural(self->missed));
-		sleepers_note(&self->sleepers, frame, &self->change);
+		note_written(self, frame);
 		self->missed = 0;
-		self->has_frames = true;
 		return true;
 	}
 	if (!self->missed || self->options.repeat_warnings ||
@@ -283,8 +298,7 @@ bool recorder_copy(struct recorder *self, struct json_text line, const struct fr
 	fclose(file);
 	if (!append(self, compress_line(self, text, length), error))
 		return false;
-	sleepers_note(&self->sleepers, frame, &self->change);
-	self->has_frames = true;
+	note_written(self, frame);
 	return true;
 }
 
