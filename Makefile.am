@@ -175,7 +175,7 @@ libpmtop_a_SOURCES = \
 	src/model/frame_queue.c \
 	src/model/history.c \
 	src/model/listing.c \
-	src/model/loops.c \
+	src/model/listing_loops.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
 	src/model/profile_sum.c \
@@ -267,6 +267,7 @@ libpmtop_a_SOURCES = \
 	src/sources/recording/json_split.c \
 	src/sources/recording/key_table.c \
 	src/sources/recording/lines.c \
+	src/sources/recording/listing_codec.c \
 	src/sources/recording/profile_codec.c \
 	src/sources/recording/reader.c \
 	src/sources/recording/record_file.c \
@@ -350,6 +351,7 @@ libpmtop_a_SOURCES = \
 	src/sources/why/watched.c \
 	src/sources/why/way_in.c \
 	src/sources/why/why_source.c \
+	src/symbols/arm64_syntax.c \
 	src/symbols/att_syntax.c \
 	src/symbols/cfi.c \
 	src/symbols/code_flow.c \
@@ -370,6 +372,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/job_thread.c \
 	src/symbols/mapped_file.c \
 	src/symbols/object.c \
+	src/symbols/object_listing.c \
 	src/symbols/object_sites.c \
 	src/symbols/object_table.c \
 	src/symbols/plt.c \

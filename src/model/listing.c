@@ -1,6 +1,5 @@
 #include "pmtop/model/listing.h"
 
-#include "model/loops.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
@@ -63,7 +62,7 @@ static void digest_text(struct listing *self, const char *text)
 struct listing *listing_finish(struct listing *self, const char *problem)
 {
 	self->problem = clean_copy(problem);
-	loops_find(self);
+	listing_find_loops(self);
 	self->size = BYTES_AN_ITEM * (self->count + self->line_count);
 	digest_text(self, self->symbol);
 	digest_text(self, self->object);

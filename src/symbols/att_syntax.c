@@ -7,7 +7,12 @@
 #include "pmtop/base/text.h"
 
 #define MNEMONIC_MAX 40
+#define MNEMONIC_WIDTH 6
 #define SUFFIXES "bwlq"
+
+/* Prefixes. */
+#define OPERAND_SIZE 0x66
+#define NOTRACK 0x3e
 
 /* These keep the suffix of their size only where no register gives it. */
 static const char sized[] =
@@ -36,6 +41,13 @@ static bool has_register(const char *operands)
 	return found;
 }
 
+static bool has_wide_register(const char *operands)
+{
+	const char *name = strstr(operands, "%r");
+
+	return name && !strchr(operands, '(') && name[strcspn(name, ",") - 1] != 'd';
+}
+
 static bool is_suffix_needless(const char *stem, char suffix, const char *operands)
 {
 	if (text_lists(always_64_bits, stem))
@@ -58,8 +70,11 @@ static uint64_t print_mnemonic(char out[MNEMONIC_MAX], const char *mnemonic, con
 	char *last = stem + subtract_capped(strlen(stem), 1);
 	const char *suffix = *last ? strchr(SUFFIXES, *last) : NULL;
 
+	/* With a register of 64 bits, capstone still says movd. */
+	if (text_ends(stem, "movd") && has_wide_register(operands))
+		*last = 'q';
 	if (!suffix)
-		return UINT64_MAX;
+		return text_equal(stem, "xabort") ? UINT8_MAX : UINT64_MAX;
 	*last = '\0';
 	if (!is_suffix_needless(stem, *suffix, operands))
 		*last = *suffix;
@@ -81,13 +96,19 @@ static const char *print_number(char *out, size_t size, const char *at, bool is_
 	return end;
 }
 
-void att_syntax_print(char *out, size_t size, const char *mnemonic, const char *operands)
+/* Capstone leaves out a displacement of 0. An address on rbp, r13 or no base has one. */
+static bool has_displacement(const char *address, bool is_long_nop)
 {
-	char name[MNEMONIC_MAX], before = ',';
-	uint64_t mask = print_mnemonic(name, mnemonic, operands);
+	return is_long_nop || address[1] == ',' || text_starts(address, "(%rbp") ||
+	       text_starts(address, "(%r13");
+}
+
+static void print_operands(char *out, size_t size, const char *operands, uint64_t mask,
+			   bool is_long_nop)
+{
+	char before = ',';
 	int commas = -1; /* in the address that is open */
 
-	snprintf(out, size, *operands ? "%-6s " : "%s", name);
 	for (const char *at = operands; *at;) {
 		if (commas < 0 && strchr(",$:*", before) &&
 		    isdigit((unsigned char)at[*at == '-'])) {
@@ -95,6 +116,8 @@ void att_syntax_print(char *out, size_t size, const char *mnemonic, const char *
 			before = '0';
 			continue;
 		}
+		if (*at == '(' && before != '0' && has_displacement(at, is_long_nop))
+			text_append(out, size, "0x0");
 		if (*at == ')' && commas == 1)
 			text_append(out, size, ",1");
 		commas = *at == '(' ? 0 : *at == ')' ? -1 : commas + (*at == ',' && commas >= 0);
@@ -104,4 +127,29 @@ void att_syntax_print(char *out, size_t size, const char *mnemonic, const char *
 		}
 		at++;
 	}
+}
+
+void att_syntax_print(char *out, size_t size, const char *mnemonic, const char *operands,
+		      const unsigned char *bytes, size_t length)
+{
+	char name[MNEMONIC_MAX];
+	bool is_nop = text_starts(mnemonic, "nop");
+	uint64_t mask = print_mnemonic(name, mnemonic, operands);
+
+	if (is_nop && length == 2 && *bytes == OPERAND_SIZE) {
+		text_copy(out, size, "xchg   %ax,%ax");
+		return;
+	}
+	*out = '\0';
+	if (*bytes == NOTRACK && *operands == '*' && !strchr(name, ' '))
+		text_append(out, size, "notrack ");
+	if (is_nop && text_starts(operands, "%cs:")) {
+		for (size_t i = 1; i < length && bytes[i] == OPERAND_SIZE; i++)
+			text_append(out, size, "data16 ");
+		text_append(out, size, "cs ");
+		operands += strlen("%cs:");
+	}
+	text_append(out, size, "%-*s", *operands && !*out ? MNEMONIC_WIDTH : 0, name);
+	text_append(out, size, "%s", *operands ? " " : "");
+	print_operands(out, size, operands, mask, is_nop && length > 3);
 }

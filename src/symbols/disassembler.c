@@ -1,4 +1,4 @@
-#include "pmtop/symbols/disassembler.h"
+#include "symbols/disassembler.h"
 
 #if HAVE_CAPSTONE
 
@@ -11,6 +11,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/arm64_syntax.h"
 #include "symbols/att_syntax.h"
 #include "symbols/instruction.h"
 
@@ -124,13 +125,13 @@ static void note_relative_address(struct decoder *self)
 	append_address(self, address);
 }
 
-/* Capstone 4 lacks most of AVX-512, and gives some of the rest the wrong operands. */
-static bool is_beyond_capstone(const unsigned char *bytes)
+/* In AVX-512, capstone 4 can give an address a vector for its index, as only gathers have. */
+static bool has_false_index(const cs_insn *decoded)
 {
-	static const unsigned char prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x67 };
+	const char *address = strchr(decoded->op_str, '(');
 
-	return CS_API_MAJOR < 5 &&
-	       bytes[memchr(prefixes, *bytes, sizeof(prefixes)) != NULL] == 0x62;
+	return address && memmem(address, strcspn(address, ")"), "mm", 2) &&
+	       !strstr(decoded->mnemonic, "gather") && !strstr(decoded->mnemonic, "scatter");
 }
 
 /* Where the two disagree on a length, capstone has taken a new instruction for an old one. */
@@ -138,7 +139,7 @@ static void decode_x86(struct decoder *self)
 {
 	self->shape = instruction_decode_x86(self->bytes, self->address);
 	self->is_known =
-		!is_beyond_capstone(self->bytes) && decode(self) &&
+		decode(self) && !has_false_index(self->decoded) &&
 		(self->shape.flow == FLOW_TRAP || self->decoded->size == self->shape.length);
 	if (!self->is_known) {
 		self->shape.length =
@@ -149,7 +150,8 @@ static void decode_x86(struct decoder *self)
 		return;
 	}
 	self->shape.length = self->decoded->size;
-	att_syntax_print(self->text, TEXT_MAX, self->decoded->mnemonic, self->decoded->op_str);
+	att_syntax_print(self->text, TEXT_MAX, self->decoded->mnemonic, self->decoded->op_str,
+			 self->bytes, self->shape.length);
 	name_target(self);
 	note_relative_address(self);
 }
@@ -168,8 +170,7 @@ static void decode_arm64(struct decoder *self)
 		snprintf(self->text, TEXT_MAX, ".inst  0x%08" PRIx32, word);
 		return;
 	}
-	snprintf(self->text, TEXT_MAX, *self->decoded->op_str ? "%-6s %s" : "%s%s",
-		 self->decoded->mnemonic, self->decoded->op_str);
+	arm64_syntax_print(self->text, TEXT_MAX, self->decoded->mnemonic, self->decoded->op_str);
 	name_target(self);
 }
 
@@ -208,13 +209,19 @@ static bool never_returns(const struct decoder *self)
 	return false;
 }
 
+static bool is_nop(const char *text)
+{
+	return text_starts(text, "nop") || strstr(text, "cs nopw ") ||
+	       text_equal(text, "xchg   %ax,%ax");
+}
+
 static enum successor successor_of(const struct decoder *self, bool stays_inside)
 {
 	const struct instruction *shape = &self->shape;
 
 	switch (shape->flow) {
 	case FLOW_NEXT:
-		return text_starts(self->text, "nop") ? SUCCESSOR_PADDING : SUCCESSOR_NEXT;
+		return is_nop(self->text) ? SUCCESSOR_PADDING : SUCCESSOR_NEXT;
 	case FLOW_CALL:
 		return !shape->indirect && never_returns(self) ? SUCCESSOR_NONE : SUCCESSOR_NEXT;
 	case FLOW_BRANCH:

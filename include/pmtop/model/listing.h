@@ -5,6 +5,7 @@
 #include "pmtop/model/profile.h"
 
 #define LOOP_DEPTH_MAX 8
+#define SEVERAL_VERSIONS "several versions of the file were sampled; profile only one"
 #define LISTING_CODE_MAX (UINT64_C(512) << 10) /* bytes */
 
 /* What can run after an instruction, within its function. */
@@ -66,8 +67,11 @@ struct listing *listing_new(const struct profile_name *name, const char *build_i
 void listing_add_line(struct listing *self, const struct listed_line *line);
 void listing_add(struct listing *self, struct listed_instruction instruction);
 
-/* Finds the loops. `problem` may be NULL. Returns the listing. */
+/* `problem` may be NULL. Returns the listing. */
 struct listing *listing_finish(struct listing *self, const char *problem);
+
+/* A part of that. */
+void listing_find_loops(struct listing *listing);
 
 struct listing *listing_ref(struct listing *self);
 void listing_unref(struct listing *self);

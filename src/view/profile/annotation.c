@@ -50,7 +50,7 @@ static const char *problem_of_listings(const struct profile *profile,
 	for (size_t i = 0; i < count; i++) {
 		if (listings[i]->version != listings[0]->version ||
 		    !is_of_sampled_build(profile, listings[i]))
-			return "several versions of the file were sampled; profile only one";
+			return SEVERAL_VERSIONS;
 		has_code |= !listings[i]->problem;
 	}
 	return has_code ? NULL : listings[0]->problem;

@@ -1,6 +1,10 @@
-#include "model/loops.h"
-
+/*
+ * Finds the loops of a listing. Most jumps backwards only return from code that was placed out of
+ * the way, so a loop is a strongly connected component of the flow of control. Those inside it are
+ * the components that remain without the jumps to its entries.
+ */
 #include "pmtop/base/alloc.h"
+#include "pmtop/model/listing.h"
 
 /* There is one for each instruction, and a last one that all computed jumps pass through. */
 struct node {
@@ -198,7 +202,7 @@ static void assign_loops(const struct graph *self)
 	}
 }
 
-void loops_find(struct listing *listing)
+void listing_find_loops(struct listing *listing)
 {
 	uint32_t count = (uint32_t)listing->count + 1;
 	AUTO_FREE struct node *nodes = xcalloc(count, sizeof(*nodes));
