@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,12 +13,12 @@
 #include "pmtop/linux/pseudofile.h"
 #include "pmtop/linux/target_file.h"
 #include "pmtop/model/profile.h"
+#include "symbols/runtimes/jit_ranges.h"
 #include "symbols/runtimes/unnamed_code.h"
 
 #define FILE_MAX (UINT64_C(1) << 30)
 #define BUFFER_SIZE ((size_t)64 << 10)
 #define LINE_BYTES_MAX 4096
-#define RANGES_MAX 500000
 #define TAIL_SIZE 64
 /* A map that takes this long to read, time after time, gets only a part of the profiler's time. */
 #define LONG_READ_NS (250 * NS_PER_MS)
@@ -29,14 +28,9 @@
 
 /* Start times are in ticks, and file times are coarse too. */
 #define START_SLACK_NS (50 * NS_PER_MS)
-
-struct range {
-	uint64_t start, end;
-	uint64_t valid_from;	  /* until this time, other code may have been there */
-	uint64_t changed_at;	  /* the same, as the code itself has shown */
-	struct stack_frame *name; /* NULL until it is sampled */
-	char text[];
-};
+/* A file's time is that of the last tick, and the kernel makes up for ticks once five are missed.
+ */
+#define FILE_TIME_TICKS 7
 
 struct jit_map {
 	struct stack_frames *frames;
@@ -49,10 +43,10 @@ struct jit_map {
 	off_t read_until;
 	uint64_t paused_until;
 	char tail[TAIL_SIZE]; /* the bytes before that, to tell a file that was rewritten */
-	void *ranges;	      /* a tree of tsearch() */
-	size_t range_count;
-	bool is_full;	      /* a line has been left out */
-	void *earlier_ranges; /* while a file that was rewritten is being read */
+	struct jit_ranges ranges;
+	struct jit_ranges earlier_ranges; /* while a file that was rewritten is being read */
+	uint64_t looked_at; /* when the file was last known to have no more lines, by clock_now() */
+	uint64_t written_by; /* when those that are being read had been written */
 	struct unnamed_code unnamed;
 	int check_error; /* why that could not be watched */
 	pid_t pid;
@@ -103,12 +97,6 @@ struct jit_map *jit_map_new(struct stack_frames *frames, struct refusals *refusa
 	return self;
 }
 
-static void free_range(void *range)
-{
-	stack_frame_unref(((struct range *)range)->name);
-	free(range);
-}
-
 void jit_map_free(struct jit_map *self)
 {
 	if (!self)
@@ -116,58 +104,9 @@ void jit_map_free(struct jit_map *self)
 	self->paused_until = 0;
 	jit_map_update(self);
 	unnamed_code_free(&self->unnamed);
-	tdestroy(self->ranges, free_range);
+	jit_ranges_free(&self->ranges);
 	target_rights_unref(self->rights);
 	free(self);
-}
-
-/* Ranges that overlap are equal. */
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct range *a = left, *b = right;
-
-	return a->end <= b->start ? -1 : b->end <= a->start;
-}
-
-static struct range *find_overlap(void *const *tree, uint64_t start, uint64_t end)
-{
-	struct range **found =
-		tfind(&(struct range){ .start = start, .end = end }, tree, compare_ranges);
-
-	return found ? *found : NULL;
-}
-
-/* The file has no times, so all that is known of a replacement is that it has happened by now. */
-static uint64_t valid_from(const struct range *old, const char *text)
-{
-	return !old ? 0 : text_equal(old->text, text) ? old->valid_from : clock_now();
-}
-
-static void add_range(struct jit_map *self, uint64_t start, uint64_t end, const char *text)
-{
-	uint64_t since = valid_from(find_overlap(&self->earlier_ranges, start, end), text);
-
-	for (struct range *old; (old = find_overlap(&self->ranges, start, end));
-	     self->range_count--) {
-		since = MAX(since, valid_from(old, text));
-		tdelete(old, &self->ranges, compare_ranges);
-		free_range(old);
-	}
-	if (self->range_count == RANGES_MAX) {
-		self->is_full = true;
-		return;
-	}
-
-	struct range *range = xcalloc(1, sizeof(*range) + strlen(text) + 1);
-
-	range->start = start;
-	range->end = end;
-	range->valid_from = since;
-	text_copy(range->text, strlen(text) + 1, text);
-	if (tsearch(range, &self->ranges, compare_ranges))
-		self->range_count++;
-	else
-		free(range);
 }
 
 static bool take_hexadecimal(char **at, uint64_t *value)
@@ -207,7 +146,10 @@ void jit_map_parse(struct jit_map *self, FILE *file)
 
 		if (take_hexadecimal(&at, &start) && take_hexadecimal(&at, &size) &&
 		    start + size > start && *at)
-			add_range(self, start, start + size, at);
+			jit_ranges_add(
+				&self->ranges,
+				&(struct jit_line){ start, start + size, at, self->written_by },
+				&self->earlier_ranges);
 	}
 }
 
@@ -257,6 +199,21 @@ static int read_tail(struct target_file *file, off_t until, char tail[TAIL_SIZE]
 	return error == -ESTALE ? 0 : error;
 }
 
+/* The wall clock may have been set since, but new lines are no older than the last look. */
+static uint64_t time_of_last_write(const struct jit_map *self, const struct stat *status)
+{
+	struct timespec tick;
+	uint64_t wall = clock_wall(), now = clock_now();
+
+	if (clock_getres(CLOCK_REALTIME_COARSE, &tick))
+		return now;
+
+	uint64_t age = subtract_capped(wall, add_capped(timespec_ns(status->st_ctim),
+							FILE_TIME_TICKS * timespec_ns(tick)));
+
+	return MAX(subtract_capped(now, age), self->looked_at);
+}
+
 static int read_file(struct jit_map *self, struct target_file *file)
 {
 	const struct stat *status = &file->status;
@@ -268,26 +225,27 @@ static int read_file(struct jit_map *self, struct target_file *file)
 	if (status->st_ino != self->status.st_ino || status->st_size == self->status.st_size ||
 	    memcmp(tail, self->tail, TAIL_SIZE) != 0) {
 		self->earlier_ranges = self->ranges;
-		self->ranges = NULL;
-		self->range_count = 0;
+		self->ranges = (struct jit_ranges){ 0 };
 		self->read_until = 0;
 	}
+	self->written_by = time_of_last_write(self, status);
 	error = parse_rest(self, file);
 	self->status = *status;
 	self->status.st_size = error ? self->read_until : status->st_size;
 	read_tail(file, self->read_until, self->tail);
-	tdestroy(self->earlier_ranges, free_range);
-	self->earlier_ranges = NULL;
+	jit_ranges_free(&self->earlier_ranges);
 	return error;
 }
 
-static struct range *range_at(struct jit_map *self, uint64_t address)
+static struct jit_range *range_at(struct jit_map *self, uint64_t address, uint64_t time)
 {
-	struct range *range =
-		address == UINT64_MAX ? NULL : find_overlap(&self->ranges, address, address + 1);
+	struct jit_range *range = jit_ranges_find(&self->ranges, address);
 
-	if (range && !range->name)
+	if (!range || time >= range->valid_until)
+		return NULL;
+	if (!range->name)
 		range->name = stack_frame_intern(self->frames, range->text, OBJECT_JIT_NAME);
+	range->is_in_use = true;
 	return range;
 }
 
@@ -317,7 +275,7 @@ static void name_awaited(struct jit_map *self)
 	bool is_unchecked = false;
 
 	HASH_ITER(hh, self->unnamed.by_address, awaited, next) {
-		struct range *range = range_at(self, awaited->address);
+		struct jit_range *range = range_at(self, awaited->address, now);
 
 		if (range && !range->valid_from && now <= awaited->until) {
 			stack_frame_set_meaning(awaited->placeholder, range->name);
@@ -338,6 +296,14 @@ void jit_map_stop_awaiting(struct jit_map *self, uint64_t start, uint64_t end)
 	HASH_ITER(hh, self->unnamed.by_address, awaited, next)
 		if (awaited->address >= start && awaited->address < end)
 			unnamed_code_remove(&self->unnamed, awaited);
+}
+
+static void note_limit(const struct jit_map *self)
+{
+	AUTO_FREE char *part = xasprintf("the oldest part of %s", self->path);
+
+	refusals_add(self->refusals, OBJECT_JIT_NAME, part,
+		     "the limit is " JIT_RANGES_MAX_TEXT " names");
 }
 
 static bool has_news(const struct jit_map *self, const struct stat *status)
@@ -370,15 +336,16 @@ static const char *take_news(struct jit_map *self, struct target_file *file)
 		self->paused_until = began + PAUSE_PER_READ * took;
 	check_unnamed(self, true);
 	name_awaited(self);
-	return error && error != -ESTALE ? target_file_problem(error)
-	       : self->is_full		 ? "past the limit of 500,000 names"
-					 : NULL;
+	if (self->ranges.has_dropped)
+		note_limit(self);
+	return error && error != -ESTALE ? target_file_problem(error) : NULL;
 }
 
 void jit_map_update(struct jit_map *self)
 {
 	struct target_name name = { .path = self->path, .grows = true };
 	struct target_file *file = NULL;
+	uint64_t began = clock_now();
 	int error = self->rights ? target_file_open(self->rights, &name, &file) : -ENOENT;
 	const char *why = file && has_news(self, &file->status)	   ? take_news(self, file)
 			  : error && !target_file_is_absent(error) ? target_file_problem(error)
@@ -386,17 +353,19 @@ void jit_map_update(struct jit_map *self)
 
 	if (why)
 		refusals_add(self->refusals, OBJECT_JIT_NAME, self->path, why);
+	else
+		self->looked_at = began;
 	target_file_close(file);
 	check_unnamed(self, false);
 }
 
 struct stack_frame *jit_map_name(struct jit_map *self, uint64_t address, uint64_t time)
 {
-	const struct range *range = range_at(self, address);
+	const struct jit_range *range = range_at(self, address, time);
 
 	if (range)
 		return time >= MAX(range->valid_from, range->changed_at) ? range->name
 									 : self->unnamed.unknown;
 	return unnamed_code_add(&self->unnamed, address, time,
-				self->range_count ? clock_now() + AWAIT_NS : UINT64_MAX);
+				self->ranges.count ? clock_now() + AWAIT_NS : UINT64_MAX);
 }

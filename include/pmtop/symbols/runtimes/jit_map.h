@@ -27,7 +27,7 @@ void jit_map_free(struct jit_map *self);
 void jit_map_update(struct jit_map *self);
 
 /*
- * Adds a file's whole lines, from its position on. A line replaces earlier ones that it overlaps.
+ * Adds a file's whole lines, from its position on. A line replaces what it overlaps.
  */
 void jit_map_parse(struct jit_map *self, FILE *file);
 
