@@ -383,6 +383,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/runtimes/go_rules.c \
 	src/symbols/runtimes/go_table.c \
 	src/symbols/runtimes/jit_map.c \
+	src/symbols/runtimes/jit_ranges.c \
 	src/symbols/runtimes/unnamed_code.c \
 	src/symbols/source_frames.c \
 	src/symbols/source_lines.c \

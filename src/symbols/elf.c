@@ -168,13 +168,16 @@ static bool is_variable(const GElf_Sym *symbol, const char *name)
 	       symbol->st_shndx != SHN_ABS && GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
 }
 
-/* Its table has the name that Go's own tools show, and that stays when the program is stripped. */
-static bool is_go_function(const struct elf_reader *reader, uint64_t address)
+/*
+ * Go's table has the name that Go's own tools show, and that stays when the program is stripped.
+ * Its linker also names each section of C code that it takes in, as in main(.text).
+ */
+static bool yields_to_go(const struct elf_reader *reader, uint64_t address, const char *name)
 {
 	struct go_function function;
 
-	return go_table_find(reader->go, address, &function) && function.frame_sizes &&
-	       function.code.start == address;
+	return go_table_find(reader->go, address, &function) &&
+	       (function.code.start == address || strstr(name, "(.text"));
 }
 
 static void add_symbols(struct symtab *functions, struct elf_reader *reader, Dwfl_Module *module)
@@ -194,7 +197,7 @@ static void add_symbols(struct symtab *functions, struct elf_reader *reader, Dwf
 				       : is_variable(&symbol, name) ? reader->variables
 								    : NULL;
 
-		if (!table || is_go_function(reader, address - bias))
+		if (!table || yields_to_go(reader, address - bias, name))
 			continue;
 		if (symtab_is_full(table) || symtab_name_bytes(table) > reader->name_room) {
 			object_files_refuse(reader->files, reader->files->path, -EFBIG);

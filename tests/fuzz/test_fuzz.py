@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.common import BIN, BUILD, SOURCE, run, write_tree
+from support.go_tables import MAGIC, go_image
 from support.machines import ARM, HYBRID, INTEL
 from support.scripted import Kernel
 
@@ -37,7 +38,8 @@ def seeds(target):
                                                  stdout=subprocess.PIPE).stdout.splitlines()],
         "ring": [record(9, 1, 2, 3, 4, 5) + record(7, 9 << 32 | 5, 6, 7, 0, 0, 0)
                  + record(10, 9, 4096, 4096, 0, 0, 7, 0, 0, tail=b"/bin/x\0\0" + bytes(24))],
-        "mapfile": [b"1000 10 hot\nffff0 T start\t[module]\n",
+        "gopclntab": [go_image(version, 0x10000, word) for version in MAGIC for word in (4, 8)],
+        "mapfile": [b"1000 10 hot\n1004 4 inner\nffc 6 over\nffff0 T start\t[module]\n",
                     b"1000-2000 r-xp 00001000 fe:00 77 /bin/x (deleted)\n"],
         "unwind": [struct.pack("200Q", *[1 << 63] * 8, *(
             1 << 62 | file << 32 | offset * 7919 for offset in range(192))) for file in range(16)],
@@ -45,7 +47,7 @@ def seeds(target):
 
 
 @pytest.mark.parametrize("target", ["events", "formula", "config", "recording", "ring", "mapfile",
-                                    "unwind", "tables"])
+                                    "unwind", "tables", "gopclntab"])
 def test_fuzz(tmp_path, target):
     kernel = Kernel(tmp_path, pmus={**INTEL, **HYBRID, **ARM})
     write_tree(tmp_path, {"script": "\n".join(kernel.lines)})
