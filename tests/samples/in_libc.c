@@ -20,7 +20,7 @@ OWN_FRAME static void copier(void)
 OWN_FRAME static void printer(void)
 {
 	for (int i = 0; i < 2000; i++)
-		snprintf(to, 100, "%d %s %g", i, "text", i / 7.0);
+		snprintf(to, 100, "%d %s %x", i, "text", i);
 	KEEP(to);
 }
 

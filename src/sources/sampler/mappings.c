@@ -8,6 +8,8 @@
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
 
+#define JIT_SIZE_MIN (64 << 10)
+
 struct mappings *mappings_new(void)
 {
 	return mappings_ref(xcalloc(1, sizeof(struct mappings)));
@@ -54,6 +56,7 @@ static struct mappings *unshare_mappings(struct mappings **self)
 	}
 	(*self)->references--;
 	*self = mappings_new();
+	(*self)->has_jit = shared->has_jit;
 	for (size_t i = 0; i < shared->count; i++)
 		APPEND((*self)->items, (*self)->count, hold(shared->items[i]));
 	return *self;
@@ -191,6 +194,8 @@ void mappings_add(struct mappings **self, struct object_table *objects,
 
 	added.is_program = added.object && !added.object->file.is_vdso &&
 			   (!program_of(own) || program_of(own) == added.object);
+	own->has_jit |=
+		!added.object && map->length >= JIT_SIZE_MIN && !text_equal(map->path, "[stack]");
 	(added.object ? replace_range : add_generated)(own, added);
 }
 

@@ -23,6 +23,7 @@ struct mappings {
 	size_t references;
 	struct mapping *items; /* by address; none overlap */
 	size_t count;
+	bool has_jit;		/* there has been more generated code than a few stubs */
 	struct code_flow *flow; /* what has been learnt from the code; or NULL */
 };
 

@@ -39,8 +39,8 @@ static void forget(struct sleeping_stacks *self, struct address_space *space)
 	free(space);
 }
 
-void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *namer,
-			 struct named_stack *stack)
+static void name_copies(const struct stack_snapshot *self, struct stack_namer *namer,
+			struct named_stack *stack)
 {
 	struct stack_copy other = { self->other.address, self->other.bytes, self->other.size,
 				    self->other.is_full, NULL };
@@ -172,6 +172,41 @@ static bool is_still_in(pid_t pid, pid_t tid, const struct system_call *call)
 	       memcmp(now.arguments, call->arguments, sizeof(now.arguments)) == 0;
 }
 
+/* The first is copied again, as the thread may have left its call and come back. */
+static bool add_other_stack(struct stack_snapshot *self, uint64_t address)
+{
+	const struct profile_task *thread = &self->thread;
+	struct copied_memory own = copy_stack(self->reader, thread, self->call.sp, self->own.size),
+			     other = copy_stack(self->reader, thread, address, FIRST_COPY_SIZE);
+	uint64_t copied_at = clock_now();
+
+	if (!own.bytes || !other.bytes || !is_still_in(thread->pid, thread->tid, &self->call)) {
+		free(own.bytes);
+		free(other.bytes);
+		return false;
+	}
+	free(self->own.bytes);
+	own.is_full &= self->own.is_full;
+	self->own = own;
+	self->other = other;
+	self->copied_at = copied_at;
+	return true;
+}
+
+void stack_snapshot_name(struct stack_snapshot *self, struct stack_namer *namer,
+			 struct named_stack *stack)
+{
+	name_copies(self, namer, stack);
+	if (stack->cut && stack->goes_on && !self->other.bytes &&
+	    add_other_stack(self, stack->goes_on)) {
+		size_t effort = stack->effort;
+
+		named_stack_free(stack);
+		name_copies(self, namer, stack);
+		stack->effort += effort;
+	}
+}
+
 static void name_last(struct sleeping_stacks *self, const struct address_space *space,
 		      struct named_stack *stack)
 {
@@ -181,14 +216,10 @@ static void name_last(struct sleeping_stacks *self, const struct address_space *
 	stack_snapshot_name(&self->last, self->namer, stack);
 }
 
-/* `other_at` is where another of its stacks is to be copied from, or 0. */
 static int read_stack(struct sleeping_stacks *self, const struct profile_task *thread,
-		      const struct system_call *call, size_t size, uint64_t other_at,
-		      struct named_stack *stack)
+		      const struct system_call *call, size_t size, struct named_stack *stack)
 {
 	struct copied_memory own = copy_stack(self, thread, call->sp, size);
-	struct copied_memory other = other_at ? copy_stack(self, thread, other_at, FIRST_COPY_SIZE)
-					      : (struct copied_memory){ 0 };
 	uint64_t copied_at = clock_now();
 	int result = !is_still_in(thread->pid, thread->tid, call) ? -EAGAIN
 		     : own.bytes				  ? 0
@@ -197,11 +228,12 @@ static int read_stack(struct sleeping_stacks *self, const struct profile_task *t
 
 	if (!space) {
 		free(own.bytes);
-		free(other.bytes);
 		return result ? result : -EAGAIN;
 	}
 	stack_snapshot_clear(&self->last);
-	self->last = (struct stack_snapshot){ *thread, *call, NULL, own, other, copied_at };
+	self->last = (struct stack_snapshot){
+		.reader = self, .thread = *thread, .call = *call, .own = own, .copied_at = copied_at
+	};
 	name_last(self, space, stack);
 	/* Of one that is early, it is not known yet whether it leads out of them. */
 	if (stack->cut && (stack->unmapped || stack->is_early) &&
@@ -219,16 +251,10 @@ int sleeping_stacks_read(struct sleeping_stacks *self, pid_t pid, pid_t tid,
 
 	stack->count = 0;
 
-	size_t size = FIRST_COPY_SIZE;
-	int result = read_stack(self, &thread, call, size, 0, stack);
+	int result = read_stack(self, &thread, call, FIRST_COPY_SIZE, stack);
 
-	if (result || !stack->cut)
-		return result;
-	if (self->last.own.is_full &&
-	    (!stack->goes_on || stack->goes_on - call->sp < DEEP_COPY_SIZE))
-		read_stack(self, &thread, call, size = DEEP_COPY_SIZE, 0, stack);
-	if (stack->cut && stack->goes_on)
-		read_stack(self, &thread, call, size, stack->goes_on, stack);
+	if (!result && stack->cut && self->last.own.is_full)
+		read_stack(self, &thread, call, DEEP_COPY_SIZE, stack);
 	return result;
 }
 

@@ -9,6 +9,7 @@
 
 /* All that the naming of a stack takes, so that it can be done after the thread has moved on. */
 struct stack_snapshot {
+	struct sleeping_stacks *reader;
 	struct profile_task thread;
 	struct system_call call;
 	struct mappings *mappings;
@@ -21,7 +22,8 @@ struct stack_snapshot {
 	uint64_t copied_at;
 };
 
-void stack_snapshot_name(const struct stack_snapshot *self, struct stack_namer *namer,
+/* If it leads to another stack, and the thread is still in its call, both are copied. */
+void stack_snapshot_name(struct stack_snapshot *self, struct stack_namer *namer,
 			 struct named_stack *stack);
 void stack_snapshot_clear(struct stack_snapshot *self);
 

@@ -4,9 +4,9 @@
 #include "pmtop/linux/proc_fd.h"
 #include "pmtop/linux/proc_thread.h"
 
-/* Searches in files may take about 0.1 s at once, and then 20 µs a sample. */
-#define DEBT_MAX 3000000
-#define EFFORT_PER_SAMPLE 600
+/* Searches in files may take about 0.1 s at once, and then 10 µs a sample. */
+#define DEBT_MAX 1000000
+#define EFFORT_PER_SAMPLE 100
 
 void stack_namer_init(struct stack_namer *self, struct processes *processes)
 {
@@ -51,6 +51,16 @@ static void push(struct named_stack *stack, struct stack_frame *name)
 	stack->frames[stack->count++] = stack_frame_ref(name);
 }
 
+/*
+ * A JIT's own file holds some code that it has generated, as V8's builtins are. That has no tables,
+ * keeps frame pointers, and breaks the conventions that a search relies on.
+ */
+static bool is_of_jit(const struct naming *naming, const struct object *object)
+{
+	return naming->code.result_at && naming->mappings->has_jit &&
+	       !strstr(object->file.path, "musl");
+}
+
 /* Returns NULL for generated code, and while the object is being loaded. */
 static const struct code_site *find_site(const struct naming *naming, const struct mapping *mapping,
 					 uint64_t address, struct unwind_site *site)
@@ -70,6 +80,8 @@ static const struct code_site *find_site(const struct naming *naming, const stru
 
 	*site = (struct unwind_site){ code->rule, object->cfi, code->address,
 				      &object->elf.symbols };
+	if (code->rule.kind == UNWIND_NONE && is_of_jit(naming, object))
+		site->symbols = NULL;
 	return code;
 }
 
@@ -149,8 +161,9 @@ static bool is_unreachable(struct code_flow *flow, uint64_t entry, uint64_t addr
 static bool is_misnamed(const struct naming *naming, const struct unwind_site *site,
 			uint64_t address)
 {
-	const struct symbol *symbol =
-		site->rule.kind == UNWIND_NONE ? symtab_find(site->symbols, site->address) : NULL;
+	const struct symbol *symbol = site->rule.kind == UNWIND_NONE && site->symbols
+					      ? symtab_find(site->symbols, site->address)
+					      : NULL;
 
 	if (!symbol || !symbol->is_label || !is_decodable(naming))
 		return false;
