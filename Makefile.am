@@ -361,9 +361,25 @@ libpmtop_a_SOURCES = \
 	src/symbols/demangle.c \
 	src/symbols/disassembler.c \
 	src/symbols/download.c \
+	src/symbols/dwarf/abbreviations.c \
+	src/symbols/dwarf/context.c \
+	src/symbols/dwarf/cursor.c \
+	src/symbols/dwarf/die.c \
+	src/symbols/dwarf/file.c \
+	src/symbols/dwarf/functions.c \
+	src/symbols/dwarf/line_files.c \
+	src/symbols/dwarf/line_table.c \
+	src/symbols/dwarf/names.c \
+	src/symbols/dwarf/package.c \
+	src/symbols/dwarf/ranges.c \
+	src/symbols/dwarf/spans.c \
+	src/symbols/dwarf/split.c \
+	src/symbols/dwarf/units.c \
+	src/symbols/dwarf/value.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
 	src/symbols/elf_headers.c \
+	src/symbols/elf_section.c \
 	src/symbols/fde_index.c \
 	src/symbols/frame_records.c \
 	src/symbols/frame_search.c \

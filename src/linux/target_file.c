@@ -5,8 +5,10 @@
 
 #include "linux/file_reader.h"
 #include "pmtop/base/alloc.h"
+#include "pmtop/linux/clock.h"
 
-#define WAIT_MAX_NS (10 * NS_PER_S) /* for all of one file */
+#define WAIT_MAX_NS (10 * NS_PER_S) /* for one file in one period */
+#define PERIOD_NS (60 * NS_PER_S)
 #define ALWAYS_ALLOWED (UINT64_C(1) << 20)
 #define GROWTH_MAX 32 /* debug information packs to about a third, and seldom to a tenth */
 #define BLOCK_BYTES 512
@@ -42,6 +44,7 @@ int target_file_open(struct target_rights *rights, const struct target_name *nam
 	*file = xcalloc(1, sizeof(**file));
 	(*file)->rights = target_rights_ref(rights);
 	(*file)->fd = -1;
+	(*file)->references = 1;
 	(*file)->grows = name->grows;
 
 	int result = find(*file, name);
@@ -53,9 +56,15 @@ int target_file_open(struct target_rights *rights, const struct target_name *nam
 	return result;
 }
 
+struct target_file *target_file_ref(struct target_file *file)
+{
+	file->references++;
+	return file;
+}
+
 void target_file_close(struct target_file *file)
 {
-	if (!file)
+	if (!file || --file->references)
 		return;
 	close_if_open(&file->fd);
 	target_rights_unref(file->rights);
@@ -70,6 +79,10 @@ static bool has_changed(const struct target_file *file, const struct stat *now)
 
 int target_file_read(struct target_file *file, void *bytes, size_t size, uint64_t offset)
 {
+	if (!file->waited_ns || clock_now() > file->waited_since + PERIOD_NS) {
+		file->waited_since = clock_now();
+		file->waited_ns = 0;
+	}
 	for (size_t done = 0; done < size;) {
 		struct file_question question = { .credentials = &file->rights->credentials,
 						  .offset = offset + done,

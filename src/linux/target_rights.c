@@ -185,6 +185,14 @@ struct target_rights *target_rights_of_author(struct target_rights *self, const 
 	return intern(less);
 }
 
+const char *target_rights_path_in_root(const struct target_rights *self, const char *path)
+{
+	size_t length = strlen(self->root_path);
+
+	return !strncmp(path, self->root_path, length) && path[length] == '/' ? path + length
+									      : path;
+}
+
 struct target_rights *target_rights_ref(struct target_rights *self)
 {
 	pthread_mutex_lock(&lock);

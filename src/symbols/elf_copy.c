@@ -9,9 +9,13 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/elf_section.h"
 
 #define CHUNK_SIZE ((size_t)256 << 10)
+#define SMALL_SIZE (UINT64_C(512) << 10) /* of debug information that isn't worth a descriptor */
 #define LINE_WEIGHT 16
+#define COMPRESS_ZSTD 2	   /* ELFCOMPRESS_ZSTD, which older headers lack */
+#define GNU_HEADER_SIZE 12 /* of .zdebug: "ZLIB", and the size */
 #define OWN_BYTE_ORDER (__BYTE_ORDER == __LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
 
 /* A member of a header of either class. */
@@ -37,7 +41,7 @@ struct copying {
 	const struct elf_source *source;
 	struct elf_copy *copy;
 	enum elf_part part;
-	uint64_t file_size;
+	uint64_t file_size, copy_end;
 	bool wide;
 	struct extent extents[TABLE_COUNT];
 	char *tables[TABLE_COUNT];
@@ -223,11 +227,97 @@ static bool is_wanted(const struct copying *self, const void *section)
 		return !text_equal(name, ".note.stapsdt");
 	if (self->part == PART_SYMBOLS)
 		return is_of_symbols(name, type);
-	if (self->part == PART_FRAMES)
-		return text_lists(".eh_frame,.eh_frame_hdr", name) || text_equal(debug, "frame");
-	return self->part == PART_LINES && debug &&
-	       text_lists("info,abbrev,line,line_str,str,str_offsets,addr,aranges,ranges,rnglists",
-			  debug);
+	return self->part == PART_FRAMES &&
+	       (text_lists(".eh_frame,.eh_frame_hdr", name) || text_equal(debug, "frame"));
+}
+
+/* Returns DEBUG_SECTION_COUNT for any other. */
+static enum debug_section debug_section_of(const struct copying *self, const void *section)
+{
+	static const char *const names[DEBUG_SECTION_COUNT][2] = {
+		[DEBUG_INFO] = { "info", "info.dwo" },
+		[DEBUG_ABBREV] = { "abbrev", "abbrev.dwo" },
+		[DEBUG_LINE] = { "line", NULL },
+		[DEBUG_LINE_STR] = { "line_str", NULL },
+		[DEBUG_STR] = { "str", "str.dwo" },
+		[DEBUG_STR_OFFSETS] = { "str_offsets", "str_offsets.dwo" },
+		[DEBUG_ADDR] = { "addr", NULL },
+		[DEBUG_RANGES] = { "ranges", NULL },
+		[DEBUG_RNGLISTS] = { "rnglists", "rnglists.dwo" },
+		[DEBUG_CU_INDEX] = { NULL, "cu_index" },
+		[DEBUG_SUP] = { "sup", NULL }
+	};
+	const char *name = debug_name(name_of(self, section));
+	enum debug_section found = 0;
+
+	if (!name || (self->part != PART_LINES && self->part != PART_SPLIT_LINES) ||
+	    MEMBER(self, Shdr, section, sh_type) == SHT_NOBITS)
+		return DEBUG_SECTION_COUNT;
+	while (found < DEBUG_SECTION_COUNT &&
+	       !text_equal(name, names[found][self->part == PART_SPLIT_LINES]))
+		found++;
+	return found;
+}
+
+static struct section_place place_of(struct copying *self, const void *section)
+{
+	struct extent extent = extent_of(self, section);
+	bool is_marked = MEMBER(self, Shdr, section, sh_flags) & SHF_COMPRESSED,
+	     is_gnu = !is_marked && text_starts(name_of(self, section), ".z");
+	size_t skipped = is_marked ? SIZE_OF(self, Chdr) : is_gnu ? GNU_HEADER_SIZE : 0;
+	struct section_place place = { extent.offset + skipped, extent.size - skipped, extent.size,
+				       PACKING_NONE };
+	union {
+		Elf64_Chdr header;
+		char bytes[sizeof(Elf64_Chdr)];
+	} start = { .bytes = { 0 } };
+
+	if (!is_inside(self, extent) || extent.size < skipped)
+		return (struct section_place){ 0 };
+	if (skipped)
+		read_extent(self, (struct extent){ extent.offset, skipped }, &start);
+	if (is_marked) {
+		place.size = MEMBER(self, Chdr, &start, ch_size);
+		place.packing = start.header.ch_type == ELFCOMPRESS_ZLIB ? PACKING_ZLIB
+				: start.header.ch_type == COMPRESS_ZSTD	 ? PACKING_ZSTD
+									 : PACKING_UNKNOWN;
+	} else if (is_gnu && text_starts(start.bytes, "ZLIB")) {
+		memcpy(&place.size, start.bytes + strlen("ZLIB"), sizeof(place.size));
+		place.size = be64toh(place.size);
+		place.packing = PACKING_ZLIB;
+	} else if (is_gnu) {
+		place.packing = PACKING_UNKNOWN;
+	}
+	return place;
+}
+
+/*
+ * Each byte of a line table can become a row, so it may grow less than the rest. In a .dwo file,
+ * the units of types come in sections of the same name before the one that is needed.
+ */
+static void add_debug_section(struct copying *self, const void *section, enum debug_section kind)
+{
+	struct target_file *file = self->source->file;
+	struct section_place place = place_of(self, section);
+
+	if (file && kind == DEBUG_LINE && place.packing != PACKING_NONE &&
+	    place.size > target_file_allowance(file, LINE_WEIGHT * DEBUG_BYTES_MAX) / LINE_WEIGHT)
+		fail(self, -EFBIG);
+	if (!reserve(self, place.size))
+		return;
+	elf_section_free(self->copy->debug[kind]);
+	self->copy->debug[kind] = elf_section_new(file, self->source->image, place);
+}
+
+static void note_code(struct copying *self, const void *section)
+{
+	struct elf_copy *copy = self->copy;
+	uint64_t start = MEMBER(self, Shdr, section, sh_addr), size = extent_of(self, section).size;
+
+	if (!(MEMBER(self, Shdr, section, sh_flags) & SHF_EXECINSTR) || !size)
+		return;
+	copy->code_start = copy->code_end ? MIN(copy->code_start, start) : start;
+	copy->code_end = MAX(copy->code_end, add_capped(start, size));
 }
 
 static void set_aside(struct copying *self, const void *section)
@@ -235,7 +325,10 @@ static void set_aside(struct copying *self, const void *section)
 	const char *name = name_of(self, section);
 	struct extent extent = extent_of(self, section);
 	struct elf_bytes *kept = NULL;
+	enum debug_section kind = debug_section_of(self, section);
 
+	if (kind != DEBUG_SECTION_COUNT)
+		add_debug_section(self, section, kind);
 	if (self->part == PART_SYMBOLS && text_equal(name, ".gnu_debugdata"))
 		kept = &self->copy->packed_symbols;
 	if (self->part == PART_LINES && text_equal(name, ".gnu_debugaltlink"))
@@ -251,6 +344,64 @@ static void hide_section(void *section)
 	((Elf32_Shdr *)section)->sh_type = SHT_NOBITS;
 }
 
+static void move_section(const struct copying *self, void *section, struct extent to)
+{
+	Elf64_Shdr *wide = section;
+	Elf32_Shdr *narrow = section;
+
+	if (self->wide) {
+		wide->sh_offset = to.offset;
+		wide->sh_size = to.size;
+		wide->sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	} else {
+		narrow->sh_offset = (uint32_t)to.offset;
+		narrow->sh_size = (uint32_t)to.size;
+		narrow->sh_flags &= ~(uint32_t)SHF_COMPRESSED;
+	}
+}
+
+/* ulimit -f holds for the copy too. */
+static void grow_copy(struct copying *self, uint64_t size)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+		fail(self, -EFBIG);
+	if (!self->error && ftruncate(self->copy->fd, (off_t)size))
+		fail(self, -errno);
+	self->copy_end = size;
+}
+
+/* Many builds of libelf lack zstd, so such a section is unpacked to the end of the copy. */
+static void copy_section(struct copying *self, void *section)
+{
+	struct section_place place = place_of(self, section);
+	struct extent to = { (self->copy_end + 7) / 8 * 8, place.size };
+
+	if (place.packing != PACKING_ZSTD) {
+		copy_extent(self, extent_of(self, section));
+		return;
+	}
+	if (!reserve(self, place.size))
+		return;
+
+	struct elf_section *packed =
+		elf_section_new(self->source->file, self->source->image, place);
+
+	grow_copy(self, to.offset + to.size);
+	for (uint64_t at = 0; !self->error && at < to.size; at += SECTION_BLOCK_SIZE) {
+		const uint8_t *block = elf_section_block(packed, at);
+
+		fail(self, packed->error);
+		write_extent(
+			self,
+			(struct extent){ to.offset + at, MIN(to.size - at, SECTION_BLOCK_SIZE) },
+			block);
+	}
+	elf_section_free(packed);
+	move_section(self, section, to);
+}
+
 /* All are counted before any is read, so that too much is refused at once. */
 static void copy_sections(struct copying *self)
 {
@@ -259,6 +410,7 @@ static void copy_sections(struct copying *self)
 	for (size_t i = 0; i < section_count(self); i++) {
 		void *section = section_at(self, i);
 
+		note_code(self, section);
 		if (is_wanted(self, section)) {
 			reserve(self, extent_of(self, section).size);
 			self->has_eh_frame |= text_equal(name_of(self, section), ".eh_frame");
@@ -271,7 +423,10 @@ static void copy_sections(struct copying *self)
 	}
 	for (size_t i = 0; i < section_count(self); i++)
 		if (is_wanted(self, section_at(self, i)))
-			copy_extent(self, extent_of(self, section_at(self, i)));
+			copy_section(self, section_at(self, i));
+	for (size_t i = 0; i < DEBUG_SECTION_COUNT && !self->error; i++)
+		if (self->copy->debug[i] && (self->copy->size <= SMALL_SIZE || !self->source->file))
+			elf_section_read_whole(self->copy->debug[i]);
 }
 
 /* The libraries turn to segments for what they find in no section. */
@@ -309,28 +464,12 @@ static uint64_t unpacked_size(const struct copying *self, const void *section)
 	return memcmp(start.bytes, "ZLIB", strlen("ZLIB")) == 0 ? be64toh(size) : 0;
 }
 
-/* Each byte of a line table can become a row in libdw, so it may grow less than the rest. */
-static void reserve_unpacked(struct copying *self, const void *section)
-{
-	const struct target_file *file = self->source->file;
-	uint64_t size = unpacked_size(self, section);
-
-	if (file && text_equal(debug_name(name_of(self, section)), "line") &&
-	    size > target_file_allowance(file, LINE_WEIGHT * DEBUG_BYTES_MAX) / LINE_WEIGHT)
-		fail(self, -EFBIG);
-	reserve(self, size);
-}
-
-/* The copy has the file's offsets, with holes. ulimit -f holds for it too. */
+/* The copy has the file's offsets, with holes. */
 static void create(struct copying *self)
 {
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && self->file_size > limit.rlim_cur)
-		fail(self, -EFBIG);
-	if (!self->error && ((self->copy->fd = memfd_create("elf", MFD_CLOEXEC)) < 0 ||
-			     ftruncate(self->copy->fd, (off_t)self->file_size)))
+	if (!self->error && (self->copy->fd = memfd_create("elf", MFD_CLOEXEC)) < 0)
 		fail(self, -errno);
+	grow_copy(self, self->file_size);
 }
 
 static void fill(struct copying *self)
@@ -345,13 +484,14 @@ static void fill(struct copying *self)
 		write_extent(self, self->extents[i], self->tables[i]);
 	for (size_t i = 0; i < section_count(self); i++)
 		if (is_wanted(self, section_at(self, i)))
-			reserve_unpacked(self, section_at(self, i));
+			reserve(self, unpacked_size(self, section_at(self, i)));
 }
 
 int elf_copy_read(struct elf_copy *copy, const struct elf_source *source, enum elf_part part)
 {
 	const struct target_file *file = source->file;
-	uint64_t limit = part == PART_LINES ? DEBUG_BYTES_MAX : CODE_BYTES_MAX;
+	uint64_t limit =
+		part == PART_LINES || part == PART_SPLIT_LINES ? DEBUG_BYTES_MAX : CODE_BYTES_MAX;
 	struct copying self = { .source = source,
 				.copy = copy,
 				.part = part,
@@ -376,5 +516,7 @@ void elf_copy_free(struct elf_copy *copy)
 	close_if_open(&copy->fd);
 	free(copy->packed_symbols.data);
 	free(copy->alt_link.data);
+	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
+		elf_section_free(copy->debug[i]);
 	*copy = (struct elf_copy){ .fd = -1 };
 }

@@ -1,218 +1,198 @@
+/*
+ * pmtop reads DWARF itself. libdw needs whole sections in memory, opens .dwo files by itself, reads
+ * no .dwp file before 0.191, and mixes the lines of dropped code with those of live code.
+ */
 #include "pmtop/symbols/source_lines.h"
-
-#if HAVE_LIBDW
-
-#include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 
-#define DEPTH_MAX 64
-#define NAME_BYTES_MAX 4096
+#if HAVE_LIBDW
 
-struct source_lines {
-	Elf *elf;
-	Dwarf *dwarf;
-	struct source_lines *alt; /* what dwz has moved to another file, or NULL */
+#include <errno.h>
+#include <libelf.h>
+
+#include "symbols/dwarf/functions.h"
+#include "symbols/dwarf/line_table.h"
+#include "symbols/dwarf/split.h"
+#include "symbols/dwarf/units.h"
+
+/* Each part is read when it is first needed. */
+struct unit_index {
+	struct line_table *lines;
+	struct functions *functions;
+	bool is_split; /* its functions are in another file, and that has not failed to open */
 };
 
-static struct source_lines *read_dwarf(const struct elf_copy *copy)
-{
-	Elf *elf = elf_begin(copy->fd, ELF_C_READ_MMAP, NULL);
-	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+struct source_lines {
+	struct dwarf_context context;
+	struct dwarf_file *file;
+	struct spans code;	    /* of the file's units */
+	struct unit_index *indexes; /* one for each of those */
+	struct split_units *split;
+};
 
-	if (!dwarf) {
-		elf_end(elf);
-		return NULL;
-	}
-	elf_cntl(elf, ELF_C_FDDONE);
-	return xmemdup(&(struct source_lines){ elf, dwarf, NULL }, sizeof(struct source_lines));
+static void read_alt(struct source_lines *self, struct object_files *files,
+		     const struct elf_bytes *link)
+{
+	size_t refused = files->refusals->count;
+	struct elf_copy copy;
+
+	if (debug_file_copy_alt(files, link, &copy) &&
+	    (self->file->alt = dwarf_file_new(&self->context, &copy)))
+		units_list(self->file->alt, NULL);
+	else if (link->data && files->refusals->count == refused)
+		object_files_refuse(files, text_clean(link->data), -ENOENT);
+	/* dwz -5 links in DWARF's own way, to a file that has no build id. */
+	if (self->file->sections[DEBUG_SUP])
+		context_fail(&self->context, -ENOTSUP);
+	elf_copy_free(&copy);
 }
 
-/* Asking for a unit's split part, in the last argument, would make libdw open a .dwo file. */
-static bool next_unit(Dwarf *dwarf, Dwarf_CU **unit, Dwarf_Die *die)
+static bool read_units(struct source_lines *self, struct object_files *files, struct elf_copy *copy)
 {
-	return dwarf_get_units(dwarf, *unit, unit, NULL, NULL, die, NULL) == 0;
-}
-
-static struct source_lines *read_units(struct object_files *files, const struct elf_copy *copy)
-{
-	struct source_lines *self = read_dwarf(copy);
-	struct elf_copy alt;
-
-	if (!self || !next_unit(self->dwarf, &(Dwarf_CU *){ NULL }, NULL)) {
-		source_lines_free(self);
-		return NULL;
+	self->context.code_start = copy->code_start;
+	self->context.code_end = copy->code_end;
+	if (!copy->debug[DEBUG_INFO])
+		return false;
+	self->file = dwarf_file_new(&self->context, copy);
+	units_list(self->file, &self->code);
+	if (!self->code.count) {
+		dwarf_file_free(self->file);
+		self->file = NULL;
+		return false;
 	}
-	if (debug_file_copy_alt(files, &copy->alt_link, &alt) && (self->alt = read_dwarf(&alt)))
-		dwarf_setalt(self->dwarf, self->alt->dwarf);
-	elf_copy_free(&alt);
-	return self;
+	spans_sort(&self->code);
+	self->indexes = xcalloc(self->file->unit_count, sizeof(*self->indexes));
+	self->split = split_units_new(&self->context, files);
+	read_alt(self, files, &copy->alt_link);
+	return true;
 }
 
 struct source_lines *source_lines_read(struct object_files *files)
 {
 	struct elf_copy own, debug = { .fd = -1 };
-	struct source_lines *self = NULL;
+	struct source_lines *self = xcalloc(1, sizeof(*self));
 
+	self->context = (struct dwarf_context){ .object = xstrdup(files->path),
+						.refusals = files->refusals };
 	elf_version(EV_CURRENT);
-	if (object_files_copy(files, PART_LINES, &own) && !(self = read_units(files, &own)) &&
+	if (object_files_copy(files, PART_LINES, &own) && !read_units(self, files, &own) &&
 	    debug_file_copy(files, &own, PART_LINES, &debug))
-		self = read_units(files, &debug);
+		read_units(self, files, &debug);
 	elf_copy_free(&debug);
 	elf_copy_free(&own);
-	return self;
+	files->is_late |= self->context.is_late;
+	if (self->file)
+		return self;
+	source_lines_free(self);
+	return NULL;
 }
 
 void source_lines_free(struct source_lines *self)
 {
 	if (!self)
 		return;
-	dwarf_end(self->dwarf);
-	elf_end(self->elf);
-	source_lines_free(self->alt);
+	for (size_t i = 0; self->file && i < self->file->unit_count; i++) {
+		line_table_free(self->indexes[i].lines);
+		functions_free(self->indexes[i].functions);
+	}
+	split_units_free(self->split);
+	dwarf_file_free(self->file);
+	free(self->indexes);
+	free(self->code.items);
+	free(self->context.object);
 	free(self);
 }
 
-/* clang writes no index of addresses, and then each unit has to be asked. */
-static bool find_unit(Dwarf *dwarf, uint64_t address, Dwarf_Die *die)
+static struct line_match find_line(struct source_lines *self, size_t number, uint64_t address)
 {
-	if (dwarf_addrdie(dwarf, address, die) && dwarf_haspc(die, address) > 0)
-		return true;
-	for (Dwarf_CU *unit = NULL; next_unit(dwarf, &unit, die);)
-		if (dwarf_haspc(die, address) > 0)
-			return true;
-	return false;
-}
+	struct dwarf_unit *unit = &self->file->units[number];
+	struct unit_index *index = &self->indexes[number];
+	struct die root;
 
-/* Moves to the child that has the address, which may be inside namespaces. */
-static bool enter_scope(Dwarf_Die *scope, uint64_t address, unsigned depth)
-{
-	Dwarf_Die child;
-
-	for (int end = depth == DEPTH_MAX || dwarf_child(scope, &child); !end;
-	     end = dwarf_siblingof(&child, &child)) {
-		int tag = dwarf_tag(&child);
-
-		if (tag == DW_TAG_namespace || tag == DW_TAG_module
-			    ? enter_scope(&child, address, depth + 1)
-			    : dwarf_haspc(&child, address) > 0) {
-			*scope = child;
-			return true;
-		}
+	if (!index->lines) {
+		if (!die_read(unit, unit->root, &root))
+			root = (struct die){ .unit = unit };
+		index->lines = line_table_read(&root);
+		index->is_split = root.values[AT_DWO_NAME].kind;
 	}
-	return false;
+	return line_table_find(index->lines, address);
 }
 
-/* dwarf_getscopes() leaks when a function's origin is in a file that was not read. */
-static char *find_inlined(const Dwarf_Die *unit, uint64_t address)
+/* Without its split unit, a skeleton may have some inlined calls of its own. */
+static size_t find_calls(struct source_lines *self, size_t number, uint64_t address,
+			 struct inlined_call *calls, size_t room)
 {
-	const char *name = NULL;
+	struct dwarf_unit *unit = &self->file->units[number];
+	struct unit_index *index = &self->indexes[number];
+	struct dwarf_unit *split = index->is_split ? split_units_find(self->split, unit) : NULL;
 
-	for (Dwarf_Die scope = *unit; enter_scope(&scope, address, 0);)
-		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && dwarf_diename(&scope))
-			name = dwarf_diename(&scope);
-	return name ? text_clean(xstrndup(name, NAME_BYTES_MAX)) : NULL;
-}
-
-static bool is_system_header(const char *file)
-{
-	return text_starts(file, "/usr/include/") || text_starts(file, "/usr/lib/") ||
-	       text_starts(file, "/rustc/") || strstr(file, "/include/c++/");
-}
-
-static bool read_number(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
-}
-
-/* Moves to the innermost of the inlined calls that is in no system header, if there is one. */
-static void find_own_call(Dwarf_Die *unit, uint64_t address, const char **file, int *number)
-{
-	Dwarf_Files *files;
-	Dwarf_Word index, line;
-
-	if (dwarf_getsrcfiles(unit, &files, NULL))
-		return;
-	for (Dwarf_Die scope = *unit; enter_scope(&scope, address, 0);) {
-		const char *caller = read_number(&scope, DW_AT_call_file, &index)
-					     ? dwarf_filesrc(files, (size_t)index, NULL, NULL)
-					     : NULL;
-
-		if (caller && !is_system_header(caller) &&
-		    read_number(&scope, DW_AT_call_line, &line) && line && line <= INT32_MAX) {
-			*file = caller;
-			*number = (int)line;
-		}
+	if (index->is_split && !split) {
+		functions_free(index->functions);
+		*index = (struct unit_index){ .lines = index->lines };
 	}
+	if (!index->functions)
+		index->functions = functions_read(split ? split : unit);
+	return functions_find(index->functions, split ? split : unit, address, calls, room);
 }
 
-struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code)
+/*
+ * Every unit that has a copy of a template may claim the one that the linker kept, which is the
+ * first. If their code starts on other lines, it is of several functions that were folded.
+ */
+static bool find_unit(struct source_lines *self, uint64_t address, size_t *number,
+		      struct source_line *line)
 {
-	Dwarf_Attribute attribute;
-	Dwarf_Die unit;
-	int number;
-	Dwarf_Line *line = self && find_unit(self->dwarf, address, &unit)
-				   ? dwarf_getsrc_die(&unit, address)
-				   : NULL;
-	const char *file = line ? dwarf_linesrc(line, NULL, NULL) : NULL;
+	struct found_spans units = spans_find(&self->code, address);
 
-	if (!file || dwarf_lineno(line, &number) || number <= 0)
-		return (struct frame_source){ 0 };
-	if (own_code && is_system_header(file))
-		find_own_call(&unit, address, &file, &number);
+	if (!units.first)
+		return false;
 
-	const char *folder =
-		*file == '/' ? NULL
-			     : dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &attribute));
-	bool joins = folder && *folder == '/';
+	struct line_match first = find_line(self, units.first->item, address),
+			  last = units.last == units.first
+					 ? first
+					 : find_line(self, units.last->item, address);
+	bool takes_last = last.is_covered && !first.is_covered;
 
-	return (struct frame_source){ .file = text_clean(xasprintf("%.4096s%s%.4096s",
-								   joins ? folder : "",
-								   joins ? "/" : "", file)),
-				      .line = (unsigned)number,
-				      .inlined = own_code ? NULL : find_inlined(&unit, address) };
+	*number = (takes_last ? units.last : units.first)->item;
+	*line = takes_last ? last.line : first.line;
+	return !first.is_folded && !last.is_folded &&
+	       (!first.is_covered || !last.is_covered ||
+		source_line_equal(first.opening, last.opening));
 }
 
-/* PLACEHOLDER: right only for simple programs. */
+static void add_frame(struct source_frames *frames, const char *function, struct source_line line)
+{
+	APPEND(frames->items, frames->count,
+	       (struct source_frame){ xstrdup(function), xstrdup(line.path), line.number });
+}
+
+/* A call that has no name is no frame. Its line stays, as it would without any inlined calls. */
 struct source_frames source_lines_frames(struct source_lines *self, uint64_t address)
 {
-	struct frame_source leaf = source_lines_find(self, address, false);
 	struct source_frames frames = { 0 };
-	Dwarf_Die unit, scopes[DEPTH_MAX];
-	Dwarf_Files *files;
-	Dwarf_Word index = 0, line = leaf.line;
-	size_t count = 0;
+	struct inlined_call calls[INLINED_MAX];
+	struct source_line line;
+	size_t unit;
 
-	free(leaf.inlined);
-	if (!leaf.file || !find_unit(self->dwarf, address, &unit) ||
-	    dwarf_getsrcfiles(&unit, &files, NULL))
+	if (!self || !find_unit(self, address, &unit, &line))
 		return frames;
-	for (Dwarf_Die scope = unit; count < DEPTH_MAX && enter_scope(&scope, address, 0);)
-		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && dwarf_diename(&scope))
-			scopes[count++] = scope;
-	while (count--) {
-		APPEND(frames.items, frames.count,
-		       (struct source_frame){ xstrdup(dwarf_diename(&scopes[count])), leaf.file,
-					      (unsigned)line });
-		read_number(&scopes[count], DW_AT_call_file, &index);
-		read_number(&scopes[count], DW_AT_call_line, &line);
-		leaf.file = xstrdup(dwarf_filesrc(files, (size_t)index, NULL, NULL));
+	for (size_t i = find_calls(self, unit, address, calls, INLINED_MAX); i--;) {
+		bool has_room = i < INLINED_MAX - 1;
+
+		if (calls[i].function && has_room)
+			add_frame(&frames, calls[i].function, line);
+		if (calls[i].function || !has_room)
+			line = line_table_line(self->indexes[unit].lines, calls[i].file,
+					       calls[i].line);
 	}
-	APPEND(frames.items, frames.count,
-	       (struct source_frame){ NULL, leaf.file, (unsigned)line });
+	if (frames.count || line.path)
+		add_frame(&frames, NULL, line);
 	return frames;
 }
 
 #else
-
-struct source_frames source_lines_frames(UNUSED struct source_lines *self, UNUSED uint64_t address)
-{
-	return (struct source_frames){ 0 };
-}
 
 struct source_lines *source_lines_read(UNUSED struct object_files *files)
 {
@@ -223,10 +203,35 @@ void source_lines_free(UNUSED struct source_lines *self)
 {
 }
 
-struct frame_source source_lines_find(UNUSED struct source_lines *self, UNUSED uint64_t address,
-				      UNUSED bool own_code)
+struct source_frames source_lines_frames(UNUSED struct source_lines *self, UNUSED uint64_t address)
 {
-	return (struct frame_source){ 0 };
+	return (struct source_frames){ 0 };
 }
 
 #endif
+
+static bool is_own_file(const char *file)
+{
+	return file && !text_starts(file, "/usr/include/") && !text_starts(file, "/usr/lib/") &&
+	       !text_starts(file, "/rustc/") && !strstr(file, "/include/c++/");
+}
+
+struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code)
+{
+	struct source_frames frames = source_lines_frames(self, address);
+	struct frame_source source = { 0 };
+	size_t own = 0;
+
+	while (own_code && own < frames.count && !is_own_file(frames.items[own].file))
+		own++;
+
+	const struct source_frame *frame = own < frames.count ? &frames.items[own] : frames.items;
+
+	if (frame && frame->file)
+		source = (struct frame_source){ .file = xstrdup(frame->file),
+						.line = frame->line,
+						.inlined = own_code ? NULL
+								    : xstrdup(frame->function) };
+	source_frames_free(&frames);
+	return source;
+}

@@ -24,7 +24,8 @@ struct target_file {
 	/* Private. */
 	int fd; /* with O_PATH */
 	bool grows;
-	uint64_t waited_ns;
+	size_t references;
+	uint64_t waited_ns, waited_since;
 };
 
 struct target_name {
@@ -40,6 +41,9 @@ struct target_name {
 int target_file_open(struct target_rights *rights, const struct target_name *name,
 		     struct target_file **file);
 void target_file_close(struct target_file *file);
+
+/* Keeps it open until it is closed once more. Only one thread at a time may use it. */
+struct target_file *target_file_ref(struct target_file *file);
 
 /* Reads exactly that much. */
 int target_file_read(struct target_file *file, void *bytes, size_t size, uint64_t offset);

@@ -41,4 +41,7 @@ struct target_rights *target_rights_of_author(struct target_rights *self, const 
 struct target_rights *target_rights_ref(struct target_rights *self);
 void target_rights_unref(struct target_rights *self);
 
+/* /proc gives the files of a process in a chroot with the path of its root in front. */
+const char *target_rights_path_in_root(const struct target_rights *self, const char *path);
+
 #endif

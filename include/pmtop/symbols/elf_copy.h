@@ -1,7 +1,8 @@
 /*
  * A copy in memory of some sections of an ELF file, which is all that libelf and libdw get to see.
  * It can't shrink or keep them waiting, its size is bounded also when unpacked, and it has no
- * section that would make them open or unpack anything else.
+ * section that would make them open or unpack anything else. Debug information is too large to
+ * copy, and is not for them: it comes as sections that are read as they are needed.
  */
 #ifndef PMTOP_SYMBOLS_ELF_COPY_H
 #define PMTOP_SYMBOLS_ELF_COPY_H
@@ -16,7 +17,23 @@ enum elf_part {
 	PART_IDENTITY,
 	PART_SYMBOLS,
 	PART_FRAMES,
-	PART_LINES
+	PART_LINES,
+	PART_SPLIT_LINES /* of a .dwo or .dwp file */
+};
+
+enum debug_section {
+	DEBUG_INFO,
+	DEBUG_ABBREV,
+	DEBUG_LINE,
+	DEBUG_LINE_STR,
+	DEBUG_STR,
+	DEBUG_STR_OFFSETS,
+	DEBUG_ADDR,
+	DEBUG_RANGES,
+	DEBUG_RNGLISTS,
+	DEBUG_CU_INDEX,
+	DEBUG_SUP,
+	DEBUG_SECTION_COUNT
 };
 
 struct elf_bytes {
@@ -26,11 +43,13 @@ struct elf_bytes {
 
 struct elf_copy {
 	int fd;
-	uint64_t size;	    /* of all that it has, unpacked */
-	uint64_t allowance; /* how much more it could have had */
-	/* These two are hidden from the libraries. */
-	struct elf_bytes packed_symbols; /* .gnu_debugdata, with PART_SYMBOLS */
-	struct elf_bytes alt_link;	 /* .gnu_debugaltlink, with PART_LINES */
+	uint64_t size;		       /* of all that it has, unpacked */
+	uint64_t allowance;	       /* how much more it could have had */
+	uint64_t code_start, code_end; /* the addresses that its sections of code lie between */
+	/* The rest is hidden from the libraries. */
+	struct elf_bytes packed_symbols;		/* .gnu_debugdata, with PART_SYMBOLS */
+	struct elf_bytes alt_link;			/* .gnu_debugaltlink, with PART_LINES */
+	struct elf_section *debug[DEBUG_SECTION_COUNT]; /* see symbols/elf_section.h; or NULL */
 };
 
 /* A target's file, or else an image in memory. */

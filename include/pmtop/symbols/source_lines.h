@@ -8,7 +8,10 @@
 
 struct source_lines;
 
-/* Reads all that it needs at once. Returns NULL if there is no DWARF, or no libdw. */
+/*
+ * Returns NULL if there is no DWARF, or no libdw. It goes on reading as it is asked, so it keeps
+ * large files open, and files->refusals must outlive it. One thread at a time may use it.
+ */
 struct source_lines *source_lines_read(struct object_files *files);
 void source_lines_free(struct source_lines *self);
 
@@ -18,7 +21,7 @@ void source_lines_free(struct source_lines *self);
  */
 struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code);
 
-/* `self` may be NULL. The caller frees the result. */
+/* `self` may be NULL. The caller frees the result, which has up to INLINED_MAX frames. */
 struct source_frames source_lines_frames(struct source_lines *self, uint64_t address);
 
 #endif
