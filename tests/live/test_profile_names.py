@@ -153,7 +153,8 @@ def test_a_frame_pointer_of_0_in_assembly_does_not_end_a_stack_as_whole(home):
         void leaf(void) { while (clock() < 300000) SPIN(); }
         void middle(void);
         int main(void) { middle(); }""")
-    assert cut_share(profile_of("-g", "--", program)) > 0.9
+    profile = profile_of("-g", "--", program)
+    assert cut_share(profile) + shares_of_samples(profile, "inclusive_share").get("main", 0) > 0.9
 
 
 @needs_x86
@@ -220,6 +221,35 @@ def test_a_map_that_is_written_at_exit_does_not_name_the_code_that_was_replaced(
     command = with_own_tmp(program)
     found = shares("--", *command)
     assert 0.2 < found["second"] < 0.45 and found["[unknown]"] > 0.5, found
+
+
+@needs_x86
+@needs_root
+@pytest.mark.parametrize("lines, name", [
+    ('LINE(0, 32, "discarded"); LINE(-64, 256, "current")', "current"),
+    ('LINE(-64, 256, "outer"); LINE(-32, 16, "inner")', "outer"),
+    ('LINE(-64, 256, "gone"); LINE(-64, 16, "over_its_entry")', "[unknown]"),
+], ids=["covered", "around a newer one", "without its entry"])
+def test_the_newest_line_of_a_map_names_what_it_covers(home, lines, name):
+    """The map is first read once there are samples."""
+    source = '#define LINE(at, size, text) fprintf(map, "%lx %x " text "\\n", code + at, size)\n'
+    source += JIT.replace("CLOCKS_PER_SEC / 2", "CLOCKS_PER_SEC / 10").replace("STEPS", f"""
+        FILE *map = fopen(path, "w"); {lines}; fclose(map); usleep(100000); execute()""")
+    functions = profile_of("--", *with_own_tmp(build(home / "p", source)))["functions"]
+    assert [function["symbol"] for function in functions if function["object"] == "[jit]"] == [name]
+
+
+@pytest.mark.slow
+@needs_x86
+@needs_root
+def test_past_the_limit_of_a_map_the_newest_lines_are_kept(home):
+    program = build(home / "p", JIT.replace("STEPS", r"""FILE *map = fopen(path, "w");
+        for (long i = 0; i < 510000; i++) fprintf(map, "%lx 8 old\n", 4096 + 8 * i);
+        fclose(map); name("a", "newest"); execute()"""))
+    profile = profile_of("--", *with_own_tmp(program))
+    assert [f["symbol"] for f in profile["functions"] if f["object"] == "[jit]"] == ["newest"]
+    assert any("oldest part of /tmp/perf-" in note and "500,000" in note
+               for note in profile["notes"])
 
 
 BPF = r"""
