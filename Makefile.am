@@ -178,6 +178,7 @@ libpmtop_a_SOURCES = \
 	src/model/listing_loops.c \
 	src/model/packed_row.c \
 	src/model/profile.c \
+	src/model/profile_lines.c \
 	src/model/profile_sum.c \
 	src/model/reading.c \
 	src/model/recorded_target.c \
@@ -261,14 +262,16 @@ libpmtop_a_SOURCES = \
 	src/sources/pertask/task_counters.c \
 	src/sources/pertask/tree.c \
 	src/sources/recording/decode_frame.c \
+	src/sources/recording/decode_profile.c \
 	src/sources/recording/detail_codec.c \
 	src/sources/recording/encode_frame.c \
+	src/sources/recording/encode_profile.c \
 	src/sources/recording/head_codec.c \
 	src/sources/recording/json_split.c \
 	src/sources/recording/key_table.c \
 	src/sources/recording/lines.c \
 	src/sources/recording/listing_codec.c \
-	src/sources/recording/profile_codec.c \
+	src/sources/recording/profile_keys.c \
 	src/sources/recording/reader.c \
 	src/sources/recording/record_file.c \
 	src/sources/recording/recorder.c \
@@ -301,10 +304,12 @@ libpmtop_a_SOURCES = \
 	src/sources/sampler/profile_source.c \
 	src/sources/sampler/profile_target.c \
 	src/sources/sampler/ring_reader.c \
+	src/sources/sampler/sampled_objects.c \
 	src/sources/sampler/sampling_events.c \
 	src/sources/sampler/sampling_periods.c \
 	src/sources/sampler/sampling_plan.c \
 	src/sources/sampler/sleeping_stacks.c \
+	src/sources/sampler/source_files.c \
 	src/sources/sampler/stack_namer.c \
 	src/sources/sampler/task_events.c \
 	src/sources/sampler/task_stacks.c \

@@ -54,8 +54,9 @@ static struct source *new_source(const struct run *run)
 					      .tid = options->tids.items[i] });
 	for (size_t i = 0; !options->tids.count && i < options->pids.count; i++)
 		APPEND(tasks, count, (struct profile_task){ .pid = options->pids.items[i] });
-	return why_source_new(&(struct why_target){
-		tasks, count, .child = options->command ? &run->child : NULL });
+	return why_source_new(&(struct why_target){ tasks, count,
+						    .child = options->command ? &run->child : NULL,
+						    .no_inline = options->no_inline });
 }
 
 /* Returns NULL on failure. */

@@ -43,8 +43,9 @@ bool call_stack_equal(const struct call_stack *a, const struct call_stack *b)
 	for (size_t i = 0; a->count == b->count && i < a->count; i++) {
 		const struct named_frame *x = &a->frames[i], *y = &b->frames[i];
 
-		if (x->line != y->line || !text_equal(x->symbol, y->symbol) ||
-		    !text_equal(x->object, y->object) || !text_equal(x->file, y->file))
+		if (x->line != y->line || x->inlined != y->inlined ||
+		    !text_equal(x->symbol, y->symbol) || !text_equal(x->object, y->object) ||
+		    !text_equal(x->file, y->file))
 			return false;
 	}
 	return a->count == b->count && a->cut == b->cut;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/events/generic.h"
 #include "pmtop/model/listing.h"
@@ -33,6 +34,14 @@ void sample_sums_add(struct sample_sum *sums, const struct sample_sum *more, siz
 		sample_sum_add(&sums[i], more[i]);
 }
 
+bool sample_sums_any(const struct sample_sum *sums, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (sums[i].samples || sums[i].weight)
+			return true;
+	return false;
+}
+
 struct sample_change sample_sum_difference(struct sample_sum a, struct sample_sum b)
 {
 	return (struct sample_change){ signed_samples(a) - signed_samples(b),
@@ -56,6 +65,15 @@ void sample_change_add(struct sample_change *change, struct sample_change more)
 struct profile_count sample_sum_finish(struct sample_sum sum)
 {
 	return (struct profile_count){ sum.samples, (uint64_t)MAX(sum.weight, 0) };
+}
+
+struct profile_count *sample_sums_finish(const struct sample_sum *sums, size_t length)
+{
+	struct profile_count *counts = xcalloc(length, sizeof(*counts));
+
+	for (size_t i = 0; i < length; i++)
+		counts[i] = sample_sum_finish(sums[i]);
+	return counts;
 }
 
 double profile_share_under(const struct profile *profile, const char *mark, size_t event)
@@ -85,40 +103,109 @@ enum scope profile_scope(const struct profile *profile, const struct layout_even
 								     : SCOPE_ALL;
 }
 
-void frame_source_free(struct frame_source *source)
+/* The index of the first object that is not before a path. */
+static size_t place_of_object(const struct profile *profile, const char *path)
 {
-	free(source->file);
-	free(source->inlined);
-	source_text_unref(source->text);
+	size_t low = 0, high = profile->object_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (strcmp(profile->objects[middle].path, path) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct profile_object *profile_find_object(const struct profile *profile, const char *path)
+{
+	size_t at = place_of_object(profile, path);
+
+	return at < profile->object_count && text_equal(profile->objects[at].path, path)
+		       ? &profile->objects[at]
+		       : NULL;
+}
+
+void profile_add_object(struct profile *profile, const char *path, const char *build_id)
+{
+	size_t at = place_of_object(profile, path);
+
+	if (profile_find_object(profile, path)) {
+		if (!text_equal(profile->objects[at].build_id, build_id))
+			xreplace(&profile->objects[at].build_id, NULL);
+		return;
+	}
+	APPEND(profile->objects, profile->object_count, (struct profile_object){ 0 });
+	memmove(profile->objects + at + 1, profile->objects + at,
+		(profile->object_count - 1 - at) * sizeof(*profile->objects));
+	profile->objects[at] = (struct profile_object){ xstrdup(path), xstrdup(build_id) };
+}
+
+void profile_free_objects(struct profile *profile)
+{
+	for (size_t i = 0; i < profile->object_count; i++) {
+		free(profile->objects[i].path);
+		free(profile->objects[i].build_id);
+	}
+	free(profile->objects);
+	profile->objects = NULL;
+	profile->object_count = 0;
+}
+
+static void free_function(struct profile_function *function)
+{
+	for (size_t i = 0; i < function->line_count; i++)
+		free(function->lines[i].counts);
+	for (size_t i = 0; i < function->address_count; i++)
+		free(function->addresses[i].counts);
+	free(function->lines);
+	free(function->addresses);
+	free(function->counts);
+	free(function->inclusive);
+}
+
+void profile_free_stacks(struct profile *profile)
+{
+	while (profile->count)
+		free_function(&profile->functions[--profile->count]);
+	while (profile->name_count)
+		source_text_unref(profile->sources[--profile->name_count].text);
+	while (profile->text_count)
+		free(profile->texts[--profile->text_count]);
+	while (profile->correction_count)
+		free(profile->corrections[--profile->correction_count].changes);
+	free(profile->corrections);
+	free(profile->functions);
+	free(profile->totals);
+	free(profile->names);
+	free(profile->sources);
+	free(profile->texts);
+	profile_free(profile->by_line);
+	free(profile->nodes);
+	free(profile->node_sums);
+	free(profile->node_counts);
+	profile->corrections = NULL;
+	profile->functions = NULL;
+	profile->totals = profile->node_counts = NULL;
+	profile->names = NULL;
+	profile->sources = NULL;
+	profile->texts = NULL;
+	profile->by_line = NULL;
+	profile->nodes = NULL;
+	profile->node_sums = NULL;
+	profile->node_count = 0;
 }
 
 void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	for (size_t i = 0; i < profile->count; i++) {
-		free(profile->functions[i].lines);
-		free(profile->functions[i].counts);
-		free(profile->functions[i].inclusive);
-	}
-	for (size_t i = 0; i < profile->name_count; i++) {
-		free(profile->names[i].symbol);
-		free(profile->names[i].object);
-		frame_source_free(&profile->sources[i]);
-	}
-	for (size_t i = 0; i < profile->correction_count; i++)
-		free(profile->corrections[i].changes);
-	free(profile->corrections);
+	profile_free_stacks(profile);
+	profile_free_objects(profile);
 	layout_unref(profile->layout);
 	row_unref(profile->total);
-	free(profile->functions);
-	free(profile->totals);
-	free(profile->names);
-	free(profile->sources);
-	profile_free(profile->by_line);
 	listings_unref(profile->listings);
-	free(profile->nodes);
-	free(profile->node_sums);
-	free(profile->node_counts);
 	free(profile);
 }

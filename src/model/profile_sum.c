@@ -2,6 +2,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "pmtop/model/listing.h"
 #include "pmtop/model/stack_pruning.h"
 #include "pmtop/model/stack_report.h"
 
@@ -24,6 +25,12 @@ static void add_counts(struct profile *figures, struct row *more)
 				    (struct row *[]){ before, more }, 2);
 	figures->total->cpu_unknown = more->cpu_unknown || (before && before->cpu_unknown);
 	row_unref(before);
+}
+
+static void add_objects(struct profile *sum, const struct profile *more)
+{
+	for (size_t i = 0; i < more->object_count; i++)
+		profile_add_object(sum, more->objects[i].path, more->objects[i].build_id);
 }
 
 bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
@@ -52,11 +59,15 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 	figures->throttled = add_capped(figures->throttled, profile->throttled);
 	figures->backoffs += profile->backoffs;
 	figures->detail.stacks |= profile->detail.stacks;
+	figures->detail.no_inline |= profile->detail.no_inline;
+	figures->detail.by_thread |= profile->detail.by_thread;
 	figures->detail.lines |= profile->by_line != NULL;
 	figures->raced |= profile->raced;
 	figures->rate = profile->rate;
 	for (size_t i = 0; i < profile->unread.count; i++)
 		unread_files_add(&figures->unread, profile->unread.notes[i]);
+	add_objects(figures, profile);
+	listings_add(&figures->listings, profile->listings);
 	figures->rings = profile->rings;
 	figures->ended = profile->ended;
 	figures->exit_status = profile->exit_status;
@@ -72,6 +83,11 @@ struct profile *profile_sum_report(const struct profile_sum *sum, bool by_comman
 
 	layout_ref(profile->layout);
 	row_ref(profile->total);
+	profile->objects = NULL;
+	profile->object_count = 0;
+	add_objects(profile, &sum->figures);
+	profile->listings = NULL;
+	listings_add(&profile->listings, sum->figures.listings);
 	profile->detail.by_command = by_command;
 	stack_report(&sum->stacks, profile, profile->detail.lines ? EVERY_OBJECT : "");
 	return profile;
@@ -82,5 +98,7 @@ void profile_sum_clear(struct profile_sum *sum)
 	stack_table_free(&sum->stacks);
 	layout_unref(sum->figures.layout);
 	row_unref(sum->figures.total);
+	profile_free_objects(&sum->figures);
+	listings_unref(sum->figures.listings);
 	sum->figures = (struct profile){ 0 };
 }

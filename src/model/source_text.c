@@ -54,3 +54,25 @@ void source_text_unref(struct source_text *self)
 	free(self->lines);
 	free(self);
 }
+
+bool source_is_library(const char *path)
+{
+	static const char *const roots[] = { "/usr/include/",	"/usr/local/include/",
+					     "/usr/lib/",	"/usr/lib64/",
+					     "/rustc/",		"/rust/deps/",
+					     "/usr/src/rustc-", "/usr/local/go/",
+					     "/usr/share/go-",	"/usr/share/gocode/" };
+	static const char *const folders[] = { "/include/c++/",	      "/lib/gcc/",
+					       "/lib/clang/",	      "/lib/rustlib/",
+					       "cargo/registry/",     "cargo/git/",
+					       "/pkg/mod/",	      "/sdk/go1",
+					       "/hostedtoolcache/go/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
+		if (text_starts(path, roots[i]))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++)
+		if (strstr(path, folders[i]))
+			return true;
+	return false;
+}

@@ -3,8 +3,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/profile_lines.h"
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+
+/* The copy of a text that frames share. */
+struct text_copy {
+	const char *original;
+	char *copy;
+	UT_hash_handle hh;
+};
+
+struct report {
+	struct profile *profile; /* it has the texts */
+	struct text_copy *texts;
+	struct profile *tree; /* that, or its `by_line` */
+	bool inlines;
+	const struct sample_sum *unsampled;
+	struct stack_frame *unsampled_mark;
+};
 
 struct function_sums {
 	struct function_key {
@@ -15,58 +32,91 @@ struct function_sums {
 	struct sample_sum sums[]; /* its own, and then those with its callees */
 };
 
-/* No line comes last. */
-static int compare_sources(const struct frame_source *a, const struct frame_source *b)
+static int compare_frames(const struct stack_frame *a, const struct stack_frame *b)
 {
-	if (!a->file || !b->file)
-		return !a->file - !b->file;
+	int order = strcmp(a->symbol, b->symbol);
 
-	int order = strcmp(a->file, b->file);
-
-	order = order ? order : COMPARE(a->line, b->line);
-	return order ? order : strcmp(a->inlined ? a->inlined : "", b->inlined ? b->inlined : "");
+	order = order ? order : strcmp(a->object, b->object);
+	return order ? order : COMPARE(a->inlined, b->inlined);
 }
+
+/* Where inlined functions are no frames, a place goes by the name of its real function. */
+static const struct stack_frame *name_of(const struct report *self, struct stack_frame *frame)
+{
+	return self->inlines ? stack_frame_function(frame) : stack_frame_real(frame);
+}
+
+struct siblings {
+	const struct report *report;
+	const struct stack_node *nodes;
+};
 
 static int compare_siblings(const void *left, const void *right, void *context)
 {
-	const struct stack_node *nodes = context, *a = &nodes[*(const uint32_t *)left],
-				*b = &nodes[*(const uint32_t *)right];
+	const struct siblings *self = context;
+	const struct stack_node *a = &self->nodes[*(const uint32_t *)left],
+				*b = &self->nodes[*(const uint32_t *)right];
 	int order = COMPARE(a->parent, b->parent);
 
-	order = order ? order : strcmp(a->frame->symbol, b->frame->symbol);
-	order = order ? order : strcmp(a->frame->object, b->frame->object);
-	return order ? order : compare_sources(&a->frame->source, &b->frame->source);
+	if (order)
+		return order;
+	order = compare_frames(name_of(self->report, a->frame), name_of(self->report, b->frame));
+	order = order ? order : compare_source_lines(&a->frame->source, &b->frame->source);
+	order = order ? order : COMPARE(a->frame->source.address, b->frame->source.address);
+	return order ? order : COMPARE(a, b);
 }
 
-static void add_name(struct profile *profile, const char *symbol, const char *object,
+static char *copy_text(struct report *self, const char *text)
+{
+	struct text_copy *found;
+
+	if (!text)
+		return NULL;
+	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
+	HASH_FIND_PTR(self->texts, &text, found);
+	if (!found) {
+		found = xcalloc(1, sizeof(*found));
+		found->original = text;
+		found->copy = xstrdup(text);
+		HASH_ADD_PTR(self->texts, original, found);
+		APPEND(self->profile->texts, self->profile->text_count, found->copy);
+	}
+	return found->copy;
+}
+
+static void add_name(struct report *self, const struct stack_frame *name,
 		     struct frame_source source)
 {
-	size_t count = profile->name_count;
+	struct profile *tree = self->tree;
+	size_t count = tree->name_count;
 
-	source.file = xstrdup(source.file);
-	source.inlined = xstrdup(source.inlined);
+	source.file = copy_text(self, source.file);
+	source.inlined = copy_text(self, source.inlined);
+	source.unnamed = name->source.unnamed;
 	source_text_ref(source.text);
-	APPEND(profile->sources, count, source);
-	APPEND(profile->names, profile->name_count,
-	       (struct profile_name){ xstrdup(symbol), xstrdup(object), false });
+	APPEND(tree->sources, count, source);
+	APPEND(tree->names, tree->name_count,
+	       (struct profile_name){ copy_text(self, name->symbol), copy_text(self, name->object),
+				      name->inlined });
 }
 
 /* A frame's mark is the index of its name plus 1. */
-static uint32_t index_of(struct profile *profile, struct stack_frame *frame)
+static uint32_t index_of(struct report *self, struct stack_frame *frame)
 {
 	if (!frame->mark) {
 		struct frame_source source = frame->source;
 
-		source.unnamed = stack_frame_function(frame)->source.unnamed;
-		add_name(profile, frame->symbol, frame->object, source);
-		frame->mark = profile->name_count;
+		source.outer = frame->outer ? index_of(self, frame->outer) : 0;
+		add_name(self, name_of(self, frame), source);
+		frame->mark = (uint32_t)self->tree->name_count;
 	}
-	return (uint32_t)frame->mark - 1;
+	return frame->mark - 1;
 }
 
 /* A parent comes before its children in `sorted` too, so its place is known by then. */
-static void place_nodes(const struct stack_table *table, struct profile *profile)
+static void place_nodes(struct report *self, const struct stack_table *table)
 {
+	struct profile *profile = self->tree;
 	size_t count = table->count, size = table->length * sizeof(struct sample_sum);
 	AUTO_FREE uint32_t *sorted = xcalloc(count, sizeof(*sorted));
 	AUTO_FREE uint32_t *sizes = xcalloc(count, sizeof(*sizes));
@@ -77,12 +127,14 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 		sorted[i] = (uint32_t)i;
 		sizes[table->nodes[i].parent] += ++sizes[i];
 	}
-	qsort_r(sorted + 1, count - 1, sizeof(*sorted), compare_siblings, table->nodes);
+	qsort_r(sorted + 1, count - 1, sizeof(*sorted), compare_siblings,
+		&(struct siblings){ self, table->nodes });
 	profile->node_count = count;
 	profile->nodes = xcalloc(count, sizeof(*profile->nodes));
 	profile->node_sums = xcalloc(count, size);
 	profile->nodes[0].end = (uint32_t)count;
-	add_name(profile, "all", "", (struct frame_source){ 0 });
+	add_name(self, &(struct stack_frame){ .symbol = "all", .object = "" },
+		 (struct frame_source){ 0 });
 	next[0] = 1;
 	for (size_t i = 1; i < count; i++) {
 		uint32_t node = sorted[i], parent = table->nodes[node].parent, place = next[parent];
@@ -91,7 +143,7 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 		next[node] = place + 1;
 		next[parent] += sizes[node];
 		profile->nodes[place] =
-			(struct profile_node){ index_of(profile, table->nodes[node].frame),
+			(struct profile_node){ index_of(self, table->nodes[node].frame),
 					       profile->nodes[places[parent]].depth + 1,
 					       places[parent], place + sizes[node] };
 		memcpy(profile->node_sums + place * table->length, stack_table_sums(table, node),
@@ -99,34 +151,35 @@ static void place_nodes(const struct stack_table *table, struct profile *profile
 	}
 }
 
-static void copy_corrections(const struct stack_table *table, struct profile *profile)
+static void copy_corrections(struct report *self, const struct stack_table *table)
 {
+	struct profile *profile = self->tree;
+
 	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next) {
 		struct profile_correction copy = {
-			.command = index_of(profile, at->key.command),
+			.command = index_of(self, at->key.command),
 			.changes = xmemdup(at->changes, table->length * sizeof(*at->changes))
 		};
 
-		copy.name = index_of(profile, at->key.frame);
+		copy.name = index_of(self, at->key.frame);
 		APPEND(profile->corrections, profile->correction_count, copy);
 	}
+}
+
+static void clear_mark(struct stack_frame *frame)
+{
+	for (; frame && frame->mark; frame = frame->outer)
+		frame->mark = 0;
 }
 
 static void clear_marks(const struct stack_table *table)
 {
 	for (size_t i = 1; i < table->count; i++)
-		table->nodes[i].frame->mark = 0;
-	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
-		at->key.command->mark = at->key.frame->mark = 0;
-}
-
-static struct profile_count *finish_sums(const struct sample_sum *sums, size_t length)
-{
-	struct profile_count *counts = xcalloc(length, sizeof(*counts));
-
-	for (size_t i = 0; i < length; i++)
-		counts[i] = sample_sum_finish(sums[i]);
-	return counts;
+		clear_mark(table->nodes[i].frame);
+	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next) {
+		clear_mark(at->key.command);
+		clear_mark(at->key.frame);
+	}
 }
 
 /* Returns each node's sums with those of its subtree. The caller frees them. */
@@ -138,7 +191,7 @@ static struct sample_sum *add_up_subtrees(struct profile *profile, size_t length
 	for (size_t node = profile->node_count; --node;)
 		sample_sums_add(sums + profile->nodes[node].parent * length, sums + node * length,
 				length);
-	profile->node_counts = finish_sums(sums, all);
+	profile->node_counts = sample_sums_finish(sums, all);
 	return sums;
 }
 
@@ -162,7 +215,8 @@ static void add_function(struct profile *profile, const struct function_sums *su
 	const struct profile_name *name = &profile->names[sums->key.name];
 	struct profile_function function = { .name = sums->key.name,
 					     .symbol = name->symbol,
-					     .object = name->object };
+					     .object = name->object,
+					     .inlined = name->inlined };
 	bool sampled = false;
 
 	for (size_t i = 0; i < length; i++)
@@ -172,9 +226,9 @@ static void add_function(struct profile *profile, const struct function_sums *su
 		return;
 	function.command =
 		profile->detail.by_command ? profile->names[sums->key.command].symbol : NULL;
-	function.counts = finish_sums(sums->sums, length);
+	function.counts = sample_sums_finish(sums->sums, length);
 	function.inclusive =
-		profile->detail.stacks ? finish_sums(sums->sums + length, length) : NULL;
+		profile->detail.stacks ? sample_sums_finish(sums->sums + length, length) : NULL;
 	for (size_t i = 0; i < length; i++) {
 		profile->totals[i].samples =
 			add_capped(profile->totals[i].samples, function.counts[i].samples);
@@ -205,6 +259,8 @@ static void list_functions(struct profile *profile, const struct sample_sum *inc
 			   size_t length)
 {
 	struct function_sums *functions = NULL;
+	AUTO_FREE struct function_sums **reals =
+		xcalloc(profile->node_count, sizeof(struct function_sums *));
 	uint32_t command = 0;
 
 	for (size_t node = 1; node < profile->node_count; node++) {
@@ -216,7 +272,8 @@ static void list_functions(struct profile *profile, const struct sample_sum *inc
 		struct function_sums *function =
 			function_of(&functions, (struct function_key){ command, at->name }, length);
 
-		sample_sums_add(function->sums, profile_node_self(profile, node), length);
+		reals[node] = profile->names[at->name].inlined ? reals[at->parent] : function;
+		sample_sums_add(reals[node]->sums, profile_node_self(profile, node), length);
 		if (node >= function->open) {
 			sample_sums_add(function->sums + length, inclusive + node * length, length);
 			function->open = at->end;
@@ -230,27 +287,24 @@ static void list_functions(struct profile *profile, const struct sample_sum *inc
 	HASH_FREE(functions);
 }
 
-static void report(const struct stack_table *table, struct profile *profile, bool lines)
+/* Returns as add_up_subtrees() does. */
+static struct sample_sum *make_tree(struct report *self, const struct stack_table *table,
+				    struct profile *tree)
 {
 	struct stack_table resolved;
 
-	stack_table_copy_resolved(&resolved, table, lines);
-	place_nodes(&resolved, profile);
-	copy_corrections(&resolved, profile);
+	self->tree = tree;
+	stack_table_copy_resolved(
+		&resolved, table,
+		(struct stack_detail){ .places = tree != self->profile, .inlined = self->inlines });
+	if (self->unsampled)
+		stack_table_add(&resolved, stack_table_child(&resolved, 0, self->unsampled_mark),
+				self->unsampled);
+	place_nodes(self, &resolved);
+	copy_corrections(self, &resolved);
 	clear_marks(&resolved);
 	stack_table_free(&resolved);
-
-	AUTO_FREE struct sample_sum *inclusive = add_up_subtrees(profile, table->length);
-
-	list_functions(profile, inclusive, table->length);
-}
-
-static int compare_functions(const struct profile_function *a, const struct profile_function *b)
-{
-	int order = strcmp(a->symbol, b->symbol);
-
-	order = order ? order : strcmp(a->object, b->object);
-	return order || !a->command ? order : strcmp(a->command, b->command);
+	return add_up_subtrees(tree, table->length);
 }
 
 static int compare_hottest_first(const void *left, const void *right, void *context)
@@ -261,65 +315,60 @@ static int compare_hottest_first(const void *left, const void *right, void *cont
 
 	if (!order && a->inclusive)
 		order = COMPARE(b->inclusive[slot].weight, a->inclusive[slot].weight);
-	return order ? order : compare_functions(a, b);
+	return order ? order : compare_function_names(a, b);
 }
 
-static int compare_lines(const void *left, const void *right, void *context)
+static bool has_weight(const struct sample_sum *sums, size_t length)
 {
-	const struct profile_function *a = left, *b = right;
-	const struct frame_source *sources = context;
-	int order = compare_functions(a, b);
-
-	return order ? order : compare_sources(&sources[a->name], &sources[b->name]);
+	for (size_t i = 0; sums && i < length; i++)
+		if (sums[i].weight)
+			return true;
+	return false;
 }
 
-static void add_line(struct profile_function *function, const struct frame_source *source,
-		     struct profile_count *counts, size_t length)
+void stack_report_with(const struct stack_table *table, const struct sample_sum *unsampled,
+		       struct profile *profile, const char *lines_of)
 {
-	bool sampled = false;
+	struct report self = { .profile = profile,
+			       .inlines = profile_inlines(profile->detail),
+			       .unsampled = has_weight(unsampled, table->length) ? unsampled : NULL,
+			       .unsampled_mark =
+				       stack_frame_intern(table->frames, SYMBOL_UNSAMPLED, "") };
+	struct sample_sum *inclusive = make_tree(&self, table, profile);
 
-	for (size_t i = 0; i < length; i++)
-		sampled |= counts[i].samples != 0;
-	if (sampled)
-		APPEND(function->lines, function->line_count,
-		       (struct profile_line){ source->file, source->line, source->inlined, counts,
-					      .source = source->text });
-}
-
-/* The profile by line lists each line as a function, so the two lists are walked side by side. */
-static void list_lines(struct profile *profile, const char *lines_of, size_t length)
-{
-	struct profile *by_line = profile->by_line;
-	struct profile_function *line = by_line->functions;
-
-	if (!profile->count || !by_line->count)
-		return;
-	qsort_r(profile->functions, profile->count, sizeof(*line), compare_lines, profile->sources);
-	qsort_r(line, by_line->count, sizeof(*line), compare_lines, by_line->sources);
-	for (struct profile_function *function = profile->functions;
-	     function < profile->functions + profile->count; function++) {
-		function->has_lines = text_equal(lines_of, EVERY_OBJECT) ||
-				      text_equal(lines_of, function->object);
-		for (; line < by_line->functions + by_line->count &&
-		       compare_functions(line, function) <= 0;
-		     line++)
-			if (function->has_lines && !compare_functions(line, function))
-				add_line(function, &by_line->sources[line->name], line->counts,
-					 length);
+	list_functions(profile, inclusive, table->length);
+	free(inclusive);
+	if (*lines_of) {
+		profile->by_line = xcalloc(1, sizeof(*profile));
+		profile->by_line->layout = layout_ref(profile->layout);
+		profile->by_line->detail = profile->detail;
+		profile->by_line->lead = profile->lead;
+		profile->by_line->totals =
+			xmemdup(profile->totals, table->length * sizeof(*profile->totals));
+		free(make_tree(&self, table, profile->by_line));
+		profile_lines_list(profile, lines_of);
 	}
+	HASH_FREE(self.texts);
+	stack_frame_unref(self.unsampled_mark);
+	if (profile->count)
+		qsort_r(profile->functions, profile->count, sizeof(*profile->functions),
+			compare_hottest_first, &profile->layout->events[profile->lead].slot);
 }
 
 void stack_report(const struct stack_table *table, struct profile *profile, const char *lines_of)
 {
-	report(table, profile, false);
-	if (*lines_of) {
-		profile->by_line = xcalloc(1, sizeof(*profile));
-		profile->by_line->layout = layout_ref(profile->layout);
-		profile->by_line->detail.by_command = profile->detail.by_command;
-		report(table, profile->by_line, true);
-		list_lines(profile, lines_of, table->length);
-	}
-	if (profile->count)
-		qsort_r(profile->functions, profile->count, sizeof(*profile->functions),
-			compare_hottest_first, &profile->layout->events[profile->lead].slot);
+	stack_report_with(table, NULL, profile, lines_of);
+}
+
+void stack_report_again(struct profile *profile)
+{
+	const char *lines_of = profile->by_line ? EVERY_OBJECT : "";
+	struct stack_frames frames = { 0 };
+	struct stack_table table;
+
+	stack_table_init(&table, &frames, profile_counts_length(profile->layout));
+	stack_table_add_profile(&table, profile_stacks(profile));
+	profile_free_stacks(profile);
+	stack_report(&table, profile, lines_of);
+	stack_table_free(&table);
 }

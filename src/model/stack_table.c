@@ -114,6 +114,26 @@ bool stack_table_correct(struct stack_table *table, struct stack_frame *command,
 	return found;
 }
 
+void stack_table_move_corrections(struct stack_table *table,
+				  struct stack_frame *(*rename)(void *context,
+								struct stack_frame *function),
+				  void *context)
+{
+	struct stack_correction *before = table->corrections;
+
+	table->corrections = NULL;
+	table->line_corrections = 0;
+	for (struct stack_correction *at = before; at; at = at->hh.next) {
+		struct stack_frame *renamed = rename(context, at->key.frame);
+
+		stack_table_correct(table, at->key.command, renamed ? renamed : at->key.frame,
+				    at->changes);
+		stack_frame_unref(at->key.command);
+		stack_frame_unref(at->key.frame);
+	}
+	HASH_FREE(before);
+}
+
 void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums)
 {
 	AUTO_FREE uint32_t *copies = xcalloc(table->count, sizeof(*copies));
@@ -121,69 +141,182 @@ void stack_table_keep(struct stack_table *table, const bool *kept, const struct 
 
 	stack_table_init(&copy, table->frames, table->length);
 	for (size_t i = 1; i < table->count; i++) {
-		if (kept && !kept[i])
+		if (!kept[i])
 			continue;
 		copies[i] = stack_table_child(&copy, copies[table->nodes[i].parent],
-					      stack_frame_function(table->nodes[i].frame));
+					      table->nodes[i].frame);
 		stack_table_add(&copy, copies[i], sums + i * table->length);
 	}
 	copy.node_max = table->node_max;
 	memcpy(copy.seed, table->seed, sizeof(copy.seed));
 	copy.corrections = table->corrections;
 	copy.line_corrections = table->line_corrections;
+	copy.lasting_corrections = table->lasting_corrections;
+	copy.prepare = table->prepare;
+	copy.context = table->context;
 	table->corrections = NULL;
 	stack_table_free(table);
 	memcpy(table, &copy, sizeof(copy));
 }
 
-/* Unnamed functions of one object can't be told apart, so a run of them is one frame. */
-static uint32_t copy_node(struct stack_table *copy, uint32_t parent, struct stack_frame *frame)
+/* Unnamed functions of one object can't be told apart, so of a run of them only the last stays. */
+static bool replaces_caller(const struct stack_table *table, size_t node)
 {
-	if (copy->nodes[parent].frame == frame && *frame->object &&
-	    text_equal(frame->symbol, SYMBOL_UNKNOWN))
-		return parent;
-	return stack_table_child(copy, parent, frame);
+	if (!table->nodes[node].parent)
+		return false;
+
+	struct stack_frame *callee = stack_frame_meaning(table->nodes[node].frame),
+			   *caller = stack_frame_meaning(
+				   table->nodes[table->nodes[node].parent].frame);
+
+	return stack_frame_function(callee) == stack_frame_function(caller) && !callee->inlined &&
+	       *callee->object && text_equal(callee->symbol, SYMBOL_UNKNOWN);
 }
 
-static struct stack_frame *resolve(struct stack_frame *frame, bool lines)
+/* Where a node of one tree goes in another, in which some take the place of their parents. */
+struct node_copy {
+	bool replaces_parent;
+	bool is_replaced, is_parent; /* by some child, and of some other */
+	uint32_t parent, node;
+};
+
+static void note_child(struct node_copy *copies, size_t node, uint32_t parent, bool replaces)
 {
-	return stack_frame_meaning(lines ? frame : stack_frame_function(frame));
+	copies[node].replaces_parent = replaces;
+	copies[parent].is_replaced |= replaces;
+	copies[parent].is_parent |= !replaces;
+}
+
+/* Finds its parent there. Returns whether it needs a node. */
+static bool place_copy(struct node_copy *copies, size_t node, uint32_t parent, bool is_sampled)
+{
+	struct node_copy *copy = &copies[node];
+
+	copy->parent = copy->replaces_parent ? copies[parent].parent : copies[parent].node;
+	return is_sampled || copy->is_parent || !copy->is_replaced;
+}
+
+static uint32_t expand(struct stack_table *copy, uint32_t parent, struct stack_frame *frame,
+		       bool places)
+{
+	return stack_table_child(copy,
+				 frame->outer ? expand(copy, parent, frame->outer, places) : parent,
+				 places ? frame : stack_frame_function(frame));
+}
+
+static uint32_t copy_node(struct stack_table *copy, uint32_t parent, struct stack_frame *frame,
+			  struct stack_detail detail)
+{
+	frame = stack_frame_meaning(frame);
+	return detail.inlined ? expand(copy, parent, frame, detail.places)
+			      : stack_table_child(copy, parent,
+						  detail.places ? frame : stack_frame_real(frame));
 }
 
 void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table,
-			       bool lines)
+			       struct stack_detail detail)
 {
-	AUTO_FREE uint32_t *copies = xcalloc(table->count, sizeof(*copies));
+	AUTO_FREE struct node_copy *copies = xcalloc(table->count, sizeof(*copies));
 
 	stack_table_init(copy, table->frames, table->length);
+	copy->node_max = SIZE_MAX;
+	for (size_t i = 1; i < table->count; i++)
+		note_child(copies, i, table->nodes[i].parent, replaces_caller(table, i));
 	for (size_t i = 1; i < table->count; i++) {
-		copies[i] = copy_node(copy, copies[table->nodes[i].parent],
-				      resolve(table->nodes[i].frame, lines));
-		stack_table_add(copy, copies[i], stack_table_sums(table, i));
+		const struct sample_sum *sums = stack_table_sums(table, i);
+
+		if (!place_copy(copies, i, table->nodes[i].parent,
+				sample_sums_any(sums, table->length)))
+			continue;
+		copies[i].node = copy_node(copy, copies[i].parent, table->nodes[i].frame, detail);
+		stack_table_add(copy, copies[i].node, sums);
 	}
-	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next)
-		stack_table_correct(copy, at->key.command, resolve(at->key.frame, lines),
-				    at->changes);
+	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next) {
+		struct stack_frame *frame = stack_frame_meaning(at->key.frame);
+
+		if (detail.inlined || !frame->inlined || frame->outer)
+			stack_table_correct(copy, at->key.command,
+					    detail.places ? frame : stack_frame_real(frame),
+					    at->changes);
+	}
+}
+
+uint32_t *stack_table_classify(const struct stack_table *table)
+{
+	uint32_t *classes = xcalloc(table->count, sizeof(*classes));
+	struct stack_table copy;
+
+	stack_table_init(&copy, table->frames, 1);
+	for (size_t i = 1; i < table->count; i++) {
+		const struct stack_node *node = &table->nodes[i];
+
+		/* A placeholder for a name may yet turn out to be another function. */
+		classes[i] = expand(&copy, classes[node->parent],
+				    node->frame->function ? stack_frame_meaning(node->frame)
+							  : node->frame,
+				    false);
+	}
+	stack_table_free(&copy);
+	return classes;
+}
+
+/* The name that a place was inlined into comes before its own. */
+static struct stack_frame *frame_of_name(struct stack_frames *table, const struct profile *profile,
+					 struct stack_frame *const *frames, size_t index)
+{
+	const struct profile_name *name = &profile->names[index];
+	const struct frame_source *source = &profile->sources[index];
+
+	if (source->outer)
+		return stack_frame_inside(frames[source->outer], source);
+	if (name->inlined)
+		return stack_frame_intern_inlined(table, name->symbol, name->object);
+
+	struct stack_frame *function = stack_frame_intern(table, name->symbol, name->object),
+			   *frame = stack_frame_at(function, source);
+
+	stack_frame_unref(function);
+	return frame;
+}
+
+static void add_nodes(struct stack_table *table, const struct profile *profile,
+		      struct stack_frame *const *names)
+{
+	AUTO_FREE struct node_copy *copies = xcalloc(profile->node_count, sizeof(*copies));
+	AUTO_FREE struct stack_frame **frames =
+		xcalloc(profile->node_count, sizeof(struct stack_frame *));
+
+	for (size_t i = 1; i < profile->node_count; i++)
+		note_child(copies, i, profile->nodes[i].parent,
+			   profile_node_name(profile, i)->inlined);
+	for (size_t i = 1; i < profile->node_count; i++) {
+		const struct profile_node *node = &profile->nodes[i];
+		const struct sample_sum *sums = profile_node_self(profile, i);
+		struct stack_frame *name = names[node->name];
+
+		/* Without lines, only the tree tells where a function was inlined. */
+		frames[i] = name->inlined && !name->outer
+				    ? stack_frame_inside(
+					      frames[node->parent],
+					      &(struct frame_source){ .inlined = name->text })
+				    : stack_frame_ref(name);
+		if (!place_copy(copies, i, node->parent, sample_sums_any(sums, table->length)))
+			continue;
+		copies[i].node = stack_table_child(table, copies[i].parent, frames[i]);
+		stack_table_add(table, copies[i].node, sums);
+	}
+	for (size_t i = 1; i < profile->node_count; i++)
+		stack_frame_unref(frames[i]);
 }
 
 void stack_table_add_profile(struct stack_table *table, const struct profile *profile)
 {
 	AUTO_FREE struct stack_frame **frames =
 		xcalloc(profile->name_count, sizeof(struct stack_frame *));
-	AUTO_FREE uint32_t *copies = xcalloc(profile->node_count, sizeof(*copies));
 
-	for (size_t i = 0; i < profile->name_count; i++) {
-		struct stack_frame *function = stack_frame_intern(
-			table->frames, profile->names[i].symbol, profile->names[i].object);
-
-		frames[i] = stack_frame_at(function, &profile->sources[i]);
-		stack_frame_unref(function);
-	}
-	for (size_t i = 1; i < profile->node_count; i++) {
-		copies[i] = stack_table_child(table, copies[profile->nodes[i].parent],
-					      frames[profile->nodes[i].name]);
-		stack_table_add(table, copies[i], profile_node_self(profile, i));
-	}
+	for (size_t i = 0; i < profile->name_count; i++)
+		frames[i] = frame_of_name(table->frames, profile, frames, i);
+	add_nodes(table, profile, frames);
 	for (size_t i = 0; i < profile->correction_count; i++)
 		stack_table_correct(table, frames[profile->corrections[i].command],
 				    frames[profile->corrections[i].name],

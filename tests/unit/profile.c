@@ -281,7 +281,8 @@ static void records_from_memory_make_a_profile(UNUSED void **state)
 	assert_int_equal(profile->sources[profile->functions[1].name].unnamed, UNNAMED_UNMAPPED);
 	assert_function(&profile->functions[2], "shell", shell, 2, 110);
 	assert_function(&profile->functions[3], SYMBOL_UNSAMPLED, "", 0, 5);
-	profile_builder_restart(&builder);
+	profile_builder_close(&builder);
+	profile_builder_forget_closed(&builder);
 	profile_builder_report(&builder, next, &(struct sample_sum){ 0 }, "");
 	assert_int_equal(next->count + builder.lost, 0);
 	profile_builder_free(&builder);

@@ -36,8 +36,14 @@ struct profile_detail {
 	bool off_cpu;	 /* the samples are of context switches, and weigh the nanoseconds until the
 			    next run */
 	bool no_inline;	 /* inlined functions are no frames */
-	bool lines;	 /* the leaves keep their addresses, so that their lines can be asked for */
+	bool lines;	 /* the frames keep their addresses, so that their lines can be asked for */
 };
+
+/* Whether inlined functions are frames. */
+static inline bool profile_inlines(struct profile_detail detail)
+{
+	return detail.stacks && !detail.no_inline;
+}
 
 struct profile_count {
 	uint64_t samples;
@@ -104,6 +110,7 @@ struct frame_source {
 	char *file;    /* NULL if it has no line */
 	char *inlined; /* the function that the line is in, if that was inlined; or NULL */
 	unsigned line;
+	uint32_t outer;	  /* in `by_line`, the name of the frame that it was inlined into; or 0 */
 	uint64_t address; /* by its file's headers, and for a caller within the call; or 0 */
 	enum unnamed_reason unnamed;
 	struct source_text *text; /* of the file, if the lines of one object were asked for */
@@ -124,7 +131,7 @@ struct profile_correction {
 	struct sample_correction *changes;
 };
 
-/* It borrows all this from a frame of the profile's `by_line`. */
+/* It borrows all but its counts from frames of the profile's `by_line`. */
 struct profile_line {
 	const char *file; /* NULL for the samples that have no line */
 	unsigned line;
@@ -162,7 +169,7 @@ struct profile_function {
 	const char *command;	     /* NULL unless the profile is by command */
 	struct profile_count *counts;
 	struct profile_count *inclusive; /* with all that it called; NULL without stacks */
-	struct profile_line *lines;	 /* by file and line, if they were asked for */
+	struct profile_line *lines;	 /* hottest first, if they were asked for */
 	size_t line_count;
 	bool has_lines;
 	bool inlined; /* then it has only inclusive counts, and `counts` are 0 */
@@ -192,6 +199,8 @@ struct profile {
 	struct profile_name *names;
 	struct frame_source *sources; /* for each name */
 	size_t name_count;
+	char **texts; /* all that the names and their sources borrow, also those of `by_line` */
+	size_t text_count;
 	struct profile_node *nodes;
 	size_t node_count;
 	struct sample_sum *node_sums;		/* see profile_node_self() */
@@ -200,10 +209,11 @@ struct profile {
 	size_t correction_count;
 	/*
 	 * If lines were asked for, the same stacks with a name for each address of a function. Each
-	 * function that is inlined at an address has a node of its own, with that same address.
+	 * function that is inlined at an address has a node of its own, with that same address. It
+	 * lists no functions.
 	 */
 	struct profile *by_line;
-	struct profile_object *objects; /* those that have frames, and are files */
+	struct profile_object *objects; /* those that have frames, and are files; by path */
 	size_t object_count;
 	struct listings *listings; /* the instructions that were asked for; or NULL */
 	struct debug_fetches fetches;
@@ -234,10 +244,11 @@ static inline const struct profile *profile_stacks(const struct profile *profile
 	return profile->by_line ? profile->by_line : profile;
 }
 
-void frame_source_free(struct frame_source *source);
-
 void sample_sum_add(struct sample_sum *sum, struct sample_sum more);
 void sample_sums_add(struct sample_sum *sums, const struct sample_sum *more, size_t length);
+
+/* Whether any of them has samples or weight. */
+bool sample_sums_any(const struct sample_sum *sums, size_t length);
 
 struct sample_change sample_sum_difference(struct sample_sum a, struct sample_sum b);
 void sample_sum_change(struct sample_sum *sum, struct sample_change change);
@@ -246,12 +257,24 @@ void sample_change_add(struct sample_change *change, struct sample_change more);
 /* A difference that has come out below 0 gives 0. */
 struct profile_count sample_sum_finish(struct sample_sum sum);
 
+/* The same for an array. The caller frees the result. */
+struct profile_count *sample_sums_finish(const struct sample_sum *sums, size_t length);
+
 /* The share of an event's weight that is under a mark such as SYMBOL_CUT. NaN without samples. */
 double profile_share_under(const struct profile *profile, const char *mark, size_t event);
 
 /* A clock counts in both modes whatever it is asked, but is not sampled in both. */
 enum scope profile_scope(const struct profile *profile, const struct layout_event *event);
 
+/* NULL if the profile has no such file. */
+const struct profile_object *profile_find_object(const struct profile *profile, const char *path);
+
+/* Copies the text. One that is there already with another build id loses its own. */
+void profile_add_object(struct profile *profile, const char *path, const char *build_id);
+void profile_free_objects(struct profile *profile);
+
+/* Frees what stack_report() has given it. */
+void profile_free_stacks(struct profile *profile);
 void profile_free(struct profile *profile);
 
 #endif

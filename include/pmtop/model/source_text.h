@@ -19,4 +19,7 @@ struct source_text *source_text_new(const char *bytes, size_t length, const char
 struct source_text *source_text_ref(struct source_text *self);
 void source_text_unref(struct source_text *self);
 
+/* Whether a source file is the system's or a package manager's, and so not the user's own. */
+bool source_is_library(const char *path);
+
 #endif

@@ -4,8 +4,8 @@
  * one, and no caller loses on average. What each function did gain or lose is kept as its
  * correction, so the list of functions is exact.
  *
- * Lines cost no stack its place. Before any merge they leave the tree, and are kept as corrections
- * that move samples from a function to its line. Of too many such, the rarest are dropped.
+ * First go the stacks that differ only in their places, as that changes no stack of functions. What
+ * a leaf's place gained or lost is a correction too. Of too many such, the rarest are dropped.
  */
 #ifndef PMTOP_MODEL_STACK_PRUNING_H
 #define PMTOP_MODEL_STACK_PRUNING_H

@@ -10,4 +10,11 @@
  */
 void stack_report(const struct stack_table *table, struct profile *profile, const char *lines_of);
 
+/* The same, and what no sample stands for is under SYMBOL_UNSAMPLED. That may be NULL. */
+void stack_report_with(const struct stack_table *table, const struct sample_sum *unsampled,
+		       struct profile *profile, const char *lines_of);
+
+/* Makes them again from the profile's own stacks, after a change of its detail. */
+void stack_report_again(struct profile *profile);
+
 #endif

@@ -27,8 +27,12 @@ struct stack_table {
 	struct sample_sum *sums; /* of the samples whose leaf is that node */
 	size_t count;
 	struct stack_correction *corrections;
-	size_t line_nodes, line_corrections; /* those whose frames have lines, or may get them */
+	size_t line_nodes, line_corrections; /* those whose frames are places */
+	size_t lasting_corrections; /* of those, the ones that could not be dropped last time */
 	unsigned short seed[3]; /* for pruning, which gives the same result for the same stacks */
+	/* Called before pruning, to give placeholders their meaning; false asks for more time. */
+	bool (*prepare)(void *context);
+	void *context;
 	/* Private. */
 	uint32_t *index; /* a hash table of nodes by parent and frame; 0 is a free place */
 	size_t index_size;
@@ -42,10 +46,7 @@ void stack_table_free(struct stack_table *table);
 uint32_t stack_table_child(struct stack_table *table, uint32_t parent, struct stack_frame *frame);
 void stack_table_add(struct stack_table *table, uint32_t node, const struct sample_sum *sums);
 
-/*
- * Keeps the marked nodes, or for NULL all, without their lines and with these sums. Their parents
- * must be marked too.
- */
+/* Keeps the marked nodes, with these sums. Their parents must be marked too. */
 void stack_table_keep(struct stack_table *table, const bool *kept, const struct sample_sum *sums);
 
 /* Adds to a frame's corrections. Returns false if node_max other functions have some. */
@@ -57,9 +58,27 @@ static inline struct sample_sum *stack_table_sums(const struct stack_table *tabl
 	return table->sums + node * table->length;
 }
 
-/* Fills a new table with the same stacks, with or without lines, and with no placeholders. */
+/* Hands the corrections of each function for which `rename` has a frame over to that one. */
+void stack_table_move_corrections(struct stack_table *table,
+				  struct stack_frame *(*rename)(void *context,
+								struct stack_frame *function),
+				  void *context);
+
+/* What a copy of a table tells apart, besides real functions. */
+struct stack_detail {
+	bool places;
+	bool inlined; /* each inlined function gets a node */
+};
+
+/* Fills a new table with the same stacks, and with no placeholders. */
 void stack_table_copy_resolved(struct stack_table *copy, const struct stack_table *table,
-			       bool lines);
+			       struct stack_detail detail);
+
+/*
+ * For each node, a number that it shares with those that have the same functions, inlined ones
+ * included. The caller frees them.
+ */
+uint32_t *stack_table_classify(const struct stack_table *table);
 
 /* Adds the stacks of a profile that has the same slots. */
 void stack_table_add_profile(struct stack_table *table, const struct profile *profile);

@@ -65,7 +65,8 @@ static struct source *open_why(const struct side_request *request, const struct 
 							   .user_only = orders->request.user_only },
 					      .settings.interval_ns = INTERVAL_MAX_NS });
 	eventset_unref(set);
-	return why_source_new(&(struct why_target){ .tasks = request->target.tasks,
+	return why_source_new(&(struct why_target){ .no_inline = run->options->no_inline,
+						    .tasks = request->target.tasks,
 						    .count = request->target.count,
 						    .window_ns = WHY_WINDOW_NS });
 }

@@ -16,7 +16,13 @@ const char *const list_keys[LIST_COUNT] = { [LIST_ROWS] = "rows",
 					    [LIST_NODES] = "nodes",
 					    [LIST_SLEEPERS] = "sleepers",
 					    [LIST_CORRECTIONS] = "corrections",
-					    [LIST_FRAMES] = "frames" };
+					    [LIST_FRAMES] = "frames",
+					    [LIST_TEXTS] = "texts",
+					    [LIST_PLACES] = "places",
+					    [LIST_NODE_PLACES] = "node_places",
+					    [LIST_CORRECTION_PLACES] = "correction_places",
+					    [LIST_INLINED_CORRECTIONS] = "inlined_corrections",
+					    [LIST_OBJECTS] = "objects" };
 
 bool decode_line(struct json_text text, struct parsed_line *line)
 {

@@ -175,11 +175,13 @@ static bool name_sample(struct clock_sampler *self, struct sampled_process *samp
 
 	sample->tid = record->tid;
 	sample->cut = stack.cut;
+	if (depth)
+		profile_builder_place(builder, &stack);
 	for (; sample->count < depth; sample->count++) {
 		sample->kernel_count +=
-			text_equal(stack.frames[sample->count]->object, OBJECT_KERNEL_NAME);
-		sample->frames[sample->count] =
-			stack_frame_ref(profile_builder_frame_at(builder, &stack, sample->count));
+			text_equal(stack_frame_meaning(stack.frames[sample->count])->object,
+				   OBJECT_KERNEL_NAME);
+		sample->frames[sample->count] = stack_frame_ref(stack.frames[sample->count]);
 	}
 	named_stack_free(&stack);
 	if (depth)

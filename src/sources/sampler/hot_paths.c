@@ -82,15 +82,23 @@ void hot_paths_withhold(struct hot_paths *self, pid_t pid, uint64_t time)
 struct choice {
 	struct candidate {
 		const struct path_sample *sample;
-		const struct stack_frame *key;
+		struct choice_key {
+			const struct stack_frame *frame;
+			const char *file; /* interned */
+			unsigned line;
+		} key;
 	} * items;
 	size_t count;
 };
 
-static int compare_keys(const void *a, const void *b)
+static int compare_keys(const void *left, const void *right)
 {
-	return COMPARE((uintptr_t)((const struct candidate *)a)->key,
-		       (uintptr_t)((const struct candidate *)b)->key);
+	const struct choice_key *a = &((const struct candidate *)left)->key,
+				*b = &((const struct candidate *)right)->key;
+	int order = COMPARE((uintptr_t)a->frame, (uintptr_t)b->frame);
+
+	order = order ? order : COMPARE((uintptr_t)a->file, (uintptr_t)b->file);
+	return order ? order : COMPARE(a->line, b->line);
 }
 
 static void keep_heaviest(struct choice *self)
@@ -102,7 +110,8 @@ static void keep_heaviest(struct choice *self)
 	for (size_t first = 0, end = 0; first < self->count; first = end) {
 		uint64_t ns = 0;
 
-		for (; end < self->count && self->items[end].key == self->items[first].key; end++)
+		for (; end < self->count && !compare_keys(&self->items[end], &self->items[first]);
+		     end++)
 			ns += self->items[end].sample->ns;
 		if (ns >= best_ns) {
 			best = first;
@@ -116,7 +125,7 @@ static void keep_heaviest(struct choice *self)
 
 static struct stack_frame *function_of(struct stack_frame *frame)
 {
-	return frame ? stack_frame_function(stack_frame_meaning(frame)) : NULL;
+	return frame ? stack_frame_real(frame) : NULL;
 }
 
 /* The frame at a height above the innermost one in user code; or NULL. */
@@ -130,18 +139,37 @@ static struct stack_frame *user_frame(const struct path_sample *sample, size_t h
 static void narrow_by_function(struct choice *self, size_t height)
 {
 	for (struct candidate *item = self->items; item < self->items + self->count; item++)
-		item->key = function_of(user_frame(item->sample, height));
+		item->key = (struct choice_key){ .frame = function_of(
+							 user_frame(item->sample, height)) };
 	keep_heaviest(self);
 }
 
-static void narrow_by_frame(struct choice *self, size_t height, bool by_line)
+static void narrow_by_frame(struct choice *self, size_t height)
 {
-	for (struct candidate *item = self->items; item < self->items + self->count; item++) {
-		struct stack_frame *frame = user_frame(item->sample, height);
-
-		item->key = frame && by_line ? stack_frame_meaning(frame) : frame;
-	}
+	for (struct candidate *item = self->items; item < self->items + self->count; item++)
+		item->key = (struct choice_key){ .frame = user_frame(item->sample, height) };
 	keep_heaviest(self);
+}
+
+/* By the function, which may be an inlined one, and then by the line in it. */
+static void narrow_by_line(struct choice *self, struct stack_frame *(*pick)(struct stack_frame *))
+{
+	for (int by_line = 0; by_line < 2; by_line++) {
+		for (struct candidate *item = self->items; item < self->items + self->count;
+		     item++) {
+			struct stack_frame *frame = user_frame(item->sample, 0);
+
+			frame = frame ? pick(frame) : NULL;
+			item->key =
+				(struct choice_key){ .frame = frame ? stack_frame_function(frame)
+								    : NULL };
+			if (frame && by_line) {
+				item->key.file = frame->source.file;
+				item->key.line = frame->source.line;
+			}
+		}
+		keep_heaviest(self);
+	}
 }
 
 /* Time in the kernel is spread over many functions, so it is first taken as a whole. */
@@ -150,10 +178,10 @@ static void narrow_by_leaf(struct choice *self)
 	const struct stack_frame *any = self->items->sample->frames[0];
 
 	for (struct candidate *item = self->items; item < self->items + self->count; item++)
-		item->key = item->sample->kernel_count ? any : NULL;
+		item->key = (struct choice_key){ .frame = item->sample->kernel_count ? any : NULL };
 	keep_heaviest(self);
 	for (struct candidate *item = self->items; item < self->items + self->count; item++)
-		item->key = function_of(item->sample->frames[0]);
+		item->key = (struct choice_key){ .frame = function_of(item->sample->frames[0]) };
 	keep_heaviest(self);
 }
 
@@ -166,10 +194,11 @@ static const struct path_sample *choose(struct choice *self, struct line_lookup 
 		if (user_frame(self->items[i].sample, 0))
 			line_lookup_ask(lines, user_frame(self->items[i].sample, 0));
 	line_lookup_collect(lines, true);
-	narrow_by_frame(self, 0, true);
+	narrow_by_line(self, stack_frame_own);
+	narrow_by_line(self, stack_frame_meaning);
 	for (size_t height = 1; user_frame(self->items->sample, height - 1); height++) {
 		narrow_by_function(self, height);
-		narrow_by_frame(self, height, false);
+		narrow_by_frame(self, height);
 	}
 	return self->items->sample;
 }
@@ -192,7 +221,7 @@ struct hot_path hot_paths_find(struct hot_paths *self, pid_t pid, pid_t tid, uin
 		*(sample->count ? &path.process_ns : &path.unsampled_ns) += sample->ns;
 		path.is_withheld |= sample->is_withheld;
 		if (sample->count && is_of(sample, pid, tid, since))
-			APPEND(choice.items, choice.count, (struct candidate){ sample, NULL });
+			APPEND(choice.items, choice.count, (struct candidate){ .sample = sample });
 	}
 	path.sample = choice.count ? choose(&choice, self->lines) : NULL;
 	free(choice.items);

@@ -1,7 +1,5 @@
 #include "sources/sampler/line_lookup.h"
 
-#include <errno.h>
-
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/linux/clock.h"
@@ -9,8 +7,7 @@
 #include "sources/sampler/line_reader.h"
 
 #define SWEEP_EVERY 32768 /* new addresses */
-#define FILE_MAX (UINT64_C(16) << 20)
-#define ALL_FILES_MAX (UINT64_C(128) << 20) /* as they are held, with a pointer for each line */
+#define LOADING_MAX 4	  /* objects whose debug information is being read at once */
 
 #define SMALL_OBJECT_SIZE (UINT64_C(4) << 20)
 #define LARGE_OBJECT_WAIT_NS (50 * NS_PER_MS)
@@ -18,18 +15,20 @@
 
 struct object_lines {
 	struct object *object;
-	struct line_reader *reader;
-	struct sampled_address *first_asked, *last_asked;
-	uint64_t asked_at;
+	struct line_reader *reader; /* NULL until it is this one's turn */
+	struct line_batch asked;    /* since the reader's batch began */
+	bool is_busy, has_answered;
+	uint64_t started_at;
 };
 
-struct source_file {
-	struct object *object;
-	char *path;
-	struct source_text *text;
-	bool is_late;
+enum address_state {
+	UNASKED,
+	ASKED,
+	ANSWERED,
+	ANSWERED_LATE /* it is worth asking again */
 };
 
+/* The placeholder's function differs from the key's once the object has been named again. */
 struct sampled_address {
 	struct address_key {
 		struct stack_frame *function;
@@ -37,46 +36,27 @@ struct sampled_address {
 		uint64_t address;
 	} key;
 	struct stack_frame *placeholder;
-	bool looked_up, is_asked;
-	struct sampled_address *next_asked;
-	UT_hash_handle hh, by_placeholder;
+	enum address_state state;
+	bool has_debug_info; /* the object may have been unloaded since */
+	UT_hash_handle hh;
 };
 
 static void forget(struct line_lookup *self, struct sampled_address *at)
 {
+	if (self->first_new == at)
+		self->first_new = at->hh.next;
 	HASH_DEL(self->addresses, at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	HASH_DELETE(by_placeholder, self->by_placeholder, at);
 	object_unref(at->key.object);
+	stack_frame_unref(at->key.function);
+	at->placeholder->owner = NULL;
 	stack_frame_unref(at->placeholder);
 	free(at);
-}
-
-static void change_object(struct line_lookup *self, struct object *object)
-{
-	if (object == self->open)
-		return;
-	if (self->open)
-		object_unload_lines(self->open);
-	object_unref(self->open);
-	self->open = object ? object_ref(object) : NULL;
-}
-
-static void forget_files(struct line_lookup *self)
-{
-	change_object(self, NULL);
-	for (size_t i = 0; i < self->file_count; i++) {
-		object_unref(self->files[i].object);
-		free(self->files[i].path);
-		source_text_unref(self->files[i].text);
-	}
-	free(self->files);
-	self->files = NULL;
-	self->file_bytes = self->file_count = 0;
 }
 
 static void close_reader(struct line_lookup *self, size_t index)
 {
 	line_reader_free(self->readers[index].reader);
+	line_batch_free(&self->readers[index].asked);
 	object_unref(self->readers[index].object);
 	self->readers[index] = self->readers[--self->reader_count];
 }
@@ -86,7 +66,7 @@ void line_lookup_free(struct line_lookup *self)
 	while (self->reader_count)
 		close_reader(self, 0);
 	free(self->readers);
-	forget_files(self);
+	source_files_clear(&self->files);
 	while (self->addresses)
 		forget(self, self->addresses); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
@@ -97,10 +77,16 @@ static void sweep(struct line_lookup *self)
 	struct sampled_address *at, *next;
 
 	HASH_ITER(hh, self->addresses, at, next) {
-		if (at->placeholder->references == 1 && !at->is_asked)
+		if (at->placeholder->references == 1 && at->state != ASKED)
 			forget(self, at);
 	}
 	self->kept = HASH_COUNT(self->addresses);
+}
+
+/* A debug file may have been too slow to be found. */
+static bool may_have_debug_info(const struct object *object)
+{
+	return object->elf.has_debug_info || (object->late_at && object->elf.segment_count);
 }
 
 struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_frame *function,
@@ -117,23 +103,42 @@ struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_fra
 		sweep(self);
 	at = xcalloc(1, sizeof(*at));
 	at->key = key;
-	at->placeholder = stack_frame_placeholder(function);
+	at->has_debug_info = may_have_debug_info(object);
+	at->placeholder = stack_frame_placeholder(stack_frame_ref(function));
 	at->placeholder->function = stack_frame_ref(function);
+	at->placeholder->owner = at;
 	object_ref(object);
 	HASH_ADD(hh, self->addresses, key, sizeof(key), at);
-	HASH_ADD(by_placeholder, self->by_placeholder, placeholder, sizeof(void *), at);
+	if (!self->first_new)
+		self->first_new = at;
 	return at->placeholder;
 }
 
-/* Takes over the source. */
-static void set_line(struct sampled_address *at, struct frame_source source)
+static struct frame_source source_of(const struct source_frame *frame, uint64_t address)
 {
-	struct stack_frame *frame = stack_frame_at(at->key.function, &source);
+	return (struct frame_source){ .file = frame->line ? frame->file : NULL,
+				      .inlined = frame->function,
+				      .line = frame->line,
+				      .address = address };
+}
 
+static void answer(struct sampled_address *at, struct source_frames frames)
+{
+	struct source_frame real =
+		frames.count ? frames.items[--frames.count] : (struct source_frame){ 0 };
+	struct frame_source source = source_of(&real, at->key.address);
+	struct stack_frame *frame = stack_frame_at(at->placeholder->function, &source);
+
+	while (frames.count) {
+		struct stack_frame *outer = frame;
+
+		source = source_of(&frames.items[--frames.count], at->key.address);
+		frame = stack_frame_inside(outer, &source);
+		stack_frame_unref(outer);
+	}
 	stack_frame_set_meaning(at->placeholder, frame);
 	stack_frame_unref(frame);
-	at->looked_up = source.file || !at->key.object->late_at;
-	frame_source_free(&source);
+	at->state = ANSWERED;
 }
 
 static struct object_lines *reader_of(struct line_lookup *self, struct object *object)
@@ -142,140 +147,233 @@ static struct object_lines *reader_of(struct line_lookup *self, struct object *o
 		if (self->readers[i].object == object)
 			return &self->readers[i];
 	APPEND(self->readers, self->reader_count,
-	       (struct object_lines){ .object = object_ref(object),
-				      .reader = line_reader_new(object) });
+	       (struct object_lines){ .object = object_ref(object) });
 	return &self->readers[self->reader_count - 1];
+}
+
+static void ask(struct line_lookup *self, struct sampled_address *at)
+{
+	if (!at->has_debug_info) {
+		answer(at, (struct source_frames){ 0 });
+		return;
+	}
+
+	struct line_batch *asked = &reader_of(self, at->key.object)->asked;
+
+	APPEND(asked->items, asked->count,
+	       (struct line_question){ .address = at->key.address, .owner = at });
+	at->state = ASKED;
+}
+
+static void start_readers(struct line_lookup *self)
+{
+	struct object_lines *end = self->readers + self->reader_count;
+	size_t loading = 0;
+
+	for (const struct object_lines *lines = self->readers; lines < end; lines++)
+		loading += lines->is_busy && !lines->has_answered;
+	for (struct object_lines *lines = self->readers; lines < end; lines++) {
+		if (lines->is_busy || !lines->asked.count ||
+		    (!lines->reader && loading++ >= LOADING_MAX))
+			continue;
+		if (!lines->reader)
+			lines->reader = line_reader_new(lines->object);
+		line_reader_start(lines->reader, lines->asked);
+		lines->asked = (struct line_batch){ 0 };
+		lines->is_busy = true;
+		lines->started_at = clock_now();
+	}
 }
 
 bool line_lookup_ask(struct line_lookup *self, struct stack_frame *frame)
 {
-	struct sampled_address *at;
+	struct sampled_address *at = frame->owner;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
-	HASH_FIND(by_placeholder, self->by_placeholder, &frame, sizeof(void *), at);
-	if (!at || at->looked_up || at->is_asked)
-		return at && at->is_asked;
+	if (at && at->state == UNASKED) {
+		ask(self, at);
+		line_lookup_collect(self, false);
+	}
+	return at && at->state == ASKED;
+}
 
-	struct object_lines *lines = reader_of(self, at->key.object);
+void line_lookup_ask_new(struct line_lookup *self)
+{
+	for (; self->first_new; self->first_new = self->first_new->hh.next)
+		if (self->first_new->state == UNASKED && self->first_new->has_debug_info)
+			ask(self, self->first_new);
+}
 
-	*(lines->first_asked ? &lines->last_asked->next_asked : &lines->first_asked) = at;
-	lines->last_asked = at;
-	lines->asked_at = clock_now();
-	at->next_asked = NULL;
-	at->is_asked = true;
-	line_reader_ask(lines->reader, at->key.address);
+static bool is_of(const struct sampled_address *at, const char *object)
+{
+	return text_equal(at->key.function->object, object);
+}
+
+void line_lookup_ask_all(struct line_lookup *self, const char *object, bool inlined)
+{
+	bool every = text_equal(object, EVERY_OBJECT);
+
+	for (struct sampled_address *at = self->addresses; at; at = at->hh.next)
+		if ((at->state == UNASKED || at->state == ANSWERED_LATE) &&
+		    at->placeholder->references > 1 &&
+		    (every || (inlined && at->has_debug_info) || (*object && is_of(at, object))))
+			ask(self, at);
+}
+
+/* Returns whether its reader had finished a batch by then. */
+static bool take_answers(struct object_lines *lines, uint64_t deadline)
+{
+	struct line_batch batch;
+
+	if (!lines->is_busy ||
+	    !line_reader_finish(lines->reader, subtract_capped(deadline, clock_now()), &batch,
+				lines->object->refusals))
+		return false;
+	for (size_t i = 0; i < batch.count; i++) {
+		struct sampled_address *at = batch.items[i].owner;
+
+		answer(at, batch.items[i].frames);
+		if (batch.is_late && !batch.items[i].frames.count)
+			at->state = ANSWERED_LATE;
+	}
+	if (batch.is_late) {
+		line_reader_free(lines->reader);
+		lines->reader = NULL;
+	}
+	lines->is_busy = false;
+	lines->has_answered = !batch.is_late;
+	line_batch_free(&batch);
 	return true;
+}
+
+static bool is_idle(const struct object_lines *lines)
+{
+	return !lines->is_busy && !lines->asked.count;
+}
+
+/* It waits until a deadline; or, with `quick`, until each batch has had its time. */
+static bool collect(struct line_lookup *self, uint64_t deadline, bool quick)
+{
+	bool has_all = true;
+
+	for (bool any = true; any;) {
+		any = false;
+		start_readers(self);
+		for (size_t i = 0; i < self->reader_count; i++) {
+			struct object_lines *lines = &self->readers[i];
+			uint64_t wait_ns = lines->object->version.size < SMALL_OBJECT_SIZE
+						   ? BRIEF_JOB_WAIT_NS
+						   : LARGE_OBJECT_WAIT_NS;
+
+			any |= take_answers(lines, quick ? lines->started_at + wait_ns : deadline);
+		}
+	}
+	for (size_t i = self->reader_count; i--;)
+		if (!is_idle(&self->readers[i]))
+			has_all = false;
+		else if (clock_now() > self->readers[i].started_at + READER_IDLE_NS)
+			close_reader(self, i);
+	return has_all;
 }
 
 void line_lookup_collect(struct line_lookup *self, bool waits)
 {
-	struct frame_source source;
+	collect(self, 0, waits);
+}
 
-	for (size_t i = self->reader_count; i--;) {
-		struct object_lines *lines = &self->readers[i];
-		uint64_t wait_ns = lines->object->version.size < SMALL_OBJECT_SIZE
-					   ? BRIEF_JOB_WAIT_NS
-					   : LARGE_OBJECT_WAIT_NS;
+bool line_lookup_wait(struct line_lookup *self, uint64_t ns)
+{
+	return collect(self, clock_now() + ns, false);
+}
 
-		line_reader_wait(lines->reader, waits ? wait_ns : 0);
-		while (lines->first_asked && line_reader_take(lines->reader, &source)) {
-			set_line(lines->first_asked, source);
-			lines->first_asked->is_asked = false;
-			lines->first_asked = lines->first_asked->next_asked;
-		}
-		if (!lines->first_asked && clock_now() > lines->asked_at + READER_IDLE_NS)
+bool line_lookup_is_loading(const struct line_lookup *self, const char *object)
+{
+	for (size_t i = 0; i < self->reader_count; i++)
+		if (!is_idle(&self->readers[i]) && !self->readers[i].has_answered &&
+		    (text_equal(object, EVERY_OBJECT) ||
+		     text_equal(object, self->readers[i].object->file.path)))
+			return true;
+	return false;
+}
+
+void line_lookup_close_idle(struct line_lookup *self)
+{
+	for (size_t i = self->reader_count; i--;)
+		if (is_idle(&self->readers[i]))
 			close_reader(self, i);
-	}
 }
 
-static void look_up(struct line_lookup *self, struct sampled_address *at)
+static void set_text(struct stack_frame *frame, struct source_text *text)
 {
-	change_object(self, at->key.object);
-	set_line(at, object_find_line(at->key.object, at->key.address, false));
+	source_text_unref(frame->source.text);
+	frame->source.text = source_text_ref(text);
 }
 
-static int read_text(struct line_lookup *self, struct target_file *file, struct source_file *source)
+void line_lookup_read_text(struct line_lookup *self, const char *object)
 {
-	uint64_t size = (uint64_t)file->status.st_size, held = size,
-		 room = ALL_FILES_MAX - self->file_bytes;
+	bool reads = *object && !text_equal(object, EVERY_OBJECT);
 
-	if (size > target_file_allowance(file, MIN(FILE_MAX, room)))
-		return -EFBIG;
-
-	AUTO_FREE char *bytes = xcalloc((size_t)size + 1, 1);
-	int error = target_file_read(file, bytes, (size_t)size, 0);
-	bool changed = timespec_ns(file->status.st_mtim) > source->object->version.modified_ns;
-
-	for (size_t i = 0; i < size; i++)
-		held += bytes[i] == '\n' || bytes[i] == '\t' ? sizeof(char *) : 0;
-	if (error || held > room)
-		return error ? error : -EFBIG;
-	self->file_bytes += held;
-	source->text =
-		source_text_new(bytes, (size_t)size, changed ? "changed since the build" : NULL);
-	return 0;
-}
-
-/* A relative path is of the folder that the program was built in, which is unknown. */
-static void read_source(struct line_lookup *self, struct source_file *source)
-{
-	struct target_rights *rights = source->object->rights_for_names;
-	struct target_name name = { .path = source->path };
-	struct target_file *file = NULL;
-	int error = *name.path == '/' && rights ? target_file_open(rights, &name, &file) : -ENOENT;
-
-	source_text_unref(source->text);
-	if (error || (error = read_text(self, file, source)))
-		source->text = source_text_new("", 0, target_file_problem(error));
-	source->is_late = error == -ETIME;
-	target_file_close(file);
-}
-
-/* Reads a file that an object names, the first time. */
-static struct source_text *find_text(struct line_lookup *self, struct object *object,
-				     const char *path)
-{
-	size_t at = 0;
-
-	while (at < self->file_count &&
-	       (self->files[at].object != object || !text_equal(self->files[at].path, path)))
-		at++;
-	if (at == self->file_count)
-		APPEND(self->files, self->file_count,
-		       (struct source_file){ .object = object_ref(object), .path = xstrdup(path) });
-	if (!self->files[at].text || self->files[at].is_late)
-		read_source(self, &self->files[at]);
-	return self->files[at].text;
-}
-
-static int compare_objects(const struct sampled_address *a, const struct sampled_address *b)
-{
-	return COMPARE((uintptr_t)a->key.object, (uintptr_t)b->key.object);
-}
-
-void line_lookup_resolve(struct line_lookup *self, const char *object)
-{
-	bool every = text_equal(object, EVERY_OBJECT);
-
-	for (struct sampled_address *at = self->addresses; at; at = at->hh.next) {
-		source_text_unref(at->placeholder->meaning->source.text);
-		at->placeholder->meaning->source.text = NULL;
-	}
-	if (!*object) {
-		forget_files(self);
+	if (!reads && !self->files.count)
 		return;
-	}
-	HASH_SORT(self->addresses, compare_objects);
-	for (struct sampled_address *at = self->addresses; at; at = at->hh.next) {
-		if (!every && !text_equal(at->key.function->object, object))
-			continue;
-		if (!at->looked_up)
-			look_up(self, at);
+	for (struct sampled_address *at = self->addresses; at; at = at->hh.next)
+		for (struct stack_frame *frame = at->placeholder->meaning; frame;
+		     frame = frame->outer)
+			set_text(frame, reads && frame->source.file && is_of(at, object)
+						? source_files_find(&self->files, at->key.object,
+								    frame->source.file)
+						: NULL);
+	if (!reads)
+		source_files_clear(&self->files);
+}
 
-		struct frame_source *source = &at->placeholder->meaning->source;
+/* The mark of a function that has a new name is its index here, plus 1. */
+struct new_names {
+	struct new_name {
+		struct stack_frame *before, *after;
+	} * items;
+	size_t count;
+};
 
-		if (!every && source->file && !source->text)
-			source->text =
-				source_text_ref(find_text(self, at->key.object, source->file));
+static struct stack_frame *new_name_of(void *context, struct stack_frame *function)
+{
+	const struct new_names *names = context;
+
+	return function->mark ? names->items[function->mark - 1].after : NULL;
+}
+
+static void rename_address(struct sampled_address *at, struct new_names *names)
+{
+	struct stack_frame *before = at->placeholder->function,
+			   *after = object_describe(at->key.object, at->key.address)->name;
+
+	if (text_equal(after->symbol, SYMBOL_UNKNOWN))
+		after = before;
+	if (after != before && !before->mark && !text_equal(before->symbol, SYMBOL_UNKNOWN)) {
+		APPEND(names->items, names->count,
+		       (struct new_name){ stack_frame_ref(before), stack_frame_ref(after) });
+		before->mark = (uint32_t)names->count;
 	}
+	at->placeholder->function = stack_frame_ref(after);
+	stack_frame_set_meaning(at->placeholder, after);
+	stack_frame_unref(before);
+	at->has_debug_info = may_have_debug_info(at->key.object);
+	at->state = UNASKED;
+}
+
+void line_lookup_rename(struct line_lookup *self, struct object *object, struct stack_table *table)
+{
+	struct new_names names = { 0 };
+
+	close_reader(self, (size_t)(reader_of(self, object) - self->readers));
+	for (struct sampled_address *at = self->addresses; at; at = at->hh.next)
+		if (at->key.object == object)
+			rename_address(at, &names);
+	self->first_new = self->addresses;
+	if (names.count)
+		stack_table_move_corrections(table, new_name_of, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		names.items[i].before->mark = 0;
+		stack_frame_unref(names.items[i].before);
+		stack_frame_unref(names.items[i].after);
+	}
+	free(names.items);
 }

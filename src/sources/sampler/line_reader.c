@@ -1,49 +1,44 @@
 #include "sources/sampler/line_reader.h"
 
 #include "pmtop/base/alloc.h"
+#include "pmtop/linux/clock.h"
 #include "pmtop/symbols/job_thread.h"
-
-struct questions {
-	struct line_question {
-		uint64_t address;
-		struct frame_source source;
-	} * items;
-	size_t count;
-};
 
 struct line_job {
 	struct object *object;
 	struct refusals refusals;
-	struct questions questions;
+	struct line_batch batch;
 };
 
 struct line_reader {
 	struct job_thread *thread;
-	struct questions asked, answered; /* those before the job, and those after it */
-	size_t taken;
+	struct line_job *job; /* the thread's, while that runs */
+	uint64_t started_at;
 };
 
 static void answer_all(void *data)
 {
 	struct line_job *job = data;
 
-	for (size_t i = 0; i < job->questions.count; i++)
-		job->questions.items[i].source =
-			object_find_line(job->object, job->questions.items[i].address, true);
+	for (size_t i = 0; i < job->batch.count; i++)
+		job->batch.items[i].frames =
+			object_find_frames(job->object, job->batch.items[i].address);
+	job->batch.is_late = job->object->late_at;
 }
 
-static void free_questions(struct questions *questions)
+void line_batch_free(struct line_batch *batch)
 {
-	while (questions->count)
-		frame_source_free(&questions->items[--questions->count].source);
-	free(questions->items);
+	while (batch->count)
+		source_frames_free(&batch->items[--batch->count].frames);
+	free(batch->items);
+	*batch = (struct line_batch){ 0 };
 }
 
 static void free_job(void *data)
 {
 	struct line_job *job = data;
 
-	free_questions(&job->questions);
+	line_batch_free(&job->batch);
 	object_unref(job->object);
 	refusals_free(&job->refusals);
 	free(job);
@@ -52,58 +47,35 @@ static void free_job(void *data)
 struct line_reader *line_reader_new(const struct object *object)
 {
 	struct line_reader *self = xcalloc(1, sizeof(*self));
-	struct line_job *job = xcalloc(1, sizeof(*job));
 
-	job->object = object_copy(object, &job->refusals);
-	self->thread = job_thread_new(answer_all, free_job, job);
+	self->job = xcalloc(1, sizeof(*self->job));
+	self->job->object = object_copy(object, &self->job->refusals);
+	self->thread = job_thread_new(answer_all, free_job, self->job);
 	return self;
 }
 
 void line_reader_free(struct line_reader *self)
 {
-	job_thread_free(self->thread);
-	free_questions(&self->asked);
-	free_questions(&self->answered);
+	if (self)
+		job_thread_free(self->thread);
 	free(self);
 }
 
-/* Gives a job that has ended the questions since it began. Returns whether there were any. */
-static bool advance(struct line_reader *self, uint64_t wait_ns)
+void line_reader_start(struct line_reader *self, struct line_batch batch)
 {
-	struct line_job *job = job_thread_wait(self->thread, wait_ns);
-
-	if (!job)
-		return false;
-	for (size_t i = 0; i < job->questions.count; i++)
-		APPEND(self->answered.items, self->answered.count, job->questions.items[i]);
-	free(job->questions.items);
-	job->questions = self->asked;
-	self->asked = (struct questions){ 0 };
-	if (!job->questions.count)
-		return false;
+	self->job->batch = batch;
+	self->started_at = clock_now();
 	job_thread_start(self->thread);
-	return true;
 }
 
-void line_reader_ask(struct line_reader *self, uint64_t address)
+bool line_reader_finish(struct line_reader *self, uint64_t wait_ns, struct line_batch *batch,
+			struct refusals *refusals)
 {
-	APPEND(self->asked.items, self->asked.count, (struct line_question){ .address = address });
-	advance(self, 0);
-}
-
-void line_reader_wait(struct line_reader *self, uint64_t ns)
-{
-	while (advance(self, ns))
-		continue;
-}
-
-bool line_reader_take(struct line_reader *self, struct frame_source *source)
-{
-	if (self->taken == self->answered.count)
+	if (!job_thread_wait(self->thread, wait_ns ? clock_now() - self->started_at + wait_ns : 0))
 		return false;
-	*source = self->answered.items[self->taken].source;
-	self->answered.items[self->taken++].source = (struct frame_source){ 0 };
-	if (self->taken == self->answered.count)
-		self->taken = self->answered.count = 0;
+	*batch = self->job->batch;
+	self->job->batch = (struct line_batch){ 0 };
+	if (refusals)
+		refusals_move(refusals, &self->job->refusals);
 	return true;
 }

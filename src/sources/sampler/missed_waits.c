@@ -113,12 +113,13 @@ static size_t read_stack(struct missed_waits *self, const struct profile_task *t
 		       kernel_code_name_symbol(self->builder->namer.kernel, kernel.functions[i]));
 	if (result)
 		APPEND(frames, count, stack_frame_intern(names, SYMBOL_UNREADABLE, ""));
+	profile_builder_place(self->builder, &user);
 	for (size_t i = 0; i < user.count; i++)
 		APPEND(frames, count, user.frames[i]);
 	if (!user.count)
 		APPEND(frames, count,
-		       stack_frame_ref(
-			       process_command(processes, processes_get(processes, thread->pid))));
+		       stack_frame_ref(process_stack_root(
+			       processes, processes_get(processes, thread->pid), thread->tid)));
 	off_cpu_give_stack(&self->builder->off_cpu, thread->tid, frames, count,
 			   user.count ? self->builder->asleep.last.copied_at : read_at);
 	return user.count ? user.effort : 0;

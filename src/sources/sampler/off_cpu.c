@@ -119,7 +119,8 @@ static uint32_t unsampled_node(struct off_cpu *self, const struct sleeper *sleep
 	struct stack_frame *mark = stack_frame_intern(self->stacks->frames, SYMBOL_UNSAMPLED, "");
 	uint32_t node = stack_table_child(
 		self->stacks,
-		stack_table_child(self->stacks, 0, process_command(self->processes, process)),
+		stack_table_child(self->stacks, 0,
+				  process_stack_root(self->processes, process, sleeper->tid)),
 		mark);
 
 	stack_frame_unref(mark);
@@ -237,7 +238,7 @@ void off_cpu_add_sample(struct off_cpu *self, const struct perf_record *sample,
 	if (sample->tid <= 0)
 		return;
 	set_sampled(self, sample->tid, true);
-	while (first + 1 < stack->count && is_scheduler(stack->frames[first]))
+	while (first + 1 < stack->count && is_scheduler(stack_frame_meaning(stack->frames[first])))
 		first++;
 
 	struct sleeper *sleeper = start_wait(self, sample);

@@ -34,6 +34,9 @@
 /* A uprobe is not inherited, so new tasks are looked for this often. */
 #define UPROBE_GATHER_NS (5 * NS_PER_MS)
 
+/* For debug information: all that a report for the screen waits, and one step of any other. */
+#define LINES_WAIT_NS (30 * NS_PER_MS)
+
 struct profiler {
 	struct source source;
 	struct profile_target target;
@@ -63,6 +66,8 @@ struct profiler {
 	char lines_of[PATH_MAX], assembly_of[PATH_MAX];
 	bool changed; /* the rate or the lines have, since the last frame */
 	bool end_reported;
+	bool was_loading; /* debug information, at the last frame */
+	bool is_waiting;  /* for the debug information of samples that have been set aside */
 
 	/* For the next report. */
 	struct cpu_account account;
@@ -335,8 +340,11 @@ static void gather(struct profiler *self)
 		attachment_complete(&self->attachment, false);
 	if (sweeps) {
 		cpu_account_follow(&self->account);
-		debug_fetch_work(self->fetch, false);
-		profile_builder_sweep(&self->builder);
+		if (!self->is_waiting) {
+			debug_fetch_work(self->fetch, false);
+			profile_builder_read_ahead(&self->builder, self->lines_of);
+			profile_builder_sweep(&self->builder);
+		}
 		self->swept_at = clock_now();
 	}
 	if (self->adapts_period)
@@ -367,6 +375,10 @@ static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 	/* Otherwise it was woken for a turn alone. */
 	if (!self->turn_at || !turn_is_due || clock_now() >= self->gather_at)
 		gather(self);
+	if (self->was_loading) {
+		line_lookup_collect(&self->builder.lines, false);
+		self->changed |= !line_lookup_is_loading(&self->builder.lines, EVERY_OBJECT);
+	}
 	if (turn_is_due)
 		next_turn(self);
 	if (self->options.detail.off_cpu && missed_waits_are_due(&self->missed)) {
@@ -374,6 +386,33 @@ static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 		missed_waits_look(&self->missed);
 	}
 	return self->turn_at ? MIN(self->turn_at, self->gather_at) : self->gather_at;
+}
+
+/*
+ * No later report makes up for what a printed or recorded one lacks. Sampling goes on while it
+ * waits, for the next interval if there is one.
+ */
+static void wait_for_lines(struct profiler *self)
+{
+	struct line_lookup *lines = &self->builder.lines;
+	uint64_t wait_ns = LINES_WAIT_NS;
+
+	profile_builder_ask(&self->builder, self->lines_of);
+	self->is_waiting = true;
+	while (!line_lookup_wait(lines, wait_ns) && self->options.is_printed) {
+		if (self->options.by_interval) {
+			wait_ns = MIN(subtract_capped(work(&self->source, 0), clock_now()),
+				      LINES_WAIT_NS);
+		} else {
+			struct record_batch unwanted = ring_reader_take(self->reader);
+
+			record_batch_free(&unwanted);
+		}
+	}
+	self->is_waiting = false;
+	if (self->options.is_printed && !self->options.by_interval)
+		line_lookup_close_idle(lines);
+	self->was_loading = line_lookup_is_loading(lines, EVERY_OBJECT);
 }
 
 static struct profile *report(struct profiler *self)
@@ -413,15 +452,18 @@ static struct profile *report(struct profiler *self)
 	profile->raced = self->attachment.raced;
 	off_cpu_flush(&self->builder.off_cpu, now);
 	cpu_account_report(&self->account, profile, unsampled, restart);
-	debug_fetch_work(self->fetch, self->options.is_printed);
-	profile_builder_report(&self->builder, profile, unsampled, self->lines_of);
-	assembly_report(self->assembly, profile, self->lines_of, self->assembly_of);
-	debug_fetch_report(self->fetch, profile);
+	debug_fetch_work(self->fetch, self->options.is_printed && (!restart || self->ended_at));
 	if (restart) {
-		profile_builder_restart(&self->builder);
+		profile_builder_close(&self->builder);
 		self->started = now;
 		self->damaged = self->backoffs = 0;
 	}
+	wait_for_lines(self);
+	profile_builder_report(&self->builder, profile, unsampled, self->lines_of);
+	assembly_report(self->assembly, profile, self->lines_of, self->assembly_of);
+	debug_fetch_report(self->fetch, profile);
+	if (restart)
+		profile_builder_forget_closed(&self->builder);
 	return profile;
 }
 
@@ -456,6 +498,8 @@ static bool configure(struct source *source, const struct request *request, stru
 	}
 	text_copy(self->lines_of, sizeof(self->lines_of), request->lines_of);
 	text_copy(self->assembly_of, sizeof(self->assembly_of), request->assembly_of);
+	/* The screen has a key that allows it at any time. */
+	self->builder.may_rename = request->debuginfod || !self->options.is_printed;
 	debug_fetch_allow(self->fetch, request->debuginfod);
 	while (self->rate_steps != request->rate_steps) {
 		bool faster = request->rate_steps > self->rate_steps;

@@ -44,12 +44,14 @@ struct task_stacks {
 	uint64_t gather_at, sweep_at;
 };
 
-struct task_stacks *task_stacks_new(void)
+struct task_stacks *task_stacks_new(bool no_inline)
 {
 	struct task_stacks *self = xcalloc(1, sizeof(*self));
 
-	profile_builder_init(&self->builder, &self->target,
-			     (struct profile_detail){ .stacks = true, .lines = true }, 1);
+	profile_builder_init(
+		&self->builder, &self->target,
+		(struct profile_detail){ .stacks = true, .no_inline = no_inline, .lines = true },
+		1);
 	self->builder.processes.objects.reads_variables = true;
 	self->builder.processes.objects.loads_in_background = true;
 	self->builder.namer.searches = true;
@@ -108,6 +110,22 @@ static bool ask_for_lines(struct task_stacks *self, struct stack_frame *const *f
 	return lacks;
 }
 
+static void add_with_inlined(struct call_stack *stack, const struct stack_frame *frame)
+{
+	if (frame->outer)
+		add_with_inlined(stack, frame->outer);
+	call_stack_add(stack, frame->symbol, frame->object, frame->source.file, frame->source.line);
+	stack->frames[stack->count - 1].inlined = frame->inlined;
+}
+
+static void add_without_inlined(struct call_stack *stack, struct stack_frame *frame)
+{
+	const struct frame_source *source = &stack_frame_own(frame)->source;
+
+	call_stack_add(stack, stack_frame_real(frame)->symbol, frame->object, source->file,
+		       source->line);
+}
+
 /* The frames are from the leaf outwards. */
 static struct call_stack *describe(struct task_stacks *self, struct stack_frame *const *frames,
 				   size_t count, bool cut)
@@ -117,10 +135,12 @@ static struct call_stack *describe(struct task_stacks *self, struct stack_frame 
 	stack->cut = cut;
 	stack->is_unfinished = ask_for_lines(self, frames, count);
 	while (count--) {
-		const struct stack_frame *frame = stack_frame_meaning(frames[count]);
+		struct stack_frame *frame = stack_frame_meaning(frames[count]);
 
-		call_stack_add(stack, frame->symbol, frame->object, frame->source.file,
-			       frame->source.line);
+		if (self->builder.detail.no_inline)
+			add_without_inlined(stack, frame);
+		else
+			add_with_inlined(stack, frame);
 	}
 	return stack;
 }
@@ -163,9 +183,9 @@ static struct call_stack *share_stack(struct task_stacks *self, struct named_sta
 	struct known_stack *entry =
 		xcalloc(1, sizeof(*entry) + depth * sizeof(struct stack_frame *));
 
+	profile_builder_place(&self->builder, named);
 	for (; entry->count < depth; entry->count++)
-		entry->frames[entry->count] = stack_frame_ref(
-			profile_builder_frame_at(&self->builder, named, entry->count));
+		entry->frames[entry->count] = stack_frame_ref(named->frames[entry->count]);
 	named_stack_free(named);
 	return best_of(self, find_known(self, entry, named->cut));
 }

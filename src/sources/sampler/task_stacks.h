@@ -13,7 +13,8 @@
 
 struct task_stacks;
 
-struct task_stacks *task_stacks_new(void);
+/* With `no_inline`, inlined functions are no frames. */
+struct task_stacks *task_stacks_new(bool no_inline);
 void task_stacks_free(struct task_stacks *self);
 
 /*

@@ -53,6 +53,16 @@ static size_t make_groups(struct time_parts *parts, struct group **groups)
 	return count;
 }
 
+/* The share of a hottest stack is that of this function. */
+static const struct named_frame *real_leaf(const struct call_stack *stack)
+{
+	const struct named_frame *frame = &stack->frames[stack->count - 1];
+
+	while (frame->inlined && frame > stack->frames)
+		frame--;
+	return frame;
+}
+
 /*
  * Threads that each spend most of their time in another function are other findings. Those that
  * have too few samples to tell go with the first.
@@ -73,8 +83,7 @@ static void split_by_function(struct watch *watch, const struct group *group, ui
 		if (!hottest.stack)
 			part->key = group->parts->key;
 		else if (hottest.stack->count && hottest.share > FUNCTION_SHARE_MIN)
-			part->key = wait_key_add_text(
-				part->key, hottest.stack->frames[hottest.stack->count - 1].symbol);
+			part->key = wait_key_add_text(part->key, real_leaf(hottest.stack)->symbol);
 		call_stack_unref(hottest.stack);
 	}
 }

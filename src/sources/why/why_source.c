@@ -320,7 +320,7 @@ struct source *why_source_new(const struct why_target *target)
 	self->window_ns = target->window_ns;
 	memcpy(self->seed, &seed, sizeof(self->seed));
 	self->watch.descriptors = descriptors_new();
-	self->watch.stacks = task_stacks_new();
+	self->watch.stacks = task_stacks_new(target->no_inline);
 	self->watch.wakers = wakers_new();
 	self->watch.run_queue = run_queue_new(self->watch.wakers);
 	return &self->source;

@@ -14,6 +14,7 @@ struct why_target {
 	size_t count;
 	const struct child *child; /* if it is a launched command, held before its exec */
 	uint64_t window_ns;	   /* if not 0, a frame is of only about that much recent time */
+	bool no_inline;		   /* inlined functions are no frames */
 };
 
 /* It copies the tasks. A frame is due as soon as all have exited. */
