@@ -152,16 +152,6 @@ static void try_near(struct search *self, const char *above, const char *beside,
 	try_path(self, self->files->rights, path);
 }
 
-/* /proc gives the files of a process in a chroot with the path of its root in front. */
-static const char *path_in_root(const struct object_files *files)
-{
-	const char *root = files->rights->root_path;
-
-	return text_starts(files->path, root) && files->path[strlen(root)] == '/'
-		       ? files->path + strlen(root)
-		       : files->path;
-}
-
 static bool finish(const struct search *self)
 {
 	if (self->error)
@@ -179,7 +169,8 @@ bool debug_file_copy(struct object_files *files, const struct elf_copy *object, 
 	if (!elf)
 		return false;
 
-	const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum);
+	const char *link = dwelf_elf_gnu_debuglink(elf, &search.checksum),
+		   *path = target_rights_path_in_root(files->rights, files->path);
 
 	search.build_id_length = dwelf_elf_gnu_build_id(elf, &search.build_id);
 	try_fetched(&search);
@@ -188,9 +179,9 @@ bool debug_file_copy(struct object_files *files, const struct elf_copy *object, 
 
 	try_build_id(&search);
 	if (link && *link) {
-		try_near(&search, "", path_in_root(files), "", link);
-		try_near(&search, "", path_in_root(files), "/.debug", link);
-		try_near(&search, "/usr/lib/debug", path_in_root(files), "", link);
+		try_near(&search, "", path, "", link);
+		try_near(&search, "", path, "/.debug", link);
+		try_near(&search, "/usr/lib/debug", path, "", link);
 	}
 	elf_end(elf);
 	text_copy(files->debug_path, sizeof(files->debug_path),
@@ -215,7 +206,10 @@ bool debug_file_copy_alt(struct object_files *files, const struct elf_bytes *lin
 	if (*link->data == '/')
 		try_path(&search, files->rights, link->data);
 	else
-		try_near(&search, "", *files->debug_path ? files->debug_path : path_in_root(files),
+		try_near(&search, "",
+			 *files->debug_path
+				 ? files->debug_path
+				 : target_rights_path_in_root(files->rights, files->path),
 			 "", link->data);
 	return finish(&search);
 }

@@ -214,12 +214,12 @@ void debuginfod_client_run(int argc, char **argv)
 
 	if (argc != 2 || !text_equal(argv[0], DEBUGINFOD_CLIENT_NAME))
 		return;
-	prctl(PR_SET_NAME, DEBUGINFOD_CLIENT_NAME, 0, 0, 0);
 
 	int error = is_build_id(argv[1]) ? debuginfod_cache_enter(cache) : -EINVAL;
 
 	if (error)
 		finish(error);
+	prctl(PR_SET_NAME, DEBUGINFOD_CLIENT_NAME, 0, 0, 0);
 	limit_size();
 	if (pthread_create(&thread, NULL, report_progress, NULL))
 		finish(-EAGAIN);

@@ -11,7 +11,7 @@ from support.common import (AS_USER, PMTOP, SANITIZED, USER_ID, need, needs_para
                             needs_root, pmtop, run, until)
 from support.debuginfod import (build_id_of, build_stripped, built_fixture, fetchers,  # noqa: F401
                                 needs_debuginfod, program_fixture, server_fixture)
-from support.sampling import finish_sampling, start_sampling, top_function
+from support.sampling import finish_sampling, start_sampling, until_it_has_run
 from support.terminal import ESCAPE, Terminal
 
 pytestmark = [needs_perf, needs_debuginfod]
@@ -182,12 +182,13 @@ def test_the_fetch_ends_with_a_killed_pmtop(server, program, spawn):
 
 def test_a_recording_goes_on_while_the_server_stalls(server, program, home, monkeypatch, spawn):
     monkeypatch.setenv("DEBUGINFOD_MAXTIME", "1000")
-    recording = home / "profile.jsonl"
+    recording = home / "recording"
     process, _ = start_stalled(server, program, spawn, PMTOP, "-d", 0.05, "-w", recording)
-    size = recording.stat().st_size
-    until(lambda: recording.read_bytes()[size:].count(b"\n") > 2)
+    for _ in range(3):
+        size = recording.stat().st_size
+        until(lambda: recording.stat().st_size > size)
     server.released.set()
-    until(lambda: HOT.encode() in recording.read_bytes())
+    until(lambda: HOT in run([PMTOP, "-b", "-r", recording], status=None).stdout, pause=0.2)
     assert "lack its names" in " ".join(json.loads(finish_sampling(process))["notes"])
 
 
@@ -196,9 +197,10 @@ def check_fetcher(server, process, work, uid):
     for status in until(fetchers):
         assert set(status["Uid"].split()) == {str(uid)} and status["NoNewPrivs"] == "1"
         assert not any(int(status[key], 16) for key in ("CapPrm", "CapEff", "CapInh", "CapAmb"))
+    until_it_has_run(work.pid, 0.03)
     server.released.set()
     work.kill()
-    assert top_function(json.loads(process.stdout.read()))["symbol"] in (HOT, "one_quarter", "main")
+    assert HOT in names_in(json.loads(process.stdout.read()))
     assert {path.stat().st_uid for path in [server.cache, *server.cache.rglob("*")]} == {uid}
 
 

@@ -18,8 +18,8 @@ def test_a_stripped_program_gets_its_functions(home, spawn, monkeypatch):
                    "sh", "env", "-u", "DEBUGINFOD_URLS", "debuginfod", "-d", home / "index", "-p",
                    8002, "-F", home / "served", ready=True, stderr=subprocess.DEVNULL)
     inside = ["nsenter", f"--net=/proc/{server.pid}/ns/net"]
-    until(lambda: run([*inside, "curl", "-sfo", "/dev/null", f"{URL}/buildid/{program.id}/debuginfo"],
-                      status=None).returncode == 0, timeout=60, pause=0.1)
+    ask = [*inside, "curl", "-sfo", "/dev/null", f"{URL}/buildid/{program.id}/debuginfo"]
+    until(lambda: run(ask, status=None).returncode == 0, timeout=60, pause=0.1)
     (profile,) = pmtop("--profile", "--debuginfod", "--", program.path, 1000, prefix=inside)
     share, samples = split_of(samples_by_function(profile))
     assert share == sampled_share(0.75, samples)
