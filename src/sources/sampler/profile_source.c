@@ -144,7 +144,7 @@ static bool start(struct profiler *self, struct error *error)
 
 	self->weights = xcalloc(length, sizeof(*self->weights));
 	profile_builder_init(&self->builder, &self->target, options->detail, length);
-	self->assembly = assembly_new(&self->builder);
+	self->assembly = assembly_new(&self->builder, options);
 	self->fetch = debug_fetch_new(&self->builder);
 	self->builder.off_cpu.period = rate->period;
 	self->builder.off_cpu.counted_since = clock_now();

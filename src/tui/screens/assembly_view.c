@@ -251,6 +251,8 @@ static void draw_rows(const struct tui *tui, struct assembly_screen *self,
 {
 	const struct annotation *annotation = &drawing->annotation;
 	const unsigned heading = ATTR_UNDERLINE | ATTR_BOLD;
+	uint64_t samples = drawing->function->counts[drawing->slot].samples;
+	char number[NUMBER_TEXT];
 	struct list *list = &self->screen.list;
 
 	line += paint_wrapped(ATTR_DIM, annotation_skid(drawing->profile, profile_event(tui)), line,
@@ -263,9 +265,8 @@ static void draw_rows(const struct tui *tui, struct assembly_screen *self,
 	}
 	paint_field(heading, "AT", annotation->address_width + 1);
 	paint_spaces(heading, annotation->gutter_width + 4);
-	paint_format(heading, "INSTRUCTION, of the function's %" PRIu64 " sample%s",
-		     drawing->function->counts[drawing->slot].samples,
-		     text_plural(drawing->function->counts[drawing->slot].samples));
+	paint_format(heading, "INSTRUCTION (of the function's %s sample%s)",
+		     number_grouped(number, samples), text_plural(samples));
 	paint_pad_to(ATTR_UNDERLINE, paint_width());
 	list_begin(list, line + 1);
 	scroll(self, drawing);
