@@ -166,8 +166,14 @@ def test_pprof_reads_the_export_and_gives_the_same_shares(home):
     need("go")
     (profile,) = pmtop("--profile", "-w", home / "r", "--", STACKS, 5000)
     run([PMTOP, "-r", home / "r", "--format", "pprof", "-o", home / "p.pb.gz"])
-    report = run(["go", "tool", "pprof", "-top", home / "p.pb.gz"],
-                 env={**os.environ, "HOME": str(home)}).stdout
+
+    def pprof(*flags):
+        return run(["go", "tool", "pprof", *flags, home / "p.pb.gz"], cwd=SOURCE / "tests",
+                   env={**os.environ, "HOME": str(home)}).stdout
+
+    assert "count_down (inline)" in pprof("-top")
+    assert "the hot line" in pprof("-list", "count_down")
+    report = pprof("-top", "-noinlines")
     rows = {name: (float(own), float(inclusive)) for own, inclusive, name in
             re.findall(r"([\d.]+)% +[\d.]+% +\S+ +([\d.]+)%  (\S+)", report)}
     for name in "leaf", "three_quarters", "one_quarter", "descend", "main":
