@@ -158,10 +158,9 @@ static uint64_t mean_period(const struct profile *profile, size_t event)
 
 static const char *build_id_of(const struct profile *profile, const char *object)
 {
-	for (size_t i = 0; i < profile->object_count; i++)
-		if (profile->objects[i].build_id && text_equal(profile->objects[i].path, object))
-			return profile->objects[i].build_id;
-	return "";
+	const struct profile_object *found = profile_find_object(profile, object);
+
+	return found && found->build_id ? found->build_id : "";
 }
 
 /*

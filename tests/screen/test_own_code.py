@@ -25,8 +25,9 @@ def test_a_live_profile_has_an_inlined_functions_callers_source_and_export(spawn
             home / "p.pb.gz").locations for line in location.lines)
         terminal.send("/search\r\r").wait("CALLERS (1)")
         assert " serve " in terminal.text and "__library_spin (inlined)" in terminal.text
-        terminal.send("a").wait(lambda: share_at_hot_line(terminal) > 50)
-        assert "the hot line" in terminal.text and "library.h" not in terminal.text
+        terminal.send("a").wait("the hot line")
+        terminal.wait(lambda: share_at_hot_line(terminal) > 50)
+        assert "library.h" not in terminal.text
 
 
 def test_a_replay_has_lines_without_their_text(home):

@@ -170,16 +170,6 @@ static void draw_listing(const struct tui *tui, struct source_screen *self,
 	draw_listing(tui, self, function, lines, top);
 }
 
-/* Lines are read for a whole object, and an inlined function's are among those of real ones. */
-static bool has_lines(const struct profile *profile, const struct profile_function *function)
-{
-	for (size_t i = 0; function->inlined && i < profile->count; i++)
-		if (profile->functions[i].has_lines &&
-		    text_equal(profile->functions[i].object, function->object))
-			return true;
-	return function->has_lines;
-}
-
 static void draw(struct tui *tui, struct screen *screen)
 {
 	struct source_screen *self = (struct source_screen *)screen;
@@ -187,7 +177,7 @@ static void draw(struct tui *tui, struct screen *screen)
 	const struct profile *profile = profile_shown(tui);
 	const struct profile_function *function = profile_find_function(profile, &self->function);
 
-	bool is_read = function && has_lines(profile, function);
+	bool is_read = function && function->has_lines;
 	struct line_list lines =
 		is_read ? line_list_of(profile, function) : (struct line_list){ 0 };
 

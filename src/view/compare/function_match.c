@@ -62,11 +62,9 @@ static int compare_pieces(const void *left, const void *right)
 static bool have_same_build(const struct profile *profile, const char *path,
 			    const struct profile *other)
 {
-	const char *id = NULL;
+	const struct profile_object *object = profile_find_object(profile, path);
+	const char *id = object ? object->build_id : NULL;
 
-	for (size_t i = 0; !id && i < profile->object_count; i++)
-		if (text_equal(profile->objects[i].path, path))
-			id = profile->objects[i].build_id;
 	for (size_t i = 0; id && i < other->object_count; i++)
 		if (text_equal(other->objects[i].build_id, id))
 			return true;

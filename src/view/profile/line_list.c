@@ -41,15 +41,10 @@ static void add_node(struct line_list *self, const struct frame_source *source,
 		     const struct sample_sum *sums, size_t length)
 {
 	struct profile_line line = { source->file, source->line, .source = source->text };
-	bool sampled = false;
 
-	for (size_t i = 0; i < length; i++)
-		sampled |= sums[i].samples != 0;
-	if (!sampled)
+	if (!sample_sums_any(sums, length))
 		return;
-	line.counts = xcalloc(length, sizeof(*line.counts));
-	for (size_t i = 0; i < length; i++)
-		line.counts[i] = sample_sum_finish(sums[i]);
+	line.counts = sample_sums_finish(sums, length);
 	APPEND(self->items, self->count, line);
 }
 

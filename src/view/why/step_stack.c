@@ -56,18 +56,11 @@ static bool is_system(const struct named_frame *frame)
 					       "libc++*.so*", "libgcc_s*", "\\[kernel\\]",
 					       "\\[vdso\\]",  "",	   NULL };
 	static const char *const symbols[] = { "_start", "__libc_*", "std::*", NULL };
-	static const char *const files[] = { "/usr/include/*",
-					     "/usr/lib/*/include/*",
-					     "*/include/c++/*",
-					     "/rustc/*",
-					     "/usr/src/rustc-*",
-					     "*/rustlib/src/*",
-					     NULL };
 
 	return matches_any(symbol_object_name(frame->object), objects) || is_static_libc(frame) ||
 	       (matches_any(frame->symbol, symbols) && !holds_lambda(frame)) ||
 	       (frame->inlined && symbol_is_standard(frame->symbol)) ||
-	       (frame->file && matches_any(frame->file, files));
+	       (frame->file && source_is_library(frame->file));
 }
 
 const struct named_frame *step_own_frame(const struct why_step *step)
