@@ -46,7 +46,8 @@ def check_table(path, serve):
     assert float(hottest.split()[0].rstrip("?")) == pytest.approx(100 * sum(
         clock(at)["share"] for at in within if HOT in (at.get("own_line"), at["line"])), abs=0.06)
     assert re.match(rf" *\([\d.]+\)\?? +{LIBRARY}:\d  inlined __library_spin", part)
-    assert table.endswith(path.stem + "\n") and "(inlined)" in table.splitlines()[-1]
+    assert table.index("search (inlined)") < table.index("start_thread") < table.index(
+        "__library_spin (inlined)")
 
 
 def check_pprof(path, serve, before):
@@ -70,7 +71,8 @@ def check_pprof(path, serve, before):
         function for function, _, _ in leaf.lines]
 
 
-@pytest.mark.parametrize("prefix", [(), pytest.param(AS_USER, marks=needs_paranoid_2)])
+@pytest.mark.parametrize("prefix", [(), pytest.param(AS_USER, marks=[
+    needs_paranoid_2, pytest.mark.slow])])
 def test_every_format_leads_to_the_users_own_function_and_line(home, prefix):
     before = time.time()
     path = record(build(home), prefix=prefix)
@@ -118,6 +120,7 @@ def test_diff_follows_a_function_that_only_one_build_inlines(home):
     assert rows_of_diff("--no-inline", *paths)["search"]["only"] == "before"
 
 
+@pytest.mark.slow
 def test_diff_matches_offsets_only_within_one_build(home):
     first, same, other = (record(build(home, "-s", name=name, build_id=digit * 40))
                           for name, digit in (("own", "1"), ("own-same", "1"), ("own-other", "2")))

@@ -16,10 +16,11 @@ HOT, COOL, CALL = (
 
 
 def build(home, *flags, name="own", build_id=BUILD_ID):
+    """It is static, as the C library's debug information takes longer to read than it runs."""
     need("cc")
     shutil.copy(SAMPLE, home)
-    run(["cc", "-O2", "-g", "-pthread", f"-Wl,--build-id=0x{build_id}", *flags, SAMPLE.name, "-o",
-         name], cwd=home)
+    run(["cc", "-O2", "-g", "-pthread", "-static", f"-Wl,--build-id=0x{build_id}", *flags,
+         SAMPLE.name, "-o", name], cwd=home)
     return home / name
 
 

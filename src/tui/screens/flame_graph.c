@@ -2,8 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/view/profile/flame.h"
+#include "pmtop/view/profile/inlined.h"
 #include "pmtop/view/profile/symbol.h"
 #include "tui/screens/assembly_view.h"
 #include "tui/screens/profile_state.h"
@@ -189,6 +191,15 @@ static void draw_legend(const struct tui *tui, const struct graph *graph)
 			     matching_percent(tui, graph));
 }
 
+/* As in the list of functions, that includes what was inlined into it. */
+static uint64_t own_weight(const struct graph *graph)
+{
+	AUTO_FREE struct sample_sum *sums = inlined_own_sums(graph->profile);
+	size_t length = profile_counts_length(graph->profile->layout);
+
+	return sample_sum_finish(sums[graph->selected * length + graph->slot]).weight;
+}
+
 static void draw_footer(const struct tui *tui, const struct graph *graph)
 {
 	const struct profile *profile = graph->profile;
@@ -207,10 +218,7 @@ static void draw_footer(const struct tui *tui, const struct graph *graph)
 	}
 	paint_format(ATTR_PLAIN, "%.1f%% inclusive, %.1f%% self, %s sampled, depth %" PRIu32,
 		     profile_percent(tui, counts[graph->slot].weight),
-		     profile_percent(
-			     tui, sample_sum_finish(
-					  profile_node_self(profile, graph->selected)[graph->slot])
-					  .weight),
+		     profile_percent(tui, own_weight(graph)),
 		     number_grouped(number, counts[graph->slot].samples),
 		     profile->nodes[graph->selected].depth);
 	for (const struct column *column = graph->columns.items;

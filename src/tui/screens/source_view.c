@@ -13,6 +13,7 @@
 #define CONTEXT_LINES 2
 #define SHARE_WIDTH 6
 #define HOT_PERCENT 10
+#define INLINED_WIDTH 40
 
 struct source_screen {
 	struct screen screen;
@@ -84,7 +85,7 @@ static void draw_heading(struct listing *listing, const struct profile_line *lin
 {
 	const char *path = line->file, *inlined = line->inlined;
 	const char *problem = line->source ? line->source->problem : NULL;
-	char remark[96] = "";
+	char remark[96] = "", name[SYMBOL_TEXT];
 
 	if (listing->list->count < listing->list->first) {
 		listing->heading_above = path;
@@ -92,7 +93,8 @@ static void draw_heading(struct listing *listing, const struct profile_line *lin
 	}
 	list_add_line(listing->list);
 	if (inlined)
-		paint_format(ATTR_ACCENT | ATTR_BOLD, "inlined %.40s  ", inlined);
+		paint_format(ATTR_ACCENT | ATTR_BOLD, "inlined %s  ",
+			     symbol_shorten(inlined, INLINED_WIDTH, name));
 	if (problem)
 		snprintf(remark, sizeof(remark), " (%s)", problem);
 	while (text_width(path) + text_width(remark) > paint_width() - paint_column() &&
