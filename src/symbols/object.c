@@ -278,12 +278,6 @@ static void read_lines(struct object *object)
 	}
 }
 
-struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code)
-{
-	read_lines(object);
-	return source_lines_find(object->lines, address, own_code);
-}
-
 static void read_go_lines(struct object *object)
 {
 	struct object_files files;

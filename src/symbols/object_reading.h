@@ -2,7 +2,10 @@
 #ifndef PMTOP_SYMBOLS_OBJECT_READING_H
 #define PMTOP_SYMBOLS_OBJECT_READING_H
 
-#include "pmtop/symbols/object.h"
+#include "pmtop/symbols/cfi.h"
+#include "pmtop/symbols/debug_file.h"
+
+struct object;
 
 /* Returns whether there is anything to read. Call object_finish_reading() either way. */
 bool object_start_reading(struct object *object, struct object_files *files);

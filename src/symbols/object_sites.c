@@ -4,6 +4,7 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
 #include "pmtop/symbols/demangle.h"
+#include "pmtop/symbols/object.h"
 #include "symbols/object_reading.h"
 #include "symbols/runtimes/go_rules.h"
 

@@ -13,7 +13,7 @@ static void copy_each_part(const uint8_t *data, size_t size)
 	const struct elf_source source = { .image = data, .size = size, .allowance = ALLOWANCE };
 	struct elf_copy copy;
 
-	for (enum elf_part part = PART_IDENTITY; part <= PART_LINES; part++) {
+	for (enum elf_part part = PART_IDENTITY; part <= PART_SPLIT_LINES; part++) {
 		if (!elf_copy_read(&copy, &source, part) && copy.size > ALLOWANCE)
 			abort();
 		elf_copy_free(&copy);

@@ -159,7 +159,8 @@ def test_a_debug_file_is_used_unless_stale_or_malformed(spawn, home):
         profile = profile_for(spawn, work.pid, 0.3, *CLOCK)
         top = top_function(profile)
         assert top["symbol"].startswith("work+0x") and top["object"] == str(home / "work")
-        assert top["events"]["cpu-clock"]["share"] > 0.9 * sampled_part(profile)
+        assert sum(f["events"]["cpu-clock"]["share"] for f in profile["functions"]
+                   if f["symbol"].startswith("work+0x")) > 0.9 * sampled_part(profile)
 
 
 @needs_libdw

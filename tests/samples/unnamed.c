@@ -9,22 +9,25 @@
 /* It has no size, so all that ends it is the next function. */
 __asm__(".text; .globl sizeless; sizeless: nop");
 
-__attribute__((noinline, aligned(64))) static void three_quarters(void)
+__attribute__((noinline, aligned(64))) static void three_quarters(long turns)
 {
-	SPIN(300007);
+	SPIN(3 * turns);
 }
 
-__attribute__((noinline, aligned(64))) static void one_quarter(void)
+__attribute__((noinline, aligned(64))) static void one_quarter(long turns)
 {
-	SPIN(100003);
+	SPIN(turns);
 }
 
+/* Rounds differ in length, so that they keep no step with a clock. */
 void work(long ms)
 {
 	while (clock() < ms * (CLOCKS_PER_SEC / 1000))
 		for (int i = 0; i < 10; i++) {
-			three_quarters();
-			one_quarter();
+			long turns = 50000 + rand() % 100000;
+
+			three_quarters(turns);
+			one_quarter(turns);
 		}
 }
 

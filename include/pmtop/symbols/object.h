@@ -83,9 +83,6 @@ char *object_name_variable(const struct object *object, uint64_t address);
 /* A copy in which another thread can read. It shares nothing that may change. */
 struct object *object_copy(const struct object *object, struct refusals *refusals);
 
-/* As source_lines_find(). */
-struct frame_source object_find_line(struct object *object, uint64_t address, bool own_code);
-
 /* As source_lines_frames(), or from Go's table. The first call reads the debug information, which
  * can take long. */
 struct source_frames object_find_frames(struct object *object, uint64_t address);
