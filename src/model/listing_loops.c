@@ -32,7 +32,7 @@ static void add_edge(struct graph *self, size_t from, size_t to)
 {
 	if (!self->nodes[from].edge_count++)
 		self->nodes[from].first_edge = (uint32_t)self->edge_count;
-	APPEND(self->edges, self->edge_count, (uint32_t)to);
+	self->edges[self->edge_count++] = (uint32_t)to;
 }
 
 /* A computed jump is taken to lead to all the code that nothing else leads to. */
@@ -208,7 +208,9 @@ void listing_find_loops(struct listing *listing)
 	AUTO_FREE struct node *nodes = xcalloc(count, sizeof(*nodes));
 	AUTO_FREE uint32_t *stack = xcalloc(count, sizeof(*stack));
 	AUTO_FREE uint32_t *path = xcalloc(count, sizeof(*path));
-	struct graph graph = { listing, nodes, count, .stack = stack, .path = path };
+	/* Two from each instruction, and one to it from the computed jumps. */
+	AUTO_FREE uint32_t *edges = xcalloc(count, 3 * sizeof(*edges));
+	struct graph graph = { listing, nodes, count, edges, .stack = stack, .path = path };
 
 	add_edges(&graph);
 	APPEND(listing->loops, listing->loop_count, (struct listed_loop){ 0 });
@@ -226,5 +228,4 @@ void listing_find_loops(struct listing *listing)
 		outer = inner;
 	}
 	assign_loops(&graph);
-	free(graph.edges);
 }
