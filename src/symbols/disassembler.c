@@ -1,4 +1,4 @@
-#include "symbols/disassembler.h"
+#include "pmtop/symbols/disassembler.h"
 
 #if HAVE_CAPSTONE
 

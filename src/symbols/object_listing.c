@@ -4,7 +4,7 @@
 #include <errno.h>
 
 #include "pmtop/base/alloc.h"
-#include "symbols/disassembler.h"
+#include "pmtop/symbols/disassembler.h"
 
 #define PROBLEM_TEXT 160
 

@@ -8,7 +8,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "symbols/disassembler.h"
+#include "pmtop/symbols/disassembler.h"
 #include "unit.h"
 
 #define START 0x1000
