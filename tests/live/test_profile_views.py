@@ -4,9 +4,10 @@ import time
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, SOURCE, need, needs_paranoid_2, needs_perf, pmtop, run)
+from support.common import AS_USER, PMTOP, SOURCE, need, needs_paranoid_2, needs_perf, pmtop, run
 from support.own_code import BUILD_ID, CALL, COOL, HOT, LIBRARY, build, read_pprof, record
 from support.sampling import folded, needs_libdw, sampled, share_of
+from support.why import RUNNABLE, why
 
 pytestmark = [needs_perf, needs_libdw]
 
@@ -135,15 +136,20 @@ def test_diff_matches_offsets_only_within_one_build(home):
     assert "can't be matched between builds" in run([PMTOP, "diff", first, other]).stderr
 
 
+@pytest.mark.slow
 def test_why_names_the_inlined_function(spawn, home):
     pid = spawn(build(home), "endless", ready=True).pid
-    finding = pmtop("why", "--duration", 0.3, pid)[0]["findings"][0]
+
+    def spinning(*flags):
+        return next(finding for finding in why(*flags, pid)["findings"]
+                    if finding["kind"] in RUNNABLE and "stack" in finding)
+
+    finding, flat = spinning(), spinning("--no-inline")
     assert (finding["function"], finding["line"]) in (("search", HOT), ("search", COOL))
     assert [finding["stack"][i] for i in finding["inlined_frames"]][-2:] == [
         "search", "__library_spin"]
-    assert "serve > search (inlined)" in run([PMTOP, "why", "--duration", 0.3, pid]).stdout
-    flat = pmtop("why", "--no-inline", "--duration", 0.3, pid)[0]["findings"][0]
     assert flat["function"] == "serve" and "search" not in flat["stack"]
+    assert "serve > search (inlined)" in run([PMTOP, "why", "--duration", 0.5, pid]).stdout
 
 
 @pytest.mark.parametrize("words, remedy", [

@@ -29,9 +29,10 @@ static void *serve(void *name)
 	struct timespec used = { 0 };
 
 	pthread_setname_np(pthread_self(), name);
-	while (endless || (!used.tv_sec && used.tv_nsec < 80000000)) {
+	while (!used.tv_sec && used.tv_nsec < 80000000) {
 		search(); /* the call */
-		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+		if (!endless)
+			clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
 	}
 	return NULL;
 }
