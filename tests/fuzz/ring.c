@@ -10,6 +10,7 @@ static void consume(struct profile_builder *builder, struct perf_record *record)
 {
 	record->pid |= NO_SUCH_PID;
 	record->tid |= NO_SUCH_PID;
+	record->creator |= NO_SUCH_PID;
 	record->parent |= NO_SUCH_PID;
 	if (record->mode == MODE_KERNEL)
 		record->mode = MODE_GUEST; /* the kernel's symbols take too long to read */
@@ -36,8 +37,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	page->data_head = -size * 12;
 	for (size_t i = 0; i < size; i++)
 		ring[(page->data_tail + i) % SIZE] = (char)data[i];
-	profile_builder_init(&builder, &target,
-			     (struct profile_detail){ .stacks = true, .lines = true }, 1);
+	profile_builder_init(
+		&builder, &target,
+		(struct profile_detail){ .stacks = true, .by_thread = size & 16, .lines = true },
+		1);
 	cpu_rings_drain(&rings, &batch);
 	for (size_t i = 0; i < batch.count; i++)
 		consume(&builder, &batch.records[i]);

@@ -212,7 +212,8 @@ static bool visit(void *context, uint64_t address, struct unwind_site *site)
 	if (!code && mapping->object)
 		return false;
 	if (code)
-		push_code(naming, mapping->object, code, is_misnamed(naming, site, address));
+		push_code(naming, mapping->object, code,
+			  !code->name->source.unnamed && is_misnamed(naming, site, address));
 	else
 		push(stack, process_name_jit_code(naming->namer->processes, naming->process,
 						  naming->sample, address));
@@ -269,9 +270,14 @@ static void name_kernel_frames(const struct naming *naming)
  */
 static bool ends_in_start_up(const struct named_stack *stack)
 {
-	return stack->count > 1 &&
-	       (text_equal(stack->frames[stack->count - 2]->symbol, "main") ||
-		text_equal(stack->frames[stack->count - 1]->symbol, "start_thread"));
+	if (stack->count < 2)
+		return false;
+
+	const char *last = stack->frames[stack->count - 1]->symbol;
+
+	return text_equal(last, "start_thread") ||
+	       (text_equal(stack->frames[stack->count - 2]->symbol, "main") &&
+		!text_equal(last, "main"));
 }
 
 /* Returns whether the outermost frame was reached. */
