@@ -410,7 +410,7 @@ static void wait_for_lines(struct profiler *self)
 		}
 	}
 	self->is_waiting = false;
-	if (self->options.is_printed && !self->options.by_interval)
+	if (self->options.is_printed && !self->options.by_interval && !*self->assembly_of)
 		line_lookup_close_idle(lines);
 	self->was_loading = line_lookup_is_loading(lines, EVERY_OBJECT);
 }
