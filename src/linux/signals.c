@@ -64,6 +64,17 @@ bool signals_read(int fd, struct signal_event *event)
 	return true;
 }
 
+bool signals_end_is_pending(void)
+{
+	sigset_t set;
+	bool is_pending = false;
+
+	sigpending(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(ending); i++)
+		is_pending |= sigismember(&set, ending[i]) == 1;
+	return is_pending;
+}
+
 bool signals_ask_to_end(void)
 {
 	sigset_t set;
@@ -78,13 +89,7 @@ bool signals_ask_to_end(void)
 		if (info.si_code != SI_KERNEL)
 			kill(getpid(), SIGINT);
 	}
-
-	bool asks = has_read_ending;
-
-	sigpending(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(ending); i++)
-		asks |= sigismember(&set, ending[i]) == 1;
-	return asks;
+	return has_read_ending || signals_end_is_pending();
 }
 
 void signals_raise(int number)

@@ -62,6 +62,7 @@ bool profile_sum_add(struct profile_sum *sum, const struct profile *profile)
 	figures->detail.no_inline |= profile->detail.no_inline;
 	figures->detail.by_thread |= profile->detail.by_thread;
 	figures->detail.lines |= profile->by_line != NULL;
+	figures->lacks_inlined |= profile->lacks_inlined;
 	figures->raced |= profile->raced;
 	figures->rate = profile->rate;
 	for (size_t i = 0; i < profile->unread.count; i++)

@@ -151,11 +151,24 @@ static void place_nodes(struct report *self, const struct stack_table *table)
 	}
 }
 
+/* What the places of one function have gained and lost may cancel out. */
+static bool changes_anything(const struct sample_correction *changes, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		if (changes[i].own.samples || changes[i].own.weight ||
+		    changes[i].inclusive.samples || changes[i].inclusive.weight)
+			return true;
+	return false;
+}
+
 static void copy_corrections(struct report *self, const struct stack_table *table)
 {
 	struct profile *profile = self->tree;
 
 	for (const struct stack_correction *at = table->corrections; at; at = at->hh.next) {
+		if (!changes_anything(at->changes, table->length))
+			continue;
+
 		struct profile_correction copy = {
 			.command = index_of(self, at->key.command),
 			.changes = xmemdup(at->changes, table->length * sizeof(*at->changes))

@@ -26,6 +26,9 @@ bool signals_read(int fd, struct signal_event *event);
  */
 bool signals_ask_to_end(void);
 
+/* Whether a signal to end is waiting to be read. */
+bool signals_end_is_pending(void);
+
 /* Takes the default action of a signal that signals_open() blocked. */
 void signals_raise(int number);
 

@@ -10,6 +10,7 @@ const struct key profile_figure_keys[] = {
 	KEY("lines", AS_FLAG, profile, detail.lines),
 	KEY("no_inline", AS_FLAG, profile, detail.no_inline),
 	KEY("by_thread", AS_FLAG, profile, detail.by_thread),
+	KEY("lacks_inlined", AS_FLAG, profile, lacks_inlined),
 	KEY("cpu_ns", AS_COUNT, profile, cpu_ns),
 	KEY("target_ns", AS_COUNT, profile, target_ns),
 	KEY("sampled_ns", AS_COUNT, profile, sampled_ns),

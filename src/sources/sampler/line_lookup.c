@@ -167,12 +167,13 @@ static void ask(struct line_lookup *self, struct sampled_address *at)
 
 static void start_readers(struct line_lookup *self)
 {
-	struct object_lines *end = self->readers + self->reader_count;
 	size_t loading = 0;
 
-	for (const struct object_lines *lines = self->readers; lines < end; lines++)
-		loading += lines->is_busy && !lines->has_answered;
-	for (struct object_lines *lines = self->readers; lines < end; lines++) {
+	for (size_t i = 0; i < self->reader_count; i++)
+		loading += self->readers[i].is_busy && !self->readers[i].has_answered;
+	for (size_t i = 0; i < self->reader_count; i++) {
+		struct object_lines *lines = &self->readers[i];
+
 		if (lines->is_busy || !lines->asked.count ||
 		    (!lines->reader && loading++ >= LOADING_MAX))
 			continue;

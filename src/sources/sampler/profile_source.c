@@ -6,6 +6,7 @@
 #include "pmtop/linux/proc.h"
 #include "pmtop/linux/pseudofile.h"
 #include "pmtop/linux/self.h"
+#include "pmtop/linux/signals.h"
 #include "sources/sampler/assembly.h"
 #include "sources/sampler/cpu_account.h"
 #include "sources/sampler/debug_fetch.h"
@@ -36,6 +37,9 @@
 
 /* For debug information: all that a report for the screen waits, and one step of any other. */
 #define LINES_WAIT_NS (30 * NS_PER_MS)
+
+/* A signal that waits much longer ends pmtop by force, and the samples would be lost. */
+#define SIGNAL_WAIT_NS (750 * NS_PER_MS)
 
 struct profiler {
 	struct source source;
@@ -395,11 +399,15 @@ static uint64_t work(struct source *source, UNUSED uint64_t deadline)
 static void wait_for_lines(struct profiler *self)
 {
 	struct line_lookup *lines = &self->builder.lines;
-	uint64_t wait_ns = LINES_WAIT_NS;
+	uint64_t wait_ns = LINES_WAIT_NS, undisturbed_at = clock_now();
 
 	profile_builder_ask(&self->builder, self->lines_of);
 	self->is_waiting = true;
 	while (!line_lookup_wait(lines, wait_ns) && self->options.is_printed) {
+		if (!signals_end_is_pending())
+			undisturbed_at = clock_now();
+		else if (clock_now() > undisturbed_at + SIGNAL_WAIT_NS)
+			break;
 		if (self->options.by_interval) {
 			wait_ns = MIN(subtract_capped(work(&self->source, 0), clock_now()),
 				      LINES_WAIT_NS);
