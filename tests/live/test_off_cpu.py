@@ -170,7 +170,8 @@ def test_a_stack_that_may_not_be_read_has_its_time_under_a_mark(spawn, home):
 
 def stack_at_each_place(spawn, program, places):
     work = start_hanging(spawn, program, *places)
-    stacks = [frames[1:] for frames, _ in stacks_of("-n1", "-d", 0.1, "-p", work.pid)]
+    stacks = [frames[1:] for frames, _ in stacks_of("--no-inline", "-n1", "-d", 0.1, "-p",
+                                                    work.pid)]
     assert len(stacks) == len(places)
     return work, stacks
 

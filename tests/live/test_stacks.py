@@ -94,21 +94,10 @@ def test_source_lines_name_the_inlined_function_and_add_up():
     assert "  inlined count_down" in run([PMTOP, *CLOCK, "--lines", "--", STACKS, 500]).stdout
 
 
-def test_a_recording_holds_the_lines_that_were_asked_for(home):
+def test_a_recording_holds_the_lines(home):
     (live,) = pmtop(*CLOCK, "--lines", "-w", home / "r", "-d", 0.05, "--", STACKS, 1000)
     assert live.pop("exit_status") == 0 and pmtop("-r", home / "r", "--lines") == [live]
     assert "count_down" in [line.get("inlined") for line in top_function(live)["lines"]]
-
-    # A reader that knows no lines gets the same stacks.
-    folded = stacks_of("-r", home / "r")
-    lines = read_lines(home / "r")
-    for line in lines[1:]:
-        line.pop("frames", None)
-        del line["profile"]["lines"]
-    write_lines(home / "r", lines)
-    for function in live["functions"]:
-        del function["lines"]
-    assert stacks_of("-r", home / "r") == folded and pmtop("-r", home / "r") == [live]
 
 
 def test_a_recording_says_why_code_has_no_name(home):

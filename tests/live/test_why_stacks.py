@@ -27,9 +27,14 @@ def finding_of(answer, function):
     return finding
 
 
-def look(pid, who=()):
+def look(pid, who=(), *flags):
     """A thread that is asleep takes no time to see."""
-    return why(pid, prefix=who, duration=0.2)
+    return why(*flags, pid, prefix=who, duration=0.2)
+
+
+def look_as_gdb(pid, who):
+    """See gdb_stacks(), which has no inlined functions."""
+    return look(pid, who, "--no-inline")
 
 
 @pytest.mark.parametrize("build", [
@@ -38,7 +43,7 @@ def look(pid, who=()):
     slow(f"cc -static -s {WITH_FRAME_POINTERS}")])
 def test_a_waiter_and_a_holder_have_the_stacks_and_lines_that_gdb_gives(spawn, home, build):
     work = start_hanging(spawn, *AS_USER, build_hangs(home, build), "in_member", "in_sleep")
-    answers = [look(work.pid, who) for who in BOTH]
+    answers = [look_as_gdb(work.pid, who) for who in BOTH]
     theirs = gdb_stacks(work.pid)
     for answer in answers:
         assert {finding["tid"] for finding in answer["findings"]} == set(theirs)
@@ -77,7 +82,7 @@ def test_a_real_program_has_the_stack_that_gdb_gives(spawn, who, command, functi
         work.stdout.readline()
     until(lambda: threads_of(work.pid)[work.pid][0] in str(command[0]))
     until_asleep(work.pid)
-    stack = first(look(work.pid, who))["stack"]
+    stack = first(look_as_gdb(work.pid, who))["stack"]
     frames = gdb_stacks(work.pid)[work.pid]
     assert function in stack and agree(stack, frames), (stack, frames)
 
@@ -90,7 +95,7 @@ def test_a_thread_that_is_stopped_in_its_own_code_has_its_stack(spawn, who):
     until(lambda: int(open(schedstat).read().split()[0]) > 20e6)
     work.send_signal(signal.SIGSTOP)
     until(lambda: threads_of(work.pid)[work.pid][1] == "T")
-    finding = first(look(work.pid, who))
+    finding = first(look_as_gdb(work.pid, who))
     frames = gdb_stacks(work.pid)[work.pid]
     assert finding["kind"] == "stopped" and "counting" in finding["stack"]
     assert agree(finding["stack"], frames) and finding["line"] == frames[-1][1]

@@ -15,7 +15,8 @@ NODE_SECONDS = 2  # a watch doesn't wait for so large a program's symbols
 
 def stacks_of(pid, seconds=0.5):
     """As root and as the ordinary user."""
-    return [first(why("-t", pid, duration=seconds, prefix=who))["stack"] for who in ([], AS_USER)]
+    return [first(why("--no-inline", "-t", pid, duration=seconds, prefix=who))["stack"]
+            for who in ([], AS_USER)]
 
 
 def start_node(spawn, wait):

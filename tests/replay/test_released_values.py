@@ -1,8 +1,9 @@
-"""Recordings of the released pmtop replay to the values in data/replay/NAME.txt.
+"""Recordings that are kept replay to the values in data/replay/NAME.txt.
 
 A line with $ there gives the flags of a replay, and its values follow. After a change that is
 meant, run this with UPDATE_VALUES=1 and read the difference. The hybrid recording is of the
-scripted kernel; the others are of a real one.
+scripted kernel; the others are of a real one. All but that of inlined functions are of the
+released pmtop.
 
 To keep those files short, an object is written as [A VALUE...], where A stands for its keys, which
 a line `keys A` gives. The counts of a row are numbered, and later only that number is written.
@@ -20,7 +21,7 @@ from support.common import PMTOP, SOURCE, lines_of, run
 
 DATA = SOURCE / "tests/data/replay"
 NAMES = ["per-task", "threads", "all-cpus", "launched", "hybrid", "waits", "all-cpus-waits",
-         "excerpt", "profile", "off-cpu"]
+         "excerpt", "profile", "off-cpu", "inlined"]
 
 
 class Values:

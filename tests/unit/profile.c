@@ -208,6 +208,106 @@ static void too_many_lines_cost_only_the_rarest_and_change_no_stack(UNUSED void 
 	assert_null(frames.by_text);
 }
 
+static struct stack_frame *new_place(struct stack_frame *real, struct stack_frame *inlined,
+				     uint64_t address)
+{
+	char file[] = "/x.c";
+	struct frame_source source = { .file = file, .line = 1, .address = address };
+	struct stack_frame *outer = stack_frame_at(real, &source);
+
+	source.inlined = inlined->text;
+
+	struct stack_frame *frame = stack_frame_inside(outer, &source);
+
+	stack_frame_unref(outer);
+	return frame;
+}
+
+enum {
+	PLACED_FUNCTIONS = 40
+};
+
+struct known_sums {
+	uint64_t own[PLACED_FUNCTIONS], inclusive[2][PLACED_FUNCTIONS]; /* real, and inlined */
+};
+
+static void assert_known_sums(const struct profile *profile, const struct known_sums *known)
+{
+	assert_int_equal(profile->count, (profile->detail.no_inline ? 1 : 2) * PLACED_FUNCTIONS);
+	for (const struct profile_function *at = profile->functions;
+	     at < profile->functions + profile->count; at++) {
+		long index = strtol(at->symbol, NULL, 10);
+		uint64_t at_addresses = 0;
+
+		for (size_t i = 0; i < at->address_count; i++)
+			at_addresses += at->addresses[i].counts->samples;
+		assert_int_equal(at->counts->samples, at->inlined ? 0 : known->own[index]);
+		assert_int_equal(at->inclusive->samples, known->inclusive[at->inlined][index]);
+		assert_int_equal(at_addresses, at->counts->samples);
+	}
+}
+
+/* Every function is both called and inlined, and many are twice on a stack. */
+static void pruning_and_sums_change_no_inlined_functions_share(UNUSED void **state)
+{
+	struct stack_frames frames = { 0 };
+	struct stack_frame *functions[PLACED_FUNCTIONS],
+		*stack[5] = { stack_frame_intern(&frames, "command", "") };
+	struct profile *profile = new_profile();
+	struct known_sums known = { 0 };
+	struct stack_table table;
+	uint64_t in_tree = 0;
+	unsigned seed = 1;
+	char symbol[16];
+
+	for (int i = 0; i < PLACED_FUNCTIONS; i++) {
+		snprintf(symbol, sizeof(symbol), "%d", i);
+		functions[i] = stack_frame_intern(&frames, symbol, "/x");
+	}
+	stack_table_init(&table, &frames, 1);
+	table.node_max = 8192;
+	for (int round = 0; round < 20000; round++) {
+		bool seen[2][PLACED_FUNCTIONS] = { 0 };
+		int real = 0;
+
+		for (size_t depth = 1; depth < ARRAY_SIZE(stack); depth++) {
+			int inlined = rand_r(&seed) % PLACED_FUNCTIONS;
+
+			real = rand_r(&seed) % PLACED_FUNCTIONS;
+			stack[depth] = new_place(functions[real], functions[inlined],
+						 (uint64_t)(1 + real * PLACED_FUNCTIONS + inlined));
+			known.inclusive[0][real] += !seen[0][real];
+			known.inclusive[1][inlined] += !seen[1][inlined];
+			seen[0][real] = seen[1][inlined] = true;
+		}
+		known.own[real]++;
+		add_sample(&table, stack, ARRAY_SIZE(stack));
+		assert_true(table.count < 2 * table.node_max);
+		for (size_t depth = 1; depth < ARRAY_SIZE(stack); depth++)
+			stack_frame_unref(stack[depth]);
+	}
+	profile->detail.stacks = true;
+	stack_report(&table, profile, EVERY_OBJECT);
+	assert_true(profile->correction_count);
+	assert_known_sums(profile, &known);
+	for (size_t node = 1; node < profile->node_count; node++)
+		if (profile->nodes[node].depth == 3 && profile_node_name(profile, node)->inlined &&
+		    strtol(profile_node_name(profile, node)->symbol, NULL, 10) % 2)
+			in_tree += profile_node_inclusive(profile, node)->samples;
+	assert_in_range(in_tree, 9000, 11000);
+	stack_report_again(profile);
+	assert_known_sums(profile, &known);
+	profile->detail.no_inline = true;
+	stack_report_again(profile);
+	assert_known_sums(profile, &known);
+	profile_free(profile);
+	stack_table_free(&table);
+	stack_frame_unref(stack[0]);
+	for (int i = 0; i < PLACED_FUNCTIONS; i++)
+		stack_frame_unref(functions[i]);
+	assert_null(frames.by_text);
+}
+
 static void addresses_that_no_stack_has_are_forgotten(UNUSED void **state)
 {
 	struct stack_frames frames = { 0 };
@@ -373,6 +473,7 @@ int main(void)
 		cmocka_unit_test(pruning_keeps_hot_stacks_and_each_functions_own_samples),
 		cmocka_unit_test(pruning_changes_no_functions_sums_and_biases_no_stack),
 		cmocka_unit_test(too_many_lines_cost_only_the_rarest_and_change_no_stack),
+		cmocka_unit_test(pruning_and_sums_change_no_inlined_functions_share),
 		cmocka_unit_test(addresses_that_no_stack_has_are_forgotten),
 		cmocka_unit_test(records_from_memory_make_a_profile),
 		cmocka_unit_test(hot_paths_stay_bounded_and_keep_their_shares),
