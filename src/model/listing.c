@@ -10,13 +10,13 @@ static char *clean_copy(const char *text)
 	return text ? text_clean(xstrdup(text)) : NULL;
 }
 
-struct listing *listing_new(const struct profile_name *name, const char *build_id, uint32_t version,
-			    uint64_t start)
+struct listing *listing_new(const char *symbol, const char *object, const char *build_id,
+			    uint32_t version, uint64_t start)
 {
 	struct listing *self = xcalloc(1, sizeof(*self));
 
-	self->symbol = clean_copy(name->symbol);
-	self->object = clean_copy(name->object);
+	self->symbol = clean_copy(symbol);
+	self->object = clean_copy(object);
 	self->build_id = clean_copy(build_id);
 	self->version = version;
 	self->start = self->end = start;
@@ -214,7 +214,7 @@ void listings_add(struct listings **sum, struct listings *more)
 
 static bool is_named_before(const void *item, const void *key)
 {
-	const struct profile_name *name = key;
+	const struct listing *name = key;
 
 	return compare_names(*(struct listing *const *)item, name->symbol, name->object) < 0;
 }
@@ -222,7 +222,7 @@ static bool is_named_before(const void *item, const void *key)
 size_t listings_of(const struct listings *self, const char *symbol, const char *object,
 		   struct listing *const **first)
 {
-	struct profile_name name = { .symbol = (char *)symbol, .object = (char *)object };
+	struct listing name = { .symbol = (char *)symbol, .object = (char *)object };
 
 	*first = NULL;
 	if (!self || !self->count)

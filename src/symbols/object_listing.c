@@ -20,7 +20,8 @@ static uint32_t version_of(const struct object *object)
 struct listing *object_start_listing(const struct object *object, const struct profile_name *name,
 				     uint64_t start)
 {
-	return listing_new(name, object->elf.build_id, version_of(object), start);
+	return listing_new(name->symbol, name->object, object->elf.build_id, version_of(object),
+			   start);
 }
 
 static const char *function_at(void *context, uint64_t address, uint64_t *start)

@@ -21,7 +21,8 @@ def own_libc():
     return re.search(r"/\S+/libc[.-]\S*so\S*", pathlib.Path("/proc/self/maps").read_text())[0]
 
 
-@pytest.mark.parametrize("foreign", [False, True], ids=["native", "arm64"])
+@pytest.mark.parametrize("foreign", [False, pytest.param(True, marks=pytest.mark.slow)],
+                         ids=["native", "arm64"])
 def test_the_text_is_that_of_objdump(foreign):
     program = "aarch64-linux-gnu-objdump" if foreign else "objdump"
     if foreign and not (shutil.which(program) and ARM64_LIBC.exists()):
@@ -39,8 +40,8 @@ def test_the_text_is_that_of_objdump(foreign):
     assert len(others) < 0.01 * len(ours)
 
 
-@pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_root)],
-                         ids=["self", "user"])
+@pytest.mark.parametrize("prefix", [
+    [], pytest.param(AS_USER, marks=[needs_root, pytest.mark.slow])], ids=["self", "user"])
 def test_each_fault_is_at_its_instruction_and_line(home, prefix):
     program = build_hot_loop(home, "-g")
     profile = profile_of(*EVERY_FAULT, "--", program, prefix=prefix)
@@ -96,11 +97,13 @@ def reason_of(function):
     return function["instructions_reason"]
 
 
+@pytest.mark.slow
 def test_a_function_that_is_too_large_says_so(home):
     profile = profile_of(*EVERY_FAULT, "--", build_hot_loop(home, "-DTOO_LARGE"))
     assert "over the limit" in reason_of(function_of(profile, "touch"))
 
 
+@pytest.mark.slow
 @needs_root
 def test_the_kernel_says_why_it_has_none():
     profile = profile_of(*EVERY_FAULT, "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M",
@@ -110,6 +113,7 @@ def test_the_kernel_says_why_it_has_none():
     assert reasons == {"pmtop doesn't read the kernel's code; use perf annotate"}
 
 
+@pytest.mark.slow
 def test_without_the_library_it_names_the_remedy(home, monkeypatch):
     for major in 4, 5, 6:
         (home / f"libcapstone.so.{major}").touch()
@@ -184,6 +188,7 @@ def test_a_recording_keeps_instructions_once(home, spawn):
         [item[0], 99] if isinstance(item, list) else item for item in lines[0]["listings"]]})
 
 
+@pytest.mark.slow
 def test_two_builds_in_one_replay_are_not_mixed(home, spawn):
     need("zstd")
     record(spawn, home / "1.zst", build_hot_loop(home), "--asm")

@@ -22,8 +22,7 @@ static const char *function_at(UNUSED void *context, uint64_t address, uint64_t 
 
 static struct listing *list_at(uint64_t address, unsigned machine, const void *bytes, size_t size)
 {
-	struct listing *listing = listing_new(
-		&(struct profile_name){ .symbol = "own", .object = "/program" }, NULL, 1, address);
+	struct listing *listing = listing_new("own", "/program", NULL, 1, address);
 	struct machine_code code = { machine, bytes, size, .function_at = function_at };
 
 	return listing_finish(listing, disassemble(&code, listing));

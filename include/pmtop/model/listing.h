@@ -2,7 +2,7 @@
 #ifndef PMTOP_MODEL_LISTING_H
 #define PMTOP_MODEL_LISTING_H
 
-#include "pmtop/model/profile.h"
+#include "pmtop/model/source_text.h"
 
 #define LOOP_DEPTH_MAX 8
 #define SEVERAL_VERSIONS "several versions of the file were sampled; profile only one"
@@ -62,8 +62,8 @@ struct listing {
 };
 
 /* These copy and clean their text. A line holds for the instructions that are added after it. */
-struct listing *listing_new(const struct profile_name *name, const char *build_id, uint32_t version,
-			    uint64_t start);
+struct listing *listing_new(const char *symbol, const char *object, const char *build_id,
+			    uint32_t version, uint64_t start);
 void listing_add_line(struct listing *self, const struct listed_line *line);
 void listing_add(struct listing *self, struct listed_instruction instruction);
 

@@ -143,18 +143,16 @@ static bool decode_head(struct decoder *self, const json_t *item)
 {
 	struct reference reference = { json_value_count(json_object_get(item, "id")),
 				       json_value_count(json_object_get(item, "from_ns")) };
-	const char *build_id = NULL, *problem = NULL, *start;
-	struct profile_name name = { 0 };
+	const char *build_id = NULL, *problem = NULL, *symbol, *object, *start;
 
 	if (!reserve(self, sizeof(reference), NULL, NULL))
 		return false;
 	APPEND(self->references, self->reference_count, reference);
 	if (reference.from_ns)
 		return true;
-	if (json_unpack((json_t *)item, "{s:s,s:s,s?s,s:s,s?s}", "symbol", &name.symbol, "object",
-			&name.object, "build_id", &build_id, "start", &start, "problem",
-			&problem) ||
-	    !reserve(self, sizeof(struct listing), name.symbol, name.object) ||
+	if (json_unpack((json_t *)item, "{s:s,s:s,s?s,s:s,s?s}", "symbol", &symbol, "object",
+			&object, "build_id", &build_id, "start", &start, "problem", &problem) ||
+	    !reserve(self, sizeof(struct listing), symbol, object) ||
 	    !reserve(self, 0, build_id, problem))
 		return false;
 
@@ -163,7 +161,7 @@ static bool decode_head(struct decoder *self, const json_t *item)
 	if (address > UINT64_MAX - 2 * LISTING_CODE_MAX)
 		return false;
 	self->open =
-		listing_new(&name, build_id,
+		listing_new(symbol, object, build_id,
 			    (uint32_t)json_value_count(json_object_get(item, "version")), address);
 	self->open_id = reference.id;
 	self->open_count = json_value_count(json_object_get(item, "count"));

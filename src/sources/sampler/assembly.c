@@ -126,9 +126,8 @@ static void take_lines(struct assembly *self, struct object *object, struct stre
 		if (line_lookup_ask(&self->builder->lines, stretch->places[i]))
 			return;
 
-	struct listing *listing = listing_new(
-		&(struct profile_name){ .symbol = plain->symbol, .object = plain->object },
-		plain->build_id, plain->version, plain->start);
+	struct listing *listing = listing_new(plain->symbol, plain->object, plain->build_id,
+					      plain->version, plain->start);
 	struct listed_line line = { 0 };
 
 	for (size_t i = 0; i < plain->count; i++) {
@@ -236,7 +235,8 @@ static struct listed_function *prepare(struct assembly *self, const struct profi
 	struct object *object = sampled_objects_find(&self->builder->objects, sampled->object);
 
 	if (!object) {
-		refuse(gathered, listing_new(name, NULL, 0, 0), SEVERAL_VERSIONS);
+		refuse(gathered, listing_new(name->symbol, name->object, NULL, 0, 0),
+		       SEVERAL_VERSIONS);
 		return NULL;
 	}
 

@@ -3,6 +3,7 @@
 #define PMTOP_VIEW_PROFILE_ANNOTATION_H
 
 #include "pmtop/model/listing.h"
+#include "pmtop/model/profile.h"
 
 #define GUTTER_TEXT (LOOP_DEPTH_MAX * 3 + 1)
 
