@@ -12,13 +12,14 @@ import time
 from statistics import median
 
 from measure import (AS_USER, BUILD, CROWD, ENVIRONMENT, HOME, LIMITED, PMTOP, WORK, Monitor,
-                     drain, running)
+                     drain, running, usage_with_helpers)
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 REFRESHES = 3
 MISSED = []
 OURS = [PMTOP, "-S", "sched"]
 PYTHON = ["/usr/bin/python3", "-c", "import json\nfor i in range(1500000): json.dumps([i, str(i)])"]
+JAVA = ["java", "-Xcomp", "-XX:-TieredCompilation", "-XX:+UseSerialGC", "-version"]
 TOP, HTOP = ["top", "-d", 1], ["htop", "-d", 10]
 PERF = ["perf", "stat", "-e", "context-switches,cpu-migrations,page-faults,task-clock"]
 
@@ -366,6 +367,41 @@ def stacks():
                                                   for side in (0, 1)), unit, "perf", goal)
 
 
+def inlining():
+    """The JVM's compiler, in libjvm. Debian's debug file for that unpacks to 350 MB."""
+    data, output = HOME / "perf.data", HOME / "output"
+    ours = [PMTOP, "--profile", "-g", "-e", "cpu-clock"]
+    perf = ["perf", "record", "-qN", "-e", "cpu-clock", "-F", 997, "--call-graph", "dwarf", "-o",
+            data]
+
+    def profiled(watcher):
+        with running(*JAVA) as target:
+            os.kill(target.pid, signal.SIGSTOP)
+            with running("sh", "-c", f"sleep 1; kill -CONT {target.pid}"):
+                seconds, peak = usage_with_helpers(*watcher, "-p", target.pid, output=output)
+        if watcher is perf:
+            more = usage_with_helpers("perf", "report", "--inline", "--stdio", "-i", data,
+                                      output=output)
+            seconds, peak = seconds + more[0], max(peak, more[1])
+        if "inlined" not in output.read_text():
+            sys.exit("no function of libjvm was inlined; it needs the package openjdk-*-dbg")
+        return seconds, peak
+
+    def first_graph():
+        with running(*JAVA) as target, Monitor(*OURS, "-p", target.pid) as monitor:
+            monitor.wait_for(b"java")
+            sent = time.monotonic()
+            os.write(monitor.master, b"pf")
+            return (monitor.wait_for(b"% inclusive") - sent) * 1000
+
+    rounds = [[profiled(watcher) for watcher in (ours, perf)] for _ in range(ROUNDS)]
+    for index, (what, unit, goal) in enumerate([("CPU", "s", 0.1), ("peak memory", "MiB", 0.5)]):
+        report(f"Inlined stacks of libjvm: {what}",
+               *(median(r[side][index] for r in rounds) for side in (0, 1)), unit, "perf", goal)
+    report("First flame graph of libjvm", median(first_graph() for _ in range(ROUNDS)), 1000, "ms",
+           "limit", 1)
+
+
 def off_cpu():
     def profiled(*watcher):
         """The watcher's CPU seconds, and the microseconds of a round trip."""
@@ -419,13 +455,13 @@ def flame():
 
 
 CASES = [default, quiet, busy, threads, whole, births, user, start, tables, keys, scale, slowdown,
-         why, accesses, compare, recording, stacks, off_cpu, unwinding, flame, history]
+         why, accesses, compare, recording, stacks, inlining, off_cpu, unwinding, flame, history]
 
 
 def main():
     if os.geteuid() or "PMTOP_PRIVATE" not in os.environ:
         sys.exit("make bench needs root, for a private PID namespace")
-    missing = [tool for tool in ("top", "htop", "perf", "zstd", "time", "g++")
+    missing = [tool for tool in ("top", "htop", "perf", "zstd", "time", "g++", "java")
                if not shutil.which(tool)]
     if missing:
         sys.exit(f"make bench needs {', '.join(missing)}; run ./bootstrap bench")

@@ -70,6 +70,35 @@ class Monitor:
         return time.monotonic()
 
 
+def family_of(pid):
+    yield pid
+    for path in pathlib.Path(f"/proc/{pid}/task").glob("*/children"):
+        for child in path.read_text().split():
+            yield from family_of(int(child))
+
+
+def usage_with_helpers(*command, output):
+    """CPU seconds and peak MiB of a command and all that it starts, also if it never waits for
+    them. It looks every 20 ms."""
+    seconds, peaks = {}, {}
+    with open(output, "w") as file:
+        process = subprocess.Popen([*map(str, command)], stdout=file, env=ENVIRONMENT)
+    while True:
+        has_ended = os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        with contextlib.suppress(OSError):
+            for pid in family_of(process.pid):
+                seconds[pid] = time.clock_gettime(~pid << 3 | 2)
+                status = pathlib.Path(f"/proc/{pid}/status").read_text()
+                if "VmHWM:" in status:
+                    peaks[pid] = int(status.split("VmHWM:")[1].split()[0]) / 1024
+        if has_ended:
+            break
+        time.sleep(0.02)
+    if process.wait():
+        raise RuntimeError(f"{command} failed")
+    return sum(seconds.values()), sum(peaks.values())
+
+
 def drain(monitors, seconds):
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:

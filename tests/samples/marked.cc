@@ -43,10 +43,6 @@ int main(int count, char **)
 	shop::local(count);
 	shop::plain();
 	shop::Hidden::Inner().run();
-	[]() __attribute__((always_inline))
-	{
-		MARK(lambda);
-	}
-	();
+	[]() ALWAYS { MARK(lambda); }();
 	[]() REAL { leaf(); }();
 }
