@@ -209,29 +209,3 @@ struct source_frames source_lines_frames(UNUSED struct source_lines *self, UNUSE
 }
 
 #endif
-
-static bool is_own_file(const char *file)
-{
-	return file && !text_starts(file, "/usr/include/") && !text_starts(file, "/usr/lib/") &&
-	       !text_starts(file, "/rustc/") && !strstr(file, "/include/c++/");
-}
-
-struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code)
-{
-	struct source_frames frames = source_lines_frames(self, address);
-	struct frame_source source = { 0 };
-	size_t own = 0;
-
-	while (own_code && own < frames.count && !is_own_file(frames.items[own].file))
-		own++;
-
-	const struct source_frame *frame = own < frames.count ? &frames.items[own] : frames.items;
-
-	if (frame && frame->file)
-		source = (struct frame_source){ .file = xstrdup(frame->file),
-						.line = frame->line,
-						.inlined = own_code ? NULL
-								    : xstrdup(frame->function) };
-	source_frames_free(&frames);
-	return source;
-}

@@ -394,10 +394,11 @@ def inlining():
             os.write(monitor.master, b"pf")
             return (monitor.wait_for(b"% inclusive") - sent) * 1000
 
-    rounds = [[profiled(watcher) for watcher in (ours, perf)] for _ in range(ROUNDS)]
+    # perf's report takes minutes, so it is made once.
+    rounds, theirs = [profiled(ours) for _ in range(ROUNDS)], profiled(perf)
     for index, (what, unit, goal) in enumerate([("CPU", "s", 0.1), ("peak memory", "MiB", 0.5)]):
-        report(f"Inlined stacks of libjvm: {what}",
-               *(median(r[side][index] for r in rounds) for side in (0, 1)), unit, "perf", goal)
+        report(f"Inlined stacks of libjvm: {what}", median(r[index] for r in rounds), theirs[index],
+               unit, "perf", goal)
     report("First flame graph of libjvm", median(first_graph() for _ in range(ROUNDS)), 1000, "ms",
            "limit", 1)
 

@@ -8,9 +8,10 @@ import shutil
 
 import pytest
 
-from support.common import SOURCE, need, needs_private, run
+from support.common import (AS_USER, SOURCE, need, needs_paranoid_2, needs_private, needs_root,
+                            pmtop, run)
 from support.frames import frames_at, symbols_of
-from support.sampling import needs_libdw
+from support.sampling import needs_libdw, shares_of_samples
 
 pytestmark = [needs_libdw, needs_private]
 SAMPLES = SOURCE / "tests/samples"
@@ -103,6 +104,37 @@ def test_zstd_is_unpacked(home):
     program = build(home, "gcc -g", "objcopy --compress-debug-sections=zstd p")
     assert "ZSTD" in run(["readelf", "-t", program]).stdout
     assert frames_at_marks(program) == (expected(), [])
+
+
+def profile_of_spinner(home, flags, then, prefix=()):
+    """`padding` makes its unwind table long enough to be worth packing."""
+    (home / "p.c").write_text("""#include <time.h>
+        #include "marks.h"
+        static INLINE void spin(void) { for (volatile int i = 0; i < 999999; i++); }
+        REAL void hot(void) { spin(); }
+        int main(void) { while (clock() < 150000) hot(); }
+        """ + "".join(f"void padding{i}(void) {{}}" for i in range(40)))
+    program = shell(home, f"gcc -O1 -g -I {shlex.quote(str(SAMPLES))} {flags} -c p.c; "
+                          f"gcc p.o -o p; {then}")
+    profile = pmtop("--profile", "-g", "-e", "cpu-clock", "--", program, prefix=prefix)[-1]
+    return shares_of_samples(profile, "inclusive_share"), profile["notes"]
+
+
+@needs_root
+def test_stacks_are_unwound_by_a_table_that_is_packed_with_zstd(home):
+    needs_zstd()
+    shares, _ = profile_of_spinner(home, "-fno-asynchronous-unwind-tables",
+                                   "objcopy --compress-debug-sections=zstd p")
+    assert re.search(r"\.debug_frame .* C ", run(["readelf", "-SW", home / "p"]).stdout)
+    assert shares["main"] > 0.5 and shares["spin"] > 0.5
+
+
+@needs_paranoid_2
+@pytest.mark.parametrize("mode", [644, 600])
+def test_a_user_gets_inlined_functions_from_the_split_files_that_they_may_read(home, mode):
+    shares, notes = profile_of_spinner(home, "-gsplit-dwarf", f"chmod {mode} p.dwo", AS_USER)
+    assert shares["hot"] > 0.5 and (shares.get("spin", 0) > 0.5) == (mode == 644)
+    assert any(note.startswith(f"{home}/p.dwo") for note in notes) == (mode == 600)
 
 
 def test_a_separate_debug_file_may_be_split_too(home):

@@ -6,7 +6,8 @@
 
 #define INLINE inline __attribute__((always_inline))
 
-namespace tally {
+namespace tally
+{
 INLINE unsigned lookup(std::unordered_map<unsigned, unsigned> &counts,
 		       const std::vector<unsigned> &keys)
 {
@@ -22,7 +23,7 @@ INLINE void scramble(std::vector<unsigned> &keys)
 	std::transform(keys.begin(), keys.end(), keys.begin(),
 		       [](unsigned key) { return key * 2654435761U % (key | 0x10001) + key; });
 }
-}
+} // namespace tally
 
 int main()
 {

@@ -2,7 +2,7 @@
 import os
 import re
 
-from support.common import BIN, run
+from support.common import BIN, SOURCE, run
 
 
 def frames_at(program, addresses):
@@ -40,3 +40,11 @@ def symbols_of(program):
     """The name, address and size of each symbol of code."""
     return [(name, int(address, 16), int(size or "0", 16)) for address, size, name in re.findall(
         r"^(\w+) (?:(\w+) )?[tTwWi] (.*)", run(["nm", "-S", program]).stdout, re.M)]
+
+
+def dwarf_seeds(home):
+    """Small programs with their code where tests/fuzz/dwarf.c looks for it."""
+    for compiler in "gcc -gdwarf-5", "gcc -gdwarf-3 -gz", "clang -gdwarf-5 -ffunction-sections":
+        run([*compiler.split(), "-O2", "-nostdlib", "-static", SOURCE / "tests/samples/marked.c",
+             "-Wl,-N,-Ttext=0x1000,--unresolved-symbols=ignore-all", "-o", home / "seed"])
+        yield (home / "seed").read_bytes()

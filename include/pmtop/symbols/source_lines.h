@@ -1,8 +1,7 @@
-/* Finds the source line of an address, in a file's DWARF or in that of its debug file. */
+/* Finds the lines and inlined calls at an address, in a file's DWARF or in its debug file's. */
 #ifndef PMTOP_SYMBOLS_SOURCE_LINES_H
 #define PMTOP_SYMBOLS_SOURCE_LINES_H
 
-#include "pmtop/model/profile.h"
 #include "pmtop/symbols/debug_file.h"
 #include "pmtop/symbols/source_frames.h"
 
@@ -14,12 +13,6 @@ struct source_lines;
  */
 struct source_lines *source_lines_read(struct object_files *files);
 void source_lines_free(struct source_lines *self);
-
-/*
- * `self` may be NULL. The caller frees the result. With `own_code`, what was inlined from a system
- * header has the line of its call.
- */
-struct frame_source source_lines_find(struct source_lines *self, uint64_t address, bool own_code);
 
 /* `self` may be NULL. The caller frees the result, which has up to INLINED_MAX frames. */
 struct source_frames source_lines_frames(struct source_lines *self, uint64_t address);

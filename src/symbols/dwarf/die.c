@@ -91,7 +91,9 @@ bool die_read(struct dwarf_unit *unit, uint64_t offset, struct die *die)
 {
 	struct die_walk walk = die_walk_from(unit, offset);
 
-	return die_walk_next(&walk) && die_walk_read(&walk, die);
+	bool is_read = die_walk_next(&walk) && die_walk_read(&walk, die);
+
+	return context_spend(unit->file->context, is_read ? walk.cursor.at - offset : 0) && is_read;
 }
 
 char *die_string(const struct die *die, enum attribute attribute)

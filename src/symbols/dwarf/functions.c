@@ -112,7 +112,9 @@ static struct body *read_body(struct dwarf_unit *unit, uint64_t offset)
 	size_t level = 0, nested_at = SIZE_MAX; /* the depth of a function inside this one */
 	struct die die;
 
-	while (die_walk_next(&walk) && context_spend(unit->file->context, 1)) {
+	for (uint64_t last = offset;
+	     die_walk_next(&walk) && context_spend(unit->file->context, walk.offset - last);
+	     last = walk.offset) {
 		if (walk.depth > nested_at)
 			continue;
 		nested_at = walk.depth && walk.abbreviation->tag == DW_TAG_subprogram ? walk.depth
