@@ -18,6 +18,7 @@
 #include "pmtop/model/debug_fetches.h"
 #include "pmtop/sources/percpu/percpu.h"
 #include "pmtop/symbols/debuginfod_client.h"
+#include "pmtop/symbols/disassembler.h"
 
 #define DESCRIPTORS_A_THREAD 6 /* the ipc set */
 #define MOUNTS_MAX ((size_t)1 << 20)
@@ -289,6 +290,18 @@ static void check_build(void)
 #endif
 }
 
+static void check_assembly(void)
+{
+	const char *problem = HAVE_LIBDW ? disassembler_problem()
+					 : "this pmtop was built without libdw; install libdw-dev, "
+					   "and build it again";
+
+	if (problem)
+		report(false, "assembly", "profiles show no instructions, as %s", problem);
+	else
+		report(true, "assembly", "profiles show instructions, through capstone");
+}
+
 /* It asks no server. */
 static void check_debuginfod(void)
 {
@@ -345,6 +358,7 @@ bool command_doctor(struct run *run, struct error *error)
 	check_descriptors();
 	check_locked_memory();
 	check_build();
+	check_assembly();
 	check_debuginfod();
 	check_whole_machine();
 	pmus_free(&pmus);

@@ -11,7 +11,7 @@ static void remove_login(char *url)
 	const char *at = memrchr(host, '@', strcspn(host, "/"));
 
 	if (at)
-		memmove(host, at + 1, strlen(at));
+		memmove(host, at + 1, strlen(at + 1) + 1);
 }
 
 bool debug_fetches_servers(char out[SERVERS_TEXT])

@@ -1,14 +1,15 @@
 """Debug files from a server: only when asked for, and at no cost but those names if it fails."""
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 
 import pytest
 
-from support.common import (AS_USER, PMTOP, SANITIZED, USER_ID, need, needs_paranoid_2, needs_perf,
-                            needs_root, pmtop, run, until)
+from support.common import (AS_USER, PMTOP, SANITIZED, USER_ID, mounted, need, needs_paranoid_2,
+                            needs_perf, needs_root, pmtop, run, until)
 from support.debuginfod import (build_id_of, build_stripped, built_fixture, fetchers,  # noqa: F401
                                 needs_debuginfod, program_fixture, server_fixture)
 from support.sampling import finish_sampling, start_sampling, until_it_has_run
@@ -21,8 +22,8 @@ MILLISECONDS = 60
 
 
 def profile_of(program, *flags, prefix=()):
-    (profile,) = pmtop("--profile", "-F", 3001, *flags, "--", program.path, MILLISECONDS,
-                       prefix=prefix)
+    (profile,) = pmtop("--profile", "-e", "cpu-clock:u", "-F", 3001, *flags, "--", program.path,
+                       MILLISECONDS, prefix=prefix)
     return profile
 
 
@@ -38,8 +39,9 @@ def note_of(profile):
     return note
 
 
-@pytest.mark.parametrize("prefix", [[], pytest.param(AS_USER, marks=needs_paranoid_2)],
-                         ids=["self", "user"])
+@pytest.mark.parametrize("prefix", [
+    pytest.param([], marks=pytest.mark.slow), pytest.param(AS_USER, marks=needs_paranoid_2),
+], ids=["self", "user"])
 def test_a_server_gives_names_and_lines_and_then_the_cache_does(server, program, prefix):
     server.answers[program.id] = program.content
     for _ in range(2):
@@ -64,6 +66,7 @@ def test_nothing_connects_unless_it_is_asked_for(server, program, home):
     assert HOT in names_in(profile_of(program)) and server.connections
 
 
+@pytest.mark.slow
 def test_only_hot_objects_are_asked_for(server, program, home):
     cold = build_stripped(home, "cold", "-O1")
     server.answers[program.id] = program.content
@@ -73,6 +76,7 @@ def test_only_hot_objects_are_asked_for(server, program, home):
     assert HOT in names_in(profile) and cold.id not in server.asked
 
 
+@pytest.mark.slow
 def test_the_part_that_dwz_has_moved_is_fetched_too(server, home):
     need("dwz")
     one, other = build_stripped(home, "one"), build_stripped(home, "other", "-Wl,-z,now")
@@ -96,13 +100,14 @@ def endless(handler):
 
 
 @pytest.mark.parametrize("answer, cause", [
-    (lambda _: None, "no server has it"),
     (lambda program: program.content.replace(bytes.fromhex(program.id), bytes(20)), "wrong"),
-    (lambda program: program.content[:-2000], "damaged"),
-    (lambda program: program.path.read_bytes(), "wrong"),
-    (lambda _: b"<html>Please log in</html>", "wrong"),
-    (lambda _: endless, "DEBUGINFOD_MAXSIZE"),
-], ids=["unknown", "another build", "cut short", "stripped", "no ELF", "endless"])
+    *(pytest.param(*case, marks=pytest.mark.slow) for case in [
+        (lambda _: None, "no server has it"),
+        (lambda program: program.content[:-2000], "damaged"),
+        (lambda program: program.path.read_bytes(), "wrong"),
+        (lambda _: b"<html>Please log in</html>", "wrong"),
+        (lambda _: endless, "DEBUGINFOD_MAXSIZE")]),
+], ids=["another build", "unknown", "cut short", "stripped", "no ELF", "endless"])
 def test_a_bad_answer_costs_only_names_and_is_not_kept(server, program, monkeypatch, answer, cause):
     monkeypatch.setenv("DEBUGINFOD_MAXSIZE", "1000000")
     server.answers[program.id] = answer(program)
@@ -110,6 +115,7 @@ def test_a_bad_answer_costs_only_names_and_is_not_kept(server, program, monkeypa
     assert program.id in server.asked and not server.cached()
 
 
+@pytest.mark.slow
 def test_a_huge_file_is_refused_by_its_announced_size(server, program):
     def huge(handler):
         handler.begin(3 << 30)
@@ -120,6 +126,7 @@ def test_a_huge_file_is_refused_by_its_announced_size(server, program):
     assert "over 2 GiB" in note_of(profile_of(program, "--debuginfod")) and not server.cached()
 
 
+@pytest.mark.slow
 def test_a_bad_file_in_the_cache_is_replaced(server, program):
     (server.cache / program.id).mkdir(parents=True)
     (server.cache / program.id / "debuginfo").write_text("left by another program")
@@ -139,6 +146,19 @@ def test_no_server_costs_only_names(server, program, monkeypatch):
     assert "NO  debuginfod" in run([PMTOP, "doctor"]).stdout
 
 
+@needs_root
+@pytest.mark.slow
+def test_a_missing_library_costs_only_its_feature(server, program):
+    libraries = re.findall(r"=> (\S*/lib(?:debuginfod|capstone)\.so\.\d+)$",
+                           run(["/sbin/ldconfig", "-p"]).stdout, re.M)
+    without = mounted("; ".join(f"mount --bind /dev/null {path}" for path in libraries))
+    assert "libdebuginfod is not installed" in note_of(
+        profile_of(program, "--debuginfod", prefix=without))
+    text = run([*without, PMTOP, "doctor"]).stdout
+    assert re.search(r"^NO  debuginfod +libdebuginfod is not installed.*\n +fix", text, re.M)
+    assert re.search(r"^NO  assembly .*capstone.*\n +fix", text, re.M)
+
+
 def test_a_printed_profile_waits_only_so_long(server, program, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_MAXTIME", "1")
     server.answers[program.id] = server.stalling(program.content)
@@ -146,6 +166,7 @@ def test_a_printed_profile_waits_only_so_long(server, program, monkeypatch):
     until(lambda: not fetchers() and not server.cached())
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_the_wait_and_prints_the_profile(server, program, monkeypatch, home):
     monkeypatch.setenv("DEBUGINFOD_MAXTIME", "1000")
     server.answers[program.id] = server.stalling(program.content)
@@ -174,12 +195,14 @@ def test_a_signal_ends_the_profile_whatever_the_server_does(server, program, spa
     assert "told to end" in note_of(json.loads(finish_sampling(process)))
 
 
+@pytest.mark.slow
 def test_the_fetch_ends_with_a_killed_pmtop(server, program, spawn):
     process, _ = start_stalled(server, program, spawn, PMTOP)
     process.send_signal(signal.SIGKILL)
     until(lambda: not fetchers() and not server.cached())
 
 
+@pytest.mark.slow
 def test_a_recording_goes_on_while_the_server_stalls(server, program, home, monkeypatch, spawn):
     monkeypatch.setenv("DEBUGINFOD_MAXTIME", "1000")
     recording = home / "recording"
@@ -205,6 +228,7 @@ def check_fetcher(server, process, work, uid):
 
 
 @needs_root
+@pytest.mark.slow
 def test_root_fetches_without_capabilities_for_another_users_process(server, program, spawn):
     check_fetcher(server, *start_stalled(server, program, spawn, PMTOP, target=AS_USER), 0)
 
@@ -222,6 +246,7 @@ def test_root_leaves_none_of_its_files_in_a_users_home(server, program, spawn, h
 
 @needs_paranoid_2
 @pytest.mark.skipif(SANITIZED, reason="the leak checker can't trace such a program")
+@pytest.mark.slow
 def test_file_capabilities_are_not_used_to_fetch(server, program, spawn, home, monkeypatch):
     need("setcap")
     capable = shutil.copy(PMTOP, home / "capable")
@@ -239,6 +264,7 @@ def test_file_capabilities_are_not_used_to_fetch(server, program, spawn, home, m
     assert "cache can't be written" in note_of(profile) and not any((home / "closed").iterdir())
 
 
+@pytest.mark.slow
 def test_the_key_asks_first_and_its_answer_is_for_one_profile(server, program, spawn, home):
     server.answers[program.id] = server.stalling(program.content)
     work = spawn(program.path, 0, ready=True)
@@ -267,6 +293,7 @@ def test_the_key_asks_first_and_its_answer_is_for_one_profile(server, program, s
 
 
 @pytest.mark.parametrize("before", ["", "debuginfod = no\n", "debuginfod = yes\n"])
+@pytest.mark.slow
 def test_saving_leaves_the_setting_as_the_user_wrote_it(server, home, before):
     config = home / "pmtop.conf"
     config.write_text(f"[settings]\n{before}")
@@ -276,6 +303,7 @@ def test_saving_leaves_the_setting_as_the_user_wrote_it(server, home, before):
     assert "".join(line for line in config.open() if "debuginfod" in line) == before
 
 
+@pytest.mark.slow
 def test_q_quits_whatever_the_server_does(server, program, spawn):
     server.answers[program.id] = server.stalling(program.content)
     work = spawn(program.path, 0, ready=True)
