@@ -352,12 +352,21 @@ static const struct symbol *function_of(const struct frame_search *self, uint64_
 		       : NULL;
 }
 
+/* A goroutine's first function has a return address that follows no call. */
+static bool is_in_outermost(const struct frame_search *self, uint64_t word)
+{
+	struct unwind_site site;
+
+	return self->code->describe(self->code->context, word - 1, &site) &&
+	       site.rule.kind == UNWIND_OUTERMOST;
+}
+
 enum verdict frame_search_skipped(const struct frame_search *self, uint64_t word, uint64_t *caller)
 {
 	struct call_site call;
 
 	if (!find_call(self, word, &call))
-		return VERDICT_NO;
+		return is_in_outermost(self, word) ? VERDICT_MAYBE : VERDICT_NO;
 	if (!call.target)
 		return VERDICT_MAYBE;
 

@@ -25,6 +25,8 @@ def test_work_on_the_system_stack_is_the_goroutines(program):
     for function, callers in {
             "runtime.callers.func1": f"{ROOT};main.asksForCaller;runtime.Caller;runtime.callers;"
                                      "runtime.systemstack;runtime.callers.func1",
+            # Nothing names the function that a goroutine starts in, where that is skipped.
+            "runtime.gcBgMarkWorker.func2": "runtime.goexit;[unknown];runtime.systemstack;",
             "time.Now": f"{ROOT};main.asksForTime;time.Now",
             "spin_in_c": INTO_C % "spin_in_c"}.items():
         below = [(frames, weight) for frames, weight in stacks if function in frames]

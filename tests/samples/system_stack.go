@@ -47,6 +47,9 @@ func callsC(sleeps bool) {
 	C.spin_in_c()
 }
 
+// The collector has these to follow.
+var pointers = make([]*int, 200000)
+
 func cpuTime() time.Duration {
 	var usage syscall.Rusage
 	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
@@ -54,9 +57,13 @@ func cpuTime() time.Duration {
 }
 
 func main() {
+	for i := range pointers {
+		pointers[i] = new(int)
+	}
 	for cpuTime() < 400*time.Millisecond {
 		callsC(len(os.Args) > 1)
 		asksForCaller()
 		asksForTime()
+		runtime.GC()
 	}
 }

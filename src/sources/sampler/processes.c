@@ -37,7 +37,7 @@ static void replace_code(struct process *process, struct mappings *mappings)
 
 static void forget(struct processes *self, struct process *process)
 {
-	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	HASH_DEL(self->by_pid, process); /* NOLINT(clang-analyzer-*): uthash */
 	replace_code(process, NULL);
 	stack_frame_unref(process->command);
 	thread_names_free(&process->threads);
