@@ -383,6 +383,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/dwarf/value.c \
 	src/symbols/elf.c \
 	src/symbols/elf_copy.c \
+	src/symbols/elf_file.c \
 	src/symbols/elf_headers.c \
 	src/symbols/elf_section.c \
 	src/symbols/fde_index.c \

@@ -4,7 +4,7 @@
 
 #include <gelf.h>
 
-#include "pmtop/symbols/elf.h"
+#include "pmtop/symbols/elf_file.h"
 
 /* Fills in the segments, the entry, the build id and the soname. */
 void elf_headers_read(struct elf_file *file, Elf *elf);

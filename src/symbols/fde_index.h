@@ -7,7 +7,7 @@
 
 #include <gelf.h>
 
-#include "pmtop/symbols/cfi.h"
+#include "pmtop/symbols/code_range.h"
 
 /* The sorted table of .eh_frame_hdr. It points into its Elf. */
 struct fde_table {

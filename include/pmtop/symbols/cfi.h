@@ -6,6 +6,7 @@
 #ifndef PMTOP_SYMBOLS_CFI_H
 #define PMTOP_SYMBOLS_CFI_H
 
+#include "pmtop/symbols/code_range.h"
 #include "pmtop/symbols/registers.h"
 
 enum unwind_kind {
@@ -28,15 +29,6 @@ struct unwind_rule {
 	bool keeps_fp;
 	bool is_injected; /* it returns to an instruction that was interrupted, not after a call */
 };
-
-struct code_range {
-	uint64_t start, size;
-};
-
-static inline bool code_range_has(struct code_range range, uint64_t address)
-{
-	return address >= range.start && address - range.start < range.size;
-}
 
 struct cfi;
 

@@ -8,8 +8,8 @@
 
 #include <elf.h>
 
-#include "pmtop/symbols/cfi.h"
-#include "pmtop/symbols/elf.h"
+#include "pmtop/symbols/code_range.h"
+#include "pmtop/symbols/elf_file.h"
 
 #define GO_BASES_MAX 8
 

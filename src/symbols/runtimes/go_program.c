@@ -85,7 +85,7 @@ struct go_table *go_program_read_lines(struct object_files *files)
 		table = read_table(&file, files, elf, true);
 		elf_end(elf);
 	}
-	elf_file_free(&file);
+	elf_file_free_headers(&file);
 	elf_copy_free(&copy);
 	return table;
 }

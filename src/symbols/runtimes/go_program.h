@@ -2,6 +2,7 @@
 #ifndef PMTOP_SYMBOLS_RUNTIMES_GO_PROGRAM_H
 #define PMTOP_SYMBOLS_RUNTIMES_GO_PROGRAM_H
 
+#include "pmtop/symbols/debug_file.h"
 #include "symbols/runtimes/go_table.h"
 
 struct Elf;

@@ -2,6 +2,7 @@
 #ifndef PMTOP_SYMBOLS_RUNTIMES_GO_RULES_H
 #define PMTOP_SYMBOLS_RUNTIMES_GO_RULES_H
 
+#include "pmtop/symbols/cfi.h"
 #include "symbols/runtimes/go_table.h"
 
 /* `name` is that of the function there. `table` may be NULL. */
