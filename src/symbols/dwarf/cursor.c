@@ -37,15 +37,13 @@ uint8_t cursor_enter(struct cursor *self)
 	return is_wide ? 8 : 4;
 }
 
-bool cursor_refill(struct cursor *self)
+void cursor_refill(struct cursor *self)
 {
 	self->block = self->at < self->end ? elf_section_block(self->section, self->at) : NULL;
-	if (!self->block) {
+	if (self->block)
+		self->ready = MIN((self->at | (SECTION_BLOCK_SIZE - 1)) + 1, self->end);
+	else
 		cursor_fail(self);
-		return false;
-	}
-	self->ready = MIN((self->at | (SECTION_BLOCK_SIZE - 1)) + 1, self->end);
-	return true;
 }
 
 uint64_t cursor_skip_string(struct cursor *self)

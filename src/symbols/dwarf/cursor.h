@@ -37,13 +37,13 @@ uint64_t cursor_skip_string(struct cursor *self);
 char *cursor_string(struct cursor *self);
 
 /* For cursor_byte(). */
-bool cursor_refill(struct cursor *self);
+void cursor_refill(struct cursor *self);
 
 static inline uint8_t cursor_byte(struct cursor *self)
 {
-	if (self->at >= self->ready && !cursor_refill(self))
-		return 0;
-	return self->block[self->at++ % SECTION_BLOCK_SIZE];
+	if (self->at >= self->ready)
+		cursor_refill(self);
+	return self->block ? self->block[self->at++ % SECTION_BLOCK_SIZE] : 0;
 }
 
 static inline void cursor_skip(struct cursor *self, uint64_t size)

@@ -39,12 +39,12 @@ void dwarf_file_free(struct dwarf_file *self)
 	free(self);
 }
 
-bool dwarf_file_fail(const struct dwarf_file *self, int error)
+void dwarf_file_note(const struct dwarf_file *self, int error)
 {
 	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++)
 		if (self->sections[i] && self->sections[i]->error)
 			error = self->sections[i]->error;
-	return context_fail(self->context, error);
+	context_fail(self->context, error);
 }
 
 bool unit_read_item(const struct dwarf_unit *unit, enum debug_section section, uint64_t base,

@@ -35,7 +35,13 @@ struct dwarf_file *dwarf_file_new(struct dwarf_context *context, struct elf_copy
 void dwarf_file_free(struct dwarf_file *self);
 
 /* Notes why something could not be read: a section's error if one has any, or else `error`. */
-bool dwarf_file_fail(const struct dwarf_file *self, int error);
+void dwarf_file_note(const struct dwarf_file *self, int error);
+
+static inline bool dwarf_file_fail(const struct dwarf_file *self, int error)
+{
+	dwarf_file_note(self, error);
+	return false;
+}
 
 /*
  * These give the text of a string, which the caller frees, and an address; or else NULL and 0.

@@ -41,7 +41,7 @@ static void read_pairs(struct range_list *self, uint64_t offset)
 	for (bool goes_on = true; goes_on;) {
 		uint64_t start = cursor_number(&cursor, size), end = cursor_number(&cursor, size);
 
-		if (start == UINT64_MAX >> (64 - 8 * size)) {
+		if (start == (size == 4 ? UINT32_MAX : UINT64_MAX)) {
 			self->base = end;
 			end = start;
 		}
