@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support.common import BIN, BUILD, SOURCE, run, write_tree
+from support.frames import dwarf_seeds
 from support.go_tables import MAGIC, go_image
 from support.machines import ARM, HYBRID, INTEL
 from support.scripted import Kernel
@@ -47,12 +48,12 @@ def seeds(target):
 
 
 @pytest.mark.parametrize("target", ["events", "formula", "config", "recording", "ring", "mapfile",
-                                    "unwind", "tables", "gopclntab"])
+                                    "unwind", "tables", "gopclntab", "dwarf"])
 def test_fuzz(tmp_path, target):
     kernel = Kernel(tmp_path, pmus={**INTEL, **HYBRID, **ARM})
     write_tree(tmp_path, {"script": "\n".join(kernel.lines)})
     (tmp_path / "corpus").mkdir()
-    for number, seed in enumerate(seeds(target)):
+    for number, seed in enumerate(dwarf_seeds(tmp_path) if target == "dwarf" else seeds(target)):
         (tmp_path / "corpus" / str(number)).write_bytes(seed)
     seconds = int(os.environ.get("FUZZ_SECONDS", 3))
     done = run([BIN / f"fuzz-{target}", tmp_path / "corpus", f"-max_total_time={seconds}",
