@@ -7,7 +7,7 @@
 #ifndef PMTOP_SYMBOLS_FRAME_RECORDS_H
 #define PMTOP_SYMBOLS_FRAME_RECORDS_H
 
-#include "pmtop/symbols/unwind.h"
+#include "pmtop/symbols/frame_search.h"
 
 #define FRAME_RECORD_SIZE 16
 

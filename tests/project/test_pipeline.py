@@ -18,7 +18,8 @@ def outside(names, *folders):
 
 def test_only_its_own_folder_reads_a_recording():
     folder = "sources/recording/"
-    assert not outside(files_with(r"\bZSTD_|\bdecode_(frame|line)\("), folder)
+    assert not outside(files_with(r"\bdecode_(frame|line)\("), folder)
+    assert outside(files_with(r"\bZSTD_"), folder) == {"symbols/elf_section.c"}
     assert not outside(files_with(rf'#include "(pmtop/)?{folder}(?!recorder\.h|reader\.h)'), folder)
     assert outside(files_with(r"\breader_(open|check)\b"), folder) == {"sources/file_formats.c"}
 

@@ -55,6 +55,12 @@ struct stack_copy {
 	const struct stack_copy *other; /* of another stack of the same thread; or NULL */
 };
 
+/* The pc, then the word after each frame pointer. In code that keeps none, those are garbage. */
+struct frame_chain {
+	const uint64_t *items;
+	size_t count;
+};
+
 /* Returns false if the word is not in the copy. */
 static inline bool stack_copy_read(const struct stack_copy *stack, uint64_t address, uint64_t *word)
 {

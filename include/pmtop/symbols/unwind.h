@@ -20,12 +20,6 @@ void registers_load(struct registers *registers, const uint64_t *sampled);
 /* The few that are known of a thread that sleeps. */
 void registers_load_call(struct registers *registers, const struct system_call *call);
 
-/* The pc, then the word after each frame pointer. In code that keeps none, those are garbage. */
-struct frame_chain {
-	const uint64_t *items;
-	size_t count;
-};
-
 struct unwind_result {
 	bool reaches_root;
 	bool by_chain;	  /* its last frames are from that */
