@@ -7,7 +7,7 @@ import pytest
 from support.common import AS_USER, PMTOP, SOURCE, need, needs_root, pmtop, run
 from support.recordings import read_lines, write_lines
 from support.sampling import folded, needs_libdw, sampled, share_of, top_function
-from support.why import as_both, first, until_asleep, why
+from support.why import RUNNABLE, as_both, first, until_asleep, why
 
 pytestmark = needs_libdw
 SAMPLE = SOURCE / "tests/samples/inlined.c"
@@ -135,7 +135,8 @@ def test_why_names_the_inlined_function_that_sleeps_with_its_own_line(spawn, hom
 
 
 def test_why_leads_from_a_librarys_running_code_to_the_users(home):
-    step = first(why("--", build(home), 400, duration=None))
+    answer = why("--", build(home), 400, duration=None)
+    step = next(step for step in answer["findings"] if step["kind"] in RUNNABLE)
     assert step["stack"][-3:] == ["work", "lookup", "in_library"]
     assert (step["function"], step["file"], step["line"]) == (
         "lookup", str(SAMPLE), line_of("the user's line"))

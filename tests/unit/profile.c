@@ -275,7 +275,8 @@ static void pruning_and_sums_change_no_inlined_functions_share(UNUSED void **sta
 
 			real = rand_r(&seed) % PLACED_FUNCTIONS;
 			stack[depth] = new_place(functions[real], functions[inlined],
-						 (uint64_t)(1 + real * PLACED_FUNCTIONS + inlined));
+						 1 + (uint64_t)real * PLACED_FUNCTIONS +
+							 (uint64_t)inlined);
 			known.inclusive[0][real] += !seen[0][real];
 			known.inclusive[1][inlined] += !seen[1][inlined];
 			seen[0][real] = seen[1][inlined] = true;

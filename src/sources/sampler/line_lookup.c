@@ -7,7 +7,8 @@
 #include "sources/sampler/line_reader.h"
 
 #define SWEEP_EVERY 32768 /* new addresses */
-#define LOADING_MAX 4	  /* objects whose debug information is being read at once */
+#define RECENT_BITS 13
+#define LOADING_MAX 4 /* objects whose debug information is being read at once */
 
 #define SMALL_OBJECT_SIZE (UINT64_C(4) << 20)
 #define LARGE_OBJECT_WAIT_NS (50 * NS_PER_MS)
@@ -41,8 +42,14 @@ struct sampled_address {
 	UT_hash_handle hh;
 };
 
+static struct sampled_address **recent_at(const struct line_lookup *self, uint64_t address)
+{
+	return &self->recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+}
+
 static void forget(struct line_lookup *self, struct sampled_address *at)
 {
+	*recent_at(self, at->key.address) = NULL;
 	if (self->first_new == at)
 		self->first_new = at->hh.next;
 	HASH_DEL(self->addresses, at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
@@ -69,6 +76,7 @@ void line_lookup_free(struct line_lookup *self)
 	source_files_clear(&self->files);
 	while (self->addresses)
 		forget(self, self->addresses); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
+	free(self->recent);
 }
 
 /* Forgets the addresses that no stack has any more. */
@@ -80,7 +88,7 @@ static void sweep(struct line_lookup *self)
 		if (at->placeholder->references == 1 && at->state != ASKED)
 			forget(self, at);
 	}
-	self->kept = HASH_COUNT(self->addresses);
+	self->kept = HASH_COUNT(self->addresses); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
 
 /* A debug file may have been too slow to be found. */
@@ -89,16 +97,16 @@ static bool may_have_debug_info(const struct object *object)
 	return object->elf.has_debug_info || (object->late_at && object->elf.segment_count);
 }
 
-struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_frame *function,
-				      struct object *object, uint64_t address)
+static struct sampled_address *find_or_add(struct line_lookup *self, struct address_key key)
 {
-	struct address_key key = { function, object, address };
+	struct stack_frame *function = key.function;
+	struct object *object = key.object;
 	struct sampled_address *at;
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, self->addresses, &key, sizeof(key), at);
 	if (at)
-		return at->placeholder;
+		return at;
 	if (HASH_COUNT(self->addresses) >= self->kept + SWEEP_EVERY)
 		sweep(self);
 	at = xcalloc(1, sizeof(*at));
@@ -111,7 +119,22 @@ struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_fra
 	HASH_ADD(hh, self->addresses, key, sizeof(key), at);
 	if (!self->first_new)
 		self->first_new = at;
-	return at->placeholder;
+	return at;
+}
+
+struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_frame *function,
+				      struct object *object, uint64_t address)
+{
+	struct address_key key = { function, object, address };
+
+	if (!self->recent)
+		self->recent = xcalloc((size_t)1 << RECENT_BITS, sizeof(struct sampled_address *));
+
+	struct sampled_address **recent = recent_at(self, address);
+
+	if (!*recent || memcmp(&(*recent)->key, &key, sizeof(key)) != 0)
+		*recent = find_or_add(self, key);
+	return (*recent)->placeholder;
 }
 
 static struct frame_source source_of(const struct source_frame *frame, uint64_t address)
@@ -303,10 +326,18 @@ void line_lookup_close_idle(struct line_lookup *self)
 			close_reader(self, i);
 }
 
-static void set_text(struct stack_frame *frame, struct source_text *text)
+/* A file that had a problem may only have been slow. */
+static void set_text(struct line_lookup *self, struct stack_frame *frame, struct object *object)
 {
-	source_text_unref(frame->source.text);
-	frame->source.text = source_text_ref(text);
+	struct frame_source *source = &frame->source;
+
+	if (object && source->text && !source->text->problem)
+		return;
+	source_text_unref(source->text);
+	source->text =
+		object && source->file
+			? source_text_ref(source_files_find(&self->files, object, source->file))
+			: NULL;
 }
 
 void line_lookup_read_text(struct line_lookup *self, const char *object)
@@ -318,10 +349,7 @@ void line_lookup_read_text(struct line_lookup *self, const char *object)
 	for (struct sampled_address *at = self->addresses; at; at = at->hh.next)
 		for (struct stack_frame *frame = at->placeholder->meaning; frame;
 		     frame = frame->outer)
-			set_text(frame, reads && frame->source.file && is_of(at, object)
-						? source_files_find(&self->files, at->key.object,
-								    frame->source.file)
-						: NULL);
+			set_text(self, frame, reads && is_of(at, object) ? at->key.object : NULL);
 	if (!reads)
 		source_files_clear(&self->files);
 }

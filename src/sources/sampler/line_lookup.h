@@ -11,6 +11,7 @@
 
 struct line_lookup {
 	struct sampled_address *addresses;
+	struct sampled_address **recent;   /* a cache before those, as every frame is looked up */
 	struct sampled_address *first_new; /* since line_lookup_ask_new(); or NULL */
 	size_t kept;			   /* by the last sweep */
 	struct object_lines *readers;

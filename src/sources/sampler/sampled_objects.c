@@ -189,5 +189,5 @@ void sampled_objects_sweep(struct sampled_objects *self, const struct stack_tabl
 		if (!item->object->mappings && !item->samples && !(item->share > 0))
 			forget(self, item);
 	}
-	self->kept = HASH_COUNT(self->items);
+	self->kept = HASH_COUNT(self->items); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
 }
