@@ -299,8 +299,10 @@ def test_bpf_programs_that_come_and_go_during_a_profile_have_their_own_names(hom
 
 
 @needs_root
-def test_a_module_that_is_loaded_during_a_profile_does_not_take_a_neighbours_name(spawn, home):
+def test_a_module_that_is_loaded_during_a_profile_does_not_take_a_neighbours_name(
+        spawn, home, monkeypatch):
     """The kernel's whole code poses as a module, which at first is missing from its lists."""
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # it needs pmtop's own folder in /proc
     symbols = [line.split() for line in pathlib.Path("/proc/kallsyms").read_text().splitlines()]
     code = sorted(int(words[0], 16) for words in symbols if len(words) == 3 and words[1] in "tT")
     if not code[0]:
