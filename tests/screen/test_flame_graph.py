@@ -19,6 +19,10 @@ def click(terminal, text):
                   f"{chr(33 + line)}")
 
 
+def selected_share(terminal):
+    return float(terminal.lines[-2].split("%")[0]) / 100
+
+
 @pytest.fixture
 def profiling(spawn):
     work = spawn(STACKS, ready=True)
@@ -31,10 +35,13 @@ def profiling(spawn):
 def test_the_flame_graph_opens_where_the_stacks_part_and_zooms(profiling):
     terminal = profiling
     terminal.send("f").wait("three_quarters")
-    assert terminal.line_with("three_quarters").index("three_quarters") == pytest.approx(21, abs=6)
     assert terminal.lines[-3].startswith("work  stacks")
+    # The rest of the width is time without samples.
+    work, both = selected_share(terminal), terminal.line_with("three_quarters")
+    assert (both.index("three_quarters") - both.index("one_quarter")) / work == pytest.approx(
+        20, abs=6)
     terminal.send(DOWN).wait(lambda: terminal.lines[-3].startswith("three_quarters"))
-    assert float(terminal.lines[-2].split("%")[0]) == pytest.approx(75, abs=8)
+    assert selected_share(terminal) / work == pytest.approx(0.75, abs=0.08)
     click(terminal, "one_quarter")
     terminal.wait(lambda: terminal.lines[-3].startswith("one_quarter"))
     terminal.send("z").wait(lambda: "three_quarters" not in terminal.text)
@@ -51,8 +58,9 @@ def test_enter_gives_callers_and_a_gives_the_source(profiling):
     terminal = profiling
     assert re.search(r" leaf +stacks$", terminal.selected())
     terminal.send("\n").wait("CALLERS (2)")
-    share = float(terminal.line_with("three_quarters").split()[1])
-    assert share == pytest.approx(75, abs=8)
+    three, one = (float(terminal.line_with(caller).split()[1])
+                  for caller in ("three_quarters", "one_quarter"))
+    assert three / (three + one) == pytest.approx(0.75, abs=0.08)
     terminal.send("a").wait("the hot line")
     assert re.search(r"inlined count_down .*stacks\.c", terminal.text)
     terminal.send(ESCAPE).wait("CALLERS (2)")
