@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "uneven.h"
+
 #define OWN_FRAME __attribute__((noinline, used))
 #define NO_TAIL_CALL() __asm__ volatile("")
 
@@ -24,24 +26,28 @@ OWN_FRAME static void leaf(long count)
 	count_down(count);
 }
 
-OWN_FRAME static void three_quarters(void)
+OWN_FRAME static void three_quarters(long count)
 {
-	leaf(3 * 100003);
+	leaf(3 * count);
 	NO_TAIL_CALL();
 }
 
-OWN_FRAME static void one_quarter(void)
+OWN_FRAME static void one_quarter(long count)
 {
-	leaf(100003);
+	leaf(count);
 	NO_TAIL_CALL();
 }
 
 OWN_FRAME static void work(int unused)
 {
+	unsigned state = 1;
+
 	(void)unused;
 	for (long round = 0; !rounds || round < rounds; round++) {
-		three_quarters();
-		one_quarter();
+		long count = uneven_count(&state);
+
+		three_quarters(count);
+		one_quarter(count);
 	}
 }
 

@@ -52,6 +52,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "uneven.h"
+
 #define KNOWN_LOOP_NO_MAIN
 #include <dlfcn.h>
 #include <linux/bpf.h>
@@ -266,21 +268,26 @@ static void confine(void)
 	__asm__ volatile("")
 
 /* Both run the same loop at the same alignment, so only their iteration counts differ. */
-__attribute__((noinline, aligned(64))) static void three_quarters(void)
+__attribute__((noinline, aligned(64))) static void three_quarters(long count)
 {
-	BURN(3 * 100003);
+	BURN(count);
+	__asm__ volatile("nop"); /* or the compiler would make the two one */
 }
 
-__attribute__((noinline, aligned(64))) static void one_quarter(void)
+__attribute__((noinline, aligned(64))) static void one_quarter(long count)
 {
-	BURN(100003);
+	BURN(count);
 }
 
 static void *split_work(void *unused)
 {
+	unsigned state = 1;
+
 	for (long round = 0; !second || round < second; round++) {
-		three_quarters();
-		one_quarter();
+		long count = uneven_count(&state);
+
+		three_quarters(3 * count);
+		one_quarter(count);
 	}
 	return unused;
 }
