@@ -281,7 +281,8 @@ __attribute__((noinline, aligned(64))) static void one_quarter(long count)
 
 static void *split_work(void *unused)
 {
-	unsigned state = 1;
+	/* With one seed, all threads would be sampled at the same places. */
+	unsigned state = (unsigned)gettid();
 
 	for (long round = 0; !second || round < second; round++) {
 		long count = uneven_count(&state);
