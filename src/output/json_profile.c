@@ -76,12 +76,12 @@ static json_t *function_json(const struct profile *profile, const struct columns
 				   "reason", cell.caveat ? caveat_reason(cell.caveat) : NULL));
 	}
 
-	json_t *object = json_pack(
-		"{s:s,s:s,s:o*,s:s*,s:o,s:o}", "symbol", function->symbol, "object",
-		function->object, "inlined", function->inlined ? json_true() : NULL,
-		profile->detail.by_thread ? "thread" : "command", function->command, "events",
-		shares_json(profile, columns, function->counts, function->inclusive), "metrics",
-		metrics);
+	json_t *object =
+		json_pack("{s:s,s:s,s:o*,s:s*,s:o,s:o}", "symbol", function->symbol, "object",
+			  function->object, "inlined", function->inlined ? json_true() : NULL,
+			  "command", function->command, "events",
+			  shares_json(profile, columns, function->counts, function->inclusive),
+			  "metrics", metrics);
 
 	if (print->lines && profile->by_line)
 		json_put(object, "lines",

@@ -293,9 +293,7 @@ static void put_sample(struct encoder *self, uint32_t leaf, size_t counted_event
 			protobuf_varint(&list,
 					sample_sum_finish(sums[layout->events[event].slot]).weight);
 	protobuf_message(&sample, SAMPLE_VALUE, &list);
-	protobuf_number(
-		&list, LABEL_KEY,
-		string_of(self, self->profile->detail.by_thread ? "thread" : "command")->index);
+	protobuf_number(&list, LABEL_KEY, string_of(self, "command")->index);
 	protobuf_number(&list, LABEL_TEXT,
 			string_of(self, profile_node_name(stacks, node)->symbol)->index);
 	protobuf_message(&sample, SAMPLE_LABEL, &list);
