@@ -49,7 +49,7 @@ AC_DEFUN([PMTOP_OPTIONAL], [
 	AS_IF([test "$with_$1" != no], [$4])
 	AS_IF([test "$found" = yes], [AC_DEFINE([$2], [1], [Define when built with $1.])],
 		[test "$with_$1" = yes], [PMTOP_MISSING([$1], [$5])],
-		[AC_MSG_NOTICE([building without $1])])
+		[AC_DEFINE([$2], [0]) AC_MSG_NOTICE([building without $1])])
 	AM_CONDITIONAL([$2], [test "$found" = yes])])
 
 PMTOP_OPTIONAL([libdw], [HAVE_LIBDW], [profiles show offsets, not function names],

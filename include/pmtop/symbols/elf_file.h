@@ -5,11 +5,6 @@
 #include "pmtop/symbols/elf_copy.h"
 #include "pmtop/symbols/symtab.h"
 
-/* Without libdw no symbol is ever found. */
-#ifndef HAVE_LIBDW
-#define HAVE_LIBDW 0
-#endif
-
 struct elf_segment {
 	uint64_t offset, address, size;
 	bool is_writable;
