@@ -35,10 +35,11 @@ def pytest_configure(config):
 
 @pytest.fixture(autouse=True)
 def environment(monkeypatch, home):
-    """Keeps the user's own configuration and locale out."""
+    """Keeps the user's own configuration, locale and debuginfod servers out."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.delenv("DEBUGINFOD_URLS", raising=False)
 
 
 def other_processes():

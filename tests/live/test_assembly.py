@@ -6,19 +6,16 @@ import shutil
 
 import pytest
 
-from support.assembly import (EVERY_FAULT, PAGES, build_hot_loop, function_of, instructions_in,
-                              line_marked, needs_capstone, objdump, plain, profile_of,
+from support.assembly import (EVERY_FAULT, MANY, ONE, PAGES, build_hot_loop, function_of,
+                              instructions_in, needs_capstone, objdump, plain, profile_of,
                               sampled_instructions)
 from support.common import AS_USER, BIN, PMTOP, lines_of, need, needs_perf, needs_root, run, until
+from support.frames import own_libc
 from support.sampling import finish_sampling, start_sampling, until_it_has_run
 
 pytestmark = [needs_perf, needs_capstone]
 
 ARM64_LIBC = pathlib.Path("/usr/aarch64-linux-gnu/lib/libc.so.6")
-
-
-def own_libc():
-    return re.search(r"/\S+/libc[.-]\S*so\S*", pathlib.Path("/proc/self/maps").read_text())[0]
 
 
 @pytest.mark.parametrize("foreign", [False, pytest.param(True, marks=pytest.mark.slow)],
@@ -50,8 +47,7 @@ def test_each_fault_is_at_its_instruction_and_line(home, prefix):
         program, "--disassemble=touch")
     many, one = sampled_instructions(touch)
     assert [(at["line"], at["events"]["page-faults"]["samples"], at.get("loop"))
-            for at in (many, one)] == [(line_marked("many"), PAGES - 1, 0),
-                                       (line_marked("one"), 1, None)]
+            for at in (many, one)] == [(MANY, PAGES - 1, 0), (ONE, 1, None)]
     assert many["events"]["page-faults"]["share"] == pytest.approx(
         touch["events"]["page-faults"]["share"] * (PAGES - 1) / PAGES)
     assert [loop["events"] for loop in touch["loops"]] == [many["events"]]
@@ -72,7 +68,7 @@ def test_the_table_has_source_lines_and_loops(home):
     text = run([PMTOP, *EVERY_FAULT, "--asm", "--", build_hot_loop(home, "-g")]).stdout
     listing = re.search(r"\ntouch in .*?(\n\n|$)", text, re.S)[0]
     assert "Skid: " in text and re.search(r"[┌/] loop: \d", listing)
-    assert re.search(rf"[│|] hot_loop.c:{line_marked('many')}  memory\[page.*\n"
+    assert re.search(rf"[│|] hot_loop.c:{MANY}  memory\[page.*\n"
                      r"(.*\n)? +[\d.]+ +[0-9a-f]+ [│|]   (mov|str)", listing)
 
 
@@ -80,7 +76,8 @@ def test_the_table_has_source_lines_and_loops(home):
 def test_the_hot_instruction_is_in_the_loop_that_perf_shows(home):
     need("perf")
     program = build_hot_loop(home)
-    run(["perf", "record", "-Ne", "cpu-clock:u", "-o", home / "perf.data", program, 40])
+    run(["perf", "record", "--no-bpf-event", "-Ne", "cpu-clock:u", "-o", home / "perf.data",
+         program, 40])
     annotated = run(["perf", "annotate", "--stdio", "-i", home / "perf.data", "-s", "spin"]).stdout
     shares = {int(address, 16): float(share) for share, address in re.findall(
         r"^ +(\d+\.\d+) +: +([0-9a-f]+):", annotated, re.M)}

@@ -8,13 +8,12 @@ import shutil
 
 import pytest
 
-from support.common import (AS_USER, SOURCE, need, needs_paranoid_2, needs_private, needs_root,
-                            pmtop, run)
+from support.common import AS_USER, need, needs_paranoid_2, needs_private, needs_root, pmtop, run
 from support.frames import frames_at, symbols_of
+from support.sample_programs import SAMPLES, line_of
 from support.sampling import needs_libdw, shares_of_samples
 
 pytestmark = [needs_libdw, needs_private]
-SAMPLES = SOURCE / "tests/samples"
 slow = functools.partial(pytest.param, marks=pytest.mark.slow)
 
 
@@ -44,8 +43,7 @@ def frames_at_marks(program, marks=None):
 
 def frame(function, text, name="marked.c"):
     """With the line that has the text."""
-    lines = (SAMPLES / name).read_text().splitlines()
-    return function, str(SAMPLES / name), 1 + next(i for i, at in enumerate(lines) if text in at)
+    return function, str(SAMPLES / name), line_of(name, text)
 
 
 def expected(across=None):

@@ -4,26 +4,23 @@ import re
 
 import pytest
 
-from support.common import AS_USER, PMTOP, SOURCE, need, needs_root, pmtop, run
+from support.common import AS_USER, PMTOP, SOURCE, needs_perf, needs_root, pmtop, run
 from support.recordings import read_lines, write_lines
+from support.sample_programs import SAMPLES, built, line_of
 from support.sampling import folded, needs_libdw, sampled, share_of, top_function
 from support.why import RUNNABLE, as_both, first, until_asleep, why
 
 pytestmark = needs_libdw
-SAMPLE = SOURCE / "tests/samples/inlined.c"
+SAMPLE = SAMPLES / "inlined.c"
+USERS_LINE, SLEEP_LINE = (line_of(SAMPLE, mark) for mark in ("the user's line", "the sleep"))
 KEPT = SOURCE / "tests/data/replay/inlined.zst"
-CLOCK = ["--profile", "-e", "cpu-clock"]
+EVENT = "cpu-clock:u"  # an interrupt's work would count in a function's inclusive share alone
+CLOCK = ["--profile", "-e", EVENT]
 PLACE_KEYS = ["texts", "places", "node_places", "correction_places", "inlined_corrections"]
 
 
-def build(home, compiler="cc"):
-    need(compiler)
-    run([compiler, "-O2", "-g", "-Wl,--build-id=0xfeedc0de00112233", "-o", home / "p", SAMPLE])
-    return home / "p"
-
-
-def line_of(comment):
-    return 1 + next(i for i, line in enumerate(SAMPLE.read_text().splitlines()) if comment in line)
+def build(compiler="cc"):
+    return built(f"{compiler} -O2 -g -Wl,--build-id=0xfeedc0de00112233", SAMPLE.name)
 
 
 def stacks_of(*flags, prefix=()):
@@ -38,14 +35,15 @@ def texts_of(stacks):
 
 
 def entries_of(profile):
-    return {(f["symbol"], f.get("inlined", False)): f["events"]["cpu-clock"]
+    return {(f["symbol"], f.get("inlined", False)): f["events"][EVENT]
             for f in profile["functions"]}
 
 
+@needs_perf
 @pytest.mark.parametrize("compiler, who", [
     ("cc", []), pytest.param("clang", AS_USER, marks=needs_root)])
-def test_a_librarys_inlined_code_leads_back_to_the_users_function_and_line(home, compiler, who):
-    (profile,) = pmtop(*CLOCK, "-g", "--lines", "--", build(home, compiler), 300, prefix=who)
+def test_a_librarys_inlined_code_leads_back_to_the_users_function_and_line(compiler, who):
+    (profile,) = pmtop(*CLOCK, "-g", "--lines", "--", build(compiler), 300, prefix=who)
     entries = entries_of(profile)
     inlined, called, library = (entries[key]["inclusive_share"] for key in [
         ("lookup", True), ("lookup", False), ("in_library", True)])
@@ -54,16 +52,17 @@ def test_a_librarys_inlined_code_leads_back_to_the_users_function_and_line(home,
 
     real = top_function(profile)
     assert real["symbol"] == "work" and not real.get("inlined")
-    assert real["events"]["cpu-clock"]["share"] >= inlined - 0.05
+    assert real["events"][EVENT]["share"] >= inlined - 0.05
     hottest = real["lines"][0]
     assert (hottest["file"], hottest["inlined"]) == ("/usr/include/library.h", "in_library")
-    assert (hottest["own_file"], hottest["own_line"]) == (str(SAMPLE), line_of("the user's line"))
-    shares = [line["events"]["cpu-clock"]["share"] for line in real["lines"]]
+    assert (hottest["own_file"], hottest["own_line"]) == (str(SAMPLE), USERS_LINE)
+    shares = [line["events"][EVENT]["share"] for line in real["lines"]]
     assert shares == sorted(shares, reverse=True)
 
 
-def test_callers_have_their_inlined_functions_unless_those_are_left_out(home):
-    program = build(home)
+@needs_perf
+def test_callers_have_their_inlined_functions_unless_those_are_left_out():
+    program = build()
     assert {"main;work;lookup;in_library", "main;work;wrapper;leaf"} <= texts_of(
         stacks_of(*CLOCK, "--", program, 300))
     plain = texts_of(stacks_of(*CLOCK, "--no-inline", "--", program, 300))
@@ -71,8 +70,9 @@ def test_callers_have_their_inlined_functions_unless_those_are_left_out(home):
     assert not any(re.search("in_library|wrapper", stack) for stack in plain)
 
 
+@needs_perf
 def test_every_interval_of_a_recording_has_them_and_the_build_id(home):
-    program = build(home)
+    program = build()
     (live,) = pmtop(*CLOCK, "-g", "--lines", "-d", 0.05, "-w", home / "r", "--", program, 200)
     assert live.pop("exit_status") == 0 and pmtop("-r", home / "r", "-g", "--lines") == [live]
     in_program = 0
@@ -116,27 +116,28 @@ def test_an_interval_with_malformed_places_is_skipped(home, change):
 
 
 @needs_root
-def test_a_sleepers_stack_has_them_off_the_cpu(spawn, home):
-    sleeper = spawn(build(home), ready=True)
+def test_a_sleepers_stack_has_them_off_the_cpu(spawn):
+    sleeper = spawn(build(), ready=True)
     until_asleep(sleeper.pid)
     stacks = stacks_of("--profile", "--off-cpu", "--duration", 0.1, "-p", sleeper.pid)
     assert stacks and all(frames[:2] == ["main", "rest"] for frames, _ in stacks)
 
 
 @as_both
-def test_why_names_the_inlined_function_that_sleeps_with_its_own_line(spawn, home, who):
-    sleeper = spawn(*who, build(home), ready=True)
+def test_why_names_the_inlined_function_that_sleeps_with_its_own_line(spawn, who):
+    sleeper = spawn(*who, build(), ready=True)
     until_asleep(sleeper.pid)
     for flags, function in ([], "rest"), (["--no-inline"], "main"):
         step = first(why(*flags, sleeper.pid, prefix=who, duration=0.1))
         assert (step["function"], step["file"], step["line"]) == (
-            function, str(SAMPLE), line_of("the sleep"))
+            function, str(SAMPLE), SLEEP_LINE)
         assert ("rest" in step["stack"]) == (not flags)
 
 
-def test_why_leads_from_a_librarys_running_code_to_the_users(home):
-    answer = why("--", build(home), 400, duration=None)
-    step = next(step for step in answer["findings"] if step["kind"] in RUNNABLE)
+@needs_perf
+def test_why_leads_from_a_librarys_running_code_to_the_users():
+    answer = why("--", build(), 400, duration=None)
+    step = next(step for step in answer["findings"] if step["kind"] in RUNNABLE and "stack" in step)
     assert step["stack"][-3:] == ["work", "lookup", "in_library"]
     assert (step["function"], step["file"], step["line"]) == (
-        "lookup", str(SAMPLE), line_of("the user's line"))
+        "lookup", str(SAMPLE), USERS_LINE)

@@ -21,6 +21,7 @@ PRELUDE = """
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -223,6 +224,13 @@ def test_a_map_that_is_written_at_exit_does_not_name_the_code_that_was_replaced(
     assert 0.2 < found["second"] < 0.45 and found["[unknown]"] > 0.5, found
 
 
+# The map is first read once there are samples, and its /tmp goes with the process.
+UNTIL_READ = r"""int watch = inotify_init1(IN_NONBLOCK);
+    if (inotify_add_watch(watch, path, IN_OPEN) < 0) return 1;
+    do execute(); while (read(watch, (char[64]){ 0 }, 64) < 0)"""
+BRIEF_JIT = JIT.replace("CLOCKS_PER_SEC / 2", "CLOCKS_PER_SEC / 50")
+
+
 @needs_x86
 @needs_root
 @pytest.mark.parametrize("lines, name", [
@@ -231,10 +239,9 @@ def test_a_map_that_is_written_at_exit_does_not_name_the_code_that_was_replaced(
     ('LINE(-64, 256, "gone"); LINE(-64, 16, "over_its_entry")', "[unknown]"),
 ], ids=["covered", "around a newer one", "without its entry"])
 def test_the_newest_line_of_a_map_names_what_it_covers(home, lines, name):
-    """The map is first read once there are samples."""
     source = '#define LINE(at, size, text) fprintf(map, "%lx %x " text "\\n", code + at, size)\n'
-    source += JIT.replace("CLOCKS_PER_SEC / 2", "CLOCKS_PER_SEC / 10").replace("STEPS", f"""
-        FILE *map = fopen(path, "w"); {lines}; fclose(map); usleep(100000); execute()""")
+    source += BRIEF_JIT.replace("STEPS", f"""
+        FILE *map = fopen(path, "w"); {lines}; fclose(map); usleep(100000); {UNTIL_READ}""")
     functions = profile_of("--", *with_own_tmp(build(home / "p", source)))["functions"]
     assert [function["symbol"] for function in functions if function["object"] == "[jit]"] == [name]
 
@@ -243,9 +250,9 @@ def test_the_newest_line_of_a_map_names_what_it_covers(home, lines, name):
 @needs_x86
 @needs_root
 def test_past_the_limit_of_a_map_the_newest_lines_are_kept(home):
-    program = build(home / "p", JIT.replace("STEPS", r"""FILE *map = fopen(path, "w");
+    program = build(home / "p", BRIEF_JIT.replace("STEPS", r"""FILE *map = fopen(path, "w");
         for (long i = 0; i < 510000; i++) fprintf(map, "%lx 8 old\n", 4096 + 8 * i);
-        fclose(map); name("a", "newest"); execute()"""))
+        fclose(map); name("a", "newest");""" + UNTIL_READ))
     profile = profile_of("--", *with_own_tmp(program))
     assert [f["symbol"] for f in profile["functions"] if f["object"] == "[jit]"] == ["newest"]
     assert any("oldest part of /tmp/perf-" in note and "500,000" in note

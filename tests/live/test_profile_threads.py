@@ -9,7 +9,9 @@ from support.sampling import finish_sampling, folded, needs_libdw, start_samplin
 
 pytestmark = [needs_perf, needs_libdw]
 FOLDED = ["--profile", "--format", "folded"]
-CLOCK = ["-e", "cpu-clock", "-F", 250]  # seldom enough for the rings to lose no new name
+# A ring holds a quarter of a second of these. A phase gets 17 on average, and so has none less than
+# once in 10,000,000 runs, however it shares its CPU.
+CLOCK = ["-e", "cpu-clock", "-F", 241]
 NAMES = {"as_early": {"early"}, "as_renamed": {"renamed"}, "as_renamed_heir": {"renamed"},
          "as_renamed_child": {"renamed"}, "as_given": {"given"}, "as_leader": {"leader"}}
 

@@ -86,12 +86,12 @@ def test_every_format_leads_to_the_users_own_function_and_line(home, prefix):
     (flat,) = pmtop("-r", path, "--no-inline")
     assert not any("inlined" in function for function in flat["functions"])
     assert [clock(f) for f in flat["functions"] if f["symbol"] == "serve"] == [clock(serve)]
-    assert "search" not in replay(path, "--format", "folded", "--no-inline")
+    assert share_of(folded(replay(path, "--format", "folded", "--no-inline")), "search") == 0
     assert "record with --profile -H" in run([PMTOP, "-r", path, "-H"], status=2).stderr
 
 
 def test_threads_are_told_apart_by_their_names(home):
-    path = record(build(home), "-H")
+    path = record(build(home), "-H", "-F", 307)  # a ring holds the samples of both
     (profile,) = pmtop("-r", path, "--by", "thread")
     for symbol in "serve", "search":
         assert {f["thread"] for f in profile["functions"] if f["symbol"] == symbol} >= {
@@ -127,7 +127,9 @@ def test_diff_matches_offsets_only_within_one_build(home):
                           for name, digit in (("own", "1"), ("own-same", "1"), ("own-other", "2")))
 
     def hottest(*paths):
-        return max(rows_of_diff(*paths).values(), key=lambda row: row["function"] != "[unsampled]"
+        """Several objects may each have a row for code without a name."""
+        (line,) = pmtop("diff", *paths)
+        return max(line["rows"], key=lambda row: row["function"] != "[unsampled]"
                    and row["measures"]["cpu-clock"]["after"] or 0)
 
     assert re.fullmatch(r"own-same\+0x\w+", hottest(first, same)["function"])

@@ -20,6 +20,7 @@ def test_a_stripped_program_gets_its_functions(home, spawn, monkeypatch):
     inside = ["nsenter", f"--net=/proc/{server.pid}/ns/net"]
     ask = [*inside, "curl", "-sfo", "/dev/null", f"{URL}/buildid/{program.id}/debuginfo"]
     until(lambda: run(ask, status=None).returncode == 0, timeout=60, pause=0.1)
-    (profile,) = pmtop("--profile", "--debuginfod", "--", program.path, 1000, prefix=inside)
+    (profile,) = pmtop("--profile", "--debuginfod", "-e", "cpu-clock", "-F", 1999, "--",
+                       program.path, 600, prefix=inside)
     share, samples = split_of(samples_by_function(profile))
     assert share == sampled_share(0.75, samples)

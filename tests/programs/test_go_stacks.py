@@ -12,10 +12,7 @@ INTO_C = f"{ROOT};main.callsC;main._Cfunc_%s;runtime.cgocall;runtime.asmcgocall;
 
 
 @pytest.fixture
-def program(monkeypatch, tmp_path_factory):
-    for name, value in {"GOCACHE": tmp_path_factory.getbasetemp() / "go", "GO111MODULE": "off",
-                        "CGO_ENABLED": 1, "CGO_CFLAGS": "-O2 -fno-omit-frame-pointer"}.items():
-        monkeypatch.setenv(name, str(value))
+def program():
     return built("go build", "system_stack.go")
 
 

@@ -5,13 +5,13 @@ import re
 
 import pytest
 
-from support.common import PMTOP, SOURCE, need, needs_root, run
-from support.frames import addr2line, frames_at, symbols_of, without_folders
+from support.common import PMTOP, need, needs_root, run
+from support.frames import addr2line, frames_at, own_libc, symbols_of, without_folders
+from support.sample_programs import built
 from support.sampling import folded, needs_libdw, sampled, sampled_share, share_of
 
 pytestmark = [needs_root, needs_libdw]
-SAMPLES = SOURCE / "tests/samples"
-RUSTC = ["/usr/bin/rustc", "-O", "-g"]
+RUSTC = "/usr/bin/rustc -O -g"
 
 
 def addresses_in(file):
@@ -22,7 +22,7 @@ def addresses_in(file):
 
 def test_the_c_library_agrees_with_addr2line():
     """Its debug file is separate, and compressed."""
-    libc = re.search(r"/\S*/libc[.-]\S+", pathlib.Path("/proc/self/maps").read_text())[0]
+    libc = own_libc()
     first, rest = re.search(r"Build ID: (..)(\w+)", run(["readelf", "-n", libc]).stdout).groups()
     debug = f"/usr/lib/debug/.build-id/{first}/{rest}.debug"
     assert pathlib.Path(debug).exists(), "libc6-dbg is not installed; run ./bootstrap check-all"
@@ -39,10 +39,8 @@ def test_the_c_library_agrees_with_addr2line():
         assert [file for _, file, _ in mine[1:]] == [file for _, file, _ in other[1:]], hex(address)
 
 
-def test_rusts_standard_library_agrees_with_addr2line(home):
-    need(RUSTC[0])
-    program = home / "tally"
-    run([*RUSTC, SAMPLES / "tally.rs", "-o", program])
+def test_rusts_standard_library_agrees_with_addr2line():
+    program = built(RUSTC, "tally.rs")
     addresses = addresses_in(program)
     (ours, notes), theirs = frames_at(program, addresses), addr2line(program, addresses)
     assert not notes and sum(len(frames) > 3 for frames in ours.values()) > 1000
@@ -51,14 +49,14 @@ def test_rusts_standard_library_agrees_with_addr2line(home):
 
 
 @pytest.mark.parametrize("compiler, source", [
-    (["g++", "-O2", "-g"], "tally.cc"), (RUSTC, "tally.rs")], ids=["C++", "Rust"])
+    ("g++ -O2 -g", "tally.cc"), (RUSTC, "tally.rs")], ids=["C++", "Rust"])
 def test_inclusive_shares_agree_with_perf(home, compiler, source):
-    need("perf", compiler[0])
-    run([*compiler, SAMPLES / source, "-o", home / "tally"])
+    need("perf")
+    program = built(compiler, source)
     stacks = sampled(folded(run([
         PMTOP, "--profile", "-g", "-e", "cpu-clock", "--format", "folded", "--filter", "tally",
-        "--", "perf", "record", "-qN", "-e", "cpu-clock", "-F", 1009, "-m", "16M", "--call-graph",
-        "dwarf", "-o", home / "data", home / "tally"]).stdout))
+        "--", "perf", "record", "-qN", "--no-bpf-event", "-e", "cpu-clock", "-F", 1009, "-m", "16M",
+        "--call-graph", "dwarf", "-o", home / "data", program]).stdout))
     report = run(["perf", "report", "-i", home / "data", "--children", "--inline", "-g", "none",
                   "-qn", "-s", "sym"]).stdout
     rows = re.findall(r"([\d.]+)% +[\d.]+% +(\d+) +\[.\] (.*\S)", report)
@@ -67,6 +65,7 @@ def test_inclusive_shares_agree_with_perf(home, compiler, source):
     # perf lists a function once for each that it is inlined into, and glibc's by their labels.
     theirs = {name: float(row[0]) / 100 for name, row in zip(names, rows)
               if names.count(name) == 1 and "::" in name and float(row[0]) > 10}
+    print(samples, {name: (share, share_of(stacks, name)) for name, share in theirs.items()})
     assert len(theirs) >= 5 and "tally::lookup" in theirs
     for name, share in theirs.items():
         # Near 1, chance would allow less than the few stacks that either tool cuts.

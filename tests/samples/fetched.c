@@ -6,22 +6,21 @@
 #include <stdlib.h>
 #include <time.h>
 
-static volatile unsigned long sum;
-
+/* A chain of multiplications has one speed, wherever its code lies. */
 static inline __attribute__((always_inline)) void inlined_loop(unsigned long rounds)
 {
-	for (unsigned long i = 0; i < rounds; i++)
-		sum += i;
+	for (unsigned long value = rounds; rounds--; value *= value)
+		__asm__ volatile("" : "+r"(value));
 }
 
-static __attribute__((noinline)) void three_quarters(void)
+static __attribute__((noinline)) void three_quarters(unsigned long rounds)
 {
-	inlined_loop(300000);
+	inlined_loop(3 * rounds);
 }
 
-static __attribute__((noinline)) void one_quarter(void)
+static __attribute__((noinline)) void one_quarter(unsigned long rounds)
 {
-	inlined_loop(100000);
+	inlined_loop(rounds);
 }
 
 int main(int argc, char **argv)
@@ -32,8 +31,10 @@ int main(int argc, char **argv)
 	if (!milliseconds && (puts("ready") < 0 || fflush(stdout)))
 		return 1;
 	while (!milliseconds || clock() < end) {
-		three_quarters();
-		one_quarter();
+		unsigned long rounds = 50000 + rand() % 100000; /* out of step with any clock */
+
+		three_quarters(rounds);
+		one_quarter(rounds);
 	}
 	return 0;
 }

@@ -10,6 +10,11 @@
 #define INLINED static inline __attribute__((always_inline))
 #define REAL static __attribute__((noinline))
 
+/* A chain of multiplications has one speed, wherever its code lies. */
+#define SPIN(rounds)                                                                               \
+	for (unsigned value = sink; (rounds)--; value *= value)                                    \
+	__asm__ volatile("" : "+r"(value))
+
 static volatile unsigned sink;
 
 INLINED void in_library(unsigned rounds);
@@ -23,23 +28,22 @@ INLINED void lookup(unsigned rounds)
 
 static void (*volatile call_lookup)(unsigned) = lookup;
 
-REAL void leaf(void)
+REAL void leaf(unsigned rounds)
 {
-	for (unsigned i = 0; i < 40000; i++)
-		sink++;
+	SPIN(rounds);
 }
 
-INLINED void wrapper(void)
+INLINED void wrapper(unsigned rounds)
 {
-	leaf();
+	leaf(rounds);
 	sink++;
 }
 
-REAL void work(void)
+REAL void work(unsigned rounds)
 {
-	lookup(160000);
-	call_lookup(40000);
-	wrapper();
+	lookup(4 * rounds);
+	call_lookup(rounds);
+	wrapper(rounds);
 	sink++;
 }
 
@@ -60,13 +64,12 @@ int main(int argc, char **argv)
 	if (argc == 1)
 		rest();
 	while (!limit || clock() < limit)
-		work();
+		work(20000 + rand() % 40000); /* out of step with any clock */
 	return 0;
 }
 
 #line 1 "/usr/include/library.h"
 INLINED void in_library(unsigned rounds)
 {
-	while (rounds--)
-		sink++;
+	SPIN(rounds);
 }

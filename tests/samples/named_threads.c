@@ -28,7 +28,7 @@ static long cpu_ms(void)
 
 __attribute__((noinline)) static void work(void)
 {
-	for (long end = cpu_ms() + 30; cpu_ms() < end;)
+	for (long end = cpu_ms() + 70; cpu_ms() < end;)
 		for (volatile int i = 0; i < 100000; i++)
 			continue;
 	for (int i = 0; i < 3; i++)

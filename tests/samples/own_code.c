@@ -5,6 +5,7 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #define INLINED static inline __attribute__((always_inline))
@@ -18,10 +19,10 @@ static int endless;
 
 INLINED void __library_spin(long count);
 
-SEARCH void search(void)
+SEARCH void search(long count)
 {
-	__library_spin(20011);	/* the cool line */
-	__library_spin(200003); /* the hot line */
+	__library_spin(count);	    /* the cool line */
+	__library_spin(10 * count); /* the hot line */
 }
 
 static void *serve(void *name)
@@ -30,7 +31,7 @@ static void *serve(void *name)
 
 	pthread_setname_np(pthread_self(), name);
 	while (!used.tv_sec && used.tv_nsec < 80000000) {
-		search(); /* the call */
+		search(25000 + rand() % 50000); /* the call, out of step with any clock */
 		if (!endless)
 			clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
 	}
@@ -56,6 +57,6 @@ int main(int argc, char **argv)
 #line 1 "/usr/include/library.h"
 INLINED void __library_spin(long count)
 {
-	for (volatile long i = 0; i < count; i++)
-		continue;
+	for (long i = 0; i < count; i++)
+		__asm__ volatile("");
 }

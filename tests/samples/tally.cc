@@ -1,5 +1,6 @@
 /* Nearly all of its time is in functions that are inlined into main. */
 #include <algorithm>
+#include <cstdlib>
 #include <ctime>
 #include <unordered_map>
 #include <vector>
@@ -34,6 +35,7 @@ int main()
 	std::generate(keys.begin(), keys.end(), [&] { return sum = sum + 7919; });
 	for (clock_t end = clock() + CLOCKS_PER_SEC; clock() < end;) {
 		sum = tally::lookup(counts, keys);
-		tally::scramble(keys);
+		for (int i = rand() % 3; i > 0; i--) /* out of step with any clock */
+			tally::scramble(keys);
 	}
 }

@@ -3,6 +3,7 @@ use std::collections::HashMap;
 
 extern "C" {
     fn clock() -> std::os::raw::c_long;
+    fn rand() -> std::os::raw::c_int;
 }
 
 #[inline(always)]
@@ -23,6 +24,9 @@ fn main() {
 
     while unsafe { clock() } < 1_000_000 {
         let seed = lookup(&mut counts, &keys);
-        scramble(&mut keys, seed);
+        // Out of step with any clock.
+        for _ in 0..unsafe { rand() } % 3 {
+            scramble(&mut keys, seed);
+        }
     }
 }

@@ -1,7 +1,7 @@
 """The screen with a function's instructions."""
 import re
 
-from support.assembly import build_hot_loop, function_of, line_marked, needs_capstone, profile_of
+from support.assembly import MANY, build_hot_loop, function_of, needs_capstone, profile_of
 from support.common import PMTOP, needs_perf, run
 from support.terminal import HOME, Terminal
 
@@ -15,8 +15,9 @@ def test_it_opens_on_the_hottest_instruction_with_its_source(home, spawn):
         terminal.send("p").wait(" samples")
         terminal.send(">").wait(lambda: "FAULTS%" in terminal.line_with("FUNCTION").split()[:1])
         terminal.wait(lambda: "touch" in terminal.send(HOME).selected())
-        terminal.send("A").wait(f"hot_loop.c:{line_marked('many')}  memory[page * STRIDE] = 1;")
-        assert re.match(r" +[\d.]+ +[0-9a-f]+ │   (mov|str)", terminal.selected())
+        terminal.send("A").wait(f"hot_loop.c:{MANY}  memory[page * STRIDE] = 1;")
+        # The clock has a share there too, if one of its samples has fallen on it.
+        assert re.match(r"( +[\d.]+){1,2} +[0-9a-f]+ │   (mov|str)", terminal.selected())
         assert "┌ loop: " in terminal.text and "Skid: none" in terminal.text
         terminal.send("A").wait("FUNCTION")
 
@@ -27,6 +28,12 @@ def record(home, *flags):
     return home / "spin.zst"
 
 
+def select_spin(terminal):
+    """Time that has no samples may come first."""
+    terminal.wait(" spin ")
+    terminal.send("/spin\r").wait(lambda: " spin " in terminal.selected())
+
+
 def test_a_replay_goes_from_one_hot_instruction_to_the_next(home):
     path = record(home, "--asm")
     spin = function_of(profile_of("-r", path), "spin")
@@ -34,7 +41,7 @@ def test_a_replay_goes_from_one_hot_instruction_to_the_next(home):
               for at in spin["instructions"]}
     hottest = sorted(filter(shares.get, shares), key=shares.get, reverse=True)
     with Terminal(PMTOP, "-r", path) as terminal:
-        terminal.wait(lambda: "spin" in terminal.selected())
+        select_spin(terminal)
         keys = "A" + "n" * len(hottest) + "N"
         for key, address in zip(keys, [*hottest, hottest[0], hottest[-1]]):
             terminal.send(key).wait(lambda: terminal.selected().split()[1:2] == [address])
@@ -42,5 +49,5 @@ def test_a_replay_goes_from_one_hot_instruction_to_the_next(home):
 
 def test_a_replay_without_instructions_says_how_to_get_them(home):
     with Terminal(PMTOP, "-r", record(home)) as terminal:
-        terminal.wait(lambda: "spin" in terminal.selected())
+        select_spin(terminal)
         terminal.send("A").wait("No instructions: the recording has none; record with --asm.")

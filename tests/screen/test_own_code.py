@@ -18,7 +18,8 @@ def test_a_live_profile_has_an_inlined_functions_callers_source_and_export(spawn
     work = spawn(build(home), "endless", ready=True)
     with Terminal(PMTOP, "-e", "task-clock", "-d", 0.1, "-p", work.pid) as terminal:
         terminal.wait(" ran, ")
-        terminal.send("p").wait("search (inlined)")
+        terminal.send("p").wait(lambda: terminal.samples() > 50)
+        terminal.wait("search (inlined)")
         assert re.match(r" *\([\d.]+\)", terminal.line_with("search (inlined)"))
         terminal.send("x\x15" + f"{home}/p.pb.gz\r").wait("in the format pprof.")
         assert any(line[::2] == ("search", HOT) for location in read_pprof(
@@ -31,7 +32,8 @@ def test_a_live_profile_has_an_inlined_functions_callers_source_and_export(spawn
 
 
 def test_a_replay_has_lines_without_their_text(home):
-    path = record(build(home), "-d", 100)
+    """Some of the kernel's functions have "search" in their names."""
+    path = record(build(home), "-d", 100, event="cpu-clock:u")
     with Terminal(PMTOP, "-r", path) as terminal:
         terminal.wait("search (inlined)")
         terminal.send("f").wait(lambda: re.search(r"search \(inlined\)", terminal.text))

@@ -1,12 +1,14 @@
 """The sample hot_loop.c, and what objdump says of machine code."""
 import json
 import re
+import shutil
 
 import pytest
 
-from support.common import PMTOP, SOURCE, built_with, need, run
+from support.common import PMTOP, built_with, need, run
+from support.sample_programs import built, line_of
 
-HOT_LOOP = SOURCE / "tests/samples/hot_loop.c"
+MANY, ONE = (line_of("hot_loop.c", mark) for mark in ("/* many */", "/* one */"))
 PAGES = 256
 EVERY_FAULT = ["--profile", "-e", "page-faults", "--period", 1]
 
@@ -15,14 +17,10 @@ needs_capstone = pytest.mark.skipif(not (built_with("CAPSTONE") and built_with("
 
 
 def build_hot_loop(folder, *flags):
-    need("gcc")
-    run(["gcc", "-O1", *flags, HOT_LOOP, "-o", folder / "hot_loop"])
-    return folder / "hot_loop"
-
-
-def line_marked(mark):
-    return next(number for number, line in enumerate(HOT_LOOP.read_text().splitlines(), 1)
-                if f"/* {mark} */" in line)
+    """A new file each time, which the test may change."""
+    program = folder / "hot_loop"
+    program.unlink(missing_ok=True)
+    return shutil.copy(built(" ".join(["gcc", "-O1", *flags]), "hot_loop.c"), program)
 
 
 def plain(text):

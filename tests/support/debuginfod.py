@@ -10,7 +10,8 @@ import types
 
 import pytest
 
-from support.common import SOURCE, built_with, need, run
+from support.common import built_with, need, run
+from support.sample_programs import SAMPLES
 
 needs_debuginfod = pytest.mark.skipif(not (built_with("DEBUGINFOD") and built_with("LIBDW")),
                                       reason="built without libdebuginfod or libdw")
@@ -21,12 +22,13 @@ def build_id_of(path):
 
 
 def build_stripped(folder, name, *flags):
-    """The debug file is where no debug link or build id leads."""
+    """The debug file is where no debug link or build id leads. There is no PLT, whose first entry
+    has no name in any file."""
     need("gcc", "objcopy", "readelf")
     path, debug = folder / name, folder / "served" / f"{name}.debug"
     debug.parent.mkdir(exist_ok=True)
-    run(["gcc", "-O2", "-g", "-Wl,--build-id", *flags, "-o", path,
-         SOURCE / "tests/samples/fetched.c"])
+    run(["gcc", "-O2", "-g", "-fno-plt", "-Wl,--build-id", *flags, "-o", path,
+         SAMPLES / "fetched.c"])
     run(["objcopy", "--only-keep-debug", path, debug])
     run(["objcopy", "--strip-all", path])
     return types.SimpleNamespace(path=path, debug=debug, id=build_id_of(path))

@@ -1,8 +1,10 @@
 """The frames at addresses of a file, as pmtop finds them and as addr2line does."""
 import os
+import pathlib
 import re
 
-from support.common import BIN, SOURCE, run
+from support.common import BIN, run
+from support.sample_programs import SAMPLES
 
 
 def frames_at(program, addresses):
@@ -36,6 +38,10 @@ def without_folders(frames):
     return [(function, os.path.basename(file), line) for function, file, line in frames]
 
 
+def own_libc():
+    return re.search(r"/\S+/libc[.-]\S*so\S*", pathlib.Path("/proc/self/maps").read_text())[0]
+
+
 def symbols_of(program):
     """The name, address and size of each symbol of code."""
     return [(name, int(address, 16), int(size or "0", 16)) for address, size, name in re.findall(
@@ -45,6 +51,6 @@ def symbols_of(program):
 def dwarf_seeds(home):
     """Small programs with their code where tests/fuzz/dwarf.c looks for it."""
     for compiler in "gcc -gdwarf-5", "gcc -gdwarf-3 -gz", "clang -gdwarf-5 -ffunction-sections":
-        run([*compiler.split(), "-O2", "-nostdlib", "-static", SOURCE / "tests/samples/marked.c",
+        run([*compiler.split(), "-O2", "-nostdlib", "-static", SAMPLES / "marked.c",
              "-Wl,-N,-Ttext=0x1000,--unresolved-symbols=ignore-all", "-o", home / "seed"])
         yield (home / "seed").read_bytes()

@@ -5,14 +5,13 @@ import io
 import shutil
 import types
 
-from support.common import PMTOP, SOURCE, need, run
+from support.common import PMTOP, need, run
+from support.sample_programs import SAMPLES, line_of
 
-SAMPLE = SOURCE / "tests/samples/own_code.c"
+SAMPLE = SAMPLES / "own_code.c"
 LIBRARY = "/usr/include/library.h"
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
-HOT, COOL, CALL = (
-    next(number for number, line in enumerate(SAMPLE.read_text().splitlines(), 1) if mark in line)
-    for mark in ("the hot line", "the cool line", "the call"))
+HOT, COOL, CALL = (line_of(SAMPLE, mark) for mark in ("the hot line", "the cool line", "the call"))
 
 
 def build(home, *flags, name="own", build_id=BUILD_ID):
@@ -24,9 +23,9 @@ def build(home, *flags, name="own", build_id=BUILD_ID):
     return home / name
 
 
-def record(program, *flags, prefix=()):
+def record(program, *flags, prefix=(), event="cpu-clock"):
     path = program.with_suffix(".zst")
-    run([*prefix, PMTOP, "--profile", "-e", "cpu-clock", "-w", path, "-o", "/dev/null", *flags,
+    run([*prefix, PMTOP, "--profile", "-e", event, "-w", path, "-o", "/dev/null", *flags,
          "--", program])
     return path
 
