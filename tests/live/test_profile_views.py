@@ -94,13 +94,13 @@ def test_threads_are_told_apart_by_their_names(home):
     path = record(build(home), "-H", "-F", 307)  # a ring holds the samples of both
     (profile,) = pmtop("-r", path, "--by", "thread")
     for symbol in "serve", "search":
-        assert {f["thread"] for f in profile["functions"] if f["symbol"] == symbol} >= {
+        assert {f["command"] for f in profile["functions"] if f["symbol"] == symbol} >= {
             "reader", "writer"}
     done = run([PMTOP, "-r", path, "-H"])
     assert re.search(r" THREAD +FUNCTION", done.stdout) and not done.stderr
     assert re.search(r"\([1-9][\d.]+\).* writer +search \(inlined\)", done.stdout)
     replay(path, "--format", "pprof", "-o", home / "p")
-    assert {sample.labels["thread"] for sample in read_pprof(home / "p").samples} >= {
+    assert {sample.labels["command"] for sample in read_pprof(home / "p").samples} >= {
         "reader", "writer"}
     assert "use -H" in run([PMTOP, "-r", path, "--by", "command"], status=2).stderr
 
