@@ -17,6 +17,7 @@
 struct assembly_screen {
 	struct screen screen;
 	struct profile_name function;
+	struct profile_name inlined; /* the one in it that the view was opened for, if any */
 	uint64_t marked;    /* the address that the keys have gone to; 0 before there is one */
 	bool follows_mark;  /* it has not been scrolled since */
 	uint64_t top;	    /* the address that was at the top */
@@ -116,10 +117,36 @@ static size_t row_at(const struct annotation *annotation, uint64_t address)
 	return NO_INDEX;
 }
 
+static bool is_copy_of(const struct profile_name *name, const struct profile_name *inlined)
+{
+	return name->inlined && text_equal(name->symbol, inlined->symbol) &&
+	       text_equal(name->object, inlined->object);
+}
+
+/* The hottest sampled row that is in a copy of an inlined function; or NO_INDEX. */
+static size_t hottest_in(const struct drawing *drawing, const struct profile_name *inlined)
+{
+	const struct profile *stacks = profile_stacks(drawing->profile);
+	size_t best = NO_INDEX;
+
+	for (size_t i = 0; inlined->symbol && i < stacks->name_count; i++) {
+		size_t row = is_copy_of(&stacks->names[i], inlined)
+				     ? row_at(&drawing->annotation, stacks->sources[i].address)
+				     : NO_INDEX;
+
+		if (row != NO_INDEX && weight_of(drawing, row) &&
+		    (best == NO_INDEX || is_hotter(drawing, row, best)))
+			best = row;
+	}
+	return best;
+}
+
 static void move_mark(struct assembly_screen *self, const struct drawing *drawing, bool cooler)
 {
-	size_t row = next_by_heat(drawing, row_at(&drawing->annotation, self->marked), cooler);
+	size_t row = self->marked ? NO_INDEX : hottest_in(drawing, &self->inlined);
 
+	if (row == NO_INDEX)
+		row = next_by_heat(drawing, row_at(&drawing->annotation, self->marked), cooler);
 	if (row == NO_INDEX)
 		return;
 	self->marked = drawing->annotation.rows[row].instruction->address;
@@ -334,6 +361,7 @@ static void close_assembly(struct tui *tui, struct screen *screen)
 		tui_send_orders(tui);
 	}
 	profile_name_free(&((struct assembly_screen *)screen)->function);
+	profile_name_free(&((struct assembly_screen *)screen)->inlined);
 }
 
 static const struct screen_type assembly_screen = {
@@ -351,10 +379,7 @@ static const struct profile_name *find_host(const struct tui *tui, const struct 
 	size_t slot = profile->layout->events[profile_event(tui)].slot, best = 0;
 
 	for (size_t node = 1; node < profile->node_count; node++) {
-		const struct profile_name *at = profile_node_name(profile, node);
-
-		if (at->inlined && text_equal(at->symbol, name->symbol) &&
-		    text_equal(at->object, name->object) &&
+		if (is_copy_of(profile_node_name(profile, node), name) &&
 		    (!best || profile_node_inclusive(profile, node)[slot].weight >
 				      profile_node_inclusive(profile, best)[slot].weight))
 			best = node;
@@ -371,8 +396,10 @@ void assembly_view_open(struct tui *tui, const struct profile_name *function)
 	struct assembly_screen *self = (struct assembly_screen *)screen_push(tui, &assembly_screen);
 
 	profile_name_set(&self->function, host ? host : function);
-	if (host)
+	if (host) {
+		profile_name_set(&self->inlined, function);
 		tui_say(tui, "It is inlined; this is the function that has its hottest copy.");
+	}
 	if (tui->replay)
 		return;
 	/* The instructions come with the next profile. */
