@@ -240,7 +240,8 @@ static bool note_cut_stacks(const struct profile *profile, char *out)
 	       snprintf(out, CAPTION_MAX, "%.0f%% of the stacks are cut: %s", 100 * share,
 			has_object(profile, "/libjvm.so")
 				? "Java needs -XX:+PreserveFramePointer"
-				: "too deep to copy, or code has no unwind table or frame pointer");
+				: "too deep or large to copy, or code has no unwind table or frame "
+				  "pointer");
 }
 
 static bool note_merged_stacks(const struct profile *profile, char *out)
