@@ -185,7 +185,7 @@ def test_the_stacks_of_frames_of_every_shape_agree_with_gdb(spawn, home, build):
     for place in PLACES:
         (ours,) = [frames for frames in stacks if place in frames]
         (frames,) = [frames for frames in theirs if place in dict(frames)]
-        assert agree(ours[:len(frames)], frames), (ours, frames)
+        assert agree(ours[:len(frames)], frames), f"{ours}\n{frames}"
         assert "do_syscall_64" in ours[len(frames):] or platform.machine() != "x86_64"
 
 

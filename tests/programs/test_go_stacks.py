@@ -17,6 +17,7 @@ def program():
 
 
 def test_work_on_the_system_stack_is_the_goroutines(program):
+    """Each part has some 150 samples or more, of which about 1 in 100 is cut, in duffzero."""
     stacks = sampled(folded(run([PMTOP, "--profile", "--no-inline", "-e", "cpu-clock:u",
                                  "--format", "folded", "--", program]).stdout))
     for function, callers in {

@@ -27,7 +27,7 @@ import (
 
 //go:noinline
 func asksForCaller() {
-	for i := 0; i < 3000; i++ {
+	for i := 0; i < 9000; i++ {
 		runtime.Caller(0)
 	}
 }
@@ -60,7 +60,7 @@ func main() {
 	for i := range pointers {
 		pointers[i] = new(int)
 	}
-	for cpuTime() < 400*time.Millisecond {
+	for cpuTime() < 1500*time.Millisecond {
 		callsC(len(os.Args) > 1)
 		asksForCaller()
 		asksForTime()

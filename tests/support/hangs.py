@@ -91,8 +91,12 @@ def plain_name(name):
     return re.sub(r"^(_|GI_|libc_|new_)+|_impl$|64$|[(@.].*", "", name).replace("::_", "::")
 
 
+def is_unnamed(name):
+    return name.startswith("[") or "+0x" in name
+
+
 def agree(ours, theirs):
     """Whether both have the same frames, with the same names where both have a name."""
     return len(ours) == len(theirs) and all(
-        not their or our.startswith("[") or plain_name(our) == plain_name(their)
+        not their or is_unnamed(our) or plain_name(our) == plain_name(their)
         for our, (their, _) in zip(ours, theirs))
