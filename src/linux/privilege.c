@@ -75,9 +75,14 @@ static void apply(cap_t state)
 	errno = saved;
 }
 
+static bool is_set_id(void)
+{
+	return getuid() != geteuid() || getgid() != getegid();
+}
+
 bool privilege_init(struct error *error)
 {
-	if (getuid() != geteuid() || getgid() != getegid())
+	if (is_set_id())
 		return error_fail(error, "pmtop must not be setuid or setgid; run chmod ug-s on "
 					 "it, and see PERMISSIONS in pmtop(1)");
 
@@ -106,6 +111,9 @@ void privilege_drop(void)
 
 bool privilege_give_up(uid_t uid, gid_t gid)
 {
+	if (is_set_id())
+		return false;
+
 	cap_t none = cap_init();
 	bool done = (uid == getuid() || (!setgroups(0, NULL) && !setgid(gid) && !setuid(uid))) &&
 		    none && !cap_set_proc(none) && !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);

@@ -28,7 +28,7 @@ void privilege_drop(void);
 
 /*
  * For good, in a helper that has one thread: takes these ids, unless the user is the same, and
- * gives up every capability, also root's and the caller's.
+ * gives up every capability, also root's and the caller's. It fails in a setuid or setgid program.
  */
 bool privilege_give_up(uid_t uid, gid_t gid);
 
