@@ -303,7 +303,8 @@ static void add_debug_section(struct copying *self, const void *section, enum de
 	if (file && kind == DEBUG_LINE && place.packing != PACKING_NONE &&
 	    place.size > target_file_allowance(file, LINE_WEIGHT * DEBUG_BYTES_MAX) / LINE_WEIGHT)
 		fail(self, -EFBIG);
-	if (!reserve(self, place.size))
+	/* To zstd, a hole in the file is any number of empty blocks. */
+	if (!reserve(self, MAX(place.size, place.stored)))
 		return;
 	elf_section_free(self->copy->debug[kind]);
 	self->copy->debug[kind] = elf_section_new(file, self->source->image, place);

@@ -11,6 +11,7 @@
 #define SEGMENTS_MAX 64
 #define LISTED_MAX 4000000
 #define AUGMENTATION_MAX 8
+#define CIE_BYTES_MAX 4096 /* each FDE can have one read again */
 #define ENCODING_FORMAT 0x0f
 
 /* Both are distances from the table's base. */
@@ -140,8 +141,10 @@ static uint8_t encoding_of(const struct frame_section *section, uint64_t cie_off
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
 	uint64_t personality;
+	struct frame_section start = *section;
 
-	if (read_entry(section, cie_offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
+	start.data.d_size = (size_t)MIN(start.data.d_size, add_capped(cie_offset, CIE_BYTES_MAX));
+	if (read_entry(&start, cie_offset, &next, &entry) || !dwarf_cfi_cie_p(&entry))
 		return DW_EH_PE_omit;
 
 	const char *letters = entry.cie.augmentation;

@@ -15,10 +15,10 @@ void context_allow(struct dwarf_context *self, uint64_t size)
 
 bool context_spend(struct dwarf_context *self, uint64_t size)
 {
-	if (size > self->allowed - self->spent)
-		return context_fail(self, -EFBIG);
-	self->spent += size;
-	return true;
+	bool fits = size <= self->allowed - self->spent;
+
+	self->spent = fits ? self->spent + size : self->allowed;
+	return fits || context_fail(self, -EFBIG);
 }
 
 bool context_fail(struct dwarf_context *self, int error)

@@ -18,7 +18,8 @@ void context_allow(struct dwarf_context *self, uint64_t size);
 
 /*
  * Counts bytes of memory or of repeated work, and fails once they are out of proportion. Parts of
- * DWARF can be shared, so a small file could otherwise stand for any amount.
+ * DWARF can be shared, so a small file could otherwise stand for any amount. What fails uses up the
+ * rest.
  */
 bool context_spend(struct dwarf_context *self, uint64_t size);
 

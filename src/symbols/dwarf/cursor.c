@@ -15,6 +15,8 @@ struct cursor cursor_at(struct elf_section *section, uint64_t offset)
 
 void cursor_fail(struct cursor *self)
 {
+	if (!self->failed)
+		self->failed_at = self->at;
 	self->failed = true;
 	self->at = self->end;
 }

@@ -13,6 +13,7 @@ struct cursor {
 	struct elf_section *section;
 	uint64_t at, end; /* offsets in the section; `at` only grows */
 	bool failed;
+	uint64_t failed_at;
 
 	/* Private. */
 	const uint8_t *block;

@@ -87,13 +87,19 @@ bool die_walk_read(struct die_walk *walk, struct die *die)
 	       (!walk->cursor.failed || dwarf_file_fail(walk->unit->file, -ENOEXEC));
 }
 
+/* A damaged entry counts too, as a string without an end is read up to that of the unit. */
 bool die_read(struct dwarf_unit *unit, uint64_t offset, struct die *die)
 {
+	struct dwarf_context *context = unit->file->context;
+
+	if (!context_spend(context, 1))
+		return false;
+
 	struct die_walk walk = die_walk_from(unit, offset);
-
 	bool is_read = die_walk_next(&walk) && die_walk_read(&walk, die);
+	uint64_t reached = walk.cursor.failed ? walk.cursor.failed_at : walk.cursor.at;
 
-	return context_spend(unit->file->context, is_read ? walk.cursor.at - offset : 0) && is_read;
+	return context_spend(context, subtract_capped(reached, offset)) && is_read;
 }
 
 char *die_string(const struct die *die, enum attribute attribute)

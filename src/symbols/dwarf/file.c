@@ -14,6 +14,7 @@ struct dwarf_file *dwarf_file_new(struct dwarf_context *context, struct elf_copy
 	struct dwarf_file *self = xcalloc(1, sizeof(*self));
 
 	self->context = context;
+	self->size = copy->size;
 	for (size_t i = 0; i < DEBUG_SECTION_COUNT; i++) {
 		struct elf_section *section = self->sections[i] = copy->debug[i];
 

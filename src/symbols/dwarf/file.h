@@ -24,6 +24,7 @@ struct dwarf_unit {
 struct dwarf_file {
 	struct dwarf_context *context;
 	struct elf_section *sections[DEBUG_SECTION_COUNT];
+	uint64_t size; /* of those, unpacked */
 	struct abbreviation_cache abbreviations;
 	struct dwarf_unit *units; /* in order, once they have been listed */
 	size_t unit_count;

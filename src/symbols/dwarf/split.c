@@ -206,6 +206,18 @@ static void find_dwo(struct split_units *self, struct dwarf_unit *skeleton, stru
 		note(self, &failure);
 }
 
+/* Every skeleton can name the same file, so the limit of one file is that of all together. */
+static void limit_size(struct split_units *self, const struct open_unit *newest)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < OPEN_MAX; i++)
+		size += self->open[i].dwo ? self->open[i].dwo->size : 0;
+	for (size_t i = 0; size > DEBUG_BYTES_MAX && i < OPEN_MAX; i++)
+		if (&self->open[i] != newest)
+			close_unit(&self->open[i]);
+}
+
 struct dwarf_unit *split_units_find(struct split_units *self, struct dwarf_unit *skeleton)
 {
 	struct open_unit *open = self->open;
@@ -225,6 +237,7 @@ struct dwarf_unit *split_units_find(struct split_units *self, struct dwarf_unit 
 	if (!find_in_package(self, skeleton, open))
 		find_dwo(self, skeleton, open);
 	open->used_at = open->unit ? ++self->turn : 0;
+	limit_size(self, open);
 	return open->unit;
 }
 
