@@ -299,7 +299,10 @@ struct source_frames object_find_frames(struct object *object, uint64_t address)
 	if (go_frames_find(object->go_lines, address, &frames))
 		return frames;
 	read_lines(object);
-	return source_lines_frames(object->lines, address);
+	frames = source_lines_frames(object->lines, address);
+	if (!object->late_at && source_lines_is_late(object->lines))
+		object->late_at = clock_now();
+	return frames;
 }
 
 int object_read_code(struct object *object, uint64_t address, void *bytes, size_t size)

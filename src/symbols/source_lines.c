@@ -192,6 +192,11 @@ struct source_frames source_lines_frames(struct source_lines *self, uint64_t add
 	return frames;
 }
 
+bool source_lines_is_late(const struct source_lines *self)
+{
+	return self && self->context.is_late;
+}
+
 #else
 
 struct source_lines *source_lines_read(UNUSED struct object_files *files)
@@ -206,6 +211,11 @@ void source_lines_free(UNUSED struct source_lines *self)
 struct source_frames source_lines_frames(UNUSED struct source_lines *self, UNUSED uint64_t address)
 {
 	return (struct source_frames){ 0 };
+}
+
+bool source_lines_is_late(UNUSED const struct source_lines *self)
+{
+	return false;
 }
 
 #endif

@@ -17,4 +17,7 @@ void source_lines_free(struct source_lines *self);
 /* `self` may be NULL. The caller frees the result, which has up to INLINED_MAX frames. */
 struct source_frames source_lines_frames(struct source_lines *self, uint64_t address);
 
+/* Whether a file system was too slow for some part. That part stays unread until a new reading. */
+bool source_lines_is_late(const struct source_lines *self);
+
 #endif
