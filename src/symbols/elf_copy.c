@@ -9,6 +9,7 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/elf_parts.h"
 #include "symbols/elf_section.h"
 
 #define CHUNK_SIZE ((size_t)256 << 10)
@@ -201,62 +202,11 @@ static void load_tables(struct copying *self)
 		fail(self, -ENOEXEC);
 }
 
-/* What follows .debug_ or .zdebug_, or else NULL. */
-static const char *debug_name(const char *name)
-{
-	return text_starts(name, ".debug_") || text_starts(name, ".zdebug_") ? strchr(name, '_') + 1
-									     : NULL;
-}
-
-static bool is_of_symbols(const char *name, uint32_t type)
-{
-	return (type == SHT_SYMTAB && text_equal(name, ".symtab")) ||
-	       text_lists(".strtab,.dynsym,.dynstr,.rela.dyn,.rela.plt,.rela.iplt,.plt,.plt.got,"
-			  ".plt.sec,.iplt,.eh_frame_hdr,.dynamic",
-			  name);
-}
-
 static bool is_wanted(const struct copying *self, const void *section)
 {
-	const char *name = name_of(self, section), *debug = debug_name(name);
-	uint32_t type = MEMBER(self, Shdr, section, sh_type);
-
-	if (type == SHT_NOBITS || !*name || !is_inside(self, extent_of(self, section)))
-		return false;
-	if (text_equal(name, ".gnu_debuglink") || (type == SHT_NOTE && text_starts(name, ".note")))
-		return !text_equal(name, ".note.stapsdt");
-	if (self->part == PART_SYMBOLS)
-		return is_of_symbols(name, type);
-	return self->part == PART_FRAMES &&
-	       (text_lists(".eh_frame,.eh_frame_hdr", name) || text_equal(debug, "frame"));
-}
-
-/* Returns DEBUG_SECTION_COUNT for any other. */
-static enum debug_section debug_section_of(const struct copying *self, const void *section)
-{
-	static const char *const names[DEBUG_SECTION_COUNT][2] = {
-		[DEBUG_INFO] = { "info", "info.dwo" },
-		[DEBUG_ABBREV] = { "abbrev", "abbrev.dwo" },
-		[DEBUG_LINE] = { "line", NULL },
-		[DEBUG_LINE_STR] = { "line_str", NULL },
-		[DEBUG_STR] = { "str", "str.dwo" },
-		[DEBUG_STR_OFFSETS] = { "str_offsets", "str_offsets.dwo" },
-		[DEBUG_ADDR] = { "addr", NULL },
-		[DEBUG_RANGES] = { "ranges", NULL },
-		[DEBUG_RNGLISTS] = { "rnglists", "rnglists.dwo" },
-		[DEBUG_CU_INDEX] = { NULL, "cu_index" },
-		[DEBUG_SUP] = { "sup", NULL }
-	};
-	const char *name = debug_name(name_of(self, section));
-	enum debug_section found = 0;
-
-	if (!name || (self->part != PART_LINES && self->part != PART_SPLIT_LINES) ||
-	    MEMBER(self, Shdr, section, sh_type) == SHT_NOBITS)
-		return DEBUG_SECTION_COUNT;
-	while (found < DEBUG_SECTION_COUNT &&
-	       !text_equal(name, names[found][self->part == PART_SPLIT_LINES]))
-		found++;
-	return found;
+	return is_inside(self, extent_of(self, section)) &&
+	       elf_part_shows(self->part, name_of(self, section),
+			      MEMBER(self, Shdr, section, sh_type));
 }
 
 static struct section_place place_of(struct copying *self, const void *section)
@@ -326,7 +276,8 @@ static void set_aside(struct copying *self, const void *section)
 	const char *name = name_of(self, section);
 	struct extent extent = extent_of(self, section);
 	struct elf_bytes *kept = NULL;
-	enum debug_section kind = debug_section_of(self, section);
+	enum debug_section kind =
+		elf_part_debug_section(self->part, name, MEMBER(self, Shdr, section, sh_type));
 
 	if (kind != DEBUG_SECTION_COUNT)
 		add_debug_section(self, section, kind);
