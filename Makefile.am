@@ -385,6 +385,7 @@ libpmtop_a_SOURCES = \
 	src/symbols/elf_copy.c \
 	src/symbols/elf_file.c \
 	src/symbols/elf_headers.c \
+	src/symbols/elf_parts.c \
 	src/symbols/elf_section.c \
 	src/symbols/fde_index.c \
 	src/symbols/frame_records.c \

@@ -25,6 +25,7 @@ bool object_files_copy(struct object_files *files, enum elf_part part, struct el
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
+#include "symbols/elf_headers.h"
 
 #define CHUNK_SIZE ((size_t)256 << 10)
 
@@ -99,14 +100,11 @@ static void try_path(struct search *self, struct target_rights *rights, const ch
 /* A build id can name only a file that the machine's owner has put there for that purpose. */
 static void try_build_id(struct search *self)
 {
-	const unsigned char *id = self->build_id;
-	char path[256] = "/usr/lib/debug/.build-id/";
+	char id[BUILD_ID_TEXT], path[256];
 
-	if (self->build_id_length <= 0)
+	if (!elf_headers_print_id(id, self->build_id, self->build_id_length))
 		return;
-	for (ssize_t i = 0; i < MIN(self->build_id_length, BUILD_ID_BYTES_MAX); i++)
-		text_append(path, sizeof(path), "%02x%s", id[i], i ? "" : "/");
-	text_append(path, sizeof(path), ".debug");
+	snprintf(path, sizeof(path), "/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
 
 	struct target_rights *here = target_rights_in_own_root(self->files->rights);
 
@@ -122,18 +120,16 @@ static void try_build_id(struct search *self)
  */
 static void try_fetched(struct search *self)
 {
-	const unsigned char *id = self->build_id;
-	char path[PATH_MAX];
+	char id[BUILD_ID_TEXT], path[PATH_MAX];
 	bool has_root;
 
-	if (!self->files->fetched || self->build_id_length <= 0)
+	if (!self->files->fetched ||
+	    !elf_headers_print_id(id, self->build_id, self->build_id_length))
 		return;
 	text_copy(path, sizeof(path), self->files->fetched);
 	for (int i = 0; i < 2 && strrchr(path, '/'); i++)
 		*strrchr(path, '/') = '\0';
-	for (ssize_t i = 0; i < MIN(self->build_id_length, BUILD_ID_BYTES_MAX); i++)
-		text_append(path, sizeof(path), "%s%02x", i ? "" : "/", id[i]);
-	text_append(path, sizeof(path), "/debuginfo");
+	text_append(path, sizeof(path), "/%s/debuginfo", id);
 
 	struct target_rights *own = target_rights_read(getpid(), &has_root);
 

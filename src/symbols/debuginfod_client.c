@@ -19,12 +19,11 @@
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/number.h"
 #include "pmtop/base/text.h"
-#include "pmtop/symbols/debug_file.h"
 #include "symbols/debuginfod_cache.h"
+#include "symbols/elf_headers.h"
 
 #define CHANNEL STDIN_FILENO
 #define PROGRESS_EVERY_MS 100
-#define ID_TEXT (2 * BUILD_ID_BYTES_MAX + 1)
 
 static struct {
 	typeof(debuginfod_begin) *begin;
@@ -106,36 +105,29 @@ static void limit_size(void)
 	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ (rlim_t)size_max, (rlim_t)size_max });
 }
 
-static void write_id(char out[ID_TEXT], const unsigned char *id, ssize_t length)
-{
-	*out = '\0';
-	for (ssize_t i = 0; length <= BUILD_ID_BYTES_MAX && i < length; i++)
-		text_append(out, ID_TEXT, "%02x", id[i]);
-}
-
 /* The link is a path, and then a build id. */
-static void read_alt_id(Elf_Scn *link, char out[ID_TEXT])
+static void read_alt_id(Elf_Scn *link, char out[BUILD_ID_TEXT])
 {
 	const Elf_Data *data = elf_rawdata(link, NULL);
 	const unsigned char *start = data ? data->d_buf : NULL,
 			    *end = start ? memchr(start, '\0', data->d_size) : NULL;
 
 	if (end)
-		write_id(out, end + 1, start + data->d_size - (end + 1));
+		elf_headers_print_id(out, end + 1, start + data->d_size - (end + 1));
 }
 
 /* A stripped program has the right build id too, and so has the start of the right file. */
-static bool is_debug_file(int fd, const char *id, char alt_id[ID_TEXT])
+static bool is_debug_file(int fd, const char *id, char alt_id[BUILD_ID_TEXT])
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	const void *bytes = NULL;
 	ssize_t length = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
-	char found[ID_TEXT];
+	char found[BUILD_ID_TEXT];
 	bool has_names = false;
 	size_t names;
 	GElf_Shdr header;
 
-	write_id(found, bytes, length);
+	elf_headers_print_id(found, bytes, length);
 	for (Elf_Scn *section = NULL; elf && !elf_getshdrstrndx(elf, &names) &&
 				      (section = elf_nextscn(elf, section)) &&
 				      gelf_getshdr(section, &header);) {
@@ -153,7 +145,7 @@ static bool is_debug_file(int fd, const char *id, char alt_id[ID_TEXT])
 }
 
 static int fetch_once(debuginfod_client *client, const char *id, const char *path,
-		      char alt_id[ID_TEXT])
+		      char alt_id[BUILD_ID_TEXT])
 {
 	AUTO_CLOSE int fd = library.find_debuginfo(client, (const unsigned char *)id, 0, NULL);
 
@@ -169,7 +161,7 @@ static int fetch_once(debuginfod_client *client, const char *id, const char *pat
 
 /* A bad file that was in the cache already is not this server's doing. */
 static int fetch(debuginfod_client *client, const char *id, char path[PATH_MAX],
-		 char alt_id[ID_TEXT])
+		 char alt_id[BUILD_ID_TEXT])
 {
 	*path = '\0';
 	text_append(path, PATH_MAX, "%s/%s/debuginfo", cache, id);
@@ -182,7 +174,7 @@ static int fetch(debuginfod_client *client, const char *id, char path[PATH_MAX],
 
 static int fetch_both(const char *id)
 {
-	char path[PATH_MAX], alt_id[ID_TEXT], next_id[ID_TEXT];
+	char path[PATH_MAX], alt_id[BUILD_ID_TEXT], next_id[BUILD_ID_TEXT];
 	debuginfod_client *client = library.begin();
 
 	if (!client)
@@ -205,7 +197,7 @@ static bool is_build_id(const char *text)
 {
 	size_t length = strspn(text, "0123456789abcdef");
 
-	return length && length < ID_TEXT && !text[length];
+	return length && length < BUILD_ID_TEXT && !text[length];
 }
 
 void debuginfod_client_run(int argc, char **argv)

@@ -8,7 +8,6 @@
 #include "pmtop/base/text.h"
 
 #define SEGMENTS_MAX 64
-#define BUILD_ID_BYTES_MAX 64
 
 /* A copy hides most sections, but has the whole table of their names. */
 bool elf_headers_name_section(Elf *elf, const char *ending)
@@ -33,17 +32,21 @@ Elf_Scn *elf_headers_find_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+bool elf_headers_print_id(char out[BUILD_ID_TEXT], const void *id, ssize_t length)
+{
+	*out = '\0';
+	for (ssize_t i = 0; length <= BUILD_ID_BYTES_MAX && i < length; i++)
+		text_append(out, BUILD_ID_TEXT, "%02x", ((const unsigned char *)id)[i]);
+	return *out;
+}
+
 static char *read_build_id(Elf *elf)
 {
-	const void *id;
+	const void *id = NULL;
 	ssize_t length = dwelf_elf_gnu_build_id(elf, &id);
-	char text[2 * BUILD_ID_BYTES_MAX + 1] = "";
+	char text[BUILD_ID_TEXT];
 
-	if (length <= 0 || length > BUILD_ID_BYTES_MAX)
-		return NULL;
-	for (ssize_t i = 0; i < length; i++)
-		text_append(text, sizeof(text), "%02x", ((const unsigned char *)id)[i]);
-	return xstrdup(text);
+	return elf_headers_print_id(text, id, length) ? xstrdup(text) : NULL;
 }
 
 static char *read_soname(Elf *elf)

@@ -6,6 +6,12 @@
 
 #include "pmtop/symbols/elf_file.h"
 
+#define BUILD_ID_BYTES_MAX 64
+#define BUILD_ID_TEXT (2 * BUILD_ID_BYTES_MAX + 1)
+
+/* In hex. Returns false, with "", if it is empty or too long. */
+bool elf_headers_print_id(char out[BUILD_ID_TEXT], const void *id, ssize_t length);
+
 /* Fills in the segments, the entry, the build id and the soname. */
 void elf_headers_read(struct elf_file *file, Elf *elf);
 

@@ -9,8 +9,6 @@
 #include "pmtop/symbols/elf_copy.h"
 #include "pmtop/symbols/refusals.h"
 
-#define BUILD_ID_BYTES_MAX 64
-
 /* One object's files, while they are being read. */
 struct object_files {
 	struct elf_source source;
