@@ -13,10 +13,11 @@ pytestmark = needs_root
 
 CPU = max(os.sched_getaffinity(0))
 CROWD = """
-import threading
+import signal, threading
 for _ in range(1000):
     threading.Thread(target=threading.Event().wait).start()
 print("ready", flush=True)
+signal.pause()
 """
 
 
