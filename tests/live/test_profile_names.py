@@ -97,7 +97,9 @@ def test_a_plt_entry_is_named_and_unwound(home):
                     "i = tiny(i); }", "-O1", f"-L{home}", "-ltiny", f"-Wl,-rpath,{home}")
     profile = profile_of("-g", "--", program)
     found = shares_of_samples(profile)
-    assert found["tiny@plt"] > 0 and found.get("[unknown]", 0) < 0.02
+    assert found["tiny@plt"] > 0
+    assert all(share < 0.02 for name, share in found.items()
+               if name == "[unknown]" or "+0x" in name), found
     assert cut_share(profile) < 0.02
 
 
