@@ -1,12 +1,12 @@
 """The live list of functions."""
 import os
 import signal
-import time
 
 import pytest
 
 from support.common import PMTOP, WORK, built_with, descriptors_of, needs_perf, rings_of, until
-from support.sampling import sampled_share, split_of
+from support.exact import stop
+from support.sampling import cpu_clock_of, sampled_share, split_of
 from support.terminal import ESCAPE, Terminal
 
 pytestmark = [needs_perf, pytest.mark.skipif(not built_with("LIBDW"), reason="no libdw")]
@@ -14,17 +14,20 @@ pytestmark = [needs_perf, pytest.mark.skipif(not built_with("LIBDW"), reason="no
 
 def samples_a_cpu_second(terminal, pid):
     def reading():
-        status = terminal.lines[0]
-        terminal.wait(lambda: terminal.lines[0] != status)
-        tasks = f"/proc/{pid}/task"
-        return terminal.samples(), sum(
-            int(open(f"{tasks}/{tid}/schedstat").read().split()[0]) for tid in os.listdir(tasks))
+        """The process stands still, so both are of one moment however late the screen is."""
+        stop(pid)
+        terminal.settle()
+        for _ in range(2):
+            status = terminal.lines[0]
+            terminal.wait(lambda: terminal.lines[0] != status)
+        found = terminal.samples(), cpu_clock_of(pid)
+        os.kill(pid, signal.SIGCONT)
+        return found
 
     before = reading()
-    limit = time.monotonic() + 1.5
-    terminal.wait(lambda: time.monotonic() > limit)
+    terminal.wait(lambda: cpu_clock_of(pid) > before[1] + 3)
     after = reading()
-    return (after[0] - before[0]) / (after[1] - before[1]) * 1e9
+    return (after[0] - before[0]) / (after[1] - before[1])
 
 
 @pytest.mark.alone
