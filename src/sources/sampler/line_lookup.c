@@ -13,6 +13,7 @@
 #define SMALL_OBJECT_SIZE (UINT64_C(4) << 20)
 #define LARGE_OBJECT_WAIT_NS (50 * NS_PER_MS)
 #define READER_IDLE_NS (60 * NS_PER_S)
+#define UNMAPPED_READER_IDLE_NS (250 * NS_PER_MS) /* of a small program that no longer runs */
 
 struct object_lines {
 	struct object *object;
@@ -274,6 +275,18 @@ static bool is_idle(const struct object_lines *lines)
 	return !lines->is_busy && !lines->asked.count;
 }
 
+/* A library or a large program keeps its reader, as the next process may well need it. */
+static bool has_expired(const struct object_lines *lines)
+{
+	const struct object *object = lines->object;
+	bool is_kept =
+		object->mappings || object->elf.soname || object->version.size >= SMALL_OBJECT_SIZE;
+
+	return !object->loaded ||
+	       clock_now() >
+		       lines->started_at + (is_kept ? READER_IDLE_NS : UNMAPPED_READER_IDLE_NS);
+}
+
 /* It waits until a deadline; or, with `quick`, until each batch has had its time. */
 static bool collect(struct line_lookup *self, uint64_t deadline, bool quick)
 {
@@ -294,7 +307,7 @@ static bool collect(struct line_lookup *self, uint64_t deadline, bool quick)
 	for (size_t i = self->reader_count; i--;)
 		if (!is_idle(&self->readers[i]))
 			has_all = false;
-		else if (clock_now() > self->readers[i].started_at + READER_IDLE_NS)
+		else if (has_expired(&self->readers[i]))
 			close_reader(self, i);
 	return has_all;
 }
