@@ -13,6 +13,7 @@
 /* Prefixes. */
 #define OPERAND_SIZE 0x66
 #define NOTRACK 0x3e
+#define REPZ 0xf3
 
 /* These keep the suffix of their size only where no register gives it. */
 static const char sized[] =
@@ -143,6 +144,8 @@ void att_syntax_print(char *out, size_t size, const char *mnemonic, const char *
 	*out = '\0';
 	if (*bytes == NOTRACK && *operands == '*' && !strchr(name, ' '))
 		text_append(out, size, "notrack ");
+	if (*bytes == REPZ && text_equal(name, "ret"))
+		text_append(out, size, "repz ");
 	if (is_nop && text_starts(operands, "%cs:")) {
 		for (size_t i = 1; i < length && bytes[i] == OPERAND_SIZE; i++)
 			text_append(out, size, "data16 ");

@@ -80,7 +80,7 @@ static const char *problem_of(int error)
 	switch (-error) {
 	case ENOENT:
 		return "no server has it; install its debug symbols, or add to DEBUGINFOD_URLS and "
-		       "wait 10 minutes, for the cache to forget";
+		       "wait 10 minutes";
 	case EBADMSG:
 		return "the server sent a wrong or damaged file, which was removed; check "
 		       "DEBUGINFOD_URLS";
