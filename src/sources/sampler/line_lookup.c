@@ -34,9 +34,12 @@ enum address_state {
 struct sampled_address {
 	struct address_key {
 		struct stack_frame *function;
-		struct object *object;
 		uint64_t address;
+		/* Copies of one build are one, if they are read with the same rights. */
+		const void *rights_or_object;
+		uint64_t size, checksum;
 	} key;
+	struct object *object; /* the copy that was sampled last */
 	struct stack_frame *placeholder;
 	enum address_state state;
 	bool has_debug_info; /* the object may have been unloaded since */
@@ -54,7 +57,7 @@ static void forget(struct line_lookup *self, struct sampled_address *at)
 	if (self->first_new == at)
 		self->first_new = at->hh.next;
 	HASH_DEL(self->addresses, at); /* NOLINT(clang-analyzer-unix.Malloc): uthash */
-	object_unref(at->key.object);
+	object_unref(at->object);
 	stack_frame_unref(at->key.function);
 	at->placeholder->owner = NULL;
 	stack_frame_unref(at->placeholder);
@@ -98,14 +101,26 @@ static bool may_have_debug_info(const struct object *object)
 	return object->elf.has_debug_info || (object->late_at && object->elf.segment_count);
 }
 
-static struct sampled_address *find_or_add(struct line_lookup *self, struct address_key key)
+/* The earlier copy may have been gone before it was read. */
+static void change_copy(struct sampled_address *at, struct object *object)
+{
+	object_unref(at->object);
+	at->object = object_ref(object);
+	at->has_debug_info |= may_have_debug_info(object);
+	if (at->state == ANSWERED && at->has_debug_info && !at->placeholder->meaning->source.file)
+		at->state = ANSWERED_LATE;
+}
+
+static struct sampled_address *find_or_add(struct line_lookup *self, struct address_key key,
+					   struct object *object)
 {
 	struct stack_frame *function = key.function;
-	struct object *object = key.object;
 	struct sampled_address *at;
 
 	/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): hashing by bytes */
 	HASH_FIND(hh, self->addresses, &key, sizeof(key), at);
+	if (at && at->object != object)
+		change_copy(at, object);
 	if (at)
 		return at;
 	if (HASH_COUNT(self->addresses) >= self->kept + SWEEP_EVERY)
@@ -116,7 +131,7 @@ static struct sampled_address *find_or_add(struct line_lookup *self, struct addr
 	at->placeholder = stack_frame_placeholder(stack_frame_ref(function));
 	at->placeholder->function = stack_frame_ref(function);
 	at->placeholder->owner = at;
-	object_ref(object);
+	at->object = object_ref(object);
 	HASH_ADD(hh, self->addresses, key, sizeof(key), at);
 	if (!self->first_new)
 		self->first_new = at;
@@ -126,15 +141,18 @@ static struct sampled_address *find_or_add(struct line_lookup *self, struct addr
 struct stack_frame *line_lookup_defer(struct line_lookup *self, struct stack_frame *function,
 				      struct object *object, uint64_t address)
 {
-	struct address_key key = { function, object, address };
+	struct address_key key = { function, address,
+				   object->elf.build_id ? (void *)object->rights : object,
+				   object->version.size, object->version.checksum };
 
 	if (!self->recent)
 		self->recent = xcalloc((size_t)1 << RECENT_BITS, sizeof(struct sampled_address *));
 
 	struct sampled_address **recent = recent_at(self, address);
 
-	if (!*recent || memcmp(&(*recent)->key, &key, sizeof(key)) != 0)
-		*recent = find_or_add(self, key);
+	if (!*recent || (*recent)->object != object ||
+	    memcmp(&(*recent)->key, &key, sizeof(key)) != 0)
+		*recent = find_or_add(self, key, object);
 	return (*recent)->placeholder;
 }
 
@@ -182,7 +200,7 @@ static void ask(struct line_lookup *self, struct sampled_address *at)
 		return;
 	}
 
-	struct line_batch *asked = &reader_of(self, at->key.object)->asked;
+	struct line_batch *asked = &reader_of(self, at->object)->asked;
 
 	APPEND(asked->items, asked->count,
 	       (struct line_question){ .address = at->key.address, .owner = at });
@@ -362,7 +380,7 @@ void line_lookup_read_text(struct line_lookup *self, const char *object)
 	for (struct sampled_address *at = self->addresses; at; at = at->hh.next)
 		for (struct stack_frame *frame = at->placeholder->meaning; frame;
 		     frame = frame->outer)
-			set_text(self, frame, reads && is_of(at, object) ? at->key.object : NULL);
+			set_text(self, frame, reads && is_of(at, object) ? at->object : NULL);
 	if (!reads)
 		source_files_clear(&self->files);
 }
@@ -385,7 +403,7 @@ static struct stack_frame *new_name_of(void *context, struct stack_frame *functi
 static void rename_address(struct sampled_address *at, struct new_names *names)
 {
 	struct stack_frame *before = at->placeholder->function,
-			   *after = object_describe(at->key.object, at->key.address)->name;
+			   *after = object_describe(at->object, at->key.address)->name;
 
 	if (text_equal(after->symbol, SYMBOL_UNKNOWN))
 		after = before;
@@ -397,7 +415,7 @@ static void rename_address(struct sampled_address *at, struct new_names *names)
 	at->placeholder->function = stack_frame_ref(after);
 	stack_frame_set_meaning(at->placeholder, after);
 	stack_frame_unref(before);
-	at->has_debug_info = may_have_debug_info(at->key.object);
+	at->has_debug_info = may_have_debug_info(at->object);
 	at->state = UNASKED;
 }
 
@@ -407,7 +425,7 @@ void line_lookup_rename(struct line_lookup *self, struct object *object, struct 
 
 	close_reader(self, (size_t)(reader_of(self, object) - self->readers));
 	for (struct sampled_address *at = self->addresses; at; at = at->hh.next)
-		if (at->key.object == object)
+		if (at->object == object)
 			rename_address(at, &names);
 	self->first_new = self->addresses;
 	if (names.count)
