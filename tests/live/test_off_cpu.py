@@ -207,7 +207,9 @@ def test_it_is_recorded_and_exported_in_nanoseconds(spawn, home):
     work = spawn(WAITS, "turns", ready=True)
     pmtop(*OFF_CPU, "-n4", "-d", 0.25, "-p", work.pid, "-w", home / "r")
     (profile,) = pmtop("--profile", "-r", home / "r")
-    assert profile["off_cpu_seconds"] == pytest.approx(1, abs=0.1)
+    # An interval that waits for debug information is longer.
+    assert profile["seconds"] > 0.9
+    assert profile["off_cpu_seconds"] == pytest.approx(profile["seconds"], rel=0.1)
     run([PMTOP, "--profile", "-r", home / "r", "--format", "pprof", "-o", home / "p"])
     assert b"nanoseconds" in gzip.decompress((home / "p").read_bytes())
 
