@@ -9,7 +9,6 @@
 
 #include "pmtop/base/alloc.h"
 #include "pmtop/base/text.h"
-#include "symbols/elf_parts.h"
 #include "symbols/elf_section.h"
 
 #define CHUNK_SIZE ((size_t)256 << 10)

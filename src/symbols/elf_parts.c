@@ -1,4 +1,4 @@
-#include "symbols/elf_parts.h"
+#include "pmtop/symbols/elf_parts.h"
 
 #include <elf.h>
 #include <string.h>

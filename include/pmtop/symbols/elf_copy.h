@@ -8,33 +8,10 @@
 #define PMTOP_SYMBOLS_ELF_COPY_H
 
 #include "pmtop/linux/target_file.h"
+#include "pmtop/symbols/elf_parts.h"
 
 #define CODE_BYTES_MAX (UINT64_C(256) << 20) /* of a file's symbols, or its unwind tables */
 #define DEBUG_BYTES_MAX (UINT64_C(2) << 30)
-
-/* Each has the build id and the debug link too. */
-enum elf_part {
-	PART_IDENTITY,
-	PART_SYMBOLS,
-	PART_FRAMES,
-	PART_LINES,
-	PART_SPLIT_LINES /* of a .dwo or .dwp file */
-};
-
-enum debug_section {
-	DEBUG_INFO,
-	DEBUG_ABBREV,
-	DEBUG_LINE,
-	DEBUG_LINE_STR,
-	DEBUG_STR,
-	DEBUG_STR_OFFSETS,
-	DEBUG_ADDR,
-	DEBUG_RANGES,
-	DEBUG_RNGLISTS,
-	DEBUG_CU_INDEX,
-	DEBUG_SUP,
-	DEBUG_SECTION_COUNT
-};
 
 struct elf_bytes {
 	char *data; /* followed by a NUL; NULL if there are none */
