@@ -142,10 +142,24 @@ void task_entry_mark_gone(struct task_entry *entry)
 	entry->values = (struct stat_values){ 0 };
 }
 
+static int read_details(struct task_entry *entry, struct proc_stat *stat)
+{
+	int result = proc_stat_again(entry->pid, entry->tid, stat);
+
+	if (!result)
+		look_past_exited_leader(entry, stat);
+	return result;
+}
+
 bool task_entry_refresh(struct task_entry *entry)
 {
 	struct proc_stat stat;
-	int result = task_is_gone(entry) ? -ESRCH : proc_stat_again(entry->pid, entry->tid, &stat);
+	int result = task_is_gone(entry) ? -ESRCH : read_details(entry, &stat);
+
+	/* Its leader may have exited, or been replaced by an exec, between two of the reads. */
+	if (!result && entry->details.rss_bytes && !stat.rss_bytes &&
+	    !proc_stat_has_exited(&stat, entry->tid))
+		result = read_details(entry, &stat);
 
 	if (result == -ESRCH || (!result && stat.start_ns != entry->task->start_ns)) {
 		task_entry_mark_gone(entry);
@@ -153,7 +167,6 @@ bool task_entry_refresh(struct task_entry *entry)
 	}
 	if (result)
 		return false;
-	look_past_exited_leader(entry, &stat);
 
 	struct task fields = task_fields(entry->task);
 	bool new_program =
