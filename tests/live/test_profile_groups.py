@@ -10,7 +10,7 @@ import pytest
 
 from support.cgroups import Cgroups
 from support.common import (AS_USER, OWN_NAMESPACE, PMTOP, SANITIZED, STACKS, USER_ID, WORK,
-                            needs_paranoid_2, needs_root, pmtop, run, until)
+                            mounted, needs_paranoid_2, needs_root, pmtop, run, until)
 from support.exact import childrens_seconds, run_for, stop
 from support.sampling import (finish_sampling, folded, needs_libdw, print_omissions, sampled,
                               share_of, start_sampling, stolen_seconds)
@@ -122,12 +122,15 @@ def test_memory_and_descriptors_stay_flat_while_programs_come_and_go(spawn, home
 
     def churn(count):
         # Each round makes a new file, runs it, and forks ten times more.
-        run([*AS_USER, "sh", "-c", f"for i in $(seq {count}); do rm -f p; cp {STACKS} p; ./p 20; "
-             f"{WORK} spawn 10 /bin/true; done"], cwd=home)
+        run(["nsenter", "--mount", f"--wd={home}", "--target", process.pid, *AS_USER, "sh", "-c",
+             f"for i in $(seq {count}); do rm -f p; cp {STACKS} p; ./p 20; "
+             f"{WORK} spawn 10 /bin/true; done"])
         time.sleep(0.8)
         return usage()
 
-    process = start_sampling(spawn, *prefix, PMTOP, "-j", *CLOCK, "-g", "-u", USER_ID)
+    # The C library stays, and chance decides when each part of its debug file is first needed.
+    hidden = mounted("[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug")
+    process = start_sampling(spawn, *hidden, *prefix, PMTOP, "-j", *CLOCK, "-g", "-u", USER_ID)
     (before, descriptors), (after, descriptors_after) = churn(150), churn(450)
     assert after - before < 6 and descriptors_after <= descriptors + 2
     assert sampled_seconds(finish(process), "p") > 0.2
