@@ -1,11 +1,11 @@
-"""Stacks past their copy, inlined frames and assembly, on arm64."""
+"""Stacks past their copy, and assembly, on arm64."""
 import pathlib
 import re
 import shutil
 
 import pytest
 
-from support.assembly import PAGES, function_of, line_marked, objdump, plain, sampled_instructions
+from support.assembly import MANY, ONE, PAGES, function_of, objdump, plain, sampled_instructions
 from support.common import SOURCE, lines_of, run
 from support.guest import LAB, guest, payload, sections
 from support.sampling import folded
@@ -55,5 +55,4 @@ def test_each_fault_is_at_its_instruction_and_line(output):
     assert {int(at["address"], 16): plain(at["text"]) for at in touch["instructions"]} == objdump(
         payload() / "hot_loop", "--disassemble=touch", program="aarch64-linux-gnu-objdump")
     assert [(at["line"], at["events"]["page-faults"]["samples"], at.get("loop"))
-            for at in sampled_instructions(touch)] == [(line_marked("many"), PAGES - 1, 0),
-                                                       (line_marked("one"), 1, None)]
+            for at in sampled_instructions(touch)] == [(MANY, PAGES - 1, 0), (ONE, 1, None)]
