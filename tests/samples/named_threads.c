@@ -2,7 +2,7 @@
  * Threads get their names in each way that there is. Each runs and sleeps in a function as_NAME,
  * after the name that it then has. One exists before "ready", and goes on when the input ends.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1 /* NOLINT(bugprone-reserved-identifier) */
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/wait.h>

@@ -2,7 +2,7 @@
  * Two threads spend their time in a library's inlined code, below an inlined function of the
  * program's own. With -DAPART that one is a real function. With an argument, it never ends.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1 /* NOLINT(bugprone-reserved-identifier) */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +17,7 @@
 
 static int endless;
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): it poses as a library's */
 INLINED void __library_spin(long count);
 
 SEARCH void search(long count)

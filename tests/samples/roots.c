@@ -2,7 +2,7 @@
  * roots SHAPE spin|sleep: spins for 40 ms of CPU time in leaf(), or says "ready" and sleeps there,
  * below a stack that no one copy can hold.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1 /* NOLINT(bugprone-reserved-identifier) */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +29,7 @@ static void after_cpu_time(int timer, long microseconds)
 }
 
 /* Compilers give it no frame, whatever the flags. */
-OWN_FRAME static void spin(volatile sig_atomic_t *until)
+OWN_FRAME static void spin(const volatile sig_atomic_t *until)
 {
 	while (!*until)
 		continue;
