@@ -263,20 +263,27 @@ static void confine(void)
 	exit(1);
 }
 
-#define BURN(iterations)                                                                           \
-	for (long i = 0; i < (iterations); i++)                                                    \
-	__asm__ volatile("")
+/* Each step waits for a product, as the speed of an empty loop varies with its address. */
+static inline __attribute__((always_inline)) void burn(long count)
+{
+	unsigned long value = 3;
+
+	for (long i = 0; i < count; i += 2) {
+		__asm__ volatile("" : "+r"(value));
+		value *= value;
+	}
+}
 
 /* Both run the same loop at the same alignment, so only their iteration counts differ. */
 __attribute__((noinline, aligned(64))) static void three_quarters(long count)
 {
-	BURN(count);
+	burn(count);
 	__asm__ volatile("nop"); /* or the compiler would make the two one */
 }
 
 __attribute__((noinline, aligned(64))) static void one_quarter(long count)
 {
-	BURN(count);
+	burn(count);
 }
 
 static void *split_work(void *unused)
