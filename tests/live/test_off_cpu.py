@@ -38,7 +38,9 @@ def test_a_futex_and_a_timer_in_turn_are_75_and_25(spawn, target):
     work = spawn(WAITS, "turns", ready=True)
     chosen = {"-p": ["-p", work.pid], "--filter": ["--filter", "waits"], "-a": ["-a"]}[target]
     stolen = stolen_seconds()
-    stacks = [stack for stack in stacks_of("-n2", "-F", 5000, *chosen) if stack[0][0] == "waits"]
+    # So few waits need a sample each. With -a, reading debug files would add a burst of switches.
+    stacks = [stack for stack in stacks_of("-n2", "-F", 5000, "--no-inline", *chosen)
+              if stack[0][0] == "waits"]
     stolen = stolen_seconds() - stolen  # it may lengthen either wait, or the profile
     assert share_of(stacks, "on_futex") == pytest.approx(0.75, abs=0.03 + stolen / 2)
     assert share_of(stacks, "on_timer") == pytest.approx(0.25, abs=0.03 + stolen / 2)
