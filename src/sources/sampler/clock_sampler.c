@@ -138,25 +138,6 @@ static struct sampled_process *find(const struct clock_sampler *self, pid_t pid)
 	return process;
 }
 
-static struct perf_record copy_sample(const struct perf_record *record)
-{
-	const struct sample_stacks *from = record->stacks;
-	struct perf_record copy = *record;
-
-	if (!from)
-		return copy;
-
-	const char *start = (const char *)from;
-	char *to =
-		xmemdup(from, (size_t)((const char *)(from->kernel + from->kernel_count) - start));
-
-	copy.stacks = (struct sample_stacks *)(void *)to;
-	copy.stacks->kernel = copy.stacks->words + (from->kernel - from->words);
-	copy.stacks->registers = from->registers ? copy.stacks->words : NULL;
-	copy.stacks->bytes = to + (from->bytes - start);
-	return copy;
-}
-
 /* Returns false if the sample is early. */
 static bool name_sample(struct clock_sampler *self, struct sampled_process *sampled,
 			const struct perf_record *record, struct mappings *mappings, uint64_t ns)
@@ -215,8 +196,8 @@ static void add_sample(struct clock_sampler *self, const struct perf_record *rec
 		if (self->early_count == EARLY_SAMPLES_MAX)
 			return;
 		APPEND(sampled->early, sampled->early_count,
-		       (struct early_sample){ copy_sample(record), mappings_ref(mappings),
-					      sampled->passed_ns });
+		       (struct early_sample){ perf_record_copy_sample(record),
+					      mappings_ref(mappings), sampled->passed_ns });
 		self->early_count++;
 	}
 	sampled->passed_ns = 0;

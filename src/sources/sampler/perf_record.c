@@ -157,6 +157,26 @@ static bool decode_kernel_symbol(const uint64_t *words, size_t count, struct per
 	return true;
 }
 
+/* The kernel's addresses come last in the stacks' one allocation. */
+struct perf_record perf_record_copy_sample(const struct perf_record *record)
+{
+	const struct sample_stacks *from = record->stacks;
+	struct perf_record copy = *record;
+
+	if (!from)
+		return copy;
+
+	const char *start = (const char *)from;
+	char *to =
+		xmemdup(from, (size_t)((const char *)(from->kernel + from->kernel_count) - start));
+
+	copy.stacks = (struct sample_stacks *)(void *)to;
+	copy.stacks->kernel = copy.stacks->words + (from->kernel - from->words);
+	copy.stacks->registers = from->registers ? copy.stacks->words : NULL;
+	copy.stacks->bytes = to + (from->bytes - start);
+	return copy;
+}
+
 void perf_record_free(struct perf_record *record)
 {
 	free(record->path);

@@ -73,6 +73,9 @@ bool perf_record_decode(const struct perf_event_header *header, bool has_stacks,
 			struct perf_record *record);
 void perf_record_free(struct perf_record *record);
 
+/* The caller frees the copy. */
+struct perf_record perf_record_copy_sample(const struct perf_record *record);
+
 struct record_batch {
 	struct perf_record *records;
 	size_t count;
